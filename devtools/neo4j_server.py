@@ -1,0 +1,133 @@
+"""A real Neo4j on loopback, resolved with Maven and started with plain `java`."""
+
+import contextlib
+import os
+import secrets
+import shutil
+import socket
+import subprocess
+import tempfile
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import neo4j
+from filelock import FileLock
+
+VERSION = "5.26.30"
+CACHE = Path(__file__).resolve().parent.parent / ".cache" / f"neo4j-{VERSION}"
+START_SECONDS = 180
+
+POM = f"""<project>
+  <modelVersion>4.0.0</modelVersion>
+  <groupId>kgwork</groupId><artifactId>neo4j-server</artifactId><version>1</version>
+  <dependencies><dependency>
+    <groupId>org.neo4j</groupId><artifactId>neo4j</artifactId><version>{VERSION}</version>
+  </dependency></dependencies>
+</project>
+"""
+
+SETTINGS = """server.bolt.enabled=true
+server.bolt.listen_address=127.0.0.1:{port}
+server.bolt.advertised_address=127.0.0.1:{port}
+server.http.enabled=false
+server.https.enabled=false
+dbms.usage_report.enabled=false
+client.allow_telemetry=false
+server.memory.pagecache.size=512m
+db.tx_log.preallocate=false
+"""
+
+
+@dataclass(frozen=True)
+class Server:
+    uri: str
+    password: str = field(repr=False)
+
+    def driver(self) -> neo4j.Driver:
+        return _driver(self.uri, self.password)
+
+    def environment(self) -> dict[str, str]:
+        return {"NEO4J_USERNAME": "neo4j", "NEO4J_PASSWORD": self.password}
+
+
+def missing_tools() -> list[str]:
+    return [tool for tool in ("java", "mvn") if shutil.which(tool) is None]
+
+
+def free_port() -> int:
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+@contextlib.contextmanager
+def running(password: str | None = None, heap: str = "1g") -> Iterator[Server]:
+    """An empty server in a temporary folder, stopped and removed on exit."""
+    jars = _resolve_jars()
+    port = free_port()
+    server = Server(f"bolt://127.0.0.1:{port}", password or secrets.token_urlsafe(16))
+    with tempfile.TemporaryDirectory(prefix="kgwork-neo4j-") as home:
+        Path(home, "neo4j.conf").write_text(SETTINGS.format(port=port))
+        opens = [
+            f"--add-opens=java.base/{name}=ALL-UNNAMED" for name in ("java.nio", "java.io", "sun.nio.ch")
+        ]
+        command = ["java", f"-Xmx{heap}", *opens, "-cp", str(jars / "*")]
+        command += ["org.neo4j.server.CommunityEntryPoint", f"--home-dir={home}", f"--config-dir={home}"]
+        log = Path(home, "console.log")
+        with log.open("w") as output:
+            process = subprocess.Popen([*command, "--console-mode"], stdout=output, stderr=output)
+        try:
+            _set_password_once_up(server, process, log)
+            yield server
+        finally:
+            process.kill()  # its data is thrown away, so a clean stop would only cost time
+            process.wait()
+
+
+def _resolve_jars() -> Path:
+    CACHE.mkdir(parents=True, exist_ok=True)
+    jars = CACHE / "lib"
+    with FileLock(CACHE / "lock"):
+        if not jars.exists():
+            (CACHE / "pom.xml").write_text(POM)
+            options = ["-DincludeScope=runtime", "-Dmdep.prependGroupId=true", "-DoutputDirectory=partial"]
+            subprocess.run(
+                ["mvn", "-q", "-B", "dependency:copy-dependencies", *options], cwd=CACHE, check=True
+            )
+            (CACHE / "partial").rename(jars)
+    return jars
+
+
+def _driver(uri: str, password: str) -> neo4j.Driver:
+    return neo4j.GraphDatabase.driver(
+        uri, auth=("neo4j", password), telemetry_disabled=True, notifications_min_severity="OFF"
+    )
+
+
+def _set_password_once_up(server: Server, process: subprocess.Popen[bytes], log: Path) -> None:
+    deadline = time.monotonic() + START_SECONDS
+    while "Started." not in log.read_text():
+        if process.poll() is not None or time.monotonic() > deadline:
+            raise RuntimeError(f"Neo4j did not start:\n{log.read_text()}")
+        time.sleep(0.2)
+    with _driver(server.uri, "neo4j") as driver:
+        change = "ALTER CURRENT USER SET PASSWORD FROM 'neo4j' TO $new"
+        driver.execute_query(change, new=server.password, database_="system")
+
+
+def main() -> None:
+    if missing := missing_tools():
+        raise SystemExit(f"Starting Neo4j needs Java 17 or 21, and Maven. Not found: {', '.join(missing)}.")
+    chosen = os.environ.get("NEO4J_PASSWORD")
+    with running(chosen) as server, contextlib.suppress(KeyboardInterrupt):
+        print(f"Neo4j {VERSION} is up, and empty. Ctrl-C stops it and removes its data. In another shell:")
+        password = "" if chosen else f" NEO4J_PASSWORD={server.password}"
+        print(f"  export NEO4J_URI={server.uri} NEO4J_USERNAME=neo4j{password}", flush=True)
+        while True:
+            time.sleep(3600)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,21 @@
+# conda env create -f environment.yml && conda activate kgwork && pip install --no-deps .
+# conda-forge has no neo4j-rust-ext. kgwork works without it, and reads Neo4j more slowly.
+name: kgwork
+channels:
+  - conda-forge
+dependencies:
+  - python>=3.11
+  - filelock>=3.13
+  - ipykernel>=6.29
+  - ipywidgets>=8.1
+  - jinja2>=3.1
+  - jupyterlab>=4.2
+  - msgspec>=0.19
+  - neo4j-python-driver>=6.1
+  - networkx>=3.3
+  - pandas>=2.2
+  - papermill>=2.6
+  - pip
+  - pyarrow>=17
+  - python-dotenv>=1.0
+  - tqdm>=4.66

@@ -1,0 +1,92 @@
+"""Stored files: written whole or not at all, and read with their version checked."""
+
+import contextlib
+import os
+import tempfile
+import tomllib
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any, BinaryIO, TypeVar
+
+import msgspec
+
+from kgwork._errors import KgworkError
+
+T = TypeVar("T")
+
+
+class _Versioned(msgspec.Struct):
+    version: int
+
+
+def now() -> str:
+    return datetime.now(UTC).isoformat(timespec="seconds")
+
+
+@contextlib.contextmanager
+def replacing(path: Path) -> Iterator[BinaryIO]:
+    """A file, for its owner alone, that takes the place of `path` once it is complete."""
+    descriptor, partial = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name}.")
+    try:
+        with open(descriptor, "wb") as file:
+            yield file
+            file.flush()
+            os.fsync(descriptor)
+        os.replace(partial, path)
+    finally:
+        Path(partial).unlink(missing_ok=True)
+
+
+def write_whole(path: Path, content: bytes) -> None:
+    with replacing(path) as file:
+        file.write(content)
+
+
+def write_readable_json(path: Path, value: object) -> None:
+    write_whole(path, msgspec.json.format(msgspec.json.encode(value)) + b"\n")
+
+
+def require_version(found: int, supported: int, path: Path) -> None:
+    if found != supported:
+        raise KgworkError(
+            f"{path} has format version {found}, and this kgwork reads version {supported}. Upgrade kgwork."
+        )
+
+
+def read_json(path: Path, shape: type[T], version: int) -> T:
+    """Read a versioned file, which an editor may have saved with a byte order mark."""
+    try:
+        return decode_json(path.read_text(encoding="utf-8-sig"), path, shape, version)
+    except UnicodeDecodeError as error:
+        raise KgworkError(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
+
+
+def decode_json(content: bytes | str, path: Path, shape: type[T], version: int) -> T:
+    try:
+        require_version(msgspec.json.decode(content, type=_Versioned).version, version, path)
+        return msgspec.json.decode(content, type=shape)
+    except (msgspec.DecodeError, RecursionError) as error:
+        raise KgworkError(f"{path} cannot be read: {error}. Correct it, or restore it.") from error
+
+
+def read_toml(path: Path, shape: type[T]) -> T:
+    try:
+        data: dict[str, Any] = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        return msgspec.convert(data, shape)
+    except UnicodeDecodeError as error:
+        raise KgworkError(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
+    except (tomllib.TOMLDecodeError, msgspec.ValidationError) as error:
+        raise KgworkError(f"{path} has a mistake: {error}.") from error
+
+
+@contextlib.contextmanager
+def plain_os_errors() -> Iterator[None]:
+    """Turn a missing file, a full disk or a refused permission into a message."""
+    try:
+        yield
+    except OSError as error:
+        where = f"{error.filename}: " if error.filename else ""
+        raise KgworkError(
+            f"{where}{error.strerror or error}. Check the path, its permissions and the free space, then retry."
+        ) from error

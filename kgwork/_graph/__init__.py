@@ -1,0 +1,1 @@
+"""Nodes, relationships and the two stores. Only this package holds Cypher or SQL."""

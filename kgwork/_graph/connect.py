@@ -1,0 +1,48 @@
+"""From what the user names to an open store."""
+
+import contextlib
+import os
+import re
+from pathlib import Path
+
+from dotenv import dotenv_values
+
+from kgwork._errors import KgworkError
+from kgwork._graph.neo4j_store import Neo4jStore
+from kgwork._graph.sqlite_store import SqliteStore
+from kgwork._graph.store import Store
+
+_NEO4J_URI = re.compile(r"(neo4j|bolt)(\+s|\+ssc)?://", re.IGNORECASE)
+
+
+def locate(graph: str | os.PathLike[str] | None) -> str:
+    """The graph's path or address, in a form that is safe to write down."""
+    location = os.fspath(graph) if graph else _environment().get("NEO4J_URI", "")
+    if not location:
+        raise KgworkError(
+            "No graph was named. Give a file or a neo4j:// address with --graph, or set NEO4J_URI."
+        )
+    if "://" not in location:
+        return location
+    # Neither message repeats the address, which may hold a password.
+    if not _NEO4J_URI.match(location):
+        raise KgworkError("The graph's address must start with neo4j://, neo4j+s:// or bolt://.")
+    if "@" in location or "?" in location:
+        raise KgworkError(
+            "The graph's address may hold only a host and a port. "
+            "Set NEO4J_USERNAME and NEO4J_PASSWORD in the environment or in .env."
+        )
+    return location
+
+
+def open_store(graph: str | os.PathLike[str] | None, *, create: bool = False) -> contextlib.closing[Store]:
+    location = locate(graph)
+    if "://" in location:
+        return contextlib.closing(Neo4jStore(location, _environment()))
+    return contextlib.closing(SqliteStore(Path(location).expanduser(), create=create))
+
+
+def _environment() -> dict[str, str]:
+    # Without interpolation, so that a password may hold `${`.
+    from_file = dotenv_values(".env", interpolate=False, encoding="utf-8-sig")
+    return {name: value for name, value in from_file.items() if value is not None} | dict(os.environ)

@@ -1,0 +1,57 @@
+"""Nodes and relationships, as both stores hand them out."""
+
+from msgspec import Struct
+
+from kgwork._graph.values import Properties
+
+
+class Node(Struct, gc=False):
+    id: int  # a hint only: both stores reuse the ids of deleted elements
+    labels: tuple[str, ...]  # sorted
+    properties: Properties
+
+
+class Relationship(Struct, gc=False):
+    id: int
+    type: str
+    start: int
+    end: int
+    properties: Properties
+
+
+class Subgraph(Struct):
+    nodes: list[Node]
+    relationships: list[Relationship]
+
+
+class Wanted(Struct, frozen=True):
+    """Which properties to read. Where one is asked for, None means all of them."""
+
+    names: frozenset[str] = frozenset()
+    prefix: str | None = None
+    whole_types: frozenset[str] = frozenset()  # relationships that are read with all their properties
+
+    def covers(self, name: str) -> bool:
+        return name in self.names or (self.prefix is not None and name.startswith(self.prefix))
+
+
+class Lookup(Struct, frozen=True):
+    """A way to find elements: by one property, under a node label or a relationship type."""
+
+    label: str | None
+    property: str
+    relationships: bool = False
+
+
+class GraphInfo(Struct):
+    id: str  # stays the same when the graph is moved
+    store: str
+    version: str
+    location: str
+    nodes: int
+    relationships: int
+
+
+def edited(properties: Properties, edits: Properties) -> Properties:
+    """The properties after some edits, where None removes one."""
+    return {name: value for name, value in (properties | edits).items() if value is not None}

@@ -1,0 +1,148 @@
+"""What a transaction on Neo4j reads and writes.
+
+The driver's cost is per record, so each query returns one record of lists. Queries are Cypher 5, whose
+`id()` is a dense integer: a scan can page by ranges of it with no index and no list of ids.
+"""
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from typing import Any
+
+import neo4j
+
+from kgwork._graph.model import Lookup, Node, Relationship, Subgraph, Wanted
+from kgwork._graph.neo4j_values import WRITE_CLAUSE, from_pairs, read_clause, to_row
+from kgwork._graph.store import PAGE_SIZE, WHOLE_PAGE_SIZE
+from kgwork._graph.values import Key, Properties
+
+MARK_LABEL = "__KgworkMark__"
+
+# Cypher has no lock statement, so these write and take back. On a node it must be a label:
+# a property lock does not keep new relationships off a dense node.
+_LOCK_NODE = "WITH x ORDER BY id(x) SET x:__KgworkLock__ REMOVE x:__KgworkLock__ WITH x"
+_LOCK_RELATIONSHIP = "WITH x ORDER BY id(x) SET x.__kgwork_lock__ = true REMOVE x.__kgwork_lock__ WITH x"
+
+_NODE_BY_ID = "UNWIND $rows AS row MATCH (x) WHERE id(x) = row.id"
+_RELATIONSHIP_BY_ID = "UNWIND $rows AS row MATCH ()-[x]->() WHERE id(x) = row.id"
+
+
+def quoted(name: str) -> str:
+    """A label, type or property name as Cypher. Backslashes are escaped since `\\u0060` ends a name."""
+    return "`" + name.replace("\\", "\\u005C").replace("`", "``") + "`"
+
+
+def pattern(lookup: Lookup) -> str:
+    label = "" if lookup.label is None else f":{quoted(lookup.label)}"
+    return f"()-[x{label}]->()" if lookup.relationships else f"(x{label})"
+
+
+class Neo4jTransaction:
+    def __init__(self, transaction: neo4j.Transaction, *, locking: bool) -> None:
+        self._transaction = transaction
+        self._lock_node = _LOCK_NODE if locking else ""
+        self._lock_relationship = _LOCK_RELATIONSHIP if locking else ""
+
+    def run(self, query: str, **parameters: Any) -> list[Any]:
+        """The values of the query's only record, if it has one."""
+        record = self._transaction.run(f"CYPHER 5 {query}", parameters).single()
+        return list(record) if record else []
+
+    def scan(self, on_nodes: Wanted | None, on_relationships: Wanted | None) -> Iterator[Subgraph]:
+        size = WHOLE_PAGE_SIZE if on_nodes is None else PAGE_SIZE
+        (last,) = self.run("MATCH (x) RETURN coalesce(max(id(x)), -1)")
+        page = "UNWIND range($first, $first + $size - 1) AS i"
+        nodes = f"{page} MATCH (x) WHERE id(x) = i AND NOT x:{MARK_LABEL}"
+        relationships = f"{page} MATCH (n)-[x]->() WHERE id(n) = i"
+        for first in range(0, last + 1, size):
+            yield Subgraph(
+                self._nodes(nodes, on_nodes, first=first, size=size),
+                self._relationships(relationships, on_relationships, first=first, size=size),
+            )
+
+    def nodes(self, ids: Collection[int], wanted: Wanted | None = None) -> list[Node]:
+        return self._nodes("MATCH (x) WHERE id(x) IN $ids", wanted, ids=list(ids)) if ids else []
+
+    def relationships(self, ids: Collection[int]) -> list[Relationship]:
+        return self._relationships("MATCH ()-[x]->() WHERE id(x) IN $ids", None, ids=list(ids)) if ids else []
+
+    def relationships_at(self, ids: Collection[int], wanted: Wanted | None = None) -> list[Relationship]:
+        match = "MATCH (n)-[x]-() WHERE id(n) IN $ids WITH DISTINCT x"
+        return self._relationships(match, wanted, ids=list(ids)) if ids else []
+
+    def relationships_between(self, pairs: Collection[tuple[int, int]]) -> list[Relationship]:
+        # With both ends bound first, Neo4j walks from the one that has fewer relationships.
+        match = """UNWIND $pairs AS pair MATCH (a) WHERE id(a) = pair[0] MATCH (b) WHERE id(b) = pair[1]
+            WITH a, b SKIP 0 MATCH (a)-[x]->(b)"""
+        return self._relationships(match, None, pairs=[list(pair) for pair in pairs]) if pairs else []
+
+    def find(self, lookup: Lookup, keys: Collection[Key]) -> list[tuple[Key, int]]:
+        key = f"x.{quoted(lookup.property)}"
+        query = f"MATCH {pattern(lookup)} WHERE {key} IN $keys RETURN collect([{key}, id(x)])"
+        return [(value, element) for value, element in self.run(query, keys=list(keys))[0]]
+
+    def create_nodes(self, nodes: Sequence[Node]) -> list[int]:
+        rows = [to_row(node.properties) | {"labels": list(node.labels)} for node in nodes]
+        query = f"UNWIND $rows AS row CREATE (x:$(row.labels)) {WRITE_CLAUSE} RETURN collect(id(x))"
+        return self.run(query, rows=rows)[0] if rows else []
+
+    def create_relationships(self, relationships: Sequence[Relationship]) -> None:
+        rows = [
+            to_row(r.properties) | {"type": r.type, "start": r.start, "end": r.end} for r in relationships
+        ]
+        ends = "UNWIND $rows AS row MATCH (a) WHERE id(a) = row.start MATCH (b) WHERE id(b) = row.end"
+        self._write(f"{ends} CREATE (a)-[x:$(row.type)]->(b) {WRITE_CLAUSE}", rows)
+
+    def update_nodes(self, edits: Mapping[int, Properties]) -> None:
+        self._update(_NODE_BY_ID, edits)
+
+    def update_relationships(self, edits: Mapping[int, Properties]) -> None:
+        self._update(_RELATIONSHIP_BY_ID, edits)
+
+    def delete_nodes(self, ids: Collection[int]) -> None:
+        self._write("MATCH (x) WHERE id(x) IN $rows DELETE x", list(ids))
+
+    def delete_relationships(self, ids: Collection[int]) -> None:
+        self._write("MATCH ()-[x]->() WHERE id(x) IN $rows DELETE x", list(ids))
+
+    def mark(self, name: str) -> int | None:
+        query = f"MATCH (x:{MARK_LABEL} {{name: $name}}) {self._lock_node} RETURN max(x.value)"
+        value: int | None = self.run(query, name=name)[0]
+        return value
+
+    def set_mark(self, name: str, value: int | None) -> None:
+        node = f"(x:{MARK_LABEL} {{name: $name}})"
+        query = f"MATCH {node} DELETE x" if value is None else f"MERGE {node} SET x.value = $value"
+        self.run(query, name=name, value=value)
+
+    def _update(self, match: str, edits: Mapping[int, Properties]) -> None:
+        self._write(f"{match} {WRITE_CLAUSE}", [to_row(edit) | {"id": each} for each, edit in edits.items()])
+
+    def _write(self, query: str, rows: list[Any]) -> None:
+        if rows:
+            self.run(query, rows=rows)
+
+    def _nodes(self, match: str, wanted: Wanted | None, **parameters: Any) -> list[Node]:
+        columns = ["id(x)", "labels(x)", _properties_clause(wanted)]
+        ids, labels, pairs = self._collect(f"{match} {self._lock_node}", columns, wanted, parameters)
+        return list(map(Node, ids, (tuple(sorted(each)) for each in labels), map(from_pairs, pairs)))
+
+    def _relationships(self, match: str, wanted: Wanted | None, **parameters: Any) -> list[Relationship]:
+        columns = ["id(x)", "type(x)", "id(startNode(x))", "id(endNode(x))", _properties_clause(wanted)]
+        *plain, pairs = self._collect(f"{match} {self._lock_relationship}", columns, wanted, parameters)
+        return list(map(Relationship, *plain, map(from_pairs, pairs)))
+
+    def _collect(
+        self, match: str, columns: list[str], wanted: Wanted | None, given: dict[str, Any]
+    ) -> list[Any]:
+        if wanted is not None:
+            given |= {"names": list(wanted.names), "prefix": wanted.prefix, "whole": list(wanted.whole_types)}
+        lists = ", ".join(f"collect({column}) AS c{number}" for number, column in enumerate(columns))
+        return self.run(f"{match} RETURN {lists}", **given)
+
+
+def _properties_clause(wanted: Wanted | None) -> str:
+    if wanted is None:
+        return read_clause("keys(x)")
+    tests = ["k IN $names"] if wanted.names else []
+    tests += ["k STARTS WITH $prefix"] if wanted.prefix is not None else []
+    tests += ["type(x) IN $whole"] if wanted.whole_types else []
+    return read_clause(f"[k IN keys(x) WHERE {' OR '.join(tests)}]") if tests else "[]"

@@ -1,0 +1,150 @@
+"""The Neo4j store: connection, transactions, indexes, and its errors in plain words."""
+
+import contextlib
+from collections.abc import Collection, Iterator, Mapping
+
+import neo4j
+from neo4j import exceptions
+
+from kgwork._errors import KgworkError
+from kgwork._graph.model import GraphInfo, Lookup
+from kgwork._graph.neo4j_queries import MARK_LABEL, Neo4jTransaction, pattern, quoted
+from kgwork._graph.store import WriteRejectedError
+from kgwork._graph.values import digest
+
+_OLDEST_SERVER = (5, 26)  # for labels and types given as parameters
+_CONNECT_SECONDS = 10
+_WRITE_SECONDS = 600  # Neo4j would wait for another writer's lock for ever
+_INDEX_SECONDS = 600
+
+# A smaller transaction, or a second try, may get past these.
+_REJECTIONS = (
+    "ConstraintValidationFailed",
+    "DeadlockDetected",
+    "EntityNotFound",
+    "MemoryPoolOutOfMemoryError",
+    "TransactionMemoryLimit",
+)
+
+
+class Neo4jStore:
+    def __init__(self, uri: str, environment: Mapping[str, str]) -> None:
+        self._uri = uri
+        self._database = environment.get("NEO4J_DATABASE") or None
+        self._bookmarks = neo4j.GraphDatabase.bookmark_manager()  # in a cluster, read our own writes
+        password = environment.get("NEO4J_PASSWORD")
+        try:
+            self._driver = neo4j.GraphDatabase.driver(
+                uri,
+                auth=(environment.get("NEO4J_USERNAME") or "neo4j", password) if password else None,
+                connection_timeout=_CONNECT_SECONDS,
+                connection_acquisition_timeout=2 * _CONNECT_SECONDS,
+                notifications_min_severity="OFF",
+                telemetry_disabled=True,
+            )
+        except (exceptions.ConfigurationError, ValueError) as error:
+            raise KgworkError(f"{uri} is not a Neo4j address. Write it like neo4j://host:7687.") from error
+        try:
+            self._introduce()
+        except BaseException:
+            self.close()
+            raise
+
+    def _introduce(self) -> None:
+        with self.read() as transaction:
+            self._id, self._database = transaction.run("CALL db.info() YIELD id, name RETURN id, name")
+            version, edition = transaction.run(
+                """CALL dbms.components() YIELD name, versions, edition WHERE name = 'Neo4j Kernel'
+                RETURN versions[0], edition"""
+            )
+        self._version = f"{version} {edition}"
+        if tuple(int(part) for part in version.split("-")[0].split(".")[:2]) < _OLDEST_SERVER:
+            raise KgworkError(f"{self._uri} runs Neo4j {version}. kgwork needs 5.26 or later.")
+
+    def info(self) -> GraphInfo:
+        with self.read() as transaction:
+            nodes, relationships = transaction.run(
+                f"RETURN COUNT {{ () }} - COUNT {{ (:{MARK_LABEL}) }}, COUNT {{ ()-->() }}"
+            )
+        return GraphInfo(self._id, "Neo4j", self._version, self._uri, nodes, relationships)
+
+    def vocabulary(self) -> tuple[set[str], set[str]]:
+        with self.read() as transaction:
+            (labels,) = transaction.run("CALL db.labels() YIELD label RETURN collect(label)")
+            (types,) = transaction.run(
+                "CALL db.relationshipTypes() YIELD relationshipType RETURN collect(relationshipType)"
+            )
+        return set(labels) - {MARK_LABEL}, set(types)
+
+    def read(self) -> contextlib.AbstractContextManager[Neo4jTransaction]:
+        return self._transaction(neo4j.READ_ACCESS, None)
+
+    def write(self) -> contextlib.AbstractContextManager[Neo4jTransaction]:
+        return self._transaction(neo4j.WRITE_ACCESS, _WRITE_SECONDS)
+
+    def create_indexes(self, prefix: str, lookups: Collection[Lookup]) -> None:
+        for lookup in lookups:
+            if lookup.label is None:
+                continue
+            target = f"FOR {pattern(lookup)} ON (x.{quoted(lookup.property)})"
+            name = f"{prefix}_{digest(target)[:8]}"
+            self._try(f"CREATE INDEX {quoted(name)} IF NOT EXISTS {target}")
+            # The wait fails if ours was not needed, or if a key is too long to index.
+            if self._try(f"CALL db.awaitIndex('{name}', {_INDEX_SECONDS})") is None:
+                self.drop_indexes(name)
+
+    def drop_indexes(self, prefix: str) -> None:
+        for name in self._indexes():
+            if name.startswith(prefix):
+                self._try(f"DROP INDEX {quoted(name)} IF EXISTS")
+
+    def close(self) -> None:
+        self._driver.close()
+
+    def _indexes(self) -> list[str]:
+        return [name for (name,) in self._try("SHOW INDEXES YIELD name") or []]
+
+    def _try(self, query: str) -> list[neo4j.Record] | None:
+        """Run a schema command. None if the server refuses it: kgwork then works without the index."""
+        with self._session(neo4j.WRITE_ACCESS) as session:
+            try:
+                return list(session.run(f"CYPHER 5 {query}"))
+            except exceptions.Neo4jError:
+                return None
+
+    @contextlib.contextmanager
+    def _transaction(self, access: str, timeout: float | None) -> Iterator[Neo4jTransaction]:
+        # Not the driver's retrying functions: only the journal can tell whether a batch may run again.
+        with self._session(access) as session, session.begin_transaction(timeout=timeout) as transaction:
+            yield Neo4jTransaction(transaction, locking=access == neo4j.WRITE_ACCESS)
+
+    @contextlib.contextmanager
+    def _session(self, access: str) -> Iterator[neo4j.Session]:
+        try:
+            with self._driver.session(
+                database=self._database, default_access_mode=access, bookmark_manager=self._bookmarks
+            ) as session:
+                yield session
+        except (exceptions.Neo4jError, exceptions.DriverError) as error:
+            raise self._explain(error) from error
+
+    def _explain(self, error: exceptions.Neo4jError | exceptions.DriverError) -> KgworkError:
+        if isinstance(error, exceptions.DriverError):
+            return KgworkError(
+                f"Neo4j at {self._uri} cannot be reached, or the connection broke. "
+                "Check the address and that the server is up, then run the command again."
+            )
+        code = (error.code or "").rpartition(".")[2]
+        message = " ".join((error.message or code).split())
+        if code in _REJECTIONS:
+            return WriteRejectedError(f"Neo4j rejected the transaction: {message}")
+        if code == "AuthenticationRateLimit":
+            return KgworkError("Neo4j refuses logins after several wrong passwords. Wait a moment and retry.")
+        if isinstance(error, exceptions.AuthError):
+            return KgworkError(
+                f"Neo4j at {self._uri} refused the login. "
+                "Set NEO4J_USERNAME and NEO4J_PASSWORD in the environment or in .env."
+            )
+        if code == "DatabaseNotFound":
+            return KgworkError(f"Neo4j at {self._uri} has no such database. Check NEO4J_DATABASE.")
+        return KgworkError(f"Neo4j at {self._uri} failed ({code}): {message}\nMend that, and run it again.")

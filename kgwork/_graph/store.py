@@ -1,0 +1,78 @@
+"""The interface that both stores keep. tests/test_store_contract.py holds them to it."""
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager
+from typing import Protocol
+
+from kgwork._errors import KgworkError
+from kgwork._graph.model import GraphInfo, Lookup, Node, Relationship, Subgraph, Wanted
+from kgwork._graph.values import Key, Properties
+
+PAGE_SIZE = 10_000
+WHOLE_PAGE_SIZE = 1_000  # a page with all its properties may hold embeddings and text
+
+
+class WriteRejectedError(KgworkError):
+    """The store rolled a transaction back for what it held: a constraint, a deadlock or its size."""
+
+
+class Transaction(Protocol):
+    """A write transaction locks each node and relationship before it reads it."""
+
+    def scan(self, on_nodes: Wanted | None, on_relationships: Wanted | None) -> Iterator[Subgraph]:
+        """The whole graph in pages. A relationship may come before its ends."""
+
+    def nodes(self, ids: Collection[int], wanted: Wanted | None = None) -> list[Node]:
+        """Those of these nodes that exist."""
+
+    def relationships(self, ids: Collection[int]) -> list[Relationship]:
+        """Those of these relationships that exist."""
+
+    def relationships_at(self, ids: Collection[int], wanted: Wanted | None = None) -> list[Relationship]:
+        """Each relationship that starts or ends at one of these nodes, once."""
+
+    def relationships_between(self, pairs: Collection[tuple[int, int]]) -> list[Relationship]:
+        """The relationships of these (start, end) pairs."""
+
+    def find(self, lookup: Lookup, keys: Collection[Key]) -> list[tuple[Key, int]]:
+        """The (key, id) of each element that has one of these keys. It locks nothing."""
+
+    def create_nodes(self, nodes: Sequence[Node]) -> list[int]:
+        """Create the nodes, ignoring their ids, and return the new ones in order."""
+
+    def create_relationships(self, relationships: Sequence[Relationship]) -> None: ...
+
+    def update_nodes(self, edits: Mapping[int, Properties]) -> None:
+        """Set some properties. None removes one."""
+
+    def update_relationships(self, edits: Mapping[int, Properties]) -> None: ...
+
+    def delete_nodes(self, ids: Collection[int]) -> None:
+        """Never detaches: the transaction is rejected if one still has a relationship."""
+
+    def delete_relationships(self, ids: Collection[int]) -> None: ...
+
+    def mark(self, name: str) -> int | None:
+        """Read a bookkeeping record. Scans and counts leave these out."""
+
+    def set_mark(self, name: str, value: int | None) -> None:
+        """Write a bookkeeping record. None removes it."""
+
+
+class Store(Protocol):
+    def info(self) -> GraphInfo: ...
+
+    def vocabulary(self) -> tuple[set[str], set[str]]:
+        """The labels and the relationship types in use."""
+
+    def read(self) -> AbstractContextManager[Transaction]: ...
+
+    def write(self) -> AbstractContextManager[Transaction]:
+        """Commits when the block ends, and rolls back if it raises."""
+
+    def create_indexes(self, prefix: str, lookups: Collection[Lookup]) -> None:
+        """Speed up these lookups, if the account may and no index does already."""
+
+    def drop_indexes(self, prefix: str) -> None: ...
+
+    def close(self) -> None: ...

@@ -1,0 +1,75 @@
+"""Property values, held in memory in the same exact form that kgwork stores.
+
+Booleans, integers, finite floats, strings and lists are themselves. A graph cannot store a map, so
+a one-key dict is free to tag the rest:
+
+    {"datetime": "2024-03-31T02:30+02:00[Europe/Berlin]"}   likewise the other TEMPORAL_TAGS
+    {"point": [4326, 13.4, 52.5]}                           the SRID, then the coordinates
+    {"bytes": "AAE="}
+    {"float": "nan"}                                        or "inf", "-inf"
+    {"unsupported": "..."}                                  seen, but cannot be written back
+"""
+
+import base64
+import hashlib
+import math
+from typing import Any, TypeAlias
+
+import msgspec
+
+Value: TypeAlias = Any
+Properties: TypeAlias = dict[str, Value]
+Key: TypeAlias = str | int
+
+TEMPORAL_TAGS = ("date", "time", "localtime", "datetime", "localdatetime", "duration")
+
+_canonical = msgspec.json.Encoder(order="sorted").encode
+
+
+def same(left: Value, right: Value) -> bool:
+    """Equal in type too: 1, 1.0 and true all differ, as do 0.0 and -0.0."""
+    return _canonical(left) == _canonical(right)
+
+
+def digest(value: Value) -> str:
+    return hashlib.sha256(_canonical(value)).hexdigest()[:32]
+
+
+def byte_size(value: Value) -> int:
+    return len(_canonical(value))
+
+
+def is_key(value: Value) -> bool:
+    """Whether a node or relationship can be looked up by this value."""
+    return type(value) is str or type(value) is int
+
+
+def tag_of(value: Value) -> str | None:
+    """The tag of a tagged value, or of the items of a list."""
+    if type(value) is list and value:
+        value = value[0]
+    return next(iter(value)) if type(value) is dict else None
+
+
+def from_native(value: Any) -> Value:
+    """Tag the plain Python values that JSON cannot hold."""
+    if isinstance(value, float):
+        return value if math.isfinite(value) else {"float": repr(value)}
+    if isinstance(value, bytes | bytearray):
+        return {"bytes": base64.b64encode(value).decode()}
+    # One sum spares an embedding the test of each item.
+    if isinstance(value, list) and value and isinstance(value[0], float) and not math.isfinite(sum(value)):
+        return [from_native(item) for item in value]
+    return value
+
+
+def to_native(value: Value) -> Any:
+    """The inverse of `from_native`. Other tags stay."""
+    if type(value) is list and dict in map(type, value):
+        return [to_native(item) for item in value]
+    match value:
+        case {"float": text}:
+            return float(text)
+        case {"bytes": text}:
+            return base64.b64decode(text)
+    return value

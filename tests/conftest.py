@@ -1,0 +1,84 @@
+import os
+from pathlib import Path
+
+import pytest
+
+from devtools import neo4j_server
+from kgwork._graph.connect import open_store
+
+SHARED_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
+
+
+def unavailable(reason):
+    if os.environ.get("CI"):
+        pytest.fail(f"{reason} (under CI a skip is a failure)", pytrace=False)
+    pytest.skip(reason)
+
+
+@pytest.fixture(autouse=True)
+def _isolated(tmp_path, monkeypatch):
+    """No test can see the user's server, .env or kgwork.toml."""
+    for name in [name for name in os.environ if name.startswith(("NEO4J_", "KGWORK_"))]:
+        monkeypatch.delenv(name)
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(scope="session")
+def shared_data():
+    if not SHARED_DATA.is_dir():
+        unavailable("the public data is not in ../shared/data")
+    return SHARED_DATA
+
+
+@pytest.fixture(scope="session")
+def _server():
+    if missing := neo4j_server.missing_tools():
+        unavailable(f"the Neo4j tests need {' and '.join(missing)}")
+    with neo4j_server.running() as server, server.driver() as driver:
+        yield server, driver
+
+
+@pytest.fixture
+def driver(_server):
+    return _server[1]
+
+
+@pytest.fixture
+def cypher(driver):
+    def run(query, **parameters):
+        with driver.session(database="neo4j") as session:
+            return session.run(query, parameters).values()
+
+    return run
+
+
+@pytest.fixture
+def neo4j_graph(_server, _isolated, cypher, monkeypatch):
+    """The address of the tests' own server, emptied."""
+    for name, value in _server[0].environment().items():
+        monkeypatch.setenv(name, value)
+    cypher("MATCH (n) DETACH DELETE n")
+    for (name,) in cypher("SHOW CONSTRAINTS YIELD name"):
+        cypher(f"DROP CONSTRAINT `{name}`")
+    for (name,) in cypher("SHOW RANGE INDEXES YIELD name"):
+        cypher(f"DROP INDEX `{name}`")
+    return _server[0].uri
+
+
+@pytest.fixture
+def embedded_graph(tmp_path):
+    path = str(tmp_path / "graph.db")
+    with open_store(path, create=True):
+        return path
+
+
+@pytest.fixture(params=["embedded", "neo4j"])
+def graph(request):
+    """An empty graph, on each store in turn."""
+    return request.getfixturevalue(f"{request.param}_graph")
+
+
+@pytest.fixture
+def store(graph):
+    with open_store(graph) as store:
+        yield store
