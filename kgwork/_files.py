@@ -87,6 +87,5 @@ def plain_os_errors() -> Iterator[None]:
         yield
     except OSError as error:
         where = f"{error.filename}: " if error.filename else ""
-        raise KgworkError(
-            f"{where}{error.strerror or error}. Check the path, its permissions and the free space, then retry."
-        ) from error
+        way_out = "Check the path, its permissions and the free space, then retry."
+        raise KgworkError(f"{where}{error.strerror or error}. {way_out}") from error

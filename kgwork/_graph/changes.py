@@ -22,7 +22,7 @@ class Edge(_Stored):
     start: int
     type: str
     end: int
-    properties: Properties = {}  # noqa: RUF012 (msgspec copies it)
+    properties: Properties = {}
     key: str | None = None  # which of the properties is its key
     digest: str | None = None  # of all its properties, where `properties` shows only some
 
@@ -36,7 +36,7 @@ class CreateNode(_Stored, tag="create node"):
 class DeleteNode(_Stored, tag="delete node"):
     node: int
     labels: tuple[str, ...] = ()
-    properties: Properties = {}  # noqa: RUF012
+    properties: Properties = {}
     digest: str | None = None  # as for an Edge, and of its labels too
 
 

@@ -13,7 +13,7 @@ a one-key dict is free to tag the rest:
 import base64
 import hashlib
 import math
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, TypeGuard
 
 import msgspec
 
@@ -39,7 +39,7 @@ def byte_size(value: Value) -> int:
     return len(_canonical(value))
 
 
-def is_key(value: Value) -> bool:
+def is_key(value: Value) -> TypeGuard[Key]:
     """Whether a node or relationship can be looked up by this value."""
     return type(value) is str or type(value) is int
 

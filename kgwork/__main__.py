@@ -1,0 +1,5 @@
+import sys
+
+from kgwork._cli.main import main
+
+sys.exit(main())

@@ -1,0 +1,1 @@
+"""The functions that `kgwork` exports, and the run folder."""

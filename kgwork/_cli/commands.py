@@ -1,0 +1,117 @@
+"""What each command does and prints. Each returns its exit status."""
+
+import shlex
+from pathlib import Path
+from typing import Literal
+
+import pandas as pd
+
+from kgwork._api import auditing, folder, repairing, transfer
+from kgwork._api.settings import read_settings
+from kgwork._audit.findings import CHECKS
+from kgwork._errors import counted
+from kgwork._graph.connect import locate, open_store
+from kgwork._repair.journal import Action
+from kgwork._report.frames import DONE, outcomes_frame
+from kgwork._workbench.notebooks import run_notebook
+
+FOUND_SOMETHING = 3
+SKIPPED_SOMETHING = 4
+_SKIPS_SHOWN = 10
+
+
+def import_(path: str, graph: str | None) -> int:
+    size = transfer.import_graph(path, graph)
+    print(f"Imported {counted(size['nodes'], 'node')} and {counted(size['relationships'], 'relationship')}.")
+    return 0
+
+
+def export(path: str, graph: str | None, format: Literal["apoc", "graphrag"]) -> int:
+    transfer.export_graph(path, graph, format=format)
+    print(f"Exported to {path}.")
+    return 0
+
+
+def audit(
+    graph: str | None, profile: str | None, run: str | None, forget: list[str], check: bool, report: bool
+) -> int:
+    graph = locate(graph)  # refuses a password, before it could reach a notebook's parameters
+    if report:
+        with open_store(graph) as store:  # fail before there is a kernel to wait for, or a folder to leave
+            auditing.choose_profile(store, profile or read_settings().profile)
+        path = folder.new_folder(run)
+        run_notebook("audit", path, graph=graph, profile=profile, run=str(path), forget=forget)
+        run_notebook("preview", path, run=str(path))
+    else:
+        path = auditing.audit(graph, profile=profile, run=run, forget=forget, report=False).path
+
+    summary = folder.read_summary(path)
+    print(summary.verdict)
+    print(f"Profile: {summary.profile} ({summary.profile_reason})")
+    _print_counts("Repairs", summary.repairs)
+    _print_counts("Findings", {CHECKS[name].title: count for name, count in summary.findings.items()})
+    print(f"Report: {path / folder.REPORT}" if report else f"Run: {path}")
+    if any(summary.repairs.values()):
+        print(f"Next: kgwork approve {shlex.quote(str(path))} --all --reviewer NAME")
+    return FOUND_SOMETHING if check and not summary.passed else 0
+
+
+def approve(run: str, everything: bool, kinds: list[str] | None, file: str | None, reviewer: str) -> int:
+    replaces = Path(run, folder.APPROVAL).exists()
+    approved = repairing.approve(run, reviewer=reviewer, all=everything, kinds=kinds, file=file)
+    summary = folder.read_summary(Path(run))
+    earlier = " This replaces the earlier approval." if replaces else ""
+    print(f"Approved {len(approved):,} of {counted(sum(summary.repairs.values()), 'repair')}.{earlier}")
+    chosen = set(approved["repair"])
+    if waiting := sum(not chosen.issuperset(needs) for needs in approved["needs"]):
+        print(f"Apply will skip {waiting:,} of them, unless the repairs that they need were applied before.")
+    print(f"Next: kgwork apply {shlex.quote(run)} --graph {shlex.quote(summary.graph.location)}")
+    return 0
+
+
+def apply(run: str, graph: str | None, allow_mass_delete: bool, report: bool) -> int:
+    graph, path = locate(graph), Path(run)
+    if report:
+        folder.require_approval(path, folder.read_summary(path).plan)
+        run_notebook("apply", path, run=run, graph=graph, allow_mass_delete=allow_mass_delete)
+        outcomes = outcomes_frame("apply", folder.read_result(path))
+    else:
+        outcomes = repairing.apply(run, graph, allow_mass_delete=allow_mass_delete, report=False)
+    if outcomes.empty:
+        print("Nothing to apply: no approved repair is left. The graph is unchanged.")
+        return 0
+    status = _print_outcomes("apply", outcomes)
+    if report:
+        print(f"Report: {path / folder.REPORT}")
+    print(f"To take it back: kgwork undo {shlex.quote(run)} --graph {shlex.quote(graph)}")
+    return status
+
+
+def undo(run: str, graph: str | None, report: bool) -> int:
+    outcomes = repairing.undo(run, graph, report=report)
+    if outcomes.empty:
+        print("Nothing to undo: no repair of this run is in force. The graph is unchanged.")
+        return 0
+    status = _print_outcomes("undo", outcomes)
+    if status:
+        print("The journal keeps what was not restored. Clear the way, and undo again.")
+    return status
+
+
+def _print_counts(title: str, counts: dict[str, int]) -> None:
+    if any(counts.values()):
+        print(f"{title}:")
+        for name, count in counts.items():
+            if count:
+                print(f"{count:>9,}  {name}")
+
+
+def _print_outcomes(action: Action, outcomes: pd.DataFrame) -> int:
+    skipped = outcomes[outcomes["outcome"] == "skipped"]
+    done = f"{counted(len(outcomes) - len(skipped), 'repair')} {DONE[action]}"
+    print(f"{done}, {len(skipped):,} skipped:" if len(skipped) else f"{done}.")
+    for row in skipped.head(_SKIPS_SHOWN).itertuples():
+        print(f"  {row.repair!s} ({row.kind!s} {row.subject!s}): {row.reason!s}")
+    if len(skipped) > _SKIPS_SHOWN:
+        print(f"  and {len(skipped) - _SKIPS_SHOWN:,} more, in the report and the journal")
+    return SKIPPED_SOMETHING if len(skipped) else 0

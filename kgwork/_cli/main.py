@@ -1,0 +1,108 @@
+"""The command line's grammar, and its exit statuses."""
+
+import argparse
+import gc
+import logging
+import sys
+import warnings
+from collections.abc import Callable, Sequence
+from importlib.metadata import version
+
+from kgwork._api.transfer import FORMATS
+from kgwork._cli import commands
+from kgwork._cli.demo import demo
+from kgwork._errors import KgworkError
+from kgwork._files import plain_os_errors
+from kgwork._repair.plan import KINDS
+from kgwork._workbench.lab import open_lab
+
+
+def build_parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="kgwork",
+        description="Audit, preview, approve, apply and undo repairs to a knowledge graph.",
+        epilog="Exit status: 0 done, 1 failed or refused, 2 wrong usage, 3 --check found something, "
+        "4 apply or undo skipped something.",
+        allow_abbrev=False,
+    )
+    parser.add_argument("--version", action="version", version=f"kgwork {version('kgwork')}")
+    subparsers = parser.add_subparsers(required=True, metavar="COMMAND")
+
+    def command(
+        name: str, function: Callable[..., int], summary: str, *shared: str
+    ) -> argparse.ArgumentParser:
+        # No abbreviations: a later flag would break the scripts that used one.
+        sub = subparsers.add_parser(name, help=summary, description=summary, allow_abbrev=False)
+        sub.set_defaults(function=function)
+        if "run" in shared:
+            sub.add_argument("run", metavar="RUN", help="the folder that the audit wrote")
+        if "graph" in shared:
+            sub.add_argument(
+                "--graph", metavar="G", help="a graph file or a neo4j:// address (default: NEO4J_URI)"
+            )
+        if "report" in shared:
+            sub.add_argument("--no-report", dest="report", action="store_false", help="no notebook, no HTML")
+        return sub
+
+    command("demo", demo, "take a damaged sample graph through audit, approval, apply and undo")
+
+    sub = command("import", commands.import_, "read an export into an empty graph", "graph")
+    sub.add_argument("path", metavar="PATH", help="an APOC JSON file or a GraphRAG parquet folder")
+
+    sub = command("export", commands.export, "write a graph to a file or a folder", "graph")
+    sub.add_argument("path", metavar="PATH", help="the file or folder to write")
+    sub.add_argument("--format", choices=FORMATS, default="apoc", help="default: apoc, as JSON Lines")
+
+    sub = command(
+        "audit", commands.audit, "examine a graph and propose repairs; never writes", "graph", "report"
+    )
+    sub.add_argument(
+        "--profile", metavar="NAME|FILE", help="what the graph's labels mean (default: detected)"
+    )
+    sub.add_argument("--run", metavar="DIR", help="a new folder for the run (default: reports/<time>)")
+    sub.add_argument(
+        "--forget",
+        metavar="DOCUMENT",
+        action="append",
+        default=[],
+        help="plan as if it were gone; repeatable",
+    )
+    sub.add_argument("--check", action="store_true", help="exit with 3 unless the graph is sound")
+
+    sub = command("approve", commands.approve, "record which repairs may be applied", "run")
+    choice = sub.add_mutually_exclusive_group(required=True)
+    choice.add_argument("--all", dest="everything", action="store_true", help="every repair")
+    choice.add_argument(
+        "--kind",
+        dest="kinds",
+        metavar="KIND",
+        choices=KINDS,
+        nargs="+",
+        action="extend",
+        help=", ".join(KINDS),
+    )
+    choice.add_argument("--from", dest="file", metavar="FILE", help="the repairs that an approval file lists")
+    sub.add_argument("--reviewer", metavar="NAME", required=True, help="who approves")
+
+    sub = command("apply", commands.apply, "make the approved repairs", "run", "graph", "report")
+    sub.add_argument("--allow-mass-delete", action="store_true", help="even if they remove more than a fifth")
+
+    command("undo", commands.undo, "take back what a run applied", "run", "graph", "report")
+    command("lab", open_lab, "copy the notebooks here and open JupyterLab")
+    return parser
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    options = vars(build_parser().parse_args(arguments))
+    function: Callable[..., int] = options.pop("function")
+    logging.getLogger("neo4j").setLevel(logging.CRITICAL)  # its failures arrive as errors, in plain words
+    gc.set_threshold(100_000)  # an audit makes millions of objects, and hardly any garbage
+    try:
+        with warnings.catch_warnings(), plain_os_errors():
+            warnings.showwarning = lambda message, *_, **__: print(f"kgwork: {message}", file=sys.stderr)
+            return function(**options)
+    except KgworkError as error:
+        print(f"kgwork: {error}", file=sys.stderr)
+    except KeyboardInterrupt:
+        print("kgwork: Interrupted. Run the same command again to finish.", file=sys.stderr)
+    return 1

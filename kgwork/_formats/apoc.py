@@ -1,0 +1,181 @@
+"""APOC JSON, as `apoc.export.json.all` writes it: four layouts in, JSON Lines out."""
+
+import json
+import re
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from kgwork._errors import KgworkError
+from kgwork._files import replacing
+from kgwork._graph.model import Node, Relationship, Subgraph
+from kgwork._graph.values import Properties, Value, from_native, to_native
+
+_SRIDS = {"wgs-84": 4326, "wgs-84-3d": 4979, "cartesian": 7203, "cartesian-3d": 9157}
+_AXES = {"wgs": ("longitude", "latitude", "height"), "car": ("x", "y", "z")}
+_NON_FINITE = {"nan": "NaN", "inf": "Infinity", "-inf": "-Infinity"}
+_NOT_SPACE = re.compile(r"\S")
+
+
+class _Node(msgspec.Struct):
+    id: str | int
+    labels: list[str] | None = None
+    properties: dict[str, Any] | None = None
+
+
+class _Relationship(msgspec.Struct):
+    label: str
+    start: _Node
+    end: _Node
+    properties: dict[str, Any] | None = None
+
+
+def read_apoc(path: Path) -> Subgraph:
+    graph = Subgraph([], [])
+    numbers: dict[str, int] = {}
+    listed: set[str] = set()
+
+    def number_of(node: _Node) -> int:
+        """An end that the file does not list as a node is kept, as the relationship describes it."""
+        if str(node.id) not in numbers:
+            numbers[str(node.id)] = len(graph.nodes)
+            graph.nodes.append(_node(len(graph.nodes), node))
+        return numbers[str(node.id)]
+
+    for position, element in enumerate(_elements(path), 1):
+        try:
+            kind = element.get("type") if isinstance(element, dict) else None
+            if kind == "node":
+                node = msgspec.convert(element, _Node)
+                if str(node.id) in listed:
+                    raise ValueError(f"the node id {node.id} is used twice")
+                listed.add(str(node.id))
+                number = number_of(node)
+                graph.nodes[number] = _node(number, node)
+            elif kind == "relationship":
+                found = msgspec.convert(element, _Relationship)
+                ends = number_of(found.start), number_of(found.end)
+                graph.relationships.append(
+                    Relationship(0, _name(found.label), *ends, _properties(found.properties))
+                )
+            else:
+                raise ValueError('its "type" is neither "node" nor "relationship"')
+            msgspec.json.encode(element)  # refuses half of a surrogate pair, as both stores would
+        except (msgspec.ValidationError, ValueError, OverflowError) as error:
+            raise KgworkError(
+                f"{path}, element {position}: {error}. Correct it, or export again with apoc.export.json.all."
+            ) from error
+    return graph
+
+
+def _elements(path: Path) -> Iterator[Any]:
+    for value in _json_values(path):
+        if isinstance(value, dict) and "type" not in value and value and value.keys() <= {"nodes", "rels"}:
+            for part in value.values():
+                yield from (
+                    part.values() if isinstance(part, dict) else part if isinstance(part, list) else [part]
+                )
+        else:
+            yield from value if isinstance(value, list) else [value]
+
+
+def _json_values(path: Path) -> Iterator[Any]:
+    decoder, position = json.JSONDecoder(), 0
+    try:
+        text = path.read_text(encoding="utf-8-sig")
+        while start := _NOT_SPACE.search(text, position):
+            value, position = decoder.raw_decode(text, start.start())
+            yield value
+    except UnicodeDecodeError as error:
+        raise KgworkError(
+            f"{path} is not UTF-8 text. Give an APOC JSON export or a GraphRAG folder."
+        ) from error
+    except (ValueError, RecursionError) as error:
+        raise KgworkError(
+            f"{path} is not valid JSON: {error}. If it was cut short, export it again."
+        ) from error
+
+
+def _name(name: str) -> str:
+    if not name or "\0" in name:
+        raise ValueError(f"{name!r} cannot be a label, a type or a property name")
+    return name
+
+
+def _node(number: int, node: _Node) -> Node:
+    return Node(
+        number, tuple(sorted({_name(label) for label in node.labels or ()})), _properties(node.properties)
+    )
+
+
+def _properties(properties: dict[str, Any] | None) -> Properties:
+    return {
+        _name(name): _value(name, value) for name, value in (properties or {}).items() if value is not None
+    }
+
+
+def _value(name: str, value: Any) -> Value:
+    if not isinstance(value, list):
+        return _scalar(name, value)
+    kinds = set(map(type, value))
+    if kinds in ({float}, {int, float}):  # Neo4j stores such a list as floats
+        return from_native(list(map(float, value)))
+    if len(kinds) > 1:
+        raise ValueError(f"{name} mixes types in a list, which a graph cannot store")
+    return [_scalar(name, item) for item in value]
+
+
+def _scalar(name: str, value: Any) -> Value:
+    if isinstance(value, dict) and (crs := str(value.get("crs")).lower()) in _SRIDS:
+        coordinates = [value.get(axis) for axis in _AXES[crs[:3]][: 3 if crs.endswith("3d") else 2]]
+        if all(type(each) in (int, float) for each in coordinates):
+            return {"point": [_SRIDS[crs], *(from_native(float(each or 0)) for each in coordinates)]}
+    if value is None or isinstance(value, dict | list):
+        raise ValueError(f"{name} holds nested JSON, which a graph can store only as a string")
+    if isinstance(value, int) and not -(2**63) <= value < 2**63:
+        raise ValueError(f"{name} holds an integer of more than 64 bits")
+    return from_native(value)
+
+
+def write_apoc(pages: Iterable[Subgraph], path: Path) -> None:
+    ends: dict[int, msgspec.Raw] = {}
+    relationships: list[Relationship] = []  # they go last
+    with replacing(path) as file:
+        for page in pages:
+            relationships += page.relationships
+            for node in page.nodes:
+                described = _described({"id": str(len(ends)), "labels": node.labels}, node.properties)
+                ends[node.id] = msgspec.Raw(msgspec.json.encode(described))
+                file.write(msgspec.json.encode({"type": "node", **described}) + b"\n")
+        for number, each in enumerate(relationships):
+            if each.start not in ends or each.end not in ends:
+                raise KgworkError("The graph changed while it was being exported. Export it again.")
+            described = _described(
+                {"type": "relationship", "id": str(number), "label": each.type}, each.properties
+            )
+            file.write(
+                msgspec.json.encode(described | {"start": ends[each.start], "end": ends[each.end]}) + b"\n"
+            )
+
+
+def _described(head: dict[str, Any], properties: Properties) -> dict[str, Any]:
+    """APOC leaves out empty labels and properties."""
+    head["properties"] = {name: exported(value) for name, value in sorted(properties.items())}
+    return {name: value for name, value in head.items() if value}
+
+
+def exported(value: Value) -> Any:
+    """A value as APOC writes it. Times, durations and bytes become strings, and so lose their type."""
+    match value:
+        case list() if dict in map(type, value):
+            return [exported(item) for item in value]
+        case {"point": [srid, *coordinates]}:
+            crs = next(name for name, number in _SRIDS.items() if number == srid)
+            return {"crs": crs, **dict(zip(_AXES[crs[:3]], [*to_native(coordinates), None], strict=False))}
+        case {"float": text}:
+            return _NON_FINITE[text]
+        case dict():
+            return next(iter(value.values()))
+    return value

@@ -1,0 +1,77 @@
+"""Parquet cells as property values, and back without loss.
+
+A graph stores simple values and lists of them. Any other cell is kept as JSON text or, where JSON would
+not bring it back exactly, as Arrow's own bytes. The column's type tells which it is.
+"""
+
+import json
+from typing import Any
+
+import pyarrow as pa
+
+from kgwork._graph.values import Value, from_native, to_native
+
+
+def to_values(column: Any) -> list[Value]:
+    if _is_simple(column.type):
+        return [from_native(cell) for cell in column.to_pylist()]
+    if (
+        _is_list(column.type)
+        and _is_simple(column.type.value_type)
+        and not _is_binary(column.type.value_type)
+    ):
+        return [
+            json.dumps(cell) if cell and None in cell else from_native(cell) for cell in column.to_pylist()
+        ]
+    if _is_like_json(column.type):
+        return [None if cell is None else json.dumps(cell, ensure_ascii=False) for cell in column.to_pylist()]
+    return [from_native(_serialized(column.slice(row, 1))) for row in range(len(column))]
+
+
+def to_column(values: list[Value], kind: Any) -> Any:
+    """A `kind` of None is inferred."""
+    cells = [to_native(value) for value in values]
+    if kind is None or _is_simple(kind):
+        return pa.array(cells, kind)
+    if _is_like_json(kind):
+        return pa.array([json.loads(cell) if isinstance(cell, str) else cell for cell in cells], kind)
+    pieces = [pa.nulls(1, kind) if cell is None else pa.ipc.open_stream(cell).read_all()[0] for cell in cells]
+    return pa.chunked_array([each for piece in pieces for each in getattr(piece, "chunks", [piece])], kind)
+
+
+def _serialized(cell: Any) -> bytes | None:
+    if cell.null_count:
+        return None
+    table, sink = pa.table({"cell": cell}), pa.BufferOutputStream()
+    with pa.ipc.new_stream(sink, table.schema) as stream:
+        stream.write_table(table)
+    return bytes(sink.getvalue())
+
+
+def _is_binary(kind: Any) -> bool:
+    return bool(pa.types.is_binary(kind) or pa.types.is_large_binary(kind))
+
+
+def _is_list(kind: Any) -> bool:
+    return bool(pa.types.is_list(kind) or pa.types.is_large_list(kind) or pa.types.is_fixed_size_list(kind))
+
+
+def _is_simple(kind: Any) -> bool:
+    if pa.types.is_dictionary(kind):
+        return _is_simple(kind.value_type)
+    plain = (
+        pa.null(),
+        pa.bool_(),
+        pa.float32(),
+        pa.float64(),
+        pa.string(),
+        pa.large_string(),
+        pa.string_view(),
+    )
+    return kind in plain or _is_binary(kind) or (pa.types.is_integer(kind) and kind != pa.uint64())
+
+
+def _is_like_json(kind: Any) -> bool:
+    if pa.types.is_struct(kind):
+        return all(_is_like_json(field.type) for field in kind)
+    return _is_like_json(kind.value_type) if _is_list(kind) else _is_simple(kind) and not _is_binary(kind)

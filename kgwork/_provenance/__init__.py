@@ -1,0 +1,1 @@
+"""Profiles, and how references are read and pruned."""

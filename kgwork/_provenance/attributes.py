@@ -1,0 +1,133 @@
+"""Read and prune attributes: JSON arrays of entries with a `value` and a `source_id`."""
+
+import re
+from collections.abc import Callable, Iterable, Sequence
+from typing import TypeAlias
+
+import msgspec
+
+from kgwork._graph.values import Value
+from kgwork._provenance.references import Reference, Resolver
+
+IsDead: TypeAlias = Callable[[Reference], bool]
+
+# A JSON string. It is an object's key if a colon follows.
+_STRING = re.compile(r'("(?:[^"\\]++|\\.)*+")(\s*:)?')
+
+
+class _StoredEntry(msgspec.Struct, gc=False):
+    value: msgspec.Raw = msgspec.Raw(b"null")
+    source_id: str | None = None
+
+
+class Entry(msgspec.Struct, gc=False):
+    sources: Sequence[Reference]  # the tokens of `source_id`
+    mentions: Sequence[Reference]  # the URIs in `value`
+
+    def references(self) -> tuple[Reference, ...]:
+        return (*self.sources, *self.mentions)
+
+    def lost_its_sources(self, is_dead: IsDead) -> bool:
+        return bool(self.sources) and all(map(is_dead, self.sources))
+
+
+_decode_entries = msgspec.json.Decoder(list[_StoredEntry]).decode
+_decode_raw_entries = msgspec.json.Decoder(list[msgspec.Raw]).decode
+_decode_raw_keys = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
+_decode_string = msgspec.json.Decoder(str).decode
+
+
+def read_attribute(attribute: Value, resolver: Resolver) -> list[Entry] | None:
+    """The references of each entry, or None if this is not such an array."""
+    if not isinstance(attribute, str):
+        return None
+    try:
+        return [
+            Entry(resolver.in_source_id(stored.source_id or ""), _mentions(bytes(stored.value), resolver))
+            for stored in _decode_entries(attribute)
+        ]
+    except (msgspec.DecodeError, RecursionError):
+        return None
+
+
+def prune_attribute(attribute: str, drop: Sequence[bool], resolver: Resolver, is_dead: IsDead) -> str | None:
+    """The attribute without the entries to `drop` and without dead references. None if nothing is left.
+
+    Raw JSON is carried over, so that numbers and whatever else needs no repair keep their spelling.
+    """
+    kept = [
+        _prune_entry(raw, resolver, is_dead)
+        for raw, dropped in zip(_decode_raw_entries(attribute), drop, strict=True)
+        if not dropped
+    ]
+    return f"[{', '.join(kept)}]" if kept else None
+
+
+def _mentions(value: bytes, resolver: Resolver) -> Sequence[Reference]:
+    if b"://" not in value and b"\\" not in value:  # an escape could hide one
+        return ()
+    return [
+        reference
+        for string in _STRING.finditer(value.decode())
+        for reference in _judge_string(_decode_string(string[1]), bool(string[2]), resolver)
+    ]
+
+
+def _judge_string(text: str, is_key: bool, resolver: Resolver) -> list[Reference]:
+    references = resolver.in_text(text)
+    dead = [each for each in references if each.state == "dead"]
+    if not dead:
+        return references
+    # A cut must not rename a key, nor join the text around it into another reference.
+    others = [(each.state, each.key) for each in references if each.state != "dead"]
+    if not is_key and others == [(each.state, each.key) for each in resolver.in_text(_cut(text, dead))]:
+        return references
+    return [msgspec.structs.replace(each, state="unknown") if each in dead else each for each in references]
+
+
+def _cut(text: str, references: Iterable[Reference]) -> str:
+    pieces, position = [], 0
+    for reference in references:
+        pieces.append(text[position : reference.start])
+        position = max(position, reference.end)
+    return "".join([*pieces, text[position:]])
+
+
+def _prune_entry(raw: msgspec.Raw, resolver: Resolver, is_dead: IsDead) -> str:
+    stored = {name: bytes(value).decode() for name, value in _decode_raw_keys(raw).items()}
+    pruned = dict(stored)
+    if stored.get("source_id", "null") != "null":
+        source_id = _decode_string(stored["source_id"])
+        if (shorter := _prune_source_id(source_id, resolver, is_dead)) != source_id:
+            pruned["source_id"] = _json(shorter)
+    if "value" in stored:
+        pruned["value"] = _STRING.sub(
+            lambda string: _prune_string(string, resolver, is_dead), stored["value"]
+        )
+    if pruned == stored:
+        return bytes(raw).decode()
+    return "{" + ", ".join(f"{_json(name)}: {value}" for name, value in pruned.items()) + "}"
+
+
+def _prune_source_id(source_id: str, resolver: Resolver, is_dead: IsDead) -> str:
+    tokens = resolver.in_source_id(source_id)
+    dead = [token for token in tokens if is_dead(token)]
+    if not dead or len(dead) == len(tokens):  # an entry that must stay keeps the record of its source
+        return source_id
+    # Last first, so that the positions of the others hold. Each takes one comma with it.
+    for token in reversed(dead):
+        before, after = source_id[: token.start], source_id[token.end :].lstrip()
+        source_id = before + after[1:].lstrip() if after[:1] == "," else before + after
+        if not after:
+            source_id = before.rstrip().removesuffix(",")
+    return source_id
+
+
+def _prune_string(string: re.Match[str], resolver: Resolver, is_dead: IsDead) -> str:
+    text = _decode_string(string[1])
+    dead = [] if string[2] else [each for each in _judge_string(text, False, resolver) if is_dead(each)]
+    return _json(_cut(text, dead)) if dead else string[0]
+
+
+def _json(text: str) -> str:
+    return msgspec.json.encode(text).decode()

@@ -1,0 +1,167 @@
+"""Judge the references in a text or a `source_id` against the ids that exist."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+from typing import Literal, TypeAlias
+
+from msgspec import Struct, structs
+
+from kgwork._provenance.uris import root_document_id
+
+State: TypeAlias = Literal["live", "dead", "foreign", "unknown"]
+
+# How much text after a dead reference could still turn out to be part of an id with spaces in it.
+_LONGEST_RETURNING_ID = 200
+
+_WORD = "[A-Za-z0-9_-]"
+_WELL_FORMED_ID = rf"{_WORD}++(?:[./]{_WORD}++)*+"
+_QUALIFIER = rf"(?:\?p=(?:{_WELL_FORMED_ID})?)?"
+
+_SCHEME = re.compile(r"(?<![A-Za-z0-9])(doc|kg|inno)://", re.IGNORECASE | re.ASCII)
+_ANY_SCHEME = re.compile(r"(?:doc|kg|inno)://")
+_WELL_FORMED = re.compile(_WELL_FORMED_ID + _QUALIFIER)
+_WORD_END = re.compile(rf"\S(?!{_WORD})")
+_BARE_DOCUMENT = re.compile(r"docid-[0-9]")
+_PIECE = re.compile(r"[^\s;|\[\]()\"']+")
+# What may follow an id, and belongs to the reference.
+_AFTER_ID = {
+    "document": re.compile(rf"(?:-c[0-9]+(?:-p[0-9]+)?)?(?!{_WORD})(?:/{_WELL_FORMED_ID})?{_QUALIFIER}"),
+    "entity": re.compile(rf"(?!{_WORD})(?:/{_WELL_FORMED_ID})?{_QUALIFIER}"),
+}
+
+
+class Reference(Struct, frozen=True, gc=False):
+    state: State
+    text: str
+    start: int  # where `text` stands in what was judged
+    role: str = "document"  # or "entity"
+    key: str = ""  # of a live one: the id it names
+    revived_by: tuple[str, ...] = ()  # of a dead or foreign one: the ids that would make it live
+
+    @property
+    def end(self) -> int:
+        return self.start + len(self.text)
+
+
+class Resolver:
+    def __init__(self, document_ids: Iterable[str], entity_ids: Iterable[str]) -> None:
+        self._ids = {"document": set(document_ids), "entity": set(entity_ids)}
+        self._lengths = {
+            role: sorted(set(map(len, ids)) - {0}, reverse=True) for role, ids in self._ids.items()
+        }
+        self._judged_sources: dict[str, tuple[Reference, ...]] = {}
+
+    def in_text(self, text: str) -> list[Reference]:
+        """Each `doc://`, `kg://` and `inno://` in a text."""
+        found: list[Reference] = []
+        live_until = 0
+        for scheme in _SCHEME.finditer(text):
+            live = self._live(text, scheme.start(), scheme.end(), _role(scheme))
+            if live:
+                found.append(live)
+                live_until = max(live_until, live.end)
+            elif scheme.start() >= live_until:  # or else it is part of a live id
+                found.append(_missing_in_text(text, scheme))
+        return found
+
+    def in_source_id(self, text: str) -> tuple[Reference, ...]:
+        """Each comma-separated token of a `source_id`."""
+        if text not in self._judged_sources:
+            found: list[Reference] = []
+            position = 0
+            while position < len(text):
+                end = _token_end(text, position)
+                token = text[position:end].strip()
+                judged = self._token(text, text.index(token, position), token) if token else []
+                found += judged
+                # A live id may itself hold commas.
+                position = _token_end(text, max([end, *(each.end for each in judged)])) + 1
+            self._judged_sources[text] = tuple(found)
+        return self._judged_sources[text]
+
+    def _live(self, text: str, start: int, id_start: int, role: str) -> Reference | None:
+        ids = self._ids[role]
+        for length in self._lengths[role]:
+            key = text[id_start : id_start + length]
+            if key in ids and (after := _AFTER_ID[role].match(text, id_start + len(key))):
+                return Reference("live", text[start : after.end()], start, role, key)
+        return None
+
+    def _token(self, text: str, start: int, token: str) -> list[Reference]:
+        whole = self._whole_token(text, start, token)
+        judged_until = whole.end if whole.state == "live" else start
+        rest = text[judged_until : start + len(token)]
+        # People also join references with spaces or semicolons. Such a token cannot be dropped whole.
+        inner = [each for each in self.in_text(rest) if each.start + judged_until > start]
+        inner += [
+            bare
+            for piece in _PIECE.finditer(rest)
+            if piece[0] != token and (bare := self._bare(piece[0], piece.start())).state == "live"
+        ]
+        if not inner:
+            return [whole]
+        shifted = [structs.replace(each, start=each.start + judged_until) for each in inner]
+        return [each if each.state == "live" else _unknown(each) for each in (whole, *shifted)]
+
+    def _whole_token(self, text: str, start: int, token: str) -> Reference:
+        scheme = _SCHEME.match(text, start)
+        if not scheme:
+            return self._bare(token, start)
+        if live := self._live(text, start, scheme.end(), _role(scheme)):
+            return live
+        state: State = "dead" if scheme[0].islower() else "unknown"
+        return Reference(state, token, start, _role(scheme), revived_by=_revivers(text, scheme.end()))
+
+    def _bare(self, token: str, start: int) -> Reference:
+        if "://" in token and token not in self._ids["document"]:
+            return Reference("foreign", token, start)
+        node_id = token.partition("?p=")[0]
+        names = tuple(dict.fromkeys([token, node_id, root_document_id(node_id)]))
+        for name in names:
+            if name in self._ids["document"]:
+                return Reference("live", token, start, key=name)
+        if not _BARE_DOCUMENT.match(token):
+            return Reference("foreign", token, start, revived_by=names)
+        if live := self._live(token, 0, 0, "document"):
+            return structs.replace(live, start=start)
+        return Reference("dead", token, start, revived_by=_revivers(token, 0))
+
+
+def _role(scheme: re.Match[str]) -> str:
+    return "document" if scheme[1].lower() == "doc" else "entity"
+
+
+def _token_end(text: str, position: int) -> int:
+    comma = text.find(",", position)
+    return len(text) if comma < 0 else comma
+
+
+def _unknown(reference: Reference) -> Reference:
+    return structs.replace(reference, state="unknown")
+
+
+def _missing_in_text(text: str, scheme: re.Match[str]) -> Reference:
+    start, role = scheme.start(), _role(scheme)
+    span = _WELL_FORMED.match(text, scheme.end())
+    # After `_`, the scheme may be in Markdown italics, whose closing `_` would read as part of the id.
+    if span and scheme[0].islower() and text[start - 1 : start] != "_" and _ends_cleanly(text, span.end()):
+        return Reference(
+            "dead", text[start : span.end()], start, role, revived_by=_revivers(text, scheme.end())
+        )
+    return Reference("unknown", text[start : start + _LONGEST_RETURNING_ID].split()[0], start, role)
+
+
+def _ends_cleanly(text: str, end: int) -> bool:
+    following = text[end : end + 1]
+    if following and (following in "'\u2019" or unicodedata.category(following)[0] in "LM"):
+        return False
+    return not text.startswith("://", end)  # the span swallowed the scheme of the next reference
+
+
+def _revivers(text: str, id_start: int) -> tuple[str, ...]:
+    rest = _ANY_SCHEME.split(text[id_start : id_start + _LONGEST_RETURNING_ID], maxsplit=1)[0]
+    names = [rest[: match.end()] for match in _WORD_END.finditer(rest)]
+    if span := _WELL_FORMED.match(text, id_start):
+        names.append(span[0].partition("?")[0])
+    return tuple(dict.fromkeys(names + [root_document_id(name) for name in names]))

@@ -1,0 +1,1 @@
+"""Plans, approvals, and the journaled way that changes reach a graph."""

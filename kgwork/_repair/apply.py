@@ -1,0 +1,91 @@
+"""Apply the approved repairs of a plan, or finish an apply that was interrupted."""
+
+from collections import ChainMap
+from collections.abc import Collection, Sequence
+
+from kgwork._errors import KgworkError
+from kgwork._graph.store import Store
+from kgwork._progress import progress
+from kgwork._provenance.profile import Selector
+from kgwork._repair.batch import BatchRun, Context
+from kgwork._repair.guard import excesses
+from kgwork._repair.journal import Entry, Journal
+from kgwork._repair.plan import Plan, Repair
+from kgwork._repair.writer import Writer, in_batches, require_graph, start_journal
+
+
+def apply_plan(
+    store: Store,
+    plan: Plan,
+    approved: Collection[int],
+    journal: Journal,
+    *,
+    protect: Sequence[Selector],
+    batch_size: int,
+    allow_mass_delete: bool,
+) -> list[Entry]:
+    graph = store.info()
+    require_graph(plan.graph, graph)
+    if journal.undoing or (journal.unsettled and journal.unsettled.action == "undo"):
+        raise KgworkError("This run was undone, and cannot be applied again. Start a new audit.")
+    pending = _pending(plan, approved, journal)
+    if not pending and (journal.header is None or journal.closed):
+        if journal.header and journal.header.graph.location != graph.location:
+            raise KgworkError(
+                f"This run was already applied, to {journal.header.graph.location}. "
+                "To repair a copy of that graph, audit the copy."
+            )
+        return []
+    if pending and not allow_mass_delete:
+        _refuse_mass_delete(plan, {*approved, *journal.effects.applied})
+
+    writer = Writer(store, journal, journal.header or start_journal(journal, graph, plan.naming), "apply")
+    pending = _pending(plan, approved, journal)  # the writer has settled the batch that was in flight
+    # The journal's identities come first, since this run's own changes alter a signature.
+    nodes = ChainMap(journal.nodes, plan.nodes)
+    context = Context("apply", nodes, plan.naming, plan.lookups, (*plan.protect, *protect))
+    batches = sum(1 for _ in in_batches(pending, batch_size))
+    writer.open(batches, {*plan.lookups, *(identity.lookup() for identity in plan.nodes.values())})
+
+    forget = [repair for repair in pending if repair.kind == "forget"]
+    if obstacle := _rehearse(store, forget, context, journal, batch_size):
+        writer.skip(forget, f"The forget is skipped whole. {obstacle}")
+        pending = [repair for repair in pending if repair.kind != "forget"]
+    with progress("Applying", len(pending), "repairs") as bar:
+        for batch in in_batches(pending, batch_size):
+            writer.commit(batch, context)
+            bar.update(len(batch))
+    return writer.close()
+
+
+def _pending(plan: Plan, approved: Collection[int], journal: Journal) -> list[Repair]:
+    """Approved and not yet tried, or skipped for a repair that has been approved since."""
+    tried = journal.latest["apply"]
+    expected = set(journal.effects.applied)
+    pending = []
+    for repair in plan.repairs:
+        earlier = tried.get(repair.id)
+        if repair.id in approved and (not earlier or (earlier.waiting and expected.issuperset(repair.needs))):
+            pending.append(repair)
+            expected.add(repair.id)
+    return pending
+
+
+def _refuse_mass_delete(plan: Plan, chosen: set[int]) -> None:
+    if too_many := excesses((repair for repair in plan.repairs if repair.id in chosen), plan.totals):
+        raise KgworkError(
+            f"This run removes {' and '.join(too_many)}, which is more than a fifth. "
+            "Check the report; if that is right, apply with --allow-mass-delete."
+        )
+
+
+def _rehearse(store: Store, steps: list[Repair], context: Context, journal: Journal, size: int) -> str | None:
+    """Why a forget should not start, if any step that can be checked ahead would be skipped."""
+    if any(entry.kind == "forget" for entry in journal.latest["apply"].values()):
+        return None  # it has started
+    for batch in in_batches((step for step in steps if not step.needs), size):
+        with store.read() as transaction:
+            for entry in BatchRun(transaction, batch, context, journal.effects).check():
+                if entry.skipped:
+                    return entry.skipped
+    return None

@@ -1,0 +1,279 @@
+"""One batch of repairs inside one transaction: lock, re-check, change. Apply and undo both use it."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from msgspec import structs
+
+from kgwork._graph.changes import (
+    Change,
+    CreateNode,
+    CreateRelationship,
+    DeleteNode,
+    DeleteRelationship,
+    Edge,
+    NodeChange,
+    UpdateNode,
+    UpdateRelationship,
+)
+from kgwork._graph.model import Lookup, Node, Relationship, Wanted, edited
+from kgwork._graph.store import Transaction
+from kgwork._graph.values import Key, Properties, digest, same, tag_of
+from kgwork._provenance.profile import Selector
+from kgwork._repair.identity import content_digest, describe, find_keys, has_key, locate
+from kgwork._repair.journal import Action, Effects, Entry
+from kgwork._repair.plan import (
+    Condition,
+    Holds,
+    Identity,
+    Linked,
+    Missing,
+    Present,
+    Repair,
+    Unprotected,
+    edges_named,
+    nodes_named,
+)
+from kgwork._repair.working_set import WorkingSet
+
+
+@dataclass(frozen=True)
+class Context:
+    action: Action
+    nodes: Mapping[int, Identity]
+    naming: Sequence[str]
+    lookups: Sequence[Lookup] = ()
+    protect: Sequence[Selector] = ()
+
+
+class _DriftError(Exception):
+    """The graph is not as the repair expects. The message is the reason for the skip."""
+
+
+class BatchRun:
+    def __init__(
+        self, transaction: Transaction, repairs: Sequence[Repair], context: Context, effects: Effects
+    ):
+        self._transaction = transaction
+        self._repairs = repairs
+        self._context = context
+        self._effects = effects.copy()  # the transaction may yet be rolled back
+        self._identities = {name: context.nodes[name] for name in nodes_named(repairs)}
+        # A deleted node is not looked for: whatever has its key now is another node.
+        present = {name: each for name, each in self._identities.items() if name not in effects.deleted_nodes}
+        self._located = locate(transaction, present, context.naming)
+        self._graph = self._lock_and_read()
+        self._keys_in_use = find_keys(transaction, self._keys_that_must_be_free())
+
+    def check(self) -> list[Entry]:
+        """Try each repair on the working set, all or nothing."""
+        entries = []
+        for repair in self._repairs:
+            entries.append(entry := self._try(repair))
+            self._effects.absorb(self._context.action, entry)
+        return entries
+
+    def write(self) -> dict[int, Identity]:
+        """Write what `check` accepted, and return the identities of the nodes as they now are."""
+        new_ids = self._graph.write(self._transaction)
+        keyless = {
+            name: new_ids.get(found[0], found[0])
+            for name, found in self._located.items()
+            if self._identities[name].signature and len(found) == 1 and found[0] in self._graph.nodes
+        }
+        names = {node: self._identities[name].name for name, node in keyless.items()}
+        described = describe(self._transaction, names, self._context.naming)
+        return self._identities | {name: described[node] for name, node in keyless.items()}
+
+    def _lock_and_read(self) -> WorkingSet:
+        read = {each.property for each in self._identities.values() if each.property}
+        read.update(name for selector in self._context.protect for name in selector.properties)
+        deleted: set[int] = set()
+        pairs: set[tuple[int, int]] = set()
+        for repair in self._repairs:
+            read.update(condition.property for condition in repair.conditions if isinstance(condition, Holds))
+            pairs.update((edge.start, edge.end) for edge in edges_named(repair))
+            for change in repair.changes:
+                if isinstance(change, UpdateNode):
+                    read.update(change.before)
+                elif isinstance(change, DeleteNode):
+                    deleted.add(change.node)
+
+        ids = {name: found[0] for name, found in self._located.items() if len(found) == 1}
+        nodes = {
+            node.id: node for node in self._transaction.nodes(set(ids.values()), Wanted(frozenset(read)))
+        }
+        for name, node in list(ids.items()):
+            if node not in nodes or not has_key(nodes[node], self._identities[name]):
+                self._located[name] = []
+                del ids[name]
+        whole = {ids[name] for name in deleted if name in ids}
+        between = {(ids[a], ids[b]) for a, b in pairs if a in ids and b in ids and deleted.isdisjoint((a, b))}
+        return WorkingSet(
+            [*nodes.values(), *self._transaction.nodes(whole)],
+            [*self._transaction.relationships_at(whole), *self._transaction.relationships_between(between)],
+        )
+
+    def _keys_that_must_be_free(self) -> set[tuple[Lookup | None, Key | None]]:
+        keys: set[tuple[Lookup | None, Key | None]] = set()
+        for repair in self._repairs:
+            for condition in repair.conditions:
+                if isinstance(condition, Missing):
+                    keys.update((self._context.lookups[condition.lookup], key) for key in condition.keys)
+            keys.update(filter(None, map(self._key_taken_by, repair.changes)))
+        return keys
+
+    def _key_taken_by(self, change: Change) -> tuple[Lookup | None, Key | None] | None:
+        if isinstance(change, CreateNode) and not (identity := self._identities[change.node]).signature:
+            return identity.lookup(), identity.key
+        if isinstance(change, CreateRelationship) and (edge := change.edge).key:
+            return Lookup(edge.type, edge.key, relationships=True), edge.properties[edge.key]
+        return None
+
+    def _try(self, repair: Repair) -> Entry:
+        entry = Entry(repair.id, repair.kind, repair.subject, needs=repair.needs, stage=repair.stage)
+        applying = self._context.action == "apply"
+        if unmet := [each for each in repair.needs if (each in self._effects.applied) != applying]:
+            which = (
+                "It needs repair {}, which was not applied." if applying else "Repair {} still rests on it."
+            )
+            return structs.replace(entry, skipped=which.format(unmet[0]), waiting=True)
+        if any(stage < repair.stage for stage in self._effects.skipped_stages):
+            return structs.replace(entry, skipped="An earlier step of the forget was skipped.")
+        self._graph.savepoint()
+        try:
+            for condition in repair.conditions:
+                self._confirm(condition)
+            entry.changes = [made for change in repair.changes if (made := self._make(change))]
+        except _DriftError as drift:
+            self._graph.roll_back()
+            entry.skipped = re.sub("^the ", "The ", str(drift))
+        return entry
+
+    def _confirm(self, condition: Condition) -> None:
+        match condition:
+            case Missing():
+                for key in condition.keys:
+                    if (self._context.lookups[condition.lookup], key) in self._keys_in_use:
+                        raise _DriftError(f"{key} was missing at the audit, and exists now.")
+            case Present():
+                self._node(condition.node)
+            case Unprotected():
+                node = self._node(condition.node)
+                if any(selector.matches(node.labels, node.properties) for selector in self._context.protect):
+                    raise _DriftError(f"{self._name(condition.node)} is protected now.")
+            case Holds(element=element):
+                found = self._node(element) if isinstance(element, int) else self._relationship(element)
+                if digest(found.properties.get(condition.property)) not in condition.digests:
+                    raise _DriftError(f"{condition.property} of {self._name(element)} has changed.")
+            case Linked():
+                if not self._between(condition.edge):
+                    raise _DriftError(f"{self._name(condition.edge)} is gone.")
+
+    def _make(self, change: Change) -> Change | None:
+        """Make a change, and return it with its whole before-image. None if there was nothing to do."""
+        if (key := self._key_taken_by(change)) and key in self._keys_in_use:
+            raise _DriftError(f"The key {key[1]} is in use again.")
+        return (
+            self._change_node(change) if isinstance(change, NodeChange) else self._change_relationship(change)
+        )
+
+    def _change_node(self, change: NodeChange) -> Change:
+        if isinstance(change, CreateNode):
+            self._located[change.node] = [self._graph.new_id()]
+            self._graph.put(Node(self._located[change.node][0], change.labels, change.properties))
+            return change
+        node = self._node(change.node)
+        if isinstance(change, UpdateNode):
+            self._graph.put(structs.replace(node, properties=self._updated(change.node, node, change)))
+            return change
+        expected = change.digest or content_digest(change.labels, change.properties)
+        if content_digest(node.labels, node.properties) != expected:
+            raise _DriftError(f"The labels or properties of {self._name(change.node)} have changed.")
+        if late := self._graph.at(node.id):
+            raise _DriftError(f"{self._name(change.node)} has gained a relationship ({late[0].type}).")
+        self._graph.remove(node)
+        return DeleteNode(change.node, node.labels, _restorable(node.properties))
+
+    def _change_relationship(
+        self, change: CreateRelationship | DeleteRelationship | UpdateRelationship
+    ) -> Change | None:
+        edge = change.edge
+        if isinstance(change, CreateRelationship):
+            there = (
+                self._between(edge) if change.unless == "any" else self._equal(edge, digest(edge.properties))
+            )
+            if len(there) > change.beside:
+                return None
+            start, end = self._node(edge.start).id, self._node(edge.end).id
+            self._graph.put(Relationship(self._graph.new_id(), edge.type, start, end, edge.properties))
+            return change
+        if isinstance(change, UpdateRelationship):
+            found = self._relationship(edge)
+            properties = self._updated(edge, found, change)
+            self._graph.put(structs.replace(found, properties=properties))
+            return structs.replace(change, edge=structs.replace(edge, digest=digest(properties)))
+        if edge.id in self._effects.deleted_edges:
+            return None  # it went with its other end
+        equal = self._equal(edge, self._expected_digest(edge))
+        if not equal:
+            raise _DriftError(f"{self._name(edge)} has changed or is gone.")
+        self._graph.remove(equal[0])
+        whole = structs.replace(edge, properties=_restorable(equal[0].properties), digest=None)
+        return DeleteRelationship(whole, beside=len(equal) - 1)
+
+    def _updated(
+        self, name: int | Edge, found: Node | Relationship, change: UpdateNode | UpdateRelationship
+    ) -> Properties:
+        for each, before in change.before.items():
+            if not same(found.properties.get(each), before):
+                raise _DriftError(f"{each} of {self._name(name)} has changed.")
+        return edited(found.properties, change.after)
+
+    def _node(self, name: int) -> Node:
+        found = self._located.get(name, [])
+        if len(found) == 1 and found[0] in self._graph.nodes:
+            return self._graph.nodes[found[0]]
+        if name in self._effects.deleted_nodes:
+            why = "was deleted by this run, and is not restored"
+        elif len(found) > 1:
+            why = "cannot be told from another node"
+        else:
+            why = "has changed or is gone" if self._identities[name].signature else "is gone"
+        raise _DriftError(f"{self._name(name)} {why}.")
+
+    def _between(self, edge: Edge) -> list[Relationship]:
+        return self._graph.between(self._node(edge.start).id, edge.type, self._node(edge.end).id)
+
+    def _equal(self, edge: Edge, expected: str) -> list[Relationship]:
+        return [each for each in self._between(edge) if digest(each.properties) == expected]
+
+    def _expected_digest(self, edge: Edge) -> str:
+        own = None if edge.id is None else self._effects.edge_digests.get(edge.id)
+        return own or edge.digest or digest(edge.properties)
+
+    def _relationship(self, edge: Edge) -> Relationship:
+        """By its key, or else by its content. Among equal ones it makes no difference which."""
+        if key := edge.key:
+            found = [
+                each for each in self._between(edge) if same(each.properties.get(key), edge.properties[key])
+            ]
+        else:
+            found = self._equal(edge, self._expected_digest(edge))[:1]
+        if len(found) != 1:
+            why = "cannot be told from another relationship" if found else "has changed or is gone"
+            raise _DriftError(f"{self._name(edge)} {why}.")
+        return found[0]
+
+    def _name(self, element: int | Edge) -> str:
+        if isinstance(element, int):
+            return self._identities[element].name
+        return f"the relationship {self._name(element.start)} -{element.type}→ {self._name(element.end)}"
+
+
+def _restorable(properties: Properties) -> Properties:
+    for name, value in properties.items():
+        if tag_of(value) == "unsupported":
+            raise _DriftError(f"{name} holds a type of value that kgwork could not write back.")
+    return properties

@@ -1,0 +1,216 @@
+"""The journal: what a run has changed, with every before-image. One checksummed JSON record to a line."""
+
+import os
+import zlib
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal, TypeAlias
+
+import msgspec
+from msgspec import Struct
+
+from kgwork._errors import KgworkError
+from kgwork._files import require_version
+from kgwork._graph.changes import Change, CreateNode, DeleteNode, DeleteRelationship, UpdateRelationship
+from kgwork._graph.model import GraphInfo
+from kgwork._repair.plan import Identity, Kind
+
+JOURNAL_VERSION = 1
+
+Action: TypeAlias = Literal["apply", "undo"]
+
+
+class Entry(Struct, omit_defaults=True, gc=False):
+    """What became of one repair."""
+
+    repair: int
+    kind: Kind
+    subject: str
+    changes: list[Change] = msgspec.field(default_factory=list)  # as made
+    needs: list[int] = msgspec.field(default_factory=list)
+    stage: int = 0
+    skipped: str | None = None  # the reason
+    waiting: bool = False  # skipped only for a repair that it needs
+
+
+class Header(Struct, tag="header"):
+    version: int
+    id: str
+    graph: GraphInfo
+    naming: tuple[str, ...]
+
+
+class Batch(Struct, tag="batch"):
+    """On disk before its transaction commits. It counts once a `Settled` record says that it did."""
+
+    number: int
+    action: Action
+    entries: list[Entry]
+    nodes: dict[int, Identity]  # as the batch leaves them
+
+
+class Settled(Struct, tag="settled"):
+    number: int
+    committed: bool
+
+
+class Closed(Struct, tag="closed"):
+    action: Action
+    at: str
+
+
+Record: TypeAlias = Header | Batch | Settled | Closed
+
+
+class _Line(Struct):
+    crc32: int
+    record: msgspec.Raw
+
+
+_decode_line = msgspec.json.Decoder(_Line).decode
+_decode_record = msgspec.json.Decoder(Record).decode
+
+
+@dataclass
+class Effects:
+    """What the run has done to the graph so far. None of it is drift."""
+
+    applied: set[int] = field(default_factory=set)
+    deleted_nodes: set[int] = field(default_factory=set)
+    deleted_edges: set[int] = field(default_factory=set)
+    edge_digests: dict[int, str] = field(default_factory=dict)
+    skipped_stages: set[int] = field(default_factory=set)  # of the forget
+
+    def copy(self) -> "Effects":
+        return Effects(**{name: value.copy() for name, value in vars(self).items()})
+
+    def absorb(self, action: Action, entry: Entry) -> None:
+        if entry.skipped:
+            if entry.kind == "forget":
+                self.skipped_stages.add(entry.stage)
+            return
+        (self.applied.add if action == "apply" else self.applied.discard)(entry.repair)
+        for change in entry.changes:
+            if isinstance(change, DeleteNode):
+                self.deleted_nodes.add(change.node)
+            elif isinstance(change, CreateNode):
+                self.deleted_nodes.discard(change.node)
+            elif isinstance(change, DeleteRelationship) and change.edge.id is not None:
+                self.deleted_edges.add(change.edge.id)
+            elif isinstance(change, UpdateRelationship) and change.edge.id is not None and change.edge.digest:
+                self.edge_digests[change.edge.id] = change.edge.digest
+
+
+class Journal:
+    """Reading one changes nothing. Only the holder of the run's lock may append."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.header: Header | None = None
+        self.effects = Effects()
+        self.nodes: dict[int, Identity] = {}
+        self.latest: dict[Action, dict[int, Entry]] = {"apply": {}, "undo": {}}  # without their changes
+        self.unclosed: dict[Action, dict[int, Entry]] = {
+            "apply": {},
+            "undo": {},
+        }  # those since the last close
+        self.unsettled: Batch | None = None
+        self.last_number = 0
+        self.undoing = False
+        self.closed: Closed | None = None  # if that is the last record
+        self._applied_at: list[int] = []  # where each committed batch of the apply starts
+        self._unsettled_at = 0
+        self._size = 0
+        if path.exists():
+            self._load()
+
+    def append(self, record: Record) -> None:
+        body = msgspec.json.encode(record)
+        line = b'{"crc32":%d,"record":%b}\n' % (zlib.crc32(body), body)
+        with open(os.open(self.path, os.O_RDWR | os.O_CREAT, 0o600), "r+b") as file:
+            file.seek(self._size)
+            file.truncate()  # drops a torn last record
+            file.write(line)
+            file.flush()
+            os.fsync(file.fileno())
+        if self._size == 0 and os.name == "posix":
+            _sync_folder(self.path.parent)
+        self._take(record, len(line))
+
+    def applied_batches_last_first(self) -> Iterator[Batch]:
+        for position in self._applied_at[::-1]:
+            with self.path.open("rb") as file:
+                file.seek(position)
+                batch = _parse(file.readline())
+            if not isinstance(batch, Batch):
+                raise KgworkError(f"{self.path} changed while it was being read. Run the command again.")
+            yield batch
+
+    def _load(self) -> None:
+        with self.path.open("rb") as file:
+            for number, line in enumerate(file, 1):
+                record = _parse(line)
+                if record is None and not file.read(1):
+                    return  # torn by a kill or a full disk, so its transaction never committed
+                if record is None or not self._follows(record):
+                    raise KgworkError(f"{self.path} is damaged at line {number}. Restore it from a copy.")
+                if isinstance(record, Header):
+                    require_version(record.version, JOURNAL_VERSION, self.path)
+                self._take(record, len(line))
+
+    def _follows(self, record: Record) -> bool:
+        if isinstance(record, Header) or self.header is None:
+            return isinstance(record, Header) and self.header is None
+        if isinstance(record, Settled) or self.unsettled:
+            return (
+                isinstance(record, Settled)
+                and self.unsettled is not None
+                and record.number == self.last_number
+            )
+        return not isinstance(record, Batch) or record.number == self.last_number + 1
+
+    def _take(self, record: Record, size: int) -> None:
+        self.closed = None
+        match record:
+            case Header():
+                self.header = record
+            case Batch():
+                self.unsettled, self._unsettled_at, self.last_number = record, self._size, record.number
+            case Settled():
+                if record.committed and self.unsettled:
+                    self._count(self.unsettled)
+                self.unsettled = None
+            case Closed():
+                self.closed = record
+                self.unclosed[record.action] = {}
+        self._size += size
+
+    def _count(self, batch: Batch) -> None:
+        if batch.action == "apply":
+            self._applied_at.append(self._unsettled_at)
+        self.undoing |= batch.action == "undo"
+        self.nodes |= batch.nodes
+        for entry in batch.entries:
+            self.effects.absorb(batch.action, entry)
+            brief = msgspec.structs.replace(entry, changes=[])
+            self.latest[batch.action][entry.repair] = self.unclosed[batch.action][entry.repair] = brief
+
+
+def _parse(line: bytes) -> Record | None:
+    try:
+        framed = _decode_line(line)
+        intact = line.endswith(b"\n") and zlib.crc32(framed.record) == framed.crc32
+        record: Record | None = _decode_record(framed.record) if intact else None
+    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
+        return None
+    return record
+
+
+def _sync_folder(folder: Path) -> None:
+    """Without this, a power cut can lose a new file's name although its content was synced."""
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)

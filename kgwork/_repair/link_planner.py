@@ -1,0 +1,201 @@
+"""Plan the repairs of the `links` rules."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+
+from kgwork._audit.link_evidence import LinkEvidence
+from kgwork._audit.snapshot import rows
+from kgwork._graph.changes import Change, CreateRelationship, DeleteRelationship, Edge, UpdateNode
+from kgwork._graph.model import Lookup, Relationship
+from kgwork._graph.values import Key, Properties, digest
+from kgwork._provenance.attributes import prune_attribute
+from kgwork._provenance.references import Reference
+from kgwork._repair.draft import Draft, listing
+from kgwork._repair.link_fates import Fates, settle_forgetting
+from kgwork._repair.plan import Condition, Holds, Kind, Linked, Unprotected
+
+
+def plan_links(evidence: LinkEvidence, forgotten: set[int]) -> Draft:
+    planner = _Planner(evidence, forgotten)
+    planner.normalize()
+    planner.link()
+    if evidence.has_sources():
+        planner.delete()
+        planner.prune()
+    if forgotten:
+        planner.forget()
+    return planner.draft
+
+
+class _Planner:
+    def __init__(self, evidence: LinkEvidence, forgotten: set[int]) -> None:
+        self.evidence = evidence
+        self.snapshot = snapshot = evidence.snapshot
+        self.link_type = snapshot.profile.links[0].type
+        self.forgotten = forgotten
+        if forgotten:
+            self.fates = settle_forgetting(evidence, forgotten)
+        else:
+            self.fates = Fates(evidence, set(), pruning=evidence.has_sources())
+        self.touched = self.fates.touched() if forgotten else set()
+        self.readings = self.fates.readings
+
+        counts = {
+            entity: sum(len(entry.sources) + len(entry.mentions) for each in read.values() for entry in each)
+            for entity, read in evidence.attributes.items()
+        }
+        self.draft = Draft(snapshot, counts, {})
+
+        sourced = {node for pair in self.fates.surviving_links() for node in pair} | snapshot.protected
+        self.doomed = {
+            entity
+            for entity, reading in self.readings.items()
+            if entity in self.fates.going or not (entity in sourced or reading.held)
+        }
+        self.pruned = {
+            entity: self._pruned(entity)
+            for entity, reading in self.readings.items()
+            if reading.drop and entity not in self.doomed
+        }
+        self.linked = {(link.start, link.end) for link in evidence.links}
+        self.linked_by: dict[tuple[int, int], int] = {}  # the repair that will make the link
+        self.deleted_by: dict[int, int] = {}
+
+    def normalize(self) -> None:
+        going, names = self.fates.going, self.snapshot.names
+        moving: dict[tuple[int, int], list[Relationship]] = defaultdict(list)
+        for link in self.evidence.links:
+            documents = self.evidence.documents_of.get(link.end, [])
+            if (
+                link.start in self.readings
+                and len(documents) == 1
+                and going.isdisjoint([link.start, *documents])
+            ):
+                moving[link.start, documents[0]].append(link)
+        for (entity, document), links in moving.items():
+            changes: list[Change] = []
+            for link in links:
+                changes.append(DeleteRelationship(self.draft.edge(link)))
+                changes.append(CreateRelationship(Edge(None, entity, link.type, document, link.properties)))
+            chunks = listing(names[link.end] for link in links)
+            reason = f"Its {self.link_type} stops at {chunks}, and belongs on the document {names[document]}."
+            repair = self.draft.add(self._kind("normalize", entity), entity, reason, changes)
+            self.linked_by[entity, document] = repair.id
+
+    def link(self) -> None:
+        for entity, reading in self.readings.items():
+            if entity in self.snapshot.protected or entity in self.doomed:
+                continue
+            for target, (name, reference) in reading.cites.items():
+                if (entity, target) in self.linked or (entity, target) in self.linked_by:
+                    continue
+                states = [self.snapshot.properties[entity][name]]
+                if target not in reading.drawn and name in self.pruned.get(entity, {}):
+                    states.append(self.pruned[entity][name])
+                repair = self.draft.add(
+                    self._kind("link", entity),
+                    entity,
+                    f"It cites {reference.text} in {name}, and has no {self.link_type} to it.",
+                    [CreateRelationship(Edge(None, entity, self.link_type, target), unless="any")],
+                    conditions=[Unprotected(entity), Holds(entity, name, [digest(each) for each in states])],
+                )
+                self.linked_by[entity, target] = repair.id
+
+    def delete(self) -> None:
+        self.draft.prepare_deletions(self.doomed)
+        cited_by_protected = {
+            target: self.snapshot.names[entity]
+            for entity in self.snapshot.protected & set(self.readings)
+            for target in (*self.readings[entity].cites, *self.readings[entity].going)
+        }
+        for entity in sorted(self.doomed):
+            references = [reference for _, reference in self.evidence.references(entity)]
+            dead = [each.text for each in references if each.state == "dead"]
+            foreign = [each.text for each in references if each.state == "foreign"]
+            if entity in self.fates.going:
+                reason = "It rests on a forgotten document alone."
+            elif dead:
+                reason = f"It has no {self.link_type}, and what it cites is gone: {listing(dead)}."
+            else:
+                reason = f"It has no {self.link_type}, and cites nothing in this graph."
+            notes = []
+            if foreign:
+                which = "Some of its" if len(foreign) < len(references) else "All its"
+                notes.append(
+                    f"{which} references are foreign, and kgwork cannot check them: {listing(foreign)}."
+                )
+            if entity in cited_by_protected:
+                notes.append(f"The protected entity {cited_by_protected[entity]} cites it.")
+            kind: Kind = "forget" if entity in self.fates.going else "delete"
+            repair = self.draft.delete(
+                kind, entity, reason, conditions=self._still_dead(references), notes=notes
+            )
+            self.deleted_by[entity] = repair.id
+
+    def prune(self) -> None:
+        for entity, after in self.pruned.items():
+            reading = self.readings[entity]
+            dead = [each for each in reading.removed if self.fates.is_dead(each)]
+            conditions = [Unprotected(entity), *self._still_dead(dead)]
+            needs = [self.deleted_by[node] for node in sorted(reading.going) if node in self.deleted_by]
+            for target in sorted(reading.drawn):
+                if (entity, target) in self.linked:
+                    conditions.append(Linked(Edge(None, entity, self.link_type, target)))
+                else:
+                    needs.append(self.linked_by[entity, target])
+            before = {name: self.snapshot.properties[entity][name] for name in after}
+            gone = "forgotten or gone" if reading.going else "gone"
+            self.draft.add(
+                self._kind("prune", entity),
+                entity,
+                f"It cites what is {gone}: {listing(each.text for each in dead)}.",
+                [UpdateNode(entity, before, after)],
+                conditions=conditions,
+                needs=needs,
+                references=len(reading.removed),
+            )
+
+    def forget(self) -> None:
+        chunks = self.fates.going - self.forgotten - set(self.readings)
+        self.draft.forget(chunks, self.forgotten)
+        survivors = self.touched - self.doomed
+        for entity in sorted(survivors):
+            if entity in self.snapshot.protected:
+                why = "It is protected, so its attributes stay as they are."
+            elif self.readings[entity].held:
+                why = "It has a repeated key, an unreadable attribute or an unclear reference, which stay."
+            else:
+                why = "Another source supports it. Its name and plain properties stay as they are."
+            self.draft.leave(self.snapshot.names[entity], why)
+        facts = self.snapshot.facts
+        between = facts[facts["start"].isin(survivors) & facts["end"].isin(survivors)]
+        for _, start, end, name in rows(between, "start", "end", "type"):
+            why = f"This {name} fact has no source of its own, and both its ends stay."
+            self.draft.leave(self.snapshot.fact_name(start, end), why)
+
+    def _kind(self, kind: Kind, entity: int) -> Kind:
+        return "forget" if entity in self.touched else kind
+
+    def _pruned(self, entity: int) -> Properties:
+        properties = self.snapshot.properties[entity]
+        return {
+            name: prune_attribute(properties[name], drop, self.evidence.resolver, self.fates.is_dead)
+            for name, drop in self.readings[entity].drop.items()
+        }
+
+    def _still_dead(self, references: Iterable[Reference]) -> list[Condition]:
+        keys: dict[str, list[Key]] = defaultdict(list)
+        for reference in references:
+            keys[reference.role] += reference.revived_by
+            keys[reference.role] += [int(key) for key in reference.revived_by if _reads_as_integer(key)]
+        return [
+            condition
+            for role, spec in self.snapshot.profile.nodes.items()
+            for condition in self.draft.missing(
+                (Lookup(label, name) for label in spec.labels for name in spec.key), keys[role]
+            )
+        ]
+
+
+def _reads_as_integer(key: str) -> bool:
+    return key.isascii() and key.isdigit() and len(key) < 19 and str(int(key)) == key

@@ -1,0 +1,123 @@
+"""The plan: repairs, what must hold for each, and how to find the nodes that they name."""
+
+from collections.abc import Iterable, Iterator
+from typing import Literal, TypeAlias, get_args
+
+from msgspec import Struct, field
+
+from kgwork._graph.changes import Change, Edge, NodeChange
+from kgwork._graph.model import GraphInfo, Lookup
+from kgwork._graph.values import Key
+from kgwork._provenance.profile import Selector
+
+PLAN_VERSION = 1
+
+Kind: TypeAlias = Literal["normalize", "link", "prune", "delete", "forget"]
+KINDS: tuple[Kind, ...] = get_args(Kind)
+
+
+class _Stored(Struct, omit_defaults=True, gc=False):
+    pass
+
+
+class Missing(_Stored, tag="missing"):
+    """What was dead is still dead: nothing has one of these keys."""
+
+    lookup: int  # its place in the plan's `lookups`
+    keys: tuple[Key, ...]
+
+
+class Present(_Stored, tag="present"):
+    node: int
+
+
+class Unprotected(_Stored, tag="unprotected"):
+    node: int
+
+
+class Holds(_Stored, tag="holds"):
+    """A property that the repair read is as it was, or as this plan's own prune leaves it."""
+
+    element: int | Edge
+    property: str
+    digests: list[str]
+
+
+class Linked(_Stored, tag="linked"):
+    edge: Edge
+
+
+Condition: TypeAlias = Missing | Present | Unprotected | Holds | Linked
+
+
+class Repair(_Stored):
+    id: int
+    kind: Kind
+    subject: str
+    reason: str
+    changes: list[Change]
+    conditions: list[Condition] = field(default_factory=list)
+    needs: list[int] = field(default_factory=list)  # repairs that must have been applied
+    stage: int = 0  # in a forget: it waits for every step of an earlier stage
+    notes: list[str] = field(default_factory=list)
+    unconfirmed: bool = False
+    kilobytes: int = 0  # about how much it deletes, to bound a batch
+    # What it removes, for the guard against mass deletion.
+    tenant: str = ""
+    entities: int = 0
+    references: int = 0
+    facts: dict[int, int] = field(default_factory=dict)  # with the references on each
+
+
+class Identity(_Stored):
+    """How to find a node again. With a signature, the key need not be unique and only narrows the search."""
+
+    name: str
+    hint: int
+    label: str | None = None
+    property: str | None = None
+    key: Key | None = None
+    signature: str | None = None  # a hash of its content and neighbours
+
+    def lookup(self) -> Lookup | None:
+        return None if self.property is None else Lookup(self.label, self.property)
+
+
+class Totals(Struct):
+    entities: int = 0
+    facts: int = 0
+    references: int = 0
+
+
+class Plan(Struct):
+    version: int
+    graph: GraphInfo
+    profile: str
+    protect: tuple[Selector, ...]
+    naming: tuple[str, ...]  # the properties by which a signature knows a neighbour
+    totals: dict[str, Totals]  # by tenant
+    lookups: list[Lookup]
+    nodes: dict[int, Identity]
+    repairs: list[Repair]  # in the order of application
+
+
+def edges_named(repair: Repair) -> Iterator[Edge]:
+    for part in (*repair.changes, *repair.conditions):
+        if isinstance(part, Holds):
+            if isinstance(part.element, Edge):
+                yield part.element
+        elif not isinstance(part, NodeChange | Missing | Present | Unprotected):
+            yield part.edge
+
+
+def nodes_named(repairs: Iterable[Repair]) -> set[int]:
+    named = set()
+    for repair in repairs:
+        for part in (*repair.changes, *repair.conditions):
+            if isinstance(part, NodeChange | Present | Unprotected):
+                named.add(part.node)
+            elif isinstance(part, Holds) and isinstance(part.element, int):
+                named.add(part.element)
+        for edge in edges_named(repair):
+            named.update((edge.start, edge.end))
+    return named

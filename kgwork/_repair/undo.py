@@ -1,0 +1,41 @@
+"""Take back what a run applied, last first. It needs the journal alone."""
+
+from collections import defaultdict
+
+from kgwork._graph.changes import inverse
+from kgwork._graph.store import Store
+from kgwork._progress import progress
+from kgwork._repair.batch import Context
+from kgwork._repair.journal import Entry, Journal
+from kgwork._repair.plan import Repair
+from kgwork._repair.writer import Writer, require_graph
+
+
+def undo_journal(store: Store, journal: Journal) -> list[Entry]:
+    if journal.header is None:
+        return []
+    require_graph(journal.header.graph, store.info())
+    writer = Writer(store, journal, journal.header, "undo")
+    applied = set(journal.effects.applied)
+    dependants = defaultdict(list)
+    for entry in journal.latest["apply"].values():
+        for needed in entry.needs:
+            dependants[needed].append(entry.repair)
+
+    context = Context("undo", journal.nodes, journal.header.naming)
+    if applied:
+        writer.open(journal.last_number, {identity.lookup() for identity in journal.nodes.values()})
+    with progress("Undoing", len(applied), "repairs") as bar:
+        for batch in journal.applied_batches_last_first():
+            entries = [entry for entry in batch.entries if entry.repair in applied and not entry.skipped]
+            if entries:
+                writer.commit(
+                    [_reversal(entry, dependants[entry.repair]) for entry in entries[::-1]], context
+                )
+                bar.update(len(entries))
+    return writer.close()
+
+
+def _reversal(entry: Entry, dependants: list[int]) -> Repair:
+    changes = [inverse(change) for change in entry.changes[::-1]]
+    return Repair(entry.repair, entry.kind, entry.subject, "", changes, needs=dependants)

@@ -1,0 +1,126 @@
+"""Commit batches so that the graph and the journal agree, whenever the process dies.
+
+Each batch writes its number to a mark in the graph, in its own transaction. If the journal does not say
+whether its last batch committed, the mark does.
+"""
+
+import uuid
+from collections.abc import Collection, Iterable, Iterator, Sequence
+
+from kgwork._errors import KgworkError
+from kgwork._files import now
+from kgwork._graph.model import GraphInfo, Lookup
+from kgwork._graph.store import Store, WriteRejectedError
+from kgwork._repair.batch import BatchRun, Context
+from kgwork._repair.journal import JOURNAL_VERSION, Action, Batch, Closed, Entry, Header, Journal, Settled
+from kgwork._repair.plan import Repair
+
+BATCH_SIZE = 5_000
+_KILOBYTES_PER_CHANGE = 2
+_TRIES = 3
+# With fewer batches, scanning for the keys of each costs less than building an index.
+_BATCHES_WORTH_AN_INDEX = 12
+
+
+def in_batches(repairs: Iterable[Repair], size: int) -> Iterator[list[Repair]]:
+    """At most `size` changes to a batch, and fewer if they are bulky. A repair is never split."""
+    batch: list[Repair] = []
+    load = 0
+    for repair in repairs:
+        weight = max(len(repair.changes), repair.kilobytes // _KILOBYTES_PER_CHANGE)
+        if batch and load + weight > size:
+            yield batch
+            batch, load = [], 0
+        batch.append(repair)
+        load += weight
+    if batch:
+        yield batch
+
+
+def require_graph(expected: GraphInfo, found: GraphInfo) -> None:
+    if found.id != expected.id:
+        raise KgworkError(
+            f"This run belongs to another graph: the one that was at {expected.location} at the audit. "
+            "Name that graph, or audit this one."
+        )
+
+
+def start_journal(journal: Journal, graph: GraphInfo, naming: tuple[str, ...]) -> Header:
+    header = Header(JOURNAL_VERSION, uuid.uuid4().hex, graph, naming)
+    journal.append(header)
+    return header
+
+
+class Writer:
+    def __init__(self, store: Store, journal: Journal, header: Header, action: Action) -> None:
+        self._store = store
+        self._journal = journal
+        self._action = action
+        self._name = f"kgwork_{header.id}"
+        self._settle()
+
+    def open(self, batches: int, lookups: Collection[Lookup | None]) -> None:
+        # The mark exists before any batch, so that `_settle` can wait on its lock for one in flight.
+        with self._store.write() as transaction:
+            transaction.set_mark(self._name, self._journal.last_number)
+        if batches >= _BATCHES_WORTH_AN_INDEX:
+            self._store.create_indexes(self._name, set(filter(None, lookups)))
+
+    def commit(self, repairs: Sequence[Repair], context: Context) -> None:
+        """If the store rejects a batch, halve it until the repair that is to blame stands alone."""
+        for _ in range(_TRIES if len(repairs) == 1 else 1):
+            try:
+                return self._commit(repairs, context)
+            except WriteRejectedError as error:
+                reason = str(error)
+                self._settle()
+        if len(repairs) == 1:
+            return self.skip(repairs, reason)
+        self.commit(repairs[: len(repairs) // 2], context)
+        return self.commit(repairs[len(repairs) // 2 :], context)
+
+    def skip(self, repairs: Sequence[Repair], reason: str) -> None:
+        entries = [
+            Entry(each.id, each.kind, each.subject, stage=each.stage, skipped=reason) for each in repairs
+        ]
+        number = self._journal.last_number + 1
+        self._journal.append(Batch(number, self._action, entries, {}))
+        self._journal.append(Settled(number, committed=True))
+
+    def close(self) -> list[Entry]:
+        """Leave nothing in the graph. Returns what was done since the last close, kills included."""
+        entries = list(self._journal.unclosed[self._action].values())
+        self._store.drop_indexes(self._name)
+        with self._store.write() as transaction:
+            transaction.set_mark(self._name, None)
+        if entries or not self._journal.closed:
+            self._journal.append(Closed(self._action, now()))
+        return entries
+
+    def _commit(self, repairs: Sequence[Repair], context: Context) -> None:
+        number = self._journal.last_number + 1
+        with self._store.write() as transaction:
+            transaction.set_mark(self._name, number)
+            run = BatchRun(transaction, repairs, context, self._journal.effects)
+            entries = run.check()
+            self._journal.append(Batch(number, self._action, entries, run.write()))
+        self._journal.append(Settled(number, committed=True))
+
+    def _settle(self) -> None:
+        journal = self._journal
+        with self._store.write() as transaction:
+            mark = transaction.mark(self._name)
+        if mark is not None and mark > journal.last_number:
+            raise KgworkError(
+                f"{journal.path} is older than the graph. Use the copy of the run that was applied."
+            )
+        if journal.unsettled is None:
+            return
+        if mark is None and self._action == "apply":
+            raise KgworkError(
+                "The graph has no trace of this run's interrupted apply, so it is a copy or was restored. "
+                "Name the graph that it was applied to, or audit this one."
+            )
+        # With no mark to ask, undo takes the batch as made: its checks skip whatever was not.
+        made = journal.unsettled.action == "apply" if mark is None else mark == journal.unsettled.number
+        journal.append(Settled(journal.unsettled.number, committed=made))

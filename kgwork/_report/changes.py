@@ -1,0 +1,78 @@
+"""Changes as a reviewer reads them: each as a before and an after."""
+
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
+
+import msgspec
+
+from kgwork._formats.apoc import exported
+from kgwork._graph.changes import (
+    Change,
+    CreateNode,
+    CreateRelationship,
+    DeleteNode,
+    DeleteRelationship,
+    Edge,
+    UpdateNode,
+)
+from kgwork._graph.values import Properties, Value
+from kgwork._repair.plan import Identity
+
+
+class Shown(NamedTuple):
+    action: str  # create, delete or update
+    element: str  # node or relationship
+    name: str
+    property: str | None
+    before: Value
+    after: Value
+
+
+def show(change: Change, nodes: Mapping[int, Identity]) -> Iterator[Shown]:
+    match change:
+        case CreateNode():
+            yield Shown("create", "node", _node_name(change, nodes), None, None, change.properties)
+        case DeleteNode():
+            yield Shown("delete", "node", _node_name(change, nodes), None, change.properties, None)
+        case CreateRelationship(edge=edge):
+            yield Shown("create", "relationship", _edge_name(edge, nodes), None, None, edge.properties)
+        case DeleteRelationship(edge=edge):
+            yield Shown("delete", "relationship", _edge_name(edge, nodes), None, edge.properties, None)
+        case UpdateNode():
+            for name, before in change.before.items():
+                yield Shown("update", "node", nodes[change.node].name, name, before, change.after[name])
+        case _:
+            for name, before in change.before.items():
+                yield Shown(
+                    "update", "relationship", _edge_name(change.edge, nodes), name, before, change.after[name]
+                )
+
+
+def as_text(value: Value) -> str:
+    plain = exported(value)
+    return plain if isinstance(plain, str) else msgspec.json.encode(plain).decode()
+
+
+def as_items(value: Value) -> list[str]:
+    """The items of a list, or of a JSON array in a string, so that the changed ones can be marked."""
+    if value is None:
+        return []
+    if isinstance(value, list):
+        return [as_text(item) for item in value]
+    try:
+        return [bytes(item).decode() for item in msgspec.json.decode(as_text(value), type=list[msgspec.Raw])]
+    except msgspec.DecodeError:
+        return [as_text(value)]
+
+
+def visible(properties: Properties) -> list[tuple[str, str]]:
+    """Without the row number that an import adds."""
+    return [(name, as_text(value)) for name, value in properties.items() if name != "__row__"]
+
+
+def _node_name(change: CreateNode | DeleteNode, nodes: Mapping[int, Identity]) -> str:
+    return f"{nodes[change.node].name} ({', '.join(change.labels) or 'no label'})"
+
+
+def _edge_name(edge: Edge, nodes: Mapping[int, Identity]) -> str:
+    return f"{nodes[edge.start].name} —{edge.type}→ {nodes[edge.end].name}"

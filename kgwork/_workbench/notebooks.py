@@ -1,0 +1,72 @@
+"""Run the shipped notebooks through papermill."""
+
+import itertools
+import logging
+import os
+import sys
+from pathlib import Path
+from typing import Any
+
+from kgwork._errors import KgworkError
+from kgwork._progress import MODE_VARIABLE
+
+_PACKAGE = Path(__file__).resolve().parent.parent
+# A wheel carries the notebooks inside the package. A checkout keeps them beside it.
+NOTEBOOKS = next(path for path in (_PACKAGE / "_notebooks", _PACKAGE.parent / "notebooks") if path.is_dir())
+
+
+def run_notebook(name: str, folder: Path, **parameters: Any) -> None:
+    """Execute a notebook, and leave it in the run's folder with its outputs."""
+    import papermill  # slow to import, and --no-report does without it
+    from jupyter_client.kernelspec import KernelSpecManager
+    from jupyter_client.manager import AsyncKernelManager
+
+    class ThisPython(AsyncKernelManager):
+        """Ignores the installed kernels, which may belong to another environment."""
+
+        def __init__(self, **options: Any) -> None:
+            super().__init__(kernel_spec_manager=KernelSpecManager(kernel_dirs=[]), **options)
+
+    output = _unused_name(folder, name)
+    os.environ[MODE_VARIABLE] = "text" if sys.stderr.isatty() else "off"
+    logging.getLogger("papermill").setLevel(logging.ERROR)
+    try:
+        papermill.execute_notebook(
+            _literally(NOTEBOOKS / f"{name}.ipynb"),
+            _literally(output),
+            parameters,
+            kernel_name="python3",
+            kernel_manager_class=ThisPython,
+            extra_arguments=["--IPKernelApp.log_level=ERROR"],
+            progress_bar=False,
+            stderr_file=sys.stderr,
+        )
+    except papermill.PapermillExecutionError as error:
+        if error.ename == KgworkError.__name__:
+            raise KgworkError(error.evalue) from error
+        raise KgworkError(
+            f"The {name} notebook failed: {error.ename}: {error.evalue}\nSee {output}."
+        ) from error
+    except RuntimeError as error:
+        raise KgworkError(
+            f"The {name} notebook's kernel stopped ({error}). Run the command again."
+        ) from error
+    finally:
+        del os.environ[MODE_VARIABLE]
+
+
+def _unused_name(folder: Path, name: str) -> Path:
+    """A second apply must not overwrite the record of the first."""
+    for attempt in itertools.count(1):
+        path = folder / (f"{name}.ipynb" if attempt == 1 else f"{name}-{attempt}.ipynb")
+        try:
+            path.touch(mode=0o600, exist_ok=False)
+            break
+        except FileExistsError:
+            continue
+    return path
+
+
+def _literally(path: Path) -> str:
+    """papermill passes a path through `str.format`."""
+    return str(path.resolve()).replace("{", "{{").replace("}", "}}")
