@@ -18,7 +18,7 @@ from devtools import neo4j_server
 from kgwork._formats.load import load
 from kgwork._graph.connect import open_store
 
-WARM_UP = 1_000
+WARM_UP = 10_000  # Neo4j needs this many to compile the loop's queries fully
 
 # Linux gives a child at least the peak memory of its parent, so a small process starts the command.
 MEASURE = """import resource, subprocess, sys
@@ -81,7 +81,7 @@ def fill(graph: str, entities: int) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--entities", type=int, default=100_000)
-    parser.add_argument("--sample", type=int, default=3_000)
+    parser.add_argument("--sample", type=int, default=5_000)
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch, neo4j_server.running(heap="2g") as server:
         os.chdir(scratch)  # away from any .env or kgwork.toml

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 from kgwork._api import folder
 from kgwork._api.arguments import as_texts, require_flags, require_paths
+from kgwork._api.collector import collecting_rarely
 from kgwork._api.folder import StrPath
 from kgwork._api.run import Run
 from kgwork._api.settings import read_settings
@@ -19,6 +20,7 @@ from kgwork._repair.summary import summarize
 
 
 @plain_os_errors()
+@collecting_rarely()
 def audit(
     graph: StrPath | None = None,
     *,

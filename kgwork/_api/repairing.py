@@ -8,6 +8,7 @@ import pandas as pd
 
 from kgwork._api import folder
 from kgwork._api.arguments import as_texts, require_flags, require_paths
+from kgwork._api.collector import collecting_rarely
 from kgwork._api.folder import StrPath
 from kgwork._api.settings import read_settings
 from kgwork._errors import KgworkError
@@ -22,6 +23,7 @@ from kgwork._report.frames import outcomes_frame, repairs_frame
 
 
 @plain_os_errors()
+@collecting_rarely()
 def approve(
     run: StrPath,
     *,
@@ -60,6 +62,7 @@ def approve(
 
 
 @plain_os_errors()
+@collecting_rarely()
 def apply(
     run: StrPath, graph: StrPath | None = None, *, allow_mass_delete: bool = False, report: bool = True
 ) -> pd.DataFrame:
@@ -94,6 +97,7 @@ def apply(
 
 
 @plain_os_errors()
+@collecting_rarely()
 def undo(run: StrPath, graph: StrPath | None = None, *, report: bool = True) -> pd.DataFrame:
     """Take back what a run applied. Calling it again retries whatever was skipped.
 

@@ -12,7 +12,7 @@ from kgwork._provenance.profile import Citation
 def check_links(evidence: LinkEvidence) -> Iterator[Finding]:
     snapshot = evidence.snapshot
     names = snapshot.names
-    linked = {(link.start, link.end) for link in evidence.links}
+    linked = set(evidence.linked)
     sourced = {node for pair in linked for node in pair}
     for link in evidence.links:
         if link.start in evidence.attributes and link.end in evidence.documents_of:
@@ -21,7 +21,7 @@ def check_links(evidence: LinkEvidence) -> Iterator[Finding]:
             outlook = "" if documents else ", whose document is missing"
             yield Finding("links_to_chunks", names[link.start], f"linked to {names[link.end]}{outlook}")
 
-    for entity in evidence.attributes:
+    for entity in sorted(evidence.attributes.keys() - evidence.in_order):
         protected = entity in snapshot.protected
         unlinked = {}
         for name, reference in evidence.references(entity):

@@ -20,6 +20,8 @@ class LinkEvidence:
     unreadable: dict[int, list[str]]
     documents_of: dict[int, list[int]]  # of every chunk
     links: list[Relationship]
+    linked: set[tuple[int, int]]  # their (start, end)
+    in_order: set[int]  # entities that are linked to all that they cite, and so can be passed over
 
     def references(self, entity: int) -> Iterator[tuple[str, Reference]]:
         for name, entries in self.attributes[entity].items():
@@ -59,7 +61,20 @@ def read_link_evidence(snapshot: Snapshot) -> LinkEvidence:
     }
     relationships = snapshot.relationships
     links = relationships_of(relationships[relationships["type"] == profile.links[0].type])
-    return LinkEvidence(snapshot, resolver, targets, attributes, unreadable, documents_of, links)
+    linked = {(link.start, link.end) for link in links}
+    only = {name: nodes[0] for name, nodes in targets.items() if len(nodes) == 1}
+    out_of_order = {
+        entity
+        for entity, read in attributes.items()
+        for entries in read.values()
+        for entry in entries
+        for each in entry.references()
+        if each.state != "live" or (entity, only.get((each.role, each.key))) not in linked
+    }
+    in_order = attributes.keys() - out_of_order - unreadable.keys()
+    return LinkEvidence(
+        snapshot, resolver, targets, attributes, unreadable, documents_of, links, linked, in_order
+    )
 
 
 def _targets(snapshot: Snapshot) -> dict[tuple[str, str], list[int]]:

@@ -133,6 +133,7 @@ def _node_frame(nodes: list[Node], profile: Profile, protect: Sequence[Selector]
         return next((role for role, spec in profile.nodes.items() if set(spec.labels) & set(labels)), None)
 
     roles = [role_of(node.labels) for node in nodes]
+    protected = {node.id for each in protect for node in nodes if each.matches(node.labels, node.properties)}
     keys, names = [], []
     for node, role in zip(nodes, roles, strict=True):
         key = first_key(node.properties, profile.nodes[role].key) if role else None
@@ -146,7 +147,7 @@ def _node_frame(nodes: list[Node], profile: Profile, protect: Sequence[Selector]
         "key": keys,
         "name": names,
         "tenant": [str(node.properties.get(profile.tenant or "", "")) for node in nodes],
-        "protected": [any(each.matches(node.labels, node.properties) for each in protect) for node in nodes],
+        "protected": [node.id in protected for node in nodes],
     }
     frame = _frame([node.id for node in nodes], columns, protected=bool)
     return frame.assign(repeated=frame["key"].notna() & frame.duplicated(["role", "key"], keep=False))

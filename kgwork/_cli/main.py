@@ -1,7 +1,6 @@
 """The command line's grammar, and its exit statuses."""
 
 import argparse
-import gc
 import logging
 import sys
 import warnings
@@ -96,7 +95,6 @@ def main(arguments: Sequence[str] | None = None) -> int:
     options = vars(build_parser().parse_args(arguments))
     function: Callable[..., int] = options.pop("function")
     logging.getLogger("neo4j").setLevel(logging.CRITICAL)  # its failures arrive as errors, in plain words
-    gc.set_threshold(100_000)  # an audit makes millions of objects, and hardly any garbage
     try:
         with warnings.catch_warnings(), plain_os_errors():
             warnings.showwarning = lambda message, *_, **__: print(f"kgwork: {message}", file=sys.stderr)

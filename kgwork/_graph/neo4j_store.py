@@ -9,7 +9,7 @@ from neo4j import exceptions
 from kgwork._errors import KgworkError
 from kgwork._graph.model import GraphInfo, Lookup
 from kgwork._graph.neo4j_queries import MARK_LABEL, Neo4jTransaction, pattern, quoted
-from kgwork._graph.store import WriteRejectedError
+from kgwork._graph.store import TooLargeToIndexError, WriteRejectedError
 from kgwork._graph.values import digest
 
 _OLDEST_SERVER = (5, 26)  # for labels and types given as parameters
@@ -136,6 +136,8 @@ class Neo4jStore:
             )
         code = (error.code or "").rpartition(".")[2]
         message = " ".join((error.message or code).split())
+        if "too large to index" in message:  # it has no code of its own
+            return TooLargeToIndexError(f"Neo4j rejected the transaction: {message[:200]}")
         if code in _REJECTIONS:
             return WriteRejectedError(f"Neo4j rejected the transaction: {message}")
         if code == "AuthenticationRateLimit":

@@ -55,6 +55,8 @@ WRITE_CLAUSE = f"""SET x += row.plain
 
 
 def from_pairs(pairs: list[list[Any]]) -> Properties:
+    if not pairs:  # as for most relationships
+        return {}
     # A value is null if another writer removed the property while it was being read.
     return {name: value if type(value) is str else _read(value) for name, value in pairs if value is not None}
 

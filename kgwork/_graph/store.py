@@ -16,6 +16,10 @@ class WriteRejectedError(KgworkError):
     """The store rolled a transaction back for what it held: a constraint, a deadlock or its size."""
 
 
+class TooLargeToIndexError(WriteRejectedError):
+    """A value cannot be written while its property is indexed."""
+
+
 class Transaction(Protocol):
     """A write transaction locks each node and relationship before it reads it."""
 

@@ -92,6 +92,8 @@ class Resolver:
         whole = self._whole_token(text, start, token)
         judged_until = whole.end if whole.state == "live" else start
         rest = text[judged_until : start + len(token)]
+        if not rest:
+            return [whole]
         # People also join references with spaces or semicolons. Such a token cannot be dropped whole.
         inner = [each for each in self.in_text(rest) if each.start + judged_until > start]
         inner += [

@@ -30,7 +30,11 @@ class Fates:
         self.evidence = evidence
         self.going = going
         self._pruning = pruning
-        self.readings = {entity: self._read(entity) for entity in evidence.attributes}
+        passed_over = set() if going else evidence.in_order - evidence.snapshot.repeated
+        nothing = Reading()
+        self.readings = {
+            each: nothing if each in passed_over else self._read(each) for each in evidence.attributes
+        }
 
     def is_going(self, reference: Reference) -> bool:
         return (
@@ -42,9 +46,9 @@ class Fates:
 
     def surviving_links(self) -> set[tuple[int, int]]:
         """As (start, end), once the plan is applied."""
-        pairs = {(link.start, link.end) for link in self.evidence.links}
+        pairs = set(self.evidence.linked)
         for entity, reading in self.readings.items():
-            if entity not in self.evidence.snapshot.protected:
+            if reading.cites and entity not in self.evidence.snapshot.protected:
                 pairs.update((entity, target) for target in reading.cites)
         if self.going:
             return {pair for pair in pairs if self.going.isdisjoint(pair)}
@@ -54,7 +58,7 @@ class Fates:
         """The entities that cite, or are linked to, what is going, and those that its entries cite."""
         touched = {entity for entity, reading in self.readings.items() if reading.going}
         touched.update(target for reading in self.readings.values() for target in reading.forgone)
-        pairs = [(link.start, link.end) for link in self.evidence.links]
+        pairs = list(self.evidence.linked)
         pairs += [
             (entity, target) for entity in self.going & set(self.readings) for target in self._cited(entity)
         ]

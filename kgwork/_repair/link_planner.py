@@ -57,7 +57,6 @@ class _Planner:
             for entity, reading in self.readings.items()
             if reading.drop and entity not in self.doomed
         }
-        self.linked = {(link.start, link.end) for link in evidence.links}
         self.linked_by: dict[tuple[int, int], int] = {}  # the repair that will make the link
         self.deleted_by: dict[int, int] = {}
 
@@ -87,7 +86,7 @@ class _Planner:
             if entity in self.snapshot.protected or entity in self.doomed:
                 continue
             for target, (name, reference) in reading.cites.items():
-                if (entity, target) in self.linked or (entity, target) in self.linked_by:
+                if (entity, target) in self.evidence.linked or (entity, target) in self.linked_by:
                     continue
                 states = [self.snapshot.properties[entity][name]]
                 if target not in reading.drawn and name in self.pruned.get(entity, {}):
@@ -139,7 +138,7 @@ class _Planner:
             conditions = [Unprotected(entity), *self._still_dead(dead)]
             needs = [self.deleted_by[node] for node in sorted(reading.going) if node in self.deleted_by]
             for target in sorted(reading.drawn):
-                if (entity, target) in self.linked:
+                if (entity, target) in self.evidence.linked:
                     conditions.append(Linked(Edge(None, entity, self.link_type, target)))
                 else:
                     needs.append(self.linked_by[entity, target])

@@ -10,7 +10,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from kgwork._errors import KgworkError
 from kgwork._files import now
 from kgwork._graph.model import GraphInfo, Lookup
-from kgwork._graph.store import Store, WriteRejectedError
+from kgwork._graph.store import Store, TooLargeToIndexError, WriteRejectedError
 from kgwork._repair.batch import BatchRun, Context
 from kgwork._repair.journal import JOURNAL_VERSION, Action, Batch, Closed, Entry, Header, Journal, Settled
 from kgwork._repair.plan import Repair
@@ -74,6 +74,8 @@ class Writer:
             except WriteRejectedError as error:
                 reason = str(error)
                 self._settle()
+                if isinstance(error, TooLargeToIndexError):  # the index may be our own
+                    self._store.drop_indexes(self._name)
         if len(repairs) == 1:
             return self.skip(repairs, reason)
         self.commit(repairs[: len(repairs) // 2], context)

@@ -1,0 +1,162 @@
+"""Build small graphs, edit them as another writer would, and read them back without their element ids."""
+
+import hashlib
+import json
+from collections import Counter
+from pathlib import Path
+
+import kgwork
+from kgwork._graph.connect import open_store
+from kgwork._graph.model import Node, Relationship
+
+
+def attribute(*entries):
+    """Each entry is a source_id, or (value, source_id)."""
+    pairs = [entry if isinstance(entry, tuple) else ("text", entry) for entry in entries]
+    return json.dumps([{"value": value, "source_id": source} for value, source in pairs])
+
+
+def node(labels, key=None, **properties):
+    return tuple(sorted(labels.split(":"))), ({} if key is None else {"id": key}) | properties
+
+
+def document(key, **properties):
+    return node("Document", key, **properties)
+
+
+def entity(key, *entries, labels="Entity", **properties):
+    return node(labels, key, **({"[a]": attribute(*entries)} if entries else {}), **properties)
+
+
+def sha(name):
+    return hashlib.sha512(name.encode()).hexdigest()
+
+
+def chunk(name, *documents, **properties):
+    return node("__Chunk__", sha(name), tag=name, document_ids=list(documents), **properties)
+
+
+def titled(title, *chunks, **properties):
+    return node(
+        "__Entity__", sha(title)[:32], title=title, text_unit_ids=list(map(sha, chunks)), **properties
+    )
+
+
+def related(start, end, *chunks):
+    return start, "RELATED", end, {"id": sha(start + end)[:32], "text_unit_ids": list(map(sha, chunks))}
+
+
+def handle(properties):
+    """What tests call a node."""
+    return next(properties[name] for name in ("tag", "title", "id", "name") if name in properties)
+
+
+def read(graph):
+    with open_store(graph) as store, store.read() as transaction:
+        pages = list(transaction.scan(None, None))
+    return [n for page in pages for n in page.nodes], [r for page in pages for r in page.relationships]
+
+
+def ids(graph):
+    return {handle(each.properties): each.id for each in read(graph)[0]}
+
+
+def add(graph, nodes=(), relationships=()):
+    """A relationship is (start, type, end) or (start, type, end, properties)."""
+    known = ids(graph)
+    with open_store(graph) as store, store.write() as transaction:
+        created = transaction.create_nodes([Node(0, *each) for each in nodes])
+        known |= {handle(properties): new for (_, properties), new in zip(nodes, created, strict=True)}
+        transaction.create_relationships(
+            [
+                Relationship(0, name, known[a], known[b], dict(*values))
+                for a, name, b, *values in relationships
+            ]
+        )
+
+
+def edit(graph, name, **edits):
+    target = ids(graph)[name]
+    with open_store(graph) as store, store.write() as transaction:
+        transaction.update_nodes({target: edits})
+
+
+def remove(graph, *names):
+    targets = [each.id for each in read(graph)[0] if handle(each.properties) in names]
+    with open_store(graph) as store, store.write() as transaction:
+        transaction.delete_relationships([each.id for each in transaction.relationships_at(targets)])
+        transaction.delete_nodes(targets)
+
+
+def renumber(graph):
+    """The same graph under other element ids, as after a dump and a restore."""
+    nodes, relationships = read(graph)
+    with open_store(graph) as store, store.write() as transaction:
+        transaction.delete_relationships([each.id for each in relationships])
+        transaction.delete_nodes([each.id for each in nodes])
+        new = dict(zip([each.id for each in nodes[::-1]], transaction.create_nodes(nodes[::-1]), strict=True))
+        transaction.create_relationships(
+            [Relationship(0, r.type, new[r.start], new[r.end], r.properties) for r in relationships[::-1]]
+        )
+
+
+def content(graph):
+    """Every label, property, value type and relationship."""
+    nodes, relationships = read(graph)
+    text = {each.id: json.dumps([each.labels, each.properties], sort_keys=True) for each in nodes}
+    edges = [
+        (text[r.start], r.type, json.dumps(r.properties, sort_keys=True), text[r.end]) for r in relationships
+    ]
+    return Counter([*text.values(), *edges])
+
+
+def properties(graph):
+    return {handle(each.properties): each.properties for each in read(graph)[0]}
+
+
+def edges(graph):
+    nodes, relationships = read(graph)
+    names = {each.id: handle(each.properties) for each in nodes}
+    return sorted(((names[each.start], each.type, names[each.end]) for each in relationships), key=str)
+
+
+def audit(graph, **options):
+    return kgwork.audit(graph, report=False, **options)
+
+
+def planned(run):
+    return sorted(run.repairs()[["kind", "subject"]].itertuples(index=False, name=None))
+
+
+def found(run, check):
+    findings = run.findings()
+    return sorted(findings.loc[findings["check"] == check, "subject"])
+
+
+def approved(graph, **options):
+    run = audit(graph, **options)
+    kgwork.approve(run, all=True, reviewer="test")
+    return run
+
+
+def apply(run, graph):
+    return kgwork.apply(run, graph, allow_mass_delete=True, report=False)
+
+
+def undo(run, graph):
+    return kgwork.undo(run, graph, report=False)
+
+
+def skipped(outcomes):
+    rows = outcomes[outcomes["outcome"] == "skipped"]
+    return dict(zip(rows["subject"], rows["reason"], strict=True))
+
+
+def repair(graph, **options):
+    run = approved(graph, **options)
+    assert skipped(apply(run, graph)) == {}
+    return run
+
+
+def settings(text):
+    Path("kgwork.toml").write_text(text)

@@ -1,0 +1,161 @@
+"""The graph changes between audit and apply, or between apply and undo. Nothing may be lost."""
+
+import pytest
+
+import kgwork
+from tests.graphs import (
+    add,
+    apply,
+    approved,
+    attribute,
+    chunk,
+    content,
+    document,
+    edges,
+    edit,
+    entity,
+    node,
+    properties,
+    related,
+    remove,
+    repair,
+    settings,
+    skipped,
+    titled,
+    undo,
+)
+
+D1, GONE = "doc://docid-1", "doc://docid-9"
+
+
+@pytest.fixture(autouse=True)
+def _damaged(graph):
+    add(
+        graph,
+        [document("docid-1"), entity("orphan", GONE), entity("stale", D1, GONE), entity("unlinked", D1)],
+        [("stale", "SOURCE", "docid-1"), ("orphan", "KNOWS", "stale", {"since": 1})],
+    )
+
+
+def test_a_document_ingested_again_stops_what_rested_on_its_absence(graph):
+    run = approved(graph)
+    add(graph, [document("docid-9")])
+    reason = "docid-9 was missing at the audit, and exists now."
+    assert skipped(apply(run, graph)) == {"orphan": reason, "stale": reason}
+    assert properties(graph)["stale"]["[a]"] == attribute(D1, GONE)
+    assert {("orphan", "KNOWS", "stale"), ("unlinked", "SOURCE", "docid-1")} <= set(edges(graph))
+
+
+def test_a_returning_id_with_spaces_stops_the_cut(graph):
+    edit(graph, "stale", **{"[a]": attribute(("see kg://ada lovelace, the mathematician", D1))})
+    run = approved(graph)
+    add(graph, [entity("ada lovelace", D1)])
+    assert list(skipped(apply(run, graph))) == ["stale"]
+
+
+@pytest.mark.parametrize(
+    "relationship", [("orphan", "SOURCE", "docid-1"), ("orphan", "KNOWS", "stale", {"since": 1})]
+)
+def test_a_relationship_added_after_planning_stops_the_deletion_whole(graph, relationship):
+    run = approved(graph)
+    add(graph, relationships=[relationship])
+    assert "has gained a relationship" in skipped(apply(run, graph))["orphan"]
+    assert len([edge for edge in edges(graph) if edge[0] == "orphan"]) == 2
+
+
+def test_any_edit_stops_a_deletion_but_only_what_it_read_stops_a_prune(graph):
+    run = approved(graph)
+    edit(graph, "orphan", embedding=[0.5])
+    edit(graph, "stale", embedding=[0.5])
+    edit(graph, "unlinked", **{"[a]": "[]"})
+    assert set(skipped(apply(run, graph))) == {"orphan", "unlinked"}
+    assert properties(graph)["stale"] == {"id": "stale", "[a]": attribute(D1), "embedding": [0.5]}
+
+
+def test_a_key_that_is_now_repeated_is_ambiguous(graph):
+    run = approved(graph)
+    add(graph, [entity("unlinked", D1)])
+    assert skipped(apply(run, graph)) == {"unlinked": "unlinked cannot be told from another node."}
+
+
+def test_a_link_that_someone_else_made_is_neither_doubled_nor_undone(graph):
+    run = approved(graph)
+    add(graph, relationships=[("unlinked", "SOURCE", "docid-1")])
+    before = content(graph)
+    apply(run, graph)
+    assert edges(graph).count(("unlinked", "SOURCE", "docid-1")) == 1
+    undo(run, graph)
+    assert content(graph) == before
+
+
+def test_protection_given_after_planning_holds(graph):
+    run = approved(graph)
+    settings('[[protect]]\nproperties = {id = ["orphan", "stale"]}')
+    assert skipped(apply(run, graph)) == {name: f"{name} is protected now." for name in ("orphan", "stale")}
+
+
+def test_a_keyless_node_is_known_by_its_content_and_neighbours(graph):
+    add(graph, [entity(None, D1, name="same")], [("same", "KNOWS", "stale")])
+    run = approved(graph)
+    remove(graph, "same")
+    add(graph, [entity(None, D1, name="same")], [("same", "KNOWS", "unlinked")])
+    assert skipped(apply(run, graph)) == {"same": "same has changed or is gone."}
+
+
+def test_a_forget_does_not_start_if_its_document_has_changed(graph):
+    run = kgwork.audit(graph, forget="docid-1", report=False)
+    kgwork.approve(run, kinds="forget", reviewer="test")
+    edit(graph, "docid-1", version=2)
+    before = content(graph)
+    assert set(skipped(apply(run, graph))) == {"docid-1", "stale", "unlinked"}
+    assert content(graph) == before
+
+
+def test_a_chunk_that_is_back_saves_its_entities_and_facts(graph):
+    nodes = [
+        node("__Document__", "d"),
+        chunk("c", "d"),
+        titled("A", "c"),
+        titled("B", "c"),
+        titled("C", "back"),
+    ]
+    add(graph, nodes, [related("A", "B", "back"), related("B", "A", "back", "c")])
+    run = approved(graph, profile="graphrag")
+    add(graph, [chunk("back", "d")])
+    assert set(skipped(apply(run, graph))) == {"C", "A → B", "B → A"}
+
+
+def test_undo_never_overwrites_a_later_edit_and_can_be_retried(graph):
+    original = content(graph)
+    run = repair(graph)
+    edit(graph, "stale", **{"[a]": "later"})
+    add(graph, [entity("orphan", D1)])
+    assert skipped(undo(run, graph)) == {
+        "stale": "[a] of stale has changed.",
+        "orphan": "The key orphan is in use again.",
+    }
+    assert properties(graph)["stale"]["[a]"] == "later"
+
+    edit(graph, "stale", **{"[a]": attribute(D1)})
+    remove(graph, "orphan")
+    assert sorted(undo(run, graph)["outcome"]) == ["undone", "undone"]
+    assert content(graph) == original
+
+
+def test_undo_keeps_a_link_while_the_prune_that_needed_it_stands(graph):
+    add(graph, [entity("a", (D1, GONE))])
+    run = repair(graph)
+    edit(graph, "a", **{"[a]": "later"})
+    assert "still rests on it" in skipped(undo(run, graph))["a"]
+    assert ("a", "SOURCE", "docid-1") in edges(graph)
+
+
+def test_several_runs_are_undone_newest_first(graph):
+    add(graph, [entity(None, D1, name="keyless")])
+    original = content(graph)
+    first = repair(graph)
+    between = content(graph)
+    second = repair(graph, forget="docid-1")
+    assert len(skipped(undo(first, graph))) == 4
+    assert (skipped(undo(second, graph)), content(graph)) == ({}, between)
+    assert (skipped(undo(first, graph)), content(graph)) == ({}, original)

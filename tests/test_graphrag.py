@@ -1,0 +1,127 @@
+import datetime
+import decimal
+import shutil
+from pathlib import Path
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+import kgwork
+from tests.graphs import audit, planned, repair, skipped, undo
+
+
+def tables(folder):
+    return {path.stem: pq.read_table(path) for path in Path(folder).glob("*.parquet")}
+
+
+def exported(graph):
+    kgwork.export_graph("out", graph, format="graphrag")
+    return tables("out")
+
+
+def dangling(written):
+    titles = set(written["entities"]["title"].to_pylist())
+    return [
+        row for row in written["relationships"].to_pylist() if not {row["source"], row["target"]} <= titles
+    ]
+
+
+def write_folder(**extra_columns):
+    Path("in").mkdir()
+    entities = {"title": ["A", "A", None], "text_unit_ids": [["t"], None, []], **extra_columns}
+    pq.write_table(pa.table(entities), "in/entities.parquet")
+    relationships = {"source": ["A", None], "target": ["MISSING", "A"], "text_unit_ids": [["t", None], []]}
+    pq.write_table(pa.table(relationships), "in/relationships.parquet")
+    pq.write_table(pa.table({"id": pa.array([], pa.string())}), "in/documents.parquet")
+
+
+@pytest.mark.parametrize(("name", "missing", "stubs"), [("graphrag-verbs", 84, 32), ("graphrag-dulce", 2, 2)])
+def test_the_main_job_on_real_output(shared_data, graph, name, missing, stubs):
+    original = tables(shared_data / name)
+    kgwork.import_graph(shared_data / name, graph)
+    assert exported(graph) == original
+    assert len(dangling(original)) == missing
+
+    run = kgwork.audit(graph)
+    assert (run.summary["findings"]["facts_with_missing_end"], run.summary["repairs"]["link"]) == (
+        missing,
+        stubs,
+    )
+    assert (run.path / "report.html").read_text().count("<td>missing: ") == missing
+    kgwork.approve(run, all=True, reviewer="test")
+    assert skipped(kgwork.apply(run, graph)) == {}
+    repaired = exported(graph)
+    assert dangling(repaired) == []
+    assert repaired["relationships"] == original["relationships"]
+    entities = pd.read_parquet("out/entities.parquet")
+    assert len(entities) == len(original["entities"]) + stubs
+    assert entities.notna().all(axis=None)
+    assert entities["id"].is_unique
+    assert entities["human_readable_id"].is_unique
+    assert audit(graph).summary["passed"]
+
+    assert skipped(undo(run, graph)) == {}
+    assert exported(graph) == original
+
+
+def test_forgetting_the_only_document_leaves_only_its_communities(shared_data, graph):
+    kgwork.import_graph(shared_data / "graphrag-verbs", graph)
+    run = repair(graph, forget="a-christmas-carol.txt")
+    left = {name: len(table) for name, table in exported(graph).items() if len(table)}
+    assert left == {"communities": 122, "community_reports": 122}
+    assert planned(audit(graph)) == []
+    undo(run, graph)
+    assert exported(graph) == tables(shared_data / "graphrag-verbs")
+
+
+def test_no_row_column_or_type_is_lost(graph):
+    moment = datetime.datetime(2020, 1, 2, tzinfo=datetime.UTC)
+    write_folder(
+        nothing=pa.nulls(3),
+        small=pa.array([1, None, -1], pa.int8()),
+        huge=pa.array([2**64 - 1, 0, None], pa.uint64()),
+        embedding=pa.array([[0.1, float("inf")], [], None], pa.list_(pa.float32())),
+        nested=[{"a": [1], "b": "é"}, None, {"a": None, "b": None}],
+        times=pa.array([1, None, 3], pa.timestamp("ns", "Asia/Tokyo")),
+        nested_times=[[{"at": moment}], [], None],
+        money=[decimal.Decimal("1.10"), None, None],
+        raw=[b"\xff", b"", None],
+        category=pa.array(["x", None, "x"]).dictionary_encode(),
+    )
+    kgwork.import_graph("in", graph)
+    assert exported(graph) == tables("in")
+
+
+def test_an_export_replaces_only_the_imported_files_or_its_own():
+    write_folder()
+    kgwork.import_graph("in", "graph.db")
+    kgwork.export_graph(shutil.copytree("in", "out"), "graph.db", format="graphrag")
+    pq.write_table(exported("graph.db")["entities"].slice(1), "out/entities.parquet")
+    before = tables("out")
+    with pytest.raises(kgwork.KgworkError, match=r"entities\.parquet is not the file that was imported"):
+        exported("graph.db")
+    assert tables("out") == before
+
+
+@pytest.mark.parametrize(
+    ("damage", "message"),
+    [
+        (lambda path: path.unlink(), "has no entities.parquet"),
+        (
+            lambda path: path.write_bytes(path.read_bytes()[:-9]),
+            "entities.parquet is not a readable parquet file",
+        ),
+        (
+            lambda path: pq.write_table(pa.table({"name": ["A"]}), path),
+            "entities.parquet has no column title",
+        ),
+    ],
+)
+def test_a_broken_folder_is_named_and_creates_no_graph(damage, message):
+    write_folder()
+    damage(Path("in/entities.parquet"))
+    with pytest.raises(kgwork.KgworkError, match=message):
+        kgwork.import_graph("in", "graph.db")
+    assert not Path("graph.db").exists()

@@ -1,0 +1,58 @@
+import subprocess
+import sys
+from pathlib import Path
+
+import nbformat
+import pytest
+
+import kgwork
+from kgwork._workbench.lab import copy_notebooks
+from kgwork._workbench.notebooks import NOTEBOOKS
+from tests.graphs import add, apply, audit, document, edges, entity
+
+
+@pytest.fixture
+def graph(embedded_graph):
+    add(embedded_graph, [document("docid-1"), entity("a", "doc://docid-1"), entity("orphan")])
+    return embedded_graph
+
+
+def papermill(name, **parameters):
+    flags = [word for pair in parameters.items() for word in ("-p", *pair)]
+    command = [sys.executable, "-m", "papermill", NOTEBOOKS / f"{name}.ipynb", f"{name}-out.ipynb", *flags]
+    return subprocess.run(command, capture_output=True, text=True)
+
+
+def test_they_run_under_plain_papermill(graph):
+    assert papermill("audit", graph=graph, run="run").returncode == 0
+    assert papermill("preview", run="run").returncode == 0
+    assert "a —SOURCE→ docid-1" in Path("preview-out.ipynb").read_text()
+    kgwork.approve("run", kinds="link", reviewer="test")
+    assert papermill("apply", graph=graph, run="run").returncode == 0
+    assert edges(graph) == [("a", "SOURCE", "docid-1")]
+    assert "<h1>1 repair applied, 1 not approved.</h1>" in Path("run/report.html").read_text()
+
+
+@pytest.mark.parametrize("name", ["audit", "preview", "apply"])
+def test_they_are_stored_without_outputs(name):
+    cells = nbformat.read(NOTEBOOKS / f"{name}.ipynb", 4).cells
+    assert not any(cell.get("outputs") or cell.get("execution_count") for cell in cells)
+
+
+def test_the_review_form_approves_the_ticked_kinds(graph):
+    run = audit(graph)
+    link, _, row, answer = kgwork.review(run).children
+    reviewer, button = row.children
+    link.value = True
+    button.click()
+    assert "name" in answer.value
+    reviewer.value = "test"
+    button.click()
+    assert list(apply(run, graph)["kind"]) == ["link"]
+
+
+def test_lab_never_copies_over_edits():
+    Path("audit.ipynb").write_text("mine")
+    copy_notebooks(Path.cwd())
+    assert Path("audit.ipynb").read_text() == "mine"
+    assert Path("apply.ipynb").read_bytes() == (NOTEBOOKS / "apply.ipynb").read_bytes()
