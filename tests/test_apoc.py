@@ -15,15 +15,18 @@ def imported(text, graph="in.db", encoding="utf-8"):
     return graph
 
 
-def test_all_four_layouts_give_one_graph_that_survives_a_round_trip(shared_data, graph):
-    files = [
-        shared_data / "apoc-movies" / f"{name}.json" for name in ("all", "arrayJson", "Json", "JsonIdKeys")
-    ]
+def test_the_layouts_give_one_graph_that_survives_a_round_trip(shared_data, graph):
+    files = [shared_data / "apoc-movies" / f"{name}.json" for name in ("all", "arrayJson", "Json")]
     assert kgwork.import_graph(files[0], graph) == {"nodes": 174, "relationships": 258}
     kgwork.export_graph("out.json", graph)
     for number, file in enumerate([*files[1:], "out.json"]):
         kgwork.import_graph(file, f"{number}.db")
         assert content(f"{number}.db") == content(graph)
+
+    # This layout was exported after one person had been edited.
+    kgwork.import_graph(shared_data / "apoc-movies" / "JsonIdKeys.json", "keys.db")
+    assert content("keys.db").total() == content(graph).total()
+    assert all('"Trigger"' in str(element) for element in content("keys.db") - content(graph))
 
 
 @pytest.mark.parametrize("name", ["all", "all_array", "all_fields", "all_id_as_keys"])

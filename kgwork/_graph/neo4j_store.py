@@ -2,6 +2,7 @@
 
 import contextlib
 from collections.abc import Collection, Iterator, Mapping
+from urllib.parse import urlsplit
 
 import neo4j
 from neo4j import exceptions
@@ -34,6 +35,7 @@ class Neo4jStore:
         self._bookmarks = neo4j.GraphDatabase.bookmark_manager()  # in a cluster, read our own writes
         password = environment.get("NEO4J_PASSWORD")
         try:
+            _ = urlsplit(uri).port  # the driver would take a port that is no number for a service's name
             self._driver = neo4j.GraphDatabase.driver(
                 uri,
                 auth=(environment.get("NEO4J_USERNAME") or "neo4j", password) if password else None,

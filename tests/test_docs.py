@@ -1,0 +1,55 @@
+"""The manual names all that is public, and its examples work."""
+
+import argparse
+import re
+from pathlib import Path
+
+import kgwork
+from kgwork._api.settings import read_settings
+from kgwork._audit.findings import CHECKS
+from kgwork._cli.main import build_parser
+from tests.graphs import add, audit, node, planned, settings
+
+DOCS = Path(__file__).resolve().parent.parent / "docs"
+
+
+def page(name):
+    return (DOCS / f"{name}.md").read_text()
+
+
+def toml_example(name):
+    return re.search(r"```toml\n(.*?)```", page(name), re.DOTALL)[1]
+
+
+def test_every_command_and_option_is_documented():
+    (commands,) = [each for each in build_parser()._actions if isinstance(each, argparse._SubParsersAction)]
+    words = [f"kgwork {name}" for name in commands.choices]
+    words += [
+        flag
+        for parser in commands.choices.values()
+        for each in parser._actions[1:]
+        for flag in each.option_strings
+    ]
+    assert [word for word in words if word not in page("commands")] == []
+
+
+def test_every_public_name_and_finding_is_documented():
+    assert [name for name in kgwork.__all__ if f"`{name}" not in page("api")] == []
+    documented = dict(re.findall(r"\| `(\w+)` \|.*\| (yes|no) \|", page("repairs")))
+    assert documented == {name: "yes" if check.fails else "no" for name, check in CHECKS.items()}
+
+
+def test_the_example_settings_are_read():
+    settings(toml_example("commands"))
+    assert read_settings().protect[2].matches(["Entity"], {"id": "byron"})
+
+
+def test_the_example_profile_works(embedded_graph):
+    Path("notes.toml").write_text(toml_example("profiles"))
+    nodes = [node("Passage", "p-1"), *(node("Topic", name=name) for name in "abc")]
+    add(embedded_graph, nodes, [("p-1", "MENTIONS", "a"), ("a", "IS", "b", {"passages": ["p-1", "p-2"]})])
+    assert planned(audit(embedded_graph, profile="notes.toml")) == [
+        ("delete", "c"),
+        ("link", "b"),
+        ("prune", "a → b"),
+    ]
