@@ -23,10 +23,14 @@ def test_the_layouts_give_one_graph_that_survives_a_round_trip(shared_data, grap
         kgwork.import_graph(file, f"{number}.db")
         assert content(f"{number}.db") == content(graph)
 
-    # This layout was exported after one person had been edited.
-    kgwork.import_graph(shared_data / "apoc-movies" / "JsonIdKeys.json", "keys.db")
-    assert content("keys.db").total() == content(graph).total()
-    assert all('"Trigger"' in str(element) for element in content("keys.db") - content(graph))
+
+def test_the_layout_with_ids_as_keys_gives_what_its_elements_give_as_lines(shared_data):
+    # This file is another snapshot of the movies, so it cannot be compared with the other three.
+    file = shared_data / "apoc-movies" / "JsonIdKeys.json"
+    parts = json.loads(file.read_text())
+    lines = "\n".join(json.dumps(element) for part in parts.values() for element in part.values())
+    assert kgwork.import_graph(file, "keys.db") == {"nodes": 172, "relationships": 254}
+    assert content("keys.db") == content(imported(lines))
 
 
 @pytest.mark.parametrize("name", ["all", "all_array", "all_fields", "all_id_as_keys"])
