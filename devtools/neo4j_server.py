@@ -16,17 +16,20 @@ import neo4j
 from filelock import FileLock
 
 VERSION = "5.26.30"
-CACHE = Path(__file__).resolve().parent.parent / ".cache" / f"neo4j-{VERSION}"
+APOC_VERSION = "5.26.19"
+CACHE = Path(__file__).resolve().parent.parent / ".cache"
 START_SECONDS = 180
 
-POM = f"""<project>
+SERVER_ARTIFACTS = [("org.neo4j", "neo4j", VERSION)]
+APOC_ARTIFACTS = [("org.neo4j.procedure", name, APOC_VERSION) for name in ("apoc-core", "apoc-common")]
+
+POM = """<project>
   <modelVersion>4.0.0</modelVersion>
   <groupId>kgwork</groupId><artifactId>neo4j-server</artifactId><version>1</version>
-  <dependencies><dependency>
-    <groupId>org.neo4j</groupId><artifactId>neo4j</artifactId><version>{VERSION}</version>
-  </dependency></dependencies>
+  <dependencies>{}</dependencies>
 </project>
 """
+DEPENDENCY = "<dependency><groupId>{}</groupId><artifactId>{}</artifactId><version>{}</version></dependency>"
 
 SETTINGS = """server.bolt.enabled=true
 server.bolt.listen_address=127.0.0.1:{port}
@@ -63,13 +66,18 @@ def free_port() -> int:
 
 
 @contextlib.contextmanager
-def running(password: str | None = None, heap: str = "1g") -> Iterator[Server]:
-    """An empty server in a temporary folder, stopped and removed on exit."""
-    jars = _resolve_jars()
+def running(password: str | None = None, heap: str = "1g", apoc: bool = False) -> Iterator[Server]:
+    """An empty server in a temporary folder, stopped and removed on exit.
+
+    kgwork needs no APOC. Most of the frameworks that write its graphs do.
+    """
+    jars = _resolve_jars(apoc)
     port = free_port()
     server = Server(f"bolt://127.0.0.1:{port}", password or secrets.token_urlsafe(16))
     with tempfile.TemporaryDirectory(prefix="kgwork-neo4j-") as home:
         Path(home, "neo4j.conf").write_text(SETTINGS.format(port=port))
+        if apoc:
+            _install_apoc(jars, Path(home))
         opens = [
             f"--add-opens=java.base/{name}=ALL-UNNAMED" for name in ("java.nio", "java.io", "sun.nio.ch")
         ]
@@ -86,18 +94,30 @@ def running(password: str | None = None, heap: str = "1g") -> Iterator[Server]:
             process.wait()
 
 
-def _resolve_jars() -> Path:
-    CACHE.mkdir(parents=True, exist_ok=True)
-    jars = CACHE / "lib"
-    with FileLock(CACHE / "lock"):
+def _resolve_jars(apoc: bool) -> Path:
+    # A folder of its own keeps APOC off the class path of the plain server.
+    folder = CACHE / (f"neo4j-{VERSION}-apoc-{APOC_VERSION}" if apoc else f"neo4j-{VERSION}")
+    folder.mkdir(parents=True, exist_ok=True)
+    jars = folder / "lib"
+    with FileLock(folder / "lock"):
         if not jars.exists():
-            (CACHE / "pom.xml").write_text(POM)
+            artifacts = SERVER_ARTIFACTS + APOC_ARTIFACTS if apoc else SERVER_ARTIFACTS
+            dependencies = "".join(DEPENDENCY.format(*each) for each in artifacts)
+            (folder / "pom.xml").write_text(POM.format(dependencies))
             options = ["-DincludeScope=runtime", "-Dmdep.prependGroupId=true", "-DoutputDirectory=partial"]
             subprocess.run(
-                ["mvn", "-q", "-B", "dependency:copy-dependencies", *options], cwd=CACHE, check=True
+                ["mvn", "-q", "-B", "dependency:copy-dependencies", *options], cwd=folder, check=True
             )
-            (CACHE / "partial").rename(jars)
+            (folder / "partial").rename(jars)
     return jars
+
+
+def _install_apoc(jars: Path, home: Path) -> None:
+    (home / "plugins").mkdir()
+    for group, name, version in APOC_ARTIFACTS:
+        shutil.copy(jars / f"{group}.{name}-{version}.jar", home / "plugins")
+    with (home / "neo4j.conf").open("a") as settings:
+        settings.write("dbms.security.procedures.unrestricted=apoc.*\n")
 
 
 def _driver(uri: str, password: str) -> neo4j.Driver:

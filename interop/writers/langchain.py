@@ -1,0 +1,32 @@
+"""LangChain's Neo4jGraph.add_graph_documents. It offers no way to delete."""
+
+from langchain_core.documents import Document
+from langchain_neo4j import Neo4jGraph
+from langchain_neo4j.graphs.graph_document import GraphDocument, Node, Relationship
+
+from interop import corpus
+from interop.writers.serving import connection, serve
+
+
+def node(name):
+    return Node(id=name, type=corpus.type_of(name))
+
+
+def ingest(document, base_label):
+    extracted = [
+        GraphDocument(
+            nodes=[node(name) for name in chunk.entities],
+            relationships=[
+                Relationship(source=node(start), type=predicate, target=node(end))
+                for start, predicate, end in chunk.facts
+            ],
+            source=Document(chunk.text, metadata={"source": f"texts/{document}"}),
+        )
+        for chunk in corpus.DOCUMENTS[document]
+    ]
+    graph = Neo4jGraph(*connection(), refresh_schema=False, driver_config={"telemetry_disabled": True})
+    graph.add_graph_documents(extracted, include_source=True, baseEntityLabel=base_label)
+    graph.close()
+
+
+serve(ingest)
