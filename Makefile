@@ -2,13 +2,17 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
-.PHONY: demo test lint neo4j bench
+.PHONY: demo test interop lint neo4j bench
 
 demo: $(INSTALLED)
 	$(BIN)/kgwork demo
 
 test: $(INSTALLED)
 	$(BIN)/python -m pytest $(ARGS)
+
+interop: $(INSTALLED)
+	$(BIN)/python -m interop.environments
+	$(BIN)/python -m pytest interop $(ARGS)
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .

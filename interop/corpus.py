@@ -1,6 +1,6 @@
 """Three documents about a made-up estuary, with what a model would extract from each chunk.
 
-The tests remove harbour.txt. It is ingested between the others, because some frameworks record only the
+Most tests remove harbour.txt. It is ingested between the others, because some frameworks record only the
 first source of what several documents state.
 """
 

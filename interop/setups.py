@@ -14,9 +14,10 @@ class Setup:
     match_document: str | None = None
     match_chunks: str | None = None
     has_own_delete: bool = True
+    adds_facts_by_hand: bool = False
     facts_have_sources: bool = True
     stores_lone_entities: bool = True  # those that are in no fact
-    in_folder: bool = False
+    keeps_documents_outside: bool = False  # where kgwork reads them, but cannot remove them
 
 
 def _langchain(name, base_label):
@@ -60,7 +61,29 @@ SETUPS = [
     _langchain("langchain-no-base-label", False),
     _llamaindex("llamaindex-implicit-paths", True),
     _llamaindex("llamaindex-no-implicit-paths", False),
-    Setup("lightrag-folder", "lightrag", None, "entity_id", {"storage": "NetworkXStorage"}, in_folder=True),
-    Setup("lightrag-neo4j", "lightrag", None, "entity_id", {"storage": "Neo4JStorage"}),
-    Setup("graphiti", "graphiti", "Entity", "name", match_document="MATCH (n:Episodic {name: $name})"),
+    Setup(
+        "lightrag-folder",
+        "lightrag",
+        None,
+        "entity_id",
+        {"storage": "NetworkXStorage"},
+        adds_facts_by_hand=True,
+    ),
+    Setup(
+        "lightrag-neo4j",
+        "lightrag",
+        None,
+        "entity_id",
+        {"storage": "Neo4JStorage"},
+        adds_facts_by_hand=True,
+        keeps_documents_outside=True,
+    ),
+    Setup(
+        "graphiti",
+        "graphiti",
+        "Entity",
+        "name",
+        match_document="MATCH (n:Episodic {name: $name})",
+        adds_facts_by_hand=True,
+    ),
 ]

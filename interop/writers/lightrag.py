@@ -6,6 +6,7 @@ import lightrag.kg.neo4j_impl
 import lightrag.kg.networkx_impl  # noqa: F401 (LightRAG would import its storages anew in every fork)
 import numpy
 from lightrag import LightRAG, QueryParam
+from lightrag.tools import rebuild_vdb
 from lightrag.utils import EmbeddingFunc, Tokenizer, compute_mdhash_id
 
 from interop import corpus
@@ -63,8 +64,36 @@ async def delete(document, **options):
         assert result.status == "success", result
 
 
+async def rename(old, new, **options):
+    async with opened(**options) as rag:
+        await rag.aedit_entity(old, {"entity_name": new})
+
+
+async def add_triplet(fact, **options):
+    start, predicate, end = fact
+    async with opened(**options) as rag:
+        for name in (start, end):
+            if not await rag.chunk_entity_relation_graph.has_node(name):
+                await rag.acreate_entity(name, {"description": name, "entity_type": corpus.type_of(name)})
+        await rag.acreate_relation(start, end, {"description": corpus.sentence(fact), "keywords": predicate})
+
+
+async def clear_cache(**options):
+    async with opened(**options) as rag:
+        await rag.aclear_cache()
+
+
+async def rebuild_vectors(**options):
+    """What the rebuild_vdb tool runs. Its menu takes the embedding model from a server's settings."""
+    async with opened(**options) as rag:
+        await rebuild_vdb.rebuild_entities_vdb(rag.chunk_entity_relation_graph, rag.entities_vdb, {})
+        await rebuild_vdb.rebuild_relationships_vdb(
+            rag.chunk_entity_relation_graph, rag.relationships_vdb, {}
+        )
+
+
 async def retrieve(**options):
-    """What a query over the graph and the chunks finds. The limits exceed the corpus, so that is everything."""
+    """What a query over the graph and the chunks finds. Its limits exceed the corpus."""
     everything = QueryParam(
         mode="mix", top_k=99, chunk_top_k=99, hl_keywords=["trade"], ll_keywords=["bay"], enable_rerank=False
     )
@@ -72,4 +101,4 @@ async def retrieve(**options):
         return (await rag.aquery_data("What is there on the estuary?", everything))["data"]
 
 
-serve(ingest, delete, retrieve)
+serve(ingest, delete, rename, add_triplet, clear_cache, rebuild_vectors, retrieve)

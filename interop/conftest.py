@@ -1,0 +1,79 @@
+import os
+
+import pytest
+
+from devtools import neo4j_server
+from interop import corpus, graphs, processes
+from interop.setups import SETUPS
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "only(**fields): run on the setups whose fields have these values")
+
+
+def pytest_collection_modifyitems(items):
+    """Leave out what does not apply to a framework, so that a skip always means that something is missing."""
+
+    def applies(item):
+        wanted = [field for mark in item.iter_markers("only") for field in mark.kwargs.items()]
+        return all(getattr(item.callspec.params["setup"], name) == value for name, value in wanted)
+
+    items[:] = filter(applies, items)
+
+
+@pytest.fixture(scope="session")
+def server():
+    if missing := neo4j_server.missing_tools():
+        pytest.exit(f"Starting Neo4j needs Java 17 or 21, and Maven. Not found: {', '.join(missing)}.", 1)
+    with neo4j_server.running(apoc=True) as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def cypher(server):
+    with server.driver() as driver:
+
+        def run(query, **parameters):
+            with driver.session(database="neo4j") as session:
+                return session.run(query, parameters).values()
+
+        yield run
+
+
+@pytest.fixture(scope="session", params=SETUPS, ids=lambda setup: setup.name)
+def setup(request):
+    return request.param
+
+
+@pytest.fixture(scope="session")
+def writer(setup, server, cypher):
+    """The framework's process, on a server without any other framework's constraints and indexes."""
+    for (name,) in cypher("SHOW CONSTRAINTS YIELD name"):
+        cypher(f"DROP CONSTRAINT `{name}`")
+    for (name,) in cypher("SHOW INDEXES YIELD name, type WHERE type <> 'LOOKUP' RETURN name"):
+        cypher(f"DROP INDEX `{name}`")
+    with processes.writer(setup.framework, server) as call:
+        yield call
+
+
+@pytest.fixture
+def empty_graph(setup, writer, server, cypher, tmp_path, monkeypatch):
+    """No test can see the user's server, .env or kgwork.toml."""
+    for name in [name for name in os.environ if name.startswith(("NEO4J_", "KGWORK_"))]:
+        monkeypatch.delenv(name)
+    for name, value in server.environment().items():
+        monkeypatch.setenv(name, value)
+    monkeypatch.chdir(tmp_path)
+    cypher("MATCH (n) DETACH DELETE n")
+    folder = tmp_path / "working"
+    folder.mkdir()
+    kinds = {"lightrag-folder": graphs.LightRagFolder, "lightrag-neo4j": graphs.LightRagOnNeo4j}
+    return kinds.get(setup.name, graphs.Neo4jGraph)(setup, writer, folder, server.uri, cypher)
+
+
+@pytest.fixture
+def graph(empty_graph):
+    """All three documents, as the framework ingests them."""
+    empty_graph.ingest(*corpus.DOCUMENTS)
+    assert empty_graph.knowledge() == empty_graph.stated_by(corpus.DOCUMENTS)
+    return empty_graph

@@ -1,0 +1,197 @@
+"""A graph as its framework's user has it. It is read back without kgwork, so that kgwork is no witness."""
+
+import json
+from collections import Counter
+from pathlib import Path
+from tempfile import mkdtemp
+from typing import NamedTuple
+
+import networkx as nx
+
+import kgwork
+from interop import corpus
+
+
+class Knowledge(NamedTuple):
+    """In the corpus's spelling. A fact is its two ends, sorted, since LightRAG's facts have no direction."""
+
+    entities: set[str]
+    facts: set[tuple[str, str]]
+
+    @classmethod
+    def of(cls, entities, pairs):
+        return cls({name.title() for name in entities}, {tuple(sorted(map(str.title, p))) for p in pairs})
+
+    def plus(self, entities=(), facts=()):
+        pairs = [(start, end) for start, _, end in facts]
+        return self.of([*self.entities, *entities, *corpus.ends(facts)], [*self.facts, *pairs])
+
+
+class Neo4jGraph:
+    def __init__(self, setup, writer, folder, uri, cypher):
+        self.setup, self.writer, self.folder, self.uri, self.cypher = setup, writer, folder, uri, cypher
+
+    def call(self, action, **arguments):
+        return self.writer(action, self.folder, **self.setup.options, **arguments)
+
+    def ingest(self, *documents, **options):
+        for document in documents:
+            self.call("ingest", document=document, **options)
+
+    def own_delete(self, document, **options):
+        self.call("delete", document=document, **options)
+
+    def detach_delete(self, document, chunks=True):
+        """Remove a document behind the framework's back. Returns the ids by which it could be cited."""
+        matches = filter(None, [self.setup.match_document, self.setup.match_chunks if chunks else None])
+        found = " UNION ".join(f"{match} RETURN n" for match in matches)
+        delete = f"CALL () {{ {found} }} WITH n, coalesce(n.uuid, n.id) AS id DETACH DELETE n RETURN id"
+        rows = self.cypher(delete, name=document)
+        assert rows
+        return [key for (key,) in rows if key]
+
+    def stated_by(self, documents):
+        chunks = [chunk for document in documents for chunk in corpus.DOCUMENTS[document]]
+        listed = [name for chunk in chunks for name in chunk.entities if self.setup.stores_lone_entities]
+        return Knowledge.of([], []).plus(listed, [fact for chunk in chunks for fact in chunk.facts])
+
+    def knowledge(self):
+        label, name = self.setup.entity_label, self.setup.name_property
+        a, b = (f"{node}:{label}" if label else f"{node}.text IS NULL" for node in "ab")
+        entities = self.cypher(f"MATCH (a) WHERE {a} RETURN a.{name}")
+        facts = self.cypher(f"MATCH (a)-->(b) WHERE {a} AND {b} RETURN a.{name}, b.{name}")
+        return Knowledge.of([each for (each,) in entities], facts)
+
+    def content(self):
+        """Every label, property, value type and relationship, without element ids."""
+
+        def text(element):
+            kind = element.type if hasattr(element, "type") else sorted(element.labels)
+            return repr((kind, sorted(element.items())))
+
+        rows = self.cypher("MATCH (n) RETURN n") + self.cypher("MATCH (a)-[r]->(b) RETURN a, r, b")
+        return Counter(" ".join(map(text, row)) for row in rows)
+
+    def holders_of(self, *words):
+        return [each for each in self.content() if any(word in each for word in words)]
+
+    def audit(self, **options):
+        return self._audit(self.uri, **options)
+
+    def apply(self, run):
+        kgwork.approve(run, all=True, reviewer="interop")
+        outcomes = kgwork.apply(run, self._location(run), allow_mass_delete=True, report=False)
+        assert set(outcomes["outcome"]) == {"applied"}, outcomes.to_string()
+
+    def undo(self, run):
+        outcomes = kgwork.undo(run, self._location(run), report=False)
+        assert set(outcomes["outcome"]) == {"undone"}, outcomes.to_string()
+
+    def _audit(self, location, **options):
+        return kgwork.audit(
+            location, run=Path(mkdtemp(dir=self.folder.parent), "run"), report=False, **options
+        )
+
+    def _location(self, run):
+        return self.uri
+
+
+class LightRagOnNeo4j(Neo4jGraph):
+    def rows(self, store):
+        return json.loads((self.folder / f"kv_store_{store}.json").read_text())
+
+    def stores(self):
+        return {path.name: json.loads(path.read_text()) for path in self.folder.glob("*.json")}
+
+    def stores_holding(self, *words):
+        return {name for name, store in self.stores().items() if any(w in json.dumps(store) for w in words)}
+
+    def ids_of(self, document):
+        return [key for key, row in self.rows("full_docs").items() if row["file_path"] == document]
+
+    def retrieved(self):
+        """What LightRAG's own query finds, and the text of the chunks that it would show the model."""
+        data = self.call("retrieve")
+        entities = [each["entity_name"] for each in data["entities"]]
+        facts = [(each["src_id"], each["tgt_id"]) for each in data["relationships"]]
+        return Knowledge.of(entities, facts), sorted(each["content"] for each in data["chunks"])
+
+    def detach_delete(self, document):
+        """Its documents and chunks are no nodes, so their rows are deleted in their stead."""
+        removed = set()
+        for store in ("full_docs", "doc_status", "text_chunks"):
+            rows = self.rows(store)
+            kept = {key: row for key, row in rows.items() if row["file_path"] != document}
+            (self.folder / f"kv_store_{store}.json").write_text(json.dumps(kept))
+            removed |= rows.keys() - kept.keys()
+        assert removed
+        return sorted(removed)
+
+    def audit(self, **options):
+        return super().audit(sources=self.folder, **options)
+
+
+class LightRagFolder(LightRagOnNeo4j):
+    """Each audit imports the folder anew, and each apply and undo is exported over it."""
+
+    def __init__(self, *arguments):
+        super().__init__(*arguments)
+        self._imports = {}
+
+    def knowledge(self):
+        network = self._network()
+        return Knowledge.of(network.nodes, network.edges)
+
+    def content(self):
+        network = self._network()
+        edges = [(sorted(ends), data) for *ends, data in network.edges(data=True)]
+        return Counter(json.dumps(each, sort_keys=True) for each in [*network.nodes(data=True), *edges])
+
+    def audit(self, **options):
+        location = Path(mkdtemp(dir=self.folder.parent), "graph.db")
+        kgwork.import_graph(self.folder, location)
+        run = self._audit(location, **options)
+        self._imports[run.path] = location
+        return run
+
+    def apply(self, run):
+        super().apply(run)
+        kgwork.export_graph(self.folder, self._location(run), format="lightrag")
+
+    def undo(self, run):
+        super().undo(run)
+        kgwork.export_graph(self.folder, self._location(run), format="lightrag")
+
+    def _location(self, run):
+        return self._imports[run.path]
+
+    def _network(self):
+        return nx.read_graphml(self.folder / "graph_chunk_entity_relation.graphml")
+
+
+def planned(run):
+    return sorted(run.repairs()[["kind", "subject"]].itertuples(index=False, name=None))
+
+
+def found(run, check):
+    findings = run.findings()
+    return sorted(findings.loc[findings["check"] == check, "subject"])
+
+
+def repair(graph, **options):
+    """Audit and apply, checking that this leaves nothing to repair and that undo reverses it.
+
+    Returns the run. The graph is left repaired, by a second run.
+    """
+    before, run = graph.content(), graph.audit(**options)
+    assert run.summary["profile"] == graph.setup.framework
+    if not planned(run):
+        return run
+    graph.apply(run)
+    assert planned(graph.audit()) == []
+    graph.undo(run)
+    assert graph.content() == before
+    again = graph.audit(**options)
+    assert again.summary["repairs"] == run.summary["repairs"]
+    graph.apply(again)
+    return again

@@ -1,0 +1,119 @@
+"""The same life of a graph under every framework: ingest, remove a document, repair."""
+
+import pytest
+
+from interop.corpus import DOCUMENTS, REMOVED, TRIPLETS, ends
+from interop.graphs import found, planned, repair
+
+
+def facts_of(document):
+    return [fact for chunk in DOCUMENTS[document] for fact in chunk.facts]
+
+
+def surviving(graph, removed=REMOVED):
+    """What the other documents state. Where facts have no source, one between two survivors stays too."""
+    stated = graph.stated_by(DOCUMENTS.keys() - {removed})
+    if graph.setup.facts_have_sources:
+        return stated
+    return stated.plus(facts=[fact for fact in facts_of(removed) if stated.entities >= set(ends([fact]))])
+
+
+def test_a_fresh_graph_is_detected_and_gets_no_repair(graph):
+    run = graph.audit()
+
+    assert run.summary["profile"] == graph.setup.framework
+    assert planned(run) == []
+    assert run.summary["examined"]["entities"] == len(graph.stated_by(DOCUMENTS).entities)
+
+
+@pytest.mark.only(has_own_delete=True)
+def test_what_the_frameworks_own_delete_leaves_is_removed(graph):
+    graph.own_delete(REMOVED)
+
+    repair(graph)
+
+    assert graph.knowledge() == surviving(graph)
+
+
+def test_what_a_detach_delete_leaves_is_removed(graph):
+    ids = graph.detach_delete(REMOVED)
+
+    run = repair(graph)
+
+    assert run.summary["repairs"]["delete"]
+    if graph.setup.name == "langchain-no-base-label":
+        # These look like the ends that LangChain leaves unlinked on purpose, so they are only reported.
+        assert graph.knowledge() == surviving(graph).plus(facts=facts_of(REMOVED))
+        assert {"North Light", "Pilot Boat", "Rope Yard"} <= set(found(run, "entities_without_source"))
+    else:
+        assert graph.knowledge() == surviving(graph)
+    if graph.setup.framework == "llamaindex":
+        # It recorded only the first source of this fact, which the text of a later document states too.
+        assert any("Supplies" in subject for subject in found(run, "found_in_text"))
+    else:
+        assert graph.holders_of(*ids) == []
+
+
+@pytest.mark.only(framework="neo4j-graphrag")
+def test_chunks_that_lost_their_document_are_reported_and_keep_their_entities(graph):
+    graph.detach_delete(REMOVED, chunks=False)
+
+    run = graph.audit()
+
+    assert planned(run) == []
+    assert len(found(run, "chunks_without_document")) == len(DOCUMENTS[REMOVED])
+
+
+@pytest.mark.only(name="llamaindex-implicit-paths")
+def test_deleting_only_the_stub_of_a_document_loses_nothing(graph):
+    graph.detach_delete(REMOVED, chunks=False)
+
+    assert planned(graph.audit()) == []
+
+
+@pytest.mark.parametrize(
+    "delete", [pytest.param("own_delete", marks=pytest.mark.only(has_own_delete=True)), "detach_delete"]
+)
+def test_nothing_is_lost_after_deleting_and_ingesting_again(graph, delete):
+    getattr(graph, delete)(REMOVED)
+    graph.ingest(REMOVED)
+
+    run = repair(graph)
+
+    assert graph.knowledge() == graph.stated_by(DOCUMENTS)
+    if graph.setup.framework == "llamaindex":
+        # What existed already still cites the deleted chunks alone.
+        assert "North light" in found(run, "found_in_text")
+    if (graph.setup.framework, delete) == ("graphiti", "detach_delete"):
+        assert run.summary["repairs"]["prune"] == sum(len(chunk.facts) for chunk in DOCUMENTS[REMOVED])
+
+
+@pytest.mark.parametrize("document", DOCUMENTS)
+def test_forget_removes_what_only_that_document_states(graph, document):
+    run = repair(graph, forget=[document])
+
+    assert {kind for kind, _ in planned(run)} == {"forget"}
+    assert graph.knowledge() == surviving(graph, document)
+    assert graph.holders_of(document) == []
+
+
+@pytest.mark.only(keeps_documents_outside=False)
+def test_a_forgotten_document_can_be_ingested_again(graph):
+    graph.apply(graph.audit(forget=[REMOVED]))
+
+    graph.ingest(REMOVED)
+
+    assert graph.knowledge() == graph.stated_by(DOCUMENTS)
+    assert planned(graph.audit()) == []
+
+
+@pytest.mark.only(adds_facts_by_hand=True)
+def test_facts_added_without_a_document_are_kept(graph):
+    # Graphiti takes one a second time, and then makes it cite an episode that never existed.
+    for fact in TRIPLETS + TRIPLETS[:1] if graph.setup.framework == "graphiti" else TRIPLETS:
+        graph.call("add_triplet", fact=fact)
+    assert planned(graph.audit()) == []
+
+    repair(graph, forget=[REMOVED])
+
+    assert graph.knowledge() == surviving(graph).plus(facts=TRIPLETS)

@@ -1,0 +1,92 @@
+"""LightRAG goes on working with what kgwork changed, and the report's advice about its stores holds."""
+
+import pytest
+
+from interop.corpus import DOCUMENTS, REMOVED, SURVIVORS
+from interop.graphs import planned, repair
+
+pytestmark = pytest.mark.only(framework="lightrag")
+in_folder = pytest.mark.only(name="lightrag-folder")
+on_neo4j = pytest.mark.only(name="lightrag-neo4j")
+
+CACHE = "kv_store_llm_response_cache.json"
+
+
+def assert_retrieves(graph, documents):
+    texts = sorted(chunk.text for document in documents for chunk in DOCUMENTS[document])
+    assert graph.retrieved() == (graph.stated_by(documents), texts)
+
+
+@in_folder
+def test_it_no_longer_retrieves_a_forgotten_document_and_can_ingest_it_again(graph):
+    assert_retrieves(graph, DOCUMENTS)
+    ids = graph.ids_of(REMOVED)
+
+    graph.apply(graph.audit(forget=[REMOVED]))
+
+    assert graph.stores_holding(*ids, REMOVED, "Fog Bell") == {CACHE}
+    assert_retrieves(graph, SURVIVORS)
+    graph.ingest(REMOVED)
+    assert_retrieves(graph, DOCUMENTS)
+    assert planned(graph.audit()) == []
+
+
+@in_folder
+def test_undo_brings_a_forgotten_document_back_to_every_store(graph):
+    before, run = graph.stores(), graph.audit(forget=[REMOVED])
+    graph.apply(run)
+
+    graph.undo(run)
+
+    assert graph.stores() == before
+    assert_retrieves(graph, DOCUMENTS)
+
+
+@in_folder
+def test_its_own_delete_still_works_after_a_forget(graph):
+    graph.apply(graph.audit(forget=[REMOVED]))
+
+    graph.own_delete("mills.txt")
+
+    assert_retrieves(graph, ["bridges.txt"])
+    assert planned(graph.audit()) == []
+
+
+def test_dead_ids_that_its_delete_leaves_without_a_cache_are_pruned(empty_graph):
+    graph = empty_graph
+    graph.ingest(*DOCUMENTS, cache=False)
+    ids = graph.ids_of(REMOVED)
+    graph.own_delete(REMOVED, cache=False)
+    assert graph.holders_of(*ids)
+
+    repair(graph)
+
+    assert graph.holders_of(*ids) == []
+    assert graph.knowledge() == graph.stated_by(SURVIVORS)
+
+
+def test_a_renamed_entity_that_its_delete_misses_is_removed(graph):
+    graph.call("rename", old="Rope Yard", new="Rope Walk")
+    graph.own_delete(REMOVED)
+    assert "Rope Walk" in graph.knowledge().entities
+
+    repair(graph)
+
+    assert graph.knowledge() == graph.stated_by(SURVIVORS)
+
+
+@on_neo4j
+def test_its_own_delete_finishes_a_forget_on_neo4j(graph):
+    ids = graph.ids_of(REMOVED)
+    graph.apply(graph.audit(forget=[REMOVED]))
+    assert DOCUMENTS[REMOVED][0].text in graph.retrieved()[1]
+
+    graph.own_delete(REMOVED)
+    graph.call("rebuild_vectors")
+    graph.call("clear_cache")
+
+    assert graph.stores_holding(*ids, REMOVED, "Fog Bell") == set()
+    assert_retrieves(graph, SURVIVORS)
+    assert planned(graph.audit()) == []
+    graph.ingest(REMOVED)
+    assert_retrieves(graph, DOCUMENTS)
