@@ -34,9 +34,9 @@ class Neo4jGraph:
     def call(self, action, **arguments):
         return self.writer(action, self.folder, **self.setup.options, **arguments)
 
-    def ingest(self, *documents, **options):
+    def ingest(self, *documents):
         for document in documents:
-            self.call("ingest", document=document, **options)
+            self.call("ingest", document=document)
 
     def own_delete(self, document, **options):
         self.call("delete", document=document, **options)
@@ -146,6 +146,10 @@ class LightRagFolder(LightRagOnNeo4j):
         network = self._network()
         edges = [(sorted(ends), data) for *ends, data in network.edges(data=True)]
         return Counter(json.dumps(each, sort_keys=True) for each in [*network.nodes(data=True), *edges])
+
+    def descriptions_holding(self, *texts):
+        descriptions = self._network().nodes(data="description")
+        return {name for name, description in descriptions if any(text in description for text in texts)}
 
     def audit(self, **options):
         location = Path(mkdtemp(dir=self.folder.parent), "graph.db")

@@ -49,7 +49,7 @@ def test_what_a_detach_delete_leaves_is_removed(graph):
         assert graph.knowledge() == surviving(graph)
     if graph.setup.framework == "llamaindex":
         # It recorded only the first source of this fact, which the text of a later document states too.
-        assert any("Supplies" in subject for subject in found(run, "found_in_text"))
+        assert "fact Salt quay → Old mill" in found(run, "found_in_text")
     else:
         assert graph.holders_of(*ids) == []
 
@@ -83,7 +83,7 @@ def test_nothing_is_lost_after_deleting_and_ingesting_again(graph, delete):
     assert graph.knowledge() == graph.stated_by(DOCUMENTS)
     if graph.setup.framework == "llamaindex":
         # What existed already still cites the deleted chunks alone.
-        assert "North light" in found(run, "found_in_text")
+        assert "entity North light" in found(run, "found_in_text")
     if (graph.setup.framework, delete) == ("graphiti", "detach_delete"):
         assert run.summary["repairs"]["prune"] == sum(len(chunk.facts) for chunk in DOCUMENTS[REMOVED])
 
@@ -97,6 +97,16 @@ def test_forget_removes_what_only_that_document_states(graph, document):
     assert graph.holders_of(document) == []
 
 
+@pytest.mark.only(facts_have_sources=False)
+@pytest.mark.parametrize("document", DOCUMENTS)
+def test_forget_names_the_facts_that_it_cannot_remove(graph, document):
+    run = graph.audit(forget=[document])
+    graph.apply(run)
+
+    left = graph.knowledge().facts - graph.stated_by(DOCUMENTS.keys() - {document}).facts
+    assert left <= {tuple(sorted(subject.split(" → "))) for subject in found(run, "forget_leftovers")}
+
+
 @pytest.mark.only(keeps_documents_outside=False)
 def test_a_forgotten_document_can_be_ingested_again(graph):
     graph.apply(graph.audit(forget=[REMOVED]))
@@ -104,7 +114,9 @@ def test_a_forgotten_document_can_be_ingested_again(graph):
     graph.ingest(REMOVED)
 
     assert graph.knowledge() == graph.stated_by(DOCUMENTS)
-    assert planned(graph.audit()) == []
+    # LlamaIndex adds no source to an entity that exists, so one that only its name kept gains that of a fact.
+    expected = [("link", "Salt quay")] if graph.setup.framework == "llamaindex" else []
+    assert planned(graph.audit()) == expected
 
 
 @pytest.mark.only(adds_facts_by_hand=True)

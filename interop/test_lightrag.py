@@ -3,13 +3,14 @@
 import pytest
 
 from interop.corpus import DOCUMENTS, REMOVED, SURVIVORS
-from interop.graphs import planned, repair
+from interop.graphs import found, planned, repair
 
 pytestmark = pytest.mark.only(framework="lightrag")
 in_folder = pytest.mark.only(name="lightrag-folder")
 on_neo4j = pytest.mark.only(name="lightrag-neo4j")
 
 CACHE = "kv_store_llm_response_cache.json"
+TRACKING = {"kv_store_entity_chunks.json", "kv_store_relation_chunks.json"}
 
 
 def assert_retrieves(graph, documents):
@@ -22,9 +23,13 @@ def test_it_no_longer_retrieves_a_forgotten_document_and_can_ingest_it_again(gra
     assert_retrieves(graph, DOCUMENTS)
     ids = graph.ids_of(REMOVED)
 
-    graph.apply(graph.audit(forget=[REMOVED]))
+    run = graph.audit(forget=[REMOVED])
+    graph.apply(run)
 
-    assert graph.stores_holding(*ids, REMOVED, "Fog Bell") == {CACHE}
+    assert graph.stores_holding(*ids, REMOVED) == {CACHE}
+    repeating = graph.descriptions_holding(*(chunk.text for chunk in DOCUMENTS[REMOVED]))
+    assert repeating
+    assert {f"entity {name}" for name in repeating} <= set(found(run, "needs_regeneration"))
     assert_retrieves(graph, SURVIVORS)
     graph.ingest(REMOVED)
     assert_retrieves(graph, DOCUMENTS)
@@ -52,11 +57,11 @@ def test_its_own_delete_still_works_after_a_forget(graph):
     assert planned(graph.audit()) == []
 
 
-def test_dead_ids_that_its_delete_leaves_without_a_cache_are_pruned(empty_graph):
-    graph = empty_graph
-    graph.ingest(*DOCUMENTS, cache=False)
+def test_dead_ids_that_its_delete_leaves_once_the_cache_is_cleared_are_pruned(graph):
+    graph.call("clear_cache")
+    assert graph.rows("llm_response_cache") == {}
     ids = graph.ids_of(REMOVED)
-    graph.own_delete(REMOVED, cache=False)
+    graph.own_delete(REMOVED)
     assert graph.holders_of(*ids)
 
     repair(graph)
@@ -76,16 +81,20 @@ def test_a_renamed_entity_that_its_delete_misses_is_removed(graph):
 
 
 @on_neo4j
-def test_its_own_delete_finishes_a_forget_on_neo4j(graph):
-    ids = graph.ids_of(REMOVED)
+def test_its_own_functions_finish_a_forget_on_neo4j(graph):
+    ids, before = graph.ids_of(REMOVED), graph.knowledge()
     graph.apply(graph.audit(forget=[REMOVED]))
+    after = graph.knowledge()
     assert DOCUMENTS[REMOVED][0].text in graph.retrieved()[1]
 
-    graph.own_delete(REMOVED)
+    graph.own_delete(REMOVED, delete_llm_cache=True)
+    # That passes over whatever is no longer in the graph.
+    assert graph.stores_holding(*ids) == TRACKING | {"vdb_entities.json", "vdb_relationships.json"}
+    entities, facts = list(before.entities - after.entities), list(before.facts - after.facts)
+    graph.call("delete_tracking_rows", entities=entities, facts=facts)
     graph.call("rebuild_vectors")
-    graph.call("clear_cache")
 
-    assert graph.stores_holding(*ids, REMOVED, "Fog Bell") == set()
+    assert graph.stores_holding(*ids, REMOVED) == set()
     assert_retrieves(graph, SURVIVORS)
     assert planned(graph.audit()) == []
     graph.ingest(REMOVED)
