@@ -57,8 +57,8 @@ def writer(setup, server, cypher):
 
 
 @pytest.fixture
-def graph(setup, writer, server, cypher, tmp_path, monkeypatch):
-    """All three documents, as the framework ingests them. The user's server and settings are out of sight."""
+def empty_graph(setup, writer, server, cypher, tmp_path, monkeypatch):
+    """No test can see the user's server, .env or kgwork.toml."""
     for name in [name for name in os.environ if name.startswith(("NEO4J_", "KGWORK_"))]:
         monkeypatch.delenv(name)
     for name, value in server.environment().items():
@@ -68,7 +68,12 @@ def graph(setup, writer, server, cypher, tmp_path, monkeypatch):
     folder = tmp_path / "working"
     folder.mkdir()
     kinds = {"lightrag-folder": graphs.LightRagFolder, "lightrag-neo4j": graphs.LightRagOnNeo4j}
-    graph = kinds.get(setup.name, graphs.Neo4jGraph)(setup, writer, folder, server.uri, cypher)
-    graph.ingest(*corpus.DOCUMENTS)
-    assert graph.knowledge() == graph.stated_by(corpus.DOCUMENTS)
-    return graph
+    return kinds.get(setup.name, graphs.Neo4jGraph)(setup, writer, folder, server.uri, cypher)
+
+
+@pytest.fixture
+def graph(empty_graph):
+    """All three documents, as the framework ingests them."""
+    empty_graph.ingest(*corpus.DOCUMENTS)
+    assert empty_graph.knowledge() == empty_graph.stated_by(corpus.DOCUMENTS)
+    return empty_graph

@@ -34,9 +34,9 @@ class Neo4jGraph:
     def call(self, action, **arguments):
         return self.writer(action, self.folder, **self.setup.options, **arguments)
 
-    def ingest(self, *documents):
+    def ingest(self, *documents, **settings):
         for document in documents:
-            self.call("ingest", document=document)
+            self.call("ingest", document=document, **settings)
 
     def own_delete(self, document, **options):
         self.call("delete", document=document, **options)
@@ -182,20 +182,20 @@ def found(run, check):
     return sorted(findings.loc[findings["check"] == check, "subject"])
 
 
-def repair(graph, **options):
+def repair(graph, forget=(), **options):
     """Audit and apply, checking that this leaves nothing to repair and that undo reverses it.
 
     Returns the run. The graph is left repaired, by a second run.
     """
-    before, run = graph.content(), graph.audit(**options)
+    before, run = graph.content(), graph.audit(forget=forget, **options)
     assert run.summary["profile"] == graph.setup.framework
     if not planned(run):
         return run
     graph.apply(run)
-    assert planned(graph.audit()) == []
+    assert planned(graph.audit(**options)) == []
     graph.undo(run)
     assert graph.content() == before
-    again = graph.audit(**options)
+    again = graph.audit(forget=forget, **options)
     assert again.summary["repairs"] == run.summary["repairs"]
     graph.apply(again)
     return again

@@ -129,3 +129,20 @@ def test_facts_added_without_a_document_are_kept(graph):
     repair(graph, forget=[REMOVED])
 
     assert graph.knowledge() == surviving(graph).plus(facts=TRIPLETS)
+
+
+@pytest.mark.only(framework="graphiti")
+@pytest.mark.parametrize("delete", ["own_delete", "detach_delete"])
+def test_a_saga_no_longer_points_at_a_deleted_episode(empty_graph, delete):
+    graph, last = empty_graph, list(DOCUMENTS)[-1]
+    graph.ingest(*DOCUMENTS, saga="estuary")
+    assert planned(graph.audit()) == []
+    ((uuid,),) = graph.cypher("MATCH (n:Saga) RETURN n.last_episode_uuid")
+    getattr(graph, delete)(last)
+    assert graph.holders_of(uuid)
+
+    repair(graph)
+
+    assert graph.holders_of(uuid) == []
+    assert graph.cypher("MATCH (:Saga)-[r:HAS_EPISODE]->() RETURN count(r)") == [[2]]
+    assert graph.knowledge() == surviving(graph, last)

@@ -80,6 +80,32 @@ def test_a_renamed_entity_that_its_delete_misses_is_removed(graph):
     assert graph.knowledge() == graph.stated_by(SURVIVORS)
 
 
+def test_forget_goes_by_the_full_lists_where_source_ids_are_cut_short(empty_graph):
+    graph = empty_graph
+    graph.ingest(*DOCUMENTS, max_source_ids_per_entity=1, max_source_ids_per_relation=1)
+    ids = graph.ids_of(REMOVED)
+    assert graph.holders_of("KEEP")
+    assert planned(graph.audit()) == []
+
+    repair(graph, forget=[REMOVED])
+
+    assert graph.knowledge() == graph.stated_by(SURVIVORS)
+    assert graph.holders_of(*ids) == []
+
+
+@on_neo4j
+def test_forget_in_one_workspace_leaves_another_alone(graph):
+    graph.ingest(REMOVED, workspace="other")
+    other = graph.holders_of("['other']")
+    assert other
+
+    repair(graph, tenant="base", forget=[REMOVED])
+
+    assert sorted(graph.holders_of("['other']")) == sorted(other)
+    graph.cypher("MATCH (n:other) DETACH DELETE n")
+    assert graph.knowledge() == graph.stated_by(SURVIVORS)
+
+
 @on_neo4j
 def test_its_own_functions_finish_a_forget_on_neo4j(graph):
     ids, before = graph.ids_of(REMOVED), graph.knowledge()

@@ -70,10 +70,10 @@ async def opened():
     await graphiti.close()
 
 
-async def ingest(document):
+async def ingest(document, saga=None):
     async with opened() as graphiti:
         text, now = corpus.text_of(document), datetime.now(UTC)
-        await graphiti.add_episode(document, text, "a text file", now, EpisodeType.text, GROUP)
+        await graphiti.add_episode(document, text, "a text file", now, EpisodeType.text, GROUP, saga=saga)
 
 
 async def delete(document):

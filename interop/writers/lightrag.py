@@ -36,7 +36,7 @@ async def embed(texts, **_):
 
 
 @contextlib.asynccontextmanager
-async def opened(storage):
+async def opened(storage, **settings):
     rag = LightRAG(
         working_dir=".",
         graph_storage=storage,
@@ -44,14 +44,15 @@ async def opened(storage):
         embedding_func=EmbeddingFunc(embedding_dim=model.DIMENSIONS, func=embed),
         tokenizer=Tokenizer("characters", Characters()),
         entity_extract_max_gleaning=0,
+        **settings,
     )
     await rag.initialize_storages()
     yield rag
     await rag.finalize_storages()
 
 
-async def ingest(document, storage):
-    async with opened(storage) as rag:
+async def ingest(document, storage, **settings):
+    async with opened(storage, **settings) as rag:
         text = corpus.text_of(document)
         await rag.ainsert(text, corpus.SEPARATOR, split_by_character_only=True, file_paths=document)
 
