@@ -38,6 +38,16 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
         Path(partial).unlink(missing_ok=True)
 
 
+def sync_folder(folder: Path) -> None:
+    """Make the renames in a folder survive a power cut, where the system has a way to."""
+    with contextlib.suppress(OSError):
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
+
+
 def write_whole(path: Path, content: bytes) -> None:
     with replacing(path) as file:
         file.write(content)

@@ -100,7 +100,7 @@ def test_an_export_replaces_only_the_imported_files_or_its_own():
     kgwork.export_graph(shutil.copytree("in", "out"), "graph.db", format="graphrag")
     pq.write_table(exported("graph.db")["entities"].slice(1), "out/entities.parquet")
     before = tables("out")
-    with pytest.raises(kgwork.KgworkError, match=r"entities\.parquet is not the file that was imported"):
+    with pytest.raises(kgwork.KgworkError, match=r"entities\.parquet was edited"):
         exported("graph.db")
     assert tables("out") == before
 
@@ -114,7 +114,7 @@ def test_an_export_replaces_only_the_imported_files_or_its_own():
             "entities.parquet is not a readable parquet file",
         ),
         (
-            lambda path: pq.write_table(pa.table({"name": ["A"]}), path),
+            lambda path: pq.write_table(pa.table({"text_unit_ids": [["t"]]}), path),
             "entities.parquet has no column title",
         ),
     ],

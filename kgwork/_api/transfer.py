@@ -1,31 +1,35 @@
 """import and export."""
 
+import contextlib
+from collections.abc import Generator, Iterable
 from pathlib import Path
-from typing import Literal
+from typing import Literal, get_args
 
 from kgwork._api.folder import StrPath
 from kgwork._errors import KgworkError
 from kgwork._files import plain_os_errors
 from kgwork._formats.apoc import read_apoc, write_apoc
-from kgwork._formats.graphrag import read_graphrag, write_graphrag
+from kgwork._formats.folders import STORE_FILES, read_folder, write_folder
 from kgwork._formats.load import load, require_no_import
 from kgwork._graph.connect import locate, open_store
 from kgwork._graph.model import Subgraph
+from kgwork._graph.store import Store
 from kgwork._progress import progress
 
-FORMATS = ("apoc", "graphrag")
+Format = Literal["apoc", "graphrag", "lightrag"]
+FORMATS = get_args(Format)
 
 
 @plain_os_errors()
 def import_graph(path: StrPath, graph: StrPath | None = None) -> dict[str, int]:
-    """Read an APOC JSON file or a GraphRAG parquet folder into an empty graph, or a new graph file.
+    """Read an APOC JSON file, or a GraphRAG or LightRAG folder, into an empty graph, or a new graph file.
 
     Returns the number of "nodes" and of "relationships".
     """
     location, source = locate(graph), Path(path)
-    if source.suffix.lower() == ".parquet":
-        raise KgworkError(f"{source} is one table. Import the folder that holds it.")
-    content = read_graphrag(source) if source.is_dir() else read_apoc(source)
+    if source.suffix.lower() in (".parquet", ".graphml") and not source.is_dir():
+        raise KgworkError(f"{source} is one file of several. Import the folder that holds it.")
+    content = read_folder(source) if source.is_dir() else read_apoc(source)
     if not content.nodes:
         raise KgworkError(f"{source} holds no nodes. Check that the export finished.")
     with open_store(location, create=True) as store:
@@ -34,37 +38,60 @@ def import_graph(path: StrPath, graph: StrPath | None = None) -> dict[str, int]:
 
 
 @plain_os_errors()
-def export_graph(
-    path: StrPath, graph: StrPath | None = None, *, format: Literal["apoc", "graphrag"] = "apoc"
-) -> None:
-    """Write a graph as an APOC JSON Lines file, or as a GraphRAG parquet folder."""
+def export_graph(path: StrPath, graph: StrPath | None = None, *, format: Format = "apoc") -> list[str]:
+    """Write a graph as an APOC JSON Lines file, or as the GraphRAG or LightRAG folder that it came from.
+
+    Returns notes on what the export left out or could not bring up to date.
+    """
     if format not in FORMATS:
         raise KgworkError(f"{format} is no export format. The formats are {', '.join(FORMATS)}.")
     target = Path(path)
     with open_store(graph) as store:
         require_no_import(store)
-        if format == "apoc":
-            _require_replaceable(target)
-            target.parent.mkdir(parents=True, exist_ok=True)
-        info = store.info()
-        with (
-            store.read() as transaction,
-            progress("Exporting", info.nodes + info.relationships, "elements") as bar,
-        ):
+        with contextlib.closing(_pages(store)) as pages:
+            if format == "apoc":
+                _require_replaceable(target)
+                target = target.resolve()  # a link stays a link
+                target.parent.mkdir(parents=True, exist_ok=True)
+                write_apoc(pages, target)
+                return []
+            content = _joined(pages)
+    return write_folder(content, target, format)
 
-            def ticked(page: Subgraph) -> Subgraph:
-                bar.update(len(page.nodes) + len(page.relationships))
-                return page
 
-            (write_apoc if format == "apoc" else write_graphrag)(
-                map(ticked, transaction.scan(None, None)), target
-            )
+def _pages(store: Store) -> Generator[Subgraph, None, None]:
+    info = store.info()
+    with (
+        store.read() as transaction,
+        progress("Exporting", info.nodes + info.relationships, "elements") as bar,
+    ):
+        for page in transaction.scan(None, None):
+            bar.update(len(page.nodes) + len(page.relationships))
+            yield page
+
+
+def _joined(pages: Iterable[Subgraph]) -> Subgraph:
+    graph = Subgraph([], [])
+    for page in pages:
+        graph.nodes += page.nodes
+        graph.relationships += page.relationships
+    ids = {node.id for node in graph.nodes}
+    if any(each.start not in ids or each.end not in ids for each in graph.relationships):
+        raise KgworkError("The graph changed while it was being exported. Export it again.")
+    return graph
 
 
 def _require_replaceable(target: Path) -> None:
     if target.is_dir():
-        raise KgworkError(f"{target} is a folder. Name a file, or add --format graphrag.")
-    if target.exists():
-        with target.open("rb") as file:
-            if file.read(15) == b"SQLite format 3":
-                raise KgworkError(f"{target} is a database, and would be lost. Export to another file.")
+        raise KgworkError(
+            f"{target} is a folder. Name a file, or add --format graphrag or --format lightrag."
+        )
+    if not target.exists():
+        return
+    if not target.is_file():
+        raise KgworkError(f"{target} is not an ordinary file. Export to a file.")
+    if target.resolve().name in STORE_FILES:
+        raise KgworkError(f"{target} is a framework's store, and would be lost. Export to another file.")
+    with target.open("rb") as file:
+        if file.read(15) == b"SQLite format 3":
+            raise KgworkError(f"{target} is a database, and would be lost. Export to another file.")

@@ -2,7 +2,6 @@
 
 import shlex
 from pathlib import Path
-from typing import Literal
 
 import pandas as pd
 
@@ -26,9 +25,9 @@ def import_(path: str, graph: str | None) -> int:
     return 0
 
 
-def export(path: str, graph: str | None, format: Literal["apoc", "graphrag"]) -> int:
-    transfer.export_graph(path, graph, format=format)
-    print(f"Exported to {path}.")
+def export(path: str, graph: str | None, format: transfer.Format) -> int:
+    notes = transfer.export_graph(path, graph, format=format)
+    print(f"Exported to {path}.", *notes, sep="\n")
     return 0
 
 

@@ -46,7 +46,7 @@ def build_parser() -> argparse.ArgumentParser:
     command("demo", demo, "take a damaged sample graph through audit, approval, apply and undo")
 
     sub = command("import", commands.import_, "read an export into an empty graph", "graph")
-    sub.add_argument("path", metavar="PATH", help="an APOC JSON file or a GraphRAG parquet folder")
+    sub.add_argument("path", metavar="PATH", help="an APOC JSON file, or a GraphRAG or LightRAG folder")
 
     sub = command("export", commands.export, "write a graph to a file or a folder", "graph")
     sub.add_argument("path", metavar="PATH", help="the file or folder to write")

@@ -90,7 +90,7 @@ def _json_values(path: Path) -> Iterator[Any]:
             yield value
     except UnicodeDecodeError as error:
         raise KgworkError(
-            f"{path} is not UTF-8 text. Give an APOC JSON export or a GraphRAG folder."
+            f"{path} is not UTF-8 text. Give an APOC JSON export, or a GraphRAG or LightRAG folder."
         ) from error
     except (ValueError, RecursionError) as error:
         raise KgworkError(

@@ -1,15 +1,14 @@
 """Microsoft GraphRAG's parquet folder, in and out with no row or column lost.
 
 A row of `relationships` becomes a relationship and any other row a node, with its position in `__row__`.
-A `__Table__` node keeps each table's schema.
+A `__Table__` node keeps each table's schema. Before version 2 the files were named `create_final_*`, and
+before version 1 an entity had a `name` in place of a `title`.
 """
 
-import contextlib
-import hashlib
 import json
 import uuid
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +16,6 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from kgwork._errors import KgworkError
-from kgwork._files import replacing
 from kgwork._formats.cells import to_column, to_values
 from kgwork._graph.model import Node, Relationship, Subgraph
 from kgwork._graph.values import Properties, from_native, to_native
@@ -29,22 +27,29 @@ _LABELS = {
     "covariates": "__Covariate__",
     "communities": "__Community__",
     "community_reports": "__CommunityReport__",
+    "nodes": "__EntityLevel__",  # one row for each entity at each level of communities
 }
 _TABLE = "__Table__"
 _FACT = "RELATED"
 _ROW = "__row__"
-_REQUIRED = {"entities": ("title", "text_unit_ids"), "relationships": ("source", "target", "text_unit_ids")}
-_EXPORTED = b"kgwork.exported"  # in a written file's metadata: the digest of its rows
+_OF_ENTITY = "__entity_row__"
+_COPIES_SOURCES = "__copies_sources__"
+_REQUIRED = {"entities": ("text_unit_ids",), "relationships": ("source", "target", "text_unit_ids")}
+_PANDAS_INDEX = "__index_level_0__"
+_OLD_PREFIX = "create_final_"
+_TABLES = (*_LABELS, "relationships")
+
+FILES = frozenset(f"{prefix}{name}.parquet" for prefix in ("", _OLD_PREFIX) for name in _TABLES)
 
 
 def read_graphrag(folder: Path) -> Subgraph:
-    for name in _REQUIRED:
-        if not (folder / f"{name}.parquet").is_file():
-            older = (folder / "create_final_entities.parquet").exists()
-            way_out = (
-                "Its create_final_* layout is too old to read" if older else "Name GraphRAG's output folder"
-            )
-            raise KgworkError(f"{folder} has no {name}.parquet. {way_out}.")
+    paths = _paths(folder)
+    tables = {name: _read_table(path, _REQUIRED.get(name, ())) for name, path in paths.items()}
+    title = _title_column(tables["entities"].column_names)
+    if title not in tables["entities"].column_names:
+        raise KgworkError(
+            f"{paths['entities']} has no column title. Give the tables as GraphRAG writes them."
+        )
     graph = Subgraph([], [])
     by_title: dict[Any, int] = {}
 
@@ -52,27 +57,55 @@ def read_graphrag(folder: Path) -> Subgraph:
         graph.nodes.append(Node(len(graph.nodes), (label,), properties))
         return len(graph.nodes) - 1
 
-    def entity_titled(title: Any) -> int:
-        if title not in by_title:  # a stub keeps the relationship
-            by_title[title] = add(_LABELS["entities"], {} if title is None else {"title": title})
-        return by_title[title]
+    def entity_titled(text: Any) -> int:
+        if text not in by_title:  # a stub keeps the relationship
+            by_title[text] = add(_LABELS["entities"], {} if text is None else {title: text})
+        return by_title[text]
 
-    for name in (*_LABELS, "relationships"):
-        path = folder / f"{name}.parquet"
-        if not path.is_file():
-            continue
-        table = _read_table(path, _REQUIRED.get(name, ()))
+    rows = {name: list(_rows(table)) for name, table in tables.items()}
+    _tie_to_entities(rows.get("nodes", []), rows["entities"], title)
+    for name, table in tables.items():
         schema = from_native(bytes(table.schema.serialize()))
-        add(_TABLE, {"name": name, "schema": schema, "sha256": _file_digest(path)})
-        for row in _rows(table):
+        add(_TABLE, {"name": name, "file": paths[name].name, "schema": schema})
+        for row in rows[name]:
             if name == "relationships":
                 start, end = entity_titled(row.pop("source", None)), entity_titled(row.pop("target", None))
                 graph.relationships.append(Relationship(0, _FACT, start, end, row))
                 continue
             number = add(_LABELS[name], row)
             if name == "entities":
-                by_title.setdefault(row.get("title"), number)
+                by_title.setdefault(row.get(title), number)
     return graph
+
+
+def _paths(folder: Path) -> dict[str, Path]:
+    """A folder that was upgraded holds both layouts, and the newer one counts."""
+    is_old = not (folder / "entities.parquet").exists() and any(folder.glob(f"{_OLD_PREFIX}*.parquet"))
+    paths = {name: folder / f"{_OLD_PREFIX if is_old else ''}{name}.parquet" for name in _TABLES}
+    for name in _REQUIRED:
+        if not paths[name].is_file():
+            raise KgworkError(f"{folder} has no {paths[name].name}. Name GraphRAG's output folder.")
+    return {name: path for name, path in paths.items() if path.is_file()}
+
+
+def _title_column(columns: list[str]) -> str:
+    return "name" if "name" in columns and "title" not in columns else "title"
+
+
+def _tie_to_entities(levels: list[Properties], entities: list[Properties], title: str) -> None:
+    """Note each row's entity, so that export can tell a deleted entity from one that never was there."""
+    by_id = {str(row["id"]): row for row in reversed(entities) if "id" in row}
+    by_title = {str(row[title]): row for row in reversed(entities) if title in row}
+    for row in levels:
+        if entity := by_id.get(str(row.get("id"))) or by_title.get(row.get("title", "")):
+            row[_OF_ENTITY] = entity[_ROW]
+            if _has_sources_of(row, entity):
+                row[_COPIES_SOURCES] = True
+
+
+def _has_sources_of(level: Properties, entity: Properties) -> bool:
+    joined = level.get("source_id")
+    return isinstance(joined, str) and set(joined.split(",")) == set(entity.get("text_unit_ids", ()))
 
 
 def _read_table(path: Path, required: Iterable[str]) -> Any:
@@ -84,7 +117,9 @@ def _read_table(path: Path, required: Iterable[str]) -> Any:
     names = table.column_names
     if absent := [name for name in required if name not in names]:
         raise KgworkError(f"{path} has no column {absent[0]}. Give the tables as GraphRAG writes them.")
-    if unusable := [name for name in names if name in ("", _ROW) or names.count(name) > 1]:
+    if unusable := [
+        name for name in names if name in ("", _ROW, _OF_ENTITY, _COPIES_SOURCES) or names.count(name) > 1
+    ]:
         raise KgworkError(
             f"{path} has a column named {unusable[0]!r}, which is repeated or reserved. Rename it."
         )
@@ -97,43 +132,42 @@ def _rows(table: Any) -> Iterable[Properties]:
         yield row | {_ROW: position}
 
 
-def _file_digest(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
-
-
-def write_graphrag(pages: Iterable[Subgraph], folder: Path) -> None:
+def graphrag_files(graph: Subgraph) -> Iterator[tuple[str, bytes]]:
     nodes: dict[str, dict[int, Properties]] = defaultdict(dict)
-    relationships: list[Relationship] = []
-    for page in pages:
-        relationships += page.relationships
-        for node in page.nodes:
-            for label in node.labels:
-                nodes[label][node.id] = node.properties
-    recorded = {each["name"]: each for each in nodes[_TABLE].values()}
-    if not recorded:
-        raise KgworkError("This graph was not imported from a GraphRAG folder. Export it with --format apoc.")
+    for node in graph.nodes:
+        for label in node.labels:
+            nodes[label][node.id] = node.properties
+    recorded = {each.get("name"): each for each in nodes[_TABLE].values() if each.get("file") in FILES}
+    if not recorded.keys() >= _REQUIRED.keys():
+        raise KgworkError(f"A {_TABLE} node, which export needs, is gone. Restore it, or use --format apoc.")
 
-    entities = nodes[_LABELS["entities"]]
-    facts = [each for each in relationships if each.start in entities and each.end in entities]
+    entities, columns = nodes[_LABELS["entities"]], _schema(recorded["entities"]).names
+    title = _title_column(columns)
+    facts = [each for each in graph.relationships if each.start in entities and each.end in entities]
     rows = {name: list(nodes[label].values()) for name, label in _LABELS.items()}
-    rows["entities"] = _entity_rows(entities, facts, _schema(recorded["entities"]).names)
+    rows["entities"] = _entity_rows(entities, facts, columns)
+    rows["nodes"] = list(_level_rows(rows["nodes"], rows["entities"]))
     rows["relationships"] = [
-        each.properties
-        | {"source": entities[each.start].get("title"), "target": entities[each.end].get("title")}
+        each.properties | {"source": entities[each.start].get(title), "target": entities[each.end].get(title)}
         for each in facts
     ]
-    tables = {name: _table(name, rows[name], _schema(recorded[name])) for name in rows if name in recorded}
-    for name in tables:
-        _refuse_to_lose(folder / f"{name}.parquet", recorded[name]["sha256"])
-    folder.mkdir(parents=True, exist_ok=True)
-    with contextlib.ExitStack() as stack:  # no file takes its place until all are written
-        for name, table in tables.items():
-            file = stack.enter_context(replacing(folder / f"{name}.parquet"))
-            with pq.ParquetWriter(file, table.schema) as writer:
-                writer.write_table(table)
-                writer.add_key_value_metadata({_EXPORTED: _rows_digest(table)})
-            file.flush()
+    for name in _TABLES:
+        if name in recorded:
+            file, sink = recorded[name]["file"], pa.BufferOutputStream()
+            pq.write_table(_table(file, rows[name], _schema(recorded[name])), sink)
+            yield file, bytes(sink.getvalue())
+
+
+def _level_rows(levels: list[Properties], entities: list[Properties]) -> Iterator[Properties]:
+    by_position = {row[_ROW]: row for row in entities if _ROW in row}
+    for level in levels:
+        row = {name: value for name, value in level.items() if name not in (_OF_ENTITY, _COPIES_SOURCES)}
+        if _OF_ENTITY not in level:
+            yield row
+        elif entity := by_position.get(level[_OF_ENTITY]):
+            if _COPIES_SOURCES in level and not _has_sources_of(level, entity):
+                row["source_id"] = ",".join(entity.get("text_unit_ids", ()))
+            yield row
 
 
 def _schema(recorded: Properties) -> Any:
@@ -145,27 +179,31 @@ def _entity_rows(
 ) -> list[Properties]:
     """A stub is no row until it has sources. Then it gets the other columns that GraphRAG needs."""
     rows = [row for row in entities.values() if _ROW in row or "id" in row]
+    title = _title_column(columns)
     degrees = Counter(end for fact in facts for end in (fact.start, fact.end))
     numbers = [row["human_readable_id"] for row in rows if isinstance(row.get("human_readable_id"), int)]
+    indexes = [row[_PANDAS_INDEX] for row in rows if isinstance(row.get(_PANDAS_INDEX), int)]
     linked = [
         (n, row)
         for n, row in entities.items()
         if row.keys() & {_ROW, "id", "text_unit_ids"} == {"text_unit_ids"}
     ]
-    for number, (node, row) in enumerate(sorted(linked, key=lambda each: each[1].get("title", "")), 1):
+    for number, (node, row) in enumerate(sorted(linked, key=lambda each: each[1].get(title, "")), 1):
         filled = {
-            "id": str(uuid.uuid5(uuid.NAMESPACE_URL, f"kg://{row.get('title')}")),
+            "id": str(uuid.uuid5(uuid.NAMESPACE_URL, f"kg://{row.get(title)}")),
             "human_readable_id": max(numbers, default=-1) + number,
             "type": "",
             "description": "",
             "frequency": len(row["text_unit_ids"]),
             "degree": degrees[node],
         }
+        if indexes:
+            filled[_PANDAS_INDEX] = max(indexes) + number
         rows.append({name: value for name, value in filled.items() if name in columns} | row)
     return rows
 
 
-def _table(name: str, rows: list[Properties], schema: Any) -> Any:
+def _table(file: str, rows: list[Properties], schema: Any) -> Any:
     rows = sorted(rows, key=lambda row: row.get(_ROW, float("inf")))
     added = sorted({column for row in rows for column in row} - {_ROW, *schema.names})
     fields, columns = [], []
@@ -177,38 +215,17 @@ def _table(name: str, rows: list[Properties], schema: Any) -> Any:
             columns.append(to_column(values, None if untyped or field is None else field.type))
         except (pa.ArrowException, ValueError, TypeError) as error:
             raise KgworkError(
-                f"{column} does not fit its column in {name}.parquet ({error}). "
-                "Correct it, or use --format apoc."
+                f"{column} does not fit its column in {file} ({error}). Correct it, or use --format apoc."
             ) from error
         fields.append(pa.field(column, columns[-1].type) if untyped else field)
     return pa.Table.from_arrays(columns, schema=pa.schema(fields, _metadata(schema, len(rows))))
 
 
 def _metadata(schema: Any, length: int) -> dict[bytes, bytes]:
-    metadata = {name: value for name, value in (schema.metadata or {}).items() if name != _EXPORTED}
+    metadata = dict(schema.metadata or {})
     if pandas := schema.pandas_metadata:
         for index in pandas.get("index_columns", []):
             if isinstance(index, dict):  # a RangeIndex, which records the number of rows
                 index["stop"] = index["start"] + index["step"] * length
         metadata[b"pandas"] = json.dumps(pandas).encode()
     return metadata
-
-
-def _rows_digest(table: Any) -> bytes:
-    digest = hashlib.sha256()
-    for row in _rows(table):
-        digest.update(json.dumps(row).encode())
-    return digest.hexdigest().encode()
-
-
-def _refuse_to_lose(path: Path, imported: str) -> None:
-    """Only the file that was imported, or an export that nobody has changed, may be replaced."""
-    if not path.exists() or _file_digest(path) == imported:
-        return
-    table = _read_table(path, ())
-    with path.open("rb") as file:
-        marked = (pq.read_metadata(file).metadata or {}).get(_EXPORTED)
-    if marked != _rows_digest(table):
-        raise KgworkError(
-            f"{path} is not the file that was imported, and would be lost. Export to a new folder."
-        )

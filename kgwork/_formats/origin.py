@@ -1,0 +1,42 @@
+"""The node that remembers which folder a graph was imported from, and what that folder held."""
+
+import msgspec
+
+from kgwork._errors import KgworkError
+from kgwork._graph.model import Node, Subgraph
+
+ORIGIN = "__Folder__"
+_VERSION = 1
+
+
+class Origin(msgspec.Struct):
+    format: str
+    import_id: str  # drawn anew each time, so that two imports of one folder cannot overwrite each other
+    digests: dict[str, str]  # of the store files, by name
+    other_files: list[str]
+
+
+def origin_node(number: int, origin: Origin) -> Node:
+    return Node(
+        number, (ORIGIN,), {"__version__": _VERSION, "__origin__": msgspec.json.encode(origin).decode()}
+    )
+
+
+def origin_of(graph: Subgraph, format: str) -> Origin:
+    found = [node.properties for node in graph.nodes if ORIGIN in node.labels]
+    if len(found) != 1:
+        raise KgworkError(
+            f"This graph was not imported from one {format} folder. Export it with --format apoc."
+        )
+    if found[0].get("__version__") != _VERSION:
+        raise KgworkError("This graph was imported by another version of kgwork. Export it with that one.")
+    try:
+        origin = msgspec.json.decode(found[0].get("__origin__", ""), type=Origin)
+    except (msgspec.DecodeError, TypeError) as error:
+        raise KgworkError(f"The {ORIGIN} node was edited. Restore it, or use --format apoc.") from error
+    if origin.format != format:
+        raise KgworkError(
+            f"This graph was imported from a {origin.format} folder. "
+            f"Export it with --format {origin.format}, or apoc."
+        )
+    return origin
