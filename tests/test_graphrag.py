@@ -9,7 +9,8 @@ import pyarrow.parquet as pq
 import pytest
 
 import kgwork
-from tests.graphs import audit, planned, repair, skipped, undo
+from kgwork._graph.connect import open_store
+from tests.graphs import audit, planned, read, repair, skipped, undo
 
 
 def tables(folder):
@@ -35,6 +36,33 @@ def write_folder(**extra_columns):
     relationships = {"source": ["A", None], "target": ["MISSING", "A"], "text_unit_ids": [["t", None], []]}
     pq.write_table(pa.table(relationships), "in/relationships.parquet")
     pq.write_table(pa.table({"id": pa.array([], pa.string())}), "in/documents.parquet")
+
+
+def write_old_folder(title="name"):
+    """Entities have a `name` before GraphRAG 1, and a `title` in it."""
+    Path("in").mkdir()
+    entities = {"id": ["a", "b"], title: ["A", "B"], "text_unit_ids": [["t", "u"], ["t"]]}
+    levels = {
+        "id": ["a", "b", "other", "z"],
+        "title": ["A", "B", "B", "Z"],
+        "source_id": ["u,t", "t", "t", "t"],
+    }
+    relationships = {"source": ["A", "A"], "target": ["B", "MISSING"], "text_unit_ids": [["t"], ["u"]]}
+    pd.DataFrame(entities, index=[3, 7]).to_parquet("in/create_final_entities.parquet", index=True)
+    pq.write_table(pa.table(levels), "in/create_final_nodes.parquet")
+    pq.write_table(pa.table(relationships), "in/create_final_relationships.parquet")
+
+
+def entity_nodes(graph):
+    nodes = [node for node in read(graph)[0] if "__Entity__" in node.labels]
+    return {node.properties.get("name", node.properties.get("title")): node for node in nodes}
+
+
+def delete_entity(graph, name):
+    node = entity_nodes(graph)[name].id
+    with open_store(graph) as store, store.write() as transaction:
+        transaction.delete_relationships([each.id for each in transaction.relationships_at([node])])
+        transaction.delete_nodes([node])
 
 
 @pytest.mark.parametrize(("name", "missing", "stubs"), [("graphrag-verbs", 84, 32), ("graphrag-dulce", 2, 2)])
@@ -125,3 +153,50 @@ def test_a_broken_folder_is_named_and_creates_no_graph(damage, message):
     with pytest.raises(kgwork.KgworkError, match=message):
         kgwork.import_graph("in", "graph.db")
     assert not Path("graph.db").exists()
+
+
+def test_the_real_legacy_layout_comes_back_whole(shared_data, graph):
+    original = tables(shared_data / "graphrag-legacy")
+    kgwork.import_graph(shared_data / "graphrag-legacy", graph)
+    assert len(entity_nodes(graph)) == 89
+    assert exported(graph) == original
+
+    delete_entity(graph, "ALEX MERCER")
+    exported(graph)
+    before = original["create_final_nodes"].to_pandas()
+    after = pd.read_parquet("out/create_final_nodes.parquet")
+    assert len(after) == 176
+    assert after.equals(before[before["title"] != "ALEX MERCER"])
+
+
+@pytest.mark.parametrize("title", ["name", "title"])
+def test_older_layouts_keep_their_names_and_follow_repairs(graph, title):
+    write_old_folder(title)
+    kgwork.import_graph("in", graph)
+    found = entity_nodes(graph)
+    assert found["MISSING"].properties == {title: "MISSING"}
+    assert exported(graph) == tables("in")
+
+    with open_store(graph) as store, store.write() as transaction:
+        transaction.update_nodes({found[name].id: {"text_unit_ids": ["u"]} for name in ("A", "MISSING")})
+    delete_entity(graph, "B")
+    written = exported(graph)
+    assert written["create_final_nodes"].to_pydict() == {
+        "id": ["a", "z"],
+        "title": ["A", "Z"],
+        "source_id": ["u", "t"],
+    }
+    assert written["create_final_relationships"]["target"].to_pylist() == ["MISSING"]
+    assert pd.read_parquet("out/create_final_entities.parquet")[title].to_dict() == {3: "A", 4: "MISSING"}
+
+
+def test_the_newer_layout_wins_in_an_upgraded_folder():
+    write_old_folder()
+    old = Path("in").rename("old")
+    write_folder()
+    shutil.copytree(old, "in", dirs_exist_ok=True)
+    before = tables("in")
+    kgwork.import_graph("in", "graph.db")
+    assert sorted(exported("graph.db")) == ["documents", "entities", "relationships"]
+    kgwork.export_graph("in", "graph.db", format="graphrag")
+    assert tables("in") == before
