@@ -7,6 +7,7 @@ from kgwork._graph.model import Node, Subgraph
 
 ORIGIN = "__Folder__"
 _VERSION = 1
+_FRAMEWORKS = {"graphrag": "GraphRAG", "lightrag": "LightRAG"}
 
 
 class Origin(msgspec.Struct):
@@ -26,7 +27,7 @@ def origin_of(graph: Subgraph, format: str) -> Origin:
     found = [node.properties for node in graph.nodes if ORIGIN in node.labels]
     if len(found) != 1:
         raise KgworkError(
-            f"This graph was not imported from one {format} folder. Export it with --format apoc."
+            f"This graph was not imported from a {_FRAMEWORKS[format]} folder. Export it with --format apoc."
         )
     if found[0].get("__version__") != _VERSION:
         raise KgworkError("This graph was imported by another version of kgwork. Export it with that one.")
