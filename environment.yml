@@ -16,6 +16,7 @@ dependencies:
   - pandas>=2.2
   - papermill>=2.6
   - pip
+  - pyahocorasick>=2.1
   - pyarrow>=17
   - python-dotenv>=1.0
   - tqdm>=4.66

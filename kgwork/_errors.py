@@ -1,4 +1,8 @@
-"""The error that users see."""
+"""The error that users see, and the wording of messages."""
+
+from collections.abc import Iterable
+
+_LISTED = 3
 
 
 class KgworkError(Exception):
@@ -8,3 +12,10 @@ class KgworkError(Exception):
 def counted(count: int, singular: str, plural: str = "") -> str:
     """A count with its noun, for messages: `1 entity`, `2,000 entities`."""
     return f"{count:,} {singular if count == 1 else plural or singular + 's'}"
+
+
+def listing(items: Iterable[object]) -> str:
+    """A few of these, for a sentence."""
+    distinct = list(dict.fromkeys(map(str, items)))
+    more = f" and {len(distinct) - _LISTED:,} more" if len(distinct) > _LISTED else ""
+    return ", ".join(distinct[:_LISTED]) + more

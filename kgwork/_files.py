@@ -39,7 +39,7 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
 
 
 def sync_folder(folder: Path) -> None:
-    """Make the renames in a folder survive a power cut, where the system has a way to."""
+    """Make the new names in a folder survive a power cut, where the system has a way to."""
     with contextlib.suppress(OSError):
         descriptor = os.open(folder, os.O_RDONLY)
         try:
@@ -64,12 +64,16 @@ def require_version(found: int, supported: int, path: Path) -> None:
         )
 
 
-def read_json(path: Path, shape: type[T], version: int) -> T:
-    """Read a versioned file, which an editor may have saved with a byte order mark."""
+def read_text(path: Path) -> str:
+    """Of a file that an editor may have saved with a byte order mark."""
     try:
-        return decode_json(path.read_text(encoding="utf-8-sig"), path, shape, version)
+        return path.read_text(encoding="utf-8-sig")
     except UnicodeDecodeError as error:
         raise KgworkError(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
+
+
+def read_json(path: Path, shape: type[T], version: int) -> T:
+    return decode_json(read_text(path), path, shape, version)
 
 
 def decode_json(content: bytes | str, path: Path, shape: type[T], version: int) -> T:
@@ -82,10 +86,8 @@ def decode_json(content: bytes | str, path: Path, shape: type[T], version: int) 
 
 def read_toml(path: Path, shape: type[T]) -> T:
     try:
-        data: dict[str, Any] = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        data: dict[str, Any] = tomllib.loads(read_text(path))
         return msgspec.convert(data, shape)
-    except UnicodeDecodeError as error:
-        raise KgworkError(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
     except (tomllib.TOMLDecodeError, msgspec.ValidationError) as error:
         raise KgworkError(f"{path} has a mistake: {error}.") from error
 

@@ -20,6 +20,7 @@ from tests.graphs import (
     remove,
     repair,
     settings,
+    sha,
     skipped,
     titled,
     undo,
@@ -159,3 +160,51 @@ def test_several_runs_are_undone_newest_first(graph):
     assert len(skipped(undo(first, graph))) == 4
     assert (skipped(undo(second, graph)), content(graph)) == ({}, between)
     assert (skipped(undo(first, graph)), content(graph)) == ({}, original)
+
+
+@pytest.mark.parametrize("hub", [node("User", "hub"), node("Topic", name="hub")], ids=["keyed", "keyless"])
+def test_a_busy_neighbour_outside_the_profile_stops_neither_apply_nor_undo(graph, hub):
+    add(graph, [hub], [("hub", "LIKES", "orphan")])
+    run = approved(graph)
+    add(graph, [entity("new 1")], [("hub", "LIKES", "new 1")])
+    assert skipped(apply(run, graph)) == {}
+    add(graph, [entity("new 2")], [("hub", "LIKES", "new 2")])
+    assert skipped(undo(run, graph)) == {}
+    assert ("hub", "LIKES", "orphan") in edges(graph)
+
+
+def test_a_prune_checks_the_link_that_an_earlier_apply_made_for_it(graph):
+    add(graph, [entity("a", (D1, GONE))])
+    run = kgwork.audit(graph, report=False)
+    kgwork.approve(run, kinds="link", reviewer="test")
+    apply(run, graph)
+    remove(graph, "docid-1")
+    add(graph, [document("docid-1")])
+    kgwork.approve(run, all=True, reviewer="test")
+    assert "is gone" in skipped(apply(run, graph))["a"]
+
+
+def test_a_forget_does_not_start_if_a_step_that_needs_another_would_be_skipped(graph):
+    nodes = [node("__Document__", "d"), chunk("c", "d"), titled("A", "c")]
+    add(graph, [*nodes, node("__Community__", "k", entity_ids=[sha("A")[:32]])])
+    run = approved(graph, profile="graphrag", forget="d")
+    assert [row.needs for row in run.repairs().itertuples() if row.subject == "k"] == [[1]]
+    edit(graph, "k", entity_ids=[])
+    before = content(graph)
+    assert len(skipped(apply(run, graph))) == 4
+    assert content(graph) == before
+
+
+def test_undo_does_not_double_a_key_under_another_label_of_the_role(graph):
+    run = repair(graph)
+    add(graph, [entity("orphan", labels="Innovator")])
+    assert skipped(undo(run, graph)) == {"orphan": "The key orphan is in use again."}
+
+
+@pytest.mark.parametrize("ingested_again", [False, True])
+def test_undo_restores_a_repeated_key_unless_it_has_been_written_since(graph, ingested_again):
+    twins = [node("__Chunk__", sha("same"), tag=f"of {each}", document_id=each) for each in "de"]
+    add(graph, [node("__Document__", "d"), node("__Document__", "e"), *twins, titled("A", "same")])
+    run = repair(graph, profile="graphrag", forget="d")
+    add(graph, twins[:ingested_again])
+    assert list(skipped(undo(run, graph))) == [sha("same")] * ingested_again

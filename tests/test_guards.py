@@ -1,7 +1,9 @@
 """What apply refuses. Each refusal leaves the graph as it was."""
 
+import contextlib
 import json
 import shutil
+import sqlite3
 from pathlib import Path
 
 import pytest
@@ -10,7 +12,7 @@ import kgwork
 from kgwork import KgworkError
 from kgwork._graph.connect import open_store
 from kgwork._provenance import profile
-from tests.graphs import add, apply, approved, audit, content, document, entity, properties, undo
+from tests.graphs import add, apply, approved, audit, content, document, entity, properties, settings, undo
 
 D1, GONE = "doc://docid-1", "doc://docid-9"
 
@@ -81,7 +83,45 @@ def test_a_plan_for_another_graph(graph):
 def test_a_run_applied_to_a_copy_does_not_pass_for_applied_to_the_original(graph):
     run = approved(graph)
     apply(run, shutil.copy(graph, "copy.db"))
-    refused(run, graph, "already applied, to .*copy.db")
+    refused(run, graph, "was applied to .*copy.db")
+
+
+def test_undo_on_a_copy_does_not_use_up_the_undo(graph):
+    original, run = content(graph), approved(graph)
+    apply(run, graph)
+    with pytest.raises(KgworkError, match="another copy"):
+        undo(run, shutil.copy(graph, "copy.db"))
+    undo(shutil.copytree(run.path, "copied run"), "copy.db")
+    undo(run, moved := shutil.move(graph, "moved.db"))
+    assert content("copy.db") == content(moved) == original
+
+
+def test_a_selector_that_protects_nothing_is_pointed_out(graph):
+    add(graph, [entity("tagged", tags=["a", "keep"])])
+    settings('[[protect]]\nlabel = "Entty"\n[[protect]]\nproperties = {tags = "keep"}')
+    run = audit(graph)
+    assert run.summary["warnings"] == ["The `protect` selector Entty matches no node."]
+    assert "tagged" not in set(run.repairs()["subject"])
+
+
+def test_odd_arguments_get_a_message(graph):
+    run = audit(graph)
+    assert list(kgwork.approve(run, repairs=1, reviewer="test")["repair"]) == [1]
+    for options in {"repairs": ["1"], "reviewer": "test"}, {"all": True, "reviewer": "Jos\udce9"}:
+        with pytest.raises(KgworkError, match=r"whole numbers|one line of text"):
+            kgwork.approve(run, **options)
+    with pytest.raises(KgworkError, match="no graph file"):
+        audit("~nobody-by-this-name/graph.db")
+    Path(".env").write_text("NEO4J_URI=graph.db", "utf-16")
+    with pytest.raises(KgworkError, match="not UTF-8"):
+        audit(None)
+
+
+def test_a_graph_file_with_damaged_content(graph):
+    with contextlib.closing(sqlite3.connect(graph)) as db, db:
+        db.execute("UPDATE nodes SET properties = '{' WHERE id = 3")
+    with pytest.raises(KgworkError, match="Restore it from a copy"):
+        audit(graph, profile="links")
 
 
 def test_exactly_a_fifth_is_allowed(graph):

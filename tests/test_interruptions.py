@@ -1,5 +1,6 @@
 """Apply and undo are killed at each point of a batch, run twice at once, or meet a damaged journal."""
 
+import shutil
 import signal
 import subprocess
 import sys
@@ -7,7 +8,7 @@ import sys
 import pytest
 
 import kgwork
-from kgwork._repair.journal import Batch, Closed, Journal, Settled
+from kgwork._repair.journal import Batch, Closed, Finished, Journal, Settled
 from tests.graphs import (
     add,
     apply,
@@ -100,7 +101,9 @@ def test_a_killed_apply_and_a_killed_undo_both_finish(graph, original, moment):
     assert content(graph) == original
 
 
-@pytest.mark.parametrize(("kind", "count"), [(Batch, 1), (Batch, 3), (Settled, 2), (Closed, 1)])
+@pytest.mark.parametrize(
+    ("kind", "count"), [(Batch, 1), (Batch, 3), (Settled, 2), (Finished, 1), (Closed, 1)]
+)
 @pytest.mark.parametrize("finish", [True, False])
 def test_after_a_full_disk_apply_finishes_and_undo_works(graph, original, monkeypatch, kind, count, finish):
     run = approved(graph)
@@ -133,3 +136,32 @@ def test_a_journal_damaged_in_the_middle_is_refused(graph, original):
     with pytest.raises(kgwork.KgworkError, match="damaged at line"):
         undo(run, graph)
     assert content(graph) == applied
+
+
+def test_an_undo_from_a_journal_that_lost_its_end_does_not_pass_for_whole(graph, original):
+    run = approved(graph)
+    apply(run, graph)
+    journal = run.path / "journal.jsonl"
+    journal.write_text("".join(journal.read_text().splitlines(keepends=True)[:3]))
+    with pytest.raises(kgwork.KgworkError, match="may not be all"):
+        undo(run, graph)
+
+
+@pytest.mark.parametrize("graph", ["graph.db"])
+@pytest.mark.parametrize("backed_up_after", [0, 1])
+def test_an_interrupted_apply_does_not_go_on_in_a_restored_backup(
+    embedded_graph, graph, original, monkeypatch, backed_up_after
+):
+    run = approved(graph)
+    for stop in range(2):
+        if stop == backed_up_after:
+            shutil.copy(graph, "backup.db")
+        with monkeypatch.context() as patch:
+            fail_at(patch, Batch, 2)
+            with pytest.raises(kgwork.KgworkError, match="No space left"):
+                apply(run, graph)
+    shutil.copy("backup.db", graph)
+    restored = content(graph)
+    with pytest.raises(kgwork.KgworkError, match="a copy or was restored"):
+        apply(run, graph)
+    assert content(graph) == restored

@@ -193,7 +193,8 @@ def test_forget_removes_what_rests_on_the_document_alone(graph):
         ("shared", "SOURCE", "alone"),
         ("shared", "SOURCE", "docid-2"),
     ]
-    assert found(run, "forget_leftovers") == ["alone", "inno-1", "near inno", "shared"]
+    assert found(run, "forget_survivors") == ["alone", "near inno", "shared"]
+    assert found(run, "forget_leftovers") == ["inno-1"]
     assert planned(audit(graph)) == []
 
 
@@ -228,3 +229,43 @@ def test_forget_needs_exactly_one_document(graph, name, message):
     add(graph, [document("docid-3", name="one.pdf"), entity("a", D1)])
     with pytest.raises(kgwork.KgworkError, match=message):
         audit(graph, forget=name)
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        (f"{D1};{D2}", D2),
+        (f"{D2}; {D1}", D2),
+        (f"{D1}/{D2}", D2),
+        (f"{D1}#p3, {D2}", D2),
+        (f"{D2}#p1, {D1}#p3", f"{D2}#p1"),
+        (f"{D1} https://a.org, {D2}", f"https://a.org, {D2}"),
+    ],
+)
+def test_forget_leaves_the_other_sources_of_an_entry_readable(graph, before, after):
+    add(graph, [entity("a", before)])
+    repair(graph, forget="docid-1")
+    assert properties(graph)["a"]["[a]"] == attribute(after)
+
+
+def test_forget_leaves_the_next_reference_in_a_text_whole(graph):
+    add(graph, [entity("a", (f"{D1}/{D2}", D2))])
+    repair(graph, forget="docid-1")
+    assert properties(graph)["a"]["[a]"] == attribute((f"/{D2}", D2))
+
+
+def test_a_dead_source_joined_to_a_foreign_one_is_left_alone(graph):
+    add(graph, [entity("a", f"{GONE}; https://a.org")])
+    run = audit(graph)
+    assert (planned(run), found(run, "unknown_references")) == ([], ["a"])
+
+
+def test_only_a_document_has_chapters(graph):
+    add(graph, [entity("vitamin", D1), entity("a", ("see kg://vitamin-c1", D1))])
+    repair(graph)
+    assert properties(graph)["a"]["[a]"] == attribute(("see ", D1))
+
+
+def test_an_entity_can_share_its_id_with_a_document_that_is_an_entity_too(graph):
+    add(graph, [entity("x", labels="Document:Entity", tag="both"), entity("x", D1, GONE)])
+    assert ("prune", "x") in planned(repair(graph))

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable
+from numbers import Integral
 
 from kgwork._errors import KgworkError
 
@@ -23,6 +24,13 @@ def as_texts(name: str, value: str | Iterable[str] | None) -> list[str]:
     if not all(isinstance(each, str) for each in values):
         raise _not_text(name, value)
     return [value] if isinstance(value, str) else values
+
+
+def as_numbers(name: str, value: int | Iterable[int]) -> set[int]:
+    values = list(value) if isinstance(value, Iterable) else [value]
+    if not all(isinstance(each, Integral) and not isinstance(each, bool) for each in values):
+        raise KgworkError(f"{name} must be whole numbers, not {value!r}.")
+    return set(map(int, values))
 
 
 def _not_text(name: str, value: object) -> KgworkError:

@@ -17,6 +17,7 @@ from kgwork._audit.findings import Finding
 from kgwork._errors import KgworkError
 from kgwork._files import decode_json, read_json, replacing, write_readable_json, write_whole
 from kgwork._repair.approval import APPROVAL_VERSION, Approval
+from kgwork._repair.changed import changed_keys
 from kgwork._repair.journal import Entry, Journal
 from kgwork._repair.plan import PLAN_VERSION, Plan
 from kgwork._repair.summary import SUMMARY_VERSION, Summary
@@ -30,6 +31,7 @@ FINDINGS = "findings.json"
 APPROVAL = "approval.json"
 JOURNAL = "journal.jsonl"
 RESULT = "result.json"
+CHANGED = "changed.json"
 REPORT = "report.html"
 
 _LOCK_WAIT_SECONDS = 60
@@ -130,6 +132,10 @@ def write_result(folder: Path, entries: list[Entry]) -> None:
 
 def read_result(folder: Path) -> list[Entry]:
     return read_json(folder / RESULT, _Result, _LIST_VERSION).entries
+
+
+def write_changed(folder: Path, journal: Journal) -> None:
+    write_whole(folder / CHANGED, msgspec.json.encode(changed_keys(journal)))
 
 
 def write_report(folder: Path, plan: Plan | None = None, journal: Journal | None = None) -> Path:

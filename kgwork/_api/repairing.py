@@ -7,7 +7,7 @@ from pathlib import Path
 import pandas as pd
 
 from kgwork._api import folder
-from kgwork._api.arguments import as_texts, require_flags, require_paths
+from kgwork._api.arguments import as_numbers, as_texts, require_flags, require_paths
 from kgwork._api.collector import collecting_rarely
 from kgwork._api.folder import StrPath
 from kgwork._api.settings import read_settings
@@ -30,7 +30,7 @@ def approve(
     reviewer: str,
     all: bool = False,
     kinds: str | Iterable[str] | None = None,
-    repairs: Iterable[int] | None = None,
+    repairs: int | Iterable[int] | None = None,
     file: StrPath | None = None,
 ) -> pd.DataFrame:
     """Approve `all` repairs, some `kinds`, some `repairs` by number, or those in an approval `file`.
@@ -42,13 +42,15 @@ def approve(
         raise KgworkError("Say what to approve, in one way: all, kinds, repairs or file.")
     if not isinstance(reviewer, str) or not reviewer.strip():
         raise KgworkError("An approval needs the reviewer's name.")
+    if not reviewer.strip().isprintable():
+        raise KgworkError(f"The reviewer's name {reviewer!r} is not one line of text. Type it again.")
     path = _run_folder(run)
     digest = folder.read_summary(path).plan
     plan = folder.read_plan(path, digest)
     if file is not None:
         chosen = set(folder.read_approval(Path(file), digest).approved)
     elif repairs is not None:
-        chosen = set(repairs)
+        chosen = as_numbers("repairs", repairs)
     else:
         chosen = _of_kinds(plan, KINDS if all else as_texts("kinds", kinds))
     require_valid(chosen, plan)
@@ -91,6 +93,7 @@ def apply(
             allow_mass_delete=allow_mass_delete,
         )
         folder.write_result(path, entries)
+        folder.write_changed(path, journal)
         if report:
             _update_report(path, plan, journal)
     return outcomes_frame("apply", entries)
@@ -111,6 +114,7 @@ def undo(run: StrPath, graph: StrPath | None = None, *, report: bool = True) -> 
     with folder.locked(path), open_store(graph) as store:
         journal = Journal(path / folder.JOURNAL)
         entries = undo_journal(store, journal)
+        folder.write_changed(path, journal)
         if report:
             _update_report(path, None, journal)
     return outcomes_frame("undo", entries)

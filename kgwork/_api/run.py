@@ -45,6 +45,10 @@ class Run:
         """A row for each finding: check, subject, detail."""
         return frames.findings_frame(folder.read_findings(self.path))
 
+    def checks(self) -> pd.DataFrame:
+        """A row for each health check: check, looks_for, examined, found."""
+        return frames.checks_frame(self._summary)
+
     @plain_os_errors()
     def write_report(self) -> Path:
         """Write report.html for the run as it now stands, and return its path."""

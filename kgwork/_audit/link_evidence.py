@@ -4,7 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from kgwork._audit.snapshot import Snapshot, first_key, relationships_of, rows
+from kgwork._audit.roles import first_key
+from kgwork._audit.snapshot import Snapshot, relationships_of, rows
 from kgwork._graph.model import Relationship
 from kgwork._provenance.attributes import Entry, read_attribute
 from kgwork._provenance.references import Reference, Resolver
@@ -17,6 +18,7 @@ class LinkEvidence:
     resolver: Resolver
     targets: dict[tuple[str, str], list[int]]  # (role, id) -> the nodes that have it
     attributes: dict[int, dict[str, list[Entry]]]  # of every entity
+    counts: dict[int, int]  # its references
     unreadable: dict[int, list[str]]
     documents_of: dict[int, list[int]]  # of every chunk
     links: list[Relationship]
@@ -32,8 +34,9 @@ class LinkEvidence:
     def nodes_named(self, reference: Reference) -> list[int]:
         return self.targets[reference.role, reference.key] if reference.state == "live" else []
 
+    @property
     def has_sources(self) -> bool:
-        return not self.snapshot.of_role("document").empty
+        return not self.snapshot.in_any_tenant("document").empty
 
 
 def read_link_evidence(snapshot: Snapshot) -> LinkEvidence:
@@ -57,7 +60,7 @@ def read_link_evidence(snapshot: Snapshot) -> LinkEvidence:
                 attributes[entity][name] = entries
     documents_of = {
         chunk: targets.get(("document", root_document_id(key or "")), [])
-        for chunk, key in rows(snapshot.of_role("chunk"), "key")
+        for chunk, key in rows(snapshot.in_any_tenant("chunk"), "key")
     }
     relationships = snapshot.relationships
     links = relationships_of(relationships[relationships["type"] == profile.links[0].type])
@@ -72,8 +75,12 @@ def read_link_evidence(snapshot: Snapshot) -> LinkEvidence:
         if each.state != "live" or (entity, only.get((each.role, each.key))) not in linked
     }
     in_order = attributes.keys() - out_of_order - unreadable.keys()
+    counts = {
+        entity: sum(len(entry.sources) + len(entry.mentions) for each in read.values() for entry in each)
+        for entity, read in attributes.items()
+    }
     return LinkEvidence(
-        snapshot, resolver, targets, attributes, unreadable, documents_of, links, linked, in_order
+        snapshot, resolver, targets, attributes, counts, unreadable, documents_of, links, linked, in_order
     )
 
 

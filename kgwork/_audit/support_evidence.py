@@ -1,27 +1,32 @@
 """The sources of each entity, fact, claim and chunk, under the `support` rules."""
 
 import re
-from collections import defaultdict
-from collections.abc import Iterator
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import TypeAlias
+from functools import cached_property
 
 from msgspec import Struct, structs
 
-from kgwork._audit.snapshot import Snapshot, ids, relationships_of, rows
+from kgwork._audit.snapshot import Element, Snapshot, ids, relationships_of, rows
 from kgwork._graph.values import Key, Value, is_key
+from kgwork._provenance.id_lists import read_ids
 from kgwork._provenance.profile import Citation, Link
 from kgwork._provenance.references import State
 
-# A role and an id. The role is needed because a node and a relationship can have the same id.
-Element: TypeAlias = tuple[str, int]
-
 
 class Source(Struct, frozen=True, gc=False):
+    """One sign of where an element came from. A placeholder is "foreign"."""
+
     state: State
-    rule: Citation | Link
-    value: Value  # what is cited; None for a link
-    targets: tuple[int, ...]  # the elements of role `rule.to` that it reaches
+    to: str
+    targets: tuple[int, ...] = ()  # the elements of the role `to` that it reaches
+    rule: Citation | Link | None = None
+    value: Value = None  # what a citation cites
+    editable: bool = False  # the value stands in a property of the element, which a prune can edit
+
+    def reaches(self) -> list[Element]:
+        return [(self.to, target) for target in self.targets]
 
 
 @dataclass(frozen=True)
@@ -31,74 +36,156 @@ class SupportEvidence:
     back_references: dict[Element, list[Source]]
     homeless: set[int]  # chunks without a document
     facts_of: dict[int, list[int]]  # by entity
-    ends: dict[int, tuple[int, int]]  # by fact
-
-    def name(self, element: Element) -> str:
-        role, number = element
-        return self.snapshot.fact_name(*self.ends[number]) if role == "fact" else self.snapshot.names[number]
+    cut: set[Element]  # their list of sources may be cut, and no full one is known
 
     def with_facts(self, entity: int) -> list[Element]:
         """An entity and its facts: all that can support it."""
         return [("entity", entity), *(("fact", fact) for fact in self.facts_of.get(entity, []))]
 
+    def is_incomplete(self, element: Element) -> bool:
+        return element[0] in self.snapshot.profile.incomplete or element in self.cut
+
+    def documents_of(self, source: Source) -> list[int]:
+        """The documents that a source leads to."""
+        if source.to != "chunk":
+            return list(source.targets) if source.to == "document" else []
+        owners = (each for chunk in source.targets for each in self.sources.get(("chunk", chunk), []))
+        return [document for each in owners if each.to == "document" for document in each.targets]
+
+    @cached_property
     def has_sources(self) -> bool:
-        snapshot = self.snapshot
-        if snapshot.profile.every_chunk_has_document or "chunk" not in snapshot.profile.nodes:
-            return not snapshot.of_role("document").empty
-        return not snapshot.of_role("chunk").empty
+        profile = self.snapshot.profile
+        role = "document" if profile.every_chunk_has_document else profile.source_role
+        if not profile.has_outside_sources:
+            return not self.snapshot.in_any_tenant(role).empty
+        # A store that has none of the cited ids is more likely another graph's than this one's.
+        citing = [(each, n) for each in ("entity", "fact") for n in ids(self.snapshot.of_role(each))]
+        found = any(source.targets for each in citing for source in self.sources.get(each, []))
+        return found and not self.snapshot.in_any_tenant(role).empty
 
 
 def read_support_evidence(snapshot: Snapshot) -> SupportEvidence:
     profile = snapshot.profile
-    sources, back_references = defaultdict(list), defaultdict(list)
-    for citation in profile.references:
-        for element, source in _cited(snapshot, citation):
-            sources[element].append(source)
+    sources: dict[Element, list[Source]] = defaultdict(list)
+    back_references: dict[Element, list[Source]] = defaultdict(list)
+    cut: set[Element] = set()
+    for rule in profile.references:
+        _file(sources, _cited(snapshot, rule, _stored(snapshot, rule), editable=True))
+        complete: set[int] = set()
+        if full := rule.in_full():
+            for lists, editable in (_stored(snapshot, full), True), (_kept_outside(snapshot, rule), False):
+                _file(sources, _cited(snapshot, full, lists, editable=editable))
+                complete |= {number for number, listed in lists.items() if listed}
+        cut |= {(rule.on, number) for number in _cut(snapshot, rule) - complete}
     for link in profile.links:
-        for element, source in _linked(snapshot, link):
-            sources[element].append(source)
-    for citation in profile.back_references:
-        for element, source in _cited(snapshot, citation):
+        _file(sources, _linked(snapshot, link))
+    for rule in profile.back_references:
+        for element, source in _cited(snapshot, rule, _stored(snapshot, rule), editable=True):
             back_references[element].append(source)
+            for owned in source.reaches() if rule.owns else ():
+                sources[owned].append(Source("live", rule.on, (element[1],)))
 
-    chunks = ids(snapshot.of_role("chunk")) if "document" in profile.nodes else set()
+    chunks = ids(snapshot.in_any_tenant("chunk")) if profile.chunks_need_documents else set()
     homeless = {
         chunk for chunk in chunks if not any(each.targets for each in sources.get(("chunk", chunk), []))
     }
-    for listed in sources.values():
-        listed[:] = [_doubt_if_homeless(source, homeless) for source in listed]
+    if homeless:
+        for listed in sources.values():
+            listed[:] = [_doubt_if_homeless(source, homeless) for source in listed]
+    if profile.unfinished:
+        for node, role, properties in rows(snapshot.nodes, "role", "properties"):
+            if profile.unfinished in properties:
+                sources[role, node].append(Source("unknown", role, value=profile.unfinished))
 
-    ends = {fact: (start, end) for fact, start, end in rows(snapshot.facts, "start", "end")}
     facts_of = defaultdict(list)
-    for fact, pair in ends.items():
-        for entity in set(pair):
-            facts_of[entity].append(fact)
-    return SupportEvidence(snapshot, dict(sources), dict(back_references), homeless, dict(facts_of), ends)
+    for fact in snapshot.fact.values():
+        for entity in {fact.start, fact.end}:
+            facts_of[entity].append(fact.id)
+    return SupportEvidence(snapshot, dict(sources), dict(back_references), homeless, dict(facts_of), cut)
 
 
-def as_list(value: Value) -> list[Value]:
-    return [] if value is None else value if isinstance(value, list) else [value]
+def row_key(snapshot: Snapshot, element: Element, rule: Citation) -> str:
+    """An element's key in a full list outside the graph. A fact's is made of its ends' keys, in order."""
+    role, number = element
+    nodes = (snapshot.fact[number].start, snapshot.fact[number].end) if role == "fact" else (number,)
+    return (rule.separator or "").join(sorted(snapshot.keys[node] or "" for node in nodes))
 
 
-def _properties_by_id(snapshot: Snapshot, role: str) -> Iterator[tuple[int, dict[str, Value]]]:
-    return rows(snapshot.facts if role == "fact" else snapshot.of_role(role), "properties")
+def _file(by_element: dict[Element, list[Source]], found: Iterable[tuple[Element, Source]]) -> None:
+    for element, source in found:
+        by_element[element].append(source)
 
 
-def _cited(snapshot: Snapshot, rule: Citation) -> Iterator[tuple[Element, Source]]:
+def _stored(snapshot: Snapshot, rule: Citation) -> dict[int, list[Value]]:
+    holders = rows(snapshot.in_any_tenant(rule.on), "properties")
+    return {
+        number: read_ids(properties[rule.property], rule.separator)
+        for number, properties in holders
+        if rule.property in properties
+    }
+
+
+def _kept_outside(snapshot: Snapshot, rule: Citation) -> dict[int, list[Value]]:
+    if not (snapshot.outside and rule.full_list):
+        return {}
+    stored, field = snapshot.outside.rows(rule.full_list.file), rule.full_list.field
+    keys = {number: row_key(snapshot, (rule.on, number), rule) for number in ids(snapshot.of_role(rule.on))}
+    return {number: read_ids(stored[key].get(field), None) for number, key in keys.items() if key in stored}
+
+
+def _cut(snapshot: Snapshot, rule: Citation) -> set[int]:
+    if rule.cut_mark is None:
+        return set()
+    return {
+        number
+        for number, properties in rows(snapshot.in_any_tenant(rule.on), "properties")
+        if properties.get(rule.cut_mark.property) or is_at_limit(properties.get(rule.property), rule)
+    }
+
+
+def is_at_limit(value: Value, rule: Citation) -> bool:
+    return rule.limit is not None and len(read_ids(value, rule.separator)) >= rule.limit
+
+
+def _cited(
+    snapshot: Snapshot, rule: Citation, lists: dict[int, list[Value]], *, editable: bool
+) -> Iterator[tuple[Element, Source]]:
     targets: dict[Key, list[int]] = defaultdict(list)
-    for target, properties in _properties_by_id(snapshot, rule.to):
+    for target, properties in rows(snapshot.in_any_tenant(rule.to), "properties") if lists else ():
         if is_key(key := properties.get(rule.by)):
             targets[key].append(target)
-    judged = {key: Source("live", rule, key, tuple(found)) for key, found in targets.items()}
+    citers = Counter(key for listed in lists.values() for key in set(filter(is_key, listed)))
+    stand_ins = _stand_ins(snapshot, rule)
     has_shape = re.compile(rule.shape).fullmatch
-    for number, properties in _properties_by_id(snapshot, rule.on):
-        for value in as_list(properties.get(rule.property)):
-            source = judged.get(value) if is_key(value) else None
-            if source is None:
-                # With no target at all, the list of them is unavailable, which proves nothing.
-                dead = bool(targets) and is_key(value) and has_shape(str(value))
-                source = Source("dead" if dead else "unknown", rule, value, ())
+
+    def state_of(key: Key) -> State:
+        if key in targets:
+            return "live"
+        if key in rule.placeholders:
+            return "foreign"
+        # With no target at all, the list of them is unavailable, which proves nothing.
+        confirmed = targets and key not in stand_ins and citers[key] >= rule.dead_from_citers
+        return "dead" if confirmed and has_shape(str(key)) else "unknown"
+
+    judged = {
+        key: Source(state_of(key), rule.to, tuple(targets.get(key, ())), rule, key, editable)
+        for key in citers
+    }
+    for number, listed in lists.items():
+        if not listed and "" in rule.placeholders:
+            yield (rule.on, number), Source("foreign", rule.to)
+        for value in listed:
+            source = judged[value] if is_key(value) else Source("unknown", rule.to, (), rule, value)
             yield (rule.on, number), source
+
+
+def _stand_ins(snapshot: Snapshot, rule: Citation) -> set[Key]:
+    labelled = set(rule.stand_ins)
+    return {
+        key
+        for _, labels, properties in (rows(snapshot.nodes, "labels", "properties") if labelled else ())
+        if not labelled.isdisjoint(labels) and is_key(key := properties.get(rule.by))
+    }
 
 
 def _linked(snapshot: Snapshot, rule: Link) -> Iterator[tuple[Element, Source]]:
@@ -106,10 +193,10 @@ def _linked(snapshot: Snapshot, rule: Link) -> Iterator[tuple[Element, Source]]:
     for link in relationships_of(frame[frame["type"] == rule.type]):
         node, target = (link.end, link.start) if rule.from_source else (link.start, link.end)
         if (snapshot.roles[node], snapshot.roles[target]) == (rule.on, rule.to):
-            yield (rule.on, node), Source("live", rule, None, (target,))
+            yield (rule.on, node), Source("live", rule.to, (target,), rule)
 
 
 def _doubt_if_homeless(source: Source, homeless: set[int]) -> Source:
-    if source.rule.to == "chunk" and source.targets and homeless.issuperset(source.targets):
+    if source.to == "chunk" and source.targets and homeless.issuperset(source.targets):
         return structs.replace(source, state="unknown")
     return source

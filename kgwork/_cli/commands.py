@@ -2,6 +2,7 @@
 
 import shlex
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
@@ -10,7 +11,9 @@ from kgwork._api.settings import read_settings
 from kgwork._audit.findings import CHECKS
 from kgwork._errors import counted
 from kgwork._graph.connect import locate, open_store
+from kgwork._provenance.catalog import choose_profile
 from kgwork._repair.journal import Action
+from kgwork._repair.summary import headline
 from kgwork._report.frames import DONE, outcomes_frame
 from kgwork._workbench.notebooks import run_notebook
 
@@ -32,20 +35,27 @@ def export(path: str, graph: str | None, format: transfer.Format) -> int:
 
 
 def audit(
-    graph: str | None, profile: str | None, run: str | None, forget: list[str], check: bool, report: bool
+    graph: str | None,
+    *,
+    profile: str | None = None,
+    run: str | None = None,
+    check: bool = False,
+    report: bool = True,
+    **scope: Any,
 ) -> int:
+    """`scope` holds sources, tenant, forget and forget_from, which are passed on as they are."""
     graph = locate(graph)  # refuses a password, before it could reach a notebook's parameters
     if report:
         with open_store(graph) as store:  # fail before there is a kernel to wait for, or a folder to leave
-            auditing.choose_profile(store, profile or read_settings().profile)
+            choose_profile(store, profile or read_settings().profile)
         path = folder.new_folder(run)
-        run_notebook("audit", path, graph=graph, profile=profile, run=str(path), forget=forget)
+        run_notebook("audit", path, graph=graph, profile=profile, run=str(path), **scope)
         run_notebook("preview", path, run=str(path))
     else:
-        path = auditing.audit(graph, profile=profile, run=run, forget=forget, report=False).path
+        path = auditing.audit(graph, profile=profile, run=run, report=False, **scope).path
 
     summary = folder.read_summary(path)
-    print(summary.verdict)
+    print(*filter(None, [summary.verdict, headline(summary), *summary.warnings]), sep="\n")
     print(f"Profile: {summary.profile} ({summary.profile_reason})")
     _print_counts("Repairs", summary.repairs)
     _print_counts("Findings", {CHECKS[name].title: count for name, count in summary.findings.items()})
@@ -80,6 +90,9 @@ def apply(run: str, graph: str | None, allow_mass_delete: bool, report: bool) ->
         print("Nothing to apply: no approved repair is left. The graph is unchanged.")
         return 0
     status = _print_outcomes("apply", outcomes)
+    for store, how in folder.read_summary(path).elsewhere.items():
+        print(f"Not updated: {store}. {how}")
+    print(f"Changed keys: {path / folder.CHANGED}")
     if report:
         print(f"Report: {path / folder.REPORT}")
     print(f"To take it back: kgwork undo {shlex.quote(run)} --graph {shlex.quote(graph)}")

@@ -20,7 +20,7 @@ def demo() -> int:
     print(f"A damaged sample graph is in {graph}.")
 
     _announce("audit", "--graph", graph, "--run", run)
-    commands.audit(graph, "links", run, [], check=False, report=True)
+    commands.audit(graph, run=run)
     _announce("approve", run, "--all", "--reviewer", "demo")
     commands.approve(run, everything=True, kinds=None, file=None, reviewer="demo")
     _announce("apply", run, "--graph", graph)
@@ -33,7 +33,7 @@ def demo() -> int:
 
     second = folder.new_folder(None, "-demo-forget")
     _announce("audit", "--graph", graph, "--run", str(second), "--forget", "mars.pdf")
-    commands.audit(graph, "links", str(second), ["mars.pdf"], check=False, report=True)
+    commands.audit(graph, run=str(second), forget=["mars.pdf"])
     print(f"\nOpen {path / folder.REPORT} to see each repair, before and after.")
     print(f"The plan in {second / folder.REPORT} also forgets a document, and waits for your approval.")
     return 0

@@ -58,6 +58,8 @@ def build_parser() -> argparse.ArgumentParser:
     sub.add_argument(
         "--profile", metavar="NAME|FILE", help="what the graph's labels mean (default: detected)"
     )
+    sub.add_argument("--sources", metavar="DIR", help="the chunks and documents, if kept outside the graph")
+    sub.add_argument("--tenant", metavar="NAME", help="hold the audit to one group or workspace")
     sub.add_argument("--run", metavar="DIR", help="a new folder for the run (default: reports/<time>)")
     sub.add_argument(
         "--forget",
@@ -66,6 +68,7 @@ def build_parser() -> argparse.ArgumentParser:
         default=[],
         help="plan as if it were gone; repeatable",
     )
+    sub.add_argument("--forget-from", metavar="FILE", help="documents to forget, one to a line")
     sub.add_argument("--check", action="store_true", help="exit with 3 unless the graph is sound")
 
     sub = command("approve", commands.approve, "record which repairs may be applied", "run")

@@ -11,11 +11,11 @@ from msgspec import Struct
 from kgwork._graph.values import Properties
 
 
-class _Stored(Struct, omit_defaults=True, gc=False):
-    pass
+class Stored(Struct, omit_defaults=True, gc=False):
+    """A part of a plan or a journal, which hold many."""
 
 
-class Edge(_Stored):
+class Edge(Stored):
     """A relationship. Among those of one type between two nodes, its key or its digest picks it out."""
 
     id: int | None  # its name in the run; None if the run creates it
@@ -27,26 +27,26 @@ class Edge(_Stored):
     digest: str | None = None  # of all its properties, where `properties` shows only some
 
 
-class CreateNode(_Stored, tag="create node"):
+class CreateNode(Stored, tag="create node"):
     node: int
     labels: tuple[str, ...]
     properties: Properties
 
 
-class DeleteNode(_Stored, tag="delete node"):
+class DeleteNode(Stored, tag="delete node"):
     node: int
     labels: tuple[str, ...] = ()
     properties: Properties = {}
     digest: str | None = None  # as for an Edge, and of its labels too
 
 
-class UpdateNode(_Stored, tag="update node"):
+class UpdateNode(Stored, tag="update node"):
     node: int
     before: Properties  # None stands for a property that is not there
     after: Properties
 
 
-class CreateRelationship(_Stored, tag="create relationship"):
+class CreateRelationship(Stored, tag="create relationship"):
     edge: Edge
     # Nothing is to do if more than `beside` relationships are there already:
     # any of this type between these nodes, or those with equal properties.
@@ -54,12 +54,12 @@ class CreateRelationship(_Stored, tag="create relationship"):
     beside: int = 0
 
 
-class DeleteRelationship(_Stored, tag="delete relationship"):
+class DeleteRelationship(Stored, tag="delete relationship"):
     edge: Edge
     beside: int = 0  # once made: how many equal ones it left
 
 
-class UpdateRelationship(_Stored, tag="update relationship"):
+class UpdateRelationship(Stored, tag="update relationship"):
     edge: Edge
     before: Properties
     after: Properties

@@ -1,6 +1,7 @@
 """From what the user names to an open store."""
 
 import contextlib
+import io
 import os
 import re
 from pathlib import Path
@@ -8,6 +9,7 @@ from pathlib import Path
 from dotenv import dotenv_values
 
 from kgwork._errors import KgworkError
+from kgwork._files import read_text
 from kgwork._graph.neo4j_store import Neo4jStore
 from kgwork._graph.sqlite_store import SqliteStore
 from kgwork._graph.store import Store
@@ -39,10 +41,11 @@ def open_store(graph: str | os.PathLike[str] | None, *, create: bool = False) ->
     location = locate(graph)
     if "://" in location:
         return contextlib.closing(Neo4jStore(location, _environment()))
-    return contextlib.closing(SqliteStore(Path(location).expanduser(), create=create))
+    return contextlib.closing(SqliteStore(Path(os.path.expanduser(location)), create=create))
 
 
 def _environment() -> dict[str, str]:
+    text = read_text(Path(".env")) if Path(".env").is_file() else ""
     # Without interpolation, so that a password may hold `${`.
-    from_file = dotenv_values(".env", interpolate=False, encoding="utf-8-sig")
+    from_file = dotenv_values(stream=io.StringIO(text), interpolate=False)
     return {name: value for name, value in from_file.items() if value is not None} | dict(os.environ)

@@ -30,9 +30,19 @@ class Wanted(Struct, frozen=True):
     names: frozenset[str] = frozenset()
     prefix: str | None = None
     whole_types: frozenset[str] = frozenset()  # relationships that are read with all their properties
+    # Too large to read. Each comes as {"length": n}, where n is 0 for anything but a list.
+    measured: frozenset[str] = frozenset()
 
     def covers(self, name: str) -> bool:
         return name in self.names or (self.prefix is not None and name.startswith(self.prefix))
+
+    def view(self, properties: Properties) -> Properties:
+        """What a scan gives of these properties."""
+        return {
+            name: value if self.covers(name) else {"length": len(value) if isinstance(value, list) else 0}
+            for name, value in properties.items()
+            if name in self.measured or self.covers(name)
+        }
 
 
 class Lookup(Struct, frozen=True):
@@ -41,6 +51,14 @@ class Lookup(Struct, frozen=True):
     label: str | None
     property: str
     relationships: bool = False
+
+
+class Probe(Struct, frozen=True, forbid_unknown_fields=True):
+    """A node to look for: with this label and these properties, where a relationship of this type starts."""
+
+    label: str | None = None
+    has: tuple[str, ...] = ()
+    starts: str | None = None
 
 
 class GraphInfo(Struct):

@@ -9,7 +9,7 @@ from typing import Any
 
 import neo4j
 
-from kgwork._graph.model import Lookup, Node, Relationship, Subgraph, Wanted
+from kgwork._graph.model import Lookup, Node, Probe, Relationship, Subgraph, Wanted
 from kgwork._graph.neo4j_values import WRITE_CLAUSE, from_pairs, read_clause, to_row
 from kgwork._graph.store import PAGE_SIZE, WHOLE_PAGE_SIZE
 from kgwork._graph.values import Key, Properties
@@ -21,6 +21,9 @@ MARK_LABEL = "__KgworkMark__"
 _LOCK_NODE = "WITH x ORDER BY id(x) SET x:__KgworkLock__ REMOVE x:__KgworkLock__ WITH x"
 _LOCK_RELATIONSHIP = "WITH x ORDER BY id(x) SET x.__kgwork_lock__ = true REMOVE x.__kgwork_lock__ WITH x"
 
+_PAGE = "UNWIND range($first, $first + $size - 1) AS i"
+_NODE_PAGE = f"{_PAGE} MATCH (x) WHERE id(x) = i AND NOT x:{MARK_LABEL}"
+_RELATIONSHIP_PAGE = f"{_PAGE} MATCH (n)-[x]->() WHERE id(n) = i"
 _NODE_BY_ID = "UNWIND $rows AS row MATCH (x) WHERE id(x) = row.id"
 _RELATIONSHIP_BY_ID = "UNWIND $rows AS row MATCH ()-[x]->() WHERE id(x) = row.id"
 
@@ -47,16 +50,20 @@ class Neo4jTransaction:
         return list(record) if record else []
 
     def scan(self, on_nodes: Wanted | None, on_relationships: Wanted | None) -> Iterator[Subgraph]:
-        size = WHOLE_PAGE_SIZE if on_nodes is None else PAGE_SIZE
-        (last,) = self.run("MATCH (x) RETURN coalesce(max(id(x)), -1)")
-        page = "UNWIND range($first, $first + $size - 1) AS i"
-        nodes = f"{page} MATCH (x) WHERE id(x) = i AND NOT x:{MARK_LABEL}"
-        relationships = f"{page} MATCH (n)-[x]->() WHERE id(n) = i"
-        for first in range(0, last + 1, size):
+        for page in self._pages(WHOLE_PAGE_SIZE if on_nodes is None else PAGE_SIZE):
             yield Subgraph(
-                self._nodes(nodes, on_nodes, first=first, size=size),
-                self._relationships(relationships, on_relationships, first=first, size=size),
+                self._nodes(_NODE_PAGE, on_nodes, **page),
+                self._relationships(_RELATIONSHIP_PAGE, on_relationships, **page),
             )
+
+    def scan_nodes(self, wanted: Wanted) -> Iterator[list[Node]]:
+        return (self._nodes(_NODE_PAGE, wanted, **page) for page in self._pages(WHOLE_PAGE_SIZE))
+
+    def exists(self, probe: Probe) -> bool:
+        label = "" if probe.label is None else f":{quoted(probe.label)}"
+        onward = "" if probe.starts is None else f"-[:{quoted(probe.starts)}]->()"
+        tests = " AND ".join(["true", *(f"x.{quoted(name)} IS NOT NULL" for name in probe.has)])
+        return bool(self.run(f"MATCH (x{label}){onward} WHERE {tests} RETURN 1 LIMIT 1"))
 
     def nodes(self, ids: Collection[int], wanted: Wanted | None = None) -> list[Node]:
         return self._nodes("MATCH (x) WHERE id(x) IN $ids", wanted, ids=list(ids)) if ids else []
@@ -113,6 +120,10 @@ class Neo4jTransaction:
         query = f"MATCH {node} DELETE x" if value is None else f"MERGE {node} SET x.value = $value"
         self.run(query, name=name, value=value)
 
+    def _pages(self, size: int) -> Iterator[dict[str, int]]:
+        (last,) = self.run("MATCH (x) RETURN coalesce(max(id(x)), -1)")
+        return ({"first": first, "size": size} for first in range(0, last + 1, size))
+
     def _update(self, match: str, edits: Mapping[int, Properties]) -> None:
         self._write(f"{match} {WRITE_CLAUSE}", [to_row(edit) | {"id": each} for each, edit in edits.items()])
 
@@ -135,6 +146,7 @@ class Neo4jTransaction:
     ) -> list[Any]:
         if wanted is not None:
             given |= {"names": list(wanted.names), "prefix": wanted.prefix, "whole": list(wanted.whole_types)}
+            given |= {"measured": list(wanted.measured)}
         lists = ", ".join(f"collect({column}) AS c{number}" for number, column in enumerate(columns))
         return self.run(f"{match} RETURN {lists}", **given)
 
@@ -145,4 +157,7 @@ def _properties_clause(wanted: Wanted | None) -> str:
     tests = ["k IN $names"] if wanted.names else []
     tests += ["k STARTS WITH $prefix"] if wanted.prefix is not None else []
     tests += ["type(x) IN $whole"] if wanted.whole_types else []
-    return read_clause(f"[k IN keys(x) WHERE {' OR '.join(tests)}]") if tests else "[]"
+    if not wanted.measured:
+        return read_clause(f"[k IN keys(x) WHERE {' OR '.join(tests)}]") if tests else "[]"
+    covered = " OR ".join(tests) or "false"
+    return read_clause(f"[k IN keys(x) WHERE {covered} OR k IN $measured]", measured=f"NOT ({covered})")

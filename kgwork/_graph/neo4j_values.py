@@ -38,9 +38,14 @@ _PARSE = f"""CASE t.tag
     WHEN 'duration' THEN duration(p[0]) END"""
 
 
-def read_clause(names: str) -> str:
-    """Cypher for those properties of `x` that `names` lists, as [name, value] pairs."""
-    value = f"""CASE WHEN v IS :: STRING THEN v
+def read_clause(names: str, measured: str = "false") -> str:
+    """Cypher for those properties of `x` that `names` lists, as [name, value] pairs.
+
+    Where `measured` holds of the name `k`, the value's length is sent in its place.
+    """
+    value = f"""CASE
+        WHEN {measured} THEN {{length: CASE WHEN v IS :: LIST<ANY> NOT NULL THEN size(v) ELSE 0 END}}
+        WHEN v IS :: STRING THEN v
         WHEN v IS :: {_TEMPORAL} THEN {_AS_TEXT.format("v")}
         WHEN v IS :: {_TEMPORAL_LIST} AND size(v) > 0 THEN [item IN v | {_AS_TEXT.format("item")}]
         ELSE v END"""
@@ -63,6 +68,8 @@ def from_pairs(pairs: list[list[Any]]) -> Properties:
 
 def _read(value: Any) -> Value:
     if isinstance(value, dict):
+        if "length" in value:
+            return value
         return {_TAG_BY_TYPE[value["type"].removesuffix(" NOT NULL")]: value["text"]}
     if isinstance(value, Point):
         return {"point": [value.srid, *map(from_native, value)]}

@@ -12,8 +12,8 @@ import msgspec
 
 from kgwork._errors import KgworkError
 from kgwork._files import require_version
-from kgwork._graph.model import GraphInfo, Lookup, Node, Relationship, Subgraph, Wanted, edited
-from kgwork._graph.store import PAGE_SIZE, WHOLE_PAGE_SIZE, WriteRejectedError
+from kgwork._graph.model import GraphInfo, Lookup, Node, Probe, Relationship, Subgraph, Wanted, edited
+from kgwork._graph.store import WHOLE_PAGE_SIZE, WriteRejectedError
 from kgwork._graph.values import Key, Properties, digest
 
 FORMAT_VERSION = 1
@@ -138,6 +138,8 @@ class SqliteStore:
     def _plain_errors(self) -> Iterator[None]:
         try:
             yield
+        except msgspec.DecodeError as error:
+            raise KgworkError(f"The graph file {self._path} is damaged. Restore it from a copy.") from error
         except sqlite3.IntegrityError as error:
             raise WriteRejectedError(f"The graph file rejected the change: {error}.") from error
         except sqlite3.DatabaseError as error:
@@ -156,13 +158,25 @@ class _Transaction:
         self._db = db
 
     def scan(self, on_nodes: Wanted | None, on_relationships: Wanted | None) -> Iterator[Subgraph]:
-        size = WHOLE_PAGE_SIZE if on_nodes is None else PAGE_SIZE
-        cursor = self._db.execute(_NODES)
-        while rows := cursor.fetchmany(size):
-            yield Subgraph(_nodes(rows, on_nodes), [])
+        for nodes in self.scan_nodes(on_nodes):
+            yield Subgraph(nodes, [])
         cursor = self._db.execute(_RELATIONSHIPS)
-        while rows := cursor.fetchmany(size):
+        while rows := cursor.fetchmany(WHOLE_PAGE_SIZE):
             yield Subgraph([], _relationships(rows, on_relationships))
+
+    def scan_nodes(self, wanted: Wanted | None) -> Iterator[list[Node]]:
+        cursor = self._db.execute(_NODES)
+        while rows := cursor.fetchmany(WHOLE_PAGE_SIZE):
+            yield _nodes(rows, wanted)
+
+    def exists(self, probe: Probe) -> bool:
+        tests = [
+            "(?1 IS NULL OR ?1 IN (SELECT value FROM json_each(labels)))",
+            "(?2 IS NULL OR EXISTS (SELECT 1 FROM relationships WHERE start_id = nodes.id AND type = ?2))",
+            *(f"{_extract(name)} IS NOT NULL" for name in probe.has),
+        ]
+        query = f"SELECT 1 FROM nodes WHERE {' AND '.join(tests)} LIMIT 1"
+        return self._db.execute(query, [probe.label, probe.starts]).fetchone() is not None
 
     def nodes(self, ids: Collection[int], wanted: Wanted | None = None) -> list[Node]:
         return _nodes(self._given(f"{_NODES} WHERE id IN {_GIVEN}", ids), wanted)
@@ -254,7 +268,10 @@ def _properties(text: str, wanted: Wanted | None) -> Properties:
         return {}
     if wanted is None:
         return _decode(text, type=dict)
-    return {name: _decode(raw) for name, raw in _decode_lazily(text).items() if wanted.covers(name)}
+    stored = _decode_lazily(text).items()
+    return wanted.view(
+        {name: _decode(raw) for name, raw in stored if wanted.covers(name) or name in wanted.measured}
+    )
 
 
 def _nodes(rows: list[Any], wanted: Wanted | None) -> list[Node]:

@@ -5,7 +5,7 @@ from contextlib import AbstractContextManager
 from typing import Protocol
 
 from kgwork._errors import KgworkError
-from kgwork._graph.model import GraphInfo, Lookup, Node, Relationship, Subgraph, Wanted
+from kgwork._graph.model import GraphInfo, Lookup, Node, Probe, Relationship, Subgraph, Wanted
 from kgwork._graph.values import Key, Properties
 
 PAGE_SIZE = 10_000
@@ -25,6 +25,11 @@ class Transaction(Protocol):
 
     def scan(self, on_nodes: Wanted | None, on_relationships: Wanted | None) -> Iterator[Subgraph]:
         """The whole graph in pages. A relationship may come before its ends."""
+
+    def scan_nodes(self, wanted: Wanted) -> Iterator[list[Node]]:
+        """Every node, in pages that are small enough to hold text."""
+
+    def exists(self, probe: Probe) -> bool: ...
 
     def nodes(self, ids: Collection[int], wanted: Wanted | None = None) -> list[Node]:
         """Those of these nodes that exist."""

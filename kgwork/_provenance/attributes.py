@@ -63,8 +63,12 @@ def prune_attribute(attribute: str, drop: Sequence[bool], resolver: Resolver, is
     return f"[{', '.join(kept)}]" if kept else None
 
 
+def _may_mention(value: bytes) -> bool:
+    return b"://" in value or b"\\" in value  # an escape could hide one
+
+
 def _mentions(value: bytes, resolver: Resolver) -> Sequence[Reference]:
-    if b"://" not in value and b"\\" not in value:  # an escape could hide one
+    if not _may_mention(value):
         return ()
     return [
         reference
@@ -78,11 +82,15 @@ def _judge_string(text: str, is_key: bool, resolver: Resolver) -> list[Reference
     dead = [each for each in references if each.state == "dead"]
     if not dead:
         return references
-    # A cut must not rename a key, nor join the text around it into another reference.
-    others = [(each.state, each.key) for each in references if each.state != "dead"]
-    if not is_key and others == [(each.state, each.key) for each in resolver.in_text(_cut(text, dead))]:
+    if not is_key and _cuts_cleanly(text, references, dead, resolver):  # a cut must not rename a key
         return references
     return [msgspec.structs.replace(each, state="unknown") if each in dead else each for each in references]
+
+
+def _cuts_cleanly(text: str, references: list[Reference], cut: list[Reference], resolver: Resolver) -> bool:
+    """The text around a cut must not join into another reference."""
+    others = [(each.state, each.key) for each in references if each not in cut]
+    return others == [(each.state, each.key) for each in resolver.in_text(_cut(text, cut))]
 
 
 def _cut(text: str, references: Iterable[Reference]) -> str:
@@ -111,21 +119,30 @@ def _prune_entry(raw: msgspec.Raw, resolver: Resolver, is_dead: IsDead) -> str:
 
 def _prune_source_id(source_id: str, resolver: Resolver, is_dead: IsDead) -> str:
     tokens = resolver.in_source_id(source_id)
-    dead = [token for token in tokens if is_dead(token)]
-    if not dead or len(dead) == len(tokens):  # an entry that must stay keeps the record of its source
+    unclear = [each for each in tokens if each.state == "unknown"]
+    kept = [
+        place
+        for place, token in enumerate(tokens)
+        if not is_dead(token) or any(each.start <= token.start < each.end for each in unclear)
+    ]
+    if len(kept) in (0, len(tokens)):  # an entry that must stay keeps the record of its source
         return source_id
-    # Last first, so that the positions of the others hold. Each takes one comma with it.
-    for token in reversed(dead):
-        before, after = source_id[: token.start], source_id[token.end :].lstrip()
-        source_id = before + after[1:].lstrip() if after[:1] == "," else before + after
-        if not after:
-            source_id = before.rstrip().removesuffix(",")
-    return source_id
+    # A token goes with all that follows it up to the next, such as `#page-3` and its separator.
+    ends = [*(token.start for token in tokens[1:]), len(source_id)]
+    pieces = [source_id[: tokens[0].start], *(source_id[tokens[place].start : ends[place]] for place in kept)]
+    if (last := kept[-1]) < len(tokens) - 1:
+        pieces[-1] = tokens[last].text + source_id[tokens[last].end : ends[last]].rstrip(" \t\n,;|")
+    return "".join(pieces)
 
 
 def _prune_string(string: re.Match[str], resolver: Resolver, is_dead: IsDead) -> str:
+    if string[2] or not _may_mention(string[1].encode()):
+        return string[0]
     text = _decode_string(string[1])
-    dead = [] if string[2] else [each for each in _judge_string(text, False, resolver) if is_dead(each)]
+    references = _judge_string(text, False, resolver)
+    dead = list(filter(is_dead, references))
+    if not _cuts_cleanly(text, resolver.in_text(text), dead, resolver):  # then the forgotten ones stay
+        dead = [each for each in dead if each.state == "dead"]
     return _json(_cut(text, dead)) if dead else string[0]
 
 

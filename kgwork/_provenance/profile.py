@@ -1,25 +1,30 @@
-"""Profiles: data that says what the nodes, relationships and properties of a graph mean."""
+"""Profiles: data that says what the nodes, relationships and properties of a graph mean.
 
-import os
+docs/profiles.md describes each key.
+"""
+
 import re
-from collections.abc import Collection, Iterable
-from pathlib import Path
-from typing import Literal, TypeAlias
+from collections.abc import Collection
+from typing import Annotated, Literal, TypeAlias
 
-from msgspec import Struct
+from msgspec import Meta, Struct, structs
 
-from kgwork._errors import KgworkError
-from kgwork._files import read_toml
+from kgwork._graph.model import Probe
 from kgwork._graph.values import Properties
-
-_BUILT_IN = Path(__file__).with_name("profiles")
 
 NodeRole: TypeAlias = Literal["entity", "chunk", "document", "claim", "community"]
 Role: TypeAlias = Literal["entity", "chunk", "document", "claim", "community", "fact"]
+Name: TypeAlias = Annotated[str, Meta(min_length=1)]
+Names: TypeAlias = tuple[Name, ...]
+Positive: TypeAlias = Annotated[int, Meta(ge=1)]
 
 
 class _Section(Struct, forbid_unknown_fields=True, frozen=True):
     """A misspelt key is an error, never a rule that is silently not kept."""
+
+
+def _as_list(value: object) -> list[object]:
+    return value if isinstance(value, list) else [value]
 
 
 class Selector(_Section, frozen=True, omit_defaults=True):
@@ -34,65 +39,151 @@ class Selector(_Section, frozen=True, omit_defaults=True):
 
     def matches(self, labels: Collection[str], properties: Properties) -> bool:
         return (self.label is None or self.label in labels) and all(
-            properties.get(name) in (wanted if isinstance(wanted, list) else [wanted])
+            any(value in _as_list(wanted) for value in _as_list(properties.get(name)))
             for name, wanted in self.properties.items()
         )
 
 
 class Nodes(_Section, frozen=True):
-    labels: tuple[str, ...]  # any of them
-    key: tuple[str, ...] = ()  # the first of these properties that a node has
-    name: tuple[str, ...] = ()  # likewise; shown in reports, and accepted by --forget
-    text: tuple[str, ...] = ()  # prose that may repeat a forgotten document
-    stub_lacks: tuple[str, ...] = ()  # a node with none of these stands in for a missing one
+    """Which nodes have a role, and what their properties mean."""
+
+    labels: Names = ()  # any of them
+    marker: Name | None = None  # a label that is needed if the graph uses it at all
+    without: Names = ()  # labels
+    has: Names = ()  # properties
+    lacks: Names = ()
+    key: Names = ()  # the first of these properties that a node has
+    name: Names = ()  # likewise; shown in reports, and accepted by --forget
+    type: Name | None = None
+    text: Name | None = None  # of a source: what the second look reads
+    prose: Names = ()  # written by a model from its sources
+    embeddings: Names = ()
+    stub_lacks: Names = ()  # a node with none of these stands in for a missing one
+    files: Names = ()  # under --sources: JSON objects with a row for each node
+
+    def __post_init__(self) -> None:
+        if not (self.labels or self.has):
+            raise ValueError("a role needs `labels` or `has`")
+        if self.files and not (self.labels and self.key):
+            raise ValueError("`files` needs `labels` and `key`")
 
 
 class Facts(_Section, frozen=True):
-    key: str | None = None
-    text: tuple[str, ...] = ()
+    key: Name | None = None
+    type: Name | None = None  # where all facts share one relationship type
+    prose: Names = ()
+    embeddings: Names = ()
+    parallel: bool = False
+    undirected: bool = False
 
 
 class Link(_Section, frozen=True):
     """A relationship that ties something to its source."""
 
-    type: str
+    type: Name
     on: NodeRole = "entity"
     to: NodeRole = "document"
     from_source: bool = False  # the relationship starts at the source
+    key: Name | None = None  # a new link gets a UUID here,
+    copies: Names = ()  # and these properties of its source
+
+
+class Members(_Section, frozen=True):
+    """A relationship that puts something in a community."""
+
+    type: Name
+    from_community: bool = False
+
+
+class FullList(_Section, frozen=True):
+    """Where all the ids of a list that may be cut are kept: in a property, or in a file under --sources."""
+
+    property: Name
+    file: Name
+    field: Name
+
+
+class CutMark(_Section, frozen=True):
+    property: Name  # any value but an empty one says that the list was cut
+    value: Name  # what kgwork writes there
 
 
 class Citation(_Section, frozen=True):
-    """A property that holds one id or a list of them."""
+    """A property that holds one id or several."""
 
     on: Role
-    property: str
+    property: Name
     to: Role
-    by: str = "id"  # the property of the target that is named
+    by: Name = "id"  # the property of the target that is named
+    separator: Name | None = None
+    single: bool = False
     shape: str = ".+"  # only an id of this shape can be dead
+    placeholders: tuple[str, ...] = ()  # "" stands for an empty list too
+    stand_ins: Names = ()  # labels of nodes that may have an id without being its target
+    dead_from_citers: Positive = 1
+    limit: Positive | None = None
+    cut_mark: CutMark | None = None
+    full_list: FullList | None = None
+    owns: bool = False  # of a back-reference: what it lists belongs to its holder
 
     def __post_init__(self) -> None:
         try:
             re.compile(self.shape)
         except re.error as error:
             raise ValueError(f"`shape` is not a regular expression ({error})") from error
+        if self.limit and not self.cut_mark:
+            raise ValueError("`limit` needs `cut_mark`, or a pruned list would pass for a complete one")
+
+    def in_full(self) -> "Citation | None":
+        """The rule for its full list."""
+        if self.full_list is None:
+            return None
+        plain = {"separator": None, "limit": None, "cut_mark": None, "full_list": None}
+        return structs.replace(self, property=self.full_list.property, **plain)
+
+
+class FileNames(_Section, frozen=True):
+    """Properties that repeat which file something came from."""
+
+    on: tuple[Role, ...]
+    properties: Names
+    separator: Name | None = None
+
+
+class Elsewhere(_Section, frozen=True):
+    """A store beside the graph that a repair leaves out of step."""
+
+    store: Name
+    on: tuple[Role, ...]
+    how: Name
+    after: tuple[Literal["delete", "update"], ...] = ("delete",)
+    when: Literal["always", "with sources", "without sources"] = "always"
 
 
 class Detect(_Section, frozen=True):
-    labels: tuple[tuple[str, ...], ...] = ()  # one of each group is in the graph
-    without: tuple[str, ...] = ()
+    signs: tuple[Probe, ...] = ()  # any of them
+    hints: tuple[Probe, ...] = ()  # these count only if the graph shows no sign of any profile
 
 
 class Profile(_Section, frozen=True):
-    name: str
+    name: Name
     rules: Literal["links", "support"]
     nodes: dict[NodeRole, Nodes]  # a node takes the first role that fits
     facts: Facts = Facts()
     links: tuple[Link, ...] = ()
     references: tuple[Citation, ...] = ()
     back_references: tuple[Citation, ...] = ()
-    attribute_prefix: str | None = None
+    members: tuple[Members, ...] = ()
+    file_names: tuple[FileNames, ...] = ()
+    elsewhere: tuple[Elsewhere, ...] = ()
+    attribute_prefix: Name | None = None
     every_chunk_has_document: bool = False
-    tenant: str | None = None
+    documents_are_optional: bool = False
+    incomplete: tuple[Literal["entity", "fact"], ...] = ()  # not every source of these is recorded
+    sourceless_by_design: tuple[Literal["untyped", "unmarked", "all"], ...] = ()
+    unfinished: Name | None = None
+    tenant: Name | None = None
+    tenant_is_label: bool = False
     protect: tuple[Selector, ...] = ()
     detect: Detect = Detect()
 
@@ -103,30 +194,29 @@ class Profile(_Section, frozen=True):
             raise ValueError(f"`nodes.{undefined[0]}` is missing")
         if self.rules == "links" and (len(self.links) != 1 or not self.attribute_prefix):
             raise ValueError('`rules = "links"` needs `attribute_prefix` and exactly one `links` table')
+        if self.rules == "links" and (self.references or self.back_references or self.incomplete):
+            raise ValueError('`references`, `back_references` and `incomplete` need `rules = "support"`')
+        if not any(each.on in ("entity", "fact") for each in ties if each not in self.back_references):
+            raise ValueError("no `links` or `references` table gives entities or facts a source")
+        may_be_incomplete = self.incomplete or any(each.cut_mark for each in self.references)
+        if may_be_incomplete and not (self.source_role in self.nodes and self.nodes[self.source_role].text):
+            raise ValueError(f"the second look needs `nodes.{self.source_role}.text`")
+        if self.every_chunk_has_document and not self.chunks_need_documents:
+            raise ValueError(
+                "`every_chunk_has_document` needs `nodes.document`, and not `documents_are_optional`"
+            )
+        if self.tenant and self.tenant_is_label:
+            raise ValueError("give `tenant` or `tenant_is_label`, not both")
 
+    @property
+    def source_role(self) -> NodeRole:
+        """What entities are extracted from."""
+        return "chunk" if "chunk" in self.nodes else "document"
 
-def built_in_profiles() -> list[Profile]:
-    return [read_toml(path, Profile) for path in sorted(_BUILT_IN.glob("*.toml"))]
+    @property
+    def chunks_need_documents(self) -> bool:
+        return "document" in self.nodes and not self.documents_are_optional
 
-
-def load_profile(name_or_file: str | os.PathLike[str]) -> Profile:
-    profiles = built_in_profiles()
-    for profile in profiles:
-        if profile.name == name_or_file:
-            return profile
-    if not Path(name_or_file).is_file():
-        raise KgworkError(f"There is no profile {name_or_file}. Give {names_of(profiles)} or a TOML file.")
-    return read_toml(Path(name_or_file), Profile)
-
-
-def fitting_profiles(labels: set[str]) -> list[Profile]:
-    return [
-        profile
-        for profile in built_in_profiles()
-        if all(labels.intersection(group) for group in profile.detect.labels)
-        and labels.isdisjoint(profile.detect.without)
-    ]
-
-
-def names_of(profiles: Iterable[Profile]) -> str:
-    return ", ".join(profile.name for profile in profiles)
+    @property
+    def has_outside_sources(self) -> bool:
+        return any(spec.files for spec in self.nodes.values())

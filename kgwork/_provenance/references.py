@@ -7,7 +7,7 @@ from typing import Literal, TypeAlias
 
 from msgspec import Struct, structs
 
-from kgwork._provenance.uris import root_document_id
+from kgwork._provenance.uris import BARE_DOCUMENT, root_document_id
 
 State: TypeAlias = Literal["live", "dead", "foreign", "unknown"]
 
@@ -22,13 +22,10 @@ _SCHEME = re.compile(r"(?<![A-Za-z0-9])(doc|kg|inno)://", re.IGNORECASE | re.ASC
 _ANY_SCHEME = re.compile(r"(?:doc|kg|inno)://")
 _WELL_FORMED = re.compile(_WELL_FORMED_ID + _QUALIFIER)
 _WORD_END = re.compile(rf"\S(?!{_WORD})")
-_BARE_DOCUMENT = re.compile(r"docid-[0-9]")
 _PIECE = re.compile(r"[^\s;|\[\]()\"']+")
 # What may follow an id, and belongs to the reference.
-_AFTER_ID = {
-    "document": re.compile(rf"(?:-c[0-9]+(?:-p[0-9]+)?)?(?!{_WORD})(?:/{_WELL_FORMED_ID})?{_QUALIFIER}"),
-    "entity": re.compile(rf"(?!{_WORD})(?:/{_WELL_FORMED_ID})?{_QUALIFIER}"),
-}
+_TAIL = rf"(?!{_WORD})(?:/{_WELL_FORMED_ID}(?!://))?(?:\?p=(?:{_WELL_FORMED_ID}(?!://))?)?"
+_AFTER_ID = {"document": re.compile(rf"(?:-c[0-9]+(?:-p[0-9]+)?)?{_TAIL}"), "entity": re.compile(_TAIL)}
 
 
 class Reference(Struct, frozen=True, gc=False):
@@ -101,10 +98,17 @@ class Resolver:
             for piece in _PIECE.finditer(rest)
             if piece[0] != token and (bare := self._bare(piece[0], piece.start())).state == "live"
         ]
+        if whole.state != "foreign":
+            inner += [
+                Reference("foreign", piece[0], piece.start())
+                for piece in _PIECE.finditer(rest)
+                if "://" in piece[0] and not _SCHEME.search(piece[0])
+            ]
         if not inner:
             return [whole]
         shifted = [structs.replace(each, start=each.start + judged_until) for each in inner]
-        return [each if each.state == "live" else _unknown(each) for each in (whole, *shifted)]
+        shifted = [_unknown(each) if each.state == "dead" else each for each in shifted]
+        return [whole if whole.state == "live" else _unknown(whole), *sorted(shifted, key=lambda r: r.start)]
 
     def _whole_token(self, text: str, start: int, token: str) -> Reference:
         scheme = _SCHEME.match(text, start)
@@ -113,7 +117,9 @@ class Resolver:
         if live := self._live(text, start, scheme.end(), _role(scheme)):
             return live
         state: State = "dead" if scheme[0].islower() else "unknown"
-        return Reference(state, token, start, _role(scheme), revived_by=_revivers(text, scheme.end()))
+        return Reference(
+            state, token, start, _role(scheme), revived_by=_revivers(text, scheme.end(), _role(scheme))
+        )
 
     def _bare(self, token: str, start: int) -> Reference:
         if "://" in token and token not in self._ids["document"]:
@@ -123,11 +129,11 @@ class Resolver:
         for name in names:
             if name in self._ids["document"]:
                 return Reference("live", token, start, key=name)
-        if not _BARE_DOCUMENT.match(token):
+        if not BARE_DOCUMENT.match(token):
             return Reference("foreign", token, start, revived_by=names)
         if live := self._live(token, 0, 0, "document"):
             return structs.replace(live, start=start)
-        return Reference("dead", token, start, revived_by=_revivers(token, 0))
+        return Reference("dead", token, start, revived_by=_revivers(token, 0, "document"))
 
 
 def _role(scheme: re.Match[str]) -> str:
@@ -149,7 +155,7 @@ def _missing_in_text(text: str, scheme: re.Match[str]) -> Reference:
     # After `_`, the scheme may be in Markdown italics, whose closing `_` would read as part of the id.
     if span and scheme[0].islower() and text[start - 1 : start] != "_" and _ends_cleanly(text, span.end()):
         return Reference(
-            "dead", text[start : span.end()], start, role, revived_by=_revivers(text, scheme.end())
+            "dead", text[start : span.end()], start, role, revived_by=_revivers(text, scheme.end(), role)
         )
     return Reference("unknown", text[start : start + _LONGEST_RETURNING_ID].split()[0], start, role)
 
@@ -161,9 +167,10 @@ def _ends_cleanly(text: str, end: int) -> bool:
     return not text.startswith("://", end)  # the span swallowed the scheme of the next reference
 
 
-def _revivers(text: str, id_start: int) -> tuple[str, ...]:
+def _revivers(text: str, id_start: int, role: str) -> tuple[str, ...]:
     rest = _ANY_SCHEME.split(text[id_start : id_start + _LONGEST_RETURNING_ID], maxsplit=1)[0]
     names = [rest[: match.end()] for match in _WORD_END.finditer(rest)]
     if span := _WELL_FORMED.match(text, id_start):
         names.append(span[0].partition("?")[0])
-    return tuple(dict.fromkeys(names + [root_document_id(name) for name in names]))
+    roots = [root_document_id(name) for name in names] if role == "document" else []
+    return tuple(dict.fromkeys(names + roots))

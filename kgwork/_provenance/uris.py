@@ -6,7 +6,7 @@ EMBEDDED_REFERENCE_URI_RE = re.compile(r'\b(?:doc|kg|inno)://[^\s<>"\')]+')
 
 _URI = re.compile(r"(doc|kg|inno)://(\S.*)")
 _FRAGMENT = re.compile(r"(.+)-c[0-9]+(-p[0-9]+)?", re.DOTALL)
-_BARE_DOCUMENT = re.compile(r"docid-[0-9]\S*")
+BARE_DOCUMENT = re.compile(r"docid-[0-9]\S*")
 
 
 def parse_reference_uri(uri: str) -> tuple[str, str] | None:
@@ -58,7 +58,7 @@ def resolve_source_reference(fragment_id_or_uri: str) -> tuple[str, str] | None:
     ('Entity', 'inno-42')
     """
     text = fragment_id_or_uri.strip() if isinstance(fragment_id_or_uri, str) else ""
-    parsed = parse_reference_uri(f"doc://{text}" if _BARE_DOCUMENT.fullmatch(text) else text)
+    parsed = parse_reference_uri(f"doc://{text}" if BARE_DOCUMENT.fullmatch(text) else text)
     if parsed is None or parsed[0] == "Entity":
         return parsed
     return "Document", root_document_id(parsed[1])

@@ -1,17 +1,23 @@
 """Apply the approved repairs of a plan, or finish an apply that was interrupted."""
 
 from collections import ChainMap
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from pathlib import Path
 
+from msgspec import structs
+
+from kgwork._audit.second_look import Chunk, Names, sightings
 from kgwork._errors import KgworkError
+from kgwork._graph.changes import UpdateNode, UpdateRelationship
 from kgwork._graph.store import Store
 from kgwork._progress import progress
+from kgwork._provenance.outside import OutsideSources
 from kgwork._provenance.profile import Selector
 from kgwork._repair.batch import BatchRun, Context
 from kgwork._repair.guard import excesses
 from kgwork._repair.journal import Entry, Journal
-from kgwork._repair.plan import Plan, Repair
-from kgwork._repair.writer import Writer, in_batches, require_graph, start_journal
+from kgwork._repair.plan import Linked, Outside, Plan, Repair, Unseen
+from kgwork._repair.writer import Writer, in_batches, require_graph, require_original, start_journal
 
 
 def apply_plan(
@@ -26,24 +32,21 @@ def apply_plan(
 ) -> list[Entry]:
     graph = store.info()
     require_graph(plan.graph, graph)
+    require_original(journal, graph)
     if journal.undoing or (journal.unsettled and journal.unsettled.action == "undo"):
         raise KgworkError("This run was undone, and cannot be applied again. Start a new audit.")
     pending = _pending(plan, approved, journal)
     if not pending and (journal.header is None or journal.closed):
-        if journal.header and journal.header.graph.location != graph.location:
-            raise KgworkError(
-                f"This run was already applied, to {journal.header.graph.location}. "
-                "To repair a copy of that graph, audit the copy."
-            )
         return []
     if pending and not allow_mass_delete:
         _refuse_mass_delete(plan, {*approved, *journal.effects.applied})
+    outside, seen = _look_again(store, plan, pending)
 
     writer = Writer(store, journal, journal.header or start_journal(journal, graph, plan.naming), "apply")
     pending = _pending(plan, approved, journal)  # the writer has settled the batch that was in flight
     # The journal's identities come first, since this run's own changes alter a signature.
     nodes = ChainMap(journal.nodes, plan.nodes)
-    context = Context("apply", nodes, plan.naming, plan.lookups, (*plan.protect, *protect))
+    context = Context("apply", nodes, plan.naming, plan.lookups, (*plan.protect, *protect), outside, seen)
     batches = sum(1 for _ in in_batches(pending, batch_size))
     writer.open(batches, {*plan.lookups, *(identity.lookup() for identity in plan.nodes.values())})
 
@@ -71,6 +74,19 @@ def _pending(plan: Plan, approved: Collection[int], journal: Journal) -> list[Re
     return pending
 
 
+def _look_again(
+    store: Store, plan: Plan, pending: list[Repair]
+) -> tuple[OutsideSources | None, dict[Names, list[Chunk]]]:
+    """Read what no transaction can lock. A file that cannot be read stops the apply before it starts."""
+    outside = OutsideSources(Path(plan.sources)) if plan.sources and pending else None
+    conditions = [condition for repair in pending for condition in repair.conditions]
+    if outside:
+        for file in {each.file for each in conditions if isinstance(each, Outside)}:
+            outside.rows(file)
+    unseen = {each.names for each in conditions if isinstance(each, Unseen)}
+    return outside, sightings(store, outside, plan.texts, unseen)
+
+
 def _refuse_mass_delete(plan: Plan, chosen: set[int]) -> None:
     if too_many := excesses((repair for repair in plan.repairs if repair.id in chosen), plan.totals):
         raise KgworkError(
@@ -83,9 +99,20 @@ def _rehearse(store: Store, steps: list[Repair], context: Context, journal: Jour
     """Why a forget should not start, if any step that can be checked ahead would be skipped."""
     if any(entry.kind == "forget" for entry in journal.latest["apply"].values()):
         return None  # it has started
-    for batch in in_batches((step for step in steps if not step.needs), size):
+    for batch in in_batches(_on_their_own(steps), size):
         with store.read() as transaction:
             for entry in BatchRun(transaction, batch, context, journal.effects).check():
                 if entry.skipped:
                     return entry.skipped
     return None
+
+
+def _on_their_own(steps: list[Repair]) -> Iterator[Repair]:
+    """Each step without what an earlier one brings about. An edit of an edit cannot be tried ahead."""
+    edits = {s.id for s in steps if any(isinstance(c, UpdateNode | UpdateRelationship) for c in s.changes)}
+    for step in steps:
+        if not step.needs:
+            yield step
+        elif edits.isdisjoint(step.needs):
+            conditions = [each for each in step.conditions if not isinstance(each, Linked)]
+            yield structs.replace(step, needs=[], conditions=conditions)

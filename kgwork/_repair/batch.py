@@ -1,11 +1,15 @@
 """One batch of repairs inside one transaction: lock, re-check, change. Apply and undo both use it."""
 
 import re
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence, Sized
+from dataclasses import dataclass, field
+from functools import cached_property
 
 from msgspec import structs
 
+from kgwork._audit.second_look import Names
+from kgwork._errors import listing
 from kgwork._graph.changes import (
     Change,
     CreateNode,
@@ -20,6 +24,7 @@ from kgwork._graph.changes import (
 from kgwork._graph.model import Lookup, Node, Relationship, Wanted, edited
 from kgwork._graph.store import Transaction
 from kgwork._graph.values import Key, Properties, digest, same, tag_of
+from kgwork._provenance.outside import OutsideSources
 from kgwork._provenance.profile import Selector
 from kgwork._repair.identity import content_digest, describe, find_keys, has_key, locate
 from kgwork._repair.journal import Action, Effects, Entry
@@ -29,9 +34,12 @@ from kgwork._repair.plan import (
     Identity,
     Linked,
     Missing,
+    Naming,
+    Outside,
     Present,
     Repair,
     Unprotected,
+    Unseen,
     edges_named,
     nodes_named,
 )
@@ -42,9 +50,11 @@ from kgwork._repair.working_set import WorkingSet
 class Context:
     action: Action
     nodes: Mapping[int, Identity]
-    naming: Sequence[str]
+    naming: Naming
     lookups: Sequence[Lookup] = ()
     protect: Sequence[Selector] = ()
+    outside: OutsideSources | None = None
+    sightings: Mapping[Names, Sized] = field(default_factory=dict)  # by a second look, taken again
 
 
 class _DriftError(Exception):
@@ -59,10 +69,13 @@ class BatchRun:
         self._repairs = repairs
         self._context = context
         self._effects = effects.copy()  # the transaction may yet be rolled back
+        self._deleted_before = effects.deleted_nodes
         self._identities = {name: context.nodes[name] for name in nodes_named(repairs)}
         # A deleted node is not looked for: whatever has its key now is another node.
         present = {name: each for name, each in self._identities.items() if name not in effects.deleted_nodes}
-        self._located = locate(transaction, present, context.naming)
+        # What a repair is about must still have its neighbours. The far end of a relationship need not.
+        subjects = {c.node for repair in repairs for c in repair.conditions if isinstance(c, Unprotected)}
+        self._located = locate(transaction, present, context.naming, strictly=subjects)
         self._graph = self._lock_and_read()
         self._keys_in_use = find_keys(transaction, self._keys_that_must_be_free())
 
@@ -82,8 +95,8 @@ class BatchRun:
             for name, found in self._located.items()
             if self._identities[name].signature and len(found) == 1 and found[0] in self._graph.nodes
         }
-        names = {node: self._identities[name].name for name, node in keyless.items()}
-        described = describe(self._transaction, names, self._context.naming)
+        known = {node: self._identities[name] for name, node in keyless.items()}
+        described = describe(self._transaction, known, self._context.naming)
         return self._identities | {name: described[node] for name, node in keyless.items()}
 
     def _lock_and_read(self) -> WorkingSet:
@@ -121,15 +134,31 @@ class BatchRun:
             for condition in repair.conditions:
                 if isinstance(condition, Missing):
                     keys.update((self._context.lookups[condition.lookup], key) for key in condition.keys)
-            keys.update(filter(None, map(self._key_taken_by, repair.changes)))
+            for change in repair.changes if self._context.action == "undo" else ():
+                keys.update(self._keys_taken_by(change))
         return keys
 
-    def _key_taken_by(self, change: Change) -> tuple[Lookup | None, Key | None] | None:
-        if isinstance(change, CreateNode) and not (identity := self._identities[change.node]).signature:
-            return identity.lookup(), identity.key
-        if isinstance(change, CreateRelationship) and (edge := change.edge).key:
-            return Lookup(edge.type, edge.key, relationships=True), edge.properties[edge.key]
-        return None
+    def _keys_taken_by(self, change: Change) -> Iterator[tuple[Lookup | None, Key | None]]:
+        if isinstance(change, CreateNode):
+            identity = self._identities[change.node]
+            yield from ((lookup, identity.key) for lookup in self._context.naming.rivals(identity))
+        elif isinstance(change, CreateRelationship) and (edge := change.edge).key:
+            yield Lookup(edge.type, edge.key, relationships=True), edge.properties[edge.key]
+
+    def _require_key_free(self, change: CreateNode | CreateRelationship) -> None:
+        """The twins that a node had at the audit, and that the run did not delete, are not in its way."""
+        keys = list(self._keys_taken_by(change))
+        users = {each for key in keys for each in self._keys_in_use.get(key, ())}
+        allowed = 0
+        if isinstance(change, CreateNode) and (identity := self._identities[change.node]).twins > 1:
+            allowed = identity.twins - self._deleted_twins[identity.property, identity.key]
+        if len(users) > max(allowed, 0):
+            raise _DriftError(f"The key {keys[0][1]} is in use again.")
+
+    @cached_property
+    def _deleted_twins(self) -> Counter[tuple[str | None, Key | None]]:
+        deleted = (self._context.nodes[name] for name in self._deleted_before)
+        return Counter((each.property, each.key) for each in deleted if each.twins > 1)
 
     def _try(self, repair: Repair) -> Entry:
         entry = Entry(repair.id, repair.kind, repair.subject, needs=repair.needs, stage=repair.stage)
@@ -170,11 +199,18 @@ class BatchRun:
             case Linked():
                 if not self._between(condition.edge):
                     raise _DriftError(f"{self._name(condition.edge)} is gone.")
+            case Unseen(names=names):
+                if len(self._context.sightings[names]) > condition.chunks:
+                    raise _DriftError(f"A text that came after the audit names {' and '.join(names)}.")
+            case Outside(file=file):
+                outside = self._context.outside
+                if not outside or outside.digest(file, condition.keys, condition.field) != condition.digest:
+                    raise _DriftError(f"What {file} says of {listing(condition.keys)} has changed.")
 
     def _make(self, change: Change) -> Change | None:
         """Make a change, and return it with its whole before-image. None if there was nothing to do."""
-        if (key := self._key_taken_by(change)) and key in self._keys_in_use:
-            raise _DriftError(f"The key {key[1]} is in use again.")
+        if self._keys_in_use and isinstance(change, (CreateNode, CreateRelationship)):
+            self._require_key_free(change)
         return (
             self._change_node(change) if isinstance(change, NodeChange) else self._change_relationship(change)
         )

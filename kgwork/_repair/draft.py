@@ -1,18 +1,15 @@
 """What the planners share: the growing list of repairs, and the deletion of a node."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
 from kgwork._audit.findings import Finding
-from kgwork._audit.snapshot import Snapshot, relationships_of, rows
-from kgwork._errors import KgworkError, counted
+from kgwork._audit.snapshot import Snapshot, ids, is_outside, relationships_of, rows
 from kgwork._graph.changes import Change, DeleteNode, DeleteRelationship, Edge
 from kgwork._graph.model import Lookup, Relationship
 from kgwork._graph.values import Key, is_key
 from kgwork._repair.plan import Kind, Missing, Repair, Totals, Unprotected
-
-_LISTED = 3
 
 
 class Draft:
@@ -22,11 +19,12 @@ class Draft:
         self.snapshot = snapshot
         self.repairs: list[Repair] = []
         self.lookups: dict[Lookup, int] = {}
-        self.leftovers: list[Finding] = []
+        self.findings: list[Finding] = []  # about the plan, and what it leaves
+        self.forgotten_outside: list[int] = []
         self._node_references = node_references
         self._fact_references = fact_references
-        self._tenants: dict[int, str] = dict(rows(snapshot.nodes, "tenant"))
-        self._facts = set(snapshot.facts.index.tolist())
+        self._tenants = snapshot.tenants
+        self._facts = ids(snapshot.facts)
         self._keyed_facts = _facts_with_own_key(snapshot)
         self._relationships_at: dict[int, list[Relationship]] = {}
 
@@ -48,6 +46,10 @@ class Draft:
                 if node in nodes:
                     self._relationships_at[node].append(each)
 
+    def neighbours(self, node: int) -> set[int]:
+        """Of a node whose deletion is prepared. A node with a self-loop is its own."""
+        return {each.end if each.start == node else each.start for each in self._relationships_at[node]}
+
     def delete(self, kind: Kind, node: int, reason: str, **details: Any) -> Repair:
         relationships = self._relationships_at[node]
         changes: list[Change] = [DeleteRelationship(self.edge(each)) for each in relationships]
@@ -61,13 +63,16 @@ class Draft:
     def forget(self, chunks: Collection[int], documents: Collection[int]) -> None:
         """The last steps of a forget. Whatever fails before them, the document is there to try again."""
         self.prepare_deletions({*chunks, *documents})
-        for chunk in sorted(chunks):
-            self.delete("forget", chunk, "It is part of a forgotten document, and of no other.", stage=1)
-        for document in sorted(documents):
-            self.delete("forget", document, "This document is to be forgotten.", stage=2)
+        reasons = "It is part of a forgotten document, and of no other.", "This document is to be forgotten."
+        for stage, nodes in enumerate([chunks, documents], 1):
+            for node in sorted(nodes):
+                if is_outside(node):
+                    self.forgotten_outside.append(node)
+                else:
+                    self.delete("forget", node, reasons[stage - 1], stage=stage)
 
-    def leave(self, subject: str, why: str) -> None:
-        self.leftovers.append(Finding("forget_leftovers", subject, why))
+    def note(self, check: str, subject: str, detail: str) -> None:
+        self.findings.append(Finding(check, subject, detail))
 
     def edge(self, relationship: Relationship) -> Edge:
         key = self.snapshot.profile.facts.key if relationship.id in self._keyed_facts else None
@@ -82,7 +87,8 @@ class Draft:
 
     def totals(self) -> dict[str, Totals]:
         totals: dict[str, Totals] = defaultdict(Totals)
-        for node, role, tenant in rows(self.snapshot.nodes, "role", "tenant"):
+        nodes = self.snapshot.nodes
+        for node, role, tenant in rows(nodes[nodes["examined"] & (nodes.index >= 0)], "role", "tenant"):
             totals[tenant].entities += role == "entity"
             totals[tenant].references += self._node_references.get(node, 0)
         for fact, start in rows(self.snapshot.facts, "start"):
@@ -96,44 +102,9 @@ def _facts_with_own_key(snapshot: Snapshot) -> set[int]:
     if name is None:
         return set()
     keys = {
-        fact: values[name] for fact, values in rows(snapshot.facts, "properties") if is_key(values.get(name))
+        fact: values[name]
+        for fact, values in rows(snapshot.in_any_tenant("fact"), "properties")
+        if is_key(values.get(name))
     }
     uses = Counter(keys.values())
     return {fact for fact, key in keys.items() if uses[key] == 1}
-
-
-def listing(items: Iterable[object]) -> str:
-    """A few of these, for a sentence."""
-    distinct = list(dict.fromkeys(map(str, items)))
-    more = f" and {len(distinct) - _LISTED:,} more" if len(distinct) > _LISTED else ""
-    return ", ".join(distinct[:_LISTED]) + more
-
-
-def documents_named(snapshot: Snapshot, names: Sequence[str]) -> set[int]:
-    """The documents that `--forget` means. A key wins over a name."""
-    if not names:
-        return set()
-    spec = snapshot.profile.nodes.get("document")
-    by_key, by_name = defaultdict(list), defaultdict(set)
-    for document, key, properties in rows(snapshot.of_role("document"), "key", "properties"):
-        by_key[key].append(document)
-        for name in spec.name if spec else ():
-            if name in properties:
-                by_name[str(properties[name])].add(document)
-    chosen = set()
-    for name in names:
-        found = by_key.get(name) or sorted(by_name.get(name, ()))
-        if not found:
-            raise KgworkError(
-                f"No document has the key or name {name!r}. Check its spelling and letter case."
-            )
-        if len(found) > 1:
-            keys = ", ".join(str(key) for key in snapshot.nodes.loc[found, "key"])
-            raise KgworkError(
-                f"{name!r} names {counted(len(found), 'document')}, with the keys {keys}. "
-                "Name one by a key that is its alone."
-            )
-        if found[0] in snapshot.protected:
-            raise KgworkError(f"The document {name!r} is protected. Take it out of `protect` to forget it.")
-        chosen.add(found[0])
-    return chosen

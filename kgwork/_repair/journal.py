@@ -11,10 +11,10 @@ import msgspec
 from msgspec import Struct
 
 from kgwork._errors import KgworkError
-from kgwork._files import require_version
+from kgwork._files import require_version, sync_folder
 from kgwork._graph.changes import Change, CreateNode, DeleteNode, DeleteRelationship, UpdateRelationship
 from kgwork._graph.model import GraphInfo
-from kgwork._repair.plan import Identity, Kind
+from kgwork._repair.plan import Identity, Kind, Naming
 
 JOURNAL_VERSION = 1
 
@@ -38,7 +38,8 @@ class Header(Struct, tag="header"):
     version: int
     id: str
     graph: GraphInfo
-    naming: tuple[str, ...]
+    naming: Naming
+    path: str  # where the journal was begun
 
 
 class Batch(Struct, tag="batch"):
@@ -55,12 +56,16 @@ class Settled(Struct, tag="settled"):
     committed: bool
 
 
+class Finished(Struct, tag="finished"):
+    """The mark is about to go. From a batch until this record, a graph without the mark is not the run's."""
+
+
 class Closed(Struct, tag="closed"):
     action: Action
     at: str
 
 
-Record: TypeAlias = Header | Batch | Settled | Closed
+Record: TypeAlias = Header | Batch | Settled | Finished | Closed
 
 
 class _Line(Struct):
@@ -117,6 +122,7 @@ class Journal:
         }  # those since the last close
         self.unsettled: Batch | None = None
         self.last_number = 0
+        self.least_mark: int | None = None  # what the graph's mark must have reached, if it must have one
         self.undoing = False
         self.closed: Closed | None = None  # if that is the last record
         self._applied_at: list[int] = []  # where each committed batch of the apply starts
@@ -134,8 +140,8 @@ class Journal:
             file.write(line)
             file.flush()
             os.fsync(file.fileno())
-        if self._size == 0 and os.name == "posix":
-            _sync_folder(self.path.parent)
+        if self._size == 0:
+            sync_folder(self.path.parent)
         self._take(record, len(line))
 
     def applied_batches_last_first(self) -> Iterator[Batch]:
@@ -177,10 +183,13 @@ class Journal:
                 self.header = record
             case Batch():
                 self.unsettled, self._unsettled_at, self.last_number = record, self._size, record.number
+                self.least_mark = self.least_mark or 0
             case Settled():
                 if record.committed and self.unsettled:
                     self._count(self.unsettled)
                 self.unsettled = None
+            case Finished():
+                self.least_mark = None
             case Closed():
                 self.closed = record
                 self.unclosed[record.action] = {}
@@ -191,6 +200,8 @@ class Journal:
             self._applied_at.append(self._unsettled_at)
         self.undoing |= batch.action == "undo"
         self.nodes |= batch.nodes
+        if any(entry.changes for entry in batch.entries):
+            self.least_mark = batch.number
         for entry in batch.entries:
             self.effects.absorb(batch.action, entry)
             brief = msgspec.structs.replace(entry, changes=[])
@@ -205,12 +216,3 @@ def _parse(line: bytes) -> Record | None:
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
         return None
     return record
-
-
-def _sync_folder(folder: Path) -> None:
-    """Without this, a power cut can lose a new file's name although its content was synced."""
-    descriptor = os.open(folder, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)

@@ -4,13 +4,14 @@ from collections import defaultdict
 from collections.abc import Iterable
 
 from kgwork._audit.link_evidence import LinkEvidence
-from kgwork._audit.snapshot import rows
+from kgwork._errors import listing
 from kgwork._graph.changes import Change, CreateRelationship, DeleteRelationship, Edge, UpdateNode
 from kgwork._graph.model import Lookup, Relationship
 from kgwork._graph.values import Key, Properties, digest
 from kgwork._provenance.attributes import prune_attribute
 from kgwork._provenance.references import Reference
-from kgwork._repair.draft import Draft, listing
+from kgwork._repair.aftermath import note_prose, note_sourceless_facts
+from kgwork._repair.draft import Draft
 from kgwork._repair.link_fates import Fates, settle_forgetting
 from kgwork._repair.plan import Condition, Holds, Kind, Linked, Unprotected
 
@@ -19,7 +20,7 @@ def plan_links(evidence: LinkEvidence, forgotten: set[int]) -> Draft:
     planner = _Planner(evidence, forgotten)
     planner.normalize()
     planner.link()
-    if evidence.has_sources():
+    if evidence.has_sources:
         planner.delete()
         planner.prune()
     if forgotten:
@@ -36,15 +37,10 @@ class _Planner:
         if forgotten:
             self.fates = settle_forgetting(evidence, forgotten)
         else:
-            self.fates = Fates(evidence, set(), pruning=evidence.has_sources())
+            self.fates = Fates(evidence, set(), pruning=evidence.has_sources)
         self.touched = self.fates.touched() if forgotten else set()
         self.readings = self.fates.readings
-
-        counts = {
-            entity: sum(len(entry.sources) + len(entry.mentions) for each in read.values() for entry in each)
-            for entity, read in evidence.attributes.items()
-        }
-        self.draft = Draft(snapshot, counts, {})
+        self.draft = Draft(snapshot, evidence.counts, {})
 
         sourced = {node for pair in self.fates.surviving_links() for node in pair} | snapshot.protected
         self.doomed = {
@@ -53,9 +49,9 @@ class _Planner:
             if entity in self.fates.going or not (entity in sourced or reading.held)
         }
         self.pruned = {
-            entity: self._pruned(entity)
+            entity: after
             for entity, reading in self.readings.items()
-            if reading.drop and entity not in self.doomed
+            if reading.drop and entity not in self.doomed and (after := self._pruned(entity))
         }
         self.linked_by: dict[tuple[int, int], int] = {}  # the repair that will make the link
         self.deleted_by: dict[int, int] = {}
@@ -138,9 +134,8 @@ class _Planner:
             conditions = [Unprotected(entity), *self._still_dead(dead)]
             needs = [self.deleted_by[node] for node in sorted(reading.going) if node in self.deleted_by]
             for target in sorted(reading.drawn):
-                if (entity, target) in self.evidence.linked:
-                    conditions.append(Linked(Edge(None, entity, self.link_type, target)))
-                else:
+                conditions.append(Linked(Edge(None, entity, self.link_type, target)))
+                if (entity, target) not in self.evidence.linked:
                     needs.append(self.linked_by[entity, target])
             before = {name: self.snapshot.properties[entity][name] for name in after}
             gone = "forgotten or gone" if reading.going else "gone"
@@ -157,30 +152,35 @@ class _Planner:
     def forget(self) -> None:
         chunks = self.fates.going - self.forgotten - set(self.readings)
         self.draft.forget(chunks, self.forgotten)
-        survivors = self.touched - self.doomed
+        names, survivors = self.snapshot.names, self.touched - self.doomed
+        sources = defaultdict(list)
+        for start, end in sorted(self.fates.surviving_links()):
+            sources[start].append(names[end])
         for entity in sorted(survivors):
             if entity in self.snapshot.protected:
                 why = "It is protected, so its attributes stay as they are."
+                self.draft.note("forget_leftovers", names[entity], why)
             elif self.readings[entity].held:
                 why = "It has a repeated key, an unreadable attribute or an unclear reference, which stay."
+                self.draft.note("forget_leftovers", names[entity], why)
             else:
-                why = "Another source supports it. Its name and plain properties stay as they are."
-            self.draft.leave(self.snapshot.names[entity], why)
-        facts = self.snapshot.facts
-        between = facts[facts["start"].isin(survivors) & facts["end"].isin(survivors)]
-        for _, start, end, name in rows(between, "start", "end", "type"):
-            why = f"This {name} fact has no source of its own, and both its ends stay."
-            self.draft.leave(self.snapshot.fact_name(start, end), why)
+                why = (
+                    f"Supported by {listing(sources[entity])}." if sources[entity] else "A survivor cites it."
+                )
+                self.draft.note("forget_survivors", names[entity], why)
+            note_prose(self.draft, ("entity", entity), forgotten=True)
+        note_sourceless_facts(self.draft, survivors)
 
     def _kind(self, kind: Kind, entity: int) -> Kind:
         return "forget" if entity in self.touched else kind
 
     def _pruned(self, entity: int) -> Properties:
         properties = self.snapshot.properties[entity]
-        return {
+        pruned = {
             name: prune_attribute(properties[name], drop, self.evidence.resolver, self.fates.is_dead)
             for name, drop in self.readings[entity].drop.items()
         }
+        return {name: after for name, after in pruned.items() if after != properties[name]}
 
     def _still_dead(self, references: Iterable[Reference]) -> list[Condition]:
         keys: dict[str, list[Key]] = defaultdict(list)

@@ -5,7 +5,8 @@ from typing import Literal, TypeAlias, get_args
 
 from msgspec import Struct, field
 
-from kgwork._graph.changes import Change, Edge, NodeChange
+from kgwork._audit.second_look import Names, Texts
+from kgwork._graph.changes import Change, Edge, NodeChange, RelationshipChange, Stored
 from kgwork._graph.model import GraphInfo, Lookup
 from kgwork._graph.values import Key
 from kgwork._provenance.profile import Selector
@@ -16,26 +17,22 @@ Kind: TypeAlias = Literal["normalize", "link", "prune", "delete", "forget"]
 KINDS: tuple[Kind, ...] = get_args(Kind)
 
 
-class _Stored(Struct, omit_defaults=True, gc=False):
-    pass
-
-
-class Missing(_Stored, tag="missing"):
+class Missing(Stored, tag="missing"):
     """What was dead is still dead: nothing has one of these keys."""
 
     lookup: int  # its place in the plan's `lookups`
     keys: tuple[Key, ...]
 
 
-class Present(_Stored, tag="present"):
+class Present(Stored, tag="present"):
     node: int
 
 
-class Unprotected(_Stored, tag="unprotected"):
+class Unprotected(Stored, tag="unprotected"):
     node: int
 
 
-class Holds(_Stored, tag="holds"):
+class Holds(Stored, tag="holds"):
     """A property that the repair read is as it was, or as this plan's own prune leaves it."""
 
     element: int | Edge
@@ -43,14 +40,30 @@ class Holds(_Stored, tag="holds"):
     digests: list[str]
 
 
-class Linked(_Stored, tag="linked"):
+class Linked(Stored, tag="linked"):
     edge: Edge
 
 
-Condition: TypeAlias = Missing | Present | Unprotected | Holds | Linked
+class Unseen(Stored, tag="unseen"):
+    """The second look finds these names together in no more chunks than it did, all of which go."""
+
+    names: Names
+    chunks: int
 
 
-class Repair(_Stored):
+class Outside(Stored, tag="outside"):
+    """Some rows of a file outside the graph are as they were: one field of them, or which of them exist."""
+
+    file: str
+    keys: tuple[str, ...]
+    field: str | None
+    digest: str
+
+
+Condition: TypeAlias = Missing | Present | Unprotected | Holds | Linked | Unseen | Outside
+
+
+class Repair(Stored):
     id: int
     kind: Kind
     subject: str
@@ -69,7 +82,7 @@ class Repair(_Stored):
     facts: dict[int, int] = field(default_factory=dict)  # with the references on each
 
 
-class Identity(_Stored):
+class Identity(Stored):
     """How to find a node again. With a signature, the key need not be unique and only narrows the search."""
 
     name: str
@@ -78,9 +91,26 @@ class Identity(_Stored):
     property: str | None = None
     key: Key | None = None
     signature: str | None = None  # a hash of its content and neighbours
+    content: str | None = None  # a hash of its content alone, if that was enough to tell it from all others
+    twins: int = 1  # how many nodes had its key; 0 if it has none, and `key` is some other value of it
 
     def lookup(self) -> Lookup | None:
         return None if self.property is None else Lookup(self.label, self.property)
+
+
+class Naming(Struct, frozen=True):
+    """What a run must know of its profile to tell nodes apart."""
+
+    properties: tuple[str, ...]  # by which a signature knows a neighbour
+    kin: dict[str, tuple[str, ...]]  # for a label, all those among which its keys are unique
+
+    def rivals(self, identity: Identity) -> list[Lookup]:
+        """Where another node could have this one's key."""
+        if not identity.twins or identity.property is None:
+            return []
+        return [
+            Lookup(label, identity.property) for label in self.kin.get(identity.label or "", [identity.label])
+        ]
 
 
 class Totals(Struct):
@@ -94,7 +124,9 @@ class Plan(Struct):
     graph: GraphInfo
     profile: str
     protect: tuple[Selector, ...]
-    naming: tuple[str, ...]  # the properties by which a signature knows a neighbour
+    naming: Naming
+    sources: str | None  # the folder of the outside sources
+    texts: Texts | None
     totals: dict[str, Totals]  # by tenant
     lookups: list[Lookup]
     nodes: dict[int, Identity]
@@ -106,7 +138,7 @@ def edges_named(repair: Repair) -> Iterator[Edge]:
         if isinstance(part, Holds):
             if isinstance(part.element, Edge):
                 yield part.element
-        elif not isinstance(part, NodeChange | Missing | Present | Unprotected):
+        elif isinstance(part, RelationshipChange | Linked):
             yield part.edge
 
 

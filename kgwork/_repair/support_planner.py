@@ -1,293 +1,322 @@
 """Plan the repairs of the `support` rules: an element stays while something supports it."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable
 from typing import Any
 
-from kgwork._audit.snapshot import ids, relationships_of
-from kgwork._audit.support_evidence import Element, Source, SupportEvidence, as_list
-from kgwork._errors import counted
-from kgwork._graph.changes import (
-    Change,
-    CreateRelationship,
-    DeleteRelationship,
-    Edge,
-    UpdateNode,
-    UpdateRelationship,
-)
-from kgwork._graph.model import Lookup
-from kgwork._graph.values import Properties, digest
+from kgwork._audit.snapshot import Element, ids, is_outside
+from kgwork._audit.support_evidence import Source, row_key
+from kgwork._errors import counted, listing
+from kgwork._graph.changes import Change, DeleteRelationship, UpdateNode, UpdateRelationship
+from kgwork._graph.model import Lookup, edited
+from kgwork._graph.values import Key, Properties, digest
 from kgwork._provenance.profile import Citation, Link
-from kgwork._repair.draft import Draft, listing
-from kgwork._repair.plan import Condition, Holds, Kind, Present, Repair, Unprotected
+from kgwork._repair import support_edits
+from kgwork._repair.draft import Draft
+from kgwork._repair.plan import Condition, Holds, Kind, Outside, Present, Repair, Unprotected, Unseen
+from kgwork._repair.support_fates import Fates, Look
 
 
-def plan_support(evidence: SupportEvidence, forgotten: set[int]) -> Draft:
-    planner = _Planner(evidence, forgotten)
+def plan_support(fates: Fates, look: Look) -> Draft:
+    planner = _Planner(fates)
     planner.link()
-    if evidence.has_sources():
-        planner.delete()
+    if fates.evidence.has_sources:
+        planner.delete(look)
         planner.prune()
-    if forgotten:
-        planner.forget()
+    if fates.forgotten:
+        planner.draft.forget(fates.chunks, fates.documents)
     return planner.draft
 
 
 class _Planner:
-    def __init__(self, evidence: SupportEvidence, documents: set[int]) -> None:
-        self.evidence = evidence
-        self.snapshot = snapshot = evidence.snapshot
-        self.facts = {fact.id: fact for fact in relationships_of(snapshot.facts)}
+    def __init__(self, fates: Fates) -> None:
+        self.fates = fates
+        self.evidence = evidence = fates.evidence
+        self.snapshot = snapshot = fates.snapshot
+        # An id that a full list repeats is one reference.
         cited = {
-            each: sum(s.value is not None for s in sources) for each, sources in evidence.sources.items()
+            element: len({each.value for each in sources if each.editable})
+            for element, sources in evidence.sources.items()
         }
         self.draft = Draft(
             snapshot,
             {number: count for (role, number), count in cited.items() if role != "fact"},
             {number: count for (role, number), count in cited.items() if role == "fact"},
         )
-        # A new link takes the form that the graph's other entities use most.
-        uses = Counter(source.rule for sources in evidence.sources.values() for source in sources)
-        rules: list[Citation | Link] = [*snapshot.profile.references, *snapshot.profile.links]
-        self.ways_to_cite = sorted(
-            (rule for rule in rules if rule.on == "entity"), key=lambda rule: -uses[rule]
-        )
-        self.documents = documents
-        self.gone: set[Element] = {("document", document) for document in documents}
-        self.forgotten = set(self.gone)  # what goes because of the forget
+        self.untouchable = snapshot.unexamined | {(str(snapshot.roles[n]), n) for n in snapshot.protected}
+        self.spared: set[Element] = set()  # by the second look, and so left alone
         self.deleted_by: dict[Element, int] = {}
-        self.edits: dict[Element, tuple[int, Properties]] = {}  # the last repair to change it, and the result
-
-        chunks = ids(snapshot.of_role("chunk")) - snapshot.protected
-        self.chunks = {each for each in chunks - evidence.homeless if self._lost_all_sources(("chunk", each))}
-        self.forgotten |= {("chunk", chunk) for chunk in self.chunks}
-        strict = snapshot.profile.every_chunk_has_document and evidence.has_sources()
-        homeless = chunks & evidence.homeless if strict else set()
-        self.homeless = {each for each in homeless if not self._supported([("chunk", each)])}
-        self.gone |= {("chunk", chunk) for chunk in self.chunks | self.homeless}
+        self.edits: dict[Element, Properties] = {}  # as the repairs so far leave it
+        self.edited_by: dict[tuple[Element, str], int] = {}
 
     def link(self) -> None:
         """Give an entity that has no source of its own the live sources of its facts."""
+        fates, ways = self.fates, self._ways_to_cite()
         for entity, facts in self.evidence.facts_of.items():
-            if entity in self.snapshot.protected or self._supported([("entity", entity)]):
+            element = ("entity", entity)
+            if element in self.untouchable or fates.supported([element]):
                 continue
-            cited = {fact: list(filter(self._is_live, self._sources(("fact", fact)))) for fact in facts}
+            cited = {fact: list(filter(fates.is_live, fates.sources(("fact", fact)))) for fact in facts}
             cited = {fact: sources for fact, sources in cited.items() if sources}
-            distinct = list({source.targets: source for each in cited.values() for source in each}.values())
-            changes = self._linking(entity, distinct)
-            if not changes:
+            gained = list(
+                dict.fromkeys((s.to, fates.surviving(s)[0]) for each in cited.values() for s in each)
+            )
+            after: Properties = {}
+            changes: list[Change] = []
+            for rule in ways:
+                targets = [number for role, number in gained if role == rule.to]
+                if isinstance(rule, Link):
+                    changes += [support_edits.linking(fates, entity, rule, each) for each in targets]
+                else:
+                    after |= support_edits.citing(fates, entity, rule, targets)
+            if not (after or changes):
                 continue
-            conditions: list[Condition] = [Unprotected(entity), *(Present(self._target(s)) for s in distinct)]
-            conditions += [held for fact in cited for held in self._still_cites(fact)]
-            names = listing(self.evidence.name(("fact", fact)) for fact in cited)
+            # A property that holds a single id loses its dead one to the new.
+            replaced = [s for s in fates.sources(element) if isinstance(s.rule, Citation) and s.rule.single]
+            details = self._grounds(replaced)
+            details["conditions"] += [*map(self._still_there, gained), *self._still_citing(cited)]
+            names = listing(self.snapshot.name(("fact", fact)) for fact in cited)
             reason = (
-                f"It has no source of its own, and gains the {counted(len(distinct), 'source')} "
+                f"It has no source of its own, and gains the {counted(len(gained), 'source')} "
                 f"of its {counted(len(cited), 'fact')}: {names}."
             )
             kind = self._kind("link", self.evidence.with_facts(entity))
-            repair = self.draft.add(kind, entity, reason, changes, conditions=conditions)
-            if isinstance(changes[0], UpdateNode):
-                self.edits["entity", entity] = repair.id, self.snapshot.properties[entity] | changes[0].after
+            self._edit(element, kind, reason, after, details, changes)
 
-    def delete(self) -> None:
-        snapshot, evidence = self.snapshot, self.evidence
+    def delete(self, look: Look) -> None:
+        snapshot, evidence, fates = self.snapshot, self.evidence, self.fates
         entities = ids(snapshot.of_role("entity")) - snapshot.protected - snapshot.repeated
-        entities = {entity for entity in entities if not self._supported(evidence.with_facts(entity))}
+        entities = {entity for entity in entities if not fates.supported(evidence.with_facts(entity))}
         claims = ids(snapshot.of_role("claim")) - snapshot.protected
-        claims = {claim for claim in claims if self._lost_all_sources(("claim", claim))}
-        self.draft.prepare_deletions(entities | claims | self.homeless)
-        for chunk in sorted(self.homeless):
+        claims = {claim for claim in claims if fates.lost_all_sources(("claim", claim))}
+        facts = [("fact", fact) for fact in snapshot.facts.index.tolist()]
+        facts = list(filter(fates.lost_all_sources, facts))
+        self.draft.prepare_deletions(entities | claims | fates.homeless)
+        meant = set(filter(self._is_meant_to_be_sourceless, entities))
+        entities -= meant
+        fates.take_second_look([*facts, *(e for each in entities for e in evidence.with_facts(each))], look)
+
+        for chunk in sorted(each for each in fates.homeless if not is_outside(each)):
             self._delete_node(
                 [("chunk", chunk)], "It has no document, and the profile says every chunk has one."
             )
         for claim in sorted(claims):
             self._delete_node([("claim", claim)], "Every source of this claim is gone.")
         for entity in sorted(entities):
-            elements = evidence.with_facts(entity)
-            if any(map(self._sources, elements)):
-                self._delete_node(elements, "Every source that it or its facts cite is gone.")
-                continue
-            repair = self._delete_node(elements, "Neither it nor any fact of it has a source.")
-            if len(elements) > 1:
-                repair.unconfirmed = True
-                repair.notes.append("Unconfirmed: it has facts, and no source of it is known to be gone.")
-        for fact in self.facts.values():
-            element = ("fact", fact.id)
-            if element not in self.gone and self._lost_all_sources(element):
-                repair = self.draft.add(
-                    self._kind("delete", [element]),
-                    fact.start,
-                    "Every source of this fact is gone.",
-                    [DeleteRelationship(self.draft.edge(fact))],
-                    subject=evidence.name(element),
-                    facts=self.draft.facts_among([fact.id]),
-                    **self._grounds(self._sources(element)),
-                )
-                self._note_deleted([element], repair)
+            if not self._spare(evidence.with_facts(entity)):
+                self._delete_entity(entity)
+        for entity in sorted(meant):
+            self._delete_if_stranded(entity)
+        for fact in facts:
+            if fact not in fates.gone and not self._spare([fact]):
+                self._delete_fact(fact)
 
     def prune(self) -> None:
-        sources, back_references = self.evidence.sources, self.evidence.back_references
-        for element in dict.fromkeys([*sources, *back_references]):
+        fates, back_references = self.fates, self.evidence.back_references
+        names = support_edits.forgotten_file_names(fates) if fates.forgotten else set()
+        roles = {role for rule in self.snapshot.profile.file_names for role in rule.on} if names else ()
+        naming = [
+            (role, each) for role in sorted(roles) for each in self.snapshot.of_role(role).index.tolist()
+        ]
+        for element in dict.fromkeys([*self.evidence.sources, *back_references, *naming]):
             role, number = element
-            if element in self.gone or (role != "fact" and number in self.snapshot.protected):
+            if element in fates.gone or element in self.untouchable or is_outside(number):
                 continue
-            # A chunk that has lost every document keeps the record of which they were.
-            own = [] if role == "chunk" and number in self.evidence.homeless else self._sources(element)
-            back = back_references.get(element, [])
-            dead = [each for each in (*own, *back) if isinstance(each.rule, Citation) and self._is_dead(each)]
+            listed = (*fates.sources(element), *back_references.get(element, []))
+            dead = [each for each in listed if each.editable and fates.is_dead(each)]
+            if element in self.spared:
+                dead = []
+            elif role == "chunk" and number in self.evidence.homeless:  # it keeps the record of its documents
+                dead = [each for each in dead if each.to != "document"]
             # Apart, so that a forget never waits for a repair that is no part of it.
-            self._prune(element, "forget", [each for each in dead if self._is_forgotten(each)], own)
-            self._prune(element, "prune", [each for each in dead if not self._is_forgotten(each)], own)
+            self._prune(element, "forget", [each for each in dead if fates.is_forgotten(each)], names)
+            self._prune(element, "prune", [each for each in dead if not fates.is_forgotten(each)], set())
 
-    def forget(self) -> None:
-        self.draft.forget(self.chunks, self.documents)
+    def _ways_to_cite(self) -> list[Citation | Link]:
+        """A new link takes each form that the graph's other entities use, or else the profile's first."""
         profile = self.snapshot.profile
-        texts = {str(role): spec.text for role, spec in profile.nodes.items()} | {"fact": profile.facts.text}
-        listed = (*self.evidence.sources.items(), *self.evidence.back_references.items())
-        touched = [element for element, sources in listed if any(map(self._is_forgotten, sources))]
-        for element in dict.fromkeys(each for each in touched if each not in self.gone):
-            role, number = element
-            if role != "fact" and number in self.snapshot.protected:
-                why = "It is protected, so it stays as it is."
-            elif role == "community":
-                why = "Its summary and its report may repeat the forgotten text. Generate them again."
-            elif role == "chunk":
-                why = "Another document shares it, or it listed something that goes."
-            else:
-                why = "Another source supports it." if self._supported([element]) else "It cannot be deleted."
-                why += f" Its {listing(texts[role])} may repeat the forgotten text." if texts[role] else ""
-            self.draft.leave(f"{role} {self.evidence.name(element)}", why)
-
-    def _sources(self, element: Element) -> list[Source]:
-        return self.evidence.sources.get(element, [])
-
-    def _reaches(self, source: Source) -> list[Element]:
-        return [(source.rule.to, target) for target in source.targets]
-
-    def _target(self, source: Source) -> int:
-        return next(number for role, number in self._reaches(source) if (role, number) not in self.gone)
-
-    def _is_dead(self, source: Source) -> bool:
-        return source.state == "dead" or (
-            bool(source.targets) and self.gone.issuperset(self._reaches(source))
-        )
-
-    def _is_live(self, source: Source) -> bool:
-        return source.state == "live" and not self._is_dead(source)
-
-    def _is_forgotten(self, source: Source) -> bool:
-        return self._is_dead(source) and not self.forgotten.isdisjoint(self._reaches(source))
-
-    def _supported(self, elements: Iterable[Element]) -> bool:
-        return any(not self._is_dead(source) for element in elements for source in self._sources(element))
-
-    def _lost_all_sources(self, element: Element) -> bool:
-        return bool(self._sources(element)) and not self._supported([element])
+        rules: list[Citation | Link] = [*profile.references, *profile.links]
+        rules = [rule for rule in rules if rule.on == "entity"]
+        used = {id(source.rule) for sources in self.evidence.sources.values() for source in sources}
+        return [rule for rule in rules if id(rule) in used] or rules[:1]
 
     def _kind(self, kind: Kind, elements: Iterable[Element]) -> Kind:
-        sources = (source for element in elements for source in self._sources(element))
-        return "forget" if self.forgotten and any(map(self._is_forgotten, sources)) else kind
+        return "forget" if any(map(self.fates.is_forgotten, self.fates.grounds(elements))) else kind
 
-    def _linking(self, entity: int, sources: list[Source]) -> list[Change]:
-        for rule in self.ways_to_cite:
-            fitting = [source for source in sources if source.rule.to == rule.to]
-            if fitting and isinstance(rule, Citation):
-                before = self.snapshot.properties[entity].get(rule.property)
-                after = [*as_list(before), *(source.value for source in fitting)]
-                return [UpdateNode(entity, {rule.property: before}, {rule.property: after})]
-            if fitting and isinstance(rule, Link):
-                pairs = [
-                    (entity, self._target(source))[:: -1 if rule.from_source else 1] for source in fitting
-                ]
-                return [CreateRelationship(Edge(None, a, rule.type, b), unless="any") for a, b in pairs]
-        return []
+    def _is_meant_to_be_sourceless(self, entity: int) -> bool:
+        """Its writer makes such entities on purpose, it has a neighbour, and no source of it is gone."""
+        profile = self.snapshot.profile
+        if not profile.sourceless_by_design or self.fates.grounds(self.evidence.with_facts(entity)):
+            return False
+        spec, labels = profile.nodes["entity"], set(self.snapshot.labels[entity])
+        own = labels & {*spec.labels, spec.marker}
+        traits = {"all": True, "untyped": labels == own, "unmarked": not own}
+        return any(traits[each] for each in profile.sourceless_by_design) and bool(
+            self.draft.neighbours(entity)
+        )
 
-    def _still_cites(self, fact: int) -> list[Holds]:
-        properties, sources = self.facts[fact].properties, self._sources(("fact", fact))
-        pruned = properties | _without(properties, filter(self._is_dead, sources))
-        return [
-            Holds(self.draft.edge(self.facts[fact]), name, [digest(properties[name]), digest(pruned[name])])
-            for name in dict.fromkeys(
-                each.rule.property for each in sources if isinstance(each.rule, Citation)
+    def _spare(self, elements: list[Element]) -> bool:
+        if chunks := self.fates.seen_in(elements):
+            self.spared.add(elements[0])
+            where = listing(self.snapshot.names[chunk] for chunk in chunks)
+            what = "Its name" if self.fates.seen_in(elements[:1]) else "A fact of it"
+            what = "Both its names are" if elements[0][0] == "fact" else f"{what} is"
+            self.draft.note("found_in_text", self.snapshot.subject(elements[0]), f"{what} in {where}.")
+        return bool(chunks)
+
+    def _delete_entity(self, entity: int) -> None:
+        elements = self.evidence.with_facts(entity)
+        if any(map(self.fates.sources, elements)):
+            self._delete_node(elements, "Every source that it or its facts cite is gone.")
+            return
+        repair = self._delete_node(elements, "Neither it nor any fact of it has a source.")
+        spec = self.snapshot.profile.nodes["entity"]
+        if len(elements) > 1:
+            repair.notes.append("Unconfirmed: it has facts, and no source of it is known to be gone.")
+        elif not {*spec.labels, spec.marker} & set(self.snapshot.labels[entity]) and spec.marker:
+            repair.notes.append(
+                "Unconfirmed: no label marks it as extracted, so it may be a node of your own."
             )
-        ]
+        repair.unconfirmed = bool(repair.notes)
 
-    def _grounds(self, dead: Iterable[Source]) -> dict[str, Any]:
-        """The conditions and the repairs on which it rests that these sources are dead."""
-        missing = defaultdict(list)
-        needs: set[int] = set()
-        for source in dead:
-            needs.update(self.deleted_by[each] for each in self._reaches(source) if each in self.deleted_by)
-            if not source.targets and isinstance(source.rule, Citation):
-                missing[source.rule].append(source.value)
-        conditions = [
-            each for rule, keys in missing.items() for each in self.draft.missing(self._by(rule), keys)
-        ]
-        return {"conditions": conditions, "needs": sorted(needs)}
-
-    def _by(self, rule: Citation) -> list[Lookup]:
-        if rule.to == "fact":
-            return [Lookup(None, rule.by, relationships=True)]
-        return [Lookup(label, rule.by) for label in self.snapshot.profile.nodes[rule.to].labels]
+    def _delete_if_stranded(self, entity: int) -> None:
+        neighbours = [("entity", each) for each in self.draft.neighbours(entity)]
+        if all(each in self.deleted_by for each in neighbours):
+            kind: Kind = "forget" if self.fates.forgotten.issuperset(neighbours) else "delete"
+            reason = "It has no source, and all its facts go with their other ends."
+            needs = sorted({self.deleted_by[each] for each in neighbours})
+            self._note_deleted([("entity", entity)], self.draft.delete(kind, entity, reason, needs=needs))
 
     def _delete_node(self, elements: list[Element], reason: str) -> Repair:
         """Delete the first of these. The others are its facts."""
         kind = self._kind("delete", elements)
-        grounds = self._grounds(source for element in elements for source in self._sources(element))
         reason = "It rests on a forgotten document alone." if kind == "forget" else reason
-        repair = self.draft.delete(kind, elements[0][1], reason, **grounds)
+        repair = self.draft.delete(kind, elements[0][1], reason, **self._grounds_to_delete(elements))
         self._note_deleted(elements, repair)
         return repair
 
+    def _delete_fact(self, element: Element) -> None:
+        fact, kind = self.snapshot.fact[element[1]], self._kind("delete", [element])
+        repair = self.draft.add(
+            kind,
+            fact.start,
+            "It rests on a forgotten document alone."
+            if kind == "forget"
+            else "Every source of this fact is gone.",
+            [DeleteRelationship(self.draft.edge(fact))],
+            subject=self.snapshot.name(element),
+            facts=self.draft.facts_among([fact.id]),
+            **self._grounds_to_delete([element]),
+        )
+        self._note_deleted([element], repair)
+
     def _note_deleted(self, elements: list[Element], repair: Repair) -> None:
-        self.gone.update(elements)
+        self.fates.gone.update(elements)
         for element in elements:
             if repair.kind == "forget":
-                self.forgotten.add(element)
+                self.fates.forgotten.add(element)
                 self.deleted_by[element] = repair.id
             self.deleted_by.setdefault(element, repair.id)
 
-    def _prune(self, element: Element, kind: Kind, dead: list[Source], own: list[Source]) -> None:
-        if not dead:
+    def _prune(self, element: Element, kind: Kind, dead: list[Source], file_names: set[str]) -> None:
+        if not (dead or file_names):
             return
-        role, number = element
-        fact = self.facts[number] if role == "fact" else None
-        grounds = self._grounds(dead)
-        properties = fact.properties if fact else self.snapshot.properties[number]
-        if element in self.edits:
-            earlier, properties = self.edits[element]
-            grounds["needs"].append(earlier)
-        after = _without(properties, dead)
-        before = {name: properties[name] for name in after}
-        change = (
-            UpdateRelationship(self.draft.edge(fact), before, after)
-            if fact
-            else UpdateNode(number, before, after)
-        )
-        if not fact:
-            grounds["conditions"].append(Unprotected(number))
+        role, properties = element[0], self._properties(element)
+        after = support_edits.trimmed(self.fates, element, properties, dead)
         gone = "forgotten" if kind == "forget" else "gone, or deleted by this plan"
-        repair = self.draft.add(
-            kind,
-            fact.start if fact else number,
-            f"This {role} lists {counted(len(dead), 'id')} of what is {gone}.",
-            [change],
-            subject=self.evidence.name(element),
-            references=sum(each in own for each in dead),
-            **grounds,
+        reasons = (
+            [f"lists {counted(len({each.value for each in dead}), 'id')} of what is {gone}"] if after else []
         )
-        self.edits[element] = repair.id, properties | after
+        if unnamed := support_edits.without_file_names(
+            self.fates, role, edited(properties, after), file_names
+        ):
+            reasons.append("names a forgotten file")
+        if reasons:
+            own = self.fates.sources(element)
+            details = self._grounds(dead) | {"references": len({s.value for s in dead if s in own and after})}
+            self._edit(element, kind, f"This {role} {' and '.join(reasons)}.", after | unnamed, details)
 
+    def _properties(self, element: Element) -> Properties:
+        return self.edits.get(element, self.snapshot.properties_of(element))
 
-def _without(properties: Properties, dead: Iterable[Source]) -> Properties:
-    """The properties that cite these sources, with the sources taken out."""
-    by_property = defaultdict(set)
-    for source in dead:
-        if isinstance(source.rule, Citation):
-            by_property[source.rule.property].add(source.value)
-    return {
-        name: [key for key in properties[name] if key not in keys]
-        if isinstance(properties[name], list)
-        else None
-        for name, keys in by_property.items()
-    }
+    def _edit(
+        self,
+        element: Element,
+        kind: Kind,
+        reason: str,
+        after: Properties,
+        details: dict[str, Any],
+        links: Iterable[Change] = (),
+    ) -> None:
+        role, number = element
+        properties = self._properties(element)
+        before = {name: properties.get(name) for name in after}
+        earlier = {self.edited_by[element, name] for name in after if (element, name) in self.edited_by}
+        details["needs"] = sorted({*details["needs"], *earlier})
+        changes = list(links)
+        if role == "fact":
+            fact = self.snapshot.fact[number]
+            changes.append(UpdateRelationship(self.draft.edge(fact), before, after))
+            number = fact.start
+        else:
+            changes += [UpdateNode(number, before, after)] if after else []
+            details["conditions"].append(Unprotected(number))
+        repair = self.draft.add(kind, number, reason, changes, subject=self.snapshot.name(element), **details)
+        self.edits[element] = edited(properties, after)
+        self.edited_by |= {(element, name): repair.id for name in after}
+
+    def _still_there(self, source: Element) -> Condition:
+        role, node = source
+        if not is_outside(node):
+            return Present(node)
+        return self._outside(self._files(role)[0], [str(self.snapshot.keys[node])])
+
+    def _still_citing(self, facts: Iterable[int]) -> Iterable[Holds]:
+        for number in facts:
+            element, fact = ("fact", number), self.snapshot.fact[number]
+            sources = self.fates.sources(element)
+            pruned = support_edits.trimmed(
+                self.fates, element, fact.properties, filter(self.fates.is_dead, sources)
+            )
+            for name in {s.rule.property: 1 for s in sources if s.editable and isinstance(s.rule, Citation)}:
+                states = fact.properties[name], pruned.get(name, fact.properties[name])
+                yield Holds(self.draft.edge(fact), name, list(map(digest, states)))
+
+    def _grounds(self, dead: Iterable[Source]) -> dict[str, Any]:
+        """The conditions and the repairs on which it rests that these sources are dead."""
+        missing: dict[Citation, list[Key]] = defaultdict(list)
+        needs: set[int] = set()
+        for source in dead:
+            needs.update(self.deleted_by[each] for each in source.reaches() if each in self.deleted_by)
+            if source.state == "dead" and isinstance(source.rule, Citation):
+                missing[source.rule].append(source.value)
+        conditions: list[Condition] = []
+        for rule, keys in missing.items():
+            conditions += self.draft.missing(self._lookups(rule), keys)
+            conditions += [self._outside(file, map(str, keys)) for file in self._files(rule.to)]
+        return {"conditions": conditions, "needs": sorted(needs)}
+
+    def _grounds_to_delete(self, elements: list[Element]) -> dict[str, Any]:
+        """A new source can also show only in a chunk's text, or in a list outside the graph."""
+        grounds, seen = self._grounds(self.fates.grounds(elements)), self.fates.sightings
+        grounds["conditions"] += [Unseen(self.fates.names(e), seen[e].value) for e in elements if e in seen]
+        for rule in self.snapshot.profile.references if self.snapshot.outside else ():
+            keys = [row_key(self.snapshot, each, rule) for each in elements if each[0] == rule.on]
+            if keys and rule.full_list:
+                grounds["conditions"].append(self._outside(rule.full_list.file, keys, rule.full_list.field))
+        return grounds
+
+    def _lookups(self, rule: Citation) -> list[Lookup]:
+        if rule.to == "fact":
+            return [Lookup(None, rule.by, relationships=True)]
+        labels = self.snapshot.profile.nodes[rule.to].labels or (None,)
+        return [Lookup(label, rule.by) for label in (*labels, *rule.stand_ins)]
+
+    def _files(self, role: str) -> tuple[str, ...]:
+        specs = self.snapshot.profile.nodes.items() if self.snapshot.outside else ()
+        return tuple(file for name, spec in specs if name == role for file in spec.files)
+
+    def _outside(self, file: str, keys: Iterable[str], field: str | None = None) -> Outside:
+        assert self.snapshot.outside
+        listed = tuple(dict.fromkeys(keys))
+        return Outside(file, listed, field, self.snapshot.outside.digest(file, listed, field))

@@ -2,19 +2,21 @@
 
 from collections import defaultdict
 
+from kgwork._errors import KgworkError, counted
 from kgwork._graph.changes import inverse
 from kgwork._graph.store import Store
 from kgwork._progress import progress
 from kgwork._repair.batch import Context
 from kgwork._repair.journal import Entry, Journal
 from kgwork._repair.plan import Repair
-from kgwork._repair.writer import Writer, require_graph
+from kgwork._repair.writer import Writer, require_graph, require_original
 
 
 def undo_journal(store: Store, journal: Journal) -> list[Entry]:
     if journal.header is None:
         return []
-    require_graph(journal.header.graph, store.info())
+    require_graph(journal.header.graph, graph := store.info())
+    require_original(journal, graph)
     writer = Writer(store, journal, journal.header, "undo")
     applied = set(journal.effects.applied)
     dependants = defaultdict(list)
@@ -33,7 +35,14 @@ def undo_journal(store: Store, journal: Journal) -> list[Entry]:
                     [_reversal(entry, dependants[entry.repair]) for entry in entries[::-1]], context
                 )
                 bar.update(len(entries))
-    return writer.close()
+    entries = writer.close()
+    if writer.out_of_step:
+        undone = sum(not entry.skipped for entry in entries)
+        raise KgworkError(
+            f"{counted(undone, 'repair')} undone, but that may not be all: {journal.path} lost its end, "
+            "or the graph was restored. If you have a whole copy of the journal, undo with that."
+        )
+    return entries
 
 
 def _reversal(entry: Entry, dependants: list[int]) -> Repair:

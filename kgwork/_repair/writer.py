@@ -4,16 +4,28 @@ Each batch writes its number to a mark in the graph, in its own transaction. If 
 whether its last batch committed, the mark does.
 """
 
+import os
 import uuid
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from pathlib import Path
 
 from kgwork._errors import KgworkError
 from kgwork._files import now
 from kgwork._graph.model import GraphInfo, Lookup
 from kgwork._graph.store import Store, TooLargeToIndexError, WriteRejectedError
 from kgwork._repair.batch import BatchRun, Context
-from kgwork._repair.journal import JOURNAL_VERSION, Action, Batch, Closed, Entry, Header, Journal, Settled
-from kgwork._repair.plan import Repair
+from kgwork._repair.journal import (
+    JOURNAL_VERSION,
+    Action,
+    Batch,
+    Closed,
+    Entry,
+    Finished,
+    Header,
+    Journal,
+    Settled,
+)
+from kgwork._repair.plan import Naming, Repair
 
 BATCH_SIZE = 5_000
 _KILOBYTES_PER_CHANGE = 2
@@ -45,8 +57,23 @@ def require_graph(expected: GraphInfo, found: GraphInfo) -> None:
         )
 
 
-def start_journal(journal: Journal, graph: GraphInfo, naming: tuple[str, ...]) -> Header:
-    header = Header(JOURNAL_VERSION, uuid.uuid4().hex, graph, naming)
+def require_original(journal: Journal, found: GraphInfo) -> None:
+    """A copy of a graph file has the same id. Used on it, the journal would lose track of the original."""
+    header = journal.header
+    if header and _is_copy(found.location, header.graph.location) and not _is_copy(journal.path, header.path):
+        raise KgworkError(
+            f"This run was applied to {header.graph.location}, and {found.location} is another copy. "
+            "Name that graph; or to work on this one, audit it or copy the run's folder too."
+        )
+
+
+def _is_copy(path: str | Path, original: str | Path) -> bool:
+    """A file whose original is gone has been moved."""
+    return os.path.isfile(original) and os.path.isfile(path) and not os.path.samefile(path, original)
+
+
+def start_journal(journal: Journal, graph: GraphInfo, naming: Naming) -> Header:
+    header = Header(JOURNAL_VERSION, uuid.uuid4().hex, graph, naming, str(journal.path.resolve()))
     journal.append(header)
     return header
 
@@ -57,6 +84,7 @@ class Writer:
         self._journal = journal
         self._action = action
         self._name = f"kgwork_{header.id}"
+        self.out_of_step = False  # the graph and the journal disagree on how far the run came
         self._settle()
 
     def open(self, batches: int, lookups: Collection[Lookup | None]) -> None:
@@ -92,6 +120,8 @@ class Writer:
     def close(self) -> list[Entry]:
         """Leave nothing in the graph. Returns what was done since the last close, kills included."""
         entries = list(self._journal.unclosed[self._action].values())
+        if self._journal.least_mark is not None:
+            self._journal.append(Finished())
         self._store.drop_indexes(self._name)
         with self._store.write() as transaction:
             transaction.set_mark(self._name, None)
@@ -116,13 +146,13 @@ class Writer:
             raise KgworkError(
                 f"{journal.path} is older than the graph. Use the copy of the run that was applied."
             )
-        if journal.unsettled is None:
-            return
-        if mark is None and self._action == "apply":
+        self.out_of_step |= journal.least_mark is not None and (mark is None or mark < journal.least_mark)
+        if self.out_of_step and self._action == "apply":
             raise KgworkError(
                 "The graph has no trace of this run's interrupted apply, so it is a copy or was restored. "
                 "Name the graph that it was applied to, or audit this one."
             )
-        # With no mark to ask, undo takes the batch as made: its checks skip whatever was not.
-        made = journal.unsettled.action == "apply" if mark is None else mark == journal.unsettled.number
-        journal.append(Settled(journal.unsettled.number, committed=made))
+        if journal.unsettled:
+            # With no mark to ask, undo takes the batch as made: its checks skip whatever was not.
+            made = journal.unsettled.action == "apply" if mark is None else mark == journal.unsettled.number
+            journal.append(Settled(journal.unsettled.number, committed=made))

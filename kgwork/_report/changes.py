@@ -66,8 +66,10 @@ def as_items(value: Value) -> list[str]:
 
 
 def visible(properties: Properties) -> list[tuple[str, str]]:
-    """Without the row number that an import adds."""
-    return [(name, as_text(value)) for name, value in properties.items() if name != "__row__"]
+    """Without the row numbers that an import adds."""
+    return [
+        (name, as_text(value)) for name, value in properties.items() if name not in ("__row__", "__rows__")
+    ]
 
 
 def _node_name(change: CreateNode | DeleteNode, nodes: Mapping[int, Identity]) -> str:

@@ -7,6 +7,7 @@ import pandas as pd
 from kgwork._audit.findings import Finding
 from kgwork._repair.journal import Action, Entry
 from kgwork._repair.plan import Plan
+from kgwork._repair.summary import Summary
 from kgwork._report.changes import Shown, show
 
 DONE = {"apply": "applied", "undo": "undone"}
@@ -31,6 +32,11 @@ def changes_frame(plan: Plan) -> pd.DataFrame:
 def findings_frame(findings: Iterable[Finding]) -> pd.DataFrame:
     rows = [(finding.check, finding.subject, finding.detail) for finding in findings]
     return pd.DataFrame(rows, columns=["check", "subject", "detail"])
+
+
+def checks_frame(summary: Summary) -> pd.DataFrame:
+    rows = [(name, each.looks_for, each.examined, each.found) for name, each in summary.checks.items()]
+    return pd.DataFrame(rows, columns=["check", "looks_for", "examined", "found"])
 
 
 def outcomes_frame(action: Action, entries: Iterable[Entry]) -> pd.DataFrame:

@@ -4,6 +4,7 @@ import re
 import shlex
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from datetime import datetime
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
@@ -12,11 +13,11 @@ import jinja2
 
 from kgwork._audit.findings import CHECKS, Finding
 from kgwork._errors import counted
+from kgwork._graph.changes import DeleteNode, DeleteRelationship
 from kgwork._repair.approval import Approval
-from kgwork._repair.guard import excesses
 from kgwork._repair.journal import Journal
-from kgwork._repair.plan import KINDS, Plan
-from kgwork._repair.summary import Summary
+from kgwork._repair.plan import KINDS, Plan, Repair
+from kgwork._repair.summary import Summary, headline
 from kgwork._report.changes import as_items, show, visible
 
 _MEANINGS = {
@@ -46,11 +47,12 @@ def _templates() -> jinja2.Environment:
     environment.filters |= {
         "number": "{:,}".format,
         "quote": shlex.quote,
+        "when": lambda text: f"{datetime.fromisoformat(text):%Y-%m-%d %H:%M %Z}",
         "brief": lambda text: _LONG_HASH.sub(r"\1…", text),
         "as_items": as_items,
         "visible": visible,
     }
-    environment.globals |= {"counted": counted, "checks": CHECKS, "meanings": _MEANINGS}
+    environment.globals |= {"counted": counted, "headline": headline, "checks": CHECKS, "meanings": _MEANINGS}
     return environment
 
 
@@ -72,6 +74,9 @@ def render_report(
     for finding in findings:
         by_check[finding.check].append(finding)
     by_kind = {kind: [repair for repair in plan.repairs if repair.kind == kind] for kind in KINDS}
+    by_store = defaultdict(list)
+    for finding in by_check.pop("not_updated", []):
+        by_store[finding.detail].append(Finding(finding.check, finding.subject))
     return (
         _templates()
         .get_template("report.html")
@@ -84,12 +89,20 @@ def render_report(
             approval=approval,
             statuses=statuses,
             skipped=[repair for repair in plan.repairs if statuses[repair.id].reason],
-            excesses=excesses(plan.repairs, plan.totals),
             repairs={kind: repairs for kind, repairs in by_kind.items() if repairs},
+            forget_parts={
+                "What goes": [step for step in by_kind["forget"] if _removes(step)],
+                "What is trimmed": [step for step in by_kind["forget"] if not _removes(step)],
+            },
+            by_store=by_store,
             findings={name: by_check[name] for name in CHECKS if name in by_check},
             shown=lambda repair: [each for change in repair.changes for each in show(change, plan.nodes)],
         )
     )
+
+
+def _removes(repair: Repair) -> bool:
+    return isinstance(repair.changes[-1], DeleteNode | DeleteRelationship)
 
 
 def _statuses(plan: Plan, approval: Approval | None, journal: Journal) -> dict[int, _Status]:

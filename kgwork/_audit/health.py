@@ -1,0 +1,56 @@
+"""All the checks, and the headline: the share of entities and facts that trace back to a live source."""
+
+from dataclasses import dataclass
+
+from kgwork._audit.content_checks import check_content
+from kgwork._audit.findings import CHECKS, Checked, Finding
+from kgwork._audit.link_checks import check_links
+from kgwork._audit.link_evidence import LinkEvidence
+from kgwork._audit.snapshot import Snapshot, rows
+from kgwork._audit.structure_checks import check_structure
+from kgwork._audit.support_checks import check_support
+from kgwork._audit.support_evidence import SupportEvidence
+from kgwork._audit.tracing import ON_LOST_CHUNKS, Tracing, citations, trace_links, trace_support
+
+
+@dataclass(frozen=True)
+class Health:
+    findings: list[Finding]
+    examined: dict[str, int]  # by check
+
+
+def check_health(evidence: LinkEvidence | SupportEvidence) -> Health:
+    snapshot = evidence.snapshot
+    if isinstance(evidence, LinkEvidence):
+        pairs = citations(evidence)
+        tracing = trace_links(evidence, pairs)
+        results = check_links(evidence, pairs, tracing)
+    else:
+        tracing = trace_support(evidence)
+        results = check_support(evidence)
+    results |= _check_tracing(snapshot, tracing) | check_structure(snapshot) | check_content(snapshot)
+    every = {name: results.get(name, Checked(0, [])) for name, check in CHECKS.items() if check.among}
+    return Health(
+        [Finding(name, *row) for name, result in every.items() for row in result.rows],
+        {name: result.examined for name, result in every.items()},
+    )
+
+
+def _check_tracing(snapshot: Snapshot, tracing: Tracing) -> dict[str, Checked]:
+    entities = [(snapshot.names[each], why) for each, why in tracing.entities.items()]
+    facts = zip(
+        snapshot.fact_names(snapshot.facts.loc[list(tracing.facts)]), tracing.facts.values(), strict=True
+    )
+    sources = snapshot.of_role("document")
+    sources = (
+        sources if len(sources) and snapshot.profile.chunks_need_documents else snapshot.of_role("chunk")
+    )
+    unused = [(name, role) for each, name, role in rows(sources, "name", "role") if each not in tracing.used]
+    return {
+        "untraced_entities": Checked(len(snapshot.of_role("entity")), entities),
+        "untraced_facts": Checked(len(snapshot.facts), list(facts)),
+        "entities_on_lost_chunks": Checked(
+            tracing.on_chunks, [(name, "") for name, why in entities if why == ON_LOST_CHUNKS]
+        ),
+        "documents_without_entities": Checked(len(sources), unused),
+    }

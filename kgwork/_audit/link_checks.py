@@ -1,0 +1,82 @@
+"""Checks on provenance, under the `links` rules."""
+
+from collections.abc import Collection
+
+import networkx as nx
+
+from kgwork._audit.findings import Checked, Row
+from kgwork._audit.link_evidence import LinkEvidence
+from kgwork._audit.tracing import ON_LOST_CHUNKS, Tracing
+from kgwork._errors import listing
+
+
+def check_links(
+    evidence: LinkEvidence, pairs: Collection[tuple[int, int]], tracing: Tracing
+) -> dict[str, Checked]:
+    """`pairs` are the entities' citations."""
+    snapshot, entities = evidence.snapshot, evidence.attributes
+    names = snapshot.names
+    cited = {node for _, node in pairs}
+    sourced = cited | {entity for entity, _ in pairs}
+    unsourced = [(names[each], why) for each, why in tracing.entities.items() if each not in sourced]
+    unreadable = [(names[each], name) for each, listed in evidence.unreadable.items() for name in listed]
+    homeless = [(names[chunk], "") for chunk, documents in evidence.documents_of.items() if not documents]
+    return {
+        **_references(evidence),
+        "links_to_chunks": _links_to_chunks(evidence),
+        "entities_without_source": Checked(len(entities), unsourced),
+        "closed_groups": _closed_groups(evidence, pairs, tracing),
+        "chunks_without_document": Checked(len(evidence.documents_of), homeless),
+        "unreadable_attributes": Checked(sum(map(len, entities.values())) + len(unreadable), unreadable),
+    }
+
+
+def _references(evidence: LinkEvidence) -> dict[str, Checked]:
+    names, protected = evidence.snapshot.names, evidence.snapshot.protected
+    # A link to a chunk is told by its own check.
+    to_chunks = {(a, document) for a, b in evidence.linked for document in evidence.documents_of.get(b, ())}
+    dead: list[Row] = []
+    kept: list[Row] = []
+    unknown: list[Row] = []
+    unlinked: dict[tuple[int, int], Row] = {}
+    for entity in sorted(evidence.attributes.keys() - evidence.in_order):
+        for name, reference in evidence.references(entity):
+            if reference.state in ("dead", "unknown"):
+                rows = unknown if reference.state == "unknown" else kept if entity in protected else dead
+                rows.append((names[entity], f"{reference.text} in {name}"))
+            elif entity not in protected:
+                wanted = [(entity, target) for target in evidence.nodes_named(reference)]
+                if wanted and evidence.linked.isdisjoint(wanted) and to_chunks.isdisjoint(wanted):
+                    unlinked[wanted[0]] = names[entity], f"cites {reference.text} in {name}"
+    total = sum(evidence.counts.values())
+    return {
+        "dead_references": Checked(total, dead),
+        "unknown_references": Checked(total, unknown),
+        "missing_links": Checked(total, list(unlinked.values())),
+        "protected_dead_references": Checked(len(protected), kept),
+    }
+
+
+def _links_to_chunks(evidence: LinkEvidence) -> Checked:
+    names, documents_of = evidence.snapshot.names, evidence.documents_of
+    rows = [
+        (
+            names[link.start],
+            f"linked to {names[link.end]}{'' if documents_of[link.end] else ', whose document is missing'}",
+        )
+        for link in evidence.links
+        if link.end in documents_of and link.start in evidence.attributes
+    ]
+    return Checked(len(evidence.links), rows)
+
+
+def _closed_groups(evidence: LinkEvidence, pairs: Collection[tuple[int, int]], tracing: Tracing) -> Checked:
+    names = evidence.snapshot.names
+    among_entities = [(entity, node) for entity, node in pairs if node in evidence.attributes]
+    adrift = {entity for entity, why in tracing.entities.items() if why != ON_LOST_CHUNKS}
+    graph: nx.Graph[int] = nx.Graph(sorted(pair for pair in among_entities if adrift.issuperset(pair)))
+    rows: list[Row] = []
+    for group in map(sorted, nx.connected_components(graph)):
+        detail = f"in a group of {len(group):,}: {listing(names[each] for each in group)}"
+        rows += [(names[each], detail) for each in group]
+    return Checked(len({entity for entity, _ in among_entities}), rows)

@@ -1,0 +1,167 @@
+"""Take a snapshot: read what the profile needs of the graph, and of the sources outside it."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from kgwork._audit.roles import describe_nodes, tenants_of
+from kgwork._audit.snapshot import Snapshot
+from kgwork._errors import KgworkError, listing
+from kgwork._graph.model import Node, Relationship, Wanted
+from kgwork._graph.store import Store
+from kgwork._graph.values import Properties
+from kgwork._progress import progress
+from kgwork._provenance.outside import OutsideSources
+from kgwork._provenance.profile import Profile, Selector
+
+
+def wanted_properties(profile: Profile, protect: Sequence[Selector]) -> tuple[Wanted, Wanted]:
+    """What an audit reads of nodes, and of relationships."""
+    used: set[tuple[str, str | None]] = {("fact", profile.facts.key), ("fact", profile.facts.type)}
+    for rule in (*profile.references, *profile.back_references):
+        used |= {(rule.on, rule.property), (rule.to, rule.by)}
+        used |= {(rule.on, each.property) for each in (rule.cut_mark, rule.full_list) if each}
+    used |= {(role, name) for each in profile.file_names for role in each.on for name in each.properties}
+    on_facts = {name for role, name in used if role == "fact"}
+    on_nodes = {name for role, name in used if role != "fact"} | {profile.tenant, profile.unfinished}
+    on_nodes |= {name for link in profile.links for name in link.copies}
+    on_nodes |= {name for selector in protect for name in selector.properties}
+    measured: set[str] = set()
+    for spec in profile.nodes.values():
+        on_nodes |= {*spec.key, *spec.name, *spec.stub_lacks, spec.type}
+        measured |= {*spec.has, *spec.lacks, *spec.prose, *spec.embeddings}
+    # A link that is moved takes its properties along.
+    moved = frozenset(link.type for link in profile.links if profile.rules == "links")
+    return (
+        Wanted(frozenset(filter(None, on_nodes)), profile.attribute_prefix, measured=frozenset(measured)),
+        Wanted(
+            frozenset(filter(None, on_facts)),
+            whole_types=moved,
+            measured=frozenset([*profile.facts.prose, *profile.facts.embeddings]),
+        ),
+    )
+
+
+def take_snapshot(
+    store: Store,
+    profile: Profile,
+    protect: Sequence[Selector] = (),
+    *,
+    sources: Path | None = None,
+    tenant: str | None = None,
+) -> Snapshot:
+    if tenant is not None and not (profile.tenant or profile.tenant_is_label):
+        raise KgworkError(f"The profile {profile.name} has no tenants. Leave out --tenant.")
+    outside = _open_sources(profile, sources, tenant) if sources else None
+    protect = (*profile.protect, *protect)
+    on_nodes, on_relationships = wanted_properties(profile, protect)
+    graph = store.info()
+    nodes: list[Node] = []
+    relationships: list[Relationship] = []
+    with (
+        store.read() as transaction,
+        progress("Reading", graph.nodes + graph.relationships, "elements") as bar,
+    ):
+        for page in transaction.scan(on_nodes, on_relationships):
+            nodes += page.nodes
+            relationships += page.relationships
+            bar.update(len(page.nodes) + len(page.relationships))
+    if outside:
+        nodes += _outside_nodes(outside, profile, nodes, on_nodes)
+    node_frame = _hold_to(_node_frame(nodes, profile, protect), tenant)
+    relationship_frame = _relationship_frame(relationships, node_frame, profile)
+    return Snapshot(graph, profile, protect, node_frame, relationship_frame, outside, tenant)
+
+
+def _open_sources(profile: Profile, folder: Path, tenant: str | None) -> OutsideSources:
+    if not profile.has_outside_sources:
+        raise KgworkError(f"The profile {profile.name} keeps its sources in the graph. Leave out --sources.")
+    outside = OutsideSources(folder / tenant if tenant and (folder / tenant).is_dir() else folder)
+    files = profile.nodes[profile.source_role].files
+    if not any((outside.folder / file).is_file() for file in files):
+        below = sorted(path.parent.name for file in files for path in outside.folder.glob(f"*/{file}"))
+        way_out = f"Name one of its subfolders: {listing(below)}" if below else "Check --sources"
+        raise KgworkError(f"{folder} has no {' or '.join(files)}. {way_out}.")
+    return outside
+
+
+def _outside_nodes(
+    outside: OutsideSources, profile: Profile, inside: list[Node], wanted: Wanted
+) -> list[Node]:
+    nodes: list[Node] = []
+    for spec in profile.nodes.values():
+        merged: dict[str, Properties] = {}
+        for file in spec.files:
+            for key, row in outside.rows(file).items():
+                given = {name: value for name, value in row.items() if value is not None}
+                merged.setdefault(key, {}).update(wanted.view(given), **{spec.key[0]: key})
+        if merged:
+            label, name = spec.labels[0], spec.key[0]
+            imported = {str(node.properties.get(name)) for node in inside if label in node.labels}
+            for key in sorted(merged.keys() - imported):
+                nodes.append(Node(-1 - len(nodes), (label,), merged[key]))
+    return nodes
+
+
+def _frame(index: list[int], columns: dict[str, list[Any]], **dtypes: type) -> pd.DataFrame:
+    at = pd.Index(index, dtype="int64", name="id")
+    frame = pd.DataFrame(
+        {name: pd.Series(values, at, dtype=dtypes.get(name, object)) for name, values in columns.items()}
+    )
+    # A busy writer can free an id and have it used again between two pages.
+    return frame if at.is_unique else frame[~at.duplicated(keep="last")]
+
+
+def _node_frame(nodes: list[Node], profile: Profile, protect: Sequence[Selector]) -> pd.DataFrame:
+    columns = describe_nodes(nodes, profile)
+    protected = {node.id for each in protect for node in nodes if each.matches(node.labels, node.properties)}
+    columns |= {
+        "labels": [node.labels for node in nodes],
+        "properties": [node.properties for node in nodes],
+        "tenant": tenants_of(nodes, columns["role"], profile),
+        "protected": [node.id in protected for node in nodes],
+    }
+    if profile.tenant_is_label:
+        pairs = zip(columns["tenant"], columns["label"], strict=True)
+        columns["label"] = [tenant or label for tenant, label in pairs]
+    frame = _frame([node.id for node in nodes], columns, protected=bool)
+    repeated = frame["key"].notna() & frame.duplicated(["scope", "tenant", "key"], keep=False)
+    return frame.drop(columns="scope").assign(repeated=repeated)
+
+
+def _hold_to(nodes: pd.DataFrame, tenant: str | None) -> pd.DataFrame:
+    shared = nodes["tenant"].isna() | (nodes.index < 0)
+    tenants = sorted(nodes.loc[~shared & nodes["role"].notna(), "tenant"].unique())
+    choices = ", ".join(map(repr, tenants))
+    if tenant is not None and tenant not in tenants:
+        raise KgworkError(f"The graph has no tenant {tenant!r}. Give --tenant one of {choices or 'none'}.")
+    sources_have_no_tenant = (shared & nodes["role"].notna()).any()
+    if tenant is None and len(tenants) > 1 and sources_have_no_tenant:
+        # The sources of one tenant would make every reference of the others look dead.
+        raise KgworkError(f"These sources are those of one tenant. Give --tenant one of {choices}.")
+    owner = tenant if tenant is not None else tenants[0] if len(tenants) == 1 else ""
+    nodes = nodes.assign(tenant=nodes["tenant"].where(~shared, owner))
+    return nodes.assign(examined=tenant is None or nodes["tenant"] == tenant)
+
+
+def _relationship_frame(
+    relationships: list[Relationship], nodes: pd.DataFrame, profile: Profile
+) -> pd.DataFrame:
+    columns: dict[str, list[Any]] = {
+        "type": [each.type for each in relationships],
+        "start": [each.start for each in relationships],
+        "end": [each.end for each in relationships],
+        "properties": [each.properties for each in relationships],
+    }
+    frame = _frame([each.id for each in relationships], columns, start=int, end=int)
+    # An end that was created during the scan is not in it. Apply meets such a relationship as drift.
+    frame = frame[frame["start"].isin(nodes.index) & frame["end"].isin(nodes.index)]
+    entities, examined = nodes.index[nodes["role"] == "entity"], nodes.index[nodes["examined"]]
+    # Where an entity can be a source, a link between two is no fact.
+    links = [each.type for each in profile.links if each.to == "entity" or profile.rules == "links"]
+    return frame.assign(
+        fact=frame["start"].isin(entities) & frame["end"].isin(entities) & ~frame["type"].isin(links),
+        examined=frame["start"].isin(examined) & frame["end"].isin(examined),
+    )

@@ -1,0 +1,72 @@
+"""Where not every source is recorded, a name in a chunk's text is a source that may have gone unrecorded."""
+
+import unicodedata
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator
+from typing import TypeAlias
+
+import ahocorasick
+from msgspec import Struct
+
+from kgwork._graph.model import Wanted
+from kgwork._graph.store import Store
+from kgwork._progress import progress
+from kgwork._provenance.outside import OutsideSources
+from kgwork._provenance.profile import Profile
+
+Names: TypeAlias = tuple[str, ...]  # an entity's name, or both of a fact's
+Chunk: TypeAlias = int | str  # its id in the graph, or its key outside
+
+
+class Texts(Struct, frozen=True):
+    """Where the text of the sources is kept."""
+
+    labels: tuple[str, ...]
+    property: str
+    files: tuple[str, ...] = ()
+
+
+def texts_of(profile: Profile) -> Texts | None:
+    spec = profile.nodes.get(profile.source_role)
+    return Texts(spec.labels, spec.text, spec.files) if spec and spec.text else None
+
+
+def sightings(
+    store: Store, outside: OutsideSources | None, texts: Texts | None, wanted: Collection[Names]
+) -> dict[Names, list[Chunk]]:
+    """For each of these, the chunks whose text holds all its names. The text is streamed, once."""
+    # Some writers keep the quotes that a model put around a name.
+    folded = {name: _folded(name).strip("\"' ") for names in wanted for name in names}
+    automaton = ahocorasick.Automaton()
+    for name in filter(None, folded.values()):
+        automaton.add_word(name, name)
+    holders: dict[str, set[Chunk]] = defaultdict(set)
+    if texts and len(automaton):
+        automaton.make_automaton()
+        for chunk, text in _streamed(store, outside, texts):
+            for name in {name for _, name in automaton.iter(_folded(text))}:
+                holders[name].add(chunk)
+    return {
+        names: sorted(set.intersection(*(holders[folded[name]] for name in names)), key=str)
+        for names in wanted
+    }
+
+
+def _folded(text: str) -> str:
+    """A line break inside a name is a space."""
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
+
+
+def _streamed(store: Store, outside: OutsideSources | None, texts: Texts) -> Iterator[tuple[Chunk, str]]:
+    def with_text(found: Iterable[tuple[Chunk, object]]) -> Iterator[tuple[Chunk, str]]:
+        return ((chunk, text) for chunk, text in found if isinstance(text, str))
+
+    labels, size = set(texts.labels), store.info().nodes
+    with store.read() as transaction, progress("Second look", size, "nodes") as bar:
+        for page in transaction.scan_nodes(Wanted(frozenset([texts.property]))):
+            chunks = (node for node in page if not labels or not labels.isdisjoint(node.labels))
+            yield from with_text((node.id, node.properties.get(texts.property)) for node in chunks)
+            bar.update(len(page))
+    for file in texts.files if outside else ():
+        assert outside
+        yield from with_text((key, row.get(texts.property)) for key, row in outside.rows(file).items())

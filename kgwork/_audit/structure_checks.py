@@ -1,0 +1,116 @@
+"""Checks on the shape of a graph, which are the same under every profile."""
+
+from collections import Counter, defaultdict
+
+import networkx as nx
+import numpy as np
+
+from kgwork._audit.findings import Checked, Row
+from kgwork._audit.snapshot import Snapshot, rows
+from kgwork._errors import counted, listing
+from kgwork._graph.values import is_key
+
+_HUB_NEIGHBOURS = 20
+_HUB_TIMES_THE_MEAN = 10
+
+
+def check_structure(snapshot: Snapshot) -> dict[str, Checked]:
+    entities, facts = snapshot.of_role("entity"), snapshot.facts
+    related = entities.index.isin(facts["start"]) | entities.index.isin(facts["end"])
+    loops = facts[facts["start"] == facts["end"]]
+    graph: nx.Graph[int] = nx.Graph()
+    graph.add_edges_from(zip(facts["start"].tolist(), facts["end"].tolist(), strict=True))
+    return {
+        "facts_with_missing_end": _facts_with_missing_end(snapshot),
+        "repeated_keys": _repeated_keys(snapshot),
+        "entities_without_facts": Checked(
+            len(entities), [(name, "") for name in entities.loc[~related, "name"]]
+        ),
+        "repeated_relationships": _repeated_relationships(snapshot),
+        "self_loops": Checked(len(facts), list(zip(snapshot.fact_names(loops), loops["type"], strict=True))),
+        "label_clashes": _label_clashes(snapshot),
+        "hubs": _hubs(snapshot, graph),
+        "islands": _islands(snapshot, graph),
+    }
+
+
+def _facts_with_missing_end(snapshot: Snapshot) -> Checked:
+    lacks = set(snapshot.profile.nodes["entity"].stub_lacks)
+    if not lacks:
+        return Checked(0, [])
+    stubs = {
+        each
+        for each, properties in rows(snapshot.of_role("entity"), "properties")
+        if lacks.isdisjoint(properties)
+    }
+    found = [
+        (snapshot.fact_name(start, end, properties), f"missing: {listing(missing)}")
+        for _, start, end, properties in rows(snapshot.facts, "start", "end", "properties")
+        if (missing := [snapshot.names[each] for each in (start, end) if each in stubs])
+    ]
+    return Checked(len(snapshot.facts), found)
+
+
+def _repeated_keys(snapshot: Snapshot) -> Checked:
+    nodes = snapshot.nodes[snapshot.nodes["examined"] & snapshot.nodes["key"].notna()]
+    found = [(key, role) for _, key, role in rows(nodes[nodes["repeated"]], "key", "role")]
+    name = snapshot.profile.facts.key
+    keys = [each[name] for each in snapshot.facts["properties"] if is_key(each.get(name))] if name else []
+    uses = Counter(keys)
+    return Checked(len(nodes) + len(keys), found + [(str(key), "fact") for key in keys if uses[key] > 1])
+
+
+def _repeated_relationships(snapshot: Snapshot) -> Checked:
+    spec, frame = snapshot.profile.facts, snapshot.relationships
+    frame = frame[frame["examined"] & ~(frame["fact"] & spec.parallel)]
+    turned = frame["fact"] & spec.undirected & (frame["start"] > frame["end"])
+    ways = frame[["type"]].assign(
+        start=np.where(turned, frame["end"], frame["start"]),
+        end=np.where(turned, frame["start"], frame["end"]),
+        predicate=[str(each.get(spec.type)) for each in frame["properties"]] if spec.type else "",
+    )
+    times = Counter(ways[ways.duplicated(keep=False)].itertuples(index=False, name=None))
+    names = snapshot.names
+    found = [
+        (f"{names[a]} —{name}→ {names[b]}", f"{count:,} times") for (name, a, b, _), count in times.items()
+    ]
+    return Checked(len(frame), found)
+
+
+def _label_clashes(snapshot: Snapshot) -> Checked:
+    specs = snapshot.profile.nodes.items()
+    reserved = {label for role, spec in specs if role in ("chunk", "document") for label in spec.labels}
+    nodes = snapshot.nodes
+    others = nodes[nodes["examined"] & ~nodes["role"].isin(["chunk", "document"])]
+    found = [
+        (
+            name,
+            f"{role or 'node'} labelled {listing(sorted(reserved & set(labels)))}",
+        )
+        for _, name, role, labels in rows(others, "name", "role", "labels")
+        if not reserved.isdisjoint(labels)
+    ]
+    return Checked(len(others), found)
+
+
+def _hubs(snapshot: Snapshot, graph: "nx.Graph[int]") -> Checked:
+    neighbours = {entity: len(around) - (entity in around) for entity, around in graph.adjacency()}
+    least = max(_HUB_NEIGHBOURS, _HUB_TIMES_THE_MEAN * sum(neighbours.values()) / (len(neighbours) or 1))
+    hubs = sorted(
+        (entity for entity, count in neighbours.items() if count >= least), key=lambda e: -neighbours[e]
+    )
+    return Checked(
+        len(graph), [(snapshot.names[each], counted(neighbours[each], "neighbour")) for each in hubs]
+    )
+
+
+def _islands(snapshot: Snapshot, graph: "nx.Graph[int]") -> Checked:
+    by_tenant = defaultdict(list)
+    for component in sorted(map(sorted, nx.connected_components(graph)), key=len, reverse=True):
+        by_tenant[snapshot.tenants[component[0]]].append(component)
+    found: list[Row] = []
+    for _, *islands in by_tenant.values():
+        for island in islands:
+            detail = f"in a component of {len(island):,}: {listing(snapshot.names[each] for each in island)}"
+            found += [(snapshot.names[each], detail) for each in island]
+    return Checked(len(graph), found)

@@ -1,0 +1,128 @@
+"""Which entities and facts trace back to a live source."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass
+
+from kgwork._audit.link_evidence import LinkEvidence
+from kgwork._audit.snapshot import Element, Snapshot, ids
+from kgwork._audit.support_evidence import Source, SupportEvidence
+
+ON_LOST_CHUNKS = "its chunks have no document"
+_UNCLEAR = "its sources are unknown"
+_PLACEHOLDER = "it has a placeholder for a source"
+_DEAD = "its sources are gone"
+_NONE = "it has no source"
+
+
+@dataclass(frozen=True)
+class Tracing:
+    entities: dict[int, str]  # those that do not, each with the reason
+    facts: dict[int, str]
+    used: set[int]  # the chunks and documents that something came from
+    on_chunks: int  # how many entities cite one
+
+
+def citations(evidence: LinkEvidence) -> set[tuple[int, int]]:
+    """Each entity with a node that it is linked to or cites. A source's link to an entity counts too."""
+    entities = evidence.attributes
+    pairs = {
+        (a, b) if a in entities else (b, a) for a, b in evidence.linked if a in entities or b in entities
+    }
+    pairs.update(
+        (entity, node)
+        for entity in entities.keys() - evidence.in_order
+        for _, reference in evidence.references(entity)
+        for node in evidence.nodes_named(reference)
+    )
+    return pairs
+
+
+def trace_links(evidence: LinkEvidence, pairs: Collection[tuple[int, int]]) -> Tracing:
+    snapshot, entities = evidence.snapshot, evidence.attributes
+    cited_by = defaultdict(list)
+    for entity, node in pairs:
+        cited_by[node].append(entity)
+    lost = {chunk for chunk, documents in evidence.documents_of.items() if not documents}
+    sources = cited_by.keys() - entities.keys() - lost
+    traced = _reached(cited_by, sources | snapshot.protected)
+    on_lost = _reached(cited_by, lost)
+    citing = {entity for entity, _ in pairs}
+    untraced = {
+        entity: ON_LOST_CHUNKS
+        if entity in on_lost
+        else "it cites only entities that reach no document"
+        if entity in citing
+        else _why_unlinked(evidence, entity)
+        for entity in sorted(entities.keys() - traced)
+    }
+    used = sources | {document for chunk in sources for document in evidence.documents_of.get(chunk, [])}
+    on_chunks = {entity for chunk in evidence.documents_of for entity in cited_by.get(chunk, [])}
+    return Tracing(untraced, _facts_at(snapshot, untraced), used, len(on_chunks))
+
+
+def trace_support(evidence: SupportEvidence) -> Tracing:
+    snapshot = evidence.snapshot
+    # Some writers make no document at all. Their chunks are as far back as anything can be traced.
+    roots = set() if len(snapshot.in_any_tenant("document")) else evidence.homeless
+    roots = {chunk for chunk in roots if ("chunk", chunk) not in evidence.sources}
+
+    def sources(elements: Iterable[Element]) -> list[Source]:
+        return [source for each in elements for source in evidence.sources.get(each, [])]
+
+    def untraced(listed: Mapping[int, list[Source]]) -> dict[int, str]:
+        return {
+            number: _why_unsupported(each)
+            for number, each in listed.items()
+            if not any(source.state == "live" or not roots.isdisjoint(source.targets) for source in each)
+        }
+
+    of_entities = {
+        each: sources(evidence.with_facts(each)) for each in sorted(ids(snapshot.of_role("entity")))
+    }
+    entities = untraced(of_entities)
+    if any(rule.on == "fact" for rule in snapshot.profile.references):
+        facts = untraced({each: sources([("fact", each)]) for each in snapshot.facts.index.tolist()})
+    else:
+        facts = _facts_at(snapshot, entities)
+    cited = {source for listed in of_entities.values() for source in listed if source.targets}
+    used = {node for source in cited for node in (*source.targets, *evidence.documents_of(source))}
+    on_chunks = sum(any(s.to == "chunk" and s.targets for s in listed) for listed in of_entities.values())
+    return Tracing(entities, facts, used, on_chunks if snapshot.profile.chunks_need_documents else 0)
+
+
+def _reached(onward: Mapping[int, list[int]], starts: set[int]) -> set[int]:
+    reached, layer = set(starts), starts
+    while layer:
+        layer = {each for node in layer for each in onward.get(node, ())} - reached
+        reached |= layer
+    return reached
+
+
+def _facts_at(snapshot: Snapshot, untraced: Collection[int]) -> dict[int, str]:
+    """Where facts have no source of their own, one is traced if both its ends are."""
+    facts = snapshot.facts
+    at = facts["start"].isin(untraced) | facts["end"].isin(untraced)
+    return dict.fromkeys(facts.index[at].tolist(), "an end of it traces to no live source")
+
+
+def _why_unlinked(evidence: LinkEvidence, entity: int) -> str:
+    states = {reference.state for _, reference in evidence.references(entity)}
+    if "unknown" in states or entity in evidence.unreadable:
+        return _UNCLEAR
+    return "its sources are outside the graph" if "foreign" in states else _DEAD if states else _NONE
+
+
+def _why_unsupported(sources: list[Source]) -> str:
+    states = {source.state for source in sources}
+    if any(source.targets for source in sources):
+        return ON_LOST_CHUNKS
+    return (
+        _UNCLEAR
+        if "unknown" in states
+        else _PLACEHOLDER
+        if "foreign" in states
+        else _DEAD
+        if states
+        else _NONE
+    )

@@ -1,0 +1,93 @@
+"""Finding a profile: a built-in one by its name or by the graph's shape, or the user's own file."""
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from kgwork._errors import KgworkError
+from kgwork._files import read_toml
+from kgwork._graph.model import Probe
+from kgwork._graph.store import Store
+from kgwork._provenance.profile import Nodes, Profile
+
+_BUILT_IN = {path.stem: path for path in sorted(Path(__file__).with_name("profiles").glob("*.toml"))}
+
+
+def choose_profile(store: Store, named: str | os.PathLike[str] | None) -> tuple[Profile, str]:
+    """The profile, and why it was taken."""
+    if named:
+        return load_profile(named), "as asked"
+    if not store.info().nodes:
+        return load_profile("links"), "the default for an empty graph"
+    profiles = [load_profile(name) for name in _BUILT_IN]
+    fitting = _shown(store, {each.name: each.detect.signs for each in profiles})
+    fitting = fitting or _shown(store, {each.name: each.detect.hints for each in profiles})
+    if not fitting:
+        raise KgworkError(f"Nothing to examine: no profile fits this graph. {_choices(_BUILT_IN)}")
+    if len(fitting) > 1:
+        reasons = "; ".join(f"{name}, by {sign}" for name, sign in fitting.items())
+        raise KgworkError(f"Several profiles fit this graph: {reasons}. {_choices(fitting)}")
+    ((name, sign),) = fitting.items()
+    return load_profile(name), f"detected by {sign}"
+
+
+def load_profile(name_or_file: str | os.PathLike[str]) -> Profile:
+    path = _BUILT_IN.get(os.fspath(name_or_file)) or Path(name_or_file)
+    if not path.is_file():
+        raise KgworkError(f"There is no profile {name_or_file}. {_choices(_BUILT_IN)}")
+    data = {"name": path.stem} | read_toml(path, dict[str, Any])
+    if "extends" in data:
+        base = str(data.pop("extends"))
+        if base not in _BUILT_IN:
+            raise KgworkError(f"{path} has a mistake: `extends` must be one of {', '.join(_BUILT_IN)}.")
+        data = _merged(read_toml(_BUILT_IN[base], dict[str, Any]), data)
+    # One role at a time first, because an error inside a table of tables does not say which one it is.
+    roles = data.get("nodes")
+    for role, spec in roles.items() if isinstance(roles, dict) else ():
+        _convert(spec, Nodes, f"{path} has a mistake in `nodes.{role}`")
+        _convert({role: spec}, Profile.__annotations__["nodes"], f"{path} has a mistake in `nodes.{role}`")
+    profile: Profile = _convert(data, Profile, f"{path} has a mistake")
+    return profile
+
+
+def _convert(data: Any, shape: Any, where: str) -> Any:
+    try:
+        return msgspec.convert(data, shape)
+    except msgspec.ValidationError as error:
+        raise KgworkError(f"{where}: {error}.") from error
+
+
+def _merged(base: Any, own: Any) -> Any:
+    """Tables are merged key by key. Anything else is replaced."""
+    if not (isinstance(base, dict) and isinstance(own, dict)):
+        return own
+    return base | {name: _merged(base.get(name), value) for name, value in own.items()}
+
+
+def _shown(store: Store, probes: dict[str, tuple[Probe, ...]]) -> dict[str, str]:
+    """The profiles of which the graph shows a probe, each with that probe in words."""
+    labels, types = store.vocabulary()
+    shown = {}
+    with store.read() as transaction:
+        for name, alternatives in probes.items():
+            for probe in alternatives:
+                if (
+                    probe.label in (None, *labels)
+                    and probe.starts in (None, *types)
+                    and transaction.exists(probe)
+                ):
+                    shown[name] = _in_words(probe)
+                    break
+    return shown
+
+
+def _in_words(probe: Probe) -> str:
+    traits = [*probe.has, *([f"{probe.starts} relationships"] if probe.starts else [])]
+    return f"{probe.label or ''} nodes{' with ' if traits else ''}{' and '.join(traits)}".lstrip()
+
+
+def _choices(names: Iterable[str]) -> str:
+    return f"Give --profile one of {', '.join(names)}, or a TOML file."

@@ -1,0 +1,30 @@
+"""A property that holds one id, a list of them, or several joined in a string."""
+
+from collections.abc import Collection, Sequence
+
+from kgwork._graph.values import Value, is_key
+
+
+def read_ids(value: Value, separator: str | None) -> list[Value]:
+    items = [] if value is None else value if isinstance(value, list) else [value]
+    if separator:
+        items = [
+            part for item in items for part in (item.split(separator) if isinstance(item, str) else [item])
+        ]
+    return [item for item in items if item != ""]
+
+
+def without_ids(value: Value, unwanted: Collection[Value], separator: str | None) -> Value:
+    """The value in its own form. None if it was a single id, which leaves no property."""
+    if isinstance(value, list):
+        kept = ((item, without_ids(item, unwanted, separator)) for item in value)
+        return [after for before, after in kept if after == before or after not in (None, "")]
+    if separator and isinstance(value, str):
+        return separator.join(part for part in value.split(separator) if part not in unwanted)
+    return None if is_key(value) and value in unwanted else value
+
+
+def with_ids(value: Value, added: Sequence[Value], separator: str | None) -> Value:
+    present = read_ids(value, separator)
+    ids = [*present, *(each for each in added if each not in present)]
+    return separator.join(map(str, ids)) if separator and not isinstance(value, list) else ids

@@ -1,0 +1,124 @@
+"""What a plan leaves behind: survivors, text to generate again, and stores that it cannot reach."""
+
+from collections.abc import Collection, Iterable, Iterator
+
+import networkx as nx
+
+from kgwork._audit.communities import membership
+from kgwork._audit.findings import Finding
+from kgwork._audit.snapshot import Element, Snapshot, is_outside
+from kgwork._audit.support_evidence import Source
+from kgwork._errors import listing
+from kgwork._graph.changes import DeleteNode, DeleteRelationship, UpdateNode, UpdateRelationship
+from kgwork._repair.draft import Draft
+from kgwork._repair.forgetting import names_of
+from kgwork._repair.support_fates import Fates
+
+
+def note_survivors(fates: Fates, draft: Draft) -> None:
+    """Under the `support` rules. An entity's prose draws on its facts too, so their losses are its own."""
+    snapshot, evidence = fates.snapshot, fates.evidence
+    lost = {
+        element: any(map(fates.is_forgotten, sources))
+        for element, sources in (*evidence.sources.items(), *evidence.back_references.items())
+        if element not in snapshot.unexamined and evidence.has_sources and any(map(fates.is_dead, sources))
+    }
+    for (role, number), forgotten in list(lost.items()):
+        if role == "fact":
+            for end in snapshot.fact[number].start, snapshot.fact[number].end:
+                lost["entity", end] = lost.get(("entity", end), False) or forgotten
+    survivors = {each: forgotten for each, forgotten in lost.items() if each not in fates.gone}
+    for element, forgotten in survivors.items():
+        if element[0] in ("entity", "fact", "claim"):
+            note_prose(draft, element, forgotten=forgotten)
+        if forgotten and element[0] != "community" and not is_outside(element[1]):
+            _note_why_it_stays(fates, draft, element)
+    _note_communities(fates, draft, {*fates.gone, *lost})
+    if not any(rule.on == "fact" for rule in snapshot.profile.references):
+        touched = {
+            number for (role, number), forgotten in survivors.items() if forgotten and role == "entity"
+        }
+        note_sourceless_facts(draft, touched)
+
+
+def note_prose(draft: Draft, element: Element, *, forgotten: bool) -> None:
+    snapshot, role = draft.snapshot, element[0]
+    specs = {"fact": snapshot.profile.facts.prose} | {r: s.prose for r, s in snapshot.profile.nodes.items()}
+    if present := [name for name in specs[role] if name in snapshot.properties_of(element)]:
+        source = "the forgotten text" if forgotten else "a source that is gone"
+        draft.note(
+            "needs_regeneration", snapshot.subject(element), f"Its {listing(present)} may repeat {source}."
+        )
+
+
+def note_sourceless_facts(draft: Draft, touched: Collection[int]) -> None:
+    facts = draft.snapshot.facts
+    for fact in facts.index[facts["start"].isin(touched) & facts["end"].isin(touched)].tolist():
+        why = f"This {draft.snapshot.fact[fact].type} fact has no source of its own, and both its ends stay."
+        draft.note("forget_leftovers", draft.snapshot.name(("fact", fact)), why)
+
+
+def not_updated(draft: Draft) -> Iterator[Finding]:
+    """For each store beside the graph that the plan leaves out of step, the keys that it affects."""
+    snapshot = draft.snapshot
+    applies = "always", "with sources" if snapshot.outside else "without sources"
+    stores = [each for each in snapshot.profile.elsewhere if each.when in applies]
+    changed = dict.fromkeys(_changed(draft)) if stores else {}
+    for store in stores:
+        elements = (each for action, each in changed if action in store.after and each[0] in store.on)
+        for element in dict.fromkeys(elements):
+            key = None if element[0] == "fact" else snapshot.keys[element[1]]
+            yield Finding("not_updated", f"{element[0]} {key or snapshot.name(element)}", store.store)
+
+
+def _changed(draft: Draft) -> Iterator[tuple[str, Element]]:
+    snapshot = draft.snapshot
+    for change in (change for repair in draft.repairs for change in repair.changes):
+        action = "delete" if isinstance(change, DeleteNode | DeleteRelationship) else "update"
+        if isinstance(change, DeleteNode | UpdateNode):
+            yield action, (str(snapshot.roles[change.node]), change.node)
+        elif isinstance(change, DeleteRelationship | UpdateRelationship) and change.edge.id in snapshot.fact:
+            yield action, ("fact", change.edge.id)
+    for node in draft.forgotten_outside:
+        yield "delete", (str(snapshot.roles[node]), node)
+
+
+def _note_why_it_stays(fates: Fates, draft: Draft, element: Element) -> None:
+    snapshot, (role, number) = fates.snapshot, element
+    elements = fates.evidence.with_facts(number) if role == "entity" else [element]
+    sources = [source for each in elements for source in fates.sources(each) if not fates.is_dead(source)]
+    if role != "fact" and number in snapshot.protected:
+        draft.note("forget_leftovers", snapshot.subject(element), "It is protected, so it stays as it is.")
+    elif role in ("chunk", "document") and not any(map(fates.is_forgotten, fates.sources(element))):
+        return  # it only listed something that goes
+    elif documents := [name for each in sources if fates.is_live(each) for name in _origins(fates, each)]:
+        draft.note("forget_survivors", snapshot.subject(element), f"Supported by {listing(documents)}.")
+    elif fates.seen_in(elements):
+        draft.note("forget_survivors", snapshot.subject(element), "The second look finds it in another text.")
+    else:
+        why = "It has a placeholder or an unknown source." if sources else "Its key is not its alone."
+        draft.note("forget_leftovers", snapshot.subject(element), why)
+
+
+def _origins(fates: Fates, source: Source) -> Iterable[str]:
+    """What a reviewer calls the documents behind a source."""
+    snapshot = fates.snapshot
+    if source.to == "chunk" and not snapshot.profile.chunks_need_documents:
+        return [_file_of(snapshot, chunk) for chunk in fates.surviving(source)]
+    documents = [each for each in fates.evidence.documents_of(source) if ("document", each) not in fates.gone]
+    return [snapshot.names[each] for each in documents or fates.surviving(source)]
+
+
+def _file_of(snapshot: Snapshot, chunk: int) -> str:
+    names, properties = names_of(snapshot, chunk), snapshot.properties[chunk]
+    recorded = (properties.get(name) for rule in snapshot.profile.file_names for name in rule.properties)
+    return next((name for name in recorded if isinstance(name, str) and name in names), snapshot.names[chunk])
+
+
+def _note_communities(fates: Fates, draft: Draft, affected: set[Element]) -> None:
+    members = membership(fates.evidence)
+    starts = [each for each in affected if each in members]
+    for element in sorted(each for layer in nx.bfs_layers(members, starts) for each in layer):
+        if element[0] == "community" and element not in fates.snapshot.unexamined:
+            why = "It has lost a member or a source. Its summary, and any report on it, may repeat them."
+            draft.note("needs_regeneration", fates.snapshot.subject(element), why)

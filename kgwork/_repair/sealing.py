@@ -1,0 +1,150 @@
+"""From a draft to a plan that can be checked again later."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from functools import cache
+from typing import TypeVar
+
+from msgspec import structs
+
+from kgwork._audit.roles import first_key
+from kgwork._audit.scan import wanted_properties
+from kgwork._audit.second_look import texts_of
+from kgwork._audit.snapshot import Snapshot, rows
+from kgwork._graph.changes import DeleteNode, Edge
+from kgwork._graph.model import Lookup
+from kgwork._graph.store import WHOLE_PAGE_SIZE, Store, Transaction
+from kgwork._graph.values import Key, Properties, Value, byte_size, digest, is_key, same
+from kgwork._progress import progress
+from kgwork._repair.draft import Draft
+from kgwork._repair.identity import content_digest, describe
+from kgwork._repair.plan import PLAN_VERSION, Identity, Naming, Plan, Repair, edges_named, nodes_named
+
+T = TypeVar("T")
+
+# Matches no content, so that apply skips a repair whose grounds moved between the scan and now.
+_CHANGED = "changed during the audit"
+_SHOWN_CHARACTERS = 2_000
+_SHOWN_ITEMS = 20
+
+
+def seal(draft: Draft, store: Store) -> Plan:
+    """Read whole the elements that the repairs touch, to know them again."""
+    snapshot, profile = draft.snapshot, draft.snapshot.profile
+    specs = profile.nodes.values()
+    naming = Naming(
+        tuple(dict.fromkeys(name for spec in specs for name in (*spec.key, *spec.name))),
+        {label: spec.labels for spec in specs for label in spec.labels},
+    )
+    with store.read() as transaction:
+        _seal_deleted_nodes(transaction, snapshot, draft.repairs)
+        _seal_edges(transaction, snapshot, draft.repairs)
+        nodes = _identities(transaction, snapshot, nodes_named(draft.repairs), naming)
+    return Plan(
+        version=PLAN_VERSION,
+        graph=snapshot.graph,
+        profile=profile.name,
+        protect=snapshot.protect,
+        naming=naming,
+        sources=str(snapshot.outside.folder) if snapshot.outside else None,
+        texts=texts_of(profile),
+        totals=draft.totals(),
+        lookups=list(draft.lookups),
+        nodes=nodes,
+        repairs=draft.repairs,
+    )
+
+
+def _pages(items: Sequence[T], description: str) -> Iterator[Sequence[T]]:
+    with progress(description, len(items), "elements") as bar:
+        for first in range(0, len(items), WHOLE_PAGE_SIZE):
+            yield (page := items[first : first + WHOLE_PAGE_SIZE])
+            bar.update(len(page))
+
+
+def _seal_deleted_nodes(transaction: Transaction, snapshot: Snapshot, repairs: list[Repair]) -> None:
+    wanted, _ = wanted_properties(snapshot.profile, snapshot.protect)
+    deletions = [(r, change) for r in repairs for change in r.changes if isinstance(change, DeleteNode)]
+    for page in _pages(deletions, "Recording nodes"):
+        nodes = {node.id: node for node in transaction.nodes([change.node for _, change in page])}
+        for repair, change in page:
+            change.labels, change.digest = snapshot.labels[change.node], _CHANGED
+            if node := nodes.get(change.node):
+                seen = wanted.view(node.properties)
+                if same([node.labels, seen], [change.labels, snapshot.properties[node.id]]):
+                    change.digest = content_digest(node.labels, node.properties)
+                change.properties = _abridged(node.properties)
+                repair.kilobytes += byte_size(node.properties) // 1024
+
+
+def _seal_edges(transaction: Transaction, snapshot: Snapshot, repairs: list[Repair]) -> None:
+    _, wanted = wanted_properties(snapshot.profile, snapshot.protect)
+    edges: list[tuple[Repair, Edge, int]] = [
+        (repair, edge, edge.id) for repair in repairs for edge in edges_named(repair) if edge.id is not None
+    ]
+    scanned = dict(rows(snapshot.relationships.loc[list({number for *_, number in edges})], "properties"))
+    for page in _pages(edges, "Recording relationships"):
+        current = {each.id: each for each in transaction.relationships({number for *_, number in page})}
+        for repair, edge, number in page:
+            edge.digest, edge.properties = _CHANGED, scanned[number]
+            found = current.get(number)
+            if not found or (found.start, found.type, found.end) != (edge.start, edge.type, edge.end):
+                continue
+            seen = found.properties if found.type in wanted.whole_types else wanted.view(found.properties)
+            if same(seen, scanned[number]):
+                edge.digest, edge.properties = digest(found.properties), _abridged(found.properties, edge.key)
+                repair.kilobytes += byte_size(found.properties) // 1024
+
+
+def _identities(
+    transaction: Transaction, snapshot: Snapshot, named: set[int], naming: Naming
+) -> dict[int, Identity]:
+    identities = dict(_by_key(snapshot, named, naming))
+    wanted, _ = wanted_properties(snapshot.profile, snapshot.protect)
+    for page in _pages([node for node, each in identities.items() if each.signature], "Recording neighbours"):
+        described = describe(transaction, {node: identities[node] for node in page}, naming)
+        for node in transaction.nodes(described, wanted):
+            if same(node.properties, snapshot.properties[node.id]):
+                identities[node.id] = described[node.id]
+    return identities
+
+
+def _by_key(snapshot: Snapshot, named: set[int], naming: Naming) -> Iterator[tuple[int, Identity]]:
+    """A node that its key does not single out is marked as needing a signature."""
+
+    @cache
+    def uses(lookup: Lookup) -> Counter[Key]:
+        every = rows(snapshot.nodes[snapshot.nodes.index >= 0], "labels", "properties")
+        found = (
+            values.get(lookup.property) for _, labels, values in every if lookup.label in (None, *labels)
+        )
+        return Counter(filter(is_key, found))
+
+    specs = snapshot.profile.nodes
+    # A node outside the profile, such as a user or a topic, often has a key of the same name as those in it.
+    usual = [name for spec in specs.values() for name in spec.key]
+    columns = "name", "role", "label", "labels", "properties"
+    for node, name, role, label, labels, properties in rows(snapshot.nodes.loc[sorted(named)], *columns):
+        key = first_key(properties, specs[role].key if role else usual)
+        identity = Identity(name, node, label or next(iter(labels), None), *key) if key else None
+        if key and identity:
+            identity.twins = sum(uses(each)[key[1]] for each in naming.rivals(identity))
+        if identity is None or (role is None and identity.twins > 1):
+            yield node, Identity(name, node, signature=_CHANGED, twins=0)
+        else:
+            yield node, identity if identity.twins == 1 else structs.replace(identity, signature=_CHANGED)
+
+
+def _abridged(properties: Properties, keep: str | None = None) -> Properties:
+    """Enough for a reviewer. The journal takes the whole, under the lock."""
+    return {name: value if name == keep else _shortened(value) for name, value in sorted(properties.items())}
+
+
+def _shortened(value: Value) -> Value:
+    if isinstance(value, list) and len(value) > _SHOWN_ITEMS:
+        return f"a list of {len(value):,} values"
+    if isinstance(value, dict) and byte_size(value) > _SHOWN_CHARACTERS:
+        return f"a large value of type {next(iter(value))}"
+    if isinstance(value, str) and len(value) > _SHOWN_CHARACTERS:
+        return f"{value[:_SHOWN_CHARACTERS]}… ({len(value):,} characters)"
+    return value

@@ -1,0 +1,90 @@
+"""Under the `support` rules: an element's properties and links, once it gains or loses sources."""
+
+import uuid
+from collections import defaultdict
+from collections.abc import Collection, Iterable
+
+from kgwork._audit.snapshot import Element, ids
+from kgwork._audit.support_evidence import Source, is_at_limit
+from kgwork._graph.changes import CreateRelationship, Edge
+from kgwork._graph.values import Properties, Value, same
+from kgwork._provenance.id_lists import read_ids, with_ids, without_ids
+from kgwork._provenance.profile import Citation, Link
+from kgwork._repair.forgetting import names_of
+from kgwork._repair.support_fates import Fates
+
+
+def trimmed(fates: Fates, element: Element, properties: Properties, dead: Iterable[Source]) -> Properties:
+    """The edits that take these sources out."""
+    unwanted: dict[Citation, set[Value]] = defaultdict(set)
+    for source in dead:
+        if isinstance(source.rule, Citation) and source.editable:
+            unwanted[source.rule].add(source.value)
+    edits: Properties = {}
+    for rule, keys in unwanted.items():
+        before = properties.get(rule.property)
+        after = without_ids(before, keys, rule.separator)
+        if rule.full_list and not read_ids(after, rule.separator):
+            # The ids that survive were past the cut, and take the place of those that go.
+            live = [each.value for each in fates.sources(element) if fates.is_live(each) and each.value]
+            after = with_ids(after, list(dict.fromkeys(live))[: rule.limit], rule.separator)
+        edits[rule.property] = after
+        # Once it is shorter, only the mark can tell that the list was cut.
+        mark = rule.cut_mark
+        if mark and element in fates.evidence.cut and is_at_limit(before, rule):
+            edits[mark.property] = properties.get(mark.property) or mark.value
+    return _changed(properties, edits)
+
+
+def forgotten_file_names(fates: Fates) -> set[str]:
+    """The names of the files that go, but for any that a surviving one shares."""
+    snapshot = fates.snapshot
+    named = ids(snapshot.in_any_tenant("document"))
+    named |= (
+        fates.evidence.homeless if snapshot.profile.chunks_need_documents else ids(snapshot.of_role("chunk"))
+    )
+    going = fates.documents | fates.chunks
+    kept = {name for node in named - going for name in names_of(snapshot, node)}
+    return {name for node in going for name in names_of(snapshot, node)} - kept
+
+
+def without_file_names(fates: Fates, role: str, properties: Properties, names: Collection[str]) -> Properties:
+    edits = {
+        name: without_ids(properties.get(name), names, rule.separator)
+        for rule in fates.snapshot.profile.file_names
+        if role in rule.on
+        for name in rule.properties
+    }
+    return _changed(properties, edits)
+
+
+def citing(fates: Fates, entity: int, rule: Citation, targets: list[int]) -> Properties:
+    """The edits by which an entity that has no source left cites these."""
+    properties = fates.snapshot.properties[entity]
+    keys = list(dict.fromkeys(fates.snapshot.properties[each].get(rule.by) for each in targets))
+    keys = [key for key in keys if key is not None]
+    if not keys:
+        return {}
+    edits = {
+        rule.property: keys[0]
+        if rule.single
+        else with_ids(properties.get(rule.property), keys, rule.separator)
+    }
+    if rule.full_list and rule.full_list.property in properties:
+        edits[rule.full_list.property] = with_ids(properties[rule.full_list.property], keys, None)
+    return edits
+
+
+def linking(fates: Fates, entity: int, rule: Link, target: int) -> CreateRelationship:
+    snapshot = fates.snapshot
+    source = snapshot.properties[target]
+    properties = {name: source[name] for name in rule.copies if name in source}
+    if rule.key:
+        name = f"{snapshot.keys[target]} {rule.type} {snapshot.keys[entity]}"
+        properties[rule.key] = str(uuid.uuid5(uuid.NAMESPACE_URL, name))
+    start, end = (target, entity) if rule.from_source else (entity, target)
+    return CreateRelationship(Edge(None, start, rule.type, end, properties), unless="any")
+
+
+def _changed(properties: Properties, edits: Properties) -> Properties:
+    return {name: value for name, value in edits.items() if not same(value, properties.get(name))}

@@ -1,0 +1,99 @@
+"""Under the `support` rules: what goes, what stays, and on which grounds."""
+
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Mapping
+from typing import TypeAlias
+
+from kgwork._audit.second_look import Chunk, Names
+from kgwork._audit.snapshot import Element, ids, rows
+from kgwork._audit.support_evidence import Source, SupportEvidence
+from kgwork._repair.forgetting import Forgetting
+
+Look: TypeAlias = Callable[[Collection[Names]], Mapping[Names, list[Chunk]]]
+
+
+class Fates:
+    """It starts with the sources that go. The planner adds what it deletes because of them."""
+
+    def __init__(self, evidence: SupportEvidence, forgetting: Forgetting) -> None:
+        self.evidence = evidence
+        self.snapshot = snapshot = evidence.snapshot
+        self.documents = set(forgetting.documents)
+        self.gone: set[Element] = {("document", document) for document in self.documents}
+        self.forgotten: set[Element] = set()  # what goes because of the forget
+        self.sightings: dict[Element, Source] = {}  # by the second look
+
+        chunks = ids(snapshot.of_role("chunk")) - snapshot.protected
+        owned = chunks - evidence.homeless if forgetting else set()
+        self.chunks = forgetting.chunks | {each for each in owned if self.lost_all_sources(("chunk", each))}
+        if snapshot.profile.documents_are_optional:
+            self.documents |= self._left_without_chunks()
+        self.forgotten |= {("chunk", each) for each in self.chunks}
+        self.forgotten |= {("document", each) for each in self.documents}
+        strict = snapshot.profile.every_chunk_has_document and evidence.has_sources
+        homeless = (chunks & evidence.homeless) - self.chunks if strict else set()
+        self.homeless = {each for each in homeless if not self.supported([("chunk", each)])}
+        self.gone |= self.forgotten | {("chunk", chunk) for chunk in self.homeless}
+
+    def sources(self, element: Element) -> list[Source]:
+        return self.evidence.sources.get(element, [])
+
+    def grounds(self, elements: Iterable[Element]) -> list[Source]:
+        """All that could keep these: their recorded sources, and where the second look saw them."""
+        seen = self.sightings
+        return [
+            s for each in elements for s in (*self.sources(each), *([seen[each]] if each in seen else []))
+        ]
+
+    def is_dead(self, source: Source) -> bool:
+        return source.state == "dead" or bool(
+            self.gone and source.targets and self.gone.issuperset(source.reaches())
+        )
+
+    def is_live(self, source: Source) -> bool:
+        return source.state == "live" and not self.is_dead(source)
+
+    def is_forgotten(self, source: Source) -> bool:
+        return (
+            bool(self.forgotten) and self.is_dead(source) and not self.forgotten.isdisjoint(source.reaches())
+        )
+
+    def surviving(self, source: Source) -> list[int]:
+        return [number for role, number in source.reaches() if (role, number) not in self.gone]
+
+    def supported(self, elements: Iterable[Element]) -> bool:
+        return any(not self.is_dead(source) for element in elements for source in self.sources(element))
+
+    def lost_all_sources(self, element: Element) -> bool:
+        return bool(self.sources(element)) and not self.supported([element])
+
+    def seen_in(self, elements: Iterable[Element]) -> list[int]:
+        """The surviving chunks in which the second look saw one of these."""
+        seen = (self.sightings[each] for each in elements if each in self.sightings)
+        return [chunk for source in seen for chunk in self.surviving(source)]
+
+    def names(self, element: Element) -> Names:
+        role, number = element
+        fact = self.snapshot.fact[number] if role == "fact" else None
+        return tuple(self.snapshot.names[node] for node in ((fact.start, fact.end) if fact else (number,)))
+
+    def take_second_look(self, doomed: Iterable[Element], look: Look) -> None:
+        doubtful = {each: self.names(each) for each in doomed if self.evidence.is_incomplete(each)}
+        if not doubtful:
+            return
+        role = self.snapshot.profile.source_role
+        outside = {key: node for node, key in rows(self.snapshot.in_any_tenant(role), "key") if node < 0}
+        found = look(set(doubtful.values()))
+        for element, names in doubtful.items():
+            chunks = [each if isinstance(each, int) else outside.get(each) for each in found[names]]
+            # A chunk that is in the graph as well as outside it has been seen there.
+            targets = tuple(each for each in chunks if each is not None)
+            self.sightings[element] = Source("unknown", role, targets, value=len(chunks))
+
+    def _left_without_chunks(self) -> set[int]:
+        chunks_of = defaultdict(set)
+        for chunk in ids(self.snapshot.of_role("chunk")):
+            for source in self.sources(("chunk", chunk)):
+                for document in self.evidence.documents_of(source):
+                    chunks_of[document].add(chunk)
+        return {each for each, chunks in chunks_of.items() if chunks <= self.chunks} - self.snapshot.protected
