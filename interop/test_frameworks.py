@@ -15,7 +15,11 @@ def surviving(graph, removed=REMOVED):
     stated = graph.stated_by(DOCUMENTS.keys() - {removed})
     if graph.setup.facts_have_sources:
         return stated
-    return stated.plus(facts=[fact for fact in facts_of(removed) if stated.entities >= set(ends([fact]))])
+    # LangChain links no end that a chunk does not list. Such an end lasts as long as its fact's other end.
+    listed = {name for chunks in DOCUMENTS.values() for chunk in chunks for name in chunk.entities}
+    unlinked = set(ends(facts_of(removed))) - listed if graph.setup.framework == "langchain" else set()
+    kept = [fact for fact in facts_of(removed) if set(ends([fact])) - unlinked <= stated.entities]
+    return stated.plus(facts=kept)
 
 
 def test_a_fresh_graph_is_detected_and_gets_no_repair(graph):
