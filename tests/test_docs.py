@@ -4,10 +4,13 @@ import argparse
 import re
 from pathlib import Path
 
+from msgspec import Struct
+
 import kgwork
 from kgwork._api.settings import read_settings
 from kgwork._audit.findings import CHECKS
 from kgwork._cli.main import build_parser
+from kgwork._provenance import profile
 from tests.graphs import add, audit, node, planned, settings
 
 DOCS = Path(__file__).resolve().parent.parent / "docs"
@@ -35,8 +38,16 @@ def test_every_command_and_option_is_documented():
 
 def test_every_public_name_and_finding_is_documented():
     assert [name for name in kgwork.__all__ if f"`{name}" not in page("api")] == []
-    documented = dict(re.findall(r"\| `(\w+)` \|.*\| (yes|no) \|", page("repairs")))
+    documented = dict(re.findall(r"\| `(\w+)` \|.*\| (yes|no) \|", page("repairs") + page("health")))
     assert documented == {name: "yes" if check.fails else "no" for name, check in CHECKS.items()}
+
+
+def test_every_key_of_a_profile_is_documented():
+    sections = [
+        each for each in vars(profile).values() if isinstance(each, type) and issubclass(each, Struct)
+    ]
+    keys = {key for each in sections for key in each.__struct_fields__}
+    assert sorted(keys - set(re.findall(r"\w+", " ".join(re.findall("`(.+?)`", page("profiles")))))) == []
 
 
 def test_the_example_settings_are_read():

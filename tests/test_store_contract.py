@@ -2,7 +2,7 @@
 
 import pytest
 
-from kgwork._graph.model import Lookup, Node, Relationship, Wanted
+from kgwork._graph.model import Lookup, Node, Probe, Relationship, Wanted
 from kgwork._graph.store import WriteRejectedError
 from kgwork._graph.values import same
 
@@ -182,3 +182,22 @@ def test_locking_leaves_no_trace(store):
     with store.write() as transaction:
         assert (transaction.nodes(ids), transaction.relationships_at(ids)) == before
     assert scan(store) == before
+
+
+def test_a_measured_property_comes_as_its_length(store):
+    values = {"id": "a", "embedding": [0.5, 0.25], "text": "long", "other": 1}
+    fill(store, [(("A",), values)], [(0, "R", 0, values)])
+    wanted = Wanted(frozenset(["id"]), measured=frozenset(["id", "embedding", "text", "absent"]))
+    (node,), (relationship,) = scan(store, wanted, wanted)
+    expected = {"id": "a", "embedding": {"length": 2}, "text": {"length": 0}}
+    assert node.properties == relationship.properties == wanted.view(values) == expected
+    with store.read() as transaction:
+        assert [each for page in transaction.scan_nodes(wanted) for each in page] == [node]
+
+
+def test_a_probe_needs_one_node_to_fit_it_whole(store):
+    fill(store, [(("A",), {"x": 1}), (("B",), {"y": 1})], [(0, "R", 1, {})])
+    fitting = [Probe(), Probe("A", ("x",), "R"), Probe(has=("y",))]
+    others = [Probe("C"), Probe("A", ("x", "y")), Probe("B", starts="R")]
+    with store.read() as transaction:
+        assert [each for each in (*fitting, *others) if transaction.exists(each)] == fitting

@@ -12,10 +12,10 @@ from kgwork._errors import listing
 from kgwork._graph.changes import DeleteNode, DeleteRelationship, UpdateNode, UpdateRelationship
 from kgwork._repair.draft import Draft
 from kgwork._repair.forgetting import names_of
-from kgwork._repair.support_fates import Fates
+from kgwork._repair.support_fates import Fates, Look
 
 
-def note_survivors(fates: Fates, draft: Draft) -> None:
+def note_survivors(fates: Fates, draft: Draft, look: Look) -> None:
     """Under the `support` rules. An entity's prose draws on its facts too, so their losses are its own."""
     snapshot, evidence = fates.snapshot, fates.evidence
     lost = {
@@ -38,7 +38,7 @@ def note_survivors(fates: Fates, draft: Draft) -> None:
         touched = {
             number for (role, number), forgotten in survivors.items() if forgotten and role == "entity"
         }
-        note_sourceless_facts(draft, touched)
+        note_sourceless_facts(draft, touched, _with_an_unlisted_end(fates, touched, look))
 
 
 def note_prose(draft: Draft, element: Element, *, forgotten: bool) -> None:
@@ -51,9 +51,10 @@ def note_prose(draft: Draft, element: Element, *, forgotten: bool) -> None:
         )
 
 
-def note_sourceless_facts(draft: Draft, touched: Collection[int]) -> None:
+def note_sourceless_facts(draft: Draft, touched: Collection[int], others: Iterable[int] = ()) -> None:
     facts = draft.snapshot.facts
-    for fact in facts.index[facts["start"].isin(touched) & facts["end"].isin(touched)].tolist():
+    between = facts.index[facts["start"].isin(touched) & facts["end"].isin(touched)].tolist()
+    for fact in dict.fromkeys([*between, *others]):
         why = f"This {draft.snapshot.fact[fact].type} fact has no source of its own, and both its ends stay."
         draft.note("forget_leftovers", draft.snapshot.name(("fact", fact)), why)
 
@@ -69,6 +70,22 @@ def not_updated(draft: Draft) -> Iterator[Finding]:
         for element in dict.fromkeys(elements):
             key = None if element[0] == "fact" else snapshot.keys[element[1]]
             yield Finding("not_updated", f"{element[0]} {key or snapshot.name(element)}", store.store)
+
+
+def _with_an_unlisted_end(fates: Fates, touched: Collection[int], look: Look) -> list[int]:
+    """Where a chunk need not be linked to both ends of a fact that it states, one touched end is a sign."""
+    if "fact" not in fates.snapshot.profile.incomplete:
+        return []
+    facts = sorted(
+        {("fact", fact) for each in touched for fact in fates.evidence.facts_of.get(each, [])} - fates.gone
+    )
+    fates.take_second_look(facts, look)
+    return [
+        fact.id
+        for fact in (fates.snapshot.fact[number] for _, number in facts)
+        if not fates.forgotten.isdisjoint(fates.sightings["fact", fact.id].reaches())
+        or not all(fates.sources(("entity", end)) for end in (fact.start, fact.end))
+    ]
 
 
 def _changed(draft: Draft) -> Iterator[tuple[str, Element]]:

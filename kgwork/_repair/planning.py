@@ -37,7 +37,7 @@ def assess(snapshot: Snapshot, forget: Sequence[str], look: Look) -> Assessment:
         )
         fates = Fates(evidence, resolve_names(snapshot, forget, loose))
         draft = plan_support(fates, look)
-        note_survivors(fates, draft)
+        note_survivors(fates, draft, look)
     health = check_health(evidence)
     findings = [*health.findings, *draft.findings, *not_updated(draft)]
     return Assessment(draft, findings, health.examined, evidence.has_sources)
