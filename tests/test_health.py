@@ -1,9 +1,15 @@
 """The health checks: each lists exactly what offends, and says how much it examined."""
 
+import itertools
+import random
+
+import networkx as nx
+import pandas as pd
 import pytest
 
 import kgwork
 from kgwork._audit.findings import CHECKS
+from kgwork._audit.network import components, neighbour_counts, network_of
 from kgwork._repair.summary import Health, headline
 from tests import frameworks
 from tests.frameworks import person, relates
@@ -148,3 +154,13 @@ def test_a_public_graph_with_empty_stores_has_lost_its_sources(shared_data):
     assert run.summary["verdict"].startswith(
         "The graph has 694 entities but no source at all. It has lost its"
     )
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_components_and_neighbours_are_those_that_networkx_finds_unaided(seed):
+    chance = random.Random(seed)
+    entities = chance.sample(range(10_000), 400)
+    pairs = [*itertools.pairwise(entities[:200]), *(chance.choices(entities[150:], k=2) for _ in range(120))]
+    network, graph = network_of(pd.DataFrame(pairs, columns=["start", "end"])), nx.Graph(pairs)
+    assert sorted(components(network)) == sorted(map(sorted, nx.connected_components(graph)))
+    assert neighbour_counts(network).to_dict() == {each: len(set(graph[each]) - {each}) for each in graph}

@@ -22,9 +22,9 @@ class Health:
 def check_health(evidence: LinkEvidence | SupportEvidence) -> Health:
     snapshot = evidence.snapshot
     if isinstance(evidence, LinkEvidence):
-        pairs = citations(evidence)
-        tracing = trace_links(evidence, pairs)
-        results = check_links(evidence, pairs, tracing)
+        cited = citations(evidence)
+        tracing = trace_links(evidence, cited)
+        results = check_links(evidence, cited, tracing)
     else:
         tracing = trace_support(evidence)
         results = check_support(evidence)

@@ -1,23 +1,17 @@
 """Checks on provenance, under the `links` rules."""
 
-from collections.abc import Collection
-
 import networkx as nx
 
 from kgwork._audit.findings import Checked, Row
 from kgwork._audit.link_evidence import LinkEvidence
-from kgwork._audit.tracing import ON_LOST_CHUNKS, Tracing
+from kgwork._audit.tracing import ON_LOST_CHUNKS, Citations, Tracing
 from kgwork._errors import listing
 
 
-def check_links(
-    evidence: LinkEvidence, pairs: Collection[tuple[int, int]], tracing: Tracing
-) -> dict[str, Checked]:
-    """`pairs` are the entities' citations."""
+def check_links(evidence: LinkEvidence, citations: Citations, tracing: Tracing) -> dict[str, Checked]:
     snapshot, entities = evidence.snapshot, evidence.attributes
     names = snapshot.names
-    cited = {node for _, node in pairs}
-    sourced = cited | {entity for entity, _ in pairs}
+    sourced = citations.citing | citations.cited_by.keys()
     unsourced = [(names[each], why) for each, why in tracing.entities.items() if each not in sourced]
     unreadable = [(names[each], name) for each, listed in evidence.unreadable.items() for name in listed]
     homeless = [(names[chunk], "") for chunk, documents in evidence.documents_of.items() if not documents]
@@ -25,7 +19,7 @@ def check_links(
         **_references(evidence),
         "links_to_chunks": _links_to_chunks(evidence),
         "entities_without_source": Checked(len(entities), unsourced),
-        "closed_groups": _closed_groups(evidence, pairs, tracing),
+        "closed_groups": _closed_groups(evidence, citations, tracing),
         "chunks_without_document": Checked(len(evidence.documents_of), homeless),
         "unreadable_attributes": Checked(sum(map(len, entities.values())) + len(unreadable), unreadable),
     }
@@ -34,12 +28,16 @@ def check_links(
 def _references(evidence: LinkEvidence) -> dict[str, Checked]:
     names, protected = evidence.snapshot.names, evidence.snapshot.protected
     # A link to a chunk is told by its own check.
-    to_chunks = {(a, document) for a, b in evidence.linked for document in evidence.documents_of.get(b, ())}
+    to_chunks = {
+        (link.start, document)
+        for link in evidence.links
+        for document in evidence.documents_of.get(link.end, ())
+    }
     dead: list[Row] = []
     kept: list[Row] = []
     unknown: list[Row] = []
     unlinked: dict[tuple[int, int], Row] = {}
-    for entity in sorted(evidence.attributes.keys() - evidence.in_order):
+    for entity in evidence.out_of_order:
         for name, reference in evidence.references(entity):
             if reference.state in ("dead", "unknown"):
                 rows = unknown if reference.state == "unknown" else kept if entity in protected else dead
@@ -70,9 +68,14 @@ def _links_to_chunks(evidence: LinkEvidence) -> Checked:
     return Checked(len(evidence.links), rows)
 
 
-def _closed_groups(evidence: LinkEvidence, pairs: Collection[tuple[int, int]], tracing: Tracing) -> Checked:
+def _closed_groups(evidence: LinkEvidence, citations: Citations, tracing: Tracing) -> Checked:
     names = evidence.snapshot.names
-    among_entities = [(entity, node) for entity, node in pairs if node in evidence.attributes]
+    among_entities = [
+        (entity, node)
+        for node, citing in citations.cited_by.items()
+        if node in evidence.attributes
+        for entity in citing
+    ]
     adrift = {entity for entity, why in tracing.entities.items() if why != ON_LOST_CHUNKS}
     graph: nx.Graph[int] = nx.Graph(sorted(pair for pair in among_entities if adrift.issuperset(pair)))
     rows: list[Row] = []

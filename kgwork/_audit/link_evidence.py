@@ -23,12 +23,12 @@ class LinkEvidence:
     documents_of: dict[int, list[int]]  # of every chunk
     links: list[Relationship]
     linked: set[tuple[int, int]]  # their (start, end)
-    in_order: set[int]  # entities that are linked to all that they cite, and so can be passed over
+    out_of_order: list[int]  # the other entities are linked to all that they cite, and can be passed over
 
     def references(self, entity: int) -> Iterator[tuple[str, Reference]]:
         for name, entries in self.attributes[entity].items():
             for entry in entries:
-                for reference in entry.references():
+                for reference in entry.references:
                     yield name, reference
 
     def nodes_named(self, reference: Reference) -> list[int]:
@@ -46,18 +46,6 @@ def read_link_evidence(snapshot: Snapshot) -> LinkEvidence:
         (key for role, key in targets if role == "document"),
         (key for role, key in targets if role == "entity"),
     )
-    attributes: dict[int, dict[str, list[Entry]]] = {}
-    unreadable: dict[int, list[str]] = {}
-    for entity, properties in rows(snapshot.of_role("entity"), "properties"):
-        attributes[entity] = {}
-        for name in sorted(properties):
-            if not name.startswith(profile.attribute_prefix or ""):
-                continue
-            entries = read_attribute(properties[name], resolver)
-            if entries is None:
-                unreadable.setdefault(entity, []).append(name)
-            else:
-                attributes[entity][name] = entries
     documents_of = {
         chunk: targets.get(("document", root_document_id(key or "")), [])
         for chunk, key in rows(snapshot.in_any_tenant("chunk"), "key")
@@ -65,23 +53,34 @@ def read_link_evidence(snapshot: Snapshot) -> LinkEvidence:
     relationships = snapshot.relationships
     links = relationships_of(relationships[relationships["type"] == profile.links[0].type])
     linked = {(link.start, link.end) for link in links}
-    only = {name: nodes[0] for name, nodes in targets.items() if len(nodes) == 1}
-    out_of_order = {
-        entity
-        for entity, read in attributes.items()
-        for entries in read.values()
-        for entry in entries
-        for each in entry.references()
-        if each.state != "live" or (entity, only.get((each.role, each.key))) not in linked
-    }
-    in_order = attributes.keys() - out_of_order - unreadable.keys()
-    counts = {
-        entity: sum(len(entry.sources) + len(entry.mentions) for each in read.values() for entry in each)
-        for entity, read in attributes.items()
-    }
-    return LinkEvidence(
-        snapshot, resolver, targets, attributes, counts, unreadable, documents_of, links, linked, in_order
-    )
+    evidence = LinkEvidence(snapshot, resolver, targets, {}, {}, {}, documents_of, links, linked, [])
+    _read_attributes(evidence, profile.attribute_prefix or "")
+    return evidence
+
+
+def _read_attributes(evidence: LinkEvidence, prefix: str) -> None:
+    """One pass, since this is where an audit of a large graph spends its time."""
+    only = {name: nodes[0] for name, nodes in evidence.targets.items() if len(nodes) == 1}
+    linked, resolver = evidence.linked, evidence.resolver
+    for entity, properties in rows(evidence.snapshot.of_role("entity"), "properties"):
+        read, count, in_order = {}, 0, True
+        for name in sorted(properties):
+            if not name.startswith(prefix):
+                continue
+            entries = read_attribute(properties[name], resolver)
+            if entries is None:
+                evidence.unreadable.setdefault(entity, []).append(name)
+                in_order = False
+                continue
+            read[name] = entries
+            for entry in entries:
+                for each in entry.references:
+                    count += 1
+                    if each.state != "live" or (entity, only.get((each.role, each.key))) not in linked:
+                        in_order = False
+        evidence.attributes[entity], evidence.counts[entity] = read, count
+        if not in_order:
+            evidence.out_of_order.append(entity)
 
 
 def _targets(snapshot: Snapshot) -> dict[tuple[str, str], list[int]]:

@@ -2,10 +2,10 @@
 
 from collections import Counter, defaultdict
 
-import networkx as nx
 import numpy as np
 
 from kgwork._audit.findings import Checked, Row
+from kgwork._audit.network import Network, components, neighbour_counts, network_of
 from kgwork._audit.snapshot import Snapshot, rows
 from kgwork._errors import counted, listing
 from kgwork._graph.values import is_key
@@ -18,8 +18,7 @@ def check_structure(snapshot: Snapshot) -> dict[str, Checked]:
     entities, facts = snapshot.of_role("entity"), snapshot.facts
     related = entities.index.isin(facts["start"]) | entities.index.isin(facts["end"])
     loops = facts[facts["start"] == facts["end"]]
-    graph: nx.Graph[int] = nx.Graph()
-    graph.add_edges_from(zip(facts["start"].tolist(), facts["end"].tolist(), strict=True))
+    network = network_of(facts)
     return {
         "facts_with_missing_end": _facts_with_missing_end(snapshot),
         "repeated_keys": _repeated_keys(snapshot),
@@ -29,8 +28,8 @@ def check_structure(snapshot: Snapshot) -> dict[str, Checked]:
         "repeated_relationships": _repeated_relationships(snapshot),
         "self_loops": Checked(len(facts), list(zip(snapshot.fact_names(loops), loops["type"], strict=True))),
         "label_clashes": _label_clashes(snapshot),
-        "hubs": _hubs(snapshot, graph),
-        "islands": _islands(snapshot, graph),
+        "hubs": _hubs(snapshot, network),
+        "islands": _islands(snapshot, network),
     }
 
 
@@ -93,24 +92,24 @@ def _label_clashes(snapshot: Snapshot) -> Checked:
     return Checked(len(others), found)
 
 
-def _hubs(snapshot: Snapshot, graph: "nx.Graph[int]") -> Checked:
-    neighbours = {entity: len(around) - (entity in around) for entity, around in graph.adjacency()}
-    least = max(_HUB_NEIGHBOURS, _HUB_TIMES_THE_MEAN * sum(neighbours.values()) / (len(neighbours) or 1))
-    hubs = sorted(
-        (entity for entity, count in neighbours.items() if count >= least), key=lambda e: -neighbours[e]
-    )
-    return Checked(
-        len(graph), [(snapshot.names[each], counted(neighbours[each], "neighbour")) for each in hubs]
-    )
+def _hubs(snapshot: Snapshot, network: Network) -> Checked:
+    neighbours = neighbour_counts(network)
+    least = max(_HUB_NEIGHBOURS, _HUB_TIMES_THE_MEAN * neighbours.sum() / (len(neighbours) or 1))
+    hubs = neighbours[neighbours >= least].sort_values(ascending=False, kind="stable")
+    found = [
+        (snapshot.names[hub], counted(count, "neighbour"))
+        for hub, count in zip(hubs.index.tolist(), hubs.tolist(), strict=True)
+    ]
+    return Checked(len(neighbours), found)
 
 
-def _islands(snapshot: Snapshot, graph: "nx.Graph[int]") -> Checked:
+def _islands(snapshot: Snapshot, network: Network) -> Checked:
     by_tenant = defaultdict(list)
-    for component in sorted(map(sorted, nx.connected_components(graph)), key=len, reverse=True):
+    for component in components(network):
         by_tenant[snapshot.tenants[component[0]]].append(component)
     found: list[Row] = []
     for _, *islands in by_tenant.values():
         for island in islands:
             detail = f"in a component of {len(island):,}: {listing(snapshot.names[each] for each in island)}"
             found += [(snapshot.names[each], detail) for each in island]
-    return Checked(len(graph), found)
+    return Checked(len(network.entities), found)

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from kgwork._audit.link_evidence import LinkEvidence
 from kgwork._audit.snapshot import Element, Snapshot, ids
@@ -23,31 +24,34 @@ class Tracing:
     on_chunks: int  # how many entities cite one
 
 
-def citations(evidence: LinkEvidence) -> set[tuple[int, int]]:
-    """Each entity with a node that it is linked to or cites. A source's link to an entity counts too."""
+class Citations(NamedTuple):
+    cited_by: dict[int, list[int]]  # for a node, the entities that are linked to it or cite it
+    citing: set[int]  # all those entities
+
+
+def citations(evidence: LinkEvidence) -> Citations:
+    """A source's link to an entity counts too."""
     entities = evidence.attributes
-    pairs = {
-        (a, b) if a in entities else (b, a) for a, b in evidence.linked if a in entities or b in entities
-    }
-    pairs.update(
-        (entity, node)
-        for entity in entities.keys() - evidence.in_order
-        for _, reference in evidence.references(entity)
-        for node in evidence.nodes_named(reference)
-    )
-    return pairs
-
-
-def trace_links(evidence: LinkEvidence, pairs: Collection[tuple[int, int]]) -> Tracing:
-    snapshot, entities = evidence.snapshot, evidence.attributes
     cited_by = defaultdict(list)
-    for entity, node in pairs:
-        cited_by[node].append(entity)
+    for link in evidence.links:
+        if link.start in entities:
+            cited_by[link.end].append(link.start)
+        elif link.end in entities:
+            cited_by[link.start].append(link.end)
+    for entity in evidence.out_of_order:
+        for _, reference in evidence.references(entity):
+            for node in evidence.nodes_named(reference):
+                cited_by[node].append(entity)
+    return Citations(dict(cited_by), set().union(*cited_by.values()))
+
+
+def trace_links(evidence: LinkEvidence, citations: Citations) -> Tracing:
+    snapshot, entities = evidence.snapshot, evidence.attributes
+    cited_by, citing = citations
     lost = {chunk for chunk, documents in evidence.documents_of.items() if not documents}
     sources = cited_by.keys() - entities.keys() - lost
     traced = _reached(cited_by, sources | snapshot.protected)
     on_lost = _reached(cited_by, lost)
-    citing = {entity for entity, _ in pairs}
     untraced = {
         entity: ON_LOST_CHUNKS
         if entity in on_lost
@@ -94,7 +98,7 @@ def trace_support(evidence: SupportEvidence) -> Tracing:
 def _reached(onward: Mapping[int, list[int]], starts: set[int]) -> set[int]:
     reached, layer = set(starts), starts
     while layer:
-        layer = {each for node in layer for each in onward.get(node, ())} - reached
+        layer = set().union(*(onward[node] for node in layer & onward.keys())) - reached
         reached |= layer
     return reached
 

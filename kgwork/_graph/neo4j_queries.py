@@ -4,7 +4,9 @@ The driver's cost is per record, so each query returns one record of lists. Quer
 `id()` is a dense integer: a scan can page by ranges of it with no index and no list of ids.
 """
 
+import sys
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from functools import lru_cache
 from typing import Any
 
 import neo4j
@@ -134,12 +136,14 @@ class Neo4jTransaction:
     def _nodes(self, match: str, wanted: Wanted | None, **parameters: Any) -> list[Node]:
         columns = ["id(x)", "labels(x)", _properties_clause(wanted)]
         ids, labels, pairs = self._collect(f"{match} {self._lock_node}", columns, wanted, parameters)
-        return list(map(Node, ids, (tuple(sorted(each)) for each in labels), map(from_pairs, pairs)))
+        return list(map(Node, ids, map(_sorted_once, map(tuple, labels)), map(from_pairs, pairs)))
 
     def _relationships(self, match: str, wanted: Wanted | None, **parameters: Any) -> list[Relationship]:
         columns = ["id(x)", "type(x)", "id(startNode(x))", "id(endNode(x))", _properties_clause(wanted)]
-        *plain, pairs = self._collect(f"{match} {self._lock_relationship}", columns, wanted, parameters)
-        return list(map(Relationship, *plain, map(from_pairs, pairs)))
+        ids, types, starts, ends, pairs = self._collect(
+            f"{match} {self._lock_relationship}", columns, wanted, parameters
+        )
+        return list(map(Relationship, ids, map(sys.intern, types), starts, ends, map(from_pairs, pairs)))
 
     def _collect(
         self, match: str, columns: list[str], wanted: Wanted | None, given: dict[str, Any]
@@ -149,6 +153,12 @@ class Neo4jTransaction:
             given |= {"measured": list(wanted.measured)}
         lists = ", ".join(f"collect({column}) AS c{number}" for number, column in enumerate(columns))
         return self.run(f"{match} RETURN {lists}", **given)
+
+
+@lru_cache(maxsize=4096)
+def _sorted_once(labels: tuple[str, ...]) -> tuple[str, ...]:
+    """Nodes with equal labels share one tuple."""
+    return tuple(sorted(labels))
 
 
 def _properties_clause(wanted: Wanted | None) -> str:

@@ -21,11 +21,9 @@ class _StoredEntry(msgspec.Struct, gc=False):
 
 
 class Entry(msgspec.Struct, gc=False):
-    sources: Sequence[Reference]  # the tokens of `source_id`
-    mentions: Sequence[Reference]  # the URIs in `value`
-
-    def references(self) -> tuple[Reference, ...]:
-        return (*self.sources, *self.mentions)
+    sources: tuple[Reference, ...]  # the tokens of `source_id`
+    mentions: tuple[Reference, ...]  # the URIs in `value`
+    references: tuple[Reference, ...]  # both
 
     def lost_its_sources(self, is_dead: IsDead) -> bool:
         return bool(self.sources) and all(map(is_dead, self.sources))
@@ -41,13 +39,15 @@ def read_attribute(attribute: Value, resolver: Resolver) -> list[Entry] | None:
     """The references of each entry, or None if this is not such an array."""
     if not isinstance(attribute, str):
         return None
+    entries = []
     try:
-        return [
-            Entry(resolver.in_source_id(stored.source_id or ""), _mentions(bytes(stored.value), resolver))
-            for stored in _decode_entries(attribute)
-        ]
+        for stored in _decode_entries(attribute):
+            sources, value = resolver.in_source_id(stored.source_id or ""), bytes(stored.value).decode()
+            mentions = _mentions(value, resolver) if _may_mention(value) else ()
+            entries.append(Entry(sources, mentions, sources + mentions))
     except (msgspec.DecodeError, RecursionError):
         return None
+    return entries
 
 
 def prune_attribute(attribute: str, drop: Sequence[bool], resolver: Resolver, is_dead: IsDead) -> str | None:
@@ -63,18 +63,16 @@ def prune_attribute(attribute: str, drop: Sequence[bool], resolver: Resolver, is
     return f"[{', '.join(kept)}]" if kept else None
 
 
-def _may_mention(value: bytes) -> bool:
-    return b"://" in value or b"\\" in value  # an escape could hide one
+def _may_mention(value: str) -> bool:
+    return "://" in value or "\\" in value  # an escape could hide one
 
 
-def _mentions(value: bytes, resolver: Resolver) -> Sequence[Reference]:
-    if not _may_mention(value):
-        return ()
-    return [
+def _mentions(value: str, resolver: Resolver) -> tuple[Reference, ...]:
+    return tuple(
         reference
-        for string in _STRING.finditer(value.decode())
+        for string in _STRING.finditer(value)
         for reference in _judge_string(_decode_string(string[1]), bool(string[2]), resolver)
-    ]
+    )
 
 
 def _judge_string(text: str, is_key: bool, resolver: Resolver) -> list[Reference]:
@@ -108,7 +106,7 @@ def _prune_entry(raw: msgspec.Raw, resolver: Resolver, is_dead: IsDead) -> str:
         source_id = _decode_string(stored["source_id"])
         if (shorter := _prune_source_id(source_id, resolver, is_dead)) != source_id:
             pruned["source_id"] = _json(shorter)
-    if "value" in stored:
+    if _may_mention(stored.get("value", "")):
         pruned["value"] = _STRING.sub(
             lambda string: _prune_string(string, resolver, is_dead), stored["value"]
         )
@@ -136,12 +134,13 @@ def _prune_source_id(source_id: str, resolver: Resolver, is_dead: IsDead) -> str
 
 
 def _prune_string(string: re.Match[str], resolver: Resolver, is_dead: IsDead) -> str:
-    if string[2] or not _may_mention(string[1].encode()):
+    if string[2] or not _may_mention(string[1]):
         return string[0]
     text = _decode_string(string[1])
     references = _judge_string(text, False, resolver)
     dead = list(filter(is_dead, references))
-    if not _cuts_cleanly(text, resolver.in_text(text), dead, resolver):  # then the forgotten ones stay
+    forgotten = any(each.state != "dead" for each in dead)
+    if forgotten and not _cuts_cleanly(text, resolver.in_text(text), dead, resolver):  # then those stay
         dead = [each for each in dead if each.state == "dead"]
     return _json(_cut(text, dead)) if dead else string[0]
 

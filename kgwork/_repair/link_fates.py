@@ -30,28 +30,26 @@ class Fates:
         self.evidence = evidence
         self.going = going
         self._pruning = pruning
-        passed_over = set() if going else evidence.in_order - evidence.snapshot.repeated
-        nothing = Reading()
-        self.readings = {
-            each: nothing if each in passed_over else self._read(each) for each in evidence.attributes
-        }
+        entities = evidence.attributes
+        to_read = (
+            entities if going else [*evidence.out_of_order, *(evidence.snapshot.repeated & entities.keys())]
+        )
+        self.readings = dict.fromkeys(entities, Reading()) | {each: self._read(each) for each in to_read}
 
     def is_going(self, reference: Reference) -> bool:
-        return (
-            bool(self.going) and reference.state == "live" and self.going.issuperset(self._nodes(reference))
-        )
+        return reference.state == "live" and self.going.issuperset(self._nodes(reference))
 
     def is_dead(self, reference: Reference) -> bool:
         return reference.state == "dead" or self.is_going(reference)
 
-    def surviving_links(self) -> set[tuple[int, int]]:
-        """As (start, end), once the plan is applied."""
-        pairs = set(self.evidence.linked)
+    def surviving_links(self) -> list[tuple[int, int]]:
+        """As (start, end), once the plan is applied. Some are listed twice."""
+        pairs = [(link.start, link.end) for link in self.evidence.links]
         for entity, reading in self.readings.items():
             if reading.cites and entity not in self.evidence.snapshot.protected:
-                pairs.update((entity, target) for target in reading.cites)
+                pairs += [(entity, target) for target in reading.cites]
         if self.going:
-            return {pair for pair in pairs if self.going.isdisjoint(pair)}
+            return [pair for pair in pairs if self.going.isdisjoint(pair)]
         return pairs
 
     def touched(self) -> set[int]:
@@ -71,9 +69,6 @@ class Fates:
     def _nodes(self, reference: Reference) -> list[int]:
         return self.evidence.nodes_named(reference)
 
-    def _is_unclear(self, reference: Reference) -> bool:
-        return reference.state == "unknown" or len(self._nodes(reference)) > 1
-
     def _read(self, entity: int) -> Reading:
         evidence = self.evidence
         reading = Reading(held=entity in evidence.unreadable or entity in evidence.snapshot.repeated)
@@ -87,16 +82,17 @@ class Fates:
 
     def _read_entry(self, name: str, entry: Entry, reading: Reading, pruning: bool) -> bool:
         """Note the entry's references, and say whether it is dropped."""
-        references = entry.references()
-        unclear = any(map(self._is_unclear, references))
+        references = entry.references
+        named = list(map(self.evidence.nodes_named, references))
+        unclear = any(each.state == "unknown" for each in references) or max(map(len, named), default=0) > 1
         reading.held |= unclear
         lost = entry.lost_its_sources(self.is_dead)
         dropped = pruning and lost and not unclear
         forgotten = dropped and any(map(self.is_going, entry.sources))
-        for reference in references:
-            if self.is_going(reference):
-                reading.going.update(self._nodes(reference))
-            elif len(nodes := self._nodes(reference)) == 1:
+        for reference, nodes in zip(references, named, strict=True):
+            if self.going.issuperset(nodes):
+                reading.going.update(nodes)
+            elif len(nodes) == 1:
                 if forgotten:
                     reading.forgone.add(nodes[0])
                     continue

@@ -42,7 +42,7 @@ class _Planner:
         self.readings = self.fates.readings
         self.draft = Draft(snapshot, evidence.counts, {})
 
-        sourced = {node for pair in self.fates.surviving_links() for node in pair} | snapshot.protected
+        sourced = snapshot.protected.union(*self.fates.surviving_links())
         self.doomed = {
             entity
             for entity, reading in self.readings.items()
@@ -154,7 +154,7 @@ class _Planner:
         self.draft.forget(chunks, self.forgotten)
         names, survivors = self.snapshot.names, self.touched - self.doomed
         sources = defaultdict(list)
-        for start, end in sorted(self.fates.surviving_links()):
+        for start, end in sorted(set(self.fates.surviving_links())):
             sources[start].append(names[end])
         for entity in sorted(survivors):
             if entity in self.snapshot.protected:

@@ -1,6 +1,6 @@
 """From a draft to a plan that can be checked again later."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cache
 from typing import TypeVar
@@ -83,17 +83,24 @@ def _seal_edges(transaction: Transaction, snapshot: Snapshot, repairs: list[Repa
         (repair, edge, edge.id) for repair in repairs for edge in edges_named(repair) if edge.id is not None
     ]
     scanned = dict(rows(snapshot.relationships.loc[list({number for *_, number in edges})], "properties"))
-    for page in _pages(edges, "Recording relationships"):
+    for repair, edge, number in edges:
+        if edge.type in wanted.whole_types:  # the scan has read all there is
+            _record(repair, edge, scanned[number])
+    unread = [each for each in edges if each[1].type not in wanted.whole_types]
+    for page in _pages(unread, "Recording relationships"):
         current = {each.id: each for each in transaction.relationships({number for *_, number in page})}
         for repair, edge, number in page:
             edge.digest, edge.properties = _CHANGED, scanned[number]
             found = current.get(number)
             if not found or (found.start, found.type, found.end) != (edge.start, edge.type, edge.end):
                 continue
-            seen = found.properties if found.type in wanted.whole_types else wanted.view(found.properties)
-            if same(seen, scanned[number]):
-                edge.digest, edge.properties = digest(found.properties), _abridged(found.properties, edge.key)
-                repair.kilobytes += byte_size(found.properties) // 1024
+            if same(wanted.view(found.properties), scanned[number]):
+                _record(repair, edge, found.properties)
+
+
+def _record(repair: Repair, edge: Edge, properties: Properties) -> None:
+    edge.digest, edge.properties = digest(properties), _abridged(properties, edge.key)
+    repair.kilobytes += byte_size(properties) // 1024
 
 
 def _identities(
@@ -112,13 +119,14 @@ def _identities(
 def _by_key(snapshot: Snapshot, named: set[int], naming: Naming) -> Iterator[tuple[int, Identity]]:
     """A node that its key does not single out is marked as needing a signature."""
 
+    by_labels = defaultdict(list)
+    for _, labels, values in rows(snapshot.nodes[snapshot.nodes.index >= 0], "labels", "properties"):
+        by_labels[labels].append(values)
+
     @cache
     def uses(lookup: Lookup) -> Counter[Key]:
-        every = rows(snapshot.nodes[snapshot.nodes.index >= 0], "labels", "properties")
-        found = (
-            values.get(lookup.property) for _, labels, values in every if lookup.label in (None, *labels)
-        )
-        return Counter(filter(is_key, found))
+        alike = (every for labels, every in by_labels.items() if lookup.label in (None, *labels))
+        return Counter(filter(is_key, [values.get(lookup.property) for every in alike for values in every]))
 
     specs = snapshot.profile.nodes
     # A node outside the profile, such as a user or a topic, often has a key of the same name as those in it.
