@@ -173,7 +173,7 @@ def test_many_orphans_and_a_hub_go_in_bounded_batches_that_survive_an_interrupti
     add(graph, *frameworks.graph_builder())
     add(
         graph,
-        [node("__Entity__", name) for name in ("hub", *names)],
+        [node("__Entity__:Thing", name) for name in ("hub", *names)],
         [("hub", "HAS", n) for n in names[:120]],
     )
     original, run = content(graph), approved(graph)

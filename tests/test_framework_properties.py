@@ -4,10 +4,12 @@ A random corpus says what each chunk states. Each framework's writer records as 
 does. What must survive is read from the corpus, never from the graph.
 """
 
+import json
 import random
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
+from pathlib import Path
 
 import pytest
 
@@ -19,6 +21,7 @@ from tests.graphs import (
     audit,
     content,
     edges,
+    found,
     node,
     planned,
     properties,
@@ -278,6 +281,17 @@ def approve_some(run, chance):
     return chosen
 
 
+def delete_outside_rows(run):
+    """As the report tells the user to: kgwork only reads the folder of --sources."""
+    listed = {
+        subject.split()[1] for subject in found(run, "not_updated") if subject.startswith(("chunk", "doc"))
+    }
+    for path in Path("sources").iterdir():
+        path.write_text(
+            json.dumps({k: row for k, row in json.loads(path.read_text()).items() if k not in listed})
+        )
+
+
 def lost(graph, chunks):
     """The entities and facts that these chunks state, and the graph lacks."""
     stated = {each for chunk in chunks for each in (*chunk.names, *chunk.facts)}
@@ -304,7 +318,10 @@ def test_apply_then_undo_restores_the_graph_for_any_subset(graph, chance, shape,
 
 
 def test_a_second_audit_proposes_nothing(graph, chance, shape, corpus):
-    assert planned(repair(graph, **options(shape, corpus, some_documents(chance, 0, 1, 2))))
+    run = repair(graph, **options(shape, corpus, some_documents(chance, 0, 1, 2)))
+    assert planned(run)
+    if "sources" in shape.options:
+        delete_outside_rows(run)
     assert planned(audit(graph, **options(shape, corpus))) == []
 
 

@@ -165,3 +165,70 @@ def test_a_forget_reaches_every_store_of_a_folder_and_undo_brings_it_back(graph)
     undo(run, graph)
     kgwork.export_graph(folder, graph, format="lightrag")
     assert lightrag_folders.parsed(folder) == original
+
+
+def test_only_the_default_workspace_is_judged_by_the_folder_above_the_others(embedded_graph):
+    add(embedded_graph, *frameworks.lightrag())
+    add(embedded_graph, [node("other", tag=name, entity_id=name, **joined(name)) for name in ("new", "Zed")])
+    with pytest.raises(kgwork.KgworkError, match="may hold another tenant's sources"):
+        audit(embedded_graph, sources=lightrag_sources(), tenant="other")
+    with pytest.raises(kgwork.KgworkError, match="may hold another tenant's sources"):
+        audit(embedded_graph, sources=lightrag_sources(folder="other"), tenant="base")
+    assert planned(audit(embedded_graph, sources=lightrag_sources(), tenant="base")) == []
+
+
+@pytest.mark.parametrize(
+    "stores",
+    [
+        {"doc_status": {"doc-new": {"chunks_list": [chunk_id("old")]}}},
+        {"text_chunks": {chunk_id("old"): {"content": frameworks.TEXTS["old"], "full_doc_id": "doc-new"}}},
+        {"text_chunks": {chunk_id("old"): {"content": "A new version.", "full_doc_id": "doc-old"}}},
+    ],
+)
+def test_a_forget_is_skipped_if_its_outside_chunk_has_changed(embedded_graph, stores):
+    add(embedded_graph, *frameworks.lightrag())
+    run = approved(embedded_graph, sources=lightrag_sources(), forget="old.txt")
+    lightrag_sources(**stores)
+    assert set(apply(run, embedded_graph)["outcome"]) == {"skipped"}
+
+
+def test_a_prune_never_leaves_what_reads_as_made_by_hand(embedded_graph):
+    add(embedded_graph, *frameworks.lightrag())
+    add(
+        embedded_graph, [entity_of("X", **joined("gone"))], [("X", "DIRECTED", "Ada", {"source_id": "notes"})]
+    )
+    run = audit(embedded_graph, sources=lightrag_sources())
+    assert (planned(run), found(run, "dead_references")) == ([], ["entity X"])
+
+
+def test_an_empty_full_list_supports_nothing(embedded_graph):
+    add(embedded_graph, *frameworks.lightrag())
+    sources = lightrag_sources(entity_chunks={"Byron": {"chunk_ids": []}})
+    repair(embedded_graph, sources=sources, forget="old.txt")
+    assert "Byron" not in properties(embedded_graph)
+
+
+def test_what_a_forgotten_chunk_mentions_goes_or_is_named(embedded_graph):
+    add(embedded_graph, *frameworks.langchain())
+    edit(embedded_graph, "Byron", text="A quotation.")
+    add(embedded_graph, [node("Thing", "unmarked")], [("old chunk", "MENTIONS", "unmarked")])
+    run = repair(embedded_graph, forget="old.txt")
+    assert "Byron" not in properties(embedded_graph)
+    assert [each for each in found(run, "forget_leftovers") if each.startswith("Thing #")]
+
+
+def test_a_relation_that_ends_at_a_stub_supports_its_entity(embedded_graph):
+    add(embedded_graph, *frameworks.llamaindex())
+    wrote = "Byron", "WROTE", "Poetry", {"triplet_source_id": "new chunk"}
+    add(embedded_graph, [node("__Node__:Chunk", "Poetry")], [wrote])
+    repair(embedded_graph, forget="old.txt")
+    assert wrote[:3] in edges(embedded_graph)
+
+
+def test_a_forget_is_not_approved_without_a_repair_that_it_needs(embedded_graph):
+    add(embedded_graph, *frameworks.graph_builder())
+    add(embedded_graph, [node("Chunk", "loose", text="x")], [("loose", "HAS_ENTITY", "Byron")])
+    Path("strict.toml").write_text('extends = "graph-builder"\nevery_chunk_has_document = true')
+    run = audit(embedded_graph, profile="strict.toml", forget="old.txt")
+    with pytest.raises(kgwork.KgworkError, match="The forget needs repair 1"):
+        kgwork.approve(run, kinds="forget", reviewer="test")

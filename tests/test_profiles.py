@@ -115,7 +115,7 @@ def test_a_profile_can_extend_a_built_in_one(embedded_graph):
     ],
 )
 def test_a_mistake_in_a_profile_is_reported_with_its_key(embedded_graph, text, key):
-    Path("mine.toml").write_text(f'extends = "graph-builder"\n{text}')
+    Path("mine.toml").write_text(f'extends = "neo4j-graphrag"\n{text}')
     with pytest.raises(KgworkError, match=f"mine.toml has a mistake.*{key}"):
         audit(embedded_graph, profile="mine.toml")
 
@@ -127,3 +127,44 @@ def test_an_option_that_the_profile_has_no_use_for_is_refused(embedded_graph, op
     add(embedded_graph, *frameworks.graph_builder())
     with pytest.raises(KgworkError, match=message):
         audit(embedded_graph, **options)
+
+
+OWN = """rules = "support"
+nodes.entity = { labels = ["Topic"], key = ["name"] }
+nodes.chunk = { labels = ["Passage"], key = ["id"] }
+links = [{ type = "MENTIONS", to = "chunk", from_source = true }]
+references = [{ on = "fact", property = "passages", to = "chunk" }]
+"""
+
+
+@pytest.fixture
+def topics(embedded_graph):
+    nodes = [node("Passage", "p"), node("Topic", name="a"), node("Topic", name="b"), node("Topic", name="c")]
+    add(
+        embedded_graph, nodes, [*(("p", "MENTIONS", n) for n in "abc"), ("a", "IS", "b", {"passages": ["p"]})]
+    )
+    return embedded_graph
+
+
+@pytest.mark.parametrize(
+    ("right", "wrong", "key"),
+    [
+        ("MENTIONS", "MENTION", "links[0]"),
+        ("passages", "passage", "references[0]"),
+        ('"name"', '"Name"', "nodes.entity.key"),
+    ],
+)
+def test_a_part_that_matches_nothing_is_named_and_confirms_no_deletion(topics, right, wrong, key):
+    Path("own.toml").write_text(OWN)
+    assert audit(topics, profile="own.toml").summary["passed"]
+    Path("own.toml").write_text(OWN.replace(right, wrong))
+    run = audit(topics, profile="own.toml")
+    assert f"`{key}` matches nothing" in run.summary["warnings"][0]
+    assert not run.summary["passed"]
+    assert run.repairs()["unconfirmed"].all()
+
+
+def test_a_link_that_runs_the_other_way_is_refused(topics):
+    Path("own.toml").write_text(OWN.replace(", from_source = true", ""))
+    with pytest.raises(KgworkError, match=r"`links\[0\]`.*Set `from_source = true`"):
+        audit(topics, profile="own.toml")

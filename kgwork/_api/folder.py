@@ -33,6 +33,7 @@ JOURNAL = "journal.jsonl"
 RESULT = "result.json"
 CHANGED = "changed.json"
 REPORT = "report.html"
+FILES = (SUMMARY, PLAN, FINDINGS, APPROVAL, JOURNAL, RESULT, CHANGED, REPORT)
 
 _LOCK_WAIT_SECONDS = 60
 _LIST_VERSION = 1

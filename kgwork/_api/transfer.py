@@ -5,6 +5,7 @@ from collections.abc import Generator, Iterable
 from pathlib import Path
 from typing import Literal, get_args
 
+from kgwork._api import folder
 from kgwork._api.folder import StrPath
 from kgwork._errors import KgworkError
 from kgwork._files import plain_os_errors
@@ -92,6 +93,8 @@ def _require_replaceable(target: Path) -> None:
         raise KgworkError(f"{target} is not an ordinary file. Export to a file.")
     if target.resolve().name in STORE_FILES:
         raise KgworkError(f"{target} is a framework's store, and would be lost. Export to another file.")
+    if target.resolve().name in folder.FILES and target.resolve().with_name(folder.SUMMARY).exists():
+        raise KgworkError(f"{target} is part of a run, and would be lost. Export to another file.")
     with target.open("rb") as file:
         if file.read(15) == b"SQLite format 3":
             raise KgworkError(f"{target} is a database, and would be lost. Export to another file.")

@@ -46,7 +46,7 @@ def describe_nodes(nodes: Sequence[Node], profile: Profile) -> dict[str, list[An
     for node in nodes:
         properties = node.properties
         for role, spec, label, scope in candidates(node.labels):
-            if (spec.has or spec.lacks) and not _has_shape(properties, spec):
+            if (spec.has or spec.lacks) and not _has_shape(node, spec):
                 continue
             key = first_key(properties, spec.key)
             name = first_key(properties, spec.name) or key
@@ -82,8 +82,9 @@ def tenants_of(nodes: Sequence[Node], roles: Sequence[str | None], profile: Prof
     ]
 
 
-def _has_shape(properties: Properties, spec: Nodes) -> bool:
-    return all(name in properties for name in spec.has) and properties.keys().isdisjoint(spec.lacks)
+def _has_shape(node: Node, spec: Nodes) -> bool:
+    has = all(name in node.properties for name in spec.has)
+    return has and (spec.marker in node.labels or node.properties.keys().isdisjoint(spec.lacks))
 
 
 def _unnamed(node: Node) -> str:

@@ -9,6 +9,7 @@ import pandas as pd
 from kgwork._audit.roles import describe_nodes, tenants_of
 from kgwork._audit.snapshot import Snapshot
 from kgwork._errors import KgworkError, listing
+from kgwork._formats.origin import FORMAT_PROPERTY
 from kgwork._graph.model import Node, Relationship, Wanted
 from kgwork._graph.store import Store
 from kgwork._graph.values import Properties
@@ -25,7 +26,11 @@ def wanted_properties(profile: Profile, protect: Sequence[Selector]) -> tuple[Wa
         used |= {(rule.on, each.property) for each in (rule.cut_mark, rule.full_list) if each}
     used |= {(role, name) for each in profile.file_names for role in each.on for name in each.properties}
     on_facts = {name for role, name in used if role == "fact"}
-    on_nodes = {name for role, name in used if role != "fact"} | {profile.tenant, profile.unfinished}
+    on_nodes = {name for role, name in used if role != "fact"} | {
+        profile.tenant,
+        profile.unfinished,
+        FORMAT_PROPERTY,
+    }
     on_nodes |= {name for link in profile.links for name in link.copies}
     on_nodes |= {name for selector in protect for name in selector.properties}
     measured: set[str] = set()
@@ -70,7 +75,10 @@ def take_snapshot(
             bar.update(len(page.nodes) + len(page.relationships))
     if outside:
         nodes += _outside_nodes(outside, profile, nodes, on_nodes)
-    node_frame = _hold_to(_node_frame(nodes, profile, protect), tenant)
+    node_frame = _node_frame(nodes, profile, protect)
+    if outside and tenant is not None:
+        _require_own_sources(node_frame, profile, outside.folder, tenant)
+    node_frame = _hold_to(node_frame, tenant)
     relationship_frame = _relationship_frame(relationships, node_frame, profile)
     return Snapshot(graph, profile, protect, node_frame, relationship_frame, outside, tenant)
 
@@ -85,6 +93,17 @@ def _open_sources(profile: Profile, folder: Path, tenant: str | None) -> Outside
         way_out = f"Name one of its subfolders: {listing(below)}" if below else "Check --sources"
         raise KgworkError(f"{folder} has no {' or '.join(files)}. {way_out}.")
     return outside
+
+
+def _require_own_sources(nodes: pd.DataFrame, profile: Profile, folder: Path, tenant: str) -> None:
+    """Another tenant's sources would make this one's references look dead."""
+    tenants = set(nodes.loc[nodes["role"] == "entity", "tenant"])
+    is_default = tenant == profile.default_tenant and folder.name not in tenants
+    if tenant in tenants and len(tenants) > 1 and folder.name != tenant and not is_default:
+        raise KgworkError(
+            f"{folder} may hold another tenant's sources. "
+            f"Give --sources the folder named {tenant!r}, or the one above it."
+        )
 
 
 def _outside_nodes(

@@ -77,6 +77,8 @@ def read_support_evidence(snapshot: Snapshot) -> SupportEvidence:
                 _file(sources, _cited(snapshot, full, lists, editable=editable))
                 complete |= {number for number, listed in lists.items() if listed}
         cut |= {(rule.on, number) for number in _cut(snapshot, rule) - complete}
+        if rule.on == "fact":
+            _file(sources, _cited_by_half_facts(snapshot, rule))
     for link in profile.links:
         _file(sources, _linked(snapshot, link))
     for rule in profile.back_references:
@@ -177,6 +179,19 @@ def _cited(
         for value in listed:
             source = judged[value] if is_key(value) else Source("unknown", rule.to, (), rule, value)
             yield (rule.on, number), source
+
+
+def _cited_by_half_facts(snapshot: Snapshot, rule: Citation) -> Iterator[tuple[Element, Source]]:
+    """A writer may end a relation at a node that is no entity. Its live source supports the other end."""
+    frame, links = snapshot.relationships, [each.type for each in snapshot.profile.links]
+    others = frame[~frame["fact"] & ~frame["type"].isin(links)]
+    lists: dict[int, list[Value]] = defaultdict(list)
+    for _, start, end, properties in rows(others, "start", "end", "properties"):
+        for node in (start, end) if rule.property in properties else ():
+            if snapshot.roles[node] == "entity":
+                lists[node] += read_ids(properties[rule.property], rule.separator)
+    cited = _cited(snapshot, structs.replace(rule, on="entity"), lists, editable=False)
+    return ((element, source) for element, source in cited if source.targets)
 
 
 def _stand_ins(snapshot: Snapshot, rule: Citation) -> set[Key]:

@@ -13,7 +13,7 @@ from kgwork._errors import counted
 from kgwork._graph.connect import locate, open_store
 from kgwork._provenance.catalog import choose_profile
 from kgwork._repair.journal import Action
-from kgwork._repair.summary import headline
+from kgwork._repair.summary import forget_in_words, headline
 from kgwork._report.frames import DONE, outcomes_frame
 from kgwork._workbench.notebooks import run_notebook
 
@@ -55,7 +55,10 @@ def audit(
         path = auditing.audit(graph, profile=profile, run=run, report=False, **scope).path
 
     summary = folder.read_summary(path)
-    print(*filter(None, [summary.verdict, headline(summary), *summary.warnings]), sep="\n")
+    print(
+        *filter(None, [summary.verdict, headline(summary), forget_in_words(summary), *summary.warnings]),
+        sep="\n",
+    )
     print(f"Profile: {summary.profile} ({summary.profile_reason})")
     _print_counts("Repairs", summary.repairs)
     _print_counts("Findings", {CHECKS[name].title: count for name, count in summary.findings.items()})
@@ -92,6 +95,7 @@ def apply(run: str, graph: str | None, allow_mass_delete: bool, report: bool) ->
     status = _print_outcomes("apply", outcomes)
     for store, how in folder.read_summary(path).elsewhere.items():
         print(f"Not updated: {store}. {how}")
+    _print_export_step(path, graph)
     print(f"Changed keys: {path / folder.CHANGED}")
     if report:
         print(f"Report: {path / folder.REPORT}")
@@ -107,7 +111,15 @@ def undo(run: str, graph: str | None, report: bool) -> int:
     status = _print_outcomes("undo", outcomes)
     if status:
         print("The journal keeps what was not restored. Clear the way, and undo again.")
+    if Path(run, folder.SUMMARY).exists():
+        _print_export_step(Path(run), locate(graph))
     return status
+
+
+def _print_export_step(run: Path, graph: str) -> None:
+    if format := folder.read_summary(run).imported_as:
+        command = f"kgwork export FOLDER --graph {shlex.quote(graph)} --format {format}"
+        print(f"To bring the imported folder into step, stop what uses it and run: {command}")
 
 
 def _print_counts(title: str, counts: dict[str, int]) -> None:

@@ -6,6 +6,7 @@ from kgwork._errors import KgworkError
 from kgwork._graph.model import Node, Subgraph
 
 ORIGIN = "__Folder__"
+FORMAT_PROPERTY = "__format__"
 _VERSION = 1
 _FRAMEWORKS = {"graphrag": "GraphRAG", "lightrag": "LightRAG"}
 
@@ -18,8 +19,9 @@ class Origin(msgspec.Struct):
 
 
 def origin_node(number: int, origin: Origin) -> Node:
+    whole = msgspec.json.encode(origin).decode()
     return Node(
-        number, (ORIGIN,), {"__version__": _VERSION, "__origin__": msgspec.json.encode(origin).decode()}
+        number, (ORIGIN,), {"__version__": _VERSION, FORMAT_PROPERTY: origin.format, "__origin__": whole}
     )
 
 

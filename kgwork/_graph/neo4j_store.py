@@ -134,7 +134,7 @@ class Neo4jStore:
         if isinstance(error, exceptions.DriverError):
             return KgworkError(
                 f"Neo4j at {self._uri} cannot be reached, or the connection broke. "
-                "Check the address and that the server is up, then run the command again."
+                "Check the address (`+s` needs TLS) and that the server is up, then run the command again."
             )
         code = (error.code or "").rpartition(".")[2]
         message = " ".join((error.message or code).split())

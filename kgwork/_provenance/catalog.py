@@ -53,6 +53,21 @@ def load_profile(name_or_file: str | os.PathLike[str]) -> Profile:
     return profile
 
 
+def own_parts(profile: Profile) -> set[str]:
+    """The keys of those tables that it shares with no built-in profile."""
+    built_in = [load_profile(name) for name in _BUILT_IN]
+    own = {
+        key
+        for key in ("links", "references")
+        if all(getattr(profile, key) != getattr(each, key) for each in built_in)
+    }
+    return own | {
+        f"nodes.{role}"
+        for role, spec in profile.nodes.items()
+        if all(spec != each.nodes.get(role) for each in built_in)
+    }
+
+
 def _convert(data: Any, shape: Any, where: str) -> Any:
     try:
         return msgspec.convert(data, shape)

@@ -139,7 +139,8 @@ class Citation(_Section, frozen=True):
         if self.full_list is None:
             return None
         plain = {"separator": None, "limit": None, "cut_mark": None, "full_list": None}
-        return structs.replace(self, property=self.full_list.property, **plain)
+        words = tuple(filter(None, self.placeholders))  # an empty full list says nothing
+        return structs.replace(self, property=self.full_list.property, placeholders=words, **plain)
 
 
 class FileNames(_Section, frozen=True):
@@ -184,6 +185,7 @@ class Profile(_Section, frozen=True):
     unfinished: Name | None = None
     tenant: Name | None = None
     tenant_is_label: bool = False
+    default_tenant: Name | None = None  # its outside sources are in no subfolder
     protect: tuple[Selector, ...] = ()
     detect: Detect = Detect()
 

@@ -34,6 +34,7 @@ def note_survivors(fates: Fates, draft: Draft, look: Look) -> None:
         if forgotten and element[0] != "community" and not is_outside(element[1]):
             _note_why_it_stays(fates, draft, element)
     _note_communities(fates, draft, {*fates.gone, *lost})
+    _note_strangers(fates, draft)
     if not any(rule.on == "fact" for rule in snapshot.profile.references):
         touched = {
             number for (role, number), forgotten in survivors.items() if forgotten and role == "entity"
@@ -70,6 +71,18 @@ def not_updated(draft: Draft) -> Iterator[Finding]:
         for element in dict.fromkeys(elements):
             key = None if element[0] == "fact" else snapshot.keys[element[1]]
             yield Finding("not_updated", f"{element[0]} {key or snapshot.name(element)}", store.store)
+
+
+def _note_strangers(fates: Fates, draft: Draft) -> None:
+    """What a forgotten source links to as it would to an entity, but the profile gives no role."""
+    snapshot = fates.snapshot
+    frame, going = snapshot.relationships, fates.chunks | fates.documents
+    for link in (each for each in snapshot.profile.links if each.on == "entity" and going):
+        source, other = ("start", "end") if link.from_source else ("end", "start")
+        for node in frame.loc[(frame["type"] == link.type) & frame[source].isin(going), other].unique():
+            if snapshot.roles[node] is None:
+                why = "It came from the forgotten text, but the profile does not take it for an entity."
+                draft.note("forget_leftovers", snapshot.names[node], why)
 
 
 def _with_an_unlisted_end(fates: Fates, touched: Collection[int], look: Look) -> list[int]:

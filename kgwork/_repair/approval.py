@@ -28,3 +28,6 @@ def require_valid(approved: Collection[int], plan: Plan) -> None:
             f"A forget is approved whole, and its step {min(forget - chosen)} is left out. "
             "Approve all of its steps, or none."
         )
+    needed = {each for repair in plan.repairs if repair.id in forget for each in repair.needs}
+    if chosen & forget and (left_out := needed - chosen):
+        raise KgworkError(f"The forget needs repair {min(left_out)}, which is left out. Approve that too.")

@@ -202,10 +202,10 @@ class BatchRun:
             case Unseen(names=names):
                 if len(self._context.sightings[names]) > condition.chunks:
                     raise _DriftError(f"A text that came after the audit names {' and '.join(names)}.")
-            case Outside(file=file):
+            case Outside(file, keys, field, expected, inverse):
                 outside = self._context.outside
-                if not outside or outside.digest(file, condition.keys, condition.field) != condition.digest:
-                    raise _DriftError(f"What {file} says of {listing(condition.keys)} has changed.")
+                if not outside or outside.digest(file, keys, field, inverse=inverse) != expected:
+                    raise _DriftError(f"What {file} says of {listing(keys)} has changed.")
 
     def _make(self, change: Change) -> Change | None:
         """Make a change, and return it with its whole before-image. None if there was nothing to do."""

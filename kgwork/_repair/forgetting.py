@@ -1,6 +1,8 @@
 """What the names given to `--forget` mean."""
 
+import difflib
 import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -38,11 +40,14 @@ def resolve_names(snapshot: Snapshot, names: Sequence[str], loose_chunks: Collec
         (name, node)
         for node in examined
         if node in loose_chunks
-        for name in {handle(snapshot, node), *names_of(snapshot, node)}
+        for name in {handle(snapshot, node), *names_of(snapshot, node), *_cited_documents(snapshot, node)}
     )
-    paths = _index((re.split(r"[/\\]", name)[-1], name) for name in {*by_name, *chunks})
+    known = {*by_key, *by_name, *chunks}
+    paths = _index((_composed(_last_part(name)), name) for name in {*by_name, *chunks})
+    paths |= _index((_composed(name), name) for name in known)
     for given in names:
-        name = given if given in by_key or given in by_name or given in chunks else _path_of(given, paths)
+        name = given if given in known else _one_of(given, paths)
+        _require_one_file(snapshot, name, chunks.get(name, []))
         found = by_key.get(name) or by_name.get(name, [])
         if len(found) > 1:
             raise KgworkError(
@@ -81,13 +86,47 @@ def _index(pairs: Iterable[tuple[str, T]]) -> dict[str, list[T]]:
     return dict(index)
 
 
-def _path_of(given: str, paths: Mapping[str, list[str]]) -> str:
-    found = sorted(paths.get(given, []))
+def _cited_documents(snapshot: Snapshot, chunk: int) -> list[str]:
+    """A document that was half deleted can still be named by the key that its chunks remember."""
+    rules = [rule for rule in snapshot.profile.references if (rule.on, rule.to) == ("chunk", "document")]
+    values = snapshot.properties[chunk]
+    return [str(key) for rule in rules for key in read_ids(values.get(rule.property), rule.separator)]
+
+
+def _last_part(path: str) -> str:
+    return re.split(r"[/\\]", path)[-1]
+
+
+def _composed(name: str) -> str:
+    """Some file systems list an accent apart from its letter."""
+    return unicodedata.normalize("NFC", name)
+
+
+def _one_of(given: str, paths: Mapping[str, list[str]]) -> str:
+    found = sorted(paths.get(_composed(given), []))
     if not found:
-        raise KgworkError(f"No document has the key or name {given!r}. Check its spelling and letter case.")
+        folded = {name.casefold(): name for name in paths}
+        near = [repr(folded[each]) for each in difflib.get_close_matches(given.casefold(), folded)]
+        way_out = f"The nearest: {', '.join(near)}" if near else "Check its spelling and letter case"
+        raise KgworkError(f"No document has the key or name {given!r}. {way_out}.")
     if len(found) > 1:
-        raise KgworkError(f"{given!r} is the name of several files: {listing(found)}. Give the whole path.")
+        raise _several_files(given, found)
     return found[0]
+
+
+def _require_one_file(snapshot: Snapshot, name: str, chunks: Iterable[int]) -> None:
+    """Chunks may record a bare file name beside paths that differ."""
+    paths = {
+        min(own)
+        for chunk in chunks
+        if (own := [each for each in names_of(snapshot, chunk) - {name} if _last_part(each) == name])
+    }
+    if len(paths) > 1:
+        raise _several_files(name, sorted(paths))
+
+
+def _several_files(name: str, paths: Iterable[str]) -> KgworkError:
+    return KgworkError(f"{name!r} is the name of several files: {listing(paths)}. Give the whole path.")
 
 
 def _told_apart(snapshot: Snapshot, document: int, name: str) -> str:

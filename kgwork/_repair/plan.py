@@ -58,6 +58,7 @@ class Outside(Stored, tag="outside"):
     keys: tuple[str, ...]
     field: str | None
     digest: str
+    inverse: bool = False  # it is about the rows whose field lists these keys
 
 
 Condition: TypeAlias = Missing | Present | Unprotected | Holds | Linked | Unseen | Outside

@@ -10,7 +10,10 @@ from kgwork._audit.findings import CHECKS
 from kgwork._audit.snapshot import Snapshot, rows
 from kgwork._errors import counted
 from kgwork._files import now
+from kgwork._formats.origin import FORMAT_PROPERTY
+from kgwork._graph.changes import DeleteNode
 from kgwork._graph.model import GraphInfo
+from kgwork._repair.draft import Draft
 from kgwork._repair.guard import excesses
 from kgwork._repair.plan import KINDS, Plan
 from kgwork._repair.planning import Assessment
@@ -43,7 +46,9 @@ class Summary(Struct):
     profile_reason: str
     tenant: str | None
     sources: str | None
+    imported_as: str | None  # the format of the folder that the graph was imported from
     forget: list[str]
+    forget_removes: dict[str, int]
     examined: dict[str, int]
     health: Health
     repairs: dict[str, int]
@@ -67,15 +72,17 @@ def summarize(
     return Summary(
         version=SUMMARY_VERSION,
         verdict=_verdict(obstacle, len(plan.repairs), faults, entities, forgetting=bool(forget)),
-        passed=not (obstacle or plan.repairs or faults or forget),
-        warnings=list(_warnings(snapshot, plan)),
+        passed=not (obstacle or plan.repairs or faults or forget or assessment.misfits),
+        warnings=[*assessment.misfits, *_warnings(snapshot, plan)],
         created=now(),
         graph=plan.graph,
         profile=plan.profile,
         profile_reason=profile_reason,
         tenant=snapshot.tenant,
         sources=plan.sources,
+        imported_as=_imported_as(snapshot),
         forget=list(forget),
+        forget_removes=_forget_removes(assessment.draft) if forget else {},
         examined={
             "entities": entities,
             "facts": facts,
@@ -105,6 +112,24 @@ def headline(summary: Summary) -> str | None:
         f"{health.entities:,} of {counted(examined['entities'], 'entity', 'entities')} "
         f"and {health.facts:,} of {counted(examined['facts'], 'fact')}."
     )
+
+
+def forget_in_words(summary: Summary) -> str | None:
+    plurals = {"document": "documents", "chunk": "chunks", "entity": "entities", "fact": "facts"}
+    parts = [counted(n, one, many) for one, many in plurals.items() if (n := summary.forget_removes.get(one))]
+    return f"The forget removes {', '.join(parts)}." if parts else None
+
+
+def _forget_removes(draft: Draft) -> dict[str, int]:
+    steps = [repair for repair in draft.repairs if repair.kind == "forget"]
+    nodes = [change.node for step in steps for change in step.changes if isinstance(change, DeleteNode)]
+    removed = Counter(str(draft.snapshot.roles[node]) for node in nodes)
+    return {**removed, "fact": len({fact for step in steps for fact in step.facts})}
+
+
+def _imported_as(snapshot: Snapshot) -> str | None:
+    others = snapshot.nodes.loc[snapshot.nodes["role"].isna(), "properties"]
+    return next(filter(None, (each.get(FORMAT_PROPERTY) for each in others)), None)
 
 
 def _verdict(obstacle: str | None, repairs: int, faults: int, entities: int, *, forgetting: bool) -> str:

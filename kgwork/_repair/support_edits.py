@@ -28,6 +28,8 @@ def trimmed(fates: Fates, element: Element, properties: Properties, dead: Iterab
             # The ids that survive were past the cut, and take the place of those that go.
             live = [each.value for each in fates.sources(element) if fates.is_live(each) and each.value]
             after = with_ids(after, list(dict.fromkeys(live))[: rule.limit], rule.separator)
+        if "" in rule.placeholders and not read_ids(after, rule.separator):
+            continue  # an empty list would read as made by hand, and support its holder for good
         edits[rule.property] = after
         # Once it is shorter, only the mark can tell that the list was cut.
         mark = rule.cut_mark

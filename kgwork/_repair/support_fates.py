@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping
 from typing import TypeAlias
 
+from kgwork._audit.roles import first_key
 from kgwork._audit.second_look import Chunk, Names
 from kgwork._audit.snapshot import Element, ids, rows
 from kgwork._audit.support_evidence import Source, SupportEvidence
@@ -75,7 +76,13 @@ class Fates:
     def names(self, element: Element) -> Names:
         role, number = element
         fact = self.snapshot.fact[number] if role == "fact" else None
-        return tuple(self.snapshot.names[node] for node in ((fact.start, fact.end) if fact else (number,)))
+        return tuple(map(self._as_written, (fact.start, fact.end) if fact else (number,)))
+
+    def _as_written(self, entity: int) -> str:
+        """A number is shown with its label, which no text has."""
+        spec = self.snapshot.profile.nodes["entity"]
+        name = first_key(self.snapshot.properties[entity], (*spec.name, *spec.key))
+        return str(name[1]) if name else self.snapshot.names[entity]
 
     def take_second_look(self, doomed: Iterable[Element], look: Look) -> None:
         doubtful = {each: self.names(each) for each in doomed if self.evidence.is_incomplete(each)}

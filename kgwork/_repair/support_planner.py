@@ -1,20 +1,20 @@
 """Plan the repairs of the `support` rules: an element stays while something supports it."""
 
-from collections import defaultdict
 from collections.abc import Iterable
 from typing import Any
 
 from kgwork._audit.snapshot import Element, ids, is_outside
-from kgwork._audit.support_evidence import Source, row_key
+from kgwork._audit.support_evidence import Source
 from kgwork._errors import counted, listing
 from kgwork._graph.changes import Change, DeleteRelationship, UpdateNode, UpdateRelationship
-from kgwork._graph.model import Lookup, edited
-from kgwork._graph.values import Key, Properties, digest
+from kgwork._graph.model import edited
+from kgwork._graph.values import Properties
 from kgwork._provenance.profile import Citation, Link
 from kgwork._repair import support_edits
 from kgwork._repair.draft import Draft
-from kgwork._repair.plan import Condition, Holds, Kind, Outside, Present, Repair, Unprotected, Unseen
+from kgwork._repair.plan import Kind, Repair, Unprotected
 from kgwork._repair.support_fates import Fates, Look
+from kgwork._repair.support_grounds import Grounds
 
 
 def plan_support(fates: Fates, look: Look) -> Draft:
@@ -46,6 +46,7 @@ class _Planner:
         self.untouchable = snapshot.unexamined | {(str(snapshot.roles[n]), n) for n in snapshot.protected}
         self.spared: set[Element] = set()  # by the second look, and so left alone
         self.deleted_by: dict[Element, int] = {}
+        self.grounds = Grounds(fates, self.draft, self.deleted_by)
         self.edits: dict[Element, Properties] = {}  # as the repairs so far leave it
         self.edited_by: dict[tuple[Element, str], int] = {}
 
@@ -73,8 +74,11 @@ class _Planner:
                 continue
             # A property that holds a single id loses its dead one to the new.
             replaced = [s for s in fates.sources(element) if isinstance(s.rule, Citation) and s.rule.single]
-            details = self._grounds(replaced)
-            details["conditions"] += [*map(self._still_there, gained), *self._still_citing(cited)]
+            details = self.grounds.of_dead(replaced)
+            details["conditions"] += [
+                *map(self.grounds.still_there, gained),
+                *self.grounds.still_citing(cited),
+            ]
             names = listing(self.snapshot.name(("fact", fact)) for fact in cited)
             reason = (
                 f"It has no source of its own, and gains the {counted(len(gained), 'source')} "
@@ -191,7 +195,7 @@ class _Planner:
         """Delete the first of these. The others are its facts."""
         kind = self._kind("delete", elements)
         reason = "It rests on a forgotten document alone." if kind == "forget" else reason
-        repair = self.draft.delete(kind, elements[0][1], reason, **self._grounds_to_delete(elements))
+        repair = self.draft.delete(kind, elements[0][1], reason, **self.grounds.to_delete(elements))
         self._note_deleted(elements, repair)
         return repair
 
@@ -206,7 +210,7 @@ class _Planner:
             [DeleteRelationship(self.draft.edge(fact))],
             subject=self.snapshot.name(element),
             facts=self.draft.facts_among([fact.id]),
-            **self._grounds_to_delete([element]),
+            **self.grounds.to_delete([element]),
         )
         self._note_deleted([element], repair)
 
@@ -233,7 +237,9 @@ class _Planner:
             reasons.append("names a forgotten file")
         if reasons:
             own = self.fates.sources(element)
-            details = self._grounds(dead) | {"references": len({s.value for s in dead if s in own and after})}
+            details = self.grounds.of_dead(dead) | {
+                "references": len({s.value for s in dead if s in own and after})
+            }
             self._edit(element, kind, f"This {role} {' and '.join(reasons)}.", after | unnamed, details)
 
     def _properties(self, element: Element) -> Properties:
@@ -264,59 +270,3 @@ class _Planner:
         repair = self.draft.add(kind, number, reason, changes, subject=self.snapshot.name(element), **details)
         self.edits[element] = edited(properties, after)
         self.edited_by |= {(element, name): repair.id for name in after}
-
-    def _still_there(self, source: Element) -> Condition:
-        role, node = source
-        if not is_outside(node):
-            return Present(node)
-        return self._outside(self._files(role)[0], [str(self.snapshot.keys[node])])
-
-    def _still_citing(self, facts: Iterable[int]) -> Iterable[Holds]:
-        for number in facts:
-            element, fact = ("fact", number), self.snapshot.fact[number]
-            sources = self.fates.sources(element)
-            pruned = support_edits.trimmed(
-                self.fates, element, fact.properties, filter(self.fates.is_dead, sources)
-            )
-            for name in {s.rule.property: 1 for s in sources if s.editable and isinstance(s.rule, Citation)}:
-                states = fact.properties[name], pruned.get(name, fact.properties[name])
-                yield Holds(self.draft.edge(fact), name, list(map(digest, states)))
-
-    def _grounds(self, dead: Iterable[Source]) -> dict[str, Any]:
-        """The conditions and the repairs on which it rests that these sources are dead."""
-        missing: dict[Citation, list[Key]] = defaultdict(list)
-        needs: set[int] = set()
-        for source in dead:
-            needs.update(self.deleted_by[each] for each in source.reaches() if each in self.deleted_by)
-            if source.state == "dead" and isinstance(source.rule, Citation):
-                missing[source.rule].append(source.value)
-        conditions: list[Condition] = []
-        for rule, keys in missing.items():
-            conditions += self.draft.missing(self._lookups(rule), keys)
-            conditions += [self._outside(file, map(str, keys)) for file in self._files(rule.to)]
-        return {"conditions": conditions, "needs": sorted(needs)}
-
-    def _grounds_to_delete(self, elements: list[Element]) -> dict[str, Any]:
-        """A new source can also show only in a chunk's text, or in a list outside the graph."""
-        grounds, seen = self._grounds(self.fates.grounds(elements)), self.fates.sightings
-        grounds["conditions"] += [Unseen(self.fates.names(e), seen[e].value) for e in elements if e in seen]
-        for rule in self.snapshot.profile.references if self.snapshot.outside else ():
-            keys = [row_key(self.snapshot, each, rule) for each in elements if each[0] == rule.on]
-            if keys and rule.full_list:
-                grounds["conditions"].append(self._outside(rule.full_list.file, keys, rule.full_list.field))
-        return grounds
-
-    def _lookups(self, rule: Citation) -> list[Lookup]:
-        if rule.to == "fact":
-            return [Lookup(None, rule.by, relationships=True)]
-        labels = self.snapshot.profile.nodes[rule.to].labels or (None,)
-        return [Lookup(label, rule.by) for label in (*labels, *rule.stand_ins)]
-
-    def _files(self, role: str) -> tuple[str, ...]:
-        specs = self.snapshot.profile.nodes.items() if self.snapshot.outside else ()
-        return tuple(file for name, spec in specs if name == role for file in spec.files)
-
-    def _outside(self, file: str, keys: Iterable[str], field: str | None = None) -> Outside:
-        assert self.snapshot.outside
-        listed = tuple(dict.fromkeys(keys))
-        return Outside(file, listed, field, self.snapshot.outside.digest(file, listed, field))
