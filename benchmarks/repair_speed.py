@@ -87,7 +87,9 @@ def main() -> None:
         os.chdir(scratch)  # away from any .env or kgwork.toml
         os.environ.update(server.environment(), NEO4J_DATABASE="neo4j")
         fill(server.uri, options.entities)
-        print("kgwork --no-report, with no index")
+        print("kgwork --no-report, with no index, on a server that has never run its queries")
+        cold = time_kgwork(server.uri, Path("cold"), report=False)
+        print("The same once the server has compiled them, as it has the loop's")
         bare = time_kgwork(server.uri, Path("bare"), report=False)
         print("kgwork with its notebooks and report")
         full = time_kgwork(server.uri, Path("full"), report=True)
@@ -95,6 +97,7 @@ def main() -> None:
         with server.driver() as driver, driver.session(database="neo4j") as session:
             loop = time_loop(session, options.sample)
         print(f"Loop: {loop:.0f} s. Audit plus apply: {bare:.1f} s, {loop / bare:.1f} times as fast.")
+        print(f"The first time: {cold:.1f} s, {loop / cold:.1f} times as fast.")
         print(f"With notebooks and report: {full:.1f} s, {loop / full:.1f} times as fast.\n")
         fill("graph.db", options.entities)
         time_kgwork("graph.db", Path("embedded"), report=False)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from kgwork._api import folder
 from kgwork._api.arguments import as_texts, require_flags, require_paths
-from kgwork._api.collector import collecting_rarely
+from kgwork._api.collector import not_collecting
 from kgwork._api.folder import StrPath
 from kgwork._api.run import Run
 from kgwork._api.settings import read_settings
@@ -24,7 +24,7 @@ from kgwork._repair.summary import summarize
 
 
 @plain_os_errors()
-@collecting_rarely()
+@not_collecting()
 def audit(
     graph: StrPath | None = None,
     *,

@@ -8,7 +8,7 @@ import pandas as pd
 
 from kgwork._api import folder
 from kgwork._api.arguments import as_numbers, as_texts, require_flags, require_paths
-from kgwork._api.collector import collecting_rarely
+from kgwork._api.collector import not_collecting
 from kgwork._api.folder import StrPath
 from kgwork._api.settings import read_settings
 from kgwork._errors import KgworkError
@@ -23,7 +23,7 @@ from kgwork._report.frames import outcomes_frame, repairs_frame
 
 
 @plain_os_errors()
-@collecting_rarely()
+@not_collecting()
 def approve(
     run: StrPath,
     *,
@@ -64,7 +64,7 @@ def approve(
 
 
 @plain_os_errors()
-@collecting_rarely()
+@not_collecting()
 def apply(
     run: StrPath, graph: StrPath | None = None, *, allow_mass_delete: bool = False, report: bool = True
 ) -> pd.DataFrame:
@@ -100,7 +100,7 @@ def apply(
 
 
 @plain_os_errors()
-@collecting_rarely()
+@not_collecting()
 def undo(run: StrPath, graph: StrPath | None = None, *, report: bool = True) -> pd.DataFrame:
     """Take back what a run applied. Calling it again retries whatever was skipped.
 

@@ -1,6 +1,8 @@
 """The command line's grammar, and its exit statuses."""
 
 import argparse
+import atexit
+import gc
 import logging
 import sys
 import warnings
@@ -97,6 +99,7 @@ def build_parser() -> argparse.ArgumentParser:
 def main(arguments: Sequence[str] | None = None) -> int:
     options = vars(build_parser().parse_args(arguments))
     function: Callable[..., int] = options.pop("function")
+    atexit.register(gc.freeze)  # spares the exit a last walk over every object
     logging.getLogger("neo4j").setLevel(logging.CRITICAL)  # its failures arrive as errors, in plain words
     try:
         with warnings.catch_warnings(), plain_os_errors():

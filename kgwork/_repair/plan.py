@@ -1,6 +1,6 @@
 """The plan: repairs, what must hold for each, and how to find the nodes that they name."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from typing import Literal, TypeAlias, get_args
 
 from msgspec import Struct, field
@@ -134,23 +134,25 @@ class Plan(Struct):
     repairs: list[Repair]  # in the order of application
 
 
-def edges_named(repair: Repair) -> Iterator[Edge]:
-    for part in (*repair.changes, *repair.conditions):
-        if isinstance(part, Holds):
-            if isinstance(part.element, Edge):
-                yield part.element
-        elif isinstance(part, RelationshipChange | Linked):
-            yield part.edge
+def edges_named(repair: Repair) -> list[Edge]:
+    edges = [change.edge for change in repair.changes if isinstance(change, RelationshipChange)]
+    for condition in repair.conditions:
+        if type(condition) is Linked:
+            edges.append(condition.edge)
+        elif type(condition) is Holds and isinstance(condition.element, Edge):
+            edges.append(condition.element)
+    return edges
 
 
 def nodes_named(repairs: Iterable[Repair]) -> set[int]:
-    named = set()
+    named: set[int] = set()
     for repair in repairs:
-        for part in (*repair.changes, *repair.conditions):
-            if isinstance(part, NodeChange | Present | Unprotected):
-                named.add(part.node)
-            elif isinstance(part, Holds) and isinstance(part.element, int):
-                named.add(part.element)
+        named.update([change.node for change in repair.changes if isinstance(change, NodeChange)])
+        for condition in repair.conditions:
+            if isinstance(condition, (Present, Unprotected)):
+                named.add(condition.node)
+            elif type(condition) is Holds and isinstance(condition.element, int):
+                named.add(condition.element)
         for edge in edges_named(repair):
             named.update((edge.start, edge.end))
     return named

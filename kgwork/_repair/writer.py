@@ -27,7 +27,7 @@ from kgwork._repair.journal import (
 )
 from kgwork._repair.plan import Naming, Repair
 
-BATCH_SIZE = 5_000
+BATCH_SIZE = 10_000
 _KILOBYTES_PER_CHANGE = 2
 _TRIES = 3
 # With fewer batches, scanning for the keys of each costs less than building an index.
