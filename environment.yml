@@ -19,4 +19,5 @@ dependencies:
   - pyahocorasick>=2.1
   - pyarrow>=17
   - python-dotenv>=1.0
+  - requests>=2.32
   - tqdm>=4.66

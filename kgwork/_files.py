@@ -11,9 +11,11 @@ from typing import Any, BinaryIO, TypeVar
 
 import msgspec
 
-from kgwork._errors import KgworkError
+from kgwork._errors import KgworkError, Stopped
 
 T = TypeVar("T")
+
+_RESTORE = "Correct it, or restore it"
 
 
 class _Versioned(msgspec.Struct):
@@ -72,16 +74,16 @@ def read_text(path: Path) -> str:
         raise KgworkError(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
 
 
-def read_json(path: Path, shape: type[T], version: int) -> T:
-    return decode_json(read_text(path), path, shape, version)
+def read_json(path: Path, shape: type[T], version: int, way_out: str = _RESTORE) -> T:
+    return decode_json(read_text(path), path, shape, version, way_out)
 
 
-def decode_json(content: bytes | str, path: Path, shape: type[T], version: int) -> T:
+def decode_json(content: bytes | str, path: Path, shape: type[T], version: int, way_out: str = _RESTORE) -> T:
     try:
         require_version(msgspec.json.decode(content, type=_Versioned).version, version, path)
         return msgspec.json.decode(content, type=shape)
     except (msgspec.DecodeError, RecursionError) as error:
-        raise KgworkError(f"{path} cannot be read: {error}. Correct it, or restore it.") from error
+        raise KgworkError(f"{path} cannot be read: {error}. {way_out}.") from error
 
 
 def read_toml(path: Path, shape: type[T]) -> T:
@@ -98,6 +100,14 @@ def plain_os_errors() -> Iterator[None]:
     try:
         yield
     except OSError as error:
+        raise KgworkError(in_words(error)) from error
+
+
+def in_words(error: BaseException) -> str:
+    if isinstance(error, OSError):
         where = f"{error.filename}: " if error.filename else ""
         way_out = "Check the path, its permissions and the free space, then retry."
-        raise KgworkError(f"{where}{error.strerror or error}. {way_out}") from error
+        return f"{where}{error.strerror or error}. {way_out}"
+    if isinstance(error, KeyboardInterrupt | Stopped):
+        return "It was interrupted."
+    return str(error) if isinstance(error, KgworkError) else f"{type(error).__name__}: {error}"

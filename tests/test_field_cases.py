@@ -169,12 +169,12 @@ def test_an_element_id_now_belongs_to_another_node(graph):
 
 def test_many_orphans_and_a_hub_go_in_bounded_batches_that_survive_an_interruption(graph, monkeypatch):
     settings("batch_size = 50")
-    names = [f"orphan {n}" for n in range(300)]
+    names, tags = [f"orphan {n}" for n in range(300)], [f"tag {n}" for n in range(120)]
     add(graph, *frameworks.graph_builder())
     add(
         graph,
-        [node("__Entity__:Thing", name) for name in ("hub", *names)],
-        [("hub", "HAS", n) for n in names[:120]],
+        [*(node("__Entity__:Thing", name) for name in ("hub", *names)), *(node("Tag", tag) for tag in tags)],
+        [("hub", "HAS", tag) for tag in tags],
     )
     original, run = content(graph), approved(graph)
     fail_at(monkeypatch, Batch, 4)

@@ -176,13 +176,14 @@ def test_repeating_changes_nothing_and_an_undone_run_stays_undone(graph):
     refused(run, graph, "was undone")
 
 
-def test_undo_needs_only_the_journal(graph):
+def test_undo_needs_only_the_journal(graph, caplog):
     original = content(graph)
     run = approved(graph)
     apply(run, graph)
-    (run.path / "plan.json").unlink()
-    with pytest.warns(UserWarning, match="report was not updated"):
-        kgwork.undo(run, graph)
+    for file in run.path.glob("*.json"):
+        file.unlink()
+    kgwork.undo(run, graph)
+    assert "report was not updated" in caplog.text
     assert content(graph) == original
 
 

@@ -3,7 +3,9 @@
 import os
 from collections.abc import Iterable
 from numbers import Integral
+from pathlib import Path
 
+from kgwork._api.settings import LONGEST_WAIT
 from kgwork._errors import KgworkError
 
 
@@ -31,6 +33,19 @@ def as_numbers(name: str, value: int | Iterable[int]) -> set[int]:
     if not all(isinstance(each, Integral) and not isinstance(each, bool) for each in values):
         raise KgworkError(f"{name} must be whole numbers, not {value!r}.")
     return set(map(int, values))
+
+
+def as_seconds(name: str, value: object) -> float:
+    if isinstance(value, bool) or not isinstance(value, int | float) or not 0 <= value <= LONGEST_WAIT:
+        raise KgworkError(f"{name} must be a number of seconds, up to a year, not {value!r}.")
+    return value
+
+
+def run_folder(run: str | os.PathLike[str]) -> Path:
+    require_paths(run=run)
+    if not run:
+        raise KgworkError("No run was named. Give the folder that the audit wrote.")
+    return Path(run)
 
 
 def _not_text(name: str, value: object) -> KgworkError:

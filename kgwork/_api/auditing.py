@@ -1,26 +1,27 @@
 """audit: read a graph and propose repairs."""
 
-from collections.abc import Iterable
-from functools import partial
+import contextlib
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from kgwork._api import folder
+from kgwork._api import folder, history, pages
 from kgwork._api.arguments import as_texts, require_flags, require_paths
 from kgwork._api.collector import not_collecting
 from kgwork._api.folder import StrPath
+from kgwork._api.purging import purge_expired
+from kgwork._api.reading import Scope, read_graph, second_look
 from kgwork._api.run import Run
-from kgwork._api.settings import read_settings
-from kgwork._audit.scan import take_snapshot
-from kgwork._audit.second_look import sightings, texts_of
-from kgwork._errors import KgworkError
-from kgwork._files import plain_os_errors, read_text, write_readable_json
-from kgwork._formats.folder_swap import require_finished
-from kgwork._formats.load import require_no_import
-from kgwork._graph.connect import open_store
-from kgwork._provenance.catalog import choose_profile
+from kgwork._api.settings import Settings, read_settings
+from kgwork._audit.own_checks import findings_of, load_checks, run_checks
+from kgwork._errors import KgworkError, Stopped
+from kgwork._files import in_words, plain_os_errors, read_text, write_readable_json
+from kgwork._graph.connect import locate, open_store, written_as
+from kgwork._repair.plan import Plan
 from kgwork._repair.planning import assess
+from kgwork._repair.rejections import rejected_in
 from kgwork._repair.sealing import seal
 from kgwork._repair.summary import summarize
+from kgwork._report.run_files import Findings
 
 
 @plain_os_errors()
@@ -47,29 +48,82 @@ def audit(
         graph=graph, profile=profile, sources=sources, tenant=tenant, run=run, forget_from=forget_from
     )
     require_flags(report=report)
-    forget = [*as_texts("forget", forget), *(_names_in(Path(forget_from)) if forget_from else [])]
-    settings = read_settings()
-    with open_store(graph) as store:
-        require_no_import(store)
-        chosen, reason = choose_profile(store, profile or settings.profile)
-        snapshot = take_snapshot(
-            store, chosen, settings.protect, sources=Path(sources) if sources else None, tenant=tenant
-        )
-        if snapshot.outside:
-            require_finished(snapshot.outside.folder)
-        assessment = assess(snapshot, forget, partial(sightings, store, snapshot.outside, texts_of(chosen)))
-        plan = seal(assessment.draft, store)
-
+    forget, location = as_texts("forget", forget), locate(graph)
     path = folder.new_folder(run)
-    with folder.locked(path):
+    with failure_recorded(path, location, report=report), folder.locked(path):
         folder.require_unused(path)
-        digest = folder.write_plan(path, plan)
-        folder.write_findings(path, assessment.findings)
-        summary = summarize(assessment, plan, digest, profile_reason=reason, forget=forget)
-        write_readable_json(path / folder.SUMMARY, summary)  # last: it marks the audit as finished
+        settings = read_settings()
+        _begin(path, location, report=report)
+        forget += _names_in(Path(forget_from)) if forget_from else []
+        plan = _examine(path, location, Scope(profile, sources, tenant), forget, settings)
+        if report:
+            pages.write_report(path, plan)
+    if settings.retention_days:
+        purge_expired(settings.retention_days)
     if report:
-        folder.write_report(path, plan)
+        with pages.not_fatal("The index of runs was not updated."):
+            pages.write_index()
     return Run(path)
+
+
+@contextlib.contextmanager
+def failure_recorded(path: Path, graph: str, *, report: bool) -> Iterator[None]:
+    """A scheduled audit has nobody to read its error, so the run keeps it."""
+    try:
+        yield
+    except BaseException as error:
+        stage = "stopped" if isinstance(error, Stopped | KeyboardInterrupt) else "failed"
+        with contextlib.suppress(KgworkError, OSError), folder.locked(path, wait=0):
+            folder.require_unused(path)
+            folder.update_state(path, stage=stage, graph=written_as(graph), error=in_words(error))
+            if report:
+                pages.write_report(path)
+            history.register(path)
+            if report:
+                pages.write_index()
+        raise
+
+
+def _begin(path: Path, graph: str, *, report: bool) -> None:
+    (path / folder.STATE).unlink(missing_ok=True)  # of an audit that failed here
+    (path / folder.REPORT).unlink(missing_ok=True)
+    folder.update_state(path, stage="auditing", graph=written_as(graph))
+    with pages.not_fatal("This run will not be listed with the others."):
+        history.register(path)
+    if report:
+        pages.write_report(path)  # what stays if the process is killed
+
+
+def _examine(path: Path, graph: str, scope: Scope, forget: list[str], settings: Settings) -> Plan:
+    checks = load_checks(settings.checks)
+    with open_store(graph) as store:
+        snapshot, reason = read_graph(store, scope, settings)
+        assessment = assess(snapshot, forget, second_look(store, snapshot))
+        plan = seal(assessment.draft, store)
+        own = run_checks(checks, snapshot, store)
+    findings = Findings([*assessment.findings, *findings_of(own)])
+
+    decisions = Path(settings.decisions).resolve()
+    rejected = len(rejected_in(plan, decisions))
+    summary = summarize(
+        assessment,
+        plan,
+        folder.write_plan(path, plan),
+        profile_reason=reason,
+        forget=forget,
+        own=own,
+        thresholds=settings.thresholds,
+        rejected=rejected,
+        decisions=str(decisions),
+    )
+    with pages.not_fatal("This audit was not compared with the one before."):
+        history.compare_with_last(summary, findings, folder.read_state(path).started)
+    folder.write_findings(path, findings)
+    write_readable_json(path / folder.SUMMARY, summary)  # it marks the audit as finished
+    undecided = len(plan.repairs) - rejected
+    stage = "waiting" if undecided else "reviewed" if rejected else "nothing to repair"
+    folder.update_state(path, stage=stage, undecided=undecided)
+    return plan
 
 
 def _names_in(path: Path) -> list[str]:

@@ -5,23 +5,23 @@ import hashlib
 import itertools
 import os
 from collections.abc import Iterator
-from datetime import datetime
+from datetime import UTC, datetime
 from pathlib import Path
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import filelock
 import msgspec
 
 from kgwork._api.settings import read_settings
-from kgwork._audit.findings import Finding
 from kgwork._errors import KgworkError
-from kgwork._files import decode_json, read_json, replacing, write_readable_json, write_whole
+from kgwork._files import decode_json, now, read_json, write_readable_json, write_whole
 from kgwork._repair.approval import APPROVAL_VERSION, Approval
 from kgwork._repair.changed import changed_keys
 from kgwork._repair.journal import Entry, Journal
 from kgwork._repair.plan import PLAN_VERSION, Plan
+from kgwork._repair.state import CUT_OFF, STATE_VERSION, State
 from kgwork._repair.summary import SUMMARY_VERSION, Summary
-from kgwork._report.page import render_report
+from kgwork._report.run_files import FINDINGS_VERSION, Findings
 
 StrPath: TypeAlias = str | os.PathLike[str]
 
@@ -33,15 +33,16 @@ JOURNAL = "journal.jsonl"
 RESULT = "result.json"
 CHANGED = "changed.json"
 REPORT = "report.html"
-FILES = (SUMMARY, PLAN, FINDINGS, APPROVAL, JOURNAL, RESULT, CHANGED, REPORT)
+STATE = "state.json"
+FINDINGS_CSV = "findings.csv"
+FILES = (SUMMARY, STATE, PLAN, FINDINGS, FINDINGS_CSV, APPROVAL, JOURNAL, RESULT, CHANGED, REPORT)
 
 _LOCK_WAIT_SECONDS = 60
-_LIST_VERSION = 1
+_RESULT_VERSION = 1
 
 
-class _Findings(msgspec.Struct):
-    version: int
-    findings: list[Finding]
+class BusyError(KgworkError):
+    pass
 
 
 class _Result(msgspec.Struct):
@@ -55,6 +56,9 @@ def new_folder(run: StrPath | None, suffix: str = "") -> Path:
         folder = Path(run)
         require_unused(folder)
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        if not any(folder.iterdir()):  # one that holds other things is the user's; its new files are private
+            with contextlib.suppress(PermissionError):
+                folder.chmod(0o700)
         return folder
     stem = Path(read_settings().reports, f"{datetime.now():%Y-%m-%d_%H%M%S}{suffix}")
     for attempt in itertools.count(1):
@@ -71,14 +75,41 @@ def require_unused(folder: Path) -> None:
 
 
 @contextlib.contextmanager
-def locked(folder: Path) -> Iterator[None]:
+def locked(folder: Path, wait: float = _LOCK_WAIT_SECONDS) -> Iterator[None]:
     """One process at a time. The system frees the lock if that process dies."""
     try:
-        lock = filelock.FileLock(folder / ".lock").acquire(timeout=_LOCK_WAIT_SECONDS)
+        lock = filelock.FileLock(folder / ".lock", mode=0o600).acquire(timeout=wait)
     except filelock.Timeout as error:
-        raise KgworkError(f"Another kgwork is working on {folder}. Wait for it to finish.") from error
+        raise BusyError(f"Another kgwork is working on {folder}. Wait for it to finish.") from error
     with lock:
         yield
+
+
+def read_state(folder: Path) -> State:
+    """As it was last written."""
+    if (folder / STATE).exists():
+        return read_json(folder / STATE, State, STATE_VERSION)
+    return State(stage="waiting", started=datetime.now(UTC).isoformat(timespec="microseconds"), changed=now())
+
+
+def present_state(folder: Path) -> State:
+    """Work that is recorded as under way, with nobody holding the lock, was cut off."""
+    state = read_state(folder)
+    if state.stage in CUT_OFF:
+        with contextlib.suppress(BusyError), locked(folder, wait=0):
+            state = read_state(folder)
+            if state.stage in CUT_OFF:
+                state.stage, state.error = CUT_OFF[state.stage], "Its process was killed."
+    return state
+
+
+def update_state(folder: Path, **changes: Any) -> None:
+    write_readable_json(folder / STATE, msgspec.structs.replace(read_state(folder), changed=now(), **changes))
+
+
+def require_unpurged(folder: Path) -> None:
+    if read_state(folder).stage == "purged":
+        raise KgworkError(f"{folder} was purged, and holds no repairs any more. Start a new audit.")
 
 
 def read_summary(folder: Path) -> Summary:
@@ -95,28 +126,41 @@ def write_plan(folder: Path, plan: Plan) -> str:
 
 
 def read_plan(folder: Path, digest: str) -> Plan:
+    require_unpurged(folder)
     content = (folder / PLAN).read_bytes()
     if hashlib.sha256(content).hexdigest() != digest:
         raise KgworkError(f"{folder / PLAN} was edited after the audit. Restore it, or start a new audit.")
     return decode_json(content, folder / PLAN, Plan, PLAN_VERSION)
 
 
-def write_findings(folder: Path, findings: list[Finding]) -> None:
-    write_whole(folder / FINDINGS, msgspec.json.encode(_Findings(_LIST_VERSION, findings)))
+def write_findings(folder: Path, findings: Findings) -> None:
+    write_whole(folder / FINDINGS, msgspec.json.encode(findings))
 
 
-def read_findings(folder: Path) -> list[Finding]:
-    return read_json(folder / FINDINGS, _Findings, _LIST_VERSION).findings
+def read_findings(folder: Path) -> Findings:
+    require_unpurged(folder)
+    return read_json(folder / FINDINGS, Findings, FINDINGS_VERSION)
+
+
+def decisions_file(summary: Summary) -> Path:
+    """The one that the audit read, unless the run has been moved away from it."""
+    audited_with = Path(summary.decisions)
+    return audited_with if audited_with.parent.is_dir() else Path(read_settings().decisions)
 
 
 def read_approval(path: Path, digest: str) -> Approval:
-    approval = read_json(path, Approval, APPROVAL_VERSION)
+    approval = read_json(path, Approval, APPROVAL_VERSION, "Download it from the report again")
     if approval.plan != digest:
         raise KgworkError(f"{path} approves another plan. Review this run's report, and approve it.")
     return approval
 
 
+def standing_approval(folder: Path) -> Approval | None:
+    return read_json(folder / APPROVAL, Approval, APPROVAL_VERSION) if (folder / APPROVAL).exists() else None
+
+
 def require_approval(folder: Path, digest: str) -> Approval:
+    require_unpurged(folder)
     if not (folder / APPROVAL).exists():
         raise KgworkError(f"{folder} has no approval. Read its report, then run `kgwork approve`.")
     return read_approval(folder / APPROVAL, digest)
@@ -128,28 +172,12 @@ def write_approval(folder: Path, approval: Approval) -> None:
 
 def write_result(folder: Path, entries: list[Entry]) -> None:
     """A notebook cannot hand anything back to its caller, so the outcome goes through a file."""
-    write_whole(folder / RESULT, msgspec.json.encode(_Result(_LIST_VERSION, entries)))
+    write_whole(folder / RESULT, msgspec.json.encode(_Result(_RESULT_VERSION, entries)))
 
 
 def read_result(folder: Path) -> list[Entry]:
-    return read_json(folder / RESULT, _Result, _LIST_VERSION).entries
+    return read_json(folder / RESULT, _Result, _RESULT_VERSION).entries
 
 
 def write_changed(folder: Path, journal: Journal) -> None:
     write_whole(folder / CHANGED, msgspec.json.encode(changed_keys(journal)))
-
-
-def write_report(folder: Path, plan: Plan | None = None, journal: Journal | None = None) -> Path:
-    """A caller that already holds the plan or the journal spares them a second reading."""
-    summary = read_summary(folder)
-    parts = render_report(
-        folder,
-        summary,
-        plan or read_plan(folder, summary.plan),
-        read_findings(folder),
-        read_approval(folder / APPROVAL, summary.plan) if (folder / APPROVAL).exists() else None,
-        journal or Journal(folder / JOURNAL),
-    )
-    with replacing(folder / REPORT) as file:
-        file.writelines(part.encode() for part in parts)
-    return folder / REPORT

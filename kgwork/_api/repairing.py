@@ -1,66 +1,31 @@
-"""approve, apply and undo."""
+"""apply and undo."""
 
-import warnings
-from collections.abc import Iterable
+import contextlib
+from collections.abc import Iterator
 from pathlib import Path
 
 import pandas as pd
 
-from kgwork._api import folder
-from kgwork._api.arguments import as_numbers, as_texts, require_flags, require_paths
+from kgwork._api import folder, pages
+from kgwork._api.approving import reject_undone
+from kgwork._api.arguments import require_flags, require_paths, run_folder
 from kgwork._api.collector import not_collecting
 from kgwork._api.folder import StrPath
+from kgwork._api.notify import notify
 from kgwork._api.settings import read_settings
-from kgwork._errors import KgworkError
-from kgwork._files import now, plain_os_errors
-from kgwork._graph.connect import open_store
+from kgwork._audit.health import check_health, read_evidence
+from kgwork._audit.scan import take_snapshot
+from kgwork._errors import Stopped
+from kgwork._files import in_words, plain_os_errors
+from kgwork._graph.connect import locate, open_store, written_as
 from kgwork._repair.apply import apply_plan
-from kgwork._repair.approval import APPROVAL_VERSION, Approval, require_valid
-from kgwork._repair.journal import Journal
-from kgwork._repair.plan import KINDS, Plan
+from kgwork._repair.approval import require_valid
+from kgwork._repair.journal import Action, Journal
+from kgwork._repair.plan import Plan
+from kgwork._repair.state import stage_of
+from kgwork._repair.summary import Measured, measure
 from kgwork._repair.undo import undo_journal
-from kgwork._report.frames import outcomes_frame, repairs_frame
-
-
-@plain_os_errors()
-@not_collecting()
-def approve(
-    run: StrPath,
-    *,
-    reviewer: str,
-    all: bool = False,
-    kinds: str | Iterable[str] | None = None,
-    repairs: int | Iterable[int] | None = None,
-    file: StrPath | None = None,
-) -> pd.DataFrame:
-    """Approve `all` repairs, some `kinds`, some `repairs` by number, or those in an approval `file`.
-
-    It replaces any earlier approval of the run, and returns the approved rows of `Run.repairs()`.
-    """
-    require_flags(all=all)
-    if all + sum(choice is not None for choice in (kinds, repairs, file)) != 1:
-        raise KgworkError("Say what to approve, in one way: all, kinds, repairs or file.")
-    if not isinstance(reviewer, str) or not reviewer.strip():
-        raise KgworkError("An approval needs the reviewer's name.")
-    if not reviewer.strip().isprintable():
-        raise KgworkError(f"The reviewer's name {reviewer!r} is not one line of text. Type it again.")
-    path = _run_folder(run)
-    digest = folder.read_summary(path).plan
-    plan = folder.read_plan(path, digest)
-    if file is not None:
-        chosen = set(folder.read_approval(Path(file), digest).approved)
-    elif repairs is not None:
-        chosen = as_numbers("repairs", repairs)
-    else:
-        chosen = _of_kinds(plan, KINDS if all else as_texts("kinds", kinds))
-    require_valid(chosen, plan)
-    approved = [repair.id for repair in plan.repairs if repair.id in chosen]
-    approval = Approval(
-        version=APPROVAL_VERSION, plan=digest, reviewer=reviewer.strip(), at=now(), approved=approved
-    )
-    folder.write_approval(path, approval)
-    frame = repairs_frame(plan)
-    return frame[frame["repair"].isin(approved)].reset_index(drop=True)
+from kgwork._report.frames import outcomes_frame
 
 
 @plain_os_errors()
@@ -75,68 +40,109 @@ def apply(
     """
     require_paths(graph=graph)
     require_flags(allow_mass_delete=allow_mass_delete, report=report)
-    path = _run_folder(run)
-    digest = folder.read_summary(path).plan
-    plan = folder.read_plan(path, digest)
-    approved = set(folder.require_approval(path, digest).approved)
-    require_valid(approved, plan)
-    settings = read_settings()
-    with folder.locked(path), open_store(graph) as store:
-        journal = Journal(path / folder.JOURNAL)
-        entries = apply_plan(
-            store,
-            plan,
-            approved,
-            journal,
-            protect=settings.protect,
-            batch_size=settings.batch_size,
-            allow_mass_delete=allow_mass_delete,
-        )
-        folder.write_result(path, entries)
-        folder.write_changed(path, journal)
-        if report:
-            _update_report(path, plan, journal)
+    path = run_folder(run)
+    digest, location, settings = folder.read_summary(path).plan, graph_of(path, graph), read_settings()
+    with folder.locked(path):
+        plan = folder.read_plan(path, digest)
+        approval = folder.require_approval(path, digest)
+        require_valid(approval.approved, plan)
+        with changing(path, location, "apply", plan, report=report) as journal, open_store(location) as store:
+            entries = apply_plan(
+                store,
+                plan,
+                approval,
+                journal,
+                protect=settings.protect,
+                batch_size=settings.batch_size,
+                allow_mass_delete=allow_mass_delete,
+            )
+            folder.write_result(path, entries)
     return outcomes_frame("apply", entries)
 
 
 @plain_os_errors()
 @not_collecting()
-def undo(run: StrPath, graph: StrPath | None = None, *, report: bool = True) -> pd.DataFrame:
+def undo(
+    run: StrPath, graph: StrPath | None = None, *, reject: bool = False, report: bool = True
+) -> pd.DataFrame:
     """Take back what a run applied. Calling it again retries whatever was skipped.
 
+    With `reject`, and for a run of `maintain`, its repairs are remembered as rejected.
     Returns rows as `apply` does. The outcome is "undone" or "skipped".
     """
     require_paths(graph=graph)
-    require_flags(report=report)
-    path = _run_folder(run)
+    require_flags(reject=reject, report=report)
+    path = run_folder(run)
     if not (path / folder.JOURNAL).exists():  # the journal alone is enough to undo
         folder.read_summary(path)
-    with folder.locked(path), open_store(graph) as store:
-        journal = Journal(path / folder.JOURNAL)
-        entries = undo_journal(store, journal)
-        folder.write_changed(path, journal)
-        if report:
-            _update_report(path, None, journal)
+    location = graph_of(path, graph)
+    with folder.locked(path):
+        folder.require_unpurged(path)
+        with changing(path, location, "undo", None, report=report) as journal, open_store(location) as store:
+            # Before the undo, or a `maintain` that is running could make the repairs again.
+            entries = undo_journal(store, journal, lambda: _reject_applied(path, journal, asked=reject))
     return outcomes_frame("undo", entries)
 
 
-def _run_folder(run: StrPath) -> Path:
-    require_paths(run=run)
-    if not run:
-        raise KgworkError("No run was named. Give the folder that the audit wrote.")
-    return Path(run)
+def graph_of(path: Path, graph: StrPath | None) -> str:
+    """With no graph named, the run's own file. Never its server: a run must not decide where a login goes."""
+    audited = folder.read_state(path).graph
+    return locate(graph or (None if "://" in audited else audited))
 
 
-def _of_kinds(plan: Plan, kinds: Iterable[str]) -> set[int]:
-    wanted = set(kinds)
-    if unknown := wanted - set(KINDS):
-        raise KgworkError(f"{min(unknown)} is no kind of repair. The kinds are {', '.join(KINDS)}.")
-    return {repair.id for repair in plan.repairs if repair.kind in wanted}
-
-
-def _update_report(path: Path, plan: Plan | None, journal: Journal) -> None:
-    """The graph has changed by now, so a failure here must not read as if it had not."""
+@contextlib.contextmanager
+def changing(path: Path, graph: str, action: Action, plan: Plan | None, *, report: bool) -> Iterator[Journal]:
+    """Around a change of the graph, by the holder of the run's lock: the books are kept however it ends."""
+    journal = Journal(path / folder.JOURNAL)
+    before, state = set(journal.effects.applied), folder.read_state(path)
+    resumed = journal.header is not None and not journal.closed
+    with pages.not_fatal("The run's state was not updated."):
+        folder.update_state(path, stage="applying" if action == "apply" else "undoing", error=None)
+    if report:
+        pages.announce_work(
+            path, f"An {action} began after this page was written. It is running, or was cut off."
+        )
+    error = None
     try:
-        folder.write_report(path, plan, journal)
-    except (KgworkError, OSError) as error:
-        warnings.warn(f"The report was not updated. {error}", stacklevel=1)
+        yield journal
+    except BaseException as raised:
+        error = None if isinstance(raised, Stopped) else f"The latest {action} failed. {in_words(raised)}"
+        raise
+    finally:
+        made = len(before ^ journal.effects.applied)
+        changed = bool(made or journal.unsettled or (resumed and journal.closed))
+        after = None if changed and action == "apply" else state.after
+        with pages.not_fatal("The run's state was not updated."):
+            approval = folder.standing_approval(path)
+            stage = stage_of(journal, approval) if approval or journal.header else state.stage
+            folder.update_state(
+                path, stage=stage, error=error, applied=len(journal.effects.applied), after=after
+            )
+        with pages.not_fatal(f"{folder.CHANGED} was not updated."):
+            folder.write_changed(path, journal)
+        if changed:
+            notify(action, written_as(graph), run=str(path.resolve()), repairs=made)
+        if report and plan and journal.effects.applied and not (error or after or journal.undoing):
+            with (
+                contextlib.suppress(Stopped),
+                pages.not_fatal("The health after the repairs was not measured."),
+            ):
+                folder.update_state(path, after=_measure_again(graph, plan))
+        if report:
+            pages.update_pages(path, plan, journal)
+
+
+def _reject_applied(path: Path, journal: Journal, *, asked: bool) -> None:
+    applied = [number for number, entry in journal.latest["apply"].items() if not entry.skipped]
+    if asked:
+        reject_undone(path, applied, "Undone and rejected.")
+    elif folder.read_state(path).unattended:
+        with pages.not_fatal("No rejection was recorded, so `maintain` may make these repairs again."):
+            reject_undone(path, applied, "Undone after an unattended run.")
+
+
+def _measure_again(graph: str, plan: Plan) -> Measured:
+    with open_store(graph) as store:
+        sources = Path(plan.sources) if plan.sources else None
+        snapshot = take_snapshot(store, plan.profile, plan.protect, sources=sources, tenant=plan.tenant)
+    return measure(snapshot, check_health(read_evidence(snapshot)).findings)

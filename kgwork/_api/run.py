@@ -5,14 +5,15 @@ from pathlib import Path
 from typing import Any
 
 import msgspec
+import networkx as nx
 import pandas as pd
 
-from kgwork._api import folder
+from kgwork._api import folder, history, pages
 from kgwork._api.folder import StrPath
-from kgwork._api.settings import read_settings
 from kgwork._errors import KgworkError
 from kgwork._files import plain_os_errors
 from kgwork._repair.plan import Plan
+from kgwork._repair.rejections import rejected_in
 from kgwork._report import frames
 from kgwork._report.page import render_card
 
@@ -22,7 +23,7 @@ class Run:
 
     @plain_os_errors()
     def __init__(self, path: StrPath | None = None) -> None:
-        """Open the run in `path`, or else the newest one in the reports folder."""
+        """Open the run in `path`, or else the newest one."""
         self.path = Path(path) if path else _newest()
         self._summary = folder.read_summary(self.path)
 
@@ -32,9 +33,16 @@ class Run:
         summary: dict[str, Any] = msgspec.to_builtins(self._summary)
         return summary
 
+    @property
+    @plain_os_errors()
+    def state(self) -> str:
+        """How far the run has come, such as "waiting", "applied" or "undone"."""
+        return folder.present_state(self.path).stage
+
+    @plain_os_errors()
     def repairs(self) -> pd.DataFrame:
-        """A row for each proposed repair: repair, kind, subject, reason, notes, needs, unconfirmed."""
-        return frames.repairs_frame(self._plan)
+        """The columns are repair, kind, subject, reason, notes, needs, unconfirmed, rejected, comment."""
+        return frames.repairs_frame(self._plan, rejected_in(self._plan, folder.decisions_file(self._summary)))
 
     def changes(self) -> pd.DataFrame:
         """A row for each change that they make: repair, action, element, name, property, before, after."""
@@ -42,8 +50,23 @@ class Run:
 
     @plain_os_errors()
     def findings(self) -> pd.DataFrame:
-        """A row for each finding: check, subject, detail."""
-        return frames.findings_frame(folder.read_findings(self.path))
+        """A row for each finding: check, subject, detail, and whether it is new since the audit before."""
+        found = folder.read_findings(self.path)
+        return frames.findings_frame(found.findings, found.new)
+
+    @plain_os_errors()
+    def fixed(self) -> pd.DataFrame:
+        """A row for each finding of the audit before that is gone: check, subject, detail."""
+        return frames.findings_frame(folder.read_findings(self.path).fixed).drop(columns="new")
+
+    @plain_os_errors()
+    def export_findings(self, path: StrPath) -> None:
+        """Write the findings as CSV, in which no name can be taken for a formula."""
+        frames.write_csv(self.findings(), Path(path))
+
+    def to_networkx(self) -> "nx.MultiDiGraph[int]":
+        """The nodes and relationships that the repairs touch, each with its `action` and its `repair`."""
+        return frames.plan_network(self._plan)
 
     def checks(self) -> pd.DataFrame:
         """A row for each health check: check, looks_for, examined, found."""
@@ -52,7 +75,8 @@ class Run:
     @plain_os_errors()
     def write_report(self) -> Path:
         """Write report.html for the run as it now stands, and return its path."""
-        return folder.write_report(self.path, self._plan)
+        with folder.locked(self.path):
+            return pages.write_report(self.path)
 
     @cached_property
     @plain_os_errors()
@@ -70,8 +94,8 @@ class Run:
 
 
 def _newest() -> Path:
-    reports = Path(read_settings().reports)
-    summaries = list(reports.glob(f"*/{folder.SUMMARY}"))
-    if not summaries:
+    reports = history.reports_folder()
+    finished = [run.path for run in history.list_runs() if run.summary]
+    if not finished:
         raise KgworkError(f"There is no run in {reports}. Audit a graph first, or name a run's folder.")
-    return max(summaries, key=lambda path: path.stat().st_mtime_ns).parent
+    return finished[0]

@@ -1,20 +1,59 @@
 """kgwork.toml, in the current folder."""
 
+import difflib
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal, TypeAlias
 
 from msgspec import Meta, Struct
 
+from kgwork._audit.findings import CHECKS
 from kgwork._files import read_toml
-from kgwork._provenance.profile import Selector
+from kgwork._provenance.profile import Name, Selector
+from kgwork._repair.thresholds import Threshold, allowed
 from kgwork._repair.writer import BATCH_SIZE
+
+LONGEST_WAIT = 366 * 24 * 3600
+Seconds: TypeAlias = Annotated[float, Meta(ge=0, le=LONGEST_WAIT)]
+_TOTALS = ("repairs", "untraced")  # thresholds that belong to no one check
+
+
+class Policy(Struct, forbid_unknown_fields=True, frozen=True):
+    """What `maintain` may do, and when."""
+
+    kinds: tuple[Literal["normalize", "link", "prune", "delete"], ...] = (
+        "normalize",
+        "link",
+        "prune",
+        "delete",
+    )
+    interval: Annotated[float, Meta(gt=0, le=LONGEST_WAIT)] = 3600
+    grace: Seconds = 600
+    pause: Seconds = 0
 
 
 class Settings(Struct, forbid_unknown_fields=True):
     profile: str | None = None
     reports: str = "reports"
+    decisions: Name = "kgwork-decisions.jsonl"
+    retention_days: Annotated[float, Meta(gt=0, le=36_600)] | None = None
     batch_size: Annotated[int, Meta(ge=1, le=100_000)] = BATCH_SIZE
     protect: tuple[Selector, ...] = ()
+    thresholds: dict[str, Threshold] = {}
+    checks: dict[Name, str] = {}
+    maintain: Policy = Policy()
+
+    def __post_init__(self) -> None:
+        if taken := sorted(self.checks.keys() & {*CHECKS, *_TOTALS}):
+            raise ValueError(f"`checks.{taken[0]}` has the name of a built-in check")
+        known = [*(name for name, check in CHECKS.items() if check.among), *self.checks, *_TOTALS]
+        for name, threshold in self.thresholds.items():
+            if name not in known:
+                nearest = difflib.get_close_matches(name.lower(), known, n=1, cutoff=0)[0]
+                raise ValueError(f"`thresholds.{name}` names no check (the nearest is `{nearest}`)")
+            try:
+                allowed(threshold, 0)
+            except ValueError as error:
+                raise ValueError(f"`thresholds.{name}`: {error}") from error
 
 
 def read_settings() -> Settings:

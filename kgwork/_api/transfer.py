@@ -7,12 +7,13 @@ from typing import Literal, get_args
 
 from kgwork._api import folder
 from kgwork._api.folder import StrPath
+from kgwork._api.notify import notify
 from kgwork._errors import KgworkError
 from kgwork._files import plain_os_errors
 from kgwork._formats.apoc import read_apoc, write_apoc
 from kgwork._formats.folders import STORE_FILES, read_folder, write_folder
 from kgwork._formats.load import load, require_no_import
-from kgwork._graph.connect import locate, open_store
+from kgwork._graph.connect import locate, open_store, written_as
 from kgwork._graph.model import Subgraph
 from kgwork._graph.store import Store
 from kgwork._progress import progress
@@ -35,6 +36,7 @@ def import_graph(path: StrPath, graph: StrPath | None = None) -> dict[str, int]:
         raise KgworkError(f"{source} holds no nodes. Check that the export finished.")
     with open_store(location, create=True) as store:
         load(store, content)
+    notify("import", written_as(location))
     return {"nodes": len(content.nodes), "relationships": len(content.relationships)}
 
 

@@ -1,16 +1,19 @@
 """All the checks, and the headline: the share of entities and facts that trace back to a live source."""
 
 from dataclasses import dataclass
+from typing import TypeAlias
 
 from kgwork._audit.content_checks import check_content
 from kgwork._audit.findings import CHECKS, Checked, Finding
 from kgwork._audit.link_checks import check_links
-from kgwork._audit.link_evidence import LinkEvidence
+from kgwork._audit.link_evidence import LinkEvidence, read_link_evidence
 from kgwork._audit.snapshot import Snapshot, rows
 from kgwork._audit.structure_checks import check_structure
 from kgwork._audit.support_checks import check_support
-from kgwork._audit.support_evidence import SupportEvidence
+from kgwork._audit.support_evidence import SupportEvidence, read_support_evidence
 from kgwork._audit.tracing import ON_LOST_CHUNKS, Tracing, citations, trace_links, trace_support
+
+Evidence: TypeAlias = LinkEvidence | SupportEvidence
 
 
 @dataclass(frozen=True)
@@ -19,7 +22,11 @@ class Health:
     examined: dict[str, int]  # by check
 
 
-def check_health(evidence: LinkEvidence | SupportEvidence) -> Health:
+def read_evidence(snapshot: Snapshot) -> Evidence:
+    return (read_link_evidence if snapshot.profile.rules == "links" else read_support_evidence)(snapshot)
+
+
+def check_health(evidence: Evidence) -> Health:
     snapshot = evidence.snapshot
     if isinstance(evidence, LinkEvidence):
         cited = citations(evidence)

@@ -16,6 +16,7 @@ from kgwork._graph.values import Properties
 from kgwork._progress import progress
 from kgwork._provenance.outside import OutsideSources
 from kgwork._provenance.profile import Profile, Selector
+from kgwork._stop import with_checkpoints
 
 
 def wanted_properties(profile: Profile, protect: Sequence[Selector]) -> tuple[Wanted, Wanted]:
@@ -69,7 +70,7 @@ def take_snapshot(
         store.read() as transaction,
         progress("Reading", graph.nodes + graph.relationships, "elements") as bar,
     ):
-        for page in transaction.scan(on_nodes, on_relationships):
+        for page in with_checkpoints(transaction.scan(on_nodes, on_relationships)):
             nodes += page.nodes
             relationships += page.relationships
             bar.update(len(page.nodes) + len(page.relationships))

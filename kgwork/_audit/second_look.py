@@ -13,6 +13,7 @@ from kgwork._graph.store import Store
 from kgwork._progress import progress
 from kgwork._provenance.outside import OutsideSources
 from kgwork._provenance.profile import Profile
+from kgwork._stop import with_checkpoints
 
 Names: TypeAlias = tuple[str, ...]  # an entity's name, or both of a fact's
 Chunk: TypeAlias = int | str  # its id in the graph, or its key outside
@@ -43,7 +44,7 @@ def sightings(
     holders: dict[str, set[Chunk]] = defaultdict(set)
     if texts and len(automaton):
         automaton.make_automaton()
-        for chunk, text in _streamed(store, outside, texts):
+        for chunk, text in with_checkpoints(_streamed(store, outside, texts)):
             for name in {name for _, name in automaton.iter(_folded(text))}:
                 holders[name].add(chunk)
     return {

@@ -11,6 +11,7 @@ from kgwork._graph.model import GraphInfo, Relationship
 from kgwork._graph.values import Properties
 from kgwork._provenance.outside import OutsideSources
 from kgwork._provenance.profile import Profile, Selector
+from kgwork._stop import with_checkpoints
 
 # A role and an id. The role is needed because a node and a relationship can have the same id.
 Element: TypeAlias = tuple[str, int]
@@ -123,7 +124,8 @@ class Snapshot:
 
 def rows(frame: pd.DataFrame, *columns: str) -> Iterator[tuple[Any, ...]]:
     """Each row's id and these columns, as plain Python values."""
-    return zip(frame.index.tolist(), *(frame[column].tolist() for column in columns), strict=True)
+    lists = (frame[column].tolist() for column in columns)
+    return with_checkpoints(zip(frame.index.tolist(), *lists, strict=True))
 
 
 def ids(frame: pd.DataFrame) -> set[int]:

@@ -6,15 +6,15 @@ from typing import Any
 
 import pandas as pd
 
-from kgwork._api import auditing, folder, repairing, transfer
+from kgwork._api import approving, auditing, folder, repairing, transfer
 from kgwork._api.settings import read_settings
 from kgwork._audit.findings import CHECKS
 from kgwork._errors import counted
 from kgwork._graph.connect import locate, open_store
 from kgwork._provenance.catalog import choose_profile
 from kgwork._repair.journal import Action
-from kgwork._repair.summary import forget_in_words, headline
 from kgwork._report.frames import DONE, outcomes_frame
+from kgwork._report.words import audit_in_words
 from kgwork._workbench.notebooks import run_notebook
 
 FOUND_SOMETHING = 3
@@ -46,45 +46,56 @@ def audit(
     """`scope` holds sources, tenant, forget and forget_from, which are passed on as they are."""
     graph = locate(graph)  # refuses a password, before it could reach a notebook's parameters
     if report:
-        with open_store(graph) as store:  # fail before there is a kernel to wait for, or a folder to leave
-            choose_profile(store, profile or read_settings().profile)
         path = folder.new_folder(run)
-        run_notebook("audit", path, graph=graph, profile=profile, run=str(path), **scope)
+        with auditing.failure_recorded(path, graph, report=True):
+            with open_store(graph) as store:  # fail before there is a kernel to wait for
+                choose_profile(store, profile or read_settings().profile)
+            run_notebook("audit", path, graph=graph, profile=profile, run=str(path), **scope)
         run_notebook("preview", path, run=str(path))
     else:
         path = auditing.audit(graph, profile=profile, run=run, report=False, **scope).path
 
     summary = folder.read_summary(path)
-    print(
-        *filter(None, [summary.verdict, headline(summary), forget_in_words(summary), *summary.warnings]),
-        sep="\n",
-    )
+    print(summary.verdict, *audit_in_words(summary), *summary.warnings, sep="\n")
     print(f"Profile: {summary.profile} ({summary.profile_reason})")
     _print_counts("Repairs", summary.repairs)
-    _print_counts("Findings", {CHECKS[name].title: count for name, count in summary.findings.items()})
+    titles = {name: (summary.checks.get(name) or CHECKS[name]).title for name in summary.findings}
+    _print_counts("Findings", {titles[name]: count for name, count in summary.findings.items()})
+    if check:
+        print("The check passed." if summary.passed else "The check failed:", *summary.failures, sep="\n  ")
     print(f"Report: {path / folder.REPORT}" if report else f"Run: {path}")
-    if any(summary.repairs.values()):
+    if sum(summary.repairs.values()) > summary.rejected_earlier:
         print(f"Next: kgwork approve {shlex.quote(str(path))} --all --reviewer NAME")
     return FOUND_SOMETHING if check and not summary.passed else 0
 
 
-def approve(run: str, everything: bool, kinds: list[str] | None, file: str | None, reviewer: str) -> int:
+def approve(
+    run: str, everything: bool, kinds: list[str] | None, file: str | None, reviewer: str | None
+) -> int:
     replaces = Path(run, folder.APPROVAL).exists()
-    approved = repairing.approve(run, reviewer=reviewer, all=everything, kinds=kinds, file=file)
+    approved = approving.approve(run, reviewer=reviewer, all=everything, kinds=kinds, file=file)
     summary = folder.read_summary(Path(run))
+    approval = folder.require_approval(Path(run), summary.plan)
+    rejected = f", and rejected {len(approval.rejected):,}" if approval.rejected else ""
     earlier = " This replaces the earlier approval." if replaces else ""
-    print(f"Approved {len(approved):,} of {counted(sum(summary.repairs.values()), 'repair')}.{earlier}")
+    proposed = counted(sum(summary.repairs.values()), "repair")
+    print(f"{approval.reviewer} approved {len(approved):,} of {proposed}{rejected}.{earlier}")
+    asked = sum(count for kind, count in summary.repairs.items() if everything or kind in (kinds or ()))
+    if asked > len(approved):
+        print(f"Left out: {asked - len(approved):,} that were rejected earlier, or need one that was.")
     chosen = set(approved["repair"])
     if waiting := sum(not chosen.issuperset(needs) for needs in approved["needs"]):
         print(f"Apply will skip {waiting:,} of them, unless the repairs that they need were applied before.")
-    print(f"Next: kgwork apply {shlex.quote(run)} --graph {shlex.quote(summary.graph.location)}")
+    if len(approved):
+        print(f"Next: kgwork apply {shlex.quote(run)} --graph {shlex.quote(summary.graph.location)}")
     return 0
 
 
 def apply(run: str, graph: str | None, allow_mass_delete: bool, report: bool) -> int:
-    graph, path = locate(graph), Path(run)
+    path = Path(run)
+    digest, graph = folder.read_summary(path).plan, repairing.graph_of(path, graph)
     if report:
-        folder.require_approval(path, folder.read_summary(path).plan)
+        folder.require_approval(path, digest)
         run_notebook("apply", path, run=run, graph=graph, allow_mass_delete=allow_mass_delete)
         outcomes = outcomes_frame("apply", folder.read_result(path))
     else:
@@ -103,8 +114,10 @@ def apply(run: str, graph: str | None, allow_mass_delete: bool, report: bool) ->
     return status
 
 
-def undo(run: str, graph: str | None, report: bool) -> int:
-    outcomes = repairing.undo(run, graph, report=report)
+def undo(run: str, graph: str | None, report: bool, reject: bool = False) -> int:
+    outcomes = repairing.undo(run, graph, reject=reject, report=report)
+    if reject or folder.read_state(Path(run)).unattended:
+        print("The repairs that this run made are remembered as rejected.")
     if outcomes.empty:
         print("Nothing to undo: no repair of this run is in force. The graph is unchanged.")
         return 0
@@ -112,7 +125,7 @@ def undo(run: str, graph: str | None, report: bool) -> int:
     if status:
         print("The journal keeps what was not restored. Clear the way, and undo again.")
     if Path(run, folder.SUMMARY).exists():
-        _print_export_step(Path(run), locate(graph))
+        _print_export_step(Path(run), repairing.graph_of(Path(run), graph))
     return status
 
 

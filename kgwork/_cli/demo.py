@@ -1,5 +1,6 @@
 """kgwork demo: the whole way through, on a sample, with the commands that a user would type."""
 
+import os
 import shlex
 
 from kgwork._api import folder
@@ -12,6 +13,7 @@ from kgwork._graph.values import digest
 
 
 def demo() -> int:
+    os.environ["KGWORK_NOTIFY_URL"] = ""  # a sample is no news for anybody
     path = folder.new_folder(None, "-demo")
     run, graph = str(path), str(path / "sample.db")
     with open_store(graph, create=True) as store:
@@ -20,7 +22,7 @@ def demo() -> int:
     print(f"A damaged sample graph is in {graph}.")
 
     _announce("audit", "--graph", graph, "--run", run)
-    commands.audit(graph, run=run)
+    commands.audit(graph, profile="links", run=run)
     _announce("approve", run, "--all", "--reviewer", "demo")
     commands.approve(run, everything=True, kinds=None, file=None, reviewer="demo")
     _announce("apply", run, "--graph", graph)
@@ -33,9 +35,10 @@ def demo() -> int:
 
     second = folder.new_folder(None, "-demo-forget")
     _announce("audit", "--graph", graph, "--run", str(second), "--forget", "mars.pdf")
-    commands.audit(graph, run=str(second), forget=["mars.pdf"])
+    commands.audit(graph, profile="links", run=str(second), forget=["mars.pdf"])
     print(f"\nOpen {path / folder.REPORT} to see each repair, before and after.")
-    print(f"The plan in {second / folder.REPORT} also forgets a document, and waits for your approval.")
+    print(f"The plan in {second / folder.REPORT} also forgets a document, and waits for your review.")
+    print("To explore the sample in JupyterLab: kgwork lab")
     return 0
 
 

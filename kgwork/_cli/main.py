@@ -5,12 +5,11 @@ import atexit
 import gc
 import logging
 import sys
-import warnings
 from collections.abc import Callable, Sequence
 from importlib.metadata import version
 
 from kgwork._api.transfer import FORMATS
-from kgwork._cli import commands
+from kgwork._cli import commands, scheduling
 from kgwork._cli.demo import demo
 from kgwork._errors import KgworkError
 from kgwork._files import plain_os_errors
@@ -41,6 +40,14 @@ def build_parser() -> argparse.ArgumentParser:
             sub.add_argument(
                 "--graph", metavar="G", help="a graph file or a neo4j:// address (default: NEO4J_URI)"
             )
+        if "scope" in shared:
+            sub.add_argument(
+                "--profile", metavar="NAME|FILE", help="what the graph's labels mean (default: detected)"
+            )
+            sub.add_argument(
+                "--sources", metavar="DIR", help="the chunks and documents, if kept outside the graph"
+            )
+            sub.add_argument("--tenant", metavar="NAME", help="hold the audit to one group or workspace")
         if "report" in shared:
             sub.add_argument("--no-report", dest="report", action="store_false", help="no notebook, no HTML")
         return sub
@@ -55,13 +62,13 @@ def build_parser() -> argparse.ArgumentParser:
     sub.add_argument("--format", choices=FORMATS, default="apoc", help="default: apoc, as JSON Lines")
 
     sub = command(
-        "audit", commands.audit, "examine a graph and propose repairs; never writes", "graph", "report"
+        "audit",
+        commands.audit,
+        "examine a graph and propose repairs; never writes",
+        "graph",
+        "scope",
+        "report",
     )
-    sub.add_argument(
-        "--profile", metavar="NAME|FILE", help="what the graph's labels mean (default: detected)"
-    )
-    sub.add_argument("--sources", metavar="DIR", help="the chunks and documents, if kept outside the graph")
-    sub.add_argument("--tenant", metavar="NAME", help="hold the audit to one group or workspace")
     sub.add_argument("--run", metavar="DIR", help="a new folder for the run (default: reports/<time>)")
     sub.add_argument(
         "--forget",
@@ -86,27 +93,46 @@ def build_parser() -> argparse.ArgumentParser:
         help=", ".join(KINDS),
     )
     choice.add_argument("--from", dest="file", metavar="FILE", help="the repairs that an approval file lists")
-    sub.add_argument("--reviewer", metavar="NAME", required=True, help="who approves")
+    sub.add_argument("--reviewer", metavar="NAME", help="who approves (default: the name in the file)")
 
     sub = command("apply", commands.apply, "make the approved repairs", "run", "graph", "report")
     sub.add_argument("--allow-mass-delete", action="store_true", help="even if they remove more than a fifth")
 
-    command("undo", commands.undo, "take back what a run applied", "run", "graph", "report")
-    command("lab", open_lab, "copy the notebooks here and open JupyterLab")
+    sub = command("undo", commands.undo, "take back what a run applied", "run", "graph", "report")
+    sub.add_argument("--reject", action="store_true", help="and remember its repairs as rejected")
+
+    command("status", scheduling.status, "list the runs that wait, failed or are half applied")
+    command("purge", scheduling.purge, "remove the graph's text from a run, which ends its undo", "run")
+
+    sub = command("maintain", scheduling.maintain, "audit and repair unattended", "graph", "scope", "report")
+    sub.add_argument("--once", action="store_true", help="one round, with no grace period")
+    sub.add_argument("--interval", metavar="SECONDS", type=float, help="between rounds (default: 3600)")
+    sub.add_argument("--pause", metavar="SECONDS", type=float, help="between batches (default: 0)")
+
+    sub = command("lab", open_lab, "copy the notebooks here and open JupyterLab")
+    sub.add_argument("options", metavar="-- OPTION", nargs="*", help="for JupyterLab, as in: -- --port 8890")
     return parser
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    options = vars(build_parser().parse_args(arguments))
+    parser = build_parser()
+    options = vars(parser.parse_args(arguments))
     function: Callable[..., int] = options.pop("function")
+    if function is commands.approve and options["file"] is None and options["reviewer"] is None:
+        parser.error("approve needs --reviewer NAME, unless --from names a file that holds the name")
     atexit.register(gc.freeze)  # spares the exit a last walk over every object
     logging.getLogger("neo4j").setLevel(logging.CRITICAL)  # its failures arrive as errors, in plain words
+    log, to_stderr = logging.getLogger("kgwork"), logging.StreamHandler(sys.stderr)
+    stamp = "%(asctime)s " if function is scheduling.maintain else ""
+    to_stderr.setFormatter(logging.Formatter(f"{stamp}kgwork: %(message)s", "%Y-%m-%d %H:%M:%S"))
+    log.addHandler(to_stderr)
     try:
-        with warnings.catch_warnings(), plain_os_errors():
-            warnings.showwarning = lambda message, *_, **__: print(f"kgwork: {message}", file=sys.stderr)
+        with plain_os_errors():
             return function(**options)
     except KgworkError as error:
         print(f"kgwork: {error}", file=sys.stderr)
     except KeyboardInterrupt:
         print("kgwork: Interrupted. Run the same command again to finish.", file=sys.stderr)
+    finally:
+        log.removeHandler(to_stderr)
     return 1

@@ -11,7 +11,11 @@ _DOCUMENTS = {
         "Saturn",
         "Titan Rhea Iapetus Dione Tethys Enceladus Mimas Hyperion Phoebe Janus",
     ),
-    "docid-3": ("uranus.pdf", "Uranus", "Titania Oberon Umbriel Ariel Miranda Puck"),
+    "docid-3": (
+        "uranus.pdf",
+        "Uranus",
+        "Titania Oberon Umbriel Ariel Miranda Puck Portia Juliet Belinda Cressida Rosalind Desdemona Bianca",
+    ),
     "docid-4": ("mars.pdf", "Mars", "Phobos Deimos"),
 }
 _GONE = "doc://docid-9"  # a document that was deleted

@@ -11,11 +11,8 @@ import msgspec
 from kgwork._errors import KgworkError
 from kgwork._files import replacing
 from kgwork._graph.model import Node, Relationship, Subgraph
-from kgwork._graph.values import Properties, Value, from_native, to_native
+from kgwork._graph.values import AXES, SRIDS, Properties, Value, from_native, plain
 
-_SRIDS = {"wgs-84": 4326, "wgs-84-3d": 4979, "cartesian": 7203, "cartesian-3d": 9157}
-_AXES = {"wgs": ("longitude", "latitude", "height"), "car": ("x", "y", "z")}
-_NON_FINITE = {"nan": "NaN", "inf": "Infinity", "-inf": "-Infinity"}
 _NOT_SPACE = re.compile(r"\S")
 
 
@@ -90,7 +87,7 @@ def _json_values(path: Path) -> Iterator[Any]:
             yield value
     except UnicodeDecodeError as error:
         raise KgworkError(
-            f"{path} is not UTF-8 text. Give an APOC JSON export, or a GraphRAG or LightRAG folder."
+            f"{path} is not UTF-8 text. Save the export as UTF-8, or name a GraphRAG or LightRAG folder."
         ) from error
     except (ValueError, RecursionError) as error:
         raise KgworkError(
@@ -128,10 +125,10 @@ def _value(name: str, value: Any) -> Value:
 
 
 def _scalar(name: str, value: Any) -> Value:
-    if isinstance(value, dict) and (crs := str(value.get("crs")).lower()) in _SRIDS:
-        coordinates = [value.get(axis) for axis in _AXES[crs[:3]][: 3 if crs.endswith("3d") else 2]]
+    if isinstance(value, dict) and (crs := str(value.get("crs")).lower()) in SRIDS:
+        coordinates = [value.get(axis) for axis in AXES[crs[:3]][: 3 if crs.endswith("3d") else 2]]
         if all(type(each) in (int, float) for each in coordinates):
-            return {"point": [_SRIDS[crs], *(from_native(float(each or 0)) for each in coordinates)]}
+            return {"point": [SRIDS[crs], *(from_native(float(each or 0)) for each in coordinates)]}
     if value is None or isinstance(value, dict | list):
         raise ValueError(f"{name} holds nested JSON, which a graph can store only as a string")
     if isinstance(value, int) and not -(2**63) <= value < 2**63:
@@ -162,20 +159,5 @@ def write_apoc(pages: Iterable[Subgraph], path: Path) -> None:
 
 def _described(head: dict[str, Any], properties: Properties) -> dict[str, Any]:
     """APOC leaves out empty labels and properties."""
-    head["properties"] = {name: exported(value) for name, value in sorted(properties.items())}
+    head["properties"] = {name: plain(value) for name, value in sorted(properties.items())}
     return {name: value for name, value in head.items() if value}
-
-
-def exported(value: Value) -> Any:
-    """A value as APOC writes it. Times, durations and bytes become strings, and so lose their type."""
-    match value:
-        case list() if dict in map(type, value):
-            return [exported(item) for item in value]
-        case {"point": [srid, *coordinates]}:
-            crs = next(name for name, number in _SRIDS.items() if number == srid)
-            return {"crs": crs, **dict(zip(_AXES[crs[:3]], [*to_native(coordinates), None], strict=False))}
-        case {"float": text}:
-            return _NON_FINITE[text]
-        case dict():
-            return next(iter(value.values()))
-    return value

@@ -117,6 +117,10 @@ def _read_table(path: Path, required: Iterable[str]) -> Any:
     names = table.column_names
     if absent := [name for name in required if name not in names]:
         raise KgworkError(f"{path} has no column {absent[0]}. Give the tables as GraphRAG writes them.")
+    if "text_unit_ids" in required and any(
+        isinstance(cell, str) for cell in table["text_unit_ids"].to_pylist()
+    ):
+        raise KgworkError(f"{path} has text in text_unit_ids, where GraphRAG writes lists. Make them lists.")
     if unusable := [
         name for name in names if name in ("", _ROW, _OF_ENTITY, _COPIES_SOURCES) or names.count(name) > 1
     ]:

@@ -19,7 +19,7 @@ _NEO4J_URI = re.compile(r"(neo4j|bolt)(\+s|\+ssc)?://", re.IGNORECASE)
 
 def locate(graph: str | os.PathLike[str] | None) -> str:
     """The graph's path or address, in a form that is safe to write down."""
-    location = os.fspath(graph) if graph else _environment().get("NEO4J_URI", "")
+    location = os.fspath(graph) if graph else default_graph()
     if not location:
         raise KgworkError(
             "No graph was named. Give a file or a neo4j:// address with --graph, or set NEO4J_URI."
@@ -37,14 +37,23 @@ def locate(graph: str | os.PathLike[str] | None) -> str:
     return location
 
 
+def default_graph() -> str:
+    return environment().get("NEO4J_URI", "")
+
+
+def written_as(location: str) -> str:
+    """As a store gives its own location."""
+    return location if "://" in location else str(Path(os.path.expanduser(location)).resolve())
+
+
 def open_store(graph: str | os.PathLike[str] | None, *, create: bool = False) -> contextlib.closing[Store]:
     location = locate(graph)
     if "://" in location:
-        return contextlib.closing(Neo4jStore(location, _environment()))
+        return contextlib.closing(Neo4jStore(location, environment()))
     return contextlib.closing(SqliteStore(Path(os.path.expanduser(location)), create=create))
 
 
-def _environment() -> dict[str, str]:
+def environment() -> dict[str, str]:
     text = read_text(Path(".env")) if Path(".env").is_file() else ""
     # Without interpolation, so that a password may hold `${`.
     from_file = dotenv_values(stream=io.StringIO(text), interpolate=False)

@@ -32,9 +32,11 @@ class Wanted(Struct, frozen=True):
     whole_types: frozenset[str] = frozenset()  # relationships that are read with all their properties
     # Too large to read. Each comes as {"length": n}, where n is 0 for anything but a list.
     measured: frozenset[str] = frozenset()
+    without: frozenset[str] = frozenset()  # exceptions to the prefix
 
     def covers(self, name: str) -> bool:
-        return name in self.names or (self.prefix is not None and name.startswith(self.prefix))
+        prefixed = self.prefix is not None and name.startswith(self.prefix)
+        return name in self.names or (prefixed and name not in self.without)
 
     def view(self, properties: Properties) -> Properties:
         """What a scan gives of these properties."""

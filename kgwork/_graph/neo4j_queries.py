@@ -150,7 +150,7 @@ class Neo4jTransaction:
     ) -> list[Any]:
         if wanted is not None:
             given |= {"names": list(wanted.names), "prefix": wanted.prefix, "whole": list(wanted.whole_types)}
-            given |= {"measured": list(wanted.measured)}
+            given |= {"measured": list(wanted.measured), "without": list(wanted.without)}
         lists = ", ".join(f"collect({column}) AS c{number}" for number, column in enumerate(columns))
         return self.run(f"{match} RETURN {lists}", **given)
 
@@ -165,7 +165,8 @@ def _properties_clause(wanted: Wanted | None) -> str:
     if wanted is None:
         return read_clause("keys(x)")
     tests = ["k IN $names"] if wanted.names else []
-    tests += ["k STARTS WITH $prefix"] if wanted.prefix is not None else []
+    prefixed = "k STARTS WITH $prefix" + (" AND NOT k IN $without" if wanted.without else "")
+    tests += [prefixed] if wanted.prefix is not None else []
     tests += ["type(x) IN $whole"] if wanted.whole_types else []
     if not wanted.measured:
         return read_clause(f"[k IN keys(x) WHERE {' OR '.join(tests)}]") if tests else "[]"

@@ -22,6 +22,9 @@ Properties: TypeAlias = dict[str, Value]
 Key: TypeAlias = str | int
 
 TEMPORAL_TAGS = ("date", "time", "localtime", "datetime", "localdatetime", "duration")
+SRIDS = {"wgs-84": 4326, "wgs-84-3d": 4979, "cartesian": 7203, "cartesian-3d": 9157}
+AXES = {"wgs": ("longitude", "latitude", "height"), "car": ("x", "y", "z")}
+_NON_FINITE = {"nan": "NaN", "inf": "Infinity", "-inf": "-Infinity"}
 
 _canonical = msgspec.json.Encoder(order="sorted").encode
 
@@ -72,4 +75,19 @@ def to_native(value: Value) -> Any:
             return float(text)
         case {"bytes": text}:
             return base64.b64decode(text)
+    return value
+
+
+def plain(value: Value) -> Any:
+    """As plain JSON, the way APOC writes it. Times, durations and bytes become strings."""
+    match value:
+        case list() if dict in map(type, value):
+            return [plain(item) for item in value]
+        case {"point": [srid, *coordinates]}:
+            crs = next(name for name, number in SRIDS.items() if number == srid)
+            return {"crs": crs, **dict(zip(AXES[crs[:3]], [*to_native(coordinates), None], strict=False))}
+        case {"float": text}:
+            return _NON_FINITE[text]
+        case dict():
+            return next(iter(value.values()))
     return value

@@ -1,7 +1,7 @@
 """Apply the approved repairs of a plan, or finish an apply that was interrupted."""
 
 from collections import ChainMap
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from pathlib import Path
 
 from msgspec import structs
@@ -13,6 +13,7 @@ from kgwork._graph.store import Store
 from kgwork._progress import progress
 from kgwork._provenance.outside import OutsideSources
 from kgwork._provenance.profile import Selector
+from kgwork._repair.approval import Approval
 from kgwork._repair.batch import BatchRun, Context
 from kgwork._repair.guard import excesses
 from kgwork._repair.journal import Entry, Journal
@@ -23,14 +24,16 @@ from kgwork._repair.writer import Writer, in_batches, require_graph, require_ori
 def apply_plan(
     store: Store,
     plan: Plan,
-    approved: Collection[int],
+    approval: Approval,
     journal: Journal,
     *,
     protect: Sequence[Selector],
     batch_size: int,
     allow_mass_delete: bool,
+    go_on: Callable[[], bool] = lambda: True,
 ) -> list[Entry]:
-    graph = store.info()
+    """`go_on` is asked before each batch."""
+    graph, approved = store.info(), set(approval.approved)
     require_graph(plan.graph, graph)
     require_original(journal, graph)
     if journal.undoing or (journal.unsettled and journal.unsettled.action == "undo"):
@@ -42,7 +45,8 @@ def apply_plan(
         _refuse_mass_delete(plan, {*approved, *journal.effects.applied})
     outside, seen = _look_again(store, plan, pending)
 
-    writer = Writer(store, journal, journal.header or start_journal(journal, graph, plan.naming), "apply")
+    header = journal.header or start_journal(journal, graph, plan.naming)
+    writer = Writer(store, journal, header, "apply", approval.reviewer)
     pending = _pending(plan, approved, journal)  # the writer has settled the batch that was in flight
     # The journal's identities come first, since this run's own changes alter a signature.
     nodes = ChainMap(journal.nodes, plan.nodes)
@@ -56,6 +60,8 @@ def apply_plan(
         pending = [repair for repair in pending if repair.kind != "forget"]
     with progress("Applying", len(pending), "repairs") as bar:
         for batch in in_batches(pending, batch_size):
+            if not go_on():
+                break
             writer.commit(batch, context)
             bar.update(len(batch))
     return writer.close()

@@ -15,13 +15,20 @@ class Approval(Struct, forbid_unknown_fields=True, kw_only=True):
     plan: str  # the plan's digest
     reviewer: str = ""
     at: str = ""
+    recorded_by: str = ""  # who handed in the reviewer's file
     approved: list[int]
+    rejected: list[int] = []
+    comments: dict[int, str] = {}
+
+
+def require_known(numbers: set[int], plan: Plan) -> None:
+    if unknown := numbers - {repair.id for repair in plan.repairs}:
+        raise KgworkError(f"The plan has no repair {min(unknown)}. Use the numbers that its report shows.")
 
 
 def require_valid(approved: Collection[int], plan: Plan) -> None:
     chosen = set(approved)
-    if unknown := chosen - {repair.id for repair in plan.repairs}:
-        raise KgworkError(f"The plan has no repair {min(unknown)}. Use the numbers that its report shows.")
+    require_known(chosen, plan)
     forget = {repair.id for repair in plan.repairs if repair.kind == "forget"}
     if chosen & forget and not chosen >= forget:
         raise KgworkError(
@@ -31,3 +38,13 @@ def require_valid(approved: Collection[int], plan: Plan) -> None:
     needed = {each for repair in plan.repairs if repair.id in forget for each in repair.needs}
     if chosen & forget and (left_out := needed - chosen):
         raise KgworkError(f"The forget needs repair {min(left_out)}, which is left out. Approve that too.")
+
+
+def self_contained(plan: Plan, chosen: set[int], given: Collection[int] = ()) -> set[int]:
+    """Those that need no repair but these and the `given` ones. A forget stays whole or not at all."""
+    kept: set[int] = set()
+    for repair in plan.repairs:  # each comes after those that it needs
+        if repair.id in chosen and all(each in kept or each in given for each in repair.needs):
+            kept.add(repair.id)
+    forget = {repair.id for repair in plan.repairs if repair.kind == "forget"}
+    return kept if forget <= kept or forget.isdisjoint(kept) else self_contained(plan, kept - forget, given)

@@ -50,7 +50,7 @@ class Changed(Struct):
 def changed_keys(journal: Journal) -> Changed:
     changed, nodes = Changed(CHANGED_VERSION, [], []), journal.nodes
     for repair, change in _made_last_first(journal):
-        undone, action = repair not in journal.effects.applied, _action(change)
+        undone, action = repair not in journal.effects.applied, action_of(change)
         if isinstance(change, NodeChange):
             node = nodes[change.node]
             key = node.key if node.twins else None
@@ -71,7 +71,7 @@ def _made_last_first(journal: Journal) -> Iterator[tuple[int, Change]]:
             yield from ((entry.repair, change) for change in entry.changes[::-1])
 
 
-def _action(change: Change) -> Action:
+def action_of(change: Change) -> Action:
     if isinstance(change, (CreateNode, CreateRelationship)):
         return "create"
     return "delete" if isinstance(change, (DeleteNode, DeleteRelationship)) else "update"

@@ -10,6 +10,7 @@ from kgwork._graph.changes import Change, DeleteNode, DeleteRelationship, Edge
 from kgwork._graph.model import Lookup, Relationship
 from kgwork._graph.values import Key, is_key
 from kgwork._repair.plan import Kind, Missing, Repair, Totals, Unprotected
+from kgwork._stop import checkpoint
 
 
 class Draft:
@@ -30,6 +31,7 @@ class Draft:
 
     def add(self, kind: Kind, node: int, reason: str, changes: list[Change], **details: Any) -> Repair:
         """Add a repair of this node, or of a fact that starts at it."""
+        checkpoint()
         subject = details.pop("subject", self.snapshot.names[node])
         repair = Repair(
             len(self.repairs) + 1, kind, subject, reason, changes, tenant=self._tenants[node], **details

@@ -49,6 +49,7 @@ class Batch(Struct, tag="batch"):
     action: Action
     entries: list[Entry]
     nodes: dict[int, Identity]  # as the batch leaves them
+    reviewer: str = ""  # who approved what it applies
 
 
 class Settled(Struct, tag="settled"):
@@ -120,6 +121,7 @@ class Journal:
             "apply": {},
             "undo": {},
         }  # those since the last close
+        self.approved_by: dict[int, str] = {}
         self.unsettled: Batch | None = None
         self.last_number = 0
         self.least_mark: int | None = None  # what the graph's mark must have reached, if it must have one
@@ -198,6 +200,7 @@ class Journal:
     def _count(self, batch: Batch) -> None:
         if batch.action == "apply":
             self._applied_at.append(self._unsettled_at)
+            self.approved_by |= dict.fromkeys((entry.repair for entry in batch.entries), batch.reviewer)
         self.undoing |= batch.action == "undo"
         self.nodes |= batch.nodes
         if any(entry.changes for entry in batch.entries):

@@ -9,7 +9,7 @@ from kgwork._audit.second_look import Names, Texts
 from kgwork._graph.changes import Change, Edge, NodeChange, RelationshipChange, Stored
 from kgwork._graph.model import GraphInfo, Lookup
 from kgwork._graph.values import Key
-from kgwork._provenance.profile import Selector
+from kgwork._provenance.profile import Profile, Selector
 
 PLAN_VERSION = 1
 
@@ -123,7 +123,8 @@ class Totals(Struct):
 class Plan(Struct):
     version: int
     graph: GraphInfo
-    profile: str
+    profile: Profile
+    tenant: str | None
     protect: tuple[Selector, ...]
     naming: Naming
     sources: str | None  # the folder of the outside sources

@@ -4,11 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from kgwork._audit.findings import Finding
-from kgwork._audit.health import check_health
-from kgwork._audit.link_evidence import LinkEvidence, read_link_evidence
+from kgwork._audit.health import Evidence, check_health, read_evidence
+from kgwork._audit.link_evidence import LinkEvidence
 from kgwork._audit.misfits import profile_misfits
 from kgwork._audit.snapshot import Snapshot, ids
-from kgwork._audit.support_evidence import SupportEvidence, read_support_evidence
 from kgwork._errors import KgworkError
 from kgwork._repair.aftermath import not_updated, note_survivors
 from kgwork._repair.draft import Draft
@@ -20,37 +19,37 @@ from kgwork._repair.support_planner import plan_support
 
 @dataclass(frozen=True)
 class Assessment:
+    evidence: Evidence
     draft: Draft
     findings: list[Finding]
     examined: dict[str, int]  # by check
-    has_sources: bool
     misfits: list[str]
 
 
 def assess(snapshot: Snapshot, forget: Sequence[str], look: Look) -> Assessment:
     """The pure part of an audit. `look` is asked only if there is something to take a second look at."""
-    evidence: LinkEvidence | SupportEvidence
-    if snapshot.profile.rules == "links":
-        evidence = read_link_evidence(snapshot)
-        draft = plan_links(evidence, resolve_names(snapshot, forget).documents)
-    else:
-        evidence = read_support_evidence(snapshot)
-        if forget and not evidence.has_sources and len(snapshot.of_role("entity")):
-            raise KgworkError(
-                "The graph has entities but no source at all, so what rests on a document cannot be told. "
-                "Restore its chunks, or give --sources, before you forget one."
-            )
-        loose = (
-            evidence.homeless if snapshot.profile.chunks_need_documents else ids(snapshot.of_role("chunk"))
-        )
-        fates = Fates(evidence, resolve_names(snapshot, forget, loose))
-        draft = plan_support(fates, look)
-        note_survivors(fates, draft, look)
-    misfits = list(profile_misfits(snapshot))
+    evidence = read_evidence(snapshot)
+    draft, misfits = draft_repairs(evidence, forget, look), list(profile_misfits(snapshot))
     for repair in draft.repairs if misfits else ():
         if repair.kind not in ("normalize", "prune"):
             repair.unconfirmed = True
             repair.notes.append("Unconfirmed: a part of the profile matches nothing in the graph.")
     health = check_health(evidence)
     findings = [*health.findings, *draft.findings, *not_updated(draft)]
-    return Assessment(draft, findings, health.examined, evidence.has_sources, misfits)
+    return Assessment(evidence, draft, findings, health.examined, misfits)
+
+
+def draft_repairs(evidence: Evidence, forget: Sequence[str], look: Look) -> Draft:
+    snapshot = evidence.snapshot
+    if isinstance(evidence, LinkEvidence):
+        return plan_links(evidence, resolve_names(snapshot, forget).documents)
+    if forget and not evidence.has_sources and len(snapshot.of_role("entity")):
+        raise KgworkError(
+            "The graph has entities but no source at all, so what rests on a document cannot be told. "
+            "Restore its chunks, or give --sources, before you forget one."
+        )
+    loose = evidence.homeless if snapshot.profile.chunks_need_documents else ids(snapshot.of_role("chunk"))
+    fates = Fates(evidence, resolve_names(snapshot, forget, loose))
+    draft = plan_support(fates, look)
+    note_survivors(fates, draft, look)
+    return draft

@@ -19,6 +19,7 @@ from kgwork._progress import progress
 from kgwork._repair.draft import Draft
 from kgwork._repair.identity import content_digest, describe
 from kgwork._repair.plan import PLAN_VERSION, Identity, Naming, Plan, Repair, edges_named, nodes_named
+from kgwork._stop import checkpoint
 
 T = TypeVar("T")
 
@@ -43,7 +44,8 @@ def seal(draft: Draft, store: Store) -> Plan:
     return Plan(
         version=PLAN_VERSION,
         graph=snapshot.graph,
-        profile=profile.name,
+        profile=profile,
+        tenant=snapshot.tenant,
         protect=snapshot.protect,
         naming=naming,
         sources=str(snapshot.outside.folder) if snapshot.outside else None,
@@ -58,6 +60,7 @@ def seal(draft: Draft, store: Store) -> Plan:
 def _pages(items: Sequence[T], description: str) -> Iterator[Sequence[T]]:
     with progress(description, len(items), "elements") as bar:
         for first in range(0, len(items), WHOLE_PAGE_SIZE):
+            checkpoint()
             yield (page := items[first : first + WHOLE_PAGE_SIZE])
             bar.update(len(page))
 

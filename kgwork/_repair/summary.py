@@ -1,12 +1,12 @@
 """summary.json: what one audit examined, found and proposed."""
 
-import math
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from msgspec import Struct
 
-from kgwork._audit.findings import CHECKS
+from kgwork._audit.findings import CHECKS, Finding
+from kgwork._audit.own_checks import OwnResult
 from kgwork._audit.snapshot import Snapshot, rows
 from kgwork._errors import counted
 from kgwork._files import now
@@ -17,6 +17,7 @@ from kgwork._repair.draft import Draft
 from kgwork._repair.guard import excesses
 from kgwork._repair.plan import KINDS, Plan
 from kgwork._repair.planning import Assessment
+from kgwork._repair.thresholds import Threshold, allowed
 
 SUMMARY_VERSION = 1
 
@@ -29,16 +30,42 @@ class Health(Struct):
     facts: int
 
 
+class Measured(Struct):
+    """A graph's health at one time."""
+
+    examined: dict[str, int]
+    health: Health
+    findings: dict[str, int]
+
+
 class CheckSummary(Struct):
+    title: str
     looks_for: str
+    among: str
     examined: int
     found: int
+    allowed: int | None  # more than this fails `--check`
+
+    @property
+    def failed(self) -> bool:
+        return self.allowed is not None and self.found > self.allowed
 
 
-class Summary(Struct):
+class Since(Struct):
+    """How the findings differ from those of the audit before, as counts by check."""
+
+    run: str
+    created: str
+    share: float | None
+    new: dict[str, int]
+    fixed: dict[str, int]
+
+
+class Summary(Measured, kw_only=True):
     version: int
     verdict: str
     passed: bool  # what `--check` goes by
+    failures: list[str]  # why it did not pass
     warnings: list[str]
     created: str
     graph: GraphInfo
@@ -49,82 +76,146 @@ class Summary(Struct):
     imported_as: str | None  # the format of the folder that the graph was imported from
     forget: list[str]
     forget_removes: dict[str, int]
-    examined: dict[str, int]
-    health: Health
     repairs: dict[str, int]
-    findings: dict[str, int]
+    rejected_earlier: int
+    decisions: str  # the file that holds the rejections
     checks: dict[str, CheckSummary]
     elsewhere: dict[str, str]  # the stores that the plan leaves out of step, and how to update each
     plan: str  # the digest of plan.json
+    since: Since | None = None
+
+
+def measure(snapshot: Snapshot, findings: Sequence[Finding]) -> Measured:
+    found = Counter(finding.check for finding in findings)
+    entities, facts = len(snapshot.of_role("entity")), len(snapshot.facts)
+    traced = entities - found["untraced_entities"], facts - found["untraced_facts"]
+    return Measured(
+        examined={
+            "entities": entities,
+            "facts": facts,
+            "chunks": len(snapshot.of_role("chunk")),
+            "documents": len(snapshot.of_role("document")),
+        },
+        health=Health(sum(traced) / (entities + facts) if entities else None, *traced),
+        findings={name: found[name] for name in CHECKS},
+    )
+
+
+def summarize_checks(
+    assessment: Assessment, own: Mapping[str, OwnResult], thresholds: Mapping[str, Threshold]
+) -> dict[str, CheckSummary]:
+    found = Counter(finding.check for finding in assessment.findings)
+    results = {name: (CHECKS[name], examined, found[name]) for name, examined in assessment.examined.items()}
+    results |= {
+        name: (each.check, each.checked.examined, len(each.checked.rows)) for name, each in own.items()
+    }
+    checks = {}
+    for name, (check, examined, count) in results.items():
+        limit = allowed(thresholds.get(name, 0), examined) if check.fails or name in thresholds else None
+        checks[name] = CheckSummary(check.title, check.looks_for, check.among, examined, count, limit)
+    return checks
 
 
 def summarize(
-    assessment: Assessment, plan: Plan, digest: str, *, profile_reason: str, forget: Sequence[str]
+    assessment: Assessment,
+    plan: Plan,
+    digest: str,
+    *,
+    profile_reason: str,
+    forget: Sequence[str],
+    own: Mapping[str, OwnResult],
+    thresholds: Mapping[str, Threshold],
+    rejected: int,
+    decisions: str,
 ) -> Summary:
     snapshot = assessment.draft.snapshot
     kinds = Counter(repair.kind for repair in plan.repairs)
-    found = Counter(finding.check for finding in assessment.findings)
-    faults = sum(count for name, count in found.items() if CHECKS[name].fails)
-    entities, facts = len(snapshot.of_role("entity")), len(snapshot.facts)
-    traced = entities - found["untraced_entities"], facts - found["untraced_facts"]
-    obstacle = _obstacle(snapshot, entities, has_sources=assessment.has_sources)
+    measured, checks = measure(snapshot, assessment.findings), summarize_checks(assessment, own, thresholds)
+    entities = measured.examined["entities"]
+    faults = sum(
+        each.found for name, each in checks.items() if name in own or CHECKS[name].fails or each.failed
+    )
+    obstacle = obstacle_in(assessment)
+    doubts = [*assessment.misfits, *(each.error for each in own.values() if each.error)]
+    failures = [
+        *filter(None, [obstacle, "A document is to be forgotten." if forget else None]),
+        *doubts,
+        *_excess(measured, checks, len(plan.repairs) - rejected, thresholds),
+    ]
     stores = {finding.detail for finding in assessment.findings if finding.check == "not_updated"}
     return Summary(
         version=SUMMARY_VERSION,
         verdict=_verdict(obstacle, len(plan.repairs), faults, entities, forgetting=bool(forget)),
-        passed=not (obstacle or plan.repairs or faults or forget or assessment.misfits),
-        warnings=[*assessment.misfits, *_warnings(snapshot, plan)],
+        passed=not failures,
+        failures=failures,
+        warnings=[*doubts, *_warnings(snapshot, plan)],
         created=now(),
         graph=plan.graph,
-        profile=plan.profile,
+        profile=plan.profile.name,
         profile_reason=profile_reason,
         tenant=snapshot.tenant,
         sources=plan.sources,
         imported_as=_imported_as(snapshot),
         forget=list(forget),
-        forget_removes=_forget_removes(assessment.draft) if forget else {},
-        examined={
-            "entities": entities,
-            "facts": facts,
-            "references": sum(totals.references for totals in plan.totals.values()),
-            "chunks": len(snapshot.of_role("chunk")),
-            "documents": len(snapshot.of_role("document")),
-        },
-        health=Health(sum(traced) / (entities + facts) if entities else None, *traced),
+        forget_removes=forget_removes(assessment.draft) if forget else {},
+        examined=measured.examined | {"references": sum(each.references for each in plan.totals.values())},
+        health=measured.health,
         repairs={kind: kinds[kind] for kind in KINDS},
-        findings={name: found[name] for name in CHECKS},
-        checks={
-            name: CheckSummary(CHECKS[name].looks_for, examined, found[name])
-            for name, examined in assessment.examined.items()
-        },
+        rejected_earlier=rejected,
+        decisions=decisions,
+        findings=measured.findings | {name: checks[name].found for name in own},
+        checks=checks,
         elsewhere={each.store: each.how for each in snapshot.profile.elsewhere if each.store in stores},
         plan=digest,
     )
 
 
-def headline(summary: Summary) -> str | None:
-    health, examined = summary.health, summary.examined
-    if health.share is None:
-        return None
-    percent = math.floor(round(health.share * 1000, 6)) / 10  # never rounded up to 100
-    return (
-        f"{percent:g}% trace back to a live source: "
-        f"{health.entities:,} of {counted(examined['entities'], 'entity', 'entities')} "
-        f"and {health.facts:,} of {counted(examined['facts'], 'fact')}."
-    )
-
-
-def forget_in_words(summary: Summary) -> str | None:
-    plurals = {"document": "documents", "chunk": "chunks", "entity": "entities", "fact": "facts"}
-    parts = [counted(n, one, many) for one, many in plurals.items() if (n := summary.forget_removes.get(one))]
-    return f"The forget removes {', '.join(parts)}." if parts else None
-
-
-def _forget_removes(draft: Draft) -> dict[str, int]:
+def forget_removes(draft: Draft) -> dict[str, int]:
     steps = [repair for repair in draft.repairs if repair.kind == "forget"]
     nodes = [change.node for step in steps for change in step.changes if isinstance(change, DeleteNode)]
     removed = Counter(str(draft.snapshot.roles[node]) for node in nodes)
     return {**removed, "fact": len({fact for step in steps for fact in step.facts})}
+
+
+def obstacle_in(assessment: Assessment) -> str | None:
+    """Why the audit could not do its whole job."""
+    snapshot = assessment.draft.snapshot
+    profile, entities = snapshot.profile, len(snapshot.of_role("entity"))
+    if not snapshot.graph.nodes:
+        return "Nothing to examine: the graph is empty."
+    if not entities:
+        spec = profile.nodes["entity"]
+        mark = f"label {' or '.join(spec.labels)}" if spec.labels else f"property {' and '.join(spec.has)}"
+        return f"Nothing to examine: no entity has the {mark}, so the profile {profile.name} does not fit."
+    if assessment.evidence.has_sources:
+        return None
+    if snapshot.outside:
+        cause = "It has lost its sources, or --sources names another graph's"
+    elif profile.has_outside_sources:
+        cause = "It has lost its sources, or needs --sources to find them"
+    else:
+        cause = "Its sources may be lost or kept elsewhere"
+    return (
+        f"The graph has {counted(entities, 'entity', 'entities')} but no source at all. "
+        f"{cause}, so no prune or delete is planned."
+    )
+
+
+def _excess(
+    measured: Measured, checks: Mapping[str, CheckSummary], repairs: int, thresholds: Mapping[str, Threshold]
+) -> Iterator[str]:
+    counts = [(each.title, each.found, each.allowed) for each in checks.values()]
+    entities = measured.examined["entities"]
+    # Whoever tolerates ten dead references tolerates their repairs too.
+    if "repairs" in thresholds or not thresholds:
+        counts.append(("Repairs", repairs, allowed(thresholds.get("repairs", 0), entities)))
+    if "untraced" in thresholds:
+        every = entities + measured.examined["facts"]
+        untraced = every - measured.health.entities - measured.health.facts
+        counts.append(("Untraced entities and facts", untraced, allowed(thresholds["untraced"], every)))
+    for title, count, limit in counts:
+        if limit is not None and count > limit:
+            yield f"{title}: {count:,}" + (f", above the limit of {limit:,}." if limit else ".")
 
 
 def _imported_as(snapshot: Snapshot) -> str | None:
@@ -142,29 +233,6 @@ def _verdict(obstacle: str | None, repairs: int, faults: int, entities: int, *, 
     if faults:
         return f"No repair is proposed, but a person should look at {counted(faults, 'finding')}."
     return f"The graph is sound: {counted(entities, 'entity', 'entities')}, nothing to repair."
-
-
-def _obstacle(snapshot: Snapshot, entities: int, *, has_sources: bool) -> str | None:
-    """Why the audit could not do its whole job."""
-    profile = snapshot.profile
-    if not snapshot.graph.nodes:
-        return "Nothing to examine: the graph is empty."
-    if not entities:
-        spec = profile.nodes["entity"]
-        mark = f"label {' or '.join(spec.labels)}" if spec.labels else f"property {' and '.join(spec.has)}"
-        return f"Nothing to examine: no entity has the {mark}, so the profile {profile.name} does not fit."
-    if has_sources:
-        return None
-    if snapshot.outside:
-        cause = "It has lost its sources, or --sources names another graph's"
-    elif profile.has_outside_sources:
-        cause = "It has lost its sources, or needs --sources to find them"
-    else:
-        cause = "Its sources may be lost or kept elsewhere"
-    return (
-        f"The graph has {counted(entities, 'entity', 'entities')} but no source at all. "
-        f"{cause}, so no prune or delete is planned."
-    )
 
 
 def _warnings(snapshot: Snapshot, plan: Plan) -> Iterator[str]:

@@ -1,6 +1,7 @@
 """Take back what a run applied, last first. It needs the journal alone."""
 
 from collections import defaultdict
+from collections.abc import Callable
 
 from kgwork._errors import KgworkError, counted
 from kgwork._graph.changes import inverse
@@ -12,12 +13,13 @@ from kgwork._repair.plan import Repair
 from kgwork._repair.writer import Writer, require_graph, require_original
 
 
-def undo_journal(store: Store, journal: Journal) -> list[Entry]:
+def undo_journal(store: Store, journal: Journal, before_writing: Callable[[], None]) -> list[Entry]:
     if journal.header is None:
         return []
     require_graph(journal.header.graph, graph := store.info())
     require_original(journal, graph)
     writer = Writer(store, journal, journal.header, "undo")
+    before_writing()
     applied = set(journal.effects.applied)
     dependants = defaultdict(list)
     for entry in journal.latest["apply"].values():

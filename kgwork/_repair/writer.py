@@ -79,10 +79,13 @@ def start_journal(journal: Journal, graph: GraphInfo, naming: Naming) -> Header:
 
 
 class Writer:
-    def __init__(self, store: Store, journal: Journal, header: Header, action: Action) -> None:
+    def __init__(
+        self, store: Store, journal: Journal, header: Header, action: Action, reviewer: str = ""
+    ) -> None:
         self._store = store
         self._journal = journal
         self._action = action
+        self._reviewer = reviewer
         self._name = f"kgwork_{header.id}"
         self.out_of_step = False  # the graph and the journal disagree on how far the run came
         self._settle()
@@ -114,7 +117,7 @@ class Writer:
             Entry(each.id, each.kind, each.subject, stage=each.stage, skipped=reason) for each in repairs
         ]
         number = self._journal.last_number + 1
-        self._journal.append(Batch(number, self._action, entries, {}))
+        self._journal.append(Batch(number, self._action, entries, {}, self._reviewer))
         self._journal.append(Settled(number, committed=True))
 
     def close(self) -> list[Entry]:
@@ -135,7 +138,7 @@ class Writer:
             transaction.set_mark(self._name, number)
             run = BatchRun(transaction, repairs, context, self._journal.effects)
             entries = run.check()
-            self._journal.append(Batch(number, self._action, entries, run.write()))
+            self._journal.append(Batch(number, self._action, entries, run.write(), self._reviewer))
         self._journal.append(Settled(number, committed=True))
 
     def _settle(self) -> None:

@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 import msgspec
 
-from kgwork._formats.apoc import exported
 from kgwork._graph.changes import (
     Change,
     CreateNode,
@@ -15,7 +14,7 @@ from kgwork._graph.changes import (
     Edge,
     UpdateNode,
 )
-from kgwork._graph.values import Properties, Value
+from kgwork._graph.values import Properties, Value, plain
 from kgwork._repair.plan import Identity
 
 
@@ -35,22 +34,22 @@ def show(change: Change, nodes: Mapping[int, Identity]) -> Iterator[Shown]:
         case DeleteNode():
             yield Shown("delete", "node", _node_name(change, nodes), None, change.properties, None)
         case CreateRelationship(edge=edge):
-            yield Shown("create", "relationship", _edge_name(edge, nodes), None, None, edge.properties)
+            yield Shown("create", "relationship", edge_name(edge, nodes), None, None, edge.properties)
         case DeleteRelationship(edge=edge):
-            yield Shown("delete", "relationship", _edge_name(edge, nodes), None, edge.properties, None)
+            yield Shown("delete", "relationship", edge_name(edge, nodes), None, edge.properties, None)
         case UpdateNode():
             for name, before in change.before.items():
                 yield Shown("update", "node", nodes[change.node].name, name, before, change.after[name])
         case _:
             for name, before in change.before.items():
                 yield Shown(
-                    "update", "relationship", _edge_name(change.edge, nodes), name, before, change.after[name]
+                    "update", "relationship", edge_name(change.edge, nodes), name, before, change.after[name]
                 )
 
 
 def as_text(value: Value) -> str:
-    plain = exported(value)
-    return plain if isinstance(plain, str) else msgspec.json.encode(plain).decode()
+    shown = plain(value)
+    return shown if isinstance(shown, str) else msgspec.json.encode(shown).decode()
 
 
 def as_items(value: Value) -> list[str]:
@@ -76,5 +75,5 @@ def _node_name(change: CreateNode | DeleteNode, nodes: Mapping[int, Identity]) -
     return f"{nodes[change.node].name} ({', '.join(change.labels) or 'no label'})"
 
 
-def _edge_name(edge: Edge, nodes: Mapping[int, Identity]) -> str:
+def edge_name(edge: Edge, nodes: Mapping[int, Identity]) -> str:
     return f"{nodes[edge.start].name} —{edge.type}→ {nodes[edge.end].name}"

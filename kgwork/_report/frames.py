@@ -1,25 +1,34 @@
 """A run as pandas frames. Their columns are public."""
 
-from collections.abc import Iterable
+import csv
+from collections.abc import Iterable, Mapping
+from pathlib import Path
 
+import networkx as nx
 import pandas as pd
 
 from kgwork._audit.findings import Finding
+from kgwork._files import replacing
+from kgwork._graph.changes import NodeChange
+from kgwork._repair.changed import action_of
 from kgwork._repair.journal import Action, Entry
 from kgwork._repair.plan import Plan
+from kgwork._repair.rejections import Decision
 from kgwork._repair.summary import Summary
 from kgwork._report.changes import Shown, show
 
 DONE = {"apply": "applied", "undo": "undone"}
 
 
-def repairs_frame(plan: Plan) -> pd.DataFrame:
+def repairs_frame(plan: Plan, rejected: Mapping[int, Decision]) -> pd.DataFrame:
     rows = [
         (r.id, r.kind, r.subject, r.reason, " ".join(r.notes), r.needs, r.unconfirmed) for r in plan.repairs
     ]
-    return pd.DataFrame(
+    frame = pd.DataFrame(
         rows, columns=["repair", "kind", "subject", "reason", "notes", "needs", "unconfirmed"]
     )
+    comments = [rejected[r.id].comment if r.id in rejected else "" for r in plan.repairs]
+    return frame.assign(rejected=frame["repair"].isin(rejected.keys()), comment=comments)
 
 
 def changes_frame(plan: Plan) -> pd.DataFrame:
@@ -29,9 +38,10 @@ def changes_frame(plan: Plan) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["repair", *Shown._fields])
 
 
-def findings_frame(findings: Iterable[Finding]) -> pd.DataFrame:
+def findings_frame(findings: Iterable[Finding], new: Iterable[int] = ()) -> pd.DataFrame:
     rows = [(finding.check, finding.subject, finding.detail) for finding in findings]
-    return pd.DataFrame(rows, columns=["check", "subject", "detail"])
+    frame = pd.DataFrame(rows, columns=["check", "subject", "detail"])
+    return frame.assign(new=frame.index.isin(list(new)))
 
 
 def checks_frame(summary: Summary) -> pd.DataFrame:
@@ -45,3 +55,31 @@ def outcomes_frame(action: Action, entries: Iterable[Entry]) -> pd.DataFrame:
         for e in entries
     ]
     return pd.DataFrame(rows, columns=["repair", "kind", "subject", "outcome", "reason"])
+
+
+def plan_network(plan: Plan) -> "nx.MultiDiGraph[int]":
+    graph: nx.MultiDiGraph[int] = nx.MultiDiGraph()
+    for node, identity in plan.nodes.items():
+        graph.add_node(node, name=identity.name, label=identity.label or "", action="keep")
+    for repair in plan.repairs:
+        for change in repair.changes:
+            marks = {"action": action_of(change), "repair": repair.id}
+            if isinstance(change, NodeChange):
+                graph.add_node(change.node, **marks)
+            else:  # one that goes with both its ends is listed twice, under one id
+                edge = change.edge
+                key = f"new {graph.number_of_edges(edge.start, edge.end)}" if edge.id is None else edge.id
+                graph.add_edge(edge.start, edge.end, key, type=edge.type, **marks)
+    return graph
+
+
+def write_csv(frame: pd.DataFrame, path: Path) -> None:
+    """With a byte order mark, by which Excel knows UTF-8."""
+    with replacing(path) as file:
+        frame.map(_as_text_cell).to_csv(file, index=False, encoding="utf-8-sig", quoting=csv.QUOTE_ALL)
+
+
+def _as_text_cell(value: object) -> object:
+    """A spreadsheet would run such a cell as a formula."""
+    is_formula = isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@"))
+    return f"'{value}" if is_formula else value

@@ -1,24 +1,19 @@
-"""report.html: one file, with no script and nothing to fetch."""
+"""report.html: one file, with nothing to fetch."""
 
-import re
-import shlex
+import base64
+import hashlib
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
-from datetime import datetime
-from functools import cache
+from collections.abc import Iterator
+from html import escape
 from pathlib import Path
-from typing import NamedTuple
 
-import jinja2
-
-from kgwork._audit.findings import CHECKS, Finding
-from kgwork._errors import counted
-from kgwork._graph.changes import DeleteNode, DeleteRelationship
-from kgwork._repair.approval import Approval
-from kgwork._repair.journal import Journal
-from kgwork._repair.plan import KINDS, Plan, Repair
-from kgwork._repair.summary import Summary, headline
-from kgwork._report.changes import as_items, show, visible
+from kgwork._repair.approval import APPROVAL_VERSION
+from kgwork._repair.state import State
+from kgwork._repair.summary import Summary
+from kgwork._report.cards import AMPLE, Room, deleted_nodes, details_of, row_of
+from kgwork._report.packing import LINES_AS_HTML, PIECE, Line, pack_lines, pack_repairs
+from kgwork._report.rendering import render, source_of, templates
+from kgwork._report.run_files import RunFiles
 
 _MEANINGS = {
     "normalize": "Moves a link from a chapter or paragraph to its document.",
@@ -27,101 +22,87 @@ _MEANINGS = {
     "delete": "Removes what no source supports, with its relationships.",
     "forget": "Removes a document and all that rests on it alone. Its steps are approved together.",
 }
-_LONG_HASH = re.compile(r"\b([0-9a-f]{12})[0-9a-f]{28,}\b")
-
-
-class _Status(NamedTuple):
-    word: str
-    reason: str = ""
-
-
-@cache
-def _templates() -> jinja2.Environment:
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader(__package__ or ""),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    environment.filters |= {
-        "number": "{:,}".format,
-        "quote": shlex.quote,
-        "when": lambda text: f"{datetime.fromisoformat(text):%Y-%m-%d %H:%M %Z}",
-        "brief": lambda text: _LONG_HASH.sub(r"\1…", text),
-        "as_items": as_items,
-        "visible": visible,
-    }
-    environment.globals |= {"counted": counted, "headline": headline, "checks": CHECKS, "meanings": _MEANINGS}
-    return environment
+_SCRIPTS = ("page.js", "cards.js", "decisions.js", "review.js")
+_NOTICE = b"<!--notice-->"
+# For a viewer that runs no script.
+_PLAIN_REPAIRS = 100
+_PLAIN_ROOM = Room(200, 6, 8)
 
 
 def render_card(path: Path, summary: Summary) -> str:
     """The summary, for a notebook."""
-    return _templates().get_template("card.html").render(path=str(path), summary=summary)
+    return render("card.html", path=path, summary=summary)
 
 
-def render_report(
-    path: Path,
-    summary: Summary,
-    plan: Plan,
-    findings: Sequence[Finding],
-    approval: Approval | None,
-    journal: Journal,
-) -> Iterator[str]:
-    statuses = _statuses(plan, approval, journal)
-    by_check = defaultdict(list)
-    for finding in findings:
-        by_check[finding.check].append(finding)
-    by_kind = {kind: [repair for repair in plan.repairs if repair.kind == kind] for kind in KINDS}
-    by_store = defaultdict(list)
-    for finding in by_check.pop("not_updated", []):
-        by_store[finding.detail].append(Finding(finding.check, finding.subject))
+def render_without_plan(path: Path, state: State, summary: Summary | None) -> str:
+    """For an audit that has not finished, and for a run that was purged."""
+    return render("unfinished.html", path=path, state=state, summary=summary)
+
+
+def with_notice(page: bytes, notice: str) -> bytes:
+    shown = f'<p class="card notice">{escape(notice)} <code>kgwork status</code> tells which.</p>'
+    return page.replace(_NOTICE, shown.encode(), 1)
+
+
+def render_report(run: RunFiles) -> Iterator[str]:
+    summary, lists, packed = run.summary, _lists(run), pack_repairs(run)
+    script, deleted = "\n".join(map(source_of, _SCRIPTS)), deleted_nodes(run.plan)
+    data = {
+        "version": APPROVAL_VERSION,
+        "plan": summary.plan,
+        "created": run.state.started,
+        "closed": run.journal.undoing,
+        "piece": PIECE,
+        "rows": packed.rows,
+        "details": packed.details,
+        "lines": pack_lines(lists),
+    }
     return (
-        _templates()
+        templates()
         .get_template("report.html")
         .generate(
-            path=str(path),
+            run=run,
             summary=summary,
-            progress=_progress(journal, statuses),
-            applied=bool(journal.effects.applied),
-            started=journal.header is not None,
-            approval=approval,
-            statuses=statuses,
-            skipped=[repair for repair in plan.repairs if statuses[repair.id].reason],
-            repairs={kind: repairs for kind, repairs in by_kind.items() if repairs},
-            forget_parts={
-                "What goes": [step for step in by_kind["forget"] if _removes(step)],
-                "What is trimmed": [step for step in by_kind["forget"] if not _removes(step)],
-            },
-            by_store=by_store,
-            findings={name: by_check[name] for name in CHECKS if name in by_check},
-            shown=lambda repair: [each for change in repair.changes for each in show(change, plan.nodes)],
+            state=run.state,
+            after=None if run.journal.undoing else run.state.after,
+            lists=lists,
+            lines_as_html=LINES_AS_HTML,
+            approvals=_approvals(run),
+            meanings=_MEANINGS,
+            abridged=packed.room if packed.room != AMPLE else None,
+            plain=[
+                (row_of(repair, run, _PLAIN_ROOM), details_of(repair, run.plan, deleted, _PLAIN_ROOM))
+                for repair in run.plan.repairs[:_PLAIN_REPAIRS]
+            ],
+            data=data,
+            script=script,
+            script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
         )
     )
 
 
-def _removes(repair: Repair) -> bool:
-    return isinstance(repair.changes[-1], DeleteNode | DeleteRelationship)
+def _lists(run: RunFiles) -> dict[str, list[Line]]:
+    """By the name of a check, or by a name that no check can have. What is new comes first."""
+    lists: dict[str, list[Line]] = defaultdict(list)
+    findings, new = run.findings.findings, set(run.findings.new)
+    for place in sorted(range(len(findings)), key=lambda place: place not in new):
+        check, subject, detail = findings[place].check, findings[place].subject, findings[place].detail
+        if check == "not_updated":
+            lists[f"store: {detail}"].append((subject, "", False))
+        else:
+            lists[check].append((subject, detail, place in new))
+    for finding in run.findings.fixed:
+        lists[f"fixed: {finding.check}"].append((finding.subject, finding.detail, False))
+    for repair in run.plan.repairs:
+        if reason := run.statuses[repair.id].reason:
+            lists["repairs: skipped"].append((f"{repair.id} {repair.kind} {repair.subject}", reason, False))
+    return dict(lists)
 
 
-def _statuses(plan: Plan, approval: Approval | None, journal: Journal) -> dict[int, _Status]:
-    statuses = {repair.id: _Status("not approved" if approval else "proposed") for repair in plan.repairs}
-    statuses |= dict.fromkeys(approval.approved if approval else (), _Status("approved"))
-    for number, entry in journal.latest["apply"].items():
-        statuses[number] = _Status("skipped", entry.skipped) if entry.skipped else _Status("applied")
-    for number, entry in journal.latest["undo"].items():
-        statuses[number] = _Status("not undone", entry.skipped) if entry.skipped else _Status("undone")
-    return statuses
-
-
-def _progress(journal: Journal, statuses: dict[int, _Status]) -> str | None:
-    """The verdict, once there is more to say than the audit did."""
-    if journal.header is None:
-        return None
-    if journal.closed is None:
-        return "This run was interrupted. Run the same command again to finish it, or undo it."
-    words = Counter(status.word for status in statuses.values())
-    first, *others = ["undone", "not undone"] if journal.undoing else ["applied", "skipped", "not approved"]
-    parts = [f"{counted(words[first], 'repair')} {first}", *(f"{words[w]:,} {w}" for w in others if words[w])]
-    return f"{', '.join(parts)}."
+def _approvals(run: RunFiles) -> dict[str, Counter[str]]:
+    """For each reviewer, how many repairs of each kind."""
+    approvals: dict[str, Counter[str]] = defaultdict(Counter)
+    for repair in run.plan.repairs:
+        if repair.id in run.approved_by:
+            approvals[run.approved_by[repair.id]][repair.kind] += 1
+    return dict(approvals)

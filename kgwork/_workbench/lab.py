@@ -1,20 +1,28 @@
 """Open the notebooks in JupyterLab."""
 
-import shutil
-import subprocess
+import contextlib
+import os
 import sys
 from pathlib import Path
 
 from kgwork._workbench.notebooks import NOTEBOOKS
 
-
-def copy_notebooks(folder: Path) -> None:
-    """One that is already there may hold the user's edits, and stays."""
-    for notebook in NOTEBOOKS.glob("*.ipynb"):
-        if not (folder / notebook.name).exists():
-            shutil.copyfile(notebook, folder / notebook.name)
+_OFFLINE = ("--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate", "--LabApp.news_url=None")
 
 
-def open_lab() -> int:
-    copy_notebooks(Path.cwd())
-    return subprocess.call([sys.executable, "-m", "jupyterlab", "audit.ipynb"])
+def copy_notebooks(folder: Path) -> list[str]:
+    """One that is already there may hold the user's edits, and stays. Returns the names of the new ones."""
+    copied = []
+    for notebook in sorted(NOTEBOOKS.glob("*.ipynb")):
+        with contextlib.suppress(FileExistsError), (folder / notebook.name).open("xb") as file:
+            file.write(notebook.read_bytes())
+            copied.append(notebook.name)
+    return copied
+
+
+def open_lab(options: list[str]) -> int:
+    if copied := copy_notebooks(Path.cwd()):
+        print(f"Copied {', '.join(copied)} to this folder.", flush=True)
+    # JupyterLab takes this process's place, so that Ctrl-C reaches it alone.
+    command = [sys.executable, "-m", "jupyterlab", "--LabApp.default_url=/lab/tree/explore.ipynb", *_OFFLINE]
+    os.execv(sys.executable, [*command, *options])

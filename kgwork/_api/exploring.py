@@ -1,0 +1,113 @@
+"""One reading of a graph, and the questions that the dashboard asks of it. Nothing is written."""
+
+from collections import defaultdict
+from functools import cached_property
+from typing import NamedTuple
+
+from kgwork._api.collector import not_collecting
+from kgwork._api.reading import Scope, read_graph, second_look
+from kgwork._api.settings import read_settings
+from kgwork._audit.findings import Finding
+from kgwork._audit.own_checks import findings_of, load_checks, run_checks
+from kgwork._audit.snapshot import rows
+from kgwork._audit.source_paths import path_finder
+from kgwork._audit.view import readable
+from kgwork._files import plain_os_errors
+from kgwork._graph.connect import open_store
+from kgwork._graph.values import Properties
+from kgwork._repair.draft import Draft
+from kgwork._repair.forgetting import handle, names_of
+from kgwork._repair.planning import assess, draft_repairs
+from kgwork._repair.summary import measure, obstacle_in, summarize_checks
+
+
+class Neighbour(NamedTuple):
+    node: int
+    name: str
+    type: str
+    incoming: bool
+
+
+class Exploration:
+    @plain_os_errors()
+    @not_collecting()
+    def __init__(self, graph: str, scope: Scope) -> None:
+        settings = read_settings()
+        checks = load_checks(settings.checks)
+        self.graph, self.scope = graph, scope
+        with open_store(graph) as store:
+            self.snapshot, _ = read_graph(store, scope, settings)
+            self.assessment = assessment = assess(self.snapshot, (), second_look(store, self.snapshot))
+            own = run_checks(checks, self.snapshot, store)
+        self.findings: list[Finding] = [*assessment.findings, *findings_of(own)]
+        self.measured = measure(self.snapshot, assessment.findings)
+        self.checks = summarize_checks(assessment, own, settings.thresholds)
+        doubts = [obstacle_in(assessment), *assessment.misfits, *(each.error for each in own.values())]
+        self.warnings = list(filter(None, doubts))
+        self.paths_of = path_finder(assessment.evidence)
+
+    def search(self, text: str) -> list[int]:
+        """The entities with every word in their name or key: an exact name first, then the shortest."""
+        wanted = text.casefold().strip()
+        words, names = wanted.split(), self.snapshot.names
+        found = [node for node, known in self._searchable.items() if all(word in known for word in words)]
+        return (
+            sorted(found, key=lambda node: (names[node].casefold() != wanted, len(names[node])))
+            if words
+            else found
+        )
+
+    def neighbours(self, entity: int) -> list[Neighbour]:
+        facts, names, predicate = self.snapshot.facts, self.snapshot.names, self.snapshot.profile.facts.type
+        found = []
+        at = facts[(facts["start"] == entity) | (facts["end"] == entity)]
+        for _, start, end, name, properties in rows(at, "start", "end", "type", "properties"):
+            other = end if start == entity else start
+            found.append(
+                Neighbour(other, names[other], str(properties.get(predicate, name)), start != entity)
+            )
+        return sorted(found, key=lambda each: (each.name, each.type))
+
+    def properties(self, node: int) -> Properties:
+        """As they are now, with those that the profile does not read."""
+        with open_store(self.graph) as store, store.read() as transaction:
+            found = transaction.nodes([node], readable(self.snapshot.profile))
+        return found[0].properties if found else {}
+
+    @cached_property
+    def documents(self) -> dict[str, str]:
+        """What can be forgotten: the name that `--forget` takes, and the name to show."""
+        snapshot = self.snapshot
+        found = {handle(snapshot, node): name for node, name in rows(snapshot.of_role("document"), "name")}
+        if not (found and snapshot.profile.chunks_need_documents):  # only chunks may know their file
+            of_documents = {
+                name
+                for node, _ in rows(snapshot.of_role("document"), "name")
+                for name in names_of(snapshot, node)
+            }
+            for chunk, shown in rows(snapshot.of_role("chunk"), "name"):
+                names = names_of(snapshot, chunk)
+                if names and of_documents.isdisjoint(names):
+                    found[max(names, key=len)] = max(names, key=len)
+                elif not (names or of_documents):
+                    found[handle(snapshot, chunk)] = shown
+        return dict(sorted(found.items(), key=lambda pair: pair[1].casefold()))
+
+    @not_collecting()
+    def what_if_forgotten(self, document: str) -> Draft:
+        with open_store(self.graph) as store:
+            return draft_repairs(self.assessment.evidence, [document], second_look(store, self.snapshot))
+
+    @cached_property
+    def named(self) -> dict[str, list[int]]:
+        named = defaultdict(list)
+        for node, name in rows(self.snapshot.of_role("entity"), "name"):
+            named[name].append(node)
+        return dict(named)
+
+    @cached_property
+    def _searchable(self) -> dict[int, str]:
+        entities = sorted(
+            rows(self.snapshot.of_role("entity"), "name", "key"), key=lambda row: row[1].casefold()
+        )
+        return {node: f"{name} {key or ''}".casefold() for node, name, key in entities}

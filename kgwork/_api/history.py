@@ -1,0 +1,82 @@
+"""The runs so far, and how an audit compares with the one before it."""
+
+import contextlib
+from collections import Counter
+from pathlib import Path
+
+import msgspec
+
+from kgwork._api import folder
+from kgwork._api.settings import read_settings
+from kgwork._audit.comparison import unmatched
+from kgwork._errors import KgworkError
+from kgwork._files import read_text
+from kgwork._repair.summary import Since, Summary
+from kgwork._report.run_files import Findings, Listed, scope_of
+
+ELSEWHERE = "elsewhere.jsonl"
+
+
+class _Elsewhere(msgspec.Struct):
+    run: str
+    version: int = 1
+
+
+def reports_folder() -> Path:
+    return Path(read_settings().reports)
+
+
+def register(path: Path) -> None:
+    """Note a run that lies outside the reports folder, so that it is listed with the others."""
+    reports = reports_folder()
+    if path.resolve().parent != reports.resolve() and path.resolve() not in _elsewhere(reports):
+        reports.mkdir(parents=True, exist_ok=True)
+        with (reports / ELSEWHERE).open("ab") as file:
+            file.write(msgspec.json.encode(_Elsewhere(str(path.resolve()))) + b"\n")
+
+
+def list_runs() -> list[Listed]:
+    """Newest first. A folder that is gone, or is not the user's to read, is left out."""
+    reports = reports_folder()
+    paths = [*_elsewhere(reports), *(state.parent for state in reports.glob(f"*/{folder.STATE}"))]
+    runs = []
+    for path in {each.resolve(): each for each in paths}.values():
+        with contextlib.suppress(KgworkError, OSError):
+            if (path / folder.STATE).is_file():
+                summary = folder.read_summary(path) if (path / folder.SUMMARY).exists() else None
+                runs.append(
+                    Listed(path, folder.present_state(path), summary, (path / folder.REPORT).exists())
+                )
+    return sorted(runs, key=lambda run: run.state.started, reverse=True)
+
+
+def compare_with_last(summary: Summary, findings: Findings, started: str) -> None:
+    """Fill in what is new and what is fixed."""
+    earlier = (run for run in list_runs() if run.summary and run.state.started < started)
+    last = next((run for run in earlier if run.summary and scope_of(run.summary) == scope_of(summary)), None)
+    if last is None or last.summary is None:
+        return
+    checks = summary.checks.keys() & last.summary.checks.keys()
+    try:
+        before = folder.read_findings(last.path).findings
+    except (KgworkError, OSError):  # purged, so that only its counts are left
+        now, then = (
+            Counter({name: each.findings[name] for name in checks}) for each in (summary, last.summary)
+        )
+        new, fixed = now - then, then - now
+    else:
+        findings.new = unmatched(findings.findings, before, checks)
+        findings.fixed = [before[place] for place in unmatched(before, findings.findings, checks)]
+        new = Counter(findings.findings[place].check for place in findings.new)
+        fixed = Counter(finding.check for finding in findings.fixed)
+    summary.since = Since(
+        str(last.path), last.summary.created, last.summary.health.share, dict(new), dict(fixed)
+    )
+
+
+def _elsewhere(reports: Path) -> list[Path]:
+    paths = []
+    for line in read_text(reports / ELSEWHERE).split("\n") if (reports / ELSEWHERE).exists() else ():
+        with contextlib.suppress(msgspec.DecodeError):  # blank, or torn by a full disk
+            paths.append(Path(msgspec.json.decode(line, type=_Elsewhere).run))
+    return paths

@@ -1,0 +1,207 @@
+"""maintain: audit and repair with nobody watching."""
+
+import logging
+import threading
+import time
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from msgspec import structs
+
+from kgwork._api import folder, history, pages
+from kgwork._api.arguments import as_seconds, require_flags, require_paths
+from kgwork._api.auditing import audit
+from kgwork._api.collector import not_collecting
+from kgwork._api.folder import StrPath
+from kgwork._api.reading import Scope
+from kgwork._api.repairing import changing
+from kgwork._api.run import Run
+from kgwork._api.settings import Policy, read_settings
+from kgwork._errors import KgworkError, Stopped, counted
+from kgwork._files import in_words, now, plain_os_errors
+from kgwork._graph.connect import locate, open_store, written_as
+from kgwork._repair.apply import apply_plan
+from kgwork._repair.approval import APPROVAL_VERSION, Approval, self_contained
+from kgwork._repair.guard import excesses
+from kgwork._repair.journal import Entry, Journal
+from kgwork._repair.plan import Missing, Plan, Repair
+from kgwork._repair.rejections import fingerprinter, rejected_in
+from kgwork._stop import stopped_by
+
+REVIEWER = "kgwork maintain"
+_BATCH_SIZE = 1_000  # small enough to end within a second of a stop
+
+log = logging.getLogger("kgwork")
+
+
+@dataclass
+class _Job:
+    graph: str
+    scope: Scope
+    policy: Policy
+    stop: threading.Event
+    report: bool
+    dead_since: dict[str, float] = field(default_factory=dict)  # by a removal's fingerprint
+
+
+@plain_os_errors()
+def maintain(
+    graph: StrPath | None = None,
+    *,
+    profile: StrPath | None = None,
+    sources: StrPath | None = None,
+    tenant: str | None = None,
+    once: bool = False,
+    interval: float | None = None,
+    pause: float | None = None,
+    stop: threading.Event | None = None,
+    report: bool = True,
+) -> Run | None:
+    """Audit, and apply what the policy in kgwork.toml allows, every `interval` seconds until `stop` is set.
+
+    `pause` is the seconds between two batches. A round that fails is logged, and the next one comes; with
+    `once`, the error is raised. Returns the latest run that finished, if any did.
+    """
+    require_paths(graph=graph, profile=profile, sources=sources, tenant=tenant)
+    require_flags(once=once, report=report)
+    given = {
+        name: as_seconds(name, each)
+        for name, each in [("interval", interval), ("pause", pause)]
+        if each is not None
+    }
+    if given.get("interval") == 0:
+        raise KgworkError("interval must be more than 0 seconds.")
+    policy = structs.replace(read_settings().maintain, **given, **({"grace": 0} if once else {}))
+    job = _Job(locate(graph), Scope(profile, sources, tenant), policy, stop or threading.Event(), report)
+    latest = None
+    while not job.stop.is_set():
+        try:
+            with stopped_by(job.stop), plain_os_errors(), not_collecting():
+                latest = _round(job)
+        except Stopped:
+            break
+        except Exception as error:
+            if once:
+                raise
+            log.warning(
+                "This round failed, and the next is in %g seconds. %s", policy.interval, in_words(error)
+            )
+        if once:
+            break
+        job.stop.wait(policy.interval)
+    return latest
+
+
+def _round(job: _Job) -> Run:
+    _close_cut_off(job)
+    began = time.monotonic()
+    run = audit(job.graph, **job.scope._asdict(), report=job.report)
+    path, summary = run.path, folder.read_summary(run.path)
+    with folder.locked(path):
+        plan = folder.read_plan(path, summary.plan)
+        rejected = rejected_in(plan, folder.decisions_file(summary))
+        wanted = {r.id for r in plan.repairs if r.kind in job.policy.kinds and not r.unconfirmed}
+        allowed = self_contained(plan, wanted - rejected.keys())
+        ready = self_contained(plan, allowed - _in_grace(job, plan, allowed, began))
+        # Judged before the grace period, which would let a mass deletion through in pieces.
+        too_many = excesses((repair for repair in plan.repairs if repair.id in allowed), plan.totals)
+        entries: list[Entry] = []
+        if too_many or ready:
+            folder.update_state(path, unattended=not too_many)
+            with changing(path, job.graph, "apply", plan, report=job.report) as journal:
+                if too_many:
+                    raise KgworkError(
+                        f"{path} removes {' and '.join(too_many)}, which is more than a fifth, so maintain "
+                        "changed nothing. Review its report, and apply it yourself if that is right."
+                    )
+                entries = _apply_in_phases(job, path, plan, ready, journal)
+                folder.update_state(path, undecided=len(plan.repairs) - len(rejected) - len(entries))
+    skipped = sum(bool(entry.skipped) for entry in entries)
+    counts = {
+        "skipped": skipped,
+        "not reached": len(ready) - len(entries),
+        "in their grace period": len(allowed - ready),
+        "rejected earlier": len(rejected),
+        "left to a person": len(plan.repairs) - len(allowed) - len(rejected),
+    }
+    said = [
+        f"{counted(len(entries) - skipped, 'repair')} applied",
+        *(f"{n:,} {what}" for what, n in counts.items() if n),
+    ]
+    log.info("%s: %s", path, f"{', '.join(said)}." if plan.repairs else summary.verdict)
+    return run
+
+
+def _in_grace(job: _Job, plan: Plan, allowed: Collection[int], began: float) -> set[int]:
+    """The removals that were not yet proposed a grace period before this audit began."""
+    if not job.policy.grace:
+        return set()
+    fingerprint, ended = fingerprinter(plan), time.monotonic()
+    removals = {r.id: fingerprint(r) for r in plan.repairs if r.id in allowed and _removes(r)}
+    job.dead_since = {each: job.dead_since.get(each, ended) for each in removals.values()}
+    return {number for number, each in removals.items() if began - job.dead_since[each] < job.policy.grace}
+
+
+def _removes(repair: Repair) -> bool:
+    """A link does too, where it takes the place of a dead id."""
+    return not _links(repair) or any(isinstance(each, Missing) for each in repair.conditions)
+
+
+def _links(repair: Repair) -> bool:
+    return repair.kind in ("normalize", "link")
+
+
+def _apply_in_phases(job: _Job, path: Path, plan: Plan, ready: set[int], journal: Journal) -> list[Entry]:
+    """Nothing is removed unless every link was made."""
+    links = {repair.id for repair in plan.repairs if repair.id in ready and _links(repair)}
+    entries = _apply(job, path, plan, links, journal)
+    if any(entry.skipped for entry in entries):
+        log.warning("%s: a link was skipped, so this round removes nothing.", path)
+    elif not job.stop.is_set():
+        entries += _apply(job, path, plan, ready, journal)
+    _approve(path, journal.latest["apply"])  # what a stop kept it from is undecided again
+    folder.write_result(path, entries)
+    return entries
+
+
+def _apply(job: _Job, path: Path, plan: Plan, numbers: Collection[int], journal: Journal) -> list[Entry]:
+    settings = read_settings()
+    with open_store(job.graph) as store:
+        return apply_plan(
+            store,
+            plan,
+            _approve(path, numbers),
+            journal,
+            protect=settings.protect,
+            batch_size=min(settings.batch_size, _BATCH_SIZE),
+            allow_mass_delete=False,
+            go_on=lambda: not job.stop.wait(job.policy.pause if journal.last_number else 0),
+        )
+
+
+def _approve(path: Path, numbers: Collection[int]) -> Approval:
+    digest = folder.read_summary(path).plan
+    approval = Approval(
+        version=APPROVAL_VERSION, plan=digest, reviewer=REVIEWER, at=now(), approved=sorted(numbers)
+    )
+    folder.write_approval(path, approval)
+    return approval
+
+
+def _close_cut_off(job: _Job) -> None:
+    """What a killed round had applied stays, and can be undone. The rest is planned afresh."""
+    for path, state, summary, _ in history.list_runs():
+        if not (
+            summary
+            and state.unattended
+            and (state.stage, state.graph) == ("half applied", written_as(job.graph))
+        ):
+            continue
+        with pages.not_fatal(f"{path} stays half applied."), folder.locked(path):
+            approval = folder.standing_approval(path)
+            if approval is None or approval.reviewer == REVIEWER:  # or else a person has taken it over
+                plan = folder.read_plan(path, summary.plan)
+                with changing(path, job.graph, "apply", plan, report=job.report) as journal:
+                    _apply(job, path, plan, (), journal)
+                    _approve(path, journal.latest["apply"])

@@ -1,0 +1,83 @@
+"""Keep a run's report, and the index of all runs, true to what has happened."""
+
+import contextlib
+import logging
+from collections.abc import Iterator
+from pathlib import Path
+
+from kgwork._api import folder, history
+from kgwork._errors import KgworkError
+from kgwork._files import plain_os_errors, replacing, write_whole
+from kgwork._repair.journal import Journal
+from kgwork._repair.plan import Plan
+from kgwork._repair.rejections import rejected_in
+from kgwork._report.frames import findings_frame, write_csv
+from kgwork._report.index import render_index
+from kgwork._report.page import render_report, render_without_plan, with_notice
+from kgwork._report.run_files import RunFiles
+
+INDEX = "index.html"
+
+log = logging.getLogger("kgwork")
+
+
+def read_run(path: Path, plan: Plan | None = None, journal: Journal | None = None) -> RunFiles:
+    """A caller that already holds the plan or the journal spares them a second reading."""
+    summary = folder.read_summary(path)
+    plan = plan or folder.read_plan(path, summary.plan)
+    return RunFiles(
+        path=path,
+        state=folder.read_state(path),
+        summary=summary,
+        plan=plan,
+        findings=folder.read_findings(path),
+        approval=folder.standing_approval(path),
+        journal=journal or Journal(path / folder.JOURNAL),
+        rejected=rejected_in(plan, folder.decisions_file(summary)),
+    )
+
+
+def write_report(path: Path, plan: Plan | None = None, journal: Journal | None = None) -> Path:
+    state = folder.read_state(path)
+    if state.stage == "purged" or not (path / folder.SUMMARY).exists():
+        summary = folder.read_summary(path) if state.stage == "purged" else None
+        write_whole(path / folder.REPORT, render_without_plan(path, state, summary).encode())
+        return path / folder.REPORT
+    run = read_run(path, plan, journal)
+    with replacing(path / folder.REPORT) as file:
+        file.writelines(part.encode() for part in render_report(run))
+    if not (path / folder.FINDINGS_CSV).exists():
+        write_csv(findings_frame(run.findings.findings, run.findings.new), path / folder.FINDINGS_CSV)
+    return path / folder.REPORT
+
+
+def write_index() -> None:
+    reports = history.reports_folder()
+    reports.mkdir(parents=True, exist_ok=True)
+    with folder.locked(reports):  # or an older listing could be the last to be written
+        write_whole(reports / INDEX, render_index(reports, history.list_runs()).encode())
+
+
+def update_pages(path: Path, plan: Plan | None = None, journal: Journal | None = None) -> None:
+    with not_fatal("The report was not updated."):
+        write_report(path, plan, journal)
+    with not_fatal("The index of runs was not updated."):
+        write_index()
+
+
+def announce_work(path: Path, notice: str) -> None:
+    """A process that is killed cannot say so afterwards."""
+    with not_fatal("The report was not updated."):
+        if (report := path / folder.REPORT).exists():
+            write_whole(report, with_notice(report.read_bytes(), notice))
+        write_index()
+
+
+@contextlib.contextmanager
+def not_fatal(consequence: str) -> Iterator[None]:
+    """For bookkeeping, whose failure must not read as if the work itself had failed."""
+    try:
+        with plain_os_errors():
+            yield
+    except KgworkError as error:
+        log.warning("%s %s", consequence, error)

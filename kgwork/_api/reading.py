@@ -1,0 +1,59 @@
+"""Read a graph, for an audit or for a look."""
+
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+from kgwork._api.arguments import require_paths
+from kgwork._api.collector import not_collecting
+from kgwork._api.folder import StrPath
+from kgwork._api.settings import Settings, read_settings
+from kgwork._audit import view
+from kgwork._audit.scan import take_snapshot
+from kgwork._audit.second_look import sightings, texts_of
+from kgwork._audit.snapshot import Snapshot
+from kgwork._files import plain_os_errors
+from kgwork._formats.folder_swap import require_finished
+from kgwork._formats.load import require_no_import
+from kgwork._graph.connect import open_store
+from kgwork._graph.store import Store
+from kgwork._provenance.catalog import choose_profile
+from kgwork._repair.support_fates import Look
+
+
+class Scope(NamedTuple):
+    """How to read a graph, and which part of it."""
+
+    profile: StrPath | None = None
+    sources: StrPath | None = None
+    tenant: str | None = None
+
+
+def read_graph(store: Store, scope: Scope, settings: Settings) -> tuple[Snapshot, str]:
+    """With the reason for its profile."""
+    require_no_import(store)
+    profile, reason = choose_profile(store, scope.profile or settings.profile)
+    sources = Path(scope.sources) if scope.sources else None
+    taken = take_snapshot(store, profile, settings.protect, sources=sources, tenant=scope.tenant)
+    if taken.outside:
+        require_finished(taken.outside.folder)
+    return taken, reason
+
+
+def second_look(store: Store, snapshot: Snapshot) -> Look:
+    return partial(sightings, store, snapshot.outside, texts_of(snapshot.profile))
+
+
+@plain_os_errors()
+@not_collecting()
+def snapshot(
+    graph: StrPath | None = None,
+    *,
+    profile: StrPath | None = None,
+    sources: StrPath | None = None,
+    tenant: str | None = None,
+) -> view.Snapshot:
+    """Read a graph into pandas frames. The arguments are those of `audit`, and no run is left."""
+    require_paths(graph=graph, profile=profile, sources=sources, tenant=tenant)
+    with open_store(graph) as store:
+        return view.view_of(read_graph(store, Scope(profile, sources, tenant), read_settings())[0], store)

@@ -1,0 +1,102 @@
+"""A team's own checks: Python functions of the snapshot, named in kgwork.toml."""
+
+import importlib.util
+import inspect
+import pkgutil
+import sys
+import traceback
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any, NamedTuple, TypeAlias
+
+import pandas as pd
+
+from kgwork._audit import snapshot as private
+from kgwork._audit.findings import Check, Checked, Finding, Row
+from kgwork._audit.view import Snapshot, view_of
+from kgwork._errors import KgworkError
+from kgwork._graph.store import Store
+
+Function: TypeAlias = Callable[[Snapshot], Any]
+
+
+class OwnResult(NamedTuple):
+    check: Check
+    checked: Checked
+    error: str | None = None
+
+
+def load_checks(named: Mapping[str, str]) -> dict[str, Function]:
+    """Each is named as `file.py:function` or `module:function`."""
+    functions = {}
+    for name, where in named.items():
+        try:
+            functions[name] = _load(where)
+        except (Exception, SystemExit) as error:
+            raise KgworkError(
+                f"The check {name} cannot be loaded from {where}: {type(error).__name__}: {error}. "
+                'Name it in kgwork.toml as "file.py:function".'
+            ) from error
+    return functions
+
+
+def run_checks(
+    functions: Mapping[str, Function], snapshot: private.Snapshot, store: Store
+) -> dict[str, OwnResult]:
+    view = view_of(snapshot, store) if functions else None
+    return {name: _run(name, function, view) for name, function in functions.items() if view}
+
+
+def findings_of(results: Mapping[str, OwnResult]) -> list[Finding]:
+    return [Finding(name, *row) for name, result in results.items() for row in result.checked.rows]
+
+
+def _run(name: str, function: Function, snapshot: Snapshot) -> OwnResult:
+    """One that breaks must not cost the audit."""
+    looks_for = (inspect.getdoc(function) or "A check of your own.").split("\n")[0]
+    check = Check(name.replace("_", " ").capitalize(), looks_for, "entities", fails=True)
+    frames = {part: frame.copy() for part, frame in vars(snapshot).items()}
+    for part, frame in frames.items():
+        frame.attrs["among"] = part
+    try:
+        found = function(Snapshot(**frames))
+        rows = _as_rows(found)
+    except (Exception, SystemExit) as error:
+        calls = traceback.extract_tb(error.__traceback__)
+        theirs = [
+            f" ({Path(each.filename).name}, line {each.lineno})"
+            for each in calls
+            if each.filename != __file__
+        ]
+        said = f"The check {name} broke{''.join(theirs[:1])}: {type(error).__name__}: {error}"
+        return OwnResult(check, Checked(0, []), said)
+    # Rows of one of the snapshot's frames are a share of that frame.
+    among = getattr(found, "attrs", {}).get("among", "entities")
+    return OwnResult(check._replace(among=among), Checked(len(getattr(snapshot, among)), rows))
+
+
+def _load(where: str) -> Function:
+    source, _, name = where.rpartition(":")
+    if source.endswith(".py"):
+        spec = importlib.util.spec_from_file_location(f"_kgwork_check_{Path(source).stem}", source)
+        assert spec
+        assert spec.loader
+        module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+        spec.loader.exec_module(module)
+        function: Function = getattr(module, name)
+    else:
+        function = pkgutil.resolve_name(where)
+    if not callable(function):
+        raise TypeError("it is not a function")
+    return function
+
+
+def _as_rows(found: Any) -> list[Row]:
+    if isinstance(found, pd.DataFrame):
+        if "name" not in found:
+            raise TypeError("the frame that it returns needs a `name` column")
+        found = list(zip(found["name"], found.get("detail", [""] * len(found)), strict=True))
+    if found is None or isinstance(found, str | Mapping) or getattr(found, "dtype", None) == "bool":
+        raise TypeError("it must return the offending rows: a frame, names, or (name, detail) pairs")
+    pairs = (each if isinstance(each, tuple | list) else (each, "") for each in found)
+    return [(str(subject), str(detail)) for subject, detail in pairs]

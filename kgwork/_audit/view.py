@@ -1,0 +1,89 @@
+"""The snapshot as users see it: in a notebook, and in a check of their own."""
+
+from dataclasses import dataclass
+from html import escape
+
+import networkx as nx
+import pandas as pd
+
+from kgwork._audit import snapshot as private
+from kgwork._errors import counted
+from kgwork._graph.model import Wanted
+from kgwork._graph.store import Store
+from kgwork._graph.values import Properties, plain
+from kgwork._progress import progress
+from kgwork._provenance.profile import Profile
+from kgwork._stop import checkpoint
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Snapshot:
+    """A graph as pandas frames, without embeddings or chunk text. Each is indexed by element id.
+
+    entities, chunks, documents: name, key, labels, tenant, properties
+    facts: name, start, type, end, properties
+    """
+
+    entities: pd.DataFrame
+    facts: pd.DataFrame
+    chunks: pd.DataFrame
+    documents: pd.DataFrame
+
+    def to_networkx(self) -> "nx.MultiDiGraph[int]":
+        """The entities and the facts, by id, with their columns as attributes."""
+        graph: nx.MultiDiGraph[int] = nx.MultiDiGraph()
+        columns = list(self.entities.columns)
+        for entity, *values in private.rows(self.entities, *columns):
+            graph.add_node(entity, **dict(zip(columns, values, strict=True)))
+        for fact, start, end, name, properties in private.rows(
+            self.facts, "start", "end", "type", "properties"
+        ):
+            graph.add_edge(start, end, fact, type=name, properties=properties)
+        return graph
+
+    def __repr__(self) -> str:
+        sizes = [
+            counted(len(self.entities), "entity", "entities"),
+            counted(len(self.facts), "fact"),
+            counted(len(self.chunks), "chunk"),
+            counted(len(self.documents), "document"),
+        ]
+        return f"<Snapshot: {', '.join(sizes)}>"
+
+    def _repr_html_(self) -> str:
+        return f"<p>{escape(repr(self)[1:-1])}</p>{self.entities.to_html(max_rows=10)}"
+
+
+def readable(profile: Profile) -> Wanted:
+    """Every property but the embeddings and the text of the sources."""
+    bulky = {name for spec in profile.nodes.values() for name in (*spec.embeddings, spec.text) if name}
+    names = {name for spec in profile.nodes.values() for name in (*spec.key, *spec.name)}
+    return Wanted(
+        prefix="", without=frozenset({*bulky, *profile.facts.embeddings, "__row__", "__rows__"} - names)
+    )
+
+
+def view_of(snapshot: private.Snapshot, store: Store) -> Snapshot:
+    """It reads the graph again, since an audit reads only the properties that its profile names."""
+    wanted, size = readable(snapshot.profile), snapshot.graph.nodes + snapshot.graph.relationships
+    of_nodes: dict[int, Properties] = {}
+    of_facts: dict[int, Properties] = {}
+    with store.read() as transaction, progress("Reading properties", size, "elements") as bar:
+        for page in transaction.scan(wanted, wanted):
+            checkpoint()
+            of_nodes |= {each.id: each.properties for each in page.nodes}
+            of_facts |= {each.id: each.properties for each in page.relationships}
+            bar.update(len(page.nodes) + len(page.relationships))
+
+    def properties(frame: pd.DataFrame, whole: dict[int, Properties]) -> "pd.Series":
+        found = (whole.get(number, scanned) for number, scanned in private.rows(frame, "properties"))
+        values = [{name: plain(each[name]) for name in each if wanted.covers(name)} for each in found]
+        return pd.Series(values, frame.index, dtype=object)
+
+    def nodes(role: str) -> pd.DataFrame:
+        frame = snapshot.of_role(role)
+        return frame[["name", "key", "labels", "tenant"]].assign(properties=properties(frame, of_nodes))
+
+    facts = snapshot.facts[["start", "type", "end"]].assign(properties=properties(snapshot.facts, of_facts))
+    facts.insert(0, "name", pd.Series(snapshot.fact_names(snapshot.facts), facts.index, dtype=object))
+    return Snapshot(nodes("entity"), facts, nodes("chunk"), nodes("document"))

@@ -1,0 +1,76 @@
+"""The operator's commands: status, purge and maintain."""
+
+import logging
+import shlex
+import signal
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+from kgwork._api import folder, history, maintenance, pages, purging
+from kgwork._cli.commands import SKIPPED_SOMETHING
+from kgwork._errors import counted
+from kgwork._report.index import needing_attention
+from kgwork._report.run_files import Listed
+from kgwork._report.words import outcome, when
+
+
+def status() -> int:
+    runs, index = history.list_runs(), history.reports_folder() / pages.INDEX
+    needing = needing_attention(runs)
+    for run in needing:
+        print(f"{run.path}: {run.state.stage} ({when(run.state.started)}, {run.state.graph})")
+        print(f"  {outcome(run.state, run.summary)}", *(f"  {line}" for line in _next_steps(run)), sep="\n")
+    if not runs:
+        print(f"There is no run in {history.reports_folder()}.")
+    else:
+        print(
+            f"{len(needing):,} open of {counted(len(runs), 'run')}."
+            if needing
+            else f"No run waits or is half applied, of {len(runs):,}."
+        )
+    if index.exists():  # a run that was killed could not update it
+        with pages.not_fatal("The index of runs was not updated."):
+            pages.write_index()
+        print(f"All runs: {index}")
+    return 0
+
+
+def _next_steps(run: Listed) -> list[str]:
+    name = shlex.quote(str(run.path))
+    apply, undo = (
+        f"kgwork {verb} {name} --graph {shlex.quote(run.state.graph)}" for verb in ("apply", "undo")
+    )
+    match run.state.stage:
+        case "waiting" | "reviewed" | "applied":
+            review = [f"Review: {run.path / folder.REPORT}"] if run.has_report else []
+            return [*review, f"Next: kgwork approve {name} --from FILE, or --all --reviewer NAME"]
+        case "approved":
+            return [f"Next: {apply}"]
+        case "half applied":
+            return [f"To finish it: {apply}", f"To take it back: {undo}"]
+        case "half undone" | "partly undone":
+            return [f"To finish it: {undo}"]
+    return []
+
+
+def purge(run: str) -> int:
+    purging.purge(run)
+    print(f"Purged {run}. Its counts stay, and it can no longer be applied or undone.")
+    return 0
+
+
+def maintain(graph: str | None, once: bool, **options: Any) -> int:
+    """The work has a thread of its own, so that a signal never lands inside a batch."""
+    stop, signals = threading.Event(), (signal.SIGINT, signal.SIGTERM)
+    logging.getLogger("kgwork").setLevel(logging.INFO)
+    handlers = [signal.signal(each, lambda *_: stop.set()) for each in signals]
+    try:
+        with ThreadPoolExecutor(1) as worker:
+            run = worker.submit(maintenance.maintain, graph, once=once, stop=stop, **options).result()
+    finally:
+        for each, handler in zip(signals, handlers, strict=True):
+            signal.signal(each, handler)
+    if not (once and run and (run.path / folder.RESULT).exists()):
+        return 0
+    return SKIPPED_SOMETHING if any(entry.skipped for entry in folder.read_result(run.path)) else 0

@@ -1,0 +1,115 @@
+"""Remember that a repair was rejected, for as long as its evidence stays the same."""
+
+import os
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+from typing import Literal
+
+import msgspec
+from msgspec import Struct
+
+from kgwork._audit.scan import wanted_properties
+from kgwork._errors import KgworkError
+from kgwork._files import decode_json, read_text
+from kgwork._graph.changes import (
+    Change,
+    DeleteNode,
+    DeleteRelationship,
+    NodeChange,
+    UpdateNode,
+    UpdateRelationship,
+)
+from kgwork._graph.model import Wanted
+from kgwork._graph.values import Properties, digest
+from kgwork._repair.plan import Missing, Plan, Present, Repair
+
+DECISIONS_VERSION = 1
+
+
+class Decision(Struct, kw_only=True):
+    """One line of the decisions file. For a repair, the last line counts."""
+
+    version: int = DECISIONS_VERSION
+    decision: Literal["rejected", "approved"]
+    repair: str  # its fingerprint
+    kind: str
+    subject: str
+    reviewer: str
+    at: str
+    comment: str = ""
+
+
+def fingerprinter(plan: Plan) -> Callable[[Repair], str]:
+    """What makes a repair the same one in another audit. Stored decisions depend on every detail here.
+
+    Element ids, wording and the properties that the profile does not read play no part. Nor do the
+    relationships of a node that is to be deleted: a new neighbour does not overrule a reviewer.
+    """
+    on_nodes, on_relationships = wanted_properties(plan.profile, ())
+
+    def known_as(node: int) -> list[object]:
+        identity = plan.nodes[node]
+        return [identity.label, identity.property, identity.key]
+
+    def grounds(change: Change) -> list[object]:
+        if isinstance(change, UpdateNode):
+            return [known_as(change.node), change.before]
+        if isinstance(change, NodeChange):
+            return [known_as(change.node), _read(change.properties, on_nodes)]
+        edge = change.edge
+        ends: list[object] = [known_as(edge.start), edge.type, known_as(edge.end)]
+        if isinstance(change, DeleteRelationship | UpdateRelationship):
+            ends.append(_read(edge.properties, on_relationships))
+        return [*ends, change.before] if isinstance(change, UpdateRelationship) else ends
+
+    def fingerprint(repair: Repair) -> str:
+        deleted = [change for change in repair.changes if isinstance(change, DeleteNode)]
+        parts = {digest(grounds(change)) for change in deleted or repair.changes}
+        for condition in repair.conditions:
+            if isinstance(condition, Missing):
+                parts.update(map(digest, condition.keys))
+            elif isinstance(condition, Present):
+                parts.add(digest(known_as(condition.node)))
+        return digest([repair.kind, repair.tenant, sorted(parts)])
+
+    return fingerprint
+
+
+def rejected_in(plan: Plan, path: Path) -> dict[int, Decision]:
+    """By number, the repairs of this plan whose rejection stands."""
+    latest = {each.repair: each for each in _read_decisions(path)}
+    standing = {key: each for key, each in latest.items() if each.decision == "rejected"}
+    kinds, fingerprint = {each.kind for each in standing.values()}, fingerprinter(plan)
+    found = (
+        (repair.id, standing.get(fingerprint(repair))) for repair in plan.repairs if repair.kind in kinds
+    )
+    return {number: decision for number, decision in found if decision}
+
+
+def record(path: Path, decisions: Sequence[Decision]) -> None:
+    """One write at the end of the file, so that two runs can record at once."""
+    if not decisions:
+        return
+    lines = msgspec.json.Encoder().encode_lines(decisions)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with path.open("a+b") as file:
+        size = file.tell()
+        file.seek(max(size - 1, 0))
+        file.write(
+            lines if file.read(1) in (b"", b"\n") else b"\n" + lines
+        )  # an editor may drop the last one
+        file.flush()
+        os.fsync(file.fileno())
+
+
+def _read_decisions(path: Path) -> Iterable[Decision]:
+    for number, line in enumerate(read_text(path).split("\n") if path.exists() else (), 1):
+        if line.strip():
+            try:
+                yield decode_json(line, path, Decision, DECISIONS_VERSION)
+            except KgworkError as error:
+                raise KgworkError(f"Line {number} of {error}") from error
+
+
+def _read(properties: Properties, wanted: Wanted) -> Properties:
+    return {name: value for name, value in properties.items() if wanted.covers(name)}

@@ -1,0 +1,58 @@
+"""state.json: how far a run has come, so that listing the runs reads no plan and no journal."""
+
+from typing import Literal, TypeAlias
+
+from msgspec import Struct
+
+from kgwork._repair.approval import Approval
+from kgwork._repair.journal import Journal
+from kgwork._repair.summary import Measured
+
+STATE_VERSION = 1
+
+Stage: TypeAlias = Literal[
+    "auditing",
+    "failed",
+    "stopped",
+    "nothing to repair",
+    "waiting",
+    "reviewed",
+    "approved",
+    "applying",
+    "half applied",
+    "applied",
+    "undoing",
+    "half undone",
+    "partly undone",
+    "undone",
+    "purged",
+]
+
+# What a run is left as when the process that worked on it dies.
+CUT_OFF: dict[Stage, Stage] = {"auditing": "failed", "applying": "half applied", "undoing": "half undone"}
+INTERRUPTED: tuple[Stage, ...] = ("half applied", "half undone")
+
+
+class State(Struct, kw_only=True):
+    version: int = STATE_VERSION
+    stage: Stage
+    started: str  # to the microsecond, since runs are ordered by it
+    changed: str
+    graph: str = ""
+    error: str | None = None  # why the latest command failed
+    unattended: bool = False
+    undecided: int = 0  # repairs that nobody has approved or rejected
+    applied: int = 0  # repairs in force
+    after: Measured | None = None  # the graph after the latest apply
+
+
+def stage_of(journal: Journal, approval: Approval | None) -> Stage:
+    """Of a run that has an approval or a journal, and that nobody is working on."""
+    if journal.header and not journal.closed:
+        undoing = journal.undoing or (journal.unsettled and journal.unsettled.action == "undo")
+        return "half undone" if undoing else "half applied"
+    if journal.undoing:
+        return "partly undone" if journal.effects.applied else "undone"
+    if approval and set(approval.approved) - journal.latest["apply"].keys():
+        return "approved"
+    return "applied" if journal.header else "reviewed"

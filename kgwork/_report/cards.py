@@ -1,0 +1,220 @@
+"""A repair as a reviewer reads it: a row to filter by, and the details behind it."""
+
+from collections.abc import Iterator, Sequence
+from itertools import takewhile
+from operator import eq
+from typing import NamedTuple, TypeAlias
+
+from msgspec import Struct
+
+from kgwork._errors import listing
+from kgwork._graph.changes import CreateRelationship, DeleteNode, DeleteRelationship, Edge
+from kgwork._graph.values import Key, Properties, Value
+from kgwork._repair.plan import Holds, Linked, Missing, Outside, Plan, Present, Repair, Unseen
+from kgwork._report.changes import Shown, as_items, edge_name, show, visible
+from kgwork._report.run_files import RunFiles
+from kgwork._report.words import brief, shortened, when
+
+Pairs: TypeAlias = list[tuple[str, str]]
+Items: TypeAlias = list[tuple[str, bool]]  # each with whether it changes
+
+
+class Room(NamedTuple):
+    """How much of one repair is shown."""
+
+    characters: int  # of one value
+    items: int  # of one list, or properties of one element
+    relationships: int  # that go with one node
+
+
+AMPLE = Room(2_000, 200, 1_000)
+
+
+class Row(Struct, omit_defaults=True, gc=False):
+    id: int
+    kind: str
+    subject: str
+    reason: str
+    status: str
+    size: int  # its changes
+    removes: bool = False
+    notes: list[str] = []
+    needs: list[int] = []
+    decided: str = ""  # by whom
+    why: str = ""  # it was skipped
+    comment: str = ""
+
+
+class Edit(Struct, gc=False):
+    property: str
+    before: Items
+    after: Items
+
+
+class Element(Struct, omit_defaults=True, gc=False):
+    action: str
+    name: str
+    properties: Pairs = []
+
+
+class Neighbour(Struct, omit_defaults=True, gc=False):
+    name: str
+    type: str
+    incoming: bool = False
+    goes: bool = False  # this plan deletes it too
+    properties: Pairs = []
+
+
+class Details(Struct, omit_defaults=True, gc=False):
+    evidence: list[str] = []
+    elements: list[Element] = []
+    edits: list[Edit] = []
+    # Of a deletion: the node, or the start of the fact, and what is cut from it.
+    centre: str | None = None
+    centre_goes: bool = False
+    around: list[Neighbour] = []
+    more: int = 0  # relationships that there was no room for
+
+
+def deleted_nodes(plan: Plan) -> set[int]:
+    return {each.changes[-1].node for each in plan.repairs if isinstance(each.changes[-1], DeleteNode)}
+
+
+def row_of(repair: Repair, run: RunFiles, room: Room) -> Row:
+    status, limit = run.statuses[repair.id], 3 * room.characters
+    row = Row(
+        repair.id,
+        repair.kind,
+        shortened(brief(repair.subject), limit),
+        shortened(brief(repair.reason), limit),
+        status.word,
+        len(repair.changes),
+        removes=isinstance(repair.changes[-1], DeleteNode | DeleteRelationship),
+        notes=[shortened(note, limit) for note in repair.notes],
+        needs=repair.needs,
+        why=brief(status.reason),
+        comment=run.approval.comments.get(repair.id, "") if run.approval else "",
+    )
+    if repair.id in run.approved_by:
+        row.decided = f"Approved by {run.approved_by[repair.id]}."
+    elif rejection := run.rejected.get(repair.id):
+        said = f": {rejection.comment}" if rejection.comment and rejection.comment != row.comment else "."
+        row.decided = f"Rejected by {rejection.reviewer} at {when(rejection.at)}{said}"
+    return row
+
+
+def details_of(repair: Repair, plan: Plan, deleted: set[int], room: Room) -> Details:
+    evidence = list(dict.fromkeys(_evidence(repair, plan)))
+    details = Details([shortened(brief(line), 3 * room.characters) for line in _some(evidence, room.items)])
+    last, changes = repair.changes[-1], repair.changes
+    if isinstance(last, DeleteNode | DeleteRelationship):
+        centre = last.node if isinstance(last, DeleteNode) else last.edge.start
+        edges = [change.edge for change in changes if isinstance(change, DeleteRelationship)]
+        details.centre, details.centre_goes = (
+            _clipped(plan.nodes[centre].name, room),
+            isinstance(last, DeleteNode),
+        )
+        details.around = [
+            _neighbour(edge, centre, plan, deleted, room) for edge in edges[: room.relationships]
+        ]
+        details.more, changes = len(edges) - len(details.around), [last]
+    for shown in (shown for change in changes for shown in show(change, plan.nodes)):
+        if shown.action == "update":
+            details.edits.append(_edit(shown, plan, room))
+        else:
+            properties = _properties(shown.after if shown.action == "create" else shown.before, room)
+            details.elements.append(
+                Element(shown.action, shortened(brief(shown.name), 3 * room.characters), properties)
+            )
+    return details
+
+
+def _evidence(repair: Repair, plan: Plan) -> Iterator[str]:
+    """What the audit established, and apply checks again."""
+    missing: dict[tuple[Key, ...], list[str]] = {}
+    for condition in repair.conditions:
+        match condition:
+            case Missing():
+                lookup = plan.lookups[condition.lookup]
+                what = lookup.label or ("relationship" if lookup.relationships else "node")
+                missing.setdefault(condition.keys, []).append(what)
+            case Present():
+                yield f"The source {plan.nodes[condition.node].name} exists."
+            case Holds(element=Edge() as fact):
+                yield f"{edge_name(fact, plan.nodes)} cites the source in {condition.property}."
+            case Linked():
+                yield f"It keeps its source {plan.nodes[condition.edge.end].name}."
+            case Unseen():
+                yield f"No surviving text names {' together with '.join(condition.names)}."
+            case Outside():
+                yield f"Checked against {condition.file}."
+    for keys, labels in missing.items():
+        shown = _stems(keys) if plan.profile.rules == "links" else keys
+        yield f"No {' or '.join(dict.fromkeys(labels))} has the key {listing(shown)}."
+    for change in repair.changes:
+        if isinstance(change, CreateRelationship) and plan.profile.rules == "links":
+            target = plan.nodes[change.edge.end]
+            yield f"The {target.label or 'node'} {target.name} exists."
+
+
+def _stems(keys: Sequence[Key]) -> list[str]:
+    """The end of an id in a text is uncertain, so the longer readings are looked up too."""
+    stems: list[str] = []
+    for key in sorted(map(str, keys)):
+        if not (stems and key.startswith(stems[-1]) and not key[len(stems[-1]) :][:1].isalnum()):
+            stems.append(key)
+    return stems
+
+
+def _neighbour(edge: Edge, centre: int, plan: Plan, deleted: set[int], room: Room) -> Neighbour:
+    other = edge.end if edge.start == centre else edge.start
+    name = _clipped(plan.nodes[other].name, room)
+    predicate = edge.properties.get(plan.profile.facts.type or "", edge.type)
+    properties = _properties(edge.properties, room) if room.items > 1 else []
+    return Neighbour(name, _clipped(str(predicate), room), edge.start != centre, other in deleted, properties)
+
+
+def _edit(shown: Shown, plan: Plan, room: Room) -> Edit:
+    rules = (*plan.profile.references, *plan.profile.back_references)
+    separator = next((rule.separator for rule in rules if rule.property == shown.property), None)
+
+    def items(value: Value) -> list[str]:
+        return value.split(separator) if separator and isinstance(value, str) else as_items(value)
+
+    before, after = items(shown.before), items(shown.after)
+    return Edit(shown.property or "", _marked(before, after, room), _marked(after, before, room))
+
+
+def _marked(items: list[str], others: list[str], room: Room) -> Items:
+    """Where not all fit, those that change are shown."""
+    own, other = set(items), set(others)
+    chosen = sorted(sorted(range(len(items)), key=lambda place: items[place] in other)[: room.items])
+    rivals = [each for each in others if each not in own][: room.items]
+    marked = [(_near_difference(items[place], rivals, room), items[place] not in other) for place in chosen]
+    changed = sum(item not in other for item in items) - sum(changes for _, changes in marked)
+    if left := len(items) - len(marked):
+        marked.append((f"… and {left:,} more" + (f", of which {changed:,} change" if changed else ""), False))
+    return marked
+
+
+def _near_difference(item: str, rivals: list[str], room: Room) -> str:
+    """A long value is shown from just before the place where it changes."""
+    if len(item) <= room.characters:
+        return brief(item)
+    same = max((sum(takewhile(bool, map(eq, item, rival))) for rival in rivals), default=0)
+    start = min(max(same - room.characters // 3, 0), len(item) - room.characters)
+    return ("…" if start else "") + _clipped(item[start:], room)
+
+
+def _properties(properties: Properties, room: Room) -> Pairs:
+    pairs = visible(properties)
+    more = [("…", f"and {len(pairs) - room.items:,} more")] if len(pairs) > room.items else []
+    return [(name, _clipped(text, room)) for name, text in pairs[: room.items]] + more
+
+
+def _some(lines: list[str], count: int) -> list[str]:
+    return lines if len(lines) <= count + 1 else [*lines[:count], f"… and {len(lines) - count:,} more."]
+
+
+def _clipped(text: str, room: Room) -> str:
+    return shortened(brief(text), room.characters)

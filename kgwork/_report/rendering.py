@@ -1,0 +1,41 @@
+"""The templates, in which whatever comes from a graph is escaped."""
+
+import shlex
+from functools import cache
+
+import jinja2
+
+from kgwork._audit.findings import CHECKS
+from kgwork._errors import counted
+from kgwork._report import words
+
+
+@cache
+def templates() -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader(__package__ or ""),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {
+        "number": "{:,}".format,
+        "quote": lambda value: shlex.quote(str(value)),
+        "when": words.when,
+        "brief": words.brief,
+        "shortened": words.shortened,
+        "percent": words.percent,
+    }
+    environment.globals |= {"counted": counted, "words": words, "CHECKS": CHECKS}
+    return environment
+
+
+def render(template: str, /, **values: object) -> str:
+    return templates().get_template(template).render(**values)
+
+
+def source_of(name: str) -> str:
+    environment = templates()
+    assert environment.loader
+    return environment.loader.get_source(environment, name)[0]

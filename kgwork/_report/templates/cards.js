@@ -1,0 +1,83 @@
+// The details of one repair: its evidence, its before and after, and a picture of what a deletion cuts.
+
+const PICTURED = 8;
+
+function propertyList(properties = []) {
+  const pairs = properties.flatMap(([name, text]) => [html("dt", {}, name), html("dd", {}, text)]);
+  return pairs.length > 0 && html("dl", {}, pairs);
+}
+
+function changedElement({ action, name, properties }) {
+  return html("div", { class: "change" }, html(action === "create" ? "ins" : "del", {}, name), propertyList(properties));
+}
+
+function beforeAndAfter({ property, before, after }) {
+  const side = (title, items, tag) => {
+    const lines = items.map(([text, changes]) => html("li", {}, changes ? html(tag, {}, text) : text));
+    const list = html("ul", {}, lines.length ? lines : html("li", { class: "quiet" }, "nothing"));
+    return html("div", {}, html("span", { class: "quiet" }, title), list);
+  };
+  const pair = html("div", { class: "pair" }, side("Before", before, "del"), side("After", after, "ins"));
+  return html("div", { class: "change" }, html("code", {}, property), pair);
+}
+
+function goesWithIt({ centre, around = [], more = 0 }) {
+  if (!around.length) return html("p", { class: "quiet" }, "No relationship goes with it.");
+  const lines = around.map(({ name, type, incoming, properties }) => {
+    const [start, end] = incoming ? [name, centre] : [centre, name];
+    return changedElement({ action: "delete", name: `${start} —${type}→ ${end}`, properties });
+  });
+  const title = html("summary", {}, `Goes with it: ${counted(around.length + more, "relationship")}`);
+  const rest = more > 0 && html("p", { class: "quiet" }, `… and ${number(more)} more`);
+  return html("details", { open: around.length <= 3 && "" }, title, lines, rest);
+}
+
+function clipped(text, limit) {
+  const letters = [...text];
+  // A Chinese, Japanese or Korean letter is twice as wide.
+  const room = /[\u2e80-\ud7af]/.test(text) ? Math.floor(limit / 1.8) : limit;
+  return letters.length > room ? `${letters.slice(0, room - 1).join("")}…` : text;
+}
+
+function picture({ centre, centre_goes: centreGoes, around = [], more = 0 }) {
+  const drawn = around.slice(0, PICTURED);
+  const height = 36 * Math.max(drawn.length, 1) + 4;
+  const middle = height / 2;
+  const box = (name, x, y, goes) =>
+    svg("g", { class: goes ? "goes" : "stays" },
+      svg("title", {}, name),
+      svg("rect", { x, y: y - 13, width: 130, height: 26, rx: 13 }),
+      svg("text", { x: x + 65, y: y + 4 }, clipped(name, 16)));
+  const spokes = drawn.flatMap(({ name, type, incoming, goes }, place) => {
+    const y = 20 + 36 * place;
+    return [
+      svg("path", { class: "cut", d: `M131 ${middle}C155 ${middle} 155 ${y} 180 ${y}H299` }),
+      svg("path", { class: "head", d: incoming ? `M180 ${y}l9 -4v8z` : `M299 ${y}l-9 -4v8z` }),
+      svg("text", { class: "type", x: 238, y: y - 6 }, clipped(type, 14)),
+      box(name, 299, y, goes),
+    ];
+  });
+  const hidden = around.length + more - drawn.length;
+  const caption = drawn.length
+    ? `Red goes with this plan, grey stays.${hidden ? ` Not drawn: ${number(hidden)} more.` : ""}`
+    : "It has no neighbour.";
+  const label = `The neighbourhood of ${centre}`;
+  const drawing = svg("svg", { viewBox: `0 0 430 ${height}`, role: "img", "aria-label": label }, spokes, box(centre, 1, middle, centreGoes));
+  return html("figure", {}, drawing, html("figcaption", { class: "quiet" }, caption));
+}
+
+function repairBody(row, details) {
+  const { evidence = [], elements = [], edits = [] } = details;
+  const needs = (row.needs ?? []).slice(0, 20).flatMap((id) => [" ", html("a", { href: `#repair-${id}` }, `${id}`)]);
+  const unlisted = (row.needs ?? []).length - 20;
+  const text = html("div", {},
+    html("p", {}, row.reason),
+    [...(row.notes ?? []), row.why].map((note) => note && html("p", { class: "warning" }, note)),
+    row.decided && html("p", { class: row.status.startsWith("rejected") ? "warning" : "quiet" }, row.decided),
+    evidence.length > 0 && html("p", { class: "quiet" }, `Evidence: ${evidence.join(" ")}`),
+    needs.length > 0 && html("p", { class: "quiet" }, "Needs repair", needs, unlisted > 0 && ` and ${number(unlisted)} more`, "."),
+    elements.map(changedElement),
+    edits.map(beforeAndAfter),
+    details.centre_goes && goesWithIt(details));
+  return html("div", { class: "body" }, text, "centre" in details && picture(details));
+}

@@ -1,0 +1,88 @@
+// The reviewer's decisions: kept in the browser, and handed in as an approval file.
+
+const UNDECIDED = "-";
+const APPROVED = "a";
+const REJECTED = "r";
+const REJECTED_IN_BULK = "b"; // which another bulk decision may change
+const TRIED = ["applied", "skipped", "undone", "not undone"];
+const STORAGE_KEY = `kgwork ${data.plan} ${data.created}`;
+
+const isSettled = (row) => data.closed || TRIED.includes(row.status);
+
+function stateOf(row) {
+  if (isSettled(row)) return row.status;
+  if (row.mark === APPROVED) return "approved";
+  if (row.mark !== UNDECIDED) return "rejected";
+  return row.status.startsWith("rejected") ? "rejected earlier" : "undecided";
+}
+
+function recordedMark(row) {
+  if (row.status === "approved" || TRIED.includes(row.status)) return APPROVED;
+  return row.status === "rejected" ? REJECTED : UNDECIDED;
+}
+
+// Returns the reviewer's name. A browser may refuse its storage, as to a page inside a mail client.
+function loadDecisions(rows) {
+  let saved = null;
+  try {
+    saved = JSON.parse(localStorage.getItem(STORAGE_KEY));
+  } catch {}
+  rows.forEach((row, place) => {
+    const own = saved && !isSettled(row);
+    row.mark = own ? saved.marks[place] : recordedMark(row);
+    row.comment = (own ? saved.comments[row.id] : row.comment) ?? "";
+  });
+  return saved?.reviewer ?? "";
+}
+
+function commentsOf(rows) {
+  return Object.fromEntries(rows.filter((row) => row.comment.trim()).map((row) => [row.id, row.comment.toWellFormed()]));
+}
+
+function saveDecisions(rows, reviewer) {
+  const marks = rows.map((row) => row.mark).join("");
+  try {
+    localStorage.setItem(STORAGE_KEY, JSON.stringify({ marks, comments: commentsOf(rows), reviewer }));
+    return true;
+  } catch {
+    return false;
+  }
+}
+
+// Approving many at once never overrules the rejection of one. Returns how many it left for that reason.
+function markInBulk(rows, mark) {
+  let kept = 0;
+  for (const row of rows.filter((each) => !isSettled(each))) {
+    if (mark === APPROVED && (row.mark === REJECTED || (row.mark !== APPROVED && row.status === "rejected earlier"))) kept += 1;
+    else if (mark !== REJECTED_IN_BULK || row.mark !== REJECTED) row.mark = mark;
+  }
+  return kept;
+}
+
+// Repairs are numbered from 1, in the order of the rows.
+const unmetNeeds = (row, rows) => (row.needs ?? []).filter((id) => rows[id - 1].mark !== APPROVED);
+
+// What must be approved too, once any step of a forget is.
+function missingFromForget(rows) {
+  const steps = rows.filter((row) => row.kind === "forget");
+  if (!steps.some((step) => step.mark === APPROVED)) return new Set();
+  const needed = steps.flatMap((step) => [step.id, ...(step.needs ?? [])]);
+  return new Set(needed.filter((id) => rows[id - 1].mark !== APPROVED));
+}
+
+function downloadApproval(rows, reviewer) {
+  const marked = (...marks) => rows.filter((row) => marks.includes(row.mark)).map((row) => row.id);
+  const approval = {
+    version: data.version,
+    plan: data.plan,
+    reviewer,
+    at: new Date().toISOString(),
+    approved: marked(APPROVED),
+    rejected: marked(REJECTED, REJECTED_IN_BULK),
+    comments: commentsOf(rows),
+  };
+  const file = new Blob([JSON.stringify(approval), "\n"], { type: "application/json" });
+  const download = `approval-${data.plan.slice(0, 8)}.json`;
+  html("a", { href: URL.createObjectURL(file), download }).click();
+  return download;
+}

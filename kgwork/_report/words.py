@@ -1,0 +1,79 @@
+"""Sentences that the console, the report and the dashboard share."""
+
+import math
+import re
+from collections.abc import Mapping
+from datetime import datetime
+
+from kgwork._errors import counted
+from kgwork._repair.state import State
+from kgwork._repair.summary import Measured, Summary
+
+_LONG_HASH = re.compile(r"\b([0-9a-f]{12})[0-9a-f]{28,}\b")
+
+
+def percent(share: float | None) -> str:
+    """Never rounded up to 100."""
+    return "n/a" if share is None else f"{math.floor(round(share * 1000, 6)) / 10:g}%"
+
+
+def when(moment: str) -> str:
+    return f"{datetime.fromisoformat(moment):%Y-%m-%d %H:%M %Z}"
+
+
+def brief(text: str) -> str:
+    return _LONG_HASH.sub(r"\1…", text) if len(text) >= 40 else text
+
+
+def shortened(text: str, limit: int) -> str:
+    return text if len(text) <= limit else f"{text[: limit - 1]}…"
+
+
+def headline(measured: Measured) -> str | None:
+    health, examined = measured.health, measured.examined
+    if health.share is None:
+        return None
+    return (
+        f"{percent(health.share)} trace back to a live source: "
+        f"{health.entities:,} of {counted(examined['entities'], 'entity', 'entities')} "
+        f"and {health.facts:,} of {counted(examined['facts'], 'fact')}."
+    )
+
+
+def forget_in_words(removes: Mapping[str, int]) -> str | None:
+    plurals = {"document": "documents", "chunk": "chunks", "entity": "entities", "fact": "facts"}
+    parts = [counted(n, one, many) for one, many in plurals.items() if (n := removes.get(one))]
+    return f"The forget removes {', '.join(parts)}." if parts else None
+
+
+def since_in_words(summary: Summary) -> str | None:
+    if (since := summary.since) is None:
+        return None
+    new, fixed = sum(since.new.values()), sum(since.fixed.values())
+    difference = (
+        f"{counted(new, 'new finding')}, {fixed:,} fixed" if new or fixed else "nothing new, nothing fixed"
+    )
+    return f"Since the audit of {when(since.created)}: {difference}."
+
+
+def rejected_in_words(summary: Summary) -> str | None:
+    count = summary.rejected_earlier
+    return (
+        f"Rejected earlier, and left out of `approve --all`: {counted(count, 'repair')}." if count else None
+    )
+
+
+def audit_in_words(summary: Summary) -> list[str]:
+    """What follows the verdict."""
+    lines = headline(summary), since_in_words(summary), forget_in_words(summary.forget_removes)
+    return list(filter(None, [*lines, rejected_in_words(summary)]))
+
+
+def outcome(state: State, summary: Summary | None) -> str:
+    """A run in one line."""
+    parts = [summary.verdict if summary else "It is running." if state.stage == "auditing" else None]
+    if state.applied:
+        parts.append(f"{state.applied:,} applied{' by maintain' if state.unattended else ''}.")
+    if state.undecided and state.stage in ("reviewed", "approved", "applied"):
+        parts.append(f"{state.undecided:,} undecided.")
+    return " ".join(filter(None, [*parts, state.error]))

@@ -1,0 +1,98 @@
+"""The dashboard: its tabs, and the ways from one to another."""
+
+from pathlib import Path
+
+import ipywidgets as widgets
+
+from kgwork._api import history
+from kgwork._api.auditing import audit
+from kgwork._api.exploring import Exploration
+from kgwork._api.reading import Scope
+from kgwork._errors import counted
+from kgwork._repair.forgetting import handle
+from kgwork._report.words import when
+from kgwork._workbench.parts import (
+    button,
+    column,
+    framed,
+    html,
+    on_change,
+    refill,
+    row,
+    show_if,
+    text,
+    working,
+)
+from kgwork._workbench.review import Review
+from kgwork._workbench.tabs import EntityTab, HealthTab, WhatIfTab
+
+_TITLES = ("Health", "Entities", "What if", "Review")
+
+
+class Dashboard:
+    def __init__(self, graph: str, scope: Scope) -> None:
+        self._graph, self._scope = graph, scope
+        self._about, self._message, self._review = html(), html(), column()
+        self._views = [column(), column(), column()]
+        self._runs = widgets.Dropdown()
+        self._read()
+        self._list_runs(None)
+        on_change(self._runs, self._open_run)
+        choice = row(button("Audit now", self._audit, button_style="primary"), self._runs)
+        self._tabs = widgets.Tab([*self._views, column(choice, self._review)], titles=_TITLES)
+        self.widget = framed(
+            column(
+                row(self._about, button("Read again", self._read_again), style="ends"),
+                self._message,
+                self._tabs,
+            )
+        )
+
+    def _read(self) -> None:
+        self._seen = seen = Exploration(self._graph, self._scope)
+        graph = seen.snapshot.graph
+        size = f"{counted(graph.nodes, 'node')}, {counted(graph.relationships, 'relationship')}"
+        self._about.value = text(f"{graph.location}: {size}. Profile {seen.snapshot.profile.name}.", "quiet")
+        self._entities, self._what_if = (
+            EntityTab(seen, self._visit),
+            WhatIfTab(seen, self._visit, self._audit),
+        )
+        tabs = HealthTab(seen, self._visit).widget, self._entities.widget, self._what_if.widget
+        for view, tab in zip(self._views, tabs, strict=True):
+            refill(view, [tab])
+
+    def _read_again(self) -> None:
+        with working(self._message, "Reading the graph…"):
+            self._read()
+
+    def _visit(self, node: int) -> None:
+        snapshot = self._seen.snapshot
+        if snapshot.roles[node] == "entity":
+            self._tabs.selected_index = _TITLES.index("Entities")
+            self._entities.open(node)
+        else:
+            self._tabs.selected_index = _TITLES.index("What if")
+            self._what_if.open(handle(snapshot, node))
+
+    def _audit(self, *forget: str) -> None:
+        with working(self._message, "Auditing…"):
+            self._list_runs(audit(self._graph, **self._scope._asdict(), forget=forget).path)
+            self._tabs.selected_index = _TITLES.index("Review")
+
+    def _list_runs(self, chosen: Path | None) -> None:
+        runs = [
+            (f"{when(run.state.started)}: {run.summary.verdict}", run.path.resolve())
+            for run in history.list_runs()
+            if run.summary
+            and run.summary.graph.id == self._seen.snapshot.graph.id
+            and run.state.stage != "purged"
+        ]
+        self._runs.options = [("or open an earlier run", None), *runs]
+        self._runs.value = chosen and chosen.resolve()
+        show_if(self._runs, runs)
+
+    def _open_run(self) -> None:
+        refill(self._review, [])
+        if self._runs.value:
+            with working(self._message, "Opening the run…"):
+                refill(self._review, [Review(self._runs.value, self._graph, self._read_again).widget])

@@ -1,0 +1,41 @@
+"""The public widgets. ipywidgets is slow to import, so it is imported when one is asked for."""
+
+from typing import Any
+
+from kgwork._api import history
+from kgwork._api.arguments import require_paths, run_folder
+from kgwork._api.folder import StrPath
+from kgwork._api.reading import Scope
+from kgwork._files import plain_os_errors
+from kgwork._graph.connect import default_graph, locate
+
+
+@plain_os_errors()
+def explore(
+    graph: StrPath | None = None,
+    *,
+    profile: StrPath | None = None,
+    sources: StrPath | None = None,
+    tenant: str | None = None,
+) -> Any:
+    """A dashboard of a graph: its health, its entities, what a forget would do, and its repairs.
+
+    The arguments are those of `audit`. With no graph and no NEO4J_URI, it takes the newest run's file.
+    """
+    from kgwork._workbench.dashboard import Dashboard
+
+    require_paths(graph=graph, profile=profile, sources=sources, tenant=tenant)
+    if not (graph or default_graph()):
+        audited = (run.summary.graph for run in history.list_runs() if run.summary)
+        graph = next((each.location for each in audited if each.store == "embedded"), None)
+    return Dashboard(locate(graph), Scope(profile, sources, tenant)).widget
+
+
+@plain_os_errors()
+def review(run: StrPath, graph: StrPath | None = None) -> Any:
+    """A form to approve, apply and undo a run's repairs. Showing it changes nothing."""
+    from kgwork._workbench.parts import framed
+    from kgwork._workbench.review import Review
+
+    require_paths(graph=graph)
+    return framed(Review(run_folder(run), graph).widget)

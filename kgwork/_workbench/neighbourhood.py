@@ -1,0 +1,98 @@
+"""An entity between its neighbours and the paths to its sources: buttons, laid over a drawing of lines."""
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from html import escape
+from itertools import accumulate
+
+import ipywidgets as widgets
+
+from kgwork._api.exploring import Neighbour
+from kgwork._audit.source_paths import SourcePath, Step
+from kgwork._workbench.parts import Widget, button, html, styled
+
+_ROW = 36  # pixels
+_LONGEST_PATH = 3
+_NODE, _LABELLED_GAP, _FAN, _GAP = 10, 10, 3, 1.5  # shares of the width
+_STATES = {"live": "", "dead": " (gone)", "unknown": " (unclear)", "foreign": " (not checked)"}
+
+
+def drawing(
+    name: str, neighbours: Sequence[Neighbour], paths: Sequence[SourcePath], visit: Callable[[int], object]
+) -> Widget:
+    paths = [_abridged(path) for path in paths]
+    depth, height = max([1, *map(len, paths)]), max(len(neighbours), len(paths), 1)
+    widths = [_NODE, _LABELLED_GAP, _NODE, _FAN, _NODE, *[_GAP, _NODE] * (depth - 1)]
+    edges = [100 * edge / sum(widths) for edge in (0, *accumulate(widths))]
+    left, right = (height - len(neighbours)) // 2, (height - len(paths)) // 2  # the first row of each side
+
+    lines = html(
+        f'<svg height="{height * _ROW}">',
+        *_neighbour_lines(range(left, left + len(neighbours)), edges, height),
+        *_path_lines(paths, right, edges, height),
+        "</svg>",
+        *(_label(each, left + place, edges) for place, each in enumerate(neighbours)),
+    )
+    cells = [_at(styled(lines, "lines"), "1 / -1", "1 / -1")]
+    cells.append(_at(button(name, lambda: None, "node", "centre"), "1 / -1", 3))
+    for place, each in enumerate(neighbours, left + 1):
+        cells.append(_at(button(each.name, partial(visit, each.node), "node"), place, 1))
+    for place, path in enumerate(paths, right + 1):
+        cells += [_at(_step(step, visit), place, 5 + 2 * far) for far, step in enumerate(path)]
+    layout = widgets.Layout(
+        grid_template_columns=" ".join(f"minmax(0, {width}fr)" for width in widths),
+        grid_template_rows=f"repeat({height}, {_ROW}px)",
+        min_width=f"{11 * sum(widths):.0f}px",
+    )
+    return styled(widgets.GridBox(cells, layout=layout), "neighbourhood")
+
+
+def _abridged(path: SourcePath) -> SourcePath:
+    if len(path) <= _LONGEST_PATH:
+        return path
+    return path[0], Step(" → ".join(step.name for step in path[1:-1]), "through"), path[-1]
+
+
+def _step(step: Step, visit: Callable[[int], object]) -> Widget:
+    leads = step.node is not None and step.role in ("entity", "document")
+    return button(
+        step.name,
+        partial(visit, step.node) if leads and step.node is not None else lambda: None,
+        "node",
+        step.state,
+        "source" if step.role in ("document", "chunk") else "",
+        "" if leads else "inert",
+        tooltip=f"{step.role}: {step.name}{_STATES[step.state]}",
+    )
+
+
+def _at(widget: Widget, grid_row: object, grid_column: object) -> Widget:
+    widget.layout.grid_row, widget.layout.grid_column = str(grid_row), str(grid_column)
+    return widget
+
+
+def _line(x1: float, row1: float, x2: float, row2: float, style: str = "") -> str:
+    return f'<line class="{style}" x1="{x1:.2f}%" y1="{row1 * _ROW}" x2="{x2:.2f}%" y2="{row2 * _ROW}"/>'
+
+
+def _bend(edges: list[float]) -> float:
+    return edges[1] + 0.8 * (edges[2] - edges[1])
+
+
+def _neighbour_lines(places: range, edges: list[float], height: int) -> Iterator[str]:
+    for place in places:
+        yield _line(edges[1], place + 0.5, _bend(edges), place + 0.5)
+        yield _line(_bend(edges), place + 0.5, edges[2], height / 2)
+
+
+def _path_lines(paths: Sequence[SourcePath], first: int, edges: list[float], height: int) -> Iterator[str]:
+    for place, path in enumerate(paths, first):
+        for far, step in enumerate(path):
+            start = place + 0.5 if far else height / 2
+            yield _line(edges[3 + 2 * far], start, edges[4 + 2 * far], place + 0.5, step.state)
+
+
+def _label(neighbour: Neighbour, place: int, edges: list[float]) -> str:
+    name = escape(f"{neighbour.type} →" if neighbour.incoming else f"← {neighbour.type}")
+    position = f"left: {edges[1]:.2f}%; width: {_bend(edges) - edges[1]:.2f}%; top: {place * _ROW + 2}px"
+    return f'<span title="{name}" style="{position}">{name}</span>'

@@ -1,0 +1,256 @@
+"""The dashboard's views of one reading of a graph: its health, its entities, and a forget tried out."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from html import escape
+from itertools import zip_longest
+from pathlib import Path
+from typing import Any
+
+import ipywidgets as widgets
+
+from kgwork._api.exploring import Exploration
+from kgwork._audit.findings import CHECKS, Finding
+from kgwork._errors import counted
+from kgwork._graph.changes import DeleteNode, DeleteRelationship
+from kgwork._repair.draft import Draft
+from kgwork._repair.summary import CheckSummary, forget_removes
+from kgwork._report.changes import visible
+from kgwork._report.frames import findings_frame, write_csv
+from kgwork._report.words import forget_in_words, headline, percent, shortened
+from kgwork._workbench.neighbourhood import drawing
+from kgwork._workbench.parts import (
+    Pages,
+    Widget,
+    button,
+    column,
+    html,
+    on_change,
+    refill,
+    row,
+    show_if,
+    styled,
+    text,
+    working,
+)
+
+Visit = Callable[[int], object]
+
+
+def _finding_rows(seen: Exploration, visit: Visit, page: Sequence[Finding]) -> Iterator[Widget]:
+    """A name that is one entity's leads to it."""
+    for finding in page:
+        entities = seen.named.get(finding.subject, [])
+        if len(entities) == 1:
+            subject = button(finding.subject, partial(visit, entities[0]), "link-button")
+        else:
+            subject = html(text(shortened(finding.subject, 300)))
+        yield row(subject, html(text(shortened(finding.detail, 500), "quiet")), style="line")
+
+
+class HealthTab:
+    def __init__(self, seen: Exploration, visit: Visit) -> None:
+        self._seen, self._title, self._message = seen, html(), html()
+        self._rows = Pages(partial(_finding_rows, seen, visit), 12, "No check found anything.")
+        found = {name: check for name, check in seen.checks.items() if check.found}
+        self._buttons = {
+            name: button(c.title, partial(self.open, name), "link-button") for name, c in found.items()
+        }
+        checks = [row(self._buttons[name], html(_bar(check)), style="line") for name, check in found.items()]
+        self.widget = column(
+            html(_tiles(seen), *(text(each, "warning") for each in seen.warnings)),
+            row(
+                column(*checks, html(_quiet_checks(seen)), style="half"),
+                column(self._title, self._rows.widget, style="half"),
+            ),
+            row(button("Save all findings as CSV", self._save), self._message),
+        )
+        self._rows.show([])
+        if found:
+            self.open(next(iter(found)))
+
+    def open(self, name: str) -> None:
+        check = self._seen.checks[name]
+        self._title.value = text(f"{check.title}: {check.found:,}", "heading") + text(
+            check.looks_for, "quiet"
+        )
+        self._rows.show([finding for finding in self._seen.findings if finding.check == name])
+        for other, each in self._buttons.items():
+            (each.add_class if other == name else each.remove_class)("chosen")
+
+    def _save(self) -> None:
+        with working(self._message, "Saving…"):
+            names = (Path(f"findings{f'-{n}' if n > 1 else ''}.csv") for n in range(1, 10_000))
+            path = next(each for each in names if not each.exists())
+            write_csv(findings_frame(self._seen.findings).drop(columns="new"), path)
+            self._message.value = text(f"Saved {counted(len(self._seen.findings), 'finding')} as {path}.")
+
+
+def _tiles(seen: Exploration) -> str:
+    kinds = Counter(repair.kind for repair in seen.assessment.draft.repairs)
+    failed = sum(check.failed for check in seen.checks.values())
+    traced = (headline(seen.measured) or "").partition(": ")[2]
+    tiles = [
+        (percent(seen.measured.health.share), "trace back to a live source", traced),
+        (f"{failed} of {len(seen.checks)}", "checks fail", "Choose one to see its rows."),
+        (f"{kinds.total():,}", "repairs to propose", ", ".join(f"{n:,} {kind}" for kind, n in kinds.items())),
+    ]
+    shown = (f"<div>{text(big, 'big')}{text(what)}{text(more, 'quiet')}</div>" for big, what, more in tiles)
+    return f'<div class="tiles">{"".join(shown)}</div>'
+
+
+def _bar(check: CheckSummary) -> str:
+    share = min(check.found / max(check.examined, 1), 1)
+    bar = f'<span class="bar{" fails" * check.failed}"><i style="width: {share:.1%}"></i></span>'
+    among = f'<span class="quiet">of {check.examined:,} {escape(check.among)}</span>'
+    return f"<p>{bar} <b>{check.found:,}</b> {among}</p>"
+
+
+def _quiet_checks(seen: Exploration) -> str:
+    quiet = [check for check in seen.checks.values() if not check.found]
+    lines = (
+        text(
+            f"{each.title}: " + (f"0 of {each.examined:,}" if each.examined else "nothing to examine"),
+            "quiet",
+        )
+        for each in quiet
+    )
+    return (
+        f"<details><summary>{counted(len(quiet), 'check')} found nothing</summary>{''.join(lines)}</details>"
+    )
+
+
+class EntityTab:
+    def __init__(self, seen: Exploration, visit: Visit) -> None:
+        self._seen, self._visit, self._entity = seen, visit, -1
+        self._search = widgets.Text(placeholder="Search entities by name or key")
+        self._count, self._title, self._facts, self._message = html(), html(), html(), html()
+        self._hits = Pages(self._hit_buttons, 12, "No entity matches.")
+        self._picture = Pages(self._draw, 10)
+        self._trail: list[int] = []
+        self._back = button("Back", self._go_back)
+        on_change(self._search, self._find)
+        self.widget = column(
+            row(self._search, self._count),
+            self._hits.widget,
+            row(self._title, self._back, style="ruled"),
+            styled(self._picture.widget, "scrolling"),
+            self._facts,
+            self._message,
+        )
+        show_if(self._back, False)
+        self._find()
+        if self._hits.items:
+            self.open(self._hits.items[0])
+
+    def open(self, entity: int) -> None:
+        with working(self._message, ""):
+            seen, self._entity = self._seen, entity
+            if self._trail[-1:] != [entity]:
+                self._trail.append(entity)
+            neighbours, paths, name = (
+                seen.neighbours(entity),
+                seen.paths_of(entity),
+                seen.snapshot.names[entity],
+            )
+            facts, sources = counted(len(neighbours), "fact"), counted(len(paths), "path")
+            labels = ", ".join(seen.snapshot.labels[entity])
+            legend = f"{labels}. Left: {facts}. Right: {sources} towards a source."
+            self._title.value = text(name, "heading") + text(
+                f"{legend} Click an entity or a document.", "quiet"
+            )
+            self._picture.show(list(zip_longest(neighbours, paths)) or [(None, None)])
+            show_if(self._back, len(self._trail) > 1)
+            found = [each for each in seen.findings if each.subject == name and each.check in seen.checks]
+            warnings = (
+                text(f"{seen.checks[f.check].title}{': ' if f.detail else ''}{f.detail}", "warning")
+                for f in found[:10]
+            )
+            pairs = visible(seen.properties(entity))
+            listed = (
+                f"<dt>{escape(key)}</dt><dd>{text(shortened(value, 1000))}</dd>" for key, value in pairs
+            )
+            self._facts.value = f"{''.join(warnings)}<dl>{''.join(listed)}</dl>"
+
+    def _find(self) -> None:
+        self._hits.show(self._seen.search(self._search.value))
+        self._count.value = text(counted(len(self._hits.items), "entity", "entities"), "quiet")
+
+    def _hit_buttons(self, page: Sequence[int]) -> list[Widget]:
+        names = self._seen.snapshot.names
+        return [row(*(button(names[each], partial(self.open, each), "node", "hit") for each in page))]
+
+    def _draw(self, page: Sequence[tuple[Any, Any]]) -> list[Widget]:
+        neighbours, paths = (list(filter(None, side)) for side in zip(*page, strict=True))
+        return [drawing(self._seen.snapshot.names[self._entity], neighbours, paths, self._visit)]
+
+    def _go_back(self) -> None:
+        if len(self._trail) > 1:
+            self._trail.pop()
+            self.open(self._trail[-1])
+
+
+class WhatIfTab:
+    def __init__(self, seen: Exploration, visit: Visit, plan: Callable[[str], object]) -> None:
+        self._seen, self._visit, self._document = seen, visit, ""
+        self._search = widgets.Text(placeholder="Search documents")
+        self._documents = Pages(self._document_buttons, 12, "No document matches.")
+        self._message, self._result = html(), column()
+        self._plan = button("Plan this forget", lambda: plan(self._document), button_style="primary")
+        on_change(self._search, self._find)
+        self.widget = column(
+            html(text("What if a document were forgotten? Choose one. Nothing is changed.", "quiet")),
+            self._search,
+            self._documents.widget,
+            self._message,
+            self._result,
+            self._plan,
+        )
+        show_if(self._plan, False)
+        self._find()
+
+    def open(self, document: str) -> None:
+        refill(self._result, [])
+        show_if(self._plan, False)
+        with working(self._message, "Working it out…"):
+            draft, self._document = self._seen.what_if_forgotten(document), document
+            removes = forget_in_words(forget_removes(draft)) or "Nothing in the graph rests on it."
+            title = html(
+                text(f"Without {self._seen.documents.get(document, document)}", "heading"), text(removes)
+            )
+            parts = [self._part(name, rows) for name, rows in _consequences(draft).items() if rows]
+            refill(self._result, [row(title, style="ruled"), *parts])
+            show_if(self._plan, True)
+
+    def _part(self, title: str, rows: list[Finding]) -> Widget:
+        pages = Pages(partial(_finding_rows, self._seen, self._visit), 8)
+        pages.show(rows)
+        return column(html(text(f"{title}: {len(rows):,}", "subheading")), pages.widget)
+
+    def _find(self) -> None:
+        wanted = self._search.value.casefold().strip()
+        self._documents.show(
+            [pair for pair in self._seen.documents.items() if wanted in " ".join(pair).casefold()]
+        )
+
+    def _document_buttons(self, page: Sequence[tuple[str, str]]) -> list[Widget]:
+        return [
+            row(
+                *(
+                    button(name, partial(self.open, key), "node", "hit", "source", tooltip=key)
+                    for key, name in page
+                )
+            )
+        ]
+
+
+def _consequences(draft: Draft) -> dict[str, list[Finding]]:
+    parts: dict[str, list[Finding]] = {"What goes": [], "What is trimmed": []}
+    for step in draft.repairs:
+        if step.kind == "forget":
+            goes = isinstance(step.changes[-1], DeleteNode | DeleteRelationship)
+            parts["What goes" if goes else "What is trimmed"].append(Finding("", step.subject, step.reason))
+    for name in ("forget_survivors", "found_in_text", "forget_leftovers", "needs_regeneration"):
+        parts[CHECKS[name].title] = [finding for finding in draft.findings if finding.check == name]
+    return parts
