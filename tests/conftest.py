@@ -1,9 +1,12 @@
 import os
+import shutil
 from pathlib import Path
 
 import pytest
+from playwright.sync_api import sync_playwright
 
 from devtools import neo4j_server
+from kgwork._cli.main import main
 from kgwork._graph.connect import open_store
 
 SHARED_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
@@ -18,7 +21,7 @@ def unavailable(reason):
 @pytest.fixture(autouse=True)
 def _isolated(tmp_path, monkeypatch):
     """No test can see the user's server, .env or kgwork.toml."""
-    for name in [name for name in os.environ if name.startswith(("NEO4J_", "KGWORK_"))]:
+    for name in [name for name in os.environ if name.startswith(("NEO4J_", "KGWORK_", "PLATFORM_"))]:
         monkeypatch.delenv(name)
     monkeypatch.chdir(tmp_path)
 
@@ -82,3 +85,25 @@ def graph(request):
 def store(graph):
     with open_store(graph) as store:
         yield store
+
+
+@pytest.fixture(scope="module")
+def browser():
+    if not (chromium := shutil.which("chromium")):
+        unavailable("the tests of the pages need chromium on the PATH")
+    with sync_playwright() as playwright, playwright.chromium.launch(executable_path=chromium) as browser:
+        yield browser
+
+
+@pytest.fixture
+def command(capfd):
+    """Runs a kgwork command, and gives its exit status and all that it printed."""
+
+    def run(*arguments):
+        try:
+            status = main(list(map(str, arguments)))
+        except SystemExit as stop:
+            status = stop.code
+        return status, "".join(capfd.readouterr())
+
+    return run

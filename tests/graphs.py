@@ -3,6 +3,7 @@
 import hashlib
 import json
 from collections import Counter
+from itertools import pairwise
 from pathlib import Path
 
 import kgwork
@@ -160,3 +161,20 @@ def repair(graph, **options):
 
 def settings(text):
     Path("kgwork.toml").write_text(text)
+
+
+def damaged(graph, sound=20):
+    """One repair of each kind but forget, among enough sound entities to be no mass deletion."""
+    names = [f"sound {n}" for n in range(sound)]
+    nodes = [document("docid-1", name="letters.pdf"), node("Chapter", "docid-1-c0")]
+    nodes += [entity(name, "doc://docid-1") for name in (*names, "unlinked", "deep")]
+    nodes += [entity("stale", "doc://docid-1", "doc://gone"), entity("orphan", "doc://gone")]
+    links = [(name, "SOURCE", "docid-1") for name in (*names, "stale")]
+    add(graph, nodes, [*links, ("deep", "SOURCE", "docid-1-c0"), ("orphan", "KNOWS", "stale")])
+    facts = [(a, "KNOWS", b) for a, b in pairwise(names)]
+    add(graph, relationships=facts)
+
+
+def number(run, kind, subject):
+    (found,) = run.repairs().query("kind == @kind and subject == @subject")["repair"]
+    return int(found)

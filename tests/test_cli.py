@@ -6,22 +6,7 @@ from pathlib import Path
 import nbformat
 import pytest
 
-from kgwork._cli.main import main
 from tests.graphs import add, content, document, edit, entity, node, settings
-
-
-@pytest.fixture
-def kgwork(capfd):
-    """Runs a command, and gives its exit status and all that it printed."""
-
-    def run(*arguments):
-        try:
-            status = main(arguments)
-        except SystemExit as stop:
-            status = stop.code
-        return status, "".join(capfd.readouterr())
-
-    return run
 
 
 def damage(graph):
@@ -29,18 +14,18 @@ def damage(graph):
     add(graph, [document("docid-1"), entity("orphan"), *(entity(name, "doc://docid-1") for name in names)])
 
 
-def test_the_whole_way_with_notebooks_writes_no_secret_down(kgwork, neo4j_graph, monkeypatch):
+def test_the_whole_way_with_notebooks_writes_no_secret_down(command, neo4j_graph, monkeypatch):
     damage(neo4j_graph)
     original, password, run = content(neo4j_graph), os.environ["NEO4J_PASSWORD"], 'a {run} "folder"'
     Path(".env").write_text(f"NEO4J_URI={neo4j_graph}\nNEO4J_PASSWORD={password}\n")
     with monkeypatch.context() as patch:
         patch.delenv("NEO4J_PASSWORD")
-        assert kgwork("audit", "--run", run, "--check")[0] == 3
-        assert kgwork("approve", run, "--kind", "link", "delete", "--reviewer", "test")[0] == 0
-        status, printed = kgwork("apply", run)
+        assert command("audit", "--run", run, "--check")[0] == 3
+        assert command("approve", run, "--kind", "link", "delete", "--reviewer", "test")[0] == 0
+        status, printed = command("apply", run)
         assert (status, printed.splitlines()[0]) == (0, "6 repairs applied.")
-        assert kgwork("audit", "--check", "--no-report")[0] == 0
-        assert kgwork("undo", run) == (0, "6 repairs undone.\n")
+        assert command("audit", "--check", "--no-report")[0] == 0
+        assert command("undo", run) == (0, "6 repairs undone.\n")
     assert content(neo4j_graph) == original
 
     summary = json.loads(Path(run, "summary.json").read_text())
@@ -53,24 +38,24 @@ def test_the_whole_way_with_notebooks_writes_no_secret_down(kgwork, neo4j_graph,
     assert Path(run).stat().st_mode & 0o777 == 0o700
 
 
-def test_a_skip_exits_with_4_and_a_second_apply_with_0(kgwork, embedded_graph):
+def test_a_skip_exits_with_4_and_a_second_apply_with_0(command, embedded_graph):
     damage(embedded_graph)
     flags = "--graph", embedded_graph, "--no-report"
-    kgwork("audit", "--run", "run", *flags)
-    kgwork("approve", "run", "--all", "--reviewer", "test")
+    command("audit", "--run", "run", *flags)
+    command("approve", "run", "--all", "--reviewer", "test")
     edit(embedded_graph, "orphan", note="new")
-    status, printed = kgwork("apply", "run", *flags)
+    status, printed = command("apply", "run", *flags)
     assert status == 4
     assert "(delete orphan): The labels or properties of orphan have changed." in printed
-    assert kgwork("apply", "run", *flags)[0] == 0
+    assert command("apply", "run", *flags)[0] == 0
     assert not Path("run/report.html").exists()
 
 
-def test_a_refusal_inside_a_notebook_is_one_plain_line(kgwork, embedded_graph):
+def test_a_refusal_inside_a_notebook_is_one_plain_line(command, embedded_graph):
     add(embedded_graph, [document("docid-1"), entity("orphan")])
-    kgwork("audit", "--run", "run", "--graph", embedded_graph, "--no-report")
-    kgwork("approve", "run", "--all", "--reviewer", "test")
-    status, printed = kgwork("apply", "run", "--graph", embedded_graph)
+    command("audit", "--run", "run", "--graph", embedded_graph, "--no-report")
+    command("approve", "run", "--all", "--reviewer", "test")
+    status, printed = command("apply", "run", "--graph", embedded_graph)
     assert status == 1
     assert re.fullmatch(r"kgwork: This run removes 1 of 1 entities.*--allow-mass-delete\.\n", printed)
 
@@ -79,9 +64,9 @@ def test_a_refusal_inside_a_notebook_is_one_plain_line(kgwork, embedded_graph):
     ("nodes", "flags", "status"),
     [([], [], 3), ([node("Movie", "m")], ["--profile", "links"], 3), ([node("Movie", "m")], [], 1)],
 )
-def test_nothing_to_examine_never_passes(kgwork, embedded_graph, nodes, flags, status):
+def test_nothing_to_examine_never_passes(command, embedded_graph, nodes, flags, status):
     add(embedded_graph, nodes)
-    result = kgwork("audit", "--graph", embedded_graph, "--check", "--no-report", *flags)
+    result = command("audit", "--graph", embedded_graph, "--check", "--no-report", *flags)
     assert result[0] == status
     assert "Nothing to examine" in result[1]
 
@@ -104,12 +89,13 @@ def test_nothing_to_examine_never_passes(kgwork, embedded_graph, nodes, flags, s
         ("undo absent --graph graph.db", "holds no finished audit"),
     ],
 )
-def test_bad_input_gets_one_line_and_leaves_nothing(kgwork, embedded_graph, arguments, message):
-    status, printed = kgwork(*arguments.split())
+def test_bad_input_gets_one_line_and_creates_no_graph(command, embedded_graph, arguments, message):
+    status, printed = command(*arguments.split())
     assert (status, len(printed.splitlines())) == (1, 1)
     assert re.search(message, printed)
     assert "s3cret" not in printed
-    assert os.listdir() == ["graph.db"]
+    assert set(os.listdir()) <= {"graph.db", "reports"}  # where a failed audit says so
+    assert not any("s3cret" in path.read_text() for path in Path("reports").rglob("*.*"))
 
 
 @pytest.mark.parametrize(
@@ -122,9 +108,9 @@ def test_bad_input_gets_one_line_and_leaves_nothing(kgwork, embedded_graph, argu
         ("profile = ", "line 1"),
     ],
 )
-def test_a_mistake_in_the_settings_stops_the_audit(kgwork, embedded_graph, text, message):
+def test_a_mistake_in_the_settings_stops_the_audit(command, embedded_graph, text, message):
     settings(text + "\n")
-    status, printed = kgwork("audit", "--graph", embedded_graph)
+    status, printed = command("audit", "--graph", embedded_graph)
     assert status == 1
     assert message in printed
 
@@ -132,5 +118,5 @@ def test_a_mistake_in_the_settings_stops_the_audit(kgwork, embedded_graph, text,
 @pytest.mark.parametrize(
     "arguments", ["", "approve run --reviewer test", "approve run --all", "apply run --allow"]
 )
-def test_wrong_usage_exits_with_2(kgwork, arguments):
-    assert kgwork(*arguments.split())[0] == 2
+def test_wrong_usage_exits_with_2(command, arguments):
+    assert command(*arguments.split())[0] == 2

@@ -1,7 +1,10 @@
 """The manual names all that is public, and its examples work."""
 
 import argparse
+import os
 import re
+import subprocess
+import sys
 from pathlib import Path
 
 from msgspec import Struct
@@ -11,7 +14,8 @@ from kgwork._api.settings import read_settings
 from kgwork._audit.findings import CHECKS
 from kgwork._cli.main import build_parser
 from kgwork._provenance import profile
-from tests.graphs import add, audit, node, planned, settings
+from kgwork._workbench.lab import copy_notebooks
+from tests.graphs import add, audit, damaged, edit, node, planned, settings
 
 DOCS = Path(__file__).resolve().parent.parent / "docs"
 
@@ -64,3 +68,29 @@ def test_the_example_profile_works(embedded_graph):
         ("link", "b"),
         ("prune", "a → b"),
     ]
+
+
+def examples(language):
+    return re.findall(rf"```{language}\n(.*?)```", page("scheduling"), re.DOTALL)
+
+
+def test_the_scheduling_settings_and_the_example_check_work(embedded_graph):
+    damaged(embedded_graph)
+    edit(embedded_graph, "deep", born=2999)
+    settings("\n".join(sorted(examples("toml"), key=lambda text: text.startswith("["))))
+    Path("checks.py").write_text(examples("python")[0])
+    assert "Born in the future: 1." in audit(embedded_graph).summary["failures"]
+
+
+def test_the_cron_and_papermill_examples_work(embedded_graph, tmp_path):
+    damaged(embedded_graph)
+    copy_notebooks(tmp_path)
+    Path(".venv").symlink_to(sys.prefix)
+
+    def run(script):
+        bare = {"PATH": os.defpath, "HOME": str(tmp_path)}  # as little as cron gives
+        return subprocess.run(["sh", "-ec", script.replace("/srv/graph", str(tmp_path))], env=bare).returncode
+
+    audited, maintained = (line.split(maxsplit=5)[5] for line in examples("cron")[0].splitlines())
+    assert (run(audited), run(examples("sh")[0])) == (3, 1)
+    assert (run(maintained), planned(audit(embedded_graph)), run(audited)) == (0, [], 0)

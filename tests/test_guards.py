@@ -204,4 +204,4 @@ def test_a_scan_that_fails_gives_no_plan(graph, monkeypatch):
     monkeypatch.setattr(kind, "scan", cut_short)
     with pytest.raises(KgworkError, match="broke"):
         audit(graph, run="run")
-    assert not Path("run").exists()
+    assert {path.name for path in Path("run").iterdir()} == {".lock", "state.json"}

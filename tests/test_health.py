@@ -10,7 +10,8 @@ import pytest
 import kgwork
 from kgwork._audit.findings import CHECKS
 from kgwork._audit.network import components, neighbour_counts, network_of
-from kgwork._repair.summary import Health, headline
+from kgwork._repair.summary import Health
+from kgwork._report.words import headline
 from tests import frameworks
 from tests.frameworks import person, relates
 from tests.graphs import add, audit, chunk, document, edit, entity, found, node, planned, remove, titled

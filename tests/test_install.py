@@ -19,4 +19,4 @@ def test_the_demo_runs_from_a_wheel():
     assert f"Open {run / 'report.html'}" in demo.stdout
     assert {path.stem for path in run.glob("*.ipynb")} == {"audit", "preview", "apply"}
     report = (run / "report.html").read_text()
-    assert all(f'<h2 id="{kind}">' in report for kind in ("normalize", "link", "prune", "delete"))
+    assert all(f'<option value="{kind}">' in report for kind in ("normalize", "link", "prune", "delete"))

@@ -8,7 +8,7 @@ import pytest
 import kgwork
 from kgwork._workbench.lab import copy_notebooks
 from kgwork._workbench.notebooks import NOTEBOOKS
-from tests.graphs import add, apply, audit, document, edges, entity
+from tests.graphs import add, audit, document, edges, entity
 
 
 @pytest.fixture
@@ -33,22 +33,20 @@ def test_they_run_under_plain_papermill(graph):
     assert "<h1>1 repair applied, 1 not approved.</h1>" in Path("run/report.html").read_text()
 
 
-@pytest.mark.parametrize("name", ["audit", "preview", "apply"])
+@pytest.mark.parametrize("name", ["audit", "preview", "apply", "explore"])
 def test_they_are_stored_without_outputs(name):
     cells = nbformat.read(NOTEBOOKS / f"{name}.ipynb", 4).cells
     assert not any(cell.get("outputs") or cell.get("execution_count") for cell in cells)
 
 
-def test_the_review_form_approves_the_ticked_kinds(graph):
+def test_the_review_form_does_not_apply_an_approval_that_it_has_not_shown(graph):
     run = audit(graph)
-    link, _, row, answer = kgwork.review(run).children
-    reviewer, button = row.children
-    link.value = True
+    kgwork.approve(run, kinds="link", reviewer="first")
+    _, form, message = kgwork.review(run).children[1].children
+    kgwork.approve(run, all=True, reviewer="second")
+    (button,) = [each for each in form.children[-1].children if each.description == "Apply"]
     button.click()
-    assert "name" in answer.value
-    reviewer.value = "test"
-    button.click()
-    assert list(apply(run, graph)["kind"]) == ["link"]
+    assert ("changed elsewhere" in message.value, edges(graph)) == (True, [])
 
 
 def test_lab_never_copies_over_edits():

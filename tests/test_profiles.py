@@ -111,7 +111,7 @@ def test_a_profile_can_extend_a_built_in_one(embedded_graph):
         ("[[references]]\non = 'fact'\nto = 'chunk'", r"`property`.*references\[0\]"),
         ("[[references]]\non = 'fact'\nto = 'chunk'\nproperty = 'p'\nshape = '('", "`shape`"),
         ("[[links]]\ntype = 'IN'\nto = 'claim'", "nodes.claim"),
-        ("incomplete = ['entity']", "nodes.chunk.text"),
+        ("incomplete = ['entity']\n[nodes.chunk]\nlabels = ['Chunk']", "nodes.chunk.text"),
     ],
 )
 def test_a_mistake_in_a_profile_is_reported_with_its_key(embedded_graph, text, key):

@@ -1,65 +1,236 @@
 """The report in a real browser, with no network."""
 
+import json
+import random
 import shutil
+from pathlib import Path
 
 import pytest
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import expect
 
 import kgwork
-from tests.conftest import unavailable
-from tests.graphs import add, apply, document, edit, entity
+from tests import frameworks
+from tests.graphs import add, apply, audit, damaged, document, edges, edit, entity, node, number, properties
 
-HOSTILE = '<script>document.title="run"</script><img src="//127.0.0.1:1/x">{{7*7}}'
+HOSTILE = [
+    '<script>document.title="run"</script><img src="//127.0.0.1:1/x">',
+    "</script><!--notice--><h1>x</h1>",
+    "{{7*7}} {% raw %}",
+]
 
 
 @pytest.fixture
-def show():
-    if not (chromium := shutil.which("chromium")):
-        unavailable("the report's tests need chromium on the PATH")
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=chromium)
-        page, requests = browser.new_page(offline=True, viewport={"width": 400, "height": 800}), []
+def show(browser):
+    """Opens a page as it would come by mail: alone in a folder. No request may leave it."""
+    contexts, requests, errors = [], [], []
+
+    def open_page(path, **options):
+        Path("mail").mkdir(exist_ok=True)
+        copy = Path(shutil.copy(Path(path, "report.html") if Path(path).is_dir() else path, "mail")).resolve()
+        contexts.append(browser.new_context(offline=True, viewport={"width": 400, "height": 800}, **options))
+        page = contexts[-1].new_page()
         page.on("request", lambda request: requests.append(request.url))
+        page.on("pageerror", lambda error: errors.append(error))
+        page.on("console", lambda message: errors.append(message.text))
+        page.goto(copy.as_uri())
+        return page
 
-        def open_report(run):
-            page.goto(run.write_report().resolve().as_uri())
-            return page
-
-        yield open_report
-        browser.close()
-    assert all(url.endswith("report.html") for url in requests)
+    yield open_page
+    for context in contexts:
+        context.close()
+    assert [url for url in requests if not (url.startswith("file:") and url.endswith(".html"))] == []
+    assert errors == []
 
 
-def test_a_reviewer_sees_the_verdict_the_graph_and_each_change(show, embedded_graph):
-    stale = entity("stale", ("kept", "doc://docid-1"), (HOSTILE, "doc://gone"))
-    links = [("stale", "SOURCE", "docid-1"), (HOSTILE, HOSTILE, "stale", {HOSTILE: HOSTILE})]
-    add(embedded_graph, [document("docid-1"), stale, entity(HOSTILE, HOSTILE)], links)
-    run = kgwork.audit(embedded_graph)
+@pytest.fixture
+def run(embedded_graph):
+    damaged(embedded_graph)
+    return kgwork.audit(embedded_graph)
+
+
+def subjects(page):
+    return page.locator("#cards .title strong")
+
+
+def download(page, name="Reviewer"):
+    page.fill("#reviewer", name)
+    with page.expect_download() as started:
+        page.click("text=Download approval")
+    started.value.save_as(started.value.suggested_filename)
+    return Path(started.value.suggested_filename)
+
+
+def test_a_review_is_downloaded_approved_and_applied(show, command, graph):
+    damaged(graph)
+    run = kgwork.audit(graph)
+    page, orphan = show(run), number(run, "delete", "orphan")
+    card = page.locator(f"#repair-{orphan}")
+    expect(card).to_contain_text("Evidence: No Document has the key gone.")
+    expect(card.locator("figure title")).to_have_text(["stale", "orphan"])
+    card.get_by_role("button", name="Reject").click()
+    card.get_by_role("button", name="Comment").click()
+    page.keyboard.type("a source is on its way")
+    page.click("#approve-shown")
+    page.fill("#reviewer", "Zoë")
+
+    page.reload()
+    expect(page.locator("#tally")).to_have_text("3 approved · 1 rejected · 0 undecided")
+    expect(card.locator(".comment")).to_have_value("a source is on its way")
+    expect(page.locator("#reviewer")).to_have_value("Zoë")
+    status, printed = command("approve", run.path, "--from", download(page, "Zoë"))
+    assert (status, printed.splitlines()[0]) == (0, "Zoë approved 3 of 4 repairs, and rejected 1.")
+
+    edit(graph, "stale", **{"[a]": "[]"})
+    kgwork.apply(run, graph)
+    assert ("unlinked", "SOURCE", "docid-1") in edges(graph)
+    assert "orphan" in properties(graph)
     page = show(run)
-    assert page.inner_text("main").startswith("2 repairs proposed.")
-    assert "3 nodes, 2 relationships" in page.inner_text("main")
-    assert page.locator("script, img").count() == 0
+    assert page.inner_text("h1") == "2 repairs applied, 1 skipped, 1 rejected."
+    text = page.inner_text("main")
+    assert "Zoë approved 3 repairs: 1 normalize, 1 link, 1 prune." in text
+    assert f"kgwork undo {run.path} --graph " in text
+    assert "prune stale\t[a] of stale has changed" in text.replace("The property ", "")
+    assert "1 → 0" in page.inner_text("#missing_links")
+
+    page = show(kgwork.audit(graph))
+    expect(page.locator("#cards")).to_contain_text("Rejected by Zoë")
+    expect(page.locator("#cards")).to_contain_text("a source is on its way")
+    page.click("#approve-shown")
+    expect(page.locator("#tally")).to_have_text("0 approved · 0 rejected · 0 undecided · 1 rejected earlier")
+
+
+def test_filter_search_and_sort(show, run):
+    page = show(run)
+    expect(subjects(page)).to_have_text(["deep", "unlinked", "orphan", "stale"])
+    page.select_option("#sort", "name")
+    expect(subjects(page)).to_have_text(["deep", "orphan", "stale", "unlinked"])
+    page.fill("#search", "KNOWS")  # only among the relationships that go with it
+    expect(subjects(page)).to_have_text(["orphan"])
+    page.fill("#search", "doc://gone")
+    page.select_option("#kind", "prune")
+    expect(subjects(page)).to_have_text(["stale"])
+    expect(page.locator("#cards del")).to_have_text(['{"value": "text", "source_id": "doc://gone"}'])
+    page.click("#approve-shown")
+    assert json.loads(download(page).read_text())["approved"] == [number(run, "prune", "stale")]
+    page.fill("#search", "")
+    page.select_option("#kind", "")
+    page.select_option("#decision", "undecided")
+    expect(subjects(page)).to_have_text(["deep", "orphan", "unlinked"])
     assert page.evaluate("document.documentElement.scrollWidth") <= 400
-    assert page.locator("#repair-1 del").all_text_contents() == [
-        f"{HOSTILE} (Entity)",
-        f"{HOSTILE} —{HOSTILE}→ stale",
-    ]
-    (dropped,) = page.locator("#repair-2 del").all_text_contents()
-    assert dropped.endswith('"source_id": "doc://gone"}')
 
-    kgwork.approve(run, all=True, reviewer=HOSTILE)
-    edit(embedded_graph, HOSTILE, note="new")
-    apply(run, embedded_graph)
+
+def test_the_keyboard_alone_is_enough(show, run):
     page = show(run)
-    assert page.inner_text("h1") == "1 repair applied, 1 skipped."
-    assert f"{HOSTILE} approved 2 repairs" in page.inner_text("header")
-    assert "have changed" in page.text_content("#repair-1")
+    expect(subjects(page)).to_have_count(4)
+    for key in "karc":
+        page.keyboard.press(key)
+    expect(page.locator("#repair-3 .comment")).to_be_focused()
+    page.keyboard.type("a jar")
+    page.keyboard.press("Enter")
+    page.keyboard.press("Shift+A")
+    expect(page.locator("#message")).to_contain_text("Left as rejected: 1")
+    page.keyboard.press("u")
+    expect(page.locator("#tally")).to_have_text("2 approved · 1 rejected · 1 undecided")
+    approval = json.loads(download(page).read_text())
+    assert (approval["approved"], approval["rejected"], approval["comments"]) == ([1, 4], [2], {"3": "a jar"})
 
 
-def test_no_repair_is_left_off_a_long_report(show, embedded_graph):
-    add(embedded_graph, [document("docid-1"), *(entity(f"orphan {n}") for n in range(250))])
+def test_a_download_needs_a_decision_a_name_and_a_whole_forget(show, embedded_graph):
+    damaged(embedded_graph)
+    add(
+        embedded_graph,
+        [document("docid-2"), entity("only", "doc://docid-2")],
+        [("only", "SOURCE", "docid-2")],
+    )
+    run = kgwork.audit(embedded_graph, forget="docid-2")
+    page, message = show(run), "#message"
+    page.click("text=Download approval")
+    expect(page.locator(message)).to_have_text("Approve or reject a repair first.")
+    page.click(f"#repair-{number(run, 'forget', 'only')} .approve")
+    page.click("text=Download approval")
+    expect(page.locator(message)).to_contain_text("A forget is approved whole.")
+    page.click("text=Show them")
+    expect(subjects(page)).to_have_text(["docid-2"])
+    page.click("#approve-shown")
+    page.click("text=Download approval")
+    expect(page.locator(message)).to_have_text("Enter your name first.")
+    assert list(kgwork.approve(run, file=download(page))["kind"]) == ["forget", "forget"]
+
+
+@pytest.mark.parametrize("scripts", [True, False])
+@pytest.mark.parametrize("name", HOSTILE)
+def test_names_stay_text(show, embedded_graph, name, scripts):
+    stale = entity("stale", ("kept", "doc://docid-1"), (name, "doc://gone"))
+    links = [("stale", "SOURCE", "docid-1"), (name, name, "stale", {name: name})]
+    add(embedded_graph, [document("docid-1"), stale, entity(name, name)], links)
+    run = kgwork.audit(embedded_graph, run=name.replace("/", ""))
+    kgwork.approve(run, reviewer=name, repairs=2, reject=1, comments={1: name})
+    page = show(run, java_script_enabled=scripts)
+    expect(page.locator("article .title strong")).to_have_text([name, "stale"])
+    assert f"{name} (Entity)" in page.locator("article del").all_text_contents()
+    assert f"{name} approved 1 repair" in page.inner_text("header")
+    assert page.locator("#entities_without_source td").first.text_content() == name
+    assert [page.locator(tag).count() for tag in ("script", "img", "h1")] == [2, 0, 1]
+    assert page.title() == "2 repairs proposed. · kgwork"
+    index = show("reports/index.html")
+    assert [index.locator(tag).count() for tag in ("script", "img", "h1")] == [0, 0, 1]
+    assert name.replace("/", "") in index.inner_text("table")
+
+
+def test_50_000_repairs_are_all_on_a_page_of_under_15_mb(show, embedded_graph):
+    chance = random.Random(0)
+    # Random text does not compress, so the page has to abridge it.
+    orphans = [node("Entity", f"e{n}", note=chance.randbytes(250).hex(" ", 4)) for n in range(50_000)]
+    add(embedded_graph, [document("docid-1"), *orphans])
+    run = kgwork.audit(embedded_graph)
+    assert (run.path / "report.html").stat().st_size < 15_000_000
+    page = show(run)
+    expect(page.locator("#shown")).to_have_text("50,000 of 50,000 repairs, on 1,000 pages", timeout=60_000)
+    assert "Every repair is on this page" in page.inner_text("main")
+    page.click("#next")
+    expect(page.locator("#repair-51")).to_be_visible()
+    page.click("#approve-shown")
+    page.fill("#search", "e49999")
+    expect(page.locator("#repair-50000")).to_contain_text(orphans[-1][1]["note"][:50], timeout=60_000)
+    page.click("#repair-50000 .reject")
+    page.reload()
+    expect(page.locator("#tally")).to_have_text("49,999 approved · 1 rejected · 0 undecided", timeout=60_000)
+    assert json.loads(download(page).read_text())["approved"] == list(range(1, 50_000))
+
+    page.click("#untraced_entities summary")
+    page.click("#untraced_entities button")
+    expect(page.locator("#untraced_entities tr")).to_have_count(2_500)
+
+
+def test_a_change_deep_in_a_long_value_is_shown(show, embedded_graph):
+    long = entity("long", (f"{'before ' * 900}doc://gone{' after' * 900}", "doc://docid-1"))
+    add(embedded_graph, [document("docid-1"), long], [("long", "SOURCE", "docid-1")])
     page = show(kgwork.audit(embedded_graph))
-    assert page.locator("article").count() == 250
-    assert "--allow-mass-delete" in page.inner_text("header")
-    page.get_by_text("201 to 250 of 250").first.click()
-    assert page.locator("#repair-250").is_visible()
+    expect(page.locator("#cards del")).to_contain_text("before doc://gone after")
+    expect(page.locator("#cards ins")).to_contain_text("before after")
+
+
+def test_the_report_says_who_approved_each_round(show, run, embedded_graph):
+    for reviewer, kind in ("first", "link"), ("second", "delete"):
+        kgwork.approve(run, kinds=kind, reviewer=reviewer)
+        apply(run, embedded_graph)
+    run.write_report()
+    page = show(run)
+    assert "first approved 1 repair: 1 link.\n\nsecond approved 1 repair: 1 delete." in page.inner_text(
+        "header"
+    )
+    expect(page.locator("#approve-shown")).to_have_text("Approve all 2")
+    kgwork.undo(run)
+    page = show(run)
+    expect(page.locator("#cards .state")).to_have_text(["not approved", "undone", "undone", "not approved"])
+    expect(page.locator("#review button:visible")).to_have_count(0)
+
+
+def test_a_forget_in_a_framework_s_graph_can_be_read_in_its_two_parts(show, embedded_graph):
+    add(embedded_graph, *frameworks.graphiti())
+    first = kgwork.snapshot(embedded_graph).documents["key"].iloc[0]
+    run = audit(embedded_graph, forget=first)
+    page = show(run.write_report())
+    page.select_option("#kind", "forget removes")
+    deleting = run.changes().query("action == 'delete'")["repair"].nunique()
+    expect(page.locator("#cards figure")).to_have_count(deleting)

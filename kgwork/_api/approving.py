@@ -102,7 +102,7 @@ def _complete(
         _as_name(name) for name in (approval.reviewer, reviewer) if name is not None and str(name).strip()
     ]
     if not names:
-        raise KgworkError("An approval needs the reviewer's name. Give it with --reviewer.")
+        raise KgworkError("An approval needs the reviewer's name.")
     approval.reviewer, approval.at = names[0], now()
     approval.recorded_by = "" if names[-1] == names[0] else names[-1]
     approval.approved, approval.rejected = sorted(set(approval.approved)), sorted(rejected)

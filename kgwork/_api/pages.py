@@ -39,8 +39,9 @@ def read_run(path: Path, plan: Plan | None = None, journal: Journal | None = Non
 
 def write_report(path: Path, plan: Plan | None = None, journal: Journal | None = None) -> Path:
     state = folder.read_state(path)
-    if state.stage == "purged" or not (path / folder.SUMMARY).exists():
-        summary = folder.read_summary(path) if state.stage == "purged" else None
+    finished = (path / folder.SUMMARY).exists()
+    if state.stage == "purged" or (state.stage in ("auditing", "failed", "stopped") and not finished):
+        summary = folder.read_summary(path) if finished else None
         write_whole(path / folder.REPORT, render_without_plan(path, state, summary).encode())
         return path / folder.REPORT
     run = read_run(path, plan, journal)

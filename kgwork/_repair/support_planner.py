@@ -59,8 +59,9 @@ class _Planner:
                 continue
             cited = {fact: list(filter(fates.is_live, fates.sources(("fact", fact)))) for fact in facts}
             cited = {fact: sources for fact, sources in cited.items() if sources}
-            gained = list(
-                dict.fromkeys((s.to, fates.surviving(s)[0]) for each in cited.values() for s in each)
+            # In an order that does not depend on element ids, so that another audit plans the same.
+            gained = sorted(
+                {(s.to, fates.surviving(s)[0]) for each in cited.values() for s in each}, key=self._by_key
             )
             after: Properties = {}
             changes: list[Change] = []
@@ -143,6 +144,9 @@ class _Planner:
         rules = [rule for rule in rules if rule.on == "entity"]
         used = {id(source.rule) for sources in self.evidence.sources.values() for source in sources}
         return [rule for rule in rules if id(rule) in used] or rules[:1]
+
+    def _by_key(self, source: Element) -> tuple[str, Element]:
+        return self.snapshot.keys.get(source[1]) or "", source
 
     def _kind(self, kind: Kind, elements: Iterable[Element]) -> Kind:
         return "forget" if any(map(self.fates.is_forgotten, self.fates.grounds(elements))) else kind

@@ -24,25 +24,25 @@ def drawing(
     depth, height = max([1, *map(len, paths)]), max(len(neighbours), len(paths), 1)
     widths = [_NODE, _LABELLED_GAP, _NODE, _FAN, _NODE, *[_GAP, _NODE] * (depth - 1)]
     edges = [100 * edge / sum(widths) for edge in (0, *accumulate(widths))]
-    left, right = (height - len(neighbours)) // 2, (height - len(paths)) // 2  # the first row of each side
+    left, right = (height - len(neighbours)) / 2, (height - len(paths)) / 2  # the rows above each side
 
     lines = html(
         f'<svg height="{height * _ROW}">',
-        *_neighbour_lines(range(left, left + len(neighbours)), edges, height),
+        *_neighbour_lines([left + place for place in range(len(neighbours))], edges, height),
         *_path_lines(paths, right, edges, height),
         "</svg>",
         *(_label(each, left + place, edges) for place, each in enumerate(neighbours)),
     )
-    cells = [_at(styled(lines, "lines"), "1 / -1", "1 / -1")]
-    cells.append(_at(button(name, lambda: None, "node", "centre"), "1 / -1", 3))
-    for place, each in enumerate(neighbours, left + 1):
-        cells.append(_at(button(each.name, partial(visit, each.node), "node"), place, 1))
-    for place, path in enumerate(paths, right + 1):
-        cells += [_at(_step(step, visit), place, 5 + 2 * far) for far, step in enumerate(path)]
+    cells = [_at(styled(lines, "lines"), "1 / 1 / -1 / -1")]
+    cells.append(_at(button(name, lambda: None, "node", "centre"), "1 / 3 / -1"))
+    for place, each in enumerate(neighbours):
+        cells.append(_at(button(each.name, partial(visit, each.node), "node"), _cell(left + place, 1)))
+    for place, path in enumerate(paths):
+        cells += [_at(_step(step, visit), _cell(right + place, 5 + 2 * far)) for far, step in enumerate(path)]
     layout = widgets.Layout(
         grid_template_columns=" ".join(f"minmax(0, {width}fr)" for width in widths),
-        grid_template_rows=f"repeat({height}, {_ROW}px)",
-        min_width=f"{11 * sum(widths):.0f}px",
+        grid_template_rows=f"repeat({2 * height}, {_ROW // 2}px)",
+        min_width=f"{10 * sum(widths):.0f}px",
     )
     return styled(widgets.GridBox(cells, layout=layout), "neighbourhood")
 
@@ -66,8 +66,13 @@ def _step(step: Step, visit: Callable[[int], object]) -> Widget:
     )
 
 
-def _at(widget: Widget, grid_row: object, grid_column: object) -> Widget:
-    widget.layout.grid_row, widget.layout.grid_column = str(grid_row), str(grid_column)
+def _cell(row: float, column: int) -> str:
+    """The grid has half rows, so that each side can be centred."""
+    return f"{2 * row + 1:.0f} / {column} / span 2"
+
+
+def _at(widget: Widget, area: str) -> Widget:
+    widget.layout.grid_area = area
     return widget
 
 
@@ -79,20 +84,20 @@ def _bend(edges: list[float]) -> float:
     return edges[1] + 0.8 * (edges[2] - edges[1])
 
 
-def _neighbour_lines(places: range, edges: list[float], height: int) -> Iterator[str]:
+def _neighbour_lines(places: list[float], edges: list[float], height: int) -> Iterator[str]:
     for place in places:
         yield _line(edges[1], place + 0.5, _bend(edges), place + 0.5)
         yield _line(_bend(edges), place + 0.5, edges[2], height / 2)
 
 
-def _path_lines(paths: Sequence[SourcePath], first: int, edges: list[float], height: int) -> Iterator[str]:
-    for place, path in enumerate(paths, first):
+def _path_lines(paths: Sequence[SourcePath], first: float, edges: list[float], height: int) -> Iterator[str]:
+    for place, path in enumerate(paths):
+        row = first + place + 0.5
         for far, step in enumerate(path):
-            start = place + 0.5 if far else height / 2
-            yield _line(edges[3 + 2 * far], start, edges[4 + 2 * far], place + 0.5, step.state)
+            yield _line(edges[3 + 2 * far], row if far else height / 2, edges[4 + 2 * far], row, step.state)
 
 
-def _label(neighbour: Neighbour, place: int, edges: list[float]) -> str:
+def _label(neighbour: Neighbour, place: float, edges: list[float]) -> str:
     name = escape(f"{neighbour.type} →" if neighbour.incoming else f"← {neighbour.type}")
     position = f"left: {edges[1]:.2f}%; width: {_bend(edges) - edges[1]:.2f}%; top: {place * _ROW + 2}px"
     return f'<span title="{name}" style="{position}">{name}</span>'

@@ -1,0 +1,75 @@
+"""The dashboard, in a real JupyterLab."""
+
+from pathlib import Path
+
+from playwright.sync_api import expect
+
+import kgwork
+from tests.graphs import add, audit, content, damaged, document, entity, properties
+from tests.lab import jupyterlab, run_all_cells
+
+HOSTILE = '</script><img src=x onerror="document.title=1">{{7*7}} $x^2$'
+
+expect.set_options(timeout=30_000)
+
+
+def test_an_analyst_explores_forgets_applies_and_undoes(browser, embedded_graph):
+    damaged(embedded_graph)
+    nodes = [document("docid-2", name="diary.pdf"), entity(HOSTILE, (HOSTILE, "doc://docid-2"))]
+    add(embedded_graph, nodes, [(HOSTILE, "SOURCE", "docid-2"), (HOSTILE, HOSTILE, "stale")])
+    original = content(embedded_graph)
+    audit(embedded_graph)  # by which the notebook finds the graph
+    with jupyterlab() as address, browser.new_page(viewport={"width": 1400, "height": 1800}) as page:
+        page.goto(address)
+        board = run_all_cells(page)
+
+        def click(name):
+            board.get_by_role("button", name=name, exact=True).locator("visible=true").last.click()
+
+        def shows(text):
+            expect(board).to_contain_text(text, use_inner_text=True)
+
+        shows("trace back to a live source")
+        click("Save all findings as CSV")
+        shows("findings as findings.csv")
+        assert '"dead_references","orphan"' in Path("findings.csv").read_text()
+        click("Entities without a source")
+        shows("Entities without a source: 1")
+        click("orphan")
+        expect(board.locator(".centre")).to_have_text("orphan")
+        expect(board.locator(".node.dead")).to_have_text("doc://gone")
+        board.locator(".neighbourhood").get_by_role("button", name="stale").click()
+        expect(board.locator(".node.source:visible")).to_have_text("letters.pdf")
+        drawn = [
+            board.locator(f".neighbourhood .{each}").bounding_box()["x"] for each in ("centre", "source")
+        ]
+        assert board.get_by_role("button", name="orphan").last.bounding_box()["x"] < drawn[0] < drawn[1]
+        board.get_by_placeholder("Search entities").fill("ONERROR")
+        expect(board.locator(".hit:visible")).to_have_text([HOSTILE])
+        board.locator(".hit:visible").click()
+        expect(board.locator(".heading:visible")).to_have_text(HOSTILE)
+
+        click("diary.pdf")
+        shows("The forget removes 1 document, 1 entity, 1 fact.")
+        assert content(embedded_graph) == original
+        click("Plan this forget")
+        shows("6 repairs proposed.")
+        orphan = board.locator(".repair", has_text="what it cites is gone")
+        orphan.get_by_placeholder("Comment").fill("keep it")
+        orphan.get_by_role("button", name="Reject").click()
+        click("Approve all shown")
+        click("Record approval")
+        shows("An approval needs the reviewer's name.")
+        board.get_by_placeholder("Your name").fill("Analyst")
+        click("Record approval")
+        shows("Approved 5 repairs.")
+        expect(board.locator(".title strong", has_text="onerror")).to_have_text(HOSTILE)
+        expect(board.locator("img, script, mjx-container")).to_have_count(0)
+
+        click("Apply")
+        shows("5 repairs applied, 1 rejected. The report is")
+        assert {"orphan", "docid-2", HOSTILE} & properties(embedded_graph).keys() == {"orphan"}
+        click("Undo")
+        shows("5 repairs undone. The report is")
+    assert content(embedded_graph) == original
+    assert list(kgwork.Run().repairs().query("rejected")["comment"]) == ["keep it"]

@@ -1,0 +1,205 @@
+"""Unattended maintenance."""
+
+import signal
+import subprocess
+import sys
+import threading
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+
+import kgwork
+from kgwork._api import maintenance
+from kgwork._repair.journal import Journal, Settled
+from tests import frameworks
+from tests.graphs import (
+    add,
+    attribute,
+    audit,
+    content,
+    damaged,
+    document,
+    edit,
+    entity,
+    node,
+    planned,
+    properties,
+    settings,
+)
+from tests.test_interruptions import kill
+
+LINKS = [("link", "unlinked"), ("normalize", "deep")]
+REMOVALS = [("delete", "orphan"), ("prune", "stale")]
+
+
+class Rounds(threading.Event):
+    """A stop that stands in for the wait between rounds: it does one step there, and stops after the last."""
+
+    def __init__(self, *steps):
+        super().__init__()
+        self.steps = list(steps)
+
+    def wait(self, timeout=None):
+        if timeout and timeout > 100:
+            self.steps.pop(0)() if self.steps else self.set()
+        return self.is_set()
+
+
+@pytest.fixture
+def clock(monkeypatch):
+    clock = SimpleNamespace(now=0.0)
+    monkeypatch.setattr(maintenance, "time", SimpleNamespace(monotonic=lambda: clock.now))
+    return clock
+
+
+def after_batch(monkeypatch, number, act):
+    append = Journal.append
+
+    def append_and_act(self, record):
+        append(self, record)
+        if isinstance(record, Settled) and record.number == number:
+            act()
+
+    monkeypatch.setattr(Journal, "append", append_and_act)
+
+
+def test_a_round_repairs_and_its_undo_is_remembered_as_a_rejection(graph, command):
+    damaged(graph)
+    original = content(graph)
+    status, printed = command("maintain", "--graph", graph, "--once")
+    run = kgwork.Run()
+    assert (status, run.state, planned(audit(graph))) == (0, "applied", [])
+    assert printed.endswith(f"{run.path}: 4 repairs applied.\n")
+    assert "kgwork maintain approved 4 repairs" in (run.path / "report.html").read_text()
+
+    assert "remembered as rejected" in command("undo", run.path, "--graph", graph)[1]
+    assert "0 repairs applied, 4 rejected earlier." in command("maintain", "--graph", graph, "--once")[1]
+    assert content(graph) == original
+
+
+def test_it_keeps_to_the_kinds_of_its_policy(embedded_graph, command):
+    damaged(embedded_graph)
+    settings('[maintain]\nkinds = ["link", "prune"]')
+    kgwork.maintain(embedded_graph, once=True)
+    assert "2 applied by maintain. 2 undecided." in command("status")[1]
+    assert planned(audit(embedded_graph)) == [("delete", "orphan"), ("normalize", "deep")]
+
+
+def test_it_leaves_an_unconfirmed_deletion_to_a_person(embedded_graph):
+    add(embedded_graph, *frameworks.graph_builder())
+    known = kgwork.snapshot(embedded_graph).entities["key"].iloc[0]
+    add(embedded_graph, [node("__Entity__:Thing", "unsure")], [("unsure", "NEAR", known)])
+    run = kgwork.maintain(embedded_graph, once=True)
+    assert (list(run.repairs()["unconfirmed"]), run.state) == ([True], "waiting")
+
+
+def test_it_refuses_a_mass_deletion_whole(embedded_graph, command):
+    damaged(embedded_graph, sound=0)
+    original = content(embedded_graph)
+    status, printed = command("maintain", "--graph", embedded_graph, "--once")
+    assert (status, content(embedded_graph)) == (1, original)
+    assert "more than a fifth" in printed
+    assert "more than a fifth, so maintain changed nothing" in command("status")[1]
+
+
+def test_a_loop_removes_only_what_was_dead_in_two_audits_a_grace_period_apart(graph, clock):
+    damaged(graph)
+    left = []
+
+    def wait(seconds, *late):
+        def step():
+            left.append(planned(audit(graph)))
+            add(graph, late)
+            clock.now += seconds
+
+        return step
+
+    kgwork.maintain(graph, stop=Rounds(wait(599), wait(1, entity("just written")), wait(0)), report=False)
+    assert left == [REMOVALS, REMOVALS, [("delete", "just written")]]
+
+
+def test_what_came_back_in_between_starts_its_grace_period_anew(embedded_graph, clock):
+    damaged(embedded_graph)
+
+    def cite(source):
+        edit(embedded_graph, "stale", **{"[a]": attribute("doc://docid-1", source)})
+        clock.now += 1000
+
+    kgwork.maintain(embedded_graph, stop=Rounds(lambda: cite("doc://docid-1"), lambda: cite("doc://gone")))
+    assert planned(audit(embedded_graph)) == [("prune", "stale")]
+
+
+@pytest.mark.parametrize(("batch", "left"), [(1, sorted([LINKS[0], *REMOVALS])), (2, REMOVALS)])
+def test_no_removal_follows_a_stop_in_the_link_phase(graph, monkeypatch, batch, left):
+    damaged(graph)
+    settings("batch_size = 1")
+    original, stop = content(graph), threading.Event()
+    with monkeypatch.context() as patch:
+        after_batch(patch, batch, stop.set)
+        run = kgwork.maintain(graph, once=True, stop=stop)
+    assert (planned(audit(graph)), run.state) == (left, "applied")
+    kgwork.undo(run, graph)
+    assert content(graph) == original
+
+
+def test_no_removal_follows_a_link_that_failed(graph, monkeypatch, command):
+    damaged(graph)
+    settings("batch_size = 1")
+    after_batch(
+        monkeypatch, 1, lambda: edit(graph, "unlinked", **{"[a]": attribute(("new", "doc://docid-1"))})
+    )
+    status, printed = command("maintain", "--graph", graph, "--once")
+    assert (status, planned(audit(graph))) == (4, sorted([LINKS[0], *REMOVALS]))
+    assert "a link was skipped, so this round removes nothing" in printed
+
+
+def test_a_stop_ends_an_audit_and_a_pause(embedded_graph, monkeypatch):
+    damaged(embedded_graph)
+    stop, assess = threading.Event(), kgwork._api.auditing.assess
+    with monkeypatch.context() as patch:
+        patch.setattr("kgwork._api.auditing.assess", lambda *given: stop.set() or assess(*given))
+        assert kgwork.maintain(embedded_graph, stop=stop) is None
+    assert not list(Path("reports").glob("*/plan.json"))
+
+    stop, paused = threading.Event(), threading.Event()
+    after_batch(monkeypatch, 1, paused.set)
+    options = {"once": True, "pause": 3600, "stop": stop}
+    thread = threading.Thread(target=kgwork.maintain, args=[embedded_graph], kwargs=options)
+    thread.start()
+    assert paused.wait(120)
+    stop.set()
+    thread.join()
+    assert planned(audit(embedded_graph)) == REMOVALS
+
+
+def test_a_loop_outlives_a_failed_round(embedded_graph, caplog):
+    damaged(embedded_graph)
+    Path(embedded_graph).rename("away.db")
+    kgwork.maintain(embedded_graph, stop=Rounds(lambda: Path("away.db").rename(embedded_graph)))
+    assert "This round failed" in caplog.text
+    assert planned(audit(embedded_graph)) == REMOVALS
+
+
+def test_the_next_round_closes_one_that_was_killed(graph):
+    damaged(graph)
+    settings("batch_size = 1")
+    original = content(graph)
+    kill("Settled", ["maintain", "--graph", graph, "--once", "--no-report"])
+    killed = kgwork.Run()
+    assert killed.state == "half applied"
+    second = kgwork.maintain(graph, once=True)
+    assert (killed.state, planned(second)) == ("applied", REMOVALS)
+    kgwork.undo(second, graph)
+    kgwork.undo(killed, graph)
+    assert content(graph) == original
+
+
+def test_the_command_stops_cleanly_on_a_signal(embedded_graph):
+    add(embedded_graph, [document("docid-1"), entity("a", "doc://docid-1")])
+    arguments = [sys.executable, "-m", "kgwork", "maintain", "--graph", embedded_graph]
+    with subprocess.Popen(arguments, stderr=subprocess.PIPE, text=True) as process:
+        assert "1 repair applied" in process.stderr.readline()
+        process.send_signal(signal.SIGTERM)
+        assert (process.wait(), process.stderr.read()) == (0, "")
+    assert "a" in properties(embedded_graph)
