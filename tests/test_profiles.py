@@ -111,12 +111,20 @@ def test_a_profile_can_extend_a_built_in_one(embedded_graph):
         ("[[references]]\non = 'fact'\nto = 'chunk'", r"`property`.*references\[0\]"),
         ("[[references]]\non = 'fact'\nto = 'chunk'\nproperty = 'p'\nshape = '('", "`shape`"),
         ("[[links]]\ntype = 'IN'\nto = 'claim'", "nodes.claim"),
-        ("incomplete = ['entity']\n[nodes.chunk]\nlabels = ['Chunk']", "nodes.chunk.text"),
     ],
 )
 def test_a_mistake_in_a_profile_is_reported_with_its_key(embedded_graph, text, key):
     Path("mine.toml").write_text(f'extends = "neo4j-graphrag"\n{text}')
     with pytest.raises(KgworkError, match=f"mine.toml has a mistake.*{key}"):
+        audit(embedded_graph, profile="mine.toml")
+
+
+def test_a_second_look_needs_the_text(embedded_graph):
+    tables = (
+        "[nodes.entity]\nlabels = ['E']\n[nodes.chunk]\nlabels = ['C']\n[[links]]\ntype = 'IN'\nto = 'chunk'"
+    )
+    Path("mine.toml").write_text(f"name = 'mine'\nrules = 'support'\nincomplete = ['entity']\n{tables}")
+    with pytest.raises(KgworkError, match=r"mine\.toml has a mistake.*nodes\.chunk\.text"):
         audit(embedded_graph, profile="mine.toml")
 
 
