@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
-.PHONY: demo test interop lint neo4j bench
+.PHONY: demo test interop lint neo4j bench bench-workbench
 
 demo: $(INSTALLED)
 	$(BIN)/kgwork demo
@@ -25,6 +25,9 @@ neo4j: $(INSTALLED)
 
 bench: $(INSTALLED)
 	$(BIN)/python -m benchmarks.repair_speed $(ARGS)
+
+bench-workbench: $(INSTALLED)
+	$(BIN)/python -m benchmarks.workbench_speed
 
 $(INSTALLED): pyproject.toml
 	$(PYTHON) -m venv .venv

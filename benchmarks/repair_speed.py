@@ -85,7 +85,7 @@ def main() -> None:
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch, neo4j_server.running(heap="2g") as server:
         os.chdir(scratch)  # away from any .env or kgwork.toml
-        os.environ.update(server.environment(), NEO4J_DATABASE="neo4j")
+        os.environ.update(server.environment(), NEO4J_DATABASE="neo4j", KGWORK_NOTIFY_URL="")
         fill(server.uri, options.entities)
         print("kgwork --no-report, with no index, on a server that has never run its queries")
         cold = time_kgwork(server.uri, Path("cold"), report=False)

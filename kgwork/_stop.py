@@ -1,8 +1,9 @@
 """Let another thread stop long work, at points where that does no harm."""
 
 import contextlib
+import signal
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextvars import ContextVar
 from typing import TypeVar
 
@@ -20,6 +21,17 @@ def stopped_by(event: threading.Event) -> Iterator[None]:
         yield
     finally:
         _event.reset(token)
+
+
+@contextlib.contextmanager
+def on_signal(act: Callable[[], object]) -> Iterator[None]:
+    """Ctrl-C and SIGTERM do this, and nothing else."""
+    before = {each: signal.signal(each, lambda *_: act()) for each in (signal.SIGINT, signal.SIGTERM)}
+    try:
+        yield
+    finally:
+        for each, handler in before.items():
+            signal.signal(each, handler)
 
 
 def checkpoint() -> None:

@@ -60,7 +60,7 @@ def test_no_threshold_lets_an_empty_graph_pass(embedded_graph):
         ('[thresholds]\nhubs = "5"', "`thresholds.hubs`: '5' is neither a count"),
         ('[checks]\nhubs = "a.py:b"', "the name of a built-in check"),
         ('[checks]\nmine = "absent.py:b"', "The check mine cannot be loaded from absent.py:b"),
-        ('[maintain]\nkinds = ["merge"]', "$.maintain.kinds[0]"),
+        ('[maintain]\nkinds = ["merge"]', "prune, delete, but not merge"),
         ("retention_days = 0", "$.retention_days"),
     ],
 )
@@ -69,6 +69,7 @@ def test_a_mistake_is_named(command, graph, text, message):
     status, printed = command("audit", "--graph", graph, "--no-report")
     assert (status, len(printed.splitlines())) == (1, 1)
     assert message in printed
+    assert message in command("status")[1]
 
 
 @pytest.mark.parametrize(

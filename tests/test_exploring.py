@@ -97,3 +97,19 @@ def test_a_run_converts_to_the_network_of_its_changes(embedded_graph):
         ("orphan", "stale", "delete"),
         ("unlinked", "letters.pdf", "create"),
     ]
+
+
+def test_a_chunk_s_text_and_a_fact_s_description_are_read_on_request(graph):
+    start, name, end, values = related("A", "B", "c1")
+    nodes = [
+        node("__Document__", "d1"),
+        chunk("c1", "d1", text="A met B."),
+        titled("A", "c1"),
+        titled("B", "c1"),
+    ]
+    add(graph, nodes, [(start, name, end, values | {"description": "They met."})])
+    seen = Exploration(graph, Scope())
+    entity = seen.entity_in("A → B")
+    (neighbour,), ((source, _),) = seen.neighbours(entity), seen.paths_of(entity)
+    assert (neighbour.name, seen.told([neighbour.fact])) == ("B", {neighbour.fact: "They met."})
+    assert seen.text_of(source.node) == "A met B."

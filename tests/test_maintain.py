@@ -203,3 +203,29 @@ def test_the_command_stops_cleanly_on_a_signal(embedded_graph):
         process.send_signal(signal.SIGTERM)
         assert (process.wait(), process.stderr.read()) == (0, "")
     assert "a" in properties(embedded_graph)
+
+
+def test_what_is_written_again_after_its_removal_gets_a_new_grace_period(embedded_graph, clock):
+    damaged(embedded_graph)
+
+    def later(*written):
+        clock.now += 1000
+        add(embedded_graph, written)
+
+    kgwork.maintain(embedded_graph, stop=Rounds(later, lambda: later(entity("orphan", "doc://gone"))))
+    assert planned(audit(embedded_graph)) == [("delete", "orphan")]
+
+
+def test_a_rejection_in_the_middle_of_a_round_is_honoured(embedded_graph, monkeypatch):
+    damaged(embedded_graph)
+    settings("batch_size = 1")
+    other = audit(embedded_graph)
+    after_batch(monkeypatch, 1, lambda: kgwork.approve(other, reviewer="test", reject=3))
+    run = kgwork.maintain(embedded_graph, once=True)
+    assert ("orphan" in properties(embedded_graph), run.state) == (True, "applied")
+
+
+def test_a_graph_that_has_lost_its_sources_fails_the_round(embedded_graph, command):
+    add(embedded_graph, [entity("a", "doc://gone")])
+    status, printed = command("maintain", "--graph", embedded_graph, "--once")
+    assert (status, "no source at all" in printed) == (1, True)

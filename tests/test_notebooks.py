@@ -1,5 +1,7 @@
+import signal
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import nbformat
@@ -8,7 +10,7 @@ import pytest
 import kgwork
 from kgwork._workbench.lab import copy_notebooks
 from kgwork._workbench.notebooks import NOTEBOOKS
-from tests.graphs import add, audit, document, edges, entity
+from tests.graphs import add, apply, approved, audit, document, edges, entity, settings
 
 
 @pytest.fixture
@@ -54,3 +56,22 @@ def test_lab_never_copies_over_edits():
     copy_notebooks(Path.cwd())
     assert Path("audit.ipynb").read_text() == "mine"
     assert Path("apply.ipynb").read_bytes() == (NOTEBOOKS / "apply.ipynb").read_bytes()
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_to_the_command_stops_its_notebook_too(embedded_graph, number):
+    add(embedded_graph, [document("docid-1"), *(entity(f"e{n}", "doc://docid-1") for n in range(5_000))])
+    settings("batch_size = 1")
+    run = approved(embedded_graph)
+    journal = run.path / "journal.jsonl"
+    with subprocess.Popen(
+        [sys.executable, "-m", "kgwork", "apply", run.path], stderr=subprocess.PIPE
+    ) as process:
+        while process.poll() is None and not (journal.exists() and "settled" in journal.read_text()):
+            time.sleep(0.01)
+        process.send_signal(number)
+        assert process.stderr.read() == b"kgwork: Interrupted. Run the same command again to finish.\n"
+    assert (process.returncode, run.state) == (1, "half applied")
+    assert "<h1>This run was interrupted." in (run.path / "report.html").read_text()
+    settings("")
+    assert (len(apply(run, embedded_graph)), len(edges(embedded_graph))) == (5_000, 5_000)

@@ -1,5 +1,6 @@
 import doctest
 import json
+import random
 
 import pytest
 
@@ -10,7 +11,7 @@ from kgwork import (
     resolve_source_reference,
 )
 from kgwork._provenance import uris
-from kgwork._provenance.attributes import prune_attribute, read_attribute
+from kgwork._provenance.attributes import only_source_ids, prune_attribute, read_attribute
 from kgwork._provenance.references import Resolver
 
 RESOLVER = Resolver(
@@ -161,3 +162,22 @@ def test_a_cut_that_would_change_something_else_is_not_made(value):
     attribute = json.dumps([{"value": value}])
     assert "unknown" in [each.state for each in read_attribute(attribute, RESOLVER)[0].mentions]
     assert prune(attribute) == attribute
+
+
+@pytest.mark.parametrize("ascii_only", [True, False])
+def test_the_quick_reading_of_an_attribute_agrees_with_the_full_one(ascii_only):
+    chance, resolver, quick = random.Random(0), Resolver(["d"], ["e"]), 0
+    pieces = ["doc://d", "kg://x", ":", "//", "é", "😀", '"', "\\", " ", ",", "a"]
+    for _ in range(3_000):
+        texts = ["".join(chance.choices(pieces, k=chance.randrange(3))) for _ in range(3)]
+        entry = dict(zip(chance.sample(["value", "source_id", "other"], 2), texts, strict=False))
+        text = json.dumps([entry], ensure_ascii=ascii_only)
+        text = text.replace(
+            *chance.choice([("", ""), ("", ""), ("/", "\\/"), (":/", "\\u003a/"), ("a", "\\ud800")])
+        )
+        if (source_ids := only_source_ids(text)) is not None:
+            quick += 1
+            assert [each.references for each in read_attribute(text, resolver)] == list(
+                map(resolver.in_source_id, source_ids)
+            )
+    assert quick > 500

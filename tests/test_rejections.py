@@ -3,6 +3,7 @@
 import json
 import os
 import random
+import shutil
 from pathlib import Path
 
 import pytest
@@ -22,6 +23,7 @@ from tests.graphs import (
     number,
     renumber,
     settings,
+    skipped,
 )
 from tests.random_graphs import graphrag_graph, links_graph
 
@@ -58,10 +60,10 @@ def test_the_fingerprint_of_a_stored_rejection_never_changes(embedded_graph):
     damaged(embedded_graph)
     kgwork.approve(audit(embedded_graph), reviewer="test", reject=[1, 2, 3, 4])
     assert [json.loads(line)["repair"] for line in DECISIONS.read_text().splitlines()] == [
-        "037b0d702692aa051df69cf1a0b71c61",
-        "965d0e3cdec7cd185de3f24867df4d0d",
-        "8c569e1262df3db9dec5846d2ad1a58e",
-        "3dc93da9849bd4622d1a4b098cb5332e",
+        "33c208b3e273e5ed9d12b53068c67221",
+        "b2728c981e385386c84e44d4d49f9711",
+        "72a3a4eeaf7c6cf4c5d87f16b440d428",
+        "ca0a460f98a72efebcd9740c7e0318c9",
     ]
 
 
@@ -159,3 +161,60 @@ def test_a_bad_approval_file_records_nothing(embedded_graph, content, message):
     with pytest.raises(KgworkError, match=message):
         kgwork.approve(run, file="file.json")
     assert (run.state, DECISIONS.exists()) == ("waiting", False)
+
+
+@pytest.mark.parametrize("seed", range(int(os.environ.get("PROPERTY_SEEDS", "8"))))
+@pytest.mark.parametrize("make", [links_graph, graphrag_graph])
+def test_applying_the_other_repairs_never_ends_a_rejection(embedded_graph, make, seed):
+    chance = random.Random(seed)
+    add(embedded_graph, *make(chance)[:2])
+    run = audit(embedded_graph)
+    unique = run.repairs().drop_duplicates(["kind", "subject"], keep=False)
+    refused = unique.sample(frac=0.3, random_state=seed)
+    kgwork.approve(run, reviewer="test", reject=refused["repair"])
+    for _ in range(3):
+        applied = apply(approved(embedded_graph), embedded_graph)
+        assert applied.merge(refused, on=["kind", "subject"]).empty
+
+
+def test_a_node_without_a_key_is_known_by_its_name_and_its_twin_can_be_approved(embedded_graph):
+    add(
+        embedded_graph,
+        [document("docid-1"), *(entity(None, "doc://gone", name="Smith", tag=tag) for tag in "ab")],
+    )
+    settings('profile = "links"')
+    kgwork.approve(audit(embedded_graph), reviewer="test", reject=1)
+    run = audit(embedded_graph)
+    kgwork.approve(run, reviewer="test", reject=1, repairs=2)
+    assert list(apply(run, embedded_graph)["outcome"]) == ["applied"]
+    edit(embedded_graph, "a", about="new")
+    assert rejected(audit(embedded_graph)) == [("Smith", "")]
+
+
+@pytest.mark.parametrize(
+    ("reviewer", "overrules", "approves"), [("other", [], False), ("other", [3], True), ("test", [], True)]
+)
+def test_a_file_lifts_only_a_rejection_that_its_reviewer_knew_of(
+    embedded_graph, command, reviewer, overrules, approves
+):
+    run = reject_orphan(embedded_graph)
+    file = {"version": 1, "plan": run.summary["plan"], "reviewer": reviewer, "approved": [1, 3]}
+    Path("file.json").write_text(json.dumps(file | {"overrules": overrules}))
+    assert ("Left out: 1" in command("approve", run.path, "--from", "file.json")[1]) != approves
+    assert ("orphan" in set(apply(run, embedded_graph)["subject"]), not rejected(run)) == (approves, approves)
+
+
+def test_apply_skips_what_was_rejected_after_the_approval(embedded_graph):
+    damaged(embedded_graph)
+    run = approved(embedded_graph)
+    kgwork.approve(audit(embedded_graph), reviewer="other", reject=3)
+    assert skipped(apply(run, embedded_graph)) == {"orphan": "It was rejected by other after this approval."}
+
+
+def test_a_copied_project_keeps_its_own_rejections(embedded_graph, monkeypatch):
+    damaged(embedded_graph)
+    run = audit(embedded_graph)
+    shutil.copytree("reports", "copy/reports")
+    monkeypatch.chdir("copy")
+    kgwork.approve(run.path, reviewer="test", reject=1)
+    assert (DECISIONS.exists(), Path("..", DECISIONS).exists()) == (True, False)

@@ -95,7 +95,7 @@ def test_a_review_is_downloaded_approved_and_applied(show, command, graph):
     page = show(kgwork.audit(graph))
     expect(page.locator("#cards")).to_contain_text("Rejected by Zoë")
     expect(page.locator("#cards")).to_contain_text("a source is on its way")
-    page.click("#approve-shown")
+    expect(page.locator("#approve-shown")).to_be_disabled()
     expect(page.locator("#tally")).to_have_text("0 approved · 0 rejected · 0 undecided · 1 rejected earlier")
 
 
@@ -124,15 +124,16 @@ def test_the_keyboard_alone_is_enough(show, run):
     expect(subjects(page)).to_have_count(4)
     for key in "karc":
         page.keyboard.press(key)
-    expect(page.locator("#repair-3 .comment")).to_be_focused()
+    expect(page.locator("#repair-2 .comment")).to_be_focused()
     page.keyboard.type("a jar")
     page.keyboard.press("Enter")
     page.keyboard.press("Shift+A")
     expect(page.locator("#message")).to_contain_text("Left as rejected: 1")
+    page.keyboard.press("j")
     page.keyboard.press("u")
     expect(page.locator("#tally")).to_have_text("2 approved · 1 rejected · 1 undecided")
     approval = json.loads(download(page).read_text())
-    assert (approval["approved"], approval["rejected"], approval["comments"]) == ([1, 4], [2], {"3": "a jar"})
+    assert (approval["approved"], approval["rejected"], approval["comments"]) == ([1, 4], [2], {"2": "a jar"})
 
 
 def test_a_download_needs_a_decision_a_name_and_a_whole_forget(show, embedded_graph):
@@ -234,3 +235,16 @@ def test_a_forget_in_a_framework_s_graph_can_be_read_in_its_two_parts(show, embe
     page.select_option("#kind", "forget removes")
     deleting = run.changes().query("action == 'delete'")["repair"].nunique()
     expect(page.locator("#cards figure")).to_have_count(deleting)
+
+
+def test_a_rejection_that_arrives_during_a_review_is_not_overruled_unseen(show, run):
+    page = show(run)
+    page.click("#approve-shown")
+    kgwork.approve(run, reviewer="other", reject=3, comments={3: "keep it"})
+    assert list(kgwork.approve(run, file=download(page))["repair"]) == [1, 2, 4]
+    shutil.copy(run.path / "report.html", "mail")
+    page.reload()
+    page.click("#approve-shown")
+    expect(page.locator("#repair-3 .state")).to_have_text("rejected earlier")
+    page.click("#repair-3 .approve")
+    assert list(kgwork.approve(run, file=download(page))["repair"]) == [1, 2, 3, 4]

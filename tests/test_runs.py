@@ -62,14 +62,16 @@ def test_a_killed_apply_shows_as_half_applied_and_cannot_be_purged(graph, comman
     kgwork.approve(run, reviewer="test", all=True)
     script = KILLED.replace("main(sys.argv[2:])", "import kgwork; kgwork.apply(sys.argv[2])")
     assert subprocess.call([sys.executable, "-c", script, "Batch", run.path]) == -signal.SIGKILL
-    assert f"{run.path}: half applied" in command("status")[1]
-    assert ">half applied<" in Path("reports/index.html").read_text()
     assert "An apply began after this page was written" in (run.path / "report.html").read_text()
-    with pytest.raises(KgworkError, match="is half applied"):
-        kgwork.purge(run)
     with folder.locked(run.path):
         assert run.state == "applying"
-    kgwork.apply(run)
+    assert f"{run.path}: half applied" in command("status")[1]
+    assert ">half applied<" in Path("reports/index.html").read_text()
+    assert "<h1>This run was interrupted." in (run.path / "report.html").read_text()
+    (run.path / "state.json").unlink()
+    with pytest.raises(KgworkError, match="is half applied"):
+        kgwork.purge(run)
+    kgwork.apply(run, graph)
     assert run.state == "applied"
     assert "An apply began" not in (run.path / "report.html").read_text()
 
@@ -93,6 +95,7 @@ def test_a_killed_audit_leaves_a_report_too(graph, command):
     assert subprocess.call([sys.executable, "-c", script, graph]) == -signal.SIGKILL
     assert "This audit has not finished." in Path("killed/report.html").read_text()
     assert "killed: failed" in command("status")[1]
+    assert "Its process was killed." in Path("killed/report.html").read_text()
 
 
 def test_a_failed_apply_says_so_in_the_report(graph):
@@ -174,3 +177,21 @@ def test_a_name_that_looks_like_a_formula_stays_text_in_csv(embedded_graph):
     with open("mine.csv", encoding="utf-8-sig", newline="") as file:
         found = [row["subject"] for row in csv.DictReader(file) if row["check"] == "untraced_entities"]
     assert found == [*(f"'{name}" for name in names[:5]), *names[5:]]
+
+
+def test_a_run_leaves_the_user_s_own_files_alone(graph):
+    Path("findings.csv").write_text("mine")
+    with pytest.raises(KgworkError, match=r"holds a findings\.csv"):
+        audit(graph, run=".")
+    Path("findings.csv").rename("audit.ipynb")
+    kgwork.purge(audit(graph, run="."))
+    assert Path("audit.ipynb").read_text() == "mine"
+
+
+def test_neither_a_damaged_state_nor_a_damaged_env_file_hides_what_was_done(graph, command):
+    original, run = content(graph), approved(graph)
+    Path(".env").write_bytes(b"\xff")
+    status, printed = command("apply", run.path, "--no-report")
+    assert (status, "4 repairs applied." in printed) == (0, True)
+    (run.path / "state.json").write_text("{")
+    assert (command("undo", run.path, "--graph", graph)[0], content(graph)) == (0, original)

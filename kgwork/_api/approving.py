@@ -50,7 +50,7 @@ def approve(
         plan, journal = folder.read_plan(path, summary.plan), Journal(path / folder.JOURNAL)
         if journal.undoing:
             raise KgworkError("This run was undone, and cannot be applied again. Start a new audit.")
-        decisions = folder.decisions_file(summary)
+        decisions = folder.decisions_file(path)
         earlier = rejected_in(plan, decisions)
         if file is not None:
             approval = folder.read_approval(Path(file), summary.plan)
@@ -60,13 +60,19 @@ def approve(
         if repairs is not None:
             approval.approved = list(as_numbers("repairs", repairs))
         elif all or kinds is not None:
-            chosen = _of_kinds(plan, KINDS if all else as_texts("kinds", kinds))
-            unwanted = {*rejected, *earlier}
-            others = {repair.id for repair in plan.repairs} - chosen - unwanted
-            approval.approved = list(self_contained(plan, chosen - unwanted, given=others))
+            approval.overrules = []
+            approval.approved = _without(
+                plan, _of_kinds(plan, KINDS if all else as_texts("kinds", kinds)), rejected
+            )
         _complete(approval, plan, reviewer, rejected, comments or {})
+        approval.approved = _without(
+            plan, set(approval.approved), _binding(earlier, approval, file is not None)
+        )
+        require_valid(approval.approved, plan)
 
         record(decisions, _decisions(plan, approval, earlier))
+        # Two repairs can be so alike that the rejection of one stands for the other, which was approved.
+        approval.overrules = sorted(rejected_in(plan, decisions).keys() & approval.approved)
         folder.write_approval(path, approval)
         undecided = len(plan.repairs) - len(
             {*approval.approved, *rejected, *earlier, *journal.latest["apply"]}
@@ -78,11 +84,34 @@ def approve(
     return frame[frame["repair"].isin(approval.approved)].reset_index(drop=True)
 
 
+def rejected_since(path: Path, plan: Plan, approval: Approval) -> dict[int, str]:
+    """The repairs that were rejected after this approval, by another run or reviewer, and by whom."""
+    standing = rejected_in(plan, folder.decisions_file(path))
+    overruled = set(approval.overrules or ())
+    return {number: each.reviewer for number, each in standing.items() if number not in overruled}
+
+
 def reject_undone(path: Path, numbers: Collection[int], comment: str) -> None:
     summary = folder.read_summary(path)
-    plan, decisions = folder.read_plan(path, summary.plan), folder.decisions_file(summary)
+    plan, decisions = folder.read_plan(path, summary.plan), folder.decisions_file(path)
     new = set(numbers) - rejected_in(plan, decisions).keys()
     record(decisions, _lines(plan, "rejected", new, "kgwork undo", dict.fromkeys(new, comment)))
+
+
+def _binding(earlier: Mapping[int, Decision], approval: Approval, from_file: bool) -> set[int]:
+    """The rejections that this approval does not overrule. A reviewer's file overrules their own."""
+    if approval.overrules is None:
+        return set()
+    others = {n for n, each in earlier.items() if not from_file or each.reviewer != approval.reviewer}
+    return others - set(approval.overrules)
+
+
+def _without(plan: Plan, chosen: set[int], unwanted: set[int]) -> list[int]:
+    """And without those that need them."""
+    if chosen.isdisjoint(unwanted) and not any(unwanted.intersection(each.needs) for each in plan.repairs):
+        return sorted(chosen)
+    others = {repair.id for repair in plan.repairs} - chosen - unwanted
+    return sorted(self_contained(plan, chosen - unwanted, given=others))
 
 
 def _of_kinds(plan: Plan, kinds: Iterable[str]) -> set[int]:
@@ -106,11 +135,13 @@ def _complete(
     approval.reviewer, approval.at = names[0], now()
     approval.recorded_by = "" if names[-1] == names[0] else names[-1]
     approval.approved, approval.rejected = sorted(set(approval.approved)), sorted(rejected)
-    require_known({*rejected, *approval.comments, *as_numbers("The keys of comments", comments)}, plan)
+    require_known(
+        {*approval.approved, *rejected, *approval.comments, *as_numbers("The keys of comments", comments)},
+        plan,
+    )
     approval.comments = {
         int(n): text.strip() for n, text in {**approval.comments, **comments}.items() if text.strip()
     }
-    require_valid(approval.approved, plan)
     if both := rejected.intersection(approval.approved):
         raise KgworkError(f"Repair {min(both)} is both approved and rejected. Decide it one way.")
 
@@ -125,8 +156,10 @@ def _decisions(plan: Plan, approval: Approval, earlier: Mapping[int, Decision]) 
     """Only what the file does not say already."""
     comments, reviewer = approval.comments, approval.reviewer
     repeated = {n for n, each in earlier.items() if comments.get(n, each.comment) == each.comment}
+    refused = {each.repair for each in _lines(plan, "rejected", set(approval.rejected), reviewer, {})}
+    lifted = _lines(plan, "approved", earlier.keys() & approval.approved, reviewer, comments)
     return [
-        *_lines(plan, "approved", earlier.keys() & approval.approved, reviewer, comments),
+        *(each for each in lifted if each.repair not in refused),
         *_lines(plan, "rejected", set(approval.rejected) - repeated, reviewer, comments),
     ]
 

@@ -59,7 +59,8 @@ def audit(
         if report:
             pages.write_report(path, plan)
     if settings.retention_days:
-        purge_expired(settings.retention_days)
+        with pages.not_fatal("Old runs were not purged."):
+            purge_expired(settings.retention_days)
     if report:
         with pages.not_fatal("The index of runs was not updated."):
             pages.write_index()
@@ -85,8 +86,8 @@ def failure_recorded(path: Path, graph: str, *, report: bool) -> Iterator[None]:
 
 
 def _begin(path: Path, graph: str, *, report: bool) -> None:
-    (path / folder.STATE).unlink(missing_ok=True)  # of an audit that failed here
-    (path / folder.REPORT).unlink(missing_ok=True)
+    for name in (folder.REPORT, folder.PLAN, folder.FINDINGS, folder.STATE):  # of an audit that failed here
+        (path / name).unlink(missing_ok=True)
     folder.update_state(path, stage="auditing", graph=written_as(graph))
     with pages.not_fatal("This run will not be listed with the others."):
         history.register(path)
@@ -103,7 +104,7 @@ def _examine(path: Path, graph: str, scope: Scope, forget: list[str], settings: 
         own = run_checks(checks, snapshot, store)
     findings = Findings([*assessment.findings, *findings_of(own)])
 
-    decisions = Path(settings.decisions).resolve()
+    decisions = Path(settings.decisions)
     rejected = len(rejected_in(plan, decisions))
     summary = summarize(
         assessment,
@@ -114,7 +115,8 @@ def _examine(path: Path, graph: str, scope: Scope, forget: list[str], settings: 
         own=own,
         thresholds=settings.thresholds,
         rejected=rejected,
-        decisions=str(decisions),
+        run=path,
+        decisions=decisions,
     )
     with pages.not_fatal("This audit was not compared with the one before."):
         history.compare_with_last(summary, findings, folder.read_state(path).started)

@@ -1,5 +1,6 @@
 """One reading of a graph, and the questions that the dashboard asks of it. Nothing is written."""
 
+import re
 from collections import defaultdict
 from functools import cached_property
 from typing import NamedTuple
@@ -9,7 +10,7 @@ from kgwork._api.reading import Scope, read_graph, second_look
 from kgwork._api.settings import read_settings
 from kgwork._audit.findings import Finding
 from kgwork._audit.own_checks import findings_of, load_checks, run_checks
-from kgwork._audit.snapshot import rows
+from kgwork._audit.snapshot import is_outside, rows
 from kgwork._audit.source_paths import path_finder
 from kgwork._audit.view import readable
 from kgwork._files import plain_os_errors
@@ -26,6 +27,7 @@ class Neighbour(NamedTuple):
     name: str
     type: str
     incoming: bool
+    fact: int
 
 
 class Exploration:
@@ -61,10 +63,10 @@ class Exploration:
         facts, names, predicate = self.snapshot.facts, self.snapshot.names, self.snapshot.profile.facts.type
         found = []
         at = facts[(facts["start"] == entity) | (facts["end"] == entity)]
-        for _, start, end, name, properties in rows(at, "start", "end", "type", "properties"):
+        for fact, start, end, name, properties in rows(at, "start", "end", "type", "properties"):
             other = end if start == entity else start
             found.append(
-                Neighbour(other, names[other], str(properties.get(predicate, name)), start != entity)
+                Neighbour(other, names[other], str(properties.get(predicate, name)), start != entity, fact)
             )
         return sorted(found, key=lambda each: (each.name, each.type))
 
@@ -73,6 +75,33 @@ class Exploration:
         with open_store(self.graph) as store, store.read() as transaction:
             found = transaction.nodes([node], readable(self.snapshot.profile))
         return found[0].properties if found else {}
+
+    def told(self, facts: list[int]) -> dict[int, str]:
+        """What a model wrote of each of these facts."""
+        prose = self.snapshot.profile.facts.prose
+        with open_store(self.graph) as store, store.read() as transaction:
+            found = transaction.relationships(facts if prose else [])
+        return {
+            each.id: " ".join(str(each.properties[n]) for n in prose if n in each.properties)
+            for each in found
+        }
+
+    def text_of(self, chunk: int) -> str:
+        snapshot, spec = self.snapshot, self.snapshot.profile.nodes["chunk"]
+        if snapshot.outside and is_outside(chunk):
+            found = [snapshot.outside.rows(file).get(snapshot.keys[chunk] or "", {}) for file in spec.files]
+        else:
+            with open_store(self.graph) as store, store.read() as transaction:
+                found = [each.properties for each in transaction.nodes([chunk])]
+        return next((str(each[spec.text]) for each in found if spec.text and spec.text in each), "")
+
+    def entity_in(self, subject: str) -> int | None:
+        """The one entity that a finding is about, or at which its fact starts."""
+        bare = re.sub("^(entity|fact) ", "", subject)
+        for name in (subject, bare, re.split(" (?:—.*)?→ ", bare)[0]):
+            if len(found := self._named.get(name, [])) == 1:
+                return found[0]
+        return None
 
     @cached_property
     def documents(self) -> dict[str, str]:
@@ -99,7 +128,7 @@ class Exploration:
             return draft_repairs(self.assessment.evidence, [document], second_look(store, self.snapshot))
 
     @cached_property
-    def named(self) -> dict[str, list[int]]:
+    def _named(self) -> dict[str, list[int]]:
         named = defaultdict(list)
         for node, name in rows(self.snapshot.of_role("entity"), "name"):
             named[name].append(node)

@@ -12,7 +12,7 @@ from typing import Any, TypeAlias
 import filelock
 import msgspec
 
-from kgwork._api.settings import read_settings
+from kgwork._api.settings import read_settings, reports_folder
 from kgwork._errors import KgworkError
 from kgwork._files import decode_json, now, read_json, write_readable_json, write_whole
 from kgwork._repair.approval import APPROVAL_VERSION, Approval
@@ -56,11 +56,12 @@ def new_folder(run: StrPath | None, suffix: str = "") -> Path:
         folder = Path(run)
         require_unused(folder)
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        if not any(folder.iterdir()):  # one that holds other things is the user's; its new files are private
+        # papermill may have begun its notebook there. Anything else makes it the user's folder.
+        if all(file.suffix == ".ipynb" for file in folder.iterdir()):
             with contextlib.suppress(PermissionError):
                 folder.chmod(0o700)
         return folder
-    stem = Path(read_settings().reports, f"{datetime.now():%Y-%m-%d_%H%M%S}{suffix}")
+    stem = Path(reports_folder(), f"{datetime.now():%Y-%m-%d_%H%M%S}{suffix}")
     for attempt in itertools.count(1):
         folder = stem if attempt == 1 else stem.with_name(f"{stem.name}-{attempt}")
         with contextlib.suppress(FileExistsError):
@@ -72,6 +73,12 @@ def new_folder(run: StrPath | None, suffix: str = "") -> Path:
 def require_unused(folder: Path) -> None:
     if any((folder / name).exists() for name in (SUMMARY, APPROVAL, JOURNAL)):
         raise KgworkError(f"{folder} already holds a run, which is never overwritten. Name a new folder.")
+    try:
+        ours = (folder / STATE).exists() and bool(read_state(folder))  # of an audit that failed here
+    except KgworkError:
+        ours = False
+    if not ours and (taken := [name for name in FILES if (folder / name).exists()]):
+        raise KgworkError(f"{folder} holds a {taken[0]}, which a run would overwrite. Name a new folder.")
 
 
 @contextlib.contextmanager
@@ -142,10 +149,10 @@ def read_findings(folder: Path) -> Findings:
     return read_json(folder / FINDINGS, Findings, FINDINGS_VERSION)
 
 
-def decisions_file(summary: Summary) -> Path:
-    """The one that the audit read, unless the run has been moved away from it."""
-    audited_with = Path(summary.decisions)
-    return audited_with if audited_with.parent.is_dir() else Path(read_settings().decisions)
+def decisions_file(folder: Path) -> Path:
+    """The one that the audit read. A run that was moved or copied takes that of the current folder."""
+    summary = read_summary(folder)
+    return Path(summary.decisions if summary.run == str(folder.resolve()) else read_settings().decisions)
 
 
 def read_approval(path: Path, digest: str) -> Approval:

@@ -7,7 +7,7 @@ from pathlib import Path
 import msgspec
 
 from kgwork._api import folder
-from kgwork._api.settings import read_settings
+from kgwork._api.settings import reports_folder
 from kgwork._audit.comparison import unmatched
 from kgwork._errors import KgworkError
 from kgwork._files import read_text
@@ -20,10 +20,6 @@ ELSEWHERE = "elsewhere.jsonl"
 class _Elsewhere(msgspec.Struct):
     run: str
     version: int = 1
-
-
-def reports_folder() -> Path:
-    return Path(read_settings().reports)
 
 
 def register(path: Path) -> None:

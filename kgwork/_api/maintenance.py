@@ -10,8 +10,9 @@ from pathlib import Path
 from msgspec import structs
 
 from kgwork._api import folder, history, pages
+from kgwork._api.approving import rejected_since
 from kgwork._api.arguments import as_seconds, require_flags, require_paths
-from kgwork._api.auditing import audit
+from kgwork._api.auditing import audit, failure_recorded
 from kgwork._api.collector import not_collecting
 from kgwork._api.folder import StrPath
 from kgwork._api.reading import Scope
@@ -22,14 +23,13 @@ from kgwork._errors import KgworkError, Stopped, counted
 from kgwork._files import in_words, now, plain_os_errors
 from kgwork._graph.connect import locate, open_store, written_as
 from kgwork._repair.apply import apply_plan
-from kgwork._repair.approval import APPROVAL_VERSION, Approval, self_contained
+from kgwork._repair.approval import APPROVAL_VERSION, MAINTAIN, Approval, self_contained
 from kgwork._repair.guard import excesses
 from kgwork._repair.journal import Entry, Journal
 from kgwork._repair.plan import Missing, Plan, Repair
 from kgwork._repair.rejections import fingerprinter, rejected_in
 from kgwork._stop import stopped_by
 
-REVIEWER = "kgwork maintain"
 _BATCH_SIZE = 1_000  # small enough to end within a second of a stop
 
 log = logging.getLogger("kgwork")
@@ -72,7 +72,12 @@ def maintain(
     }
     if given.get("interval") == 0:
         raise KgworkError("interval must be more than 0 seconds.")
-    policy = structs.replace(read_settings().maintain, **given, **({"grace": 0} if once else {}))
+    try:
+        settings = read_settings()
+    except KgworkError:
+        with failure_recorded(folder.new_folder(None), locate(graph), report=report):
+            raise
+    policy = structs.replace(settings.maintain, **given, **({"grace": 0} if once else {}))
     job = _Job(locate(graph), Scope(profile, sources, tenant), policy, stop or threading.Event(), report)
     latest = None
     while not job.stop.is_set():
@@ -98,9 +103,11 @@ def _round(job: _Job) -> Run:
     began = time.monotonic()
     run = audit(job.graph, **job.scope._asdict(), report=job.report)
     path, summary = run.path, folder.read_summary(run.path)
+    if summary.obstacle:
+        raise KgworkError(f"{path}: {summary.obstacle} maintain changed nothing.")
     with folder.locked(path):
         plan = folder.read_plan(path, summary.plan)
-        rejected = rejected_in(plan, folder.decisions_file(summary))
+        rejected = rejected_in(plan, folder.decisions_file(path))
         wanted = {r.id for r in plan.repairs if r.kind in job.policy.kinds and not r.unconfirmed}
         allowed = self_contained(plan, wanted - rejected.keys())
         ready = self_contained(plan, allowed - _in_grace(job, plan, allowed, began))
@@ -140,7 +147,10 @@ def _in_grace(job: _Job, plan: Plan, allowed: Collection[int], began: float) -> 
     fingerprint, ended = fingerprinter(plan), time.monotonic()
     removals = {r.id: fingerprint(r) for r in plan.repairs if r.id in allowed and _removes(r)}
     job.dead_since = {each: job.dead_since.get(each, ended) for each in removals.values()}
-    return {number for number, each in removals.items() if began - job.dead_since[each] < job.policy.grace}
+    waiting = {number for number, each in removals.items() if began - job.dead_since[each] < job.policy.grace}
+    for number in removals.keys() - waiting:  # if it is written again after its removal, it starts anew
+        job.dead_since.pop(removals[number], None)
+    return waiting
 
 
 def _removes(repair: Repair) -> bool:
@@ -155,35 +165,47 @@ def _links(repair: Repair) -> bool:
 def _apply_in_phases(job: _Job, path: Path, plan: Plan, ready: set[int], journal: Journal) -> list[Entry]:
     """Nothing is removed unless every link was made."""
     links = {repair.id for repair in plan.repairs if repair.id in ready and _links(repair)}
-    entries = _apply(job, path, plan, links, journal)
-    if any(entry.skipped for entry in entries):
-        log.warning("%s: a link was skipped, so this round removes nothing.", path)
-    elif not job.stop.is_set():
-        entries += _apply(job, path, plan, ready, journal)
-    _approve(path, journal.latest["apply"])  # what a stop kept it from is undecided again
+    try:
+        entries = _apply(job, path, plan, links, journal)
+        if any(entry.skipped for entry in entries):
+            log.warning("%s: a link was skipped, so this round removes nothing.", path)
+        elif len(entries) == len(links) and not job.stop.is_set():
+            entries += _apply(job, path, plan, ready, journal)
+    finally:
+        _approve(path, journal.latest["apply"])  # what it did not reach is undecided again
     folder.write_result(path, entries)
     return entries
 
 
 def _apply(job: _Job, path: Path, plan: Plan, numbers: Collection[int], journal: Journal) -> list[Entry]:
-    settings = read_settings()
+    settings, approval, decisions = read_settings(), _approve(path, numbers), folder.decisions_file(path)
+
+    def size() -> int:
+        return decisions.stat().st_size if decisions.exists() else 0
+
+    def go_on() -> bool:
+        """Not after a stop, nor once someone has decided something: the next round takes that in."""
+        return not job.stop.wait(job.policy.pause if journal.last_number else 0) and size() == decided
+
+    decided = size()
     with open_store(job.graph) as store:
         return apply_plan(
             store,
             plan,
-            _approve(path, numbers),
+            approval,
             journal,
             protect=settings.protect,
             batch_size=min(settings.batch_size, _BATCH_SIZE),
             allow_mass_delete=False,
-            go_on=lambda: not job.stop.wait(job.policy.pause if journal.last_number else 0),
+            rejected=rejected_since(path, plan, approval),
+            go_on=go_on,
         )
 
 
 def _approve(path: Path, numbers: Collection[int]) -> Approval:
     digest = folder.read_summary(path).plan
     approval = Approval(
-        version=APPROVAL_VERSION, plan=digest, reviewer=REVIEWER, at=now(), approved=sorted(numbers)
+        version=APPROVAL_VERSION, plan=digest, reviewer=MAINTAIN, at=now(), approved=sorted(numbers)
     )
     folder.write_approval(path, approval)
     return approval
@@ -200,7 +222,7 @@ def _close_cut_off(job: _Job) -> None:
             continue
         with pages.not_fatal(f"{path} stays half applied."), folder.locked(path):
             approval = folder.standing_approval(path)
-            if approval is None or approval.reviewer == REVIEWER:  # or else a person has taken it over
+            if approval is None or approval.reviewer == MAINTAIN:  # or else a person has taken it over
                 plan = folder.read_plan(path, summary.plan)
                 with changing(path, job.graph, "apply", plan, report=job.report) as journal:
                     _apply(job, path, plan, (), journal)

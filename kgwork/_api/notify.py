@@ -3,7 +3,8 @@
 import logging
 from typing import Any
 
-from kgwork._files import now
+from kgwork._errors import KgworkError
+from kgwork._files import in_words, now
 from kgwork._graph.connect import environment
 
 TIMEOUT_SECONDS = 5
@@ -13,7 +14,11 @@ log = logging.getLogger("kgwork")
 
 def notify(event: str, graph: str, **details: str | int) -> None:
     """A failure is logged and stops nothing. The address may hold a secret too, so it is never repeated."""
-    variables = environment()
+    try:
+        variables = environment()
+    except (KgworkError, OSError) as error:
+        log.warning("No notification was sent. %s", in_words(error))
+        return
     if not (url := variables.get("KGWORK_NOTIFY_URL", "").strip()):
         return
     import requests  # slow to import, and most runs do without it

@@ -6,15 +6,17 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from kgwork._api import folder, history
+from kgwork._api.settings import reports_folder
 from kgwork._errors import KgworkError
 from kgwork._files import plain_os_errors, replacing, write_whole
 from kgwork._repair.journal import Journal
 from kgwork._repair.plan import Plan
 from kgwork._repair.rejections import rejected_in
+from kgwork._repair.state import CUT_OFF
 from kgwork._report.frames import findings_frame, write_csv
 from kgwork._report.index import render_index
 from kgwork._report.page import render_report, render_without_plan, with_notice
-from kgwork._report.run_files import RunFiles
+from kgwork._report.run_files import Listed, RunFiles
 
 INDEX = "index.html"
 
@@ -33,7 +35,7 @@ def read_run(path: Path, plan: Plan | None = None, journal: Journal | None = Non
         findings=folder.read_findings(path),
         approval=folder.standing_approval(path),
         journal=journal or Journal(path / folder.JOURNAL),
-        rejected=rejected_in(plan, folder.decisions_file(summary)),
+        rejected=rejected_in(plan, folder.decisions_file(path)),
     )
 
 
@@ -53,7 +55,7 @@ def write_report(path: Path, plan: Plan | None = None, journal: Journal | None =
 
 
 def write_index() -> None:
-    reports = history.reports_folder()
+    reports = reports_folder()
     reports.mkdir(parents=True, exist_ok=True)
     with folder.locked(reports):  # or an older listing could be the last to be written
         write_whole(reports / INDEX, render_index(reports, history.list_runs()).encode())
@@ -64,6 +66,19 @@ def update_pages(path: Path, plan: Plan | None = None, journal: Journal | None =
         write_report(path, plan, journal)
     with not_fatal("The index of runs was not updated."):
         write_index()
+
+
+def record_kill(run: Listed) -> None:
+    """Write down for a run that was killed what it could not."""
+    with (
+        not_fatal("The report was not updated."),
+        contextlib.suppress(folder.BusyError),
+        folder.locked(run.path, 0),
+    ):
+        if stage := CUT_OFF.get(folder.read_state(run.path).stage):
+            folder.update_state(run.path, stage=stage, error=run.state.error)
+            if run.has_report:
+                write_report(run.path)
 
 
 def announce_work(path: Path, notice: str) -> None:

@@ -9,14 +9,16 @@ from pathlib import Path
 from kgwork._api import folder, history, pages
 from kgwork._api.arguments import run_folder
 from kgwork._api.folder import StrPath
+from kgwork._api.settings import reports_folder
 from kgwork._errors import KgworkError
 from kgwork._files import plain_os_errors, write_readable_json
-from kgwork._repair.state import CUT_OFF, INTERRUPTED, Stage
+from kgwork._repair.journal import Journal
+from kgwork._repair.state import CUT_OFF, INTERRUPTED, Stage, stage_of
 
-_NOTEBOOK = re.compile(r"(audit|preview|apply)(-\d+)?\.ipynb")
+_NOTEBOOK = re.compile(r"(audit|preview|apply)(-\d+)?(-checkpoint)?\.ipynb")
 _KEPT = (folder.SUMMARY, folder.STATE, folder.REPORT)
-# The journal of such a run is still needed to put the graph right.
-_UNFINISHED: tuple[Stage, ...] = (*CUT_OFF, *INTERRUPTED, "partly undone")
+# Such a run is still needed: to put the graph right, or to do what was decided.
+_UNFINISHED: tuple[Stage, ...] = (*CUT_OFF, *INTERRUPTED, "partly undone", "approved")
 
 log = logging.getLogger("kgwork")
 
@@ -28,14 +30,8 @@ def purge(run: StrPath) -> None:
     if not (path / folder.STATE).is_file():
         folder.read_summary(path)
     with folder.locked(path):
-        stage = folder.read_state(path).stage
-        if CUT_OFF.get(stage, stage) in INTERRUPTED:
-            raise KgworkError(
-                f"{path} is {CUT_OFF.get(stage, stage)}, and only its journal can put that right. "
-                "Finish it with apply or undo, then purge it."
-            )
         _purge(path)
-    if (history.reports_folder() / pages.INDEX).exists():
+    if (reports_folder() / pages.INDEX).exists():
         with pages.not_fatal("The index of runs was not updated."):
             pages.write_index()
 
@@ -45,19 +41,32 @@ def purge_expired(days: float) -> None:
     for run in history.list_runs():
         if run.state.stage == "purged" or datetime.fromisoformat(run.state.changed) > deadline:
             continue
+        if run.summary and run.summary.forget and run.state.stage == "waiting":
+            continue
         with contextlib.suppress(folder.BusyError), folder.locked(run.path, wait=0):
-            if folder.read_state(run.path) == run.state and run.state.stage not in _UNFINISHED:
+            if (
+                folder.read_state(run.path).changed == run.state.changed
+                and run.state.stage not in _UNFINISHED
+            ):
                 with pages.not_fatal(f"{run.path} was not purged."):
                     _purge(run.path)
-                    log.info("Purged %s, which has not changed for %g days.", run.path, days)
+                    log.warning("Purged %s, which has not changed for %g days.", run.path, days)
 
 
 def _purge(path: Path) -> None:
     """The state goes last, so that a purge which is cut off is taken up again."""
-    had_report = (path / folder.REPORT).exists()
-    for file in sorted(path.iterdir(), key=lambda each: each.name != folder.PLAN):  # the plan ends applying
+    journal, had_report = Journal(path / folder.JOURNAL), (path / folder.REPORT).exists()
+    stage = (
+        stage_of(journal, None) if journal.header and not journal.closed else folder.read_state(path).stage
+    )
+    if (stage := CUT_OFF.get(stage, stage)) in INTERRUPTED:
+        raise KgworkError(
+            f"{path} is {stage}, and only its journal can put that right. Finish it with apply or undo first."
+        )
+    (path / folder.PLAN).unlink(missing_ok=True)  # first, since that ends applying
+    for file in [*path.iterdir(), *path.glob(".ipynb_checkpoints/*")]:
         unfinished = any(file.name.startswith(f".{name}.") for name in folder.FILES)
-        if unfinished or _NOTEBOOK.fullmatch(file.name) or file.name in {*folder.FILES} - {*_KEPT}:
+        if unfinished or file.name in {*folder.FILES} - {*_KEPT} or _is_executed_notebook(file):
             file.unlink()
     (path / folder.REPORT).unlink(missing_ok=True)
     if (path / folder.SUMMARY).exists():
@@ -68,3 +77,8 @@ def _purge(path: Path) -> None:
     folder.update_state(path, stage="purged", error=None, undecided=0)
     if had_report:
         pages.write_report(path)
+
+
+def _is_executed_notebook(file: Path) -> bool:
+    """The user's own copy has the same name."""
+    return bool(_NOTEBOOK.fullmatch(file.name)) and b'"injected-parameters"' in file.read_bytes()

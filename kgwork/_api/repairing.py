@@ -7,7 +7,7 @@ from pathlib import Path
 import pandas as pd
 
 from kgwork._api import folder, pages
-from kgwork._api.approving import reject_undone
+from kgwork._api.approving import reject_undone, rejected_since
 from kgwork._api.arguments import require_flags, require_paths, run_folder
 from kgwork._api.collector import not_collecting
 from kgwork._api.folder import StrPath
@@ -15,11 +15,11 @@ from kgwork._api.notify import notify
 from kgwork._api.settings import read_settings
 from kgwork._audit.health import check_health, read_evidence
 from kgwork._audit.scan import take_snapshot
-from kgwork._errors import Stopped
+from kgwork._errors import KgworkError, Stopped
 from kgwork._files import in_words, plain_os_errors
 from kgwork._graph.connect import locate, open_store, written_as
 from kgwork._repair.apply import apply_plan
-from kgwork._repair.approval import require_valid
+from kgwork._repair.approval import MAINTAIN, require_valid
 from kgwork._repair.journal import Action, Journal
 from kgwork._repair.plan import Plan
 from kgwork._repair.state import stage_of
@@ -46,6 +46,7 @@ def apply(
         plan = folder.read_plan(path, digest)
         approval = folder.require_approval(path, digest)
         require_valid(approval.approved, plan)
+        folder.update_state(path, mass_delete=allow_mass_delete)
         with changing(path, location, "apply", plan, report=report) as journal, open_store(location) as store:
             entries = apply_plan(
                 store,
@@ -55,6 +56,7 @@ def apply(
                 protect=settings.protect,
                 batch_size=settings.batch_size,
                 allow_mass_delete=allow_mass_delete,
+                rejected=rejected_since(path, plan, approval),
             )
             folder.write_result(path, entries)
     return outcomes_frame("apply", entries)
@@ -75,6 +77,10 @@ def undo(
     path = run_folder(run)
     if not (path / folder.JOURNAL).exists():  # the journal alone is enough to undo
         folder.read_summary(path)
+    try:
+        folder.read_state(path)
+    except KgworkError:
+        (path / folder.STATE).unlink()
     location = graph_of(path, graph)
     with folder.locked(path):
         folder.require_unpurged(path)
@@ -95,7 +101,8 @@ def changing(path: Path, graph: str, action: Action, plan: Plan | None, *, repor
     """Around a change of the graph, by the holder of the run's lock: the books are kept however it ends."""
     journal = Journal(path / folder.JOURNAL)
     before, state = set(journal.effects.applied), folder.read_state(path)
-    resumed = journal.header is not None and not journal.closed
+    # What a killed command did was never announced.
+    unannounced = {n for n, entry in journal.unclosed[action].items() if not entry.skipped}
     with pages.not_fatal("The run's state was not updated."):
         folder.update_state(path, stage="applying" if action == "apply" else "undoing", error=None)
     if report:
@@ -109,8 +116,8 @@ def changing(path: Path, graph: str, action: Action, plan: Plan | None, *, repor
         error = None if isinstance(raised, Stopped) else f"The latest {action} failed. {in_words(raised)}"
         raise
     finally:
-        made = len(before ^ journal.effects.applied)
-        changed = bool(made or journal.unsettled or (resumed and journal.closed))
+        made = len((before ^ journal.effects.applied) | (unannounced if journal.closed else set()))
+        changed = bool(made or journal.unsettled)
         after = None if changed and action == "apply" else state.after
         with pages.not_fatal("The run's state was not updated."):
             approval = folder.standing_approval(path)
@@ -134,11 +141,13 @@ def changing(path: Path, graph: str, action: Action, plan: Plan | None, *, repor
 
 def _reject_applied(path: Path, journal: Journal, *, asked: bool) -> None:
     applied = [number for number, entry in journal.latest["apply"].items() if not entry.skipped]
+    unattended = [number for number in applied if journal.approved_by[number] == MAINTAIN]
     if asked:
         reject_undone(path, applied, "Undone and rejected.")
-    elif folder.read_state(path).unattended:
-        with pages.not_fatal("No rejection was recorded, so `maintain` may make these repairs again."):
-            reject_undone(path, applied, "Undone after an unattended run.")
+    elif unattended and (path / folder.PLAN).exists():
+        reject_undone(path, unattended, "Undone after an unattended run.")
+    elif unattended:
+        pages.log.warning("With no plan, no rejection is recorded: `maintain` may make these repairs again.")
 
 
 def _measure_again(graph: str, plan: Plan) -> Measured:

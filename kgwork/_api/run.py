@@ -10,6 +10,7 @@ import pandas as pd
 
 from kgwork._api import folder, history, pages
 from kgwork._api.folder import StrPath
+from kgwork._api.settings import reports_folder
 from kgwork._errors import KgworkError
 from kgwork._files import plain_os_errors
 from kgwork._repair.plan import Plan
@@ -42,7 +43,7 @@ class Run:
     @plain_os_errors()
     def repairs(self) -> pd.DataFrame:
         """The columns are repair, kind, subject, reason, notes, needs, unconfirmed, rejected, comment."""
-        return frames.repairs_frame(self._plan, rejected_in(self._plan, folder.decisions_file(self._summary)))
+        return frames.repairs_frame(self._plan, rejected_in(self._plan, folder.decisions_file(self.path)))
 
     def changes(self) -> pd.DataFrame:
         """A row for each change that they make: repair, action, element, name, property, before, after."""
@@ -94,7 +95,7 @@ class Run:
 
 
 def _newest() -> Path:
-    reports = history.reports_folder()
+    reports = reports_folder()
     finished = [run.path for run in history.list_runs() if run.summary]
     if not finished:
         raise KgworkError(f"There is no run in {reports}. Audit a graph first, or name a run's folder.")

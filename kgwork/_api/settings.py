@@ -2,11 +2,12 @@
 
 import difflib
 from pathlib import Path
-from typing import Annotated, Literal, TypeAlias
+from typing import Annotated, TypeAlias
 
 from msgspec import Meta, Struct
 
 from kgwork._audit.findings import CHECKS
+from kgwork._errors import KgworkError
 from kgwork._files import read_toml
 from kgwork._provenance.profile import Name, Selector
 from kgwork._repair.thresholds import Threshold, allowed
@@ -14,26 +15,30 @@ from kgwork._repair.writer import BATCH_SIZE
 
 LONGEST_WAIT = 366 * 24 * 3600
 Seconds: TypeAlias = Annotated[float, Meta(ge=0, le=LONGEST_WAIT)]
+_FILE = Path("kgwork.toml")
+_UNATTENDED_KINDS = ("normalize", "link", "prune", "delete")
 _TOTALS = ("repairs", "untraced")  # thresholds that belong to no one check
 
 
 class Policy(Struct, forbid_unknown_fields=True, frozen=True):
     """What `maintain` may do, and when."""
 
-    kinds: tuple[Literal["normalize", "link", "prune", "delete"], ...] = (
-        "normalize",
-        "link",
-        "prune",
-        "delete",
-    )
+    kinds: tuple[str, ...] = _UNATTENDED_KINDS
     interval: Annotated[float, Meta(gt=0, le=LONGEST_WAIT)] = 3600
     grace: Seconds = 600
     pause: Seconds = 0
 
+    def __post_init__(self) -> None:
+        if others := [kind for kind in self.kinds if kind not in _UNATTENDED_KINDS]:
+            raise ValueError(f"`kinds` may hold {', '.join(_UNATTENDED_KINDS)}, but not {others[0]}")
 
-class Settings(Struct, forbid_unknown_fields=True):
-    profile: str | None = None
+
+class _Reports(Struct):
     reports: str = "reports"
+
+
+class Settings(_Reports, forbid_unknown_fields=True):
+    profile: str | None = None
     decisions: Name = "kgwork-decisions.jsonl"
     retention_days: Annotated[float, Meta(gt=0, le=36_600)] | None = None
     batch_size: Annotated[int, Meta(ge=1, le=100_000)] = BATCH_SIZE
@@ -57,5 +62,12 @@ class Settings(Struct, forbid_unknown_fields=True):
 
 
 def read_settings() -> Settings:
-    path = Path("kgwork.toml")
-    return read_toml(path, Settings) if path.exists() else Settings()
+    return read_toml(_FILE, Settings) if _FILE.exists() else Settings()
+
+
+def reports_folder() -> Path:
+    """Known even if the settings have a mistake, so that the run which it stops can say so."""
+    try:
+        return Path(read_toml(_FILE, _Reports).reports)
+    except (KgworkError, OSError):
+        return Path(_Reports().reports)

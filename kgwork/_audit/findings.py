@@ -39,7 +39,7 @@ CHECKS = {
     ),
     "entities_without_source": Check(
         "Entities without a source",
-        "Entities with no source of their own, or only dead ones.",
+        "Entities with no source of their own, or only dead ones. Their facts may still have one.",
         "entities",
         True,
     ),

@@ -9,7 +9,7 @@ from kgwork._errors import listing
 
 
 def check_links(evidence: LinkEvidence, citations: Citations, tracing: Tracing) -> dict[str, Checked]:
-    snapshot, entities = evidence.snapshot, evidence.attributes
+    snapshot, entities = evidence.snapshot, evidence.entities
     names = snapshot.names
     sourced = citations.citing | citations.cited_by.keys()
     unsourced = [(names[each], why) for each, why in tracing.entities.items() if each not in sourced]
@@ -21,7 +21,7 @@ def check_links(evidence: LinkEvidence, citations: Citations, tracing: Tracing) 
         "entities_without_source": Checked(len(entities), unsourced),
         "closed_groups": _closed_groups(evidence, citations, tracing),
         "chunks_without_document": Checked(len(evidence.documents_of), homeless),
-        "unreadable_attributes": Checked(sum(map(len, entities.values())) + len(unreadable), unreadable),
+        "unreadable_attributes": Checked(sum(evidence.attribute_counts), unreadable),
     }
 
 
@@ -37,7 +37,7 @@ def _references(evidence: LinkEvidence) -> dict[str, Checked]:
     kept: list[Row] = []
     unknown: list[Row] = []
     unlinked: dict[tuple[int, int], Row] = {}
-    for entity in evidence.out_of_order:
+    for entity in evidence.to_look_at:
         for name, reference in evidence.references(entity):
             if reference.state in ("dead", "unknown"):
                 rows = unknown if reference.state == "unknown" else kept if entity in protected else dead
@@ -63,7 +63,7 @@ def _links_to_chunks(evidence: LinkEvidence) -> Checked:
             f"linked to {names[link.end]}{'' if documents_of[link.end] else ', whose document is missing'}",
         )
         for link in evidence.links
-        if link.end in documents_of and link.start in evidence.attributes
+        if link.end in documents_of and link.start in evidence.entities
     ]
     return Checked(len(evidence.links), rows)
 
@@ -73,7 +73,7 @@ def _closed_groups(evidence: LinkEvidence, citations: Citations, tracing: Tracin
     among_entities = [
         (entity, node)
         for node, citing in citations.cited_by.items()
-        if node in evidence.attributes
+        if node in evidence.entities
         for entity in citing
     ]
     adrift = {entity for entity, why in tracing.entities.items() if why != ON_LOST_CHUNKS}

@@ -1,13 +1,15 @@
 """What each entity cites and is linked to, under the `links` rules."""
 
 from collections import defaultdict
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, KeysView
+from dataclasses import dataclass, field
+from functools import cache
 
 from kgwork._audit.roles import first_key
 from kgwork._audit.snapshot import Snapshot, relationships_of, rows
 from kgwork._graph.model import Relationship
-from kgwork._provenance.attributes import Entry, read_attribute
+from kgwork._graph.values import Value
+from kgwork._provenance.attributes import Entry, only_source_ids, read_attribute
 from kgwork._provenance.references import Reference, Resolver
 from kgwork._provenance.uris import root_document_id
 
@@ -17,16 +19,37 @@ class LinkEvidence:
     snapshot: Snapshot
     resolver: Resolver
     targets: dict[tuple[str, str], list[int]]  # (role, id) -> the nodes that have it
-    attributes: dict[int, dict[str, list[Entry]]]  # of every entity
-    counts: dict[int, int]  # its references
-    unreadable: dict[int, list[str]]
     documents_of: dict[int, list[int]]  # of every chunk
     links: list[Relationship]
     linked: set[tuple[int, int]]  # their (start, end)
-    out_of_order: list[int]  # the other entities are linked to all that they cite, and can be passed over
+    counts: dict[int, int] = field(default_factory=dict)  # every entity, with how many references it has
+    attribute_counts: list[int] = field(default_factory=list)
+    unreadable: dict[int, list[str]] = field(default_factory=dict)
+    # The other entities are linked to all that they cite, and can be passed over.
+    to_look_at: list[int] = field(default_factory=list)
+    _read: dict[int, dict[str, list[Entry]]] = field(default_factory=dict)
+
+    @property
+    def entities(self) -> KeysView[int]:
+        return self.counts.keys()
+
+    def attributes(self, entity: int) -> dict[str, list[Entry]]:
+        """Those that are readable."""
+        if entity not in self._read:
+            self._read[entity] = read = {}
+            properties, prefix = (
+                self.snapshot.properties[entity],
+                self.snapshot.profile.attribute_prefix or "",
+            )
+            for name in sorted(name for name in properties if name.startswith(prefix)):
+                if (entries := read_attribute(properties[name], self.resolver)) is None:
+                    self.unreadable.setdefault(entity, []).append(name)
+                else:
+                    read[name] = entries
+        return self._read[entity]
 
     def references(self, entity: int) -> Iterator[tuple[str, Reference]]:
-        for name, entries in self.attributes[entity].items():
+        for name, entries in self.attributes(entity).items():
             for entry in entries:
                 for reference in entry.references:
                     yield name, reference
@@ -53,34 +76,44 @@ def read_link_evidence(snapshot: Snapshot) -> LinkEvidence:
     relationships = snapshot.relationships
     links = relationships_of(relationships[relationships["type"] == profile.links[0].type])
     linked = {(link.start, link.end) for link in links}
-    evidence = LinkEvidence(snapshot, resolver, targets, {}, {}, {}, documents_of, links, linked, [])
-    _read_attributes(evidence, profile.attribute_prefix or "")
+    evidence = LinkEvidence(snapshot, resolver, targets, documents_of, links, linked)
+    _read_entities(evidence, profile.attribute_prefix or "")
     return evidence
 
 
-def _read_attributes(evidence: LinkEvidence, prefix: str) -> None:
-    """One pass, since this is where an audit of a large graph spends its time."""
-    only = {name: nodes[0] for name, nodes in evidence.targets.items() if len(nodes) == 1}
-    linked, resolver = evidence.linked, evidence.resolver
+def _read_entities(evidence: LinkEvidence, prefix: str) -> None:
+    """Most entities are in order, and are only skimmed: this is where a large audit spends its time."""
+    linked, counts = evidence.linked, evidence.counts
+
+    @cache
+    def named(source_id: str) -> list[int | None]:
+        """For each token, the one node that it names."""
+        found = map(evidence.nodes_named, evidence.resolver.in_source_id(source_id))
+        return [nodes[0] if len(nodes) == 1 else None for nodes in found]
+
+    def skimmed(entity: int, attributes: list[Value]) -> int | None:
+        """Its references, if it is linked to all that they name."""
+        count = 0
+        for source_ids in map(only_source_ids, attributes):
+            if source_ids is None:
+                return None
+            for targets in map(named, source_ids):
+                count += len(targets)
+                for target in targets:
+                    if (entity, target) not in linked:
+                        return None
+        return count
+
     for entity, properties in rows(evidence.snapshot.of_role("entity"), "properties"):
-        read, count, in_order = {}, 0, True
-        for name in sorted(properties):
-            if not name.startswith(prefix):
-                continue
-            entries = read_attribute(properties[name], resolver)
-            if entries is None:
-                evidence.unreadable.setdefault(entity, []).append(name)
-                in_order = False
-                continue
-            read[name] = entries
-            for entry in entries:
-                for each in entry.references:
-                    count += 1
-                    if each.state != "live" or (entity, only.get((each.role, each.key))) not in linked:
-                        in_order = False
-        evidence.attributes[entity], evidence.counts[entity] = read, count
-        if not in_order:
-            evidence.out_of_order.append(entity)
+        attributes = [properties[name] for name in properties if name.startswith(prefix)]
+        evidence.attribute_counts.append(len(attributes))
+        count = skimmed(entity, attributes)
+        if count is None:
+            evidence.to_look_at.append(entity)
+            count = sum(
+                len(entry.references) for each in evidence.attributes(entity).values() for entry in each
+            )
+        counts[entity] = count
 
 
 def _targets(snapshot: Snapshot) -> dict[tuple[str, str], list[int]]:

@@ -31,7 +31,7 @@ def path_finder(evidence: Evidence) -> Callable[[int], list[SourcePath]]:
     linked = defaultdict(list)
     for link in evidence.links:
         linked[link.start].append(link.end)
-        if link.start not in evidence.attributes:  # a source's link to an entity counts too
+        if link.start not in evidence.entities:  # a source's link to an entity counts too
             linked[link.end].append(link.start)
     return partial(_cited, evidence, linked)
 
@@ -46,7 +46,7 @@ def _cited(evidence: LinkEvidence, linked: dict[int, list[int]], entity: int) ->
     waiting, paths = deque([entity]), []
     while waiting:
         node = waiting.popleft()
-        if node == entity or (node in evidence.attributes and node not in snapshot.protected):
+        if node == entity or (node in evidence.entities and node not in snapshot.protected):
             cited = [each for _, named in evidence.references(node) for each in evidence.nodes_named(named)]
             for each in (*linked.get(node, []), *cited):
                 if each not in reached:

@@ -31,14 +31,14 @@ class Citations(NamedTuple):
 
 def citations(evidence: LinkEvidence) -> Citations:
     """A source's link to an entity counts too."""
-    entities = evidence.attributes
+    entities = evidence.entities
     cited_by = defaultdict(list)
     for link in evidence.links:
         if link.start in entities:
             cited_by[link.end].append(link.start)
         elif link.end in entities:
             cited_by[link.start].append(link.end)
-    for entity in evidence.out_of_order:
+    for entity in evidence.to_look_at:
         for _, reference in evidence.references(entity):
             for node in evidence.nodes_named(reference):
                 cited_by[node].append(entity)
@@ -46,10 +46,10 @@ def citations(evidence: LinkEvidence) -> Citations:
 
 
 def trace_links(evidence: LinkEvidence, citations: Citations) -> Tracing:
-    snapshot, entities = evidence.snapshot, evidence.attributes
+    snapshot, entities = evidence.snapshot, evidence.entities
     cited_by, citing = citations
     lost = {chunk for chunk, documents in evidence.documents_of.items() if not documents}
-    sources = cited_by.keys() - entities.keys() - lost
+    sources = cited_by.keys() - entities - lost
     traced = _reached(cited_by, sources | snapshot.protected)
     on_lost = _reached(cited_by, lost)
     untraced = {
@@ -58,7 +58,7 @@ def trace_links(evidence: LinkEvidence, citations: Citations) -> Tracing:
         else "it cites only entities that reach no document"
         if entity in citing
         else _why_unlinked(evidence, entity)
-        for entity in sorted(entities.keys() - traced)
+        for entity in sorted(entities - traced)
     }
     used = sources | {document for chunk in sources for document in evidence.documents_of.get(chunk, [])}
     on_chunks = {entity for chunk in evidence.documents_of for entity in cited_by.get(chunk, [])}

@@ -81,6 +81,7 @@ def approve(
     proposed = counted(sum(summary.repairs.values()), "repair")
     print(f"{approval.reviewer} approved {len(approved):,} of {proposed}{rejected}.{earlier}")
     asked = sum(count for kind, count in summary.repairs.items() if everything or kind in (kinds or ()))
+    asked += len(set(folder.read_approval(Path(file), summary.plan).approved)) if file else 0
     if asked > len(approved):
         print(f"Left out: {asked - len(approved):,} that were rejected earlier, or need one that was.")
     chosen = set(approved["repair"])
@@ -116,8 +117,9 @@ def apply(run: str, graph: str | None, allow_mass_delete: bool, report: bool) ->
 
 def undo(run: str, graph: str | None, report: bool, reject: bool = False) -> int:
     outcomes = repairing.undo(run, graph, reject=reject, report=report)
-    if reject or folder.read_state(Path(run)).unattended:
-        print("The repairs that this run made are remembered as rejected.")
+    if (reject or folder.read_state(Path(run)).unattended) and Path(run, folder.PLAN).exists():
+        whose, file = "this run" if reject else "maintain", folder.decisions_file(Path(run))
+        print(f"The repairs that {whose} made are remembered as rejected, in {file}.")
     if outcomes.empty:
         print("Nothing to undo: no repair of this run is in force. The graph is unchanged.")
         return 0

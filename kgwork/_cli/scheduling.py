@@ -2,27 +2,29 @@
 
 import logging
 import shlex
-import signal
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 from kgwork._api import folder, history, maintenance, pages, purging
+from kgwork._api.settings import reports_folder
 from kgwork._cli.commands import SKIPPED_SOMETHING
 from kgwork._errors import counted
 from kgwork._report.index import needing_attention
 from kgwork._report.run_files import Listed
 from kgwork._report.words import outcome, when
+from kgwork._stop import on_signal
 
 
 def status() -> int:
-    runs, index = history.list_runs(), history.reports_folder() / pages.INDEX
+    runs, index = history.list_runs(), reports_folder() / pages.INDEX
     needing = needing_attention(runs)
     for run in needing:
+        pages.record_kill(run)
         print(f"{run.path}: {run.state.stage} ({when(run.state.started)}, {run.state.graph})")
         print(f"  {outcome(run.state, run.summary)}", *(f"  {line}" for line in _next_steps(run)), sep="\n")
     if not runs:
-        print(f"There is no run in {history.reports_folder()}.")
+        print(f"There is no run in {reports_folder()}.")
     else:
         print(
             f"{len(needing):,} open of {counted(len(runs), 'run')}."
@@ -41,6 +43,7 @@ def _next_steps(run: Listed) -> list[str]:
     apply, undo = (
         f"kgwork {verb} {name} --graph {shlex.quote(run.state.graph)}" for verb in ("apply", "undo")
     )
+    apply += " --allow-mass-delete" * run.state.mass_delete
     match run.state.stage:
         case "waiting" | "reviewed" | "applied":
             review = [f"Review: {run.path / folder.REPORT}"] if run.has_report else []
@@ -62,15 +65,10 @@ def purge(run: str) -> int:
 
 def maintain(graph: str | None, once: bool, **options: Any) -> int:
     """The work has a thread of its own, so that a signal never lands inside a batch."""
-    stop, signals = threading.Event(), (signal.SIGINT, signal.SIGTERM)
+    stop = threading.Event()
     logging.getLogger("kgwork").setLevel(logging.INFO)
-    handlers = [signal.signal(each, lambda *_: stop.set()) for each in signals]
-    try:
-        with ThreadPoolExecutor(1) as worker:
-            run = worker.submit(maintenance.maintain, graph, once=once, stop=stop, **options).result()
-    finally:
-        for each, handler in zip(signals, handlers, strict=True):
-            signal.signal(each, handler)
+    with on_signal(stop.set), ThreadPoolExecutor(1) as worker:
+        run = worker.submit(maintenance.maintain, graph, once=once, stop=stop, **options).result()
     if not (once and run and (run.path / folder.RESULT).exists()):
         return 0
     return SKIPPED_SOMETHING if any(entry.skipped for entry in folder.read_result(run.path)) else 0

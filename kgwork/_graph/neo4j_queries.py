@@ -5,9 +5,11 @@ The driver's cost is per record, so each query returns one record of lists. Quer
 """
 
 import sys
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager
 from functools import lru_cache
-from typing import Any
+from typing import Any, TypeAlias
 
 import neo4j
 
@@ -29,6 +31,8 @@ _RELATIONSHIP_PAGE = f"{_PAGE} MATCH (n)-[x]->() WHERE id(n) = i"
 _NODE_BY_ID = "UNWIND $rows AS row MATCH (x) WHERE id(x) = row.id"
 _RELATIONSHIP_BY_ID = "UNWIND $rows AS row MATCH ()-[x]->() WHERE id(x) = row.id"
 
+Opener: TypeAlias = Callable[[], AbstractContextManager["Neo4jTransaction"]]
+
 
 def quoted(name: str) -> str:
     """A label, type or property name as Cypher. Backslashes are escaped since `\\u0060` ends a name."""
@@ -41,8 +45,9 @@ def pattern(lookup: Lookup) -> str:
 
 
 class Neo4jTransaction:
-    def __init__(self, transaction: neo4j.Transaction, *, locking: bool) -> None:
+    def __init__(self, transaction: neo4j.Transaction, *, locking: bool, beside: Opener) -> None:
         self._transaction = transaction
+        self._beside = beside
         self._lock_node = _LOCK_NODE if locking else ""
         self._lock_relationship = _LOCK_RELATIONSHIP if locking else ""
 
@@ -52,11 +57,11 @@ class Neo4jTransaction:
         return list(record) if record else []
 
     def scan(self, on_nodes: Wanted | None, on_relationships: Wanted | None) -> Iterator[Subgraph]:
-        for page in self._pages(WHOLE_PAGE_SIZE if on_nodes is None else PAGE_SIZE):
-            yield Subgraph(
-                self._nodes(_NODE_PAGE, on_nodes, **page),
-                self._relationships(_RELATIONSHIP_PAGE, on_relationships, **page),
-            )
+        """A second connection reads the relationships meanwhile. One would see no steadier a graph."""
+        with self._beside() as second, ThreadPoolExecutor(1) as thread:
+            for page in self._pages(WHOLE_PAGE_SIZE if on_nodes is None else PAGE_SIZE):
+                related = thread.submit(second._relationships, _RELATIONSHIP_PAGE, on_relationships, **page)
+                yield Subgraph(self._nodes(_NODE_PAGE, on_nodes, **page), related.result())
 
     def scan_nodes(self, wanted: Wanted) -> Iterator[list[Node]]:
         return (self._nodes(_NODE_PAGE, wanted, **page) for page in self._pages(WHOLE_PAGE_SIZE))

@@ -118,7 +118,7 @@ class Neo4jStore:
     def _transaction(self, access: str, timeout: float | None) -> Iterator[Neo4jTransaction]:
         # Not the driver's retrying functions: only the journal can tell whether a batch may run again.
         with self._session(access) as session, session.begin_transaction(timeout=timeout) as transaction:
-            yield Neo4jTransaction(transaction, locking=access == neo4j.WRITE_ACCESS)
+            yield Neo4jTransaction(transaction, locking=access == neo4j.WRITE_ACCESS, beside=self.read)
 
     @contextlib.contextmanager
     def _session(self, access: str) -> Iterator[neo4j.Session]:

@@ -24,7 +24,7 @@ class Transaction(Protocol):
     """A write transaction locks each node and relationship before it reads it."""
 
     def scan(self, on_nodes: Wanted | None, on_relationships: Wanted | None) -> Iterator[Subgraph]:
-        """The whole graph in pages. A relationship may come before its ends."""
+        """The whole graph in pages, for a read transaction. A relationship may come before its ends."""
 
     def scan_nodes(self, wanted: Wanted) -> Iterator[list[Node]]:
         """Every node, in pages that are small enough to hold text."""

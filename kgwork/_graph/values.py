@@ -35,7 +35,14 @@ def same(left: Value, right: Value) -> bool:
 
 
 def digest(value: Value) -> str:
+    return _OF_NO_PROPERTIES if value == {} else _hashed(value)
+
+
+def _hashed(value: Value) -> str:
     return hashlib.sha256(_canonical(value)).hexdigest()[:32]
+
+
+_OF_NO_PROPERTIES = _hashed({})  # as most relationships have
 
 
 def byte_size(value: Value) -> int:

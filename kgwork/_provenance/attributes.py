@@ -13,10 +13,16 @@ IsDead: TypeAlias = Callable[[Reference], bool]
 
 # A JSON string. It is an object's key if a colon follows.
 _STRING = re.compile(r'("(?:[^"\\]++|\\.)*+")(\s*:)?')
+# An escape that could hide a reference, or half a surrogate pair, which makes a string unreadable.
+_DOUBTFUL_ESCAPE = re.compile(r"\\(?:/|u00[0-7]|u[dD])")
 
 
 class _StoredEntry(msgspec.Struct, gc=False):
     value: msgspec.Raw = msgspec.Raw(b"null")
+    source_id: str | None = None
+
+
+class _SourceOnly(msgspec.Struct, gc=False):
     source_id: str | None = None
 
 
@@ -30,6 +36,7 @@ class Entry(msgspec.Struct, gc=False):
 
 
 _decode_entries = msgspec.json.Decoder(list[_StoredEntry]).decode
+_decode_sources = msgspec.json.Decoder(list[_SourceOnly]).decode
 _decode_raw_entries = msgspec.json.Decoder(list[msgspec.Raw]).decode
 _decode_raw_keys = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
 _decode_string = msgspec.json.Decoder(str).decode
@@ -48,6 +55,17 @@ def read_attribute(attribute: Value, resolver: Resolver) -> list[Entry] | None:
     except (msgspec.DecodeError, RecursionError):
         return None
     return entries
+
+
+def only_source_ids(attribute: Value) -> list[str] | None:
+    """The quick way: each entry's `source_id`, if it is plain that no reference stands anywhere else."""
+    if type(attribute) is not str or ("\\" in attribute and _DOUBTFUL_ESCAPE.search(attribute)):
+        return None
+    try:
+        found = [entry.source_id or "" for entry in _decode_sources(attribute)]
+    except (msgspec.DecodeError, RecursionError):
+        return None
+    return found if attribute.count("://") == " ".join(found).count("://") else None
 
 
 def prune_attribute(attribute: str, drop: Sequence[bool], resolver: Resolver, is_dead: IsDead) -> str | None:

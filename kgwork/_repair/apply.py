@@ -1,7 +1,7 @@
 """Apply the approved repairs of a plan, or finish an apply that was interrupted."""
 
 from collections import ChainMap
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from msgspec import structs
@@ -30,16 +30,17 @@ def apply_plan(
     protect: Sequence[Selector],
     batch_size: int,
     allow_mass_delete: bool,
+    rejected: Mapping[int, str],
     go_on: Callable[[], bool] = lambda: True,
 ) -> list[Entry]:
-    """`go_on` is asked before each batch."""
+    """`rejected` names who rejected a repair after its approval. `go_on` is asked before each batch."""
     graph, approved = store.info(), set(approval.approved)
     require_graph(plan.graph, graph)
     require_original(journal, graph)
     if journal.undoing or (journal.unsettled and journal.unsettled.action == "undo"):
         raise KgworkError("This run was undone, and cannot be applied again. Start a new audit.")
     pending = _pending(plan, approved, journal)
-    if not pending and (journal.header is None or journal.closed):
+    if not pending and journal.header is None:
         return []
     if pending and not allow_mass_delete:
         _refuse_mass_delete(plan, {*approved, *journal.effects.applied})
@@ -52,8 +53,10 @@ def apply_plan(
     nodes = ChainMap(journal.nodes, plan.nodes)
     context = Context("apply", nodes, plan.naming, plan.lookups, (*plan.protect, *protect), outside, seen)
     batches = sum(1 for _ in in_batches(pending, batch_size))
-    writer.open(batches, {*plan.lookups, *(identity.lookup() for identity in plan.nodes.values())})
+    if pending:
+        writer.open(batches, {*plan.lookups, *(identity.lookup() for identity in plan.nodes.values())})
 
+    pending = _skip_rejected(writer, pending, rejected)
     forget = [repair for repair in pending if repair.kind == "forget"]
     if obstacle := _rehearse(store, forget, context, journal, batch_size):
         writer.skip(forget, f"The forget is skipped whole. {obstacle}")
@@ -78,6 +81,17 @@ def _pending(plan: Plan, approved: Collection[int], journal: Journal) -> list[Re
             pending.append(repair)
             expected.add(repair.id)
     return pending
+
+
+def _skip_rejected(writer: Writer, pending: list[Repair], rejected: Mapping[int, str]) -> list[Repair]:
+    """Returns the others. One rejected step takes the whole forget along."""
+    forget = [repair for repair in pending if repair.kind == "forget"]
+    stopper = next((rejected[n] for step in forget for n in (step.id, *step.needs) if n in rejected), None)
+    by_whom = {step.id: stopper for step in forget if stopper} | dict(rejected)
+    for reviewer in dict.fromkeys(by_whom[repair.id] for repair in pending if repair.id in by_whom):
+        theirs = [repair for repair in pending if by_whom.get(repair.id) == reviewer]
+        writer.skip(theirs, f"It was rejected by {reviewer} after this approval.")
+    return [repair for repair in pending if repair.id not in by_whom]
 
 
 def _look_again(

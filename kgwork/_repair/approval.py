@@ -8,6 +8,7 @@ from kgwork._errors import KgworkError
 from kgwork._repair.plan import Plan
 
 APPROVAL_VERSION = 1
+MAINTAIN = "kgwork maintain"  # the reviewer of an unattended run
 
 
 class Approval(Struct, forbid_unknown_fields=True, kw_only=True):
@@ -18,6 +19,8 @@ class Approval(Struct, forbid_unknown_fields=True, kw_only=True):
     recorded_by: str = ""  # who handed in the reviewer's file
     approved: list[int]
     rejected: list[int] = []
+    # Approved although known to be rejected. A file that does not say means all that it approves.
+    overrules: list[int] | None = None
     comments: dict[int, str] = {}
 
 

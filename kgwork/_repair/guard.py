@@ -20,7 +20,7 @@ def excesses(repairs: Iterable[Repair], totals: Mapping[str, Totals]) -> list[st
         counted_facts.update(repair.facts)
     return [
         f"{getattr(tally, what):,} of {getattr(totals[tenant], what):,} {what}"
-        + (f" in {tenant}" if tenant else "")
+        + (f" in {tenant}" if tenant and len(totals) > 1 else "")
         for tenant, tally in removed.items()
         for what in Totals.__struct_fields__
         if getattr(tally, what) * 5 > getattr(totals[tenant], what)

@@ -30,21 +30,19 @@ class Fates:
         self.evidence = evidence
         self.going = going
         self._pruning = pruning
-        entities = evidence.attributes
-        to_read = (
-            entities if going else [*evidence.out_of_order, *(evidence.snapshot.repeated & entities.keys())]
-        )
+        entities = evidence.entities
+        to_read = entities if going else [*evidence.to_look_at, *(evidence.snapshot.repeated & entities)]
         self.readings = dict.fromkeys(entities, Reading()) | {each: self._read(each) for each in to_read}
 
     def is_going(self, reference: Reference) -> bool:
         return reference.state == "live" and self.going.issuperset(self._nodes(reference))
 
     def is_dead(self, reference: Reference) -> bool:
-        return reference.state == "dead" or self.is_going(reference)
+        return reference.state == "dead" or (bool(self.going) and self.is_going(reference))
 
     def surviving_links(self) -> list[tuple[int, int]]:
         """As (start, end), once the plan is applied. Some are listed twice."""
-        pairs = [(link.start, link.end) for link in self.evidence.links]
+        pairs = list(self.evidence.linked)
         for entity, reading in self.readings.items():
             if reading.cites and entity not in self.evidence.snapshot.protected:
                 pairs += [(entity, target) for target in reading.cites]
@@ -73,7 +71,7 @@ class Fates:
         evidence = self.evidence
         reading = Reading(held=entity in evidence.unreadable or entity in evidence.snapshot.repeated)
         pruning = self._pruning and entity not in evidence.snapshot.protected
-        for name, entries in evidence.attributes[entity].items():
+        for name, entries in evidence.attributes(entity).items():
             removed = len(reading.removed)
             drop = [self._read_entry(name, entry, reading, pruning) for entry in entries]
             if len(reading.removed) > removed:
@@ -84,6 +82,10 @@ class Fates:
         """Note the entry's references, and say whether it is dropped."""
         references = entry.references
         named = list(map(self.evidence.nodes_named, references))
+        if not self.going and list(map(len, named)).count(1) == len(named):  # all are live, as in most
+            for reference, nodes in zip(references, named, strict=True):
+                reading.cites.setdefault(nodes[0], (name, reference))
+            return False
         unclear = any(each.state == "unknown" for each in references) or max(map(len, named), default=0) > 1
         reading.held |= unclear
         lost = entry.lost_its_sources(self.is_dead)

@@ -55,6 +55,7 @@ class _Planner:
         }
         self.linked_by: dict[tuple[int, int], int] = {}  # the repair that will make the link
         self.deleted_by: dict[int, int] = {}
+        self._missing: dict[object, list[Condition]] = {}
 
     def normalize(self) -> None:
         going, names = self.fates.going, self.snapshot.names
@@ -183,10 +184,15 @@ class _Planner:
         return {name: after for name, after in pruned.items() if after != properties[name]}
 
     def _still_dead(self, references: Iterable[Reference]) -> list[Condition]:
+        revivers = tuple((each.role, each.revived_by) for each in references if each.revived_by)
+        if revivers not in self._missing:  # many repairs rest on the same missing document
+            self._missing[revivers] = self._conditions_for(revivers)
+        return list(self._missing[revivers])
+
+    def _conditions_for(self, revivers: tuple[tuple[str, tuple[str, ...]], ...]) -> list[Condition]:
         keys: dict[str, list[Key]] = defaultdict(list)
-        for reference in references:
-            keys[reference.role] += reference.revived_by
-            keys[reference.role] += [int(key) for key in reference.revived_by if _reads_as_integer(key)]
+        for role, ids in revivers:
+            keys[role] += [*ids, *(int(key) for key in ids if _reads_as_integer(key))]
         return [
             condition
             for role, spec in self.snapshot.profile.nodes.items()

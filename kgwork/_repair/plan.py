@@ -26,6 +26,7 @@ class Missing(Stored, tag="missing"):
 
 class Present(Stored, tag="present"):
     node: int
+    part_of: str = ""  # its documents, for the reviewer
 
 
 class Unprotected(Stored, tag="unprotected"):

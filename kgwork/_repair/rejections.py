@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Literal
 
@@ -21,7 +22,7 @@ from kgwork._graph.changes import (
 )
 from kgwork._graph.model import Wanted
 from kgwork._graph.values import Properties, digest
-from kgwork._repair.plan import Missing, Plan, Present, Repair
+from kgwork._repair.plan import Plan, Repair
 
 DECISIONS_VERSION = 1
 
@@ -42,34 +43,30 @@ class Decision(Struct, kw_only=True):
 def fingerprinter(plan: Plan) -> Callable[[Repair], str]:
     """What makes a repair the same one in another audit. Stored decisions depend on every detail here.
 
-    Element ids, wording and the properties that the profile does not read play no part. Nor do the
-    relationships of a node that is to be deleted: a new neighbour does not overrule a reviewer.
+    It is what the repair changes, as far as the profile reads it. Element ids and wording play no part. Nor
+    do its conditions, or the relationships of a node that is to be deleted: other repairs alter those.
     """
     on_nodes, on_relationships = wanted_properties(plan.profile, ())
 
     def known_as(node: int) -> list[object]:
         identity = plan.nodes[node]
-        return [identity.label, identity.property, identity.key]
+        named = identity.twins or identity.property in plan.naming.properties  # or else it is any value
+        return [identity.label, identity.key if named else None]
 
     def grounds(change: Change) -> list[object]:
         if isinstance(change, UpdateNode):
-            return [known_as(change.node), change.before]
+            return [known_as(change.node), change.before, change.after]
         if isinstance(change, NodeChange):
             return [known_as(change.node), _read(change.properties, on_nodes)]
         edge = change.edge
         ends: list[object] = [known_as(edge.start), edge.type, known_as(edge.end)]
         if isinstance(change, DeleteRelationship | UpdateRelationship):
             ends.append(_read(edge.properties, on_relationships))
-        return [*ends, change.before] if isinstance(change, UpdateRelationship) else ends
+        return [*ends, change.before, change.after] if isinstance(change, UpdateRelationship) else ends
 
     def fingerprint(repair: Repair) -> str:
         deleted = [change for change in repair.changes if isinstance(change, DeleteNode)]
         parts = {digest(grounds(change)) for change in deleted or repair.changes}
-        for condition in repair.conditions:
-            if isinstance(condition, Missing):
-                parts.update(map(digest, condition.keys))
-            elif isinstance(condition, Present):
-                parts.add(digest(known_as(condition.node)))
         return digest([repair.kind, repair.tenant, sorted(parts)])
 
     return fingerprint
@@ -92,7 +89,7 @@ def record(path: Path, decisions: Sequence[Decision]) -> None:
         return
     lines = msgspec.json.Encoder().encode_lines(decisions)
     path.parent.mkdir(parents=True, exist_ok=True)
-    with path.open("a+b") as file:
+    with open(path, "a+b", opener=partial(os.open, mode=0o600)) as file:
         size = file.tell()
         file.seek(max(size - 1, 0))
         file.write(

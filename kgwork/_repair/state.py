@@ -41,6 +41,7 @@ class State(Struct, kw_only=True):
     graph: str = ""
     error: str | None = None  # why the latest command failed
     unattended: bool = False
+    mass_delete: bool = False  # the latest apply was allowed one
     undecided: int = 0  # repairs that nobody has approved or rejected
     applied: int = 0  # repairs in force
     after: Measured | None = None  # the graph after the latest apply
@@ -55,4 +56,4 @@ def stage_of(journal: Journal, approval: Approval | None) -> Stage:
         return "partly undone" if journal.effects.applied else "undone"
     if approval and set(approval.approved) - journal.latest["apply"].keys():
         return "approved"
-    return "applied" if journal.header else "reviewed"
+    return "applied" if journal.latest["apply"] else "reviewed"

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
 
 from msgspec import Struct
 
@@ -64,6 +65,7 @@ class Since(Struct):
 class Summary(Measured, kw_only=True):
     version: int
     verdict: str
+    obstacle: str | None  # why the audit could not do its whole job
     passed: bool  # what `--check` goes by
     failures: list[str]  # why it did not pass
     warnings: list[str]
@@ -78,6 +80,7 @@ class Summary(Measured, kw_only=True):
     forget_removes: dict[str, int]
     repairs: dict[str, int]
     rejected_earlier: int
+    run: str  # its folder, at the audit
     decisions: str  # the file that holds the rejections
     checks: dict[str, CheckSummary]
     elsewhere: dict[str, str]  # the stores that the plan leaves out of step, and how to update each
@@ -126,7 +129,8 @@ def summarize(
     own: Mapping[str, OwnResult],
     thresholds: Mapping[str, Threshold],
     rejected: int,
-    decisions: str,
+    run: Path,
+    decisions: Path,
 ) -> Summary:
     snapshot = assessment.draft.snapshot
     kinds = Counter(repair.kind for repair in plan.repairs)
@@ -146,6 +150,7 @@ def summarize(
     return Summary(
         version=SUMMARY_VERSION,
         verdict=_verdict(obstacle, len(plan.repairs), faults, entities, forgetting=bool(forget)),
+        obstacle=obstacle,
         passed=not failures,
         failures=failures,
         warnings=[*doubts, *_warnings(snapshot, plan)],
@@ -162,7 +167,8 @@ def summarize(
         health=measured.health,
         repairs={kind: kinds[kind] for kind in KINDS},
         rejected_earlier=rejected,
-        decisions=decisions,
+        run=str(run.resolve()),
+        decisions=str(decisions.resolve()),
         findings=measured.findings | {name: checks[name].found for name in own},
         checks=checks,
         elsewhere={each.store: each.how for each in snapshot.profile.elsewhere if each.store in stores},
@@ -186,7 +192,8 @@ def obstacle_in(assessment: Assessment) -> str | None:
     if not entities:
         spec = profile.nodes["entity"]
         mark = f"label {' or '.join(spec.labels)}" if spec.labels else f"property {' and '.join(spec.has)}"
-        return f"Nothing to examine: no entity has the {mark}, so the profile {profile.name} does not fit."
+        cause = f"None is left, or the profile {profile.name} does not fit."
+        return f"Nothing to examine: no entity has the {mark}. {cause}"
     if assessment.evidence.has_sources:
         return None
     if snapshot.outside:

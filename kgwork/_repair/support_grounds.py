@@ -6,6 +6,7 @@ from typing import Any
 
 from kgwork._audit.snapshot import Element, is_outside
 from kgwork._audit.support_evidence import Source, row_key
+from kgwork._errors import listing
 from kgwork._graph.model import Lookup
 from kgwork._graph.values import Key, digest
 from kgwork._provenance.profile import Citation
@@ -25,7 +26,10 @@ class Grounds:
     def still_there(self, source: Element) -> Condition:
         role, node = source
         if not is_outside(node):
-            return Present(node)
+            documents = (
+                self.fates.evidence.documents_of(Source("live", role, (node,))) if role == "chunk" else []
+            )
+            return Present(node, listing(self.snapshot.names[each] for each in documents))
         return self._outside(self._files(role)[0], [str(self.snapshot.keys[node])])
 
     def still_citing(self, facts: Iterable[int]) -> Iterable[Holds]:

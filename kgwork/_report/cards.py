@@ -139,7 +139,8 @@ def _evidence(repair: Repair, plan: Plan) -> Iterator[str]:
                 what = lookup.label or ("relationship" if lookup.relationships else "node")
                 missing.setdefault(condition.keys, []).append(what)
             case Present():
-                yield f"The source {plan.nodes[condition.node].name} exists."
+                where = f", in {condition.part_of}" if condition.part_of else ""
+                yield f"The source {plan.nodes[condition.node].name} exists{where}."
             case Holds(element=Edge() as fact):
                 yield f"{edge_name(fact, plan.nodes)} cites the source in {condition.property}."
             case Linked():

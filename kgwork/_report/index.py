@@ -42,7 +42,7 @@ def needing_attention(runs: Sequence[Listed]) -> list[Listed]:
         elif stage in ("waiting", "reviewed", "applied") and run.state.undecided:
             needing += [run] if summary.forget or scope_of(summary) not in scopes else []
         places.add(run.state.graph)
-        if summary:
+        if summary and not summary.forget:
             scopes.add(scope_of(summary))
     return needing
 

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from html import escape
 from pathlib import Path
 
+from kgwork._graph.values import digest
 from kgwork._repair.approval import APPROVAL_VERSION
 from kgwork._repair.state import State
 from kgwork._repair.summary import Summary
@@ -51,6 +52,7 @@ def render_report(run: RunFiles) -> Iterator[str]:
         "version": APPROVAL_VERSION,
         "plan": summary.plan,
         "created": run.state.started,
+        "recorded": digest(repr(run.approval)),  # by which the page knows that its own copy is older
         "closed": run.journal.undoing,
         "piece": PIECE,
         "rows": packed.rows,

@@ -42,6 +42,7 @@ def headline(measured: Measured) -> str | None:
 
 def forget_in_words(removes: Mapping[str, int]) -> str | None:
     plurals = {"document": "documents", "chunk": "chunks", "entity": "entities", "fact": "facts"}
+    plurals |= {"claim": "claims", "community": "communities"}
     parts = [counted(n, one, many) for one, many in plurals.items() if (n := removes.get(one))]
     return f"The forget removes {', '.join(parts)}." if parts else None
 

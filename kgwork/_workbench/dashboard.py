@@ -70,6 +70,8 @@ class Dashboard:
         if snapshot.roles[node] == "entity":
             self._tabs.selected_index = _TITLES.index("Entities")
             self._entities.open(node)
+        elif snapshot.roles[node] == "chunk":
+            self._entities.quote(node)
         else:
             self._tabs.selected_index = _TITLES.index("What if")
             self._what_if.open(handle(snapshot, node))
@@ -87,8 +89,8 @@ class Dashboard:
             and run.summary.graph.id == self._seen.snapshot.graph.id
             and run.state.stage != "purged"
         ]
-        self._runs.options = [("or open an earlier run", None), *runs]
-        self._runs.value = chosen and chosen.resolve()
+        self._runs.options = [("or open an earlier run", ""), *runs]
+        self._runs.value = chosen.resolve() if chosen else ""
         show_if(self._runs, runs)
 
     def _open_run(self) -> None:

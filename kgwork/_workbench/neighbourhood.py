@@ -1,6 +1,6 @@
 """An entity between its neighbours and the paths to its sources: buttons, laid over a drawing of lines."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 from html import escape
 from itertools import accumulate
@@ -18,8 +18,13 @@ _STATES = {"live": "", "dead": " (gone)", "unknown": " (unclear)", "foreign": " 
 
 
 def drawing(
-    name: str, neighbours: Sequence[Neighbour], paths: Sequence[SourcePath], visit: Callable[[int], object]
+    name: str,
+    neighbours: Sequence[Neighbour],
+    paths: Sequence[SourcePath],
+    told: Mapping[int, str],
+    visit: Callable[[int], object],
 ) -> Widget:
+    """`told` is what each fact says."""
     paths = [_abridged(path) for path in paths]
     depth, height = max([1, *map(len, paths)]), max(len(neighbours), len(paths), 1)
     widths = [_NODE, _LABELLED_GAP, _NODE, _FAN, _NODE, *[_GAP, _NODE] * (depth - 1)]
@@ -36,7 +41,14 @@ def drawing(
     cells = [_at(styled(lines, "lines"), "1 / 1 / -1 / -1")]
     cells.append(_at(button(name, lambda: None, "node", "centre"), "1 / 3 / -1"))
     for place, each in enumerate(neighbours):
-        cells.append(_at(button(each.name, partial(visit, each.node), "node"), _cell(left + place, 1)))
+        cells.append(
+            _at(
+                button(
+                    each.name, partial(visit, each.node), "node", tooltip=told.get(each.fact) or each.name
+                ),
+                _cell(left + place, 1),
+            )
+        )
     for place, path in enumerate(paths):
         cells += [_at(_step(step, visit), _cell(right + place, 5 + 2 * far)) for far, step in enumerate(path)]
     layout = widgets.Layout(
@@ -54,7 +66,7 @@ def _abridged(path: SourcePath) -> SourcePath:
 
 
 def _step(step: Step, visit: Callable[[int], object]) -> Widget:
-    leads = step.node is not None and step.role in ("entity", "document")
+    leads = step.node is not None and step.role in ("entity", "chunk", "document")
     return button(
         step.name,
         partial(visit, step.node) if leads and step.node is not None else lambda: None,

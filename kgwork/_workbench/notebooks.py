@@ -3,16 +3,40 @@
 import itertools
 import logging
 import os
+import signal
 import sys
 from pathlib import Path
 from typing import Any
 
-from kgwork._errors import KgworkError
+from kgwork._api.folder import BusyError
+from kgwork._errors import KgworkError, Stopped
+from kgwork._graph.store import WriteRejectedError
 from kgwork._progress import MODE_VARIABLE
+from kgwork._stop import on_signal
 
 _PACKAGE = Path(__file__).resolve().parent.parent
 # A wheel carries the notebooks inside the package. A checkout keeps them beside it.
 NOTEBOOKS = next(path for path in (_PACKAGE / "_notebooks", _PACKAGE.parent / "notebooks") if path.is_dir())
+
+
+class _Relay:
+    """Passes an interruption on to the kernel, which does the work and keeps the run's books."""
+
+    manager: Any = None
+    in_a_cell = interrupted = False
+
+    def interrupt(self) -> None:
+        if self.in_a_cell:
+            os.kill(self.manager.provisioner.pid, signal.SIGINT)
+        self.interrupted = True
+
+    def before_cell(self, **_: object) -> None:
+        if self.interrupted:
+            raise Stopped
+        self.in_a_cell = True
+
+    def after_cell(self, **_: object) -> None:
+        self.in_a_cell = False
 
 
 def run_notebook(name: str, folder: Path, **parameters: Any) -> None:
@@ -26,27 +50,36 @@ def run_notebook(name: str, folder: Path, **parameters: Any) -> None:
 
         def __init__(self, **options: Any) -> None:
             super().__init__(kernel_spec_manager=KernelSpecManager(kernel_dirs=[]), **options)
+            relay.manager = self
 
+    relay = _Relay()
     output = _unused_name(folder, name)
     os.environ[MODE_VARIABLE] = "text" if sys.stderr.isatty() else "off"
     logging.getLogger("papermill").setLevel(logging.ERROR)
     try:
-        papermill.execute_notebook(
-            _literally(NOTEBOOKS / f"{name}.ipynb"),
-            _literally(output),
-            parameters,
-            kernel_name="python3",
-            kernel_manager_class=ThisPython,
-            extra_arguments=["--IPKernelApp.log_level=ERROR"],
-            progress_bar=False,
-            stderr_file=sys.stderr,
-        )
+        with on_signal(relay.interrupt):
+            papermill.execute_notebook(
+                _literally(NOTEBOOKS / f"{name}.ipynb"),
+                _literally(output),
+                parameters,
+                kernel_name="python3",
+                kernel_manager_class=ThisPython,
+                extra_arguments=["--IPKernelApp.log_level=ERROR"],
+                on_cell_execute=relay.before_cell,
+                on_cell_executed=relay.after_cell,
+                progress_bar=False,
+                stderr_file=sys.stderr,
+            )
     except papermill.PapermillExecutionError as error:
-        if error.ename == KgworkError.__name__:
+        if error.ename == KeyboardInterrupt.__name__:
+            raise KeyboardInterrupt from error
+        if error.ename in (KgworkError.__name__, BusyError.__name__, WriteRejectedError.__name__):
             raise KgworkError(error.evalue) from error
         raise KgworkError(
             f"The {name} notebook failed: {error.ename}: {error.evalue}\nSee {output}."
         ) from error
+    except Stopped as error:
+        raise KeyboardInterrupt from error
     except RuntimeError as error:
         raise KgworkError(
             f"The {name} notebook's kernel stopped ({error}). Run the command again."

@@ -10,9 +10,10 @@ from kgwork._api import folder, pages
 from kgwork._api.approving import approve
 from kgwork._api.folder import StrPath
 from kgwork._api.repairing import apply, undo
-from kgwork._errors import counted
+from kgwork._errors import KgworkError, counted, listing
 from kgwork._repair.guard import excesses
 from kgwork._repair.plan import Repair
+from kgwork._repair.rejections import rejected_in
 from kgwork._report.cards import Room, deleted_nodes, details_of, row_of
 from kgwork._report.rendering import templates
 from kgwork._workbench.parts import (
@@ -40,15 +41,17 @@ class Review:
         self._load()
         kinds = [(f"{kind} ({count:,})", kind) for kind, count in self._run.summary.repairs.items() if count]
         self._search = widgets.Text(placeholder="Search repairs")
-        self._kind = widgets.Dropdown(options=[("All kinds", ""), *kinds])
+        self._kind = widgets.Dropdown(
+            options=[("All kinds", ""), *kinds], value="forget" if self._run.summary.repairs["forget"] else ""
+        )
         self._reviewer = widgets.Text(placeholder="Your name")
-        self._mass = widgets.Checkbox(description="Remove more than a fifth", indent=False)
+        self._mass = widgets.Checkbox(description="Allow mass delete", indent=False)
         self._reject = widgets.Checkbox(description="Remember them as rejected", indent=False)
         self._title, self._tally, self._message = html(), html(), html()
         self._cards = Pages(self._draw, 5, "No repair matches.")
         self._bulk = row(
-            button("Approve all shown", partial(self._decide_shown, True), "approve"),
-            button("Reject all shown", partial(self._decide_shown, False), "reject"),
+            button("Approve", partial(self._decide_shown, True), "approve"),
+            button("Reject", partial(self._decide_shown, False), "reject"),
         )
         self._record = button("Record approval", self._approve, button_style="primary")
         self._apply = button("Apply", self._make, button_style="primary")
@@ -64,7 +67,6 @@ class Review:
         show_if(form, self._run.plan.repairs)
         self.widget = column(self._title, form, self._message)
         self._filter()
-        self._refresh()
 
     def _load(self) -> None:
         self._run = run = pages.read_run(self._path)
@@ -72,6 +74,7 @@ class Review:
         self._recorded = dict.fromkeys(run.approval.rejected if run.approval else (), False)
         self._recorded |= dict.fromkeys(run.approved_by, True)
         self._decisions = dict(self._recorded)  # True approves, False rejects
+        self._in_bulk: set[int] = set()  # rejected, and another bulk decision may change that
         self._comments = dict(run.approval.comments) if run.approval else {}
 
     def _is_open(self, repair: Repair) -> bool:
@@ -83,6 +86,7 @@ class Review:
         self._cards.show(
             [r for r in of_kind if all(word in f"{r.subject} {r.reason}".casefold() for word in words)]
         )
+        self._refresh()
 
     def _draw(self, page: Sequence[Repair]) -> Iterator[Widget]:
         article = vars(templates().get_template("repair.html").module)["article"]
@@ -102,6 +106,7 @@ class Review:
         def decide(approves: bool) -> None:
             if self._decisions.pop(number, None) is not approves:  # a second click clears it
                 self._decisions[number] = approves
+            self._in_bulk.discard(number)
             mark()
             self._refresh()
 
@@ -115,16 +120,15 @@ class Review:
         return row(*buttons.values(), comment)
 
     def _decide_shown(self, approves: bool) -> None:
-        """As in the report, approving many at once overrules no rejection."""
+        """As in the report, approving many at once overrules no single rejection."""
         numbers = {repair.id for repair in self._cards.items if self._is_open(repair)}
-        rejected = (
-            {n for n in numbers if not self._decisions.get(n, n not in self._run.rejected)}
-            if approves
-            else set()
-        )
+        rejected = {
+            n for n in numbers - self._in_bulk if not self._decisions.get(n, n not in self._run.rejected)
+        }
         self._decisions |= dict.fromkeys(numbers - rejected, approves)
+        self._in_bulk = self._in_bulk - numbers if approves else self._in_bulk | (numbers - rejected)
         kept = f"Left as rejected: {len(rejected):,}, which you can approve one by one."
-        self._message.value = text(kept) if rejected else ""
+        self._message.value = text(kept) if rejected and approves else ""
         self._cards.redraw()
         self._refresh()
 
@@ -138,12 +142,14 @@ class Review:
         undecided = len(run.plan.repairs) - len(self._decisions.keys() | run.rejected.keys())
         rejected = len(run.plan.repairs) - len(approved) - undecided
         tally = f"{len(approved):,} approved, {rejected:,} rejected, {undecided:,} undecided."
-        self._tally.value = text(tally + " Not recorded yet." * unsaved)
+        self._tally.value = "" if run.journal.undoing else text(tally + " Not recorded yet." * unsaved)
         unfinished = run.journal.header is not None and not run.journal.closed
         waiting = unfinished or any(status.word == "approved" for status in run.statuses.values())
         self._apply.disabled = unsaved or not waiting or run.journal.undoing
         self._undo.disabled = not (run.journal.effects.applied or unfinished)
         self._record.disabled = not any(map(self._is_open, run.plan.repairs))
+        for each, verb in zip(self._bulk.children, ("Approve", "Reject"), strict=True):
+            each.description = f"{verb} all {sum(map(self._is_open, self._cards.items)):,}"
         show_if(self._bulk, not self._record.disabled)
         show_if(self._reject, not self._undo.disabled)
         chosen = (repair for repair in run.plan.repairs if self._decisions.get(repair.id))
@@ -154,6 +160,21 @@ class Review:
 
     def _approve(self) -> None:
         with working(self._message, "Recording…"):
+            if (
+                late := rejected_in(self._run.plan, folder.decisions_file(self._path)).keys()
+                - self._run.rejected
+            ):
+                decisions, comments = (
+                    {n: each for n, each in self._decisions.items() if n not in late},
+                    self._comments,
+                )
+                self._load()
+                self._decisions, self._comments = self._decisions | decisions, self._comments | comments
+                self._cards.redraw()
+                self._refresh()
+                raise KgworkError(
+                    f"Rejected elsewhere meanwhile: repair {listing(sorted(late))}. Check, and record again."
+                )
             approved, rejected = self._numbers(True), self._numbers(False)
             approve(
                 self._path,

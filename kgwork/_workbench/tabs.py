@@ -13,7 +13,7 @@ import ipywidgets as widgets
 from kgwork._api.exploring import Exploration
 from kgwork._audit.findings import CHECKS, Finding
 from kgwork._errors import counted
-from kgwork._graph.changes import DeleteNode, DeleteRelationship
+from kgwork._graph.changes import DeleteNode, DeleteRelationship, UpdateNode
 from kgwork._repair.draft import Draft
 from kgwork._repair.summary import CheckSummary, forget_removes
 from kgwork._report.changes import visible
@@ -39,11 +39,9 @@ Visit = Callable[[int], object]
 
 
 def _finding_rows(seen: Exploration, visit: Visit, page: Sequence[Finding]) -> Iterator[Widget]:
-    """A name that is one entity's leads to it."""
     for finding in page:
-        entities = seen.named.get(finding.subject, [])
-        if len(entities) == 1:
-            subject = button(finding.subject, partial(visit, entities[0]), "link-button")
+        if (entity := seen.entity_in(finding.subject)) is not None:
+            subject = button(finding.subject, partial(visit, entity), "link-button")
         else:
             subject = html(text(shortened(finding.subject, 300)))
         yield row(subject, html(text(shortened(finding.detail, 500), "quiet")), style="line")
@@ -128,6 +126,7 @@ class EntityTab:
         self._count, self._title, self._facts, self._message = html(), html(), html(), html()
         self._hits = Pages(self._hit_buttons, 12, "No entity matches.")
         self._picture = Pages(self._draw, 10)
+        self._quote = html()
         self._trail: list[int] = []
         self._back = button("Back", self._go_back)
         on_change(self._search, self._find)
@@ -136,6 +135,7 @@ class EntityTab:
             self._hits.widget,
             row(self._title, self._back, style="ruled"),
             styled(self._picture.widget, "scrolling"),
+            self._quote,
             self._facts,
             self._message,
         )
@@ -146,7 +146,7 @@ class EntityTab:
 
     def open(self, entity: int) -> None:
         with working(self._message, ""):
-            seen, self._entity = self._seen, entity
+            seen, self._entity, self._quote.value = self._seen, entity, ""
             if self._trail[-1:] != [entity]:
                 self._trail.append(entity)
             neighbours, paths, name = (
@@ -155,11 +155,8 @@ class EntityTab:
                 seen.snapshot.names[entity],
             )
             facts, sources = counted(len(neighbours), "fact"), counted(len(paths), "path")
-            labels = ", ".join(seen.snapshot.labels[entity])
-            legend = f"{labels}. Left: {facts}. Right: {sources} towards a source."
-            self._title.value = text(name, "heading") + text(
-                f"{legend} Click an entity or a document.", "quiet"
-            )
+            legend = f"Left: {facts}. Right: {sources} towards a source."
+            self._title.value = text(name, "heading") + text(f"{legend} Click any of them.", "quiet")
             self._picture.show(list(zip_longest(neighbours, paths)) or [(None, None)])
             show_if(self._back, len(self._trail) > 1)
             found = [each for each in seen.findings if each.subject == name and each.check in seen.checks]
@@ -167,11 +164,18 @@ class EntityTab:
                 text(f"{seen.checks[f.check].title}{': ' if f.detail else ''}{f.detail}", "warning")
                 for f in found[:10]
             )
-            pairs = visible(seen.properties(entity))
+            pairs = [("labels", ", ".join(seen.snapshot.labels[entity])), *visible(seen.properties(entity))]
             listed = (
                 f"<dt>{escape(key)}</dt><dd>{text(shortened(value, 1000))}</dd>" for key, value in pairs
             )
             self._facts.value = f"{''.join(warnings)}<dl>{''.join(listed)}</dl>"
+
+    def quote(self, chunk: int) -> None:
+        with working(self._message, ""):
+            said = shortened(self._seen.text_of(chunk), 20_000) or "It holds no text."
+            self._quote.value = (
+                text(self._seen.snapshot.names[chunk], "quiet") + f"<blockquote>{escape(said)}</blockquote>"
+            )
 
     def _find(self) -> None:
         self._hits.show(self._seen.search(self._search.value))
@@ -183,7 +187,8 @@ class EntityTab:
 
     def _draw(self, page: Sequence[tuple[Any, Any]]) -> list[Widget]:
         neighbours, paths = (list(filter(None, side)) for side in zip(*page, strict=True))
-        return [drawing(self._seen.snapshot.names[self._entity], neighbours, paths, self._visit)]
+        told = self._seen.told([each.fact for each in neighbours])
+        return [drawing(self._seen.snapshot.names[self._entity], neighbours, paths, told, self._visit)]
 
     def _go_back(self) -> None:
         if len(self._trail) > 1:
@@ -249,8 +254,17 @@ def _consequences(draft: Draft) -> dict[str, list[Finding]]:
     parts: dict[str, list[Finding]] = {"What goes": [], "What is trimmed": []}
     for step in draft.repairs:
         if step.kind == "forget":
-            goes = isinstance(step.changes[-1], DeleteNode | DeleteRelationship)
-            parts["What goes" if goes else "What is trimmed"].append(Finding("", step.subject, step.reason))
+            last = step.changes[-1]
+            role = draft.snapshot.roles[last.node] if isinstance(last, DeleteNode | UpdateNode) else "fact"
+            goes = isinstance(last, DeleteNode | DeleteRelationship)
+            found = Finding(
+                str(role),
+                step.subject if role in ("entity", "fact") else f"{role} {step.subject}",
+                step.reason,
+            )
+            parts["What goes" if goes else "What is trimmed"].append(found)
+    for rows in parts.values():
+        rows.sort(key=lambda each: {"document": 0, "entity": 1, "fact": 2}.get(each.check, 3))
     for name in ("forget_survivors", "found_in_text", "forget_leftovers", "needs_regeneration"):
         parts[CHECKS[name].title] = [finding for finding in draft.findings if finding.check == name]
     return parts

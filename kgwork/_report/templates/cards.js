@@ -32,11 +32,14 @@ function goesWithIt({ centre, around = [], more = 0 }) {
   return html("details", { open: around.length <= 3 && "" }, title, lines, rest);
 }
 
-function clipped(text, limit) {
-  const letters = [...text];
-  // A Chinese, Japanese or Korean letter is twice as wide.
-  const room = /[\u2e80-\ud7af]/.test(text) ? Math.floor(limit / 1.8) : limit;
-  return letters.length > room ? `${letters.slice(0, room - 1).join("")}…` : text;
+const ruler = document.createElement("canvas").getContext("2d");
+ruler.font = "12.5px system-ui, sans-serif";
+
+function clipped(text, width) {
+  const letters = [...text].slice(0, 60);
+  if (ruler.measureText(text).width <= width) return text;
+  while (ruler.measureText(`${letters.join("")}…`).width > width) letters.pop();
+  return `${letters.join("")}…`;
 }
 
 function picture({ centre, centre_goes: centreGoes, around = [], more = 0 }) {
@@ -47,13 +50,13 @@ function picture({ centre, centre_goes: centreGoes, around = [], more = 0 }) {
     svg("g", { class: goes ? "goes" : "stays" },
       svg("title", {}, name),
       svg("rect", { x, y: y - 13, width: 130, height: 26, rx: 13 }),
-      svg("text", { x: x + 65, y: y + 4 }, clipped(name, 16)));
+      svg("text", { x: x + 65, y: y + 4 }, clipped(name, 118)));
   const spokes = drawn.flatMap(({ name, type, incoming, goes }, place) => {
     const y = 20 + 36 * place;
     return [
       svg("path", { class: "cut", d: `M131 ${middle}C155 ${middle} 155 ${y} 180 ${y}H299` }),
       svg("path", { class: "head", d: incoming ? `M180 ${y}l9 -4v8z` : `M299 ${y}l-9 -4v8z` }),
-      svg("text", { class: "type", x: 238, y: y - 6 }, clipped(type, 14)),
+      svg("text", { class: "type", x: 238, y: y - 6 }, clipped(type, 112)),
       box(name, 299, y, goes),
     ];
   });
@@ -73,7 +76,7 @@ function repairBody(row, details) {
   const text = html("div", {},
     html("p", {}, row.reason),
     [...(row.notes ?? []), row.why].map((note) => note && html("p", { class: "warning" }, note)),
-    row.decided && html("p", { class: row.status.startsWith("rejected") ? "warning" : "quiet" }, row.decided),
+    row.decided && html("p", { class: wasRejected(row) ? "warning" : "quiet" }, row.decided),
     evidence.length > 0 && html("p", { class: "quiet" }, `Evidence: ${evidence.join(" ")}`),
     needs.length > 0 && html("p", { class: "quiet" }, "Needs repair", needs, unlisted > 0 && ` and ${number(unlisted)} more`, "."),
     elements.map(changedElement),

@@ -8,12 +8,13 @@ const TRIED = ["applied", "skipped", "undone", "not undone"];
 const STORAGE_KEY = `kgwork ${data.plan} ${data.created}`;
 
 const isSettled = (row) => data.closed || TRIED.includes(row.status);
+const wasRejected = (row) => row.status.startsWith("rejected");
 
 function stateOf(row) {
   if (isSettled(row)) return row.status;
   if (row.mark === APPROVED) return "approved";
   if (row.mark !== UNDECIDED) return "rejected";
-  return row.status.startsWith("rejected") ? "rejected earlier" : "undecided";
+  return wasRejected(row) ? "rejected earlier" : "undecided";
 }
 
 function recordedMark(row) {
@@ -29,11 +30,16 @@ function loadDecisions(rows) {
   } catch {}
   rows.forEach((row, place) => {
     const own = saved && !isSettled(row);
-    row.mark = own ? saved.marks[place] : recordedMark(row);
-    row.comment = (own ? saved.comments[row.id] : row.comment) ?? "";
+    row.mark = own ? saved.marks[place] : UNDECIDED;
+    if (row.mark === UNDECIDED && (!own || saved.recorded !== data.recorded)) row.mark = recordedMark(row);
+    // It was rejected after this reviewer approved it, so the approval is theirs to give again.
+    if (row.mark === APPROVED && wasRejected(row) && !saved.overrules.includes(row.id)) row.mark = UNDECIDED;
+    row.comment = (own && saved.comments[row.id]) || row.comment || "";
   });
   return saved?.reviewer ?? "";
 }
+
+const overruled = (rows) => rows.filter((row) => row.mark === APPROVED && wasRejected(row)).map((row) => row.id);
 
 function commentsOf(rows) {
   return Object.fromEntries(rows.filter((row) => row.comment.trim()).map((row) => [row.id, row.comment.toWellFormed()]));
@@ -41,19 +47,23 @@ function commentsOf(rows) {
 
 function saveDecisions(rows, reviewer) {
   const marks = rows.map((row) => row.mark).join("");
+  const saved = { recorded: data.recorded, marks, overrules: overruled(rows), comments: commentsOf(rows), reviewer };
   try {
-    localStorage.setItem(STORAGE_KEY, JSON.stringify({ marks, comments: commentsOf(rows), reviewer }));
+    localStorage.setItem(STORAGE_KEY, JSON.stringify(saved));
     return true;
   } catch {
     return false;
   }
 }
 
-// Approving many at once never overrules the rejection of one. Returns how many it left for that reason.
+// Approving many at once never overrules the rejection of one.
+const keepsRejection = (row) => row.mark === REJECTED || (row.mark !== APPROVED && wasRejected(row));
+
+// Returns how many it left rejected.
 function markInBulk(rows, mark) {
   let kept = 0;
   for (const row of rows.filter((each) => !isSettled(each))) {
-    if (mark === APPROVED && (row.mark === REJECTED || (row.mark !== APPROVED && row.status === "rejected earlier"))) kept += 1;
+    if (mark === APPROVED && keepsRejection(row)) kept += 1;
     else if (mark !== REJECTED_IN_BULK || row.mark !== REJECTED) row.mark = mark;
   }
   return kept;
@@ -79,6 +89,7 @@ function downloadApproval(rows, reviewer) {
     at: new Date().toISOString(),
     approved: marked(APPROVED),
     rejected: marked(REJECTED, REJECTED_IN_BULK),
+    overrules: overruled(rows),
     comments: commentsOf(rows),
   };
   const file = new Blob([JSON.stringify(approval), "\n"], { type: "application/json" });

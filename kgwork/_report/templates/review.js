@@ -12,6 +12,7 @@ const openedPieces = [];
 let rows = [];
 let shown = []; // what the filter shows, on all its pages
 let current = 0; // the place in `shown` that the keys act on
+let justDecided = null; // the place that a key has decided, and moved on from
 let drawnPage = -1;
 // The filter and the pages unpack details, so each change waits for the one before it.
 let queue = Promise.resolve();
@@ -61,6 +62,7 @@ async function filter() {
 }
 
 async function moveTo(place, focus = true) {
+  justDecided = null;
   current = Math.max(Math.min(place, shown.length - 1), 0);
   const page = Math.floor(current / PAGE_SIZE);
   if (page !== drawnPage) {
@@ -101,7 +103,7 @@ function card(row, details, place) {
     repairBody(row, details),
     isSettled(row) ? row.comment && html("p", {}, `Comment: ${row.comment}`) : comment);
   article.addEventListener("focusin", () => {
-    current = place;
+    [current, justDecided] = [place, null];
     refreshCards();
   });
   return article;
@@ -125,17 +127,20 @@ function refresh() {
   refreshCards();
   const pages = Math.ceil(shown.length / PAGE_SIZE);
   const open = shown.filter((row) => !isSettled(row)).length;
+  const approvable = shown.filter((row) => !isSettled(row) && !keepsRejection(row)).length;
   byId("shown").textContent = `${number(shown.length)} of ${counted(rows.length, "repair")}${pages > 1 ? `, on ${number(pages)} pages` : ""}`;
-  byId("approve-shown").textContent = `Approve all ${number(open)}`;
+  byId("approve-shown").textContent = `Approve all ${number(approvable)}`;
   byId("reject-shown").textContent = `Reject all ${number(open)}`;
-  for (const id of ["approve-shown", "reject-shown", "clear-shown"]) byId(id).disabled = !open;
+  byId("approve-shown").disabled = !approvable;
+  byId("reject-shown").disabled = byId("clear-shown").disabled = !open;
   byId("pager").hidden = pages < 2;
   byId("page").textContent = `Page ${number(drawnPage + 1)} of ${number(pages)}`;
   byId("previous").disabled = drawnPage === 0;
   byId("next").disabled = drawnPage >= pages - 1;
   const tally = { approved: 0, rejected: 0, undecided: 0 };
   for (const state of rows.filter((row) => !isSettled(row)).map(stateOf)) tally[state] = (tally[state] ?? 0) + 1;
-  byId("tally").textContent = Object.entries(tally).map(([state, count]) => `${number(count)} ${state}`).join(" · ");
+  const counts = Object.entries(tally).map(([state, count]) => `${number(count)} ${state}`).join(" · ");
+  byId("tally").textContent = (rows.some(isSettled) ? "Of those not yet applied: " : "") + counts;
 }
 
 async function showRepair(id) {
@@ -210,6 +215,7 @@ function handIn(event) {
   const waiting = rows.filter((row) => stateOf(row) === "approved" && unmetNeeds(row, rows).length).length;
   say(
     `Downloaded ${downloadApproval(rows, reviewer)}. Send it to whoever applies this run.`,
+    rows.some((row) => row.kind === "forget" && stateOf(row) === "rejected") && " One rejected step rejects the whole forget.",
     waiting > 0 && ` Apply will skip ${counted(waiting, "approved repair")} for lack of one that is not approved.`,
   );
 }
@@ -232,8 +238,10 @@ function onKey(event) {
     // A key never decides a repair that is out of sight: it brings it into view first.
     const { top, bottom } = cardOf(shown[current] ?? {})?.getBoundingClientRect() ?? {};
     if (bottom < 0 || top > innerHeight) return moveTo(current);
-    decide(shown[current], one);
-    await moveTo(current + (one === UNDECIDED ? 0 : 1));
+    const place = current;
+    decide(shown[place], one);
+    await moveTo(place + (one === UNDECIDED ? 0 : 1));
+    justDecided = place;
   };
   const action = {
     j: () => moveTo(current + 1),
@@ -243,7 +251,10 @@ function onKey(event) {
     a: mark(APPROVED, APPROVED),
     r: mark(REJECTED, REJECTED_IN_BULK),
     u: mark(UNDECIDED, UNDECIDED),
-    c: () => editComment(shown[current]),
+    c: async () => {
+      await moveTo(justDecided ?? current);
+      editComment(shown[current]);
+    },
     "/": () => byId("search").select(),
   }[key];
   if (!action) return;
