@@ -4,6 +4,7 @@ import argparse
 import json
 import os
 import random
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -89,8 +90,8 @@ def main() -> None:
         fill(server.uri, options.entities)
         print("kgwork --no-report, with no index, on a server that has never run its queries")
         cold = time_kgwork(server.uri, Path("cold"), report=False)
-        print("The same once the server has compiled them, as it has the loop's")
-        bare = time_kgwork(server.uri, Path("bare"), report=False)
+        print("The same once the server has compiled them, as it has the loop's: the median of three")
+        bare = statistics.median(time_kgwork(server.uri, Path(f"bare{n}"), report=False) for n in range(3))
         print("kgwork with its notebooks and report")
         full = time_kgwork(server.uri, Path("full"), report=True)
         print("The entity-by-entity loop")

@@ -8,7 +8,7 @@ import msgspec
 
 from kgwork._api import folder
 from kgwork._api.settings import reports_folder
-from kgwork._audit.comparison import unmatched
+from kgwork._audit.comparison import differences
 from kgwork._errors import KgworkError
 from kgwork._files import read_text
 from kgwork._repair.summary import Since, Summary
@@ -61,8 +61,8 @@ def compare_with_last(summary: Summary, findings: Findings, started: str) -> Non
         )
         new, fixed = now - then, then - now
     else:
-        findings.new = unmatched(findings.findings, before, checks)
-        findings.fixed = [before[place] for place in unmatched(before, findings.findings, checks)]
+        findings.new, gone = differences(findings.findings, before, checks)
+        findings.fixed = [before[place] for place in gone]
         new = Counter(findings.findings[place].check for place in findings.new)
         fixed = Counter(finding.check for finding in findings.fixed)
     summary.since = Since(

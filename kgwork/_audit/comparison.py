@@ -5,21 +5,27 @@ from collections.abc import Collection, Sequence
 
 from kgwork._audit.findings import CHECKS, Finding
 
+_FAULTS = {name for name, check in CHECKS.items() if check.fails}
 
-def unmatched(findings: Sequence[Finding], others: Sequence[Finding], checks: Collection[str]) -> list[int]:
-    """The places of those findings of these checks that the others lack."""
-    left = Counter(map(_identity, others))
-    places = []
-    for place, finding in enumerate(findings):
-        if finding.check in checks:
-            if left[identity := _identity(finding)]:
-                left[identity] -= 1
-            else:
-                places.append(place)
+
+def differences(
+    now: Sequence[Finding], before: Sequence[Finding], checks: Collection[str]
+) -> tuple[list[int], list[int]]:
+    """Among these checks, the places of the findings that are only in `now`, and only in `before`."""
+    # A hub with one more neighbour is the same hub, but another dead reference is another fault.
+    ours, theirs = (
+        [(f.check, f.subject, f.detail if f.check in _FAULTS else "") for f in each] for each in (now, before)
+    )
+    return _unmatched(ours, theirs, checks), _unmatched(theirs, ours, checks)
+
+
+def _unmatched(
+    identities: list[tuple[str, str, str]], others: list[tuple[str, str, str]], checks: Collection[str]
+) -> list[int]:
+    left, places = dict(Counter(others)), []
+    for place, identity in enumerate(identities):
+        if count := left.get(identity):
+            left[identity] = count - 1
+        elif identity[0] in checks:
+            places.append(place)
     return places
-
-
-def _identity(finding: Finding) -> tuple[str, ...]:
-    """A hub with one more neighbour is the same hub, but another dead reference is another fault."""
-    check = CHECKS.get(finding.check)
-    return finding.check, finding.subject, finding.detail if check and check.fails else ""
