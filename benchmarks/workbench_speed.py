@@ -7,12 +7,15 @@ import threading
 import time
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
+from unittest import mock
 
 from playwright.sync_api import sync_playwright
 
 import kgwork
 from benchmarks.repair_speed import fill
 from devtools import neo4j_server
+from kgwork._repair.writer import Writer
 
 STOPS = 12
 
@@ -45,19 +48,24 @@ def stop_after(seconds: float, graph: str) -> None:
     stop, folder = threading.Event(), Path(tempfile.mkdtemp(dir="."))
     Path("kgwork.toml").write_text(f'reports = "{folder.name}"\ndecisions = "{folder.name}.jsonl"')
     thread = threading.Thread(target=kgwork.maintain, args=[graph], kwargs={"once": True, "stop": stop})
-    thread.start()
-    time.sleep(seconds)
-    stop.set()
-    asked = time.time()
-    thread.join()
-    ended, journals = time.time() - asked, list(folder.glob("*/journal.jsonl"))
-    closed = (
-        f"its journal closed after {journals[0].stat().st_mtime - asked:5.2f} s"
-        if journals
-        else "still auditing"
+    commit, committed = Writer.commit, []
+
+    def timed_commit(*arguments: Any) -> None:
+        commit(*arguments)
+        committed.append(time.perf_counter())
+
+    with mock.patch.object(Writer, "commit", timed_commit):
+        thread.start()
+        time.sleep(seconds)
+        stop.set()
+        asked = time.perf_counter()
+        thread.join()
+    ended = time.perf_counter() - asked
+    last = f"the last ended at {committed[-1] - asked:+.2f} s" if committed else "no change"
+    print(
+        f"  asked at {seconds:4.1f} s: {len(committed)} batches, {last}; the thread ended at {ended:+.2f} s"
     )
-    print(f"  asked at {seconds:4.1f} s: {closed}, the thread ended after {ended:.2f} s")
-    for journal in journals:
+    for journal in folder.glob("*/journal.jsonl"):
         kgwork.undo(journal.parent, graph, report=False)
 
 

@@ -154,6 +154,23 @@ def test_no_removal_follows_a_link_that_failed(graph, monkeypatch, command):
     assert "a link was skipped, so this round removes nothing" in printed
 
 
+@pytest.mark.parametrize("step", ["audit", "excesses"])
+def test_no_apply_begins_after_a_stop(embedded_graph, monkeypatch, step):
+    damaged(embedded_graph)
+    stop, original = threading.Event(), getattr(kgwork._api.maintenance, step)
+
+    def then_stop(*given, **named):
+        result = original(*given, **named)
+        stop.set()
+        return result
+
+    monkeypatch.setattr(kgwork._api.maintenance, step, then_stop)
+    kgwork.maintain(embedded_graph, stop=stop)
+    (plan,) = Path("reports").glob("*/plan.json")
+    assert kgwork.Run(plan.parent).state == "waiting"
+    assert not (plan.parent / "journal.jsonl").exists()
+
+
 def test_a_stop_ends_an_audit_and_a_pause(embedded_graph, monkeypatch):
     damaged(embedded_graph)
     stop, assess = threading.Event(), kgwork._api.auditing.assess

@@ -28,7 +28,7 @@ from kgwork._repair.guard import excesses
 from kgwork._repair.journal import Entry, Journal
 from kgwork._repair.plan import Missing, Plan, Repair
 from kgwork._repair.rejections import fingerprinter, rejected_in
-from kgwork._stop import stopped_by
+from kgwork._stop import checkpoint, stopped_by
 
 _BATCH_SIZE = 1_000  # small enough to end within a second of a stop
 
@@ -105,6 +105,7 @@ def _round(job: _Job) -> Run:
     path, summary = run.path, folder.read_summary(run.path)
     if summary.obstacle:
         raise KgworkError(f"{path}: {summary.obstacle} maintain changed nothing.")
+    checkpoint()
     with folder.locked(path):
         plan = folder.read_plan(path, summary.plan)
         rejected = rejected_in(plan, folder.decisions_file(path))
@@ -115,6 +116,7 @@ def _round(job: _Job) -> Run:
         too_many = excesses((repair for repair in plan.repairs if repair.id in allowed), plan.totals)
         entries: list[Entry] = []
         if too_many or ready:
+            checkpoint()
             folder.update_state(path, unattended=not too_many)
             with changing(path, job.graph, "apply", plan, report=job.report) as journal:
                 if too_many:
