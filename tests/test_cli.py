@@ -1,12 +1,14 @@
 import json
 import os
 import re
+import subprocess
+import sys
 from pathlib import Path
 
 import nbformat
 import pytest
 
-from tests.graphs import add, content, document, edit, entity, node, settings
+from tests.graphs import add, audit, content, document, edit, entity, node, settings
 
 
 def damage(graph):
@@ -120,3 +122,38 @@ def test_a_mistake_in_the_settings_stops_the_audit(command, embedded_graph, text
 )
 def test_wrong_usage_exits_with_2(command, arguments):
     assert command(*arguments.split())[0] == 2
+
+
+@pytest.mark.parametrize(
+    ("typed", "kept"),
+    [("校閲\u3000担当", "校閲 担当"), ("Data\xa0team", "Data team"), ("بررسی\u200cگر",) * 2],
+)
+def test_a_reviewer_is_named_in_any_script(command, embedded_graph, typed, kept):
+    damage(embedded_graph)
+    run = audit(embedded_graph).path
+    assert command("approve", str(run), "--all", "--reviewer", typed)[0] == 0
+    assert json.loads((run / "approval.json").read_bytes())["reviewer"] == kept
+
+
+def test_output_survives_a_narrow_alphabet_and_a_reader_that_left(embedded_graph):
+    damage(embedded_graph)
+    words = [
+        sys.executable,
+        "-m",
+        "kgwork",
+        "approve",
+        audit(embedded_graph),
+        "--all",
+        "--reviewer",
+        "Équipe",
+    ]
+    narrow = subprocess.run(
+        words, capture_output=True, check=True, env=os.environ | {"PYTHONIOENCODING": "ascii"}
+    )
+    assert narrow.stdout.startswith(rb"\xc9quipe approved 6 of 6")
+
+    reader, writer = os.pipe()
+    os.close(reader)
+    unread = subprocess.run(words, stdout=writer, stderr=subprocess.PIPE, check=False)
+    os.close(writer)
+    assert (unread.returncode, unread.stderr) == (141, b"")

@@ -1,5 +1,6 @@
 """approve: record what a reviewer decided."""
 
+import unicodedata
 from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
 from typing import Literal
@@ -147,9 +148,12 @@ def _complete(
 
 
 def _as_name(name: object) -> str:
-    if not isinstance(name, str) or not name.strip().isprintable():
-        raise KgworkError(f"The reviewer's name {name!r} is not one line of text. Type it again.")
-    return name.strip()
+    """Names are spelt with wide and no-break spaces and with joiners, which Python calls unprintable."""
+    if isinstance(name, str):
+        plain = "".join(" " if unicodedata.category(each) == "Zs" else each for each in name.strip())
+        if all(each.isprintable() or each in "\u200c\u200d" for each in plain):
+            return plain
+    raise KgworkError(f"The reviewer's name {name!r} is not one line of text. Type it again.")
 
 
 def _decisions(plan: Plan, approval: Approval, earlier: Mapping[int, Decision]) -> list[Decision]:

@@ -3,7 +3,9 @@
 import argparse
 import atexit
 import gc
+import io
 import logging
+import os
 import sys
 from collections.abc import Callable, Sequence
 from importlib.metadata import version
@@ -126,9 +128,11 @@ def main(arguments: Sequence[str] | None = None) -> int:
     stamp = "%(asctime)s " if function is scheduling.maintain else ""
     to_stderr.setFormatter(logging.Formatter(f"{stamp}kgwork: %(message)s", "%Y-%m-%d %H:%M:%S"))
     log.addHandler(to_stderr)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a name may be outside the terminal's alphabet
     try:
         with plain_os_errors():
-            return function(**options)
+            return _while_read(lambda: function(**options))
     except KgworkError as error:
         print(f"kgwork: {error}", file=sys.stderr)
     except KeyboardInterrupt:
@@ -136,3 +140,14 @@ def main(arguments: Sequence[str] | None = None) -> int:
     finally:
         log.removeHandler(to_stderr)
     return 1
+
+
+def _while_read(command: Callable[[], int]) -> int:
+    """A reader that leaves early, as `head` does, needs no message."""
+    try:
+        status = command()
+        sys.stdout.flush()
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # for the flush at exit
+        return 141
+    return status
