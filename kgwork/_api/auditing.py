@@ -62,8 +62,7 @@ def audit(
         with pages.not_fatal("Old runs were not purged."):
             purge_expired(settings.retention_days)
     if report:
-        with pages.not_fatal("The index of runs was not updated."):
-            pages.write_index()
+        pages.update_index()
     return Run(path)
 
 

@@ -64,6 +64,10 @@ def write_index() -> None:
 def update_pages(path: Path, plan: Plan | None = None, journal: Journal | None = None) -> None:
     with not_fatal("The report was not updated."):
         write_report(path, plan, journal)
+    update_index()
+
+
+def update_index() -> None:
     with not_fatal("The index of runs was not updated."):
         write_index()
 

@@ -32,8 +32,7 @@ def purge(run: StrPath) -> None:
     with folder.locked(path):
         _purge(path)
     if (reports_folder() / pages.INDEX).exists():
-        with pages.not_fatal("The index of runs was not updated."):
-            pages.write_index()
+        pages.update_index()
 
 
 def purge_expired(days: float) -> None:

@@ -32,8 +32,7 @@ def status() -> int:
             else f"No run waits or is half applied, of {len(runs):,}."
         )
     if index.exists():  # a run that was killed could not update it
-        with pages.not_fatal("The index of runs was not updated."):
-            pages.write_index()
+        pages.update_index()
         print(f"All runs: {index}")
     return 0
 

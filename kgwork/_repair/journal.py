@@ -117,10 +117,7 @@ class Journal:
         self.effects = Effects()
         self.nodes: dict[int, Identity] = {}
         self.latest: dict[Action, dict[int, Entry]] = {"apply": {}, "undo": {}}  # without their changes
-        self.unclosed: dict[Action, dict[int, Entry]] = {
-            "apply": {},
-            "undo": {},
-        }  # those since the last close
+        self.unclosed: dict[Action, dict[int, Entry]] = {"apply": {}, "undo": {}}  # since the last close
         self.approved_by: dict[int, str] = {}
         self.unsettled: Batch | None = None
         self.last_number = 0
@@ -132,6 +129,11 @@ class Journal:
         self._size = 0
         if path.exists():
             self._load()
+
+    @property
+    def undo_begun(self) -> bool:
+        """Unlike `undoing`, this counts a batch that may or may not have committed."""
+        return self.undoing or (self.unsettled is not None and self.unsettled.action == "undo")
 
     def append(self, record: Record) -> None:
         body = msgspec.json.encode(record)

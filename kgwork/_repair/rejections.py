@@ -92,9 +92,8 @@ def record(path: Path, decisions: Sequence[Decision]) -> None:
     with open(path, "a+b", opener=partial(os.open, mode=0o600)) as file:
         size = file.tell()
         file.seek(max(size - 1, 0))
-        file.write(
-            lines if file.read(1) in (b"", b"\n") else b"\n" + lines
-        )  # an editor may drop the last one
+        # An editor may have dropped the last newline.
+        file.write(lines if file.read(1) in (b"", b"\n") else b"\n" + lines)
         file.flush()
         os.fsync(file.fileno())
 

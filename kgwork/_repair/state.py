@@ -50,8 +50,7 @@ class State(Struct, kw_only=True):
 def stage_of(journal: Journal, approval: Approval | None) -> Stage:
     """Of a run that has an approval or a journal, and that nobody is working on."""
     if journal.header and not journal.closed:
-        undoing = journal.undoing or (journal.unsettled and journal.unsettled.action == "undo")
-        return "half undone" if undoing else "half applied"
+        return "half undone" if journal.undo_begun else "half applied"
     if journal.undoing:
         return "partly undone" if journal.effects.applied else "undone"
     if approval and set(approval.approved) - journal.latest["apply"].keys():

@@ -148,8 +148,9 @@ class Review:
         self._apply.disabled = unsaved or not waiting or run.journal.undoing
         self._undo.disabled = not (run.journal.effects.applied or unfinished)
         self._record.disabled = not any(map(self._is_open, run.plan.repairs))
+        shown = sum(map(self._is_open, self._cards.items))
         for each, verb in zip(self._bulk.children, ("Approve", "Reject"), strict=True):
-            each.description = f"{verb} all {sum(map(self._is_open, self._cards.items)):,}"
+            each.description = f"{verb} all {shown:,}"
         show_if(self._bulk, not self._record.disabled)
         show_if(self._reject, not self._undo.disabled)
         chosen = (repair for repair in run.plan.repairs if self._decisions.get(repair.id))
