@@ -1,3 +1,4 @@
+import os
 import signal
 import subprocess
 import sys
@@ -75,3 +76,10 @@ def test_a_signal_to_the_command_stops_its_notebook_too(embedded_graph, number):
     assert "<h1>This run was interrupted." in (run.path / "report.html").read_text()
     settings("")
     assert (len(apply(run, embedded_graph)), len(edges(embedded_graph))) == (5_000, 5_000)
+
+
+def test_a_kernel_starts_where_the_temporary_folder_is_too_deep_for_a_socket(graph):
+    (deep := Path("d" * 120)).mkdir()
+    words = [sys.executable, "-m", "kgwork", "audit", "--graph", graph, "--run", "run"]
+    subprocess.run(words, check=True, env=os.environ | {"TMPDIR": str(deep.resolve())})
+    assert (kgwork.Run("run").state, list(deep.iterdir())) == ("waiting", [])

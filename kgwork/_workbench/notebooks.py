@@ -5,6 +5,7 @@ import logging
 import os
 import signal
 import sys
+import tempfile
 from pathlib import Path
 from typing import Any
 
@@ -49,7 +50,9 @@ def run_notebook(name: str, folder: Path, **parameters: Any) -> None:
         """Ignores the installed kernels, which may belong to another environment."""
 
         def __init__(self, **options: Any) -> None:
-            super().__init__(kernel_spec_manager=KernelSpecManager(kernel_dirs=[]), **options)
+            super().__init__(
+                kernel_spec_manager=KernelSpecManager(kernel_dirs=[]), **_transport(sockets), **options
+            )
             relay.manager = self
 
     relay = _Relay()
@@ -57,7 +60,7 @@ def run_notebook(name: str, folder: Path, **parameters: Any) -> None:
     os.environ[MODE_VARIABLE] = "text" if sys.stderr.isatty() else "off"
     logging.getLogger("papermill").setLevel(logging.ERROR)
     try:
-        with on_signal(relay.interrupt):
+        with tempfile.TemporaryDirectory() as sockets, on_signal(relay.interrupt):
             papermill.execute_notebook(
                 _literally(NOTEBOOKS / f"{name}.ipynb"),
                 _literally(output),
@@ -65,6 +68,7 @@ def run_notebook(name: str, folder: Path, **parameters: Any) -> None:
                 kernel_name="python3",
                 kernel_manager_class=ThisPython,
                 extra_arguments=["--IPKernelApp.log_level=ERROR"],
+                shutdown_kernel="immediate",  # its work is on disk, and its own teardown can crash aloud
                 on_cell_execute=relay.before_cell,
                 on_cell_executed=relay.after_cell,
                 progress_bar=False,
@@ -86,6 +90,12 @@ def run_notebook(name: str, folder: Path, **parameters: Any) -> None:
         ) from error
     finally:
         del os.environ[MODE_VARIABLE]
+
+
+def _transport(folder: str) -> dict[str, str]:
+    """Unix sockets where they can be had: kernels that start together may pick the same TCP port."""
+    stem = os.path.join(folder, "k")
+    return {"transport": "ipc", "ip": stem} if os.name == "posix" and len(os.fsencode(stem)) < 100 else {}
 
 
 def _unused_name(folder: Path, name: str) -> Path:
