@@ -2,13 +2,13 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
-.PHONY: demo test interop lint neo4j bench bench-workbench
+.PHONY: demo test interop lint neo4j bench bench-workbench bench-commit
 
 demo: $(INSTALLED)
 	$(BIN)/kgwork demo
 
 test: $(INSTALLED)
-	$(BIN)/python -m pytest $(ARGS)
+	$(BIN)/python -m pytest --numprocesses 2 --dist worksteal $(ARGS)
 
 interop: $(INSTALLED)
 	$(BIN)/python -m interop.environments
@@ -28,6 +28,9 @@ bench: $(INSTALLED)
 
 bench-workbench: $(INSTALLED)
 	$(BIN)/python -m benchmarks.workbench_speed
+
+bench-commit: $(INSTALLED)
+	$(BIN)/python -m benchmarks.commit_speed
 
 $(INSTALLED): pyproject.toml
 	$(PYTHON) -m venv .venv

@@ -13,6 +13,7 @@ dependencies:
   - msgspec>=0.19
   - neo4j-python-driver>=6.1
   - networkx>=3.3
+  - numpy>=1.26
   - pandas>=2.2
   - papermill>=2.6
   - pip

@@ -1,17 +1,21 @@
-"""Audit, preview, approve, apply and undo repairs to a knowledge graph.
+"""Audit, preview, approve, apply and undo repairs to a knowledge graph, and commit to one with citations.
 
 The names in `__all__` are the public API. Every module whose name starts with an underscore is private.
 """
 
 from kgwork._api.approving import approve
 from kgwork._api.auditing import audit
+from kgwork._api.committing import commit
 from kgwork._api.maintenance import maintain
 from kgwork._api.purging import purge
 from kgwork._api.reading import snapshot
 from kgwork._api.repairing import apply, undo
 from kgwork._api.run import Run
+from kgwork._api.searching import rebuild_search, search
+from kgwork._api.sources import disable_source, enable_source, sources
 from kgwork._api.transfer import export_graph, import_graph
 from kgwork._audit.view import Snapshot
+from kgwork._commit.ends import drop_orphan_entities
 from kgwork._errors import KgworkError
 from kgwork._provenance.uris import (
     EMBEDDED_REFERENCE_URI_RE,
@@ -30,14 +34,21 @@ __all__ = [
     "approve",
     "audit",
     "build_reference_uri",
+    "commit",
+    "disable_source",
+    "drop_orphan_entities",
+    "enable_source",
     "explore",
     "export_graph",
     "import_graph",
     "maintain",
     "parse_reference_uri",
     "purge",
+    "rebuild_search",
     "resolve_source_reference",
     "review",
+    "search",
     "snapshot",
+    "sources",
     "undo",
 ]

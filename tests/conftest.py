@@ -63,7 +63,7 @@ def neo4j_graph(_server, _isolated, cypher, monkeypatch):
     cypher("MATCH (n) DETACH DELETE n")
     for (name,) in cypher("SHOW CONSTRAINTS YIELD name"):
         cypher(f"DROP CONSTRAINT `{name}`")
-    for (name,) in cypher("SHOW RANGE INDEXES YIELD name"):
+    for (name,) in cypher("SHOW INDEXES YIELD name, type WHERE type <> 'LOOKUP' RETURN name"):
         cypher(f"DROP INDEX `{name}`")
     return _server[0].uri
 

@@ -5,6 +5,7 @@ from pathlib import Path
 from playwright.sync_api import expect
 
 import kgwork
+from tests.extractions import commit, letters, result
 from tests.graphs import add, audit, content, damaged, document, entity, properties
 from tests.lab import jupyterlab, run_all_cells
 
@@ -74,3 +75,24 @@ def test_an_analyst_explores_forgets_applies_and_undoes(browser, embedded_graph)
         shows("5 repairs undone. The report is")
     assert content(embedded_graph) == original
     assert list(kgwork.Run().repairs().query("rejected")["comment"]) == ["keep it"]
+
+
+def test_an_analyst_searches_and_reads_the_sentence(browser, embedded_graph):
+    commit([letters(), result("other", HOSTILE), result("hidden", "Byron Bay")], embedded_graph)
+    kgwork.disable_source("hidden", embedded_graph)
+    with jupyterlab() as address, browser.new_page(viewport={"width": 1400, "height": 1200}) as page:
+        page.goto(address)
+        board = run_all_cells(page)
+        expect(board).to_contain_text("Hidden: 1 disabled source.")
+        board.get_by_role("tab", name="Search").click()
+        box = board.get_by_placeholder("Search the graph")
+        box.fill("onerror")
+        box.press("Enter")
+        expect(board.locator(".found blockquote")).to_have_text([f"{HOSTILE} is in other."] * 2)
+        expect(board.locator("img, script, mjx-container")).to_have_count(0)
+        box.fill("byron")
+        box.press("Enter")
+        expect(board.locator(".found blockquote")).to_have_text(["Ada was Byron's child."] * 2)
+        page.screenshot(path="/tmp/search.png")
+        board.locator(".found").get_by_role("button", name="Byron").click()
+        expect(board.locator(".centre")).to_have_text("Byron")

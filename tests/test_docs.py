@@ -13,6 +13,7 @@ import kgwork
 from kgwork._api.settings import read_settings
 from kgwork._audit.findings import CHECKS
 from kgwork._cli.main import build_parser
+from kgwork._commit.notes import COUNTERS
 from kgwork._provenance import profile
 from kgwork._workbench.lab import copy_notebooks
 from tests.graphs import add, audit, damaged, edit, node, planned, settings
@@ -28,16 +29,24 @@ def toml_example(name):
     return re.search(r"```toml\n(.*?)```", page(name), re.DOTALL)[1]
 
 
+def words_of(parser, command):
+    yield command
+    for action in parser._actions[1:]:
+        if isinstance(action, argparse._SubParsersAction):
+            for name, below in action.choices.items():
+                yield from words_of(below, f"{command} {name}")
+        elif command != "kgwork":
+            yield from action.option_strings
+
+
 def test_every_command_and_option_is_documented():
-    (commands,) = [each for each in build_parser()._actions if isinstance(each, argparse._SubParsersAction)]
-    words = [f"kgwork {name}" for name in commands.choices]
-    words += [
-        flag
-        for parser in commands.choices.values()
-        for each in parser._actions[1:]
-        for flag in each.option_strings
-    ]
-    assert [word for word in words if word not in page("commands")] == []
+    assert [word for word in words_of(build_parser(), "kgwork") if word not in page("commands")] == []
+
+
+def test_the_example_extraction_commits_and_every_counter_is_documented():
+    Path("example.json").write_text(re.search(r"```json\n(.*?)```", page("committing"), re.DOTALL)[1])
+    assert kgwork.commit("example.json", "graph.db")["notes"] == []
+    assert [name for name in COUNTERS if f"`{name}`" not in page("committing")] == []
 
 
 def test_every_public_name_and_finding_is_documented():

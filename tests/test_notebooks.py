@@ -1,3 +1,4 @@
+import json
 import os
 import signal
 import subprocess
@@ -11,6 +12,7 @@ import pytest
 import kgwork
 from kgwork._workbench.lab import copy_notebooks
 from kgwork._workbench.notebooks import NOTEBOOKS
+from tests.extractions import nodes, result
 from tests.graphs import add, apply, approved, audit, document, edges, entity, settings
 
 
@@ -36,7 +38,7 @@ def test_they_run_under_plain_papermill(graph):
     assert "<h1>1 repair applied, 1 not approved.</h1>" in Path("run/report.html").read_text()
 
 
-@pytest.mark.parametrize("name", ["audit", "preview", "apply", "explore"])
+@pytest.mark.parametrize("name", ["audit", "preview", "apply", "explore", "commit"])
 def test_they_are_stored_without_outputs(name):
     cells = nbformat.read(NOTEBOOKS / f"{name}.ipynb", 4).cells
     assert not any(cell.get("outputs") or cell.get("execution_count") for cell in cells)
@@ -83,3 +85,10 @@ def test_a_kernel_starts_where_the_temporary_folder_is_too_deep_for_a_socket(gra
     words = [sys.executable, "-m", "kgwork", "audit", "--graph", graph, "--run", "run"]
     subprocess.run(words, check=True, env=os.environ | {"TMPDIR": str(deep.resolve())})
     assert (kgwork.Run("run").state, list(deep.iterdir())) == ("waiting", [])
+
+
+def test_the_commit_notebook_runs_under_plain_papermill():
+    Path("in.json").write_text(json.dumps(result("d", "Ada", "lonely", facts=[("Ada", "is", "Ada")])))
+    assert papermill("commit", files="in.json", graph="new.db", drop_orphans="True").returncode == 0
+    assert list(nodes("new.db")) == ["Ada"]
+    assert "dropped, having no relationship" in Path("commit-out.ipynb").read_text()

@@ -21,6 +21,12 @@ def require_paths(**paths: object) -> None:
             raise _not_text(name, value)
 
 
+def require_text(**texts: object) -> None:
+    for name, value in texts.items():
+        if not isinstance(value, str):
+            raise _not_text(name, value)
+
+
 def as_texts(name: str, value: str | Iterable[str] | None) -> list[str]:
     values = [] if value is None else list(value) if isinstance(value, Iterable) else [value]
     if not all(isinstance(each, str) for each in values):

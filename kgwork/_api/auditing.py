@@ -2,6 +2,7 @@
 
 import contextlib
 from collections.abc import Iterable, Iterator
+from functools import partial
 from pathlib import Path
 
 from kgwork._api import folder, history, pages
@@ -9,7 +10,7 @@ from kgwork._api.arguments import as_texts, require_flags, require_paths
 from kgwork._api.collector import not_collecting
 from kgwork._api.folder import StrPath
 from kgwork._api.purging import purge_expired
-from kgwork._api.reading import Scope, read_graph, second_look
+from kgwork._api.reading import Scope, read_graph, read_whole, second_look
 from kgwork._api.run import Run
 from kgwork._api.settings import Settings, read_settings
 from kgwork._audit.own_checks import findings_of, load_checks, run_checks
@@ -98,7 +99,7 @@ def _examine(path: Path, graph: str, scope: Scope, forget: list[str], settings: 
     checks = load_checks(settings.checks)
     with open_store(graph) as store:
         snapshot, reason = read_graph(store, scope, settings)
-        assessment = assess(snapshot, forget, second_look(store, snapshot))
+        assessment = assess(snapshot, forget, second_look(store, snapshot), partial(read_whole, store))
         plan = seal(assessment.draft, store)
         own = run_checks(checks, snapshot, store)
     findings = Findings([*assessment.findings, *findings_of(own)])

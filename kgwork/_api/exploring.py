@@ -2,16 +2,19 @@
 
 import re
 from collections import defaultdict
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple
 
+import pandas as pd
+
 from kgwork._api.collector import not_collecting
-from kgwork._api.reading import Scope, read_graph, second_look
+from kgwork._api.reading import Scope, read_graph, read_whole, second_look
 from kgwork._api.settings import read_settings
 from kgwork._audit.findings import Finding
+from kgwork._audit.hiding import hidden_in
 from kgwork._audit.own_checks import findings_of, load_checks, run_checks
 from kgwork._audit.snapshot import is_outside, rows
-from kgwork._audit.source_paths import path_finder
+from kgwork._audit.source_paths import SourcePath, path_finder
 from kgwork._audit.view import readable
 from kgwork._files import plain_os_errors
 from kgwork._graph.connect import open_store
@@ -39,14 +42,30 @@ class Exploration:
         self.graph, self.scope = graph, scope
         with open_store(graph) as store:
             self.snapshot, _ = read_graph(store, scope, settings)
-            self.assessment = assessment = assess(self.snapshot, (), second_look(store, self.snapshot))
+            self.assessment = assessment = assess(
+                self.snapshot, (), second_look(store, self.snapshot), partial(read_whole, store)
+            )
             own = run_checks(checks, self.snapshot, store)
         self.findings: list[Finding] = [*assessment.findings, *findings_of(own)]
         self.measured = measure(self.snapshot, assessment.findings)
         self.checks = summarize_checks(assessment, own, settings.thresholds)
         doubts = [obstacle_in(assessment), *assessment.misfits, *(each.error for each in own.values())]
         self.warnings = list(filter(None, doubts))
-        self.paths_of = path_finder(assessment.evidence)
+        self._paths_of = path_finder(assessment.evidence)
+        # The checks above cover every source, as an audit does. What follows leaves out the disabled ones.
+        self.hidden = hidden_in(self.snapshot)
+        self.snapshot = self.hidden.renamed(self.snapshot)
+
+    def paths_of(self, entity: int) -> list[SourcePath]:
+        return [
+            path
+            for path in self._paths_of(entity)
+            if self.hidden.nodes.isdisjoint(step.node for step in path)
+        ]
+
+    def is_entity(self, node: int, key: str) -> bool:
+        """Whether this reading has it. A search is of the graph as it is now."""
+        return self.snapshot.keys.get(node) == key and node in self._searchable
 
     def search(self, text: str) -> list[int]:
         """The entities with every word in their name or key: an exact name first, then the shortest."""
@@ -63,6 +82,7 @@ class Exploration:
         facts, names, predicate = self.snapshot.facts, self.snapshot.names, self.snapshot.profile.facts.type
         found = []
         at = facts[(facts["start"] == entity) | (facts["end"] == entity)]
+        at = at[~at.index.isin(self.hidden.facts)]
         for fact, start, end, name, properties in rows(at, "start", "end", "type", "properties"):
             other = end if start == entity else start
             found.append(
@@ -74,7 +94,7 @@ class Exploration:
         """As they are now, with those that the profile does not read."""
         with open_store(self.graph) as store, store.read() as transaction:
             found = transaction.nodes([node], readable(self.snapshot.profile))
-        return found[0].properties if found else {}
+        return self.hidden.shown(node, found[0].properties) if found else {}
 
     def told(self, facts: list[int]) -> dict[int, str]:
         """What a model wrote of each of these facts."""
@@ -107,8 +127,14 @@ class Exploration:
     def documents(self) -> dict[str, str]:
         """What can be forgotten: the name that `--forget` takes, and the name to show."""
         snapshot = self.snapshot
-        found = {handle(snapshot, node): name for node, name in rows(snapshot.of_role("document"), "name")}
-        if not (found and snapshot.profile.chunks_need_documents):  # only chunks may know their file
+        found = {
+            handle(snapshot, node): name
+            for node, name in rows(snapshot.of_role("document"), "name")
+            if node not in self.hidden.nodes
+        }
+        if not (
+            (found or self.hidden.nodes) and snapshot.profile.chunks_need_documents
+        ):  # only chunks may know their file
             of_documents = {
                 name
                 for node, _ in rows(snapshot.of_role("document"), "name")
@@ -125,18 +151,26 @@ class Exploration:
     @not_collecting()
     def what_if_forgotten(self, document: str) -> Draft:
         with open_store(self.graph) as store:
-            return draft_repairs(self.assessment.evidence, [document], second_look(store, self.snapshot))
+            return draft_repairs(
+                self.assessment.evidence,
+                [document],
+                second_look(store, self.snapshot),
+                partial(read_whole, store),
+            )
+
+    @cached_property
+    def _entities(self) -> pd.DataFrame:
+        every = self.snapshot.of_role("entity")
+        return every[~every.index.isin(self.hidden.nodes)]
 
     @cached_property
     def _named(self) -> dict[str, list[int]]:
         named = defaultdict(list)
-        for node, name in rows(self.snapshot.of_role("entity"), "name"):
+        for node, name in rows(self._entities, "name"):
             named[name].append(node)
         return dict(named)
 
     @cached_property
     def _searchable(self) -> dict[int, str]:
-        entities = sorted(
-            rows(self.snapshot.of_role("entity"), "name", "key"), key=lambda row: row[1].casefold()
-        )
+        entities = sorted(rows(self._entities, "name", "key"), key=lambda row: row[1].casefold())
         return {node: f"{name} {key or ''}".casefold() for node, name, key in entities}

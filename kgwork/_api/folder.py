@@ -35,7 +35,22 @@ CHANGED = "changed.json"
 REPORT = "report.html"
 STATE = "state.json"
 FINDINGS_CSV = "findings.csv"
-FILES = (SUMMARY, STATE, PLAN, FINDINGS, FINDINGS_CSV, APPROVAL, JOURNAL, RESULT, CHANGED, REPORT)
+COMMIT = "commit.json"
+PROGRESS = "progress.json"
+FILES = (
+    COMMIT,
+    PROGRESS,
+    SUMMARY,
+    STATE,
+    PLAN,
+    FINDINGS,
+    FINDINGS_CSV,
+    APPROVAL,
+    JOURNAL,
+    RESULT,
+    CHANGED,
+    REPORT,
+)
 
 _LOCK_WAIT_SECONDS = 60
 _RESULT_VERSION = 1
@@ -51,7 +66,7 @@ class _Result(msgspec.Struct):
 
 
 def new_folder(run: StrPath | None, suffix: str = "") -> Path:
-    """The folder for an audit. Only its owner can read it, since it will hold deleted text."""
+    """The folder for a run. Only its owner can read it, since it will hold deleted text."""
     if run:
         folder = Path(run)
         require_unused(folder)
@@ -121,6 +136,10 @@ def require_unpurged(folder: Path) -> None:
 
 def read_summary(folder: Path) -> Summary:
     if not (folder / SUMMARY).is_file():
+        if (folder / COMMIT).exists():
+            raise KgworkError(
+                f"{folder} holds a commit, which needs no approval. It can be undone or purged."
+            )
         raise KgworkError(f"{folder} holds no finished audit. Name a folder that `kgwork audit` wrote.")
     return read_json(folder / SUMMARY, Summary, SUMMARY_VERSION)
 

@@ -1,5 +1,6 @@
 """maintain: audit and repair with nobody watching."""
 
+import contextlib
 import logging
 import threading
 import time
@@ -18,6 +19,7 @@ from kgwork._api.folder import StrPath
 from kgwork._api.reading import Scope
 from kgwork._api.repairing import changing
 from kgwork._api.run import Run
+from kgwork._api.searching import keep_index_in_step
 from kgwork._api.settings import Policy, read_settings
 from kgwork._errors import KgworkError, Stopped, counted
 from kgwork._files import in_words, now, plain_os_errors
@@ -100,6 +102,8 @@ def maintain(
 
 def _round(job: _Job) -> Run:
     _close_cut_off(job)
+    with contextlib.suppress(KgworkError):  # the audit meets the same failure, and records it
+        keep_index_in_step(job.graph)
     began = time.monotonic()
     run = audit(job.graph, **job.scope._asdict(), report=job.report)
     path, summary = run.path, folder.read_summary(run.path)

@@ -63,7 +63,8 @@ def write_index() -> None:
 
 def update_pages(path: Path, plan: Plan | None = None, journal: Journal | None = None) -> None:
     with not_fatal("The report was not updated."):
-        write_report(path, plan, journal)
+        if not (journal and journal.header and journal.header.of_commit):
+            write_report(path, plan, journal)
     update_index()
 
 

@@ -15,7 +15,7 @@ from kgwork._files import plain_os_errors, write_readable_json
 from kgwork._repair.journal import Journal
 from kgwork._repair.state import CUT_OFF, INTERRUPTED, Stage, stage_of
 
-_NOTEBOOK = re.compile(r"(audit|preview|apply)(-\d+)?(-checkpoint)?\.ipynb")
+_NOTEBOOK = re.compile(r"(audit|preview|apply|commit)(-\d+)?(-checkpoint)?\.ipynb")
 _KEPT = (folder.SUMMARY, folder.STATE, folder.REPORT)
 # Such a run is still needed: to put the graph right, or to do what was decided.
 _UNFINISHED: tuple[Stage, ...] = (*CUT_OFF, *INTERRUPTED, "partly undone", "approved")
@@ -60,7 +60,7 @@ def _purge(path: Path) -> None:
     )
     if (stage := CUT_OFF.get(stage, stage)) in INTERRUPTED:
         raise KgworkError(
-            f"{path} is {stage}, and only its journal can put that right. Finish it with apply or undo first."
+            f"{path} is {stage}, and only its journal can put that right. Finish it, or undo it, first."
         )
     (path / folder.PLAN).unlink(missing_ok=True)  # first, since that ends applying
     for file in [*path.iterdir(), *path.glob(".ipynb_checkpoints/*")]:

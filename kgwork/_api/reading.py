@@ -1,5 +1,6 @@
 """Read a graph, for an audit or for a look."""
 
+from collections.abc import Collection
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
@@ -9,6 +10,7 @@ from kgwork._api.collector import not_collecting
 from kgwork._api.folder import StrPath
 from kgwork._api.settings import Settings, read_settings
 from kgwork._audit import view
+from kgwork._audit.hiding import hidden_in
 from kgwork._audit.scan import take_snapshot
 from kgwork._audit.second_look import sightings, texts_of
 from kgwork._audit.snapshot import Snapshot
@@ -16,6 +18,7 @@ from kgwork._files import plain_os_errors
 from kgwork._formats.folder_swap import require_finished
 from kgwork._formats.load import require_no_import
 from kgwork._graph.connect import open_store
+from kgwork._graph.model import Node
 from kgwork._graph.store import Store
 from kgwork._provenance.catalog import choose_profile
 from kgwork._repair.support_fates import Look
@@ -44,6 +47,11 @@ def second_look(store: Store, snapshot: Snapshot) -> Look:
     return partial(sightings, store, snapshot.outside, texts_of(snapshot.profile))
 
 
+def read_whole(store: Store, ids: Collection[int]) -> list[Node]:
+    with store.read() as transaction:
+        return transaction.nodes(ids)
+
+
 @plain_os_errors()
 @not_collecting()
 def snapshot(
@@ -53,7 +61,11 @@ def snapshot(
     sources: StrPath | None = None,
     tenant: str | None = None,
 ) -> view.Snapshot:
-    """Read a graph into pandas frames. The arguments are those of `audit`, and no run is left."""
+    """Read a graph into pandas frames. The arguments are those of `audit`, and no run is left.
+
+    Disabled sources are left out.
+    """
     require_paths(graph=graph, profile=profile, sources=sources, tenant=tenant)
     with open_store(graph) as store:
-        return view.view_of(read_graph(store, Scope(profile, sources, tenant), read_settings())[0], store)
+        taken, _ = read_graph(store, Scope(profile, sources, tenant), read_settings())
+        return view.view_of(taken, store, hidden_in(taken))

@@ -12,6 +12,7 @@ from kgwork._api.arguments import require_flags, require_paths, run_folder
 from kgwork._api.collector import not_collecting
 from kgwork._api.folder import StrPath
 from kgwork._api.notify import notify
+from kgwork._api.searching import keep_index_in_step
 from kgwork._api.settings import read_settings
 from kgwork._audit.health import check_health, read_evidence
 from kgwork._audit.scan import take_snapshot
@@ -67,7 +68,7 @@ def apply(
 def undo(
     run: StrPath, graph: StrPath | None = None, *, reject: bool = False, report: bool = True
 ) -> pd.DataFrame:
-    """Take back what a run applied. Calling it again retries whatever was skipped.
+    """Take back what a run applied or committed. Calling it again retries whatever was skipped.
 
     With `reject`, and for a run of `maintain`, its repairs are remembered as rejected.
     Returns rows as `apply` does. The outcome is "undone" or "skipped".
@@ -81,6 +82,8 @@ def undo(
         folder.read_state(path)
     except KgworkError:
         (path / folder.STATE).unlink()
+    if reject and folder.read_state(path).of_commit:
+        raise KgworkError(f"{path} holds a commit, which has no repair to reject. Leave out --reject.")
     location = graph_of(path, graph)
     with folder.locked(path):
         folder.require_unpurged(path)
@@ -127,6 +130,9 @@ def changing(path: Path, graph: str, action: Action, plan: Plan | None, *, repor
             )
         with pages.not_fatal(f"{folder.CHANGED} was not updated."):
             folder.write_changed(path, journal)
+        if changed and not error:
+            with contextlib.suppress(Stopped), pages.not_fatal("The search index was not updated."):
+                keep_index_in_step(graph)
         if changed:
             notify(action, written_as(graph), run=str(path.resolve()), repairs=made)
         if report and plan and journal.effects.applied and not (error or after or journal.undoing):

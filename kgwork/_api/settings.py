@@ -40,6 +40,7 @@ class _Reports(Struct):
 class Settings(_Reports, forbid_unknown_fields=True):
     profile: str | None = None
     decisions: Name = "kgwork-decisions.jsonl"
+    embedding_model: Name | None = None
     retention_days: Annotated[float, Meta(gt=0, le=36_600)] | None = None
     batch_size: Annotated[int, Meta(ge=1, le=100_000)] = BATCH_SIZE
     protect: tuple[Selector, ...] = ()

@@ -95,7 +95,9 @@ def _require_replaceable(target: Path) -> None:
         raise KgworkError(f"{target} is not an ordinary file. Export to a file.")
     if target.resolve().name in STORE_FILES:
         raise KgworkError(f"{target} is a framework's store, and would be lost. Export to another file.")
-    if target.resolve().name in folder.FILES and target.resolve().with_name(folder.SUMMARY).exists():
+    if target.resolve().name in folder.FILES and any(
+        target.resolve().with_name(name).exists() for name in (folder.SUMMARY, folder.JOURNAL)
+    ):
         raise KgworkError(f"{target} is part of a run, and would be lost. Export to another file.")
     with target.open("rb") as file:
         if file.read(15) == b"SQLite format 3":

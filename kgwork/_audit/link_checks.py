@@ -15,7 +15,9 @@ def check_links(evidence: LinkEvidence, citations: Citations, tracing: Tracing) 
     unsourced = [(names[each], why) for each, why in tracing.entities.items() if each not in sourced]
     unreadable = [(names[each], name) for each, listed in evidence.unreadable.items() for name in listed]
     homeless = [(names[chunk], "") for chunk, documents in evidence.documents_of.items() if not documents]
+    unstated = [(snapshot.name(("fact", n)), source) for n, source in evidence.facts_without(set()).items()]
     return {
+        "facts_with_dead_sources": Checked(len(evidence.fact_owners), unstated),
         **_references(evidence),
         "links_to_chunks": _links_to_chunks(evidence),
         "entities_without_source": Checked(len(entities), unsourced),

@@ -3,13 +3,16 @@
 from collections import defaultdict
 from collections.abc import Iterator, KeysView
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, cached_property
+
+import pandas as pd
 
 from kgwork._audit.roles import first_key
 from kgwork._audit.snapshot import Snapshot, relationships_of, rows
 from kgwork._graph.model import Relationship
 from kgwork._graph.values import Value
 from kgwork._provenance.attributes import Entry, only_source_ids, read_attribute
+from kgwork._provenance.contributions import OWNER, owner_of
 from kgwork._provenance.references import Reference, Resolver
 from kgwork._provenance.uris import root_document_id
 
@@ -57,6 +60,24 @@ class LinkEvidence:
     def nodes_named(self, reference: Reference) -> list[int]:
         return self.targets[reference.role, reference.key] if reference.state == "live" else []
 
+    def documents_with(self, key: str) -> list[int]:
+        return self.targets.get(("document", key), [])
+
+    @cached_property
+    def part_owners(self) -> dict[int, str]:
+        """The source of each chunk and template that a commit wrote."""
+        return _owners(self.snapshot.of_role("chunk")) | _owners(self.snapshot.of_role("template"))
+
+    @cached_property
+    def fact_owners(self) -> dict[int, str]:
+        return _owners(self.snapshot.facts)
+
+    def facts_without(self, documents: set[int]) -> dict[int, str]:
+        """The committed facts whose source is gone, or would be without these documents."""
+        owners = self.fact_owners
+        gone = {each for each in set(owners.values()) if documents.issuperset(self.documents_with(each))}
+        return {fact: source for fact, source in owners.items() if source in gone} if gone else {}
+
     @property
     def has_sources(self) -> bool:
         return not self.snapshot.in_any_tenant("document").empty
@@ -79,6 +100,12 @@ def read_link_evidence(snapshot: Snapshot) -> LinkEvidence:
     evidence = LinkEvidence(snapshot, resolver, targets, documents_of, links, linked)
     _read_entities(evidence, profile.attribute_prefix or "")
     return evidence
+
+
+def _owners(frame: pd.DataFrame) -> dict[int, str]:
+    return {
+        n: owner for n, values in rows(frame, "properties") if OWNER in values and (owner := owner_of(values))
+    }
 
 
 def _read_entities(evidence: LinkEvidence, prefix: str) -> None:

@@ -9,6 +9,7 @@ from kgwork._audit.network import Network, components, neighbour_counts, network
 from kgwork._audit.snapshot import Snapshot, rows
 from kgwork._errors import counted, listing
 from kgwork._graph.values import is_key
+from kgwork._provenance.contributions import OWNER, owner_of
 
 _HUB_NEIGHBOURS = 20
 _HUB_TIMES_THE_MEAN = 10
@@ -67,11 +68,14 @@ def _repeated_relationships(snapshot: Snapshot) -> Checked:
         start=np.where(turned, frame["end"], frame["start"]),
         end=np.where(turned, frame["start"], frame["end"]),
         predicate=[str(each.get(spec.type)) for each in frame["properties"]] if spec.type else "",
+        source=[
+            (each.get(OWNER) and owner_of(each)) or "" for each in frame["properties"]
+        ],  # each states its own
     )
     times = Counter(ways[ways.duplicated(keep=False)].itertuples(index=False, name=None))
     names = snapshot.names
     found = [
-        (f"{names[a]} —{name}→ {names[b]}", f"{count:,} times") for (name, a, b, _), count in times.items()
+        (f"{names[a]} —{name}→ {names[b]}", f"{count:,} times") for (name, a, b, *_), count in times.items()
     ]
     return Checked(len(frame), found)
 

@@ -62,7 +62,8 @@ def trace_links(evidence: LinkEvidence, citations: Citations) -> Tracing:
     }
     used = sources | {document for chunk in sources for document in evidence.documents_of.get(chunk, [])}
     on_chunks = {entity for chunk in evidence.documents_of for entity in cited_by.get(chunk, [])}
-    return Tracing(untraced, _facts_at(snapshot, untraced), used, len(on_chunks))
+    facts = _facts_at(snapshot, untraced) | dict.fromkeys(evidence.facts_without(set()), _DEAD)
+    return Tracing(untraced, facts, used, len(on_chunks))
 
 
 def trace_support(evidence: SupportEvidence) -> Tracing:

@@ -7,6 +7,7 @@ import networkx as nx
 import pandas as pd
 
 from kgwork._audit import snapshot as private
+from kgwork._audit.hiding import NOTHING, Hidden
 from kgwork._errors import counted
 from kgwork._graph.model import Wanted
 from kgwork._graph.store import Store
@@ -63,7 +64,7 @@ def readable(profile: Profile) -> Wanted:
     )
 
 
-def view_of(snapshot: private.Snapshot, store: Store) -> Snapshot:
+def view_of(snapshot: private.Snapshot, store: Store, hidden: Hidden = NOTHING) -> Snapshot:
     """It reads the graph again, since an audit reads only the properties that its profile names."""
     wanted, size = readable(snapshot.profile), snapshot.graph.nodes + snapshot.graph.relationships
     of_nodes: dict[int, Properties] = {}
@@ -71,7 +72,7 @@ def view_of(snapshot: private.Snapshot, store: Store) -> Snapshot:
     with store.read() as transaction, progress("Reading properties", size, "elements") as bar:
         for page in transaction.scan(wanted, wanted):
             checkpoint()
-            of_nodes |= {each.id: each.properties for each in page.nodes}
+            of_nodes |= {each.id: hidden.shown(each.id, each.properties) for each in page.nodes}
             of_facts |= {each.id: each.properties for each in page.relationships}
             bar.update(len(page.nodes) + len(page.relationships))
 
@@ -81,9 +82,11 @@ def view_of(snapshot: private.Snapshot, store: Store) -> Snapshot:
         return pd.Series(values, frame.index, dtype=object)
 
     def nodes(role: str) -> pd.DataFrame:
-        frame = snapshot.of_role(role)
+        frame = snapshot.of_role(role).drop(list(hidden.nodes), errors="ignore")
         return frame[["name", "key", "labels", "tenant"]].assign(properties=properties(frame, of_nodes))
 
-    facts = snapshot.facts[["start", "type", "end"]].assign(properties=properties(snapshot.facts, of_facts))
-    facts.insert(0, "name", pd.Series(snapshot.fact_names(snapshot.facts), facts.index, dtype=object))
+    snapshot = hidden.renamed(snapshot)
+    shown = snapshot.facts.drop(list(hidden.facts))
+    facts = shown[["start", "type", "end"]].assign(properties=properties(shown, of_facts))
+    facts.insert(0, "name", pd.Series(snapshot.fact_names(shown), facts.index, dtype=object))
     return Snapshot(nodes("entity"), facts, nodes("chunk"), nodes("document"))

@@ -121,7 +121,7 @@ def undo(run: str, graph: str | None, report: bool, reject: bool = False) -> int
         whose, file = "this run" if reject else "maintain", folder.decisions_file(Path(run))
         print(f"The repairs that {whose} made are remembered as rejected, in {file}.")
     if outcomes.empty:
-        print("Nothing to undo: no repair of this run is in force. The graph is unchanged.")
+        print("Nothing to undo: no change of this run is in force. The graph is unchanged.")
         return 0
     status = _print_outcomes("undo", outcomes)
     if status:
@@ -147,7 +147,8 @@ def _print_counts(title: str, counts: dict[str, int]) -> None:
 
 def _print_outcomes(action: Action, outcomes: pd.DataFrame) -> int:
     skipped = outcomes[outcomes["outcome"] == "skipped"]
-    done = f"{counted(len(outcomes) - len(skipped), 'repair')} {DONE[action]}"
+    noun = "commit" if (outcomes["kind"] == "commit").all() else "repair"
+    done = f"{counted(len(outcomes) - len(skipped), noun)} {DONE[action]}"
     print(f"{done}, {len(skipped):,} skipped:" if len(skipped) else f"{done}.")
     for row in skipped.head(_SKIPS_SHOWN).itertuples():
         print(f"  {row.repair!s} ({row.kind!s} {row.subject!s}): {row.reason!s}")

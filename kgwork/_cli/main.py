@@ -9,9 +9,10 @@ import os
 import sys
 from collections.abc import Callable, Sequence
 from importlib.metadata import version
+from typing import Any
 
 from kgwork._api.transfer import FORMATS
-from kgwork._cli import commands, scheduling
+from kgwork._cli import building, commands, scheduling
 from kgwork._cli.demo import demo
 from kgwork._errors import KgworkError
 from kgwork._files import plain_os_errors
@@ -31,13 +32,15 @@ def build_parser() -> argparse.ArgumentParser:
     subparsers = parser.add_subparsers(required=True, metavar="COMMAND")
 
     def command(
-        name: str, function: Callable[..., int], summary: str, *shared: str
+        name: str, function: Callable[..., int], summary: str, *shared: str, under: Any = subparsers
     ) -> argparse.ArgumentParser:
         # No abbreviations: a later flag would break the scripts that used one.
-        sub = subparsers.add_parser(name, help=summary, description=summary, allow_abbrev=False)
+        sub: argparse.ArgumentParser = under.add_parser(
+            name, help=summary, description=summary, allow_abbrev=False
+        )
         sub.set_defaults(function=function)
         if "run" in shared:
-            sub.add_argument("run", metavar="RUN", help="the folder that the audit wrote")
+            sub.add_argument("run", metavar="RUN", help="the folder that the audit or the commit wrote")
         if "graph" in shared:
             sub.add_argument(
                 "--graph", metavar="G", help="a graph file or a neo4j:// address (default: NEO4J_URI)"
@@ -100,7 +103,9 @@ def build_parser() -> argparse.ArgumentParser:
     sub = command("apply", commands.apply, "make the approved repairs", "run", "graph", "report")
     sub.add_argument("--allow-mass-delete", action="store_true", help="even if they remove more than a fifth")
 
-    sub = command("undo", commands.undo, "take back what a run applied", "run", "graph", "report")
+    sub = command(
+        "undo", commands.undo, "take back what a run applied or committed", "run", "graph", "report"
+    )
     sub.add_argument("--reject", action="store_true", help="and remember its repairs as rejected")
 
     command("status", scheduling.status, "list the runs that wait, failed or are half applied")
@@ -110,6 +115,29 @@ def build_parser() -> argparse.ArgumentParser:
     sub.add_argument("--once", action="store_true", help="one round, with no grace period")
     sub.add_argument("--interval", metavar="SECONDS", type=float, help="between rounds (default: 3600)")
     sub.add_argument("--pause", metavar="SECONDS", type=float, help="between batches (default: 0)")
+
+    sub = command("commit", building.commit, "put extraction results into a graph", "graph", "report")
+    sub.add_argument("files", metavar="FILE", nargs="+", help="JSON, or JSON Lines with a source to a line")
+    sub.add_argument("--drop-orphans", action="store_true", help="leave out entities with no relationship")
+    sub.add_argument("--dry-run", action="store_true", help="say what would change, and write nothing")
+    sub.add_argument("--run", metavar="DIR", help="a new folder for its journal (default: under reports/)")
+
+    summary = "list the sources, or hide one from search and exploration"
+    source = subparsers.add_parser("source", help=summary, description=summary, allow_abbrev=False)
+    actions = source.add_subparsers(required=True, metavar="ACTION")
+    command("list", building.list_sources, "list the sources", "graph", under=actions)
+    for sub in (
+        command("enable", building.enable, "show a source again", "graph", under=actions),
+        command("disable", building.disable, "hide a source; nothing is removed", "graph", under=actions),
+    ):
+        sub.add_argument("source", metavar="SOURCE", help="its id or its name")
+
+    sub = command(
+        "search", building.search, "find entities, chunks and templates, with their sentences", "graph"
+    )
+    sub.add_argument("text", metavar="TEXT", nargs="*", help="the words to find")
+    sub.add_argument("--limit", metavar="N", type=int, default=10, help="how many hits (default: 10)")
+    sub.add_argument("--rebuild", action="store_true", help="make the index afresh")
 
     sub = command("lab", open_lab, "copy the notebooks here and open JupyterLab")
     sub.add_argument("options", metavar="-- OPTION", nargs="*", help="for JupyterLab, as in: -- --port 8890")
@@ -122,6 +150,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     function: Callable[..., int] = options.pop("function")
     if function is commands.approve and options["file"] is None and options["reviewer"] is None:
         parser.error("approve needs --reviewer NAME, unless --from names a file that holds the name")
+    if function is building.search and not (options["text"] or options["rebuild"]):
+        parser.error("search needs TEXT, or --rebuild")
     atexit.register(gc.freeze)  # spares the exit a last walk over every object
     logging.getLogger("neo4j").setLevel(logging.CRITICAL)  # its failures arrive as errors, in plain words
     log, to_stderr = logging.getLogger("kgwork"), logging.StreamHandler(sys.stderr)

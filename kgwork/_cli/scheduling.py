@@ -7,12 +7,13 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 from kgwork._api import folder, history, maintenance, pages, purging
+from kgwork._api.commit_run import read_progress
 from kgwork._api.settings import reports_folder
 from kgwork._cli.commands import SKIPPED_SOMETHING
 from kgwork._errors import counted
 from kgwork._report.index import needing_attention
 from kgwork._report.run_files import Listed
-from kgwork._report.words import outcome, when
+from kgwork._report.words import one_line, outcome, when
 from kgwork._stop import on_signal
 
 
@@ -51,6 +52,10 @@ def _next_steps(run: Listed) -> list[str]:
             return [f"Next: {apply}"]
         case "half applied":
             return [f"To finish it: {apply}", f"To take it back: {undo}"]
+        case "committing" if at := read_progress(run.path):
+            return [one_line(f"{at.source}: step {at.step} of {at.steps}, {at.title.lower()}")]
+        case "half committed":
+            return ["Each source is whole. To finish it, commit its files again.", f"To take it back: {undo}"]
         case "half undone" | "partly undone":
             return [f"To finish it: {undo}"]
     return []

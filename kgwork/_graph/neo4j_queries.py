@@ -15,10 +15,13 @@ import neo4j
 
 from kgwork._graph.model import Lookup, Node, Probe, Relationship, Subgraph, Wanted
 from kgwork._graph.neo4j_values import WRITE_CLAUSE, from_pairs, read_clause, to_row
+from kgwork._graph.search_index import TEXT
 from kgwork._graph.store import PAGE_SIZE, WHOLE_PAGE_SIZE
 from kgwork._graph.values import Key, Properties
 
 MARK_LABEL = "__KgworkMark__"
+# How the name of a property begins that belongs to the search index, and is never read as part of the graph.
+MODEL_VECTOR = "kgwork_vector_"
 
 # Cypher has no lock statement, so these write and take back. On a node it must be a label:
 # a property lock does not keep new relationships off a dense node.
@@ -82,6 +85,15 @@ class Neo4jTransaction:
         match = "MATCH (n)-[x]-() WHERE id(n) IN $ids WITH DISTINCT x"
         return self._relationships(match, wanted, ids=list(ids)) if ids else []
 
+    def relationships_from(
+        self, ids: Collection[int], type: str | None = None, having: tuple[str, str] | None = None
+    ) -> list[Relationship]:
+        typed = "" if type is None else f":{quoted(type)}"
+        name, value = having or (None, None)
+        match = f"MATCH (n) WHERE id(n) IN $ids WITH n SKIP 0 MATCH (n)-[x{typed}]->()"
+        match += "" if name is None else f" WHERE x.{quoted(name)} = $value"
+        return self._relationships(match, None, ids=list(ids), value=value) if ids else []
+
     def relationships_between(self, pairs: Collection[tuple[int, int]]) -> list[Relationship]:
         # With both ends bound first, Neo4j walks from the one that has fewer relationships.
         match = """UNWIND $pairs AS pair MATCH (a) WHERE id(a) = pair[0] MATCH (b) WHERE id(b) = pair[1]
@@ -92,6 +104,13 @@ class Neo4jTransaction:
         key = f"x.{quoted(lookup.property)}"
         query = f"MATCH {pattern(lookup)} WHERE {key} IN $keys RETURN collect([{key}, id(x)])"
         return [(value, element) for value, element in self.run(query, keys=list(keys))[0]]
+
+    def labelled(self, label: str) -> list[int]:
+        return list(self.run(f"MATCH (x:{quoted(label)}) RETURN collect(id(x))")[0])
+
+    def take_turn(self) -> None:
+        # Under a uniqueness constraint the name stays locked until the transaction ends, and no node is left.
+        self.run(f"CREATE (x:{MARK_LABEL} {{name: 'kgwork_turn'}}) DELETE x")
 
     def create_nodes(self, nodes: Sequence[Node]) -> list[int]:
         rows = [to_row(node.properties) | {"labels": list(node.labels)} for node in nodes]
@@ -107,6 +126,9 @@ class Neo4jTransaction:
 
     def update_nodes(self, edits: Mapping[int, Properties]) -> None:
         self._update(_NODE_BY_ID, edits)
+        stale = f"FOREACH (k IN [k IN keys(x) WHERE k STARTS WITH '{MODEL_VECTOR}'] | SET x[k] = null)"
+        reworded = [node for node, edit in edits.items() if not TEXT.names.isdisjoint(edit)]
+        self._write(f"MATCH (x) WHERE id(x) IN $rows {stale}", reworded)
 
     def update_relationships(self, edits: Mapping[int, Properties]) -> None:
         self._update(_RELATIONSHIP_BY_ID, edits)
@@ -121,6 +143,9 @@ class Neo4jTransaction:
         query = f"MATCH (x:{MARK_LABEL} {{name: $name}}) {self._lock_node} RETURN max(x.value)"
         value: int | None = self.run(query, name=name)[0]
         return value
+
+    def marks(self) -> list[str]:
+        return list(self.run(f"MATCH (x:{MARK_LABEL}) RETURN collect(x.name)")[0])
 
     def set_mark(self, name: str, value: int | None) -> None:
         node = f"(x:{MARK_LABEL} {{name: $name}})"
@@ -167,10 +192,11 @@ def _sorted_once(labels: tuple[str, ...]) -> tuple[str, ...]:
 
 
 def _properties_clause(wanted: Wanted | None) -> str:
+    visible = f"NOT k STARTS WITH '{MODEL_VECTOR}'"
     if wanted is None:
-        return read_clause("keys(x)")
+        return read_clause(f"[k IN keys(x) WHERE {visible}]")
     tests = ["k IN $names"] if wanted.names else []
-    prefixed = "k STARTS WITH $prefix" + (" AND NOT k IN $without" if wanted.without else "")
+    prefixed = f"k STARTS WITH $prefix AND {visible}" + (" AND NOT k IN $without" if wanted.without else "")
     tests += [prefixed] if wanted.prefix is not None else []
     tests += ["type(x) IN $whole"] if wanted.whole_types else []
     if not wanted.measured:

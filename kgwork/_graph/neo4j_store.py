@@ -1,7 +1,9 @@
 """The Neo4j store: connection, transactions, indexes, and its errors in plain words."""
 
 import contextlib
+import time
 from collections.abc import Collection, Iterator, Mapping
+from typing import Any
 from urllib.parse import urlsplit
 
 import neo4j
@@ -10,13 +12,16 @@ from neo4j import exceptions
 from kgwork._errors import KgworkError
 from kgwork._graph.model import GraphInfo, Lookup
 from kgwork._graph.neo4j_queries import MARK_LABEL, Neo4jTransaction, pattern, quoted
-from kgwork._graph.store import TooLargeToIndexError, WriteRejectedError
+from kgwork._graph.neo4j_search import Neo4jSearch
+from kgwork._graph.store import KEYS, TooLargeToIndexError, WriteRejectedError
 from kgwork._graph.values import digest
 
 _OLDEST_SERVER = (5, 26)  # for labels and types given as parameters
 _CONNECT_SECONDS = 10
 _WRITE_SECONDS = 600  # Neo4j would wait for another writer's lock for ever
 _INDEX_SECONDS = 600
+_SCHEMA_CLASHES = ("TransientError", "AlreadyExists")
+_SCHEMA_PAUSES = (0.1, 0.5, 2)
 
 # A smaller transaction, or a second try, may get past these.
 _REJECTIONS = (
@@ -63,7 +68,9 @@ class Neo4jStore:
         if tuple(int(part) for part in version.split("-")[0].split(".")[:2]) < _OLDEST_SERVER:
             raise KgworkError(f"{self._uri} runs Neo4j {version}. kgwork needs 5.26 or later.")
 
-    def info(self) -> GraphInfo:
+    def info(self, *, counting: bool = True) -> GraphInfo:
+        if not counting:
+            return GraphInfo(self._id, "Neo4j", self._version, self._uri, 0, 0)
         with self.read() as transaction:
             nodes, relationships = transaction.run(
                 f"RETURN COUNT {{ () }} - COUNT {{ (:{MARK_LABEL}) }}, COUNT {{ ()-->() }}"
@@ -100,6 +107,38 @@ class Neo4jStore:
             if name.startswith(prefix):
                 self._try(f"DROP INDEX {quoted(name)} IF EXISTS")
 
+    def has_keys(self) -> bool:
+        found = self.command("SHOW UNIQUE CONSTRAINTS YIELD labelsOrTypes, properties")
+        return any(list(each) == [[MARK_LABEL], ["name"]] for each in found)
+
+    def create_keys(self, lookups: Collection[Lookup]) -> None:
+        # Not constraints on these: they would refuse the repeated keys that other writers make, or have made.
+        self.create_indexes(KEYS, lookups)
+        constraint = (
+            f"CREATE CONSTRAINT {KEYS}_turn IF NOT EXISTS FOR (x:{MARK_LABEL}) REQUIRE x.name IS UNIQUE"
+        )
+        try:
+            self.command(constraint)
+        except KgworkError as error:
+            raise KgworkError(
+                f"Commits need a constraint, to take turns. Have an administrator run `{constraint}`. {error}"
+            ) from error
+
+    def search_index(self) -> Neo4jSearch:
+        return Neo4jSearch(self)
+
+    def command(self, query: str, **parameters: Any) -> list[neo4j.Record]:
+        """Run a schema command, which must be safe to repeat: two processes may send the same at once."""
+        with self._session(neo4j.WRITE_ACCESS) as session:
+            for pause in _SCHEMA_PAUSES:
+                try:
+                    return list(session.run(f"CYPHER 5 {query}", parameters))
+                except exceptions.Neo4jError as error:
+                    if not any(sign in (error.code or "") for sign in _SCHEMA_CLASHES):
+                        raise
+                    time.sleep(pause)
+            return list(session.run(f"CYPHER 5 {query}", parameters))
+
     def close(self) -> None:
         self._driver.close()
 
@@ -107,12 +146,13 @@ class Neo4jStore:
         return [name for (name,) in self._try("SHOW INDEXES YIELD name") or []]
 
     def _try(self, query: str) -> list[neo4j.Record] | None:
-        """Run a schema command. None if the server refuses it: kgwork then works without the index."""
-        with self._session(neo4j.WRITE_ACCESS) as session:
-            try:
-                return list(session.run(f"CYPHER 5 {query}"))
-            except exceptions.Neo4jError:
-                return None
+        """None if the server refuses the command: kgwork then works without the index."""
+        try:
+            return self.command(query)
+        except KgworkError as error:
+            if isinstance(error.__cause__, exceptions.DriverError):
+                raise
+            return None
 
     @contextlib.contextmanager
     def _transaction(self, access: str, timeout: float | None) -> Iterator[Neo4jTransaction]:

@@ -83,6 +83,9 @@ def _read(value: Any) -> Value:
 def to_row(properties: Properties) -> dict[str, Any]:
     plain, temporal = {}, []
     for name, value in properties.items():
+        if type(value) not in (dict, list):
+            plain[name] = value
+            continue
         tag = tag_of(value)
         if tag in TEMPORAL_TAGS:
             many = isinstance(value, list)

@@ -13,7 +13,8 @@ import msgspec
 from kgwork._errors import KgworkError
 from kgwork._files import require_version
 from kgwork._graph.model import GraphInfo, Lookup, Node, Probe, Relationship, Subgraph, Wanted, edited
-from kgwork._graph.store import WHOLE_PAGE_SIZE, WriteRejectedError
+from kgwork._graph.sqlite_search import SqliteSearch
+from kgwork._graph.store import KEYS, WHOLE_PAGE_SIZE, WriteRejectedError
 from kgwork._graph.values import Key, Properties, digest
 
 FORMAT_VERSION = 1
@@ -49,7 +50,7 @@ class SqliteStore:
         self._path = path.resolve()
         if not create and not path.exists():
             raise KgworkError(
-                f"There is no graph file {path}. Check the path, or create it with `kgwork import`."
+                f"There is no graph file {path}. Check the path, or import or commit to create it."
             )
         if path.is_dir():
             raise KgworkError(
@@ -69,24 +70,25 @@ class SqliteStore:
         if create and self._one("PRAGMA schema_version") == 0:
             self._db.execute("PRAGMA journal_mode = WAL")  # lets an audit read while an apply writes
             with self.write():
-                for statement in _SCHEMA:
-                    self._db.execute(statement)
-                self._db.execute("INSERT INTO graph VALUES (?)", [uuid.uuid4().hex])
+                if self._one("PRAGMA schema_version") == 0:  # or else another process came first
+                    for statement in _SCHEMA:
+                        self._db.execute(statement)
+                    self._db.execute("INSERT INTO graph VALUES (?)", [uuid.uuid4().hex])
         if self._one("PRAGMA application_id") != _APPLICATION_ID:
             raise self._not_a_graph()
         require_version(self._one("PRAGMA user_version"), FORMAT_VERSION, self._path)
         self._db.execute("PRAGMA foreign_keys = ON")
         self._db.execute("PRAGMA synchronous = FULL")  # the journal takes a commit as durable
 
-    def info(self) -> GraphInfo:
+    def info(self, *, counting: bool = True) -> GraphInfo:
         with self.read():
             return GraphInfo(
                 id=self._one("SELECT id FROM graph"),
                 store="embedded",
                 version=f"format {FORMAT_VERSION}, SQLite {sqlite3.sqlite_version}",
                 location=str(self._path),
-                nodes=self._one("SELECT count(*) FROM nodes"),
-                relationships=self._one("SELECT count(*) FROM relationships"),
+                nodes=self._one("SELECT count(*) FROM nodes") if counting else 0,
+                relationships=self._one("SELECT count(*) FROM relationships") if counting else 0,
             )
 
     def vocabulary(self) -> tuple[set[str], set[str]]:
@@ -112,6 +114,16 @@ class SqliteStore:
             for (name,) in self._db.execute("SELECT name FROM sqlite_master WHERE type = 'index'").fetchall():
                 if name.startswith(prefix):
                     self._db.execute(f'DROP INDEX "{name}"')
+
+    def has_keys(self) -> bool:
+        with self.read():
+            return bool(self._one(f"SELECT count(*) FROM sqlite_master WHERE name GLOB '{KEYS}_*'"))
+
+    def create_keys(self, lookups: Collection[Lookup]) -> None:
+        self.create_indexes(KEYS, lookups)
+
+    def search_index(self) -> SqliteSearch:
+        return SqliteSearch(self, self._db)
 
     def close(self) -> None:
         self._db.close()
@@ -146,6 +158,10 @@ class SqliteStore:
             code = getattr(error, "sqlite_errorcode", None)
             if code == sqlite3.SQLITE_NOTADB:
                 raise self._not_a_graph() from error
+            if code == sqlite3.SQLITE_CORRUPT_VTAB:
+                raise KgworkError(
+                    f"The search index of {self._path} is damaged. Run `kgwork search --rebuild`."
+                ) from error
             damaged = code == sqlite3.SQLITE_CORRUPT
             way_out = (
                 "Restore it from a copy" if damaged else "Check its permissions, free space and other users"
@@ -188,6 +204,14 @@ class _Transaction:
         query = f"{_RELATIONSHIPS} WHERE start_id IN {_GIVEN} OR end_id IN {_GIVEN}"
         return _relationships(self._given(query, ids), wanted)
 
+    def relationships_from(
+        self, ids: Collection[int], type: str | None = None, having: tuple[str, str] | None = None
+    ) -> list[Relationship]:
+        # The `+` makes it go by the property's index, since a busy node has many more relationships.
+        tests = f"+start_id IN {_GIVEN} AND {_extract(having[0])} = ?3" if having else f"start_id IN {_GIVEN}"
+        query = f"{_RELATIONSHIPS} WHERE {tests} AND (?2 IS NULL OR type = ?2)"
+        return _relationships(self._given(query, ids, type, *(having or ())[1:]), None)
+
     def relationships_between(self, pairs: Collection[tuple[int, int]]) -> list[Relationship]:
         query = f"{_RELATIONSHIPS} WHERE start_id = ? AND end_id = ?"
         return _relationships([row for pair in pairs for row in self._db.execute(query, pair)], None)
@@ -200,6 +224,14 @@ class _Transaction:
             for value, element, text in self._given(query, keys)
             if lookup.label is None or lookup.label in ((text,) if lookup.relationships else _labels(text))
         ]
+
+    def labelled(self, label: str) -> list[int]:
+        return [
+            node for node, text in self._db.execute("SELECT id, labels FROM nodes") if label in _labels(text)
+        ]
+
+    def take_turn(self) -> None:
+        """A write transaction already has the file to itself."""
 
     def create_nodes(self, nodes: Sequence[Node]) -> list[int]:
         (first,) = self._db.execute("SELECT coalesce(max(id), 0) + 1 FROM nodes").fetchone()
@@ -229,14 +261,17 @@ class _Transaction:
         row = self._db.execute("SELECT value FROM marks WHERE name = ?", [name]).fetchone()
         return row[0] if row else None
 
+    def marks(self) -> list[str]:
+        return [name for (name,) in self._db.execute("SELECT name FROM marks")]
+
     def set_mark(self, name: str, value: int | None) -> None:
         if value is None:
             self._db.execute("DELETE FROM marks WHERE name = ?", [name])
         else:
             self._db.execute("INSERT OR REPLACE INTO marks VALUES (?, ?)", [name, value])
 
-    def _given(self, query: str, values: Collection[Any]) -> list[Any]:
-        return self._db.execute(query, [_json(list(values))]).fetchall()
+    def _given(self, query: str, values: Collection[Any], *others: object) -> list[Any]:
+        return self._db.execute(query, [_json(list(values)), *others]).fetchall()
 
     def _update(self, table: str, edits: Mapping[int, Properties]) -> None:
         stored = self._given(f"SELECT id, properties FROM {table} WHERE id IN {_GIVEN}", edits)

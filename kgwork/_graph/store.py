@@ -6,8 +6,10 @@ from typing import Protocol
 
 from kgwork._errors import KgworkError
 from kgwork._graph.model import GraphInfo, Lookup, Node, Probe, Relationship, Subgraph, Wanted
+from kgwork._graph.search_index import SearchIndex
 from kgwork._graph.values import Key, Properties
 
+KEYS = "kgwork_key"  # how the names of what `create_keys` makes begin
 PAGE_SIZE = 10_000
 WHOLE_PAGE_SIZE = 1_000  # a page with all its properties may hold embeddings and text
 
@@ -40,11 +42,22 @@ class Transaction(Protocol):
     def relationships_at(self, ids: Collection[int], wanted: Wanted | None = None) -> list[Relationship]:
         """Each relationship that starts or ends at one of these nodes, once."""
 
+    def relationships_from(
+        self, ids: Collection[int], type: str | None = None, having: tuple[str, str] | None = None
+    ) -> list[Relationship]:
+        """Those that start at one of these nodes: of this type, and with this (property, value)."""
+
     def relationships_between(self, pairs: Collection[tuple[int, int]]) -> list[Relationship]:
         """The relationships of these (start, end) pairs."""
 
     def find(self, lookup: Lookup, keys: Collection[Key]) -> list[tuple[Key, int]]:
         """The (key, id) of each element that has one of these keys. It locks nothing."""
+
+    def labelled(self, label: str) -> list[int]:
+        """The ids of the nodes with this label. It locks nothing."""
+
+    def take_turn(self) -> None:
+        """Wait until no other transaction that called this is open. It needs `Store.create_keys`."""
 
     def create_nodes(self, nodes: Sequence[Node]) -> list[int]:
         """Create the nodes, ignoring their ids, and return the new ones in order."""
@@ -64,12 +77,16 @@ class Transaction(Protocol):
     def mark(self, name: str) -> int | None:
         """Read a bookkeeping record. Scans and counts leave these out."""
 
+    def marks(self) -> list[str]:
+        """The names of the bookkeeping records."""
+
     def set_mark(self, name: str, value: int | None) -> None:
         """Write a bookkeeping record. None removes it."""
 
 
 class Store(Protocol):
-    def info(self) -> GraphInfo: ...
+    def info(self, *, counting: bool = True) -> GraphInfo:
+        """Counting takes longer as a graph grows. Without it, both counts are 0."""
 
     def vocabulary(self) -> tuple[set[str], set[str]]:
         """The labels and the relationship types in use."""
@@ -83,5 +100,12 @@ class Store(Protocol):
         """Speed up these lookups, if the account may and no index does already."""
 
     def drop_indexes(self, prefix: str) -> None: ...
+
+    def has_keys(self) -> bool: ...
+
+    def create_keys(self, lookups: Collection[Lookup]) -> None:
+        """Index these lookups for good, and make ready for `Transaction.take_turn`."""
+
+    def search_index(self) -> SearchIndex: ...
 
     def close(self) -> None: ...

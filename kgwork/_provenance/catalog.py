@@ -34,6 +34,13 @@ def choose_profile(store: Store, named: str | os.PathLike[str] | None) -> tuple[
     return load_profile(name), f"detected by {sign}"
 
 
+def foreign_profiles(store: Store) -> list[str]:
+    """The frameworks of which a graph shows a sign."""
+    return list(
+        _shown(store, {name: load_profile(name).detect.signs for name in _BUILT_IN if name != "links"})
+    )
+
+
 def load_profile(name_or_file: str | os.PathLike[str]) -> Profile:
     path = _BUILT_IN.get(os.fspath(name_or_file)) or Path(name_or_file)
     if not path.is_file():

@@ -12,8 +12,8 @@ from msgspec import Meta, Struct, structs
 from kgwork._graph.model import Probe
 from kgwork._graph.values import Properties
 
-NodeRole: TypeAlias = Literal["entity", "chunk", "document", "claim", "community"]
-Role: TypeAlias = Literal["entity", "chunk", "document", "claim", "community", "fact"]
+NodeRole: TypeAlias = Literal["entity", "chunk", "document", "claim", "community", "template"]
+Role: TypeAlias = Literal["entity", "chunk", "document", "claim", "community", "template", "fact"]
 Name: TypeAlias = Annotated[str, Meta(min_length=1)]
 Names: TypeAlias = tuple[Name, ...]
 Positive: TypeAlias = Annotated[int, Meta(ge=1)]

@@ -52,10 +52,12 @@ def note_prose(draft: Draft, element: Element, *, forgotten: bool) -> None:
         )
 
 
-def note_sourceless_facts(draft: Draft, touched: Collection[int], others: Iterable[int] = ()) -> None:
+def note_sourceless_facts(
+    draft: Draft, touched: Collection[int], others: Iterable[int] = (), sourced: Collection[int] = ()
+) -> None:
     facts = draft.snapshot.facts
     between = facts.index[facts["start"].isin(touched) & facts["end"].isin(touched)].tolist()
-    for fact in dict.fromkeys([*between, *others]):
+    for fact in dict.fromkeys(each for each in (*between, *others) if each not in sourced):
         why = f"This {draft.snapshot.fact[fact].type} fact has no source of its own, and both its ends stay."
         draft.note("forget_leftovers", draft.snapshot.name(("fact", fact)), why)
 

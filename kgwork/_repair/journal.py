@@ -40,6 +40,7 @@ class Header(Struct, tag="header"):
     graph: GraphInfo
     naming: Naming
     path: str  # where the journal was begun
+    of_commit: bool = False  # then each entry is one source
 
 
 class Batch(Struct, tag="batch"):

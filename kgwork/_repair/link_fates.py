@@ -109,13 +109,18 @@ class Fates:
 
 
 def settle_forgetting(evidence: LinkEvidence, documents: Collection[int]) -> Fates:
-    """Widen what is going to the documents' chunks, and to the entities that rest on them alone."""
+    """Widen what is going to the documents' parts, and to the entities that rest on them alone."""
     protected = evidence.snapshot.protected
     going = set(documents)
     going |= {
         chunk
         for chunk, owners in evidence.documents_of.items()
         if owners and going.issuperset(owners) and chunk not in protected
+    }
+    going |= {
+        part
+        for part, source in evidence.part_owners.items()
+        if (owners := evidence.documents_with(source)) and going.issuperset(owners) and part not in protected
     }
     while True:
         fates = Fates(evidence, going)

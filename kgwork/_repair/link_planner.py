@@ -13,18 +13,21 @@ from kgwork._provenance.references import Reference
 from kgwork._repair.aftermath import note_prose, note_sourceless_facts
 from kgwork._repair.draft import Draft
 from kgwork._repair.link_fates import Fates, settle_forgetting
-from kgwork._repair.plan import Condition, Holds, Kind, Linked, Unprotected
+from kgwork._repair.plan import Condition, Holds, Kind, Linked, Repair, Unprotected
+from kgwork._repair.withdrawal import ReadWhole, remove_facts, remove_leftover_parts, withdraw_values
 
 
-def plan_links(evidence: LinkEvidence, forgotten: set[int]) -> Draft:
+def plan_links(evidence: LinkEvidence, forgotten: set[int], read: ReadWhole) -> Draft:
     planner = _Planner(evidence, forgotten)
     planner.normalize()
     planner.link()
     if evidence.has_sources:
         planner.delete()
+        remove_facts(planner.draft, evidence, forgotten, planner.doomed)
+        remove_leftover_parts(planner.draft, evidence)
         planner.prune()
     if forgotten:
-        planner.forget()
+        planner.forget(read)
     return planner.draft
 
 
@@ -55,6 +58,7 @@ class _Planner:
         }
         self.linked_by: dict[tuple[int, int], int] = {}  # the repair that will make the link
         self.deleted_by: dict[int, int] = {}
+        self.pruned_by: dict[int, Repair] = {}
         self._missing: dict[object, list[Condition]] = {}
 
     def normalize(self) -> None:
@@ -140,7 +144,7 @@ class _Planner:
                     needs.append(self.linked_by[entity, target])
             before = {name: self.snapshot.properties[entity][name] for name in after}
             gone = "forgotten or gone" if reading.going else "gone"
-            self.draft.add(
+            self.pruned_by[entity] = self.draft.add(
                 self._kind("prune", entity),
                 entity,
                 f"It cites what is {gone}: {listing(each.text for each in dead)}.",
@@ -150,10 +154,17 @@ class _Planner:
                 references=len(reading.removed),
             )
 
-    def forget(self) -> None:
-        chunks = self.fates.going - self.forgotten - set(self.readings)
-        self.draft.forget(chunks, self.forgotten)
+    def forget(self, read: ReadWhole) -> None:
+        parts = self.fates.going - self.forgotten - set(self.readings)
+        self.draft.forget(parts, self.forgotten)
         names, survivors = self.snapshot.names, self.touched - self.doomed
+        restated = withdraw_values(
+            self.draft,
+            self.evidence,
+            self.forgotten,
+            self.pruned_by,
+            lambda ids: read(survivors.intersection(ids)),
+        )
         sources = defaultdict(list)
         for start, end in sorted(set(self.fates.surviving_links())):
             sources[start].append(names[end])
@@ -169,8 +180,9 @@ class _Planner:
                     f"Supported by {listing(sources[entity])}." if sources[entity] else "A survivor cites it."
                 )
                 self.draft.note("forget_survivors", names[entity], why)
-            note_prose(self.draft, ("entity", entity), forgotten=True)
-        note_sourceless_facts(self.draft, survivors)
+            if entity not in restated:
+                note_prose(self.draft, ("entity", entity), forgotten=True)
+        note_sourceless_facts(self.draft, survivors, sourced=self.evidence.fact_owners)
 
     def _kind(self, kind: Kind, entity: int) -> Kind:
         return "forget" if entity in self.touched else kind

@@ -13,8 +13,8 @@ from kgwork._provenance.profile import Profile, Selector
 
 PLAN_VERSION = 1
 
-Kind: TypeAlias = Literal["normalize", "link", "prune", "delete", "forget"]
-KINDS: tuple[Kind, ...] = get_args(Kind)
+Kind: TypeAlias = Literal["normalize", "link", "prune", "delete", "forget", "commit"]
+KINDS: tuple[Kind, ...] = tuple(kind for kind in get_args(Kind) if kind != "commit")  # those that are planned
 
 
 class Missing(Stored, tag="missing"):
@@ -113,6 +113,14 @@ class Naming(Struct, frozen=True):
         return [
             Lookup(label, identity.property) for label in self.kin.get(identity.label or "", [identity.label])
         ]
+
+
+def naming_of(profile: Profile) -> Naming:
+    specs = profile.nodes.values()
+    return Naming(
+        tuple(dict.fromkeys(name for spec in specs for name in (*spec.key, *spec.name))),
+        {label: spec.labels for spec in specs for label in spec.labels},
+    )
 
 
 class Totals(Struct):

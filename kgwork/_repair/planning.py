@@ -15,6 +15,7 @@ from kgwork._repair.forgetting import resolve_names
 from kgwork._repair.link_planner import plan_links
 from kgwork._repair.support_fates import Fates, Look
 from kgwork._repair.support_planner import plan_support
+from kgwork._repair.withdrawal import ReadWhole
 
 
 @dataclass(frozen=True)
@@ -26,10 +27,10 @@ class Assessment:
     misfits: list[str]
 
 
-def assess(snapshot: Snapshot, forget: Sequence[str], look: Look) -> Assessment:
-    """The pure part of an audit. `look` is asked only if there is something to take a second look at."""
+def assess(snapshot: Snapshot, forget: Sequence[str], look: Look, read: ReadWhole) -> Assessment:
+    """The pure part of an audit. `look` and `read` are asked only about the few elements that need more."""
     evidence = read_evidence(snapshot)
-    draft, misfits = draft_repairs(evidence, forget, look), list(profile_misfits(snapshot))
+    draft, misfits = draft_repairs(evidence, forget, look, read), list(profile_misfits(snapshot))
     for repair in draft.repairs if misfits else ():
         if repair.kind not in ("normalize", "prune"):
             repair.unconfirmed = True
@@ -39,10 +40,10 @@ def assess(snapshot: Snapshot, forget: Sequence[str], look: Look) -> Assessment:
     return Assessment(evidence, draft, findings, health.examined, misfits)
 
 
-def draft_repairs(evidence: Evidence, forget: Sequence[str], look: Look) -> Draft:
+def draft_repairs(evidence: Evidence, forget: Sequence[str], look: Look, read: ReadWhole) -> Draft:
     snapshot = evidence.snapshot
     if isinstance(evidence, LinkEvidence):
-        return plan_links(evidence, resolve_names(snapshot, forget).documents)
+        return plan_links(evidence, resolve_names(snapshot, forget).documents, read)
     if forget and not evidence.has_sources and len(snapshot.of_role("entity")):
         raise KgworkError(
             "The graph has entities but no source at all, so what rests on a document cannot be told. "

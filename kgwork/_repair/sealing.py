@@ -18,7 +18,16 @@ from kgwork._graph.values import Key, Properties, Value, byte_size, digest, is_k
 from kgwork._progress import progress
 from kgwork._repair.draft import Draft
 from kgwork._repair.identity import content_digest, describe
-from kgwork._repair.plan import PLAN_VERSION, Identity, Naming, Plan, Repair, edges_named, nodes_named
+from kgwork._repair.plan import (
+    PLAN_VERSION,
+    Identity,
+    Naming,
+    Plan,
+    Repair,
+    edges_named,
+    naming_of,
+    nodes_named,
+)
 from kgwork._stop import checkpoint
 
 T = TypeVar("T")
@@ -32,11 +41,7 @@ _SHOWN_ITEMS = 20
 def seal(draft: Draft, store: Store) -> Plan:
     """Read whole the elements that the repairs touch, to know them again."""
     snapshot, profile = draft.snapshot, draft.snapshot.profile
-    specs = profile.nodes.values()
-    naming = Naming(
-        tuple(dict.fromkeys(name for spec in specs for name in (*spec.key, *spec.name))),
-        {label: spec.labels for spec in specs for label in spec.labels},
-    )
+    naming = naming_of(profile)
     with store.read() as transaction:
         _seal_deleted_nodes(transaction, snapshot, draft.repairs)
         _seal_edges(transaction, snapshot, draft.repairs)

@@ -21,6 +21,9 @@ Stage: TypeAlias = Literal[
     "applying",
     "half applied",
     "applied",
+    "committing",
+    "half committed",
+    "committed",
     "undoing",
     "half undone",
     "partly undone",
@@ -29,8 +32,13 @@ Stage: TypeAlias = Literal[
 ]
 
 # What a run is left as when the process that worked on it dies.
-CUT_OFF: dict[Stage, Stage] = {"auditing": "failed", "applying": "half applied", "undoing": "half undone"}
-INTERRUPTED: tuple[Stage, ...] = ("half applied", "half undone")
+CUT_OFF: dict[Stage, Stage] = {
+    "auditing": "failed",
+    "applying": "half applied",
+    "committing": "half committed",
+    "undoing": "half undone",
+}
+INTERRUPTED: tuple[Stage, ...] = ("half applied", "half committed", "half undone")
 
 
 class State(Struct, kw_only=True):
@@ -40,19 +48,23 @@ class State(Struct, kw_only=True):
     changed: str
     graph: str = ""
     error: str | None = None  # why the latest command failed
+    of_commit: bool = False
     unattended: bool = False
     mass_delete: bool = False  # the latest apply was allowed one
     undecided: int = 0  # repairs that nobody has approved or rejected
-    applied: int = 0  # repairs in force
+    applied: int = 0  # repairs in force, or the sources of a commit
     after: Measured | None = None  # the graph after the latest apply
 
 
 def stage_of(journal: Journal, approval: Approval | None) -> Stage:
     """Of a run that has an approval or a journal, and that nobody is working on."""
+    of_commit = journal.header is not None and journal.header.of_commit
     if journal.header and not journal.closed:
-        return "half undone" if journal.undo_begun else "half applied"
+        return "half undone" if journal.undo_begun else "half committed" if of_commit else "half applied"
     if journal.undoing:
         return "partly undone" if journal.effects.applied else "undone"
+    if of_commit:
+        return "committed"
     if approval and set(approval.approved) - journal.latest["apply"].keys():
         return "approved"
     return "applied" if journal.latest["apply"] else "reviewed"

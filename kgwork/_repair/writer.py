@@ -6,13 +6,14 @@ whether its last batch committed, the mark does.
 
 import os
 import uuid
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from pathlib import Path
+from typing import TypeAlias
 
 from kgwork._errors import KgworkError
 from kgwork._files import now
 from kgwork._graph.model import GraphInfo, Lookup
-from kgwork._graph.store import Store, TooLargeToIndexError, WriteRejectedError
+from kgwork._graph.store import Store, TooLargeToIndexError, Transaction, WriteRejectedError
 from kgwork._repair.batch import BatchRun, Context
 from kgwork._repair.journal import (
     JOURNAL_VERSION,
@@ -25,7 +26,9 @@ from kgwork._repair.journal import (
     Journal,
     Settled,
 )
-from kgwork._repair.plan import Naming, Repair
+from kgwork._repair.plan import Identity, Naming, Repair
+
+Made: TypeAlias = tuple[list[Entry], dict[int, Identity]]  # with the nodes as it leaves them
 
 BATCH_SIZE = 10_000
 _KILOBYTES_PER_CHANGE = 2
@@ -52,7 +55,7 @@ def in_batches(repairs: Iterable[Repair], size: int) -> Iterator[list[Repair]]:
 def require_graph(expected: GraphInfo, found: GraphInfo) -> None:
     if found.id != expected.id:
         raise KgworkError(
-            f"This run belongs to another graph: the one that was at {expected.location} at the audit. "
+            f"This run belongs to another graph: the one that was at {expected.location} when it began. "
             "Name that graph, or audit this one."
         )
 
@@ -72,8 +75,8 @@ def _is_copy(path: str | Path, original: str | Path) -> bool:
     return os.path.isfile(original) and os.path.isfile(path) and not os.path.samefile(path, original)
 
 
-def start_journal(journal: Journal, graph: GraphInfo, naming: Naming) -> Header:
-    header = Header(JOURNAL_VERSION, uuid.uuid4().hex, graph, naming, str(journal.path.resolve()))
+def start_journal(journal: Journal, graph: GraphInfo, naming: Naming, *, of_commit: bool = False) -> Header:
+    header = Header(JOURNAL_VERSION, uuid.uuid4().hex, graph, naming, str(journal.path.resolve()), of_commit)
     journal.append(header)
     return header
 
@@ -88,10 +91,10 @@ class Writer:
         self._reviewer = reviewer
         self._name = f"kgwork_{header.id}"
         self.out_of_step = False  # the graph and the journal disagree on how far the run came
-        self._settle()
+        self.settle()
 
     def open(self, batches: int, lookups: Collection[Lookup | None]) -> None:
-        # The mark exists before any batch, so that `_settle` can wait on its lock for one in flight.
+        # The mark exists before any batch, so that `settle` can wait on its lock for one in flight.
         with self._store.write() as transaction:
             transaction.set_mark(self._name, self._journal.last_number)
         if batches >= _BATCHES_WORTH_AN_INDEX:
@@ -101,10 +104,9 @@ class Writer:
         """If the store rejects a batch, halve it until the repair that is to blame stands alone."""
         for _ in range(_TRIES if len(repairs) == 1 else 1):
             try:
-                return self._commit(repairs, context)
+                return self.transact(lambda transaction: self._make(transaction, repairs, context))
             except WriteRejectedError as error:
                 reason = str(error)
-                self._settle()
                 if isinstance(error, TooLargeToIndexError):  # the index may be our own
                     self._store.drop_indexes(self._name)
         if len(repairs) == 1:
@@ -132,16 +134,26 @@ class Writer:
             self._journal.append(Closed(self._action, now()))
         return entries
 
-    def _commit(self, repairs: Sequence[Repair], context: Context) -> None:
+    def transact(self, work: Callable[[Transaction], Made]) -> None:
+        """One transaction, whose changes are in the journal before it commits."""
         number = self._journal.last_number + 1
-        with self._store.write() as transaction:
-            transaction.set_mark(self._name, number)
-            run = BatchRun(transaction, repairs, context, self._journal.effects)
-            entries = run.check()
-            self._journal.append(Batch(number, self._action, entries, run.write(), self._reviewer))
+        try:
+            with self._store.write() as transaction:
+                transaction.set_mark(self._name, number)
+                self._journal.append(Batch(number, self._action, *work(transaction), self._reviewer))
+        except WriteRejectedError:
+            self.settle()
+            raise
         self._journal.append(Settled(number, committed=True))
 
-    def _settle(self) -> None:
+    def _make(self, transaction: Transaction, repairs: Sequence[Repair], context: Context) -> Made:
+        if repairs[0].kind == "commit":
+            transaction.take_turn()
+        run = BatchRun(transaction, repairs, context, self._journal.effects)
+        return run.check(), run.write()
+
+    def settle(self) -> None:
+        """Find out whether a batch that was in flight has committed."""
         journal = self._journal
         with self._store.write() as transaction:
             mark = transaction.mark(self._name)

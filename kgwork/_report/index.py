@@ -10,7 +10,7 @@ from typing import NamedTuple
 from urllib.parse import quote
 
 from kgwork._files import now
-from kgwork._repair.state import INTERRUPTED
+from kgwork._repair.state import CUT_OFF, INTERRUPTED
 from kgwork._report.rendering import render
 from kgwork._report.run_files import Listed, scope_of
 
@@ -31,17 +31,21 @@ class _Chart(NamedTuple):
 
 
 def needing_attention(runs: Sequence[Listed]) -> list[Listed]:
-    """Of runs listed newest first. A newer audit supersedes one that failed, or that nobody decided."""
-    needing, places, scopes = [], set(), set()
+    """Of runs listed newest first. One that failed, or that nobody decided, is superseded by its like."""
+    needing, places, committed, scopes = [], set(), set(), set()
     for run in runs:
         stage, summary = run.state.stage, run.summary
-        if stage in ("auditing", "applying", "undoing", "approved", "partly undone", *INTERRUPTED):
+        if stage in (*CUT_OFF, *INTERRUPTED, "approved", "partly undone"):
             needing.append(run)
+        elif run.state.of_commit:
+            needing += [run] if stage == "failed" and run.state.graph not in committed else []
+            committed.add(run.state.graph)
         elif summary is None:
             needing += [run] if stage == "failed" and run.state.graph not in places else []
         elif stage in ("waiting", "reviewed", "applied") and run.state.undecided:
             needing += [run] if summary.forget or scope_of(summary) not in scopes else []
-        places.add(run.state.graph)
+        if not run.state.of_commit:
+            places.add(run.state.graph)
         if summary and not summary.forget:
             scopes.add(scope_of(summary))
     return needing

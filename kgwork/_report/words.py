@@ -8,7 +8,10 @@ from datetime import datetime
 from kgwork._errors import counted
 from kgwork._repair.state import State
 from kgwork._repair.summary import Measured, Summary
+from kgwork._search.hits import Hit
 
+_UNCOUNTED = ("committing", "half committed", "undoing", "half undone")
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]+")
 _LONG_HASH = re.compile(r"\b([0-9a-f]{12})[0-9a-f]{28,}\b")
 
 
@@ -29,6 +32,11 @@ def shortened(text: str, limit: int) -> str:
     return text if len(text) <= limit else f"{text[: limit - 1]}…"
 
 
+def one_line(text: str) -> str:
+    """A terminal would obey a control character in a document's text."""
+    return _CONTROL.sub(" ", text)
+
+
 def headline(measured: Measured) -> str | None:
     health, examined = measured.health, measured.examined
     if health.share is None:
@@ -42,7 +50,7 @@ def headline(measured: Measured) -> str | None:
 
 def forget_in_words(removes: Mapping[str, int]) -> str | None:
     plurals = {"document": "documents", "chunk": "chunks", "entity": "entities", "fact": "facts"}
-    plurals |= {"claim": "claims", "community": "communities"}
+    plurals |= {"claim": "claims", "community": "communities", "template": "templates"}
     parts = [counted(n, one, many) for one, many in plurals.items() if (n := removes.get(one))]
     return f"The forget removes {', '.join(parts)}." if parts else None
 
@@ -70,10 +78,24 @@ def audit_in_words(summary: Summary) -> list[str]:
     return list(filter(None, [*lines, rejected_in_words(summary)]))
 
 
+def hit_details(hit: Hit) -> str:
+    return ", ".join(filter(None, [hit.kind, hit.type, "by meaning" * (hit.matched == "meaning")]))
+
+
+def hit_origin(hit: Hit) -> str:
+    return ", ".join(filter(None, [hit.source_name or "no source", hit.chunk_id * (hit.kind == "entity")]))
+
+
 def outcome(state: State, summary: Summary | None) -> str:
     """A run in one line."""
     parts = [summary.verdict if summary else "It is running." if state.stage == "auditing" else None]
-    if state.applied:
+    if state.of_commit:
+        parts.append(
+            f"A commit, with {counted(state.applied, 'source')} in force."
+            if state.stage not in _UNCOUNTED
+            else "A commit."
+        )
+    elif state.applied:
         parts.append(f"{state.applied:,} applied{' by maintain' if state.unattended else ''}.")
     if state.undecided and state.stage in ("reviewed", "approved", "applied"):
         parts.append(f"{state.undecided:,} undecided.")

@@ -24,22 +24,24 @@ from kgwork._workbench.parts import (
     working,
 )
 from kgwork._workbench.review import Review
+from kgwork._workbench.search_tab import SearchTab
 from kgwork._workbench.tabs import EntityTab, HealthTab, WhatIfTab
-
-_TITLES = ("Health", "Entities", "What if", "Review")
 
 
 class Dashboard:
     def __init__(self, graph: str, scope: Scope) -> None:
         self._graph, self._scope = graph, scope
         self._about, self._message, self._review = html(), html(), column()
-        self._views = [column(), column(), column()]
+        self._views = {title: column() for title in ("Health", "Entities", "Search", "What if", "Review")}
         self._runs = widgets.Dropdown()
         self._read()
         self._list_runs(None)
         on_change(self._runs, self._open_run)
         choice = row(button("Audit now", self._audit, button_style="primary"), self._runs)
-        self._tabs = widgets.Tab([*self._views, column(choice, self._review)], titles=_TITLES)
+        refill(self._views["Review"], [choice, self._review])
+        if self._seen.snapshot.profile.rules != "links":  # a framework keeps an index of its own
+            del self._views["Search"]
+        self._tabs = widgets.Tab(list(self._views.values()), titles=list(self._views))
         self.widget = framed(
             column(
                 row(self._about, button("Read again", self._read_again), style="ends"),
@@ -52,14 +54,23 @@ class Dashboard:
         self._seen = seen = Exploration(self._graph, self._scope)
         graph = seen.snapshot.graph
         size = f"{counted(graph.nodes, 'node')}, {counted(graph.relationships, 'relationship')}"
-        self._about.value = text(f"{graph.location}: {size}. Profile {seen.snapshot.profile.name}.", "quiet")
+        disabled = len(seen.hidden.documents)
+        hidden = f" Hidden: {counted(disabled, 'disabled source')}." if disabled else ""
+        self._about.value = text(
+            f"{graph.location}: {size}. Profile {seen.snapshot.profile.name}.{hidden}", "quiet"
+        )
         self._entities, self._what_if = (
             EntityTab(seen, self._visit),
             WhatIfTab(seen, self._visit, self._audit),
         )
-        tabs = HealthTab(seen, self._visit).widget, self._entities.widget, self._what_if.widget
-        for view, tab in zip(self._views, tabs, strict=True):
-            refill(view, [tab])
+        refill(self._views["Health"], [HealthTab(seen, self._visit).widget])
+        refill(self._views["Entities"], [self._entities.widget])
+        refill(self._views["What if"], [self._what_if.widget])
+        if "Search" in self._views:
+            refill(self._views["Search"], [SearchTab(seen, self._visit).widget])
+
+    def _turn_to(self, title: str) -> None:
+        self._tabs.selected_index = list(self._views).index(title)
 
     def _read_again(self) -> None:
         with working(self._message, "Reading the graph…"):
@@ -68,18 +79,18 @@ class Dashboard:
     def _visit(self, node: int) -> None:
         snapshot = self._seen.snapshot
         if snapshot.roles[node] == "entity":
-            self._tabs.selected_index = _TITLES.index("Entities")
+            self._turn_to("Entities")
             self._entities.open(node)
         elif snapshot.roles[node] == "chunk":
             self._entities.quote(node)
         else:
-            self._tabs.selected_index = _TITLES.index("What if")
+            self._turn_to("What if")
             self._what_if.open(handle(snapshot, node))
 
     def _audit(self, *forget: str) -> None:
         with working(self._message, "Auditing…"):
             self._list_runs(audit(self._graph, **self._scope._asdict(), forget=forget).path)
-            self._tabs.selected_index = _TITLES.index("Review")
+            self._turn_to("Review")
 
     def _list_runs(self, chosen: Path | None) -> None:
         runs = [

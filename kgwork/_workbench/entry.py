@@ -26,8 +26,8 @@ def explore(
 
     require_paths(graph=graph, profile=profile, sources=sources, tenant=tenant)
     if not (graph or default_graph()):
-        audited = (run.summary.graph for run in history.list_runs() if run.summary)
-        graph = next((each.location for each in audited if each.store == "embedded"), None)
+        used = (run.state.graph for run in history.list_runs() if run.summary or run.state.of_commit)
+        graph = next((each for each in used if "://" not in each), None)
     return Dashboard(locate(graph), Scope(profile, sources, tenant)).widget
 
 

@@ -1,0 +1,96 @@
+"""search, and making its index afresh."""
+
+import logging
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from kgwork._api.arguments import require_paths, require_text
+from kgwork._api.folder import StrPath
+from kgwork._api.settings import read_settings
+from kgwork._errors import KgworkError, counted
+from kgwork._files import plain_os_errors
+from kgwork._formats.load import require_no_import
+from kgwork._graph.connect import open_store
+from kgwork._graph.search_index import GIVEN, Vector
+from kgwork._search.hits import Hit, find_hits
+from kgwork._search.indexing import should_have_index, try_to_update_index, update_index
+from kgwork._search.model import embed, space_of
+
+MOST_HITS = 10_000
+
+log = logging.getLogger("kgwork")
+
+
+@plain_os_errors()
+def search(
+    text: str, graph: StrPath | None = None, *, limit: int = 10, vector: Sequence[float] | None = None
+) -> pd.DataFrame:
+    """Find entities, chunks and templates, best first, each with the sentence that supports it.
+
+    A hit has all the words or, with an `embedding_model` in kgwork.toml, a like meaning. `vector` is
+    compared with the embeddings that came with the input, and `text` may then be empty.
+    """
+    require_paths(graph=graph)
+    found, notes = hits_in(graph, text, limit, vector)
+    for note in notes:
+        log.warning("%s", note)
+    return pd.DataFrame([hit for _, hit in found], columns=list(Hit._fields))
+
+
+@plain_os_errors()
+def rebuild_search(graph: StrPath | None = None) -> None:
+    """Make the search index afresh from the graph, which does not change."""
+    require_paths(graph=graph)
+    model = read_settings().embedding_model
+    with open_store(graph) as store:
+        require_no_import(store)
+        if model:
+            embed(model, ["A model that fails must do so before the index is gone."])
+        store.search_index().drop()
+        update_index(store, model)
+
+
+def hits_in(
+    graph: StrPath | None, text: str, limit: int, vector: Sequence[float] | None = None
+) -> tuple[list[tuple[int, Hit]], list[str]]:
+    """With notes on what could not be searched."""
+    require_text(text=text)
+    if isinstance(limit, bool) or not isinstance(limit, int) or not 1 <= limit <= MOST_HITS:
+        raise KgworkError(f"limit must be a whole number from 1 to {MOST_HITS:,}, not {limit!r}.")
+    if vector is None and not text.strip():
+        raise KgworkError("There is nothing to search for. Give some words.")
+    vectors, notes = {} if vector is None else {GIVEN: _as_vector(vector)}, []
+    model = read_settings().embedding_model
+    with open_store(graph) as store:
+        if not (index := store.search_index()).exists():
+            raise KgworkError("This graph has no search index. Make one with `kgwork search --rebuild`.")
+        if model and text.strip():
+            try:
+                vectors[space_of(model)] = embed(model, [text])[0]
+            except KgworkError as error:
+                notes.append(f"Only the words were searched. {error}")
+        if waiting := index.waiting(space_of(model) if model and not notes else None):
+            notes.append(
+                f"Hits may be missing: the index lacks {counted(waiting, 'item')}. "
+                "`kgwork maintain` or `kgwork search --rebuild` brings it into step."
+            )
+        return find_hits(store, text, vectors, limit), notes
+
+
+def keep_index_in_step(graph: str) -> None:
+    """Take up whatever waits, in a graph that is searched."""
+    with open_store(graph) as store:
+        if should_have_index(store):
+            try_to_update_index(store, read_settings().embedding_model)
+
+
+def _as_vector(values: Sequence[float]) -> Vector:
+    try:
+        vector = np.asarray(values, np.float32)
+    except (TypeError, ValueError):
+        vector = np.zeros(0, np.float32)
+    if vector.ndim != 1 or not vector.any() or not np.isfinite(vector).all():
+        raise KgworkError("vector must be a list of finite numbers that are not all 0.")
+    return vector

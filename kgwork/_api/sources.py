@@ -1,0 +1,95 @@
+"""The sources of a graph, and hiding one."""
+
+import difflib
+from typing import Any
+
+import pandas as pd
+
+from kgwork._api.arguments import require_paths, require_text
+from kgwork._api.folder import StrPath
+from kgwork._api.notify import notify
+from kgwork._commit.notes import COUNTERS
+from kgwork._errors import KgworkError, counted, listing
+from kgwork._files import plain_os_errors
+from kgwork._graph.connect import locate, open_store, written_as
+from kgwork._graph.model import Node, Wanted
+from kgwork._graph.store import Transaction
+from kgwork._graph.values import plain
+from kgwork._provenance.contributions import COMMITTED, DOCUMENT, ENABLED, is_disabled
+
+_TEXTS = ("id", "name", "type", "ingested_at")
+_FIGURES = (
+    *(f"{what}_created" for what in ("nodes", "edges", "chunks", "templates", "citations")),
+    COMMITTED,
+    *COUNTERS,
+)
+
+
+@plain_os_errors()
+def sources(graph: StrPath | None = None) -> pd.DataFrame:
+    """A row for each source: id, name, type, ingested_at, enabled, its statistics and quality counters."""
+    require_paths(graph=graph)
+    with open_store(graph) as store, store.read() as transaction:
+        rows = [_row(node) for node in _documents(transaction)]
+    frame = pd.DataFrame(sorted(rows, key=lambda row: row["id"]), columns=[*_TEXTS, ENABLED, *_FIGURES])
+    return frame.astype(dict.fromkeys(_FIGURES, "Int64") | {ENABLED: "bool"})
+
+
+def enable_source(source: str, graph: StrPath | None = None) -> bool:
+    """Show a source again, by its id or name. Returns whether it was disabled."""
+    return _switch(source, graph, enabled=True)
+
+
+def disable_source(source: str, graph: StrPath | None = None) -> bool:
+    """Hide a source from search and exploration. Nothing is removed. Returns whether it was enabled."""
+    return _switch(source, graph, enabled=False)
+
+
+@plain_os_errors()
+def _switch(source: str, graph: StrPath | None, *, enabled: bool) -> bool:
+    require_paths(graph=graph)
+    require_text(source=source)
+    location = locate(graph)
+    with open_store(location) as store:
+        with store.read() as transaction:
+            chosen = _named(source, _documents(transaction))
+        with store.write() as transaction:
+            locked = transaction.nodes([chosen.id])
+            if not locked or locked[0].properties.get("id") != chosen.properties.get("id"):
+                raise KgworkError(f"The source {source!r} has just been removed.")
+            if is_disabled(locked[0].properties) != enabled:
+                return False
+            transaction.update_nodes({chosen.id: {ENABLED: enabled}})
+    notify("enable" if enabled else "disable", written_as(location))
+    return True
+
+
+def _documents(transaction: Transaction) -> list[Node]:
+    nodes = transaction.nodes(
+        transaction.labelled(DOCUMENT), Wanted(frozenset([*_TEXTS, ENABLED, *_FIGURES]))
+    )
+    return [node for node in nodes if "id" in node.properties]
+
+
+def _row(document: Node) -> dict[str, Any]:
+    values = document.properties
+    texts = {name: str(plain(values.get(name, ""))) for name in _TEXTS}
+    figures = {name: values[name] for name in _FIGURES if type(values.get(name)) is int}
+    return texts | {ENABLED: not is_disabled(values)} | figures
+
+
+def _named(given: str, documents: list[Node]) -> Node:
+    """An id wins over a name."""
+    for field in ("id", "name"):
+        found = [each for each in documents if str(each.properties.get(field, "")) == given]
+        if len(found) > 1:
+            ids = listing(each.properties["id"] for each in found)
+            raise KgworkError(
+                f"{given!r} names {counted(len(found), 'source')}: {ids}. Give an id that is one's alone."
+            )
+        if found:
+            return found[0]
+    known = {str(each.properties[f]) for each in documents for f in ("id", "name") if f in each.properties}
+    near = [repr(each) for each in difflib.get_close_matches(given, known)]
+    way_out = f"The nearest: {', '.join(near)}" if near else "`kgwork source list` shows them all"
+    raise KgworkError(f"No source has the id or name {given!r}. {way_out}.")

@@ -1,0 +1,1 @@
+"""From extraction results to templates, entities, facts and citations."""

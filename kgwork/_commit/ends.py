@@ -1,0 +1,77 @@
+"""Which entities the end of a relationship means, and which entities no relationship means."""
+
+import unicodedata
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from typing import Any, NamedTuple
+
+_FIELDS = (("source", "from"), ("target", "to"))
+
+
+class Named(NamedTuple):
+    name: str
+    id: object = None
+    aliases: Sequence[str] | str | None = None
+
+
+def folded(name: str) -> str:
+    """Spellings that differ only in letter case and spacing are one name."""
+    return " ".join(unicodedata.normalize("NFC", name).casefold().split())
+
+
+class Ends:
+    def __init__(self, entities: Sequence[Named]) -> None:
+        self._entities = entities
+
+    def places(self, position_or_id: object, name: object) -> list[int]:
+        """A name wins. It is taken as it is spelt, then in any letter case, then as an alias."""
+        if name is None and isinstance(position_or_id, int):
+            return [position_or_id] if 0 <= position_or_id < len(self._entities) else []
+        by_id, spelt, by_name, by_alias = self._indexes
+        text = str(position_or_id if name is None else name)
+        found = (name is None and by_id.get(text)) or spelt.get(text)
+        return found or by_name.get(folded(text)) or by_alias.get(folded(text), [])
+
+    @cached_property
+    def _indexes(self) -> list[dict[str, list[int]]]:
+        indexes: list[dict[str, list[int]]] = [defaultdict(list) for _ in range(4)]
+        for place, (name, key, aliases) in enumerate(self._entities):
+            others = [aliases] if isinstance(aliases, str) else aliases or []
+            keys = [] if key is None else [str(key)], [name], [folded(name)], map(folded, others)
+            for index, texts in zip(indexes, keys, strict=True):
+                for text in texts:
+                    index[text].append(place)
+        return indexes
+
+
+def drop_orphan_entities(
+    entities: list[dict[str, Any]], relationships: list[dict[str, Any]], *, enabled: bool
+) -> tuple[list[dict[str, Any]], list[dict[str, Any]], int]:
+    """Leave out the entities that no relationship joins. The arguments are not changed.
+
+    Returns the other entities in their order, the relationships with their positions remapped, and how many
+    entities were dropped. An end may be a position, an id or a name. A relationship with an end that means
+    no entity is left out, and keeps none.
+    """
+    if not enabled:
+        return entities, relationships, 0
+    ends = Ends([Named(str(each.get("name")), each.get("id"), each.get("aliases")) for each in entities])
+    related: set[int] = set()
+    whole = []
+    for each in relationships:
+        start, end = (ends.places(each.get(position), each.get(name)) for position, name in _FIELDS)
+        if start and end:
+            related.update(start, end)
+            whole.append(each)
+    moved = {old: new for new, old in enumerate(sorted(related))}
+    remapped = [dict(_remapped(each, moved)) for each in whole]
+    return [entities[place] for place in moved], remapped, len(entities) - len(moved)
+
+
+def _remapped(relationship: dict[str, Any], moved: dict[int, int]) -> Iterable[tuple[str, Any]]:
+    for field, value in relationship.items():
+        if field not in ("source", "target") or not isinstance(value, int):
+            yield field, value
+        elif value in moved:  # or else a name has overruled it
+            yield field, moved[value]

@@ -1,0 +1,137 @@
+"""What the graph holds of a source, and of the entities that its next version names. All of it is locked."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, field
+
+from kgwork._commit.recording import SourceRefusedError
+from kgwork._commit.version import Version
+from kgwork._graph.model import Lookup, Node, Relationship
+from kgwork._graph.store import Transaction
+from kgwork._provenance.contributions import (
+    CHUNK,
+    DOCUMENT,
+    ENTITY,
+    LINK,
+    OWNER,
+    TEMPLATE,
+    Contribution,
+    contribution_in,
+    owner_of,
+    sources_shown,
+)
+
+LOOKUPS = (
+    *(Lookup(label, "id") for label in (DOCUMENT, CHUNK, TEMPLATE, ENTITY)),
+    *(Lookup(label, OWNER) for label in (CHUNK, TEMPLATE, ENTITY)),
+    Lookup(None, OWNER, relationships=True),  # Neo4j has no index across types, and goes by the ends
+)
+
+
+@dataclass
+class Previous:
+    document: Node | None
+    parts: dict[str, dict[str, Node]]  # chunks and templates, by label and key
+    entities: dict[int, Node]
+    node_of: dict[str, int]  # for an entity's id, the node that has it, or that it was merged into
+    links: list[Relationship] = field(default_factory=list)
+    facts: list[Relationship] = field(default_factory=list)
+
+    def nodes(self) -> list[Node]:
+        parts = [node for by_key in self.parts.values() for node in by_key.values()]
+        return [*filter(None, [self.document]), *parts, *self.entities.values()]
+
+
+def read_previous(transaction: Transaction, version: Version) -> Previous:
+    source = version.source
+    document = by_key(transaction, DOCUMENT, [source]).get(source)
+    parts = {
+        label: _parts(transaction, label, source, [each["id"] for each in rows])
+        for label, rows in [(CHUNK, version.chunks), (TEMPLATE, version.templates)]
+    }
+    _require_own_chunks(version, parts[CHUNK])
+    named = by_key(transaction, ENTITY, [claim.id for claim in version.claims])
+    entities = {node.id: node for node in named.values()}
+    previous = Previous(document, parts, entities, {key: node.id for key, node in named.items()})
+
+    links = transaction.relationships_at([document.id]) if document else []
+    links = [
+        link for link in links if link.type == LINK and link.start != link.end == (document and document.id)
+    ]
+    # Its document or a link may have been deleted by hand, and the rest left behind.
+    led = {node for _, node in transaction.find(Lookup(ENTITY, OWNER), [source])}
+    for node in transaction.nodes({*led, *(link.start for link in links)} - entities.keys()):
+        entities[node.id] = node
+    for link in links:
+        if given := contribution_in(link.properties):
+            previous.node_of[given.entity] = link.start
+        if given or (not link.properties and source in sources_shown(entities[link.start].properties)):
+            previous.links.append(link)  # a bare one is what a `link` repair put in its place
+    own = {link.start for link in previous.links} | {
+        n for n in led & entities.keys() if _is_committed(entities[n])
+    }
+    previous.entities = {n: entities[n] for n in sorted({*own, *previous.node_of.values()})}
+    if document or own or any(parts.values()):
+        facts = transaction.relationships_from(previous.entities, having=(OWNER, source))
+        previous.facts = [fact for fact in facts if owner_of(fact.properties) == source]
+    return previous
+
+
+def by_key(transaction: Transaction, label: str, keys: Collection[str]) -> dict[str, Node]:
+    found: dict[str, Node] = {}
+    for node in transaction.nodes({node for _, node in transaction.find(Lookup(label, "id"), keys)}):
+        key = node.properties.get("id", "")  # read again, under the lock
+        if label in node.labels and found.setdefault(key, node) is not node:
+            raise SourceRefusedError(
+                f"Several {label} nodes have the id {key}. Remove or rename all but one."
+            )
+    return found
+
+
+def others_contributions(
+    transaction: Transaction, source: str, nodes: Iterable[Node]
+) -> dict[int, list[Contribution]]:
+    """Enough of what other sources gave these entities to restate them.
+
+    That is all of it where this source's values show, since another may take their place. Elsewhere it is
+    what shows, however many sources the entity has.
+    """
+    shown = {node.id: sources_shown(node.properties) for node in nodes}
+    whole = {node for node, sources in shown.items() if source in sources or not sources}
+    wanted = {each for node, sources in shown.items() if node not in whole for each in sources}
+    documents = transaction.find(Lookup(DOCUMENT, "id"), wanted) if wanted else []
+    document_of = {str(key): node for key, node in documents}
+    pairs = {(n, document_of[each]) for n in shown.keys() - whole for each in shown[n] if each in document_of}
+    found = defaultdict(list)
+    for link in [*transaction.relationships_from(whole, LINK), *transaction.relationships_between(pairs)]:
+        if link.type == LINK and (given := contribution_in(link.properties)) and given.source != source:
+            found[link.start].append(given)
+    return found
+
+
+def _parts(transaction: Transaction, label: str, source: str, keys: Collection[str]) -> dict[str, Node]:
+    parts = by_key(transaction, label, keys)
+    ids = {node for _, node in transaction.find(Lookup(label, OWNER), [source])}
+    for node in transaction.nodes(ids - {node.id for node in parts.values()}):
+        if owner_of(node.properties) == source:
+            parts[node.properties["id"]] = node
+    return parts
+
+
+def _require_own_chunks(version: Version, stored: dict[str, Node]) -> None:
+    """A chunk that another writer stored beforehand is promoted, if it is the same text."""
+    for index, chunk in enumerate(version.chunks):
+        found = stored.get(chunk["id"])
+        if (
+            found
+            and not owner_of(found.properties)
+            and found.properties.get("text") not in (None, chunk["text"])
+        ):
+            raise SourceRefusedError(
+                f"`chunks[{index}]`: another writer's chunk has the id {chunk['id']}, and another text. "
+                "Give this source another id, or forget that document first."
+            )
+
+
+def _is_committed(entity: Node) -> bool:
+    return entity.properties.get(OWNER) in sources_shown(entity.properties)

@@ -1,0 +1,278 @@
+"""One version of a source: all that an extraction result puts into a graph. No store is needed to make it."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+from msgspec import Struct
+
+from kgwork._commit import templates
+from kgwork._commit.ends import Ends, Named, drop_orphan_entities, folded
+from kgwork._commit.extraction import Entity, Extraction, Relationship
+from kgwork._commit.notes import Notes
+from kgwork._commit.properties import (
+    CITED,
+    EXTRACTION_METHOD,
+    Citer,
+    storable,
+    stored_value,
+)
+from kgwork._commit.templates import Matched, derived_id
+from kgwork._graph.values import Properties, digest
+from kgwork._provenance.contributions import FURTHER_CITATIONS, LINK, LISTS, OWNER, TRACKING, as_json
+
+OWN_NAMES = "extracted_properties"  # on a fact: which of its properties came with the input
+ON_ENTITIES = {"id", "name", "type", "external_id", "embedding", *TRACKING}
+ON_FACTS = {
+    "id",
+    OWNER,
+    "template_id",
+    "inverse_of",
+    "extraction_method",
+    FURTHER_CITATIONS,
+    OWN_NAMES,
+    *CITED,
+}
+_FROM_THE_TEXT = ("definition", "content", "description")  # required properties that can be filled
+
+
+class Claim(Struct, gc=False):
+    """What a source says of one entity."""
+
+    id: str
+    values: Properties
+    embedding: list[float] | None
+    citations: list[Properties]
+
+
+class Fact(Struct, gc=False):
+    start: str  # the id of a claim
+    type: str
+    end: str
+    citations: list[Properties]  # each with the properties that came with it
+    inverse_of: str | None = None
+    properties: Properties = {}
+
+
+@dataclass
+class Version:
+    source: str
+    document: Properties
+    chunks: list[Properties]
+    templates: list[Properties]
+    claims: list[Claim]
+    facts: list[Fact]
+    notes: Notes
+
+
+def version_of(extraction: Extraction, unknown_fields: Sequence[str], *, drop_orphans: bool) -> Version:
+    source = str(extraction.source.id)
+    notes: Notes = defaultdict(list, fields_unknown=list(unknown_fields))
+    document = {"id": source, "name": extraction.source.name or source, "type": extraction.source.type}
+    document["metadata"] = (extraction.source.metadata and as_json(extraction.source.metadata)) or None
+    citer = Citer(source, extraction.chunks, notes)
+
+    ids = list(_entity_ids(source, extraction.entities))
+    facts = _facts(extraction, ids, citer, notes)
+    mentions = [(place, ids[place], entity) for place, entity in enumerate(extraction.entities)]
+    if drop_orphans:
+        mentions = _without_orphans(mentions, facts, notes)
+    for_entities, matched = templates.node_templates(source, extraction.suggested_templates, notes)
+    tracking = {OWNER: source, "source_document_name": document["name"], "source_type": document["type"]}
+    claims = _claims(mentions, matched, _present(tracking), citer, notes)
+
+    facts += _inverses(facts, extraction.inverse_relationships)
+    types = dict.fromkeys(fact.type for fact in facts)
+    for_facts, by_type = templates.edge_templates(source, types, extraction.suggested_edge_templates, notes)
+    for fact in facts:
+        _complete(fact, source, by_type[fact.type])
+    counted = {name: items for name, items in notes.items() if items}
+    chunks = list(_chunks(source, extraction))
+    return Version(source, _present(document), chunks, [*for_entities, *for_facts], claims, facts, counted)
+
+
+def cited(citations: Sequence[Properties]) -> Properties:
+    """As properties of a link or a fact. The first is spelt out, for a query to read."""
+    properties = {**citations[0], "extraction_method": EXTRACTION_METHOD}
+    if len(citations) > 1:
+        properties[FURTHER_CITATIONS] = as_json(citations[1:])
+    return properties
+
+
+def _present(properties: dict[str, Any]) -> Properties:
+    return {name: value for name, value in properties.items() if value is not None}
+
+
+def _chunks(source: str, extraction: Extraction) -> Iterator[Properties]:
+    for index, chunk in enumerate(extraction.chunks):
+        node = {"id": f"{source}-c{index}", OWNER: source, "chunk_index": index, "status": "active"}
+        node |= {"text": chunk.text or " ".join(chunk.sentences or ()), "sentences": chunk.sentences or None}
+        node |= {"section": chunk.section, "script": chunk.script, "embedding": chunk.embedding or None}
+        yield _present(node)
+
+
+def _external_id(entity: Entity) -> str:
+    return "" if entity.external_id is None else str(entity.external_id).strip()
+
+
+def _entity_ids(source: str, entities: Sequence[Entity]) -> Iterator[str]:
+    """An external id makes an entity the same in every source. A name does so only within its own."""
+    kind = cache(folded)
+    for entity in entities:
+        external = _external_id(entity)
+        whose = ("", external) if external else (source, folded(entity.name))
+        yield derived_id("entity", kind(entity.type or ""), *whose)
+
+
+def _facts(extraction: Extraction, ids: Sequence[str], citer: Citer, notes: Notes) -> list[Fact]:
+    ends = Ends([Named(each.name, each.id, each.aliases) for each in extraction.entities])
+
+    @cache
+    def meant(position_or_id: int | str | None, name: str | None) -> list[str]:
+        return list({ids[place] for place in ends.places(position_or_id, name)})
+
+    facts: dict[tuple[str, str, str], Fact] = {}
+    for place, each in enumerate(extraction.relationships):
+        starts, stops = meant(each.source, each.from_), meant(each.target, each.to)
+        if len(starts) != 1 or len(stops) != 1:
+            counter = "relationships_ambiguous" if starts and stops else "relationships_unresolved"
+            notes[counter].append(_in_words(each, place))
+            continue
+        citation = citer.cite(each, "relationships", place)
+        if each.justification:
+            citation["justification"] = each.justification
+        if each.properties:
+            citation |= storable(each.properties, ON_FACTS, f"relationships[{place}]", notes)
+        if each.type == LINK:  # between two entities it would read as evidence
+            notes["names_reserved"].append(f"relationships[{place}].type, now {LINK.lower()}")
+        key = starts[0], _fact_type(each.type), stops[0]
+        if key in facts:
+            facts[key].citations.append(citation)
+            notes["relationships_joined"].append(_in_words(each, place))
+        else:
+            facts[key] = Fact(*key, [citation])
+    return list(facts.values())
+
+
+def _fact_type(name: str) -> str:
+    return name.lower() if name == LINK else name
+
+
+def _in_words(each: Relationship, place: int) -> str:
+    start, end = each.from_ or each.source, each.to or each.target
+    return f"relationships[{place}] ({start} —{each.type}→ {end})"
+
+
+def _without_orphans(
+    mentions: list[tuple[int, str, Entity]], facts: Sequence[Fact], notes: Notes
+) -> list[tuple[int, str, Entity]]:
+    """The ends are resolved by now, and repeats of an entity count as one."""
+    entities = {key: {"id": key, "name": entity.name} for _, key, entity in reversed(mentions)}
+    relationships = [{"source": fact.start, "target": fact.end} for fact in facts]
+    related, _, _ = drop_orphan_entities(list(entities.values()), relationships, enabled=True)
+    kept = {each["id"] for each in related}
+    notes["orphan_entities_filtered"] += [
+        e["name"] for key, e in reversed(entities.items()) if key not in kept
+    ]
+    return [mention for mention in mentions if mention[1] in kept]
+
+
+def _claims(
+    mentions: Sequence[tuple[int, str, Entity]],
+    matched: dict[str, Matched],
+    tracking: Properties,
+    citer: Citer,
+    notes: Notes,
+) -> list[Claim]:
+    claims: dict[str, Claim] = {}
+    for place, key, entity in mentions:
+        values, citation = _values(entity, place, notes), citer.cite(entity, "entities", place)
+        if key in claims:
+            _join(claims[key], values, entity.embedding, citation)
+            notes["entities_joined"].append(f"entities[{place}] ({entity.name})")
+        else:
+            claims[key] = Claim(key, values, entity.embedding or None, [citation])
+
+    template_of = cache(lambda kind: matched.get(folded(kind), templates.DEFAULT_FOR_ENTITIES))
+    for claim in claims.values():
+        values = claim.values
+        template = template_of(values.get("type", ""))
+        if template is templates.DEFAULT_FOR_ENTITIES:
+            notes["entities_without_template"].append(values["name"])
+        for name in template.required:
+            if name not in values and name not in ON_ENTITIES:
+                _fill(values, name, notes)
+        values.update(tracking, template_id=template.id)
+        if claim.embedding:
+            values["embedding"] = digest(claim.embedding)
+    return list(claims.values())
+
+
+def _values(entity: Entity, place: int, notes: Notes) -> Properties:
+    values: Properties = {"name": entity.name.strip()}
+    if entity.type and not entity.type.isspace():
+        values["type"] = entity.type.strip()
+    if entity.description:
+        values["description"] = entity.description
+    if external := _external_id(entity):
+        values["external_id"] = external
+    if entity.properties:
+        others = {name: value for name, value in entity.properties.items() if values.get(name) != value}
+        values |= storable(others, ON_ENTITIES | values.keys(), f"entities[{place}]", notes)
+    for name, items in ("aliases", entity.aliases), ("descriptors", entity.descriptors):
+        if items and (stored := stored_value(name, items)):
+            values[name] = list(dict.fromkeys([*stored, *values[name]])) if name in values else stored
+    return values
+
+
+def _join(claim: Claim, values: Properties, embedding: list[float] | None, citation: Properties) -> None:
+    """The first value holds. One that differs stays with its citation."""
+    first = claim.values
+    spellings = [each for each in (values.pop("name"), *values.get("aliases", ())) if each != first["name"]]
+    differing = {}
+    for name, value in (values | {"aliases": spellings}).items():
+        if name in LISTS:
+            first |= {name: list(dict.fromkeys([*first.get(name, ()), *value]))} if value else {}
+        elif first.setdefault(name, value) != value:
+            differing[name] = value
+    claim.citations.append(citation | {"values": differing} if differing else citation)
+    claim.embedding = claim.embedding or embedding or None
+
+
+def _fill(values: Properties, name: str, notes: Notes) -> None:
+    if name == "title" or name in _FROM_THE_TEXT:
+        values[name] = values["name"] if name == "title" else values.get("description") or values["name"]
+    else:
+        values |= storable({name: ""}, (), "a template", notes)
+        notes["required_properties_empty"].append(f"{name} of {values['name']}")
+
+
+def _inverses(facts: Sequence[Fact], inverse_types: dict[str, str]) -> list[Fact]:
+    """None for a symmetric type, and none where the source states the inverse itself."""
+    inverse_of = {
+        folded(name): _fact_type(inverse.strip())
+        for name, inverse in inverse_types.items()
+        if folded(name) != folded(inverse)
+    }
+    if not inverse_of:
+        return []
+    type_of = cache(lambda name: inverse_of.get(folded(name)))
+    stated = {(fact.start, fact.type, fact.end) for fact in facts}
+    inverses = []
+    for fact in facts:
+        if (name := type_of(fact.type)) and (key := (fact.end, name, fact.start)) not in stated:
+            stated.add(key)
+            inverses.append(Fact(*key, fact.citations, inverse_of=fact.type))
+    return inverses
+
+
+def _complete(fact: Fact, source: str, template: str) -> None:
+    fact.properties = properties = cited(fact.citations)
+    if not ON_FACTS.issuperset(properties):
+        properties[OWN_NAMES] = [name for name in properties if name not in ON_FACTS]
+    properties["id"] = derived_id("fact", source, fact.start, fact.type, fact.end)
+    properties[OWNER], properties["template_id"] = source, template
+    if fact.inverse_of:
+        properties["inverse_of"] = fact.inverse_of

@@ -1,0 +1,175 @@
+"""What each committed source gave the graph, and what is left without it.
+
+Committing a source again and forgetting it both go by this. A chunk, a template and a fact belong to one
+source. An entity can be shared, so the link to each source records the values that this source gave it,
+and the entity's own properties follow from those records.
+"""
+
+import re
+from collections.abc import Collection, Iterable, Sequence
+from typing import NamedTuple
+
+import msgspec
+
+from kgwork._graph.model import Relationship
+from kgwork._graph.values import Properties, Value, digest, same
+
+DOCUMENT, CHUNK, TEMPLATE, ENTITY, LINK = "Document", "Chapter", "Template", "Entity", "SOURCE"
+OWNER = "source_document_id"
+ENABLED = "enabled"
+COMMITTED = "total_content_length"  # every source that was committed has it
+FURTHER_CITATIONS = "further_citations"  # JSON, on a link or a fact that a source states again
+VALUES = "values"  # on a link, as JSON. An embedding is there by its digest.
+# The attribute of references. It names only the sources whose values show, so it stays short on an entity
+# that thousands of sources mention.
+SOURCES = "[sources]"
+LISTS = ("aliases", "nicknames", "tags", "also_known_as", "descriptors")
+# These describe one source, so they are never mixed.
+TRACKING = (OWNER, "source_document_name", "source_type", "ingested_at", "template_id")
+
+_OWN_ID = re.compile("(?:fact|template)-[0-9a-f]{24}")
+_CHUNK_SUFFIX = re.compile("-c[0-9]+")
+_SCHEME = "doc://"
+_decode_entries = msgspec.json.Decoder(list[msgspec.Raw]).decode
+_decode_citations = msgspec.json.Decoder(list[dict[str, Value]]).decode
+_decode_values = msgspec.json.Decoder(dict).decode
+
+
+class Contribution(NamedTuple):
+    source: str
+    entity: str  # the id under which it was committed, which a merge does not change
+    values: Properties
+
+
+def as_json(value: object) -> str:
+    return msgspec.json.encode(value).decode()
+
+
+def owner_of(properties: Properties) -> str | None:
+    """The source of a chunk, template or fact that a commit wrote. Another writer's is not ours to judge."""
+    source, key = properties.get(OWNER), properties.get("id")
+    if type(source) is not str or type(key) is not str:
+        return None
+    is_ours = _OWN_ID.fullmatch(key) or (key.startswith(source) and _CHUNK_SUFFIX.fullmatch(key, len(source)))
+    return source if is_ours else None
+
+
+def is_disabled(document: Properties) -> bool:
+    return document.get(ENABLED) is False
+
+
+def contribution_in(link: Properties) -> Contribution | None:
+    try:
+        values = _decode_values(link[VALUES])
+        found = Contribution(values[OWNER], link["entity_id"], values)
+    except (KeyError, TypeError, msgspec.DecodeError):
+        return None
+    return found if type(found.source) is str and type(found.entity) is str else None
+
+
+def citations_in(link: Properties) -> list[Properties]:
+    try:
+        return [link, *_decode_citations(link.get(FURTHER_CITATIONS, "[]"))]
+    except (TypeError, msgspec.DecodeError):
+        return [link]
+
+
+def sources_shown(entity: Properties) -> list[str]:
+    entries = (msgspec.json.decode(each) for each in _entries(entity.get(SOURCES)) or ())
+    cited = (each.get("source_id") for each in entries if isinstance(each, dict) and len(each) == 1)
+    return [
+        each.removeprefix(_SCHEME) for each in cited if isinstance(each, str) and each.startswith(_SCHEME)
+    ]
+
+
+def new_entity(key: str, source: str, values: Properties, embedding: list[float] | None) -> Properties:
+    """The quick way to what `restated` makes of one contribution."""
+    properties = {"id": key, **values, SOURCES: f"[{_entry(source)}]"}
+    return properties | {"embedding": embedding} if embedding else properties
+
+
+def restated(
+    entity: Properties,
+    before: Collection[Contribution],
+    after: Collection[Contribution],
+    embedding: list[float] | None = None,
+) -> Properties:
+    """The edits that take an entity from these contributions to those. What someone else wrote stays.
+
+    `before` may leave out contributions that do not show, unless `after` lacks or alters one that does.
+    """
+    old, new = combined(before), combined(after)
+    edits: Properties = {}
+    for name in old | new:
+        was, becomes, now = old.get(name), new.get(name), entity.get(name)
+        if same(was, becomes) or (becomes is None and name in ("name", "type")):
+            continue
+        if name == SOURCES:
+            if (entries := _entries(now)) is not None:
+                entries = _merged(entries, was or [], becomes or [])
+                edits[name] = f"[{', '.join(entries)}]" if entries else None
+        elif name == "embedding":
+            if now is None or digest(now) == was:  # only the arriving source's own is at hand
+                edits[name] = embedding if embedding and digest(embedding) == becomes else None
+        elif name in LISTS and isinstance(now, list):
+            edits[name] = _merged(now, was or [], becomes or []) or None
+        elif now is None or same(now, was):
+            edits[name] = becomes
+    return {name: value for name, value in edits.items() if not same(value, entity.get(name))}
+
+
+def without_sources(
+    entity: Properties, links: Sequence[Relationship], documents: Collection[int]
+) -> Properties:
+    """The edits that take from an entity what these documents gave it. `links` are all of its own."""
+    if not any(link.end in documents for link in links):
+        return {}
+    given = [(link.end, each) for link in links if (each := contribution_in(link.properties))]
+    return restated(
+        entity, [each for _, each in given], [each for end, each in given if end not in documents]
+    )
+
+
+def combined(contributions: Iterable[Contribution]) -> Properties:
+    """Each value from the first source, by id, that has one. So the order of commits makes no difference."""
+    values: Properties = {}
+    shown: dict[str, None] = {}
+    for source, _, given in sorted(contributions, key=lambda each: each[:2]):
+        added = _added(values, given) if values else given
+        values |= added
+        if added:
+            shown[_entry(source)] = None
+    return values | {SOURCES: list(shown)} if shown else {}
+
+
+def _added(values: Properties, given: Properties) -> Properties:
+    added = {}
+    spellings = [given.get("name"), *given.get("aliases", ())]
+    aliases = [each for each in spellings if each not in (None, values.get("name"))]
+    for name, value in (given | {"aliases": aliases}).items():
+        if name in LISTS:
+            if more := [item for item in value if item not in values.get(name, ())]:
+                added[name] = [*values.get(name, ()), *more]
+        elif name not in TRACKING and (name not in values or (values[name] == "" and value != "")):
+            added[name] = value
+    return added
+
+
+def _merged(now: Sequence[Value], was: Sequence[Value], becomes: Sequence[Value]) -> list[Value]:
+    """What someone added stays, and what someone took out stays out."""
+    return [
+        *(item for item in becomes if item in now or item not in was),
+        *(item for item in now if item not in was and item not in becomes),
+    ]
+
+
+def _entry(source: str) -> str:
+    return as_json({"source_id": _SCHEME + source})
+
+
+def _entries(attribute: Value) -> list[str] | None:
+    """Each as it is spelt. None if the attribute cannot be read."""
+    try:
+        return [] if attribute is None else [bytes(each).decode() for each in _decode_entries(attribute)]
+    except (TypeError, msgspec.DecodeError, RecursionError):
+        return None

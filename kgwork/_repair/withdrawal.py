@@ -1,0 +1,106 @@
+"""Under the `links` rules: take out what a committed source gave, once it is forgotten or gone."""
+
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable
+from typing import TypeAlias
+
+from kgwork._audit.link_evidence import LinkEvidence
+from kgwork._graph.changes import DeleteRelationship, UpdateNode
+from kgwork._graph.model import Lookup, Node, Relationship, edited
+from kgwork._graph.values import digest, same
+from kgwork._provenance.contributions import (
+    DOCUMENT,
+    VALUES,
+    combined,
+    contribution_in,
+    sources_shown,
+    without_sources,
+)
+from kgwork._repair.draft import Draft
+from kgwork._repair.plan import Condition, Holds, Repair
+
+ReadWhole: TypeAlias = Callable[[Collection[int]], list[Node]]
+
+
+def remove_facts(draft: Draft, evidence: LinkEvidence, forgotten: set[int], doomed: Collection[int]) -> None:
+    """Those that do not go with one of their ends."""
+    for number, source in evidence.facts_without(forgotten).items():
+        fact = draft.snapshot.fact[number]
+        if fact.start in doomed or fact.end in doomed:
+            continue
+        is_forgotten = bool(evidence.documents_with(source))
+        draft.add(
+            "forget" if is_forgotten else "delete",
+            fact.start,
+            "A forgotten document stated it."
+            if is_forgotten
+            else f"The source that stated it is gone: {source}.",
+            [DeleteRelationship(draft.edge(fact))],
+            subject=draft.snapshot.fact_name(fact.start, fact.end, fact.properties),
+            conditions=[] if is_forgotten else _still_gone(draft, source),
+            facts=draft.facts_among([fact.id]),
+        )
+
+
+def remove_leftover_parts(draft: Draft, evidence: LinkEvidence) -> None:
+    """The chunks and templates of a source that is gone. One that something is attached to stays."""
+    frame, protected = draft.snapshot.relationships, draft.snapshot.protected
+    left = {
+        node: source for node, source in evidence.part_owners.items() if not evidence.documents_with(source)
+    }
+    attached = (
+        {end for side in ("start", "end") for end in frame.loc[frame[side].isin(left), side]}
+        if left
+        else set()
+    )
+    going = sorted(left.keys() - attached - protected)
+    if going:
+        draft.prepare_deletions(set(going))
+    for node in going:
+        reason = f"It is a {draft.snapshot.roles[node]} of a source that is gone: {left[node]}."
+        draft.delete("delete", node, reason, conditions=_still_gone(draft, left[node]))
+
+
+def withdraw_values(
+    draft: Draft, evidence: LinkEvidence, forgotten: set[int], prunes: dict[int, Repair], read: ReadWhole
+) -> set[int]:
+    """Widen the prune of each shared entity to the values that the forgotten documents gave it.
+
+    Returns the entities whose prose is then known to come from other sources.
+    """
+    losing = {
+        link.start for link in evidence.links if link.end in forgotten and contribution_in(link.properties)
+    }
+    links: dict[int, list[Relationship]] = defaultdict(list)
+    for link in (each for each in evidence.links if each.start in losing):
+        links[link.start].append(link)
+    clean = set()
+    for node in read(losing):
+        values, staying = node.properties, [link for link in links[node.id] if link.end not in forgotten]
+        if (prune := prunes.get(node.id)) and isinstance(change := prune.changes[0], UpdateNode):
+            edits = without_sources(edited(values, change.after), links[node.id], forgotten)
+            change.before = {name: values.get(name) for name in edits} | change.before
+            change.after = change.after | edits
+            values = edited(values, change.after)
+            prune.conditions += _as_recorded(draft, staying, sources_shown(values))
+        others = combined(filter(None, (contribution_in(link.properties) for link in staying)))
+        if all(
+            same(values[name], others.get(name))
+            for name in draft.snapshot.profile.nodes["entity"].prose
+            if name in values
+        ):
+            clean.add(node.id)
+    return clean
+
+
+def _as_recorded(draft: Draft, links: Iterable[Relationship], shown: Collection[str]) -> list[Condition]:
+    """The sources whose values take their place must still give them."""
+    return [
+        Holds(draft.edge(link), VALUES, [digest(link.properties[VALUES])])
+        for link in links
+        if (given := contribution_in(link.properties)) and given.source in shown
+    ]
+
+
+def _still_gone(draft: Draft, source: str) -> list[Condition]:
+    return [*draft.missing([Lookup(DOCUMENT, "id")], [source])]

@@ -1,0 +1,1 @@
+"""Embeddings, indexing, and hits with the sentences that support them."""

@@ -1,0 +1,264 @@
+"""A source that is committed again, forgotten or deleted takes what it gave, and nothing else."""
+
+import os
+import random
+
+import pytest
+
+import kgwork
+from kgwork._graph.connect import open_store
+from kgwork._graph.model import Relationship
+from tests.extractions import (
+    assert_clean,
+    commit,
+    facts,
+    gene,
+    hits,
+    letters,
+    nodes,
+    related,
+    result,
+    undated,
+)
+from tests.graphs import (
+    add,
+    apply,
+    approved,
+    attribute,
+    audit,
+    content,
+    document,
+    edit,
+    found,
+    planned,
+    read,
+    remove,
+    repair,
+    settings,
+    skipped,
+    undo,
+)
+
+FIRST = result(
+    "a",
+    gene("BRCA1", description="from a", aliases=["RNF53"], embedding=[1.0, 0.0]),
+    gene("TP53", 7157),
+    "only a",
+    facts=[("BRCA1", "binds", "TP53"), ("only a", "near", "BRCA1")],
+)
+SECOND = result(
+    "b",
+    gene("breast cancer 1", description="from b", properties={"locus": "17q"}),
+    gene("TP53", 7157),
+    facts=[("breast cancer 1", "binds", "TP53")],
+)
+
+
+def fresh(*results):
+    path = f"{random.random()}.db"
+    commit(results, path)
+    return undated(path)
+
+
+def key(graph, name):
+    return nodes(graph)[name]["id"]
+
+
+def test_the_same_again_changes_nothing(graph, monkeypatch):
+    commit([letters(), FIRST, SECOND], graph)
+    before = content(graph)
+    monkeypatch.setattr("kgwork._api.committing.now", lambda: "later")
+    again = commit([letters(), FIRST, SECOND], graph, reload_callback=pytest.fail)
+    assert ({each["outcome"] for each in again["sources"]}, content(graph)) == ({"unchanged"}, before)
+
+
+def test_a_new_version_replaces_the_old_and_undo_brings_it_back(graph):
+    commit([letters(), FIRST], graph)
+    before, second = content(graph), result("docid-7", {"name": "Ada", "type": "Person"}, "Mary", chunks=[])
+    made = commit(second, graph)
+    assert undated(graph) == fresh(FIRST, second)
+    assert (hits(graph, "Byron"), hits(graph, "Byron", "chunk"), hits(graph, "Mary")) == ([], [], ["Mary"])
+    assert skipped(undo(made["run"], graph)) == {}
+    assert (content(graph), hits(graph, "Byron"), hits(graph, "Mary")) == (before, ["Byron"], [])
+
+
+def test_an_external_id_is_one_entity_whatever_the_order(graph):
+    commit([SECOND, FIRST], graph)
+    shared = nodes(graph)["BRCA1"]
+    assert (shared["description"], shared["aliases"], shared["locus"]) == (
+        "from a",
+        ["RNF53", "breast cancer 1"],
+        "17q",
+    )
+    assert (undated(graph), facts(graph).count(("BRCA1", "binds", "TP53"))) == (fresh(FIRST, SECOND), 2)
+    assert_clean(graph)
+    commit(result("c", {"name": "other", "type": "Disease", "external_id": 672}), graph)
+    assert "other" in nodes(graph)
+
+
+def test_another_sources_evidence_survives_and_takes_over(graph):
+    commit([FIRST, SECOND], graph)
+    commit(result("a", "new"), graph)
+    assert undated(graph) == fresh(SECOND, result("a", "new"))
+    assert hits(graph, "RNF53") == []
+
+
+def test_a_forget_leaves_the_graph_as_if_the_source_had_never_come(graph):
+    commit([FIRST, SECOND], graph)
+    before, run = content(graph), approved(graph, forget="a")
+    assert run.summary["forget_removes"] == {"entity": 1, "fact": 2, "chunk": 1, "template": 2, "document": 1}
+    assert found(run, "needs_regeneration") == found(run, "forget_leftovers") == []
+    assert skipped(kgwork.apply(run, graph, allow_mass_delete=True)) == {}
+    assert (undated(graph), hits(graph, "RNF53"), hits(graph, "near", "template")) == (fresh(SECOND), [], [])
+    assert skipped(undo(run, graph)) == {}
+    assert (content(graph), hits(graph, "RNF53")) == (before, ["BRCA1"])
+
+
+def test_a_forget_does_not_bring_in_values_that_were_replaced_since_its_audit(graph):
+    commit([FIRST, SECOND], graph)
+    run = approved(graph, forget="a")
+    commit(
+        SECOND | {"entities": [{**SECOND["entities"][0], "description": "new"}, SECOND["entities"][1]]}, graph
+    )
+    before = content(graph)
+    assert len(skipped(apply(run, graph))) > 1
+    assert content(graph) == before
+
+
+def test_a_document_deleted_by_hand_is_cleaned_up_by_an_audit(graph):
+    commit([FIRST, SECOND], graph)
+    remove(graph, "a")
+    assert found(audit(graph), "facts_with_dead_sources") == ["BRCA1 → TP53", "only a → BRCA1"]
+    repair(graph)
+    assert (facts(graph), list(nodes(graph, "Chapter"))) == ([("BRCA1", "binds", "TP53")], ["b-c0"])
+    assert_clean(graph)
+
+
+def test_a_document_deleted_by_hand_is_not_doubled_by_a_commit(graph):
+    commit([FIRST, SECOND], graph)
+    remove(graph, "a")
+    third = result(
+        "a", gene("BRCA1", description="new", aliases=["X"], embedding=[1.0, 0.0]), gene("TP53", 7157)
+    )
+    commit(third, graph)
+    assert (sorted(nodes(graph)), facts(graph)) == (["BRCA1", "TP53"], [("BRCA1", "binds", "TP53")])
+    assert nodes(graph)["BRCA1"]["description"] == "new"
+    assert_clean(graph)
+
+
+def test_a_lost_link_is_restored_by_an_audit_and_filled_by_a_commit(graph):
+    commit(letters(), graph)
+    with open_store(graph) as store, store.write() as transaction:
+        transaction.delete_relationships([each.id for each in read(graph)[1] if each.type == "SOURCE"])
+    assert planned(repair(graph)) == [("link", "Ada"), ("link", "Byron")]
+    second = letters(entities=[{"name": "Ada", "type": "Person", "description": "new", "aliases": "L"}])
+    commit(second, graph)
+    assert undated(graph) == fresh(second)
+
+
+def test_what_people_added_or_edited_stays(graph):
+    commit(
+        result(
+            "d", {"name": "a", "description": "old", "aliases": ["x", "y"]}, "b", facts=[("a", "is", "b")]
+        ),
+        graph,
+    )
+    edit(graph, key(graph, "a"), description="mine", curated=True, aliases=["y", "mine"])
+    with open_store(graph) as store, store.write() as transaction:
+        transaction.update_relationships({each.id: {"checked": True} for each in read(graph)[1]})
+    kgwork.disable_source("d", graph)
+    given = result(
+        "d", "b", {"name": "a", "description": "new", "aliases": ["x", "z"]}, facts=[("a", "is", "b")]
+    )
+    given["relationships"][0]["confidence"] = 0.5
+    commit(given, graph)
+    assert (
+        nodes(graph)["a"].items()
+        >= {"description": "mine", "curated": True, "aliases": ["z", "mine"]}.items()
+    )
+    assert [each[3]["checked"] for each in related(graph)] == [True] * 3
+    assert nodes(graph, "Document")["d"]["enabled"] is False
+
+
+def test_an_entity_that_others_hold_is_not_removed(graph):
+    settings('[[protect]]\nproperties = { name = "protected" }')
+    commit(result("d", "linked", "cited", "related", "protected", "free"), graph)
+    add(graph, [document("e")], [(key(graph, "linked"), "SOURCE", "e"), ("e", "TAGS", key(graph, "related"))])
+    edit(graph, key(graph, "cited"), **{"[note]": attribute("doc://e")})
+    before, made = content(graph), commit(result("d", "new"), graph)
+    assert sorted(made["sources"][0]["kept"]) == ["cited", "linked", "protected", "related"]
+    assert sorted(nodes(graph)) == ["cited", "linked", "new", "protected", "related"]
+    assert planned(audit(graph)) == [("delete", "related"), ("link", "cited")]
+    undo(made["run"], graph)
+    assert content(graph) == before
+
+
+def test_a_merge_outlasts_a_new_version(graph):
+    commit(
+        [result("a", "Ada"), result("b", "Lovelace", "Byron", facts=[("Byron", "fathered", "Lovelace")])],
+        graph,
+    )
+    every, relationships = read(graph)
+    ada, lovelace = (
+        next(n.id for n in every if n.properties.get("name") == name) for name in ("Ada", "Lovelace")
+    )
+    with open_store(graph) as store, store.write() as transaction:
+        moving = [each for each in relationships if lovelace in (each.start, each.end)]
+        transaction.delete_relationships([each.id for each in moving])
+        transaction.delete_nodes([lovelace])
+        ends = [[ada if end == lovelace else end for end in (each.start, each.end)] for each in moving]
+        transaction.create_relationships(
+            [
+                Relationship(0, each.type, *pair, each.properties)
+                for each, pair in zip(moving, ends, strict=True)
+            ]
+        )
+    commit(result("b", "Byron", "Lovelace", facts=[("Lovelace", "outlived", "Byron")]), graph)
+    assert (sorted(nodes(graph)), facts(graph)) == (["Ada", "Byron"], [("Ada", "outlived", "Byron")])
+    commit(result("a", "Mary"), graph)
+    assert facts(graph) == [("Lovelace", "outlived", "Byron")]
+    assert_clean(graph)
+
+
+def test_undo_does_not_take_an_entity_from_a_later_source(graph):
+    first, second = commit(FIRST, graph), commit(SECOND, graph)
+    before = content(graph)
+    assert (list(skipped(undo(first["run"], graph))), content(graph)) == (["a"], before)
+    assert skipped(undo(second["run"], graph)) == skipped(undo(first["run"], graph)) == {}
+    assert content(graph) == {}
+
+
+def random_result(rng, source):
+    def entity():
+        values = {"description": rng.choice(["p", "q"]), "aliases": rng.sample("uvw", 2)}
+        values |= {"properties": {rng.choice("km"): rng.choice([1, 1.0, True, "", "1"])}}
+        some = {name: value for name, value in values.items() if rng.random() < 0.5}
+        return gene(rng.choice("uvxyz"), rng.choice([None, 1, 2, 3]), **some)
+
+    given = result(source, *(entity() for _ in range(rng.randint(1, 5))), inverse_relationships={"r": "s"})
+    places = range(len(given["entities"]))
+    given["relationships"] = [
+        {"source": rng.choice(places), "target": rng.choice(places), "type": rng.choice("rst")}
+        | {"properties": {rng.choice("km"): rng.randint(1, 2)}}
+        for _ in range(rng.randint(0, 4))
+    ]
+    required = [{"name": "Gene", "properties": [{"name": "k", "required": True}]}]
+    return given | {"suggested_templates": rng.choice([[], required])}
+
+
+@pytest.mark.parametrize("seed", range(int(os.environ.get("PROPERTY_SEEDS", "3"))))
+def test_any_history_gives_the_graph_of_its_latest_versions_and_can_be_undone(graph, seed):
+    rng, latest, history = random.Random(seed), {}, []
+    for _ in range(10):
+        source, before = rng.choice("abcd"), content(graph)
+        if source in latest and len(latest) > 1 and rng.random() < 0.3:
+            run = repair(graph, forget=source)
+            del latest[source]
+        else:
+            latest[source] = random_result(rng, source)
+            run = commit(latest[source], graph)["run"]
+        history.append((run, before))
+        assert undated(graph) == fresh(*rng.sample(list(latest.values()), len(latest)))
+    assert_clean(graph)
+    for run, before in history[::-1]:
+        assert (skipped(undo(run, graph)), content(graph)) == ({}, before)
