@@ -143,7 +143,7 @@ def grow(empty: Callable[[], str]) -> None:
     large = times(graph, 21)
     for what, few, many in zip(("a new source", "a changed source"), small, large, strict=True):
         print(
-            f"  {what}: {few * 1000:.0f} ms among 100, {many * 1000:.0f} ms among 1,000: {many / few:.2f} times"
+            f"  {what}: {few * 1000:.0f} ms among 100, {many * 1000:.0f} among 1,000: {many / few:.2f} times"
         )
 
 

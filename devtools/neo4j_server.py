@@ -19,6 +19,7 @@ VERSION = "5.26.30"
 APOC_VERSION = "5.26.19"
 CACHE = Path(__file__).resolve().parent.parent / ".cache"
 START_SECONDS = 180
+BRIEF = ("-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-XX:ReservedCodeCacheSize=256m")
 
 SERVER_ARTIFACTS = [("org.neo4j", "neo4j", VERSION)]
 APOC_ARTIFACTS = [("org.neo4j.procedure", name, APOC_VERSION) for name in ("apoc-core", "apoc-common")]
@@ -66,10 +67,13 @@ def free_port() -> int:
 
 
 @contextlib.contextmanager
-def running(password: str | None = None, heap: str = "1g", apoc: bool = False) -> Iterator[Server]:
+def running(
+    password: str | None = None, heap: str = "1g", apoc: bool = False, brief: bool = False
+) -> Iterator[Server]:
     """An empty server in a temporary folder, stopped and removed on exit.
 
-    kgwork needs no APOC. Most of the frameworks that write its graphs do.
+    kgwork needs no APOC. Most of the frameworks that write its graphs do. A `brief` server does too little
+    to earn back the time that Java's optimising compiler takes.
     """
     jars = _resolve_jars(apoc)
     port = free_port()
@@ -81,7 +85,7 @@ def running(password: str | None = None, heap: str = "1g", apoc: bool = False) -
         opens = [
             f"--add-opens=java.base/{name}=ALL-UNNAMED" for name in ("java.nio", "java.io", "sun.nio.ch")
         ]
-        command = ["java", f"-Xmx{heap}", *opens, "-cp", str(jars / "*")]
+        command = ["java", f"-Xmx{heap}", *opens, *(BRIEF if brief else ()), "-cp", str(jars / "*")]
         command += ["org.neo4j.server.CommunityEntryPoint", f"--home-dir={home}", f"--config-dir={home}"]
         log = Path(home, "console.log")
         with log.open("w") as output:

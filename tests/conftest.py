@@ -37,7 +37,7 @@ def shared_data():
 def _server():
     if missing := neo4j_server.missing_tools():
         unavailable(f"the Neo4j tests need {' and '.join(missing)}")
-    with neo4j_server.running() as server, server.driver() as driver:
+    with neo4j_server.running(brief=True) as server, server.driver() as driver:
         yield server, driver
 
 

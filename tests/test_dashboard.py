@@ -93,6 +93,5 @@ def test_an_analyst_searches_and_reads_the_sentence(browser, embedded_graph):
         box.fill("byron")
         box.press("Enter")
         expect(board.locator(".found blockquote")).to_have_text(["Ada was Byron's child."] * 2)
-        page.screenshot(path="/tmp/search.png")
         board.locator(".found").get_by_role("button", name="Byron").click()
         expect(board.locator(".centre")).to_have_text("Byron")
