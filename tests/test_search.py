@@ -164,7 +164,7 @@ def test_an_imported_graph_gets_its_index_on_request(graph):
     )
 
 
-def test_a_disabled_source_is_hidden_and_its_references_are_live(graph, command):
+def test_a_disabled_source_is_hidden_and_its_references_are_live(graph, command, caplog):
     commit([FIRST, SECOND], graph)
     before = content(graph)
     assert command("source", "disable", "a", "--graph", graph)[0] == 0
@@ -172,7 +172,7 @@ def test_a_disabled_source_is_hidden_and_its_references_are_live(graph, command)
     assert listed == [["a", "a", "disabled", "3", "2"], ["b", "b", "enabled", "2", "1"]]
     assert [text for text in ("only", "RNF53", "near") if not kgwork.search(text, graph).empty] == []
     assert list(kgwork.search("TP53", graph)["sentence"]) == ["TP53 is in b."] * 2
-    assert hits(graph, "cancer") == ["breast cancer 1"]
+    assert (hits(graph, "cancer"), waiting(graph, caplog)) == (["breast cancer 1"], False)
 
     seen, explored = kgwork.snapshot(graph), Exploration(graph, Scope())
     assert (list(seen.facts["name"]), list(seen.chunks["key"])) == (["breast cancer 1 → TP53"], ["b-c0"])

@@ -16,7 +16,8 @@ from kgwork._graph.model import Node, Wanted
 from kgwork._graph.search_index import BODY, GIVEN, LABELS, NAMES, TEXT, Vector, still_as_embedded, text_of
 from kgwork._graph.store import PAGE_SIZE, Store
 
-_ENQUEUE = "BEGIN INSERT OR IGNORE INTO search_queue VALUES ({}.id); END"
+_IS_SEARCHED = " OR ".join(f"""instr({{0}}.labels, '"{label}"')""" for label in LABELS)
+_ENQUEUE = f"WHEN {_IS_SEARCHED} BEGIN INSERT OR IGNORE INTO search_queue VALUES ({{0}}.id); END"
 # In the order in which they are dropped.
 _SCHEMA = {
     ("TRIGGER", "search_insert"): f"TRIGGER {{}} AFTER INSERT ON nodes {_ENQUEUE.format('new')}",
