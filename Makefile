@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
-.PHONY: demo test interop lint neo4j bench bench-workbench bench-commit
+.PHONY: demo test interop lint neo4j bench bench-workbench bench-commit bench-matching
 
 demo: $(INSTALLED)
 	$(BIN)/kgwork demo
@@ -31,6 +31,9 @@ bench-workbench: $(INSTALLED)
 
 bench-commit: $(INSTALLED)
 	$(BIN)/python -m benchmarks.commit_speed
+
+bench-matching: $(INSTALLED)
+	$(BIN)/python -m benchmarks.matching
 
 $(INSTALLED): pyproject.toml
 	$(PYTHON) -m venv .venv

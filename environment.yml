@@ -20,5 +20,6 @@ dependencies:
   - pyahocorasick>=2.1
   - pyarrow>=17
   - python-dotenv>=1.0
+  - rapidfuzz>=3.9
   - requests>=2.32
   - tqdm>=4.66

@@ -9,6 +9,7 @@ from msgspec import Meta, Struct
 from kgwork._audit.findings import CHECKS
 from kgwork._errors import KgworkError
 from kgwork._files import read_toml
+from kgwork._identity.records import Matching
 from kgwork._provenance.profile import Name, Selector
 from kgwork._repair.thresholds import Threshold, allowed
 from kgwork._repair.writer import BATCH_SIZE
@@ -47,6 +48,7 @@ class Settings(_Reports, forbid_unknown_fields=True):
     thresholds: dict[str, Threshold] = {}
     checks: dict[Name, str] = {}
     maintain: Policy = Policy()
+    matching: Matching = Matching()
 
     def __post_init__(self) -> None:
         if taken := sorted(self.checks.keys() & {*CHECKS, *_TOTALS}):

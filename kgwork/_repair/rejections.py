@@ -22,6 +22,7 @@ from kgwork._graph.changes import (
 )
 from kgwork._graph.model import Wanted
 from kgwork._graph.values import Properties, digest
+from kgwork._identity.remembered import Known, Verdict, fingerprint_of
 from kgwork._repair.plan import Plan, Repair
 
 DECISIONS_VERSION = 1
@@ -38,6 +39,7 @@ class Decision(Struct, kw_only=True):
     reviewer: str
     at: str
     comment: str = ""
+    pair: tuple[Known, Known] | msgspec.UnsetType = msgspec.UNSET  # of a merge
 
 
 def fingerprinter(plan: Plan) -> Callable[[Repair], str]:
@@ -81,6 +83,16 @@ def rejected_in(plan: Plan, path: Path) -> dict[int, Decision]:
         (repair.id, standing.get(fingerprint(repair))) for repair in plan.repairs if repair.kind in kinds
     )
     return {number: decision for number, decision in found if decision}
+
+
+def verdicts_in(path: Path) -> list[Verdict]:
+    """The decisions on pairs that stand. They go by the pair itself, so a person can edit a line."""
+    decided = [(each.pair, each) for each in _read_decisions(path) if each.pair is not msgspec.UNSET]
+    latest = {
+        fingerprint_of(pair): Verdict(pair, each.decision == "approved", each.reviewer)
+        for pair, each in decided
+    }
+    return list(latest.values())
 
 
 def record(path: Path, decisions: Sequence[Decision]) -> None:

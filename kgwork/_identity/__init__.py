@@ -1,0 +1,1 @@
+"""Which names stand for one thing: candidates, scores, groups, and what people have decided."""
