@@ -5,6 +5,7 @@ channels:
   - conda-forge
 dependencies:
   - python>=3.11
+  - anyascii>=0.3.2
   - filelock>=3.13
   - ipykernel>=6.29
   - ipywidgets>=8.1
@@ -22,4 +23,5 @@ dependencies:
   - python-dotenv>=1.0
   - rapidfuzz>=3.9
   - requests>=2.32
+  - scipy>=1.13
   - tqdm>=4.66

@@ -46,3 +46,4 @@ class Matching(Struct, forbid_unknown_fields=True, frozen=True):
     by_name: Score = 85
     confident: Score = 90
     affinity: tuple[Affinity, ...] = ()
+    rules: tuple[str, ...] = ()  # files of spelling rules, read after the built-in ones

@@ -1,0 +1,72 @@
+"""Whether one name abbreviates another."""
+
+from functools import lru_cache
+
+from kgwork._identity.names import Name
+
+_LONGEST = 10
+_MOST_WORDS = 10
+
+
+def is_short_form(name: Name) -> bool:
+    """Short, and with more capitals than an ordinary word has."""
+    text = name.text
+    if not 2 <= len(name.key) <= _LONGEST or text.count(" ") > 1 or not name.words:
+        return False
+    capitals = sum(map(str.isupper, text))
+    return capitals >= 2 + text.count(" ") or (capitals == 1 and not text.istitle()) or _is_code(name)
+
+
+def letters_of(short: Name) -> str:
+    """Without the s of a plural, as in NGOs."""
+    plural = short.text.endswith("s") and short.text[-2:-1].isupper()
+    return "".join(word.stem if word.kind == "number" else word.text for word in short.words)[
+        : -plural or None
+    ]
+
+
+def initials_of(long: Name) -> set[str]:
+    """With and without its minor words."""
+    if len(long.words) < 2:
+        return set()
+    return {
+        long.initials,
+        "".join([word.stem if word.kind == "number" else word.text[0] for word in long.words]),
+    }
+
+
+def is_initials(short: Name, long: Name) -> bool:
+    return len(long.key) > len(short.key) + 2 and not initials_of(long).isdisjoint(
+        (letters_of(short), short.key)
+    )
+
+
+def is_contraction(short: Name, long: Name) -> bool:
+    """Each word gives its first letter and perhaps later ones, in order, as in DNA or HIV-1."""
+    letters = letters_of(short)
+    if len(long.key) < len(letters) + 3 or len(long.words) > _MOST_WORDS or not long.words:
+        return False
+    if long.text.isupper():  # where all is in capitals, they mark no abbreviation
+        return False
+    numbers = [[word.stem for word in name.words if word.kind == "number"] for name in (short, long)]
+    words = tuple(word.stem if word.kind == "number" else word.text for word in long.words)
+    return numbers[0] == numbers[1] and letters not in words and _spells(letters, words)
+
+
+def _is_code(name: Name) -> bool:
+    return " " not in name.text and any(word.kind == "number" for word in name.words)
+
+
+@lru_cache(maxsize=4096)
+def _spells(letters: str, words: tuple[str, ...]) -> bool:
+    if not letters or not words:
+        return not letters and not words
+    word, at = words[0], 0
+    if word[0] != letters[0]:
+        return False
+    for used in range(1, len(letters) + 1):
+        if _spells(letters[used:], words[1:]):
+            return True
+        if (at := word.find(letters[used : used + 1], at + 1)) < 0:
+            break
+    return False

@@ -1,0 +1,66 @@
+"""The records of one comparison, taken apart, with counts that say what is rare among them."""
+
+import math
+from collections import Counter
+from collections.abc import Hashable, Sequence
+from fnmatch import fnmatchcase
+from functools import cache
+from typing import NamedTuple
+
+from msgspec import Struct
+
+from kgwork._identity.names import Name, Word, parse_name
+from kgwork._identity.records import Matching, Record
+from kgwork._identity.spelling import Rules, load_rules
+
+_MOST_ALIASES = 30
+_UNSEEN = 50  # as if there were this many more records, so that among a few no word seems common
+
+
+class Entry(Struct, gc=False):
+    record: Record
+    names: list[Name]  # its name, then its aliases
+    type: str
+    favours: tuple[str, ...]  # the keys of the names that its sources favour
+
+
+class Corpus(NamedTuple):
+    entries: list[Entry]
+    rules: Rules
+    words: Counter[str]  # how many records have each stem, name, source and neighbour
+    names: Counter[str]
+    sources: Counter[str]
+    neighbours: Counter[Hashable]
+
+    def weight(self, word: Word) -> float:
+        return math.log((len(self.entries) + _UNSEEN) / (self.words[word.stem] + 1))
+
+
+def read_corpus(records: Sequence[Record], settings: Matching) -> Corpus:
+    rules = load_rules(settings.rules)
+
+    @cache
+    def parsed(text: str) -> Name:
+        return parse_name(text, rules)
+
+    @cache
+    def favoured_by(source: str) -> list[str]:
+        fitting = (each for each in settings.affinity if fnmatchcase(source.lower(), each.source.lower()))
+        return [parsed(each.entity).key for each in fitting]
+
+    def entry(record: Record) -> Entry:
+        names = [parsed(text) for text in dict.fromkeys((record.name, *record.aliases[:_MOST_ALIASES]))]
+        favours = (
+            {key for source in record.sources for key in favoured_by(source)} if settings.affinity else ()
+        )
+        return Entry(record, names, record.type.strip().casefold(), tuple(sorted(favours)))
+
+    entries = [entry(record) for record in records]
+    return Corpus(
+        entries,
+        rules,
+        Counter(stem for each in entries for stem in {word.stem for word in each.names[0].words}),
+        Counter(each.names[0].text for each in entries),
+        Counter(source for record in records for source in record.sources),
+        Counter(neighbour for record in records for neighbour in record.neighbours),
+    )

@@ -1,0 +1,216 @@
+"""How alike two names are, from 0 to 100, and why.
+
+From 90 the names are one name. From 85 they are worth a look by themselves, and from 75 if more agrees.
+"""
+
+from collections.abc import Callable, Sequence
+from os.path import commonprefix
+from typing import NamedTuple
+
+from rapidfuzz import fuzz
+from rapidfuzz.distance import OSA
+
+from kgwork._identity.abbreviations import is_contraction, is_initials, is_short_form
+from kgwork._identity.names import Name, Word
+from kgwork._identity.spelling import Rules
+
+
+class Likeness(NamedTuple):
+    score: float
+    reason: str
+    equal: bool = False  # one name, however it is written
+    clash: bool = False  # a number, a symbol or a letter tells them apart
+
+
+UNLIKE = Likeness(0, "The names are not alike.")
+_REORDERED = Likeness(88, "The names have the same words in another order.")
+_SOUND = Likeness(87, "The names are spellings of the same sounds.")
+_TYPO = Likeness(85, "The names differ by one letter in a word.")
+_FORM = Likeness(83, "The names have different forms of one word.")
+_CLIPPED = Likeness(80, "One name has an initial or a short form where the other has the word.")
+_MARKS = ("number", "symbol", "letter")
+
+
+def compare_names(one: Name, other: Name, rules: Rules, weight: Callable[[Word], float]) -> Likeness:
+    if not one.key or not other.key:
+        return UNLIKE
+    if found := _as_one_name(one, other):
+        return found
+    if one.script != other.script:
+        return _across_scripts(one, other)
+    best = _by_words(one, other, rules, weight)
+    for a, b in ((one, other), (other, one)):
+        if a.bare and (found := _without_brackets(a, a.bare, b)):
+            return found
+        if best.score < _TYPO.score and a.key[0] == b.stems[0] and is_short_form(a):
+            best = max(best, _as_abbreviation(a, b))
+    return best
+
+
+def _as_one_name(one: Name, other: Name) -> Likeness | None:
+    if one.text == other.text:
+        return Likeness(100, "The names are equal.", equal=True)
+    if one.key == other.key:
+        if len(one.key) <= 3 and one.key.isalpha() and one.text.isupper() != other.text.isupper():
+            return Likeness(88, "The names differ only in case, which can matter in so short a name.", True)
+        return Likeness(97, "The names differ only in case, accents, spaces or punctuation.", equal=True)
+    if one.stems == other.stems:
+        # Among proper names, William is not Williams.
+        common = one.text.split()[-1][0].islower() or other.text.split()[-1][0].islower()
+        plain = [word.text for word in one.words if word.kind == "word"] == [
+            word.text for word in other.words if word.kind == "word"
+        ]
+        reason = "The names differ only in a plural, a minor word or how a number is written."
+        return Likeness(93 if common or plain else 88, reason, equal=True)
+    if one.sound == other.sound and one.script == other.script != "CJK" and len(one.sound) >= 4:
+        coded = any(word.kind == "letter" for word in (*one.words, *other.words))
+        return None if coded or _has_code(one, other) else _SOUND
+    return None
+
+
+def _has_code(one: Name, other: Name) -> bool:
+    """Every letter of an acronym counts, so it has no other spelling."""
+    return any(len(name.key) <= 5 and is_short_form(name) for name in (one, other))
+
+
+def _across_scripts(one: Name, other: Name) -> Likeness:
+    if _marks(one.words, ("number", "symbol")) != _marks(other.words, ("number", "symbol")):
+        return UNLIKE
+    if one.sound == other.sound:
+        return Likeness(87, "The names sound the same in two scripts.")
+    if one.skeleton == other.skeleton and "CJK" not in (one.script, other.script):
+        needed = 75 if len(one.skeleton) < 3 else 60 if len(one.skeleton) < 6 else 45
+        if fuzz.ratio(one.sound, other.sound) >= needed:
+            return Likeness(85, "The names have the same consonants in two scripts.")
+    if (ratio := fuzz.ratio(one.sound, other.sound)) >= 80:
+        return Likeness(min(85, ratio - 5), "The names sound alike in two scripts.")
+    return UNLIKE
+
+
+def _without_brackets(name: Name, bare: Name, other: Name) -> Likeness | None:
+    if bare.stems == other.stems or (bare.sound == other.sound and len(bare.sound) >= 4):
+        return Likeness(86, "One name is the other with an addition in brackets.")
+    if f"({other.text})" in name.text and is_short_form(other) and is_initials(other, bare):
+        return Likeness(88, "One name gives the other as its abbreviation.")
+    return None
+
+
+def _as_abbreviation(short: Name, long: Name) -> Likeness:
+    if is_initials(short, long):
+        # Two letters fit too many names to mean anything by themselves.
+        return Likeness(
+            85 if len(long.words) > 2 else 80, f"“{short.text}” is the initials of “{long.text}”."
+        )
+    if is_contraction(short, long):
+        return Likeness(78, f"“{short.text}” can be an abbreviation of “{long.text}”.")
+    return UNLIKE
+
+
+def _by_words(one: Name, other: Name, rules: Rules, weight: Callable[[Word], float]) -> Likeness:
+    """Pair off the words. The loosest pair sets the score, and words left over lower it by their rarity."""
+    if {word.sound[:2] for word in one.words}.isdisjoint([word.sound[:2] for word in other.words]):
+        return UNLIKE
+    left, right = _unshared(one.words, other.words), _unshared(other.words, one.words)
+    if not left and not right:
+        return _reordered(one, other)
+    anchored = len(left) < len(one.words)
+    base = _REORDERED
+    for word in list(left):
+        for partner in right:
+            if found := _compare_words(word, partner, rules, anchored):
+                left.remove(word)
+                right.remove(partner)
+                base = min(base, found)
+                break
+    if clash := _clash(left, right):
+        return clash
+    if not left and not right:
+        if _has_code(one, other):
+            return UNLIKE
+        # In a short name, one letter often makes another name.
+        return base._replace(score=78) if base is _TYPO and min(len(one.key), len(other.key)) < 8 else base
+    if len(left) == len(one.words):
+        return UNLIKE
+    return _with_leftovers(base, (one, left), (other, right), weight)
+
+
+def _reordered(one: Name, other: Name) -> Likeness:
+    for kind in _MARKS:
+        if _marks(one.words, (kind,)) != _marks(other.words, (kind,)):
+            return Likeness(0, f"The names have their {kind}s in another order.", clash=True)
+    if one.script == "CJK":
+        return UNLIKE
+    if one.text.count(",") + other.text.count(",") == 1:
+        return Likeness(92, "One name is the other, inverted with a comma.", equal=True)
+    return _REORDERED
+
+
+def _with_leftovers(
+    base: Likeness,
+    one: tuple[Name, list[Word]],
+    other: tuple[Name, list[Word]],
+    weight: Callable[[Word], float],
+) -> Likeness:
+    def share(name: Name, extra: list[Word]) -> float:
+        def weigh(word: Word) -> float:
+            return weight(word) * (0.1 if word.text in name.clipped and not both else 1)
+
+        return sum(map(weigh, extra)) / sum(map(weigh, name.words))
+
+    both = bool(one[1] and other[1])
+    extra = [*one[1], *other[1]]
+    lost = share(*one) + share(*other)
+    score = base.score - lost * (45 if both else 30)
+    if any(word.kind in ("number", "symbol") for word in extra):
+        score -= 12
+    elif any(
+        word.kind == "letter" and word is name.words[-1] for name, words in (one, other) for word in words
+    ):
+        score -= 12  # at the end it is no initial, but tells one of a series
+    if score < 50:
+        return UNLIKE
+    words = ", ".join(f"“{word.text}”" for word in extra[:4]) + (" and more" if len(extra) > 4 else "")
+    return Likeness(score, f"The names are alike but for {words}.")
+
+
+def _unshared(words: Sequence[Word], others: Sequence[Word]) -> list[Word]:
+    available, unshared = [word.stem for word in others], []
+    for word in words:
+        if word.stem in available:
+            available.remove(word.stem)
+        else:
+            unshared.append(word)
+    return unshared
+
+
+def _compare_words(one: Word, other: Word, rules: Rules, anchored: bool) -> Likeness | None:
+    """`anchored`: the names have another word in common, without which a short form means nothing."""
+    if one.sound[0] != other.sound[0] or {one.kind, other.kind} not in ({"word"}, {"word", "letter"}):
+        return None
+    if one.script == "CJK":
+        return None
+    short, long = sorted((one.stem, other.stem), key=len)
+    if one.sound == other.sound and len(short) >= 3:
+        return _SOUND
+    root = len(commonprefix((short, long)))
+    for cut in range(root, max(4, root - 3), -1):
+        if all(not word[cut:] or word[cut:] in rules.endings for word in (short, long)):
+            return _FORM if cut > 5 or short[cut:] else None
+    if len(long) >= (4 if anchored and len(short) < len(long) else 5) and OSA.distance(short, long) <= 1:
+        return _TYPO
+    if len(short) >= 7 and OSA.distance(one.sound, other.sound) <= 1:
+        return _TYPO
+    return _CLIPPED if anchored and root == len(short) else None
+
+
+def _clash(left: Sequence[Word], right: Sequence[Word]) -> Likeness | None:
+    for kind in _MARKS:
+        ours, theirs = _marks(left, (kind,)), _marks(right, (kind,))
+        only_symbols = kind == "symbol" and len(ours) + len(theirs) == len(left) + len(right) > 0
+        if (ours and theirs) or only_symbols:
+            return Likeness(0, f"The names differ in a {kind}.", clash=True)
+    return None
+
+
+def _marks(words: Sequence[Word], kinds: tuple[str, ...]) -> list[str]:
+    return [word.stem for word in words if word.kind in kinds]

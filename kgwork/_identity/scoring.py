@@ -1,0 +1,90 @@
+"""The score of one pair: the names' likeness, moved by the evidence and held against the thresholds."""
+
+from kgwork._identity.corpus import Corpus, Entry
+from kgwork._identity.evidence import Evidence, cosine, weigh_evidence
+from kgwork._identity.likeness import UNLIKE, Likeness, compare_names
+from kgwork._identity.records import Match, Matching
+
+_HOPELESS = 50
+_SAME_MEANING = 0.97
+
+
+def may_match(one: Entry, other: Entry) -> bool:
+    a, b = one.record, other.record
+    return (
+        a.tenant == b.tenant
+        and (one.type == other.type or not one.type or not other.type)
+        and (a.external_id == b.external_id or not a.external_id or not b.external_id)
+    )
+
+
+def judge(left: int, right: int, corpus: Corpus, settings: Matching) -> Match | None:
+    one, other = corpus.entries[left], corpus.entries[right]
+    if not may_match(one, other):
+        return None
+    if one.record.external_id and other.record.external_id and one.type == other.type:
+        return Match(left, right, 100, True, [f"Both have the external id {one.record.external_id}."])
+    likeness = likeness_of(one, other, corpus)
+    if likeness.score < _HOPELESS:
+        return None
+    evidence = weigh_evidence(one, other, corpus)
+    score = min(100, likeness.score + evidence.points)
+    needed = min(settings.with_metadata, settings.by_name) if evidence.agrees else settings.by_name
+    if likeness.equal and likeness.score >= needed:
+        score = max(score, needed)  # whatever conflicts, a person should see namesakes
+    if score < needed:
+        return None
+    reasons = [likeness.reason, *evidence.reasons]
+    doubt = _doubt(one, other, likeness, evidence, corpus)
+    if doubt or evidence.conflicting:
+        score = min(score, below_confident(settings) - min(len(evidence.conflicting), 4))
+        reasons += [doubt] if doubt else []
+    score = round(max(score, 0), 1)
+    return Match(left, right, score, score >= settings.confident, reasons)
+
+
+def below_confident(settings: Matching) -> float:
+    return max(settings.confident - 1, 0)
+
+
+def likeness_of(one: Entry, other: Entry, corpus: Corpus) -> Likeness:
+    best = names = compare_names(one.names[0], other.names[0], corpus.rules, corpus.weight)
+    if len(one.names) + len(other.names) > 2 and not names.equal:
+        best = max(best, _by_aliases(one, other, corpus, names.clash))
+    if best.score < 75 and not names.clash and cosine(one.record, other.record) >= _SAME_MEANING:
+        return Likeness(75, "The names differ, but their meaning is nearly the same.")
+    return best
+
+
+def _by_aliases(one: Entry, other: Entry, corpus: Corpus, clash: bool) -> Likeness:
+    best = UNLIKE
+    for i, a in enumerate(one.names):
+        for j, b in enumerate(other.names):
+            if i and j:
+                # Windows 10 and Windows 11 can both be called Windows, and two people Bob.
+                if a.key and a.key == b.key and not clash:
+                    best = max(best, Likeness(85, f"Both are also called “{a.text}”."))
+            elif (i or j) and (found := compare_names(a, b, corpus.rules, corpus.weight)).score > best.score:
+                alias = a.text if i else b.text
+                reason = f"“{alias}” is an alias of one, and {'is' if found.equal else 'is like'} the other's name."
+                score = (
+                    min(found.score, 88 if clash else 95) if found.equal else 0 if clash else found.score - 2
+                )
+                best = max(best, Likeness(score, reason, found.equal))
+    return best
+
+
+def _doubt(one: Entry, other: Entry, likeness: Likeness, evidence: Evidence, corpus: Corpus) -> str:
+    """Why two bearers of one name may be namesakes."""
+    a, b = one.record, other.record
+    if not likeness.equal or evidence.agrees or not a.sources.isdisjoint(b.sources):
+        return ""
+    names = one.names[0].text, other.names[0].text
+    repeated = max(corpus.names[name] for name in names) > 1
+    # A name in lower case is a common noun, which means the same in any document.
+    proper = not any(name.islower() for name in names)
+    if a.neighbours and b.neighbours and a.neighbours.isdisjoint(b.neighbours) and (proper or repeated):
+        return "They share no document and no neighbour, so they may be namesakes."
+    if a.sources and b.sources and repeated:
+        return "The name recurs in separate documents and nothing else is shared, so it may be generic."
+    return ""
