@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from kgwork._identity.candidates import keyed_pairs
 from kgwork._identity.corpus import Corpus, read_corpus
 from kgwork._identity.records import Match, Matching, Record
+from kgwork._identity.rivals import Closeness, against_rivals
 from kgwork._identity.scoring import judge
 
 
@@ -12,16 +13,13 @@ def find_matches(
     records: Sequence[Record], settings: Matching, others: Sequence[Record] | None = None
 ) -> list[Match]:
     """In order of place. Within one list, left < right. With `others`, right is a place in those."""
-    from kgwork._identity import nearest  # scipy is slow to import
-
     if not records or (others is not None and not others):
         return []
-    split = None if others is None else len(records)
     corpus = read_corpus([*records, *(others or ())], settings)
-    pairs = keyed_pairs(corpus.entries, split)
-    pairs |= nearest.nearest_pairs(nearest.name_matrix(corpus), corpus.entries, split, each=8, budget=500)
-    matches = _judged(sorted(pairs), corpus, settings)
-    return [each._replace(right=each.right - (split or 0)) for each in matches]
+    if others is None:
+        return _within(corpus, settings)
+    split = len(records)
+    return [each._replace(right=each.right - split) for each in _between(corpus, split, settings)]
 
 
 def judge_pairs(
@@ -34,3 +32,24 @@ def judge_pairs(
 
 def _judged(pairs: Iterable[tuple[int, int]], corpus: Corpus, settings: Matching) -> list[Match]:
     return [match for a, b in pairs if (match := judge(a, b, corpus, settings))]
+
+
+def _within(corpus: Corpus, settings: Matching) -> list[Match]:
+    from kgwork._identity import nearest  # scipy is slow to import
+
+    pairs = keyed_pairs(corpus.entries, None)
+    pairs |= nearest.nearest_pairs(nearest.name_matrix(corpus), corpus.entries, None, each=8, budget=500)
+    return _judged(sorted(pairs), corpus, settings)
+
+
+def _between(corpus: Corpus, split: int, settings: Matching) -> list[Match]:
+    from kgwork._identity import nearest
+
+    matrices = nearest.name_matrix(corpus), nearest.record_matrix(corpus)
+    found = keyed_pairs(corpus.entries, split)
+    for matrix in matrices:
+        found |= nearest.nearest_pairs(matrix, corpus.entries, split, each=5, budget=1500)
+    pairs = sorted(found)
+    closeness = map(Closeness, *(nearest.cosines(matrix, pairs) for matrix in matrices))
+    matches = _judged(pairs, corpus, settings)
+    return against_rivals(matches, dict(zip(pairs, closeness, strict=True)), corpus, settings)

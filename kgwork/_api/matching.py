@@ -1,0 +1,118 @@
+"""match: the pairs of rows that may stand for one thing, in one table or between two."""
+
+import logging
+import os
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+import pandas as pd
+
+from kgwork._api.arguments import require_paths
+from kgwork._api.folder import StrPath
+from kgwork._api.settings import read_settings
+from kgwork._api.tables import Table, name_columns, read_table, records_of
+from kgwork._errors import KgworkError, counted, listing
+from kgwork._files import plain_os_errors, replacing
+from kgwork._identity.apart import keep_apart
+from kgwork._identity.records import Match, Record
+from kgwork._identity.remembered import decided_pairs, with_decisions
+from kgwork._identity.resolver import find_matches
+from kgwork._repair.rejections import verdicts_in
+
+_COLUMNS = {"left": str, "right": str, "score": float, "band": str, "reasons": str}
+# A spreadsheet would run these. A signed number is harmless, and may well be an id.
+_FORMULA = re.compile(r"[=@]|[+-](?![\d.]*$)")
+
+log = logging.getLogger("kgwork")
+
+
+@plain_os_errors()
+def match(
+    left: StrPath | pd.DataFrame, right: StrPath | pd.DataFrame | None = None, *, out: StrPath | None = None
+) -> pd.DataFrame:
+    """Find the rows that may stand for one thing, within `left` or between it and `right`, best first.
+
+    Each table is a CSV file or a DataFrame with an `id` column. The result has `left` and `right` (ids, as
+    text), `score`, `band` (`confident` or `review`) and `reasons`. `out` gets the first four as CSV.
+    """
+    pairs, notes = match_tables(left, right, out, reasons=False)
+    for note in notes:
+        log.warning("%s", note)
+    return pairs
+
+
+def match_tables(
+    left: StrPath | pd.DataFrame, right: StrPath | pd.DataFrame | None, out: StrPath | None, *, reasons: bool
+) -> tuple[pd.DataFrame, list[str]]:
+    """With notes on what was not compared."""
+    given = {"left": left} if right is None else {"left": left, "right": right}
+    sources = {side: _as_source(side, each) for side, each in given.items()}
+    settings = read_settings()
+    if out is not None:
+        require_paths(out=out)
+        inputs = [each for each in sources.values() if isinstance(each, Path)]
+        _require_free(Path(out), [*inputs, Path(settings.decisions)])
+    tables = [read_table(source, side) for side, source in sources.items()]
+    names = name_columns(tables[0], tables[-1])[: len(tables)]
+    sides = [records_of(table, name) for table, name in zip(tables, names, strict=True)]
+    records = [record for side in sides for record in side]
+    split = 0 if right is None else len(sides[0])
+
+    decided = decided_pairs(records, verdicts_in(Path(settings.decisions)))
+    found = find_matches(sides[0], settings.matching, None if right is None else sides[1])
+    found = with_decisions((each._replace(right=each.right + split) for each in found), decided, records)
+    found = [each for each in found if right is None or each.left < split <= each.right]
+    rejected = [pair for pair, verdict in decided.items() if not verdict.same]
+    found = keep_apart(found, rejected, settings.matching)
+
+    pairs = _as_frame(found, [row["id"] for table in tables for row in table.rows])
+    if out is not None:
+        _write(pairs if reasons else pairs.drop(columns="reasons"), Path(out))
+    return pairs, _notes(tables, names, sides)
+
+
+def _as_source(side: str, given: object) -> Path | pd.DataFrame:
+    if isinstance(given, pd.DataFrame):
+        return given
+    if not isinstance(given, str | os.PathLike):
+        raise KgworkError(
+            f"{side} must be the path of a CSV file or a DataFrame, not {type(given).__name__}."
+        )
+    return Path(given)
+
+
+def _require_free(out: Path, inputs: Sequence[Path]) -> None:
+    """Before the work, which can take minutes."""
+    if out.exists() and any(each.exists() and out.samefile(each) for each in inputs):
+        raise KgworkError(f"{out} is an input, and the pairs would replace it. Write them to another file.")
+    if out.is_symlink() or (out.exists() and not out.is_file()):
+        raise KgworkError(f"{out} is a folder, a link or a device. Name an ordinary file for the pairs.")
+    if not out.parent.is_dir():
+        raise KgworkError(f"There is no folder {out.parent}. Create it, or write the pairs elsewhere.")
+
+
+def _as_frame(matches: Sequence[Match], ids: Sequence[str]) -> pd.DataFrame:
+    rows = [
+        (ids[left], ids[right], score, "confident" if confident else "review", " ".join(reasons))
+        for left, right, score, confident, reasons in sorted(
+            matches, key=lambda each: (-each.score, each[:2])
+        )
+    ]
+    return pd.DataFrame(rows, columns=list(_COLUMNS)).astype(_COLUMNS)
+
+
+def _write(pairs: pd.DataFrame, path: Path) -> None:
+    safe = pairs.map(lambda cell: f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell)
+    with replacing(path) as file:
+        safe.to_csv(file, index=False, encoding="utf-8", lineterminator="\n")
+
+
+def _notes(tables: Sequence[Table], names: Sequence[str], sides: Sequence[Sequence[Record]]) -> list[str]:
+    notes = []
+    for table, name, records in zip(tables, names, sides, strict=True):
+        if nameless := sum(not record.name for record in records):
+            notes.append(f"{table.label} has {counted(nameless, 'row')} with no {name}, which cannot match.")
+    if alone := sorted((set(tables[0].columns) ^ set(tables[-1].columns)) - set(names)):
+        notes.append(f"Only one table has {listing(alone)}. To compare two columns, give them one heading.")
+    return notes
