@@ -251,6 +251,9 @@ def test_another_writers_chunk_is_promoted_or_left_alone(graph):
 
 
 def test_a_frameworks_graph_is_refused(graph):
-    add(graph, [node("__Document__", "d"), titled("a")])
+    undo(commit(letters(), graph)["run"], graph)  # which leaves the indexes
+    add(graph, [node("__Document__", "d"), node("Document", "e"), titled("a")])
+    with pytest.raises(kgwork.KgworkError, match="no way to disable"):
+        kgwork.disable_source("e", graph)
     with pytest.raises(kgwork.KgworkError, match="a graph of graphrag"):
         commit(letters(), graph)

@@ -30,6 +30,7 @@ from tests.graphs import (
     document,
     edit,
     found,
+    node,
     planned,
     read,
     remove,
@@ -228,6 +229,69 @@ def test_undo_does_not_take_an_entity_from_a_later_source(graph):
     assert content(graph) == {}
 
 
+def said(source, text=None):
+    return result(source, gene("g", description=text or source))
+
+
+def test_undo_out_of_order_never_leaves_the_wrong_sources_values(graph):
+    _, middle, _ = (commit(said(source), graph)["run"] for source in "zam")
+    before = content(graph)
+    assert (skipped(undo(middle, graph)), content(graph)) == (
+        {"a": "What other sources say of g has changed."},
+        before,
+    )
+
+
+def test_a_forget_is_skipped_once_another_source_would_take_the_place(graph):
+    commit([said("a"), said("c")], graph)
+    run = approved(graph, forget="a")
+    commit(said("b"), graph)
+    before = content(graph)
+    assert (len(skipped(apply(run, graph))), content(graph)) == (3, before)
+
+
+def test_a_middle_version_is_not_undone_under_a_later_one(graph, monkeypatch):
+    monkeypatch.setattr("kgwork._api.committing.now", lambda: "one second")
+    _, middle, _ = (commit(result("d", *names, chunks=[]), graph)["run"] for names in ("ab", "ac", "dc"))
+    assert list(skipped(undo(middle, graph))) == ["d"]
+
+
+def test_another_writers_values_on_a_document_or_chunk_outlast_every_commit(graph):
+    mine = [node("Document", "d", name="Mine.pdf", type="pdf"), node("Chapter", "d-c0", embedding=[1.0])]
+    add(graph, mine)
+    for name in "aab":
+        commit(result("d", name), graph)
+        chunk = nodes(graph, "Chapter")["d-c0"]
+        assert (nodes(graph, "Document")["Mine.pdf"]["type"], chunk["embedding"]) == ("pdf", [1.0])
+        assert chunk["sentences"] == [f"{name} is in d."]
+
+
+def test_an_unchanged_source_keeps_an_edited_citation_and_undo_restores_a_twin(graph):
+    commit(letters(), graph)
+    with open_store(graph) as store, store.write() as transaction:
+        transaction.update_relationships({each.id: {"confidence": 0.1} for each in read(graph)[1]})
+    assert commit(letters(), graph)["sources"][0]["outcome"] == "unchanged"
+    with open_store(graph) as store, store.write() as transaction:
+        transaction.create_relationships([each for each in read(graph)[1] if each.type == "parent_of"])
+    before, made = content(graph), commit(letters(), graph)
+    assert (made["removed"]["edges"], skipped(undo(made["run"], graph)), content(graph)) == ([], {}, before)
+
+
+def test_a_source_that_is_committed_again_gives_its_embedding_back(graph):
+    other = result("z", gene("BRCA1", embedding=[0.0, 1.0]))
+    commit([other, FIRST], graph)
+    repair(graph, forget="a")
+    commit(other, graph)
+    assert undated(graph) == fresh(other)
+
+
+def test_an_entity_that_was_kept_learns_its_next_name(graph):
+    commit([result("a", gene("OLD")), result("x", "y")], graph)
+    add(graph, relationships=[("x", "TAGS", key(graph, "OLD"))])
+    commit([result("a", "other"), result("b", gene("NEW"))], graph)
+    assert hits(graph, "NEW") == ["OLD"]
+
+
 def random_result(rng, source):
     def entity():
         values = {"description": rng.choice(["p", "q"]), "aliases": rng.sample("uvw", 2)}
@@ -262,3 +326,15 @@ def test_any_history_gives_the_graph_of_its_latest_versions_and_can_be_undone(gr
     assert_clean(graph)
     for run, before in history[::-1]:
         assert (skipped(undo(run, graph)), content(graph)) == ({}, before)
+
+
+@pytest.mark.parametrize("seed", range(int(os.environ.get("PROPERTY_SEEDS", "10"))))
+def test_undo_in_any_order_leaves_the_graph_of_the_versions_in_force(embedded_graph, seed):
+    rng, history = random.Random(seed), []
+    for source in rng.choices("abcde", k=7):
+        history.append((given := random_result(rng, source), commit(given, embedded_graph)["run"]))
+    for each in rng.sample(history, 6):
+        if not skipped(undo(each[1], embedded_graph)):
+            history.remove(each)
+        latest = {given["source"]["id"]: given for given, _ in history}
+        assert undated(embedded_graph) == fresh(*latest.values())

@@ -64,7 +64,7 @@ def test_any_text_is_words_and_no_operator(graph):
 
 
 def test_an_entity_of_that_very_name_comes_first(graph):
-    others = [{"name": f"Paris {n}", "description": "Paris Paris Paris"} for n in range(12)]
+    others = [{"name": f"Paris {n}", "description": "Paris Paris Paris"} for n in range(60)]
     commit(result("d", *others, {"name": "Paris", "description": "capital " * 50}), graph)
     assert hits(graph, "paris", limit=3)[0] == "Paris"
 

@@ -25,6 +25,8 @@ def require_text(**texts: object) -> None:
     for name, value in texts.items():
         if not isinstance(value, str):
             raise _not_text(name, value)
+        if value != value.encode(errors="replace").decode():
+            raise KgworkError(f"{name} is not valid UTF-8. Check the terminal's encoding.")
 
 
 def as_texts(name: str, value: str | Iterable[str] | None) -> list[str]:

@@ -32,7 +32,7 @@ from kgwork._formats.load import require_no_import
 from kgwork._graph.connect import locate, open_store, written_as
 from kgwork._graph.store import Store, Transaction, WriteRejectedError
 from kgwork._progress import progress as progress_bar
-from kgwork._provenance.catalog import foreign_profiles
+from kgwork._provenance.catalog import require_own_schema, was_committed_to
 from kgwork._repair.journal import Entry
 from kgwork._repair.writer import Made, Writer
 from kgwork._search.indexing import try_to_update_index
@@ -158,14 +158,12 @@ def _opened(location: str, *, dry_run: bool) -> Iterator[Store]:
             location = os.path.join(stack.enter_context(tempfile.TemporaryDirectory()), "empty.db")
         store = stack.enter_context(open_store(location, create=stand_in or not dry_run))
         require_no_import(store)
-        if not store.has_keys():  # as before its first commit
-            if others := foreign_profiles(store):
-                raise KgworkError(
-                    f"This is a graph of {' or '.join(others)}, and a commit would mix two schemas in it. "
-                    "Commit to a new file or an empty database."
-                )
-            if not dry_run:
-                store.create_keys(LOOKUPS)
+        if not was_committed_to(store):
+            require_own_schema(
+                store, "a commit would mix two schemas in it. Commit to a new file or an empty database"
+            )
+        if not (dry_run or store.has_keys()):
+            store.create_keys(LOOKUPS)
         yield store
 
 
@@ -182,7 +180,9 @@ def _commit_source(job: _Job, place: str, version: Version, done: Committed) -> 
         replacement.run(partial(job.tell, version.source))
         outcome = outcome_of(place, version, replacement, changed=bool(recorder.changes))
         written = recorder.written
-        entry = Entry(len(done.sources) + 1, "commit", version.source, recorder.changes)
+        entry = Entry(
+            len(done.sources) + 1, "commit", version.source, recorder.changes, to_undo=recorder.to_undo
+        )
         return [entry] if entry.changes else [], recorder.identities
 
     for attempt in range(1, _TRIES + 1):

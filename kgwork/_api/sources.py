@@ -15,6 +15,7 @@ from kgwork._graph.connect import locate, open_store, written_as
 from kgwork._graph.model import Node, Wanted
 from kgwork._graph.store import Transaction
 from kgwork._graph.values import plain
+from kgwork._provenance.catalog import require_own_schema, was_committed_to
 from kgwork._provenance.contributions import COMMITTED, DOCUMENT, ENABLED, is_disabled
 
 _TEXTS = ("id", "name", "type", "ingested_at")
@@ -51,6 +52,10 @@ def _switch(source: str, graph: StrPath | None, *, enabled: bool) -> bool:
     require_text(source=source)
     location = locate(graph)
     with open_store(location) as store:
+        if not was_committed_to(store):
+            require_own_schema(
+                store, "that has no way to disable a source. To remove one, audit with --forget"
+            )
         with store.read() as transaction:
             chosen = _named(source, _documents(transaction))
         with store.write() as transaction:

@@ -5,6 +5,7 @@ from itertools import count
 
 from kgwork._errors import KgworkError
 from kgwork._graph.changes import (
+    ALWAYS,
     Change,
     CreateNode,
     CreateRelationship,
@@ -15,9 +16,9 @@ from kgwork._graph.changes import (
 )
 from kgwork._graph.model import Node, Relationship
 from kgwork._graph.store import Transaction
-from kgwork._graph.values import Properties, is_key, tag_of
+from kgwork._graph.values import Properties, is_key, unwritable
 from kgwork._provenance.contributions import CHUNK, DOCUMENT, ENTITY, TEMPLATE
-from kgwork._repair.plan import Identity
+from kgwork._repair.plan import Identity, Others
 
 
 class SourceRefusedError(KgworkError):
@@ -29,6 +30,7 @@ class Recorder:
 
     def __init__(self, transaction: Transaction, names: Iterator[int], *, writing: bool) -> None:
         self.changes: list[Change] = []
+        self.to_undo: list[Others] = []
         self.identities: dict[int, Identity] = {}  # by a node's name in the run
         self.written: list[int] = []  # the ids of the nodes that were created or updated
         self.nodes: dict[int, Node] = {}  # those that were read or created, by id
@@ -71,9 +73,12 @@ class Recorder:
     def delete_relationships(self, relationships: Sequence[Relationship]) -> None:
         for each in relationships:
             _restorable(each.properties)
-        self.changes += map(DeleteRelationship, self._edges(relationships))
+        self.changes += [DeleteRelationship(edge, beside=ALWAYS) for edge in self._edges(relationships)]
         if self._writing:
             self._transaction.delete_relationships([each.id for each in relationships])
+
+    def note_others(self, node: int, source: str, digest: str) -> None:
+        self.to_undo.append(Others(self._name(node), (source,), digest))
 
     def _edges(self, relationships: Sequence[Relationship]) -> list[Edge]:
         ends = {each.start for each in relationships} | {each.end for each in relationships}
@@ -101,9 +106,8 @@ class Recorder:
 
 
 def _restorable(properties: Properties) -> Properties:
-    for name, value in properties.items():
-        if type(value) in (dict, list) and tag_of(value) == "unsupported":
-            raise SourceRefusedError(
-                f"`{name}` of the previous version holds a type that undo could not write back."
-            )
+    if name := unwritable(properties):
+        raise SourceRefusedError(
+            f"`{name}` of the previous version holds a type that undo could not write back."
+        )
     return properties

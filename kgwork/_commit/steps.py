@@ -31,6 +31,7 @@ from kgwork._provenance.contributions import (
     as_json,
     contribution_in,
     new_entity,
+    others_digest,
     restated,
 )
 from kgwork._provenance.profile import Selector
@@ -47,12 +48,19 @@ STEPS = (
 )
 OnStep: TypeAlias = Callable[[int], object]
 
-# The properties that a commit may leave out, and then removes. Any other is someone else's.
-_OPTIONAL = {
-    DOCUMENT: ("type", "metadata"),
-    CHUNK: ("sentences", "section", "script", "embedding"),
-    TEMPLATE: ("description", "properties"),
-}
+_VERSION = "version_digest"
+# What another writer may have stored too, on a document or a chunk. Its value then holds.
+_YIELDING = (
+    "name",
+    "type",
+    "metadata",
+    "sentences",
+    "section",
+    "script",
+    "embedding",
+    "description",
+    "properties",
+)
 _ON_LINKS = {*ON_FACTS, VALUES, "entity_id"}
 
 
@@ -77,6 +85,10 @@ class Replacement:
         self._previous = previous = read_previous(self._transaction, version)
         self._recorder.nodes |= {node.id: node for node in previous.nodes()}
         self.is_new = previous.document is None
+        # Then only what is missing is written, and no edit by hand is lost.
+        self._is_same = bool(
+            previous.document and previous.document.properties.get(_VERSION) == version.digest
+        )
         on_step(2)
         self._put(TEMPLATE, version.templates, previous.parts[TEMPLATE])
         on_step(3)
@@ -99,20 +111,18 @@ class Replacement:
         return [node.properties.get("id", "") for node in nodes]
 
     def _put(self, label: str, rows: Sequence[Properties], stored: dict[str, Node]) -> list[int]:
-        cleared = dict.fromkeys(_OPTIONAL[label])
-        known = [(stored[row["id"]], row) for row in rows if row["id"] in stored]
-        self._recorder.update_nodes({node.id: _differences(node, cleared | row) for node, row in known})
-        return self._recorder.create_nodes(label, [row for row in rows if row["id"] not in stored])
+        known = [(stored[row["id"]], row) for row in rows if row["id"] in stored and not self._is_same]
+        self._recorder.update_nodes(
+            {node.id: _differences(node, _in_place_of(node.properties, row)) for node, row in known}
+        )
+        return self._recorder.create_nodes(
+            label, [_in_place_of({}, row) for row in rows if row["id"] not in stored]
+        )
 
     def _put_document(self) -> int:
         given, stored = self._version.document, self._previous.document
         if stored is None:
             return self._put(DOCUMENT, [given | {ENABLED: True}], {})[0]
-        if COMMITTED not in stored.properties:  # another writer made it, and its values hold
-            given = given | {
-                name: stored.properties[name] for name in _OPTIONAL[DOCUMENT] if name in stored.properties
-            }
-            given |= {"name": stored.properties.get("name", given["name"])}
         self._put(DOCUMENT, [given | {ENABLED: stored.properties.get(ENABLED, True)}], {given["id"]: stored})
         return stored.id
 
@@ -123,25 +133,34 @@ class Replacement:
         for link in previous.links:
             before[link.start] += filter(None, [contribution_in(link.properties)])
         after: dict[int, list[Contribution]] = defaultdict(list)
-        embeddings = {}
+        embeddings: dict[int, list[float] | None] = {}
         for claim in self._version.claims:
             if (node := previous.node_of.get(claim.id)) is None:
                 claim.values["ingested_at"] = self._now
                 continue
             self._date(claim, before[node])
             after[node].append(Contribution(source, claim.id, claim.values))
-            embeddings[node] = claim.embedding
-        altered = [node for node in previous.entities.values() if not _alike(before[node.id], after[node.id])]
+            embeddings[node] = embeddings.get(node) or claim.embedding
+        altered = [
+            node
+            for node in previous.entities.values()
+            if not _alike(before[node.id], after[node.id])
+            or (embeddings.get(node.id) and "embedding" not in node.properties)
+        ]
         others = others_contributions(self._transaction, source, altered)
         edits, unclaimed = {}, []
         for each in altered:
             old = before[each.id] or _as_it_stands(each, source, after[each.id])
             rest = others.get(each.id, [])
+            if after[each.id] or rest:
+                self._recorder.note_others(
+                    each.id, source, others_digest(each.properties.get("id"), rest, ())
+                )
+            else:
+                unclaimed.append(each)
             edits[each.id] = restated(
                 each.properties, old + rest, after[each.id] + rest, embeddings.get(each.id)
             )
-            if not (after[each.id] or rest):
-                unclaimed.append(each)
         return edits, unclaimed
 
     def _date(self, claim: Claim, earlier: Sequence[Contribution]) -> None:
@@ -175,7 +194,9 @@ class Replacement:
             for f in self._version.facts
         ]
         gone = self._put_relationships(facts, stored, "id", ON_FACTS)
-        self.removed["edges"] = [fact.properties["id"] for fact in gone]
+        self.removed["edges"] = list(
+            {each.properties["id"] for each in gone} - {f.properties["id"] for f in facts} if gone else ()
+        )
         return gone
 
     def _put_relationships(
@@ -189,8 +210,8 @@ class Replacement:
                 succeeded.add(old.id)
                 ours = {*own, *old.properties.get(OWN_NAMES, ())}
                 each.properties = {n: v for n, v in old.properties.items() if n not in ours} | each.properties
-                if (old.start, old.type, old.end) == (each.start, each.type, each.end) and same(
-                    old.properties, each.properties
+                if (old.start, old.type, old.end) == (each.start, each.type, each.end) and (
+                    self._is_same or same(old.properties, each.properties)
                 ):
                     continue
                 replaced.append(old)
@@ -234,6 +255,7 @@ class Replacement:
             len(f.citations) for f in version.facts
         )
         figures: Properties = {
+            _VERSION: version.digest,
             COMMITTED: sum(len(chunk["text"]) for chunk in version.chunks),
             "chunks_created": len(version.chunks),
             "nodes_created": len(version.claims),
@@ -245,6 +267,14 @@ class Replacement:
         node = self._recorder.nodes[document]
         if self._recorder.changes or _differences(node, figures):
             self._recorder.update_nodes({document: _differences(node, figures | {"ingested_at": self._now})})
+
+
+def _in_place_of(stored: Properties, row: Properties) -> Properties:
+    """The properties to set on a document, chunk or template. Only what a commit wrote is replaced."""
+    ours = stored.get(OWN_NAMES, [])
+    given = {n: value for n, value in row.items() if n not in _YIELDING or n in ours or n not in stored}
+    own = [name for name in given if name in _YIELDING]
+    return dict.fromkeys(ours) | given | ({OWN_NAMES: own or None} if own or ours else {})
 
 
 def _differences(node: Node, wanted: Properties) -> Properties:
@@ -263,7 +293,11 @@ def _as_it_stands(entity: Node, source: str, arriving: Sequence[Contribution]) -
     if properties.get(OWNER) != source:
         return []
     names = {*TRACKING, *(name for each in arriving for name in each.values)} - {"embedding"}
-    return [Contribution(source, "", {name: properties[name] for name in names if name in properties})]
+    return [
+        Contribution(
+            source, properties.get("id", ""), {name: properties[name] for name in names if name in properties}
+        )
+    ]
 
 
 def _has_other_evidence(node: Node, edits: Properties) -> bool:

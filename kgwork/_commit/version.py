@@ -1,11 +1,13 @@
 """One version of a source: all that an extraction result puts into a graph. No store is needed to make it."""
 
+import hashlib
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 from typing import Any
 
+import msgspec
 from msgspec import Struct
 
 from kgwork._commit import templates
@@ -23,8 +25,8 @@ from kgwork._commit.templates import Matched, derived_id
 from kgwork._graph.values import Properties, digest
 from kgwork._provenance.contributions import FURTHER_CITATIONS, LINK, LISTS, OWNER, TRACKING, as_json
 
-OWN_NAMES = "extracted_properties"  # on a fact: which of its properties came with the input
-ON_ENTITIES = {"id", "name", "type", "external_id", "embedding", *TRACKING}
+OWN_NAMES = "extracted_properties"  # which of its optional properties came with the input
+ON_ENTITIES = {"id", "entity_id", "name", "type", "external_id", "embedding", *TRACKING}
 ON_FACTS = {
     "id",
     OWNER,
@@ -65,6 +67,8 @@ class Version:
     claims: list[Claim]
     facts: list[Fact]
     notes: Notes
+    digest: str = ""
+    resolved: dict[str, str] = field(default_factory=dict)  # the entity that a person said a claim is, by id
 
 
 def version_of(extraction: Extraction, unknown_fields: Sequence[str], *, drop_orphans: bool) -> Version:
@@ -90,7 +94,10 @@ def version_of(extraction: Extraction, unknown_fields: Sequence[str], *, drop_or
         _complete(fact, source, by_type[fact.type])
     counted = {name: items for name, items in notes.items() if items}
     chunks = list(_chunks(source, extraction))
-    return Version(source, _present(document), chunks, [*for_entities, *for_facts], claims, facts, counted)
+    version = Version(source, _present(document), chunks, [*for_entities, *for_facts], claims, facts, counted)
+    content = [version.document, chunks, version.templates, claims, [fact.properties for fact in facts]]
+    version.digest = hashlib.sha256(msgspec.json.encode(content)).hexdigest()[:32]
+    return version
 
 
 def cited(citations: Sequence[Properties]) -> Properties:
@@ -224,7 +231,9 @@ def _values(entity: Entity, place: int, notes: Notes) -> Properties:
     for name, items in ("aliases", entity.aliases), ("descriptors", entity.descriptors):
         if items and (stored := stored_value(name, items)):
             values[name] = list(dict.fromkeys([*stored, *values[name]])) if name in values else stored
-    return values
+    if values["name"] in values.get("aliases", ()):
+        values["aliases"].remove(values["name"])
+    return values if values.get("aliases", True) else {n: v for n, v in values.items() if n != "aliases"}
 
 
 def _join(claim: Claim, values: Properties, embedding: list[float] | None, citation: Properties) -> None:

@@ -10,6 +10,8 @@ from msgspec import Struct
 
 from kgwork._graph.values import Properties
 
+ALWAYS = 2**31  # as `beside`: however many equal relationships there are
+
 
 class Stored(Struct, omit_defaults=True, gc=False):
     """A part of a plan or a journal, which hold many."""

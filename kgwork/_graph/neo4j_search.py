@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from kgwork._errors import KgworkError
 from kgwork._graph.neo4j_queries import MODEL_VECTOR, quoted
-from kgwork._graph.search_index import BODY, GIVEN, LABELS, NAMES, TEXT, Vector, still_as_embedded
+from kgwork._graph.search_index import BODY, GIVEN, LABELS, NAMES, STEM, TEXT, Vector, still_as_embedded
 from kgwork._graph.store import PAGE_SIZE
 
 if TYPE_CHECKING:
@@ -92,6 +92,21 @@ class Neo4jSearch:
             self._read(f"{query} RETURN collect(id(node))", index=_TEXT_INDEX, text=text, limit=limit)
         )
 
+    def named(self, name: str, limit: int) -> list[int]:
+        spellings = " + ".join(f"coalesce(node.{each}, [])" for each in NAMES)
+        query = f"""CALL db.index.fulltext.queryNodes($index, $text) YIELD node
+            WHERE any(each IN [] + {spellings} WHERE toLower(toStringOrNull(each)) = toLower($name))
+            WITH node LIMIT $limit RETURN collect(id(node))"""
+        text = " ".join(f'{each}:"{_escaped(name)}"' for each in NAMES)
+        return list(self._read(query, index=_TEXT_INDEX, text=text, name=name, limit=limit))
+
+    def resembling(self, queries: Sequence[Sequence[str]], limit: int) -> list[list[int]]:
+        query = """UNWIND $texts AS text WITH COLLECT {
+            CALL db.index.fulltext.queryNodes($index, text, {limit: $limit}) YIELD node RETURN id(node)
+            } AS found RETURN collect(found)"""
+        texts = [" ".join(map(_in_a_name, each)) or 'name:""' for each in queries]
+        return list(self._read(query, index=_TEXT_INDEX, texts=texts, limit=limit))
+
     def nearest(self, space: str, vector: Vector, limit: int) -> list[int]:
         # The score is (1 + cosine) / 2.
         query = """UNWIND $indexes AS name CALL db.index.vector.queryNodes(name, $count, $vector)
@@ -132,8 +147,17 @@ def _property(space: str) -> str:
     return space if space == GIVEN else f"{MODEL_VECTOR}{space}"
 
 
+def _escaped(phrase: str) -> str:
+    return phrase.replace("\\", "\\\\").replace('"', '\\"')
+
+
+def _in_a_name(stem: str) -> str:
+    term = f'"{stem}" {stem.lower()}*' if len(stem) >= STEM else f'"{stem}"'
+    return f"name:({term}) aliases:({term})"
+
+
 def _required(word: str) -> str:
     """As Lucene's syntax. Its tokens keep an apostrophe, so "Byron" would not find "Byron's"."""
-    word = word.replace("\\", "\\\\").replace('"', '\\"')
+    word = _escaped(word)
     as_name = " ".join(f'{name}:"{word}"^{_NAME_WEIGHT}' for name in NAMES)
     return f'+({as_name} "{word}" "{word}\'s" "{word}\u2019s")'

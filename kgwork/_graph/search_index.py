@@ -15,6 +15,7 @@ LABELS = ("Entity", "Chapter", "Paragraph", "Template")
 NAMES = ("name", "aliases", "nicknames", "also_known_as", "external_id")  # these weigh more
 BODY = ("type", "description", "tags", "descriptors", "text")
 TEXT = Wanted(frozenset([*NAMES, *BODY]))
+STEM = 5
 
 # Only vectors of one origin can be compared, so each has a space: this one, and one for each model.
 GIVEN = "embedding"  # the property that came with the input
@@ -59,6 +60,15 @@ class SearchIndex(Protocol):
 
     def matching(self, words: Sequence[str], limit: int) -> list[int]:
         """The nodes that have all these words, best first. No character is an operator."""
+
+    def named(self, name: str, limit: int) -> list[int]:
+        """The nodes that have this very name or alias, in any letter case."""
+
+    def resembling(self, queries: Sequence[Sequence[str]], limit: int) -> list[list[int]]:
+        """For each query, the nodes with a word in a name that begins as one of its stems, best first.
+
+        A stem is letters and digits alone. One of fewer than `STEM` must be the whole word.
+        """
 
     def nearest(self, space: str, vector: Vector, limit: int) -> list[int]:
         """The nodes whose vector has this length and a positive cosine with it, nearest first."""

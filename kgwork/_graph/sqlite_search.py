@@ -13,7 +13,17 @@ import msgspec
 import numpy as np
 
 from kgwork._graph.model import Node, Wanted
-from kgwork._graph.search_index import BODY, GIVEN, LABELS, NAMES, TEXT, Vector, still_as_embedded, text_of
+from kgwork._graph.search_index import (
+    BODY,
+    GIVEN,
+    LABELS,
+    NAMES,
+    STEM,
+    TEXT,
+    Vector,
+    still_as_embedded,
+    text_of,
+)
 from kgwork._graph.store import PAGE_SIZE, Store
 
 _IS_SEARCHED = " OR ".join(f"""instr({{0}}.labels, '"{label}"')""" for label in LABELS)
@@ -86,11 +96,25 @@ class SqliteSearch:
             self._put_vectors(space, {node: vectors[node] for node in current})
 
     def matching(self, words: Sequence[str], limit: int) -> list[int]:
-        phrases = " ".join('"{}"'.format(_spaced(word).replace('"', '""')) for word in words)
+        phrases = " ".join(map(_phrase, words))
         query = f"""SELECT rowid FROM search_text WHERE search_text MATCH ? AND +rowid NOT IN {_QUEUED}
             ORDER BY bm25(search_text, {_NAME_WEIGHT}, 1), rowid LIMIT ?"""
         with self._store.read():
             return self._column(query, phrases, limit)
+
+    def named(self, name: str, limit: int) -> list[int]:
+        query = f"SELECT rowid, names FROM search_text WHERE names MATCH ? AND +rowid NOT IN {_QUEUED}"
+        wanted = _spaced(name).casefold()
+        with self._store.read():
+            found = self._db.execute(query, [_phrase(name)])
+            return [node for node, names in found if wanted in names.casefold().split("\n")][:limit]
+
+    def resembling(self, queries: Sequence[Sequence[str]], limit: int) -> list[list[int]]:
+        query = f"""SELECT rowid FROM search_text WHERE names MATCH ? AND +rowid NOT IN {_QUEUED}
+            ORDER BY bm25(search_text), rowid LIMIT ?"""
+        texts = [" OR ".join(_phrase(stem) + "*" * (len(stem) >= STEM) for stem in each) for each in queries]
+        with self._store.read():
+            return [self._column(query, text, limit) if text else [] for text in texts]
 
     def nearest(self, space: str, vector: Vector, limit: int) -> list[int]:
         query = f"""SELECT node, vector FROM search_vectors
@@ -153,6 +177,10 @@ class SqliteSearch:
 
 def _json(ids: Collection[int]) -> str:
     return msgspec.json.encode(list(ids)).decode()
+
+
+def _phrase(text: str) -> str:
+    return '"{}"'.format(_spaced(text).replace('"', '""'))
 
 
 def _spaced(text: str) -> str:

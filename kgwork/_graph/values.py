@@ -61,6 +61,12 @@ def tag_of(value: Value) -> str | None:
     return next(iter(value)) if type(value) is dict else None
 
 
+def unwritable(properties: Properties) -> str | None:
+    """The name of a property whose value could not be written back."""
+    tagged = (name for name, value in properties.items() if type(value) in (dict, list))
+    return next((name for name in tagged if tag_of(properties[name]) == "unsupported"), None)
+
+
 def from_native(value: Any) -> Value:
     """Tag the plain Python values that JSON cannot hold."""
     if isinstance(value, float):

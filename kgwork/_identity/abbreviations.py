@@ -1,8 +1,9 @@
 """Whether one name abbreviates another."""
 
+from collections.abc import Sequence
 from functools import lru_cache
 
-from kgwork._identity.names import Name
+from kgwork._identity.names import Name, Word
 
 _LONGEST = 10
 _MOST_WORDS = 10
@@ -42,15 +43,32 @@ def is_initials(short: Name, long: Name) -> bool:
 
 
 def is_contraction(short: Name, long: Name) -> bool:
-    """Each word gives its first letter and perhaps later ones, in order, as in DNA or HIV-1."""
+    """Its letters come from the words in order, as in DNA or HIV-1. A long name may have a word to spare."""
     letters = letters_of(short)
-    if len(long.key) < len(letters) + 3 or len(long.words) > _MOST_WORDS or not long.words:
+    if len(long.key) < len(letters) + 2 or len(long.words) > _MOST_WORDS or not long.words:
         return False
     if long.text.isupper():  # where all is in capitals, they mark no abbreviation
         return False
     numbers = [[word.stem for word in name.words if word.kind == "number"] for name in (short, long)]
-    words = tuple(word.stem if word.kind == "number" else word.text for word in long.words)
-    return numbers[0] == numbers[1] and letters not in words and _spells(letters, words)
+    words = _spelled(long.words)
+    if numbers[0] != numbers[1] or letters in words:
+        return False
+    spare = range(len(words)) if len(words) > 2 and len(letters) > 2 else ()
+    return _spells(letters, words) or any(_spells(letters, words[:at] + words[at + 1 :]) for at in spare)
+
+
+def run_abbreviated(short: Word, words: Sequence[Word]) -> Sequence[Word]:
+    """The words of another name that one word stands for, as EU does in EU law."""
+    size = len(short.text)
+    for start in range(len(words)) if 2 <= size <= _LONGEST else ():
+        for end in range(min(start + size, len(words)), start + 1, -1):
+            if _spells(short.text, _spelled(words[start:end])):
+                return words[start:end]
+    return ()
+
+
+def _spelled(words: Sequence[Word]) -> tuple[str, ...]:
+    return tuple(word.stem if word.kind == "number" else word.text for word in words)
 
 
 def _is_code(name: Name) -> bool:

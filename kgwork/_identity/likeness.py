@@ -4,15 +4,17 @@ From 90 the names are one name. From 85 they are worth a look by themselves, and
 """
 
 from collections.abc import Callable, Sequence
-from os.path import commonprefix
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 from rapidfuzz import fuzz
-from rapidfuzz.distance import OSA
+from rapidfuzz.distance import OSA, Prefix
 
-from kgwork._identity.abbreviations import is_contraction, is_initials, is_short_form
+from kgwork._errors import listing
+from kgwork._identity.abbreviations import is_contraction, is_initials, is_short_form, run_abbreviated
 from kgwork._identity.names import Name, Word
 from kgwork._identity.spelling import Rules
+
+Weight: TypeAlias = Callable[[Word], float]  # its rarity
 
 
 class Likeness(NamedTuple):
@@ -27,11 +29,12 @@ _REORDERED = Likeness(88, "The names have the same words in another order.")
 _SOUND = Likeness(87, "The names are spellings of the same sounds.")
 _TYPO = Likeness(85, "The names differ by one letter in a word.")
 _FORM = Likeness(83, "The names have different forms of one word.")
+_ABBREVIATED = Likeness(82, "One name abbreviates some words of the other.")
 _CLIPPED = Likeness(80, "One name has an initial or a short form where the other has the word.")
 _MARKS = ("number", "symbol", "letter")
 
 
-def compare_names(one: Name, other: Name, rules: Rules, weight: Callable[[Word], float]) -> Likeness:
+def compare_names(one: Name, other: Name, rules: Rules, weight: Weight) -> Likeness:
     if not one.key or not other.key:
         return UNLIKE
     if found := _as_one_name(one, other):
@@ -42,8 +45,11 @@ def compare_names(one: Name, other: Name, rules: Rules, weight: Callable[[Word],
     for a, b in ((one, other), (other, one)):
         if a.bare and (found := _without_brackets(a, a.bare, b)):
             return found
-        if best.score < _TYPO.score and a.key[0] == b.stems[0] and is_short_form(a):
-            best = max(best, _as_abbreviation(a, b))
+        if a.bare and not b.bare and not best.clash:
+            found = _by_words(a.bare, b, rules, weight)
+            best = max(best, found._replace(score=found.score - 2))
+        if best.score < _TYPO.score and len(a.key) < len(b.key) and is_short_form(a):
+            best = max(best, _as_abbreviation(a, b.bare or b))
     return best
 
 
@@ -56,7 +62,7 @@ def _as_one_name(one: Name, other: Name) -> Likeness | None:
         return Likeness(97, "The names differ only in case, accents, spaces or punctuation.", equal=True)
     if one.stems == other.stems:
         # Among proper names, William is not Williams.
-        common = one.text.split()[-1][0].islower() or other.text.split()[-1][0].islower()
+        common = not (one.proper and other.proper)
         plain = [word.text for word in one.words if word.kind == "word"] == [
             word.text for word in other.words if word.kind == "word"
         ]
@@ -106,7 +112,7 @@ def _as_abbreviation(short: Name, long: Name) -> Likeness:
     return UNLIKE
 
 
-def _by_words(one: Name, other: Name, rules: Rules, weight: Callable[[Word], float]) -> Likeness:
+def _by_words(one: Name, other: Name, rules: Rules, weight: Weight) -> Likeness:
     """Pair off the words. The loosest pair sets the score, and words left over lower it by their rarity."""
     if {word.sound[:2] for word in one.words}.isdisjoint([word.sound[:2] for word in other.words]):
         return UNLIKE
@@ -122,16 +128,34 @@ def _by_words(one: Name, other: Name, rules: Rules, weight: Callable[[Word], flo
                 right.remove(partner)
                 base = min(base, found)
                 break
+    if anchored and (_drop_abbreviated(one, left, right) or _drop_abbreviated(other, right, left)):
+        base = min(base, _ABBREVIATED)
     if clash := _clash(left, right):
         return clash
     if not left and not right:
         if _has_code(one, other):
             return UNLIKE
+        if base is _FORM and not (one.proper or other.proper):
+            return base._replace(score=85)
         # In a short name, one letter often makes another name.
         return base._replace(score=78) if base is _TYPO and min(len(one.key), len(other.key)) < 8 else base
     if len(left) == len(one.words):
         return UNLIKE
-    return _with_leftovers(base, (one, left), (other, right), weight)
+    if left and right:
+        return _with_replacements(base, one, left, other, right, weight)
+    short, long = (other, one) if left else (one, other)
+    return _with_additions(base, short, long, left or right, weight)
+
+
+def _drop_abbreviated(name: Name, ours: list[Word], theirs: list[Word]) -> bool:
+    """Take out an acronym of `name`, and the words that it stands for."""
+    for word in ours if len(theirs) > 1 and not name.text.isupper() else ():
+        if word.text.upper() in name.text and (run := run_abbreviated(word, theirs)):
+            ours.remove(word)
+            for each in run:
+                theirs.remove(each)
+            return True
+    return False
 
 
 def _reordered(one: Name, other: Name) -> Likeness:
@@ -145,32 +169,40 @@ def _reordered(one: Name, other: Name) -> Likeness:
     return _REORDERED
 
 
-def _with_leftovers(
-    base: Likeness,
-    one: tuple[Name, list[Word]],
-    other: tuple[Name, list[Word]],
-    weight: Callable[[Word], float],
+def _with_additions(base: Likeness, short: Name, long: Name, extra: list[Word], weight: Weight) -> Likeness:
+    """All of one name is in the other."""
+
+    def weigh(word: Word) -> float:
+        return weight(word) * (0.1 if word.text in long.clipped else 1)
+
+    lost = sum(map(weigh, extra)) / sum(map(weigh, long.words))
+    # Words after a name mostly say what it is (Acme Corporation). Before a common noun, they narrow it.
+    narrows = len(short.words) == 1 and long.words[-1] not in extra and not long.proper
+    score = base.score - lost * (40 if narrows else 20)
+    if any(word.kind == "symbol" for word in extra):
+        score -= 15
+    elif any(word.kind == "number" for word in extra) or (long.words[-1] in extra and long.words[-1].kind == "letter"):
+        score = min(score, 76)
+    return _but_for(score, extra)
+
+
+def _with_replacements(
+    base: Likeness, one: Name, left: list[Word], other: Name, right: list[Word], weight: Weight
 ) -> Likeness:
-    def share(name: Name, extra: list[Word]) -> float:
-        def weigh(word: Word) -> float:
-            return weight(word) * (0.1 if word.text in name.clipped and not both else 1)
+    """Each name has words that the other lacks."""
+    lost = sum(sum(map(weight, extra)) / sum(map(weight, name.words)) for name, extra in ((one, left), (other, right)))
+    score = base.score - 45 * lost - 12 * any(word.kind in _MARKS for word in (*left, *right))
+    # Writers vary the plain noun that ends a phrase, and keep the rarer words before it.
+    if (left, right) == ([one.words[-1]], [other.words[-1]]) and not (one.proper or other.proper):
+        if left[0].kind == right[0].kind == "word" and sum(map(weight, one.words[:-1])) >= min(map(weight, left + right)):
+            score = max(score, base.score - 12)
+    return _but_for(score, left + right)
 
-        return sum(map(weigh, extra)) / sum(map(weigh, name.words))
 
-    both = bool(one[1] and other[1])
-    extra = [*one[1], *other[1]]
-    lost = share(*one) + share(*other)
-    score = base.score - lost * (45 if both else 30)
-    if any(word.kind in ("number", "symbol") for word in extra):
-        score -= 12
-    elif any(
-        word.kind == "letter" and word is name.words[-1] for name, words in (one, other) for word in words
-    ):
-        score -= 12  # at the end it is no initial, but tells one of a series
+def _but_for(score: float, extra: Sequence[Word]) -> Likeness:
     if score < 50:
         return UNLIKE
-    words = ", ".join(f"“{word.text}”" for word in extra[:4]) + (" and more" if len(extra) > 4 else "")
-    return Likeness(score, f"The names are alike but for {words}.")
+    return Likeness(score, f"The names are alike but for {listing(f'“{word.text}”' for word in extra)}.")
 
 
 def _unshared(words: Sequence[Word], others: Sequence[Word]) -> list[Word]:
@@ -192,13 +224,13 @@ def _compare_words(one: Word, other: Word, rules: Rules, anchored: bool) -> Like
     short, long = sorted((one.stem, other.stem), key=len)
     if one.sound == other.sound and len(short) >= 3:
         return _SOUND
-    root = len(commonprefix((short, long)))
+    root = Prefix.similarity(short, long)
     for cut in range(root, max(4, root - 3), -1):
         if all(not word[cut:] or word[cut:] in rules.endings for word in (short, long)):
             return _FORM if cut > 5 or short[cut:] else None
     if len(long) >= (4 if anchored and len(short) < len(long) else 5) and OSA.distance(short, long) <= 1:
         return _TYPO
-    if len(short) >= 7 and OSA.distance(one.sound, other.sound) <= 1:
+    if len(short) >= 7 and one.sound[:3] == other.sound[:3] and OSA.distance(one.sound, other.sound) <= 1:
         return _TYPO
     return _CLIPPED if anchored and root == len(short) else None
 

@@ -63,7 +63,7 @@ def decided_pairs(records: Sequence[Record], verdicts: Sequence[Verdict]) -> dic
     def fitting(known: Known) -> list[int]:
         return [place for place in bearers.get(name_key(known.name), ()) if _fits(records[place], known)]
 
-    decided = {}
+    decided: dict[tuple[int, int], Verdict] = {}
     for verdict in sorted(verdicts, key=lambda each: not each.same):
         ones, others = map(fitting, verdict.pair)
         decided |= {(min(a, b), max(a, b)): verdict for a in ones for b in others if a != b}

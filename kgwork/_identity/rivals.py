@@ -2,17 +2,20 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 from kgwork._identity.candidates import Pair
-from kgwork._identity.corpus import Corpus, Entry
-from kgwork._identity.evidence import weigh_evidence
+from kgwork._identity.corpus import Corpus
+from kgwork._identity.evidence import compare_properties, weigh_evidence
+from kgwork._identity.names import Name
 from kgwork._identity.records import Match, Matching
 from kgwork._identity.scoring import below_confident, likeness_of, may_match
 
 _CLEAR = 0.02  # the lead in closeness that makes a best match clear
 _OUTDONE = 0.1  # the lead by which a rival puts a doubtful pair out
-_LEAST_WHOLE, _LEAST_NAME = 0.35, 0.25
+_LEAST, _LEAST_NAME = 0.3, 0.2
+_PROPERTY = 0.04  # what one that agrees or conflicts is worth, in closeness
 _LONG = 3  # words
 
 
@@ -43,17 +46,25 @@ def against_rivals(
     mutual = (
         _as_match(pair, closeness[pair], corpus, settings) for pair in _mutual(ranked) if pair not in known
     )
-    proposed = [*matches, *filter(None, mutual)]
+    return sorted(_not_outdone([*matches, *filter(None, mutual)], closeness, corpus))
+
+
+def _not_outdone(matches: Sequence[Match], closeness: Mapping[Pair, Closeness], corpus: Corpus) -> Iterator[Match]:
+    def standing(left: int, right: int) -> float:
+        records = corpus.entries[left].record, corpus.entries[right].record
+        agreeing, conflicting = compare_properties(*records, corpus.rules)
+        return closeness[left, right].mean + _PROPERTY * (len(agreeing) - len(conflicting))
+
+    standings = [standing(each.left, each.right) for each in matches]
     best: dict[int, float] = defaultdict(float)
-    for left, right, *_ in proposed:
-        for place in (left, right):
-            best[place] = max(best[place], closeness[left, right].mean)
-
-    def outdone(match: Match) -> bool:
-        leads = [best[place] - closeness[match.left, match.right].mean for place in match[:2]]
-        return not match.confident and (max(leads) >= _OUTDONE or min(leads) > 0)
-
-    return sorted(each for each in proposed if not outdone(each))
+    for match, own in zip(matches, standings, strict=True):
+        for place in match[:2]:
+            best[place] = max(best[place], own)
+    for match, own in zip(matches, standings, strict=True):
+        least, most = sorted(best[place] - own for place in match[:2])
+        # A table can have duplicates of its own, so a confident pair yields only if both rows do better.
+        if least < _CLEAR and (match.confident or most < _OUTDONE):
+            yield match
 
 
 def _mutual(ranked: Mapping[int, Sequence[tuple[float, Pair]]]) -> Iterator[Pair]:
@@ -69,11 +80,11 @@ def _mutual(ranked: Mapping[int, Sequence[tuple[float, Pair]]]) -> Iterator[Pair
 def _as_match(pair: Pair, close: Closeness, corpus: Corpus, settings: Matching) -> Match | None:
     """Being the best of what there is makes no match of Austria and Australia."""
     one, other = corpus.entries[pair[0]], corpus.entries[pair[1]]
-    if close.whole < _LEAST_WHOLE or close.name < _LEAST_NAME:
+    if close.mean < _LEAST or close.name < _LEAST_NAME:
         return None
     evidence = weigh_evidence(one, other, corpus)
     likeness = likeness_of(one, other, corpus)
-    if likeness.score < settings.with_metadata and not _could_be_noise(one, other, len(evidence.agreeing)):
+    if likeness.score < settings.with_metadata and not _could_be_noise(one.names[0], other.names[0], len(evidence.agreeing)):
         return None
     low, high = settings.with_metadata, below_confident(settings)
     score = round(min(low + 10 * close.mean, high), 1)
@@ -81,16 +92,26 @@ def _as_match(pair: Pair, close: Closeness, corpus: Corpus, settings: Matching) 
     return Match(*pair, score, False, [reason, *evidence.reasons])
 
 
-def _could_be_noise(one: Entry, other: Entry, agreeing: int) -> bool:
+def _could_be_noise(one: Name, other: Name, agreeing: int) -> bool:
     """Whether the names may be two wordings of one thing, and not two things of a series."""
-    ours, theirs = ({word.stem: word for word in each.names[0].words} for each in (one, other))
-    left = [word for stem, word in ours.items() if stem not in theirs]
-    right = [word for stem, word in theirs.items() if stem not in ours]
-    shared = len(ours) - len(left)
-    if not shared:
+    ours, theirs = ({word.stem for word in name.words} for name in (one, other))
+    shared, left, right = len(ours & theirs), ours - theirs, theirs - ours
+    if not shared or _marked(one, left) & _marked(other, right):
         return False
-    if all(word.kind != "word" for word in (*left, *right)) and (left and right):
+    extra = [word for word in (*one.words, *other.words) if word.stem in left | right]
+    if all(word.kind != "word" for word in extra) and (shared < _LONG or (left and right)):
         return False
     if not left or not right:
         return agreeing > 0 or shared >= 2
+    if len(left) == len(right) == 1:  # one word for another is what sets siblings apart
+        return agreeing >= 2 or shared >= 2 * _LONG
     return min(len(ours), len(theirs)) >= _LONG or agreeing >= 2
+
+
+def _marked(name: Name, unshared: set[str]) -> set[str]:
+    """The words after which only this name has a certain number or symbol: Windows, in Windows 10."""
+    return {
+        word.stem
+        for word, mark in pairwise(name.words)
+        if mark.kind in ("number", "symbol") and mark.stem in unshared
+    }

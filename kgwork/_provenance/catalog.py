@@ -11,6 +11,7 @@ from kgwork._errors import KgworkError
 from kgwork._files import read_toml
 from kgwork._graph.model import Probe
 from kgwork._graph.store import Store
+from kgwork._provenance.contributions import COMMITTED, DOCUMENT
 from kgwork._provenance.profile import Nodes, Profile
 
 _BUILT_IN = {path.stem: path for path in sorted(Path(__file__).with_name("profiles").glob("*.toml"))}
@@ -34,11 +35,17 @@ def choose_profile(store: Store, named: str | os.PathLike[str] | None) -> tuple[
     return load_profile(name), f"detected by {sign}"
 
 
-def foreign_profiles(store: Store) -> list[str]:
-    """The frameworks of which a graph shows a sign."""
-    return list(
-        _shown(store, {name: load_profile(name).detect.signs for name in _BUILT_IN if name != "links"})
-    )
+def was_committed_to(store: Store) -> bool:
+    if not store.has_keys():  # which spares any other graph the search
+        return False
+    with store.read() as transaction:
+        return transaction.exists(Probe(DOCUMENT, (COMMITTED,)))
+
+
+def require_own_schema(store: Store, otherwise: str) -> None:
+    signs = {name: load_profile(name).detect.signs for name in _BUILT_IN if name != "links"}
+    if frameworks := _shown(store, signs):
+        raise KgworkError(f"This is a graph of {' or '.join(frameworks)}, and {otherwise}.")
 
 
 def load_profile(name_or_file: str | os.PathLike[str]) -> Profile:

@@ -67,6 +67,10 @@ def contribution_in(link: Properties) -> Contribution | None:
     return found if type(found.source) is str and type(found.entity) is str else None
 
 
+def contributions_in(links: Iterable[Relationship]) -> list[Contribution]:
+    return [given for link in links if link.type == LINK and (given := contribution_in(link.properties))]
+
+
 def citations_in(link: Properties) -> list[Properties]:
     try:
         return [link, *_decode_citations(link.get(FURTHER_CITATIONS, "[]"))]
@@ -98,24 +102,36 @@ def restated(
 
     `before` may leave out contributions that do not show, unless `after` lacks or alters one that does.
     """
-    old, new = combined(before), combined(after)
+    old, new = combined(before, entity.get("id")), combined(after, entity.get("id"))
     edits: Properties = {}
-    for name in old | new:
+    for name in (old | new).keys() - {"aliases"}:
         was, becomes, now = old.get(name), new.get(name), entity.get(name)
-        if same(was, becomes) or (becomes is None and name in ("name", "type")):
+        if name == "embedding":  # only the arriving source's own is at hand
+            if now is None or (was != becomes and digest(now) == was):
+                edits[name] = embedding if embedding and digest(embedding) == becomes else None
+        elif same(was, becomes) or (becomes is None and name in ("name", "type")):
             continue
-        if name == SOURCES:
+        elif name == SOURCES:
             if (entries := _entries(now)) is not None:
                 entries = _merged(entries, was or [], becomes or [])
                 edits[name] = f"[{', '.join(entries)}]" if entries else None
-        elif name == "embedding":
-            if now is None or digest(now) == was:  # only the arriving source's own is at hand
-                edits[name] = embedding if embedding and digest(embedding) == becomes else None
         elif name in LISTS and isinstance(now, list):
             edits[name] = _merged(now, was or [], becomes or []) or None
         elif now is None or same(now, was):
             edits[name] = becomes
-    return {name: value for name, value in edits.items() if not same(value, entity.get(name))}
+    if isinstance(entity.get("aliases", []), list) and _spellings(old) != _spellings(new):
+        spellings = _merged(_spellings(entity), _spellings(old), _spellings(new))
+        edits["aliases"] = [each for each in spellings if each != (entity | edits).get("name")] or None
+    return {name: edits[name] for name in sorted(edits) if not same(edits[name], entity.get(name))}
+
+
+def others_digest(entity: Value, contributions: Iterable[Contribution], sources: Collection[str]) -> str:
+    """Of what would show without these sources. While that stays, so does the way to take them out."""
+    return digest(combined((each for each in contributions if each.source not in sources), entity))
+
+
+def _spellings(values: Properties) -> list[str]:
+    return [each for each in (values.get("name"), *values.get("aliases", ())) if each is not None]
 
 
 def without_sources(
@@ -130,11 +146,14 @@ def without_sources(
     )
 
 
-def combined(contributions: Iterable[Contribution]) -> Properties:
-    """Each value from the first source, by id, that has one. So the order of commits makes no difference."""
+def combined(contributions: Iterable[Contribution], entity: Value) -> Properties:
+    """Each value from the first source, by id, that has one. So the order of commits makes no difference.
+
+    What was given to this `entity` itself comes before what a merge brought to it.
+    """
     values: Properties = {}
     shown: dict[str, None] = {}
-    for source, _, given in sorted(contributions, key=lambda each: each[:2]):
+    for source, _, given in sorted(contributions, key=lambda each: (each.entity != entity, *each[:2])):
         added = _added(values, given) if values else given
         values |= added
         if added:
@@ -144,8 +163,7 @@ def combined(contributions: Iterable[Contribution]) -> Properties:
 
 def _added(values: Properties, given: Properties) -> Properties:
     added = {}
-    spellings = [given.get("name"), *given.get("aliases", ())]
-    aliases = [each for each in spellings if each not in (None, values.get("name"))]
+    aliases = [each for each in _spellings(given) if each != values.get("name")]
     for name, value in (given | {"aliases": aliases}).items():
         if name in LISTS:
             if more := [item for item in value if item not in values.get(name, ())]:

@@ -23,7 +23,8 @@ from kgwork._graph.changes import (
 )
 from kgwork._graph.model import Lookup, Node, Relationship, Wanted, edited
 from kgwork._graph.store import Transaction
-from kgwork._graph.values import Key, Properties, digest, same, tag_of
+from kgwork._graph.values import Key, Properties, digest, same, unwritable
+from kgwork._provenance.contributions import LINK, contributions_in, others_digest
 from kgwork._provenance.outside import OutsideSources
 from kgwork._provenance.profile import Selector
 from kgwork._repair.identity import content_digest, describe, find_keys, has_key, locate
@@ -35,6 +36,7 @@ from kgwork._repair.plan import (
     Linked,
     Missing,
     Naming,
+    Others,
     Outside,
     Present,
     Repair,
@@ -103,8 +105,10 @@ class BatchRun:
         read = {each.property for each in self._identities.values() if each.property}
         read.update(name for selector in self._context.protect for name in selector.properties)
         deleted: set[int] = set()
+        shared: set[int] = set()
         pairs: set[tuple[int, int]] = set()
         for repair in self._repairs:
+            shared.update(condition.node for condition in repair.conditions if isinstance(condition, Others))
             read.update(condition.property for condition in repair.conditions if isinstance(condition, Holds))
             pairs.update((edge.start, edge.end) for edge in edges_named(repair))
             for change in repair.changes:
@@ -125,7 +129,11 @@ class BatchRun:
         between = {(ids[a], ids[b]) for a, b in pairs if a in ids and b in ids and deleted.isdisjoint((a, b))}
         return WorkingSet(
             [*nodes.values(), *self._transaction.nodes(whole)],
-            [*self._transaction.relationships_at(whole), *self._transaction.relationships_between(between)],
+            [
+                *self._transaction.relationships_at(whole),
+                *self._transaction.relationships_between(between),
+                *self._transaction.relationships_from([ids[name] for name in shared & ids.keys()], LINK),
+            ],
         )
 
     def _keys_that_must_be_free(self) -> set[tuple[Lookup | None, Key | None]]:
@@ -199,6 +207,11 @@ class BatchRun:
             case Linked():
                 if not self._between(condition.edge):
                     raise _DriftError(f"{self._name(condition.edge)} is gone.")
+            case Others():
+                node = self._node(condition.node)
+                given = contributions_in(each for each in self._graph.at(node.id) if each.start == node.id)
+                if others_digest(node.properties.get("id"), given, condition.sources) != condition.digest:
+                    raise _DriftError(f"What other sources say of {self._name(condition.node)} has changed.")
             case Unseen(names=names):
                 if len(self._context.sightings[names]) > condition.chunks:
                     raise _DriftError(f"A text that came after the audit names {' and '.join(names)}.")
@@ -309,7 +322,6 @@ class BatchRun:
 
 
 def _restorable(properties: Properties) -> Properties:
-    for name, value in properties.items():
-        if tag_of(value) == "unsupported":
-            raise _DriftError(f"{name} holds a type of value that kgwork could not write back.")
+    if name := unwritable(properties):
+        raise _DriftError(f"{name} holds a type of value that kgwork could not write back.")
     return properties

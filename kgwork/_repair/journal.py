@@ -14,7 +14,7 @@ from kgwork._errors import KgworkError
 from kgwork._files import require_version, sync_folder
 from kgwork._graph.changes import Change, CreateNode, DeleteNode, DeleteRelationship, UpdateRelationship
 from kgwork._graph.model import GraphInfo
-from kgwork._repair.plan import Identity, Kind, Naming
+from kgwork._repair.plan import Identity, Kind, Naming, Others
 
 JOURNAL_VERSION = 1
 
@@ -32,6 +32,7 @@ class Entry(Struct, omit_defaults=True, gc=False):
     stage: int = 0
     skipped: str | None = None  # the reason
     waiting: bool = False  # skipped only for a repair that it needs
+    to_undo: list[Others] = msgspec.field(default_factory=list)  # what must still hold then
 
 
 class Header(Struct, tag="header"):
@@ -210,7 +211,7 @@ class Journal:
             self.least_mark = batch.number
         for entry in batch.entries:
             self.effects.absorb(batch.action, entry)
-            brief = msgspec.structs.replace(entry, changes=[])
+            brief = msgspec.structs.replace(entry, changes=[], to_undo=[])
             self.latest[batch.action][entry.repair] = self.unclosed[batch.action][entry.repair] = brief
 
 

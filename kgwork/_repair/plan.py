@@ -62,7 +62,15 @@ class Outside(Stored, tag="outside"):
     inverse: bool = False  # it is about the rows whose field lists these keys
 
 
-Condition: TypeAlias = Missing | Present | Unprotected | Holds | Linked | Unseen | Outside
+class Others(Stored, tag="others"):
+    """The values that a shared entity has from all but these sources are as they were."""
+
+    node: int
+    sources: tuple[str, ...]
+    digest: str
+
+
+Condition: TypeAlias = Missing | Present | Unprotected | Holds | Linked | Unseen | Outside | Others
 
 
 class Repair(Stored):
@@ -159,7 +167,7 @@ def nodes_named(repairs: Iterable[Repair]) -> set[int]:
     for repair in repairs:
         named.update([change.node for change in repair.changes if isinstance(change, NodeChange)])
         for condition in repair.conditions:
-            if isinstance(condition, (Present, Unprotected)):
+            if isinstance(condition, (Present, Unprotected, Others)):
                 named.add(condition.node)
             elif type(condition) is Holds and isinstance(condition.element, int):
                 named.add(condition.element)

@@ -49,4 +49,4 @@ def undo_journal(store: Store, journal: Journal, before_writing: Callable[[], No
 
 def _reversal(entry: Entry, dependants: list[int]) -> Repair:
     changes = [inverse(change) for change in entry.changes[::-1]]
-    return Repair(entry.repair, entry.kind, entry.subject, "", changes, needs=dependants)
+    return Repair(entry.repair, entry.kind, entry.subject, "", changes, [*entry.to_undo], needs=dependants)

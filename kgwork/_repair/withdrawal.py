@@ -1,23 +1,23 @@
 """Under the `links` rules: take out what a committed source gave, once it is forgotten or gone."""
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection
 from typing import TypeAlias
 
 from kgwork._audit.link_evidence import LinkEvidence
 from kgwork._graph.changes import DeleteRelationship, UpdateNode
 from kgwork._graph.model import Lookup, Node, Relationship, edited
-from kgwork._graph.values import digest, same
+from kgwork._graph.values import same
 from kgwork._provenance.contributions import (
     DOCUMENT,
-    VALUES,
     combined,
     contribution_in,
-    sources_shown,
+    contributions_in,
+    others_digest,
     without_sources,
 )
 from kgwork._repair.draft import Draft
-from kgwork._repair.plan import Condition, Holds, Repair
+from kgwork._repair.plan import Condition, Others, Repair
 
 ReadWhole: TypeAlias = Callable[[Collection[int]], list[Node]]
 
@@ -74,32 +74,22 @@ def withdraw_values(
     links: dict[int, list[Relationship]] = defaultdict(list)
     for link in (each for each in evidence.links if each.start in losing):
         links[link.start].append(link)
-    clean = set()
+    clean, sources = set(), tuple(sorted(str(draft.snapshot.keys[each]) for each in forgotten))
     for node in read(losing):
-        values, staying = node.properties, [link for link in links[node.id] if link.end not in forgotten]
-        if (prune := prunes.get(node.id)) and isinstance(change := prune.changes[0], UpdateNode):
+        values, given, step = node.properties, contributions_in(links[node.id]), prunes.get(node.id)
+        if step and isinstance(change := step.changes[0], UpdateNode):
             edits = without_sources(edited(values, change.after), links[node.id], forgotten)
             change.before = {name: values.get(name) for name in edits} | change.before
             change.after = change.after | edits
             values = edited(values, change.after)
-            prune.conditions += _as_recorded(draft, staying, sources_shown(values))
-        others = combined(filter(None, (contribution_in(link.properties) for link in staying)))
-        if all(
-            same(values[name], others.get(name))
-            for name in draft.snapshot.profile.nodes["entity"].prose
-            if name in values
-        ):
+        # Where none of its values shows, the forget's last step sees to it that none has come to.
+        unchanged = Others(node.id, sources, others_digest(values.get("id"), given, sources))
+        (step or draft.repairs[-1]).conditions.append(unchanged)
+        others = combined((each for each in given if each.source not in sources), values.get("id"))
+        prose = values.keys() & draft.snapshot.profile.nodes["entity"].prose
+        if all(same(values[name], others.get(name)) for name in prose):
             clean.add(node.id)
     return clean
-
-
-def _as_recorded(draft: Draft, links: Iterable[Relationship], shown: Collection[str]) -> list[Condition]:
-    """The sources whose values take their place must still give them."""
-    return [
-        Holds(draft.edge(link), VALUES, [digest(link.properties[VALUES])])
-        for link in links
-        if (given := contribution_in(link.properties)) and given.source in shown
-    ]
 
 
 def _still_gone(draft: Draft, source: str) -> list[Condition]:

@@ -46,8 +46,9 @@ def find_hits(store: Store, text: str, vectors: Mapping[str, Vector], limit: int
     index = store.search_index()
     words = [word for word in dict.fromkeys(text.replace("\0", " ").split()) if any(map(str.isalnum, word))]
     words, size = words[:MOST_WORDS], 2 * limit + 20
+    named = index.named(" ".join(words), size) if words else []  # a long description can rank one far down
     while True:
-        by_words = index.matching(words, size) if words else []
+        by_words = list(dict.fromkeys([*named, *index.matching(words, size)])) if words else []
         by_meaning = [index.nearest(space, vector, size) for space, vector in vectors.items()]
         with store.read() as transaction:
             hits = _hits(transaction, text, words, by_words, by_meaning, limit)

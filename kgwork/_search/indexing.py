@@ -5,11 +5,10 @@ from collections.abc import Collection
 
 from kgwork._errors import Stopped
 from kgwork._files import in_words
-from kgwork._graph.model import Probe
 from kgwork._graph.search_index import TEXT, text_of
 from kgwork._graph.store import Store
 from kgwork._progress import progress
-from kgwork._provenance.contributions import COMMITTED, DOCUMENT
+from kgwork._provenance.catalog import was_committed_to
 from kgwork._search.model import embed, space_of
 from kgwork._stop import checkpoint
 
@@ -52,9 +51,4 @@ def try_to_update_index(store: Store, model: str | None, among: Collection[int] 
 
 def should_have_index(store: Store) -> bool:
     """A graph that was committed to should, even if making it failed. Another gets one only on request."""
-    if store.search_index().exists():
-        return True
-    if not store.has_keys():
-        return False
-    with store.read() as transaction:
-        return transaction.exists(Probe(DOCUMENT, (COMMITTED,)))
+    return store.search_index().exists() or was_committed_to(store)
