@@ -4,6 +4,7 @@ import contextlib
 import os
 import secrets
 import shutil
+import signal
 import socket
 import subprocess
 import tempfile
@@ -144,6 +145,7 @@ def _set_password_once_up(server: Server, process: subprocess.Popen[bytes], log:
 def main() -> None:
     if missing := missing_tools():
         raise SystemExit(f"Starting Neo4j needs Java 17 or 21, and Maven. Not found: {', '.join(missing)}.")
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # or Java would outlive this process
     chosen = os.environ.get("NEO4J_PASSWORD")
     with running(chosen) as server, contextlib.suppress(KeyboardInterrupt):
         print(f"Neo4j {VERSION} is up, and empty. Ctrl-C stops it and removes its data. In another shell:")

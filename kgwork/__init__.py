@@ -7,6 +7,7 @@ from kgwork._api.approving import approve
 from kgwork._api.auditing import audit
 from kgwork._api.committing import commit
 from kgwork._api.maintenance import maintain
+from kgwork._api.matching import match
 from kgwork._api.purging import purge
 from kgwork._api.reading import snapshot
 from kgwork._api.repairing import apply, undo
@@ -42,6 +43,7 @@ __all__ = [
     "export_graph",
     "import_graph",
     "maintain",
+    "match",
     "parse_reference_uri",
     "purge",
     "rebuild_search",

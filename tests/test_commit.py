@@ -10,7 +10,7 @@ import kgwork
 from devtools.biored import extraction_results
 from kgwork._commit.properties import rebuilt
 from tests.extractions import assert_clean, commit, counters, facts, letters, nodes, related, result
-from tests.graphs import add, content, node, titled, undo
+from tests.graphs import add, content, node, read, titled, undo
 
 
 def test_it_makes_entities_facts_templates_and_citations(graph):
@@ -78,7 +78,7 @@ def test_drop_orphan_entities_keeps_order_and_remaps():
     entities = [{"name": name, "id": f"e-{name}"} for name in "abcdef"]
     relationships = [
         {"source": 3, "target": 1, "type": "by position"},
-        {"from": "B", "to": "e", "source": 0, "type": "by name"},
+        {"from": "B", "to": "e", "source": 4, "type": "by name"},
         {"source": "e-f", "target": 1, "type": "by id"},
         {"source": 2, "target": 9, "type": "dangling"},
         {"source": -1, "target": 0, "type": "negative"},
@@ -89,7 +89,7 @@ def test_drop_orphan_entities_keeps_order_and_remaps():
         [entities[place] for place in (1, 3, 4, 5)],
         [
             {"source": 1, "target": 0, "type": "by position"},
-            {"from": "B", "to": "e", "type": "by name"},
+            {"from": "B", "to": "e", "source": 0, "type": "by name"},
             {"source": "e-f", "target": 0, "type": "by id"},
         ],
         2,
@@ -257,3 +257,18 @@ def test_a_frameworks_graph_is_refused(graph):
         kgwork.disable_source("e", graph)
     with pytest.raises(kgwork.KgworkError, match="a graph of graphrag"):
         commit(letters(), graph)
+
+
+def test_only_what_the_extractor_took_for_one_entity_is_joined(embedded_graph, caplog):
+    entities = [{"name": "John", "id": 101}, {"name": "John", "id": 102}]
+    entities += [{"name": name, "external_id": "N/A"} for name in "ab"]
+    given = result("d", *entities, relationships=[{"source": 101, "target": "102", "type": "Father Of"}])
+    made = commit(
+        [result("d", "x"), given | {"inverse_relationships": {"father_of": "son_of"}}], embedded_graph
+    )
+    assert (len(made["nodes"]), counters(made)["external_ids_invalid"]) == (4, 2)
+    assert [(each.type, each.start != each.end) for each in read(embedded_graph)[1][-2:]] == [
+        ("Father Of", True),
+        ("son_of", True),
+    ]
+    assert "Result 2 has the source id of Result 1" in caplog.text

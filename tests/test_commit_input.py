@@ -16,7 +16,7 @@ ONE, OTHER = json.dumps(letters()), json.dumps(result("other", "x"))
     "text",
     [
         f"\ufeff{ONE}\r\n\r\n{OTHER}\r\n",
-        f"[{ONE}, {OTHER}]",
+        f"[{ONE}, {OTHER}]".replace('"source": 1', '"source": "1"'),
         json.dumps([letters(), result("other", "x")], indent=2),
         f"{ONE}\n{OTHER}".replace("0.9", '"0.9"').replace('"chunk_index": 0', '"chunk_index": 0.0'),
         f"{ONE}\n" + json.dumps(result("other", {"name": "x", "type": None}, suggested_templates=None)),
@@ -44,6 +44,11 @@ def test_an_ordinary_variant_gives_the_same_graph(text):
         ({"entities": [{"name": "a", "embedding": ["inf"]}]}, "`entities[0].embedding[0]`: Expected `float"),
         ({"entities": [{"name": "a", "properties": {"a\0": 1}}]}, "`entities[0].properties`: the name"),
         ({"entities": [{"Name": "a"}]}, "`entities[].Name` must be spelt `name`"),
+        ({"entities": None, "error": "rate limit"}, "It has no `entities`, but `error`"),
+        (
+            {"entities": [{"id": 1, "name": "a"}, {"id": 2, "name": "b"}]},
+            "`relationships[0].source`: 1 is the position",
+        ),
         ({"suggestedTemplates": []}, "`suggestedTemplates` must be spelt `suggested_templates`"),
         ({"relationships": [{"type": "x", "source": 0}]}, "`relationships[0]`: `target` or `to` is missing"),
         ({"relationships": [{"type": "", "source": 0, "target": 1}]}, "`relationships[0]`: `type` is empty"),

@@ -38,7 +38,7 @@ def test_they_run_under_plain_papermill(graph):
     assert "<h1>1 repair applied, 1 not approved.</h1>" in Path("run/report.html").read_text()
 
 
-@pytest.mark.parametrize("name", ["audit", "preview", "apply", "explore", "commit"])
+@pytest.mark.parametrize("name", ["audit", "preview", "apply", "explore", "commit", "resolve"])
 def test_they_are_stored_without_outputs(name):
     cells = nbformat.read(NOTEBOOKS / f"{name}.ipynb", 4).cells
     assert not any(cell.get("outputs") or cell.get("execution_count") for cell in cells)

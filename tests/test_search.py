@@ -56,6 +56,8 @@ def test_any_text_is_words_and_no_operator(graph):
     ]
     commit(result("d", *names, "हिन्दू", "BRCA-2"), graph)
     assert [hits(graph, name) for name in names] == [[name] for name in names]
+    assert hits(graph, "O\u2019Brien") == ["O'Brien"]
+    assert hits(graph, " ".join(f"é'{n}" for n in range(40))) == []
     assert (hits(graph, "北京"), hits(graph, "GÖDEL?")) == (["北京大学"], ["Gödel"])
     assert [hits(graph, text) for text in ("*", '"', "\\", "name:x~2^ OR", "a\0b", "x " + "y" * 5000)] == [
         []

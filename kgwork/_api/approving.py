@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
 from typing import Literal
 
+import msgspec
 import pandas as pd
 
 from kgwork._api import folder, pages
@@ -13,10 +14,18 @@ from kgwork._api.collector import not_collecting
 from kgwork._api.folder import StrPath
 from kgwork._errors import KgworkError
 from kgwork._files import now, plain_os_errors
+from kgwork._identity.remembered import fingerprint_of
 from kgwork._repair.approval import APPROVAL_VERSION, Approval, require_known, require_valid, self_contained
 from kgwork._repair.journal import Journal
-from kgwork._repair.plan import KINDS, Plan
-from kgwork._repair.rejections import Decision, fingerprinter, record, rejected_in
+from kgwork._repair.plan import KINDS, Plan, needs_a_person
+from kgwork._repair.rejections import (
+    Decision,
+    fingerprinter,
+    joining_the_rejected,
+    record,
+    rejected_in,
+    verdicts_in,
+)
 from kgwork._repair.state import stage_of
 from kgwork._report.frames import repairs_frame
 
@@ -33,12 +42,16 @@ def approve(
     file: StrPath | None = None,
     reject: int | Iterable[int] = (),
     comments: Mapping[int, str] | None = None,
+    swap: int | Iterable[int] = (),
 ) -> pd.DataFrame:
     """Approve `all` repairs, some `kinds`, some `repairs` by number, or those in an approval `file`.
 
     `reject` takes numbers too, and `comments` a text for each number. A rejection is remembered: `all` and
     `kinds` leave that repair out until it is approved by its number. This replaces any earlier approval of
     the run, and returns the approved rows of `Run.repairs()`.
+
+    `all` and `kinds` also leave out the merges that are not confident. One that is approved by its number is
+    remembered as confirmed. `swap` numbers the merges in which the other entity is to survive.
     """
     require_flags(all=all)
     rejected = as_numbers("reject", reject)
@@ -65,13 +78,15 @@ def approve(
             approval.approved = _without(
                 plan, _of_kinds(plan, KINDS if all else as_texts("kinds", kinds)), rejected
             )
+        approval.swapped = sorted({*approval.swapped, *as_numbers("swap", swap)})
         _complete(approval, plan, reviewer, rejected, comments or {})
         approval.approved = _without(
             plan, set(approval.approved), _binding(earlier, approval, file is not None)
         )
         require_valid(approval.approved, plan)
 
-        record(decisions, _decisions(plan, approval, earlier))
+        confirmed = [] if all or kinds is not None else _newly_confirmed(plan, approval, decisions)
+        record(decisions, _decisions(plan, approval, earlier, confirmed))
         # Two repairs can be so alike that the rejection of one stands for the other, which was approved.
         approval.overrules = sorted(rejected_in(plan, decisions).keys() & approval.approved)
         folder.write_approval(path, approval)
@@ -89,7 +104,10 @@ def rejected_since(path: Path, plan: Plan, approval: Approval) -> dict[int, str]
     """The repairs that were rejected after this approval, by another run or reviewer, and by whom."""
     standing = rejected_in(plan, folder.decisions_file(path))
     overruled = set(approval.overrules or ())
-    return {number: each.reviewer for number, each in standing.items() if number not in overruled}
+    direct = {number: each.reviewer for number, each in standing.items() if number not in overruled}
+    return direct | joining_the_rejected(
+        plan, set(approval.approved) - direct.keys(), folder.decisions_file(path)
+    )
 
 
 def reject_undone(path: Path, numbers: Collection[int], comment: str) -> None:
@@ -119,7 +137,7 @@ def _of_kinds(plan: Plan, kinds: Iterable[str]) -> set[int]:
     wanted = set(kinds)
     if unknown := wanted - set(KINDS):
         raise KgworkError(f"{min(unknown)} is no kind of repair. The kinds are {', '.join(KINDS)}.")
-    return {repair.id for repair in plan.repairs if repair.kind in wanted}
+    return {repair.id for repair in plan.repairs if repair.kind in wanted and not needs_a_person(repair)}
 
 
 def _complete(
@@ -140,6 +158,8 @@ def _complete(
         {*approval.approved, *rejected, *approval.comments, *as_numbers("The keys of comments", comments)},
         plan,
     )
+    if others := set(approval.swapped) - {repair.id for repair in plan.repairs if repair.merge}:
+        raise KgworkError(f"Repair {min(others)} is no merge, so it has no survivor to swap.")
     approval.comments = {
         int(n): text.strip() for n, text in {**approval.comments, **comments}.items() if text.strip()
     }
@@ -156,12 +176,28 @@ def _as_name(name: object) -> str:
     raise KgworkError(f"The reviewer's name {name!r} is not one line of text. Type it again.")
 
 
-def _decisions(plan: Plan, approval: Approval, earlier: Mapping[int, Decision]) -> list[Decision]:
+def _newly_confirmed(plan: Plan, approval: Approval, decisions: Path) -> list[int]:
+    known, approved = (
+        {fingerprint_of(each.pair) for each in verdicts_in(decisions) if each.same},
+        set(approval.approved),
+    )
+    return [
+        r.id
+        for r in plan.repairs
+        if r.merge and r.id in approved and fingerprint_of(r.merge.pair) not in known
+    ]
+
+
+def _decisions(
+    plan: Plan, approval: Approval, earlier: Mapping[int, Decision], confirmed: Collection[int]
+) -> list[Decision]:
     """Only what the file does not say already."""
     comments, reviewer = approval.comments, approval.reviewer
     repeated = {n for n, each in earlier.items() if comments.get(n, each.comment) == each.comment}
     refused = {each.repair for each in _lines(plan, "rejected", set(approval.rejected), reviewer, {})}
-    lifted = _lines(plan, "approved", earlier.keys() & approval.approved, reviewer, comments)
+    lifted = _lines(
+        plan, "approved", (earlier.keys() & approval.approved).union(confirmed), reviewer, comments
+    )
     return [
         *(each for each in lifted if each.repair not in refused),
         *_lines(plan, "rejected", set(approval.rejected) - repeated, reviewer, comments),
@@ -185,6 +221,7 @@ def _lines(
             reviewer=reviewer,
             at=at,
             comment=comments.get(repair.id, ""),
+            pair=repair.merge.pair if repair.merge else msgspec.UNSET,
         )
         for repair in plan.repairs
         if repair.id in numbers

@@ -13,13 +13,16 @@ from kgwork._api.purging import purge_expired
 from kgwork._api.reading import Scope, read_graph, read_whole, second_look
 from kgwork._api.run import Run
 from kgwork._api.settings import Settings, read_settings
+from kgwork._audit.health import Evidence
 from kgwork._audit.own_checks import findings_of, load_checks, run_checks
 from kgwork._errors import KgworkError, Stopped
 from kgwork._files import in_words, plain_os_errors, read_text, write_readable_json
 from kgwork._graph.connect import locate, open_store, written_as
+from kgwork._repair.draft import Draft
+from kgwork._repair.merge_planner import plan_merges
 from kgwork._repair.plan import Plan
 from kgwork._repair.planning import assess
-from kgwork._repair.rejections import rejected_in
+from kgwork._repair.rejections import rejected_in, verdicts_in
 from kgwork._repair.sealing import seal
 from kgwork._repair.summary import summarize
 from kgwork._report.run_files import Findings
@@ -36,6 +39,7 @@ def audit(
     run: StrPath | None = None,
     forget: str | Iterable[str] = (),
     forget_from: StrPath | None = None,
+    duplicates: bool = False,
     report: bool = True,
 ) -> Run:
     """Examine a graph and plan its repairs. The graph is only read.
@@ -44,11 +48,12 @@ def audit(
     default the one that fits. `sources` is the folder of chunks and documents that are kept outside the
     graph. `tenant` holds the audit to one. `run` is a new folder, by default reports/<time>. `forget` names
     documents, to plan as if they were gone, and `forget_from` is a file with one such name to a line.
+    `duplicates` proposes merges too.
     """
     require_paths(
         graph=graph, profile=profile, sources=sources, tenant=tenant, run=run, forget_from=forget_from
     )
-    require_flags(report=report)
+    require_flags(duplicates=duplicates, report=report)
     forget, location = as_texts("forget", forget), locate(graph)
     path = folder.new_folder(run)
     with failure_recorded(path, location, report=report), folder.locked(path):
@@ -56,7 +61,9 @@ def audit(
         settings = read_settings()
         _begin(path, location, report=report)
         forget += _names_in(Path(forget_from)) if forget_from else []
-        plan = _examine(path, location, Scope(profile, sources, tenant), forget, settings)
+        plan = _examine(
+            path, location, Scope(profile, sources, tenant), forget, settings, duplicates=duplicates
+        )
         if report:
             pages.write_report(path, plan)
     if settings.retention_days:
@@ -95,16 +102,28 @@ def _begin(path: Path, graph: str, *, report: bool) -> None:
         pages.write_report(path)  # what stays if the process is killed
 
 
-def _examine(path: Path, graph: str, scope: Scope, forget: list[str], settings: Settings) -> Plan:
-    checks = load_checks(settings.checks)
+def _examine(
+    path: Path, graph: str, scope: Scope, forget: list[str], settings: Settings, *, duplicates: bool
+) -> Plan:
+    checks, decisions = load_checks(settings.checks), Path(settings.decisions)
+
+    def add_merges(draft: Draft, evidence: Evidence) -> None:
+        with store.read() as transaction:
+            plan_merges(draft, evidence, transaction, settings.matching, verdicts_in(decisions))
+
     with open_store(graph) as store:
         snapshot, reason = read_graph(store, scope, settings)
-        assessment = assess(snapshot, forget, second_look(store, snapshot), partial(read_whole, store))
+        assessment = assess(
+            snapshot,
+            forget,
+            second_look(store, snapshot),
+            partial(read_whole, store),
+            add_merges if duplicates else None,
+        )
         plan = seal(assessment.draft, store)
         own = run_checks(checks, snapshot, store)
     findings = Findings([*assessment.findings, *findings_of(own)])
 
-    decisions = Path(settings.decisions)
     rejected = len(rejected_in(plan, decisions))
     summary = summarize(
         assessment,

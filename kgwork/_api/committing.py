@@ -21,6 +21,7 @@ from kgwork._api.folder import StrPath
 from kgwork._api.notify import notify
 from kgwork._api.settings import Settings, read_settings
 from kgwork._commit.extraction import Read, Refused, read_file, read_mapping
+from kgwork._commit.matches import Proposal, propose
 from kgwork._commit.outcome import Committed, Outcome, as_result, outcome_of
 from kgwork._commit.previous import LOOKUPS
 from kgwork._commit.recording import Recorder, SourceRefusedError
@@ -31,9 +32,12 @@ from kgwork._files import in_words, now, plain_os_errors, write_whole
 from kgwork._formats.load import require_no_import
 from kgwork._graph.connect import locate, open_store, written_as
 from kgwork._graph.store import Store, Transaction, WriteRejectedError
+from kgwork._identity.remembered import Verdict
 from kgwork._progress import progress as progress_bar
-from kgwork._provenance.catalog import require_own_schema, was_committed_to
+from kgwork._provenance.catalog import load_profile, require_own_schema, was_committed_to
+from kgwork._provenance.profile import Profile
 from kgwork._repair.journal import Entry
+from kgwork._repair.rejections import verdicts_in
 from kgwork._repair.writer import Made, Writer
 from kgwork._search.indexing import try_to_update_index
 
@@ -52,6 +56,7 @@ def commit(
     *,
     drop_orphans: bool = False,
     dry_run: bool = False,
+    match: bool = True,
     run: StrPath | None = None,
     progress: OnProgress | None = None,
     reload_callback: Callable[[], object] | None = None,
@@ -60,13 +65,14 @@ def commit(
     """Commit extraction results: a file or a dict, or several. Each replaces its source's earlier version.
 
     Returns the ids of the "nodes", "edges" and "templates", and of those "removed"; a row for each of
-    the "sources"; "notes" on what was skipped; and the "run" that `undo` takes.
+    the "sources"; "notes" on what was skipped; "matches" with entities that the graph has, unless `match` is
+    off; and the "run" that `undo` takes.
 
     A bad source holds up no other, and is raised as an error at the end.
     `progress` is called with the source, the step, 8 and the step's title. `reload_callback` is called
     once the graph has changed and is indexed.
     """
-    options = {"drop_orphans": drop_orphans, "dry_run": dry_run, "report": report}
+    options = {"drop_orphans": drop_orphans, "dry_run": dry_run, "match": match, "report": report}
     done = commit_all(results, graph, run=run, progress=progress, reload_callback=reload_callback, **options)
     if failures := done.failures:
         more = [f"And {len(failures) - _FAILURES_SHOWN:,} more."] if len(failures) > _FAILURES_SHOWN else []
@@ -86,6 +92,7 @@ def commit_all(
     *,
     drop_orphans: bool = False,
     dry_run: bool = False,
+    match: bool = True,
     run: StrPath | None = None,
     progress: OnProgress | None = None,
     reload_callback: Callable[[], object] | None = None,
@@ -93,8 +100,9 @@ def commit_all(
 ) -> Committed:
     """As `commit`, but a bad source is only an outcome."""
     require_paths(graph=graph, run=run)
-    require_flags(drop_orphans=drop_orphans, dry_run=dry_run, report=report)
+    require_flags(drop_orphans=drop_orphans, dry_run=dry_run, match=match, report=report)
     location, settings, done = locate(graph), read_settings(), Committed(dry_run)
+    verdicts = verdicts_in(Path(settings.decisions)) if match else None
     if run and not dry_run:
         folder.require_unused(Path(run))
     versions = _versions(() if results is None else results, done, drop_orphans=drop_orphans)
@@ -108,7 +116,7 @@ def commit_all(
             path, writer = (None, None) if dry_run else stack.enter_context(journaled(store, run))
             done.run = str(path) if path else None
             bar = stack.enter_context(progress_bar("Committing", len(STEPS), "steps"))
-            job = _Job(store, settings, writer, partial(_tell, path, bar, progress))
+            job = _Job(store, settings, writer, partial(_tell, path, bar, progress), verdicts)
             for place, version in itertools.chain([first], versions):
                 _commit_source(job, place, version, done)
     finally:
@@ -122,6 +130,8 @@ class _Job:
     settings: Settings
     writer: Writer | None  # None in a dry run
     tell: Callable[[str, int], None]
+    verdicts: list[Verdict] | None  # None if nothing is to be matched
+    profile: Profile = field(default_factory=lambda: load_profile("links"))
     node_names: Iterator[int] = field(default_factory=itertools.count)
 
 
@@ -129,6 +139,7 @@ def _versions(
     results: Given | Iterable[Given], done: Committed, *, drop_orphans: bool
 ) -> Iterator[tuple[str, Version]]:
     """What cannot be read goes straight to the outcomes."""
+    places: dict[str, str] = {}
     is_one = isinstance(results, str | os.PathLike | Mapping) or not isinstance(results, Iterable)
     for number, given in enumerate([results] if is_one else results, 1):  # type: ignore[arg-type]
         for read in _read(given, f"Result {number}"):
@@ -140,6 +151,11 @@ def _versions(
             except KgworkError as error:
                 done.sources.append(Outcome(read.place, "failed", str(read.extraction.source.id), str(error)))
             else:
+                if version.source in places:
+                    log.warning(
+                        "%s has the source id of %s, and replaces it.", read.place, places[version.source]
+                    )
+                places[version.source] = read.place
                 yield read.place, version
 
 
@@ -170,6 +186,7 @@ def _opened(location: str, *, dry_run: bool) -> Iterator[Store]:
 def _commit_source(job: _Job, place: str, version: Version, done: Committed) -> None:
     """The outcome is noted before the indexing, which may be interrupted."""
     outcome, written = Outcome(place, "failed", version.source), list[int]()
+    matches = _matches(job, version)
 
     def work(transaction: Transaction) -> Made:
         nonlocal outcome, written
@@ -197,12 +214,25 @@ def _commit_source(job: _Job, place: str, version: Version, done: Committed) -> 
             if isinstance(error, SourceRefusedError) or attempt == _TRIES:  # a deadlock may pass
                 done.sources.append(Outcome(place, "failed", version.source, str(error)))
                 return
+    outcome.matches = [] if outcome.outcome == "unchanged" else matches
     done.sources.append(outcome)
     if job.writer and done.indexed:
         done.indexed = try_to_update_index(job.store, job.settings.embedding_model, written)
     elif job.writer:  # the model has failed once, and the text need not wait for it
         with contextlib.suppress(KgworkError):
             job.store.search_index().catch_up()
+
+
+def _matches(job: _Job, version: Version) -> list[Proposal]:
+    """They rest on the search index, whose failure fails no commit."""
+    if job.verdicts is None:
+        return []
+    protect = (*job.profile.protect, *job.settings.protect)
+    try:
+        return propose(job.store, version, job.profile, job.settings.matching, job.verdicts, protect)
+    except KgworkError as error:
+        log.warning("The entities of %s were not matched with the graph's. %s", version.source, error)
+        return []
 
 
 def _tell(path: Path | None, bar: Any, progress: OnProgress | None, source: str, step: int) -> None:

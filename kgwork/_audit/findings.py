@@ -153,6 +153,10 @@ CHECKS = {
         "Found by the second look",
         "Their recorded sources are gone, but not every source is recorded and a surviving text names them.",
     ),
+    "possible_duplicates": Check(
+        "Further possible duplicates",
+        "These match too, but the others in their groups do not. Audit again once the merges are decided.",
+    ),
     "forget_survivors": Check(
         "What stays", "The forgotten document touches these, and another supports them."
     ),

@@ -16,7 +16,7 @@ from kgwork._graph.values import Properties
 from kgwork._progress import progress
 from kgwork._provenance.contributions import ENABLED, OWNER
 from kgwork._provenance.outside import OutsideSources
-from kgwork._provenance.profile import Profile, Selector
+from kgwork._provenance.profile import MERGED_FROM, Profile, Selector
 from kgwork._stop import with_checkpoints
 
 
@@ -28,6 +28,7 @@ def wanted_properties(profile: Profile, protect: Sequence[Selector]) -> tuple[Wa
         used |= {(rule.on, each.property) for each in (rule.cut_mark, rule.full_list) if each}
     if profile.rules == "links":  # what a commit writes
         used |= {("fact", "id"), ("fact", OWNER), ("chunk", OWNER), ("document", ENABLED)}
+    used |= {("entity", MERGED_FROM), ("fact", MERGED_FROM if profile.merge.one_fact else None)}
     used |= {(role, name) for each in profile.file_names for role in each.on for name in each.properties}
     on_facts = {name for role, name in used if role == "fact"}
     on_nodes = {name for role, name in used if role != "fact"} | {

@@ -8,8 +8,8 @@ from kgwork._audit.findings import Checked, Row
 from kgwork._audit.network import Network, components, neighbour_counts, network_of
 from kgwork._audit.snapshot import Snapshot, rows
 from kgwork._errors import counted, listing
-from kgwork._graph.values import is_key
-from kgwork._provenance.contributions import OWNER, owner_of
+from kgwork._graph.values import Properties, is_key
+from kgwork._provenance.contributions import OWNER, VALUES, owner_of
 
 _HUB_NEIGHBOURS = 20
 _HUB_TIMES_THE_MEAN = 10
@@ -68,9 +68,7 @@ def _repeated_relationships(snapshot: Snapshot) -> Checked:
         start=np.where(turned, frame["end"], frame["start"]),
         end=np.where(turned, frame["start"], frame["end"]),
         predicate=[str(each.get(spec.type)) for each in frame["properties"]] if spec.type else "",
-        source=[
-            (each.get(OWNER) and owner_of(each)) or "" for each in frame["properties"]
-        ],  # each states its own
+        source=[_statement(each) for each in frame["properties"]],
     )
     times = Counter(ways[ways.duplicated(keep=False)].itertuples(index=False, name=None))
     names = snapshot.names
@@ -78,6 +76,13 @@ def _repeated_relationships(snapshot: Snapshot) -> Checked:
         (f"{names[a]} —{name}→ {names[b]}", f"{count:,} times") for (name, a, b, *_), count in times.items()
     ]
     return Checked(len(frame), found)
+
+
+def _statement(properties: Properties) -> str:
+    """Each committed fact and citation is one source's word, however many say the same."""
+    if OWNER in properties and owner_of(properties):
+        return str(properties["id"])
+    return str(properties["entity_id"]) if VALUES in properties and "entity_id" in properties else ""
 
 
 def _label_clashes(snapshot: Snapshot) -> Checked:

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 import pandas as pd
 
 from kgwork._api import committing, folder, searching, sources
+from kgwork._commit.matches import Proposal
 from kgwork._commit.notes import COUNTERS
 from kgwork._commit.outcome import Outcome
 from kgwork._errors import counted, listing
@@ -20,10 +21,16 @@ _PARTS = {"nodes": ("entity", "entities"), "edges": ("fact", ""), "templates": (
 
 
 def commit(
-    files: list[str], graph: str | None, drop_orphans: bool, dry_run: bool, run: str | None, report: bool
+    files: list[str],
+    graph: str | None,
+    drop_orphans: bool,
+    dry_run: bool,
+    match: bool,
+    run: str | None,
+    report: bool,
 ) -> int:
     done = committing.commit_all(
-        files, graph, drop_orphans=drop_orphans, dry_run=dry_run, run=run, report=report
+        files, graph, drop_orphans=drop_orphans, dry_run=dry_run, match=match, run=run, report=report
     )
     good = [each for each in done.sources if not each.error]
     for each in good[:_SOURCES_SHOWN]:
@@ -31,8 +38,14 @@ def commit(
     if len(good) > _SOURCES_SHOWN:
         print(f"and {len(good) - _SOURCES_SHOWN:,} more")
     _print_notes(good)
+    _print_matches([match for each in good for match in each.matches], locate(graph))
     if good:
-        totals = _sizes({part: {key for each in good for key in getattr(each, part)} for part in _PARTS})
+        totals = _sizes(
+            {
+                part: {key for each in {e.source: e for e in good}.values() for key in getattr(each, part)}
+                for part in _PARTS
+            }
+        )
         failed = f", and {len(done.failures):,} failed" if done.failures else ""
         verb = "would be committed" if dry_run else "committed"
         same = len(good) - done.changed
@@ -72,6 +85,21 @@ def _print_notes(outcomes: Sequence[Outcome]) -> None:
         if items[name]:
             examples = listing(shortened(item, 100) for item in items[name])
             print(one_line(f"  {counted(len(items[name]), one, many)} {why}: {examples}"))
+
+
+def _print_matches(matches: Sequence[Proposal], graph: str) -> None:
+    confirmed = [f"{each.name} as {each.existing_name}" for each in matches if each.band == "confirmed"]
+    if confirmed:
+        print(one_line(f"  Resolved by an earlier decision: {listing(confirmed)}"))
+    proposed = sorted((each for each in matches if each.band != "confirmed"), key=lambda each: -each.score)
+    if proposed:
+        examples = listing(f"{each.name} and {each.existing_name} ({each.score:.0f})" for each in proposed)
+        print(
+            one_line(
+                f"  {counted(len(proposed), 'entity', 'entities')} may be in the graph already: {examples}"
+            )
+        )
+        print(f"  To review and merge them: kgwork audit --duplicates --graph {shlex.quote(graph)}")
 
 
 def list_sources(graph: str | None) -> int:

@@ -43,7 +43,7 @@ def audit(
     report: bool = True,
     **scope: Any,
 ) -> int:
-    """`scope` holds sources, tenant, forget and forget_from, which are passed on as they are."""
+    """`scope` holds sources, tenant, forget, forget_from and duplicates, which are passed on as they are."""
     graph = locate(graph)  # refuses a password, before it could reach a notebook's parameters
     if report:
         path = folder.new_folder(run)
@@ -64,8 +64,10 @@ def audit(
     if check:
         print("The check passed." if summary.passed else "The check failed:", *summary.failures, sep="\n  ")
     print(f"Report: {path / folder.REPORT}" if report else f"Run: {path}")
-    if sum(summary.repairs.values()) > summary.rejected_earlier:
+    if sum(summary.repairs.values()) > summary.rejected_earlier + summary.merges_to_review:
         print(f"Next: kgwork approve {shlex.quote(str(path))} --all --reviewer NAME")
+    if summary.merges_to_review:
+        print(f"Once the report is reviewed: kgwork approve {shlex.quote(str(path))} --from FILE")
     return FOUND_SOMETHING if check and not summary.passed else 0
 
 
@@ -82,7 +84,11 @@ def approve(
     print(f"{approval.reviewer} approved {len(approved):,} of {proposed}{rejected}.{earlier}")
     asked = sum(count for kind, count in summary.repairs.items() if everything or kind in (kinds or ()))
     asked += len(set(folder.read_approval(Path(file), summary.plan).approved)) if file else 0
-    if asked > len(approved):
+    if doubtful := summary.merges_to_review * (everything or "merge" in (kinds or ())):
+        print(
+            f"Left to a person: {counted(doubtful, 'merge')}, not being confident. Decide them in the report."
+        )
+    if (asked := asked - doubtful) > len(approved):
         print(f"Left out: {asked - len(approved):,} that were rejected earlier, or need one that was.")
     chosen = set(approved["repair"])
     if waiting := sum(not chosen.issuperset(needs) for needs in approved["needs"]):
@@ -124,6 +130,8 @@ def undo(run: str, graph: str | None, report: bool, reject: bool = False) -> int
         print("Nothing to undo: no change of this run is in force. The graph is unchanged.")
         return 0
     status = _print_outcomes("undo", outcomes)
+    if not reject and (outcomes["kind"] == "merge").any():
+        print("A pair that was confirmed stays so. If these are no duplicates, undo again with --reject.")
     if status:
         print("The journal keeps what was not restored. Clear the way, and undo again.")
     if Path(run, folder.SUMMARY).exists():

@@ -12,7 +12,7 @@ from importlib.metadata import version
 from typing import Any
 
 from kgwork._api.transfer import FORMATS
-from kgwork._cli import building, commands, scheduling
+from kgwork._cli import building, commands, matching, scheduling
 from kgwork._cli.demo import demo
 from kgwork._errors import KgworkError
 from kgwork._files import plain_os_errors
@@ -83,11 +83,17 @@ def build_parser() -> argparse.ArgumentParser:
         help="plan as if it were gone; repeatable",
     )
     sub.add_argument("--forget-from", metavar="FILE", help="documents to forget, one to a line")
+    sub.add_argument("--duplicates", action="store_true", help="find duplicate entities, and propose merges")
     sub.add_argument("--check", action="store_true", help="exit with 3 unless the graph is sound")
 
     sub = command("approve", commands.approve, "record which repairs may be applied", "run")
     choice = sub.add_mutually_exclusive_group(required=True)
-    choice.add_argument("--all", dest="everything", action="store_true", help="every repair")
+    choice.add_argument(
+        "--all",
+        dest="everything",
+        action="store_true",
+        help="every repair, but merges that are not confident",
+    )
     choice.add_argument(
         "--kind",
         dest="kinds",
@@ -119,6 +125,7 @@ def build_parser() -> argparse.ArgumentParser:
     sub = command("commit", building.commit, "put extraction results into a graph", "graph", "report")
     sub.add_argument("files", metavar="FILE", nargs="+", help="JSON, or JSON Lines with a source to a line")
     sub.add_argument("--drop-orphans", action="store_true", help="leave out entities with no relationship")
+    sub.add_argument("--no-match", dest="match", action="store_false", help="look for no like entities")
     sub.add_argument("--dry-run", action="store_true", help="say what would change, and write nothing")
     sub.add_argument("--run", metavar="DIR", help="a new folder for its journal (default: under reports/)")
 
@@ -138,6 +145,12 @@ def build_parser() -> argparse.ArgumentParser:
     sub.add_argument("text", metavar="TEXT", nargs="*", help="the words to find")
     sub.add_argument("--limit", metavar="N", type=int, default=10, help="how many hits (default: 10)")
     sub.add_argument("--rebuild", action="store_true", help="make the index afresh")
+
+    sub = command("match", matching.match, "find the rows of one table, or of two, that mean the same")
+    sub.add_argument("left", metavar="LEFT.csv", help="a table with an id column")
+    sub.add_argument("right", metavar="RIGHT.csv", nargs="?", help="another, to match it against")
+    sub.add_argument("--out", metavar="PAIRS.csv", required=True, help="where the pairs go")
+    sub.add_argument("--reasons", action="store_true", help="add a column that explains each score")
 
     sub = command("lab", open_lab, "copy the notebooks here and open JupyterLab")
     sub.add_argument("options", metavar="-- OPTION", nargs="*", help="for JupyterLab, as in: -- --port 8890")

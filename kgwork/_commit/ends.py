@@ -2,7 +2,7 @@
 
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -26,12 +26,15 @@ class Ends:
 
     def places(self, position_or_id: object, name: object) -> list[int]:
         """A name wins. It is taken as it is spelt, then in any letter case, then as an alias."""
-        if name is None and isinstance(position_or_id, int):
-            return [position_or_id] if 0 <= position_or_id < len(self._entities) else []
+        if name is None and isinstance(position_or_id, int) and 0 <= position_or_id < len(self._entities):
+            return [position_or_id]
         by_id, spelt, by_name, by_alias = self._indexes
         text = str(position_or_id if name is None else name)
-        found = (name is None and by_id.get(text)) or spelt.get(text)
-        return found or by_name.get(folded(text)) or by_alias.get(folded(text), [])
+        if name is None and (text in by_id or isinstance(position_or_id, int)):
+            return by_id.get(text, [])
+        found = spelt.get(text) or by_name.get(folded(text)) or by_alias.get(folded(text), [])
+        is_position = name is None and text.isascii() and text.isdigit() and len(text) < 10
+        return found or (self.places(int(text), None) if is_position else [])
 
     @cached_property
     def _indexes(self) -> list[dict[str, list[int]]]:
@@ -57,21 +60,23 @@ def drop_orphan_entities(
     if not enabled:
         return entities, relationships, 0
     ends = Ends([Named(str(each.get("name")), each.get("id"), each.get("aliases")) for each in entities])
-    related: set[int] = set()
-    whole = []
-    for each in relationships:
-        start, end = (ends.places(each.get(position), each.get(name)) for position, name in _FIELDS)
-        if start and end:
-            related.update(start, end)
-            whole.append(each)
+    resolved = [
+        [ends.places(each.get(end), each.get(name)) for end, name in _FIELDS] for each in relationships
+    ]
+    related = {place for found in resolved if all(found) for places in found for place in places}
     moved = {old: new for new, old in enumerate(sorted(related))}
-    remapped = [dict(_remapped(each, moved)) for each in whole]
+    remapped = [
+        each
+        | {
+            end: moved[places[0]]
+            for (end, _), places in zip(_FIELDS, found, strict=True)
+            if _is_number(each.get(end))
+        }
+        for each, found in zip(relationships, resolved, strict=True)
+        if all(found)
+    ]
     return [entities[place] for place in moved], remapped, len(entities) - len(moved)
 
 
-def _remapped(relationship: dict[str, Any], moved: dict[int, int]) -> Iterable[tuple[str, Any]]:
-    for field, value in relationship.items():
-        if field not in ("source", "target") or not isinstance(value, int):
-            yield field, value
-        elif value in moved:  # or else a name has overruled it
-            yield field, moved[value]
+def _is_number(end: object) -> bool:
+    return isinstance(end, int) or (isinstance(end, str) and end.isdigit())

@@ -18,6 +18,11 @@ LONGEST_KEY = 1_000  # characters. Neo4j cannot index much more.
 
 Finite: TypeAlias = Annotated[float, Meta(ge=-1e38, le=1e38)]  # as a float of 32 bits, too
 Embedding: TypeAlias = Annotated[list[Finite], Meta(max_length=4096)]  # the most that Neo4j indexes
+_HINTS = {
+    "NaN": "JSON has no NaN: write null.",
+    "Infinity": "JSON has no Infinity.",
+    "```": "Remove the Markdown fence.",
+}
 _CONTROL = re.compile(r"[\x00-\x1f\x7f]")
 
 
@@ -117,8 +122,21 @@ class Extraction(Struct):
             )
         for inverse in self.inverse_relationships.values():
             _require_key("inverse_relationships", inverse)
+        _require_clear_numbers(self.entities, self.relationships)
         _require_one_length("chunks", self.chunks)
         _require_one_length("entities", self.entities)
+
+
+def _require_clear_numbers(entities: Sequence[Entity], relationships: Sequence[Relationship]) -> None:
+    """A model may number its entities from 1, and every fact would then join the wrong two."""
+    doubtful = {each.id for place, each in enumerate(entities) if type(each.id) is int and each.id != place}
+    for place, each in enumerate(relationships) if doubtful else ():
+        for field, end, name in ("source", each.source, each.from_), ("target", each.target, each.to):
+            if name is None and type(end) is int and end in doubtful and end < len(entities):
+                raise ValueError(
+                    f"`relationships[{place}].{field}`: {end} is the position of one entity and the `id` of "
+                    f'another. For an id write "{end}", and for positions leave the ids out'
+                )
 
 
 def _require_one_length(field: str, items: Sequence[Chunk | Entity]) -> None:
@@ -208,7 +226,8 @@ def _malformed(text: str, message: str) -> str:
     content, position = text.encode(), int(found[1])
     line = content.count(b"\n", 0, position) + 1
     near = " ".join(content[max(position - 25, 0) : position + 15].decode(errors="ignore").split())
-    return f"{message[: found.start()]}{f', in line {line}' if line > 1 else ''}, near {near!r}."
+    hint = next((f" {hint}" for sign, hint in _HINTS.items() if sign in near), "")
+    return f"{message[: found.start()]}{f', in line {line}' if line > 1 else ''}, near {near!r}.{hint}"
 
 
 def _checked(result: object, place: str) -> Read | Refused:
@@ -219,6 +238,10 @@ def _checked(result: object, place: str) -> Read | Refused:
     result = {name: value for name, value in result.items() if value is not None}
     try:
         unknown = list(_unknown_fields(result))
+        if "entities" not in result and (others := [field for field in unknown if "." not in field]):
+            raise ValueError(
+                f"It has no `entities`, but `{others[0]}`. To empty a source, give an empty list"
+            )
         return Read(place, msgspec.convert(result, Extraction, strict=False), unknown)
     except ValueError as error:
         problem, _, path = str(error).partition(" - at `$.")

@@ -2,8 +2,9 @@
 
 from typing import Any, Literal
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
+from kgwork._commit.matches import Proposal
 from kgwork._commit.notes import COUNTERS, Notes
 from kgwork._commit.steps import Replacement
 from kgwork._commit.version import Version
@@ -24,6 +25,7 @@ class Outcome(Struct):
     removed: dict[str, list[str]] = {}
     kept: list[str] = []
     notes: Notes = {}
+    matches: list[Proposal] = []
 
 
 class Committed(Struct):
@@ -58,10 +60,11 @@ def outcome_of(place: str, version: Version, done: Replacement, *, changed: bool
 
 def as_result(done: Committed) -> dict[str, Any]:
     """What `kgwork.commit` returns. Its keys are public."""
-    every = done.sources
+    every, latest = done.sources, {each.source: each for each in done.sources}.values()
     return {
         **{
-            part: list(dict.fromkeys(key for each in every for key in getattr(each, part))) for part in _PARTS
+            part: list(dict.fromkeys(key for each in latest for key in getattr(each, part)))
+            for part in _PARTS
         },
         "removed": {part: [key for each in every for key in each.removed[part]] for part in _PARTS},
         "sources": [
@@ -81,6 +84,9 @@ def as_result(done: Committed) -> dict[str, Any]:
             for each in every
             for name, items in each.notes.items()
             for item in items
+        ],
+        "matches": [
+            {"source": each.source, **structs.asdict(match)} for each in every for match in each.matches
         ],
         "run": done.run,
         "indexed": done.indexed,

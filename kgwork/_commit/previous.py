@@ -4,10 +4,12 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 
+from kgwork._commit.ends import folded
 from kgwork._commit.recording import SourceRefusedError
 from kgwork._commit.version import Version
 from kgwork._graph.model import Lookup, Node, Relationship
 from kgwork._graph.store import Transaction
+from kgwork._graph.values import Properties
 from kgwork._provenance.contributions import (
     CHUNK,
     DOCUMENT,
@@ -24,6 +26,7 @@ from kgwork._provenance.contributions import (
 LOOKUPS = (
     *(Lookup(label, "id") for label in (DOCUMENT, CHUNK, TEMPLATE, ENTITY)),
     *(Lookup(label, OWNER) for label in (CHUNK, TEMPLATE, ENTITY)),
+    Lookup(ENTITY, "external_id"),
     Lookup(None, OWNER, relationships=True),  # Neo4j has no index across types, and goes by the ends
 )
 
@@ -51,6 +54,7 @@ def read_previous(transaction: Transaction, version: Version) -> Previous:
     }
     _require_own_chunks(version, parts[CHUNK])
     named = by_key(transaction, ENTITY, [claim.id for claim in version.claims])
+    named = _merged_away(transaction, version, named) | named
     entities = {node.id: node for node in named.values()}
     previous = Previous(document, parts, entities, {key: node.id for key, node in named.items()})
 
@@ -107,6 +111,29 @@ def others_contributions(
         if link.type == LINK and (given := contribution_in(link.properties)) and given.source != source:
             found[link.start].append(given)
     return found
+
+
+def _merged_away(transaction: Transaction, version: Version, present: Collection[str]) -> dict[str, Node]:
+    """For claims with no node of their own: the one that a person named, or that has their external id."""
+    absent = [claim for claim in version.claims if claim.id not in present]
+    confirmed = by_key(transaction, ENTITY, set(version.resolved.values())) if version.resolved else {}
+    found = {
+        each.id: confirmed[key] for each in absent if (key := version.resolved.get(each.id)) in confirmed
+    }
+    external = {_external(each.values): each.id for each in absent if "external_id" in each.values}
+    holders = (
+        transaction.find(Lookup(ENTITY, "external_id"), {key for _, key in external}) if external else []
+    )
+    for node in sorted(
+        transaction.nodes({node for _, node in holders}), key=lambda each: each.id, reverse=True
+    ):
+        if _external(node.properties) in external:
+            found[external[_external(node.properties)]] = node
+    return found
+
+
+def _external(values: Properties) -> tuple[str, str]:
+    return folded(str(values.get("type", ""))), str(values.get("external_id"))
 
 
 def _parts(transaction: Transaction, label: str, source: str, keys: Collection[str]) -> dict[str, Node]:

@@ -37,6 +37,7 @@ ON_FACTS = {
     OWN_NAMES,
     *CITED,
 }
+_NO_ID = {"-", "?", "n/a", "na", "nan", "nil", "none", "null", "unknown", "-1"}
 _FROM_THE_TEXT = ("definition", "content", "description")  # required properties that can be filled
 
 
@@ -78,7 +79,7 @@ def version_of(extraction: Extraction, unknown_fields: Sequence[str], *, drop_or
     document["metadata"] = (extraction.source.metadata and as_json(extraction.source.metadata)) or None
     citer = Citer(source, extraction.chunks, notes)
 
-    ids = list(_entity_ids(source, extraction.entities))
+    ids = list(_entity_ids(source, extraction.entities, notes))
     facts = _facts(extraction, ids, citer, notes)
     mentions = [(place, ids[place], entity) for place, entity in enumerate(extraction.entities)]
     if drop_orphans:
@@ -121,16 +122,29 @@ def _chunks(source: str, extraction: Extraction) -> Iterator[Properties]:
 
 
 def _external_id(entity: Entity) -> str:
-    return "" if entity.external_id is None else str(entity.external_id).strip()
+    given = "" if entity.external_id is None else str(entity.external_id).strip()
+    return "" if given.casefold() in _NO_ID else given
 
 
-def _entity_ids(source: str, entities: Sequence[Entity]) -> Iterator[str]:
-    """An external id makes an entity the same in every source. A name does so only within its own."""
+def _entity_ids(source: str, entities: Sequence[Entity], notes: Notes) -> Iterator[str]:
+    """An external id makes an entity the same in every source.
+
+    A name does so only within its own, and not where the extractor has told two apart by their ids.
+    """
     kind = cache(folded)
-    for entity in entities:
+    namesakes: dict[tuple[str, ...], dict[str, int]] = defaultdict(dict)
+    for place, entity in enumerate(entities):
         external = _external_id(entity)
-        whose = ("", external) if external else (source, folded(entity.name))
-        yield derived_id("entity", kind(entity.type or ""), *whose)
+        parts: tuple[str, ...] = (
+            kind(entity.type or ""),
+            *(("", external) if external else (source, folded(entity.name))),
+        )
+        if entity.external_id not in (None, "") and not external:
+            notes["external_ids_invalid"].append(f"entities[{place}] ({entity.external_id})")
+        if entity.id is not None and not external:
+            earlier = namesakes[parts].setdefault(str(entity.id), len(namesakes[parts]))
+            parts = (*parts, str(earlier)) if earlier else parts
+        yield derived_id("entity", *parts)
 
 
 def _facts(extraction: Extraction, ids: Sequence[str], citer: Citer, notes: Notes) -> list[Fact]:
@@ -261,13 +275,13 @@ def _fill(values: Properties, name: str, notes: Notes) -> None:
 def _inverses(facts: Sequence[Fact], inverse_types: dict[str, str]) -> list[Fact]:
     """None for a symmetric type, and none where the source states the inverse itself."""
     inverse_of = {
-        folded(name): _fact_type(inverse.strip())
+        _spelt_alike(name): _fact_type(inverse.strip())
         for name, inverse in inverse_types.items()
-        if folded(name) != folded(inverse)
+        if _spelt_alike(name) != _spelt_alike(inverse)
     }
     if not inverse_of:
         return []
-    type_of = cache(lambda name: inverse_of.get(folded(name)))
+    type_of = cache(lambda name: inverse_of.get(_spelt_alike(name)))
     stated = {(fact.start, fact.type, fact.end) for fact in facts}
     inverses = []
     for fact in facts:
@@ -275,6 +289,10 @@ def _inverses(facts: Sequence[Fact], inverse_types: dict[str, str]) -> list[Fact
             stated.add(key)
             inverses.append(Fact(*key, fact.citations, inverse_of=fact.type))
     return inverses
+
+
+def _spelt_alike(fact_type: str) -> str:
+    return folded(fact_type.replace("_", " "))
 
 
 def _complete(fact: Fact, source: str, template: str) -> None:

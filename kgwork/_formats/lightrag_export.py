@@ -54,10 +54,11 @@ def lightrag_export(graph: Subgraph) -> tuple[Iterator[tuple[str, bytes]], list[
     chunks = _with_owners(_nodes(graph, rows.CHUNK, "id"), documents)
     kept = [_element(node.properties) for node in graph.nodes if rows.KEPT_ROW in node.labels]
 
+    survivors = _survivors(entities)
     written: dict[str, list[_Written]] = defaultdict(list)
     for holder in (*documents.values(), *kept):
         for carried in holder.carried:
-            written[carried.file].append(_document_row(carried, holder, entities, facts))
+            written[carried.file].append(_document_row(carried, holder, entities, facts, survivors))
     written[files.TEXT_CHUNKS] += _chunk_rows(chunks)
     written[files.ENTITY_CHUNKS] += _tracking_rows(files.ENTITY_CHUNKS, entities)
     written[files.RELATION_CHUNKS] += _tracking_rows(files.RELATION_CHUNKS, facts)
@@ -176,19 +177,47 @@ def _visible(properties: Properties) -> Row:
     return {name: properties[name] for name in sorted(properties) if not rows.is_hidden(name)}
 
 
-def _document_row(carried: Carried, holder: _Element, entities: _Elements, facts: _Elements) -> _Written:
+def _document_row(
+    carried: Carried, holder: _Element, entities: _Elements, facts: _Elements, survivors: dict[str, str]
+) -> _Written:
     row = rows.current_row(carried, holder.properties)
     if carried.file in (files.FULL_ENTITIES, files.FULL_RELATIONS) and carried.length:
         field, items = (
             rows.COUNTED[carried.file][0],
             entities if carried.file == files.FULL_ENTITIES else facts,
         )
-        row[field] = [
-            each for each in row[field] if rows.names_in(each) in items or each in carried.unmatched
-        ]
+        listed = [each if rows.names_in(each) in items else _renamed(each, survivors) for each in row[field]]
+        known = {rows.names_in(each) for each in row[field]}
+        row[field] = []
+        for before, each in zip(carried.row[field], listed, strict=True):
+            names = rows.names_in(each)
+            if before in carried.unmatched:
+                row[field].append(before)
+            elif names in items and (each == before or names not in known):
+                row[field].append(each)
+                known.add(names)
     if "chunks_list" in carried.copies:
         row.setdefault("chunks_list", [])
     return _Written(carried.position, carried.key, _recounted(row, carried), carried.vector)
+
+
+def _survivors(entities: _Elements) -> dict[str, str]:
+    """For each name that was merged away, the entity that has it as an alias now."""
+    merged = (
+        (name, each.properties) for (name,), each in entities.items() if "merged_from" in each.properties
+    )
+    return {
+        alias: name
+        for name, properties in merged
+        for alias in str(properties.get("aliases", "")).split(rows.SEPARATOR)
+        if (alias,) not in entities
+    }
+
+
+def _renamed(entry: object, survivors: dict[str, str]) -> object:
+    if rows.is_texts(entry):
+        return sorted(survivors.get(each, each) for each in entry)
+    return survivors.get(entry, entry) if isinstance(entry, str) else entry
 
 
 def _chunk_rows(chunks: _Elements) -> Iterator[_Written]:

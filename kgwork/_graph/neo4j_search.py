@@ -4,6 +4,7 @@ The server keeps those in step with every writer. What can wait is an index that
 online, and a model's vector, which kgwork keeps in a property that its reads leave out.
 """
 
+import unicodedata
 from collections.abc import Collection, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -157,7 +158,8 @@ def _in_a_name(stem: str) -> str:
 
 
 def _required(word: str) -> str:
-    """As Lucene's syntax. Its tokens keep an apostrophe, so "Byron" would not find "Byron's"."""
-    word = _escaped(word)
-    as_name = " ".join(f'{name}:"{word}"^{_NAME_WEIGHT}' for name in NAMES)
-    return f'+({as_name} "{word}" "{word}\'s" "{word}\u2019s")'
+    """As Lucene's syntax. Its tokens keep apostrophes and accents as typed, so each way is asked for."""
+    forms = {unicodedata.normalize(form, _escaped(word)).replace("\u2019", "'") for form in ("NFC", "NFD")}
+    ways = {way.replace("'", mark) for form in forms for way in (form, f"{form}'s") for mark in "'\u2019"}
+    as_name = " ".join(f'{name}:"{_escaped(word)}"^{_NAME_WEIGHT}' for name in NAMES)
+    return "+({} {})".format(as_name, " ".join(f'"{way}"' for way in sorted(ways)))

@@ -81,6 +81,29 @@ def prune_attribute(attribute: str, drop: Sequence[bool], resolver: Resolver, is
     return f"[{', '.join(kept)}]" if kept else None
 
 
+def with_entity_renamed(attribute: Value, old: str, new: str, resolver: Resolver) -> Value:
+    """With each reference to one entity's id changed to another's. All else keeps its spelling."""
+
+    def renamed(string: re.Match[str]) -> str:
+        text = before = _decode_string(string[1])
+        for each in reversed(resolver.in_text(text) if not string[2] else ()):
+            if (each.state, each.role, each.key) == ("live", "entity", old):
+                start = each.start + each.text.index("://") + len("://")
+                text = text[:start] + new + text[start + len(old) :]
+        return string[0] if text == before else _json(text)
+
+    return attribute if read_attribute(attribute, resolver) is None else _STRING.sub(renamed, attribute)
+
+
+def attribute_values(attribute: Value) -> list[str]:
+    """The distinct values that are plain text or numbers."""
+    try:
+        values = [msgspec.json.decode(each.value) for each in _decode_entries(attribute)]
+    except (TypeError, msgspec.DecodeError, RecursionError):
+        return []
+    return sorted({str(each) for each in values if type(each) in (str, int, float)})
+
+
 def _may_mention(value: str) -> bool:
     return "://" in value or "\\" in value  # an escape could hide one
 

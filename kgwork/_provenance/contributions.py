@@ -79,7 +79,7 @@ def citations_in(link: Properties) -> list[Properties]:
 
 
 def sources_shown(entity: Properties) -> list[str]:
-    entries = (msgspec.json.decode(each) for each in _entries(entity.get(SOURCES)) or ())
+    entries = (msgspec.json.decode(each) for each in entries_of(entity.get(SOURCES)) or ())
     cited = (each.get("source_id") for each in entries if isinstance(each, dict) and len(each) == 1)
     return [
         each.removeprefix(_SCHEME) for each in cited if isinstance(each, str) and each.startswith(_SCHEME)
@@ -112,7 +112,7 @@ def restated(
         elif same(was, becomes) or (becomes is None and name in ("name", "type")):
             continue
         elif name == SOURCES:
-            if (entries := _entries(now)) is not None:
+            if (entries := entries_of(now)) is not None:
                 entries = _merged(entries, was or [], becomes or [])
                 edits[name] = f"[{', '.join(entries)}]" if entries else None
         elif name in LISTS and isinstance(now, list):
@@ -185,7 +185,7 @@ def _entry(source: str) -> str:
     return as_json({"source_id": _SCHEME + source})
 
 
-def _entries(attribute: Value) -> list[str] | None:
+def entries_of(attribute: Value) -> list[str] | None:
     """Each as it is spelt. None if the attribute cannot be read."""
     try:
         return [] if attribute is None else [bytes(each).decode() for each in _decode_entries(attribute)]

@@ -1,6 +1,6 @@
 """A property that holds one id, a list of them, or several joined in a string."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 from kgwork._graph.values import Value, is_key
 
@@ -28,3 +28,12 @@ def with_ids(value: Value, added: Sequence[Value], separator: str | None) -> Val
     present = read_ids(value, separator)
     ids = [*present, *(each for each in added if each not in present)]
     return separator.join(map(str, ids)) if separator and not isinstance(value, list) else ids
+
+
+def renamed_ids(value: Value, renames: Mapping[Value, Value], separator: str | None) -> Value:
+    """The value in its own form, with each id once. One that holds none of these stays as it is."""
+    ids = read_ids(value, separator)
+    if not all(map(is_key, ids)) or renames.keys().isdisjoint(ids):
+        return value
+    ids = list(dict.fromkeys(renames.get(each, each) for each in ids))
+    return ids if isinstance(value, list) else separator.join(map(str, ids)) if separator else ids[0]

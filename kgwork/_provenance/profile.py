@@ -17,6 +17,9 @@ Role: TypeAlias = Literal["entity", "chunk", "document", "claim", "community", "
 Name: TypeAlias = Annotated[str, Meta(min_length=1)]
 Names: TypeAlias = tuple[Name, ...]
 Positive: TypeAlias = Annotated[int, Meta(ge=1)]
+MergeRule: TypeAlias = Literal["keep", "join", "sum", "min", "max"]
+
+MERGED_FROM = "merged_from"  # JSON: what was merged into an element, and the values that lost
 
 
 class _Section(Struct, forbid_unknown_fields=True, frozen=True):
@@ -161,6 +164,22 @@ class Elsewhere(_Section, frozen=True):
     when: Literal["always", "with sources", "without sources"] = "always"
 
 
+class Mention(_Section, frozen=True):
+    """Properties that repeat an entity's key, and are no source."""
+
+    on: Role
+    properties: Names
+
+
+class Merging(_Section, frozen=True):
+    entities: dict[Name, MergeRule] = {}
+    facts: dict[Name, MergeRule] = {}
+    separator: Name = "\n"
+    joined_lists: bool = False  # the store has no lists, so aliases are one string
+    one_fact: bool = False  # nor can it hold two facts between two entities
+    mentions: tuple[Mention, ...] = ()
+
+
 class Detect(_Section, frozen=True):
     signs: tuple[Probe, ...] = ()  # any of them
     hints: tuple[Probe, ...] = ()  # these count only if the graph shows no sign of any profile
@@ -187,6 +206,7 @@ class Profile(_Section, frozen=True):
     tenant_is_label: bool = False
     default_tenant: Name | None = None  # its outside sources are in no subfolder
     protect: tuple[Selector, ...] = ()
+    merge: Merging = Merging()
     detect: Detect = Detect()
 
     def __post_init__(self) -> None:

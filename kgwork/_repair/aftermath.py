@@ -10,8 +10,10 @@ from kgwork._audit.snapshot import Element, Snapshot, is_outside
 from kgwork._audit.support_evidence import Source
 from kgwork._errors import listing
 from kgwork._graph.changes import DeleteNode, DeleteRelationship, UpdateNode, UpdateRelationship
+from kgwork._provenance.profile import MERGED_FROM
 from kgwork._repair.draft import Draft
 from kgwork._repair.forgetting import names_of
+from kgwork._repair.merge_values import merges_in
 from kgwork._repair.support_fates import Fates, Look
 
 
@@ -31,6 +33,8 @@ def note_survivors(fates: Fates, draft: Draft, look: Look) -> None:
     for element, forgotten in survivors.items():
         if element[0] in ("entity", "fact", "claim"):
             note_prose(draft, element, forgotten=forgotten)
+        if forgotten and element[0] in ("entity", "fact"):
+            note_merged(draft, element)
         if forgotten and element[0] != "community" and not is_outside(element[1]):
             _note_why_it_stays(fates, draft, element)
     _note_communities(fates, draft, {*fates.gone, *lost})
@@ -50,6 +54,15 @@ def note_prose(draft: Draft, element: Element, *, forgotten: bool) -> None:
         draft.note(
             "needs_regeneration", snapshot.subject(element), f"Its {listing(present)} may repeat {source}."
         )
+
+
+def note_merged(draft: Draft, element: Element) -> None:
+    """A merge mixes values, and nothing records which document each came from."""
+    if merges := merges_in(draft.snapshot.properties_of(element)):
+        names = sorted({name for each in merges for name in each.mixed} | {MERGED_FROM})
+        others = listing(each.name for each in merges if each.name) or "another"
+        why = f"It was merged with {others}. These may have come from the forgotten document"
+        draft.note("forget_leftovers", draft.snapshot.subject(element), f"{why}: {', '.join(names)}.")
 
 
 def note_sourceless_facts(

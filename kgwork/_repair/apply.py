@@ -17,6 +17,7 @@ from kgwork._repair.approval import Approval
 from kgwork._repair.batch import BatchRun, Context
 from kgwork._repair.guard import excesses
 from kgwork._repair.journal import Entry, Journal
+from kgwork._repair.merging import Merges
 from kgwork._repair.plan import Linked, Outside, Plan, Repair, Unseen
 from kgwork._repair.writer import Writer, in_batches, require_graph, require_original, start_journal
 
@@ -46,12 +47,16 @@ def apply_plan(
         _refuse_mass_delete(plan, {*approved, *journal.effects.applied})
     outside, seen = _look_again(store, plan, pending)
 
-    header = journal.header or start_journal(journal, graph, plan.naming)
+    members = (node for each in plan.groups for node in each.checksums)
+    header = journal.header or start_journal(journal, graph, plan.naming, watched=members)
     writer = Writer(store, journal, header, "apply", approval.reviewer)
     pending = _pending(plan, approved, journal)  # the writer has settled the batch that was in flight
     # The journal's identities come first, since this run's own changes alter a signature.
     nodes = ChainMap(journal.nodes, plan.nodes)
-    context = Context("apply", nodes, plan.naming, plan.lookups, (*plan.protect, *protect), outside, seen)
+    merges = Merges(plan.profile, plan.groups, set(approval.swapped))
+    context = Context(
+        "apply", nodes, plan.naming, plan.lookups, (*plan.protect, *protect), outside, seen, merges
+    )
     batches = sum(1 for _ in in_batches(pending, batch_size))
     if pending:
         writer.open(batches, {*plan.lookups, *(identity.lookup() for identity in plan.nodes.values())})

@@ -22,6 +22,7 @@ class Approval(Struct, forbid_unknown_fields=True, kw_only=True):
     # Approved although known to be rejected. A file that does not say means all that it approves.
     overrules: list[int] | None = None
     comments: dict[int, str] = {}
+    swapped: list[int] = []  # the merges in which the entity that was found survives
 
 
 def require_known(numbers: set[int], plan: Plan) -> None:

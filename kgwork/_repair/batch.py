@@ -29,6 +29,7 @@ from kgwork._provenance.outside import OutsideSources
 from kgwork._provenance.profile import Selector
 from kgwork._repair.identity import content_digest, describe, find_keys, has_key, locate
 from kgwork._repair.journal import Action, Effects, Entry
+from kgwork._repair.merging import Merger, Merges, reach_of
 from kgwork._repair.plan import (
     Condition,
     Holds,
@@ -45,7 +46,7 @@ from kgwork._repair.plan import (
     edges_named,
     nodes_named,
 )
-from kgwork._repair.working_set import WorkingSet
+from kgwork._repair.working_set import DriftError, WorkingSet
 
 
 @dataclass(frozen=True)
@@ -57,10 +58,7 @@ class Context:
     protect: Sequence[Selector] = ()
     outside: OutsideSources | None = None
     sightings: Mapping[Names, Sized] = field(default_factory=dict)  # by a second look, taken again
-
-
-class _DriftError(Exception):
-    """The graph is not as the repair expects. The message is the reason for the skip."""
+    merges: Merges | None = None
 
 
 class BatchRun:
@@ -68,17 +66,23 @@ class BatchRun:
         self, transaction: Transaction, repairs: Sequence[Repair], context: Context, effects: Effects
     ):
         self._transaction = transaction
-        self._repairs = repairs
+        self._repairs = repairs = [
+            structs.replace(each, changes=[]) if each.merge else each for each in repairs
+        ]
         self._context = context
         self._effects = effects.copy()  # the transaction may yet be rolled back
         self._deleted_before = effects.deleted_nodes
-        self._identities = {name: context.nodes[name] for name in nodes_named(repairs)}
+        self._reach = reach_of(context.merges, repairs, effects)
+        self._identities = {name: context.nodes[name] for name in nodes_named(repairs) | self._reach.nodes}
         # A deleted node is not looked for: whatever has its key now is another node.
         present = {name: each for name, each in self._identities.items() if name not in effects.deleted_nodes}
         # What a repair is about must still have its neighbours. The far end of a relationship need not.
         subjects = {c.node for repair in repairs for c in repair.conditions if isinstance(c, Unprotected)}
         self._located = locate(transaction, present, context.naming, strictly=subjects)
         self._graph = self._lock_and_read()
+        self._merger = context.merges and Merger(
+            context.merges, self._graph, self._effects, self._located, self._node, self._name
+        )
         self._keys_in_use = find_keys(transaction, self._keys_that_must_be_free())
 
     def check(self) -> list[Entry]:
@@ -104,7 +108,7 @@ class BatchRun:
     def _lock_and_read(self) -> WorkingSet:
         read = {each.property for each in self._identities.values() if each.property}
         read.update(name for selector in self._context.protect for name in selector.properties)
-        deleted: set[int] = set()
+        deleted = set(self._reach.members)  # or else they survive, and are read as fully
         shared: set[int] = set()
         pairs: set[tuple[int, int]] = set()
         for repair in self._repairs:
@@ -128,7 +132,10 @@ class BatchRun:
         whole = {ids[name] for name in deleted if name in ids}
         between = {(ids[a], ids[b]) for a, b in pairs if a in ids and b in ids and deleted.isdisjoint((a, b))}
         return WorkingSet(
-            [*nodes.values(), *self._transaction.nodes(whole)],
+            [
+                *nodes.values(),
+                *self._transaction.nodes(whole | {ids[name] for name in self._reach.holders & ids.keys()}),
+            ],
             [
                 *self._transaction.relationships_at(whole),
                 *self._transaction.relationships_between(between),
@@ -161,7 +168,7 @@ class BatchRun:
         if isinstance(change, CreateNode) and (identity := self._identities[change.node]).twins > 1:
             allowed = identity.twins - self._deleted_twins[identity.property, identity.key]
         if len(users) > max(allowed, 0):
-            raise _DriftError(f"The key {keys[0][1]} is in use again.")
+            raise DriftError(f"The key {keys[0][1]} is in use again.")
 
     @cached_property
     def _deleted_twins(self) -> Counter[tuple[str | None, Key | None]]:
@@ -182,8 +189,18 @@ class BatchRun:
         try:
             for condition in repair.conditions:
                 self._confirm(condition)
-            entry.changes = [made for change in repair.changes if (made := self._make(change))]
-        except _DriftError as drift:
+            merged, changes = None, repair.changes
+            if repair.merge and self._merger:
+                merged = self._merger.sides(repair.id, repair.merge)
+                for node in merged:
+                    self._confirm(Unprotected(node))
+                changes = self._merger.changes(repair.merge, *merged)
+            entry.changes = [made for change in changes if (made := self._make(change))]
+            entry.merged = merged
+            entry.swapped = bool(
+                merged and self._context.merges and repair.id in self._context.merges.swapped
+            )
+        except DriftError as drift:
             self._graph.roll_back()
             entry.skipped = re.sub("^the ", "The ", str(drift))
         return entry
@@ -193,32 +210,32 @@ class BatchRun:
             case Missing():
                 for key in condition.keys:
                     if (self._context.lookups[condition.lookup], key) in self._keys_in_use:
-                        raise _DriftError(f"{key} was missing at the audit, and exists now.")
+                        raise DriftError(f"{key} was missing at the audit, and exists now.")
             case Present():
                 self._node(condition.node)
             case Unprotected():
                 node = self._node(condition.node)
                 if any(selector.matches(node.labels, node.properties) for selector in self._context.protect):
-                    raise _DriftError(f"{self._name(condition.node)} is protected now.")
+                    raise DriftError(f"{self._name(condition.node)} is protected now.")
             case Holds(element=element):
                 found = self._node(element) if isinstance(element, int) else self._relationship(element)
                 if digest(found.properties.get(condition.property)) not in condition.digests:
-                    raise _DriftError(f"{condition.property} of {self._name(element)} has changed.")
+                    raise DriftError(f"{condition.property} of {self._name(element)} has changed.")
             case Linked():
                 if not self._between(condition.edge):
-                    raise _DriftError(f"{self._name(condition.edge)} is gone.")
+                    raise DriftError(f"{self._name(condition.edge)} is gone.")
             case Others():
                 node = self._node(condition.node)
                 given = contributions_in(each for each in self._graph.at(node.id) if each.start == node.id)
                 if others_digest(node.properties.get("id"), given, condition.sources) != condition.digest:
-                    raise _DriftError(f"What other sources say of {self._name(condition.node)} has changed.")
+                    raise DriftError(f"What other sources say of {self._name(condition.node)} has changed.")
             case Unseen(names=names):
                 if len(self._context.sightings[names]) > condition.chunks:
-                    raise _DriftError(f"A text that came after the audit names {' and '.join(names)}.")
+                    raise DriftError(f"A text that came after the audit names {' and '.join(names)}.")
             case Outside(file, keys, field, expected, inverse):
                 outside = self._context.outside
                 if not outside or outside.digest(file, keys, field, inverse=inverse) != expected:
-                    raise _DriftError(f"What {file} says of {listing(keys)} has changed.")
+                    raise DriftError(f"What {file} says of {listing(keys)} has changed.")
 
     def _make(self, change: Change) -> Change | None:
         """Make a change, and return it with its whole before-image. None if there was nothing to do."""
@@ -239,9 +256,9 @@ class BatchRun:
             return change
         expected = change.digest or content_digest(change.labels, change.properties)
         if content_digest(node.labels, node.properties) != expected:
-            raise _DriftError(f"The labels or properties of {self._name(change.node)} have changed.")
+            raise DriftError(f"The labels or properties of {self._name(change.node)} have changed.")
         if late := self._graph.at(node.id):
-            raise _DriftError(f"{self._name(change.node)} has gained a relationship ({late[0].type}).")
+            raise DriftError(f"{self._name(change.node)} has gained a relationship ({late[0].type}).")
         self._graph.remove(node)
         return DeleteNode(change.node, node.labels, _restorable(node.properties))
 
@@ -267,7 +284,7 @@ class BatchRun:
             return None  # it went with its other end
         equal = self._equal(edge, self._expected_digest(edge))
         if not equal:
-            raise _DriftError(f"{self._name(edge)} has changed or is gone.")
+            raise DriftError(f"{self._name(edge)} has changed or is gone.")
         self._graph.remove(equal[0])
         whole = structs.replace(edge, properties=_restorable(equal[0].properties), digest=None)
         return DeleteRelationship(whole, beside=len(equal) - 1)
@@ -277,7 +294,7 @@ class BatchRun:
     ) -> Properties:
         for each, before in change.before.items():
             if not same(found.properties.get(each), before):
-                raise _DriftError(f"{each} of {self._name(name)} has changed.")
+                raise DriftError(f"{each} of {self._name(name)} has changed.")
         return edited(found.properties, change.after)
 
     def _node(self, name: int) -> Node:
@@ -290,7 +307,7 @@ class BatchRun:
             why = "cannot be told from another node"
         else:
             why = "has changed or is gone" if self._identities[name].signature else "is gone"
-        raise _DriftError(f"{self._name(name)} {why}.")
+        raise DriftError(f"{self._name(name)} {why}.")
 
     def _between(self, edge: Edge) -> list[Relationship]:
         return self._graph.between(self._node(edge.start).id, edge.type, self._node(edge.end).id)
@@ -312,7 +329,7 @@ class BatchRun:
             found = self._equal(edge, self._expected_digest(edge))[:1]
         if len(found) != 1:
             why = "cannot be told from another relationship" if found else "has changed or is gone"
-            raise _DriftError(f"{self._name(edge)} {why}.")
+            raise DriftError(f"{self._name(edge)} {why}.")
         return found[0]
 
     def _name(self, element: int | Edge) -> str:
@@ -323,5 +340,5 @@ class BatchRun:
 
 def _restorable(properties: Properties) -> Properties:
     if name := unwritable(properties):
-        raise _DriftError(f"{name} holds a type of value that kgwork could not write back.")
+        raise DriftError(f"{name} holds a type of value that kgwork could not write back.")
     return properties

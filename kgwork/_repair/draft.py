@@ -9,7 +9,7 @@ from kgwork._audit.snapshot import Snapshot, ids, is_outside, relationships_of, 
 from kgwork._graph.changes import Change, DeleteNode, DeleteRelationship, Edge
 from kgwork._graph.model import Lookup, Relationship
 from kgwork._graph.values import Key, is_key
-from kgwork._repair.plan import Kind, Missing, Repair, Totals, Unprotected
+from kgwork._repair.plan import Group, Kind, Missing, Repair, Totals, Unprotected
 from kgwork._stop import checkpoint
 
 
@@ -19,6 +19,7 @@ class Draft:
     ) -> None:
         self.snapshot = snapshot
         self.repairs: list[Repair] = []
+        self.groups: list[Group] = []
         self.lookups: dict[Lookup, int] = {}
         self.findings: list[Finding] = []  # about the plan, and what it leaves
         self.forgotten_outside: list[int] = []

@@ -14,6 +14,7 @@ from kgwork._errors import KgworkError
 from kgwork._files import require_version, sync_folder
 from kgwork._graph.changes import Change, CreateNode, DeleteNode, DeleteRelationship, UpdateRelationship
 from kgwork._graph.model import GraphInfo
+from kgwork._repair.checksums import differences
 from kgwork._repair.plan import Identity, Kind, Naming, Others
 
 JOURNAL_VERSION = 1
@@ -32,6 +33,8 @@ class Entry(Struct, omit_defaults=True, gc=False):
     stage: int = 0
     skipped: str | None = None  # the reason
     waiting: bool = False  # skipped only for a repair that it needs
+    merged: tuple[int, int] | None = None  # which node became which
+    swapped: bool = False
     to_undo: list[Others] = msgspec.field(default_factory=list)  # what must still hold then
 
 
@@ -42,6 +45,7 @@ class Header(Struct, tag="header"):
     naming: Naming
     path: str  # where the journal was begun
     of_commit: bool = False  # then each entry is one source
+    watched: list[int] = []  # the nodes that may be merged
 
 
 class Batch(Struct, tag="batch"):
@@ -89,6 +93,14 @@ class Effects:
     deleted_edges: set[int] = field(default_factory=set)
     edge_digests: dict[int, str] = field(default_factory=dict)
     skipped_stages: set[int] = field(default_factory=set)  # of the forget
+    merged_into: dict[int, int] = field(default_factory=dict)
+    checksums: dict[int, int] = field(default_factory=dict)  # for each watched node, what the run has added
+
+    def now(self, node: int) -> int:
+        """The node that it has become."""
+        while node in self.merged_into:
+            node = self.merged_into[node]
+        return node
 
     def copy(self) -> "Effects":
         return Effects(**{name: value.copy() for name, value in vars(self).items()})
@@ -99,6 +111,11 @@ class Effects:
                 self.skipped_stages.add(entry.stage)
             return
         (self.applied.add if action == "apply" else self.applied.discard)(entry.repair)
+        if entry.merged:
+            self.merged_into[entry.merged[0]] = entry.merged[1]
+        for change in entry.changes if self.checksums and action == "apply" else ():
+            for node, difference in differences(change, self.checksums):
+                self.checksums[node] += difference
         for change in entry.changes:
             if isinstance(change, DeleteNode):
                 self.deleted_nodes.add(change.node)
@@ -187,6 +204,7 @@ class Journal:
         match record:
             case Header():
                 self.header = record
+                self.effects.checksums = dict.fromkeys(record.watched, 0)
             case Batch():
                 self.unsettled, self._unsettled_at, self.last_number = record, self._size, record.number
                 self.least_mark = self.least_mark or 0

@@ -10,7 +10,7 @@ from kgwork._graph.model import Lookup, Relationship
 from kgwork._graph.values import Key, Properties, digest
 from kgwork._provenance.attributes import prune_attribute
 from kgwork._provenance.references import Reference
-from kgwork._repair.aftermath import note_prose, note_sourceless_facts
+from kgwork._repair.aftermath import note_merged, note_prose, note_sourceless_facts
 from kgwork._repair.draft import Draft
 from kgwork._repair.link_fates import Fates, settle_forgetting
 from kgwork._repair.plan import Condition, Holds, Kind, Linked, Repair, Unprotected
@@ -180,6 +180,7 @@ class _Planner:
                     f"Supported by {listing(sources[entity])}." if sources[entity] else "A survivor cites it."
                 )
                 self.draft.note("forget_survivors", names[entity], why)
+            note_merged(self.draft, ("entity", entity))
             if entity not in restated:
                 note_prose(self.draft, ("entity", entity), forgotten=True)
         note_sourceless_facts(self.draft, survivors, sourced=self.evidence.fact_owners)

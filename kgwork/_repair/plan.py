@@ -8,12 +8,13 @@ from msgspec import Struct, field
 from kgwork._audit.second_look import Names, Texts
 from kgwork._graph.changes import Change, Edge, NodeChange, RelationshipChange, Stored
 from kgwork._graph.model import GraphInfo, Lookup
-from kgwork._graph.values import Key
+from kgwork._graph.values import Key, Value
+from kgwork._identity.remembered import Known
 from kgwork._provenance.profile import Profile, Selector
 
 PLAN_VERSION = 1
 
-Kind: TypeAlias = Literal["normalize", "link", "prune", "delete", "forget", "commit"]
+Kind: TypeAlias = Literal["normalize", "link", "prune", "delete", "forget", "merge", "commit"]
 KINDS: tuple[Kind, ...] = tuple(kind for kind in get_args(Kind) if kind != "commit")  # those that are planned
 
 
@@ -73,6 +74,50 @@ class Others(Stored, tag="others"):
 Condition: TypeAlias = Missing | Present | Unprotected | Holds | Linked | Unseen | Outside | Others
 
 
+class Side(Stored):
+    """One entity of a merge, for the reviewer."""
+
+    name: str
+    type: str
+    sources: list[str]  # the first few
+    source_count: int
+    neighbours: list[str]
+    neighbour_count: int
+
+
+class Compared(Stored):
+    property: str
+    found: Value
+    present: Value
+    how: str  # they become one
+
+
+class Merge(Stored):
+    """Its repair's changes are a preview. Apply works them out again, for the side that is to survive."""
+
+    goes: int
+    stays: int  # unless the reviewer swaps them
+    group: int  # its place in the plan's `groups`
+    score: float
+    reasons: list[str]
+    pair: tuple[Known, Known]
+    sides: tuple[Side, Side]
+    compared: list[Compared]
+
+
+class Group(Stored):
+    """Entities that may become one, and the nodes that any of their merges can touch."""
+
+    checksums: dict[int, int]  # of each member
+    entities: list[int]  # the members, and the entities next to them
+    others: list[int]  # next to them
+    holders: list[int]  # their properties refer to a member, or to a fact of one
+    cited: list[str]  # the ids of the entities that those refer to
+
+    def nodes(self) -> set[int]:
+        return {*self.entities, *self.others, *self.holders}
+
+
 class Repair(Stored):
     id: int
     kind: Kind
@@ -90,6 +135,7 @@ class Repair(Stored):
     entities: int = 0
     references: int = 0
     facts: dict[int, int] = field(default_factory=dict)  # with the references on each
+    merge: Merge | None = None
 
 
 class Identity(Stored):
@@ -150,6 +196,12 @@ class Plan(Struct):
     lookups: list[Lookup]
     nodes: dict[int, Identity]
     repairs: list[Repair]  # in the order of application
+    groups: list[Group] = []
+
+
+def needs_a_person(repair: Repair) -> bool:
+    """A merge that is not confident is never approved in bulk."""
+    return repair.merge is not None and repair.unconfirmed
 
 
 def edges_named(repair: Repair) -> list[Edge]:

@@ -1,6 +1,6 @@
 """From a snapshot to its health and a draft of the repairs."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from kgwork._audit.findings import Finding
@@ -27,10 +27,18 @@ class Assessment:
     misfits: list[str]
 
 
-def assess(snapshot: Snapshot, forget: Sequence[str], look: Look, read: ReadWhole) -> Assessment:
+def assess(
+    snapshot: Snapshot,
+    forget: Sequence[str],
+    look: Look,
+    read: ReadWhole,
+    add_merges: Callable[[Draft, Evidence], None] | None = None,
+) -> Assessment:
     """The pure part of an audit. `look` and `read` are asked only about the few elements that need more."""
     evidence = read_evidence(snapshot)
     draft, misfits = draft_repairs(evidence, forget, look, read), list(profile_misfits(snapshot))
+    if add_merges:
+        add_merges(draft, evidence)
     for repair in draft.repairs if misfits else ():
         if repair.kind not in ("normalize", "prune"):
             repair.unconfirmed = True

@@ -1,12 +1,14 @@
 """Remember that a repair was rejected, for as long as its evidence stays the same."""
 
 import os
-from collections.abc import Callable, Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Sequence
 from functools import partial
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import msgspec
+import networkx as nx
 from msgspec import Struct
 
 from kgwork._audit.scan import wanted_properties
@@ -22,7 +24,7 @@ from kgwork._graph.changes import (
 )
 from kgwork._graph.model import Wanted
 from kgwork._graph.values import Properties, digest
-from kgwork._identity.remembered import Known, Verdict, fingerprint_of
+from kgwork._identity.remembered import Known, Verdict, as_record, decided_pairs, fingerprint_of
 from kgwork._repair.plan import Plan, Repair
 
 DECISIONS_VERSION = 1
@@ -67,6 +69,8 @@ def fingerprinter(plan: Plan) -> Callable[[Repair], str]:
         return [*ends, change.before, change.after] if isinstance(change, UpdateRelationship) else ends
 
     def fingerprint(repair: Repair) -> str:
+        if repair.merge:
+            return fingerprint_of(repair.merge.pair)
         deleted = [change for change in repair.changes if isinstance(change, DeleteNode)]
         parts = {digest(grounds(change)) for change in deleted or repair.changes}
         return digest([repair.kind, repair.tenant, sorted(parts)])
@@ -83,6 +87,32 @@ def rejected_in(plan: Plan, path: Path) -> dict[int, Decision]:
         (repair.id, standing.get(fingerprint(repair))) for repair in plan.repairs if repair.kind in kinds
     )
     return {number: decision for number, decision in found if decision}
+
+
+def joining_the_rejected(plan: Plan, approved: Collection[int], path: Path) -> dict[int, str]:
+    """The merges that would join a rejected pair through a third entity, each with who rejected it."""
+    merges = {repair.id: repair.merge for repair in plan.repairs if repair.merge and repair.id in approved}
+    rejections = [each for each in verdicts_in(path) if not each.same] if merges else []
+    records = {
+        node: as_record(known)
+        for merge in (merges.values() if rejections else ())
+        for node, known in zip((merge.goes, merge.stays), merge.pair, strict=True)
+    }
+    nodes, barred = list(records), defaultdict(list)
+    direct = {frozenset((merge.goes, merge.stays)) for merge in merges.values()}
+    for (a, b), verdict in decided_pairs(list(records.values()), rejections).items():
+        if frozenset((nodes[a], nodes[b])) not in direct:
+            barred[nodes[a]].append((nodes[b], verdict.reviewer))
+    joined: Any = nx.utils.UnionFind()
+    stopped = {}
+    for number, merge in merges.items() if barred else ():
+        roots = {joined[merge.goes], joined[merge.stays]}
+        pairs = ((a, b, who) for a, others in barred.items() for b, who in others)
+        if reviewer := next((who for a, b, who in pairs if {joined[a], joined[b]} == roots), None):
+            stopped[number] = reviewer
+        else:
+            joined.union(merge.goes, merge.stays)
+    return stopped
 
 
 def verdicts_in(path: Path) -> list[Verdict]:

@@ -45,7 +45,12 @@ def seal(draft: Draft, store: Store) -> Plan:
     with store.read() as transaction:
         _seal_deleted_nodes(transaction, snapshot, draft.repairs)
         _seal_edges(transaction, snapshot, draft.repairs)
-        nodes = _identities(transaction, snapshot, nodes_named(draft.repairs), naming)
+        nodes = _identities(
+            transaction,
+            snapshot,
+            nodes_named(draft.repairs).union(*(each.nodes() for each in draft.groups)),
+            naming,
+        )
     return Plan(
         version=PLAN_VERSION,
         graph=snapshot.graph,
@@ -59,6 +64,7 @@ def seal(draft: Draft, store: Store) -> Plan:
         lookups=list(draft.lookups),
         nodes=nodes,
         repairs=draft.repairs,
+        groups=draft.groups,
     )
 
 
@@ -81,7 +87,7 @@ def _seal_deleted_nodes(transaction: Transaction, snapshot: Snapshot, repairs: l
                 seen = wanted.view(node.properties)
                 if same([node.labels, seen], [change.labels, snapshot.properties[node.id]]):
                     change.digest = content_digest(node.labels, node.properties)
-                change.properties = _abridged(node.properties)
+                change.properties = abridged(node.properties)
                 repair.kilobytes += byte_size(node.properties) // 1024
 
 
@@ -107,7 +113,7 @@ def _seal_edges(transaction: Transaction, snapshot: Snapshot, repairs: list[Repa
 
 
 def _record(repair: Repair, edge: Edge, properties: Properties) -> None:
-    edge.digest, edge.properties = digest(properties), _abridged(properties, edge.key)
+    edge.digest, edge.properties = digest(properties), abridged(properties, edge.key)
     repair.kilobytes += byte_size(properties) // 1024
 
 
@@ -151,7 +157,7 @@ def _by_key(snapshot: Snapshot, named: set[int], naming: Naming) -> Iterator[tup
             yield node, identity if identity.twins == 1 else structs.replace(identity, signature=_CHANGED)
 
 
-def _abridged(properties: Properties, keep: str | None = None) -> Properties:
+def abridged(properties: Properties, keep: str | None = None) -> Properties:
     """Enough for a reviewer. The journal takes the whole, under the lock."""
     return {name: value if name == keep else _shortened(value) for name, value in sorted(properties.items())}
 

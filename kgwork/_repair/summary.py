@@ -16,7 +16,7 @@ from kgwork._graph.changes import DeleteNode
 from kgwork._graph.model import GraphInfo
 from kgwork._repair.draft import Draft
 from kgwork._repair.guard import excesses
-from kgwork._repair.plan import KINDS, Plan
+from kgwork._repair.plan import KINDS, Plan, needs_a_person
 from kgwork._repair.planning import Assessment
 from kgwork._repair.thresholds import Threshold, allowed
 
@@ -85,6 +85,7 @@ class Summary(Measured, kw_only=True):
     checks: dict[str, CheckSummary]
     elsewhere: dict[str, str]  # the stores that the plan leaves out of step, and how to update each
     plan: str  # the digest of plan.json
+    merges_to_review: int = 0  # those that are not confident
     since: Since | None = None
 
 
@@ -173,6 +174,7 @@ def summarize(
         checks=checks,
         elsewhere={each.store: each.how for each in snapshot.profile.elsewhere if each.store in stores},
         plan=digest,
+        merges_to_review=sum(map(needs_a_person, plan.repairs)),
     )
 
 

@@ -12,6 +12,10 @@ from kgwork._graph.values import Properties, same
 Element = TypeVar("Element", Node, Relationship)
 
 
+class DriftError(Exception):
+    """The graph is not as the repair expects. The message is the reason for the skip."""
+
+
 class WorkingSet:
     def __init__(self, nodes: Iterable[Node], relationships: Iterable[Relationship]) -> None:
         self._stored_nodes = {node.id: node for node in nodes}

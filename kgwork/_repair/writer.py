@@ -75,8 +75,23 @@ def _is_copy(path: str | Path, original: str | Path) -> bool:
     return os.path.isfile(original) and os.path.isfile(path) and not os.path.samefile(path, original)
 
 
-def start_journal(journal: Journal, graph: GraphInfo, naming: Naming, *, of_commit: bool = False) -> Header:
-    header = Header(JOURNAL_VERSION, uuid.uuid4().hex, graph, naming, str(journal.path.resolve()), of_commit)
+def start_journal(
+    journal: Journal,
+    graph: GraphInfo,
+    naming: Naming,
+    *,
+    of_commit: bool = False,
+    watched: Iterable[int] = (),
+) -> Header:
+    header = Header(
+        JOURNAL_VERSION,
+        uuid.uuid4().hex,
+        graph,
+        naming,
+        str(journal.path.resolve()),
+        of_commit,
+        list(watched),
+    )
     journal.append(header)
     return header
 

@@ -5,13 +5,25 @@ from itertools import takewhile
 from operator import eq
 from typing import NamedTuple, TypeAlias
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from kgwork._errors import listing
 from kgwork._graph.changes import CreateRelationship, DeleteNode, DeleteRelationship, Edge
 from kgwork._graph.values import Key, Properties, Value
-from kgwork._repair.plan import Holds, Linked, Missing, Outside, Plan, Present, Repair, Unseen
-from kgwork._report.changes import Shown, as_items, edge_name, show, visible
+from kgwork._repair.plan import (
+    Holds,
+    Linked,
+    Merge,
+    Missing,
+    Outside,
+    Plan,
+    Present,
+    Repair,
+    Side,
+    Unseen,
+    needs_a_person,
+)
+from kgwork._report.changes import Shown, as_items, as_text, edge_name, show, visible
 from kgwork._report.run_files import RunFiles
 from kgwork._report.words import brief, shortened, when
 
@@ -28,6 +40,16 @@ class Room(NamedTuple):
 
 
 AMPLE = Room(2_000, 200, 1_000)
+# What a merge makes of two values, in the order in which they are shown.
+HOW = {
+    "conflict": "Conflict: the survivor's holds",
+    "joined": "Joined",
+    "sum": "Added up",
+    "min": "The smaller",
+    "max": "The larger",
+    "filled": "Kept",
+    "kept": "The survivor's",
+}
 
 
 class Row(Struct, omit_defaults=True, gc=False):
@@ -43,6 +65,9 @@ class Row(Struct, omit_defaults=True, gc=False):
     decided: str = ""  # by whom
     why: str = ""  # it was skipped
     comment: str = ""
+    score: float | None = None  # of a merge
+    doubtful: bool = False  # it is not approved in bulk
+    swapped: bool = False
 
 
 class Edit(Struct, gc=False):
@@ -65,6 +90,19 @@ class Neighbour(Struct, omit_defaults=True, gc=False):
     properties: Pairs = []
 
 
+class Difference(Struct, gc=False):
+    property: str
+    found: str
+    present: str
+    how: str
+
+
+class Comparison(Struct, gc=False):
+    sides: tuple[Side, Side]
+    differences: list[Difference]
+    equal: Pairs
+
+
 class Details(Struct, omit_defaults=True, gc=False):
     evidence: list[str] = []
     elements: list[Element] = []
@@ -74,10 +112,15 @@ class Details(Struct, omit_defaults=True, gc=False):
     centre_goes: bool = False
     around: list[Neighbour] = []
     more: int = 0  # relationships that there was no room for
+    comparison: Comparison | None = None
 
 
 def deleted_nodes(plan: Plan) -> set[int]:
-    return {each.changes[-1].node for each in plan.repairs if isinstance(each.changes[-1], DeleteNode)}
+    return {
+        each.changes[-1].node
+        for each in plan.repairs
+        if isinstance(each.changes[-1], DeleteNode) and not each.merge
+    }
 
 
 def row_of(repair: Repair, run: RunFiles, room: Room) -> Row:
@@ -95,6 +138,9 @@ def row_of(repair: Repair, run: RunFiles, room: Room) -> Row:
         why=brief(status.reason),
         comment=run.approval.comments.get(repair.id, "") if run.approval else "",
     )
+    if repair.merge:
+        row.score, row.doubtful = repair.merge.score, needs_a_person(repair)
+        row.swapped = repair.id in run.swapped
     if repair.id in run.approved_by:
         row.decided = f"Approved by {run.approved_by[repair.id]}."
     elif rejection := run.rejected.get(repair.id):
@@ -104,6 +150,9 @@ def row_of(repair: Repair, run: RunFiles, room: Room) -> Row:
 
 
 def details_of(repair: Repair, plan: Plan, deleted: set[int], room: Room) -> Details:
+    if repair.merge:
+        reasons = [shortened(brief(line), 3 * room.characters) for line in repair.merge.reasons]
+        return Details(reasons, comparison=_comparison(repair.merge, room))
     evidence = list(dict.fromkeys(_evidence(repair, plan)))
     details = Details([shortened(brief(line), 3 * room.characters) for line in _some(evidence, room.items)])
     last, changes = repair.changes[-1], repair.changes
@@ -127,6 +176,31 @@ def details_of(repair: Repair, plan: Plan, deleted: set[int], room: Room) -> Det
                 Element(shown.action, shortened(brief(shown.name), 3 * room.characters), properties)
             )
     return details
+
+
+def _comparison(merge: Merge, room: Room) -> Comparison:
+    def shown(value: Value) -> str:
+        return "" if value is None else _clipped(as_text(value), room)
+
+    def side(whole: Side) -> Side:
+        lists = {
+            name: [_clipped(each, room) for each in getattr(whole, name)[: room.items]]
+            for name in ("sources", "neighbours")
+        }
+        return structs.replace(whole, name=_clipped(whole.name, room), **lists)
+
+    compared = [each for each in merge.compared if not each.property.startswith("__")]
+    differing = sorted(
+        (each for each in compared if each.how != "same"), key=lambda each: list(HOW).index(each.how)
+    )
+    return Comparison(
+        (side(merge.sides[0]), side(merge.sides[1])),
+        [
+            Difference(each.property, shown(each.found), shown(each.present), HOW[each.how])
+            for each in differing[: room.items]
+        ],
+        [(each.property, shown(each.present)) for each in compared if each.how == "same"][: room.items],
+    )
 
 
 def _evidence(repair: Repair, plan: Plan) -> Iterator[str]:

@@ -28,7 +28,11 @@ def repairs_frame(plan: Plan, rejected: Mapping[int, Decision]) -> pd.DataFrame:
         rows, columns=["repair", "kind", "subject", "reason", "notes", "needs", "unconfirmed"]
     )
     comments = [rejected[r.id].comment if r.id in rejected else "" for r in plan.repairs]
-    return frame.assign(rejected=frame["repair"].isin(rejected.keys()), comment=comments)
+    return frame.assign(
+        rejected=frame["repair"].isin(rejected.keys()),
+        comment=comments,
+        score=pd.Series([r.merge and r.merge.score for r in plan.repairs], dtype="float64"),
+    )
 
 
 def changes_frame(plan: Plan) -> pd.DataFrame:

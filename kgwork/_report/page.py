@@ -22,8 +22,9 @@ _MEANINGS = {
     "prune": "Takes dead references out of a property.",
     "delete": "Removes what no source supports, with its relationships.",
     "forget": "Removes a document and all that rests on it alone. Its steps are approved together.",
+    "merge": "Makes two entities one, with every source, spelling and fact. Your decision is remembered.",
 }
-_SCRIPTS = ("page.js", "cards.js", "decisions.js", "review.js")
+_SCRIPTS = ("page.js", "cards.js", "merges.js", "decisions.js", "review.js")
 _NOTICE = b"<!--notice-->"
 # For a viewer that runs no script.
 _PLAIN_REPAIRS = 100

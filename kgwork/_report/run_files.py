@@ -70,6 +70,12 @@ class RunFiles:
         standing = dict.fromkeys(self.approval.approved, self.approval.reviewer) if self.approval else {}
         return standing | self.journal.approved_by
 
+    @cached_property
+    def swapped(self) -> set[int]:
+        """As the merges were made, or else as they are approved."""
+        tried, approved = self.journal.latest["apply"], set(self.approval.swapped if self.approval else ())
+        return (approved - tried.keys()) | {number for number, entry in tried.items() if entry.swapped}
+
     @property
     def progress(self) -> str | None:
         """The verdict, once there is more to say than the audit did."""

@@ -75,7 +75,11 @@ def rejected_in_words(summary: Summary) -> str | None:
 def audit_in_words(summary: Summary) -> list[str]:
     """What follows the verdict."""
     lines = headline(summary), since_in_words(summary), forget_in_words(summary.forget_removes)
-    return list(filter(None, [*lines, rejected_in_words(summary)]))
+    doubtful = counted(summary.merges_to_review, "merge")
+    to_review = f"For a person to decide, and left out of `approve --all`: {doubtful}." * bool(
+        summary.merges_to_review
+    )
+    return list(filter(None, [*lines, rejected_in_words(summary), to_review]))
 
 
 def hit_details(hit: Hit) -> str:

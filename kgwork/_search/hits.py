@@ -23,7 +23,7 @@ from kgwork._provenance.contributions import (
 from kgwork._provenance.uris import root_document_id
 from kgwork._search.sentences import best_sentence, overlap, plain
 
-MOST_WORDS = 32  # Neo4j limits the clauses of a query
+MOST_WORDS = 12  # Neo4j limits the clauses of a query
 _FUSION = 60  # the usual constant of reciprocal rank fusion
 _READ = Wanted(TEXT.names | {"id", "sentences", "kind", OWNER})
 _OF_DOCUMENTS = Wanted(frozenset(["id", "name", ENABLED]))

@@ -12,7 +12,7 @@ from kgwork._api.folder import StrPath
 from kgwork._api.repairing import apply, undo
 from kgwork._errors import KgworkError, counted, listing
 from kgwork._repair.guard import excesses
-from kgwork._repair.plan import Repair
+from kgwork._repair.plan import Repair, needs_a_person
 from kgwork._repair.rejections import rejected_in
 from kgwork._report.cards import Room, deleted_nodes, details_of, row_of
 from kgwork._report.rendering import templates
@@ -42,7 +42,8 @@ class Review:
         kinds = [(f"{kind} ({count:,})", kind) for kind, count in self._run.summary.repairs.items() if count]
         self._search = widgets.Text(placeholder="Search repairs")
         self._kind = widgets.Dropdown(
-            options=[("All kinds", ""), *kinds], value="forget" if self._run.summary.repairs["forget"] else ""
+            options=[("All kinds", ""), *kinds],
+            value=next((kind for _, kind in kinds if kind in ("forget", "merge")), ""),
         )
         self._reviewer = widgets.Text(placeholder="Your name")
         self._mass = widgets.Checkbox(description="Allow mass delete", indent=False)
@@ -74,6 +75,7 @@ class Review:
         self._recorded = dict.fromkeys(run.approval.rejected if run.approval else (), False)
         self._recorded |= dict.fromkeys(run.approved_by, True)
         self._decisions = dict(self._recorded)  # True approves, False rejects
+        self._swapped = set(run.swapped)
         self._in_bulk: set[int] = set()  # rejected, and another bulk decision may change that
         self._comments = dict(run.approval.comments) if run.approval else {}
 
@@ -91,14 +93,21 @@ class Review:
     def _draw(self, page: Sequence[Repair]) -> Iterator[Widget]:
         article = vars(templates().get_template("repair.html").module)["article"]
         for repair in page:
-            shown = article(
-                row_of(repair, self._run, _ROOM), details_of(repair, self._run.plan, self._deleted, _ROOM)
-            )
+            line = row_of(repair, self._run, _ROOM)
+            line.swapped = repair.id in self._swapped
+            shown = article(line, details_of(repair, self._run.plan, self._deleted, _ROOM))
             yield column(
-                html(shown), *([self._choices(repair.id)] if self._is_open(repair) else []), style="repair"
+                html(shown), *([self._choices(repair)] if self._is_open(repair) else []), style="repair"
             )
 
-    def _choices(self, number: int) -> Widget:
+    def _swap(self, number: int) -> None:
+        self._swapped ^= {number}
+        self._cards.redraw()
+        self._refresh()
+
+    def _choices(self, repair: Repair) -> Widget:
+        number = repair.id
+
         def mark() -> None:
             for approves, each in buttons.items():
                 (each.add_class if self._decisions.get(number) is approves else each.remove_class)("chosen")
@@ -117,11 +126,12 @@ class Review:
         comment = widgets.Text(self._comments.get(number, ""), placeholder="Comment")
         on_change(comment, lambda: self._comments.update({number: comment.value}))
         mark()
-        return row(*buttons.values(), comment)
+        swap = [button("Swap the survivor", partial(self._swap, number))] if repair.merge else []
+        return row(*buttons.values(), *swap, comment)
 
     def _decide_shown(self, approves: bool) -> None:
         """As in the report, approving many at once overrules no single rejection."""
-        numbers = {repair.id for repair in self._cards.items if self._is_open(repair)}
+        numbers = {repair.id for repair in self._in_reach(approves)}
         rejected = {
             n for n in numbers - self._in_bulk if not self._decisions.get(n, n not in self._run.rejected)
         }
@@ -132,13 +142,20 @@ class Review:
         self._cards.redraw()
         self._refresh()
 
+    def _in_reach(self, approves: bool) -> list[Repair]:
+        return [
+            each
+            for each in self._cards.items
+            if self._is_open(each) and not (approves and needs_a_person(each))
+        ]
+
     def _refresh(self) -> None:
         run, approved = self._run, self._numbers(True)
         warnings = [] if run.journal.header else run.summary.warnings
         self._title.value = text(run.progress or run.summary.verdict, "heading") + "".join(
             [*(text(each, "warning") for each in warnings), text(f"Run {self._path}", "quiet")]
         )
-        unsaved = self._decisions != self._recorded
+        unsaved = self._decisions != self._recorded or self._swapped != run.swapped
         undecided = len(run.plan.repairs) - len(self._decisions.keys() | run.rejected.keys())
         rejected = len(run.plan.repairs) - len(approved) - undecided
         tally = f"{len(approved):,} approved, {rejected:,} rejected, {undecided:,} undecided."
@@ -148,9 +165,8 @@ class Review:
         self._apply.disabled = unsaved or not waiting or run.journal.undoing
         self._undo.disabled = not (run.journal.effects.applied or unfinished)
         self._record.disabled = not any(map(self._is_open, run.plan.repairs))
-        shown = sum(map(self._is_open, self._cards.items))
         for each, verb in zip(self._bulk.children, ("Approve", "Reject"), strict=True):
-            each.description = f"{verb} all {shown:,}"
+            each.description = f"{verb} all {len(self._in_reach(verb == 'Approve')):,}"
         show_if(self._bulk, not self._record.disabled)
         show_if(self._reject, not self._undo.disabled)
         chosen = (repair for repair in run.plan.repairs if self._decisions.get(repair.id))
@@ -183,6 +199,7 @@ class Review:
                 repairs=approved,
                 reject=rejected,
                 comments=self._comments,
+                swap=self._swapped,
             )
             self._reload()
             self._message.value = text(

@@ -42,22 +42,23 @@ function clipped(text, width) {
   return `${letters.join("")}…`;
 }
 
+const box = (name, x, y, style) =>
+  svg("g", { class: style },
+    svg("title", {}, name),
+    svg("rect", { x, y: y - 13, width: 130, height: 26, rx: 13 }),
+    svg("text", { x: x + 65, y: y + 4 }, clipped(name, 118)));
+
 function picture({ centre, centre_goes: centreGoes, around = [], more = 0 }) {
   const drawn = around.slice(0, PICTURED);
   const height = 36 * Math.max(drawn.length, 1) + 4;
   const middle = height / 2;
-  const box = (name, x, y, goes) =>
-    svg("g", { class: goes ? "goes" : "stays" },
-      svg("title", {}, name),
-      svg("rect", { x, y: y - 13, width: 130, height: 26, rx: 13 }),
-      svg("text", { x: x + 65, y: y + 4 }, clipped(name, 118)));
   const spokes = drawn.flatMap(({ name, type, incoming, goes }, place) => {
     const y = 20 + 36 * place;
     return [
       svg("path", { class: "cut", d: `M131 ${middle}C155 ${middle} 155 ${y} 180 ${y}H299` }),
       svg("path", { class: "head", d: incoming ? `M180 ${y}l9 -4v8z` : `M299 ${y}l-9 -4v8z` }),
       svg("text", { class: "type", x: 238, y: y - 6 }, clipped(type, 112)),
-      box(name, 299, y, goes),
+      box(name, 299, y, goes ? "goes" : "stays"),
     ];
   });
   const hidden = around.length + more - drawn.length;
@@ -65,7 +66,7 @@ function picture({ centre, centre_goes: centreGoes, around = [], more = 0 }) {
     ? `Red goes with this plan, grey stays.${hidden ? ` Not drawn: ${number(hidden)} more.` : ""}`
     : "It has no neighbour.";
   const label = `The neighbourhood of ${centre}`;
-  const drawing = svg("svg", { viewBox: `0 0 430 ${height}`, role: "img", "aria-label": label }, spokes, box(centre, 1, middle, centreGoes));
+  const drawing = svg("svg", { viewBox: `0 0 430 ${height}`, role: "img", "aria-label": label }, spokes, box(centre, 1, middle, centreGoes ? "goes" : "stays"));
   return html("figure", {}, drawing, html("figcaption", { class: "quiet" }, caption));
 }
 
@@ -79,8 +80,9 @@ function repairBody(row, details) {
     row.decided && html("p", { class: wasRejected(row) ? "warning" : "quiet" }, row.decided),
     evidence.length > 0 && html("p", { class: "quiet" }, `Evidence: ${evidence.join(" ")}`),
     needs.length > 0 && html("p", { class: "quiet" }, "Needs repair", needs, unlisted > 0 && ` and ${number(unlisted)} more`, "."),
+    details.comparison && comparisonTable(row, details.comparison),
     elements.map(changedElement),
     edits.map(beforeAndAfter),
     details.centre_goes && goesWithIt(details));
-  return html("div", { class: "body" }, text, "centre" in details && picture(details));
+  return html("div", { class: "body" }, text, "centre" in details && picture(details), details.comparison && mergePicture(details.comparison));
 }

@@ -34,6 +34,7 @@ function loadDecisions(rows) {
     if (row.mark === UNDECIDED && (!own || saved.recorded !== data.recorded)) row.mark = recordedMark(row);
     // It was rejected after this reviewer approved it, so the approval is theirs to give again.
     if (row.mark === APPROVED && wasRejected(row) && !saved.overrules.includes(row.id)) row.mark = UNDECIDED;
+    row.swaps = own && saved.recorded === data.recorded ? saved.swapped.includes(row.id) : Boolean(row.swapped || (own && saved.swapped.includes(row.id)));
     row.comment = (own && saved.comments[row.id]) || row.comment || "";
   });
   return saved?.reviewer ?? "";
@@ -41,13 +42,15 @@ function loadDecisions(rows) {
 
 const overruled = (rows) => rows.filter((row) => row.mark === APPROVED && wasRejected(row)).map((row) => row.id);
 
+const swappedIn = (rows) => rows.filter((row) => row.swaps).map((row) => row.id);
+
 function commentsOf(rows) {
   return Object.fromEntries(rows.filter((row) => row.comment.trim()).map((row) => [row.id, row.comment.toWellFormed()]));
 }
 
 function saveDecisions(rows, reviewer) {
   const marks = rows.map((row) => row.mark).join("");
-  const saved = { recorded: data.recorded, marks, overrules: overruled(rows), comments: commentsOf(rows), reviewer };
+  const saved = { recorded: data.recorded, marks, overrules: overruled(rows), comments: commentsOf(rows), swapped: swappedIn(rows), reviewer };
   try {
     localStorage.setItem(STORAGE_KEY, JSON.stringify(saved));
     return true;
@@ -59,14 +62,18 @@ function saveDecisions(rows, reviewer) {
 // Approving many at once never overrules the rejection of one.
 const keepsRejection = (row) => row.mark === REJECTED || (row.mark !== APPROVED && wasRejected(row));
 
-// Returns how many it left rejected.
+// Nor does it take a merge that is not confident.
+const needsAPerson = (row) => row.doubtful && row.mark !== APPROVED;
+
+// Returns how many it left rejected, and how many merges it left to a person.
 function markInBulk(rows, mark) {
-  let kept = 0;
+  let [kept, doubtful] = [0, 0];
   for (const row of rows.filter((each) => !isSettled(each))) {
     if (mark === APPROVED && keepsRejection(row)) kept += 1;
+    else if (mark === APPROVED && needsAPerson(row)) doubtful += 1;
     else if (mark !== REJECTED_IN_BULK || row.mark !== REJECTED) row.mark = mark;
   }
-  return kept;
+  return [kept, doubtful];
 }
 
 // Repairs are numbered from 1, in the order of the rows.
@@ -91,6 +98,7 @@ function downloadApproval(rows, reviewer) {
     rejected: marked(REJECTED, REJECTED_IN_BULK),
     overrules: overruled(rows),
     comments: commentsOf(rows),
+    swapped: swappedIn(rows),
   };
   const file = new Blob([JSON.stringify(approval), "\n"], { type: "application/json" });
   const download = `approval-${data.plan.slice(0, 8)}.json`;

@@ -5,6 +5,13 @@ const SORTS = {
   name: (a, b) => collator.compare(a.subject, b.subject),
   kind: (a, b) => collator.compare(a.kind, b.kind) || collator.compare(a.subject, b.subject),
   size: (a, b) => b.size - a.size,
+  score: (a, b) => (b.score ?? -1) - (a.score ?? -1),
+};
+const PARTS = {
+  removes: (row) => row.removes,
+  trims: (row) => !row.removes,
+  doubtful: (row) => row.doubtful,
+  confident: (row) => !row.doubtful,
 };
 const collator = new Intl.Collator(undefined, { numeric: true });
 const openedPieces = [];
@@ -27,7 +34,7 @@ const say = (...parts) => byId("message").replaceChildren(...parts.filter(Boolea
 
 const folded = (text) => text.normalize("NFKD").replace(/\p{M}/gu, "").toLowerCase();
 const textsIn = (value) =>
-  typeof value === "string" ? value : typeof value === "object" ? Object.values(value).map(textsIn).join("\n") : "";
+  typeof value === "string" ? value : value && typeof value === "object" ? Object.values(value).map(textsIn).join("\n") : "";
 
 async function prepareSearch() {
   const details = (await Promise.all(data.details.map((_, piece) => pieceAt(piece)))).flat();
@@ -54,7 +61,7 @@ async function filter() {
   const missing = missingFromForget(rows);
   const decided = { "": () => true, "with a warning": (row) => row.notes, "needed by the forget": (row) => missing.has(row.id) };
   const hasDecision = decided[decision] ?? ((row) => stateOf(row) === decision);
-  const hasKind = (row) => !kind || (row.kind === kind && (!part || Boolean(row.removes) === (part === "removes")));
+  const hasKind = (row) => !kind || (row.kind === kind && (!part || PARTS[part](row)));
   shown = rows.filter((row) => hasKind(row) && hasDecision(row) && matches(row));
   if (byId("sort").value) shown.sort(SORTS[byId("sort").value]);
   drawnPage = -1;
@@ -95,6 +102,7 @@ function card(row, details, place) {
     html("span", { class: "quiet" }, `${row.id}`),
     html("span", { class: `badge ${row.kind}` }, row.kind),
     html("strong", {}, row.subject),
+    row.score !== undefined && html("span", { class: "badge" }, `${Math.round(row.score)}, ${row.doubtful ? "to review" : "confident"}`),
     html("span", { class: "state" }),
     !isSettled(row) && choices);
   const article = html("article", { id: `repair-${row.id}`, tabindex: -1 },
@@ -117,6 +125,7 @@ function refreshCards() {
     Object.assign(article.querySelector(".state"), { className: `state badge ${style}`, textContent: state });
     article.querySelector(".approve")?.setAttribute("aria-pressed", state === "approved");
     article.querySelector(".reject")?.setAttribute("aria-pressed", state === "rejected");
+    if (row.kind === "merge") article.querySelector(row.swaps ? "input.swaps" : "input.stays").checked = true;
     const unmet = state === "approved" ? unmetNeeds(row, rows) : [];
     const warning = `It will be skipped unless repair ${unmet[0]} is approved too.`;
     Object.assign(article.querySelector(".unmet"), { hidden: !unmet.length, textContent: unmet.length ? warning : "" });
@@ -127,7 +136,7 @@ function refresh() {
   refreshCards();
   const pages = Math.ceil(shown.length / PAGE_SIZE);
   const open = shown.filter((row) => !isSettled(row)).length;
-  const approvable = shown.filter((row) => !isSettled(row) && !keepsRejection(row)).length;
+  const approvable = shown.filter((row) => !isSettled(row) && !keepsRejection(row) && !needsAPerson(row)).length;
   byId("shown").textContent = `${number(shown.length)} of ${counted(rows.length, "repair")}${pages > 1 ? `, on ${number(pages)} pages` : ""}`;
   byId("approve-shown").textContent = `Approve all ${number(approvable)}`;
   byId("reject-shown").textContent = `Reject all ${number(open)}`;
@@ -172,9 +181,16 @@ function decide(row, mark) {
   refresh();
 }
 
+function swap(row, swaps) {
+  if (row?.kind !== "merge" || isSettled(row)) return;
+  row.swaps = swaps;
+  save();
+  refresh();
+}
+
 function decideShown(mark) {
   const before = rows.map((row) => row.mark);
-  const kept = markInBulk(shown, mark);
+  const [kept, doubtful] = markInBulk(shown, mark);
   const changed = rows.filter((row, place) => row.mark !== before[place]).length;
   const takeBack = () => {
     rows.forEach((row, place) => (row.mark = before[place]));
@@ -186,6 +202,7 @@ function decideShown(mark) {
   say(
     `${verb} ${counted(changed, "repair")}.`,
     kept > 0 && ` Left as rejected: ${number(kept)}, which you can approve one by one.`,
+    doubtful > 0 && ` Left for you to decide one by one: ${counted(doubtful, "merge")}, not being confident.`,
     changed > 0 && html("button", { type: "button", onclick: takeBack }, "Take back"),
   );
   save();
@@ -224,7 +241,7 @@ function handIn(event) {
 
 function onKey(event) {
   if (event.ctrlKey || event.metaKey || event.altKey || event.isComposing) return;
-  if (event.target.matches("input, select")) {
+  if (event.target.matches("input:not([type=radio]), select")) {
     const leaves = event.key === "Escape" || (event.key === "Enter" && event.target.matches("#search, .comment"));
     if (!leaves) return;
     event.preventDefault();
@@ -251,6 +268,7 @@ function onKey(event) {
     a: mark(APPROVED, APPROVED),
     r: mark(REJECTED, REJECTED_IN_BULK),
     u: mark(UNDECIDED, UNDECIDED),
+    s: () => swap(shown[current], !shown[current]?.swaps),
     c: async () => {
       await moveTo(justDecided ?? current);
       editComment(shown[current]);

@@ -1,0 +1,68 @@
+"""An entity's properties as the resolver takes them."""
+
+from collections.abc import Collection, Hashable, Iterator, Sequence
+
+import numpy as np
+
+from kgwork._graph.values import Properties, Value
+from kgwork._identity.records import Record
+from kgwork._provenance.attributes import attribute_values
+from kgwork._provenance.contributions import LISTS, TRACKING
+from kgwork._provenance.id_lists import read_ids
+from kgwork._provenance.profile import MERGED_FROM, Profile
+
+_OTHER_NAMES = ("aliases", "nicknames", "also_known_as")
+_LONGEST_VALUE = 200  # a longer one is prose, which two texts never word alike
+
+
+def uninformative(profile: Profile) -> frozenset[str]:
+    """The properties that say where an entity came from or how it is stored, and not what it is."""
+    spec = profile.nodes["entity"]
+    names = {*spec.key, *spec.name, *spec.prose, *spec.embeddings, spec.type, profile.tenant}
+    names |= {*profile.merge.entities, *LISTS, *TRACKING, MERGED_FROM, "external_id", "definition"}
+    names |= {name for each in profile.file_names for name in each.properties}
+    names |= {each.property for rule in profile.references for each in (rule, rule.cut_mark) if each}
+    return frozenset(filter(None, names))
+
+
+def record_of(
+    profile: Profile,
+    ignored: Collection[str],
+    name: str,
+    properties: Properties,
+    *,
+    labels: Sequence[str] = (),
+    tenant: str = "",
+    sources: Collection[str] = (),
+    neighbours: Collection[Hashable] = (),
+) -> Record:
+    """`labels` stand for the type where no property has it."""
+    spec = profile.nodes["entity"]
+    kind = properties.get(spec.type or "")
+    kind = kind.strip('" ') if isinstance(kind, str) else ":".join(labels)
+    separator = profile.merge.separator if profile.merge.joined_lists else None
+    aliases = [each for field in _OTHER_NAMES for each in read_ids(properties.get(field), separator)]
+    vectors = (properties.get(each) for each in spec.embeddings)
+    vector = next((each for each in vectors if type(each) is list and {*map(type, each)} == {float}), None)
+    return Record(
+        name,
+        "" if kind.casefold() == "unknown" else kind,
+        tenant,
+        [each for each in aliases if isinstance(each, str)],
+        str(properties.get("external_id", "")),
+        frozenset(sources),
+        frozenset(neighbours),
+        dict(_evidence(properties, ignored, profile.attribute_prefix)),
+        None if vector is None else np.array(vector, np.float32),
+    )
+
+
+def _evidence(
+    properties: Properties, ignored: Collection[str], prefix: str | None
+) -> Iterator[tuple[str, str]]:
+    for name, stored in properties.items():
+        if name in ignored or name.startswith("__") or name.strip("[]") in ignored:
+            continue
+        value: Value = ", ".join(attribute_values(stored)) if prefix and name.startswith(prefix) else stored
+        if type(value) in (str, int, float, bool) and 0 < len(str(value)) <= _LONGEST_VALUE:
+            yield name, str(value)

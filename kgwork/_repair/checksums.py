@@ -1,0 +1,54 @@
+"""A checksum of a node with its relationships, which a run can keep up to date from its own changes alone.
+
+It is a sum with a term for each property and each relationship. So whatever it is off by is someone
+else's change, however many of the plan's repairs have touched the node before.
+"""
+
+from collections.abc import Collection, Iterable, Iterator
+
+from kgwork._graph.changes import (
+    Change,
+    CreateRelationship,
+    DeleteRelationship,
+    UpdateNode,
+    UpdateRelationship,
+)
+from kgwork._graph.model import Node, Relationship
+from kgwork._graph.values import Properties, digest
+
+MODULUS = 2**62
+
+
+def checksum(node: Node, relationships: Iterable[Relationship]) -> int:
+    total = _term(node.labels) + _terms("", node.properties)
+    for each in relationships:
+        for way in _ways(node.id, each.start, each.type, each.end):
+            total += _term(way) + _terms(way, each.properties)
+    return total % MODULUS
+
+
+def differences(change: Change, watched: Collection[int]) -> Iterator[tuple[int, int]]:
+    """What a change that was made adds to the checksums of these nodes."""
+    if isinstance(change, UpdateNode) and change.node in watched:
+        yield change.node, _terms("", change.after) - _terms("", change.before)
+    elif isinstance(change, CreateRelationship | DeleteRelationship | UpdateRelationship):
+        edge = change.edge
+        for node in (each for each in {edge.start, edge.end} if each in watched):
+            for way in _ways(node, edge.start, edge.type, edge.end):
+                if isinstance(change, UpdateRelationship):
+                    yield node, _terms(way, change.after) - _terms(way, change.before)
+                else:
+                    sign = 1 if isinstance(change, CreateRelationship) else -1
+                    yield node, sign * (_term(way) + _terms(way, edge.properties))
+
+
+def _ways(node: int, start: int, name: str, end: int) -> list[str]:
+    return [f"{way} {name}" for way, at in (("from", start), ("to", end)) if at == node]
+
+
+def _terms(place: str, properties: Properties) -> int:
+    return sum(_term([place, name, value]) for name, value in properties.items() if value is not None)
+
+
+def _term(value: object) -> int:
+    return int(digest(value)[:15], 16)

@@ -1,0 +1,181 @@
+"""The changes that merge one entity into another.
+
+They depend on which side survives and on the merges before, so apply works them out under its lock. The
+preview is this same function on the graph as the audit saw it.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+from kgwork._audit.roles import first_key
+from kgwork._graph.changes import (
+    ALWAYS,
+    Change,
+    CreateRelationship,
+    DeleteNode,
+    DeleteRelationship,
+    Edge,
+    UpdateNode,
+)
+from kgwork._graph.model import Node, Relationship
+from kgwork._graph.values import Properties, Value, is_key, same
+from kgwork._provenance.attributes import with_entity_renamed
+from kgwork._provenance.contributions import contributions_in
+from kgwork._provenance.id_lists import renamed_ids
+from kgwork._provenance.profile import Profile
+from kgwork._provenance.references import Resolver
+from kgwork._repair.merge_values import How, merged_entity, merged_fact
+
+
+class Scene(NamedTuple):
+    """The part of a graph that one merge touches, read whole."""
+
+    stays: Node
+    goes: Node
+    relationships: Collection[Relationship]  # at either of them
+    holders: Sequence[Node]  # the other nodes that may refer to them, or to their facts
+    cited: Collection[str]  # the ids of the entities that those refer to
+    name_of: Callable[[int], int]  # a node's name in the run
+    is_entity: Callable[[int], bool]
+
+
+class Outcome(NamedTuple):
+    changes: list[Change]
+    how: dict[str, How]
+    moved: int  # relationships
+    joined: int
+    parallel: int  # kept beside one with other values
+    loops: int  # facts between the two
+
+
+def merge_changes(profile: Profile, scene: Scene) -> Outcome:
+    stays, goes, name_of = scene.stays, scene.goes, scene.name_of
+    ours, theirs = (
+        contributions_in(r for r in scene.relationships if r.start == n.id) for n in (stays, goes)
+    )
+    merged = merged_entity(profile, stays, goes, (ours, theirs))
+    renames = _Renames(profile, goes.properties, merged.properties, scene.cited)
+
+    moving = sorted((r for r in scene.relationships if goes.id in (r.start, r.end)), key=_in_order(name_of))
+    staying = [r for r in scene.relationships if goes.id not in (r.start, r.end)]
+    arriving = [_moved(each, scene, renames) for each in moving]
+    replaced, created, joined, parallel = _settled(profile, scene, staying, arriving, renames)
+
+    def edge(each: Relationship) -> Edge:
+        return Edge(None, name_of(each.start), each.type, name_of(each.end), each.properties)
+
+    # What goes comes first, since a uniqueness constraint is checked at each write.
+    changes: list[Change] = [DeleteRelationship(edge(each)) for each in (*moving, *replaced)]
+    changes.append(DeleteNode(name_of(goes.id), goes.labels, goes.properties))
+    for node, properties in [
+        (stays, merged.properties),
+        *((each, each.properties) for each in scene.holders),
+    ]:
+        after = renames.on_node(properties)
+        if names := [
+            name for name in after | node.properties if not same(after.get(name), node.properties.get(name))
+        ]:
+            before = {name: node.properties.get(name) for name in names}
+            changes.append(UpdateNode(name_of(node.id), before, {name: after.get(name) for name in names}))
+    changes += [CreateRelationship(edge(each), beside=ALWAYS) for each in created]
+    loops = sum({each.start, each.end} == {stays.id, goes.id} for each in moving)
+    return Outcome(changes, merged.how, len(moving), joined, parallel, loops)
+
+
+def _in_order(name_of: Callable[[int], int]) -> Callable[[Relationship], tuple[int, str, int]]:
+    return lambda each: (name_of(each.start), each.type, name_of(each.end))
+
+
+def _moved(each: Relationship, scene: Scene, renames: "_Renames") -> Relationship:
+    start, end = (scene.stays.id if node == scene.goes.id else node for node in (each.start, each.end))
+    return Relationship(-1, each.type, start, end, renames.on_fact(each.properties))
+
+
+def _settled(
+    profile: Profile,
+    scene: Scene,
+    staying: Iterable[Relationship],
+    arriving: Iterable[Relationship],
+    renames: "_Renames",
+) -> tuple[list[Relationship], list[Relationship], int, int]:
+    """The survivor's relationships that are replaced, the new ones, and how many were joined or not."""
+    links = {link.type for link in profile.links}
+
+    def is_fact(each: Relationship) -> bool:
+        return each.type not in links and scene.is_entity(each.start) and scene.is_entity(each.end)
+
+    def way(each: Relationship) -> Hashable:
+        ends = (
+            sorted((each.start, each.end))
+            if profile.facts.undirected and is_fact(each)
+            else (each.start, each.end)
+        )
+        return each.type, *ends, str(each.properties.get(profile.facts.type or ""))
+
+    arriving = list(arriving)
+    ends = {end for each in arriving for end in (each.start, each.end)}
+    present = defaultdict(list)
+    for each in (each for each in staying if each.start in ends and each.end in ends):
+        present[way(each)].append(each)
+    replaced, created, joined, parallel = [], dict[int, Relationship](), 0, 0
+    for each in arriving:
+        others = [] if profile.facts.parallel and is_fact(each) else present[way(each)]
+        for place, other in enumerate(others):
+            if (
+                both := merged_fact(profile, other.properties, each.properties, is_fact=is_fact(each))
+            ) is not None:
+                joined += 1
+                renames.note_fact(each.properties, both)
+                if not same(both, other.properties):
+                    if created.pop(id(other), None) is None:
+                        replaced.append(other)
+                    others[place] = new = Relationship(-1, other.type, other.start, other.end, both)
+                    created[id(new)] = new
+                break
+        else:
+            parallel += bool(others)
+            others.append(each)
+            created[id(each)] = each
+    return replaced, list(created.values()), joined, parallel
+
+
+class _Renames:
+    """The ids that go with a merge, and those that references must hold in their place."""
+
+    def __init__(self, profile: Profile, goes: Properties, stays: Properties, cited: Collection[str]) -> None:
+        self._profile = profile
+        self._rules = [each for each in (*profile.references, *profile.back_references) if each.on != "fact"]
+        self._ids: dict[tuple[str, str], dict[Value, Value]] = defaultdict(dict)
+        self._note("entity", goes, stays)
+        old, new = (first_key(each, profile.nodes["entity"].key) for each in (goes, stays))
+        self._keys: Mapping[Value, Value] = {old[1]: new[1]} if old and new and old[1] != new[1] else {}
+        self._resolver = Resolver((), [*cited, *map(str, self._keys)])
+
+    def note_fact(self, goes: Properties, stays: Properties) -> None:
+        self._note("fact", goes, stays)
+
+    def on_fact(self, properties: Properties) -> Properties:
+        return properties | dict(self._mentions(properties, on_fact=True))
+
+    def on_node(self, properties: Properties) -> Properties:
+        after = properties | dict(self._mentions(properties, on_fact=False))
+        for rule in self._rules:
+            if rule.property in after and (ids := self._ids.get((rule.to, rule.by))):
+                after[rule.property] = renamed_ids(after[rule.property], ids, rule.separator)
+        prefix = self._profile.attribute_prefix
+        for name in (name for name in after if prefix and name.startswith(prefix)):
+            for old, new in self._keys.items():
+                after[name] = with_entity_renamed(after[name], str(old), str(new), self._resolver)
+        return after
+
+    def _note(self, role: str, goes: Properties, stays: Properties) -> None:
+        for by in {rule.by for rule in self._rules if rule.to == role}:
+            if is_key(old := goes.get(by)) and is_key(new := stays.get(by)) and old != new:
+                self._ids[role, by][old] = new
+
+    def _mentions(self, properties: Properties, *, on_fact: bool) -> Iterator[tuple[str, Value]]:
+        for mention in (each for each in self._profile.merge.mentions if (each.on == "fact") == on_fact):
+            for name in mention.properties:
+                if is_key(value := properties.get(name)) and value in self._keys:
+                    yield name, self._keys[value]

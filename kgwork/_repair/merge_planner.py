@@ -1,0 +1,261 @@
+"""Find the duplicates in a snapshot, and plan a merge for each pair that holds a group together."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+from msgspec import structs
+
+from kgwork._audit import identities
+from kgwork._audit.health import Evidence
+from kgwork._audit.link_evidence import LinkEvidence
+from kgwork._audit.snapshot import Snapshot, ids
+from kgwork._errors import counted, listing
+from kgwork._graph.changes import Change, CreateRelationship, DeleteNode, DeleteRelationship, UpdateNode
+from kgwork._graph.model import Node, Relationship
+from kgwork._graph.store import Transaction
+from kgwork._graph.values import is_key
+from kgwork._identity.grouping import group
+from kgwork._identity.records import Match, Matching, Record
+from kgwork._identity.remembered import Verdict, decided_pairs, pair_of, with_decisions
+from kgwork._identity.resolver import find_matches
+from kgwork._progress import progress
+from kgwork._repair.checksums import checksum
+from kgwork._repair.draft import Draft
+from kgwork._repair.merge_changes import Outcome, Scene, merge_changes
+from kgwork._repair.plan import Compared, Group, Merge, Side
+from kgwork._repair.sealing import abridged
+
+_SHOWN = 12  # of an entity's sources, and of its neighbours
+_TREES_AT_ONCE = 200
+
+
+class _Found(NamedTuple):
+    """The candidates in the order of their fitness to survive, and what is known of them."""
+
+    nodes: list[int]
+    records: list[Record]
+    origins: Mapping[int, Collection[int]]
+    neighbours: Mapping[int, Collection[int]]
+
+
+def plan_merges(
+    draft: Draft,
+    evidence: Evidence,
+    transaction: Transaction,
+    settings: Matching,
+    verdicts: Sequence[Verdict],
+) -> None:
+    snapshot = draft.snapshot
+    origins, neighbours = identities.origins_of(evidence), identities.neighbours_of(snapshot)
+    lasting = identities.lasting_names(snapshot, set().union(*origins.values()))
+    sources = {entity: [lasting[each] for each in own] for entity, own in origins.items()}
+    holders = _holders(evidence, transaction)
+    by_node = identities.read_records(transaction, snapshot, _candidates(draft, holders), sources, neighbours)
+    nodes = sorted(by_node, key=lambda node: _unfitness(snapshot, node, by_node[node]))
+    found = _Found(nodes, records := [by_node[each] for each in nodes], origins, neighbours)
+
+    settings = identities.with_affinity_by_name(
+        settings, ((name, snapshot.names[n]) for n, name in lasting.items())
+    )
+    decided = decided_pairs(records, verdicts)
+    matches = with_decisions(find_matches(records, settings), decided, records)
+    trees, left_over = group(records, matches, [pair for pair, each in decided.items() if not each.same])
+    gaining = _gaining(draft)
+    with progress("Planning merges", sum(map(len, trees)), "pairs") as bar:
+        for first in range(0, len(trees), _TREES_AT_ONCE):
+            some = trees[first : first + _TREES_AT_ONCE]
+            read = _Read(
+                transaction, {nodes[place] for tree in some for each in tree for place in each[:2]}, holders
+            )
+            for tree in some:
+                _plan_group(draft, evidence, found, tree, read, gaining)
+                bar.update(len(tree))
+    for each in left_over:
+        names = f"{records[each.left].name} and {records[each.right].name}"
+        draft.note("possible_duplicates", names, f"Score {each.score:.0f}. {' '.join(each.reasons)}")
+
+
+def _candidates(draft: Draft, holders: Mapping[int, set[int]]) -> list[int]:
+    """Not what is protected or a protected node refers to, is being written, or is planned to go."""
+    snapshot = draft.snapshot
+    going = {c.node for repair in draft.repairs for c in repair.changes if isinstance(c, DeleteNode)}
+    return [
+        node
+        for node in sorted(ids(snapshot.of_role("entity")) - going - snapshot.protected)
+        if snapshot.protected.isdisjoint(holders.get(node, ()))
+        and snapshot.profile.unfinished not in snapshot.properties[node]
+    ]
+
+
+def _unfitness(snapshot: Snapshot, node: int, record: Record) -> tuple[object, ...]:
+    lacks = snapshot.profile.nodes["entity"].stub_lacks
+    is_stub = bool(lacks) and snapshot.properties[node].keys().isdisjoint(lacks)
+    sizes = len(snapshot.labels[node]), len(record.sources), len(record.neighbours), len(record.name)
+    return (
+        is_stub,
+        not record.external_id,
+        *(-size for size in sizes),
+        record.name,
+        snapshot.keys[node] or "",
+        node,
+    )
+
+
+def _holders(evidence: Evidence, transaction: Transaction) -> dict[int, set[int]]:
+    """For each entity, the nodes whose properties refer to it or to a fact of it."""
+    snapshot, holders = evidence.snapshot, defaultdict(set)
+    if isinstance(evidence, LinkEvidence):
+        for entity in evidence.entities:
+            for _, reference in evidence.references(entity):
+                for node in evidence.nodes_named(reference) if reference.role == "entity" else ():
+                    holders[node].add(entity)
+    else:
+        for (role, holder), listed in (*evidence.back_references.items(), *evidence.sources.items()):
+            for to, target in (each for source in listed for each in source.reaches() if role != "fact"):
+                if to == "fact":
+                    holders[snapshot.fact[target].start].add(holder)
+                    holders[snapshot.fact[target].end].add(holder)
+                elif to == "entity":
+                    holders[target].add(holder)
+    by_key = {snapshot.keys[node]: node for node in ids(snapshot.of_role("entity"))}
+    for mention in (each for each in snapshot.profile.merge.mentions if each.on != "fact"):
+        for each in transaction.nodes(ids(snapshot.of_role(mention.on))):
+            for key in filter(is_key, map(each.properties.get, mention.properties)):
+                holders[by_key.get(str(key), -1)].add(each.id)
+    return {entity: {each for each in own if each >= 0} for entity, own in holders.items()}
+
+
+def _gaining(draft: Draft) -> dict[int, set[int]]:
+    """The nodes that the plan's other repairs link each node to."""
+    gaining = defaultdict(set)
+    for change in (change for repair in draft.repairs for change in repair.changes):
+        if isinstance(change, CreateRelationship):
+            gaining[change.edge.start].add(change.edge.end)
+            gaining[change.edge.end].add(change.edge.start)
+    return gaining
+
+
+class _Read:
+    """Some entities, whole, with their relationships and what refers to them."""
+
+    def __init__(self, transaction: Transaction, members: set[int], holders: Mapping[int, set[int]]) -> None:
+        self.holders = {member: holders.get(member, set()) for member in members}
+        self.nodes = {node.id: node for node in transaction.nodes(members.union(*self.holders.values()))}
+        self.at: dict[int, dict[int, Relationship]] = defaultdict(dict)
+        for each in transaction.relationships_at(members):
+            self.at[each.start][each.id] = self.at[each.end][each.id] = each
+
+
+def _plan_group(
+    draft: Draft,
+    evidence: Evidence,
+    found: _Found,
+    tree: list[Match],
+    read: _Read,
+    gaining: Mapping[int, set[int]],
+) -> None:
+    snapshot = draft.snapshot
+    members = sorted({found.nodes[place] for each in tree for place in each[:2]})
+    around = {end for node in members for each in read.at[node].values() for end in (each.start, each.end)}
+    if not (read.nodes.keys() >= set(members) and snapshot.names.keys() >= around):
+        return  # another writer is at work on them
+    around = around.union(*(gaining.get(node, ()) for node in members))
+    holders = set().union(*(read.holders[node] for node in members)) & read.nodes.keys()
+    cited = {snapshot.keys[node] or "" for node in members} if holders else set()
+    if isinstance(evidence, LinkEvidence):
+        cited |= {
+            each.key for node in holders for _, each in evidence.references(node) if each.role == "entity"
+        }
+    checksums = {node: checksum(read.nodes[node], read.at[node].values()) for node in members}
+    entities = sorted(each for each in {*around, *members} if snapshot.roles[each] == "entity")
+    draft.groups.append(
+        Group(checksums, entities, sorted(around - set(entities)), sorted(holders), sorted(cited - {""}))
+    )
+
+    for match in tree:
+        goes, stays = (read.nodes[found.nodes[place]] for place in match[:2])
+        others = sorted((read.holders[goes.id] & read.nodes.keys()) - {goes.id, stays.id})
+        relationships = (read.at[goes.id] | read.at[stays.id]).values()
+        scene = Scene(
+            stays,
+            goes,
+            relationships,
+            [read.nodes[each] for each in others],
+            cited,
+            int,
+            lambda node: snapshot.roles[node] == "entity",
+        )
+        outcome = merge_changes(snapshot.profile, scene)
+        one, other = found.records[match.left], found.records[match.right]
+        merge = Merge(
+            goes.id,
+            stays.id,
+            len(draft.groups) - 1,
+            round(match.score, 1),
+            [*match.reasons, *_consequences(outcome)],
+            pair_of(one, other),
+            (
+                _side(snapshot, found, goes.id, stays.id, one),
+                _side(snapshot, found, stays.id, goes.id, other),
+            ),
+            list(_compared(goes, stays, outcome)),
+        )
+        conflicts = [name for name, how in outcome.how.items() if how == "conflict"]
+        notes = [
+            f"They conflict in {listing(conflicts)}. The value that loses is kept in merged_from."
+        ] * bool(conflicts)
+        notes += [
+            f"They are in a group of {len(members):,}: {listing(snapshot.names[n] for n in members)}."
+        ] * (len(members) > 2)
+        draft.add(
+            "merge",
+            goes.id,
+            f"We found {one.name}. The graph has {other.name}. Is this a match?",
+            [_shortened(change) for change in outcome.changes],
+            subject=f"{one.name} and {other.name}",
+            notes=notes,
+            unconfirmed=not match.confident,
+            merge=merge,
+        )
+
+
+def _consequences(outcome: Outcome) -> Iterator[str]:
+    if outcome.joined:
+        yield f"Joined with an equal one: {counted(outcome.joined, 'relationship')}."
+    if outcome.parallel:
+        yield f"Kept beside a like one with other values: {counted(outcome.parallel, 'relationship')}."
+    if outcome.loops:
+        yield f"Between the two, and kept as a self-loop: {counted(outcome.loops, 'relationship')}."
+
+
+def _side(snapshot: Snapshot, found: _Found, node: int, other: int, record: Record) -> Side:
+    """The neighbours that both have come first."""
+    shared = {snapshot.names[each] for each in found.neighbours.get(other, ())}
+    neighbours = sorted(
+        {snapshot.names[each] for each in found.neighbours.get(node, ())},
+        key=lambda name: (name not in shared, name),
+    )
+    sources = sorted(snapshot.names[each] for each in found.origins.get(node, ()))
+    return Side(
+        record.name, record.type, sources[:_SHOWN], len(sources), neighbours[:_SHOWN], len(neighbours)
+    )
+
+
+def _compared(goes: Node, stays: Node, outcome: Outcome) -> Iterator[Compared]:
+    left, right = abridged(goes.properties), abridged(stays.properties)
+    if goes.labels != stays.labels:
+        yield Compared("labels", ", ".join(goes.labels), ", ".join(stays.labels), "conflict")
+    for name in sorted(left | right):
+        yield Compared(name, left.get(name), right.get(name), outcome.how.get(name, "filled"))
+
+
+def _shortened(change: Change) -> Change:
+    """Enough for a reviewer. Apply works the changes out again."""
+    if isinstance(change, CreateRelationship | DeleteRelationship):
+        return structs.replace(
+            change, edge=structs.replace(change.edge, properties=abridged(change.edge.properties))
+        )
+    if isinstance(change, UpdateNode):
+        return UpdateNode(change.node, abridged(change.before), abridged(change.after))
+    return change

@@ -1,0 +1,202 @@
+"""The properties of two entities, or of two facts, as one. A value that does not show is still kept."""
+
+from collections.abc import Sequence
+from typing import Literal, NamedTuple, TypeAlias
+
+import msgspec
+
+from kgwork._audit.roles import first_key
+from kgwork._graph.model import Node, edited
+from kgwork._graph.values import Properties, Value, digest, plain, same
+from kgwork._provenance.contributions import (
+    LISTS,
+    SOURCES,
+    Contribution,
+    as_json,
+    combined,
+    entries_of,
+    restated,
+)
+from kgwork._provenance.id_lists import read_ids, with_ids
+from kgwork._provenance.profile import MERGED_FROM, Profile
+
+How: TypeAlias = Literal["same", "filled", "kept", "joined", "sum", "min", "max", "conflict"]
+ALIASES = "aliases"
+
+
+class Merged(NamedTuple):
+    properties: Properties
+    how: dict[str, How]  # for each property that the second one has
+
+
+class OnRecord(msgspec.Struct):
+    """An entry of `merged_from`."""
+
+    name: str | int = ""
+    mixed: list[str] = []
+
+
+def merges_in(properties: Properties) -> list[OnRecord]:
+    try:
+        return msgspec.json.decode(properties.get(MERGED_FROM, "[]"), type=list[OnRecord])
+    except (TypeError, msgspec.DecodeError):
+        return []
+
+
+def merged_entity(
+    profile: Profile, stays: Node, goes: Node, given: tuple[list[Contribution], list[Contribution]]
+) -> Merged:
+    """`given` is what committed sources gave each. That follows their links, and needs no other record."""
+    ours, theirs = given
+    spec, taken = profile.nodes["entity"], goes.properties
+    on_record = combined(theirs, taken.get("id"))
+    kept = edited(stays.properties, restated(stays.properties, ours, ours + theirs, taken.get("embedding")))
+    other = _off_record(taken, on_record) if theirs else taken
+    properties, how = _merged(profile, "entity", kept, other)
+    for name in on_record.keys() & taken.keys() - other.keys():
+        before = stays.properties.get(name)
+        is_joined = name in (*LISTS, SOURCES)
+        how[name] = (
+            "same"
+            if same(before, taken[name])
+            else "filled"
+            if before is None
+            else "joined"
+            if is_joined
+            else "kept"
+        )
+
+    gone, own = (first_key(each, [*spec.name, *spec.key]) for each in (taken, properties))
+    spelling = str(gone[1]) if gone else None
+    if own and spelling not in (None, str(own[1])) and _is_listing(profile, properties.get(ALIASES)):
+        properties[ALIASES] = with_ids(properties.get(ALIASES), [spelling], _list_separator(profile))
+    labels = sorted(set(goes.labels) - set(stays.labels))
+    if not theirs or labels or other.keys() - {"id"}:
+        key = first_key(taken, spec.key)
+        about = {"name": spelling, "key": key and key[1], "labels": labels}
+        _put_on_record(properties, how, about, other)
+    return Merged(properties, how)
+
+
+def merged_fact(profile: Profile, stays: Properties, goes: Properties, *, is_fact: bool) -> Properties | None:
+    """None if they conflict, so that both relationships stay."""
+    properties, how = _merged(profile, "fact" if is_fact else "link", stays, goes)
+    if "conflict" not in how.values():
+        return properties
+    if not (is_fact and profile.merge.one_fact):
+        return None
+    _put_on_record(properties, how, {}, goes)
+    return properties
+
+
+def _off_record(properties: Properties, on_record: Properties) -> Properties:
+    """What someone added or edited, beside what the sources gave."""
+    rest: Properties = {}
+    for name, value in properties.items():
+        if name == SOURCES and (entries := entries_of(value)) is not None:
+            others = [each for each in entries if each not in on_record[SOURCES]]
+            rest |= {name: f"[{', '.join(others)}]"} if others else {}
+        elif name in LISTS and isinstance(value, list):
+            others = [each for each in value if each not in on_record.get(name, ())]
+            rest |= {name: others} if others else {}
+        elif not same(digest(value) if name == "embedding" else value, on_record.get(name)):
+            rest[name] = value
+    return rest
+
+
+def _merged(profile: Profile, role: str, stays: Properties, goes: Properties) -> Merged:
+    properties, how = dict(stays), dict[str, How]()
+    for name, theirs in goes.items():
+        properties[name], how[name] = _merged_value(profile, role, name, stays.get(name), theirs)
+    for rule in profile.references:
+        # A full list wins over the short one, so it must not lack the ids of a side that had none.
+        if rule.on == role and rule.full_list and rule.full_list.property in properties:
+            for side in (each for each in (stays, goes) if rule.full_list.property not in each):
+                cited = read_ids(side.get(rule.property), rule.separator)
+                properties[rule.full_list.property] = with_ids(
+                    properties[rule.full_list.property], cited, None
+                )
+    return Merged(properties, how)
+
+
+def _merged_value(profile: Profile, role: str, name: str, ours: Value, theirs: Value) -> tuple[Value, How]:
+    rule = _rule(profile, role, name)
+    numbers = type(ours) in (int, float) and type(theirs) in (int, float)
+    if ours is None or (ours == "" and theirs != ""):
+        return theirs, "filled"
+    if rule == "sum" and numbers and abs(ours + theirs) < 2**63:
+        return ours + theirs, "sum"
+    if same(ours, theirs) or theirs == "":
+        return ours, "same"
+    if rule == "keep":
+        return ours, "kept"
+    if rule in ("min", "max") and (numbers or type(ours) is type(theirs) is str):
+        return (min(ours, theirs), "min") if rule == "min" else (max(ours, theirs), "max")
+    if name == MERGED_FROM or (profile.attribute_prefix and name.startswith(profile.attribute_prefix)):
+        first, second = entries_of(ours), entries_of(theirs)
+        if first is not None and second is not None:
+            return f"[{', '.join([*first, *(each for each in second if each not in first)])}]", "joined"
+    elif _are_alike_lists(ours, theirs):
+        return with_ids(ours, theirs, None), "joined"
+    elif (separator := _separator(profile, role, name, rule)) and type(ours) is type(theirs) is str:
+        return with_ids(ours, read_ids(theirs, separator), separator), "joined"
+    return ours, "conflict"
+
+
+def _rule(profile: Profile, role: str, name: str) -> str | None:
+    entity, facts = profile.nodes["entity"], profile.facts
+    if role == "link":
+        return "keep" if name in (link.key for link in profile.links) else None
+    if rule := (profile.merge.entities if role == "entity" else profile.merge.facts).get(name):
+        return rule
+    own: Sequence[str | None] = (facts.key, *facts.embeddings)
+    if role == "entity":
+        own = (*entity.key, *entity.name, *entity.embeddings)
+    marks = (each.cut_mark.property for each in profile.references if each.cut_mark)
+    return (
+        "keep"
+        if name in own or name in marks
+        else "join"
+        if role == "entity" and name in entity.prose
+        else None
+    )
+
+
+def _separator(profile: Profile, role: str, name: str, rule: str | None) -> str | None:
+    known = {each.property: each.separator for each in profile.references if each.on == role}
+    known |= {n: each.separator for each in profile.file_names if role in each.on for n in each.properties}
+    if rule == "join":
+        return known.get(name) or profile.merge.separator
+    return _list_separator(profile) if name == ALIASES else known.get(name)
+
+
+def _list_separator(profile: Profile) -> str | None:
+    return profile.merge.separator if profile.merge.joined_lists else None
+
+
+def _is_listing(profile: Profile, value: Value) -> bool:
+    """Whether a name can be added. One text never silently turns into a list."""
+    is_list = isinstance(value, list) and all(type(each) is str for each in value)
+    return value is None or is_list or (profile.merge.joined_lists and type(value) is str)
+
+
+def _are_alike_lists(ours: Value, theirs: Value) -> bool:
+    """Of texts. Numbers may be a vector or a pair of coordinates."""
+    return type(ours) is type(theirs) is list and {*map(type, ours), *map(type, theirs)} <= {str}
+
+
+def _put_on_record(properties: Properties, how: dict[str, How], about: Properties, goes: Properties) -> None:
+    """What was merged in, the values that lost, and the names of those that the two did not share."""
+    differing = (name for name in sorted(properties) if how.get(name) != "same")
+    mixed = [name for name in differing if not name.startswith("__")]
+    entry = about | {
+        "conflicts": {name: plain(goes[name]) for name, way in how.items() if way == "conflict"},
+        "mixed": [name for name in mixed if name != MERGED_FROM],
+    }
+    earlier = entries_of(properties.get(MERGED_FROM))
+    if earlier is None:  # a property of the user's own
+        earlier = [as_json({"conflicts": {MERGED_FROM: plain(properties[MERGED_FROM])}})]
+    text = msgspec.json.encode(
+        {name: value for name, value in entry.items() if value}, order="sorted"
+    ).decode()
+    properties[MERGED_FROM] = f"[{', '.join([*earlier, text])}]"

@@ -1,0 +1,101 @@
+"""A merge inside a batch: check that both entities are as they were reviewed, and work out its changes."""
+
+from collections.abc import Callable, Collection, Mapping, Sequence
+from typing import NamedTuple
+
+from kgwork._graph.changes import Change
+from kgwork._graph.model import Node
+from kgwork._provenance.profile import Profile
+from kgwork._repair.checksums import MODULUS, checksum
+from kgwork._repair.journal import Effects
+from kgwork._repair.merge_changes import Scene, merge_changes
+from kgwork._repair.plan import Group, Merge, Repair
+from kgwork._repair.working_set import DriftError, WorkingSet
+
+
+class Merges(NamedTuple):
+    profile: Profile
+    groups: Sequence[Group]
+    swapped: Collection[int]
+
+
+class Reach(NamedTuple):
+    """The nodes that a batch's merges can touch, as earlier batches have left them."""
+
+    nodes: set[int]
+    members: set[int]
+    holders: set[int]
+
+
+def reach_of(merges: Merges | None, repairs: Sequence[Repair], effects: Effects) -> Reach:
+    pairs = [repair.merge for repair in repairs if repair.merge]
+    groups = [merges.groups[place] for place in {each.group for each in pairs}] if merges else []
+    return Reach(
+        {effects.now(node) for each in groups for node in each.nodes()},
+        {effects.now(node) for each in pairs for node in (each.goes, each.stays)},
+        {effects.now(node) for each in groups for node in each.holders},
+    )
+
+
+class Merger:
+    def __init__(
+        self,
+        merges: Merges,
+        graph: WorkingSet,
+        effects: Effects,
+        located: Mapping[int, list[int]],
+        node: Callable[[int], Node],
+        shown: Callable[[int], str],
+    ) -> None:
+        self._merges, self._graph, self._effects, self._node, self._shown = (
+            merges,
+            graph,
+            effects,
+            node,
+            shown,
+        )
+        self._names = (
+            {found[0]: name for name, found in located.items() if len(found) == 1} if merges.groups else {}
+        )
+        self._entities = {each for group in merges.groups for each in group.entities}
+        self._checked: set[int] = set()  # they are locked, so once is enough
+
+    def sides(self, repair: int, merge: Merge) -> tuple[int, int]:
+        """The one that goes, and the one that stays. An earlier merge may have made either another."""
+        goes, stays = self._effects.now(merge.goes), self._effects.now(merge.stays)
+        return (stays, goes) if repair in self._merges.swapped else (goes, stays)
+
+    def changes(self, merge: Merge, goes: int, stays: int) -> list[Change]:
+        group = self._merges.groups[merge.group]
+        for name in {goes, stays} - self._checked:
+            node = self._node(name)
+            expected = (group.checksums[name] + self._effects.checksums[name]) % MODULUS
+            if checksum(node, self._graph.at(node.id)) != expected:
+                raise DriftError(
+                    f"The labels, properties or relationships of {self._shown(name)} have changed."
+                )
+            self._checked.add(name)
+        going, staying = self._node(goes), self._node(stays)
+        around = {each.id: each for node in (going, staying) for each in self._graph.at(node.id)}
+        holders = (
+            {self._effects.now(each) for each in group.holders} - {goes, stays} - self._effects.deleted_nodes
+        )
+
+        def name_of(node: int) -> int:
+            if node not in self._names:
+                raise DriftError(
+                    f"A neighbour of {self._shown(goes)} has changed, or cannot be told from another."
+                )
+            return self._names[node]
+
+        present = [self._node(each) for each in sorted(holders)]
+        scene = Scene(
+            staying,
+            going,
+            around.values(),
+            present,
+            group.cited,
+            name_of,
+            lambda node: self._names.get(node) in self._entities,
+        )
+        return merge_changes(self._merges.profile, scene).changes

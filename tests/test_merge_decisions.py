@@ -1,0 +1,226 @@
+"""Decisions on pairs are remembered, groups stay small, and committed and real graphs are merged."""
+
+import json
+from itertools import pairwise
+from pathlib import Path
+
+import networkx as nx
+import pandas as pd
+import pytest
+
+import kgwork
+from kgwork._identity.grouping import group
+from kgwork._identity.records import Match, Record
+from tests.extractions import assert_clean, commit, facts, gene, hits, nodes, result, undated
+from tests.graphs import (
+    apply,
+    audit,
+    content,
+    edit,
+    found,
+    properties,
+    remove,
+    repair,
+    settings,
+    skipped,
+    undo,
+)
+from tests.merges import assert_undone, decide, duplicates, merge_all, merges
+from tests.test_merge import linked
+
+BEGADA = ("Begada", "Begada (29.1)")
+
+
+def groups(names, links, rejected=(), confident=False, **fields):
+    records = [
+        Record(name, **{field: each[place] for field, each in fields.items()})
+        for place, name in enumerate(names)
+    ]
+    trees, _ = group(
+        records, [Match(a, b, 95 if confident else 86, confident, []) for a, b in links], rejected
+    )
+    return [sorted({place for each in tree for place in each[:2]}) for tree in trees]
+
+
+@pytest.mark.parametrize(("confident", "largest"), [(False, 2), (True, 3)])
+def test_links_do_not_chain_into_a_giant_group(confident, largest):
+    names = [f"name {n}" for n in range(500)]
+    assert max(map(len, groups(names, pairwise(range(500)), confident=confident))) == largest
+    assert max(map(len, groups(names, [(0, n) for n in range(1, 500)], confident=confident))) == largest
+
+
+def test_a_third_entity_bridges_no_rejection_no_two_types_and_no_two_external_ids():
+    links = [(0, 1), (1, 2)]
+    assert groups("aaa", links) == [[0, 1, 2]]
+    assert groups("aaa", links, [(0, 2)]) == groups("aaa", links, type=["x", "", "y"]) == [[0, 1]]
+    assert groups("aaa", links, external_id=["1", "", "2"]) == [[0, 1]]
+
+
+def test_namesakes_are_shown_with_their_sources_and_a_rejection_outlasts_a_new_ingest(graph):
+    def ingest(prefix):
+        people = [(f"{prefix}{n}", "Li Wei", f"d{n}") for n in (1, 2)]
+        firms = [(f"{prefix}x", "Acme", "d1"), (f"{prefix}y", "Globex", "d2")]
+        linked(
+            graph,
+            *people,
+            *firms,
+            facts=[(f"{prefix}1", "AT", f"{prefix}x"), (f"{prefix}2", "AT", f"{prefix}y")],
+        )
+
+    ingest("a")
+    run = duplicates(graph)
+    assert list(run.repairs()["unconfirmed"]) == [True]
+    assert "<td>Globex</td><td>Acme</td>" in run.write_report().read_text()
+    kgwork.approve(run, reject=1, reviewer="test")
+    remove(graph, *properties(graph))
+    ingest("b")
+    assert merges(duplicates(graph)) == {}
+    linked(graph, ("c", "Li Wei", "d3"), documents=())
+    merge_all(graph)
+    assert [each["name"] for each in properties(graph).values() if "name" in each].count("Li Wei") == 2
+    assert merges(duplicates(graph)) == {}
+
+
+def test_a_confirmed_pair_needs_no_second_asking_until_it_is_rejected(graph, command):
+    linked(graph, ("a", BEGADA[0], "d1"), ("b", BEGADA[1], "d2"))
+    run = duplicates(graph)
+    assert "Left to a person: 1 merge" in command("approve", run.path, "--all", "--reviewer", "Ann")[1]
+    assert not Path("kgwork-decisions.jsonl").exists()
+    kgwork.approve(run, repairs=1, reviewer="Ann")
+    again = duplicates(graph)
+    assert (len(kgwork.approve(again, all=True, reviewer="cron")), again.repairs()["score"][0]) == (1, 100)
+    assert len(Path("kgwork-decisions.jsonl").read_text().splitlines()) == 1
+    apply(again, graph)
+    kgwork.undo(again, graph, reject=True)
+    assert (merges(duplicates(graph)), len(skipped(apply(run, graph)))) == ({}, 1)
+
+
+def test_a_late_rejection_is_not_joined_through_a_third(embedded_graph):
+    linked(embedded_graph, ("a", "Alpha", "d1"), ("b", "Borneo", "d1"), ("c", "Cedar", "d1"))
+    decide("Alpha", "Borneo")
+    decide("Borneo", "Cedar")
+    run = duplicates(embedded_graph)
+    kgwork.approve(run, all=True, reviewer="test")
+    decide("Alpha", "Cedar", "rejected")
+    assert list(apply(run, embedded_graph)["outcome"]).count("applied") == 1
+    assert merges(duplicates(embedded_graph)) == {}
+
+
+def test_the_thresholds_and_affinity_are_settings(embedded_graph):
+    commit(
+        [result("a", BEGADA[0]) | {"source": {"id": "a", "name": "ragas.csv"}}, result("b", BEGADA[1])],
+        embedded_graph,
+    )
+    plain = duplicates(embedded_graph).repairs()["score"][0]
+    settings(f'[[matching.affinity]]\nsource = "ragas.*"\nentity = "{BEGADA[1]}"')
+    assert duplicates(embedded_graph).repairs()["score"][0] > plain
+    settings("[matching]\nwith_metadata = 99\nby_name = 99\nconfident = 99")
+    assert merges(duplicates(embedded_graph)) == {}
+
+
+def test_commit_proposes_matches_and_resolves_a_confirmed_one(graph, command):
+    commit(result("a", BEGADA[1], "Kalyani", "Austria"), graph)
+    Path("b.json").write_text(json.dumps(result("b", BEGADA[0], "Australia")))
+    assert commit("b.json", graph, dry_run=True, match=False)["matches"] == []
+    said = command("commit", "b.json", "--graph", graph)[1]
+    assert "1 entity may be in the graph already: Begada and Begada (29.1)" in said
+    merge_all(graph)
+    decide("Mecha", "Kalyani")
+    before, made = (
+        content(graph),
+        commit(result("c", BEGADA[0], "Mecha", facts=[("Mecha", "is", BEGADA[0])]), graph),
+    )
+    assert [each["band"] for each in made["matches"]] == ["confirmed"] * 2
+    assert (facts(graph), hits(graph, "Mecha")) == ([("Kalyani", "is", BEGADA[1])], ["Kalyani"])
+    assert_clean(graph)
+    assert_undone(made["run"], graph, before)
+    decide("Kalyani", "kalyāṇi", "rejected")
+    assert commit(result("d", "kalyāṇi"), graph)["matches"] == []
+
+
+ADA = result(
+    "a",
+    {"name": "Ada Lovelace", "description": "from a", "properties": {"born": 1815}},
+    "Byron",
+    facts=[("Byron", "fathered", "Ada Lovelace")],
+)
+LOVELACE = result(
+    "b",
+    {"name": "A. Lovelace", "description": "from b", "aliases": ["AAL"]},
+    "Engine",
+    facts=[("A. Lovelace", "studied", "Engine")],
+)
+
+
+@pytest.mark.parametrize("swap", [False, True])
+def test_forgetting_one_document_of_a_merged_entity_takes_all_that_it_gave(graph, swap):
+    commit([ADA, LOVELACE], graph)
+    decide("Ada Lovelace", "A. Lovelace")
+    original, merged = content(graph), merge_all(graph, swap=swap)
+    survivor = nodes(graph)["A. Lovelace" if swap else "Ada Lovelace"]
+    assert (survivor["description"], survivor["born"]) == ("from b" if swap else "from a", 1815)
+    assert hits(graph, "AAL") == [survivor["name"]]
+    assert [each["outcome"] for each in commit([ADA, LOVELACE], graph)["sources"]] == ["unchanged"] * 2
+    assert_clean(graph)
+    forgotten = repair(graph, forget="b")
+    assert [
+        row.replace(survivor["id"], "")
+        for row in undated(graph)
+        if "from b" in row or "AAL" in row or "A. Lov" in row
+    ] == []
+    assert (nodes(graph)["Ada Lovelace"]["description"], facts(graph)) == (
+        "from a",
+        [("Byron", "fathered", "Ada Lovelace")],
+    )
+    assert_clean(graph)
+    undo(forgotten, graph)
+    assert_undone(merged, graph, original)
+
+
+def test_a_value_that_no_source_recorded_is_kept_and_flagged(embedded_graph):
+    commit([ADA, LOVELACE], embedded_graph)
+    edit(embedded_graph, nodes(embedded_graph)["A. Lovelace"]["id"], born=1816, note="mine")
+    decide("Ada Lovelace", "A. Lovelace")
+    merge_all(embedded_graph)
+    survivor = nodes(embedded_graph)["Ada Lovelace"]
+    assert (survivor["note"], json.loads(survivor["merged_from"])[0]["conflicts"]) == ("mine", {"born": 1816})
+    assert found(audit(embedded_graph, forget="b"), "forget_leftovers") == ["entity Ada Lovelace"]
+
+
+def test_an_external_id_still_finds_an_entity_that_was_merged_away(graph):
+    commit([result("a", gene("BRCA1")), result("b", {"name": "brca1", "type": "Gene"})], graph)
+    merge_all(graph, swap=True)
+    commit(result("c", gene("RNF53")), graph, match=False)
+    assert {name: each["aliases"] for name, each in nodes(graph).items()} == {"brca1": ["BRCA1", "RNF53"]}
+
+
+def exported(graph, folder, format):
+    kgwork.export_graph(folder, graph, format=format)
+    return {path.name: path.read_bytes() for path in Path(folder).glob("*.*") if path.is_file()}
+
+
+@pytest.mark.parametrize(
+    ("data", "format"),
+    [("lightrag-nano-carol", "lightrag"), ("graphrag-verbs", "graphrag"), ("graphrag-legacy", "graphrag")],
+)
+def test_duplicates_in_a_real_graph_are_merged_exported_and_undone(graph, shared_data, data, format):
+    kgwork.import_graph(shared_data / data, graph)
+    before, original = kgwork.snapshot(graph), exported(graph, "before", format)
+    run = merge_all(graph)
+    merged = run.summary["repairs"]["merge"]
+    exported(graph, "after", format)
+    kgwork.import_graph("after", "again.db")
+    again = audit("again.db").summary
+    assert (again["examined"]["entities"], again["failures"]) == (len(before.entities) - merged, [])
+    if format == "lightrag":
+        networks = [
+            nx.read_graphml(Path(each, "graph_chunk_entity_relation.graphml")) for each in ("before", "after")
+        ]
+        weights = [each.size(weight="weight") for each in networks]
+    else:
+        weights = [
+            pd.read_parquet(next(Path(each).glob("*relationships.parquet")))["weight"].sum()
+            for each in ("before", "after")
+        ]
+    assert weights[0] == pytest.approx(weights[1])
+    assert (skipped(undo(run, graph)), exported(graph, "undone", format)) == ({}, original)
