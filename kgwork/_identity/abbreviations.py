@@ -15,7 +15,11 @@ def is_short_form(name: Name) -> bool:
     if not 2 <= len(name.key) <= _LONGEST or text.count(" ") > 1 or not name.words:
         return False
     capitals = sum(map(str.isupper, text))
-    return capitals >= 2 + text.count(" ") or (capitals == 1 and not text.istitle()) or _is_code(name)
+    return (
+        capitals >= 2 + text.count(" ")
+        or (capitals == 1 and (len(text) == 2 or not text.istitle()))
+        or _is_code(name)
+    )
 
 
 def letters_of(short: Name) -> str:

@@ -83,12 +83,12 @@ def _abbreviated(entries: Sequence[Entry]) -> Iterator[Pair]:
     for place, entry in enumerate(entries):
         tenant = entry.record.tenant
         for name in filter(lambda name: name.words, entry.names):
-            nearby = [(tenant, source, name.stems[0]) for source in entry.record.sources]
+            sources, starts = entry.record.sources, {word.text[0] for word in name.words[:2]}
             if is_short_form(name):
-                for key in [(tenant, letters_of(name)), (tenant, name.key), *nearby]:
-                    shorts[key].append(place)
-            for key in [*((tenant, each) for each in initials_of(name.bare or name)), *nearby]:
-                longs[key].append(place)
+                for key in {letters_of(name), name.key, *product(sources, name.key[0])}:
+                    shorts[tenant, key].append(place)
+            for key in {*initials_of(name.bare or name), *product(sources, starts)}:
+                longs[tenant, key].append(place)
     for known, places in shorts.items():
         if len(readings := longs.get(known, ())) <= _MOST_READINGS:
             yield from product(places[:CROWD], readings)

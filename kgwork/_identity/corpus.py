@@ -27,10 +27,11 @@ class Entry(Struct, gc=False):
 class Corpus(NamedTuple):
     entries: list[Entry]
     rules: Rules
-    words: Counter[str]  # how many records have each stem, name, source and neighbour
+    words: Counter[str]  # how many records have each stem, name, source, neighbour and value
     names: Counter[str]
     sources: Counter[str]
     neighbours: Counter[Hashable]
+    values: Counter[tuple[str, str]]
 
     def weight(self, word: Word) -> float:
         return math.log((len(self.entries) + _UNSEEN) / (self.words[word.stem] + 1))
@@ -63,4 +64,5 @@ def read_corpus(records: Sequence[Record], settings: Matching) -> Corpus:
         Counter(each.names[0].text for each in entries),
         Counter(source for record in records for source in record.sources),
         Counter(neighbour for record in records for neighbour in record.neighbours),
+        Counter(item for record in records for item in record.properties.items()),
     )

@@ -33,8 +33,6 @@ def weigh_evidence(one: Entry, other: Entry, corpus: Corpus) -> Evidence:
     a, b = one.record, other.record
     agreeing, conflicting = compare_properties(a, b, corpus.rules)
     signs: list[tuple[float, str]] = []
-    if agreeing:
-        signs.append((min(2 * len(agreeing), 6), f"They agree on {listing(agreeing)}."))
     if sources := sorted(each for each in a.sources & b.sources if corpus.sources[each] <= CROWD):
         signs.append((0.5, f"Both come from {listing(sources)}."))
     shared = sum(corpus.neighbours[each] <= CROWD for each in a.neighbours & b.neighbours)
@@ -44,7 +42,11 @@ def weigh_evidence(one: Entry, other: Entry, corpus: Corpus) -> Evidence:
         signs.append((1, f"Their embeddings are close (cosine {closeness:.2f})."))
     if favoured := _favoured(one, other) or _favoured(other, one):
         signs.append((10, f"A source of one favours “{favoured}”."))
-    agrees = len(signs) - bool(agreeing) + len(agreeing) > len(conflicting)
+    telling = sum(not _is_commonplace(name, a, corpus) for name in agreeing)
+    agrees = bool(signs or telling) and len(signs) + len(agreeing) > len(conflicting)
+    if agreeing:
+        points = min(2 * telling + (len(agreeing) - telling) / 2, 6)
+        signs.insert(0, (points, f"They agree on {listing(agreeing)}."))
     signs += [
         (-3, f"They differ in {name}: “{a.properties[name][:60]}” and “{b.properties[name][:60]}”.")
         for name in conflicting
@@ -72,6 +74,10 @@ def cosine(one: Record, other: Record) -> float:
         return 0
     lengths = float(np.linalg.norm(a) * np.linalg.norm(b))
     return float(a @ b) / lengths if 0 < lengths < math.inf else 0
+
+
+def _is_commonplace(name: str, record: Record, corpus: Corpus) -> bool:
+    return corpus.values[name, record.properties[name]] > min(CROWD, max(10, len(corpus.entries) / 3))
 
 
 def _favoured(one: Entry, other: Entry) -> str:

@@ -22,15 +22,17 @@ class Likeness(NamedTuple):
     reason: str
     equal: bool = False  # one name, however it is written
     clash: bool = False  # a number, a symbol or a letter tells them apart
+    partial: bool = False  # one name says more, which may be what sets it apart
 
 
 UNLIKE = Likeness(0, "The names are not alike.")
 _REORDERED = Likeness(88, "The names have the same words in another order.")
 _SOUND = Likeness(87, "The names are spellings of the same sounds.")
 _TYPO = Likeness(85, "The names differ by one letter in a word.")
-_FORM = Likeness(83, "The names have different forms of one word.")
+_CLIPPED = Likeness(85, "One name cuts short a word of the other.", partial=True)
+_FORM = Likeness(83, "The names have different forms of one word.", partial=True)
 _ABBREVIATED = Likeness(82, "One name abbreviates some words of the other.")
-_CLIPPED = Likeness(80, "One name has an initial or a short form where the other has the word.")
+_INITIAL = Likeness(80, "One name has an initial where the other has the word.")
 _MARKS = ("number", "symbol", "letter")
 
 
@@ -56,9 +58,12 @@ def compare_names(one: Name, other: Name, rules: Rules, weight: Weight) -> Liken
 def _as_one_name(one: Name, other: Name) -> Likeness | None:
     if one.text == other.text:
         return Likeness(100, "The names are equal.", equal=True)
+    acronym = one.text.isupper() != other.text.isupper() and len(one.stems) <= 3 and one.stems.isalpha()
+    if acronym and one.stems == other.stems:
+        return Likeness(
+            88, "The names are alike, but only one is in capitals, as with US and us.", equal=True
+        )
     if one.key == other.key:
-        if len(one.key) <= 3 and one.key.isalpha() and one.text.isupper() != other.text.isupper():
-            return Likeness(88, "The names differ only in case, which can matter in so short a name.", True)
         return Likeness(97, "The names differ only in case, accents, spaces or punctuation.", equal=True)
     if one.stems == other.stems:
         # Among proper names, William is not Williams.
@@ -85,7 +90,7 @@ def _across_scripts(one: Name, other: Name) -> Likeness:
     if one.sound == other.sound:
         return Likeness(87, "The names sound the same in two scripts.")
     if one.skeleton == other.skeleton and "CJK" not in (one.script, other.script):
-        needed = 75 if len(one.skeleton) < 3 else 60 if len(one.skeleton) < 6 else 45
+        needed = 70 if len(one.skeleton) < 3 else 60 if len(one.skeleton) < 6 else 45
         if fuzz.ratio(one.sound, other.sound) >= needed:
             return Likeness(85, "The names have the same consonants in two scripts.")
     if (ratio := fuzz.ratio(one.sound, other.sound)) >= 80:
@@ -95,7 +100,7 @@ def _across_scripts(one: Name, other: Name) -> Likeness:
 
 def _without_brackets(name: Name, bare: Name, other: Name) -> Likeness | None:
     if bare.stems == other.stems or (bare.sound == other.sound and len(bare.sound) >= 4):
-        return Likeness(86, "One name is the other with an addition in brackets.")
+        return Likeness(86, "One name is the other with an addition in brackets.", partial=True)
     if f"({other.text})" in name.text and is_short_form(other) and is_initials(other, bare):
         return Likeness(88, "One name gives the other as its abbreviation.")
     return None
@@ -137,8 +142,10 @@ def _by_words(one: Name, other: Name, rules: Rules, weight: Weight) -> Likeness:
             return UNLIKE
         if base is _FORM and not (one.proper or other.proper):
             return base._replace(score=85)
+        if base is _CLIPPED and not (one.proper and other.proper):
+            return base._replace(score=78)
         # In a short name, one letter often makes another name.
-        return base._replace(score=78) if base is _TYPO and min(len(one.key), len(other.key)) < 8 else base
+        return base._replace(score=78) if base is _TYPO and max(len(one.key), len(other.key)) < 7 else base
     if len(left) == len(one.words):
         return UNLIKE
     if left and right:
@@ -171,9 +178,13 @@ def _reordered(one: Name, other: Name) -> Likeness:
 
 def _with_additions(base: Likeness, short: Name, long: Name, extra: list[Word], weight: Weight) -> Likeness:
     """All of one name is in the other."""
+    rarest = max(map(weight, short.words))
 
     def weigh(word: Word) -> float:
-        return weight(word) * (0.1 if word.text in long.clipped else 1)
+        """Little for a title, a middle initial, or a last word that many names end in."""
+        last = word is long.words[-1]
+        slight = weight(word) < 0.6 * rarest if last else word.kind == "letter"
+        return weight(word) * (0.15 if word in extra and (slight or word.text in long.clipped) else 1)
 
     lost = sum(map(weigh, extra)) / sum(map(weigh, long.words))
     # Words after a name mostly say what it is (Acme Corporation). Before a common noun, they narrow it.
@@ -181,7 +192,9 @@ def _with_additions(base: Likeness, short: Name, long: Name, extra: list[Word], 
     score = base.score - lost * (40 if narrows else 20)
     if any(word.kind == "symbol" for word in extra):
         score -= 15
-    elif any(word.kind == "number" for word in extra) or (long.words[-1] in extra and long.words[-1].kind == "letter"):
+    elif any(word.kind == "number" for word in extra) or (
+        long.words[-1] in extra and long.words[-1].kind == "letter"
+    ):
         score = min(score, 76)
     return _but_for(score, extra)
 
@@ -190,11 +203,16 @@ def _with_replacements(
     base: Likeness, one: Name, left: list[Word], other: Name, right: list[Word], weight: Weight
 ) -> Likeness:
     """Each name has words that the other lacks."""
-    lost = sum(sum(map(weight, extra)) / sum(map(weight, name.words)) for name, extra in ((one, left), (other, right)))
+    lost = sum(
+        sum(map(weight, extra)) / sum(map(weight, name.words))
+        for name, extra in ((one, left), (other, right))
+    )
     score = base.score - 45 * lost - 12 * any(word.kind in _MARKS for word in (*left, *right))
     # Writers vary the plain noun that ends a phrase, and keep the rarer words before it.
     if (left, right) == ([one.words[-1]], [other.words[-1]]) and not (one.proper or other.proper):
-        if left[0].kind == right[0].kind == "word" and sum(map(weight, one.words[:-1])) >= min(map(weight, left + right)):
+        if left[0].kind == right[0].kind == "word" and sum(map(weight, one.words[:-1])) >= min(
+            map(weight, left + right)
+        ):
             score = max(score, base.score - 12)
     return _but_for(score, left + right)
 
@@ -202,7 +220,9 @@ def _with_replacements(
 def _but_for(score: float, extra: Sequence[Word]) -> Likeness:
     if score < 50:
         return UNLIKE
-    return Likeness(score, f"The names are alike but for {listing(f'“{word.text}”' for word in extra)}.")
+    return Likeness(
+        score, f"The names are alike but for {listing(f'“{word.text}”' for word in extra)}.", partial=True
+    )
 
 
 def _unshared(words: Sequence[Word], others: Sequence[Word]) -> list[Word]:
@@ -232,7 +252,9 @@ def _compare_words(one: Word, other: Word, rules: Rules, anchored: bool) -> Like
         return _TYPO
     if len(short) >= 7 and one.sound[:3] == other.sound[:3] and OSA.distance(one.sound, other.sound) <= 1:
         return _TYPO
-    return _CLIPPED if anchored and root == len(short) else None
+    if anchored and root == len(short) != 2:
+        return _CLIPPED if root > 1 else _INITIAL
+    return None
 
 
 def _clash(left: Sequence[Word], right: Sequence[Word]) -> Likeness | None:

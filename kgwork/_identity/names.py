@@ -29,7 +29,9 @@ _BRACKETS = re.compile(r"\s+[(\[][^()\[\]]*[)\]](?=\s|$)")
 _DOTTED = re.compile(r"(?<!\w)([^\W\d_]{2,4})\.(?!\w)")
 _DOUBLED = re.compile(r"(\D)\1+")
 _ONES = ("", "i", "ii", "iii", "iv", "v", "vi", "vii", "viii", "ix")
-_ROMAN = {"x" * (number // 10) + _ONES[number % 10]: str(number) for number in range(1, 40)}
+_TENS = ("", "x", "xx", "xxx", "xl", "l", "lx", "lxx", "lxxx")
+# Not L, Li and Liv, which are far more often names.
+_ROMAN = {_TENS[n // 10] + _ONES[n % 10]: str(n) for n in range(1, 90) if n not in (50, 51, 54)}
 
 
 class Word(Struct, frozen=True, gc=False):
@@ -48,6 +50,7 @@ class Name(Struct, gc=False):
     sound: str
     skeleton: str  # what is left of the sound in any script
     script: str  # empty for Latin
+    proper: bool  # not a common noun, as far as capitals show
     initials: str  # of all the words, the minor ones too
     clipped: tuple[str, ...]  # words that are cut short with a full stop, such as titles and legal forms
     bare: "Name | None"  # without what it has in brackets
@@ -61,7 +64,7 @@ def parse_name(text: str, rules: Rules) -> Name:
     words = tuple(word for word in every if word.kind != "minor") or tuple(every)
     # What is not taken apart still tells names apart: one of punctuation alone, or the end of a long one.
     rest = text[_LONGEST:].casefold() if words else text
-    sound = _DOUBLED.sub(r"\1", _joined([word.sound for word in words])) + rest
+    sound = _joined([word.sound for word in words]) + rest
     bare = _BRACKETS.sub("", text) if len(text) <= _LONGEST else text
     return Name(
         text=text,
@@ -71,6 +74,7 @@ def parse_name(text: str, rules: Rules) -> Name:
         sound=sound,
         skeleton=_DOUBLED.sub(r"\1", rules.across_scripts(sound)),
         script=next((word.script for word in words if word.script), ""),
+        proper=not text.rpartition(" ")[2].islower(),
         initials="".join([word.text if word.kind == "number" else word.text[0] for word in every]),
         clipped=tuple(_DOTTED.findall(lower)) if "." in lower else (),
         bare=parse_name(bare, rules) if bare != text else None,
@@ -102,7 +106,9 @@ def word_of(token: str, rules: Rules) -> Word:
         return Word(token, token, token, "symbol", "")
     stem = rules.singular(meant)
     latin = anyascii(rules.letters(token if meant == text else meant)).lower()
-    sound = _DOUBLED.sub(r"\1", rules.sounds(rules.singular("".join(filter(str.isalnum, latin))))) or stem
+    sound = rules.sounds("".join(filter(str.isalnum, latin))) or stem
+    if len(sound) > 3:  # AA is not AAA
+        sound = _DOUBLED.sub(r"\1", sound)
     return Word(text, stem, sound, "letter" if len(stem) == 1 and script != "CJK" else "word", script)
 
 

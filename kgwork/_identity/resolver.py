@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 
 from kgwork._identity.candidates import keyed_pairs
 from kgwork._identity.corpus import Corpus, read_corpus
+from kgwork._identity.implied import implied_matches
 from kgwork._identity.records import Match, Matching, Record
 from kgwork._identity.rivals import Closeness, against_rivals
 from kgwork._identity.scoring import judge
@@ -39,7 +40,8 @@ def _within(corpus: Corpus, settings: Matching) -> list[Match]:
 
     pairs = keyed_pairs(corpus.entries, None)
     pairs |= nearest.nearest_pairs(nearest.name_matrix(corpus), corpus.entries, None, each=8, budget=500)
-    return _judged(sorted(pairs), corpus, settings)
+    matches = _judged(sorted(pairs), corpus, settings)
+    return sorted(matches + implied_matches(matches, corpus, settings))
 
 
 def _between(corpus: Corpus, split: int, settings: Matching) -> list[Match]:

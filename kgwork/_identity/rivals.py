@@ -49,7 +49,9 @@ def against_rivals(
     return sorted(_not_outdone([*matches, *filter(None, mutual)], closeness, corpus))
 
 
-def _not_outdone(matches: Sequence[Match], closeness: Mapping[Pair, Closeness], corpus: Corpus) -> Iterator[Match]:
+def _not_outdone(
+    matches: Sequence[Match], closeness: Mapping[Pair, Closeness], corpus: Corpus
+) -> Iterator[Match]:
     def standing(left: int, right: int) -> float:
         records = corpus.entries[left].record, corpus.entries[right].record
         agreeing, conflicting = compare_properties(*records, corpus.rules)
@@ -80,11 +82,10 @@ def _mutual(ranked: Mapping[int, Sequence[tuple[float, Pair]]]) -> Iterator[Pair
 def _as_match(pair: Pair, close: Closeness, corpus: Corpus, settings: Matching) -> Match | None:
     """Being the best of what there is makes no match of Austria and Australia."""
     one, other = corpus.entries[pair[0]], corpus.entries[pair[1]]
-    if close.mean < _LEAST or close.name < _LEAST_NAME:
-        return None
     evidence = weigh_evidence(one, other, corpus)
-    likeness = likeness_of(one, other, corpus)
-    if likeness.score < settings.with_metadata and not _could_be_noise(one.names[0], other.names[0], len(evidence.agreeing)):
+    alike = likeness_of(one, other, corpus).score >= settings.with_metadata
+    near = close.mean >= _LEAST and close.name >= _LEAST_NAME
+    if not alike and not (near and _could_be_noise(one.names[0], other.names[0], len(evidence.agreeing))):
         return None
     low, high = settings.with_metadata, below_confident(settings)
     score = round(min(low + 10 * close.mean, high), 1)

@@ -1,8 +1,10 @@
 """The score of one pair: the names' likeness, moved by the evidence and held against the thresholds."""
 
+from kgwork._identity.abbreviations import is_short_form
 from kgwork._identity.corpus import Corpus, Entry
 from kgwork._identity.evidence import Evidence, cosine, weigh_evidence
 from kgwork._identity.likeness import UNLIKE, Likeness, compare_names
+from kgwork._identity.names import Name
 from kgwork._identity.records import Match, Matching
 
 _HOPELESS = 50
@@ -36,7 +38,7 @@ def judge(left: int, right: int, corpus: Corpus, settings: Matching) -> Match | 
         return None
     reasons = [likeness.reason, *evidence.reasons]
     doubt = _doubt(one, other, likeness, evidence, corpus)
-    if doubt or evidence.conflicting:
+    if doubt or evidence.conflicting or likeness.partial:
         score = min(score, below_confident(settings) - min(len(evidence.conflicting), 4))
         reasons += [doubt] if doubt else []
     score = round(max(score, 0), 1)
@@ -63,14 +65,16 @@ def _by_aliases(one: Entry, other: Entry, corpus: Corpus, clash: bool) -> Likene
             if i and j:
                 # Windows 10 and Windows 11 can both be called Windows, and two people Bob.
                 if a.key and a.key == b.key and not clash:
-                    best = max(best, Likeness(85, f"Both are also called “{a.text}”."))
+                    best = max(best, Likeness(85, f"Both are also called “{a.text}”.", partial=True))
             elif (i or j) and (found := compare_names(a, b, corpus.rules, corpus.weight)).score > best.score:
                 alias = a.text if i else b.text
-                reason = f"“{alias}” is an alias of one, and {'is' if found.equal else 'is like'} the other's name."
-                score = (
-                    min(found.score, 88 if clash else 95) if found.equal else 0 if clash else found.score - 2
-                )
-                best = max(best, Likeness(score, reason, found.equal))
+                verb = "is" if found.equal else "is like"
+                reason = f"“{alias}” is an alias of one, and {verb} the other's name."
+                if found.equal:
+                    found = found._replace(score=min(found.score, 95), reason=reason, partial=clash)
+                    best = max(best, found)
+                elif not clash:
+                    best = max(best, found._replace(score=found.score - 2, reason=reason))
     return best
 
 
@@ -85,6 +89,20 @@ def _doubt(one: Entry, other: Entry, likeness: Likeness, evidence: Evidence, cor
     proper = not any(name.islower() for name in names)
     if a.neighbours and b.neighbours and a.neighbours.isdisjoint(b.neighbours) and (proper or repeated):
         return "They share no document and no neighbour, so they may be namesakes."
+    if a.sources and b.sources and _is_recased_code(one.names[0], other.names[0]):
+        return "They come from separate documents, and in a code the case can matter."
     if a.sources and b.sources and repeated:
         return "The name recurs in separate documents and nothing else is shared, so it may be generic."
     return ""
+
+
+def _is_recased_code(one: Name, other: Name) -> bool:
+    letters = ["".join(filter(str.isalpha, name.text)) for name in (one, other)]
+    coded = any(word.kind == "number" for word in one.words) or len(one.key) <= 4
+    return (
+        coded
+        and is_short_form(one)
+        and is_short_form(other)
+        and one.key == other.key
+        and letters[0] != letters[1]
+    )
