@@ -119,7 +119,10 @@ def _as_abbreviation(short: Name, long: Name) -> Likeness:
 
 def _by_words(one: Name, other: Name, rules: Rules, weight: Weight) -> Likeness:
     """Pair off the words. The loosest pair sets the score, and words left over lower it by their rarity."""
-    if {word.sound[:2] for word in one.words}.isdisjoint([word.sound[:2] for word in other.words]):
+    ours, theirs = {word.sound[:2] for word in one.words}, {word.sound[:2] for word in other.words}
+    # Most pairs end here: no words begin alike, or in long names few do.
+    fewer = min(len(ours), len(theirs))
+    if len(ours & theirs) < (1 if fewer < 5 else fewer / 2):
         return UNLIKE
     left, right = _unshared(one.words, other.words), _unshared(other.words, one.words)
     if not left and not right:
@@ -209,11 +212,12 @@ def _with_replacements(
     )
     score = base.score - 45 * lost - 12 * any(word.kind in _MARKS for word in (*left, *right))
     # Writers vary the plain noun that ends a phrase, and keep the rarer words before it.
-    if (left, right) == ([one.words[-1]], [other.words[-1]]) and not (one.proper or other.proper):
-        if left[0].kind == right[0].kind == "word" and sum(map(weight, one.words[:-1])) >= min(
-            map(weight, left + right)
-        ):
-            score = max(score, base.score - 12)
+    reworded = (left, right) == ([one.words[-1]], [other.words[-1]]) and left[0].kind == right[
+        0
+    ].kind == "word"
+    common = not (one.proper or other.proper)
+    if reworded and common and sum(map(weight, one.words[:-1])) >= min(map(weight, left + right)):
+        score = max(score, base.score - 12)
     return _but_for(score, left + right)
 
 
@@ -237,9 +241,9 @@ def _unshared(words: Sequence[Word], others: Sequence[Word]) -> list[Word]:
 
 def _compare_words(one: Word, other: Word, rules: Rules, anchored: bool) -> Likeness | None:
     """`anchored`: the names have another word in common, without which a short form means nothing."""
-    if one.sound[0] != other.sound[0] or {one.kind, other.kind} not in ({"word"}, {"word", "letter"}):
+    if one.sound[0] != other.sound[0] or one.script == "CJK":
         return None
-    if one.script == "CJK":
+    if {one.kind, other.kind} not in ({"word"}, {"word", "letter"}):
         return None
     short, long = sorted((one.stem, other.stem), key=len)
     if one.sound == other.sound and len(short) >= 3:

@@ -14,9 +14,10 @@ from kgwork._identity.scoring import below_confident, likeness_of, may_match
 
 _CLEAR = 0.02  # the lead in closeness that makes a best match clear
 _OUTDONE = 0.1  # the lead by which a rival puts a doubtful pair out
-_LEAST, _LEAST_NAME = 0.3, 0.2
+_LEAST, _LEAST_NAME = 0.25, 0.2
 _PROPERTY = 0.04  # what one that agrees or conflicts is worth, in closeness
 _LONG = 3  # words
+_CODE = 6  # characters
 
 
 class Closeness(NamedTuple):
@@ -84,13 +85,22 @@ def _as_match(pair: Pair, close: Closeness, corpus: Corpus, settings: Matching) 
     one, other = corpus.entries[pair[0]], corpus.entries[pair[1]]
     evidence = weigh_evidence(one, other, corpus)
     alike = likeness_of(one, other, corpus).score >= settings.with_metadata
-    near = close.mean >= _LEAST and close.name >= _LEAST_NAME
-    if not alike and not (near and _could_be_noise(one.names[0], other.names[0], len(evidence.agreeing))):
+    names = one.names[0], other.names[0]
+    near = (close.mean >= _LEAST and close.name >= _LEAST_NAME) or _share_a_code(*names)
+    if not alike and not (near and _could_be_noise(*names, len(evidence.agreeing))):
         return None
     low, high = settings.with_metadata, below_confident(settings)
     score = round(min(low + 10 * close.mean, high), 1)
     reason = f"Each is clearly the other's best match in the two tables (cosine {close.mean:.2f})."
     return Match(*pair, score, False, [reason, *evidence.reasons])
+
+
+def _share_a_code(one: Name, other: Name) -> bool:
+    """Such as a model number, however it is hyphenated."""
+    ours, theirs = (
+        {"".join(filter(str.isalnum, part)) for part in name.text.lower().split()} for name in (one, other)
+    )
+    return any(len(part) >= _CODE and any(map(str.isdigit, part)) for part in ours & theirs)
 
 
 def _could_be_noise(one: Name, other: Name, agreeing: int) -> bool:
