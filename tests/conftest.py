@@ -56,15 +56,19 @@ def cypher(driver):
 
 
 @pytest.fixture
-def neo4j_graph(_server, _isolated, cypher, monkeypatch):
+def neo4j_graph(_server, _isolated, cypher, monkeypatch, request):
     """The address of the tests' own server, emptied."""
     for name, value in _server[0].environment().items():
         monkeypatch.setenv(name, value)
     cypher("MATCH (n) DETACH DELETE n")
-    for (name,) in cypher("SHOW CONSTRAINTS YIELD name"):
-        cypher(f"DROP CONSTRAINT `{name}`")
-    for (name,) in cypher("SHOW INDEXES YIELD name, type WHERE type <> 'LOOKUP' RETURN name"):
-        cypher(f"DROP INDEX `{name}`")
+    marker = request.node.get_closest_marker("keeps_indexes")
+    kept = ("kgwork_key", "kgwork_search") if marker and marker.args != (False,) else ()
+    for kind, query in (
+        ("CONSTRAINT", "CONSTRAINTS YIELD name"),
+        ("INDEX", "INDEXES YIELD name, type WHERE type <> 'LOOKUP'"),
+    ):
+        for name in (row[0] for row in cypher(f"SHOW {query}") if not row[0].startswith(kept)):
+            cypher(f"DROP {kind} `{name}`")
     return _server[0].uri
 
 

@@ -3,7 +3,7 @@
 import json
 
 import kgwork
-from tests.graphs import apply, audit, content, skipped, undo
+from tests.graphs import add, apply, audit, content, document, entity, skipped, undo
 
 
 def duplicates(graph, **options):
@@ -46,3 +46,13 @@ def decide(one, other, decision="approved"):
             json.dumps(line | {"at": "2026-01-05T09:30:00+00:00", "pair": [{"name": one}, {"name": other}]}),
             file=file,
         )
+
+
+def linked(graph, *entities, facts=(), documents=("d1", "d2", "d3")):
+    """An entity is (id, name, document) or (id, name, document, properties)."""
+    nodes = [
+        entity(key, f"doc://{source}", name=name, **dict(*more)) for key, name, source, *more in entities
+    ]
+    links = [(key, "SOURCE", source) for key, _, source, *_ in entities]
+    add(graph, [*map(document, documents), *nodes], [*links, *facts])
+    return content(graph)

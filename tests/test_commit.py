@@ -12,7 +12,10 @@ from kgwork._commit.properties import rebuilt
 from tests.extractions import assert_clean, commit, counters, facts, letters, nodes, related, result
 from tests.graphs import add, content, node, read, titled, undo
 
+pytestmark = pytest.mark.keeps_indexes
 
+
+@pytest.mark.keeps_indexes(False)
 def test_it_makes_entities_facts_templates_and_citations(graph):
     made = commit(letters(), graph)
     entities, templates = nodes(graph), nodes(graph, "Template")

@@ -17,6 +17,8 @@ from tests.extractions import assert_clean, commit, gene, hits, letters, nodes, 
 from tests.graphs import content, skipped, undo
 from tests.test_interruptions import fail_at
 
+pytestmark = pytest.mark.keeps_indexes
+
 NEXT = result("docid-7", {"name": "Ada", "type": "Person"}, "Mary", facts=[("Ada", "met", "Mary")])
 
 # Dies by SIGKILL at a step, or on either side of the transaction's commit.
@@ -103,6 +105,7 @@ def test_a_failing_reload_does_not_fail_the_commit(embedded_graph, caplog):
 
 
 @pytest.mark.parametrize("store", ["embedded", "neo4j"])
+@pytest.mark.keeps_indexes(False)
 def test_first_commits_at_once_leave_one_copy(request, store):
     graph = "new.db" if store == "embedded" else request.getfixturevalue("neo4j_graph")
     versions = [result("same", gene("g"), f"only {n}", facts=[("g", "is", f"only {n}")]) for n in range(3)]

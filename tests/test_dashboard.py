@@ -5,9 +5,11 @@ from pathlib import Path
 from playwright.sync_api import expect
 
 import kgwork
+from kgwork._workbench.lab import copy_notebooks
 from tests.extractions import commit, letters, result
 from tests.graphs import add, audit, content, damaged, document, entity, properties
 from tests.lab import jupyterlab, run_all_cells
+from tests.merges import linked
 
 HOSTILE = '</script><img src=x onerror="document.title=1">{{7*7}} $x^2$'
 
@@ -95,3 +97,26 @@ def test_an_analyst_searches_and_reads_the_sentence(browser, embedded_graph):
         expect(board.locator(".found blockquote")).to_have_text(["Ada was Byron's child."] * 2)
         board.locator(".found").get_by_role("button", name="Byron").click()
         expect(board.locator(".centre")).to_have_text("Byron")
+
+
+def test_duplicates_are_decided_in_the_resolve_notebook(browser, embedded_graph):
+    linked(embedded_graph, ("a", "Begada (29.1)", "d1", {"note": HOSTILE}), ("b", "Begada", "d2"))
+    copy_notebooks(Path.cwd())
+    notebook = Path("resolve.ipynb")
+    notebook.write_text(notebook.read_text().replace("graph = None", "graph = 'graph.db'"))
+    with jupyterlab() as address, browser.new_page(viewport={"width": 1400, "height": 1400}) as page:
+        page.goto(address.replace("/?", "/lab/tree/resolve.ipynb?"))
+        form = run_all_cells(page)
+        expect(form).to_contain_text("We found Begada. The graph has Begada (29.1). Is this a match?")
+        expect(form.locator("tr", has_text="note").locator("td")).to_have_text(["", HOSTILE])
+        expect(form.get_by_role("button", name="Approve all 0")).to_be_visible()
+        form.get_by_role("button", name="Swap the survivor").click()
+        expect(form.locator("th", has_text="survives")).to_have_text("We found: Begada (survives)")
+        form.get_by_role("button", name="Approve", exact=True).click()
+        form.get_by_placeholder("Your name").fill("Analyst")
+        form.get_by_role("button", name="Record approval").click()
+        expect(form).to_contain_text("Approved 1 repair.")
+        page.screenshot(path="/tmp/resolve.png")
+        form.get_by_role("button", name="Apply", exact=True).click()
+        expect(form).to_contain_text("1 repair applied.")
+    assert properties(embedded_graph)["b"]["aliases"] == ["Begada (29.1)"]

@@ -35,17 +35,7 @@ from tests.graphs import (
     titled,
     undo,
 )
-from tests.merges import assert_undone, decide, duplicates, merge_all, merges
-
-
-def linked(graph, *entities, facts=(), documents=("d1", "d2", "d3")):
-    """An entity is (id, name, document) or (id, name, document, properties)."""
-    nodes = [
-        entity(key, f"doc://{source}", name=name, **dict(*more)) for key, name, source, *more in entities
-    ]
-    links = [(key, "SOURCE", source) for key, _, source, *_ in entities]
-    add(graph, [*map(document, documents), *nodes], [*links, *facts])
-    return content(graph)
+from tests.merges import assert_undone, decide, duplicates, linked, merge_all, merges
 
 
 def values_on(graph, name):

@@ -25,8 +25,9 @@ from tests.graphs import (
     skipped,
     undo,
 )
-from tests.merges import assert_undone, decide, duplicates, merge_all, merges
-from tests.test_merge import linked
+from tests.merges import assert_undone, decide, duplicates, linked, merge_all, merges
+
+pytestmark = pytest.mark.keeps_indexes
 
 BEGADA = ("Begada", "Begada (29.1)")
 
@@ -93,6 +94,14 @@ def test_a_confirmed_pair_needs_no_second_asking_until_it_is_rejected(graph, com
     apply(again, graph)
     kgwork.undo(again, graph, reject=True)
     assert (merges(duplicates(graph)), len(skipped(apply(run, graph)))) == ({}, 1)
+
+
+def test_a_rejection_of_two_spellings_holds_in_any_document_and_for_no_other_spelling(embedded_graph):
+    linked(embedded_graph, ("a", "Turkey", "d1"), ("b", "turkey", "d2"))
+    kgwork.approve(duplicates(embedded_graph), reject=1, reviewer="test")
+    remove(embedded_graph, "a", "b")
+    linked(embedded_graph, ("c", "Turkey", "d3"), ("d", "turkey", "d3"), ("e", "Turkey", "d1"), documents=())
+    assert list(merges(duplicates(embedded_graph))) == [("Turkey", "Turkey")]
 
 
 def test_a_late_rejection_is_not_joined_through_a_third(embedded_graph):

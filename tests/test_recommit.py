@@ -40,6 +40,8 @@ from tests.graphs import (
     undo,
 )
 
+pytestmark = pytest.mark.keeps_indexes
+
 FIRST = result(
     "a",
     gene("BRCA1", description="from a", aliases=["RNF53"], embedding=[1.0, 0.0]),

@@ -11,6 +11,7 @@ from playwright.sync_api import expect
 import kgwork
 from tests import frameworks
 from tests.graphs import add, apply, audit, damaged, document, edges, edit, entity, node, number, properties
+from tests.merges import decide, linked
 
 HOSTILE = [
     '<script>document.title="run"</script><img src="//127.0.0.1:1/x">',
@@ -248,3 +249,33 @@ def test_a_rejection_that_arrives_during_a_review_is_not_overruled_unseen(show, 
     expect(page.locator("#repair-3 .state")).to_have_text("rejected earlier")
     page.click("#repair-3 .approve")
     assert list(kgwork.approve(run, file=download(page))["repair"]) == [1, 2, 3, 4]
+
+
+def test_merges_are_compared_side_by_side_and_the_reviewer_picks_the_survivor(show, command, embedded_graph):
+    entities = [("a", "Begada (29.1)", "d1", {"note": HOSTILE[0]}), ("b", "Begada", "d2")]
+    entities += [("c", "Electrons", "d1", {"mass": 1}), ("d", "electrons", "d1", {"mass": 2})]
+    linked(embedded_graph, *entities, ("x", HOSTILE[1], "d1"), facts=[("a", "IS", "x"), ("c", "IN", "x")])
+    decide("Electrons", "electrons")
+    run = kgwork.audit(embedded_graph, duplicates=True)
+    page = show(run)
+    doubtful, sure = (page.locator("#cards article", has_text=name) for name in ("Begada", "Electrons"))
+    expect(doubtful).to_contain_text("We found Begada. The graph has Begada (29.1). Is this a match?")
+    expect(doubtful.locator("tr", has_text="note").locator("td")).to_have_text(["", HOSTILE[0]])
+    expect(doubtful.locator("figure title")).to_have_text([HOSTILE[1], "Begada", "Begada (29.1)"])
+    expect(sure.locator("tr.conflict td")).to_have_text(["2", "1"])
+    page.click("#approve-shown")
+    expect(page.locator("#message")).to_contain_text(
+        "Approved 1 repair. Left for you to decide one by one: 1"
+    )
+    doubtful.get_by_label("This one survives").first.check()
+    page.keyboard.press("a")
+    expect(page.locator("#tally")).to_contain_text("2 approved")
+    page.reload()
+    expect(doubtful.get_by_label("This one survives").first).to_be_checked()
+    page.select_option("#kind", "merge doubtful")
+    expect(subjects(page)).to_have_text(["Begada and Begada (29.1)"])
+    assert page.evaluate("document.documentElement.scrollWidth") == 400
+    assert command("approve", run.path, "--from", download(page))[0] == 0
+    kgwork.apply(run, embedded_graph)
+    assert properties(embedded_graph).keys() & set("abcd") == {"b", "c"}
+    expect(show(run).locator("#cards article", has_text="Begada").locator("input.swaps")).to_be_checked()

@@ -13,6 +13,8 @@ from tests.extractions import assert_clean, commit, gene, hits, letters, nodes, 
 from tests.graphs import content, edit, remove, repair, settings, skipped, undo
 from tests.test_recommit import FIRST, SECOND
 
+pytestmark = pytest.mark.keeps_indexes
+
 MODEL = 'embedding_model = "Xenova/all-MiniLM-L6-v2"'
 ANIMALS = result(
     "zoo",
@@ -119,6 +121,7 @@ def test_a_model_that_fails_stops_neither_the_commit_nor_the_words(graph, caplog
 
 
 @pytest.mark.parametrize("failing", ["create", "catch_up"])
+@pytest.mark.keeps_indexes(False)
 def test_what_could_not_be_indexed_waits_for_maintain(graph, monkeypatch, caplog, failing):
     with open_store(graph) as store, monkeypatch.context() as patch:
         patch.setattr(type(store.search_index()), failing, lambda _: 1 / 0)
@@ -153,6 +156,7 @@ def test_it_follows_repairs_and_their_undo(graph):
     assert hits(graph, "Rex") == ["Rex"]
 
 
+@pytest.mark.keeps_indexes(False)
 def test_an_imported_graph_gets_its_index_on_request(graph):
     commit(letters(), "first.db")
     kgwork.export_graph("out.json", "first.db")

@@ -33,7 +33,7 @@ class Verdict(NamedTuple):
 
 
 def pair_of(one: Record, other: Record) -> tuple[Known, Known]:
-    alike = name_key(one.name) == name_key(other.name)
+    alike = one.name == other.name
 
     def known(record: Record) -> Known:
         documents = sorted(record.sources)[:_MOST_DOCUMENTS] if alike else ()
@@ -42,11 +42,10 @@ def pair_of(one: Record, other: Record) -> tuple[Known, Known]:
     return known(one), known(other)
 
 
-def fingerprint_of(pair: Iterable[Known]) -> str:
+def fingerprint_of(pair: tuple[Known, Known]) -> str:
     """Stored decisions depend on every detail here."""
-    return digest(
-        sorted([name_key(each.name), name_key(each.type), each.tenant, each.documents] for each in pair)
-    )
+    spelt = str if _differ_only_in_case(pair) else name_key
+    return digest(sorted([spelt(each.name), name_key(each.type), each.tenant, each.documents] for each in pair))
 
 
 def as_record(known: Known) -> Record:
@@ -60,12 +59,13 @@ def decided_pairs(records: Sequence[Record], verdicts: Sequence[Verdict]) -> dic
         for name in {name_key(each) for each in (record.name, *record.aliases)}:
             bearers[name].append(place)
 
-    def fitting(known: Known) -> list[int]:
-        return [place for place in bearers.get(name_key(known.name), ()) if _fits(records[place], known)]
+    def fitting(known: Known, exactly: bool) -> list[int]:
+        named = (place for place in bearers.get(name_key(known.name), ()) if _fits(records[place], known))
+        return [n for n in named if not exactly or known.name in (records[n].name, *records[n].aliases)]
 
     decided: dict[tuple[int, int], Verdict] = {}
     for verdict in sorted(verdicts, key=lambda each: not each.same):
-        ones, others = map(fitting, verdict.pair)
+        ones, others = (fitting(each, _differ_only_in_case(verdict.pair)) for each in verdict.pair)
         decided |= {(min(a, b), max(a, b)): verdict for a in ones for b in others if a != b}
     return decided
 
@@ -93,6 +93,11 @@ def confirmed_names(verdicts: Iterable[Verdict]) -> dict[str, list[str]]:
         partners[name_key(one.name)].append(other.name)
         partners[name_key(other.name)].append(one.name)
     return partners
+
+
+def _differ_only_in_case(pair: tuple[Known, Known]) -> bool:
+    """As "US" and "us" do. The decision is then about that very difference."""
+    return pair[0].name != pair[1].name and name_key(pair[0].name) == name_key(pair[1].name)
 
 
 def _fits(record: Record, known: Known) -> bool:

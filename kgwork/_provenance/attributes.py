@@ -95,15 +95,6 @@ def with_entity_renamed(attribute: Value, old: str, new: str, resolver: Resolver
     return attribute if read_attribute(attribute, resolver) is None else _STRING.sub(renamed, attribute)
 
 
-def attribute_values(attribute: Value) -> list[str]:
-    """The distinct values that are plain text or numbers."""
-    try:
-        values = [msgspec.json.decode(each.value) for each in _decode_entries(attribute)]
-    except (TypeError, msgspec.DecodeError, RecursionError):
-        return []
-    return sorted({str(each) for each in values if type(each) in (str, int, float)})
-
-
 def _may_mention(value: str) -> bool:
     return "://" in value or "\\" in value  # an escape could hide one
 

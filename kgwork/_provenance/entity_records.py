@@ -4,10 +4,9 @@ from collections.abc import Collection, Hashable, Iterator, Sequence
 
 import numpy as np
 
-from kgwork._graph.values import Properties, Value
+from kgwork._graph.values import Properties
 from kgwork._identity.records import Record
-from kgwork._provenance.attributes import attribute_values
-from kgwork._provenance.contributions import LISTS, TRACKING
+from kgwork._provenance.contributions import LISTS, SOURCES, TRACKING
 from kgwork._provenance.id_lists import read_ids
 from kgwork._provenance.profile import MERGED_FROM, Profile
 
@@ -15,14 +14,18 @@ _OTHER_NAMES = ("aliases", "nicknames", "also_known_as")
 _LONGEST_VALUE = 200  # a longer one is prose, which two texts never word alike
 
 
+def provenance_of(profile: Profile) -> set[str]:
+    """The properties that say where an entity came from."""
+    names = {*TRACKING, SOURCES, *(name for each in profile.file_names for name in each.properties)}
+    return names | {each.property for rule in profile.references for each in (rule, rule.cut_mark) if each}
+
+
 def uninformative(profile: Profile) -> frozenset[str]:
-    """The properties that say where an entity came from or how it is stored, and not what it is."""
+    """Those, and the others that are no evidence of what an entity is."""
     spec = profile.nodes["entity"]
     names = {*spec.key, *spec.name, *spec.prose, *spec.embeddings, spec.type, profile.tenant}
-    names |= {*profile.merge.entities, *LISTS, *TRACKING, MERGED_FROM, "external_id", "definition"}
-    names |= {name for each in profile.file_names for name in each.properties}
-    names |= {each.property for rule in profile.references for each in (rule, rule.cut_mark) if each}
-    return frozenset(filter(None, names))
+    names |= {*profile.merge.entities, *LISTS, MERGED_FROM, "external_id", "definition"}
+    return frozenset(filter(None, names | provenance_of(profile)))
 
 
 def record_of(
@@ -52,17 +55,19 @@ def record_of(
         str(properties.get("external_id", "")),
         frozenset(sources),
         frozenset(neighbours),
-        dict(_evidence(properties, ignored, profile.attribute_prefix)),
+        dict(_evidence(name, properties, ignored)),
         None if vector is None else np.array(vector, np.float32),
     )
 
 
-def _evidence(
-    properties: Properties, ignored: Collection[str], prefix: str | None
-) -> Iterator[tuple[str, str]]:
-    for name, stored in properties.items():
-        if name in ignored or name.startswith("__") or name.strip("[]") in ignored:
-            continue
-        value: Value = ", ".join(attribute_values(stored)) if prefix and name.startswith(prefix) else stored
-        if type(value) in (str, int, float, bool) and 0 < len(str(value)) <= _LONGEST_VALUE:
-            yield name, str(value)
+def _evidence(name: str, properties: Properties, ignored: Collection[str]) -> Iterator[tuple[str, str]]:
+    """Not attributes, which quote their sources. Nor a copy of the name, which would count twice."""
+    for field, value in properties.items():
+        if (
+            field not in ignored
+            and not field.startswith(("__", "["))
+            and type(value) in (str, int, float, bool)
+        ):
+            text = str(value)
+            if text not in (name, "") and len(text) <= _LONGEST_VALUE:
+                yield field, text

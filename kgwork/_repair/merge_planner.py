@@ -20,6 +20,7 @@ from kgwork._identity.records import Match, Matching, Record
 from kgwork._identity.remembered import Verdict, decided_pairs, pair_of, with_decisions
 from kgwork._identity.resolver import find_matches
 from kgwork._progress import progress
+from kgwork._provenance.entity_records import provenance_of
 from kgwork._repair.checksums import checksum
 from kgwork._repair.draft import Draft
 from kgwork._repair.merge_changes import Outcome, Scene, merge_changes
@@ -199,7 +200,7 @@ def _plan_group(
                 _side(snapshot, found, goes.id, stays.id, one),
                 _side(snapshot, found, stays.id, goes.id, other),
             ),
-            list(_compared(goes, stays, outcome)),
+            list(_compared(goes, stays, outcome, provenance_of(snapshot.profile))),
         )
         conflicts = [name for name, how in outcome.how.items() if how == "conflict"]
         notes = [
@@ -242,11 +243,12 @@ def _side(snapshot: Snapshot, found: _Found, node: int, other: int, record: Reco
     )
 
 
-def _compared(goes: Node, stays: Node, outcome: Outcome) -> Iterator[Compared]:
+def _compared(goes: Node, stays: Node, outcome: Outcome, provenance: set[str]) -> Iterator[Compared]:
+    """Their sources are shown by name, so the properties that hold those are left out."""
     left, right = abridged(goes.properties), abridged(stays.properties)
     if goes.labels != stays.labels:
         yield Compared("labels", ", ".join(goes.labels), ", ".join(stays.labels), "conflict")
-    for name in sorted(left | right):
+    for name in sorted((left | right).keys() - provenance):
         yield Compared(name, left.get(name), right.get(name), outcome.how.get(name, "filled"))
 
 

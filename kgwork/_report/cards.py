@@ -152,7 +152,7 @@ def row_of(repair: Repair, run: RunFiles, room: Room) -> Row:
 def details_of(repair: Repair, plan: Plan, deleted: set[int], room: Room) -> Details:
     if repair.merge:
         reasons = [shortened(brief(line), 3 * room.characters) for line in repair.merge.reasons]
-        return Details(reasons, comparison=_comparison(repair.merge, room))
+        return Details(reasons, comparison=_comparison(repair.merge, plan.profile.merge.separator, room))
     evidence = list(dict.fromkeys(_evidence(repair, plan)))
     details = Details([shortened(brief(line), 3 * room.characters) for line in _some(evidence, room.items)])
     last, changes = repair.changes[-1], repair.changes
@@ -178,9 +178,9 @@ def details_of(repair: Repair, plan: Plan, deleted: set[int], room: Room) -> Det
     return details
 
 
-def _comparison(merge: Merge, room: Room) -> Comparison:
+def _comparison(merge: Merge, separator: str, room: Room) -> Comparison:
     def shown(value: Value) -> str:
-        return "" if value is None else _clipped(as_text(value), room)
+        return "" if value is None else _clipped(as_text(value).replace(separator, "\n"), room)
 
     def side(whole: Side) -> Side:
         lists = {
