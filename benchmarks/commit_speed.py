@@ -73,8 +73,8 @@ def timed(work: Callable[..., object], *arguments: Any) -> float:
     return time.perf_counter() - started
 
 
-def commit(results: Any, graph: str) -> None:
-    assert kgwork.commit(results, graph, report=False)["indexed"]
+def commit(results: Any, graph: str, match: bool = True) -> None:
+    assert kgwork.commit(results, graph, match=match, report=False)["indexed"]
 
 
 def rows_of(graph: str) -> Subgraph:
@@ -126,25 +126,31 @@ def grow(empty: Callable[[], str]) -> None:
     keys = (f"{random.Random(number).random()}" for number in count())
 
     def fill(graph: str, sources: int) -> None:
-        commit((extraction(next(keys), 100, shared=5) for _ in range(sources)), graph)
+        commit((extraction(next(keys), 100, shared=5) for _ in range(sources)), graph, match=False)
 
     def times(graph: str, sources: int) -> list[float]:
-        """To commit a source, and to commit another version of it."""
+        """To commit a source, another version of it, and a source without looking for matches."""
         some = list(islice(keys, sources))
+        ways = [(some, 0, True), (some, 1, True), (list(islice(keys, sources)), 0, False)]
         return [
-            statistics.median(timed(commit, extraction(key, 100, shared=5, draw=draw), graph) for key in some)
-            for draw in (0, 1)
+            statistics.median(
+                timed(commit, extraction(key, 100, shared=5, draw=draw), graph, match) for key in each
+            )
+            for each, draw, match in ways
         ]
 
-    times(empty(), 150)  # Neo4j needs this many to compile the queries fully
-    fill(graph := empty(), 90)
-    small = times(graph, 21)
-    fill(graph, 879)
-    large = times(graph, 21)
-    for what, few, many in zip(("a new source", "a changed source"), small, large, strict=True):
+    times(empty(), 100)  # Neo4j needs this many to compile the queries fully
+    fill(graph := empty(), 85)
+    small = times(graph, 15)
+    fill(graph, 870)
+    large = times(graph, 15)
+    for what, few, many in zip(("new", "changed", "new, --no-match"), small, large, strict=True):
         print(
             f"  {what}: {few * 1000:.0f} ms among 100, {many * 1000:.0f} among 1,000: {many / few:.2f} times"
         )
+    for match in (True, False):
+        seconds = timed(commit, extraction(next(keys), 5_000), graph, match)
+        print(f"  5,000 entities among those 1,000 sources{'' if match else ', --no-match'}: {seconds:.1f} s")
 
 
 def indexed_but_empty(graph: str) -> str:

@@ -186,6 +186,20 @@ def test_forgetting_one_document_of_a_merged_entity_takes_all_that_it_gave(graph
     assert_undone(merged, graph, original)
 
 
+def test_a_conflict_between_two_committed_sources_is_shown(embedded_graph):
+    commit([ADA, result("b", {"name": "ADA LOVELACE", "properties": {"born": 1816}})], embedded_graph)
+    decide("Ada Lovelace", "ADA LOVELACE")
+    assert "They conflict in born." in duplicates(embedded_graph).repairs()["notes"][0]
+
+
+def test_commit_finds_the_very_name_among_many_that_begin_with_it(graph):
+    crowd = [f"insulin receptor {n}" for n in range(25)]
+    commit(result("a", *crowd, {"name": "Insulin", "description": "a hormone " * 30}), graph)
+    assert [each["existing_name"] for each in commit(result("b", "insulin", "+"), graph)["matches"]] == [
+        "Insulin"
+    ]
+
+
 def test_a_value_that_no_source_recorded_is_kept_and_flagged(embedded_graph):
     commit([ADA, LOVELACE], embedded_graph)
     edit(embedded_graph, nodes(embedded_graph)["A. Lovelace"]["id"], born=1816, note="mine")

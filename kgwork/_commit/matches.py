@@ -5,11 +5,12 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from msgspec import Struct
+from rapidfuzz import fuzz, utils
 
 from kgwork._audit.identities import with_affinity_by_name
 from kgwork._commit.version import Claim, Version
 from kgwork._graph.model import Lookup, Node, Probe
-from kgwork._graph.search_index import STEM
+from kgwork._graph.search_index import STEM, Named
 from kgwork._graph.store import Store, Transaction
 from kgwork._identity.records import Matching, Record
 from kgwork._identity.remembered import (
@@ -24,7 +25,9 @@ from kgwork._provenance.contributions import ENTITY, OWNER, sources_shown
 from kgwork._provenance.entity_records import record_of, uninformative
 from kgwork._provenance.profile import Profile, Selector
 
-_CANDIDATES = 8  # for each new entity
+_HITS = 30  # for each new entity
+_CANDIDATES = 5  # of those, to read and to score
+_LEAST_LIKENESS = 65  # most hits share one word and nothing else
 _STEMS = 3  # the longest words of a name are likely its rarest
 _WORD = re.compile(r"[^\s!-/:-@\[-`{-~]+")  # marks belong to a word, and `\w` would split at them
 
@@ -57,7 +60,8 @@ def propose(
     claims, index = [each for each in version.claims if each.id not in known], store.search_index()
     if not (claims and index.exists()):
         return []
-    found = index.resembling([_stems(each) for each in claims], _CANDIDATES)
+    hits = index.resembling([_stems(each) for each in claims], _HITS)
+    found = list(map(_closest, claims, hits))
     partners = confirmed_names(verdicts)
     for claim, candidates in zip(claims, found, strict=True):
         for name in partners.get(name_key(claim.values["name"]), ()):
@@ -65,6 +69,12 @@ def propose(
     with store.read() as transaction:
         nodes = _entities(transaction, {node for each in found for node in each}, version.source, protect)
 
+    if not nodes:
+        return []
+    claims, found = (
+        [each for each, some in zip(claims, found, strict=True) if some],
+        [some for some in found if some],
+    )
     records = _records(profile, version, claims, nodes)
     places = {node.id: place for place, node in enumerate(nodes, len(claims))}
     pairs = {
@@ -96,9 +106,23 @@ def propose(
     return proposals
 
 
+def _closest(claim: Claim, hits: Sequence[Named]) -> list[int]:
+    own = [utils.default_process(each) for each in _names(claim)]
+    close = []
+    for node, names in hits:
+        pairs = [(a, b) for b in map(utils.default_process, names) for a in own]
+        if any(fuzz.token_set_ratio(a, b, score_cutoff=_LEAST_LIKENESS) for a, b in pairs):
+            close.append((-max(fuzz.ratio(a, b) for a, b in pairs), node))
+    return [node for _, node in sorted(close)[:_CANDIDATES]]
+
+
+def _names(claim: Claim) -> list[str]:
+    return [claim.values["name"], *claim.values.get("aliases", ())[:_STEMS]]
+
+
 def _stems(claim: Claim) -> list[str]:
     stems: list[str] = []
-    for name in (claim.values["name"], *claim.values.get("aliases", ())[:_STEMS]):
+    for name in _names(claim):
         words = [word for word in _WORD.findall(name) if any(map(str.isalnum, word)) and word.isprintable()]
         stems += [word[:STEM] for word in sorted(words, key=len, reverse=True)[:_STEMS]]
     return list(dict.fromkeys(stems))

@@ -10,7 +10,17 @@ from typing import TYPE_CHECKING, Any
 
 from kgwork._errors import KgworkError
 from kgwork._graph.neo4j_queries import MODEL_VECTOR, quoted
-from kgwork._graph.search_index import BODY, GIVEN, LABELS, NAMES, STEM, TEXT, Vector, still_as_embedded
+from kgwork._graph.search_index import (
+    BODY,
+    GIVEN,
+    LABELS,
+    NAMES,
+    STEM,
+    TEXT,
+    Named,
+    Vector,
+    still_as_embedded,
+)
 from kgwork._graph.store import PAGE_SIZE
 
 if TYPE_CHECKING:
@@ -101,12 +111,14 @@ class Neo4jSearch:
         text = " ".join(f'{each}:"{_escaped(name)}"' for each in NAMES)
         return list(self._read(query, index=_TEXT_INDEX, text=text, name=name, limit=limit))
 
-    def resembling(self, queries: Sequence[Sequence[str]], limit: int) -> list[list[int]]:
+    def resembling(self, queries: Sequence[Sequence[str]], limit: int) -> list[list[Named]]:
         query = """UNWIND $texts AS text WITH COLLECT {
-            CALL db.index.fulltext.queryNodes($index, text, {limit: $limit}) YIELD node RETURN id(node)
+            CALL db.index.fulltext.queryNodes($index, text, {limit: $limit}) YIELD node
+            RETURN [id(node), [coalesce(node.name, '')] + coalesce(node.aliases, [])]
             } AS found RETURN collect(found)"""
         texts = [" ".join(map(_in_a_name, each)) or 'name:""' for each in queries]
-        return list(self._read(query, index=_TEXT_INDEX, texts=texts, limit=limit))
+        found = self._read(query, index=_TEXT_INDEX, texts=texts, limit=limit)
+        return [[(node, list(map(str, names))) for node, names in rows] for rows in found]
 
     def nearest(self, space: str, vector: Vector, limit: int) -> list[int]:
         # The score is (1 + cosine) / 2.

@@ -10,6 +10,7 @@ from kgwork._graph.model import Node, Wanted
 from kgwork._graph.values import Properties
 
 Vector: TypeAlias = NDArray[np.float32]
+Named: TypeAlias = tuple[int, list[str]]  # a node, with its name and aliases
 
 LABELS = ("Entity", "Chapter", "Paragraph", "Template")
 NAMES = ("name", "aliases", "nicknames", "also_known_as", "external_id")  # these weigh more
@@ -64,7 +65,7 @@ class SearchIndex(Protocol):
     def named(self, name: str, limit: int) -> list[int]:
         """The nodes that have this very name or alias, in any letter case."""
 
-    def resembling(self, queries: Sequence[Sequence[str]], limit: int) -> list[list[int]]:
+    def resembling(self, queries: Sequence[Sequence[str]], limit: int) -> list[list[Named]]:
         """For each query, the nodes with a word in a name that begins as one of its stems, best first.
 
         A stem is letters and digits alone. One of fewer than `STEM` must be the whole word.

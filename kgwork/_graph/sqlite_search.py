@@ -20,6 +20,7 @@ from kgwork._graph.search_index import (
     NAMES,
     STEM,
     TEXT,
+    Named,
     Vector,
     still_as_embedded,
     text_of,
@@ -109,12 +110,13 @@ class SqliteSearch:
             found = self._db.execute(query, [_phrase(name)])
             return [node for node, names in found if wanted in names.casefold().split("\n")][:limit]
 
-    def resembling(self, queries: Sequence[Sequence[str]], limit: int) -> list[list[int]]:
-        query = f"""SELECT rowid FROM search_text WHERE names MATCH ? AND +rowid NOT IN {_QUEUED}
-            ORDER BY bm25(search_text), rowid LIMIT ?"""
+    def resembling(self, queries: Sequence[Sequence[str]], limit: int) -> list[list[Named]]:
+        query = f"""SELECT rowid, names FROM search_text WHERE names MATCH ? AND +rowid NOT IN {_QUEUED}
+            ORDER BY rank LIMIT ?"""
         texts = [" OR ".join(_phrase(stem) + "*" * (len(stem) >= STEM) for stem in each) for each in queries]
         with self._store.read():
-            return [self._column(query, text, limit) if text else [] for text in texts]
+            found = [self._db.execute(query, [text or '""', limit]).fetchall() for text in texts]
+        return [[(node, names.split("\n")) for node, names in rows] for rows in found]
 
     def nearest(self, space: str, vector: Vector, limit: int) -> list[int]:
         query = f"""SELECT node, vector FROM search_vectors

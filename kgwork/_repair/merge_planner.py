@@ -203,9 +203,9 @@ def _plan_group(
             list(_compared(goes, stays, outcome, provenance_of(snapshot.profile))),
         )
         conflicts = [name for name, how in outcome.how.items() if how == "conflict"]
-        notes = [
-            f"They conflict in {listing(conflicts)}. The value that loses is kept in merged_from."
-        ] * bool(conflicts)
+        notes = [f"They conflict in {listing(conflicts)}. The value that loses stays on record."] * bool(
+            conflicts
+        )
         notes += [
             f"They are in a group of {len(members):,}: {listing(snapshot.names[n] for n in members)}."
         ] * (len(members) > 2)

@@ -11,6 +11,7 @@ from kgwork._graph.values import Properties, Value, digest, plain, same
 from kgwork._provenance.contributions import (
     LISTS,
     SOURCES,
+    TRACKING,
     Contribution,
     as_json,
     combined,
@@ -54,17 +55,7 @@ def merged_entity(
     other = _off_record(taken, on_record) if theirs else taken
     properties, how = _merged(profile, "entity", kept, other)
     for name in on_record.keys() & taken.keys() - other.keys():
-        before = stays.properties.get(name)
-        is_joined = name in (*LISTS, SOURCES)
-        how[name] = (
-            "same"
-            if same(before, taken[name])
-            else "filled"
-            if before is None
-            else "joined"
-            if is_joined
-            else "kept"
-        )
+        how[name] = _as_given(profile, name, stays.properties.get(name), taken[name])
 
     gone, own = (first_key(each, [*spec.name, *spec.key]) for each in (taken, properties))
     spelling = str(gone[1]) if gone else None
@@ -87,6 +78,15 @@ def merged_fact(profile: Profile, stays: Properties, goes: Properties, *, is_fac
         return None
     _put_on_record(properties, how, {}, goes)
     return properties
+
+
+def _as_given(profile: Profile, name: str, ours: Value, theirs: Value) -> How:
+    """What becomes of a value that a committed source gave."""
+    if ours is None or same(ours, theirs):
+        return "filled" if ours is None else "same"
+    if name in (*LISTS, SOURCES):
+        return "joined"
+    return "kept" if _rule(profile, "entity", name) or name in (*TRACKING, "definition") else "conflict"
 
 
 def _off_record(properties: Properties, on_record: Properties) -> Properties:
@@ -190,7 +190,7 @@ def _put_on_record(properties: Properties, how: dict[str, How], about: Propertie
     differing = (name for name in sorted(properties) if how.get(name) != "same")
     mixed = [name for name in differing if not name.startswith("__")]
     entry = about | {
-        "conflicts": {name: plain(goes[name]) for name, way in how.items() if way == "conflict"},
+        "conflicts": {name: plain(goes[name]) for name in goes if how[name] == "conflict"},
         "mixed": [name for name in mixed if name != MERGED_FROM],
     }
     earlier = entries_of(properties.get(MERGED_FROM))
