@@ -21,6 +21,7 @@ from devtools import neo4j_server
 from kgwork._graph.connect import open_store
 from kgwork._graph.model import Subgraph
 from kgwork._graph.search_index import BODY, NAMES, text_of
+from kgwork._graph.sqlite_search import stems_of
 from kgwork._provenance.contributions import as_json
 
 ROUNDS = 7
@@ -88,7 +89,7 @@ def bare_sqlite(graph: str, nodes: list[Any], relationships: list[Any], texts: l
         db.execute("PRAGMA synchronous = FULL")
         db.executemany("INSERT INTO nodes VALUES (?, ?, ?)", nodes)
         db.executemany("INSERT INTO relationships VALUES (NULL, ?, ?, ?, ?)", relationships)
-        db.executemany("INSERT INTO search_text (rowid, names, body) VALUES (?, ?, ?)", texts)
+        db.executemany("INSERT INTO search_text (rowid, names, body, stems) VALUES (?, ?, ?, ?)", texts)
 
 
 def bare_neo4j(rows: Subgraph, driver: neo4j.Driver) -> None:
@@ -168,7 +169,8 @@ def embedded() -> None:
         texts = [(n.id, text_of(n.properties, NAMES), text_of(n.properties, BODY)) for n in searched]
         nodes = [(n.id, as_json(n.labels), as_json(n.properties)) for n in rows.nodes]
         relationships = [(r.type, r.start, r.end, as_json(r.properties)) for r in rows.relationships]
-        return timed(bare_sqlite, graph, nodes, relationships, texts)
+        entries = [(*each, stems_of(each[1])) for each in texts]
+        return timed(bare_sqlite, graph, nodes, relationships, entries)
 
     print(f"Embedded, SQLite {sqlite3.sqlite_version}")
     compare(lambda: next(files), bare)

@@ -1,6 +1,5 @@
 """Match a source's new entities with those that the graph has. The text index gives the candidates."""
 
-import re
 from collections import defaultdict
 from collections.abc import Sequence
 
@@ -10,7 +9,7 @@ from rapidfuzz import fuzz, utils
 from kgwork._audit.identities import with_affinity_by_name
 from kgwork._commit.version import Claim, Version
 from kgwork._graph.model import Lookup, Node, Probe
-from kgwork._graph.search_index import STEM, Named
+from kgwork._graph.search_index import STEM, WORD, Named
 from kgwork._graph.store import Store, Transaction
 from kgwork._identity.records import Matching, Record
 from kgwork._identity.remembered import (
@@ -29,7 +28,6 @@ _HITS = 30  # for each new entity
 _CANDIDATES = 5  # of those, to read and to score
 _LEAST_LIKENESS = 65  # most hits share one word and nothing else
 _STEMS = 3  # the longest words of a name are likely its rarest
-_WORD = re.compile(r"[^\s!-/:-@\[-`{-~]+")  # marks belong to a word, and `\w` would split at them
 
 
 class Proposal(Struct):
@@ -123,7 +121,7 @@ def _names(claim: Claim) -> list[str]:
 def _stems(claim: Claim) -> list[str]:
     stems: list[str] = []
     for name in _names(claim):
-        words = [word for word in _WORD.findall(name) if any(map(str.isalnum, word)) and word.isprintable()]
+        words = [word for word in WORD.findall(name) if any(map(str.isalnum, word)) and word.isprintable()]
         stems += [word[:STEM] for word in sorted(words, key=len, reverse=True)[:_STEMS]]
     return list(dict.fromkeys(stems))
 

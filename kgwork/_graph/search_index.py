@@ -1,5 +1,6 @@
 """The search index that both stores keep: what it covers, and its interface."""
 
+import re
 from collections.abc import Collection, Mapping, Sequence
 from typing import Protocol, TypeAlias
 
@@ -17,6 +18,7 @@ NAMES = ("name", "aliases", "nicknames", "also_known_as", "external_id")  # thes
 BODY = ("type", "description", "tags", "descriptors", "text")
 TEXT = Wanted(frozenset([*NAMES, *BODY]))
 STEM = 5
+WORD = re.compile(r"[^\s!-/:-@\[-`{-~]+")  # marks belong to a word, and `\w` would split at them
 
 # Only vectors of one origin can be compared, so each has a space: this one, and one for each model.
 GIVEN = "embedding"  # the property that came with the input

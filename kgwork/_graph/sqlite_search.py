@@ -20,6 +20,7 @@ from kgwork._graph.search_index import (
     NAMES,
     STEM,
     TEXT,
+    WORD,
     Named,
     Vector,
     still_as_embedded,
@@ -40,7 +41,7 @@ _SCHEMA = {
         "search_vectors",
     ): "TABLE {} (node INTEGER, space TEXT, vector BLOB, PRIMARY KEY (node, space))",
     # Without the marks, M*, a Hindi word would be split at each vowel sign.
-    ("TABLE", "search_text"): """VIRTUAL TABLE {} USING fts5(names, body,
+    ("TABLE", "search_text"): """VIRTUAL TABLE {} USING fts5(names, body, stems,
         tokenize = "unicode61 remove_diacritics 2 categories 'L* N* Co M*'")""",
 }
 _GIVEN_IDS = "(SELECT value FROM json_each(?1))"
@@ -99,7 +100,7 @@ class SqliteSearch:
     def matching(self, words: Sequence[str], limit: int) -> list[int]:
         phrases = " ".join(map(_phrase, words))
         query = f"""SELECT rowid FROM search_text WHERE search_text MATCH ? AND +rowid NOT IN {_QUEUED}
-            ORDER BY bm25(search_text, {_NAME_WEIGHT}, 1), rowid LIMIT ?"""
+            ORDER BY bm25(search_text, {_NAME_WEIGHT}, 1, 0), rowid LIMIT ?"""
         with self._store.read():
             return self._column(query, phrases, limit)
 
@@ -111,9 +112,9 @@ class SqliteSearch:
             return [node for node, names in found if wanted in names.casefold().split("\n")][:limit]
 
     def resembling(self, queries: Sequence[Sequence[str]], limit: int) -> list[list[Named]]:
-        query = f"""SELECT rowid, names FROM search_text WHERE names MATCH ? AND +rowid NOT IN {_QUEUED}
+        query = f"""SELECT rowid, names FROM search_text WHERE stems MATCH ? AND +rowid NOT IN {_QUEUED}
             ORDER BY rank LIMIT ?"""
-        texts = [" OR ".join(_phrase(stem) + "*" * (len(stem) >= STEM) for stem in each) for each in queries]
+        texts = [" OR ".join(_phrase(stems_of(_spaced(stem))) for stem in each) for each in queries]
         with self._store.read():
             found = [self._db.execute(query, [text or '""', limit]).fetchall() for text in texts]
         return [[(node, names.split("\n")) for node, names in rows] for rows in found]
@@ -151,8 +152,8 @@ class SqliteSearch:
             [*stale, GIVEN],
         )
         self._db.executemany(
-            "INSERT INTO search_text (rowid, names, body) VALUES (?, ?, ?)",
-            [(node, *texts) for node, texts in rows.items() if node not in unchanged],
+            "INSERT INTO search_text (rowid, names, body, stems) VALUES (?, ?, ?, ?)",
+            [(node, *texts, stems_of(texts[0])) for node, texts in rows.items() if node not in unchanged],
         )
         given = {node.id: node.properties[GIVEN] for node in nodes if _is_vector(node.properties.get(GIVEN))}
         self._put_vectors(GIVEN, {node: np.array(values) for node, values in given.items()})
@@ -179,6 +180,11 @@ class SqliteSearch:
 
 def _json(ids: Collection[int]) -> str:
     return msgspec.json.encode(list(ids)).decode()
+
+
+def stems_of(names: str) -> str:
+    """As terms of their own. A prefix query would walk through every chunk that has such a word."""
+    return " ".join([f"0k{word[:STEM]}" for word in WORD.findall(names)])
 
 
 def _phrase(text: str) -> str:
