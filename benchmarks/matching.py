@@ -8,6 +8,7 @@ import resource
 import sys
 import tempfile
 import time
+from collections import defaultdict
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 from pathlib import Path
@@ -22,6 +23,7 @@ from kgwork._identity.records import Matching
 from kgwork._identity.resolver import find_matches
 
 SIZES = (10_000, 100_000)
+ROUNDS = 3
 
 
 def show(title: str, truth: set, found: dict[str, set]) -> None:
@@ -78,14 +80,18 @@ def timed(size: int) -> tuple[float, float, int, float]:
 
 def at_scale() -> None:
     print("\n| Made-up names | Seconds | Peak MB | Pairs | Planted variants found |\n|---|---|---|---|---|")
-    times = []
-    for size in SIZES:
+    runs = defaultdict(list)
+    for size in SIZES * ROUNDS:
         # A process each, so that one's peak and caches are not the other's.
         with ProcessPoolExecutor(1, get_context("spawn")) as pool:
-            seconds, peak, pairs, recall = pool.submit(timed, size).result()
-        times.append(seconds)
+            runs[size].append(pool.submit(timed, size).result())
+    for size in SIZES:
+        seconds, peak, pairs, recall = min(runs[size])
         print(f"| {size:,} | {seconds:.1f} | {peak:,.0f} | {pairs:,} | {recall:.1%} |")
-    print(f"\nTen times the names take {times[1] / times[0]:.1f} times as long.")
+    small, large = ([run[0] for run in runs[size]] for size in SIZES)
+    rounds = ", ".join(f"{b / a:.1f}" for a, b in zip(small, large, strict=True))
+    print(f"\nTen times the names take {min(large) / min(small):.1f} times as long, best against best.")
+    print(f"Round by round: {rounds}.")
 
 
 def main() -> None:

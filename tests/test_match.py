@@ -107,6 +107,16 @@ def test_na_is_a_name_and_an_empty_cell_is_none(caplog):
     assert "2 rows with no name" in caplog.text
 
 
+def test_the_first_column_is_the_name_and_a_doubt_is_noted(caplog):
+    assert len(match(saved("id,city,name\n1,Oslo,Ada\n2,Lima,Ada\n"))) == 0
+    assert "is matched by city" in caplog.text
+
+
+def test_a_placeholder_is_no_evidence_and_a_type_is_read_loosely():
+    found = match(saved("id,name,type,born\n1,Ada,Caf\u00e9,n/a\n2,Ada,cafe\u0301.,1815\n"))
+    assert found["reasons"].tolist() == ["The names are equal."]
+
+
 def test_no_id_becomes_a_formula():
     found = match(saved("id,name\n=1+1,Ada\n-5,Ada\n"), out="pairs.csv")
     assert bands(found).keys() == {("=1+1", "-5")}

@@ -49,7 +49,8 @@ def pairs(text):
     pairs("""C++/C#; C/C++; Windows 10/Windows 11; Austria/Australia; Henry VII/Henry VIII; IL-6/IL-8;
         John Smith/Jane Smith; Vitamin A/Vitamin D; CD4+/CD4-; Python 3.1/Python 3.10; Iran/Iraq;
         Super Bowl XLVII/Super Bowl XLVIII; Mr. Smith/Mrs. Smith; AA battery/AAA battery;
-        李伟/李薇; 東京/京東; Mercury (planet)/Mercury (element); hypertension/hypotension; !!!/???; /"""),
+        李伟/李薇; 東京/京東; Mercury (planet)/Mercury (element); hypertension/hypotension;
+        Scrooge/Scrooge's clerk; !!!/???; /"""),
 )
 def test_different_things_never_match(one, other):
     assert band(Record(one, **ALL_AGREES), Record(other, **ALL_AGREES)) is None

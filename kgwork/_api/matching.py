@@ -111,6 +111,8 @@ def _write(pairs: pd.DataFrame, path: Path) -> None:
 def _notes(tables: Sequence[Table], names: Sequence[str], sides: Sequence[Sequence[Record]]) -> list[str]:
     notes = []
     for table, name, records in zip(tables, names, sides, strict=True):
+        if name not in ("name", "title") and "name" in table.columns:
+            notes.append(f"{table.label} is matched by {name}. To match by name, put that column first.")
         if nameless := sum(not record.name for record in records):
             notes.append(f"{table.label} has {counted(nameless, 'row')} with no {name}, which cannot match.")
     if alone := sorted((set(tables[0].columns) ^ set(tables[-1].columns)) - set(names)):

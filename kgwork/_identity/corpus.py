@@ -1,6 +1,7 @@
 """The records of one comparison, taken apart, with counts that say what is rare among them."""
 
 import math
+import unicodedata
 from collections import Counter
 from collections.abc import Hashable, Sequence
 from fnmatch import fnmatchcase
@@ -54,7 +55,7 @@ def read_corpus(records: Sequence[Record], settings: Matching) -> Corpus:
         favours = (
             {key for source in record.sources for key in favoured_by(source)} if settings.affinity else ()
         )
-        return Entry(record, names, record.type.strip().casefold(), tuple(sorted(favours)))
+        return Entry(record, names, _type_key(record.type), tuple(sorted(favours)))
 
     entries = [entry(record) for record in records]
     return Corpus(
@@ -66,3 +67,7 @@ def read_corpus(records: Sequence[Record], settings: Matching) -> Corpus:
         Counter(neighbour for record in records for neighbour in record.neighbours),
         Counter(item for record in records for item in record.properties.items()),
     )
+
+
+def _type_key(text: str) -> str:
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().split()).rstrip(".")

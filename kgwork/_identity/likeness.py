@@ -3,6 +3,7 @@
 From 90 the names are one name. From 85 they are worth a look by themselves, and from 75 if more agrees.
 """
 
+import re
 from collections.abc import Callable, Sequence
 from typing import NamedTuple, TypeAlias
 
@@ -33,6 +34,7 @@ _CLIPPED = Likeness(85, "One name cuts short a word of the other.", partial=True
 _FORM = Likeness(83, "The names have different forms of one word.", partial=True)
 _ABBREVIATED = Likeness(82, "One name abbreviates some words of the other.")
 _INITIAL = Likeness(80, "One name has an initial where the other has the word.")
+_POSSESSIVE = re.compile("['\u2019][sS] ")
 _MARKS = ("number", "symbol", "letter")
 
 
@@ -193,7 +195,10 @@ def _with_additions(base: Likeness, short: Name, long: Name, extra: list[Word], 
     # Words after a name mostly say what it is (Acme Corporation). Before a common noun, they narrow it.
     narrows = len(short.words) == 1 and long.words[-1] not in extra and not long.proper
     score = base.score - lost * (40 if narrows else 20)
-    if any(word.kind == "symbol" for word in extra):
+    owned = long.words[-1] in extra and len(_POSSESSIVE.findall(long.text)) > len(
+        _POSSESSIVE.findall(short.text)
+    )
+    if owned or any(word.kind == "symbol" for word in extra):  # Scrooge's clerk is not Scrooge
         score -= 15
     elif any(word.kind == "number" for word in extra) or (
         long.words[-1] in extra and long.words[-1].kind == "letter"

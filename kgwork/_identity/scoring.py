@@ -59,22 +59,21 @@ def likeness_of(one: Entry, other: Entry, corpus: Corpus) -> Likeness:
 
 
 def _by_aliases(one: Entry, other: Entry, corpus: Corpus, clash: bool) -> Likeness:
+    """If the names `clash`, only an alias that is the other's very name counts, and only for review."""
     best = UNLIKE
-    for i, a in enumerate(one.names):
-        for j, b in enumerate(other.names):
-            if i and j:
-                # Windows 10 and Windows 11 can both be called Windows, and two people Bob.
-                if a.key and a.key == b.key and not clash:
-                    best = max(best, Likeness(85, f"Both are also called “{a.text}”.", partial=True))
-            elif (i or j) and (found := compare_names(a, b, corpus.rules, corpus.weight)).score > best.score:
-                alias = a.text if i else b.text
-                verb = "is" if found.equal else "is like"
-                reason = f"“{alias}” is an alias of one, and {verb} the other's name."
-                if found.equal:
-                    found = found._replace(score=min(found.score, 95), reason=reason, partial=clash)
-                    best = max(best, found)
-                elif not clash:
-                    best = max(best, found._replace(score=found.score - 2, reason=reason))
+    for ours, theirs in ((one.names, other.names), (other.names, one.names)):
+        for alias in ours[1:]:
+            found = compare_names(alias, theirs[0], corpus.rules, corpus.weight)
+            if found.equal:
+                reason = f"“{alias.text}” is an alias of one, and the name of the other."
+                best = max(best, Likeness(min(found.score, 95), reason, equal=True, partial=clash))
+            elif found.score and not clash:
+                reason = f"“{alias.text}” is an alias of one, and like the name of the other."
+                best = max(best, found._replace(score=found.score - 2, reason=reason))
+    # Two people can both be called Bob, as Windows 10 and Windows 11 are both called Windows.
+    keys = {alias.key for alias in other.names[1:] if alias.key}
+    if not clash and (shared := [alias.text for alias in one.names[1:] if alias.key in keys]):
+        best = max(best, Likeness(85, f"Both are also called “{shared[0]}”.", partial=True))
     return best
 
 
