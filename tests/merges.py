@@ -1,6 +1,7 @@
 """Find, decide and make merges."""
 
 import json
+import re
 
 import kgwork
 from tests.graphs import add, apply, audit, content, document, entity, skipped, undo
@@ -13,7 +14,10 @@ def duplicates(graph, **options):
 def merges(run):
     """The number of each, by its two names in order."""
     rows = run.repairs().query("kind == 'merge'")
-    return {tuple(sorted(row.subject.split(" and "))): row.repair for row in rows.itertuples()}
+    return {
+        tuple(sorted(re.sub(r" \((d\d|no source)\)", "", row.subject).split(" and "))): row.repair
+        for row in rows.itertuples()
+    }
 
 
 def merge_all(graph, swap=False, **options):

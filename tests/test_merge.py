@@ -28,6 +28,7 @@ from tests.graphs import (
     properties,
     read,
     related,
+    remove,
     renumber,
     settings,
     sha,
@@ -194,6 +195,40 @@ def test_references_to_the_merged_entity_are_rewritten_and_no_others(graph):
     )
     assert (("x", "SOURCE", "A") in edges(graph), audit(graph).summary["passed"]) == (True, True)
     assert_undone(run, graph, original)
+
+
+def test_a_longer_id_in_the_survivors_own_text_is_left_alone(embedded_graph):
+    citing = {"[see]": attribute(("See kg://AC/DC", "doc://d1")), "description": "P1\n\nP2"}
+    linked(
+        embedded_graph,
+        ("A", "Acme", "d1", citing),
+        ("AC", "acme", "d1", {"description": "CFO:\nP2"}),
+        ("AC/DC", "Band", "d1"),
+    )
+    merge_all(embedded_graph)
+    assert properties(embedded_graph)["A"].items() >= (citing | {"description": "P1\n\nP2\nCFO:\nP2"}).items()
+
+
+def test_a_survivor_that_took_over_the_key_gives_it_back(graph):
+    linked(graph, ("b", "acme", "d1"))
+    add(graph, [entity(None, "doc://d1", name="Acme")], [("Acme", "SOURCE", "d1")])
+    original, run = content(graph), merge_all(graph)
+    assert properties(graph)["b"]["name"] == "Acme"
+    assert_undone(run, graph, original)
+
+
+@pytest.mark.parametrize(("change", "skips"), [("removed", 0), ("protected", 1)])
+def test_what_refers_to_an_entity_is_checked_too(embedded_graph, change, skips):
+    linked(
+        embedded_graph,
+        ("a", "Acme", "d1"),
+        ("b", "acme", "d1"),
+        ("x", "X", "d1", {"[see]": attribute("kg://b")}),
+    )
+    run = duplicates(embedded_graph)
+    kgwork.approve(run, repairs=merges(run).values(), reviewer="test")
+    remove(embedded_graph, "x") if change == "removed" else settings('[[protect]]\nproperties = { id = "x" }')
+    assert len(skipped(apply(run, embedded_graph))) == skips
 
 
 def test_a_uniqueness_constraint_holds_through_merge_and_undo(neo4j_graph, cypher):

@@ -11,7 +11,7 @@ import pytest
 import kgwork
 from kgwork._identity.grouping import group
 from kgwork._identity.records import Match, Record
-from tests.extractions import assert_clean, commit, facts, gene, hits, nodes, result, undated
+from tests.extractions import assert_clean, commit, facts, gene, hits, nodes, related, result, undated
 from tests.graphs import (
     apply,
     audit,
@@ -113,6 +113,68 @@ def test_a_late_rejection_is_not_joined_through_a_third(embedded_graph):
     decide("Alpha", "Cedar", "rejected")
     assert list(apply(run, embedded_graph)["outcome"]).count("applied") == 1
     assert merges(duplicates(embedded_graph)) == {}
+
+
+@pytest.mark.parametrize("pair", [("Alpha", "Cedar"), ("Alpha", "Borneo"), ("Alpha", "Alias")])
+def test_a_late_rejection_binds_a_second_round_too(embedded_graph, pair):
+    linked(
+        embedded_graph,
+        ("a", "Alpha", "d1"),
+        ("b", "Borneo", "d1", {"aliases": ["Alias"]}),
+        ("c", "Cedar", "d1"),
+    )
+    decide("Alpha", "Borneo")
+    decide("Borneo", "Cedar")
+    run = duplicates(embedded_graph)
+    kgwork.approve(run, repairs=merges(run)["Borneo", "Cedar"], reviewer="test")
+    apply(run, embedded_graph)
+    kgwork.approve(run, repairs=merges(run)["Alpha", "Borneo"], reviewer="test")
+    decide(*pair, "rejected")
+    assert list(skipped(apply(run, embedded_graph)).values()) == [
+        "It was rejected by Ann after this approval."
+    ]
+
+
+def test_commit_does_not_join_a_rejected_pair_in_a_third(embedded_graph):
+    commit(result("a", "John Smith"), embedded_graph)
+    decide("J. Smith", "John Smith")
+    decide("Johnny Smith", "John Smith")
+    decide("J. Smith", "Johnny Smith", "rejected")
+    commit(result("b", "J. Smith", "Johnny Smith"), embedded_graph)
+    assert len(nodes(embedded_graph)) == 3
+
+
+@pytest.mark.parametrize("swap", [False, True])
+def test_what_was_written_by_hand_outlasts_a_source_that_said_the_same(embedded_graph, swap):
+    commit(
+        result("s", {"name": "acme", "description": "same"}, "Thing", facts=[("acme", "OWNS", "Thing")]),
+        embedded_graph,
+    )
+    thing = nodes(embedded_graph)["Thing"]["id"]
+    linked(
+        embedded_graph,
+        ("a", "Acme", "d1", {"description": "same"}),
+        facts=[("a", "OWNS", thing, {"note": 1}), (thing, "SOURCE", "d1")],
+    )
+    merge_all(embedded_graph, swap=swap)
+    repair(embedded_graph, forget="s")
+    (survivor,) = [each for name, each in nodes(embedded_graph).items() if name != "Thing"]
+    assert (survivor["description"], [each[3] for each in related(embedded_graph) if each[1] == "OWNS"]) == (
+        "same",
+        [{"note": 1}],
+    )
+
+
+def test_a_confirmed_spelling_does_not_draw_in_a_later_namesake(embedded_graph):
+    commit([result("d1", "Li Wei"), result("d2", "LI WEI")], embedded_graph)
+    merge_all(embedded_graph)
+    assert commit(result("d1", "Li Wei", "new"), embedded_graph)["matches"] == []
+    assert [each["band"] for each in commit(result("d3", "Li Wei"), embedded_graph)["matches"]] == ["review"]
+
+
+def test_namesakes_that_one_source_tells_apart_go_to_a_person(embedded_graph):
+    commit(result("d", {"name": "John Adams", "id": "a"}, {"name": "John Adams", "id": "b"}), embedded_graph)
+    assert list(duplicates(embedded_graph).repairs()["unconfirmed"]) == [True]
 
 
 def test_the_thresholds_and_affinity_are_settings(embedded_graph):

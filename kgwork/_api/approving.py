@@ -105,9 +105,9 @@ def rejected_since(path: Path, plan: Plan, approval: Approval) -> dict[int, str]
     standing = rejected_in(plan, folder.decisions_file(path))
     overruled = set(approval.overrules or ())
     direct = {number: each.reviewer for number, each in standing.items() if number not in overruled}
-    return direct | joining_the_rejected(
-        plan, set(approval.approved) - direct.keys(), folder.decisions_file(path)
-    )
+    applied = Journal(path / folder.JOURNAL).effects.applied if plan.groups else ()
+    approved = set(approval.approved) - direct.keys()
+    return direct | joining_the_rejected(plan, applied, approved, overruled, folder.decisions_file(path))
 
 
 def reject_undone(path: Path, numbers: Collection[int], comment: str) -> None:

@@ -20,7 +20,7 @@ from kgwork._identity.remembered import (
     name_key,
 )
 from kgwork._identity.resolver import judge_pairs
-from kgwork._provenance.contributions import ENTITY, OWNER, sources_shown
+from kgwork._provenance.contributions import DOCUMENT, ENTITY, OWNER, contributions_in, sources_shown
 from kgwork._provenance.entity_records import record_of, uninformative
 from kgwork._provenance.profile import Profile, Selector
 
@@ -55,6 +55,10 @@ def propose(
         known = {
             key for key, _ in transaction.find(Lookup(ENTITY, "id"), [each.id for each in version.claims])
         }
+        documents = [node for _, node in transaction.find(Lookup(DOCUMENT, "id"), [version.source])]
+        known |= {
+            each.entity for each in contributions_in(transaction.relationships_at(documents))
+        }  # if merged
     claims, index = [each for each in version.claims if each.id not in known], store.search_index()
     if not (claims and index.exists()):
         return []
@@ -91,7 +95,11 @@ def propose(
         if verdict.same and (new, old) in pairs and not differ_for_certain(records[new], records[old]):
             confirmed[new].append((old, 100.0, "confirmed", [f"{verdict.reviewer} confirmed this pair."]))
     # With several bearers of the confirmed name, it is not known which one was meant.
-    best |= {new: found[0] for new, found in confirmed.items() if len(found) == 1}
+    chosen = {new: found[0] for new, found in confirmed.items() if len(found) == 1}
+    # Nor may two that were rejected as a pair meet in a third.
+    clashing = [(a, b) for (a, b), each in decided.items() if not each.same and a in chosen and b in chosen]
+    barred = {new for a, b in clashing if chosen[a][0] == chosen[b][0] for new in (a, b)}
+    best |= {new: match for new, match in chosen.items() if new not in barred}
 
     proposals = []
     for new, (old, score, band, reasons) in sorted(best.items()):

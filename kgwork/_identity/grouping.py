@@ -10,7 +10,7 @@ import networkx as nx
 from kgwork._identity.records import Match, Record
 from kgwork._identity.remembered import name_key
 
-MOST_MEMBERS = 1_000
+MOST_MEMBERS = 200  # each merge journals all that the survivor has gathered so far
 MOST_NAMES = 20
 CERTAIN = 100  # a person's word, or one external id
 

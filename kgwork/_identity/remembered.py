@@ -1,7 +1,8 @@
 """What people have decided about pairs, by what survives a new ingest: names, types and documents.
 
 A decision on two different names holds wherever those names meet. One on two bearers of the same name
-holds only for the entities of those documents, since the name cannot tell them apart.
+holds only for the entities of those documents, since the name cannot tell them apart. Where only letter
+case differs, the safer reading is taken: a rejection holds everywhere, and a confirmation for those documents.
 """
 
 import unicodedata
@@ -9,7 +10,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from kgwork._graph.values import digest
 from kgwork._identity.records import Match, Record
@@ -24,6 +25,7 @@ class Known(Struct, frozen=True, omit_defaults=True):
     type: str = ""
     tenant: str = ""
     documents: tuple[str, ...] = ()
+    aliases: tuple[str, ...] = ()  # in a plan only
 
 
 class Verdict(NamedTuple):
@@ -33,7 +35,7 @@ class Verdict(NamedTuple):
 
 
 def pair_of(one: Record, other: Record) -> tuple[Known, Known]:
-    alike = one.name == other.name
+    alike = name_key(one.name) == name_key(other.name)
 
     def known(record: Record) -> Known:
         documents = sorted(record.sources)[:_MOST_DOCUMENTS] if alike else ()
@@ -48,8 +50,12 @@ def fingerprint_of(pair: tuple[Known, Known]) -> str:
     return digest(sorted([spelt(each.name), name_key(each.type), each.tenant, each.documents] for each in pair))
 
 
+def known_as(record: Record) -> Known:
+    return Known(record.name, record.type, record.tenant, tuple(sorted(record.sources)), tuple(record.aliases))
+
+
 def as_record(known: Known) -> Record:
-    return Record(known.name, known.type, known.tenant, sources=frozenset(known.documents))
+    return Record(known.name, known.type, known.tenant, known.aliases, sources=frozenset(known.documents))
 
 
 def decided_pairs(records: Sequence[Record], verdicts: Sequence[Verdict]) -> dict[tuple[int, int], Verdict]:
@@ -65,7 +71,9 @@ def decided_pairs(records: Sequence[Record], verdicts: Sequence[Verdict]) -> dic
 
     decided: dict[tuple[int, int], Verdict] = {}
     for verdict in sorted(verdicts, key=lambda each: not each.same):
-        ones, others = (fitting(each, _differ_only_in_case(verdict.pair)) for each in verdict.pair)
+        exactly = _differ_only_in_case(verdict.pair)
+        sides = [structs.replace(each, documents=()) if exactly and not verdict.same else each for each in verdict.pair]
+        ones, others = (fitting(each, exactly) for each in sides)
         decided |= {(min(a, b), max(a, b)): verdict for a in ones for b in others if a != b}
     return decided
 

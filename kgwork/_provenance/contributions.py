@@ -13,6 +13,7 @@ import msgspec
 
 from kgwork._graph.model import Relationship
 from kgwork._graph.values import Properties, Value, digest, same
+from kgwork._provenance.profile import MERGED_FROM
 
 DOCUMENT, CHUNK, TEMPLATE, ENTITY, LINK = "Document", "Chapter", "Template", "Entity", "SOURCE"
 OWNER = "source_document_id"
@@ -39,6 +40,21 @@ class Contribution(NamedTuple):
     source: str
     entity: str  # the id under which it was committed, which a merge does not change
     values: Properties
+
+
+class OnRecord(msgspec.Struct):
+    """An entry of `merged_from`."""
+
+    name: str = ""
+    mixed: list[str] = []  # the properties that the two did not share
+    held: list[str] = []  # those that someone wrote by hand, and a committed source gave too
+
+
+def merges_in(properties: Properties) -> list[OnRecord]:
+    try:
+        return msgspec.json.decode(properties.get(MERGED_FROM, "[]"), type=list[OnRecord])
+    except (TypeError, msgspec.DecodeError):
+        return []
 
 
 def as_json(value: object) -> str:
@@ -104,6 +120,8 @@ def restated(
     """
     old, new = combined(before, entity.get("id")), combined(after, entity.get("id"))
     edits: Properties = {}
+    held = {name for each in merges_in(entity) for name in each.held}
+    old = {name: value for name, value in old.items() if name not in held}
     for name in (old | new).keys() - {"aliases"}:
         was, becomes, now = old.get(name), new.get(name), entity.get(name)
         if name == "embedding":  # only the arriving source's own is at hand

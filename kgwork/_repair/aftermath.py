@@ -10,10 +10,10 @@ from kgwork._audit.snapshot import Element, Snapshot, is_outside
 from kgwork._audit.support_evidence import Source
 from kgwork._errors import listing
 from kgwork._graph.changes import DeleteNode, DeleteRelationship, UpdateNode, UpdateRelationship
+from kgwork._provenance.contributions import merges_in
 from kgwork._provenance.profile import MERGED_FROM
 from kgwork._repair.draft import Draft
 from kgwork._repair.forgetting import names_of
-from kgwork._repair.merge_values import merges_in
 from kgwork._repair.support_fates import Fates, Look
 
 

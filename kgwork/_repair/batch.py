@@ -81,7 +81,13 @@ class BatchRun:
         self._located = locate(transaction, present, context.naming, strictly=subjects)
         self._graph = self._lock_and_read()
         self._merger = context.merges and Merger(
-            context.merges, self._graph, self._effects, self._located, self._node, self._name
+            context.merges,
+            self._graph,
+            self._effects,
+            self._located,
+            self._identities,
+            self._node,
+            self._name,
         )
         self._keys_in_use = find_keys(transaction, self._keys_that_must_be_free())
 
@@ -164,6 +170,13 @@ class BatchRun:
         """The twins that a node had at the audit, and that the run did not delete, are not in its way."""
         keys = list(self._keys_taken_by(change))
         users = {each for key in keys for each in self._keys_in_use.get(key, ())}
+        if isinstance(change, CreateNode):  # a merge's survivor may just have given the key back
+            known, identity = self._graph.nodes, self._identities[change.node]
+            users = {
+                n
+                for n in users
+                if n not in known or known[n].properties.get(identity.property or "") == identity.key
+            }
         allowed = 0
         if isinstance(change, CreateNode) and (identity := self._identities[change.node]).twins > 1:
             allowed = identity.twins - self._deleted_twins[identity.property, identity.key]
@@ -192,9 +205,9 @@ class BatchRun:
             merged, changes = None, repair.changes
             if repair.merge and self._merger:
                 merged = self._merger.sides(repair.id, repair.merge)
-                for node in merged:
-                    self._confirm(Unprotected(node))
                 changes = self._merger.changes(repair.merge, *merged)
+                for node in {*merged, *(each.node for each in changes if isinstance(each, UpdateNode))}:
+                    self._confirm(Unprotected(node))
             entry.changes = [made for change in changes if (made := self._make(change))]
             entry.merged = merged
             entry.swapped = bool(

@@ -35,7 +35,7 @@ class Scene(NamedTuple):
     goes: Node
     relationships: Collection[Relationship]  # at either of them
     holders: Sequence[Node]  # the other nodes that may refer to them, or to their facts
-    cited: Collection[str]  # the ids of the entities that those refer to
+    cited: Collection[str]  # the ids of entities that begin as one of theirs does
     name_of: Callable[[int], int]  # a node's name in the run
     is_entity: Callable[[int], bool]
 

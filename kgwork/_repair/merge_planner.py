@@ -1,5 +1,7 @@
 """Find the duplicates in a snapshot, and plan a merge for each pair that holds a group together."""
 
+import sys
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import NamedTuple
@@ -14,12 +16,13 @@ from kgwork._errors import counted, listing
 from kgwork._graph.changes import Change, CreateRelationship, DeleteNode, DeleteRelationship, UpdateNode
 from kgwork._graph.model import Node, Relationship
 from kgwork._graph.store import Transaction
-from kgwork._graph.values import is_key
+from kgwork._graph.values import byte_size, is_key
 from kgwork._identity.grouping import group
 from kgwork._identity.records import Match, Matching, Record
-from kgwork._identity.remembered import Verdict, decided_pairs, pair_of, with_decisions
+from kgwork._identity.remembered import Verdict, decided_pairs, known_as, pair_of, with_decisions
 from kgwork._identity.resolver import find_matches
 from kgwork._progress import progress
+from kgwork._provenance.contributions import SOURCES
 from kgwork._provenance.entity_records import provenance_of
 from kgwork._repair.checksums import checksum
 from kgwork._repair.draft import Draft
@@ -38,6 +41,7 @@ class _Found(NamedTuple):
     records: list[Record]
     origins: Mapping[int, Collection[int]]
     neighbours: Mapping[int, Collection[int]]
+    keys: list[str]  # that a reference in a text can name, sorted
 
 
 def plan_merges(
@@ -54,13 +58,18 @@ def plan_merges(
     holders = _holders(evidence, transaction)
     by_node = identities.read_records(transaction, snapshot, _candidates(draft, holders), sources, neighbours)
     nodes = sorted(by_node, key=lambda node: _unfitness(snapshot, node, by_node[node]))
-    found = _Found(nodes, records := [by_node[each] for each in nodes], origins, neighbours)
+    keys = (
+        sorted(key for role, key in evidence.targets if role == "entity")
+        if isinstance(evidence, LinkEvidence)
+        else []
+    )
+    found = _Found(nodes, records := [by_node[each] for each in nodes], origins, neighbours, keys)
 
     settings = identities.with_affinity_by_name(
         settings, ((name, snapshot.names[n]) for n, name in lasting.items())
     )
     decided = decided_pairs(records, verdicts)
-    matches = with_decisions(find_matches(records, settings), decided, records)
+    matches = with_decisions(_matches(snapshot, found, settings), decided, records)
     trees, left_over = group(records, matches, [pair for pair, each in decided.items() if not each.same])
     gaining = _gaining(draft)
     with progress("Planning merges", sum(map(len, trees)), "pairs") as bar:
@@ -70,11 +79,31 @@ def plan_merges(
                 transaction, {nodes[place] for tree in some for each in tree for place in each[:2]}, holders
             )
             for tree in some:
-                _plan_group(draft, evidence, found, tree, read, gaining)
+                _plan_group(draft, found, tree, read, gaining)
                 bar.update(len(tree))
     for each in left_over:
         names = f"{records[each.left].name} and {records[each.right].name}"
         draft.note("possible_duplicates", names, f"Score {each.score:.0f}. {' '.join(each.reasons)}")
+
+
+def _matches(snapshot: Snapshot, found: _Found, settings: Matching) -> Iterator[Match]:
+    last = len(found.nodes) - 1
+    for each in find_matches(found.records[::-1], settings):  # so that a reason names the survivor second
+        match = each._replace(left=last - each.left, right=last - each.right)
+        one, other = (found.records[place] for place in match[:2])
+        are_committed = all(SOURCES in snapshot.properties[found.nodes[place]] for place in match[:2])
+        if (
+            match.confident
+            and are_committed
+            and one.sources & other.sources
+            and one.name == other.name
+            and one.type == other.type
+        ):
+            reasons = [*match.reasons, "One source tells the two apart."]
+            match = match._replace(
+                score=min(match.score, max(settings.confident - 1, 0)), confident=False, reasons=reasons
+            )
+        yield match
 
 
 def _candidates(draft: Draft, holders: Mapping[int, set[int]]) -> list[int]:
@@ -150,7 +179,6 @@ class _Read:
 
 def _plan_group(
     draft: Draft,
-    evidence: Evidence,
     found: _Found,
     tree: list[Match],
     read: _Read,
@@ -163,15 +191,13 @@ def _plan_group(
         return  # another writer is at work on them
     around = around.union(*(gaining.get(node, ()) for node in members))
     holders = set().union(*(read.holders[node] for node in members)) & read.nodes.keys()
-    cited = {snapshot.keys[node] or "" for node in members} if holders else set()
-    if isinstance(evidence, LinkEvidence):
-        cited |= {
-            each.key for node in holders for _, each in evidence.references(node) if each.role == "entity"
-        }
+    cited = {each for node in members for each in _beginning_with(found.keys, snapshot.keys[node])}
+    known = {found.nodes[place]: known_as(found.records[place]) for each in tree for place in each[:2]}
+    size = sum(byte_size(read.nodes[node].properties) for node in members)
     checksums = {node: checksum(read.nodes[node], read.at[node].values()) for node in members}
     entities = sorted(each for each in {*around, *members} if snapshot.roles[each] == "entity")
     draft.groups.append(
-        Group(checksums, entities, sorted(around - set(entities)), sorted(holders), sorted(cited - {""}))
+        Group(checksums, entities, sorted(around - set(entities)), sorted(holders), sorted(cited), known)
     )
 
     for match in tree:
@@ -206,19 +232,33 @@ def _plan_group(
         notes = [f"They conflict in {listing(conflicts)}. The value that loses stays on record."] * bool(
             conflicts
         )
-        notes += [
-            f"They are in a group of {len(members):,}: {listing(snapshot.names[n] for n in members)}."
-        ] * (len(members) > 2)
+        if len(members) > 2:
+            notes.append(
+                f"They are two of {len(members):,} that match: {listing(snapshot.names[n] for n in members)}."
+            )
+        names = [each.name for each in merge.sides]
+        if one.name == other.name:
+            names = [f"{each.name} ({listing(each.sources) or 'no source'})" for each in merge.sides]
         draft.add(
             "merge",
             goes.id,
-            f"We found {one.name}. The graph has {other.name}. Is this a match?",
+            "We found {}. The graph has {}. Is this a match?".format(
+                *(each.removesuffix(".") for each in names)
+            ),
             [_shortened(change) for change in outcome.changes],
-            subject=f"{one.name} and {other.name}",
+            subject=" and ".join(names),
             notes=notes,
             unconfirmed=not match.confident,
+            kilobytes=size // 1024,  # the survivor may come to hold it all
             merge=merge,
         )
+
+
+def _beginning_with(keys: list[str], start: str | None) -> list[str]:
+    """`kg://AC/DC` is no reference to `AC` if an entity has the longer id."""
+    if not start:
+        return []
+    return keys[bisect_left(keys, start) : bisect_left(keys, start + chr(sys.maxunicode))]
 
 
 def _consequences(outcome: Outcome) -> Iterator[str]:

@@ -15,7 +15,9 @@ from kgwork._provenance.contributions import (
     Contribution,
     as_json,
     combined,
+    contribution_in,
     entries_of,
+    owner_of,
     restated,
 )
 from kgwork._provenance.id_lists import read_ids, with_ids
@@ -28,20 +30,6 @@ ALIASES = "aliases"
 class Merged(NamedTuple):
     properties: Properties
     how: dict[str, How]  # for each property that the second one has
-
-
-class OnRecord(msgspec.Struct):
-    """An entry of `merged_from`."""
-
-    name: str | int = ""
-    mixed: list[str] = []
-
-
-def merges_in(properties: Properties) -> list[OnRecord]:
-    try:
-        return msgspec.json.decode(properties.get(MERGED_FROM, "[]"), type=list[OnRecord])
-    except (TypeError, msgspec.DecodeError):
-        return []
 
 
 def merged_entity(
@@ -62,15 +50,19 @@ def merged_entity(
     if own and spelling not in (None, str(own[1])) and _is_listing(profile, properties.get(ALIASES)):
         properties[ALIASES] = with_ids(properties.get(ALIASES), [spelling], _list_separator(profile))
     labels = sorted(set(goes.labels) - set(stays.labels))
-    if not theirs or labels or other.keys() - {"id"}:
+    own_record = combined(ours, stays.properties.get("id"))
+    held = _also_given(_off_record(stays.properties, own_record), on_record) | _also_given(other, own_record)
+    if not theirs or labels or held or other.keys() - {"id"}:
         key = first_key(taken, spec.key)
-        about = {"name": spelling, "key": key and key[1], "labels": labels}
+        about = {"name": spelling, "key": key and key[1], "labels": labels, "held": sorted(held)}
         _put_on_record(properties, how, about, other)
     return Merged(properties, how)
 
 
 def merged_fact(profile: Profile, stays: Properties, goes: Properties, *, is_fact: bool) -> Properties | None:
     """None if they conflict, so that both relationships stay."""
+    if owner_of(stays) != owner_of(goes) or contribution_in(stays) != contribution_in(goes):
+        return None  # what a commit wrote goes with its source, and must take nothing else along
     properties, how = _merged(profile, "fact" if is_fact else "link", stays, goes)
     if "conflict" not in how.values():
         return properties
@@ -89,12 +81,26 @@ def _as_given(profile: Profile, name: str, ours: Value, theirs: Value) -> How:
     return "kept" if _rule(profile, "entity", name) or name in (*TRACKING, "definition") else "conflict"
 
 
+def _also_given(by_hand: Properties, on_record: Properties) -> set[str]:
+    """The values that must outlast a source which gave them too."""
+    return {
+        name
+        for name, value in by_hand.items()
+        if name not in ("name", "type", SOURCES)
+        and name in on_record
+        and (
+            same(value, on_record[name])
+            or (_are_alike_lists(value, on_record[name]) and set(value) & set(on_record[name]))
+        )
+    }
+
+
 def _off_record(properties: Properties, on_record: Properties) -> Properties:
     """What someone added or edited, beside what the sources gave."""
     rest: Properties = {}
     for name, value in properties.items():
         if name == SOURCES and (entries := entries_of(value)) is not None:
-            others = [each for each in entries if each not in on_record[SOURCES]]
+            others = [each for each in entries if each not in on_record.get(SOURCES, ())]
             rest |= {name: f"[{', '.join(others)}]"} if others else {}
         elif name in LISTS and isinstance(value, list):
             others = [each for each in value if each not in on_record.get(name, ())]
@@ -139,6 +145,13 @@ def _merged_value(profile: Profile, role: str, name: str, ours: Value, theirs: V
     elif _are_alike_lists(ours, theirs):
         return with_ids(ours, theirs, None), "joined"
     elif (separator := _separator(profile, role, name, rule)) and type(ours) is type(theirs) is str:
+        if separator.isspace():  # prose, whose blank and repeated lines mean something
+            return (
+                ours
+                if f"{separator}{theirs}{separator}" in f"{separator}{ours}{separator}"
+                else ours + separator + theirs,
+                "joined",
+            )
         return with_ids(ours, read_ids(theirs, separator), separator), "joined"
     return ours, "conflict"
 

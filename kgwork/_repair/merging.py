@@ -9,7 +9,7 @@ from kgwork._provenance.profile import Profile
 from kgwork._repair.checksums import MODULUS, checksum
 from kgwork._repair.journal import Effects
 from kgwork._repair.merge_changes import Scene, merge_changes
-from kgwork._repair.plan import Group, Merge, Repair
+from kgwork._repair.plan import Group, Identity, Merge, Repair
 from kgwork._repair.working_set import DriftError, WorkingSet
 
 
@@ -44,6 +44,7 @@ class Merger:
         graph: WorkingSet,
         effects: Effects,
         located: Mapping[int, list[int]],
+        identities: Mapping[int, Identity],
         node: Callable[[int], Node],
         shown: Callable[[int], str],
     ) -> None:
@@ -58,6 +59,8 @@ class Merger:
             {found[0]: name for name, found in located.items() if len(found) == 1} if merges.groups else {}
         )
         self._entities = {each for group in merges.groups for each in group.entities}
+        # One without a key that is not found may only have changed, and still refer to the entity.
+        self._gone = {name for name, found in located.items() if not (found or identities[name].signature)}
         self._checked: set[int] = set()  # they are locked, so once is enough
 
     def sides(self, repair: int, merge: Merge) -> tuple[int, int]:
@@ -88,7 +91,7 @@ class Merger:
                 )
             return self._names[node]
 
-        present = [self._node(each) for each in sorted(holders)]
+        present = [self._node(each) for each in sorted(holders - self._gone)]
         scene = Scene(
             staying,
             going,

@@ -112,7 +112,8 @@ class Group(Stored):
     entities: list[int]  # the members, and the entities next to them
     others: list[int]  # next to them
     holders: list[int]  # their properties refer to a member, or to a fact of one
-    cited: list[str]  # the ids of the entities that those refer to
+    cited: list[str]  # the ids of entities that begin as a member's does
+    known: dict[int, Known]  # each member, as a later rejection would know it
 
     def nodes(self) -> set[int]:
         return {*self.entities, *self.others, *self.holders}

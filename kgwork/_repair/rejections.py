@@ -80,7 +80,7 @@ def fingerprinter(plan: Plan) -> Callable[[Repair], str]:
 
 def rejected_in(plan: Plan, path: Path) -> dict[int, Decision]:
     """By number, the repairs of this plan whose rejection stands."""
-    latest = {each.repair: each for each in _read_decisions(path)}
+    latest = {fingerprint_of(each.pair) if each.pair else each.repair: each for each in _read_decisions(path)}
     standing = {key: each for key, each in latest.items() if each.decision == "rejected"}
     kinds, fingerprint = {each.kind for each in standing.values()}, fingerprinter(plan)
     found = (
@@ -89,27 +89,27 @@ def rejected_in(plan: Plan, path: Path) -> dict[int, Decision]:
     return {number: decision for number, decision in found if decision}
 
 
-def joining_the_rejected(plan: Plan, approved: Collection[int], path: Path) -> dict[int, str]:
-    """The merges that would join a rejected pair through a third entity, each with who rejected it."""
-    merges = {repair.id: repair.merge for repair in plan.repairs if repair.merge and repair.id in approved}
+def joining_the_rejected(
+    plan: Plan, applied: Collection[int], approved: Collection[int], overruled: Collection[int], path: Path
+) -> dict[int, str]:
+    """The approved merges that would join a rejected pair, as through a third, each with who rejected it."""
+    merges = {repair.id: repair.merge for repair in plan.repairs if repair.merge}
     rejections = [each for each in verdicts_in(path) if not each.same] if merges else []
-    records = {
-        node: as_record(known)
-        for merge in (merges.values() if rejections else ())
-        for node, known in zip((merge.goes, merge.stays), merge.pair, strict=True)
-    }
-    nodes, barred = list(records), defaultdict(list)
-    direct = {frozenset((merge.goes, merge.stays)) for merge in merges.values()}
-    for (a, b), verdict in decided_pairs(list(records.values()), rejections).items():
-        if frozenset((nodes[a], nodes[b])) not in direct:
-            barred[nodes[a]].append((nodes[b], verdict.reviewer))
+    allowed = {frozenset((merges[n].goes, merges[n].stays)) for n in merges.keys() & overruled}
+    barred = defaultdict(list)
+    for place, group in enumerate(plan.groups) if rejections else ():
+        nodes = list(group.known)
+        for (a, b), verdict in decided_pairs(list(map(as_record, group.known.values())), rejections).items():
+            if frozenset((nodes[a], nodes[b])) not in allowed:
+                barred[place].append((nodes[a], nodes[b], verdict.reviewer))
     joined: Any = nx.utils.UnionFind()
     stopped = {}
-    for number, merge in merges.items() if barred else ():
+    for number in sorted(merges.keys() & {*applied, *approved}, key=lambda n: (n not in applied, n)):
+        merge = merges[number]
         roots = {joined[merge.goes], joined[merge.stays]}
-        pairs = ((a, b, who) for a, others in barred.items() for b, who in others)
-        if reviewer := next((who for a, b, who in pairs if {joined[a], joined[b]} == roots), None):
-            stopped[number] = reviewer
+        who = [who for a, b, who in barred[merge.group] if {joined[a], joined[b]} == roots]
+        if who and number not in applied:
+            stopped[number] = who[0]
         else:
             joined.union(merge.goes, merge.stays)
     return stopped

@@ -40,6 +40,7 @@ class Room(NamedTuple):
 
 
 AMPLE = Room(2_000, 200, 1_000)
+_COMPARED = 600  # characters of a value, in a narrow column
 # What a merge makes of two values, in the order in which they are shown.
 HOW = {
     "conflict": "Conflict: the survivor's holds",
@@ -180,7 +181,11 @@ def details_of(repair: Repair, plan: Plan, deleted: set[int], room: Room) -> Det
 
 def _comparison(merge: Merge, separator: str, room: Room) -> Comparison:
     def shown(value: Value) -> str:
-        return "" if value is None else _clipped(as_text(value).replace(separator, "\n"), room)
+        return (
+            ""
+            if value is None
+            else shortened(brief(as_text(value).replace(separator, "\n")), min(room.characters, _COMPARED))
+        )
 
     def side(whole: Side) -> Side:
         lists = {
