@@ -169,7 +169,8 @@ def test_a_confirmed_spelling_does_not_draw_in_a_later_namesake(embedded_graph):
     commit([result("d1", "Li Wei"), result("d2", "LI WEI")], embedded_graph)
     merge_all(embedded_graph)
     assert commit(result("d1", "Li Wei", "new"), embedded_graph)["matches"] == []
-    assert [each["band"] for each in commit(result("d3", "Li Wei"), embedded_graph)["matches"]] == ["review"]
+    commit(result("d3", "Li Wei"), embedded_graph)
+    assert sorted(nodes(embedded_graph)) == ["LI WEI", "Li Wei", "new"]
 
 
 def test_namesakes_that_one_source_tells_apart_go_to_a_person(embedded_graph):

@@ -257,3 +257,18 @@ def test_quality_on_biored(shared_data):
     precision, recall, _ = quality({each[:2] for each in matches if each.confident}, truth)
     assert precision >= 0.95
     assert recall >= 0.12
+
+
+def test_an_alias_of_two_different_names_is_never_confident():
+    records = [
+        Record("Multiple sclerosis", aliases=["MS"]),
+        Record("MS"),
+        Record("Mitral stenosis", aliases=["MS"]),
+    ]
+    assert [each.confident for each in find_matches(records[:2], DEFAULTS)] == [True]
+    assert {each.confident for each in find_matches(records, DEFAULTS)} == {False}
+
+
+def test_placeholders_headings_and_legal_forms():
+    assert band("N/A", "N/A") == band(within("Next steps", "d1"), within("Next Steps", "d2")) == "review"
+    assert band("Microsoft", "Microsoft Corporation") == band("Acme Ltd", "Acme Limited") == "review"

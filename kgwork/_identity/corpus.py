@@ -30,6 +30,7 @@ class Corpus(NamedTuple):
     rules: Rules
     words: Counter[str]  # how many records have each stem, name, source, neighbour and value
     names: Counter[str]
+    aliases: Counter[str]  # for the key of each, how many different names have it
     sources: Counter[str]
     neighbours: Counter[Hashable]
     values: Counter[tuple[str, str]]
@@ -63,6 +64,9 @@ def read_corpus(records: Sequence[Record], settings: Matching) -> Corpus:
         rules,
         Counter(stem for each in entries for stem in {word.stem for word in each.names[0].words}),
         Counter(each.names[0].text for each in entries),
+        Counter(
+            alias for alias, _ in {(alias.key, e.names[0].stems) for e in entries for alias in e.names[1:]}
+        ),
         Counter(source for record in records for source in record.sources),
         Counter(neighbour for record in records for neighbour in record.neighbours),
         Counter(item for record in records for item in record.properties.items()),

@@ -19,7 +19,7 @@ CROWD = 150  # a document or a neighbour that more records share says nothing ab
 _PROSE = 12  # words; two texts can describe one thing and share nothing
 _AMOUNT = re.compile(r"[$€£]?\s*(-?\d+(?:\.\d+)?)")
 _CLOSE_MEANING = 0.9
-_UNKNOWN = frozenset({"", "-", "?", "n/a", "#n/a", "nan", "none", "null", "unknown"})
+UNKNOWN = frozenset({"", "-", "?", "n/a", "#n/a", "nan", "none", "null", "unknown"})
 
 
 class Evidence(NamedTuple):
@@ -92,7 +92,7 @@ def parsed_value(text: str, rules: Rules) -> Name:
 
 
 def _agree(one: str, other: str, rules: Rules) -> bool | None:
-    if one.lower() in _UNKNOWN or other.lower() in _UNKNOWN:
+    if one.lower() in UNKNOWN or other.lower() in UNKNOWN:
         return None
     if one == other:
         return True

@@ -57,7 +57,10 @@ def group(
         groups |= dict.fromkeys(small.members, large)
     heads = sorted(min(members) for members in nx.connected_components(forest))
     trees = [
-        [forest[near][far]["match"]._replace(left=far, right=near) for near, far in nx.bfs_edges(forest, head)]
+        [
+            forest[near][far]["match"]._replace(left=far, right=near)
+            for near, far in nx.bfs_edges(forest, head)
+        ]
         for head in heads
     ]
     return Grouping(trees, [each for each in apart if groups[each.left] is not groups[each.right]])
@@ -74,7 +77,7 @@ def _exclude_each_other(small: _Group, large: _Group) -> bool:
 
 
 def _agree(small: _Group, large: _Group, link: Match, alike: set[frozenset[str]]) -> bool:
-    """A weak link needs every name of one group to match every name of the other, and a confident one half."""
+    """A weak link needs every name of one group to match every name of the other; a confident one, half."""
     if len(small.members) + len(large.members) > MOST_MEMBERS:
         return False
     if link.score >= CERTAIN:

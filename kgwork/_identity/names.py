@@ -52,7 +52,7 @@ class Name(Struct, gc=False):
     script: str  # empty for Latin
     proper: bool  # not a common noun, as far as capitals show
     initials: str  # of all the words, the minor ones too
-    clipped: tuple[str, ...]  # words that are cut short with a full stop, such as titles and legal forms
+    clipped: tuple[str, ...]  # a legal form, and words that are cut short with a full stop, such as titles
     bare: "Name | None"  # without what it has in brackets
 
 
@@ -76,7 +76,10 @@ def parse_name(text: str, rules: Rules) -> Name:
         script=next((word.script for word in words if word.script), ""),
         proper=not text.rpartition(" ")[2].islower(),
         initials="".join([word.text if word.kind == "number" else word.text[0] for word in every]),
-        clipped=tuple(_DOTTED.findall(lower)) if "." in lower else (),
+        clipped=(
+            *(_DOTTED.findall(lower) if "." in lower else ()),
+            *(word.text for word in every[-1:] if word.text in rules.legal_forms),
+        ),
         bare=parse_name(bare, rules) if bare != text else None,
     )
 

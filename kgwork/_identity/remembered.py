@@ -2,7 +2,7 @@
 
 A decision on two different names holds wherever those names meet. One on two bearers of the same name
 holds only for the entities of those documents, since the name cannot tell them apart. Where only letter
-case differs, the safer reading is taken: a rejection holds everywhere, and a confirmation for those documents.
+case differs, the safer reading wins: a rejection holds everywhere, and a confirmation does not.
 """
 
 import unicodedata
@@ -47,11 +47,15 @@ def pair_of(one: Record, other: Record) -> tuple[Known, Known]:
 def fingerprint_of(pair: tuple[Known, Known]) -> str:
     """Stored decisions depend on every detail here."""
     spelt = str if _differ_only_in_case(pair) else name_key
-    return digest(sorted([spelt(each.name), name_key(each.type), each.tenant, each.documents] for each in pair))
+    return digest(
+        sorted([spelt(each.name), name_key(each.type), each.tenant, each.documents] for each in pair)
+    )
 
 
 def known_as(record: Record) -> Known:
-    return Known(record.name, record.type, record.tenant, tuple(sorted(record.sources)), tuple(record.aliases))
+    return Known(
+        record.name, record.type, record.tenant, tuple(sorted(record.sources)), tuple(record.aliases)
+    )
 
 
 def as_record(known: Known) -> Record:
@@ -72,7 +76,10 @@ def decided_pairs(records: Sequence[Record], verdicts: Sequence[Verdict]) -> dic
     decided: dict[tuple[int, int], Verdict] = {}
     for verdict in sorted(verdicts, key=lambda each: not each.same):
         exactly = _differ_only_in_case(verdict.pair)
-        sides = [structs.replace(each, documents=()) if exactly and not verdict.same else each for each in verdict.pair]
+        sides = [
+            structs.replace(each, documents=()) if exactly and not verdict.same else each
+            for each in verdict.pair
+        ]
         ones, others = (fitting(each, exactly) for each in sides)
         decided |= {(min(a, b), max(a, b)): verdict for a in ones for b in others if a != b}
     return decided

@@ -91,7 +91,7 @@ def _as_match(pair: Pair, close: Closeness, corpus: Corpus, settings: Matching) 
         return None
     low, high = settings.with_metadata, below_confident(settings)
     score = round(min(low + 10 * close.mean, high), 1)
-    reason = f"Each is clearly the other's best match in the two tables (cosine {close.mean:.2f})."
+    reason = f"Each is the other's best match in the two tables, with {close.mean:.0%} in common."
     return Match(*pair, score, False, [reason, *evidence.reasons])
 
 

@@ -2,7 +2,7 @@
 
 from kgwork._identity.abbreviations import is_short_form
 from kgwork._identity.corpus import Corpus, Entry
-from kgwork._identity.evidence import Evidence, cosine, weigh_evidence
+from kgwork._identity.evidence import UNKNOWN, Evidence, cosine, weigh_evidence
 from kgwork._identity.likeness import UNLIKE, Likeness, compare_names
 from kgwork._identity.names import Name
 from kgwork._identity.records import Match, Matching
@@ -65,8 +65,12 @@ def _by_aliases(one: Entry, other: Entry, corpus: Corpus, clash: bool) -> Likene
         for alias in ours[1:]:
             found = compare_names(alias, theirs[0], corpus.rules, corpus.weight)
             if found.equal:
-                reason = f"“{alias.text}” is an alias of one, and the name of the other."
-                best = max(best, Likeness(min(found.score, 95), reason, equal=True, partial=clash))
+                is_shared = corpus.aliases[alias.key] > 1  # as MS is, by two diseases
+                whose = "several names" if is_shared else "one"
+                reason = f"“{alias.text}” is an alias of {whose}, and the name of the other."
+                best = max(
+                    best, Likeness(min(found.score, 95), reason, equal=True, partial=clash or is_shared)
+                )
             elif found.score and not clash:
                 reason = f"“{alias.text}” is an alias of one, and like the name of the other."
                 best = max(best, found._replace(score=found.score - 2, reason=reason))
@@ -80,10 +84,14 @@ def _by_aliases(one: Entry, other: Entry, corpus: Corpus, clash: bool) -> Likene
 def _doubt(one: Entry, other: Entry, likeness: Likeness, evidence: Evidence, corpus: Corpus) -> str:
     """Why two bearers of one name may be namesakes."""
     a, b = one.record, other.record
+    if a.name.strip().lower() in UNKNOWN or b.name.strip().lower() in UNKNOWN:
+        return "The name may only stand for a missing one."
     if not likeness.equal or evidence.agrees or not a.sources.isdisjoint(b.sources):
         return ""
     names = one.names[0].text, other.names[0].text
-    repeated = max(corpus.names[name] for name in names) > 1
+    # A heading is the same heading whichever of its words have capitals.
+    titled = names[0].casefold() == names[1].casefold() and not any(n.islower() or n.isupper() for n in names)
+    repeated = titled or max(corpus.names[name] for name in names) > 1
     # A name in lower case is a common noun, which means the same in any document.
     proper = not any(name.islower() for name in names)
     if a.neighbours and b.neighbours and a.neighbours.isdisjoint(b.neighbours) and (proper or repeated):

@@ -17,6 +17,7 @@ _BUILT_IN = Path(__file__).parent / "rules"
 
 class _RuleFile(Struct, forbid_unknown_fields=True):
     minor: list[str] = []
+    legal_forms: list[str] = []
     endings: list[str] = []
     plurals: dict[str, str] = {}
     words: dict[str, str] = {}
@@ -28,6 +29,7 @@ class _RuleFile(Struct, forbid_unknown_fields=True):
 @dataclass(frozen=True, eq=False)  # hashed by identity, to key caches cheaply
 class Rules:
     minor: frozenset[str]
+    legal_forms: frozenset[str]
     endings: frozenset[str]
     words: Mapping[str, str]
     singular: Callable[[str], str]
@@ -55,6 +57,7 @@ def _load(own: tuple[tuple[Path, bytes], ...]) -> Rules:
 
     return Rules(
         minor=frozenset(_lower(word) for file in files for word in file.minor),
+        legal_forms=frozenset(_lower(word) for file in files for word in file.legal_forms),
         endings=frozenset(_lower(ending) for file in files for ending in file.endings),
         words=table("words"),
         singular=_replacer(table("plurals"), before="(?<=...)", after="$"),
