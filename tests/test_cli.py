@@ -31,7 +31,7 @@ def test_the_whole_way_with_notebooks_writes_no_secret_down(command, neo4j_graph
     assert content(neo4j_graph) == original
 
     summary = json.loads(Path(run, "summary.json").read_text())
-    assert summary["repairs"] == {"normalize": 0, "link": 5, "prune": 0, "delete": 1, "forget": 0}
+    assert summary["repairs"] == {"normalize": 0, "link": 5, "prune": 0, "delete": 1, "forget": 0, "merge": 0}
     assert "Neo4j, 5.26.30 community" in Path(run, "report.html").read_text()
     for name in ("audit", "preview", "apply"):
         cells = nbformat.read(Path(run, f"{name}.ipynb"), 4).cells

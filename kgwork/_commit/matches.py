@@ -9,7 +9,7 @@ from rapidfuzz import fuzz, utils
 from kgwork._audit.identities import with_affinity_by_name
 from kgwork._commit.version import Claim, Version
 from kgwork._graph.model import Lookup, Node, Probe
-from kgwork._graph.search_index import STEM, WORD, Named
+from kgwork._graph.search_index import Named
 from kgwork._graph.store import Store, Transaction
 from kgwork._identity.records import Matching, Record
 from kgwork._identity.remembered import (
@@ -24,10 +24,9 @@ from kgwork._provenance.contributions import DOCUMENT, ENTITY, OWNER, contributi
 from kgwork._provenance.entity_records import record_of, uninformative
 from kgwork._provenance.profile import Profile, Selector
 
-_HITS = 30  # for each new entity
-_CANDIDATES = 5  # of those, to read and to score
+_CANDIDATES = 5  # for each new entity, to read and to score
+_ALIASES = 3  # that are looked up too
 _LEAST_LIKENESS = 65  # most hits share one word and nothing else
-_STEMS = 3  # the longest words of a name are likely its rarest
 
 
 class Proposal(Struct):
@@ -62,8 +61,9 @@ def propose(
     claims, index = [each for each in version.claims if each.id not in known], store.search_index()
     if not (claims and index.exists()):
         return []
-    hits = index.resembling([_stems(each) for each in claims], _HITS)
-    found = list(map(_closest, claims, hits))
+    spellings = list(dict.fromkeys(name for each in claims for name in _names(each)))
+    hits = dict(zip(spellings, index.resembling(spellings), strict=True))
+    found = [_closest(claim, [hit for name in _names(claim) for hit in hits[name]]) for claim in claims]
     partners = confirmed_names(verdicts)
     for claim, candidates in zip(claims, found, strict=True):
         for name in partners.get(name_key(claim.values["name"]), ()):
@@ -115,7 +115,7 @@ def propose(
 def _closest(claim: Claim, hits: Sequence[Named]) -> list[int]:
     own = [utils.default_process(each) for each in _names(claim)]
     close = []
-    for node, names in hits:
+    for node, names in dict(hits).items():
         pairs = [(a, b) for b in map(utils.default_process, names) for a in own]
         if any(fuzz.token_set_ratio(a, b, score_cutoff=_LEAST_LIKENESS) for a, b in pairs):
             close.append((-max(fuzz.ratio(a, b) for a, b in pairs), node))
@@ -123,15 +123,7 @@ def _closest(claim: Claim, hits: Sequence[Named]) -> list[int]:
 
 
 def _names(claim: Claim) -> list[str]:
-    return [claim.values["name"], *claim.values.get("aliases", ())[:_STEMS]]
-
-
-def _stems(claim: Claim) -> list[str]:
-    stems: list[str] = []
-    for name in _names(claim):
-        words = [word for word in WORD.findall(name) if any(map(str.isalnum, word)) and word.isprintable()]
-        stems += [word[:STEM] for word in sorted(words, key=len, reverse=True)[:_STEMS]]
-    return list(dict.fromkeys(stems))
+    return [claim.values["name"], *claim.values.get("aliases", ())[:_ALIASES]]
 
 
 def _entities(

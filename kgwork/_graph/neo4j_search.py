@@ -15,10 +15,12 @@ from kgwork._graph.search_index import (
     GIVEN,
     LABELS,
     NAMES,
+    RESEMBLING,
     STEM,
     TEXT,
     Named,
     Vector,
+    stems_in,
     still_as_embedded,
 )
 from kgwork._graph.store import PAGE_SIZE
@@ -111,14 +113,17 @@ class Neo4jSearch:
         text = " ".join(f'{each}:"{_escaped(name)}"' for each in NAMES)
         return list(self._read(query, index=_TEXT_INDEX, text=text, name=name, limit=limit))
 
-    def resembling(self, queries: Sequence[Sequence[str]], limit: int) -> list[list[Named]]:
+    def resembling(self, names: Sequence[str]) -> list[list[Named]]:
         query = """UNWIND $texts AS text WITH COLLECT {
             CALL db.index.fulltext.queryNodes($index, text, {limit: $limit}) YIELD node
             RETURN [id(node), [coalesce(node.name, '')] + coalesce(node.aliases, [])]
             } AS found RETURN collect(found)"""
-        texts = [" ".join(map(_in_a_name, each)) or 'name:""' for each in queries]
-        found = self._read(query, index=_TEXT_INDEX, texts=texts, limit=limit)
-        return [[(node, list(map(str, names))) for node, names in rows] for rows in found]
+        # A stem scores alike in every name. The phrase puts the very name first.
+        texts = [
+            " ".join([f'name:"{_escaped(name[:200])}"', *map(_in_a_name, stems_in(name))]) for name in names
+        ]
+        found = self._read(query, index=_TEXT_INDEX, texts=texts, limit=2 * RESEMBLING)
+        return [[(node, list(map(str, own))) for node, own in rows] for rows in found]
 
     def nearest(self, space: str, vector: Vector, limit: int) -> list[int]:
         # The score is (1 + cosine) / 2.

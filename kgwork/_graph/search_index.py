@@ -18,6 +18,8 @@ NAMES = ("name", "aliases", "nicknames", "also_known_as", "external_id")  # thes
 BODY = ("type", "description", "tags", "descriptors", "text")
 TEXT = Wanted(frozenset([*NAMES, *BODY]))
 STEM = 5
+RESEMBLING = 6  # nodes for one way of asking
+_STEMS = 3
 WORD = re.compile(r"[^\s!-/:-@\[-`{-~]+")  # marks belong to a word, and `\w` would split at them
 
 # Only vectors of one origin can be compared, so each has a space: this one, and one for each model.
@@ -32,6 +34,12 @@ def text_of(properties: Properties, names: Sequence[str] = (*NAMES, *BODY)) -> s
         elif type(value) is list:
             parts += [item for item in value if type(item) is str]
     return "\n".join(parts)
+
+
+def stems_in(name: str) -> list[str]:
+    """How its longest words begin, which are likely its rarest. A shorter one than `STEM` is a whole word."""
+    words = [word for word in WORD.findall(name) if any(map(str.isalnum, word)) and word.isprintable()]
+    return list(dict.fromkeys(word[:STEM] for word in sorted(words, key=len, reverse=True)[:_STEMS]))
 
 
 def still_as_embedded(nodes: Sequence[Node], texts: Mapping[int, str]) -> list[int]:
@@ -67,11 +75,8 @@ class SearchIndex(Protocol):
     def named(self, name: str, limit: int) -> list[int]:
         """The nodes that have this very name or alias, in any letter case."""
 
-    def resembling(self, queries: Sequence[Sequence[str]], limit: int) -> list[list[Named]]:
-        """For each query, the nodes with a word in a name that begins as one of its stems, best first.
-
-        A stem is letters and digits alone. One of fewer than `STEM` must be the whole word.
-        """
+    def resembling(self, names: Sequence[str]) -> list[list[Named]]:
+        """For each name, a few nodes that bear it, or have its `stems_in`. A common word costs no more."""
 
     def nearest(self, space: str, vector: Vector, limit: int) -> list[int]:
         """The nodes whose vector has this length and a positive cosine with it, nearest first."""

@@ -7,6 +7,7 @@ failure can leave the index out of step without the queue saying so.
 import re
 import sqlite3
 from collections.abc import Collection, Mapping, Sequence
+from functools import cache
 from typing import Any
 
 import msgspec
@@ -18,11 +19,13 @@ from kgwork._graph.search_index import (
     GIVEN,
     LABELS,
     NAMES,
+    RESEMBLING,
     STEM,
     TEXT,
     WORD,
     Named,
     Vector,
+    stems_in,
     still_as_embedded,
     text_of,
 )
@@ -111,13 +114,27 @@ class SqliteSearch:
             found = self._db.execute(query, [_phrase(name)])
             return [node for node, names in found if wanted in names.casefold().split("\n")][:limit]
 
-    def resembling(self, queries: Sequence[Sequence[str]], limit: int) -> list[list[Named]]:
-        query = f"""SELECT rowid, names FROM search_text WHERE stems MATCH ? AND +rowid NOT IN {_QUEUED}
-            ORDER BY rank LIMIT ?"""
-        texts = [" OR ".join(_phrase(stems_of(_spaced(stem))) for stem in each) for each in queries]
+    def resembling(self, names: Sequence[str]) -> list[list[Named]]:
+        # Ranking would read every node that has a word, so each way of asking takes the first few.
+        query = (
+            f"SELECT rowid, names FROM search_text WHERE stems MATCH ? AND +rowid NOT IN {_QUEUED} LIMIT ?"
+        )
+
+        @cache
+        def first(text: str) -> list[Named]:
+            return [(node, own.split("\n")) for node, own in self._db.execute(query, [text, RESEMBLING])]
+
+        def like(name: str) -> list[Named]:
+            stems = [_phrase(" ".join(_stem_terms(_spaced(stem)))) for stem in stems_in(name)]
+            found = list(map(first, stems))
+            if any(len(each) == RESEMBLING for each in found):  # so there may be more
+                found.append(first(_phrase(_name_term(name))))
+            if len(stems) > 1 and all(len(each) == RESEMBLING for each in found[: len(stems)]):
+                found.append(first(" ".join(stems)))
+            return list({node: (node, own) for each in found for node, own in each}.values())
+
         with self._store.read():
-            found = [self._db.execute(query, [text or '""', limit]).fetchall() for text in texts]
-        return [[(node, names.split("\n")) for node, names in rows] for rows in found]
+            return list(map(like, names))
 
     def nearest(self, space: str, vector: Vector, limit: int) -> list[int]:
         query = f"""SELECT node, vector FROM search_vectors
@@ -183,8 +200,16 @@ def _json(ids: Collection[int]) -> str:
 
 
 def stems_of(names: str) -> str:
-    """As terms of their own. A prefix query would walk through every chunk that has such a word."""
-    return " ".join([f"0k{word[:STEM]}" for word in WORD.findall(names)])
+    """Terms for whole names and for how words begin. A prefix query would walk through the chunks too."""
+    return " ".join([*_stem_terms(names), *map(_name_term, names.splitlines())])
+
+
+def _stem_terms(text: str) -> list[str]:
+    return [f"0k{word[:STEM]}" for word in WORD.findall(text)]
+
+
+def _name_term(name: str) -> str:
+    return f"0n{''.join(WORD.findall(name))}"
 
 
 def _phrase(text: str) -> str:
