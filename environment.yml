@@ -6,22 +6,29 @@ channels:
 dependencies:
   - python>=3.11
   - anyascii>=0.3.2
+  - beautifulsoup4>=4.13
   - filelock>=3.13
   - ipykernel>=6.29
   - ipywidgets>=8.1
   - jinja2>=3.1
   - jupyterlab>=4.2
+  - lxml>=5
+  - markdown-it-py>=3
   - msgspec>=0.19
   - neo4j-python-driver>=6.1
   - networkx>=3.3
   - numpy>=1.26
   - pandas>=2.2
   - papermill>=2.6
+  - pdfminer.six>=20240706
   - pip
   - pyahocorasick>=2.1
   - pyarrow>=17
+  - python-docx>=1.1
   - python-dotenv>=1.0
   - rapidfuzz>=3.9
   - requests>=2.32
   - scipy>=1.13
   - tqdm>=4.66
+  - pip:
+      - sentencex>=1.0

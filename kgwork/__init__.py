@@ -6,6 +6,7 @@ The names in `__all__` are the public API. Every module whose name starts with a
 from kgwork._api.approving import approve
 from kgwork._api.auditing import audit
 from kgwork._api.committing import commit
+from kgwork._api.extracting import extract
 from kgwork._api.maintenance import maintain
 from kgwork._api.matching import match
 from kgwork._api.purging import purge
@@ -41,6 +42,7 @@ __all__ = [
     "enable_source",
     "explore",
     "export_graph",
+    "extract",
     "import_graph",
     "maintain",
     "match",

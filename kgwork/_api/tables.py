@@ -27,12 +27,13 @@ class Table(NamedTuple):
     rows: list[dict[str, str]]  # without their empty cells
 
 
-def read_table(source: Path | pd.DataFrame, side: str) -> Table:
+def read_table(source: Path | pd.DataFrame, side: str, *, needs_ids: bool = True) -> Table:
+    """A list of names may do without ids. Its header is then known by `name`."""
     if isinstance(source, pd.DataFrame):
-        return _table(f"The {side} table", "row", _frame_rows(source))
+        return _table(f"The {side} table", "row", _frame_rows(source), needs_ids)
     if source.stat().st_size > MOST_BYTES:
         raise KgworkError(f"{source} is over {MOST_BYTES // 10**6} MB. Split it, by type for example.")
-    return _table(str(source), "line", _file_rows(source))
+    return _table(str(source), "line", _file_rows(source, needs_ids), needs_ids)
 
 
 def name_columns(left: Table, right: Table) -> tuple[str, str]:
@@ -53,10 +54,10 @@ def records_of(table: Table, name: str) -> list[Record]:
     ]
 
 
-def _file_rows(path: Path) -> Iterator[tuple[int, Sequence[str]]]:
+def _file_rows(path: Path, needs_ids: bool) -> Iterator[tuple[int, Sequence[str]]]:
     """From the header on, each with its line number."""
     lines = io.StringIO(read_text(path)).readlines()
-    start, separator = _find_header(lines, path)
+    start, separator = _find_header(lines, path, needs_ids)
     reader = csv.reader(lines[start:], delimiter=separator, skipinitialspace=True)
     line = start + 1
     try:
@@ -76,13 +77,19 @@ def _require_closed_quotes(lines: Sequence[str], separator: str) -> None:
     list(csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True))
 
 
-def _find_header(lines: Sequence[str], path: Path) -> tuple[int, str]:
+def _find_header(lines: Sequence[str], path: Path, needs_ids: bool) -> tuple[int, str]:
     """The first line that some separator splits into `id` and more."""
     for number, line in enumerate(lines[:_HEADER_WITHIN]):
         for separator in _SEPARATORS:
             cells = next(csv.reader([line[:100_000]], delimiter=separator, skipinitialspace=True), [])
-            if len(cells) > 1 and "id" in map(_column, cells):
+            if len(cells) > 1 and not {"id", "id" if needs_ids else "name"}.isdisjoint(map(_column, cells)):
                 return number, separator
+        if not needs_ids and _column(line.strip().strip('"')) == "name":
+            return number, "\t"  # one column, whose names may hold commas
+    if not needs_ids:
+        raise KgworkError(
+            f"{path} has no header with a `name` column. Begin it with a line such as `name,type`."
+        )
     raise KgworkError(
         f"{path} has no header with an `id` column and a name column. "
         "Begin it with a line such as `id,name`, separated by commas, semicolons, tabs, | or %."
@@ -110,9 +117,9 @@ def _column(cell: str) -> str:
     return " ".join(cell.split()).casefold()
 
 
-def _table(label: str, unit: str, numbered: Iterator[tuple[int, Sequence[str]]]) -> Table:
+def _table(label: str, unit: str, numbered: Iterator[tuple[int, Sequence[str]]], needs_ids: bool) -> Table:
     header = [_column(cell) for cell in next(numbered)[1]]
-    columns = _other_columns(header, label)
+    columns = _other_columns(header, label, needs_ids)
     rows: list[dict[str, str]] = []
     seen: dict[str, int] = {}
     filled = ((number, cells) for number, cells in numbered if any(map(str.strip, cells)))
@@ -123,9 +130,9 @@ def _table(label: str, unit: str, numbered: Iterator[tuple[int, Sequence[str]]])
                 f"{where} has more cells than the header. Quote a cell that holds the separator."
             )
         row = {name: cell.strip() for name, cell in zip_longest(header, cells, fillvalue="") if cell.strip()}
-        if "id" not in row:
+        if needs_ids and "id" not in row:
             raise KgworkError(f"{where} has no id. Give it one, or remove it.")
-        if (first := seen.setdefault(row["id"], number)) != number:
+        if "id" in row and (first := seen.setdefault(row["id"], number)) != number:
             raise KgworkError(f"{where} repeats the id {row['id']!r} of {unit} {first}. Give each its own.")
         rows.append(row)
     if next(filled, None):
@@ -133,12 +140,12 @@ def _table(label: str, unit: str, numbered: Iterator[tuple[int, Sequence[str]]])
     return Table(label, columns, rows)
 
 
-def _other_columns(header: Sequence[str], label: str) -> list[str]:
+def _other_columns(header: Sequence[str], label: str, needs_ids: bool) -> list[str]:
     """A column without a heading, such as the row numbers that pandas saves, is left out."""
     named = [name for name in header if name and not name.startswith("unnamed: ")]
     if repeated := [name for name, count in Counter(named).items() if count > 1]:
         raise KgworkError(f"{label} has several columns called {listing(repeated)}. Rename or remove one.")
-    if "id" not in named:
+    if needs_ids and "id" not in named:
         raise KgworkError(f"{label} has no `id` column. Add one that is different in every row.")
     if not (columns := [name for name in named if name not in _RESERVED]):
         raise KgworkError(f"{label} has no column of names. Add one after `id`.")

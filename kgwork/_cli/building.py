@@ -1,5 +1,7 @@
-"""The commands that build a graph and look into it: commit, source and search."""
+"""The commands that build a graph and look into it: extract, commit, source and search."""
 
+import codecs
+import json
 import shlex
 import sys
 from collections import defaultdict
@@ -7,7 +9,7 @@ from collections.abc import Sequence
 
 import pandas as pd
 
-from kgwork._api import committing, folder, searching, sources
+from kgwork._api import committing, extracting, folder, searching, sources
 from kgwork._commit.matches import Proposal
 from kgwork._commit.notes import COUNTERS
 from kgwork._commit.outcome import Outcome
@@ -100,6 +102,15 @@ def _print_matches(matches: Sequence[Proposal], graph: str) -> None:
             )
         )
         print(f"  To review and merge them: kgwork audit --duplicates --graph {shlex.quote(graph)}")
+
+
+def extract(file: str, domain: str | None, graph: str | None, names: str | None) -> int:
+    result = extracting.extract(file, domain=domain, graph=graph, names=names)
+    # Escapes keep it valid JSON on a terminal or in a pipe that is not UTF-8.
+    print(json.dumps(result, indent=2, ensure_ascii=codecs.lookup(sys.stdout.encoding).name != "utf-8"))
+    for warning in result["warnings"]:
+        print(f"kgwork: {file}: {warning}", file=sys.stderr)
+    return 0
 
 
 def list_sources(graph: str | None) -> int:

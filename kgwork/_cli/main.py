@@ -146,6 +146,13 @@ def build_parser() -> argparse.ArgumentParser:
     sub.add_argument("--limit", metavar="N", type=int, default=10, help="how many hits (default: 10)")
     sub.add_argument("--rebuild", action="store_true", help="make the index afresh")
 
+    sub = command("extract", building.extract, "print a document's sections, variants and metadata as JSON")
+    sub.add_argument("file", metavar="FILE", help="HTML, PDF, DOCX, Markdown or text")
+    sub.add_argument("--domain", metavar="NAME|FILE", help="its rules, such as carnatic (default: headings)")
+    known = sub.add_mutually_exclusive_group()
+    known.add_argument("--graph", metavar="G", help="propose matches among this graph's entities")
+    known.add_argument("--names", metavar="CSV", help="propose matches among these names")
+
     sub = command("match", matching.match, "find the rows of one table, or of two, that mean the same")
     sub.add_argument("left", metavar="LEFT.csv", help="a table with an id column")
     sub.add_argument("right", metavar="RIGHT.csv", nargs="?", help="another, to match it against")

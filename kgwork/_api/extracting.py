@@ -1,0 +1,73 @@
+"""extract: a document's structure, and the known names that it may mention."""
+
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from kgwork._api.arguments import require_paths
+from kgwork._api.folder import StrPath
+from kgwork._api.reading import Scope, read_graph
+from kgwork._api.settings import Settings, read_settings
+from kgwork._api.tables import read_table
+from kgwork._audit.hiding import hidden_in
+from kgwork._audit.identities import read_records
+from kgwork._audit.snapshot import ids
+from kgwork._errors import KgworkError
+from kgwork._files import plain_os_errors
+from kgwork._graph.connect import open_store
+from kgwork._identity.records import Record
+from kgwork._ingest.candidates import Known, candidates_in
+from kgwork._ingest.domain import load_domain
+from kgwork._ingest.readers import read_document
+from kgwork._ingest.structure import structure_of
+from kgwork._repair.rejections import verdicts_in
+
+
+@plain_os_errors()
+def extract(
+    file: StrPath,
+    *,
+    domain: StrPath | None = None,
+    graph: StrPath | None = None,
+    names: StrPath | None = None,
+) -> dict[str, Any]:
+    """Read an HTML, PDF, DOCX, Markdown or text file into its title, variants, sections and metadata.
+
+    `domain` is a name or a TOML file; by default the document's headings are its sections. With a `graph`,
+    or a CSV file of `names`, "resolution_candidates" lists which of those it may mention. Nothing is written.
+    """
+    require_paths(file=file, domain=domain, graph=graph, names=names)
+    if graph and names:
+        raise KgworkError("Give the known names in one way: a graph, or a CSV file.")
+    rules, document = load_domain(domain), read_document(Path(file))
+    structure, candidates = structure_of(document, rules), []
+    if graph or names:
+        settings = read_settings()
+        known = _names_in_table(Path(names)) if names else _names_in_graph(graph, settings)
+        origins = frozenset(filter(None, [str(file), Path(file).name, document.address]))
+        verdicts = verdicts_in(Path(settings.decisions))
+        candidates = candidates_in(document, structure, rules, origins, known, settings.matching, verdicts)
+    result: dict[str, Any] = msgspec.to_builtins(structure)
+    return result | {"resolution_candidates": msgspec.to_builtins(candidates)}
+
+
+def _names_in_table(path: Path) -> Known:
+    table = read_table(path, "names", needs_ids=False)
+    name = "name" if "name" in table.columns else table.columns[0]
+    rows = [row for row in table.rows if name in row]
+    aliases = ([*filter(None, map(str.strip, row.get("aliases", "").split("|")))] for row in rows)
+    records = [
+        Record(row[name], row.get("type", ""), aliases=own) for row, own in zip(rows, aliases, strict=True)
+    ]
+    return Known([row.get("id", row[name]) for row in rows], records)
+
+
+def _names_in_graph(graph: StrPath | None, settings: Settings) -> Known:
+    with open_store(graph) as store:
+        snapshot, _ = read_graph(store, Scope(), settings)
+        entities = sorted(ids(snapshot.of_role("entity")) - hidden_in(snapshot).nodes)
+        with store.read() as transaction:
+            found = read_records(transaction, snapshot, entities, {}, {})
+    records = [Record(each.name, each.type, aliases=each.aliases) for each in found.values()]
+    return Known([snapshot.keys[node] or snapshot.names[node] for node in found], records)

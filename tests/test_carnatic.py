@@ -1,0 +1,195 @@
+"""The carnatic domain. The lyrics here are made up."""
+
+from pathlib import Path
+
+import pytest
+
+import kgwork
+
+LATIN = {
+    "pallavi": "rAma nAmamE jIvanamu",
+    "anupallavi": "sOma sUrya lOcanamu",
+    "charanam": "kAma janaka pAlayamAm",
+}
+INDIC = {
+    "devanagari": {"पल्लवि": "राम नाममे जीवनमु", "अनुपल्लवि": "सोम सूर्य लोचनमु", "चरणम्": "काम जनक पालयमां"},
+    "tamil": {"பல்லவி": "ராம நாமமே ஜீவனமு", "அனுபல்லவி": "ஸோம ஸூர்ய லோசனமு", "சரணம்": "காம ஜனக பாலயமாம்"},
+    "telugu": {"పల్లవి": "రామ నామమే జీవనము", "అనుపల్లవి": "సోమ సూర్య లోచనము", "చరణం": "కామ జనక పాలయమాం"},
+    "kannada": {"ಪಲ್ಲವಿ": "ರಾಮ ನಾಮಮೇ ಜೀವನಮು", "ಅನುಪಲ್ಲವಿ": "ಸೋಮ ಸೂರ್ಯ ಲೋಚನಮು", "ಚರಣ": "ಕಾಮ ಜನಕ ಪಾಲಯಮಾಂ"},
+    "malayalam": {"പല്ലവി": "രാമ നാമമേ ജീവനമു", "അനുപല്ലവി": "സോമ സൂര്യ ലോചനമു", "ചരണം": "കാമ ജനക പാലയമാം"},
+}
+EVERY = {"latin": LATIN} | INDIC
+TAMIL = list(INDIC["tamil"].values())
+
+
+def lines_of(script):
+    return [line for pair in EVERY[script].items() for line in pair]
+
+
+def expected(*scripts):
+    return {script: list(zip(LATIN, EVERY[script].values(), strict=True)) for script in scripts}
+
+
+def extracted(*lines, name="song.txt", **options):
+    Path(name).write_text("\n".join(lines), encoding="utf-8")
+    return kgwork.extract(name, domain="carnatic", **options)
+
+
+def lyrics(result):
+    return {each["script"]: [(s["type"], s["text"]) for s in each["sections"]] for each in result["variants"]}
+
+
+def test_a_whole_blog_page():
+    Path("names.csv").write_text(
+        "name,type\nShankarabharanam,raga\nKalyani,raga\n"
+        "Muthuswami Dikshitar,composer\nRamaswami Dikshitar,composer"
+    )
+    post = ["Meaning", "rAma nAmamE - rAgaM SankarAbharaNaM - tALaM Adi", "English", *lines_of("latin")]
+    post += [
+        "Gist",
+        "His name is life.",
+        "Meaning",
+        "pallavi",
+        "rAma - O Rama",
+        "Notes: A late work.",
+        "Back",
+    ]
+    for script in INDIC:
+        post += [f"<b>{script.title()}</b>", "a A i I u U", *lines_of(script)]
+        post += [f"{script.title()} - Word Division", *lines_of(script)[:1], f"{lines_of(script)[1]}-"]
+    page = extracted(
+        '<link rel="canonical" href="http://guru-guha.example.org/rama.html"><meta charset="utf-8">',
+        '<div class="navbar">Pallavi index</div><h1>A blog</h1><div class="post">',
+        '<h3 class="post-title">Dikshitar Kriti - Rama Namame</h3>',
+        f"<div class='post-body entry-content'>{'<br>'.join(post)}</div>",
+        '<div class="post-footer">Posted by me</div></div>',
+        '<div class="comments"><p>Charanam</p><p>Thanks!</p></div>',
+        '<div class="sidebar"><a>Tamil</a><a>பல்லவி</a></div>',
+        name="post.html",
+        names="names.csv",
+    )
+    assert (page["title"], lyrics(page)) == ("Dikshitar Kriti - Rama Namame", expected(*EVERY))
+    metadata = page["metadata"]
+    assert (metadata["gist"], metadata["meaning"], metadata["notes"]) == (
+        "His name is life.",
+        "pallavi\nrAma - O Rama",
+        "A late work.",
+    )
+    assert [line for line in metadata["word_division"].split("\n") if "-" in line] == [
+        f"{lines_of(s)[1]}-" for s in INDIC
+    ]
+    assert [(each["type"], each["mention"], each["name"]) for each in page["resolution_candidates"]] == [
+        ("raga", "SankarAbharaNaM", "Shankarabharanam"),
+        ("composer", "Dikshitar", "Muthuswami Dikshitar"),
+    ]
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [
+        ("PALLAVI:\n", "Anu Pallavi\n", "caraNam 2\n"),
+        ("[PALLAVI]\n", "[ANUPALLAVI]\n", "[CHARANAM]\n"),
+        ("- (Pallavi) ", "** anupallavi ** ", "• Caraṇam 1: "),
+        ("P\n", "A.\n", "(Ch)\n"),
+        ("P ", "A ", "C1 "),
+        ("P: ", "A: ", "C: "),
+        ("A song\nRaga: Kalyani\n", "anupallavi\n", "caran. am\n"),
+    ],
+)
+def test_the_labels_in_their_many_spellings(labels):
+    assert lyrics(extracted(*map("".join, zip(labels, LATIN.values(), strict=True)))) == expected("latin")
+
+
+@pytest.mark.parametrize("script", INDIC)
+def test_indic_letters_alone_or_with_a_full_stop(script):
+    (p, a, c), texts = (label[0] for label in INDIC[script]), list(INDIC[script].values())
+    assert lyrics(extracted(f"{p}. {texts[0]}", a, texts[1], f"{c}1. {texts[2]}")) == expected(script)
+
+
+def test_words_that_only_look_like_labels_stay_in_the_lyric():
+    lines = [
+        "A rAmuni dayacE",
+        "pallavinci nA manasu",
+        "caraNamulanu nammiti",
+        "artham teliyani",
+        "Notes on a string",
+        "Tamil nATTil",
+    ]
+    assert lyrics(extracted("Pallavi", *lines)) == {"latin": [("pallavi", "\n".join(lines))]}
+
+
+def test_scripts_are_never_mixed_however_they_are_laid_out():
+    interleaved = [
+        line
+        for (label, text), tamil in zip(LATIN.items(), TAMIL, strict=True)
+        for line in (label, text, tamil)
+    ]
+    one_after_another = [*lines_of("latin"), *lines_of("tamil")[1:], "Typed by a friend."]
+    under_latin_labels = [
+        *lines_of("latin"),
+        "Meaning",
+        "Life.",
+        *(line for pair in zip(LATIN, TAMIL, strict=True) for line in pair),
+    ]
+    for lines in interleaved, one_after_another, under_latin_labels:
+        assert lyrics(extracted(*lines)) == expected("latin", "tamil")
+
+
+def test_madhyama_kala_and_ragamalika_marks_are_parts_of_their_section():
+    lines = [
+        "Pallavi",
+        "SrI rAgaM",
+        "one",
+        "(madhyama kAla sAhityam)",
+        "two",
+        "samashTi caraNam",
+        "vilOma - gauLa rAgaM",
+    ]
+    lines += ["three", "[SOLKATTU_SWARA]", "four", "[MADHYAMA_KALA]", "five", "svara sAhitya", "six"]
+    (variant,) = extracted(*lines)["variants"]
+    assert [
+        (s["type"], [(p["type"], s["text"][p["start"] :].split("\n")[0], p.get("name")) for p in s["parts"]])
+        for s in variant["sections"]
+    ] == [
+        ("pallavi", [("raga", "SrI rAgaM", "SrI"), ("madhyama_kala", "two", None)]),
+        ("samashti_charanam", [("viloma", "vilOma - gauLa rAgaM", "gauLa"), ("madhyama_kala", "five", None)]),
+        ("swara_sahitya", []),
+    ]
+    assert variant["sections"][1]["text"].endswith("three\nfour\nfive")
+
+
+def test_repeats_are_one_and_a_second_pallavi_starts_a_translation():
+    again = [
+        "Charanam",
+        LATIN["charanam"].replace(" ", "  ") + ".",
+        "Pallavi",
+        "(rAma nAmamE)",
+        "Charanam 2",
+        "vEru caraNamu",
+    ]
+    result = extracted(
+        *lines_of("latin"), *again, "Pallavi", "His name is life.", "Anupallavi", "His eyes are the sun."
+    )
+    assert lyrics(result)["latin"] == [*LATIN.items(), ("charanam", "vEru caraNamu")]
+    assert result["metadata"] == {"meaning": "His name is life.\nHis eyes are the sun."}
+
+
+def test_a_tamil_translation_after_the_last_numbered_line_is_cut_off():
+    trailer = ["இராமனின் பெயரே என் வாழ்வு ஆகும்", "அவன் என்னைக் காக்க வேண்டும் என்றும்"]
+    result = extracted("பல்லவி", "ப4ஜரே ராம", "மானஸ கு3ரு", *trailer)
+    assert (lyrics(result), result["metadata"]) == (
+        {"tamil": [("pallavi", "ப4ஜரே ராம\nமானஸ கு3ரு")]},
+        {"meaning": "\n".join(trailer)},
+    )
+
+
+def test_a_long_meaning_after_a_short_lyric_is_never_in_it():
+    result = extracted(
+        "Raga: Kalyani", *lines_of("latin"), "Meaning:", *["His name is all of life to me."] * 30
+    )
+    assert (lyrics(result), list(result["metadata"])) == (expected("latin"), ["meaning", "introduction"])
+
+
+def test_a_text_with_no_label_says_so():
+    result = extracted("Just some prose.")
+    assert (lyrics(result), len(result["warnings"])) == ({"latin": [("body", "Just some prose.")]}, 1)
