@@ -24,11 +24,15 @@ dependencies:
   - pip
   - pyahocorasick>=2.1
   - pyarrow>=17
+  - python-dateutil>=2.9
   - python-docx>=1.1
   - python-dotenv>=1.0
   - rapidfuzz>=3.9
   - requests>=2.32
   - scipy>=1.13
+  - sqlalchemy>=2.0
   - tqdm>=4.66
+  - urllib3>=2.2
   - pip:
+      - dbos>=3.9,<4
       - sentencex>=1.0

@@ -7,6 +7,7 @@ from kgwork._api.approving import approve
 from kgwork._api.auditing import audit
 from kgwork._api.committing import commit
 from kgwork._api.extracting import extract
+from kgwork._api.ingesting import ingest
 from kgwork._api.maintenance import maintain
 from kgwork._api.matching import match
 from kgwork._api.purging import purge
@@ -19,6 +20,7 @@ from kgwork._api.transfer import export_graph, import_graph
 from kgwork._audit.view import Snapshot
 from kgwork._commit.ends import drop_orphan_entities
 from kgwork._errors import KgworkError
+from kgwork._ingest.protocol import DocumentId, Mention, PipelineLogic, Scoring, Sentences
 from kgwork._provenance.uris import (
     EMBEDDED_REFERENCE_URI_RE,
     build_reference_uri,
@@ -29,8 +31,13 @@ from kgwork._workbench.entry import explore, review
 
 __all__ = [
     "EMBEDDED_REFERENCE_URI_RE",
+    "DocumentId",
     "KgworkError",
+    "Mention",
+    "PipelineLogic",
     "Run",
+    "Scoring",
+    "Sentences",
     "Snapshot",
     "apply",
     "approve",
@@ -44,6 +51,7 @@ __all__ = [
     "export_graph",
     "extract",
     "import_graph",
+    "ingest",
     "maintain",
     "match",
     "parse_reference_uri",

@@ -39,6 +39,11 @@ def checkpoint() -> None:
         raise Stopped
 
 
+def pause(seconds: float) -> None:
+    if (_event.get() or threading.Event()).wait(seconds):
+        raise Stopped
+
+
 def with_checkpoints(items: Iterator[T]) -> Iterator[T]:
     """It costs nothing where nobody can ask for a stop."""
     event = _event.get()

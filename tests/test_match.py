@@ -7,9 +7,9 @@ import pytest
 
 from benchmarks.matching_data import dblp_acm, quality
 from kgwork import KgworkError
-from kgwork._api import tables
 from kgwork._api.matching import match
 from kgwork._cli import matching as command
+from kgwork._identity import tables
 from kgwork._identity.remembered import Known
 from kgwork._repair.rejections import Decision, record
 

@@ -4,7 +4,6 @@ import contextlib
 import itertools
 import logging
 import os
-import tempfile
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import partial
@@ -21,20 +20,19 @@ from kgwork._api.folder import StrPath
 from kgwork._api.notify import notify
 from kgwork._api.settings import Settings, read_settings
 from kgwork._commit.extraction import Read, Refused, read_file, read_mapping
-from kgwork._commit.matches import Proposal, propose
+from kgwork._commit.matches import try_to_propose
+from kgwork._commit.opening import open_for_commits
 from kgwork._commit.outcome import Committed, Outcome, as_result, outcome_of
-from kgwork._commit.previous import LOOKUPS
 from kgwork._commit.recording import Recorder, SourceRefusedError
 from kgwork._commit.steps import STEPS, Replacement
 from kgwork._commit.version import Version, version_of
 from kgwork._errors import KgworkError, counted
 from kgwork._files import in_words, now, plain_os_errors, write_whole
-from kgwork._formats.load import require_no_import
-from kgwork._graph.connect import locate, open_store, written_as
+from kgwork._graph.connect import locate, written_as
 from kgwork._graph.store import Store, Transaction, WriteRejectedError
 from kgwork._identity.remembered import Verdict
 from kgwork._progress import progress as progress_bar
-from kgwork._provenance.catalog import load_profile, require_own_schema, was_committed_to
+from kgwork._provenance.catalog import load_profile
 from kgwork._provenance.profile import Profile
 from kgwork._repair.journal import Entry
 from kgwork._repair.rejections import verdicts_in
@@ -112,7 +110,7 @@ def commit_all(
         return done
     try:
         with contextlib.ExitStack() as stack:
-            store = stack.enter_context(_opened(location, dry_run=dry_run))
+            store = stack.enter_context(open_for_commits(location, dry_run=dry_run))
             path, writer = (None, None) if dry_run else stack.enter_context(journaled(store, run))
             done.run = str(path) if path else None
             bar = stack.enter_context(progress_bar("Committing", len(STEPS), "steps"))
@@ -167,26 +165,11 @@ def _read(given: object, place: str) -> Iterable[Read | Refused]:
     return [Refused(place, f"It must be a file's path or a dict, not {given!r:.60}.")]
 
 
-@contextlib.contextmanager
-def _opened(location: str, *, dry_run: bool) -> Iterator[Store]:
-    with contextlib.ExitStack() as stack:
-        if stand_in := dry_run and "://" not in location and not os.path.exists(written_as(location)):
-            location = os.path.join(stack.enter_context(tempfile.TemporaryDirectory()), "empty.db")
-        store = stack.enter_context(open_store(location, create=stand_in or not dry_run))
-        require_no_import(store)
-        if not was_committed_to(store):
-            require_own_schema(
-                store, "a commit would mix two schemas in it. Commit to a new file or an empty database"
-            )
-        if not (dry_run or store.has_keys()):
-            store.create_keys(LOOKUPS)
-        yield store
-
-
 def _commit_source(job: _Job, place: str, version: Version, done: Committed) -> None:
     """The outcome is noted before the indexing, which may be interrupted."""
     outcome, written = Outcome(place, "failed", version.source), list[int]()
-    matches = _matches(job, version)
+    rules = job.settings.matching, job.verdicts, job.settings.protect
+    matches = try_to_propose(job.store, version, job.profile, *rules)
 
     def work(transaction: Transaction) -> Made:
         nonlocal outcome, written
@@ -221,18 +204,6 @@ def _commit_source(job: _Job, place: str, version: Version, done: Committed) -> 
     elif job.writer:  # the model has failed once, and the text need not wait for it
         with contextlib.suppress(KgworkError):
             job.store.search_index().catch_up()
-
-
-def _matches(job: _Job, version: Version) -> list[Proposal]:
-    """They rest on the search index, whose failure fails no commit."""
-    if job.verdicts is None:
-        return []
-    protect = (*job.profile.protect, *job.settings.protect)
-    try:
-        return propose(job.store, version, job.profile, job.settings.matching, job.verdicts, protect)
-    except KgworkError as error:
-        log.warning("The entities of %s were not matched with the graph's. %s", version.source, error)
-        return []
 
 
 def _tell(path: Path | None, bar: Any, progress: OnProgress | None, source: str, step: int) -> None:

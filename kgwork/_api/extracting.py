@@ -9,7 +9,6 @@ from kgwork._api.arguments import require_paths
 from kgwork._api.folder import StrPath
 from kgwork._api.reading import Scope, read_graph
 from kgwork._api.settings import Settings, read_settings
-from kgwork._api.tables import read_table
 from kgwork._audit.hiding import hidden_in
 from kgwork._audit.identities import read_records
 from kgwork._audit.snapshot import ids
@@ -17,9 +16,10 @@ from kgwork._errors import KgworkError
 from kgwork._files import plain_os_errors
 from kgwork._graph.connect import open_store
 from kgwork._identity.records import Record
-from kgwork._ingest.candidates import Known, candidates_in
+from kgwork._ingest.candidates import Known, candidates_for, names_in
 from kgwork._ingest.domain import load_domain
 from kgwork._ingest.readers import read_document
+from kgwork._ingest.stored import names_in_table
 from kgwork._ingest.structure import structure_of
 from kgwork._repair.rejections import verdicts_in
 
@@ -47,20 +47,17 @@ def extract(
         known = _names_in_table(Path(names)) if names else _names_in_graph(graph, settings)
         origins = frozenset(filter(None, [str(file), Path(file).name, document.address]))
         verdicts = verdicts_in(Path(settings.decisions))
-        candidates = candidates_in(document, structure, rules, origins, known, settings.matching, verdicts)
+        found = names_in(document, structure, rules)
+        by_name = candidates_for(found, rules, origins, known, settings.matching, verdicts)
+        candidates = [each for some in by_name.values() for each in some]
     result: dict[str, Any] = msgspec.to_builtins(structure)
     return result | {"resolution_candidates": msgspec.to_builtins(candidates)}
 
 
 def _names_in_table(path: Path) -> Known:
-    table = read_table(path, "names", needs_ids=False)
-    name = "name" if "name" in table.columns else table.columns[0]
-    rows = [row for row in table.rows if name in row]
-    aliases = ([*filter(None, map(str.strip, row.get("aliases", "").split("|")))] for row in rows)
-    records = [
-        Record(row[name], row.get("type", ""), aliases=own) for row, own in zip(rows, aliases, strict=True)
-    ]
-    return Known([row.get("id", row[name]) for row in rows], records)
+    things = names_in_table(path)
+    records = [Record(each.name, each.type, aliases=each.aliases) for each in things]
+    return Known([each.external_id for each in things], records)
 
 
 def _names_in_graph(graph: StrPath | None, settings: Settings) -> Known:

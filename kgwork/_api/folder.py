@@ -37,7 +37,14 @@ STATE = "state.json"
 FINDINGS_CSV = "findings.csv"
 COMMIT = "commit.json"
 PROGRESS = "progress.json"
+INGEST = "ingest.json"
+GONE = "gone.txt"
+QUEUE = "queue.db"
+QUEUE_FILES = (QUEUE, f"{QUEUE}-wal", f"{QUEUE}-shm")
 FILES = (
+    INGEST,
+    GONE,
+    *QUEUE_FILES,
     COMMIT,
     PROGRESS,
     SUMMARY,
@@ -86,7 +93,7 @@ def new_folder(run: StrPath | None, suffix: str = "") -> Path:
 
 
 def require_unused(folder: Path) -> None:
-    if any((folder / name).exists() for name in (SUMMARY, APPROVAL, JOURNAL)):
+    if any((folder / name).exists() for name in (SUMMARY, APPROVAL, JOURNAL, INGEST)):
         raise KgworkError(f"{folder} already holds a run, which is never overwritten. Name a new folder.")
     try:
         ours = (folder / STATE).exists() and bool(read_state(folder))  # of an audit that failed here
@@ -136,6 +143,11 @@ def require_unpurged(folder: Path) -> None:
 
 def read_summary(folder: Path) -> Summary:
     if not (folder / SUMMARY).is_file():
+        if (folder / INGEST).exists():
+            raise KgworkError(
+                f"{folder} holds an ingest, which needs no approval and keeps no journal. "
+                "To take a document out, audit with --forget."
+            )
         if (folder / COMMIT).exists():
             raise KgworkError(
                 f"{folder} holds a commit, which needs no approval. It can be undone or purged."

@@ -11,13 +11,13 @@ import pandas as pd
 from kgwork._api.arguments import require_paths
 from kgwork._api.folder import StrPath
 from kgwork._api.settings import read_settings
-from kgwork._api.tables import Table, name_columns, read_table, records_of
 from kgwork._errors import KgworkError, counted, listing
 from kgwork._files import plain_os_errors, replacing
 from kgwork._identity.apart import keep_apart
 from kgwork._identity.records import Match, Record
 from kgwork._identity.remembered import decided_pairs, with_decisions
 from kgwork._identity.resolver import find_matches
+from kgwork._identity.tables import Table, name_columns, read_table, records_of
 from kgwork._repair.rejections import verdicts_in
 
 _COLUMNS = {"left": str, "right": str, "score": float, "band": str, "reasons": str}

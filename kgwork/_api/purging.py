@@ -15,7 +15,7 @@ from kgwork._files import plain_os_errors, write_readable_json
 from kgwork._repair.journal import Journal
 from kgwork._repair.state import CUT_OFF, INTERRUPTED, Stage, stage_of
 
-_NOTEBOOK = re.compile(r"(audit|preview|apply|commit)(-\d+)?(-checkpoint)?\.ipynb")
+_NOTEBOOK = re.compile(r"(audit|preview|apply|commit|ingest)(-\d+)?(-checkpoint)?\.ipynb")
 _KEPT = (folder.SUMMARY, folder.STATE, folder.REPORT)
 # Such a run is still needed: to put the graph right, or to do what was decided.
 _UNFINISHED: tuple[Stage, ...] = (*CUT_OFF, *INTERRUPTED, "partly undone", "approved")
@@ -58,7 +58,9 @@ def _purge(path: Path) -> None:
     stage = (
         stage_of(journal, None) if journal.header and not journal.closed else folder.read_state(path).stage
     )
-    if (stage := CUT_OFF.get(stage, stage)) in INTERRUPTED:
+    if (stage := CUT_OFF.get(stage, stage)) == "half ingested":
+        raise KgworkError(f"{path} is {stage}. Run the same ingest again to finish it, first.")
+    if stage in INTERRUPTED:
         raise KgworkError(
             f"{path} is {stage}, and only its journal can put that right. Finish it, or undo it, first."
         )

@@ -1,12 +1,8 @@
 """A team's own checks: Python functions of the snapshot, named in kgwork.toml."""
 
-import importlib.util
 import inspect
 import pkgutil
-import sys
-import traceback
 from collections.abc import Callable, Mapping
-from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
 
 import pandas as pd
@@ -16,6 +12,7 @@ from kgwork._audit.findings import Check, Checked, Finding, Row
 from kgwork._audit.view import Snapshot, view_of
 from kgwork._errors import KgworkError
 from kgwork._graph.store import Store
+from kgwork._user_code import breakage, load_file
 
 Function: TypeAlias = Callable[[Snapshot], Any]
 
@@ -62,14 +59,7 @@ def _run(name: str, function: Function, snapshot: Snapshot) -> OwnResult:
         found = function(Snapshot(**frames))
         rows = _as_rows(found)
     except (Exception, SystemExit) as error:
-        calls = traceback.extract_tb(error.__traceback__)
-        theirs = [
-            f" ({Path(each.filename).name}, line {each.lineno})"
-            for each in calls
-            if each.filename != __file__
-        ]
-        said = f"The check {name} broke{''.join(theirs[:1])}: {type(error).__name__}: {error}"
-        return OwnResult(check, Checked(0, []), said)
+        return OwnResult(check, Checked(0, []), f"The check {name} {breakage(error)}")
     # Rows of one of the snapshot's frames are a share of that frame.
     among = getattr(found, "attrs", {}).get("among", "entities")
     return OwnResult(check._replace(among=among), Checked(len(getattr(snapshot, among)), rows))
@@ -78,12 +68,7 @@ def _run(name: str, function: Function, snapshot: Snapshot) -> OwnResult:
 def _load(where: str) -> Function:
     source, _, name = where.rpartition(":")
     if source.endswith(".py"):
-        spec = importlib.util.spec_from_file_location(f"_kgwork_check_{Path(source).stem}", source)
-        assert spec
-        assert spec.loader
-        module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
-        spec.loader.exec_module(module)
-        function: Function = getattr(module, name)
+        function: Function = getattr(load_file(source, "check"), name)
     else:
         function = pkgutil.resolve_name(where)
     if not callable(function):

@@ -12,10 +12,11 @@ from importlib.metadata import version
 from typing import Any
 
 from kgwork._api.transfer import FORMATS
-from kgwork._cli import building, commands, matching, scheduling
+from kgwork._cli import building, commands, ingesting, matching, scheduling
 from kgwork._cli.demo import demo
 from kgwork._errors import KgworkError
 from kgwork._files import plain_os_errors
+from kgwork._ingest.job import EXTRACTORS
 from kgwork._repair.plan import KINDS
 from kgwork._workbench.lab import open_lab
 
@@ -153,6 +154,40 @@ def build_parser() -> argparse.ArgumentParser:
     known.add_argument("--graph", metavar="G", help="propose matches among this graph's entities")
     known.add_argument("--names", metavar="CSV", help="propose matches among these names")
 
+    sub = command("ingest", ingesting.ingest, "put new and changed documents into a graph", "graph", "report")
+    sub.add_argument(
+        "source", metavar="PATH", help="a folder, a file, a CSV manifest or a Python file of logic"
+    )
+    sub.add_argument(
+        "--corpus", metavar="NAME", help="what its documents' ids begin with (default: its name)"
+    )
+    sub.add_argument("--since", metavar="DATE", help="only documents of this date or later")
+    sub.add_argument("--until", metavar="DATE", help="only documents of this date or earlier")
+    sub.add_argument("--interval", metavar="SECONDS", type=float, help="run again and again, with this pause")
+    again = sub.add_mutually_exclusive_group()
+    again.add_argument("--retry", action="store_true", help="also the documents that were set aside")
+    again.add_argument("--reprocess", action="store_true", help="every document, changed or not")
+    again.add_argument(
+        "--rescore", action="store_true", help="extract again from the text that the graph has"
+    )
+    sub.add_argument("--extractor", choices=EXTRACTORS, default="names", help="default: names")
+    sub.add_argument("--model", metavar="NAME", help="for the extractors ner and llm")
+    sub.add_argument("--domain", metavar="NAME|FILE", help="its rules, such as carnatic (default: headings)")
+    sub.add_argument("--names", metavar="CSV", help="the known names (default: those in the graph)")
+    sub.add_argument("--no-match", dest="match", action="store_false", help="look for no like entities")
+    sub.add_argument(
+        "--timeout", metavar="SECONDS", type=float, default=120, help="of an HTTP call (default: 120)"
+    )
+    sub.add_argument(
+        "--concurrency", metavar="N", type=int, default=1, help="documents at once, in each process"
+    )
+    sub.add_argument(
+        "--workers-only", action="store_true", help="leave the work to `kgwork worker`, and wait"
+    )
+    sub.add_argument("--run", metavar="DIR", help="a new folder for the run (default: under reports/)")
+
+    command("worker", ingesting.worker, "work for the ingests into a graph, through PostgreSQL", "graph")
+
     sub = command("match", matching.match, "find the rows of one table, or of two, that mean the same")
     sub.add_argument("left", metavar="LEFT.csv", help="a table with an id column")
     sub.add_argument("right", metavar="RIGHT.csv", nargs="?", help="another, to match it against")
@@ -172,10 +207,12 @@ def main(arguments: Sequence[str] | None = None) -> int:
         parser.error("approve needs --reviewer NAME, unless --from names a file that holds the name")
     if function is building.search and not (options["text"] or options["rebuild"]):
         parser.error("search needs TEXT, or --rebuild")
+    if function is ingesting.ingest and options["interval"] is not None and options["run"]:
+        parser.error("each round of --interval is a run of its own, so leave out --run")
     atexit.register(gc.freeze)  # spares the exit a last walk over every object
     logging.getLogger("neo4j").setLevel(logging.CRITICAL)  # its failures arrive as errors, in plain words
     log, to_stderr = logging.getLogger("kgwork"), logging.StreamHandler(sys.stderr)
-    stamp = "%(asctime)s " if function is scheduling.maintain else ""
+    stamp = "%(asctime)s " if function in (scheduling.maintain, ingesting.worker) else ""
     to_stderr.setFormatter(logging.Formatter(f"{stamp}kgwork: %(message)s", "%Y-%m-%d %H:%M:%S"))
     log.addHandler(to_stderr)
     if isinstance(sys.stdout, io.TextIOWrapper):

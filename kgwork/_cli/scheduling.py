@@ -10,6 +10,7 @@ from kgwork._api import folder, history, maintenance, pages, purging
 from kgwork._api.commit_run import read_progress
 from kgwork._api.settings import reports_folder
 from kgwork._cli.commands import SKIPPED_SOMETHING
+from kgwork._cli.ingesting import how_to_forget
 from kgwork._errors import counted
 from kgwork._report.index import needing_attention
 from kgwork._report.run_files import Listed
@@ -56,6 +57,15 @@ def _next_steps(run: Listed) -> list[str]:
             return [one_line(f"{at.source}: step {at.step} of {at.steps}, {at.title.lower()}")]
         case "half committed":
             return ["Each source is whole. To finish it, commit its files again.", f"To take it back: {undo}"]
+        case "ingesting" if at := read_progress(run.path):
+            return [f"{at.step:,} of {counted(at.steps, 'document')} done"]
+        case "half ingested":
+            return ["Each document is whole. To finish it, run the same ingest again."]
+        case "ingested":
+            retry = f"The reasons are in {run.path / folder.INGEST}. To try again, ingest with --retry."
+            return [retry] * bool(run.state.set_aside) + [how_to_forget(run.path, run.state.graph)] * bool(
+                run.state.gone
+            )
         case "half undone" | "partly undone":
             return [f"To finish it: {undo}"]
     return []

@@ -1,5 +1,6 @@
 """Match a source's new entities with those that the graph has. The text index gives the candidates."""
 
+import logging
 from collections import defaultdict
 from collections.abc import Sequence
 
@@ -8,6 +9,7 @@ from rapidfuzz import fuzz, utils
 
 from kgwork._audit.identities import with_affinity_by_name
 from kgwork._commit.version import Claim, Version
+from kgwork._errors import KgworkError
 from kgwork._graph.model import Lookup, Node, Probe
 from kgwork._graph.search_index import Named
 from kgwork._graph.store import Store, Transaction
@@ -28,6 +30,8 @@ _CANDIDATES = 5  # for each new entity, to read and to score
 _ALIASES = 3  # that are looked up too
 _LEAST_LIKENESS = 65  # most hits share one word and nothing else
 
+log = logging.getLogger("kgwork")
+
 
 class Proposal(Struct):
     name: str
@@ -39,7 +43,25 @@ class Proposal(Struct):
     reasons: list[str]
 
 
-def propose(
+def try_to_propose(
+    store: Store,
+    version: Version,
+    profile: Profile,
+    settings: Matching,
+    verdicts: Sequence[Verdict] | None,
+    protect: Sequence[Selector],
+) -> list[Proposal]:
+    """No `verdicts` means no matching. It rests on the search index, whose failure fails no commit."""
+    if verdicts is None:
+        return []
+    try:
+        return _propose(store, version, profile, settings, verdicts, (*profile.protect, *protect))
+    except KgworkError as error:
+        log.warning("The entities of %s were not matched with the graph's. %s", version.source, error)
+        return []
+
+
+def _propose(
     store: Store,
     version: Version,
     profile: Profile,
@@ -51,7 +73,7 @@ def propose(
     with store.read() as transaction:
         if not transaction.exists(Probe(ENTITY)):
             return []
-        known = {
+        known = version.resolved.keys() | {
             key for key, _ in transaction.find(Lookup(ENTITY, "id"), [each.id for each in version.claims])
         }
         documents = [node for _, node in transaction.find(Lookup(DOCUMENT, "id"), [version.source])]

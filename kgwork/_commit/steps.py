@@ -60,6 +60,18 @@ _YIELDING = (
     "embedding",
     "description",
     "properties",
+    # Of an ingest. They go when a plain commit takes the source over.
+    *(
+        "corpus",
+        "corpus_location",
+        "document_id",
+        "path",
+        "title",
+        "address",
+        "fingerprint",
+        "extractor",
+        "mentions",
+    ),
 )
 _ON_LINKS = {*ON_FACTS, VALUES, "entity_id"}
 
@@ -182,7 +194,7 @@ class Replacement:
         )
         links = []
         for claim in version.claims:
-            properties = cited(claim.citations)
+            properties = cited(claim.citations, version.method)
             properties["entity_id"], properties[VALUES] = claim.id, as_json(claim.values)
             links.append(Relationship(0, LINK, node_of[claim.id], document, properties))
         return self._put_relationships(links, self._previous.links, "entity_id", _ON_LINKS)

@@ -2,10 +2,10 @@
 
 import hashlib
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 from msgspec import Struct
@@ -59,6 +59,14 @@ class Fact(Struct, gc=False):
     properties: Properties = {}
 
 
+class Pipeline(NamedTuple):
+    """What an ingest records beyond the extraction result."""
+
+    method: str = EXTRACTION_METHOD
+    document: Mapping[str, str] = {}
+    chunks: Mapping[int, Properties] = {}  # by index
+
+
 @dataclass
 class Version:
     source: str
@@ -68,15 +76,23 @@ class Version:
     claims: list[Claim]
     facts: list[Fact]
     notes: Notes
+    method: str
     digest: str = ""
     resolved: dict[str, str] = field(default_factory=dict)  # the entity that a person said a claim is, by id
 
 
-def version_of(extraction: Extraction, unknown_fields: Sequence[str], *, drop_orphans: bool) -> Version:
-    source = str(extraction.source.id)
+def version_of(
+    extraction: Extraction,
+    unknown_fields: Sequence[str] = (),
+    *,
+    drop_orphans: bool = False,
+    pipeline: Pipeline | None = None,
+) -> Version:
+    source, (method, on_document, on_chunks) = str(extraction.source.id), pipeline or Pipeline()
     notes: Notes = defaultdict(list, fields_unknown=list(unknown_fields))
     document = {"id": source, "name": extraction.source.name or source, "type": extraction.source.type}
     document["metadata"] = (extraction.source.metadata and as_json(extraction.source.metadata)) or None
+    document |= on_document
     citer = Citer(source, extraction.chunks, notes)
 
     ids = list(_entity_ids(source, extraction.entities, notes))
@@ -92,18 +108,19 @@ def version_of(extraction: Extraction, unknown_fields: Sequence[str], *, drop_or
     types = dict.fromkeys(fact.type for fact in facts)
     for_facts, by_type = templates.edge_templates(source, types, extraction.suggested_edge_templates, notes)
     for fact in facts:
-        _complete(fact, source, by_type[fact.type])
+        _complete(fact, source, by_type[fact.type], method)
     counted = {name: items for name, items in notes.items() if items}
-    chunks = list(_chunks(source, extraction))
-    version = Version(source, _present(document), chunks, [*for_entities, *for_facts], claims, facts, counted)
+    chunks = [chunk | on_chunks.get(index, {}) for index, chunk in enumerate(_chunks(source, extraction))]
+    every_template = [*for_entities, *for_facts]
+    version = Version(source, _present(document), chunks, every_template, claims, facts, counted, method)
     content = [version.document, chunks, version.templates, claims, [fact.properties for fact in facts]]
     version.digest = hashlib.sha256(msgspec.json.encode(content)).hexdigest()[:32]
     return version
 
 
-def cited(citations: Sequence[Properties]) -> Properties:
+def cited(citations: Sequence[Properties], method: str) -> Properties:
     """As properties of a link or a fact. The first is spelt out, for a query to read."""
-    properties = {**citations[0], "extraction_method": EXTRACTION_METHOD}
+    properties = {**citations[0], "extraction_method": method}
     if len(citations) > 1:
         properties[FURTHER_CITATIONS] = as_json(citations[1:])
     return properties
@@ -295,8 +312,8 @@ def _spelt_alike(fact_type: str) -> str:
     return folded(fact_type.replace("_", " "))
 
 
-def _complete(fact: Fact, source: str, template: str) -> None:
-    fact.properties = properties = cited(fact.citations)
+def _complete(fact: Fact, source: str, template: str, method: str) -> None:
+    fact.properties = properties = cited(fact.citations, method)
     if not ON_FACTS.issuperset(properties):
         properties[OWN_NAMES] = [name for name in properties if name not in ON_FACTS]
     properties["id"] = derived_id("fact", source, fact.start, fact.type, fact.end)

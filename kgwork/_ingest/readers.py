@@ -120,3 +120,4 @@ _READERS: dict[str, Callable[[Path], Document]] = {
     ".markdown": _read_markdown,
     ".txt": _read_plain,
 }
+SUFFIXES = frozenset(_READERS)

@@ -24,6 +24,9 @@ Stage: TypeAlias = Literal[
     "committing",
     "half committed",
     "committed",
+    "ingesting",
+    "half ingested",
+    "ingested",
     "undoing",
     "half undone",
     "partly undone",
@@ -36,9 +39,10 @@ CUT_OFF: dict[Stage, Stage] = {
     "auditing": "failed",
     "applying": "half applied",
     "committing": "half committed",
+    "ingesting": "half ingested",
     "undoing": "half undone",
 }
-INTERRUPTED: tuple[Stage, ...] = ("half applied", "half committed", "half undone")
+INTERRUPTED: tuple[Stage, ...] = ("half applied", "half committed", "half ingested", "half undone")
 
 
 class State(Struct, kw_only=True):
@@ -52,7 +56,10 @@ class State(Struct, kw_only=True):
     unattended: bool = False
     mass_delete: bool = False  # the latest apply was allowed one
     undecided: int = 0  # repairs that nobody has approved or rejected
-    applied: int = 0  # repairs in force, or the sources of a commit
+    applied: int = 0  # repairs in force, or the sources of a commit or an ingest
+    corpus: str | None = None  # of an ingest
+    set_aside: int = 0  # documents
+    gone: int = 0  # documents that have left the corpus
     after: Measured | None = None  # the graph after the latest apply
 
 

@@ -32,11 +32,17 @@ class _Chart(NamedTuple):
 
 def needing_attention(runs: Sequence[Listed]) -> list[Listed]:
     """Of runs listed newest first. One that failed, or that nobody decided, is superseded by its like."""
-    needing, places, committed, scopes = [], set(), set(), set()
+    needing, places, committed, scopes, corpora = [], set(), set(), set(), set()
     for run in runs:
         stage, summary = run.state.stage, run.summary
         if stage in (*CUT_OFF, *INTERRUPTED, "approved", "partly undone"):
             needing.append(run)
+        elif run.state.corpus is not None:
+            is_latest = (corpus := (run.state.graph, run.state.corpus)) not in corpora
+            needing += (
+                [run] if is_latest and stage == "ingested" and (run.state.set_aside or run.state.gone) else []
+            )
+            corpora.add(corpus)
         elif run.state.of_commit:
             needing += [run] if stage == "failed" and run.state.graph not in committed else []
             committed.add(run.state.graph)
@@ -44,7 +50,7 @@ def needing_attention(runs: Sequence[Listed]) -> list[Listed]:
             needing += [run] if stage == "failed" and run.state.graph not in places else []
         elif stage in ("waiting", "reviewed", "applied") and run.state.undecided:
             needing += [run] if summary.forget or scope_of(summary) not in scopes else []
-        if not run.state.of_commit:
+        if not run.state.of_commit and run.state.corpus is None:
             places.add(run.state.graph)
         if summary and not summary.forget:
             scopes.add(scope_of(summary))

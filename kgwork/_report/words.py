@@ -93,7 +93,12 @@ def hit_origin(hit: Hit) -> str:
 def outcome(state: State, summary: Summary | None) -> str:
     """A run in one line."""
     parts = [summary.verdict if summary else "It is running." if state.stage == "auditing" else None]
-    if state.of_commit:
+    if state.corpus is not None:
+        counts = [f"{counted(state.applied, 'document')} committed"]
+        counts += [f"{n:,} {what}" for n, what in ((state.set_aside, "set aside"), (state.gone, "gone")) if n]
+        done = f": {', '.join(counts)}" if state.stage == "ingested" else ""
+        parts.append(f"An ingest of {state.corpus}{done}.")
+    elif state.of_commit:
         parts.append(
             f"A commit, with {counted(state.applied, 'source')} in force."
             if state.stage not in _UNCOUNTED

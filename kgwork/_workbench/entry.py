@@ -26,7 +26,7 @@ def explore(
 
     require_paths(graph=graph, profile=profile, sources=sources, tenant=tenant)
     if not (graph or default_graph()):
-        used = (run.state.graph for run in history.list_runs() if run.summary or run.state.of_commit)
+        used = (run.state.graph for run in history.list_runs() if run.summary or run.state.applied)
         graph = next((each for each in used if "://" not in each), None)
     return Dashboard(locate(graph), Scope(profile, sources, tenant)).widget
 

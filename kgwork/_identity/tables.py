@@ -1,4 +1,4 @@
-"""Read a table of names, from a CSV file as people save it or from a DataFrame."""
+"""Read a table, from a CSV file as people save it or from a DataFrame."""
 
 import csv
 import io
@@ -6,13 +6,14 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice, zip_longest
 from pathlib import Path
-from typing import NamedTuple
-
-import pandas as pd
+from typing import TYPE_CHECKING, NamedTuple
 
 from kgwork._errors import KgworkError, listing
 from kgwork._files import read_text
 from kgwork._identity.records import Record
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 MOST_ROWS = 500_000
 MOST_BYTES = 200_000_000
@@ -27,13 +28,14 @@ class Table(NamedTuple):
     rows: list[dict[str, str]]  # without their empty cells
 
 
-def read_table(source: Path | pd.DataFrame, side: str, *, needs_ids: bool = True) -> Table:
-    """A list of names may do without ids. Its header is then known by `name`."""
-    if isinstance(source, pd.DataFrame):
+def read_table(source: "Path | pd.DataFrame", side: str, *, headed: Sequence[str] = ()) -> Table:
+    """A table that is `headed` by one of these columns may do without ids."""
+    needs_ids = not headed
+    if not isinstance(source, Path):
         return _table(f"The {side} table", "row", _frame_rows(source), needs_ids)
     if source.stat().st_size > MOST_BYTES:
         raise KgworkError(f"{source} is over {MOST_BYTES // 10**6} MB. Split it, by type for example.")
-    return _table(str(source), "line", _file_rows(source, needs_ids), needs_ids)
+    return _table(str(source), "line", _file_rows(source, headed), needs_ids)
 
 
 def name_columns(left: Table, right: Table) -> tuple[str, str]:
@@ -54,10 +56,10 @@ def records_of(table: Table, name: str) -> list[Record]:
     ]
 
 
-def _file_rows(path: Path, needs_ids: bool) -> Iterator[tuple[int, Sequence[str]]]:
+def _file_rows(path: Path, headed: Sequence[str]) -> Iterator[tuple[int, Sequence[str]]]:
     """From the header on, each with its line number."""
     lines = io.StringIO(read_text(path)).readlines()
-    start, separator = _find_header(lines, path, needs_ids)
+    start, separator = _find_header(lines, path, headed)
     reader = csv.reader(lines[start:], delimiter=separator, skipinitialspace=True)
     line = start + 1
     try:
@@ -77,18 +79,18 @@ def _require_closed_quotes(lines: Sequence[str], separator: str) -> None:
     list(csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True))
 
 
-def _find_header(lines: Sequence[str], path: Path, needs_ids: bool) -> tuple[int, str]:
+def _find_header(lines: Sequence[str], path: Path, headed: Sequence[str]) -> tuple[int, str]:
     """The first line that some separator splits into `id` and more."""
     for number, line in enumerate(lines[:_HEADER_WITHIN]):
         for separator in _SEPARATORS:
             cells = next(csv.reader([line[:100_000]], delimiter=separator, skipinitialspace=True), [])
-            if len(cells) > 1 and not {"id", "id" if needs_ids else "name"}.isdisjoint(map(_column, cells)):
+            if len(cells) > 1 and not {"id", *headed}.isdisjoint(map(_column, cells)):
                 return number, separator
-        if not needs_ids and _column(line.strip().strip('"')) == "name":
+        if _column(line.strip().strip('"')) in headed:
             return number, "\t"  # one column, whose names may hold commas
-    if not needs_ids:
+    if headed:
         raise KgworkError(
-            f"{path} has no header with a `name` column. Begin it with a line such as `name,type`."
+            f"{path} has no header with a `{headed[0]}` column. Begin it with a line such as `{headed[0]}`."
         )
     raise KgworkError(
         f"{path} has no header with an `id` column and a name column. "
@@ -96,7 +98,7 @@ def _find_header(lines: Sequence[str], path: Path, needs_ids: bool) -> tuple[int
     )
 
 
-def _frame_rows(frame: pd.DataFrame) -> Iterator[tuple[int, Sequence[str]]]:
+def _frame_rows(frame: "pd.DataFrame") -> Iterator[tuple[int, Sequence[str]]]:
     if _column(str(frame.index.name)) == "id" and "id" not in map(_column, map(str, frame.columns)):
         frame = frame.reset_index()
     yield 0, [str(column) for column in frame.columns]
@@ -105,6 +107,8 @@ def _frame_rows(frame: pd.DataFrame) -> Iterator[tuple[int, Sequence[str]]]:
 
 
 def _cell_text(value: object) -> str:
+    import pandas as pd  # slow to import, and a file does without it
+
     if pd.api.types.is_list_like(value) and isinstance(value, Iterable):
         return "|".join(sorted(map(_cell_text, value)))
     if pd.isna([value])[0]:

@@ -1,0 +1,141 @@
+"""What an ingest is asked to do, checked before anything is read or written."""
+
+import os
+import re
+from collections.abc import Collection
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from msgspec import Struct
+
+from kgwork._api.arguments import as_seconds, require_flags, require_paths, require_text
+from kgwork._api.folder import StrPath
+from kgwork._errors import KgworkError
+from kgwork._graph.connect import environment
+from kgwork._ingest.corpora import Listing, kind_of, list_files, list_manifest
+from kgwork._ingest.dates import Period
+from kgwork._ingest.job import EXTRACTORS, QUEUE_VARIABLE, Kind
+from kgwork._ingest.logic import lacking, load_logic, logic_items
+from kgwork._ingest.protocol import PipelineLogic
+from kgwork._ingest.query import Mode
+
+_MOST_AT_ONCE = 64
+_LONGEST_NAME = 100
+_NOT_IN_NAMES = re.compile(r"[:\x00-\x1f\x7f]")  # the colon parts a source's corpus from its id there
+
+
+class Corpus(NamedTuple):
+    kind: Kind
+    path: Path | None  # None for a logic that is given as an object
+    location: str  # of one file, its folder
+    name: str  # unless the graph knows it by another
+    logic: PipelineLogic | None = None
+
+
+class Request(Struct, frozen=True, kw_only=True):
+    """A run that was cut off is resumed by an equal one."""
+
+    location: str
+    mode: Mode
+    since: str | None
+    until: str | None
+    extractor: str
+    model: str | None
+    timeout: float
+    domain: str | None
+    names: str | None
+    match: bool
+    shared_queue: bool
+
+
+def corpus_of(source: Any) -> Corpus:
+    if not isinstance(source, str | os.PathLike) or not os.fspath(source):
+        if lacking(source) or isinstance(source, type):
+            raise KgworkError(
+                f"Name a folder, a CSV manifest or a Python file, or a PipelineLogic, not {source!r:.60}."
+            )
+        name = getattr(source, "__name__", type(source).__name__)
+        return Corpus("logic", None, f"<{name}>", name, source)
+    kind = kind_of(given := Path(os.path.expanduser(source)))
+    whole = given.parent.resolve() if kind == "file" else given.resolve()
+    require_text(path=str(whole))
+    name = _NOT_IN_NAMES.sub("-", whole.name if whole.is_dir() else whole.stem)[:_LONGEST_NAME] or "corpus"
+    logic = load_logic(str(whole)) if kind == "logic" else None
+    return Corpus(kind, whole / given.name if kind == "file" else whole, str(whole), name, logic)
+
+
+def listing_of(corpus: Corpus, period: Period, ours: Collection[Path]) -> Listing:
+    if corpus.path and corpus.kind == "manifest":
+        listing = list_manifest(corpus.path, period)
+    elif corpus.path and not corpus.logic:
+        listing = list_files(corpus.path, period, ours)
+    else:
+        listing = Listing()
+        for item in logic_items(corpus.logic, *period) if corpus.logic else ():
+            listing.add(item)
+    listing.is_partial = bool(period) or corpus.kind == "file"
+    return listing
+
+
+def request_of(
+    corpus: Corpus,
+    period: Period,
+    *,
+    extractor: str,
+    model: str | None,
+    domain: StrPath | None,
+    names: StrPath | None,
+    match: bool,
+    timeout: float,
+    **modes: bool,
+) -> Request:
+    require_flags(match=match, **modes)
+    require_paths(domain=domain, names=names, model=model)
+    chosen: list[Any] = [name for name, is_set in modes.items() if is_set]
+    if len(chosen) > 1:
+        raise KgworkError(f"Choose one of {' and '.join(chosen)}.")
+    if extractor not in EXTRACTORS:
+        raise KgworkError(f"extractor must be one of {', '.join(EXTRACTORS)}, not {extractor!r}.")
+    if model and extractor not in ("ner", "llm"):
+        raise KgworkError("Only the extractors ner and llm have a model. Choose one with --extractor.")
+    if corpus.logic and (extractor != "names" or domain or names):
+        raise KgworkError(
+            "A logic does its own extraction. Leave out the extractor, the domain and the names."
+        )
+    if not as_seconds("timeout", timeout):
+        raise KgworkError("timeout must be more than 0 seconds.")
+    return Request(
+        location=str(corpus.path or corpus.location),
+        mode=chosen[0] if chosen else "new",
+        since=period.since.isoformat() if period.since else None,
+        until=period.until.isoformat() if period.until else None,
+        extractor="logic" if corpus.logic else extractor,
+        model=os.fspath(model) if model else None,
+        timeout=timeout,
+        domain=os.fspath(domain) if domain else None,
+        names=os.path.abspath(os.path.expanduser(names)) if names else None,
+        match=match,
+        shared_queue=bool(environment().get(QUEUE_VARIABLE, "").strip()),
+    )
+
+
+def require_corpus_name(name: str) -> None:
+    require_text(corpus=name)
+    if _NOT_IN_NAMES.search(name) or name != name.strip() or not 0 < len(name) <= _LONGEST_NAME:
+        raise KgworkError(
+            f"A corpus's name has up to {_LONGEST_NAME} characters, and no colon or line break."
+        )
+
+
+def require_workable(corpus: Corpus, request: Request, concurrency: int, *, workers_only: bool) -> None:
+    require_flags(workers_only=workers_only)
+    if type(concurrency) is not int or not 1 <= concurrency <= _MOST_AT_ONCE:
+        raise KgworkError(
+            f"concurrency must be a whole number from 1 to {_MOST_AT_ONCE}, not {concurrency!r}."
+        )
+    if workers_only and not request.shared_queue:
+        raise KgworkError(f"Workers share a queue in PostgreSQL. Set {QUEUE_VARIABLE}, here or in .env.")
+    if request.shared_queue and not corpus.path:
+        raise KgworkError(
+            "Workers cannot reach an object in this process. Name the Python file that holds it."
+        )

@@ -1,0 +1,122 @@
+"""The run folder of an ingest: what was asked, where its queue is, and what became of each document."""
+
+import contextlib
+import uuid
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from msgspec import Struct, field, structs
+
+from kgwork._api import folder, history, pages
+from kgwork._api.folder import StrPath
+from kgwork._api.ingest_request import Request
+from kgwork._errors import KgworkError
+from kgwork._files import in_words, read_json, write_readable_json, write_whole
+from kgwork._ingest.job import Result
+
+_VERSION = 1
+
+
+class Ingested(Struct, kw_only=True):
+    """ingest.json"""
+
+    version: int = _VERSION
+    corpus: str
+    request: Request
+    graph_id: str = ""
+    queue_id: str = field(default_factory=lambda: uuid.uuid4().hex)
+    run: str = ""
+    began_in: str = ""  # the run whose folder has the queue's file
+    resumed: bool = False
+    documents: list[Result] = []  # those that this run took on
+    still_aside: list[Result] = []
+    unchanged: int = 0  # and so not taken on
+    by_other_extractor: int = 0  # of those
+    gone: list[str] = []
+    other_formats: dict[str, int] = {}
+
+    def count(self, *outcomes: str) -> int:
+        return sum(each.outcome in outcomes for each in self.documents)
+
+    @property
+    def aside(self) -> list[Result]:
+        return [*(each for each in self.documents if each.outcome == "set aside"), *self.still_aside]
+
+
+def earlier_runs(graph: str, corpus: str) -> tuple[list[tuple[Path, Ingested]], Ingested | None]:
+    """Those that were cut off, and the last that finished."""
+    unfinished, last = [], None
+    for run in history.list_runs():
+        if (run.state.graph, run.state.corpus) != (graph, corpus):
+            continue
+        if run.state.stage == "ingesting":
+            raise KgworkError(f"{run.path} is ingesting this corpus into this graph. Wait for it to finish.")
+        if run.state.stage == "half ingested" or (run.state.stage == "ingested" and not last):
+            with pages.not_fatal(f"{run.path} is passed over."):
+                record = read_json(run.path / folder.INGEST, Ingested, _VERSION)
+                if run.state.stage == "ingested":
+                    last = record
+                else:
+                    unfinished.append((run.path, record))
+    return unfinished, last
+
+
+@contextlib.contextmanager
+def recorded(record: Ingested, graph: str, run: StrPath | None, resumed: Path | None) -> Iterator[Path]:
+    """Its books are kept however the work ends. A resumed run stays in its folder, unless `run` differs."""
+    stays = resumed and (not run or Path(run).resolve() == resumed.resolve())
+    path = resumed if resumed and stays else folder.new_folder(run, "-ingest")
+    with folder.locked(path, wait=5):
+        record.run = str(path)
+        if not (resumed and Path(record.began_in).is_dir()):
+            record.began_in = str(path.resolve())
+        write_readable_json(path / folder.INGEST, record)
+        folder.update_state(path, stage="ingesting", graph=graph, corpus=record.corpus, error=None)
+        with pages.not_fatal("This run will not be listed with the others."):
+            history.register(path)
+        if resumed and not stays:
+            hand_over(resumed, path)
+        try:
+            yield path
+        except BaseException as error:
+            _close(path, stage="half ingested", error=f"The ingest did not finish. {in_words(error)}")
+            raise
+        write_readable_json(path / folder.INGEST, record)
+        if record.gone:
+            write_whole(path / folder.GONE, "".join(f"{each}\n" for each in record.gone).encode())
+        counts = {"applied": record.count("new", "replaced"), "set_aside": len(record.aside)}
+        _close(path, stage="ingested", gone=len(record.gone), **counts)
+
+
+def hand_over(old: Path, new: Path) -> None:
+    with pages.not_fatal(f"{old} stays half ingested."), folder.locked(old, wait=5):
+        _close(old, stage="stopped", error=f"{new} took its place.")
+
+
+def remove_queue_file(record: Ingested) -> None:
+    for name in folder.QUEUE_FILES:
+        Path(record.began_in, name).unlink(missing_ok=True)
+
+
+def _close(path: Path, **changes: Any) -> None:
+    with pages.not_fatal("The run's state was not updated."):
+        (path / folder.PROGRESS).unlink(missing_ok=True)
+        folder.update_state(path, **changes)
+
+
+def as_result(done: Ingested) -> dict[str, Any]:
+    """What `kgwork.ingest` returns. Its keys are public."""
+    shown = ("id", "outcome", "entities", "facts", "matches")
+    return {
+        "corpus": done.corpus,
+        "documents": [
+            {name: structs.asdict(each)[name] for name in shown} | {"notes": list(each.notes)}
+            for each in done.documents
+            if each.outcome != "set aside"
+        ],
+        "unchanged": done.unchanged + done.count("unchanged"),
+        "set_aside": [{"id": each.id, "reason": each.reason} for each in done.aside],
+        "gone": done.gone,
+        "run": done.run,
+    }

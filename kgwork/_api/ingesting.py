@@ -1,0 +1,138 @@
+"""ingest: from a corpus of documents to a graph, through a durable queue."""
+
+from collections.abc import Callable, Mapping
+from datetime import date
+from pathlib import Path
+from typing import Any, TypeAlias
+
+from kgwork._api import ingest_request, ingest_run, pages
+from kgwork._api.arguments import require_flags, require_paths
+from kgwork._api.commit_run import Progress, show_progress
+from kgwork._api.folder import StrPath
+from kgwork._api.ingest_plan import IngestPlan, plan_ingest
+from kgwork._api.ingest_run import Ingested
+from kgwork._api.notify import notify
+from kgwork._api.settings import read_settings
+from kgwork._commit.opening import open_for_commits
+from kgwork._files import plain_os_errors
+from kgwork._graph.connect import locate, written_as
+from kgwork._ingest.dates import period_of
+from kgwork._ingest.job import Result
+from kgwork._ingest.protocol import PipelineLogic
+from kgwork._progress import progress as progress_bar
+
+OnProgress: TypeAlias = Callable[[int, int], object]
+
+
+def ingest(
+    source: StrPath | PipelineLogic,
+    graph: StrPath | None = None,
+    *,
+    corpus: str | None = None,
+    since: str | date | None = None,
+    until: str | date | None = None,
+    retry: bool = False,
+    reprocess: bool = False,
+    rescore: bool = False,
+    extractor: str = "names",
+    model: str | None = None,
+    domain: StrPath | None = None,
+    names: StrPath | None = None,
+    match: bool = True,
+    timeout: float = 120,
+    concurrency: int = 1,
+    workers_only: bool = False,
+    run: StrPath | None = None,
+    progress: OnProgress | None = None,
+    report: bool = True,
+) -> dict[str, Any]:
+    """Put the new and changed documents of a folder, a CSV manifest or a `PipelineLogic` into a graph.
+
+    Returns the "corpus"; a row for each of the "documents" that were read; how many were "unchanged"; those
+    "set_aside", each with its reason; the sources that are "gone" from the corpus, which stay in the graph
+    until an audit forgets them; and the "run". A call that was cut off is finished by the same call.
+
+    `progress` is called with how many documents are done, and of how many.
+    """
+    return ingest_run.as_result(ingest_all(**locals()))
+
+
+@plain_os_errors()
+def ingest_all(
+    source: StrPath | PipelineLogic,
+    graph: StrPath | None,
+    *,
+    corpus: str | None,
+    since: str | date | None,
+    until: str | date | None,
+    concurrency: int,
+    workers_only: bool,
+    run: StrPath | None,
+    progress: OnProgress | None,
+    report: bool,
+    **asked: Any,
+) -> Ingested:
+    require_paths(graph=graph, run=run)
+    require_flags(report=report)
+    if corpus is not None:
+        ingest_request.require_corpus_name(corpus)
+    location, settings, period = written_as(locate(graph)), read_settings(), period_of(since, until)
+    given = ingest_request.corpus_of(source)
+    request = ingest_request.request_of(given, period, **asked)
+    ingest_request.require_workable(given, request, concurrency, workers_only=workers_only)
+    ours = [Path(each).resolve() for each in (settings.reports, run) if each]
+    listing = ingest_request.listing_of(given, period, ours)
+    plan = plan_ingest(location, given, corpus, request, listing, settings)
+    record, todo = plan.record, plan.todo
+    record.gone, record.other_formats = todo.gone, listing.other_formats
+    try:
+        if todo.wanted or plan.resumed or plan.superseded:
+            _through_the_queue(plan, run, progress, concurrency, works=not workers_only)
+        else:
+            with ingest_run.recorded(record, location, run, None):
+                _sum_up(plan, {})
+    finally:
+        if report and record.run:
+            pages.update_index()
+    # A run that was cut off has changed the graph, and told nobody.
+    if (changed := record.count("new", "replaced")) or plan.resumed or plan.superseded:
+        notify("ingest", location, run=str(Path(record.run).resolve()), sources=changed)
+    return record
+
+
+def _through_the_queue(
+    plan: IngestPlan, run: StrPath | None, progress: OnProgress | None, concurrency: int, *, works: bool
+) -> None:
+    from kgwork._api import queueing  # DBOS is slow to import, and a run with nothing to do needs none
+
+    record = plan.record
+    tools = queueing.prepare(plan, works=works)
+    with open_for_commits(plan.graph) as store:
+        record.graph_id = store.info(counting=False).id
+    with (
+        ingest_run.recorded(record, plan.graph, run, plan.resumed) as path,
+        progress_bar("Ingesting", len(plan.todo.wanted), "documents") as bar,
+    ):
+
+        def tell(results: Mapping[str, Result], total: int) -> None:
+            show_progress(path, Progress(record.corpus, len(results), total, "Ingesting"))
+            bar.total = total
+            bar.update(len(results) - bar.n)
+            if progress:
+                progress(len(results), total)
+
+        for other, old in plan.superseded:
+            queueing.discard_queue(old)
+            ingest_run.hand_over(other, path)
+        _sum_up(plan, queueing.run_queue(plan, tools, tell, concurrency, works=works))
+    queueing.discard_queue(record)
+
+
+def _sum_up(plan: IngestPlan, results: Mapping[str, Result]) -> None:
+    record, todo = plan.record, plan.todo
+    documents = {**results, **{each.id: each for each in todo.unreadable}}
+    unchanged = [each for each in todo.unchanged if each.id not in documents]
+    record.documents = [documents[key] for key in sorted(documents)]
+    record.still_aside = [each for each in todo.still_aside if each.id not in documents]
+    record.unchanged = len(unchanged)
+    record.by_other_extractor = sum(each.extractor != record.request.extractor for each in unchanged)

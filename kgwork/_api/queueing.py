@@ -1,0 +1,116 @@
+"""Take an ingest through its queue, and `work` for ingests that run elsewhere."""
+
+import contextlib
+import logging
+import threading
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import TypeVar
+
+from kgwork._api import folder, pages
+from kgwork._api.ingest_plan import IngestPlan
+from kgwork._api.ingest_run import Ingested, remove_queue_file
+from kgwork._commit.opening import open_for_commits
+from kgwork._errors import KgworkError, Stopped
+from kgwork._graph.connect import environment
+from kgwork._graph.queue_database import file_queue, shared_queue
+from kgwork._ingest import queue
+from kgwork._ingest.driving import drive, hand_in
+from kgwork._ingest.job import QUEUE_VARIABLE, Result
+from kgwork._ingest.processing import Tools, tools_for
+from kgwork._ingest.worker import working
+from kgwork._stop import pause, stopped_by
+
+T = TypeVar("T")
+
+_WATCH_SECONDS = 1
+
+log = logging.getLogger("kgwork")
+
+
+def shared_url() -> str:
+    if not (given := environment().get(QUEUE_VARIABLE, "").strip()):
+        raise KgworkError(f"Workers share a queue in PostgreSQL. Set {QUEUE_VARIABLE}, here or in .env.")
+    return shared_queue(given, QUEUE_VARIABLE)
+
+
+def prepare(plan: IngestPlan, *, works: bool) -> Tools | None:
+    """So that what is wrong with the request shows before anything is written."""
+    if plan.record.request.shared_queue:
+        shared_url()
+    if plan.resumed:
+        return None
+    job = plan.job
+    return tools_for(job, plan.corpus.logic) if works else None
+
+
+def run_queue(
+    plan: IngestPlan,
+    tools: Tools | None,
+    tell: Callable[[dict[str, Result], int], None],
+    concurrency: int,
+    *,
+    works: bool,
+) -> dict[str, Result]:
+    """Unless it `works`, all is left to the workers."""
+    record = plan.record
+    name, run = queue.queue_name(record.graph_id), record.queue_id
+    url = shared_url() if record.request.shared_queue else file_queue(Path(record.began_in, folder.QUEUE))
+
+    def through() -> dict[str, Result]:
+        with queue.connected(url, name, concurrency) as client:
+            if not (job := queue.read_job(client, run)):
+                queue.put_job(client, run, job := plan.job)
+            batches = queue.Batches(client, name, run)
+            hand_in(batches, plan.todo.wanted)
+            if not works:
+                return drive(batches, tell, lambda: None)
+            prepared = {run: tools or tools_for(job, plan.corpus.logic)}
+            with working(client, url, name, plan.graph, prepared) as keep_watch:
+                return drive(batches, tell, keep_watch)
+
+    return _in_a_thread(through)
+
+
+def discard_queue(record: Ingested) -> None:
+    with pages.not_fatal("A finished run's batches stay in the queue."):
+        remove_queue_file(record)
+        if record.request.shared_queue:
+
+            def remove() -> None:
+                with queue.connected(shared_url(), queue.queue_name(record.graph_id), None) as client:
+                    queue.remove_run(client, record.queue_id)
+
+            _in_a_thread(remove)
+
+
+def work(graph: str, stop: threading.Event) -> None:
+    url = shared_url()
+    with open_for_commits(graph) as store:
+        name = queue.queue_name(store.info(counting=False).id)
+    with (
+        contextlib.suppress(Stopped),
+        stopped_by(stop),
+        queue.connected(url, name, None) as client,
+        working(client, url, name, graph, {}) as keep_watch,
+    ):
+        log.info("Waiting for documents for %s.", graph)
+        while True:
+            keep_watch()
+            pause(_WATCH_SECONDS)
+
+
+def _in_a_thread(function: Callable[[], T]) -> T:
+    """DBOS refuses to run under a notebook's event loop. And an interrupt then lands in none of its calls."""
+    stop = threading.Event()
+
+    def stoppable() -> T:
+        with stopped_by(stop):
+            return function()
+
+    with ThreadPoolExecutor(1) as thread:
+        try:
+            return thread.submit(stoppable).result()
+        finally:
+            stop.set()

@@ -1,0 +1,134 @@
+"""The built-in corpora: which documents a folder or a manifest holds."""
+
+import hashlib
+import os
+import re
+from collections import Counter
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, field
+from datetime import datetime
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from kgwork._errors import KgworkError
+from kgwork._files import in_words
+from kgwork._identity.tables import read_table
+from kgwork._ingest.dates import Period, read_date
+from kgwork._ingest.job import Item, Kind
+from kgwork._ingest.readers import LARGEST_FILE, SUFFIXES
+
+_PLACES = ("path", "url", "file", "location")  # a manifest's column
+_LONGEST_ID = 800  # with its corpus and a chunk's number, Neo4j can still index it
+_URL = re.compile(r"\w+://")
+
+
+@dataclass
+class Listing:
+    items: list[Item] = field(default_factory=list)  # within the date range
+    present: set[str] = field(default_factory=set)  # the ids of all, whatever their date
+    unreadable: dict[str, str] = field(default_factory=dict)  # why, by id
+    other_formats: Counter[str] = field(default_factory=Counter)
+    is_partial: bool = False  # a date range or one file was asked for
+
+    def add(self, item: Item) -> None:
+        self.present.add(item.id)
+        if len(item.id) > _LONGEST_ID or re.search(r"[\x00-\x1f\x7f\ud800-\udfff]", item.id + item.place):
+            reason = "Its id is too long, holds a control character or is not UTF-8. Rename it."
+            self.unreadable[ascii(item.id)[1:_LONGEST_ID].rstrip("'")] = reason
+        else:
+            self.items.append(item)
+
+
+def kind_of(path: Path) -> Kind:
+    if not path.exists():
+        raise KgworkError(f"There is no {path}. Name a folder, a CSV manifest or a Python file of logic.")
+    if path.is_dir():
+        return "folder"
+    suffix = path.suffix.lower()
+    return "manifest" if suffix in (".csv", ".tsv") else "logic" if suffix == ".py" else "file"
+
+
+def list_files(path: Path, period: Period, ours: Collection[Path]) -> Listing:
+    """Of a folder, or of one file. `ours` are folders that kgwork writes, whose reports are no documents."""
+    listing, root = Listing(), path if path.is_dir() else path.parent
+    for file in _walk(path, ours) if path.is_dir() else [path]:
+        if file.suffix.lower() in SUFFIXES or file == path:
+            _add_file(listing, file.relative_to(root).as_posix(), file, period, None)
+        else:
+            listing.other_formats[file.suffix.lower() or "no suffix"] += 1
+    return listing
+
+
+def list_manifest(path: Path, period: Period) -> Listing:
+    listing, table = Listing(), read_table(path, "manifest", headed=_PLACES)
+    if not (columns := [name for name in _PLACES if name in table.columns]):
+        raise KgworkError(f"{path} has no column called path or url. Rename the one that holds them.")
+    places: dict[str, str] = {}
+    for row in table.rows:
+        if not (place := next((row[name] for name in columns if name in row), None)):
+            raise KgworkError(f"{path} has a row with no {columns[0]}: {', '.join(row.values()):.80}")
+        key = row.get("id", place)
+        if key in places:
+            if places[key] != place:
+                raise KgworkError(f"{path} has two documents with the id {key!r}. Give each its own.")
+            continue
+        places[key] = place
+        date = read_date(row["date"], f"{path}: the date of {key}") if period and "date" in row else None
+        if not _URL.match(place):
+            _add_file(listing, key, path.parent / os.path.expanduser(place), period, date)
+        elif date and not period.holds(date):
+            listing.present.add(key)
+        else:
+            _require_plain_url(place, path)
+            listing.add(Item(key, place, row.get("version")))
+    return listing
+
+
+def fingerprint_of(path: Path) -> str:
+    """By content: a copy or a checkout renews every date."""
+    if not path.is_file():  # reading a pipe would never end
+        path.stat()
+        raise KgworkError("It is no ordinary file.")
+    if (size := path.stat().st_size) > LARGEST_FILE:
+        return f"{size} bytes"
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _walk(folder: Path, ours: Collection[Path]) -> Iterator[Path]:
+    """A folder that cannot be read is an error, or its documents would seem to have left."""
+    for entry in sorted(folder.iterdir()):
+        if entry.name.startswith((".", "~$")) or entry in ours or entry.name == "__MACOSX":
+            continue
+        if not entry.is_dir():
+            yield entry
+        elif not (entry.is_symlink() or _is_of_saved_page(entry)):
+            yield from _walk(entry, ours)
+
+
+def _is_of_saved_page(folder: Path) -> bool:
+    """A browser saves a page's frames and advertisements beside it."""
+    page = folder.name.removesuffix("_files")
+    return page != folder.name and any(folder.with_name(page + each).exists() for each in (".html", ".htm"))
+
+
+def _add_file(listing: Listing, key: str, file: Path, period: Period, date: datetime | None) -> None:
+    try:
+        if period and not period.holds(date or datetime.fromtimestamp(file.stat().st_mtime).astimezone()):
+            listing.present.add(key)
+        else:
+            listing.add(Item(key, str(file), fingerprint_of(file)))
+    except (KgworkError, OSError, ValueError) as error:
+        listing.add(Item(key, str(file)))
+        if listing.items and listing.items[-1].id == key:
+            listing.unreadable[listing.items.pop().id] = in_words(error)
+
+
+def _require_plain_url(url: str, manifest: Path) -> None:
+    """Neither message repeats it, since it may hold a password."""
+    if not url.lower().startswith(("http://", "https://")):
+        raise KgworkError(f"{manifest} has an address that is not http:// or https://. Remove that row.")
+    if "@" in urlsplit(url).netloc:
+        raise KgworkError(
+            f"{manifest} has an address with a login, which the graph would store. Use ~/.netrc."
+        )

@@ -1,0 +1,73 @@
+"""What goes into the queue: a run's job, its documents, and what became of each. None of it is secret."""
+
+from typing import Literal, TypeAlias
+
+from msgspec import Struct
+
+from kgwork._identity.records import Matching
+from kgwork._identity.remembered import Verdict
+from kgwork._ingest.domain import Domain
+from kgwork._provenance.profile import Selector
+
+Kind: TypeAlias = Literal["folder", "file", "manifest", "logic"]
+EXTRACTORS = ("names", "ner", "llm", "api")
+QUEUE_VARIABLE = "KGWORK_QUEUE_URL"
+
+
+class Thing(Struct, frozen=True, omit_defaults=True, gc=False):
+    """What a mention stands for."""
+
+    name: str
+    type: str = ""
+    external_id: str = ""
+    aliases: tuple[str, ...] = ()
+    entity: str = ""  # the id of the graph's entity that it is
+
+
+class Job(Struct, frozen=True, kw_only=True):
+    """Read once when a run starts, so that every worker and every restart reads documents alike."""
+
+    corpus: str
+    location: str
+    kind: Kind
+    rescore: bool
+    extractor: str
+    model: str | None
+    timeout: float
+    domain: Domain
+    known: list[Thing]
+    matching: Matching
+    verdicts: list[Verdict] | None  # None if nothing is to be matched
+    protect: tuple[Selector, ...]
+    embedding_model: str | None
+
+
+class Item(Struct, frozen=True, omit_defaults=True, gc=False):
+    """A document of a corpus."""
+
+    id: str
+    place: str  # a file, a URL, or as JSON what a user's logic knows it by
+    fingerprint: str | None = None  # None until it is fetched
+    stored: str | None = None  # the fingerprint that the graph has
+    force: bool = False  # read it even if its content is as it was
+
+
+class Result(Struct, frozen=True, omit_defaults=True, gc=False):
+    id: str
+    outcome: Literal["new", "replaced", "unchanged", "set aside"]
+    fingerprint: str | None = None
+    place: str = ""  # of one that is set aside
+    reason: str = ""
+    lasting: bool = False  # nothing but a change of the file would help
+    entities: int = 0
+    facts: int = 0
+    matches: int = 0  # entities that the graph may have had already
+    notes: tuple[str, ...] = ()
+
+
+def set_aside(item: Item, reason: str, *, lasting: bool = False) -> Result:
+    return Result(item.id, "set aside", item.fingerprint, item.place, reason, lasting)
+
+
+def source_id(corpus: str, document: str) -> str:
+    return f"{corpus}:{document}"

@@ -1,0 +1,151 @@
+"""One document's whole way: parse, score, resolve, commit. To repeat it changes nothing."""
+
+import itertools
+import threading
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from kgwork._commit.matches import try_to_propose
+from kgwork._commit.recording import Recorder, SourceRefusedError
+from kgwork._commit.steps import Replacement
+from kgwork._commit.version import Pipeline, Version, version_of
+from kgwork._errors import KgworkError, Stopped
+from kgwork._files import in_words, now
+from kgwork._graph.store import Store, WriteRejectedError
+from kgwork._ingest import parsing, web
+from kgwork._ingest.by_llm import llm_extractor
+from kgwork._ingest.by_names import names_extractor
+from kgwork._ingest.by_ner import ner_extractor
+from kgwork._ingest.failures import HaltError, PassingError
+from kgwork._ingest.found import Extractor, Text, extraction_of
+from kgwork._ingest.job import Item, Job, Result, set_aside
+from kgwork._ingest.logic import load_logic, logic_extractor
+from kgwork._ingest.protocol import PipelineLogic
+from kgwork._ingest.scoring import api_extractor
+from kgwork._provenance.catalog import load_profile
+from kgwork._provenance.contributions import as_json
+from kgwork._provenance.profile import Profile
+from kgwork._search.indexing import try_to_update_index
+from kgwork._stop import checkpoint
+
+_EXTRACTORS = {"names": names_extractor, "ner": ner_extractor, "llm": llm_extractor, "api": api_extractor}
+_TRIES = 3  # a deadlock may pass
+_MOST_NOTES = 20
+
+_committing = threading.Lock()  # commits take turns anyway, and this is the cheapest way to wait
+
+
+@dataclass
+class Tools:
+    """What a process prepares once for a job."""
+
+    job: Job
+    extractor: Extractor
+    logic: PipelineLogic | None
+    embedding_model: str | None
+    profile: Profile = field(default_factory=lambda: load_profile("links"))
+
+    @cached_property
+    def entities(self) -> dict[tuple[str, str, str], str]:
+        """The graph's entity for each known name that is one."""
+        return {
+            (each.name, each.type, each.external_id): each.entity for each in self.job.known if each.entity
+        }
+
+
+def tools_for(job: Job, logic: PipelineLogic | None = None) -> Tools:
+    logic = logic or (load_logic(job.location) if job.kind == "logic" else None)
+    extractor = logic_extractor(logic) if logic else _EXTRACTORS[job.extractor](job)
+    return Tools(job, extractor, logic, job.embedding_model)
+
+
+def process(tools: Tools, store: Store, item: Item) -> Result:
+    """A failure of the document is its result. One of the graph or of a service raises."""
+    notes: list[str] = []
+    try:
+        if (version := _version(tools, store, item, notes)) is None:
+            return Result(item.id, "unchanged", item.stored)
+    except (HaltError, Stopped):
+        raise
+    except Exception as error:
+        lasting = isinstance(error, KgworkError) and not isinstance(error, PassingError)
+        return set_aside(item, in_words(error), lasting=lasting)
+    checkpoint()
+    job = tools.job
+    try:
+        with _committing:
+            matches = try_to_propose(store, version, tools.profile, job.matching, job.verdicts, job.protect)
+            changed = _commit(tools, store, version)
+    except (SourceRefusedError, WriteRejectedError) as error:
+        return set_aside(item, str(error))
+    fingerprint = version.document["fingerprint"]
+    return Result(
+        item.id,
+        # By what the graph had when the run began, since a try that was killed may have committed.
+        "new"
+        if item.stored is None
+        else "replaced"
+        if changed or fingerprint != item.stored
+        else "unchanged",
+        fingerprint,
+        entities=len(version.claims),
+        facts=len(version.facts),
+        matches=sum(each.band != "confirmed" for each in matches),
+        notes=tuple(notes[:_MOST_NOTES]),
+    )
+
+
+def _parse(tools: Tools, store: Store, item: Item) -> parsing.Parsed | None:
+    if tools.job.rescore:
+        try:
+            return parsing.from_graph(tools.job, item, store)
+        except KgworkError as error:
+            raise error if isinstance(error, PassingError) else HaltError(str(error)) from None
+    if tools.logic:
+        return parsing.from_logic(tools.job, item, tools.logic)
+    return (parsing.from_url if web.is_url(item.place) else parsing.from_file)(tools.job, item)
+
+
+def _version(tools: Tools, store: Store, item: Item, notes: list[str]) -> Version | None:
+    if (parsed := _parse(tools, store, item)) is None:
+        return None
+    job, (source, properties, passages, warnings) = tools.job, parsed
+    notes += warnings
+    origins = frozenset(
+        filter(None, [str(source.id), source.name, *map(properties.get, ("path", "address"))])
+    )
+    findings = tools.extractor.find(Text(job.corpus, item.id, passages, origins), notes.append)
+    try:
+        extraction = extraction_of(source, passages, findings)
+    except ValueError as error:
+        raise PassingError(f"What was found in it cannot be committed: {error}.") from error
+    identity = {"corpus": job.corpus, "corpus_location": job.location, "document_id": item.id}
+    mentions = {
+        n: {"mentions": as_json(each.mentions)} for n, each in enumerate(passages) if any(each.mentions or ())
+    }
+    pipeline = Pipeline(
+        tools.extractor.method, identity | properties | {"extractor": job.extractor}, mentions
+    )
+    version = version_of(extraction, pipeline=pipeline)
+    for claim in version.claims:
+        name, kind, external = (claim.values.get(each, "") for each in ("name", "type", "external_id"))
+        if entity := tools.entities.get((name, kind, external)):
+            version.resolved[claim.id] = entity
+    return version
+
+
+def _commit(tools: Tools, store: Store, version: Version) -> bool:
+    """Returns whether the graph changed. There is no journal: the corpus can rebuild the graph."""
+    for attempt in range(1, _TRIES + 1):
+        try:
+            with store.write() as transaction:
+                transaction.take_turn()
+                recorder = Recorder(transaction, itertools.count(), writing=True)
+                Replacement(transaction, version, recorder, tools.job.protect, now()).run(lambda _: None)
+            break
+        except WriteRejectedError:
+            if attempt == _TRIES:
+                raise
+    if not try_to_update_index(store, tools.embedding_model, recorder.written):
+        tools.embedding_model = None  # the text need not wait for a model that has failed
+    return bool(recorder.changes)

@@ -1,0 +1,63 @@
+"""Which documents a run takes on: the corpus as it is, against the graph and the run before."""
+
+from collections.abc import Mapping, Sequence
+from typing import Literal, NamedTuple, TypeAlias
+
+from msgspec import structs
+
+from kgwork._ingest.corpora import Listing
+from kgwork._ingest.job import Item, Kind, Result
+from kgwork._ingest.stored import Stored
+
+Mode: TypeAlias = Literal["new", "retry", "reprocess", "rescore"]
+
+
+class Query(NamedTuple):
+    wanted: list[Item]
+    unreadable: list[Result]
+    still_aside: list[Result]  # from earlier runs, and not tried in this one
+    unchanged: list[Stored]
+    gone: list[str]  # the ids of sources
+
+
+def query(
+    listing: Listing, kind: Kind, mode: Mode, stored: Mapping[str, Stored], aside: Sequence[Result]
+) -> Query:
+    is_whole = kind in ("folder", "manifest")  # only then does an absence mean anything
+    gone = sorted(each.source for key, each in stored.items() if is_whole and key not in listing.present)
+    failed = {each.id: each for each in aside if each.id in listing.present or not is_whole}
+    wanted, unchanged = [], []
+    for item in _candidates(listing, kind, mode, stored, failed):
+        before, failure = stored.get(item.id), failed.get(item.id)
+        force = mode in ("reprocess", "rescore") or (mode == "retry" and failure is not None)
+        is_known = item.fingerprint is not None and not force
+        is_stored = is_known and before is not None and before.fingerprint == item.fingerprint
+        if (
+            is_known
+            and failure
+            and failure.fingerprint == item.fingerprint
+            and (failure.lasting or is_stored)
+        ):
+            continue
+        failed.pop(item.id, None)
+        if before and is_stored:
+            unchanged.append(before)
+        else:
+            wanted.append(structs.replace(item, stored=before.fingerprint if before else None, force=force))
+    unreadable = [Result(key, "set aside", reason=reason) for key, reason in listing.unreadable.items()]
+    still_aside = [each for each in failed.values() if each.id not in listing.unreadable]
+    return Query(wanted, unreadable, still_aside, unchanged, gone)
+
+
+def _candidates(
+    listing: Listing, kind: Kind, mode: Mode, stored: Mapping[str, Stored], failed: Mapping[str, Result]
+) -> list[Item]:
+    listed = {each.id: each for each in listing.items}
+    in_graph = {key: Item(key, each.place, each.fingerprint) for key, each in sorted(stored.items())}
+    if mode == "rescore":
+        return [each for each in in_graph.values() if each.id in listed or not listing.is_partial]
+    if kind == "logic" and mode == "reprocess" and not listing.is_partial:  # it lists only what is new
+        listed = in_graph | listed
+    if kind == "logic" or mode == "retry":  # wherever the date range has moved on to
+        listed = {key: Item(key, e.place, e.fingerprint) for key, e in failed.items() if e.place} | listed
+    return list(listed.values())

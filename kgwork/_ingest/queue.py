@@ -1,0 +1,125 @@
+"""A run's batches in the DBOS queue, as the process that started the run sees them."""
+
+import contextlib
+import logging
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+import msgspec
+from dbos import DBOS, DBOSClient, DBOSPortableJSONSerializer, EnqueueOptions
+from msgspec import Struct
+
+from kgwork._graph.queue_database import queue_errors
+from kgwork._ingest.job import Item, Job, Result
+from kgwork._provenance.contributions import as_json
+
+APPLICATION = "kgwork"
+VERSION = "1"  # of the workflow and its data. A worker takes only batches of its own version.
+WORKFLOW = "kgwork_batch"
+WAITING = ("ENQUEUED", "PENDING")
+GIVEN_UP = "MAX_RECOVERY_ATTEMPTS_EXCEEDED"
+
+_JOBS = "kgwork-jobs"  # nobody listens to it: it only holds each run's job
+_POLLING_SECONDS = 0.05
+
+
+class Step(Struct, omit_defaults=True):
+    """What a batch records for each document. One without a result ends the batch."""
+
+    result: Result | None = None
+    halt: str | None = None  # why the run cannot go on
+
+
+class Batch(NamedTuple):
+    status: str
+    items: list[Item]
+    steps: list[Step]
+
+
+def queue_name(graph_id: str) -> str:
+    """A worker takes only the batches that are meant for its graph."""
+    return f"kgwork-{graph_id}"
+
+
+@contextlib.contextmanager
+def connected(url: str, queue: str, concurrency: int | None) -> Iterator[DBOSClient]:
+    """The queue is made if it is missing. With no `concurrency`, one that exists keeps its own."""
+    logging.getLogger("dbos").setLevel(logging.CRITICAL)  # its failures arrive as errors, in plain words
+    with queue_errors(url):
+        DBOS.migrate(url)
+        client = DBOSClient(
+            system_database_url=url,
+            serializer=DBOSPortableJSONSerializer(),
+            application_name=APPLICATION,
+            retry_connection_errors=False,
+        )
+        try:
+            client.register_queue(
+                queue,
+                worker_concurrency=concurrency or 1,
+                polling_interval_sec=_POLLING_SECONDS,
+                on_conflict="always_update" if concurrency else "never_update",
+            )
+            yield client
+        finally:
+            client.destroy()
+
+
+def read_job(client: DBOSClient, run: str) -> Job | None:
+    found = client.list_workflows(workflow_ids=[f"{run}-job"], load_output=False)
+    return msgspec.json.decode(_arguments(found[0])[0], type=Job) if found else None
+
+
+def put_job(client: DBOSClient, run: str, job: Job) -> None:
+    client.enqueue(_options(_JOBS, f"{run}-job"), as_json(job))
+
+
+def remove_run(client: DBOSClient, run: str) -> None:
+    found = client.list_workflows(workflow_id_prefix=run, load_input=False, load_output=False)
+    client.cancel_workflows([each.workflow_id for each in found if each.status in WAITING])
+    client.delete_workflows([each.workflow_id for each in found])
+
+
+class Batches:
+    """A batch's documents are its input, so the total grows in the very step that spawns the work."""
+
+    def __init__(self, client: DBOSClient, queue: str, run: str) -> None:
+        self._client, self._queue, self._run = client, queue, run
+        found = client.list_workflows(workflow_id_prefix=f"{run}/", load_output=False)
+        # In the order in which they were added.
+        self.by_id = {
+            each.workflow_id: Batch("ENQUEUED", msgspec.json.decode(_arguments(each)[1], type=list[Item]), [])
+            for each in sorted(found, key=lambda each: each.workflow_id)
+        }
+
+    def add(self, items: Sequence[Item]) -> None:
+        key = f"{self._run}/{len(self.by_id):09}"
+        self._client.enqueue(_options(self._queue, key), self._run, as_json(items))
+        self.by_id[key] = Batch("ENQUEUED", list(items), [])
+
+    def refresh(self) -> list[Batch]:
+        """Returns those that have ended since the last call."""
+        waiting = {key for key, batch in self.by_id.items() if batch.status in WAITING}
+        ended = []
+        for each in self._client.list_workflows(
+            workflow_id_prefix=f"{self._run}/", load_input=False, load_output=False
+        ):
+            if (key := each.workflow_id) in waiting and each.status != "ENQUEUED":
+                outputs = (step["output"] for step in self._client.list_workflow_steps(key))
+                steps = [msgspec.json.decode(output, type=Step) for output in outputs if output]
+                self.by_id[key] = batch = Batch(each.status, self.by_id[key].items, steps)
+                ended += [batch] if batch.status not in WAITING else []
+            waiting.discard(key)
+        for key in waiting:  # someone has deleted it
+            self.by_id[key] = batch = self.by_id[key]._replace(status="CANCELLED")
+            ended.append(batch)
+        return ended
+
+
+def _options(queue: str, key: str) -> EnqueueOptions:
+    return {"workflow_name": WORKFLOW, "queue_name": queue, "workflow_id": key, "app_version": VERSION}
+
+
+def _arguments(workflow: Any) -> Sequence[str]:
+    arguments: Sequence[str] = workflow.input["args"]
+    return arguments

@@ -1,0 +1,133 @@
+"""HTTP with limits on time, size and tries. No message repeats a service's address or its token."""
+
+import time
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+from urllib.parse import urlsplit
+
+import requests
+from urllib3.exceptions import HTTPError, InvalidHeader
+from urllib3.util import Retry
+
+from kgwork._graph.connect import environment
+from kgwork._ingest.failures import HaltError, PassingError
+from kgwork._ingest.readers import LARGEST_FILE
+from kgwork._stop import checkpoint, pause
+
+PAUSES = (0.5, 1, 2)  # before each further try, unless the server names its own
+LONGEST_PAUSE = 120
+_CONNECT_SECONDS = 10
+_MAY_PASS = (408, 425, 429, 500, 502, 503, 504)
+_EXCERPT = 200
+
+
+class Answer(NamedTuple):
+    status: int
+    headers: Mapping[str, str]
+    body: bytes
+
+
+class Service(NamedTuple):
+    variable: str  # which holds its address
+    url: str
+    token_variable: str
+    token: str
+    timeout: float
+
+
+class _UnreachableError(PassingError):
+    pass
+
+
+def service_at(variable: str, token_variable: str, timeout: float, path: str = "") -> Service:
+    """There is no default address: documents go only where the user sends them."""
+    url, token = (environment().get(name, "").strip() for name in (variable, token_variable))
+    if not is_url(url):
+        raise HaltError(f"Set {variable} to the service's http:// or https:// address, here or in .env.")
+    if not (token.isascii() and token.isprintable()):
+        raise HaltError(f"{token_variable} holds a character that no token has. Copy it again.")
+    parts = urlsplit(url)
+    if path and not parts.path.endswith(path):
+        url = parts._replace(path=parts.path.rstrip("/") + path).geturl()
+    return Service(variable, url, token_variable, token, timeout)
+
+
+def is_url(text: str) -> bool:
+    return text.lower().startswith(("http://", "https://"))
+
+
+def post(service: Service, payload: object) -> bytes:
+    def as_bearer(request: Any) -> Any:
+        request.headers["Authorization"] = f"Bearer {service.token}"
+        return request
+
+    who, auth = f"The service at {service.variable}", as_bearer if service.token else None
+    try:
+        answer = _with_retries(who, "POST", service.url, service.timeout, json=payload, auth=auth)
+    except _UnreachableError as error:
+        raise HaltError(f"{error} Check the address, and that it is running.") from error
+    if answer.status < 300:
+        return answer.body
+    if answer.status in (401, 403):  # such an answer may quote the token
+        raise HaltError(f"{who} refused the login ({answer.status}). Check {service.token_variable}.")
+    text = answer.body.decode(errors="replace")
+    excerpt = " ".join((text.replace(service.token, "…") if service.token else text).split())[:_EXCERPT]
+    said = f"{who} answered with {answer.status}: {excerpt or 'no text'}"
+    # A wrong address or model, or a quota that is used up, is no fault of one document.
+    raise (HaltError if answer.status in (*range(300, 400), 402, 404, 405, 429) else PassingError)(said)
+
+
+def fetch(url: str, timeout: float) -> Answer:
+    answer = _with_retries("Its server", "GET", url, timeout)
+    if answer.status != 200:
+        raise PassingError(f"Its server answered with {answer.status}.")
+    return answer
+
+
+def _with_retries(who: str, method: str, url: str, timeout: float, **options: Any) -> Answer:
+    for default in PAUSES:
+        try:
+            answer = _once(who, method, url, timeout, options)
+        except PassingError:
+            pause(default)
+            continue
+        if answer.status not in _MAY_PASS or (seconds := _asked_pause(answer, default)) > LONGEST_PAUSE:
+            return answer
+        pause(seconds)
+    return _once(who, method, url, timeout, options)
+
+
+def _asked_pause(answer: Answer, default: float) -> float:
+    try:
+        return Retry().parse_retry_after(answer.headers["Retry-After"])
+    except (KeyError, InvalidHeader):
+        return default
+
+
+def _once(who: str, method: str, url: str, timeout: float, options: Mapping[str, Any]) -> Answer:
+    deadline, body = time.monotonic() + timeout, bytearray()
+    too_slow = PassingError(f"{who} did not answer within {timeout:g} seconds. --timeout allows more.")
+    limits = min(_CONNECT_SECONDS, timeout), timeout
+    try:
+        # A service's redirect would send the text elsewhere.
+        with requests.request(
+            method, url, timeout=limits, stream=True, allow_redirects=method == "GET", **options
+        ) as response:
+            # `read1` returns what has come, so a server that drips cannot outlast the deadline.
+            while part := response.raw.read1(2**16, decode_content=True):
+                checkpoint()
+                body += part
+                if len(body) > LARGEST_FILE:
+                    return Answer(413, {}, b"")
+                if time.monotonic() > deadline:
+                    raise too_slow
+            return Answer(response.status_code, response.headers, bytes(body))
+    except (requests.RequestException, HTTPError, ValueError) as error:
+        if time.monotonic() > deadline and not isinstance(error, requests.ConnectTimeout):
+            raise too_slow from None
+        was_reached = isinstance(error, HTTPError) or any(
+            type(e).__name__ == "ProtocolError" for e in error.args
+        )
+        if was_reached:
+            raise PassingError(f"{who} broke the connection.") from None
+        raise _UnreachableError(f"{who} cannot be reached ({type(error).__name__}).") from None
