@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
-.PHONY: demo test interop lint neo4j bench bench-workbench bench-commit bench-matching
+.PHONY: demo test interop lint neo4j bench bench-workbench bench-commit bench-matching bench-ingest
 
 demo: $(INSTALLED)
 	$(BIN)/kgwork demo
@@ -34,6 +34,9 @@ bench-commit: $(INSTALLED)
 
 bench-matching: $(INSTALLED)
 	$(BIN)/python -m benchmarks.matching
+
+bench-ingest: $(INSTALLED)
+	$(BIN)/python -m benchmarks.ingest_speed $(ARGS)
 
 $(INSTALLED): pyproject.toml
 	$(PYTHON) -m venv .venv

@@ -1,17 +1,19 @@
 """approve: record what a reviewer decided."""
 
+from __future__ import annotations
+
 import unicodedata
 from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
 from typing import Literal
 
 import msgspec
-import pandas as pd
 
 from kgwork._api import folder, pages
 from kgwork._api.arguments import as_numbers, as_texts, require_flags, run_folder
 from kgwork._api.collector import not_collecting
 from kgwork._api.folder import StrPath
+from kgwork._deferred import pd
 from kgwork._errors import KgworkError
 from kgwork._files import now, plain_os_errors
 from kgwork._identity.remembered import fingerprint_of

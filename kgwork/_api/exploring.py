@@ -1,11 +1,11 @@
 """One reading of a graph, and the questions that the dashboard asks of it. Nothing is written."""
 
+from __future__ import annotations
+
 import re
 from collections import defaultdict
 from functools import cached_property, partial
 from typing import NamedTuple
-
-import pandas as pd
 
 from kgwork._api.collector import not_collecting
 from kgwork._api.reading import Scope, read_graph, read_whole, second_look
@@ -16,6 +16,7 @@ from kgwork._audit.own_checks import findings_of, load_checks, run_checks
 from kgwork._audit.snapshot import is_outside, rows
 from kgwork._audit.source_paths import SourcePath, path_finder
 from kgwork._audit.view import readable
+from kgwork._deferred import pd
 from kgwork._files import plain_os_errors
 from kgwork._graph.connect import open_store
 from kgwork._graph.values import Properties

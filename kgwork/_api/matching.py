@@ -1,16 +1,17 @@
 """match: the pairs of rows that may stand for one thing, in one table or between two."""
 
+from __future__ import annotations
+
 import logging
 import os
 import re
 from collections.abc import Sequence
 from pathlib import Path
 
-import pandas as pd
-
 from kgwork._api.arguments import require_paths
 from kgwork._api.folder import StrPath
 from kgwork._api.settings import read_settings
+from kgwork._deferred import pd
 from kgwork._errors import KgworkError, counted, listing
 from kgwork._files import plain_os_errors, replacing
 from kgwork._identity.apart import keep_apart

@@ -25,6 +25,7 @@ from kgwork._stop import pause, stopped_by
 T = TypeVar("T")
 
 _WATCH_SECONDS = 1
+_LIKELY_WORKERS = 4
 
 log = logging.getLogger("kgwork")
 
@@ -63,7 +64,11 @@ def run_queue(
             if not (job := queue.read_job(client, run)):
                 queue.put_job(client, run, job := plan.job)
             batches = queue.Batches(client, name, run)
-            hand_in(batches, plan.todo.wanted)
+            hand_in(
+                batches,
+                plan.todo.wanted,
+                concurrency * (_LIKELY_WORKERS if record.request.shared_queue else 1),
+            )
             if not works:
                 return drive(batches, tell, lambda: None)
             prepared = {run: tools or tools_for(job, plan.corpus.logic)}

@@ -1,10 +1,10 @@
 """apply and undo."""
 
+from __future__ import annotations
+
 import contextlib
 from collections.abc import Iterator
 from pathlib import Path
-
-import pandas as pd
 
 from kgwork._api import folder, pages
 from kgwork._api.approving import reject_undone, rejected_since
@@ -16,6 +16,7 @@ from kgwork._api.searching import keep_index_in_step
 from kgwork._api.settings import read_settings
 from kgwork._audit.health import check_health, read_evidence
 from kgwork._audit.scan import take_snapshot
+from kgwork._deferred import pd
 from kgwork._errors import KgworkError, Stopped
 from kgwork._files import in_words, plain_os_errors
 from kgwork._graph.connect import locate, open_store, written_as

@@ -1,16 +1,17 @@
 """A finished audit, as users see it."""
 
+from __future__ import annotations
+
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import msgspec
-import networkx as nx
-import pandas as pd
 
 from kgwork._api import folder, history, pages
 from kgwork._api.folder import StrPath
 from kgwork._api.settings import reports_folder
+from kgwork._deferred import nx, pd
 from kgwork._errors import KgworkError
 from kgwork._files import plain_os_errors
 from kgwork._repair.plan import Plan
@@ -65,7 +66,7 @@ class Run:
         """Write the findings as CSV, in which no name can be taken for a formula."""
         frames.write_csv(self.findings(), Path(path))
 
-    def to_networkx(self) -> "nx.MultiDiGraph[int]":
+    def to_networkx(self) -> nx.MultiDiGraph[int]:
         """The nodes and relationships that the repairs touch, each with its `action` and its `repair`."""
         return frames.plan_network(self._plan)
 

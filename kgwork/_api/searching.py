@@ -1,14 +1,16 @@
 """search, and making its index afresh."""
 
+from __future__ import annotations
+
 import logging
 from collections.abc import Sequence
 
 import numpy as np
-import pandas as pd
 
 from kgwork._api.arguments import require_paths, require_text
 from kgwork._api.folder import StrPath
 from kgwork._api.settings import read_settings
+from kgwork._deferred import pd
 from kgwork._errors import KgworkError, counted
 from kgwork._files import plain_os_errors
 from kgwork._formats.load import require_no_import

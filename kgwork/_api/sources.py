@@ -1,14 +1,15 @@
 """The sources of a graph, and hiding one."""
 
+from __future__ import annotations
+
 import difflib
 from typing import Any
-
-import pandas as pd
 
 from kgwork._api.arguments import require_paths, require_text
 from kgwork._api.folder import StrPath
 from kgwork._api.notify import notify
 from kgwork._commit.notes import COUNTERS
+from kgwork._deferred import pd
 from kgwork._errors import KgworkError, counted, listing
 from kgwork._files import plain_os_errors
 from kgwork._graph.connect import locate, open_store, written_as

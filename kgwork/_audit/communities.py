@@ -1,12 +1,13 @@
 """Which communities hold what."""
 
-import networkx as nx
+from __future__ import annotations
 
 from kgwork._audit.snapshot import Element, ids, rows
 from kgwork._audit.support_evidence import SupportEvidence
+from kgwork._deferred import nx
 
 
-def membership(evidence: SupportEvidence) -> "nx.DiGraph[Element]":
+def membership(evidence: SupportEvidence) -> nx.DiGraph[Element]:
     """Every community, with an edge from each of its members, which may be communities themselves."""
     snapshot = evidence.snapshot
     members: nx.DiGraph[Element] = nx.DiGraph()

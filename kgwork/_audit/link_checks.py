@@ -1,10 +1,11 @@
 """Checks on provenance, under the `links` rules."""
 
-import networkx as nx
+from __future__ import annotations
 
 from kgwork._audit.findings import Checked, Row
 from kgwork._audit.link_evidence import LinkEvidence
 from kgwork._audit.tracing import ON_LOST_CHUNKS, Citations, Tracing
+from kgwork._deferred import nx
 from kgwork._errors import listing
 
 

@@ -1,14 +1,15 @@
 """What each entity cites and is linked to, under the `links` rules."""
 
+from __future__ import annotations
+
 from collections import defaultdict
 from collections.abc import Iterator, KeysView
 from dataclasses import dataclass, field
 from functools import cache, cached_property
 
-import pandas as pd
-
 from kgwork._audit.roles import first_key
 from kgwork._audit.snapshot import Snapshot, relationships_of, rows
+from kgwork._deferred import pd
 from kgwork._graph.model import Relationship
 from kgwork._graph.values import Value
 from kgwork._provenance.attributes import Entry, only_source_ids, read_attribute

@@ -1,12 +1,14 @@
 """Who is related to whom, whatever the direction and the type of the facts."""
 
+from __future__ import annotations
+
 from collections import defaultdict
 from typing import NamedTuple
 
-import networkx as nx
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
+
+from kgwork._deferred import nx, pd
 
 _CONTRACTIONS = 4
 
@@ -23,7 +25,7 @@ def network_of(facts: pd.DataFrame) -> Network:
     return Network(entities, *_distinct_pairs(places[: len(facts)], places[len(facts) :]))
 
 
-def neighbour_counts(network: Network) -> "pd.Series[int]":
+def neighbour_counts(network: Network) -> pd.Series[int]:
     ends = np.concatenate([network.low, network.high])
     return pd.Series(np.bincount(ends, minlength=len(network.entities)), network.entities)
 

@@ -5,11 +5,10 @@ import pkgutil
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple, TypeAlias
 
-import pandas as pd
-
 from kgwork._audit import snapshot as private
 from kgwork._audit.findings import Check, Checked, Finding, Row
 from kgwork._audit.view import Snapshot, view_of
+from kgwork._deferred import pd
 from kgwork._errors import KgworkError
 from kgwork._graph.store import Store
 from kgwork._user_code import breakage, load_file

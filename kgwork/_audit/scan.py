@@ -1,13 +1,14 @@
 """Take a snapshot: read what the profile needs of the graph, and of the sources outside it."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-import pandas as pd
-
 from kgwork._audit.roles import describe_nodes, tenants_of
 from kgwork._audit.snapshot import Snapshot
+from kgwork._deferred import pd
 from kgwork._errors import KgworkError, listing
 from kgwork._formats.origin import FORMAT_PROPERTY
 from kgwork._graph.model import Node, Relationship, Wanted

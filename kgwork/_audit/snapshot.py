@@ -1,12 +1,13 @@
 """One read of a graph, without embeddings or chunk text, sorted into the profile's roles."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, TypeAlias
 
-import pandas as pd
-
+from kgwork._deferred import pd
 from kgwork._graph.model import GraphInfo, Relationship
 from kgwork._graph.values import Properties
 from kgwork._provenance.outside import OutsideSources

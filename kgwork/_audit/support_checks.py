@@ -1,11 +1,10 @@
 """Checks on provenance, under the `support` rules."""
 
-import networkx as nx
-
 from kgwork._audit.communities import membership
 from kgwork._audit.findings import Checked, Row
 from kgwork._audit.snapshot import ids, rows
 from kgwork._audit.support_evidence import SupportEvidence, row_key
+from kgwork._deferred import nx
 from kgwork._provenance.profile import Citation
 
 

@@ -1,13 +1,13 @@
 """The snapshot as users see it: in a notebook, and in a check of their own."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 from html import escape
 
-import networkx as nx
-import pandas as pd
-
 from kgwork._audit import snapshot as private
 from kgwork._audit.hiding import NOTHING, Hidden
+from kgwork._deferred import nx, pd
 from kgwork._errors import counted
 from kgwork._graph.model import Wanted
 from kgwork._graph.store import Store
@@ -30,7 +30,7 @@ class Snapshot:
     chunks: pd.DataFrame
     documents: pd.DataFrame
 
-    def to_networkx(self) -> "nx.MultiDiGraph[int]":
+    def to_networkx(self) -> nx.MultiDiGraph[int]:
         """The entities and the facts, by id, with their columns as attributes."""
         graph: nx.MultiDiGraph[int] = nx.MultiDiGraph()
         columns = list(self.entities.columns)
@@ -76,7 +76,7 @@ def view_of(snapshot: private.Snapshot, store: Store, hidden: Hidden = NOTHING) 
             of_facts |= {each.id: each.properties for each in page.relationships}
             bar.update(len(page.nodes) + len(page.relationships))
 
-    def properties(frame: pd.DataFrame, whole: dict[int, Properties]) -> "pd.Series":
+    def properties(frame: pd.DataFrame, whole: dict[int, Properties]) -> pd.Series:
         found = (whole.get(number, scanned) for number, scanned in private.rows(frame, "properties"))
         values = [{name: plain(each[name]) for name in each if wanted.covers(name)} for each in found]
         return pd.Series(values, frame.index, dtype=object)

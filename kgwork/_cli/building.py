@@ -7,12 +7,11 @@ import sys
 from collections import defaultdict
 from collections.abc import Sequence
 
-import pandas as pd
-
 from kgwork._api import committing, extracting, folder, searching, sources
 from kgwork._commit.matches import Proposal
 from kgwork._commit.notes import COUNTERS
 from kgwork._commit.outcome import Outcome
+from kgwork._deferred import pd
 from kgwork._errors import counted, listing
 from kgwork._graph.connect import locate
 from kgwork._report.words import hit_details, hit_origin, one_line, shortened

@@ -1,14 +1,15 @@
 """What each command does and prints. Each returns its exit status."""
 
+from __future__ import annotations
+
 import shlex
 from pathlib import Path
 from typing import Any
 
-import pandas as pd
-
 from kgwork._api import approving, auditing, folder, repairing, transfer
 from kgwork._api.settings import read_settings
 from kgwork._audit.findings import CHECKS
+from kgwork._deferred import pd
 from kgwork._errors import counted
 from kgwork._graph.connect import locate, open_store
 from kgwork._provenance.catalog import choose_profile

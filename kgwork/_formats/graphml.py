@@ -4,17 +4,13 @@ import io
 import re
 import warnings
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import Any, TypeAlias
 from xml.parsers import expat
 
-import networkx as nx
-
+from kgwork._deferred import nx
 from kgwork._errors import KgworkError
 
-if TYPE_CHECKING:
-    Network: TypeAlias = nx.Graph[str]
-else:
-    Network = nx.Graph
+Network: TypeAlias = "nx.Graph[str]"
 
 _CHILDREN = {
     "": {"graphml"},

@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import msgspec
-import networkx as nx
 
+from kgwork._deferred import nx
 from kgwork._errors import KgworkError, counted
 from kgwork._formats import lightrag_files as files
 from kgwork._formats import lightrag_rows as rows

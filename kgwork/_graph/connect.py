@@ -10,7 +10,6 @@ from dotenv import dotenv_values
 
 from kgwork._errors import KgworkError
 from kgwork._files import read_text
-from kgwork._graph.neo4j_store import Neo4jStore
 from kgwork._graph.sqlite_store import SqliteStore
 from kgwork._graph.store import Store
 
@@ -49,6 +48,8 @@ def written_as(location: str) -> str:
 def open_store(graph: str | os.PathLike[str] | None, *, create: bool = False) -> contextlib.closing[Store]:
     location = locate(graph)
     if "://" in location:
+        from kgwork._graph.neo4j_store import Neo4jStore  # its driver is slow to import
+
         return contextlib.closing(Neo4jStore(location, environment()))
     return contextlib.closing(SqliteStore(Path(os.path.expanduser(location)), create=create))
 

@@ -1,12 +1,13 @@
 """From matched pairs to groups that can be merged. One link is never enough to join two crowds."""
 
+from __future__ import annotations
+
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-import networkx as nx
-
+from kgwork._deferred import nx
 from kgwork._identity.records import Match, Record
 from kgwork._identity.remembered import name_key
 

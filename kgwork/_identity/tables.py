@@ -1,19 +1,19 @@
 """Read a table, from a CSV file as people save it or from a DataFrame."""
 
+from __future__ import annotations
+
 import csv
 import io
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice, zip_longest
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
+from kgwork._deferred import pd
 from kgwork._errors import KgworkError, listing
 from kgwork._files import read_text
 from kgwork._identity.records import Record
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 MOST_ROWS = 500_000
 MOST_BYTES = 200_000_000
@@ -28,7 +28,7 @@ class Table(NamedTuple):
     rows: list[dict[str, str]]  # without their empty cells
 
 
-def read_table(source: "Path | pd.DataFrame", side: str, *, headed: Sequence[str] = ()) -> Table:
+def read_table(source: Path | pd.DataFrame, side: str, *, headed: Sequence[str] = ()) -> Table:
     """A table that is `headed` by one of these columns may do without ids."""
     needs_ids = not headed
     if not isinstance(source, Path):
@@ -98,7 +98,7 @@ def _find_header(lines: Sequence[str], path: Path, headed: Sequence[str]) -> tup
     )
 
 
-def _frame_rows(frame: "pd.DataFrame") -> Iterator[tuple[int, Sequence[str]]]:
+def _frame_rows(frame: pd.DataFrame) -> Iterator[tuple[int, Sequence[str]]]:
     if _column(str(frame.index.name)) == "id" and "id" not in map(_column, map(str, frame.columns)):
         frame = frame.reset_index()
     yield 0, [str(column) for column in frame.columns]
@@ -107,8 +107,6 @@ def _frame_rows(frame: "pd.DataFrame") -> Iterator[tuple[int, Sequence[str]]]:
 
 
 def _cell_text(value: object) -> str:
-    import pandas as pd  # slow to import, and a file does without it
-
     if pd.api.types.is_list_like(value) and isinstance(value, Iterable):
         return "|".join(sorted(map(_cell_text, value)))
     if pd.isna([value])[0]:

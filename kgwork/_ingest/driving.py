@@ -8,18 +8,18 @@ from kgwork._ingest.job import Item, Result, set_aside
 from kgwork._ingest.queue import GIVEN_UP, WAITING, Batch, Batches
 from kgwork._stop import pause
 
-_LARGEST_BATCH = 25  # documents. The queue's cost is per batch.
-_FEWEST_BATCHES = 8  # for workers to share a small run
-_LOOK_SECONDS = (0.03, 1.0)  # how often it looks, at first and later
+_LARGEST_BATCH = 50  # documents. The queue's cost is per batch.
+_BATCHES_EACH = 4  # so that even a small run is shared out
+_LOOK_SECONDS = (0.03, 0.5)  # how often it looks, at first and later
 _CRASHED = "Its process died twice while reading it alone. It may be too large, or damaged."
 
 
-def hand_in(batches: Batches, wanted: Sequence[Item]) -> None:
-    """The queue may hold batches from before a restart."""
+def hand_in(batches: Batches, wanted: Sequence[Item], at_once: int) -> None:
+    """The queue may hold batches from before a restart. `at_once` is how many are likely to run at a time."""
     batches.refresh()
     latest = _latest(batches)
     fresh = [each for each in wanted if each.id not in latest or not _is_seen_to(each, *latest[each.id])]
-    size = min(len(fresh) // _FEWEST_BATCHES + 1, _LARGEST_BATCH)
+    size = min(len(fresh) // (_BATCHES_EACH * at_once) + 1 if at_once > 1 else _LARGEST_BATCH, _LARGEST_BATCH)
     for first in range(0, len(fresh), size):
         batches.add(fresh[first : first + size])
     _hand_back(batches)
@@ -53,8 +53,8 @@ def drive(
 
 
 def _require_going(batch: Batch) -> None:
-    if batch.steps and batch.steps[-1].halt:
-        raise HaltError(batch.steps[-1].halt)
+    if batch.halt:
+        raise HaltError(batch.halt)
     if batch.status in ("ERROR", "CANCELLED"):
         raise HaltError("A batch was cancelled, or failed in the queue itself.")
 
@@ -67,8 +67,8 @@ def _latest(batches: Batches) -> dict[str, tuple[Batch, int]]:
 
 
 def _result(batch: Batch, place: int) -> Result | None:
-    if place < len(batch.steps):
-        return batch.steps[place].result
+    if place < len(batch.results):
+        return batch.results[place]
     if batch.status == GIVEN_UP and len(batch.items) == 1:
         return set_aside(batch.items[0], _CRASHED, lasting=True)
     return None
@@ -80,12 +80,13 @@ def _results(batches: Batches) -> tuple[dict[str, Result], int]:
 
 
 def _hand_back(batches: Batches) -> None:
-    """What an ended batch left undone. The document at which one was given up goes last, and alone."""
+    """What an ended batch left undone. Those of one that was given up go alone, to show which is to blame."""
     left: dict[int, list[Item]] = {}
     suspects: list[Item] = []
     for batch, place in _latest(batches).values():
         if batch.status not in WAITING and not _result(batch, place):
-            is_suspect = batch.status == GIVEN_UP and place == len(batch.steps)
-            (suspects if is_suspect else left.setdefault(id(batch), [])).append(batch.items[place])
+            (suspects if batch.status == GIVEN_UP else left.setdefault(id(batch), [])).append(
+                batch.items[place]
+            )
     for items in (*left.values(), *([each] for each in suspects)):
         batches.add(items)

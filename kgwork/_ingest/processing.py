@@ -13,6 +13,7 @@ from kgwork._errors import KgworkError, Stopped
 from kgwork._files import in_words, now
 from kgwork._graph.store import Store, WriteRejectedError
 from kgwork._ingest import parsing, web
+from kgwork._ingest.by_api import api_extractor
 from kgwork._ingest.by_llm import llm_extractor
 from kgwork._ingest.by_names import names_extractor
 from kgwork._ingest.by_ner import ner_extractor
@@ -21,7 +22,6 @@ from kgwork._ingest.found import Extractor, Text, extraction_of
 from kgwork._ingest.job import Item, Job, Result, set_aside
 from kgwork._ingest.logic import load_logic, logic_extractor
 from kgwork._ingest.protocol import PipelineLogic
-from kgwork._ingest.scoring import api_extractor
 from kgwork._provenance.catalog import load_profile
 from kgwork._provenance.contributions import as_json
 from kgwork._provenance.profile import Profile

@@ -20,20 +20,22 @@ WAITING = ("ENQUEUED", "PENDING")
 GIVEN_UP = "MAX_RECOVERY_ATTEMPTS_EXCEEDED"
 
 _JOBS = "kgwork-jobs"  # nobody listens to it: it only holds each run's job
-_POLLING_SECONDS = 0.05
+_POLLING_SECONDS = 0.25
 
 
 class Step(Struct, omit_defaults=True):
-    """What a batch records for each document. One without a result ends the batch."""
+    """What a batch records for each stretch of its documents."""
 
-    result: Result | None = None
+    results: list[Result] = []
+    is_last: bool = False  # its worker is stopping, or cannot go on
     halt: str | None = None  # why the run cannot go on
 
 
 class Batch(NamedTuple):
     status: str
     items: list[Item]
-    steps: list[Step]
+    results: Sequence[Result] = ()  # of its first items
+    halt: str | None = None
 
 
 def queue_name(graph_id: str) -> str:
@@ -88,14 +90,14 @@ class Batches:
         found = client.list_workflows(workflow_id_prefix=f"{run}/", load_output=False)
         # In the order in which they were added.
         self.by_id = {
-            each.workflow_id: Batch("ENQUEUED", msgspec.json.decode(_arguments(each)[1], type=list[Item]), [])
+            each.workflow_id: Batch("ENQUEUED", msgspec.json.decode(_arguments(each)[1], type=list[Item]))
             for each in sorted(found, key=lambda each: each.workflow_id)
         }
 
     def add(self, items: Sequence[Item]) -> None:
         key = f"{self._run}/{len(self.by_id):09}"
         self._client.enqueue(_options(self._queue, key), self._run, as_json(items))
-        self.by_id[key] = Batch("ENQUEUED", list(items), [])
+        self.by_id[key] = Batch("ENQUEUED", list(items))
 
     def refresh(self) -> list[Batch]:
         """Returns those that have ended since the last call."""
@@ -107,7 +109,8 @@ class Batches:
             if (key := each.workflow_id) in waiting and each.status != "ENQUEUED":
                 outputs = (step["output"] for step in self._client.list_workflow_steps(key))
                 steps = [msgspec.json.decode(output, type=Step) for output in outputs if output]
-                self.by_id[key] = batch = Batch(each.status, self.by_id[key].items, steps)
+                results, halt = [r for step in steps for r in step.results], steps[-1].halt if steps else None
+                self.by_id[key] = batch = Batch(each.status, self.by_id[key].items, results, halt)
                 ended += [batch] if batch.status not in WAITING else []
             waiting.discard(key)
         for key in waiting:  # someone has deleted it

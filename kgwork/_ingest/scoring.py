@@ -1,17 +1,14 @@
-"""Scoring one sentence at a time, as a user's logic and the extractor `api` both do."""
+"""The scoring of one sentence, as a user's logic and a scoring service both give it."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 
 import msgspec
 from msgspec import Struct
 
 from kgwork._commit.extraction import Finite
-from kgwork._commit.properties import EXTRACTION_METHOD
-from kgwork._ingest import web
-from kgwork._ingest.by_names import finder_for
 from kgwork._ingest.failures import PassingError
-from kgwork._ingest.found import Extractor, Found, Stated, Text
-from kgwork._ingest.job import Job, Thing
+from kgwork._ingest.found import Found, Stated
+from kgwork._ingest.job import Thing
 
 
 class _Entity(Struct, rename="camel"):
@@ -32,38 +29,6 @@ class _Relation(Struct, rename="camel"):
 class _Scoring(Struct):
     relations: list[_Relation]
     entities: list[_Entity] = []
-
-
-def api_extractor(job: Job) -> Extractor:
-    service = web.service_at("KGWORK_SCORING_URL", "KGWORK_SCORING_TOKEN", job.timeout)
-    finder = finder_for(job)
-
-    def find(text: Text, _: object) -> Iterator[Found]:
-        for index, ((passage, numbers, sentence), mentions) in enumerate(
-            zip(text.sentences(), finder(text), strict=True)
-        ):
-            things = {
-                each.thing.external_id or each.thing.entity or each.thing.name: each for each in mentions
-            }
-            sent = [
-                {
-                    "from": m.start,
-                    "to": m.end,
-                    "id": key,
-                    "type": m.thing.type,
-                    "value": sentence[m.start : m.end],
-                }
-                for key, m in sorted(things.items(), key=lambda pair: pair[1].start)
-            ]
-            about = {"sourceId": text.corpus, "docId": text.id, "sentenceIndex": index}
-            answer = web.post(service, about | {"sentence": sentence, "mentions": sent})
-            try:
-                scoring = msgspec.json.decode(answer)
-            except (msgspec.DecodeError, RecursionError) as error:
-                raise PassingError(f"The scoring service's answer is not JSON ({error}).") from error
-            yield scored(scoring, passage, numbers, "api", {key: each.thing for key, each in things.items()})
-
-    return Extractor(EXTRACTION_METHOD, find)
 
 
 def scored(answer: object, passage: int, numbers: range, extractor: str, sent: Mapping[str, Thing]) -> Found:

@@ -3,6 +3,7 @@
 import contextlib
 import logging
 import threading
+import time
 import uuid
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
@@ -22,6 +23,8 @@ from kgwork._ingest.queue import APPLICATION, VERSION, WORKFLOW, Step, read_job
 from kgwork._provenance.contributions import as_json
 from kgwork._stop import checkpoint, stopped_by
 
+_STRETCH_SECONDS = 0.3
+_HANDOVER_SECONDS = 0.02
 _WIND_DOWN_SECONDS = 10
 
 log = logging.getLogger("kgwork")
@@ -30,8 +33,13 @@ log = logging.getLogger("kgwork")
 @dataclass
 class _Shift:
     graph: str
+    queue: str
     tools: Callable[[str], Tools]  # by run
     stop: threading.Event = field(default_factory=threading.Event)
+
+    def wake(self) -> None:
+        with contextlib.suppress(Exception):  # DBOS may have been shut down meanwhile
+            DBOS.wake_queue(self.queue)
 
 
 _shifts: list[_Shift] = []  # at most one, since a process has one DBOS
@@ -44,23 +52,32 @@ def _batch(run: str, items: str) -> None:
     shift = _shifts[0]
     with contextlib.ExitStack() as stack, stopped_by(shift.stop):
         store = lru_cache(lambda: stack.enter_context(open_for_commits(shift.graph)))
-        for item in msgspec.json.decode(items, type=list[Item]):
-            step = DBOS.run_step({"name": "document"}, _document, shift, run, store, item)
-            if not msgspec.json.decode(step, type=Step).result:
-                break
+        left = msgspec.json.decode(items, type=list[Item])
+        while left:
+            step = msgspec.json.decode(
+                DBOS.run_step({"name": "documents"}, _stretch, shift, run, store, left), type=Step
+            )
+            left = [] if step.is_last else left[len(step.results) :]
+    # Once this batch has made room, rather than at the queue's next look.
+    threading.Timer(_HANDOVER_SECONDS, shift.wake).start()
 
 
-def _document(shift: _Shift, run: str, store: Callable[[], Store], item: Item) -> str:
+def _stretch(shift: _Shift, run: str, store: Callable[[], Store], items: list[Item]) -> str:
+    """A step costs the queue as much as a short document, so it takes on several of those."""
+    step, deadline = Step(), time.monotonic() + _STRETCH_SECONDS
     try:
-        checkpoint()
-        result = process(shift.tools(run), store(), item)
+        for item in items:
+            checkpoint()
+            step.results.append(result := process(shift.tools(run), store(), item))
+            log.info("%s", f"{item.id}: {result.outcome}. {result.reason}".strip())
+            if time.monotonic() > deadline:
+                break
     except Stopped:
-        return as_json(Step())
+        step.is_last = True
     except Exception as error:
         log.info("The run cannot go on. %s", in_words(error))
-        return as_json(Step(halt=in_words(error)))
-    log.info("%s: %s. %s", item.id, result.outcome, result.reason)
-    return as_json(Step(result))
+        step.is_last, step.halt = True, in_words(error)
+    return as_json(step)
 
 
 @contextlib.contextmanager
@@ -87,11 +104,12 @@ def working(
         # A file has one worker, and DBOS itself resumes what that left unfinished.
         name = uuid.uuid4().hex if is_shared(url) else "local"
         presence = stack.enter_context(contextlib.closing(Presence(url, name))) if is_shared(url) else None
-        _shifts[:] = [shift := _Shift(graph, tools)]
+        _shifts[:] = [shift := _Shift(graph, queue, tools)]
         stack.callback(_wind_down, shift, client, name)
         DBOS(config=_config(url, name))
         DBOS.listen_queues([queue])
         DBOS.launch()
+        shift.wake()
         yield lambda: _take_over(client, queue, presence) if presence else None
 
 
@@ -104,6 +122,7 @@ def _config(url: str, name: str) -> DBOSConfig:
         "serializer": DBOSPortableJSONSerializer(),
         "log_level": "CRITICAL",
         "use_listen_notify": False,
+        "notification_listener_polling_interval_sec": 0.1,  # shutting down waits for it
         "run_migrations": False,
     }
 

@@ -2,12 +2,11 @@
 
 from collections.abc import Collection, Iterable, Iterator
 
-import networkx as nx
-
 from kgwork._audit.communities import membership
 from kgwork._audit.findings import Finding
 from kgwork._audit.snapshot import Element, Snapshot, is_outside
 from kgwork._audit.support_evidence import Source
+from kgwork._deferred import nx
 from kgwork._errors import listing
 from kgwork._graph.changes import DeleteNode, DeleteRelationship, UpdateNode, UpdateRelationship
 from kgwork._provenance.contributions import merges_in

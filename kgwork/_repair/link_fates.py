@@ -1,11 +1,12 @@
 """Under the `links` rules: which entries, links and entities stay."""
 
+from __future__ import annotations
+
 from collections.abc import Collection
 from dataclasses import dataclass, field
 
-import networkx as nx
-
 from kgwork._audit.link_evidence import LinkEvidence
+from kgwork._deferred import nx
 from kgwork._provenance.attributes import Entry
 from kgwork._provenance.references import Reference
 
@@ -151,5 +152,5 @@ def _grounded(fates: Fates) -> set[int]:
     return _reached(leads_to, grounded)
 
 
-def _reached(graph: "nx.DiGraph[int]", starts: set[int]) -> set[int]:
+def _reached(graph: nx.DiGraph[int], starts: set[int]) -> set[int]:
     return {node for layer in nx.bfs_layers(graph, list(starts)) for node in layer}

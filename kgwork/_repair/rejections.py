@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import Any, Literal
 
 import msgspec
-import networkx as nx
 from msgspec import Struct
 
 from kgwork._audit.scan import wanted_properties
+from kgwork._deferred import nx
 from kgwork._errors import KgworkError
 from kgwork._files import decode_json, read_text
 from kgwork._graph.changes import (

@@ -1,13 +1,13 @@
 """A run as pandas frames. Their columns are public."""
 
+from __future__ import annotations
+
 import csv
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-import networkx as nx
-import pandas as pd
-
 from kgwork._audit.findings import Finding
+from kgwork._deferred import nx, pd
 from kgwork._files import replacing
 from kgwork._graph.changes import NodeChange
 from kgwork._repair.changed import action_of
@@ -61,7 +61,7 @@ def outcomes_frame(action: Action, entries: Iterable[Entry]) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["repair", "kind", "subject", "outcome", "reason"])
 
 
-def plan_network(plan: Plan) -> "nx.MultiDiGraph[int]":
+def plan_network(plan: Plan) -> nx.MultiDiGraph[int]:
     graph: nx.MultiDiGraph[int] = nx.MultiDiGraph()
     for node, identity in plan.nodes.items():
         graph.add_node(node, name=identity.name, label=identity.label or "", action="keep")

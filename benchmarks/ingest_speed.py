@@ -1,0 +1,120 @@
+"""Time `kgwork ingest` against a plain loop over the same steps, and against its own second run."""
+
+import argparse
+import os
+import random
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+from devtools import neo4j_server
+from kgwork._commit.opening import open_for_commits
+from kgwork._graph.connect import open_store
+from kgwork._identity.records import Matching
+from kgwork._ingest.corpora import list_files
+from kgwork._ingest.dates import Period
+from kgwork._ingest.domain import Domain
+from kgwork._ingest.job import Job
+from kgwork._ingest.processing import process, tools_for
+from kgwork._ingest.stored import names_in_table
+
+_FORMATS = {
+    "txt": "{title}\n\n{body}",
+    "md": "# {title}\n\n{body}",
+    "html": "<title>{title}</title><nav>Home</nav><article><h1>{title}</h1><p>{body}</p></article>",
+}
+
+
+def write_corpus(documents: int, sentences: int) -> None:
+    """Each sentence has two of 5,000 names. The 500 that are known make half of the mentions."""
+    rng = random.Random(0)
+    words = ["".join(rng.choices("etaoinshrdlucm", k=rng.randint(4, 9))) for _ in range(20_000)]
+    names = [" ".join(rng.sample(words, 2)).title() for _ in range(5_000)]
+    Path("names.csv").write_text("name,type\n" + "".join(f"{each},Person\n" for each in names[:500]))
+    Path("corpus").mkdir(exist_ok=True)
+
+    def sentence() -> str:
+        return f"{rng.choice(names[:500])} {' '.join(rng.sample(words, 8))} {rng.choice(names[500:])}."
+
+    for number in range(documents):
+        suffix, layout = list(_FORMATS.items())[number % len(_FORMATS)]
+        body = " ".join(sentence() for _ in range(sentences))
+        Path(f"corpus/{number}.{suffix}").write_text(layout.format(title=f"note {number}", body=body))
+
+
+def plain_loop(graph: str) -> None:
+    """No queue, no run folder and no start-up."""
+    corpus = Path("corpus").resolve()
+    job = Job(
+        corpus="corpus",
+        location=str(corpus),
+        kind="folder",
+        rescore=False,
+        extractor="names",
+        model=None,
+        timeout=1,
+        domain=Domain(),
+        known=names_in_table(Path("names.csv")),
+        matching=Matching(),
+        verdicts=[],
+        protect=(),
+        embedding_model=None,
+    )
+    tools = tools_for(job)
+    with open_for_commits(graph) as store:
+        for item in list_files(corpus, Period(), ()).items:
+            assert process(tools, store, item).outcome == "new"
+
+
+def command(graph: str) -> None:
+    words = [sys.executable, "-m", "kgwork", "ingest", "corpus", "--names", "names.csv", "--graph", graph]
+    subprocess.run(words, check=True, stdout=subprocess.DEVNULL)
+
+
+def timed(work: Callable[[str], None], graph: str) -> tuple[float, tuple[int, int]]:
+    started = time.perf_counter()
+    work(graph)
+    seconds = time.perf_counter() - started
+    with open_store(graph) as store:
+        return seconds, (store.info().nodes, store.info().relationships)
+
+
+def compare(title: str, empty: Callable[[], str]) -> None:
+    loop, expected = timed(plain_loop, empty())
+    first, size = timed(command, graph := empty())
+    second, again = timed(command, graph)
+    assert expected == size == again
+    print(f"{title}: {size[0]:,} nodes, {size[1]:,} relationships")
+    print(f"  loop {loop:.1f} s, ingest {first:.1f} s: {first / loop:.2f} times")
+    print(f"  second run {second:.2f} s: {second / first:.3f} of the first", flush=True)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--documents", type=int, default=1_000)
+    parser.add_argument("--embedded-only", action="store_true")
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch:
+        os.chdir(scratch)  # away from any .env or kgwork.toml
+        os.environ.update(KGWORK_NOTIFY_URL="", KGWORK_QUEUE_URL="")
+        for sentences in (2, 10):
+            write_corpus(options.documents, sentences)
+            compare(f"Embedded, {sentences} sentences each", lambda: tempfile.mkdtemp(dir=".") + "/graph.db")
+        if options.embedded_only:
+            return
+        with neo4j_server.running(heap="2g") as server, server.driver() as driver:
+            os.environ.update(server.environment(), NEO4J_DATABASE="neo4j")
+
+            def empty() -> str:
+                driver.execute_query("MATCH (x) DETACH DELETE x", database_="neo4j")
+                return server.uri
+
+            plain_loop(empty())  # warms the server up
+            compare(f"Neo4j {neo4j_server.VERSION}, 10 sentences each", empty)
+
+
+if __name__ == "__main__":
+    main()
