@@ -8,6 +8,7 @@ from playwright.sync_api import sync_playwright
 from devtools import neo4j_server
 from kgwork._cli.main import main
 from kgwork._graph.connect import open_store
+from tests.corpora import serving
 
 SHARED_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 
@@ -21,7 +22,9 @@ def unavailable(reason):
 @pytest.fixture(autouse=True)
 def _isolated(tmp_path, monkeypatch):
     """No test can see the user's server, .env or kgwork.toml."""
-    for name in [name for name in os.environ if name.startswith(("NEO4J_", "KGWORK_", "PLATFORM_"))]:
+    for name in [
+        name for name in os.environ if name.startswith(("NEO4J_", "KGWORK_", "OPENAI_", "PLATFORM_"))
+    ]:
         monkeypatch.delenv(name)
     monkeypatch.chdir(tmp_path)
 
@@ -97,6 +100,24 @@ def browser():
         unavailable("the tests of the pages need chromium on the PATH")
     with sync_playwright() as playwright, playwright.chromium.launch(executable_path=chromium) as browser:
         yield browser
+
+
+@pytest.fixture
+def printed(browser):
+    def print_to_pdf(html, name="printed.pdf", **options):
+        with browser.new_page() as page:
+            page.set_content(html)
+            Path(name).write_bytes(page.pdf(margin={"top": "25mm", "bottom": "25mm"}, **options))
+        return name
+
+    return print_to_pdf
+
+
+@pytest.fixture
+def service(monkeypatch):
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    with serving() as server:
+        yield server
 
 
 @pytest.fixture

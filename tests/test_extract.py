@@ -36,16 +36,6 @@ def sections(file, **options):
     return [(each["type"], each["text"]) for each in variant["sections"]]
 
 
-@pytest.fixture
-def printed(browser):
-    def print_to_pdf(html, name="printed.pdf", **options):
-        with browser.new_page() as page:
-            page.set_content(html)
-            return saved(name, page.pdf(margin={"top": "25mm", "bottom": "25mm"}, **options))
-
-    return print_to_pdf
-
-
 def as_html():
     page = f"""<meta charset="windows-1252"><title>A site</title><body class="has-sidebar">
         <header>A site</header><nav>Home</nav><div class="wrap no-sidebar"><form><main>{ARTICLE}

@@ -20,3 +20,6 @@ def test_the_demo_runs_from_a_wheel():
     assert {path.stem for path in run.glob("*.ipynb")} == {"audit", "preview", "apply"}
     report = (run / "report.html").read_text()
     assert all(f'<option value="{kind}">' in report for kind in ("normalize", "link", "prune", "delete"))
+    (merges,) = Path("reports").glob("*-demo-duplicates")
+    assert '<option value="merge">' in (merges / "report.html").read_text()
+    assert "The forget removes 1 document" in demo.stdout

@@ -12,6 +12,7 @@ import pytest
 import kgwork
 from kgwork._workbench.lab import copy_notebooks
 from kgwork._workbench.notebooks import NOTEBOOKS
+from tests.corpora import write
 from tests.extractions import nodes, result
 from tests.graphs import add, apply, approved, audit, document, edges, entity, settings
 
@@ -38,7 +39,7 @@ def test_they_run_under_plain_papermill(graph):
     assert "<h1>1 repair applied, 1 not approved.</h1>" in Path("run/report.html").read_text()
 
 
-@pytest.mark.parametrize("name", ["audit", "preview", "apply", "explore", "commit", "resolve"])
+@pytest.mark.parametrize("name", ["audit", "preview", "apply", "explore", "commit", "resolve", "ingest"])
 def test_they_are_stored_without_outputs(name):
     cells = nbformat.read(NOTEBOOKS / f"{name}.ipynb", 4).cells
     assert not any(cell.get("outputs") or cell.get("execution_count") for cell in cells)
@@ -92,3 +93,15 @@ def test_the_commit_notebook_runs_under_plain_papermill():
     assert papermill("commit", files="in.json", graph="new.db", drop_orphans="True").returncode == 0
     assert list(nodes("new.db")) == ["Ada"]
     assert "dropped, having no relationship" in Path("commit-out.ipynb").read_text()
+
+
+def test_the_ingest_notebook_runs_under_plain_papermill():
+    write({"a.txt": "We met Ada Lovelace.", "b.txt": ""})
+    assert papermill("ingest", source="docs", graph="new.db", since="2000-01-01").returncode == 0
+    assert list(nodes("new.db")) == ["Ada Lovelace"]
+    out = nbformat.read("ingest-out.ipynb", 4)
+    shown = [each for cell in out.cells for each in cell.get("outputs", ())]
+    assert ("It holds no text." in str(shown), [each for each in shown if each.get("name") == "stderr"]) == (
+        True,
+        [],
+    )

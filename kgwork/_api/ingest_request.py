@@ -19,6 +19,8 @@ from kgwork._ingest.logic import lacking, load_logic, logic_items
 from kgwork._ingest.protocol import PipelineLogic
 from kgwork._ingest.query import Mode
 
+TIMEOUT = 120
+
 _MOST_AT_ONCE = 64
 _LONGEST_NAME = 100
 _NOT_IN_NAMES = re.compile(r"[:\x00-\x1f\x7f]")  # the colon parts a source's corpus from its id there
@@ -81,12 +83,12 @@ def request_of(
     corpus: Corpus,
     period: Period,
     *,
-    extractor: str,
-    model: str | None,
-    domain: StrPath | None,
-    names: StrPath | None,
-    match: bool,
-    timeout: float,
+    extractor: str = "names",
+    model: str | None = None,
+    domain: StrPath | None = None,
+    names: StrPath | None = None,
+    match: bool = True,
+    timeout: float = TIMEOUT,
     **modes: bool,
 ) -> Request:
     require_flags(match=match, **modes)

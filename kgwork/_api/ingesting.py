@@ -39,7 +39,7 @@ def ingest(
     domain: StrPath | None = None,
     names: StrPath | None = None,
     match: bool = True,
-    timeout: float = 120,
+    timeout: float = ingest_request.TIMEOUT,
     concurrency: int = 1,
     workers_only: bool = False,
     run: StrPath | None = None,
@@ -62,16 +62,17 @@ def ingest_all(
     source: StrPath | PipelineLogic,
     graph: StrPath | None,
     *,
-    corpus: str | None,
-    since: str | date | None,
-    until: str | date | None,
-    concurrency: int,
-    workers_only: bool,
-    run: StrPath | None,
-    progress: OnProgress | None,
-    report: bool,
+    corpus: str | None = None,
+    since: str | date | None = None,
+    until: str | date | None = None,
+    concurrency: int = 1,
+    workers_only: bool = False,
+    run: StrPath | None = None,
+    progress: OnProgress | None = None,
+    report: bool = True,
     **asked: Any,
 ) -> Ingested:
+    """As `ingest`, with the run's whole record."""
     require_paths(graph=graph, run=run)
     require_flags(report=report)
     if corpus is not None:

@@ -2,18 +2,21 @@
 
 import os
 import shlex
+from pathlib import Path
 
 from kgwork._api import folder
-from kgwork._cli import commands
-from kgwork._cli.sample import sample_graph
+from kgwork._cli import commands, ingesting
+from kgwork._cli.sample import SAMPLE_DOCUMENTS, WITHDRAWN, sample_graph
 from kgwork._errors import KgworkError
 from kgwork._formats.load import load
 from kgwork._graph.connect import open_store
 from kgwork._graph.values import digest
+from kgwork._ingest.job import QUEUE_VARIABLE
 
 
 def demo() -> int:
     os.environ["KGWORK_NOTIFY_URL"] = ""  # a sample is no news for anybody
+    os.environ[QUEUE_VARIABLE] = ""  # nor work for their workers
     path = folder.new_folder(None, "-demo")
     run, graph = str(path), str(path / "sample.db")
     with open_store(graph, create=True) as store:
@@ -36,10 +39,43 @@ def demo() -> int:
     second = folder.new_folder(None, "-demo-forget")
     _announce("audit", "--graph", graph, "--run", str(second), "--forget", "mars.pdf")
     commands.audit(graph, profile="links", run=str(second), forget=["mars.pdf"])
+    third = _from_documents(path)
     print(f"\nOpen {path / folder.REPORT} to see each repair, before and after.")
     print(f"The plan in {second / folder.REPORT} also forgets a document, and waits for your review.")
+    print(f"The merges in {third / folder.REPORT} are those of the ingested documents.")
     print("To explore the sample in JupyterLab: kgwork lab")
     return 0
+
+
+def _from_documents(path: Path) -> Path:
+    """Returns the run that proposes merges. It is not approved, since decisions are kept for every graph."""
+    corpus, graph = path / "letters", str(path / "letters.db")
+    corpus.mkdir()
+    for name, text in SAMPLE_DOCUMENTS.items():
+        (corpus / name).write_text(text, encoding="utf-8")
+    print(f"\nNow from documents to a graph. There are {len(SAMPLE_DOCUMENTS)} in {corpus}.")
+    _announce("ingest", str(corpus), "--graph", graph)
+    ingesting.ingest(str(corpus), graph, None)
+
+    (corpus / WITHDRAWN).unlink()
+    print(f"\n{WITHDRAWN} is deleted from the folder.")
+    ingested, forget = (str(folder.new_folder(None, each)) for each in ("-ingest", "-demo-letters-forget"))
+    _announce("ingest", str(corpus), "--graph", graph, "--run", ingested)
+    ingesting.ingest(str(corpus), graph, None, run=ingested)
+    gone = str(Path(ingested, folder.GONE))
+    _announce("audit", "--graph", graph, "--run", forget, "--forget-from", gone, "--no-report")
+    commands.audit(graph, profile="links", run=forget, forget_from=gone, report=False)
+    _announce("approve", forget, "--all", "--reviewer", "demo")
+    commands.approve(forget, everything=True, kinds=None, file=None, reviewer="demo")
+    _announce("apply", forget, "--graph", graph, "--no-report")
+    commands.apply(forget, graph, allow_mass_delete=False, report=False)
+    _announce("ingest", str(corpus), "--graph", graph)
+    ingesting.ingest(str(corpus), graph, None)
+
+    merges = folder.new_folder(None, "-demo-duplicates")
+    _announce("audit", "--graph", graph, "--run", str(merges), "--duplicates")
+    commands.audit(graph, profile="links", run=str(merges), duplicates=True)
+    return merges
 
 
 def _announce(*words: str) -> None:

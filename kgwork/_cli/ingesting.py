@@ -63,7 +63,7 @@ def _interrupt() -> NoReturn:
 
 
 def _round(source: str, graph: str | None, options: dict[str, Any]) -> int:
-    done = ingest_all(source, graph, progress=None, **options)
+    done = ingest_all(source, graph, **options)
     for line in _in_words(done, locate(graph)):
         print(one_line(line))
     sys.stdout.flush()

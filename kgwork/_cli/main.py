@@ -11,6 +11,7 @@ from collections.abc import Callable, Sequence
 from importlib.metadata import version
 from typing import Any
 
+from kgwork._api.ingest_request import TIMEOUT
 from kgwork._api.transfer import FORMATS
 from kgwork._cli import building, commands, ingesting, matching, scheduling
 from kgwork._cli.demo import demo
@@ -58,7 +59,7 @@ def build_parser() -> argparse.ArgumentParser:
             sub.add_argument("--no-report", dest="report", action="store_false", help="no notebook, no HTML")
         return sub
 
-    command("demo", demo, "take a damaged sample graph through audit, approval, apply and undo")
+    command("demo", demo, "take samples through audit, approval, apply, undo and ingest")
 
     sub = command("import", commands.import_, "read an export into an empty graph", "graph")
     sub.add_argument("path", metavar="PATH", help="an APOC JSON file, or a GraphRAG or LightRAG folder")
@@ -176,7 +177,7 @@ def build_parser() -> argparse.ArgumentParser:
     sub.add_argument("--names", metavar="CSV", help="the known names (default: those in the graph)")
     sub.add_argument("--no-match", dest="match", action="store_false", help="look for no like entities")
     sub.add_argument(
-        "--timeout", metavar="SECONDS", type=float, default=120, help="of an HTTP call (default: 120)"
+        "--timeout", metavar="SECONDS", type=float, default=TIMEOUT, help=f"of a call (default: {TIMEOUT})"
     )
     sub.add_argument(
         "--concurrency", metavar="N", type=int, default=1, help="documents at once, in each process"

@@ -8,7 +8,7 @@ from kgwork._commit.properties import EXTRACTION_METHOD
 from kgwork._ingest import web
 from kgwork._ingest.by_names import finder_for
 from kgwork._ingest.failures import PassingError
-from kgwork._ingest.found import Extractor, Found, Text
+from kgwork._ingest.found import Extractor, Found, Note, Text
 from kgwork._ingest.job import Job
 from kgwork._ingest.scoring import scored
 
@@ -17,9 +17,9 @@ def api_extractor(job: Job) -> Extractor:
     service = web.service_at("KGWORK_SCORING_URL", "KGWORK_SCORING_TOKEN", job.timeout)
     finder = finder_for(job)
 
-    def find(text: Text, _: object) -> Iterator[Found]:
+    def find(text: Text, note: Note) -> Iterator[Found]:
         for index, ((passage, numbers, sentence), mentions) in enumerate(
-            zip(text.sentences(), finder(text), strict=True)
+            zip(text.sentences(), finder(text, note), strict=True)
         ):
             things = {
                 each.thing.external_id or each.thing.entity or each.thing.name: each for each in mentions

@@ -2,7 +2,7 @@
 
 import re
 from bisect import bisect_right
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import accumulate
 from typing import Annotated
 
@@ -13,7 +13,7 @@ from kgwork._commit.ends import folded
 from kgwork._commit.properties import EXTRACTION_METHOD
 from kgwork._ingest import web
 from kgwork._ingest.failures import HaltError, PassingError
-from kgwork._ingest.found import Extractor, Found, Stated, Text
+from kgwork._ingest.found import Extractor, Found, Note, Stated, Text
 from kgwork._ingest.job import Job, Thing
 from kgwork._ingest.lexicon import Lexicon, is_whole
 
@@ -84,7 +84,7 @@ def llm_extractor(job: Job) -> Extractor:
     service = web.service_at("OPENAI_BASE_URL", "OPENAI_API_KEY", job.timeout, "/chat/completions")
     lexicon = Lexicon(job.known)
 
-    def find(text: Text, drop: Callable[[str], None]) -> Iterator[Found]:
+    def find(text: Text, drop: Note) -> Iterator[Found]:
         for index, passage in enumerate(text.passages):
             answer, version = _ask(service, model, passage.text)
             yield from _grounded(answer, index, passage.sentences, lexicon, version, drop)
@@ -122,7 +122,7 @@ def _grounded(
     sentences: Sequence[str],
     lexicon: Lexicon,
     version: str,
-    drop: Callable[[str], None],
+    drop: Note,
 ) -> Iterator[Found]:
     """A fact needs both ends in the passage, and a quote from it whose sentences name at least one."""
     plain = [_plain(each) for each in sentences]
@@ -132,8 +132,10 @@ def _grounded(
         if not (places := [place for place, each in enumerate(plain) if _names(each, name)]):
             drop(f"The name {entity.name!r:.80} is not in the text.")
         elif name not in things:
-            known, _ = lexicon.meaning(entity.name.strip()) or (None, 0)
-            thing = known or Thing(" ".join(entity.name.split()), entity.type.strip()[:_LONGEST_TYPE])
+            given = " ".join(entity.name.split())
+            spelt = re.search(re.escape(given), sentences[places[0]], re.IGNORECASE)
+            known, _ = lexicon.meaning(given := spelt[0] if spelt else given) or (None, 0)
+            thing = known or Thing(given, entity.type.strip()[:_LONGEST_TYPE])
             things[name] = thing, places
             yield from (Found(passage, range(each, each + 1), [(thing, None)]) for each in places)
     for fact in answer.facts:

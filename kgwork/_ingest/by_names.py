@@ -8,14 +8,23 @@ from typing import TypeAlias
 from kgwork._identity.records import Record
 from kgwork._ingest import capitals
 from kgwork._ingest.candidates import Known, candidates_for, named_in
-from kgwork._ingest.found import BY_CO_OCCURRENCE, GUESSED, Extractor, Found, Mention, Text, co_occurring
+from kgwork._ingest.found import (
+    BY_CO_OCCURRENCE,
+    GUESSED,
+    Extractor,
+    Found,
+    Mention,
+    Note,
+    Text,
+    co_occurring,
+)
 from kgwork._ingest.job import Job, Thing
 from kgwork._ingest.lexicon import Lexicon
 from kgwork._ingest.passages import TITLE
 from kgwork._ingest.structure import INTRODUCTION
 
 # For each sentence of a text, its mentions.
-Finder: TypeAlias = Callable[[Text], list[list[Mention]]]
+Finder: TypeAlias = Callable[[Text, Note], list[list[Mention]]]
 
 _VERSION = "1"  # raise it when the rules find something else
 
@@ -23,8 +32,8 @@ _VERSION = "1"  # raise it when the rules find something else
 def names_extractor(job: Job) -> Extractor:
     finder = finder_for(job)
 
-    def find(text: Text, _: object) -> Iterator[Found]:
-        for (passage, numbers, _), mentions in zip(text.sentences(), finder(text), strict=True):
+    def find(text: Text, note: Note) -> Iterator[Found]:
+        for (passage, numbers, _), mentions in zip(text.sentences(), finder(text, note), strict=True):
             yield co_occurring(passage, numbers, mentions, "names", _VERSION)
 
     return Extractor(BY_CO_OCCURRENCE, find)
@@ -40,7 +49,7 @@ def finder_for(job: Job) -> Finder:
     return partial(_by_patterns, job, things, Known(list(map(str, range(len(things)))), records))
 
 
-def _by_names(lexicon: Lexicon, text: Text) -> list[list[Mention]]:
+def _by_names(lexicon: Lexicon, text: Text, _: Note) -> list[list[Mention]]:
     sentences = [sentence for *_, sentence in text.sentences()]
     usage = capitals.usage_in(sentences)
     return [_in_sentence(each, lexicon, usage) for each in sentences]
@@ -72,7 +81,7 @@ def _is_one_word(sentence: str, mention: Mention) -> bool:
     return written.isalpha() and written.istitle() and not re.search("[-/&]", beside)
 
 
-def _by_patterns(job: Job, things: list[Thing], known: Known, text: Text) -> list[list[Mention]]:
+def _by_patterns(job: Job, things: list[Thing], known: Known, text: Text, note: Note) -> list[list[Mention]]:
     """A name is a known one where the resolver is confident of one alone."""
     named = [
         list(named_in(line, job.domain, anywhere=_is_about(line, text.passages[index].section, job)))
@@ -86,6 +95,8 @@ def _by_patterns(job: Job, things: list[Thing], known: Known, text: Text) -> lis
         confident = [each for each in candidates if each.band == "confident"]
         if len(confident) == 1:
             meant[name_and_kind] = things[int(confident[0].id)], confident[0].score / 100
+        elif candidates:
+            note(f"{name_and_kind[0]} may be {candidates[0].name}. If so, give that name this alias.")
     return [
         [
             Mention(start, start + len(name), *meant.get((name, kind), (Thing(name, kind), GUESSED)))

@@ -95,8 +95,9 @@ def _by_patterns(document: Document, structure: Structure, domain: Domain) -> It
         each.text[part.start :].partition("\n")[0] for each in sections for part in each.parts if part.name
     ]
     every = [line for block in document.blocks for line in block.text.split("\n")]
-    for lines, anywhere in (about, True), (every, False):
-        yield from (each[1:] for line in lines for each in named_in(line, domain, anywhere=anywhere))
+    lines = [*((line, True) for line in about), *((line, False) for line in every)]
+    found = [each[1:] for line, anywhere in lines for each in named_in(line, domain, anywhere=anywhere)]
+    yield from (each for kind in domain.mentions for each in found if each[1] == kind)
 
 
 def _by_capitals(structure: Structure) -> Iterator[tuple[str, str]]:

@@ -9,6 +9,7 @@ Run: TypeAlias = list[re.Match[str]]
 _MOST_WORDS = 6  # more is a heading, or shouting
 _WORD = re.compile(r"[^\W_]+(?:[-'\u2019/&][^\W_]+)*[+#]*")
 _POSSESSIVE = re.compile("['\u2019]s$")
+_PRONOUN = re.compile("I(?: [a-z]|['\u2019][dlmv])")
 _OPENS = re.compile(r"""(?:^[\W\d]*|[:.!?]\s+\W*|["\u201c\u2018])$""")
 # English words that begin no name, although they have a capital.
 _NO_NAMES = frozenset(
@@ -50,6 +51,8 @@ def usage_in(sentences: Iterable[str]) -> Usage:
 def runs_in(sentence: str, taken: Sequence[range] = ()) -> list[Run]:
     runs: list[Run] = []
     for word in filter(_has_capital, _WORD.finditer(sentence)):
+        if _PRONOUN.match(sentence, word.start()):
+            continue
         if any(word.start() < each.stop and each.start < word.end() for each in taken):
             continue
         last = runs[-1][-1] if runs else None

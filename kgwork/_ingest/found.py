@@ -2,12 +2,14 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 from kgwork._commit.ends import folded
 from kgwork._commit.extraction import Chunk, Entity, Extraction, Relationship, Source, Template
 from kgwork._ingest.job import Thing
 from kgwork._ingest.passages import Passage
+
+Note: TypeAlias = Callable[[str], None]  # tells the user of something dropped or doubtful
 
 CO_OCCURS, BY_CO_OCCURRENCE = "co_occurs_with", "co_occurrence"
 KNOWN, GUESSED = 1.0, 0.5  # the score of a known name, and of one that comes with none
@@ -55,8 +57,7 @@ class Text(NamedTuple):
 
 class Extractor(NamedTuple):
     method: str  # the `extraction_method` of its citations
-    # It is given a function to tell of what it drops.
-    find: Callable[[Text, Callable[[str], None]], Iterable[Found]]
+    find: Callable[[Text, Note], Iterable[Found]]
 
 
 def co_occurring(
@@ -101,6 +102,17 @@ def extraction_of(source: Source, passages: Sequence[Passage], findings: Iterabl
     chunks = [Chunk(each.text, each.sentences, each.section, each.script) for each in passages]
     described = [_CO_OCCURRENCE] if any(each.type == CO_OCCURS for each in relationships) else []
     return Extraction(source, chunks, entities, relationships, suggested_edge_templates=described)
+
+
+def joined_entities(findings: Iterable[Found]) -> dict[tuple[str, str, str], str]:
+    """By name, type and external id: the graph's entity that each known name is."""
+    things = (
+        thing
+        for found in findings
+        for some in ((each for each, _ in found.things), *((each.start, each.end) for each in found.facts))
+        for thing in some
+    )
+    return {(each.name, each.type, each.external_id): each.entity for each in things if each.entity}
 
 
 def _identity(thing: Thing) -> tuple[str, str, str]:

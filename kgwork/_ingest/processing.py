@@ -3,7 +3,6 @@
 import itertools
 import threading
 from dataclasses import dataclass, field
-from functools import cached_property
 
 from kgwork._commit.matches import try_to_propose
 from kgwork._commit.recording import Recorder, SourceRefusedError
@@ -18,7 +17,7 @@ from kgwork._ingest.by_llm import llm_extractor
 from kgwork._ingest.by_names import names_extractor
 from kgwork._ingest.by_ner import ner_extractor
 from kgwork._ingest.failures import HaltError, PassingError
-from kgwork._ingest.found import Extractor, Text, extraction_of
+from kgwork._ingest.found import Extractor, Text, extraction_of, joined_entities
 from kgwork._ingest.job import Item, Job, Result, set_aside
 from kgwork._ingest.logic import load_logic, logic_extractor
 from kgwork._ingest.protocol import PipelineLogic
@@ -44,13 +43,6 @@ class Tools:
     logic: PipelineLogic | None
     embedding_model: str | None
     profile: Profile = field(default_factory=lambda: load_profile("links"))
-
-    @cached_property
-    def entities(self) -> dict[tuple[str, str, str], str]:
-        """The graph's entity for each known name that is one."""
-        return {
-            (each.name, each.type, each.external_id): each.entity for each in self.job.known if each.entity
-        }
 
 
 def tools_for(job: Job, logic: PipelineLogic | None = None) -> Tools:
@@ -114,7 +106,7 @@ def _version(tools: Tools, store: Store, item: Item, notes: list[str]) -> Versio
     origins = frozenset(
         filter(None, [str(source.id), source.name, *map(properties.get, ("path", "address"))])
     )
-    findings = tools.extractor.find(Text(job.corpus, item.id, passages, origins), notes.append)
+    findings = list(tools.extractor.find(Text(job.corpus, item.id, passages, origins), notes.append))
     try:
         extraction = extraction_of(source, passages, findings)
     except ValueError as error:
@@ -127,9 +119,10 @@ def _version(tools: Tools, store: Store, item: Item, notes: list[str]) -> Versio
         tools.extractor.method, identity | properties | {"extractor": job.extractor}, mentions
     )
     version = version_of(extraction, pipeline=pipeline)
+    joined = joined_entities(findings)
     for claim in version.claims:
         name, kind, external = (claim.values.get(each, "") for each in ("name", "type", "external_id"))
-        if entity := tools.entities.get((name, kind, external)):
+        if entity := joined.get((name, kind, external)):
             version.resolved[claim.id] = entity
     return version
 

@@ -86,8 +86,10 @@ def names_in_graph(store: Store, ingested: set[str], protect: Sequence[Selector]
     wanted = Wanted(frozenset([*_ON_ENTITIES, *(name for each in protect for name in each.properties)]))
     with store.read() as transaction:
         nodes = transaction.nodes(transaction.labelled(ENTITY), wanted)
-        foreign = [node.id for node in nodes if OWNER not in node.properties]
-        unsourced = set(foreign) - {link.start for link in transaction.relationships_from(foreign, LINK)}
+        foreign = {node.id for node in nodes if OWNER not in node.properties}
+        plain = {node.id for node in nodes if _is_plain(node.properties, ingested)}
+        links = Counter(link.start for link in transaction.relationships_from(foreign | plain, LINK))
+    unsourced, guesses = foreign - links.keys(), {node for node in plain if links[node] < 2}
     ids = Counter(_text(node.properties, "id") for node in nodes)
 
     def may_join(node: Node) -> bool:
@@ -98,12 +100,12 @@ def names_in_graph(store: Store, ingested: set[str], protect: Sequence[Selector]
     things = (
         _thing(node.properties, _text(node.properties, "id") if may_join(node) else "")
         for node in nodes
-        if _text(node.properties, "name") and not _is_guess(node.properties, ingested)
+        if _text(node.properties, "name") and node.id not in guesses
     )
     return sorted(set(things), key=msgspec.structs.astuple)
 
 
-def _is_guess(entity: Properties, ingested: set[str]) -> bool:
+def _is_plain(entity: Properties, ingested: set[str]) -> bool:
     return _text(entity, OWNER) in ingested and {"type", "external_id", MERGED_FROM}.isdisjoint(entity)
 
 

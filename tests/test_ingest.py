@@ -1,0 +1,257 @@
+"""The pipeline's triggers and its query: which documents a run takes on, and what it leaves."""
+
+import json
+import os
+import shutil
+from datetime import date, datetime
+from pathlib import Path
+
+import pytest
+
+import kgwork
+from kgwork._ingest.dates import period_of
+from tests.corpora import ingest, labelled, letters, names, outcomes, reasons, sources, write
+from tests.extractions import assert_clean, commit, facts, hits, related, result, undated
+from tests.graphs import apply, approved, settings
+from tests.test_extract import ARTICLE, as_docx, as_html, as_markdown
+
+ADA = "Ada Lovelace met Charles Babbage."
+
+
+@pytest.mark.keeps_indexes
+def test_a_folder_of_mixed_formats_audits_clean(graph, printed):
+    odd = "2026/my notes #1, (v2) 50%?é.TXT"
+    write(
+        {
+            odd: ADA,
+            "a.txt": ADA,
+            "logo.png": "",
+            ".hidden.txt": ADA,
+            "~$page.docx": "",
+            "page_files/ad.html": ADA,
+        }
+    )
+    for name in as_html(), as_markdown(), as_docx(), printed(ARTICLE):
+        shutil.move(name, Path("docs", name.replace("HTM", "html")))
+    done = ingest("docs", graph)
+    expected = [odd, "a.txt", "page.docx", "page.html", "page.md", "printed.pdf"]
+    assert (outcomes(done), done["set_aside"]) == (dict.fromkeys(expected, "new"), [])
+    assert sources(graph) == [f"docs:{each}" for each in expected]
+    assert_clean(graph)
+    assert names(graph).count("London") == 4
+    assert hits(graph, "Babbage")
+
+    apply(approved(graph, forget=[f"docs:{odd}", "printed.pdf"]), graph)
+    assert (names(graph).count("London"), len(sources(graph))) == (3, 4)
+    assert_clean(graph)
+
+
+def test_a_fact_has_its_sentence_score_extractor_and_version(embedded_graph):
+    ingest(write({"a.txt": f"It rained. {ADA}"}), embedded_graph)
+    ((*ends, properties),) = [each for each in related(embedded_graph) if each[1] != "SOURCE"]
+    assert ends == ["Ada Lovelace", "co_occurs_with", "Charles Babbage"]
+    expected = {
+        "context_snippet": ADA,
+        "sent_ref": "S2",
+        "score": 0.5,
+        "extractor": "names",
+        "model_version": "1",
+    }
+    assert properties.items() >= (expected | {"extraction_method": "co_occurrence"}).items()
+
+
+def test_only_new_and_changed_documents_are_read_and_one_that_left_stays(embedded_graph, command):
+    ingest(letters(4), embedded_graph)
+    before = undated(embedded_graph)
+    os.utime("docs/000.txt", (0, 0))
+    again = ingest("docs", embedded_graph)
+    assert (again["documents"], again["unchanged"], undated(embedded_graph)) == ([], 4, before)
+
+    write({"001.txt": "We saw New Name.", "new.md": ADA})
+    Path("docs/002.txt").unlink()
+    status, said = command("ingest", "docs", "--graph", embedded_graph, "--run", "run")
+    assert (status, "4 documents (1 new, 1 changed, 2 unchanged)" in said) == (0, True)
+    assert {"Topic1", "Topic2", "New Name"} & {*names(embedded_graph)} == {"Topic2", "New Name"}
+    assert "--forget-from run/gone.txt" in said
+    assert "--forget-from" in command("status")[1]
+    assert "keeps no journal" in command("undo", "run")[1]
+    apply(approved(embedded_graph, forget_from="run/gone.txt"), embedded_graph)
+    assert ("Topic2" in names(embedded_graph), ingest("docs", embedded_graph)["gone"]) == (False, [])
+
+
+def test_a_bad_document_is_set_aside_and_holds_up_no_other(embedded_graph, command):
+    write(
+        {
+            "a.pdf": "no PDF",
+            "b.txt": b"\xff\xfe\xfd",
+            "c.txt": ADA,
+            "line\nbreak.txt": ADA,
+            os.fsdecode(b"\xe9.txt"): ADA,
+        }
+    )
+    os.mkfifo("docs/pipe.txt")
+    os.symlink("nowhere", "docs/link.txt")
+    status, said = command("ingest", "docs", "--graph", embedded_graph)
+    assert (status, sources(embedded_graph), "1 new, 6 set aside" in said) == (1, ["docs:c.txt"], True)
+    assert "b.txt: It is not UTF-8 text" in said
+    assert "6 set aside" in command("status")[1]
+
+    for name in "line\nbreak.txt", os.fsdecode(b"\xe9.txt"), "pipe.txt", "link.txt":
+        Path("docs", name).unlink()
+    status, said = command("ingest", "docs", "--graph", embedded_graph)
+    assert (status, "Set aside earlier" in said) == (0, True)
+    assert command("ingest", "docs", "--graph", embedded_graph, "--retry")[0] == 1
+    write({"b.txt": ADA})
+    done = ingest("docs", embedded_graph)
+    assert (outcomes(done), list(reasons(done))) == ({"b.txt": "new"}, ["a.pdf"])
+
+
+def test_a_document_that_breaks_keeps_its_earlier_version(embedded_graph):
+    ingest(write({"a.txt": ADA}), embedded_graph)
+    before = undated(embedded_graph)
+    done = ingest(write({"a.txt": ""}), embedded_graph)
+    assert (reasons(done), done["gone"], undated(embedded_graph)) == (
+        {"a.txt": "It holds no text."},
+        [],
+        before,
+    )
+    assert ingest(write({"a.txt": ADA}), embedded_graph)["set_aside"] == []
+
+
+def test_two_folders_of_one_name_are_two_corpora_unless_one_has_moved(embedded_graph):
+    one, two = write({"a.txt": ADA}, "one/docs"), write({"a.txt": "We met Alan Turing."}, "two/docs")
+    assert [ingest(each, embedded_graph)["corpus"] for each in (one, two, one, two)] == ["docs", "docs-2"] * 2
+    shutil.move("two", "moved")
+    moved = ingest("moved/docs", embedded_graph)
+    assert (moved["corpus"], moved["unchanged"]) == ("docs-2", 1)
+    assert ingest(shutil.copytree(one, "copy"), embedded_graph, corpus="docs")["unchanged"] == 1
+    assert outcomes(ingest(write({"b.txt": ADA}, one) + "/b.txt", embedded_graph)) == {"b.txt": "new"}
+    assert sources(embedded_graph) == ["docs-2:a.txt", "docs:a.txt", "docs:b.txt"]
+
+
+def test_a_date_range_takes_its_last_day_whole_and_loses_no_other_document(embedded_graph):
+    letters(3)
+    for number, day in enumerate((1, 2, 3)):
+        os.utime(f"docs/00{number}.txt", (0, datetime(2026, 3, day, 23).timestamp()))
+    assert list(outcomes(ingest("docs", embedded_graph, since="2 March 2026", until=date(2026, 3, 2)))) == [
+        "001.txt"
+    ]
+    done = ingest("docs", embedded_graph, since="2026-03-03")
+    assert (list(outcomes(done)), done["gone"]) == (["002.txt"], [])
+
+
+@pytest.mark.parametrize(
+    "text", ["2026-03-24", "2026/03/24", "24.03.2026", "3/24/2026", "Mar 24, 2026", "20260324"]
+)
+def test_a_date_may_be_spelt_in_any_clear_way(text):
+    assert period_of(text, None).since == datetime(2026, 3, 24).astimezone()
+
+
+def test_reprocess_reads_again_and_rescore_needs_no_file(embedded_graph):
+    ingest(write({"a.txt": f"{ADA} She liked tea."}), embedded_graph)
+    before = undated(embedded_graph)
+    for mode in "reprocess", "rescore":
+        assert outcomes(ingest("docs", embedded_graph, **{mode: True})) == {"a.txt": "unchanged"}
+        assert undated(embedded_graph) == before
+    Path("names.csv").write_text("name\ntea")
+    write({"a.txt": "Now it names Alan Turing."})
+    assert outcomes(ingest("docs", embedded_graph, rescore=True, names="names.csv")) == {"a.txt": "replaced"}
+    assert names(embedded_graph) == ["Ada Lovelace", "Charles Babbage", "tea"]
+    ingest("docs", embedded_graph)
+    assert names(embedded_graph) == ["Alan Turing"]
+
+
+def test_a_source_that_a_commit_took_over_is_ingested_again(embedded_graph):
+    ingest(write({"a.txt": ADA}), embedded_graph)
+    commit(result("docs:a.txt", "Other"), embedded_graph)
+    assert outcomes(ingest("docs", embedded_graph)) == {"a.txt": "new"}
+    assert facts(embedded_graph) == [("Ada Lovelace", "co_occurs_with", "Charles Babbage")]
+
+
+def test_a_manifest_of_paths_and_urls(embedded_graph, service):
+    pages = {
+        "/page": (
+            200,
+            {"Content-Type": "text/html; charset=latin-1"},
+            "<p>We met Émile Zola.".encode("latin-1"),
+        ),
+        "/old": (302, {"Location": "/notes.md"}, b""),
+        "/notes.md": (200, {"Content-Type": "text/plain"}, b"We met **Alan Turing**."),
+        "/picture": (200, {"Content-Type": "image/png"}, b"x"),
+    }
+    service.answer = lambda request: pages.get(request.path, (404, {}, b""))
+    write({"a.txt": ADA}, "in/files")
+    rows = ["a;files/a.txt;", "", *(f"{key};{service.url}/{key};" for key in ("page", "picture", "lost"))]
+    rows += [f"notes;{service.url}/notes.md;7", f"old;{service.url}/old;"]
+    write({"list.csv": "\ufeffOur documents\r\nID;Path;Version\r\n" + "\r\n".join(rows)}, "in")
+    done = ingest("in/list.csv", embedded_graph)
+    assert sources(embedded_graph) == ["list:a", "list:notes", "list:old", "list:page"]
+    assert {"Émile Zola", "Alan Turing"} < {*names(embedded_graph)}
+    assert reasons(done) == {
+        "lost": "Its server answered with 404.",
+        "picture": "Its server sends image/png, which kgwork does not read.",
+    }
+    service.received.clear()
+    pages["/lost"] = pages["/page"]
+    again = outcomes(ingest("in/list.csv", embedded_graph))
+    assert again == {"lost": "new", "old": "unchanged", "page": "unchanged"}
+    assert [each.path for each in service.received].count("/notes.md") == 1  # by the redirect
+
+
+@pytest.mark.parametrize(
+    ("source", "options", "cause"),
+    [
+        ("nowhere", {}, "There is no nowhere"),
+        (None, {}, "Name a folder"),
+        ("empty", {}, "holds no document"),
+        ("docs", {"since": "03/04/2026"}, "may mean several days"),
+        ("docs", {"since": "March"}, "may mean several days"),
+        ("docs", {"until": "soon"}, "is no date"),
+        ("docs", {"since": "2026-02-01", "until": "2026-01-01"}, "later than"),
+        ("docs", {"corpus": "a:b"}, "no colon"),
+        ("docs", {"rescore": True}, "Ingest it first"),
+        ("docs", {"rescore": True, "reprocess": True}, "Choose one"),
+        ("docs", {"retry": "false"}, "True or False"),
+        ("docs", {"extractor": "llm"}, "needs --model"),
+        ("docs", {"extractor": "llm", "model": "m"}, "Set OPENAI_BASE_URL"),
+        ("docs", {"extractor": "api"}, "Set KGWORK_SCORING_URL"),
+        ("docs", {"model": "m"}, "Only the extractors"),
+        ("docs", {"names": "none.csv"}, "none.csv"),
+        ("docs", {"domain": "none"}, "no domain"),
+        ("docs", {"concurrency": 0}, "from 1 to"),
+        ("docs", {"workers_only": True}, "Set KGWORK_QUEUE_URL"),
+        ("docs/other.csv", {}, "no column called path"),
+        ("docs/twice.csv", {}, "repeats the id"),
+        ("docs/login.csv", {}, "address with a login"),
+        ("docs/ftp.csv", {}, "not http"),
+    ],
+)
+def test_a_bad_request_writes_nothing(source, options, cause):
+    write({"a.txt": ADA, "other.csv": "id,name\n1,a", "twice.csv": "id,path\n1,a\n1,b"})
+    write({"login.csv": "url\nhttp://me:secret@127.0.0.1/", "ftp.csv": "url\nftp://127.0.0.1/a.txt"})
+    Path("empty").mkdir()
+    with pytest.raises(kgwork.KgworkError, match=cause) as raised:
+        ingest(source, "graph.db", **options)
+    assert ("secret" in str(raised.value), sorted(os.listdir())) == (False, ["docs", "empty"])
+
+
+def test_it_notifies_once_and_progress_only_rises(embedded_graph, service, monkeypatch):
+    service.answer = lambda _: (204, {}, b"")
+    monkeypatch.setenv("KGWORK_NOTIFY_URL", service.url)
+    seen = []
+    done = ingest(letters(60), embedded_graph, concurrency=3, progress=lambda *counts: seen.append(counts))
+    assert (seen == sorted(seen), {total for _, total in seen}, seen[-1]) == (True, {60}, (60, 60))
+    ingest("docs", embedded_graph)
+    assert [(each.json["event"], each.json["sources"]) for each in service.received] == [("ingest", 60)]
+    assert sorted(each.name for each in Path(done["run"]).iterdir()) == [".lock", "ingest.json", "state.json"]
+    assert json.loads(Path(done["run"], "ingest.json").read_text())["version"] == 1
+
+
+def test_its_own_reports_are_no_documents(embedded_graph):
+    settings('reports = "docs/runs"')
+    kgwork.ingest(write({"a.txt": ADA}), embedded_graph)
+    assert Path("docs/runs/index.html").exists()
+    assert (
+        kgwork.ingest("docs", embedded_graph)["documents"],
+        len(labelled(embedded_graph, "Document")),
+    ) == ([], 1)
