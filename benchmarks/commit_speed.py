@@ -122,29 +122,30 @@ def compare(empty: Callable[[], str], bare: Callable[[Subgraph, str], float]) ->
     print(f"  commit {own:.2f} s, bare inserts {base:.2f} s: {own / base:.1f} times")
 
 
-def grow(empty: Callable[[], str]) -> None:
-    """Sources of 100 entities, of which 5 are in every source."""
+def grow(empty: Callable[[], str], *, side_by_side: bool) -> None:
+    """Sources of 100 entities, of which 5 are in every source. A Neo4j holds one graph at a time."""
     keys = (f"{random.Random(number).random()}" for number in count())
 
-    def fill(graph: str, sources: int) -> None:
+    def filled(graph: str, sources: int) -> str:
         commit((extraction(next(keys), 100, shared=5) for _ in range(sources)), graph, match=False)
+        return graph
 
-    def times(graph: str, sources: int) -> list[float]:
+    def times(graphs: list[str], sources: int) -> list[list[float]]:
         """To commit a source, another version of it, and a source without looking for matches."""
         some = list(islice(keys, sources))
-        ways = [(some, 0, True), (some, 1, True), (list(islice(keys, sources)), 0, False)]
-        return [
-            statistics.median(
-                timed(commit, extraction(key, 100, shared=5, draw=draw), graph, match) for key in each
-            )
-            for each, draw, match in ways
-        ]
+        medians = []
+        for each, draw, match in (some, 0, True), (some, 1, True), (list(islice(keys, sources)), 0, False):
+            results = (extraction(key, 100, shared=5, draw=draw) for key in each)
+            rounds = [[timed(commit, result, graph, match) for graph in graphs] for result in results]
+            medians.append([statistics.median(column) for column in zip(*rounds, strict=True)])
+        return list(map(list, zip(*medians, strict=True)))
 
-    times(empty(), 100)  # Neo4j needs this many to compile the queries fully
-    fill(graph := empty(), 85)
-    small = times(graph, 15)
-    fill(graph, 870)
-    large = times(graph, 15)
+    times([empty()], 100)  # Neo4j needs this many to compile the queries fully
+    graph = filled(empty(), 85)
+    if side_by_side:
+        small, large = times([graph, graph := filled(empty(), 985)], 15)
+    else:
+        (small,), (large,) = times([graph], 15), times([filled(graph, 870)], 15)
     for what, few, many in zip(("new", "changed", "new, --no-match"), small, large, strict=True):
         print(
             f"  {what}: {few * 1000:.0f} ms among 100, {many * 1000:.0f} among 1,000: {many / few:.2f} times"
@@ -174,7 +175,7 @@ def embedded() -> None:
 
     print(f"Embedded, SQLite {sqlite3.sqlite_version}")
     compare(lambda: next(files), bare)
-    grow(lambda: next(files))
+    grow(lambda: next(files), side_by_side=True)
 
 
 def on_neo4j() -> None:
@@ -188,7 +189,7 @@ def on_neo4j() -> None:
         print(f"Neo4j {neo4j_server.VERSION}")
         indexed_but_empty(server.uri)
         compare(empty, lambda rows, _: timed(bare_neo4j, rows, driver))
-        grow(empty)
+        grow(empty, side_by_side=False)
 
 
 def main() -> None:
