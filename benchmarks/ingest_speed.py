@@ -18,8 +18,8 @@ from kgwork._ingest.corpora import list_files
 from kgwork._ingest.dates import Period
 from kgwork._ingest.domain import Domain
 from kgwork._ingest.job import Job
+from kgwork._ingest.known import names_in_table
 from kgwork._ingest.processing import process, tools_for
-from kgwork._ingest.stored import names_in_table
 
 _FORMATS = {
     "txt": "{title}\n\n{body}",

@@ -1,5 +1,3 @@
-import sys
+from kgwork._cli.main import run
 
-from kgwork._cli.main import main
-
-sys.exit(main())
+run()

@@ -1,15 +1,20 @@
 """Let another thread stop long work, at points where that does no harm."""
 
 import contextlib
+import math
 import signal
 import threading
+import time
 from collections.abc import Callable, Iterator
-from contextvars import ContextVar
+from concurrent.futures import Future, wait
+from contextvars import ContextVar, copy_context
 from typing import TypeVar
 
-from kgwork._errors import Stopped
+from kgwork._errors import KgworkError, Stopped
 
 T = TypeVar("T")
+
+_LOOK_SECONDS = 0.1
 
 _event: ContextVar[threading.Event | None] = ContextVar("stop", default=None)
 
@@ -42,6 +47,25 @@ def checkpoint() -> None:
 def pause(seconds: float) -> None:
     if (_event.get() or threading.Event()).wait(seconds):
         raise Stopped
+
+
+def abandonable(work: Callable[[], T], seconds: float = math.inf) -> T:
+    """For work that changes nothing, and has no checkpoint. A stop, or its time limit, leaves it behind."""
+    outcome: Future[T] = Future()
+
+    def run() -> None:
+        try:
+            outcome.set_result(work())
+        except BaseException as error:
+            outcome.set_exception(error)
+
+    threading.Thread(target=copy_context().run, args=[run], daemon=True).start()
+    deadline = time.monotonic() + seconds
+    while not wait([outcome], _LOOK_SECONDS).done:
+        checkpoint()
+        if time.monotonic() > deadline:
+            raise KgworkError(f"It was not done after {seconds / 60:g} minutes.")
+    return outcome.result()
 
 
 def with_checkpoints(items: Iterator[T]) -> Iterator[T]:

@@ -77,6 +77,31 @@ def test_the_graphs_names_are_joined_where_that_is_safe(embedded_graph):
     assert undated(graph) == before
 
 
+@pytest.mark.parametrize("labels", ["Entity", "Entity:Innovator"])
+@pytest.mark.parametrize("listed", [None, "names.csv"])
+def test_an_external_id_adopts_no_unsourced_or_protected_entity(embedded_graph, labels, listed):
+    add(embedded_graph, [node(labels, "mine", name="BRCA1", type="Gene", external_id="672")])
+    before = nodes(embedded_graph)["BRCA1"]
+    Path("names.csv").write_text("id,name,type,aliases\n672,BRCA1,Gene,RNF53")
+    for text in "We saw BRCA1.", "We saw nothing.":
+        ingest(write({"a.txt": text}), embedded_graph, names=listed)
+        assert before in labelled(embedded_graph, "Entity")
+
+
+def test_an_alias_of_one_of_two_namesakes_is_joined_to_neither(embedded_graph):
+    smiths = [{"name": "John Smith", "aliases": [alias]} for alias in ("Captain Smith", "Doctor Smithy")]
+    commit([result(f"s{n}", each) for n, each in enumerate(smiths)], embedded_graph)
+    ingest(write({"a.txt": "We met Captain Smith and Doctor Smithy."}), embedded_graph)
+    assert facts(embedded_graph) == [("Captain Smith", "co_occurs_with", "Doctor Smithy")]
+
+
+def test_two_lists_that_both_number_their_rows_fuse_nothing(embedded_graph):
+    write({"people.csv": "id,name\n1,Ada Lovelace", "genes.csv": "id,name\n1,BRCA1"}, ".")
+    ingest(write({"a.txt": ADA}), embedded_graph, names="people.csv")
+    with pytest.raises(kgwork.KgworkError, match="gives BRCA1 the id 1, which Ada Lovelace has"):
+        ingest(write({"b.txt": "We saw BRCA1."}), embedded_graph, names="genes.csv")
+
+
 def test_a_guess_becomes_a_known_name_only_by_a_merge(embedded_graph):
     for name in "ab":
         ingest(write({f"{name}.txt": "We met Ada Lovelace."}), embedded_graph)
@@ -188,7 +213,6 @@ def test_retries_honour_retry_after(by_llm, service):
     ("answer", "calls", "reason"),
     [
         ((500, {}, f"Oops {TOKEN}".encode()), 4, "answered with 500: Oops …"),
-        ((503, {"Retry-After": "3600"}, b""), 1, "answered with 503"),
         ((400, {}, b"too long"), 1, "400: too long"),
         (None, 4, "broke the connection"),
         (b"<html>", 1, "not the JSON"),
@@ -222,12 +246,14 @@ def test_a_slow_answer_is_given_up(by_llm, service, drips):
 
 @pytest.mark.parametrize(
     ("status", "cause"),
-    [(401, "Check OPENAI_API_KEY"), (404, "404"), (307, "307"), (None, "cannot be reached")],
+    [(401, "Check OPENAI_API_KEY"), (404, "404"), (307, "307"), (503, "503"), (None, "cannot be reached")],
 )
 def test_a_failure_of_the_service_stops_the_run(by_llm, service, monkeypatch, status, cause):
     write({"b.txt": ADA})
-    service.answer = lambda _: (status, {"Location": "/elsewhere"}, TOKEN.encode())
+    service.answer = lambda _: (status, {"Location": "/elsewhere", "Retry-After": "3600"}, TOKEN.encode())
     with monkeypatch.context() as patch:
+        patch.delenv("OPENAI_API_KEY")
+        patch.setenv("OPENAI_BASE_URL", f"{service.url}/v1?code={TOKEN}")
         if status is None:
             patch.setenv("OPENAI_BASE_URL", f"http://127.0.0.1:{free_port()}/{TOKEN}")
         with pytest.raises(kgwork.KgworkError, match=cause) as raised:

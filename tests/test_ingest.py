@@ -161,11 +161,42 @@ def test_reprocess_reads_again_and_rescore_needs_no_file(embedded_graph):
     assert names(embedded_graph) == ["Alan Turing"]
 
 
-def test_a_source_that_a_commit_took_over_is_ingested_again(embedded_graph):
+def test_a_source_that_no_ingest_made_is_replaced_only_on_request(embedded_graph):
     ingest(write({"a.txt": ADA}), embedded_graph)
     commit(result("docs:a.txt", "Other"), embedded_graph)
-    assert outcomes(ingest("docs", embedded_graph)) == {"a.txt": "new"}
+    assert "no ingest made" in reasons(ingest("docs", embedded_graph))["a.txt"]
+    assert names(embedded_graph) == ["Other"]
+    assert outcomes(ingest("docs", embedded_graph, reprocess=True)) == {"a.txt": "new"}
     assert facts(embedded_graph) == [("Ada Lovelace", "co_occurs_with", "Charles Babbage")]
+
+
+def test_a_corpus_is_not_taken_over_from_a_stray_file_or_from_its_old_place(embedded_graph):
+    ingest(write({"a.txt": ADA, "b.txt": ADA}, "old/papers"), embedded_graph)
+    write({"x.txt": ADA, "a.txt": "Another."}, "downloads")
+    ingest("downloads/x.txt", embedded_graph, corpus="papers")
+    assert ingest("downloads", embedded_graph)["corpus"] == "downloads"
+    shutil.move("old", "new")
+    moved = ingest("new/papers", embedded_graph)
+    assert (moved["corpus"], moved["unchanged"], moved["gone"]) == ("papers", 2, [])
+    assert ingest(write({"a.txt": "Unrelated."}, "old/papers"), embedded_graph)["corpus"] == "papers-2"
+
+
+def test_urls_tell_manifests_and_versions_apart(embedded_graph, service):
+    service.answer = lambda request: (200, {"Content-Type": "text/plain"}, request.path.encode())
+
+    def manifest(folder, page):
+        return write({"list.csv": f"id,url,version\n1,{service.url}/{page},1"}, folder) + "/list.csv"
+
+    ingest(manifest("one", "a"), embedded_graph)
+    assert outcomes(ingest(manifest("one", "b"), embedded_graph)) == {"1": "replaced"}
+    shutil.rmtree("one")
+    assert ingest(manifest("two", "c"), embedded_graph)["corpus"] == "list-2"
+
+
+def test_a_server_that_asks_for_a_long_pause_is_left_alone(embedded_graph, service):
+    service.answer = lambda _: (503, {"Retry-After": "3600"}, b"")
+    Path("list.csv").write_text(f"url\n{service.url}/a\n{service.url}/b")
+    assert (len(reasons(ingest("list.csv", embedded_graph))), len(service.received)) == (2, 1)
 
 
 def test_a_manifest_of_paths_and_urls(embedded_graph, service):
@@ -241,7 +272,7 @@ def test_it_notifies_once_and_progress_only_rises(embedded_graph, service, monke
     seen = []
     done = ingest(letters(60), embedded_graph, concurrency=3, progress=lambda *counts: seen.append(counts))
     assert (seen == sorted(seen), {total for _, total in seen}, seen[-1]) == (True, {60}, (60, 60))
-    ingest("docs", embedded_graph)
+    assert ingest("docs", embedded_graph)["run"] == done["run"]
     assert [(each.json["event"], each.json["sources"]) for each in service.received] == [("ingest", 60)]
     assert sorted(each.name for each in Path(done["run"]).iterdir()) == [".lock", "ingest.json", "state.json"]
     assert json.loads(Path(done["run"], "ingest.json").read_text())["version"] == 1

@@ -1,5 +1,6 @@
 """An ingest is killed, interrupted or shared among workers, and the graph comes out the same."""
 
+import contextlib
 import signal
 import threading
 from pathlib import Path
@@ -32,12 +33,7 @@ def scoring(service, monkeypatch):
         return {"relations": [each | {"relation": "to", "score": 1, "modelVersion": "1"} for each in pairs]}
 
     released = threading.Event()
-    service.answer, service.held, service.reached, service.release = (
-        score,
-        "",
-        threading.Event(),
-        released.set,
-    )
+    service.answer, service.held, service.reached = score, "", threading.Event()
     monkeypatch.setenv("KGWORK_SCORING_URL", service.url)
     Path("names.csv").write_text("\n".join(["name", *PEOPLE]))
     ingest(letters(DOCUMENTS), "unbroken.db", extractor="api", names="names.csv")
@@ -59,7 +55,6 @@ def test_a_restart_gives_the_graph_of_an_unbroken_run(scoring, command, number):
         assert "is ingesting this corpus" in command(*words)[1]
         assert f"of {DOCUMENTS} documents done" in command("status")[1]
         process.send_signal(number)
-        threading.Timer(0.5, scoring.release).start()
         assert process.wait() == (1 if number == signal.SIGTERM else -number)
     assert (len(sources("graph.db")), "half ingested" in command("status")[1]) == (13, True)
     assert "to finish it" in command("purge", "first")[1]
@@ -90,10 +85,14 @@ def test_a_restart_goes_by_the_corpus_and_the_graph_as_they_are_now(embedded_gra
 
 
 def test_a_document_that_kills_its_process_is_set_aside(embedded_graph):
-    crash = "import os\nAbstracts.get_sentence_entities = lambda _, t: os._exit(9) if 'BARD1' in t else []"
+    crash = """
+import os, time
+Abstracts.get_sentence_entities = lambda _, text: time.sleep(0.5) or ("BARD1" in text and os._exit(9)) or []
+Abstracts.get_scoring = lambda *_: time.sleep(0.5) or {"relations": []}
+"""
     Path("genes.py").write_text(example_logic() + crash)
-    for _ in range(4):  # twice in its batch, and twice alone
-        with started("ingest", "genes.py", "--graph", embedded_graph, "--no-report") as process:
+    for _ in range(4):  # twice beside the other, and twice alone
+        with started("ingest", "genes.py", "--graph", embedded_graph, "--concurrency", "2") as process:
             assert process.wait() == 9, process.log.read_text()
     done = ingest("genes.py", embedded_graph)
     assert "process died" in reasons(done)["abstracts/1"]
@@ -133,6 +132,21 @@ def test_two_workers_finish_although_one_is_killed(neo4j_graph, scoring, monkeyp
     assert_clean(neo4j_graph)
     password = url.split(":")[2].split("@")[0].encode()
     assert not any(password in each.read_bytes() for each in Path().rglob("*") if each.is_file())
+
+
+def test_a_worker_that_loses_postgresql_in_a_batch_exits(embedded_graph, scoring, monkeypatch):
+    if not postgres_server.programs():
+        unavailable("the tests of workers need PostgreSQL")
+    graph = ("--graph", embedded_graph)
+    with contextlib.ExitStack() as stack:
+        with postgres_server.running() as url:
+            monkeypatch.setenv("KGWORK_QUEUE_URL", url)
+            worker = stack.enter_context(started("worker", *graph))
+            run = stack.enter_context(started("ingest", "docs", *graph, *OPTIONS, "--workers-only"))
+            wait_until(scoring.reached.is_set, worker, run)
+        for each in worker, run:
+            assert each.wait(timeout=120) == 1
+            assert "The queue in PostgreSQL cannot be used" in each.log.read_text().splitlines()[-1]
 
 
 @pytest.mark.parametrize(

@@ -168,15 +168,15 @@ def _read(given: object, place: str) -> Iterable[Read | Refused]:
 def _commit_source(job: _Job, place: str, version: Version, done: Committed) -> None:
     """The outcome is noted before the indexing, which may be interrupted."""
     outcome, written = Outcome(place, "failed", version.source), list[int]()
-    rules = job.settings.matching, job.verdicts, job.settings.protect
-    matches = try_to_propose(job.store, version, job.profile, *rules)
+    protect = (*job.profile.protect, *job.settings.protect)
+    matches = try_to_propose(job.store, version, job.profile, job.settings.matching, job.verdicts, protect)
 
     def work(transaction: Transaction) -> Made:
         nonlocal outcome, written
         if job.writer:
             transaction.take_turn()
         recorder = Recorder(transaction, job.node_names, writing=job.writer is not None)
-        replacement = Replacement(transaction, version, recorder, job.settings.protect, now())
+        replacement = Replacement(transaction, version, recorder, protect, now())
         replacement.run(partial(job.tell, version.source))
         outcome = outcome_of(place, version, replacement, changed=bool(recorder.changes))
         written = recorder.written

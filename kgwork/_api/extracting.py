@@ -18,8 +18,8 @@ from kgwork._graph.connect import open_store
 from kgwork._identity.records import Record
 from kgwork._ingest.candidates import Known, candidates_for, names_in
 from kgwork._ingest.domain import load_domain
+from kgwork._ingest.known import names_in_table
 from kgwork._ingest.readers import read_document
-from kgwork._ingest.stored import names_in_table
 from kgwork._ingest.structure import structure_of
 from kgwork._repair.rejections import verdicts_in
 

@@ -13,13 +13,16 @@ from kgwork._api.settings import Settings
 from kgwork._errors import KgworkError
 from kgwork._graph.connect import open_store
 from kgwork._identity.spelling import load_rules
-from kgwork._ingest import stored
+from kgwork._ingest import known, stored
 from kgwork._ingest.corpora import Listing
 from kgwork._ingest.domain import load_domain
-from kgwork._ingest.job import Job, Thing
+from kgwork._ingest.job import Job, Thing, source_id
 from kgwork._ingest.query import Query, query
 from kgwork._provenance.catalog import load_profile
+from kgwork._provenance.profile import Selector
 from kgwork._repair.rejections import verdicts_in
+
+_NOT_INGESTED = "The graph has a source of its id that no ingest made. --reprocess replaces that, for good."
 
 
 @dataclass
@@ -32,6 +35,8 @@ class IngestPlan:
     resumed: Path | None
     superseded: list[tuple[Path, Ingested]]  # runs that were cut off, and asked for something else
     ingested: set[str]  # the graph's sources, of every corpus
+    moved: list[stored.Stored]
+    last: Ingested | None
 
     @cached_property
     def job(self) -> Job:
@@ -51,34 +56,47 @@ class IngestPlan:
             known=self._known_names(),
             matching=structs.replace(settings.matching, rules=rules),
             verdicts=verdicts_in(Path(settings.decisions)) if request.match else None,
-            protect=settings.protect,
+            protect=self._protect,
             embedding_model=settings.embedding_model,
         )
 
     def _known_names(self) -> list[Thing]:
         """A model's findings join the graph's entities by review, not by name."""
         request = self.record.request
-        if request.names:
-            return stored.names_in_table(Path(request.names))
-        if request.extractor not in ("names", "api") or not self.record.graph_id:
-            return []
+        listed = known.names_in_table(Path(request.names)) if request.names else []
+        if not self.record.graph_id or not (request.names or request.extractor in ("names", "api")):
+            return listed
         with open_store(self.graph) as store:
-            protect = (*load_profile("links").protect, *self.settings.protect)
-            return stored.names_in_graph(store, self.ingested, protect)
+            if not request.names:
+                return known.names_in_graph(store, self.ingested, self._protect)
+            known.require_own_ids(store, listed, Path(request.names))
+        return listed
+
+    @property
+    def _protect(self) -> tuple[Selector, ...]:
+        return *load_profile("links").protect, *self.settings.protect
 
 
 def plan_ingest(
     graph: str, corpus: Corpus, name: str | None, request: Request, listing: Listing, settings: Settings
 ) -> IngestPlan:
-    graph_id, corpora = "", {}
+    graph_id, others = "", set[str]()
+    corpora: dict[str, dict[str, stored.Stored]] = {}
     if "://" in graph or os.path.exists(graph):
         with open_store(graph, create=True) as store:
-            graph_id, corpora = store.info(counting=False).id, stored.read_corpora(store)
+            graph_id, (corpora, others) = store.info(counting=False).id, stored.read_corpora(store)
     name = name or stored.corpus_name(corpus.name, corpus.location, listing.items, corpora)
     if request.mode == "rescore" and name not in corpora:
         raise KgworkError(f"The graph has no document of the corpus {name} to rescore. Ingest it first.")
     if not (listing.present or name in corpora or corpus.logic):
         raise KgworkError(f"{corpus.path} holds no document in HTML, PDF, DOCX, Markdown or text.")
+    if request.mode != "reprocess":
+        listing.refuse({e.id for e in listing.items if source_id(name, e.id) in others}, _NOT_INGESTED)
+    # Only what came from here can have left here.
+    moved = stored.moved_away(own := corpora.get(name, {}), corpus.location)
+    listing.present |= {key for key, each in own.items() if each.location != corpus.location} - {
+        e.id for e in moved
+    }
     unfinished, last = earlier_runs(graph, name)
     aside = last.aside if last and last.graph_id == graph_id else []
     alike = ((path, old) for path, old in unfinished if (old.request, old.graph_id) == (request, graph_id))
@@ -89,8 +107,10 @@ def plan_ingest(
         corpus,
         settings,
         record,
-        query(listing, corpus.kind, request.mode, corpora.get(name, {}), aside),
+        query(listing, corpus.kind, request.mode, own, aside),
         resumed,
         [(path, old) for path, old in unfinished if old is not record],
-        {each.source for own in corpora.values() for each in own.values()},
+        {each.source for some in corpora.values() for each in some.values()},
+        moved if corpus.kind != "file" else [],
+        last,
     )

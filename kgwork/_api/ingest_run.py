@@ -11,6 +11,7 @@ from msgspec import Struct, field, structs
 from kgwork._api import folder, history, pages
 from kgwork._api.folder import StrPath
 from kgwork._api.ingest_request import Request
+from kgwork._api.notify import notify
 from kgwork._errors import KgworkError
 from kgwork._files import in_words, read_json, write_readable_json, write_whole
 from kgwork._ingest.job import Result
@@ -56,7 +57,7 @@ def earlier_runs(graph: str, corpus: str) -> tuple[list[tuple[Path, Ingested]], 
             with pages.not_fatal(f"{run.path} is passed over."):
                 record = read_json(run.path / folder.INGEST, Ingested, _VERSION)
                 if run.state.stage == "ingested":
-                    last = record
+                    last, record.run = record, str(run.path)
                 else:
                     unfinished.append((run.path, record))
     return unfinished, last
@@ -82,11 +83,18 @@ def recorded(record: Ingested, graph: str, run: StrPath | None, resumed: Path | 
         except BaseException as error:
             _close(path, stage="half ingested", error=f"The ingest did not finish. {in_words(error)}")
             raise
-        write_readable_json(path / folder.INGEST, record)
-        if record.gone:
-            write_whole(path / folder.GONE, "".join(f"{each}\n" for each in record.gone).encode())
         counts = {"applied": record.count("new", "replaced"), "set_aside": len(record.aside)}
         _close(path, stage="ingested", gone=len(record.gone), **counts)
+
+
+def announce(record: Ingested, graph: str, *, always: bool) -> None:
+    """Before the run is closed: a kill in between then repeats the notice, rather than losing it."""
+    path = Path(record.run)
+    write_readable_json(path / folder.INGEST, record)
+    if record.gone:
+        write_whole(path / folder.GONE, "".join(f"{each}\n" for each in record.gone).encode())
+    if (changed := record.count("new", "replaced")) or always:
+        notify("ingest", graph, run=str(path.resolve()), sources=changed)
 
 
 def hand_over(old: Path, new: Path) -> None:

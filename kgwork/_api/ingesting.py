@@ -11,7 +11,6 @@ from kgwork._api.commit_run import Progress, show_progress
 from kgwork._api.folder import StrPath
 from kgwork._api.ingest_plan import IngestPlan, plan_ingest
 from kgwork._api.ingest_run import Ingested
-from kgwork._api.notify import notify
 from kgwork._api.settings import read_settings
 from kgwork._commit.opening import open_for_commits
 from kgwork._files import plain_os_errors
@@ -19,6 +18,7 @@ from kgwork._graph.connect import locate, written_as
 from kgwork._ingest.dates import period_of
 from kgwork._ingest.job import Result
 from kgwork._ingest.protocol import PipelineLogic
+from kgwork._ingest.stored import relocate
 from kgwork._progress import progress as progress_bar
 
 OnProgress: TypeAlias = Callable[[int, int], object]
@@ -86,19 +86,29 @@ def ingest_all(
     plan = plan_ingest(location, given, corpus, request, listing, settings)
     record, todo = plan.record, plan.todo
     record.gone, record.other_formats = todo.gone, listing.other_formats
+    if plan.moved:
+        with open_for_commits(location) as store:
+            relocate(store, plan.moved, given.location)
     try:
         if todo.wanted or plan.resumed or plan.superseded:
             _through_the_queue(plan, run, progress, concurrency, works=not workers_only)
         else:
-            with ingest_run.recorded(record, location, run, None):
-                _sum_up(plan, {})
+            _with_nothing_to_do(plan, run)
     finally:
         if report and record.run:
             pages.update_index()
-    # A run that was cut off has changed the graph, and told nobody.
-    if (changed := record.count("new", "replaced")) or plan.resumed or plan.superseded:
-        notify("ingest", location, run=str(Path(record.run).resolve()), sources=changed)
     return record
+
+
+def _with_nothing_to_do(plan: IngestPlan, run: StrPath | None) -> None:
+    """With nothing new to say either, the run before stands: a schedule would pile up empty ones."""
+    record, last = plan.record, plan.last
+    _sum_up(plan, {})
+    if last and not run and (last.gone, set(last.aside)) == (record.gone, set(record.aside)):
+        record.run = last.run
+    else:
+        with ingest_run.recorded(record, plan.graph, run, None):
+            ingest_run.announce(record, plan.graph, always=False)
 
 
 def _through_the_queue(
@@ -115,18 +125,20 @@ def _through_the_queue(
         progress_bar("Ingesting", len(plan.todo.wanted), "documents") as bar,
     ):
 
-        def tell(results: Mapping[str, Result], total: int) -> None:
-            show_progress(path, Progress(record.corpus, len(results), total, "Ingesting"))
+        def tell(done: int, total: int) -> None:
+            show_progress(path, Progress(record.corpus, done, total, "Ingesting"))
             bar.total = total
-            bar.update(len(results) - bar.n)
+            bar.update(done - bar.n)
             if progress:
-                progress(len(results), total)
+                progress(done, total)
 
         for other, old in plan.superseded:
             queueing.discard_queue(old)
             ingest_run.hand_over(other, path)
         _sum_up(plan, queueing.run_queue(plan, tools, tell, concurrency, works=works))
-    queueing.discard_queue(record)
+        # A run that was cut off may have changed the graph, and told nobody.
+        ingest_run.announce(record, plan.graph, always=bool(plan.resumed or plan.superseded))
+        queueing.discard_queue(record)
 
 
 def _sum_up(plan: IngestPlan, results: Mapping[str, Result]) -> None:

@@ -16,7 +16,7 @@ from kgwork._errors import KgworkError, Stopped
 from kgwork._graph.connect import environment
 from kgwork._graph.queue_database import file_queue, shared_queue
 from kgwork._ingest import queue
-from kgwork._ingest.driving import drive, hand_in
+from kgwork._ingest.driving import Driver
 from kgwork._ingest.job import QUEUE_VARIABLE, Result
 from kgwork._ingest.processing import Tools, tools_for
 from kgwork._ingest.worker import working
@@ -49,7 +49,7 @@ def prepare(plan: IngestPlan, *, works: bool) -> Tools | None:
 def run_queue(
     plan: IngestPlan,
     tools: Tools | None,
-    tell: Callable[[dict[str, Result], int], None],
+    tell: Callable[[int, int], None],
     concurrency: int,
     *,
     works: bool,
@@ -63,17 +63,15 @@ def run_queue(
         with queue.connected(url, name, concurrency) as client:
             if not (job := queue.read_job(client, run)):
                 queue.put_job(client, run, job := plan.job)
-            batches = queue.Batches(client, name, run)
-            hand_in(
-                batches,
-                plan.todo.wanted,
-                concurrency * (_LIKELY_WORKERS if record.request.shared_queue else 1),
+            driver = Driver(queue.Batches(client, name, run))
+            driver.hand_in(
+                plan.todo.wanted, concurrency * (_LIKELY_WORKERS if record.request.shared_queue else 1)
             )
             if not works:
-                return drive(batches, tell, lambda: None)
+                return driver.drive(tell, lambda: None)
             prepared = {run: tools or tools_for(job, plan.corpus.logic)}
             with working(client, url, name, plan.graph, prepared) as keep_watch:
-                return drive(batches, tell, keep_watch)
+                return driver.drive(tell, keep_watch)
 
     return _in_a_thread(through)
 

@@ -7,9 +7,10 @@ import io
 import logging
 import os
 import sys
+import threading
 from collections.abc import Callable, Sequence
 from importlib.metadata import version
-from typing import Any
+from typing import Any, NoReturn
 
 from kgwork._api.ingest_request import TIMEOUT
 from kgwork._api.transfer import FORMATS
@@ -228,6 +229,17 @@ def main(arguments: Sequence[str] | None = None) -> int:
     finally:
         log.removeHandler(to_stderr)
     return 1
+
+
+def run() -> NoReturn:
+    """The command as a process. DBOS waits for a lost database for ever, and Python would wait for DBOS."""
+    status = main()
+    for thread in threading.enumerate():
+        if thread is not threading.current_thread() and not thread.daemon:
+            thread.join(2)
+            if thread.is_alive():
+                os._exit(status)
+    sys.exit(status)
 
 
 def _while_read(command: Callable[[], int]) -> int:

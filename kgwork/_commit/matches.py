@@ -55,7 +55,7 @@ def try_to_propose(
     if verdicts is None:
         return []
     try:
-        return _propose(store, version, profile, settings, verdicts, (*profile.protect, *protect))
+        return _propose(store, version, profile, settings, verdicts, protect)
     except KgworkError as error:
         log.warning("The entities of %s were not matched with the graph's. %s", version.source, error)
         return []

@@ -1,7 +1,7 @@
 """What the graph holds of a source, and of the entities that its next version names. All of it is locked."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 
 from kgwork._commit.ends import folded
@@ -22,6 +22,7 @@ from kgwork._provenance.contributions import (
     owner_of,
     sources_shown,
 )
+from kgwork._provenance.profile import Selector
 
 LOOKUPS = (
     *(Lookup(label, "id") for label in (DOCUMENT, CHUNK, TEMPLATE, ENTITY)),
@@ -45,7 +46,7 @@ class Previous:
         return [*filter(None, [self.document]), *parts, *self.entities.values()]
 
 
-def read_previous(transaction: Transaction, version: Version) -> Previous:
+def read_previous(transaction: Transaction, version: Version, protect: Sequence[Selector]) -> Previous:
     source = version.source
     document = by_key(transaction, DOCUMENT, [source]).get(source)
     parts = {
@@ -54,7 +55,7 @@ def read_previous(transaction: Transaction, version: Version) -> Previous:
     }
     _require_own_chunks(version, parts[CHUNK])
     named = by_key(transaction, ENTITY, [claim.id for claim in version.claims])
-    named = _merged_away(transaction, version, named) | named
+    named = _merged_away(transaction, version, named, protect) | named
     entities = {node.id: node for node in named.values()}
     previous = Previous(document, parts, entities, {key: node.id for key, node in named.items()})
 
@@ -113,7 +114,9 @@ def others_contributions(
     return found
 
 
-def _merged_away(transaction: Transaction, version: Version, present: Collection[str]) -> dict[str, Node]:
+def _merged_away(
+    transaction: Transaction, version: Version, present: Collection[str], protect: Sequence[Selector]
+) -> dict[str, Node]:
     """For claims with no node of their own: the one that a person named, or that has their external id."""
     absent = [claim for claim in version.claims if claim.id not in present]
     confirmed = by_key(transaction, ENTITY, set(version.resolved.values())) if version.resolved else {}
@@ -124,12 +127,21 @@ def _merged_away(transaction: Transaction, version: Version, present: Collection
     holders = (
         transaction.find(Lookup(ENTITY, "external_id"), {key for _, key in external}) if external else []
     )
-    for node in sorted(
-        transaction.nodes({node for _, node in holders}), key=lambda each: each.id, reverse=True
-    ):
+    nodes = transaction.nodes({node for _, node in holders})
+    for node in sorted(joinable(transaction, nodes, protect), key=lambda each: each.id, reverse=True):
         if _external(node.properties) in external:
             found[external[_external(node.properties)]] = node
     return found
+
+
+def joinable(transaction: Transaction, entities: Sequence[Node], protect: Sequence[Selector]) -> list[Node]:
+    """Not one that is protected. Nor one with no source, which would go when its first source does."""
+    free = [
+        node for node in entities if not any(each.matches(node.labels, node.properties) for each in protect)
+    ]
+    foreign = [node.id for node in free if OWNER not in node.properties]
+    linked = {link.start for link in transaction.relationships_from(foreign, LINK)}
+    return [node for node in free if OWNER in node.properties or node.id in linked]
 
 
 def _external(values: Properties) -> tuple[str, str]:

@@ -94,7 +94,7 @@ class Replacement:
     def run(self, on_step: OnStep) -> None:
         version = self._version
         on_step(1)
-        self._previous = previous = read_previous(self._transaction, version)
+        self._previous = previous = read_previous(self._transaction, version, self._protect)
         self._recorder.nodes |= {node.id: node for node in previous.nodes()}
         self.is_new = previous.document is None
         # Then only what is missing is written, and no edit by hand is lost.

@@ -8,7 +8,6 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
-from urllib.parse import urlsplit
 
 from kgwork._errors import KgworkError
 from kgwork._files import in_words
@@ -38,6 +37,10 @@ class Listing:
         else:
             self.items.append(item)
 
+    def refuse(self, ids: Collection[str], reason: str) -> None:
+        self.items = [each for each in self.items if each.id not in ids]
+        self.unreadable |= dict.fromkeys(ids, reason)
+
 
 def kind_of(path: Path) -> Kind:
     if not path.exists():
@@ -63,16 +66,12 @@ def list_manifest(path: Path, period: Period) -> Listing:
     listing, table = Listing(), read_table(path, "manifest", headed=_PLACES)
     if not (columns := [name for name in _PLACES if name in table.columns]):
         raise KgworkError(f"{path} has no column called path or url. Rename the one that holds them.")
-    places: dict[str, str] = {}
     for row in table.rows:
         if not (place := next((row[name] for name in columns if name in row), None)):
             raise KgworkError(f"{path} has a row with no {columns[0]}: {', '.join(row.values()):.80}")
         key = row.get("id", place)
-        if key in places:
-            if places[key] != place:
-                raise KgworkError(f"{path} has two documents with the id {key!r}. Give each its own.")
+        if key in listing.present:  # the same path again
             continue
-        places[key] = place
         date = read_date(row["date"], f"{path}: the date of {key}") if period and "date" in row else None
         if not _URL.match(place):
             _add_file(listing, key, path.parent / os.path.expanduser(place), period, date)
@@ -80,7 +79,7 @@ def list_manifest(path: Path, period: Period) -> Listing:
             listing.present.add(key)
         else:
             _require_plain_url(place, path)
-            listing.add(Item(key, place, row.get("version")))
+            listing.add(Item(key, place, f"{row['version']} of {place}" if "version" in row else None))
     return listing
 
 
@@ -128,7 +127,7 @@ def _require_plain_url(url: str, manifest: Path) -> None:
     """Neither message repeats it, since it may hold a password."""
     if not url.lower().startswith(("http://", "https://")):
         raise KgworkError(f"{manifest} has an address that is not http:// or https://. Remove that row.")
-    if "@" in urlsplit(url).netloc:
+    if re.match("[^/]*//[^/?#]*@", url):
         raise KgworkError(
             f"{manifest} has an address with a login, which the graph would store. Use ~/.netrc."
         )

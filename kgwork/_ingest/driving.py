@@ -10,46 +10,81 @@ from kgwork._stop import pause
 
 _LARGEST_BATCH = 50  # documents. The queue's cost is per batch.
 _BATCHES_EACH = 4  # so that even a small run is shared out
-_LOOK_SECONDS = (0.03, 0.5)  # how often it looks, at first and later
+_LOOK_SECONDS = (0.03, 0.5)  # how often it looks: just after a batch has ended, and long after
 _CRASHED = "Its process died twice while reading it alone. It may be too large, or damaged."
 
 
-def hand_in(batches: Batches, wanted: Sequence[Item], at_once: int) -> None:
-    """The queue may hold batches from before a restart. `at_once` is how many are likely to run at a time."""
-    batches.refresh()
-    latest = _latest(batches)
-    fresh = [each for each in wanted if each.id not in latest or not _is_seen_to(each, *latest[each.id])]
-    size = min(len(fresh) // (_BATCHES_EACH * at_once) + 1 if at_once > 1 else _LARGEST_BATCH, _LARGEST_BATCH)
-    for first in range(0, len(fresh), size):
-        batches.add(fresh[first : first + size])
-    _hand_back(batches)
+class Driver:
+    """The queue may hold batches from before a restart."""
 
+    def __init__(self, batches: Batches) -> None:
+        self._batches = batches
+        self._latest: dict[str, tuple[Batch, Item]] = {}  # for each document, the last batch that has it
+        self._results: dict[str, Result] = {}
+        batches.refresh()
+        for batch in batches.by_id.values():
+            self._enter(batch)
 
-def _is_seen_to(item: Item, batch: Batch, place: int) -> bool:
-    """The graph has the last word on whether a document is done."""
-    result = _result(batch, place)
-    if result and result.outcome != "set aside":
-        return result.fingerprint == item.stored and item.fingerprint in (None, item.stored)
-    return batch.items[place].fingerprint == item.fingerprint and (not result or result.lasting)
+    def hand_in(self, wanted: Sequence[Item], at_once: int) -> None:
+        """`at_once` is how many batches are likely to run at a time."""
+        fresh = [each for each in wanted if not self._is_seen_to(each)]
+        share = len(fresh) // (_BATCHES_EACH * at_once) + 1
+        size = min(share, _LARGEST_BATCH) if at_once > 1 else _LARGEST_BATCH
+        for first in range(0, len(fresh), size):
+            self._enter(self._batches.add(fresh[first : first + size]))
+        self._hand_back(list(self._batches.by_id.values()))
 
+    def drive(self, tell: Callable[[int, int], None], keep_watch: Callable[[], None]) -> dict[str, Result]:
+        """`tell` is given how many documents are done, and of how many."""
+        since = time.monotonic()
+        while True:
+            tell(len(self._results), len(self._latest))
+            if not self._is_busy():
+                return self._results
+            pause(min(_LOOK_SECONDS[0] + (time.monotonic() - since) / 10, _LOOK_SECONDS[1]))
+            keep_watch()
+            moving = self._batches.refresh()
+            for batch in moving:
+                _require_going(batch)
+                self._note_results(batch)
+            if ended := [each for each in moving if each.status not in WAITING]:
+                self._hand_back(ended)
+                since = time.monotonic()
 
-def drive(
-    batches: Batches, tell: Callable[[dict[str, Result], int], None], keep_watch: Callable[[], None]
-) -> dict[str, Result]:
-    """`tell` is given the results so far, and the total."""
-    started = time.monotonic()
-    while True:
-        results, total = _results(batches)
-        tell(results, total)
-        if not any(each.status in WAITING for each in batches.by_id.values()):
-            return results
-        pause(min(_LOOK_SECONDS[0] + (time.monotonic() - started) / 50, _LOOK_SECONDS[1]))
-        keep_watch()
-        ended = batches.refresh()
-        for batch in ended:
-            _require_going(batch)
-        if ended:
-            _hand_back(batches)
+    def _enter(self, batch: Batch) -> None:
+        for item in batch.items:
+            self._latest[item.id] = batch, item
+            self._results.pop(item.id, None)
+        self._note_results(batch)
+
+    def _note_results(self, batch: Batch) -> None:
+        is_guilty = batch.is_trial and batch.status == GIVEN_UP and not batch.results
+        results = [set_aside(batch.items[0], _CRASHED, lasting=True)] if is_guilty else batch.results
+        self._results |= {each.id: each for each in results if self._latest[each.id][0] is batch}
+
+    def _is_seen_to(self, item: Item) -> bool:
+        """The graph has the last word on whether a document is done."""
+        result = self._results.get(item.id)
+        if result and result.outcome != "set aside":
+            return result.fingerprint == item.stored and item.fingerprint in (None, item.stored)
+        is_given = item.id in self._latest and self._latest[item.id][1].fingerprint == item.fingerprint
+        return is_given and (not result or result.lasting)
+
+    def _is_busy(self) -> bool:
+        return any(each.status in WAITING for each in self._batches.by_id.values())
+
+    def _undone(self, batch: Batch) -> list[Item]:
+        return [e for e in batch.items if e.id not in self._results and self._latest[e.id][0] is batch]
+
+    def _hand_back(self, batches: Sequence[Batch]) -> None:
+        """What these left undone. The documents of one that was given up go last, and one at a time."""
+        for batch in batches:
+            if batch.status not in (*WAITING, GIVEN_UP) and (items := self._undone(batch)):
+                self._enter(self._batches.add(items))
+        if not self._is_busy():
+            given_up = [each for each in self._batches.by_id.values() if each.status == GIVEN_UP]
+            if suspect := next((item for batch in given_up for item in self._undone(batch)), None):
+                self._enter(self._batches.add([suspect], is_trial=True))
 
 
 def _require_going(batch: Batch) -> None:
@@ -57,36 +92,3 @@ def _require_going(batch: Batch) -> None:
         raise HaltError(batch.halt)
     if batch.status in ("ERROR", "CANCELLED"):
         raise HaltError("A batch was cancelled, or failed in the queue itself.")
-
-
-def _latest(batches: Batches) -> dict[str, tuple[Batch, int]]:
-    """For each document, the last batch that has it, and its place there."""
-    return {
-        item.id: (batch, place) for batch in batches.by_id.values() for place, item in enumerate(batch.items)
-    }
-
-
-def _result(batch: Batch, place: int) -> Result | None:
-    if place < len(batch.results):
-        return batch.results[place]
-    if batch.status == GIVEN_UP and len(batch.items) == 1:
-        return set_aside(batch.items[0], _CRASHED, lasting=True)
-    return None
-
-
-def _results(batches: Batches) -> tuple[dict[str, Result], int]:
-    latest = _latest(batches)
-    return {key: result for key, where in latest.items() if (result := _result(*where))}, len(latest)
-
-
-def _hand_back(batches: Batches) -> None:
-    """What an ended batch left undone. Those of one that was given up go alone, to show which is to blame."""
-    left: dict[int, list[Item]] = {}
-    suspects: list[Item] = []
-    for batch, place in _latest(batches).values():
-        if batch.status not in WAITING and not _result(batch, place):
-            (suspects if batch.status == GIVEN_UP else left.setdefault(id(batch), [])).append(
-                batch.items[place]
-            )
-    for items in (*left.values(), *([each] for each in suspects)):
-        batches.add(items)

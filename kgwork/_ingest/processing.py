@@ -25,11 +25,12 @@ from kgwork._provenance.catalog import load_profile
 from kgwork._provenance.contributions import as_json
 from kgwork._provenance.profile import Profile
 from kgwork._search.indexing import try_to_update_index
-from kgwork._stop import checkpoint
+from kgwork._stop import abandonable, checkpoint
 
 _EXTRACTORS = {"names": names_extractor, "ner": ner_extractor, "llm": llm_extractor, "api": api_extractor}
 _TRIES = 3  # a deadlock may pass
 _MOST_NOTES = 20
+_READING_SECONDS = 1800
 
 _committing = threading.Lock()  # commits take turns anyway, and this is the cheapest way to wait
 
@@ -93,9 +94,10 @@ def _parse(tools: Tools, store: Store, item: Item) -> parsing.Parsed | None:
             return parsing.from_graph(tools.job, item, store)
         except KgworkError as error:
             raise error if isinstance(error, PassingError) else HaltError(str(error)) from None
-    if tools.logic:
-        return parsing.from_logic(tools.job, item, tools.logic)
-    return (parsing.from_url if web.is_url(item.place) else parsing.from_file)(tools.job, item)
+    if logic := tools.logic:
+        return abandonable(lambda: parsing.from_logic(tools.job, item, logic), _READING_SECONDS)
+    read = parsing.from_url if web.is_url(item.place) else parsing.from_file
+    return abandonable(lambda: read(tools.job, item), _READING_SECONDS)
 
 
 def _version(tools: Tools, store: Store, item: Item, notes: list[str]) -> Version | None:
@@ -106,7 +108,8 @@ def _version(tools: Tools, store: Store, item: Item, notes: list[str]) -> Versio
     origins = frozenset(
         filter(None, [str(source.id), source.name, *map(properties.get, ("path", "address"))])
     )
-    findings = list(tools.extractor.find(Text(job.corpus, item.id, passages, origins), notes.append))
+    text = Text(job.corpus, item.id, passages, origins)
+    findings = abandonable(lambda: list(tools.extractor.find(text, notes.append)))
     try:
         extraction = extraction_of(source, passages, findings)
     except ValueError as error:

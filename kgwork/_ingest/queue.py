@@ -3,7 +3,8 @@
 import contextlib
 import logging
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any
 
 import msgspec
 from dbos import DBOS, DBOSClient, DBOSPortableJSONSerializer, EnqueueOptions
@@ -20,6 +21,7 @@ WAITING = ("ENQUEUED", "PENDING")
 GIVEN_UP = "MAX_RECOVERY_ATTEMPTS_EXCEEDED"
 
 _JOBS = "kgwork-jobs"  # nobody listens to it: it only holds each run's job
+_TRIAL = "-trial"
 _POLLING_SECONDS = 0.25
 
 
@@ -31,9 +33,11 @@ class Step(Struct, omit_defaults=True):
     halt: str | None = None  # why the run cannot go on
 
 
-class Batch(NamedTuple):
-    status: str
+@dataclass(eq=False)
+class Batch:
     items: list[Item]
+    is_trial: bool  # one document that may have killed a process, with no other of its run at work
+    status: str = "ENQUEUED"
     results: Sequence[Result] = ()  # of its first items
     halt: str | None = None
 
@@ -90,33 +94,32 @@ class Batches:
         found = client.list_workflows(workflow_id_prefix=f"{run}/", load_output=False)
         # In the order in which they were added.
         self.by_id = {
-            each.workflow_id: Batch("ENQUEUED", msgspec.json.decode(_arguments(each)[1], type=list[Item]))
+            each.workflow_id: Batch(
+                msgspec.json.decode(_arguments(each)[1], type=list[Item]), each.workflow_id.endswith(_TRIAL)
+            )
             for each in sorted(found, key=lambda each: each.workflow_id)
         }
 
-    def add(self, items: Sequence[Item]) -> None:
-        key = f"{self._run}/{len(self.by_id):09}"
+    def add(self, items: Sequence[Item], *, is_trial: bool = False) -> Batch:
+        key = f"{self._run}/{len(self.by_id):09}{_TRIAL * is_trial}"
         self._client.enqueue(_options(self._queue, key), self._run, as_json(items))
-        self.by_id[key] = Batch("ENQUEUED", list(items))
+        self.by_id[key] = Batch(list(items), is_trial)
+        return self.by_id[key]
 
     def refresh(self) -> list[Batch]:
-        """Returns those that have ended since the last call."""
-        waiting = {key for key, batch in self.by_id.items() if batch.status in WAITING}
-        ended = []
-        for each in self._client.list_workflows(
+        """Returns those that are at work, or have ended since the last call."""
+        found = self._client.list_workflows(
             workflow_id_prefix=f"{self._run}/", load_input=False, load_output=False
-        ):
-            if (key := each.workflow_id) in waiting and each.status != "ENQUEUED":
+        )
+        statuses, moving = {each.workflow_id: each.status for each in found}, []
+        for key, batch in self.by_id.items():
+            if batch.status in WAITING and (status := statuses.get(key, "CANCELLED")) != "ENQUEUED":
                 outputs = (step["output"] for step in self._client.list_workflow_steps(key))
                 steps = [msgspec.json.decode(output, type=Step) for output in outputs if output]
-                results, halt = [r for step in steps for r in step.results], steps[-1].halt if steps else None
-                self.by_id[key] = batch = Batch(each.status, self.by_id[key].items, results, halt)
-                ended += [batch] if batch.status not in WAITING else []
-            waiting.discard(key)
-        for key in waiting:  # someone has deleted it
-            self.by_id[key] = batch = self.by_id[key]._replace(status="CANCELLED")
-            ended.append(batch)
-        return ended
+                batch.status, batch.results = status, [each for step in steps for each in step.results]
+                batch.halt = steps[-1].halt if steps else None
+                moving.append(batch)
+        return moving
 
 
 def _options(queue: str, key: str) -> EnqueueOptions:

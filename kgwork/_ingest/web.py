@@ -1,9 +1,10 @@
 """HTTP with limits on time, size and tries. No message repeats a service's address or its token."""
 
+import re
 import time
 from collections.abc import Mapping
 from typing import Any, NamedTuple
-from urllib.parse import urlsplit
+from urllib.parse import unquote
 
 import requests
 from urllib3.exceptions import HTTPError, InvalidHeader
@@ -19,6 +20,10 @@ LONGEST_PAUSE = 120
 _CONNECT_SECONDS = 10
 _MAY_PASS = (408, 425, 429, 500, 502, 503, 504)
 _EXCERPT = 200
+# Of an address: a password, a value in its query, or a long step of its path.
+_SECRET_PARTS = re.compile(r"(?<=:)[^:/@]+(?=@)|(?<==)[^&#]{4,}|(?<=/)[^/?#]{16,}")
+
+_not_before: dict[str, float] = {}  # by host
 
 
 class Answer(NamedTuple):
@@ -46,9 +51,8 @@ def service_at(variable: str, token_variable: str, timeout: float, path: str = "
         raise HaltError(f"Set {variable} to the service's http:// or https:// address, here or in .env.")
     if not (token.isascii() and token.isprintable()):
         raise HaltError(f"{token_variable} holds a character that no token has. Copy it again.")
-    parts = urlsplit(url)
-    if path and not parts.path.endswith(path):
-        url = parts._replace(path=parts.path.rstrip("/") + path).geturl()
+    base, mark, query = url.partition("?")
+    url = f"{base.rstrip('/').removesuffix(path)}{path}{mark}{query}" if path else url
     return Service(variable, url, token_variable, token, timeout)
 
 
@@ -71,15 +75,24 @@ def post(service: Service, payload: object) -> bytes:
     if answer.status in (401, 403):  # such an answer may quote the token
         raise HaltError(f"{who} refused the login ({answer.status}). Check {service.token_variable}.")
     text = answer.body.decode(errors="replace")
-    excerpt = " ".join((text.replace(service.token, "…") if service.token else text).split())[:_EXCERPT]
+    for secret in filter(None, [service.token, *_SECRET_PARTS.findall(service.url)]):
+        text = text.replace(secret, "…").replace(unquote(secret), "…")
+    excerpt = " ".join(text.split())[:_EXCERPT]
     said = f"{who} answered with {answer.status}: {excerpt or 'no text'}"
     # A wrong address or model, or a quota that is used up, is no fault of one document.
-    raise (HaltError if answer.status in (*range(300, 400), 402, 404, 405, 429) else PassingError)(said)
+    is_general = (
+        answer.status in (*range(300, 400), 402, 404, 405, 429) or _asked_pause(answer, 0) > LONGEST_PAUSE
+    )
+    raise (HaltError if is_general else PassingError)(said)
 
 
 def fetch(url: str, timeout: float) -> Answer:
+    if time.monotonic() < _not_before.get(host := url.split("/")[2].lower(), 0):
+        raise PassingError("Its server has asked for a long pause.")
     answer = _with_retries("Its server", "GET", url, timeout)
     if answer.status != 200:
+        if (seconds := _asked_pause(answer, 0)) > LONGEST_PAUSE:
+            _not_before[host] = time.monotonic() + seconds
         raise PassingError(f"Its server answered with {answer.status}.")
     return answer
 

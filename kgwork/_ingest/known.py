@@ -1,0 +1,95 @@
+"""The known names: those of a CSV list, or of the graph's entities."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from msgspec import structs
+
+from kgwork._commit.ends import folded
+from kgwork._commit.previous import joinable
+from kgwork._errors import KgworkError
+from kgwork._graph.model import Lookup, Wanted
+from kgwork._graph.store import Store
+from kgwork._graph.values import Properties
+from kgwork._identity.tables import read_table
+from kgwork._ingest.job import Thing
+from kgwork._provenance.contributions import ENTITY, LINK, OWNER
+from kgwork._provenance.profile import MERGED_FROM, Selector
+
+_ON_ENTITIES = frozenset(["id", "name", "type", "external_id", "aliases", OWNER, MERGED_FROM])
+
+
+def names_in_table(path: Path) -> list[Thing]:
+    """A row's id is its external id. With none, its name is."""
+    table = read_table(path, "names", headed=("name",))
+    name = "name" if "name" in table.columns else table.columns[0]
+    things = (
+        Thing(
+            row[name],
+            row.get("type", ""),
+            row.get("external_id") or row.get("id") or row[name],
+            tuple(filter(None, map(str.strip, row.get("aliases", "").split("|")))),
+        )
+        for row in table.rows
+        if name in row
+    )
+    return list(dict.fromkeys(things))
+
+
+def require_own_ids(store: Store, things: Sequence[Thing], path: Path) -> None:
+    """Two lists may both number their rows from 1, and equal ids would make one node of two things."""
+    listed = {(folded(each.type), each.external_id): each for each in things}
+    with store.read() as transaction:
+        found = transaction.find(Lookup(ENTITY, "external_id"), {key for _, key in listed})
+        holders = transaction.nodes({node for _, node in found}, Wanted(_ON_ENTITIES))
+    for held in (_thing(each.properties, "") for each in holders):
+        row = listed.get((folded(held.type), held.external_id))
+        if row and _spellings(row).isdisjoint(_spellings(held)):
+            raise KgworkError(
+                f"{path} gives {row.name} the id {row.external_id}, which {held.name} has in the graph. "
+                "If they are one, list that name among its aliases. If not, give it another id or type."
+            )
+
+
+def names_in_graph(store: Store, ingested: set[str], protect: Sequence[Selector]) -> list[Thing]:
+    """Not an ingest's own guesses, until a person has merged one: a wrong guess would spread."""
+    wanted = Wanted(_ON_ENTITIES.union(*(each.properties for each in protect)))
+    with store.read() as transaction:
+        nodes = transaction.nodes(transaction.labelled(ENTITY), wanted)
+        plain = {node.id for node in nodes if _is_plain(node.properties, ingested)}
+        links = Counter(link.start for link in transaction.relationships_from(plain, LINK))
+        ids = Counter(_text(node.properties, "id") for node in nodes)
+        known = [n for n in nodes if _text(n.properties, "name") and (n.id not in plain or links[n.id] > 1)]
+        free = {n.id for n in joinable(transaction, known, protect) if ids[_text(n.properties, "id")] == 1}
+    things = [_thing(n.properties, _text(n.properties, "id") if n.id in free else "") for n in known]
+    return sorted(set(_without_namesakes(things)), key=structs.astuple)
+
+
+def _without_namesakes(things: Sequence[Thing]) -> Iterator[Thing]:
+    """A commit takes two of one name and type for one. So each of their spellings stands alone."""
+    keys = [(folded(each.name), folded(each.type), each.external_id) for each in things]
+    bearers = Counter(keys)
+    for key, thing in zip(keys, things, strict=True):
+        if bearers[key] == 1 or thing.external_id:
+            yield thing
+        else:
+            yield from (Thing(each, thing.type) for each in (thing.name, *thing.aliases) if each.strip())
+
+
+def _is_plain(entity: Properties, ingested: set[str]) -> bool:
+    return _text(entity, OWNER) in ingested and {"external_id", MERGED_FROM}.isdisjoint(entity)
+
+
+def _spellings(thing: Thing) -> set[str]:
+    return set(map(folded, (thing.name, *thing.aliases)))
+
+
+def _thing(entity: Properties, key: str) -> Thing:
+    given = entity.get("aliases")
+    aliases = tuple(each for each in given if type(each) is str) if type(given) is list else ()
+    return Thing(_text(entity, "name"), _text(entity, "type"), _text(entity, "external_id"), aliases, key)
+
+
+def _text(properties: Properties, name: str) -> str:
+    return value.strip() if type(value := properties.get(name)) is str else ""
