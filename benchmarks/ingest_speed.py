@@ -65,7 +65,7 @@ def plain_loop(graph: str) -> None:
     )
     tools = tools_for(job)
     with open_for_commits(graph) as store:
-        for item in list_files(corpus, Period(), ()).items:
+        for item in list_files(corpus, corpus, Period(), ()).items:
             assert process(tools, store, item).outcome == "new"
 
 

@@ -193,3 +193,24 @@ def test_a_long_meaning_after_a_short_lyric_is_never_in_it():
 def test_a_text_with_no_label_says_so():
     result = extracted("Just some prose.")
     assert (lyrics(result), len(result["warnings"])) == ({"latin": [("body", "Just some prose.")]}, 1)
+
+
+def test_a_verse_may_begin_with_the_name_of_a_section():
+    lines = ["Pallavi is its first part.", "[PALLAVI]", "caraNam bhajE", "anupallavi", "one", "caraNam two"]
+    result = extracted(*lines, "caraNam", "three", "Meaning in English:", "I bow.", "Tamil", "நான் வணங்குகிறேன்.")
+    sections = [("pallavi", "caraNam bhajE"), ("anupallavi", "one\ncaraNam two"), ("charanam", "three")]
+    assert (lyrics(result), result["warnings"]) == ({"latin": sections}, [])
+    assert result["metadata"] == {"introduction": lines[0], "meaning": "I bow.\nTamil\nநான் வணங்குகிறேன்."}
+
+
+def test_a_meaning_between_the_sections_gets_a_warning():
+    result = extracted("Pallavi", "one", "Meaning: First.", "Charanam", "two")
+    assert result["warnings"] == ["A metadata header ended the lyric before its charanam."]
+
+
+def test_a_composers_honorifics_are_left_out():
+    Path("names.csv").write_text("name\nTyagaraja")
+    result = extracted("Composer: Sri Tyagaraja Swami", *lines_of("latin"), names="names.csv")
+    assert [(each["mention"], each["band"]) for each in result["resolution_candidates"]] == [
+        ("Tyagaraja", "confident")
+    ]

@@ -188,3 +188,39 @@ def test_a_domain_is_data():
     ):
         with pytest.raises(kgwork.KgworkError, match=message):
             kgwork.extract(song, domain=domain)
+
+
+STORY = "Ada Lovelace wrote to Charles Babbage about the engine."
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("a.html", f"<main><p>{STORY}</p><article><p>Teaser</p></article></main>"),
+        ("a.html", f"<h1>Site</h1><article class='post category-cookies'><p>{STORY}</p></article>"),
+        ("a.html", f"<h1>Site</h1><div class='content-with-sidebar'><p>{STORY}</p></div>"),
+        ("a.md", f"Put it in a <script> tag.\n\n{STORY}"),
+        ("a.md", f"<article>A card</article>\n\n{STORY.replace('engine', '<b>engine</b>')}"),
+        ("a.txt", f"An engine.\n\n{STORY.replace('engine', 'en-' + chr(10) + 'gine')}"),
+    ],
+    ids=range(6),
+)
+def test_the_text_is_not_taken_for_furniture(name, content):
+    assert any(STORY in text for _, text in sections(saved(name, content)))
+
+
+def test_a_page_that_loses_most_of_its_paragraphs_says_so():
+    page = f"<h1>One<br>Two<a class=headerlink>¶</a></h1><p>Hello.</p><div class=related><p>{STORY}</p></div>"
+    found = kgwork.extract(saved("a.html", page))
+    assert (found["title"], len(found["warnings"])) == ("One Two", 1)
+
+
+def test_rows_that_reach_into_a_pdfs_margin_are_no_running_heads(browser):
+    with browser.new_page() as page:
+        page.set_content("".join(f"<p>Invoice {n} was paid.</p>" for n in range(100)))
+        file = saved("list.pdf", page.pdf(margin={"top": "10mm", "bottom": "10mm"}))
+    assert sections(file)[0][1].count("Invoice") == 100
+
+
+def test_a_few_glyphs_without_letters_do_not_make_a_paper_garbled():
+    assert sections(saved("a.txt", f"{STORY} (cid:123)")) == [("body", f"{STORY} \ufffd")]

@@ -286,3 +286,11 @@ def test_its_own_reports_are_no_documents(embedded_graph):
         kgwork.ingest("docs", embedded_graph)["documents"],
         len(labelled(embedded_graph, "Document")),
     ) == ([], 1)
+
+
+def test_a_renamed_folder_and_a_file_deep_in_it_are_the_same_corpus(embedded_graph, command):
+    ingest(write({"sub/a.txt": ADA}), embedded_graph)
+    shutil.move("docs", "renamed")
+    assert [ingest(each, embedded_graph)["unchanged"] for each in ("renamed", "renamed/sub/a.txt")] == [1, 1]
+    Path("names.csv").write_text("name\nAda Lovelace")
+    assert "--rescore" in command("ingest", "renamed", "--graph", embedded_graph, "--names", "names.csv")[1]

@@ -1,6 +1,7 @@
 """What an ingest will do, worked out without writing anything."""
 
 import os
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -78,13 +79,21 @@ class IngestPlan:
 
 
 def plan_ingest(
-    graph: str, corpus: Corpus, name: str | None, request: Request, listing: Listing, settings: Settings
+    graph: str,
+    corpus: Corpus,
+    name: str | None,
+    request: Request,
+    list_it: Callable[[Corpus], Listing],
+    settings: Settings,
 ) -> IngestPlan:
     graph_id, others = "", set[str]()
     corpora: dict[str, dict[str, stored.Stored]] = {}
     if "://" in graph or os.path.exists(graph):
         with open_store(graph, create=True) as store:
             graph_id, (corpora, others) = store.info(counting=False).id, stored.read_corpora(store)
+    if corpus.path and corpus.kind == "file" and not name:
+        corpus = corpus._replace(location=str(stored.folder_holding(corpus.path, corpora)))
+    listing = list_it(corpus)
     name = name or stored.corpus_name(corpus.name, corpus.location, listing.items, corpora)
     if request.mode == "rescore" and name not in corpora:
         raise KgworkError(f"The graph has no document of the corpus {name} to rescore. Ingest it first.")
@@ -101,7 +110,7 @@ def plan_ingest(
     aside = last.aside if last and last.graph_id == graph_id else []
     alike = ((path, old) for path, old in unfinished if (old.request, old.graph_id) == (request, graph_id))
     resumed, record = next(alike, (None, Ingested(corpus=name, request=request, graph_id=graph_id)))
-    record.resumed = resumed is not None
+    record.resumed, record.other_formats = resumed is not None, listing.other_formats
     return IngestPlan(
         graph,
         corpus,

@@ -70,7 +70,7 @@ def listing_of(corpus: Corpus, period: Period, ours: Collection[Path]) -> Listin
     if corpus.path and corpus.kind == "manifest":
         listing = list_manifest(corpus.path, period)
     elif corpus.path and not corpus.logic:
-        listing = list_files(corpus.path, period, ours)
+        listing = list_files(corpus.path, Path(corpus.location), period, ours)
     else:
         listing = Listing()
         for item in logic_items(corpus.logic, *period) if corpus.logic else ():

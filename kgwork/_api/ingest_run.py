@@ -33,7 +33,7 @@ class Ingested(Struct, kw_only=True):
     documents: list[Result] = []  # those that this run took on
     still_aside: list[Result] = []
     unchanged: int = 0  # and so not taken on
-    by_other_extractor: int = 0  # of those
+    read_otherwise: int = 0  # of those: by another extractor or model, or with other names
     gone: list[str] = []
     other_formats: dict[str, int] = {}
 

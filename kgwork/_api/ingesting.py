@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from datetime import date
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -82,10 +83,10 @@ def ingest_all(
     request = ingest_request.request_of(given, period, **asked)
     ingest_request.require_workable(given, request, concurrency, workers_only=workers_only)
     ours = [Path(each).resolve() for each in (settings.reports, run) if each]
-    listing = ingest_request.listing_of(given, period, ours)
-    plan = plan_ingest(location, given, corpus, request, listing, settings)
+    list_it = partial(ingest_request.listing_of, period=period, ours=ours)
+    plan = plan_ingest(location, given, corpus, request, list_it, settings)
     record, todo = plan.record, plan.todo
-    record.gone, record.other_formats = todo.gone, listing.other_formats
+    record.gone = todo.gone
     if plan.moved:
         with open_for_commits(location) as store:
             relocate(store, plan.moved, given.location)
@@ -148,4 +149,6 @@ def _sum_up(plan: IngestPlan, results: Mapping[str, Result]) -> None:
     record.documents = [documents[key] for key in sorted(documents)]
     record.still_aside = [each for each in todo.still_aside if each.id not in documents]
     record.unchanged = len(unchanged)
-    record.by_other_extractor = sum(each.extractor != record.request.extractor for each in unchanged)
+    now, before = record.request, plan.last.request if plan.last else record.request
+    has_changed = (now.names, now.model) != (before.names, before.model) and bool(now.names or now.model)
+    record.read_otherwise = sum(has_changed or each.extractor != now.extractor for each in unchanged)

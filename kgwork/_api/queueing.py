@@ -68,6 +68,7 @@ def run_queue(
                 plan.todo.wanted, concurrency * (_LIKELY_WORKERS if record.request.shared_queue else 1)
             )
             if not works:
+                log.warning("The documents are queued. Waiting for `kgwork worker` to take them.")
                 return driver.drive(tell, lambda: None)
             prepared = {run: tools or tools_for(job, plan.corpus.logic)}
             with working(client, url, name, plan.graph, prepared) as keep_watch:

@@ -94,9 +94,9 @@ def _in_words(done: Ingested, graph: str) -> list[str]:
         lines.append(f"{counted(len(notes), 'note')} in {folder.INGEST}, such as {notes[0]}")
     if others := done.other_formats:
         lines.append(f"Skipped {counted(sum(others.values()), 'file')} of other formats: {listing(others)}")
-    if done.by_other_extractor:
-        some = counted(done.by_other_extractor, "unchanged document")
-        lines.append(f"Another extractor read {some}. --rescore runs this one on them.")
+    if done.read_otherwise:
+        some = counted(done.read_otherwise, "unchanged document")
+        lines.append(f"Another extractor, model or list read {some}. --rescore applies this one.")
     if matches := sum(each.matches for each in committed):
         some = counted(matches, "entity", "entities")
         lines.append(

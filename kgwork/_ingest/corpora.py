@@ -51,9 +51,9 @@ def kind_of(path: Path) -> Kind:
     return "manifest" if suffix in (".csv", ".tsv") else "logic" if suffix == ".py" else "file"
 
 
-def list_files(path: Path, period: Period, ours: Collection[Path]) -> Listing:
-    """Of a folder, or of one file. `ours` are folders that kgwork writes, whose reports are no documents."""
-    listing, root = Listing(), path if path.is_dir() else path.parent
+def list_files(path: Path, root: Path, period: Period, ours: Collection[Path]) -> Listing:
+    """Of the folder `root`, or of one file in it. `ours` are folders of reports, which are no documents."""
+    listing = Listing()
     for file in _walk(path, ours) if path.is_dir() else [path]:
         if file.suffix.lower() in SUFFIXES or file == path:
             _add_file(listing, file.relative_to(root).as_posix(), file, period, None)

@@ -13,7 +13,9 @@ from bs4.element import NavigableString, PageElement, Tag
 
 from kgwork._ingest.document import Block, Document
 
-_NEVER_TEXT = "script, style, noscript, template, iframe, svg, button, select, textarea, [hidden]"
+_NEVER_TEXT = (
+    "script, style, noscript, template, iframe, svg, button, select, textarea, [hidden], .headerlink"
+)
 _FURNITURE = (
     "nav, aside, footer, dialog, [role=navigation], [role=banner], [role=contentinfo], [role=complementary]"
 )
@@ -22,6 +24,8 @@ _FURNITURE_NAME = re.compile(
     r"|related|advert|ads|toc|editsection)(?:$|[-_])",
     re.IGNORECASE,
 )
+# Such a name says what the element has or is about, not what it is.
+_DESCRIBING = re.compile(r"(?:^|[-_])(?:has|with|without|no|and|category|tag)[-_]", re.IGNORECASE)
 _HIDDEN = re.compile(r"display\s*:\s*none")
 # The first of these that a page has is its text.
 _CONTENT = (".post-body, .entry-content, [itemprop=articleBody]", "article", "main, [role=main]", "body")
@@ -46,16 +50,59 @@ _BLOCKS = {
 _BLOCKS |= {"figcaption", "caption", "center", "address", "header", *_HEADINGS}
 
 
-def read_page(markup: bytes | str) -> Document:
-    with warnings.catch_warnings(action="ignore"):  # such as that XHTML is XML
-        page = BeautifulSoup(markup, "lxml")
+def read_page(markup: bytes) -> Document:
+    page = _parsed(markup)
     canonical, declared = page.select_one("link[rel=canonical]"), page.title.get_text() if page.title else ""
+    for element in page.select(_NEVER_TEXT):
+        element.extract()
+    prose = _prose_in(page)
     _remove_furniture(page)
-    title = next((found.get_text() for each in _TITLES if (found := page.select_one(each))), "")
-    roots: list[Tag] = next(filter(None, (list(page.select(each)) for each in _CONTENT)), [])
-    nested = {id(inner) for root in roots for inner in root.find_all(True)} if len(roots) > 1 else set()
-    blocks = [block for root in roots if id(root) not in nested for block in _blocks(root)]
-    return Document(title.strip() or declared, blocks, str(canonical.get("href", "")) if canonical else "")
+    roots = _roots(page)
+    blocks = [block for root in roots for block in _blocks(root)]
+    # Where a page marks its text, much else may rightly go, such as a long thread of comments.
+    is_doubtful = all(root.name == "body" for root in roots) and 2 * _prose_in(page) < prose
+    return Document(
+        _title(page) or declared,
+        blocks,
+        str(canonical.get("href", "")) if canonical else "",
+        ["Most of its paragraphs were dropped as menus, sidebars or comments."] if is_doubtful else [],
+    )
+
+
+def read_rendered(markup: str) -> Document:
+    """What Markdown gives has no furniture."""
+    page = _parsed(markup)
+    for element in page.select(_NEVER_TEXT):
+        element.extract()
+    return Document(_title(page), list(_blocks(page)))
+
+
+def _parsed(markup: bytes | str) -> BeautifulSoup:
+    with warnings.catch_warnings(action="ignore"):  # such as that XHTML is XML
+        return BeautifulSoup(markup, "lxml")
+
+
+def _title(page: BeautifulSoup) -> str:
+    found = next(filter(None, map(page.select_one, _TITLES)), None)
+    return " ".join(block.text for block in _blocks(found)).strip() if found else ""
+
+
+def _prose_in(element: Tag) -> int:
+    return sum(len(each.get_text(strip=True)) for each in element.find_all("p"))
+
+
+def _roots(page: BeautifulSoup) -> list[Tag]:
+    """An `article` may be only a teaser beside the text."""
+    for selector in _CONTENT:
+        found = list(page.select(selector))
+        nested = {id(inner) for root in found for inner in root.find_all(True)} if len(found) > 1 else set()
+        roots = [root for root in found if id(root) not in nested]
+        is_minor = selector == "article" and 2 * sum(len(e.get_text(strip=True)) for e in roots) < _prose_in(
+            page
+        )
+        if roots and not is_minor:
+            return roots
+    return []
 
 
 def _remove_furniture(page: BeautifulSoup) -> None:
@@ -63,7 +110,7 @@ def _remove_furniture(page: BeautifulSoup) -> None:
     marks = page.select(f"{_CONTENT[0]}, main, [role=main]") or page.select("h1")[-1:]
     holding = {id(each) for mark in marks for each in (mark, *mark.parents)}
     named = (each for each in page.find_all(True) if _is_furniture(each))
-    for element in [*page.select(_NEVER_TEXT), *page.select(_FURNITURE), *named]:
+    for element in [*page.select(_FURNITURE), *named]:
         if id(element) not in holding:
             element.extract()
 
@@ -78,13 +125,16 @@ def _is_furniture(element: Tag) -> bool:
         *_HEADINGS,
     ):  # whose id may be its title, as in `related-work`
         names = element.get_attribute_list("class") if element.name == "section" else []
-        return element.get("id") == "comments" or any(_FURNITURE_NAME.search(each or "") for each in names)
+        return element.get("id") == "comments" or any(map(_names_furniture, names))
     if element.name in ("span", "code") and element.find_parent(["pre", "code"]):
         return False  # a comment in a listing
     names = [*element.get_attribute_list("class"), *element.get_attribute_list("id")]
-    return any(_FURNITURE_NAME.search(each or "") for each in names) or bool(
-        _HIDDEN.search(str(element.get("style")))
-    )
+    return any(map(_names_furniture, names)) or bool(_HIDDEN.search(str(element.get("style"))))
+
+
+def _names_furniture(name: str | None) -> bool:
+    found = _FURNITURE_NAME.search(name or "")
+    return bool(found and not _DESCRIBING.search(found.string, 0, found.start() + 1))
 
 
 def _blocks(root: Tag) -> Iterator[Block]:

@@ -50,6 +50,8 @@ def labelled(texts: Sequence[str], domain: Domain) -> list[Line]:
     # "A" and "P" also begin ordinary lines, so they count only in a text that has the like of "C1".
     inline = any(numbered.starting(text, r"\d{0,2}[.:)]?\s+(?=\S)") for text in texts)
 
+    languages = "|".join(re.escape(each) for some in domain.scripts.values() for each in some)
+
     def line(text: str) -> Line:
         script = scripts.starting(text, r"[\s:\-\u2013(]+")
         if script and (about := metadata.starting(script[1], _ALONE_OR_BEFORE_TEXT)):
@@ -60,7 +62,7 @@ def labelled(texts: Sequence[str], domain: Domain) -> list[Line]:
         if not letter and (inline or not text.lstrip("([")[:1].isascii()):
             letter = letters.starting(text, r"\d{0,2}[.:)]?\s+" if text[:1].isascii() else r"\d{0,2}\.\s*")
         readings: list[tuple[Kind, tuple[str, str] | None]] = [
-            ("metadata", metadata.starting(text, _ALONE_OR_BEFORE_TEXT)),
+            ("metadata", metadata.starting(text, rf"(?: in (?i:{languages}))?{_ALONE_OR_BEFORE_TEXT}")),
             ("script", scripts.starting(text, rf"(?:\s+(?:script|version|lyrics?))?{_CLOSE}$")),
             ("untyped", untyped.starting(text, _CLOSE)),
             ("section", sections.starting(text, _NUMBER + _CLOSE) or letter),
@@ -69,7 +71,23 @@ def labelled(texts: Sequence[str], domain: Domain) -> list[Line]:
             (Line(kind, *read, text) for kind, read in readings if read), Line("text", "", text, text)
         )
 
-    return list(map(line, texts))
+    return _with_verses_restored(list(map(line, texts)))
+
+
+def _with_verses_restored(lines: list[Line]) -> list[Line]:
+    """A verse may begin with a section's name: right after a label, or before that section's own."""
+    ahead: set[tuple[str, str]] = set()  # the labels that stand alone, up to the next metadata
+    for place, line in reversed(list(enumerate(lines))):
+        label = line.whole[: len(line.whole) - len(line.text)].strip()
+        if line.kind == "metadata":
+            ahead.clear()
+        elif line.kind == "section" and not line.text:
+            ahead.add((line.name, script_of(label)))
+        elif line.kind == "section" and len(label) > 2 and unicodedata.category(label[-1])[0] in "LM":
+            follows_label = place > 0 and lines[place - 1].kind == "section" and not lines[place - 1].text
+            if follows_label or (line.name, script_of(label)) in ahead:
+                lines[place] = Line("text", "", line.whole, line.whole)
+    return lines
 
 
 class _Names:

@@ -53,8 +53,11 @@ def from_url(job: Job, item: Item) -> Parsed | None:
     fingerprint = item.fingerprint or hashlib.sha256(answer.body).hexdigest()
     if fingerprint == item.stored and not item.force:
         return None
-    name = unquote(PurePosixPath(urlsplit(item.place).path).name) or item.place
-    suffix, content = _as_file(answer, PurePosixPath(name).suffix.lower())
+    header = Message()
+    for each in ("Content-Type", "Content-Disposition"):
+        header[each] = answer.headers.get(each, "")
+    name = header.get_filename() or unquote(PurePosixPath(urlsplit(item.place).path).name) or item.place
+    suffix, content = _as_file(header, answer.body, PurePosixPath(name).suffix.lower())
     with tempfile.TemporaryDirectory() as scratch:
         (path := Path(scratch, f"page{suffix}")).write_bytes(content)
         return _parsed(job, item, path, name, fingerprint)
@@ -75,11 +78,9 @@ def from_graph(job: Job, item: Item, store: Store) -> Parsed:
     return Parsed(source, {name: document[name] for name in _KEPT if name in document}, passages)
 
 
-def _as_file(answer: web.Answer, suffix: str) -> tuple[str, bytes]:
+def _as_file(header: Message, content: bytes, suffix: str) -> tuple[str, bytes]:
     """Servers call Markdown plain text, and much else a stream of bytes."""
-    header = Message()
-    header["Content-Type"] = answer.headers.get("Content-Type", "")
-    kind, content = header.get_content_type(), answer.body
+    kind = header.get_content_type()
     named = _SUFFIX_OF.get(kind, "")
     if named and not (named == ".txt" and suffix in SUFFIXES):
         suffix = named

@@ -78,11 +78,13 @@ def _without_running_heads(lines: list[_Line]) -> list[_Line]:
 
     pages = len({line.page for line in lines})
     repeats = Counter(text for text, _ in {(shape(line), line.page) for line in lines if line.in_margin})
+    in_body = Counter(shape(line) for line in lines if not line.in_margin)
     usual = _usual_size(lines)
 
     def is_running(line: _Line) -> bool:
         repeated = repeats[shape(line)] >= max(2, pages / 3) and line.size < _HEADING_SIZE * usual
-        return repeated or bool(_PAGE_NUMBER.fullmatch(shape(line)))
+        is_of_a_list = in_body[shape(line)] > repeats[shape(line)]  # whose rows reach into the margin
+        return (repeated and not is_of_a_list) or bool(_PAGE_NUMBER.fullmatch(shape(line)))
 
     return [line for line in lines if not (line.in_margin and is_running(line))]
 

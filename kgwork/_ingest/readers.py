@@ -1,5 +1,6 @@
 """A file of any supported format as blocks of text, or the reason why it has none."""
 
+import html
 import re
 import unicodedata
 import zipfile
@@ -13,10 +14,15 @@ from kgwork._ingest.document import Block, Document
 
 LARGEST_FILE = 200 * 2**20  # and the most that a DOCX may unpack to
 _MOST_GARBLED = 0.05  # of the characters
-# A lost or private character, a control code, a PDF's glyph without a letter, or UTF-8 read as Latin-1.
-_GARBLED = re.compile(r"[\ufffd\ue000-\uf8ff\x00-\x08\x0e-\x1f]|\(cid:\d+\)|[ÂÃÐÑ][\x80-\xbf]|à[¤-·]\S|â€\S")
+# A lost or private character, a control code, or UTF-8 read as Latin-1.
+_GARBLED = re.compile(r"[\ufffd\ue000-\uf8ff\x00-\x08\x0e-\x1f]|[ÂÃÐÑ][\x80-\xbf]|à[¤-·]\S|â€\S")
 _INVISIBLE = re.compile("[\u00ad\u200b\ufeff]")
 _FRONT_MATTER = re.compile(r"\A---\n((?:[\w-]+:.*\n(?:[ \t-].*\n)*)+)---\n")
+# In Markdown, any other tag within a line is text, as in List<String>.
+_FORMATTING = re.compile(
+    r"<!--|</?(?:a|abbr|b|br|code|del|em|font|i|img|ins|kbd|mark|small|span|strong|sub|sup|u)\b"
+)
+_NO_LETTER = re.compile(r"\(cid:\d+\)")  # how a PDF's glyph without one is read
 _OLD_OFFICE = bytes.fromhex("d0cf11e0")
 
 
@@ -35,7 +41,7 @@ def read_document(path: Path) -> Document:
     document.title = " ".join(_tidy(document.title).split()) or path.stem
     text = "".join(block.text for block in document.blocks)
     if not text:
-        raise KgworkError(f"{path} holds no text.")
+        raise KgworkError(f"{path} holds no text{', but for menus and the like' * (reader is _read_html)}.")
     if sum(map(len, _GARBLED.findall(text))) > _MOST_GARBLED * len(text):
         raise KgworkError(
             f"{path} is garbled: much of its text is not letters, as after a wrong encoding or with a font "
@@ -45,7 +51,7 @@ def read_document(path: Path) -> Document:
 
 
 def _tidy(text: str) -> str:
-    lines = unicodedata.normalize("NFC", _INVISIBLE.sub("", text)).splitlines()
+    lines = unicodedata.normalize("NFC", _INVISIBLE.sub("", _NO_LETTER.sub("\ufffd", text))).splitlines()
     return "\n".join(filter(None, (" ".join(line.split()) for line in lines)))
 
 
@@ -62,12 +68,17 @@ def _read_html(path: Path) -> Document:
 def _read_markdown(path: Path) -> Document:
     from markdown_it import MarkdownIt
 
-    from kgwork._ingest.html_reader import read_page
+    from kgwork._ingest.html_reader import read_rendered
+
+    def inline_tag(_: object, tokens: Any, place: int, *__: object) -> str:
+        tag: str = tokens[place].content
+        return tag if _FORMATTING.match(tag) else html.escape(tag)
 
     text = read_text(path)
     front = _FRONT_MATTER.match(text)
     markdown = MarkdownIt("commonmark", {"breaks": True}).enable("table")
-    document = read_page(markdown.render(text[front.end() :] if front else text))
+    markdown.add_render_rule("html_inline", inline_tag)
+    document = read_rendered(markdown.render(text[front.end() :] if front else text))
     if front and (title := re.search(r"^title:(.+)", front[1], re.MULTILINE)):
         document.title = title[1].strip(" \"'")
     return document

@@ -7,6 +7,7 @@ import os
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from itertools import count
+from pathlib import Path
 from typing import NamedTuple
 
 import msgspec
@@ -57,8 +58,16 @@ def corpus_name(
         return wanted
     if mostly_here := [name for name in sorted(corpora) if share[name] > 0.5]:
         return mostly_here[0]
+    if moved := [name for name in sorted(corpora) if _has_moved(corpora[name], items)]:
+        return wanted if wanted in moved else moved[0]
     names = (wanted if number == 1 else f"{wanted}-{number}" for number in count(1))
-    return next(name for name in names if name not in corpora or _has_moved(corpora[name], items))
+    return next(name for name in names if name not in corpora)
+
+
+def folder_holding(file: Path, corpora: Mapping[str, Mapping[str, Stored]]) -> Path:
+    """The nearest above it that was ingested, or else its own."""
+    locations = {each.location for own in corpora.values() for each in own.values()}
+    return next((each for each in file.parents if str(each) in locations), file.parent)
 
 
 def moved_away(stored: Mapping[str, Stored], location: str) -> list[Stored]:

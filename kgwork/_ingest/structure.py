@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from operator import eq
 
+from kgwork._errors import listing
 from kgwork._ingest.document import Document, Part, Section, Sentence, Structure, Variant
 from kgwork._ingest.domain import Domain
 from kgwork._ingest.labels import Line, labelled, script_of
@@ -17,6 +18,7 @@ INTRODUCTION, OTHER = (
 )  # the kinds of metadata for text that is no lyric, and has no header
 
 _LATIN = "latin"
+_BROKEN_WORD = re.compile(r"\b([^\W\d_]+)-\n(?=([a-zß-ÿ]\w*))")
 _REPEAT = 0.9  # of two sections' characters, place by place
 _MENU_WITHIN, _MENU_IN_OVER = 200, 600  # characters: a header this early in a text this long is a link to it
 _TRAILER_LINES, _TRAILER_CHARACTERS = 2, 40
@@ -29,9 +31,20 @@ def structure_of(document: Document, domain: Domain) -> Structure:
     warnings = list(document.warnings)
     if domain.sections and all(section.type == BODY for each in variants for section in each.sections):
         warnings.append("No label of this domain's sections was found.")
+    if astray := _only_in_metadata(variants, metadata, domain):
+        warnings.append(f"A metadata header ended the lyric before its {listing(astray)}.")
     for section in (section for variant in variants for section in variant.sections):
         section.sentences = list(_sentences(section.text, by_line=bool(domain.sections)))
     return Structure(document.title, variants, metadata, warnings)
+
+
+def _only_in_metadata(variants: Sequence[Variant], metadata: dict[str, str], domain: Domain) -> list[str]:
+    """As on a page that gives a meaning after each section."""
+    lines = (
+        labelled(metadata[domain.translation].split("\n"), domain) if domain.translation in metadata else []
+    )
+    labels = [each.name for each in lines if each.kind == "section" and not _is_attached(each, domain)]
+    return [each for each in labels if all(s.type != each for variant in variants for s in variant.sections)]
 
 
 def _sentences(text: str, *, by_line: bool) -> Iterator[Sentence]:
@@ -54,8 +67,15 @@ def _is_boilerplate(text: str, domain: Domain) -> bool:
 
 def _by_headings(document: Document, domain: Domain) -> list[Variant]:
     headed: list[tuple[str, list[str]]] = [("", [])]
+    words = {word.lower() for block in document.blocks for word in re.findall(r"\w+", block.text)}
+
+    def rejoined(broken: re.Match[str]) -> str:
+        """The hyphen may belong to the word, and goes only if the document has the word without."""
+        return broken[1] + "-" * ((broken[1] + broken[2]).lower() not in words)
+
     for block in document.blocks:
-        text = " ".join(line for line in block.text.split("\n") if not _is_boilerplate(line, domain))
+        kept = "\n".join(line for line in block.text.split("\n") if not _is_boilerplate(line, domain))
+        text = _BROKEN_WORD.sub(rejoined, kept).replace("\n", " ")
         if block.is_heading:
             headed.append((text, []))
         elif text:
@@ -139,6 +159,8 @@ def _sorted_out(
     for place, line in enumerate(lines):
         if line.kind == "metadata":
             kind, sealed = line.name, line.of_a_script
+        elif kind == domain.translation and line.kind == "script" and not _has_labels(lines, place):
+            pass  # the meaning in a further language
         elif kind and _resumes(lines, place, passages, sealed=sealed):
             kind, announced = None, ""
         if kind:
@@ -177,6 +199,11 @@ def _next_script(lines: Sequence[Line], place: int) -> str:
     following = (lines[each] for each in range(place, min(place + 4, len(lines))))
     scripts = [script for each in following if (script := script_of(each.text))]
     return lines[place].name if lines[place].name in scripts else next(iter(scripts), "")
+
+
+def _has_labels(lines: Sequence[Line], header: int) -> bool:
+    kinds = (lines[place].kind for place in range(header + 1, len(lines)))
+    return next((each for each in kinds if each in ("section", "script", "metadata")), None) == "section"
 
 
 def _resumes(lines: Sequence[Line], place: int, passages: dict[str, list[_Passage]], *, sealed: bool) -> bool:
