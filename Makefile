@@ -2,13 +2,20 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
-.PHONY: demo test interop lint neo4j bench bench-workbench bench-commit bench-matching bench-ingest
+.PHONY: demo test stress stress-newest interop lint neo4j bench bench-workbench bench-commit bench-matching bench-ingest
 
 demo: $(INSTALLED)
 	$(BIN)/kgwork demo
 
 test: $(INSTALLED)
 	$(BIN)/python -m pytest --numprocesses 2 --dist worksteal $(ARGS)
+
+stress: $(INSTALLED)
+	STRESS=full $(BIN)/python -m pytest tests/stress --capture=no $(ARGS)
+
+# It needs Java 21 or 25 first on the PATH.
+stress-newest: $(INSTALLED)
+	TEST_NEO4J_VERSION=2026.08.1 $(BIN)/python -m pytest --numprocesses 2 -k neo4j $(ARGS)
 
 interop: $(INSTALLED)
 	$(BIN)/python -m interop.environments

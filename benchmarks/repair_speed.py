@@ -1,9 +1,9 @@
-"""Time the whole `audit` and `apply` commands against the entity-by-entity loop, on one real Neo4j."""
+"""Time the whole `audit` and `apply` commands against bare reads and writes, and against the entity loop."""
 
 import argparse
-import json
 import os
 import random
+import shutil
 import statistics
 import subprocess
 import sys
@@ -13,7 +13,7 @@ from pathlib import Path
 
 import neo4j
 
-from benchmarks import entity_loop
+from benchmarks import bare, entity_loop
 from benchmarks.damaged_graph import damaged_graph
 from devtools import neo4j_server
 from kgwork._formats.load import load
@@ -36,19 +36,43 @@ def kgwork(*arguments: str) -> tuple[float, float]:
     return time.perf_counter() - started, peak / (2**20 if sys.platform == "darwin" else 2**10)
 
 
-def time_kgwork(graph: str, folder: Path, *, report: bool) -> float:
-    """Audit, apply, check the result and undo. Returns the seconds of audit plus apply."""
-    run, flags = str(folder / "run"), ["--graph", graph, *([] if report else ["--no-report"])]
-    steps = {"audit": kgwork("audit", "--run", run, *flags)}
-    steps["approve"] = kgwork("approve", run, "--all", "--reviewer", "benchmark")
-    steps["apply"] = kgwork("apply", run, *flags)
-    kgwork("audit", "--check", "--no-report", "--run", str(folder / "check"), "--graph", graph)
-    steps["undo"] = kgwork("undo", run, *flags)
-    repairs = json.loads(Path(run, "summary.json").read_text())["repairs"]
-    print(f"  {sum(repairs.values()):,} repairs: {repairs}")
-    for name, (seconds, megabytes) in steps.items():
-        print(f"  {name:8}{seconds:6.1f} s {megabytes:6.0f} MB")
-    return steps["audit"][0] + steps["apply"][0]
+def one_round(graph: str, driver: neo4j.Driver | None) -> dict[str, float]:
+    """Each command beside its bare counterpart. It leaves the graph as it was."""
+    folder, flags = Path(tempfile.mkdtemp(dir=".")), ["--graph", graph, "--no-report"]
+    run, figures = str(folder / "run"), {"stream": bare.stream(graph, driver)}
+    figures["audit"], figures["audit MB"] = kgwork("audit", "--run", run, *flags)
+    kgwork("approve", run, "--all", "--reviewer", "benchmark")
+    figures["apply"], figures["apply MB"] = kgwork("apply", run, *flags)
+    kgwork("audit", "--check", "--run", str(folder / "check"), *flags)
+    copy = shutil.copytree(run, folder / "copy")
+    figures["undo"], figures["undo MB"] = kgwork("undo", run, *flags)
+    figures["writes"] = bare.write(graph, driver, copy / "journal.jsonl")
+    kgwork("undo", str(copy), *flags)  # which skips nothing only if the bare writes made the same changes
+    shutil.rmtree(folder)
+    print("  " + ", ".join(f"{name} {value:.1f}" for name, value in figures.items()), flush=True)
+    return figures
+
+
+def compare(graph: str, driver: neo4j.Driver | None, rounds: int) -> dict[str, float]:
+    every = [one_round(graph, driver) for _ in range(rounds)]
+    for ours, theirs in ("audit", "stream"), ("apply", "writes"):
+        ratio = statistics.median(each[ours] / each[theirs] for each in every)
+        print(f"  {ours}: {ratio:.2f} times the bare {theirs}")
+    return {name: statistics.median(each[name] for each in every) for name in every[0]}
+
+
+def time_embeddings(graph: str, without: float) -> None:
+    vector = [random.Random(place).uniform(-1, 1) for place in range(1_536)]
+    with open_store(graph) as store:
+        with store.read() as transaction:
+            entities = transaction.labelled("Entity")
+        for first in range(0, len(entities), 1_000):
+            with store.write() as transaction:
+                transaction.update_nodes(
+                    {each: {"embedding": vector} for each in entities[first : first + 1_000]}
+                )
+    seconds = statistics.median(kgwork("audit", "--graph", graph, "--no-report")[0] for _ in range(3))
+    print(f"  with embeddings, audit {seconds:.1f} s: {seconds / without:.2f} times")
 
 
 def time_loop(session: neo4j.Session, sample: int) -> float:
@@ -79,29 +103,61 @@ def fill(graph: str, entities: int) -> None:
     print(f"{info.store} {info.version}: {info.nodes:,} nodes, {info.relationships:,} relationships")
 
 
+def on_neo4j(entities: int, rounds: int, sample: int, *, embeddings: bool) -> dict[str, float]:
+    with neo4j_server.running(heap="4g", page_cache="3g") as server, server.driver() as driver:
+        os.environ.update(server.environment(), NEO4J_DATABASE="neo4j")
+
+        def refill(size: int) -> None:
+            with driver.session(database="neo4j") as session:
+                session.run("MATCH (x) CALL (x) { DETACH DELETE x } IN TRANSACTIONS OF 5000 ROWS").consume()
+            fill(server.uri, size)
+
+        print("To have the server compile its queries")
+        refill(20_000)
+        one_round(server.uri, driver)
+        refill(entities)
+        figures = compare(server.uri, driver, rounds)
+        if embeddings:
+            time_embeddings(server.uri, figures["audit"])
+        if sample:
+            if embeddings:
+                refill(entities)
+            with driver.session(database="neo4j") as session:
+                loop = time_loop(session, sample)
+            print(
+                f"  the loop: {loop:.0f} s, {loop / (figures['audit'] + figures['apply']):.1f} times as long"
+            )
+    return figures
+
+
+def embedded(entities: int, rounds: int, _: int, *, embeddings: bool) -> dict[str, float]:
+    with tempfile.TemporaryDirectory(dir=".") as folder:
+        fill(graph := f"{folder}/graph.db", entities)
+        figures = compare(graph, None, rounds)
+        if embeddings:
+            time_embeddings(graph, figures["audit"])
+    return figures
+
+
 def main() -> None:
+    stores = {"neo4j": on_neo4j, "embedded": embedded}
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--entities", type=int, default=100_000)
-    parser.add_argument("--sample", type=int, default=5_000)
+    parser.add_argument("--entities", type=int, nargs="+", default=[100_000, 1_000_000])
+    parser.add_argument("--stores", choices=stores, nargs="+", default=list(stores))
+    parser.add_argument("--rounds", type=int, default=3, help="at the first size; the others get one")
+    parser.add_argument("--sample", type=int, default=5_000, help="of the loop; 0 leaves it out")
+    parser.add_argument("--no-embeddings", dest="embeddings", action="store_false")
     options = parser.parse_args()
-    with tempfile.TemporaryDirectory() as scratch, neo4j_server.running(heap="2g") as server:
+    with tempfile.TemporaryDirectory() as scratch:
         os.chdir(scratch)  # away from any .env or kgwork.toml
-        os.environ.update(server.environment(), NEO4J_DATABASE="neo4j", KGWORK_NOTIFY_URL="")
-        fill(server.uri, options.entities)
-        print("kgwork --no-report, with no index, on a server that has never run its queries")
-        cold = time_kgwork(server.uri, Path("cold"), report=False)
-        print("The same once the server has compiled them, as it has the loop's: the median of three")
-        bare = statistics.median(time_kgwork(server.uri, Path(f"bare{n}"), report=False) for n in range(3))
-        print("kgwork with its notebooks and report")
-        full = time_kgwork(server.uri, Path("full"), report=True)
-        print("The entity-by-entity loop")
-        with server.driver() as driver, driver.session(database="neo4j") as session:
-            loop = time_loop(session, options.sample)
-        print(f"Loop: {loop:.0f} s. Audit plus apply: {bare:.1f} s, {loop / bare:.1f} times as fast.")
-        print(f"The first time: {cold:.1f} s, {loop / cold:.1f} times as fast.")
-        print(f"With notebooks and report: {full:.1f} s, {loop / full:.1f} times as fast.\n")
-        fill("graph.db", options.entities)
-        time_kgwork("graph.db", Path("embedded"), report=False)
+        os.environ.update(KGWORK_NOTIFY_URL="")
+        for measure in map(stores.__getitem__, options.stores):
+            smallest, *others = options.entities
+            first = measure(smallest, options.rounds, options.sample, embeddings=options.embeddings)
+            for size in others:
+                later = measure(size, 1, options.sample, embeddings=False)
+                growth = ", ".join(f"{name} {later[name] / first[name]:.1f}" for name in ("audit", "apply"))
+                print(f"  {size / smallest:g} times the entities, and times as long: {growth}")
 
 
 if __name__ == "__main__":

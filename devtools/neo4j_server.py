@@ -9,14 +9,15 @@ import socket
 import subprocess
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import neo4j
 from filelock import FileLock
 
-VERSION = "5.26.30"
+VERSION = os.environ.get("TEST_NEO4J_VERSION", "5.26.30")  # or one of 2026.05 and later, with Java 21 or 25
+IS_LTS = VERSION.startswith("5.")
 APOC_VERSION = "5.26.19"
 CACHE = Path(__file__).resolve().parent.parent / ".cache"
 START_SECONDS = 180
@@ -40,15 +41,19 @@ server.http.enabled=false
 server.https.enabled=false
 dbms.usage_report.enabled=false
 client.allow_telemetry=false
-server.memory.pagecache.size=512m
+server.memory.pagecache.size={page_cache}
 db.tx_log.preallocate=false
 """
+# Version 5 refuses these. Without them, later ones announce themselves on the local network.
+NEWER_SETTINGS = "dbms.fleet_manager.enabled=false\nserver.fleet_discovery.enabled=false\n"
 
 
 @dataclass(frozen=True)
 class Server:
     uri: str
     password: str = field(repr=False)
+    kill: Callable[[], None] = field(repr=False)
+    start: Callable[[], None] = field(repr=False)  # again, with its data and its address
 
     def driver(self) -> neo4j.Driver:
         return _driver(self.uri, self.password)
@@ -69,34 +74,55 @@ def free_port() -> int:
 
 @contextlib.contextmanager
 def running(
-    password: str | None = None, heap: str = "1g", apoc: bool = False, brief: bool = False
+    password: str | None = None,
+    heap: str = "1g",
+    apoc: bool = False,
+    brief: bool = False,
+    page_cache: str = "512m",
 ) -> Iterator[Server]:
     """An empty server in a temporary folder, stopped and removed on exit.
 
     kgwork needs no APOC. Most of the frameworks that write its graphs do. A `brief` server does too little
     to earn back the time that Java's optimising compiler takes.
     """
-    jars = _resolve_jars(apoc)
-    port = free_port()
-    server = Server(f"bolt://127.0.0.1:{port}", password or secrets.token_urlsafe(16))
-    with tempfile.TemporaryDirectory(prefix="kgwork-neo4j-") as home:
-        Path(home, "neo4j.conf").write_text(SETTINGS.format(port=port))
-        if apoc:
-            _install_apoc(jars, Path(home))
-        opens = [
-            f"--add-opens=java.base/{name}=ALL-UNNAMED" for name in ("java.nio", "java.io", "sun.nio.ch")
-        ]
-        command = ["java", f"-Xmx{heap}", *opens, *(BRIEF if brief else ()), "-cp", str(jars / "*")]
-        command += ["org.neo4j.server.CommunityEntryPoint", f"--home-dir={home}", f"--config-dir={home}"]
+    jars, port, processes = _resolve_jars(apoc), free_port(), []
+
+    def start() -> None:
         log = Path(home, "console.log")
         with log.open("w") as output:
-            process = subprocess.Popen([*command, "--console-mode"], stdout=output, stderr=output)
+            processes.append(
+                subprocess.Popen(_command(jars, home, heap, brief), stdout=output, stderr=output)
+            )
+        _wait_until_up(processes[-1], log)
+
+    def kill() -> None:
+        for process in processes:
+            process.kill()
+            process.wait()
+
+    server = Server(f"bolt://127.0.0.1:{port}", password or secrets.token_urlsafe(16), kill, start)
+    with tempfile.TemporaryDirectory(prefix="kgwork-neo4j-") as home:
+        Path(home, "neo4j.conf").write_text(
+            SETTINGS.format(port=port, page_cache=page_cache) + ("" if IS_LTS else NEWER_SETTINGS)
+        )
+        if apoc:
+            _install_apoc(jars, Path(home))
         try:
-            _set_password_once_up(server, process, log)
+            start()
+            with _driver(server.uri, "neo4j") as driver:
+                change = "ALTER CURRENT USER SET PASSWORD FROM 'neo4j' TO $new"
+                driver.execute_query(change, new=server.password, database_="system")
             yield server
         finally:
-            process.kill()  # its data is thrown away, so a clean stop would only cost time
-            process.wait()
+            kill()  # its data is thrown away, so a clean stop would only cost time
+
+
+def _command(jars: Path, home: str, heap: str, brief: bool) -> list[str]:
+    packages = ("java.nio", "java.io", "sun.nio.ch", "java.util.concurrent")
+    opens = [f"--add-opens=java.base/{name}=ALL-UNNAMED" for name in packages]
+    java = ["java", f"-Xmx{heap}", *opens, *(BRIEF if brief else ()), "-cp", str(jars / "*")]
+    main = "CommunityEntryPoint" if IS_LTS else "Neo4jCommunity"
+    return [*java, f"org.neo4j.server.{main}", f"--home-dir={home}", f"--config-dir={home}", "--console-mode"]
 
 
 def _resolve_jars(apoc: bool) -> Path:
@@ -131,15 +157,12 @@ def _driver(uri: str, password: str) -> neo4j.Driver:
     )
 
 
-def _set_password_once_up(server: Server, process: subprocess.Popen[bytes], log: Path) -> None:
+def _wait_until_up(process: subprocess.Popen[bytes], log: Path) -> None:
     deadline = time.monotonic() + START_SECONDS
     while "Started." not in log.read_text():
         if process.poll() is not None or time.monotonic() > deadline:
             raise RuntimeError(f"Neo4j did not start:\n{log.read_text()}")
         time.sleep(0.2)
-    with _driver(server.uri, "neo4j") as driver:
-        change = "ALTER CURRENT USER SET PASSWORD FROM 'neo4j' TO $new"
-        driver.execute_query(change, new=server.password, database_="system")
 
 
 def main() -> None:

@@ -1,0 +1,51 @@
+"""kill -9 at random moments, and a disk that fills up. Then a rerun finishes, and undo restores the graph."""
+
+import random
+import signal
+import time
+
+import pytest
+
+from tests.stress.children import REFUSED, begun
+from tests.stress.scenes import FULL, SCENES
+
+pytestmark = pytest.mark.keeps_indexes
+
+KILLS = 25 if FULL else 1  # for each of four scenes, on each of two stores
+FULL_DISKS = 5 if FULL else 1
+
+
+@pytest.mark.parametrize("kind", SCENES)
+def test_kills(graph, kind):
+    scene, chance, kills = kind(graph), random.Random(9), 0
+    seconds = 1.0
+    while kills < KILLS:
+        process, started = begun(scene.prepare()), time.monotonic()
+        process.join(chance.uniform(0, seconds))
+        process.kill()
+        process.join()
+        assert process.exitcode in (0, -signal.SIGKILL)
+        # One that came too late does not count, and shows how long the work takes.
+        seconds = seconds if process.exitcode else 1.1 * (time.monotonic() - started)
+        kills += bool(process.exitcode)
+        scene.recover()
+
+
+@pytest.mark.parametrize("kind", SCENES if FULL else SCENES[:1])
+def test_a_full_disk_tears_the_journal(graph, kind):
+    """A limit on the size of files makes the system itself cut a write short."""
+    scene, chance = kind(graph), random.Random(9)
+
+    def size():
+        journal = scene.run / "journal.jsonl"
+        return journal.stat().st_size if journal.exists() else 0
+
+    call, before = scene.prepare(), size()
+    call[0](*call[1:])
+    after = size()
+    scene.recover()
+    for _ in range(FULL_DISKS):
+        process = begun(scene.prepare(), chance.randrange(before + 1, after - 200))
+        process.join()
+        assert process.exitcode == REFUSED
+        scene.recover()

@@ -1,0 +1,100 @@
+"""Another writer keeps adding to the graph during an audit and its apply, and loses nothing."""
+
+import contextlib
+import json
+import random
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from itertools import count, takewhile
+
+from benchmarks.damaged_graph import damaged_graph
+from kgwork._formats.load import load
+from kgwork._graph.connect import open_store
+from kgwork._graph.model import Lookup, Node, Relationship
+from kgwork._graph.store import WriteRejectedError
+from tests.graphs import apply, approved, attribute, content, read, settings, skipped, undo
+from tests.stress.scenes import FULL
+
+ENTITIES = 3_000 if FULL else 300
+SPOKES = 100_000 if FULL else 1_000
+
+
+def filled(graph):
+    """The hub `busy` has a dead reference, and the hub `doomed` no source."""
+    sample = damaged_graph(ENTITIES)
+    entities = [node.id for node in sample.nodes if "Entity" in node.labels]
+    for name, sources in ("busy", ["doc://docid-0", "doc://gone"]), ("doomed", ["doc://gone"]):
+        sample.nodes.append(
+            hub := Node(len(sample.nodes), ("Entity",), {"id": name, "[notes]": attribute(*sources)})
+        )
+        spokes = (Relationship(0, "NEAR", hub.id, entities[n % ENTITIES], {"n": n}) for n in range(SPOKES))
+        sample.relationships += spokes
+    with open_store(graph) as store:
+        load(store, sample)
+
+
+def write_one(transaction, number, key, has_plan):
+    """A new document with an entity, or for an old entity a new source or a new fact."""
+    found = transaction.nodes([node for _, node in transaction.find(Lookup("Entity", "id"), [key])])
+    if not found or found[0].properties["id"] != key:
+        return False
+    (old,), mark = found, {"written": number}
+    # A fact that the plan shows may rightly go with an entity that has no source.
+    if number % 3 == 0 and has_plan:
+        transaction.create_relationships([Relationship(0, "LATE", old.id, old.id, mark)])
+        return True
+    (document,) = transaction.create_nodes([Node(0, ("Document",), {"id": f"new-{number}"})])
+    entries = json.loads(attribute((f"written {number}.", f"doc://new-{number}")))
+    if number % 3 == 1:
+        (entity,) = transaction.create_nodes(
+            [Node(0, ("Entity",), {"id": f"e{number}", "[notes]": json.dumps(entries)})]
+        )
+    else:
+        entity = old.id
+        transaction.update_nodes(
+            {entity: {"[notes]": json.dumps(json.loads(old.properties.get("[notes]", "[]")) + entries)}}
+        )
+    transaction.create_relationships([Relationship(0, "SOURCE", entity, document, mark)])
+    return True
+
+
+def keep_writing(graph, has_plan, stop):
+    """Returns the numbers of the writes that committed. It aims at the damaged entities."""
+    chance, written = random.Random(9), set()
+    with open_store(graph) as store:
+        for number in takewhile(lambda _: not stop.wait(0.002), count()):
+            key = "busy" if number % 20 == 0 else f"entity-{3 * chance.randrange(ENTITIES // 3)}"
+            with contextlib.suppress(WriteRejectedError):
+                with store.write() as transaction:
+                    is_written = write_one(transaction, number, key, has_plan.is_set())
+                written |= {number} if is_written else set()
+    return written
+
+
+def test_a_busy_writer_loses_nothing(graph):
+    filled(graph)
+    settings("batch_size = 50")
+    has_plan, stop = threading.Event(), threading.Event()
+    with ThreadPoolExecutor(1) as thread:
+        writer = thread.submit(keep_writing, graph, has_plan, stop)
+        try:
+            run = approved(graph)
+            has_plan.set()
+            outcomes = apply(run, graph)
+        finally:
+            stop.set()
+    written, (nodes, relationships) = writer.result(), read(graph)
+    print(f" {len(written):,} writes beside {len(outcomes):,} repairs, {len(skipped(outcomes)):,} skipped")
+    assert written
+    assert {each.properties["written"] for each in relationships if "written" in each.properties} == written
+    notes = {each.id: each.properties.get("[notes]", "") for each in nodes}
+    links = [each for each in relationships if each.type == "SOURCE" and "written" in each.properties]
+    assert all(f"written {each.properties['written']}." in notes[each.start] for each in links)
+
+
+def test_a_hub_is_deleted_and_comes_back(graph):
+    filled(graph)
+    original, run = content(graph), approved(graph)
+    assert skipped(apply(run, graph)) == {}
+    assert sorted({"busy", "doomed"} & {each.properties["id"] for each in read(graph)[0]}) == ["busy"]
+    assert (skipped(undo(run, graph)), content(graph) == original) == ({}, True)
