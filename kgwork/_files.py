@@ -66,16 +66,24 @@ def require_version(found: int, supported: int, path: Path) -> None:
         )
 
 
-def read_text(path: Path) -> str:
+def require_size(path: Path, mebibytes: int) -> None:
+    if path.stat().st_size > mebibytes * 2**20:
+        limit = f"{mebibytes // 1024} GiB" if mebibytes >= 1024 else f"{mebibytes} MiB"
+        raise KgworkError(f"{path} is larger than {limit}. Split it, or check that it is the right file.")
+
+
+def read_text(path: Path, mebibytes: int = 1024) -> str:
     """Of a file that an editor may have saved with a byte order mark."""
+    require_size(path, mebibytes)
     try:
         return path.read_text(encoding="utf-8-sig")
     except UnicodeDecodeError as error:
         raise KgworkError(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
 
 
-def read_json(path: Path, shape: type[T], version: int, way_out: str = _RESTORE) -> T:
-    return decode_json(read_text(path), path, shape, version, way_out)
+def read_json(path: Path, shape: type[T], version: int, way_out: str = _RESTORE, mebibytes: int = 2**20) -> T:
+    """What kgwork wrote itself has no limit to speak of."""
+    return decode_json(read_text(path, mebibytes), path, shape, version, way_out)
 
 
 def decode_json(content: bytes | str, path: Path, shape: type[T], version: int, way_out: str = _RESTORE) -> T:
@@ -88,10 +96,12 @@ def decode_json(content: bytes | str, path: Path, shape: type[T], version: int, 
 
 def read_toml(path: Path, shape: type[T]) -> T:
     try:
-        data: dict[str, Any] = tomllib.loads(read_text(path))
+        data: dict[str, Any] = tomllib.loads(read_text(path, mebibytes=50))
         return msgspec.convert(data, shape)
     except (tomllib.TOMLDecodeError, msgspec.ValidationError) as error:
         raise KgworkError(f"{path} has a mistake: {error}.") from error
+    except RecursionError as error:
+        raise KgworkError(f"{path} is nested too deeply. Check that it is the right file.") from error
 
 
 @contextlib.contextmanager

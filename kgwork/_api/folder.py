@@ -187,7 +187,7 @@ def decisions_file(folder: Path) -> Path:
 
 
 def read_approval(path: Path, digest: str) -> Approval:
-    approval = read_json(path, Approval, APPROVAL_VERSION, "Download it from the report again")
+    approval = read_json(path, Approval, APPROVAL_VERSION, "Download it from the report again", mebibytes=200)
     if approval.plan != digest:
         raise KgworkError(f"{path} approves another plan. Review this run's report, and approve it.")
     return approval

@@ -9,7 +9,7 @@ from typing import Any
 import msgspec
 
 from kgwork._errors import KgworkError
-from kgwork._files import replacing
+from kgwork._files import replacing, require_size
 from kgwork._graph.model import Node, Relationship, Subgraph
 from kgwork._graph.values import AXES, SRIDS, Properties, Value, from_native, plain
 
@@ -81,6 +81,7 @@ def _elements(path: Path) -> Iterator[Any]:
 def _json_values(path: Path) -> Iterator[Any]:
     decoder, position = json.JSONDecoder(), 0
     try:
+        require_size(path, 16 * 1024)
         text = path.read_text(encoding="utf-8-sig")
         while start := _NOT_SPACE.search(text, position):
             value, position = decoder.raw_decode(text, start.start())

@@ -94,9 +94,11 @@ def _prose_in(element: Tag) -> int:
 def _roots(page: BeautifulSoup) -> list[Tag]:
     """An `article` may be only a teaser beside the text."""
     for selector in _CONTENT:
-        found = list(page.select(selector))
-        nested = {id(inner) for root in found for inner in root.find_all(True)} if len(found) > 1 else set()
-        roots = [root for root in found if id(root) not in nested]
+        roots, nested = [], set[int]()
+        for each in page.select(selector):
+            if id(each) not in nested:
+                roots.append(each)
+                nested = set(map(id, each.find_all(True)))
         is_minor = selector == "article" and 2 * sum(len(e.get_text(strip=True)) for e in roots) < _prose_in(
             page
         )

@@ -1,5 +1,6 @@
 """The known names: those of a CSV list, or of the graph's entities."""
 
+import unicodedata
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -24,6 +25,10 @@ def names_in_table(path: Path) -> list[Thing]:
     """A row's id is its external id. With none, its name is."""
     table = read_table(path, "names", headed=("name",))
     name = "name" if "name" in table.columns else table.columns[0]
+    rows = (
+        {column: " ".join(unicodedata.normalize("NFC", cell).split()) for column, cell in row.items()}
+        for row in table.rows
+    )
     things = (
         Thing(
             row[name],
@@ -31,7 +36,7 @@ def names_in_table(path: Path) -> list[Thing]:
             row.get("external_id") or row.get("id") or row[name],
             tuple(filter(None, map(str.strip, row.get("aliases", "").split("|")))),
         )
-        for row in table.rows
+        for row in rows
         if name in row
     )
     return list(dict.fromkeys(things))

@@ -13,6 +13,7 @@ from kgwork._files import read_text
 from kgwork._ingest.document import Block, Document
 
 LARGEST_FILE = 200 * 2**20  # and the most that a DOCX may unpack to
+_DEEPEST = 104  # levels of Markdown. A list takes two.
 _MOST_GARBLED = 0.05  # of the characters
 # A lost or private character, a control code, or UTF-8 read as Latin-1.
 _GARBLED = re.compile(r"[\ufffd\ue000-\uf8ff\x00-\x08\x0e-\x1f]|[ÂÃÐÑ][\x80-\xbf]|à[¤-·]\S|â€\S")
@@ -76,9 +77,12 @@ def _read_markdown(path: Path) -> Document:
 
     text = read_text(path)
     front = _FRONT_MATTER.match(text)
-    markdown = MarkdownIt("commonmark", {"breaks": True}).enable("table")
+    markdown = MarkdownIt("commonmark", {"breaks": True, "maxNesting": _DEEPEST}).enable("table")
     markdown.add_render_rule("html_inline", inline_tag)
-    document = read_rendered(markdown.render(text[front.end() :] if front else text))
+    tokens = markdown.parse(text[front.end() :] if front else text)
+    if any(each.level >= _DEEPEST - 1 for each in tokens):  # the parser drops what lies deeper
+        raise KgworkError(f"{path} is nested too deeply, with lists or quotations. Flatten it.")
+    document = read_rendered(markdown.renderer.render(tokens, markdown.options, {}))
     if front and (title := re.search(r"^title:(.+)", front[1], re.MULTILINE)):
         document.title = title[1].strip(" \"'")
     return document
