@@ -33,7 +33,7 @@ def _references(evidence: LinkEvidence) -> dict[str, Checked]:
     # A link to a chunk is told by its own check.
     to_chunks = {
         (link.start, document)
-        for link in evidence.links
+        for link in evidence.to_chunks
         for document in evidence.documents_of.get(link.end, ())
     }
     dead: list[Row] = []
@@ -65,10 +65,10 @@ def _links_to_chunks(evidence: LinkEvidence) -> Checked:
             names[link.start],
             f"linked to {names[link.end]}{'' if documents_of[link.end] else ', whose document is missing'}",
         )
-        for link in evidence.links
-        if link.end in documents_of and link.start in evidence.entities
+        for link in evidence.to_chunks
+        if link.start in evidence.entities
     ]
-    return Checked(len(evidence.links), rows)
+    return Checked(evidence.link_count, rows)
 
 
 def _closed_groups(evidence: LinkEvidence, citations: Citations, tracing: Tracing) -> Checked:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
 from collections.abc import Iterator, KeysView
 from dataclasses import dataclass, field
 from functools import cache, cached_property
@@ -22,10 +21,11 @@ from kgwork._provenance.uris import root_document_id
 class LinkEvidence:
     snapshot: Snapshot
     resolver: Resolver
-    targets: dict[tuple[str, str], list[int]]  # (role, id) -> the nodes that have it
+    targets: dict[str, dict[str, list[int]]]  # by role and id, the nodes that have it
     documents_of: dict[int, list[int]]  # of every chunk
-    links: list[Relationship]
-    linked: set[tuple[int, int]]  # their (start, end)
+    link_count: int
+    linked: set[tuple[int, int]]  # the (start, end) of each link
+    to_chunks: list[Relationship]  # those that end at a chunk
     counts: dict[int, int] = field(default_factory=dict)  # every entity, with how many references it has
     attribute_counts: list[int] = field(default_factory=list)
     unreadable: dict[int, list[str]] = field(default_factory=dict)
@@ -36,6 +36,11 @@ class LinkEvidence:
     @property
     def entities(self) -> KeysView[int]:
         return self.counts.keys()
+
+    @cached_property
+    def links(self) -> list[Relationship]:
+        """With their properties, which an ordinary audit does without."""
+        return relationships_of(_links_in(self.snapshot))
 
     def attributes(self, entity: int) -> dict[str, list[Entry]]:
         """Those that are readable."""
@@ -59,10 +64,10 @@ class LinkEvidence:
                     yield name, reference
 
     def nodes_named(self, reference: Reference) -> list[int]:
-        return self.targets[reference.role, reference.key] if reference.state == "live" else []
+        return self.targets[reference.role][reference.key] if reference.state == "live" else []
 
     def documents_with(self, key: str) -> list[int]:
-        return self.targets.get(("document", key), [])
+        return self.targets["document"].get(key, [])
 
     @cached_property
     def part_owners(self) -> dict[int, str]:
@@ -87,20 +92,21 @@ class LinkEvidence:
 def read_link_evidence(snapshot: Snapshot) -> LinkEvidence:
     profile = snapshot.profile
     targets = _targets(snapshot)
-    resolver = Resolver(
-        (key for role, key in targets if role == "document"),
-        (key for role, key in targets if role == "entity"),
-    )
+    resolver = Resolver(targets["document"], targets["entity"])
     documents_of = {
-        chunk: targets.get(("document", root_document_id(key or "")), [])
+        chunk: targets["document"].get(root_document_id(key or ""), [])
         for chunk, key in rows(snapshot.in_any_tenant("chunk"), "key")
     }
-    relationships = snapshot.relationships
-    links = relationships_of(relationships[relationships["type"] == profile.links[0].type])
-    linked = {(link.start, link.end) for link in links}
-    evidence = LinkEvidence(snapshot, resolver, targets, documents_of, links, linked)
+    links = _links_in(snapshot)
+    linked = set(zip(links["start"].tolist(), links["end"].tolist(), strict=True))
+    to_chunks = relationships_of(links[links["end"].isin(list(documents_of))])
+    evidence = LinkEvidence(snapshot, resolver, targets, documents_of, len(links), linked, to_chunks)
     _read_entities(evidence, profile.attribute_prefix or "")
     return evidence
+
+
+def _links_in(snapshot: Snapshot) -> pd.DataFrame:
+    return snapshot.relationships[snapshot.relationships["type"] == snapshot.profile.links[0].type]
 
 
 def _owners(frame: pd.DataFrame) -> dict[int, str]:
@@ -144,14 +150,16 @@ def _read_entities(evidence: LinkEvidence, prefix: str) -> None:
         counts[entity] = count
 
 
-def _targets(snapshot: Snapshot) -> dict[tuple[str, str], list[int]]:
+def _targets(snapshot: Snapshot) -> dict[str, dict[str, list[int]]]:
     """By label and not by role: a node with both labels answers to `doc://` and to `kg://`."""
-    targets = defaultdict(list)
+    targets: dict[str, dict[str, list[int]]] = {"document": {}, "entity": {}}
     for role, spec in snapshot.profile.nodes.items():
-        if role not in ("document", "entity"):
+        if (by_key := targets.get(role)) is None:
             continue
         wanted = set(spec.labels)
-        for node, labels, properties in rows(snapshot.nodes, "labels", "properties"):
+        for (node, properties), labels in zip(
+            snapshot.properties.items(), snapshot.nodes["labels"].tolist(), strict=True
+        ):
             if not wanted.isdisjoint(labels) and (key := first_key(properties, spec.key)):
-                targets[str(role), str(key[1])].append(node)
-    return dict(targets)
+                by_key.setdefault(str(key[1]), []).append(node)
+    return targets

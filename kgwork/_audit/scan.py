@@ -2,9 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import sys
+from array import array
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from kgwork._audit.roles import describe_nodes, tenants_of
 from kgwork._audit.snapshot import Snapshot
@@ -19,6 +23,23 @@ from kgwork._provenance.contributions import ENABLED, OWNER
 from kgwork._provenance.outside import OutsideSources
 from kgwork._provenance.profile import MERGED_FROM, Profile, Selector
 from kgwork._stop import with_checkpoints
+
+
+class _Relationships:
+    """As columns, since an object for each would take five times the memory."""
+
+    def __init__(self) -> None:
+        self.ids, self.starts, self.ends = array("q"), array("q"), array("q")
+        self.types: list[str] = []
+        self.properties: list[Properties] = []
+        self._none: Properties = {}  # shared by the many that have none
+
+    def add(self, page: Sequence[Relationship]) -> None:
+        self.ids.extend([each.id for each in page])
+        self.starts.extend([each.start for each in page])
+        self.ends.extend([each.end for each in page])
+        self.types += [sys.intern(each.type) for each in page]
+        self.properties += [each.properties or self._none for each in page]
 
 
 def wanted_properties(profile: Profile, protect: Sequence[Selector]) -> tuple[Wanted, Wanted]:
@@ -70,14 +91,14 @@ def take_snapshot(
     on_nodes, on_relationships = wanted_properties(profile, protect)
     graph = store.info()
     nodes: list[Node] = []
-    relationships: list[Relationship] = []
+    relationships = _Relationships()
     with (
         store.read() as transaction,
         progress("Reading", graph.nodes + graph.relationships, "elements") as bar,
     ):
         for page in with_checkpoints(transaction.scan(on_nodes, on_relationships)):
             nodes += page.nodes
-            relationships += page.relationships
+            relationships.add(page.relationships)
             bar.update(len(page.nodes) + len(page.relationships))
     if outside:
         nodes += _outside_nodes(outside, profile, nodes, on_nodes)
@@ -130,7 +151,7 @@ def _outside_nodes(
     return nodes
 
 
-def _frame(index: list[int], columns: dict[str, list[Any]], **dtypes: type) -> pd.DataFrame:
+def _frame(index: Any, columns: Mapping[str, Any], **dtypes: type) -> pd.DataFrame:
     at = pd.Index(index, dtype="int64", name="id")
     frame = pd.DataFrame(
         {name: pd.Series(values, at, dtype=dtypes.get(name, object)) for name, values in columns.items()}
@@ -171,16 +192,10 @@ def _hold_to(nodes: pd.DataFrame, tenant: str | None) -> pd.DataFrame:
     return nodes.assign(examined=tenant is None or nodes["tenant"] == tenant)
 
 
-def _relationship_frame(
-    relationships: list[Relationship], nodes: pd.DataFrame, profile: Profile
-) -> pd.DataFrame:
-    columns: dict[str, list[Any]] = {
-        "type": [each.type for each in relationships],
-        "start": [each.start for each in relationships],
-        "end": [each.end for each in relationships],
-        "properties": [each.properties for each in relationships],
-    }
-    frame = _frame([each.id for each in relationships], columns, start=int, end=int)
+def _relationship_frame(read: _Relationships, nodes: pd.DataFrame, profile: Profile) -> pd.DataFrame:
+    ids, starts, ends = map(np.asarray, (read.ids, read.starts, read.ends))
+    columns = {"type": read.types, "start": starts, "end": ends, "properties": read.properties}
+    frame = _frame(ids, columns, start=int, end=int)
     # An end that was created during the scan is not in it. Apply meets such a relationship as drift.
     frame = frame[frame["start"].isin(nodes.index) & frame["end"].isin(nodes.index)]
     entities, examined = nodes.index[nodes["role"] == "entity"], nodes.index[nodes["examined"]]

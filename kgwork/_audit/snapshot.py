@@ -56,30 +56,37 @@ class Snapshot:
     def facts(self) -> pd.DataFrame:
         return self.of_role("fact")
 
-    # Plain dicts, since a frame is slow at answering for one element at a time.
+    @cached_property
+    def _ids(self) -> list[int]:
+        return self.nodes.index.tolist()
+
+    def _by_id(self, column: str) -> dict[int, Any]:
+        """A plain dict, since a frame is slow at answering for one element at a time."""
+        return dict(zip(self._ids, self.nodes[column].tolist(), strict=True))
+
     @cached_property
     def names(self) -> dict[int, str]:
-        return dict(rows(self.nodes, "name"))
+        return self._by_id("name")
 
     @cached_property
     def keys(self) -> dict[int, str | None]:
-        return dict(rows(self.nodes, "key"))
+        return self._by_id("key")
 
     @cached_property
     def labels(self) -> dict[int, tuple[str, ...]]:
-        return dict(rows(self.nodes, "labels"))
+        return self._by_id("labels")
 
     @cached_property
     def roles(self) -> dict[int, str | None]:
-        return dict(rows(self.nodes, "role"))
+        return self._by_id("role")
 
     @cached_property
     def tenants(self) -> dict[int, str]:
-        return dict(rows(self.nodes, "tenant"))
+        return self._by_id("tenant")
 
     @cached_property
     def properties(self) -> dict[int, Properties]:
-        return dict(rows(self.nodes, "properties"))
+        return self._by_id("properties")
 
     @cached_property
     def fact(self) -> dict[int, Relationship]:

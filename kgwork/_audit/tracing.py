@@ -33,11 +33,11 @@ def citations(evidence: LinkEvidence) -> Citations:
     """A source's link to an entity counts too."""
     entities = evidence.entities
     cited_by = defaultdict(list)
-    for link in evidence.links:
-        if link.start in entities:
-            cited_by[link.end].append(link.start)
-        elif link.end in entities:
-            cited_by[link.start].append(link.end)
+    for start, end in evidence.linked:
+        if start in entities:
+            cited_by[end].append(start)
+        elif end in entities:
+            cited_by[start].append(end)
     for entity in evidence.to_look_at:
         for _, reference in evidence.references(entity):
             for node in evidence.nodes_named(reference):

@@ -5,6 +5,7 @@ offset, and cannot read years past 9999. So these cross the wire as the server's
 """
 
 import re
+from sys import intern
 from typing import Any
 
 from neo4j.spatial import CartesianPoint, Point, WGS84Point
@@ -63,7 +64,11 @@ def from_pairs(pairs: list[list[Any]]) -> Properties:
     if not pairs:  # as for most relationships
         return {}
     # A value is null if another writer removed the property while it was being read.
-    return {name: value if type(value) is str else _read(value) for name, value in pairs if value is not None}
+    return {
+        intern(name): value if type(value) is str else _read(value)
+        for name, value in pairs
+        if value is not None
+    }
 
 
 def _read(value: Any) -> Value:

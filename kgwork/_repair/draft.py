@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
 from kgwork._audit.findings import Finding
-from kgwork._audit.snapshot import Snapshot, ids, is_outside, relationships_of, rows
+from kgwork._audit.snapshot import Snapshot, is_outside, relationships_of, rows
 from kgwork._graph.changes import Change, DeleteNode, DeleteRelationship, Edge
 from kgwork._graph.model import Lookup, Relationship
 from kgwork._graph.values import Key, is_key
@@ -26,7 +26,7 @@ class Draft:
         self._node_references = node_references
         self._fact_references = fact_references
         self._tenants = snapshot.tenants
-        self._facts = ids(snapshot.facts)
+        self._facts = snapshot.facts.index
         self._keyed_facts = _facts_with_own_key(snapshot)
         self._relationships_at: dict[int, list[Relationship]] = {}
 
@@ -94,9 +94,13 @@ class Draft:
         for node, role, tenant in rows(nodes[nodes["examined"] & (nodes.index >= 0)], "role", "tenant"):
             totals[tenant].entities += role == "entity"
             totals[tenant].references += self._node_references.get(node, 0)
-        for fact, start in rows(self.snapshot.facts, "start"):
-            totals[self._tenants[start]].facts += 1
-            totals[self._tenants[start]].references += self._fact_references.get(fact, 0)
+        starts = self.snapshot.facts["start"]
+        tenants = nodes["tenant"].reindex(starts)
+        for tenant, count in Counter(tenants.tolist()).items():
+            totals[tenant].facts += count
+        if self._fact_references:
+            for fact, tenant in zip(starts.index.tolist(), tenants.tolist(), strict=True):
+                totals[tenant].references += self._fact_references.get(fact, 0)
         return dict(totals)
 
 

@@ -16,11 +16,12 @@ class Reading:
     """An entity's references, sorted by what becomes of them."""
 
     cites: dict[int, tuple[str, Reference]] = field(default_factory=dict)  # nodes to be linked to, and why
-    drawn: set[int] = field(default_factory=set)  # those of them that a dropped entry cites
-    forgone: set[int] = field(default_factory=set)  # cited by an entry that goes with a forgotten document
+    # Most of these stay empty, and an empty set of its own would take 200 bytes.
+    drawn: frozenset[int] = frozenset()  # those of them that a dropped entry cites
+    forgone: frozenset[int] = frozenset()  # cited by an entry that goes with a forgotten document
     drop: dict[str, list[bool]] = field(default_factory=dict)  # the entries that go, by attribute to prune
     removed: list[Reference] = field(default_factory=list)
-    going: set[int] = field(default_factory=set)  # cited nodes that are being forgotten
+    going: frozenset[int] = frozenset()  # cited nodes that are being forgotten
     held: bool = False  # something about it is unclear, so it is never deleted
 
 
@@ -33,7 +34,8 @@ class Fates:
         self._pruning = pruning
         entities = evidence.entities
         to_read = entities if going else [*evidence.to_look_at, *(evidence.snapshot.repeated & entities)]
-        self.readings = dict.fromkeys(entities, Reading()) | {each: self._read(each) for each in to_read}
+        self.readings = dict.fromkeys(entities, Reading())
+        self.readings.update((each, self._read(each)) for each in to_read)
 
     def is_going(self, reference: Reference) -> bool:
         return reference.state == "live" and self.going.issuperset(self._nodes(reference))
@@ -94,14 +96,14 @@ class Fates:
         forgotten = dropped and any(map(self.is_going, entry.sources))
         for reference, nodes in zip(references, named, strict=True):
             if self.going.issuperset(nodes):
-                reading.going.update(nodes)
+                reading.going = reading.going.union(nodes) if nodes else reading.going
             elif len(nodes) == 1:
                 if forgotten:
-                    reading.forgone.add(nodes[0])
+                    reading.forgone |= {nodes[0]}
                     continue
                 reading.cites.setdefault(nodes[0], (name, reference))
                 if dropped:
-                    reading.drawn.add(nodes[0])
+                    reading.drawn |= {nodes[0]}
         if dropped:
             reading.removed += references
         elif pruning:

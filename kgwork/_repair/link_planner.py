@@ -64,7 +64,7 @@ class _Planner:
     def normalize(self) -> None:
         going, names = self.fates.going, self.snapshot.names
         moving: dict[tuple[int, int], list[Relationship]] = defaultdict(list)
-        for link in self.evidence.links:
+        for link in self.evidence.to_chunks:
             documents = self.evidence.documents_of.get(link.end, [])
             if (
                 link.start in self.readings
@@ -105,7 +105,7 @@ class _Planner:
         self.draft.prepare_deletions(self.doomed)
         cited_by_protected = {
             target: self.snapshot.names[entity]
-            for entity in self.snapshot.protected & set(self.readings)
+            for entity in filter(self.readings.__contains__, self.snapshot.protected)
             for target in (*self.readings[entity].cites, *self.readings[entity].going)
         }
         for entity in sorted(self.doomed):

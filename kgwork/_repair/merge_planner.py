@@ -58,11 +58,7 @@ def plan_merges(
     holders = _holders(evidence, transaction)
     by_node = identities.read_records(transaction, snapshot, _candidates(draft, holders), sources, neighbours)
     nodes = sorted(by_node, key=lambda node: _unfitness(snapshot, node, by_node[node]))
-    keys = (
-        sorted(key for role, key in evidence.targets if role == "entity")
-        if isinstance(evidence, LinkEvidence)
-        else []
-    )
+    keys = sorted(evidence.targets["entity"]) if isinstance(evidence, LinkEvidence) else []
     found = _Found(nodes, records := [by_node[each] for each in nodes], origins, neighbours, keys)
 
     settings = identities.with_affinity_by_name(
