@@ -4,7 +4,7 @@ import pytest
 
 from kgwork._graph.model import Lookup, Node, Probe, Relationship, Wanted
 from kgwork._graph.store import WriteRejectedError
-from kgwork._graph.values import same
+from kgwork._graph.values import UNREAD, same
 
 EVERY_VALUE = {
     "text": "a\u0000b \U0001f600 \\ ' \"",
@@ -184,15 +184,27 @@ def test_locking_leaves_no_trace(store):
     assert scan(store) == before
 
 
-def test_a_measured_property_comes_as_its_length(store):
+def test_a_noted_property_comes_without_its_value(store):
     values = {"id": "a", "embedding": [0.5, 0.25], "text": "long", "other": 1}
     fill(store, [(("A",), values)], [(0, "R", 0, values)])
-    wanted = Wanted(frozenset(["id"]), measured=frozenset(["id", "embedding", "text", "absent"]))
+    wanted = Wanted(frozenset(["id"]), noted=frozenset(["id", "embedding", "text", "absent"]))
     (node,), (relationship,) = scan(store, wanted, wanted)
-    expected = {"id": "a", "embedding": {"length": 2}, "text": {"length": 0}}
+    expected = {"id": "a", "embedding": UNREAD, "text": UNREAD}
     assert node.properties == relationship.properties == wanted.view(values) == expected
     with store.read() as transaction:
         assert [each for page in transaction.scan_nodes(wanted) for each in page] == [node]
+
+
+@pytest.mark.parametrize("relationships", [False, True])
+def test_lists_are_measured_by_the_store(store, relationships):
+    every = [{"a`b": [0.5] * 3}, {"a`b": ["x,y"]}, {"a`b": []}, {"a`b": "[1, 2]"}, {"other": [1]}]
+    fill(store, [(("A",), each) for each in every], [(0, "R", 0, each) for each in every])
+    elements = scan(store)[relationships]
+    pages = store.lengths("a`b", [each.id for each in elements] + [10**9], relationships=relationships)
+    lengths = {element: length for page in pages for element, length in page.items()}
+    by_value = {str(each.properties.get("a`b")): lengths.pop(each.id, None) for each in elements}
+    assert by_value == {"[0.5, 0.5, 0.5]": 3, "['x,y']": 1, "[]": 0, "[1, 2]": 0, "None": None}
+    assert not lengths
 
 
 def test_a_probe_needs_one_node_to_fit_it_whole(store):

@@ -24,7 +24,7 @@ from kgwork._repair.plan import Plan
 from kgwork._repair.planning import assess
 from kgwork._repair.rejections import rejected_in, verdicts_in
 from kgwork._repair.sealing import seal
-from kgwork._repair.summary import summarize
+from kgwork._repair.summary import Summary, summarize
 from kgwork._report.run_files import Findings
 
 
@@ -61,9 +61,10 @@ def audit(
         settings = read_settings()
         _begin(path, location, report=report)
         forget += _names_in(Path(forget_from)) if forget_from else []
-        plan = _examine(
+        plan, findings, summary = _examine(
             path, location, Scope(profile, sources, tenant), forget, settings, duplicates=duplicates
         )
+        _record(path, plan, findings, summary)
         if report:
             pages.write_report(path, plan)
     if settings.retention_days:
@@ -104,7 +105,8 @@ def _begin(path: Path, graph: str, *, report: bool) -> None:
 
 def _examine(
     path: Path, graph: str, scope: Scope, forget: list[str], settings: Settings, *, duplicates: bool
-) -> Plan:
+) -> tuple[Plan, Findings, Summary]:
+    """Its snapshot is freed on return, which leaves room to encode the plan."""
     checks, decisions = load_checks(settings.checks), Path(settings.decisions)
 
     def add_merges(draft: Draft, evidence: Evidence) -> None:
@@ -122,29 +124,29 @@ def _examine(
         )
         plan = seal(assessment.draft, store)
         own = run_checks(checks, snapshot, store)
-    findings = Findings([*assessment.findings, *findings_of(own)])
-
-    rejected = len(rejected_in(plan, decisions))
     summary = summarize(
         assessment,
         plan,
-        folder.write_plan(path, plan),
         profile_reason=reason,
         forget=forget,
         own=own,
         thresholds=settings.thresholds,
-        rejected=rejected,
+        rejected=len(rejected_in(plan, decisions)),
         run=path,
         decisions=decisions,
     )
+    return plan, Findings([*assessment.findings, *findings_of(own)]), summary
+
+
+def _record(path: Path, plan: Plan, findings: Findings, summary: Summary) -> None:
+    summary.plan = folder.write_plan(path, plan)
     with pages.not_fatal("This audit was not compared with the one before."):
         history.compare_with_last(summary, findings, folder.read_state(path).started)
     folder.write_findings(path, findings)
     write_readable_json(path / folder.SUMMARY, summary)  # it marks the audit as finished
-    undecided = len(plan.repairs) - rejected
-    stage = "waiting" if undecided else "reviewed" if rejected else "nothing to repair"
+    undecided = len(plan.repairs) - summary.rejected_earlier
+    stage = "waiting" if undecided else "reviewed" if summary.rejected_earlier else "nothing to repair"
     folder.update_state(path, stage=stage, undecided=undecided)
-    return plan
 
 
 def _names_in(path: Path) -> list[str]:

@@ -161,4 +161,4 @@ def _measure_again(graph: str, plan: Plan) -> Measured:
     with open_store(graph) as store:
         sources = Path(plan.sources) if plan.sources else None
         snapshot = take_snapshot(store, plan.profile, plan.protect, sources=sources, tenant=plan.tenant)
-    return measure(snapshot, check_health(read_evidence(snapshot)).findings)
+        return measure(snapshot, check_health(read_evidence(snapshot)).findings)

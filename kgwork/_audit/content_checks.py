@@ -8,33 +8,27 @@ from functools import cache
 
 from kgwork._audit.findings import Checked, Row
 from kgwork._audit.snapshot import Snapshot, rows
-from kgwork._graph.values import Value
 
 
 def check_content(snapshot: Snapshot) -> dict[str, Checked]:
-    return {**_embeddings(snapshot), "type_spellings": _type_spellings(snapshot)}
+    return {"type_spellings": _type_spellings(snapshot), **_embeddings(snapshot)}
 
 
 def _embeddings(snapshot: Snapshot) -> dict[str, Checked]:
     """A property that none of a role's elements has is not in use, and is missing nowhere."""
-    profile = snapshot.profile
-    named = {"fact": profile.facts.embeddings} | {
-        role: spec.embeddings for role, spec in profile.nodes.items()
-    }
     missing: list[Row] = []
     mixed: list[Row] = []
     expected = present = 0
-    for role, name in ((role, name) for role, names in named.items() for name in names):
+    for (role, name), lengths in snapshot.embedding_lengths.items():
         frame = snapshot.of_role(role)
-        lengths = {
-            each: _length(values[name]) for each, values in rows(frame, "properties") if name in values
-        }
         if not lengths:
             continue
         ((usual, _),) = Counter(lengths.values()).most_common(1)
         expected, present = expected + len(frame), present + len(lengths)
         missing += [
-            (snapshot.subject((role, n)), f"no {name}") for n in frame.index.tolist() if n not in lengths
+            (snapshot.subject((role, each)), f"no {name}")
+            for each, values in rows(frame, "properties")
+            if name not in values
         ]
         mixed += [
             (snapshot.subject((role, each)), f"{name} has {length:,} values, and most have {usual:,}")
@@ -44,19 +38,15 @@ def _embeddings(snapshot: Snapshot) -> dict[str, Checked]:
     return {"missing_embeddings": Checked(expected, missing), "mixed_embeddings": Checked(present, mixed)}
 
 
-def _length(value: Value) -> int:
-    return len(value) if isinstance(value, list) else value.get("length", 0) if isinstance(value, dict) else 0
-
-
 def _type_spellings(snapshot: Snapshot) -> Checked:
     examined, found = 0, []
-    for role, typed in ("entity", list(_entity_types(snapshot))), ("fact", _fact_types(snapshot)):
-        uses = Counter(name for _, name in typed)
+    for role, types_in in ("entity", _entity_types), ("fact", _fact_types):
+        uses = Counter(name for _, name in types_in(snapshot))
         usual = _usual_spellings(name for name, _ in uses.most_common())
         examined += len(uses)
         found += [
             (snapshot.subject((role, each)), f"{name}, beside {uses[usual[name]]:,} of {usual[name]}")
-            for each, name in typed
+            for each, name in (types_in(snapshot) if usual else ())
             if name in usual
         ]
     return Checked(examined, found)
@@ -81,12 +71,12 @@ def _entity_types(snapshot: Snapshot) -> Iterator[tuple[int, str]]:
             )
 
 
-def _fact_types(snapshot: Snapshot) -> list[tuple[int, str]]:
+def _fact_types(snapshot: Snapshot) -> Iterator[tuple[int, str]]:
     if name := snapshot.profile.facts.type:
-        return [
+        return (
             (fact, str(values[name])) for fact, values in rows(snapshot.facts, "properties") if name in values
-        ]
-    return list(rows(snapshot.facts, "type"))
+        )
+    return rows(snapshot.facts, "type")
 
 
 def _usual_spellings(commonest_first: Iterable[str]) -> dict[str, str]:

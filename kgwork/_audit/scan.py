@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from kgwork._audit.roles import describe_nodes, tenants_of
-from kgwork._audit.snapshot import Snapshot
+from kgwork._audit.snapshot import Snapshot, is_outside, rows
 from kgwork._deferred import pd
 from kgwork._errors import KgworkError, listing
 from kgwork._formats.origin import FORMAT_PROPERTY
@@ -60,18 +60,18 @@ def wanted_properties(profile: Profile, protect: Sequence[Selector]) -> tuple[Wa
     }
     on_nodes |= {name for link in profile.links for name in link.copies}
     on_nodes |= {name for selector in protect for name in selector.properties}
-    measured: set[str] = set()
+    noted: set[str] = set()
     for spec in profile.nodes.values():
         on_nodes |= {*spec.key, *spec.name, *spec.stub_lacks, spec.type}
-        measured |= {*spec.has, *spec.lacks, *spec.prose, *spec.embeddings}
+        noted |= {*spec.has, *spec.lacks, *spec.prose, *spec.embeddings}
     # A link that is moved takes its properties along.
     moved = frozenset(link.type for link in profile.links if profile.rules == "links")
     return (
-        Wanted(frozenset(filter(None, on_nodes)), profile.attribute_prefix, measured=frozenset(measured)),
+        Wanted(frozenset(filter(None, on_nodes)), profile.attribute_prefix, noted=frozenset(noted)),
         Wanted(
             frozenset(filter(None, on_facts)),
             whole_types=moved,
-            measured=frozenset([*profile.facts.prose, *profile.facts.embeddings]),
+            noted=frozenset([*profile.facts.prose, *profile.facts.embeddings]),
         ),
     )
 
@@ -107,7 +107,18 @@ def take_snapshot(
         _require_own_sources(node_frame, profile, outside.folder, tenant)
     node_frame = _hold_to(node_frame, tenant)
     relationship_frame = _relationship_frame(relationships, node_frame, profile)
-    return Snapshot(graph, profile, protect, node_frame, relationship_frame, outside, tenant)
+    snapshot = Snapshot(graph, profile, protect, node_frame, relationship_frame, outside, tenant)
+    _start_measuring(store, snapshot)
+    return snapshot
+
+
+def _start_measuring(store: Store, snapshot: Snapshot) -> None:
+    of_nodes = [(role, spec.embeddings) for role, spec in snapshot.profile.nodes.items()]
+    for role, names in ("fact", snapshot.profile.facts.embeddings), *of_nodes:
+        for name in names:
+            having = [each for each, values in rows(snapshot.of_role(role), "properties") if name in values]
+            if stored := [each for each in having if not is_outside(each)]:
+                snapshot.measuring[role, name] = store.lengths(name, stored, relationships=role == "fact")
 
 
 def _open_sources(profile: Profile, folder: Path, tenant: str | None) -> OutsideSources:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, TypeAlias
 
@@ -34,6 +34,15 @@ class Snapshot:
     relationships: pd.DataFrame
     outside: OutsideSources | None = None
     tenant: str | None = None
+    measuring: dict[tuple[str, str], Iterator[dict[int, int]]] = field(default_factory=dict)
+
+    @cached_property
+    def embedding_lengths(self) -> dict[tuple[str, str], dict[int, int]]:
+        """By role and property, then by element. The first call needs the store to be open still."""
+        return {
+            embedding: {each: length for page in with_checkpoints(pages) for each, length in page.items()}
+            for embedding, pages in self.measuring.items()
+        }
 
     def of_role(self, role: str) -> pd.DataFrame:
         """The examined nodes of a role, or the examined facts."""

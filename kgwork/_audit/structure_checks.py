@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 
 import numpy as np
+from numpy.typing import NDArray
 
 from kgwork._audit.findings import Checked, Row
 from kgwork._audit.network import Network, components, neighbour_counts, network_of
@@ -62,7 +63,8 @@ def _repeated_keys(snapshot: Snapshot) -> Checked:
 
 def _repeated_relationships(snapshot: Snapshot) -> Checked:
     spec, frame = snapshot.profile.facts, snapshot.relationships
-    frame = frame[frame["examined"] & ~(frame["fact"] & spec.parallel)]
+    checked = (frame["examined"] & ~(frame["fact"] & spec.parallel)).to_numpy()
+    frame = frame[checked & _share_their_ends(frame["start"].to_numpy(), frame["end"].to_numpy())]
     turned = frame["fact"] & spec.undirected & (frame["start"] > frame["end"])
     ways = frame[["type"]].assign(
         start=np.where(turned, frame["end"], frame["start"]),
@@ -75,7 +77,14 @@ def _repeated_relationships(snapshot: Snapshot) -> Checked:
     found = [
         (f"{names[a]} —{name}→ {names[b]}", f"{count:,} times") for (name, a, b, *_), count in times.items()
     ]
-    return Checked(len(frame), found)
+    return Checked(int(checked.sum()), found)
+
+
+def _share_their_ends(starts: NDArray[np.int64], ends: NDArray[np.int64]) -> NDArray[np.bool_]:
+    """A quick sieve, in either direction. It may let through a few that do not."""
+    pairs = (np.minimum(starts, ends) << 32) ^ np.maximum(starts, ends)
+    in_order = np.sort(pairs)
+    return np.isin(pairs, in_order[1:][in_order[1:] == in_order[:-1]])
 
 
 def _statement(properties: Properties) -> str:

@@ -2,7 +2,7 @@
 
 from msgspec import Struct
 
-from kgwork._graph.values import Properties
+from kgwork._graph.values import UNREAD, Properties
 
 
 class Node(Struct, gc=False):
@@ -30,8 +30,7 @@ class Wanted(Struct, frozen=True):
     names: frozenset[str] = frozenset()
     prefix: str | None = None
     whole_types: frozenset[str] = frozenset()  # relationships that are read with all their properties
-    # Too large to read. Each comes as {"length": n}, where n is 0 for anything but a list.
-    measured: frozenset[str] = frozenset()
+    noted: frozenset[str] = frozenset()  # too large to read, so each comes as UNREAD
     without: frozenset[str] = frozenset()  # exceptions to the prefix
 
     def covers(self, name: str) -> bool:
@@ -41,9 +40,9 @@ class Wanted(Struct, frozen=True):
     def view(self, properties: Properties) -> Properties:
         """What a scan gives of these properties."""
         return {
-            name: value if self.covers(name) else {"length": len(value) if isinstance(value, list) else 0}
+            name: value if self.covers(name) else UNREAD
             for name, value in properties.items()
-            if name in self.measured or self.covers(name)
+            if name in self.noted or self.covers(name)
         }
 
 

@@ -105,6 +105,12 @@ class Neo4jTransaction:
         query = f"MATCH {pattern(lookup)} WHERE {key} IN $keys RETURN collect([{key}, id(x)])"
         return [(value, element) for value, element in self.run(query, keys=list(keys))[0]]
 
+    def lengths(self, name: str, ids: Sequence[int], *, relationships: bool) -> dict[int, int]:
+        match = f"MATCH {pattern(Lookup(None, name, relationships))} WHERE id(x) IN $ids"
+        length = f"[v IN [x.{quoted(name)}] | CASE WHEN v IS :: LIST<ANY> THEN size(v) ELSE 0 END][0]"
+        pairs = self.run(f"{match} RETURN collect([id(x), {length}])", ids=list(ids))[0]
+        return {element: length for element, length in pairs if length is not None}
+
     def labelled(self, label: str) -> list[int]:
         return list(self.run(f"MATCH (x:{quoted(label)}) RETURN collect(id(x))")[0])
 
@@ -180,7 +186,7 @@ class Neo4jTransaction:
     ) -> list[Any]:
         if wanted is not None:
             given |= {"names": list(wanted.names), "prefix": wanted.prefix, "whole": list(wanted.whole_types)}
-            given |= {"measured": list(wanted.measured), "without": list(wanted.without)}
+            given |= {"noted": list(wanted.noted), "without": list(wanted.without)}
         lists = ", ".join(f"collect({column}) AS c{number}" for number, column in enumerate(columns))
         return self.run(f"{match} RETURN {lists}", **given)
 
@@ -199,7 +205,7 @@ def _properties_clause(wanted: Wanted | None) -> str:
     prefixed = f"k STARTS WITH $prefix AND {visible}" + (" AND NOT k IN $without" if wanted.without else "")
     tests += [prefixed] if wanted.prefix is not None else []
     tests += ["type(x) IN $whole"] if wanted.whole_types else []
-    if not wanted.measured:
+    if not wanted.noted:
         return read_clause(f"[k IN keys(x) WHERE {' OR '.join(tests)}]") if tests else "[]"
     covered = " OR ".join(tests) or "false"
-    return read_clause(f"[k IN keys(x) WHERE {covered} OR k IN $measured]", measured=f"NOT ({covered})")
+    return read_clause(f"[k IN keys(x) WHERE {covered} OR k IN $noted]", unread=f"NOT ({covered})")

@@ -2,7 +2,8 @@
 
 import contextlib
 import time
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -13,7 +14,7 @@ from kgwork._errors import KgworkError
 from kgwork._graph.model import GraphInfo, Lookup
 from kgwork._graph.neo4j_queries import MARK_LABEL, Neo4jTransaction, pattern, quoted
 from kgwork._graph.neo4j_search import Neo4jSearch
-from kgwork._graph.store import KEYS, TooLargeToIndexError, WriteRejectedError
+from kgwork._graph.store import KEYS, TooLargeToIndexError, WriteRejectedError, whole_pages
 from kgwork._graph.values import digest
 
 _OLDEST_SERVER = (5, 26)  # for labels and types given as parameters
@@ -38,6 +39,7 @@ class Neo4jStore:
         self._uri = uri
         self._database = environment.get("NEO4J_DATABASE") or None
         self._bookmarks = neo4j.GraphDatabase.bookmark_manager()  # in a cluster, read our own writes
+        self._background = ThreadPoolExecutor(2)
         password = environment.get("NEO4J_PASSWORD")
         try:
             _ = urlsplit(uri).port  # the driver would take a port that is no number for a service's name
@@ -91,6 +93,15 @@ class Neo4jStore:
     def write(self) -> contextlib.AbstractContextManager[Neo4jTransaction]:
         return self._transaction(neo4j.WRITE_ACCESS, _WRITE_SECONDS)
 
+    def lengths(self, name: str, ids: Sequence[int], *, relationships: bool) -> Iterator[dict[int, int]]:
+        """Neo4j loads a list to count it, which takes as long as the rest of an audit. So it starts now."""
+
+        def measure(page: Sequence[int]) -> dict[int, int]:
+            with self.read() as transaction:
+                return transaction.lengths(name, page, relationships=relationships)
+
+        return self._background.map(measure, whole_pages(ids))
+
     def create_indexes(self, prefix: str, lookups: Collection[Lookup]) -> None:
         for lookup in lookups:
             if lookup.label is None:
@@ -140,6 +151,7 @@ class Neo4jStore:
             return list(session.run(f"CYPHER 5 {query}", parameters))
 
     def close(self) -> None:
+        self._background.shutdown(cancel_futures=True)
         self._driver.close()
 
     def _indexes(self) -> list[str]:

@@ -10,7 +10,7 @@ from typing import Any
 
 from neo4j.spatial import CartesianPoint, Point, WGS84Point
 
-from kgwork._graph.values import TEMPORAL_TAGS, Properties, Value, from_native, tag_of, to_native
+from kgwork._graph.values import TEMPORAL_TAGS, UNREAD, Properties, Value, from_native, tag_of, to_native
 
 _TAG_BY_TYPE = {
     "DATE": "date",
@@ -39,18 +39,17 @@ _PARSE = f"""CASE t.tag
     WHEN 'duration' THEN duration(p[0]) END"""
 
 
-def read_clause(names: str, measured: str = "false") -> str:
+def read_clause(names: str, unread: str = "false") -> str:
     """Cypher for those properties of `x` that `names` lists, as [name, value] pairs.
 
-    Where `measured` holds of the name `k`, the value's length is sent in its place.
+    Where `unread` holds of the name `k`, the server does not load the value.
     """
     value = f"""CASE
-        WHEN {measured} THEN {{length: CASE WHEN v IS :: LIST<ANY> NOT NULL THEN size(v) ELSE 0 END}}
         WHEN v IS :: STRING THEN v
         WHEN v IS :: {_TEMPORAL} THEN {_AS_TEXT.format("v")}
         WHEN v IS :: {_TEMPORAL_LIST} AND size(v) > 0 THEN [item IN v | {_AS_TEXT.format("item")}]
         ELSE v END"""
-    return f"[k IN {names} | [k, [v IN [x[k]] | {value}][0]]]"
+    return f"[k IN {names} | [k, CASE WHEN {unread} THEN {{}} ELSE [v IN [x[k]] | {value}][0] END]]"
 
 
 # Cypher that gives `x` the properties of a `row` made by `to_row`.
@@ -73,8 +72,8 @@ def from_pairs(pairs: list[list[Any]]) -> Properties:
 
 def _read(value: Any) -> Value:
     if isinstance(value, dict):
-        if "length" in value:
-            return value
+        if not value:
+            return UNREAD
         return {_TAG_BY_TYPE[value["type"].removesuffix(" NOT NULL")]: value["text"]}
     if isinstance(value, Point):
         return {"point": [value.srid, *map(from_native, value)]}

@@ -14,8 +14,8 @@ from kgwork._errors import KgworkError
 from kgwork._files import require_version
 from kgwork._graph.model import GraphInfo, Lookup, Node, Probe, Relationship, Subgraph, Wanted, edited
 from kgwork._graph.sqlite_search import SqliteSearch
-from kgwork._graph.store import KEYS, WHOLE_PAGE_SIZE, WriteRejectedError
-from kgwork._graph.values import Key, Properties, digest
+from kgwork._graph.store import KEYS, WHOLE_PAGE_SIZE, WriteRejectedError, whole_pages
+from kgwork._graph.values import UNREAD, Key, Properties, digest
 
 FORMAT_VERSION = 1
 _APPLICATION_ID = int.from_bytes(b"kgwk")
@@ -42,6 +42,7 @@ _RELATIONSHIPS = "SELECT r.id, r.type, r.start_id, r.end_id, r.properties FROM r
 _GIVEN = "(SELECT value FROM json_each(?1))"
 
 _decode = msgspec.json.decode
+_decode_items = msgspec.json.Decoder(list[msgspec.Raw]).decode
 _decode_lazily = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
 
 
@@ -102,6 +103,15 @@ class SqliteStore:
 
     def write(self) -> contextlib.AbstractContextManager["_Transaction"]:
         return self._transaction("BEGIN IMMEDIATE", "COMMIT")  # one lock, on the whole file
+
+    def lengths(self, name: str, ids: Sequence[int], *, relationships: bool) -> Iterator[dict[int, int]]:
+        query = f"SELECT id, properties FROM {_table(Lookup(None, name, relationships))} WHERE id IN {_GIVEN}"
+        for page in whole_pages(ids):
+            with self.read():
+                stored = [
+                    (each, _decode_lazily(text)) for each, text in self._db.execute(query, [_json(page)])
+                ]
+            yield {each: _length(properties[name]) for each, properties in stored if name in properties}
 
     def create_indexes(self, prefix: str, lookups: Collection[Lookup]) -> None:
         with self.write():
@@ -304,9 +314,15 @@ def _properties(text: str, wanted: Wanted | None) -> Properties:
     if wanted is None:
         return _decode(text, type=dict)
     stored = _decode_lazily(text).items()
-    return wanted.view(
-        {name: _decode(raw) for name, raw in stored if wanted.covers(name) or name in wanted.measured}
-    )
+    return {
+        name: _decode(raw) if covered else UNREAD
+        for name, raw in stored
+        if (covered := wanted.covers(name)) or name in wanted.noted
+    }
+
+
+def _length(raw: msgspec.Raw) -> int:
+    return len(_decode_items(raw)) if bytes(raw).startswith(b"[") else 0
 
 
 def _nodes(rows: list[Any], wanted: Wanted | None) -> list[Node]:

@@ -2,16 +2,22 @@
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
-from typing import Protocol
+from typing import Protocol, TypeVar
 
 from kgwork._errors import KgworkError
 from kgwork._graph.model import GraphInfo, Lookup, Node, Probe, Relationship, Subgraph, Wanted
 from kgwork._graph.search_index import SearchIndex
 from kgwork._graph.values import Key, Properties
 
+T = TypeVar("T")
+
 KEYS = "kgwork_key"  # how the names of what `create_keys` makes begin
 PAGE_SIZE = 10_000
 WHOLE_PAGE_SIZE = 1_000  # a page with all its properties may hold embeddings and text
+
+
+def whole_pages(items: Sequence[T]) -> Iterator[Sequence[T]]:
+    return (items[first : first + WHOLE_PAGE_SIZE] for first in range(0, len(items), WHOLE_PAGE_SIZE))
 
 
 class WriteRejectedError(KgworkError):
@@ -95,6 +101,9 @@ class Store(Protocol):
 
     def write(self) -> AbstractContextManager[Transaction]:
         """Commits when the block ends, and rolls back if it raises."""
+
+    def lengths(self, name: str, ids: Sequence[int], *, relationships: bool) -> Iterator[dict[int, int]]:
+        """The length of each element's list, or 0 for another value. Take the pages before `close`."""
 
     def create_indexes(self, prefix: str, lookups: Collection[Lookup]) -> None:
         """Speed up these lookups, if the account may and no index does already."""

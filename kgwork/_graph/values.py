@@ -21,6 +21,7 @@ Value: TypeAlias = Any
 Properties: TypeAlias = dict[str, Value]
 Key: TypeAlias = str | int
 
+UNREAD = {"unread": True}  # in a scan, for a value of which only the presence matters
 TEMPORAL_TAGS = ("date", "time", "localtime", "datetime", "localdatetime", "duration")
 SRIDS = {"wgs-84": 4326, "wgs-84-3d": 4979, "cartesian": 7203, "cartesian-3d": 9157}
 AXES = {"wgs": ("longitude", "latitude", "height"), "car": ("x", "y", "z")}
@@ -47,6 +48,14 @@ _OF_NO_PROPERTIES = _hashed({})  # as most relationships have
 
 def byte_size(value: Value) -> int:
     return len(_canonical(value))
+
+
+def rough_size(properties: Properties) -> int:
+    """In bytes. It spares an embedding the time that spelling out its numbers takes."""
+    return sum(
+        20 * len(value) if type(value) is list and value and type(value[0]) is float else byte_size(value)
+        for value in properties.values()
+    )
 
 
 def is_key(value: Value) -> TypeGuard[Key]:

@@ -13,8 +13,8 @@ from kgwork._audit.second_look import texts_of
 from kgwork._audit.snapshot import Snapshot, rows
 from kgwork._graph.changes import DeleteNode, Edge
 from kgwork._graph.model import Lookup
-from kgwork._graph.store import WHOLE_PAGE_SIZE, Store, Transaction
-from kgwork._graph.values import Key, Properties, Value, byte_size, digest, is_key, same
+from kgwork._graph.store import Store, Transaction, whole_pages
+from kgwork._graph.values import Key, Properties, Value, byte_size, digest, is_key, rough_size, same
 from kgwork._progress import progress
 from kgwork._repair.draft import Draft
 from kgwork._repair.identity import content_digest, describe
@@ -28,7 +28,7 @@ from kgwork._repair.plan import (
     naming_of,
     nodes_named,
 )
-from kgwork._stop import checkpoint
+from kgwork._stop import with_checkpoints
 
 T = TypeVar("T")
 
@@ -70,9 +70,8 @@ def seal(draft: Draft, store: Store) -> Plan:
 
 def _pages(items: Sequence[T], description: str) -> Iterator[Sequence[T]]:
     with progress(description, len(items), "elements") as bar:
-        for first in range(0, len(items), WHOLE_PAGE_SIZE):
-            checkpoint()
-            yield (page := items[first : first + WHOLE_PAGE_SIZE])
+        for page in with_checkpoints(whole_pages(items)):
+            yield page
             bar.update(len(page))
 
 
@@ -88,7 +87,7 @@ def _seal_deleted_nodes(transaction: Transaction, snapshot: Snapshot, repairs: l
                 if same([node.labels, seen], [change.labels, snapshot.properties[node.id]]):
                     change.digest = content_digest(node.labels, node.properties)
                 change.properties = abridged(node.properties)
-                repair.kilobytes += byte_size(node.properties) // 1024
+                repair.kilobytes += rough_size(node.properties) // 1024
 
 
 def _seal_edges(transaction: Transaction, snapshot: Snapshot, repairs: list[Repair]) -> None:
@@ -114,7 +113,7 @@ def _seal_edges(transaction: Transaction, snapshot: Snapshot, repairs: list[Repa
 
 def _record(repair: Repair, edge: Edge, properties: Properties) -> None:
     edge.digest, edge.properties = digest(properties), abridged(properties, edge.key)
-    repair.kilobytes += byte_size(properties) // 1024
+    repair.kilobytes += rough_size(properties) // 1024
 
 
 def _identities(

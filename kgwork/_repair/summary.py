@@ -123,7 +123,6 @@ def summarize_checks(
 def summarize(
     assessment: Assessment,
     plan: Plan,
-    digest: str,
     *,
     profile_reason: str,
     forget: Sequence[str],
@@ -173,7 +172,7 @@ def summarize(
         findings=measured.findings | {name: checks[name].found for name in own},
         checks=checks,
         elsewhere={each.store: each.how for each in snapshot.profile.elsewhere if each.store in stores},
-        plan=digest,
+        plan="",  # its digest, once it is written
         merges_to_review=sum(map(needs_a_person, plan.repairs)),
     )
 
