@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
-.PHONY: demo test stress stress-newest interop lint neo4j bench bench-workbench bench-commit bench-matching bench-ingest
+.PHONY: demo test stress stress-newest interop lint neo4j bench bench-graphcheck bench-workbench bench-commit bench-matching bench-ingest
 
 demo: $(INSTALLED)
 	$(BIN)/kgwork demo
@@ -32,6 +32,10 @@ neo4j: $(INSTALLED)
 
 bench: $(INSTALLED)
 	$(BIN)/python -m benchmarks.repair_speed $(ARGS)
+
+# GraphCheck needs Python 3.12 or later: `python3.12`, or the one that PYTHON312 names.
+bench-graphcheck: $(INSTALLED)
+	$(BIN)/python -m benchmarks.graphcheck_peer
 
 bench-workbench: $(INSTALLED)
 	$(BIN)/python -m benchmarks.workbench_speed
