@@ -13,7 +13,10 @@ import kgwork
 from kgwork._api.settings import read_settings
 from kgwork._audit.findings import CHECKS
 from kgwork._cli.main import build_parser
+from kgwork._cli.sample import sample_graph
 from kgwork._commit.notes import COUNTERS
+from kgwork._formats.load import load
+from kgwork._graph.connect import open_store
 from kgwork._provenance import profile
 from kgwork._workbench.lab import copy_notebooks
 from tests.graphs import add, audit, damaged, edit, node, planned, settings
@@ -103,3 +106,18 @@ def test_the_cron_and_papermill_examples_work(embedded_graph, tmp_path):
     audited, maintained = (line.split(maxsplit=5)[5] for line in examples("cron")[0].splitlines())
     assert (run(audited), run(examples("sh")[0])) == (3, 1)
     assert (run(maintained), planned(audit(embedded_graph)), run(audited)) == (0, [], 0)
+
+
+def test_the_walk_through_prints_what_it_says():
+    Path("reports/first-demo").mkdir(parents=True)
+    with open_store("reports/first-demo/sample.db", create=True) as store:
+        load(store, sample_graph())
+    _, *steps = re.findall(r"```sh\n(.*?)```", page("walk-through"), re.DOTALL)
+    script = "\n".join([f'PATH="{Path(sys.executable).parent}:$PATH"', *steps])
+    printed = subprocess.run(["sh", "-ec", script], check=True, stdout=subprocess.PIPE, text=True).stdout
+    shown = "".join(re.findall(r"```text\n(.*?)```", page("walk-through"), re.DOTALL)).splitlines()
+    assert [line for line in shown if line not in printed.splitlines()] == []
+    repairs = set(planned(kgwork.Run("reports/moons")))
+    assert {
+        (kind, name) for name, kind in re.findall(r"\| (\w+) \|.*\| `(\w+)`", page("walk-through"))
+    } <= repairs
