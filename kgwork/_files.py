@@ -15,6 +15,7 @@ from kgwork._errors import KgworkError, Stopped
 
 T = TypeVar("T")
 
+TOML_MEBIBYTES = 50
 _RESTORE = "Correct it, or restore it"
 
 
@@ -90,18 +91,24 @@ def decode_json(content: bytes | str, path: Path, shape: type[T], version: int, 
     try:
         require_version(msgspec.json.decode(content, type=_Versioned).version, version, path)
         return msgspec.json.decode(content, type=shape)
-    except (msgspec.DecodeError, RecursionError) as error:
+    except RecursionError as error:
+        raise too_deep(path) from error
+    except msgspec.DecodeError as error:
         raise KgworkError(f"{path} cannot be read: {error}. {way_out}.") from error
 
 
 def read_toml(path: Path, shape: type[T]) -> T:
     try:
-        data: dict[str, Any] = tomllib.loads(read_text(path, mebibytes=50))
+        data: dict[str, Any] = tomllib.loads(read_text(path, TOML_MEBIBYTES))
         return msgspec.convert(data, shape)
     except (tomllib.TOMLDecodeError, msgspec.ValidationError) as error:
         raise KgworkError(f"{path} has a mistake: {error}.") from error
     except RecursionError as error:
-        raise KgworkError(f"{path} is nested too deeply. Check that it is the right file.") from error
+        raise too_deep(path) from error
+
+
+def too_deep(path: Path) -> KgworkError:
+    return KgworkError(f"{path} is nested too deeply. Check that it is the right file.")
 
 
 @contextlib.contextmanager

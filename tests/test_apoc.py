@@ -69,7 +69,7 @@ def test_types_that_json_lacks_are_exported_as_apoc_does(embedded_graph):
     [
         ("", "holds no nodes"),
         (NODE % "{}" + '\n{"type":"no', "not valid JSON.*line 2"),
-        ("[" * 100_000, "not valid JSON"),
+        ("[" * 100_000, "nested too deeply"),
         ('{"name":"a"}', 'element 1: its "type"'),
         ('{"type":"relationship","label":"R"}', "element 1: .*`start`"),
         (NODE % "{}" + NODE % "{}", "element 2: the node id 0 is used twice"),

@@ -12,6 +12,7 @@ from devtools.neo4j_server import CACHE, free_port
 from kgwork._ingest import by_names, logic, web
 from kgwork._ingest.found import Text
 from kgwork._ingest.job import Thing
+from kgwork._ingest.known import names_in_table
 from kgwork._ingest.lexicon import Lexicon
 from kgwork._ingest.passages import Passage
 from tests.conftest import unavailable
@@ -368,3 +369,11 @@ def test_a_logic_with_a_mistake_is_refused(code, cause):
     Path("logic.py").write_text(code)
     with pytest.raises(kgwork.KgworkError, match=cause):
         ingest("logic.py", "graph.db")
+
+
+def test_a_list_has_its_names_tidied_and_its_ids_left_alone():
+    Path("names.csv").write_text(
+        "id,name\nA  1,Ada\u00a0Lovelace\nA 1,Rene\u0301  Descartes\n", encoding="utf-8"
+    )
+    things = [(each.external_id, each.name) for each in names_in_table(Path("names.csv"))]
+    assert things == [("A  1", "Ada Lovelace"), ("A 1", "René Descartes")]

@@ -7,15 +7,21 @@ import pytest
 
 import kgwork
 from devtools.neo4j_server import free_port
+from kgwork._graph.connect import open_store
+from kgwork._graph.model import Lookup
 from kgwork._repair.batch import BatchRun
 from tests.graphs import (
     add,
     apply,
     approved,
+    attribute,
+    audit,
     content,
+    damaged,
     document,
     edges,
     entity,
+    planned,
     properties,
     repair,
     settings,
@@ -162,3 +168,29 @@ def test_a_wrong_login_is_explained(graph, monkeypatch, name, value, message):
 def test_a_server_that_is_down_is_explained(scheme):
     with pytest.raises(kgwork.KgworkError, match="cannot be reached"):
         kgwork.audit(f"{scheme}://127.0.0.1:{free_port()}")
+
+
+def test_an_index_that_the_server_refuses_is_named(neo4j_graph, caplog):
+    with open_store(neo4j_graph) as store:
+        store.create_indexes("kgwork_test", [Lookup("Entity", "id")])
+        assert caplog.text == ""
+        # Community has no account without the right, but it refuses an empty name.
+        store.create_indexes("kgwork_test", [Lookup("Entity", "")])
+        store.drop_indexes("kgwork_test")
+    assert "can run: CREATE INDEX IF NOT EXISTS FOR (x:`Entity`) ON (x.``)" in caplog.text
+
+
+def test_awkward_labels_types_and_keys_stay_names(graph):
+    damaged(graph)
+    for number, name in enumerate(["a`b", "C:\\users", "x\\u0060) y"]):
+        orphan, kept, other = (f"{each}-{number}" for each in ("orphan", "kept", "other"))
+        nodes = [
+            (("Entity", name), {"id": orphan, name: 1, f"[{name}]": attribute("doc://gone")}),
+            (("Entity", name), {"id": kept, f"[{name}]": attribute("doc://gone", "doc://docid-1")}),
+            ((name,), {"id": other, name: 2}),
+        ]
+        add(graph, nodes, [(orphan, name, kept, {name: 1}), (other, name, orphan, {name: 1})])
+    original, run = content(graph), approved(graph)
+    assert {("delete", "orphan-2"), ("prune", "kept-2")} <= set(planned(run))
+    assert (skipped(apply(run, graph)), planned(audit(graph))) == ({}, [])
+    assert (skipped(undo(run, graph)), content(graph)) == ({}, original)

@@ -62,7 +62,7 @@ def _names_in_table(path: Path) -> Known:
 
 def _names_in_graph(graph: StrPath | None, settings: Settings) -> Known:
     with open_store(graph) as store:
-        snapshot, _ = read_graph(store, Scope(), settings)
+        snapshot, _ = read_graph(store, Scope(), settings, for_checks=False)
         entities = sorted(ids(snapshot.of_role("entity")) - hidden_in(snapshot).nodes)
         with store.read() as transaction:
             found = read_records(transaction, snapshot, entities, {}, {})

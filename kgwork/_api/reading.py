@@ -32,12 +32,16 @@ class Scope(NamedTuple):
     tenant: str | None = None
 
 
-def read_graph(store: Store, scope: Scope, settings: Settings) -> tuple[Snapshot, str]:
+def read_graph(
+    store: Store, scope: Scope, settings: Settings, *, for_checks: bool = True
+) -> tuple[Snapshot, str]:
     """With the reason for its profile."""
     require_no_import(store)
     profile, reason = choose_profile(store, scope.profile or settings.profile)
     sources = Path(scope.sources) if scope.sources else None
-    taken = take_snapshot(store, profile, settings.protect, sources=sources, tenant=scope.tenant)
+    taken = take_snapshot(
+        store, profile, settings.protect, sources=sources, tenant=scope.tenant, for_checks=for_checks
+    )
     if taken.outside:
         require_finished(taken.outside.folder)
     return taken, reason
@@ -67,5 +71,5 @@ def snapshot(
     """
     require_paths(graph=graph, profile=profile, sources=sources, tenant=tenant)
     with open_store(graph) as store:
-        taken, _ = read_graph(store, Scope(profile, sources, tenant), read_settings())
+        taken, _ = read_graph(store, Scope(profile, sources, tenant), read_settings(), for_checks=False)
         return view.view_of(taken, store, hidden_in(taken))

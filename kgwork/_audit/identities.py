@@ -12,7 +12,7 @@ from kgwork._audit.link_evidence import LinkEvidence
 from kgwork._audit.roles import first_key
 from kgwork._audit.snapshot import Snapshot, rows
 from kgwork._graph.model import Wanted
-from kgwork._graph.store import WHOLE_PAGE_SIZE, Transaction
+from kgwork._graph.store import Transaction, whole_pages
 from kgwork._identity.records import Affinity, Matching, Record
 from kgwork._identity.remembered import name_key
 from kgwork._progress import progress
@@ -77,9 +77,9 @@ def read_records(
     ignored, wanted = uninformative(profile), Wanted(prefix="", without=frozenset(["__rows__"]))
     records = {}
     with progress("Reading entities", len(entities), "entities") as bar:
-        for first in range(0, len(entities), WHOLE_PAGE_SIZE):
+        for page in whole_pages(entities):
             checkpoint()
-            for node in transaction.nodes(page := entities[first : first + WHOLE_PAGE_SIZE], wanted):
+            for node in transaction.nodes(page, wanted):
                 name = first_key(node.properties, [*spec.name, *spec.key])
                 if name is None or name[1] != snapshot.names[node.id]:  # or else it changed since the scan
                     continue

@@ -83,6 +83,7 @@ def take_snapshot(
     *,
     sources: Path | None = None,
     tenant: str | None = None,
+    for_checks: bool = True,
 ) -> Snapshot:
     if tenant is not None and not (profile.tenant or profile.tenant_is_label):
         raise KgworkError(f"The profile {profile.name} has no tenants. Leave out --tenant.")
@@ -108,7 +109,8 @@ def take_snapshot(
     node_frame = _hold_to(node_frame, tenant)
     relationship_frame = _relationship_frame(relationships, node_frame, profile)
     snapshot = Snapshot(graph, profile, protect, node_frame, relationship_frame, outside, tenant)
-    _start_measuring(store, snapshot)
+    if for_checks:
+        _start_measuring(store, snapshot)
     return snapshot
 
 

@@ -12,7 +12,6 @@ from msgspec import Meta, Struct
 from kgwork._errors import KgworkError
 from kgwork._files import in_words, read_text
 
-LARGEST_FILE = 2**30
 MOST_ITEMS = 500_000  # of one source, which is one transaction
 LONGEST_KEY = 1_000  # characters. Neo4j cannot index much more.
 
@@ -171,8 +170,6 @@ def read_file(path: Path) -> Iterator[Read | Refused]:
     try:
         if path.is_dir():
             raise KgworkError(f"It is a folder. Name its files, as in {path / '*.json'}.")
-        if path.stat().st_size > LARGEST_FILE:
-            raise KgworkError("It is larger than 1 GiB. Split it.")
         text = read_text(path)
     except (KgworkError, OSError) as error:
         yield Refused(str(path), in_words(error).removeprefix(f"{path}: ").replace(f"{path} is", "It is"))

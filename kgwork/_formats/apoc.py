@@ -9,7 +9,7 @@ from typing import Any
 import msgspec
 
 from kgwork._errors import KgworkError
-from kgwork._files import replacing, require_size
+from kgwork._files import replacing, require_size, too_deep
 from kgwork._graph.model import Node, Relationship, Subgraph
 from kgwork._graph.values import AXES, SRIDS, Properties, Value, from_native, plain
 
@@ -90,7 +90,9 @@ def _json_values(path: Path) -> Iterator[Any]:
         raise KgworkError(
             f"{path} is not UTF-8 text. Save the export as UTF-8, or name a GraphRAG or LightRAG folder."
         ) from error
-    except (ValueError, RecursionError) as error:
+    except RecursionError as error:
+        raise too_deep(path) from error
+    except ValueError as error:
         raise KgworkError(
             f"{path} is not valid JSON: {error}. If it was cut short, export it again."
         ) from error

@@ -4,7 +4,7 @@ import contextlib
 
 from kgwork._errors import KgworkError, counted
 from kgwork._graph.model import Relationship, Subgraph
-from kgwork._graph.store import WHOLE_PAGE_SIZE, Store
+from kgwork._graph.store import Store, whole_pages
 from kgwork._progress import progress
 
 # Set while an import runs. Half a graph looks like a damaged one, so it must never be audited.
@@ -41,13 +41,12 @@ def load(store: Store, graph: Subgraph) -> None:
 
 def _write(store: Store, graph: Subgraph, ids: list[int]) -> None:
     with progress("Importing", len(graph.nodes) + len(graph.relationships), "elements") as bar:
-        for first in range(0, len(graph.nodes), WHOLE_PAGE_SIZE):
+        for nodes in whole_pages(graph.nodes):
             with store.write() as transaction:
-                created = transaction.create_nodes(graph.nodes[first : first + WHOLE_PAGE_SIZE])
+                created = transaction.create_nodes(nodes)
             ids += created
             bar.update(len(created))
-        for first in range(0, len(graph.relationships), WHOLE_PAGE_SIZE):
-            page = graph.relationships[first : first + WHOLE_PAGE_SIZE]
+        for page in whole_pages(graph.relationships):
             with store.write() as transaction:
                 transaction.create_relationships(
                     [
@@ -59,8 +58,7 @@ def _write(store: Store, graph: Subgraph, ids: list[int]) -> None:
 
 
 def _take_back(store: Store, ids: list[int]) -> None:
-    for first in range(0, len(ids), WHOLE_PAGE_SIZE):
-        page = ids[first : first + WHOLE_PAGE_SIZE]
+    for page in whole_pages(ids):
         with store.write() as transaction:
             transaction.delete_relationships([each.id for each in transaction.relationships_at(page)])
             transaction.delete_nodes(page)

@@ -1,6 +1,7 @@
 """The Neo4j store: connection, transactions, indexes, and its errors in plain words."""
 
 import contextlib
+import logging
 import time
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -108,7 +109,12 @@ class Neo4jStore:
                 continue
             target = f"FOR {pattern(lookup)} ON (x.{quoted(lookup.property)})"
             name = f"{prefix}_{digest(target)[:8]}"
-            self._try(f"CREATE INDEX {quoted(name)} IF NOT EXISTS {target}")
+            if self._try(f"CREATE INDEX {quoted(name)} IF NOT EXISTS {target}") is None:
+                logging.getLogger("kgwork").warning(
+                    "Neo4j refused to create an index. Unless it has one already, the work is slower. "
+                    "An administrator can run: CREATE INDEX IF NOT EXISTS %s",
+                    target,
+                )
             # The wait fails if ours was not needed, or if a key is too long to index.
             if self._try(f"CALL db.awaitIndex('{name}', {_INDEX_SECONDS})") is None:
                 self.drop_indexes(name)

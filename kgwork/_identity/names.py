@@ -84,12 +84,6 @@ def parse_name(text: str, rules: Rules) -> Name:
     )
 
 
-def plain_words(text: str, rules: Rules) -> list[Word]:
-    """The words and numbers of a value."""
-    words = (word_of(token, rules) for token in _TOKEN.findall(_lower(text[:_LONGEST])) if _is_spoken(token))
-    return list(words)
-
-
 @lru_cache(maxsize=200_000)
 def word_of(token: str, rules: Rules) -> Word:
     if token[0].isdecimal():

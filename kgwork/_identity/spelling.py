@@ -10,7 +10,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from kgwork._errors import KgworkError
-from kgwork._files import read_toml
+from kgwork._files import TOML_MEBIBYTES, read_text, read_toml
 
 _BUILT_IN = Path(__file__).parent / "rules"
 
@@ -43,11 +43,11 @@ def load_rules(paths: Sequence[str]) -> Rules:
     for path in own:
         if not path.is_file():
             raise KgworkError(f"There is no rules file {path}. Correct `matching.rules` in kgwork.toml.")
-    return _load(tuple((path, path.read_bytes()) for path in own))
+    return _load(tuple((path, read_text(path, TOML_MEBIBYTES)) for path in own))
 
 
 @lru_cache(maxsize=4)
-def _load(own: tuple[tuple[Path, bytes], ...]) -> Rules:
+def _load(own: tuple[tuple[Path, str], ...]) -> Rules:
     """The contents are in the key, so that a notebook sees an edit."""
     paths = [*sorted(_BUILT_IN.glob("*.toml")), *(path for path, _ in own)]
     files = [read_toml(path, _RuleFile) for path in paths]

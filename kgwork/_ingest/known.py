@@ -25,21 +25,21 @@ def names_in_table(path: Path) -> list[Thing]:
     """A row's id is its external id. With none, its name is."""
     table = read_table(path, "names", headed=("name",))
     name = "name" if "name" in table.columns else table.columns[0]
-    rows = (
-        {column: " ".join(unicodedata.normalize("NFC", cell).split()) for column, cell in row.items()}
-        for row in table.rows
-    )
     things = (
         Thing(
-            row[name],
-            row.get("type", ""),
-            row.get("external_id") or row.get("id") or row[name],
-            tuple(filter(None, map(str.strip, row.get("aliases", "").split("|")))),
+            _tidy(row[name]),
+            _tidy(row.get("type", "")),
+            row.get("external_id") or row.get("id") or _tidy(row[name]),
+            tuple(filter(None, map(_tidy, row.get("aliases", "").split("|")))),
         )
-        for row in rows
+        for row in table.rows
         if name in row
     )
     return list(dict.fromkeys(things))
+
+
+def _tidy(text: str) -> str:
+    return " ".join(unicodedata.normalize("NFC", text).split())
 
 
 def require_own_ids(store: Store, things: Sequence[Thing], path: Path) -> None:

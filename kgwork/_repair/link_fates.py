@@ -10,18 +10,19 @@ from kgwork._deferred import nx
 from kgwork._provenance.attributes import Entry
 from kgwork._provenance.references import Reference
 
+_NONE: set[int] = set()
+
 
 @dataclass(slots=True)
 class Reading:
     """An entity's references, sorted by what becomes of them."""
 
     cites: dict[int, tuple[str, Reference]] = field(default_factory=dict)  # nodes to be linked to, and why
-    # Most of these stay empty, and an empty set of its own would take 200 bytes.
-    drawn: frozenset[int] = frozenset()  # those of them that a dropped entry cites
-    forgone: frozenset[int] = frozenset()  # cited by an entry that goes with a forgotten document
+    drawn: set[int] = field(default_factory=set)  # those of them that a dropped entry cites
+    forgone: set[int] = field(default_factory=set)  # cited by an entry that goes with a forgotten document
     drop: dict[str, list[bool]] = field(default_factory=dict)  # the entries that go, by attribute to prune
     removed: list[Reference] = field(default_factory=list)
-    going: frozenset[int] = frozenset()  # cited nodes that are being forgotten
+    going: set[int] = field(default_factory=set)  # cited nodes that are being forgotten
     held: bool = False  # something about it is unclear, so it is never deleted
 
 
@@ -79,6 +80,10 @@ class Fates:
             drop = [self._read_entry(name, entry, reading, pruning) for entry in entries]
             if len(reading.removed) > removed:
                 reading.drop[name] = drop
+        # Most of these stay empty, and an empty set of its own would take 200 bytes.
+        reading.drawn, reading.forgone, reading.going = (
+            each or _NONE for each in (reading.drawn, reading.forgone, reading.going)
+        )
         return reading
 
     def _read_entry(self, name: str, entry: Entry, reading: Reading, pruning: bool) -> bool:
@@ -96,14 +101,14 @@ class Fates:
         forgotten = dropped and any(map(self.is_going, entry.sources))
         for reference, nodes in zip(references, named, strict=True):
             if self.going.issuperset(nodes):
-                reading.going = reading.going.union(nodes) if nodes else reading.going
+                reading.going.update(nodes)
             elif len(nodes) == 1:
                 if forgotten:
-                    reading.forgone |= {nodes[0]}
+                    reading.forgone.add(nodes[0])
                     continue
                 reading.cites.setdefault(nodes[0], (name, reference))
                 if dropped:
-                    reading.drawn |= {nodes[0]}
+                    reading.drawn.add(nodes[0])
         if dropped:
             reading.removed += references
         elif pruning:
