@@ -1,3 +1,4 @@
+import logging
 import os
 import shutil
 from pathlib import Path
@@ -131,4 +132,5 @@ def command(capfd):
             status = stop.code
         return status, "".join(capfd.readouterr())
 
-    return run
+    yield run
+    logging.getLogger("dbos").handlers.clear()  # they write to the captured stream, which now closes

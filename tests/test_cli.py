@@ -8,6 +8,7 @@ from pathlib import Path
 import nbformat
 import pytest
 
+from tests.extractions import result
 from tests.graphs import add, audit, content, document, edit, entity, node, settings
 
 
@@ -16,6 +17,7 @@ def damage(graph):
     add(graph, [document("docid-1"), entity("orphan"), *(entity(name, "doc://docid-1") for name in names)])
 
 
+@pytest.mark.keeps_indexes
 def test_the_whole_way_with_notebooks_writes_no_secret_down(command, neo4j_graph, monkeypatch):
     damage(neo4j_graph)
     original, password, run = content(neo4j_graph), os.environ["NEO4J_PASSWORD"], 'a {run} "folder"'
@@ -36,7 +38,16 @@ def test_the_whole_way_with_notebooks_writes_no_secret_down(command, neo4j_graph
     for name in ("audit", "preview", "apply"):
         cells = nbformat.read(Path(run, f"{name}.ipynb"), 4).cells
         assert all(cell.execution_count for cell in cells if cell.cell_type == "code")
-    assert [path for path in Path(run).iterdir() if password in path.read_text()] == []
+    Path("a.txt").write_text("Ada Lovelace met Charles Babbage.")
+    Path("a.json").write_text(json.dumps(result("s", "Ada Lovelace")))
+    said = [printed]
+    for words in ("commit", "a.json"), ("ingest", "a.txt"), ("maintain", "--once"), ("status",):
+        status, printed = command(*words)
+        assert status == 0, printed
+        said.append(printed)
+    assert password not in "".join(said)
+    files = [path for path in Path().rglob("*") if path.is_file()]
+    assert [path.name for path in files if password.encode() in path.read_bytes()] == [".env"]
     assert Path(run).stat().st_mode & 0o777 == 0o700
 
 

@@ -6,6 +6,7 @@ import resource
 import sys
 
 import kgwork
+from kgwork._repair.journal import Journal
 
 REFUSED = 3
 
@@ -13,22 +14,36 @@ _context = multiprocessing.get_context("forkserver")
 _context.set_forkserver_preload(["kgwork._graph.neo4j_store", "networkx", "pandas", "tests.stress.scenes"])
 
 
-def begun(call, largest_file=None):
+def begun(call):
     """Returns the process, at the moment when the call begins. It exits with REFUSED after a plain error."""
     ready = _context.Event()
-    process = _context.Process(target=_run, args=[call, os.getcwd(), dict(os.environ), largest_file, ready])
+    process = _context.Process(target=_run, args=[call, os.getcwd(), dict(os.environ), ready], daemon=True)
     process.start()
     assert ready.wait(120)
     return process
 
 
-def _run(call, folder, environment, largest_file, ready):
+def with_little_room(size, function, *arguments):
+    """A limit on the size of files makes the system itself cut a write short."""
+    resource.setrlimit(resource.RLIMIT_FSIZE, (size, resource.RLIM_INFINITY))
+    try:
+        function(*arguments)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY, resource.RLIM_INFINITY))
+
+
+def with_little_room_for_the_journal(size, function, *arguments):
+    """Or else a graph file would be the first to meet the limit."""
+    append = Journal.append
+    Journal.append = lambda *given: with_little_room(size, append, *given)
+    function(*arguments)
+
+
+def _run(call, folder, environment, ready):
     os.chdir(folder)
     os.environ.clear()
     os.environ.update(environment)
     ready.set()
-    if largest_file:
-        resource.setrlimit(resource.RLIMIT_FSIZE, (largest_file, largest_file))
     try:
         call[0](*call[1:])
     except kgwork.KgworkError:

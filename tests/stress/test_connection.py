@@ -97,15 +97,18 @@ if FULL:  # each restart takes ten seconds
             for pair in server.environment().items():
                 monkeypatch.setenv(*pair)
             scene, chance, failures = kind(server.uri), random.Random(9), 0
-            while failures < 2:
+            for _ in range(10):
                 process, journal = begun(scene.prepare()), scene.run / "journal.jsonl"
                 size = journal.stat().st_size if journal.exists() else 0
                 while process.is_alive() and not (journal.exists() and journal.stat().st_size > size):
                     process.join(0.005)
                 process.join(chance.uniform(0, 0.3))
                 server.kill()
-                process.join()
+                process.join(120)
                 assert process.exitcode in (0, REFUSED)
                 failures += bool(process.exitcode)
                 server.start()
                 scene.recover()
+                if failures == 2:
+                    break
+            assert failures == 2

@@ -37,6 +37,9 @@ def test_pruning_any_text_keeps_its_live_references_and_its_form():
         after = prune_attribute(before, [False], resolver, lambda each: each.state == "dead")
         assert live(read_attribute(after, resolver)) >= live(read_attribute(before, resolver)), before
         assert json.loads(after)[0]["other"] == value
+        tokens = resolver.in_source_id(json.loads(after)[0]["source_id"])
+        # A dead token stays only inside an unclear one.
+        assert {each.state for each in tokens} & {"dead", "unknown"} != {"dead"}, before
 
 
 def test_a_damaged_journal_is_refused_or_read_as_an_earlier_state(embedded_graph, tmp_path):

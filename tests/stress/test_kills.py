@@ -6,20 +6,20 @@ import time
 
 import pytest
 
-from tests.stress.children import REFUSED, begun
+from tests.stress.children import REFUSED, begun, with_little_room, with_little_room_for_the_journal
 from tests.stress.scenes import FULL, SCENES
 
 pytestmark = pytest.mark.keeps_indexes
 
 KILLS = 25 if FULL else 1  # for each of four scenes, on each of two stores
-FULL_DISKS = 5 if FULL else 1
+FULL_DISKS = 3 if FULL else 1
 
 
 @pytest.mark.parametrize("kind", SCENES)
 def test_kills(graph, kind):
     scene, chance, kills = kind(graph), random.Random(9), 0
     seconds = 1.0
-    while kills < KILLS:
+    for _ in range(20 * KILLS):
         process, started = begun(scene.prepare()), time.monotonic()
         process.join(chance.uniform(0, seconds))
         process.kill()
@@ -29,11 +29,13 @@ def test_kills(graph, kind):
         seconds = seconds if process.exitcode else 1.1 * (time.monotonic() - started)
         kills += bool(process.exitcode)
         scene.recover()
+        if kills == KILLS:
+            break
+    assert kills == KILLS
 
 
 @pytest.mark.parametrize("kind", SCENES if FULL else SCENES[:1])
 def test_a_full_disk_tears_the_journal(graph, kind):
-    """A limit on the size of files makes the system itself cut a write short."""
     scene, chance = kind(graph), random.Random(9)
 
     def size():
@@ -44,8 +46,10 @@ def test_a_full_disk_tears_the_journal(graph, kind):
     call[0](*call[1:])
     after = size()
     scene.recover()
-    for _ in range(FULL_DISKS):
-        process = begun(scene.prepare(), chance.randrange(before + 1, after - 200))
-        process.join()
+    for cramped in [with_little_room_for_the_journal, with_little_room] * FULL_DISKS:
+        room = chance.randrange(before + 1, after - 200)
+        process = begun((cramped, room, *scene.prepare()))
+        process.join(120)
         assert process.exitcode == REFUSED
+        assert size() == room or cramped is with_little_room
         scene.recover()

@@ -64,6 +64,7 @@ def keep_writing(graph, has_plan, stop):
     with open_store(graph) as store:
         for number in takewhile(lambda _: not stop.wait(0.002), count()):
             key = "busy" if number % 20 == 0 else f"entity-{3 * chance.randrange(ENTITIES // 3)}"
+            key = "doomed" if number % 9 == 0 and has_plan.is_set() else key
             with contextlib.suppress(WriteRejectedError):
                 with store.write() as transaction:
                     is_written = write_one(transaction, number, key, has_plan.is_set())
@@ -85,7 +86,8 @@ def test_a_busy_writer_loses_nothing(graph):
             stop.set()
     written, (nodes, relationships) = writer.result(), read(graph)
     print(f" {len(written):,} writes beside {len(outcomes):,} repairs, {len(skipped(outcomes)):,} skipped")
-    assert written
+    assert len(skipped(outcomes)) < len(outcomes)
+    assert any(each.type == "LATE" for each in relationships)  # written once the plan was made
     assert {each.properties["written"] for each in relationships if "written" in each.properties} == written
     notes = {each.id: each.properties.get("[notes]", "") for each in nodes}
     links = [each for each in relationships if each.type == "SOURCE" and "written" in each.properties]
