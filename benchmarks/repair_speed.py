@@ -61,7 +61,12 @@ def compare(graph: str, driver: neo4j.Driver | None, rounds: int) -> dict[str, f
     return {name: statistics.median(each[name] for each in every) for name in every[0]}
 
 
-def time_embeddings(graph: str, without: float) -> None:
+def time_embeddings(graph: str) -> None:
+    def audits() -> tuple[float, float]:
+        every = [kgwork("audit", "--graph", graph, "--no-report") for _ in range(3)]
+        return statistics.median(seconds for seconds, _ in every), max(peak for _, peak in every)
+
+    without, _ = audits()
     vector = [random.Random(place).uniform(-1, 1) for place in range(1_536)]
     with open_store(graph) as store:
         with store.read() as transaction:
@@ -71,8 +76,8 @@ def time_embeddings(graph: str, without: float) -> None:
                 transaction.update_nodes(
                     {each: {"embedding": vector} for each in entities[first : first + 1_000]}
                 )
-    seconds = statistics.median(kgwork("audit", "--graph", graph, "--no-report")[0] for _ in range(3))
-    print(f"  with embeddings, audit {seconds:.1f} s: {seconds / without:.2f} times")
+    seconds, peak = audits()
+    print(f"  with embeddings, audit {seconds:.1f} s and {peak:.0f} MB: {seconds / without:.2f} times")
 
 
 def time_loop(session: neo4j.Session, sample: int) -> float:
@@ -118,7 +123,7 @@ def on_neo4j(entities: int, rounds: int, sample: int, *, embeddings: bool) -> di
         refill(entities)
         figures = compare(server.uri, driver, rounds)
         if embeddings:
-            time_embeddings(server.uri, figures["audit"])
+            time_embeddings(server.uri)
         if sample:
             if embeddings:
                 refill(entities)
@@ -135,7 +140,7 @@ def embedded(entities: int, rounds: int, _: int, *, embeddings: bool) -> dict[st
         fill(graph := f"{folder}/graph.db", entities)
         figures = compare(graph, None, rounds)
         if embeddings:
-            time_embeddings(graph, figures["audit"])
+            time_embeddings(graph)
     return figures
 
 
