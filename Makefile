@@ -50,6 +50,7 @@ bench-ingest: $(INSTALLED)
 	$(BIN)/python -m benchmarks.ingest_speed $(ARGS)
 
 $(INSTALLED): pyproject.toml
+	@echo 'Installing into .venv, which takes a few minutes.'
 	$(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet --editable '.[dev]'
 	touch $@

@@ -66,6 +66,17 @@ def test_every_key_of_a_profile_is_documented():
     assert sorted(keys - set(re.findall(r"\w+", " ".join(re.findall("`(.+?)`", page("profiles")))))) == []
 
 
+def test_every_link_leads_somewhere():
+    def anchors(path):
+        headings = re.findall(r"^#+ (.+)", path.read_text(), re.MULTILINE)
+        return [re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in headings]
+
+    for path in DOCS.parent / "README.md", *DOCS.glob("*.md"):
+        for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", path.read_text()):
+            target = path.parent / (file or path.name)
+            assert anchor in anchors(target) if anchor else target.exists(), (path.name, file, anchor)
+
+
 def test_the_example_settings_are_read():
     settings(toml_example("commands"))
     assert read_settings().protect[2].matches(["Entity"], {"id": "byron"})

@@ -25,7 +25,7 @@ def demo() -> int:
     print(f"A damaged sample graph is in {graph}.")
 
     _announce("audit", "--graph", graph, "--run", run)
-    commands.audit(graph, profile="links", run=run)
+    commands.audit(graph, run=run)
     _announce("approve", run, "--all", "--reviewer", "demo")
     commands.approve(run, everything=True, kinds=None, file=None, reviewer="demo")
     _announce("apply", run, "--graph", graph)
@@ -36,13 +36,14 @@ def demo() -> int:
         raise KgworkError(f"Undo did not restore the sample. Please report this, with the folder {run}.")
     print("Compared with the start: every node and relationship is as it was.")
 
+    merges = _from_documents(path)
+    print("\nBack to the damaged sample.")  # `kgwork lab` opens the graph of the newest run
     second = folder.new_folder(None, "-demo-forget")
     _announce("audit", "--graph", graph, "--run", str(second), "--forget", "mars.pdf")
-    commands.audit(graph, profile="links", run=str(second), forget=["mars.pdf"])
-    third = _from_documents(path)
+    commands.audit(graph, run=str(second), forget=["mars.pdf"])
     print(f"\nOpen {path / folder.REPORT} to see each repair, before and after.")
     print(f"The plan in {second / folder.REPORT} also forgets a document, and waits for your review.")
-    print(f"The merges in {third / folder.REPORT} are those of the ingested documents.")
+    print(f"The merges in {merges / folder.REPORT} are those of the ingested documents.")
     print("To explore the sample in JupyterLab: kgwork lab")
     return 0
 
@@ -64,7 +65,7 @@ def _from_documents(path: Path) -> Path:
     ingesting.ingest(str(corpus), graph, None, run=ingested)
     gone = str(Path(ingested, folder.GONE))
     _announce("audit", "--graph", graph, "--run", forget, "--forget-from", gone, "--no-report")
-    commands.audit(graph, profile="links", run=forget, forget_from=gone, report=False)
+    commands.audit(graph, run=forget, forget_from=gone, report=False)
     _announce("approve", forget, "--all", "--reviewer", "demo")
     commands.approve(forget, everything=True, kinds=None, file=None, reviewer="demo")
     _announce("apply", forget, "--graph", graph, "--no-report")
@@ -74,7 +75,7 @@ def _from_documents(path: Path) -> Path:
 
     merges = folder.new_folder(None, "-demo-duplicates")
     _announce("audit", "--graph", graph, "--run", str(merges), "--duplicates")
-    commands.audit(graph, profile="links", run=str(merges), duplicates=True)
+    commands.audit(graph, run=str(merges), duplicates=True)
     return merges
 
 
