@@ -2,6 +2,9 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
+# A module is compiled at its first use, and kept. Many container images turn the keeping off.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: demo test stress stress-newest interop lint neo4j bench bench-graphcheck bench-workbench bench-commit bench-matching bench-ingest
 
 demo: $(INSTALLED)
@@ -52,5 +55,5 @@ bench-ingest: $(INSTALLED)
 $(INSTALLED): pyproject.toml
 	@echo 'Installing into .venv, which takes a few minutes.'
 	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet --editable '.[dev]'
+	$(BIN)/python -m pip install --quiet --no-compile --editable '.[dev]'
 	touch $@
