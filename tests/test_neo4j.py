@@ -9,6 +9,7 @@ import kgwork
 from devtools.neo4j_server import free_port
 from kgwork._graph.connect import open_store
 from kgwork._graph.model import Lookup
+from kgwork._graph.neo4j_queries import Neo4jTransaction
 from kgwork._repair.batch import BatchRun
 from tests.graphs import (
     add,
@@ -194,3 +195,32 @@ def test_awkward_labels_types_and_keys_stay_names(graph):
     assert {("delete", "orphan-2"), ("prune", "kept-2")} <= set(planned(run))
     assert (skipped(apply(run, graph)), planned(audit(graph))) == ({}, [])
     assert (skipped(undo(run, graph)), content(graph)) == ({}, original)
+
+
+def scans_for_each_row(plan, repeated=False):
+    """An Apply runs its second child once for each row of its first."""
+    operator = plan["operatorType"]
+    return (repeated and "All" in operator and "Scan" in operator) or any(
+        scans_for_each_row(child, repeated or (place == 1 and "Apply" in operator))
+        for place, child in enumerate(plan.get("children", []))
+    )
+
+
+def test_a_graph_without_relationships_is_not_scanned_for_each_row(neo4j_graph, cypher, driver, monkeypatch):
+    add(neo4j_graph, [document("d"), entity("a", ("doc://d", "doc://gone")), entity("b", "doc://gone")])
+    queries, run_query = {}, Neo4jTransaction.run
+
+    def noted(transaction, query, **parameters):
+        queries[query] = parameters
+        return run_query(transaction, query, **parameters)
+
+    monkeypatch.setattr(Neo4jTransaction, "run", noted)
+    run = approved(neo4j_graph)
+    assert skipped(apply(run, neo4j_graph)) == skipped(undo(run, neo4j_graph)) == {}
+    assert (edges(neo4j_graph), any("$pairs" in query for query in queries)) == ([], True)
+    cypher("CALL db.clearQueryCaches()")
+    plans = {
+        query: driver.execute_query(f"CYPHER 5 EXPLAIN {query}", queries[query]).summary.plan
+        for query in queries
+    }
+    assert [query for query, plan in plans.items() if scans_for_each_row(plan)] == []

@@ -124,6 +124,8 @@ def test_relationships_are_found_by_node_and_by_pair(store):
         assert transaction.relationships_at([c]) == []
         between = transaction.relationships_between([(a, b), (b, c)])
         assert [(r.type, r.start, r.end) for r in between] == [("AB", a, b)] * 2
+        others = transaction.relationships_between([(b, a), (a, a), (b, b)])
+        assert sorted(r.type for r in others) == ["AA", "BA"]
         assert transaction.relationships([between[0].id, 10**9]) == between[:1]
 
 

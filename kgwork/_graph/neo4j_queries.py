@@ -30,7 +30,9 @@ _LOCK_RELATIONSHIP = "WITH x ORDER BY id(x) SET x.__kgwork_lock__ = true REMOVE 
 
 _PAGE = "UNWIND range($first, $first + $size - 1) AS i"
 _NODE_PAGE = f"{_PAGE} MATCH (x) WHERE id(x) = i AND NOT x:{MARK_LABEL}"
-_RELATIONSHIP_PAGE = f"{_PAGE} MATCH (n)-[x]->() WHERE id(n) = i"
+# On a graph with hardly any relationships, Neo4j plans to scan them all for each row, and keeps that plan
+# while the graph grows. Given one end, behind a SKIP that it cannot plan across, it walks from there.
+_RELATIONSHIP_PAGE = f"{_PAGE} MATCH (n) WHERE id(n) = i WITH n SKIP 0 MATCH (n)-[x]->()"
 _NODE_BY_ID = "UNWIND $rows AS row MATCH (x) WHERE id(x) = row.id"
 _RELATIONSHIP_BY_ID = "UNWIND $rows AS row MATCH ()-[x]->() WHERE id(x) = row.id"
 
@@ -95,9 +97,9 @@ class Neo4jTransaction:
         return self._relationships(match, None, ids=list(ids), value=value) if ids else []
 
     def relationships_between(self, pairs: Collection[tuple[int, int]]) -> list[Relationship]:
-        # With both ends bound first, Neo4j walks from the one that has fewer relationships.
         match = """UNWIND $pairs AS pair MATCH (a) WHERE id(a) = pair[0] MATCH (b) WHERE id(b) = pair[1]
-            WITH a, b SKIP 0 MATCH (a)-[x]->(b)"""
+            WITH a, b, CASE WHEN COUNT { (a)--() } < COUNT { (b)--() } THEN a ELSE b END AS quieter SKIP 0
+            MATCH (quieter)-[x]-() WHERE startNode(x) = a AND endNode(x) = b"""
         return self._relationships(match, None, pairs=[list(pair) for pair in pairs]) if pairs else []
 
     def find(self, lookup: Lookup, keys: Collection[Key]) -> list[tuple[Key, int]]:
