@@ -4,11 +4,13 @@ import multiprocessing
 import os
 import resource
 import sys
+from pathlib import Path
 
 import kgwork
 from kgwork._repair.journal import Journal
 
 REFUSED = 3
+TORN_AT = Path("torn-at")
 
 _context = multiprocessing.get_context("forkserver")
 _context.set_forkserver_preload(["kgwork._graph.neo4j_store", "networkx", "pandas", "tests.stress.scenes"])
@@ -35,7 +37,16 @@ def with_little_room(size, function, *arguments):
 def with_little_room_for_the_journal(size, function, *arguments):
     """Or else a graph file would be the first to meet the limit."""
     append = Journal.append
-    Journal.append = lambda *given: with_little_room(size, append, *given)
+
+    def cramped(journal, record):
+        try:
+            with_little_room(size, append, journal, record)
+        except OSError:
+            # Noted at once: a commit goes on to drop the torn record, and to close its journal.
+            TORN_AT.write_text(str(journal.path.stat().st_size))
+            raise
+
+    Journal.append = cramped
     function(*arguments)
 
 
