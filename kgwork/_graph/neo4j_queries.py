@@ -97,6 +97,7 @@ class Neo4jTransaction:
         return self._relationships(match, None, ids=list(ids), value=value) if ids else []
 
     def relationships_between(self, pairs: Collection[tuple[int, int]]) -> list[Relationship]:
+        # From one end, as in _RELATIONSHIP_PAGE. The other may be a hub.
         match = """UNWIND $pairs AS pair MATCH (a) WHERE id(a) = pair[0] MATCH (b) WHERE id(b) = pair[1]
             WITH a, b, CASE WHEN COUNT { (a)--() } < COUNT { (b)--() } THEN a ELSE b END AS quieter SKIP 0
             MATCH (quieter)-[x]-() WHERE startNode(x) = a AND endNode(x) = b"""

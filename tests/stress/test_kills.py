@@ -7,7 +7,7 @@ import time
 import pytest
 
 from tests.stress.children import REFUSED, TORN_AT, begun, with_little_room, with_little_room_for_the_journal
-from tests.stress.scenes import FULL, SCENES
+from tests.stress.scenes import FULL, SCENES, Commit
 
 pytestmark = pytest.mark.keeps_indexes
 
@@ -51,5 +51,6 @@ def test_a_full_disk_tears_the_journal(graph, kind):
         process = begun((cramped, room, *scene.prepare()))
         process.join(120)
         assert process.exitcode == REFUSED
-        assert cramped is with_little_room or int(TORN_AT.read_text()) == room
+        if cramped is with_little_room_for_the_journal:
+            assert (int(TORN_AT.read_text()) if kind is Commit else size()) == room
         scene.recover()
