@@ -9,12 +9,14 @@ from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager
 from functools import lru_cache
+from itertools import repeat
+from operator import attrgetter
 from typing import Any, TypeAlias
 
 import neo4j
 
 from kgwork._graph.model import Lookup, Node, Probe, Relationship, Subgraph, Wanted
-from kgwork._graph.neo4j_values import WRITE_CLAUSE, from_pairs, read_clause, to_row
+from kgwork._graph.neo4j_values import READ_COLUMN, WRITE_CLAUSE, from_columns, to_row
 from kgwork._graph.search_index import TEXT
 from kgwork._graph.store import PAGE_SIZE, WHOLE_PAGE_SIZE
 from kgwork._graph.values import Key, Properties
@@ -173,25 +175,42 @@ class Neo4jTransaction:
             self.run(query, rows=rows)
 
     def _nodes(self, match: str, wanted: Wanted | None, **parameters: Any) -> list[Node]:
-        columns = ["id(x)", "labels(x)", _properties_clause(wanted)]
-        ids, labels, pairs = self._collect(f"{match} {self._lock_node}", columns, wanted, parameters)
-        return list(map(Node, ids, map(_sorted_once, map(tuple, labels)), map(from_pairs, pairs)))
+        nodes: list[Node] = []
+        for labels, properties, (ids,) in self._by_shape(
+            f"{match} {self._lock_node}", "labels(x)", ["id(x)"], wanted, parameters
+        ):
+            nodes += map(Node, ids, repeat(_sorted_once(tuple(labels))), properties)
+        return sorted(nodes, key=attrgetter("id"))
 
     def _relationships(self, match: str, wanted: Wanted | None, **parameters: Any) -> list[Relationship]:
-        columns = ["id(x)", "type(x)", "id(startNode(x))", "id(endNode(x))", _properties_clause(wanted)]
-        ids, types, starts, ends, pairs = self._collect(
-            f"{match} {self._lock_relationship}", columns, wanted, parameters
-        )
-        return list(map(Relationship, ids, map(sys.intern, types), starts, ends, map(from_pairs, pairs)))
+        numbers = ["id(x)", "id(startNode(x))", "id(endNode(x))"]
+        relationships: list[Relationship] = []
+        for name, properties, (ids, starts, ends) in self._by_shape(
+            f"{match} {self._lock_relationship}", "type(x)", numbers, wanted, parameters
+        ):
+            relationships += map(Relationship, ids, repeat(sys.intern(name)), starts, ends, properties)
+        return relationships
 
-    def _collect(
-        self, match: str, columns: list[str], wanted: Wanted | None, given: dict[str, Any]
-    ) -> list[Any]:
+    def _by_shape(
+        self, match: str, kind: str, numbers: list[str], wanted: Wanted | None, given: dict[str, Any]
+    ) -> Iterator[tuple[Any, list[Properties], list[list[int]]]]:
+        """Elements of one kind with the same property names are read together, a column for each name.
+
+        What Cypher does for each value costs more than reading it. This way it is done for each column.
+        """
         if wanted is not None:
             given |= {"names": list(wanted.names), "prefix": wanted.prefix, "whole": list(wanted.whole_types)}
             given |= {"noted": list(wanted.noted), "without": list(wanted.without)}
-        lists = ", ".join(f"collect({column}) AS c{number}" for number, column in enumerate(columns))
-        return self.run(f"{match} RETURN {lists}", **given)
+        covered = _covered(wanted)
+        noted = "false" if wanted is None else "k IN $noted"
+        collected = ", ".join(f"collect({each})" for each in numbers)
+        values = f"[k IN names | CASE WHEN {covered} THEN {READ_COLUMN} END]"
+        query = f"""{match}
+            WITH {kind} AS kind, keys(x) AS every, collect(x) AS elements, [{collected}] AS numbers
+            WITH kind, elements, numbers, [k IN every WHERE {covered} OR {noted}] AS names
+            RETURN collect([kind, numbers, names, {values}])"""
+        for shared, lists, names, columns in self.run(query, **given)[0]:
+            yield shared, from_columns(names, columns, len(lists[0])), lists
 
 
 @lru_cache(maxsize=4096)
@@ -200,15 +219,14 @@ def _sorted_once(labels: tuple[str, ...]) -> tuple[str, ...]:
     return tuple(sorted(labels))
 
 
-def _properties_clause(wanted: Wanted | None) -> str:
+def _covered(wanted: Wanted | None) -> str:
+    """Cypher for whether the value of the property `k` is wanted."""
     visible = f"NOT k STARTS WITH '{MODEL_VECTOR}'"
     if wanted is None:
-        return read_clause(f"[k IN keys(x) WHERE {visible}]")
-    tests = ["k IN $names"] if wanted.names else []
-    prefixed = f"k STARTS WITH $prefix AND {visible}" + (" AND NOT k IN $without" if wanted.without else "")
-    tests += [prefixed] if wanted.prefix is not None else []
-    tests += ["type(x) IN $whole"] if wanted.whole_types else []
-    if not wanted.noted:
-        return read_clause(f"[k IN keys(x) WHERE {' OR '.join(tests)}]") if tests else "[]"
-    covered = " OR ".join(tests) or "false"
-    return read_clause(f"[k IN keys(x) WHERE {covered} OR k IN $noted]", unread=f"NOT ({covered})")
+        return visible
+    tests = ["k IN $names"]
+    if wanted.prefix is not None:
+        tests.append(f"k STARTS WITH $prefix AND {visible} AND NOT k IN $without")
+    if wanted.whole_types:
+        tests.append("kind IN $whole")
+    return " OR ".join(tests)

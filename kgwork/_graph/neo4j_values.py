@@ -38,19 +38,13 @@ _PARSE = f"""CASE t.tag
     WHEN 'localdatetime' THEN localdatetime(p[0])
     WHEN 'duration' THEN duration(p[0]) END"""
 
-
-def read_clause(names: str, unread: str = "false") -> str:
-    """Cypher for those properties of `x` that `names` lists, as [name, value] pairs.
-
-    Where `unread` holds of the name `k`, the server does not load the value.
-    """
-    value = f"""CASE
-        WHEN v IS :: STRING THEN v
-        WHEN v IS :: {_TEMPORAL} THEN {_AS_TEXT.format("v")}
-        WHEN v IS :: {_TEMPORAL_LIST} AND size(v) > 0 THEN [item IN v | {_AS_TEXT.format("item")}]
-        ELSE v END"""
-    return f"[k IN {names} | [k, CASE WHEN {unread} THEN {{}} ELSE [v IN [x[k]] | {value}][0] END]]"
-
+_EXACT = f"""CASE
+    WHEN v IS :: {_TEMPORAL} THEN {_AS_TEXT.format("v")}
+    WHEN v IS :: {_TEMPORAL_LIST} AND size(v) > 0 THEN [item IN v | {_AS_TEXT.format("item")}]
+    ELSE v END"""
+# Cypher for the property `k` of all `elements`. Most columns are text, which one test tells.
+READ_COLUMN = f"""[column IN [[x IN elements | x[k]]] |
+    CASE WHEN column IS :: LIST<STRING> THEN column ELSE [v IN column | {_EXACT}] END][0]"""
 
 # Cypher that gives `x` the properties of a `row` made by `to_row`.
 WRITE_CLAUSE = f"""SET x += row.plain
@@ -59,21 +53,22 @@ WRITE_CLAUSE = f"""SET x += row.plain
             CASE WHEN t.many THEN parsed ELSE parsed[0] END][0])"""
 
 
-def from_pairs(pairs: list[list[Any]]) -> Properties:
-    if not pairs:  # as for most relationships
-        return {}
-    # A value is null if another writer removed the property while it was being read.
-    return {
-        intern(name): value if type(value) is str else _read(value)
-        for name, value in pairs
-        if value is not None
-    }
+def from_columns(names: list[str], columns: list[list[Any] | None], count: int) -> list[Properties]:
+    """The properties of `count` elements, from a READ_COLUMN for each name, or None where it was not read."""
+    elements: list[Properties] = [{} for _ in range(count)]
+    for name, column in zip(map(intern, names), columns, strict=True):
+        if column is None:
+            for properties in elements:
+                properties[name] = UNREAD
+            continue
+        for properties, value in zip(elements, column, strict=True):
+            if value is not None:  # or else another writer removed it while it was being read
+                properties[name] = value if type(value) is str else _read(value)
+    return elements
 
 
 def _read(value: Any) -> Value:
     if isinstance(value, dict):
-        if not value:
-            return UNREAD
         return {_TAG_BY_TYPE[value["type"].removesuffix(" NOT NULL")]: value["text"]}
     if isinstance(value, Point):
         return {"point": [value.srid, *map(from_native, value)]}
