@@ -6,8 +6,8 @@ The driver's cost is per record, so each query returns one record of lists. Quer
 
 import sys
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import AbstractContextManager, contextmanager
 from functools import lru_cache
 from itertools import repeat
 from operator import attrgetter
@@ -18,7 +18,7 @@ import neo4j
 from kgwork._graph.model import Lookup, Node, Probe, Relationship, Subgraph, Wanted
 from kgwork._graph.neo4j_values import READ_COLUMN, WRITE_CLAUSE, from_columns, to_row
 from kgwork._graph.search_index import TEXT
-from kgwork._graph.store import PAGE_SIZE, WHOLE_PAGE_SIZE
+from kgwork._graph.store import PAGE_SIZE, WHOLE_PAGE_SIZE, T
 from kgwork._graph.values import Key, Properties
 
 MARK_LABEL = "__KgworkMark__"
@@ -109,6 +109,11 @@ class Neo4jTransaction:
         key = f"x.{quoted(lookup.property)}"
         query = f"MATCH {pattern(lookup)} WHERE {key} IN $keys RETURN collect([{key}, id(x)])"
         return [(value, element) for value, element in self.run(query, keys=list(keys))[0]]
+
+    @contextmanager
+    def meanwhile(self, search: Callable[["Neo4jTransaction"], T]) -> Iterator[Future[T]]:
+        with self._beside() as second, ThreadPoolExecutor(1) as thread:
+            yield thread.submit(search, second)
 
     def lengths(self, name: str, ids: Sequence[int], *, relationships: bool) -> dict[int, int]:
         match = f"MATCH {pattern(Lookup(None, name, relationships))} WHERE id(x) IN $ids"

@@ -5,6 +5,7 @@ import logging
 import time
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -176,7 +177,8 @@ class Neo4jStore:
     def _transaction(self, access: str, timeout: float | None) -> Iterator[Neo4jTransaction]:
         # Not the driver's retrying functions: only the journal can tell whether a batch may run again.
         with self._session(access) as session, session.begin_transaction(timeout=timeout) as transaction:
-            yield Neo4jTransaction(transaction, locking=access == neo4j.WRITE_ACCESS, beside=self.read)
+            beside = partial(self._transaction, access, timeout)  # in a cluster, no follower that lags
+            yield Neo4jTransaction(transaction, locking=access == neo4j.WRITE_ACCESS, beside=beside)
 
     @contextlib.contextmanager
     def _session(self, access: str) -> Iterator[neo4j.Session]:

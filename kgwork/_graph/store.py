@@ -1,6 +1,7 @@
 """The interface that both stores keep. tests/test_store_contract.py holds them to it."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from concurrent.futures import Future
 from contextlib import AbstractContextManager
 from typing import Protocol, TypeVar
 
@@ -58,6 +59,9 @@ class Transaction(Protocol):
 
     def find(self, lookup: Lookup, keys: Collection[Key]) -> list[tuple[Key, int]]:
         """The (key, id) of each element that has one of these keys. It locks nothing."""
+
+    def meanwhile(self, search: Callable[["Transaction"], T]) -> AbstractContextManager[Future[T]]:
+        """Run a search by the end of the block, beside it if the store can. It may miss our own writes."""
 
     def labelled(self, label: str) -> list[int]:
         """The ids of the nodes with this label. It locks nothing."""

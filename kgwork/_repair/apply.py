@@ -1,6 +1,5 @@
 """Apply the approved repairs of a plan, or finish an apply that was interrupted."""
 
-from collections import ChainMap
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 
@@ -51,11 +50,9 @@ def apply_plan(
     header = journal.header or start_journal(journal, graph, plan.naming, watched=members)
     writer = Writer(store, journal, header, "apply", approval.reviewer)
     pending = _pending(plan, approved, journal)  # the writer has settled the batch that was in flight
-    # The journal's identities come first, since this run's own changes alter a signature.
-    nodes = ChainMap(journal.nodes, plan.nodes)
     merges = Merges(plan.profile, plan.groups, set(approval.swapped))
     context = Context(
-        "apply", nodes, plan.naming, plan.lookups, (*plan.protect, *protect), outside, seen, merges
+        "apply", plan.nodes, plan.naming, plan.lookups, (*plan.protect, *protect), outside, seen, merges
     )
     batches = sum(1 for _ in in_batches(pending, batch_size))
     if pending:
@@ -126,7 +123,7 @@ def _rehearse(store: Store, steps: list[Repair], context: Context, journal: Jour
         return None  # it has started
     for batch in in_batches(_on_their_own(steps), size):
         with store.read() as transaction:
-            for entry in BatchRun(transaction, batch, context, journal.effects).check():
+            for entry in BatchRun(transaction, batch, context, journal).check():
                 if entry.skipped:
                     return entry.skipped
     return None

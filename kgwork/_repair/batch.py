@@ -21,15 +21,17 @@ from kgwork._graph.changes import (
     UpdateNode,
     UpdateRelationship,
 )
-from kgwork._graph.model import Lookup, Node, Relationship, Wanted, edited
+from kgwork._graph.model import Lookup, Node, Relationship, edited
 from kgwork._graph.store import Transaction
 from kgwork._graph.values import Key, Properties, digest, same, unwritable
-from kgwork._provenance.contributions import LINK, contributions_in, others_digest
+from kgwork._provenance.contributions import contributions_in, others_digest
 from kgwork._provenance.outside import OutsideSources
 from kgwork._provenance.profile import Selector
-from kgwork._repair.identity import content_digest, describe, find_keys, has_key, locate
-from kgwork._repair.journal import Action, Effects, Entry
-from kgwork._repair.merging import Merger, Merges, reach_of
+from kgwork._repair.footprint import footprint_of
+from kgwork._repair.identity import content_digest, describe, find_keys
+from kgwork._repair.journal import Action, Entry, Journal
+from kgwork._repair.locking import lock_and_read
+from kgwork._repair.merging import Merger, Merges, add_reach
 from kgwork._repair.plan import (
     Condition,
     Holds,
@@ -43,10 +45,8 @@ from kgwork._repair.plan import (
     Repair,
     Unprotected,
     Unseen,
-    edges_named,
-    nodes_named,
 )
-from kgwork._repair.working_set import DriftError, WorkingSet
+from kgwork._repair.working_set import DriftError
 
 
 @dataclass(frozen=True)
@@ -63,8 +63,9 @@ class Context:
 
 class BatchRun:
     def __init__(
-        self, transaction: Transaction, repairs: Sequence[Repair], context: Context, effects: Effects
+        self, transaction: Transaction, repairs: Sequence[Repair], context: Context, journal: Journal
     ):
+        effects = journal.effects
         self._transaction = transaction
         self._repairs = repairs = [
             structs.replace(each, changes=[]) if each.merge else each for each in repairs
@@ -72,30 +73,22 @@ class BatchRun:
         self._context = context
         self._effects = effects.copy()  # the transaction may yet be rolled back
         self._deleted_before = effects.deleted_nodes
-        self._reach = reach_of(context.merges, repairs, effects)
-        self._identities = {name: context.nodes[name] for name in nodes_named(repairs) | self._reach.nodes}
+        footprint = footprint_of(repairs)
+        footprint.properties.update(name for selector in context.protect for name in selector.properties)
+        if context.merges:
+            add_reach(footprint, context.merges, repairs, effects)
+        # The journal's identities come first, since the run's own changes alter a signature.
+        self._identities = {name: journal.nodes.get(name) or context.nodes[name] for name in footprint.nodes}
         # A deleted node is not looked for: whatever has its key now is another node.
         present = {name: each for name, each in self._identities.items() if name not in effects.deleted_nodes}
-        # What a repair is about must still have its neighbours. The far end of a relationship need not.
-        subjects = {c.node for repair in repairs for c in repair.conditions if isinstance(c, Unprotected)}
-        self._located = locate(transaction, present, context.naming, strictly=subjects)
-        self._graph = self._lock_and_read()
-        self._merger = context.merges and Merger(
-            context.merges,
-            self._graph,
-            self._effects,
-            self._located,
-            self._identities,
-            self._node,
-            self._name,
-        )
+        self._located, self._graph = lock_and_read(transaction, footprint, present, context.naming)
         self._keys_in_use = find_keys(transaction, self._keys_that_must_be_free())
 
     def check(self) -> list[Entry]:
         """Try each repair on the working set, all or nothing."""
-        entries = []
+        entries, merger = [], self._merger()
         for repair in self._repairs:
-            entries.append(entry := self._try(repair))
+            entries.append(entry := self._try(repair, merger))
             self._effects.absorb(self._context.action, entry)
         return entries
 
@@ -111,42 +104,13 @@ class BatchRun:
         described = describe(self._transaction, known, self._context.naming)
         return self._identities | {name: described[node] for name, node in keyless.items()}
 
-    def _lock_and_read(self) -> WorkingSet:
-        read = {each.property for each in self._identities.values() if each.property}
-        read.update(name for selector in self._context.protect for name in selector.properties)
-        deleted = set(self._reach.members)  # or else they survive, and are read as fully
-        shared: set[int] = set()
-        pairs: set[tuple[int, int]] = set()
-        for repair in self._repairs:
-            shared.update(condition.node for condition in repair.conditions if isinstance(condition, Others))
-            read.update(condition.property for condition in repair.conditions if isinstance(condition, Holds))
-            pairs.update((edge.start, edge.end) for edge in edges_named(repair))
-            for change in repair.changes:
-                if isinstance(change, UpdateNode):
-                    read.update(change.before)
-                elif isinstance(change, DeleteNode):
-                    deleted.add(change.node)
-
-        ids = {name: found[0] for name, found in self._located.items() if len(found) == 1}
-        nodes = {
-            node.id: node for node in self._transaction.nodes(set(ids.values()), Wanted(frozenset(read)))
-        }
-        for name, node in list(ids.items()):
-            if node not in nodes or not has_key(nodes[node], self._identities[name]):
-                self._located[name] = []
-                del ids[name]
-        whole = {ids[name] for name in deleted if name in ids}
-        between = {(ids[a], ids[b]) for a, b in pairs if a in ids and b in ids and deleted.isdisjoint((a, b))}
-        return WorkingSet(
-            [
-                *nodes.values(),
-                *self._transaction.nodes(whole | {ids[name] for name in self._reach.holders & ids.keys()}),
-            ],
-            [
-                *self._transaction.relationships_at(whole),
-                *self._transaction.relationships_between(between),
-                *self._transaction.relationships_from([ids[name] for name in shared & ids.keys()], LINK),
-            ],
+    def _merger(self) -> Merger | None:
+        """It is not kept: it refers back, and the cycle would keep each batch in memory to the run's end."""
+        merges = self._context.merges
+        if not merges or not any(repair.merge for repair in self._repairs):
+            return None
+        return Merger(
+            merges, self._graph, self._effects, self._located, self._identities, self._node, self._name
         )
 
     def _keys_that_must_be_free(self) -> set[tuple[Lookup | None, Key | None]]:
@@ -188,7 +152,7 @@ class BatchRun:
         deleted = (self._context.nodes[name] for name in self._deleted_before)
         return Counter((each.property, each.key) for each in deleted if each.twins > 1)
 
-    def _try(self, repair: Repair) -> Entry:
+    def _try(self, repair: Repair, merger: Merger | None) -> Entry:
         entry = Entry(repair.id, repair.kind, repair.subject, needs=repair.needs, stage=repair.stage)
         applying = self._context.action == "apply"
         if unmet := [each for each in repair.needs if (each in self._effects.applied) != applying]:
@@ -203,9 +167,9 @@ class BatchRun:
             for condition in repair.conditions:
                 self._confirm(condition)
             merged, changes = None, repair.changes
-            if repair.merge and self._merger:
-                merged = self._merger.sides(repair.id, repair.merge)
-                changes = self._merger.changes(repair.merge, *merged)
+            if repair.merge and merger:
+                merged = merger.sides(repair.id, repair.merge)
+                changes = merger.changes(repair.merge, *merged)
                 for node in {*merged, *(each.node for each in changes if isinstance(each, UpdateNode))}:
                     self._confirm(Unprotected(node))
             entry.changes = [made for change in changes if (made := self._make(change))]

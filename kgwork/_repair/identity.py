@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 from msgspec import structs
 
@@ -10,6 +10,8 @@ from kgwork._graph.model import Lookup, Node, Wanted
 from kgwork._graph.store import Transaction
 from kgwork._graph.values import Key, Properties, digest, is_key, same
 from kgwork._repair.plan import Identity, Naming
+
+Located: TypeAlias = dict[int, list[int]]  # for each name, the ids of the nodes that fit it
 
 _LONGEST_ANCHOR = 200
 _CANDIDATES_AT_ONCE = 1_000
@@ -41,17 +43,19 @@ def describe(transaction: Transaction, known: Mapping[int, Identity], naming: Na
             identity.label = node.labels[0] if node.labels else None
             identity.key = node.properties.get(identity.property or "")
         described[node.id] = identity
-    found = find_keys(transaction, [(each.lookup(), each.key) for each in described.values()])
-    for number, identity in described.items():
-        alone = found.get((identity.lookup(), identity.key)) == [number]
-        identity.content = signatures[number].content if alone else None
+    for number, found in with_their_keys(transaction, described).items():
+        described[number].content = signatures[number].content if found == [number] else None
     return described
 
 
 def locate(
-    transaction: Transaction, identities: Mapping[int, Identity], naming: Naming, strictly: Collection[int]
-) -> dict[int, list[int]]:
-    """The ids of the nodes that fit each identity now. Anything but one is a reason to skip."""
+    transaction: Transaction,
+    identities: Mapping[int, Identity],
+    by_key: Located,
+    naming: Naming,
+    strictly: Collection[int],
+) -> Located:
+    """Add to `by_key` the nodes that are known by a signature. Anything but one id is a reason to skip."""
     keyless = {name: identity for name, identity in identities.items() if identity.signature}
     at_hint = _signed(transaction, {identity.hint for identity in keyless.values()}, naming)
     located = {
@@ -60,26 +64,40 @@ def locate(
         if each.hint in at_hint and at_hint[each.hint].whole == each.signature
     }
 
-    searched = {name: identity for name, identity in identities.items() if name not in located}
-    found = find_keys(transaction, [(each.lookup(), each.key) for each in searched.values()])
-    candidates = {name: found.get((each.lookup(), each.key), []) for name, each in searched.items()}
+    candidates = with_their_keys(transaction, {n: each for n, each in keyless.items() if n not in located})
     taken = {node for nodes in located.values() for node in nodes}
-    signed = _signed(transaction, {n for name in keyless for n in candidates.get(name, [])} - taken, naming)
-    for name, identity in searched.items():
-        located[name] = nodes = candidates[name]
-        if name in keyless:
-            located[name] = [n for n in nodes if n in signed and signed[n].whole == identity.signature]
-            # Any ingest gives a busy node new neighbours. One with no look-alike is known without them.
-            if not located[name] and len(nodes) == 1 and name not in strictly:
-                located[name] = [n for n in nodes if n in signed and signed[n].content == identity.content]
+    signed = _signed(transaction, {node for nodes in candidates.values() for node in nodes} - taken, naming)
+    for name, nodes in candidates.items():
+        located[name] = [n for n in nodes if n in signed and signed[n].whole == keyless[name].signature]
+        # Any ingest gives a busy node new neighbours. One with no look-alike is known without them.
+        if not located[name] and len(nodes) == 1 and name not in strictly:
+            located[name] = [n for n in nodes if n in signed and signed[n].content == keyless[name].content]
 
     # Two names for one node: it is unclear which of them it is.
-    claims = Counter(nodes[0] for nodes in located.values() if len(nodes) == 1)
+    located |= by_key
+    claims = Counter([nodes[0] for nodes in located.values() if len(nodes) == 1])
+    if claims.total() == len(claims):
+        return located
     return {name: nodes * claims[nodes[0]] if len(nodes) == 1 else nodes for name, nodes in located.items()}
 
 
+def with_their_keys(transaction: Transaction, identities: Mapping[int, Identity]) -> Located:
+    """The nodes that have each identity's key, in one query for each way of looking up."""
+    keys: dict[tuple[str | None, str], dict[int, Key]] = defaultdict(dict)
+    located: Located = {}
+    for name, each in identities.items():
+        if each.property is None or each.key is None:
+            located[name] = []
+        else:
+            keys[each.label, each.property][name] = each.key
+    for lookup, by_name in keys.items():
+        found = _find(transaction, Lookup(*lookup), set(by_name.values()))
+        located |= {name: found.get(key, []) for name, key in by_name.items()}
+    return located
+
+
 def has_key(node: Node, identity: Identity) -> bool:
-    """Keys are looked up before the lock is taken, so they are checked again under it."""
+    """The search for a key takes no lock, so the key is checked again under it."""
     labelled = identity.label is None or identity.label in node.labels
     return labelled and (
         identity.property is None or same(node.properties.get(identity.property), identity.key)
@@ -94,11 +112,20 @@ def find_keys(
     for lookup, key in wanted:
         if lookup is not None and key is not None:
             keys[lookup].add(key)
-    found: dict[tuple[Lookup | None, Key | None], list[int]] = {}
-    for lookup, values in keys.items():
-        # An index can give an element twice while it is being changed.
-        for key, element in dict.fromkeys(transaction.find(lookup, values)):
-            found.setdefault((lookup, key), []).append(element)
+    return {
+        (lookup, key): elements
+        for lookup, values in keys.items()
+        for key, elements in _find(transaction, lookup, values).items()
+    }
+
+
+def _find(transaction: Transaction, lookup: Lookup, keys: Collection[Key]) -> dict[Key, list[int]]:
+    found: dict[Key, list[int]] = {}
+    for key, element in transaction.find(lookup, keys):
+        if key not in found:
+            found[key] = [element]
+        elif element not in found[key]:  # an index can give it twice while it is being changed
+            found[key].append(element)
     return found
 
 

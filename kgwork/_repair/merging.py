@@ -7,6 +7,7 @@ from kgwork._graph.changes import Change
 from kgwork._graph.model import Node
 from kgwork._provenance.profile import Profile
 from kgwork._repair.checksums import MODULUS, checksum
+from kgwork._repair.footprint import Footprint
 from kgwork._repair.journal import Effects
 from kgwork._repair.merge_changes import Scene, merge_changes
 from kgwork._repair.plan import Group, Identity, Merge, Repair
@@ -19,22 +20,13 @@ class Merges(NamedTuple):
     swapped: Collection[int]
 
 
-class Reach(NamedTuple):
-    """The nodes that a batch's merges can touch, as earlier batches have left them."""
-
-    nodes: set[int]
-    members: set[int]
-    holders: set[int]
-
-
-def reach_of(merges: Merges | None, repairs: Sequence[Repair], effects: Effects) -> Reach:
+def add_reach(footprint: Footprint, merges: Merges, repairs: Sequence[Repair], effects: Effects) -> None:
+    """Add the nodes that these repairs' merges can touch, as earlier batches have left them."""
     pairs = [repair.merge for repair in repairs if repair.merge]
-    groups = [merges.groups[place] for place in {each.group for each in pairs}] if merges else []
-    return Reach(
-        {effects.now(node) for each in groups for node in each.nodes()},
-        {effects.now(node) for each in pairs for node in (each.goes, each.stays)},
-        {effects.now(node) for each in groups for node in each.holders},
-    )
+    groups = [merges.groups[place] for place in {each.group for each in pairs}]
+    footprint.nodes |= {effects.now(node) for each in groups for node in each.nodes()}
+    footprint.whole |= {effects.now(node) for each in pairs for node in (each.goes, each.stays)}
+    footprint.holders |= {effects.now(node) for each in groups for node in each.holders}
 
 
 class Merger:
@@ -48,16 +40,9 @@ class Merger:
         node: Callable[[int], Node],
         shown: Callable[[int], str],
     ) -> None:
-        self._merges, self._graph, self._effects, self._node, self._shown = (
-            merges,
-            graph,
-            effects,
-            node,
-            shown,
-        )
-        self._names = (
-            {found[0]: name for name, found in located.items() if len(found) == 1} if merges.groups else {}
-        )
+        self._merges, self._graph, self._effects = merges, graph, effects
+        self._node, self._shown = node, shown
+        self._names = {found[0]: name for name, found in located.items() if len(found) == 1}
         self._entities = {each for group in merges.groups for each in group.entities}
         # One without a key that is not found may only have changed, and still refer to the entity.
         self._gone = {name for name, found in located.items() if not (found or identities[name].signature)}

@@ -1,12 +1,11 @@
 """The plan: repairs, what must hold for each, and how to find the nodes that they name."""
 
-from collections.abc import Iterable
 from typing import Literal, TypeAlias, get_args
 
 from msgspec import Struct, field
 
 from kgwork._audit.second_look import Names, Texts
-from kgwork._graph.changes import Change, Edge, NodeChange, RelationshipChange, Stored
+from kgwork._graph.changes import Change, Edge, RelationshipChange, Stored
 from kgwork._graph.model import GraphInfo, Lookup
 from kgwork._graph.values import Key, Value
 from kgwork._identity.remembered import Known
@@ -213,17 +212,3 @@ def edges_named(repair: Repair) -> list[Edge]:
         elif type(condition) is Holds and isinstance(condition.element, Edge):
             edges.append(condition.element)
     return edges
-
-
-def nodes_named(repairs: Iterable[Repair]) -> set[int]:
-    named: set[int] = set()
-    for repair in repairs:
-        named.update([change.node for change in repair.changes if isinstance(change, NodeChange)])
-        for condition in repair.conditions:
-            if isinstance(condition, (Present, Unprotected, Others)):
-                named.add(condition.node)
-            elif type(condition) is Holds and isinstance(condition.element, int):
-                named.add(condition.element)
-        for edge in edges_named(repair):
-            named.update((edge.start, edge.end))
-    return named

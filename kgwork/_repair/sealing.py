@@ -17,6 +17,7 @@ from kgwork._graph.store import Store, Transaction, whole_pages
 from kgwork._graph.values import Key, Properties, Value, byte_size, digest, is_key, rough_size, same
 from kgwork._progress import progress
 from kgwork._repair.draft import Draft
+from kgwork._repair.footprint import footprint_of
 from kgwork._repair.identity import content_digest, describe
 from kgwork._repair.plan import (
     PLAN_VERSION,
@@ -26,7 +27,6 @@ from kgwork._repair.plan import (
     Repair,
     edges_named,
     naming_of,
-    nodes_named,
 )
 from kgwork._stop import with_checkpoints
 
@@ -48,7 +48,7 @@ def seal(draft: Draft, store: Store) -> Plan:
         nodes = _identities(
             transaction,
             snapshot,
-            nodes_named(draft.repairs).union(*(each.nodes() for each in draft.groups)),
+            footprint_of(draft.repairs).nodes.union(*(each.nodes() for each in draft.groups)),
             naming,
         )
     return Plan(

@@ -164,7 +164,7 @@ class Writer:
     def _make(self, transaction: Transaction, repairs: Sequence[Repair], context: Context) -> Made:
         if repairs[0].kind == "commit":
             transaction.take_turn()
-        run = BatchRun(transaction, repairs, context, self._journal.effects)
+        run = BatchRun(transaction, repairs, context, self._journal)
         return run.check(), run.write()
 
     def settle(self) -> None:
