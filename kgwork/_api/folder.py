@@ -16,8 +16,8 @@ from kgwork._api.settings import read_settings, reports_folder
 from kgwork._errors import KgworkError
 from kgwork._files import decode_json, now, read_json, write_readable_json, write_whole
 from kgwork._repair.approval import APPROVAL_VERSION, Approval
-from kgwork._repair.changed import changed_keys
-from kgwork._repair.journal import Entry, Journal
+from kgwork._repair.changed import Changed
+from kgwork._repair.journal import Entry
 from kgwork._repair.plan import PLAN_VERSION, Plan
 from kgwork._repair.state import CUT_OFF, STATE_VERSION, State
 from kgwork._repair.summary import SUMMARY_VERSION, Summary
@@ -217,5 +217,5 @@ def read_result(folder: Path) -> list[Entry]:
     return read_json(folder / RESULT, _Result, _RESULT_VERSION).entries
 
 
-def write_changed(folder: Path, journal: Journal) -> None:
-    write_whole(folder / CHANGED, msgspec.json.encode(changed_keys(journal)))
+def write_changed(folder: Path, changed: Changed) -> None:
+    write_whole(folder / CHANGED, msgspec.json.encode(changed))

@@ -22,6 +22,7 @@ from kgwork._files import in_words, plain_os_errors
 from kgwork._graph.connect import locate, open_store, written_as
 from kgwork._repair.apply import apply_plan
 from kgwork._repair.approval import MAINTAIN, require_valid
+from kgwork._repair.changed import Changed
 from kgwork._repair.journal import Action, Journal
 from kgwork._repair.plan import Plan
 from kgwork._repair.state import stage_of
@@ -103,7 +104,8 @@ def graph_of(path: Path, graph: StrPath | None) -> str:
 @contextlib.contextmanager
 def changing(path: Path, graph: str, action: Action, plan: Plan | None, *, report: bool) -> Iterator[Journal]:
     """Around a change of the graph, by the holder of the run's lock: the books are kept however it ends."""
-    journal = Journal(path / folder.JOURNAL)
+    keys = Changed()
+    journal = Journal(path / folder.JOURNAL, keys.add)
     before, state = set(journal.effects.applied), folder.read_state(path)
     # What a killed command did was never announced.
     unannounced = {n for n, entry in journal.unclosed[action].items() if not entry.skipped}
@@ -130,7 +132,8 @@ def changing(path: Path, graph: str, action: Action, plan: Plan | None, *, repor
                 path, stage=stage, error=error, applied=len(journal.effects.applied), after=after
             )
         with pages.not_fatal(f"{folder.CHANGED} was not updated."):
-            folder.write_changed(path, journal)
+            keys.mark_undone(journal.effects.applied)
+            folder.write_changed(path, keys)
         if changed and not error:
             with contextlib.suppress(Stopped), pages.not_fatal("The search index was not updated."):
                 keep_index_in_step(graph)

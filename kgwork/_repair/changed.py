@@ -1,9 +1,9 @@
 """changed.json: the keys that a run has changed, for a script that keeps another store in step."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Mapping
 from typing import Literal
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from kgwork._graph.changes import (
     Change,
@@ -14,7 +14,7 @@ from kgwork._graph.changes import (
     NodeChange,
 )
 from kgwork._graph.values import Key
-from kgwork._repair.journal import Journal
+from kgwork._repair.journal import Entry
 from kgwork._repair.plan import Identity
 
 CHANGED_VERSION = 1
@@ -28,7 +28,7 @@ class ChangedNode(Struct, gc=False):
     label: str | None
     key: Key | None
     name: str
-    undone: bool
+    undone: bool = False
 
 
 class ChangedRelationship(Struct, gc=False):
@@ -38,37 +38,32 @@ class ChangedRelationship(Struct, gc=False):
     key: Key | None
     start: Key  # a node's key, or else its name
     end: Key
-    undone: bool
+    undone: bool = False
 
 
 class Changed(Struct):
-    version: int
-    nodes: list[ChangedNode]
-    relationships: list[ChangedRelationship]
+    version: int = CHANGED_VERSION
+    nodes: list[ChangedNode] = field(default_factory=list)
+    relationships: list[ChangedRelationship] = field(default_factory=list)
 
+    def add(self, entries: list[Entry], nodes: Mapping[int, Identity]) -> None:
+        for entry in entries:
+            for change in entry.changes:
+                made = entry.repair, action_of(change)
+                if isinstance(change, NodeChange):
+                    node = nodes[change.node]
+                    key = node.key if node.twins else None
+                    self.nodes.append(ChangedNode(*made, node.label, key, node.name))
+                else:
+                    edge = change.edge
+                    key = edge.properties[edge.key] if edge.key else None
+                    ends = _handle(nodes[edge.start]), _handle(nodes[edge.end])
+                    self.relationships.append(ChangedRelationship(*made, edge.type, key, *ends))
 
-def changed_keys(journal: Journal) -> Changed:
-    changed, nodes = Changed(CHANGED_VERSION, [], []), journal.nodes
-    for repair, change in _made_last_first(journal):
-        undone, action = repair not in journal.effects.applied, action_of(change)
-        if isinstance(change, NodeChange):
-            node = nodes[change.node]
-            key = node.key if node.twins else None
-            changed.nodes.append(ChangedNode(repair, action, node.label, key, node.name, undone))
-        else:
-            edge = change.edge
-            key = edge.properties[edge.key] if edge.key else None
-            ends = _handle(nodes, edge.start), _handle(nodes, edge.end)
-            changed.relationships.append(ChangedRelationship(repair, action, edge.type, key, *ends, undone))
-    changed.nodes.reverse()
-    changed.relationships.reverse()
-    return changed
-
-
-def _made_last_first(journal: Journal) -> Iterator[tuple[int, Change]]:
-    for batch in journal.applied_batches_last_first():
-        for entry in batch.entries[::-1]:
-            yield from ((entry.repair, change) for change in entry.changes[::-1])
+    def mark_undone(self, in_force: Collection[int]) -> None:
+        for rows in self.nodes, self.relationships:
+            for row in rows:
+                row.undone = row.repair not in in_force
 
 
 def action_of(change: Change) -> Action:
@@ -77,6 +72,5 @@ def action_of(change: Change) -> Action:
     return "delete" if isinstance(change, (DeleteNode, DeleteRelationship)) else "update"
 
 
-def _handle(nodes: Mapping[int, Identity], name: int) -> Key:
-    node = nodes[name]
+def _handle(node: Identity) -> Key:
     return node.key if node.twins and node.key is not None else node.name

@@ -2,7 +2,7 @@
 
 import os
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal, TypeAlias
@@ -73,6 +73,8 @@ class Closed(Struct, tag="closed"):
 
 
 Record: TypeAlias = Header | Batch | Settled | Finished | Closed
+# Hears of each committed batch of the apply, read or appended, which spares it a second reading of the file.
+OnApplied: TypeAlias = Callable[[list[Entry], Mapping[int, Identity]], None]
 
 
 class _Line(Struct):
@@ -130,8 +132,9 @@ class Effects:
 class Journal:
     """Reading one changes nothing. Only the holder of the run's lock may append."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, on_applied: OnApplied | None = None) -> None:
         self.path = path
+        self._on_applied = on_applied
         self.header: Header | None = None
         self.effects = Effects()
         self.nodes: dict[int, Identity] = {}
@@ -220,11 +223,13 @@ class Journal:
         self._size += size
 
     def _count(self, batch: Batch) -> None:
+        self.nodes |= batch.nodes
         if batch.action == "apply":
             self._applied_at.append(self._unsettled_at)
             self.approved_by |= dict.fromkeys((entry.repair for entry in batch.entries), batch.reviewer)
+            if self._on_applied:
+                self._on_applied(batch.entries, self.nodes)
         self.undoing |= batch.action == "undo"
-        self.nodes |= batch.nodes
         if any(entry.changes for entry in batch.entries):
             self.least_mark = batch.number
         for entry in batch.entries:
