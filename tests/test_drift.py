@@ -79,6 +79,14 @@ def test_a_key_that_is_now_repeated_is_ambiguous(graph):
     assert skipped(apply(run, graph)) == {"unlinked": "unlinked cannot be told from another node."}
 
 
+def test_nodes_that_have_swapped_their_keys_are_not_taken_for_each_other(graph):
+    run = approved(graph)
+    for old, new in ("unlinked", "between"), ("docid-1", "unlinked"), ("between", "docid-1"):
+        edit(graph, old, id=new)
+    assert skipped(apply(run, graph))["unlinked"] == "unlinked is gone."
+    assert edges(graph) == [("stale", "SOURCE", "unlinked")]
+
+
 def test_a_link_that_someone_else_made_is_neither_doubled_nor_undone(graph):
     run = approved(graph)
     add(graph, relationships=[("unlinked", "SOURCE", "docid-1")])

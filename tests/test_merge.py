@@ -1,5 +1,6 @@
 """What a merge keeps, and that it is checked and undone like any repair."""
 
+import gc
 import json
 import os
 import random
@@ -8,7 +9,9 @@ from collections import Counter
 import pytest
 
 import kgwork
+from kgwork._api.collector import not_collecting
 from kgwork._graph.connect import open_store
+from kgwork._repair.batch import BatchRun
 from tests import frameworks
 from tests.frameworks import STORIES, episode, joined, lightrag_sources, person, relates
 from tests.graphs import (
@@ -363,3 +366,11 @@ def test_an_undo_does_not_overwrite_a_later_edit_of_the_survivor(graph):
     edit(graph, "a", aliases=["mine"])
     before = content(graph)
     assert (len(skipped(undo(run, graph))), content(graph)) == (1, before)
+
+
+def test_no_batch_stays_in_memory_while_the_cycle_collector_is_off(embedded_graph):
+    linked(embedded_graph, ("a", "Ada Lovelace", "d1"), ("b", "ada lovelace", "d2"))
+    gc.collect()
+    with not_collecting():
+        merge_all(embedded_graph)
+        assert [each for each in gc.get_objects() if type(each) is BatchRun] == []

@@ -103,6 +103,27 @@ def test_a_scan_of_several_pages_gives_each_element_once(store):
     assert (store.info().nodes, store.info().relationships) == (count, count)
 
 
+def test_a_property_may_have_another_type_on_each_element(store):
+    every = [{"n": n, "value": value} for n, value in enumerate(EVERY_VALUE.values())]
+    every += [dict(reversed(each.items())) | {"n": -1 - each["n"]} for each in every]
+    fill(store, [(("A",), each) for each in every], [(0, "R", 0, each) for each in every])
+    for elements in scan(store):
+        assert len(elements) == len(every)
+        by_number = {each.properties["n"]: each.properties for each in elements}
+        assert same([by_number[each["n"]] for each in every], every)
+
+
+def test_a_search_beside_a_transaction_does_not_wait_for_its_locks(store):
+    ids = fill(store, [(("A",), {"id": "a"})])
+    with store.write() as transaction:
+        transaction.nodes(ids)
+        with transaction.meanwhile(lambda other: other.find(Lookup("A", "id"), ["a"])) as search:
+            transaction.update_nodes({ids[0]: {"seen": True}})
+        assert search.done()
+        assert search.result() == [("a", ids[0])]
+    assert scan(store)[0][0].properties == {"id": "a", "seen": True}
+
+
 def test_find_respects_the_label_and_the_type_of_the_key(store):
     ids = fill(
         store, [(("A",), {"id": "1"}), (("A",), {"id": 1}), (("B",), {"id": "1"}), (("A",), {"id": "1"})]
