@@ -1,5 +1,6 @@
 """Apply and undo are killed at each point of a batch, run twice at once, or meet a damaged journal."""
 
+import json
 import shutil
 import signal
 import subprocess
@@ -8,6 +9,8 @@ import sys
 import pytest
 
 import kgwork
+from kgwork._api.folder import read_state
+from kgwork._repair.changed import Changed
 from kgwork._repair.journal import Batch, Closed, Finished, Journal, Settled
 from tests.graphs import (
     add,
@@ -15,6 +18,7 @@ from tests.graphs import (
     approved,
     audit,
     content,
+    damaged,
     document,
     entity,
     planned,
@@ -86,6 +90,11 @@ def fail_at(monkeypatch, kind, count=1):
     monkeypatch.setattr(Journal, "append", append_or_fail)
 
 
+def changed(run):
+    listed = json.loads((run.path / "changed.json").read_text())
+    return listed["nodes"] + listed["relationships"]
+
+
 @pytest.mark.parametrize("moment", ["Batch", "Settled"], ids=["before the commit", "after the commit"])
 def test_a_killed_apply_and_a_killed_undo_both_finish(graph, original, moment):
     run = approved(graph)
@@ -93,12 +102,32 @@ def test_a_killed_apply_and_a_killed_undo_both_finish(graph, original, moment):
     assert "interrupted" in run.write_report().read_text()
     outcomes = apply(run, graph)
     assert (len(outcomes), skipped(outcomes), planned(audit(graph))) == (8, {}, [])
+    made = changed(run)
+    assert {(each["repair"], each["undone"]) for each in made} == {(n, False) for n in range(1, 9)}
+    assert sum(each["action"] == "delete" for each in made) == 12  # six orphans and their six facts
 
     kill(moment, command("undo", run, graph))
     with pytest.raises(kgwork.KgworkError, match="was undone"):
         apply(run, graph)
     assert skipped(undo(run, graph)) == {}
     assert content(graph) == original
+    assert changed(run) == [each | {"undone": True} for each in made]
+
+
+def test_ctrl_c_while_a_batch_is_counted_leaves_true_books(embedded_graph, monkeypatch):
+    damaged(embedded_graph)
+    run = approved(embedded_graph)
+
+    def interrupt(*_):
+        monkeypatch.setattr(Changed, "add", add_keys)
+        raise KeyboardInterrupt
+
+    add_keys = Changed.add
+    monkeypatch.setattr(Changed, "add", interrupt)
+    with pytest.raises(KeyboardInterrupt):
+        apply(run, embedded_graph)
+    assert {(each["repair"], each["undone"]) for each in changed(run)} == {(n, False) for n in range(1, 5)}
+    assert read_state(run.path).applied == 4
 
 
 @pytest.mark.parametrize(

@@ -116,6 +116,22 @@ def test_a_writer_that_races_the_deletion_of_a_dense_node_loses_nothing_silently
     assert (answers == [["written"]]) == (("kept", "LATE", "hub") in edges(graph))
 
 
+def test_a_search_that_waits_for_its_own_batch_is_repeated_inside_it(graph, monkeypatch):
+    monkeypatch.setattr("kgwork._graph.neo4j_queries._BESIDE_SECONDS", 0.1)
+    with open_store(graph) as store, store.write() as transaction:
+        (locked,) = transaction.nodes(transaction.labelled("Entity"))
+        assert transaction.meanwhile(lambda other: other.nodes([locked.id]), list) == ([locked], [])
+
+
+def test_an_error_of_the_server_in_a_search_is_not_taken_for_a_broken_connection(graph):
+    with (
+        open_store(graph) as store,
+        pytest.raises(kgwork.KgworkError, match="by zero"),
+        store.write() as ours,
+    ):
+        ours.meanwhile(lambda other: other.run("RETURN 1 / $zero", zero=0), list)
+
+
 def test_a_constraint_skips_only_the_repair_that_breaks_it(graph, cypher):
     add(graph, [entity(f"orphan {n}", code=n) for n in range(5)])
     cypher("CREATE CONSTRAINT code FOR (e:Entity) REQUIRE e.code IS UNIQUE")

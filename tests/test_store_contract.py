@@ -117,11 +117,10 @@ def test_a_search_beside_a_transaction_does_not_wait_for_its_locks(store):
     ids = fill(store, [(("A",), {"id": "a"})])
     with store.write() as transaction:
         transaction.nodes(ids)
-        with transaction.meanwhile(lambda other: other.find(Lookup("A", "id"), ["a"])) as search:
-            transaction.update_nodes({ids[0]: {"seen": True}})
-        assert search.done()
-        assert search.result() == [("a", ids[0])]
-    assert scan(store)[0][0].properties == {"id": "a", "seen": True}
+        found, (node,) = transaction.meanwhile(
+            lambda other: other.find(Lookup("A", "id"), ["a"]), lambda: transaction.nodes(ids)
+        )
+    assert found == [("a", node.id)]
 
 
 def test_find_respects_the_label_and_the_type_of_the_key(store):

@@ -120,6 +120,9 @@ def changing(path: Path, graph: str, action: Action, plan: Plan | None, *, repor
         yield journal
     except BaseException as raised:
         error = None if isinstance(raised, Stopped) else f"The latest {action} failed. {in_words(raised)}"
+        if isinstance(raised, KeyboardInterrupt):  # it may have come while a batch was half counted
+            keys = Changed()
+            journal = Journal(journal.path, keys.add)
         raise
     finally:
         made = len((before ^ journal.effects.applied) | (unannounced if journal.closed else set()))

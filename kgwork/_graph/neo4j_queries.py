@@ -6,8 +6,8 @@ The driver's cost is per record, so each query returns one record of lists. Quer
 
 import sys
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import AbstractContextManager, contextmanager
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager
 from functools import lru_cache
 from itertools import repeat
 from operator import attrgetter
@@ -15,10 +15,11 @@ from typing import Any, TypeAlias
 
 import neo4j
 
+from kgwork._errors import KgworkError
 from kgwork._graph.model import Lookup, Node, Probe, Relationship, Subgraph, Wanted
 from kgwork._graph.neo4j_values import READ_COLUMN, WRITE_CLAUSE, from_columns, to_row
 from kgwork._graph.search_index import TEXT
-from kgwork._graph.store import PAGE_SIZE, WHOLE_PAGE_SIZE, T
+from kgwork._graph.store import PAGE_SIZE, WHOLE_PAGE_SIZE, T, U
 from kgwork._graph.values import Key, Properties
 
 MARK_LABEL = "__KgworkMark__"
@@ -38,7 +39,9 @@ _RELATIONSHIP_PAGE = f"{_PAGE} MATCH (n) WHERE id(n) = i WITH n SKIP 0 MATCH (n)
 _NODE_BY_ID = "UNWIND $rows AS row MATCH (x) WHERE id(x) = row.id"
 _RELATIONSHIP_BY_ID = "UNWIND $rows AS row MATCH ()-[x]->() WHERE id(x) = row.id"
 
-Opener: TypeAlias = Callable[[], AbstractContextManager["Neo4jTransaction"]]
+_BESIDE_SECONDS = 10
+
+Opener: TypeAlias = Callable[[float | None], AbstractContextManager["Neo4jTransaction"]]  # with a timeout
 
 
 def quoted(name: str) -> str:
@@ -65,7 +68,7 @@ class Neo4jTransaction:
 
     def scan(self, on_nodes: Wanted | None, on_relationships: Wanted | None) -> Iterator[Subgraph]:
         """A second connection reads the relationships meanwhile. One would see no steadier a graph."""
-        with self._beside() as second, ThreadPoolExecutor(1) as thread:
+        with self._beside(None) as second, ThreadPoolExecutor(1) as thread:
             for page in self._pages(WHOLE_PAGE_SIZE if on_nodes is None else PAGE_SIZE):
                 related = thread.submit(second._relationships, _RELATIONSHIP_PAGE, on_relationships, **page)
                 yield Subgraph(self._nodes(_NODE_PAGE, on_nodes, **page), related.result())
@@ -110,10 +113,18 @@ class Neo4jTransaction:
         query = f"MATCH {pattern(lookup)} WHERE {key} IN $keys RETURN collect([{key}, id(x)])"
         return [(value, element) for value, element in self.run(query, keys=list(keys))[0]]
 
-    @contextmanager
-    def meanwhile(self, search: Callable[["Neo4jTransaction"], T]) -> Iterator[Future[T]]:
-        with self._beside() as second, ThreadPoolExecutor(1) as thread:
-            yield thread.submit(search, second)
+    def meanwhile(self, search: Callable[["Neo4jTransaction"], T], work: Callable[[], U]) -> tuple[T, U]:
+        def search_beside() -> T:
+            # Behind a new index, it can wait for a writer who waits for us. Neo4j sees no deadlock in that.
+            with self._beside(_BESIDE_SECONDS) as second:
+                return search(second)
+
+        with ThreadPoolExecutor(1) as thread:
+            found, done = thread.submit(search_beside), work()
+        try:
+            return found.result(), done
+        except KgworkError:
+            return search(self), done
 
     def lengths(self, name: str, ids: Sequence[int], *, relationships: bool) -> dict[int, int]:
         match = f"MATCH {pattern(Lookup(None, name, relationships))} WHERE id(x) IN $ids"

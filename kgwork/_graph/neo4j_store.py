@@ -177,7 +177,7 @@ class Neo4jStore:
     def _transaction(self, access: str, timeout: float | None) -> Iterator[Neo4jTransaction]:
         # Not the driver's retrying functions: only the journal can tell whether a batch may run again.
         with self._session(access) as session, session.begin_transaction(timeout=timeout) as transaction:
-            beside = partial(self._transaction, access, timeout)  # in a cluster, no follower that lags
+            beside = partial(self._transaction, access)  # in a cluster, no follower that lags
             yield Neo4jTransaction(transaction, locking=access == neo4j.WRITE_ACCESS, beside=beside)
 
     @contextlib.contextmanager

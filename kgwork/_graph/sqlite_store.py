@@ -4,7 +4,6 @@ import contextlib
 import sqlite3
 import uuid
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from concurrent.futures import Future
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -15,7 +14,7 @@ from kgwork._errors import KgworkError
 from kgwork._files import require_version
 from kgwork._graph.model import GraphInfo, Lookup, Node, Probe, Relationship, Subgraph, Wanted, edited
 from kgwork._graph.sqlite_search import SqliteSearch
-from kgwork._graph.store import KEYS, WHOLE_PAGE_SIZE, T, WriteRejectedError, whole_pages
+from kgwork._graph.store import KEYS, WHOLE_PAGE_SIZE, T, U, WriteRejectedError, whole_pages
 from kgwork._graph.values import UNREAD, Key, Properties, digest
 
 FORMAT_VERSION = 1
@@ -236,11 +235,8 @@ class _Transaction:
             if lookup.label is None or lookup.label in ((text,) if lookup.relationships else _labels(text))
         ]
 
-    @contextlib.contextmanager
-    def meanwhile(self, search: Callable[["_Transaction"], T]) -> Iterator[Future[T]]:
-        done: Future[T] = Future()
-        done.set_result(search(self))
-        yield done
+    def meanwhile(self, search: Callable[["_Transaction"], T], work: Callable[[], U]) -> tuple[T, U]:
+        return search(self), work()
 
     def labelled(self, label: str) -> list[int]:
         return [

@@ -1,7 +1,6 @@
 """The interface that both stores keep. tests/test_store_contract.py holds them to it."""
 
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from concurrent.futures import Future
 from contextlib import AbstractContextManager
 from typing import Protocol, TypeVar
 
@@ -11,6 +10,7 @@ from kgwork._graph.search_index import SearchIndex
 from kgwork._graph.values import Key, Properties
 
 T = TypeVar("T")
+U = TypeVar("U")
 
 KEYS = "kgwork_key"  # how the names of what `create_keys` makes begin
 PAGE_SIZE = 10_000
@@ -60,8 +60,8 @@ class Transaction(Protocol):
     def find(self, lookup: Lookup, keys: Collection[Key]) -> list[tuple[Key, int]]:
         """The (key, id) of each element that has one of these keys. It locks nothing."""
 
-    def meanwhile(self, search: Callable[["Transaction"], T]) -> AbstractContextManager[Future[T]]:
-        """Run a search by the end of the block, beside it if the store can. It may miss our own writes."""
+    def meanwhile(self, search: Callable[["Transaction"], T], work: Callable[[], U]) -> tuple[T, U]:
+        """Both results. Where the store can, the search runs beside the work, and misses our own writes."""
 
     def labelled(self, label: str) -> list[int]:
         """The ids of the nodes with this label. It locks nothing."""

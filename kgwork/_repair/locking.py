@@ -41,9 +41,12 @@ def _lock_nodes(
     wanted = Wanted(frozenset(keys | footprint.properties))
     keyed = {name: each for name, each in identities.items() if not each.signature}
     # Most nodes still have the id of the audit, so those are locked while the search finds out which.
-    with transaction.meanwhile(lambda other: with_their_keys(other, keyed)) as search:
-        locked = {node.id: node for node in transaction.nodes({each.hint for each in keyed.values()}, wanted)}
-    located = locate(transaction, identities, search.result(), naming, strictly=footprint.subjects)
+    by_key, at_hints = transaction.meanwhile(
+        lambda other: with_their_keys(other, keyed),
+        lambda: transaction.nodes({each.hint for each in keyed.values()}, wanted),
+    )
+    locked = {node.id: node for node in at_hints}
+    located = locate(transaction, identities, by_key, naming, strictly=footprint.subjects)
     ids = {name: found[0] for name, found in located.items() if len(found) == 1}
     locked |= {node.id: node for node in transaction.nodes(set(ids.values()) - locked.keys(), wanted)}
     nodes = {}

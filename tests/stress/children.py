@@ -25,6 +25,20 @@ def begun(call):
     return process
 
 
+def journal_size(run):
+    journal = run / "journal.jsonl"
+    return journal.stat().st_size if journal.exists() else 0
+
+
+def at_work(scene):
+    """Returns the scene's process, at the moment when it first writes to the journal."""
+    call = scene.prepare()
+    before, process = journal_size(scene.run), begun(call)
+    while process.is_alive() and journal_size(scene.run) == before:
+        process.join(0.001)
+    return process
+
+
 def with_little_room(size, function, *arguments):
     """A limit on the size of files makes the system itself cut a write short."""
     resource.setrlimit(resource.RLIMIT_FSIZE, (size, resource.RLIM_INFINITY))

@@ -10,7 +10,7 @@ import pytest
 
 import kgwork
 from devtools import neo4j_server
-from tests.stress.children import REFUSED, begun
+from tests.stress.children import REFUSED, at_work
 from tests.stress.scenes import FULL, SCENES
 
 COMMIT = bytes.fromhex("0002b0120000")  # Bolt's message, as one chunk
@@ -98,10 +98,7 @@ if FULL:  # each restart takes ten seconds
                 monkeypatch.setenv(*pair)
             scene, chance, failures = kind(server.uri), random.Random(9), 0
             for _ in range(10):
-                process, journal = begun(scene.prepare()), scene.run / "journal.jsonl"
-                size = journal.stat().st_size if journal.exists() else 0
-                while process.is_alive() and not (journal.exists() and journal.stat().st_size > size):
-                    process.join(0.005)
+                process = at_work(scene)
                 process.join(chance.uniform(0, 0.3))
                 server.kill()
                 process.join(120)

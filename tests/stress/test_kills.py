@@ -2,11 +2,19 @@
 
 import random
 import signal
-import time
 
 import pytest
 
-from tests.stress.children import REFUSED, TORN_AT, begun, with_little_room, with_little_room_for_the_journal
+from kgwork._repair.journal import Journal
+from tests.stress.children import (
+    REFUSED,
+    TORN_AT,
+    at_work,
+    begun,
+    journal_size,
+    with_little_room,
+    with_little_room_for_the_journal,
+)
 from tests.stress.scenes import FULL, SCENES, Commit
 
 pytestmark = pytest.mark.keeps_indexes
@@ -17,34 +25,33 @@ FULL_DISKS = 3 if FULL else 1
 
 @pytest.mark.parametrize("kind", SCENES)
 def test_kills(graph, kind):
-    scene, chance, kills = kind(graph), random.Random(9), 0
-    seconds = 1.0
+    """Only a kill between the first write to the journal and its closing counts."""
+    scene, chance, seconds = kind(graph), random.Random(9), 0.5
+    kills = in_doubt = 0
     for _ in range(20 * KILLS):
-        process, started = begun(scene.prepare()), time.monotonic()
-        process.join(chance.uniform(0, seconds))
+        process = at_work(scene)
+        process.join(delay := chance.uniform(0, seconds))
         process.kill()
         process.join()
         assert process.exitcode in (0, -signal.SIGKILL)
-        # One that came too late does not count, and shows how long the work takes.
-        seconds = seconds if process.exitcode else 1.1 * (time.monotonic() - started)
-        kills += bool(process.exitcode)
+        journal = Journal(scene.run / "journal.jsonl")
+        kills += not journal.closed
+        in_doubt += journal.unsettled is not None
+        # It settles where about one kill in five comes too late, so the whole work is covered.
+        seconds = min(0.8 * seconds, 2 * delay) if journal.closed else 1.06 * seconds
         scene.recover()
         if kills == KILLS:
             break
+    print(f" {kills} kills, {in_doubt} of them with a batch that may or may not have committed")
     assert kills == KILLS
 
 
 @pytest.mark.parametrize("kind", SCENES if FULL else SCENES[:1])
 def test_a_full_disk_tears_the_journal(graph, kind):
     scene, chance = kind(graph), random.Random(9)
-
-    def size():
-        journal = scene.run / "journal.jsonl"
-        return journal.stat().st_size if journal.exists() else 0
-
-    call, before = scene.prepare(), size()
+    call, before = scene.prepare(), journal_size(scene.run)
     call[0](*call[1:])
-    after = size()
+    after = journal_size(scene.run)
     scene.recover()
     for cramped in [with_little_room_for_the_journal, with_little_room] * FULL_DISKS:
         room = chance.randrange(before + 1, after - 200)
@@ -52,5 +59,5 @@ def test_a_full_disk_tears_the_journal(graph, kind):
         process.join(120)
         assert process.exitcode == REFUSED
         if cramped is with_little_room_for_the_journal:
-            assert (int(TORN_AT.read_text()) if kind is Commit else size()) == room
+            assert (int(TORN_AT.read_text()) if kind is Commit else journal_size(scene.run)) == room
         scene.recover()

@@ -87,6 +87,7 @@ def test_a_busy_writer_loses_nothing(graph):
     written, (nodes, relationships) = writer.result(), read(graph)
     print(f" {len(written):,} writes beside {len(outcomes):,} repairs, {len(skipped(outcomes)):,} skipped")
     assert len(skipped(outcomes)) < len(outcomes)
+    assert skipped(outcomes) or not FULL  # a short run may end before the writer gets in its way
     assert any(each.type == "LATE" for each in relationships)  # written once the plan was made
     assert {each.properties["written"] for each in relationships if "written" in each.properties} == written
     notes = {each.id: each.properties.get("[notes]", "") for each in nodes}
