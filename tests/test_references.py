@@ -86,6 +86,8 @@ def test_what_kgwork_writes_reads_back_as_live(key, qualifier):
         ("doc://docid-250.", [("dead", "doc://docid-250")]),
         ("(doc://docid-2x/a.b?p=p-1)", [("dead", "doc://docid-2x/a.b?p=p-1")]),
         ("kg://José", [("unknown", "kg://José")]),
+        ("kg://St.Émile kg://AB/Δ", [("unknown", "kg://St.Émile"), ("unknown", "kg://AB/Δ")]),
+        ("doc://docid-9. Émile", [("dead", "doc://docid-9")]),
         ("kg://Jose\u0301", [("unknown", "kg://Jose\u0301")]),
         ("kg://O'Neil kg://O\u2019Neil", [("unknown", "kg://O'Neil"), ("unknown", "kg://O\u2019Neil")]),
         ("doc:// and", [("unknown", "doc://")]),

@@ -12,7 +12,7 @@ from kgwork._provenance.references import Reference, Resolver
 IsDead: TypeAlias = Callable[[Reference], bool]
 
 # A JSON string. It is an object's key if a colon follows.
-_STRING = re.compile(r'("(?:[^"\\]++|\\.)*+")(\s*:)?')
+_STRING = re.compile(r'("(?>(?:[^"\\]++|\\.)*)")(\s*:)?')
 # An escape that could hide a reference, or half a surrogate pair, which makes a string unreadable.
 _DOUBTFUL_ESCAPE = re.compile(r"\\(?:/|u00[0-7]|u[dD])")
 

@@ -15,7 +15,8 @@ State: TypeAlias = Literal["live", "dead", "foreign", "unknown"]
 _LONGEST_RETURNING_ID = 200
 
 _WORD = "[A-Za-z0-9_-]"
-_WELL_FORMED_ID = rf"{_WORD}++(?:[./]{_WORD}++)*+"
+# Before Python 3.11.5, `*+` after a group keeps what a failed turn of the group has taken.
+_WELL_FORMED_ID = rf"(?>{_WORD}+(?:[./]{_WORD}+)*)"
 _QUALIFIER = rf"(?:\?p=(?:{_WELL_FORMED_ID})?)?"
 
 _SCHEME = re.compile(r"(?<![A-Za-z0-9])(doc|kg|inno)://", re.IGNORECASE | re.ASCII)
@@ -161,8 +162,10 @@ def _missing_in_text(text: str, scheme: re.Match[str]) -> Reference:
 
 
 def _ends_cleanly(text: str, end: int) -> bool:
-    following = text[end : end + 1]
-    if following and (following in "'\u2019" or unicodedata.category(following)[0] in "LM"):
+    if text.startswith(("'", "\u2019"), end):
+        return False
+    place = end + text.startswith((".", "/"), end)  # the id may go on, as in kg://St.Émile
+    if place < len(text) and unicodedata.category(text[place])[0] in "LM":
         return False
     return not text.startswith("://", end)  # the span swallowed the scheme of the next reference
 
