@@ -11,7 +11,7 @@ from contextlib import AbstractContextManager
 from functools import lru_cache
 from itertools import repeat
 from operator import attrgetter
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, TypeVar
 
 import neo4j
 
@@ -42,6 +42,8 @@ _RELATIONSHIP_BY_ID = "UNWIND $rows AS row MATCH ()-[x]->() WHERE id(x) = row.id
 _BESIDE_SECONDS = 10
 
 Opener: TypeAlias = Callable[[float | None], AbstractContextManager["Neo4jTransaction"]]  # with a timeout
+_Group: TypeAlias = tuple[Any, list[Properties], list[list[int]]]  # labels or a type, and lists in one order
+_Element = TypeVar("_Element", Node, Relationship)
 
 
 def quoted(name: str) -> str:
@@ -191,28 +193,28 @@ class Neo4jTransaction:
             self.run(query, rows=rows)
 
     def _nodes(self, match: str, wanted: Wanted | None, **parameters: Any) -> list[Node]:
+        groups, torn = self._by_kind(f"{match} {self._lock_node}", "labels(x)", ["id(x)"], wanted, parameters)
         nodes: list[Node] = []
-        for labels, properties, (ids,) in self._by_shape(
-            f"{match} {self._lock_node}", "labels(x)", ["id(x)"], wanted, parameters
-        ):
+        for labels, properties, (ids,) in groups:
             nodes += map(Node, ids, repeat(_sorted_once(tuple(labels))), properties)
-        return sorted(nodes, key=attrgetter("id"))
+        return sorted(self._still_there(nodes, torn, "(x)"), key=attrgetter("id"))
 
     def _relationships(self, match: str, wanted: Wanted | None, **parameters: Any) -> list[Relationship]:
         numbers = ["id(x)", "id(startNode(x))", "id(endNode(x))"]
-        relationships: list[Relationship] = []
-        for name, properties, (ids, starts, ends) in self._by_shape(
+        groups, torn = self._by_kind(
             f"{match} {self._lock_relationship}", "type(x)", numbers, wanted, parameters
-        ):
+        )
+        relationships: list[Relationship] = []
+        for name, properties, (ids, starts, ends) in groups:
             relationships += map(Relationship, ids, repeat(sys.intern(name)), starts, ends, properties)
-        return relationships
+        return self._still_there(relationships, torn, "()-[x]->()")
 
-    def _by_shape(
+    def _by_kind(
         self, match: str, kind: str, numbers: list[str], wanted: Wanted | None, given: dict[str, Any]
-    ) -> Iterator[tuple[Any, list[Properties], list[list[int]]]]:
-        """Elements of one kind with the same property names are read together, a column for each name.
+    ) -> tuple[list[_Group], set[int]]:
+        """The elements by their labels or type, and the ids of those that lost a property meanwhile.
 
-        What Cypher does for each value costs more than reading it. This way it is done for each column.
+        What Cypher does for each value costs more than reading it. So it makes a column for each name.
         """
         if wanted is not None:
             given |= {"names": list(wanted.names), "prefix": wanted.prefix, "whole": list(wanted.whole_types)}
@@ -220,13 +222,29 @@ class Neo4jTransaction:
         covered = _covered(wanted)
         noted = "false" if wanted is None else "k IN $noted"
         collected = ", ".join(f"collect({each})" for each in numbers)
-        values = f"[k IN names | CASE WHEN {covered} THEN {READ_COLUMN} END]"
+        values = f"CASE WHEN {covered} THEN {READ_COLUMN} END"
         query = f"""{match}
-            WITH {kind} AS kind, keys(x) AS every, collect(x) AS elements, [{collected}] AS numbers
-            WITH kind, elements, numbers, [k IN every WHERE {covered} OR {noted}] AS names
-            RETURN collect([kind, numbers, names, {values}])"""
-        for shared, lists, names, columns in self.run(query, **given)[0]:
-            yield shared, from_columns(names, columns, len(lists[0])), lists
+            WITH {kind} AS kind, collect([x, keys(x)]) AS named, [{collected}] AS numbers
+            CALL (kind, named) {{
+                UNWIND named AS each UNWIND each[1] AS k
+                WITH k, collect(each[0]) AS elements WHERE {covered} OR {noted}
+                RETURN collect([k, [x IN elements | id(x)], {values}]) AS columns
+            }}
+            RETURN collect([kind, numbers, columns])"""
+        groups, torn = [], set[int]()
+        for shared, lists, columns in self.run(query, **given)[0]:
+            properties, lost = from_columns(lists[0], columns)
+            groups.append((shared, properties, lists))
+            torn |= lost
+        return groups, torn
+
+    def _still_there(self, elements: list[_Element], doubtful: set[int], shape: str) -> list[_Element]:
+        """One that another writer deletes while it is read would come back with only some of its values."""
+        if not doubtful:
+            return elements
+        (there,) = self.run(f"MATCH {shape} WHERE id(x) IN $ids RETURN collect(id(x))", ids=list(doubtful))
+        gone = doubtful.difference(there)
+        return [each for each in elements if each.id not in gone]
 
 
 @lru_cache(maxsize=4096)

@@ -5,12 +5,16 @@ offset, and cannot read years past 9999. So these cross the wire as the server's
 """
 
 import re
+from itertools import repeat
 from sys import intern
-from typing import Any
+from typing import Any, TypeAlias
 
 from neo4j.spatial import CartesianPoint, Point, WGS84Point
 
 from kgwork._graph.values import TEMPORAL_TAGS, UNREAD, Properties, Value, from_native, tag_of, to_native
+
+# A property's name, the ids of the elements that have it, and its READ_COLUMN unless it was left unread.
+Column: TypeAlias = tuple[str, list[int], list[Any] | None]
 
 _TAG_BY_TYPE = {
     "DATE": "date",
@@ -38,7 +42,9 @@ _PARSE = f"""CASE t.tag
     WHEN 'localdatetime' THEN localdatetime(p[0])
     WHEN 'duration' THEN duration(p[0]) END"""
 
+# Null is of every type, so it is settled with the texts.
 _EXACT = f"""CASE
+    WHEN v IS :: STRING THEN v
     WHEN v IS :: {_TEMPORAL} THEN {_AS_TEXT.format("v")}
     WHEN v IS :: {_TEMPORAL_LIST} AND size(v) > 0 THEN [item IN v | {_AS_TEXT.format("item")}]
     ELSE v END"""
@@ -53,18 +59,20 @@ WRITE_CLAUSE = f"""SET x += row.plain
             CASE WHEN t.many THEN parsed ELSE parsed[0] END][0])"""
 
 
-def from_columns(names: list[str], columns: list[list[Any] | None], count: int) -> list[Properties]:
-    """The properties of `count` elements, from a READ_COLUMN for each name, or None where it was not read."""
-    elements: list[Properties] = [{} for _ in range(count)]
-    for name, column in zip(map(intern, names), columns, strict=True):
-        if column is None:
-            for properties in elements:
-                properties[name] = UNREAD
-            continue
-        for properties, value in zip(elements, column, strict=True):
-            if value is not None:  # or else another writer removed it while it was being read
-                properties[name] = value if type(value) is str else _read(value)
-    return elements
+def from_columns(ids: list[int], columns: list[Column]) -> tuple[list[Properties], set[int]]:
+    """The properties of these elements, and those that lost one between the reading of its name and value."""
+    by_id: dict[int, Properties] = {each: {} for each in ids}
+    torn = set()
+    for name, having, values in columns:
+        name = intern(name)
+        for element, value in zip(having, repeat(UNREAD) if values is None else values, strict=False):
+            if type(value) is str or value is UNREAD:
+                by_id[element][name] = value
+            elif value is None:
+                torn.add(element)
+            else:
+                by_id[element][name] = _read(value)
+    return [by_id[each] for each in ids], torn
 
 
 def _read(value: Any) -> Value:

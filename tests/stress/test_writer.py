@@ -95,6 +95,31 @@ def test_a_busy_writer_loses_nothing(graph):
     assert all(f"written {each.properties['written']}." in notes[each.start] for each in links)
 
 
+def test_what_is_deleted_during_a_scan_comes_whole_or_not_at_all(neo4j_graph, cypher):
+    size = 10_000 if FULL else 3_000
+    values = "{n: n, list: [n], day: date(), spare: 1.5}"
+    cypher(f"UNWIND range(1, {size}) AS n CREATE (x:Thing {values})-[:R {values}]->(x)")
+    stop = threading.Event()
+
+    def keep_deleting():
+        for n in takewhile(lambda _: not stop.is_set(), range(size // 2)):
+            change = "DETACH DELETE x" if n % 2 else "REMOVE x.spare"
+            cypher(f"MATCH (x:Thing) WHERE x.spare IS NOT NULL WITH x LIMIT 1 {change}")
+
+    with ThreadPoolExecutor(1) as thread:
+        writer = thread.submit(keep_deleting)
+        try:
+            scans = [read(neo4j_graph) for _ in range(10)]
+        finally:
+            stop.set()
+    writer.result()
+    assert len(scans[-1][0]) < len(scans[0][0])
+    # Neo4j itself gives no name at all for one that goes between its match and the reading of its names.
+    names = {frozenset(each.properties) - {"spare"} for scan in scans for found in scan for each in found}
+    assert names - {frozenset()} == {frozenset(["n", "list", "day"])}
+    assert sum(not each.properties for scan in scans for found in scan for each in found) < 3
+
+
 def test_a_hub_is_deleted_and_comes_back(graph):
     filled(graph)
     original, run = content(graph), approved(graph)
