@@ -100,6 +100,22 @@ def test_a_review_is_downloaded_approved_and_applied(show, command, graph):
     expect(page.locator("#tally")).to_have_text("0 approved · 0 rejected · 0 undecided · 1 rejected earlier")
 
 
+def test_in_a_frame_that_blocks_downloads_the_approval_is_shown_as_text(browser, run):
+    with browser.new_page() as page:
+        # What JupyterLab allows a trusted page.
+        page.set_content('<iframe sandbox="allow-same-origin allow-scripts allow-popups" height="600">')
+        page.locator("iframe").evaluate(
+            "(frame, html) => frame.srcdoc = html", run.write_report().read_text()
+        )
+        frame = page.frame_locator("iframe")
+        frame.locator("#approve-shown").click()
+        frame.locator("#reviewer").fill("Zoë")
+        frame.locator("#reviewer").press("Enter")
+        expect(frame.locator("#message")).to_contain_text("This viewer allows no download.")
+        Path("approval.json").write_text(frame.locator("#message textarea").input_value())
+    assert len(kgwork.approve(run, file="approval.json")) == 4
+
+
 def test_filter_search_and_sort(show, run):
     page = show(run)
     expect(subjects(page)).to_have_text(["deep", "unlinked", "orphan", "stale"])

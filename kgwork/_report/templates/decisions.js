@@ -87,7 +87,7 @@ function missingFromForget(rows) {
   return new Set(needed.filter((id) => rows[id - 1].mark !== APPROVED));
 }
 
-function downloadApproval(rows, reviewer) {
+function approvalFile(rows, reviewer) {
   const marked = (...marks) => rows.filter((row) => marks.includes(row.mark)).map((row) => row.id);
   const approval = {
     version: data.version,
@@ -100,8 +100,17 @@ function downloadApproval(rows, reviewer) {
     comments: commentsOf(rows),
     swapped: swappedIn(rows),
   };
-  const file = new Blob([JSON.stringify(approval), "\n"], { type: "application/json" });
-  const download = `approval-${data.plan.slice(0, 8)}.json`;
-  html("a", { href: URL.createObjectURL(file), download }).click();
-  return download;
+  return { name: `approval-${data.plan.slice(0, 8)}.json`, text: `${JSON.stringify(approval)}\n` };
+}
+
+// Returns what to tell the reviewer. JupyterLab shows the page in a frame that blocks downloads without a word.
+function handOver({ name, text }) {
+  const sandbox = window.frameElement?.sandbox;
+  if (sandbox?.length && !sandbox.contains("allow-downloads")) {
+    const box = html("textarea", { "aria-label": name, onfocus: (event) => event.target.select() }, text);
+    return [`This viewer allows no download. Save this text as ${name}, for whoever applies this run.`, box];
+  }
+  const file = new Blob([text], { type: "application/json" });
+  html("a", { href: URL.createObjectURL(file), download: name }).click();
+  return [`Downloaded ${name}. Send it to whoever applies this run.`];
 }

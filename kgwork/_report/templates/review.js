@@ -231,9 +231,9 @@ function handIn(event) {
   }
   const waiting = rows.filter((row) => stateOf(row) === "approved" && unmetNeeds(row, rows).length).length;
   say(
-    `Downloaded ${downloadApproval(rows, reviewer)}. Send it to whoever applies this run.`,
+    ...handOver(approvalFile(rows, reviewer)),
     rows.some((row) => row.kind === "forget" && stateOf(row) === "rejected") && " One rejected step rejects the whole forget.",
-    waiting > 0 && ` Apply will skip ${counted(waiting, "approved repair")} for lack of one that is not approved.`,
+    waiting > 0 && ` Apply will skip ${counted(waiting, "approved repair")}: a repair that is needed first is not approved.`,
   );
 }
 
@@ -298,7 +298,7 @@ async function start() {
   byId("previous").onclick = () => inTurn(() => turnPage(-1));
   byId("next").onclick = () => inTurn(() => turnPage(1));
   byId("reviewer").oninput = save;
-  byId("hand-in").onsubmit = handIn;
+  byId("download").onclick = handIn; // a frame may forbid the form's own submit
   byId("cards").onclick = (event) => event.target.hash && inTurn(() => showRepair(Number(event.target.hash.slice(8))));
   document.onkeydown = onKey;
   // The same report in another tab has decided something.
