@@ -36,6 +36,12 @@ def kgwork(*arguments: str) -> tuple[float, float]:
     return time.perf_counter() - started, peak / (2**20 if sys.platform == "darwin" else 2**10)
 
 
+def size_of(graph: str) -> tuple[int, int]:
+    with open_store(graph) as store:
+        info = store.info()
+    return info.nodes, info.relationships
+
+
 def one_round(graph: str, driver: neo4j.Driver | None) -> dict[str, float]:
     """Each command beside its bare counterpart. It leaves the graph as it was."""
     folder, flags = Path(tempfile.mkdtemp(dir=".")), ["--graph", graph, "--no-report"]
@@ -44,9 +50,10 @@ def one_round(graph: str, driver: neo4j.Driver | None) -> dict[str, float]:
     kgwork("approve", run, "--all", "--reviewer", "benchmark")
     figures["apply"], figures["apply MB"] = kgwork("apply", run, *flags)
     kgwork("audit", "--check", "--run", str(folder / "check"), *flags)
-    copy = shutil.copytree(run, folder / "copy")
+    copy, repaired = shutil.copytree(run, folder / "copy"), size_of(graph)
     figures["undo"], figures["undo MB"] = kgwork("undo", run, *flags)
     figures["writes"] = bare.write(graph, driver, copy / "journal.jsonl")
+    assert size_of(graph) == repaired
     kgwork("undo", str(copy), *flags)  # which skips nothing only if the bare writes made the same changes
     shutil.rmtree(folder)
     print("  " + ", ".join(f"{name} {value:.1f}" for name, value in figures.items()), flush=True)
