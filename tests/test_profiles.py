@@ -162,7 +162,7 @@ def topics(embedded_graph):
         ('"name"', '"Name"', "nodes.entity.key"),
     ],
 )
-def test_a_part_that_matches_nothing_is_named_and_confirms_no_deletion(topics, right, wrong, key):
+def test_a_part_that_matches_nothing_is_named_and_confirms_no_deletion(topics, command, right, wrong, key):
     Path("own.toml").write_text(OWN)
     assert audit(topics, profile="own.toml").summary["passed"]
     Path("own.toml").write_text(OWN.replace(right, wrong))
@@ -170,6 +170,8 @@ def test_a_part_that_matches_nothing_is_named_and_confirms_no_deletion(topics, r
     assert f"`{key}` matches nothing" in run.summary["warnings"][0]
     assert not run.summary["passed"]
     assert run.repairs()["unconfirmed"].all()
+    _, said = command("approve", run.path, "--all", "--reviewer", "Ann")
+    assert (f"Unconfirmed: {len(run.repairs())} of them." in said) == bool(len(run.repairs()))
 
 
 def test_a_link_that_runs_the_other_way_is_refused(topics):

@@ -195,3 +195,15 @@ def test_neither_a_damaged_state_nor_a_damaged_env_file_hides_what_was_done(grap
     assert (status, "4 repairs applied." in printed) == (0, True)
     (run.path / "state.json").write_text("{")
     assert (command("undo", run.path, "--graph", graph)[0], content(graph)) == (0, original)
+
+
+def test_an_undone_run_stays_undone_in_the_books_when_an_apply_is_refused(embedded_graph):
+    damaged(embedded_graph)
+    run = approved(embedded_graph)
+    kgwork.apply(run)
+    assert folder.read_state(run.path).after
+    kgwork.undo(run)
+    with pytest.raises(kgwork.KgworkError, match="was undone"):
+        kgwork.apply(run)
+    state = folder.read_state(run.path)
+    assert (state.stage, state.error, state.after) == ("undone", None, None)

@@ -11,6 +11,7 @@ from kgwork._api.settings import reports_folder
 from kgwork._audit.comparison import differences
 from kgwork._errors import KgworkError
 from kgwork._files import read_text
+from kgwork._graph.connect import default_graph, locate
 from kgwork._repair.summary import Since, Summary
 from kgwork._report.run_files import Findings, Listed, scope_of
 
@@ -44,6 +45,14 @@ def list_runs() -> list[Listed]:
                     Listed(path, folder.present_state(path), summary, (path / folder.REPORT).exists())
                 )
     return sorted(runs, key=lambda run: run.state.started, reverse=True)
+
+
+def graph_to_look_at(graph: folder.StrPath | None) -> str:
+    """With no graph and no NEO4J_URI, the newest run's file."""
+    if not (graph or default_graph()):
+        used = (run.state.graph for run in list_runs() if run.summary or run.state.applied)
+        graph = next((each for each in used if "://" not in each), None)
+    return locate(graph)
 
 
 def compare_with_last(summary: Summary, findings: Findings, started: str) -> None:

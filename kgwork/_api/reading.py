@@ -5,6 +5,7 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
+from kgwork._api import history
 from kgwork._api.arguments import require_paths
 from kgwork._api.collector import not_collecting
 from kgwork._api.folder import StrPath
@@ -67,9 +68,9 @@ def snapshot(
 ) -> view.Snapshot:
     """Read a graph into pandas frames. The arguments are those of `audit`, and no run is left.
 
-    Disabled sources are left out.
+    With no graph and no NEO4J_URI, it takes the newest run's file. Disabled sources are left out.
     """
     require_paths(graph=graph, profile=profile, sources=sources, tenant=tenant)
-    with open_store(graph) as store:
+    with open_store(history.graph_to_look_at(graph)) as store:
         taken, _ = read_graph(store, Scope(profile, sources, tenant), read_settings(), for_checks=False)
         return view.view_of(taken, store, hidden_in(taken))

@@ -106,6 +106,8 @@ def changing(path: Path, graph: str, action: Action, plan: Plan | None, *, repor
     """Around a change of the graph, by the holder of the run's lock: the books are kept however it ends."""
     keys = Changed()
     journal = Journal(path / folder.JOURNAL, keys.add)
+    if action == "apply" and journal.undo_begun:
+        raise KgworkError("This run was undone, and cannot be applied again. Start a new audit.")
     before, state = set(journal.effects.applied), folder.read_state(path)
     # What a killed command did was never announced.
     unannounced = {n for n, entry in journal.unclosed[action].items() if not entry.skipped}
@@ -127,7 +129,7 @@ def changing(path: Path, graph: str, action: Action, plan: Plan | None, *, repor
     finally:
         made = len((before ^ journal.effects.applied) | (unannounced if journal.closed else set()))
         changed = bool(made or journal.unsettled)
-        after = None if changed and action == "apply" else state.after
+        after = None if changed else state.after
         with pages.not_fatal("The run's state was not updated."):
             approval = folder.standing_approval(path)
             stage = stage_of(journal, approval) if approval or journal.header else state.stage

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+import shlex
 from collections.abc import Sequence
 
 import numpy as np
@@ -14,7 +15,7 @@ from kgwork._deferred import pd
 from kgwork._errors import KgworkError, counted
 from kgwork._files import plain_os_errors
 from kgwork._formats.load import require_no_import
-from kgwork._graph.connect import open_store
+from kgwork._graph.connect import locate, open_store
 from kgwork._graph.search_index import GIVEN, Vector
 from kgwork._search.hits import Hit, find_hits
 from kgwork._search.indexing import should_have_index, try_to_update_index, update_index
@@ -65,9 +66,10 @@ def hits_in(
         raise KgworkError("There is nothing to search for. Give some words.")
     vectors, notes = {} if vector is None else {GIVEN: _as_vector(vector)}, []
     model = read_settings().embedding_model
+    rebuild = f"kgwork search --rebuild --graph {shlex.quote(locate(graph))}"
     with open_store(graph) as store:
         if not (index := store.search_index()).exists():
-            raise KgworkError("This graph has no search index. Make one with `kgwork search --rebuild`.")
+            raise KgworkError(f"This graph has no search index. Make one with `{rebuild}`.")
         if model and text.strip():
             try:
                 vectors[space_of(model)] = embed(model, [text])[0]
@@ -76,7 +78,7 @@ def hits_in(
         if waiting := index.waiting(space_of(model) if model and not notes else None):
             notes.append(
                 f"Hits may be missing: the index lacks {counted(waiting, 'item')}. "
-                "`kgwork maintain` or `kgwork search --rebuild` brings it into step."
+                f"`kgwork maintain` or `{rebuild}` brings it into step."
             )
         return find_hits(store, text, vectors, limit), notes
 

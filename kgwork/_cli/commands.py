@@ -91,6 +91,8 @@ def approve(
         )
     if (asked := asked - doubtful) > len(approved):
         print(f"Left out: {asked - len(approved):,} that were rejected earlier, or need one that was.")
+    if unconfirmed := int((approved["unconfirmed"] & (approved["kind"] != "merge")).sum()):
+        print(f"Unconfirmed: {unconfirmed:,} of them. Read their notes in the report before you apply.")
     chosen = set(approved["repair"])
     if waiting := sum(not chosen.issuperset(needs) for needs in approved["needs"]):
         print(f"Apply will skip {waiting:,} of them, unless the repairs that they need were applied before.")
@@ -111,7 +113,8 @@ def apply(run: str, graph: str | None, allow_mass_delete: bool, report: bool) ->
     if outcomes.empty:
         print("Nothing to apply: no approved repair is left. The graph is unchanged.")
         return 0
-    status = _print_outcomes("apply", outcomes)
+    if status := _print_outcomes("apply", outcomes):
+        print("A new audit plans afresh what was skipped.")
     for store, how in folder.read_summary(path).elsewhere.items():
         print(f"Not updated: {store}. {how}")
     _print_export_step(path, graph)

@@ -37,8 +37,6 @@ def apply_plan(
     graph, approved = store.info(), set(approval.approved)
     require_graph(plan.graph, graph)
     require_original(journal, graph)
-    if journal.undo_begun:
-        raise KgworkError("This run was undone, and cannot be applied again. Start a new audit.")
     pending = _pending(plan, approved, journal)
     if not pending and journal.header is None:
         return []

@@ -278,12 +278,15 @@ class BatchRun:
         found = self._located.get(name, [])
         if len(found) == 1 and found[0] in self._graph.nodes:
             return self._graph.nodes[found[0]]
+        identity = self._identities[name]
         if name in self._effects.deleted_nodes:
             why = "was deleted by this run, and is not restored"
+        elif identity.signature:
+            why = "cannot be told from another node" if len(found) > 1 else "has changed or is gone"
         elif len(found) > 1:
-            why = "cannot be told from another node"
+            why = f"cannot be told from another node with the {identity.property} {identity.key}"
         else:
-            why = "has changed or is gone" if self._identities[name].signature else "is gone"
+            why = f"is gone: no {identity.label or 'node'} has the {identity.property} {identity.key}"
         raise DriftError(f"{self._name(name)} {why}.")
 
     def _between(self, edge: Edge) -> list[Relationship]:

@@ -7,7 +7,6 @@ from kgwork._api.arguments import require_paths, run_folder
 from kgwork._api.folder import StrPath
 from kgwork._api.reading import Scope
 from kgwork._files import plain_os_errors
-from kgwork._graph.connect import default_graph, locate
 
 
 @plain_os_errors()
@@ -25,10 +24,7 @@ def explore(
     from kgwork._workbench.dashboard import Dashboard
 
     require_paths(graph=graph, profile=profile, sources=sources, tenant=tenant)
-    if not (graph or default_graph()):
-        used = (run.state.graph for run in history.list_runs() if run.summary or run.state.applied)
-        graph = next((each for each in used if "://" not in each), None)
-    return Dashboard(locate(graph), Scope(profile, sources, tenant)).widget
+    return Dashboard(history.graph_to_look_at(graph), Scope(profile, sources, tenant)).widget
 
 
 @plain_os_errors()

@@ -114,9 +114,10 @@ def _quiet_checks(seen: Exploration) -> str:
         )
         for each in quiet
     )
-    return (
-        f"<details><summary>{counted(len(quiet), 'check')} found nothing</summary>{''.join(lines)}</details>"
-    )
+    idle = sum(not each.examined for each in quiet)
+    title = f"{counted(len(quiet) - idle, 'check')} found nothing"
+    title += f", and {idle} had nothing to examine" if idle else ""
+    return f"<details><summary>{title}</summary>{''.join(lines)}</details>"
 
 
 class EntityTab:
