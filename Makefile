@@ -54,6 +54,6 @@ bench-ingest: $(INSTALLED)
 
 $(INSTALLED): pyproject.toml
 	@echo 'Installing into .venv, which takes a few minutes.'
-	$(PYTHON) -m venv .venv
+	$(PYTHON) -m venv --upgrade-deps .venv >/dev/null  # a current pip installs in half the time
 	$(BIN)/python -m pip install --quiet --no-compile --editable '.[dev]'
 	touch $@

@@ -20,6 +20,21 @@ def unavailable(reason):
     pytest.skip(reason)
 
 
+def pytest_collection_modifyitems(items):
+    """Neo4j spends most of its time planning, and each change of an index has it plan every query again.
+
+    So its tests come first, where one worker and its server get them all, in two groups by their indexes.
+    """
+
+    def place(item):
+        on_each_store = getattr(item, "callspec", None) and item.callspec.params.get("graph") == "neo4j"
+        if not (on_each_store or "neo4j_graph" in item.fixturenames):
+            return 2
+        return int(item.get_closest_marker("keeps_indexes") is not None)
+
+    items.sort(key=place)
+
+
 @pytest.fixture(autouse=True)
 def _isolated(tmp_path, monkeypatch):
     """No test can see the user's server, .env or kgwork.toml."""

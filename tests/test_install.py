@@ -9,7 +9,7 @@ ROOT = Path(__file__).resolve().parent.parent
 
 def test_the_demo_runs_from_a_wheel():
     subprocess.run([sys.executable, "-m", "build", "--outdir", "dist", ROOT], check=True, capture_output=True)
-    subprocess.run([sys.executable, "-m", "venv", "env"], check=True)
+    subprocess.run([sys.executable, "-m", "venv", "--upgrade-deps", "env"], check=True)
     subprocess.run(
         ["env/bin/pip", "install", "--quiet", "--no-compile", *Path("dist").glob("*.whl")], check=True
     )
