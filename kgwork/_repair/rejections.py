@@ -94,7 +94,9 @@ def joining_the_rejected(
 ) -> dict[int, str]:
     """The approved merges that would join a rejected pair, as through a third, each with who rejected it."""
     merges = {repair.id: repair.merge for repair in plan.repairs if repair.merge}
-    rejections = [each for each in verdicts_in(path) if not each.same] if merges else []
+    if not merges:
+        return {}
+    rejections = [each for each in verdicts_in(path) if not each.same]
     allowed = {frozenset((merges[n].goes, merges[n].stays)) for n in merges.keys() & overruled}
     barred = defaultdict(list)
     for place, group in enumerate(plan.groups) if rejections else ():
