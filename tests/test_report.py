@@ -112,7 +112,13 @@ def test_in_a_frame_that_blocks_downloads_the_approval_is_shown_as_text(browser,
         frame.locator("#reviewer").fill("Zoë")
         frame.locator("#reviewer").press("Enter")
         expect(frame.locator("#message")).to_contain_text("This viewer allows no download.")
-        Path("approval.json").write_text(frame.locator("#message textarea").input_value())
+        box = frame.locator("#message textarea")
+        box.press("Shift+R")
+        expect(box).not_to_be_editable()
+        expect(frame.locator("#tally")).to_contain_text("4 approved")
+        Path("approval.json").write_text(box.input_value())
+        frame.locator("#reviewer").fill("Ann")
+        expect(box).to_have_count(0)
     assert len(kgwork.approve(run, file="approval.json")) == 4
 
 

@@ -107,7 +107,7 @@ function approvalFile(rows, reviewer) {
 function handOver({ name, text }) {
   const sandbox = window.frameElement?.sandbox;
   if (sandbox?.length && !sandbox.contains("allow-downloads")) {
-    const box = html("textarea", { "aria-label": name, onfocus: (event) => event.target.select() }, text);
+    const box = html("textarea", { "aria-label": name, readonly: "", onfocus: (event) => event.target.select() }, text);
     return [`This viewer allows no download. Save this text as ${name}, for whoever applies this run.`, box];
   }
   const file = new Blob([text], { type: "application/json" });

@@ -167,7 +167,13 @@ function filterBy(decision) {
 
 // Deciding
 
+// An approval that is shown as text must not outlast the decisions in it.
+function withdrawText() {
+  if (byId("message").querySelector("textarea")) say();
+}
+
 function save() {
+  withdrawText();
   if (!saveDecisions(rows, byId("reviewer").value)) {
     say("This browser will not keep your decisions. Download the approval before you leave or reload.");
   }
@@ -241,7 +247,7 @@ function handIn(event) {
 
 function onKey(event) {
   if (event.ctrlKey || event.metaKey || event.altKey || event.isComposing) return;
-  if (event.target.matches("input:not([type=radio]), select")) {
+  if (event.target.matches("input:not([type=radio]), select, textarea")) {
     const leaves = event.key === "Escape" || (event.key === "Enter" && event.target.matches("#search, .comment"));
     if (!leaves) return;
     event.preventDefault();
@@ -303,6 +309,7 @@ async function start() {
   document.onkeydown = onKey;
   // The same report in another tab has decided something.
   window.onstorage = (event) => event.key === STORAGE_KEY && inTurn(() => {
+    withdrawText();
     byId("reviewer").value = loadDecisions(rows);
     drawnPage = -1;
     return moveTo(current, false);
