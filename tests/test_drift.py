@@ -76,7 +76,7 @@ def test_any_edit_stops_a_deletion_but_only_what_it_read_stops_a_prune(graph):
 def test_a_key_that_is_now_repeated_is_ambiguous(graph):
     run = approved(graph)
     add(graph, [entity("unlinked", D1)])
-    reason = "unlinked cannot be told from another node with the id unlinked."
+    reason = "unlinked cannot be told from another node with the id 'unlinked'."
     assert skipped(apply(run, graph)) == {"unlinked": reason}
 
 
@@ -84,7 +84,7 @@ def test_nodes_that_have_swapped_their_keys_are_not_taken_for_each_other(graph):
     run = approved(graph)
     for old, new in ("unlinked", "between"), ("docid-1", "unlinked"), ("between", "docid-1"):
         edit(graph, old, id=new)
-    assert skipped(apply(run, graph))["unlinked"] == "unlinked is gone: no Entity has the id unlinked."
+    assert skipped(apply(run, graph))["unlinked"] == "unlinked is gone: no Entity has the id 'unlinked'."
     assert edges(graph) == [("stale", "SOURCE", "unlinked")]
 
 
@@ -155,7 +155,7 @@ def test_undo_never_overwrites_a_later_edit_and_can_be_retried(graph):
 def test_a_stand_in_for_a_lost_neighbour_lets_undo_bring_an_entity_back(graph):
     run = repair(graph)
     remove(graph, "stale")
-    assert skipped(undo(run, graph))["orphan"] == "stale is gone: no Entity has the id stale."
+    assert skipped(undo(run, graph))["orphan"] == "stale is gone: no Entity has the id 'stale'."
     add(graph, [entity("stale")])
     assert "orphan" not in skipped(undo(run, graph))
     assert ("orphan", "KNOWS", "stale") in edges(graph)

@@ -115,9 +115,10 @@ def test_a_chunk_s_text_and_a_fact_s_description_are_read_on_request(graph):
     assert seen.text_of(source.node) == "A met B."
 
 
-def test_a_snapshot_with_no_graph_named_is_of_the_newest_run(embedded_graph):
+def test_a_snapshot_with_no_graph_named_is_of_the_newest_run(embedded_graph, caplog):
     damaged(embedded_graph)
     with pytest.raises(kgwork.KgworkError, match="`graph` in Python"):
         kgwork.snapshot()
     kgwork.audit(embedded_graph, report=False)
     assert len(kgwork.snapshot().entities) == 24
+    assert f"this is {embedded_graph}" in caplog.text

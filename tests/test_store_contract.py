@@ -117,10 +117,11 @@ def test_a_search_beside_a_transaction_does_not_wait_for_its_locks(store):
     ids = fill(store, [(("A",), {"id": "a"})])
     with store.write() as transaction:
         transaction.nodes(ids)
-        found, (node,) = transaction.meanwhile(
-            lambda other: other.find(Lookup("A", "id"), ["a"]), lambda: transaction.nodes(ids)
+        (found, searcher), (node,) = transaction.meanwhile(
+            lambda other: (other.find(Lookup("A", "id"), ["a"]), other), lambda: transaction.nodes(ids)
         )
     assert found == [("a", node.id)]
+    assert (searcher is transaction) == (store.info().store == "embedded")
 
 
 def test_find_respects_the_label_and_the_type_of_the_key(store):

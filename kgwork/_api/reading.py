@@ -1,5 +1,6 @@
 """Read a graph, for an audit or for a look."""
 
+import logging
 from collections.abc import Collection
 from functools import partial
 from pathlib import Path
@@ -71,6 +72,9 @@ def snapshot(
     With no graph and no NEO4J_URI, it takes the newest run's file. Disabled sources are left out.
     """
     require_paths(graph=graph, profile=profile, sources=sources, tenant=tenant)
-    with open_store(history.graph_to_look_at(graph)) as store:
+    location = history.graph_to_look_at(graph)
+    if not graph and "://" not in location:
+        logging.getLogger("kgwork").warning("No graph was named, so this is %s.", location)
+    with open_store(location) as store:
         taken, _ = read_graph(store, Scope(profile, sources, tenant), read_settings(), for_checks=False)
         return view.view_of(taken, store, hidden_in(taken))

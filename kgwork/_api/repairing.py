@@ -123,8 +123,8 @@ def changing(path: Path, graph: str, action: Action, plan: Plan | None, *, repor
     except BaseException as raised:
         error = None if isinstance(raised, Stopped) else f"The latest {action} failed. {in_words(raised)}"
         if isinstance(raised, KeyboardInterrupt):  # it may have come while a batch was half counted
-            keys = Changed()
-            journal = Journal(journal.path, keys.add)
+            afresh = Changed()
+            journal, keys = Journal(journal.path, afresh.add), afresh  # both, or after a second one neither
         raise
     finally:
         made = len((before ^ journal.effects.applied) | (unannounced if journal.closed else set()))

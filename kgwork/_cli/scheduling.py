@@ -50,7 +50,7 @@ def _next_steps(run: Listed) -> list[str]:
             review = [f"Review: {run.path / folder.REPORT}"] if run.has_report else []
             return [*review, f"Next: kgwork approve {name} --from FILE, or --all --reviewer NAME"]
         case "failed":
-            return ["To clear it, mend the cause and run the command again, or delete the run's folder."]
+            return ["A later run on this graph clears it. Or delete the run's folder."]
         case "approved":
             return [f"Next: {apply}"]
         case "half applied":

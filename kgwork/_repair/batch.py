@@ -284,9 +284,9 @@ class BatchRun:
         elif identity.signature:
             why = "cannot be told from another node" if len(found) > 1 else "has changed or is gone"
         elif len(found) > 1:
-            why = f"cannot be told from another node with the {identity.property} {identity.key}"
+            why = f"cannot be told from another node with the {identity.property} {identity.key!r}"
         else:
-            why = f"is gone: no {identity.label or 'node'} has the {identity.property} {identity.key}"
+            why = f"is gone: no {identity.label or 'node'} has the {identity.property} {identity.key!r}"
         raise DriftError(f"{self._name(name)} {why}.")
 
     def _between(self, edge: Edge) -> list[Relationship]:
