@@ -9,10 +9,9 @@ ROOT = Path(__file__).resolve().parent.parent
 
 def test_the_demo_runs_from_a_wheel():
     subprocess.run([sys.executable, "-m", "build", "--outdir", "dist", ROOT], check=True, capture_output=True)
-    subprocess.run([sys.executable, "-m", "venv", "--upgrade-deps", "env"], check=True)
-    subprocess.run(
-        ["env/bin/pip", "install", "--quiet", "--no-compile", *Path("dist").glob("*.whl")], check=True
-    )
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", "env"], check=True)
+    pip = [sys.executable, "-m", "pip", "--python", "env/bin/python"]
+    subprocess.run([*pip, "install", "--quiet", "--no-compile", *Path("dist").glob("*.whl")], check=True)
     demo = subprocess.run(["env/bin/kgwork", "demo"], capture_output=True, text=True)
     assert (demo.returncode, demo.stderr) == (0, "")
     (run,) = Path("reports").glob("*-demo")
