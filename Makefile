@@ -5,7 +5,7 @@ INSTALLED := .venv/installed
 # A module is compiled at its first use, and kept. Many container images turn the keeping off.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test stress stress-newest interop lint neo4j bench bench-graphcheck bench-workbench bench-commit bench-matching bench-ingest
+.PHONY: demo test stress stress-properties stress-newest interop lint neo4j bench bench-graphcheck bench-workbench bench-commit bench-matching bench-ingest
 
 demo: $(INSTALLED)
 	$(BIN)/kgwork demo
@@ -15,6 +15,9 @@ test: $(INSTALLED)
 
 stress: $(INSTALLED)
 	STRESS=full $(BIN)/python -m pytest tests/stress --capture=no $(ARGS)
+
+stress-properties: $(INSTALLED)
+	PROPERTY_SEEDS=20 $(BIN)/python -m pytest --numprocesses 2 --dist worksteal tests/test_*properties.py $(ARGS)
 
 # It needs Java 21 or 25 first on the PATH.
 stress-newest: $(INSTALLED)

@@ -85,7 +85,7 @@ def running(
     kgwork needs no APOC. Most of the frameworks that write its graphs do. A `brief` server does too little
     to earn back the time that Java's optimising compiler takes.
     """
-    jars, port, processes = _resolve_jars(apoc), free_port(), []
+    jars, port, processes = resolve_jars(apoc), free_port(), []
 
     def start() -> None:
         log = Path(home, "console.log")
@@ -125,7 +125,7 @@ def _command(jars: Path, home: str, heap: str, brief: bool) -> list[str]:
     return [*java, f"org.neo4j.server.{main}", f"--home-dir={home}", f"--config-dir={home}", "--console-mode"]
 
 
-def _resolve_jars(apoc: bool) -> Path:
+def resolve_jars(apoc: bool) -> Path:
     # A folder of its own keeps APOC off the class path of the plain server.
     folder = CACHE / (f"neo4j-{VERSION}-apoc-{APOC_VERSION}" if apoc else f"neo4j-{VERSION}")
     folder.mkdir(parents=True, exist_ok=True)

@@ -24,7 +24,7 @@ from tests.graphs import (
 )
 from tests.random_graphs import graphrag_graph, links_graph
 
-SEEDS = range(int(os.environ.get("PROPERTY_SEEDS", "8")))
+SEEDS = range(int(os.environ.get("PROPERTY_SEEDS", "4")))
 
 
 @pytest.fixture(params=SEEDS)
