@@ -116,7 +116,6 @@ def test_duplicates_are_decided_in_the_resolve_notebook(browser, embedded_graph)
         form.get_by_placeholder("Your name").fill("Analyst")
         form.get_by_role("button", name="Record approval").click()
         expect(form).to_contain_text("Approved 1 repair.")
-        page.screenshot(path="/tmp/resolve.png")
         form.get_by_role("button", name="Apply", exact=True).click()
         expect(form).to_contain_text("1 repair applied.")
     assert properties(embedded_graph)["b"]["aliases"] == ["Begada (29.1)"]
