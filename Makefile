@@ -16,8 +16,8 @@ test: $(INSTALLED)
 stress: $(INSTALLED)
 	STRESS=full $(BIN)/python -m pytest tests/stress --capture=no $(ARGS)
 
-stress-properties: $(INSTALLED)
-	PROPERTY_SEEDS=20 $(BIN)/python -m pytest --numprocesses 2 --dist worksteal tests/test_*properties.py $(ARGS)
+stress-properties:
+	PROPERTY_SEEDS=20 $(MAKE) test
 
 # It needs Java 21 or 25 first on the PATH.
 stress-newest: $(INSTALLED)
