@@ -58,29 +58,33 @@ def write_one(transaction, number, key, has_plan):
     return True
 
 
-def keep_writing(graph, has_plan, stop):
+def keep_writing(graph, has_plan, has_late_fact, stop):
     """Returns the numbers of the writes that committed. It aims at the damaged entities."""
     chance, written = random.Random(9), set()
     with open_store(graph) as store:
         for number in takewhile(lambda _: not stop.wait(0.002), count()):
             key = "busy" if number % 20 == 0 else f"entity-{3 * chance.randrange(ENTITIES // 3)}"
-            key = "doomed" if number % 9 == 0 and has_plan.is_set() else key
+            is_late = has_plan.is_set()
+            key = "doomed" if number % 9 == 0 and is_late else key
             with contextlib.suppress(WriteRejectedError):
                 with store.write() as transaction:
-                    is_written = write_one(transaction, number, key, has_plan.is_set())
+                    is_written = write_one(transaction, number, key, is_late)
                 written |= {number} if is_written else set()
+                if is_written and is_late and number % 3 == 0:
+                    has_late_fact.set()
     return written
 
 
 def test_a_busy_writer_loses_nothing(graph):
     filled(graph)
     settings("batch_size = 50")
-    has_plan, stop = threading.Event(), threading.Event()
+    has_plan, has_late_fact, stop = threading.Event(), threading.Event(), threading.Event()
     with ThreadPoolExecutor(1) as thread:
-        writer = thread.submit(keep_writing, graph, has_plan, stop)
+        writer = thread.submit(keep_writing, graph, has_plan, has_late_fact, stop)
         try:
             run = approved(graph)
             has_plan.set()
+            assert has_late_fact.wait(120)  # a short apply can end before the writer has a turn
             outcomes = apply(run, graph)
         finally:
             stop.set()
