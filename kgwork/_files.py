@@ -2,7 +2,11 @@
 
 import contextlib
 import os
+import re
+import shlex
+import sys
 import tempfile
+import time
 import tomllib
 from collections.abc import Iterator
 from datetime import UTC, datetime
@@ -17,6 +21,9 @@ T = TypeVar("T")
 
 TOML_MEBIBYTES = 50
 _RESTORE = "Correct it, or restore it"
+_BESIDE_A_DATABASE = re.compile(r"(.+)-(?:wal|shm|journal)")
+_PLAIN_ON_WINDOWS = re.compile(r"[\w.:/\\+-]+")
+_REPLACE_PAUSES = (0.01, 0.05, 0.1, 0.25, 0.5, 1.0)  # seconds
 
 
 class _Versioned(msgspec.Struct):
@@ -27,6 +34,68 @@ def now() -> str:
     return datetime.now(UTC).isoformat(timespec="seconds")
 
 
+def command_line(*words: object) -> str:
+    """A command for the user to copy, quoted for this platform's shell."""
+    quote = _quoted_for_windows if sys.platform == "win32" else shlex.quote
+    return " ".join(quote(str(word)) for word in words)
+
+
+def _quoted_for_windows(word: str) -> str:
+    """cmd.exe knows only double quotes. `subprocess.list2cmdline` would leave & and ^ outside them."""
+    if _PLAIN_ON_WINDOWS.fullmatch(word):
+        return word
+    # Backslashes are doubled only before a quote. A doubled quote keeps cmd.exe inside the quotes.
+    return '"' + re.sub(r'(\\+)(?="|\Z)', r"\1\1", word).replace('"', '""') + '"'
+
+
+def flush_to_disk(descriptor: int) -> None:
+    """Wait until the file would survive a power cut. On macOS `fsync` leaves it in the drive's cache."""
+    if sys.platform == "darwin":
+        import fcntl
+
+        with contextlib.suppress(OSError):  # some file systems have no full flush
+            fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)
+            return
+    os.fsync(descriptor)
+
+
+def replace_path(source: Path, target: Path) -> None:
+    """`os.replace`, tried again for two seconds on Windows, which refuses while a reader has either open."""
+    for pause in _REPLACE_PAUSES if sys.platform == "win32" else ():
+        with contextlib.suppress(PermissionError):
+            os.replace(source, target)
+            return
+        time.sleep(pause)
+    os.replace(source, target)
+
+
+def require_replaceable(path: Path, kind: str, begins: str) -> None:
+    """Refuse an output path that the user named, unless it is new, empty, or an earlier output of this kind.
+
+    `kind` names the output in the refusal. `begins` is a regular expression for how such a file begins,
+    after any byte order mark. Call it before the work, as in:
+
+        require_replaceable(out, "list of pairs", r"left,right,score,band(,reasons)?\\r?\\n")
+        require_replaceable(path, "list of findings", r'"check","subject","detail","new"\\r?\\n')
+    """
+    real = Path(os.path.realpath(path))
+    # These belong to SQLite even while they are empty or absent.
+    if (beside := _BESIDE_A_DATABASE.fullmatch(real.name)) and real.with_name(beside[1]).is_file():
+        raise KgworkError(f"{path} is part of the database {beside[1]}. Name another file.")
+    if not real.exists():
+        return
+    if not real.is_file():
+        raise KgworkError(f"{path} is not an ordinary file. Name a file.")
+    with real.open("rb") as file:
+        start = file.read(1024).decode("utf-8-sig", errors="replace")
+    if not start and real.with_name("state.json").exists():  # such as a journal that is about to be written
+        raise KgworkError(f"{path} is part of a run, and would be lost. Name another file.")
+    if start and not re.match(begins, start):
+        raise KgworkError(
+            f"{path} is not an earlier {kind}, and would be lost. Name another file, or delete it first."
+        )
+
+
 @contextlib.contextmanager
 def replacing(path: Path) -> Iterator[BinaryIO]:
     """A file, for its owner alone, that takes the place of `path` once it is complete."""
@@ -35,8 +104,8 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
         with open(descriptor, "wb") as file:
             yield file
             file.flush()
-            os.fsync(descriptor)
-        os.replace(partial, path)
+            flush_to_disk(descriptor)
+        replace_path(Path(partial), path)
     finally:
         Path(partial).unlink(missing_ok=True)
 
@@ -46,7 +115,7 @@ def sync_folder(folder: Path) -> None:
     with contextlib.suppress(OSError):
         descriptor = os.open(folder, os.O_RDONLY)
         try:
-            os.fsync(descriptor)
+            flush_to_disk(descriptor)
         finally:
             os.close(descriptor)
 

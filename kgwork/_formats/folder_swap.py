@@ -16,7 +16,7 @@ import filelock
 import msgspec
 
 from kgwork._errors import KgworkError
-from kgwork._files import read_json, sync_folder, write_readable_json, write_whole
+from kgwork._files import read_json, replace_path, sync_folder, write_readable_json, write_whole
 from kgwork._formats.origin import Origin
 
 OWN_FOLDER = ".kgwork"
@@ -88,7 +88,7 @@ def _stage(folder: Path, files: Iterable[tuple[str, bytes]], origin: Origin, nam
         sync_folder(staged)
         if (now := digests_in(folder, names)) != before:  # staging takes long enough for a writer to come
             raise _changed(folder, now, before)
-        os.replace(staged, staged.with_name("ready"))
+        replace_path(staged, staged.with_name("ready"))
         sync_folder(staged.parent)
     finally:
         shutil.rmtree(staged, ignore_errors=True)
@@ -98,9 +98,9 @@ def _move_into_place(folder: Path) -> None:
     ready = folder / OWN_FOLDER / "ready"
     for path in sorted(ready.iterdir()):
         if path.name != _RECEIPT:
-            os.replace(path, folder / path.name)
+            replace_path(path, folder / path.name)
     sync_folder(folder)
-    os.replace(ready / _RECEIPT, ready.with_name(_RECEIPT))
+    replace_path(ready / _RECEIPT, ready.with_name(_RECEIPT))
     ready.rmdir()
     sync_folder(ready.parent)
 

@@ -11,7 +11,7 @@ import msgspec
 from msgspec import Struct
 
 from kgwork._errors import KgworkError
-from kgwork._files import require_version, sync_folder
+from kgwork._files import flush_to_disk, require_version, sync_folder
 from kgwork._graph.changes import Change, CreateNode, DeleteNode, DeleteRelationship, UpdateRelationship
 from kgwork._graph.model import GraphInfo
 from kgwork._repair.checksums import differences
@@ -165,7 +165,7 @@ class Journal:
             file.truncate()  # drops a torn last record
             file.write(line)
             file.flush()
-            os.fsync(file.fileno())
+            flush_to_disk(file.fileno())
         if self._size == 0:
             sync_folder(self.path.parent)
         self._take(record, len(line))
