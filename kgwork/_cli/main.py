@@ -95,7 +95,7 @@ def build_parser() -> argparse.ArgumentParser:
         "--all",
         dest="everything",
         action="store_true",
-        help="every repair, but merges that are not confident",
+        help="every repair, but those that were rejected and merges that are not confident",
     )
     choice.add_argument(
         "--kind",
@@ -121,7 +121,7 @@ def build_parser() -> argparse.ArgumentParser:
     command("purge", scheduling.purge, "remove the graph's text from a run, which ends its undo", "run")
 
     sub = command("maintain", scheduling.maintain, "audit and repair unattended", "graph", "scope", "report")
-    sub.add_argument("--once", action="store_true", help="one round, with no grace period")
+    sub.add_argument("--once", action="store_true", help="one round, then exit")
     sub.add_argument("--interval", metavar="SECONDS", type=float, help="between rounds (default: 3600)")
     sub.add_argument("--pause", metavar="SECONDS", type=float, help="between batches (default: 0)")
 
