@@ -13,6 +13,7 @@ import pytest
 import kgwork
 from kgwork._formats import folder_swap, folders
 from tests import lightrag_folders, test_graphrag
+from tests.graphs import add, node
 
 KILLED = 9
 
@@ -211,3 +212,15 @@ def test_the_wrong_format_or_target_is_refused(case):
     refused(case, "is a file", case.folder / case.store)
     kgwork.export_graph("out.json", "g.db")
     assert Path("out.json").read_text().startswith('{"type":"node"')
+
+
+def test_a_graphrag_export_names_what_it_leaves_out_and_what_it_leaves_alone(shared_data):
+    folder = shutil.copytree(shared_data / "graphrag-dulce", Path("dulce"), copy_function=shutil.copyfile)
+    folder.chmod(0o700)
+    shutil.copy(folder / "entities.parquet", folder / "create_final_entities.parquet")
+    kgwork.import_graph(folder, "dulce.db")
+    add("dulce.db", [node("Note", "a")])
+    left_out, unchanged = kgwork.export_graph(folder, "dulce.db", format="graphrag")
+    assert left_out.startswith("Left out 1 node and 0 relationships of kinds that GraphRAG does not have")
+    assert unchanged == "Unchanged, and may still hold removed items: create_final_entities.parquet."
+    assert "create_final_entities.parquet" in kgwork.export_graph("new", "dulce.db", format="graphrag")[1]

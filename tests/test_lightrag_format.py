@@ -159,20 +159,68 @@ def test_odd_but_valid_content_comes_back(folder, graph):
     assert exported(graph)["vdb_entities"]["data"][0]["source_id"] == "b0"
 
 
-def test_rows_that_outlived_their_item_are_dropped_and_counted(folder, capsys):
-    original = parsed(folder)
-    change_json(folder / "kv_store_entity_chunks.json", lambda rows: rows.update(Gone={"chunk_ids": ["a0"]}))
-    add_vector_row(folder / "vdb_entities.json", {"__id__": "ent-1", "entity_name": "Gone"})
+def lose_from_graphml(folder, *names):
+    network = nx.read_graphml(folder / GRAPHML)
+    network.remove_nodes_from(names)
+    nx.write_graphml(network, folder / GRAPHML)
+
+
+def test_rows_without_an_item_are_kept_and_counted(folder, capsys):
+    lose_from_graphml(folder, "Carl")
     add_vector_row(folder / "vdb_chunks.json", {"__id__": "gone"})
+    original = parsed(folder)
     assert main(["import", "in", "--graph", "g.db"]) == 0
     assert main(["export", "in", "--graph", "g.db", "--format", "lightrag"]) == 0
-    assert parsed(folder) == original
+    assert parsed(folder) == original == exported("g.db")
     assert capsys.readouterr().out.splitlines()[1:] == [
         "Exported to in.",
-        "Dropped 3 rows whose item was already gone at import: 1 in kv_store_entity_chunks.json, "
-        "1 in vdb_chunks.json, 1 in vdb_entities.json.",
+        "Kept 5 rows whose item is not in the graph: 1 in kv_store_entity_chunks.json, "
+        "1 in kv_store_relation_chunks.json, 1 in vdb_chunks.json, 1 in vdb_entities.json, "
+        "1 in vdb_relationships.json.",
+        "1 kept row may repeat removed text, since a source is gone or is not recorded: gone.",
         f"The model's cache is unchanged, and may repeat removed text. To clear it, delete {folder / CACHE}.",
     ]
+
+
+def test_a_row_without_an_item_goes_with_its_last_source_and_comes_back(folder, graph):
+    lose_from_graphml(folder, "Byron", "Ada")
+    lost_chunk = {"__id__": "a9", "content": "Nougat.", "full_doc_id": "doc-a"}
+    add_vector_row(folder / "vdb_chunks.json", lost_chunk)
+    original = parsed(folder)
+    kgwork.import_graph(folder, graph)
+    before = read(graph)
+    repair(graph, ["a0", "doc-a"])
+    notes = kgwork.export_graph(folder, graph, format="lightrag")
+    for gone in ("Byron", "Nougat"):
+        assert gone not in str(parsed(folder)) + str(content(graph))
+    assert list(parsed(folder)["entity_chunks"]) == ["Ada", "Carl"]
+    assert notes[1].startswith("4 kept rows may repeat removed text")
+    assert notes[1].endswith(": Ada, Ada - Carl.")
+
+    repair(graph, ["b0"])
+    assert list(exported(graph, folder)["entity_chunks"]) == ["Carl"]
+    restore(graph, before)
+    assert exported(graph, folder) == original
+
+
+def test_rows_that_an_older_import_left_in_the_folder_stay_there(folder):
+    lose_from_graphml(folder, "Carl")
+    original = parsed(folder)
+    kgwork.import_graph(folder, "g.db")
+    # As release 0.1 imported it: without those rows, and with their counts.
+    found, stores = elements("g.db"), ["kv_store_entity_chunks", "kv_store_relation_chunks"]
+    counts = {f"{store}.json": 1 for store in [*stores, "vdb_entities", "vdb_relationships"]}
+    whole = json.loads(found["__Stores__"].properties["__stores__"]) | {"stale_rows": counts}
+    edits = {"__Stores__": {"__stores__": json.dumps(whole)}}
+    for chunk in ("a0", "b0"):
+        own = [row for row in json.loads(found[chunk].properties["__rows__"]) if "unowned" not in row]
+        edits[chunk] = {"__rows__": json.dumps(own)}
+    repair("g.db", edits=edits)
+
+    assert exported("g.db", folder) == original == exported("g.db", folder)
+    assert kgwork.export_graph("out", "g.db", format="lightrag")[0].startswith("Not exported: 4 rows")
+    repair("g.db", ["b0", "doc-b"])
+    assert kgwork.export_graph(folder, "g.db", format="lightrag")[1].startswith("4 kept rows may repeat")
 
 
 @pytest.mark.parametrize("lose", [Path.unlink, lambda path: path.write_text("{}")], ids=["missing", "empty"])

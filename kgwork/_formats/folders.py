@@ -1,11 +1,13 @@
 """A framework's folder, in and out: which format it has, and what both formats share."""
 
 import uuid
+from collections.abc import Iterator
 from pathlib import Path
 
 from kgwork._errors import KgworkError
 from kgwork._formats import graphrag, lightrag_files
 from kgwork._formats.folder_swap import OWN_FOLDER, digests_in, require_finished, swap_in
+from kgwork._formats.graphrag import graphrag_export
 from kgwork._formats.lightrag_export import lightrag_export
 from kgwork._formats.lightrag_import import read_lightrag
 from kgwork._formats.origin import Origin, origin_node, origin_of
@@ -38,14 +40,25 @@ def write_folder(graph: Subgraph, folder: Path, format: str) -> list[str]:
         raise KgworkError(f"{folder} is a file. Name a folder, or leave out --format.")
     if format == "lightrag":
         _require_no_workspaces(folder)
-        files, notes = lightrag_export(graph)
-    else:
-        files, notes = graphrag.graphrag_files(graph), []
-    swap_in(folder, files, origin, STORE_FILES)
+    notes: list[str] = []
+    written: set[str] = set()
 
-    if left := [name for name in origin.other_files if not (folder / name).exists()]:
+    def files() -> Iterator[tuple[str, bytes]]:
+        """Run once the folder is locked and known to be this graph's, since rows may be read from it."""
+        made, lacking = lightrag_export(graph, folder) if format == "lightrag" else graphrag_export(graph)
+        notes.extend(lacking)
+        for name, content in made:
+            written.add(name)
+            yield name, content
+
+    swap_in(folder, files(), origin, STORE_FILES)
+
+    imported = sorted({*origin.other_files, *origin.digests})
+    if left := [name for name in imported if not (folder / name).exists()]:
         notes.append(f"Not part of the graph, so not copied from the imported folder: {_listed(left)}.")
-    return notes + (lightrag_files.untouched_stores(folder) if format == "lightrag" else [])
+    if format == "lightrag":
+        return notes + lightrag_files.untouched_stores(folder)
+    return notes + graphrag.untouched_stores(folder, written)
 
 
 def _format_of(folder: Path, present: set[str]) -> str:

@@ -17,6 +17,7 @@ import pyarrow.parquet as pq
 
 from kgwork._errors import KgworkError
 from kgwork._formats.cells import to_column, to_values
+from kgwork._formats.origin import left_out
 from kgwork._graph.model import Node, Relationship, Subgraph
 from kgwork._graph.values import Properties, from_native, to_native
 
@@ -136,7 +137,8 @@ def _rows(table: Any) -> Iterable[Properties]:
         yield row | {_ROW: position}
 
 
-def graphrag_files(graph: Subgraph) -> Iterator[tuple[str, bytes]]:
+def graphrag_export(graph: Subgraph) -> tuple[Iterator[tuple[str, bytes]], list[str]]:
+    """Each file with its content, and notes on what the files lack."""
     nodes: dict[str, dict[int, Properties]] = defaultdict(dict)
     for node in graph.nodes:
         for label in node.labels:
@@ -155,11 +157,23 @@ def graphrag_files(graph: Subgraph) -> Iterator[tuple[str, bytes]]:
         each.properties | {"source": entities[each.start].get(title), "target": entities[each.end].get(title)}
         for each in facts
     ]
+    labels = {_TABLE, *(label for name, label in _LABELS.items() if name in recorded)}
+    return _files(recorded, rows), left_out(graph, labels, len(facts), "graphrag")
+
+
+def _files(recorded: dict[Any, Properties], rows: dict[str, list[Properties]]) -> Iterator[tuple[str, bytes]]:
     for name in _TABLES:
         if name in recorded:
             file, sink = recorded[name]["file"], pa.BufferOutputStream()
             pq.write_table(_table(file, rows[name], _schema(recorded[name])), sink)
             yield file, bytes(sink.getvalue())
+
+
+def untouched_stores(folder: Path, written: set[str]) -> list[str]:
+    """A note on the tables, snapshots and vectors that an export does not write."""
+    stores = {path.name for pattern in ("*.parquet", "*.graphml", "lancedb") for path in folder.glob(pattern)}
+    others = sorted(stores - written)
+    return [f"Unchanged, and may still hold removed items: {', '.join(others)}."] if others else []
 
 
 def _level_rows(levels: list[Properties], entities: list[Properties]) -> Iterator[Properties]:

@@ -4,6 +4,7 @@ import json
 import sys
 from collections import defaultdict
 from collections.abc import Iterator
+from pathlib import Path
 from typing import NamedTuple
 
 import msgspec
@@ -15,12 +16,13 @@ from kgwork._formats import lightrag_rows as rows
 from kgwork._formats.graphml import Network, graphml_bytes
 from kgwork._formats.lightrag_files import Row
 from kgwork._formats.lightrag_rows import Carried, Names
-from kgwork._formats.origin import ORIGIN
+from kgwork._formats.lightrag_unowned import unowned_rows
+from kgwork._formats.origin import left_out
 from kgwork._graph.model import Subgraph
 from kgwork._graph.values import Properties, to_native
 
 _LAST = sys.maxsize  # the position of what was added after the import
-_LABELS = {rows.ENTITY, rows.CHUNK, rows.DOCUMENT, rows.KEPT_ROW, rows.STORES, ORIGIN}
+_LABELS = {rows.ENTITY, rows.CHUNK, rows.DOCUMENT, rows.KEPT_ROW, rows.STORES}
 
 
 class _Element(NamedTuple):
@@ -29,7 +31,7 @@ class _Element(NamedTuple):
     ends: Names = ()  # of a fact, in its own direction
 
     def row_in(self, file: str) -> Carried | None:
-        return next((each for each in self.carried if each.file == file), None)
+        return next((each for each in self.carried if each.file == file and not each.unowned), None)
 
     def position_in(self, file: str) -> int:
         return carried.position if (carried := self.row_in(file)) else _LAST
@@ -45,7 +47,7 @@ class _Written(NamedTuple):
 _Elements = dict[Names, _Element]
 
 
-def lightrag_export(graph: Subgraph) -> tuple[Iterator[tuple[str, bytes]], list[str]]:
+def lightrag_export(graph: Subgraph, folder: Path) -> tuple[Iterator[tuple[str, bytes]], list[str]]:
     """Each file with its content, and notes on what the files lack."""
     stores = _stores(graph)
     entities = _nodes(graph, rows.ENTITY, "entity_id")
@@ -58,12 +60,22 @@ def lightrag_export(graph: Subgraph) -> tuple[Iterator[tuple[str, bytes]], list[
     written: dict[str, list[_Written]] = defaultdict(list)
     for holder in (*documents.values(), *kept):
         for carried in holder.carried:
-            written[carried.file].append(_document_row(carried, holder, entities, facts, survivors))
+            if carried.file in files.DOCUMENT_STORES:
+                written[carried.file].append(_document_row(carried, holder, entities, facts, survivors))
     written[files.TEXT_CHUNKS] += _chunk_rows(chunks)
     written[files.ENTITY_CHUNKS] += _tracking_rows(files.ENTITY_CHUNKS, entities)
     written[files.RELATION_CHUNKS] += _tracking_rows(files.RELATION_CHUNKS, facts)
 
-    notes = _left_out(graph, stores, len(facts))
+    unowned, notes = unowned_rows(graph, stores, folder)
+    # A merge may have moved a fact to the key of such a row, and then the fact's own row counts.
+    taken = {
+        (file, row.key) for file in (files.ENTITY_CHUNKS, files.RELATION_CHUNKS) for row in written[file]
+    }
+    for carried in unowned:
+        if (carried.file, carried.key) not in taken:
+            written[carried.file].append(_Written(carried.position, carried.key, carried.row, carried.vector))
+
+    notes += left_out(graph, _LABELS, len(facts), "lightrag")
     for file, items in zip(files.VECTOR_STORES, (chunks, entities, facts), strict=True):
         vectors = [_vector_rows(file, names, item) for names, item in items.items()]
         written[file] += [row for each in vectors for row in each]
@@ -198,7 +210,7 @@ def _document_row(
                 known.add(names)
     if "chunks_list" in carried.copies:
         row.setdefault("chunks_list", [])
-    return _Written(carried.position, carried.key, _recounted(row, carried), carried.vector)
+    return _Written(carried.position, carried.key, _recounted(row, carried))
 
 
 def _survivors(entities: _Elements) -> dict[str, str]:
@@ -246,7 +258,9 @@ def _vector_rows(file: str, names: Names, item: _Element) -> list[_Written]:
     return [
         _Written(each.position, "", rows.current_row(each, item.properties), each.vector)
         for each in item.carried
-        if each.file == file and rows.vector_handle(file, each.row) in rows.vector_handles(file, names)
+        if each.file == file
+        and not each.unowned
+        and rows.vector_handle(file, each.row) in rows.vector_handles(file, names)
     ]
 
 
@@ -255,20 +269,3 @@ def _recounted(row: Row, carried: Carried) -> Row:
     if isinstance(listed := row.get(field), list) and len(listed) != carried.length and count in row:
         return row | {count: len(listed)}
     return row
-
-
-def _left_out(graph: Subgraph, stores: rows.Stores, facts: int) -> list[str]:
-    notes = []
-    if stale := sum(stores.stale_rows.values()):
-        by_file = ", ".join(f"{count:,} in {file}" for file, count in stores.stale_rows.items())
-        notes.append(f"Dropped {counted(stale, 'row')} whose item was already gone at import: {by_file}.")
-    nodes, relationships = (
-        sum(_LABELS.isdisjoint(node.labels) for node in graph.nodes),
-        len(graph.relationships) - facts,
-    )
-    if nodes or relationships:
-        notes.append(
-            f"Left out {counted(nodes, 'node')} and {counted(relationships, 'relationship')} "
-            "of kinds that LightRAG does not have. --format apoc writes them."
-        )
-    return notes

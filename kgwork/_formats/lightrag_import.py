@@ -1,7 +1,7 @@
 """A LightRAG working folder as a graph."""
 
 import math
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -36,12 +36,32 @@ class _Element:
 _Elements = dict[Names, _Element]
 
 
-@dataclass
 class _Unowned:
-    """Rows whose item is not in the folder."""
+    """Rows whose item is not in the folder. Each may be the last copy of its text, so all are kept.
 
-    kept: list[_Element] = field(default_factory=list)
-    stale: Counter[str] = field(default_factory=Counter)
+    Every source of such a row carries a copy. So it leaves the graph with the last of them, and not before.
+    """
+
+    def __init__(self, chunks: _Elements, documents: _Elements) -> None:
+        self.kept: list[_Element] = []  # for the rows with a source that is not in the folder, or with none
+        self._holders: dict[str, list[_Element]] = defaultdict(list)
+        for (key,), element in (documents | chunks).items():
+            self._holders[key].append(element)
+        for document in documents.values():
+            for chunk in set(document.properties.get("chunks_list", ())):
+                if (chunk,) not in chunks:
+                    self._holders[chunk].append(document)
+
+    def keep(self, file: str, position: int, key: str, row: Row, vector: bytes = b"") -> None:
+        carried = Carried(file, position, row, key, vector=vector, unowned=True)
+        sources = rows.sources_of(carried)
+        found = [self._holders[source] for source in sources if source in self._holders]
+        # A chunk's own id and its document's are two ways to one source.
+        if found and (len(found) == len(sources) or file == files.CHUNK_VECTORS):
+            for holder in {id(holder): holder for holders in found for holder in holders}.values():
+                holder.carried.append(carried)
+        else:
+            self.keeper().carried.append(carried)
 
     def keeper(self) -> _Element:
         self.kept.append(_Element({}))
@@ -58,22 +78,18 @@ def read_lightrag(folder: Path) -> Subgraph:
     network = read_graphml(folder / files.GRAPH)
     stores = {name: files.read_rows(folder / name) if name in present else {} for name in files.ROW_STORES}
     entities, facts = _entities(network, folder / files.GRAPH), _facts(network, folder / files.GRAPH)
-    chunks, documents, unowned = _chunks(stores[files.TEXT_CHUNKS]), _documents(stores), _Unowned()
+    chunks, documents = _chunks(stores[files.TEXT_CHUNKS]), _documents(stores)
+    unowned = _Unowned(chunks, documents)
 
     for file, items in ((files.FULL_ENTITIES, entities), (files.FULL_RELATIONS, facts)):
         _add_lists(file, stores[file], documents, items, unowned)
-    # A store that is empty as a whole was probably lost, and proves nothing about the rows that need it.
     for file, items in ((files.ENTITY_CHUNKS, entities), (files.RELATION_CHUNKS, facts)):
-        _add_tracking(file, stores[file], items, unowned, keep=not entities)
+        _add_tracking(file, stores[file], items, unowned)
     headers = {}
-    for file, items, lost in (
-        (files.CHUNK_VECTORS, chunks or _sole_owners(documents), not chunks),
-        (files.ENTITY_VECTORS, entities, not entities),
-        (files.FACT_VECTORS, facts, not entities),
-    ):
+    for file, items in zip(files.VECTOR_STORES, (chunks, entities, facts), strict=True):
         if file in present:
             headers[file], vectors = files.read_vectors(folder / file)
-            _add_vectors(file, vectors, items, unowned, keep=lost)
+            _add_vectors(file, vectors, items, unowned)
 
     labelled = [
         (rows.ENTITY, entities.values()),
@@ -82,7 +98,7 @@ def read_lightrag(folder: Path) -> Subgraph:
         (rows.KEPT_ROW, unowned.kept),
     ]
     nodes = [(label, each.whole()) for label, elements in labelled for each in elements]
-    whole = rows.Stores(present, network.is_directed(), network.graph, headers, dict(unowned.stale))
+    whole = rows.Stores(present, network.is_directed(), network.graph, headers, {})
     nodes.append((rows.STORES, {"__stores__": rows.packed(whole)}))
     numbers = {name: number for number, name in enumerate(network)}
     return Subgraph(
@@ -163,15 +179,6 @@ def _documents(stores: dict[str, dict[str, Row]]) -> _Elements:
     return documents
 
 
-def _sole_owners(documents: _Elements) -> _Elements:
-    """Without a chunk store, a chunk's vector row goes with the one document that lists the chunk."""
-    listed = [
-        (chunk, each) for each in documents.values() for chunk in set(each.properties.get("chunks_list", ()))
-    ]
-    claims = Counter(chunk for chunk, _ in listed)
-    return {(chunk,): document for chunk, document in listed if claims[chunk] == 1}
-
-
 def _add_lists(
     file: str, store: dict[str, Row], documents: _Elements, items: _Elements, unowned: _Unowned
 ) -> None:
@@ -183,31 +190,24 @@ def _add_lists(
             ]
 
 
-def _add_tracking(file: str, store: dict[str, Row], items: _Elements, unowned: _Unowned, keep: bool) -> None:
+def _add_tracking(file: str, store: dict[str, Row], items: _Elements, unowned: _Unowned) -> None:
     owners = {rows.SEPARATOR.join(names): each for names, each in items.items()}
     for position, (key, row) in enumerate(store.items()):
         if owner := owners.get(key):
             if rows.is_texts(row.get("chunk_ids")):
                 owner.properties[rows.CHUNK_IDS] = row["chunk_ids"]
             owner.carry(file, position, key, row, {"chunk_ids": rows.CHUNK_IDS})
-        elif keep:
-            unowned.keeper().carry(file, position, key, row, {})
         else:
-            unowned.stale[file] += 1
+            unowned.keep(file, position, key, row)
 
 
-def _add_vectors(
-    file: str, vectors: list[tuple[Row, bytes]], items: _Elements, unowned: _Unowned, keep: bool
-) -> None:
+def _add_vectors(file: str, vectors: list[tuple[Row, bytes]], items: _Elements, unowned: _Unowned) -> None:
     owners = {handle: each for names, each in items.items() for handle in rows.vector_handles(file, names)}
     for position, (row, vector) in enumerate(vectors):
-        owner = owners.get(rows.vector_handle(file, row))
-        if keep:
-            (owner or unowned.keeper()).carry(file, position, "", row, {}).vector = vector
-        elif owner:
+        if owner := owners.get(rows.vector_handle(file, row)):
             owner.carry(file, position, "", row, _IN_VECTOR_ROWS).vector = vector
         else:
-            unowned.stale[file] += 1
+            unowned.keep(file, position, "", row, vector)
 
 
 def _is_property_name(name: str) -> bool:

@@ -50,6 +50,7 @@ class Carried(msgspec.Struct, omit_defaults=True):
     length: int | None = None  # of the list that the row counts
     unmatched: list[Any] = []  # what that list names, although the graph lacked it
     vector: bytes = b""
+    unowned: bool = False  # its item is not in the graph, and one of its sources carries it, if any does
 
 
 class Stores(msgspec.Struct):
@@ -59,7 +60,7 @@ class Stores(msgspec.Struct):
     directed: bool
     graph_data: Row
     vector_headers: dict[str, Row]
-    stale_rows: dict[str, int]  # by file: how many had no item, and were not imported
+    stale_rows: dict[str, int]  # by file: rows without an item, if the import left them in the folder
 
 
 def carry(
@@ -87,6 +88,17 @@ def current_row(carried: Carried, owner: Properties) -> Row:
         else:
             row.pop(field, None)
     return row
+
+
+def sources_of(carried: Carried) -> list[str]:
+    """The chunks that a tracking or vector row cites. For a chunk's vector, that chunk and its document."""
+    row = carried.row
+    if carried.file == files.CHUNK_VECTORS:
+        return [source for source in (row["__id__"], row.get("full_doc_id")) if isinstance(source, str)]
+    if is_texts(listed := row.get("chunk_ids")):
+        return listed
+    joined = row.get("source_id")
+    return [source for source in joined.split(SEPARATOR) if source] if isinstance(joined, str) else []
 
 
 def packed(value: list[Carried] | Stores) -> str:

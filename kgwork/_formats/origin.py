@@ -2,7 +2,7 @@
 
 import msgspec
 
-from kgwork._errors import KgworkError
+from kgwork._errors import KgworkError, counted
 from kgwork._graph.model import Node, Subgraph
 
 ORIGIN = "__Folder__"
@@ -43,3 +43,15 @@ def origin_of(graph: Subgraph, format: str) -> Origin:
             f"Export it with --format {origin.format}, or apoc."
         )
     return origin
+
+
+def left_out(graph: Subgraph, labels: set[str], facts: int, format: str) -> list[str]:
+    """A note on what the folder has no place for, if it holds the nodes of `labels` and so many facts."""
+    nodes = sum(ORIGIN not in node.labels and labels.isdisjoint(node.labels) for node in graph.nodes)
+    relationships = len(graph.relationships) - facts
+    if not nodes and not relationships:
+        return []
+    return [
+        f"Left out {counted(nodes, 'node')} and {counted(relationships, 'relationship')} "
+        f"of kinds that {_FRAMEWORKS[format]} does not have. --format apoc writes them."
+    ]
