@@ -12,8 +12,9 @@ import pytest
 
 import kgwork
 from kgwork._formats import folder_swap, folders
+from kgwork._graph.connect import open_store
+from kgwork._graph.model import Node
 from tests import lightrag_folders, test_graphrag
-from tests.graphs import add, node
 
 KILLED = 9
 
@@ -219,7 +220,8 @@ def test_a_graphrag_export_names_what_it_leaves_out_and_what_it_leaves_alone(sha
     folder.chmod(0o700)
     shutil.copy(folder / "entities.parquet", folder / "create_final_entities.parquet")
     kgwork.import_graph(folder, "dulce.db")
-    add("dulce.db", [node("Note", "a")])
+    with open_store("dulce.db") as store, store.write() as transaction:
+        transaction.create_nodes([Node(0, ("Note",), {})])
     left_out, unchanged = kgwork.export_graph(folder, "dulce.db", format="graphrag")
     assert left_out.startswith("Left out 1 node and 0 relationships of kinds that GraphRAG does not have")
     assert unchanged == "Unchanged, and may still hold removed items: create_final_entities.parquet."
