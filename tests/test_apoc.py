@@ -4,7 +4,9 @@ from pathlib import Path
 import pytest
 
 import kgwork
-from tests.graphs import add, content, edges, node, properties
+from kgwork._graph.values import same
+from tests.extractions import letters
+from tests.graphs import add, content, edges, node, properties, read
 
 NODE = '{"type":"node","id":"0","labels":["A"],"properties":%s}'
 
@@ -59,9 +61,42 @@ def test_an_end_that_the_file_does_not_list_is_kept():
 def test_types_that_json_lacks_are_exported_as_apoc_does(embedded_graph):
     values = {"at": [{"date": "2020-01-02"}], "nan": {"float": "nan"}, "raw": {"bytes": "AAE="}}
     add(embedded_graph, [node("A", "a", **values)])
-    kgwork.export_graph("out.json", embedded_graph)
+    assert kgwork.export_graph("out.json", embedded_graph) == [
+        "This is not an exact backup. JSON holds these as text, and an import leaves them so: "
+        "1 byte string (raw), 1 date or time (at), 1 non-finite number (nan)."
+    ]
     exported = json.loads(Path("out.json").read_text())["properties"]
     assert exported == {"id": "a", "at": ["2020-01-02"], "nan": "NaN", "raw": "AAE="}
+
+
+def test_import_reads_whatever_export_writes(graph):
+    nan, far, near = ({"float": text} for text in ("nan", "inf", "-inf"))
+    exact = {"vector": [nan, 0.5, far, near], "later": [1.0, nan], "words": ["NaN", "a"], "none": []}
+    exact |= {"place": {"point": [7203, -0.0, 2.0]}, "route": [{"point": [4326, 1.0, 2.0]}], "big": 1e300}
+    lossy = {"lost": [nan, far], "waits": [{"duration": "P1D"}, {"duration": "P2D"}]}
+    add(graph, [node("A", "a", **exact)], [("a", "R", "a", lossy)])
+    (note,) = kgwork.export_graph("out.json", graph)
+    assert note.endswith(": 2 durations (waits), 2 non-finite numbers (lost).")
+    kgwork.import_graph("out.json", "again.db")
+    (again,), (fact,) = read("again.db")
+    assert same(again.properties, exact | {"id": "a"})
+    assert fact.properties == {"lost": ["NaN", "Infinity"], "waits": ["P1D", "P2D"]}
+
+
+def test_a_point_with_no_finite_place_comes_back():
+    graph = imported(NODE % '{"id":"a","at":{"crs":"cartesian","x":NaN,"y":1}}')
+    assert kgwork.export_graph("out.json", graph) == []
+    kgwork.import_graph("out.json", "again.db")
+    assert content("again.db") == content(graph)
+
+
+def test_the_indexes_and_constraints_that_an_export_lacks_are_counted(neo4j_graph, cypher):
+    kgwork.commit(letters(), neo4j_graph, report=False)
+    assert kgwork.export_graph("out.json", neo4j_graph) == []
+    cypher("CREATE INDEX FOR (x:Mine) ON x.name")
+    cypher("CREATE CONSTRAINT FOR (x:Mine) REQUIRE x.id IS UNIQUE")
+    (note,) = kgwork.export_graph("out.json", neo4j_graph)
+    assert "lacks the database's 2 indexes and constraints" in note
 
 
 @pytest.mark.parametrize(
@@ -103,7 +138,7 @@ def test_half_an_import_is_never_audited(graph, store):
 def test_swapped_paths_destroy_neither_file():
     graph = imported(NODE % "{}")
     before = content(graph), Path("in.json").read_text()
-    with pytest.raises(kgwork.KgworkError, match="is a database"):
+    with pytest.raises(kgwork.KgworkError, match="is not an earlier APOC export"):
         kgwork.export_graph(graph, graph)
     with pytest.raises(kgwork.KgworkError, match="not a kgwork graph file"):
         kgwork.import_graph("in.json", "in.json")

@@ -208,7 +208,7 @@ def test_the_wrong_format_or_target_is_refused(case):
     other = "graphrag" if case.format == "lightrag" else "lightrag"
     with pytest.raises(kgwork.KgworkError, match=f"Export it with --format {case.format}"):
         kgwork.export_graph("out", "g.db", format=other)
-    with pytest.raises(kgwork.KgworkError, match="is a framework's store"):
+    with pytest.raises(kgwork.KgworkError, match="is not an earlier APOC export"):
         kgwork.export_graph(case.folder / case.store, "g.db")
     refused(case, "is a file", case.folder / case.store)
     kgwork.export_graph("out.json", "g.db")
@@ -226,3 +226,10 @@ def test_a_graphrag_export_names_what_it_leaves_out_and_what_it_leaves_alone(sha
     assert left_out.startswith("Left out 1 node and 0 relationships of kinds that GraphRAG does not have")
     assert unchanged == "Unchanged, and may still hold removed items: create_final_entities.parquet."
     assert "create_final_entities.parquet" in kgwork.export_graph("new", "dulce.db", format="graphrag")[1]
+
+
+def test_a_link_that_was_replaced_is_named(case):
+    (case.folder / case.store).rename("elsewhere")
+    (case.folder / case.store).symlink_to(Path("elsewhere").resolve())
+    notes = kgwork.export_graph(case.folder, "g.db", format=case.format)
+    assert f"Ordinary files replaced these links, whose targets keep the old content: {case.store}." in notes

@@ -2,6 +2,7 @@
 
 import sqlite3
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
@@ -9,8 +10,9 @@ import kgwork
 from kgwork._api.exploring import Exploration
 from kgwork._api.reading import Scope
 from kgwork._graph.connect import open_store
+from kgwork._workbench.search_tab import SearchTab
 from tests.extractions import assert_clean, commit, gene, hits, letters, nodes, result
-from tests.graphs import content, edit, remove, repair, settings, skipped, undo
+from tests.graphs import add, content, edit, node, remove, repair, settings, skipped, undo
 from tests.test_recommit import FIRST, SECOND
 
 pytestmark = pytest.mark.keeps_indexes
@@ -209,3 +211,28 @@ def test_a_source_is_named_by_its_id_or_by_a_name_of_its_own(embedded_graph):
 def test_a_documents_text_cannot_steer_the_terminal(embedded_graph, command):
     commit(result("d", "evil \x1b[2J\nname"), embedded_graph)
     assert " 1. evil  [2J name (entity)\n" in command("search", "evil", "--graph", embedded_graph)[1]
+
+
+@pytest.mark.keeps_indexes(False)
+@pytest.mark.parametrize(
+    ("labels", "refusal"),
+    [(["__Entity__", "__Document__"], "a graph of graphrag"), (["Person"], "no node labelled Entity or")],
+)
+def test_another_schema_is_refused_and_gets_no_index(graph, command, labels, refusal):
+    add(graph, [node(label, label, name="Scrooge", title=f"Scrooge {label}") for label in labels])
+    for arguments in (["--rebuild", "scrooge"], ["scrooge"]):
+        status, said = command("search", *arguments, "--graph", graph)
+        assert (status, refusal in said, "No hit" in said) == (1, True, False)
+    tab = SearchTab(SimpleNamespace(graph=graph), print)
+    tab._words.value = "scrooge"
+    assert (refusal in tab._message.value, tab._notes.value) == (True, "")
+    with open_store(graph) as store:
+        assert not store.search_index().exists()
+
+
+def test_a_search_says_what_it_passed_over(embedded_graph, caplog):
+    add(embedded_graph, [node("Entity", "a", name="Ada"), node("Passage", "b", text="Byron")])
+    kgwork.rebuild_search(embedded_graph)
+    assert kgwork.search(" ".join("abcdefghijklm"), embedded_graph).empty
+    assert "may be missing: Passage." in caplog.text
+    assert "Only the first 12 words" in caplog.text

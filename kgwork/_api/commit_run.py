@@ -1,7 +1,6 @@
 """The run folder of a commit: its journal, its state and its progress."""
 
 import contextlib
-import os
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -9,8 +8,9 @@ import msgspec
 
 from kgwork._api import folder, history, pages
 from kgwork._api.folder import StrPath
+from kgwork._api.scrubbing import scrub_graph
 from kgwork._errors import KgworkError
-from kgwork._files import in_words
+from kgwork._files import in_words, replace_path
 from kgwork._graph.store import Store
 from kgwork._provenance.catalog import load_profile
 from kgwork._repair.journal import Journal
@@ -57,6 +57,7 @@ def journaled(store: Store, run: StrPath | None) -> Iterator[tuple[Path, Writer]
             raise
         finally:
             _record(path, journal, error)
+    scrub_graph(graph.location)
 
 
 def show_progress(path: Path, progress: Progress) -> None:
@@ -64,7 +65,7 @@ def show_progress(path: Path, progress: Progress) -> None:
     with contextlib.suppress(OSError):
         partial = path / f".{folder.PROGRESS}.next"
         partial.write_bytes(msgspec.json.encode(progress))
-        os.replace(partial, path / folder.PROGRESS)
+        replace_path(partial, path / folder.PROGRESS)
 
 
 def read_progress(path: Path) -> Progress | None:

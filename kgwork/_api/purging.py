@@ -9,6 +9,7 @@ from pathlib import Path
 from kgwork._api import folder, history, pages
 from kgwork._api.arguments import run_folder
 from kgwork._api.folder import StrPath
+from kgwork._api.scrubbing import scrub_graph
 from kgwork._api.settings import reports_folder
 from kgwork._errors import KgworkError
 from kgwork._files import plain_os_errors, write_readable_json
@@ -25,18 +26,26 @@ log = logging.getLogger("kgwork")
 
 @plain_os_errors()
 def purge(run: StrPath) -> None:
-    """Remove the graph's names and text from a run. It can then be neither applied nor undone."""
+    """Remove the graph's names and text from a run. It can then be neither applied nor undone.
+
+    What was deleted from the run's graph file is cleared from its bytes too.
+    """
     path = run_folder(run)
     if not (path / folder.STATE).is_file():
         folder.read_summary(path)
     with folder.locked(path):
+        has_written = (path / folder.JOURNAL).exists()
         _purge(path)
+    graph = folder.read_state(path).graph
+    if graph and (has_written or Path(graph).is_file()):
+        scrub_graph(graph, always=True)  # an older release may have left the text in free pages
     if (reports_folder() / pages.INDEX).exists():
         pages.update_index()
 
 
 def purge_expired(days: float) -> None:
     deadline = datetime.now(UTC) - timedelta(days=days)
+    changed_graphs = set()
     for run in history.list_runs():
         if run.state.stage == "purged" or datetime.fromisoformat(run.state.changed) > deadline:
             continue
@@ -48,8 +57,12 @@ def purge_expired(days: float) -> None:
                 and run.state.stage not in _UNFINISHED
             ):
                 with pages.not_fatal(f"{run.path} was not purged."):
+                    if (run.path / folder.JOURNAL).exists():
+                        changed_graphs.add(run.state.graph)
                     _purge(run.path)
                     log.warning("Purged %s, which has not changed for %g days.", run.path, days)
+    for graph in filter(None, changed_graphs):
+        scrub_graph(graph, always=True)
 
 
 def _purge(path: Path) -> None:

@@ -3,21 +3,24 @@
 from __future__ import annotations
 
 import logging
-import shlex
 from collections.abc import Sequence
 
 import numpy as np
 
 from kgwork._api.arguments import require_paths, require_text
 from kgwork._api.folder import StrPath
+from kgwork._api.scrubbing import scrub_graph
 from kgwork._api.settings import read_settings
 from kgwork._deferred import pd
-from kgwork._errors import KgworkError, counted
-from kgwork._files import plain_os_errors
+from kgwork._errors import KgworkError, counted, listing
+from kgwork._files import command_line, plain_os_errors
 from kgwork._formats.load import require_no_import
 from kgwork._graph.connect import locate, open_store
-from kgwork._graph.search_index import GIVEN, Vector
-from kgwork._search.hits import Hit, find_hits
+from kgwork._graph.search_index import GIVEN, LABELS, Vector
+from kgwork._graph.store import Store
+from kgwork._provenance.catalog import require_own_schema, was_committed_to
+from kgwork._provenance.contributions import DOCUMENT
+from kgwork._search.hits import MOST_WORDS, Hit, find_hits, words_in
 from kgwork._search.indexing import should_have_index, try_to_update_index, update_index
 from kgwork._search.model import embed, space_of
 
@@ -49,6 +52,7 @@ def rebuild_search(graph: StrPath | None = None) -> None:
     model = read_settings().embedding_model
     with open_store(graph) as store:
         require_no_import(store)
+        _unsearched_labels(store)
         if model:
             embed(model, ["A model that fails must do so before the index is gone."])
         store.search_index().drop()
@@ -66,8 +70,9 @@ def hits_in(
         raise KgworkError("There is nothing to search for. Give some words.")
     vectors, notes = {} if vector is None else {GIVEN: _as_vector(vector)}, []
     model = read_settings().embedding_model
-    rebuild = f"kgwork search --rebuild --graph {shlex.quote(locate(graph))}"
+    rebuild = command_line("kgwork", "search", "--rebuild", "--graph", locate(graph))
     with open_store(graph) as store:
+        unsearched = _unsearched_labels(store)
         if not (index := store.search_index()).exists():
             raise KgworkError(f"This graph has no search index. Make one with `{rebuild}`.")
         if model and text.strip():
@@ -80,14 +85,31 @@ def hits_in(
                 f"Hits may be missing: the index lacks {counted(waiting, 'item')}. "
                 f"`kgwork maintain` or `{rebuild}` brings it into step."
             )
+        if unsearched:
+            notes.append(f"Search does not know these labels, so hits may be missing: {listing(unsearched)}.")
+        if len(words_in(text)) > MOST_WORDS:
+            notes.append(f"Only the first {MOST_WORDS} words were searched for.")
         return find_hits(store, text, vectors, limit), notes
 
 
 def keep_index_in_step(graph: str) -> None:
-    """Take up whatever waits, in a graph that is searched."""
+    """After a change: clear the file of what was removed, and index what waits if the graph is searched."""
+    scrub_graph(graph)
     with open_store(graph) as store:
         if should_have_index(store):
             try_to_update_index(store, read_settings().embedding_model)
+
+
+def _unsearched_labels(store: Store) -> list[str]:
+    """Refuses a graph in another schema, where "no hit" would be a false answer."""
+    if was_committed_to(store):
+        return []
+    only = "search reads only the schema that `commit` and `ingest` write"
+    require_own_schema(store, f"{only}. The dashboard finds its entities by name")
+    labels = store.vocabulary()[0]
+    if labels and labels.isdisjoint(LABELS):
+        raise KgworkError(f"This graph has no node labelled {' or '.join(LABELS)}, and {only}.")
+    return sorted(labels - {*LABELS, DOCUMENT})
 
 
 def _as_vector(values: Sequence[float]) -> Vector:

@@ -5,13 +5,12 @@ from collections.abc import Generator, Iterable
 from pathlib import Path
 from typing import Literal, get_args
 
-from kgwork._api import folder
 from kgwork._api.folder import StrPath
 from kgwork._api.notify import notify
-from kgwork._errors import KgworkError
-from kgwork._files import plain_os_errors
-from kgwork._formats.apoc import read_apoc, write_apoc
-from kgwork._formats.folders import STORE_FILES, read_folder, write_folder
+from kgwork._errors import KgworkError, counted
+from kgwork._files import plain_os_errors, require_replaceable
+from kgwork._formats.apoc import APOC_BEGINS, read_apoc, write_apoc
+from kgwork._formats.folders import read_folder, write_folder
 from kgwork._formats.load import load, require_no_import
 from kgwork._graph.connect import locate, open_store, written_as
 from kgwork._graph.model import Subgraph
@@ -44,22 +43,33 @@ def import_graph(path: StrPath, graph: StrPath | None = None) -> dict[str, int]:
 def export_graph(path: StrPath, graph: StrPath | None = None, *, format: Format = "apoc") -> list[str]:
     """Write a graph as an APOC JSON Lines file, or as the GraphRAG or LightRAG folder that it came from.
 
-    Returns notes on what the export left out or could not bring up to date.
+    Returns notes on what the export left out, turned into text or could not bring up to date.
     """
     if format not in FORMATS:
         raise KgworkError(f"{format} is no export format. The formats are {', '.join(FORMATS)}.")
     target = Path(path)
+    if format == "apoc" and target.is_dir():
+        raise KgworkError(
+            f"{target} is a folder. Name a file, or add --format graphrag or --format lightrag."
+        )
     with open_store(graph) as store:
         require_no_import(store)
+        notes = _schema_notes(store)
         with contextlib.closing(_pages(store)) as pages:
             if format == "apoc":
-                _require_replaceable(target)
+                require_replaceable(target, "APOC export", APOC_BEGINS)
                 target = target.resolve()  # a link stays a link
                 target.parent.mkdir(parents=True, exist_ok=True)
-                write_apoc(pages, target)
-                return []
+                return write_apoc(pages, target) + notes
             content = _joined(pages)
-    return write_folder(content, target, format)
+    return write_folder(content, target, format) + notes
+
+
+def _schema_notes(store: Store) -> list[str]:
+    if not (count := len(store.users_schema())):
+        return []
+    what = counted(count, "index or constraint", "indexes and constraints")
+    return [f"The export lacks the database's {what}. An import does not bring those back."]
 
 
 def _pages(store: Store) -> Generator[Subgraph, None, None]:
@@ -82,23 +92,3 @@ def _joined(pages: Iterable[Subgraph]) -> Subgraph:
     if any(each.start not in ids or each.end not in ids for each in graph.relationships):
         raise KgworkError("The graph changed while it was being exported. Export it again.")
     return graph
-
-
-def _require_replaceable(target: Path) -> None:
-    if target.is_dir():
-        raise KgworkError(
-            f"{target} is a folder. Name a file, or add --format graphrag or --format lightrag."
-        )
-    if not target.exists():
-        return
-    if not target.is_file():
-        raise KgworkError(f"{target} is not an ordinary file. Export to a file.")
-    if target.resolve().name in STORE_FILES:
-        raise KgworkError(f"{target} is a framework's store, and would be lost. Export to another file.")
-    if target.resolve().name in folder.FILES and any(
-        target.resolve().with_name(name).exists() for name in (folder.SUMMARY, folder.JOURNAL)
-    ):
-        raise KgworkError(f"{target} is part of a run, and would be lost. Export to another file.")
-    with target.open("rb") as file:
-        if file.read(15) == b"SQLite format 3":
-            raise KgworkError(f"{target} is a database, and would be lost. Export to another file.")

@@ -2,18 +2,28 @@
 
 import json
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
 import msgspec
 
-from kgwork._errors import KgworkError
+from kgwork._errors import KgworkError, counted, listing
 from kgwork._files import replacing, require_size, too_deep
 from kgwork._graph.model import Node, Relationship, Subgraph
-from kgwork._graph.values import AXES, SRIDS, Properties, Value, from_native, plain
+from kgwork._graph.values import AXES, NON_FINITE, SRIDS, Properties, Value, from_native, plain
+
+APOC_BEGINS = r'\{"type": ?"(node|relationship)", ?"id":'
 
 _NOT_SPACE = re.compile(r"\S")
+_NUMBER_SPELT = {text: float(text) for text in NON_FINITE.values()}
+_KINDS = {
+    "duration": "duration",
+    "bytes": "byte string",
+    "float": "non-finite number",
+    "unsupported": "unknown value",
+}
 
 
 class _Node(msgspec.Struct):
@@ -120,6 +130,9 @@ def _value(name: str, value: Any) -> Value:
     if not isinstance(value, list):
         return _scalar(name, value)
     kinds = set(map(type, value))
+    if str in kinds and len(kinds) > 1:
+        value = list(map(_as_number, value))
+        kinds = set(map(type, value))
     if kinds in ({float}, {int, float}):  # Neo4j stores such a list as floats
         return from_native(list(map(float, value)))
     if len(kinds) > 1:
@@ -127,11 +140,18 @@ def _value(name: str, value: Any) -> Value:
     return [_scalar(name, item) for item in value]
 
 
+def _as_number(value: Any) -> Any:
+    """JSON has no NaN or infinity, so they are written as text. Among numbers, that text is a number."""
+    return _NUMBER_SPELT.get(value, value) if isinstance(value, str) else value
+
+
 def _scalar(name: str, value: Any) -> Value:
     if isinstance(value, dict) and (crs := str(value.get("crs")).lower()) in SRIDS:
-        coordinates = [value.get(axis) for axis in AXES[crs[:3]][: 3 if crs.endswith("3d") else 2]]
+        coordinates = [
+            _as_number(value.get(axis)) for axis in AXES[crs[:3]][: 3 if crs.endswith("3d") else 2]
+        ]
         if all(type(each) in (int, float) for each in coordinates):
-            return {"point": [SRIDS[crs], *(from_native(float(each or 0)) for each in coordinates)]}
+            return {"point": [SRIDS[crs], *(from_native(float(each)) for each in coordinates)]}
     if value is None or isinstance(value, dict | list):
         raise ValueError(f"{name} holds nested JSON, which a graph can store only as a string")
     if isinstance(value, int) and not -(2**63) <= value < 2**63:
@@ -139,12 +159,18 @@ def _scalar(name: str, value: Any) -> Value:
     return from_native(value)
 
 
-def write_apoc(pages: Iterable[Subgraph], path: Path) -> None:
+def write_apoc(pages: Iterable[Subgraph], path: Path) -> list[str]:
+    """Returns notes on the values that an import will not bring back as they were."""
+    as_text: Counter[tuple[str, str]] = Counter()
     ends: dict[int, msgspec.Raw] = {}
     relationships: list[Relationship] = []  # they go last
     with replacing(path) as file:
         for page in pages:
             relationships += page.relationships
+            for properties in [
+                element.properties for part in (page.nodes, page.relationships) for element in part
+            ]:
+                as_text.update(_turned_into_text(properties))
             for node in page.nodes:
                 described = _described({"id": str(len(ends)), "labels": node.labels}, node.properties)
                 ends[node.id] = msgspec.Raw(msgspec.json.encode(described))
@@ -158,6 +184,26 @@ def write_apoc(pages: Iterable[Subgraph], path: Path) -> None:
             file.write(
                 msgspec.json.encode(described | {"start": ends[each.start], "end": ends[each.end]}) + b"\n"
             )
+    return _notes(as_text)
+
+
+def _turned_into_text(properties: Properties) -> Iterator[tuple[str, str]]:
+    """The kind and the property of each such value. Points come back, as does a NaN among finite numbers."""
+    for name, value in properties.items():
+        items = value if type(value) is list else [value]
+        if items and type(items[0]) is dict and all(type(item) is dict for item in items):
+            tags = (tag for item in items for tag in item if tag != "point")
+            yield from ((_KINDS.get(tag, "date or time"), name) for tag in tags)
+
+
+def _notes(as_text: Counter[tuple[str, str]]) -> list[str]:
+    parts = []
+    for kind in sorted({kind for kind, _ in as_text}):
+        counts = {name: count for (its_kind, name), count in sorted(as_text.items()) if its_kind == kind}
+        plural = "dates and times" if kind == "date or time" else f"{kind}s"
+        parts.append(f"{counted(sum(counts.values()), kind, plural)} ({listing(counts)})")
+    said = "This is not an exact backup. JSON holds these as text, and an import leaves them so"
+    return [f"{said}: {', '.join(parts)}."] if parts else []
 
 
 def _described(head: dict[str, Any], properties: Properties) -> dict[str, Any]:

@@ -51,8 +51,13 @@ def write_folder(graph: Subgraph, folder: Path, format: str) -> list[str]:
             written.add(name)
             yield name, content
 
+    links = [name for name in sorted(STORE_FILES) if (folder / name).is_symlink()]
     swap_in(folder, files(), origin, STORE_FILES)
 
+    if replaced := [name for name in links if not (folder / name).is_symlink()]:
+        notes.append(
+            f"Ordinary files replaced these links, whose targets keep the old content: {_listed(replaced)}."
+        )
     imported = sorted({*origin.other_files, *origin.digests})
     if left := [name for name in imported if not (folder / name).exists()]:
         notes.append(f"Not part of the graph, so not copied from the imported folder: {_listed(left)}.")

@@ -142,6 +142,14 @@ class Neo4jStore:
                 f"Commits need a constraint, to take turns. Have an administrator run `{constraint}`. {error}"
             ) from error
 
+    def users_schema(self) -> list[str]:
+        indexes = self._try("SHOW INDEXES YIELD name, type WHERE type <> 'LOOKUP' RETURN name") or []
+        constraints = self._try("SHOW CONSTRAINTS YIELD name") or []  # one shares its name with its index
+        return sorted({name for (name,) in indexes + constraints if not name.startswith("kgwork_")})
+
+    def scrub(self, *, always: bool = False) -> None:
+        """Neo4j's files are out of a client's reach."""
+
     def search_index(self) -> Neo4jSearch:
         return Neo4jSearch(self)
 

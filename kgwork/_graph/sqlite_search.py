@@ -85,6 +85,14 @@ class SqliteSearch:
                 nodes = transaction.nodes(ids, _WANTED)
                 self._index(_json(ids), [node for node in nodes if not set(node.labels).isdisjoint(LABELS)])
 
+    def drop_removed_words(self) -> None:
+        """FTS5 only marks a deleted row's words as deleted, so the index is made again from its rows.
+
+        `optimize` leaves some of those words, and `secure-delete` makes it unreadable to SQLite before 3.42.
+        """
+        with self._store.write():
+            self._db.execute("INSERT INTO search_text (search_text) VALUES ('rebuild')")
+
     def waiting(self, space: str | None) -> int:
         with self._store.read():
             unembedded = self._column(f"SELECT count(*) {_UNEMBEDDED}", None, space) if space else []

@@ -1,6 +1,7 @@
 """The embedded store: one SQLite file."""
 
 import contextlib
+import secrets
 import sqlite3
 import uuid
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
@@ -20,6 +21,8 @@ from kgwork._graph.values import UNREAD, Key, Properties, digest
 FORMAT_VERSION = 1
 _APPLICATION_ID = int.from_bytes(b"kgwk")
 _LOCK_WAIT_SECONDS = 60
+_READER_WAIT_SECONDS = 10  # other writers wait too, meanwhile
+_SCRUB_DUE = "kgwork_scrub"  # a mark that commits with each removal, and gets a new value every time
 
 _SCHEMA = (
     f"PRAGMA application_id = {_APPLICATION_ID}",
@@ -80,6 +83,9 @@ class SqliteStore:
         require_version(self._one("PRAGMA user_version"), FORMAT_VERSION, self._path)
         self._db.execute("PRAGMA foreign_keys = ON")
         self._db.execute("PRAGMA synchronous = FULL")  # the journal takes a commit as durable
+        self._db.execute("PRAGMA fullfsync = ON")  # on macOS a plain flush stops at the drive's cache
+        self._db.execute("PRAGMA checkpoint_fullfsync = ON")
+        self._db.execute("PRAGMA secure_delete = ON")  # builds differ. It clears most, and `scrub` the rest.
 
     def info(self, *, counting: bool = True) -> GraphInfo:
         with self.read():
@@ -132,6 +138,34 @@ class SqliteStore:
     def create_keys(self, lookups: Collection[Lookup]) -> None:
         self.create_indexes(KEYS, lookups)
 
+    def users_schema(self) -> list[str]:
+        return []
+
+    def scrub(self, *, always: bool = False) -> None:
+        with self.read() as transaction:
+            due = transaction.mark(_SCRUB_DUE)
+        if due is None and not always:
+            return
+        if due is None:
+            with self.write() as transaction:
+                transaction.note_removal()
+                due = transaction.mark(_SCRUB_DUE)
+        if (index := self.search_index()).exists():
+            index.catch_up()
+            index.drop_removed_words()
+        with self._plain_errors():
+            # Old copies lie in free pages and between the cells of live ones. Only a rewrite leaves none.
+            self._db.execute("VACUUM")
+            self._db.execute(f"PRAGMA busy_timeout = {_READER_WAIT_SECONDS * 1000}")
+            try:
+                is_blocked = self._one("PRAGMA wal_checkpoint(TRUNCATE)")
+            finally:
+                self._db.execute(f"PRAGMA busy_timeout = {_LOCK_WAIT_SECONDS * 1000}")
+        if is_blocked:
+            raise KgworkError("Another program is in the middle of reading it. Let that finish.")
+        with self.write():  # what another writer has removed meanwhile stays due
+            self._db.execute("DELETE FROM marks WHERE name = ? AND value = ?", [_SCRUB_DUE, due])
+
     def search_index(self) -> SqliteSearch:
         return SqliteSearch(self, self._db)
 
@@ -182,6 +216,7 @@ class SqliteStore:
 class _Transaction:
     def __init__(self, db: sqlite3.Connection) -> None:
         self._db = db
+        self._created: set[int] = set()
 
     def scan(self, on_nodes: Wanted | None, on_relationships: Wanted | None) -> Iterator[Subgraph]:
         for nodes in self.scan_nodes(on_nodes):
@@ -252,6 +287,7 @@ class _Transaction:
             (new, _json(sorted(node.labels)), _json(node.properties)) for new, node in enumerate(nodes, first)
         ]
         self._db.executemany("INSERT INTO nodes VALUES (?, ?, ?)", rows)
+        self._created.update(row[0] for row in rows)
         return [row[0] for row in rows]
 
     def create_relationships(self, relationships: Sequence[Relationship]) -> None:
@@ -259,23 +295,32 @@ class _Transaction:
         self._db.executemany("INSERT INTO relationships VALUES (NULL, ?, ?, ?, ?)", rows)
 
     def update_nodes(self, edits: Mapping[int, Properties]) -> None:
+        # A source that is added restates the entities that it shares, and loses nothing by that.
+        earlier = self._given(f"SELECT labels FROM nodes WHERE id IN {_GIVEN}", edits.keys() - self._created)
+        if any("Entity" not in _labels(labels) for (labels,) in earlier):
+            self.note_removal()
         self._update("nodes", edits)
 
     def update_relationships(self, edits: Mapping[int, Properties]) -> None:
+        if edits:
+            self.note_removal()
         self._update("relationships", edits)
 
     def delete_nodes(self, ids: Collection[int]) -> None:
-        self._given(f"DELETE FROM nodes WHERE id IN {_GIVEN}", ids)
+        self._delete("nodes", ids)
 
     def delete_relationships(self, ids: Collection[int]) -> None:
-        self._given(f"DELETE FROM relationships WHERE id IN {_GIVEN}", ids)
+        self._delete("relationships", ids)
+
+    def note_removal(self) -> None:
+        self.set_mark(_SCRUB_DUE, secrets.randbits(63))
 
     def mark(self, name: str) -> int | None:
         row = self._db.execute("SELECT value FROM marks WHERE name = ?", [name]).fetchone()
         return row[0] if row else None
 
     def marks(self) -> list[str]:
-        return [name for (name,) in self._db.execute("SELECT name FROM marks")]
+        return [name for (name,) in self._db.execute("SELECT name FROM marks WHERE name != ?", [_SCRUB_DUE])]
 
     def set_mark(self, name: str, value: int | None) -> None:
         if value is None:
@@ -285,6 +330,11 @@ class _Transaction:
 
     def _given(self, query: str, values: Collection[Any], *others: object) -> list[Any]:
         return self._db.execute(query, [_json(list(values)), *others]).fetchall()
+
+    def _delete(self, table: str, ids: Collection[int]) -> None:
+        if ids:
+            self.note_removal()
+            self._given(f"DELETE FROM {table} WHERE id IN {_GIVEN}", ids)
 
     def _update(self, table: str, edits: Mapping[int, Properties]) -> None:
         stored = self._given(f"SELECT id, properties FROM {table} WHERE id IN {_GIVEN}", edits)

@@ -119,6 +119,15 @@ class Store(Protocol):
     def create_keys(self, lookups: Collection[Lookup]) -> None:
         """Index these lookups for good, and make ready for `Transaction.take_turn`."""
 
+    def users_schema(self) -> list[str]:
+        """The names of the indexes and constraints that neither kgwork nor the database itself made."""
+
+    def scrub(self, *, always: bool = False) -> None:
+        """Leave no byte in the store's files of what was deleted or overwritten, where the store can.
+
+        It takes time only if something was since the last scrub, or if `always`. If it raises, it stays due.
+        """
+
     def search_index(self) -> SearchIndex: ...
 
     def close(self) -> None: ...

@@ -25,7 +25,7 @@ UNREAD = {"unread": True}  # in a scan, for a value of which only the presence m
 TEMPORAL_TAGS = ("date", "time", "localtime", "datetime", "localdatetime", "duration")
 SRIDS = {"wgs-84": 4326, "wgs-84-3d": 4979, "cartesian": 7203, "cartesian-3d": 9157}
 AXES = {"wgs": ("longitude", "latitude", "height"), "car": ("x", "y", "z")}
-_NON_FINITE = {"nan": "NaN", "inf": "Infinity", "-inf": "-Infinity"}
+NON_FINITE = {"nan": "NaN", "inf": "Infinity", "-inf": "-Infinity"}
 
 _canonical = msgspec.json.Encoder(order="sorted").encode
 
@@ -107,9 +107,9 @@ def plain(value: Value) -> Any:
             return [plain(item) for item in value]
         case {"point": [srid, *coordinates]}:
             crs = next(name for name, number in SRIDS.items() if number == srid)
-            return {"crs": crs, **dict(zip(AXES[crs[:3]], [*to_native(coordinates), None], strict=False))}
+            return {"crs": crs, **dict(zip(AXES[crs[:3]], [*plain(coordinates), None], strict=False))}
         case {"float": text}:
-            return _NON_FINITE[text]
+            return NON_FINITE[text]
         case dict():
             return next(iter(value.values()))
     return value

@@ -41,11 +41,14 @@ class Hit(NamedTuple):
     matched: str  # words, meaning or both
 
 
+def words_in(text: str) -> list[str]:
+    return [word for word in dict.fromkeys(text.replace("\0", " ").split()) if any(map(str.isalnum, word))]
+
+
 def find_hits(store: Store, text: str, vectors: Mapping[str, Vector], limit: int) -> list[tuple[int, Hit]]:
     """With each hit's node. `vectors` holds the query in each space that is to be searched."""
     index = store.search_index()
-    words = [word for word in dict.fromkeys(text.replace("\0", " ").split()) if any(map(str.isalnum, word))]
-    words, size = words[:MOST_WORDS], 2 * limit + 20
+    words, size = words_in(text)[:MOST_WORDS], 2 * limit + 20
     named = index.named(" ".join(words), size) if words else []  # a long description can rank one far down
     while True:
         by_words = list(dict.fromkeys([*named, *index.matching(words, size)])) if words else []
