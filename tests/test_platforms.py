@@ -2,12 +2,18 @@
 
 import fcntl
 import os
+import signal
+import subprocess
 import sys
 import time
+from types import SimpleNamespace
 
 import pytest
 
 from kgwork._files import command_line, write_whole
+from kgwork._graph.connect import open_store
+from kgwork._workbench import lab, notebooks
+from tests.extractions import commit, letters
 
 
 @pytest.mark.parametrize(
@@ -63,3 +69,37 @@ def test_windows_waits_for_a_reader_to_let_go_but_not_for_ever(monkeypatch, tmp_
     with pytest.raises(PermissionError):
         write_whole(tmp_path / "file", b"second")
     assert [path.read_bytes() for path in tmp_path.iterdir()] == [b"first"]
+
+
+def test_the_journal_and_the_graph_file_ask_for_a_full_flush(monkeypatch):
+    flushed = []
+    monkeypatch.setattr(fcntl, "F_FULLFSYNC", "full", raising=False)
+    monkeypatch.setattr(fcntl, "fcntl", lambda descriptor, _: flushed.append(os.fstat(descriptor).st_ino))
+    monkeypatch.setattr("kgwork._files.sys", SimpleNamespace(platform="darwin"))
+    run = commit(letters(), "graph.db")["run"]
+    assert os.stat(f"{run}/journal.jsonl").st_ino in flushed
+    with open_store("graph.db") as store:
+        assert [store._one(f"PRAGMA {name}") for name in ("fullfsync", "checkpoint_fullfsync")] == [1, 1]
+
+
+@pytest.mark.parametrize(("platform", "expected"), [("linux", [(7, signal.SIGINT)]), ("win32", [])])
+def test_ctrl_c_is_relayed_only_where_that_does_not_kill_the_kernel(monkeypatch, platform, expected):
+    sent, relay = [], notebooks._Relay()
+    relay.manager = SimpleNamespace(provisioner=SimpleNamespace(pid=7))
+    monkeypatch.setattr(sys, "platform", platform)
+    monkeypatch.setattr(os, "kill", lambda *arguments: sent.append(arguments))
+    relay.before_cell()
+    relay.interrupt()
+    assert (sent, relay.interrupted) == (expected, True)
+
+
+def test_on_windows_the_lab_is_a_child_that_outlasts_ctrl_c(monkeypatch):
+    def run_lab(command):
+        signal.raise_signal(signal.SIGINT)
+        return 3 if command[-1] == "--notebook-dir=My notes" else 0
+
+    monkeypatch.setattr(sys, "platform", "win32")
+    monkeypatch.setattr(subprocess, "call", run_lab)
+    monkeypatch.delattr(os, "execv")
+    with pytest.raises(SystemExit, match="3"):
+        lab.open_lab(["--notebook-dir=My notes"])

@@ -2,7 +2,6 @@
 
 import codecs
 import json
-import shlex
 import sys
 from collections import defaultdict
 from collections.abc import Sequence
@@ -13,6 +12,7 @@ from kgwork._commit.notes import COUNTERS
 from kgwork._commit.outcome import Outcome
 from kgwork._deferred import pd
 from kgwork._errors import counted, listing
+from kgwork._files import command_line
 from kgwork._graph.connect import locate
 from kgwork._report.words import hit_details, hit_origin, one_line, shortened
 
@@ -57,7 +57,7 @@ def commit(
     if done.run:
         print(f"Ids, and every skipped item: {done.run}/{folder.COMMIT}")
     if done.run and done.changed:
-        print(f"To take it back: kgwork undo {shlex.quote(done.run)} --graph {shlex.quote(locate(graph))}")
+        print("To take it back:", command_line("kgwork", "undo", done.run, "--graph", locate(graph)))
     sys.stdout.flush()
     for failure in done.failures:
         print(f"kgwork: {one_line(failure)} Nothing was written for it.", file=sys.stderr)
@@ -100,7 +100,9 @@ def _print_matches(matches: Sequence[Proposal], graph: str) -> None:
                 f"  {counted(len(proposed), 'entity', 'entities')} may be in the graph already: {examples}"
             )
         )
-        print(f"  To review and merge them: kgwork audit --duplicates --graph {shlex.quote(graph)}")
+        print(
+            "  To review and merge them:", command_line("kgwork", "audit", "--duplicates", "--graph", graph)
+        )
 
 
 def extract(file: str, domain: str | None, graph: str | None, names: str | None) -> int:

@@ -2,9 +2,12 @@
 
 import contextlib
 import os
+import subprocess
 import sys
 from pathlib import Path
+from typing import NoReturn
 
+from kgwork._stop import on_signal
 from kgwork._workbench.notebooks import NOTEBOOKS
 
 _OFFLINE = ("--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate", "--LabApp.news_url=None")
@@ -20,9 +23,12 @@ def copy_notebooks(folder: Path) -> list[str]:
     return copied
 
 
-def open_lab(options: list[str]) -> int:
+def open_lab(options: list[str]) -> NoReturn:
     if copied := copy_notebooks(Path.cwd()):
         print(f"Copied {', '.join(copied)} to this folder.", flush=True)
-    # JupyterLab takes this process's place, so that Ctrl-C reaches it alone.
     command = [sys.executable, "-m", "jupyterlab", "--LabApp.default_url=/lab/tree/explore.ipynb", *_OFFLINE]
+    if sys.platform == "win32":  # where `execv` does not quote its arguments, and returns to the prompt
+        with on_signal(lambda: None):  # the console gives Ctrl-C to JupyterLab too
+            sys.exit(subprocess.call([*command, *options]))
+    # JupyterLab takes this process's place, so that Ctrl-C reaches it alone.
     os.execv(sys.executable, [*command, *options])

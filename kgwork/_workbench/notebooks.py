@@ -27,7 +27,8 @@ class _Relay:
     in_a_cell = interrupted = False
 
     def interrupt(self) -> None:
-        if self.in_a_cell:
+        # On Windows the kernel gets the console's Ctrl-C itself, and `os.kill` would end it outright.
+        if self.in_a_cell and sys.platform != "win32":
             os.kill(self.manager.provisioner.pid, signal.SIGINT)
         self.interrupted = True
 
