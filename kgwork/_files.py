@@ -91,9 +91,7 @@ def require_replaceable(path: Path, kind: str, begins: str) -> None:
     if not start and real.with_name("state.json").exists():  # such as a journal that is about to be written
         raise KgworkError(f"{path} is part of a run, and would be lost. Name another file.")
     if start and not re.match(begins, start):
-        raise KgworkError(
-            f"{path} is not an earlier {kind}, and would be lost. Name another file, or delete it first."
-        )
+        raise KgworkError(f"{path} is not an earlier {kind}, and would be lost. Name another file.")
 
 
 @contextlib.contextmanager
