@@ -65,8 +65,10 @@ def delete_entity(graph, name):
         transaction.delete_nodes([node])
 
 
-@pytest.mark.parametrize(("name", "missing", "stubs"), [("graphrag-verbs", 84, 32), ("graphrag-dulce", 2, 2)])
-def test_the_main_job_on_real_output(shared_data, graph, name, missing, stubs):
+@pytest.mark.parametrize(
+    ("name", "missing", "stubs", "in_no_text"), [("graphrag-verbs", 84, 17, 40), ("graphrag-dulce", 2, 2, 0)]
+)
+def test_the_main_job_on_real_output(shared_data, graph, name, missing, stubs, in_no_text):
     original = tables(shared_data / name)
     kgwork.import_graph(shared_data / name, graph)
     assert exported(graph) == original
@@ -81,14 +83,15 @@ def test_the_main_job_on_real_output(shared_data, graph, name, missing, stubs):
     kgwork.approve(run, all=True, reviewer="test")
     assert skipped(kgwork.apply(run, graph)) == {}
     repaired = exported(graph)
-    assert dangling(repaired) == []
+    assert len(dangling(repaired)) == in_no_text
     assert repaired["relationships"] == original["relationships"]
     entities = pd.read_parquet("out/entities.parquet")
     assert len(entities) == len(original["entities"]) + stubs
     assert entities.notna().all(axis=None)
     assert entities["id"].is_unique
     assert entities["human_readable_id"].is_unique
-    assert audit(graph).summary["passed"]
+    again = audit(graph)
+    assert (planned(again), again.summary["passed"]) == ([], not in_no_text)
 
     assert skipped(undo(run, graph)) == {}
     assert exported(graph) == original

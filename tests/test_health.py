@@ -135,7 +135,7 @@ def test_the_headline_is_never_rounded_up_to_all(built):
 @pytest.mark.parametrize(
     ("folder", "profile", "repairs"),
     [
-        ("graphrag-verbs", "graphrag", {"link": 32}),
+        ("graphrag-verbs", "graphrag", {"link": 17}),
         ("graphrag-dulce", "graphrag", {"link": 2, "prune": 1}),  # its document lists another run's chunks
         ("graphrag-legacy", "graphrag", {}),
         ("lightrag-nano-carol", "lightrag", {}),

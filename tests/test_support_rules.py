@@ -53,12 +53,12 @@ def test_an_entity_is_supported_by_its_facts_and_never_by_a_neighbour(graph):
     assert found(run, "entities_without_facts") == ["NO FACTS"]
 
 
-def test_deleting_an_entity_with_facts_and_no_dead_source_is_unconfirmed(graph):
+def test_deleting_an_entity_with_no_dead_source_is_unconfirmed(graph):
     add(graph, [titled("A", "c1"), titled("WITH FACT"), titled("BARE")], [related("A", "WITH FACT")])
     repairs = audit(graph).repairs()
     assert dict(zip(repairs["subject"], repairs["unconfirmed"], strict=True)) == {
         "WITH FACT": True,
-        "BARE": False,
+        "BARE": True,
     }
 
 

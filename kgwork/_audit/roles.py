@@ -1,7 +1,7 @@
 """Sort nodes into a profile's roles, and give each its key, its name and its tenant."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -25,9 +25,9 @@ def first_key(properties: Properties, names: Sequence[str]) -> tuple[str, Key] |
     return None
 
 
-def describe_nodes(nodes: Sequence[Node], profile: Profile) -> dict[str, list[Any]]:
-    """The columns role, label, scope, key and name."""
-    in_use = {label for labels in {node.labels for node in nodes} for label in labels}
+def describe_nodes(nodes: Sequence[Node], profile: Profile, left_out: Container[int]) -> dict[str, list[Any]]:
+    """The columns role, label, scope, key and name. A node that is `left_out` gets no role."""
+    in_use = set().union(*{node.labels for node in nodes if node.id not in left_out})
 
     @cache
     def candidates(labels: tuple[str, ...]) -> list[_Candidate]:
@@ -45,7 +45,7 @@ def describe_nodes(nodes: Sequence[Node], profile: Profile) -> dict[str, list[An
     described: list[tuple[Any, ...]] = []
     for node in nodes:
         properties = node.properties
-        for role, spec, label, scope in candidates(node.labels):
+        for role, spec, label, scope in () if node.id in left_out else candidates(node.labels):
             if (spec.has or spec.lacks) and not _has_shape(node, spec):
                 continue
             key = first_key(properties, spec.key)

@@ -4,21 +4,24 @@ from __future__ import annotations
 
 import sys
 from array import array
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from msgspec import structs
 
+from kgwork._audit.other_profiles import Shares, shares_of
 from kgwork._audit.roles import describe_nodes, tenants_of
-from kgwork._audit.snapshot import Snapshot, is_outside, rows
+from kgwork._audit.snapshot import Element, Snapshot, is_outside, rows
 from kgwork._deferred import pd
 from kgwork._errors import KgworkError, listing
 from kgwork._formats.origin import FORMAT_PROPERTY
-from kgwork._graph.model import Node, Relationship, Wanted
+from kgwork._graph.model import GraphInfo, Node, Relationship, Wanted
 from kgwork._graph.store import Store
 from kgwork._graph.values import Properties
 from kgwork._progress import progress
+from kgwork._provenance.catalog import other_profiles
 from kgwork._provenance.contributions import ENABLED, OWNER
 from kgwork._provenance.outside import OutsideSources
 from kgwork._provenance.profile import MERGED_FROM, Profile, Selector
@@ -58,6 +61,7 @@ def wanted_properties(profile: Profile, protect: Sequence[Selector]) -> tuple[Wa
         profile.unfinished,
         FORMAT_PROPERTY,
     }
+    on_nodes.add(profile.document_status.property if profile.document_status else None)
     on_nodes |= {name for link in profile.links for name in link.copies}
     on_nodes |= {name for selector in protect for name in selector.properties}
     noted: set[str] = set()
@@ -88,9 +92,50 @@ def take_snapshot(
     if tenant is not None and not (profile.tenant or profile.tenant_is_label):
         raise KgworkError(f"The profile {profile.name} has no tenants. Leave out --tenant.")
     outside = _open_sources(profile, sources, tenant) if sources else None
-    protect = (*profile.protect, *protect)
+    protect, graph = (*profile.protect, *protect), store.info()
+    nodes, relationships = _read(store, graph, profile, protect)
+    if outside:
+        nodes += _outside_nodes(outside, profile, nodes, wanted_properties(profile, protect)[0])
+
+    def arranged(shares: Shares) -> Snapshot:
+        node_frame = _node_frame(nodes, profile, protect, shares.left_out)
+        if outside and tenant is not None:
+            _require_own_sources(node_frame, profile, outside.folder, tenant)
+        node_frame = _hold_to(node_frame, tenant)
+        relationship_frame = _relationship_frame(relationships, node_frame, profile)
+        frames, shared = (node_frame, relationship_frame), _shared(shares, node_frame, relationship_frame)
+        return Snapshot(graph, profile, protect, *frames, outside, tenant, shares.left_out, shared)
+
+    snapshot = arranged(Shares())
+    if others := other_profiles(store, profile):
+        snapshot = arranged(shares_of((_as_seen_by(store, graph, other) for other in others), snapshot))
+    if for_checks:
+        _start_measuring(store, snapshot)
+    return snapshot
+
+
+def _as_seen_by(store: Store, graph: GraphInfo, profile: Profile) -> Snapshot:
+    """The whole graph, whatever its tenants."""
+    profile = structs.replace(profile, tenant=None, tenant_is_label=False)
+    nodes, relationships = _read(store, graph, profile, profile.protect)
+    frame = _hold_to(_node_frame(nodes, profile, profile.protect), None)
+    return Snapshot(
+        graph, profile, profile.protect, frame, _relationship_frame(relationships, frame, profile)
+    )
+
+
+def _shared(shares: Shares, nodes: pd.DataFrame, relationships: pd.DataFrame) -> dict[Element, str]:
+    """What another profile supports, of the elements that have a role in this one."""
+    with_role = nodes[nodes.index.isin(shares.nodes) & nodes["role"].notna()]
+    facts = relationships.index[relationships["fact"] & relationships.index.isin(shares.facts)]
+    shared = {(role, node): shares.nodes[node] for node, role in rows(with_role, "role")}
+    return shared | {("fact", fact): shares.facts[fact] for fact in facts.tolist()}
+
+
+def _read(
+    store: Store, graph: GraphInfo, profile: Profile, protect: Sequence[Selector]
+) -> tuple[list[Node], _Relationships]:
     on_nodes, on_relationships = wanted_properties(profile, protect)
-    graph = store.info()
     nodes: list[Node] = []
     relationships = _Relationships()
     with (
@@ -101,17 +146,7 @@ def take_snapshot(
             nodes += page.nodes
             relationships.add(page.relationships)
             bar.update(len(page.nodes) + len(page.relationships))
-    if outside:
-        nodes += _outside_nodes(outside, profile, nodes, on_nodes)
-    node_frame = _node_frame(nodes, profile, protect)
-    if outside and tenant is not None:
-        _require_own_sources(node_frame, profile, outside.folder, tenant)
-    node_frame = _hold_to(node_frame, tenant)
-    relationship_frame = _relationship_frame(relationships, node_frame, profile)
-    snapshot = Snapshot(graph, profile, protect, node_frame, relationship_frame, outside, tenant)
-    if for_checks:
-        _start_measuring(store, snapshot)
-    return snapshot
+    return nodes, relationships
 
 
 def _start_measuring(store: Store, snapshot: Snapshot) -> None:
@@ -173,8 +208,10 @@ def _frame(index: Any, columns: Mapping[str, Any], **dtypes: type) -> pd.DataFra
     return frame if at.is_unique else frame[~at.duplicated(keep="last")]
 
 
-def _node_frame(nodes: list[Node], profile: Profile, protect: Sequence[Selector]) -> pd.DataFrame:
-    columns = describe_nodes(nodes, profile)
+def _node_frame(
+    nodes: list[Node], profile: Profile, protect: Sequence[Selector], left_out: Container[int] = ()
+) -> pd.DataFrame:
+    columns = describe_nodes(nodes, profile, left_out)
     protected = {node.id for each in protect for node in nodes if each.matches(node.labels, node.properties)}
     columns |= {
         "labels": [node.labels for node in nodes],

@@ -33,7 +33,12 @@ def texts_of(profile: Profile) -> Texts | None:
 
 
 def sightings(
-    store: Store, outside: OutsideSources | None, texts: Texts | None, wanted: Collection[Names]
+    store: Store,
+    outside: OutsideSources | None,
+    texts: Texts | None,
+    wanted: Collection[Names],
+    *,
+    whole_words: bool = False,
 ) -> dict[Names, list[Chunk]]:
     """For each of these, the chunks whose text holds all its names. The text is streamed, once."""
     # Some writers keep the quotes that a model put around a name.
@@ -45,8 +50,10 @@ def sightings(
     if texts and len(automaton):
         automaton.make_automaton()
         for chunk, text in with_checkpoints(_streamed(store, outside, texts)):
-            for name in {name for _, name in automaton.iter(_folded(text))}:
-                holders[name].add(chunk)
+            searched = _folded(text)
+            for last, name in automaton.iter(searched):
+                if not (whole_words and _is_in_a_word(searched, last + 1 - len(name), last + 1)):
+                    holders[name].add(chunk)
     return {
         names: sorted(set.intersection(*(holders[folded[name]] for name in names)), key=str)
         for names in wanted
@@ -54,8 +61,15 @@ def sightings(
 
 
 def _folded(text: str) -> str:
-    """A line break inside a name is a space."""
-    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
+    """A line break inside a name is a space, and a model writes a curly apostrophe as a straight one."""
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().replace("\u2019", "'").split())
+
+
+def _is_in_a_word(text: str, start: int, end: int) -> bool:
+    """Only digits and letters that have a case count: other scripts may set no space between words."""
+    borders = text[max(start - 1, 0) : start + 1], text[end - 1 : end + 1]
+    joined = [len(pair) == 2 and all(char.islower() or char.isdigit() for char in pair) for pair in borders]
+    return any(joined)
 
 
 def _streamed(store: Store, outside: OutsideSources | None, texts: Texts) -> Iterator[tuple[Chunk, str]]:

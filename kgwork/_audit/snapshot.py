@@ -34,6 +34,9 @@ class Snapshot:
     relationships: pd.DataFrame
     outside: OutsideSources | None = None
     tenant: str | None = None
+    # Where other profiles fit the graph too, the name of the one that an element is left to.
+    left_out: dict[int, str] = field(default_factory=dict)  # nodes that are only its, and have no role here
+    supported_elsewhere: dict[Element, str] = field(default_factory=dict)  # those that both have
     measuring: dict[tuple[str, str], Iterator[dict[int, int]]] = field(default_factory=dict)
 
     @cached_property

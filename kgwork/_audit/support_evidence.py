@@ -9,6 +9,7 @@ from functools import cached_property
 from msgspec import Struct, structs
 
 from kgwork._audit.snapshot import Element, Snapshot, ids, relationships_of, rows
+from kgwork._audit.unfinished import Unfinished
 from kgwork._graph.values import Key, Value, is_key
 from kgwork._provenance.id_lists import read_ids
 from kgwork._provenance.profile import Citation, Link
@@ -24,8 +25,11 @@ class Source(Struct, frozen=True, gc=False):
     rule: Citation | Link | None = None
     value: Value = None  # what a citation cites
     editable: bool = False  # the value stands in a property of the element, which a prune can edit
+    unfinished: tuple[int, ...] = ()  # of a chunk that is not stored yet: its documents, with which it goes
 
     def reaches(self) -> list[Element]:
+        if self.unfinished:
+            return [("document", document) for document in self.unfinished]
         return [(self.to, target) for target in self.targets]
 
 
@@ -69,23 +73,24 @@ def read_support_evidence(snapshot: Snapshot) -> SupportEvidence:
     sources: dict[Element, list[Source]] = defaultdict(list)
     back_references: dict[Element, list[Source]] = defaultdict(list)
     cut: set[Element] = set()
+    unfinished = Unfinished(snapshot)
     for rule in profile.references:
-        _file(sources, _cited(snapshot, rule, _stored(snapshot, rule), editable=True))
+        _file(sources, _cited(snapshot, rule, _stored(snapshot, rule), unfinished, editable=True))
         complete: set[int] = set()
         if full := rule.in_full():
             for lists, editable in (_stored(snapshot, full), True), (_kept_outside(snapshot, rule), False):
-                _file(sources, _cited(snapshot, full, lists, editable=editable))
+                _file(sources, _cited(snapshot, full, lists, unfinished, editable=editable))
                 complete |= {number for number, listed in lists.items() if listed}
         cut |= {(rule.on, number) for number in _cut(snapshot, rule) - complete}
         if rule.on == "fact":
-            _file(sources, _cited_by_half_facts(snapshot, rule))
+            _file(sources, _cited_by_half_facts(snapshot, rule, unfinished))
     for link in profile.links:
         _file(sources, _linked(snapshot, link))
     for rule in profile.back_references:
-        for element, source in _cited(snapshot, rule, _stored(snapshot, rule), editable=True):
+        for element, source in _cited(snapshot, rule, _stored(snapshot, rule), unfinished, editable=True):
             back_references[element].append(source)
-            for owned in source.reaches() if rule.owns else ():
-                sources[owned].append(Source("live", rule.on, (element[1],)))
+            for owned in source.targets if rule.owns else ():
+                sources[rule.to, owned].append(Source("live", rule.on, (element[1],)))
 
     chunks = ids(snapshot.in_any_tenant("chunk")) if profile.chunks_need_documents else set()
     homeless = {
@@ -98,6 +103,8 @@ def read_support_evidence(snapshot: Snapshot) -> SupportEvidence:
         for node, role, properties in rows(snapshot.nodes, "role", "properties"):
             if profile.unfinished in properties:
                 sources[role, node].append(Source("unknown", role, value=profile.unfinished))
+    for element, other_profile in snapshot.supported_elsewhere.items():
+        sources[element].append(Source("foreign", profile.source_role, value=other_profile))
 
     facts_of = defaultdict(list)
     for fact in snapshot.fact.values():
@@ -150,7 +157,12 @@ def is_at_limit(value: Value, rule: Citation) -> bool:
 
 
 def _cited(
-    snapshot: Snapshot, rule: Citation, lists: dict[int, list[Value]], *, editable: bool
+    snapshot: Snapshot,
+    rule: Citation,
+    lists: dict[int, list[Value]],
+    unfinished: Unfinished,
+    *,
+    editable: bool,
 ) -> Iterator[tuple[Element, Source]]:
     targets: dict[Key, list[int]] = defaultdict(list)
     for target, properties in rows(snapshot.in_any_tenant(rule.to), "properties") if lists else ():
@@ -165,14 +177,18 @@ def _cited(
             return "live"
         if key in rule.placeholders:
             return "foreign"
+        if rule.to == "chunk" and unfinished.may_yet_come(key):
+            return "unknown"
         # With no target at all, the list of them is unavailable, which proves nothing.
         confirmed = targets and key not in stand_ins and citers[key] >= rule.dead_from_citers
         return "dead" if confirmed and has_shape(str(key)) else "unknown"
 
-    judged = {
-        key: Source(state_of(key), rule.to, tuple(targets.get(key, ())), rule, key, editable)
-        for key in citers
-    }
+    def source_of(key: Key) -> Source:
+        state = state_of(key)
+        documents = unfinished.documents_of(key) if (state, rule.to) == ("unknown", "chunk") else ()
+        return Source(state, rule.to, tuple(targets.get(key, ())), rule, key, editable, documents)
+
+    judged = {key: source_of(key) for key in citers}
     for number, listed in lists.items():
         if not listed and "" in rule.placeholders:
             yield (rule.on, number), Source("foreign", rule.to)
@@ -181,7 +197,9 @@ def _cited(
             yield (rule.on, number), source
 
 
-def _cited_by_half_facts(snapshot: Snapshot, rule: Citation) -> Iterator[tuple[Element, Source]]:
+def _cited_by_half_facts(
+    snapshot: Snapshot, rule: Citation, unfinished: Unfinished
+) -> Iterator[tuple[Element, Source]]:
     """A writer may end a relation at a node that is no entity. Its live source supports the other end."""
     frame, links = snapshot.relationships, [each.type for each in snapshot.profile.links]
     others = frame[~frame["fact"] & ~frame["type"].isin(links)]
@@ -190,7 +208,7 @@ def _cited_by_half_facts(snapshot: Snapshot, rule: Citation) -> Iterator[tuple[E
         for node in (start, end) if rule.property in properties else ():
             if snapshot.roles[node] == "entity":
                 lists[node] += read_ids(properties[rule.property], rule.separator)
-    cited = _cited(snapshot, structs.replace(rule, on="entity"), lists, editable=False)
+    cited = _cited(snapshot, structs.replace(rule, on="entity"), lists, unfinished, editable=False)
     return ((element, source) for element, source in cited if source.targets)
 
 

@@ -17,6 +17,7 @@ from kgwork._graph.model import Node, Relationship, Subgraph
 from kgwork._graph.values import Properties, from_native
 
 _NO_FILE = ("", "unknown_source", "no-file-path")
+_STATUS = "__status__"  # of a document that LightRAG has not finished
 _IN_VECTOR_ROWS = {name: name for name in ("source_id", "file_path", "full_doc_id")}
 
 
@@ -170,6 +171,8 @@ def _documents(stores: dict[str, dict[str, Row]]) -> _Elements:
                 properties.setdefault("file_path", path)
         if rows.is_texts(status.get("chunks_list")):
             properties["chunks_list"] = status["chunks_list"]
+        if isinstance(state := status.get("status"), str) and state != "processed":
+            properties[_STATUS] = state
         documents[key,] = _Element(properties)
     for file in (files.FULL_DOCS, files.DOC_STATUS):
         for position, (key, row) in enumerate(stores[file].items()):

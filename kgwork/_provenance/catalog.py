@@ -23,9 +23,7 @@ def choose_profile(store: Store, named: str | os.PathLike[str] | None) -> tuple[
         return load_profile(named), "as asked"
     if not store.info().nodes:
         return load_profile("links"), "the default for an empty graph"
-    profiles = [load_profile(name) for name in _BUILT_IN]
-    fitting = _shown(store, {each.name: each.detect.signs for each in profiles})
-    fitting = fitting or _shown(store, {each.name: each.detect.hints for each in profiles})
+    fitting = _fitting(store)
     if not fitting:
         raise KgworkError(f"Nothing to examine: no profile fits this graph. {_choices(_BUILT_IN)}")
     if len(fitting) > 1:
@@ -33,6 +31,15 @@ def choose_profile(store: Store, named: str | os.PathLike[str] | None) -> tuple[
         raise KgworkError(f"Several profiles fit this graph: {reasons}. {_choices(fitting)}")
     ((name, sign),) = fitting.items()
     return load_profile(name), f"detected by {sign}"
+
+
+def other_profiles(store: Store, profile: Profile) -> list[Profile]:
+    """The built-in profiles that fit the graph, and read it in another way than this one."""
+    return [
+        other
+        for other in map(load_profile, _fitting(store))
+        if (other.nodes, other.links, other.references) != (profile.nodes, profile.links, profile.references)
+    ]
 
 
 def was_committed_to(store: Store) -> bool:
@@ -94,6 +101,12 @@ def _merged(base: Any, own: Any) -> Any:
     if not (isinstance(base, dict) and isinstance(own, dict)):
         return own
     return base | {name: _merged(base.get(name), value) for name, value in own.items()}
+
+
+def _fitting(store: Store) -> dict[str, str]:
+    profiles = [load_profile(name) for name in _BUILT_IN]
+    by_signs = _shown(store, {profile.name: profile.detect.signs for profile in profiles})
+    return by_signs or _shown(store, {profile.name: profile.detect.hints for profile in profiles})
 
 
 def _shown(store: Store, probes: dict[str, tuple[Probe, ...]]) -> dict[str, str]:

@@ -146,6 +146,25 @@ class Citation(_Section, frozen=True):
         return structs.replace(self, property=self.full_list.property, placeholders=words, **plain)
 
 
+class DocumentStatus(_Section, frozen=True):
+    """Where a writer says how far it is with a document: in a property, or in a file under --sources."""
+
+    property: Name
+    file: Name
+    field: Name
+    working: Names
+    failed: Names = ()
+    document_in_id: Name | None = None  # matches a chunk's id, and its group is the document's key
+
+    def __post_init__(self) -> None:
+        try:
+            has_one_group = re.compile(self.document_in_id or "()").groups == 1
+        except re.error as error:
+            raise ValueError(f"`document_in_id` is not a regular expression ({error})") from error
+        if not has_one_group:
+            raise ValueError("`document_in_id` needs exactly one group")
+
+
 class FileNames(_Section, frozen=True):
     """Properties that repeat which file something came from."""
 
@@ -202,6 +221,7 @@ class Profile(_Section, frozen=True):
     incomplete: tuple[Literal["entity", "fact"], ...] = ()  # not every source of these is recorded
     sourceless_by_design: tuple[Literal["untyped", "unmarked", "all"], ...] = ()
     unfinished: Name | None = None
+    document_status: DocumentStatus | None = None
     tenant: Name | None = None
     tenant_is_label: bool = False
     default_tenant: Name | None = None  # its outside sources are in no subfolder

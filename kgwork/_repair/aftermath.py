@@ -137,6 +137,8 @@ def _note_why_it_stays(fates: Fates, draft: Draft, element: Element) -> None:
         return  # it only listed something that goes
     elif documents := [name for each in sources if fates.is_live(each) for name in _origins(fates, each)]:
         draft.note("forget_survivors", snapshot.subject(element), f"Supported by {listing(documents)}.")
+    elif other := snapshot.supported_elsewhere.get(element):
+        draft.note("forget_survivors", snapshot.subject(element), f"The profile {other} supports it.")
     elif fates.seen_in(elements):
         draft.note("forget_survivors", snapshot.subject(element), "The second look finds it in another text.")
     else:

@@ -12,6 +12,14 @@ from kgwork._graph.values import Key, is_key
 from kgwork._repair.plan import Group, Kind, Missing, Repair, Totals, Unprotected
 from kgwork._stop import checkpoint
 
+NO_SIGN_OF_A_SOURCE = "no source of it is seen to be gone, so a person may have added it"
+
+
+def mark_unconfirmed(repair: Repair, why: str) -> None:
+    """Only a person may approve it. `why` is a clause."""
+    repair.unconfirmed = True
+    repair.notes.append(f"Unconfirmed: {why[0].upper()}{why[1:]}.")
+
 
 class Draft:
     def __init__(
@@ -23,6 +31,7 @@ class Draft:
         self.lookups: dict[Lookup, int] = {}
         self.findings: list[Finding] = []  # about the plan, and what it leaves
         self.forgotten_outside: list[int] = []
+        self.possibly_curated: set[int] = set()  # entities to delete that may not have been extracted
         self._node_references = node_references
         self._fact_references = fact_references
         self._tenants = snapshot.tenants

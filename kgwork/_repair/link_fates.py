@@ -23,7 +23,7 @@ class Reading:
     drop: dict[str, list[bool]] = field(default_factory=dict)  # the entries that go, by attribute to prune
     removed: list[Reference] = field(default_factory=list)
     going: set[int] = field(default_factory=set)  # cited nodes that are being forgotten
-    held: bool = False  # something about it is unclear, so it is never deleted
+    held: bool = False  # it is unclear, or another profile supports it, so it is never deleted
 
 
 class Fates:
@@ -34,7 +34,9 @@ class Fates:
         self.going = going
         self._pruning = pruning
         entities = evidence.entities
-        to_read = entities if going else [*evidence.to_look_at, *(evidence.snapshot.repeated & entities)]
+        shared = {number for role, number in evidence.snapshot.supported_elsewhere if role == "entity"}
+        self._never_deleted = evidence.snapshot.repeated | shared
+        to_read = entities if going else [*evidence.to_look_at, *(self._never_deleted & entities)]
         self.readings = dict.fromkeys(entities, Reading())
         self.readings.update((each, self._read(each)) for each in to_read)
 
@@ -73,7 +75,7 @@ class Fates:
 
     def _read(self, entity: int) -> Reading:
         evidence = self.evidence
-        reading = Reading(held=entity in evidence.unreadable or entity in evidence.snapshot.repeated)
+        reading = Reading(held=entity in evidence.unreadable or entity in self._never_deleted)
         pruning = self._pruning and entity not in evidence.snapshot.protected
         for name, entries in evidence.attributes(entity).items():
             removed = len(reading.removed)

@@ -11,7 +11,7 @@ from kgwork._graph.values import Key, Properties, digest
 from kgwork._provenance.attributes import prune_attribute
 from kgwork._provenance.references import Reference
 from kgwork._repair.aftermath import note_merged, note_prose, note_sourceless_facts
-from kgwork._repair.draft import Draft
+from kgwork._repair.draft import NO_SIGN_OF_A_SOURCE, Draft, mark_unconfirmed
 from kgwork._repair.link_fates import Fates, settle_forgetting
 from kgwork._repair.plan import Condition, Holds, Kind, Linked, Repair, Unprotected
 from kgwork._repair.withdrawal import ReadWhole, remove_facts, remove_leftover_parts, withdraw_values
@@ -111,26 +111,34 @@ class _Planner:
         for entity in sorted(self.doomed):
             references = [reference for _, reference in self.evidence.references(entity)]
             dead = [each.text for each in references if each.state == "dead"]
-            foreign = [each.text for each in references if each.state == "foreign"]
             if entity in self.fates.going:
                 reason = "It rests on a forgotten document alone."
             elif dead:
                 reason = f"It has no {self.link_type}, and what it cites is gone: {listing(dead)}."
             else:
                 reason = f"It has no {self.link_type}, and cites nothing in this graph."
-            notes = []
-            if foreign:
-                which = "Some of its" if len(foreign) < len(references) else "All its"
-                notes.append(
-                    f"{which} references are foreign, and kgwork cannot check them: {listing(foreign)}."
-                )
-            if entity in cited_by_protected:
-                notes.append(f"The protected entity {cited_by_protected[entity]} cites it.")
             kind: Kind = "forget" if entity in self.fates.going else "delete"
-            repair = self.draft.delete(
-                kind, entity, reason, conditions=self._still_dead(references), notes=notes
-            )
+            repair = self.draft.delete(kind, entity, reason, conditions=self._still_dead(references))
             self.deleted_by[entity] = repair.id
+            if why := self._doubt(entity, references):
+                mark_unconfirmed(repair, why)
+                self.draft.possibly_curated.add(entity)
+            if entity in cited_by_protected:
+                mark_unconfirmed(repair, f"the protected entity {cited_by_protected[entity]} cites it")
+
+    def _doubt(self, entity: int, references: list[Reference]) -> str | None:
+        """Why some of what the entity holds may not have come from a source that is gone."""
+        if foreign := [reference.text for reference in references if reference.state == "foreign"]:
+            which = "some of its" if len(foreign) < len(references) else "all its"
+            return f"{which} references are foreign, and kgwork cannot check them: {listing(foreign)}"
+        if entity in self.fates.going:
+            return None
+        if not references:
+            return NO_SIGN_OF_A_SOURCE
+        attributes = self.evidence.attributes(entity).items()
+        if unsourced := [name for name, entries in attributes for entry in entries if not entry.references]:
+            return f"an entry of {listing(unsourced)} names no source, so a person may have added it"
+        return None
 
     def prune(self) -> None:
         for entity, after in self.pruned.items():
@@ -172,6 +180,8 @@ class _Planner:
             if entity in self.snapshot.protected:
                 why = "It is protected, so its attributes stay as they are."
                 self.draft.note("forget_leftovers", names[entity], why)
+            elif other := self.snapshot.supported_elsewhere.get(("entity", entity)):
+                self.draft.note("forget_survivors", names[entity], f"The profile {other} supports it.")
             elif self.readings[entity].held:
                 why = "It has a repeated key, an unreadable attribute or an unclear reference, which stay."
                 self.draft.note("forget_leftovers", names[entity], why)

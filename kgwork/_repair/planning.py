@@ -10,7 +10,8 @@ from kgwork._audit.misfits import profile_misfits
 from kgwork._audit.snapshot import Snapshot, ids
 from kgwork._errors import KgworkError
 from kgwork._repair.aftermath import not_updated, note_survivors
-from kgwork._repair.draft import Draft
+from kgwork._repair.confirmation import doubt_side_effects
+from kgwork._repair.draft import Draft, mark_unconfirmed
 from kgwork._repair.forgetting import resolve_names
 from kgwork._repair.link_planner import plan_links
 from kgwork._repair.support_fates import Fates, Look
@@ -37,12 +38,11 @@ def assess(
     """The pure part of an audit. `look` and `read` are asked only about the few elements that need more."""
     evidence = read_evidence(snapshot)
     draft, misfits = draft_repairs(evidence, forget, look, read), list(profile_misfits(snapshot))
+    doubt_side_effects(draft, evidence)
     if add_merges:
         add_merges(draft, evidence)
     for repair in draft.repairs if misfits else ():
-        if repair.kind not in ("normalize", "prune"):
-            repair.unconfirmed = True
-            repair.notes.append("Unconfirmed: a part of the profile matches nothing in the graph.")
+        mark_unconfirmed(repair, "a part of the profile matches nothing in the graph")
     health = check_health(evidence)
     findings = [*health.findings, *draft.findings, *not_updated(draft)]
     return Assessment(evidence, draft, findings, health.examined, misfits)

@@ -249,6 +249,8 @@ def _warnings(snapshot: Snapshot, plan: Plan) -> Iterator[str]:
             f"The whole plan removes {' and '.join(too_many)}. "
             "That is more than a fifth, so apply refuses it without --allow-mass-delete."
         )
+    for other, count in Counter(snapshot.left_out.values()).items():
+        yield f"Not examined: {counted(count, 'node')} of the profile {other}, which also fits this graph."
     protected = list(rows(snapshot.nodes[snapshot.nodes["protected"]], "labels", "properties"))
     for selector in snapshot.protect[len(snapshot.profile.protect) :]:
         if not any(selector.matches(labels, properties) for _, labels, properties in protected):

@@ -1,16 +1,23 @@
 """Under the `support` rules: what goes, what stays, and on which grounds."""
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Mapping
-from typing import TypeAlias
+from collections.abc import Collection, Iterable, Mapping
+from functools import cached_property
+from typing import Protocol
 
 from kgwork._audit.roles import first_key
 from kgwork._audit.second_look import Chunk, Names
-from kgwork._audit.snapshot import Element, ids, rows
+from kgwork._audit.snapshot import Element, ids, is_outside, rows
 from kgwork._audit.support_evidence import Source, SupportEvidence
 from kgwork._repair.forgetting import Forgetting
 
-Look: TypeAlias = Callable[[Collection[Names]], Mapping[Names, list[Chunk]]]
+
+class Look(Protocol):
+    """Finds the chunks whose text holds some names."""
+
+    def __call__(
+        self, wanted: Collection[Names], *, whole_words: bool = False
+    ) -> Mapping[Names, list[Chunk]]: ...
 
 
 class Fates:
@@ -48,7 +55,7 @@ class Fates:
 
     def is_dead(self, source: Source) -> bool:
         return source.state == "dead" or bool(
-            self.gone and source.targets and self.gone.issuperset(source.reaches())
+            self.gone and (reached := source.reaches()) and self.gone.issuperset(reached)
         )
 
     def is_live(self, source: Source) -> bool:
@@ -88,14 +95,26 @@ class Fates:
         doubtful = {each: self.names(each) for each in doomed if self.evidence.is_incomplete(each)}
         if not doubtful:
             return
-        role = self.snapshot.profile.source_role
-        outside = {key: node for node, key in rows(self.snapshot.in_any_tenant(role), "key") if node < 0}
-        found = look(set(doubtful.values()))
+        role, found = self.snapshot.profile.source_role, look(set(doubtful.values()))
         for element, names in doubtful.items():
-            chunks = [each if isinstance(each, int) else outside.get(each) for each in found[names]]
-            # A chunk that is in the graph as well as outside it has been seen there.
-            targets = tuple(each for each in chunks if each is not None)
-            self.sightings[element] = Source("unknown", role, targets, value=len(chunks))
+            chunks = found[names]
+            self.sightings[element] = Source("unknown", role, self._nodes(chunks), value=len(chunks))
+
+    def chunks_naming(self, entities: Iterable[int], look: Look) -> dict[int, set[int]]:
+        """For each entity, the chunks that have its name as whole words."""
+        names = {entity: self.names(("entity", entity)) for entity in entities}
+        found = look(set(names.values()), whole_words=True) if names else {}
+        return {entity: set(self._nodes(found[name])) for entity, name in names.items()}
+
+    def _nodes(self, chunks: Iterable[Chunk]) -> tuple[int, ...]:
+        """A chunk that is in the graph as well as outside it has been seen there."""
+        nodes = (chunk if isinstance(chunk, int) else self._outside_chunks.get(chunk) for chunk in chunks)
+        return tuple(node for node in nodes if node is not None)
+
+    @cached_property
+    def _outside_chunks(self) -> dict[str, int]:
+        chunks = self.snapshot.in_any_tenant(self.snapshot.profile.source_role)
+        return {key: node for node, key in rows(chunks, "key") if is_outside(node)}
 
     def _left_without_chunks(self) -> set[int]:
         chunks_of = defaultdict(set)

@@ -6,6 +6,7 @@ from typing import Any
 
 from kgwork._audit.snapshot import Element, is_outside
 from kgwork._audit.support_evidence import Source, row_key
+from kgwork._audit.unfinished import chunk_lists, document_in_id
 from kgwork._errors import listing
 from kgwork._graph.model import Lookup
 from kgwork._graph.values import Key, digest
@@ -57,6 +58,7 @@ class Grounds:
         for rule, keys in missing.items():
             conditions += self.draft.missing(self._lookups(rule), keys)
             conditions += [self._outside(file, map(str, keys)) for file in self._files(rule.to)]
+            conditions += self._not_being_written(keys) if rule.to == "chunk" else ()
         return {"conditions": conditions, "needs": sorted(needs)}
 
     def to_delete(self, elements: list[Element]) -> dict[str, Any]:
@@ -68,6 +70,19 @@ class Grounds:
             if keys and rule.full_list:
                 grounds["conditions"].append(self._outside(rule.full_list.file, keys, rule.full_list.field))
         return grounds
+
+    def _not_being_written(self, chunks: list[Key]) -> Iterator[Outside]:
+        """No document that these missing chunks could belong to has been taken up since."""
+        status = self.snapshot.profile.document_status
+        if not (status and self.snapshot.outside):
+            return
+        documents = [document_in_id(status, chunk) for chunk in chunks]
+        if any(documents):
+            yield self._outside(status.file, filter(None, documents), status.field)
+        if not all(documents):
+            yield self._outside(status.file, status.working, status.field, inverse=True)
+        for rule in chunk_lists(self.snapshot.profile):
+            yield self._outside(status.file, map(str, chunks), rule.property, inverse=True)
 
     def _still_going(self, chunks: Iterable[int]) -> Iterator[Outside]:
         """Chunks outside the graph have the same text and the same documents."""

@@ -11,7 +11,7 @@ from kgwork._graph.model import edited
 from kgwork._graph.values import Properties
 from kgwork._provenance.profile import Citation, Link
 from kgwork._repair import support_edits
-from kgwork._repair.draft import Draft
+from kgwork._repair.draft import NO_SIGN_OF_A_SOURCE, Draft, mark_unconfirmed
 from kgwork._repair.plan import Kind, Repair, Unprotected
 from kgwork._repair.support_fates import Fates, Look
 from kgwork._repair.support_grounds import Grounds
@@ -19,7 +19,7 @@ from kgwork._repair.support_grounds import Grounds
 
 def plan_support(fates: Fates, look: Look) -> Draft:
     planner = _Planner(fates)
-    planner.link()
+    planner.link(look)
     if fates.evidence.has_sources:
         planner.delete(look)
         planner.prune()
@@ -50,15 +50,21 @@ class _Planner:
         self.edits: dict[Element, Properties] = {}  # as the repairs so far leave it
         self.edited_by: dict[tuple[Element, str], int] = {}
 
-    def link(self) -> None:
+    def link(self, look: Look) -> None:
         """Give an entity that has no source of its own the live sources of its facts."""
         fates, ways = self.fates, self._ways_to_cite()
-        for entity, facts in self.evidence.facts_of.items():
+        unsourced = {
+            entity: facts
+            for entity, facts in self.evidence.facts_of.items()
+            if ("entity", entity) not in self.untouchable and not fates.supported([("entity", entity)])
+        }
+        naming = fates.chunks_naming(self._missing_ends(unsourced, ways), look)
+        for entity, facts in unsourced.items():
             element = ("entity", entity)
-            if element in self.untouchable or fates.supported([element]):
-                continue
             cited = {fact: list(filter(fates.is_live, fates.sources(("fact", fact)))) for fact in facts}
             cited = {fact: sources for fact, sources in cited.items() if sources}
+            if entity in naming:
+                cited = _stated_in(cited, naming[entity])
             # In an order that does not depend on element ids, so that another audit plans the same.
             gained = sorted(
                 {(s.to, fates.surviving(s)[0]) for each in cited.values() for s in each}, key=self._by_key
@@ -81,12 +87,16 @@ class _Planner:
                 *self.grounds.still_citing(cited),
             ]
             names = listing(self.snapshot.name(("fact", fact)) for fact in cited)
-            reason = (
-                f"It has no source of its own, and gains the {counted(len(gained), 'source')} "
-                f"of its {counted(len(cited), 'fact')}: {names}."
-            )
-            kind = self._kind("link", self.evidence.with_facts(entity))
-            self._edit(element, kind, reason, after, details, changes)
+            sources = f"the {counted(len(gained), 'source')} of its {counted(len(cited), 'fact')}: {names}"
+            if entity in naming:
+                reason = f"This creates a new entity. It is missing, and its name is in {sources}."
+                repair = self._edit(element, "link", reason, after, details, changes)
+                repair.subject += " (new entity)"
+                mark_unconfirmed(repair, "someone may have removed this entity on purpose")
+            else:
+                kind = self._kind("link", self.evidence.with_facts(entity))
+                reason = f"It has no source of its own, and gains {sources}."
+                self._edit(element, kind, reason, after, details, changes)
 
     def delete(self, look: Look) -> None:
         snapshot, evidence, fates = self.snapshot, self.evidence, self.fates
@@ -145,6 +155,13 @@ class _Planner:
         used = {id(source.rule) for sources in self.evidence.sources.values() for source in sources}
         return [rule for rule in rules if id(rule) in used] or rules[:1]
 
+    def _missing_ends(self, entities: Iterable[int], ways: list[Citation | Link]) -> list[int]:
+        """The stubs among these, if to cite a source would make an entity of one."""
+        lacks = set(self.snapshot.profile.nodes["entity"].stub_lacks)
+        if not any(isinstance(rule, Citation) and rule.property in lacks for rule in ways):
+            return []
+        return [entity for entity in entities if lacks.isdisjoint(self.snapshot.properties[entity])]
+
     def _by_key(self, source: Element) -> tuple[str, Element]:
         return self.snapshot.keys.get(source[1]) or "", source
 
@@ -178,14 +195,8 @@ class _Planner:
             self._delete_node(elements, "Every source that it or its facts cite is gone.")
             return
         repair = self._delete_node(elements, "Neither it nor any fact of it has a source.")
-        spec = self.snapshot.profile.nodes["entity"]
-        if len(elements) > 1:
-            repair.notes.append("Unconfirmed: it has facts, and no source of it is known to be gone.")
-        elif not {*spec.labels, spec.marker} & set(self.snapshot.labels[entity]) and spec.marker:
-            repair.notes.append(
-                "Unconfirmed: no label marks it as extracted, so it may be a node of your own."
-            )
-        repair.unconfirmed = bool(repair.notes)
+        mark_unconfirmed(repair, NO_SIGN_OF_A_SOURCE)
+        self.draft.possibly_curated.add(entity)
 
     def _delete_if_stranded(self, entity: int) -> None:
         neighbours = [("entity", each) for each in self.draft.neighbours(entity)]
@@ -193,7 +204,10 @@ class _Planner:
             kind: Kind = "forget" if self.fates.forgotten.issuperset(neighbours) else "delete"
             reason = "It has no source, and all its facts go with their other ends."
             needs = sorted({self.deleted_by[each] for each in neighbours})
-            self._note_deleted([("entity", entity)], self.draft.delete(kind, entity, reason, needs=needs))
+            repair = self.draft.delete(kind, entity, reason, needs=needs)
+            self._note_deleted([("entity", entity)], repair)
+            if kind == "delete":
+                mark_unconfirmed(repair, NO_SIGN_OF_A_SOURCE)
 
     def _delete_node(self, elements: list[Element], reason: str) -> Repair:
         """Delete the first of these. The others are its facts."""
@@ -257,7 +271,7 @@ class _Planner:
         after: Properties,
         details: dict[str, Any],
         links: Iterable[Change] = (),
-    ) -> None:
+    ) -> Repair:
         role, number = element
         properties = self._properties(element)
         before = {name: properties.get(name) for name in after}
@@ -274,3 +288,13 @@ class _Planner:
         repair = self.draft.add(kind, number, reason, changes, subject=self.snapshot.name(element), **details)
         self.edits[element] = edited(properties, after)
         self.edited_by |= {(element, name): repair.id for name in after}
+        return repair
+
+
+def _stated_in(cited: dict[int, list[Source]], chunks: set[int]) -> dict[int, list[Source]]:
+    """By fact, those of its sources that are among these chunks. A fact with none is left out."""
+    kept = {
+        fact: [source for source in sources if not chunks.isdisjoint(source.targets)]
+        for fact, sources in cited.items()
+    }
+    return {fact: sources for fact, sources in kept.items() if sources}
