@@ -67,7 +67,7 @@ def _doubt_about(draft: Draft, evidence: Evidence, edge: Edge, other: int) -> st
     role, name = snapshot.roles[other], snapshot.names[other]
     if role in ("chunk", "document") and all(edge.type != link.type for link in profile.links):
         return f"its {edge.type} relationship to the {role} {name} may stand for a source"
-    if edge.id in snapshot.fact:
+    if role == "entity" and edge.id is not None:
         if isinstance(evidence, LinkEvidence):
             if owner := evidence.fact_owners.get(edge.id):
                 why = f"the source {owner} is still there, and states its fact with {name}"
