@@ -344,7 +344,7 @@ def test_a_missing_end_is_created_only_by_a_person_and_only_if_its_facts_chunks_
         return {name: pq.read_table(f"out/{name}.parquet").to_pydict() for name in tables}
 
     run = maintain(graph)
-    assert list(left_to_a_person(run)) == ["ORLA VENN (new entity)", "LEE'S MILL (new entity)"]
+    assert sorted(left_to_a_person(run)) == ["LEE'S MILL (new entity)", "ORLA VENN (new entity)"]
     assert all(reason.startswith("This creates a new entity.") for reason in run.repairs()["reason"])
     assert exported() == tables
     repair(graph)
