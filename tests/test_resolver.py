@@ -9,6 +9,7 @@ from pathlib import Path
 import networkx as nx
 import numpy as np
 import pytest
+from msgspec import structs
 
 from benchmarks.matching_data import biored, made_up_names, quality
 from kgwork import KgworkError
@@ -59,7 +60,7 @@ def test_different_things_never_match(one, other):
 
 @pytest.mark.parametrize(
     ("one", "other"),
-    pairs("""Electrons/electrons; electron/Electrons; IL-6/IL6; U.S.A./USA; Gödel/Godel; TNF-\u03b1/TNF-alpha;
+    pairs("""Electrons/electrons; IL-6/IL6; U.S.A./USA; Gödel/Godel; TNF-\u03b1/TNF-alpha;
         Louis XIV/Louis 14; The Beatles/Beatles; Smith, John/John Smith; Black & White/Black and White;
         北京大学/北京 大学; Люди/люди; दिल्ली/दिल्ली; !!!/!!!"""),
 )
@@ -88,6 +89,61 @@ def test_a_weaker_likeness_needs_metadata_and_is_never_confident(one, other):
     assert band(within(one, "d1"), within(other, "d2")) is None
     assert band(within(one, "d1"), within(other, "d1")) == "review"
     assert band(Record(one, **ALL_AGREES), Record(other, **ALL_AGREES)) == "review"
+
+
+@pytest.mark.parametrize(
+    ("one", "other"),
+    pairs("""ELECTION/BY-ELECTION; election/byelection; Patient/In-Patient; Check/Check-In; Check In/In Check;
+        Books Read/Books To Read; Profit/Non-Profit; profit/nonprofit; Profit/For-Profit; Hold/On Hold;
+        Work At Home/Work On Home; Research Development/Research & Development; Risk Groups/At-Risk Group;
+        Flights From Oslo To Rome/Flights From Rome To Oslo; Bank of Amerika/Bank in America;
+        microeconomics/macroeconomics; Upload Speed/Unload Speed; typical case/atypical case"""),
+)
+def test_a_small_word_or_a_prefix_that_carries_meaning_is_never_confident(one, other):
+    agreed = ALL_AGREES | {"description": "These very same words."}
+    assert band(Record(one, **agreed), Record(other, **agreed)) != "confident"
+    assert band(Record("Other", aliases=[one], **agreed), Record(other, **agreed)) != "confident"
+
+
+@pytest.mark.parametrize(
+    ("one", "other"), pairs("FATHER/THE FATHER; Father/The Father; father/fathers; The Old Man/Old Man")
+)
+def test_an_article_or_a_plural_needs_neighbours_or_descriptions_that_agree(one, other):
+    def band_with(ours, theirs):
+        return band(Record(one, **TOGETHER, **ours), Record(other, **TOGETHER, **theirs))
+
+    parent = {"description": f"{one} is Fan's parent, who has become kinder."}
+    husband = {"description": f"{other} is the matron's husband, who brings toys."}
+    assert band_with({}, {}) == band_with(parent, husband) == "review"
+    assert band_with(parent, {"description": "Fan's parent, much kinder than he was."}) == "confident"
+    near = [{"neighbours": frozenset(names)} for names in ("ab", "ac", "abc")]
+    assert (band_with(near[0], near[1]), band_with(near[0], near[2])) == ("review", "confident")
+
+
+def test_what_everything_is_next_to_does_not_make_neighbours_agree():
+    crowd = [within(f"thing {n}", "d", "hero", "sidekick") for n in range(20)]
+    girls = [within(name, "d", "hero", "sidekick") for name in ("GIRL", "THE GIRL")]
+    assert [match.confident for match in judge_pairs(girls + crowd, [(0, 1)], DEFAULTS)] == [False]
+
+
+def test_a_proper_name_can_lose_its_article_and_a_common_noun_cannot():
+    assert (
+        band(within("THE GHOST OF CHRISTMAS PAST", "d"), within("GHOST OF CHRISTMAS PAST", "d"))
+        == "confident"
+    )
+    assert band("FATHER", "THE FATHER") == band("electron", "Electrons") == "review"
+
+
+@pytest.mark.parametrize(
+    ("one", "other"),
+    [(Record("figure 2"), Record("Figure-2")), (Record("John Smith", aliases=["John"]), Record("John"))],
+)
+def test_a_number_or_an_alias_may_mean_another_thing_in_another_document(one, other):
+    def placed(record, document):
+        return structs.replace(record, sources=frozenset([document]))
+
+    assert band(placed(one, "d1"), placed(other, "d1")) == "confident"
+    assert band(placed(one, "d1"), placed(other, "d2")) == "review"
 
 
 def test_an_equal_name_is_only_a_candidate():
@@ -255,8 +311,8 @@ def test_quality_on_biored(shared_data):
     assert (len(records), len(truth)) == (1_206, 798)
     assert quality({each[:2] for each in matches}, truth)[2] >= 0.60
     precision, recall, _ = quality({each[:2] for each in matches if each.confident}, truth)
-    assert precision >= 0.95
-    assert recall >= 0.12
+    assert precision >= 0.975
+    assert recall >= 0.09  # its plurals have neither neighbours nor descriptions
 
 
 def test_an_alias_of_two_different_names_is_never_confident():

@@ -1,6 +1,7 @@
 """The records of one comparison, taken apart, with counts that say what is rare among them."""
 
 import math
+import re
 import unicodedata
 from collections import Counter
 from collections.abc import Hashable, Sequence
@@ -16,6 +17,8 @@ from kgwork._identity.spelling import Rules, load_rules
 
 _MOST_ALIASES = 30
 _UNSEEN = 50  # as if there were this many more records, so that among a few no word seems common
+_SAMPLE = 2_000  # descriptions, which are enough to tell the common words
+_PROSE_WORD = re.compile(r"\w{4,}")  # shorter ones are mostly grammar
 
 
 class Entry(Struct, gc=False):
@@ -34,9 +37,20 @@ class Corpus(NamedTuple):
     sources: Counter[str]
     neighbours: Counter[Hashable]
     values: Counter[tuple[str, str]]
+    prose: Counter[str]  # how many of the sampled descriptions have each word
+    sampled: int
 
     def weight(self, word: Word) -> float:
         return math.log((len(self.entries) + _UNSEEN) / (self.words[word.stem] + 1))
+
+    def description_of(self, entry: Entry) -> dict[str, float]:
+        """Its words with their rarity. Those of the name are left out, since any namesake has them too."""
+        own = {self.rules.singular(word) for word in _words_in(entry.record.name)}
+        return {
+            word: math.log((self.sampled + _UNSEEN) / (self.prose[word] + 1))
+            for word in _words_in(entry.record.description)
+            if self.rules.singular(word) not in own
+        }
 
 
 def read_corpus(records: Sequence[Record], settings: Matching) -> Corpus:
@@ -59,6 +73,8 @@ def read_corpus(records: Sequence[Record], settings: Matching) -> Corpus:
         return Entry(record, names, _type_key(record.type), tuple(sorted(favours)))
 
     entries = [entry(record) for record in records]
+    descriptions = [record.description for record in records if record.description]
+    sample = descriptions[:: len(descriptions) // _SAMPLE + 1]
     return Corpus(
         entries,
         rules,
@@ -70,7 +86,13 @@ def read_corpus(records: Sequence[Record], settings: Matching) -> Corpus:
         Counter(source for record in records for source in record.sources),
         Counter(neighbour for record in records for neighbour in record.neighbours),
         Counter(item for record in records for item in record.properties.items()),
+        Counter(word for description in sample for word in _words_in(description)),
+        len(sample),
     )
+
+
+def _words_in(text: str) -> list[str]:
+    return list(dict.fromkeys(_PROSE_WORD.findall(text.casefold())))
 
 
 def _type_key(text: str) -> str:

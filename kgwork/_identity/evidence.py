@@ -19,6 +19,7 @@ CROWD = 150  # a document or a neighbour that more records share says nothing ab
 _PROSE = 12  # words; two texts can describe one thing and share nothing
 _AMOUNT = re.compile(r"[$€£]?\s*(-?\d+(?:\.\d+)?)")
 _CLOSE_MEANING = 0.9
+_ALIKE_PROSE = 0.4
 UNKNOWN = frozenset({"", "-", "?", "n/a", "#n/a", "nan", "none", "null", "unknown"})
 
 
@@ -55,6 +56,24 @@ def weigh_evidence(one: Entry, other: Entry, corpus: Corpus) -> Evidence:
     return Evidence(
         sum(points for points, _ in signs), agrees, agreeing, conflicting, [why for _, why in signs]
     )
+
+
+def neighbours_agree(one: Record, other: Record, corpus: Corpus) -> bool:
+    """Most neighbours of one are the other's too. A story's hero is next to everything, so he is left out."""
+    hub = min(CROWD, max(10, len(corpus.entries) / 10))
+    ours, theirs = (
+        {neighbour for neighbour in record.neighbours if corpus.neighbours[neighbour] <= hub}
+        for record in (one, other)
+    )
+    shared = len(ours & theirs)
+    return 2 * shared > min(len(ours), len(theirs)) and (shared > 1 or ours == theirs)
+
+
+def descriptions_agree(one: Entry, other: Entry, corpus: Corpus) -> bool:
+    """By the cosine of their words, weighed by rarity."""
+    ours, theirs = corpus.description_of(one), corpus.description_of(other)
+    shared = sum(weight**2 for word, weight in ours.items() if word in theirs)
+    return shared > _ALIKE_PROSE * math.hypot(*ours.values()) * math.hypot(*theirs.values())
 
 
 def compare_properties(one: Record, other: Record, rules: Rules) -> tuple[list[str], list[str]]:

@@ -24,37 +24,54 @@ class Likeness(NamedTuple):
     equal: bool = False  # one name, however it is written
     clash: bool = False  # a number, a symbol or a letter tells them apart
     partial: bool = False  # one name says more, which may be what sets it apart
+    article_or_plural: bool = False  # a father need not be the father
 
 
 UNLIKE = Likeness(0, "The names are not alike.")
 _REORDERED = Likeness(88, "The names have the same words in another order.")
 _SOUND = Likeness(87, "The names are spellings of the same sounds.")
 _TYPO = Likeness(85, "The names differ by one letter in a word.")
+_PREFIX = Likeness(85, "The names differ by one letter, in what may be a prefix.", partial=True)
 _CLIPPED = Likeness(85, "One name cuts short a word of the other.", partial=True)
 _FORM = Likeness(83, "The names have different forms of one word.", partial=True)
 _ABBREVIATED = Likeness(82, "One name abbreviates some words of the other.")
 _INITIAL = Likeness(80, "One name has an initial where the other has the word.")
 _POSSESSIVE = re.compile("['\u2019][sS] ")
 _MARKS = ("number", "symbol", "letter")
+_LONGEST_PREFIX = 3  # letters in which two prefixes differ: upload and unload, micro and macro
 
 
 def compare_names(one: Name, other: Name, rules: Rules, weight: Weight) -> Likeness:
     if not one.key or not other.key:
         return UNLIKE
     if found := _as_one_name(one, other):
-        return found
+        return _with_small_words(found, one, other)
     if one.script != other.script:
         return _across_scripts(one, other)
-    best = _by_words(one, other, rules, weight)
+    best = _with_small_words(_by_words(one, other, rules, weight), one, other)
     for a, b in ((one, other), (other, one)):
         if a.bare and (found := _without_brackets(a, a.bare, b)):
             return found
         if a.bare and not b.bare and not best.clash:
-            found = _by_words(a.bare, b, rules, weight)
+            found = _with_small_words(_by_words(a.bare, b, rules, weight), a.bare, b)
             best = max(best, found._replace(score=found.score - 2))
         if best.score < _TYPO.score and len(a.key) < len(b.key) and is_short_form(a):
             best = max(best, _as_abbreviation(a, b.bare or b))
     return best
+
+
+def _with_small_words(found: Likeness, one: Name, other: Name) -> Likeness:
+    """Names are compared by their main words in the singular. This weighs what that leaves out."""
+    if one.key == other.key or found.partial or not found.score:
+        return found
+    if one.connectives != other.connectives:
+        ours, theirs = ({word for word, _ in name.connectives} for name in (one, other))
+        words = listing(f"“{word}”" for word in sorted(ours ^ theirs or ours))
+        reason = f"The names differ in their use of {words}, which can change the meaning."
+        return Likeness(min(found.score, 85), reason, partial=True)
+    spelt = {word.stem: word.text for word in one.words if word.kind == "word"}
+    plural = any(spelt.get(word.stem, word.text) != word.text for word in other.words)
+    return found._replace(article_or_plural=plural or one.articles != other.articles)
 
 
 def _as_one_name(one: Name, other: Name) -> Likeness | None:
@@ -130,13 +147,13 @@ def _by_words(one: Name, other: Name, rules: Rules, weight: Weight) -> Likeness:
     if not left and not right:
         return _reordered(one, other)
     anchored = len(left) < len(one.words)
-    base = _REORDERED
+    base, partial = _REORDERED, False
     for word in list(left):
         for partner in right:
             if found := _compare_words(word, partner, rules, anchored):
                 left.remove(word)
                 right.remove(partner)
-                base = min(base, found)
+                base, partial = min(base, found), partial or found.partial
                 break
     if anchored and (_drop_abbreviated(one, left, right) or _drop_abbreviated(other, right, left)):
         base = min(base, _ABBREVIATED)
@@ -150,7 +167,8 @@ def _by_words(one: Name, other: Name, rules: Rules, weight: Weight) -> Likeness:
         if base is _CLIPPED and not (one.proper and other.proper):
             return base._replace(score=78)
         # In a short name, one letter often makes another name.
-        return base._replace(score=78) if base is _TYPO and max(len(one.key), len(other.key)) < 7 else base
+        is_short = base in (_TYPO, _PREFIX) and max(len(one.key), len(other.key)) < 7
+        return base._replace(score=78 if is_short else base.score, partial=partial)
     if len(left) == len(one.words):
         return UNLIKE
     if left and right:
@@ -258,7 +276,7 @@ def _compare_words(one: Word, other: Word, rules: Rules, anchored: bool) -> Like
         if all(not word[cut:] or word[cut:] in rules.endings for word in (short, long)):
             return _FORM if cut > 5 or short[cut:] else None
     if len(long) >= (4 if anchored and len(short) < len(long) else 5) and OSA.distance(short, long) <= 1:
-        return _TYPO
+        return _PREFIX if root < _LONGEST_PREFIX else _TYPO
     if len(short) >= 7 and one.sound[:3] == other.sound[:3] and OSA.distance(one.sound, other.sound) <= 1:
         return _TYPO
     if anchored and root == len(short) != 2:

@@ -45,6 +45,8 @@ class Word(Struct, frozen=True, gc=False):
 class Name(Struct, gc=False):
     text: str
     words: tuple[Word, ...]  # without the minor ones
+    articles: tuple[str, ...]
+    connectives: tuple[tuple[str, str], ...]  # each with the stem of the word that it governs
     key: str  # equal for names that differ only in case, accents, spaces and punctuation
     stems: str  # the same, whatever their plurals, numerals and minor words
     sound: str
@@ -69,6 +71,8 @@ def parse_name(text: str, rules: Rules) -> Name:
     return Name(
         text=text,
         words=words,
+        articles=tuple([word.stem for word in every if word.kind == "minor" and word.stem in rules.articles]),
+        connectives=_connectives(every, rules),
         key=_joined([word.text for word in every]) + rest,
         stems=_joined([word.stem for word in words]) + rest,
         sound=sound,
@@ -128,6 +132,17 @@ def _in_place(word: Word, place: int, count: int, lower: str) -> Word:
     if word.kind == "minor" and len(word.text) == 1 and (place or count < 3 or lower[1:2] != " "):
         return Word(word.text, word.text, word.text, "letter", word.script)
     return word
+
+
+def _connectives(words: list[Word], rules: Rules) -> tuple[tuple[str, str], ...]:
+    """A flight from Oslo to Rome is none from Rome to Oslo."""
+    found, governed = [], ""
+    for word in reversed(words):
+        if word.kind != "minor":
+            governed = word.stem
+        elif word.stem in rules.connectives:
+            found.append((word.stem, governed))
+    return tuple(sorted(found))
 
 
 def _without_accents(token: str) -> str:

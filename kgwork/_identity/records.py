@@ -22,6 +22,7 @@ class Record(Struct, gc=False):
     neighbours: frozenset[Hashable] = frozenset()
     properties: Mapping[str, str] = {}
     embedding: Vector | None = None
+    description: str = ""
 
 
 class Match(NamedTuple):

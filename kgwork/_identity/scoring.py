@@ -2,13 +2,21 @@
 
 from kgwork._identity.abbreviations import is_short_form
 from kgwork._identity.corpus import Corpus, Entry
-from kgwork._identity.evidence import UNKNOWN, Evidence, cosine, weigh_evidence
+from kgwork._identity.evidence import (
+    UNKNOWN,
+    Evidence,
+    cosine,
+    descriptions_agree,
+    neighbours_agree,
+    weigh_evidence,
+)
 from kgwork._identity.likeness import UNLIKE, Likeness, compare_names
 from kgwork._identity.names import Name
 from kgwork._identity.records import Match, Matching
 
 _HOPELESS = 50
 _SAME_MEANING = 0.97
+_TITLE = 3  # main words
 
 
 def may_match(one: Entry, other: Entry) -> bool:
@@ -68,9 +76,8 @@ def _by_aliases(one: Entry, other: Entry, corpus: Corpus, clash: bool) -> Likene
                 is_shared = corpus.aliases[alias.key] > 1  # as MS is, by two diseases
                 whose = "several names" if is_shared else "one"
                 reason = f"“{alias.text}” is an alias of {whose}, and the name of the other."
-                best = max(
-                    best, Likeness(min(found.score, 95), reason, equal=True, partial=clash or is_shared)
-                )
+                partial = clash or is_shared
+                best = max(best, found._replace(score=min(found.score, 95), reason=reason, partial=partial))
             elif found.score and not clash:
                 reason = f"“{alias.text}” is an alias of one, and like the name of the other."
                 best = max(best, found._replace(score=found.score - 2, reason=reason))
@@ -86,6 +93,12 @@ def _doubt(one: Entry, other: Entry, likeness: Likeness, evidence: Evidence, cor
     a, b = one.record, other.record
     if a.name.strip().lower() in UNKNOWN or b.name.strip().lower() in UNKNOWN:
         return "The name may only stand for a missing one."
+    if likeness.article_or_plural and not (
+        _are_proper_names(one, other)
+        or neighbours_agree(a, b, corpus)
+        or descriptions_agree(one, other, corpus)
+    ):
+        return "An article or a plural can mean another thing, and neither neighbours nor descriptions agree."
     if not likeness.equal or evidence.agrees or not a.sources.isdisjoint(b.sources):
         return ""
     names = one.names[0].text, other.names[0].text
@@ -96,20 +109,38 @@ def _doubt(one: Entry, other: Entry, likeness: Likeness, evidence: Evidence, cor
     proper = not any(name.islower() for name in names)
     if a.neighbours and b.neighbours and a.neighbours.isdisjoint(b.neighbours) and (proper or repeated):
         return "They share no document and no neighbour, so they may be namesakes."
-    if a.sources and b.sources and _is_recased_code(one.names[0], other.names[0]):
+    if not (a.sources and b.sources):
+        return ""
+    if any(word.kind == "number" for word in one.names[0].words):
+        return "They come from separate documents, and each may number its own, as with Figure 2."
+    if _is_recased_code(one.names[0], other.names[0]):
         return "They come from separate documents, and in a code the case can matter."
-    if a.sources and b.sources and repeated:
+    if repeated:
         return "The name recurs in separate documents and nothing else is shared, so it may be generic."
+    if _only_an_alias_fits(one, other):
+        return "They share only an alias, and come from separate documents."
     return ""
+
+
+def _are_proper_names(one: Entry, other: Entry) -> bool:
+    """By their capitals. Models give capitals to any noun, so what a model named must be long as well."""
+    names = one.names[0], other.names[0]
+    if any(name.text.islower() for name in names) or not any(name.proper for name in names):
+        return False
+    if min(len(name.words) for name in names) >= _TITLE:
+        return True
+    extracted = any(r.sources or r.neighbours or r.description for r in (one.record, other.record))
+    return not extracted and all(name.proper and not name.text.isupper() for name in names)
+
+
+def _only_an_alias_fits(one: Entry, other: Entry) -> bool:
+    """A merge leaves a first name as an alias, and other documents have other bearers of it."""
+    ours, theirs = one.names[0], other.names[0]
+    same_words = sorted(word.stem for word in ours.words) == sorted(word.stem for word in theirs.words)
+    return not (same_words or ours.key == theirs.key or ours.stems == theirs.stems)
 
 
 def _is_recased_code(one: Name, other: Name) -> bool:
     letters = ["".join(filter(str.isalpha, name.text)) for name in (one, other)]
-    coded = any(word.kind == "number" for word in one.words) or len(one.key) <= 4
-    return (
-        coded
-        and is_short_form(one)
-        and is_short_form(other)
-        and one.key == other.key
-        and letters[0] != letters[1]
-    )
+    is_code = len(one.key) <= 4 and is_short_form(one) and is_short_form(other)
+    return is_code and one.key == other.key and letters[0] != letters[1]

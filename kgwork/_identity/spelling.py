@@ -17,6 +17,8 @@ _BUILT_IN = Path(__file__).parent / "rules"
 
 class _RuleFile(Struct, forbid_unknown_fields=True):
     minor: list[str] = []
+    articles: list[str] = []
+    connectives: list[str] = []
     legal_forms: list[str] = []
     endings: list[str] = []
     plurals: dict[str, str] = {}
@@ -28,7 +30,9 @@ class _RuleFile(Struct, forbid_unknown_fields=True):
 
 @dataclass(frozen=True, eq=False)  # hashed by identity, to key caches cheaply
 class Rules:
-    minor: frozenset[str]
+    minor: frozenset[str]  # with the articles and the connectives
+    articles: frozenset[str]
+    connectives: frozenset[str]
     legal_forms: frozenset[str]
     endings: frozenset[str]
     words: Mapping[str, str]
@@ -55,10 +59,15 @@ def _load(own: tuple[tuple[Path, str], ...]) -> Rules:
     def table(name: str) -> dict[str, str]:
         return {_lower(old): _lower(new) for file in files for old, new in getattr(file, name).items() if old}
 
+    def listed(name: str) -> frozenset[str]:
+        return frozenset(_lower(word) for file in files for word in getattr(file, name))
+
     return Rules(
-        minor=frozenset(_lower(word) for file in files for word in file.minor),
-        legal_forms=frozenset(_lower(word) for file in files for word in file.legal_forms),
-        endings=frozenset(_lower(ending) for file in files for ending in file.endings),
+        minor=listed("minor") | listed("articles") | listed("connectives"),
+        articles=listed("articles") - listed("minor"),
+        connectives=listed("connectives") - listed("minor"),
+        legal_forms=listed("legal_forms"),
+        endings=listed("endings"),
         words=table("words"),
         singular=_replacer(table("plurals"), before="(?<=...)", after="$"),
         letters=_replacer(table("letters")),

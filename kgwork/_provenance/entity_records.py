@@ -12,6 +12,7 @@ from kgwork._provenance.profile import MERGED_FROM, Profile
 
 _OTHER_NAMES = ("aliases", "nicknames", "also_known_as")
 _LONGEST_VALUE = 200  # a longer one is prose, which two texts never word alike
+_LONGEST_DESCRIPTION = 1_000  # characters that are compared
 
 
 def provenance_of(profile: Profile) -> set[str]:
@@ -57,6 +58,9 @@ def record_of(
         frozenset(neighbours),
         dict(_evidence(name, properties, ignored)),
         None if vector is None else np.array(vector, np.float32),
+        " ".join(text for field in spec.prose if type(text := properties.get(field)) is str)[
+            :_LONGEST_DESCRIPTION
+        ],
     )
 
 
