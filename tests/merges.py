@@ -36,7 +36,11 @@ def assert_undone(run, graph, original):
 
 
 def decide(one, other, decision="approved"):
-    """As a person would write it into the file."""
+    """As a person would write it into the file. A side is a name, or a name and its documents."""
+    pair = [
+        {"name": side} if isinstance(side, str) else {"name": side[0], "documents": side[1:]}
+        for side in (one, other)
+    ]
     line = {
         "version": 1,
         "decision": decision,
@@ -47,7 +51,7 @@ def decide(one, other, decision="approved"):
     }
     with open("kgwork-decisions.jsonl", "a") as file:
         print(
-            json.dumps(line | {"at": "2026-01-05T09:30:00+00:00", "pair": [{"name": one}, {"name": other}]}),
+            json.dumps(line | {"at": "2026-01-05T09:30:00+00:00", "pair": pair}),
             file=file,
         )
 

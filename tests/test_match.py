@@ -7,11 +7,12 @@ import pytest
 
 from benchmarks.matching_data import dblp_acm, quality
 from kgwork import KgworkError
+from kgwork._api import folder
 from kgwork._api.matching import match
 from kgwork._cli import matching as command
 from kgwork._identity import tables
-from kgwork._identity.remembered import Known
-from kgwork._repair.rejections import Decision, record
+from tests.extractions import commit, result
+from tests.merges import decide
 
 PLAIN = "id,name,city\n007,Electrons,Oslo\n8,electrons,Oslo\n9,Begada,\n10,Begada (29.1),\n"
 PAIRS = "left,right,score,band\n007,8,99.0,confident\n9,10,86.0,review\n"
@@ -26,16 +27,13 @@ def bands(frame):
     return {(row.left, row.right): row.band for row in frame.itertuples()}
 
 
-def decide(decision, one, other):
-    pair = Known(one), Known(other)
-    line = Decision(decision=decision, repair="", kind="merge", subject="", reviewer="Ada", at="", pair=pair)
-    record(Path("kgwork-decisions.jsonl"), [line])
-
-
 def test_the_command_writes_the_pairs(capsys):
     assert command.match(saved(PLAIN), None, "pairs.csv", reasons=False) == 0
     assert Path("pairs.csv").read_text() == PAIRS
-    assert capsys.readouterr().out == "Wrote 2 pairs to pairs.csv: 1 confident, 1 to review.\n"
+    assert capsys.readouterr().out.splitlines() == [
+        "The names are in the column `name`.",
+        "Wrote 2 pairs to pairs.csv: 1 confident, 1 to review.",
+    ]
     command.match("names.csv", None, "pairs.csv", reasons=True)
     assert pd.read_csv("pairs.csv")["reasons"][0].endswith("They agree on city.")
 
@@ -107,9 +105,54 @@ def test_na_is_a_name_and_an_empty_cell_is_none(caplog):
     assert "2 rows with no name" in caplog.text
 
 
-def test_the_first_column_is_the_name_and_a_doubt_is_noted(caplog):
-    assert len(match(saved("id,city,name\n1,Oslo,Ada\n2,Lima,Ada\n"))) == 0
-    assert "is matched by city" in caplog.text
+@pytest.mark.parametrize("heading", ["name", "Full_Name", "title", "CompanyName", "label", "firm"])
+@pytest.mark.parametrize("first", ["2020-01-05", "5 Jan 2020", "2020-01-05T09:30:00Z", "$1,200.50"])
+def test_a_first_column_of_dates_or_numbers_is_not_the_name(first, heading):
+    table = saved(f"id;first;{heading}\n1;{first};Acme\n2;{first};Globex\n3;{first};ACME\n")
+    assert bands(match(table)) == {("1", "3"): "confident"}
+
+
+@pytest.mark.parametrize(
+    ("left", "right", "said"),
+    [
+        ("city,title,name", None, "`name`."),
+        ("city,company name", None, "`company name`."),
+        ("product,brand name", None, "`product`."),
+        ("record id,firm", None, "`firm`."),
+        ("city,name", "name,city", "`name`."),
+        ("title,name", "name,title", "`name`."),
+        ("firm,city", "city,firm", "`firm`."),
+        ("title,city", "name,title", "`title`."),
+        ("city,name", "city,firm", "`name` of the first table, and `firm` of the second."),
+        ("city,firm", "city,name", "`firm` of the first table, and `name` of the second."),
+    ],
+)
+def test_the_command_says_which_column_has_the_names(left, right, said, capsys):
+    paths = [
+        header and saved(f"id,{header}\n1{',word' * len(header.split(','))}\n", name)
+        for header, name in ((left, "left.csv"), (right, "right.csv"))
+    ]
+    command.match(*paths, "pairs.csv", reasons=False)
+    assert capsys.readouterr().out.splitlines()[0] == f"The names are in the column {said}"
+
+
+def test_a_guess_is_noted_and_dates_alone_are_never_confident(caplog):
+    assert bands(match(saved("id,firm,city\n1,Acme,Oslo\n2,Acme,Oslo\n"))) == {("1", "2"): "confident"}
+    assert "`firm`, which is a guess" in caplog.text
+    assert bands(match(saved("id,day\n1,2020-01-05\n2,2020-01-05\n"))) == {("1", "2"): "review"}
+    assert "no words in `day`" in caplog.text
+
+
+def test_the_pairs_replace_earlier_pairs_and_nothing_else(embedded_graph):
+    run = commit(result("a", "Ada"), embedded_graph)["run"]
+    for path in map(Path, (embedded_graph, Path(run, folder.JOURNAL), saved("mine", "notes.txt"))):
+        before = path.read_bytes()
+        with pytest.raises(KgworkError, match="Name another file"):
+            match(saved(PLAIN), out=path)
+        assert path.read_bytes() == before
+    command.match("names.csv", None, "pairs.csv", reasons=True)
+    match("names.csv", out="pairs.csv")
+    assert Path("pairs.csv").read_text() == PAIRS
 
 
 def test_a_placeholder_is_no_evidence_and_a_type_is_read_loosely():
@@ -148,22 +191,18 @@ def test_settings_are_read():
     assert bands(match(saved(PLAIN))).keys() == {("007", "8")}
 
 
-def test_decisions_are_remembered():
-    decide("rejected", "Begada", "Begada (29.1)")
-    decide("approved", "Begada", "Bombay")
-    assert bands(match(saved(PLAIN + "11,Bombay,\n"))) == {
-        ("007", "8"): "confident",
-        ("9", "11"): "confident",
-    }
-    assert bands(match("names.csv", saved("id,name\nx,Bombay\n", "right.csv"))).keys() == {
-        ("9", "x"),
-        ("11", "x"),
-    }
+def test_a_confirmation_binds_only_the_rows_of_its_documents():
+    decide("Begada", "Begada (29.1)", "rejected")
+    decide(("Begada", "a"), ("Bombay", "b"))
+    assert bands(match(saved(PLAIN + "11,Bombay,\n"))) == {("007", "8"): "confident", ("9", "11"): "review"}
+    left = saved("id,name,sources\n1,Begada,a\n2,Begada,c\n")
+    right = saved("id,name,sources\nx,Bombay,b\n", "right.csv")
+    assert bands(match(left, right)) == {("1", "x"): "confident", ("2", "x"): "review"}
 
 
 def test_a_rejected_pair_is_not_joined_through_a_third():
-    decide("rejected", "data base", "databases")
-    found = match(saved("id,name\n1,data base\n2,database\n3,databases\n"))
+    decide("data base", "Data-Base", "rejected")
+    found = match(saved("id,name\n1,data base\n2,database\n3,Data-Base\n"))
     assert bands(found) == {("1", "2"): "confident", ("2", "3"): "review"}
     assert found["score"].tolist() == [97, 89]
 

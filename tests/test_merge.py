@@ -6,9 +6,11 @@ import os
 import random
 from collections import Counter
 
+import networkx as nx
 import pytest
 
 import kgwork
+from kgwork._api import folder
 from kgwork._api.collector import not_collecting
 from kgwork._graph.connect import open_store
 from kgwork._repair.batch import BatchRun
@@ -46,7 +48,7 @@ def values_on(graph, name):
     return sorted((each.properties for each in read(graph)[1] if each.type == name), key=str)
 
 
-def test_it_keeps_both_sources_every_fact_and_the_other_spelling(graph):
+def test_it_keeps_both_sources_their_facts_and_the_other_spelling(graph):
     facts = [("a", "ORBIT", "x"), ("y", "EMIT", "b"), ("a", "LIKE", "b")]
     others = [("x", "Nucleus", "d1"), ("y", "Cathode", "d2")]
     one = {"charge": -1, "description": "one", "tags": ["p"], "embedding": [1.0, 0.0], "mass": 1}
@@ -74,13 +76,33 @@ def test_it_keeps_both_sources_every_fact_and_the_other_spelling(graph):
         "[a]": attribute("doc://d1", "doc://d2"),
     }
     assert [each for each in edges(graph) if "a" in each] == [
-        ("a", "LIKE", "a"),
         ("a", "ORBIT", "x"),
         ("a", "SOURCE", "d1"),
         ("a", "SOURCE", "d2"),
         ("y", "EMIT", "a"),
     ]
     assert (planned(duplicates(graph)), audit(graph).summary["passed"]) == ([], True)
+    assert_undone(run, graph, original)
+
+
+@pytest.mark.parametrize("swap", [False, True])
+def test_a_fact_between_members_goes_and_their_own_self_loops_stay(graph, swap):
+    entities = [("a", "ACME", "d1"), ("b", "Acme", "d1"), ("c", "acme", "d1")]
+    between = [("a", "LIKE", "b"), ("c", "LIKE", "a"), ("b", "OWNS", "c", {"note": "only here"})]
+    original = linked(graph, *entities, facts=[*between, ("b", "FUNDS", "b"), ("a", "LIKE", "a")])
+    run = merge_all(graph, swap=swap)
+    assert sorted(name for start, name, end in edges(graph) if start == end) == ["FUNDS", "LIKE"]
+    assert b"only here" in (run.path / folder.JOURNAL).read_bytes()
+    assert_undone(run, graph, original)
+
+
+def test_no_list_goes_on_citing_a_fact_between_the_two(graph):
+    ids = {name: sha(name)[:32] for name in ("ACMEAcme", "AcmeX")}
+    nodes = [node("__Document__", "doc"), chunk("c", "doc", relationship_ids=list(ids.values()))]
+    nodes += [titled(name, "c") for name in ("ACME", "Acme", "X")]
+    add(graph, nodes, [related("ACME", "Acme", "c"), related("Acme", "X", "c")])
+    original, run = content(graph), merge_all(graph)
+    assert (properties(graph)["c"]["relationship_ids"], planned(audit(graph))) == ([ids["AcmeX"]], [])
     assert_undone(run, graph, original)
 
 
@@ -333,9 +355,8 @@ def random_graph(rng, keyless):
 def test_any_subset_with_any_survivors_loses_nothing_and_is_undone(graph, seed, keyless):
     rng = random.Random(seed)
     add(graph, *random_graph(rng, keyless))
+    facts = [relationship for relationship in read(graph)[1] if "fact" in relationship.properties]
     settings(f"batch_size = {rng.choice([1, 20, 10_000])}")
-    for name in ("Alpha", "Borneo", "Cedar"):
-        decide(name, name)
     original, run = content(graph), duplicates(graph)
     rows, before = run.repairs(), kgwork.snapshot(graph)
     chosen = [number for number in rows.query("kind == 'merge'")["repair"] if rng.random() < 0.8]
@@ -355,7 +376,16 @@ def test_any_subset_with_any_survivors_loses_nothing_and_is_undone(graph, seed, 
     spellings = {
         name for each in after.entities["properties"] for name in (each["name"], *each.get("aliases", ()))
     }
-    assert (len(after.entities), stated(after)) == (len(before.entities) - len(chosen), stated(before))
+    plan, groups = folder.read_plan(run.path, folder.read_summary(run.path).plan), nx.utils.UnionFind()
+    for merge in (repair.merge for repair in plan.repairs if repair.id in chosen):
+        groups.union(merge.goes, merge.stays)
+    within = {
+        fact.properties["fact"]
+        for fact in facts
+        if fact.start != fact.end and groups[fact.start] == groups[fact.end]
+    }
+    kept = Counter(fact for fact in stated(before).elements() if fact[1] not in within)
+    assert (len(after.entities), stated(after)) == (len(before.entities) - len(chosen), kept)
     assert (spellings, audit(graph).summary["passed"]) == (set(before.entities["name"]), True)
     assert_undone(run, graph, original)
 

@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 
 import kgwork
+from kgwork._api import folder
 from kgwork._identity.grouping import group
 from kgwork._identity.records import Match, Record
 from tests.extractions import assert_clean, commit, facts, gene, hits, nodes, related, result, undated
@@ -106,8 +107,8 @@ def test_a_rejection_of_two_spellings_holds_in_any_document_and_for_no_other_spe
 
 def test_a_late_rejection_is_not_joined_through_a_third(embedded_graph):
     linked(embedded_graph, ("a", "Alpha", "d1"), ("b", "Borneo", "d1"), ("c", "Cedar", "d1"))
-    decide("Alpha", "Borneo")
-    decide("Borneo", "Cedar")
+    decide(("Alpha", "d1"), ("Borneo", "d1"))
+    decide(("Borneo", "d1"), ("Cedar", "d1"))
     run = duplicates(embedded_graph)
     kgwork.approve(run, all=True, reviewer="test")
     decide("Alpha", "Cedar", "rejected")
@@ -123,8 +124,8 @@ def test_a_late_rejection_binds_a_second_round_too(embedded_graph, pair):
         ("b", "Borneo", "d1", {"aliases": ["Alias"]}),
         ("c", "Cedar", "d1"),
     )
-    decide("Alpha", "Borneo")
-    decide("Borneo", "Cedar")
+    decide(("Alpha", "d1"), ("Borneo", "d1"))
+    decide(("Borneo", "d1"), ("Cedar", "d1"))
     run = duplicates(embedded_graph)
     kgwork.approve(run, repairs=merges(run)["Borneo", "Cedar"], reviewer="test")
     apply(run, embedded_graph)
@@ -137,8 +138,8 @@ def test_a_late_rejection_binds_a_second_round_too(embedded_graph, pair):
 
 def test_commit_does_not_join_a_rejected_pair_in_a_third(embedded_graph):
     commit(result("a", "John Smith"), embedded_graph)
-    decide("J. Smith", "John Smith")
-    decide("Johnny Smith", "John Smith")
+    decide(("J. Smith", "b"), ("John Smith", "a"))
+    decide(("Johnny Smith", "b"), ("John Smith", "a"))
     decide("J. Smith", "Johnny Smith", "rejected")
     commit(result("b", "J. Smith", "Johnny Smith"), embedded_graph)
     assert len(nodes(embedded_graph)) == 3
@@ -197,7 +198,8 @@ def test_commit_proposes_matches_and_resolves_a_confirmed_one(graph, command):
     said = command("commit", "b.json", "--graph", graph)[1]
     assert "1 entity may be in the graph already: Begada and Begada (29.1)" in said
     merge_all(graph)
-    decide("Mecha", "Kalyani")
+    decide(("Mecha", "c"), ("Kalyani", "a"))
+    decide((BEGADA[0], "c"), (BEGADA[1], "a"))
     before, made = (
         content(graph),
         commit(result("c", BEGADA[0], "Mecha", facts=[("Mecha", "is", BEGADA[0])]), graph),
@@ -280,9 +282,9 @@ def test_an_external_id_still_finds_an_entity_that_was_merged_away(graph):
     assert {name: each["aliases"] for name, each in nodes(graph).items()} == {"brca1": ["BRCA1", "RNF53"]}
 
 
-def exported(graph, folder, format):
-    kgwork.export_graph(folder, graph, format=format)
-    return {path.name: path.read_bytes() for path in Path(folder).glob("*.*") if path.is_file()}
+def exported(graph, out, format):
+    kgwork.export_graph(out, graph, format=format)
+    return {path.name: path.read_bytes() for path in Path(out).glob("*.*") if path.is_file()}
 
 
 @pytest.mark.parametrize(
@@ -302,11 +304,15 @@ def test_duplicates_in_a_real_graph_are_merged_exported_and_undone(graph, shared
         networks = [
             nx.read_graphml(Path(each, "graph_chunk_entity_relation.graphml")) for each in ("before", "after")
         ]
-        weights = [each.size(weight="weight") for each in networks]
+        old, new = (nx.to_pandas_edgelist(network) for network in networks)
     else:
-        weights = [
-            pd.read_parquet(next(Path(each).glob("*relationships.parquet")))["weight"].sum()
-            for each in ("before", "after")
-        ]
-    assert weights[0] == pytest.approx(weights[1])
+        old, new = (
+            pd.read_parquet(next(Path(each).glob("*relationships.parquet"))) for each in ("before", "after")
+        )
+    groups = nx.utils.UnionFind()
+    for planned in folder.read_plan(run.path, folder.read_summary(run.path).plan).repairs:
+        groups.union(*(side.name for side in planned.merge.sides) if planned.merge else ())
+    within = [a != b and groups[a] == groups[b] for a, b in zip(old["source"], old["target"], strict=True)]
+    assert new["weight"].sum() == pytest.approx(old["weight"].sum() - old["weight"][within].sum())
+    assert (new["source"] == new["target"]).sum() <= (old["source"] == old["target"]).sum()
     assert (skipped(undo(run, graph)), exported(graph, "undone", format)) == ({}, original)

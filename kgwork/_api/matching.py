@@ -7,18 +7,21 @@ import os
 import re
 from collections.abc import Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from kgwork._api.arguments import require_paths
 from kgwork._api.folder import StrPath
 from kgwork._api.settings import read_settings
 from kgwork._deferred import pd
 from kgwork._errors import KgworkError, counted, listing
-from kgwork._files import plain_os_errors, replacing
+from kgwork._files import plain_os_errors, replacing, require_replaceable
 from kgwork._identity.apart import keep_apart
-from kgwork._identity.records import Match, Record
-from kgwork._identity.remembered import decided_pairs, with_decisions
+from kgwork._identity.name_column import holds_words, is_name_heading, name_columns
+from kgwork._identity.records import Match, Matching, Record
+from kgwork._identity.remembered import with_decisions
 from kgwork._identity.resolver import find_matches
-from kgwork._identity.tables import Table, name_columns, read_table, records_of
+from kgwork._identity.scoring import below_confident
+from kgwork._identity.tables import Table, read_table, records_of
 from kgwork._repair.rejections import verdicts_in
 
 _COLUMNS = {"left": str, "right": str, "score": float, "band": str, "reasons": str}
@@ -26,6 +29,12 @@ _COLUMNS = {"left": str, "right": str, "score": float, "band": str, "reasons": s
 _FORMULA = re.compile(r"[=@]|[+-](?![\d.]*$)")
 
 log = logging.getLogger("kgwork")
+
+
+class Matched(NamedTuple):
+    pairs: pd.DataFrame
+    columns: str  # a sentence on which were taken as the names
+    notes: list[str]  # on what was not compared
 
 
 @plain_os_errors()
@@ -37,7 +46,8 @@ def match(
     Each table is a CSV file or a DataFrame with an `id` column. The result has `left` and `right` (ids, as
     text), `score`, `band` (`confident` or `review`) and `reasons`. `out` gets the first four as CSV.
     """
-    pairs, notes = match_tables(left, right, out, reasons=False)
+    pairs, columns, notes = match_tables(left, right, out, reasons=False)
+    log.info("%s", columns)
     for note in notes:
         log.warning("%s", note)
     return pairs
@@ -45,8 +55,7 @@ def match(
 
 def match_tables(
     left: StrPath | pd.DataFrame, right: StrPath | pd.DataFrame | None, out: StrPath | None, *, reasons: bool
-) -> tuple[pd.DataFrame, list[str]]:
-    """With notes on what was not compared."""
+) -> Matched:
     given = {"left": left} if right is None else {"left": left, "right": right}
     sources = {side: _as_source(side, each) for side, each in given.items()}
     settings = read_settings()
@@ -60,17 +69,33 @@ def match_tables(
     records = [record for side in sides for record in side]
     split = 0 if right is None else len(sides[0])
 
-    decided = decided_pairs(records, verdicts_in(Path(settings.decisions)))
+    verdicts = verdicts_in(Path(settings.decisions))
     found = find_matches(sides[0], settings.matching, None if right is None else sides[1])
-    found = with_decisions((each._replace(right=each.right + split) for each in found), decided, records)
+    found = [pair._replace(right=pair.right + split) for pair in found]
+    if any(map(_has_no_names, tables, names)):
+        found = [_for_review(pair, settings.matching) for pair in found]
+    found, rejected = with_decisions(found, records, verdicts, settings.matching)
     found = [each for each in found if right is None or each.left < split <= each.right]
-    rejected = [pair for pair, verdict in decided.items() if not verdict.same]
     found = keep_apart(found, rejected, settings.matching)
 
     pairs = _as_frame(found, [row["id"] for table in tables for row in table.rows])
     if out is not None:
         _write(pairs if reasons else pairs.drop(columns="reasons"), Path(out))
-    return pairs, _notes(tables, names, sides)
+    return Matched(pairs, _columns_in_words(names), _notes(tables, names, sides))
+
+
+def _has_no_names(table: Table, column: str) -> bool:
+    return bool(table.rows) and column != "name" and not holds_words(table, column)
+
+
+def _for_review(pair: Match, settings: Matching) -> Match:
+    return pair._replace(score=min(pair.score, below_confident(settings)), confident=False)
+
+
+def _columns_in_words(names: Sequence[str]) -> str:
+    if len(set(names)) == 1:
+        return f"The names are in the column `{names[0]}`."
+    return f"The names are in the column `{names[0]}` of the first table, and `{names[1]}` of the second."
 
 
 def _as_source(side: str, given: object) -> Path | pd.DataFrame:
@@ -91,6 +116,7 @@ def _require_free(out: Path, inputs: Sequence[Path]) -> None:
         raise KgworkError(f"{out} is a folder, a link or a device. Name an ordinary file for the pairs.")
     if not out.parent.is_dir():
         raise KgworkError(f"There is no folder {out.parent}. Create it, or write the pairs elsewhere.")
+    require_replaceable(out, "list of pairs", r"left,right,score,band(,reasons)?\r?\n")
 
 
 def _as_frame(matches: Sequence[Match], ids: Sequence[str]) -> pd.DataFrame:
@@ -112,8 +138,11 @@ def _write(pairs: pd.DataFrame, path: Path) -> None:
 def _notes(tables: Sequence[Table], names: Sequence[str], sides: Sequence[Sequence[Record]]) -> list[str]:
     notes = []
     for table, name, records in zip(tables, names, sides, strict=True):
-        if name not in ("name", "title") and "name" in table.columns:
-            notes.append(f"{table.label} is matched by {name}. To match by name, put that column first.")
+        advice = "To choose the column, give it the heading `name`."
+        if _has_no_names(table, name):
+            notes.append(f"{table.label} has no words in `{name}`, so no pair is confident. {advice}")
+        elif len(table.columns) > 1 and not is_name_heading(name):
+            notes.append(f"{table.label} is matched by `{name}`, which is a guess. {advice}")
         if nameless := sum(not record.name for record in records):
             notes.append(f"{table.label} has {counted(nameless, 'row')} with no {name}, which cannot match.")
     if alone := sorted((set(tables[0].columns) ^ set(tables[-1].columns)) - set(names)):

@@ -8,9 +8,10 @@ from kgwork._report.words import one_line
 
 
 def match(left: str, right: str | None, out: str, reasons: bool) -> int:
-    pairs, notes = match_tables(left, right, out, reasons=reasons)
+    pairs, columns, notes = match_tables(left, right, out, reasons=reasons)
     confident = int((pairs["band"] == "confident").sum())
     bands = f"{confident:,} confident, {len(pairs) - confident:,} to review"
+    print(one_line(columns))
     print(one_line(f"Wrote {counted(len(pairs), 'pair')} to {out}: {bands}."))
     for note in notes:
         print(f"kgwork: {one_line(note)}", file=sys.stderr)

@@ -2,7 +2,8 @@
 
 import logging
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from itertools import islice
 
 from msgspec import Struct
 from rapidfuzz import fuzz, utils
@@ -10,23 +11,18 @@ from rapidfuzz import fuzz, utils
 from kgwork._audit.identities import with_affinity_by_name
 from kgwork._commit.version import Claim, Version
 from kgwork._errors import KgworkError
-from kgwork._graph.model import Lookup, Node, Probe
+from kgwork._graph.model import Lookup, Node, Probe, Wanted
 from kgwork._graph.search_index import Named
 from kgwork._graph.store import Store, Transaction
-from kgwork._identity.records import Matching, Record
-from kgwork._identity.remembered import (
-    Verdict,
-    confirmed_names,
-    decided_pairs,
-    differ_for_certain,
-    name_key,
-)
+from kgwork._identity.records import Match, Matching, Record
+from kgwork._identity.remembered import Places, Verdict, decided_pairs, index_of, with_decisions
 from kgwork._identity.resolver import judge_pairs
-from kgwork._provenance.contributions import DOCUMENT, ENTITY, OWNER, contributions_in, sources_shown
+from kgwork._provenance.contributions import DOCUMENT, ENTITY, LINK, OWNER, contributions_in, sources_shown
 from kgwork._provenance.entity_records import record_of, uninformative
 from kgwork._provenance.profile import Profile, Selector
 
 _CANDIDATES = 5  # for each new entity, to read and to score
+_BEARERS = 1_000  # of a confirmed name, among which its documents pick the entity
 _ALIASES = 3  # that are looked up too
 _LEAST_LIKENESS = 65  # most hits share one word and nothing else
 
@@ -86,52 +82,83 @@ def _propose(
     spellings = list(dict.fromkeys(name for each in claims for name in _names(each)))
     hits = dict(zip(spellings, index.resembling(spellings), strict=True))
     found = [_closest(claim, [hit for name in _names(claim) for hit in hits[name]]) for claim in claims]
-    partners = confirmed_names(verdicts)
+    decisions = index_of(verdicts)
+    bound: set[int] = set()  # the nodes that a confirmation of this source's entities may mean
     for claim, candidates in zip(claims, found, strict=True):
-        for name in partners.get(name_key(claim.values["name"]), ()):
+        for name in islice(decisions.confirmed_as(claim.values["name"]), _CANDIDATES):
             candidates += index.named(name, _CANDIDATES)
+        placed = decisions.in_documents_of(Record(claim.values["name"], sources=frozenset([version.source])))
+        for name in {side.name for verdict in placed if verdict.same for side in verdict.pair}:
+            candidates += (bearers := index.named(name, _BEARERS))
+            bound.update(bearers)
     with store.read() as transaction:
         nodes = _entities(transaction, {node for each in found for node in each}, version.source, protect)
-
+        linked = _documents_of(transaction, bound)
     if not nodes:
         return []
+
     claims, found = (
-        [each for each, some in zip(claims, found, strict=True) if some],
+        [claim for claim, some in zip(claims, found, strict=True) if some],
         [some for some in found if some],
     )
-    records = _records(profile, version, claims, nodes)
+    # The source's other entities come last. They are not matched, but may be namesakes of those that are.
+    matched = {claim.id for claim in claims}
+    others = [claim for claim in version.claims if claim.id not in matched] if bound else []
+    records = [
+        *_claim_records(profile, version, claims),
+        *_node_records(profile, nodes, linked),
+        *_claim_records(profile, version, others),
+    ]
     places = {node.id: place for place, node in enumerate(nodes, len(claims))}
     pairs = {
         (new, places[node]) for new, candidates in enumerate(found) for node in candidates if node in places
     }
-    decided = decided_pairs(records, verdicts)
     settings = with_affinity_by_name(settings, [(version.source, version.document["name"])])
-    best = {
-        each.left: (each.right, each.score, "confident" if each.confident else "review", each.reasons)
-        for each in sorted(
-            judge_pairs(records, sorted(pairs - decided.keys()), settings), key=lambda m: (m.score, -m.right)
-        )
-    }
-    confirmed = defaultdict(list)
-    for (new, old), verdict in decided.items():
-        if verdict.same and (new, old) in pairs and not differ_for_certain(records[new], records[old]):
-            confirmed[new].append((old, 100.0, "confirmed", [f"{verdict.reviewer} confirmed this pair."]))
-    # With several bearers of the confirmed name, it is not known which one was meant.
-    chosen = {new: found[0] for new, found in confirmed.items() if len(found) == 1}
-    # Nor may two that were rejected as a pair meet in a third.
-    clashing = [(a, b) for (a, b), each in decided.items() if not each.same and a in chosen and b in chosen]
-    barred = {new for a, b in clashing if chosen[a][0] == chosen[b][0] for new in (a, b)}
-    best |= {new: match for new, match in chosen.items() if new not in barred}
+    matches, rejected = with_decisions(
+        judge_pairs(records, sorted(pairs), settings), records, verdicts, settings
+    )
+    matches = sorted((match for match in matches if match[:2] in pairs), key=lambda m: (m.score, -m.right))
+    best = {match.left: match for match in matches}
+    confirmed = _confirmed(matches, decided_pairs(records, verdicts) if bound else {}, rejected)
 
     proposals = []
-    for new, (old, score, band, reasons) in sorted(best.items()):
-        claim, key = claims[new], nodes[old - len(claims)].properties["id"]
-        if band == "confirmed":
+    for new, match in sorted((best | confirmed).items()):
+        claim, key = claims[new], nodes[match.right - len(claims)].properties["id"]
+        band = "confirmed" if new in confirmed else "confident" if match.confident else "review"
+        if new in confirmed:
             version.resolved[claim.id] = key
+        names = records[new].name, records[match.right].name
         proposals.append(
-            Proposal(records[new].name, claim.id, records[old].name, key, round(score, 1), band, reasons)
+            Proposal(names[0], claim.id, names[1], key, round(match.score, 1), band, match.reasons)
         )
     return proposals
+
+
+def _confirmed(
+    matches: Sequence[Match], decided: Collection[Places], rejected: Collection[Places]
+) -> dict[int, Match]:
+    """For a new entity, the one match that a confirmation binds it to."""
+    bound = defaultdict(list)
+    for match in matches:
+        if match[:2] in decided:
+            bound[match.left].append(match)
+    chosen = {new: found[0] for new, found in bound.items() if len(found) == 1}
+    # Two that were rejected as a pair may not meet in a third.
+    clashing = [(a, b) for a, b in rejected if a in chosen and b in chosen]
+    barred = {new for a, b in clashing if chosen[a].right == chosen[b].right for new in (a, b)}
+    return {new: match for new, match in chosen.items() if new not in barred}
+
+
+def _documents_of(transaction: Transaction, nodes: Collection[int]) -> dict[int, set[str]]:
+    """All of them. An entity's own properties name only those whose values show."""
+    links = transaction.relationships_from(nodes, LINK) if nodes else []
+    ends = transaction.nodes({link.end for link in links}, Wanted(frozenset(["id"]))) if links else []
+    keys = {end.id: str(end.properties.get("id")) for end in ends if DOCUMENT in end.labels}
+    documents = defaultdict(set)
+    for link in links:
+        if link.end in keys:
+            documents[link.start].add(keys[link.end])
+    return documents
 
 
 def _closest(claim: Claim, hits: Sequence[Named]) -> list[int]:
@@ -163,25 +190,17 @@ def _entities(
     return sorted(nodes, key=lambda node: str(node.properties["id"]))
 
 
-def _records(
-    profile: Profile, version: Version, claims: Sequence[Claim], nodes: Sequence[Node]
-) -> list[Record]:
+def _claim_records(profile: Profile, version: Version, claims: Sequence[Claim]) -> Iterator[Record]:
     ignored = uninformative(profile)
-    return [
-        *(
-            record_of(
-                profile,
-                ignored,
-                c.values["name"],
-                c.values | {"embedding": c.embedding},
-                sources=[version.source],
-            )
-            for c in claims
-        ),
-        *(
-            record_of(
-                profile, ignored, n.properties["name"], n.properties, sources=sources_shown(n.properties)
-            )
-            for n in nodes
-        ),
-    ]
+    for claim in claims:
+        values = claim.values | {"embedding": claim.embedding}
+        yield record_of(profile, ignored, claim.values["name"], values, sources=[version.source])
+
+
+def _node_records(
+    profile: Profile, nodes: Sequence[Node], documents: Mapping[int, set[str]]
+) -> Iterator[Record]:
+    ignored = uninformative(profile)
+    for node in nodes:
+        sources = documents.get(node.id) or sources_shown(node.properties)
+        yield record_of(profile, ignored, node.properties["name"], node.properties, sources=sources)

@@ -38,11 +38,6 @@ def read_table(source: Path | pd.DataFrame, side: str, *, headed: Sequence[str] 
     return _table(str(source), "line", _file_rows(source, headed), needs_ids)
 
 
-def name_columns(left: Table, right: Table) -> tuple[str, str]:
-    """The first of each, unless the second table has the first table's name column in another place."""
-    return left.columns[0], left.columns[0] if left.columns[0] in right.columns else right.columns[0]
-
-
 def records_of(table: Table, name: str) -> list[Record]:
     evidence = [column for column in table.columns if column != name]
     return [
@@ -51,6 +46,7 @@ def records_of(table: Table, name: str) -> list[Record]:
             row.get("type", ""),
             sources=frozenset(filter(None, map(str.strip, row.get("sources", "").split("|")))),
             properties={column: row[column] for column in evidence if column in row},
+            description=row.get("description", "") if name != "description" else "",
         )
         for row in table.rows
     ]

@@ -6,6 +6,7 @@ preview is this same function on the graph as the audit saw it.
 
 from collections import defaultdict
 from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping, Sequence
+from functools import partial
 from typing import NamedTuple
 
 from kgwork._audit.roles import first_key
@@ -22,7 +23,7 @@ from kgwork._graph.model import Node, Relationship
 from kgwork._graph.values import Properties, Value, is_key, same
 from kgwork._provenance.attributes import with_entity_renamed
 from kgwork._provenance.contributions import contributions_in
-from kgwork._provenance.id_lists import renamed_ids
+from kgwork._provenance.id_lists import renamed_ids, without_ids
 from kgwork._provenance.profile import Profile
 from kgwork._provenance.references import Resolver
 from kgwork._repair.merge_values import How, merged_entity, merged_fact
@@ -46,7 +47,7 @@ class Outcome(NamedTuple):
     moved: int  # relationships
     joined: int
     parallel: int  # kept beside one with other values
-    loops: int  # facts between the two
+    dropped: int  # facts between the two
 
 
 def merge_changes(profile: Profile, scene: Scene) -> Outcome:
@@ -59,7 +60,15 @@ def merge_changes(profile: Profile, scene: Scene) -> Outcome:
 
     moving = sorted((r for r in scene.relationships if goes.id in (r.start, r.end)), key=_in_order(name_of))
     staying = [r for r in scene.relationships if goes.id not in (r.start, r.end)]
-    arriving = [_moved(each, scene, renames) for each in moving]
+    arriving = []
+    for relationship in moving:
+        # As a self-loop, a fact between the two would say what no source says.
+        if {relationship.start, relationship.end} == {stays.id, goes.id} and _is_fact(
+            profile, scene, relationship
+        ):
+            renames.drop_fact(relationship.properties)
+        else:
+            arriving.append(_moved(relationship, scene, renames))
     replaced, created, joined, parallel = _settled(profile, scene, staying, arriving, renames)
 
     def edge(each: Relationship) -> Edge:
@@ -79,8 +88,12 @@ def merge_changes(profile: Profile, scene: Scene) -> Outcome:
             before = {name: node.properties.get(name) for name in names}
             changes.append(UpdateNode(name_of(node.id), before, {name: after.get(name) for name in names}))
     changes += [CreateRelationship(edge(each), beside=ALWAYS) for each in created]
-    loops = sum({each.start, each.end} == {stays.id, goes.id} for each in moving)
-    return Outcome(changes, merged.how, len(moving), joined, parallel, loops)
+    return Outcome(changes, merged.how, len(arriving), joined, parallel, len(moving) - len(arriving))
+
+
+def _is_fact(profile: Profile, scene: Scene, relationship: Relationship) -> bool:
+    is_link = any(relationship.type == link.type for link in profile.links)
+    return not is_link and scene.is_entity(relationship.start) and scene.is_entity(relationship.end)
 
 
 def _in_order(name_of: Callable[[int], int]) -> Callable[[Relationship], tuple[int, str, int]]:
@@ -100,10 +113,7 @@ def _settled(
     renames: "_Renames",
 ) -> tuple[list[Relationship], list[Relationship], int, int]:
     """The survivor's relationships that are replaced, the new ones, and how many were joined or not."""
-    links = {link.type for link in profile.links}
-
-    def is_fact(each: Relationship) -> bool:
-        return each.type not in links and scene.is_entity(each.start) and scene.is_entity(each.end)
+    is_fact = partial(_is_fact, profile, scene)
 
     def way(each: Relationship) -> Hashable:
         ends = (
@@ -147,6 +157,7 @@ class _Renames:
         self._profile = profile
         self._rules = [each for each in (*profile.references, *profile.back_references) if each.on != "fact"]
         self._ids: dict[tuple[str, str], dict[Value, Value]] = defaultdict(dict)
+        self._dropped: list[Properties] = []
         self._note("entity", goes, stays)
         old, new = (first_key(each, profile.nodes["entity"].key) for each in (goes, stays))
         self._keys: Mapping[Value, Value] = {old[1]: new[1]} if old and new and old[1] != new[1] else {}
@@ -154,6 +165,9 @@ class _Renames:
 
     def note_fact(self, goes: Properties, stays: Properties) -> None:
         self._note("fact", goes, stays)
+
+    def drop_fact(self, properties: Properties) -> None:
+        self._dropped.append(properties)
 
     def on_fact(self, properties: Properties) -> Properties:
         return properties | dict(self._mentions(properties, on_fact=True))
@@ -163,6 +177,9 @@ class _Renames:
         for rule in self._rules:
             if rule.property in after and (ids := self._ids.get((rule.to, rule.by))):
                 after[rule.property] = renamed_ids(after[rule.property], ids, rule.separator)
+            if rule.property in after and rule.to == "fact" and self._dropped:
+                dropped = [key for fact in self._dropped if is_key(key := fact.get(rule.by))]
+                after[rule.property] = without_ids(after[rule.property], dropped, rule.separator)
         prefix = self._profile.attribute_prefix
         for name in (name for name in after if prefix and name.startswith(prefix)):
             for old, new in self._keys.items():

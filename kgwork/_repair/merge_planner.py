@@ -19,7 +19,7 @@ from kgwork._graph.store import Transaction
 from kgwork._graph.values import byte_size, is_key
 from kgwork._identity.grouping import group
 from kgwork._identity.records import Match, Matching, Record
-from kgwork._identity.remembered import Verdict, decided_pairs, known_as, pair_of, with_decisions
+from kgwork._identity.remembered import Verdict, known_as, pair_of, with_decisions
 from kgwork._identity.resolver import find_matches
 from kgwork._progress import progress
 from kgwork._provenance.contributions import SOURCES
@@ -64,9 +64,8 @@ def plan_merges(
     settings = identities.with_affinity_by_name(
         settings, ((name, snapshot.names[n]) for n, name in lasting.items())
     )
-    decided = decided_pairs(records, verdicts)
-    matches = with_decisions(_matches(snapshot, found, settings), decided, records)
-    trees, left_over = group(records, matches, [pair for pair, each in decided.items() if not each.same])
+    matches, rejected = with_decisions(_matches(snapshot, found, settings), records, verdicts, settings)
+    trees, left_over = group(records, matches, rejected)
     gaining = _gaining(draft)
     with progress("Planning merges", sum(map(len, trees)), "pairs") as bar:
         for first in range(0, len(trees), _TREES_AT_ONCE):
@@ -262,8 +261,8 @@ def _consequences(outcome: Outcome) -> Iterator[str]:
         yield f"Joined with an equal one: {counted(outcome.joined, 'relationship')}."
     if outcome.parallel:
         yield f"Kept beside a like one with other values: {counted(outcome.parallel, 'relationship')}."
-    if outcome.loops:
-        yield f"Between the two, and kept as a self-loop: {counted(outcome.loops, 'relationship')}."
+    if outcome.dropped:
+        yield f"Between the two, so removed and kept in the journal: {counted(outcome.dropped, 'fact')}."
 
 
 def _side(snapshot: Snapshot, found: _Found, node: int, other: int, record: Record) -> Side:
