@@ -7,7 +7,7 @@ import pytest
 
 import kgwork
 from kgwork._graph.connect import open_store
-from kgwork._graph.model import Relationship
+from kgwork._graph.model import Node, Relationship
 from tests.extractions import (
     assert_clean,
     commit,
@@ -340,3 +340,133 @@ def test_undo_in_any_order_leaves_the_graph_of_the_versions_in_force(embedded_gr
             history.remove(each)
         latest = {given["source"]["id"]: given for given, _ in history}
         assert undated(embedded_graph) == fresh(*latest.values())
+
+
+def edit_relationships(graph, type, **properties):
+    chosen = [each.id for each in read(graph)[1] if each.type == type]
+    with open_store(graph) as store, store.write() as transaction:
+        transaction.update_relationships(dict.fromkeys(chosen, properties))
+
+
+def rename(graph, key, name):
+    chosen = next(each.id for each in read(graph)[0] if each.properties["id"] == key)
+    with open_store(graph) as store, store.write() as transaction:
+        transaction.update_nodes({chosen: {"name": name}})
+
+
+def add_label(graph, key, label):
+    """No store changes labels, so the node is made again."""
+    every, relationships = read(graph)
+    old = next(each for each in every if each.properties["id"] == key)
+    around = [each for each in relationships if old.id in (each.start, each.end)]
+    with open_store(graph) as store, store.write() as transaction:
+        transaction.delete_relationships([each.id for each in around])
+        transaction.delete_nodes([old.id])
+        (new,) = transaction.create_nodes([Node(0, tuple(sorted([*old.labels, label])), old.properties)])
+        for each in around:
+            each.start, each.end = (new if end == old.id else end for end in (each.start, each.end))
+        transaction.create_relationships(around)
+
+
+def test_an_entity_that_a_person_worked_on_outlasts_its_source(graph):
+    described = {"name": "described", "description": "given"}
+    first = result("d", "added", described, "renamed", "labelled", "aliased", {**described, "name": "free"})
+    commit(first, graph)
+    edit(graph, key(graph, "added"), phone="555")
+    edit(graph, key(graph, "described"), description="mine")
+    edit(graph, key(graph, "aliased"), aliases=["mine"])
+    rename(graph, key(graph, "renamed"), "Renamed")
+    add_label(graph, key(graph, "labelled"), "Checked")
+    before, made = content(graph), commit(result("d", "new"), graph)
+    kept = ["Renamed", "added", "aliased", "described", "labelled"]
+    assert (made["sources"][0]["kept"], sorted(nodes(graph))) == (kept, [*kept, "new"])
+    assert nodes(graph)["added"] == {"id": key(graph, "added"), "name": "added", "phone": "555"}
+    assert (nodes(graph)["described"]["description"], nodes(graph)["aliased"]["aliases"]) == (
+        "mine",
+        ["mine"],
+    )
+    assert (skipped(undo(made["run"], graph)), content(graph)) == ({}, before)
+
+    commit(result("d", "new"), graph)
+    back = commit(first, graph)["sources"][0]
+    assert (nodes(graph)["added"]["phone"], len(nodes(graph))) == ("555", 6)
+    assert back["kept_edits"] == ["description of described", "name of Renamed"]
+    assert_clean(graph)
+
+
+def test_a_fact_that_a_person_worked_on_outlasts_its_source(graph):
+    def stating(*types, **more):
+        given = result("d", "a", "b", facts=[("a", type, "b") for type in types])
+        return given | {"relationships": [fact | more for fact in given["relationships"]]}
+
+    commit(stating("noted", "edited", "free", sent_ref="S1", confidence=0.5, properties={"year": 1}), graph)
+    edit_relationships(graph, "noted", checked=True)
+    edit_relationships(graph, "edited", confidence=1.0, year=1843)
+    second = stating("noted", "edited", "free", sent_ref="S2", confidence=0.6, properties={"year": 2})
+    assert commit(second, graph)["sources"][0]["kept_edits"] == [
+        "confidence of a —edited→ b",
+        "year of a —edited→ b",
+    ]
+    shown = {
+        type: (own["confidence"], own["year"], own["sent_ref"])
+        for _, type, _, own in related(graph)
+        if type != "SOURCE"
+    }
+    assert shown == {"edited": (1.0, 1843, "S2"), "noted": (0.6, 2, "S2"), "free": (0.6, 2, "S2")}
+
+    before, made = content(graph), commit(result("d", "new"), graph)
+    assert made["sources"][0]["kept"] == ["a", "a —edited→ b", "a —noted→ b", "b"]
+    left = {type: own for _, type, _, own in related(graph)}
+    assert (left["noted"]["checked"], left["edited"]["year"], "free" in left) == (True, 1843, False)
+    assert "context_snippet" not in left["noted"]
+    assert commit(result("d", "new"), graph)["sources"][0]["outcome"] == "unchanged"
+    assert (skipped(undo(made["run"], graph)), content(graph)) == ({}, before)
+
+    commit([result("d", "new"), second], graph)
+    assert facts(graph) == [("a", type, "b") for type in ("edited", "free", "noted")]
+    assert {own.get("year") for *_, own in related(graph)} == {None, 2, 1843}
+
+
+def test_a_citation_that_a_person_worked_on_stays_until_its_source_is_forgotten(graph):
+    commit([result("d", "a"), result("other", "z")], graph)
+    edit_relationships(graph, "SOURCE", checked=True)
+    for _ in range(2):
+        assert commit(result("d", "b"), graph)["sources"][0]["kept"] == ["a", "a —SOURCE→ d"]
+    commit(result("d", "a"), graph)
+    assert [(start, own["checked"]) for start, _, end, own in related(graph) if end == "d"] == [("a", True)]
+    commit(result("d", "b"), graph)
+    repair(graph, forget="d")
+    assert list(nodes(graph)) == ["z"]
+
+
+def test_what_a_person_did_to_a_chunk_or_a_document_stays(graph):
+    def version(*texts, name):
+        return {
+            "source": {"id": "d", "name": name},
+            "chunks": [{"text": text} for text in texts],
+            "entities": [],
+        }
+
+    commit(version("teh same", "teh old", "noted", "labelled", "free", name="1.pdf"), graph)
+    rename(graph, "d", "Mine.pdf")
+    edit(graph, "d-c0", text="the same")
+    edit(graph, "d-c1", text="the old")
+    edit(graph, "d-c2", note="mine")
+    add_label(graph, "d-c3", "Checked")
+    before, made = content(graph), commit(version("teh same", "new", name="2.pdf"), graph)
+    (outcome,), chunks = made["sources"], nodes(graph, "Chapter")
+    assert outcome["kept"] == ["d-c2", "d-c3"]
+    assert outcome["kept_edits"] == ["name of Mine.pdf", "text of d-c0", "text of d-c1"]
+    assert [chunks[key]["text"] for key in sorted(chunks)] == ["the same", "new", "noted", "labelled"]
+    assert (chunks["d-c1"]["edited_text"], chunks["d-c2"]["note"]) == ("the old", "mine")
+    assert (skipped(undo(made["run"], graph)), content(graph)) == ({}, before)
+
+
+def test_additions_to_what_has_no_checksums_stay(graph):
+    commit(result("d", "a", "b", facts=[("a", "noted", "b"), ("a", "free", "b")]), graph)
+    for type in "noted", "free", "SOURCE":
+        edit_relationships(graph, type, kgwork_checksums=None)
+    edit_relationships(graph, "noted", checked=True)
+    edit(graph, "d-c0", kgwork_checksums=None)
+    made = commit(result("d", "new", chunks=[]), graph)
+    assert (made["sources"][0]["kept"], nodes(graph, "Chapter")) == (["a", "a —noted→ b", "b"], {})

@@ -24,6 +24,7 @@ class Outcome(Struct):
     templates: list[str] = []
     removed: dict[str, list[str]] = {}
     kept: list[str] = []
+    kept_edits: list[str] = []
     notes: Notes = {}
     matches: list[Proposal] = []
 
@@ -54,6 +55,7 @@ def outcome_of(place: str, version: Version, done: Replacement, *, changed: bool
         templates=[template["id"] for template in version.templates],
         removed={part: sorted(ids, key=str) for part, ids in done.removed.items()},
         kept=sorted(done.kept),
+        kept_edits=sorted(done.kept_edits),
         notes=version.notes,
     )
 
@@ -76,6 +78,7 @@ def as_result(done: Committed) -> dict[str, Any]:
                 "templates": len(each.templates),
                 "removed": sum(map(len, each.removed.values())),
                 "kept": each.kept,
+                "kept_edits": each.kept_edits,
             }
             for each in every
         ],

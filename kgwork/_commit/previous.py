@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 
+from kgwork._commit.edits import CHECKSUMS
 from kgwork._commit.ends import folded
 from kgwork._commit.recording import SourceRefusedError
 from kgwork._commit.version import Version
@@ -70,8 +71,10 @@ def read_previous(transaction: Transaction, version: Version, protect: Sequence[
     for link in links:
         if given := contribution_in(link.properties):
             previous.node_of[given.entity] = link.start
-        if given or (not link.properties and source in sources_shown(entities[link.start].properties)):
-            previous.links.append(link)  # a bare one is what a `link` repair put in its place
+        # A bare one is what a `link` repair put in its place.
+        is_restored = not link.properties and source in sources_shown(entities[link.start].properties)
+        if given or is_restored or CHECKSUMS in link.properties:
+            previous.links.append(link)
     own = {link.start for link in previous.links} | {
         n for n in led & entities.keys() if _is_committed(entities[n])
     }

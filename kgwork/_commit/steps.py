@@ -8,6 +8,15 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Sequence
 from typing import TypeAlias
 
+from kgwork._commit.edits import (
+    CHECKSUMS,
+    by_hand,
+    edited_values,
+    is_as_written,
+    overruled,
+    was_worked_on,
+    with_checksums,
+)
 from kgwork._commit.notes import COUNTERS
 from kgwork._commit.previous import others_contributions, read_previous
 from kgwork._commit.recording import Recorder
@@ -29,6 +38,7 @@ from kgwork._provenance.contributions import (
     VALUES,
     Contribution,
     as_json,
+    combined,
     contribution_in,
     new_entity,
     others_digest,
@@ -49,6 +59,7 @@ STEPS = (
 OnStep: TypeAlias = Callable[[int], object]
 
 _VERSION = "version_digest"
+_EDITED_TEXT = "edited_text"
 # What another writer may have stored too, on a document or a chunk. Its value then holds.
 _YIELDING = (
     "name",
@@ -64,6 +75,7 @@ _YIELDING = (
     *(
         "corpus",
         "corpus_location",
+        "corpus_options",
         "document_id",
         "path",
         "title",
@@ -74,6 +86,7 @@ _YIELDING = (
     ),
 )
 _ON_LINKS = {*ON_FACTS, VALUES, "entity_id"}
+_ON_PARTS = ("id", OWNER, "chunk_index", "status", "text", "kind")  # of chunks and templates
 
 
 class Replacement:
@@ -89,7 +102,9 @@ class Replacement:
         self._protect, self._now = protect, now
         self.is_new = False
         self.removed: dict[str, list[str]] = {"nodes": [], "edges": [], "templates": []}
-        self.kept: list[str] = []  # the names of what the source no longer has, but others still use
+        self.kept: list[str] = []  # what the source no longer has, but someone uses or has worked on
+        self.kept_edits: list[str] = []  # a person's values that hold against this version's
+        self._worked_on: set[int] = set()  # entities that no source claims any more
 
     def run(self, on_step: OnStep) -> None:
         version = self._version
@@ -124,12 +139,29 @@ class Replacement:
 
     def _put(self, label: str, rows: Sequence[Properties], stored: dict[str, Node]) -> list[int]:
         known = [(stored[row["id"]], row) for row in rows if row["id"] in stored and not self._is_same]
-        self._recorder.update_nodes(
-            {node.id: _differences(node, _in_place_of(node.properties, row)) for node, row in known}
-        )
+        self._recorder.update_nodes({node.id: self._rewritten(node, row) for node, row in known})
         return self._recorder.create_nodes(
             label, [_in_place_of({}, row) for row in rows if row["id"] not in stored]
         )
+
+    def _rewritten(self, node: Node, row: Properties) -> Properties:
+        """The edits that give a document, chunk or template its new version."""
+        wanted = _in_place_of(node.properties, row)
+        held = by_hand(node.properties, wanted) if CHECKSUMS in node.properties else {}
+        self._note_edits(_name_of(node), held, wanted)
+        if any(same(value, wanted.get(name)) for name, value in held.items()):
+            # A rescore reads an edit back from the graph, and it is still the person's.
+            given = with_checksums({n: v for n, v in wanted.items() if n not in held and n != CHECKSUMS})
+            both = f"{node.properties[CHECKSUMS]} {given[CHECKSUMS]}"
+            wanted[CHECKSUMS] = " ".join(dict.fromkeys(both.split()))
+        if "text" in overruled(held, wanted) and not is_as_written(node.properties, "text", wanted["text"]):
+            # The correction is of a text that has gone, and must not hide the one that is cited.
+            earlier = filter(None, [node.properties.get(_EDITED_TEXT), held.pop("text")])
+            held[_EDITED_TEXT] = "\n\n".join(map(str, earlier))
+        return _differences(node, wanted | held)
+
+    def _note_edits(self, name: str, by_person: Properties, given: Properties) -> None:
+        self.kept_edits += [f"{edit} of {name}" for edit in overruled(by_person, given)]
 
     def _put_document(self) -> int:
         given, stored = self._version.document, self._previous.document
@@ -164,15 +196,16 @@ class Replacement:
         for each in altered:
             old = before[each.id] or _as_it_stands(each, source, after[each.id])
             rest = others.get(each.id, [])
-            if after[each.id] or rest:
-                self._recorder.note_others(
-                    each.id, source, others_digest(each.properties.get("id"), rest, ())
-                )
+            key, new = each.properties.get("id"), after[each.id] + rest
+            edits[each.id] = restated(each.properties, old + rest, new, embeddings.get(each.id))
+            if new:
+                self._recorder.note_others(each.id, source, others_digest(key, rest, ()))
+                held = edited_values(each.properties, old + rest)
+                self._note_edits(_name_of(each), held, combined(after[each.id], key))
             else:
                 unclaimed.append(each)
-            edits[each.id] = restated(
-                each.properties, old + rest, after[each.id] + rest, embeddings.get(each.id)
-            )
+                if was_worked_on(each, old, edits[each.id]):
+                    self._worked_on.add(each.id)
         return edits, unclaimed
 
     def _date(self, claim: Claim, earlier: Sequence[Contribution]) -> None:
@@ -214,26 +247,49 @@ class Replacement:
     def _put_relationships(
         self, wanted: list[Relationship], stored: list[Relationship], key: str, own: Collection[str]
     ) -> list[Relationship]:
-        """Returns the stored ones that have no successor."""
+        """Returns the stored ones that have no successor, and nothing of a person's."""
         by_key = {each.properties.get(key): each for each in stored}
         missing, replaced, succeeded = [], [], set()
-        for each in wanted if stored else ():
+        for each in wanted:
             if old := by_key.get(each.properties[key]):
                 succeeded.add(old.id)
-                ours = {*own, *old.properties.get(OWN_NAMES, ())}
-                each.properties = {n: v for n, v in old.properties.items() if n not in ours} | each.properties
-                if (old.start, old.type, old.end) == (each.start, each.type, each.end) and (
-                    self._is_same or same(old.properties, each.properties)
-                ):
+            is_in_place = old and (old.start, old.end) == (each.start, each.end)
+            if is_in_place and self._is_same:
+                continue
+            each.properties = with_checksums(each.properties)
+            if old:
+                held = by_hand(old.properties, own)
+                if overruled(held, each.properties):
+                    self._note_edits(self._in_words(old), held, each.properties)
+                # A fact's id stands for the type that the source gave it, so another is a person's.
+                each.type, each.properties = old.type, each.properties | held
+                if is_in_place and same(old.properties, each.properties):
                     continue
                 replaced.append(old)
             missing.append(each)
+        stale = []
+        for old in (each for each in stored if each.id not in succeeded):
+            if not (held := by_hand(old.properties, own)):
+                stale.append(old)
+                continue
+            # It loses what the source said, and keeps what lets a later version or a forget find it.
+            left = {name: old.properties[name] for name in (key, OWNER) if name in old.properties}
+            left |= {CHECKSUMS: ""} | held
+            self.kept.append(self._in_words(old))
+            if not same(left, old.properties):
+                replaced.append(old)
+                missing.append(Relationship(0, old.type, old.start, old.end, left))
         self._recorder.delete_relationships(replaced)
-        self._recorder.create_relationships(missing if stored else wanted)
-        return [each for each in stored if each.id not in succeeded]
+        self._recorder.create_relationships(missing)
+        return stale
+
+    def _in_words(self, relationship: Relationship) -> str:
+        ends, nodes = (relationship.start, relationship.end), self._recorder.nodes
+        nodes |= {node.id: node for node in self._transaction.nodes(set(ends) - nodes.keys())}
+        return f" —{relationship.type}→ ".join(_name_of(nodes[end]) for end in ends)
 
     def _remove(self, stale: list[Relationship], unclaimed: list[Node], edits: dict[int, Properties]) -> None:
-        """A node goes only if nothing else holds it."""
+        """A node goes only if nothing else holds it, and nobody has worked on it."""
         version, parts = self._version, self._previous.parts
         self._recorder.delete_relationships(stale)
         wanted = {row["id"] for row in (*version.chunks, *version.templates)}
@@ -242,6 +298,7 @@ class Replacement:
         gone = {each.id for each in stale}  # a dry run still sees these
         around = self._transaction.relationships_at([node.id for node in leaving], Wanted())
         held = {end for each in around if each.id not in gone for end in (each.start, each.end)}
+        held |= self._worked_on | {node.id for node in leaving if _is_edited_part(node)}
         going = []
         for node in leaving:
             if any(each.matches(node.labels, node.properties) for each in self._protect):
@@ -252,7 +309,7 @@ class Replacement:
                 edits.pop(node.id, None)
                 going.append(node)
                 continue
-            self.kept.append(str(node.properties.get("name", node.properties.get("id"))))
+            self.kept.append(_name_of(node))
         self._recorder.update_nodes(edits)
         self._recorder.delete_nodes(going)
         for node in going:
@@ -286,7 +343,15 @@ def _in_place_of(stored: Properties, row: Properties) -> Properties:
     ours = stored.get(OWN_NAMES, [])
     given = {n: value for n, value in row.items() if n not in _YIELDING or n in ours or n not in stored}
     own = [name for name in given if name in _YIELDING]
-    return dict.fromkeys(ours) | given | ({OWN_NAMES: own or None} if own or ours else {})
+    return dict.fromkeys(ours) | with_checksums(given) | ({OWN_NAMES: own or None} if own or ours else {})
+
+
+def _is_edited_part(node: Node) -> bool:
+    return ENTITY not in node.labels and (len(node.labels) > 1 or bool(by_hand(node.properties, _ON_PARTS)))
+
+
+def _name_of(node: Node) -> str:
+    return str(node.properties.get("name", node.properties.get("id")))
 
 
 def _differences(node: Node, wanted: Properties) -> Properties:
