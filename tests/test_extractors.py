@@ -17,8 +17,8 @@ from kgwork._ingest.lexicon import Lexicon
 from kgwork._ingest.passages import Passage
 from tests.conftest import unavailable
 from tests.corpora import ingest, labelled, names, outcomes, reasons, sources, write
-from tests.extractions import assert_clean, commit, facts, nodes, related, result, undated
-from tests.graphs import add, apply, approved, node
+from tests.extractions import assert_clean, commit, facts, gene, nodes, related, result, undated
+from tests.graphs import add, apply, approved, edit, node
 from tests.test_docs import page
 
 ADA = "Ada Lovelace met Charles Babbage in London."
@@ -69,11 +69,13 @@ def test_a_listed_name_is_one_node_in_every_corpus(graph):
 
 def test_the_graphs_names_are_joined_where_that_is_safe(embedded_graph):
     graph = embedded_graph
-    commit([result("old", "Ada Lovelace", "London"), result("older", "London")], graph)
-    add(graph, [node("Entity:Innovator", "protected", name="Charles Babbage")])
+    commit([result("old", gene("BRCA1"), "Ada Lovelace", "London"), result("older", "London")], graph)
+    others = [node("Entity:Innovator", "protected", name="Charles Babbage"), node("Entity", "e", name="Kew")]
+    add(graph, others, [("e", "SOURCE", "old"), ("e", "SOURCE", "older")])
     before = undated(graph)
-    ingest(write({"a.txt": ADA}), graph)
-    assert names(graph) == ["Ada Lovelace", *["Charles Babbage"] * 2, *["London"] * 3]
+    ingest(write({"a.txt": f"{ADA} We saw brca1 in Kew."}), graph)
+    assert names(graph) == [*["Ada Lovelace"] * 2, "BRCA1", *["Charles Babbage"] * 2, "Kew", *["London"] * 3]
+    assert ("BRCA1", "SOURCE", "a.txt") in [each[:3] for each in related(graph)]
     apply(approved(graph, forget="a.txt"), graph)
     assert undated(graph) == before
 
@@ -103,16 +105,24 @@ def test_two_lists_that_both_number_their_rows_fuse_nothing(embedded_graph):
         ingest(write({"b.txt": "We saw BRCA1."}), embedded_graph, names="genes.csv")
 
 
-def test_a_guess_becomes_a_known_name_only_by_a_merge(embedded_graph):
-    for name in "ab":
-        ingest(write({f"{name}.txt": "We met Ada Lovelace."}), embedded_graph)
-    assert names(embedded_graph) == ["Ada Lovelace"] * 2
-    run = kgwork.audit(embedded_graph, duplicates=True, report=False)
+def merge_all(graph):
+    run = kgwork.audit(graph, duplicates=True, report=False)
     kgwork.approve(run, repairs=list(run.repairs()["repair"]), reviewer="test")
-    apply(run, embedded_graph)
-    ingest(write({"c.txt": "We met ada lovelace."}), embedded_graph)
-    assert [each[:2] for each in related(embedded_graph)] == [("Ada Lovelace", "SOURCE")] * 3
-    assert len(names(embedded_graph)) == 1
+    apply(run, graph)
+
+
+@pytest.mark.parametrize("listed", [None, "names.csv"])
+def test_a_later_bearer_of_a_merged_name_is_proposed_and_not_joined(embedded_graph, listed):
+    graph = embedded_graph
+    Path("names.csv").write_text("name\nJohn Smith")
+    ingest(write({"a.txt": "We met John Smith.", "b.txt": "We met Jon Smith."}), graph, names=listed)
+    merge_all(graph)
+    assert len(names(graph)) == 1
+    assert set(outcomes(ingest("docs", graph, rescore=True)).values()) == {"unchanged"}
+
+    later = ingest(write({"c.txt": "We saw Jon Smith.", "d.txt": "We saw john smith."}, "later"), graph)
+    assert [each["matches"] for each in later["documents"]] == [1, 0 if listed else 1]
+    assert len(names(graph)) == (2 if listed else 3)
 
 
 def test_a_long_list_of_names_makes_few_facts(embedded_graph):
@@ -151,6 +161,16 @@ def test_a_real_ner_model(embedded_graph, monkeypatch):
     assert types == {"Barack Obama": "Person", "Microsoft": "Organization", "Seattle": "Place"}
     fact = stated(embedded_graph)["Microsoft", "co_occurs_with", "Seattle"]
     assert (fact["extractor"], fact["model_version"]) == ("ner", "en_core_web_sm 3.8.0")
+
+    ingest("docs", embedded_graph, model="en_core_web_sm")
+    assert ingest("docs", embedded_graph, rescore=True)["unchanged"] == 1
+    Path("mine.py").write_text("open('ran', 'w')")
+    monkeypatch.syspath_prepend(Path.cwd())
+    for model in "mine", "pytest", str(Path.cwd()):
+        edit(embedded_graph, "a.txt", corpus_options=json.dumps({"extractor": "ner", "model": model}))
+        with pytest.raises(kgwork.KgworkError, match="loaded only if you name it"):
+            ingest("docs", embedded_graph, rescore=True)
+    assert not Path("ran").exists()
 
 
 def completion(entities=(), facts=(), **choice):

@@ -11,8 +11,8 @@ import pytest
 import kgwork
 from kgwork._ingest.dates import period_of
 from tests.corpora import ingest, labelled, letters, names, outcomes, reasons, sources, write
-from tests.extractions import assert_clean, commit, facts, hits, related, result, undated
-from tests.graphs import apply, approved, settings
+from tests.extractions import assert_clean, commit, facts, hits, nodes, related, result, undated
+from tests.graphs import apply, approved, content, edit, settings
 from tests.test_extract import ARTICLE, as_docx, as_html, as_markdown
 
 ADA = "Ada Lovelace met Charles Babbage."
@@ -159,6 +159,85 @@ def test_reprocess_reads_again_and_rescore_needs_no_file(embedded_graph):
     assert names(embedded_graph) == ["Ada Lovelace", "Charles Babbage", "tea"]
     ingest("docs", embedded_graph)
     assert names(embedded_graph) == ["Alan Turing"]
+
+
+def test_a_new_version_says_what_it_removed_and_kept(embedded_graph, command):
+    graph, words = embedded_graph, ("ingest", "docs", "--graph", embedded_graph)
+    ingest(write({"a.txt": f"{ADA} {'It rained all day. ' * 150}"}), graph)
+    edit(graph, nodes(graph)["Ada Lovelace"]["id"], born=1815)
+    edit(graph, "docs:a.txt-c1", note="mine")
+    edit(graph, "docs:a.txt-c0", text="Corrected.")
+    for mode in "rescore", "rescore", "reprocess":
+        ingest("docs", graph, **{mode: True})
+        assert nodes(graph, "Chapter")["docs:a.txt-c0"]["text"] == "Corrected."
+    write({"a.txt": "We met Alan Turing."})
+    said = command(*words, "--run", "run")[1]
+    assert "Removed 1 entity and 1 fact of earlier versions." in said
+    assert "has edited it: Ada Lovelace, docs:a.txt-c1" in said
+    assert json.loads(Path("run/ingest.json").read_text())["removed"] == {"entities": 1, "facts": 1}
+    again = ingest("docs", graph, rescore=True)
+    assert (again["set_aside"], again["removed"]) == ([], {"entities": 0, "facts": 0})
+    assert (names(graph), nodes(graph)["Ada Lovelace"]["born"]) == (["Ada Lovelace", "Alan Turing"], 1815)
+
+
+def project(folder, name, shared=1):
+    files = {f"licence{number}.txt": f"Licence number {number}." for number in range(shared)}
+    return write(files | {"readme.txt": f"We met {name}."}, folder)
+
+
+@pytest.mark.parametrize("source", ["other", "other/readme.txt", "other/licence0.txt"])
+def test_a_folder_that_shares_a_file_with_a_deleted_corpus_is_another(embedded_graph, source):
+    ingest(project("docs", "Ada Lovelace"), embedded_graph)
+    shutil.rmtree("docs")
+    project("other", "Alan Turing")
+    assert ingest(source, embedded_graph)["corpus"] == "other"
+    assert "Ada Lovelace" in names(embedded_graph)
+
+
+@pytest.mark.parametrize("listed", [False, True])
+def test_a_corpus_that_may_have_moved_is_overwritten_only_by_name(embedded_graph, listed):
+    def source(folder):
+        files = "\n".join(["path", *sorted(os.listdir(folder))])
+        return write({"list.csv": files}, folder) + "/list.csv" if listed else folder
+
+    name = ingest(source(project("docs", "Ada Lovelace", 3)), embedded_graph)["corpus"]
+    shutil.rmtree("docs")
+    before, other = content(embedded_graph), source(project("other", "Alan Turing", 3))
+    with pytest.raises(kgwork.KgworkError, match=f"3 are the same here, 1 differ .* give --corpus {name}"):
+        ingest(other, embedded_graph)
+    assert content(embedded_graph) == before
+    assert outcomes(ingest(other, embedded_graph, corpus=name)) == {"readme.txt": "replaced"}
+    assert ingest(other, embedded_graph)["unchanged"] == 4
+
+
+def test_a_moved_corpus_is_recognised_from_a_part_of_it(embedded_graph):
+    ingest(letters(3), embedded_graph)
+    shutil.move("docs", "moved")
+    assert ingest("moved/000.txt", embedded_graph)["corpus"] == "docs"
+    assert ingest("moved", embedded_graph, until="2000-01-01")["corpus"] == "docs"
+
+
+@pytest.mark.parametrize("source", ["docs", "docs/readme.txt"])
+def test_another_folder_at_a_corpuss_path_overwrites_nothing(embedded_graph, source):
+    letters(3)
+    ingest(project("docs", "Grace Hopper"), embedded_graph)
+    shutil.rmtree("docs")
+    before = content(embedded_graph)
+    project("docs", "Someone Else")
+    with pytest.raises(kgwork.KgworkError, match="may no longer be the corpus docs"):
+        ingest(source, embedded_graph)
+    assert content(embedded_graph) == before
+    assert ingest("docs", embedded_graph, corpus="new")["corpus"] == "new"
+
+
+def test_a_place_that_is_away_for_now_loses_no_document(embedded_graph, command):
+    ingest(write({"a.txt": ADA, "b.txt": ADA}, "drive/docs"), embedded_graph)
+    shutil.move("drive", "unmounted")
+    assert ingest(write({"c.txt": ADA}), embedded_graph, corpus="docs")["gone"] == []
+    with pytest.raises(kgwork.KgworkError, match=r"has a\.txt from .*drive"):
+        ingest(write({"a.txt": "Another."}), embedded_graph)
+    Path("drive/docs").mkdir(parents=True)
+    assert "check that this is mounted" in command("ingest", "drive/docs", "--graph", embedded_graph)[1]
 
 
 def test_a_source_that_no_ingest_made_is_replaced_only_on_request(embedded_graph):

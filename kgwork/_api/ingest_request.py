@@ -6,20 +6,17 @@ from collections.abc import Collection
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
-from kgwork._api.arguments import as_seconds, require_flags, require_paths, require_text
-from kgwork._api.folder import StrPath
+from kgwork._api.arguments import require_flags, require_text
 from kgwork._errors import KgworkError
 from kgwork._graph.connect import environment
 from kgwork._ingest.corpora import Listing, kind_of, list_files, list_manifest
 from kgwork._ingest.dates import Period
-from kgwork._ingest.job import EXTRACTORS, QUEUE_VARIABLE, Kind
+from kgwork._ingest.job import QUEUE_VARIABLE, QUEUE_VERSION, Kind, Options
 from kgwork._ingest.logic import lacking, load_logic, logic_items
 from kgwork._ingest.protocol import PipelineLogic
 from kgwork._ingest.query import Mode
-
-TIMEOUT = 120
 
 _MOST_AT_ONCE = 64
 _LONGEST_NAME = 100
@@ -48,6 +45,11 @@ class Request(Struct, frozen=True, kw_only=True):
     names: str | None
     match: bool
     shared_queue: bool
+    queue_version: str = "1"
+
+    @property
+    def options(self) -> Options:
+        return Options(**{name: getattr(self, name) for name in Options.__struct_fields__})
 
 
 def corpus_of(source: Any) -> Corpus:
@@ -79,45 +81,20 @@ def listing_of(corpus: Corpus, period: Period, ours: Collection[Path]) -> Listin
     return listing
 
 
-def request_of(
-    corpus: Corpus,
-    period: Period,
-    *,
-    extractor: str = "names",
-    model: str | None = None,
-    domain: StrPath | None = None,
-    names: StrPath | None = None,
-    match: bool = True,
-    timeout: float = TIMEOUT,
-    **modes: bool,
-) -> Request:
-    require_flags(match=match, **modes)
-    require_paths(domain=domain, names=names, model=model)
+def request_of(corpus: Corpus, period: Period, **modes: bool) -> Request:
+    """With the default options, since the corpus's own are in the graph."""
+    require_flags(**modes)
     chosen: list[Any] = [name for name, is_set in modes.items() if is_set]
     if len(chosen) > 1:
         raise KgworkError(f"Choose one of {' and '.join(chosen)}.")
-    if extractor not in EXTRACTORS:
-        raise KgworkError(f"extractor must be one of {', '.join(EXTRACTORS)}, not {extractor!r}.")
-    if model and extractor not in ("ner", "llm"):
-        raise KgworkError("Only the extractors ner and llm have a model. Choose one with --extractor.")
-    if corpus.logic and (extractor != "names" or domain or names):
-        raise KgworkError(
-            "A logic does its own extraction. Leave out the extractor, the domain and the names."
-        )
-    if not as_seconds("timeout", timeout):
-        raise KgworkError("timeout must be more than 0 seconds.")
     return Request(
         location=str(corpus.path or corpus.location),
         mode=chosen[0] if chosen else "new",
         since=period.since.isoformat() if period.since else None,
         until=period.until.isoformat() if period.until else None,
-        extractor="logic" if corpus.logic else extractor,
-        model=os.fspath(model) if model else None,
-        timeout=timeout,
-        domain=os.fspath(domain) if domain else None,
-        names=os.path.abspath(os.path.expanduser(names)) if names else None,
-        match=match,
+        **structs.asdict(Options()),
         shared_queue=bool(environment().get(QUEUE_VARIABLE, "").strip()),
+        queue_version=QUEUE_VERSION,
     )
 
 

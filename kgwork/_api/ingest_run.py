@@ -4,7 +4,7 @@ import contextlib
 import uuid
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from msgspec import Struct, field, structs
 
@@ -25,6 +25,8 @@ class Ingested(Struct, kw_only=True):
     version: int = _VERSION
     corpus: str
     request: Request
+    remembered: dict[str, Any] = {}  # the options that were taken from the corpus
+    replaced_options: dict[str, Any] = {}  # those that it had, and has no more
     graph_id: str = ""
     queue_id: str = field(default_factory=lambda: uuid.uuid4().hex)
     run: str = ""
@@ -33,8 +35,10 @@ class Ingested(Struct, kw_only=True):
     documents: list[Result] = []  # those that this run took on
     still_aside: list[Result] = []
     unchanged: int = 0  # and so not taken on
-    read_otherwise: int = 0  # of those: by another extractor or model, or with other names
+    read_otherwise: int = 0  # of those: by another extractor or model, or with other names or domain
+    removed: dict[str, int] = {}  # how many entities and facts
     gone: list[str] = []
+    is_empty: bool = False  # its folder or manifest lists nothing
     other_formats: dict[str, int] = {}
 
     def count(self, *outcomes: str) -> int:
@@ -45,22 +49,28 @@ class Ingested(Struct, kw_only=True):
         return [*(each for each in self.documents if each.outcome == "set aside"), *self.still_aside]
 
 
-def earlier_runs(graph: str, corpus: str) -> tuple[list[tuple[Path, Ingested]], Ingested | None]:
-    """Those that were cut off, and the last that finished."""
-    unfinished, last = [], None
+class Earlier(NamedTuple):
+    path: Path
+    record: Ingested
+    is_finished: bool
+
+
+def earlier_runs(graph: str, corpus: str, *, every: bool) -> list[Earlier]:
+    """Newest first: those that were cut off, and the last that finished, or `every` one."""
+    runs: list[Earlier] = []
+    has_last = False
     for run in history.list_runs():
         if (run.state.graph, run.state.corpus) != (graph, corpus):
             continue
         if run.state.stage == "ingesting":
             raise KgworkError(f"{run.path} is ingesting this corpus into this graph. Wait for it to finish.")
-        if run.state.stage == "half ingested" or (run.state.stage == "ingested" and not last):
+        if run.state.stage == "half ingested" or (run.state.stage == "ingested" and (every or not has_last)):
             with pages.not_fatal(f"{run.path} is passed over."):
                 record = read_json(run.path / folder.INGEST, Ingested, _VERSION)
-                if run.state.stage == "ingested":
-                    last, record.run = record, str(run.path)
-                else:
-                    unfinished.append((run.path, record))
-    return unfinished, last
+                record.run, is_finished = str(run.path), run.state.stage == "ingested"
+                runs.append(Earlier(run.path, record, is_finished))
+                has_last |= is_finished
+    return runs
 
 
 @contextlib.contextmanager
@@ -115,16 +125,19 @@ def _close(path: Path, **changes: Any) -> None:
 
 def as_result(done: Ingested) -> dict[str, Any]:
     """What `kgwork.ingest` returns. Its keys are public."""
-    shown = ("id", "outcome", "entities", "facts", "matches")
+    shown = ("id", "outcome", "entities", "facts", "matches", "removed_entities", "removed_facts")
     return {
         "corpus": done.corpus,
         "documents": [
-            {name: structs.asdict(each)[name] for name in shown} | {"notes": list(each.notes)}
+            {name: structs.asdict(each)[name] for name in shown}
+            | {name: list(getattr(each, name)) for name in ("notes", "kept", "kept_edits")}
             for each in done.documents
             if each.outcome != "set aside"
         ],
         "unchanged": done.unchanged + done.count("unchanged"),
         "set_aside": [{"id": each.id, "reason": each.reason} for each in done.aside],
+        "remembered": done.remembered,
+        "removed": done.removed,
         "gone": done.gone,
         "run": done.run,
     }

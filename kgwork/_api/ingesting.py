@@ -1,12 +1,14 @@
 """ingest: from a corpus of documents to a graph, through a durable queue."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Mapping
 from datetime import date
 from functools import partial
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
-from kgwork._api import ingest_request, ingest_run, pages
+from kgwork._api import ingest_options, ingest_request, ingest_run, pages
 from kgwork._api.arguments import require_flags, require_paths
 from kgwork._api.commit_run import Progress, show_progress
 from kgwork._api.folder import StrPath
@@ -14,13 +16,17 @@ from kgwork._api.ingest_plan import IngestPlan, plan_ingest
 from kgwork._api.ingest_run import Ingested
 from kgwork._api.settings import read_settings
 from kgwork._commit.opening import open_for_commits
+from kgwork._errors import KgworkError
 from kgwork._files import plain_os_errors
 from kgwork._graph.connect import locate, written_as
 from kgwork._ingest.dates import period_of
 from kgwork._ingest.job import Result
 from kgwork._ingest.protocol import PipelineLogic
-from kgwork._ingest.stored import relocate
+from kgwork._ingest.stored import update_documents
 from kgwork._progress import progress as progress_bar
+
+if TYPE_CHECKING:
+    from kgwork._ingest.processing import Tools
 
 OnProgress: TypeAlias = Callable[[int, int], object]
 
@@ -35,12 +41,12 @@ def ingest(
     retry: bool = False,
     reprocess: bool = False,
     rescore: bool = False,
-    extractor: str = "names",
+    extractor: str | None = None,
     model: str | None = None,
     domain: StrPath | None = None,
-    names: StrPath | None = None,
-    match: bool = True,
-    timeout: float = ingest_request.TIMEOUT,
+    names: StrPath | Literal[False] | None = None,
+    match: bool | None = None,
+    timeout: float | None = None,
     concurrency: int = 1,
     workers_only: bool = False,
     run: StrPath | None = None,
@@ -52,6 +58,10 @@ def ingest(
     Returns the "corpus"; a row for each of the "documents" that were read; how many were "unchanged"; those
     "set_aside", each with its reason; the sources that are "gone" from the corpus, which stay in the graph
     until an audit forgets them; and the "run". A call that was cut off is finished by the same call.
+
+    The corpus keeps its `extractor`, `model`, `domain`, `names`, `match` and `timeout` until others are
+    named. `names=False` and `domain="default"` name none. The result has those that were "remembered", and
+    how many entities and facts the run "removed".
 
     `progress` is called with how many documents are done, and of how many.
     """
@@ -66,6 +76,9 @@ def ingest_all(
     corpus: str | None = None,
     since: str | date | None = None,
     until: str | date | None = None,
+    retry: bool = False,
+    reprocess: bool = False,
+    rescore: bool = False,
     concurrency: int = 1,
     workers_only: bool = False,
     run: StrPath | None = None,
@@ -80,25 +93,54 @@ def ingest_all(
         ingest_request.require_corpus_name(corpus)
     location, settings, period = written_as(locate(graph)), read_settings(), period_of(since, until)
     given = ingest_request.corpus_of(source)
-    request = ingest_request.request_of(given, period, **asked)
+    request = ingest_request.request_of(given, period, retry=retry, reprocess=reprocess, rescore=rescore)
+    named = ingest_options.named_options(**asked)
     ingest_request.require_workable(given, request, concurrency, workers_only=workers_only)
     ours = [Path(each).resolve() for each in (settings.reports, run) if each]
     list_it = partial(ingest_request.listing_of, period=period, ours=ours)
-    plan = plan_ingest(location, given, corpus, request, list_it, settings)
+    plan = plan_ingest(location, given, corpus, request, named, list_it, settings)
     record, todo = plan.record, plan.todo
     record.gone = todo.gone
-    if plan.moved:
+    tools = _prepare(plan, works=not workers_only)
+    if plan.document_edits:
         with open_for_commits(location) as store:
-            relocate(store, plan.moved, given.location)
+            update_documents(store, plan.document_edits)
     try:
         if todo.wanted or plan.resumed or plan.superseded:
-            _through_the_queue(plan, run, progress, concurrency, works=not workers_only)
+            _through_the_queue(plan, tools, run, progress, concurrency, works=not workers_only)
         else:
             _with_nothing_to_do(plan, run)
     finally:
         if report and record.run:
             pages.update_index()
     return record
+
+
+def _prepare(plan: IngestPlan, *, works: bool) -> Tools | None:
+    """So that what is wrong with the request shows before anything is written."""
+    record, options = plan.record, plan.record.request.options
+    has_work = bool(plan.todo.wanted or plan.superseded)
+    if record.request.shared_queue and (has_work or plan.resumed):
+        from kgwork._api.queueing import shared_url
+
+        shared_url()
+    if plan.resumed:
+        return None
+    try:
+        ingest_options.require_harmless(options, record.remembered)
+        if not (has_work or options != plan.options_before or options.extractor in ("llm", "api")):
+            return None
+        from kgwork._ingest.processing import tools_for  # slow to import
+
+        job = plan.job
+        return tools_for(job, plan.corpus.logic) if works else None
+    except KgworkError as error:
+        if not record.remembered:
+            raise
+        raise KgworkError(
+            f"The corpus {record.corpus} keeps {ingest_options.as_flags(record.remembered)}. {error} "
+            "Nothing was changed. To do without, name another --extractor, --no-names or --domain default."
+        ) from error
 
 
 def _with_nothing_to_do(plan: IngestPlan, run: StrPath | None) -> None:
@@ -113,12 +155,17 @@ def _with_nothing_to_do(plan: IngestPlan, run: StrPath | None) -> None:
 
 
 def _through_the_queue(
-    plan: IngestPlan, run: StrPath | None, progress: OnProgress | None, concurrency: int, *, works: bool
+    plan: IngestPlan,
+    tools: Tools | None,
+    run: StrPath | None,
+    progress: OnProgress | None,
+    concurrency: int,
+    *,
+    works: bool,
 ) -> None:
     from kgwork._api import queueing  # DBOS is slow to import, and a run with nothing to do needs none
 
     record = plan.record
-    tools = queueing.prepare(plan, works=works)
     with open_for_commits(plan.graph) as store:
         record.graph_id = store.info(counting=False).id
     with (
@@ -149,6 +196,10 @@ def _sum_up(plan: IngestPlan, results: Mapping[str, Result]) -> None:
     record.documents = [documents[key] for key in sorted(documents)]
     record.still_aside = [each for each in todo.still_aside if each.id not in documents]
     record.unchanged = len(unchanged)
-    now, before = record.request, plan.last.request if plan.last else record.request
-    has_changed = (now.names, now.model) != (before.names, before.model) and bool(now.names or now.model)
+    record.removed = {
+        "entities": sum(document.removed_entities for document in record.documents),
+        "facts": sum(document.removed_facts for document in record.documents),
+    }
+    now, before = record.request, plan.options_before
+    has_changed = (now.names, now.model, now.domain) != (before.names, before.model, before.domain)
     record.read_otherwise = sum(has_changed or each.extractor != now.extractor for each in unchanged)

@@ -36,16 +36,6 @@ def shared_url() -> str:
     return shared_queue(given, QUEUE_VARIABLE)
 
 
-def prepare(plan: IngestPlan, *, works: bool) -> Tools | None:
-    """So that what is wrong with the request shows before anything is written."""
-    if plan.record.request.shared_queue:
-        shared_url()
-    if plan.resumed:
-        return None
-    job = plan.job
-    return tools_for(job, plan.corpus.logic) if works else None
-
-
 def run_queue(
     plan: IngestPlan,
     tools: Tools | None,

@@ -1,7 +1,6 @@
 """The commands ingest and worker."""
 
 import logging
-import shlex
 import sys
 import threading
 import time
@@ -12,9 +11,11 @@ from typing import Any, NoReturn
 
 from kgwork._api import folder
 from kgwork._api.arguments import as_seconds
+from kgwork._api.ingest_options import as_flags
 from kgwork._api.ingest_run import Ingested
 from kgwork._api.ingesting import ingest_all
 from kgwork._errors import KgworkError, counted, listing
+from kgwork._files import command_line
 from kgwork._graph.connect import locate
 from kgwork._ingest.job import Result
 from kgwork._report.words import one_line
@@ -55,7 +56,7 @@ def worker(graph: str | None) -> int:
 
 def how_to_forget(run: Path, graph: str) -> str:
     words = ["kgwork", "audit", "--graph", graph, "--forget-from", str(run / folder.GONE)]
-    return f"To review forgetting what is gone: {shlex.join(words)}"
+    return f"To review forgetting what is gone: {command_line(*words)}"
 
 
 def _interrupt() -> NoReturn:
@@ -85,25 +86,40 @@ def _in_words(done: Ingested, graph: str) -> list[str]:
     lines.append(
         f"Corpus {done.corpus}: {counted(sum(counts.values()), 'document')}{f' ({parts})' * bool(parts)}."
     )
+    if done.remembered:
+        lines.append(f"Options taken from the corpus: {as_flags(done.remembered)}")
+    if done.replaced_options:
+        lines.append(f"From this run on, the whole corpus is read without {as_flags(done.replaced_options)}")
     committed = [each for each in done.documents if each.outcome in ("new", "replaced")]
     if committed:
         entities = counted(sum(each.entities for each in committed), "entity", "entities")
         facts = counted(sum(each.facts for each in committed), "fact")
         lines.append(f"Committed {entities} and {facts}, counted by document.")
+    if done.count("replaced"):
+        entities = counted(done.removed["entities"], "entity", "entities")
+        lines.append(f"Removed {entities} and {counted(done.removed['facts'], 'fact')} of earlier versions.")
+    if kept := [name for document in committed for name in document.kept]:
+        lines.append(
+            f"No longer in its document, but kept, since someone uses or has edited it: {listing(kept)}"
+        )
+    if edits := [name for document in committed for name in document.kept_edits]:
+        lines.append(f"Edits that were kept: {listing(edits)}")
     if notes := [f"{each.id}: {note}" for each in committed for note in each.notes]:
         lines.append(f"{counted(len(notes), 'note')} in {folder.INGEST}, such as {notes[0]}")
     if others := done.other_formats:
         lines.append(f"Skipped {counted(sum(others.values()), 'file')} of other formats: {listing(others)}")
     if done.read_otherwise:
         some = counted(done.read_otherwise, "unchanged document")
-        lines.append(f"Another extractor, model or list read {some}. --rescore applies this one.")
+        lines.append(f"Other options read {some}. --rescore applies these, and --reprocess also a domain.")
     if matches := sum(each.matches for each in committed):
         some = counted(matches, "entity", "entities")
         lines.append(
-            f"{some} may be in the graph twice: kgwork audit --duplicates --graph {shlex.quote(graph)}"
+            f"{some} may be in the graph twice: kgwork audit --duplicates --graph {command_line(graph)}"
         )
     if done.gone:
         lines.append(f"Gone from the corpus, and still in the graph: {listing(done.gone)}")
+        if done.is_empty:
+            lines.append("It holds no document at all. If it is on a drive, check that this is mounted.")
         lines.append(how_to_forget(Path(done.run), graph))
     return [*lines, f"Run: {done.run}"]
 

@@ -12,13 +12,12 @@ from collections.abc import Callable, Sequence
 from importlib.metadata import version
 from typing import Any, NoReturn
 
-from kgwork._api.ingest_request import TIMEOUT
 from kgwork._api.transfer import FORMATS
 from kgwork._cli import building, commands, ingesting, matching, scheduling
 from kgwork._cli.demo import demo
 from kgwork._errors import KgworkError
 from kgwork._files import plain_os_errors
-from kgwork._ingest.job import EXTRACTORS
+from kgwork._ingest.job import EXTRACTORS, TIMEOUT
 from kgwork._repair.plan import KINDS
 from kgwork._workbench.lab import open_lab
 
@@ -172,14 +171,19 @@ def build_parser() -> argparse.ArgumentParser:
     again.add_argument(
         "--rescore", action="store_true", help="extract again from the text that the graph has"
     )
-    sub.add_argument("--extractor", choices=EXTRACTORS, default="names", help="default: names")
-    sub.add_argument("--model", metavar="NAME", help="for the extractors ner and llm")
-    sub.add_argument("--domain", metavar="NAME|FILE", help="its rules, such as carnatic (default: headings)")
-    sub.add_argument("--names", metavar="CSV", help="the known names (default: those in the graph)")
-    sub.add_argument("--no-match", dest="match", action="store_false", help="look for no like entities")
-    sub.add_argument(
-        "--timeout", metavar="SECONDS", type=float, default=TIMEOUT, help=f"of a call (default: {TIMEOUT})"
+    kept = sub.add_argument_group("options that the corpus keeps, until others are named")
+    kept.add_argument("--extractor", choices=EXTRACTORS, help="at first: names")
+    kept.add_argument("--model", metavar="NAME", help="for the extractors ner and llm")
+    kept.add_argument("--domain", metavar="NAME|FILE", help="its rules, such as carnatic (at first: default)")
+    names = kept.add_mutually_exclusive_group()
+    names.add_argument("--names", metavar="CSV", help="the known names (at first: those in the graph)")
+    names.add_argument(
+        "--no-names", dest="names", action="store_false", default=None, help="use no list of names"
     )
+    kept.add_argument(
+        "--match", action=argparse.BooleanOptionalAction, help="look for like entities (at first: yes)"
+    )
+    kept.add_argument("--timeout", metavar="SECONDS", type=float, help=f"of a call (at first: {TIMEOUT})")
     sub.add_argument(
         "--concurrency", metavar="N", type=int, default=1, help="documents at once, in each process"
     )

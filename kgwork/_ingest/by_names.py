@@ -44,7 +44,9 @@ def finder_for(job: Job) -> Finder:
     if not job.domain.mentions:
         return partial(_by_names, Lexicon(job.known))
     types = {"", *map(str.casefold, job.domain.mentions)}
-    things = [each for each in job.known if each.type.casefold() in types]
+    things = [
+        each for each in job.known if each.type.casefold() in types and (each.external_id or each.entity)
+    ]
     records = [Record(each.name, each.type, aliases=each.aliases) for each in things]
     return partial(_by_patterns, job, things, Known(list(map(str, range(len(things)))), records))
 

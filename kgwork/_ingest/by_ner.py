@@ -38,13 +38,22 @@ def ner_extractor(job: Job) -> Extractor:
     return Extractor(BY_CO_OCCURRENCE, find)
 
 
-def _load(name: str) -> Any:
+def is_installed(model: str) -> bool:
+    """As a model. spaCy would also import any other package of that name, or load any folder."""
+    return model in _spacy().util.get_installed_models()
+
+
+def _spacy() -> Any:
     try:
         import spacy
     except ImportError as error:
         raise HaltError("The extractor ner needs spaCy: pip install 'kgwork[ner]'") from error
+    return spacy
+
+
+def _load(name: str) -> Any:
     try:
-        model = spacy.load(name, exclude=["tagger", "parser", "senter", "attribute_ruler", "lemmatizer"])
+        model = _spacy().load(name, exclude=["tagger", "parser", "senter", "attribute_ruler", "lemmatizer"])
     except (OSError, ValueError) as error:
         raise HaltError(
             f"spaCy cannot load the model {name}. Install it with `python -m spacy download {name}` or from "

@@ -11,26 +11,33 @@ from pathlib import Path
 
 from kgwork._errors import KgworkError
 from kgwork._files import in_words
-from kgwork._identity.tables import read_table
 from kgwork._ingest.dates import Period, read_date
 from kgwork._ingest.job import Item, Kind
+from kgwork._ingest.manifests import read_manifest
 from kgwork._ingest.readers import LARGEST_FILE, SUFFIXES
+from kgwork._ingest.urls import is_url, told_apart, without_secrets
 
-_PLACES = ("path", "url", "file", "location")  # a manifest's column
 _LONGEST_ID = 800  # with its corpus and a chunk's number, Neo4j can still index it
-_URL = re.compile(r"\w+://")
 
 
 @dataclass
 class Listing:
     items: list[Item] = field(default_factory=list)  # within the date range
     present: set[str] = field(default_factory=set)  # the ids of all, whatever their date
+    places: dict[str, str] = field(default_factory=dict)  # of those, by id
+    signed: set[str] = field(default_factory=set)  # the ids of those whose URL has a secret
+    signed_ids: dict[str, str] = field(default_factory=dict)  # each id that is a URL, by its `told_apart`
     unreadable: dict[str, str] = field(default_factory=dict)  # why, by id
     other_formats: Counter[str] = field(default_factory=Counter)
     is_partial: bool = False  # a date range or one file was asked for
 
+    def leave_out(self, key: str, place: str) -> None:
+        self.present.add(key)
+        self.places[key] = place
+
     def add(self, item: Item) -> None:
         self.present.add(item.id)
+        self.places[item.id] = item.place
         if len(item.id) > _LONGEST_ID or re.search(r"[\x00-\x1f\x7f\ud800-\udfff]", item.id + item.place):
             reason = "Its id is too long, holds a control character or is not UTF-8. Rename it."
             self.unreadable[ascii(item.id)[1:_LONGEST_ID].rstrip("'")] = reason
@@ -43,6 +50,8 @@ class Listing:
 
 
 def kind_of(path: Path) -> Kind:
+    if re.match("https?:/", path.as_posix(), re.IGNORECASE):  # the message below would repeat its token
+        raise KgworkError("To ingest a URL, list it in a CSV manifest, in a column called url.")
     if not path.exists():
         raise KgworkError(f"There is no {path}. Name a folder, a CSV manifest or a Python file of logic.")
     if path.is_dir():
@@ -63,23 +72,20 @@ def list_files(path: Path, root: Path, period: Period, ours: Collection[Path]) -
 
 
 def list_manifest(path: Path, period: Period) -> Listing:
-    listing, table = Listing(), read_table(path, "manifest", headed=_PLACES)
-    if not (columns := [name for name in _PLACES if name in table.columns]):
-        raise KgworkError(f"{path} has no column called path or url. Rename the one that holds them.")
-    for row in table.rows:
-        if not (place := next((row[name] for name in columns if name in row), None)):
-            raise KgworkError(f"{path} has a row with no {columns[0]}: {', '.join(row.values()):.80}")
-        key = row.get("id", place)
-        if key in listing.present:  # the same path again
+    listing = Listing()
+    for key, row in read_manifest(path).items():
+        date = read_date(row.date, f"{path}: the date of {key}") if period and row.date else None
+        if is_url(row.given_id):
+            listing.signed_ids[told_apart(row.given_id)] = key
+        if not is_url(row.place):
+            _add_file(listing, key, path.parent / os.path.expanduser(row.place), period, date)
             continue
-        date = read_date(row["date"], f"{path}: the date of {key}") if period and "date" in row else None
-        if not _URL.match(place):
-            _add_file(listing, key, path.parent / os.path.expanduser(place), period, date)
-        elif date and not period.holds(date):
-            listing.present.add(key)
+        if (url := without_secrets(row.place)) != row.place.partition("#")[0]:
+            listing.signed.add(key)
+        if date and not period.holds(date):
+            listing.leave_out(key, url)
         else:
-            _require_plain_url(place, path)
-            listing.add(Item(key, place, f"{row['version']} of {place}" if "version" in row else None))
+            listing.add(Item(key, url, f"{row.version} of {url}" if row.version else None))
     return listing
 
 
@@ -114,20 +120,10 @@ def _is_of_saved_page(folder: Path) -> bool:
 def _add_file(listing: Listing, key: str, file: Path, period: Period, date: datetime | None) -> None:
     try:
         if period and not period.holds(date or datetime.fromtimestamp(file.stat().st_mtime).astimezone()):
-            listing.present.add(key)
+            listing.leave_out(key, str(file))
         else:
             listing.add(Item(key, str(file), fingerprint_of(file)))
     except (KgworkError, OSError, ValueError) as error:
         listing.add(Item(key, str(file)))
         if listing.items and listing.items[-1].id == key:
             listing.unreadable[listing.items.pop().id] = in_words(error)
-
-
-def _require_plain_url(url: str, manifest: Path) -> None:
-    """Neither message repeats it, since it may hold a password."""
-    if not url.lower().startswith(("http://", "https://")):
-        raise KgworkError(f"{manifest} has an address that is not http:// or https://. Remove that row.")
-    if re.match("[^/]*//[^/?#]*@", url):
-        raise KgworkError(
-            f"{manifest} has an address with a login, which the graph would store. Use ~/.netrc."
-        )

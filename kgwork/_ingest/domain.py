@@ -50,6 +50,17 @@ class Domain(_Table, frozen=True):
                 raise ValueError(f"the mention {pattern!r} has no group (?P<name>...)")
 
 
+def is_built_in(name: str) -> bool:
+    return name in _BUILT_IN
+
+
+def domain_name(name_or_file: str | os.PathLike[str]) -> str | None:
+    """As it holds from any folder. None is the default."""
+    if (name := os.fspath(name_or_file)) in ("", "default"):
+        return None
+    return name if is_built_in(name) else os.path.abspath(name)
+
+
 def load_domain(name_or_file: str | os.PathLike[str] | None) -> Domain:
     if name_or_file in (None, "default"):
         return Domain()

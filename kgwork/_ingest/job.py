@@ -1,8 +1,9 @@
 """What goes into the queue: a run's job, its documents, and what became of each. None of it is secret."""
 
-from typing import Literal, TypeAlias
+import hashlib
+from typing import Annotated, Literal, TypeAlias
 
-from msgspec import Struct
+from msgspec import Meta, Struct
 
 from kgwork._identity.records import Matching
 from kgwork._identity.remembered import Verdict
@@ -12,6 +13,19 @@ from kgwork._provenance.profile import Selector
 Kind: TypeAlias = Literal["folder", "file", "manifest", "logic"]
 EXTRACTORS = ("names", "ner", "llm", "api")
 QUEUE_VARIABLE = "KGWORK_QUEUE_URL"
+QUEUE_VERSION = "2"  # of the workflow and its data. A worker takes only batches of its own version.
+TIMEOUT = 120
+
+
+class Options(Struct, frozen=True, omit_defaults=True):
+    """What a corpus keeps until others are named."""
+
+    extractor: Literal["names", "ner", "llm", "api", "logic"] = "names"
+    model: str | None = None
+    domain: str | None = None  # a built-in one, or like `names` an absolute path
+    names: str | None = None
+    match: bool = True
+    timeout: Annotated[float, Meta(gt=0, le=366 * 86_400)] = TIMEOUT
 
 
 class Thing(Struct, frozen=True, omit_defaults=True, gc=False):
@@ -40,16 +54,19 @@ class Job(Struct, frozen=True, kw_only=True):
     verdicts: list[Verdict] | None  # None if nothing is to be matched
     protect: tuple[Selector, ...]
     embedding_model: str | None
+    options: str = "{}"  # as each document records them
 
 
 class Item(Struct, frozen=True, omit_defaults=True, gc=False):
     """A document of a corpus."""
 
     id: str
-    place: str  # a file, a URL, or as JSON what a user's logic knows it by
+    place: str  # a file, a URL without its secrets, or as JSON what a user's logic knows it by
     fingerprint: str | None = None  # None until it is fetched
     stored: str | None = None  # the fingerprint that the graph has
     force: bool = False  # read it even if its content is as it was
+    is_signed: bool = False  # its URL has more to it in the manifest
+    known_as: str = ""  # the `id_digest` of its source, if that has another id, which may hold a token
 
 
 class Result(Struct, frozen=True, omit_defaults=True, gc=False):
@@ -63,6 +80,10 @@ class Result(Struct, frozen=True, omit_defaults=True, gc=False):
     facts: int = 0
     matches: int = 0  # entities that the graph may have had already
     notes: tuple[str, ...] = ()
+    removed_entities: int = 0
+    removed_facts: int = 0
+    kept: tuple[str, ...] = ()  # what it no longer has, but someone uses or has worked on
+    kept_edits: tuple[str, ...] = ()  # a person's values that hold against this version's
 
 
 def set_aside(item: Item, reason: str, *, lasting: bool = False) -> Result:
@@ -71,3 +92,7 @@ def set_aside(item: Item, reason: str, *, lasting: bool = False) -> Result:
 
 def source_id(corpus: str, document: str) -> str:
     return f"{corpus}:{document}"
+
+
+def id_digest(source: str) -> str:
+    return hashlib.sha256(source.encode()).hexdigest()

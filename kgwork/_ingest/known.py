@@ -1,7 +1,7 @@
 """The known names: those of a CSV list, or of the graph's entities."""
 
 import unicodedata
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -10,12 +10,12 @@ from msgspec import structs
 from kgwork._commit.ends import folded
 from kgwork._commit.previous import joinable
 from kgwork._errors import KgworkError
-from kgwork._graph.model import Lookup, Wanted
+from kgwork._graph.model import Lookup, Relationship, Wanted
 from kgwork._graph.store import Store
 from kgwork._graph.values import Properties
 from kgwork._identity.tables import read_table
 from kgwork._ingest.job import Thing
-from kgwork._provenance.contributions import ENTITY, LINK, OWNER
+from kgwork._provenance.contributions import DOCUMENT, ENTITY, LINK, OWNER, contributions_in, merges_in
 from kgwork._provenance.profile import MERGED_FROM, Selector
 
 _ON_ENTITIES = frozenset(["id", "name", "type", "external_id", "aliases", OWNER, MERGED_FROM])
@@ -57,18 +57,57 @@ def require_own_ids(store: Store, things: Sequence[Thing], path: Path) -> None:
             )
 
 
-def names_in_graph(store: Store, ingested: set[str], protect: Sequence[Selector]) -> list[Thing]:
-    """Not an ingest's own guesses, until a person has merged one: a wrong guess would spread."""
+def names_in_graph(store: Store, protect: Sequence[Selector]) -> list[Thing]:
+    """Only a name that stands for its entity in any document joins it. The others are merely recognised.
+
+    An ingest's own guesses are left out until a person has merged one, since a wrong guess would spread.
+    """
     wanted = Wanted(_ON_ENTITIES.union(*(each.properties for each in protect)))
     with store.read() as transaction:
         nodes = transaction.nodes(transaction.labelled(ENTITY), wanted)
-        plain = {node.id for node in nodes if _is_plain(node.properties, ingested)}
-        links = Counter(link.start for link in transaction.relationships_from(plain, LINK))
+        ingested = {
+            _text(document.properties, "id")
+            for document in transaction.nodes(
+                transaction.labelled(DOCUMENT), Wanted(frozenset(["id", "corpus"]))
+            )
+            if "corpus" in document.properties
+        }
+        nodes = [node for node in nodes if _text(node.properties, "name")]
+        # The links of an entity with an external id may be many, and have nothing to tell of a lone name.
+        asked = {n.id for n in nodes if "external_id" not in n.properties or "aliases" in n.properties}
+        links = defaultdict(list)
+        for link in transaction.relationships_from(asked, LINK):
+            links[link.start].append(link)
         ids = Counter(_text(node.properties, "id") for node in nodes)
-        known = [n for n in nodes if _text(n.properties, "name") and (n.id not in plain or links[n.id] > 1)]
+        known = [n for n in nodes if not _is_plain(n.properties, ingested) or len(links[n.id]) > 1]
         free = {n.id for n in joinable(transaction, known, protect) if ids[_text(n.properties, "id")] == 1}
-    things = [_thing(n.properties, _text(n.properties, "id") if n.id in free else "") for n in known]
+    things = []
+    for node in known:
+        whole = _thing(node.properties, _text(node.properties, "id") if node.id in free else "")
+        joining = _joining_names(node.properties, links[node.id]) if whole.entity or whole.external_id else []
+        if joining:
+            things.append(structs.replace(whole, name=joining[0], aliases=tuple(joining[1:])))
+        own = set(map(folded, joining))
+        things += [
+            Thing(name) for name in (whole.name, *whole.aliases) if name.strip() and folded(name) not in own
+        ]
     return sorted(set(_without_namesakes(things)), key=structs.astuple)
+
+
+def _joining_names(entity: Properties, links: Sequence[Relationship]) -> list[str]:
+    """Those that go with its external id, or that another writer gave an entity of several sources."""
+    thing, given = _thing(entity, ""), contributions_in(links)
+    is_established = OWNER not in entity and MERGED_FROM not in entity and len(links) - len(given) > 1
+    if not (thing.external_id or is_established):
+        return []
+    local = {merge.name for merge in merges_in(entity)}
+    identified: set[str] = set()
+    for *_, values in given:
+        names = _thing(values, "")
+        is_identified = thing.external_id and names.external_id == thing.external_id
+        (identified if is_identified else local).update([names.name, *names.aliases])
+    local -= identified | ({thing.name} if OWNER not in entity else set())
+    return [name for name in (thing.name, *thing.aliases) if name not in local]
 
 
 def _without_namesakes(things: Sequence[Thing]) -> Iterator[Thing]:
@@ -79,7 +118,7 @@ def _without_namesakes(things: Sequence[Thing]) -> Iterator[Thing]:
         if bearers[key] == 1 or thing.external_id:
             yield thing
         else:
-            yield from (Thing(each, thing.type) for each in (thing.name, *thing.aliases) if each.strip())
+            yield from (Thing(each) for each in (thing.name, *thing.aliases) if each.strip())
 
 
 def _is_plain(entity: Properties, ingested: set[str]) -> bool:

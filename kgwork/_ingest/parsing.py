@@ -17,11 +17,13 @@ from kgwork._ingest.corpora import fingerprint_of
 from kgwork._ingest.failures import PassingError
 from kgwork._ingest.job import Item, Job, source_id
 from kgwork._ingest.logic import logic_passages
+from kgwork._ingest.manifests import url_to_fetch
 from kgwork._ingest.passages import Passage, passages_of
 from kgwork._ingest.protocol import PipelineLogic
 from kgwork._ingest.readers import SUFFIXES, read_document
 from kgwork._ingest.stored import read_stored
 from kgwork._ingest.structure import structure_of
+from kgwork._ingest.urls import is_url, without_secrets
 
 _KEPT = ("path", "title", "address", "fingerprint")
 _SUFFIX_OF = {
@@ -49,7 +51,7 @@ def from_file(job: Job, item: Item) -> Parsed:
 
 def from_url(job: Job, item: Item) -> Parsed | None:
     """None if it is as the graph has it."""
-    answer = web.fetch(item.place, job.timeout)
+    answer = web.fetch(url_to_fetch(job.location, item), job.timeout)
     fingerprint = item.fingerprint or hashlib.sha256(answer.body).hexdigest()
     if fingerprint == item.stored and not item.force:
         return None
@@ -68,8 +70,7 @@ def from_logic(job: Job, item: Item, logic: PipelineLogic) -> Parsed:
     return Parsed(Source(source_id(job.corpus, item.id), item.id), properties, logic_passages(logic, item))
 
 
-def from_graph(job: Job, item: Item, store: Store) -> Parsed:
-    key = source_id(job.corpus, item.id)
+def from_graph(key: str, store: Store) -> Parsed:
     if not (stored := read_stored(store, key)):
         raise PassingError("The graph no longer has all its text. --reprocess reads it again.")
     document, passages = stored
@@ -103,8 +104,9 @@ def _parsed(job: Job, item: Item, path: Path, name: str, fingerprint: str) -> Pa
         document.title = PurePosixPath(name).stem
     structure = structure_of(document, job.domain)
     source = Source(source_id(job.corpus, item.id), name, path.suffix.lower()[1:], structure.metadata)
-    place = item.place if web.is_url(item.place) or job.kind == "manifest" else item.id
-    properties = dict(zip(_KEPT, (place, structure.title, document.address, fingerprint), strict=True))
+    place = item.place if is_url(item.place) or job.kind == "manifest" else item.id
+    address = without_secrets(document.address)
+    properties = dict(zip(_KEPT, (place, structure.title, address, fingerprint), strict=True))
     return Parsed(
         source,
         {name: value for name, value in properties.items() if value},

@@ -4,6 +4,8 @@ import itertools
 import threading
 from dataclasses import dataclass, field
 
+from msgspec import structs
+
 from kgwork._commit.matches import try_to_propose
 from kgwork._commit.recording import Recorder, SourceRefusedError
 from kgwork._commit.steps import Replacement
@@ -11,16 +13,18 @@ from kgwork._commit.version import Pipeline, Version, version_of
 from kgwork._errors import KgworkError, Stopped
 from kgwork._files import in_words, now
 from kgwork._graph.store import Store, WriteRejectedError
-from kgwork._ingest import parsing, web
+from kgwork._ingest import parsing
 from kgwork._ingest.by_api import api_extractor
 from kgwork._ingest.by_llm import llm_extractor
 from kgwork._ingest.by_names import names_extractor
 from kgwork._ingest.by_ner import ner_extractor
 from kgwork._ingest.failures import HaltError, PassingError
 from kgwork._ingest.found import Extractor, Text, extraction_of, joined_entities
-from kgwork._ingest.job import Item, Job, Result, set_aside
+from kgwork._ingest.job import Item, Job, Result, id_digest, set_aside, source_id
 from kgwork._ingest.logic import load_logic, logic_extractor
 from kgwork._ingest.protocol import PipelineLogic
+from kgwork._ingest.stored import OPTIONS, read_corpora
+from kgwork._ingest.urls import is_url
 from kgwork._provenance.catalog import load_profile
 from kgwork._provenance.contributions import as_json
 from kgwork._provenance.profile import Profile
@@ -44,6 +48,7 @@ class Tools:
     logic: PipelineLogic | None
     embedding_model: str | None
     profile: Profile = field(default_factory=lambda: load_profile("links"))
+    sources: dict[str, str] = field(default_factory=dict)  # the corpus's, by `id_digest`, once one is needed
 
 
 def tools_for(job: Job, logic: PipelineLogic | None = None) -> Tools:
@@ -68,7 +73,7 @@ def process(tools: Tools, store: Store, item: Item) -> Result:
     try:
         with _committing:
             matches = try_to_propose(store, version, tools.profile, job.matching, job.verdicts, job.protect)
-            changed = _commit(tools, store, version)
+            changed, replacement = _commit(tools, store, version)
     except (SourceRefusedError, WriteRejectedError) as error:
         return set_aside(item, str(error))
     fingerprint = version.document["fingerprint"]
@@ -84,26 +89,48 @@ def process(tools: Tools, store: Store, item: Item) -> Result:
         entities=len(version.claims),
         facts=len(version.facts),
         matches=sum(each.band != "confirmed" for each in matches),
-        notes=tuple(notes[:_MOST_NOTES]),
+        notes=tuple(
+            notes
+            if len(notes) <= _MOST_NOTES
+            else [*notes[:_MOST_NOTES], f"And {len(notes) - _MOST_NOTES:,} more."]
+        ),
+        removed_entities=len(replacement.removed["nodes"]),
+        removed_facts=len(replacement.removed["edges"]),
+        kept=_shown(replacement.kept, version.source, source_id(job.corpus, item.id)),
+        kept_edits=_shown(replacement.kept_edits, version.source, source_id(job.corpus, item.id)),
     )
 
 
-def _parse(tools: Tools, store: Store, item: Item) -> parsing.Parsed | None:
+def _shown(names: list[str], source: str, plain: str) -> tuple[str, ...]:
+    """A chunk is named after its source, whose id may hold a token."""
+    return tuple(sorted(name.replace(source, plain) for name in names))
+
+
+def _source_of(tools: Tools, store: Store, item: Item) -> str:
+    if item.known_as and item.known_as not in tools.sources:
+        own = read_corpora(store)[0].get(tools.job.corpus, {})
+        tools.sources = {id_digest(document.source): document.source for document in own.values()}
+    return tools.sources.get(item.known_as) or source_id(tools.job.corpus, item.id)
+
+
+def _parse(tools: Tools, store: Store, item: Item, source: str) -> parsing.Parsed | None:
     if tools.job.rescore:
         try:
-            return parsing.from_graph(tools.job, item, store)
+            return parsing.from_graph(source, store)
         except KgworkError as error:
             raise error if isinstance(error, PassingError) else HaltError(str(error)) from None
     if logic := tools.logic:
         return abandonable(lambda: parsing.from_logic(tools.job, item, logic), _READING_SECONDS)
-    read = parsing.from_url if web.is_url(item.place) else parsing.from_file
+    read = parsing.from_url if is_url(item.place) else parsing.from_file
     return abandonable(lambda: read(tools.job, item), _READING_SECONDS)
 
 
 def _version(tools: Tools, store: Store, item: Item, notes: list[str]) -> Version | None:
-    if (parsed := _parse(tools, store, item)) is None:
+    key = _source_of(tools, store, item)
+    if (parsed := _parse(tools, store, item, key)) is None:
         return None
     job, (source, properties, passages, warnings) = tools.job, parsed
+    source = structs.replace(source, id=key)
     notes += warnings
     origins = frozenset(
         filter(None, [str(source.id), source.name, *map(properties.get, ("path", "address"))])
@@ -122,6 +149,7 @@ def _version(tools: Tools, store: Store, item: Item, notes: list[str]) -> Versio
         tools.extractor.method, identity | properties | {"extractor": job.extractor}, mentions
     )
     version = version_of(extraction, pipeline=pipeline)
+    version.document[OPTIONS] = job.options  # outside its digest, since they are the whole corpus's
     joined = joined_entities(findings)
     for claim in version.claims:
         name, kind, external = (claim.values.get(each, "") for each in ("name", "type", "external_id"))
@@ -130,18 +158,19 @@ def _version(tools: Tools, store: Store, item: Item, notes: list[str]) -> Versio
     return version
 
 
-def _commit(tools: Tools, store: Store, version: Version) -> bool:
-    """Returns whether the graph changed. There is no journal: the corpus can rebuild the graph."""
+def _commit(tools: Tools, store: Store, version: Version) -> tuple[bool, Replacement]:
+    """Returns whether the graph changed, and how. There is no journal: the corpus can rebuild the graph."""
     for attempt in range(1, _TRIES + 1):
         try:
             with store.write() as transaction:
                 transaction.take_turn()
                 recorder = Recorder(transaction, itertools.count(), writing=True)
-                Replacement(transaction, version, recorder, tools.job.protect, now()).run(lambda _: None)
+                replacement = Replacement(transaction, version, recorder, tools.job.protect, now())
+                replacement.run(lambda _: None)
             break
         except WriteRejectedError:
             if attempt == _TRIES:
                 raise
     if not try_to_update_index(store, tools.embedding_model, recorder.written):
         tools.embedding_model = None  # the text need not wait for a model that has failed
-    return bool(recorder.changes)
+    return bool(recorder.changes), replacement

@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple, TypeAlias
 from msgspec import structs
 
 from kgwork._ingest.corpora import Listing
-from kgwork._ingest.job import Item, Kind, Result
+from kgwork._ingest.job import Item, Kind, Result, id_digest, source_id
 from kgwork._ingest.stored import Stored
 
 Mode: TypeAlias = Literal["new", "retry", "reprocess", "rescore"]
@@ -17,14 +17,14 @@ class Query(NamedTuple):
     unreadable: list[Result]
     still_aside: list[Result]  # from earlier runs, and not tried in this one
     unchanged: list[Stored]
-    gone: list[str]  # the ids of sources
+    gone: list[str]  # sources, as `--forget` takes them
 
 
 def query(
     listing: Listing, kind: Kind, mode: Mode, stored: Mapping[str, Stored], aside: Sequence[Result]
 ) -> Query:
     is_whole = kind in ("folder", "manifest")  # only then does an absence mean anything
-    gone = sorted(each.source for key, each in stored.items() if is_whole and key not in listing.present)
+    gone = sorted(each.shown for key, each in stored.items() if is_whole and key not in listing.present)
     failed = {each.id: each for each in aside if each.id in listing.present or not is_whole}
     wanted, unchanged = [], []
     for item in _candidates(listing, kind, mode, stored, failed):
@@ -43,7 +43,16 @@ def query(
         if before and is_stored:
             unchanged.append(before)
         else:
-            wanted.append(structs.replace(item, stored=before.fingerprint if before else None, force=force))
+            is_renamed = before and before.source != source_id(before.corpus, item.id)
+            wanted.append(
+                structs.replace(
+                    item,
+                    stored=before.fingerprint if before else None,
+                    force=force,
+                    is_signed=item.id in listing.signed,
+                    known_as=id_digest(before.source) if before and is_renamed else "",
+                )
+            )
     unreadable = [Result(key, "set aside", reason=reason) for key, reason in listing.unreadable.items()]
     still_aside = [each for each in failed.values() if each.id not in listing.unreadable]
     return Query(wanted, unreadable, still_aside, unchanged, gone)
@@ -59,5 +68,8 @@ def _candidates(
     if kind == "logic" and mode == "reprocess" and not listing.is_partial:  # it lists only what is new
         listed = in_graph | listed
     if kind == "logic" or mode == "retry":  # wherever the date range has moved on to
-        listed = {key: Item(key, e.place, e.fingerprint) for key, e in failed.items() if e.place} | listed
+        again = (
+            Item(key, listing.places.get(key, e.place), e.fingerprint) for key, e in failed.items() if e.place
+        )
+        listed = {item.id: item for item in again} | listed
     return list(listed.values())

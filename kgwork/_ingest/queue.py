@@ -11,11 +11,10 @@ from dbos import DBOS, DBOSClient, DBOSPortableJSONSerializer, EnqueueOptions
 from msgspec import Struct
 
 from kgwork._graph.queue_database import queue_errors
-from kgwork._ingest.job import Item, Job, Result
+from kgwork._ingest.job import QUEUE_VERSION, Item, Job, Result
 from kgwork._provenance.contributions import as_json
 
 APPLICATION = "kgwork"
-VERSION = "1"  # of the workflow and its data. A worker takes only batches of its own version.
 WORKFLOW = "kgwork_batch"
 WAITING = ("ENQUEUED", "PENDING")
 GIVEN_UP = "MAX_RECOVERY_ATTEMPTS_EXCEEDED"
@@ -123,7 +122,7 @@ class Batches:
 
 
 def _options(queue: str, key: str) -> EnqueueOptions:
-    return {"workflow_name": WORKFLOW, "queue_name": queue, "workflow_id": key, "app_version": VERSION}
+    return {"workflow_name": WORKFLOW, "queue_name": queue, "workflow_id": key, "app_version": QUEUE_VERSION}
 
 
 def _arguments(workflow: Any) -> Sequence[str]:

@@ -3,26 +3,29 @@
 The graph is the only record of which documents are done, so no other can disagree with it.
 """
 
-import os
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
-from itertools import count
-from pathlib import Path
+from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
 import msgspec
 
+from kgwork._commit.version import OWN_NAMES
 from kgwork._graph.model import Lookup, Wanted
 from kgwork._graph.store import Store
 from kgwork._graph.values import Properties
-from kgwork._ingest.job import Item
+from kgwork._ingest.job import source_id
 from kgwork._ingest.passages import Passage
-from kgwork._provenance.contributions import CHUNK, DOCUMENT, OWNER, owner_of
+from kgwork._ingest.urls import is_url, told_apart, with_digest, without_secrets
+from kgwork._provenance.contributions import CHUNK, DOCUMENT, OWNER, contributions_in, owner_of
 
+OPTIONS = "corpus_options"
 _ON_DOCUMENTS = ("id", "corpus", "corpus_location", "document_id", "path", "fingerprint", "extractor")
+_OPTIONAL = (OPTIONS, "ingested_at")
 
 
 class Stored(NamedTuple):
+    """Only its `source` may hold a URL's token, where it was stored with one."""
+
     source: str
     corpus: str
     location: str
@@ -30,69 +33,86 @@ class Stored(NamedTuple):
     place: str
     fingerprint: str
     extractor: str
+    options: str
+    ingested_at: str
+    has_secret: bool = False  # in its source's id
+    outdated: Mapping[str, str] = {}  # what some of its properties are to become
+
+    @property
+    def shown(self) -> str:
+        """A name for it that `--forget` takes, and that may be written down."""
+        return with_digest(self.source.partition(":")[2]) if self.has_secret else self.source
+
+
+class Traces(NamedTuple):
+    """What documents tell of the options that they were ingested with."""
+
+    models: set[str]
+    has_metadata: bool  # which only a domain gives
+    has_listed_names: bool
 
 
 def read_corpora(store: Store) -> tuple[dict[str, dict[str, Stored]], set[str]]:
     """The documents of each, by their id there. And the ids of the sources that no ingest made."""
     with store.read() as transaction:
-        nodes = transaction.nodes(transaction.labelled(DOCUMENT), Wanted(frozenset(_ON_DOCUMENTS)))
+        wanted = Wanted(frozenset([*_ON_DOCUMENTS, *_OPTIONAL]))
+        nodes = transaction.nodes(transaction.labelled(DOCUMENT), wanted)
     corpora: dict[str, dict[str, Stored]] = defaultdict(dict)
     others = set()
     for node in nodes:
         if all(type(node.properties.get(name)) is str for name in _ON_DOCUMENTS):
-            each = Stored(*(node.properties[name] for name in _ON_DOCUMENTS))
-            corpora[each.corpus][each.id] = each
+            document = Stored(*(str(node.properties.get(name, "")) for name in (*_ON_DOCUMENTS, *_OPTIONAL)))  # type: ignore[arg-type]
+            document = _without_secrets(document) if is_url(document.place) else document
+            corpora[document.corpus][document.id] = document
         else:
             others.add(str(node.properties.get("id")))
     return dict(corpora), others
 
 
-def corpus_name(
-    wanted: str, location: str, items: Sequence[Item], corpora: Mapping[str, Mapping[str, Stored]]
-) -> str:
-    """Two folders called docs are two corpora, unless one is the other after a move."""
-    share = {
-        name: sum(e.location == location for e in own.values()) / len(own) for name, own in corpora.items()
-    }
-    if share.get(wanted):
-        return wanted
-    if mostly_here := [name for name in sorted(corpora) if share[name] > 0.5]:
-        return mostly_here[0]
-    if moved := [name for name in sorted(corpora) if _has_moved(corpora[name], items)]:
-        return wanted if wanted in moved else moved[0]
-    names = (wanted if number == 1 else f"{wanted}-{number}" for number in count(1))
-    return next(name for name in names if name not in corpora)
-
-
-def folder_holding(file: Path, corpora: Mapping[str, Mapping[str, Stored]]) -> Path:
-    """The nearest above it that was ingested, or else its own."""
-    locations = {each.location for own in corpora.values() for each in own.values()}
-    return next((each for each in file.parents if str(each) in locations), file.parent)
-
-
-def moved_away(stored: Mapping[str, Stored], location: str) -> list[Stored]:
-    """Those that came from another place, which is gone."""
-    vanished = {
-        each for each in {e.location for e in stored.values()} - {location} if not os.path.exists(each)
-    }
-    return [each for each in stored.values() if each.location in vanished]
-
-
-def relocate(store: Store, documents: Sequence[Stored], location: str) -> None:
-    """Or another folder at the old place would be taken for their corpus."""
-    with store.write() as transaction:
-        found = transaction.find(Lookup(DOCUMENT, "id"), [each.source for each in documents])
-        transaction.update_nodes({node: {"corpus_location": location} for _, node in found})
-
-
-def _has_moved(stored: Mapping[str, Stored], items: Sequence[Item]) -> bool:
-    moved = {each.id: each for each in moved_away(stored, "")}
-    same = sum(
-        item.place == old.place if "://" in item.place else item.fingerprint == old.fingerprint
-        for item in items
-        if (old := moved.get(item.id))
+def _without_secrets(stored: Stored) -> Stored:
+    given, url = stored.source.removeprefix(source_id(stored.corpus, "")), without_secrets(stored.place)
+    key = told_apart(given) if is_url(given) else given
+    has_secret = key != given
+    document = stored._replace(
+        id=with_digest(given) if has_secret else key,
+        place=url,
+        fingerprint=stored.fingerprint.replace(stored.place, url),
+        has_secret=has_secret,
     )
-    return 2 * same >= len(stored)
+    path = document.shown if has_secret else url
+    is_current = (path, document.fingerprint) == (stored.place, stored.fingerprint)
+    return (
+        document
+        if is_current
+        else document._replace(outdated={"path": path, "fingerprint": document.fingerprint})
+    )
+
+
+def update_documents(store: Store, edits: Mapping[str, Properties]) -> None:
+    """By their sources' ids. What is written counts as the ingest's own."""
+    with store.write() as transaction:
+        found = transaction.find(Lookup(DOCUMENT, "id"), edits)
+        changes = {}
+        for node in transaction.nodes([node for _, node in found], Wanted(frozenset(["id", OWN_NAMES]))):
+            edit = edits.get(node.properties.get("id", ""), {})
+            own = [*node.properties.get(OWN_NAMES, ()), *edit]
+            changes[node.id] = edit | {OWN_NAMES: list(dict.fromkeys(own))}
+        transaction.update_nodes(changes)
+
+
+def traces_of_options(store: Store, sources: Collection[str]) -> Traces:
+    with store.read() as transaction:
+        found = transaction.find(Lookup(DOCUMENT, "id"), sources)
+        documents = transaction.nodes([node for _, node in found])
+        links = transaction.relationships_at([document.id for document in documents])
+        facts = transaction.relationships_from({link.start for link in links})
+    own = set(sources)
+    models = {fact.properties.get("model_version") for fact in facts if owner_of(fact.properties) in own}
+    return Traces(
+        {model for model in models if type(model) is str},
+        any("metadata" in document.properties.get(OWN_NAMES, ()) for document in documents),
+        any("external_id" in given.values for given in contributions_in(links)),
+    )
 
 
 def read_stored(store: Store, source: str) -> tuple[Properties, list[Passage]] | None:
@@ -103,7 +123,9 @@ def read_stored(store: Store, source: str) -> tuple[Properties, list[Passage]] |
             for label, name in ((DOCUMENT, "id"), (CHUNK, OWNER))
         )
     own = sorted((e.properties for e in chunks if owner_of(e.properties)), key=lambda e: e["chunk_index"])
-    if not documents or len(own) != documents[0].properties.get("chunks_created"):
+    # Beyond these are the chunks of an earlier version that were kept.
+    size = documents[0].properties.get("chunks_created") if documents else None
+    if type(size) is not int or [chunk["chunk_index"] for chunk in own[:size]] != list(range(size)):
         return None
     return documents[0].properties, [
         Passage(
@@ -113,5 +135,5 @@ def read_stored(store: Store, source: str) -> tuple[Properties, list[Passage]] |
             each.get("script"),
             msgspec.json.decode(each.get("mentions", "null")),
         )
-        for each in own
+        for each in own[:size]
     ]

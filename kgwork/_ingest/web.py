@@ -13,6 +13,7 @@ from urllib3.util import Retry
 from kgwork._graph.connect import environment
 from kgwork._ingest.failures import HaltError, PassingError
 from kgwork._ingest.readers import LARGEST_FILE
+from kgwork._ingest.urls import is_url
 from kgwork._stop import checkpoint, pause
 
 PAUSES = (0.5, 1, 2)  # before each further try, unless the server names its own
@@ -54,10 +55,6 @@ def service_at(variable: str, token_variable: str, timeout: float, path: str = "
     base, mark, query = url.partition("?")
     url = f"{base.rstrip('/').removesuffix(path)}{path}{mark}{query}" if path else url
     return Service(variable, url, token_variable, token, timeout)
-
-
-def is_url(text: str) -> bool:
-    return text.lower().startswith(("http://", "https://"))
 
 
 def post(service: Service, payload: object) -> bytes:

@@ -17,9 +17,9 @@ from kgwork._errors import KgworkError, Stopped, counted
 from kgwork._files import in_words
 from kgwork._graph.queue_database import Presence, is_shared
 from kgwork._graph.store import Store
-from kgwork._ingest.job import Item
+from kgwork._ingest.job import QUEUE_VERSION, Item
 from kgwork._ingest.processing import Tools, process, tools_for
-from kgwork._ingest.queue import APPLICATION, VERSION, WORKFLOW, Step, read_job
+from kgwork._ingest.queue import APPLICATION, WORKFLOW, Step, read_job
 from kgwork._provenance.contributions import as_json
 from kgwork._stop import checkpoint, stopped_by
 
@@ -117,7 +117,7 @@ def _config(url: str, name: str) -> DBOSConfig:
     return {
         "name": APPLICATION,
         "system_database_url": url,
-        "application_version": VERSION,
+        "application_version": QUEUE_VERSION,
         "executor_id": name,
         "serializer": DBOSPortableJSONSerializer(),
         "log_level": "CRITICAL",
