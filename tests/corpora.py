@@ -10,6 +10,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import kgwork
+from kgwork._graph.connect import open_store
 from tests.graphs import read
 
 PEOPLE = ["Ada Lovelace", "Charles Babbage", "Mary Somerville", "Alan Turing", "Grace Hopper"]
@@ -45,6 +46,12 @@ def reasons(result):
 
 def labelled(graph, label):
     return [each.properties for each in read(graph)[0] if label in each.labels]
+
+
+def edit_source(graph, source, **edits):
+    (document,) = [each.id for each in read(graph)[0] if each.properties.get("id") == source]
+    with open_store(graph) as store, store.write() as transaction:
+        transaction.update_nodes({document: edits})
 
 
 def names(graph):

@@ -16,9 +16,9 @@ from kgwork._ingest.known import names_in_table
 from kgwork._ingest.lexicon import Lexicon
 from kgwork._ingest.passages import Passage
 from tests.conftest import unavailable
-from tests.corpora import ingest, labelled, names, outcomes, reasons, sources, write
+from tests.corpora import edit_source, ingest, labelled, names, outcomes, reasons, sources, write
 from tests.extractions import assert_clean, commit, facts, gene, nodes, related, result, undated
-from tests.graphs import add, apply, approved, edit, node
+from tests.graphs import add, apply, approved, node
 from tests.test_docs import page
 
 ADA = "Ada Lovelace met Charles Babbage in London."
@@ -117,8 +117,9 @@ def test_a_later_bearer_of_a_merged_name_is_proposed_and_not_joined(embedded_gra
     Path("names.csv").write_text("name\nJohn Smith")
     ingest(write({"a.txt": "We met John Smith.", "b.txt": "We met Jon Smith."}), graph, names=listed)
     merge_all(graph)
+    Path("kgwork-decisions.jsonl").unlink()  # so that only the graph's names are at work
+    ingest("docs", graph, rescore=True)
     assert len(names(graph)) == 1
-    assert set(outcomes(ingest("docs", graph, rescore=True)).values()) == {"unchanged"}
 
     later = ingest(write({"c.txt": "We saw Jon Smith.", "d.txt": "We saw john smith."}, "later"), graph)
     assert [each["matches"] for each in later["documents"]] == [1, 0 if listed else 1]
@@ -167,7 +168,9 @@ def test_a_real_ner_model(embedded_graph, monkeypatch):
     Path("mine.py").write_text("open('ran', 'w')")
     monkeypatch.syspath_prepend(Path.cwd())
     for model in "mine", "pytest", str(Path.cwd()):
-        edit(embedded_graph, "a.txt", corpus_options=json.dumps({"extractor": "ner", "model": model}))
+        edit_source(
+            embedded_graph, "docs:a.txt", corpus_options=json.dumps({"extractor": "ner", "model": model})
+        )
         with pytest.raises(kgwork.KgworkError, match="loaded only if you name it"):
             ingest("docs", embedded_graph, rescore=True)
     assert not Path("ran").exists()

@@ -7,9 +7,9 @@ from pathlib import Path
 import pytest
 
 import kgwork
-from tests.corpora import ingest, labelled, names, outcomes, sources, write
+from tests.corpora import edit_source, ingest, labelled, names, outcomes, sources, write
 from tests.extractions import facts
-from tests.graphs import content, edit
+from tests.graphs import content
 from tests.test_extractors import ADA, completion
 
 MET = ("Ada Lovelace", "met", "Charles Babbage")
@@ -27,7 +27,7 @@ def graph(embedded_graph, service, monkeypatch):
 
 def as_released(graph, *, with_runs=False):
     for source in sources(graph):
-        edit(graph, source.removeprefix("docs:"), corpus_options=None)
+        edit_source(graph, source, corpus_options=None)
     if not with_runs:
         shutil.rmtree("reports")
 
@@ -112,7 +112,7 @@ def test_what_a_corpus_with_no_record_does_not_tell_must_be_named(graph):
     ],
 )
 def test_stored_options_name_no_code_and_no_server(graph, stored, cause):
-    edit(graph, "a.txt", corpus_options=json.dumps(stored))
+    edit_source(graph, "docs:a.txt", corpus_options=json.dumps(stored))
     with pytest.raises(kgwork.KgworkError, match=cause):
         ingest("docs", graph, reprocess=True)
     ingest("docs", graph, extractor="llm", model="m", names=False, domain="default")
