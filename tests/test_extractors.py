@@ -117,7 +117,6 @@ def test_a_later_bearer_of_a_merged_name_is_proposed_and_not_joined(embedded_gra
     Path("names.csv").write_text("name\nJohn Smith")
     ingest(write({"a.txt": "We met John Smith.", "b.txt": "We met Jon Smith."}), graph, names=listed)
     merge_all(graph)
-    Path("kgwork-decisions.jsonl").unlink()  # so that only the graph's names are at work
     ingest("docs", graph, rescore=True)
     assert len(names(graph)) == 1
 

@@ -9,7 +9,7 @@ from typing import Any
 
 from msgspec import structs
 
-from kgwork._api import ingest_options
+from kgwork._api import folder, ingest_options
 from kgwork._api.ingest_request import Corpus, Request
 from kgwork._api.ingest_run import Ingested, earlier_runs
 from kgwork._api.settings import Settings
@@ -114,8 +114,9 @@ def plan_ingest(
     runs = earlier_runs(graph, name, every=not any(document.options for document in own.values()))
     last = next((run.record for run in runs if run.is_finished), None)
     if not is_named and request.mode != "rescore":
-        gone_before = set(last.gone if last else ())
-        recognition.require_same_corpus(name, own, corpus.location, corpus.kind, listing, gone_before)
+        ended = Path(last.run, folder.INGEST).stat().st_mtime if last else None
+        last_run = recognition.LastRun(ended, set(last.gone if last else ()))
+        recognition.require_same_corpus(name, own, corpus.location, corpus.kind, listing, last_run)
     # A run that left no document tells only of its own place.
     records = [run.record for run in runs if run.record.graph_id == graph_id]
     records = [record for record in records if own or record.request.location == request.location]
