@@ -1,7 +1,9 @@
 """A source that is committed again, forgotten or deleted takes what it gave, and nothing else."""
 
+import json
 import os
 import random
+from pathlib import Path
 
 import pytest
 
@@ -470,3 +472,12 @@ def test_additions_to_what_has_no_checksums_stay(graph):
     edit(graph, "d-c0", kgwork_checksums=None)
     made = commit(result("d", "new", chunks=[]), graph)
     assert (made["sources"][0]["kept"], nodes(graph, "Chapter")) == (["a", "a —noted→ b", "b"], {})
+
+
+def test_the_command_says_what_it_kept(embedded_graph, command):
+    commit(result("d", "a", {"name": "b", "description": "old"}), embedded_graph)
+    for name in "ab":
+        edit(embedded_graph, key(embedded_graph, name), description="mine")
+    Path("new.json").write_text(json.dumps(result("d", {"name": "b", "description": "new"})))
+    said = command("commit", "new.json", "--graph", embedded_graph)[1]
+    assert "has edited it: a. Edits that were kept: description of b." in said

@@ -73,7 +73,9 @@ def _in_words(outcome: Outcome) -> str:
     if any(outcome.removed.values()):
         said += f" Removed: {_sizes({part: set(outcome.removed[part]) for part in _PARTS})}."
     if outcome.kept:
-        said += f" No longer in it, but protected or used by others: {listing(outcome.kept)}."
+        said += f" No longer in it, but kept, since someone uses or has edited it: {listing(outcome.kept)}."
+    if outcome.kept_edits:
+        said += f" Edits that were kept: {listing(outcome.kept_edits)}."
     return said
 
 
