@@ -3,6 +3,7 @@
 import hashlib
 import json
 from collections import Counter
+from datetime import datetime, timedelta
 from itertools import pairwise
 from pathlib import Path
 
@@ -178,3 +179,12 @@ def damaged(graph, sound=20):
 def number(run, kind, subject):
     (found,) = run.repairs().query("kind == @kind and subject == @subject")["repair"]
     return int(found)
+
+
+def age_runs(**time):
+    """As if this much time had passed since each run under reports/."""
+    for file in [*Path("reports").glob("*/state.json"), *Path("reports").glob("*/summary.json")]:
+        stored = json.loads(file.read_text())
+        for key in stored.keys() & {"started", "changed", "created"}:
+            stored[key] = (datetime.fromisoformat(stored[key]) - timedelta(**time)).isoformat()
+        file.write_text(json.dumps(stored))

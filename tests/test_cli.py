@@ -143,7 +143,7 @@ def test_a_reviewer_is_named_in_any_script(command, embedded_graph, typed, kept)
     damage(embedded_graph)
     run = audit(embedded_graph).path
     assert command("approve", str(run), "--all", "--reviewer", typed)[0] == 0
-    assert json.loads((run / "approval.json").read_bytes())["reviewer"] == kept
+    assert json.loads((run / "approval.json").read_bytes())["reviews"][0]["reviewer"] == kept
 
 
 def test_output_survives_a_narrow_alphabet_and_a_reader_that_left(embedded_graph):

@@ -19,7 +19,7 @@ from kgwork._formats.load import load
 from kgwork._graph.connect import open_store
 from kgwork._provenance import profile
 from kgwork._workbench.lab import copy_notebooks
-from tests.graphs import add, audit, damaged, edit, node, planned, settings
+from tests.graphs import add, age_runs, audit, damaged, edit, node, planned, settings
 
 DOCS = Path(__file__).resolve().parent.parent / "docs"
 
@@ -116,6 +116,7 @@ def test_the_cron_and_papermill_examples_work(embedded_graph, tmp_path):
 
     audited, maintained = (line.split(maxsplit=5)[5] for line in examples("cron")[0].splitlines())
     assert (run(audited), run(examples("sh")[0])) == (3, 1)
+    age_runs(days=1)
     assert (run(maintained), planned(audit(embedded_graph)), run(audited)) == (0, [], 0)
 
 

@@ -13,6 +13,7 @@ from kgwork import KgworkError
 from kgwork._graph.connect import open_store
 from kgwork._provenance import profile
 from tests.graphs import add, apply, approved, audit, content, document, entity, properties, settings, undo
+from tests.reviewers import approval_file
 
 D1, GONE = "doc://docid-1", "doc://docid-9"
 
@@ -56,7 +57,7 @@ def test_an_approval_of_another_plan(graph):
     add(graph, [entity("orphan 3")])
     second = audit(graph)
     with pytest.raises(KgworkError, match="approves another plan"):
-        kgwork.approve(second, file=first.path / "approval.json", reviewer="test")
+        kgwork.approve(second, file=approval_file(first, "test"), reviewer="test")
     shutil.copy(first.path / "approval.json", second.path)
     refused(second, graph, "approves another plan")
 

@@ -5,12 +5,10 @@ import subprocess
 import sys
 import threading
 from pathlib import Path
-from types import SimpleNamespace
 
 import pytest
 
 import kgwork
-from kgwork._api import maintenance
 from kgwork._repair.journal import Journal, Settled
 from tests import frameworks
 from tests.graphs import (
@@ -25,7 +23,6 @@ from tests.graphs import (
     node,
     planned,
     properties,
-    settings,
 )
 from tests.test_interruptions import kill
 
@@ -46,11 +43,13 @@ class Rounds(threading.Event):
         return self.is_set()
 
 
-@pytest.fixture
-def clock(monkeypatch):
-    clock = SimpleNamespace(now=0.0)
-    monkeypatch.setattr(maintenance, "time", SimpleNamespace(monotonic=lambda: clock.now))
-    return clock
+@pytest.fixture(autouse=True)
+def _no_grace(_isolated):
+    settings("")
+
+
+def settings(text):
+    Path("kgwork.toml").write_text(f"{text}\n[maintain]\ngrace = 0\n")
 
 
 def after_batch(monkeypatch, number, act):
@@ -80,7 +79,7 @@ def test_a_round_repairs_and_its_undo_is_remembered_as_a_rejection(graph, comman
 
 def test_it_keeps_to_the_kinds_of_its_policy(embedded_graph, command):
     damaged(embedded_graph)
-    settings('[maintain]\nkinds = ["link", "prune"]')
+    Path("kgwork.toml").write_text('[maintain]\ngrace = 0\nkinds = ["link", "prune"]')
     kgwork.maintain(embedded_graph, once=True)
     assert "2 applied by maintain. 2 undecided." in command("status")[1]
     assert planned(audit(embedded_graph)) == [("delete", "orphan"), ("normalize", "deep")]
@@ -94,6 +93,16 @@ def test_it_leaves_an_unconfirmed_deletion_to_a_person(embedded_graph):
     assert (list(run.repairs()["unconfirmed"]), run.state) == ([True], "waiting")
 
 
+def test_it_makes_an_unconfirmed_deletion_if_its_settings_say_so(embedded_graph):
+    damaged(embedded_graph)
+    add(embedded_graph, [entity("never had a source")])
+    kgwork.maintain(embedded_graph, once=True)
+    assert planned(audit(embedded_graph)) == [("delete", "never had a source")]
+    Path("kgwork.toml").write_text("[maintain]\ngrace = 0\nunconfirmed = true")
+    kgwork.maintain(embedded_graph, once=True)
+    assert planned(audit(embedded_graph)) == []
+
+
 def test_it_refuses_a_mass_deletion_whole(embedded_graph, command):
     damaged(embedded_graph, sound=0)
     original = content(embedded_graph)
@@ -101,33 +110,6 @@ def test_it_refuses_a_mass_deletion_whole(embedded_graph, command):
     assert (status, content(embedded_graph)) == (1, original)
     assert "more than a fifth" in printed
     assert "more than a fifth, so maintain changed nothing" in command("status")[1]
-
-
-def test_a_loop_removes_only_what_was_dead_in_two_audits_a_grace_period_apart(graph, clock):
-    damaged(graph)
-    left = []
-
-    def wait(seconds, *late):
-        def step():
-            left.append(planned(audit(graph)))
-            add(graph, late)
-            clock.now += seconds
-
-        return step
-
-    kgwork.maintain(graph, stop=Rounds(wait(599), wait(1, entity("just written")), wait(0)), report=False)
-    assert left == [REMOVALS, REMOVALS, [("delete", "just written")]]
-
-
-def test_what_came_back_in_between_starts_its_grace_period_anew(embedded_graph, clock):
-    damaged(embedded_graph)
-
-    def cite(source):
-        edit(embedded_graph, "stale", **{"[a]": attribute("doc://docid-1", source)})
-        clock.now += 1000
-
-    kgwork.maintain(embedded_graph, stop=Rounds(lambda: cite("doc://docid-1"), lambda: cite("doc://gone")))
-    assert planned(audit(embedded_graph)) == [("prune", "stale")]
 
 
 @pytest.mark.parametrize(("batch", "left"), [(1, sorted([LINKS[0], *REMOVALS])), (2, REMOVALS)])
@@ -195,7 +177,7 @@ def test_a_loop_outlives_a_failed_round(embedded_graph, caplog):
     Path(embedded_graph).rename("away.db")
     kgwork.maintain(embedded_graph, stop=Rounds(lambda: Path("away.db").rename(embedded_graph)))
     assert "This round failed" in caplog.text
-    assert planned(audit(embedded_graph)) == REMOVALS
+    assert planned(audit(embedded_graph)) == []
 
 
 def test_the_next_round_closes_one_that_was_killed(graph):
@@ -220,17 +202,6 @@ def test_the_command_stops_cleanly_on_a_signal(embedded_graph):
         process.send_signal(signal.SIGTERM)
         assert (process.wait(), process.stderr.read()) == (0, "")
     assert "a" in properties(embedded_graph)
-
-
-def test_what_is_written_again_after_its_removal_gets_a_new_grace_period(embedded_graph, clock):
-    damaged(embedded_graph)
-
-    def later(*written):
-        clock.now += 1000
-        add(embedded_graph, written)
-
-    kgwork.maintain(embedded_graph, stop=Rounds(later, lambda: later(entity("orphan", "doc://gone"))))
-    assert planned(audit(embedded_graph)) == [("delete", "orphan")]
 
 
 def test_a_rejection_in_the_middle_of_a_round_is_honoured(embedded_graph, monkeypatch):

@@ -195,6 +195,18 @@ def test_neither_a_damaged_state_nor_a_damaged_env_file_hides_what_was_done(grap
     assert (status, "4 repairs applied." in printed) == (0, True)
     (run.path / "state.json").write_text("{")
     assert (command("undo", run.path, "--graph", graph)[0], content(graph)) == (0, original)
+    assert (run.path / "state.json").read_text() == "{"
+
+
+def test_undo_refuses_the_run_of_a_newer_release_and_leaves_its_state(embedded_graph, command):
+    damaged(embedded_graph)
+    run = approved(embedded_graph)
+    kgwork.apply(run)
+    state, before = run.path / "state.json", content(embedded_graph)
+    state.write_text('{"version": 99, "stage": "something new"}')
+    status, printed = command("undo", run.path, "--graph", embedded_graph)
+    assert (status, "Upgrade kgwork" in printed, content(embedded_graph)) == (1, True, before)
+    assert "something new" in state.read_text()
 
 
 def test_an_undone_run_stays_undone_in_the_books_when_an_apply_is_refused(embedded_graph):

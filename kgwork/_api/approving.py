@@ -2,26 +2,36 @@
 
 from __future__ import annotations
 
+import logging
 import unicodedata
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Literal
+from typing import NamedTuple
 
-import msgspec
+from msgspec import structs
 
 from kgwork._api import folder, pages
 from kgwork._api.arguments import as_numbers, as_texts, require_flags, run_folder
 from kgwork._api.collector import not_collecting
 from kgwork._api.folder import StrPath
 from kgwork._deferred import pd
-from kgwork._errors import KgworkError
-from kgwork._files import now, plain_os_errors
+from kgwork._errors import KgworkError, listing
+from kgwork._files import plain_os_errors
 from kgwork._identity.remembered import fingerprint_of
-from kgwork._repair.approval import APPROVAL_VERSION, Approval, require_known, require_valid, self_contained
+from kgwork._repair.approval import (
+    Approval,
+    ApprovalFile,
+    Rejection,
+    Review,
+    hand_in,
+    review_by,
+    standing_rejections,
+)
 from kgwork._repair.journal import Journal
-from kgwork._repair.plan import KINDS, Plan, needs_a_person
+from kgwork._repair.plan import KINDS, Plan, Repair
 from kgwork._repair.rejections import (
     Decision,
+    decision_lines,
     fingerprinter,
     joining_the_rejected,
     record,
@@ -29,7 +39,22 @@ from kgwork._repair.rejections import (
     verdicts_in,
 )
 from kgwork._repair.state import stage_of
+from kgwork._repair.subsets import in_bulk, require_known, require_valid
 from kgwork._report.frames import repairs_frame
+from kgwork._report.run_files import RunFiles
+
+log = logging.getLogger("kgwork")
+
+
+class Recorded(NamedTuple):
+    run: RunFiles  # as it stands afterwards
+    review: Review
+    replaced: bool  # an earlier review by the same reviewer
+
+    @property
+    def left_out(self) -> dict[int, list[Rejection]]:
+        """What the reviewer approved, and a rejection that they did not know of holds back."""
+        return {n: self.run.rejections[n] for n in self.review.approved if n in self.run.rejections}
 
 
 @plain_os_errors()
@@ -43,129 +68,176 @@ def approve(
     repairs: int | Iterable[int] | None = None,
     file: StrPath | None = None,
     reject: int | Iterable[int] = (),
+    overrule: int | Iterable[int] = (),
     comments: Mapping[int, str] | None = None,
     swap: int | Iterable[int] = (),
 ) -> pd.DataFrame:
     """Approve `all` repairs, some `kinds`, some `repairs` by number, or those in an approval `file`.
 
-    `reject` takes numbers too, and `comments` a text for each number. A rejection is remembered: `all` and
-    `kinds` leave that repair out until it is approved by its number. This replaces any earlier approval of
-    the run, and returns the approved rows of `Run.repairs()`.
+    This takes the place of the reviewer's earlier decisions on the run, and adds to other reviewers'. It
+    returns the rows of `Run.repairs()` that are now approved, by anyone.
 
-    `all` and `kinds` also leave out the merges that are not confident. One that is approved by its number is
-    remembered as confirmed. `swap` numbers the merges in which the other entity is to survive.
+    `reject` takes numbers too, and `comments` a text for each number. A rejection is remembered. Approving
+    a repair by its number ends the reviewer's own rejection, and those that were there at the audit.
+    `overrule` approves repairs whoever has rejected them.
+
+    `all` and `kinds` leave out what is rejected, and the merges that are not confident. A merge that is
+    approved by its number is remembered as confirmed. `swap` numbers the merges whose first entity is to
+    survive.
     """
     require_flags(all=all)
-    rejected = as_numbers("reject", reject)
+    reject, overrule = as_numbers("reject", reject), as_numbers("overrule", overrule)
     ways = all + sum(choice is not None for choice in (kinds, repairs, file))
-    if ways > 1 or not (ways or rejected):
+    if ways > 1 or not (ways or reject or overrule):
         raise KgworkError("Say what to approve, in one way: all, kinds, repairs or file.")
-    path = run_folder(run)
-    summary = folder.read_summary(path)
-    with folder.locked(path):
-        plan, journal = folder.read_plan(path, summary.plan), Journal(path / folder.JOURNAL)
-        if journal.undoing:
-            raise KgworkError("This run was undone, and cannot be applied again. Start a new audit.")
-        decisions = folder.decisions_file(path)
-        earlier = rejected_in(plan, decisions)
-        if file is not None:
-            approval = folder.read_approval(Path(file), summary.plan)
-        else:
-            approval = Approval(version=APPROVAL_VERSION, plan=summary.plan, approved=[])
-        rejected.update(approval.rejected)
-        if repairs is not None:
-            approval.approved = list(as_numbers("repairs", repairs))
-        elif all or kinds is not None:
-            approval.overrules = []
-            approval.approved = _without(
-                plan, _of_kinds(plan, KINDS if all else as_texts("kinds", kinds)), rejected
-            )
-        approval.swapped = sorted({*approval.swapped, *as_numbers("swap", swap)})
-        _complete(approval, plan, reviewer, rejected, comments or {})
-        approval.approved = _without(
-            plan, set(approval.approved), _binding(earlier, approval, file is not None)
-        )
-        require_valid(approval.approved, plan)
-
-        confirmed = [] if all or kinds is not None else _newly_confirmed(plan, approval, decisions)
-        record(decisions, _decisions(plan, approval, earlier, confirmed))
-        # Two repairs can be so alike that the rejection of one stands for the other, which was approved.
-        approval.overrules = sorted(rejected_in(plan, decisions).keys() & approval.approved)
-        folder.write_approval(path, approval)
-        undecided = len(plan.repairs) - len(
-            {*approval.approved, *rejected, *earlier, *journal.latest["apply"]}
-        )
-        folder.update_state(path, stage=stage_of(journal, approval), undecided=undecided, error=None)
-        if (path / folder.REPORT).exists():
-            pages.update_pages(path, plan, journal)
-    frame = repairs_frame(plan, {})
-    return frame[frame["repair"].isin(approval.approved)].reset_index(drop=True)
-
-
-def rejected_since(path: Path, plan: Plan, approval: Approval) -> dict[int, str]:
-    """The repairs that were rejected after this approval, by another run or reviewer, and by whom."""
-    standing = rejected_in(plan, folder.decisions_file(path))
-    overruled = set(approval.overrules or ())
-    direct = {number: each.reviewer for number, each in standing.items() if number not in overruled}
-    applied = Journal(path / folder.JOURNAL).effects.applied if plan.groups else ()
-    approved = set(approval.approved) - direct.keys()
-    return direct | joining_the_rejected(plan, applied, approved, overruled, folder.decisions_file(path))
-
-
-def reject_undone(path: Path, numbers: Collection[int], comment: str) -> None:
-    summary = folder.read_summary(path)
-    plan, decisions = folder.read_plan(path, summary.plan), folder.decisions_file(path)
-    new = set(numbers) - rejected_in(plan, decisions).keys()
-    record(decisions, _lines(plan, "rejected", new, "kgwork undo", dict.fromkeys(new, comment)))
-
-
-def _binding(earlier: Mapping[int, Decision], approval: Approval, from_file: bool) -> set[int]:
-    """The rejections that this approval does not overrule. A reviewer's file overrules their own."""
-    if approval.overrules is None:
-        return set()
-    others = {n for n, each in earlier.items() if not from_file or each.reviewer != approval.reviewer}
-    return others - set(approval.overrules)
-
-
-def _without(plan: Plan, chosen: set[int], unwanted: set[int]) -> list[int]:
-    """And without those that need them."""
-    if chosen.isdisjoint(unwanted) and not any(unwanted.intersection(each.needs) for each in plan.repairs):
-        return sorted(chosen)
-    others = {repair.id for repair in plan.repairs} - chosen - unwanted
-    return sorted(self_contained(plan, chosen - unwanted, given=others))
-
-
-def _of_kinds(plan: Plan, kinds: Iterable[str]) -> set[int]:
-    wanted = set(kinds)
-    if unknown := wanted - set(KINDS):
-        raise KgworkError(f"{min(unknown)} is no kind of repair. The kinds are {', '.join(KINDS)}.")
-    return {repair.id for repair in plan.repairs if repair.kind in wanted and not needs_a_person(repair)}
-
-
-def _complete(
-    approval: Approval, plan: Plan, reviewer: str | None, rejected: set[int], comments: Mapping[int, str]
-) -> None:
-    """The name in a file is the reviewer's. Whoever hands the file in is recorded beside it."""
-    if not isinstance(comments, Mapping) or not all(isinstance(text, str) for text in comments.values()):
+    comments = {} if comments is None else comments
+    if not isinstance(comments, Mapping) or any(not isinstance(text, str) for text in comments.values()):
         raise KgworkError("comments must give a text for each repair's number.")
+    as_numbers("The keys of comments", comments)
+    path = run_folder(run)
+    decided = decisions_in(path, file, reviewer)
+    decided.approved += [*overrule, *(() if repairs is None else as_numbers("repairs", repairs))]
+    decided.rejected += reject
+    decided.swapped += as_numbers("swap", swap)
+    decided.comments |= {int(number): text for number, text in comments.items()}
+    bulk = KINDS if all else None if kinds is None else as_texts("kinds", kinds)
+    recorded = record_review(path, decided, bulk, overrule)
+    if left_out := recorded.left_out:
+        log.warning("%s To approve that all the same, name it in `overrule`.", left_out_in_words(left_out))
+    frame = repairs_frame(recorded.run.plan, recorded.run.rejections, recorded.run.survivors)
+    return frame[frame["repair"].isin(recorded.run.approval.approved)].reset_index(drop=True)
+
+
+def decisions_in(path: Path, file: StrPath | None, reviewer: str | None) -> ApprovalFile:
+    """Those of a file, or none yet. A name in the file is the reviewer's, and the other hands it in."""
+    digest = folder.read_summary(path).plan
+    decided = (
+        ApprovalFile(plan=digest, approved=[])
+        if file is None
+        else folder.read_approval_file(Path(file), digest)
+    )
     names = [
-        _as_name(name) for name in (approval.reviewer, reviewer) if name is not None and str(name).strip()
+        _as_name(name) for name in (decided.reviewer, reviewer) if name is not None and str(name).strip()
     ]
     if not names:
         raise KgworkError("An approval needs the reviewer's name.")
-    approval.reviewer, approval.at = names[0], now()
-    approval.recorded_by = "" if names[-1] == names[0] else names[-1]
-    approval.approved, approval.rejected = sorted(set(approval.approved)), sorted(rejected)
-    require_known(
-        {*approval.approved, *rejected, *approval.comments, *as_numbers("The keys of comments", comments)},
-        plan,
+    return structs.replace(decided, reviewer=names[0], recorded_by="" if names[-1] == names[0] else names[-1])
+
+
+def record_review(
+    path: Path, decided: ApprovalFile, kinds: Sequence[str] | None = None, overrule: Collection[int] = ()
+) -> Recorded:
+    """`kinds` are approved in bulk, beside what was decided."""
+    with folder.locked(path):
+        run = pages.read_run(path)
+        plan = run.plan
+        if run.journal.undoing:
+            raise KgworkError("This run was undone, and cannot be applied again. Start a new audit.")
+        singly = set(decided.approved)
+        bulk = in_bulk(plan, _of_kinds(plan, kinds or ()), {*run.rejections, *decided.rejected})
+        comments = {number: text.strip() for number, text in decided.comments.items() if text.strip()}
+        decided = structs.replace(decided, approved=sorted({*singly, *bulk}), comments=comments)
+        _require_sense(decided, plan)
+        approval, standing = hand_in(
+            decided,
+            run.approval,
+            run.remembered,
+            plan,
+            audited=run.state.started,
+            now=folder.exactly_now(),
+            overrule=overrule,
+        )
+        require_valid(approval.approved, plan)
+        _remember(path, run, approval.reviews[-1], standing, singly)
+        folder.write_approval(path, approval)
+        undecided = len(plan.repairs) - len({*approval.approved, *standing, *run.journal.latest["apply"]})
+        folder.update_state(path, stage=stage_of(run.journal, approval), undecided=undecided, error=None)
+        if (path / folder.REPORT).exists():
+            pages.update_pages(path, plan, run.journal)
+        replaced = review_by(decided.reviewer, run.approval) is not None
+        return Recorded(pages.read_run(path, plan, run.journal), approval.reviews[-1], replaced)
+
+
+def left_out_in_words(left_out: Mapping[int, Sequence[Rejection]]) -> str:
+    names = (rejection.reviewer for rejections in left_out.values() for rejection in rejections)
+    return f"Left out: repair {listing(sorted(left_out))}, which {listing(names)} rejected."
+
+
+def rejected_since(
+    path: Path, graph: str, plan: Plan, approval: Approval, journal: Journal
+) -> dict[int, str]:
+    """The repairs that were rejected after this approval, as in another run, and by whom."""
+    files = folder.decision_files(path, graph)
+    remembered = rejected_in(plan, *files)
+    standing = standing_rejections(approval.reviews, remembered)
+    direct = {number: listing(each.reviewer for each in theirs) for number, theirs in standing.items()}
+    approved = set(approval.approved) - direct.keys()
+    twins = approved & remembered.keys()
+    return direct | joining_the_rejected(plan, journal.effects.applied, approved, twins, *files)
+
+
+def reject_undone(path: Path, numbers: Collection[int], comment: str) -> None:
+    plan = folder.read_plan(path, folder.read_summary(path).plan)
+    new = set(numbers) - rejected_in(plan, *folder.decision_files(path)).keys()
+    rejection = Rejection("kgwork undo", folder.exactly_now(), comment)
+    _record_everywhere(path, decision_lines(plan, "rejected", {number: [rejection] for number in new}))
+
+
+def _remember(
+    path: Path, run: RunFiles, review: Review, standing: Mapping[int, list[Rejection]], singly: set[int]
+) -> None:
+    """Add to the decisions files what they do not say already. An approval there ends every rejection."""
+    plan, fingerprint = run.plan, fingerprinter(run.plan)
+
+    def approvals(numbers: Iterable[int]) -> list[Decision]:
+        by = {n: [Rejection(review.reviewer, review.recorded, review.comments.get(n, ""))] for n in numbers}
+        return decision_lines(plan, "approved", by)
+
+    lifts = approvals(
+        n for n, ended in review.overruled.items() if set(ended) & set(run.remembered.get(n, ()))
     )
-    if others := set(approval.swapped) - {repair.id for repair in plan.repairs if repair.merge}:
-        raise KgworkError(f"Repair {min(others)} is no merge, so it has no survivor to swap.")
-    approval.comments = {
-        int(n): text.strip() for n, text in {**approval.comments, **comments}.items() if text.strip()
+    lifted, own_rejections = {line.repair for line in lifts}, set(review.rejected)
+    keys = {repair.id: fingerprint(repair) for repair in plan.repairs if repair.id in standing}
+
+    def is_unwritten(number: int, rejection: Rejection) -> bool:
+        known = run.remembered if number in own_rejections else run.rejections
+        return keys[number] in lifted or rejection not in known.get(number, ())
+
+    unwritten = {n: [each for each in theirs if is_unwritten(n, each)] for n, theirs in standing.items()}
+    _record_everywhere(path, [*lifts, *decision_lines(plan, "rejected", unwritten)])
+
+    own = folder.decision_files(path)[0]
+    decided = {
+        *keys.values(),
+        *(fingerprint_of(verdict.pair) for verdict in verdicts_in(own) if verdict.same),
     }
-    if both := rejected.intersection(approval.approved):
+    merges = (repair.id for repair in plan.repairs if repair.merge and repair.id in singly)
+    record(own, [line for line in approvals(merges) if line.repair not in decided])
+
+
+def _record_everywhere(path: Path, lines: list[Decision]) -> None:
+    """Beside the graph too, where a job that runs from that folder will look."""
+    own, *beside = folder.decision_files(path)
+    record(own, lines)
+    graph = Path(folder.read_summary(path).graph.location)
+    for file in beside:
+        if graph.is_file() and (file.exists() or file.parent == graph.parent):
+            with pages.not_fatal("These decisions were not recorded beside the graph."):
+                record(file, lines, mode=graph.stat().st_mode & 0o666)  # for whoever may read the graph
+
+
+def _of_kinds(plan: Plan, kinds: Iterable[str]) -> list[Repair]:
+    wanted = set(kinds)
+    if unknown := wanted - set(KINDS):
+        raise KgworkError(f"{min(unknown)} is no kind of repair. The kinds are {', '.join(KINDS)}.")
+    return [repair for repair in plan.repairs if repair.kind in wanted]
+
+
+def _require_sense(decided: ApprovalFile, plan: Plan) -> None:
+    require_known({*decided.approved, *decided.rejected, *decided.comments}, plan)
+    if others := set(decided.swapped) - {repair.id for repair in plan.repairs if repair.merge}:
+        raise KgworkError(f"Repair {min(others)} is no merge, so it has no survivor to swap.")
+    if both := set(decided.rejected).intersection(decided.approved):
         raise KgworkError(f"Repair {min(both)} is both approved and rejected. Decide it one way.")
 
 
@@ -176,55 +248,3 @@ def _as_name(name: object) -> str:
         if all(each.isprintable() or each in "\u200c\u200d" for each in plain):
             return plain
     raise KgworkError(f"The reviewer's name {name!r} is not one line of text. Type it again.")
-
-
-def _newly_confirmed(plan: Plan, approval: Approval, decisions: Path) -> list[int]:
-    known, approved = (
-        {fingerprint_of(each.pair) for each in verdicts_in(decisions) if each.same},
-        set(approval.approved),
-    )
-    return [
-        r.id
-        for r in plan.repairs
-        if r.merge and r.id in approved and fingerprint_of(r.merge.pair) not in known
-    ]
-
-
-def _decisions(
-    plan: Plan, approval: Approval, earlier: Mapping[int, Decision], confirmed: Collection[int]
-) -> list[Decision]:
-    """Only what the file does not say already."""
-    comments, reviewer = approval.comments, approval.reviewer
-    repeated = {n for n, each in earlier.items() if comments.get(n, each.comment) == each.comment}
-    refused = {each.repair for each in _lines(plan, "rejected", set(approval.rejected), reviewer, {})}
-    lifted = _lines(
-        plan, "approved", (earlier.keys() & approval.approved).union(confirmed), reviewer, comments
-    )
-    return [
-        *(each for each in lifted if each.repair not in refused),
-        *_lines(plan, "rejected", set(approval.rejected) - repeated, reviewer, comments),
-    ]
-
-
-def _lines(
-    plan: Plan,
-    decision: Literal["approved", "rejected"],
-    numbers: Collection[int],
-    reviewer: str,
-    comments: Mapping[int, str],
-) -> list[Decision]:
-    fingerprint, at = fingerprinter(plan), now()
-    return [
-        Decision(
-            decision=decision,
-            repair=fingerprint(repair),
-            kind=repair.kind,
-            subject=repair.subject,
-            reviewer=reviewer,
-            at=at,
-            comment=comments.get(repair.id, ""),
-            pair=repair.merge.pair if repair.merge else msgspec.UNSET,
-        )
-        for repair in plan.repairs
-        if repair.id in numbers
-    ]

@@ -12,7 +12,7 @@ from kgwork._api.folder import StrPath
 from kgwork._api.purging import purge_expired
 from kgwork._api.reading import Scope, read_graph, read_whole, second_look
 from kgwork._api.run import Run
-from kgwork._api.settings import Settings, read_settings
+from kgwork._api.settings import Settings, decision_files, read_settings
 from kgwork._audit.health import Evidence
 from kgwork._audit.own_checks import findings_of, load_checks, run_checks
 from kgwork._errors import KgworkError, Stopped
@@ -58,7 +58,7 @@ def audit(
     path = folder.new_folder(run)
     with failure_recorded(path, location, report=report), folder.locked(path):
         folder.require_unused(path)
-        settings = read_settings()
+        settings = read_settings(location)
         _begin(path, location, report=report)
         forget += _names_in(Path(forget_from)) if forget_from else []
         plan, findings, summary = _examine(
@@ -107,11 +107,11 @@ def _examine(
     path: Path, graph: str, scope: Scope, forget: list[str], settings: Settings, *, duplicates: bool
 ) -> tuple[Plan, Findings, Summary]:
     """Its snapshot is freed on return, which leaves room to encode the plan."""
-    checks, decisions = load_checks(settings.checks), Path(settings.decisions)
+    checks, decisions = load_checks(settings.checks), decision_files(graph)
 
     def add_merges(draft: Draft, evidence: Evidence) -> None:
         with store.read() as transaction:
-            plan_merges(draft, evidence, transaction, settings.matching, verdicts_in(decisions))
+            plan_merges(draft, evidence, transaction, settings.matching, verdicts_in(*decisions))
 
     with open_store(graph) as store:
         snapshot, reason = read_graph(store, scope, settings)
@@ -131,9 +131,9 @@ def _examine(
         forget=forget,
         own=own,
         thresholds=settings.thresholds,
-        rejected=len(rejected_in(plan, decisions)),
+        rejected=len(rejected_in(plan, *decisions)),
         run=path,
-        decisions=decisions,
+        decisions=decisions[0],
     )
     return plan, Findings([*assessment.findings, *findings_of(own)]), summary
 

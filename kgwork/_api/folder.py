@@ -12,10 +12,16 @@ from typing import Any, TypeAlias
 import filelock
 import msgspec
 
-from kgwork._api.settings import read_settings, reports_folder
+from kgwork._api import settings
 from kgwork._errors import KgworkError
-from kgwork._files import decode_json, now, read_json, write_readable_json, write_whole
-from kgwork._repair.approval import APPROVAL_VERSION, Approval
+from kgwork._files import decode_json, now, read_json, read_text, write_readable_json, write_whole
+from kgwork._repair.approval import (
+    APPROVAL_FILE_VERSION,
+    APPROVAL_VERSION,
+    Approval,
+    ApprovalFile,
+    sole_approval,
+)
 from kgwork._repair.changed import Changed
 from kgwork._repair.journal import Entry
 from kgwork._repair.plan import PLAN_VERSION, Plan
@@ -67,6 +73,10 @@ class BusyError(KgworkError):
     pass
 
 
+class _Versioned(msgspec.Struct):
+    version: int
+
+
 class _Result(msgspec.Struct):
     version: int
     entries: list[Entry]
@@ -83,7 +93,7 @@ def new_folder(run: StrPath | None, suffix: str = "") -> Path:
             with contextlib.suppress(PermissionError):
                 folder.chmod(0o700)
         return folder
-    stem = Path(reports_folder(), f"{datetime.now():%Y-%m-%d_%H%M%S}{suffix}")
+    stem = Path(settings.reports_folder(), f"{datetime.now():%Y-%m-%d_%H%M%S}{suffix}")
     for attempt in itertools.count(1):
         folder = stem if attempt == 1 else stem.with_name(f"{stem.name}-{attempt}")
         with contextlib.suppress(FileExistsError):
@@ -118,7 +128,26 @@ def read_state(folder: Path) -> State:
     """As it was last written."""
     if (folder / STATE).exists():
         return read_json(folder / STATE, State, STATE_VERSION)
-    return State(stage="waiting", started=datetime.now(UTC).isoformat(timespec="microseconds"), changed=now())
+    return _new_state()
+
+
+def state_to_undo(folder: Path) -> State:
+    """The journal is enough to undo, so a damaged state is passed over. A newer release's run is refused."""
+    try:
+        return read_state(folder)
+    except KgworkError:
+        if (_version_of((folder / STATE).read_bytes()) or 0) > STATE_VERSION:
+            raise
+        return _new_state()
+
+
+def _new_state() -> State:
+    return State(stage="waiting", started=exactly_now(), changed=now())
+
+
+def exactly_now() -> str:
+    """For events that are put in order by their time."""
+    return datetime.now(UTC).isoformat(timespec="microseconds")
 
 
 def present_state(folder: Path) -> State:
@@ -136,8 +165,8 @@ def update_state(folder: Path, **changes: Any) -> None:
     write_readable_json(folder / STATE, msgspec.structs.replace(read_state(folder), changed=now(), **changes))
 
 
-def require_unpurged(folder: Path) -> None:
-    if read_state(folder).stage == "purged":
+def require_unpurged(folder: Path, state: State | None = None) -> None:
+    if (state or read_state(folder)).stage == "purged":
         raise KgworkError(f"{folder} was purged, and holds no repairs any more. Start a new audit.")
 
 
@@ -180,28 +209,58 @@ def read_findings(folder: Path) -> Findings:
     return read_json(folder / FINDINGS, Findings, FINDINGS_VERSION)
 
 
-def decisions_file(folder: Path) -> Path:
-    """The one that the audit read. A run that was moved or copied takes that of the current folder."""
+def decision_files(folder: Path, graph: str | None = None) -> list[Path]:
+    """Those that the audit read, and any beside `graph`. The run's own comes first.
+
+    A run that was moved or copied takes that of the current folder.
+    """
     summary = read_summary(folder)
-    return Path(summary.decisions if summary.run == str(folder.resolve()) else read_settings().decisions)
+    if summary.run != str(folder.resolve()):
+        return settings.decision_files(graph)
+    audited = settings.decision_files(summary.graph.location, Path(summary.decisions))
+    return list(dict.fromkeys([*audited, *settings.decision_files(graph, audited[0])]))
 
 
-def read_approval(path: Path, digest: str) -> Approval:
-    approval = read_json(path, Approval, APPROVAL_VERSION, "Download it from the report again", mebibytes=200)
-    if approval.plan != digest:
-        raise KgworkError(f"{path} approves another plan. Review this run's report, and approve it.")
-    return approval
+def read_approval_file(path: Path, digest: str) -> ApprovalFile:
+    way_out = "Download it from the report again"
+    text = read_text(path, mebibytes=200)
+    if _version_of(text) == APPROVAL_VERSION and path.name == APPROVAL:
+        raise KgworkError(
+            f"{path} is a run's record of all its reviews. Hand in the file that a report gives."
+        )
+    file = decode_json(text, path, ApprovalFile, APPROVAL_FILE_VERSION, way_out)
+    _require_plan(path, file.plan, digest)
+    return file
 
 
 def standing_approval(folder: Path) -> Approval | None:
-    return read_json(folder / APPROVAL, Approval, APPROVAL_VERSION) if (folder / APPROVAL).exists() else None
+    path = folder / APPROVAL
+    if not path.exists():
+        return None
+    text = path.read_bytes()
+    if _version_of(text) == 1:
+        return sole_approval(decode_json(text, path, ApprovalFile, 1))
+    return decode_json(text, path, Approval, APPROVAL_VERSION)
 
 
 def require_approval(folder: Path, digest: str) -> Approval:
     require_unpurged(folder)
-    if not (folder / APPROVAL).exists():
+    if not (approval := standing_approval(folder)):
         raise KgworkError(f"{folder} has no approval. Read its report, then run `kgwork approve`.")
-    return read_approval(folder / APPROVAL, digest)
+    _require_plan(folder / APPROVAL, approval.plan, digest)
+    return approval
+
+
+def _require_plan(path: Path, approved: str, digest: str) -> None:
+    if approved != digest:
+        raise KgworkError(f"{path} approves another plan. Review this run's report, and approve it.")
+
+
+def _version_of(content: str | bytes) -> int | None:
+    try:
+        return msgspec.json.decode(content, type=_Versioned).version
+    except (msgspec.DecodeError, RecursionError, UnicodeDecodeError):
+        return None
 
 
 def write_approval(folder: Path, approval: Approval) -> None:

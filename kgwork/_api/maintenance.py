@@ -3,9 +3,8 @@
 import contextlib
 import logging
 import threading
-import time
 from collections.abc import Collection
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 
 from msgspec import structs
@@ -16,20 +15,23 @@ from kgwork._api.arguments import as_seconds, require_flags, require_paths
 from kgwork._api.auditing import audit, failure_recorded
 from kgwork._api.collector import not_collecting
 from kgwork._api.folder import StrPath
+from kgwork._api.grace import in_grace, is_link
 from kgwork._api.reading import Scope
 from kgwork._api.repairing import changing
 from kgwork._api.run import Run
 from kgwork._api.searching import keep_index_in_step
 from kgwork._api.settings import Policy, read_settings
-from kgwork._errors import KgworkError, Stopped, counted
+from kgwork._errors import KgworkError, Stopped, counted, listing
 from kgwork._files import in_words, now, plain_os_errors
 from kgwork._graph.connect import locate, open_store, written_as
 from kgwork._repair.apply import apply_plan
-from kgwork._repair.approval import APPROVAL_VERSION, MAINTAIN, Approval, self_contained
+from kgwork._repair.approval import MAINTAIN, Approval, ApprovalFile, review_by, sole_approval
 from kgwork._repair.guard import excesses
 from kgwork._repair.journal import Entry, Journal
-from kgwork._repair.plan import Missing, Plan, Repair
-from kgwork._repair.rejections import fingerprinter, rejected_in
+from kgwork._repair.plan import Plan, Repair
+from kgwork._repair.rejections import rejected_in
+from kgwork._repair.subsets import self_contained
+from kgwork._report.words import one_line, when
 from kgwork._stop import checkpoint, stopped_by
 
 _BATCH_SIZE = 1_000  # small enough to end within a second of a stop
@@ -44,7 +46,6 @@ class _Job:
     policy: Policy
     stop: threading.Event
     report: bool
-    dead_since: dict[str, float] = field(default_factory=dict)  # by a removal's fingerprint
 
 
 @plain_os_errors()
@@ -75,11 +76,11 @@ def maintain(
     if given.get("interval") == 0:
         raise KgworkError("interval must be more than 0 seconds.")
     try:
-        settings = read_settings()
+        settings = read_settings(locate(graph))
     except KgworkError:
         with failure_recorded(folder.new_folder(None), locate(graph), report=report):
             raise
-    policy = structs.replace(settings.maintain, **given, **({"grace": 0} if once else {}))
+    policy = structs.replace(settings.maintain, **given)
     job = _Job(locate(graph), Scope(profile, sources, tenant), policy, stop or threading.Event(), report)
     latest = None
     while not job.stop.is_set():
@@ -104,7 +105,6 @@ def _round(job: _Job) -> Run:
     _close_cut_off(job)
     with contextlib.suppress(KgworkError):  # the audit meets the same failure, and records it
         keep_index_in_step(job.graph)
-    began = time.monotonic()
     run = audit(job.graph, **job.scope._asdict(), report=job.report)
     path, summary = run.path, folder.read_summary(run.path)
     if summary.obstacle:
@@ -112,10 +112,11 @@ def _round(job: _Job) -> Run:
     checkpoint()
     with folder.locked(path):
         plan = folder.read_plan(path, summary.plan)
-        rejected = rejected_in(plan, folder.decisions_file(path))
-        wanted = {r.id for r in plan.repairs if r.kind in job.policy.kinds and not r.unconfirmed}
+        rejected = rejected_in(plan, *folder.decision_files(path, job.graph))
+        wanted = {repair.id for repair in plan.repairs if _may_make(job.policy, repair)}
         allowed = self_contained(plan, wanted - rejected.keys())
-        ready = self_contained(plan, allowed - _in_grace(job, plan, allowed, began))
+        waiting = in_grace(path, plan, allowed, job.policy.grace)
+        ready = self_contained(plan, allowed - waiting.keys())
         # Judged before the grace period, which would let a mass deletion through in pieces.
         too_many = excesses((repair for repair in plan.repairs if repair.id in allowed), plan.totals)
         entries: list[Entry] = []
@@ -143,34 +144,22 @@ def _round(job: _Job) -> Run:
         *(f"{n:,} {what}" for what, n in counts.items() if n),
     ]
     log.info("%s: %s", path, f"{', '.join(said)}." if plan.repairs else summary.verdict)
+    if waiting:
+        names = listing(f"{repair.kind} {repair.subject}" for repair in plan.repairs if repair.id in waiting)
+        due = when(max(waiting.values()).isoformat())
+        log.info(
+            "Waiting: %s. A round after %s makes them, if they are still proposed.", one_line(names), due
+        )
     return run
 
 
-def _in_grace(job: _Job, plan: Plan, allowed: Collection[int], began: float) -> set[int]:
-    """The removals that were not yet proposed a grace period before this audit began."""
-    if not job.policy.grace:
-        return set()
-    fingerprint, ended = fingerprinter(plan), time.monotonic()
-    removals = {r.id: fingerprint(r) for r in plan.repairs if r.id in allowed and _removes(r)}
-    job.dead_since = {each: job.dead_since.get(each, ended) for each in removals.values()}
-    waiting = {number for number, each in removals.items() if began - job.dead_since[each] < job.policy.grace}
-    for number in removals.keys() - waiting:  # if it is written again after its removal, it starts anew
-        job.dead_since.pop(removals[number], None)
-    return waiting
-
-
-def _removes(repair: Repair) -> bool:
-    """A link does too, where it takes the place of a dead id."""
-    return not _links(repair) or any(isinstance(each, Missing) for each in repair.conditions)
-
-
-def _links(repair: Repair) -> bool:
-    return repair.kind in ("normalize", "link")
+def _may_make(policy: Policy, repair: Repair) -> bool:
+    return repair.kind in policy.kinds and (policy.unconfirmed or not repair.unconfirmed)
 
 
 def _apply_in_phases(job: _Job, path: Path, plan: Plan, ready: set[int], journal: Journal) -> list[Entry]:
     """Nothing is removed unless every link was made."""
-    links = {repair.id for repair in plan.repairs if repair.id in ready and _links(repair)}
+    links = {repair.id for repair in plan.repairs if repair.id in ready and is_link(repair)}
     try:
         entries = _apply(job, path, plan, links, journal)
         if any(entry.skipped for entry in entries):
@@ -184,10 +173,11 @@ def _apply_in_phases(job: _Job, path: Path, plan: Plan, ready: set[int], journal
 
 
 def _apply(job: _Job, path: Path, plan: Plan, numbers: Collection[int], journal: Journal) -> list[Entry]:
-    settings, approval, decisions = read_settings(), _approve(path, numbers), folder.decisions_file(path)
+    settings, approval = read_settings(job.graph), _approve(path, numbers)
+    files = folder.decision_files(path, job.graph)
 
     def size() -> int:
-        return decisions.stat().st_size if decisions.exists() else 0
+        return sum(file.stat().st_size for file in files if file.exists())
 
     def go_on() -> bool:
         """Not after a stop, nor once someone has decided something: the next round takes that in."""
@@ -203,16 +193,14 @@ def _apply(job: _Job, path: Path, plan: Plan, numbers: Collection[int], journal:
             protect=settings.protect,
             batch_size=min(settings.batch_size, _BATCH_SIZE),
             allow_mass_delete=False,
-            rejected=rejected_since(path, plan, approval),
+            rejected=rejected_since(path, job.graph, plan, approval, journal),
             go_on=go_on,
         )
 
 
 def _approve(path: Path, numbers: Collection[int]) -> Approval:
     digest = folder.read_summary(path).plan
-    approval = Approval(
-        version=APPROVAL_VERSION, plan=digest, reviewer=MAINTAIN, at=now(), approved=sorted(numbers)
-    )
+    approval = sole_approval(ApprovalFile(plan=digest, reviewer=MAINTAIN, at=now(), approved=sorted(numbers)))
     folder.write_approval(path, approval)
     return approval
 
@@ -228,7 +216,7 @@ def _close_cut_off(job: _Job) -> None:
             continue
         with pages.not_fatal(f"{path} stays half applied."), folder.locked(path):
             approval = folder.standing_approval(path)
-            if approval is None or approval.reviewer == MAINTAIN:  # or else a person has taken it over
+            if approval is None or review_by(MAINTAIN, approval):  # or else a person has taken it over
                 plan = folder.read_plan(path, summary.plan)
                 with changing(path, job.graph, "apply", plan, report=job.report) as journal:
                     _apply(job, path, plan, (), journal)

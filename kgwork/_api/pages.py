@@ -3,12 +3,14 @@
 import contextlib
 import logging
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 from kgwork._api import folder, history
 from kgwork._api.settings import reports_folder
 from kgwork._errors import KgworkError
 from kgwork._files import plain_os_errors, replacing, write_whole
+from kgwork._repair.approval import Approval
 from kgwork._repair.journal import Journal
 from kgwork._repair.plan import Plan
 from kgwork._repair.rejections import rejected_in
@@ -27,15 +29,18 @@ def read_run(path: Path, plan: Plan | None = None, journal: Journal | None = Non
     """A caller that already holds the plan or the journal spares them a second reading."""
     summary = folder.read_summary(path)
     plan = plan or folder.read_plan(path, summary.plan)
+    approval, read_at = folder.standing_approval(path), folder.exactly_now()
+    remembered = rejected_in(plan, *folder.decision_files(path))
     return RunFiles(
         path=path,
         state=folder.read_state(path),
         summary=summary,
         plan=plan,
-        findings=folder.read_findings(path),
-        approval=folder.standing_approval(path),
+        read_findings=partial(folder.read_findings, path),
+        approval=approval or Approval(plan=summary.plan),
         journal=journal or Journal(path / folder.JOURNAL),
-        rejected=rejected_in(plan, folder.decisions_file(path)),
+        remembered=remembered,
+        read_at=read_at,
     )
 
 

@@ -21,11 +21,12 @@ from kgwork._errors import KgworkError, Stopped
 from kgwork._files import in_words, plain_os_errors
 from kgwork._graph.connect import locate, open_store, written_as
 from kgwork._repair.apply import apply_plan
-from kgwork._repair.approval import MAINTAIN, require_valid
+from kgwork._repair.approval import MAINTAIN
 from kgwork._repair.changed import Changed
 from kgwork._repair.journal import Action, Journal
 from kgwork._repair.plan import Plan
 from kgwork._repair.state import stage_of
+from kgwork._repair.subsets import require_valid
 from kgwork._repair.summary import Measured, measure
 from kgwork._repair.undo import undo_journal
 from kgwork._report.frames import outcomes_frame
@@ -44,7 +45,8 @@ def apply(
     require_paths(graph=graph)
     require_flags(allow_mass_delete=allow_mass_delete, report=report)
     path = run_folder(run)
-    digest, location, settings = folder.read_summary(path).plan, graph_of(path, graph), read_settings()
+    digest, location = folder.read_summary(path).plan, graph_of(path, graph)
+    settings = read_settings(location)
     with folder.locked(path):
         plan = folder.read_plan(path, digest)
         approval = folder.require_approval(path, digest)
@@ -59,7 +61,7 @@ def apply(
                 protect=settings.protect,
                 batch_size=settings.batch_size,
                 allow_mass_delete=allow_mass_delete,
-                rejected=rejected_since(path, plan, approval),
+                rejected=rejected_since(path, location, plan, approval, journal),
             )
             folder.write_result(path, entries)
     return outcomes_frame("apply", entries)
@@ -80,15 +82,11 @@ def undo(
     path = run_folder(run)
     if not (path / folder.JOURNAL).exists():  # the journal alone is enough to undo
         folder.read_summary(path)
-    try:
-        folder.read_state(path)
-    except KgworkError:
-        (path / folder.STATE).unlink()
-    if reject and folder.read_state(path).of_commit:
+    if folder.state_to_undo(path).of_commit and reject:
         raise KgworkError(f"{path} holds a commit, which has no repair to reject. Leave out --reject.")
     location = graph_of(path, graph)
     with folder.locked(path):
-        folder.require_unpurged(path)
+        folder.require_unpurged(path, folder.state_to_undo(path))
         with changing(path, location, "undo", None, report=report) as journal, open_store(location) as store:
             # Before the undo, or a `maintain` that is running could make the repairs again.
             entries = undo_journal(store, journal, lambda: _reject_applied(path, journal, asked=reject))
@@ -97,7 +95,7 @@ def undo(
 
 def graph_of(path: Path, graph: StrPath | None) -> str:
     """With no graph named, the run's own file. Never its server: a run must not decide where a login goes."""
-    audited = folder.read_state(path).graph
+    audited = folder.state_to_undo(path).graph
     return locate(graph or (None if "://" in audited else audited))
 
 
@@ -108,7 +106,7 @@ def changing(path: Path, graph: str, action: Action, plan: Plan | None, *, repor
     journal = Journal(path / folder.JOURNAL, keys.add)
     if action == "apply" and journal.undo_begun:
         raise KgworkError("This run was undone, and cannot be applied again. Start a new audit.")
-    before, state = set(journal.effects.applied), folder.read_state(path)
+    before, state = set(journal.effects.applied), folder.state_to_undo(path)
     # What a killed command did was never announced.
     unannounced = {n for n, entry in journal.unclosed[action].items() if not entry.skipped}
     with pages.not_fatal("The run's state was not updated."):
@@ -156,7 +154,7 @@ def changing(path: Path, graph: str, action: Action, plan: Plan | None, *, repor
 
 def _reject_applied(path: Path, journal: Journal, *, asked: bool) -> None:
     applied = [number for number, entry in journal.latest["apply"].items() if not entry.skipped]
-    unattended = [number for number in applied if journal.approved_by[number] == MAINTAIN]
+    unattended = [number for number in applied if journal.approved_by[number] == [MAINTAIN]]
     if asked:
         reject_undone(path, applied, "Undone and rejected.")
     elif unattended and (path / folder.PLAN).exists():

@@ -13,9 +13,8 @@ from kgwork._api.folder import StrPath
 from kgwork._api.settings import reports_folder
 from kgwork._deferred import nx, pd
 from kgwork._errors import KgworkError
-from kgwork._files import plain_os_errors
+from kgwork._files import plain_os_errors, require_replaceable
 from kgwork._repair.plan import Plan
-from kgwork._repair.rejections import rejected_in
 from kgwork._report import frames
 from kgwork._report.page import render_card
 
@@ -43,8 +42,9 @@ class Run:
 
     @plain_os_errors()
     def repairs(self) -> pd.DataFrame:
-        """The columns are repair, kind, subject, reason, notes, needs, unconfirmed, rejected, comment."""
-        return frames.repairs_frame(self._plan, rejected_in(self._plan, folder.decisions_file(self.path)))
+        """A row for each repair, with whether it is rejected, and for a merge its score and survivor."""
+        run = pages.read_run(self.path, self._plan)
+        return frames.repairs_frame(self._plan, run.rejections, run.survivors)
 
     def changes(self) -> pd.DataFrame:
         """A row for each change that they make: repair, action, element, name, property, before, after."""
@@ -64,6 +64,7 @@ class Run:
     @plain_os_errors()
     def export_findings(self, path: StrPath) -> None:
         """Write the findings as CSV, in which no name can be taken for a formula."""
+        require_replaceable(Path(path), "list of findings", r'"check","subject","detail","new"\r?\n')
         frames.write_csv(self.findings(), Path(path))
 
     def to_networkx(self) -> nx.MultiDiGraph[int]:

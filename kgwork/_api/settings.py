@@ -1,10 +1,11 @@
-"""kgwork.toml, in the current folder."""
+"""kgwork.toml, in the current folder. One beside a graph file adds what keeps that graph from harm."""
 
 import difflib
+import os
 from pathlib import Path
 from typing import Annotated, TypeAlias
 
-from msgspec import Meta, Struct
+from msgspec import Meta, Struct, structs
 
 from kgwork._audit.findings import CHECKS
 from kgwork._errors import KgworkError
@@ -17,6 +18,7 @@ from kgwork._repair.writer import BATCH_SIZE
 LONGEST_WAIT = 366 * 24 * 3600
 Seconds: TypeAlias = Annotated[float, Meta(ge=0, le=LONGEST_WAIT)]
 _FILE = Path("kgwork.toml")
+_DECISIONS = "kgwork-decisions.jsonl"
 _UNATTENDED_KINDS = ("normalize", "link", "prune", "delete")
 _TOTALS = ("repairs", "untraced")  # thresholds that belong to no one check
 
@@ -28,6 +30,7 @@ class Policy(Struct, forbid_unknown_fields=True, frozen=True):
     interval: Annotated[float, Meta(gt=0, le=LONGEST_WAIT)] = 3600
     grace: Seconds = 600
     pause: Seconds = 0
+    unconfirmed: bool = False
 
     def __post_init__(self) -> None:
         if others := [kind for kind in self.kinds if kind not in _UNATTENDED_KINDS]:
@@ -38,9 +41,16 @@ class _Reports(Struct):
     reports: str = "reports"
 
 
+class _Safeguards(Struct):
+    """All that is read beside a graph. Other settings can run code and name servers."""
+
+    decisions: Name = _DECISIONS
+    protect: tuple[Selector, ...] = ()
+
+
 class Settings(_Reports, forbid_unknown_fields=True):
     profile: str | None = None
-    decisions: Name = "kgwork-decisions.jsonl"
+    decisions: Name = _DECISIONS
     embedding_model: Name | None = None
     retention_days: Annotated[float, Meta(gt=0, le=36_600)] | None = None
     batch_size: Annotated[int, Meta(ge=1, le=100_000)] = BATCH_SIZE
@@ -64,8 +74,29 @@ class Settings(_Reports, forbid_unknown_fields=True):
                 raise ValueError(f"`thresholds.{name}`: {error}") from error
 
 
-def read_settings() -> Settings:
-    return read_toml(_FILE, Settings) if _FILE.exists() else Settings()
+def read_settings(graph: str | None = None) -> Settings:
+    """With a graph, `protect` includes the selectors beside it."""
+    settings = read_toml(_FILE, Settings) if _FILE.exists() else Settings()
+    beside = [selector for safeguards in _safeguards(graph).values() for selector in safeguards.protect]
+    added = [selector for selector in beside if selector not in settings.protect]
+    return structs.replace(settings, protect=(*settings.protect, *added))
+
+
+def decision_files(graph: str | None, own: Path | None = None) -> list[Path]:
+    """This folder's, unless another is given; then any beside the graph. They need not exist."""
+    beside = [folder / safeguards.decisions for folder, safeguards in _safeguards(graph).items()]
+    return list(dict.fromkeys(file.resolve() for file in (own or Path(read_settings().decisions), *beside)))
+
+
+def _safeguards(graph: str | None) -> dict[Path, _Safeguards]:
+    """By folder. Where the graph is named by a link, both folders count."""
+    if not graph or "://" in graph:
+        return {}
+    file = Path(os.path.expanduser(graph))
+    return {
+        folder: read_toml(folder / _FILE, _Safeguards) if (folder / _FILE).exists() else _Safeguards()
+        for folder in (file.parent.resolve(), file.resolve().parent)
+    }
 
 
 def reports_folder() -> Path:

@@ -2,18 +2,23 @@
 
 from __future__ import annotations
 
-import shlex
+from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import Any
 
 from kgwork._api import approving, auditing, folder, repairing, transfer
+from kgwork._api.arguments import run_folder
+from kgwork._api.collector import not_collecting
 from kgwork._api.settings import read_settings
 from kgwork._audit.findings import CHECKS
 from kgwork._deferred import pd
-from kgwork._errors import counted
+from kgwork._errors import counted, listing
+from kgwork._files import command_line
 from kgwork._graph.connect import locate, open_store
 from kgwork._provenance.catalog import choose_profile
+from kgwork._repair.approval import same_reviewer
 from kgwork._repair.journal import Action
+from kgwork._repair.plan import KINDS, needs_a_person
 from kgwork._report.frames import DONE, outcomes_frame
 from kgwork._report.words import audit_in_words
 from kgwork._workbench.notebooks import run_notebook
@@ -66,39 +71,66 @@ def audit(
         print("The check passed." if summary.passed else "The check failed:", *summary.failures, sep="\n  ")
     print(f"Report: {path / folder.REPORT}" if report else f"Run: {path}")
     if sum(summary.repairs.values()) > summary.rejected_earlier + summary.merges_to_review:
-        print(f"Next: kgwork approve {shlex.quote(str(path))} --all --reviewer NAME")
+        print(f"Next: kgwork approve {command_line(path)} --all --reviewer NAME")
     if summary.merges_to_review:
-        print(f"Once the report is reviewed: kgwork approve {shlex.quote(str(path))} --from FILE")
+        print(f"Once the report is reviewed: kgwork approve {command_line(path)} --from FILE")
     return FOUND_SOMETHING if check and not summary.passed else 0
 
 
 def approve(
     run: str, everything: bool, kinds: list[str] | None, file: str | None, reviewer: str | None
 ) -> int:
-    replaces = Path(run, folder.APPROVAL).exists()
-    approved = approving.approve(run, reviewer=reviewer, all=everything, kinds=kinds, file=file)
-    summary = folder.read_summary(Path(run))
-    approval = folder.require_approval(Path(run), summary.plan)
-    rejected = f", and rejected {len(approval.rejected):,}" if approval.rejected else ""
-    earlier = " This replaces the earlier approval." if replaces else ""
-    proposed = counted(sum(summary.repairs.values()), "repair")
-    print(f"{approval.reviewer} approved {len(approved):,} of {proposed}{rejected}.{earlier}")
-    asked = sum(count for kind, count in summary.repairs.items() if everything or kind in (kinds or ()))
-    asked += len(set(folder.read_approval(Path(file), summary.plan).approved)) if file else 0
-    if doubtful := summary.merges_to_review * (everything or "merge" in (kinds or ())):
-        print(
-            f"Left to a person: {counted(doubtful, 'merge')}, not being confident. Decide them in the report."
-        )
-    if (asked := asked - doubtful) > len(approved):
-        print(f"Left out: {asked - len(approved):,} that were rejected earlier, or need one that was.")
-    if unconfirmed := int((approved["unconfirmed"] & (approved["kind"] != "merge")).sum()):
-        print(f"Unconfirmed: {unconfirmed:,} of them. Read their notes in the report before you apply.")
-    chosen = set(approved["repair"])
-    if waiting := sum(not chosen.issuperset(needs) for needs in approved["needs"]):
-        print(f"Apply will skip {waiting:,} of them, unless the repairs that they need were applied before.")
-    if len(approved):
-        print(f"Next: kgwork apply {shlex.quote(run)} --graph {shlex.quote(summary.graph.location)}")
+    path = run_folder(run)
+    bulk = KINDS if everything else kinds or ()
+    with not_collecting():
+        recorded = approving.record_review(path, approving.decisions_in(path, file, reviewer), bulk)
+    files, review = recorded.run, recorded.review
+    approved = set(files.approval.approved)
+    own = approved.intersection(review.approved) - files.journal.effects.applied
+    rejected = f", and rejected {len(review.rejected):,}" if review.rejected else ""
+    earlier = " This replaces their earlier decisions." if recorded.replaced else ""
+    proposed = counted(len(files.plan.repairs), "repair")
+    print(f"{review.reviewer} approved {len(own):,} of {proposed}{rejected}.{earlier}")
+    if others := [other.reviewer for other in files.approval.reviews[:-1]]:
+        together = f"{len(approved):,} approved and {len(files.approval.rejected):,} rejected"
+        print(f"With the decisions of {listing(others)}: {together}.")
+    for line in _caveats(recorded, bulk):
+        print(line)
+    if approved:
+        print(f"Next: {command_line('kgwork', 'apply', run, '--graph', files.summary.graph.location)}")
     return 0
+
+
+def _caveats(recorded: approving.Recorded, bulk: Collection[str]) -> Iterator[str]:
+    """Where the outcome is not simply what the reviewer asked for."""
+    run, review = recorded.run, recorded.review
+    approved, named = set(run.approval.approved), set(review.approved)
+    asked = [repair for repair in run.plan.repairs if repair.kind in bulk or repair.id in named]
+    missing = [repair for repair in asked if repair.id not in approved]
+    doubtful = sum(needs_a_person(r) and r.id not in named and r.id not in run.rejections for r in missing)
+    if doubtful:
+        merges = counted(doubtful, "merge")
+        yield f"Left to a person: {merges}, not being confident. Decide them in the report."
+    if left_out := len(missing) - doubtful:
+        who = listing(each.reviewer for r in missing for each in run.rejections.get(r.id, ())) or "someone"
+        yield (
+            f"Left out: {left_out:,} that {who} rejected, or that need such a repair. "
+            "To overrule a rejection, approve that repair in the run's present report."
+        )
+    overruled = {
+        number: rejection.reviewer
+        for number, ended in review.overruled.items()
+        for rejection in ended
+        if not same_reviewer(rejection.reviewer, review.reviewer)
+    }
+    if overruled:
+        yield f"Overruled: the rejection of repair {listing(overruled)} by {listing(overruled.values())}."
+    taken = [repair for repair in asked if repair.id in approved]
+    if unconfirmed := sum(repair.unconfirmed and not repair.merge for repair in taken):
+        yield f"Unconfirmed: {unconfirmed:,} of them. Read their notes in the report before you apply."
+    at_hand = approved | run.journal.effects.applied
+    if waiting := sum(not at_hand.issuperset(repair.needs) for repair in taken):
+        yield f"Apply will skip {waiting:,} of them, since a repair that they need is not approved."
 
 
 def apply(run: str, graph: str | None, allow_mass_delete: bool, report: bool) -> int:
@@ -121,14 +153,14 @@ def apply(run: str, graph: str | None, allow_mass_delete: bool, report: bool) ->
     print(f"Changed keys: {path / folder.CHANGED}")
     if report:
         print(f"Report: {path / folder.REPORT}")
-    print(f"To take it back: kgwork undo {shlex.quote(run)} --graph {shlex.quote(graph)}")
+    print(f"To take it back: kgwork undo {command_line(run)} --graph {command_line(graph)}")
     return status
 
 
 def undo(run: str, graph: str | None, report: bool, reject: bool = False) -> int:
     outcomes = repairing.undo(run, graph, reject=reject, report=report)
-    if (reject or folder.read_state(Path(run)).unattended) and Path(run, folder.PLAN).exists():
-        whose, file = "this run" if reject else "maintain", folder.decisions_file(Path(run))
+    if (reject or folder.state_to_undo(Path(run)).unattended) and Path(run, folder.PLAN).exists():
+        whose, file = "this run" if reject else "maintain", folder.decision_files(Path(run))[0]
         print(f"The repairs that {whose} made are remembered as rejected, in {file}.")
     if outcomes.empty:
         print("Nothing to undo: no change of this run is in force. The graph is unchanged.")
@@ -145,7 +177,7 @@ def undo(run: str, graph: str | None, report: bool, reject: bool = False) -> int
 
 def _print_export_step(run: Path, graph: str) -> None:
     if format := folder.read_summary(run).imported_as:
-        command = f"kgwork export FOLDER --graph {shlex.quote(graph)} --format {format}"
+        command = f"kgwork export FOLDER --graph {command_line(graph)} --format {format}"
         print(f"To bring the imported folder into step, stop what uses it and run: {command}")
 
 

@@ -1,7 +1,6 @@
 """The operator's commands: status, purge and maintain."""
 
 import logging
-import shlex
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
@@ -12,6 +11,7 @@ from kgwork._api.settings import reports_folder
 from kgwork._cli.commands import SKIPPED_SOMETHING
 from kgwork._cli.ingesting import how_to_forget
 from kgwork._errors import counted
+from kgwork._files import command_line
 from kgwork._report.index import needing_attention
 from kgwork._report.run_files import Listed
 from kgwork._report.words import one_line, outcome, when
@@ -40,9 +40,9 @@ def status() -> int:
 
 
 def _next_steps(run: Listed) -> list[str]:
-    name = shlex.quote(str(run.path))
+    name = command_line(run.path)
     apply, undo = (
-        f"kgwork {verb} {name} --graph {shlex.quote(run.state.graph)}" for verb in ("apply", "undo")
+        f"kgwork {verb} {name} --graph {command_line(run.state.graph)}" for verb in ("apply", "undo")
     )
     apply += " --allow-mass-delete" * run.state.mass_delete
     match run.state.stage:

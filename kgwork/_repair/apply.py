@@ -12,12 +12,13 @@ from kgwork._graph.store import Store
 from kgwork._progress import progress
 from kgwork._provenance.outside import OutsideSources
 from kgwork._provenance.profile import Selector
-from kgwork._repair.approval import Approval
+from kgwork._repair.approval import Approval, approvers
 from kgwork._repair.batch import BatchRun, Context
 from kgwork._repair.guard import excesses
 from kgwork._repair.journal import Entry, Journal
 from kgwork._repair.merging import Merges
 from kgwork._repair.plan import Linked, Outside, Plan, Repair, Unseen
+from kgwork._repair.survivors import survivors
 from kgwork._repair.writer import Writer, in_batches, require_graph, require_original, start_journal
 
 
@@ -46,9 +47,12 @@ def apply_plan(
 
     members = (node for each in plan.groups for node in each.checksums)
     header = journal.header or start_journal(journal, graph, plan.naming, watched=members)
-    writer = Writer(store, journal, header, "apply", approval.reviewer)
+    writer = Writer(store, journal, header, "apply", approvers(approval))
     pending = _pending(plan, approved, journal)  # the writer has settled the batch that was in flight
-    merges = Merges(plan.profile, plan.groups, set(approval.swapped))
+    made = {*journal.effects.applied, *(repair.id for repair in pending if repair.id not in rejected)}
+    merges = Merges(
+        plan.profile, plan.groups, survivors(plan, made, set(approval.swapped), journal.effects.now)
+    )
     context = Context(
         "apply", plan.nodes, plan.naming, plan.lookups, (*plan.protect, *protect), outside, seen, merges
     )

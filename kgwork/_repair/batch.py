@@ -174,9 +174,6 @@ class BatchRun:
                     self._confirm(Unprotected(node))
             entry.changes = [made for change in changes if (made := self._make(change))]
             entry.merged = merged
-            entry.swapped = bool(
-                merged and self._context.merges and repair.id in self._context.merges.swapped
-            )
         except DriftError as drift:
             self._graph.roll_back()
             entry.skipped = re.sub("^the ", "The ", str(drift))

@@ -34,7 +34,6 @@ class Entry(Struct, omit_defaults=True, gc=False):
     skipped: str | None = None  # the reason
     waiting: bool = False  # skipped only for a repair that it needs
     merged: tuple[int, int] | None = None  # which node became which
-    swapped: bool = False
     to_undo: list[Others] = msgspec.field(default_factory=list)  # what must still hold then
 
 
@@ -48,14 +47,15 @@ class Header(Struct, tag="header"):
     watched: list[int] = []  # the nodes that may be merged
 
 
-class Batch(Struct, tag="batch"):
+class Batch(Struct, tag="batch", omit_defaults=True):
     """On disk before its transaction commits. It counts once a `Settled` record says that it did."""
 
     number: int
     action: Action
     entries: list[Entry]
     nodes: dict[int, Identity]  # as the batch leaves them
-    reviewer: str = ""  # who approved what it applies
+    approved: dict[str, list[int]] = {}  # the repairs that each reviewer approved
+    reviewer: str = ""  # in version 1, who approved them all
 
 
 class Settled(Struct, tag="settled"):
@@ -140,7 +140,7 @@ class Journal:
         self.nodes: dict[int, Identity] = {}
         self.latest: dict[Action, dict[int, Entry]] = {"apply": {}, "undo": {}}  # without their changes
         self.unclosed: dict[Action, dict[int, Entry]] = {"apply": {}, "undo": {}}  # since the last close
-        self.approved_by: dict[int, str] = {}
+        self.approved_by: dict[int, list[str]] = {}
         self.unsettled: Batch | None = None
         self.last_number = 0
         self.least_mark: int | None = None  # what the graph's mark must have reached, if it must have one
@@ -226,7 +226,10 @@ class Journal:
         self.nodes |= batch.nodes
         if batch.action == "apply":
             self._applied_at.append(self._unsettled_at)
-            self.approved_by |= dict.fromkeys((entry.repair for entry in batch.entries), batch.reviewer)
+            self.approved_by |= {e.repair: [batch.reviewer] if batch.reviewer else [] for e in batch.entries}
+            for reviewer, numbers in batch.approved.items():
+                for number in numbers:
+                    self.approved_by[number].append(reviewer)
             if self._on_applied:
                 self._on_applied(batch.entries, self.nodes)
         self.undoing |= batch.action == "undo"

@@ -1,6 +1,6 @@
 """A merge inside a batch: check that both entities are as they were reviewed, and work out its changes."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
 from kgwork._graph.changes import Change
@@ -17,7 +17,7 @@ from kgwork._repair.working_set import DriftError, WorkingSet
 class Merges(NamedTuple):
     profile: Profile
     groups: Sequence[Group]
-    swapped: Collection[int]
+    survivors: Mapping[int, int]  # for each merge, the node that must be left of its group
 
 
 def add_reach(footprint: Footprint, merges: Merges, repairs: Sequence[Repair], effects: Effects) -> None:
@@ -51,7 +51,7 @@ class Merger:
     def sides(self, repair: int, merge: Merge) -> tuple[int, int]:
         """The one that goes, and the one that stays. An earlier merge may have made either another."""
         goes, stays = self._effects.now(merge.goes), self._effects.now(merge.stays)
-        return (stays, goes) if repair in self._merges.swapped else (goes, stays)
+        return (stays, goes) if goes == self._effects.now(self._merges.survivors[repair]) else (goes, stays)
 
     def changes(self, merge: Merge, goes: int, stays: int) -> list[Change]:
         group = self._merges.groups[merge.group]

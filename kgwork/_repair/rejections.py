@@ -2,7 +2,7 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any, Literal
@@ -13,7 +13,7 @@ from msgspec import Struct
 from kgwork._audit.scan import wanted_properties
 from kgwork._deferred import nx
 from kgwork._errors import KgworkError
-from kgwork._files import decode_json, read_text
+from kgwork._files import decode_json, flush_to_disk, read_text
 from kgwork._graph.changes import (
     Change,
     DeleteNode,
@@ -25,6 +25,7 @@ from kgwork._graph.changes import (
 from kgwork._graph.model import Wanted
 from kgwork._graph.values import Properties, digest
 from kgwork._identity.remembered import Known, Verdict, as_record, decided_pairs, fingerprint_of
+from kgwork._repair.approval import Rejection
 from kgwork._repair.plan import Plan, Repair
 
 DECISIONS_VERSION = 1
@@ -78,25 +79,41 @@ def fingerprinter(plan: Plan) -> Callable[[Repair], str]:
     return fingerprint
 
 
-def rejected_in(plan: Plan, path: Path) -> dict[int, Decision]:
-    """By number, the repairs of this plan whose rejection stands."""
-    latest = {fingerprint_of(each.pair) if each.pair else each.repair: each for each in _read_decisions(path)}
-    standing = {key: each for key, each in latest.items() if each.decision == "rejected"}
-    kinds, fingerprint = {each.kind for each in standing.values()}, fingerprinter(plan)
-    found = (
-        (repair.id, standing.get(fingerprint(repair))) for repair in plan.repairs if repair.kind in kinds
-    )
-    return {number: decision for number, decision in found if decision}
+def rejected_in(plan: Plan, *files: Path) -> dict[int, list[Rejection]]:
+    """By number, the repairs of this plan that are remembered as rejected, and by whom."""
+    standing: dict[str, dict[str, Decision]] = defaultdict(dict)
+    for file in files:
+        for key, by_reviewer in _standing_in(file).items():
+            standing[key] = by_reviewer | standing[key]
+    kinds = {decision.kind for by_reviewer in standing.values() for decision in by_reviewer.values()}
+    fingerprint = fingerprinter(plan)
+    return {
+        repair.id: [Rejection(line.reviewer, line.at, line.comment) for line in lines.values()]
+        for repair in plan.repairs
+        if repair.kind in kinds and (lines := standing.get(fingerprint(repair)))
+    }
+
+
+def _standing_in(file: Path) -> dict[str, dict[str, Decision]]:
+    """For each repair, the rejections since its last approval, by reviewer."""
+    standing: dict[str, dict[str, Decision]] = defaultdict(dict)
+    for decision in _read_decisions(file):
+        key = fingerprint_of(decision.pair) if decision.pair else decision.repair
+        if decision.decision == "rejected":
+            standing[key][decision.reviewer.lower()] = decision
+        else:
+            standing.pop(key, None)
+    return standing
 
 
 def joining_the_rejected(
-    plan: Plan, applied: Collection[int], approved: Collection[int], overruled: Collection[int], path: Path
+    plan: Plan, applied: Collection[int], approved: Collection[int], overruled: Collection[int], *files: Path
 ) -> dict[int, str]:
     """The approved merges that would join a rejected pair, as through a third, each with who rejected it."""
     merges = {repair.id: repair.merge for repair in plan.repairs if repair.merge}
     if not merges:
         return {}
-    rejections = [each for each in verdicts_in(path) if not each.same]
+    rejections = [each for each in verdicts_in(*files) if not each.same]
     allowed = {frozenset((merges[n].goes, merges[n].stays)) for n in merges.keys() & overruled}
     barred = defaultdict(list)
     for place, group in enumerate(plan.groups) if rejections else ():
@@ -117,8 +134,14 @@ def joining_the_rejected(
     return stopped
 
 
-def verdicts_in(path: Path) -> list[Verdict]:
-    """The decisions on pairs that stand. They go by the pair itself, so a person can edit a line."""
+def verdicts_in(own: Path, *beside: Path) -> list[Verdict]:
+    """The decisions on pairs that stand. Of a file beside the graph, only the rejections count."""
+    rejected = [verdict for file in beside for verdict in _verdicts(file) if not verdict.same]
+    return [*_verdicts(own), *rejected]
+
+
+def _verdicts(path: Path) -> list[Verdict]:
+    """They go by the pair itself, so a person can edit a line."""
     decided = [(each.pair, each) for each in _read_decisions(path) if each.pair is not msgspec.UNSET]
     latest = {
         fingerprint_of(pair): Verdict(pair, each.decision == "approved", each.reviewer)
@@ -127,19 +150,40 @@ def verdicts_in(path: Path) -> list[Verdict]:
     return list(latest.values())
 
 
-def record(path: Path, decisions: Sequence[Decision]) -> None:
+def decision_lines(
+    plan: Plan, decision: Literal["rejected", "approved"], by: Mapping[int, Sequence[Rejection]]
+) -> list[Decision]:
+    """A line for each repair and each one who decided it so."""
+    fingerprint = fingerprinter(plan)
+    return [
+        Decision(
+            decision=decision,
+            repair=fingerprint(repair),
+            kind=repair.kind,
+            subject=repair.subject,
+            reviewer=who.reviewer,
+            at=who.at,
+            comment=who.comment,
+            pair=repair.merge.pair if repair.merge else msgspec.UNSET,
+        )
+        for repair in plan.repairs
+        for who in by.get(repair.id, ())
+    ]
+
+
+def record(path: Path, decisions: Sequence[Decision], mode: int = 0o600) -> None:
     """One write at the end of the file, so that two runs can record at once."""
     if not decisions:
         return
     lines = msgspec.json.Encoder().encode_lines(decisions)
     path.parent.mkdir(parents=True, exist_ok=True)
-    with open(path, "a+b", opener=partial(os.open, mode=0o600)) as file:
+    with open(path, "a+b", opener=partial(os.open, mode=mode)) as file:
         size = file.tell()
         file.seek(max(size - 1, 0))
         # An editor may have dropped the last newline.
         file.write(lines if file.read(1) in (b"", b"\n") else b"\n" + lines)
         file.flush()
-        os.fsync(file.fileno())
+        flush_to_disk(file.fileno())
 
 
 def _read_decisions(path: Path) -> Iterable[Decision]:

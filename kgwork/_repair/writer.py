@@ -6,7 +6,8 @@ whether its last batch committed, the mark does.
 
 import os
 import uuid
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TypeAlias
 
@@ -98,12 +99,17 @@ def start_journal(
 
 class Writer:
     def __init__(
-        self, store: Store, journal: Journal, header: Header, action: Action, reviewer: str = ""
+        self,
+        store: Store,
+        journal: Journal,
+        header: Header,
+        action: Action,
+        approvers: Mapping[int, list[str]] | None = None,
     ) -> None:
         self._store = store
         self._journal = journal
         self._action = action
-        self._reviewer = reviewer
+        self._approvers = approvers or {}
         self._name = f"kgwork_{header.id}"
         self.out_of_step = False  # the graph and the journal disagree on how far the run came
         self.settle()
@@ -134,7 +140,7 @@ class Writer:
             Entry(each.id, each.kind, each.subject, stage=each.stage, skipped=reason) for each in repairs
         ]
         number = self._journal.last_number + 1
-        self._journal.append(Batch(number, self._action, entries, {}, self._reviewer))
+        self._journal.append(self._batch(number, entries, {}))
         self._journal.append(Settled(number, committed=True))
 
     def close(self) -> list[Entry]:
@@ -155,11 +161,18 @@ class Writer:
         try:
             with self._store.write() as transaction:
                 transaction.set_mark(self._name, number)
-                self._journal.append(Batch(number, self._action, *work(transaction), self._reviewer))
+                self._journal.append(self._batch(number, *work(transaction)))
         except WriteRejectedError:
             self.settle()
             raise
         self._journal.append(Settled(number, committed=True))
+
+    def _batch(self, number: int, entries: list[Entry], nodes: dict[int, Identity]) -> Batch:
+        approved = defaultdict(list)
+        for entry in entries:
+            for reviewer in self._approvers.get(entry.repair, ()):
+                approved[reviewer].append(entry.repair)
+        return Batch(number, self._action, entries, nodes, approved=dict(approved))
 
     def _make(self, transaction: Transaction, repairs: Sequence[Repair], context: Context) -> Made:
         if repairs[0].kind == "commit":

@@ -1,6 +1,6 @@
 """A repair as a reviewer reads it: a row to filter by, and the details behind it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import takewhile
 from operator import eq
 from typing import NamedTuple, TypeAlias
@@ -10,6 +10,7 @@ from msgspec import Struct, structs
 from kgwork._errors import listing
 from kgwork._graph.changes import CreateRelationship, DeleteNode, DeleteRelationship, Edge
 from kgwork._graph.values import Key, Properties, Value
+from kgwork._repair.approval import same_reviewer
 from kgwork._repair.plan import (
     Holds,
     Linked,
@@ -63,12 +64,17 @@ class Row(Struct, omit_defaults=True, gc=False):
     removes: bool = False
     notes: list[str] = []
     needs: list[int] = []
-    decided: str = ""  # by whom
+    decided: list[str] = []  # by whom, and with what comment
+    rejected_at: str = ""  # the latest rejection that stands
     why: str = ""  # it was skipped
-    comment: str = ""
-    score: float | None = None  # of a merge
+    # Of a merge:
+    score: float | None = None
     doubtful: bool = False  # it is not approved in bulk
     swapped: bool = False
+    pair: tuple[int, int] | None = None  # the node that goes, and the one that stays
+    names: tuple[str, str] | None = None
+    survivor: int | None = None  # of its group
+    survivor_name: str = ""
 
 
 class Edit(Struct, gc=False):
@@ -124,7 +130,8 @@ def deleted_nodes(plan: Plan) -> set[int]:
     }
 
 
-def row_of(repair: Repair, run: RunFiles, room: Room) -> Row:
+def row_of(repair: Repair, run: RunFiles, room: Room, survivors: Mapping[int, int] | None = None) -> Row:
+    """`survivors` are those of decisions that are not recorded yet."""
     status, limit = run.statuses[repair.id], 3 * room.characters
     row = Row(
         repair.id,
@@ -137,17 +144,33 @@ def row_of(repair: Repair, run: RunFiles, room: Room) -> Row:
         notes=[shortened(note, limit) for note in repair.notes],
         needs=repair.needs,
         why=brief(status.reason),
-        comment=run.approval.comments.get(repair.id, "") if run.approval else "",
+        decided=list(_decisions_on(repair.id, run)),
+        rejected_at=max((rejection.at for rejection in run.rejections.get(repair.id, ())), default=""),
     )
-    if repair.merge:
-        row.score, row.doubtful = repair.merge.score, needs_a_person(repair)
-        row.swapped = repair.id in run.swapped
-    if repair.id in run.approved_by:
-        row.decided = f"Approved by {run.approved_by[repair.id]}."
-    elif rejection := run.rejected.get(repair.id):
-        said = f": {rejection.comment}" if rejection.comment and rejection.comment != row.comment else "."
-        row.decided = f"Rejected by {rejection.reviewer} at {when(rejection.at)}{said}"
+    if merge := repair.merge:
+        row.score, row.doubtful = merge.score, needs_a_person(repair)
+        row.swapped, row.pair = repair.id in run.swapped, (merge.goes, merge.stays)
+        row.names = _clipped(merge.sides[0].name, room), _clipped(merge.sides[1].name, room)
+        row.survivor = (run.survivors if survivors is None else survivors)[repair.id]
+        row.survivor_name = _clipped(run.plan.nodes[row.survivor].name, room)
     return row
+
+
+def _decisions_on(number: int, run: RunFiles) -> Iterator[str]:
+    rejections = run.rejections.get(number, ())
+    if approvers := run.approved_by.get(number):
+        yield f"Approved by {' and '.join(approvers)}."
+    for rejection in rejections:
+        said = f": {rejection.comment}" if rejection.comment else "."
+        yield f"Rejected by {rejection.reviewer} at {when(rejection.at)}{said}"
+    for review in run.approval.reviews:
+        for ended in review.overruled.get(number, ()):
+            if not same_reviewer(ended.reviewer, review.reviewer):
+                said = f": {ended.comment}" if ended.comment else "."
+                yield f"{review.reviewer} overruled the rejection by {ended.reviewer}{said}"
+        comment = review.comments.get(number)
+        if comment and all(comment != rejection.comment for rejection in rejections):
+            yield f"Comment by {review.reviewer}: {comment}"
 
 
 def details_of(repair: Repair, plan: Plan, deleted: set[int], room: Room) -> Details:

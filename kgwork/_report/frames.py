@@ -10,28 +10,31 @@ from kgwork._audit.findings import Finding
 from kgwork._deferred import nx, pd
 from kgwork._files import replacing
 from kgwork._graph.changes import NodeChange
+from kgwork._repair.approval import Rejections
 from kgwork._repair.changed import action_of
 from kgwork._repair.journal import Action, Entry
 from kgwork._repair.plan import Plan
-from kgwork._repair.rejections import Decision
 from kgwork._repair.summary import Summary
 from kgwork._report.changes import Shown, show
 
 DONE = {"apply": "applied", "undo": "undone"}
 
 
-def repairs_frame(plan: Plan, rejected: Mapping[int, Decision]) -> pd.DataFrame:
+def repairs_frame(plan: Plan, rejected: Rejections, survivors: Mapping[int, int]) -> pd.DataFrame:
     rows = [
         (r.id, r.kind, r.subject, r.reason, " ".join(r.notes), r.needs, r.unconfirmed) for r in plan.repairs
     ]
     frame = pd.DataFrame(
         rows, columns=["repair", "kind", "subject", "reason", "notes", "needs", "unconfirmed"]
     )
-    comments = [rejected[r.id].comment if r.id in rejected else "" for r in plan.repairs]
+    comments = [
+        " ".join(filter(None, (each.comment for each in rejected.get(r.id, ())))) for r in plan.repairs
+    ]
     return frame.assign(
         rejected=frame["repair"].isin(rejected.keys()),
         comment=comments,
         score=pd.Series([r.merge and r.merge.score for r in plan.repairs], dtype="float64"),
+        survivor=[plan.nodes[survivors[r.id]].name if r.merge else "" for r in plan.repairs],
     )
 
 

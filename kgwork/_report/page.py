@@ -7,8 +7,7 @@ from collections.abc import Iterator
 from html import escape
 from pathlib import Path
 
-from kgwork._graph.values import digest
-from kgwork._repair.approval import APPROVAL_VERSION
+from kgwork._repair.approval import APPROVAL_FILE_VERSION
 from kgwork._repair.state import State
 from kgwork._repair.summary import Summary
 from kgwork._report.cards import AMPLE, Room, deleted_nodes, details_of, row_of
@@ -50,10 +49,21 @@ def render_report(run: RunFiles) -> Iterator[str]:
     summary, lists, packed = run.summary, _lists(run), pack_repairs(run)
     script, deleted = "\n".join(map(source_of, _SCRIPTS)), deleted_nodes(run.plan)
     data = {
-        "version": APPROVAL_VERSION,
+        "version": APPROVAL_FILE_VERSION,
         "plan": summary.plan,
         "created": run.state.started,
-        "recorded": digest(repr(run.approval)),  # by which the page knows that its own copy is older
+        "seen": run.read_at,
+        "reviews": [
+            {
+                "reviewer": review.reviewer,
+                "approved": review.approved,
+                "rejected": review.rejected,
+                "overruled": list(review.overruled),
+                "comments": review.comments,
+            }
+            for review in run.approval.reviews
+        ],
+        "became": run.journal.effects.merged_into,
         "closed": run.journal.undoing,
         "piece": PIECE,
         "rows": packed.rows,
@@ -106,6 +116,6 @@ def _approvals(run: RunFiles) -> dict[str, Counter[str]]:
     """For each reviewer, how many repairs of each kind."""
     approvals: dict[str, Counter[str]] = defaultdict(Counter)
     for repair in run.plan.repairs:
-        if repair.id in run.approved_by:
-            approvals[run.approved_by[repair.id]][repair.kind] += 1
+        for reviewer in run.approved_by.get(repair.id, ()):
+            approvals[reviewer][repair.kind] += 1
     return dict(approvals)

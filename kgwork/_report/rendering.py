@@ -1,12 +1,12 @@
 """The templates, in which whatever comes from a graph is escaped."""
 
-import shlex
 from functools import cache
 
 import jinja2
 
 from kgwork._audit.findings import CHECKS
 from kgwork._errors import counted
+from kgwork._files import command_line
 from kgwork._report import words
 
 
@@ -21,7 +21,7 @@ def templates() -> jinja2.Environment:
     )
     environment.filters |= {
         "number": "{:,}".format,
-        "quote": lambda value: shlex.quote(str(value)),
+        "quote": command_line,
         "when": words.when,
         "brief": words.brief,
         "shortened": words.shortened,

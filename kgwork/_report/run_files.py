@@ -1,6 +1,7 @@
 """What the pages are drawn from."""
 
 from collections import Counter
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -10,12 +11,12 @@ from msgspec import Struct
 
 from kgwork._audit.findings import Finding
 from kgwork._errors import counted
-from kgwork._repair.approval import Approval
+from kgwork._repair.approval import Approval, Rejection, Rejections, approvers, standing_rejections
 from kgwork._repair.journal import Journal
 from kgwork._repair.plan import Plan
-from kgwork._repair.rejections import Decision
 from kgwork._repair.state import State
 from kgwork._repair.summary import Summary
+from kgwork._repair.survivors import survivors
 
 FINDINGS_VERSION = 1
 
@@ -45,20 +46,29 @@ class RunFiles:
     state: State
     summary: Summary
     plan: Plan
-    findings: Findings
-    approval: Approval | None
+    read_findings: Callable[[], Findings]
+    approval: Approval
     journal: Journal
-    rejected: dict[int, Decision]  # by this run's reviewer, or earlier
+    remembered: Rejections
+    read_at: str
+
+    @cached_property
+    def findings(self) -> Findings:
+        return self.read_findings()
+
+    @cached_property
+    def rejections(self) -> dict[int, list[Rejection]]:
+        """Those that stand, by this run's reviewers or in another run."""
+        return standing_rejections(self.approval.reviews, self.remembered)
 
     @cached_property
     def statuses(self) -> dict[int, Status]:
         approval, journal = self.approval, self.journal
-        undecided = Status("not approved" if approval else "proposed")
+        undecided = Status("not approved" if approval.reviews else "proposed")
         statuses = dict.fromkeys((repair.id for repair in self.plan.repairs), undecided)
-        statuses |= dict.fromkeys(self.rejected, Status("rejected earlier"))
-        if approval:
-            statuses |= dict.fromkeys(approval.rejected, Status("rejected"))
-            statuses |= dict.fromkeys(approval.approved, Status("approved"))
+        statuses |= dict.fromkeys(approval.approved, Status("approved"))
+        statuses |= dict.fromkeys(self.rejections, Status("rejected earlier"))
+        statuses |= dict.fromkeys(approval.rejected, Status("rejected"))
         for number, entry in journal.latest["apply"].items():
             statuses[number] = Status("skipped", entry.skipped) if entry.skipped else Status("applied")
         for number, entry in journal.latest["undo"].items():
@@ -66,15 +76,26 @@ class RunFiles:
         return statuses
 
     @cached_property
-    def approved_by(self) -> dict[int, str]:
-        standing = dict.fromkeys(self.approval.approved, self.approval.reviewer) if self.approval else {}
-        return standing | self.journal.approved_by
+    def approved_by(self) -> dict[int, list[str]]:
+        return approvers(self.approval) | self.journal.approved_by
 
     @cached_property
     def swapped(self) -> set[int]:
-        """As the merges were made, or else as they are approved."""
-        tried, approved = self.journal.latest["apply"], set(self.approval.swapped if self.approval else ())
-        return (approved - tried.keys()) | {number for number, entry in tried.items() if entry.swapped}
+        return set(self.approval.swapped)
+
+    @cached_property
+    def survivors(self) -> dict[int, int]:
+        """For each merge, the node that is left: as it was applied, or else as the decisions stand."""
+        if not self.plan.groups:
+            return {}
+        approved = (number for number, status in self.statuses.items() if status.word == "approved")
+        return self.survivors_if(approved, self.swapped)
+
+    def survivors_if(self, approved: Iterable[int], swapped: Collection[int]) -> dict[int, int]:
+        effects = self.journal.effects
+        merged = {n: entry.merged[1] for n, entry in self.journal.latest["apply"].items() if entry.merged}
+        planned = survivors(self.plan, {*approved, *merged}, swapped, effects.now)
+        return planned | {number: effects.now(node) for number, node in merged.items()}
 
     @property
     def progress(self) -> str | None:

@@ -5,17 +5,19 @@ from functools import partial
 from pathlib import Path
 
 import ipywidgets as widgets
+from msgspec import structs
 
 from kgwork._api import folder, pages
-from kgwork._api.approving import approve
+from kgwork._api.approving import decisions_in, left_out_in_words, record_review
 from kgwork._api.folder import StrPath
 from kgwork._api.repairing import apply, undo
-from kgwork._errors import KgworkError, counted, listing
+from kgwork._errors import KgworkError, counted
+from kgwork._repair.approval import review_by
 from kgwork._repair.guard import excesses
 from kgwork._repair.plan import Repair, needs_a_person
-from kgwork._repair.rejections import rejected_in
 from kgwork._report.cards import Room, deleted_nodes, details_of, row_of
 from kgwork._report.rendering import templates
+from kgwork._workbench.draft_review import DraftReview
 from kgwork._workbench.parts import (
     Pages,
     Widget,
@@ -30,7 +32,6 @@ from kgwork._workbench.parts import (
 )
 
 _ROOM = Room(400, 20, 20)
-_OPEN = ("proposed", "not approved", "approved", "rejected", "rejected earlier")
 
 
 class Review:
@@ -38,6 +39,7 @@ class Review:
         self, path: Path, graph: StrPath | None, on_changed: Callable[[], object] = lambda: None
     ) -> None:
         self._path, self._graph, self._on_changed = path, graph, on_changed
+        self._reviewer = widgets.Text(placeholder="Your name")
         self._load()
         kinds = [(f"{kind} ({count:,})", kind) for kind, count in self._run.summary.repairs.items() if count]
         self._search = widgets.Text(placeholder="Search repairs")
@@ -45,7 +47,6 @@ class Review:
             options=[("All kinds", ""), *kinds],
             value=next((kind for _, kind in kinds if kind in ("forget", "merge")), ""),
         )
-        self._reviewer = widgets.Text(placeholder="Your name")
         self._mass = widgets.Checkbox(description="Allow mass delete", indent=False)
         self._reject = widgets.Checkbox(description="Remember them as rejected", indent=False)
         self._title, self._tally, self._message = html(), html(), html()
@@ -59,6 +60,7 @@ class Review:
         self._undo = button("Undo", self._take_back)
         for control in (self._search, self._kind):
             on_change(control, self._filter)
+        on_change(self._reviewer, self._rename)
         form = column(
             row(self._search, self._kind, self._bulk),
             self._cards.widget,
@@ -70,17 +72,13 @@ class Review:
         self._filter()
 
     def _load(self) -> None:
-        self._run = run = pages.read_run(self._path)
-        self._deleted = deleted_nodes(run.plan)
-        self._recorded = dict.fromkeys(run.approval.rejected if run.approval else (), False)
-        self._recorded |= dict.fromkeys(run.approved_by, True)
-        self._decisions = dict(self._recorded)  # True approves, False rejects
-        self._swapped = set(run.swapped)
-        self._in_bulk: set[int] = set()  # rejected, and another bulk decision may change that
-        self._comments = dict(run.approval.comments) if run.approval else {}
+        self._run = pages.read_run(self._path)
+        self._deleted = deleted_nodes(self._run.plan)
+        self._draft = DraftReview(self._run, self._reviewer.value)
 
-    def _is_open(self, repair: Repair) -> bool:
-        return self._run.statuses[repair.id].word in _OPEN and not self._run.journal.undoing
+    def _rename(self) -> None:
+        if self._draft.review_as(self._reviewer.value):
+            self._redraw()
 
     def _filter(self) -> None:
         words = self._search.value.casefold().split()
@@ -92,122 +90,103 @@ class Review:
 
     def _draw(self, page: Sequence[Repair]) -> Iterator[Widget]:
         article = vars(templates().get_template("repair.html").module)["article"]
+        survivors = self._draft.survivors()
         for repair in page:
-            line = row_of(repair, self._run, _ROOM)
-            line.swapped = repair.id in self._swapped
+            line = row_of(repair, self._run, _ROOM, survivors)
             shown = article(line, details_of(repair, self._run.plan, self._deleted, _ROOM))
-            yield column(
-                html(shown), *([self._choices(repair)] if self._is_open(repair) else []), style="repair"
-            )
+            choices = [self._choices(repair)] if self._draft.is_open(repair) else []
+            yield column(html(shown), *choices, style="repair")
 
-    def _swap(self, number: int) -> None:
-        self._swapped ^= {number}
-        self._cards.redraw()
-        self._refresh()
+    def _swap(self, repair: Repair) -> None:
+        self._draft.swap(repair)
+        self._redraw()
 
     def _choices(self, repair: Repair) -> Widget:
-        number = repair.id
+        draft, number = self._draft, repair.id
 
         def mark() -> None:
             for approves, each in buttons.items():
-                (each.add_class if self._decisions.get(number) is approves else each.remove_class)("chosen")
+                (each.add_class if draft.decision(number) is approves else each.remove_class)("chosen")
 
         def decide(approves: bool) -> None:
-            if self._decisions.pop(number, None) is not approves:  # a second click clears it
-                self._decisions[number] = approves
-            self._in_bulk.discard(number)
+            before = draft.survivors() if repair.merge else None
+            draft.toggle(number, approves)
             mark()
+            if repair.merge and draft.survivors() != before:
+                self._cards.redraw()
             self._refresh()
+
+        def note() -> None:
+            draft.comments[number] = comment.value
 
         buttons = {
             True: button("Approve", partial(decide, True), "approve"),
             False: button("Reject", partial(decide, False), "reject"),
         }
-        comment = widgets.Text(self._comments.get(number, ""), placeholder="Comment")
-        on_change(comment, lambda: self._comments.update({number: comment.value}))
+        comment = widgets.Text(draft.comment(number), placeholder="Comment")
+        on_change(comment, note)
         mark()
-        swap = [button("Swap the survivor", partial(self._swap, number))] if repair.merge else []
+        swap = [button("Swap the survivor", partial(self._swap, repair))] if repair.merge else []
         return row(*buttons.values(), *swap, comment)
 
     def _decide_shown(self, approves: bool) -> None:
-        """As in the report, approving many at once overrules no single rejection."""
-        numbers = {repair.id for repair in self._in_reach(approves)}
-        rejected = {
-            n for n in numbers - self._in_bulk if not self._decisions.get(n, n not in self._run.rejected)
-        }
-        self._decisions |= dict.fromkeys(numbers - rejected, approves)
-        self._in_bulk = self._in_bulk - numbers if approves else self._in_bulk | (numbers - rejected)
-        kept = f"Left as rejected: {len(rejected):,}, which you can approve one by one."
+        rejected = self._draft.decide_in_bulk(self._in_reach(approves), approves)
+        kept = f"Left as rejected: {rejected:,}, which you can approve one by one."
         self._message.value = text(kept) if rejected and approves else ""
-        self._cards.redraw()
-        self._refresh()
+        self._redraw()
 
     def _in_reach(self, approves: bool) -> list[Repair]:
         return [
-            each
-            for each in self._cards.items
-            if self._is_open(each) and not (approves and needs_a_person(each))
+            repair
+            for repair in self._cards.items
+            if self._draft.is_open(repair) and not (approves and needs_a_person(repair))
         ]
 
     def _refresh(self) -> None:
-        run, approved = self._run, self._numbers(True)
+        run, (approved, rejected) = self._run, self._draft.outcome()
         warnings = [] if run.journal.header else run.summary.warnings
         self._title.value = text(run.progress or run.summary.verdict, "heading") + "".join(
             [*(text(each, "warning") for each in warnings), text(f"Run {self._path}", "quiet")]
         )
-        unsaved = self._decisions != self._recorded or self._swapped != run.swapped
-        undecided = len(run.plan.repairs) - len(self._decisions.keys() | run.rejected.keys())
-        rejected = len(run.plan.repairs) - len(approved) - undecided
-        tally = f"{len(approved):,} approved, {rejected:,} rejected, {undecided:,} undecided."
+        unsaved, undecided = self._draft.is_changed(), len(run.plan.repairs) - len(approved | rejected)
+        tally = f"{len(approved):,} approved, {len(rejected):,} rejected, {undecided:,} undecided."
         self._tally.value = "" if run.journal.undoing else text(tally + " Not recorded yet." * unsaved)
         unfinished = run.journal.header is not None and not run.journal.closed
         waiting = unfinished or any(status.word == "approved" for status in run.statuses.values())
         self._apply.disabled = unsaved or not waiting or run.journal.undoing
         self._undo.disabled = not (run.journal.effects.applied or unfinished)
-        self._record.disabled = not any(map(self._is_open, run.plan.repairs))
+        self._record.disabled = not any(map(self._draft.is_open, run.plan.repairs))
         for each, verb in zip(self._bulk.children, ("Approve", "Reject"), strict=True):
             each.description = f"{verb} all {len(self._in_reach(verb == 'Approve')):,}"
         show_if(self._bulk, not self._record.disabled)
         show_if(self._reject, not self._undo.disabled)
-        chosen = (repair for repair in run.plan.repairs if self._decisions.get(repair.id))
+        chosen = (repair for repair in run.plan.repairs if repair.id in approved)
         show_if(self._mass, not self._apply.disabled and excesses(chosen, run.plan.totals))
-
-    def _numbers(self, approves: bool) -> list[int]:
-        return [number for number, decision in self._decisions.items() if decision is approves]
 
     def _approve(self) -> None:
         with working(self._message, "Recording…"):
+            reviewer = decisions_in(self._path, None, self._reviewer.value).reviewer
             if (
-                late := rejected_in(self._run.plan, folder.decisions_file(self._path)).keys()
-                - self._run.rejected
+                review_by(reviewer, pages.read_run(self._path, self._run.plan).approval)
+                != self._draft.recorded
             ):
-                decisions, comments = (
-                    {n: each for n, each in self._decisions.items() if n not in late},
-                    self._comments,
-                )
-                self._load()
-                self._decisions, self._comments = self._decisions | decisions, self._comments | comments
-                self._cards.redraw()
-                self._refresh()
-                raise KgworkError(
-                    f"Rejected elsewhere meanwhile: repair {listing(sorted(late))}. Check, and record again."
-                )
-            approved, rejected = self._numbers(True), self._numbers(False)
-            approve(
-                self._path,
-                reviewer=self._reviewer.value,
-                repairs=approved,
-                reject=rejected,
-                comments=self._comments,
-                swap=self._swapped,
-            )
+                self._run = pages.read_run(self._path, self._run.plan)
+                self._draft = self._draft.carried_over(self._run)
+                self._redraw()
+                raise KgworkError(f"{reviewer} has decided elsewhere meanwhile. Check, and record again.")
+            recorded = record_review(self._path, structs.replace(self._draft.as_file(), reviewer=reviewer))
             self._reload()
+            own = set(recorded.review.approved).intersection(recorded.run.approval.approved)
             self._message.value = text(
-                f"Approved {counted(len(approved), 'repair')}. The graph changes only at Apply."
+                f"Approved {counted(len(own - self._run.journal.effects.applied), 'repair')}. "
+                "The graph changes only at Apply."
             )
+            if left_out := recorded.left_out:
+                way_out = "To overrule that, approve the repair again."
+                self._message.value += text(f"{left_out_in_words(left_out)} {way_out}", "warning")
 
     def _make(self) -> None:
-        if folder.standing_approval(self._path) != self._run.approval:
+        if pages.read_run(self._path, self._run.plan).approval != self._run.approval:
             self._reload()
             self._message.value = text(
                 "The approval was changed elsewhere. Check it, and apply again.", "bad"
@@ -229,5 +208,8 @@ class Review:
 
     def _reload(self) -> None:
         self._load()
+        self._redraw()
+
+    def _redraw(self) -> None:
         self._cards.redraw()
         self._refresh()

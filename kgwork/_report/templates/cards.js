@@ -77,10 +77,10 @@ function repairBody(row, details) {
   const text = html("div", {},
     html("p", {}, row.reason),
     [...(row.notes ?? []), row.why].map((note) => note && html("p", { class: "warning" }, note)),
-    row.decided && html("p", { class: wasRejected(row) ? "warning" : "quiet" }, row.decided),
+    (row.decided ?? []).map((line) => html("p", { class: wasRejected(row) ? "warning" : "quiet" }, line)),
     evidence.length > 0 && html("p", { class: "quiet" }, `Evidence: ${evidence.join(" ")}`),
     needs.length > 0 && html("p", { class: "quiet" }, "Needs repair", needs, unlisted > 0 && ` and ${number(unlisted)} more`, "."),
-    details.comparison && comparisonTable(row, details.comparison),
+    details.comparison && [html("p", { class: "survivor" }), comparisonTable(row, details.comparison)],
     elements.map(changedElement),
     edits.map(beforeAndAfter),
     details.centre_goes && goesWithIt(details));

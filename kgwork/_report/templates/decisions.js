@@ -1,26 +1,44 @@
 // The reviewer's decisions: kept in the browser, and handed in as an approval file.
+// They add to other reviewers' by the rule in approval.py, which has the last word.
 
-const UNDECIDED = "-";
+const UNTOUCHED = "-"; // here, so what is recorded under the reviewer's name holds
+const UNDECIDED = "u";
 const APPROVED = "a";
 const REJECTED = "r";
 const REJECTED_IN_BULK = "b"; // which another bulk decision may change
 const TRIED = ["applied", "skipped", "undone", "not undone"];
 const STORAGE_KEY = `kgwork ${data.plan} ${data.created}`;
 
+const asSets = ({ reviewer = "", approved, rejected, overruled, comments = {} }) =>
+  ({ reviewer, approved: new Set(approved), rejected: new Set(rejected), overruled: new Set(overruled), comments });
+const reviews = data.reviews.map(asSets);
+let ownReview = asSets({});
+
+const tidyName = (name) => name.toWellFormed().replace(/\s+/g, " ").trim();
+
+function reviewAs(name) {
+  ownReview = reviews.find((review) => tidyName(review.reviewer).toLowerCase() === tidyName(name).toLowerCase()) ?? asSets({});
+}
+
 const isSettled = (row) => data.closed || TRIED.includes(row.status);
 const wasRejected = (row) => row.status.startsWith("rejected");
+const rejects = (mark) => mark === REJECTED || mark === REJECTED_IN_BULK;
+const recordedMark = (row) => (ownReview.rejected.has(row.id) ? REJECTED : ownReview.approved.has(row.id) ? APPROVED : UNDECIDED);
+const ownMark = (row) => (TRIED.includes(row.status) ? APPROVED : row.mark === UNTOUCHED ? recordedMark(row) : row.mark);
+const ownComment = (row) => row.comment ?? ownReview.comments[row.id] ?? "";
+
+// A rejection stands until the repair is approved on this page. One that the reviewer ended comes back without their approval.
+const isHeldBack = (row) => row.mark !== APPROVED && (wasRejected(row) || (ownMark(row) !== APPROVED && ownReview.overruled.has(row.id)));
 
 function stateOf(row) {
   if (isSettled(row)) return row.status;
-  if (row.mark === APPROVED) return "approved";
-  if (row.mark !== UNDECIDED) return "rejected";
-  return wasRejected(row) ? "rejected earlier" : "undecided";
+  const byOthers = (decision) => reviews.some((review) => review !== ownReview && review[decision].has(row.id));
+  if (rejects(ownMark(row))) return "rejected";
+  if (isHeldBack(row)) return byOthers("rejected") ? "rejected" : "rejected earlier";
+  return ownMark(row) === APPROVED || byOthers("approved") ? "approved" : "undecided";
 }
 
-function recordedMark(row) {
-  if (row.status === "approved" || TRIED.includes(row.status)) return APPROVED;
-  return row.status === "rejected" ? REJECTED : UNDECIDED;
-}
+const approvesIt = (row) => ownMark(row) === APPROVED && !isHeldBack(row);
 
 // Returns the reviewer's name. A browser may refuse its storage, as to a page inside a mail client.
 function loadDecisions(rows) {
@@ -28,29 +46,39 @@ function loadDecisions(rows) {
   try {
     saved = JSON.parse(localStorage.getItem(STORAGE_KEY));
   } catch {}
+  const [overrules, swapped, unswapped] = ["overrules", "swapped", "unswapped"].map((list) => new Set(saved?.[list]));
+  reviewAs(saved?.reviewer ?? "");
   rows.forEach((row, place) => {
-    const own = saved && !isSettled(row);
-    row.mark = own ? saved.marks[place] : UNDECIDED;
-    if (row.mark === UNDECIDED && (!own || saved.recorded !== data.recorded)) row.mark = recordedMark(row);
-    // It was rejected after this reviewer approved it, so the approval is theirs to give again.
-    if (row.mark === APPROVED && wasRejected(row) && !saved.overrules.includes(row.id)) row.mark = UNDECIDED;
-    row.swaps = own && saved.recorded === data.recorded ? saved.swapped.includes(row.id) : Boolean(row.swapped || (own && saved.swapped.includes(row.id)));
-    row.comment = (own && saved.comments[row.id]) || row.comment || "";
+    const own = isSettled(row) ? null : saved;
+    row.mark = own?.marks[place] ?? UNTOUCHED;
+    row.comment = own?.comments[row.id];
+    row.swaps = swapped.has(row.id) || Boolean(row.swapped && !unswapped.has(row.id));
+    if (row.mark === APPROVED && wasRejected(row)) {
+      // If it was rejected after this reviewer approved it, the approval is theirs to give again.
+      const knew = overrules.has(row.id) && Date.parse(row.rejected_at) <= Date.parse(saved.seen);
+      if (!knew) row.mark = UNTOUCHED;
+    } else if ((rejects(row.mark) ? REJECTED : row.mark) === recordedMark(row)) {
+      row.mark = UNTOUCHED; // it has been handed in, and is not the next reviewer's at this browser
+    }
+    if (row.comment?.trim() === ownReview.comments[row.id]) row.comment = undefined;
   });
   return saved?.reviewer ?? "";
 }
 
-const overruled = (rows) => rows.filter((row) => row.mark === APPROVED && wasRejected(row)).map((row) => row.id);
-
-const swappedIn = (rows) => rows.filter((row) => row.swaps).map((row) => row.id);
-
-function commentsOf(rows) {
-  return Object.fromEntries(rows.filter((row) => row.comment.trim()).map((row) => [row.id, row.comment.toWellFormed()]));
-}
+const idsOf = (rows, test) => rows.filter(test).map((row) => row.id);
+const overruled = (rows) => idsOf(rows, (row) => row.mark === APPROVED && wasRejected(row));
+const unswappedIn = (rows) => idsOf(rows, (row) => row.swapped && !row.swaps);
 
 function saveDecisions(rows, reviewer) {
-  const marks = rows.map((row) => row.mark).join("");
-  const saved = { recorded: data.recorded, marks, overrules: overruled(rows), comments: commentsOf(rows), swapped: swappedIn(rows), reviewer };
+  const saved = {
+    reviewer,
+    seen: data.seen,
+    marks: rows.map((row) => row.mark).join(""),
+    overrules: overruled(rows),
+    comments: Object.fromEntries(rows.filter((row) => row.comment !== undefined).map((row) => [row.id, row.comment.toWellFormed()])),
+    swapped: idsOf(rows, (row) => row.swaps && !row.swapped),
+    unswapped: unswappedIn(rows),
+  };
   try {
     localStorage.setItem(STORAGE_KEY, JSON.stringify(saved));
     return true;
@@ -60,10 +88,10 @@ function saveDecisions(rows, reviewer) {
 }
 
 // Approving many at once never overrules the rejection of one.
-const keepsRejection = (row) => row.mark === REJECTED || (row.mark !== APPROVED && wasRejected(row));
+const keepsRejection = (row) => ownMark(row) === REJECTED || isHeldBack(row);
 
 // Nor does it take a merge that is not confident.
-const needsAPerson = (row) => row.doubtful && row.mark !== APPROVED;
+const needsAPerson = (row) => row.doubtful && ownMark(row) !== APPROVED;
 
 // Returns how many it left rejected, and how many merges it left to a person.
 function markInBulk(rows, mark) {
@@ -71,34 +99,38 @@ function markInBulk(rows, mark) {
   for (const row of rows.filter((each) => !isSettled(each))) {
     if (mark === APPROVED && keepsRejection(row)) kept += 1;
     else if (mark === APPROVED && needsAPerson(row)) doubtful += 1;
-    else if (mark !== REJECTED_IN_BULK || row.mark !== REJECTED) row.mark = mark;
+    else if (mark !== REJECTED_IN_BULK || ownMark(row) !== REJECTED) row.mark = mark;
   }
   return [kept, doubtful];
 }
 
-// Repairs are numbered from 1, in the order of the rows.
-const unmetNeeds = (row, rows) => (row.needs ?? []).filter((id) => rows[id - 1].mark !== APPROVED);
+const isMade = (row) => ["approved", "applied"].includes(stateOf(row));
 
-// What must be approved too, once any step of a forget is.
+// Repairs are numbered from 1, in the order of the rows.
+const unmetNeeds = (row, rows) => (row.needs ?? []).filter((id) => !isMade(rows[id - 1]));
+
+// What the reviewer must approve too, once they approve any step of a forget.
 function missingFromForget(rows) {
   const steps = rows.filter((row) => row.kind === "forget");
-  if (!steps.some((step) => step.mark === APPROVED)) return new Set();
+  if (!steps.some(approvesIt)) return new Set();
   const needed = steps.flatMap((step) => [step.id, ...(step.needs ?? [])]);
-  return new Set(needed.filter((id) => rows[id - 1].mark !== APPROVED));
+  return new Set(needed.filter((id) => ownMark(rows[id - 1]) !== APPROVED && !isMade(rows[id - 1])));
 }
 
 function approvalFile(rows, reviewer) {
-  const marked = (...marks) => rows.filter((row) => marks.includes(row.mark)).map((row) => row.id);
+  const commented = rows.filter((row) => ownComment(row).trim());
   const approval = {
     version: data.version,
     plan: data.plan,
     reviewer,
     at: new Date().toISOString(),
-    approved: marked(APPROVED),
-    rejected: marked(REJECTED, REJECTED_IN_BULK),
+    seen: data.seen,
+    approved: idsOf(rows, (row) => ownMark(row) === APPROVED),
+    rejected: idsOf(rows, (row) => rejects(ownMark(row))),
     overrules: overruled(rows),
-    comments: commentsOf(rows),
-    swapped: swappedIn(rows),
+    comments: Object.fromEntries(commented.map((row) => [row.id, ownComment(row).toWellFormed()])),
+    swapped: idsOf(rows, (row) => row.swaps),
+    unswapped: unswappedIn(rows),
   };
   return { name: `approval-${data.plan.slice(0, 8)}.json`, text: `${JSON.stringify(approval)}\n` };
 }

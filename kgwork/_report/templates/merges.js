@@ -2,12 +2,58 @@
 
 const some = (names, count) => (names.join(", ") || "none") + (count > names.length ? ` and ${number(count - names.length)} more` : "");
 
+// Which entity is left of a group, by the rule in survivors.py. A merge's `pair` is the node that goes, then the one that stays.
+
+function topFinder(merges) {
+  const goesInto = new Map(merges.map((row) => row.pair));
+  return function top(node) {
+    return goesInto.has(node) ? top(goesInto.get(node)) : node;
+  };
+}
+
+const became = (node) => (node in data.became ? became(data.became[node]) : node);
+
+function survivorFinder(rows, isIncluded) {
+  const made = rows.filter((row) => row.pair && isIncluded(row));
+  const top = topFinder(made);
+  const lastSwap = new Map(made.filter((row) => row.swaps).map((row) => [top(row.pair[1]), row.id]));
+  return (row) => {
+    const last = Math.max(...row.pair.map((node) => lastSwap.get(top(node)) ?? 0), row.swaps ? row.id : 0);
+    return became(last ? rows[last - 1].pair[0] : top(row.pair[1]));
+  };
+}
+
+function chooseSurvivor(rows, merge, node) {
+  const merges = rows.filter((row) => row.pair);
+  const top = topFinder(merges.filter((row) => row === merge || isMade(row)));
+  for (const row of merges.filter((each) => top(each.pair[0]) === top(node))) row.swaps = row.pair[0] === node;
+}
+
+function survivorShower(rows) {
+  const asItStands = survivorFinder(rows, isMade);
+  const ifAllAre = survivorFinder(rows, (row) => isMade(row) || stateOf(row) === "undecided");
+  const named = (node, row) => {
+    const bearer = row.pair.includes(node) ? row : rows.find((other) => other.pair?.includes(node));
+    return bearer.names[bearer.pair.indexOf(node)] + (bearer === row ? "" : `, of repair ${bearer.id},`);
+  };
+  return (row, article) => {
+    const survivor = isSettled(row) ? row.survivor : asItStands(row);
+    article.querySelectorAll(".compared input").forEach((choice, place) => (choice.checked = row.pair[place] === survivor));
+    const otherwise = isSettled(row) ? survivor : ifAllAre(row);
+    const text = [
+      !row.pair.includes(survivor) && `Neither of these two is left: ${named(survivor, row)} is the survivor of their group.`,
+      otherwise !== survivor && `If the rest of their group is approved too, ${named(otherwise, row)} is the survivor.`,
+    ].filter(Boolean).join(" ");
+    Object.assign(article.querySelector(".survivor"), { hidden: !text, textContent: text, className: "survivor warning" });
+  };
+}
+
 function comparisonTable(row, { sides, differences, equal }) {
   const line = (title, how, cells, style = "") =>
     html("tr", { class: style }, html("th", {}, title, how && html("small", {}, how)), cells.map((text) => html("td", { colspan: 2 / cells.length }, text)));
   const heads = sides.map(({ name }, place) => {
     const choice = html("input", { type: "radio", name: `survivor-${row.id}`, class: place ? "stays" : "swaps", disabled: isSettled(row) && "" });
-    choice.onchange = () => swap(row, place === 0);
+    choice.onchange = () => swap(row, place);
     return html("th", {}, `${place ? "The graph has" : "We found"}: ${name}`, html("label", {}, choice, "This one survives"));
   });
   return html("table", { class: "compared" },

@@ -48,7 +48,7 @@ async function prepareSearch() {
 function matcher(query) {
   // The page shows the first twelve digits of a long hash.
   const words = folded(query).replace(/\b([0-9a-f]{12})[0-9a-f]{28,}\b/g, "$1").split(/\s+/).filter(Boolean);
-  return (row) => words.every((word) => row.text.includes(word) || (row.comment && folded(row.comment).includes(word)));
+  return (row) => words.every((word) => row.text.includes(word) || folded(ownComment(row)).includes(word));
 }
 
 // The list
@@ -87,9 +87,9 @@ async function moveTo(place, focus = true) {
 }
 
 function card(row, details, place) {
-  const toggle = (mark) => () => decide(row, stateOf(row) === (mark === APPROVED ? "approved" : "rejected") ? UNDECIDED : mark);
-  const comment = html("input", { class: "comment", placeholder: "Comment", "aria-label": "Comment", maxlength: 2000, value: row.comment });
-  comment.hidden = !row.comment;
+  const toggle = (mark) => () => decide(row, (mark === APPROVED ? approvesIt(row) : rejects(ownMark(row))) ? UNDECIDED : mark);
+  const comment = html("input", { class: "comment", placeholder: "Comment", "aria-label": "Comment", maxlength: 2000, value: ownComment(row) });
+  comment.hidden = !ownComment(row);
   comment.oninput = () => {
     row.comment = comment.value;
     save();
@@ -109,7 +109,7 @@ function card(row, details, place) {
     title,
     html("p", { class: "warning unmet" }),
     repairBody(row, details),
-    isSettled(row) ? row.comment && html("p", {}, `Comment: ${row.comment}`) : comment);
+    !isSettled(row) && comment);
   article.addEventListener("focusin", () => {
     [current, justDecided] = [place, null];
     refreshCards();
@@ -118,14 +118,15 @@ function card(row, details, place) {
 }
 
 function refreshCards() {
+  const showSurvivor = survivorShower(rows);
   for (const row of shown.slice(drawnPage * PAGE_SIZE, (drawnPage + 1) * PAGE_SIZE)) {
     const [article, state] = [cardOf(row), stateOf(row)];
     const style = state.replace(" ", "-");
     article.className = `card ${style}${row === shown[current] ? " current" : ""}`;
     Object.assign(article.querySelector(".state"), { className: `state badge ${style}`, textContent: state });
-    article.querySelector(".approve")?.setAttribute("aria-pressed", state === "approved");
-    article.querySelector(".reject")?.setAttribute("aria-pressed", state === "rejected");
-    if (row.kind === "merge") article.querySelector(row.swaps ? "input.swaps" : "input.stays").checked = true;
+    article.querySelector(".approve")?.setAttribute("aria-pressed", approvesIt(row));
+    article.querySelector(".reject")?.setAttribute("aria-pressed", rejects(ownMark(row)));
+    if (row.kind === "merge") showSurvivor(row, article);
     const unmet = state === "approved" ? unmetNeeds(row, rows) : [];
     const warning = `It will be skipped unless repair ${unmet[0]} is approved too.`;
     Object.assign(article.querySelector(".unmet"), { hidden: !unmet.length, textContent: unmet.length ? warning : "" });
@@ -187,17 +188,18 @@ function decide(row, mark) {
   refresh();
 }
 
-function swap(row, swaps) {
+// Without a side, it is the one that does not survive now.
+function swap(row, side) {
   if (row?.kind !== "merge" || isSettled(row)) return;
-  row.swaps = swaps;
+  chooseSurvivor(rows, row, row.pair[side ?? Number(survivorFinder(rows, isMade)(row) === row.pair[0])]);
   save();
   refresh();
 }
 
 function decideShown(mark) {
-  const before = rows.map((row) => row.mark);
+  const [before, own] = [rows.map((row) => row.mark), rows.map(ownMark)];
   const [kept, doubtful] = markInBulk(shown, mark);
-  const changed = rows.filter((row, place) => row.mark !== before[place]).length;
+  const changed = rows.filter((row, place) => ownMark(row) !== own[place]).length;
   const takeBack = () => {
     rows.forEach((row, place) => (row.mark = before[place]));
     say();
@@ -224,9 +226,10 @@ function editComment(row) {
 
 function handIn(event) {
   event.preventDefault();
-  const reviewer = byId("reviewer").value.toWellFormed().replace(/\s+/g, " ").trim();
+  const reviewer = tidyName(byId("reviewer").value);
   const missing = missingFromForget(rows).size;
-  if (!rows.some((row) => !isSettled(row) && row.mark !== UNDECIDED)) return say("Approve or reject a repair first.");
+  const isDecided = (row) => ownMark(row) !== UNDECIDED || recordedMark(row) !== UNDECIDED || row.swaps !== Boolean(row.swapped);
+  if (!rows.some((row) => !isSettled(row) && isDecided(row))) return say("Approve or reject a repair first.");
   if (missing) {
     const show = html("button", { type: "button", onclick: () => inTurn(() => filterBy("needed by the forget")) }, "Show them");
     return say(`A forget is approved whole. Approve ${counted(missing, "more repair")}, or none of its steps.`, show);
@@ -274,7 +277,7 @@ function onKey(event) {
     a: mark(APPROVED, APPROVED),
     r: mark(REJECTED, REJECTED_IN_BULK),
     u: mark(UNDECIDED, UNDECIDED),
-    s: () => swap(shown[current], !shown[current]?.swaps),
+    s: () => swap(shown[current]),
     c: async () => {
       await moveTo(justDecided ?? current);
       editComment(shown[current]);
@@ -284,6 +287,11 @@ function onKey(event) {
   if (!action) return;
   event.preventDefault();
   inTurn(action);
+}
+
+function redraw() {
+  drawnPage = -1;
+  return moveTo(current, false);
 }
 
 const turnPage = (step) => moveTo((drawnPage + step) * PAGE_SIZE);
@@ -303,7 +311,12 @@ async function start() {
   byId("clear-shown").onclick = () => inTurn(() => decideShown(UNDECIDED));
   byId("previous").onclick = () => inTurn(() => turnPage(-1));
   byId("next").onclick = () => inTurn(() => turnPage(1));
-  byId("reviewer").oninput = save;
+  byId("reviewer").oninput = () => {
+    const before = ownReview.reviewer;
+    reviewAs(byId("reviewer").value);
+    save();
+    if (ownReview.reviewer !== before) inTurn(redraw);
+  };
   byId("download").onclick = handIn; // a frame may forbid the form's own submit
   byId("cards").onclick = (event) => event.target.hash && inTurn(() => showRepair(Number(event.target.hash.slice(8))));
   document.onkeydown = onKey;
@@ -311,8 +324,7 @@ async function start() {
   window.onstorage = (event) => event.key === STORAGE_KEY && inTurn(() => {
     withdrawText();
     byId("reviewer").value = loadDecisions(rows);
-    drawnPage = -1;
-    return moveTo(current, false);
+    return redraw();
   });
   await filter();
   byId("review").hidden = false;
