@@ -268,7 +268,7 @@ def test_a_rejection_that_arrives_during_a_review_is_not_overruled_unseen(show, 
     shutil.copy(run.path / "report.html", "mail")
     page.reload()
     page.click("#approve-shown")
-    expect(page.locator("#repair-3 .state")).to_have_text("rejected earlier")
+    expect(page.locator("#repair-3 .state")).to_have_text("rejected")
     page.click("#repair-3 .approve")
     assert list(kgwork.approve(run, file=download(page))["repair"]) == [1, 2, 3, 4]
 

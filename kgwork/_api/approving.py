@@ -17,7 +17,6 @@ from kgwork._api.folder import StrPath
 from kgwork._deferred import pd
 from kgwork._errors import KgworkError, listing
 from kgwork._files import plain_os_errors
-from kgwork._identity.remembered import fingerprint_of
 from kgwork._repair.approval import (
     Approval,
     ApprovalFile,
@@ -206,13 +205,11 @@ def _remember(
     unwritten = {n: [each for each in theirs if is_unwritten(n, each)] for n, theirs in standing.items()}
     _record_everywhere(path, [*lifts, *decision_lines(plan, "rejected", unwritten)])
 
-    own = folder.decision_files(path)[0]
-    decided = {
-        *keys.values(),
-        *(fingerprint_of(verdict.pair) for verdict in verdicts_in(own) if verdict.same),
-    }
-    merges = (repair.id for repair in plan.repairs if repair.merge and repair.id in singly)
-    record(own, [line for line in approvals(merges) if line.repair not in decided])
+    own, rejected = folder.decision_files(path)[0], set(keys.values())
+    confirmed = {frozenset(verdict.pair) for verdict in verdicts_in(own) if verdict.same}
+    merges = {r.id: frozenset(r.merge.pair) for r in plan.repairs if r.merge and r.id in singly}
+    new = approvals(number for number, pair in merges.items() if pair not in confirmed)
+    record(own, [line for line in new if line.repair not in rejected])
 
 
 def _record_everywhere(path: Path, lines: list[Decision]) -> None:

@@ -133,7 +133,7 @@ def _examine(
         thresholds=settings.thresholds,
         rejected=len(rejected_in(plan, *decisions)),
         run=path,
-        decisions=decisions[0],
+        decisions=decisions,
     )
     return plan, Findings([*assessment.findings, *findings_of(own)]), summary
 

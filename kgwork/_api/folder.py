@@ -217,7 +217,7 @@ def decision_files(folder: Path, graph: str | None = None) -> list[Path]:
     summary = read_summary(folder)
     if summary.run != str(folder.resolve()):
         return settings.decision_files(graph)
-    audited = settings.decision_files(summary.graph.location, Path(summary.decisions))
+    audited = [Path(file) for file in (summary.decisions, *summary.decisions_beside)]
     return list(dict.fromkeys([*audited, *settings.decision_files(graph, audited[0])]))
 
 

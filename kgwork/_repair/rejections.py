@@ -24,7 +24,7 @@ from kgwork._graph.changes import (
 )
 from kgwork._graph.model import Wanted
 from kgwork._graph.values import Properties, digest
-from kgwork._identity.remembered import Known, Verdict, as_record, decided_pairs, fingerprint_of
+from kgwork._identity.remembered import Known, Verdict, as_record, decided_pairs, fingerprint_of, standing_verdicts
 from kgwork._repair.approval import Rejection
 from kgwork._repair.plan import Plan, Repair
 
@@ -142,12 +142,11 @@ def verdicts_in(own: Path, *beside: Path) -> list[Verdict]:
 
 def _verdicts(path: Path) -> list[Verdict]:
     """They go by the pair itself, so a person can edit a line."""
-    decided = [(each.pair, each) for each in _read_decisions(path) if each.pair is not msgspec.UNSET]
-    latest = {
-        fingerprint_of(pair): Verdict(pair, each.decision == "approved", each.reviewer)
-        for pair, each in decided
-    }
-    return list(latest.values())
+    return standing_verdicts(
+        Verdict(decision.pair, decision.decision == "approved", decision.reviewer)
+        for decision in _read_decisions(path)
+        if decision.pair is not msgspec.UNSET
+    )
 
 
 def decision_lines(

@@ -87,6 +87,7 @@ class Summary(Measured, kw_only=True):
     plan: str  # the digest of plan.json
     merges_to_review: int = 0  # those that are not confident
     since: Since | None = None
+    decisions_beside: list[str] = []  # the files beside the graph whose rejections count too
 
 
 def measure(snapshot: Snapshot, findings: Sequence[Finding]) -> Measured:
@@ -130,7 +131,7 @@ def summarize(
     thresholds: Mapping[str, Threshold],
     rejected: int,
     run: Path,
-    decisions: Path,
+    decisions: Sequence[Path],
 ) -> Summary:
     snapshot = assessment.draft.snapshot
     kinds = Counter(repair.kind for repair in plan.repairs)
@@ -168,7 +169,8 @@ def summarize(
         repairs={kind: kinds[kind] for kind in KINDS},
         rejected_earlier=rejected,
         run=str(run.resolve()),
-        decisions=str(decisions.resolve()),
+        decisions=str(decisions[0]),
+        decisions_beside=list(map(str, decisions[1:])),
         findings=measured.findings | {name: checks[name].found for name in own},
         checks=checks,
         elsewhere={each.store: each.how for each in snapshot.profile.elsewhere if each.store in stores},
