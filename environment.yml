@@ -31,6 +31,7 @@ dependencies:
   - requests>=2.32
   - scipy>=1.13
   - sqlalchemy>=2.0
+  - tenacity>=8.2
   - tqdm>=4.66
   - urllib3>=2.2
   - pip:

@@ -13,6 +13,7 @@ import numpy as np
 import pytest
 
 import kgwork
+from kgwork._api.scrubbing import scrub_graph
 from kgwork._graph import sqlite_store
 from kgwork._graph.connect import open_store
 from tests.extractions import commit, gene, hits, result
@@ -63,18 +64,20 @@ def second_run():
     [
         lambda run: repair(GRAPH, forget=["complaint"]),
         lambda run: undo(run, GRAPH),
-        lambda run: commit(result("complaint", "Nobody"), GRAPH),
+        lambda run: kgwork.purge(commit(result("complaint", "Nobody"), GRAPH)["run"]),
     ],
-    ids=["forget", "undo", "new version"],
+    ids=["forget", "undo", "purge of a new version"],
 )
 def test_no_byte_is_left(second_run, remove, caplog):
     remove(second_run)
     assert (left(), hits(GRAPH, "harrow"), caplog.text) == ([], ["Harrow Mill"], "")
 
 
-def test_a_version_that_only_rewords_leaves_no_byte():
-    commit(result("note", chunks=[{"text": "Zebra7731 has epilepsy."}]), GRAPH)
-    commit(result("note", chunks=[{"text": "Withdrawn."}]), GRAPH)
+def test_an_ingested_version_that_only_rewords_leaves_no_byte():
+    Path("notes").mkdir()
+    for text in "Zebra7731 has epilepsy.", "It is withdrawn.":
+        Path("notes/a.txt").write_text(text)
+        kgwork.ingest("notes", GRAPH, report=False)
     assert left() == []
 
 
@@ -133,6 +136,7 @@ def test_adding_a_source_does_not_rewrite_the_file():
         result("agenda", gene("Brca1", description="Another view"), "Ada", facts=[("Ada", "has", "Brca1")]),
         GRAPH,
     )
+    scrub_graph(GRAPH)
     with connected() as db:
         assert db.execute("PRAGMA freelist_count").fetchone()[0]
 
@@ -146,4 +150,5 @@ def test_random_versions_leave_none_of_their_words():
             "".join(chance.choices(string.ascii_lowercase, k=14)) for _ in range(chance.randrange(1, 400))
         ]
         commit(result(source, chunks=[{"text": " ".join(words[source])}]), GRAPH, match=False)
+        scrub_graph(GRAPH)
         assert left([word[4:].encode() for word in gone]) == []

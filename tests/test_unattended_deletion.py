@@ -346,6 +346,8 @@ def test_a_missing_end_is_created_only_by_a_person_and_only_if_its_facts_chunks_
     run = maintain(graph)
     assert sorted(left_to_a_person(run)) == ["LEE'S MILL (new entity)", "ORLA VENN (new entity)"]
     assert all(reason.startswith("This creates a new entity.") for reason in run.repairs()["reason"])
+    settings("[maintain]\ngrace = 0\nunconfirmed = true")
+    kgwork.maintain(graph, once=True, report=False)
     assert exported() == tables
     repair(graph)
     assert planned(maintain(graph)) == []

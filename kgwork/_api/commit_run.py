@@ -8,7 +8,6 @@ import msgspec
 
 from kgwork._api import folder, history, pages
 from kgwork._api.folder import StrPath
-from kgwork._api.scrubbing import scrub_graph
 from kgwork._errors import KgworkError
 from kgwork._files import in_words, replace_path
 from kgwork._graph.store import Store
@@ -57,7 +56,6 @@ def journaled(store: Store, run: StrPath | None) -> Iterator[tuple[Path, Writer]
             raise
         finally:
             _record(path, journal, error)
-    scrub_graph(graph.location)
 
 
 def show_progress(path: Path, progress: Progress) -> None:

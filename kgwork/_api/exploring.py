@@ -38,7 +38,7 @@ class Exploration:
     @plain_os_errors()
     @not_collecting()
     def __init__(self, graph: str, scope: Scope) -> None:
-        settings = read_settings()
+        settings = read_settings(graph)
         checks = load_checks(settings.checks)
         self.graph, self.scope = graph, scope
         with open_store(graph) as store:

@@ -155,7 +155,9 @@ def _round(job: _Job) -> Run:
 
 def _may_make(policy: Policy, repair: Repair) -> bool:
     """An unconfirmed link is always left to a person, since it may create an entity."""
-    return repair.kind in policy.kinds and (not repair.unconfirmed or (policy.unconfirmed and not is_link(repair)))
+    return repair.kind in policy.kinds and (
+        not repair.unconfirmed or (policy.unconfirmed and not is_link(repair))
+    )
 
 
 def _apply_in_phases(job: _Job, path: Path, plan: Plan, ready: set[int], journal: Journal) -> list[Entry]:

@@ -76,5 +76,7 @@ def snapshot(
     if not graph and "://" not in location:
         logging.getLogger("kgwork").warning("No graph was named, so this is %s.", location)
     with open_store(location) as store:
-        taken, _ = read_graph(store, Scope(profile, sources, tenant), read_settings(), for_checks=False)
+        taken, _ = read_graph(
+            store, Scope(profile, sources, tenant), read_settings(location), for_checks=False
+        )
         return view.view_of(taken, store, hidden_in(taken))

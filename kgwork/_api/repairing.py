@@ -137,7 +137,7 @@ def changing(path: Path, graph: str, action: Action, plan: Plan | None, *, repor
         with pages.not_fatal(f"{folder.CHANGED} was not updated."):
             keys.mark_undone(journal.effects.applied)
             folder.write_changed(path, keys)
-        if changed and not error:
+        if journal.header and not error:  # also if nothing was left to do, since a kill may have come here
             with contextlib.suppress(Stopped), pages.not_fatal("The search index was not updated."):
                 keep_index_in_step(graph)
         if changed:

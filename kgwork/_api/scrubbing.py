@@ -16,5 +16,5 @@ def scrub_graph(graph: str, *, always: bool = False) -> None:
         with open_store(graph) as store:
             store.scrub(always=always)
     except KgworkError as error:
-        retry = "The next apply, undo, commit, ingest, purge or round of `maintain` tries again."
+        retry = "The next apply, undo, ingest, purge or round of `maintain` tries again."
         log.warning("Removed text may still be in the file %s. %s %s", graph, error, retry)

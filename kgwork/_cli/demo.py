@@ -1,13 +1,13 @@
 """kgwork demo: the whole way through, on a sample, with the commands that a user would type."""
 
 import os
-import shlex
 from pathlib import Path
 
 from kgwork._api import folder
 from kgwork._cli import commands, ingesting
 from kgwork._cli.sample import SAMPLE_DOCUMENTS, WITHDRAWN, sample_graph
 from kgwork._errors import KgworkError
+from kgwork._files import command_line
 from kgwork._formats.load import load
 from kgwork._graph.connect import open_store
 from kgwork._graph.values import digest
@@ -80,7 +80,7 @@ def _from_documents(path: Path) -> Path:
 
 
 def _announce(*words: str) -> None:
-    print(f"\n$ kgwork {shlex.join(words)}", flush=True)
+    print(f"\n$ kgwork {command_line(*words)}", flush=True)
 
 
 def _content(graph: str) -> list[str]:

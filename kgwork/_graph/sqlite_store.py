@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import msgspec
+import tenacity
 
 from kgwork._errors import KgworkError
 from kgwork._files import require_version
@@ -72,7 +73,7 @@ class SqliteStore:
 
     def _prepare(self, create: bool) -> None:
         if create and self._one("PRAGMA schema_version") == 0:
-            self._db.execute("PRAGMA journal_mode = WAL")  # lets an audit read while an apply writes
+            self._use_write_ahead_log()
             with self.write():
                 if self._one("PRAGMA schema_version") == 0:  # or else another process came first
                     for statement in _SCHEMA:
@@ -86,6 +87,15 @@ class SqliteStore:
         self._db.execute("PRAGMA fullfsync = ON")  # on macOS a plain flush stops at the drive's cache
         self._db.execute("PRAGMA checkpoint_fullfsync = ON")
         self._db.execute("PRAGMA secure_delete = ON")  # builds differ. It clears most, and `scrub` the rest.
+
+    def _use_write_ahead_log(self) -> None:
+        """It lets an audit read while an apply writes. If two ask at once, SQLite refuses one without a wait."""
+        tenacity.Retrying(
+            retry=tenacity.retry_if_exception_message("database is locked"),
+            wait=tenacity.wait_random(0, 0.05),
+            stop=tenacity.stop_after_delay(_LOCK_WAIT_SECONDS),
+            reraise=True,
+        )(self._db.execute, "PRAGMA journal_mode = WAL")
 
     def info(self, *, counting: bool = True) -> GraphInfo:
         with self.read():

@@ -24,7 +24,14 @@ from kgwork._graph.changes import (
 )
 from kgwork._graph.model import Wanted
 from kgwork._graph.values import Properties, digest
-from kgwork._identity.remembered import Known, Verdict, as_record, decided_pairs, fingerprint_of, standing_verdicts
+from kgwork._identity.remembered import (
+    Known,
+    Verdict,
+    as_record,
+    decided_pairs,
+    fingerprint_of,
+    standing_verdicts,
+)
 from kgwork._repair.approval import Rejection
 from kgwork._repair.plan import Plan, Repair
 
