@@ -386,3 +386,13 @@ def test_a_renamed_folder_and_a_file_deep_in_it_are_the_same_corpus(embedded_gra
     assert [ingest(each, embedded_graph)["unchanged"] for each in ("renamed", "renamed/sub/a.txt")] == [1, 1]
     Path("names.csv").write_text("name\nAda Lovelace")
     assert "--rescore" in command("ingest", "renamed", "--graph", embedded_graph, "--names", "names.csv")[1]
+
+
+def test_what_is_protected_beside_the_graph_outlasts_a_run_from_elsewhere(monkeypatch):
+    settings('[[protect]]\nproperties = { name = "Ada Lovelace" }')
+    ingest(write({"a.txt": ADA}), "graph.db")
+    commit(result("d", "Ada Lovelace"), "graph.db")
+    write({"a.txt": "It rained."})
+    monkeypatch.chdir("docs")
+    assert ingest(".", "../graph.db")["documents"][0]["kept"] == ["Ada Lovelace"]
+    assert commit(result("d", "new"), "../graph.db")["sources"][0]["kept"] == ["Ada Lovelace"]

@@ -18,7 +18,7 @@ from kgwork._api.collector import not_collecting
 from kgwork._api.commit_run import Progress, journaled, show_progress
 from kgwork._api.folder import StrPath
 from kgwork._api.notify import notify
-from kgwork._api.settings import Settings, read_settings
+from kgwork._api.settings import Settings, decision_files, read_settings
 from kgwork._commit.extraction import Read, Refused, read_file, read_mapping
 from kgwork._commit.matches import try_to_propose
 from kgwork._commit.opening import open_for_commits
@@ -99,8 +99,9 @@ def commit_all(
     """As `commit`, but a bad source is only an outcome."""
     require_paths(graph=graph, run=run)
     require_flags(drop_orphans=drop_orphans, dry_run=dry_run, match=match, report=report)
-    location, settings, done = locate(graph), read_settings(), Committed(dry_run)
-    verdicts = verdicts_in(Path(settings.decisions)) if match else None
+    location = locate(graph)
+    settings, done = read_settings(location), Committed(dry_run)
+    verdicts = verdicts_in(*decision_files(location)) if match else None
     if run and not dry_run:
         folder.require_unused(Path(run))
     versions = _versions(() if results is None else results, done, drop_orphans=drop_orphans)

@@ -8,13 +8,13 @@ import msgspec
 from kgwork._api.arguments import require_paths
 from kgwork._api.folder import StrPath
 from kgwork._api.reading import Scope, read_graph
-from kgwork._api.settings import Settings, read_settings
+from kgwork._api.settings import Settings, decision_files, read_settings
 from kgwork._audit.hiding import hidden_in
 from kgwork._audit.identities import read_records
 from kgwork._audit.snapshot import ids
 from kgwork._errors import KgworkError
 from kgwork._files import plain_os_errors
-from kgwork._graph.connect import open_store
+from kgwork._graph.connect import locate, open_store
 from kgwork._identity.records import Record
 from kgwork._ingest.candidates import Known, candidates_for, names_in
 from kgwork._ingest.domain import load_domain
@@ -43,10 +43,11 @@ def extract(
     rules, document = load_domain(domain), read_document(Path(file))
     structure, candidates = structure_of(document, rules), []
     if graph or names:
-        settings = read_settings()
+        location = locate(graph) if graph else None
+        settings = read_settings(location)
         known = _names_in_table(Path(names)) if names else _names_in_graph(graph, settings)
         origins = frozenset(filter(None, [str(file), Path(file).name, document.address]))
-        verdicts = verdicts_in(Path(settings.decisions))
+        verdicts = verdicts_in(*decision_files(location))
         found = names_in(document, structure, rules)
         by_name = candidates_for(found, rules, origins, known, settings.matching, verdicts)
         candidates = [each for some in by_name.values() for each in some]

@@ -12,7 +12,7 @@ from msgspec import structs
 from kgwork._api import folder, ingest_options
 from kgwork._api.ingest_request import Corpus, Request
 from kgwork._api.ingest_run import Ingested, earlier_runs
-from kgwork._api.settings import Settings
+from kgwork._api.settings import Settings, decision_files
 from kgwork._errors import KgworkError
 from kgwork._graph.connect import open_store
 from kgwork._graph.values import Properties
@@ -61,7 +61,7 @@ class IngestPlan:
             domain=load_domain(request.domain),
             known=self._known_names(),
             matching=structs.replace(settings.matching, rules=rules),
-            verdicts=verdicts_in(Path(settings.decisions)) if request.match else None,
+            verdicts=verdicts_in(*decision_files(self.graph)) if request.match else None,
             protect=self._protect,
             embedding_model=settings.embedding_model,
             options=as_json(request.options),

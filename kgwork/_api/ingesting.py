@@ -91,7 +91,8 @@ def ingest_all(
     require_flags(report=report)
     if corpus is not None:
         ingest_request.require_corpus_name(corpus)
-    location, settings, period = written_as(locate(graph)), read_settings(), period_of(since, until)
+    location = written_as(locate(graph))
+    settings, period = read_settings(location), period_of(since, until)
     given = ingest_request.corpus_of(source)
     request = ingest_request.request_of(given, period, retry=retry, reprocess=reprocess, rescore=rescore)
     named = ingest_options.named_options(**asked)
