@@ -112,6 +112,16 @@ def test_the_confirmed_entity_is_found_among_many_namesakes(embedded_graph):
     assert [entity["source_document_id"] for entity in entities if "aliases" in entity] == ["d9"]
 
 
+def test_a_second_confirmation_of_two_names_binds_its_own_entities(embedded_graph):
+    decide(SHORT, FULL)  # as a release without documents wrote it
+    commit(SHOWN, embedded_graph)
+    merge_all(embedded_graph)
+    commit(result("d3", SHORT), embedded_graph)
+    merge_all(embedded_graph)
+    again = commit([SHOWN[1], SHOWN[0], result("d3", SHORT), result("d4", SHORT)], "new.db")
+    assert bands_at(again) == ["confirmed", "confirmed", "review"]
+
+
 def test_a_commit_merges_neither_of_two_namesakes_of_one_document(embedded_graph):
     commit(SHOWN[1], embedded_graph)
     decide((SHORT, "d1"), (FULL, "d2"))

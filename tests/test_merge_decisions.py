@@ -299,7 +299,15 @@ def test_duplicates_in_a_real_graph_are_merged_exported_and_undone(graph, shared
     exported(graph, "after", format)
     kgwork.import_graph("after", "again.db")
     again = audit("again.db").summary
-    assert (again["examined"]["entities"], again["failures"]) == (len(before.entities) - merged, [])
+    assert (again["examined"]["entities"], any(again["repairs"].values())) == (
+        len(before.entities) - merged,
+        False,
+    )
+    # graphrag-verbs has facts whose ends no text names, which no repair mends.
+    unmended = {"Entities without a source", "Relationships that name a missing entity"}
+    assert {line.partition(":")[0] for line in again["failures"]} == (
+        unmended if data == "graphrag-verbs" else set()
+    )
     if format == "lightrag":
         networks = [
             nx.read_graphml(Path(each, "graph_chunk_entity_relation.graphml")) for each in ("before", "after")
