@@ -71,7 +71,7 @@ def test_every_link_leads_somewhere():
         headings = re.findall(r"^#+ (.+)", path.read_text(), re.MULTILINE)
         return [re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in headings]
 
-    for path in DOCS.parent / "README.md", *DOCS.glob("*.md"):
+    for path in *DOCS.parent.glob("*.md"), *DOCS.glob("*.md"):
         for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", path.read_text()):
             target = path.parent / (file or path.name)
             assert anchor in anchors(target) if anchor else target.exists(), (path.name, file, anchor)

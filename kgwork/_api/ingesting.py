@@ -14,6 +14,7 @@ from kgwork._api.commit_run import Progress, show_progress
 from kgwork._api.folder import StrPath
 from kgwork._api.ingest_plan import IngestPlan, plan_ingest
 from kgwork._api.ingest_run import Ingested
+from kgwork._api.scrubbing import scrub_graph
 from kgwork._api.settings import read_settings
 from kgwork._commit.opening import open_for_commits
 from kgwork._errors import KgworkError
@@ -111,6 +112,8 @@ def ingest_all(
             _through_the_queue(plan, tools, run, progress, concurrency, works=not workers_only)
         else:
             _with_nothing_to_do(plan, run)
+        if Path(location).exists():
+            scrub_graph(location)
     finally:
         if report and record.run:
             pages.update_index()

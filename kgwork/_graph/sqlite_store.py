@@ -89,7 +89,7 @@ class SqliteStore:
         self._db.execute("PRAGMA secure_delete = ON")  # builds differ. It clears most, and `scrub` the rest.
 
     def _use_write_ahead_log(self) -> None:
-        """It lets an audit read while an apply writes. If two ask at once, SQLite refuses one without a wait."""
+        """It lets an audit read while an apply writes. Of two that ask at once, SQLite refuses one."""
         tenacity.Retrying(
             retry=tenacity.retry_if_exception_message("database is locked"),
             wait=tenacity.wait_random(0, 0.05),
