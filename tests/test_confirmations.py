@@ -10,8 +10,9 @@ from kgwork._graph.connect import open_store
 from kgwork._identity import remembered
 from kgwork._identity.records import Matching, Record
 from kgwork._identity.remembered import Known, Verdict, fingerprint_of, standing_verdicts, with_decisions
-from tests.extractions import commit, nodes, result
-from tests.graphs import skipped
+from tests.corpora import ingest, write
+from tests.extractions import assert_clean, commit, facts, nodes, result
+from tests.graphs import content, skipped, undo
 from tests.merges import decide, duplicates, linked, merge_all, merges
 
 pytestmark = pytest.mark.keeps_indexes
@@ -101,6 +102,45 @@ def test_a_later_bearer_is_proposed_and_no_bulk_approval_merges_it(graph, name):
     assert (len(merges(run)), len(kgwork.approve(run, all=True, reviewer="cron"))) == (1, 0)
     assert skipped(kgwork.undo(merged, graph, reject=True, report=False)) == {}
     assert sorted(kgwork.snapshot(graph).entities["name"]) == sorted([SHORT, FULL, name])
+
+
+@pytest.mark.parametrize("swap", [False, True])
+def test_a_fact_between_merged_entities_does_not_return_with_its_source(graph, swap):
+    source = result("d1", SHORT, FULL, facts=[(SHORT, "is", FULL), (SHORT, "cites", SHORT)])
+    commit(source, graph)
+    merge_all(graph, swap=swap)
+    assert commit(source, graph)["sources"][0]["outcome"] == "unchanged"
+    assert [fact[1] for fact in facts(graph)] == ["cites"]
+
+
+def test_a_rejection_takes_apart_what_a_commit_merged(graph, caplog):
+    decide((SHORT, "d1"), (FULL, "d2"))
+    short = result("d1", SHORT, "Oslo", facts=[(SHORT, "in", "Oslo")])
+    commit([SHOWN[1], short], graph)
+    assert facts(graph) == [(FULL, "in", "Oslo")]
+    decide(SHORT, FULL, "rejected")
+    merged, again = content(graph), commit([SHOWN[1], short], graph)
+    assert (facts(graph), "aliases" in nodes(graph)[FULL]) == ([(SHORT, "in", "Oslo")], False)
+    assert f"{SHORT} of d1 is taken out of {FULL}, since Ann rejected" in caplog.text
+    assert_clean(graph)
+    assert (skipped(undo(again["run"], graph)), content(graph)) == ({}, merged)
+
+
+def test_an_ingest_merges_only_the_shown_pair_says_so_and_can_take_it_apart(embedded_graph, command):
+    def names(graph):
+        return sorted(kgwork.snapshot(graph).entities["name"])
+
+    corpus = write({"a.txt": "We met Jonathan Smith.", "b.txt": "We met Jonathon Smith."})
+    ingest(corpus, embedded_graph)
+    run = merge_all(embedded_graph)
+    write({"c.txt": "They met Jonathon Smith."})
+    ingest(corpus, embedded_graph)
+    assert len(names(embedded_graph)) == 2
+    said = command("ingest", corpus, "--graph", "new.db")[1]
+    assert ("Resolved by an earlier decision: Jonath" in said, len(names("new.db"))) == (True, 2)
+    kgwork.undo(run, embedded_graph, reject=True, report=False)
+    ingest(corpus, "new.db", reprocess=True)
+    assert names("new.db") == names(embedded_graph) == ["Jonathan Smith", *["Jonathon Smith"] * 2]
 
 
 def test_the_confirmed_entity_is_found_among_many_namesakes(embedded_graph):

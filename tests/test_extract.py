@@ -164,7 +164,7 @@ def test_names_from_a_list_are_proposed_and_decisions_hold(table):
     file, names = as_markdown(), saved("names.csv", table)
     assert proposed(file, names=names) == [("Ada Lovelace", "Ada Lovelace", "confident")]
     decide("London", "Londres")
-    assert ("London", "Londres", "confident") not in proposed(file, names=names)
+    assert ("London", "Londres", "review") in proposed(file, names=names)
 
 
 def test_names_from_a_graph_are_proposed_unless_their_source_is_disabled(graph):

@@ -130,7 +130,7 @@ def as_result(done: Ingested) -> dict[str, Any]:
         "corpus": done.corpus,
         "documents": [
             {name: structs.asdict(each)[name] for name in shown}
-            | {name: list(getattr(each, name)) for name in ("notes", "kept", "kept_edits")}
+            | {name: list(getattr(each, name)) for name in ("notes", "kept", "kept_edits", "merged")}
             for each in done.documents
             if each.outcome != "set aside"
         ],

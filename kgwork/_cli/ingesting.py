@@ -111,6 +111,8 @@ def _in_words(done: Ingested, graph: str) -> list[str]:
     if done.read_otherwise:
         some = counted(done.read_otherwise, "unchanged document")
         lines.append(f"Other options read {some}. --rescore applies these, and --reprocess also a domain.")
+    if merged := [pair for document in committed for pair in document.merged]:
+        lines.append(f"Resolved by an earlier decision: {listing(merged)}")
     if matches := sum(each.matches for each in committed):
         some = counted(matches, "entity", "entities")
         lines.append(

@@ -9,6 +9,7 @@ from msgspec import Struct
 from rapidfuzz import fuzz, utils
 
 from kgwork._audit.identities import with_affinity_by_name
+from kgwork._commit.separation import separate_the_rejected
 from kgwork._commit.version import Claim, Version
 from kgwork._errors import KgworkError
 from kgwork._graph.model import Lookup, Node, Probe, Wanted
@@ -51,6 +52,7 @@ def try_to_propose(
     if verdicts is None:
         return []
     try:
+        separate_the_rejected(store, version, verdicts)
         return _propose(store, version, profile, settings, verdicts, protect)
     except KgworkError as error:
         log.warning("The entities of %s were not matched with the graph's. %s", version.source, error)

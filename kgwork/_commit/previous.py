@@ -69,7 +69,7 @@ def read_previous(transaction: Transaction, version: Version, protect: Sequence[
     for node in transaction.nodes({*led, *(link.start for link in links)} - entities.keys()):
         entities[node.id] = node
     for link in links:
-        if given := contribution_in(link.properties):
+        if (given := contribution_in(link.properties)) and given.entity not in version.apart:
             previous.node_of[given.entity] = link.start
         # A bare one is what a `link` repair put in its place.
         is_restored = not link.properties and source in sources_shown(entities[link.start].properties)
@@ -121,7 +121,7 @@ def _merged_away(
     transaction: Transaction, version: Version, present: Collection[str], protect: Sequence[Selector]
 ) -> dict[str, Node]:
     """For claims with no node of their own: the one that a person named, or that has their external id."""
-    absent = [claim for claim in version.claims if claim.id not in present]
+    absent = [claim for claim in version.claims if claim.id not in present and claim.id not in version.apart]
     confirmed = by_key(transaction, ENTITY, set(version.resolved.values())) if version.resolved else {}
     found = {
         each.id: confirmed[key] for each in absent if (key := version.resolved.get(each.id)) in confirmed

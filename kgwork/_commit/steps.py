@@ -237,6 +237,7 @@ class Replacement:
         facts = [
             Relationship(0, f.type, node_of[f.start], node_of[f.end], f.properties)
             for f in self._version.facts
+            if f.start == f.end or node_of[f.start] != node_of[f.end]  # as a merge of its ends leaves it
         ]
         gone = self._put_relationships(facts, stored, "id", ON_FACTS)
         self.removed["edges"] = list(

@@ -79,6 +79,7 @@ class Version:
     method: str
     digest: str = ""
     resolved: dict[str, str] = field(default_factory=dict)  # the entity that a person said a claim is, by id
+    apart: set[str] = field(default_factory=set)  # claims that leave the entity they were merged into
 
 
 def version_of(

@@ -127,6 +127,7 @@ class VerdictIndex:
         self._by_document: dict[str, dict[str, list[Verdict]]] = defaultdict(lambda: defaultdict(list))
         # By both names, and without their documents: what holds or is proposed anywhere.
         self._by_names: dict[str, dict[str, dict[object, Verdict]]] = defaultdict(lambda: defaultdict(dict))
+        self._rejected_anywhere: set[str] = set()
         for verdict in verdicts:
             one, other = verdict.pair
             is_one_name = _are_namesakes(verdict.pair) and not _differ_only_in_case(verdict.pair)
@@ -139,6 +140,8 @@ class VerdictIndex:
                 anywhere = verdict._replace(pair=_anywhere(verdict.pair))
                 for near, far in ((one, other), (other, one)):
                     self._by_names[name_key(near.name)][name_key(far.name)][anywhere[:2]] = anywhere
+                    if not verdict.same:
+                        self._rejected_anywhere.add(name_key(near.name))
 
     def in_documents_of(self, record: Record) -> Iterator[Verdict]:
         """Those that name this entity together with one of its documents."""
@@ -154,6 +157,10 @@ class VerdictIndex:
             for partner in sorted(partners.keys() & names) if partners else ():
                 if name <= partner:
                     yield from partners[partner].values()
+
+    def has_rejection_of(self, record: Record) -> bool:
+        placed = any(not verdict.same for verdict in self.in_documents_of(record))
+        return placed or not self._rejected_anywhere.isdisjoint(_keys_of(record))
 
     def confirmed_as(self, name: str) -> Iterator[str]:
         """The names that a bearer of this one was confirmed as, the latest first."""

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from msgspec import Struct, structs
 
 from kgwork._identity.records import Matching, Record
-from kgwork._identity.remembered import Verdict, decided_pairs, name_key
+from kgwork._identity.remembered import Verdict, name_key, with_decisions
 from kgwork._identity.resolver import find_matches
 from kgwork._ingest import capitals
 from kgwork._ingest.document import Document, Structure
@@ -51,19 +51,18 @@ def candidates_for(
     distinct = {(name_key(name), kind): (name, kind) for name, kind in names}
     mentions = [Record(name, kind, sources=origins) for name, kind in distinct.values()]
     settings = structs.replace(settings, affinity=(*settings.affinity, *domain.affinity))
-    scored = {
-        (each.left, each.right): (each.score, each.confident, each.reasons)
-        for each in find_matches(mentions, settings, known.records)
-        if each.score >= min(settings.with_metadata, settings.by_name)
-    }
-    for (place, other), verdict in decided_pairs([*mentions, *known.records], verdicts).items():
-        if place < len(mentions) <= other:
-            scored.pop(pair := (place, other - len(mentions)), None)
-            scored |= (
-                {pair: (100.0, True, [f"{verdict.reviewer} confirmed this pair."])} if verdict.same else {}
-            )
+    split = len(mentions)
+    found = (
+        match._replace(right=match.right + split)
+        for match in find_matches(mentions, settings, known.records)
+        if match.score >= min(settings.with_metadata, settings.by_name)
+    )
+    matches, _ = with_decisions(found, [*mentions, *known.records], verdicts, settings)
     by_mention = defaultdict(list)
-    for (place, other), (score, confident, reasons) in sorted(scored.items()):
+    for place, right, score, confident, reasons in sorted(matches):
+        if not place < split <= right:
+            continue
+        other = right - split
         mention, record, band = mentions[place], known.records[other], "confident" if confident else "review"
         kind = mention.type or record.type
         by_mention[name_key(mention.name), mention.type].append(

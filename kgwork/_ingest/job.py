@@ -79,6 +79,7 @@ class Result(Struct, frozen=True, omit_defaults=True, gc=False):
     entities: int = 0
     facts: int = 0
     matches: int = 0  # entities that the graph may have had already
+    merged: tuple[str, ...] = ()  # by a person's confirmation
     notes: tuple[str, ...] = ()
     removed_entities: int = 0
     removed_facts: int = 0

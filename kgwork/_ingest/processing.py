@@ -89,6 +89,9 @@ def process(tools: Tools, store: Store, item: Item) -> Result:
         entities=len(version.claims),
         facts=len(version.facts),
         matches=sum(each.band != "confirmed" for each in matches),
+        merged=tuple(
+            f"{match.name} as {match.existing_name}" for match in matches if match.band == "confirmed"
+        ),
         notes=tuple(
             notes
             if len(notes) <= _MOST_NOTES
