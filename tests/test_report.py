@@ -277,7 +277,7 @@ def test_merges_are_compared_side_by_side_and_the_reviewer_picks_the_survivor(sh
     entities = [("a", "Begada (29.1)", "d1", {"note": HOSTILE[0]}), ("b", "Begada", "d2")]
     entities += [("c", "Electrons", "d1", {"mass": 1}), ("d", "electrons", "d1", {"mass": 2})]
     linked(embedded_graph, *entities, ("x", HOSTILE[1], "d1"), facts=[("a", "IS", "x"), ("c", "IN", "x")])
-    decide("Electrons", "electrons")
+    decide(("Electrons", "d1"), ("electrons", "d1"))
     run = kgwork.audit(embedded_graph, duplicates=True)
     page = show(run)
     doubtful, sure = (page.locator("#cards article", has_text=name) for name in ("Begada", "Electrons"))

@@ -19,7 +19,7 @@ def chain(embedded_graph):
     """Each is merged into the one before it."""
     linked(embedded_graph, *((name, name, "d1") for name in NAMES))
     for pair in pairwise(NAMES):
-        decide(*pair)
+        decide(*((name, "d1") for name in pair))
     run = duplicates(embedded_graph)
     assert list(run.repairs()["subject"]) == [f"{b} and {a}" for a, b in pairwise(NAMES)]
     return run
