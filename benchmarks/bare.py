@@ -74,8 +74,8 @@ def _batches(graph: str, journal: Journal) -> Iterator[Rows]:
     with open_store(graph) as store, store.read() as transaction:
         for page in transaction.scan(Wanted(frozenset(["id"])), Wanted()):
             by_key |= {node.properties["id"]: node.id for node in page.nodes}
-            for each in page.relationships:
-                between[each.start, each.type, each.end].append(each.id)
+            for relationship in page.relationships:
+                between[relationship.start, relationship.type, relationship.end].append(relationship.id)
     node = {name: by_key[identity.key] for name, identity in journal.nodes.items()}
     for batch in list(journal.applied_batches_last_first())[::-1]:
         rows: Rows = defaultdict(list)

@@ -48,7 +48,7 @@ def extraction(key: str, entities: int, *, shared: int = 0, draw: int = 0) -> di
     chunks = [[f"{words(14)}." for _ in range(8)] for _ in range(entities // 10)]
     return {
         "source": {"id": key, "name": f"{key}.pdf", "type": "pdf"},
-        "chunks": [{"text": " ".join(each), "sentences": each} for each in chunks],
+        "chunks": [{"text": " ".join(chunk), "sentences": chunk} for chunk in chunks],
         "entities": [
             {"name": f"{words(2)} {n}", "type": TYPES[n % 5], "description": words(12), **cited()}
             | ({"name": f"hub {n}", "external_id": n} if n < shared else {})
@@ -102,8 +102,10 @@ def bare_neo4j(rows: Subgraph, driver: neo4j.Driver) -> None:
             query = f"UNWIND $rows AS row CREATE (x:{label}) SET x = row RETURN collect(elementId(x))"
             ids = transaction.run(query, rows=[node.properties for node in some]).single(strict=True)[0]
             new |= dict(zip((node.id for node in some), ids, strict=True))
-        for each in rows.relationships:
-            edges[each.type].append([new[each.start], new[each.end], each.properties])
+        for relationship in rows.relationships:
+            edges[relationship.type].append(
+                [new[relationship.start], new[relationship.end], relationship.properties]
+            )
         for name, triples in edges.items():
             ends = "MATCH (a) WHERE elementId(a) = row[0] MATCH (b) WHERE elementId(b) = row[1]"
             query = f"UNWIND $rows AS row {ends} CREATE (a)-[x:{name}]->(b) SET x = row[2]"
@@ -134,8 +136,8 @@ def grow(empty: Callable[[], str], *, side_by_side: bool) -> None:
         """To commit a source, another version of it, and a source without looking for matches."""
         some = list(islice(keys, sources))
         medians = []
-        for each, draw, match in (some, 0, True), (some, 1, True), (list(islice(keys, sources)), 0, False):
-            results = (extraction(key, 100, shared=5, draw=draw) for key in each)
+        for chosen, draw, match in (some, 0, True), (some, 1, True), (list(islice(keys, sources)), 0, False):
+            results = (extraction(key, 100, shared=5, draw=draw) for key in chosen)
             rounds = [[timed(commit, result, graph, match) for graph in graphs] for result in results]
             medians.append([statistics.median(column) for column in zip(*rounds, strict=True)])
         return list(map(list, zip(*medians, strict=True)))
@@ -170,7 +172,7 @@ def embedded() -> None:
         texts = [(n.id, text_of(n.properties, NAMES), text_of(n.properties, BODY)) for n in searched]
         nodes = [(n.id, as_json(n.labels), as_json(n.properties)) for n in rows.nodes]
         relationships = [(r.type, r.start, r.end, as_json(r.properties)) for r in rows.relationships]
-        entries = [(*each, stems_of(each[1])) for each in texts]
+        entries = [(*text, stems_of(text[1])) for text in texts]
         return timed(bare_sqlite, graph, nodes, relationships, entries)
 
     print(f"Embedded, SQLite {sqlite3.sqlite_version}")

@@ -65,7 +65,7 @@ def print_findings(run: Path) -> None:
     print("Planted:", PLANTED)
     summary = json.loads((run / "summary.json").read_text())
     print("kgwork:", {name: n for name, n in (summary["findings"] | summary["repairs"]).items() if n})
-    results = max(Path("out").rglob("results.json"), key=lambda each: each.stat().st_mtime)
+    results = max(Path("out").rglob("results.json"), key=lambda file: file.stat().st_mtime)
     for check in json.loads(results.read_text())["checks"]:
         numbers = {name: n for name, n in (check["measured"] or {}).items() if isinstance(n, int | float)}
         print(f"GraphCheck, {check['id']}: {check['verdict']}", numbers)
@@ -90,7 +90,7 @@ def main() -> None:
             seconds["graphcheck run"].append(seconds_of(graphcheck, "run", status=1))
             seconds["kgwork audit"].append(seconds_of(*audit))
         once = seconds_of(*audit, "--duplicates", "--run", "last")
-        medians = {name: statistics.median(each[1:]) for name, each in seconds.items()}
+        medians = {name: statistics.median(taken[1:]) for name, taken in seconds.items()}
         for name, median in (medians | {"kgwork audit --duplicates": once}).items():
             print(f"{name}: {median:.1f} s, {median / medians['the bare stream']:.2f} times the stream")
         print_findings(Path("last"))

@@ -33,7 +33,7 @@ def write_corpus(documents: int, sentences: int) -> None:
     rng = random.Random(0)
     words = ["".join(rng.choices("etaoinshrdlucm", k=rng.randint(4, 9))) for _ in range(20_000)]
     names = [" ".join(rng.sample(words, 2)).title() for _ in range(5_000)]
-    Path("names.csv").write_text("name,type\n" + "".join(f"{each},Person\n" for each in names[:500]))
+    Path("names.csv").write_text("name,type\n" + "".join(f"{name},Person\n" for name in names[:500]))
     Path("corpus").mkdir(exist_ok=True)
 
     def sentence() -> str:

@@ -31,7 +31,7 @@ def show(title: str, truth: set, found: dict[str, set]) -> None:
     for rule, pairs in found.items():
         print(
             f"| {rule} | {len(pairs):,} | "
-            + " | ".join(f"{each:.3f}" for each in quality(pairs, truth))
+            + " | ".join(f"{figure:.3f}" for figure in quality(pairs, truth))
             + " |"
         )
 
@@ -40,10 +40,10 @@ def on_biored(data: Path) -> None:
     records, truth = biored(data)
     matches = find_matches(records, Matching())
     found = {
-        "kgwork, all proposed": {each[:2] for each in matches},
-        "kgwork, confident only": {each[:2] for each in matches if each.confident},
+        "kgwork, all proposed": {matched[:2] for matched in matches},
+        "kgwork, confident only": {matched[:2] for matched in matches if matched.confident},
     }
-    names, types = [each.name for each in records], np.array([each.type for each in records])
+    names, types = [record.name for record in records], np.array([record.type for record in records])
     for title, rule in peer_rules.RULES.items():
         passed = np.triu(rule(names, names) & (types[:, None] == types), 1)
         found[title] = set(map(tuple, np.argwhere(passed).tolist()))
@@ -75,7 +75,7 @@ def timed(size: int) -> tuple[float, float, int, float]:
     matches = find_matches(records, Matching())
     seconds = time.perf_counter() - start
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
-    return seconds, peak, len(matches), quality({each[:2] for each in matches}, planted)[1]
+    return seconds, peak, len(matches), quality({matched[:2] for matched in matches}, planted)[1]
 
 
 def at_scale() -> None:

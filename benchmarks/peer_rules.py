@@ -19,7 +19,7 @@ def neo4j_graphrag(left: Sequence[str], right: Sequence[str]) -> np.ndarray:
 
 def graph_builder(left: Sequence[str], right: Sequence[str]) -> np.ndarray:
     """LLM Graph Builder: one name within the other, or under 3 edits apart. Without its embedding rule."""
-    left, right = [each.lower() for each in left], [each.lower() for each in right]
+    left, right = [name.lower() for name in left], [name.lower() for name in right]
     within = np.array([[(len(a) > 2 and a in b) or (len(b) > 2 and b in a) for b in right] for a in left])
     near = process.cdist(left, right, scorer=Levenshtein.distance, score_cutoff=3) < 3
     return within | (near & np.logical_or.outer([len(a) > 5 for a in left], [len(b) > 5 for b in right]))

@@ -45,7 +45,7 @@ def planted_graph(entities: int) -> Subgraph:
         return node
 
     documents = [add({"fileName": f"{number}.pdf"}, "Document") for number in range(entities // 100)]
-    chunks = [chunk(each) for each in documents for _ in range(10)]
+    chunks = [chunk(document) for document in documents for _ in range(10)]
     lost = [chunk(None) for _ in range(PLANTED["chunks with no document"])]
     for document in documents[: PLANTED["chunks with no entity"]]:
         chunk(document)
@@ -71,9 +71,9 @@ def planted_graph(entities: int) -> Subgraph:
 
 def _spoil_embeddings(chunks: list[Node]) -> None:
     unspoilt = iter(chunks)
-    for each in islice(unspoilt, PLANTED["embeddings missing"]):
-        del each.properties["embedding"]
-    for each in islice(unspoilt, PLANTED["embeddings of another length"]):
-        each.properties["embedding"].pop()
-    for each in islice(unspoilt, PLANTED["embeddings of zeros"]):
-        each.properties["embedding"] = [0.0] * _WIDTH
+    for node in islice(unspoilt, PLANTED["embeddings missing"]):
+        del node.properties["embedding"]
+    for entity in islice(unspoilt, PLANTED["embeddings of another length"]):
+        entity.properties["embedding"].pop()
+    for zeroed in islice(unspoilt, PLANTED["embeddings of zeros"]):
+        zeroed.properties["embedding"] = [0.0] * _WIDTH

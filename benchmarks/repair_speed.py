@@ -63,9 +63,9 @@ def one_round(graph: str, driver: neo4j.Driver | None) -> dict[str, float]:
 def compare(graph: str, driver: neo4j.Driver | None, rounds: int) -> dict[str, float]:
     every = [one_round(graph, driver) for _ in range(rounds)]
     for ours, theirs in ("audit", "stream"), ("apply", "writes"):
-        ratio = statistics.median(each[ours] / each[theirs] for each in every)
+        ratio = statistics.median(measured[ours] / measured[theirs] for measured in every)
         print(f"  {ours}: {ratio:.2f} times the bare {theirs}")
-    return {name: statistics.median(each[name] for each in every) for name in every[0]}
+    return {name: statistics.median(measured[name] for measured in every) for name in every[0]}
 
 
 def time_embeddings(graph: str) -> None:
@@ -81,7 +81,7 @@ def time_embeddings(graph: str) -> None:
         for first in range(0, len(entities), 1_000):
             with store.write() as transaction:
                 transaction.update_nodes(
-                    {each: {"embedding": vector} for each in entities[first : first + 1_000]}
+                    {entity: {"embedding": vector} for entity in entities[first : first + 1_000]}
                 )
     seconds, peak = audits()
     print(f"  with embeddings, audit {seconds:.1f} s and {peak:.0f} MB: {seconds / without:.2f} times")
@@ -100,12 +100,12 @@ def time_loop(session: neo4j.Session, sample: int) -> float:
     started = time.perf_counter()
     for entity in chosen[WARM_UP:]:
         entity_loop.maintain(session, entity)
-    each = (time.perf_counter() - started) / sample
+    per_entity = (time.perf_counter() - started) / sample
     started = time.perf_counter()
     entity_loop.delete_unsourced(session)
     once += time.perf_counter() - started
-    print(f"  {each * 1000:.2f} ms for each of {sample:,} sampled entities, {once:.1f} s for its bulk steps")
-    return once + each * len(entities)
+    print(f"  {per_entity * 1000:.2f} ms for each of {sample:,} entities, {once:.1f} s for its bulk steps")
+    return once + per_entity * len(entities)
 
 
 def fill(graph: str, entities: int) -> None:

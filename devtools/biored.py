@@ -29,7 +29,7 @@ def _result(key: str, title: str, abstract: str, labels: list[list[str]]) -> dic
     entities, relationships = [], []
     place_of: dict[str, int] = {}
     sentences_of = defaultdict(set)
-    for _, start, _, name, kind, concepts in (each for each in labels if each[1].isdigit()):
+    for _, start, _, name, kind, concepts in (label for label in labels if label[1].isdigit()):
         number = bisect_right(starts, int(start))
         for concept in concepts.split(","):
             place_of.setdefault(concept, len(entities))
@@ -38,7 +38,7 @@ def _result(key: str, title: str, abstract: str, labels: list[list[str]]) -> dic
             entities.append(
                 {"name": name, "type": kind, "chunk_index": 0, "sent_ref": f"S{number}", **external}
             )
-    for _, kind, start, end, novelty in (each for each in labels if not each[1].isdigit()):
+    for _, kind, start, end, novelty in (label for label in labels if not label[1].isdigit()):
         both = sentences_of[start] & sentences_of[end]
         fact = {"source": place_of[start], "target": place_of[end], "type": kind, "chunk_index": 0}
         fact |= {"properties": {"novel": novelty == "Novel"}, "sent_ref": f"S{min(both)}" if both else None}
@@ -51,7 +51,7 @@ def _result(key: str, title: str, abstract: str, labels: list[list[str]]) -> dic
         "chunks": [{"text": text, "sentences": sentences}],
         "entities": entities,
         "relationships": relationships,
-        "suggested_templates": [{"name": kind} for kind in sorted({each["type"] for each in entities})],
+        "suggested_templates": [{"name": kind} for kind in sorted({entity["type"] for entity in entities})],
     }
 
 

@@ -56,9 +56,9 @@ def main() -> None:
     kgwork.apply(run, GRAPH, allow_mass_delete=True, report=False)
     kgwork.export_graph("after.jsonl", GRAPH)
     waiting = kgwork.audit(GRAPH, run="reports/waiting", forget="uranus.pdf", report=False)
-    print(json.dumps({each.path.name: each.summary["repairs"] for each in (run, waiting)}))
-    for each in [*Path().rglob("*.lock"), *Path().rglob("*.html"), *Path().rglob("*.csv")]:
-        each.unlink()
+    print(json.dumps({written.path.name: written.summary["repairs"] for written in (run, waiting)}))
+    for file in [*Path().rglob("*.lock"), *Path().rglob("*.html"), *Path().rglob("*.csv")]:
+        file.unlink()
 
 
 if __name__ == "__main__":

@@ -133,7 +133,7 @@ def resolve_jars(apoc: bool) -> Path:
     with FileLock(folder / "lock"):
         if not jars.exists():
             artifacts = SERVER_ARTIFACTS + APOC_ARTIFACTS if apoc else SERVER_ARTIFACTS
-            dependencies = "".join(DEPENDENCY.format(*each) for each in artifacts)
+            dependencies = "".join(DEPENDENCY.format(*artifact) for artifact in artifacts)
             (folder / "pom.xml").write_text(POM.format(dependencies))
             options = ["-DincludeScope=runtime", "-Dmdep.prependGroupId=true", "-DoutputDirectory=partial"]
             subprocess.run(

@@ -60,7 +60,7 @@ class Neo4jGraph:
         a, b = (f"{node}:{label}" if label else f"{node}.text IS NULL" for node in "ab")
         entities = self.cypher(f"MATCH (a) WHERE {a} RETURN a.{name}")
         facts = self.cypher(f"MATCH (a)-->(b) WHERE {a} AND {b} RETURN a.{name}, b.{name}")
-        return Knowledge.of([each for (each,) in entities], facts)
+        return Knowledge.of([entity for (entity,) in entities], facts)
 
     def content(self):
         """Every label, property, value type and relationship, without element ids."""
@@ -73,7 +73,7 @@ class Neo4jGraph:
         return Counter(" ".join(map(text, row)) for row in rows)
 
     def holders_of(self, *words):
-        return [each for each in self.content() if any(word in each for word in words)]
+        return [element for element in self.content() if any(word in element for word in words)]
 
     def audit(self, **options):
         return self._audit(self.uri, **options)
@@ -112,9 +112,9 @@ class LightRagOnNeo4j(Neo4jGraph):
     def retrieved(self):
         """What LightRAG's own query finds, and the text of the chunks that it would show the model."""
         data = self.call("retrieve")
-        entities = [each["entity_name"] for each in data["entities"]]
-        facts = [(each["src_id"], each["tgt_id"]) for each in data["relationships"]]
-        return Knowledge.of(entities, facts), sorted(each["content"] for each in data["chunks"])
+        entities = [row["entity_name"] for row in data["entities"]]
+        facts = [(row["src_id"], row["tgt_id"]) for row in data["relationships"]]
+        return Knowledge.of(entities, facts), sorted(row["content"] for row in data["chunks"])
 
     def detach_delete(self, document):
         """Its documents and chunks are no nodes, so their rows are deleted in their stead."""
@@ -145,7 +145,7 @@ class LightRagFolder(LightRagOnNeo4j):
     def content(self):
         network = self._network()
         edges = [(sorted(ends), data) for *ends, data in network.edges(data=True)]
-        return Counter(json.dumps(each, sort_keys=True) for each in [*network.nodes(data=True), *edges])
+        return Counter(json.dumps(element, sort_keys=True) for element in [*network.nodes(data=True), *edges])
 
     def descriptions_holding(self, *texts):
         descriptions = self._network().nodes(data="description")

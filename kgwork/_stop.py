@@ -31,12 +31,12 @@ def stopped_by(event: threading.Event) -> Iterator[None]:
 @contextlib.contextmanager
 def on_signal(act: Callable[[], object]) -> Iterator[None]:
     """Ctrl-C and SIGTERM do this, and nothing else."""
-    before = {each: signal.signal(each, lambda *_: act()) for each in (signal.SIGINT, signal.SIGTERM)}
+    before = {number: signal.signal(number, lambda *_: act()) for number in (signal.SIGINT, signal.SIGTERM)}
     try:
         yield
     finally:
-        for each, handler in before.items():
-            signal.signal(each, handler)
+        for number, handler in before.items():
+            signal.signal(number, handler)
 
 
 def checkpoint() -> None:

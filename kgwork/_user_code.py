@@ -22,8 +22,8 @@ def breakage(error: BaseException) -> str:
     """To follow the name of what broke."""
     calls = traceback.extract_tb(error.__traceback__)
     theirs = [
-        f" ({Path(each.filename).name}, line {each.lineno})"
-        for each in calls
-        if not (Path(each.filename).is_relative_to(_OURS) or each.filename.startswith("<frozen"))
+        f" ({Path(call.filename).name}, line {call.lineno})"
+        for call in calls
+        if not (Path(call.filename).is_relative_to(_OURS) or call.filename.startswith("<frozen"))
     ]
     return f"broke{''.join(theirs[:1])}: {type(error).__name__}: {error}"

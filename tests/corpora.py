@@ -37,29 +37,29 @@ def ingest(source, graph, **options):
 
 
 def outcomes(result):
-    return {each["id"]: each["outcome"] for each in result["documents"]}
+    return {document["id"]: document["outcome"] for document in result["documents"]}
 
 
 def reasons(result):
-    return {each["id"]: each["reason"] for each in result["set_aside"]}
+    return {document["id"]: document["reason"] for document in result["set_aside"]}
 
 
 def labelled(graph, label):
-    return [each.properties for each in read(graph)[0] if label in each.labels]
+    return [node.properties for node in read(graph)[0] if label in node.labels]
 
 
 def edit_source(graph, source, **edits):
-    (document,) = [each.id for each in read(graph)[0] if each.properties.get("id") == source]
+    (document,) = [node.id for node in read(graph)[0] if node.properties.get("id") == source]
     with open_store(graph) as store, store.write() as transaction:
         transaction.update_nodes({document: edits})
 
 
 def names(graph):
-    return sorted(each["name"] for each in labelled(graph, "Entity"))
+    return sorted(entity["name"] for entity in labelled(graph, "Entity"))
 
 
 def sources(graph):
-    return sorted(each["id"] for each in labelled(graph, "Document"))
+    return sorted(document["id"] for document in labelled(graph, "Document"))
 
 
 @contextlib.contextmanager
@@ -79,9 +79,9 @@ def started(*words):
 def wait_until(condition, *processes):
     deadline = time.monotonic() + 120
     while not condition():
-        logs = [each.log.read_text() for each in processes]
+        logs = [process.log.read_text() for process in processes]
         assert time.monotonic() < deadline, logs
-        assert all(each.poll() is None for each in processes) or condition(), logs
+        assert all(process.poll() is None for process in processes) or condition(), logs
         time.sleep(0.02)
 
 

@@ -41,12 +41,12 @@ def letters(**changes):
 
 def result(source, *entities, facts=(), **more):
     """An entity is a name or a dict, and has a sentence of its own. A fact is (from, type, to)."""
-    entities = [{"name": each} if isinstance(each, str) else each for each in entities]
-    sentences = [f"{each['name']} is in {source}." for each in entities]
+    entities = [{"name": entity} if isinstance(entity, str) else entity for entity in entities]
+    sentences = [f"{entity['name']} is in {source}." for entity in entities]
     return {
         "source": {"id": source},
         "chunks": [{"sentences": sentences}],
-        "entities": [{"sent_ref": f"S{n}", **each} for n, each in enumerate(entities, 1)],
+        "entities": [{"sent_ref": f"S{n}", **entity} for n, entity in enumerate(entities, 1)],
         "relationships": [{"from": a, "type": name, "to": b} for a, name, b in facts],
     } | more
 
@@ -61,19 +61,22 @@ def commit(results, graph, **options):
 
 def nodes(graph, label="Entity"):
     """By name, or else by id."""
-    found = [each.properties for each in read(graph)[0] if label in each.labels]
-    return {each.get("name", each["id"]): each for each in found}
+    found = [node.properties for node in read(graph)[0] if label in node.labels]
+    return {values.get("name", values["id"]): values for values in found}
 
 
 def related(graph):
     """(start, type, end, properties), with nodes by name."""
     every, relationships = read(graph)
-    names = {each.id: each.properties.get("name", each.properties["id"]) for each in every}
-    return [(names[each.start], each.type, names[each.end], each.properties) for each in relationships]
+    names = {node.id: node.properties.get("name", node.properties["id"]) for node in every}
+    return [
+        (names[relationship.start], relationship.type, names[relationship.end], relationship.properties)
+        for relationship in relationships
+    ]
 
 
 def facts(graph):
-    return sorted(each[:3] for each in related(graph) if each[1] != "SOURCE")
+    return sorted(row[:3] for row in related(graph) if row[1] != "SOURCE")
 
 
 def counters(outcome):
@@ -93,8 +96,8 @@ def undated(graph):
         return own | ({"values": without_time(json.loads(own["values"]))} if "values" in own else {})
 
     every, relationships = read(graph)
-    keys = {each.id: each.properties["id"] for each in every}
-    rows = [[each.labels, without_time(each.properties)] for each in every]
+    keys = {node.id: node.properties["id"] for node in every}
+    rows = [[node.labels, without_time(node.properties)] for node in every]
     rows += [[keys[r.start], r.type, keys[r.end], without_time(r.properties)] for r in relationships]
     return sorted(json.dumps(row, sort_keys=True) for row in rows)
 

@@ -60,14 +60,14 @@ def read(graph):
 
 
 def ids(graph):
-    return {handle(each.properties): each.id for each in read(graph)[0]}
+    return {handle(stored.properties): stored.id for stored in read(graph)[0]}
 
 
 def add(graph, nodes=(), relationships=()):
     """A relationship is (start, type, end) or (start, type, end, properties)."""
     known = ids(graph)
     with open_store(graph) as store, store.write() as transaction:
-        created = transaction.create_nodes([Node(0, *each) for each in nodes])
+        created = transaction.create_nodes([Node(0, *node) for node in nodes])
         known |= {handle(properties): new for (_, properties), new in zip(nodes, created, strict=True)}
         transaction.create_relationships(
             [
@@ -84,9 +84,11 @@ def edit(graph, name, **edits):
 
 
 def remove(graph, *names):
-    targets = [each.id for each in read(graph)[0] if handle(each.properties) in names]
+    targets = [stored.id for stored in read(graph)[0] if handle(stored.properties) in names]
     with open_store(graph) as store, store.write() as transaction:
-        transaction.delete_relationships([each.id for each in transaction.relationships_at(targets)])
+        transaction.delete_relationships(
+            [relationship.id for relationship in transaction.relationships_at(targets)]
+        )
         transaction.delete_nodes(targets)
 
 
@@ -94,9 +96,9 @@ def renumber(graph):
     """The same graph under other element ids, as after a dump and a restore."""
     nodes, relationships = read(graph)
     with open_store(graph) as store, store.write() as transaction:
-        transaction.delete_relationships([each.id for each in relationships])
-        transaction.delete_nodes([each.id for each in nodes])
-        new = dict(zip([each.id for each in nodes[::-1]], transaction.create_nodes(nodes[::-1]), strict=True))
+        transaction.delete_relationships([relationship.id for relationship in relationships])
+        transaction.delete_nodes([node.id for node in nodes])
+        new = dict(zip([node.id for node in nodes[::-1]], transaction.create_nodes(nodes[::-1]), strict=True))
         transaction.create_relationships(
             [Relationship(0, r.type, new[r.start], new[r.end], r.properties) for r in relationships[::-1]]
         )
@@ -105,7 +107,7 @@ def renumber(graph):
 def content(graph):
     """Every label, property, value type and relationship."""
     nodes, relationships = read(graph)
-    text = {each.id: json.dumps([each.labels, each.properties], sort_keys=True) for each in nodes}
+    text = {node.id: json.dumps([node.labels, node.properties], sort_keys=True) for node in nodes}
     edges = [
         (text[r.start], r.type, json.dumps(r.properties, sort_keys=True), text[r.end]) for r in relationships
     ]
@@ -113,13 +115,19 @@ def content(graph):
 
 
 def properties(graph):
-    return {handle(each.properties): each.properties for each in read(graph)[0]}
+    return {handle(stored.properties): stored.properties for stored in read(graph)[0]}
 
 
 def edges(graph):
     nodes, relationships = read(graph)
-    names = {each.id: handle(each.properties) for each in nodes}
-    return sorted(((names[each.start], each.type, names[each.end]) for each in relationships), key=str)
+    names = {node.id: handle(node.properties) for node in nodes}
+    return sorted(
+        (
+            (names[relationship.start], relationship.type, names[relationship.end])
+            for relationship in relationships
+        ),
+        key=str,
+    )
 
 
 def audit(graph, **options):

@@ -125,8 +125,8 @@ def elements(graph):
     """Nodes by their name or id, and facts by their sorted pair of names."""
     nodes, facts = read(graph)
     names = {n.id: n.properties.get("entity_id", n.properties.get("id", n.labels[0])) for n in nodes}
-    pairs = {tuple(sorted((names[each.start], names[each.end]))): each for each in facts}
-    return {names[each.id]: each for each in nodes} | pairs
+    pairs = {tuple(sorted((names[fact.start], names[fact.end]))): fact for fact in facts}
+    return {names[node.id]: node for node in nodes} | pairs
 
 
 def repair(graph, delete=(), edits=None):
@@ -147,12 +147,12 @@ def forget_a(graph):
 
 def restore(graph, earlier):
     """Bring back what `read` gave, as undo does: the same content, under other ids and in another order."""
-    nodes, facts = (each[::-1] for each in earlier)
+    nodes, facts = (node[::-1] for node in earlier)
     now = read(graph)
     with open_store(graph) as store, store.write() as transaction:
-        transaction.delete_relationships([each.id for each in now[1]])
-        transaction.delete_nodes([each.id for each in now[0]])
-        new = dict(zip([each.id for each in nodes], transaction.create_nodes(nodes), strict=True))
+        transaction.delete_relationships([relationship.id for relationship in now[1]])
+        transaction.delete_nodes([node.id for node in now[0]])
+        new = dict(zip([node.id for node in nodes], transaction.create_nodes(nodes), strict=True))
         transaction.create_relationships(
-            [Relationship(0, each.type, new[each.start], new[each.end], each.properties) for each in facts]
+            [Relationship(0, fact.type, new[fact.start], new[fact.end], fact.properties) for fact in facts]
         )

@@ -72,7 +72,7 @@ def test_each_reviewer_is_credited_with_their_own_decisions(run, embedded_graph,
     way(run, "Ann", browser).decide([1], [3])
     way(run, "Bob", browser).decide([2], [])
     reviews = json.loads((run.path / "approval.json").read_text())["reviews"]
-    assert [(each["reviewer"], each["approved"], each["rejected"]) for each in reviews] == [
+    assert [(review["reviewer"], review["approved"], review["rejected"]) for review in reviews] == [
         ("Ann", [1], [3]),
         ("Bob", [2], []),
     ]

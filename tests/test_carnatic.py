@@ -36,7 +36,10 @@ def extracted(*lines, name="song.txt", **options):
 
 
 def lyrics(result):
-    return {each["script"]: [(s["type"], s["text"]) for s in each["sections"]] for each in result["variants"]}
+    return {
+        variant["script"]: [(s["type"], s["text"]) for s in variant["sections"]]
+        for variant in result["variants"]
+    }
 
 
 def test_a_whole_blog_page():
@@ -78,7 +81,10 @@ def test_a_whole_blog_page():
     assert [line for line in metadata["word_division"].split("\n") if "-" in line] == [
         f"{lines_of(s)[1]}-" for s in INDIC
     ]
-    assert [(each["type"], each["mention"], each["name"]) for each in page["resolution_candidates"]] == [
+    assert [
+        (candidate["type"], candidate["mention"], candidate["name"])
+        for candidate in page["resolution_candidates"]
+    ] == [
         ("raga", "SankarAbharaNaM", "Shankarabharanam"),
         ("composer", "Dikshitar", "Muthuswami Dikshitar"),
     ]
@@ -211,6 +217,6 @@ def test_a_meaning_between_the_sections_gets_a_warning():
 def test_a_composers_honorifics_are_left_out():
     Path("names.csv").write_text("name\nTyagaraja")
     result = extracted("Composer: Sri Tyagaraja Swami", *lines_of("latin"), names="names.csv")
-    assert [(each["mention"], each["band"]) for each in result["resolution_candidates"]] == [
+    assert [(candidate["mention"], candidate["band"]) for candidate in result["resolution_candidates"]] == [
         ("Tyagaraja", "confident")
     ]

@@ -21,14 +21,14 @@ def test_it_makes_entities_facts_templates_and_citations(graph):
     entities, templates = nodes(graph), nodes(graph, "Template")
     by_type = {(a, name): values for a, name, _, values in related(graph)}
     assert made["nodes"] == [entities["Ada"]["id"], entities["Byron"]["id"]]
-    assert sorted(made["templates"]) == sorted(each["id"] for each in templates.values())
-    assert sorted(made["edges"]) == sorted(each["id"] for each in by_type.values() if "id" in each)
+    assert sorted(made["templates"]) == sorted(template["id"] for template in templates.values())
+    assert sorted(made["edges"]) == sorted(values["id"] for values in by_type.values() if "id" in values)
     assert facts(graph) == [
         ("Ada", "child_of", "Byron"),
         ("Ada", "wrote_about", "Byron"),
         ("Byron", "parent_of", "Ada"),
     ]
-    assert {name: each["description"] for name, each in templates.items()} == {
+    assert {name: template["description"] for name, template in templates.items()} == {
         "Person": "A human being",
         "parent_of": "Has as a child",
         "wrote_about": "Wrote About",
@@ -138,7 +138,7 @@ def test_templates_are_matched_exactly_and_give_their_required_properties(embedd
     (template,), (a, b, c) = nodes(embedded_graph, "Template").values(), nodes(embedded_graph).values()
     assert a.items() >= {"template_id": template["id"], "title": "a", "content": "On a", "pages": 0}.items()
     assert (a["year"], "venue" in a, "definition" in a) == ("", False, False)
-    assert [(each["template_id"], each["definition"]) for each in (b, c)] == [
+    assert [(entity["template_id"], entity["definition"]) for entity in (b, c)] == [
         ("system_template_item", "On b"),
         ("system_template_item", "c"),
     ]
@@ -189,7 +189,7 @@ def test_a_repeat_is_a_further_citation_and_loses_nothing(embedded_graph):
     given = result("d", first, second | {"properties": {"born": 1815}}, facts=[("Ada", "is", "Ada")] * 2)
     given["relationships"][1] |= {"sent_ref": "S2", "properties": {"weight": 2}}
     commit(given, embedded_graph)
-    (ada,), (link, fact) = nodes(embedded_graph).values(), (each[3] for each in related(embedded_graph))
+    (ada,), (link, fact) = nodes(embedded_graph).values(), (row[3] for row in related(embedded_graph))
     assert (ada["description"], ada["aliases"], ada["born"]) == ("one", ["ADA"], 1815)
     assert json.loads(link["further_citations"])[0]["values"] == {"description": "two"}
     assert json.loads(fact["further_citations"])[0].items() >= {"sent_ref": "S2", "weight": 2}.items()
@@ -209,7 +209,7 @@ def test_a_citation_that_leads_nowhere_is_counted(embedded_graph):
         result("d", {"name": "a", "chunk_index": -1}, {"name": "b", "sent_ref": "S9"}), embedded_graph
     )
     assert (counters(made)["chunk_indexes_invalid"], counters(made)["sentences_missing"]) == (1, 2)
-    assert not any("context_snippet" in each[3] for each in related(embedded_graph))
+    assert not any("context_snippet" in row[3] for row in related(embedded_graph))
 
 
 def test_any_name_reads_back_as_live_and_stays_text(graph):
@@ -229,7 +229,7 @@ def test_any_name_reads_back_as_live_and_stays_text(graph):
     ]
     hostile = "x`]->() DETACH DELETE x //\\u0060 doc://gone"
     given = {"name": hostile, "description": "kg://gone", "type": hostile, "properties": {hostile: 1}}
-    commit([result(each, given, facts=[(hostile, hostile, hostile)]) for each in sources], graph)
+    commit([result(source, given, facts=[(hostile, hostile, hostile)]) for source in sources], graph)
     assert facts(graph) == [(hostile,) * 3] * len(sources)
     assert_clean(graph)
 
@@ -270,7 +270,10 @@ def test_only_what_the_extractor_took_for_one_entity_is_joined(embedded_graph, c
         [result("d", "x"), given | {"inverse_relationships": {"father_of": "son_of"}}], embedded_graph
     )
     assert (len(made["nodes"]), counters(made)["external_ids_invalid"]) == (4, 2)
-    assert [(each.type, each.start != each.end) for each in read(embedded_graph)[1][-2:]] == [
+    assert [
+        (relationship.type, relationship.start != relationship.end)
+        for relationship in read(embedded_graph)[1][-2:]
+    ] == [
         ("Father Of", True),
         ("son_of", True),
     ]

@@ -117,10 +117,15 @@ def test_first_commits_at_once_leave_one_copy(request, store):
 
     with ThreadPoolExecutor(4) as threads:
         made = list(threads.map(at_once, [*versions, other]))
-    assert sorted(each["sources"][0]["outcome"] for each in made) == ["new", "new", "replaced", "replaced"]
-    (last,) = [each for each in versions if each["entities"][1]["name"] in nodes(graph)]
+    assert sorted(outcome["sources"][0]["outcome"] for outcome in made) == [
+        "new",
+        "new",
+        "replaced",
+        "replaced",
+    ]
+    (last,) = [version for version in versions if version["entities"][1]["name"] in nodes(graph)]
     commit([last, other], "alone.db")
-    assert (undated(graph), all(each["indexed"] for each in made)) == (undated("alone.db"), True)
+    assert (undated(graph), all(outcome["indexed"] for outcome in made)) == (undated("alone.db"), True)
     assert_clean(graph)
 
 
@@ -158,4 +163,4 @@ def test_the_commands_undo_and_purge_a_commit(graph, command):
     assert "never overwritten" in command("commit", "in.json", "--graph", graph, "--run", "run")[1]
     assert command("undo", "run", "--graph", graph) == (0, "1 commit undone.\n")
     assert (command("purge", "run")[0], content(graph)) == (0, {})
-    assert not any(b"Byron" in each.read_bytes() for each in Path("run").iterdir())
+    assert not any(b"Byron" in file.read_bytes() for file in Path("run").iterdir())

@@ -90,7 +90,7 @@ def test_an_unreadable_file_leaves_nothing_behind(command, content, message):
         Path("bad.json").write_bytes(content)
     status, said = command("commit", "bad.json", "--graph", "g.db")
     assert (status, said.startswith("kgwork: bad.json: "), message in said) == (1, True, True), said
-    assert {each.name for each in Path().iterdir()} <= {"bad.json"}
+    assert {file.name for file in Path().iterdir()} <= {"bad.json"}
 
 
 def test_a_torn_first_or_last_line_spoils_no_other():

@@ -44,7 +44,7 @@ def test_an_analyst_explores_forgets_applies_and_undoes(browser, embedded_graph)
         board.locator(".neighbourhood").get_by_role("button", name="stale").click()
         expect(board.locator(".node.source:visible")).to_have_text("letters.pdf")
         drawn = [
-            board.locator(f".neighbourhood .{each}").bounding_box()["x"] for each in ("centre", "source")
+            board.locator(f".neighbourhood .{part}").bounding_box()["x"] for part in ("centre", "source")
         ]
         assert board.get_by_role("button", name="orphan").last.bounding_box()["x"] < drawn[0] < drawn[1]
         board.get_by_placeholder("Search entities").fill("ONERROR")

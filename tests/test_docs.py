@@ -60,16 +60,16 @@ def test_every_public_name_and_finding_is_documented():
 
 def test_every_key_of_a_profile_is_documented():
     sections = [
-        each for each in vars(profile).values() if isinstance(each, type) and issubclass(each, Struct)
+        value for value in vars(profile).values() if isinstance(value, type) and issubclass(value, Struct)
     ]
-    keys = {key for each in sections for key in each.__struct_fields__}
+    keys = {key for section in sections for key in section.__struct_fields__}
     assert sorted(keys - set(re.findall(r"\w+", " ".join(re.findall("`(.+?)`", page("profiles")))))) == []
 
 
 def test_every_link_leads_somewhere():
     def anchors(path):
         headings = re.findall(r"^#+ (.+)", path.read_text(), re.MULTILINE)
-        return [re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in headings]
+        return [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]
 
     for path in *DOCS.parent.glob("*.md"), *DOCS.glob("*.md"):
         for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", path.read_text()):

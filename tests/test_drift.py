@@ -221,7 +221,7 @@ def test_undo_does_not_double_a_key_under_another_label_of_the_role(graph):
 
 @pytest.mark.parametrize("ingested_again", [False, True])
 def test_undo_restores_a_repeated_key_unless_it_has_been_written_since(graph, ingested_again):
-    twins = [node("__Chunk__", sha("same"), tag=f"of {each}", document_id=each) for each in "de"]
+    twins = [node("__Chunk__", sha("same"), tag=f"of {letter}", document_id=letter) for letter in "de"]
     add(graph, [node("__Document__", "d"), node("__Document__", "e"), *twins, titled("A", "same")])
     run = repair(graph, profile="graphrag", forget="d")
     add(graph, twins[:ingested_again])

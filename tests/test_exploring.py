@@ -61,7 +61,7 @@ def test_what_if_agrees_with_the_audit_for_each_document(embedded_graph, name):
     add(embedded_graph, *getattr(frameworks, name)())
     seen = Exploration(embedded_graph, Scope())
     assert len(seen.documents) == 2
-    assert all(seen.paths_of(each) for each in seen.search(""))
+    assert all(seen.paths_of(hit) for hit in seen.search(""))
     for key in seen.documents:
         removes = forget_removes(seen.what_if_forgotten(key))
         assert removes == audit(embedded_graph, forget=key).summary["forget_removes"]
@@ -89,7 +89,7 @@ def test_a_run_converts_to_the_network_of_its_changes(embedded_graph):
     damaged(embedded_graph)
     network = audit(embedded_graph).to_networkx()
     names = dict(network.nodes(data="name"))
-    touched = {names[each]: action for each, action in network.nodes(data="action") if action != "keep"}
+    touched = {names[number]: action for number, action in network.nodes(data="action") if action != "keep"}
     assert touched == {"orphan": "delete", "stale": "update"}
     assert sorted((names[a], names[b], action) for a, b, action in network.edges(data="action")) == [
         ("deep", "docid-1-c0", "delete"),

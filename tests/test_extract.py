@@ -33,7 +33,7 @@ def saved(name, content):
 
 def sections(file, **options):
     (variant,) = kgwork.extract(file, **options)["variants"]
-    return [(each["type"], each["text"]) for each in variant["sections"]]
+    return [(section["type"], section["text"]) for section in variant["sections"]]
 
 
 def as_html():
@@ -148,8 +148,8 @@ def test_a_page_with_thousands_of_unclosed_tags_is_read_to_its_end():
 
 def proposed(file, **options):
     return [
-        (each["mention"], each["name"], each["band"])
-        for each in kgwork.extract(file, **options)["resolution_candidates"]
+        (candidate["mention"], candidate["name"], candidate["band"])
+        for candidate in kgwork.extract(file, **options)["resolution_candidates"]
     ]
 
 

@@ -26,7 +26,7 @@ TOKEN = "t0ken-that-is-secret"
 
 
 def stated(graph):
-    return {each[:3]: each[3] for each in related(graph) if each[1] != "SOURCE"}
+    return {row[:3]: row[3] for row in related(graph) if row[1] != "SOURCE"}
 
 
 @pytest.mark.parametrize(
@@ -48,12 +48,12 @@ def stated(graph):
 )
 def test_known_names_and_the_rule_for_new_ones(text, expected):
     known = [
-        Thing(each, "", each) for each in ("London", "WAS", "New York", "New York City", "Aspirin", "北京")
+        Thing(name, "", name) for name in ("London", "WAS", "New York", "New York City", "Aspirin", "北京")
     ]
     known += [Thing("Mercury", "", "planet"), Thing("Mercury", "", "metal")]
     found = by_names._by_names(Lexicon(known), Text("", "", [Passage(text.split(" | "), text)]), print)
-    ordered = [each for some in found for each in sorted(some, key=lambda each: each.start)]
-    assert ["=" * (each.score == 1) + each.thing.name for each in ordered] == expected
+    ordered = [mention for some in found for mention in sorted(some, key=lambda mention: mention.start)]
+    assert ["=" * (mention.score == 1) + mention.thing.name for mention in ordered] == expected
 
 
 @pytest.mark.keeps_indexes
@@ -62,7 +62,7 @@ def test_a_listed_name_is_one_node_in_every_corpus(graph):
     ingest(write({"a.txt": ADA, "b.txt": "We met Lady Byron."}), graph, names="names.csv")
     ingest(write({"a.txt": "We met A. Lovelace."}, "other"), graph)  # now the graph knows her
     assert names(graph) == ["Ada Lovelace", "Charles Babbage", "London"]
-    assert sum(each[:2] == ("Ada Lovelace", "SOURCE") for each in related(graph)) == 3
+    assert sum(row[:2] == ("Ada Lovelace", "SOURCE") for row in related(graph)) == 3
     assert nodes(graph)["Ada Lovelace"].items() >= {"external_id": "Q1", "type": "Person"}.items()
     assert_clean(graph)
 
@@ -75,7 +75,7 @@ def test_the_graphs_names_are_joined_where_that_is_safe(embedded_graph):
     before = undated(graph)
     ingest(write({"a.txt": f"{ADA} We saw brca1 in Kew."}), graph)
     assert names(graph) == [*["Ada Lovelace"] * 2, "BRCA1", *["Charles Babbage"] * 2, "Kew", *["London"] * 3]
-    assert ("BRCA1", "SOURCE", "a.txt") in [each[:3] for each in related(graph)]
+    assert ("BRCA1", "SOURCE", "a.txt") in [row[:3] for row in related(graph)]
     apply(approved(graph, forget="a.txt"), graph)
     assert undated(graph) == before
 
@@ -93,7 +93,7 @@ def test_an_external_id_adopts_no_unsourced_or_protected_entity(embedded_graph, 
 
 def test_an_alias_of_one_of_two_namesakes_is_joined_to_neither(embedded_graph):
     smiths = [{"name": "John Smith", "aliases": [alias]} for alias in ("Captain Smith", "Doctor Smithy")]
-    commit([result(f"s{n}", each) for n, each in enumerate(smiths)], embedded_graph)
+    commit([result(f"s{n}", smith) for n, smith in enumerate(smiths)], embedded_graph)
     ingest(write({"a.txt": "We met Captain Smith and Doctor Smithy."}), embedded_graph)
     assert facts(embedded_graph) == [("Captain Smith", "co_occurs_with", "Doctor Smithy")]
 
@@ -121,7 +121,7 @@ def test_a_later_bearer_of_a_merged_name_is_proposed_and_not_joined(embedded_gra
     assert len(names(graph)) == 1
 
     later = ingest(write({"c.txt": "We saw Jon Smith.", "d.txt": "We saw john smith."}, "later"), graph)
-    assert [each["matches"] for each in later["documents"]] == [1, 0 if listed else 1]
+    assert [document["matches"] for document in later["documents"]] == [1, 0 if listed else 1]
     assert len(names(graph)) == (2 if listed else 3)
 
 
@@ -129,7 +129,7 @@ def test_a_long_list_of_names_makes_few_facts(embedded_graph):
     listed = ", ".join(f"Name{n}" for n in range(2_000))
     ingest(write({"a.txt": f"We met {listed}"}), embedded_graph)
     assert (len(names(embedded_graph)), len(facts(embedded_graph)) < 8_000) == (2_000, True)
-    assert max(len(each["context_snippet"]) for each in stated(embedded_graph).values()) <= 1_000
+    assert max(len(values["context_snippet"]) for values in stated(embedded_graph).values()) <= 1_000
 
 
 def test_a_domain_gives_sections_scripts_metadata_and_resolved_names(embedded_graph):
@@ -140,7 +140,8 @@ def test_a_domain_gives_sections_scripts_metadata_and_resolved_names(embedded_gr
     assert names(embedded_graph) == ["Kalyani", "Thyagaraja"]
     assert done["notes"] == ["Thyagaraja may be Tyagaraja. If so, give that name this alias."]
     chunks = {
-        (each["section"], each.get("script")): each["text"] for each in labelled(embedded_graph, "Chapter")
+        (chunk["section"], chunk.get("script")): chunk["text"]
+        for chunk in labelled(embedded_graph, "Chapter")
     }
     assert (chunks["pallavi", "tamil"], chunks["meaning", None]) == ("ராம நாமமே", "His name is life.")
     assert json.loads(labelled(embedded_graph, "Document")[0]["metadata"])["meaning"] == "His name is life."
@@ -157,7 +158,7 @@ def test_a_real_ner_model(embedded_graph, monkeypatch):
     with pytest.raises(kgwork.KgworkError, match="cannot load the model none"):
         ingest("docs", embedded_graph, extractor="ner", model="none")
     ingest("docs", embedded_graph, extractor="ner")
-    types = {name: each["type"] for name, each in nodes(embedded_graph).items()}
+    types = {name: values["type"] for name, values in nodes(embedded_graph).items()}
     assert types == {"Barack Obama": "Person", "Microsoft": "Organization", "Seattle": "Place"}
     fact = stated(embedded_graph)["Microsoft", "co_occurs_with", "Seattle"]
     assert (fact["extractor"], fact["model_version"]) == ("ner", "en_core_web_sm 3.8.0")
@@ -179,8 +180,8 @@ def completion(entities=(), facts=(), **choice):
     content = {
         "entities": [{"name": name, "type": kind} for name, kind in entities],
         "facts": [
-            dict(zip(["source", "type", "target", "quote"], each, strict=True), confidence=0.8)
-            for each in facts
+            dict(zip(["source", "type", "target", "quote"], fact, strict=True), confidence=0.8)
+            for fact in facts
         ],
     }
     return {"model": "m-2026", "choices": [{"message": {"content": json.dumps(content)}, **choice}]}
@@ -194,7 +195,7 @@ def by_llm(service, monkeypatch, embedded_graph):
     monkeypatch.setattr(web, "pause", pauses.append)
     write({"a.txt": f"{ADA} She admired him. It rained."})
     yield lambda **options: ingest("docs", embedded_graph, extractor="llm", model="m", **options)
-    assert not any(TOKEN.encode() in each.read_bytes() for each in Path().rglob("*") if each.is_file())
+    assert not any(TOKEN.encode() in file.read_bytes() for file in Path().rglob("*") if file.is_file())
 
 
 def test_what_a_model_invents_is_dropped(by_llm, service, embedded_graph):
@@ -288,7 +289,10 @@ def test_a_failure_of_the_service_stops_the_run(by_llm, service, monkeypatch, st
 
 def test_the_scoring_service(service, monkeypatch, embedded_graph):
     def score(request):
-        ends = [{"id": each["id"], "name": each["value"], "typeId": 1} for each in request.json["mentions"]]
+        ends = [
+            {"id": mention["id"], "name": mention["value"], "typeId": 1}
+            for mention in request.json["mentions"]
+        ]
         ends.append({"id": 672, "name": request.json["docId"], "typeId": "Gene"})
         relation = {"relation": 2, "score": "0.8", "modelVersion": "0.1.0.1", "scoringServiceId": "S1"}
         return {"entities": ends, "relations": [{"entity1": ends[0], "entity2": ends[-1], **relation}]}
@@ -305,7 +309,9 @@ def test_the_scoring_service(service, monkeypatch, embedded_graph):
         "sentence": "We met Ada Lovelace.",
         "mentions": [{"from": 7, "to": 19, "id": "Q1", "type": "Person", "value": "Ada Lovelace"}],
     }
-    found = {name: (each["type"], each.get("external_id")) for name, each in nodes(embedded_graph).items()}
+    found = {
+        name: (values["type"], values.get("external_id")) for name, values in nodes(embedded_graph).items()
+    }
     assert found == {"Ada Lovelace": ("Person", "Q1"), "Alan Turing": ("1", None), "a.txt": ("Gene", "672")}
     fact = stated(embedded_graph)["Alan Turing", "2", "a.txt"]
     assert fact.items() >= {"score": 0.8, "extractor": "api:S1", "model_version": "0.1.0.1"}.items()
@@ -338,7 +344,7 @@ class Logic:
 
     def get_new_unprocessed_document_ids(self, since, until):
         new, self.new = self.new, []
-        return ({"sourceId": 7, "docId": each} for each in new)
+        return ({"sourceId": 7, "docId": item} for item in new)
 
     def get_document_sentences(self, document):
         self.calls.append(document["docId"])
@@ -397,5 +403,5 @@ def test_a_list_has_its_names_tidied_and_its_ids_left_alone():
     Path("names.csv").write_text(
         "id,name\nA  1,Ada\u00a0Lovelace\nA 1,Rene\u0301  Descartes\n", encoding="utf-8"
     )
-    things = [(each.external_id, each.name) for each in names_in_table(Path("names.csv"))]
+    things = [(known.external_id, known.name) for known in names_in_table(Path("names.csv"))]
     assert things == [("A  1", "Ada Lovelace"), ("A 1", "René Descartes")]

@@ -35,9 +35,9 @@ from tests.test_interruptions import fail_at
 
 def episodes_by_fact(graph):
     return {
-        each.properties["uuid"]: each.properties["episodes"]
-        for each in read(graph)[1]
-        if each.type == "RELATES_TO"
+        relationship.properties["uuid"]: relationship.properties["episodes"]
+        for relationship in read(graph)[1]
+        if relationship.type == "RELATES_TO"
     }
 
 
@@ -45,7 +45,7 @@ def test_entities_that_never_got_a_mention(graph):
     nodes = [episode("P1", created_at="then"), person("E1"), person("E2"), person("E3")]
     add(graph, nodes, [("P1", "MENTIONS", "E3"), relates("E2", "E3", "P1")])
     assert planned(repair(graph)) == [("delete", "E1"), ("link", "E2")]
-    (link,) = [each for each in read(graph)[1] if each.end == ids(graph)["E2"]]
+    (link,) = [relationship for relationship in read(graph)[1] if relationship.end == ids(graph)["E2"]]
     assert (link.type, sorted(link.properties)) == ("MENTIONS", ["created_at", "group_id", "uuid"])
 
 
@@ -74,7 +74,7 @@ def test_tracking_rows_outside_the_graph_are_named(graph):
     assert list(rows["detail"]) == ["entity_chunks, relation_chunks", "vdb_entities, vdb_relationships"]
     assert all(run.summary["elsewhere"][store] for store in rows["detail"])
     changed = json.loads((run.path / "changed.json").read_text())["nodes"]
-    assert [each["key"] for each in changed if each["action"] == "delete"] == ["Byron"]
+    assert [key["key"] for key in changed if key["action"] == "delete"] == ["Byron"]
     assert found(audit(graph, sources=sources), "stale_outside_rows") == ["Byron"]
 
 

@@ -13,8 +13,8 @@ from tests.graphs import add, audit, edit, planned, remove
 )
 def test_a_bare_name_of_two_files_is_refused(embedded_graph, story, name, path):
     add(embedded_graph, *frameworks.STORIES[story]())
-    for each in "old", "new":
-        edit(embedded_graph, f"{each} chunk", **{name: "README.md", path: f"/{each}/README.md"})
+    for folder in "old", "new":
+        edit(embedded_graph, f"{folder} chunk", **{name: "README.md", path: f"/{folder}/README.md"})
     with pytest.raises(kgwork.KgworkError, match=r"several files: /new/README\.md, /old/README\.md"):
         audit(embedded_graph, forget="README.md")
     assert audit(embedded_graph, forget="/old/README.md").summary["forget_removes"]["chunk"] == 1

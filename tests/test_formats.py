@@ -24,8 +24,8 @@ def _sample(request, _isolated):
 def assert_as_exported(name):
     """An export has dates and bytes as text, so those are compared apart."""
     kgwork.export_graph("now.jsonl", GRAPH)
-    for each in name, "now":
-        kgwork.import_graph(f"{each}.jsonl", f"{each}.db")
+    for stem in name, "now":
+        kgwork.import_graph(f"{stem}.jsonl", f"{stem}.db")
     assert content("now.db") == content(f"{name}.db")
     assert labelled(GRAPH, "Values") == [VALUES]
 

@@ -91,8 +91,8 @@ def plain_facts(corpus):
 
 def neo4j_graphrag(corpus):
     nodes = [node("__Entity__:Thing", name=name) for name in corpus.entities]
-    nodes += [node("Chunk", tag=each.key, index=0, text=each.text) for each in corpus.chunks]
-    nodes += [node("Document", tag=each, path=f"texts/{each}") for each in DOCUMENTS]
+    nodes += [node("Chunk", tag=chunk.key, index=0, text=chunk.text) for chunk in corpus.chunks]
+    nodes += [node("Document", tag=document, path=f"texts/{document}") for document in DOCUMENTS]
     links = [(name, "FROM_CHUNK", chunk) for chunk, name in corpus.mentions]
     links += [(chunk, "FROM_DOCUMENT", document) for chunk, document in corpus.parts]
     return nodes, [*links, *plain_facts(corpus)]
@@ -100,8 +100,10 @@ def neo4j_graphrag(corpus):
 
 def graph_builder(corpus):
     nodes = [node("__Entity__:Thing" if own else "__Entity__", name) for name, own in corpus.entities.items()]
-    nodes += [node("Chunk", each.key, text=each.text, fileName=each.documents[-1]) for each in corpus.chunks]
-    nodes += [node("Document", tag=each, fileName=each) for each in DOCUMENTS]
+    nodes += [
+        node("Chunk", chunk.key, text=chunk.text, fileName=chunk.documents[-1]) for chunk in corpus.chunks
+    ]
+    nodes += [node("Document", tag=document, fileName=document) for document in DOCUMENTS]
     links = [(chunk, "HAS_ENTITY", name) for chunk, name in corpus.mentions]
     links += [(chunk, "PART_OF", document) for chunk, document in corpus.parts]
     return nodes, [*links, *plain_facts(corpus)]
@@ -113,7 +115,9 @@ def langchain(corpus, typed="__Entity__:Thing", untyped="__Entity__"):
         node(typed if own else untyped, int(name) if name.isdigit() else name, tag=name)
         for name, own in corpus.entities.items()
     ]
-    nodes += [node("Document", each.key, text=each.text, source=each.documents[0]) for each in corpus.chunks]
+    nodes += [
+        node("Document", chunk.key, text=chunk.text, source=chunk.documents[0]) for chunk in corpus.chunks
+    ]
     return nodes, [*((chunk, "MENTIONS", name) for chunk, name in corpus.mentions), *plain_facts(corpus)]
 
 
@@ -125,7 +129,7 @@ def llamaindex(corpus):
 
     nodes = [node("__Node__:__Entity__", n, name=n, **first(own)) for n, own in corpus.entities.items()]
     nodes += [node("__Node__:Chunk", c.key, text=c.text, file_name=c.documents[0]) for c in corpus.chunks]
-    nodes += [node("__Node__:Chunk", f"stub of {each}", tag=each) for each in DOCUMENTS]
+    nodes += [node("__Node__:Chunk", f"stub of {document}", tag=document) for document in DOCUMENTS]
     links = [(own[0].key, "MENTIONS", name) for name, own in corpus.entities.items() if own]
     links += [(chunk, "SOURCE", document) for chunk, document in corpus.parts]
     return nodes, [*links, *((a, "KNOWS", b, first(own)) for (a, b), own in corpus.facts.items())]
@@ -135,22 +139,22 @@ def lightrag(corpus):
     """As an imported folder. Some lists are cut, and only some of those are also kept in full."""
 
     def cited(chunks):
-        keys = [chunk_id(each.key) for each in chunks]
+        keys = [chunk_id(chunk.key) for chunk in chunks]
         cut = corpus.chance.random() < 0.4
         values = {
             "source_id": "<SEP>".join(keys[:1] if cut else keys),
-            "file_path": "<SEP>".join(sorted({each.documents[-1] for each in chunks})),
+            "file_path": "<SEP>".join(sorted({chunk.documents[-1] for chunk in chunks})),
             "truncate": "KEEP Old" if cut else "",
         }
         return (values | corpus.chance.choice([{}, {"__chunk_ids__": keys}])) if keys else {}
 
     nodes = [node("base", tag=name, entity_id=name, **cited(own)) for name, own in corpus.entities.items()]
-    for each in corpus.chunks:
-        values = {"content": each.text, "full_doc_id": f"doc-{each.documents[-1]}"}
-        nodes.append(node("__TextChunk__", chunk_id(each.key), tag=each.key, **values))
-    for each in DOCUMENTS:
-        own = [chunk_id(chunk) for chunk, document in corpus.parts if document == each]
-        nodes.append(node("__FullDoc__", f"doc-{each}", tag=each, file_path=each, chunks_list=own))
+    for piece in corpus.chunks:
+        values = {"content": piece.text, "full_doc_id": f"doc-{piece.documents[-1]}"}
+        nodes.append(node("__TextChunk__", chunk_id(piece.key), tag=piece.key, **values))
+    for file in DOCUMENTS:
+        own = [chunk_id(chunk) for chunk, document in corpus.parts if document == file]
+        nodes.append(node("__FullDoc__", f"doc-{file}", tag=file, file_path=file, chunks_list=own))
     return nodes, [(a, "DIRECTED", b, cited(own)) for (a, b), own in corpus.facts.items()]
 
 
@@ -168,36 +172,36 @@ def lightrag_with_sources(corpus):
 def graphiti(corpus):
     nodes = [*map(person, corpus.entities)]
     nodes += [episode(c.key, entity_edges=[f"{a}-{b}" for a, b in c.facts]) for c in corpus.chunks]
-    facts = [relates(*pair, *(each.key for each in own)) for pair, own in corpus.facts.items()]
+    facts = [relates(*pair, *(chunk.key for chunk in own)) for pair, own in corpus.facts.items()]
     return nodes, [*((chunk, "MENTIONS", name) for chunk, name in corpus.mentions), *facts]
 
 
 def graphrag_facts(corpus):
     return [
-        (a, "RELATED", b, {"id": sha(a + b)[:32], "text_unit_ids": [sha(each.key) for each in own]})
+        (a, "RELATED", b, {"id": sha(a + b)[:32], "text_unit_ids": [sha(chunk.key) for chunk in own]})
         for (a, b), own in corpus.facts.items()
     ]
 
 
 def graphrag_tables(corpus):
     nodes = [
-        node("__Entity__", sha(name)[:32], title=name, text_unit_ids=[sha(each.key) for each in own])
+        node("__Entity__", sha(name)[:32], title=name, text_unit_ids=[sha(chunk.key) for chunk in own])
         for name, own in corpus.entities.items()
     ]
-    for each in corpus.chunks:
+    for chunk in corpus.chunks:
         values = {
-            "document_ids": each.documents,
-            "entity_ids": [sha(name)[:32] for name in each.listed],
-            "relationship_ids": [sha(a + b)[:32] for a, b in each.facts],
+            "document_ids": chunk.documents,
+            "entity_ids": [sha(name)[:32] for name in chunk.listed],
+            "relationship_ids": [sha(a + b)[:32] for a, b in chunk.facts],
         }
-        nodes.append(node("__Chunk__", sha(each.key), tag=each.key, **values))
-    return [*nodes, *(node("__Document__", each) for each in DOCUMENTS)], graphrag_facts(corpus)
+        nodes.append(node("__Chunk__", sha(chunk.key), tag=chunk.key, **values))
+    return [*nodes, *(node("__Document__", document) for document in DOCUMENTS)], graphrag_facts(corpus)
 
 
 def graphrag_on_neo4j(corpus):
     nodes = [node("__Entity__:Thing", sha(name)[:32], tag=name, name=name) for name in corpus.entities]
-    nodes += [node("__Chunk__", sha(each.key), tag=each.key) for each in corpus.chunks]
-    nodes += [node("__Document__", each) for each in DOCUMENTS]
+    nodes += [node("__Chunk__", sha(chunk.key), tag=chunk.key) for chunk in corpus.chunks]
+    nodes += [node("__Document__", document) for document in DOCUMENTS]
     links = [(chunk, "HAS_ENTITY", name) for chunk, name in corpus.mentions]
     links += [(chunk, "PART_OF", document) for chunk, document in corpus.parts]
     return nodes, [*links, *graphrag_facts(corpus)]
@@ -294,7 +298,7 @@ def delete_outside_rows(run):
 
 def lost(graph, chunks):
     """The entities and facts that these chunks state, and the graph lacks."""
-    stated = {each for chunk in chunks for each in (*chunk.names, *chunk.facts)}
+    stated = {element for chunk in chunks for element in (*chunk.names, *chunk.facts)}
     assert stated
     return stated - {*properties(graph), *((start, end) for start, _, end in edges(graph))}
 

@@ -87,7 +87,7 @@ def test_parallel_facts_are_told_apart_by_their_keys(graph):
     assert edges(graph).count(("X", "RELATES_TO", "Y")) == 2
     assert found(run, "repeated_relationships") == []
     changed = json.loads((run.path / "changed.json").read_text())
-    assert [(each["action"], each["key"]) for each in changed["relationships"]] == [
+    assert [(key["action"], key["key"]) for key in changed["relationships"]] == [
         ("delete", "a"),
         ("update", "ab"),
     ]
@@ -214,7 +214,7 @@ def test_what_a_forgotten_chunk_mentions_goes_or_is_named(embedded_graph):
     add(embedded_graph, [node("Thing", "unmarked")], [("old chunk", "MENTIONS", "unmarked")])
     run = repair(embedded_graph, forget="old.txt")
     assert "Byron" not in properties(embedded_graph)
-    assert [each for each in found(run, "forget_leftovers") if each.startswith("Thing #")]
+    assert [subject for subject in found(run, "forget_leftovers") if subject.startswith("Thing #")]
 
 
 def test_a_relation_that_ends_at_a_stub_supports_its_entity(embedded_graph):

@@ -61,7 +61,9 @@ def entity_nodes(graph):
 def delete_entity(graph, name):
     node = entity_nodes(graph)[name].id
     with open_store(graph) as store, store.write() as transaction:
-        transaction.delete_relationships([each.id for each in transaction.relationships_at([node])])
+        transaction.delete_relationships(
+            [relationship.id for relationship in transaction.relationships_at([node])]
+        )
         transaction.delete_nodes([node])
 
 

@@ -68,7 +68,7 @@ def test_groups_that_cite_only_each_other(embedded_graph):
     nodes = [document("docid-1"), node("Chapter", "docid-9-c0"), entity("on chunk")]
     add(
         embedded_graph,
-        [*nodes, *(entity(*each) for each in cites.items())],
+        [*nodes, *(entity(*pair) for pair in cites.items())],
         [("on chunk", "SOURCE", "docid-9-c0")],
     )
     run = audit(embedded_graph)
@@ -120,7 +120,7 @@ def test_hubs_and_islands(built):
     add(
         built,
         [node("__Entity__", name) for name in ("hub", *spokes)],
-        [("hub", "HAS", each) for each in spokes],
+        [("hub", "HAS", spoke) for spoke in spokes],
     )
     run = audit(built)
     assert (found(run, "hubs"), found(run, "islands")) == (["hub"], sorted(frameworks.ENTITIES))
@@ -164,4 +164,4 @@ def test_components_and_neighbours_are_those_that_networkx_finds_unaided(seed):
     pairs = [*itertools.pairwise(entities[:200]), *(chance.choices(entities[150:], k=2) for _ in range(120))]
     network, graph = network_of(pd.DataFrame(pairs, columns=["start", "end"])), nx.Graph(pairs)
     assert sorted(components(network)) == sorted(map(sorted, nx.connected_components(graph)))
-    assert neighbour_counts(network).to_dict() == {each: len(set(graph[each]) - {each}) for each in graph}
+    assert neighbour_counts(network).to_dict() == {item: len(set(graph[item]) - {item}) for item in graph}

@@ -36,7 +36,7 @@ def test_a_folder_of_mixed_formats_audits_clean(graph, printed):
     done = ingest("docs", graph)
     expected = [odd, "a.txt", "page.docx", "page.html", "page.md", "printed.pdf"]
     assert (outcomes(done), done["set_aside"]) == (dict.fromkeys(expected, "new"), [])
-    assert sources(graph) == [f"docs:{each}" for each in expected]
+    assert sources(graph) == [f"docs:{document}" for document in expected]
     assert_clean(graph)
     assert names(graph).count("London") == 4
     assert hits(graph, "Babbage")
@@ -48,7 +48,7 @@ def test_a_folder_of_mixed_formats_audits_clean(graph, printed):
 
 def test_a_fact_has_its_sentence_score_extractor_and_version(embedded_graph):
     ingest(write({"a.txt": f"It rained. {ADA}"}), embedded_graph)
-    ((*ends, properties),) = [each for each in related(embedded_graph) if each[1] != "SOURCE"]
+    ((*ends, properties),) = [row for row in related(embedded_graph) if row[1] != "SOURCE"]
     assert ends == ["Ada Lovelace", "co_occurs_with", "Charles Babbage"]
     expected = {
         "context_snippet": ADA,
@@ -120,7 +120,10 @@ def test_a_document_that_breaks_keeps_its_earlier_version(embedded_graph):
 
 def test_two_folders_of_one_name_are_two_corpora_unless_one_has_moved(embedded_graph):
     one, two = write({"a.txt": ADA}, "one/docs"), write({"a.txt": "We met Alan Turing."}, "two/docs")
-    assert [ingest(each, embedded_graph)["corpus"] for each in (one, two, one, two)] == ["docs", "docs-2"] * 2
+    assert [ingest(folder, embedded_graph)["corpus"] for folder in (one, two, one, two)] == [
+        "docs",
+        "docs-2",
+    ] * 2
     shutil.move("two", "moved")
     moved = ingest("moved/docs", embedded_graph)
     assert (moved["corpus"], moved["unchanged"]) == ("docs-2", 1)
@@ -318,7 +321,7 @@ def test_a_manifest_of_paths_and_urls(embedded_graph, service):
     pages["/lost"] = pages["/page"]
     again = outcomes(ingest("in/list.csv", embedded_graph))
     assert again == {"lost": "new", "old": "unchanged", "page": "unchanged"}
-    assert [each.path for each in service.received].count("/notes.md") == 1  # by the redirect
+    assert [request.path for request in service.received].count("/notes.md") == 1  # by the redirect
 
 
 @pytest.mark.parametrize(
@@ -365,8 +368,10 @@ def test_it_notifies_once_and_progress_only_rises(embedded_graph, service, monke
     done = ingest(letters(60), embedded_graph, concurrency=3, progress=lambda *counts: seen.append(counts))
     assert (seen == sorted(seen), {total for _, total in seen}, seen[-1]) == (True, {60}, (60, 60))
     assert ingest("docs", embedded_graph)["run"] == done["run"]
-    assert [(each.json["event"], each.json["sources"]) for each in service.received] == [("ingest", 60)]
-    assert sorted(each.name for each in Path(done["run"]).iterdir()) == [".lock", "ingest.json", "state.json"]
+    assert [(request.json["event"], request.json["sources"]) for request in service.received] == [
+        ("ingest", 60)
+    ]
+    assert sorted(file.name for file in Path(done["run"]).iterdir()) == [".lock", "ingest.json", "state.json"]
     assert json.loads(Path(done["run"], "ingest.json").read_text())["version"] == 1
 
 
@@ -383,7 +388,7 @@ def test_its_own_reports_are_no_documents(embedded_graph):
 def test_a_renamed_folder_and_a_file_deep_in_it_are_the_same_corpus(embedded_graph, command):
     ingest(write({"sub/a.txt": ADA}), embedded_graph)
     shutil.move("docs", "renamed")
-    assert [ingest(each, embedded_graph)["unchanged"] for each in ("renamed", "renamed/sub/a.txt")] == [1, 1]
+    assert [ingest(path, embedded_graph)["unchanged"] for path in ("renamed", "renamed/sub/a.txt")] == [1, 1]
     Path("names.csv").write_text("name\nAda Lovelace")
     assert "--rescore" in command("ingest", "renamed", "--graph", embedded_graph, "--names", "names.csv")[1]
 

@@ -28,9 +28,11 @@ def scoring(service, monkeypatch):
             service.held = None
             service.reached.set()
             released.wait()
-        ends = [{"id": each["id"], "name": each["value"]} for each in request.json.get("mentions", ())]
-        pairs = [{"entity1": ends[0], "entity2": each} for each in ends[1:]]
-        return {"relations": [each | {"relation": "to", "score": 1, "modelVersion": "1"} for each in pairs]}
+        ends = [
+            {"id": mention["id"], "name": mention["value"]} for mention in request.json.get("mentions", ())
+        ]
+        pairs = [{"entity1": ends[0], "entity2": end} for end in ends[1:]]
+        return {"relations": [pair | {"relation": "to", "score": 1, "modelVersion": "1"} for pair in pairs]}
 
     released = threading.Event()
     service.answer, service.held, service.reached = score, "", threading.Event()
@@ -44,7 +46,7 @@ def scoring(service, monkeypatch):
 
 
 def notices(service):
-    return [each.json["sources"] for each in service.received if each.path == "/notify"]
+    return [request.json["sources"] for request in service.received if request.path == "/notify"]
 
 
 @pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGTERM])
@@ -131,7 +133,7 @@ def test_two_workers_finish_although_one_is_killed(neo4j_graph, scoring, monkeyp
     assert (undated(neo4j_graph), notices(scoring)) == (undated("unbroken.db"), [DOCUMENTS])
     assert_clean(neo4j_graph)
     password = url.split(":")[2].split("@")[0].encode()
-    assert not any(password in each.read_bytes() for each in Path().rglob("*") if each.is_file())
+    assert not any(password in file.read_bytes() for file in Path().rglob("*") if file.is_file())
 
 
 def test_a_worker_that_loses_postgresql_in_a_batch_exits(embedded_graph, scoring, monkeypatch):
@@ -144,9 +146,9 @@ def test_a_worker_that_loses_postgresql_in_a_batch_exits(embedded_graph, scoring
             worker = stack.enter_context(started("worker", *graph))
             run = stack.enter_context(started("ingest", "docs", *graph, *OPTIONS, "--workers-only"))
             wait_until(scoring.reached.is_set, worker, run)
-        for each in worker, run:
-            assert each.wait(timeout=120) == 1
-            assert "The queue in PostgreSQL cannot be used" in each.log.read_text().splitlines()[-1]
+        for process in worker, run:
+            assert process.wait(timeout=120) == 1
+            assert "The queue in PostgreSQL cannot be used" in process.log.read_text().splitlines()[-1]
 
 
 @pytest.mark.parametrize(

@@ -103,15 +103,15 @@ def test_a_killed_apply_and_a_killed_undo_both_finish(graph, original, moment):
     outcomes = apply(run, graph)
     assert (len(outcomes), skipped(outcomes), planned(audit(graph))) == (8, {}, [])
     made = changed(run)
-    assert {(each["repair"], each["undone"]) for each in made} == {(n, False) for n in range(1, 9)}
-    assert sum(each["action"] == "delete" for each in made) == 12  # six orphans and their six facts
+    assert {(outcome["repair"], outcome["undone"]) for outcome in made} == {(n, False) for n in range(1, 9)}
+    assert sum(outcome["action"] == "delete" for outcome in made) == 12  # six orphans and their six facts
 
     kill(moment, command("undo", run, graph))
     with pytest.raises(kgwork.KgworkError, match="was undone"):
         apply(run, graph)
     assert skipped(undo(run, graph)) == {}
     assert content(graph) == original
-    assert changed(run) == [each | {"undone": True} for each in made]
+    assert changed(run) == [outcome | {"undone": True} for outcome in made]
 
 
 def test_ctrl_c_while_a_batch_is_counted_leaves_true_books(embedded_graph, monkeypatch):
@@ -126,7 +126,7 @@ def test_ctrl_c_while_a_batch_is_counted_leaves_true_books(embedded_graph, monke
     monkeypatch.setattr(Changed, "add", interrupt)
     with pytest.raises(KeyboardInterrupt):
         apply(run, embedded_graph)
-    assert {(each["repair"], each["undone"]) for each in changed(run)} == {(n, False) for n in range(1, 5)}
+    assert {(key["repair"], key["undone"]) for key in changed(run)} == {(n, False) for n in range(1, 5)}
     assert read_state(run.path).applied == 4
 
 
@@ -150,7 +150,7 @@ def test_two_applies_at_once(graph, original):
     commands = [
         [sys.executable, "-m", "kgwork", *command("apply", run, graph)] for run in (first, first, second)
     ]
-    assert {process.wait() for process in [subprocess.Popen(each) for each in commands]} <= {0, 4}
+    assert {process.wait() for process in [subprocess.Popen(command) for command in commands]} <= {0, 4}
     # Either run may have got to a repair first, and each can go back only as far as the other has.
     for run in (first, second) * 8:
         undo(run, graph)

@@ -50,7 +50,7 @@ def test_normalize_moves_links_with_their_properties_and_doubles_none(graph):
     )
     assert planned(repair(graph)) == [("normalize", "a")]
     assert edges(graph) == [("a", "SOURCE", "docid-1")] * 2
-    assert sorted(repr(each.properties["w"]) for each in read(graph)[1]) == ["1", "1.0"]
+    assert sorted(repr(relationship.properties["w"]) for relationship in read(graph)[1]) == ["1", "1.0"]
 
 
 def test_a_link_to_a_chunk_without_a_document_stays_and_is_reported(graph):

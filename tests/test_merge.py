@@ -45,7 +45,9 @@ from tests.merges import assert_undone, decide, duplicates, linked, merge_all, m
 
 
 def values_on(graph, name):
-    return sorted((each.properties for each in read(graph)[1] if each.type == name), key=str)
+    return sorted(
+        (relationship.properties for relationship in read(graph)[1] if relationship.type == name), key=str
+    )
 
 
 def test_it_keeps_both_sources_their_facts_and_the_other_spelling(graph):
@@ -75,7 +77,7 @@ def test_it_keeps_both_sources_their_facts_and_the_other_spelling(graph):
         "tags": ["p", "q"],
         "[a]": attribute("doc://d1", "doc://d2"),
     }
-    assert [each for each in edges(graph) if "a" in each] == [
+    assert [edge for edge in edges(graph) if "a" in edge] == [
         ("a", "ORBIT", "x"),
         ("a", "SOURCE", "d1"),
         ("a", "SOURCE", "d2"),
@@ -146,8 +148,8 @@ def test_facts_with_other_values_both_stay_and_equal_ones_become_one(graph):
 
 def test_a_lightrag_fact_cites_both_chunks_with_the_summed_weight(graph):
     nodes = [
-        node("base", tag=name, entity_id=name, **joined(each))
-        for name, each in [("Acme", "old"), ("ACME", "new"), ("X", "old")]
+        node("base", tag=name, entity_id=name, **joined(value))
+        for name, value in [("Acme", "old"), ("ACME", "new"), ("X", "old")]
     ]
     facts = [("Acme", "DIRECTED", "X", joined("old") | {"weight": 1.0, "odd": 1})]
     add(graph, nodes, [*facts, ("X", "DIRECTED", "ACME", joined("new") | {"weight": 1.0, "odd": 2})])
@@ -184,7 +186,9 @@ def test_graphiti_keeps_parallel_facts_repoints_them_and_stays_in_its_group(grap
     )
     original, run = content(graph), merge_all(graph)
     assert (list(merges(run)), len(values_on(graph, "MENTIONS"))) == ([("Ada", "ada")], 3)
-    assert [each.get("source_node_uuid") for each in values_on(graph, "RELATES_TO")].count("uuid of Ada") == 1
+    assert [values.get("source_node_uuid") for values in values_on(graph, "RELATES_TO")].count(
+        "uuid of Ada"
+    ) == 1
     assert len(values_on(graph, "RELATES_TO")) == 2
     assert_undone(run, graph, original)
 
@@ -293,7 +297,7 @@ def test_what_is_protected_or_planned_to_go_is_not_merged(embedded_graph):
 def with_a_double(story):
     """Carl again, in lower case, with his relationships."""
     nodes, relationships = STORIES[story]()
-    (labels, carl), again = next(each for each in nodes if "Carl" in each[1].values()), {"Carl": "carl"}
+    (labels, carl), again = next(item for item in nodes if "Carl" in item[1].values()), {"Carl": "carl"}
     double = {n: v.replace("Carl", "carl") if isinstance(v, str) else v for n, v in carl.items()}
     double |= {"id": sha("carl")[:32]} if story == "graphrag" else {}
     more = [
@@ -368,13 +372,15 @@ def test_any_subset_with_any_survivors_loses_nothing_and_is_undone(graph, seed, 
 
     def stated(snapshot):
         return Counter(
-            (name.casefold(), each["fact"])
-            for name, each in zip(snapshot.facts["name"], snapshot.facts["properties"], strict=True)
+            (name.casefold(), values["fact"])
+            for name, values in zip(snapshot.facts["name"], snapshot.facts["properties"], strict=True)
         )
 
     after = kgwork.snapshot(graph)
     spellings = {
-        name for each in after.entities["properties"] for name in (each["name"], *each.get("aliases", ()))
+        name
+        for values in after.entities["properties"]
+        for name in (values["name"], *values.get("aliases", ()))
     }
     plan, groups = folder.read_plan(run.path, folder.read_summary(run.path).plan), nx.utils.UnionFind()
     for merge in (repair.merge for repair in plan.repairs if repair.id in chosen):
@@ -403,4 +409,4 @@ def test_no_batch_stays_in_memory_while_the_cycle_collector_is_off(embedded_grap
     gc.collect()
     with not_collecting():
         merge_all(embedded_graph)
-        assert [each for each in gc.get_objects() if type(each) is BatchRun] == []
+        assert [instance for instance in gc.get_objects() if type(instance) is BatchRun] == []

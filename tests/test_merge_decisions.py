@@ -35,13 +35,13 @@ BEGADA = ("Begada", "Begada (29.1)")
 
 def groups(names, links, rejected=(), confident=False, **fields):
     records = [
-        Record(name, **{field: each[place] for field, each in fields.items()})
+        Record(name, **{field: values[place] for field, values in fields.items()})
         for place, name in enumerate(names)
     ]
     trees, _ = group(
         records, [Match(a, b, 95 if confident else 86, confident, []) for a, b in links], rejected
     )
-    return [sorted({place for each in tree for place in each[:2]}) for tree in trees]
+    return [sorted({place for pair in tree for place in pair[:2]}) for tree in trees]
 
 
 @pytest.mark.parametrize(("confident", "largest"), [(False, 2), (True, 3)])
@@ -79,7 +79,7 @@ def test_namesakes_are_shown_with_their_sources_and_a_rejection_outlasts_a_new_i
     assert merges(duplicates(graph)) == {}
     linked(graph, ("c", "Li Wei", "d3"), documents=())
     merge_all(graph)
-    assert [each["name"] for each in properties(graph).values() if "name" in each].count("Li Wei") == 2
+    assert [values["name"] for values in properties(graph).values() if "name" in values].count("Li Wei") == 2
     assert merges(duplicates(graph)) == {}
 
 
@@ -159,8 +159,8 @@ def test_what_was_written_by_hand_outlasts_a_source_that_said_the_same(embedded_
     )
     merge_all(embedded_graph, swap=swap)
     repair(embedded_graph, forget="s")
-    (survivor,) = [each for name, each in nodes(embedded_graph).items() if name != "Thing"]
-    assert (survivor["description"], [each[3] for each in related(embedded_graph) if each[1] == "OWNS"]) == (
+    (survivor,) = [values for name, values in nodes(embedded_graph).items() if name != "Thing"]
+    assert (survivor["description"], [row[3] for row in related(embedded_graph) if row[1] == "OWNS"]) == (
         "same",
         [{"note": 1}],
     )
@@ -204,7 +204,7 @@ def test_commit_proposes_matches_and_resolves_a_confirmed_one(graph, command):
         content(graph),
         commit(result("c", BEGADA[0], "Mecha", facts=[("Mecha", "is", BEGADA[0])]), graph),
     )
-    assert [each["band"] for each in made["matches"]] == ["confirmed"] * 2
+    assert [pair["band"] for pair in made["matches"]] == ["confirmed"] * 2
     assert (facts(graph), hits(graph, "Mecha")) == ([("Kalyani", "is", BEGADA[1])], ["Kalyani"])
     assert_clean(graph)
     assert_undone(made["run"], graph, before)
@@ -234,7 +234,7 @@ def test_forgetting_one_document_of_a_merged_entity_takes_all_that_it_gave(graph
     survivor = nodes(graph)["A. Lovelace" if swap else "Ada Lovelace"]
     assert (survivor["description"], survivor["born"]) == ("from b" if swap else "from a", 1815)
     assert hits(graph, "AAL") == [survivor["name"]]
-    assert [each["outcome"] for each in commit([ADA, LOVELACE], graph)["sources"]] == ["unchanged"] * 2
+    assert [source["outcome"] for source in commit([ADA, LOVELACE], graph)["sources"]] == ["unchanged"] * 2
     assert_clean(graph)
     forgotten = repair(graph, forget="b")
     assert [
@@ -260,7 +260,7 @@ def test_a_conflict_between_two_committed_sources_is_shown(embedded_graph):
 def test_commit_finds_the_very_name_among_many_that_begin_with_it(graph):
     crowd = [f"insulin receptor {n}" for n in range(25)]
     commit(result("a", *crowd, {"name": "Insulin", "description": "a hormone " * 30}), graph)
-    assert [each["existing_name"] for each in commit(result("b", "insulin", "+"), graph)["matches"]] == [
+    assert [pair["existing_name"] for pair in commit(result("b", "insulin", "+"), graph)["matches"]] == [
         "Insulin"
     ]
 
@@ -279,7 +279,7 @@ def test_an_external_id_still_finds_an_entity_that_was_merged_away(graph):
     commit([result("a", gene("BRCA1")), result("b", {"name": "brca1", "type": "Gene"})], graph)
     merge_all(graph, swap=True)
     commit(result("c", gene("RNF53")), graph, match=False)
-    assert {name: each["aliases"] for name, each in nodes(graph).items()} == {"brca1": ["BRCA1", "RNF53"]}
+    assert {name: values["aliases"] for name, values in nodes(graph).items()} == {"brca1": ["BRCA1", "RNF53"]}
 
 
 def exported(graph, out, format):
@@ -310,12 +310,14 @@ def test_duplicates_in_a_real_graph_are_merged_exported_and_undone(graph, shared
     )
     if format == "lightrag":
         networks = [
-            nx.read_graphml(Path(each, "graph_chunk_entity_relation.graphml")) for each in ("before", "after")
+            nx.read_graphml(Path(folder, "graph_chunk_entity_relation.graphml"))
+            for folder in ("before", "after")
         ]
         old, new = (nx.to_pandas_edgelist(network) for network in networks)
     else:
         old, new = (
-            pd.read_parquet(next(Path(each).glob("*relationships.parquet"))) for each in ("before", "after")
+            pd.read_parquet(next(Path(folder).glob("*relationships.parquet")))
+            for folder in ("before", "after")
         )
     groups = nx.utils.UnionFind()
     for planned in folder.read_plan(run.path, folder.read_summary(run.path).plan).repairs:

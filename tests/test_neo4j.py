@@ -200,7 +200,7 @@ def test_an_index_that_the_server_refuses_is_named(neo4j_graph, caplog):
 def test_awkward_labels_types_and_keys_stay_names(graph):
     damaged(graph)
     for number, name in enumerate(["a`b", "C:\\users", "x\\u0060) y"]):
-        orphan, kept, other = (f"{each}-{number}" for each in ("orphan", "kept", "other"))
+        orphan, kept, other = (f"{name}-{number}" for name in ("orphan", "kept", "other"))
         nodes = [
             (("Entity", name), {"id": orphan, name: 1, f"[{name}]": attribute("doc://gone")}),
             (("Entity", name), {"id": kept, f"[{name}]": attribute("doc://gone", "doc://docid-1")}),

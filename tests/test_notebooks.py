@@ -50,7 +50,7 @@ def test_the_review_form_does_not_apply_an_approval_that_it_has_not_shown(graph)
     kgwork.approve(run, kinds="link", reviewer="first")
     _, form, message = kgwork.review(run).children[1].children
     kgwork.approve(run, all=True, reviewer="second")
-    (button,) = [each for each in form.children[-1].children if each.description == "Apply"]
+    (button,) = [control for control in form.children[-1].children if control.description == "Apply"]
     button.click()
     assert ("changed elsewhere" in message.value, edges(graph)) == (True, [])
 
@@ -100,8 +100,11 @@ def test_the_ingest_notebook_runs_under_plain_papermill():
     assert papermill("ingest", source="docs", graph="new.db", since="2000-01-01").returncode == 0
     assert list(nodes("new.db")) == ["Ada Lovelace"]
     out = nbformat.read("ingest-out.ipynb", 4)
-    shown = [each for cell in out.cells for each in cell.get("outputs", ())]
-    assert ("It holds no text." in str(shown), [each for each in shown if each.get("name") == "stderr"]) == (
+    shown = [output for cell in out.cells for output in cell.get("outputs", ())]
+    assert (
+        "It holds no text." in str(shown),
+        [output for output in shown if output.get("name") == "stderr"],
+    ) == (
         True,
         [],
     )

@@ -59,7 +59,7 @@ def test_forget_removes_what_the_document_alone_states_and_undo_restores_it(grap
 def test_after_a_document_and_its_chunk_are_deleted_the_leftovers_go(graph, story):
     remove(graph, "old", "old chunk")
     lightrag_sources(["new"])
-    unlabelled = all(each.labels != ("Thing", "__Entity__") for each in read(graph)[0])
+    unlabelled = all(stored.labels != ("Thing", "__Entity__") for stored in read(graph)[0])
     expected = told(graph) if story[0] == "langchain" and unlabelled else WITHOUT_OLD  # then it only reports
     run = repair(graph, **story[1])
     assert told(graph) == expected

@@ -78,7 +78,9 @@ def test_no_live_reference_is_removed(graph, chance, made):
     apply(run, graph)
     nodes, relationships = read(graph)
     owners = [
-        each.properties for each in (*nodes, *relationships) if "tag" in each.properties or each in nodes
+        element.properties
+        for element in (*nodes, *relationships)
+        if "tag" in element.properties or element in nodes
     ]
     text = {handle(values): json.dumps(values) for values in owners}
     links = edges(graph)

@@ -74,7 +74,7 @@ def test_the_same_again_changes_nothing(graph, monkeypatch):
     before = content(graph)
     monkeypatch.setattr("kgwork._api.committing.now", lambda: "later")
     again = commit([letters(), FIRST, SECOND], graph, reload_callback=pytest.fail)
-    assert ({each["outcome"] for each in again["sources"]}, content(graph)) == ({"unchanged"}, before)
+    assert ({source["outcome"] for source in again["sources"]}, content(graph)) == ({"unchanged"}, before)
 
 
 def test_a_new_version_replaces_the_old_and_undo_brings_it_back(graph):
@@ -154,7 +154,9 @@ def test_a_document_deleted_by_hand_is_not_doubled_by_a_commit(graph):
 def test_a_lost_link_is_restored_by_an_audit_and_filled_by_a_commit(graph):
     commit(letters(), graph)
     with open_store(graph) as store, store.write() as transaction:
-        transaction.delete_relationships([each.id for each in read(graph)[1] if each.type == "SOURCE"])
+        transaction.delete_relationships(
+            [relationship.id for relationship in read(graph)[1] if relationship.type == "SOURCE"]
+        )
     assert planned(repair(graph)) == [("link", "Ada"), ("link", "Byron")]
     second = letters(entities=[{"name": "Ada", "type": "Person", "description": "new", "aliases": "L"}])
     commit(second, graph)
@@ -170,7 +172,9 @@ def test_what_people_added_or_edited_stays(graph):
     )
     edit(graph, key(graph, "a"), description="mine", curated=True, aliases=["y", "mine"])
     with open_store(graph) as store, store.write() as transaction:
-        transaction.update_relationships({each.id: {"checked": True} for each in read(graph)[1]})
+        transaction.update_relationships(
+            {relationship.id: {"checked": True} for relationship in read(graph)[1]}
+        )
     kgwork.disable_source("d", graph)
     given = result(
         "d", "b", {"name": "a", "description": "new", "aliases": ["x", "z"]}, facts=[("a", "is", "b")]
@@ -181,7 +185,7 @@ def test_what_people_added_or_edited_stays(graph):
         nodes(graph)["a"].items()
         >= {"description": "mine", "curated": True, "aliases": ["z", "mine"]}.items()
     )
-    assert [each[3]["checked"] for each in related(graph)] == [True] * 3
+    assert [row[3]["checked"] for row in related(graph)] == [True] * 3
     assert nodes(graph, "Document")["d"]["enabled"] is False
 
 
@@ -208,14 +212,21 @@ def test_a_merge_outlasts_a_new_version(graph):
         next(n.id for n in every if n.properties.get("name") == name) for name in ("Ada", "Lovelace")
     )
     with open_store(graph) as store, store.write() as transaction:
-        moving = [each for each in relationships if lovelace in (each.start, each.end)]
-        transaction.delete_relationships([each.id for each in moving])
+        moving = [
+            relationship
+            for relationship in relationships
+            if lovelace in (relationship.start, relationship.end)
+        ]
+        transaction.delete_relationships([relationship.id for relationship in moving])
         transaction.delete_nodes([lovelace])
-        ends = [[ada if end == lovelace else end for end in (each.start, each.end)] for each in moving]
+        ends = [
+            [ada if end == lovelace else end for end in (relationship.start, relationship.end)]
+            for relationship in moving
+        ]
         transaction.create_relationships(
             [
-                Relationship(0, each.type, *pair, each.properties)
-                for each, pair in zip(moving, ends, strict=True)
+                Relationship(0, relationship.type, *pair, relationship.properties)
+                for relationship, pair in zip(moving, ends, strict=True)
             ]
         )
     commit(result("b", "Byron", "Lovelace", facts=[("Lovelace", "outlived", "Byron")]), graph)
@@ -273,10 +284,14 @@ def test_another_writers_values_on_a_document_or_chunk_outlast_every_commit(grap
 def test_an_unchanged_source_keeps_an_edited_citation_and_undo_restores_a_twin(graph):
     commit(letters(), graph)
     with open_store(graph) as store, store.write() as transaction:
-        transaction.update_relationships({each.id: {"confidence": 0.1} for each in read(graph)[1]})
+        transaction.update_relationships(
+            {relationship.id: {"confidence": 0.1} for relationship in read(graph)[1]}
+        )
     assert commit(letters(), graph)["sources"][0]["outcome"] == "unchanged"
     with open_store(graph) as store, store.write() as transaction:
-        transaction.create_relationships([each for each in read(graph)[1] if each.type == "parent_of"])
+        transaction.create_relationships(
+            [relationship for relationship in read(graph)[1] if relationship.type == "parent_of"]
+        )
     before, made = content(graph), commit(letters(), graph)
     assert (made["removed"]["edges"], skipped(undo(made["run"], graph)), content(graph)) == ([], {}, before)
 
@@ -337,21 +352,21 @@ def test_undo_in_any_order_leaves_the_graph_of_the_versions_in_force(embedded_gr
     rng, history = random.Random(seed), []
     for source in rng.choices("abcde", k=7):
         history.append((given := random_result(rng, source), commit(given, embedded_graph)["run"]))
-    for each in rng.sample(history, 6):
-        if not skipped(undo(each[1], embedded_graph)):
-            history.remove(each)
+    for version in rng.sample(history, 6):
+        if not skipped(undo(version[1], embedded_graph)):
+            history.remove(version)
         latest = {given["source"]["id"]: given for given, _ in history}
         assert undated(embedded_graph) == fresh(*latest.values())
 
 
 def edit_relationships(graph, type, **properties):
-    chosen = [each.id for each in read(graph)[1] if each.type == type]
+    chosen = [relationship.id for relationship in read(graph)[1] if relationship.type == type]
     with open_store(graph) as store, store.write() as transaction:
         transaction.update_relationships(dict.fromkeys(chosen, properties))
 
 
 def rename(graph, key, name):
-    chosen = next(each.id for each in read(graph)[0] if each.properties["id"] == key)
+    chosen = next(stored.id for stored in read(graph)[0] if stored.properties["id"] == key)
     with open_store(graph) as store, store.write() as transaction:
         transaction.update_nodes({chosen: {"name": name}})
 
@@ -359,14 +374,18 @@ def rename(graph, key, name):
 def add_label(graph, key, label):
     """No store changes labels, so the node is made again."""
     every, relationships = read(graph)
-    old = next(each for each in every if each.properties["id"] == key)
-    around = [each for each in relationships if old.id in (each.start, each.end)]
+    old = next(element for element in every if element.properties["id"] == key)
+    around = [
+        relationship for relationship in relationships if old.id in (relationship.start, relationship.end)
+    ]
     with open_store(graph) as store, store.write() as transaction:
-        transaction.delete_relationships([each.id for each in around])
+        transaction.delete_relationships([relationship.id for relationship in around])
         transaction.delete_nodes([old.id])
         (new,) = transaction.create_nodes([Node(0, tuple(sorted([*old.labels, label])), old.properties)])
-        for each in around:
-            each.start, each.end = (new if end == old.id else end for end in (each.start, each.end))
+        for relationship in around:
+            relationship.start, relationship.end = (
+                new if end == old.id else end for end in (relationship.start, relationship.end)
+            )
         transaction.create_relationships(around)
 
 

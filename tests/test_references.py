@@ -21,7 +21,7 @@ RESOLVER = Resolver(
 
 
 def judged(references):
-    return [(each.state, each.key or each.text) for each in references]
+    return [(reference.state, reference.key or reference.text) for reference in references]
 
 
 def test_the_examples_in_the_docstrings_hold():
@@ -162,7 +162,7 @@ def test_a_prune_cuts_exactly_the_dead_span_and_keeps_the_spelling_of_the_rest()
 @pytest.mark.parametrize("value", ["kg:doc://gone//x", "doc://gone.doc://docid-2", {"doc://gone": 1}])
 def test_a_cut_that_would_change_something_else_is_not_made(value):
     attribute = json.dumps([{"value": value}])
-    assert "unknown" in [each.state for each in read_attribute(attribute, RESOLVER)[0].mentions]
+    assert "unknown" in [mention.state for mention in read_attribute(attribute, RESOLVER)[0].mentions]
     assert prune(attribute) == attribute
 
 
@@ -179,7 +179,7 @@ def test_the_quick_reading_of_an_attribute_agrees_with_the_full_one(ascii_only):
         )
         if (source_ids := only_source_ids(text)) is not None:
             quick += 1
-            assert [each.references for each in read_attribute(text, resolver)] == list(
+            assert [entry.references for entry in read_attribute(text, resolver)] == list(
                 map(resolver.in_source_id, source_ids)
             )
     assert quick > 500

@@ -25,12 +25,12 @@ def judged(one, other, settings=DEFAULTS):
     """The match, if any, which the index must find too, whichever record comes first."""
     found = judge_pairs([one, other], [(0, 1)], settings)
     assert find_matches([one, other], settings) == found
-    assert [each.score for each in find_matches([other, one], settings)] == [each.score for each in found]
+    assert [pair.score for pair in find_matches([other, one], settings)] == [pair.score for pair in found]
     return found[0] if found else None
 
 
 def band(one, other, settings=DEFAULTS):
-    records = (Record(each) if isinstance(each, str) else each for each in (one, other))
+    records = (Record(name) if isinstance(name, str) else name for name in (one, other))
     match = judged(*records, settings)
     return match and ("confident" if match.confident else "review")
 
@@ -42,7 +42,7 @@ def within(name, document, *neighbours, **properties):
 
 
 def pairs(text):
-    return [each.strip().split("/") for each in text.split(";")]
+    return [part.strip().split("/") for part in text.split(";")]
 
 
 @pytest.mark.parametrize(
@@ -162,7 +162,7 @@ def test_a_generic_heading_goes_to_review(count):
     headings = [within("Next steps", f"d{n}", **shared) for n in range(count)]
     matches = find_matches([*headings, within("Next Steps", "other")], DEFAULTS)
     assert len(matches) == count * (count + 1) // 2
-    assert not any(each.confident for each in matches)
+    assert not any(match.confident for match in matches)
 
 
 def test_reasons_name_the_evidence():
@@ -243,30 +243,30 @@ def test_an_abbreviation_shares_the_matches_of_its_long_form_only():
     matches = find_matches(
         [*(within(name, "d1") for name in names), within("Panic disorders", "d2")], DEFAULTS
     )
-    assert {each[:2] for each in matches} == {(0, 1), (0, 2), (1, 3), (0, 3)}
+    assert {match[:2] for match in matches} == {(0, 1), (0, 2), (1, 3), (0, 3)}
 
 
 def test_a_clear_mutual_best_match_counts_between_two_tables():
     left = [Record("Zenit Turntable - PSLX350H"), Record("Orion Studio 10 photo editor"), Record("Oak chair")]
     right = [Record("Orion Studio 11 photo editor for desktops"), Record("Zenit PS-LX350H belt drive deck")]
-    assert [(*each[:2], each.confident) for each in find_matches(left, DEFAULTS, right)] == [(0, 1, False)]
+    assert [(*pair[:2], pair.confident) for pair in find_matches(left, DEFAULTS, right)] == [(0, 1, False)]
     assert find_matches(left + right, DEFAULTS) == []
     assert find_matches(left, DEFAULTS, [right[1], right[1]]) == []
 
 
 def test_a_better_partner_puts_a_doubtful_pair_out():
     papers = [Record("Query processing for arrays", properties={"year": year}) for year in ("1999", "2002")]
-    assert [each[:2] for each in find_matches(papers, DEFAULTS, papers[::-1])] == [(0, 1), (1, 0)]
+    assert [pair[:2] for pair in find_matches(papers, DEFAULTS, papers[::-1])] == [(0, 1), (1, 0)]
 
 
 def test_thousands_with_one_name_are_linked_as_a_chain():
     records = [Record("Smith")] * 2_000
     matches = find_matches(records, DEFAULTS)
     assert len(matches) < 3 * len(records)
-    assert len(nx.node_connected_component(nx.Graph([each[:2] for each in matches]), 0)) == len(records)
+    assert len(nx.node_connected_component(nx.Graph([match[:2] for match in matches]), 0)) == len(records)
     across = find_matches(records, DEFAULTS, records[:100])
     assert len(across) < 10 * len(records)
-    assert len({each.left for each in across}) == len(records)
+    assert len({pair.left for pair in across}) == len(records)
 
 
 def test_any_text_is_a_name():
@@ -278,14 +278,14 @@ def test_any_text_is_a_name():
         for text in ["".join(rng.choices(parts, k=rng.randint(0, 6)))]
     ]
     for matches in (find_matches(records, DEFAULTS), find_matches(records[:300], DEFAULTS, records[300:])):
-        assert len({each[:2] for each in matches}) == len(matches) > 0
-        assert all(0 <= each.score <= 100 and each.confident == (each.score >= 90) for each in matches)
+        assert len({match[:2] for match in matches}) == len(matches) > 0
+        assert all(0 <= match.score <= 100 and match.confident == (match.score >= 90) for match in matches)
     assert band("word " * 200 + "one", "word " * 200 + "two") != "confident"
 
 
 def test_the_index_finds_planted_variants():
     records, planted = made_up_names(3_000)
-    assert quality({each[:2] for each in find_matches(records, DEFAULTS)}, planted)[1] > 0.93
+    assert quality({pair[:2] for pair in find_matches(records, DEFAULTS)}, planted)[1] > 0.93
 
 
 def test_the_hash_seed_plays_no_part():
@@ -309,8 +309,8 @@ def test_quality_on_biored(shared_data):
     records, truth = biored(shared_data)
     matches = find_matches(records, DEFAULTS)
     assert (len(records), len(truth)) == (1_206, 798)
-    assert quality({each[:2] for each in matches}, truth)[2] >= 0.60
-    precision, recall, _ = quality({each[:2] for each in matches if each.confident}, truth)
+    assert quality({match[:2] for match in matches}, truth)[2] >= 0.60
+    precision, recall, _ = quality({match[:2] for match in matches if match.confident}, truth)
     assert precision >= 0.975
     assert recall >= 0.09  # its plurals have neither neighbours nor descriptions
 
@@ -321,8 +321,8 @@ def test_an_alias_of_two_different_names_is_never_confident():
         Record("MS"),
         Record("Mitral stenosis", aliases=["MS"]),
     ]
-    assert [each.confident for each in find_matches(records[:2], DEFAULTS)] == [True]
-    assert {each.confident for each in find_matches(records, DEFAULTS)} == {False}
+    assert [pair.confident for pair in find_matches(records[:2], DEFAULTS)] == [True]
+    assert {pair.confident for pair in find_matches(records, DEFAULTS)} == {False}
 
 
 def test_placeholders_headings_and_legal_forms():

@@ -112,10 +112,10 @@ def test_overlapping_audits_each_get_a_run_and_all_are_listed(graph):
         subprocess.Popen([sys.executable, "-c", script, graph, run], stderr=subprocess.PIPE)
         for run in ("", "", "shared", "shared")
     ]
-    errors = [each.communicate()[1] for each in started]
-    assert sorted(b"already holds a run" in each for each in errors) == [False, False, False, True]
+    errors = [process.communicate()[1] for process in started]
+    assert sorted(b"already holds a run" in error for error in errors) == [False, False, False, True]
     index = Path("reports/index.html").read_text()
-    assert [index.count(each) for each in (">waiting<", ">superseded<", "<circle")] == [1, 2, 3]
+    assert [index.count(text) for text in (">waiting<", ">superseded<", "<circle")] == [1, 2, 3]
     assert kgwork.Run("shared").state == "waiting"
 
 

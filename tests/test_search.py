@@ -77,7 +77,7 @@ def test_an_entity_of_that_very_name_comes_first(graph):
 
 def test_the_given_embeddings_are_searched_by_a_vector(graph):
     vectors = {"east": [1, 0], "north-east": [3, 3], "west": [-1, 0], "nowhere": [0, 0]}
-    commit(result("d", *({"name": name, "embedding": each} for name, each in vectors.items())), graph)
+    commit(result("d", *({"name": name, "embedding": vector} for name, vector in vectors.items())), graph)
     commit(result("e", "x", chunks=[{"text": "up", "embedding": [0, 0, 1]}]), graph)
     assert hits(graph, "", vector=[1, 0.1]) == ["east", "north-east"]
     assert hits(graph, "", "chunk", vector=[0, 0, 2]) == ["e-c0"]
@@ -93,7 +93,7 @@ def test_a_real_model_finds_by_meaning_and_leaves_the_graph_as_it_is(graph, capl
     assert (waiting(graph, caplog), content(graph)) == (False, before)
     assert (hits(graph, "puppy")[0], hits(graph, "lava eruption")[0]) == ("Rex", "Vesuvius")
     assert not any(
-        "kgwork" in name for each in kgwork.snapshot(graph).entities["properties"] for name in each
+        "kgwork" in name for values in kgwork.snapshot(graph).entities["properties"] for name in values
     )
 
     swapped = [
@@ -184,9 +184,9 @@ def test_a_disabled_source_is_hidden_and_its_references_are_live(graph, command,
 
     seen, explored = kgwork.snapshot(graph), Exploration(graph, Scope())
     assert (list(seen.facts["name"]), list(seen.chunks["key"])) == (["breast cancer 1 → TP53"], ["b-c0"])
-    assert {each.get("description") for each in seen.entities["properties"]} == {"from b", None}
+    assert {values.get("description") for values in seen.entities["properties"]} == {"from b", None}
     shared, _ = explored.search("")
-    assert [each.name for each in explored.neighbours(shared)] == ["TP53"]
+    assert [neighbour.name for neighbour in explored.neighbours(shared)] == ["TP53"]
     assert ([path[0].name for path in explored.paths_of(shared)], list(explored.documents)) == (["b"], ["b"])
     assert_clean(graph)
     assert (kgwork.enable_source("a", graph), kgwork.enable_source("a", graph)) == (True, False)

@@ -87,7 +87,10 @@ def test_a_scan_reads_only_the_wanted_properties(store):
         ("A", "B"): {"id": "a", "[note]": "n"},
         (): {},
     }
-    assert {each.type: each.properties for each in relationships} == {"WHOLE": values, "PART": {"id": "a"}}
+    assert {relationship.type: relationship.properties for relationship in relationships} == {
+        "WHOLE": values,
+        "PART": {"id": "a"},
+    }
 
 
 def test_a_scan_of_several_pages_gives_each_element_once(store):
@@ -105,12 +108,12 @@ def test_a_scan_of_several_pages_gives_each_element_once(store):
 
 def test_a_property_may_have_another_type_on_each_element(store):
     every = [{"n": n, "value": value} for n, value in enumerate(EVERY_VALUE.values())]
-    every += [dict(reversed(each.items())) | {"n": -1 - each["n"]} for each in every]
-    fill(store, [(("A",), each) for each in every], [(0, "R", 0, each) for each in every])
+    every += [dict(reversed(values.items())) | {"n": -1 - values["n"]} for values in every]
+    fill(store, [(("A",), values) for values in every], [(0, "R", 0, values) for values in every])
     for elements in scan(store):
         assert len(elements) == len(every)
-        by_number = {each.properties["n"]: each.properties for each in elements}
-        assert same([by_number[each["n"]] for each in every], every)
+        by_number = {element.properties["n"]: element.properties for element in elements}
+        assert same([by_number[values["n"]] for values in every], every)
 
 
 def test_a_search_beside_a_transaction_does_not_wait_for_its_locks(store):
@@ -215,17 +218,17 @@ def test_a_noted_property_comes_without_its_value(store):
     expected = {"id": "a", "embedding": UNREAD, "text": UNREAD}
     assert node.properties == relationship.properties == wanted.view(values) == expected
     with store.read() as transaction:
-        assert [each for page in transaction.scan_nodes(wanted) for each in page] == [node]
+        assert [element for page in transaction.scan_nodes(wanted) for element in page] == [node]
 
 
 @pytest.mark.parametrize("relationships", [False, True])
 def test_lists_are_measured_by_the_store(store, relationships):
     every = [{"a`b": [0.5] * 3}, {"a`b": ["x,y"]}, {"a`b": []}, {"a`b": "[1, 2]"}, {"other": [1]}]
-    fill(store, [(("A",), each) for each in every], [(0, "R", 0, each) for each in every])
+    fill(store, [(("A",), values) for values in every], [(0, "R", 0, values) for values in every])
     elements = scan(store)[relationships]
-    pages = store.lengths("a`b", [each.id for each in elements] + [10**9], relationships=relationships)
+    pages = store.lengths("a`b", [element.id for element in elements] + [10**9], relationships=relationships)
     lengths = {element: length for page in pages for element, length in page.items()}
-    by_value = {str(each.properties.get("a`b")): lengths.pop(each.id, None) for each in elements}
+    by_value = {str(element.properties.get("a`b")): lengths.pop(element.id, None) for element in elements}
     assert by_value == {"[0.5, 0.5, 0.5]": 3, "['x,y']": 1, "[]": 0, "[1, 2]": 0, "None": None}
     assert not lengths
 
@@ -235,4 +238,4 @@ def test_a_probe_needs_one_node_to_fit_it_whole(store):
     fitting = [Probe(), Probe("A", ("x",), "R"), Probe(has=("y",))]
     others = [Probe("C"), Probe("A", ("x", "y")), Probe("B", starts="R")]
     with store.read() as transaction:
-        assert [each for each in (*fitting, *others) if transaction.exists(each)] == fitting
+        assert [value for value in (*fitting, *others) if transaction.exists(value)] == fitting

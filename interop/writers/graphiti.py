@@ -34,7 +34,7 @@ def reply(question, prompt):
             return {"edges": [dict(zip(fields, (*f, corpus.sentence(f)), strict=True)) for f in facts]}
         case "NodeResolutions":  # equal names and equal facts are matched before the model is asked
             new = json.loads(section(prompt, "ENTITIES"))
-            return {"entity_resolutions": [each | {"duplicate_candidate_id": -1} for each in new]}
+            return {"entity_resolutions": [episode | {"duplicate_candidate_id": -1} for episode in new]}
         case "EdgeDuplicate":
             return {"duplicate_facts": [], "contradicted_facts": []}
         case "SummarizedEntities":
@@ -79,7 +79,7 @@ async def ingest(document, saga=None):
 async def delete(document):
     async with opened() as graphiti:
         episodes = await EpisodicNode.get_by_group_ids(graphiti.driver, [GROUP])
-        await graphiti.remove_episode(next(each.uuid for each in episodes if each.name == document))
+        await graphiti.remove_episode(next(episode.uuid for episode in episodes if episode.name == document))
 
 
 async def add_triplet(fact):

@@ -169,7 +169,9 @@ def rejected_since(
     files = folder.decision_files(path, graph)
     remembered = rejected_in(plan, *files)
     standing = standing_rejections(approval.reviews, remembered)
-    direct = {number: listing(each.reviewer for each in theirs) for number, theirs in standing.items()}
+    direct = {
+        number: listing(rejection.reviewer for rejection in theirs) for number, theirs in standing.items()
+    }
     approved = set(approval.approved) - direct.keys()
     twins = approved & remembered.keys()
     return direct | joining_the_rejected(plan, journal.effects.applied, approved, twins, *files)
@@ -202,7 +204,9 @@ def _remember(
         known = run.remembered if number in own_rejections else run.rejections
         return keys[number] in lifted or rejection not in known.get(number, ())
 
-    unwritten = {n: [each for each in theirs if is_unwritten(n, each)] for n, theirs in standing.items()}
+    unwritten = {
+        n: [rejection for rejection in theirs if is_unwritten(n, rejection)] for n, theirs in standing.items()
+    }
     _record_everywhere(path, [*lifts, *decision_lines(plan, "rejected", unwritten)])
 
     own, rejected = folder.decision_files(path)[0], set(keys.values())
@@ -241,7 +245,7 @@ def _require_sense(decided: ApprovalFile, plan: Plan) -> None:
 def _as_name(name: object) -> str:
     """Names are spelt with wide and no-break spaces and with joiners, which Python calls unprintable."""
     if isinstance(name, str):
-        plain = "".join(" " if unicodedata.category(each) == "Zs" else each for each in name.strip())
-        if all(each.isprintable() or each in "\u200c\u200d" for each in plain):
+        plain = "".join(" " if unicodedata.category(char) == "Zs" else char for char in name.strip())
+        if all(char.isprintable() or char in "\u200c\u200d" for char in plain):
             return plain
     raise KgworkError(f"The reviewer's name {name!r} is not one line of text. Type it again.")

@@ -31,14 +31,14 @@ def require_text(**texts: object) -> None:
 
 def as_texts(name: str, value: str | Iterable[str] | None) -> list[str]:
     values = [] if value is None else list(value) if isinstance(value, Iterable) else [value]
-    if not all(isinstance(each, str) for each in values):
+    if not all(isinstance(value, str) for value in values):
         raise _not_text(name, value)
     return [value] if isinstance(value, str) else values
 
 
 def as_numbers(name: str, value: int | Iterable[int]) -> set[int]:
     values = list(value) if isinstance(value, Iterable) else [value]
-    if not all(isinstance(each, Integral) and not isinstance(each, bool) for each in values):
+    if not all(isinstance(value, Integral) and not isinstance(value, bool) for value in values):
         raise KgworkError(f"{name} must be whole numbers, not {value!r}.")
     return set(map(int, values))
 

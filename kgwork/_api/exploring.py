@@ -50,7 +50,7 @@ class Exploration:
         self.findings: list[Finding] = [*assessment.findings, *findings_of(own)]
         self.measured = measure(self.snapshot, assessment.findings)
         self.checks = summarize_checks(assessment, own, settings.thresholds)
-        doubts = [obstacle_in(assessment), *assessment.misfits, *(each.error for each in own.values())]
+        doubts = [obstacle_in(assessment), *assessment.misfits, *(result.error for result in own.values())]
         self.warnings = list(filter(None, doubts))
         self._paths_of = path_finder(assessment.evidence)
         # The checks above cover every source, as an audit does. What follows leaves out the disabled ones.
@@ -89,7 +89,7 @@ class Exploration:
             found.append(
                 Neighbour(other, names[other], str(properties.get(predicate, name)), start != entity, fact)
             )
-        return sorted(found, key=lambda each: (each.name, each.type))
+        return sorted(found, key=lambda neighbour: (neighbour.name, neighbour.type))
 
     def properties(self, node: int) -> Properties:
         """As they are now, with those that the profile does not read."""
@@ -103,8 +103,8 @@ class Exploration:
         with open_store(self.graph) as store, store.read() as transaction:
             found = transaction.relationships(facts if prose else [])
         return {
-            each.id: " ".join(str(each.properties[n]) for n in prose if n in each.properties)
-            for each in found
+            element.id: " ".join(str(element.properties[n]) for n in prose if n in element.properties)
+            for element in found
         }
 
     def text_of(self, chunk: int) -> str:
@@ -113,8 +113,8 @@ class Exploration:
             found = [snapshot.outside.rows(file).get(snapshot.keys[chunk] or "", {}) for file in spec.files]
         else:
             with open_store(self.graph) as store, store.read() as transaction:
-                found = [each.properties for each in transaction.nodes([chunk])]
-        return next((str(each[spec.text]) for each in found if spec.text and spec.text in each), "")
+                found = [node.properties for node in transaction.nodes([chunk])]
+        return next((str(element[spec.text]) for element in found if spec.text and spec.text in element), "")
 
     def entity_in(self, subject: str) -> int | None:
         """The one entity that a finding is about, or at which its fact starts."""

@@ -50,15 +50,15 @@ def extract(
         verdicts = verdicts_in(*decision_files(location))
         found = names_in(document, structure, rules)
         by_name = candidates_for(found, rules, origins, known, settings.matching, verdicts)
-        candidates = [each for some in by_name.values() for each in some]
+        candidates = [record for some in by_name.values() for record in some]
     result: dict[str, Any] = msgspec.to_builtins(structure)
     return result | {"resolution_candidates": msgspec.to_builtins(candidates)}
 
 
 def _names_in_table(path: Path) -> Known:
     things = names_in_table(path)
-    records = [Record(each.name, each.type, aliases=each.aliases) for each in things]
-    return Known([each.external_id for each in things], records)
+    records = [Record(thing.name, thing.type, aliases=thing.aliases) for thing in things]
+    return Known([thing.external_id for thing in things], records)
 
 
 def _names_in_graph(graph: StrPath | None, settings: Settings) -> Known:
@@ -67,5 +67,5 @@ def _names_in_graph(graph: StrPath | None, settings: Settings) -> Known:
         entities = sorted(ids(snapshot.of_role("entity")) - hidden_in(snapshot).nodes)
         with store.read() as transaction:
             found = read_records(transaction, snapshot, entities, {}, {})
-    records = [Record(each.name, each.type, aliases=each.aliases) for each in found.values()]
+    records = [Record(entity.name, entity.type, aliases=entity.aliases) for entity in found.values()]
     return Known([snapshot.keys[node] or snapshot.names[node] for node in found], records)

@@ -37,7 +37,7 @@ def list_runs() -> list[Listed]:
     reports = reports_folder()
     paths = [*_elsewhere(reports), *(state.parent for state in reports.glob(f"*/{folder.STATE}"))]
     runs = []
-    for path in {each.resolve(): each for each in paths}.values():
+    for path in {path.resolve(): path for path in paths}.values():
         with contextlib.suppress(KgworkError, OSError):
             if (path / folder.STATE).is_file():
                 summary = folder.read_summary(path) if (path / folder.SUMMARY).exists() else None
@@ -51,7 +51,7 @@ def graph_to_look_at(graph: folder.StrPath | None) -> str:
     """With no graph and no NEO4J_URI, the newest run's file."""
     if not (graph or default_graph()):
         used = (run.state.graph for run in list_runs() if run.summary or run.state.applied)
-        graph = next((each for each in used if "://" not in each), None)
+        graph = next((location for location in used if "://" not in location), None)
     return locate(graph)
 
 
@@ -66,7 +66,7 @@ def compare_with_last(summary: Summary, findings: Findings, started: str) -> Non
         before = folder.read_findings(last.path).findings
     except (KgworkError, OSError):  # purged, so that only its counts are left
         now, then = (
-            Counter({name: each.findings[name] for name in checks}) for each in (summary, last.summary)
+            Counter({name: audited.findings[name] for name in checks}) for audited in (summary, last.summary)
         )
         new, fixed = now - then, then - now
     else:

@@ -42,11 +42,14 @@ class Ingested(Struct, kw_only=True):
     other_formats: dict[str, int] = {}
 
     def count(self, *outcomes: str) -> int:
-        return sum(each.outcome in outcomes for each in self.documents)
+        return sum(document.outcome in outcomes for document in self.documents)
 
     @property
     def aside(self) -> list[Result]:
-        return [*(each for each in self.documents if each.outcome == "set aside"), *self.still_aside]
+        return [
+            *(document for document in self.documents if document.outcome == "set aside"),
+            *self.still_aside,
+        ]
 
 
 class Earlier(NamedTuple):
@@ -102,7 +105,7 @@ def announce(record: Ingested, graph: str, *, always: bool) -> None:
     path = Path(record.run)
     write_readable_json(path / folder.INGEST, record)
     if record.gone:
-        write_whole(path / folder.GONE, "".join(f"{each}\n" for each in record.gone).encode())
+        write_whole(path / folder.GONE, "".join(f"{source}\n" for source in record.gone).encode())
     if (changed := record.count("new", "replaced")) or always:
         notify("ingest", graph, run=str(path.resolve()), sources=changed)
 
@@ -129,13 +132,13 @@ def as_result(done: Ingested) -> dict[str, Any]:
     return {
         "corpus": done.corpus,
         "documents": [
-            {name: structs.asdict(each)[name] for name in shown}
-            | {name: list(getattr(each, name)) for name in ("notes", "kept", "kept_edits", "merged")}
-            for each in done.documents
-            if each.outcome != "set aside"
+            {name: structs.asdict(document)[name] for name in shown}
+            | {name: list(getattr(document, name)) for name in ("notes", "kept", "kept_edits", "merged")}
+            for document in done.documents
+            if document.outcome != "set aside"
         ],
         "unchanged": done.unchanged + done.count("unchanged"),
-        "set_aside": [{"id": each.id, "reason": each.reason} for each in done.aside],
+        "set_aside": [{"id": document.id, "reason": document.reason} for document in done.aside],
         "remembered": done.remembered,
         "removed": done.removed,
         "gone": done.gone,

@@ -98,7 +98,7 @@ def ingest_all(
     request = ingest_request.request_of(given, period, retry=retry, reprocess=reprocess, rescore=rescore)
     named = ingest_options.named_options(**asked)
     ingest_request.require_workable(given, request, concurrency, workers_only=workers_only)
-    ours = [Path(each).resolve() for each in (settings.reports, run) if each]
+    ours = [Path(path).resolve() for path in (settings.reports, run) if path]
     list_it = partial(ingest_request.listing_of, period=period, ours=ours)
     plan = plan_ingest(location, given, corpus, request, named, list_it, settings)
     record, todo = plan.record, plan.todo
@@ -195,10 +195,10 @@ def _through_the_queue(
 
 def _sum_up(plan: IngestPlan, results: Mapping[str, Result]) -> None:
     record, todo = plan.record, plan.todo
-    documents = {**results, **{each.id: each for each in todo.unreadable}}
-    unchanged = [each for each in todo.unchanged if each.id not in documents]
+    documents = {**results, **{document.id: document for document in todo.unreadable}}
+    unchanged = [document for document in todo.unchanged if document.id not in documents]
     record.documents = [documents[key] for key in sorted(documents)]
-    record.still_aside = [each for each in todo.still_aside if each.id not in documents]
+    record.still_aside = [document for document in todo.still_aside if document.id not in documents]
     record.unchanged = len(unchanged)
     record.removed = {
         "entities": sum(document.removed_entities for document in record.documents),
@@ -206,4 +206,4 @@ def _sum_up(plan: IngestPlan, results: Mapping[str, Result]) -> None:
     }
     now, before = record.request, plan.options_before
     has_changed = (now.names, now.model, now.domain) != (before.names, before.model, before.domain)
-    record.read_otherwise = sum(has_changed or each.extractor != now.extractor for each in unchanged)
+    record.read_otherwise = sum(has_changed or document.extractor != now.extractor for document in unchanged)

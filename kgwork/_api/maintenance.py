@@ -69,9 +69,9 @@ def maintain(
     require_paths(graph=graph, profile=profile, sources=sources, tenant=tenant)
     require_flags(once=once, report=report)
     given = {
-        name: as_seconds(name, each)
-        for name, each in [("interval", interval), ("pause", pause)]
-        if each is not None
+        name: as_seconds(name, seconds)
+        for name, seconds in [("interval", interval), ("pause", pause)]
+        if seconds is not None
     }
     if given.get("interval") == 0:
         raise KgworkError("interval must be more than 0 seconds.")

@@ -57,11 +57,11 @@ def match_tables(
     left: StrPath | pd.DataFrame, right: StrPath | pd.DataFrame | None, out: StrPath | None, *, reasons: bool
 ) -> Matched:
     given = {"left": left} if right is None else {"left": left, "right": right}
-    sources = {side: _as_source(side, each) for side, each in given.items()}
+    sources = {side: _as_source(side, table) for side, table in given.items()}
     settings = read_settings()
     if out is not None:
         require_paths(out=out)
-        inputs = [each for each in sources.values() if isinstance(each, Path)]
+        inputs = [table for table in sources.values() if isinstance(table, Path)]
         _require_free(Path(out), [*inputs, Path(settings.decisions)])
     tables = [read_table(source, side) for side, source in sources.items()]
     names = name_columns(tables[0], tables[-1])[: len(tables)]
@@ -75,7 +75,7 @@ def match_tables(
     if any(map(_has_no_names, tables, names)):
         found = [_for_review(pair, settings.matching) for pair in found]
     found, rejected = with_decisions(found, records, verdicts, settings.matching)
-    found = [each for each in found if right is None or each.left < split <= each.right]
+    found = [pair for pair in found if right is None or pair.left < split <= pair.right]
     found = keep_apart(found, rejected, settings.matching)
 
     pairs = _as_frame(found, [row["id"] for table in tables for row in table.rows])
@@ -110,7 +110,7 @@ def _as_source(side: str, given: object) -> Path | pd.DataFrame:
 
 def _require_free(out: Path, inputs: Sequence[Path]) -> None:
     """Before the work, which can take minutes."""
-    if out.exists() and any(each.exists() and out.samefile(each) for each in inputs):
+    if out.exists() and any(file.exists() and out.samefile(file) for file in inputs):
         raise KgworkError(f"{out} is an input, and the pairs would replace it. Write them to another file.")
     if out.is_symlink() or (out.exists() and not out.is_file()):
         raise KgworkError(f"{out} is a folder, a link or a device. Name an ordinary file for the pairs.")
@@ -123,7 +123,7 @@ def _as_frame(matches: Sequence[Match], ids: Sequence[str]) -> pd.DataFrame:
     rows = [
         (ids[left], ids[right], score, "confident" if confident else "review", " ".join(reasons))
         for left, right, score, confident, reasons in sorted(
-            matches, key=lambda each: (-each.score, each[:2])
+            matches, key=lambda pair: (-pair.score, pair[:2])
         )
     ]
     return pd.DataFrame(rows, columns=list(_COLUMNS)).astype(_COLUMNS)

@@ -87,15 +87,20 @@ def _row(document: Node) -> dict[str, Any]:
 def _named(given: str, documents: list[Node]) -> Node:
     """An id wins over a name."""
     for field in ("id", "name"):
-        found = [each for each in documents if str(each.properties.get(field, "")) == given]
+        found = [document for document in documents if str(document.properties.get(field, "")) == given]
         if len(found) > 1:
-            ids = listing(each.properties["id"] for each in found)
+            ids = listing(document.properties["id"] for document in found)
             raise KgworkError(
                 f"{given!r} names {counted(len(found), 'source')}: {ids}. Give an id that is one's alone."
             )
         if found:
             return found[0]
-    known = {str(each.properties[f]) for each in documents for f in ("id", "name") if f in each.properties}
-    near = [repr(each) for each in difflib.get_close_matches(given, known)]
+    known = {
+        str(document.properties[f])
+        for document in documents
+        for f in ("id", "name")
+        if f in document.properties
+    }
+    near = [repr(name) for name in difflib.get_close_matches(given, known)]
     way_out = f"The nearest: {', '.join(near)}" if near else "`kgwork source list` shows them all"
     raise KgworkError(f"No source has the id or name {given!r}. {way_out}.")

@@ -89,6 +89,8 @@ def _joined(pages: Iterable[Subgraph]) -> Subgraph:
         graph.nodes += page.nodes
         graph.relationships += page.relationships
     ids = {node.id for node in graph.nodes}
-    if any(each.start not in ids or each.end not in ids for each in graph.relationships):
+    if any(
+        relationship.start not in ids or relationship.end not in ids for relationship in graph.relationships
+    ):
         raise KgworkError("The graph changed while it was being exported. Export it again.")
     return graph

@@ -14,7 +14,8 @@ def differences(
     """Among these checks, the places of the findings that are only in `now`, and only in `before`."""
     # A hub with one more neighbour is the same hub, but another dead reference is another fault.
     ours, theirs = (
-        [(f.check, f.subject, f.detail if f.check in _FAULTS else "") for f in each] for each in (now, before)
+        [(f.check, f.subject, f.detail if f.check in _FAULTS else "") for f in findings]
+        for findings in (now, before)
     )
     return _unmatched(ours, theirs, checks), _unmatched(theirs, ours, checks)
 

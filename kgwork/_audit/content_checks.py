@@ -26,13 +26,13 @@ def _embeddings(snapshot: Snapshot) -> dict[str, Checked]:
         ((usual, _),) = Counter(lengths.values()).most_common(1)
         expected, present = expected + len(frame), present + len(lengths)
         missing += [
-            (snapshot.subject((role, each)), f"no {name}")
-            for each, values in rows(frame, "properties")
+            (snapshot.subject((role, element)), f"no {name}")
+            for element, values in rows(frame, "properties")
             if name not in values
         ]
         mixed += [
-            (snapshot.subject((role, each)), f"{name} has {length:,} values, and most have {usual:,}")
-            for each, length in lengths.items()
+            (snapshot.subject((role, element)), f"{name} has {length:,} values, and most have {usual:,}")
+            for element, length in lengths.items()
             if length != usual
         ]
     return {"missing_embeddings": Checked(expected, missing), "mixed_embeddings": Checked(present, mixed)}
@@ -45,8 +45,8 @@ def _type_spellings(snapshot: Snapshot) -> Checked:
         usual = _usual_spellings(name for name, _ in uses.most_common())
         examined += len(uses)
         found += [
-            (snapshot.subject((role, each)), f"{name}, beside {uses[usual[name]]:,} of {usual[name]}")
-            for each, name in (types_in(snapshot) if usual else ())
+            (snapshot.subject((role, element)), f"{name}, beside {uses[usual[name]]:,} of {usual[name]}")
+            for element, name in (types_in(snapshot) if usual else ())
             if name in usual
         ]
     return Checked(examined, found)
@@ -59,7 +59,9 @@ def _entity_types(snapshot: Snapshot) -> Iterator[tuple[int, str]]:
     @cache
     def types(labels: tuple[str, ...], own: str) -> list[str]:
         return [
-            each for each in labels if each != own and each not in spec.labels and not each.startswith("__")
+            label
+            for label in labels
+            if label != own and label not in spec.labels and not label.startswith("__")
         ]
 
     for entity, labels, label, values in rows(snapshot.of_role("entity"), "labels", "label", "properties"):
@@ -67,7 +69,8 @@ def _entity_types(snapshot: Snapshot) -> Iterator[tuple[int, str]]:
             yield entity, name
         else:
             yield from (
-                (entity, each) for each in types(labels, label if snapshot.profile.tenant_is_label else "")
+                (entity, type_name)
+                for type_name in types(labels, label if snapshot.profile.tenant_is_label else "")
             )
 
 

@@ -44,7 +44,7 @@ def check_health(evidence: Evidence) -> Health:
 
 
 def _check_tracing(snapshot: Snapshot, tracing: Tracing) -> dict[str, Checked]:
-    entities = [(snapshot.names[each], why) for each, why in tracing.entities.items()]
+    entities = [(snapshot.names[entity], why) for entity, why in tracing.entities.items()]
     facts = zip(
         snapshot.fact_names(snapshot.facts.loc[list(tracing.facts)]), tracing.facts.values(), strict=True
     )
@@ -52,7 +52,9 @@ def _check_tracing(snapshot: Snapshot, tracing: Tracing) -> dict[str, Checked]:
     sources = (
         sources if len(sources) and snapshot.profile.chunks_need_documents else snapshot.of_role("chunk")
     )
-    unused = [(name, role) for each, name, role in rows(sources, "name", "role") if each not in tracing.used]
+    unused = [
+        (name, role) for source, name, role in rows(sources, "name", "role") if source not in tracing.used
+    ]
     return {
         "untraced_entities": Checked(len(snapshot.of_role("entity")), entities),
         "untraced_facts": Checked(len(snapshot.facts), list(facts)),

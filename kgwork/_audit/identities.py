@@ -46,21 +46,22 @@ def neighbours_of(snapshot: Snapshot) -> dict[int, set[int]]:
 
 def lasting_names(snapshot: Snapshot, sources: Collection[int]) -> dict[int, str]:
     """What a source is still called after a new ingest. Most frameworks draw its key anew."""
-    uses = Counter(snapshot.names[each] for each in sources)
+    uses = Counter(snapshot.names[source] for source in sources)
     by_key = snapshot.profile.rules == "links"
     return {
-        each: ((by_key or uses[snapshot.names[each]] > 1) and snapshot.keys[each]) or snapshot.names[each]
-        for each in sources
+        source: ((by_key or uses[snapshot.names[source]] > 1) and snapshot.keys[source])
+        or snapshot.names[source]
+        for source in sources
     }
 
 
 def with_affinity_by_name(settings: Matching, names: Iterable[tuple[str, str]]) -> Matching:
     """A record knows its sources by one name each. `names` gives that one, and another."""
     more = [
-        Affinity(glob.escape(known), each.entity)
+        Affinity(glob.escape(known), affinity.entity)
         for known, other in (names if settings.affinity else ())
-        for each in settings.affinity
-        if fnmatch.fnmatchcase(other, each.source) and not fnmatch.fnmatchcase(known, each.source)
+        for affinity in settings.affinity
+        if fnmatch.fnmatchcase(other, affinity.source) and not fnmatch.fnmatchcase(known, affinity.source)
     ]
     return structs.replace(settings, affinity=(*settings.affinity, *more))
 
@@ -90,11 +91,15 @@ def read_records(
                     ignored,
                     snapshot.names[node.id],
                     node.properties,
-                    labels=[each for each in node.labels if each not in own and not each.startswith("__")],
+                    labels=[
+                        label for label in node.labels if label not in own and not label.startswith("__")
+                    ],
                     tenant=tenant,
                     sources=sources.get(node.id, ()),
                     # By name, since the neighbours of two duplicates are often duplicates too.
-                    neighbours={name_key(snapshot.names[each]) for each in neighbours.get(node.id, ())},
+                    neighbours={
+                        name_key(snapshot.names[neighbour]) for neighbour in neighbours.get(node.id, ())
+                    },
                 )
             bar.update(len(page))
     return records

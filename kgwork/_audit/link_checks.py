@@ -13,8 +13,8 @@ def check_links(evidence: LinkEvidence, citations: Citations, tracing: Tracing) 
     snapshot, entities = evidence.snapshot, evidence.entities
     names = snapshot.names
     sourced = citations.citing | citations.cited_by.keys()
-    unsourced = [(names[each], why) for each, why in tracing.entities.items() if each not in sourced]
-    unreadable = [(names[each], name) for each, listed in evidence.unreadable.items() for name in listed]
+    unsourced = [(names[entity], why) for entity, why in tracing.entities.items() if entity not in sourced]
+    unreadable = [(names[entity], name) for entity, listed in evidence.unreadable.items() for name in listed]
     homeless = [(names[chunk], "") for chunk, documents in evidence.documents_of.items() if not documents]
     unstated = [(snapshot.name(("fact", n)), source) for n, source in evidence.facts_without(set()).items()]
     return {
@@ -83,6 +83,6 @@ def _closed_groups(evidence: LinkEvidence, citations: Citations, tracing: Tracin
     graph: nx.Graph[int] = nx.Graph(sorted(pair for pair in among_entities if adrift.issuperset(pair)))
     rows: list[Row] = []
     for group in map(sorted, nx.connected_components(graph)):
-        detail = f"in a group of {len(group):,}: {listing(names[each] for each in group)}"
-        rows += [(names[each], detail) for each in group]
+        detail = f"in a group of {len(group):,}: {listing(names[member] for member in group)}"
+        rows += [(names[member], detail) for member in group]
     return Checked(len({entity for entity, _ in among_entities}), rows)

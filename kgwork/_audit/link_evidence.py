@@ -81,7 +81,7 @@ class LinkEvidence:
     def facts_without(self, documents: set[int]) -> dict[int, str]:
         """The committed facts whose source is gone, or would be without these documents."""
         owners = self.fact_owners
-        gone = {each for each in set(owners.values()) if documents.issuperset(self.documents_with(each))}
+        gone = {owner for owner in set(owners.values()) if documents.issuperset(self.documents_with(owner))}
         return {fact: source for fact, source in owners.items() if source in gone} if gone else {}
 
     @property
@@ -145,7 +145,7 @@ def _read_entities(evidence: LinkEvidence, prefix: str) -> None:
         if count is None:
             evidence.to_look_at.append(entity)
             count = sum(
-                len(entry.references) for each in evidence.attributes(entity).values() for entry in each
+                len(entry.references) for entries in evidence.attributes(entity).values() for entry in entries
             )
         counts[entity] = count
 

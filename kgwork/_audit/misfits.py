@@ -24,7 +24,7 @@ def profile_misfits(snapshot: Snapshot) -> Iterator[str]:
     for place, rule in enumerate(profile.references if "references" in own else ()):
         for role, name in (rule.on, rule.property), (rule.to, rule.by):
             every = snapshot.in_any_tenant(role)["properties"]
-            if len(every) and not any(name in each for each in every):
+            if len(every) and not any(name in properties for properties in every):
                 yield f"The profile's `references[{place}]` matches nothing: no {role} has {name}."
     for role, spec in profile.nodes.items():
         keys = snapshot.in_any_tenant(role)["key"]

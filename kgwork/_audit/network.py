@@ -45,7 +45,8 @@ def components(network: Network) -> list[list[int]]:
     graph: nx.Graph[int] = nx.empty_graph(list(led))
     graph.add_edges_from(zip(low.tolist(), high.tolist(), strict=True))
     found = [
-        sorted(each for leader in group for each in led[leader]) for group in nx.connected_components(graph)
+        sorted(member for leader in group for member in led[leader])
+        for group in nx.connected_components(graph)
     ]
     return sorted(found, key=lambda members: (-len(members), members[0]))
 

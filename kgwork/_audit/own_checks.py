@@ -82,5 +82,5 @@ def _as_rows(found: Any) -> list[Row]:
         found = list(zip(found["name"], found.get("detail", [""] * len(found)), strict=True))
     if found is None or isinstance(found, str | Mapping) or getattr(found, "dtype", None) == "bool":
         raise TypeError("it must return the offending rows: a frame, names, or (name, detail) pairs")
-    pairs = (each if isinstance(each, tuple | list) else (each, "") for each in found)
+    pairs = (row if isinstance(row, tuple | list) else (row, "") for row in found)
     return [(str(subject), str(detail)) for subject, detail in pairs]

@@ -38,11 +38,11 @@ class _Relationships:
         self._none: Properties = {}  # shared by the many that have none
 
     def add(self, page: Sequence[Relationship]) -> None:
-        self.ids.extend([each.id for each in page])
-        self.starts.extend([each.start for each in page])
-        self.ends.extend([each.end for each in page])
-        self.types += [sys.intern(each.type) for each in page]
-        self.properties += [each.properties or self._none for each in page]
+        self.ids.extend([element.id for element in page])
+        self.starts.extend([element.start for element in page])
+        self.ends.extend([element.end for element in page])
+        self.types += [sys.intern(element.type) for element in page]
+        self.properties += [element.properties or self._none for element in page]
 
 
 def wanted_properties(profile: Profile, protect: Sequence[Selector]) -> tuple[Wanted, Wanted]:
@@ -50,11 +50,13 @@ def wanted_properties(profile: Profile, protect: Sequence[Selector]) -> tuple[Wa
     used: set[tuple[str, str | None]] = {("fact", profile.facts.key), ("fact", profile.facts.type)}
     for rule in (*profile.references, *profile.back_references):
         used |= {(rule.on, rule.property), (rule.to, rule.by)}
-        used |= {(rule.on, each.property) for each in (rule.cut_mark, rule.full_list) if each}
+        used |= {(rule.on, place.property) for place in (rule.cut_mark, rule.full_list) if place}
     if profile.rules == "links":  # what a commit writes
         used |= {("fact", "id"), ("fact", OWNER), ("chunk", OWNER), ("document", ENABLED)}
     used |= {("entity", MERGED_FROM), ("fact", MERGED_FROM if profile.merge.one_fact else None)}
-    used |= {(role, name) for each in profile.file_names for role in each.on for name in each.properties}
+    used |= {
+        (role, name) for naming in profile.file_names for role in naming.on for name in naming.properties
+    }
     on_facts = {name for role, name in used if role == "fact"}
     on_nodes = {name for role, name in used if role != "fact"} | {
         profile.tenant,
@@ -153,8 +155,8 @@ def _start_measuring(store: Store, snapshot: Snapshot) -> None:
     of_nodes = [(role, spec.embeddings) for role, spec in snapshot.profile.nodes.items()]
     for role, names in ("fact", snapshot.profile.facts.embeddings), *of_nodes:
         for name in names:
-            having = [each for each, values in rows(snapshot.of_role(role), "properties") if name in values]
-            if stored := [each for each in having if not is_outside(each)]:
+            having = [node for node, values in rows(snapshot.of_role(role), "properties") if name in values]
+            if stored := [element for element in having if not is_outside(element)]:
                 snapshot.measuring[role, name] = store.lengths(name, stored, relationships=role == "fact")
 
 
@@ -212,7 +214,9 @@ def _node_frame(
     nodes: list[Node], profile: Profile, protect: Sequence[Selector], left_out: Container[int] = ()
 ) -> pd.DataFrame:
     columns = describe_nodes(nodes, profile, left_out)
-    protected = {node.id for each in protect for node in nodes if each.matches(node.labels, node.properties)}
+    protected = {
+        node.id for selector in protect for node in nodes if selector.matches(node.labels, node.properties)
+    }
     columns |= {
         "labels": [node.labels for node in nodes],
         "properties": [node.properties for node in nodes],
@@ -250,7 +254,7 @@ def _relationship_frame(read: _Relationships, nodes: pd.DataFrame, profile: Prof
     frame = frame[frame["start"].isin(nodes.index) & frame["end"].isin(nodes.index)]
     entities, examined = nodes.index[nodes["role"] == "entity"], nodes.index[nodes["examined"]]
     # Where an entity can be a source, a link between two is no fact.
-    links = [each.type for each in profile.links if each.to == "entity" or profile.rules == "links"]
+    links = [link.type for link in profile.links if link.to == "entity" or profile.rules == "links"]
     return frame.assign(
         fact=frame["start"].isin(entities) & frame["end"].isin(entities) & ~frame["type"].isin(links),
         examined=frame["start"].isin(examined) & frame["end"].isin(examined),

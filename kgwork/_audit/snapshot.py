@@ -43,7 +43,9 @@ class Snapshot:
     def embedding_lengths(self) -> dict[tuple[str, str], dict[int, int]]:
         """By role and property, then by element. The first call needs the store to be open still."""
         return {
-            embedding: {each: length for page in with_checkpoints(pages) for each, length in page.items()}
+            embedding: {
+                element: length for page in with_checkpoints(pages) for element, length in page.items()
+            }
             for embedding, pages in self.measuring.items()
         }
 
@@ -102,7 +104,7 @@ class Snapshot:
 
     @cached_property
     def fact(self) -> dict[int, Relationship]:
-        return {each.id: each for each in relationships_of(self.in_any_tenant("fact"))}
+        return {fact.id: fact for fact in relationships_of(self.in_any_tenant("fact"))}
 
     @cached_property
     def protected(self) -> set[int]:

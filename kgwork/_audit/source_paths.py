@@ -47,20 +47,24 @@ def _cited(evidence: LinkEvidence, linked: dict[int, list[int]], entity: int) ->
     while waiting:
         node = waiting.popleft()
         if node == entity or (node in evidence.entities and node not in snapshot.protected):
-            cited = [each for _, named in evidence.references(node) for each in evidence.nodes_named(named)]
-            for each in (*linked.get(node, []), *cited):
-                if each not in reached:
-                    reached[each] = (*reached[node], _step(snapshot, each))
-                    waiting.append(each)
+            cited = [
+                target for _, named in evidence.references(node) for target in evidence.nodes_named(named)
+            ]
+            for target in (*linked.get(node, []), *cited):
+                if target not in reached:
+                    reached[target] = (*reached[node], _step(snapshot, target))
+                    waiting.append(target)
         else:
-            documents = [_step(snapshot, each) for each in evidence.documents_of.get(node, [])]
+            documents = [_step(snapshot, document) for document in evidence.documents_of.get(node, [])]
             paths += _onward(reached[node], documents, lost=node in evidence.documents_of)
     # An entity that it cites is shown even if it adds no source.
     firsts = {path[0] for path in paths}
     paths += [path for path in reached.values() if len(path) == 1 and path[0] not in firsts]
-    unfound = (each for _, each in evidence.references(entity) if each.state != "live")
+    unfound = (reference for _, reference in evidence.references(entity) if reference.state != "live")
     return list(
-        dict.fromkeys([*paths, *((Step(each.text, "reference", state=each.state),) for each in unfound)])
+        dict.fromkeys(
+            [*paths, *((Step(reference.text, "reference", state=reference.state),) for reference in unfound)]
+        )
     )
 
 
@@ -88,6 +92,6 @@ def _followed(evidence: SupportEvidence, source: Source) -> Iterator[SourcePath]
         documents = evidence.documents_of(Source("live", role, (target,))) if role == "chunk" else []
         yield from _onward(
             (step,),
-            [_step(snapshot, each) for each in documents],
+            [_step(snapshot, document) for document in documents],
             lost=role == "chunk" and target in evidence.homeless,
         )

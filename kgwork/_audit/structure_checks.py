@@ -40,14 +40,14 @@ def _facts_with_missing_end(snapshot: Snapshot) -> Checked:
     if not lacks:
         return Checked(0, [])
     stubs = {
-        each
-        for each, properties in rows(snapshot.of_role("entity"), "properties")
+        entity
+        for entity, properties in rows(snapshot.of_role("entity"), "properties")
         if lacks.isdisjoint(properties)
     }
     found = [
         (snapshot.fact_name(start, end, properties), f"missing: {listing(missing)}")
         for _, start, end, properties in rows(snapshot.facts, "start", "end", "properties")
-        if (missing := [snapshot.names[each] for each in (start, end) if each in stubs])
+        if (missing := [snapshot.names[node] for node in (start, end) if node in stubs])
     ]
     return Checked(len(snapshot.facts), found)
 
@@ -56,7 +56,11 @@ def _repeated_keys(snapshot: Snapshot) -> Checked:
     nodes = snapshot.nodes[snapshot.nodes["examined"] & snapshot.nodes["key"].notna()]
     found = [(key, role) for _, key, role in rows(nodes[nodes["repeated"]], "key", "role")]
     name = snapshot.profile.facts.key
-    keys = [each[name] for each in snapshot.facts["properties"] if is_key(each.get(name))] if name else []
+    keys = (
+        [properties[name] for properties in snapshot.facts["properties"] if is_key(properties.get(name))]
+        if name
+        else []
+    )
     uses = Counter(keys)
     return Checked(len(nodes) + len(keys), found + [(str(key), "fact") for key in keys if uses[key] > 1])
 
@@ -69,8 +73,8 @@ def _repeated_relationships(snapshot: Snapshot) -> Checked:
     ways = frame[["type"]].assign(
         start=np.where(turned, frame["end"], frame["start"]),
         end=np.where(turned, frame["start"], frame["end"]),
-        predicate=[str(each.get(spec.type)) for each in frame["properties"]] if spec.type else "",
-        source=[_statement(each) for each in frame["properties"]],
+        predicate=[str(properties.get(spec.type)) for properties in frame["properties"]] if spec.type else "",
+        source=[_statement(properties) for properties in frame["properties"]],
     )
     times = Counter(ways[ways.duplicated(keep=False)].itertuples(index=False, name=None))
     names = snapshot.names
@@ -128,6 +132,8 @@ def _islands(snapshot: Snapshot, network: Network) -> Checked:
     found: list[Row] = []
     for _, *islands in by_tenant.values():
         for island in islands:
-            detail = f"in a component of {len(island):,}: {listing(snapshot.names[each] for each in island)}"
-            found += [(snapshot.names[each], detail) for each in island]
+            detail = (
+                f"in a component of {len(island):,}: {listing(snapshot.names[member] for member in island)}"
+            )
+            found += [(snapshot.names[member], detail) for member in island]
     return Checked(len(network.entities), found)

@@ -36,7 +36,9 @@ def _references(evidence: SupportEvidence) -> dict[str, Checked]:
             cited = {(s.to, str(s.value)): s for s in sources[::-1] if isinstance(s.rule, Citation)}
             total += len(cited)
             # What rests on a chunk without a document is told by that chunk's finding.
-            for source in (each for each in reversed(cited.values()) if not each.targets):
+            for source in (
+                cited_source for cited_source in reversed(cited.values()) if not cited_source.targets
+            ):
                 assert isinstance(source.rule, Citation)
                 row = snapshot.subject(element), f"{source.value} in {source.rule.property}"
                 if source.state == "dead":
@@ -69,9 +71,11 @@ def _facts_with_dead_sources(evidence: SupportEvidence) -> Checked:
 def _empty_communities(evidence: SupportEvidence) -> Checked:
     communities = evidence.snapshot.of_role("community")
     members = membership(evidence)
-    leaves = [each for each in members if each[0] != "community"]
-    filled = {each for layer in nx.bfs_layers(members, leaves) for each in layer}
-    empty = [(name, "") for each, name in rows(communities, "name") if ("community", each) not in filled]
+    leaves = [member for member in members if member[0] != "community"]
+    filled = {member for layer in nx.bfs_layers(members, leaves) for member in layer}
+    empty = [
+        (name, "") for community, name in rows(communities, "name") if ("community", community) not in filled
+    ]
     return Checked(len(communities), empty)
 
 
@@ -81,7 +85,9 @@ def _stale_outside_rows(evidence: SupportEvidence) -> Checked:
     for rule in snapshot.profile.references:
         if snapshot.outside and rule.full_list:
             stored = snapshot.outside.rows(rule.full_list.file)
-            present = {row_key(snapshot, (rule.on, each), rule) for each in ids(snapshot.of_role(rule.on))}
+            present = {
+                row_key(snapshot, (rule.on, element), rule) for element in ids(snapshot.of_role(rule.on))
+            }
             examined += len(stored)
             stale += [(key, rule.full_list.file) for key in stored if key not in present]
     return Checked(examined, stale)

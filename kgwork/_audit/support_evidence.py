@@ -53,8 +53,8 @@ class SupportEvidence:
         """The documents that a source leads to."""
         if source.to != "chunk":
             return list(source.targets) if source.to == "document" else []
-        owners = (each for chunk in source.targets for each in self.sources.get(("chunk", chunk), []))
-        return [document for each in owners if each.to == "document" for document in each.targets]
+        owners = (owner for chunk in source.targets for owner in self.sources.get(("chunk", chunk), []))
+        return [document for owner in owners if owner.to == "document" for document in owner.targets]
 
     @cached_property
     def has_sources(self) -> bool:
@@ -63,8 +63,12 @@ class SupportEvidence:
         if not profile.has_outside_sources:
             return not self.snapshot.in_any_tenant(role).empty
         # A store that has none of the cited ids is more likely another graph's than this one's.
-        citing = [(each, n) for each in ("entity", "fact") for n in ids(self.snapshot.of_role(each))]
-        found = any(source.targets for each in citing for source in self.sources.get(each, []))
+        citing = [
+            (citer_role, n)
+            for citer_role in ("entity", "fact")
+            for n in ids(self.snapshot.of_role(citer_role))
+        ]
+        found = any(source.targets for holder in citing for source in self.sources.get(holder, []))
         return found and not self.snapshot.in_any_tenant(role).empty
 
 
@@ -94,7 +98,7 @@ def read_support_evidence(snapshot: Snapshot) -> SupportEvidence:
 
     chunks = ids(snapshot.in_any_tenant("chunk")) if profile.chunks_need_documents else set()
     homeless = {
-        chunk for chunk in chunks if not any(each.targets for each in sources.get(("chunk", chunk), []))
+        chunk for chunk in chunks if not any(owner.targets for owner in sources.get(("chunk", chunk), []))
     }
     if homeless:
         for listed in sources.values():
@@ -201,7 +205,7 @@ def _cited_by_half_facts(
     snapshot: Snapshot, rule: Citation, unfinished: Unfinished
 ) -> Iterator[tuple[Element, Source]]:
     """A writer may end a relation at a node that is no entity. Its live source supports the other end."""
-    frame, links = snapshot.relationships, [each.type for each in snapshot.profile.links]
+    frame, links = snapshot.relationships, [link.type for link in snapshot.profile.links]
     others = frame[~frame["fact"] & ~frame["type"].isin(links)]
     lists: dict[int, list[Value]] = defaultdict(list)
     for _, start, end, properties in rows(others, "start", "end", "properties"):

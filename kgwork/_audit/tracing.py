@@ -73,21 +73,23 @@ def trace_support(evidence: SupportEvidence) -> Tracing:
     roots = {chunk for chunk in roots if ("chunk", chunk) not in evidence.sources}
 
     def sources(elements: Iterable[Element]) -> list[Source]:
-        return [source for each in elements for source in evidence.sources.get(each, [])]
+        return [source for element in elements for source in evidence.sources.get(element, [])]
 
     def untraced(listed: Mapping[int, list[Source]]) -> dict[int, str]:
         return {
-            number: _why_unsupported(each)
-            for number, each in listed.items()
-            if not any(source.state == "live" or not roots.isdisjoint(source.targets) for source in each)
+            number: _why_unsupported(own_sources)
+            for number, own_sources in listed.items()
+            if not any(
+                source.state == "live" or not roots.isdisjoint(source.targets) for source in own_sources
+            )
         }
 
     of_entities = {
-        each: sources(evidence.with_facts(each)) for each in sorted(ids(snapshot.of_role("entity")))
+        entity: sources(evidence.with_facts(entity)) for entity in sorted(ids(snapshot.of_role("entity")))
     }
     entities = untraced(of_entities)
     if any(rule.on == "fact" for rule in snapshot.profile.references):
-        facts = untraced({each: sources([("fact", each)]) for each in snapshot.facts.index.tolist()})
+        facts = untraced({fact: sources([("fact", fact)]) for fact in snapshot.facts.index.tolist()})
     else:
         facts = _facts_at(snapshot, entities)
     cited = {source for listed in of_entities.values() for source in listed if source.targets}

@@ -72,13 +72,13 @@ def view_of(snapshot: private.Snapshot, store: Store, hidden: Hidden = NOTHING) 
     with store.read() as transaction, progress("Reading properties", size, "elements") as bar:
         for page in transaction.scan(wanted, wanted):
             checkpoint()
-            of_nodes |= {each.id: hidden.shown(each.id, each.properties) for each in page.nodes}
-            of_facts |= {each.id: each.properties for each in page.relationships}
+            of_nodes |= {node.id: hidden.shown(node.id, node.properties) for node in page.nodes}
+            of_facts |= {relationship.id: relationship.properties for relationship in page.relationships}
             bar.update(len(page.nodes) + len(page.relationships))
 
     def properties(frame: pd.DataFrame, whole: dict[int, Properties]) -> pd.Series:
         found = (whole.get(number, scanned) for number, scanned in private.rows(frame, "properties"))
-        values = [{name: plain(each[name]) for name in each if wanted.covers(name)} for each in found]
+        values = [{name: plain(stored[name]) for name in stored if wanted.covers(name)} for stored in found]
         return pd.Series(values, frame.index, dtype=object)
 
     def nodes(role: str) -> pd.DataFrame:

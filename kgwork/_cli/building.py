@@ -33,17 +33,19 @@ def commit(
     done = committing.commit_all(
         files, graph, drop_orphans=drop_orphans, dry_run=dry_run, match=match, run=run, report=report
     )
-    good = [each for each in done.sources if not each.error]
-    for each in good[:_SOURCES_SHOWN]:
-        print(one_line(f"{each.source}: {_in_words(each)}"))
+    good = [source for source in done.sources if not source.error]
+    for outcome in good[:_SOURCES_SHOWN]:
+        print(one_line(f"{outcome.source}: {_in_words(outcome)}"))
     if len(good) > _SOURCES_SHOWN:
         print(f"and {len(good) - _SOURCES_SHOWN:,} more")
     _print_notes(good)
-    _print_matches([match for each in good for match in each.matches], locate(graph))
+    _print_matches([match for outcome in good for match in outcome.matches], locate(graph))
     if good:
         totals = _sizes(
             {
-                part: {key for each in {e.source: e for e in good}.values() for key in getattr(each, part)}
+                part: {
+                    key for outcome in {e.source: e for e in good}.values() for key in getattr(outcome, part)
+                }
                 for part in _PARTS
             }
         )
@@ -81,9 +83,9 @@ def _in_words(outcome: Outcome) -> str:
 
 def _print_notes(outcomes: Sequence[Outcome]) -> None:
     items: dict[str, list[str]] = defaultdict(list)
-    for each in outcomes:
-        for name, noted in each.notes.items():
-            items[name] += noted if len(outcomes) == 1 else [f"{item} in {each.source}" for item in noted]
+    for outcome in outcomes:
+        for name, noted in outcome.notes.items():
+            items[name] += noted if len(outcomes) == 1 else [f"{item} in {outcome.source}" for item in noted]
     for name, (one, many, why) in COUNTERS.items():
         if items[name]:
             examples = listing(shortened(item, 100) for item in items[name])
@@ -91,12 +93,12 @@ def _print_notes(outcomes: Sequence[Outcome]) -> None:
 
 
 def _print_matches(matches: Sequence[Proposal], graph: str) -> None:
-    confirmed = [f"{each.name} as {each.existing_name}" for each in matches if each.band == "confirmed"]
+    confirmed = [f"{match.name} as {match.existing_name}" for match in matches if match.band == "confirmed"]
     if confirmed:
         print(one_line(f"  Resolved by an earlier decision: {listing(confirmed)}"))
-    proposed = sorted((each for each in matches if each.band != "confirmed"), key=lambda each: -each.score)
+    proposed = sorted((match for match in matches if match.band != "confirmed"), key=lambda pair: -pair.score)
     if proposed:
-        examples = listing(f"{each.name} and {each.existing_name} ({each.score:.0f})" for each in proposed)
+        examples = listing(f"{pair.name} and {pair.existing_name} ({pair.score:.0f})" for pair in proposed)
         print(
             one_line(
                 f"  {counted(len(proposed), 'entity', 'entities')} may be in the graph already: {examples}"
@@ -132,7 +134,7 @@ def list_sources(graph: str | None) -> int:
         frame[list(columns)].astype(object).map(lambda value: "" if value is pd.NA else one_line(str(value)))
     )
     shown["name"] = [shortened(name, 50) for name in shown["name"]]
-    shown.insert(2, "state", ["enabled" if each else "disabled" for each in frame["enabled"]])
+    shown.insert(2, "state", ["enabled" if enabled else "disabled" for enabled in frame["enabled"]])
     rows = [[columns.get(name, name) for name in shown.columns], *shown.to_numpy().tolist()]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     for row in rows:

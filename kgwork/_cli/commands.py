@@ -112,7 +112,10 @@ def _caveats(recorded: approving.Recorded, bulk: Collection[str]) -> Iterator[st
         merges = counted(doubtful, "merge")
         yield f"Left to a person: {merges}, not being confident. Decide them in the report."
     if left_out := len(missing) - doubtful:
-        who = listing(each.reviewer for r in missing for each in run.rejections.get(r.id, ())) or "someone"
+        who = (
+            listing(rejection.reviewer for r in missing for rejection in run.rejections.get(r.id, ()))
+            or "someone"
+        )
         yield (
             f"Left out: {left_out:,} that {who} rejected, or that need such a repair. "
             "To overrule a rejection, approve that repair in the run's present report."

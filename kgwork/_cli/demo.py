@@ -60,7 +60,9 @@ def _from_documents(path: Path) -> Path:
 
     (corpus / WITHDRAWN).unlink()
     print(f"\n{WITHDRAWN} is deleted from the folder.")
-    ingested, forget = (str(folder.new_folder(None, each)) for each in ("-ingest", "-demo-letters-forget"))
+    ingested, forget = (
+        str(folder.new_folder(None, suffix)) for suffix in ("-ingest", "-demo-letters-forget")
+    )
     _announce("ingest", str(corpus), "--graph", graph, "--run", ingested)
     ingesting.ingest(str(corpus), graph, None, run=ingested)
     gone = str(Path(ingested, folder.GONE))
@@ -88,7 +90,7 @@ def _content(graph: str) -> list[str]:
     with open_store(graph) as store, store.read() as transaction:
         pages = list(transaction.scan(None, None))
     nodes = {node.id: digest([node.labels, node.properties]) for page in pages for node in page.nodes}
-    relationships = [each for page in pages for each in page.relationships]
+    relationships = [relationship for page in pages for relationship in page.relationships]
     return sorted(
         [
             *nodes.values(),

@@ -68,7 +68,7 @@ def _round(source: str, graph: str | None, options: dict[str, Any]) -> int:
     for line in _in_words(done, locate(graph)):
         print(one_line(line))
     sys.stdout.flush()
-    failed = [each for each in done.documents if each.outcome == "set aside"]
+    failed = [document for document in done.documents if document.outcome == "set aside"]
     _print_aside("Set aside", failed)
     _print_aside("Set aside earlier, and skipped until it changes or --retry is given", done.still_aside)
     return 1 if failed else 0
@@ -90,10 +90,10 @@ def _in_words(done: Ingested, graph: str) -> list[str]:
         lines.append(f"Options taken from the corpus: {as_flags(done.remembered)}")
     if done.replaced_options:
         lines.append(f"From this run on, the whole corpus is read without {as_flags(done.replaced_options)}")
-    committed = [each for each in done.documents if each.outcome in ("new", "replaced")]
+    committed = [document for document in done.documents if document.outcome in ("new", "replaced")]
     if committed:
-        entities = counted(sum(each.entities for each in committed), "entity", "entities")
-        facts = counted(sum(each.facts for each in committed), "fact")
+        entities = counted(sum(document.entities for document in committed), "entity", "entities")
+        facts = counted(sum(document.facts for document in committed), "fact")
         lines.append(f"Committed {entities} and {facts}, counted by document.")
     if done.count("replaced"):
         entities = counted(done.removed["entities"], "entity", "entities")
@@ -104,7 +104,7 @@ def _in_words(done: Ingested, graph: str) -> list[str]:
         )
     if edits := [name for document in committed for name in document.kept_edits]:
         lines.append(f"Edits that were kept: {listing(edits)}")
-    if notes := [f"{each.id}: {note}" for each in committed for note in each.notes]:
+    if notes := [f"{document.id}: {note}" for document in committed for note in document.notes]:
         lines.append(f"{counted(len(notes), 'note')} in {folder.INGEST}, such as {notes[0]}")
     if others := done.other_formats:
         lines.append(f"Skipped {counted(sum(others.values()), 'file')} of other formats: {listing(others)}")
@@ -113,7 +113,7 @@ def _in_words(done: Ingested, graph: str) -> list[str]:
         lines.append(f"Other options read {some}. --rescore applies these, and --reprocess also a domain.")
     if merged := [pair for document in committed for pair in document.merged]:
         lines.append(f"Resolved by an earlier decision: {listing(merged)}")
-    if matches := sum(each.matches for each in committed):
+    if matches := sum(document.matches for document in committed):
         some = counted(matches, "entity", "entities")
         lines.append(
             f"{some} may be in the graph twice: kgwork audit --duplicates --graph {command_line(graph)}"
@@ -127,7 +127,7 @@ def _in_words(done: Ingested, graph: str) -> list[str]:
 
 
 def _print_aside(title: str, results: Sequence[Result]) -> None:
-    lines = [f"  {each.id}: {each.reason}" for each in results[:_SHOWN]]
+    lines = [f"  {result.id}: {result.reason}" for result in results[:_SHOWN]]
     lines += [f"  and {len(results) - _SHOWN:,} more, in {folder.INGEST}"] if len(results) > _SHOWN else []
     if results:
         print(f"kgwork: {title}:", *map(one_line, lines), sep="\n", file=sys.stderr)

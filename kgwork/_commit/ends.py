@@ -59,20 +59,23 @@ def drop_orphan_entities(
     """
     if not enabled:
         return entities, relationships, 0
-    ends = Ends([Named(str(each.get("name")), each.get("id"), each.get("aliases")) for each in entities])
+    ends = Ends(
+        [Named(str(entity.get("name")), entity.get("id"), entity.get("aliases")) for entity in entities]
+    )
     resolved = [
-        [ends.places(each.get(end), each.get(name)) for end, name in _FIELDS] for each in relationships
+        [ends.places(relationship.get(end), relationship.get(name)) for end, name in _FIELDS]
+        for relationship in relationships
     ]
     related = {place for found in resolved if all(found) for places in found for place in places}
     moved = {old: new for new, old in enumerate(sorted(related))}
     remapped = [
-        each
+        relationship
         | {
             end: moved[places[0]]
             for (end, _), places in zip(_FIELDS, found, strict=True)
-            if _is_number(each.get(end))
+            if _is_number(relationship.get(end))
         }
-        for each, found in zip(relationships, resolved, strict=True)
+        for relationship, found in zip(relationships, resolved, strict=True)
         if all(found)
     ]
     return [entities[place] for place in moved], remapped, len(entities) - len(moved)

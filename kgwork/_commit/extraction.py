@@ -128,9 +128,14 @@ class Extraction(Struct):
 
 def _require_clear_numbers(entities: Sequence[Entity], relationships: Sequence[Relationship]) -> None:
     """A model may number its entities from 1, and every fact would then join the wrong two."""
-    doubtful = {each.id for place, each in enumerate(entities) if type(each.id) is int and each.id != place}
-    for place, each in enumerate(relationships) if doubtful else ():
-        for field, end, name in ("source", each.source, each.from_), ("target", each.target, each.to):
+    doubtful = {
+        entity.id for place, entity in enumerate(entities) if type(entity.id) is int and entity.id != place
+    }
+    for place, relationship in enumerate(relationships) if doubtful else ():
+        for field, end, name in (
+            ("source", relationship.source, relationship.from_),
+            ("target", relationship.target, relationship.to),
+        ):
             if name is None and type(end) is int and end in doubtful and end < len(entities):
                 raise ValueError(
                     f"`relationships[{place}].{field}`: {end} is the position of one entity and the `id` of "
@@ -139,7 +144,7 @@ def _require_clear_numbers(entities: Sequence[Entity], relationships: Sequence[R
 
 
 def _require_one_length(field: str, items: Sequence[Chunk | Entity]) -> None:
-    lengths = {len(each.embedding): place for place, each in enumerate(items) if each.embedding}
+    lengths = {len(item.embedding): place for place, item in enumerate(items) if item.embedding}
     if len(lengths) > 1:
         one, other, *_ = (f"`{field}[{place}].embedding` has {size}" for size, place in lengths.items())
         raise ValueError(f"{one} values, and {other}")
@@ -176,7 +181,7 @@ def read_file(path: Path) -> Iterator[Read | Refused]:
         return
     whole = _decoded(text, str(path))
     if isinstance(whole, list) and whole:
-        yield from (_checked(each, f"{path}, result {number}") for number, each in enumerate(whole, 1))
+        yield from (_checked(text, f"{path}, result {number}") for number, text in enumerate(whole, 1))
     elif isinstance(whole, Refused) and _has_object_lines(text):
         for number, line in enumerate(text.split("\n"), 1):
             if line.strip():
@@ -250,7 +255,7 @@ def _unknown_fields(result: dict[str, Any]) -> Iterator[str]:
     parts = [("", Extraction, [result]), ("source.", Source, [result.get("source")])]
     parts += [(f"{name}[].", shape, result.get(name)) for name, shape in _PARTS.items()]
     for prefix, shape, items in parts:
-        objects = [each for each in items if type(each) is dict] if type(items) is list else []
+        objects = [item for item in items if type(item) is dict] if type(items) is list else []
         for field in sorted(set().union(*objects) - set(shape.__struct_encode_fields__)):
             if meant := _spellings(shape).get(_plain(field)):
                 raise ValueError(f"`{prefix}{field}` must be spelt `{meant}`")

@@ -72,16 +72,16 @@ def _propose(
         if not transaction.exists(Probe(ENTITY)):
             return []
         known = version.resolved.keys() | {
-            key for key, _ in transaction.find(Lookup(ENTITY, "id"), [each.id for each in version.claims])
+            key for key, _ in transaction.find(Lookup(ENTITY, "id"), [claim.id for claim in version.claims])
         }
         documents = [node for _, node in transaction.find(Lookup(DOCUMENT, "id"), [version.source])]
         known |= {
-            each.entity for each in contributions_in(transaction.relationships_at(documents))
+            contribution.entity for contribution in contributions_in(transaction.relationships_at(documents))
         }  # if merged
-    claims, index = [each for each in version.claims if each.id not in known], store.search_index()
+    claims, index = [claim for claim in version.claims if claim.id not in known], store.search_index()
     if not (claims and index.exists()):
         return []
-    spellings = list(dict.fromkeys(name for each in claims for name in _names(each)))
+    spellings = list(dict.fromkeys(name for claim in claims for name in _names(claim)))
     hits = dict(zip(spellings, index.resembling(spellings), strict=True))
     found = [_closest(claim, [hit for name in _names(claim) for hit in hits[name]]) for claim in claims]
     decisions = index_of(verdicts)
@@ -94,7 +94,9 @@ def _propose(
             candidates += (bearers := index.named(name, _BEARERS))
             bound.update(bearers)
     with store.read() as transaction:
-        nodes = _entities(transaction, {node for each in found for node in each}, version.source, protect)
+        nodes = _entities(
+            transaction, {node for candidate in found for node in candidate}, version.source, protect
+        )
         linked = _documents_of(transaction, bound)
     if not nodes:
         return []
@@ -164,7 +166,7 @@ def _documents_of(transaction: Transaction, nodes: Collection[int]) -> dict[int,
 
 
 def _closest(claim: Claim, hits: Sequence[Named]) -> list[int]:
-    own = [utils.default_process(each) for each in _names(claim)]
+    own = [utils.default_process(spelling) for spelling in _names(claim)]
     close = []
     for node, names in dict(hits).items():
         pairs = [(a, b) for b in map(utils.default_process, names) for a in own]
@@ -187,7 +189,7 @@ def _entities(
         if ENTITY in node.labels
         and all(type(node.properties.get(name)) is str for name in ("id", "name"))
         and node.properties.get(OWNER) != source
-        and not any(each.matches(node.labels, node.properties) for each in protect)
+        and not any(selector.matches(node.labels, node.properties) for selector in protect)
     ]
     return sorted(nodes, key=lambda node: str(node.properties["id"]))
 

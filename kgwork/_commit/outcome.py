@@ -38,11 +38,11 @@ class Committed(Struct):
 
     @property
     def changed(self) -> int:
-        return sum(each.outcome in ("new", "replaced") for each in self.sources)
+        return sum(source.outcome in ("new", "replaced") for source in self.sources)
 
     @property
     def failures(self) -> list[str]:
-        return [f"{each.place}: {each.error}" for each in self.sources if each.error]
+        return [f"{source.place}: {source.error}" for source in self.sources if source.error]
 
 
 def outcome_of(place: str, version: Version, done: Replacement, *, changed: bool) -> Outcome:
@@ -62,34 +62,36 @@ def outcome_of(place: str, version: Version, done: Replacement, *, changed: bool
 
 def as_result(done: Committed) -> dict[str, Any]:
     """What `kgwork.commit` returns. Its keys are public."""
-    every, latest = done.sources, {each.source: each for each in done.sources}.values()
+    every, latest = done.sources, {source.source: source for source in done.sources}.values()
     return {
         **{
-            part: list(dict.fromkeys(key for each in latest for key in getattr(each, part)))
+            part: list(dict.fromkeys(key for outcome in latest for key in getattr(outcome, part)))
             for part in _PARTS
         },
-        "removed": {part: [key for each in every for key in each.removed[part]] for part in _PARTS},
+        "removed": {part: [key for outcome in every for key in outcome.removed[part]] for part in _PARTS},
         "sources": [
             {
-                "source": each.source,
-                "outcome": each.outcome,
-                "entities": len(set(each.nodes)),
-                "facts": len(each.edges),
-                "templates": len(each.templates),
-                "removed": sum(map(len, each.removed.values())),
-                "kept": each.kept,
-                "kept_edits": each.kept_edits,
+                "source": outcome.source,
+                "outcome": outcome.outcome,
+                "entities": len(set(outcome.nodes)),
+                "facts": len(outcome.edges),
+                "templates": len(outcome.templates),
+                "removed": sum(map(len, outcome.removed.values())),
+                "kept": outcome.kept,
+                "kept_edits": outcome.kept_edits,
             }
-            for each in every
+            for outcome in every
         ],
         "notes": [
-            {"source": each.source, "counter": name, "item": item, "reason": COUNTERS[name].why}
-            for each in every
-            for name, items in each.notes.items()
+            {"source": outcome.source, "counter": name, "item": item, "reason": COUNTERS[name].why}
+            for outcome in every
+            for name, items in outcome.notes.items()
             for item in items
         ],
         "matches": [
-            {"source": each.source, **structs.asdict(match)} for each in every for match in each.matches
+            {"source": outcome.source, **structs.asdict(match)}
+            for outcome in every
+            for match in outcome.matches
         ],
         "run": done.run,
         "indexed": done.indexed,

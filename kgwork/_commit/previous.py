@@ -51,7 +51,7 @@ def read_previous(transaction: Transaction, version: Version, protect: Sequence[
     source = version.source
     document = by_key(transaction, DOCUMENT, [source]).get(source)
     parts = {
-        label: _parts(transaction, label, source, [each["id"] for each in rows])
+        label: _parts(transaction, label, source, [row["id"] for row in rows])
         for label, rows in [(CHUNK, version.chunks), (TEMPLATE, version.templates)]
     }
     _require_own_chunks(version, parts[CHUNK])
@@ -106,10 +106,10 @@ def others_contributions(
     """
     shown = {node.id: sources_shown(node.properties) for node in nodes}
     whole = {node for node, sources in shown.items() if source in sources or not sources}
-    wanted = {each for node, sources in shown.items() if node not in whole for each in sources}
+    wanted = {source for node, sources in shown.items() if node not in whole for source in sources}
     documents = transaction.find(Lookup(DOCUMENT, "id"), wanted) if wanted else []
     document_of = {str(key): node for key, node in documents}
-    pairs = {(n, document_of[each]) for n in shown.keys() - whole for each in shown[n] if each in document_of}
+    pairs = {(n, document_of[link]) for n in shown.keys() - whole for link in shown[n] if link in document_of}
     found = defaultdict(list)
     for link in [*transaction.relationships_from(whole, LINK), *transaction.relationships_between(pairs)]:
         if link.type == LINK and (given := contribution_in(link.properties)) and given.source != source:
@@ -124,14 +124,14 @@ def _merged_away(
     absent = [claim for claim in version.claims if claim.id not in present and claim.id not in version.apart]
     confirmed = by_key(transaction, ENTITY, set(version.resolved.values())) if version.resolved else {}
     found = {
-        each.id: confirmed[key] for each in absent if (key := version.resolved.get(each.id)) in confirmed
+        node.id: confirmed[key] for node in absent if (key := version.resolved.get(node.id)) in confirmed
     }
-    external = {_external(each.values): each.id for each in absent if "external_id" in each.values}
+    external = {_external(node.values): node.id for node in absent if "external_id" in node.values}
     holders = (
         transaction.find(Lookup(ENTITY, "external_id"), {key for _, key in external}) if external else []
     )
     nodes = transaction.nodes({node for _, node in holders})
-    for node in sorted(joinable(transaction, nodes, protect), key=lambda each: each.id, reverse=True):
+    for node in sorted(joinable(transaction, nodes, protect), key=lambda node: node.id, reverse=True):
         if _external(node.properties) in external:
             found[external[_external(node.properties)]] = node
     return found
@@ -140,7 +140,9 @@ def _merged_away(
 def joinable(transaction: Transaction, entities: Sequence[Node], protect: Sequence[Selector]) -> list[Node]:
     """Not one that is protected. Nor one with no source, which would go when its first source does."""
     free = [
-        node for node in entities if not any(each.matches(node.labels, node.properties) for each in protect)
+        node
+        for node in entities
+        if not any(selector.matches(node.labels, node.properties) for selector in protect)
     ]
     foreign = [node.id for node in free if OWNER not in node.properties]
     linked = {link.start for link in transaction.relationships_from(foreign, LINK)}

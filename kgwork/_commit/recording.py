@@ -71,27 +71,38 @@ class Recorder:
             self._transaction.create_relationships(relationships)
 
     def delete_relationships(self, relationships: Sequence[Relationship]) -> None:
-        for each in relationships:
-            _restorable(each.properties)
+        for relationship in relationships:
+            _restorable(relationship.properties)
         self.changes += [DeleteRelationship(edge, beside=ALWAYS) for edge in self._edges(relationships)]
         if self._writing:
-            self._transaction.delete_relationships([each.id for each in relationships])
+            self._transaction.delete_relationships([relationship.id for relationship in relationships])
 
     def note_others(self, node: int, source: str, digest: str) -> None:
         self.to_undo.append(Others(self._name(node), (source,), digest))
 
     def _edges(self, relationships: Sequence[Relationship]) -> list[Edge]:
-        ends = {each.start for each in relationships} | {each.end for each in relationships}
+        ends = {relationship.start for relationship in relationships} | {
+            relationship.end for relationship in relationships
+        }
         self.nodes |= {node.id: node for node in self._transaction.nodes(ends - self.nodes.keys())}
         name = {node: self._name(node) for node in ends}
         return [
-            Edge(None, name[each.start], each.type, name[each.end], each.properties) for each in relationships
+            Edge(
+                None,
+                name[relationship.start],
+                relationship.type,
+                name[relationship.end],
+                relationship.properties,
+            )
+            for relationship in relationships
         ]
 
     def _name(self, number: int) -> int:
         if number not in self._names:
             node = self.nodes[number]
-            label = next((each for each in (DOCUMENT, CHUNK, ENTITY, TEMPLATE) if each in node.labels), None)
+            label = next(
+                (label for label in (DOCUMENT, CHUNK, ENTITY, TEMPLATE) if label in node.labels), None
+            )
             key, shown = (
                 node.properties.get("id"),
                 str(node.properties.get("name", node.properties.get("id"))),

@@ -193,19 +193,19 @@ class Replacement:
         ]
         others = others_contributions(self._transaction, source, altered)
         edits, unclaimed = {}, []
-        for each in altered:
-            old = before[each.id] or _as_it_stands(each, source, after[each.id])
-            rest = others.get(each.id, [])
-            key, new = each.properties.get("id"), after[each.id] + rest
-            edits[each.id] = restated(each.properties, old + rest, new, embeddings.get(each.id))
+        for element in altered:
+            old = before[element.id] or _as_it_stands(element, source, after[element.id])
+            rest = others.get(element.id, [])
+            key, new = element.properties.get("id"), after[element.id] + rest
+            edits[element.id] = restated(element.properties, old + rest, new, embeddings.get(element.id))
             if new:
-                self._recorder.note_others(each.id, source, others_digest(key, rest, ()))
-                held = edited_values(each.properties, old + rest)
-                self._note_edits(_name_of(each), held, combined(after[each.id], key))
+                self._recorder.note_others(element.id, source, others_digest(key, rest, ()))
+                held = edited_values(element.properties, old + rest)
+                self._note_edits(_name_of(element), held, combined(after[element.id], key))
             else:
-                unclaimed.append(each)
-                if was_worked_on(each, old, edits[each.id]):
-                    self._worked_on.add(each.id)
+                unclaimed.append(element)
+                if was_worked_on(element, old, edits[element.id]):
+                    self._worked_on.add(element.id)
         return edits, unclaimed
 
     def _date(self, claim: Claim, earlier: Sequence[Contribution]) -> None:
@@ -241,7 +241,9 @@ class Replacement:
         ]
         gone = self._put_relationships(facts, stored, "id", ON_FACTS)
         self.removed["edges"] = list(
-            {each.properties["id"] for each in gone} - {f.properties["id"] for f in facts} if gone else ()
+            {element.properties["id"] for element in gone} - {f.properties["id"] for f in facts}
+            if gone
+            else ()
         )
         return gone
 
@@ -249,27 +251,27 @@ class Replacement:
         self, wanted: list[Relationship], stored: list[Relationship], key: str, own: Collection[str]
     ) -> list[Relationship]:
         """Returns the stored ones that have no successor, and nothing of a person's."""
-        by_key = {each.properties.get(key): each for each in stored}
+        by_key = {element.properties.get(key): element for element in stored}
         missing, replaced, succeeded = [], [], set()
-        for each in wanted:
-            if old := by_key.get(each.properties[key]):
+        for relationship in wanted:
+            if old := by_key.get(relationship.properties[key]):
                 succeeded.add(old.id)
-            is_in_place = old and (old.start, old.end) == (each.start, each.end)
+            is_in_place = old and (old.start, old.end) == (relationship.start, relationship.end)
             if is_in_place and self._is_same:
                 continue
-            each.properties = with_checksums(each.properties)
+            relationship.properties = with_checksums(relationship.properties)
             if old:
                 held = by_hand(old.properties, own)
-                if overruled(held, each.properties):
-                    self._note_edits(self._in_words(old), held, each.properties)
+                if overruled(held, relationship.properties):
+                    self._note_edits(self._in_words(old), held, relationship.properties)
                 # A fact's id stands for the type that the source gave it, so another is a person's.
-                each.type, each.properties = old.type, each.properties | held
-                if is_in_place and same(old.properties, each.properties):
+                relationship.type, relationship.properties = old.type, relationship.properties | held
+                if is_in_place and same(old.properties, relationship.properties):
                     continue
                 replaced.append(old)
-            missing.append(each)
+            missing.append(relationship)
         stale = []
-        for old in (each for each in stored if each.id not in succeeded):
+        for old in (element for element in stored if element.id not in succeeded):
             if not (held := by_hand(old.properties, own)):
                 stale.append(old)
                 continue
@@ -296,13 +298,18 @@ class Replacement:
         wanted = {row["id"] for row in (*version.chunks, *version.templates)}
         leaving = [node for by_key in parts.values() for key, node in by_key.items() if key not in wanted]
         leaving += unclaimed
-        gone = {each.id for each in stale}  # a dry run still sees these
+        gone = {relationship.id for relationship in stale}  # a dry run still sees these
         around = self._transaction.relationships_at([node.id for node in leaving], Wanted())
-        held = {end for each in around if each.id not in gone for end in (each.start, each.end)}
+        held = {
+            end
+            for relationship in around
+            if relationship.id not in gone
+            for end in (relationship.start, relationship.end)
+        }
         held |= self._worked_on | {node.id for node in leaving if _is_edited_part(node)}
         going = []
         for node in leaving:
-            if any(each.matches(node.labels, node.properties) for each in self._protect):
+            if any(selector.matches(node.labels, node.properties) for selector in self._protect):
                 edits[node.id] = (
                     {SOURCES: edits[node.id][SOURCES]} if SOURCES in edits.get(node.id, ()) else {}
                 )
@@ -370,7 +377,7 @@ def _as_it_stands(entity: Node, source: str, arriving: Sequence[Contribution]) -
     properties = entity.properties
     if properties.get(OWNER) != source:
         return []
-    names = {*TRACKING, *(name for each in arriving for name in each.values)} - {"embedding"}
+    names = {*TRACKING, *(name for contribution in arriving for name in contribution.values)} - {"embedding"}
     return [
         Contribution(
             source, properties.get("id", ""), {name: properties[name] for name in names if name in properties}

@@ -37,7 +37,9 @@ def node_templates(
     for key, template in _valid(suggested, "suggested_templates", notes).items():
         node = _node(source, "node", (template.name or "").strip(), template)
         nodes.append(node)
-        matched[key] = Matched(node["id"], [each.name for each in _definitions(template) if each.required])
+        matched[key] = Matched(
+            node["id"], [definition.name for definition in _definitions(template) if definition.required]
+        )
     return nodes, matched
 
 
@@ -55,7 +57,9 @@ def edge_templates(
             title = {"description": name.replace("_", " ").title()}
             nodes[key] = title | _node(source, "edge", name, described.get(key, Template()))
         ids[name] = nodes[key]["id"] if key in nodes else DEFAULT_FOR_FACTS
-    notes["edge_templates_unused"] += [str(each.name) for key, each in described.items() if key not in nodes]
+    notes["edge_templates_unused"] += [
+        str(suggested.name) for key, suggested in described.items() if key not in nodes
+    ]
     return list(nodes.values()), ids
 
 
@@ -86,7 +90,7 @@ def _node(source: str, kind: str, name: str, template: Template) -> Properties:
 
 
 def _definitions(template: Template) -> Iterator[PropertyDefinition]:
-    for each in template.properties or ():
-        given = PropertyDefinition(each) if isinstance(each, str) else each
+    for listed in template.properties or ():
+        given = PropertyDefinition(listed) if isinstance(listed, str) else listed
         shown = given.display_name or given.name.replace("_", " ").title()
         yield PropertyDefinition(given.name, shown, given.type or "text", bool(given.required))

@@ -166,30 +166,33 @@ def _entity_ids(source: str, entities: Sequence[Entity], notes: Notes) -> Iterat
 
 
 def _facts(extraction: Extraction, ids: Sequence[str], citer: Citer, notes: Notes) -> list[Fact]:
-    ends = Ends([Named(each.name, each.id, each.aliases) for each in extraction.entities])
+    ends = Ends([Named(entity.name, entity.id, entity.aliases) for entity in extraction.entities])
 
     @cache
     def meant(position_or_id: int | str | None, name: str | None) -> list[str]:
         return list({ids[place] for place in ends.places(position_or_id, name)})
 
     facts: dict[tuple[str, str, str], Fact] = {}
-    for place, each in enumerate(extraction.relationships):
-        starts, stops = meant(each.source, each.from_), meant(each.target, each.to)
+    for place, relationship in enumerate(extraction.relationships):
+        starts, stops = (
+            meant(relationship.source, relationship.from_),
+            meant(relationship.target, relationship.to),
+        )
         if len(starts) != 1 or len(stops) != 1:
             counter = "relationships_ambiguous" if starts and stops else "relationships_unresolved"
-            notes[counter].append(_in_words(each, place))
+            notes[counter].append(_in_words(relationship, place))
             continue
-        citation = citer.cite(each, "relationships", place)
-        if each.justification:
-            citation["justification"] = each.justification
-        if each.properties:
-            citation |= storable(each.properties, ON_FACTS, f"relationships[{place}]", notes)
-        if each.type == LINK:  # between two entities it would read as evidence
+        citation = citer.cite(relationship, "relationships", place)
+        if relationship.justification:
+            citation["justification"] = relationship.justification
+        if relationship.properties:
+            citation |= storable(relationship.properties, ON_FACTS, f"relationships[{place}]", notes)
+        if relationship.type == LINK:  # between two entities it would read as evidence
             notes["names_reserved"].append(f"relationships[{place}].type, now {LINK.lower()}")
-        key = starts[0], _fact_type(each.type), stops[0]
+        key = starts[0], _fact_type(relationship.type), stops[0]
         if key in facts:
             facts[key].citations.append(citation)
-            notes["relationships_joined"].append(_in_words(each, place))
+            notes["relationships_joined"].append(_in_words(relationship, place))
         else:
             facts[key] = Fact(*key, [citation])
     return list(facts.values())
@@ -199,9 +202,9 @@ def _fact_type(name: str) -> str:
     return name.lower() if name == LINK else name
 
 
-def _in_words(each: Relationship, place: int) -> str:
-    start, end = each.from_ or each.source, each.to or each.target
-    return f"relationships[{place}] ({start} —{each.type}→ {end})"
+def _in_words(relationship: Relationship, place: int) -> str:
+    start, end = relationship.from_ or relationship.source, relationship.to or relationship.target
+    return f"relationships[{place}] ({start} —{relationship.type}→ {end})"
 
 
 def _without_orphans(
@@ -211,7 +214,7 @@ def _without_orphans(
     entities = {key: {"id": key, "name": entity.name} for _, key, entity in reversed(mentions)}
     relationships = [{"source": fact.start, "target": fact.end} for fact in facts]
     related, _, _ = drop_orphan_entities(list(entities.values()), relationships, enabled=True)
-    kept = {each["id"] for each in related}
+    kept = {relationship["id"] for relationship in related}
     notes["orphan_entities_filtered"] += [
         e["name"] for key, e in reversed(entities.items()) if key not in kept
     ]
@@ -271,7 +274,9 @@ def _values(entity: Entity, place: int, notes: Notes) -> Properties:
 def _join(claim: Claim, values: Properties, embedding: list[float] | None, citation: Properties) -> None:
     """The first value holds. One that differs stays with its citation."""
     first = claim.values
-    spellings = [each for each in (values.pop("name"), *values.get("aliases", ())) if each != first["name"]]
+    spellings = [
+        spelling for spelling in (values.pop("name"), *values.get("aliases", ())) if spelling != first["name"]
+    ]
     differing = {}
     for name, value in (values | {"aliases": spellings}).items():
         if name in LISTS:

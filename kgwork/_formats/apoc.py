@@ -150,8 +150,8 @@ def _scalar(name: str, value: Any) -> Value:
         coordinates = [
             _as_number(value.get(axis)) for axis in AXES[crs[:3]][: 3 if crs.endswith("3d") else 2]
         ]
-        if all(type(each) in (int, float) for each in coordinates):
-            return {"point": [SRIDS[crs], *(from_native(float(each)) for each in coordinates)]}
+        if all(type(coordinate) in (int, float) for coordinate in coordinates):
+            return {"point": [SRIDS[crs], *(from_native(float(coordinate)) for coordinate in coordinates)]}
     if value is None or isinstance(value, dict | list):
         raise ValueError(f"{name} holds nested JSON, which a graph can store only as a string")
     if isinstance(value, int) and not -(2**63) <= value < 2**63:
@@ -175,14 +175,18 @@ def write_apoc(pages: Iterable[Subgraph], path: Path) -> list[str]:
                 described = _described({"id": str(len(ends)), "labels": node.labels}, node.properties)
                 ends[node.id] = msgspec.Raw(msgspec.json.encode(described))
                 file.write(msgspec.json.encode({"type": "node", **described}) + b"\n")
-        for number, each in enumerate(relationships):
-            if each.start not in ends or each.end not in ends:
+        for number, relationship in enumerate(relationships):
+            if relationship.start not in ends or relationship.end not in ends:
                 raise KgworkError("The graph changed while it was being exported. Export it again.")
             described = _described(
-                {"type": "relationship", "id": str(number), "label": each.type}, each.properties
+                {"type": "relationship", "id": str(number), "label": relationship.type},
+                relationship.properties,
             )
             file.write(
-                msgspec.json.encode(described | {"start": ends[each.start], "end": ends[each.end]}) + b"\n"
+                msgspec.json.encode(
+                    described | {"start": ends[relationship.start], "end": ends[relationship.end]}
+                )
+                + b"\n"
             )
     return _notes(as_text)
 

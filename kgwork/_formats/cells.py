@@ -36,7 +36,7 @@ def to_column(values: list[Value], kind: Any) -> Any:
     if _is_like_json(kind):
         return pa.array([json.loads(cell) if isinstance(cell, str) else cell for cell in cells], kind)
     pieces = [pa.nulls(1, kind) if cell is None else pa.ipc.open_stream(cell).read_all()[0] for cell in cells]
-    return pa.chunked_array([each for piece in pieces for each in getattr(piece, "chunks", [piece])], kind)
+    return pa.chunked_array([chunk for piece in pieces for chunk in getattr(piece, "chunks", [piece])], kind)
 
 
 def _serialized(cell: Any) -> bytes | None:

@@ -53,7 +53,7 @@ def swap_in(folder: Path, files: Iterable[tuple[str, bytes]], origin: Origin, na
     own = folder / OWN_FOLDER
     if not own.exists():  # a refusal leaves nothing behind
         _require_ours(folder, digests_in(folder, names), origin)
-    created = [each for each in (own, folder) if not each.exists()]
+    created = [place for place in (own, folder) if not place.exists()]
     folder.resolve().mkdir(parents=True, exist_ok=True)
     own.mkdir(exist_ok=True)
     try:
@@ -67,8 +67,8 @@ def swap_in(folder: Path, files: Iterable[tuple[str, bytes]], origin: Origin, na
         if created and not (own / "ready").exists() and not (own / _RECEIPT).exists():
             with contextlib.suppress(OSError):
                 (own / "lock").unlink(missing_ok=True)
-                for each in created:
-                    each.rmdir()
+                for made in created:
+                    made.rmdir()
         raise
 
 
@@ -115,8 +115,8 @@ def _finish_earlier(folder: Path, origin: Origin, names: Collection[str]) -> Non
     if receipt.import_id != origin.import_id:
         require_finished(folder)
     now, waiting = digests_in(folder, names), digests_in(ready, names)
-    expected = {name: each for name, each in receipt.after.items() if name not in waiting}
-    expected |= {name: each for name, each in receipt.before.items() if name in waiting}
+    expected = {name: file_digest for name, file_digest in receipt.after.items() if name not in waiting}
+    expected |= {name: file_digest for name, file_digest in receipt.before.items() if name in waiting}
     if now != expected or now | waiting != receipt.after:
         raise KgworkError(
             f"An export to {folder} was cut short, and the folder has changed since. Export to a new folder."

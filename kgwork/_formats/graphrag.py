@@ -143,19 +143,23 @@ def graphrag_export(graph: Subgraph) -> tuple[Iterator[tuple[str, bytes]], list[
     for node in graph.nodes:
         for label in node.labels:
             nodes[label][node.id] = node.properties
-    recorded = {each.get("name"): each for each in nodes[_TABLE].values() if each.get("file") in FILES}
+    recorded = {table.get("name"): table for table in nodes[_TABLE].values() if table.get("file") in FILES}
     if not recorded.keys() >= _REQUIRED.keys():
         raise KgworkError(f"A {_TABLE} node, which export needs, is gone. Restore it, or use --format apoc.")
 
     entities, columns = nodes[_LABELS["entities"]], _schema(recorded["entities"]).names
     title = _title_column(columns)
-    facts = [each for each in graph.relationships if each.start in entities and each.end in entities]
+    facts = [
+        relationship
+        for relationship in graph.relationships
+        if relationship.start in entities and relationship.end in entities
+    ]
     rows = {name: list(nodes[label].values()) for name, label in _LABELS.items()}
     rows["entities"] = _entity_rows(entities, facts, columns)
     rows["nodes"] = list(_level_rows(rows["nodes"], rows["entities"]))
     rows["relationships"] = [
-        each.properties | {"source": entities[each.start].get(title), "target": entities[each.end].get(title)}
-        for each in facts
+        fact.properties | {"source": entities[fact.start].get(title), "target": entities[fact.end].get(title)}
+        for fact in facts
     ]
     labels = {_TABLE, *(label for name, label in _LABELS.items() if name in recorded)}
     return _files(recorded, rows), left_out(graph, labels, len(facts), "graphrag")
@@ -206,7 +210,7 @@ def _entity_rows(
         for n, row in entities.items()
         if row.keys() & {_ROW, "id", "text_unit_ids"} == {"text_unit_ids"}
     ]
-    for number, (node, row) in enumerate(sorted(linked, key=lambda each: each[1].get(title, "")), 1):
+    for number, (node, row) in enumerate(sorted(linked, key=lambda pair: pair[1].get(title, "")), 1):
         filled = {
             "id": str(uuid.uuid5(uuid.NAMESPACE_URL, f"kg://{row.get(title)}")),
             "human_readable_id": max(numbers, default=-1) + number,

@@ -31,7 +31,9 @@ class _Element(NamedTuple):
     ends: Names = ()  # of a fact, in its own direction
 
     def row_in(self, file: str) -> Carried | None:
-        return next((each for each in self.carried if each.file == file and not each.unowned), None)
+        return next(
+            (carried for carried in self.carried if carried.file == file and not carried.unowned), None
+        )
 
     def position_in(self, file: str) -> int:
         return carried.position if (carried := self.row_in(file)) else _LAST
@@ -78,7 +80,7 @@ def lightrag_export(graph: Subgraph, folder: Path) -> tuple[Iterator[tuple[str, 
     notes += left_out(graph, _LABELS, len(facts), "lightrag")
     for file, items in zip(files.VECTOR_STORES, (chunks, entities, facts), strict=True):
         vectors = [_vector_rows(file, names, item) for names, item in items.items()]
-        written[file] += [row for each in vectors for row in each]
+        written[file] += [row for vector in vectors for row in vector]
         if file in stores.files and (lacking := vectors.count([])):
             notes.append(
                 f"{file} has no vector for {counted(lacking, 'item')} of the graph. "
@@ -92,11 +94,11 @@ def _files(
 ) -> Iterator[tuple[str, bytes]]:
     yield files.GRAPH, graphml_bytes(network)
     for file in (*files.ROW_STORES, *stores.vector_headers):
-        ordered = sorted(written[file], key=lambda each: (each.position, each.key))
+        ordered = sorted(written[file], key=lambda carried: (carried.position, carried.key))
         if file in stores.vector_headers:
             yield file, files.vectors_bytes(stores.vector_headers[file], [(e.row, e.vector) for e in ordered])
         elif ordered or file in stores.files:
-            yield file, files.rows_bytes({each.key: each.row for each in ordered})
+            yield file, files.rows_bytes({carried.key: carried.row for carried in ordered})
 
 
 def _stores(graph: Subgraph) -> rows.Stores:
@@ -131,12 +133,12 @@ def _nodes(graph: Subgraph, label: str, key: str) -> _Elements:
 def _facts(graph: Subgraph) -> _Elements:
     names = {node.id: node.properties["entity_id"] for node in graph.nodes if rows.ENTITY in node.labels}
     facts: _Elements = {}
-    for each in graph.relationships:
-        if each.type == rows.FACT and each.start in names and each.end in names:
-            ends = names[each.start], names[each.end]
+    for relationship in graph.relationships:
+        if relationship.type == rows.FACT and relationship.start in names and relationship.end in names:
+            ends = names[relationship.start], names[relationship.end]
             if (pair := tuple(sorted(ends))) in facts:
                 raise _unfit(f"There are two facts between {ends[0]!r} and {ends[1]!r}")
-            facts[pair] = _element(each.properties, ends)
+            facts[pair] = _element(relationship.properties, ends)
     return facts
 
 
@@ -148,7 +150,7 @@ def _with_owners(chunks: _Elements, documents: _Elements) -> _Elements:
     """A shared chunk whose document was forgotten passes to the first other document that lists it."""
     heirs: dict[str, Properties] = {}
     for _, document in sorted(
-        documents.items(), key=lambda each: (each[1].position_in(files.DOC_STATUS), each[0])
+        documents.items(), key=lambda pair: (pair[1].position_in(files.DOC_STATUS), pair[0])
     ):
         for listed in document.properties.get("chunks_list", ()):
             heirs.setdefault(listed, document.properties)
@@ -168,7 +170,7 @@ def _with_owners(chunks: _Elements, documents: _Elements) -> _Elements:
 
 def _network(stores: rows.Stores, entities: _Elements, facts: _Elements) -> Network:
     def in_order(elements: _Elements) -> list[tuple[Names, _Element]]:
-        return sorted(elements.items(), key=lambda each: (each[1].position_in(files.GRAPH), each[0]))
+        return sorted(elements.items(), key=lambda pair: (pair[1].position_in(files.GRAPH), pair[0]))
 
     network: Network = nx.DiGraph() if stores.directed else nx.Graph()
     network.graph.update(stores.graph_data)
@@ -198,15 +200,17 @@ def _document_row(
             rows.COUNTED[carried.file][0],
             entities if carried.file == files.FULL_ENTITIES else facts,
         )
-        listed = [each if rows.names_in(each) in items else _renamed(each, survivors) for each in row[field]]
-        known = {rows.names_in(each) for each in row[field]}
+        listed = [
+            value if rows.names_in(value) in items else _renamed(value, survivors) for value in row[field]
+        ]
+        known = {rows.names_in(value) for value in row[field]}
         row[field] = []
-        for before, each in zip(carried.row[field], listed, strict=True):
-            names = rows.names_in(each)
+        for before, value in zip(carried.row[field], listed, strict=True):
+            names = rows.names_in(value)
             if before in carried.unmatched:
                 row[field].append(before)
-            elif names in items and (each == before or names not in known):
-                row[field].append(each)
+            elif names in items and (value == before or names not in known):
+                row[field].append(value)
                 known.add(names)
     if "chunks_list" in carried.copies:
         row.setdefault("chunks_list", [])
@@ -216,7 +220,9 @@ def _document_row(
 def _survivors(entities: _Elements) -> dict[str, str]:
     """For each name that was merged away, the entity that has it as an alias now."""
     merged = (
-        (name, each.properties) for (name,), each in entities.items() if "merged_from" in each.properties
+        (name, element.properties)
+        for (name,), element in entities.items()
+        if "merged_from" in element.properties
     )
     return {
         alias: name
@@ -228,7 +234,7 @@ def _survivors(entities: _Elements) -> dict[str, str]:
 
 def _renamed(entry: object, survivors: dict[str, str]) -> object:
     if rows.is_texts(entry):
-        return sorted(survivors.get(each, each) for each in entry)
+        return sorted(survivors.get(name, name) for name in entry)
     return survivors.get(entry, entry) if isinstance(entry, str) else entry
 
 
@@ -256,11 +262,11 @@ def _tracking_rows(file: str, items: _Elements) -> Iterator[_Written]:
 def _vector_rows(file: str, names: Names, item: _Element) -> list[_Written]:
     """A row that was embedded under another name no longer stands for the item."""
     return [
-        _Written(each.position, "", rows.current_row(each, item.properties), each.vector)
-        for each in item.carried
-        if each.file == file
-        and not each.unowned
-        and rows.vector_handle(file, each.row) in rows.vector_handles(file, names)
+        _Written(carried.position, "", rows.current_row(carried, item.properties), carried.vector)
+        for carried in item.carried
+        if carried.file == file
+        and not carried.unowned
+        and rows.vector_handle(file, carried.row) in rows.vector_handles(file, names)
     ]
 
 

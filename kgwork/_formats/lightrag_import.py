@@ -98,7 +98,7 @@ def read_lightrag(folder: Path) -> Subgraph:
         (rows.DOCUMENT, documents.values()),
         (rows.KEPT_ROW, unowned.kept),
     ]
-    nodes = [(label, each.whole()) for label, elements in labelled for each in elements]
+    nodes = [(label, element.whole()) for label, elements in labelled for element in elements]
     whole = rows.Stores(present, network.is_directed(), network.graph, headers, {})
     nodes.append((rows.STORES, {"__stores__": rows.packed(whole)}))
     numbers = {name: number for number, name in enumerate(network)}
@@ -189,12 +189,12 @@ def _add_lists(
         carried = (documents.get((key,)) or unowned.keeper()).carry(file, position, key, row, {})
         if carried.length:
             carried.unmatched = [
-                each for each in row[rows.COUNTED[file][0]] if rows.names_in(each) not in items
+                value for value in row[rows.COUNTED[file][0]] if rows.names_in(value) not in items
             ]
 
 
 def _add_tracking(file: str, store: dict[str, Row], items: _Elements, unowned: _Unowned) -> None:
-    owners = {rows.SEPARATOR.join(names): each for names, each in items.items()}
+    owners = {rows.SEPARATOR.join(names): item for names, item in items.items()}
     for position, (key, row) in enumerate(store.items()):
         if owner := owners.get(key):
             if rows.is_texts(row.get("chunk_ids")):
@@ -205,7 +205,7 @@ def _add_tracking(file: str, store: dict[str, Row], items: _Elements, unowned: _
 
 
 def _add_vectors(file: str, vectors: list[tuple[Row, bytes]], items: _Elements, unowned: _Unowned) -> None:
-    owners = {handle: each for names, each in items.items() for handle in rows.vector_handles(file, names)}
+    owners = {handle: item for names, item in items.items() for handle in rows.vector_handles(file, names)}
     for position, (row, vector) in enumerate(vectors):
         if owner := owners.get(rows.vector_handle(file, row)):
             owner.carry(file, position, "", row, _IN_VECTOR_ROWS).vector = vector

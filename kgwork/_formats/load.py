@@ -50,8 +50,14 @@ def _write(store: Store, graph: Subgraph, ids: list[int]) -> None:
             with store.write() as transaction:
                 transaction.create_relationships(
                     [
-                        Relationship(0, each.type, ids[each.start], ids[each.end], each.properties)
-                        for each in page
+                        Relationship(
+                            0,
+                            relationship.type,
+                            ids[relationship.start],
+                            ids[relationship.end],
+                            relationship.properties,
+                        )
+                        for relationship in page
                     ]
                 )
             bar.update(len(page))
@@ -60,7 +66,9 @@ def _write(store: Store, graph: Subgraph, ids: list[int]) -> None:
 def _take_back(store: Store, ids: list[int]) -> None:
     for page in whole_pages(ids):
         with store.write() as transaction:
-            transaction.delete_relationships([each.id for each in transaction.relationships_at(page)])
+            transaction.delete_relationships(
+                [relationship.id for relationship in transaction.relationships_at(page)]
+            )
             transaction.delete_nodes(page)
     with store.write() as transaction:
         transaction.set_mark(_IMPORTING, None)

@@ -186,7 +186,9 @@ class Neo4jTransaction:
         return ({"first": first, "size": size} for first in range(0, last + 1, size))
 
     def _update(self, match: str, edits: Mapping[int, Properties]) -> None:
-        self._write(f"{match} {WRITE_CLAUSE}", [to_row(edit) | {"id": each} for each, edit in edits.items()])
+        self._write(
+            f"{match} {WRITE_CLAUSE}", [to_row(edit) | {"id": element} for element, edit in edits.items()]
+        )
 
     def _write(self, query: str, rows: list[Any]) -> None:
         if rows:
@@ -221,13 +223,13 @@ class Neo4jTransaction:
             given |= {"noted": list(wanted.noted), "without": list(wanted.without)}
         covered = _covered(wanted)
         noted = "false" if wanted is None else "k IN $noted"
-        collected = ", ".join(f"collect({each})" for each in numbers)
+        collected = ", ".join(f"collect({number})" for number in numbers)
         values = f"CASE WHEN {covered} THEN {READ_COLUMN} END"
         query = f"""{match}
             WITH {kind} AS kind, collect([x, keys(x)]) AS named, [{collected}] AS numbers
             CALL (kind, named) {{
-                UNWIND named AS each UNWIND each[1] AS k
-                WITH k, collect(each[0]) AS elements WHERE {covered} OR {noted}
+                UNWIND named AS pair UNWIND pair[1] AS k
+                WITH k, collect(pair[0]) AS elements WHERE {covered} OR {noted}
                 RETURN collect([k, [x IN elements | id(x)], {values}]) AS columns
             }}
             RETURN collect([kind, numbers, columns])"""
@@ -244,7 +246,7 @@ class Neo4jTransaction:
             return elements
         (there,) = self.run(f"MATCH {shape} WHERE id(x) IN $ids RETURN collect(id(x))", ids=list(doubtful))
         gone = doubtful.difference(there)
-        return [each for each in elements if each.id not in gone]
+        return [element for element in elements if element.id not in gone]
 
 
 @lru_cache(maxsize=4096)

@@ -106,11 +106,11 @@ class Neo4jSearch:
         )
 
     def named(self, name: str, limit: int) -> list[int]:
-        spellings = " + ".join(f"coalesce(node.{each}, [])" for each in NAMES)
+        spellings = " + ".join(f"coalesce(node.{name}, [])" for name in NAMES)
         query = f"""CALL db.index.fulltext.queryNodes($index, $text) YIELD node
-            WHERE any(each IN [] + {spellings} WHERE toLower(toStringOrNull(each)) = toLower($name))
+            WHERE any(spelling IN [] + {spellings} WHERE toLower(toStringOrNull(spelling)) = toLower($name))
             WITH node LIMIT $limit RETURN collect(id(node))"""
-        text = " ".join(f'{each}:"{_escaped(name)}"' for each in NAMES)
+        text = " ".join(f'{field}:"{_escaped(name)}"' for field in NAMES)
         return list(self._read(query, index=_TEXT_INDEX, text=text, name=name, limit=limit))
 
     def resembling(self, names: Sequence[str]) -> list[list[Named]]:

@@ -127,7 +127,7 @@ class Neo4jStore:
 
     def has_keys(self) -> bool:
         found = self.command("SHOW UNIQUE CONSTRAINTS YIELD labelsOrTypes, properties")
-        return any(list(each) == [[MARK_LABEL], ["name"]] for each in found)
+        return any(list(number) == [[MARK_LABEL], ["name"]] for number in found)
 
     def create_keys(self, lookups: Collection[Lookup]) -> None:
         # Not constraints on these: they would refuse the repeated keys that other writers make, or have made.

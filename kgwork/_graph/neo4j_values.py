@@ -61,7 +61,7 @@ WRITE_CLAUSE = f"""SET x += row.plain
 
 def from_columns(ids: list[int], columns: list[Column]) -> tuple[list[Properties], set[int]]:
     """The properties of these elements, and those that lost one between the reading of its name and value."""
-    by_id: dict[int, Properties] = {each: {} for each in ids}
+    by_id: dict[int, Properties] = {element: {} for element in ids}
     torn = set()
     for name, having, values in columns:
         name = intern(name)
@@ -72,7 +72,7 @@ def from_columns(ids: list[int], columns: list[Column]) -> tuple[list[Properties
                 torn.add(element)
             else:
                 by_id[element][name] = _read(value)
-    return [by_id[each] for each in ids], torn
+    return [by_id[element] for element in ids], torn
 
 
 def _read(value: Any) -> Value:

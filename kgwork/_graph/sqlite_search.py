@@ -135,11 +135,11 @@ class SqliteSearch:
         def like(name: str) -> list[Named]:
             stems = [_phrase(" ".join(_stem_terms(_spaced(stem)))) for stem in stems_in(name)]
             found = list(map(first, stems))
-            if any(len(each) == RESEMBLING for each in found):  # so there may be more
+            if any(len(row) == RESEMBLING for row in found):  # so there may be more
                 found.append(first(_phrase(_name_term(name))))
-            if len(stems) > 1 and all(len(each) == RESEMBLING for each in found[: len(stems)]):
+            if len(stems) > 1 and all(len(stem) == RESEMBLING for stem in found[: len(stems)]):
                 found.append(first(" ".join(stems)))
-            return list({node: (node, own) for each in found for node, own in each}.values())
+            return list({node: (node, own) for row in found for node, own in row}.values())
 
         with self._store.read():
             return list(map(like, names))

@@ -125,9 +125,10 @@ class SqliteStore:
         for page in whole_pages(ids):
             with self.read():
                 stored = [
-                    (each, _decode_lazily(text)) for each, text in self._db.execute(query, [_json(page)])
+                    (element, _decode_lazily(text))
+                    for element, text in self._db.execute(query, [_json(page)])
                 ]
-            yield {each: _length(properties[name]) for each, properties in stored if name in properties}
+            yield {element: _length(properties[name]) for element, properties in stored if name in properties}
 
     def create_indexes(self, prefix: str, lookups: Collection[Lookup]) -> None:
         with self.write():
@@ -301,7 +302,10 @@ class _Transaction:
         return [row[0] for row in rows]
 
     def create_relationships(self, relationships: Sequence[Relationship]) -> None:
-        rows = [(each.type, each.start, each.end, _json(each.properties)) for each in relationships]
+        rows = [
+            (relationship.type, relationship.start, relationship.end, _json(relationship.properties))
+            for relationship in relationships
+        ]
         self._db.executemany("INSERT INTO relationships VALUES (NULL, ?, ?, ?, ?)", rows)
 
     def update_nodes(self, edits: Mapping[int, Properties]) -> None:

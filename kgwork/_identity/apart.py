@@ -22,7 +22,7 @@ def keep_apart(
     leaders: dict[int, int] = {}
     members: dict[int, set[int]] = {}
     kept = []
-    for match in sorted(matches, key=lambda each: (-each.score, each[:2])):
+    for match in sorted(matches, key=lambda pair: (-pair.score, pair[:2])):
         ends = (leaders.get(place, place) for place in match[:2])
         small, large = sorted(ends, key=lambda leader: len(members.setdefault(leader, {leader})))
         if match.confident and small != large:

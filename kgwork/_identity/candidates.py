@@ -24,7 +24,7 @@ def keyed_pairs(entries: Sequence[Entry], split: int | None) -> set[Pair]:
     found = [_abbreviated(entries), _favoured(entries)]
     blocks = [*_blocks(entries), *_embedding_blocks(entries)]
     found += [_linked(block, entries, split) for block in dict.fromkeys(blocks)]
-    pairs = ((min(pair), max(pair)) for each in found for pair in each)
+    pairs = ((min(pair), max(pair)) for key in found for pair in key)
     return {(a, b) for a, b in pairs if (a != b if split is None else a < split <= b)}
 
 

@@ -62,8 +62,10 @@ def read_corpus(records: Sequence[Record], settings: Matching) -> Corpus:
 
     @cache
     def favoured_by(source: str) -> list[str]:
-        fitting = (each for each in settings.affinity if fnmatchcase(source.lower(), each.source.lower()))
-        return [parsed(each.entity).key for each in fitting]
+        fitting = (
+            affinity for affinity in settings.affinity if fnmatchcase(source.lower(), affinity.source.lower())
+        )
+        return [parsed(affinity.entity).key for affinity in fitting]
 
     def entry(record: Record) -> Entry:
         names = [parsed(text) for text in dict.fromkeys((record.name, *record.aliases[:_MOST_ALIASES]))]
@@ -78,8 +80,8 @@ def read_corpus(records: Sequence[Record], settings: Matching) -> Corpus:
     return Corpus(
         entries,
         rules,
-        Counter(stem for each in entries for stem in {word.stem for word in each.names[0].words}),
-        Counter(each.names[0].text for each in entries),
+        Counter(stem for entry in entries for stem in {word.stem for word in entry.names[0].words}),
+        Counter(entry.names[0].text for entry in entries),
         Counter(
             alias for alias, _ in {(alias.key, e.names[0].stems) for e in entries for alias in e.names[1:]}
         ),

@@ -35,9 +35,9 @@ def weigh_evidence(one: Entry, other: Entry, corpus: Corpus) -> Evidence:
     a, b = one.record, other.record
     agreeing, conflicting = compare_properties(a, b, corpus.rules)
     signs: list[tuple[float, str]] = []
-    if sources := sorted(each for each in a.sources & b.sources if corpus.sources[each] <= CROWD):
+    if sources := sorted(source for source in a.sources & b.sources if corpus.sources[source] <= CROWD):
         signs.append((0.5, f"Both come from {listing(sources)}."))
-    shared = sum(corpus.neighbours[each] <= CROWD for each in a.neighbours & b.neighbours)
+    shared = sum(corpus.neighbours[neighbour] <= CROWD for neighbour in a.neighbours & b.neighbours)
     if shared and shared * 4 >= min(len(a.neighbours), len(b.neighbours)):
         signs.append((min(shared, 3) / 2, f"They share {counted(shared, 'neighbour')}."))
     if (closeness := cosine(a, b)) >= _CLOSE_MEANING:
@@ -134,7 +134,7 @@ def _agree_in_words(one: Name, other: Name) -> bool | None:
     if not prose and all(any(stem[0].isdigit() for stem in stems) for stems in extra):
         return False
     fewer, more = sorted(extra, key=len)
-    unmatched = sum(not any(_is_variant(stem, each) for each in more) for stem in fewer)
+    unmatched = sum(not any(_is_variant(stem, reason) for reason in more) for stem in fewer)
     smaller = min(len(ours), len(theirs))
     if unmatched <= smaller / 4:
         return True if smaller * 2 >= max(len(ours), len(theirs)) else None

@@ -35,8 +35,8 @@ def group(
     records: Sequence[Record], matches: Sequence[Match], rejected: Collection[tuple[int, int]]
 ) -> Grouping:
     """The records are in the order of their fitness to survive. The strongest links are taken first."""
-    names = {place: name_key(records[place].name) for each in matches for place in each[:2]}
-    alike = {frozenset((names[each.left], names[each.right])) for each in matches}
+    names = {place: name_key(records[place].name) for match in matches for place in match[:2]}
+    alike = {frozenset((names[match.left], names[match.right])) for match in matches}
     barred = defaultdict(set)
     for one, other in rejected:
         barred[one].add(other)
@@ -45,8 +45,11 @@ def group(
 
     forest: nx.Graph[int] = nx.Graph()
     apart = []
-    for match in sorted(matches, key=lambda each: (not each.confident, -each.score, sorted(each[:2]))):
-        small, large = sorted((groups[match.left], groups[match.right]), key=lambda each: len(each.members))
+    for match in sorted(matches, key=lambda pair: (not pair.confident, -pair.score, sorted(pair[:2]))):
+        small, large = sorted(
+            (groups[match.left], groups[match.right]),
+            key=lambda candidate_group: len(candidate_group.members),
+        )
         if small is large or _exclude_each_other(small, large):
             continue
         if not _agree(small, large, match, alike):
@@ -64,7 +67,7 @@ def group(
         ]
         for head in heads
     ]
-    return Grouping(trees, [each for each in apart if groups[each.left] is not groups[each.right]])
+    return Grouping(trees, [pair for pair in apart if groups[pair.left] is not groups[pair.right]])
 
 
 def _alone(place: int, record: Record, name: str, barred: set[int]) -> _Group:

@@ -182,8 +182,8 @@ def _drop_abbreviated(name: Name, ours: list[Word], theirs: list[Word]) -> bool:
     for word in ours if len(theirs) > 1 and not name.text.isupper() else ():
         if word.text.upper() in name.text and (run := run_abbreviated(word, theirs)):
             ours.remove(word)
-            for each in run:
-                theirs.remove(each)
+            for matched in run:
+                theirs.remove(matched)
             return True
     return False
 

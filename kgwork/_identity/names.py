@@ -91,7 +91,7 @@ def parse_name(text: str, rules: Rules) -> Name:
 @lru_cache(maxsize=200_000)
 def word_of(token: str, rules: Rules) -> Word:
     if token[0].isdecimal():
-        digits = "".join(str(unicodedata.decimal(each, each)) for each in token)
+        digits = "".join(str(unicodedata.decimal(char, char)) for char in token)
         value = digits.lstrip("0") or "0"
         return Word(digits, value, value, "number", "")
     if len(token) == 1 and "\u03b1" <= token <= "\u03c9":  # a symbol, which others spell out

@@ -24,7 +24,7 @@ _ROWS_AT_ONCE = 2_000
 
 def name_matrix(corpus: Corpus) -> Matrix:
     return _matrix(
-        [each for name in entry.names for each in _name_features(name)] for entry in corpus.entries
+        [feature for name in entry.names for feature in _name_features(name)] for entry in corpus.entries
     )
 
 
@@ -33,15 +33,15 @@ def record_matrix(corpus: Corpus) -> Matrix:
 
     def features(entry: Entry) -> list[str]:
         values = [parsed_value(value, corpus.rules) for value in entry.record.properties.values()]
-        return [each for name in (*entry.names, *values) for each in _trigrams(name.stems)]
+        return [trigram for name in (*entry.names, *values) for trigram in _trigrams(name.stems)]
 
     return _matrix(map(features, corpus.entries))
 
 
 def nearest_pairs(
-    matrix: Matrix, entries: Sequence[Entry], split: int | None, *, each: int, budget: int
+    matrix: Matrix, entries: Sequence[Entry], split: int | None, *, most: int, budget: int
 ) -> set[Pair]:
-    """For every record, the `each` most alike among about `budget` that share its rarest features."""
+    """For every record, the `most` nearest among about `budget` that share its rarest features."""
     tenants = _numbered(entry.record.tenant for entry in entries)
     types = _numbered(entry.type for entry in entries)
     everything = range(len(entries))
@@ -56,7 +56,7 @@ def nearest_pairs(
             a, b = found.row + start, found.col + asked.start
             typed = (types[a] == types[b]) | (types[a] == 0) | (types[b] == 0)
             fits = (a != b) & (tenants[a] == tenants[b]) & typed
-            pairs.update(_best(a[fits], b[fits], found.data[fits], each))
+            pairs.update(_best(a[fits], b[fits], found.data[fits], most))
     return pairs
 
 
@@ -110,11 +110,11 @@ def _rarest(rows: Matrix, holders: NDArray[np.int32], budget: int) -> Matrix:
 
 
 def _best(
-    a: NDArray[np.int32], b: NDArray[np.int32], likeness: NDArray[np.float32], each: int
+    a: NDArray[np.int32], b: NDArray[np.int32], likeness: NDArray[np.float32], most: int
 ) -> Iterator[Pair]:
     """`a` is in order, and a likeness is at most 1, so one sort ranks within every row."""
     order = np.argsort(a - likeness.astype(np.float64) / 2, kind="stable")
-    kept = order[np.arange(len(a)) - np.searchsorted(a, a) < each]
+    kept = order[np.arange(len(a)) - np.searchsorted(a, a) < most]
     return zip(np.minimum(a[kept], b[kept]).tolist(), np.maximum(a[kept], b[kept]).tolist(), strict=True)
 
 

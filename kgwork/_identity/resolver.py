@@ -20,7 +20,7 @@ def find_matches(
     if others is None:
         return _within(corpus, settings)
     split = len(records)
-    return [each._replace(right=each.right - split) for each in _between(corpus, split, settings)]
+    return [pair._replace(right=pair.right - split) for pair in _between(corpus, split, settings)]
 
 
 def judge_pairs(
@@ -39,7 +39,7 @@ def _within(corpus: Corpus, settings: Matching) -> list[Match]:
     from kgwork._identity import nearest  # scipy is slow to import
 
     pairs = keyed_pairs(corpus.entries, None)
-    pairs |= nearest.nearest_pairs(nearest.name_matrix(corpus), corpus.entries, None, each=8, budget=500)
+    pairs |= nearest.nearest_pairs(nearest.name_matrix(corpus), corpus.entries, None, most=8, budget=500)
     matches = _judged(sorted(pairs), corpus, settings)
     return sorted(matches + implied_matches(matches, corpus, settings))
 
@@ -50,7 +50,7 @@ def _between(corpus: Corpus, split: int, settings: Matching) -> list[Match]:
     matrices = nearest.name_matrix(corpus), nearest.record_matrix(corpus)
     found = keyed_pairs(corpus.entries, split)
     for matrix in matrices:
-        found |= nearest.nearest_pairs(matrix, corpus.entries, split, each=5, budget=1500)
+        found |= nearest.nearest_pairs(matrix, corpus.entries, split, most=5, budget=1500)
     pairs = sorted(found)
     closeness = map(Closeness, *(nearest.cosines(matrix, pairs) for matrix in matrices))
     matches = _judged(pairs, corpus, settings)

@@ -43,7 +43,7 @@ def against_rivals(
                 ranked[place].append((close.mean, pair))
     for rivals in ranked.values():
         rivals.sort(reverse=True)
-    known = {(each.left, each.right) for each in matches}
+    known = {(match.left, match.right) for match in matches}
     mutual = (
         _as_match(pair, closeness[pair], corpus, settings) for pair in _mutual(ranked) if pair not in known
     )
@@ -58,7 +58,7 @@ def _not_outdone(
         agreeing, conflicting = compare_properties(*records, corpus.rules)
         return closeness[left, right].mean + _PROPERTY * (len(agreeing) - len(conflicting))
 
-    standings = [standing(each.left, each.right) for each in matches]
+    standings = [standing(match.left, match.right) for match in matches]
     best: dict[int, float] = defaultdict(float)
     for match, own in zip(matches, standings, strict=True):
         for place in match[:2]:

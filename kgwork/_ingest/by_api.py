@@ -22,7 +22,8 @@ def api_extractor(job: Job) -> Extractor:
             zip(text.sentences(), finder(text, note), strict=True)
         ):
             things = {
-                each.thing.external_id or each.thing.entity or each.thing.name: each for each in mentions
+                mention.thing.external_id or mention.thing.entity or mention.thing.name: mention
+                for mention in mentions
             }
             sent = [
                 {
@@ -40,6 +41,12 @@ def api_extractor(job: Job) -> Extractor:
                 scoring = msgspec.json.decode(answer)
             except (msgspec.DecodeError, RecursionError) as error:
                 raise PassingError(f"The scoring service's answer is not JSON ({error}).") from error
-            yield scored(scoring, passage, numbers, "api", {key: each.thing for key, each in things.items()})
+            yield scored(
+                scoring,
+                passage,
+                numbers,
+                "api",
+                {key: found_thing.thing for key, found_thing in things.items()},
+            )
 
     return Extractor(EXTRACTION_METHOD, find)

@@ -125,11 +125,11 @@ def _grounded(
     drop: Note,
 ) -> Iterator[Found]:
     """A fact needs both ends in the passage, and a quote from it whose sentences name at least one."""
-    plain = [_plain(each) for each in sentences]
+    plain = [_plain(sentence) for sentence in sentences]
     things: dict[str, tuple[Thing, list[int]]] = {}
     for entity in answer.entities:
         name = _plain(entity.name)
-        if not (places := [place for place, each in enumerate(plain) if _names(each, name)]):
+        if not (places := [place for place, char in enumerate(plain) if _names(char, name)]):
             drop(f"The name {entity.name!r:.80} is not in the text.")
         elif name not in things:
             given = " ".join(entity.name.split())
@@ -137,12 +137,14 @@ def _grounded(
             known, _ = lexicon.meaning(given := spelt[0] if spelt else given) or (None, 0)
             thing = known or Thing(given, entity.type.strip()[:_LONGEST_TYPE])
             things[name] = thing, places
-            yield from (Found(passage, range(each, each + 1), [(thing, None)]) for each in places)
+            yield from (Found(passage, range(place, place + 1), [(thing, None)]) for place in places)
     for fact in answer.facts:
-        start, end = (things.get(_plain(each)) for each in (fact.source, fact.target))
+        start, end = (things.get(_plain(name)) for name in (fact.source, fact.target))
         quoted = _quoted(_plain(fact.quote).strip(" .\"'"), plain)
         kind = re.sub(r"[\s\x00-\x1f\x7f]+", "_", fact.type.strip().lower())[:_LONGEST_TYPE]
-        cited = next((each for each in quoted if start and end and {*each} & {*start[1], *end[1]}), None)
+        cited = next(
+            (sentence for sentence in quoted if start and end and {*sentence} & {*start[1], *end[1]}), None
+        )
         if start and end and kind and cited:
             score = min(max(fact.confidence, 0.0), 1.0)
             yield Found(passage, cited, [], [Stated(start[0], kind, end[0], score, "llm", version)])
@@ -157,12 +159,12 @@ def _plain(text: str) -> str:
 
 def _names(sentence: str, name: str) -> bool:
     return bool(name) and any(
-        is_whole(sentence, *each.span()) for each in re.finditer(re.escape(name), sentence)
+        is_whole(sentence, *hit.span()) for hit in re.finditer(re.escape(name), sentence)
     )
 
 
 def _quoted(quote: str, sentences: Sequence[str]) -> Iterator[range]:
     """The sentences of each place where it stands."""
-    starts = [0, *accumulate(len(each) + 1 for each in sentences)]
+    starts = [0, *accumulate(len(sentence) + 1 for sentence in sentences)]
     for found in re.finditer(re.escape(quote), " ".join(sentences)) if quote else ():
         yield range(bisect_right(starts, found.start()) - 1, bisect_right(starts, found.end() - 1))

@@ -45,24 +45,24 @@ def finder_for(job: Job) -> Finder:
         return partial(_by_names, Lexicon(job.known))
     types = {"", *map(str.casefold, job.domain.mentions)}
     things = [
-        each for each in job.known if each.type.casefold() in types and (each.external_id or each.entity)
+        entry for entry in job.known if entry.type.casefold() in types and (entry.external_id or entry.entity)
     ]
-    records = [Record(each.name, each.type, aliases=each.aliases) for each in things]
+    records = [Record(thing.name, thing.type, aliases=thing.aliases) for thing in things]
     return partial(_by_patterns, job, things, Known(list(map(str, range(len(things)))), records))
 
 
 def _by_names(lexicon: Lexicon, text: Text, _: Note) -> list[list[Mention]]:
     sentences = [sentence for *_, sentence in text.sentences()]
     usage = capitals.usage_in(sentences)
-    return [_in_sentence(each, lexicon, usage) for each in sentences]
+    return [_in_sentence(sentence, lexicon, usage) for sentence in sentences]
 
 
 def _in_sentence(sentence: str, lexicon: Lexicon, usage: capitals.Usage) -> list[Mention]:
     """One known word may be part of another name, as London is of Jack London."""
     known = lexicon.mentions(sentence)
     loose = {range(m.start, m.end): m for m in known if _is_one_word(sentence, m)}
-    mentions = [each for each in known if range(each.start, each.end) not in loose]
-    for whole in capitals.runs_in(sentence, [range(each.start, each.end) for each in mentions]):
+    mentions = [span for span in known if range(span.start, span.end) not in loose]
+    for whole in capitals.runs_in(sentence, [range(mention.start, mention.end) for mention in mentions]):
         run = whole if capitals.span_of(whole) in loose else capitals.without_common_words(whole, usage)
         if len(run) > 1 and capitals.is_doubtful(run[0], usage) and capitals.span_of(run[1:]) in loose:
             run = run[1:]
@@ -72,7 +72,7 @@ def _in_sentence(sentence: str, lexicon: Lexicon, usage: capitals.Usage) -> list
             mentions.append(Mention(span.start, span.stop, Thing(sentence[span.start : span.stop]), GUESSED))
         else:
             around = capitals.span_of(whole)
-            mentions += [each for each in loose.values() if each.start in around]
+            mentions += [hit for hit in loose.values() if hit.start in around]
     return mentions
 
 
@@ -94,7 +94,7 @@ def _by_patterns(job: Job, things: list[Thing], known: Known, text: Text, note: 
     for name_and_kind, candidates in candidates_for(
         every, job.domain, text.origins, known, job.matching, job.verdicts or ()
     ).items():
-        confident = [each for each in candidates if each.band == "confident"]
+        confident = [candidate for candidate in candidates if candidate.band == "confident"]
         if len(confident) == 1:
             meant[name_and_kind] = things[int(confident[0].id)], confident[0].score / 100
         elif candidates:
@@ -110,4 +110,4 @@ def _by_patterns(job: Job, things: list[Thing], known: Known, text: Text, note: 
 
 def _is_about(line: str, section: str | None, job: Job) -> bool:
     marks = job.domain.parts.values()
-    return section in (TITLE, INTRODUCTION) or any(re.search(each, line, re.IGNORECASE) for each in marks)
+    return section in (TITLE, INTRODUCTION) or any(re.search(mark, line, re.IGNORECASE) for mark in marks)

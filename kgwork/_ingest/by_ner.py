@@ -32,8 +32,8 @@ def ner_extractor(job: Job) -> Extractor:
         sentences = list(text.sentences())
         with in_use:
             parsed = list(model.pipe(sentence for *_, sentence in sentences))
-        for (passage, numbers, sentence), each in zip(sentences, parsed, strict=True):
-            yield co_occurring(passage, numbers, _mentions(sentence, each.ents, lexicon), "ner", version)
+        for (passage, numbers, sentence), doc in zip(sentences, parsed, strict=True):
+            yield co_occurring(passage, numbers, _mentions(sentence, doc.ents, lexicon), "ner", version)
 
     return Extractor(BY_CO_OCCURRENCE, find)
 
@@ -69,8 +69,8 @@ def _mentions(sentence: str, spans: Any, lexicon: Lexicon) -> list[Mention]:
         found = _NAME.fullmatch(sentence, span.start_char, span.end_char)
         if found and span.label_ not in _AMOUNTS and any(map(str.isalpha, found[1])):
             start, end = found.span(1)
-            others = [each for each in known if each.end <= start or end <= each.start]
-            if all(each.end - each.start < end - start for each in known if each not in others):
+            others = [span for span in known if span.end <= start or end <= span.start]
+            if all(span.end - span.start < end - start for span in known if span not in others):
                 thing = Thing(found[1].strip(), _TYPES.get(span.label_, span.label_.title()))
                 known = others
                 guessed.append(Mention(start, end, thing, GUESSED))

@@ -69,9 +69,9 @@ def candidates_for(
             Candidate(mention.name, kind, known.ids[other], record.name, score, band, reasons)
         )
     return {
-        (name, kind): sorted(by_mention[name_key(name), kind], key=lambda each: (-each.score, each.name))[
-            :_MOST_CANDIDATES
-        ]
+        (name, kind): sorted(
+            by_mention[name_key(name), kind], key=lambda candidate: (-candidate.score, candidate.name)
+        )[:_MOST_CANDIDATES]
         for name, kind in names
     }
 
@@ -80,7 +80,9 @@ def named_in(line: str, domain: Domain, *, anywhere: bool) -> Iterator[tuple[int
     """The place, name and type of each. A line that begins as a field is one wherever it stands."""
     if anywhere or ":" in line[:20]:
         for kind, patterns in domain.mentions.items():
-            matches = ((re.search if anywhere else re.match)(each, line, re.IGNORECASE) for each in patterns)
+            matches = (
+                (re.search if anywhere else re.match)(pattern, line, re.IGNORECASE) for pattern in patterns
+            )
             for found in filter(None, matches):
                 if name := (found["name"] or "").strip(" ."):
                     yield line.index(name, found.start("name")), name, kind
@@ -91,18 +93,21 @@ def _by_patterns(document: Document, structure: Structure, domain: Domain) -> It
     sections = [section for variant in structure.variants for section in variant.sections]
     about = [structure.title, *structure.metadata.get(INTRODUCTION, "").split("\n")]
     about += [
-        each.text[part.start :].partition("\n")[0] for each in sections for part in each.parts if part.name
+        section.text[part.start :].partition("\n")[0]
+        for section in sections
+        for part in section.parts
+        if part.name
     ]
     every = [line for block in document.blocks for line in block.text.split("\n")]
     lines = [*((line, True) for line in about), *((line, False) for line in every)]
-    found = [each[1:] for line, anywhere in lines for each in named_in(line, domain, anywhere=anywhere)]
-    yield from (each for kind in domain.mentions for each in found if each[1] == kind)
+    found = [mention[1:] for line, anywhere in lines for mention in named_in(line, domain, anywhere=anywhere)]
+    yield from (key for kind in domain.mentions for key in found if key[1] == kind)
 
 
 def _by_capitals(structure: Structure) -> Iterator[tuple[str, str]]:
     """A sentence's first word has a capital anyway, so it is also left out."""
     for sentence in (
-        s.text for variant in structure.variants for each in variant.sections for s in each.sentences
+        s.text for variant in structure.variants for section in variant.sections for s in section.sentences
     ):
         for run in capitals.runs_in(sentence):
             for words in [run, run[1:]] if run[0].start() == 0 and len(run) > 1 else [run]:

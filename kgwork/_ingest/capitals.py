@@ -40,7 +40,7 @@ class Usage(NamedTuple):
 
 def usage_in(sentences: Iterable[str]) -> Usage:
     usage = Usage(set(), set())
-    for word in (each for sentence in sentences for each in _WORD.finditer(sentence)):
+    for word in (word for sentence in sentences for word in _WORD.finditer(sentence)):
         if not _has_capital(word):
             usage.lower.add(word[0])
         elif not opens_sentence(word):
@@ -53,7 +53,7 @@ def runs_in(sentence: str, taken: Sequence[range] = ()) -> list[Run]:
     for word in filter(_has_capital, _WORD.finditer(sentence)):
         if _PRONOUN.match(sentence, word.start()):
             continue
-        if any(word.start() < each.stop and each.start < word.end() for each in taken):
+        if any(word.start() < span.stop and span.start < word.end() for span in taken):
             continue
         last = runs[-1][-1] if runs else None
         gap = sentence[last.end() : word.start()] if last else ""

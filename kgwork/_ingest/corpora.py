@@ -45,7 +45,7 @@ class Listing:
             self.items.append(item)
 
     def refuse(self, ids: Collection[str], reason: str) -> None:
-        self.items = [each for each in self.items if each.id not in ids]
+        self.items = [item for item in self.items if item.id not in ids]
         self.unreadable |= dict.fromkeys(ids, reason)
 
 
@@ -114,7 +114,9 @@ def _walk(folder: Path, ours: Collection[Path]) -> Iterator[Path]:
 def _is_of_saved_page(folder: Path) -> bool:
     """A browser saves a page's frames and advertisements beside it."""
     page = folder.name.removesuffix("_files")
-    return page != folder.name and any(folder.with_name(page + each).exists() for each in (".html", ".htm"))
+    return page != folder.name and any(
+        folder.with_name(page + suffix).exists() for suffix in (".html", ".htm")
+    )
 
 
 def _add_file(listing: Listing, key: str, file: Path, period: Period, date: datetime | None) -> None:

@@ -27,7 +27,7 @@ class Driver:
 
     def hand_in(self, wanted: Sequence[Item], at_once: int) -> None:
         """`at_once` is how many batches are likely to run at a time."""
-        fresh = [each for each in wanted if not self._is_seen_to(each)]
+        fresh = [document for document in wanted if not self._is_seen_to(document)]
         share = len(fresh) // (_BATCHES_EACH * at_once) + 1
         size = min(share, _LARGEST_BATCH) if at_once > 1 else _LARGEST_BATCH
         for first in range(0, len(fresh), size):
@@ -47,7 +47,7 @@ class Driver:
             for batch in moving:
                 _require_going(batch)
                 self._note_results(batch)
-            if ended := [each for each in moving if each.status not in WAITING]:
+            if ended := [batch for batch in moving if batch.status not in WAITING]:
                 self._hand_back(ended)
                 since = time.monotonic()
 
@@ -60,7 +60,7 @@ class Driver:
     def _note_results(self, batch: Batch) -> None:
         is_guilty = batch.is_trial and batch.status == GIVEN_UP and not batch.results
         results = [set_aside(batch.items[0], _CRASHED, lasting=True)] if is_guilty else batch.results
-        self._results |= {each.id: each for each in results if self._latest[each.id][0] is batch}
+        self._results |= {result.id: result for result in results if self._latest[result.id][0] is batch}
 
     def _is_seen_to(self, item: Item) -> bool:
         """The graph has the last word on whether a document is done."""
@@ -71,7 +71,7 @@ class Driver:
         return is_given and (not result or result.lasting)
 
     def _is_busy(self) -> bool:
-        return any(each.status in WAITING for each in self._batches.by_id.values())
+        return any(batch.status in WAITING for batch in self._batches.by_id.values())
 
     def _undone(self, batch: Batch) -> list[Item]:
         return [e for e in batch.items if e.id not in self._results and self._latest[e.id][0] is batch]
@@ -82,7 +82,7 @@ class Driver:
             if batch.status not in (*WAITING, GIVEN_UP) and (items := self._undone(batch)):
                 self._enter(self._batches.add(items))
         if not self._is_busy():
-            given_up = [each for each in self._batches.by_id.values() if each.status == GIVEN_UP]
+            given_up = [batch for batch in self._batches.by_id.values() if batch.status == GIVEN_UP]
             if suspect := next((item for batch in given_up for item in self._undone(batch)), None):
                 self._enter(self._batches.add([suspect], is_trial=True))
 

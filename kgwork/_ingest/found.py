@@ -52,7 +52,7 @@ class Text(NamedTuple):
 
     def sentences(self) -> Iterator[tuple[int, range, str]]:
         for index, passage in enumerate(self.passages):
-            yield from ((index, range(n, n + 1), each) for n, each in enumerate(passage.sentences))
+            yield from ((index, range(n, n + 1), text) for n, text in enumerate(passage.sentences))
 
 
 class Extractor(NamedTuple):
@@ -65,15 +65,15 @@ def co_occurring(
 ) -> Found:
     """A fact scores as its weaker end, divided by how many names apart the two are."""
     distinct: dict[object, Mention] = {}
-    for each in sorted(mentions, key=lambda each: each.start):
-        distinct.setdefault(_identity(each.thing), each)
+    for mention in sorted(mentions, key=lambda mention: mention.start):
+        distinct.setdefault(_identity(mention.thing), mention)
     ordered, facts = list(distinct.values()), []
     for place, one in enumerate(ordered):
         for distance, other in enumerate(ordered[place + 1 : place + 1 + _NEIGHBOURS], 1):
             start, end = sorted((one.thing, other.thing), key=_identity)  # it has no direction
             score = round(min(one.score, other.score) / distance, 3)
             facts.append(Stated(start, CO_OCCURS, end, score, extractor, version))
-    return Found(passage, sentences, [(each.thing, each.score) for each in ordered], facts)
+    return Found(passage, sentences, [(mention.thing, mention.score) for mention in ordered], facts)
 
 
 def extraction_of(source: Source, passages: Sequence[Passage], findings: Iterable[Found]) -> Extraction:
@@ -84,7 +84,7 @@ def extraction_of(source: Source, passages: Sequence[Passage], findings: Iterabl
     for passage, sentences, things, facts in findings:
         reference = f"S{sentences.start + 1}" + f"-S{sentences.stop}" * (len(sentences) > 1)
         ends: list[tuple[Thing, float | None]] = [
-            (end, None) for each in facts for end in (each.start, each.end)
+            (end, None) for fact in facts for end in (fact.start, fact.end)
         ]
         here: dict[object, tuple[Thing, float | None]] = {}
         for thing, score in (*things, *ends):
@@ -99,8 +99,10 @@ def extraction_of(source: Source, passages: Sequence[Passage], findings: Iterabl
             cited[start, fact.type, end] += 1
             if cited[start, fact.type, end] <= _MOST_CITATIONS:
                 relationships.append(_relationship(fact, start, end, passage, reference))
-    chunks = [Chunk(each.text, each.sentences, each.section, each.script) for each in passages]
-    described = [_CO_OCCURRENCE] if any(each.type == CO_OCCURS for each in relationships) else []
+    chunks = [Chunk(passage.text, passage.sentences, passage.section, passage.script) for passage in passages]
+    described = (
+        [_CO_OCCURRENCE] if any(relationship.type == CO_OCCURS for relationship in relationships) else []
+    )
     return Extraction(source, chunks, entities, relationships, suggested_edge_templates=described)
 
 
@@ -109,10 +111,10 @@ def joined_entities(findings: Iterable[Found]) -> dict[tuple[str, str, str], str
     things = (
         thing
         for found in findings
-        for some in ((each for each, _ in found.things), *((each.start, each.end) for each in found.facts))
+        for some in ((thing for thing, _ in found.things), *((fact.start, fact.end) for fact in found.facts))
         for thing in some
     )
-    return {(each.name, each.type, each.external_id): each.entity for each in things if each.entity}
+    return {(thing.name, thing.type, thing.external_id): thing.entity for thing in things if thing.entity}
 
 
 def _identity(thing: Thing) -> tuple[str, str, str]:

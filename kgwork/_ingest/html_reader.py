@@ -88,17 +88,17 @@ def _title(page: BeautifulSoup) -> str:
 
 
 def _prose_in(element: Tag) -> int:
-    return sum(len(each.get_text(strip=True)) for each in element.find_all("p"))
+    return sum(len(paragraph.get_text(strip=True)) for paragraph in element.find_all("p"))
 
 
 def _roots(page: BeautifulSoup) -> list[Tag]:
     """An `article` may be only a teaser beside the text."""
     for selector in _CONTENT:
         roots, nested = [], set[int]()
-        for each in page.select(selector):
-            if id(each) not in nested:
-                roots.append(each)
-                nested = set(map(id, each.find_all(True)))
+        for element in page.select(selector):
+            if id(element) not in nested:
+                roots.append(element)
+                nested = set(map(id, element.find_all(True)))
         is_minor = selector == "article" and 2 * sum(len(e.get_text(strip=True)) for e in roots) < _prose_in(
             page
         )
@@ -110,8 +110,8 @@ def _roots(page: BeautifulSoup) -> list[Tag]:
 def _remove_furniture(page: BeautifulSoup) -> None:
     """A wrapper of the text may have a name such as `has-sidebar`, and stays."""
     marks = page.select(f"{_CONTENT[0]}, main, [role=main]") or page.select("h1")[-1:]
-    holding = {id(each) for mark in marks for each in (mark, *mark.parents)}
-    named = (each for each in page.find_all(True) if _is_furniture(each))
+    holding = {id(element) for mark in marks for element in (mark, *mark.parents)}
+    named = (element for element in page.find_all(True) if _is_furniture(element))
     for element in [*page.select(_FURNITURE), *named]:
         if id(element) not in holding:
             element.extract()
@@ -151,7 +151,7 @@ def _blocks(root: Tag) -> Iterator[Block]:
         elif isinstance(node, Tag):
             if node.name in _BLOCKS or node is root:
                 paragraphs = re.split(r"\n\s*\n", "".join(pieces))
-                yield from (Block(each, depths["heading"] > 0) for each in paragraphs)
+                yield from (Block(paragraph, depths["heading"] > 0) for paragraph in paragraphs)
                 pieces.clear()
             elif node.name in ("br", "td", "th") and not leaving:
                 pieces.append("\n" if node.name == "br" else " ")

@@ -44,11 +44,11 @@ def _tidy(text: str) -> str:
 
 def require_own_ids(store: Store, things: Sequence[Thing], path: Path) -> None:
     """Two lists may both number their rows from 1, and equal ids would make one node of two things."""
-    listed = {(folded(each.type), each.external_id): each for each in things}
+    listed = {(folded(thing.type), thing.external_id): thing for thing in things}
     with store.read() as transaction:
         found = transaction.find(Lookup(ENTITY, "external_id"), {key for _, key in listed})
         holders = transaction.nodes({node for _, node in found}, Wanted(_ON_ENTITIES))
-    for held in (_thing(each.properties, "") for each in holders):
+    for held in (_thing(holder.properties, "") for holder in holders):
         row = listed.get((folded(held.type), held.external_id))
         if row and _spellings(row).isdisjoint(_spellings(held)):
             raise KgworkError(
@@ -62,7 +62,7 @@ def names_in_graph(store: Store, protect: Sequence[Selector]) -> list[Thing]:
 
     An ingest's own guesses are left out until a person has merged one, since a wrong guess would spread.
     """
-    wanted = Wanted(_ON_ENTITIES.union(*(each.properties for each in protect)))
+    wanted = Wanted(_ON_ENTITIES.union(*(selector.properties for selector in protect)))
     with store.read() as transaction:
         nodes = transaction.nodes(transaction.labelled(ENTITY), wanted)
         ingested = {
@@ -112,13 +112,13 @@ def _joining_names(entity: Properties, links: Sequence[Relationship]) -> list[st
 
 def _without_namesakes(things: Sequence[Thing]) -> Iterator[Thing]:
     """A commit takes two of one name and type for one. So each of their spellings stands alone."""
-    keys = [(folded(each.name), folded(each.type), each.external_id) for each in things]
+    keys = [(folded(thing.name), folded(thing.type), thing.external_id) for thing in things]
     bearers = Counter(keys)
     for key, thing in zip(keys, things, strict=True):
         if bearers[key] == 1 or thing.external_id:
             yield thing
         else:
-            yield from (Thing(each) for each in (thing.name, *thing.aliases) if each.strip())
+            yield from (Thing(spelling) for spelling in (thing.name, *thing.aliases) if spelling.strip())
 
 
 def _is_plain(entity: Properties, ingested: set[str]) -> bool:
@@ -131,7 +131,7 @@ def _spellings(thing: Thing) -> set[str]:
 
 def _thing(entity: Properties, key: str) -> Thing:
     given = entity.get("aliases")
-    aliases = tuple(each for each in given if type(each) is str) if type(given) is list else ()
+    aliases = tuple(alias for alias in given if type(alias) is str) if type(given) is list else ()
     return Thing(_text(entity, "name"), _text(entity, "type"), _text(entity, "external_id"), aliases, key)
 
 

@@ -38,7 +38,7 @@ def script_of(text: str) -> str:
     scripts: Counter[str] = Counter()
     for letter, count in Counter(text).items():
         scripts[_script_of_letter(letter)] += count
-    return max((each for each in scripts if each), key=scripts.__getitem__, default="")
+    return max((script for script in scripts if script), key=scripts.__getitem__, default="")
 
 
 def labelled(texts: Sequence[str], domain: Domain) -> list[Line]:
@@ -50,7 +50,7 @@ def labelled(texts: Sequence[str], domain: Domain) -> list[Line]:
     # "A" and "P" also begin ordinary lines, so they count only in a text that has the like of "C1".
     inline = any(numbered.starting(text, r"\d{0,2}[.:)]?\s+(?=\S)") for text in texts)
 
-    languages = "|".join(re.escape(each) for some in domain.scripts.values() for each in some)
+    languages = "|".join(re.escape(name) for some in domain.scripts.values() for name in some)
 
     def line(text: str) -> Line:
         script = scripts.starting(text, r"[\s:\-\u2013(]+")
@@ -95,11 +95,14 @@ class _Names:
 
     def __init__(self, spellings: Mapping[str, Iterable[str]], *, exact: bool = False) -> None:
         pairs = [
-            (_unaccented(each), name) for name, some in spellings.items() for each in some if each.strip()
+            (_unaccented(spelling), name)
+            for name, some in spellings.items()
+            for spelling in some
+            if spelling.strip()
         ]
         self._pairs = sorted(pairs, key=lambda pair: -len(pair[0]))
-        groups = (r"[\s_-]*".join(map(re.escape, re.split(r"[\s_]+", each))) for each, _ in self._pairs)
-        self._start = f"{_LEAD}(?:{'|'.join(f'({each})' for each in groups) or '(?!)'}){_END}"
+        groups = (r"[\s_-]*".join(map(re.escape, re.split(r"[\s_]+", pattern))) for pattern, _ in self._pairs)
+        self._start = f"{_LEAD}(?:{'|'.join(f'({group})' for group in groups) or '(?!)'}){_END}"
         self._flags = 0 if exact else re.IGNORECASE
 
     def starting(self, text: str, then: str) -> tuple[str, str] | None:
@@ -113,4 +116,6 @@ class _Names:
 @lru_cache(maxsize=16)
 def _unaccented(text: str) -> str:
     """Letter for letter, so that a place in it is a place in the text."""
-    return re.sub("[\u00c0-\u024f\u1e00-\u1eff]", lambda each: unicodedata.normalize("NFD", each[0])[0], text)
+    return re.sub(
+        "[\u00c0-\u024f\u1e00-\u1eff]", lambda letter: unicodedata.normalize("NFD", letter[0])[0], text
+    )

@@ -38,9 +38,9 @@ def load_logic(path: str) -> PipelineLogic:
     try:
         module = load_file(path, "logic")
         classes = [
-            each
-            for each in vars(module).values()
-            if inspect.isclass(each) and each.__module__ == module.__name__ and not lacking(each)
+            value
+            for value in vars(module).values()
+            if inspect.isclass(value) and value.__module__ == module.__name__ and not lacking(value)
         ]
         logic: Any = classes[0]() if len(classes) == 1 else module
     except (Exception, SystemExit) as error:
@@ -64,9 +64,9 @@ def logic_items(logic: PipelineLogic, since: datetime | None, until: datetime | 
     name = "get_new_unprocessed_document_ids"
     given = _call(name, lambda: list(logic.get_new_unprocessed_document_ids(since, until)))
     items = {}
-    for each, checked in zip(given, _as(name, given, list[DocumentId]), strict=True):
+    for raw, checked in zip(given, _as(name, given, list[DocumentId]), strict=True):
         key = f"{checked['sourceId']}/{checked['docId']}"
-        items[key] = Item(key, as_json(_as(name, each, dict[str, Any])), str(checked.get("version", "")))
+        items[key] = Item(key, as_json(_as(name, raw, dict[str, Any])), str(checked.get("version", "")))
     return list(items.values())
 
 
@@ -74,7 +74,7 @@ def logic_passages(logic: PipelineLogic, item: Item) -> list[Passage]:
     name = "get_document_sentences"
     answer = _call(name, lambda: logic.get_document_sentences(msgspec.json.decode(item.place)))
     given = _as(name, answer, _Sentences).sentences
-    texts, mentions = [each.sentence for each in given], [each.mentions or [] for each in given]
+    texts, mentions = [item.sentence for item in given], [item.mentions or [] for item in given]
     return [Passage(texts[some], " ".join(texts[some]), mentions=mentions[some]) for some in groups_of(texts)]
 
 

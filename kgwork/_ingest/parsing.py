@@ -56,8 +56,8 @@ def from_url(job: Job, item: Item) -> Parsed | None:
     if fingerprint == item.stored and not item.force:
         return None
     header = Message()
-    for each in ("Content-Type", "Content-Disposition"):
-        header[each] = answer.headers.get(each, "")
+    for field in ("Content-Type", "Content-Disposition"):
+        header[field] = answer.headers.get(field, "")
     name = header.get_filename() or unquote(PurePosixPath(urlsplit(item.place).path).name) or item.place
     suffix, content = _as_file(header, answer.body, PurePosixPath(name).suffix.lower())
     with tempfile.TemporaryDirectory() as scratch:

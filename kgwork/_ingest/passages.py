@@ -25,7 +25,7 @@ def passages_of(structure: Structure, domain: Domain) -> list[Passage]:
     separator = "\n" if domain.sections else " "
     for variant in structure.variants:
         for section in variant.sections:
-            sentences = [each.text for each in section.sentences]
+            sentences = [sentence.text for sentence in section.sentences]
             passages += _in_passages(sentences, separator, section.heading or section.type, variant.script)
     for kind, text in structure.metadata.items():
         passages += _in_passages(text.split("\n"), "\n", kind)
@@ -49,8 +49,8 @@ def _in_passages(
     """A text with no full stop would otherwise be cited whole, for each of its names."""
     parts = [
         part
-        for each in sentences
-        for part in ([each] if len(each) <= LONGEST else textwrap.wrap(each, LONGEST // 2))
+        for sentence in sentences
+        for part in ([sentence] if len(sentence) <= LONGEST else textwrap.wrap(sentence, LONGEST // 2))
     ]
     return (
         Passage(parts[group], separator.join(parts[group]), section, script) for group in groups_of(parts)

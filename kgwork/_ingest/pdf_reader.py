@@ -39,7 +39,7 @@ def read_pdf(path: Path) -> Document:
         try:
             for number, page in enumerate(extract_pages(file, laparams=LAParams(all_texts=True)), 1):
                 lines += _lines(page, number)
-                pictures += [number] * any(isinstance(each, LTImage) for each in _within(page))
+                pictures += [number] * any(isinstance(item, LTImage) for item in _within(page))
         except PDFEncryptionError as error:
             raise KgworkError(f"{path} is encrypted. Save a copy with no password.") from error
         except Exception as error:  # a damaged file can raise almost anything
@@ -50,23 +50,23 @@ def read_pdf(path: Path) -> Document:
     if scanned and not with_text:
         raise KgworkError(f"{path} is scanned: its pages are pictures, with no text. Run OCR on it first.")
     blocks = list(_blocks(lines))
-    title = next((each.text for each in blocks[:3] if each.is_heading), "")
+    title = next((block.text for block in blocks[:3] if block.is_heading), "")
     warnings = [f"These pages are pictures, and were not read: {listing(scanned)}."] if scanned else []
     return Document(title, blocks, warnings=warnings)
 
 
 def _within(container: Any) -> Iterator[Any]:
-    for each in container:
-        yield each
-        if isinstance(each, LTContainer) and not isinstance(each, LTTextBox):
-            yield from _within(each)
+    for item in container:
+        yield item
+        if isinstance(item, LTContainer) and not isinstance(item, LTTextBox):
+            yield from _within(item)
 
 
 def _lines(page: LTPage, number: int) -> Iterator[_Line]:
     margin = _MARGIN * page.height
-    for place, box in enumerate(each for each in _within(page) if isinstance(each, LTTextBox)):
-        for line in (each for each in box if isinstance(each, LTTextLine)):
-            sizes = [each.size for each in line if isinstance(each, LTChar)]
+    for place, box in enumerate(item for item in _within(page) if isinstance(item, LTTextBox)):
+        for line in (line for line in box if isinstance(line, LTTextLine)):
+            sizes = [char.size for char in line if isinstance(char, LTChar)]
             if sizes and (text := line.get_text().translate(_LIGATURES).strip()):
                 in_margin = line.y1 < page.y0 + margin or line.y0 > page.y1 - margin
                 yield _Line(text, round(statistics.median(sizes), 1), number, place, in_margin)
@@ -99,7 +99,7 @@ def _usual_size(lines: list[_Line]) -> float:
 def _blocks(lines: list[_Line]) -> Iterator[Block]:
     least = _HEADING_SIZE * _usual_size(lines)
     for (_, _, size), some in groupby(
-        lines, lambda each: (each.page, each.box, each.size * (each.size >= least))
+        lines, lambda line: (line.page, line.box, line.size * (line.size >= least))
     ):
         text = "\n".join(line.text for line in some)
         yield Block(text, size > 0 and len(text) <= _LONGEST_HEADING)

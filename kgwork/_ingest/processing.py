@@ -88,7 +88,7 @@ def process(tools: Tools, store: Store, item: Item) -> Result:
         fingerprint,
         entities=len(version.claims),
         facts=len(version.facts),
-        matches=sum(each.band != "confirmed" for each in matches),
+        matches=sum(match.band != "confirmed" for match in matches),
         merged=tuple(
             f"{match.name} as {match.existing_name}" for match in matches if match.band == "confirmed"
         ),
@@ -146,7 +146,9 @@ def _version(tools: Tools, store: Store, item: Item, notes: list[str]) -> Versio
         raise PassingError(f"What was found in it cannot be committed: {error}.") from error
     identity = {"corpus": job.corpus, "corpus_location": job.location, "document_id": item.id}
     mentions = {
-        n: {"mentions": as_json(each.mentions)} for n, each in enumerate(passages) if any(each.mentions or ())
+        n: {"mentions": as_json(passage.mentions)}
+        for n, passage in enumerate(passages)
+        if any(passage.mentions or ())
     }
     pipeline = Pipeline(
         tools.extractor.method, identity | properties | {"extractor": job.extractor}, mentions
@@ -155,7 +157,7 @@ def _version(tools: Tools, store: Store, item: Item, notes: list[str]) -> Versio
     version.document[OPTIONS] = job.options  # outside its digest, since they are the whole corpus's
     joined = joined_entities(findings)
     for claim in version.claims:
-        name, kind, external = (claim.values.get(each, "") for each in ("name", "type", "external_id"))
+        name, kind, external = (claim.values.get(key, "") for key in ("name", "type", "external_id"))
         if entity := joined.get((name, kind, external)):
             version.resolved[claim.id] = entity
     return version

@@ -24,8 +24,10 @@ def query(
     listing: Listing, kind: Kind, mode: Mode, stored: Mapping[str, Stored], aside: Sequence[Result]
 ) -> Query:
     is_whole = kind in ("folder", "manifest")  # only then does an absence mean anything
-    gone = sorted(each.shown for key, each in stored.items() if is_whole and key not in listing.present)
-    failed = {each.id: each for each in aside if each.id in listing.present or not is_whole}
+    gone = sorted(
+        document.shown for key, document in stored.items() if is_whole and key not in listing.present
+    )
+    failed = {document.id: document for document in aside if document.id in listing.present or not is_whole}
     wanted, unchanged = [], []
     for item in _candidates(listing, kind, mode, stored, failed):
         before, failure = stored.get(item.id), failed.get(item.id)
@@ -54,17 +56,19 @@ def query(
                 )
             )
     unreadable = [Result(key, "set aside", reason=reason) for key, reason in listing.unreadable.items()]
-    still_aside = [each for each in failed.values() if each.id not in listing.unreadable]
+    still_aside = [document for document in failed.values() if document.id not in listing.unreadable]
     return Query(wanted, unreadable, still_aside, unchanged, gone)
 
 
 def _candidates(
     listing: Listing, kind: Kind, mode: Mode, stored: Mapping[str, Stored], failed: Mapping[str, Result]
 ) -> list[Item]:
-    listed = {each.id: each for each in listing.items}
-    in_graph = {key: Item(key, each.place, each.fingerprint) for key, each in sorted(stored.items())}
+    listed = {item.id: item for item in listing.items}
+    in_graph = {
+        key: Item(key, document.place, document.fingerprint) for key, document in sorted(stored.items())
+    }
     if mode == "rescore":
-        return [each for each in in_graph.values() if each.id in listed or not listing.is_partial]
+        return [document for document in in_graph.values() if document.id in listed or not listing.is_partial]
     if kind == "logic" and mode == "reprocess" and not listing.is_partial:  # it lists only what is new
         listed = in_graph | listed
     if kind == "logic" or mode == "retry":  # wherever the date range has moved on to

@@ -81,8 +81,8 @@ def put_job(client: DBOSClient, run: str, job: Job) -> None:
 
 def remove_run(client: DBOSClient, run: str) -> None:
     found = client.list_workflows(workflow_id_prefix=run, load_input=False, load_output=False)
-    client.cancel_workflows([each.workflow_id for each in found if each.status in WAITING])
-    client.delete_workflows([each.workflow_id for each in found])
+    client.cancel_workflows([workflow.workflow_id for workflow in found if workflow.status in WAITING])
+    client.delete_workflows([workflow.workflow_id for workflow in found])
 
 
 class Batches:
@@ -93,10 +93,11 @@ class Batches:
         found = client.list_workflows(workflow_id_prefix=f"{run}/", load_output=False)
         # In the order in which they were added.
         self.by_id = {
-            each.workflow_id: Batch(
-                msgspec.json.decode(_arguments(each)[1], type=list[Item]), each.workflow_id.endswith(_TRIAL)
+            workflow.workflow_id: Batch(
+                msgspec.json.decode(_arguments(workflow)[1], type=list[Item]),
+                workflow.workflow_id.endswith(_TRIAL),
             )
-            for each in sorted(found, key=lambda each: each.workflow_id)
+            for workflow in sorted(found, key=lambda workflow: workflow.workflow_id)
         }
 
     def add(self, items: Sequence[Item], *, is_trial: bool = False) -> Batch:
@@ -110,12 +111,12 @@ class Batches:
         found = self._client.list_workflows(
             workflow_id_prefix=f"{self._run}/", load_input=False, load_output=False
         )
-        statuses, moving = {each.workflow_id: each.status for each in found}, []
+        statuses, moving = {workflow.workflow_id: workflow.status for workflow in found}, []
         for key, batch in self.by_id.items():
             if batch.status in WAITING and (status := statuses.get(key, "CANCELLED")) != "ENQUEUED":
                 outputs = (step["output"] for step in self._client.list_workflow_steps(key))
                 steps = [msgspec.json.decode(output, type=Step) for output in outputs if output]
-                batch.status, batch.results = status, [each for step in steps for each in step.results]
+                batch.status, batch.results = status, [result for step in steps for result in step.results]
                 batch.halt = steps[-1].halt if steps else None
                 moving.append(batch)
         return moving

@@ -57,7 +57,7 @@ def _tidy(text: str) -> str:
 
 
 def _read_plain(path: Path) -> Document:
-    return Document("", [Block(each) for each in re.split(r"\n\s*\n", read_text(path))])
+    return Document("", [Block(paragraph) for paragraph in re.split(r"\n\s*\n", read_text(path))])
 
 
 def _read_html(path: Path) -> Document:
@@ -80,7 +80,7 @@ def _read_markdown(path: Path) -> Document:
     markdown = MarkdownIt("commonmark", {"breaks": True, "maxNesting": _DEEPEST}).enable("table")
     markdown.add_render_rule("html_inline", inline_tag)
     tokens = markdown.parse(text[front.end() :] if front else text)
-    if any(each.level >= _DEEPEST - 1 for each in tokens):  # the parser drops what lies deeper
+    if any(token.level >= _DEEPEST - 1 for token in tokens):  # the parser drops what lies deeper
         raise KgworkError(f"{path} is nested too deeply, with lists or quotations. Flatten it.")
     document = read_rendered(markdown.renderer.render(tokens, markdown.options, {}))
     if front and (title := re.search(r"^title:(.+)", front[1], re.MULTILINE)):
@@ -103,7 +103,7 @@ def _read_docx(path: Path) -> Document:
                 f"{path} is encrypted, or is an old .doc file. Save it as .docx with no password."
             )
         try:
-            if sum(each.file_size for each in zipfile.ZipFile(file).infolist()) > LARGEST_FILE:
+            if sum(member.file_size for member in zipfile.ZipFile(file).infolist()) > LARGEST_FILE:
                 raise KgworkError(f"{path} unpacks to more than {LARGEST_FILE // 2**20} MiB. Split it.")
             document = docx.Document(file)
             blocks, title = list(_docx_blocks(document)), document.core_properties.title
@@ -111,7 +111,7 @@ def _read_docx(path: Path) -> Document:
             raise
         except Exception as error:  # zip, XML and the format each have their own
             raise KgworkError(f"{path} is damaged, or is no DOCX file. Save it again.") from error
-    return Document(title or next((each.text for each in blocks[:1] if each.is_heading), ""), blocks)
+    return Document(title or next((block.text for block in blocks[:1] if block.is_heading), ""), blocks)
 
 
 def _docx_blocks(document: Any) -> Iterator[Block]:

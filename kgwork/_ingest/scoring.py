@@ -39,20 +39,22 @@ def scored(answer: object, passage: int, numbers: range, extractor: str, sent: M
         raise PassingError(f"The scoring is not as docs/ingesting.md describes it: {error}.") from error
 
     def thing(entity: _Entity) -> Thing:
-        key, kind = ("" if each is None else str(each) for each in (entity.id, entity.type_id))
+        key, kind = ("" if value is None else str(value) for value in (entity.id, entity.type_id))
         if (ours := sent.get(key)) and not (ours.type or ours.external_id or ours.entity):
             return Thing(ours.name, kind)
         return ours or Thing(entity.name, kind, key)
 
     facts = [
         Stated(
-            thing(each.entity1),
-            str(each.relation),
-            thing(each.entity2),
-            each.score,
-            extractor if each.scoring_service_id is None else f"{extractor}:{each.scoring_service_id}",
-            str(each.model_version),
+            thing(relation.entity1),
+            str(relation.relation),
+            thing(relation.entity2),
+            relation.score,
+            extractor
+            if relation.scoring_service_id is None
+            else f"{extractor}:{relation.scoring_service_id}",
+            str(relation.model_version),
         )
-        for each in scoring.relations
+        for relation in scoring.relations
     ]
-    return Found(passage, numbers, [(thing(each), None) for each in scoring.entities], facts)
+    return Found(passage, numbers, [(thing(entity), None) for entity in scoring.entities], facts)

@@ -129,11 +129,11 @@ def read_stored(store: Store, source: str) -> tuple[Properties, list[Passage]] |
         return None
     return documents[0].properties, [
         Passage(
-            each["sentences"],
-            each["text"],
-            each.get("section"),
-            each.get("script"),
-            msgspec.json.decode(each.get("mentions", "null")),
+            chunk["sentences"],
+            chunk["text"],
+            chunk.get("section"),
+            chunk.get("script"),
+            msgspec.json.decode(chunk.get("mentions", "null")),
         )
-        for each in own[:size]
+        for chunk in own[:size]
     ]

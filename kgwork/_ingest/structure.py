@@ -29,7 +29,7 @@ def structure_of(document: Document, domain: Domain) -> Structure:
         _by_labels(document, domain) if domain.sections else (_by_headings(document, domain), {})
     )
     warnings = list(document.warnings)
-    if domain.sections and all(section.type == BODY for each in variants for section in each.sections):
+    if domain.sections and all(section.type == BODY for variant in variants for section in variant.sections):
         warnings.append("No label of this domain's sections was found.")
     if astray := _only_in_metadata(variants, metadata, domain):
         warnings.append(f"A metadata header ended the lyric before its {listing(astray)}.")
@@ -43,8 +43,10 @@ def _only_in_metadata(variants: Sequence[Variant], metadata: dict[str, str], dom
     lines = (
         labelled(metadata[domain.translation].split("\n"), domain) if domain.translation in metadata else []
     )
-    labels = [each.name for each in lines if each.kind == "section" and not _is_attached(each, domain)]
-    return [each for each in labels if all(s.type != each for variant in variants for s in variant.sections)]
+    labels = [line.name for line in lines if line.kind == "section" and not _is_attached(line, domain)]
+    return [
+        label for label in labels if all(s.type != label for variant in variants for s in variant.sections)
+    ]
 
 
 def _sentences(text: str, *, by_line: bool) -> Iterator[Sentence]:
@@ -53,7 +55,7 @@ def _sentences(text: str, *, by_line: bool) -> Iterator[Sentence]:
 
     for line in re.finditer(r".+", text):
         spans = [] if by_line else sentencex.get_sentence_boundaries("en", line[0])
-        for first, last in [(each["start_index"], each["end_index"]) for each in spans] or [
+        for first, last in [(span["start_index"], span["end_index"]) for span in spans] or [
             (0, len(line[0]))
         ]:
             if sentence := line[0][first:last].strip():
@@ -84,7 +86,7 @@ def _by_headings(document: Document, domain: Domain) -> list[Variant]:
         Section(heading.lower() or BODY, "\n".join(texts), heading) for heading, texts in headed if texts
     ]
     sections = sections or [Section(BODY, "\n".join(heading for heading, _ in headed if heading))]
-    return [Variant(script_of("".join(each.text for each in sections)) or _LATIN, sections)]
+    return [Variant(script_of("".join(section.text for section in sections)) or _LATIN, sections)]
 
 
 @dataclass
@@ -105,14 +107,14 @@ class _Passage:
 def _by_labels(document: Document, domain: Domain) -> tuple[list[Variant], dict[str, str]]:
     texts = [line for block in document.blocks for line in block.text.split("\n")]
     lines = labelled([text for text in texts if not _is_boilerplate(text, domain)], domain)
-    first_type = next(iter(domain.sections)) if any(each.kind == "section" for each in lines) else None
+    first_type = next(iter(domain.sections)) if any(line.kind == "section" for line in lines) else None
     passages, metadata = _sorted_out(_without_menu(lines), domain)
     variants = []
     for script, own in passages.items():
         if own[0].type is None and (about := _take_heading(own[0], document.title, domain)):
             metadata[INTRODUCTION] += about
         lyric = _lyric(script, own, first_type, domain, metadata)
-        if sections := [_section(each, domain) for each in lyric]:
+        if sections := [_section(line, domain) for line in lyric]:
             variants.append(Variant(script, sections))
     return variants, {kind: "\n".join(some) for kind, some in metadata.items() if some}
 
@@ -121,7 +123,7 @@ def _take_heading(opening: _Passage, title: str, domain: Domain) -> list[str]:
     """The title, and lines such as "Raga: Kalyani", are no part of a lyric that begins without a label."""
     patterns = [pattern for some in domain.mentions.values() for pattern in some]
     about = [
-        each == title or any(re.search(p, each, re.IGNORECASE) for p in patterns) for each in opening.lines
+        line == title or any(re.search(p, line, re.IGNORECASE) for p in patterns) for line in opening.lines
     ]
     last = max((place for place, is_about in enumerate(about, 1) if is_about), default=0)
     taken, opening.lines = opening.lines[:last], opening.lines[last:]
@@ -134,7 +136,7 @@ def _is_attached(line: Line, domain: Domain) -> bool:
 
 def _without_menu(lines: list[Line]) -> list[Line]:
     """A blog post may begin with a link to its meaning, before the lyric."""
-    size, position = sum(len(each.whole) + 1 for each in lines), 0
+    size, position = sum(len(line.whole) + 1 for line in lines), 0
     kept: list[Line] = []
     for place, line in enumerate(lines):
         if position >= _MENU_WITHIN or size <= _MENU_IN_OVER or line.kind == "section":
@@ -183,7 +185,7 @@ def _sorted_out(
         if not own_passages or own_passages[-1].label != label:
             # A script that begins under another's label begins a variant, at its start.
             is_opening = not own_passages and any(
-                each[-1].label == label and len(each) > 1 for each in passages.values() if each
+                own[-1].label == label and len(own) > 1 for own in passages.values() if own
             )
             is_opening |= bound not in ("", script)
             own_passages.append(_Passage(None if is_opening else section, label, announced == script))
@@ -196,14 +198,14 @@ def _sorted_out(
 
 def _next_script(lines: Sequence[Line], place: int) -> str:
     """Of the text that a header or a label is about. "Sanskrit" may well head Latin letters."""
-    following = (lines[each] for each in range(place, min(place + 4, len(lines))))
-    scripts = [script for each in following if (script := script_of(each.text))]
+    following = (lines[later] for later in range(place, min(place + 4, len(lines))))
+    scripts = [script for line in following if (script := script_of(line.text))]
     return lines[place].name if lines[place].name in scripts else next(iter(scripts), "")
 
 
 def _has_labels(lines: Sequence[Line], header: int) -> bool:
     kinds = (lines[place].kind for place in range(header + 1, len(lines)))
-    return next((each for each in kinds if each in ("section", "script", "metadata")), None) == "section"
+    return next((kind for kind in kinds if kind in ("section", "script", "metadata")), None) == "section"
 
 
 def _resumes(lines: Sequence[Line], place: int, passages: dict[str, list[_Passage]], *, sealed: bool) -> bool:
@@ -212,11 +214,11 @@ def _resumes(lines: Sequence[Line], place: int, passages: dict[str, list[_Passag
     if line.kind != "script" and (line.kind != "section" or sealed):
         return False
     script = _next_script(lines, place)
-    is_new = all(each.type is None and not each.announced for each in passages.get(script, ()))
+    is_new = all(passage.type is None and not passage.announced for passage in passages.get(script, ()))
     return (
         bool(script)
         and is_new
-        and (script != _LATIN or not any(each.type for own in passages.values() for each in own))
+        and (script != _LATIN or not any(passage.type for own in passages.values() for passage in own))
     )
 
 
@@ -233,7 +235,7 @@ def _lyric(
         if not passage.lines:
             continue
         if passage.type is None:
-            following = next((each.type for each in passages[place + 1 :] if each.type), None)
+            following = next((passage.type for passage in passages[place + 1 :] if passage.type), None)
             is_prose = script == _LATIN and not passage.announced and first_type and following is None
             if lyric or is_prose or (following and following == first_type):
                 metadata[OTHER if lyric else INTRODUCTION] += passage.lines
@@ -246,7 +248,7 @@ def _lyric(
         ):
             if _is_repeat(passage, lyric[0], refrain=True):
                 continue
-            metadata[domain.translation] += [line for each in passages[place:] for line in each.lines]
+            metadata[domain.translation] += [line for passage in passages[place:] for line in passage.lines]
             break
         if not (lyric and passage.type == lyric[-1].type and _is_repeat(passage, lyric[-1])):
             lyric.append(passage)
@@ -257,7 +259,7 @@ def _lyric(
 
 def _is_repeat(one: _Passage, other: _Passage, *, refrain: bool = False) -> bool:
     """A refrain may be cut short after its first words."""
-    ours, theirs = ("".join(each.text.split()) for each in (one, other))
+    ours, theirs = ("".join(passage.text.split()) for passage in (one, other))
     if refrain and (start := ours.strip("().…")) and theirs.startswith(start):
         return True
     return sum(map(eq, ours, theirs)) > _REPEAT * max(len(ours), len(theirs))

@@ -129,7 +129,7 @@ def _config(url: str, name: str) -> DBOSConfig:
 
 def _take_over(client: DBOSClient, queue: str, presence: Presence) -> None:
     begun = client.list_workflows(queue_name=queue, status="PENDING", load_input=False, load_output=False)
-    for name in presence.absent({each.executor_id for each in begun if each.executor_id}):
+    for name in presence.absent({workflow.executor_id for workflow in begun if workflow.executor_id}):
         if batches := DBOS.recover_workflows([name]):
             log.warning(
                 "A worker has died. Its work is taken over: %s.", counted(len(batches), "batch", "batches")

@@ -86,9 +86,9 @@ def with_entity_renamed(attribute: Value, old: str, new: str, resolver: Resolver
 
     def renamed(string: re.Match[str]) -> str:
         text = before = _decode_string(string[1])
-        for each in reversed(resolver.in_text(text) if not string[2] else ()):
-            if (each.state, each.role, each.key) == ("live", "entity", old):
-                start = each.start + each.text.index("://") + len("://")
+        for reference in reversed(resolver.in_text(text) if not string[2] else ()):
+            if (reference.state, reference.role, reference.key) == ("live", "entity", old):
+                start = reference.start + reference.text.index("://") + len("://")
                 text = text[:start] + new + text[start + len(old) :]
         return string[0] if text == before else _json(text)
 
@@ -109,18 +109,21 @@ def _mentions(value: str, resolver: Resolver) -> tuple[Reference, ...]:
 
 def _judge_string(text: str, is_key: bool, resolver: Resolver) -> list[Reference]:
     references = resolver.in_text(text)
-    dead = [each for each in references if each.state == "dead"]
+    dead = [reference for reference in references if reference.state == "dead"]
     if not dead:
         return references
     if not is_key and _cuts_cleanly(text, references, dead, resolver):  # a cut must not rename a key
         return references
-    return [msgspec.structs.replace(each, state="unknown") if each in dead else each for each in references]
+    return [
+        msgspec.structs.replace(reference, state="unknown") if reference in dead else reference
+        for reference in references
+    ]
 
 
 def _cuts_cleanly(text: str, references: list[Reference], cut: list[Reference], resolver: Resolver) -> bool:
     """The text around a cut must not join into another reference."""
-    others = [(each.state, each.key) for each in references if each not in cut]
-    return others == [(each.state, each.key) for each in resolver.in_text(_cut(text, cut))]
+    others = [(reference.state, reference.key) for reference in references if reference not in cut]
+    return others == [(reference.state, reference.key) for reference in resolver.in_text(_cut(text, cut))]
 
 
 def _cut(text: str, references: Iterable[Reference]) -> str:
@@ -149,11 +152,11 @@ def _prune_entry(raw: msgspec.Raw, resolver: Resolver, is_dead: IsDead) -> str:
 
 def _prune_source_id(source_id: str, resolver: Resolver, is_dead: IsDead) -> str:
     tokens = resolver.in_source_id(source_id)
-    unclear = [each for each in tokens if each.state == "unknown"]
+    unclear = [token for token in tokens if token.state == "unknown"]
     kept = [
         place
         for place, token in enumerate(tokens)
-        if not is_dead(token) or any(each.start <= token.start < each.end for each in unclear)
+        if not is_dead(token) or any(reference.start <= token.start < reference.end for reference in unclear)
     ]
     if len(kept) in (0, len(tokens)):  # an entry that must stay keeps the record of its source
         return source_id
@@ -171,9 +174,9 @@ def _prune_string(string: re.Match[str], resolver: Resolver, is_dead: IsDead) ->
     text = _decode_string(string[1])
     references = _judge_string(text, False, resolver)
     dead = list(filter(is_dead, references))
-    forgotten = any(each.state != "dead" for each in dead)
+    forgotten = any(reference.state != "dead" for reference in dead)
     if forgotten and not _cuts_cleanly(text, resolver.in_text(text), dead, resolver):  # then those stay
-        dead = [each for each in dead if each.state == "dead"]
+        dead = [reference for reference in dead if reference.state == "dead"]
     return _json(_cut(text, dead)) if dead else string[0]
 
 

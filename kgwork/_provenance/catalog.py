@@ -80,12 +80,12 @@ def own_parts(profile: Profile) -> set[str]:
     own = {
         key
         for key in ("links", "references")
-        if all(getattr(profile, key) != getattr(each, key) for each in built_in)
+        if all(getattr(profile, key) != getattr(candidate, key) for candidate in built_in)
     }
     return own | {
         f"nodes.{role}"
         for role, spec in profile.nodes.items()
-        if all(spec != each.nodes.get(role) for each in built_in)
+        if all(spec != profile.nodes.get(role) for profile in built_in)
     }
 
 

@@ -95,10 +95,12 @@ def citations_in(link: Properties) -> list[Properties]:
 
 
 def sources_shown(entity: Properties) -> list[str]:
-    entries = (msgspec.json.decode(each) for each in entries_of(entity.get(SOURCES)) or ())
-    cited = (each.get("source_id") for each in entries if isinstance(each, dict) and len(each) == 1)
+    entries = (msgspec.json.decode(entry) for entry in entries_of(entity.get(SOURCES)) or ())
+    cited = (entry.get("source_id") for entry in entries if isinstance(entry, dict) and len(entry) == 1)
     return [
-        each.removeprefix(_SCHEME) for each in cited if isinstance(each, str) and each.startswith(_SCHEME)
+        reference.removeprefix(_SCHEME)
+        for reference in cited
+        if isinstance(reference, str) and reference.startswith(_SCHEME)
     ]
 
 
@@ -120,7 +122,7 @@ def restated(
     """
     old, new = combined(before, entity.get("id")), combined(after, entity.get("id"))
     edits: Properties = {}
-    held = {name for each in merges_in(entity) for name in each.held}
+    held = {name for merge in merges_in(entity) for name in merge.held}
     old = {name: value for name, value in old.items() if name not in held}
     for name in (old | new).keys() - {"aliases"}:
         was, becomes, now = old.get(name), new.get(name), entity.get(name)
@@ -139,17 +141,23 @@ def restated(
             edits[name] = becomes
     if isinstance(entity.get("aliases", []), list) and _spellings(old) != _spellings(new):
         spellings = _merged(_spellings(entity), _spellings(old), _spellings(new))
-        edits["aliases"] = [each for each in spellings if each != (entity | edits).get("name")] or None
+        edits["aliases"] = [
+            spelling for spelling in spellings if spelling != (entity | edits).get("name")
+        ] or None
     return {name: edits[name] for name in sorted(edits) if not same(edits[name], entity.get(name))}
 
 
 def others_digest(entity: Value, contributions: Iterable[Contribution], sources: Collection[str]) -> str:
     """Of what would show without these sources. While that stays, so does the way to take them out."""
-    return digest(combined((each for each in contributions if each.source not in sources), entity))
+    return digest(
+        combined(
+            (contribution for contribution in contributions if contribution.source not in sources), entity
+        )
+    )
 
 
 def _spellings(values: Properties) -> list[str]:
-    return [each for each in (values.get("name"), *values.get("aliases", ())) if each is not None]
+    return [spelling for spelling in (values.get("name"), *values.get("aliases", ())) if spelling is not None]
 
 
 def without_sources(
@@ -158,9 +166,11 @@ def without_sources(
     """The edits that take from an entity what these documents gave it. `links` are all of its own."""
     if not any(link.end in documents for link in links):
         return {}
-    given = [(link.end, each) for link in links if (each := contribution_in(link.properties))]
+    given = [(link.end, contribution) for link in links if (contribution := contribution_in(link.properties))]
     return restated(
-        entity, [each for _, each in given], [each for end, each in given if end not in documents]
+        entity,
+        [contribution for _, contribution in given],
+        [contribution for end, contribution in given if end not in documents],
     )
 
 
@@ -171,7 +181,9 @@ def combined(contributions: Iterable[Contribution], entity: Value) -> Properties
     """
     values: Properties = {}
     shown: dict[str, None] = {}
-    for source, _, given in sorted(contributions, key=lambda each: (each.entity != entity, *each[:2])):
+    for source, _, given in sorted(
+        contributions, key=lambda contribution: (contribution.entity != entity, *contribution[:2])
+    ):
         added = _added(values, given) if values else given
         values |= added
         if added:
@@ -181,7 +193,7 @@ def combined(contributions: Iterable[Contribution], entity: Value) -> Properties
 
 def _added(values: Properties, given: Properties) -> Properties:
     added = {}
-    aliases = [each for each in _spellings(given) if each != values.get("name")]
+    aliases = [spelling for spelling in _spellings(given) if spelling != values.get("name")]
     for name, value in (given | {"aliases": aliases}).items():
         if name in LISTS:
             if more := [item for item in value if item not in values.get(name, ())]:
@@ -206,6 +218,6 @@ def _entry(source: str) -> str:
 def entries_of(attribute: Value) -> list[str] | None:
     """Each as it is spelt. None if the attribute cannot be read."""
     try:
-        return [] if attribute is None else [bytes(each).decode() for each in _decode_entries(attribute)]
+        return [] if attribute is None else [bytes(entry).decode() for entry in _decode_entries(attribute)]
     except (TypeError, msgspec.DecodeError, RecursionError):
         return None

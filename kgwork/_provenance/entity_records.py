@@ -17,8 +17,8 @@ _LONGEST_DESCRIPTION = 1_000  # characters that are compared
 
 def provenance_of(profile: Profile) -> set[str]:
     """The properties that say where an entity came from."""
-    names = {*TRACKING, SOURCES, *(name for each in profile.file_names for name in each.properties)}
-    return names | {each.property for rule in profile.references for each in (rule, rule.cut_mark) if each}
+    names = {*TRACKING, SOURCES, *(name for naming in profile.file_names for name in naming.properties)}
+    return names | {place.property for rule in profile.references for place in (rule, rule.cut_mark) if place}
 
 
 def uninformative(profile: Profile) -> frozenset[str]:
@@ -45,14 +45,16 @@ def record_of(
     kind = properties.get(spec.type or "")
     kind = kind.strip('" ') if isinstance(kind, str) else ":".join(labels)
     separator = profile.merge.separator if profile.merge.joined_lists else None
-    aliases = [each for field in _OTHER_NAMES for each in read_ids(properties.get(field), separator)]
-    vectors = (properties.get(each) for each in spec.embeddings)
-    vector = next((each for each in vectors if type(each) is list and {*map(type, each)} == {float}), None)
+    aliases = [value for field in _OTHER_NAMES for value in read_ids(properties.get(field), separator)]
+    vectors = (properties.get(embedding) for embedding in spec.embeddings)
+    vector = next(
+        (vector for vector in vectors if type(vector) is list and {*map(type, vector)} == {float}), None
+    )
     return Record(
         name,
         "" if kind.casefold() == "unknown" else kind,
         tenant,
-        [each for each in aliases if isinstance(each, str)],
+        [alias for alias in aliases if isinstance(alias, str)],
         str(properties.get("external_id", "")),
         frozenset(sources),
         frozenset(neighbours),

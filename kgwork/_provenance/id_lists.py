@@ -26,7 +26,7 @@ def without_ids(value: Value, unwanted: Collection[Value], separator: str | None
 
 def with_ids(value: Value, added: Sequence[Value], separator: str | None) -> Value:
     present = read_ids(value, separator)
-    ids = [*present, *(each for each in added if each not in present)]
+    ids = [*present, *(cited for cited in added if cited not in present)]
     return separator.join(map(str, ids)) if separator and not isinstance(value, list) else ids
 
 
@@ -35,5 +35,5 @@ def renamed_ids(value: Value, renames: Mapping[Value, Value], separator: str | N
     ids = read_ids(value, separator)
     if not all(map(is_key, ids)) or renames.keys().isdisjoint(ids):
         return value
-    ids = list(dict.fromkeys(renames.get(each, each) for each in ids))
+    ids = list(dict.fromkeys(renames.get(cited, cited) for cited in ids))
     return ids if isinstance(value, list) else separator.join(map(str, ids)) if separator else ids[0]

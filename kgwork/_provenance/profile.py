@@ -231,16 +231,16 @@ class Profile(_Section, frozen=True):
 
     def __post_init__(self) -> None:
         ties: list[Link | Citation] = [*self.links, *self.references, *self.back_references]
-        used = {"entity", *(role for each in ties for role in (each.on, each.to))}
+        used = {"entity", *(role for ty in ties for role in (ty.on, ty.to))}
         if undefined := sorted(used - {"fact", *self.nodes}):
             raise ValueError(f"`nodes.{undefined[0]}` is missing")
         if self.rules == "links" and (len(self.links) != 1 or not self.attribute_prefix):
             raise ValueError('`rules = "links"` needs `attribute_prefix` and exactly one `links` table')
         if self.rules == "links" and (self.references or self.back_references or self.incomplete):
             raise ValueError('`references`, `back_references` and `incomplete` need `rules = "support"`')
-        if not any(each.on in ("entity", "fact") for each in ties if each not in self.back_references):
+        if not any(ty.on in ("entity", "fact") for ty in ties if ty not in self.back_references):
             raise ValueError("no `links` or `references` table gives entities or facts a source")
-        may_be_incomplete = self.incomplete or any(each.cut_mark for each in self.references)
+        may_be_incomplete = self.incomplete or any(reference.cut_mark for reference in self.references)
         if may_be_incomplete and not (self.source_role in self.nodes and self.nodes[self.source_role].text):
             raise ValueError(f"the second look needs `nodes.{self.source_role}.text`")
         if self.every_chunk_has_document and not self.chunks_need_documents:

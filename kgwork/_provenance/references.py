@@ -74,7 +74,7 @@ class Resolver:
                 judged = self._token(text, text.index(token, position), token) if token else []
                 found += judged
                 # A live id may itself hold commas.
-                position = _token_end(text, max([end, *(each.end for each in judged)])) + 1
+                position = _token_end(text, max([end, *(reference.end for reference in judged)])) + 1
             self._judged_sources[text] = tuple(found)
         return self._judged_sources[text]
 
@@ -93,7 +93,7 @@ class Resolver:
         if not rest:
             return [whole]
         # People also join references with spaces or semicolons. Such a token cannot be dropped whole.
-        inner = [each for each in self.in_text(rest) if each.start + judged_until > start]
+        inner = [reference for reference in self.in_text(rest) if reference.start + judged_until > start]
         inner += [
             bare
             for piece in _PIECE.finditer(rest)
@@ -107,8 +107,8 @@ class Resolver:
             ]
         if not inner:
             return [whole]
-        shifted = [structs.replace(each, start=each.start + judged_until) for each in inner]
-        shifted = [_unknown(each) if each.state == "dead" else each for each in shifted]
+        shifted = [structs.replace(reference, start=reference.start + judged_until) for reference in inner]
+        shifted = [_unknown(reference) if reference.state == "dead" else reference for reference in shifted]
         return [whole if whole.state == "live" else _unknown(whole), *sorted(shifted, key=lambda r: r.start)]
 
     def _whole_token(self, text: str, start: int, token: str) -> Reference:

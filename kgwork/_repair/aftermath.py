@@ -28,7 +28,7 @@ def note_survivors(fates: Fates, draft: Draft, look: Look) -> None:
         if role == "fact":
             for end in snapshot.fact[number].start, snapshot.fact[number].end:
                 lost["entity", end] = lost.get(("entity", end), False) or forgotten
-    survivors = {each: forgotten for each, forgotten in lost.items() if each not in fates.gone}
+    survivors = {survivor: forgotten for survivor, forgotten in lost.items() if survivor not in fates.gone}
     for element, forgotten in survivors.items():
         if element[0] in ("entity", "fact", "claim"):
             note_prose(draft, element, forgotten=forgotten)
@@ -58,8 +58,8 @@ def note_prose(draft: Draft, element: Element, *, forgotten: bool) -> None:
 def note_merged(draft: Draft, element: Element) -> None:
     """A merge mixes values, and nothing records which document each came from."""
     if merges := merges_in(draft.snapshot.properties_of(element)):
-        names = sorted({name for each in merges for name in each.mixed} | {MERGED_FROM})
-        others = listing(each.name for each in merges if each.name) or "another"
+        names = sorted({name for merge in merges for name in merge.mixed} | {MERGED_FROM})
+        others = listing(merge.name for merge in merges if merge.name) or "another"
         why = f"It was merged with {others}. These may have come from the forgotten document"
         draft.note("forget_leftovers", draft.snapshot.subject(element), f"{why}: {', '.join(names)}.")
 
@@ -69,7 +69,7 @@ def note_sourceless_facts(
 ) -> None:
     facts = draft.snapshot.facts
     between = facts.index[facts["start"].isin(touched) & facts["end"].isin(touched)].tolist()
-    for fact in dict.fromkeys(each for each in (*between, *others) if each not in sourced):
+    for fact in dict.fromkeys(number for number in (*between, *others) if number not in sourced):
         why = f"This {draft.snapshot.fact[fact].type} fact has no source of its own, and both its ends stay."
         draft.note("forget_leftovers", draft.snapshot.name(("fact", fact)), why)
 
@@ -78,10 +78,12 @@ def not_updated(draft: Draft) -> Iterator[Finding]:
     """For each store beside the graph that the plan leaves out of step, the keys that it affects."""
     snapshot = draft.snapshot
     applies = "always", "with sources" if snapshot.outside else "without sources"
-    stores = [each for each in snapshot.profile.elsewhere if each.when in applies]
+    stores = [elsewhere for elsewhere in snapshot.profile.elsewhere if elsewhere.when in applies]
     changed = dict.fromkeys(_changed(draft)) if stores else {}
     for store in stores:
-        elements = (each for action, each in changed if action in store.after and each[0] in store.on)
+        elements = (
+            touched for action, touched in changed if action in store.after and touched[0] in store.on
+        )
         for element in dict.fromkeys(elements):
             key = None if element[0] == "fact" else snapshot.keys[element[1]]
             yield Finding("not_updated", f"{element[0]} {key or snapshot.name(element)}", store.store)
@@ -91,7 +93,7 @@ def _note_strangers(fates: Fates, draft: Draft) -> None:
     """What a forgotten source links to as it would to an entity, but the profile gives no role."""
     snapshot = fates.snapshot
     frame, going = snapshot.relationships, fates.chunks | fates.documents
-    for link in (each for each in snapshot.profile.links if each.on == "entity" and going):
+    for link in (link for link in snapshot.profile.links if link.on == "entity" and going):
         source, other = ("start", "end") if link.from_source else ("end", "start")
         for node in frame.loc[(frame["type"] == link.type) & frame[source].isin(going), other].unique():
             if snapshot.roles[node] is None:
@@ -104,7 +106,8 @@ def _with_an_unlisted_end(fates: Fates, touched: Collection[int], look: Look) ->
     if "fact" not in fates.snapshot.profile.incomplete:
         return []
     facts = sorted(
-        {("fact", fact) for each in touched for fact in fates.evidence.facts_of.get(each, [])} - fates.gone
+        {("fact", fact) for entity in touched for fact in fates.evidence.facts_of.get(entity, [])}
+        - fates.gone
     )
     fates.take_second_look(facts, look)
     return [
@@ -130,12 +133,16 @@ def _changed(draft: Draft) -> Iterator[tuple[str, Element]]:
 def _note_why_it_stays(fates: Fates, draft: Draft, element: Element) -> None:
     snapshot, (role, number) = fates.snapshot, element
     elements = fates.evidence.with_facts(number) if role == "entity" else [element]
-    sources = [source for each in elements for source in fates.sources(each) if not fates.is_dead(source)]
+    sources = [
+        source for element in elements for source in fates.sources(element) if not fates.is_dead(source)
+    ]
     if role != "fact" and number in snapshot.protected:
         draft.note("forget_leftovers", snapshot.subject(element), "It is protected, so it stays as it is.")
     elif role in ("chunk", "document") and not any(map(fates.is_forgotten, fates.sources(element))):
         return  # it only listed something that goes
-    elif documents := [name for each in sources if fates.is_live(each) for name in _origins(fates, each)]:
+    elif documents := [
+        name for source in sources if fates.is_live(source) for name in _origins(fates, source)
+    ]:
         draft.note("forget_survivors", snapshot.subject(element), f"Supported by {listing(documents)}.")
     elif other := snapshot.supported_elsewhere.get(element):
         draft.note("forget_survivors", snapshot.subject(element), f"The profile {other} supports it.")
@@ -151,8 +158,12 @@ def _origins(fates: Fates, source: Source) -> Iterable[str]:
     snapshot = fates.snapshot
     if source.to == "chunk" and not snapshot.profile.chunks_need_documents:
         return [_file_of(snapshot, chunk) for chunk in fates.surviving(source)]
-    documents = [each for each in fates.evidence.documents_of(source) if ("document", each) not in fates.gone]
-    return [snapshot.names[each] for each in documents or fates.surviving(source)]
+    documents = [
+        document
+        for document in fates.evidence.documents_of(source)
+        if ("document", document) not in fates.gone
+    ]
+    return [snapshot.names[document] for document in documents or fates.surviving(source)]
 
 
 def _file_of(snapshot: Snapshot, chunk: int) -> str:
@@ -163,8 +174,8 @@ def _file_of(snapshot: Snapshot, chunk: int) -> str:
 
 def _note_communities(fates: Fates, draft: Draft, affected: set[Element]) -> None:
     members = membership(fates.evidence)
-    starts = [each for each in affected if each in members]
-    for element in sorted(each for layer in nx.bfs_layers(members, starts) for each in layer):
+    starts = [element for element in affected if element in members]
+    for element in sorted(member for layer in nx.bfs_layers(members, starts) for member in layer):
         if element[0] == "community" and element not in fates.snapshot.unexamined:
             why = "It has lost a member or a source. Its summary, and any report on it, may repeat them."
             draft.note("needs_regeneration", fates.snapshot.subject(element), why)

@@ -45,7 +45,7 @@ def apply_plan(
         _refuse_mass_delete(plan, {*approved, *journal.effects.applied})
     outside, seen = _look_again(store, plan, pending)
 
-    members = (node for each in plan.groups for node in each.checksums)
+    members = (node for group in plan.groups for node in group.checksums)
     header = journal.header or start_journal(journal, graph, plan.naming, watched=members)
     writer = Writer(store, journal, header, "apply", approvers(approval))
     pending = _pending(plan, approved, journal)  # the writer has settled the batch that was in flight
@@ -105,9 +105,9 @@ def _look_again(
     outside = OutsideSources(Path(plan.sources)) if plan.sources and pending else None
     conditions = [condition for repair in pending for condition in repair.conditions]
     if outside:
-        for file in {each.file for each in conditions if isinstance(each, Outside)}:
+        for file in {condition.file for condition in conditions if isinstance(condition, Outside)}:
             outside.rows(file)
-    unseen = {each.names for each in conditions if isinstance(each, Unseen)}
+    unseen = {condition.names for condition in conditions if isinstance(condition, Unseen)}
     return outside, sightings(store, outside, plan.texts, unseen)
 
 
@@ -138,5 +138,5 @@ def _on_their_own(steps: list[Repair]) -> Iterator[Repair]:
         if not step.needs:
             yield step
         elif edits.isdisjoint(step.needs):
-            conditions = [each for each in step.conditions if not isinstance(each, Linked)]
+            conditions = [condition for condition in step.conditions if not isinstance(condition, Linked)]
             yield structs.replace(step, needs=[], conditions=conditions)

@@ -115,7 +115,9 @@ def standing_rejections(reviews: Sequence[Review], remembered: Rejections) -> di
             by_reviewer[number][review.reviewer.lower()] = rejection
     # Two repairs can be so alike that the file takes the rejection of one for both.
     approved_with = {(review.reviewer, review.recorded): set(review.approved) for review in reviews}
-    overruled = {(n, each) for review in reviews for n, ended in review.overruled.items() for each in ended}
+    overruled = {
+        (n, rejection) for review in reviews for n, ended in review.overruled.items() for rejection in ended
+    }
     for number, rejections in remembered.items():
         for rejection in rejections:
             is_twin = number in approved_with.get((rejection.reviewer, rejection.at), ())
@@ -157,7 +159,9 @@ def hand_in(
         since += [old for old in ended if not _includes(since, old.reviewer)]
     knew = _knowledge(file, review, earlier, others, audited)
     for number in sorted(standing.keys() & review.approved):
-        if known := [each for each in standing[number] if number in overrule or knew(number, each)]:
+        if known := [
+            rejection for rejection in standing[number] if number in overrule or knew(number, rejection)
+        ]:
             review.overruled[number] = known
             standing[number] = [rejection for rejection in standing[number] if rejection not in known]
     for number in review.rejected:
@@ -169,8 +173,8 @@ def hand_in(
     withdrawn = {*file.unswapped, *(earlier.swapped if earlier else ())}
     combined = Approval(
         plan=approval.plan,
-        approved=without(plan, {n for each in reviews for n in each.approved}, standing.keys()),
-        rejected=sorted({number for each in reviews for number in each.rejected}),
+        approved=without(plan, {n for review in reviews for n in review.approved}, standing.keys()),
+        rejected=sorted({number for review in reviews for number in review.rejected}),
         swapped=sorted(set(approval.swapped) - withdrawn | set(review.swapped)),
         reviews=reviews,
     )
@@ -217,10 +221,10 @@ def _knowledge(
 
 def _with(own: Rejection, rejections: Sequence[Rejection]) -> list[Rejection]:
     """A rejection that stands already keeps its time, and its comment unless there is a new one."""
-    theirs = [each for each in rejections if same_reviewer(each.reviewer, own.reviewer)]
+    theirs = [rejection for rejection in rejections if same_reviewer(rejection.reviewer, own.reviewer)]
     if theirs and own.comment in ("", theirs[0].comment):
         return list(rejections)
-    return [*(each for each in rejections if each not in theirs), own]
+    return [*(rejection for rejection in rejections if rejection not in theirs), own]
 
 
 def _still_rejecting(review: Review, standing: Rejections) -> Review:

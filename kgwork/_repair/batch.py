@@ -68,7 +68,7 @@ class BatchRun:
         effects = journal.effects
         self._transaction = transaction
         self._repairs = repairs = [
-            structs.replace(each, changes=[]) if each.merge else each for each in repairs
+            structs.replace(repair, changes=[]) if repair.merge else repair for repair in repairs
         ]
         self._context = context
         self._effects = effects.copy()  # the transaction may yet be rolled back
@@ -80,7 +80,9 @@ class BatchRun:
         # The journal's identities come first, since the run's own changes alter a signature.
         self._identities = {name: journal.nodes.get(name) or context.nodes[name] for name in footprint.nodes}
         # A deleted node is not looked for: whatever has its key now is another node.
-        present = {name: each for name, each in self._identities.items() if name not in effects.deleted_nodes}
+        present = {
+            name: identity for name, identity in self._identities.items() if name not in effects.deleted_nodes
+        }
         self._located, self._graph = lock_and_read(transaction, footprint, present, context.naming)
         self._keys_in_use = find_keys(transaction, self._keys_that_must_be_free())
 
@@ -133,7 +135,7 @@ class BatchRun:
     def _require_key_free(self, change: CreateNode | CreateRelationship) -> None:
         """The twins that a node had at the audit, and that the run did not delete, are not in its way."""
         keys = list(self._keys_taken_by(change))
-        users = {each for key in keys for each in self._keys_in_use.get(key, ())}
+        users = {user for key in keys for user in self._keys_in_use.get(key, ())}
         if isinstance(change, CreateNode):  # a merge's survivor may just have given the key back
             known, identity = self._graph.nodes, self._identities[change.node]
             users = {
@@ -150,12 +152,12 @@ class BatchRun:
     @cached_property
     def _deleted_twins(self) -> Counter[tuple[str | None, Key | None]]:
         deleted = (self._context.nodes[name] for name in self._deleted_before)
-        return Counter((each.property, each.key) for each in deleted if each.twins > 1)
+        return Counter((identity.property, identity.key) for identity in deleted if identity.twins > 1)
 
     def _try(self, repair: Repair, merger: Merger | None) -> Entry:
         entry = Entry(repair.id, repair.kind, repair.subject, needs=repair.needs, stage=repair.stage)
         applying = self._context.action == "apply"
-        if unmet := [each for each in repair.needs if (each in self._effects.applied) != applying]:
+        if unmet := [needed for needed in repair.needs if (needed in self._effects.applied) != applying]:
             which = (
                 "It needs repair {}, which was not applied." if applying else "Repair {} still rests on it."
             )
@@ -170,7 +172,7 @@ class BatchRun:
             if repair.merge and merger:
                 merged = merger.sides(repair.id, repair.merge)
                 changes = merger.changes(repair.merge, *merged)
-                for node in {*merged, *(each.node for each in changes if isinstance(each, UpdateNode))}:
+                for node in {*merged, *(change.node for change in changes if isinstance(change, UpdateNode))}:
                     self._confirm(Unprotected(node))
             entry.changes = [made for change in changes if (made := self._make(change))]
             entry.merged = merged
@@ -200,7 +202,7 @@ class BatchRun:
                     raise DriftError(f"{self._name(condition.edge)} is gone.")
             case Others():
                 node = self._node(condition.node)
-                given = contributions_in(each for each in self._graph.at(node.id) if each.start == node.id)
+                given = contributions_in(link for link in self._graph.at(node.id) if link.start == node.id)
                 if others_digest(node.properties.get("id"), given, condition.sources) != condition.digest:
                     raise DriftError(f"What other sources say of {self._name(condition.node)} has changed.")
             case Unseen(names=names):
@@ -266,9 +268,9 @@ class BatchRun:
     def _updated(
         self, name: int | Edge, found: Node | Relationship, change: UpdateNode | UpdateRelationship
     ) -> Properties:
-        for each, before in change.before.items():
-            if not same(found.properties.get(each), before):
-                raise DriftError(f"{each} of {self._name(name)} has changed.")
+        for property_name, before in change.before.items():
+            if not same(found.properties.get(property_name), before):
+                raise DriftError(f"{property_name} of {self._name(name)} has changed.")
         return edited(found.properties, change.after)
 
     def _node(self, name: int) -> Node:
@@ -290,7 +292,11 @@ class BatchRun:
         return self._graph.between(self._node(edge.start).id, edge.type, self._node(edge.end).id)
 
     def _equal(self, edge: Edge, expected: str) -> list[Relationship]:
-        return [each for each in self._between(edge) if digest(each.properties) == expected]
+        return [
+            relationship
+            for relationship in self._between(edge)
+            if digest(relationship.properties) == expected
+        ]
 
     def _expected_digest(self, edge: Edge) -> str:
         own = None if edge.id is None else self._effects.edge_digests.get(edge.id)
@@ -300,7 +306,9 @@ class BatchRun:
         """By its key, or else by its content. Among equal ones it makes no difference which."""
         if key := edge.key:
             found = [
-                each for each in self._between(edge) if same(each.properties.get(key), edge.properties[key])
+                relationship
+                for relationship in self._between(edge)
+                if same(relationship.properties.get(key), edge.properties[key])
             ]
         else:
             found = self._equal(edge, self._expected_digest(edge))[:1]

@@ -21,9 +21,9 @@ MODULUS = 2**62
 
 def checksum(node: Node, relationships: Iterable[Relationship]) -> int:
     total = _term(node.labels) + _terms("", node.properties)
-    for each in relationships:
-        for way in _ways(node.id, each.start, each.type, each.end):
-            total += _term(way) + _terms(way, each.properties)
+    for relationship in relationships:
+        for way in _ways(node.id, relationship.start, relationship.type, relationship.end):
+            total += _term(way) + _terms(way, relationship.properties)
     return total % MODULUS
 
 
@@ -33,7 +33,7 @@ def differences(change: Change, watched: Collection[int]) -> Iterator[tuple[int,
         yield change.node, _terms("", change.after) - _terms("", change.before)
     elif isinstance(change, CreateRelationship | DeleteRelationship | UpdateRelationship):
         edge = change.edge
-        for node in (each for each in {edge.start, edge.end} if each in watched):
+        for node in (node for node in {edge.start, edge.end} if node in watched):
             for way in _ways(node, edge.start, edge.type, edge.end):
                 if isinstance(change, UpdateRelationship):
                     yield node, _terms(way, change.after) - _terms(way, change.before)

@@ -53,23 +53,28 @@ class Draft:
         """Gather the relationships of these nodes in one pass."""
         frame = self.snapshot.relationships
         self._relationships_at |= {node: [] for node in nodes}
-        for each in relationships_of(frame[frame["start"].isin(nodes) | frame["end"].isin(nodes)]):
-            for node in {each.start, each.end}:
+        for relationship in relationships_of(frame[frame["start"].isin(nodes) | frame["end"].isin(nodes)]):
+            for node in {relationship.start, relationship.end}:
                 if node in nodes:
-                    self._relationships_at[node].append(each)
+                    self._relationships_at[node].append(relationship)
 
     def neighbours(self, node: int) -> set[int]:
         """Of a node whose deletion is prepared. A node with a self-loop is its own."""
-        return {each.end if each.start == node else each.start for each in self._relationships_at[node]}
+        return {
+            relationship.end if relationship.start == node else relationship.start
+            for relationship in self._relationships_at[node]
+        }
 
     def delete(self, kind: Kind, node: int, reason: str, **details: Any) -> Repair:
         relationships = self._relationships_at[node]
-        changes: list[Change] = [DeleteRelationship(self.edge(each)) for each in relationships]
+        changes: list[Change] = [
+            DeleteRelationship(self.edge(relationship)) for relationship in relationships
+        ]
         repair = self.add(kind, node, reason, [*changes, DeleteNode(node)], **details)
         repair.conditions.append(Unprotected(node))
         repair.entities = int(self.snapshot.roles[node] == "entity")
         repair.references = self._node_references.get(node, 0)
-        repair.facts = self.facts_among(each.id for each in relationships)
+        repair.facts = self.facts_among(relationship.id for relationship in relationships)
         return repair
 
     def forget(self, chunks: Collection[int], documents: Collection[int]) -> None:
@@ -91,11 +96,17 @@ class Draft:
         return Edge(relationship.id, relationship.start, relationship.type, relationship.end, key=key)
 
     def facts_among(self, relationships: Iterable[int]) -> dict[int, int]:
-        return {each: self._fact_references.get(each, 0) for each in relationships if each in self._facts}
+        return {
+            relationship: self._fact_references.get(relationship, 0)
+            for relationship in relationships
+            if relationship in self._facts
+        }
 
     def missing(self, lookups: Iterable[Lookup], keys: Iterable[Key]) -> list[Missing]:
         keys = tuple(dict.fromkeys(keys))
-        return [Missing(self.lookups.setdefault(each, len(self.lookups)), keys) for each in lookups if keys]
+        return [
+            Missing(self.lookups.setdefault(lookup, len(self.lookups)), keys) for lookup in lookups if keys
+        ]
 
     def totals(self) -> dict[str, Totals]:
         totals: dict[str, Totals] = defaultdict(Totals)

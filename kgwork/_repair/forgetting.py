@@ -52,7 +52,7 @@ def resolve_names(snapshot: Snapshot, names: Sequence[str], loose_chunks: Collec
         if len(found) > 1:
             raise KgworkError(
                 f"{given!r} names {counted(len(found), 'document')}, with the keys "
-                f"{', '.join(_told_apart(snapshot, each, name) for each in found)}. "
+                f"{', '.join(_told_apart(snapshot, document, name) for document in found)}. "
                 "Name one by a key that is its alone."
             )
         if not snapshot.protected.isdisjoint([*found, *chunks.get(name, [])]):
@@ -106,7 +106,7 @@ def _one_of(given: str, paths: Mapping[str, list[str]]) -> str:
     found = sorted(paths.get(_composed(given), []))
     if not found:
         folded = {name.casefold(): name for name in paths}
-        near = [repr(folded[each]) for each in difflib.get_close_matches(given.casefold(), folded)]
+        near = [repr(folded[key]) for key in difflib.get_close_matches(given.casefold(), folded)]
         way_out = f"The nearest: {', '.join(near)}" if near else "Check its spelling and letter case"
         raise KgworkError(f"No document has the key or name {given!r}. {way_out}.")
     if len(found) > 1:
@@ -119,7 +119,7 @@ def _require_one_file(snapshot: Snapshot, name: str, chunks: Iterable[int]) -> N
     paths = {
         min(own)
         for chunk in chunks
-        if (own := [each for each in names_of(snapshot, chunk) - {name} if _last_part(each) == name])
+        if (own := [other for other in names_of(snapshot, chunk) - {name} if _last_part(other) == name])
     }
     if len(paths) > 1:
         raise _several_files(name, sorted(paths))

@@ -59,12 +59,14 @@ def locate(
     keyless = {name: identity for name, identity in identities.items() if identity.signature}
     at_hint = _signed(transaction, {identity.hint for identity in keyless.values()}, naming)
     located = {
-        name: [each.hint]
-        for name, each in keyless.items()
-        if each.hint in at_hint and at_hint[each.hint].whole == each.signature
+        name: [identity.hint]
+        for name, identity in keyless.items()
+        if identity.hint in at_hint and at_hint[identity.hint].whole == identity.signature
     }
 
-    candidates = with_their_keys(transaction, {n: each for n, each in keyless.items() if n not in located})
+    candidates = with_their_keys(
+        transaction, {n: identity for n, identity in keyless.items() if n not in located}
+    )
     taken = {node for nodes in located.values() for node in nodes}
     signed = _signed(transaction, {node for nodes in candidates.values() for node in nodes} - taken, naming)
     for name, nodes in candidates.items():
@@ -85,11 +87,11 @@ def with_their_keys(transaction: Transaction, identities: Mapping[int, Identity]
     """The nodes that have each identity's key, in one query for each way of looking up."""
     keys: dict[tuple[str | None, str], dict[int, Key]] = defaultdict(dict)
     located: Located = {}
-    for name, each in identities.items():
-        if each.property is None or each.key is None:
+    for name, identity in identities.items():
+        if identity.property is None or identity.key is None:
             located[name] = []
         else:
-            keys[each.label, each.property][name] = each.key
+            keys[identity.label, identity.property][name] = identity.key
     for lookup, by_name in keys.items():
         found = _find(transaction, Lookup(*lookup), set(by_name.values()))
         located |= {name: found.get(key, []) for name, key in by_name.items()}
@@ -146,15 +148,15 @@ def _signatures(transaction: Transaction, nodes: Sequence[Node], naming: Naming)
     """A neighbour counts by its labels and names, which no repair changes."""
     around: dict[int, list[str]] = {node.id: [] for node in nodes}
     relationships = transaction.relationships_at(around, Wanted())
-    ends = {end for each in relationships for end in (each.start, each.end)}
+    ends = {end for relationship in relationships for end in (relationship.start, relationship.end)}
     known = {
         n.id: content_digest(n.labels, n.properties)
         for n in transaction.nodes(ends, Wanted(frozenset(naming.properties)))
     }
-    for each in relationships:
-        if each.start in around:
-            around[each.start].append(f"{each.type} to {known.get(each.end)}")
-        if each.end in around:
-            around[each.end].append(f"{each.type} from {known.get(each.start)}")
+    for relationship in relationships:
+        if relationship.start in around:
+            around[relationship.start].append(f"{relationship.type} to {known.get(relationship.end)}")
+        if relationship.end in around:
+            around[relationship.end].append(f"{relationship.type} from {known.get(relationship.start)}")
     contents = {node.id: content_digest(node.labels, node.properties) for node in nodes}
     return {node: _Signature(own, digest([own, sorted(around[node])])) for node, own in contents.items()}

@@ -38,7 +38,7 @@ class Fates:
         self._never_deleted = evidence.snapshot.repeated | shared
         to_read = entities if going else [*evidence.to_look_at, *(self._never_deleted & entities)]
         self.readings = dict.fromkeys(entities, Reading())
-        self.readings.update((each, self._read(each)) for each in to_read)
+        self.readings.update((entity, self._read(entity)) for entity in to_read)
 
     def is_going(self, reference: Reference) -> bool:
         return reference.state == "live" and self.going.issuperset(self._nodes(reference))
@@ -68,7 +68,7 @@ class Fates:
         return touched & set(self.readings)
 
     def _cited(self, entity: int) -> set[int]:
-        return {node for _, each in self.evidence.references(entity) for node in self._nodes(each)}
+        return {node for _, reference in self.evidence.references(entity) for node in self._nodes(reference)}
 
     def _nodes(self, reference: Reference) -> list[int]:
         return self.evidence.nodes_named(reference)
@@ -84,7 +84,7 @@ class Fates:
                 reading.drop[name] = drop
         # Most of these stay empty, and an empty set of its own would take 200 bytes.
         reading.drawn, reading.forgone, reading.going = (
-            each or _NONE for each in (reading.drawn, reading.forgone, reading.going)
+            nodes or _NONE for nodes in (reading.drawn, reading.forgone, reading.going)
         )
         return reading
 
@@ -96,7 +96,10 @@ class Fates:
             for reference, nodes in zip(references, named, strict=True):
                 reading.cites.setdefault(nodes[0], (name, reference))
             return False
-        unclear = any(each.state == "unknown" for each in references) or max(map(len, named), default=0) > 1
+        unclear = (
+            any(reference.state == "unknown" for reference in references)
+            or max(map(len, named), default=0) > 1
+        )
         reading.held |= unclear
         lost = entry.lost_its_sources(self.is_dead)
         dropped = pruning and lost and not unclear

@@ -97,7 +97,10 @@ class _Planner:
                     entity,
                     f"It cites {reference.text} in {name}, and has no {self.link_type} to it.",
                     [CreateRelationship(Edge(None, entity, self.link_type, target), unless="any")],
-                    conditions=[Unprotected(entity), Holds(entity, name, [digest(each) for each in states])],
+                    conditions=[
+                        Unprotected(entity),
+                        Holds(entity, name, [digest(state) for state in states]),
+                    ],
                 )
                 self.linked_by[entity, target] = repair.id
 
@@ -110,7 +113,7 @@ class _Planner:
         }
         for entity in sorted(self.doomed):
             references = [reference for _, reference in self.evidence.references(entity)]
-            dead = [each.text for each in references if each.state == "dead"]
+            dead = [reference.text for reference in references if reference.state == "dead"]
             if entity in self.fates.going:
                 reason = "It rests on a forgotten document alone."
             elif dead:
@@ -143,7 +146,7 @@ class _Planner:
     def prune(self) -> None:
         for entity, after in self.pruned.items():
             reading = self.readings[entity]
-            dead = [each for each in reading.removed if self.fates.is_dead(each)]
+            dead = [reference for reference in reading.removed if self.fates.is_dead(reference)]
             conditions = [Unprotected(entity), *self._still_dead(dead)]
             needs = [self.deleted_by[node] for node in sorted(reading.going) if node in self.deleted_by]
             for target in sorted(reading.drawn):
@@ -155,7 +158,7 @@ class _Planner:
             self.pruned_by[entity] = self.draft.add(
                 self._kind("prune", entity),
                 entity,
-                f"It cites what is {gone}: {listing(each.text for each in dead)}.",
+                f"It cites what is {gone}: {listing(reference.text for reference in dead)}.",
                 [UpdateNode(entity, before, after)],
                 conditions=conditions,
                 needs=needs,
@@ -207,7 +210,9 @@ class _Planner:
         return {name: after for name, after in pruned.items() if after != properties[name]}
 
     def _still_dead(self, references: Iterable[Reference]) -> list[Condition]:
-        revivers = tuple((each.role, each.revived_by) for each in references if each.revived_by)
+        revivers = tuple(
+            (reference.role, reference.revived_by) for reference in references if reference.revived_by
+        )
         if revivers not in self._missing:  # many repairs rest on the same missing document
             self._missing[revivers] = self._conditions_for(revivers)
         return list(self._missing[revivers])

@@ -37,13 +37,13 @@ def _lock_nodes(
     transaction: Transaction, footprint: Footprint, identities: Mapping[int, Identity], naming: Naming
 ) -> tuple[Located, dict[int, Node]]:
     """Also the node of each name that has exactly one."""
-    keys = {each.property for each in identities.values() if each.property}
+    keys = {identity.property for identity in identities.values() if identity.property}
     wanted = Wanted(frozenset(keys | footprint.properties))
-    keyed = {name: each for name, each in identities.items() if not each.signature}
+    keyed = {name: identity for name, identity in identities.items() if not identity.signature}
     # Most nodes still have the id of the audit, so those are locked while the search finds out which.
     by_key, at_hints = transaction.meanwhile(
         lambda other: with_their_keys(other, keyed),
-        lambda: transaction.nodes({each.hint for each in keyed.values()}, wanted),
+        lambda: transaction.nodes({identity.hint for identity in keyed.values()}, wanted),
     )
     locked = {node.id: node for node in at_hints}
     located = locate(transaction, identities, by_key, naming, strictly=footprint.subjects)

@@ -71,15 +71,21 @@ def merge_changes(profile: Profile, scene: Scene) -> Outcome:
             arriving.append(_moved(relationship, scene, renames))
     replaced, created, joined, parallel = _settled(profile, scene, staying, arriving, renames)
 
-    def edge(each: Relationship) -> Edge:
-        return Edge(None, name_of(each.start), each.type, name_of(each.end), each.properties)
+    def edge(relationship: Relationship) -> Edge:
+        return Edge(
+            None,
+            name_of(relationship.start),
+            relationship.type,
+            name_of(relationship.end),
+            relationship.properties,
+        )
 
     # What goes comes first, since a uniqueness constraint is checked at each write.
-    changes: list[Change] = [DeleteRelationship(edge(each)) for each in (*moving, *replaced)]
+    changes: list[Change] = [DeleteRelationship(edge(relationship)) for relationship in (*moving, *replaced)]
     changes.append(DeleteNode(name_of(goes.id), goes.labels, goes.properties))
     for node, properties in [
         (stays, merged.properties),
-        *((each, each.properties) for each in scene.holders),
+        *((holder, holder.properties) for holder in scene.holders),
     ]:
         after = renames.on_node(properties)
         if names := [
@@ -87,7 +93,7 @@ def merge_changes(profile: Profile, scene: Scene) -> Outcome:
         ]:
             before = {name: node.properties.get(name) for name in names}
             changes.append(UpdateNode(name_of(node.id), before, {name: after.get(name) for name in names}))
-    changes += [CreateRelationship(edge(each), beside=ALWAYS) for each in created]
+    changes += [CreateRelationship(edge(relationship), beside=ALWAYS) for relationship in created]
     return Outcome(changes, merged.how, len(arriving), joined, parallel, len(moving) - len(arriving))
 
 
@@ -97,12 +103,14 @@ def _is_fact(profile: Profile, scene: Scene, relationship: Relationship) -> bool
 
 
 def _in_order(name_of: Callable[[int], int]) -> Callable[[Relationship], tuple[int, str, int]]:
-    return lambda each: (name_of(each.start), each.type, name_of(each.end))
+    return lambda relationship: (name_of(relationship.start), relationship.type, name_of(relationship.end))
 
 
-def _moved(each: Relationship, scene: Scene, renames: "_Renames") -> Relationship:
-    start, end = (scene.stays.id if node == scene.goes.id else node for node in (each.start, each.end))
-    return Relationship(-1, each.type, start, end, renames.on_fact(each.properties))
+def _moved(relationship: Relationship, scene: Scene, renames: "_Renames") -> Relationship:
+    start, end = (
+        scene.stays.id if node == scene.goes.id else node for node in (relationship.start, relationship.end)
+    )
+    return Relationship(-1, relationship.type, start, end, renames.on_fact(relationship.properties))
 
 
 def _settled(
@@ -115,28 +123,31 @@ def _settled(
     """The survivor's relationships that are replaced, the new ones, and how many were joined or not."""
     is_fact = partial(_is_fact, profile, scene)
 
-    def way(each: Relationship) -> Hashable:
+    def way(relationship: Relationship) -> Hashable:
         ends = (
-            sorted((each.start, each.end))
-            if profile.facts.undirected and is_fact(each)
-            else (each.start, each.end)
+            sorted((relationship.start, relationship.end))
+            if profile.facts.undirected and is_fact(relationship)
+            else (relationship.start, relationship.end)
         )
-        return each.type, *ends, str(each.properties.get(profile.facts.type or ""))
+        return relationship.type, *ends, str(relationship.properties.get(profile.facts.type or ""))
 
     arriving = list(arriving)
-    ends = {end for each in arriving for end in (each.start, each.end)}
+    ends = {end for relationship in arriving for end in (relationship.start, relationship.end)}
     present = defaultdict(list)
-    for each in (each for each in staying if each.start in ends and each.end in ends):
-        present[way(each)].append(each)
+    for relationship in staying:
+        if relationship.start in ends and relationship.end in ends:
+            present[way(relationship)].append(relationship)
     replaced, created, joined, parallel = [], dict[int, Relationship](), 0, 0
-    for each in arriving:
-        others = [] if profile.facts.parallel and is_fact(each) else present[way(each)]
+    for relationship in arriving:
+        others = [] if profile.facts.parallel and is_fact(relationship) else present[way(relationship)]
         for place, other in enumerate(others):
             if (
-                both := merged_fact(profile, other.properties, each.properties, is_fact=is_fact(each))
+                both := merged_fact(
+                    profile, other.properties, relationship.properties, is_fact=is_fact(relationship)
+                )
             ) is not None:
                 joined += 1
-                renames.note_fact(each.properties, both)
+                renames.note_fact(relationship.properties, both)
                 if not same(both, other.properties):
                     if created.pop(id(other), None) is None:
                         replaced.append(other)
@@ -145,8 +156,8 @@ def _settled(
                 break
         else:
             parallel += bool(others)
-            others.append(each)
-            created[id(each)] = each
+            others.append(relationship)
+            created[id(relationship)] = relationship
     return replaced, list(created.values()), joined, parallel
 
 
@@ -155,11 +166,13 @@ class _Renames:
 
     def __init__(self, profile: Profile, goes: Properties, stays: Properties, cited: Collection[str]) -> None:
         self._profile = profile
-        self._rules = [each for each in (*profile.references, *profile.back_references) if each.on != "fact"]
+        self._rules = [
+            citation for citation in (*profile.references, *profile.back_references) if citation.on != "fact"
+        ]
         self._ids: dict[tuple[str, str], dict[Value, Value]] = defaultdict(dict)
         self._dropped: list[Properties] = []
         self._note("entity", goes, stays)
-        old, new = (first_key(each, profile.nodes["entity"].key) for each in (goes, stays))
+        old, new = (first_key(side, profile.nodes["entity"].key) for side in (goes, stays))
         self._keys: Mapping[Value, Value] = {old[1]: new[1]} if old and new and old[1] != new[1] else {}
         self._resolver = Resolver((), [*cited, *map(str, self._keys)])
 
@@ -192,7 +205,9 @@ class _Renames:
                 self._ids[role, by][old] = new
 
     def _mentions(self, properties: Properties, *, on_fact: bool) -> Iterator[tuple[str, Value]]:
-        for mention in (each for each in self._profile.merge.mentions if (each.on == "fact") == on_fact):
+        for mention in (
+            mention for mention in self._profile.merge.mentions if (mention.on == "fact") == on_fact
+        ):
             for name in mention.properties:
                 if is_key(value := properties.get(name)) and value in self._keys:
                     yield name, self._keys[value]

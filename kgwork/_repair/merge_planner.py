@@ -54,12 +54,12 @@ def plan_merges(
     snapshot = draft.snapshot
     origins, neighbours = identities.origins_of(evidence), identities.neighbours_of(snapshot)
     lasting = identities.lasting_names(snapshot, set().union(*origins.values()))
-    sources = {entity: [lasting[each] for each in own] for entity, own in origins.items()}
+    sources = {entity: [lasting[holder] for holder in own] for entity, own in origins.items()}
     holders = _holders(evidence, transaction)
     by_node = identities.read_records(transaction, snapshot, _candidates(draft, holders), sources, neighbours)
     nodes = sorted(by_node, key=lambda node: _unfitness(snapshot, node, by_node[node]))
     keys = sorted(evidence.targets["entity"]) if isinstance(evidence, LinkEvidence) else []
-    found = _Found(nodes, records := [by_node[each] for each in nodes], origins, neighbours, keys)
+    found = _Found(nodes, records := [by_node[node] for node in nodes], origins, neighbours, keys)
 
     settings = identities.with_affinity_by_name(
         settings, ((name, snapshot.names[n]) for n, name in lasting.items())
@@ -71,20 +71,20 @@ def plan_merges(
         for first in range(0, len(trees), _TREES_AT_ONCE):
             some = trees[first : first + _TREES_AT_ONCE]
             read = _Read(
-                transaction, {nodes[place] for tree in some for each in tree for place in each[:2]}, holders
+                transaction, {nodes[place] for tree in some for pair in tree for place in pair[:2]}, holders
             )
             for tree in some:
                 _plan_group(draft, found, tree, read, gaining)
                 bar.update(len(tree))
-    for each in left_over:
-        names = f"{records[each.left].name} and {records[each.right].name}"
-        draft.note("possible_duplicates", names, f"Score {each.score:.0f}. {' '.join(each.reasons)}")
+    for pair in left_over:
+        names = f"{records[pair.left].name} and {records[pair.right].name}"
+        draft.note("possible_duplicates", names, f"Score {pair.score:.0f}. {' '.join(pair.reasons)}")
 
 
 def _matches(snapshot: Snapshot, found: _Found, settings: Matching) -> Iterator[Match]:
     last = len(found.nodes) - 1
-    for each in find_matches(found.records[::-1], settings):  # so that a reason names the survivor second
-        match = each._replace(left=last - each.left, right=last - each.right)
+    for pair in find_matches(found.records[::-1], settings):  # so that a reason names the survivor second
+        match = pair._replace(left=last - pair.left, right=last - pair.right)
         one, other = (found.records[place] for place in match[:2])
         are_committed = all(SOURCES in snapshot.properties[found.nodes[place]] for place in match[:2])
         if (
@@ -137,18 +137,20 @@ def _holders(evidence: Evidence, transaction: Transaction) -> dict[int, set[int]
                     holders[node].add(entity)
     else:
         for (role, holder), listed in (*evidence.back_references.items(), *evidence.sources.items()):
-            for to, target in (each for source in listed for each in source.reaches() if role != "fact"):
+            for to, target in (
+                reached for source in listed for reached in source.reaches() if role != "fact"
+            ):
                 if to == "fact":
                     holders[snapshot.fact[target].start].add(holder)
                     holders[snapshot.fact[target].end].add(holder)
                 elif to == "entity":
                     holders[target].add(holder)
     by_key = {snapshot.keys[node]: node for node in ids(snapshot.of_role("entity"))}
-    for mention in (each for each in snapshot.profile.merge.mentions if each.on != "fact"):
-        for each in transaction.nodes(ids(snapshot.of_role(mention.on))):
-            for key in filter(is_key, map(each.properties.get, mention.properties)):
-                holders[by_key.get(str(key), -1)].add(each.id)
-    return {entity: {each for each in own if each >= 0} for entity, own in holders.items()}
+    for mention in (mention for mention in snapshot.profile.merge.mentions if mention.on != "fact"):
+        for mentioning in transaction.nodes(ids(snapshot.of_role(mention.on))):
+            for key in filter(is_key, map(mentioning.properties.get, mention.properties)):
+                holders[by_key.get(str(key), -1)].add(mentioning.id)
+    return {entity: {holder for holder in own if holder >= 0} for entity, own in holders.items()}
 
 
 def _gaining(draft: Draft) -> dict[int, set[int]]:
@@ -168,8 +170,10 @@ class _Read:
         self.holders = {member: holders.get(member, set()) for member in members}
         self.nodes = {node.id: node for node in transaction.nodes(members.union(*self.holders.values()))}
         self.at: dict[int, dict[int, Relationship]] = defaultdict(dict)
-        for each in transaction.relationships_at(members):
-            self.at[each.start][each.id] = self.at[each.end][each.id] = each
+        for relationship in transaction.relationships_at(members):
+            self.at[relationship.start][relationship.id] = self.at[relationship.end][relationship.id] = (
+                relationship
+            )
 
 
 def _plan_group(
@@ -180,17 +184,22 @@ def _plan_group(
     gaining: Mapping[int, set[int]],
 ) -> None:
     snapshot = draft.snapshot
-    members = sorted({found.nodes[place] for each in tree for place in each[:2]})
-    around = {end for node in members for each in read.at[node].values() for end in (each.start, each.end)}
+    members = sorted({found.nodes[place] for pair in tree for place in pair[:2]})
+    around = {
+        end
+        for node in members
+        for relationship in read.at[node].values()
+        for end in (relationship.start, relationship.end)
+    }
     if not (read.nodes.keys() >= set(members) and snapshot.names.keys() >= around):
         return  # another writer is at work on them
     around = around.union(*(gaining.get(node, ()) for node in members))
     holders = set().union(*(read.holders[node] for node in members)) & read.nodes.keys()
-    cited = {each for node in members for each in _beginning_with(found.keys, snapshot.keys[node])}
-    known = {found.nodes[place]: known_as(found.records[place]) for each in tree for place in each[:2]}
+    cited = {key for node in members for key in _beginning_with(found.keys, snapshot.keys[node])}
+    known = {found.nodes[place]: known_as(found.records[place]) for pair in tree for place in pair[:2]}
     size = sum(byte_size(read.nodes[node].properties) for node in members)
     checksums = {node: checksum(read.nodes[node], read.at[node].values()) for node in members}
-    entities = sorted(each for each in {*around, *members} if snapshot.roles[each] == "entity")
+    entities = sorted(other for other in {*around, *members} if snapshot.roles[other] == "entity")
     draft.groups.append(
         Group(checksums, entities, sorted(around - set(entities)), sorted(holders), sorted(cited), known)
     )
@@ -203,7 +212,7 @@ def _plan_group(
             stays,
             goes,
             relationships,
-            [read.nodes[each] for each in others],
+            [read.nodes[other] for other in others],
             cited,
             int,
             lambda node: snapshot.roles[node] == "entity",
@@ -231,14 +240,14 @@ def _plan_group(
             notes.append(
                 f"They are two of {len(members):,} that match: {listing(snapshot.names[n] for n in members)}."
             )
-        names = [each.name for each in merge.sides]
+        names = [side.name for side in merge.sides]
         if one.name == other.name:
-            names = [f"{each.name} ({listing(each.sources) or 'no source'})" for each in merge.sides]
+            names = [f"{side.name} ({listing(side.sources) or 'no source'})" for side in merge.sides]
         draft.add(
             "merge",
             goes.id,
             "We found {}. The graph has {}. Is this a match?".format(
-                *(each.removesuffix(".") for each in names)
+                *(name.removesuffix(".") for name in names)
             ),
             [_shortened(change) for change in outcome.changes],
             subject=" and ".join(names),
@@ -267,12 +276,12 @@ def _consequences(outcome: Outcome) -> Iterator[str]:
 
 def _side(snapshot: Snapshot, found: _Found, node: int, other: int, record: Record) -> Side:
     """The neighbours that both have come first."""
-    shared = {snapshot.names[each] for each in found.neighbours.get(other, ())}
+    shared = {snapshot.names[neighbour] for neighbour in found.neighbours.get(other, ())}
     neighbours = sorted(
-        {snapshot.names[each] for each in found.neighbours.get(node, ())},
+        {snapshot.names[neighbour] for neighbour in found.neighbours.get(node, ())},
         key=lambda name: (name not in shared, name),
     )
-    sources = sorted(snapshot.names[each] for each in found.origins.get(node, ()))
+    sources = sorted(snapshot.names[origin] for origin in found.origins.get(node, ()))
     return Side(
         record.name, record.type, sources[:_SHOWN], len(sources), neighbours[:_SHOWN], len(neighbours)
     )

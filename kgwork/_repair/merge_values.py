@@ -45,7 +45,7 @@ def merged_entity(
     for name in on_record.keys() & taken.keys() - other.keys():
         how[name] = _as_given(profile, name, stays.properties.get(name), taken[name])
 
-    gone, own = (first_key(each, [*spec.name, *spec.key]) for each in (taken, properties))
+    gone, own = (first_key(values, [*spec.name, *spec.key]) for values in (taken, properties))
     spelling = str(gone[1]) if gone else None
     if own and spelling not in (None, str(own[1])) and _is_listing(profile, properties.get(ALIASES)):
         properties[ALIASES] = with_ids(properties.get(ALIASES), [spelling], _list_separator(profile))
@@ -100,10 +100,10 @@ def _off_record(properties: Properties, on_record: Properties) -> Properties:
     rest: Properties = {}
     for name, value in properties.items():
         if name == SOURCES and (entries := entries_of(value)) is not None:
-            others = [each for each in entries if each not in on_record.get(SOURCES, ())]
+            others = [entry for entry in entries if entry not in on_record.get(SOURCES, ())]
             rest |= {name: f"[{', '.join(others)}]"} if others else {}
         elif name in LISTS and isinstance(value, list):
-            others = [each for each in value if each not in on_record.get(name, ())]
+            others = [item for item in value if item not in on_record.get(name, ())]
             rest |= {name: others} if others else {}
         elif not same(digest(value) if name == "embedding" else value, on_record.get(name)):
             rest[name] = value
@@ -117,7 +117,7 @@ def _merged(profile: Profile, role: str, stays: Properties, goes: Properties) ->
     for rule in profile.references:
         # A full list wins over the short one, so it must not lack the ids of a side that had none.
         if rule.on == role and rule.full_list and rule.full_list.property in properties:
-            for side in (each for each in (stays, goes) if rule.full_list.property not in each):
+            for side in (side for side in (stays, goes) if rule.full_list.property not in side):
                 cited = read_ids(side.get(rule.property), rule.separator)
                 properties[rule.full_list.property] = with_ids(
                     properties[rule.full_list.property], cited, None
@@ -141,7 +141,7 @@ def _merged_value(profile: Profile, role: str, name: str, ours: Value, theirs: V
     if name == MERGED_FROM or (profile.attribute_prefix and name.startswith(profile.attribute_prefix)):
         first, second = entries_of(ours), entries_of(theirs)
         if first is not None and second is not None:
-            return f"[{', '.join([*first, *(each for each in second if each not in first)])}]", "joined"
+            return f"[{', '.join([*first, *(item for item in second if item not in first)])}]", "joined"
     elif _are_alike_lists(ours, theirs):
         return with_ids(ours, theirs, None), "joined"
     elif (separator := _separator(profile, role, name, rule)) and type(ours) is type(theirs) is str:
@@ -165,7 +165,7 @@ def _rule(profile: Profile, role: str, name: str) -> str | None:
     own: Sequence[str | None] = (facts.key, *facts.embeddings)
     if role == "entity":
         own = (*entity.key, *entity.name, *entity.embeddings)
-    marks = (each.cut_mark.property for each in profile.references if each.cut_mark)
+    marks = (reference.cut_mark.property for reference in profile.references if reference.cut_mark)
     return (
         "keep"
         if name in own or name in marks
@@ -176,8 +176,10 @@ def _rule(profile: Profile, role: str, name: str) -> str | None:
 
 
 def _separator(profile: Profile, role: str, name: str, rule: str | None) -> str | None:
-    known = {each.property: each.separator for each in profile.references if each.on == role}
-    known |= {n: each.separator for each in profile.file_names if role in each.on for n in each.properties}
+    known = {
+        reference.property: reference.separator for reference in profile.references if reference.on == role
+    }
+    known |= {n: name.separator for name in profile.file_names if role in name.on for n in name.properties}
     if rule == "join":
         return known.get(name) or profile.merge.separator
     return _list_separator(profile) if name == ALIASES else known.get(name)
@@ -189,7 +191,7 @@ def _list_separator(profile: Profile) -> str | None:
 
 def _is_listing(profile: Profile, value: Value) -> bool:
     """Whether a name can be added. One text never silently turns into a list."""
-    is_list = isinstance(value, list) and all(type(each) is str for each in value)
+    is_list = isinstance(value, list) and all(type(item) is str for item in value)
     return value is None or is_list or (profile.merge.joined_lists and type(value) is str)
 
 

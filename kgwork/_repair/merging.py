@@ -23,10 +23,10 @@ class Merges(NamedTuple):
 def add_reach(footprint: Footprint, merges: Merges, repairs: Sequence[Repair], effects: Effects) -> None:
     """Add the nodes that these repairs' merges can touch, as earlier batches have left them."""
     pairs = [repair.merge for repair in repairs if repair.merge]
-    groups = [merges.groups[place] for place in {each.group for each in pairs}]
-    footprint.nodes |= {effects.now(node) for each in groups for node in each.nodes()}
-    footprint.whole |= {effects.now(node) for each in pairs for node in (each.goes, each.stays)}
-    footprint.holders |= {effects.now(node) for each in groups for node in each.holders}
+    groups = [merges.groups[place] for place in {pair.group for pair in pairs}]
+    footprint.nodes |= {effects.now(node) for group in groups for node in group.nodes()}
+    footprint.whole |= {effects.now(node) for pair in pairs for node in (pair.goes, pair.stays)}
+    footprint.holders |= {effects.now(node) for group in groups for node in group.holders}
 
 
 class Merger:
@@ -43,7 +43,7 @@ class Merger:
         self._merges, self._graph, self._effects = merges, graph, effects
         self._node, self._shown = node, shown
         self._names = {found[0]: name for name, found in located.items() if len(found) == 1}
-        self._entities = {each for group in merges.groups for each in group.entities}
+        self._entities = {entity for group in merges.groups for entity in group.entities}
         # One without a key that is not found may only have changed, and still refer to the entity.
         self._gone = {name for name, found in located.items() if not (found or identities[name].signature)}
         self._checked: set[int] = set()  # they are locked, so once is enough
@@ -64,9 +64,15 @@ class Merger:
                 )
             self._checked.add(name)
         going, staying = self._node(goes), self._node(stays)
-        around = {each.id: each for node in (going, staying) for each in self._graph.at(node.id)}
+        around = {
+            relationship.id: relationship
+            for node in (going, staying)
+            for relationship in self._graph.at(node.id)
+        }
         holders = (
-            {self._effects.now(each) for each in group.holders} - {goes, stays} - self._effects.deleted_nodes
+            {self._effects.now(holder) for holder in group.holders}
+            - {goes, stays}
+            - self._effects.deleted_nodes
         )
 
         def name_of(node: int) -> int:
@@ -76,7 +82,7 @@ class Merger:
                 )
             return self._names[node]
 
-        present = [self._node(each) for each in sorted(holders - self._gone)]
+        present = [self._node(holder) for holder in sorted(holders - self._gone)]
         scene = Scene(
             staying,
             going,

@@ -120,7 +120,7 @@ def joining_the_rejected(
     merges = {repair.id: repair.merge for repair in plan.repairs if repair.merge}
     if not merges:
         return {}
-    rejections = [each for each in verdicts_in(*files) if not each.same]
+    rejections = [verdict for verdict in verdicts_in(*files) if not verdict.same]
     allowed = {frozenset((merges[n].goes, merges[n].stays)) for n in merges.keys() & overruled}
     barred = defaultdict(list)
     for place, group in enumerate(plan.groups) if rejections else ():

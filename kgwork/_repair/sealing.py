@@ -48,7 +48,7 @@ def seal(draft: Draft, store: Store) -> Plan:
         nodes = _identities(
             transaction,
             snapshot,
-            footprint_of(draft.repairs).nodes.union(*(each.nodes() for each in draft.groups)),
+            footprint_of(draft.repairs).nodes.union(*(group.nodes() for group in draft.groups)),
             naming,
         )
     return Plan(
@@ -99,9 +99,12 @@ def _seal_edges(transaction: Transaction, snapshot: Snapshot, repairs: list[Repa
     for repair, edge, number in edges:
         if edge.type in wanted.whole_types:  # the scan has read all there is
             _record(repair, edge, scanned[number])
-    unread = [each for each in edges if each[1].type not in wanted.whole_types]
+    unread = [edge for edge in edges if edge[1].type not in wanted.whole_types]
     for page in _pages(unread, "Recording relationships"):
-        current = {each.id: each for each in transaction.relationships({number for *_, number in page})}
+        current = {
+            relationship.id: relationship
+            for relationship in transaction.relationships({number for *_, number in page})
+        }
         for repair, edge, number in page:
             edge.digest, edge.properties = _CHANGED, scanned[number]
             found = current.get(number)
@@ -121,7 +124,9 @@ def _identities(
 ) -> dict[int, Identity]:
     identities = dict(_by_key(snapshot, named, naming))
     wanted, _ = wanted_properties(snapshot.profile, snapshot.protect)
-    for page in _pages([node for node, each in identities.items() if each.signature], "Recording neighbours"):
+    for page in _pages(
+        [node for node, identity in identities.items() if identity.signature], "Recording neighbours"
+    ):
         described = describe(transaction, {node: identities[node] for node in page}, naming)
         for node in transaction.nodes(described, wanted):
             if same(node.properties, snapshot.properties[node.id]):
@@ -149,7 +154,7 @@ def _by_key(snapshot: Snapshot, named: set[int], naming: Naming) -> Iterator[tup
         key = first_key(properties, specs[role].key if role else usual)
         identity = Identity(name, node, label or next(iter(labels), None), *key) if key else None
         if key and identity:
-            identity.twins = sum(uses(each)[key[1]] for each in naming.rivals(identity))
+            identity.twins = sum(uses(lookup)[key[1]] for lookup in naming.rivals(identity))
         if identity is None or (role is None and identity.twins > 1):
             yield node, Identity(name, node, signature=_CHANGED, twins=0)
         else:

@@ -14,7 +14,9 @@ def in_bulk(plan: Plan, repairs: Iterable[Repair], rejected: Collection[int]) ->
 def without(plan: Plan, chosen: set[int], unwanted: Collection[int]) -> list[int]:
     """And without those that need them."""
     unwanted = set(unwanted)
-    if chosen.isdisjoint(unwanted) and not any(unwanted.intersection(each.needs) for each in plan.repairs):
+    if chosen.isdisjoint(unwanted) and not any(
+        unwanted.intersection(repair.needs) for repair in plan.repairs
+    ):
         return sorted(chosen)
     others = {repair.id for repair in plan.repairs} - chosen - unwanted
     return sorted(self_contained(plan, chosen - unwanted, given=others))
@@ -34,7 +36,7 @@ def require_valid(approved: Collection[int], plan: Plan) -> None:
             f"A forget is approved whole, and its step {min(forget - chosen)} is left out. "
             "Approve all of its steps, or none."
         )
-    needed = {each for repair in plan.repairs if repair.id in forget for each in repair.needs}
+    needed = {needed for repair in plan.repairs if repair.id in forget for needed in repair.needs}
     if chosen & forget and (left_out := needed - chosen):
         raise KgworkError(f"The forget needs repair {min(left_out)}, which is left out. Approve that too.")
 
@@ -43,7 +45,7 @@ def self_contained(plan: Plan, chosen: set[int], given: Collection[int] = ()) ->
     """Those that need no repair but these and the `given` ones. A forget stays whole or not at all."""
     kept: set[int] = set()
     for repair in plan.repairs:  # each comes after those that it needs
-        if repair.id in chosen and all(each in kept or each in given for each in repair.needs):
+        if repair.id in chosen and all(needed in kept or needed in given for needed in repair.needs):
             kept.add(repair.id)
     forget = {repair.id for repair in plan.repairs if repair.kind == "forget"}
     return kept if forget <= kept or forget.isdisjoint(kept) else self_contained(plan, kept - forget, given)

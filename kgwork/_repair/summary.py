@@ -112,7 +112,8 @@ def summarize_checks(
     found = Counter(finding.check for finding in assessment.findings)
     results = {name: (CHECKS[name], examined, found[name]) for name, examined in assessment.examined.items()}
     results |= {
-        name: (each.check, each.checked.examined, len(each.checked.rows)) for name, each in own.items()
+        name: (result.check, result.checked.examined, len(result.checked.rows))
+        for name, result in own.items()
     }
     checks = {}
     for name, (check, examined, count) in results.items():
@@ -138,10 +139,10 @@ def summarize(
     measured, checks = measure(snapshot, assessment.findings), summarize_checks(assessment, own, thresholds)
     entities = measured.examined["entities"]
     faults = sum(
-        each.found for name, each in checks.items() if name in own or CHECKS[name].fails or each.failed
+        check.found for name, check in checks.items() if name in own or CHECKS[name].fails or check.failed
     )
     obstacle = obstacle_in(assessment)
-    doubts = [*assessment.misfits, *(each.error for each in own.values() if each.error)]
+    doubts = [*assessment.misfits, *(result.error for result in own.values() if result.error)]
     failures = [
         *filter(None, [obstacle, "A document is to be forgotten." if forget else None]),
         *doubts,
@@ -164,7 +165,8 @@ def summarize(
         imported_as=_imported_as(snapshot),
         forget=list(forget),
         forget_removes=forget_removes(assessment.draft) if forget else {},
-        examined=measured.examined | {"references": sum(each.references for each in plan.totals.values())},
+        examined=measured.examined
+        | {"references": sum(totals.references for totals in plan.totals.values())},
         health=measured.health,
         repairs={kind: kinds[kind] for kind in KINDS},
         rejected_earlier=rejected,
@@ -173,7 +175,11 @@ def summarize(
         decisions_beside=list(map(str, decisions[1:])),
         findings=measured.findings | {name: checks[name].found for name in own},
         checks=checks,
-        elsewhere={each.store: each.how for each in snapshot.profile.elsewhere if each.store in stores},
+        elsewhere={
+            elsewhere.store: elsewhere.how
+            for elsewhere in snapshot.profile.elsewhere
+            if elsewhere.store in stores
+        },
         plan="",  # its digest, once it is written
         merges_to_review=sum(map(needs_a_person, plan.repairs)),
     )
@@ -214,7 +220,7 @@ def obstacle_in(assessment: Assessment) -> str | None:
 def _excess(
     measured: Measured, checks: Mapping[str, CheckSummary], repairs: int, thresholds: Mapping[str, Threshold]
 ) -> Iterator[str]:
-    counts = [(each.title, each.found, each.allowed) for each in checks.values()]
+    counts = [(check.title, check.found, check.allowed) for check in checks.values()]
     entities = measured.examined["entities"]
     # Whoever tolerates ten dead references tolerates their repairs too.
     if "repairs" in thresholds or not thresholds:
@@ -230,7 +236,7 @@ def _excess(
 
 def _imported_as(snapshot: Snapshot) -> str | None:
     others = snapshot.nodes.loc[snapshot.nodes["role"].isna(), "properties"]
-    return next(filter(None, (each.get(FORMAT_PROPERTY) for each in others)), None)
+    return next(filter(None, (other.get(FORMAT_PROPERTY) for other in others)), None)
 
 
 def _verdict(obstacle: str | None, repairs: int, faults: int, entities: int, *, forgetting: bool) -> str:

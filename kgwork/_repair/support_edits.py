@@ -26,7 +26,9 @@ def trimmed(fates: Fates, element: Element, properties: Properties, dead: Iterab
         after = without_ids(before, keys, rule.separator)
         if rule.full_list and not read_ids(after, rule.separator):
             # The ids that survive were past the cut, and take the place of those that go.
-            live = [each.value for each in fates.sources(element) if fates.is_live(each) and each.value]
+            live = [
+                source.value for source in fates.sources(element) if fates.is_live(source) and source.value
+            ]
             after = with_ids(after, list(dict.fromkeys(live))[: rule.limit], rule.separator)
         if "" in rule.placeholders and not read_ids(after, rule.separator):
             continue  # an empty list would read as made by hand, and support its holder for good
@@ -63,7 +65,7 @@ def without_file_names(fates: Fates, role: str, properties: Properties, names: C
 def citing(fates: Fates, entity: int, rule: Citation, targets: list[int]) -> Properties:
     """The edits by which an entity that has no source left cites these."""
     properties = fates.snapshot.properties[entity]
-    keys = list(dict.fromkeys(fates.snapshot.properties[each].get(rule.by) for each in targets))
+    keys = list(dict.fromkeys(fates.snapshot.properties[target].get(rule.by) for target in targets))
     keys = [key for key in keys if key is not None]
     if not keys:
         return {}

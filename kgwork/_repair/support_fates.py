@@ -33,14 +33,16 @@ class Fates:
 
         chunks = ids(snapshot.of_role("chunk")) - snapshot.protected
         owned = chunks - evidence.homeless if forgetting else set()
-        self.chunks = forgetting.chunks | {each for each in owned if self.lost_all_sources(("chunk", each))}
+        self.chunks = forgetting.chunks | {
+            chunk for chunk in owned if self.lost_all_sources(("chunk", chunk))
+        }
         if snapshot.profile.documents_are_optional:
             self.documents |= self._left_without_chunks()
-        self.forgotten |= {("chunk", each) for each in self.chunks}
-        self.forgotten |= {("document", each) for each in self.documents}
+        self.forgotten |= {("chunk", chunk) for chunk in self.chunks}
+        self.forgotten |= {("document", document) for document in self.documents}
         strict = snapshot.profile.every_chunk_has_document and evidence.has_sources
         homeless = (chunks & evidence.homeless) - self.chunks if strict else set()
-        self.homeless = {each for each in homeless if not self.supported([("chunk", each)])}
+        self.homeless = {chunk for chunk in homeless if not self.supported([("chunk", chunk)])}
         self.gone |= self.forgotten | {("chunk", chunk) for chunk in self.homeless}
 
     def sources(self, element: Element) -> list[Source]:
@@ -50,7 +52,9 @@ class Fates:
         """All that could keep these: their recorded sources, and where the second look saw them."""
         seen = self.sightings
         return [
-            s for each in elements for s in (*self.sources(each), *([seen[each]] if each in seen else []))
+            s
+            for element in elements
+            for s in (*self.sources(element), *([seen[element]] if element in seen else []))
         ]
 
     def is_dead(self, source: Source) -> bool:
@@ -77,7 +81,7 @@ class Fates:
 
     def seen_in(self, elements: Iterable[Element]) -> list[int]:
         """The surviving chunks in which the second look saw one of these."""
-        seen = (self.sightings[each] for each in elements if each in self.sightings)
+        seen = (self.sightings[element] for element in elements if element in self.sightings)
         return [chunk for source in seen for chunk in self.surviving(source)]
 
     def names(self, element: Element) -> Names:
@@ -92,7 +96,9 @@ class Fates:
         return str(name[1]) if name else self.snapshot.names[entity]
 
     def take_second_look(self, doomed: Iterable[Element], look: Look) -> None:
-        doubtful = {each: self.names(each) for each in doomed if self.evidence.is_incomplete(each)}
+        doubtful = {
+            element: self.names(element) for element in doomed if self.evidence.is_incomplete(element)
+        }
         if not doubtful:
             return
         role, found = self.snapshot.profile.source_role, look(set(doubtful.values()))
@@ -122,4 +128,6 @@ class Fates:
             for source in self.sources(("chunk", chunk)):
                 for document in self.evidence.documents_of(source):
                     chunks_of[document].add(chunk)
-        return {each for each, chunks in chunks_of.items() if chunks <= self.chunks} - self.snapshot.protected
+        return {
+            document for document, chunks in chunks_of.items() if chunks <= self.chunks
+        } - self.snapshot.protected

@@ -30,7 +30,7 @@ class Grounds:
             documents = (
                 self.fates.evidence.documents_of(Source("live", role, (node,))) if role == "chunk" else []
             )
-            return Present(node, listing(self.snapshot.names[each] for each in documents))
+            return Present(node, listing(self.snapshot.names[document] for document in documents))
         return self._outside(self._files(role)[0], [str(self.snapshot.keys[node])])
 
     def still_citing(self, facts: Iterable[int]) -> Iterable[Holds]:
@@ -51,7 +51,7 @@ class Grounds:
         outside_chunks: set[int] = set()
         for source in dead:
             outside_chunks.update(filter(is_outside, source.targets) if source.to == "chunk" else ())
-            needs.update(self.deleted_by[each] for each in source.reaches() if each in self.deleted_by)
+            needs.update(self.deleted_by[target] for target in source.reaches() if target in self.deleted_by)
             if source.state == "dead" and isinstance(source.rule, Citation):
                 missing[source.rule].append(source.value)
         conditions: list[Condition] = list(self._still_going(outside_chunks)) if outside_chunks else []
@@ -66,7 +66,7 @@ class Grounds:
         grounds, seen = self.of_dead(self.fates.grounds(elements)), self.fates.sightings
         grounds["conditions"] += [Unseen(self.fates.names(e), seen[e].value) for e in elements if e in seen]
         for rule in self.snapshot.profile.references if self.snapshot.outside else ():
-            keys = [row_key(self.snapshot, each, rule) for each in elements if each[0] == rule.on]
+            keys = [row_key(self.snapshot, element, rule) for element in elements if element[0] == rule.on]
             if keys and rule.full_list:
                 grounds["conditions"].append(self._outside(rule.full_list.file, keys, rule.full_list.field))
         return grounds
@@ -87,7 +87,7 @@ class Grounds:
     def _still_going(self, chunks: Iterable[int]) -> Iterator[Outside]:
         """Chunks outside the graph have the same text and the same documents."""
         profile = self.snapshot.profile
-        keys = sorted(str(self.snapshot.keys[each]) for each in chunks)
+        keys = sorted(str(self.snapshot.keys[chunk]) for chunk in chunks)
         fields = [profile.nodes["chunk"].text, *(r.property for r in profile.references if r.on == "chunk")]
         for file in self._files("chunk"):
             yield from (self._outside(file, keys, field) for field in fields if field)

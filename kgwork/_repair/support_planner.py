@@ -35,7 +35,7 @@ class _Planner:
         self.snapshot = snapshot = fates.snapshot
         # An id that a full list repeats is one reference.
         cited = {
-            element: len({each.value for each in sources if each.editable})
+            element: len({source.value for source in sources if source.editable})
             for element, sources in evidence.sources.items()
         }
         self.draft = Draft(
@@ -67,14 +67,14 @@ class _Planner:
                 cited = _stated_in(cited, naming[entity])
             # In an order that does not depend on element ids, so that another audit plans the same.
             gained = sorted(
-                {(s.to, fates.surviving(s)[0]) for each in cited.values() for s in each}, key=self._by_key
+                {(s.to, fates.surviving(s)[0]) for listed in cited.values() for s in listed}, key=self._by_key
             )
             after: Properties = {}
             changes: list[Change] = []
             for rule in ways:
                 targets = [number for role, number in gained if role == rule.to]
                 if isinstance(rule, Link):
-                    changes += [support_edits.linking(fates, entity, rule, each) for each in targets]
+                    changes += [support_edits.linking(fates, entity, rule, target) for target in targets]
                 else:
                     after |= support_edits.citing(fates, entity, rule, targets)
             if not (after or changes):
@@ -109,9 +109,11 @@ class _Planner:
         self.draft.prepare_deletions(entities | claims | fates.homeless)
         meant = set(filter(self._is_meant_to_be_sourceless, entities))
         entities -= meant
-        fates.take_second_look([*facts, *(e for each in entities for e in evidence.with_facts(each))], look)
+        fates.take_second_look(
+            [*facts, *(e for entity in entities for e in evidence.with_facts(entity))], look
+        )
 
-        for chunk in sorted(each for each in fates.homeless if not is_outside(each)):
+        for chunk in sorted(loose for loose in fates.homeless if not is_outside(loose)):
             self._delete_node(
                 [("chunk", chunk)], "It has no document, and the profile says every chunk has one."
             )
@@ -131,21 +133,25 @@ class _Planner:
         names = support_edits.forgotten_file_names(fates) if fates.forgotten else set()
         roles = {role for rule in self.snapshot.profile.file_names for role in rule.on} if names else ()
         naming = [
-            (role, each) for role in sorted(roles) for each in self.snapshot.of_role(role).index.tolist()
+            (role, element_id)
+            for role in sorted(roles)
+            for element_id in self.snapshot.of_role(role).index.tolist()
         ]
         for element in dict.fromkeys([*self.evidence.sources, *back_references, *naming]):
             role, number = element
             if element in fates.gone or element in self.untouchable or is_outside(number):
                 continue
             listed = (*fates.sources(element), *back_references.get(element, []))
-            dead = [each for each in listed if each.editable and fates.is_dead(each)]
+            dead = [source for source in listed if source.editable and fates.is_dead(source)]
             if element in self.spared:
                 dead = []
             elif role == "chunk" and number in self.evidence.homeless:  # it keeps the record of its documents
-                dead = [each for each in dead if each.to != "document"]
+                dead = [source for source in dead if source.to != "document"]
             # Apart, so that a forget never waits for a repair that is no part of it.
-            self._prune(element, "forget", [each for each in dead if fates.is_forgotten(each)], names)
-            self._prune(element, "prune", [each for each in dead if not fates.is_forgotten(each)], set())
+            self._prune(element, "forget", [source for source in dead if fates.is_forgotten(source)], names)
+            self._prune(
+                element, "prune", [source for source in dead if not fates.is_forgotten(source)], set()
+            )
 
     def _ways_to_cite(self) -> list[Citation | Link]:
         """A new link takes each form that the graph's other entities use, or else the profile's first."""
@@ -176,7 +182,7 @@ class _Planner:
         spec, labels = profile.nodes["entity"], set(self.snapshot.labels[entity])
         own = labels & {*spec.labels, spec.marker}
         traits = {"all": True, "untyped": labels == own, "unmarked": not own}
-        return any(traits[each] for each in profile.sourceless_by_design) and bool(
+        return any(traits[trait] for trait in profile.sourceless_by_design) and bool(
             self.draft.neighbours(entity)
         )
 
@@ -199,11 +205,11 @@ class _Planner:
         self.draft.possibly_curated.add(entity)
 
     def _delete_if_stranded(self, entity: int) -> None:
-        neighbours = [("entity", each) for each in self.draft.neighbours(entity)]
-        if all(each in self.deleted_by for each in neighbours):
+        neighbours = [("entity", neighbour) for neighbour in self.draft.neighbours(entity)]
+        if all(neighbour in self.deleted_by for neighbour in neighbours):
             kind: Kind = "forget" if self.fates.forgotten.issuperset(neighbours) else "delete"
             reason = "It has no source, and all its facts go with their other ends."
-            needs = sorted({self.deleted_by[each] for each in neighbours})
+            needs = sorted({self.deleted_by[neighbour] for neighbour in neighbours})
             repair = self.draft.delete(kind, entity, reason, needs=needs)
             self._note_deleted([("entity", entity)], repair)
             if kind == "delete":
@@ -247,7 +253,9 @@ class _Planner:
         after = support_edits.trimmed(self.fates, element, properties, dead)
         gone = "forgotten" if kind == "forget" else "gone, or deleted by this plan"
         reasons = (
-            [f"lists {counted(len({each.value for each in dead}), 'id')} of what is {gone}"] if after else []
+            [f"lists {counted(len({source.value for source in dead}), 'id')} of what is {gone}"]
+            if after
+            else []
         )
         if unnamed := support_edits.without_file_names(
             self.fates, role, edited(properties, after), file_names

@@ -72,9 +72,9 @@ def withdraw_values(
         link.start for link in evidence.links if link.end in forgotten and contribution_in(link.properties)
     }
     links: dict[int, list[Relationship]] = defaultdict(list)
-    for link in (each for each in evidence.links if each.start in losing):
+    for link in (link for link in evidence.links if link.start in losing):
         links[link.start].append(link)
-    clean, sources = set(), tuple(sorted(str(draft.snapshot.keys[each]) for each in forgotten))
+    clean, sources = set(), tuple(sorted(str(draft.snapshot.keys[document]) for document in forgotten))
     for node in read(losing):
         values, given, step = node.properties, contributions_in(links[node.id]), prunes.get(node.id)
         if step and isinstance(change := step.changes[0], UpdateNode):
@@ -85,7 +85,9 @@ def withdraw_values(
         # Where none of its values shows, the forget's last step sees to it that none has come to.
         unchanged = Others(node.id, sources, others_digest(values.get("id"), given, sources))
         (step or draft.repairs[-1]).conditions.append(unchanged)
-        others = combined((each for each in given if each.source not in sources), values.get("id"))
+        others = combined(
+            (contribution for contribution in given if contribution.source not in sources), values.get("id")
+        )
         prose = values.keys() & draft.snapshot.profile.nodes["entity"].prose
         if all(same(values[name], others.get(name)) for name in prose):
             clean.add(node.id)

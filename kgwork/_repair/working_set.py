@@ -19,7 +19,7 @@ class DriftError(Exception):
 class WorkingSet:
     def __init__(self, nodes: Iterable[Node], relationships: Iterable[Relationship]) -> None:
         self._stored_nodes = {node.id: node for node in nodes}
-        self._stored_relationships = {each.id: each for each in relationships}
+        self._stored_relationships = {relationship.id: relationship for relationship in relationships}
         self.nodes = dict(self._stored_nodes)
         self._relationships = dict(self._stored_relationships)
         # These two only grow. What was deleted is left out when they are read.
@@ -27,20 +27,20 @@ class WorkingSet:
         self._between: dict[tuple[int, str, int], dict[int, None]] = defaultdict(dict)
         self._new_ids = count(-1, -1)
         self._since_savepoint: list[tuple[dict[int, Any], int, Any]] = []
-        for each in self._relationships.values():
-            self._index(each)
+        for relationship in self._relationships.values():
+            self._index(relationship)
 
     def new_id(self) -> int:
         return next(self._new_ids)
 
     def at(self, node: int) -> list[Relationship]:
-        return [self._relationships[each] for each in self._at[node] if each in self._relationships]
+        return [self._relationships[number] for number in self._at[node] if number in self._relationships]
 
     def between(self, start: int, name: str, end: int) -> list[Relationship]:
         return [
-            self._relationships[each]
-            for each in self._between[start, name, end]
-            if each in self._relationships
+            self._relationships[number]
+            for number in self._between[start, name, end]
+            if number in self._relationships
         ]
 
     def put(self, element: Node | Relationship) -> None:

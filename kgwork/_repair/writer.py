@@ -137,7 +137,8 @@ class Writer:
 
     def skip(self, repairs: Sequence[Repair], reason: str) -> None:
         entries = [
-            Entry(each.id, each.kind, each.subject, stage=each.stage, skipped=reason) for each in repairs
+            Entry(repair.id, repair.kind, repair.subject, stage=repair.stage, skipped=reason)
+            for repair in repairs
         ]
         number = self._journal.last_number + 1
         self._journal.append(self._batch(number, entries, {}))

@@ -124,9 +124,9 @@ class Details(Struct, omit_defaults=True, gc=False):
 
 def deleted_nodes(plan: Plan) -> set[int]:
     return {
-        each.changes[-1].node
-        for each in plan.repairs
-        if isinstance(each.changes[-1], DeleteNode) and not each.merge
+        repair.changes[-1].node
+        for repair in plan.repairs
+        if isinstance(repair.changes[-1], DeleteNode) and not repair.merge
     }
 
 
@@ -212,22 +212,22 @@ def _comparison(merge: Merge, separator: str, room: Room) -> Comparison:
 
     def side(whole: Side) -> Side:
         lists = {
-            name: [_clipped(each, room) for each in getattr(whole, name)[: room.items]]
+            name: [_clipped(item, room) for item in getattr(whole, name)[: room.items]]
             for name in ("sources", "neighbours")
         }
         return structs.replace(whole, name=_clipped(whole.name, room), **lists)
 
-    compared = [each for each in merge.compared if not each.property.startswith("__")]
+    compared = [value for value in merge.compared if not value.property.startswith("__")]
     differing = sorted(
-        (each for each in compared if each.how != "same"), key=lambda each: list(HOW).index(each.how)
+        (value for value in compared if value.how != "same"), key=lambda value: list(HOW).index(value.how)
     )
     return Comparison(
         (side(merge.sides[0]), side(merge.sides[1])),
         [
-            Difference(each.property, shown(each.found), shown(each.present), HOW[each.how])
-            for each in differing[: room.items]
+            Difference(value.property, shown(value.found), shown(value.present), HOW[value.how])
+            for value in differing[: room.items]
         ],
-        [(each.property, shown(each.present)) for each in compared if each.how == "same"][: room.items],
+        [(value.property, shown(value.present)) for value in compared if value.how == "same"][: room.items],
     )
 
 
@@ -292,7 +292,7 @@ def _marked(items: list[str], others: list[str], room: Room) -> Items:
     """Where not all fit, those that change are shown."""
     own, other = set(items), set(others)
     chosen = sorted(sorted(range(len(items)), key=lambda place: items[place] in other)[: room.items])
-    rivals = [each for each in others if each not in own][: room.items]
+    rivals = [other for other in others if other not in own][: room.items]
     marked = [(_near_difference(items[place], rivals, room), items[place] not in other) for place in chosen]
     changed = sum(item not in other for item in items) - sum(changes for _, changes in marked)
     if left := len(items) - len(marked):

@@ -28,7 +28,8 @@ def repairs_frame(plan: Plan, rejected: Rejections, survivors: Mapping[int, int]
         rows, columns=["repair", "kind", "subject", "reason", "notes", "needs", "unconfirmed"]
     )
     comments = [
-        " ".join(filter(None, (each.comment for each in rejected.get(r.id, ())))) for r in plan.repairs
+        " ".join(filter(None, (rejection.comment for rejection in rejected.get(r.id, ()))))
+        for r in plan.repairs
     ]
     return frame.assign(
         rejected=frame["repair"].isin(rejected.keys()),
@@ -52,7 +53,7 @@ def findings_frame(findings: Iterable[Finding], new: Iterable[int] = ()) -> pd.D
 
 
 def checks_frame(summary: Summary) -> pd.DataFrame:
-    rows = [(name, each.looks_for, each.examined, each.found) for name, each in summary.checks.items()]
+    rows = [(name, check.looks_for, check.examined, check.found) for name, check in summary.checks.items()]
     return pd.DataFrame(rows, columns=["check", "looks_for", "examined", "found"])
 
 

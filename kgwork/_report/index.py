@@ -66,7 +66,10 @@ def render_index(reports: Path, runs: Sequence[Listed]) -> str:
         "index.html",
         runs=runs,
         needing={run.path for run in needing_attention(runs)},
-        graphs=[(each[0].summary, _chart(each[:_CHARTED_RUNS])) for each in by_scope.values()],
+        graphs=[
+            (runs_of_graph[0].summary, _chart(runs_of_graph[:_CHARTED_RUNS]))
+            for runs_of_graph in by_scope.values()
+        ],
         link=lambda run: quote(
             os.fsencode(os.path.relpath(run.path.resolve() / "report.html", reports.resolve()))
         ),

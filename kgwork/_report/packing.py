@@ -36,7 +36,8 @@ def pack_repairs(run: RunFiles) -> Packed:
     def packed(room: Room, step: int) -> Packed:
         rows = [_pack([row_of(repair, run, room) for repair in piece]) for piece in pieces[::step]]
         details = [
-            _pack([details_of(each, run.plan, deleted, room) for each in piece]) for piece in pieces[::step]
+            _pack([details_of(repair, run.plan, deleted, room) for repair in piece])
+            for piece in pieces[::step]
         ]
         return Packed(rows, details, room)
 

@@ -115,13 +115,14 @@ def _with_sources(
         by_key = dict(transaction.find(Lookup(DOCUMENT, "id"), set(owners.values())))
         ends = {link.end for some in links.values() for link in some}
         read = {
-            each.id: each.properties for each in transaction.nodes({*ends, *by_key.values()}, _OF_DOCUMENTS)
+            document.id: document.properties
+            for document in transaction.nodes({*ends, *by_key.values()}, _OF_DOCUMENTS)
         }
         for node in page:
             sources = (
-                [by_key.get(owners[node.id])] if node.id in owners else [each.end for each in links[node.id]]
+                [by_key.get(owners[node.id])] if node.id in owners else [link.end for link in links[node.id]]
             )
-            yield node, links[node.id], {each: read[each] for each in sources if each in read}
+            yield node, links[node.id], {source: read[source] for source in sources if source in read}
 
 
 def _owner(node: Node) -> str:
@@ -184,7 +185,7 @@ def _support(
     (document, citation), names = cited[0], text_of(entity, NAMES).split("\n")
     lookup, key = ("id", citation["chunk_id"]) if "chunk_id" in citation else (OWNER, document.get("id", ""))
     chunks = transaction.nodes([node for _, node in transaction.find(Lookup(CHUNK, lookup), [key])], _READ)
-    for chunk in sorted(chunks, key=lambda each: each.id):
+    for chunk in sorted(chunks, key=lambda candidate: candidate.id):
         if overlap(sentence := best_sentence(chunk.properties, names), names):
             return document, chunk.properties["id"], sentence
     return document, citation.get("chunk_id", ""), ""

@@ -21,7 +21,7 @@ def space_of(model: str) -> str:
 
 
 def embed(model: str, texts: Sequence[str]) -> list[Vector]:
-    return [np.asarray(each, np.float32) for each in _loaded(model).embed(texts)]
+    return [np.asarray(vector, np.float32) for vector in _loaded(model).embed(texts)]
 
 
 @cache
@@ -38,7 +38,7 @@ def _loaded(model: str) -> Any:
     name = f"kgwork/{space_of(model)}"
     try:
         folder = model if Path(model).is_dir() else _downloaded(model)
-        if all(each["model"] != name for each in TextEmbedding.list_supported_models()):
+        if all(supported["model"] != name for supported in TextEmbedding.list_supported_models()):
             TextEmbedding.add_custom_model(name, PoolingType.MEAN, True, ModelSource(hf=model), 0, _WEIGHTS)
         return TextEmbedding(name, specific_model_path=folder)
     except Exception as error:  # the hub, the tokenizer and the runtime each have their own

@@ -37,7 +37,7 @@ class DraftReview:
         """For the run as it is now. What was rejected meanwhile is the reviewer's to approve again."""
         draft, seen = DraftReview(run, self._reviewer), self._run.rejections
         draft._touched = {
-            n: each for n, each in self._touched.items() if run.rejections.get(n) == seen.get(n)
+            n: approves for n, approves in self._touched.items() if run.rejections.get(n) == seen.get(n)
         }
         draft.comments, draft._swapped = self.comments, draft._swapped ^ (self._swapped ^ self._run.swapped)
         return draft

@@ -36,15 +36,18 @@ def drawing(
         *_neighbour_lines([left + place for place in range(len(neighbours))], edges, height),
         *_path_lines(paths, right, edges, height),
         "</svg>",
-        *(_label(each, left + place, edges) for place, each in enumerate(neighbours)),
+        *(_label(neighbour, left + place, edges) for place, neighbour in enumerate(neighbours)),
     )
     cells = [_at(styled(lines, "lines"), "1 / 1 / -1 / -1")]
     cells.append(_at(button(name, lambda: None, "node", "centre"), "1 / 3 / -1"))
-    for place, each in enumerate(neighbours):
+    for place, neighbour in enumerate(neighbours):
         cells.append(
             _at(
                 button(
-                    each.name, partial(visit, each.node), "node", tooltip=told.get(each.fact) or each.name
+                    neighbour.name,
+                    partial(visit, neighbour.node),
+                    "node",
+                    tooltip=told.get(neighbour.fact) or neighbour.name,
                 ),
                 _cell(left + place, 1),
             )

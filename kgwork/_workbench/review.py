@@ -105,8 +105,8 @@ class Review:
         draft, number = self._draft, repair.id
 
         def mark() -> None:
-            for approves, each in buttons.items():
-                (each.add_class if draft.decision(number) is approves else each.remove_class)("chosen")
+            for approves, choice in buttons.items():
+                (choice.add_class if draft.decision(number) is approves else choice.remove_class)("chosen")
 
         def decide(approves: bool) -> None:
             before = draft.survivors() if repair.merge else None
@@ -146,7 +146,7 @@ class Review:
         run, (approved, rejected) = self._run, self._draft.outcome()
         warnings = [] if run.journal.header else run.summary.warnings
         self._title.value = text(run.progress or run.summary.verdict, "heading") + "".join(
-            [*(text(each, "warning") for each in warnings), text(f"Run {self._path}", "quiet")]
+            [*(text(warning, "warning") for warning in warnings), text(f"Run {self._path}", "quiet")]
         )
         unsaved, undecided = self._draft.is_changed(), len(run.plan.repairs) - len(approved | rejected)
         tally = f"{len(approved):,} approved, {len(rejected):,} rejected, {undecided:,} undecided."
@@ -156,8 +156,8 @@ class Review:
         self._apply.disabled = unsaved or not waiting or run.journal.undoing
         self._undo.disabled = not (run.journal.effects.applied or unfinished)
         self._record.disabled = not any(map(self._draft.is_open, run.plan.repairs))
-        for each, verb in zip(self._bulk.children, ("Approve", "Reject"), strict=True):
-            each.description = f"{verb} all {len(self._in_reach(verb == 'Approve')):,}"
+        for control, verb in zip(self._bulk.children, ("Approve", "Reject"), strict=True):
+            control.description = f"{verb} all {len(self._in_reach(verb == 'Approve')):,}"
         show_if(self._bulk, not self._record.disabled)
         show_if(self._reject, not self._undo.disabled)
         chosen = (repair for repair in run.plan.repairs if repair.id in approved)

@@ -32,7 +32,7 @@ class SearchTab:
             with working(self._message, "Searching…"):
                 hits, notes = hits_in(self._seen.graph, self._words.value, _MOST_HITS)
                 nothing = "" if hits else text("No hit has all these words.", "quiet")
-                self._notes.value = "".join(text(each, "warning") for each in notes) + nothing
+                self._notes.value = "".join(text(note, "warning") for note in notes) + nothing
                 self._hits.show(hits)
 
     def _draw(self, page: Sequence[tuple[int, Hit]]) -> Iterator[Widget]:

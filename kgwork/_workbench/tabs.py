@@ -57,7 +57,7 @@ class HealthTab:
         }
         checks = [row(self._buttons[name], html(_bar(check)), style="line") for name, check in found.items()]
         self.widget = column(
-            html(_tiles(seen), *(text(each, "warning") for each in seen.warnings)),
+            html(_tiles(seen), *(text(warning, "warning") for warning in seen.warnings)),
             row(
                 column(*checks, html(_quiet_checks(seen)), style="half"),
                 column(self._title, self._rows.widget, style="half"),
@@ -74,13 +74,13 @@ class HealthTab:
             check.looks_for, "quiet"
         )
         self._rows.show([finding for finding in self._seen.findings if finding.check == name])
-        for other, each in self._buttons.items():
-            (each.add_class if other == name else each.remove_class)("chosen")
+        for other, choice in self._buttons.items():
+            (choice.add_class if other == name else choice.remove_class)("chosen")
 
     def _save(self) -> None:
         with working(self._message, "Saving…"):
             names = (Path(f"findings{f'-{n}' if n > 1 else ''}.csv") for n in range(1, 10_000))
-            path = next(each for each in names if not each.exists())
+            path = next(name for name in names if not name.exists())
             write_csv(findings_frame(self._seen.findings).drop(columns="new"), path)
             self._message.value = text(f"Saved {counted(len(self._seen.findings), 'finding')} as {path}.")
 
@@ -109,12 +109,12 @@ def _quiet_checks(seen: Exploration) -> str:
     quiet = [check for check in seen.checks.values() if not check.found]
     lines = (
         text(
-            f"{each.title}: " + (f"0 of {each.examined:,}" if each.examined else "nothing to examine"),
+            f"{check.title}: " + (f"0 of {check.examined:,}" if check.examined else "nothing to examine"),
             "quiet",
         )
-        for each in quiet
+        for check in quiet
     )
-    idle = sum(not each.examined for each in quiet)
+    idle = sum(not check.examined for check in quiet)
     title = f"{counted(len(quiet) - idle, 'check')} found nothing"
     title += f", and {idle} had nothing to examine" if idle else ""
     return f"<details><summary>{title}</summary>{''.join(lines)}</details>"
@@ -160,7 +160,11 @@ class EntityTab:
             self._title.value = text(name, "heading") + text(f"{legend} Click any of them.", "quiet")
             self._picture.show(list(zip_longest(neighbours, paths)) or [(None, None)])
             show_if(self._back, len(self._trail) > 1)
-            found = [each for each in seen.findings if each.subject == name and each.check in seen.checks]
+            found = [
+                finding
+                for finding in seen.findings
+                if finding.subject == name and finding.check in seen.checks
+            ]
             warnings = (
                 text(f"{seen.checks[f.check].title}{': ' if f.detail else ''}{f.detail}", "warning")
                 for f in found[:10]
@@ -184,11 +188,13 @@ class EntityTab:
 
     def _hit_buttons(self, page: Sequence[int]) -> list[Widget]:
         names = self._seen.snapshot.names
-        return [row(*(button(names[each], partial(self.open, each), "node", "hit") for each in page))]
+        return [
+            row(*(button(names[finding], partial(self.open, finding), "node", "hit") for finding in page))
+        ]
 
     def _draw(self, page: Sequence[tuple[Any, Any]]) -> list[Widget]:
         neighbours, paths = (list(filter(None, side)) for side in zip(*page, strict=True))
-        told = self._seen.told([each.fact for each in neighbours])
+        told = self._seen.told([neighbour.fact for neighbour in neighbours])
         return [drawing(self._seen.snapshot.names[self._entity], neighbours, paths, told, self._visit)]
 
     def _go_back(self) -> None:
@@ -265,7 +271,7 @@ def _consequences(draft: Draft) -> dict[str, list[Finding]]:
             )
             parts["What goes" if goes else "What is trimmed"].append(found)
     for rows in parts.values():
-        rows.sort(key=lambda each: {"document": 0, "entity": 1, "fact": 2}.get(each.check, 3))
+        rows.sort(key=lambda finding: {"document": 0, "entity": 1, "fact": 2}.get(finding.check, 3))
     for name in ("forget_survivors", "found_in_text", "forget_leftovers", "needs_regeneration"):
         parts[CHECKS[name].title] = [finding for finding in draft.findings if finding.check == name]
     return parts

@@ -20,8 +20,8 @@ WRITES = (b"SET ", b"CREATE (", b"DELETE ")
 class _Relay(socketserver.BaseRequestHandler):
     def handle(self):
         with socket.create_connection(("127.0.0.1", self.server.target)) as onward:
-            for each in onward, self.request:
-                each.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+            for connection in onward, self.request:
+                connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
             self.is_cut = False
             back = threading.Thread(target=self.answer, args=[onward])
             back.start()
@@ -35,7 +35,7 @@ class _Relay(socketserver.BaseRequestHandler):
     def ask(self, onward):
         has_written, self.answered = False, threading.Event()
         while data := self.request.recv(2**16):
-            has_written |= any(each in data for each in WRITES)
+            has_written |= any(write in data for write in WRITES)
             if has_written and data.endswith(COMMIT):
                 has_written, self.server.commits = False, self.server.commits + 1
                 self.is_cut = self.server.commits == self.server.cut_at

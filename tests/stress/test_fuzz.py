@@ -21,7 +21,12 @@ PIECES += ["-c0", "-p1", "?p=", "p-2", *", ,.-_/'\"\\*()[]\n\0é名\u0301😀"]
 
 
 def live(entries):
-    return {(each.role, each.key) for entry in entries for each in entry.references if each.state == "live"}
+    return {
+        (reference.role, reference.key)
+        for entry in entries
+        for reference in entry.references
+        if reference.state == "live"
+    }
 
 
 def test_pruning_any_text_keeps_its_live_references_and_its_form():
@@ -29,17 +34,17 @@ def test_pruning_any_text_keeps_its_live_references_and_its_form():
     for _ in range(ROUNDS):
         value, source = ("".join(chance.choices(PIECES, k=chance.randrange(9))) for _ in range(2))
         for text, found in (value, resolver.in_text(value)), (source, resolver.in_source_id(source)):
-            assert all(text[each.start : each.end] == each.text for each in found)
+            assert all(text[reference.start : reference.end] == reference.text for reference in found)
         kgwork.parse_reference_uri(value), kgwork.resolve_source_reference(source)
         # A live first source, or the entry would rightly go with all that it mentions.
         entry = {"value": value, "source_id": f"doc://docid-2,{source}", "other": value}
         before = json.dumps([entry], ensure_ascii=chance.random() < 0.5)
-        after = prune_attribute(before, [False], resolver, lambda each: each.state == "dead")
+        after = prune_attribute(before, [False], resolver, lambda reference: reference.state == "dead")
         assert live(read_attribute(after, resolver)) >= live(read_attribute(before, resolver)), before
         assert json.loads(after)[0]["other"] == value
         tokens = resolver.in_source_id(json.loads(after)[0]["source_id"])
         # A dead token stays only inside an unclear one.
-        assert {each.state for each in tokens} & {"dead", "unknown"} != {"dead"}, before
+        assert {token.state for token in tokens} & {"dead", "unknown"} != {"dead"}, before
 
 
 def test_a_damaged_journal_is_refused_or_read_as_an_earlier_state(embedded_graph, tmp_path):

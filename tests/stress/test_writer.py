@@ -92,11 +92,21 @@ def test_a_busy_writer_loses_nothing(graph):
     print(f" {len(written):,} writes beside {len(outcomes):,} repairs, {len(skipped(outcomes)):,} skipped")
     assert len(skipped(outcomes)) < len(outcomes)
     assert skipped(outcomes) or not FULL  # a short run may end before the writer gets in its way
-    assert any(each.type == "LATE" for each in relationships)  # written once the plan was made
-    assert {each.properties["written"] for each in relationships if "written" in each.properties} == written
-    notes = {each.id: each.properties.get("[notes]", "") for each in nodes}
-    links = [each for each in relationships if each.type == "SOURCE" and "written" in each.properties]
-    assert all(f"written {each.properties['written']}." in notes[each.start] for each in links)
+    assert any(
+        relationship.type == "LATE" for relationship in relationships
+    )  # written once the plan was made
+    assert {
+        relationship.properties["written"]
+        for relationship in relationships
+        if "written" in relationship.properties
+    } == written
+    notes = {node.id: node.properties.get("[notes]", "") for node in nodes}
+    links = [
+        relationship
+        for relationship in relationships
+        if relationship.type == "SOURCE" and "written" in relationship.properties
+    ]
+    assert all(f"written {link.properties['written']}." in notes[link.start] for link in links)
 
 
 def test_what_is_deleted_during_a_scan_comes_whole_or_not_at_all(neo4j_graph, cypher):
@@ -119,14 +129,16 @@ def test_what_is_deleted_during_a_scan_comes_whole_or_not_at_all(neo4j_graph, cy
     writer.result()
     assert len(scans[-1][0]) < len(scans[0][0])
     # Neo4j itself gives no name at all for one that goes between its match and the reading of its names.
-    names = {frozenset(each.properties) - {"spare"} for scan in scans for found in scan for each in found}
+    names = {
+        frozenset(element.properties) - {"spare"} for scan in scans for found in scan for element in found
+    }
     assert names - {frozenset()} == {frozenset(["n", "list", "day"])}
-    assert sum(not each.properties for scan in scans for found in scan for each in found) < 3
+    assert sum(not element.properties for scan in scans for found in scan for element in found) < 3
 
 
 def test_a_hub_is_deleted_and_comes_back(graph):
     filled(graph)
     original, run = content(graph), approved(graph)
     assert skipped(apply(run, graph)) == {}
-    assert sorted({"busy", "doomed"} & {each.properties["id"] for each in read(graph)[0]}) == ["busy"]
+    assert sorted({"busy", "doomed"} & {stored.properties["id"] for stored in read(graph)[0]}) == ["busy"]
     assert (skipped(undo(run, graph)), content(graph) == original) == ({}, True)
