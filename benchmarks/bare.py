@@ -13,7 +13,7 @@ import neo4j
 
 from kgwork._graph.changes import CreateRelationship, DeleteNode, DeleteRelationship, UpdateNode
 from kgwork._graph.connect import open_store
-from kgwork._graph.model import Wanted
+from kgwork._graph.model import Projection
 from kgwork._repair.journal import Journal
 
 # The rows of one transaction, by the statement that takes them.
@@ -72,7 +72,7 @@ def write(graph: str, driver: neo4j.Driver | None, journal: Path) -> float:
 def _batches(graph: str, journal: Journal) -> Iterator[Rows]:
     by_key, between = {}, defaultdict(list)
     with open_store(graph) as store, store.read() as transaction:
-        for page in transaction.scan(Wanted(frozenset(["id"])), Wanted()):
+        for page in transaction.scan(Projection(frozenset(["id"])), Projection()):
             by_key |= {node.properties["id"]: node.id for node in page.nodes}
             for relationship in page.relationships:
                 between[relationship.start, relationship.type, relationship.end].append(relationship.id)

@@ -134,6 +134,13 @@ def require_version(found: int, supported: int, path: Path) -> None:
         )
 
 
+def version_of(content: str | bytes) -> int | None:
+    try:
+        return msgspec.json.decode(content, type=_Versioned).version
+    except (msgspec.DecodeError, RecursionError, UnicodeDecodeError):
+        return None
+
+
 def require_size(path: Path, mebibytes: int) -> None:
     if path.stat().st_size > mebibytes * 2**20:
         limit = f"{mebibytes // 1024} GiB" if mebibytes >= 1024 else f"{mebibytes} MiB"

@@ -2,7 +2,7 @@
 
 import pytest
 
-from kgwork._graph.model import Lookup, Node, Probe, Relationship, Wanted
+from kgwork._graph.model import Lookup, Node, Probe, Projection, Relationship
 from kgwork._graph.store import WriteRejectedError
 from kgwork._graph.values import UNREAD, same
 
@@ -68,7 +68,7 @@ def test_names_stay_names(store, name):
     (created,) = fill(store, [((name,), {name: name})], [(0, name, 0, {name: 1})])
     lookups = [Lookup(name, name), Lookup(name, name, relationships=True)]
     store.create_indexes("kgwork_test", lookups)
-    (node,), (relationship,) = scan(store, Wanted(frozenset([name])))
+    (node,), (relationship,) = scan(store, Projection(frozenset([name])))
     assert (node.labels, node.properties, relationship.type) == ((name,), {name: name}, name)
     assert store.vocabulary() == ({name}, {name})
     with store.read() as transaction:
@@ -81,7 +81,9 @@ def test_a_scan_reads_only_the_wanted_properties(store):
     values = {"id": "a", "[note]": "n", "embedding": [0.5]}
     fill(store, [(("B", "A"), values), ((), {})], [(0, "WHOLE", 1, values), (1, "PART", 0, values)])
     nodes, relationships = scan(
-        store, Wanted(frozenset(["id"]), "["), Wanted(frozenset(["id"]), whole_types=frozenset(["WHOLE"]))
+        store,
+        Projection(frozenset(["id"]), "["),
+        Projection(frozenset(["id"]), whole_types=frozenset(["WHOLE"])),
     )
     assert {node.labels: node.properties for node in nodes} == {
         ("A", "B"): {"id": "a", "[note]": "n"},
@@ -213,7 +215,7 @@ def test_locking_leaves_no_trace(store):
 def test_a_noted_property_comes_without_its_value(store):
     values = {"id": "a", "embedding": [0.5, 0.25], "text": "long", "other": 1}
     fill(store, [(("A",), values)], [(0, "R", 0, values)])
-    wanted = Wanted(frozenset(["id"]), noted=frozenset(["id", "embedding", "text", "absent"]))
+    wanted = Projection(frozenset(["id"]), noted=frozenset(["id", "embedding", "text", "absent"]))
     (node,), (relationship,) = scan(store, wanted, wanted)
     expected = {"id": "a", "embedding": UNREAD, "text": UNREAD}
     assert node.properties == relationship.properties == wanted.view(values) == expected

@@ -10,7 +10,7 @@ from kgwork._api.arguments import as_texts, require_flags, require_paths
 from kgwork._api.collector import not_collecting
 from kgwork._api.folder import StrPath
 from kgwork._api.purging import purge_expired
-from kgwork._api.reading import Scope, read_graph, read_whole, second_look
+from kgwork._api.reading import Scope, read_graph, read_whole, source_text_search
 from kgwork._api.run import Run
 from kgwork._api.settings import Settings, decision_files, read_settings
 from kgwork._audit.health import Evidence
@@ -118,7 +118,7 @@ def _examine(
         assessment = assess(
             snapshot,
             forget,
-            second_look(store, snapshot),
+            source_text_search(store, snapshot),
             partial(read_whole, store),
             add_merges if duplicates else None,
         )

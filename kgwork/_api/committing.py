@@ -40,7 +40,7 @@ from kgwork._repair.writer import Made, Writer
 from kgwork._search.indexing import try_to_update_index
 
 Given: TypeAlias = StrPath | Mapping[str, Any]
-OnProgress: TypeAlias = Callable[[str, int, int, str], object]
+OnStep: TypeAlias = Callable[[str, int, int, str], object]
 
 _TRIES = 3
 _FAILURES_SHOWN = 10
@@ -56,7 +56,7 @@ def commit(
     dry_run: bool = False,
     match: bool = True,
     run: StrPath | None = None,
-    progress: OnProgress | None = None,
+    progress: OnStep | None = None,
     reload_callback: Callable[[], object] | None = None,
     report: bool = True,
 ) -> dict[str, Any]:
@@ -92,7 +92,7 @@ def commit_all(
     dry_run: bool = False,
     match: bool = True,
     run: StrPath | None = None,
-    progress: OnProgress | None = None,
+    progress: OnStep | None = None,
     reload_callback: Callable[[], object] | None = None,
     report: bool = True,
 ) -> Committed:
@@ -115,7 +115,7 @@ def commit_all(
             path, writer = (None, None) if dry_run else stack.enter_context(journaled(store, run))
             done.run = str(path) if path else None
             bar = stack.enter_context(progress_bar("Committing", len(STEPS), "steps"))
-            job = _Job(store, settings, writer, partial(_tell, path, bar, progress), verdicts)
+            job = _CommitJob(store, settings, writer, partial(_tell, path, bar, progress), verdicts)
             for place, version in itertools.chain([first], versions):
                 _commit_source(job, place, version, done)
     finally:
@@ -124,7 +124,7 @@ def commit_all(
 
 
 @dataclass
-class _Job:
+class _CommitJob:
     store: Store
     settings: Settings
     writer: Writer | None  # None in a dry run
@@ -166,7 +166,7 @@ def _read(given: object, place: str) -> Iterable[Read | Refused]:
     return [Refused(place, f"It must be a file's path or a dict, not {given!r:.60}.")]
 
 
-def _commit_source(job: _Job, place: str, version: Version, done: Committed) -> None:
+def _commit_source(job: _CommitJob, place: str, version: Version, done: Committed) -> None:
     """The outcome is noted before the indexing, which may be interrupted."""
     outcome, written = Outcome(place, "failed", version.source), list[int]()
     protect = (*job.profile.protect, *job.settings.protect)
@@ -207,7 +207,7 @@ def _commit_source(job: _Job, place: str, version: Version, done: Committed) -> 
             job.store.search_index().catch_up()
 
 
-def _tell(path: Path | None, bar: Any, progress: OnProgress | None, source: str, step: int) -> None:
+def _tell(path: Path | None, bar: Any, progress: OnStep | None, source: str, step: int) -> None:
     title = STEPS[step - 1]
     if path:
         show_progress(path, Progress(source, step, len(STEPS), title))
@@ -220,7 +220,7 @@ def _tell(path: Path | None, bar: Any, progress: OnProgress | None, source: str,
 def _finish(
     done: Committed,
     graph: str,
-    progress: OnProgress | None,
+    progress: OnStep | None,
     reload: Callable[[], object] | None,
     *,
     report: bool,

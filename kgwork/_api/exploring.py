@@ -8,7 +8,7 @@ from functools import cached_property, partial
 from typing import NamedTuple
 
 from kgwork._api.collector import not_collecting
-from kgwork._api.reading import Scope, read_graph, read_whole, second_look
+from kgwork._api.reading import Scope, read_graph, read_whole, source_text_search
 from kgwork._api.settings import read_settings
 from kgwork._audit.findings import Finding
 from kgwork._audit.hiding import hidden_in
@@ -44,13 +44,17 @@ class Exploration:
         with open_store(graph) as store:
             self.snapshot, _ = read_graph(store, scope, settings)
             self.assessment = assessment = assess(
-                self.snapshot, (), second_look(store, self.snapshot), partial(read_whole, store)
+                self.snapshot, (), source_text_search(store, self.snapshot), partial(read_whole, store)
             )
             own = run_checks(checks, self.snapshot, store)
         self.findings: list[Finding] = [*assessment.findings, *findings_of(own)]
         self.measured = measure(self.snapshot, assessment.findings)
         self.checks = summarize_checks(assessment, own, settings.thresholds)
-        doubts = [obstacle_in(assessment), *assessment.misfits, *(result.error for result in own.values())]
+        doubts = [
+            obstacle_in(assessment),
+            *assessment.profile_doubts,
+            *(result.error for result in own.values()),
+        ]
         self.warnings = list(filter(None, doubts))
         self._paths_of = path_finder(assessment.evidence)
         # The checks above cover every source, as an audit does. What follows leaves out the disabled ones.
@@ -155,7 +159,7 @@ class Exploration:
             return draft_repairs(
                 self.assessment.evidence,
                 [document],
-                second_look(store, self.snapshot),
+                source_text_search(store, self.snapshot),
                 partial(read_whole, store),
             )
 

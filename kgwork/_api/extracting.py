@@ -16,7 +16,7 @@ from kgwork._errors import KgworkError
 from kgwork._files import plain_os_errors
 from kgwork._graph.connect import locate, open_store
 from kgwork._identity.records import Record
-from kgwork._ingest.candidates import Known, candidates_for, names_in
+from kgwork._ingest.candidates import KnownNames, candidates_for, names_in
 from kgwork._ingest.domain import load_domain
 from kgwork._ingest.known import names_in_table
 from kgwork._ingest.readers import read_document
@@ -55,17 +55,17 @@ def extract(
     return result | {"resolution_candidates": msgspec.to_builtins(candidates)}
 
 
-def _names_in_table(path: Path) -> Known:
+def _names_in_table(path: Path) -> KnownNames:
     things = names_in_table(path)
     records = [Record(thing.name, thing.type, aliases=thing.aliases) for thing in things]
-    return Known([thing.external_id for thing in things], records)
+    return KnownNames([thing.external_id for thing in things], records)
 
 
-def _names_in_graph(graph: StrPath | None, settings: Settings) -> Known:
+def _names_in_graph(graph: StrPath | None, settings: Settings) -> KnownNames:
     with open_store(graph) as store:
         snapshot, _ = read_graph(store, Scope(), settings, for_checks=False)
         entities = sorted(ids(snapshot.of_role("entity")) - hidden_in(snapshot).nodes)
         with store.read() as transaction:
             found = read_records(transaction, snapshot, entities, {}, {})
     records = [Record(entity.name, entity.type, aliases=entity.aliases) for entity in found.values()]
-    return Known([snapshot.keys[node] or snapshot.names[node] for node in found], records)
+    return KnownNames([snapshot.keys[node] or snapshot.names[node] for node in found], records)

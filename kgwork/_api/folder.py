@@ -14,7 +14,7 @@ import msgspec
 
 from kgwork._api import settings
 from kgwork._errors import KgworkError
-from kgwork._files import decode_json, now, read_json, read_text, write_readable_json, write_whole
+from kgwork._files import decode_json, now, read_json, read_text, version_of, write_readable_json, write_whole
 from kgwork._repair.approval import (
     APPROVAL_FILE_VERSION,
     APPROVAL_VERSION,
@@ -71,10 +71,6 @@ _RESULT_VERSION = 1
 
 class BusyError(KgworkError):
     pass
-
-
-class _Versioned(msgspec.Struct):
-    version: int
 
 
 class _Result(msgspec.Struct):
@@ -136,7 +132,7 @@ def state_to_undo(folder: Path) -> State:
     try:
         return read_state(folder)
     except KgworkError:
-        if (_version_of((folder / STATE).read_bytes()) or 0) > STATE_VERSION:
+        if (version_of((folder / STATE).read_bytes()) or 0) > STATE_VERSION:
             raise
         return _new_state()
 
@@ -224,7 +220,7 @@ def decision_files(folder: Path, graph: str | None = None) -> list[Path]:
 def read_approval_file(path: Path, digest: str) -> ApprovalFile:
     way_out = "Download it from the report again"
     text = read_text(path, mebibytes=200)
-    if _version_of(text) == APPROVAL_VERSION and path.name == APPROVAL:
+    if version_of(text) == APPROVAL_VERSION and path.name == APPROVAL:
         raise KgworkError(
             f"{path} is a run's record of all its reviews. Hand in the file that a report gives."
         )
@@ -238,7 +234,7 @@ def standing_approval(folder: Path) -> Approval | None:
     if not path.exists():
         return None
     text = path.read_bytes()
-    if _version_of(text) == 1:
+    if version_of(text) == 1:
         return sole_approval(decode_json(text, path, ApprovalFile, 1))
     return decode_json(text, path, Approval, APPROVAL_VERSION)
 
@@ -254,13 +250,6 @@ def require_approval(folder: Path, digest: str) -> Approval:
 def _require_plan(path: Path, approved: str, digest: str) -> None:
     if approved != digest:
         raise KgworkError(f"{path} approves another plan. Review this run's report, and approve it.")
-
-
-def _version_of(content: str | bytes) -> int | None:
-    try:
-        return msgspec.json.decode(content, type=_Versioned).version
-    except (msgspec.DecodeError, RecursionError, UnicodeDecodeError):
-        return None
 
 
 def write_approval(folder: Path, approval: Approval) -> None:

@@ -20,7 +20,7 @@ from kgwork._files import command_line
 from kgwork._graph.connect import open_store
 from kgwork._ingest.domain import domain_name, is_built_in
 from kgwork._ingest.job import EXTRACTORS, Options
-from kgwork._ingest.stored import Stored, traces_of_options
+from kgwork._ingest.stored import StoredDocument, traces_of_options
 
 _SAMPLE = 200  # documents, whose facts tell what made a corpus that has no record of its options
 
@@ -110,7 +110,11 @@ def require_harmless(options: Options, taken: Collection[str]) -> None:
 
 
 def options_before(
-    graph: str, corpus: str, own: Collection[Stored], runs: Sequence[Ingested], named: Mapping[str, Any]
+    graph: str,
+    corpus: str,
+    own: Collection[StoredDocument],
+    runs: Sequence[Ingested],
+    named: Mapping[str, Any],
 ) -> Options:
     """`runs` are this corpus's, newest first. They are asked only where the graph does not tell."""
     if recorded := [document for document in own if document.options]:

@@ -10,7 +10,7 @@ from typing import Any
 from msgspec import structs
 
 from kgwork._api import folder, ingest_options
-from kgwork._api.ingest_request import Corpus, Request
+from kgwork._api.ingest_request import GivenCorpus, Request
 from kgwork._api.ingest_run import Ingested, earlier_runs
 from kgwork._api.settings import Settings, decision_files
 from kgwork._errors import KgworkError
@@ -34,7 +34,7 @@ _NOT_INGESTED = "The graph has a source of its id that no ingest made. --reproce
 @dataclass
 class IngestPlan:
     graph: str
-    corpus: Corpus
+    corpus: GivenCorpus
     settings: Settings
     record: Ingested
     todo: Query
@@ -86,16 +86,16 @@ class IngestPlan:
 
 def plan_ingest(
     graph: str,
-    corpus: Corpus,
+    corpus: GivenCorpus,
     name: str | None,
     request: Request,
     named: Mapping[str, Any],
-    list_it: Callable[[Corpus], Listing],
+    list_it: Callable[[GivenCorpus], Listing],
     settings: Settings,
 ) -> IngestPlan:
     """`named` are the options that were given. The `request` gets the others from the corpus."""
     graph_id, others = "", set[str]()
-    corpora: dict[str, dict[str, stored.Stored]] = {}
+    corpora: dict[str, dict[str, stored.StoredDocument]] = {}
     if "://" in graph or os.path.exists(graph):
         with open_store(graph, create=True) as store:
             graph_id, (corpora, others) = store.info(counting=False).id, stored.read_corpora(store)
@@ -154,7 +154,7 @@ def plan_ingest(
 
 
 def _document_edits(
-    own: Mapping[str, stored.Stored], options: Options, moved: Collection[str], location: str
+    own: Mapping[str, stored.StoredDocument], options: Options, moved: Collection[str], location: str
 ) -> dict[str, Properties]:
     """Without its new location, another folder at the old place would be taken for the corpus."""
     edits: dict[str, Properties] = {}

@@ -13,7 +13,7 @@ from kgwork._errors import KgworkError
 from kgwork._graph.connect import environment
 from kgwork._ingest.corpora import Listing, kind_of, list_files, list_manifest
 from kgwork._ingest.dates import Period
-from kgwork._ingest.job import QUEUE_VARIABLE, QUEUE_VERSION, Kind, Options
+from kgwork._ingest.job import QUEUE_VARIABLE, QUEUE_VERSION, CorpusKind, Options
 from kgwork._ingest.logic import lacking, load_logic, logic_items
 from kgwork._ingest.protocol import PipelineLogic
 from kgwork._ingest.query import Mode
@@ -23,8 +23,8 @@ _LONGEST_NAME = 100
 _NOT_IN_NAMES = re.compile(r"[:\x00-\x1f\x7f]")  # the colon parts a source's corpus from its id there
 
 
-class Corpus(NamedTuple):
-    kind: Kind
+class GivenCorpus(NamedTuple):
+    kind: CorpusKind
     path: Path | None  # None for a logic that is given as an object
     location: str  # of one file, its folder
     name: str  # unless the graph knows it by another
@@ -52,23 +52,23 @@ class Request(Struct, frozen=True, kw_only=True):
         return Options(**{name: getattr(self, name) for name in Options.__struct_fields__})
 
 
-def corpus_of(source: Any) -> Corpus:
+def corpus_of(source: Any) -> GivenCorpus:
     if not isinstance(source, str | os.PathLike) or not os.fspath(source):
         if lacking(source) or isinstance(source, type):
             raise KgworkError(
                 f"Name a folder, a CSV manifest or a Python file, or a PipelineLogic, not {source!r:.60}."
             )
         name = getattr(source, "__name__", type(source).__name__)
-        return Corpus("logic", None, f"<{name}>", name, source)
+        return GivenCorpus("logic", None, f"<{name}>", name, source)
     kind = kind_of(given := Path(os.path.expanduser(source)))
     whole = given.parent.resolve() if kind == "file" else given.resolve()
     require_text(path=str(whole))
     name = _NOT_IN_NAMES.sub("-", whole.name if whole.is_dir() else whole.stem)[:_LONGEST_NAME] or "corpus"
     logic = load_logic(str(whole)) if kind == "logic" else None
-    return Corpus(kind, whole / given.name if kind == "file" else whole, str(whole), name, logic)
+    return GivenCorpus(kind, whole / given.name if kind == "file" else whole, str(whole), name, logic)
 
 
-def listing_of(corpus: Corpus, period: Period, ours: Collection[Path]) -> Listing:
+def listing_of(corpus: GivenCorpus, period: Period, ours: Collection[Path]) -> Listing:
     if corpus.path and corpus.kind == "manifest":
         listing = list_manifest(corpus.path, period)
     elif corpus.path and not corpus.logic:
@@ -81,7 +81,7 @@ def listing_of(corpus: Corpus, period: Period, ours: Collection[Path]) -> Listin
     return listing
 
 
-def request_of(corpus: Corpus, period: Period, **modes: bool) -> Request:
+def request_of(corpus: GivenCorpus, period: Period, **modes: bool) -> Request:
     """With the default options, since the corpus's own are in the graph."""
     require_flags(**modes)
     chosen: list[Any] = [name for name, is_set in modes.items() if is_set]
@@ -106,7 +106,7 @@ def require_corpus_name(name: str) -> None:
         )
 
 
-def require_workable(corpus: Corpus, request: Request, concurrency: int, *, workers_only: bool) -> None:
+def require_workable(corpus: GivenCorpus, request: Request, concurrency: int, *, workers_only: bool) -> None:
     require_flags(workers_only=workers_only)
     if type(concurrency) is not int or not 1 <= concurrency <= _MOST_AT_ONCE:
         raise KgworkError(

@@ -14,8 +14,8 @@ from kgwork._api.settings import Settings, read_settings
 from kgwork._audit import view
 from kgwork._audit.hiding import hidden_in
 from kgwork._audit.scan import take_snapshot
-from kgwork._audit.second_look import sightings, texts_of
-from kgwork._audit.snapshot import Snapshot
+from kgwork._audit.second_look import text_matches, texts_of
+from kgwork._audit.snapshot import GraphSnapshot
 from kgwork._files import plain_os_errors
 from kgwork._formats.folder_swap import require_finished
 from kgwork._formats.load import require_no_import
@@ -36,7 +36,7 @@ class Scope(NamedTuple):
 
 def read_graph(
     store: Store, scope: Scope, settings: Settings, *, for_checks: bool = True
-) -> tuple[Snapshot, str]:
+) -> tuple[GraphSnapshot, str]:
     """With the reason for its profile."""
     require_no_import(store)
     profile, reason = choose_profile(store, scope.profile or settings.profile)
@@ -49,8 +49,8 @@ def read_graph(
     return taken, reason
 
 
-def second_look(store: Store, snapshot: Snapshot) -> Look:
-    return partial(sightings, store, snapshot.outside, texts_of(snapshot.profile))
+def source_text_search(store: Store, snapshot: GraphSnapshot) -> Look:
+    return partial(text_matches, store, snapshot.outside, texts_of(snapshot.profile))
 
 
 def read_whole(store: Store, ids: Collection[int]) -> list[Node]:

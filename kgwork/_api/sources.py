@@ -13,7 +13,7 @@ from kgwork._deferred import pd
 from kgwork._errors import KgworkError, counted, listing
 from kgwork._files import plain_os_errors
 from kgwork._graph.connect import locate, open_store, written_as
-from kgwork._graph.model import Node, Wanted
+from kgwork._graph.model import Node, Projection
 from kgwork._graph.store import Transaction
 from kgwork._graph.values import plain
 from kgwork._provenance.catalog import require_own_schema, was_committed_to
@@ -72,7 +72,7 @@ def _switch(source: str, graph: StrPath | None, *, enabled: bool) -> bool:
 
 def _documents(transaction: Transaction) -> list[Node]:
     nodes = transaction.nodes(
-        transaction.labelled(DOCUMENT), Wanted(frozenset([*_TEXTS, ENABLED, *_FIGURES]))
+        transaction.labelled(DOCUMENT), Projection(frozenset([*_TEXTS, ENABLED, *_FIGURES]))
     )
     return [node for node in nodes if "id" in node.properties]
 

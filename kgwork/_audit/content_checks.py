@@ -7,14 +7,14 @@ from collections.abc import Iterable, Iterator
 from functools import cache
 
 from kgwork._audit.findings import Checked, Row
-from kgwork._audit.snapshot import Snapshot, rows
+from kgwork._audit.snapshot import GraphSnapshot, rows
 
 
-def check_content(snapshot: Snapshot) -> dict[str, Checked]:
+def check_content(snapshot: GraphSnapshot) -> dict[str, Checked]:
     return {"type_spellings": _type_spellings(snapshot), **_embeddings(snapshot)}
 
 
-def _embeddings(snapshot: Snapshot) -> dict[str, Checked]:
+def _embeddings(snapshot: GraphSnapshot) -> dict[str, Checked]:
     """A property that none of a role's elements has is not in use, and is missing nowhere."""
     missing: list[Row] = []
     mixed: list[Row] = []
@@ -38,7 +38,7 @@ def _embeddings(snapshot: Snapshot) -> dict[str, Checked]:
     return {"missing_embeddings": Checked(expected, missing), "mixed_embeddings": Checked(present, mixed)}
 
 
-def _type_spellings(snapshot: Snapshot) -> Checked:
+def _type_spellings(snapshot: GraphSnapshot) -> Checked:
     examined, found = 0, []
     for role, types_in in ("entity", _entity_types), ("fact", _fact_types):
         uses = Counter(name for _, name in types_in(snapshot))
@@ -52,7 +52,7 @@ def _type_spellings(snapshot: Snapshot) -> Checked:
     return Checked(examined, found)
 
 
-def _entity_types(snapshot: Snapshot) -> Iterator[tuple[int, str]]:
+def _entity_types(snapshot: GraphSnapshot) -> Iterator[tuple[int, str]]:
     """From the profile's type property or, without one, from the labels that say nothing else."""
     spec = snapshot.profile.nodes["entity"]
 
@@ -74,7 +74,7 @@ def _entity_types(snapshot: Snapshot) -> Iterator[tuple[int, str]]:
             )
 
 
-def _fact_types(snapshot: Snapshot) -> Iterator[tuple[int, str]]:
+def _fact_types(snapshot: GraphSnapshot) -> Iterator[tuple[int, str]]:
     if name := snapshot.profile.facts.type:
         return (
             (fact, str(values[name])) for fact, values in rows(snapshot.facts, "properties") if name in values

@@ -7,7 +7,7 @@ from kgwork._audit.content_checks import check_content
 from kgwork._audit.findings import CHECKS, Checked, Finding
 from kgwork._audit.link_checks import check_links
 from kgwork._audit.link_evidence import LinkEvidence, read_link_evidence
-from kgwork._audit.snapshot import Snapshot, rows
+from kgwork._audit.snapshot import GraphSnapshot, rows
 from kgwork._audit.structure_checks import check_structure
 from kgwork._audit.support_checks import check_support
 from kgwork._audit.support_evidence import SupportEvidence, read_support_evidence
@@ -17,16 +17,16 @@ Evidence: TypeAlias = LinkEvidence | SupportEvidence
 
 
 @dataclass(frozen=True)
-class Health:
+class CheckResults:
     findings: list[Finding]
     examined: dict[str, int]  # by check
 
 
-def read_evidence(snapshot: Snapshot) -> Evidence:
+def read_evidence(snapshot: GraphSnapshot) -> Evidence:
     return (read_link_evidence if snapshot.profile.rules == "links" else read_support_evidence)(snapshot)
 
 
-def check_health(evidence: Evidence) -> Health:
+def check_health(evidence: Evidence) -> CheckResults:
     snapshot = evidence.snapshot
     if isinstance(evidence, LinkEvidence):
         cited = citations(evidence)
@@ -37,13 +37,13 @@ def check_health(evidence: Evidence) -> Health:
         results = check_support(evidence)
     results |= _check_tracing(snapshot, tracing) | check_structure(snapshot) | check_content(snapshot)
     every = {name: results.get(name, Checked(0, [])) for name, check in CHECKS.items() if check.among}
-    return Health(
+    return CheckResults(
         [Finding(name, *row) for name, result in every.items() for row in result.rows],
         {name: result.examined for name, result in every.items()},
     )
 
 
-def _check_tracing(snapshot: Snapshot, tracing: Tracing) -> dict[str, Checked]:
+def _check_tracing(snapshot: GraphSnapshot, tracing: Tracing) -> dict[str, Checked]:
     entities = [(snapshot.names[entity], why) for entity, why in tracing.entities.items()]
     facts = zip(
         snapshot.fact_names(snapshot.facts.loc[list(tracing.facts)]), tracing.facts.values(), strict=True

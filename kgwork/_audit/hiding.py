@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from kgwork._audit.snapshot import Snapshot, relationships_of, rows
+from kgwork._audit.snapshot import GraphSnapshot, relationships_of, rows
 from kgwork._graph.model import Relationship, edited
 from kgwork._graph.values import Properties
 from kgwork._provenance.contributions import OWNER, is_disabled, without_sources
@@ -24,7 +24,7 @@ class Hidden(NamedTuple):
             return properties
         return edited(properties, without_sources(properties, self.shared[node], self.documents))
 
-    def renamed(self, snapshot: Snapshot) -> Snapshot:
+    def renamed(self, snapshot: GraphSnapshot) -> GraphSnapshot:
         if not self.shared:
             return snapshot
         nodes = snapshot.nodes.copy()
@@ -38,7 +38,7 @@ class Hidden(NamedTuple):
 NOTHING = Hidden(frozenset(), frozenset(), frozenset(), {})
 
 
-def hidden_in(snapshot: Snapshot) -> Hidden:
+def hidden_in(snapshot: GraphSnapshot) -> Hidden:
     documents = rows(snapshot.of_role("document"), "key", "properties")
     disabled = {node: key for node, key, values in documents if is_disabled(values)}
     if not disabled or snapshot.profile.rules != "links":

@@ -10,8 +10,8 @@ from msgspec import structs
 from kgwork._audit.health import Evidence
 from kgwork._audit.link_evidence import LinkEvidence
 from kgwork._audit.roles import first_key
-from kgwork._audit.snapshot import Snapshot, rows
-from kgwork._graph.model import Wanted
+from kgwork._audit.snapshot import GraphSnapshot, rows
+from kgwork._graph.model import Projection
 from kgwork._graph.store import Transaction, whole_pages
 from kgwork._identity.records import Affinity, Matching, Record
 from kgwork._identity.remembered import name_key
@@ -36,7 +36,7 @@ def origins_of(evidence: Evidence) -> dict[int, set[int]]:
     return origins
 
 
-def neighbours_of(snapshot: Snapshot) -> dict[int, set[int]]:
+def neighbours_of(snapshot: GraphSnapshot) -> dict[int, set[int]]:
     neighbours: dict[int, set[int]] = defaultdict(set)
     for _, start, end in rows(snapshot.facts, "start", "end"):
         neighbours[start].add(end)
@@ -44,7 +44,7 @@ def neighbours_of(snapshot: Snapshot) -> dict[int, set[int]]:
     return neighbours
 
 
-def lasting_names(snapshot: Snapshot, sources: Collection[int]) -> dict[int, str]:
+def lasting_names(snapshot: GraphSnapshot, sources: Collection[int]) -> dict[int, str]:
     """What a source is still called after a new ingest. Most frameworks draw its key anew."""
     uses = Counter(snapshot.names[source] for source in sources)
     by_key = snapshot.profile.rules == "links"
@@ -68,14 +68,14 @@ def with_affinity_by_name(settings: Matching, names: Iterable[tuple[str, str]]) 
 
 def read_records(
     transaction: Transaction,
-    snapshot: Snapshot,
+    snapshot: GraphSnapshot,
     entities: list[int],
     sources: Mapping[int, Collection[str]],
     neighbours: Mapping[int, Collection[int]],
 ) -> dict[int, Record]:
     """An audit reads only what its profile names, so they are read again. One with no name has no record."""
     profile, spec = snapshot.profile, snapshot.profile.nodes["entity"]
-    ignored, wanted = uninformative(profile), Wanted(prefix="", without=frozenset(["__rows__"]))
+    ignored, wanted = uninformative(profile), Projection(prefix="", without=frozenset(["__rows__"]))
     records = {}
     with progress("Reading entities", len(entities), "entities") as bar:
         for page in whole_pages(entities):

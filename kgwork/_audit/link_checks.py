@@ -15,7 +15,9 @@ def check_links(evidence: LinkEvidence, citations: Citations, tracing: Tracing) 
     sourced = citations.citing | citations.cited_by.keys()
     unsourced = [(names[entity], why) for entity, why in tracing.entities.items() if entity not in sourced]
     unreadable = [(names[entity], name) for entity, listed in evidence.unreadable.items() for name in listed]
-    homeless = [(names[chunk], "") for chunk, documents in evidence.documents_of.items() if not documents]
+    orphan_chunks = [
+        (names[chunk], "") for chunk, documents in evidence.documents_of.items() if not documents
+    ]
     unstated = [(snapshot.name(("fact", n)), source) for n, source in evidence.facts_without(set()).items()]
     return {
         "facts_with_dead_sources": Checked(len(evidence.fact_owners), unstated),
@@ -23,7 +25,7 @@ def check_links(evidence: LinkEvidence, citations: Citations, tracing: Tracing) 
         "links_to_chunks": _links_to_chunks(evidence),
         "entities_without_source": Checked(len(entities), unsourced),
         "closed_groups": _closed_groups(evidence, citations, tracing),
-        "chunks_without_document": Checked(len(evidence.documents_of), homeless),
+        "chunks_without_document": Checked(len(evidence.documents_of), orphan_chunks),
         "unreadable_attributes": Checked(sum(evidence.attribute_counts), unreadable),
     }
 

@@ -7,11 +7,11 @@ from dataclasses import dataclass, field
 from functools import cache, cached_property
 
 from kgwork._audit.roles import first_key
-from kgwork._audit.snapshot import Snapshot, relationships_of, rows
+from kgwork._audit.snapshot import GraphSnapshot, relationships_of, rows
 from kgwork._deferred import pd
 from kgwork._graph.model import Relationship
 from kgwork._graph.values import Value
-from kgwork._provenance.attributes import Entry, only_source_ids, read_attribute
+from kgwork._provenance.attributes import AttributeEntry, only_source_ids, read_attribute
 from kgwork._provenance.contributions import OWNER, owner_of
 from kgwork._provenance.references import Reference, Resolver
 from kgwork._provenance.uris import root_document_id
@@ -19,7 +19,7 @@ from kgwork._provenance.uris import root_document_id
 
 @dataclass(frozen=True)
 class LinkEvidence:
-    snapshot: Snapshot
+    snapshot: GraphSnapshot
     resolver: Resolver
     targets: dict[str, dict[str, list[int]]]  # by role and id, the nodes that have it
     documents_of: dict[int, list[int]]  # of every chunk
@@ -31,7 +31,7 @@ class LinkEvidence:
     unreadable: dict[int, list[str]] = field(default_factory=dict)
     # The other entities are linked to all that they cite, and can be passed over.
     to_look_at: list[int] = field(default_factory=list)
-    _read: dict[int, dict[str, list[Entry]]] = field(default_factory=dict)
+    _read: dict[int, dict[str, list[AttributeEntry]]] = field(default_factory=dict)
 
     @property
     def entities(self) -> KeysView[int]:
@@ -42,7 +42,7 @@ class LinkEvidence:
         """With their properties, which an ordinary audit does without."""
         return relationships_of(_links_in(self.snapshot))
 
-    def attributes(self, entity: int) -> dict[str, list[Entry]]:
+    def attributes(self, entity: int) -> dict[str, list[AttributeEntry]]:
         """Those that are readable."""
         if entity not in self._read:
             self._read[entity] = read = {}
@@ -89,7 +89,7 @@ class LinkEvidence:
         return not self.snapshot.in_any_tenant("document").empty
 
 
-def read_link_evidence(snapshot: Snapshot) -> LinkEvidence:
+def read_link_evidence(snapshot: GraphSnapshot) -> LinkEvidence:
     profile = snapshot.profile
     targets = _targets(snapshot)
     resolver = Resolver(targets["document"], targets["entity"])
@@ -105,7 +105,7 @@ def read_link_evidence(snapshot: Snapshot) -> LinkEvidence:
     return evidence
 
 
-def _links_in(snapshot: Snapshot) -> pd.DataFrame:
+def _links_in(snapshot: GraphSnapshot) -> pd.DataFrame:
     return snapshot.relationships[snapshot.relationships["type"] == snapshot.profile.links[0].type]
 
 
@@ -150,7 +150,7 @@ def _read_entities(evidence: LinkEvidence, prefix: str) -> None:
         counts[entity] = count
 
 
-def _targets(snapshot: Snapshot) -> dict[str, dict[str, list[int]]]:
+def _targets(snapshot: GraphSnapshot) -> dict[str, dict[str, list[int]]]:
     """By label and not by role: a node with both labels answers to `doc://` and to `kg://`."""
     targets: dict[str, dict[str, list[int]]] = {"document": {}, "entity": {}}
     for role, spec in snapshot.profile.nodes.items():

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 
-from kgwork._audit.snapshot import Snapshot
+from kgwork._audit.snapshot import GraphSnapshot
 from kgwork._errors import KgworkError
 from kgwork._provenance.catalog import own_parts
 from kgwork._provenance.profile import Link
 
 
-def profile_misfits(snapshot: Snapshot) -> Iterator[str]:
+def validate_profile(snapshot: GraphSnapshot) -> Iterator[str]:
     """A built-in profile lists alternatives, so its parts need not all be in use."""
     profile = snapshot.profile
     own = own_parts(profile)
@@ -32,7 +32,7 @@ def profile_misfits(snapshot: Snapshot) -> Iterator[str]:
             yield f"The profile's `nodes.{role}.key` matches nothing: no {role} has {' or '.join(spec.key)}."
 
 
-def _is_used(snapshot: Snapshot, link: Link, *, from_source: bool) -> bool:
+def _is_used(snapshot: GraphSnapshot, link: Link, *, from_source: bool) -> bool:
     frame = snapshot.relationships[snapshot.relationships["type"] == link.type]
     holder, source = ("end", "start") if from_source else ("start", "end")
     holders, sources = snapshot.in_any_tenant(link.on).index, snapshot.in_any_tenant(link.to).index

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple, TypeAlias
 
 from kgwork._audit.link_evidence import read_link_evidence
-from kgwork._audit.snapshot import Snapshot, ids
+from kgwork._audit.snapshot import GraphSnapshot, ids
 from kgwork._audit.support_evidence import read_support_evidence
 from kgwork._provenance.profile import Citation
 
@@ -32,7 +32,7 @@ class Shares:
     facts: dict[int, str] = field(default_factory=dict)
 
 
-def shares_of(others: Iterable[Snapshot], own: Snapshot) -> Shares:
+def shares_of(others: Iterable[GraphSnapshot], own: GraphSnapshot) -> Shares:
     """Another profile counts only by the ties that the audit's own does not read.
 
     So a profile that describes the same graph in other words is free to repair it.
@@ -57,18 +57,18 @@ def shares_of(others: Iterable[Snapshot], own: Snapshot) -> Shares:
     return shares
 
 
-def _holders(tie: _Tie, snapshot: Snapshot) -> tuple[int, ...]:
+def _holders(tie: _Tie, snapshot: GraphSnapshot) -> tuple[int, ...]:
     """A fact's source supports both its ends."""
     if tie.is_fact:
         return snapshot.fact[tie.holder].start, snapshot.fact[tie.holder].end
     return (tie.holder,)
 
 
-def _nodes_of(tie: _Tie, snapshot: Snapshot) -> tuple[int, ...]:
+def _nodes_of(tie: _Tie, snapshot: GraphSnapshot) -> tuple[int, ...]:
     return (*_holders(tie, snapshot), *([tie.source] if isinstance(tie.source, int) else []))
 
 
-def _unlisted_ends(other: Snapshot, theirs: set[int], own_nodes: set[int]) -> set[int]:
+def _unlisted_ends(other: GraphSnapshot, theirs: set[int], own_nodes: set[int]) -> set[int]:
     """Some writers give no source to an entity that only a fact names. Facts lead to it from their others."""
     if not (other.profile.sourceless_by_design or other.profile.incomplete):
         return set()
@@ -84,11 +84,11 @@ def _unlisted_ends(other: Snapshot, theirs: set[int], own_nodes: set[int]) -> se
     return reached
 
 
-def _ties(snapshot: Snapshot) -> Iterator[_Tie]:
+def _ties(snapshot: GraphSnapshot) -> Iterator[_Tie]:
     return _link_ties(snapshot) if snapshot.profile.rules == "links" else _support_ties(snapshot)
 
 
-def _support_ties(snapshot: Snapshot) -> Iterator[_Tie]:
+def _support_ties(snapshot: GraphSnapshot) -> Iterator[_Tie]:
     for (role, number), sources in read_support_evidence(snapshot).sources.items():
         for source in sources:
             named_in = source.rule.property if isinstance(source.rule, Citation) else source.state
@@ -96,7 +96,7 @@ def _support_ties(snapshot: Snapshot) -> Iterator[_Tie]:
                 yield _Tie(number, role == "fact", target, source.state != "dead")
 
 
-def _link_ties(snapshot: Snapshot) -> Iterator[_Tie]:
+def _link_ties(snapshot: GraphSnapshot) -> Iterator[_Tie]:
     evidence, prefix = read_link_evidence(snapshot), snapshot.profile.attribute_prefix or ""
     for start, end in evidence.linked:
         for entity, source in (start, end), (end, start):

@@ -37,7 +37,7 @@ def load_checks(named: Mapping[str, str]) -> dict[str, Function]:
 
 
 def run_checks(
-    functions: Mapping[str, Function], snapshot: private.Snapshot, store: Store
+    functions: Mapping[str, Function], snapshot: private.GraphSnapshot, store: Store
 ) -> dict[str, OwnResult]:
     view = view_of(snapshot, store) if functions else None
     return {name: _run(name, function, view) for name, function in functions.items() if view}

@@ -13,11 +13,11 @@ from msgspec import structs
 
 from kgwork._audit.other_profiles import Shares, shares_of
 from kgwork._audit.roles import describe_nodes, tenants_of
-from kgwork._audit.snapshot import Element, Snapshot, is_outside, rows
+from kgwork._audit.snapshot import Element, GraphSnapshot, is_outside, rows
 from kgwork._deferred import pd
 from kgwork._errors import KgworkError, listing
 from kgwork._formats.origin import FORMAT_PROPERTY
-from kgwork._graph.model import GraphInfo, Node, Relationship, Wanted
+from kgwork._graph.model import GraphInfo, Node, Projection, Relationship
 from kgwork._graph.store import Store
 from kgwork._graph.values import Properties
 from kgwork._progress import progress
@@ -45,7 +45,7 @@ class _Relationships:
         self.properties += [element.properties or self._none for element in page]
 
 
-def wanted_properties(profile: Profile, protect: Sequence[Selector]) -> tuple[Wanted, Wanted]:
+def wanted_properties(profile: Profile, protect: Sequence[Selector]) -> tuple[Projection, Projection]:
     """What an audit reads of nodes, and of relationships."""
     used: set[tuple[str, str | None]] = {("fact", profile.facts.key), ("fact", profile.facts.type)}
     for rule in (*profile.references, *profile.back_references):
@@ -73,8 +73,8 @@ def wanted_properties(profile: Profile, protect: Sequence[Selector]) -> tuple[Wa
     # A link that is moved takes its properties along.
     moved = frozenset(link.type for link in profile.links if profile.rules == "links")
     return (
-        Wanted(frozenset(filter(None, on_nodes)), profile.attribute_prefix, noted=frozenset(noted)),
-        Wanted(
+        Projection(frozenset(filter(None, on_nodes)), profile.attribute_prefix, noted=frozenset(noted)),
+        Projection(
             frozenset(filter(None, on_facts)),
             whole_types=moved,
             noted=frozenset([*profile.facts.prose, *profile.facts.embeddings]),
@@ -90,7 +90,7 @@ def take_snapshot(
     sources: Path | None = None,
     tenant: str | None = None,
     for_checks: bool = True,
-) -> Snapshot:
+) -> GraphSnapshot:
     if tenant is not None and not (profile.tenant or profile.tenant_is_label):
         raise KgworkError(f"The profile {profile.name} has no tenants. Leave out --tenant.")
     outside = _open_sources(profile, sources, tenant) if sources else None
@@ -99,14 +99,14 @@ def take_snapshot(
     if outside:
         nodes += _outside_nodes(outside, profile, nodes, wanted_properties(profile, protect)[0])
 
-    def arranged(shares: Shares) -> Snapshot:
+    def arranged(shares: Shares) -> GraphSnapshot:
         node_frame = _node_frame(nodes, profile, protect, shares.left_out)
         if outside and tenant is not None:
             _require_own_sources(node_frame, profile, outside.folder, tenant)
         node_frame = _hold_to(node_frame, tenant)
         relationship_frame = _relationship_frame(relationships, node_frame, profile)
         frames, shared = (node_frame, relationship_frame), _shared(shares, node_frame, relationship_frame)
-        return Snapshot(graph, profile, protect, *frames, outside, tenant, shares.left_out, shared)
+        return GraphSnapshot(graph, profile, protect, *frames, outside, tenant, shares.left_out, shared)
 
     snapshot = arranged(Shares())
     if others := other_profiles(store, profile):
@@ -116,12 +116,12 @@ def take_snapshot(
     return snapshot
 
 
-def _as_seen_by(store: Store, graph: GraphInfo, profile: Profile) -> Snapshot:
+def _as_seen_by(store: Store, graph: GraphInfo, profile: Profile) -> GraphSnapshot:
     """The whole graph, whatever its tenants."""
     profile = structs.replace(profile, tenant=None, tenant_is_label=False)
     nodes, relationships = _read(store, graph, profile, profile.protect)
     frame = _hold_to(_node_frame(nodes, profile, profile.protect), None)
-    return Snapshot(
+    return GraphSnapshot(
         graph, profile, profile.protect, frame, _relationship_frame(relationships, frame, profile)
     )
 
@@ -151,7 +151,7 @@ def _read(
     return nodes, relationships
 
 
-def _start_measuring(store: Store, snapshot: Snapshot) -> None:
+def _start_measuring(store: Store, snapshot: GraphSnapshot) -> None:
     of_nodes = [(role, spec.embeddings) for role, spec in snapshot.profile.nodes.items()]
     for role, names in ("fact", snapshot.profile.facts.embeddings), *of_nodes:
         for name in names:
@@ -184,7 +184,7 @@ def _require_own_sources(nodes: pd.DataFrame, profile: Profile, folder: Path, te
 
 
 def _outside_nodes(
-    outside: OutsideSources, profile: Profile, inside: list[Node], wanted: Wanted
+    outside: OutsideSources, profile: Profile, inside: list[Node], wanted: Projection
 ) -> list[Node]:
     nodes: list[Node] = []
     for spec in profile.nodes.values():

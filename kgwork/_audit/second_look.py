@@ -8,15 +8,15 @@ from typing import TypeAlias
 import ahocorasick
 from msgspec import Struct
 
-from kgwork._graph.model import Wanted
+from kgwork._graph.model import Projection
 from kgwork._graph.store import Store
 from kgwork._progress import progress
 from kgwork._provenance.outside import OutsideSources
 from kgwork._provenance.profile import Profile
 from kgwork._stop import with_checkpoints
 
-Names: TypeAlias = tuple[str, ...]  # an entity's name, or both of a fact's
-Chunk: TypeAlias = int | str  # its id in the graph, or its key outside
+SoughtNames: TypeAlias = tuple[str, ...]  # an entity's name, or both of a fact's
+ChunkId: TypeAlias = int | str  # its id in the graph, or its key outside
 
 
 class Texts(Struct, frozen=True):
@@ -32,21 +32,21 @@ def texts_of(profile: Profile) -> Texts | None:
     return Texts(spec.labels, spec.text, spec.files) if spec and spec.text else None
 
 
-def sightings(
+def text_matches(
     store: Store,
     outside: OutsideSources | None,
     texts: Texts | None,
-    wanted: Collection[Names],
+    wanted: Collection[SoughtNames],
     *,
     whole_words: bool = False,
-) -> dict[Names, list[Chunk]]:
+) -> dict[SoughtNames, list[ChunkId]]:
     """For each of these, the chunks whose text holds all its names. The text is streamed, once."""
     # Some writers keep the quotes that a model put around a name.
     folded = {name: _folded(name).strip("\"' ") for names in wanted for name in names}
     automaton = ahocorasick.Automaton()
     for name in filter(None, folded.values()):
         automaton.add_word(name, name)
-    holders: dict[str, set[Chunk]] = defaultdict(set)
+    holders: dict[str, set[ChunkId]] = defaultdict(set)
     if texts and len(automaton):
         automaton.make_automaton()
         for chunk, text in with_checkpoints(_streamed(store, outside, texts)):
@@ -72,13 +72,13 @@ def _is_in_a_word(text: str, start: int, end: int) -> bool:
     return any(joined)
 
 
-def _streamed(store: Store, outside: OutsideSources | None, texts: Texts) -> Iterator[tuple[Chunk, str]]:
-    def with_text(found: Iterable[tuple[Chunk, object]]) -> Iterator[tuple[Chunk, str]]:
+def _streamed(store: Store, outside: OutsideSources | None, texts: Texts) -> Iterator[tuple[ChunkId, str]]:
+    def with_text(found: Iterable[tuple[ChunkId, object]]) -> Iterator[tuple[ChunkId, str]]:
         return ((chunk, text) for chunk, text in found if isinstance(text, str))
 
     labels, size = set(texts.labels), store.info().nodes
     with store.read() as transaction, progress("Second look", size, "nodes") as bar:
-        for page in transaction.scan_nodes(Wanted(frozenset([texts.property]))):
+        for page in transaction.scan_nodes(Projection(frozenset([texts.property]))):
             chunks = (node for node in page if not labels or not labels.isdisjoint(node.labels))
             yield from with_text((node.id, node.properties.get(texts.property)) for node in chunks)
             bar.update(len(page))

@@ -19,7 +19,7 @@ Element: TypeAlias = tuple[str, int]
 
 
 @dataclass(frozen=True)
-class Snapshot:
+class GraphSnapshot:
     """Both frames are indexed by element id. A row of the outside sources is a node with a negative id.
 
     nodes: labels, properties, role, label (to look it up by), key, name, tenant, protected,

@@ -7,16 +7,16 @@ from typing import NamedTuple, TypeAlias
 
 from kgwork._audit.health import Evidence
 from kgwork._audit.link_evidence import LinkEvidence
-from kgwork._audit.snapshot import Snapshot
+from kgwork._audit.snapshot import GraphSnapshot
 from kgwork._audit.support_evidence import Source, SupportEvidence
-from kgwork._provenance.references import State
+from kgwork._provenance.references import ReferenceState
 
 
 class Step(NamedTuple):
     name: str
     role: str
     node: int | None = None  # None for a fact, and for what is not in the graph
-    state: State = "live"
+    state: ReferenceState = "live"
 
 
 SourcePath: TypeAlias = tuple[Step, ...]
@@ -36,7 +36,7 @@ def path_finder(evidence: Evidence) -> Callable[[int], list[SourcePath]]:
     return partial(_cited, evidence, linked)
 
 
-def _step(snapshot: Snapshot, node: int) -> Step:
+def _step(snapshot: GraphSnapshot, node: int) -> Step:
     return Step(snapshot.names[node], snapshot.roles[node] or "node", node)
 
 
@@ -93,5 +93,5 @@ def _followed(evidence: SupportEvidence, source: Source) -> Iterator[SourcePath]
         yield from _onward(
             (step,),
             [_step(snapshot, document) for document in documents],
-            lost=role == "chunk" and target in evidence.homeless,
+            lost=role == "chunk" and target in evidence.orphan_chunks,
         )

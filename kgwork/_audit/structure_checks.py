@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from kgwork._audit.findings import Checked, Row
 from kgwork._audit.network import Network, components, neighbour_counts, network_of
-from kgwork._audit.snapshot import Snapshot, rows
+from kgwork._audit.snapshot import GraphSnapshot, rows
 from kgwork._errors import counted, listing
 from kgwork._graph.values import Properties, is_key
 from kgwork._provenance.contributions import OWNER, VALUES, owner_of
@@ -16,7 +16,7 @@ _HUB_NEIGHBOURS = 20
 _HUB_TIMES_THE_MEAN = 10
 
 
-def check_structure(snapshot: Snapshot) -> dict[str, Checked]:
+def check_structure(snapshot: GraphSnapshot) -> dict[str, Checked]:
     entities, facts = snapshot.of_role("entity"), snapshot.facts
     related = entities.index.isin(facts["start"]) | entities.index.isin(facts["end"])
     loops = facts[facts["start"] == facts["end"]]
@@ -35,7 +35,7 @@ def check_structure(snapshot: Snapshot) -> dict[str, Checked]:
     }
 
 
-def _facts_with_missing_end(snapshot: Snapshot) -> Checked:
+def _facts_with_missing_end(snapshot: GraphSnapshot) -> Checked:
     lacks = set(snapshot.profile.nodes["entity"].stub_lacks)
     if not lacks:
         return Checked(0, [])
@@ -52,7 +52,7 @@ def _facts_with_missing_end(snapshot: Snapshot) -> Checked:
     return Checked(len(snapshot.facts), found)
 
 
-def _repeated_keys(snapshot: Snapshot) -> Checked:
+def _repeated_keys(snapshot: GraphSnapshot) -> Checked:
     nodes = snapshot.nodes[snapshot.nodes["examined"] & snapshot.nodes["key"].notna()]
     found = [(key, role) for _, key, role in rows(nodes[nodes["repeated"]], "key", "role")]
     name = snapshot.profile.facts.key
@@ -65,7 +65,7 @@ def _repeated_keys(snapshot: Snapshot) -> Checked:
     return Checked(len(nodes) + len(keys), found + [(str(key), "fact") for key in keys if uses[key] > 1])
 
 
-def _repeated_relationships(snapshot: Snapshot) -> Checked:
+def _repeated_relationships(snapshot: GraphSnapshot) -> Checked:
     spec, frame = snapshot.profile.facts, snapshot.relationships
     checked = (frame["examined"] & ~(frame["fact"] & spec.parallel)).to_numpy()
     frame = frame[checked & _share_their_ends(frame["start"].to_numpy(), frame["end"].to_numpy())]
@@ -98,7 +98,7 @@ def _statement(properties: Properties) -> str:
     return str(properties["entity_id"]) if VALUES in properties and "entity_id" in properties else ""
 
 
-def _label_clashes(snapshot: Snapshot) -> Checked:
+def _label_clashes(snapshot: GraphSnapshot) -> Checked:
     specs = snapshot.profile.nodes.items()
     reserved = {label for role, spec in specs if role in ("chunk", "document") for label in spec.labels}
     nodes = snapshot.nodes
@@ -114,7 +114,7 @@ def _label_clashes(snapshot: Snapshot) -> Checked:
     return Checked(len(others), found)
 
 
-def _hubs(snapshot: Snapshot, network: Network) -> Checked:
+def _hubs(snapshot: GraphSnapshot, network: Network) -> Checked:
     neighbours = neighbour_counts(network)
     least = max(_HUB_NEIGHBOURS, _HUB_TIMES_THE_MEAN * neighbours.sum() / (len(neighbours) or 1))
     hubs = neighbours[neighbours >= least].sort_values(ascending=False, kind="stable")
@@ -125,7 +125,7 @@ def _hubs(snapshot: Snapshot, network: Network) -> Checked:
     return Checked(len(neighbours), found)
 
 
-def _islands(snapshot: Snapshot, network: Network) -> Checked:
+def _islands(snapshot: GraphSnapshot, network: Network) -> Checked:
     by_tenant = defaultdict(list)
     for component in components(network):
         by_tenant[snapshot.tenants[component[0]]].append(component)

@@ -11,12 +11,12 @@ from kgwork._provenance.profile import Citation
 def check_support(evidence: SupportEvidence) -> dict[str, Checked]:
     snapshot = evidence.snapshot
     chunks = ids(snapshot.of_role("chunk")) if snapshot.profile.chunks_need_documents else set()
-    homeless = [(snapshot.names[chunk], "") for chunk in sorted(chunks & evidence.homeless)]
+    orphan_chunks = [(snapshot.names[chunk], "") for chunk in sorted(chunks & evidence.orphan_chunks)]
     return {
         **_references(evidence),
         "entities_without_source": _entities_without_source(evidence),
         "facts_with_dead_sources": _facts_with_dead_sources(evidence),
-        "chunks_without_document": Checked(len(chunks), homeless),
+        "chunks_without_document": Checked(len(chunks), orphan_chunks),
         "empty_communities": _empty_communities(evidence),
         "stale_outside_rows": _stale_outside_rows(evidence),
     }

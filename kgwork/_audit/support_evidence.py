@@ -8,18 +8,18 @@ from functools import cached_property
 
 from msgspec import Struct, structs
 
-from kgwork._audit.snapshot import Element, Snapshot, ids, relationships_of, rows
+from kgwork._audit.snapshot import Element, GraphSnapshot, ids, relationships_of, rows
 from kgwork._audit.unfinished import Unfinished
 from kgwork._graph.values import Key, Value, is_key
 from kgwork._provenance.id_lists import read_ids
 from kgwork._provenance.profile import Citation, Link
-from kgwork._provenance.references import State
+from kgwork._provenance.references import ReferenceState
 
 
 class Source(Struct, frozen=True, gc=False):
     """One sign of where an element came from. A placeholder is "foreign"."""
 
-    state: State
+    state: ReferenceState
     to: str
     targets: tuple[int, ...] = ()  # the elements of the role `to` that it reaches
     rule: Citation | Link | None = None
@@ -35,10 +35,10 @@ class Source(Struct, frozen=True, gc=False):
 
 @dataclass(frozen=True)
 class SupportEvidence:
-    snapshot: Snapshot
+    snapshot: GraphSnapshot
     sources: dict[Element, list[Source]]
     back_references: dict[Element, list[Source]]
-    homeless: set[int]  # chunks without a document
+    orphan_chunks: set[int]  # chunks without a document
     facts_of: dict[int, list[int]]  # by entity
     cut: set[Element]  # their list of sources may be cut, and no full one is known
 
@@ -72,7 +72,7 @@ class SupportEvidence:
         return found and not self.snapshot.in_any_tenant(role).empty
 
 
-def read_support_evidence(snapshot: Snapshot) -> SupportEvidence:
+def read_support_evidence(snapshot: GraphSnapshot) -> SupportEvidence:
     profile = snapshot.profile
     sources: dict[Element, list[Source]] = defaultdict(list)
     back_references: dict[Element, list[Source]] = defaultdict(list)
@@ -97,12 +97,12 @@ def read_support_evidence(snapshot: Snapshot) -> SupportEvidence:
                 sources[rule.to, owned].append(Source("live", rule.on, (element[1],)))
 
     chunks = ids(snapshot.in_any_tenant("chunk")) if profile.chunks_need_documents else set()
-    homeless = {
+    orphan_chunks = {
         chunk for chunk in chunks if not any(owner.targets for owner in sources.get(("chunk", chunk), []))
     }
-    if homeless:
+    if orphan_chunks:
         for listed in sources.values():
-            listed[:] = [_doubt_if_homeless(source, homeless) for source in listed]
+            listed[:] = [_doubt_if_orphaned(source, orphan_chunks) for source in listed]
     if profile.unfinished:
         for node, role, properties in rows(snapshot.nodes, "role", "properties"):
             if profile.unfinished in properties:
@@ -114,10 +114,10 @@ def read_support_evidence(snapshot: Snapshot) -> SupportEvidence:
     for fact in snapshot.fact.values():
         for entity in {fact.start, fact.end}:
             facts_of[entity].append(fact.id)
-    return SupportEvidence(snapshot, dict(sources), dict(back_references), homeless, dict(facts_of), cut)
+    return SupportEvidence(snapshot, dict(sources), dict(back_references), orphan_chunks, dict(facts_of), cut)
 
 
-def row_key(snapshot: Snapshot, element: Element, rule: Citation) -> str:
+def row_key(snapshot: GraphSnapshot, element: Element, rule: Citation) -> str:
     """An element's key in a full list outside the graph. A fact's is made of its ends' keys, in order."""
     role, number = element
     nodes = (snapshot.fact[number].start, snapshot.fact[number].end) if role == "fact" else (number,)
@@ -129,7 +129,7 @@ def _file(by_element: dict[Element, list[Source]], found: Iterable[tuple[Element
         by_element[element].append(source)
 
 
-def _stored(snapshot: Snapshot, rule: Citation) -> dict[int, list[Value]]:
+def _stored(snapshot: GraphSnapshot, rule: Citation) -> dict[int, list[Value]]:
     holders = rows(snapshot.in_any_tenant(rule.on), "properties")
     return {
         number: read_ids(properties[rule.property], rule.separator)
@@ -138,7 +138,7 @@ def _stored(snapshot: Snapshot, rule: Citation) -> dict[int, list[Value]]:
     }
 
 
-def _kept_outside(snapshot: Snapshot, rule: Citation) -> dict[int, list[Value]]:
+def _kept_outside(snapshot: GraphSnapshot, rule: Citation) -> dict[int, list[Value]]:
     if not (snapshot.outside and rule.full_list):
         return {}
     stored, field = snapshot.outside.rows(rule.full_list.file), rule.full_list.field
@@ -146,7 +146,7 @@ def _kept_outside(snapshot: Snapshot, rule: Citation) -> dict[int, list[Value]]:
     return {number: read_ids(stored[key].get(field), None) for number, key in keys.items() if key in stored}
 
 
-def _cut(snapshot: Snapshot, rule: Citation) -> set[int]:
+def _cut(snapshot: GraphSnapshot, rule: Citation) -> set[int]:
     if rule.cut_mark is None:
         return set()
     return {
@@ -161,7 +161,7 @@ def is_at_limit(value: Value, rule: Citation) -> bool:
 
 
 def _cited(
-    snapshot: Snapshot,
+    snapshot: GraphSnapshot,
     rule: Citation,
     lists: dict[int, list[Value]],
     unfinished: Unfinished,
@@ -176,7 +176,7 @@ def _cited(
     stand_ins = _stand_ins(snapshot, rule)
     has_shape = re.compile(rule.shape).fullmatch
 
-    def state_of(key: Key) -> State:
+    def state_of(key: Key) -> ReferenceState:
         if key in targets:
             return "live"
         if key in rule.placeholders:
@@ -202,7 +202,7 @@ def _cited(
 
 
 def _cited_by_half_facts(
-    snapshot: Snapshot, rule: Citation, unfinished: Unfinished
+    snapshot: GraphSnapshot, rule: Citation, unfinished: Unfinished
 ) -> Iterator[tuple[Element, Source]]:
     """A writer may end a relation at a node that is no entity. Its live source supports the other end."""
     frame, links = snapshot.relationships, [link.type for link in snapshot.profile.links]
@@ -216,7 +216,7 @@ def _cited_by_half_facts(
     return ((element, source) for element, source in cited if source.targets)
 
 
-def _stand_ins(snapshot: Snapshot, rule: Citation) -> set[Key]:
+def _stand_ins(snapshot: GraphSnapshot, rule: Citation) -> set[Key]:
     labelled = set(rule.stand_ins)
     return {
         key
@@ -225,7 +225,7 @@ def _stand_ins(snapshot: Snapshot, rule: Citation) -> set[Key]:
     }
 
 
-def _linked(snapshot: Snapshot, rule: Link) -> Iterator[tuple[Element, Source]]:
+def _linked(snapshot: GraphSnapshot, rule: Link) -> Iterator[tuple[Element, Source]]:
     frame = snapshot.relationships
     for link in relationships_of(frame[frame["type"] == rule.type]):
         node, target = (link.end, link.start) if rule.from_source else (link.start, link.end)
@@ -233,7 +233,7 @@ def _linked(snapshot: Snapshot, rule: Link) -> Iterator[tuple[Element, Source]]:
             yield (rule.on, node), Source("live", rule.to, (target,), rule)
 
 
-def _doubt_if_homeless(source: Source, homeless: set[int]) -> Source:
-    if source.to == "chunk" and source.targets and homeless.issuperset(source.targets):
+def _doubt_if_orphaned(source: Source, orphan_chunks: set[int]) -> Source:
+    if source.to == "chunk" and source.targets and orphan_chunks.issuperset(source.targets):
         return structs.replace(source, state="unknown")
     return source

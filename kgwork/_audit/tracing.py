@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from kgwork._audit.link_evidence import LinkEvidence
-from kgwork._audit.snapshot import Element, Snapshot, ids
+from kgwork._audit.snapshot import Element, GraphSnapshot, ids
 from kgwork._audit.support_evidence import Source, SupportEvidence
 
 ON_LOST_CHUNKS = "its chunks have no document"
@@ -69,7 +69,7 @@ def trace_links(evidence: LinkEvidence, citations: Citations) -> Tracing:
 def trace_support(evidence: SupportEvidence) -> Tracing:
     snapshot = evidence.snapshot
     # Some writers make no document at all. Their chunks are as far back as anything can be traced.
-    roots = set() if len(snapshot.in_any_tenant("document")) else evidence.homeless
+    roots = set() if len(snapshot.in_any_tenant("document")) else evidence.orphan_chunks
     roots = {chunk for chunk in roots if ("chunk", chunk) not in evidence.sources}
 
     def sources(elements: Iterable[Element]) -> list[Source]:
@@ -106,7 +106,7 @@ def _reached(onward: Mapping[int, list[int]], starts: set[int]) -> set[int]:
     return reached
 
 
-def _facts_at(snapshot: Snapshot, untraced: Collection[int]) -> dict[int, str]:
+def _facts_at(snapshot: GraphSnapshot, untraced: Collection[int]) -> dict[int, str]:
     """Where facts have no source of their own, one is traced if both its ends are."""
     facts = snapshot.facts
     at = facts["start"].isin(untraced) | facts["end"].isin(untraced)

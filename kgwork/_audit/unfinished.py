@@ -3,14 +3,14 @@
 import re
 from collections import defaultdict
 
-from kgwork._audit.snapshot import Snapshot, rows
+from kgwork._audit.snapshot import GraphSnapshot, rows
 from kgwork._graph.values import Key, is_key
 from kgwork._provenance.id_lists import read_ids
 from kgwork._provenance.profile import Citation, DocumentStatus, Profile
 
 
 class Unfinished:
-    def __init__(self, snapshot: Snapshot) -> None:
+    def __init__(self, snapshot: GraphSnapshot) -> None:
         self._status = status = snapshot.profile.document_status
         self._by_key: dict[str, int] = {}
         self._by_chunk: dict[Key, list[int]] = defaultdict(list)

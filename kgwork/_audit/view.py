@@ -9,7 +9,7 @@ from kgwork._audit import snapshot as private
 from kgwork._audit.hiding import NOTHING, Hidden
 from kgwork._deferred import nx, pd
 from kgwork._errors import counted
-from kgwork._graph.model import Wanted
+from kgwork._graph.model import Projection
 from kgwork._graph.store import Store
 from kgwork._graph.values import Properties, plain
 from kgwork._progress import progress
@@ -55,16 +55,16 @@ class Snapshot:
         return f"<p>{escape(repr(self)[1:-1])}</p>{self.entities.to_html(max_rows=10)}"
 
 
-def readable(profile: Profile) -> Wanted:
+def readable(profile: Profile) -> Projection:
     """Every property but the embeddings and the text of the sources."""
     bulky = {name for spec in profile.nodes.values() for name in (*spec.embeddings, spec.text) if name}
     names = {name for spec in profile.nodes.values() for name in (*spec.key, *spec.name)}
-    return Wanted(
+    return Projection(
         prefix="", without=frozenset({*bulky, *profile.facts.embeddings, "__row__", "__rows__"} - names)
     )
 
 
-def view_of(snapshot: private.Snapshot, store: Store, hidden: Hidden = NOTHING) -> Snapshot:
+def view_of(snapshot: private.GraphSnapshot, store: Store, hidden: Hidden = NOTHING) -> Snapshot:
     """It reads the graph again, since an audit reads only the properties that its profile names."""
     wanted, size = readable(snapshot.profile), snapshot.graph.nodes + snapshot.graph.relationships
     of_nodes: dict[int, Properties] = {}

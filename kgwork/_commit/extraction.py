@@ -34,7 +34,7 @@ def _require_key(field: str, text: str) -> None:
         raise ValueError(f"`{field}` holds a line break or another control character")
 
 
-class Source(Struct, gc=False):
+class ExtractedSource(Struct, gc=False):
     id: str | int
     name: str | None = None
     type: str | None = None
@@ -71,7 +71,7 @@ class Entity(Struct, gc=False):
             raise ValueError("`name` is empty")
 
 
-class Relationship(Struct, gc=False, rename={"from_": "from"}):
+class ExtractedRelationship(Struct, gc=False, rename={"from_": "from"}):
     type: str
     source: int | str | None = None
     target: int | str | None = None
@@ -106,10 +106,10 @@ class Template(Struct, gc=False):
 
 
 class Extraction(Struct):
-    source: Source
+    source: ExtractedSource
     chunks: list[Chunk] = []
     entities: list[Entity] = []
-    relationships: list[Relationship] = []
+    relationships: list[ExtractedRelationship] = []
     suggested_templates: list[Template] = []
     suggested_edge_templates: list[Template] = []
     inverse_relationships: dict[str, str] = {}
@@ -126,7 +126,9 @@ class Extraction(Struct):
         _require_one_length("entities", self.entities)
 
 
-def _require_clear_numbers(entities: Sequence[Entity], relationships: Sequence[Relationship]) -> None:
+def _require_clear_numbers(
+    entities: Sequence[Entity], relationships: Sequence[ExtractedRelationship]
+) -> None:
     """A model may number its entities from 1, and every fact would then join the wrong two."""
     doubtful = {
         entity.id for place, entity in enumerate(entities) if type(entity.id) is int and entity.id != place
@@ -153,7 +155,7 @@ def _require_one_length(field: str, items: Sequence[Chunk | Entity]) -> None:
 _PARTS: dict[str, type[Struct]] = {
     "chunks": Chunk,
     "entities": Entity,
-    "relationships": Relationship,
+    "relationships": ExtractedRelationship,
     "suggested_templates": Template,
     "suggested_edge_templates": Template,
 }
@@ -252,7 +254,7 @@ def _checked(result: object, place: str) -> Read | Refused:
 
 def _unknown_fields(result: dict[str, Any]) -> Iterator[str]:
     """Extractors add fields of their own. But one that is ours in another spelling must not be lost."""
-    parts = [("", Extraction, [result]), ("source.", Source, [result.get("source")])]
+    parts = [("", Extraction, [result]), ("source.", ExtractedSource, [result.get("source")])]
     parts += [(f"{name}[].", shape, result.get(name)) for name, shape in _PARTS.items()]
     for prefix, shape, items in parts:
         objects = [item for item in items if type(item) is dict] if type(items) is list else []

@@ -12,8 +12,8 @@ from kgwork._audit.identities import with_affinity_by_name
 from kgwork._commit.separation import separate_the_rejected
 from kgwork._commit.version import Claim, Version
 from kgwork._errors import KgworkError
-from kgwork._graph.model import Lookup, Node, Probe, Wanted
-from kgwork._graph.search_index import Named
+from kgwork._graph.model import Lookup, Node, Probe, Projection
+from kgwork._graph.search_index import NamedNode
 from kgwork._graph.store import Store, Transaction
 from kgwork._identity.records import Match, Matching, Record
 from kgwork._identity.remembered import Places, Verdict, decided_pairs, index_of, with_decisions
@@ -156,7 +156,7 @@ def _confirmed(
 def _documents_of(transaction: Transaction, nodes: Collection[int]) -> dict[int, set[str]]:
     """All of them. An entity's own properties name only those whose values show."""
     links = transaction.relationships_from(nodes, LINK) if nodes else []
-    ends = transaction.nodes({link.end for link in links}, Wanted(frozenset(["id"]))) if links else []
+    ends = transaction.nodes({link.end for link in links}, Projection(frozenset(["id"]))) if links else []
     keys = {end.id: str(end.properties.get("id")) for end in ends if DOCUMENT in end.labels}
     documents = defaultdict(set)
     for link in links:
@@ -165,7 +165,7 @@ def _documents_of(transaction: Transaction, nodes: Collection[int]) -> dict[int,
     return documents
 
 
-def _closest(claim: Claim, hits: Sequence[Named]) -> list[int]:
+def _closest(claim: Claim, hits: Sequence[NamedNode]) -> list[int]:
     own = [utils.default_process(spelling) for spelling in _names(claim)]
     close = []
     for node, names in dict(hits).items():

@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
-from kgwork._commit.extraction import LONGEST_KEY, Chunk, Entity, Relationship
+from kgwork._commit.extraction import LONGEST_KEY, Chunk, Entity, ExtractedRelationship
 from kgwork._commit.notes import Notes
 from kgwork._errors import KgworkError
 from kgwork._graph.values import Properties, Value
@@ -56,7 +56,7 @@ class Citer:
         self._source, self._chunks, self._notes = source, chunks, notes
         self._known: dict[tuple[int | None, str | None], Properties] = {}
 
-    def cite(self, item: Entity | Relationship, field: str, place: int) -> Properties:
+    def cite(self, item: Entity | ExtractedRelationship, field: str, place: int) -> Properties:
         index, reference = item.chunk_index, item.sent_ref
         if (index, reference) not in self._known:
             self._known[index, reference] = self._located(index, reference)

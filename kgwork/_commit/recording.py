@@ -18,7 +18,7 @@ from kgwork._graph.model import Node, Relationship
 from kgwork._graph.store import Transaction
 from kgwork._graph.values import Properties, is_key, unwritable
 from kgwork._provenance.contributions import CHUNK, DOCUMENT, ENTITY, TEMPLATE
-from kgwork._repair.plan import Identity, Others
+from kgwork._repair.plan import Identity, OtherSourcesUnchanged
 
 
 class SourceRefusedError(KgworkError):
@@ -30,7 +30,7 @@ class Recorder:
 
     def __init__(self, transaction: Transaction, names: Iterator[int], *, writing: bool) -> None:
         self.changes: list[Change] = []
-        self.to_undo: list[Others] = []
+        self.to_undo: list[OtherSourcesUnchanged] = []
         self.identities: dict[int, Identity] = {}  # by a node's name in the run
         self.written: list[int] = []  # the ids of the nodes that were created or updated
         self.nodes: dict[int, Node] = {}  # those that were read or created, by id
@@ -78,7 +78,7 @@ class Recorder:
             self._transaction.delete_relationships([relationship.id for relationship in relationships])
 
     def note_others(self, node: int, source: str, digest: str) -> None:
-        self.to_undo.append(Others(self._name(node), (source,), digest))
+        self.to_undo.append(OtherSourcesUnchanged(self._name(node), (source,), digest))
 
     def _edges(self, relationships: Sequence[Relationship]) -> list[Edge]:
         ends = {relationship.start for relationship in relationships} | {

@@ -21,7 +21,7 @@ from kgwork._commit.notes import COUNTERS
 from kgwork._commit.previous import others_contributions, read_previous
 from kgwork._commit.recording import Recorder
 from kgwork._commit.version import ON_FACTS, OWN_NAMES, Claim, Version, cited
-from kgwork._graph.model import Node, Relationship, Wanted
+from kgwork._graph.model import Node, Projection, Relationship
 from kgwork._graph.store import Transaction
 from kgwork._graph.values import Properties, same
 from kgwork._provenance.contributions import (
@@ -299,7 +299,7 @@ class Replacement:
         leaving = [node for by_key in parts.values() for key, node in by_key.items() if key not in wanted]
         leaving += unclaimed
         gone = {relationship.id for relationship in stale}  # a dry run still sees these
-        around = self._transaction.relationships_at([node.id for node in leaving], Wanted())
+        around = self._transaction.relationships_at([node.id for node in leaving], Projection())
         held = {
             end
             for relationship in around

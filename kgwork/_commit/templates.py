@@ -14,14 +14,14 @@ _INVALID_NAMES = ("", "unknown", "untitled", "n/a", "none")
 DEFAULT_FOR_FACTS = "system_template_link"
 
 
-class Matched(NamedTuple):
+class FromTemplate(NamedTuple):
     """What an entity takes from its template."""
 
     id: str
     required: Sequence[str]
 
 
-DEFAULT_FOR_ENTITIES = Matched("system_template_item", ["definition"])
+DEFAULT_FOR_ENTITIES = FromTemplate("system_template_item", ["definition"])
 
 
 def derived_id(kind: str, *parts: str) -> str:
@@ -31,13 +31,13 @@ def derived_id(kind: str, *parts: str) -> str:
 
 def node_templates(
     source: str, suggested: Sequence[Template], notes: Notes
-) -> tuple[list[Properties], dict[str, Matched]]:
+) -> tuple[list[Properties], dict[str, FromTemplate]]:
     """The nodes, and what each folded type matches."""
     nodes, matched = [], {}
     for key, template in _valid(suggested, "suggested_templates", notes).items():
         node = _node(source, "node", (template.name or "").strip(), template)
         nodes.append(node)
-        matched[key] = Matched(
+        matched[key] = FromTemplate(
             node["id"], [definition.name for definition in _definitions(template) if definition.required]
         )
     return nodes, matched

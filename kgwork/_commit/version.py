@@ -12,7 +12,7 @@ from msgspec import Struct
 
 from kgwork._commit import templates
 from kgwork._commit.ends import Ends, Named, drop_orphan_entities, folded
-from kgwork._commit.extraction import Entity, Extraction, Relationship
+from kgwork._commit.extraction import Entity, ExtractedRelationship, Extraction
 from kgwork._commit.notes import Notes
 from kgwork._commit.properties import (
     CITED,
@@ -21,7 +21,7 @@ from kgwork._commit.properties import (
     storable,
     stored_value,
 )
-from kgwork._commit.templates import Matched, derived_id
+from kgwork._commit.templates import FromTemplate, derived_id
 from kgwork._graph.values import Properties, digest
 from kgwork._provenance.contributions import FURTHER_CITATIONS, LINK, LISTS, OWNER, TRACKING, as_json
 
@@ -202,7 +202,7 @@ def _fact_type(name: str) -> str:
     return name.lower() if name == LINK else name
 
 
-def _in_words(relationship: Relationship, place: int) -> str:
+def _in_words(relationship: ExtractedRelationship, place: int) -> str:
     start, end = relationship.from_ or relationship.source, relationship.to or relationship.target
     return f"relationships[{place}] ({start} —{relationship.type}→ {end})"
 
@@ -223,7 +223,7 @@ def _without_orphans(
 
 def _claims(
     mentions: Sequence[tuple[int, str, Entity]],
-    matched: dict[str, Matched],
+    matched: dict[str, FromTemplate],
     tracking: Properties,
     citer: Citer,
     notes: Notes,

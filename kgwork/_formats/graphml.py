@@ -10,7 +10,7 @@ from xml.parsers import expat
 from kgwork._deferred import nx
 from kgwork._errors import KgworkError
 
-Network: TypeAlias = "nx.Graph[str]"
+GraphmlGraph: TypeAlias = "nx.Graph[str]"
 
 _CHILDREN = {
     "": {"graphml"},
@@ -24,12 +24,12 @@ _NEEDED = {"node": {"id"}, "edge": {"source", "target"}, "data": {"key"}}
 _NOT_XML = re.compile("[^\t\n\r\x20-\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]")
 
 
-def read_graphml(path: Path) -> Network:
+def read_graphml(path: Path) -> GraphmlGraph:
     content = path.read_bytes()
     try:
         _check_structure(content)
         with warnings.catch_warnings(action="ignore"):  # of a key without a type, which is a string
-            network: Network = nx.read_graphml(io.BytesIO(content))
+            network: GraphmlGraph = nx.read_graphml(io.BytesIO(content))
     except (expat.ExpatError, SyntaxError, nx.NetworkXError, ValueError, LookupError, TypeError) as error:
         cause = f"{error} is unknown" if isinstance(error, KeyError) else str(error).rstrip(".")
         raise KgworkError(f"{path} cannot be read as GraphML: {cause}. Correct it, or restore it.") from error
@@ -74,7 +74,7 @@ def _check_structure(content: bytes) -> None:
     parser.Parse(content, True)
 
 
-def graphml_bytes(network: Network) -> bytes:
+def graphml_bytes(network: GraphmlGraph) -> bytes:
     for name, data in network.nodes(data=True):
         _require_writable(f"The entity {name!r}", data | {"its name": name})
     for start, end, data in network.edges(data=True):

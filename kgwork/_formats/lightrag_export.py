@@ -13,7 +13,7 @@ from kgwork._deferred import nx
 from kgwork._errors import KgworkError, counted
 from kgwork._formats import lightrag_files as files
 from kgwork._formats import lightrag_rows as rows
-from kgwork._formats.graphml import Network, graphml_bytes
+from kgwork._formats.graphml import GraphmlGraph, graphml_bytes
 from kgwork._formats.lightrag_files import Row
 from kgwork._formats.lightrag_rows import Carried, Names
 from kgwork._formats.lightrag_unowned import unowned_rows
@@ -25,7 +25,7 @@ _LAST = sys.maxsize  # the position of what was added after the import
 _LABELS = {rows.ENTITY, rows.CHUNK, rows.DOCUMENT, rows.KEPT_ROW, rows.STORES}
 
 
-class _Element(NamedTuple):
+class _Exported(NamedTuple):
     properties: Properties
     carried: list[Carried]
     ends: Names = ()  # of a fact, in its own direction
@@ -46,7 +46,7 @@ class _Written(NamedTuple):
     vector: bytes = b""
 
 
-_Elements = dict[Names, _Element]
+_Elements = dict[Names, _Exported]
 
 
 def lightrag_export(graph: Subgraph, folder: Path) -> tuple[Iterator[tuple[str, bytes]], list[str]]:
@@ -90,7 +90,7 @@ def lightrag_export(graph: Subgraph, folder: Path) -> tuple[Iterator[tuple[str, 
 
 
 def _files(
-    stores: rows.Stores, network: Network, written: dict[str, list[_Written]]
+    stores: rows.Stores, network: GraphmlGraph, written: dict[str, list[_Written]]
 ) -> Iterator[tuple[str, bytes]]:
     yield files.GRAPH, graphml_bytes(network)
     for file in (*files.ROW_STORES, *stores.vector_headers):
@@ -112,9 +112,9 @@ def _stores(graph: Subgraph) -> rows.Stores:
     return stores
 
 
-def _element(properties: Properties, ends: Names = ()) -> _Element:
+def _element(properties: Properties, ends: Names = ()) -> _Exported:
     native = {name: to_native(value) for name, value in properties.items()}
-    return _Element(native, rows.carried_by(properties), ends)
+    return _Exported(native, rows.carried_by(properties), ends)
 
 
 def _nodes(graph: Subgraph, label: str, key: str) -> _Elements:
@@ -168,11 +168,11 @@ def _with_owners(chunks: _Elements, documents: _Elements) -> _Elements:
     return chunks
 
 
-def _network(stores: rows.Stores, entities: _Elements, facts: _Elements) -> Network:
-    def in_order(elements: _Elements) -> list[tuple[Names, _Element]]:
+def _network(stores: rows.Stores, entities: _Elements, facts: _Elements) -> GraphmlGraph:
+    def in_order(elements: _Elements) -> list[tuple[Names, _Exported]]:
         return sorted(elements.items(), key=lambda pair: (pair[1].position_in(files.GRAPH), pair[0]))
 
-    network: Network = nx.DiGraph() if stores.directed else nx.Graph()
+    network: GraphmlGraph = nx.DiGraph() if stores.directed else nx.Graph()
     network.graph.update(stores.graph_data)
     for (name,), entity in in_order(entities):
         data = _visible(entity.properties)
@@ -192,7 +192,7 @@ def _visible(properties: Properties) -> Row:
 
 
 def _document_row(
-    carried: Carried, holder: _Element, entities: _Elements, facts: _Elements, survivors: dict[str, str]
+    carried: Carried, holder: _Exported, entities: _Elements, facts: _Elements, survivors: dict[str, str]
 ) -> _Written:
     row = rows.current_row(carried, holder.properties)
     if carried.file in (files.FULL_ENTITIES, files.FULL_RELATIONS) and carried.length:
@@ -259,7 +259,7 @@ def _tracking_rows(file: str, items: _Elements) -> Iterator[_Written]:
             yield _Written(carried.position, key, carried.row)
 
 
-def _vector_rows(file: str, names: Names, item: _Element) -> list[_Written]:
+def _vector_rows(file: str, names: Names, item: _Exported) -> list[_Written]:
     """A row that was embedded under another name no longer stands for the item."""
     return [
         _Written(carried.position, "", rows.current_row(carried, item.properties), carried.vector)

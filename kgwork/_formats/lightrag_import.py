@@ -10,7 +10,7 @@ from typing import Any
 from kgwork._errors import KgworkError
 from kgwork._formats import lightrag_files as files
 from kgwork._formats import lightrag_rows as rows
-from kgwork._formats.graphml import Network, read_graphml
+from kgwork._formats.graphml import GraphmlGraph, read_graphml
 from kgwork._formats.lightrag_files import Row
 from kgwork._formats.lightrag_rows import Carried, Names
 from kgwork._graph.model import Node, Relationship, Subgraph
@@ -111,7 +111,7 @@ def read_lightrag(folder: Path) -> Subgraph:
     )
 
 
-def _entities(network: Network, path: Path) -> _Elements:
+def _entities(network: GraphmlGraph, path: Path) -> _Elements:
     entities: _Elements = {}
     for position, name in enumerate(network):
         data = network.nodes[name]
@@ -122,7 +122,7 @@ def _entities(network: Network, path: Path) -> _Elements:
     return entities
 
 
-def _facts(network: Network, path: Path) -> _Elements:
+def _facts(network: GraphmlGraph, path: Path) -> _Elements:
     facts: _Elements = {}
     for position, (start, end, data) in enumerate(network.edges(data=True)):
         pair = tuple(sorted((start, end)))

@@ -24,7 +24,7 @@ class Subgraph(Struct):
     relationships: list[Relationship]
 
 
-class Wanted(Struct, frozen=True):
+class Projection(Struct, frozen=True):
     """Which properties to read. Where one is asked for, None means all of them."""
 
     names: frozenset[str] = frozenset()

@@ -16,7 +16,7 @@ from typing import Any, TypeAlias, TypeVar
 import neo4j
 
 from kgwork._errors import KgworkError
-from kgwork._graph.model import Lookup, Node, Probe, Relationship, Subgraph, Wanted
+from kgwork._graph.model import Lookup, Node, Probe, Projection, Relationship, Subgraph
 from kgwork._graph.neo4j_values import READ_COLUMN, WRITE_CLAUSE, from_columns, to_row
 from kgwork._graph.search_index import TEXT
 from kgwork._graph.store import PAGE_SIZE, WHOLE_PAGE_SIZE, T, U
@@ -42,7 +42,9 @@ _RELATIONSHIP_BY_ID = "UNWIND $rows AS row MATCH ()-[x]->() WHERE id(x) = row.id
 _BESIDE_SECONDS = 10
 
 Opener: TypeAlias = Callable[[float | None], AbstractContextManager["Neo4jTransaction"]]  # with a timeout
-_Group: TypeAlias = tuple[Any, list[Properties], list[list[int]]]  # labels or a type, and lists in one order
+_Columns: TypeAlias = tuple[
+    Any, list[Properties], list[list[int]]
+]  # labels or a type, and lists in one order
 _Element = TypeVar("_Element", Node, Relationship)
 
 
@@ -68,14 +70,14 @@ class Neo4jTransaction:
         record = self._transaction.run(f"CYPHER 5 {query}", parameters).single()
         return list(record) if record else []
 
-    def scan(self, on_nodes: Wanted | None, on_relationships: Wanted | None) -> Iterator[Subgraph]:
+    def scan(self, on_nodes: Projection | None, on_relationships: Projection | None) -> Iterator[Subgraph]:
         """A second connection reads the relationships meanwhile. One would see no steadier a graph."""
         with self._beside(None) as second, ThreadPoolExecutor(1) as thread:
             for page in self._pages(WHOLE_PAGE_SIZE if on_nodes is None else PAGE_SIZE):
                 related = thread.submit(second._relationships, _RELATIONSHIP_PAGE, on_relationships, **page)
                 yield Subgraph(self._nodes(_NODE_PAGE, on_nodes, **page), related.result())
 
-    def scan_nodes(self, wanted: Wanted) -> Iterator[list[Node]]:
+    def scan_nodes(self, wanted: Projection) -> Iterator[list[Node]]:
         return (self._nodes(_NODE_PAGE, wanted, **page) for page in self._pages(WHOLE_PAGE_SIZE))
 
     def exists(self, probe: Probe) -> bool:
@@ -84,13 +86,13 @@ class Neo4jTransaction:
         tests = " AND ".join(["true", *(f"x.{quoted(name)} IS NOT NULL" for name in probe.has)])
         return bool(self.run(f"MATCH (x{label}){onward} WHERE {tests} RETURN 1 LIMIT 1"))
 
-    def nodes(self, ids: Collection[int], wanted: Wanted | None = None) -> list[Node]:
+    def nodes(self, ids: Collection[int], wanted: Projection | None = None) -> list[Node]:
         return self._nodes("MATCH (x) WHERE id(x) IN $ids", wanted, ids=list(ids)) if ids else []
 
     def relationships(self, ids: Collection[int]) -> list[Relationship]:
         return self._relationships("MATCH ()-[x]->() WHERE id(x) IN $ids", None, ids=list(ids)) if ids else []
 
-    def relationships_at(self, ids: Collection[int], wanted: Wanted | None = None) -> list[Relationship]:
+    def relationships_at(self, ids: Collection[int], wanted: Projection | None = None) -> list[Relationship]:
         match = "MATCH (n)-[x]-() WHERE id(n) IN $ids WITH DISTINCT x"
         return self._relationships(match, wanted, ids=list(ids)) if ids else []
 
@@ -194,14 +196,14 @@ class Neo4jTransaction:
         if rows:
             self.run(query, rows=rows)
 
-    def _nodes(self, match: str, wanted: Wanted | None, **parameters: Any) -> list[Node]:
+    def _nodes(self, match: str, wanted: Projection | None, **parameters: Any) -> list[Node]:
         groups, torn = self._by_kind(f"{match} {self._lock_node}", "labels(x)", ["id(x)"], wanted, parameters)
         nodes: list[Node] = []
         for labels, properties, (ids,) in groups:
             nodes += map(Node, ids, repeat(_sorted_once(tuple(labels))), properties)
         return sorted(self._still_there(nodes, torn, "(x)"), key=attrgetter("id"))
 
-    def _relationships(self, match: str, wanted: Wanted | None, **parameters: Any) -> list[Relationship]:
+    def _relationships(self, match: str, wanted: Projection | None, **parameters: Any) -> list[Relationship]:
         numbers = ["id(x)", "id(startNode(x))", "id(endNode(x))"]
         groups, torn = self._by_kind(
             f"{match} {self._lock_relationship}", "type(x)", numbers, wanted, parameters
@@ -212,8 +214,8 @@ class Neo4jTransaction:
         return self._still_there(relationships, torn, "()-[x]->()")
 
     def _by_kind(
-        self, match: str, kind: str, numbers: list[str], wanted: Wanted | None, given: dict[str, Any]
-    ) -> tuple[list[_Group], set[int]]:
+        self, match: str, kind: str, numbers: list[str], wanted: Projection | None, given: dict[str, Any]
+    ) -> tuple[list[_Columns], set[int]]:
         """The elements by their labels or type, and the ids of those that lost a property meanwhile.
 
         What Cypher does for each value costs more than reading it. So it makes a column for each name.
@@ -255,7 +257,7 @@ def _sorted_once(labels: tuple[str, ...]) -> tuple[str, ...]:
     return tuple(sorted(labels))
 
 
-def _covered(wanted: Wanted | None) -> str:
+def _covered(wanted: Projection | None) -> str:
     """Cypher for whether the value of the property `k` is wanted."""
     visible = f"NOT k STARTS WITH '{MODEL_VECTOR}'"
     if wanted is None:

@@ -18,7 +18,7 @@ from kgwork._graph.search_index import (
     RESEMBLING,
     STEM,
     TEXT,
-    Named,
+    NamedNode,
     Vector,
     stems_in,
     still_as_embedded,
@@ -113,7 +113,7 @@ class Neo4jSearch:
         text = " ".join(f'{field}:"{_escaped(name)}"' for field in NAMES)
         return list(self._read(query, index=_TEXT_INDEX, text=text, name=name, limit=limit))
 
-    def resembling(self, names: Sequence[str]) -> list[list[Named]]:
+    def resembling(self, names: Sequence[str]) -> list[list[NamedNode]]:
         query = """UNWIND $texts AS text WITH COLLECT {
             CALL db.index.fulltext.queryNodes($index, text, {limit: $limit}) YIELD node
             RETURN [id(node), [coalesce(node.name, '')] + coalesce(node.aliases, [])]

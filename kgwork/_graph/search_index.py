@@ -7,16 +7,16 @@ from typing import Protocol, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from kgwork._graph.model import Node, Wanted
+from kgwork._graph.model import Node, Projection
 from kgwork._graph.values import Properties
 
 Vector: TypeAlias = NDArray[np.float32]
-Named: TypeAlias = tuple[int, list[str]]  # a node, with its name and aliases
+NamedNode: TypeAlias = tuple[int, list[str]]  # a node, with its name and aliases
 
 LABELS = ("Entity", "Chapter", "Paragraph", "Template")
 NAMES = ("name", "aliases", "nicknames", "also_known_as", "external_id")  # these weigh more
 BODY = ("type", "description", "tags", "descriptors", "text")
-TEXT = Wanted(frozenset([*NAMES, *BODY]))
+TEXT = Projection(frozenset([*NAMES, *BODY]))
 STEM = 5
 RESEMBLING = 6  # nodes for one way of asking
 _STEMS = 3
@@ -75,7 +75,7 @@ class SearchIndex(Protocol):
     def named(self, name: str, limit: int) -> list[int]:
         """The nodes that have this very name or alias, in any letter case."""
 
-    def resembling(self, names: Sequence[str]) -> list[list[Named]]:
+    def resembling(self, names: Sequence[str]) -> list[list[NamedNode]]:
         """For each name, a few nodes that bear it, or have its `stems_in`. A common word costs no more."""
 
     def nearest(self, space: str, vector: Vector, limit: int) -> list[int]:

@@ -13,7 +13,7 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from kgwork._graph.model import Node, Wanted
+from kgwork._graph.model import Node, Projection
 from kgwork._graph.search_index import (
     BODY,
     GIVEN,
@@ -23,7 +23,7 @@ from kgwork._graph.search_index import (
     STEM,
     TEXT,
     WORD,
-    Named,
+    NamedNode,
     Vector,
     stems_in,
     still_as_embedded,
@@ -51,7 +51,7 @@ _GIVEN_IDS = "(SELECT value FROM json_each(?1))"
 _QUEUED = "(SELECT node FROM search_queue)"
 _UNEMBEDDED = """FROM search_text WHERE rowid NOT IN (SELECT node FROM search_queue)
     AND NOT EXISTS (SELECT 1 FROM search_vectors WHERE node = search_text.rowid AND space = ?2)"""
-_WANTED = Wanted(TEXT.names | {GIVEN})
+_WANTED = Projection(TEXT.names | {GIVEN})
 _NAME_WEIGHT = 10
 _WRITTEN_WITHOUT_SPACES = re.compile("[\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff\U00020000-\U0003134f]")
 
@@ -122,17 +122,17 @@ class SqliteSearch:
             found = self._db.execute(query, [_phrase(name)])
             return [node for node, names in found if wanted in names.casefold().split("\n")][:limit]
 
-    def resembling(self, names: Sequence[str]) -> list[list[Named]]:
+    def resembling(self, names: Sequence[str]) -> list[list[NamedNode]]:
         # Ranking would read every node that has a word, so each way of asking takes the first few.
         query = (
             f"SELECT rowid, names FROM search_text WHERE stems MATCH ? AND +rowid NOT IN {_QUEUED} LIMIT ?"
         )
 
         @cache
-        def first(text: str) -> list[Named]:
+        def first(text: str) -> list[NamedNode]:
             return [(node, own.split("\n")) for node, own in self._db.execute(query, [text, RESEMBLING])]
 
-        def like(name: str) -> list[Named]:
+        def like(name: str) -> list[NamedNode]:
             stems = [_phrase(" ".join(_stem_terms(_spaced(stem)))) for stem in stems_in(name)]
             found = list(map(first, stems))
             if any(len(row) == RESEMBLING for row in found):  # so there may be more

@@ -14,7 +14,7 @@ import tenacity
 
 from kgwork._errors import KgworkError
 from kgwork._files import require_version
-from kgwork._graph.model import GraphInfo, Lookup, Node, Probe, Relationship, Subgraph, Wanted, edited
+from kgwork._graph.model import GraphInfo, Lookup, Node, Probe, Projection, Relationship, Subgraph, edited
 from kgwork._graph.sqlite_search import SqliteSearch
 from kgwork._graph.store import KEYS, WHOLE_PAGE_SIZE, T, U, WriteRejectedError, whole_pages
 from kgwork._graph.values import UNREAD, Key, Properties, digest
@@ -229,14 +229,14 @@ class _Transaction:
         self._db = db
         self._created: set[int] = set()
 
-    def scan(self, on_nodes: Wanted | None, on_relationships: Wanted | None) -> Iterator[Subgraph]:
+    def scan(self, on_nodes: Projection | None, on_relationships: Projection | None) -> Iterator[Subgraph]:
         for nodes in self.scan_nodes(on_nodes):
             yield Subgraph(nodes, [])
         cursor = self._db.execute(_RELATIONSHIPS)
         while rows := cursor.fetchmany(WHOLE_PAGE_SIZE):
             yield Subgraph([], _relationships(rows, on_relationships))
 
-    def scan_nodes(self, wanted: Wanted | None) -> Iterator[list[Node]]:
+    def scan_nodes(self, wanted: Projection | None) -> Iterator[list[Node]]:
         cursor = self._db.execute(_NODES)
         while rows := cursor.fetchmany(WHOLE_PAGE_SIZE):
             yield _nodes(rows, wanted)
@@ -250,13 +250,13 @@ class _Transaction:
         query = f"SELECT 1 FROM nodes WHERE {' AND '.join(tests)} LIMIT 1"
         return self._db.execute(query, [probe.label, probe.starts]).fetchone() is not None
 
-    def nodes(self, ids: Collection[int], wanted: Wanted | None = None) -> list[Node]:
+    def nodes(self, ids: Collection[int], wanted: Projection | None = None) -> list[Node]:
         return _nodes(self._given(f"{_NODES} WHERE id IN {_GIVEN}", ids), wanted)
 
     def relationships(self, ids: Collection[int]) -> list[Relationship]:
         return _relationships(self._given(f"{_RELATIONSHIPS} WHERE id IN {_GIVEN}", ids), None)
 
-    def relationships_at(self, ids: Collection[int], wanted: Wanted | None = None) -> list[Relationship]:
+    def relationships_at(self, ids: Collection[int], wanted: Projection | None = None) -> list[Relationship]:
         query = f"{_RELATIONSHIPS} WHERE start_id IN {_GIVEN} OR end_id IN {_GIVEN}"
         return _relationships(self._given(query, ids), wanted)
 
@@ -375,7 +375,7 @@ def _labels(text: str) -> tuple[str, ...]:
     return tuple(_decode(text))
 
 
-def _properties(text: str, wanted: Wanted | None) -> Properties:
+def _properties(text: str, wanted: Projection | None) -> Properties:
     if text == "{}":
         return {}
     if wanted is None:
@@ -392,11 +392,11 @@ def _length(raw: msgspec.Raw) -> int:
     return len(_decode_items(raw)) if bytes(raw).startswith(b"[") else 0
 
 
-def _nodes(rows: list[Any], wanted: Wanted | None) -> list[Node]:
+def _nodes(rows: list[Any], wanted: Projection | None) -> list[Node]:
     return [Node(node, _labels(labels), _properties(text, wanted)) for node, labels, text in rows]
 
 
-def _relationships(rows: list[Any], wanted: Wanted | None) -> list[Relationship]:
+def _relationships(rows: list[Any], wanted: Projection | None) -> list[Relationship]:
     whole = wanted.whole_types if wanted else frozenset()
     return [
         Relationship(element, name, start, end, _properties(text, None if name in whole else wanted))

@@ -5,7 +5,7 @@ from contextlib import AbstractContextManager
 from typing import Protocol, TypeVar
 
 from kgwork._errors import KgworkError
-from kgwork._graph.model import GraphInfo, Lookup, Node, Probe, Relationship, Subgraph, Wanted
+from kgwork._graph.model import GraphInfo, Lookup, Node, Probe, Projection, Relationship, Subgraph
 from kgwork._graph.search_index import SearchIndex
 from kgwork._graph.values import Key, Properties
 
@@ -32,21 +32,21 @@ class TooLargeToIndexError(WriteRejectedError):
 class Transaction(Protocol):
     """A write transaction locks each node and relationship before it reads it."""
 
-    def scan(self, on_nodes: Wanted | None, on_relationships: Wanted | None) -> Iterator[Subgraph]:
+    def scan(self, on_nodes: Projection | None, on_relationships: Projection | None) -> Iterator[Subgraph]:
         """The whole graph in pages, for a read transaction. A relationship may come before its ends."""
 
-    def scan_nodes(self, wanted: Wanted) -> Iterator[list[Node]]:
+    def scan_nodes(self, wanted: Projection) -> Iterator[list[Node]]:
         """Every node, in pages that are small enough to hold text."""
 
     def exists(self, probe: Probe) -> bool: ...
 
-    def nodes(self, ids: Collection[int], wanted: Wanted | None = None) -> list[Node]:
+    def nodes(self, ids: Collection[int], wanted: Projection | None = None) -> list[Node]:
         """Those of these nodes that exist."""
 
     def relationships(self, ids: Collection[int]) -> list[Relationship]:
         """Those of these relationships that exist."""
 
-    def relationships_at(self, ids: Collection[int], wanted: Wanted | None = None) -> list[Relationship]:
+    def relationships_at(self, ids: Collection[int], wanted: Projection | None = None) -> list[Relationship]:
         """Each relationship that starts or ends at one of these nodes, once."""
 
     def relationships_from(

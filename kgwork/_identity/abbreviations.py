@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 from functools import lru_cache
 
-from kgwork._identity.names import Name, Word
+from kgwork._identity.names import ParsedName, Word
 
 _LONGEST = 10
 _MOST_WORDS = 10
 
 
-def is_short_form(name: Name) -> bool:
+def is_short_form(name: ParsedName) -> bool:
     """Short, and with more capitals than an ordinary word has."""
     text = name.text
     if not 2 <= len(name.key) <= _LONGEST or text.count(" ") > 1 or not name.words:
@@ -22,7 +22,7 @@ def is_short_form(name: Name) -> bool:
     )
 
 
-def letters_of(short: Name) -> str:
+def letters_of(short: ParsedName) -> str:
     """Without the s of a plural, as in NGOs."""
     plural = short.text.endswith("s") and short.text[-2:-1].isupper()
     return "".join(word.stem if word.kind == "number" else word.text for word in short.words)[
@@ -30,7 +30,7 @@ def letters_of(short: Name) -> str:
     ]
 
 
-def initials_of(long: Name) -> set[str]:
+def initials_of(long: ParsedName) -> set[str]:
     """With and without its minor words."""
     if len(long.words) < 2:
         return set()
@@ -40,13 +40,13 @@ def initials_of(long: Name) -> set[str]:
     }
 
 
-def is_initials(short: Name, long: Name) -> bool:
+def is_initials(short: ParsedName, long: ParsedName) -> bool:
     return len(long.key) > len(short.key) + 2 and not initials_of(long).isdisjoint(
         (letters_of(short), short.key)
     )
 
 
-def is_contraction(short: Name, long: Name) -> bool:
+def is_contraction(short: ParsedName, long: ParsedName) -> bool:
     """Its letters come from the words in order, as in DNA or HIV-1. A long name may have a word to spare."""
     letters = letters_of(short)
     if len(long.key) < len(letters) + 2 or len(long.words) > _MOST_WORDS or not long.words:
@@ -75,7 +75,7 @@ def _spelled(words: Sequence[Word]) -> tuple[str, ...]:
     return tuple(word.stem if word.kind == "number" else word.text for word in words)
 
 
-def _is_code(name: Name) -> bool:
+def _is_code(name: ParsedName) -> bool:
     return " " not in name.text and any(word.kind == "number" for word in name.words)
 
 

@@ -8,9 +8,9 @@ from typing import TypeAlias
 import numpy as np
 
 from kgwork._identity.abbreviations import initials_of, is_short_form, letters_of
-from kgwork._identity.corpus import Entry
+from kgwork._identity.corpus import ParsedRecord
 from kgwork._identity.evidence import CROWD
-from kgwork._identity.names import Name
+from kgwork._identity.names import ParsedName
 
 Pair: TypeAlias = tuple[int, int]
 
@@ -19,7 +19,7 @@ _MOST_READINGS = 20  # of one abbreviation, beyond which it says nothing
 _BANDS, _BITS = 12, 16
 
 
-def keyed_pairs(entries: Sequence[Entry], split: int | None) -> set[Pair]:
+def keyed_pairs(entries: Sequence[ParsedRecord], split: int | None) -> set[Pair]:
     """The lower place first. With `split`, where a second table begins, only pairs across it."""
     found = [_abbreviated(entries), _favoured(entries)]
     blocks = [*_blocks(entries), *_embedding_blocks(entries)]
@@ -28,7 +28,7 @@ def keyed_pairs(entries: Sequence[Entry], split: int | None) -> set[Pair]:
     return {(a, b) for a, b in pairs if (a != b if split is None else a < split <= b)}
 
 
-def _blocks(entries: Sequence[Entry]) -> Iterator[tuple[int, ...]]:
+def _blocks(entries: Sequence[ParsedRecord]) -> Iterator[tuple[int, ...]]:
     several_scripts = len({name.script for entry in entries for name in entry.names}) > 1
     blocks: dict[Hashable, list[int]] = defaultdict(list)
     foreign = {name.skeleton for entry in entries for name in entry.names if several_scripts and name.script}
@@ -42,12 +42,12 @@ def _blocks(entries: Sequence[Entry]) -> Iterator[tuple[int, ...]]:
     return (tuple(block) for block in blocks.values() if len(block) > 1)
 
 
-def _keys(name: Name) -> list[str]:
+def _keys(name: ParsedName) -> list[str]:
     keys = [name.key, name.stems, name.sound, "".join(sorted(word.sound for word in name.words)) or name.key]
     return keys + _keys(name.bare) if name.bare else keys
 
 
-def _linked(block: Sequence[int], entries: Sequence[Entry], split: int | None) -> Iterator[Pair]:
+def _linked(block: Sequence[int], entries: Sequence[ParsedRecord], split: int | None) -> Iterator[Pair]:
     if len(block) <= _FULL_BLOCK:
         yield from combinations(block, 2)
         return
@@ -76,7 +76,7 @@ def _across(chain: Sequence[int], split: int) -> Iterator[Pair]:
                 yield latest[True], latest[False]
 
 
-def _abbreviated(entries: Sequence[Entry]) -> Iterator[Pair]:
+def _abbreviated(entries: Sequence[ParsedRecord]) -> Iterator[Pair]:
     """A short form with the names that have its initials, or its first letter and its document."""
     shorts: dict[Hashable, list[int]] = defaultdict(list)
     longs: dict[Hashable, list[int]] = defaultdict(list)
@@ -94,7 +94,7 @@ def _abbreviated(entries: Sequence[Entry]) -> Iterator[Pair]:
             yield from product(places[:CROWD], readings)
 
 
-def _favoured(entries: Sequence[Entry]) -> Iterator[Pair]:
+def _favoured(entries: Sequence[ParsedRecord]) -> Iterator[Pair]:
     wanted = {key for entry in entries for key in entry.favours}
     bearers = defaultdict(list)
     for place, entry in enumerate(entries) if wanted else ():
@@ -104,7 +104,7 @@ def _favoured(entries: Sequence[Entry]) -> Iterator[Pair]:
         yield from ((place, bearer) for key in entry.favours for bearer in bearers[key][:_FULL_BLOCK])
 
 
-def _embedding_blocks(entries: Sequence[Entry]) -> Iterable[tuple[int, ...]]:
+def _embedding_blocks(entries: Sequence[ParsedRecord]) -> Iterable[tuple[int, ...]]:
     """Vectors that point nearly the same way mostly fall on the same sides of random planes."""
     by_length = defaultdict(list)
     for place, entry in enumerate(entries):

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
-from kgwork._identity.names import Name, Word, parse_name
+from kgwork._identity.names import ParsedName, Word, parse_name
 from kgwork._identity.records import Matching, Record
 from kgwork._identity.spelling import Rules, load_rules
 
@@ -21,15 +21,15 @@ _SAMPLE = 2_000  # descriptions, which are enough to tell the common words
 _PROSE_WORD = re.compile(r"\w{4,}")  # shorter ones are mostly grammar
 
 
-class Entry(Struct, gc=False):
+class ParsedRecord(Struct, gc=False):
     record: Record
-    names: list[Name]  # its name, then its aliases
+    names: list[ParsedName]  # its name, then its aliases
     type: str
     favours: tuple[str, ...]  # the keys of the names that its sources favour
 
 
-class Corpus(NamedTuple):
-    entries: list[Entry]
+class RecordSet(NamedTuple):
+    entries: list[ParsedRecord]
     rules: Rules
     words: Counter[str]  # how many records have each stem, name, source, neighbour and value
     names: Counter[str]
@@ -43,7 +43,7 @@ class Corpus(NamedTuple):
     def weight(self, word: Word) -> float:
         return math.log((len(self.entries) + _UNSEEN) / (self.words[word.stem] + 1))
 
-    def description_of(self, entry: Entry) -> dict[str, float]:
+    def description_of(self, entry: ParsedRecord) -> dict[str, float]:
         """Its words with their rarity. Those of the name are left out, since any namesake has them too."""
         own = {self.rules.singular(word) for word in _words_in(entry.record.name)}
         return {
@@ -53,11 +53,11 @@ class Corpus(NamedTuple):
         }
 
 
-def read_corpus(records: Sequence[Record], settings: Matching) -> Corpus:
+def read_corpus(records: Sequence[Record], settings: Matching) -> RecordSet:
     rules = load_rules(settings.rules)
 
     @cache
-    def parsed(text: str) -> Name:
+    def parsed(text: str) -> ParsedName:
         return parse_name(text, rules)
 
     @cache
@@ -67,17 +67,17 @@ def read_corpus(records: Sequence[Record], settings: Matching) -> Corpus:
         )
         return [parsed(affinity.entity).key for affinity in fitting]
 
-    def entry(record: Record) -> Entry:
+    def entry(record: Record) -> ParsedRecord:
         names = [parsed(text) for text in dict.fromkeys((record.name, *record.aliases[:_MOST_ALIASES]))]
         favours = (
             {key for source in record.sources for key in favoured_by(source)} if settings.affinity else ()
         )
-        return Entry(record, names, _type_key(record.type), tuple(sorted(favours)))
+        return ParsedRecord(record, names, _type_key(record.type), tuple(sorted(favours)))
 
     entries = [entry(record) for record in records]
     descriptions = [record.description for record in records if record.description]
     sample = descriptions[:: len(descriptions) // _SAMPLE + 1]
-    return Corpus(
+    return RecordSet(
         entries,
         rules,
         Counter(stem for entry in entries for stem in {word.stem for word in entry.names[0].words}),

@@ -10,8 +10,8 @@ from rapidfuzz import fuzz
 
 from kgwork._errors import counted, listing
 from kgwork._identity.abbreviations import is_initials, is_short_form
-from kgwork._identity.corpus import Corpus, Entry
-from kgwork._identity.names import Name, parse_name
+from kgwork._identity.corpus import ParsedRecord, RecordSet
+from kgwork._identity.names import ParsedName, parse_name
 from kgwork._identity.records import Record
 from kgwork._identity.spelling import Rules
 
@@ -23,7 +23,7 @@ _ALIKE_PROSE = 0.4
 UNKNOWN = frozenset({"", "-", "?", "n/a", "#n/a", "nan", "none", "null", "unknown"})
 
 
-class Evidence(NamedTuple):
+class PairEvidence(NamedTuple):
     points: float  # to add to the names' score
     agrees: bool  # on the whole
     agreeing: list[str]  # properties
@@ -31,7 +31,7 @@ class Evidence(NamedTuple):
     reasons: list[str]
 
 
-def weigh_evidence(one: Entry, other: Entry, corpus: Corpus) -> Evidence:
+def weigh_evidence(one: ParsedRecord, other: ParsedRecord, corpus: RecordSet) -> PairEvidence:
     a, b = one.record, other.record
     agreeing, conflicting = compare_properties(a, b, corpus.rules)
     signs: list[tuple[float, str]] = []
@@ -53,12 +53,12 @@ def weigh_evidence(one: Entry, other: Entry, corpus: Corpus) -> Evidence:
         (-3, f"They differ in {name}: “{a.properties[name][:60]}” and “{b.properties[name][:60]}”.")
         for name in conflicting
     ]
-    return Evidence(
+    return PairEvidence(
         sum(points for points, _ in signs), agrees, agreeing, conflicting, [why for _, why in signs]
     )
 
 
-def neighbours_agree(one: Record, other: Record, corpus: Corpus) -> bool:
+def neighbours_agree(one: Record, other: Record, corpus: RecordSet) -> bool:
     """Most neighbours of one are the other's too. A story's hero is next to everything, so he is left out."""
     hub = min(CROWD, max(10, len(corpus.entries) / 10))
     ours, theirs = (
@@ -69,7 +69,7 @@ def neighbours_agree(one: Record, other: Record, corpus: Corpus) -> bool:
     return 2 * shared > min(len(ours), len(theirs)) and (shared > 1 or ours == theirs)
 
 
-def descriptions_agree(one: Entry, other: Entry, corpus: Corpus) -> bool:
+def descriptions_agree(one: ParsedRecord, other: ParsedRecord, corpus: RecordSet) -> bool:
     """By the cosine of their words, weighed by rarity."""
     ours, theirs = corpus.description_of(one), corpus.description_of(other)
     shared = sum(weight**2 for word, weight in ours.items() if word in theirs)
@@ -96,17 +96,17 @@ def cosine(one: Record, other: Record) -> float:
     return float(a @ b) / lengths if 0 < lengths < math.inf else 0
 
 
-def _is_commonplace(name: str, record: Record, corpus: Corpus) -> bool:
+def _is_commonplace(name: str, record: Record, corpus: RecordSet) -> bool:
     return corpus.values[name, record.properties[name]] > min(CROWD, max(10, len(corpus.entries) / 3))
 
 
-def _favoured(one: Entry, other: Entry) -> str:
+def _favoured(one: ParsedRecord, other: ParsedRecord) -> str:
     named = one.favours and any(name.key in one.favours for name in other.names)
     return other.record.name if named else ""
 
 
 @lru_cache(maxsize=20_000)
-def parsed_value(text: str, rules: Rules) -> Name:
+def parsed_value(text: str, rules: Rules) -> ParsedName:
     return parse_name(text, rules)
 
 
@@ -125,7 +125,7 @@ def _agree(one: str, other: str, rules: Rules) -> bool | None:
     return _agree_in_words(a, b)
 
 
-def _agree_in_words(one: Name, other: Name) -> bool | None:
+def _agree_in_words(one: ParsedName, other: ParsedName) -> bool | None:
     ours, theirs = ({word.stem for word in name.words} for name in (one, other))
     if not ours or not theirs:
         return None

@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from kgwork._identity.abbreviations import is_short_form
-from kgwork._identity.corpus import Corpus, Entry
+from kgwork._identity.corpus import ParsedRecord, RecordSet
 from kgwork._identity.evidence import compare_properties
 from kgwork._identity.records import Match, Matching
 from kgwork._identity.scoring import below_confident, likeness_of, may_match
@@ -15,7 +15,7 @@ from kgwork._identity.scoring import below_confident, likeness_of, may_match
 _MOST_PARTNERS = 8
 
 
-def implied_matches(matches: Sequence[Match], corpus: Corpus, settings: Matching) -> list[Match]:
+def implied_matches(matches: Sequence[Match], corpus: RecordSet, settings: Matching) -> list[Match]:
     entries = corpus.entries
     partners: dict[int, dict[int, float]] = defaultdict(dict)
     for left, right, score, *_ in matches:
@@ -29,7 +29,9 @@ def implied_matches(matches: Sequence[Match], corpus: Corpus, settings: Matching
     return list(found.values())
 
 
-def _steps(partners: dict[int, dict[int, float]], entries: Sequence[Entry]) -> Iterator[tuple[int, int, int]]:
+def _steps(
+    partners: dict[int, dict[int, float]], entries: Sequence[ParsedRecord]
+) -> Iterator[tuple[int, int, int]]:
     """A record, one that stands for it, and a third that matches only the first."""
     for middle, linked in partners.items():
         name = entries[middle].names[0]
@@ -45,7 +47,7 @@ def _steps(partners: dict[int, dict[int, float]], entries: Sequence[Entry]) -> I
                 )
 
 
-def _compatible(one: Entry, other: Entry, corpus: Corpus) -> bool:
+def _compatible(one: ParsedRecord, other: ParsedRecord, corpus: RecordSet) -> bool:
     return (
         may_match(one, other)
         and not likeness_of(one, other, corpus).clash

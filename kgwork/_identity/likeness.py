@@ -12,7 +12,7 @@ from rapidfuzz.distance import OSA, Prefix
 
 from kgwork._errors import listing
 from kgwork._identity.abbreviations import is_contraction, is_initials, is_short_form, run_abbreviated
-from kgwork._identity.names import Name, Word
+from kgwork._identity.names import ParsedName, Word
 from kgwork._identity.spelling import Rules
 
 Weight: TypeAlias = Callable[[Word], float]  # its rarity
@@ -41,7 +41,7 @@ _MARKS = ("number", "symbol", "letter")
 _LONGEST_PREFIX = 3  # letters in which two prefixes differ: upload and unload, micro and macro
 
 
-def compare_names(one: Name, other: Name, rules: Rules, weight: Weight) -> Likeness:
+def compare_names(one: ParsedName, other: ParsedName, rules: Rules, weight: Weight) -> Likeness:
     if not one.key or not other.key:
         return UNLIKE
     if found := _as_one_name(one, other):
@@ -60,7 +60,7 @@ def compare_names(one: Name, other: Name, rules: Rules, weight: Weight) -> Liken
     return best
 
 
-def _with_small_words(found: Likeness, one: Name, other: Name) -> Likeness:
+def _with_small_words(found: Likeness, one: ParsedName, other: ParsedName) -> Likeness:
     """Names are compared by their main words in the singular. This weighs what that leaves out."""
     if one.key == other.key or found.partial or not found.score:
         return found
@@ -74,7 +74,7 @@ def _with_small_words(found: Likeness, one: Name, other: Name) -> Likeness:
     return found._replace(article_or_plural=plural or one.articles != other.articles)
 
 
-def _as_one_name(one: Name, other: Name) -> Likeness | None:
+def _as_one_name(one: ParsedName, other: ParsedName) -> Likeness | None:
     if one.text == other.text:
         return Likeness(100, "The names are equal.", equal=True)
     acronym = one.text.isupper() != other.text.isupper() and len(one.stems) <= 3 and one.stems.isalpha()
@@ -98,12 +98,12 @@ def _as_one_name(one: Name, other: Name) -> Likeness | None:
     return None
 
 
-def _has_code(one: Name, other: Name) -> bool:
+def _has_code(one: ParsedName, other: ParsedName) -> bool:
     """Every letter of an acronym counts, so it has no other spelling."""
     return any(len(name.key) <= 5 and is_short_form(name) for name in (one, other))
 
 
-def _across_scripts(one: Name, other: Name) -> Likeness:
+def _across_scripts(one: ParsedName, other: ParsedName) -> Likeness:
     if _marks(one.words, ("number", "symbol")) != _marks(other.words, ("number", "symbol")):
         return UNLIKE
     if one.sound == other.sound:
@@ -117,7 +117,7 @@ def _across_scripts(one: Name, other: Name) -> Likeness:
     return UNLIKE
 
 
-def _without_brackets(name: Name, bare: Name, other: Name) -> Likeness | None:
+def _without_brackets(name: ParsedName, bare: ParsedName, other: ParsedName) -> Likeness | None:
     if bare.stems == other.stems or (bare.sound == other.sound and len(bare.sound) >= 4):
         return Likeness(86, "One name is the other with an addition in brackets.", partial=True)
     if f"({other.text})" in name.text and is_short_form(other) and is_initials(other, bare):
@@ -125,7 +125,7 @@ def _without_brackets(name: Name, bare: Name, other: Name) -> Likeness | None:
     return None
 
 
-def _as_abbreviation(short: Name, long: Name) -> Likeness:
+def _as_abbreviation(short: ParsedName, long: ParsedName) -> Likeness:
     if is_initials(short, long):
         # Two letters fit too many names to mean anything by themselves.
         return Likeness(
@@ -136,7 +136,7 @@ def _as_abbreviation(short: Name, long: Name) -> Likeness:
     return UNLIKE
 
 
-def _by_words(one: Name, other: Name, rules: Rules, weight: Weight) -> Likeness:
+def _by_words(one: ParsedName, other: ParsedName, rules: Rules, weight: Weight) -> Likeness:
     """Pair off the words. The loosest pair sets the score, and words left over lower it by their rarity."""
     ours, theirs = {word.sound[:2] for word in one.words}, {word.sound[:2] for word in other.words}
     # Most pairs end here: no words begin alike, or in long names few do.
@@ -177,7 +177,7 @@ def _by_words(one: Name, other: Name, rules: Rules, weight: Weight) -> Likeness:
     return _with_additions(base, short, long, left or right, weight)
 
 
-def _drop_abbreviated(name: Name, ours: list[Word], theirs: list[Word]) -> bool:
+def _drop_abbreviated(name: ParsedName, ours: list[Word], theirs: list[Word]) -> bool:
     """Take out an acronym of `name`, and the words that it stands for."""
     for word in ours if len(theirs) > 1 and not name.text.isupper() else ():
         if word.text.upper() in name.text and (run := run_abbreviated(word, theirs)):
@@ -188,7 +188,7 @@ def _drop_abbreviated(name: Name, ours: list[Word], theirs: list[Word]) -> bool:
     return False
 
 
-def _reordered(one: Name, other: Name) -> Likeness:
+def _reordered(one: ParsedName, other: ParsedName) -> Likeness:
     for kind in _MARKS:
         if _marks(one.words, (kind,)) != _marks(other.words, (kind,)):
             return Likeness(0, f"The names have their {kind}s in another order.", clash=True)
@@ -199,7 +199,9 @@ def _reordered(one: Name, other: Name) -> Likeness:
     return _REORDERED
 
 
-def _with_additions(base: Likeness, short: Name, long: Name, extra: list[Word], weight: Weight) -> Likeness:
+def _with_additions(
+    base: Likeness, short: ParsedName, long: ParsedName, extra: list[Word], weight: Weight
+) -> Likeness:
     """All of one name is in the other."""
     rarest = max(map(weight, short.words))
 
@@ -226,7 +228,7 @@ def _with_additions(base: Likeness, short: Name, long: Name, extra: list[Word], 
 
 
 def _with_replacements(
-    base: Likeness, one: Name, left: list[Word], other: Name, right: list[Word], weight: Weight
+    base: Likeness, one: ParsedName, left: list[Word], other: ParsedName, right: list[Word], weight: Weight
 ) -> Likeness:
     """Each name has words that the other lacks."""
     lost = sum(

@@ -42,7 +42,7 @@ class Word(Struct, frozen=True, gc=False):
     script: str
 
 
-class Name(Struct, gc=False):
+class ParsedName(Struct, gc=False):
     text: str
     words: tuple[Word, ...]  # without the minor ones
     articles: tuple[str, ...]
@@ -55,10 +55,10 @@ class Name(Struct, gc=False):
     proper: bool  # not a common noun, as far as capitals show
     initials: str  # of all the words, the minor ones too
     clipped: tuple[str, ...]  # a legal form, and words that are cut short with a full stop, such as titles
-    bare: "Name | None"  # without what it has in brackets
+    bare: "ParsedName | None"  # without what it has in brackets
 
 
-def parse_name(text: str, rules: Rules) -> Name:
+def parse_name(text: str, rules: Rules) -> ParsedName:
     text = " ".join(text.split())
     lower = _lower(text[:_LONGEST])
     every = [word_of(token, rules) for token in _TOKEN.findall(lower) if _is_spoken(token)]
@@ -68,7 +68,7 @@ def parse_name(text: str, rules: Rules) -> Name:
     rest = text[_LONGEST:].casefold() if words else text
     sound = _joined([word.sound for word in words]) + rest
     bare = _BRACKETS.sub("", text) if len(text) <= _LONGEST else text
-    return Name(
+    return ParsedName(
         text=text,
         words=words,
         articles=tuple([word.stem for word in every if word.kind == "minor" and word.stem in rules.articles]),

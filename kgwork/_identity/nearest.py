@@ -14,24 +14,24 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from kgwork._identity.candidates import Pair
-from kgwork._identity.corpus import Corpus, Entry
+from kgwork._identity.corpus import ParsedRecord, RecordSet
 from kgwork._identity.evidence import parsed_value
-from kgwork._identity.names import Name
+from kgwork._identity.names import ParsedName
 
 Matrix: TypeAlias = Any  # a sparse array: a row of length 1 for each record
 _ROWS_AT_ONCE = 2_000
 
 
-def name_matrix(corpus: Corpus) -> Matrix:
+def name_matrix(corpus: RecordSet) -> Matrix:
     return _matrix(
         [feature for name in entry.names for feature in _name_features(name)] for entry in corpus.entries
     )
 
 
-def record_matrix(corpus: Corpus) -> Matrix:
+def record_matrix(corpus: RecordSet) -> Matrix:
     """Of all that a record says, since what one table has in the name, another has in a column."""
 
-    def features(entry: Entry) -> list[str]:
+    def features(entry: ParsedRecord) -> list[str]:
         values = [parsed_value(value, corpus.rules) for value in entry.record.properties.values()]
         return [trigram for name in (*entry.names, *values) for trigram in _trigrams(name.stems)]
 
@@ -39,7 +39,7 @@ def record_matrix(corpus: Corpus) -> Matrix:
 
 
 def nearest_pairs(
-    matrix: Matrix, entries: Sequence[Entry], split: int | None, *, most: int, budget: int
+    matrix: Matrix, entries: Sequence[ParsedRecord], split: int | None, *, most: int, budget: int
 ) -> set[Pair]:
     """For every record, the `most` nearest among about `budget` that share its rarest features."""
     tenants = _numbered(entry.record.tenant for entry in entries)
@@ -68,7 +68,7 @@ def cosines(matrix: Matrix, pairs: Sequence[Pair]) -> list[float]:
     return found
 
 
-def _name_features(name: Name) -> list[str]:
+def _name_features(name: ParsedName) -> list[str]:
     sound, words = name.sound, [word.sound for word in name.words]
     features = [*_trigrams(sound), *(f"w {word}" for word in words)]
     # Among many names every word and trigram is common. These stay rare, and one of them outlives a typo.

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 from kgwork._identity.candidates import keyed_pairs
-from kgwork._identity.corpus import Corpus, read_corpus
+from kgwork._identity.corpus import RecordSet, read_corpus
 from kgwork._identity.implied import implied_matches
 from kgwork._identity.records import Match, Matching, Record
 from kgwork._identity.rivals import Closeness, against_rivals
@@ -31,11 +31,11 @@ def judge_pairs(
     return _judged(distinct, read_corpus(records, settings), settings) if distinct else []
 
 
-def _judged(pairs: Iterable[tuple[int, int]], corpus: Corpus, settings: Matching) -> list[Match]:
+def _judged(pairs: Iterable[tuple[int, int]], corpus: RecordSet, settings: Matching) -> list[Match]:
     return [match for a, b in pairs if (match := judge(a, b, corpus, settings))]
 
 
-def _within(corpus: Corpus, settings: Matching) -> list[Match]:
+def _within(corpus: RecordSet, settings: Matching) -> list[Match]:
     from kgwork._identity import nearest  # scipy is slow to import
 
     pairs = keyed_pairs(corpus.entries, None)
@@ -44,7 +44,7 @@ def _within(corpus: Corpus, settings: Matching) -> list[Match]:
     return sorted(matches + implied_matches(matches, corpus, settings))
 
 
-def _between(corpus: Corpus, split: int, settings: Matching) -> list[Match]:
+def _between(corpus: RecordSet, split: int, settings: Matching) -> list[Match]:
     from kgwork._identity import nearest
 
     matrices = nearest.name_matrix(corpus), nearest.record_matrix(corpus)

@@ -6,9 +6,9 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from kgwork._identity.candidates import Pair
-from kgwork._identity.corpus import Corpus
+from kgwork._identity.corpus import RecordSet
 from kgwork._identity.evidence import compare_properties, weigh_evidence
-from kgwork._identity.names import Name
+from kgwork._identity.names import ParsedName
 from kgwork._identity.records import Match, Matching
 from kgwork._identity.scoring import below_confident, likeness_of, may_match
 
@@ -32,7 +32,7 @@ class Closeness(NamedTuple):
 
 
 def against_rivals(
-    matches: Sequence[Match], closeness: Mapping[Pair, Closeness], corpus: Corpus, settings: Matching
+    matches: Sequence[Match], closeness: Mapping[Pair, Closeness], corpus: RecordSet, settings: Matching
 ) -> list[Match]:
     """Add the clear mutual best matches, and drop doubtful pairs of which a row has a far better one."""
     entries = corpus.entries
@@ -51,7 +51,7 @@ def against_rivals(
 
 
 def _not_outdone(
-    matches: Sequence[Match], closeness: Mapping[Pair, Closeness], corpus: Corpus
+    matches: Sequence[Match], closeness: Mapping[Pair, Closeness], corpus: RecordSet
 ) -> Iterator[Match]:
     def standing(left: int, right: int) -> float:
         records = corpus.entries[left].record, corpus.entries[right].record
@@ -80,7 +80,7 @@ def _mutual(ranked: Mapping[int, Sequence[tuple[float, Pair]]]) -> Iterator[Pair
             yield pair
 
 
-def _as_match(pair: Pair, close: Closeness, corpus: Corpus, settings: Matching) -> Match | None:
+def _as_match(pair: Pair, close: Closeness, corpus: RecordSet, settings: Matching) -> Match | None:
     """Being the best of what there is makes no match of Austria and Australia."""
     one, other = corpus.entries[pair[0]], corpus.entries[pair[1]]
     evidence = weigh_evidence(one, other, corpus)
@@ -95,7 +95,7 @@ def _as_match(pair: Pair, close: Closeness, corpus: Corpus, settings: Matching) 
     return Match(*pair, score, False, [reason, *evidence.reasons])
 
 
-def _share_a_code(one: Name, other: Name) -> bool:
+def _share_a_code(one: ParsedName, other: ParsedName) -> bool:
     """Such as a model number, however it is hyphenated."""
     ours, theirs = (
         {"".join(filter(str.isalnum, part)) for part in name.text.lower().split()} for name in (one, other)
@@ -103,7 +103,7 @@ def _share_a_code(one: Name, other: Name) -> bool:
     return any(len(part) >= _CODE and any(map(str.isdigit, part)) for part in ours & theirs)
 
 
-def _could_be_noise(one: Name, other: Name, agreeing: int) -> bool:
+def _could_be_noise(one: ParsedName, other: ParsedName, agreeing: int) -> bool:
     """Whether the names may be two wordings of one thing, and not two things of a series."""
     ours, theirs = ({word.stem for word in name.words} for name in (one, other))
     shared, left, right = len(ours & theirs), ours - theirs, theirs - ours
@@ -119,7 +119,7 @@ def _could_be_noise(one: Name, other: Name, agreeing: int) -> bool:
     return min(len(ours), len(theirs)) >= _LONG or agreeing >= 2
 
 
-def _marked(name: Name, unshared: set[str]) -> set[str]:
+def _marked(name: ParsedName, unshared: set[str]) -> set[str]:
     """The words after which only this name has a certain number or symbol: Windows, in Windows 10."""
     return {
         word.stem

@@ -1,17 +1,17 @@
 """The score of one pair: the names' likeness, moved by the evidence and held against the thresholds."""
 
 from kgwork._identity.abbreviations import is_short_form
-from kgwork._identity.corpus import Corpus, Entry
+from kgwork._identity.corpus import ParsedRecord, RecordSet
 from kgwork._identity.evidence import (
     UNKNOWN,
-    Evidence,
+    PairEvidence,
     cosine,
     descriptions_agree,
     neighbours_agree,
     weigh_evidence,
 )
 from kgwork._identity.likeness import UNLIKE, Likeness, compare_names
-from kgwork._identity.names import Name
+from kgwork._identity.names import ParsedName
 from kgwork._identity.records import Match, Matching
 
 _HOPELESS = 50
@@ -19,7 +19,7 @@ _SAME_MEANING = 0.97
 _TITLE = 3  # main words
 
 
-def may_match(one: Entry, other: Entry) -> bool:
+def may_match(one: ParsedRecord, other: ParsedRecord) -> bool:
     a, b = one.record, other.record
     return (
         a.tenant == b.tenant
@@ -28,7 +28,7 @@ def may_match(one: Entry, other: Entry) -> bool:
     )
 
 
-def judge(left: int, right: int, corpus: Corpus, settings: Matching) -> Match | None:
+def judge(left: int, right: int, corpus: RecordSet, settings: Matching) -> Match | None:
     one, other = corpus.entries[left], corpus.entries[right]
     if not may_match(one, other):
         return None
@@ -57,7 +57,7 @@ def below_confident(settings: Matching) -> float:
     return max(settings.confident - 1, 0)
 
 
-def likeness_of(one: Entry, other: Entry, corpus: Corpus) -> Likeness:
+def likeness_of(one: ParsedRecord, other: ParsedRecord, corpus: RecordSet) -> Likeness:
     best = names = compare_names(one.names[0], other.names[0], corpus.rules, corpus.weight)
     if len(one.names) + len(other.names) > 2 and not names.equal:
         best = max(best, _by_aliases(one, other, corpus, names.clash))
@@ -66,7 +66,7 @@ def likeness_of(one: Entry, other: Entry, corpus: Corpus) -> Likeness:
     return best
 
 
-def _by_aliases(one: Entry, other: Entry, corpus: Corpus, clash: bool) -> Likeness:
+def _by_aliases(one: ParsedRecord, other: ParsedRecord, corpus: RecordSet, clash: bool) -> Likeness:
     """If the names `clash`, only an alias that is the other's very name counts, and only for review."""
     best = UNLIKE
     for ours, theirs in ((one.names, other.names), (other.names, one.names)):
@@ -88,7 +88,9 @@ def _by_aliases(one: Entry, other: Entry, corpus: Corpus, clash: bool) -> Likene
     return best
 
 
-def _doubt(one: Entry, other: Entry, likeness: Likeness, evidence: Evidence, corpus: Corpus) -> str:
+def _doubt(
+    one: ParsedRecord, other: ParsedRecord, likeness: Likeness, evidence: PairEvidence, corpus: RecordSet
+) -> str:
     """Why two bearers of one name may be namesakes."""
     a, b = one.record, other.record
     if a.name.strip().lower() in UNKNOWN or b.name.strip().lower() in UNKNOWN:
@@ -122,7 +124,7 @@ def _doubt(one: Entry, other: Entry, likeness: Likeness, evidence: Evidence, cor
     return ""
 
 
-def _are_proper_names(one: Entry, other: Entry) -> bool:
+def _are_proper_names(one: ParsedRecord, other: ParsedRecord) -> bool:
     """By their capitals. Models give capitals to any noun, so what a model named must be long as well."""
     names = one.names[0], other.names[0]
     if any(name.text.islower() for name in names) or not any(name.proper for name in names):
@@ -133,14 +135,14 @@ def _are_proper_names(one: Entry, other: Entry) -> bool:
     return not extracted and all(name.proper and not name.text.isupper() for name in names)
 
 
-def _only_an_alias_fits(one: Entry, other: Entry) -> bool:
+def _only_an_alias_fits(one: ParsedRecord, other: ParsedRecord) -> bool:
     """A merge leaves a first name as an alias, and other documents have other bearers of it."""
     ours, theirs = one.names[0], other.names[0]
     same_words = sorted(word.stem for word in ours.words) == sorted(word.stem for word in theirs.words)
     return not (same_words or ours.key == theirs.key or ours.stems == theirs.stems)
 
 
-def _is_recased_code(one: Name, other: Name) -> bool:
+def _is_recased_code(one: ParsedName, other: ParsedName) -> bool:
     letters = ["".join(filter(str.isalpha, name.text)) for name in (one, other)]
     is_code = len(one.key) <= 4 and is_short_form(one) and is_short_form(other)
     return is_code and one.key == other.key and letters[0] != letters[1]

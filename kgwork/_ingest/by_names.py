@@ -7,7 +7,7 @@ from typing import TypeAlias
 
 from kgwork._identity.records import Record
 from kgwork._ingest import capitals
-from kgwork._ingest.candidates import Known, candidates_for, named_in
+from kgwork._ingest.candidates import KnownNames, candidates_for, named_in
 from kgwork._ingest.found import (
     BY_CO_OCCURRENCE,
     GUESSED,
@@ -48,7 +48,7 @@ def finder_for(job: Job) -> Finder:
         entry for entry in job.known if entry.type.casefold() in types and (entry.external_id or entry.entity)
     ]
     records = [Record(thing.name, thing.type, aliases=thing.aliases) for thing in things]
-    return partial(_by_patterns, job, things, Known(list(map(str, range(len(things)))), records))
+    return partial(_by_patterns, job, things, KnownNames(list(map(str, range(len(things)))), records))
 
 
 def _by_names(lexicon: Lexicon, text: Text, _: Note) -> list[list[Mention]]:
@@ -83,7 +83,9 @@ def _is_one_word(sentence: str, mention: Mention) -> bool:
     return written.isalpha() and written.istitle() and not re.search("[-/&]", beside)
 
 
-def _by_patterns(job: Job, things: list[Thing], known: Known, text: Text, note: Note) -> list[list[Mention]]:
+def _by_patterns(
+    job: Job, things: list[Thing], known: KnownNames, text: Text, note: Note
+) -> list[list[Mention]]:
     """A name is a known one where the resolver is confident of one alone."""
     named = [
         list(named_in(line, job.domain, anywhere=_is_about(line, text.passages[index].section, job)))

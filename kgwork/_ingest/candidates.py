@@ -28,7 +28,7 @@ class Candidate(Struct):
     reasons: list[str]
 
 
-class Known(NamedTuple):
+class KnownNames(NamedTuple):
     ids: list[str]
     records: list[Record]
 
@@ -43,7 +43,7 @@ def candidates_for(
     names: Sequence[tuple[str, str]],
     domain: Domain,
     origins: frozenset[str],
-    known: Known,
+    known: KnownNames,
     settings: Matching,
     verdicts: Sequence[Verdict],
 ) -> dict[tuple[str, str], list[Candidate]]:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple, TypeAlias
 
-Run: TypeAlias = list[re.Match[str]]
+WordRun: TypeAlias = list[re.Match[str]]
 
 _MOST_WORDS = 6  # more is a heading, or shouting
 _WORD = re.compile(r"[^\W_]+(?:[-'\u2019/&][^\W_]+)*[+#]*")
@@ -48,8 +48,8 @@ def usage_in(sentences: Iterable[str]) -> Usage:
     return usage
 
 
-def runs_in(sentence: str, taken: Sequence[range] = ()) -> list[Run]:
-    runs: list[Run] = []
+def runs_in(sentence: str, taken: Sequence[range] = ()) -> list[WordRun]:
+    runs: list[WordRun] = []
     for word in filter(_has_capital, _WORD.finditer(sentence)):
         if _PRONOUN.match(sentence, word.start()):
             continue
@@ -66,7 +66,7 @@ def runs_in(sentence: str, taken: Sequence[range] = ()) -> list[Run]:
     return runs
 
 
-def span_of(run: Run) -> range:
+def span_of(run: WordRun) -> range:
     return range(run[0].start(), run[-1].start() + len(_bare(run[-1][0])))
 
 
@@ -74,7 +74,7 @@ def opens_sentence(word: re.Match[str]) -> bool:
     return bool(_OPENS.search(word.string, max(word.start() - 12, 0), word.start()))
 
 
-def without_common_words(run: Run, usage: Usage) -> Run:
+def without_common_words(run: WordRun, usage: Usage) -> WordRun:
     def is_common(word: re.Match[str]) -> bool:
         is_initial = len(word[0]) == 1 and word.string.startswith(".", word.end())
         if is_initial or (len(word[0]) > 1 and word[0].isupper()):
@@ -92,7 +92,7 @@ def is_doubtful(word: re.Match[str], usage: Usage) -> bool:
     return is_plain and opens_sentence(word) and _bare(word[0]) not in usage.capitalised
 
 
-def is_name(run: Run, usage: Usage) -> bool:
+def is_name(run: WordRun, usage: Usage) -> bool:
     if len(run) != 1:
         return 1 < len(run) <= _MOST_WORDS
     word = _bare(run[0][0])

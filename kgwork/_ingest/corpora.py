@@ -12,7 +12,7 @@ from pathlib import Path
 from kgwork._errors import KgworkError
 from kgwork._files import in_words
 from kgwork._ingest.dates import Period, read_date
-from kgwork._ingest.job import Item, Kind
+from kgwork._ingest.job import CorpusKind, Item
 from kgwork._ingest.manifests import read_manifest
 from kgwork._ingest.readers import LARGEST_FILE, SUFFIXES
 from kgwork._ingest.urls import is_url, told_apart, without_secrets
@@ -49,7 +49,7 @@ class Listing:
         self.unreadable |= dict.fromkeys(ids, reason)
 
 
-def kind_of(path: Path) -> Kind:
+def kind_of(path: Path) -> CorpusKind:
     if re.match("https?:/", path.as_posix(), re.IGNORECASE):  # the message below would repeat its token
         raise KgworkError("To ingest a URL, list it in a CSV manifest, in a column called url.")
     if not path.exists():

@@ -19,7 +19,7 @@ class Document(Struct):
     warnings: list[str] = []
 
 
-class Sentence(Struct, gc=False):
+class SentenceSpan(Struct, gc=False):
     start: int  # in its section's text, in characters
     end: int
     text: str
@@ -37,7 +37,7 @@ class Section(Struct):
     type: str
     text: str
     heading: str = ""
-    sentences: list[Sentence] = []
+    sentences: list[SentenceSpan] = []
     parts: list[Part] = []
 
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 
 from kgwork._ingest.failures import HaltError
 from kgwork._ingest.job import Item, Result, set_aside
-from kgwork._ingest.queue import GIVEN_UP, WAITING, Batch, Batches
+from kgwork._ingest.queue import GIVEN_UP, WAITING, Batches, QueuedBatch
 from kgwork._stop import pause
 
 _LARGEST_BATCH = 50  # documents. The queue's cost is per batch.
@@ -19,7 +19,9 @@ class Driver:
 
     def __init__(self, batches: Batches) -> None:
         self._batches = batches
-        self._latest: dict[str, tuple[Batch, Item]] = {}  # for each document, the last batch that has it
+        self._latest: dict[
+            str, tuple[QueuedBatch, Item]
+        ] = {}  # for each document, the last batch that has it
         self._results: dict[str, Result] = {}
         batches.refresh()
         for batch in batches.by_id.values():
@@ -51,13 +53,13 @@ class Driver:
                 self._hand_back(ended)
                 since = time.monotonic()
 
-    def _enter(self, batch: Batch) -> None:
+    def _enter(self, batch: QueuedBatch) -> None:
         for item in batch.items:
             self._latest[item.id] = batch, item
             self._results.pop(item.id, None)
         self._note_results(batch)
 
-    def _note_results(self, batch: Batch) -> None:
+    def _note_results(self, batch: QueuedBatch) -> None:
         is_guilty = batch.is_trial and batch.status == GIVEN_UP and not batch.results
         results = [set_aside(batch.items[0], _CRASHED, lasting=True)] if is_guilty else batch.results
         self._results |= {result.id: result for result in results if self._latest[result.id][0] is batch}
@@ -73,10 +75,10 @@ class Driver:
     def _is_busy(self) -> bool:
         return any(batch.status in WAITING for batch in self._batches.by_id.values())
 
-    def _undone(self, batch: Batch) -> list[Item]:
+    def _undone(self, batch: QueuedBatch) -> list[Item]:
         return [e for e in batch.items if e.id not in self._results and self._latest[e.id][0] is batch]
 
-    def _hand_back(self, batches: Sequence[Batch]) -> None:
+    def _hand_back(self, batches: Sequence[QueuedBatch]) -> None:
         """What these left undone. The documents of one that was given up go last, and one at a time."""
         for batch in batches:
             if batch.status not in (*WAITING, GIVEN_UP) and (items := self._undone(batch)):
@@ -87,7 +89,7 @@ class Driver:
                 self._enter(self._batches.add([suspect], is_trial=True))
 
 
-def _require_going(batch: Batch) -> None:
+def _require_going(batch: QueuedBatch) -> None:
     if batch.halt:
         raise HaltError(batch.halt)
     if batch.status in ("ERROR", "CANCELLED"):

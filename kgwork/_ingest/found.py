@@ -5,7 +5,14 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple, TypeAlias
 
 from kgwork._commit.ends import folded
-from kgwork._commit.extraction import Chunk, Entity, Extraction, Relationship, Source, Template
+from kgwork._commit.extraction import (
+    Chunk,
+    Entity,
+    ExtractedRelationship,
+    ExtractedSource,
+    Extraction,
+    Template,
+)
 from kgwork._ingest.job import Thing
 from kgwork._ingest.passages import Passage
 
@@ -76,9 +83,11 @@ def co_occurring(
     return Found(passage, sentences, [(mention.thing, mention.score) for mention in ordered], facts)
 
 
-def extraction_of(source: Source, passages: Sequence[Passage], findings: Iterable[Found]) -> Extraction:
+def extraction_of(
+    source: ExtractedSource, passages: Sequence[Passage], findings: Iterable[Found]
+) -> Extraction:
     entities: list[Entity] = []
-    relationships: list[Relationship] = []
+    relationships: list[ExtractedRelationship] = []
     places: dict[object, int] = {}
     cited: Counter[object] = Counter()
     for passage, sentences, things, facts in findings:
@@ -135,9 +144,9 @@ def _entity(thing: Thing, score: float | None, passage: int, reference: str) -> 
     )
 
 
-def _relationship(fact: Stated, start: int, end: int, passage: int, reference: str) -> Relationship:
+def _relationship(fact: Stated, start: int, end: int, passage: int, reference: str) -> ExtractedRelationship:
     properties = {"score": fact.score, "extractor": fact.extractor, "model_version": fact.model_version}
-    return Relationship(
+    return ExtractedRelationship(
         fact.type,
         start,
         end,

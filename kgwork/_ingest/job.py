@@ -10,7 +10,7 @@ from kgwork._identity.remembered import Verdict
 from kgwork._ingest.domain import Domain
 from kgwork._provenance.profile import Selector
 
-Kind: TypeAlias = Literal["folder", "file", "manifest", "logic"]
+CorpusKind: TypeAlias = Literal["folder", "file", "manifest", "logic"]
 EXTRACTORS = ("names", "ner", "llm", "api")
 QUEUE_VARIABLE = "KGWORK_QUEUE_URL"
 QUEUE_VERSION = "2"  # of the workflow and its data. A worker takes only batches of its own version.
@@ -43,7 +43,7 @@ class Job(Struct, frozen=True, kw_only=True):
 
     corpus: str
     location: str
-    kind: Kind
+    kind: CorpusKind
     rescore: bool
     extractor: str
     model: str | None

@@ -10,7 +10,7 @@ from msgspec import structs
 from kgwork._commit.ends import folded
 from kgwork._commit.previous import joinable
 from kgwork._errors import KgworkError
-from kgwork._graph.model import Lookup, Relationship, Wanted
+from kgwork._graph.model import Lookup, Projection, Relationship
 from kgwork._graph.store import Store
 from kgwork._graph.values import Properties
 from kgwork._identity.tables import read_table
@@ -47,7 +47,7 @@ def require_own_ids(store: Store, things: Sequence[Thing], path: Path) -> None:
     listed = {(folded(thing.type), thing.external_id): thing for thing in things}
     with store.read() as transaction:
         found = transaction.find(Lookup(ENTITY, "external_id"), {key for _, key in listed})
-        holders = transaction.nodes({node for _, node in found}, Wanted(_ON_ENTITIES))
+        holders = transaction.nodes({node for _, node in found}, Projection(_ON_ENTITIES))
     for held in (_thing(holder.properties, "") for holder in holders):
         row = listed.get((folded(held.type), held.external_id))
         if row and _spellings(row).isdisjoint(_spellings(held)):
@@ -62,13 +62,13 @@ def names_in_graph(store: Store, protect: Sequence[Selector]) -> list[Thing]:
 
     An ingest's own guesses are left out until a person has merged one, since a wrong guess would spread.
     """
-    wanted = Wanted(_ON_ENTITIES.union(*(selector.properties for selector in protect)))
+    wanted = Projection(_ON_ENTITIES.union(*(selector.properties for selector in protect)))
     with store.read() as transaction:
         nodes = transaction.nodes(transaction.labelled(ENTITY), wanted)
         ingested = {
             _text(document.properties, "id")
             for document in transaction.nodes(
-                transaction.labelled(DOCUMENT), Wanted(frozenset(["id", "corpus"]))
+                transaction.labelled(DOCUMENT), Projection(frozenset(["id", "corpus"]))
             )
             if "corpus" in document.properties
         }

@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple, TypeAlias
 
 from kgwork._ingest.domain import Domain
 
-Kind: TypeAlias = Literal["text", "section", "script", "metadata", "untyped"]
+LineKind: TypeAlias = Literal["text", "section", "script", "metadata", "untyped"]
 
 _LEAD = r"[\s\-\u2013\u2014•*=#_>(\[]*"
 _CLOSE = r"[\s\-\u2013\u2014*=#_:.)\]]*"
@@ -19,8 +19,8 @@ _NUMBER = r"(?:[\s\-:(]*\d{1,2}(?!\w))?"
 _ALONE_OR_BEFORE_TEXT = r"[\s*=_)\]]*(?:$|[:\u2013\u2014]|-(?=\s|$)|\.$)[\s:\-*=_]*"
 
 
-class Line(NamedTuple):
-    kind: Kind
+class LabelledLine(NamedTuple):
+    kind: LineKind
     name: str  # of the section, script or kind of metadata
     text: str  # what follows the label
     whole: str
@@ -41,7 +41,7 @@ def script_of(text: str) -> str:
     return max((script for script in scripts if script), key=scripts.__getitem__, default="")
 
 
-def labelled(texts: Sequence[str], domain: Domain) -> list[Line]:
+def labelled(texts: Sequence[str], domain: Domain) -> list[LabelledLine]:
     rules = domain.sections
     sections = _Names({name: (*rule.names, name) for name, rule in rules.items()})
     scripts, metadata, untyped = _Names(domain.scripts), _Names(domain.metadata), _Names({"": domain.untyped})
@@ -52,29 +52,30 @@ def labelled(texts: Sequence[str], domain: Domain) -> list[Line]:
 
     languages = "|".join(re.escape(name) for some in domain.scripts.values() for name in some)
 
-    def line(text: str) -> Line:
+    def line(text: str) -> LabelledLine:
         script = scripts.starting(text, r"[\s:\-\u2013(]+")
         if script and (about := metadata.starting(script[1], _ALONE_OR_BEFORE_TEXT)):
-            return Line("metadata", *about, text, of_a_script=True)
+            return LabelledLine("metadata", *about, text, of_a_script=True)
         letter = letters.starting(text, rf"{_NUMBER}{_CLOSE}$") or numbered.starting(
             text, r"\d{1,2}[.:)]?\s+"
         )
         if not letter and (inline or not text.lstrip("([")[:1].isascii()):
             letter = letters.starting(text, r"\d{0,2}[.:)]?\s+" if text[:1].isascii() else r"\d{0,2}\.\s*")
-        readings: list[tuple[Kind, tuple[str, str] | None]] = [
+        readings: list[tuple[LineKind, tuple[str, str] | None]] = [
             ("metadata", metadata.starting(text, rf"(?: in (?i:{languages}))?{_ALONE_OR_BEFORE_TEXT}")),
             ("script", scripts.starting(text, rf"(?:\s+(?:script|version|lyrics?))?{_CLOSE}$")),
             ("untyped", untyped.starting(text, _CLOSE)),
             ("section", sections.starting(text, _NUMBER + _CLOSE) or letter),
         ]
         return next(
-            (Line(kind, *read, text) for kind, read in readings if read), Line("text", "", text, text)
+            (LabelledLine(kind, *read, text) for kind, read in readings if read),
+            LabelledLine("text", "", text, text),
         )
 
     return _with_verses_restored(list(map(line, texts)))
 
 
-def _with_verses_restored(lines: list[Line]) -> list[Line]:
+def _with_verses_restored(lines: list[LabelledLine]) -> list[LabelledLine]:
     """A verse may begin with a section's name: right after a label, or before that section's own."""
     ahead: set[tuple[str, str]] = set()  # the labels that stand alone, up to the next metadata
     for place, line in reversed(list(enumerate(lines))):
@@ -86,7 +87,7 @@ def _with_verses_restored(lines: list[Line]) -> list[Line]:
         elif line.kind == "section" and len(label) > 2 and unicodedata.category(label[-1])[0] in "LM":
             follows_label = place > 0 and lines[place - 1].kind == "section" and not lines[place - 1].text
             if follows_label or (line.name, script_of(label)) in ahead:
-                lines[place] = Line("text", "", line.whole, line.whole)
+                lines[place] = LabelledLine("text", "", line.whole, line.whole)
     return lines
 
 

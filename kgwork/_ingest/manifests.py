@@ -18,14 +18,14 @@ _PLACES = ("path", "url", "file", "location")
 _ANY_URL = re.compile(r"\w+://|.*\?[^/]*=")  # also one that lacks its scheme
 
 
-class Row(NamedTuple):
+class ManifestRow(NamedTuple):
     given_id: str  # as it stands, like the place
     place: str
     date: str | None
     version: str | None
 
 
-def read_manifest(path: Path) -> dict[str, Row]:
+def read_manifest(path: Path) -> dict[str, ManifestRow]:
     """By the id of each document."""
     try:
         table = read_table(path, "manifest", headed=_PLACES)
@@ -33,7 +33,7 @@ def read_manifest(path: Path) -> dict[str, Row]:
         raise KgworkError(with_plain_urls(str(error))) from None
     if not (columns := [name for name in _PLACES if name in table.columns]):
         raise KgworkError(f"{path} has no column called path or url. Rename the one that holds them.")
-    rows: dict[str, Row] = {}
+    rows: dict[str, ManifestRow] = {}
     for cells in table.rows:
         if not (place := next((cells[name] for name in columns if name in cells), None)):
             shown = ", ".join(map(with_plain_urls, cells.values()))
@@ -41,7 +41,7 @@ def read_manifest(path: Path) -> dict[str, Row]:
         if is_url(place) or (_ANY_URL.match(place) and not (path.parent / place).exists()):
             _require_plain_url(place, path)
         key = cells.get("id", place)
-        row = Row(key, place, cells.get("date"), cells.get("version"))
+        row = ManifestRow(key, place, cells.get("date"), cells.get("version"))
         rows.setdefault(told_apart(key) if is_url(key) else key, row)  # of the same path again, the first
     return _by_plain_id(rows)
 
@@ -61,11 +61,11 @@ def url_to_fetch(manifest: str, item: Item) -> str:
 
 
 @lru_cache(maxsize=1)
-def _as_saved(manifest: str, *_: int) -> dict[str, Row]:
+def _as_saved(manifest: str, *_: int) -> dict[str, ManifestRow]:
     return read_manifest(Path(manifest))
 
 
-def _by_plain_id(rows: dict[str, Row]) -> dict[str, Row]:
+def _by_plain_id(rows: dict[str, ManifestRow]) -> dict[str, ManifestRow]:
     """Rows that differ only in a credential stay apart, since that may be what picks the document."""
     plain = {key: without_secrets(key) if is_url(key) else key for key in rows}
     bearers = defaultdict(list)

@@ -9,7 +9,7 @@ from urllib.parse import unquote, urlsplit
 
 import msgspec
 
-from kgwork._commit.extraction import Source
+from kgwork._commit.extraction import ExtractedSource
 from kgwork._errors import KgworkError
 from kgwork._graph.store import Store
 from kgwork._ingest import web
@@ -37,7 +37,7 @@ _SUFFIX_OF = {
 
 
 class Parsed(NamedTuple):
-    source: Source
+    source: ExtractedSource
     properties: dict[str, str]  # some of `_KEPT`
     passages: list[Passage]
     warnings: tuple[str, ...] = ()
@@ -67,7 +67,9 @@ def from_url(job: Job, item: Item) -> Parsed | None:
 
 def from_logic(job: Job, item: Item, logic: PipelineLogic) -> Parsed:
     properties = {"path": item.place, "fingerprint": item.fingerprint or ""}
-    return Parsed(Source(source_id(job.corpus, item.id), item.id), properties, logic_passages(logic, item))
+    return Parsed(
+        ExtractedSource(source_id(job.corpus, item.id), item.id), properties, logic_passages(logic, item)
+    )
 
 
 def from_graph(key: str, store: Store) -> Parsed:
@@ -75,7 +77,7 @@ def from_graph(key: str, store: Store) -> Parsed:
         raise PassingError("The graph no longer has all its text. --reprocess reads it again.")
     document, passages = stored
     metadata = msgspec.json.decode(document.get("metadata", "null"))
-    source = Source(key, document.get("name"), document.get("type"), metadata)
+    source = ExtractedSource(key, document.get("name"), document.get("type"), metadata)
     return Parsed(source, {name: document[name] for name in _KEPT if name in document}, passages)
 
 
@@ -103,7 +105,9 @@ def _parsed(job: Job, item: Item, path: Path, name: str, fingerprint: str) -> Pa
     if document.title == path.stem:
         document.title = PurePosixPath(name).stem
     structure = structure_of(document, job.domain)
-    source = Source(source_id(job.corpus, item.id), name, path.suffix.lower()[1:], structure.metadata)
+    source = ExtractedSource(
+        source_id(job.corpus, item.id), name, path.suffix.lower()[1:], structure.metadata
+    )
     place = item.place if is_url(item.place) or job.kind == "manifest" else item.id
     address = without_secrets(document.address)
     properties = dict(zip(_KEPT, (place, structure.title, address, fingerprint), strict=True))

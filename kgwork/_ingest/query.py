@@ -6,8 +6,8 @@ from typing import Literal, NamedTuple, TypeAlias
 from msgspec import structs
 
 from kgwork._ingest.corpora import Listing
-from kgwork._ingest.job import Item, Kind, Result, id_digest, source_id
-from kgwork._ingest.stored import Stored
+from kgwork._ingest.job import CorpusKind, Item, Result, id_digest, source_id
+from kgwork._ingest.stored import StoredDocument
 
 Mode: TypeAlias = Literal["new", "retry", "reprocess", "rescore"]
 
@@ -16,12 +16,16 @@ class Query(NamedTuple):
     wanted: list[Item]
     unreadable: list[Result]
     still_aside: list[Result]  # from earlier runs, and not tried in this one
-    unchanged: list[Stored]
+    unchanged: list[StoredDocument]
     gone: list[str]  # sources, as `--forget` takes them
 
 
 def query(
-    listing: Listing, kind: Kind, mode: Mode, stored: Mapping[str, Stored], aside: Sequence[Result]
+    listing: Listing,
+    kind: CorpusKind,
+    mode: Mode,
+    stored: Mapping[str, StoredDocument],
+    aside: Sequence[Result],
 ) -> Query:
     is_whole = kind in ("folder", "manifest")  # only then does an absence mean anything
     gone = sorted(
@@ -61,7 +65,11 @@ def query(
 
 
 def _candidates(
-    listing: Listing, kind: Kind, mode: Mode, stored: Mapping[str, Stored], failed: Mapping[str, Result]
+    listing: Listing,
+    kind: CorpusKind,
+    mode: Mode,
+    stored: Mapping[str, StoredDocument],
+    failed: Mapping[str, Result],
 ) -> list[Item]:
     listed = {item.id: item for item in listing.items}
     in_graph = {

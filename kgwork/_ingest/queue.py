@@ -24,7 +24,7 @@ _TRIAL = "-trial"
 _POLLING_SECONDS = 0.25
 
 
-class Step(Struct, omit_defaults=True):
+class StepResult(Struct, omit_defaults=True):
     """What a batch records for each stretch of its documents."""
 
     results: list[Result] = []
@@ -33,7 +33,7 @@ class Step(Struct, omit_defaults=True):
 
 
 @dataclass(eq=False)
-class Batch:
+class QueuedBatch:
     items: list[Item]
     is_trial: bool  # one document that may have killed a process, with no other of its run at work
     status: str = "ENQUEUED"
@@ -93,20 +93,20 @@ class Batches:
         found = client.list_workflows(workflow_id_prefix=f"{run}/", load_output=False)
         # In the order in which they were added.
         self.by_id = {
-            workflow.workflow_id: Batch(
+            workflow.workflow_id: QueuedBatch(
                 msgspec.json.decode(_arguments(workflow)[1], type=list[Item]),
                 workflow.workflow_id.endswith(_TRIAL),
             )
             for workflow in sorted(found, key=lambda workflow: workflow.workflow_id)
         }
 
-    def add(self, items: Sequence[Item], *, is_trial: bool = False) -> Batch:
+    def add(self, items: Sequence[Item], *, is_trial: bool = False) -> QueuedBatch:
         key = f"{self._run}/{len(self.by_id):09}{_TRIAL * is_trial}"
         self._client.enqueue(_options(self._queue, key), self._run, as_json(items))
-        self.by_id[key] = Batch(list(items), is_trial)
+        self.by_id[key] = QueuedBatch(list(items), is_trial)
         return self.by_id[key]
 
-    def refresh(self) -> list[Batch]:
+    def refresh(self) -> list[QueuedBatch]:
         """Returns those that are at work, or have ended since the last call."""
         found = self._client.list_workflows(
             workflow_id_prefix=f"{self._run}/", load_input=False, load_output=False
@@ -115,7 +115,7 @@ class Batches:
         for key, batch in self.by_id.items():
             if batch.status in WAITING and (status := statuses.get(key, "CANCELLED")) != "ENQUEUED":
                 outputs = (step["output"] for step in self._client.list_workflow_steps(key))
-                steps = [msgspec.json.decode(output, type=Step) for output in outputs if output]
+                steps = [msgspec.json.decode(output, type=StepResult) for output in outputs if output]
                 batch.status, batch.results = status, [result for step in steps for result in step.results]
                 batch.halt = steps[-1].halt if steps else None
                 moving.append(batch)

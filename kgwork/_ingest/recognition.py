@@ -13,11 +13,11 @@ from typing import NamedTuple, TypeAlias
 
 from kgwork._errors import KgworkError, counted, listing
 from kgwork._ingest.corpora import Listing, fingerprint_of
-from kgwork._ingest.job import Kind
-from kgwork._ingest.stored import Stored
+from kgwork._ingest.job import CorpusKind
+from kgwork._ingest.stored import StoredDocument
 from kgwork._ingest.urls import is_url, without_secrets
 
-Documents: TypeAlias = Mapping[str, Stored]  # by their id in the corpus
+Documents: TypeAlias = Mapping[str, StoredDocument]  # by their id in the corpus
 
 
 class _Comparison(NamedTuple):
@@ -34,7 +34,7 @@ class LastRun(NamedTuple):
 
 
 def corpus_name(
-    wanted: str, location: str, kind: Kind, found: Listing, corpora: Mapping[str, Documents]
+    wanted: str, location: str, kind: CorpusKind, found: Listing, corpora: Mapping[str, Documents]
 ) -> str:
     """Two folders called docs are two corpora, unless one is the other after a move."""
     share = {
@@ -63,7 +63,7 @@ def corpus_name(
 
 
 def require_same_corpus(
-    name: str, own: Documents, location: str, kind: Kind, found: Listing, last: LastRun
+    name: str, own: Documents, location: str, kind: CorpusKind, found: Listing, last: LastRun
 ) -> None:
     """Another folder may have been put at a corpus's path. Then little is left of what was there."""
     listed = {item.id for item in found.items}
@@ -92,7 +92,7 @@ def require_same_corpus(
         )
 
 
-def as_listed(own: Documents, found: Listing) -> dict[str, Stored]:
+def as_listed(own: Documents, found: Listing) -> dict[str, StoredDocument]:
     """By their ids in the listing. A stored id may hold a token, be it the present one or an earlier one."""
     keyed = {key: document for key, document in own.items() if key in found.present}
     others = [document for key, document in own.items() if key not in keyed]
@@ -112,21 +112,21 @@ def folder_holding(file: Path, corpora: Mapping[str, Documents]) -> Path:
     return next((folder for folder in file.parents if str(folder) in locations), file.parent)
 
 
-def moved_away(own: Documents, location: str) -> list[Stored]:
+def moved_away(own: Documents, location: str) -> list[StoredDocument]:
     """Those that came from another place, which is gone."""
     elsewhere = {document.location for document in own.values()} - {location}
     vanished = {place for place in elsewhere if not os.path.exists(place)}
     return [document for document in own.values() if document.location in vanished]
 
 
-def moved_here(own: Documents, location: str, found: Listing) -> list[Stored]:
+def moved_here(own: Documents, location: str, found: Listing) -> list[StoredDocument]:
     """A place may be gone for now only, as on a drive. So all its documents count only if most are here."""
     moved = moved_away(own, location)
     here = [document for document in moved if document.id in found.present]
     return moved if 2 * len(here) >= len(moved) else here
 
 
-def _compare(own: Documents, location: str, kind: Kind, found: Listing) -> _Comparison:
+def _compare(own: Documents, location: str, kind: CorpusKind, found: Listing) -> _Comparison:
     """Also those that the run leaves out, by a date range or since it is of one file."""
     compared, items = _Comparison([], [], []), {item.id: item for item in found.items}
     for key, document in own.items():
@@ -142,11 +142,11 @@ def _compare(own: Documents, location: str, kind: Kind, found: Listing) -> _Comp
     return compared
 
 
-def _is_as_stored(document: Stored, place: str, fingerprint: str | None) -> bool:
+def _is_as_stored(document: StoredDocument, place: str, fingerprint: str | None) -> bool:
     return place == document.place if is_url(place) else fingerprint == document.fingerprint
 
 
-def _is_untouched(document: Stored, found: Listing, last: LastRun) -> bool:
+def _is_untouched(document: StoredDocument, found: Listing, last: LastRun) -> bool:
     """No copy keeps a file's `ctime`."""
     place = found.places.get(document.id) or os.path.join(document.location, document.id)
     try:

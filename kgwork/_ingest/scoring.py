@@ -11,15 +11,15 @@ from kgwork._ingest.found import Found, Stated
 from kgwork._ingest.job import Thing
 
 
-class _Entity(Struct, rename="camel"):
+class _ScoredEntity(Struct, rename="camel"):
     name: str
     id: str | int | None = None
     type_id: str | int | None = None
 
 
 class _Relation(Struct, rename="camel"):
-    entity1: _Entity
-    entity2: _Entity
+    entity1: _ScoredEntity
+    entity2: _ScoredEntity
     relation: str | int
     score: Finite
     model_version: str | int | float
@@ -28,7 +28,7 @@ class _Relation(Struct, rename="camel"):
 
 class _Scoring(Struct):
     relations: list[_Relation]
-    entities: list[_Entity] = []
+    entities: list[_ScoredEntity] = []
 
 
 def scored(answer: object, passage: int, numbers: range, extractor: str, sent: Mapping[str, Thing]) -> Found:
@@ -38,7 +38,7 @@ def scored(answer: object, passage: int, numbers: range, extractor: str, sent: M
     except msgspec.ValidationError as error:
         raise PassingError(f"The scoring is not as docs/ingesting.md describes it: {error}.") from error
 
-    def thing(entity: _Entity) -> Thing:
+    def thing(entity: _ScoredEntity) -> Thing:
         key, kind = ("" if value is None else str(value) for value in (entity.id, entity.type_id))
         if (ours := sent.get(key)) and not (ours.type or ours.external_id or ours.entity):
             return Thing(ours.name, kind)

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import msgspec
 
 from kgwork._commit.version import OWN_NAMES
-from kgwork._graph.model import Lookup, Wanted
+from kgwork._graph.model import Lookup, Projection
 from kgwork._graph.store import Store
 from kgwork._graph.values import Properties
 from kgwork._ingest.job import source_id
@@ -23,7 +23,7 @@ _ON_DOCUMENTS = ("id", "corpus", "corpus_location", "document_id", "path", "fing
 _OPTIONAL = (OPTIONS, "ingested_at")
 
 
-class Stored(NamedTuple):
+class StoredDocument(NamedTuple):
     """Only its `source` may hold a URL's token, where it was stored with one."""
 
     source: str
@@ -52,16 +52,17 @@ class Traces(NamedTuple):
     has_listed_names: bool
 
 
-def read_corpora(store: Store) -> tuple[dict[str, dict[str, Stored]], set[str]]:
+def read_corpora(store: Store) -> tuple[dict[str, dict[str, StoredDocument]], set[str]]:
     """The documents of each, by their id there. And the ids of the sources that no ingest made."""
     with store.read() as transaction:
-        wanted = Wanted(frozenset([*_ON_DOCUMENTS, *_OPTIONAL]))
+        wanted = Projection(frozenset([*_ON_DOCUMENTS, *_OPTIONAL]))
         nodes = transaction.nodes(transaction.labelled(DOCUMENT), wanted)
-    corpora: dict[str, dict[str, Stored]] = defaultdict(dict)
+    corpora: dict[str, dict[str, StoredDocument]] = defaultdict(dict)
     others = set()
     for node in nodes:
         if all(type(node.properties.get(name)) is str for name in _ON_DOCUMENTS):
-            document = Stored(*(str(node.properties.get(name, "")) for name in (*_ON_DOCUMENTS, *_OPTIONAL)))  # type: ignore[arg-type]
+            values = (str(node.properties.get(name, "")) for name in (*_ON_DOCUMENTS, *_OPTIONAL))
+            document = StoredDocument(*values)  # type: ignore[arg-type]
             document = _without_secrets(document) if is_url(document.place) else document
             corpora[document.corpus][document.id] = document
         else:
@@ -69,7 +70,7 @@ def read_corpora(store: Store) -> tuple[dict[str, dict[str, Stored]], set[str]]:
     return dict(corpora), others
 
 
-def _without_secrets(stored: Stored) -> Stored:
+def _without_secrets(stored: StoredDocument) -> StoredDocument:
     given, url = stored.source.removeprefix(source_id(stored.corpus, "")), without_secrets(stored.place)
     key = told_apart(given) if is_url(given) else given
     has_secret = key != given
@@ -93,7 +94,7 @@ def update_documents(store: Store, edits: Mapping[str, Properties]) -> None:
     with store.write() as transaction:
         found = transaction.find(Lookup(DOCUMENT, "id"), edits)
         changes = {}
-        for node in transaction.nodes([node for _, node in found], Wanted(frozenset(["id", OWN_NAMES]))):
+        for node in transaction.nodes([node for _, node in found], Projection(frozenset(["id", OWN_NAMES]))):
             edit = edits.get(node.properties.get("id", ""), {})
             own = [*node.properties.get(OWN_NAMES, ()), *edit]
             changes[node.id] = edit | {OWN_NAMES: list(dict.fromkeys(own))}

@@ -7,9 +7,9 @@ from dataclasses import dataclass, field
 from operator import eq
 
 from kgwork._errors import listing
-from kgwork._ingest.document import Document, Part, Section, Sentence, Structure, Variant
+from kgwork._ingest.document import Document, Part, Section, SentenceSpan, Structure, Variant
 from kgwork._ingest.domain import Domain
-from kgwork._ingest.labels import Line, labelled, script_of
+from kgwork._ingest.labels import LabelledLine, labelled, script_of
 
 BODY = "body"  # the type of text that has no heading or label
 INTRODUCTION, OTHER = (
@@ -49,7 +49,7 @@ def _only_in_metadata(variants: Sequence[Variant], metadata: dict[str, str], dom
     ]
 
 
-def _sentences(text: str, *, by_line: bool) -> Iterator[Sentence]:
+def _sentences(text: str, *, by_line: bool) -> Iterator[SentenceSpan]:
     """None runs over a line's end, which is that of a paragraph or of a verse."""
     import sentencex
 
@@ -60,7 +60,7 @@ def _sentences(text: str, *, by_line: bool) -> Iterator[Sentence]:
         ]:
             if sentence := line[0][first:last].strip():
                 start = line.start() + line[0].index(sentence, first)
-                yield Sentence(start, start + len(sentence), sentence)
+                yield SentenceSpan(start, start + len(sentence), sentence)
 
 
 def _is_boilerplate(text: str, domain: Domain) -> bool:
@@ -130,27 +130,27 @@ def _take_heading(opening: _Passage, title: str, domain: Domain) -> list[str]:
     return taken
 
 
-def _is_attached(line: Line, domain: Domain) -> bool:
+def _is_attached(line: LabelledLine, domain: Domain) -> bool:
     return domain.sections[line.name].attached
 
 
-def _without_menu(lines: list[Line]) -> list[Line]:
+def _without_menu(lines: list[LabelledLine]) -> list[LabelledLine]:
     """A blog post may begin with a link to its meaning, before the lyric."""
     size, position = sum(len(line.whole) + 1 for line in lines), 0
-    kept: list[Line] = []
+    kept: list[LabelledLine] = []
     for place, line in enumerate(lines):
         if position >= _MENU_WITHIN or size <= _MENU_IN_OVER or line.kind == "section":
             return kept + lines[place:]
         if line.kind != "metadata":
             kept.append(line)
         elif line.text:
-            kept.append(Line("text", "", line.whole, line.whole))
+            kept.append(LabelledLine("text", "", line.whole, line.whole))
         position += len(line.whole) + 1
     return kept
 
 
 def _sorted_out(
-    lines: Sequence[Line], domain: Domain
+    lines: Sequence[LabelledLine], domain: Domain
 ) -> tuple[dict[str, list[_Passage]], dict[str, list[str]]]:
     """Each line goes to metadata, or to a passage of its own script."""
     passages: dict[str, list[_Passage]] = {}
@@ -196,19 +196,21 @@ def _sorted_out(
     return passages, metadata
 
 
-def _next_script(lines: Sequence[Line], place: int) -> str:
+def _next_script(lines: Sequence[LabelledLine], place: int) -> str:
     """Of the text that a header or a label is about. "Sanskrit" may well head Latin letters."""
     following = (lines[later] for later in range(place, min(place + 4, len(lines))))
     scripts = [script for line in following if (script := script_of(line.text))]
     return lines[place].name if lines[place].name in scripts else next(iter(scripts), "")
 
 
-def _has_labels(lines: Sequence[Line], header: int) -> bool:
+def _has_labels(lines: Sequence[LabelledLine], header: int) -> bool:
     kinds = (lines[place].kind for place in range(header + 1, len(lines)))
     return next((kind for kind in kinds if kind in ("section", "script", "metadata")), None) == "section"
 
 
-def _resumes(lines: Sequence[Line], place: int, passages: dict[str, list[_Passage]], *, sealed: bool) -> bool:
+def _resumes(
+    lines: Sequence[LabelledLine], place: int, passages: dict[str, list[_Passage]], *, sealed: bool
+) -> bool:
     """After metadata, only a variant in a further script is still a lyric."""
     line = lines[place]
     if line.kind != "script" and (line.kind != "section" or sealed):

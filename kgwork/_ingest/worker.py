@@ -19,7 +19,7 @@ from kgwork._graph.queue_database import Presence, is_shared
 from kgwork._graph.store import Store
 from kgwork._ingest.job import QUEUE_VERSION, Item
 from kgwork._ingest.processing import Tools, process, tools_for
-from kgwork._ingest.queue import APPLICATION, WORKFLOW, Step, read_job
+from kgwork._ingest.queue import APPLICATION, WORKFLOW, StepResult, read_job
 from kgwork._provenance.contributions import as_json
 from kgwork._stop import checkpoint, stopped_by
 
@@ -55,7 +55,7 @@ def _batch(run: str, items: str) -> None:
         left = msgspec.json.decode(items, type=list[Item])
         while left:
             step = msgspec.json.decode(
-                DBOS.run_step({"name": "documents"}, _stretch, shift, run, store, left), type=Step
+                DBOS.run_step({"name": "documents"}, _stretch, shift, run, store, left), type=StepResult
             )
             left = [] if step.is_last else left[len(step.results) :]
     # Once this batch has made room, rather than at the queue's next look.
@@ -64,7 +64,7 @@ def _batch(run: str, items: str) -> None:
 
 def _stretch(shift: _Shift, run: str, store: Callable[[], Store], items: list[Item]) -> str:
     """A step costs the queue as much as a short document, so it takes on several of those."""
-    step, deadline = Step(), time.monotonic() + _STRETCH_SECONDS
+    step, deadline = StepResult(), time.monotonic() + _STRETCH_SECONDS
     try:
         for item in items:
             checkpoint()

@@ -26,7 +26,7 @@ class _SourceOnly(msgspec.Struct, gc=False):
     source_id: str | None = None
 
 
-class Entry(msgspec.Struct, gc=False):
+class AttributeEntry(msgspec.Struct, gc=False):
     sources: tuple[Reference, ...]  # the tokens of `source_id`
     mentions: tuple[Reference, ...]  # the URIs in `value`
     references: tuple[Reference, ...]  # both
@@ -42,7 +42,7 @@ _decode_raw_keys = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
 _decode_string = msgspec.json.Decoder(str).decode
 
 
-def read_attribute(attribute: Value, resolver: Resolver) -> list[Entry] | None:
+def read_attribute(attribute: Value, resolver: Resolver) -> list[AttributeEntry] | None:
     """The references of each entry, or None if this is not such an array."""
     if not isinstance(attribute, str):
         return None
@@ -51,7 +51,7 @@ def read_attribute(attribute: Value, resolver: Resolver) -> list[Entry] | None:
         for stored in _decode_entries(attribute):
             sources, value = resolver.in_source_id(stored.source_id or ""), bytes(stored.value).decode()
             mentions = _mentions(value, resolver) if _may_mention(value) else ()
-            entries.append(Entry(sources, mentions, sources + mentions))
+            entries.append(AttributeEntry(sources, mentions, sources + mentions))
     except (msgspec.DecodeError, RecursionError):
         return None
     return entries

@@ -183,7 +183,7 @@ class Elsewhere(_Section, frozen=True):
     when: Literal["always", "with sources", "without sources"] = "always"
 
 
-class Mention(_Section, frozen=True):
+class KeyCopy(_Section, frozen=True):
     """Properties that repeat an entity's key, and are no source."""
 
     on: Role
@@ -196,7 +196,7 @@ class Merging(_Section, frozen=True):
     separator: Name = "\n"
     joined_lists: bool = False  # the store has no lists, so aliases are one string
     one_fact: bool = False  # nor can it hold two facts between two entities
-    mentions: tuple[Mention, ...] = ()
+    mentions: tuple[KeyCopy, ...] = ()
 
 
 class Detect(_Section, frozen=True):

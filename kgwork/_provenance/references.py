@@ -9,7 +9,7 @@ from msgspec import Struct, structs
 
 from kgwork._provenance.uris import BARE_DOCUMENT, root_document_id
 
-State: TypeAlias = Literal["live", "dead", "foreign", "unknown"]
+ReferenceState: TypeAlias = Literal["live", "dead", "foreign", "unknown"]
 
 # How much text after a dead reference could still turn out to be part of an id with spaces in it.
 _LONGEST_RETURNING_ID = 200
@@ -30,7 +30,7 @@ _AFTER_ID = {"document": re.compile(rf"(?:-c[0-9]+(?:-p[0-9]+)?)?{_TAIL}"), "ent
 
 
 class Reference(Struct, frozen=True, gc=False):
-    state: State
+    state: ReferenceState
     text: str
     start: int  # where `text` stands in what was judged
     role: str = "document"  # or "entity"
@@ -117,7 +117,7 @@ class Resolver:
             return self._bare(token, start)
         if live := self._live(text, start, scheme.end(), _role(scheme)):
             return live
-        state: State = "dead" if scheme[0].islower() else "unknown"
+        state: ReferenceState = "dead" if scheme[0].islower() else "unknown"
         return Reference(
             state, token, start, _role(scheme), revived_by=_revivers(text, scheme.end(), _role(scheme))
         )

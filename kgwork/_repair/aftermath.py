@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Iterator
 
 from kgwork._audit.communities import membership
 from kgwork._audit.findings import Finding
-from kgwork._audit.snapshot import Element, Snapshot, is_outside
+from kgwork._audit.snapshot import Element, GraphSnapshot, is_outside
 from kgwork._audit.support_evidence import Source
 from kgwork._deferred import nx
 from kgwork._errors import listing
@@ -13,36 +13,36 @@ from kgwork._provenance.contributions import merges_in
 from kgwork._provenance.profile import MERGED_FROM
 from kgwork._repair.draft import Draft
 from kgwork._repair.forgetting import names_of
-from kgwork._repair.support_fates import Fates, Look
+from kgwork._repair.support_fates import Look, SupportImpact
 
 
-def note_survivors(fates: Fates, draft: Draft, look: Look) -> None:
+def note_survivors(impact: SupportImpact, draft: Draft, look: Look) -> None:
     """Under the `support` rules. An entity's prose draws on its facts too, so their losses are its own."""
-    snapshot, evidence = fates.snapshot, fates.evidence
+    snapshot, evidence = impact.snapshot, impact.evidence
     lost = {
-        element: any(map(fates.is_forgotten, sources))
+        element: any(map(impact.is_forgotten, sources))
         for element, sources in (*evidence.sources.items(), *evidence.back_references.items())
-        if element not in snapshot.unexamined and evidence.has_sources and any(map(fates.is_dead, sources))
+        if element not in snapshot.unexamined and evidence.has_sources and any(map(impact.is_dead, sources))
     }
     for (role, number), forgotten in list(lost.items()):
         if role == "fact":
             for end in snapshot.fact[number].start, snapshot.fact[number].end:
                 lost["entity", end] = lost.get(("entity", end), False) or forgotten
-    survivors = {survivor: forgotten for survivor, forgotten in lost.items() if survivor not in fates.gone}
+    survivors = {survivor: forgotten for survivor, forgotten in lost.items() if survivor not in impact.gone}
     for element, forgotten in survivors.items():
         if element[0] in ("entity", "fact", "claim"):
             note_prose(draft, element, forgotten=forgotten)
         if forgotten and element[0] in ("entity", "fact"):
             note_merged(draft, element)
         if forgotten and element[0] != "community" and not is_outside(element[1]):
-            _note_why_it_stays(fates, draft, element)
-    _note_communities(fates, draft, {*fates.gone, *lost})
-    _note_strangers(fates, draft)
+            _note_why_it_stays(impact, draft, element)
+    _note_communities(impact, draft, {*impact.gone, *lost})
+    _note_strangers(impact, draft)
     if not any(rule.on == "fact" for rule in snapshot.profile.references):
         touched = {
             number for (role, number), forgotten in survivors.items() if forgotten and role == "entity"
         }
-        note_sourceless_facts(draft, touched, _with_an_unlisted_end(fates, touched, look))
+        note_sourceless_facts(draft, touched, _with_an_unlisted_end(impact, touched, look))
 
 
 def note_prose(draft: Draft, element: Element, *, forgotten: bool) -> None:
@@ -89,10 +89,10 @@ def not_updated(draft: Draft) -> Iterator[Finding]:
             yield Finding("not_updated", f"{element[0]} {key or snapshot.name(element)}", store.store)
 
 
-def _note_strangers(fates: Fates, draft: Draft) -> None:
+def _note_strangers(impact: SupportImpact, draft: Draft) -> None:
     """What a forgotten source links to as it would to an entity, but the profile gives no role."""
-    snapshot = fates.snapshot
-    frame, going = snapshot.relationships, fates.chunks | fates.documents
+    snapshot = impact.snapshot
+    frame, going = snapshot.relationships, impact.chunks | impact.documents
     for link in (link for link in snapshot.profile.links if link.on == "entity" and going):
         source, other = ("start", "end") if link.from_source else ("end", "start")
         for node in frame.loc[(frame["type"] == link.type) & frame[source].isin(going), other].unique():
@@ -101,20 +101,20 @@ def _note_strangers(fates: Fates, draft: Draft) -> None:
                 draft.note("forget_leftovers", snapshot.names[node], why)
 
 
-def _with_an_unlisted_end(fates: Fates, touched: Collection[int], look: Look) -> list[int]:
+def _with_an_unlisted_end(impact: SupportImpact, touched: Collection[int], look: Look) -> list[int]:
     """Where a chunk need not be linked to both ends of a fact that it states, one touched end is a sign."""
-    if "fact" not in fates.snapshot.profile.incomplete:
+    if "fact" not in impact.snapshot.profile.incomplete:
         return []
     facts = sorted(
-        {("fact", fact) for entity in touched for fact in fates.evidence.facts_of.get(entity, [])}
-        - fates.gone
+        {("fact", fact) for entity in touched for fact in impact.evidence.facts_of.get(entity, [])}
+        - impact.gone
     )
-    fates.take_second_look(facts, look)
+    impact.search_source_text(facts, look)
     return [
         fact.id
-        for fact in (fates.snapshot.fact[number] for _, number in facts)
-        if not fates.forgotten.isdisjoint(fates.sightings["fact", fact.id].reaches())
-        or not all(fates.sources(("entity", end)) for end in (fact.start, fact.end))
+        for fact in (impact.snapshot.fact[number] for _, number in facts)
+        if not impact.forgotten.isdisjoint(impact.text_matches["fact", fact.id].reaches())
+        or not all(impact.sources(("entity", end)) for end in (fact.start, fact.end))
     ]
 
 
@@ -130,52 +130,52 @@ def _changed(draft: Draft) -> Iterator[tuple[str, Element]]:
         yield "delete", (str(snapshot.roles[node]), node)
 
 
-def _note_why_it_stays(fates: Fates, draft: Draft, element: Element) -> None:
-    snapshot, (role, number) = fates.snapshot, element
-    elements = fates.evidence.with_facts(number) if role == "entity" else [element]
+def _note_why_it_stays(impact: SupportImpact, draft: Draft, element: Element) -> None:
+    snapshot, (role, number) = impact.snapshot, element
+    elements = impact.evidence.with_facts(number) if role == "entity" else [element]
     sources = [
-        source for element in elements for source in fates.sources(element) if not fates.is_dead(source)
+        source for element in elements for source in impact.sources(element) if not impact.is_dead(source)
     ]
     if role != "fact" and number in snapshot.protected:
         draft.note("forget_leftovers", snapshot.subject(element), "It is protected, so it stays as it is.")
-    elif role in ("chunk", "document") and not any(map(fates.is_forgotten, fates.sources(element))):
+    elif role in ("chunk", "document") and not any(map(impact.is_forgotten, impact.sources(element))):
         return  # it only listed something that goes
     elif documents := [
-        name for source in sources if fates.is_live(source) for name in _origins(fates, source)
+        name for source in sources if impact.is_live(source) for name in _origins(impact, source)
     ]:
         draft.note("forget_survivors", snapshot.subject(element), f"Supported by {listing(documents)}.")
     elif other := snapshot.supported_elsewhere.get(element):
         draft.note("forget_survivors", snapshot.subject(element), f"The profile {other} supports it.")
-    elif fates.seen_in(elements):
+    elif impact.seen_in(elements):
         draft.note("forget_survivors", snapshot.subject(element), "The second look finds it in another text.")
     else:
         why = "It has a placeholder or an unknown source." if sources else "Its key is not its alone."
         draft.note("forget_leftovers", snapshot.subject(element), why)
 
 
-def _origins(fates: Fates, source: Source) -> Iterable[str]:
+def _origins(impact: SupportImpact, source: Source) -> Iterable[str]:
     """What a reviewer calls the documents behind a source."""
-    snapshot = fates.snapshot
+    snapshot = impact.snapshot
     if source.to == "chunk" and not snapshot.profile.chunks_need_documents:
-        return [_file_of(snapshot, chunk) for chunk in fates.surviving(source)]
+        return [_file_of(snapshot, chunk) for chunk in impact.surviving(source)]
     documents = [
         document
-        for document in fates.evidence.documents_of(source)
-        if ("document", document) not in fates.gone
+        for document in impact.evidence.documents_of(source)
+        if ("document", document) not in impact.gone
     ]
-    return [snapshot.names[document] for document in documents or fates.surviving(source)]
+    return [snapshot.names[document] for document in documents or impact.surviving(source)]
 
 
-def _file_of(snapshot: Snapshot, chunk: int) -> str:
+def _file_of(snapshot: GraphSnapshot, chunk: int) -> str:
     names, properties = names_of(snapshot, chunk), snapshot.properties[chunk]
     recorded = (properties.get(name) for rule in snapshot.profile.file_names for name in rule.properties)
     return next((name for name in recorded if isinstance(name, str) and name in names), snapshot.names[chunk])
 
 
-def _note_communities(fates: Fates, draft: Draft, affected: set[Element]) -> None:
-    members = membership(fates.evidence)
+def _note_communities(impact: SupportImpact, draft: Draft, affected: set[Element]) -> None:
+    members = membership(impact.evidence)
     starts = [element for element in affected if element in members]
     for element in sorted(member for layer in nx.bfs_layers(members, starts) for member in layer):
-        if element[0] == "community" and element not in fates.snapshot.unexamined:
+        if element[0] == "community" and element not in impact.snapshot.unexamined:
             why = "It has lost a member or a source. Its summary, and any report on it, may repeat them."
-            draft.note("needs_regeneration", fates.snapshot.subject(element), why)
+            draft.note("needs_regeneration", impact.snapshot.subject(element), why)

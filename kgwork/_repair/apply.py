@@ -5,7 +5,7 @@ from pathlib import Path
 
 from msgspec import structs
 
-from kgwork._audit.second_look import Chunk, Names, sightings
+from kgwork._audit.second_look import ChunkId, SoughtNames, text_matches
 from kgwork._errors import KgworkError
 from kgwork._graph.changes import UpdateNode, UpdateRelationship
 from kgwork._graph.store import Store
@@ -17,7 +17,7 @@ from kgwork._repair.batch import BatchRun, Context
 from kgwork._repair.guard import excesses
 from kgwork._repair.journal import Entry, Journal
 from kgwork._repair.merging import Merges
-from kgwork._repair.plan import Linked, Outside, Plan, Repair, Unseen
+from kgwork._repair.plan import CompanionUnchanged, Linked, NoNewMention, Plan, Repair
 from kgwork._repair.survivors import survivors
 from kgwork._repair.writer import Writer, in_batches, require_graph, require_original, start_journal
 
@@ -100,15 +100,15 @@ def _skip_rejected(writer: Writer, pending: list[Repair], rejected: Mapping[int,
 
 def _look_again(
     store: Store, plan: Plan, pending: list[Repair]
-) -> tuple[OutsideSources | None, dict[Names, list[Chunk]]]:
+) -> tuple[OutsideSources | None, dict[SoughtNames, list[ChunkId]]]:
     """Read what no transaction can lock. A file that cannot be read stops the apply before it starts."""
     outside = OutsideSources(Path(plan.sources)) if plan.sources and pending else None
     conditions = [condition for repair in pending for condition in repair.conditions]
     if outside:
-        for file in {condition.file for condition in conditions if isinstance(condition, Outside)}:
+        for file in {condition.file for condition in conditions if isinstance(condition, CompanionUnchanged)}:
             outside.rows(file)
-    unseen = {condition.names for condition in conditions if isinstance(condition, Unseen)}
-    return outside, sightings(store, outside, plan.texts, unseen)
+    unseen = {condition.names for condition in conditions if isinstance(condition, NoNewMention)}
+    return outside, text_matches(store, outside, plan.texts, unseen)
 
 
 def _refuse_mass_delete(plan: Plan, chosen: set[int]) -> None:

@@ -8,7 +8,7 @@ from functools import cached_property
 
 from msgspec import structs
 
-from kgwork._audit.second_look import Names
+from kgwork._audit.second_look import SoughtNames
 from kgwork._errors import listing
 from kgwork._graph.changes import (
     Change,
@@ -33,18 +33,18 @@ from kgwork._repair.journal import Action, Entry, Journal
 from kgwork._repair.locking import lock_and_read
 from kgwork._repair.merging import Merger, Merges, add_reach
 from kgwork._repair.plan import (
+    CompanionUnchanged,
     Condition,
-    Holds,
     Identity,
     Linked,
     Missing,
     Naming,
-    Others,
-    Outside,
+    NoNewMention,
+    OtherSourcesUnchanged,
     Present,
+    PropertyUnchanged,
     Repair,
     Unprotected,
-    Unseen,
 )
 from kgwork._repair.working_set import DriftError
 
@@ -57,7 +57,7 @@ class Context:
     lookups: Sequence[Lookup] = ()
     protect: Sequence[Selector] = ()
     outside: OutsideSources | None = None
-    sightings: Mapping[Names, Sized] = field(default_factory=dict)  # by a second look, taken again
+    text_matches: Mapping[SoughtNames, Sized] = field(default_factory=dict)  # by a second look, taken again
     merges: Merges | None = None
 
 
@@ -193,22 +193,22 @@ class BatchRun:
                 node = self._node(condition.node)
                 if any(selector.matches(node.labels, node.properties) for selector in self._context.protect):
                     raise DriftError(f"{self._name(condition.node)} is protected now.")
-            case Holds(element=element):
+            case PropertyUnchanged(element=element):
                 found = self._node(element) if isinstance(element, int) else self._relationship(element)
                 if digest(found.properties.get(condition.property)) not in condition.digests:
                     raise DriftError(f"{condition.property} of {self._name(element)} has changed.")
             case Linked():
                 if not self._between(condition.edge):
                     raise DriftError(f"{self._name(condition.edge)} is gone.")
-            case Others():
+            case OtherSourcesUnchanged():
                 node = self._node(condition.node)
                 given = contributions_in(link for link in self._graph.at(node.id) if link.start == node.id)
                 if others_digest(node.properties.get("id"), given, condition.sources) != condition.digest:
                     raise DriftError(f"What other sources say of {self._name(condition.node)} has changed.")
-            case Unseen(names=names):
-                if len(self._context.sightings[names]) > condition.chunks:
+            case NoNewMention(names=names):
+                if len(self._context.text_matches[names]) > condition.chunks:
                     raise DriftError(f"A text that came after the audit names {' and '.join(names)}.")
-            case Outside(file, keys, field, expected, inverse):
+            case CompanionUnchanged(file, keys, field, expected, inverse):
                 outside = self._context.outside
                 if not outside or outside.digest(file, keys, field, inverse=inverse) != expected:
                     raise DriftError(f"What {file} says of {listing(keys)} has changed.")

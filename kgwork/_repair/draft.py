@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
 from kgwork._audit.findings import Finding
-from kgwork._audit.snapshot import Snapshot, is_outside, relationships_of, rows
+from kgwork._audit.snapshot import GraphSnapshot, is_outside, relationships_of, rows
 from kgwork._graph.changes import Change, DeleteNode, DeleteRelationship, Edge
 from kgwork._graph.model import Lookup, Relationship
 from kgwork._graph.values import Key, is_key
@@ -23,7 +23,7 @@ def mark_unconfirmed(repair: Repair, why: str) -> None:
 
 class Draft:
     def __init__(
-        self, snapshot: Snapshot, node_references: Mapping[int, int], fact_references: Mapping[int, int]
+        self, snapshot: GraphSnapshot, node_references: Mapping[int, int], fact_references: Mapping[int, int]
     ) -> None:
         self.snapshot = snapshot
         self.repairs: list[Repair] = []
@@ -124,7 +124,7 @@ class Draft:
         return dict(totals)
 
 
-def _facts_with_own_key(snapshot: Snapshot) -> set[int]:
+def _facts_with_own_key(snapshot: GraphSnapshot) -> set[int]:
     name = snapshot.profile.facts.key
     if name is None:
         return set()

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from kgwork._graph.changes import CreateNode, DeleteNode, Edge, UpdateNode
-from kgwork._repair.plan import Holds, Linked, Others, Present, Repair, Unprotected
+from kgwork._repair.plan import Linked, OtherSourcesUnchanged, Present, PropertyUnchanged, Repair, Unprotected
 
 
 @dataclass
@@ -34,7 +34,7 @@ def footprint_of(repairs: Iterable[Repair]) -> Footprint:
         for condition in repair.conditions:
             if isinstance(condition, Unprotected):
                 named.subjects.add(condition.node)
-            elif isinstance(condition, Holds):
+            elif isinstance(condition, PropertyUnchanged):
                 named.properties.add(condition.property)
                 if isinstance(condition.element, Edge):
                     named.pairs.add((condition.element.start, condition.element.end))
@@ -42,7 +42,7 @@ def footprint_of(repairs: Iterable[Repair]) -> Footprint:
                     named.nodes.add(condition.element)
             elif isinstance(condition, Present):
                 named.nodes.add(condition.node)
-            elif isinstance(condition, Others):
+            elif isinstance(condition, OtherSourcesUnchanged):
                 named.shared.add(condition.node)
             elif isinstance(condition, Linked):
                 named.pairs.add((condition.edge.start, condition.edge.end))

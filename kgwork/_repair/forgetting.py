@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TypeVar
 
-from kgwork._audit.snapshot import Snapshot, rows
+from kgwork._audit.snapshot import GraphSnapshot, rows
 from kgwork._errors import KgworkError, counted, listing
 from kgwork._provenance.id_lists import read_ids
 
@@ -24,7 +24,9 @@ class Forgetting:
         return bool(self.documents or self.chunks)
 
 
-def resolve_names(snapshot: Snapshot, names: Sequence[str], loose_chunks: Collection[int] = ()) -> Forgetting:
+def resolve_names(
+    snapshot: GraphSnapshot, names: Sequence[str], loose_chunks: Collection[int] = ()
+) -> Forgetting:
     """A key wins over a name, and a name over the last part of a path.
 
     `loose_chunks` are those that no document holds in place. They answer to their key and their file's name.
@@ -62,13 +64,13 @@ def resolve_names(snapshot: Snapshot, names: Sequence[str], loose_chunks: Collec
     return forgetting
 
 
-def handle(snapshot: Snapshot, node: int) -> str:
+def handle(snapshot: GraphSnapshot, node: int) -> str:
     """Its key or, where it has none of its own, its element id."""
     key = snapshot.keys[node]
     return f"#{node}" if key is None else key
 
 
-def names_of(snapshot: Snapshot, node: int) -> set[str]:
+def names_of(snapshot: GraphSnapshot, node: int) -> set[str]:
     """A document's names, or the names that a chunk records of its file."""
     profile, role, properties = snapshot.profile, snapshot.roles[node], snapshot.properties[node]
     own = profile.nodes["document"].name if role == "document" else ()
@@ -86,7 +88,7 @@ def _index(pairs: Iterable[tuple[str, T]]) -> dict[str, list[T]]:
     return dict(index)
 
 
-def _cited_documents(snapshot: Snapshot, chunk: int) -> list[str]:
+def _cited_documents(snapshot: GraphSnapshot, chunk: int) -> list[str]:
     """A document that was half deleted can still be named by the key that its chunks remember."""
     rules = [rule for rule in snapshot.profile.references if (rule.on, rule.to) == ("chunk", "document")]
     values = snapshot.properties[chunk]
@@ -114,7 +116,7 @@ def _one_of(given: str, paths: Mapping[str, list[str]]) -> str:
     return found[0]
 
 
-def _require_one_file(snapshot: Snapshot, name: str, chunks: Iterable[int]) -> None:
+def _require_one_file(snapshot: GraphSnapshot, name: str, chunks: Iterable[int]) -> None:
     """Chunks may record a bare file name beside paths that differ."""
     paths = {
         min(own)
@@ -129,6 +131,6 @@ def _several_files(name: str, paths: Iterable[str]) -> KgworkError:
     return KgworkError(f"{name!r} is the name of several files: {listing(paths)}. Give the whole path.")
 
 
-def _told_apart(snapshot: Snapshot, document: int, name: str) -> str:
+def _told_apart(snapshot: GraphSnapshot, document: int, name: str) -> str:
     others = sorted(names_of(snapshot, document) - {name})
     return handle(snapshot, document) + (f" ({listing(others)})" if others else "")

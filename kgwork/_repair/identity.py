@@ -6,7 +6,7 @@ from typing import NamedTuple, TypeAlias
 
 from msgspec import structs
 
-from kgwork._graph.model import Lookup, Node, Wanted
+from kgwork._graph.model import Lookup, Node, Projection
 from kgwork._graph.store import Transaction
 from kgwork._graph.values import Key, Properties, digest, is_key, same
 from kgwork._repair.plan import Identity, Naming
@@ -147,11 +147,11 @@ def _signed(transaction: Transaction, ids: Collection[int], naming: Naming) -> d
 def _signatures(transaction: Transaction, nodes: Sequence[Node], naming: Naming) -> dict[int, _Signature]:
     """A neighbour counts by its labels and names, which no repair changes."""
     around: dict[int, list[str]] = {node.id: [] for node in nodes}
-    relationships = transaction.relationships_at(around, Wanted())
+    relationships = transaction.relationships_at(around, Projection())
     ends = {end for relationship in relationships for end in (relationship.start, relationship.end)}
     known = {
         n.id: content_digest(n.labels, n.properties)
-        for n in transaction.nodes(ends, Wanted(frozenset(naming.properties)))
+        for n in transaction.nodes(ends, Projection(frozenset(naming.properties)))
     }
     for relationship in relationships:
         if relationship.start in around:

@@ -15,7 +15,7 @@ from kgwork._files import flush_to_disk, require_version, sync_folder
 from kgwork._graph.changes import Change, CreateNode, DeleteNode, DeleteRelationship, UpdateRelationship
 from kgwork._graph.model import GraphInfo
 from kgwork._repair.checksums import differences
-from kgwork._repair.plan import Identity, Kind, Naming, Others
+from kgwork._repair.plan import Identity, Kind, Naming, OtherSourcesUnchanged
 
 JOURNAL_VERSION = 1
 
@@ -34,7 +34,7 @@ class Entry(Struct, omit_defaults=True, gc=False):
     skipped: str | None = None  # the reason
     waiting: bool = False  # skipped only for a repair that it needs
     merged: tuple[int, int] | None = None  # which node became which
-    to_undo: list[Others] = msgspec.field(default_factory=list)  # what must still hold then
+    to_undo: list[OtherSourcesUnchanged] = msgspec.field(default_factory=list)  # what must still hold then
 
 
 class Header(Struct, tag="header"):
@@ -72,18 +72,18 @@ class Closed(Struct, tag="closed"):
     at: str
 
 
-Record: TypeAlias = Header | Batch | Settled | Finished | Closed
+JournalRecord: TypeAlias = Header | Batch | Settled | Finished | Closed
 # Hears of each committed batch of the apply, read or appended, which spares it a second reading of the file.
 OnApplied: TypeAlias = Callable[[list[Entry], Mapping[int, Identity]], None]
 
 
-class _Line(Struct):
+class _Framed(Struct):
     crc32: int
     record: msgspec.Raw
 
 
-_decode_line = msgspec.json.Decoder(_Line).decode
-_decode_record = msgspec.json.Decoder(Record).decode
+_decode_line = msgspec.json.Decoder(_Framed).decode
+_decode_record = msgspec.json.Decoder(JournalRecord).decode
 
 
 @dataclass
@@ -157,7 +157,7 @@ class Journal:
         """Unlike `undoing`, this counts a batch that may or may not have committed."""
         return self.undoing or (self.unsettled is not None and self.unsettled.action == "undo")
 
-    def append(self, record: Record) -> None:
+    def append(self, record: JournalRecord) -> None:
         body = msgspec.json.encode(record)
         line = b'{"crc32":%d,"record":%b}\n' % (zlib.crc32(body), body)
         with open(os.open(self.path, os.O_RDWR | os.O_CREAT, 0o600), "r+b") as file:
@@ -191,7 +191,7 @@ class Journal:
                     require_version(record.version, JOURNAL_VERSION, self.path)
                 self._take(record, len(line))
 
-    def _follows(self, record: Record) -> bool:
+    def _follows(self, record: JournalRecord) -> bool:
         if isinstance(record, Header) or self.header is None:
             return isinstance(record, Header) and self.header is None
         if isinstance(record, Settled) or self.unsettled:
@@ -202,7 +202,7 @@ class Journal:
             )
         return not isinstance(record, Batch) or record.number == self.last_number + 1
 
-    def _take(self, record: Record, size: int) -> None:
+    def _take(self, record: JournalRecord, size: int) -> None:
         self.closed = None
         match record:
             case Header():
@@ -241,11 +241,11 @@ class Journal:
             self.latest[batch.action][entry.repair] = self.unclosed[batch.action][entry.repair] = brief
 
 
-def _parse(line: bytes) -> Record | None:
+def _parse(line: bytes) -> JournalRecord | None:
     try:
         framed = _decode_line(line)
         intact = line.endswith(b"\n") and zlib.crc32(framed.record) == framed.crc32
-        record: Record | None = _decode_record(framed.record) if intact else None
+        record: JournalRecord | None = _decode_record(framed.record) if intact else None
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
         return None
     return record

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from kgwork._audit.link_evidence import LinkEvidence
 from kgwork._deferred import nx
-from kgwork._provenance.attributes import Entry
+from kgwork._provenance.attributes import AttributeEntry
 from kgwork._provenance.references import Reference
 
 _NONE: set[int] = set()
@@ -26,7 +26,7 @@ class Reading:
     held: bool = False  # it is unclear, or another profile supports it, so it is never deleted
 
 
-class Fates:
+class LinkImpact:
     """What follows when the nodes in `going` are gone."""
 
     def __init__(self, evidence: LinkEvidence, going: set[int], *, pruning: bool = True) -> None:
@@ -88,7 +88,7 @@ class Fates:
         )
         return reading
 
-    def _read_entry(self, name: str, entry: Entry, reading: Reading, pruning: bool) -> bool:
+    def _read_entry(self, name: str, entry: AttributeEntry, reading: Reading, pruning: bool) -> bool:
         """Note the entry's references, and say whether it is dropped."""
         references = entry.references
         named = list(map(self.evidence.nodes_named, references))
@@ -121,7 +121,7 @@ class Fates:
         return dropped
 
 
-def settle_forgetting(evidence: LinkEvidence, documents: Collection[int]) -> Fates:
+def settle_forgetting(evidence: LinkEvidence, documents: Collection[int]) -> LinkImpact:
     """Widen what is going to the documents' parts, and to the entities that rest on them alone."""
     protected = evidence.snapshot.protected
     going = set(documents)
@@ -136,19 +136,19 @@ def settle_forgetting(evidence: LinkEvidence, documents: Collection[int]) -> Fat
         if (owners := evidence.documents_with(source)) and going.issuperset(owners) and part not in protected
     }
     while True:
-        fates = Fates(evidence, going)
-        stranded = fates.touched() - going - _grounded(fates)
+        impact = LinkImpact(evidence, going)
+        stranded = impact.touched() - going - _grounded(impact)
         if not stranded:
-            return fates
+            return impact
         going = going | stranded
 
 
-def _grounded(fates: Fates) -> set[int]:
+def _grounded(impact: LinkImpact) -> set[int]:
     """The entities that reach a surviving source or a protected node, and those that these still cite."""
-    snapshot, readings = fates.evidence.snapshot, fates.readings
+    snapshot, readings = impact.evidence.snapshot, impact.readings
     anchors = {entity for entity, reading in readings.items() if reading.held} | snapshot.protected
     leads_to: nx.DiGraph[int] = nx.DiGraph()
-    for start, end in fates.surviving_links():
+    for start, end in impact.surviving_links():
         if start in readings and end in readings:
             leads_to.add_edge(start, end)
         else:

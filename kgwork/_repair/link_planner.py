@@ -12,18 +12,18 @@ from kgwork._provenance.attributes import prune_attribute
 from kgwork._provenance.references import Reference
 from kgwork._repair.aftermath import note_merged, note_prose, note_sourceless_facts
 from kgwork._repair.draft import NO_SIGN_OF_A_SOURCE, Draft, mark_unconfirmed
-from kgwork._repair.link_fates import Fates, settle_forgetting
-from kgwork._repair.plan import Condition, Holds, Kind, Linked, Repair, Unprotected
+from kgwork._repair.link_fates import LinkImpact, settle_forgetting
+from kgwork._repair.plan import Condition, Kind, Linked, PropertyUnchanged, Repair, Unprotected
 from kgwork._repair.withdrawal import ReadWhole, remove_facts, remove_leftover_parts, withdraw_values
 
 
 def plan_links(evidence: LinkEvidence, forgotten: set[int], read: ReadWhole) -> Draft:
-    planner = _Planner(evidence, forgotten)
+    planner = _LinkPlanner(evidence, forgotten)
     planner.normalize()
     planner.link()
     if evidence.has_sources:
         planner.delete()
-        remove_facts(planner.draft, evidence, forgotten, planner.doomed)
+        remove_facts(planner.draft, evidence, forgotten, planner.to_delete)
         remove_leftover_parts(planner.draft, evidence)
         planner.prune()
     if forgotten:
@@ -31,30 +31,30 @@ def plan_links(evidence: LinkEvidence, forgotten: set[int], read: ReadWhole) -> 
     return planner.draft
 
 
-class _Planner:
+class _LinkPlanner:
     def __init__(self, evidence: LinkEvidence, forgotten: set[int]) -> None:
         self.evidence = evidence
         self.snapshot = snapshot = evidence.snapshot
         self.link_type = snapshot.profile.links[0].type
         self.forgotten = forgotten
         if forgotten:
-            self.fates = settle_forgetting(evidence, forgotten)
+            self.impact = settle_forgetting(evidence, forgotten)
         else:
-            self.fates = Fates(evidence, set(), pruning=evidence.has_sources)
-        self.touched = self.fates.touched() if forgotten else set()
-        self.readings = self.fates.readings
+            self.impact = LinkImpact(evidence, set(), pruning=evidence.has_sources)
+        self.touched = self.impact.touched() if forgotten else set()
+        self.readings = self.impact.readings
         self.draft = Draft(snapshot, evidence.counts, {})
 
-        sourced = snapshot.protected.union(*self.fates.surviving_links())
-        self.doomed = {
+        sourced = snapshot.protected.union(*self.impact.surviving_links())
+        self.to_delete = {
             entity
             for entity, reading in self.readings.items()
-            if entity in self.fates.going or not (entity in sourced or reading.held)
+            if entity in self.impact.going or not (entity in sourced or reading.held)
         }
         self.pruned = {
             entity: after
             for entity, reading in self.readings.items()
-            if reading.drop and entity not in self.doomed and (after := self._pruned(entity))
+            if reading.drop and entity not in self.to_delete and (after := self._pruned(entity))
         }
         self.linked_by: dict[tuple[int, int], int] = {}  # the repair that will make the link
         self.deleted_by: dict[int, int] = {}
@@ -62,7 +62,7 @@ class _Planner:
         self._missing: dict[object, list[Condition]] = {}
 
     def normalize(self) -> None:
-        going, names = self.fates.going, self.snapshot.names
+        going, names = self.impact.going, self.snapshot.names
         moving: dict[tuple[int, int], list[Relationship]] = defaultdict(list)
         for link in self.evidence.to_chunks:
             documents = self.evidence.documents_of.get(link.end, [])
@@ -84,7 +84,7 @@ class _Planner:
 
     def link(self) -> None:
         for entity, reading in self.readings.items():
-            if entity in self.snapshot.protected or entity in self.doomed:
+            if entity in self.snapshot.protected or entity in self.to_delete:
                 continue
             for target, (name, reference) in reading.cites.items():
                 if (entity, target) in self.evidence.linked or (entity, target) in self.linked_by:
@@ -99,28 +99,28 @@ class _Planner:
                     [CreateRelationship(Edge(None, entity, self.link_type, target), unless="any")],
                     conditions=[
                         Unprotected(entity),
-                        Holds(entity, name, [digest(state) for state in states]),
+                        PropertyUnchanged(entity, name, [digest(state) for state in states]),
                     ],
                 )
                 self.linked_by[entity, target] = repair.id
 
     def delete(self) -> None:
-        self.draft.prepare_deletions(self.doomed)
+        self.draft.prepare_deletions(self.to_delete)
         cited_by_protected = {
             target: self.snapshot.names[entity]
             for entity in filter(self.readings.__contains__, self.snapshot.protected)
             for target in (*self.readings[entity].cites, *self.readings[entity].going)
         }
-        for entity in sorted(self.doomed):
+        for entity in sorted(self.to_delete):
             references = [reference for _, reference in self.evidence.references(entity)]
             dead = [reference.text for reference in references if reference.state == "dead"]
-            if entity in self.fates.going:
+            if entity in self.impact.going:
                 reason = "It rests on a forgotten document alone."
             elif dead:
                 reason = f"It has no {self.link_type}, and what it cites is gone: {listing(dead)}."
             else:
                 reason = f"It has no {self.link_type}, and cites nothing in this graph."
-            kind: Kind = "forget" if entity in self.fates.going else "delete"
+            kind: Kind = "forget" if entity in self.impact.going else "delete"
             repair = self.draft.delete(kind, entity, reason, conditions=self._still_dead(references))
             self.deleted_by[entity] = repair.id
             if why := self._doubt(entity, references):
@@ -134,7 +134,7 @@ class _Planner:
         if foreign := [reference.text for reference in references if reference.state == "foreign"]:
             which = "some of its" if len(foreign) < len(references) else "all its"
             return f"{which} references are foreign, and kgwork cannot check them: {listing(foreign)}"
-        if entity in self.fates.going:
+        if entity in self.impact.going:
             return None
         if not references:
             return NO_SIGN_OF_A_SOURCE
@@ -146,7 +146,7 @@ class _Planner:
     def prune(self) -> None:
         for entity, after in self.pruned.items():
             reading = self.readings[entity]
-            dead = [reference for reference in reading.removed if self.fates.is_dead(reference)]
+            dead = [reference for reference in reading.removed if self.impact.is_dead(reference)]
             conditions = [Unprotected(entity), *self._still_dead(dead)]
             needs = [self.deleted_by[node] for node in sorted(reading.going) if node in self.deleted_by]
             for target in sorted(reading.drawn):
@@ -166,9 +166,9 @@ class _Planner:
             )
 
     def forget(self, read: ReadWhole) -> None:
-        parts = self.fates.going - self.forgotten - set(self.readings)
+        parts = self.impact.going - self.forgotten - set(self.readings)
         self.draft.forget(parts, self.forgotten)
-        names, survivors = self.snapshot.names, self.touched - self.doomed
+        names, survivors = self.snapshot.names, self.touched - self.to_delete
         restated = withdraw_values(
             self.draft,
             self.evidence,
@@ -177,7 +177,7 @@ class _Planner:
             lambda ids: read(survivors.intersection(ids)),
         )
         sources = defaultdict(list)
-        for start, end in sorted(set(self.fates.surviving_links())):
+        for start, end in sorted(set(self.impact.surviving_links())):
             sources[start].append(names[end])
         for entity in sorted(survivors):
             if entity in self.snapshot.protected:
@@ -204,7 +204,7 @@ class _Planner:
     def _pruned(self, entity: int) -> Properties:
         properties = self.snapshot.properties[entity]
         pruned = {
-            name: prune_attribute(properties[name], drop, self.evidence.resolver, self.fates.is_dead)
+            name: prune_attribute(properties[name], drop, self.evidence.resolver, self.impact.is_dead)
             for name, drop in self.readings[entity].drop.items()
         }
         return {name: after for name, after in pruned.items() if after != properties[name]}

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from kgwork._graph.model import Node, Wanted
+from kgwork._graph.model import Node, Projection
 from kgwork._graph.store import Transaction
 from kgwork._provenance.contributions import LINK
 from kgwork._repair.footprint import Footprint
@@ -38,7 +38,7 @@ def _lock_nodes(
 ) -> tuple[Located, dict[int, Node]]:
     """Also the node of each name that has exactly one."""
     keys = {identity.property for identity in identities.values() if identity.property}
-    wanted = Wanted(frozenset(keys | footprint.properties))
+    wanted = Projection(frozenset(keys | footprint.properties))
     keyed = {name: identity for name, identity in identities.items() if not identity.signature}
     # Most nodes still have the id of the audit, so those are locked while the search finds out which.
     by_key, at_hints = transaction.meanwhile(

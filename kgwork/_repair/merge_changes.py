@@ -32,8 +32,8 @@ from kgwork._repair.merge_values import How, merged_entity, merged_fact
 class Scene(NamedTuple):
     """The part of a graph that one merge touches, read whole."""
 
-    stays: Node
-    goes: Node
+    survivor: Node
+    duplicate: Node
     relationships: Collection[Relationship]  # at either of them
     holders: Sequence[Node]  # the other nodes that may refer to them, or to their facts
     cited: Collection[str]  # the ids of entities that begin as one of theirs does
@@ -41,7 +41,7 @@ class Scene(NamedTuple):
     is_entity: Callable[[int], bool]
 
 
-class Outcome(NamedTuple):
+class MergeOutcome(NamedTuple):
     changes: list[Change]
     how: dict[str, How]
     moved: int  # relationships
@@ -50,20 +50,22 @@ class Outcome(NamedTuple):
     dropped: int  # facts between the two
 
 
-def merge_changes(profile: Profile, scene: Scene) -> Outcome:
-    stays, goes, name_of = scene.stays, scene.goes, scene.name_of
+def merge_changes(profile: Profile, scene: Scene) -> MergeOutcome:
+    survivor, duplicate, name_of = scene.survivor, scene.duplicate, scene.name_of
     ours, theirs = (
-        contributions_in(r for r in scene.relationships if r.start == n.id) for n in (stays, goes)
+        contributions_in(r for r in scene.relationships if r.start == n.id) for n in (survivor, duplicate)
     )
-    merged = merged_entity(profile, stays, goes, (ours, theirs))
-    renames = _Renames(profile, goes.properties, merged.properties, scene.cited)
+    merged = merged_entity(profile, survivor, duplicate, (ours, theirs))
+    renames = _Renames(profile, duplicate.properties, merged.properties, scene.cited)
 
-    moving = sorted((r for r in scene.relationships if goes.id in (r.start, r.end)), key=_in_order(name_of))
-    staying = [r for r in scene.relationships if goes.id not in (r.start, r.end)]
+    moving = sorted(
+        (r for r in scene.relationships if duplicate.id in (r.start, r.end)), key=_in_order(name_of)
+    )
+    staying = [r for r in scene.relationships if duplicate.id not in (r.start, r.end)]
     arriving = []
     for relationship in moving:
         # As a self-loop, a fact between the two would say what no source says.
-        if {relationship.start, relationship.end} == {stays.id, goes.id} and _is_fact(
+        if {relationship.start, relationship.end} == {survivor.id, duplicate.id} and _is_fact(
             profile, scene, relationship
         ):
             renames.drop_fact(relationship.properties)
@@ -82,9 +84,9 @@ def merge_changes(profile: Profile, scene: Scene) -> Outcome:
 
     # What goes comes first, since a uniqueness constraint is checked at each write.
     changes: list[Change] = [DeleteRelationship(edge(relationship)) for relationship in (*moving, *replaced)]
-    changes.append(DeleteNode(name_of(goes.id), goes.labels, goes.properties))
+    changes.append(DeleteNode(name_of(duplicate.id), duplicate.labels, duplicate.properties))
     for node, properties in [
-        (stays, merged.properties),
+        (survivor, merged.properties),
         *((holder, holder.properties) for holder in scene.holders),
     ]:
         after = renames.on_node(properties)
@@ -94,7 +96,7 @@ def merge_changes(profile: Profile, scene: Scene) -> Outcome:
             before = {name: node.properties.get(name) for name in names}
             changes.append(UpdateNode(name_of(node.id), before, {name: after.get(name) for name in names}))
     changes += [CreateRelationship(edge(relationship), beside=ALWAYS) for relationship in created]
-    return Outcome(changes, merged.how, len(arriving), joined, parallel, len(moving) - len(arriving))
+    return MergeOutcome(changes, merged.how, len(arriving), joined, parallel, len(moving) - len(arriving))
 
 
 def _is_fact(profile: Profile, scene: Scene, relationship: Relationship) -> bool:
@@ -108,7 +110,8 @@ def _in_order(name_of: Callable[[int], int]) -> Callable[[Relationship], tuple[i
 
 def _moved(relationship: Relationship, scene: Scene, renames: "_Renames") -> Relationship:
     start, end = (
-        scene.stays.id if node == scene.goes.id else node for node in (relationship.start, relationship.end)
+        scene.survivor.id if node == scene.duplicate.id else node
+        for node in (relationship.start, relationship.end)
     )
     return Relationship(-1, relationship.type, start, end, renames.on_fact(relationship.properties))
 
@@ -164,20 +167,22 @@ def _settled(
 class _Renames:
     """The ids that go with a merge, and those that references must hold in their place."""
 
-    def __init__(self, profile: Profile, goes: Properties, stays: Properties, cited: Collection[str]) -> None:
+    def __init__(
+        self, profile: Profile, duplicate: Properties, survivor: Properties, cited: Collection[str]
+    ) -> None:
         self._profile = profile
         self._rules = [
             citation for citation in (*profile.references, *profile.back_references) if citation.on != "fact"
         ]
         self._ids: dict[tuple[str, str], dict[Value, Value]] = defaultdict(dict)
         self._dropped: list[Properties] = []
-        self._note("entity", goes, stays)
-        old, new = (first_key(side, profile.nodes["entity"].key) for side in (goes, stays))
+        self._note("entity", duplicate, survivor)
+        old, new = (first_key(side, profile.nodes["entity"].key) for side in (duplicate, survivor))
         self._keys: Mapping[Value, Value] = {old[1]: new[1]} if old and new and old[1] != new[1] else {}
         self._resolver = Resolver((), [*cited, *map(str, self._keys)])
 
-    def note_fact(self, goes: Properties, stays: Properties) -> None:
-        self._note("fact", goes, stays)
+    def note_fact(self, duplicate: Properties, survivor: Properties) -> None:
+        self._note("fact", duplicate, survivor)
 
     def drop_fact(self, properties: Properties) -> None:
         self._dropped.append(properties)
@@ -199,9 +204,9 @@ class _Renames:
                 after[name] = with_entity_renamed(after[name], str(old), str(new), self._resolver)
         return after
 
-    def _note(self, role: str, goes: Properties, stays: Properties) -> None:
+    def _note(self, role: str, duplicate: Properties, survivor: Properties) -> None:
         for by in {rule.by for rule in self._rules if rule.to == role}:
-            if is_key(old := goes.get(by)) and is_key(new := stays.get(by)) and old != new:
+            if is_key(old := duplicate.get(by)) and is_key(new := survivor.get(by)) and old != new:
                 self._ids[role, by][old] = new
 
     def _mentions(self, properties: Properties, *, on_fact: bool) -> Iterator[tuple[str, Value]]:

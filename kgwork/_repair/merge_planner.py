@@ -11,7 +11,7 @@ from msgspec import structs
 from kgwork._audit import identities
 from kgwork._audit.health import Evidence
 from kgwork._audit.link_evidence import LinkEvidence
-from kgwork._audit.snapshot import Snapshot, ids
+from kgwork._audit.snapshot import GraphSnapshot, ids
 from kgwork._errors import counted, listing
 from kgwork._graph.changes import Change, CreateRelationship, DeleteNode, DeleteRelationship, UpdateNode
 from kgwork._graph.model import Node, Relationship
@@ -26,7 +26,7 @@ from kgwork._provenance.contributions import SOURCES
 from kgwork._provenance.entity_records import provenance_of
 from kgwork._repair.checksums import checksum
 from kgwork._repair.draft import Draft
-from kgwork._repair.merge_changes import Outcome, Scene, merge_changes
+from kgwork._repair.merge_changes import MergeOutcome, Scene, merge_changes
 from kgwork._repair.plan import Compared, Group, Merge, Side
 from kgwork._repair.sealing import abridged
 
@@ -81,7 +81,7 @@ def plan_merges(
         draft.note("possible_duplicates", names, f"Score {pair.score:.0f}. {' '.join(pair.reasons)}")
 
 
-def _matches(snapshot: Snapshot, found: _Found, settings: Matching) -> Iterator[Match]:
+def _matches(snapshot: GraphSnapshot, found: _Found, settings: Matching) -> Iterator[Match]:
     last = len(found.nodes) - 1
     for pair in find_matches(found.records[::-1], settings):  # so that a reason names the survivor second
         match = pair._replace(left=last - pair.left, right=last - pair.right)
@@ -113,7 +113,7 @@ def _candidates(draft: Draft, holders: Mapping[int, set[int]]) -> list[int]:
     ]
 
 
-def _unfitness(snapshot: Snapshot, node: int, record: Record) -> tuple[object, ...]:
+def _unfitness(snapshot: GraphSnapshot, node: int, record: Record) -> tuple[object, ...]:
     lacks = snapshot.profile.nodes["entity"].stub_lacks
     is_stub = bool(lacks) and snapshot.properties[node].keys().isdisjoint(lacks)
     sizes = len(snapshot.labels[node]), len(record.sources), len(record.neighbours), len(record.name)
@@ -205,12 +205,12 @@ def _plan_group(
     )
 
     for match in tree:
-        goes, stays = (read.nodes[found.nodes[place]] for place in match[:2])
-        others = sorted((read.holders[goes.id] & read.nodes.keys()) - {goes.id, stays.id})
-        relationships = (read.at[goes.id] | read.at[stays.id]).values()
+        duplicate, survivor = (read.nodes[found.nodes[place]] for place in match[:2])
+        others = sorted((read.holders[duplicate.id] & read.nodes.keys()) - {duplicate.id, survivor.id})
+        relationships = (read.at[duplicate.id] | read.at[survivor.id]).values()
         scene = Scene(
-            stays,
-            goes,
+            survivor,
+            duplicate,
             relationships,
             [read.nodes[other] for other in others],
             cited,
@@ -220,17 +220,17 @@ def _plan_group(
         outcome = merge_changes(snapshot.profile, scene)
         one, other = found.records[match.left], found.records[match.right]
         merge = Merge(
-            goes.id,
-            stays.id,
+            duplicate.id,
+            survivor.id,
             len(draft.groups) - 1,
             round(match.score, 1),
             [*match.reasons, *_consequences(outcome)],
             pair_of(one, other),
             (
-                _side(snapshot, found, goes.id, stays.id, one),
-                _side(snapshot, found, stays.id, goes.id, other),
+                _side(snapshot, found, duplicate.id, survivor.id, one),
+                _side(snapshot, found, survivor.id, duplicate.id, other),
             ),
-            list(_compared(goes, stays, outcome, provenance_of(snapshot.profile))),
+            list(_compared(duplicate, survivor, outcome, provenance_of(snapshot.profile))),
         )
         conflicts = [name for name, how in outcome.how.items() if how == "conflict"]
         notes = [f"They conflict in {listing(conflicts)}. The value that loses stays on record."] * bool(
@@ -245,7 +245,7 @@ def _plan_group(
             names = [f"{side.name} ({listing(side.sources) or 'no source'})" for side in merge.sides]
         draft.add(
             "merge",
-            goes.id,
+            duplicate.id,
             "We found {}. The graph has {}. Is this a match?".format(
                 *(name.removesuffix(".") for name in names)
             ),
@@ -265,7 +265,7 @@ def _beginning_with(keys: list[str], start: str | None) -> list[str]:
     return keys[bisect_left(keys, start) : bisect_left(keys, start + chr(sys.maxunicode))]
 
 
-def _consequences(outcome: Outcome) -> Iterator[str]:
+def _consequences(outcome: MergeOutcome) -> Iterator[str]:
     if outcome.joined:
         yield f"Joined with an equal one: {counted(outcome.joined, 'relationship')}."
     if outcome.parallel:
@@ -274,7 +274,7 @@ def _consequences(outcome: Outcome) -> Iterator[str]:
         yield f"Between the two, so removed and kept in the journal: {counted(outcome.dropped, 'fact')}."
 
 
-def _side(snapshot: Snapshot, found: _Found, node: int, other: int, record: Record) -> Side:
+def _side(snapshot: GraphSnapshot, found: _Found, node: int, other: int, record: Record) -> Side:
     """The neighbours that both have come first."""
     shared = {snapshot.names[neighbour] for neighbour in found.neighbours.get(other, ())}
     neighbours = sorted(
@@ -287,11 +287,13 @@ def _side(snapshot: Snapshot, found: _Found, node: int, other: int, record: Reco
     )
 
 
-def _compared(goes: Node, stays: Node, outcome: Outcome, provenance: set[str]) -> Iterator[Compared]:
+def _compared(
+    duplicate: Node, survivor: Node, outcome: MergeOutcome, provenance: set[str]
+) -> Iterator[Compared]:
     """Their sources are shown by name, so the properties that hold those are left out."""
-    left, right = abridged(goes.properties), abridged(stays.properties)
-    if goes.labels != stays.labels:
-        yield Compared("labels", ", ".join(goes.labels), ", ".join(stays.labels), "conflict")
+    left, right = abridged(duplicate.properties), abridged(survivor.properties)
+    if duplicate.labels != survivor.labels:
+        yield Compared("labels", ", ".join(duplicate.labels), ", ".join(survivor.labels), "conflict")
     for name in sorted((left | right).keys() - provenance):
         yield Compared(name, left.get(name), right.get(name), outcome.how.get(name, "filled"))
 

@@ -33,25 +33,29 @@ class Merged(NamedTuple):
 
 
 def merged_entity(
-    profile: Profile, stays: Node, goes: Node, given: tuple[list[Contribution], list[Contribution]]
+    profile: Profile, survivor: Node, duplicate: Node, given: tuple[list[Contribution], list[Contribution]]
 ) -> Merged:
     """`given` is what committed sources gave each. That follows their links, and needs no other record."""
     ours, theirs = given
-    spec, taken = profile.nodes["entity"], goes.properties
+    spec, taken = profile.nodes["entity"], duplicate.properties
     on_record = combined(theirs, taken.get("id"))
-    kept = edited(stays.properties, restated(stays.properties, ours, ours + theirs, taken.get("embedding")))
+    kept = edited(
+        survivor.properties, restated(survivor.properties, ours, ours + theirs, taken.get("embedding"))
+    )
     other = _off_record(taken, on_record) if theirs else taken
     properties, how = _merged(profile, "entity", kept, other)
     for name in on_record.keys() & taken.keys() - other.keys():
-        how[name] = _as_given(profile, name, stays.properties.get(name), taken[name])
+        how[name] = _as_given(profile, name, survivor.properties.get(name), taken[name])
 
     gone, own = (first_key(values, [*spec.name, *spec.key]) for values in (taken, properties))
     spelling = str(gone[1]) if gone else None
     if own and spelling not in (None, str(own[1])) and _is_listing(profile, properties.get(ALIASES)):
         properties[ALIASES] = with_ids(properties.get(ALIASES), [spelling], _list_separator(profile))
-    labels = sorted(set(goes.labels) - set(stays.labels))
-    own_record = combined(ours, stays.properties.get("id"))
-    held = _also_given(_off_record(stays.properties, own_record), on_record) | _also_given(other, own_record)
+    labels = sorted(set(duplicate.labels) - set(survivor.labels))
+    own_record = combined(ours, survivor.properties.get("id"))
+    held = _also_given(_off_record(survivor.properties, own_record), on_record) | _also_given(
+        other, own_record
+    )
     if not theirs or labels or held or other.keys() - {"id"}:
         key = first_key(taken, spec.key)
         about = {"name": spelling, "key": key and key[1], "labels": labels, "held": sorted(held)}
@@ -59,16 +63,18 @@ def merged_entity(
     return Merged(properties, how)
 
 
-def merged_fact(profile: Profile, stays: Properties, goes: Properties, *, is_fact: bool) -> Properties | None:
+def merged_fact(
+    profile: Profile, survivor: Properties, duplicate: Properties, *, is_fact: bool
+) -> Properties | None:
     """None if they conflict, so that both relationships stay."""
-    if owner_of(stays) != owner_of(goes) or contribution_in(stays) != contribution_in(goes):
+    if owner_of(survivor) != owner_of(duplicate) or contribution_in(survivor) != contribution_in(duplicate):
         return None  # what a commit wrote goes with its source, and must take nothing else along
-    properties, how = _merged(profile, "fact" if is_fact else "link", stays, goes)
+    properties, how = _merged(profile, "fact" if is_fact else "link", survivor, duplicate)
     if "conflict" not in how.values():
         return properties
     if not (is_fact and profile.merge.one_fact):
         return None
-    _put_on_record(properties, how, {}, goes)
+    _put_on_record(properties, how, {}, duplicate)
     return properties
 
 
@@ -110,14 +116,14 @@ def _off_record(properties: Properties, on_record: Properties) -> Properties:
     return rest
 
 
-def _merged(profile: Profile, role: str, stays: Properties, goes: Properties) -> Merged:
-    properties, how = dict(stays), dict[str, How]()
-    for name, theirs in goes.items():
-        properties[name], how[name] = _merged_value(profile, role, name, stays.get(name), theirs)
+def _merged(profile: Profile, role: str, survivor: Properties, duplicate: Properties) -> Merged:
+    properties, how = dict(survivor), dict[str, How]()
+    for name, theirs in duplicate.items():
+        properties[name], how[name] = _merged_value(profile, role, name, survivor.get(name), theirs)
     for rule in profile.references:
         # A full list wins over the short one, so it must not lack the ids of a side that had none.
         if rule.on == role and rule.full_list and rule.full_list.property in properties:
-            for side in (side for side in (stays, goes) if rule.full_list.property not in side):
+            for side in (side for side in (survivor, duplicate) if rule.full_list.property not in side):
                 cited = read_ids(side.get(rule.property), rule.separator)
                 properties[rule.full_list.property] = with_ids(
                     properties[rule.full_list.property], cited, None
@@ -200,12 +206,14 @@ def _are_alike_lists(ours: Value, theirs: Value) -> bool:
     return type(ours) is type(theirs) is list and {*map(type, ours), *map(type, theirs)} <= {str}
 
 
-def _put_on_record(properties: Properties, how: dict[str, How], about: Properties, goes: Properties) -> None:
+def _put_on_record(
+    properties: Properties, how: dict[str, How], about: Properties, duplicate: Properties
+) -> None:
     """What was merged in, the values that lost, and the names of those that the two did not share."""
     differing = (name for name in sorted(properties) if how.get(name) != "same")
     mixed = [name for name in differing if not name.startswith("__")]
     entry = about | {
-        "conflicts": {name: plain(goes[name]) for name in goes if how[name] == "conflict"},
+        "conflicts": {name: plain(duplicate[name]) for name in duplicate if how[name] == "conflict"},
         "mixed": [name for name in mixed if name != MERGED_FROM],
     }
     earlier = entries_of(properties.get(MERGED_FROM))

@@ -25,7 +25,7 @@ def add_reach(footprint: Footprint, merges: Merges, repairs: Sequence[Repair], e
     pairs = [repair.merge for repair in repairs if repair.merge]
     groups = [merges.groups[place] for place in {pair.group for pair in pairs}]
     footprint.nodes |= {effects.now(node) for group in groups for node in group.nodes()}
-    footprint.whole |= {effects.now(node) for pair in pairs for node in (pair.goes, pair.stays)}
+    footprint.whole |= {effects.now(node) for pair in pairs for node in (pair.duplicate, pair.survivor)}
     footprint.holders |= {effects.now(node) for group in groups for node in group.holders}
 
 
@@ -50,12 +50,16 @@ class Merger:
 
     def sides(self, repair: int, merge: Merge) -> tuple[int, int]:
         """The one that goes, and the one that stays. An earlier merge may have made either another."""
-        goes, stays = self._effects.now(merge.goes), self._effects.now(merge.stays)
-        return (stays, goes) if goes == self._effects.now(self._merges.survivors[repair]) else (goes, stays)
+        duplicate, survivor = self._effects.now(merge.duplicate), self._effects.now(merge.survivor)
+        return (
+            (survivor, duplicate)
+            if duplicate == self._effects.now(self._merges.survivors[repair])
+            else (duplicate, survivor)
+        )
 
-    def changes(self, merge: Merge, goes: int, stays: int) -> list[Change]:
+    def changes(self, merge: Merge, duplicate: int, survivor: int) -> list[Change]:
         group = self._merges.groups[merge.group]
-        for name in {goes, stays} - self._checked:
+        for name in {duplicate, survivor} - self._checked:
             node = self._node(name)
             expected = (group.checksums[name] + self._effects.checksums[name]) % MODULUS
             if checksum(node, self._graph.at(node.id)) != expected:
@@ -63,7 +67,7 @@ class Merger:
                     f"The labels, properties or relationships of {self._shown(name)} have changed."
                 )
             self._checked.add(name)
-        going, staying = self._node(goes), self._node(stays)
+        going, staying = self._node(duplicate), self._node(survivor)
         around = {
             relationship.id: relationship
             for node in (going, staying)
@@ -71,14 +75,14 @@ class Merger:
         }
         holders = (
             {self._effects.now(holder) for holder in group.holders}
-            - {goes, stays}
+            - {duplicate, survivor}
             - self._effects.deleted_nodes
         )
 
         def name_of(node: int) -> int:
             if node not in self._names:
                 raise DriftError(
-                    f"A neighbour of {self._shown(goes)} has changed, or cannot be told from another."
+                    f"A neighbour of {self._shown(duplicate)} has changed, or cannot be told from another."
                 )
             return self._names[node]
 

@@ -4,7 +4,7 @@ from typing import Literal, TypeAlias, get_args
 
 from msgspec import Struct, field
 
-from kgwork._audit.second_look import Names, Texts
+from kgwork._audit.second_look import SoughtNames, Texts
 from kgwork._graph.changes import Change, Edge, RelationshipChange, Stored
 from kgwork._graph.model import GraphInfo, Lookup
 from kgwork._graph.values import Key, Value
@@ -33,7 +33,7 @@ class Unprotected(Stored, tag="unprotected"):
     node: int
 
 
-class Holds(Stored, tag="holds"):
+class PropertyUnchanged(Stored, tag="holds"):
     """A property that the repair read is as it was, or as this plan's own prune leaves it."""
 
     element: int | Edge
@@ -45,14 +45,14 @@ class Linked(Stored, tag="linked"):
     edge: Edge
 
 
-class Unseen(Stored, tag="unseen"):
+class NoNewMention(Stored, tag="unseen"):
     """The second look finds these names together in no more chunks than it did, all of which go."""
 
-    names: Names
+    names: SoughtNames
     chunks: int
 
 
-class Outside(Stored, tag="outside"):
+class CompanionUnchanged(Stored, tag="outside"):
     """Some rows of a file outside the graph are as they were: one field of them, or which of them exist."""
 
     file: str
@@ -62,7 +62,7 @@ class Outside(Stored, tag="outside"):
     inverse: bool = False  # it is about the rows whose field lists these keys
 
 
-class Others(Stored, tag="others"):
+class OtherSourcesUnchanged(Stored, tag="others"):
     """The values that a shared entity has from all but these sources are as they were."""
 
     node: int
@@ -70,7 +70,16 @@ class Others(Stored, tag="others"):
     digest: str
 
 
-Condition: TypeAlias = Missing | Present | Unprotected | Holds | Linked | Unseen | Outside | Others
+Condition: TypeAlias = (
+    Missing
+    | Present
+    | Unprotected
+    | PropertyUnchanged
+    | Linked
+    | NoNewMention
+    | CompanionUnchanged
+    | OtherSourcesUnchanged
+)
 
 
 class Side(Stored):
@@ -94,8 +103,8 @@ class Compared(Stored):
 class Merge(Stored):
     """Its repair's changes are a preview. Apply works them out again, for the side that is to survive."""
 
-    goes: int
-    stays: int  # unless the reviewer swaps them
+    duplicate: int = field(name="goes")
+    survivor: int = field(name="stays")  # unless the reviewer chooses another
     group: int  # its place in the plan's `groups`
     score: float
     reasons: list[str]
@@ -209,6 +218,6 @@ def edges_named(repair: Repair) -> list[Edge]:
     for condition in repair.conditions:
         if type(condition) is Linked:
             edges.append(condition.edge)
-        elif type(condition) is Holds and isinstance(condition.element, Edge):
+        elif type(condition) is PropertyUnchanged and isinstance(condition.element, Edge):
             edges.append(condition.element)
     return edges

@@ -6,15 +6,15 @@ from dataclasses import dataclass
 from kgwork._audit.findings import Finding
 from kgwork._audit.health import Evidence, check_health, read_evidence
 from kgwork._audit.link_evidence import LinkEvidence
-from kgwork._audit.misfits import profile_misfits
-from kgwork._audit.snapshot import Snapshot, ids
+from kgwork._audit.misfits import validate_profile
+from kgwork._audit.snapshot import GraphSnapshot, ids
 from kgwork._errors import KgworkError
 from kgwork._repair.aftermath import not_updated, note_survivors
 from kgwork._repair.confirmation import doubt_side_effects
 from kgwork._repair.draft import Draft, mark_unconfirmed
 from kgwork._repair.forgetting import resolve_names
 from kgwork._repair.link_planner import plan_links
-from kgwork._repair.support_fates import Fates, Look
+from kgwork._repair.support_fates import Look, SupportImpact
 from kgwork._repair.support_planner import plan_support
 from kgwork._repair.withdrawal import ReadWhole
 
@@ -25,11 +25,11 @@ class Assessment:
     draft: Draft
     findings: list[Finding]
     examined: dict[str, int]  # by check
-    misfits: list[str]
+    profile_doubts: list[str]
 
 
 def assess(
-    snapshot: Snapshot,
+    snapshot: GraphSnapshot,
     forget: Sequence[str],
     look: Look,
     read: ReadWhole,
@@ -37,15 +37,15 @@ def assess(
 ) -> Assessment:
     """The pure part of an audit. `look` and `read` are asked only about the few elements that need more."""
     evidence = read_evidence(snapshot)
-    draft, misfits = draft_repairs(evidence, forget, look, read), list(profile_misfits(snapshot))
+    draft, profile_doubts = draft_repairs(evidence, forget, look, read), list(validate_profile(snapshot))
     doubt_side_effects(draft, evidence)
     if add_merges:
         add_merges(draft, evidence)
-    for repair in draft.repairs if misfits else ():
+    for repair in draft.repairs if profile_doubts else ():
         mark_unconfirmed(repair, "a part of the profile matches nothing in the graph")
     health = check_health(evidence)
     findings = [*health.findings, *draft.findings, *not_updated(draft)]
-    return Assessment(evidence, draft, findings, health.examined, misfits)
+    return Assessment(evidence, draft, findings, health.examined, profile_doubts)
 
 
 def draft_repairs(evidence: Evidence, forget: Sequence[str], look: Look, read: ReadWhole) -> Draft:
@@ -57,8 +57,10 @@ def draft_repairs(evidence: Evidence, forget: Sequence[str], look: Look, read: R
             "The graph has entities but no source at all, so what rests on a document cannot be told. "
             "Restore its chunks, or give --sources, before you forget one."
         )
-    loose = evidence.homeless if snapshot.profile.chunks_need_documents else ids(snapshot.of_role("chunk"))
-    fates = Fates(evidence, resolve_names(snapshot, forget, loose))
-    draft = plan_support(fates, look)
-    note_survivors(fates, draft, look)
+    loose = (
+        evidence.orphan_chunks if snapshot.profile.chunks_need_documents else ids(snapshot.of_role("chunk"))
+    )
+    impact = SupportImpact(evidence, resolve_names(snapshot, forget, loose))
+    draft = plan_support(impact, look)
+    note_survivors(impact, draft, look)
     return draft

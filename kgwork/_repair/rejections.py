@@ -22,7 +22,7 @@ from kgwork._graph.changes import (
     UpdateNode,
     UpdateRelationship,
 )
-from kgwork._graph.model import Wanted
+from kgwork._graph.model import Projection
 from kgwork._graph.values import Properties, digest
 from kgwork._identity.remembered import (
     Known,
@@ -121,7 +121,7 @@ def joining_the_rejected(
     if not merges:
         return {}
     rejections = [verdict for verdict in verdicts_in(*files) if not verdict.same]
-    allowed = {frozenset((merges[n].goes, merges[n].stays)) for n in merges.keys() & overruled}
+    allowed = {frozenset((merges[n].duplicate, merges[n].survivor)) for n in merges.keys() & overruled}
     barred = defaultdict(list)
     for place, group in enumerate(plan.groups) if rejections else ():
         nodes = list(group.known)
@@ -132,12 +132,12 @@ def joining_the_rejected(
     stopped = {}
     for number in sorted(merges.keys() & {*applied, *approved}, key=lambda n: (n not in applied, n)):
         merge = merges[number]
-        roots = {joined[merge.goes], joined[merge.stays]}
+        roots = {joined[merge.duplicate], joined[merge.survivor]}
         who = [who for a, b, who in barred[merge.group] if {joined[a], joined[b]} == roots]
         if who and number not in applied:
             stopped[number] = who[0]
         else:
-            joined.union(merge.goes, merge.stays)
+            joined.union(merge.duplicate, merge.survivor)
     return stopped
 
 
@@ -201,5 +201,5 @@ def _read_decisions(path: Path) -> Iterable[Decision]:
                 raise KgworkError(f"Line {number} of {error}") from error
 
 
-def _read(properties: Properties, wanted: Wanted) -> Properties:
+def _read(properties: Properties, wanted: Projection) -> Properties:
     return {name: value for name, value in properties.items() if wanted.covers(name)}

@@ -10,7 +10,7 @@ from msgspec import structs
 from kgwork._audit.roles import first_key
 from kgwork._audit.scan import wanted_properties
 from kgwork._audit.second_look import texts_of
-from kgwork._audit.snapshot import Snapshot, rows
+from kgwork._audit.snapshot import GraphSnapshot, rows
 from kgwork._graph.changes import DeleteNode, Edge
 from kgwork._graph.model import Lookup
 from kgwork._graph.store import Store, Transaction, whole_pages
@@ -75,7 +75,7 @@ def _pages(items: Sequence[T], description: str) -> Iterator[Sequence[T]]:
             bar.update(len(page))
 
 
-def _seal_deleted_nodes(transaction: Transaction, snapshot: Snapshot, repairs: list[Repair]) -> None:
+def _seal_deleted_nodes(transaction: Transaction, snapshot: GraphSnapshot, repairs: list[Repair]) -> None:
     wanted, _ = wanted_properties(snapshot.profile, snapshot.protect)
     deletions = [(r, change) for r in repairs for change in r.changes if isinstance(change, DeleteNode)]
     for page in _pages(deletions, "Recording nodes"):
@@ -90,7 +90,7 @@ def _seal_deleted_nodes(transaction: Transaction, snapshot: Snapshot, repairs: l
                 repair.kilobytes += rough_size(node.properties) // 1024
 
 
-def _seal_edges(transaction: Transaction, snapshot: Snapshot, repairs: list[Repair]) -> None:
+def _seal_edges(transaction: Transaction, snapshot: GraphSnapshot, repairs: list[Repair]) -> None:
     _, wanted = wanted_properties(snapshot.profile, snapshot.protect)
     edges: list[tuple[Repair, Edge, int]] = [
         (repair, edge, edge.id) for repair in repairs for edge in edges_named(repair) if edge.id is not None
@@ -120,7 +120,7 @@ def _record(repair: Repair, edge: Edge, properties: Properties) -> None:
 
 
 def _identities(
-    transaction: Transaction, snapshot: Snapshot, named: set[int], naming: Naming
+    transaction: Transaction, snapshot: GraphSnapshot, named: set[int], naming: Naming
 ) -> dict[int, Identity]:
     identities = dict(_by_key(snapshot, named, naming))
     wanted, _ = wanted_properties(snapshot.profile, snapshot.protect)
@@ -134,7 +134,7 @@ def _identities(
     return identities
 
 
-def _by_key(snapshot: Snapshot, named: set[int], naming: Naming) -> Iterator[tuple[int, Identity]]:
+def _by_key(snapshot: GraphSnapshot, named: set[int], naming: Naming) -> Iterator[tuple[int, Identity]]:
     """A node that its key does not single out is marked as needing a signature."""
 
     by_labels = defaultdict(list)

@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from kgwork._audit.findings import CHECKS, Finding
 from kgwork._audit.own_checks import OwnResult
-from kgwork._audit.snapshot import Snapshot, rows
+from kgwork._audit.snapshot import GraphSnapshot, rows
 from kgwork._errors import counted
 from kgwork._files import now
 from kgwork._formats.origin import FORMAT_PROPERTY
@@ -90,7 +90,7 @@ class Summary(Measured, kw_only=True):
     decisions_beside: list[str] = []  # the files beside the graph whose rejections count too
 
 
-def measure(snapshot: Snapshot, findings: Sequence[Finding]) -> Measured:
+def measure(snapshot: GraphSnapshot, findings: Sequence[Finding]) -> Measured:
     found = Counter(finding.check for finding in findings)
     entities, facts = len(snapshot.of_role("entity")), len(snapshot.facts)
     traced = entities - found["untraced_entities"], facts - found["untraced_facts"]
@@ -142,7 +142,7 @@ def summarize(
         check.found for name, check in checks.items() if name in own or CHECKS[name].fails or check.failed
     )
     obstacle = obstacle_in(assessment)
-    doubts = [*assessment.misfits, *(result.error for result in own.values() if result.error)]
+    doubts = [*assessment.profile_doubts, *(result.error for result in own.values() if result.error)]
     failures = [
         *filter(None, [obstacle, "A document is to be forgotten." if forget else None]),
         *doubts,
@@ -234,7 +234,7 @@ def _excess(
             yield f"{title}: {count:,}" + (f", above the limit of {limit:,}." if limit else ".")
 
 
-def _imported_as(snapshot: Snapshot) -> str | None:
+def _imported_as(snapshot: GraphSnapshot) -> str | None:
     others = snapshot.nodes.loc[snapshot.nodes["role"].isna(), "properties"]
     return next(filter(None, (other.get(FORMAT_PROPERTY) for other in others)), None)
 
@@ -251,7 +251,7 @@ def _verdict(obstacle: str | None, repairs: int, faults: int, entities: int, *, 
     return f"The graph is sound: {counted(entities, 'entity', 'entities')}, nothing to repair."
 
 
-def _warnings(snapshot: Snapshot, plan: Plan) -> Iterator[str]:
+def _warnings(snapshot: GraphSnapshot, plan: Plan) -> Iterator[str]:
     if too_many := excesses(plan.repairs, plan.totals):
         yield (
             f"The whole plan removes {' and '.join(too_many)}. "

@@ -11,10 +11,12 @@ from kgwork._graph.values import Properties, Value, same
 from kgwork._provenance.id_lists import read_ids, with_ids, without_ids
 from kgwork._provenance.profile import Citation, Link
 from kgwork._repair.forgetting import names_of
-from kgwork._repair.support_fates import Fates
+from kgwork._repair.support_fates import SupportImpact
 
 
-def trimmed(fates: Fates, element: Element, properties: Properties, dead: Iterable[Source]) -> Properties:
+def trimmed(
+    impact: SupportImpact, element: Element, properties: Properties, dead: Iterable[Source]
+) -> Properties:
     """The edits that take these sources out."""
     unwanted: dict[Citation, set[Value]] = defaultdict(set)
     for source in dead:
@@ -27,7 +29,7 @@ def trimmed(fates: Fates, element: Element, properties: Properties, dead: Iterab
         if rule.full_list and not read_ids(after, rule.separator):
             # The ids that survive were past the cut, and take the place of those that go.
             live = [
-                source.value for source in fates.sources(element) if fates.is_live(source) and source.value
+                source.value for source in impact.sources(element) if impact.is_live(source) and source.value
             ]
             after = with_ids(after, list(dict.fromkeys(live))[: rule.limit], rule.separator)
         if "" in rule.placeholders and not read_ids(after, rule.separator):
@@ -35,37 +37,41 @@ def trimmed(fates: Fates, element: Element, properties: Properties, dead: Iterab
         edits[rule.property] = after
         # Once it is shorter, only the mark can tell that the list was cut.
         mark = rule.cut_mark
-        if mark and element in fates.evidence.cut and is_at_limit(before, rule):
+        if mark and element in impact.evidence.cut and is_at_limit(before, rule):
             edits[mark.property] = properties.get(mark.property) or mark.value
     return _changed(properties, edits)
 
 
-def forgotten_file_names(fates: Fates) -> set[str]:
+def forgotten_file_names(impact: SupportImpact) -> set[str]:
     """The names of the files that go, but for any that a surviving one shares."""
-    snapshot = fates.snapshot
+    snapshot = impact.snapshot
     named = ids(snapshot.in_any_tenant("document"))
     named |= (
-        fates.evidence.homeless if snapshot.profile.chunks_need_documents else ids(snapshot.of_role("chunk"))
+        impact.evidence.orphan_chunks
+        if snapshot.profile.chunks_need_documents
+        else ids(snapshot.of_role("chunk"))
     )
-    going = fates.documents | fates.chunks
+    going = impact.documents | impact.chunks
     kept = {name for node in named - going for name in names_of(snapshot, node)}
     return {name for node in going for name in names_of(snapshot, node)} - kept
 
 
-def without_file_names(fates: Fates, role: str, properties: Properties, names: Collection[str]) -> Properties:
+def without_file_names(
+    impact: SupportImpact, role: str, properties: Properties, names: Collection[str]
+) -> Properties:
     edits = {
         name: without_ids(properties.get(name), names, rule.separator)
-        for rule in fates.snapshot.profile.file_names
+        for rule in impact.snapshot.profile.file_names
         if role in rule.on
         for name in rule.properties
     }
     return _changed(properties, edits)
 
 
-def citing(fates: Fates, entity: int, rule: Citation, targets: list[int]) -> Properties:
+def citing(impact: SupportImpact, entity: int, rule: Citation, targets: list[int]) -> Properties:
     """The edits by which an entity that has no source left cites these."""
-    properties = fates.snapshot.properties[entity]
-    keys = list(dict.fromkeys(fates.snapshot.properties[target].get(rule.by) for target in targets))
+    properties = impact.snapshot.properties[entity]
+    keys = list(dict.fromkeys(impact.snapshot.properties[target].get(rule.by) for target in targets))
     keys = [key for key in keys if key is not None]
     if not keys:
         return {}
@@ -79,8 +85,8 @@ def citing(fates: Fates, entity: int, rule: Citation, targets: list[int]) -> Pro
     return edits
 
 
-def linking(fates: Fates, entity: int, rule: Link, target: int) -> CreateRelationship:
-    snapshot = fates.snapshot
+def linking(impact: SupportImpact, entity: int, rule: Link, target: int) -> CreateRelationship:
+    snapshot = impact.snapshot
     source = snapshot.properties[target]
     properties = {name: source[name] for name in rule.copies if name in source}
     if rule.key:

@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Protocol
 
 from kgwork._audit.roles import first_key
-from kgwork._audit.second_look import Chunk, Names
+from kgwork._audit.second_look import ChunkId, SoughtNames
 from kgwork._audit.snapshot import Element, ids, is_outside, rows
 from kgwork._audit.support_evidence import Source, SupportEvidence
 from kgwork._repair.forgetting import Forgetting
@@ -16,11 +16,11 @@ class Look(Protocol):
     """Finds the chunks whose text holds some names."""
 
     def __call__(
-        self, wanted: Collection[Names], *, whole_words: bool = False
-    ) -> Mapping[Names, list[Chunk]]: ...
+        self, wanted: Collection[SoughtNames], *, whole_words: bool = False
+    ) -> Mapping[SoughtNames, list[ChunkId]]: ...
 
 
-class Fates:
+class SupportImpact:
     """It starts with the sources that go. The planner adds what it deletes because of them."""
 
     def __init__(self, evidence: SupportEvidence, forgetting: Forgetting) -> None:
@@ -29,10 +29,10 @@ class Fates:
         self.documents = set(forgetting.documents)
         self.gone: set[Element] = {("document", document) for document in self.documents}
         self.forgotten: set[Element] = set()  # what goes because of the forget
-        self.sightings: dict[Element, Source] = {}  # by the second look
+        self.text_matches: dict[Element, Source] = {}  # by the second look
 
         chunks = ids(snapshot.of_role("chunk")) - snapshot.protected
-        owned = chunks - evidence.homeless if forgetting else set()
+        owned = chunks - evidence.orphan_chunks if forgetting else set()
         self.chunks = forgetting.chunks | {
             chunk for chunk in owned if self.lost_all_sources(("chunk", chunk))
         }
@@ -41,16 +41,16 @@ class Fates:
         self.forgotten |= {("chunk", chunk) for chunk in self.chunks}
         self.forgotten |= {("document", document) for document in self.documents}
         strict = snapshot.profile.every_chunk_has_document and evidence.has_sources
-        homeless = (chunks & evidence.homeless) - self.chunks if strict else set()
-        self.homeless = {chunk for chunk in homeless if not self.supported([("chunk", chunk)])}
-        self.gone |= self.forgotten | {("chunk", chunk) for chunk in self.homeless}
+        orphan_chunks = (chunks & evidence.orphan_chunks) - self.chunks if strict else set()
+        self.orphan_chunks = {chunk for chunk in orphan_chunks if not self.supported([("chunk", chunk)])}
+        self.gone |= self.forgotten | {("chunk", chunk) for chunk in self.orphan_chunks}
 
     def sources(self, element: Element) -> list[Source]:
         return self.evidence.sources.get(element, [])
 
     def grounds(self, elements: Iterable[Element]) -> list[Source]:
         """All that could keep these: their recorded sources, and where the second look saw them."""
-        seen = self.sightings
+        seen = self.text_matches
         return [
             s
             for element in elements
@@ -81,10 +81,10 @@ class Fates:
 
     def seen_in(self, elements: Iterable[Element]) -> list[int]:
         """The surviving chunks in which the second look saw one of these."""
-        seen = (self.sightings[element] for element in elements if element in self.sightings)
+        seen = (self.text_matches[element] for element in elements if element in self.text_matches)
         return [chunk for source in seen for chunk in self.surviving(source)]
 
-    def names(self, element: Element) -> Names:
+    def names(self, element: Element) -> SoughtNames:
         role, number = element
         fact = self.snapshot.fact[number] if role == "fact" else None
         return tuple(map(self._as_written, (fact.start, fact.end) if fact else (number,)))
@@ -95,16 +95,16 @@ class Fates:
         name = first_key(self.snapshot.properties[entity], (*spec.name, *spec.key))
         return str(name[1]) if name else self.snapshot.names[entity]
 
-    def take_second_look(self, doomed: Iterable[Element], look: Look) -> None:
+    def search_source_text(self, to_delete: Iterable[Element], look: Look) -> None:
         doubtful = {
-            element: self.names(element) for element in doomed if self.evidence.is_incomplete(element)
+            element: self.names(element) for element in to_delete if self.evidence.is_incomplete(element)
         }
         if not doubtful:
             return
         role, found = self.snapshot.profile.source_role, look(set(doubtful.values()))
         for element, names in doubtful.items():
             chunks = found[names]
-            self.sightings[element] = Source("unknown", role, self._nodes(chunks), value=len(chunks))
+            self.text_matches[element] = Source("unknown", role, self._nodes(chunks), value=len(chunks))
 
     def chunks_naming(self, entities: Iterable[int], look: Look) -> dict[int, set[int]]:
         """For each entity, the chunks that have its name as whole words."""
@@ -112,7 +112,7 @@ class Fates:
         found = look(set(names.values()), whole_words=True) if names else {}
         return {entity: set(self._nodes(found[name])) for entity, name in names.items()}
 
-    def _nodes(self, chunks: Iterable[Chunk]) -> tuple[int, ...]:
+    def _nodes(self, chunks: Iterable[ChunkId]) -> tuple[int, ...]:
         """A chunk that is in the graph as well as outside it has been seen there."""
         nodes = (chunk if isinstance(chunk, int) else self._outside_chunks.get(chunk) for chunk in chunks)
         return tuple(node for node in nodes if node is not None)

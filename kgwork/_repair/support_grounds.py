@@ -13,14 +13,14 @@ from kgwork._graph.values import Key, digest
 from kgwork._provenance.profile import Citation
 from kgwork._repair import support_edits
 from kgwork._repair.draft import Draft
-from kgwork._repair.plan import Condition, Holds, Outside, Present, Unseen
-from kgwork._repair.support_fates import Fates
+from kgwork._repair.plan import CompanionUnchanged, Condition, NoNewMention, Present, PropertyUnchanged
+from kgwork._repair.support_fates import SupportImpact
 
 
-class Grounds:
-    def __init__(self, fates: Fates, draft: Draft, deleted_by: Mapping[Element, int]) -> None:
-        self.fates = fates
-        self.snapshot = fates.snapshot
+class Conditions:
+    def __init__(self, impact: SupportImpact, draft: Draft, deleted_by: Mapping[Element, int]) -> None:
+        self.impact = impact
+        self.snapshot = impact.snapshot
         self.draft = draft
         self.deleted_by = deleted_by
 
@@ -28,21 +28,21 @@ class Grounds:
         role, node = source
         if not is_outside(node):
             documents = (
-                self.fates.evidence.documents_of(Source("live", role, (node,))) if role == "chunk" else []
+                self.impact.evidence.documents_of(Source("live", role, (node,))) if role == "chunk" else []
             )
             return Present(node, listing(self.snapshot.names[document] for document in documents))
         return self._outside(self._files(role)[0], [str(self.snapshot.keys[node])])
 
-    def still_citing(self, facts: Iterable[int]) -> Iterable[Holds]:
+    def still_citing(self, facts: Iterable[int]) -> Iterable[PropertyUnchanged]:
         for number in facts:
             element, fact = ("fact", number), self.snapshot.fact[number]
-            sources = self.fates.sources(element)
+            sources = self.impact.sources(element)
             pruned = support_edits.trimmed(
-                self.fates, element, fact.properties, filter(self.fates.is_dead, sources)
+                self.impact, element, fact.properties, filter(self.impact.is_dead, sources)
             )
             for name in {s.rule.property: 1 for s in sources if s.editable and isinstance(s.rule, Citation)}:
                 states = fact.properties[name], pruned.get(name, fact.properties[name])
-                yield Holds(self.draft.edge(fact), name, list(map(digest, states)))
+                yield PropertyUnchanged(self.draft.edge(fact), name, list(map(digest, states)))
 
     def of_dead(self, dead: Iterable[Source]) -> dict[str, Any]:
         """The conditions and the repairs on which it rests that these sources are dead."""
@@ -63,15 +63,17 @@ class Grounds:
 
     def to_delete(self, elements: list[Element]) -> dict[str, Any]:
         """A new source can also show only in a chunk's text, or in a list outside the graph."""
-        grounds, seen = self.of_dead(self.fates.grounds(elements)), self.fates.sightings
-        grounds["conditions"] += [Unseen(self.fates.names(e), seen[e].value) for e in elements if e in seen]
+        grounds, seen = self.of_dead(self.impact.grounds(elements)), self.impact.text_matches
+        grounds["conditions"] += [
+            NoNewMention(self.impact.names(e), seen[e].value) for e in elements if e in seen
+        ]
         for rule in self.snapshot.profile.references if self.snapshot.outside else ():
             keys = [row_key(self.snapshot, element, rule) for element in elements if element[0] == rule.on]
             if keys and rule.full_list:
                 grounds["conditions"].append(self._outside(rule.full_list.file, keys, rule.full_list.field))
         return grounds
 
-    def _not_being_written(self, chunks: list[Key]) -> Iterator[Outside]:
+    def _not_being_written(self, chunks: list[Key]) -> Iterator[CompanionUnchanged]:
         """No document that these missing chunks could belong to has been taken up since."""
         status = self.snapshot.profile.document_status
         if not (status and self.snapshot.outside):
@@ -84,7 +86,7 @@ class Grounds:
         for rule in chunk_lists(self.snapshot.profile):
             yield self._outside(status.file, map(str, chunks), rule.property, inverse=True)
 
-    def _still_going(self, chunks: Iterable[int]) -> Iterator[Outside]:
+    def _still_going(self, chunks: Iterable[int]) -> Iterator[CompanionUnchanged]:
         """Chunks outside the graph have the same text and the same documents."""
         profile = self.snapshot.profile
         keys = sorted(str(self.snapshot.keys[chunk]) for chunk in chunks)
@@ -107,8 +109,8 @@ class Grounds:
 
     def _outside(
         self, file: str, keys: Iterable[str], field: str | None = None, *, inverse: bool = False
-    ) -> Outside:
+    ) -> CompanionUnchanged:
         assert self.snapshot.outside
         listed = tuple(dict.fromkeys(keys))
         now = self.snapshot.outside.digest(file, listed, field, inverse=inverse)
-        return Outside(file, listed, field, now, inverse)
+        return CompanionUnchanged(file, listed, field, now, inverse)

@@ -13,26 +13,26 @@ from kgwork._provenance.profile import Citation, Link
 from kgwork._repair import support_edits
 from kgwork._repair.draft import NO_SIGN_OF_A_SOURCE, Draft, mark_unconfirmed
 from kgwork._repair.plan import Kind, Repair, Unprotected
-from kgwork._repair.support_fates import Fates, Look
-from kgwork._repair.support_grounds import Grounds
+from kgwork._repair.support_fates import Look, SupportImpact
+from kgwork._repair.support_grounds import Conditions
 
 
-def plan_support(fates: Fates, look: Look) -> Draft:
-    planner = _Planner(fates)
+def plan_support(impact: SupportImpact, look: Look) -> Draft:
+    planner = _SupportPlanner(impact)
     planner.link(look)
-    if fates.evidence.has_sources:
+    if impact.evidence.has_sources:
         planner.delete(look)
         planner.prune()
-    if fates.forgotten:
-        planner.draft.forget(fates.chunks, fates.documents)
+    if impact.forgotten:
+        planner.draft.forget(impact.chunks, impact.documents)
     return planner.draft
 
 
-class _Planner:
-    def __init__(self, fates: Fates) -> None:
-        self.fates = fates
-        self.evidence = evidence = fates.evidence
-        self.snapshot = snapshot = fates.snapshot
+class _SupportPlanner:
+    def __init__(self, impact: SupportImpact) -> None:
+        self.impact = impact
+        self.evidence = evidence = impact.evidence
+        self.snapshot = snapshot = impact.snapshot
         # An id that a full list repeats is one reference.
         cited = {
             element: len({source.value for source in sources if source.editable})
@@ -46,41 +46,42 @@ class _Planner:
         self.untouchable = snapshot.unexamined | {(str(snapshot.roles[n]), n) for n in snapshot.protected}
         self.spared: set[Element] = set()  # by the second look, and so left alone
         self.deleted_by: dict[Element, int] = {}
-        self.grounds = Grounds(fates, self.draft, self.deleted_by)
+        self.grounds = Conditions(impact, self.draft, self.deleted_by)
         self.edits: dict[Element, Properties] = {}  # as the repairs so far leave it
         self.edited_by: dict[tuple[Element, str], int] = {}
 
     def link(self, look: Look) -> None:
         """Give an entity that has no source of its own the live sources of its facts."""
-        fates, ways = self.fates, self._ways_to_cite()
+        impact, ways = self.impact, self._ways_to_cite()
         unsourced = {
             entity: facts
             for entity, facts in self.evidence.facts_of.items()
-            if ("entity", entity) not in self.untouchable and not fates.supported([("entity", entity)])
+            if ("entity", entity) not in self.untouchable and not impact.supported([("entity", entity)])
         }
-        naming = fates.chunks_naming(self._missing_ends(unsourced, ways), look)
+        naming = impact.chunks_naming(self._missing_ends(unsourced, ways), look)
         for entity, facts in unsourced.items():
             element = ("entity", entity)
-            cited = {fact: list(filter(fates.is_live, fates.sources(("fact", fact)))) for fact in facts}
+            cited = {fact: list(filter(impact.is_live, impact.sources(("fact", fact)))) for fact in facts}
             cited = {fact: sources for fact, sources in cited.items() if sources}
             if entity in naming:
                 cited = _stated_in(cited, naming[entity])
             # In an order that does not depend on element ids, so that another audit plans the same.
             gained = sorted(
-                {(s.to, fates.surviving(s)[0]) for listed in cited.values() for s in listed}, key=self._by_key
+                {(s.to, impact.surviving(s)[0]) for listed in cited.values() for s in listed},
+                key=self._by_key,
             )
             after: Properties = {}
             changes: list[Change] = []
             for rule in ways:
                 targets = [number for role, number in gained if role == rule.to]
                 if isinstance(rule, Link):
-                    changes += [support_edits.linking(fates, entity, rule, target) for target in targets]
+                    changes += [support_edits.linking(impact, entity, rule, target) for target in targets]
                 else:
-                    after |= support_edits.citing(fates, entity, rule, targets)
+                    after |= support_edits.citing(impact, entity, rule, targets)
             if not (after or changes):
                 continue
             # A property that holds a single id loses its dead one to the new.
-            replaced = [s for s in fates.sources(element) if isinstance(s.rule, Citation) and s.rule.single]
+            replaced = [s for s in impact.sources(element) if isinstance(s.rule, Citation) and s.rule.single]
             details = self.grounds.of_dead(replaced)
             details["conditions"] += [
                 *map(self.grounds.still_there, gained),
@@ -99,21 +100,21 @@ class _Planner:
                 self._edit(element, kind, reason, after, details, changes)
 
     def delete(self, look: Look) -> None:
-        snapshot, evidence, fates = self.snapshot, self.evidence, self.fates
+        snapshot, evidence, impact = self.snapshot, self.evidence, self.impact
         entities = ids(snapshot.of_role("entity")) - snapshot.protected - snapshot.repeated
-        entities = {entity for entity in entities if not fates.supported(evidence.with_facts(entity))}
+        entities = {entity for entity in entities if not impact.supported(evidence.with_facts(entity))}
         claims = ids(snapshot.of_role("claim")) - snapshot.protected
-        claims = {claim for claim in claims if fates.lost_all_sources(("claim", claim))}
+        claims = {claim for claim in claims if impact.lost_all_sources(("claim", claim))}
         facts = [("fact", fact) for fact in snapshot.facts.index.tolist()]
-        facts = list(filter(fates.lost_all_sources, facts))
-        self.draft.prepare_deletions(entities | claims | fates.homeless)
+        facts = list(filter(impact.lost_all_sources, facts))
+        self.draft.prepare_deletions(entities | claims | impact.orphan_chunks)
         meant = set(filter(self._is_meant_to_be_sourceless, entities))
         entities -= meant
-        fates.take_second_look(
+        impact.search_source_text(
             [*facts, *(e for entity in entities for e in evidence.with_facts(entity))], look
         )
 
-        for chunk in sorted(loose for loose in fates.homeless if not is_outside(loose)):
+        for chunk in sorted(loose for loose in impact.orphan_chunks if not is_outside(loose)):
             self._delete_node(
                 [("chunk", chunk)], "It has no document, and the profile says every chunk has one."
             )
@@ -125,12 +126,12 @@ class _Planner:
         for entity in sorted(meant):
             self._delete_if_stranded(entity)
         for fact in facts:
-            if fact not in fates.gone and not self._spare([fact]):
+            if fact not in impact.gone and not self._spare([fact]):
                 self._delete_fact(fact)
 
     def prune(self) -> None:
-        fates, back_references = self.fates, self.evidence.back_references
-        names = support_edits.forgotten_file_names(fates) if fates.forgotten else set()
+        impact, back_references = self.impact, self.evidence.back_references
+        names = support_edits.forgotten_file_names(impact) if impact.forgotten else set()
         roles = {role for rule in self.snapshot.profile.file_names for role in rule.on} if names else ()
         naming = [
             (role, element_id)
@@ -139,18 +140,20 @@ class _Planner:
         ]
         for element in dict.fromkeys([*self.evidence.sources, *back_references, *naming]):
             role, number = element
-            if element in fates.gone or element in self.untouchable or is_outside(number):
+            if element in impact.gone or element in self.untouchable or is_outside(number):
                 continue
-            listed = (*fates.sources(element), *back_references.get(element, []))
-            dead = [source for source in listed if source.editable and fates.is_dead(source)]
+            listed = (*impact.sources(element), *back_references.get(element, []))
+            dead = [source for source in listed if source.editable and impact.is_dead(source)]
             if element in self.spared:
                 dead = []
-            elif role == "chunk" and number in self.evidence.homeless:  # it keeps the record of its documents
+            elif (
+                role == "chunk" and number in self.evidence.orphan_chunks
+            ):  # it keeps the record of its documents
                 dead = [source for source in dead if source.to != "document"]
             # Apart, so that a forget never waits for a repair that is no part of it.
-            self._prune(element, "forget", [source for source in dead if fates.is_forgotten(source)], names)
+            self._prune(element, "forget", [source for source in dead if impact.is_forgotten(source)], names)
             self._prune(
-                element, "prune", [source for source in dead if not fates.is_forgotten(source)], set()
+                element, "prune", [source for source in dead if not impact.is_forgotten(source)], set()
             )
 
     def _ways_to_cite(self) -> list[Citation | Link]:
@@ -172,12 +175,12 @@ class _Planner:
         return self.snapshot.keys.get(source[1]) or "", source
 
     def _kind(self, kind: Kind, elements: Iterable[Element]) -> Kind:
-        return "forget" if any(map(self.fates.is_forgotten, self.fates.grounds(elements))) else kind
+        return "forget" if any(map(self.impact.is_forgotten, self.impact.grounds(elements))) else kind
 
     def _is_meant_to_be_sourceless(self, entity: int) -> bool:
         """Its writer makes such entities on purpose, it has a neighbour, and no source of it is gone."""
         profile = self.snapshot.profile
-        if not profile.sourceless_by_design or self.fates.grounds(self.evidence.with_facts(entity)):
+        if not profile.sourceless_by_design or self.impact.grounds(self.evidence.with_facts(entity)):
             return False
         spec, labels = profile.nodes["entity"], set(self.snapshot.labels[entity])
         own = labels & {*spec.labels, spec.marker}
@@ -187,17 +190,17 @@ class _Planner:
         )
 
     def _spare(self, elements: list[Element]) -> bool:
-        if chunks := self.fates.seen_in(elements):
+        if chunks := self.impact.seen_in(elements):
             self.spared.add(elements[0])
             where = listing(self.snapshot.names[chunk] for chunk in chunks)
-            what = "Its name" if self.fates.seen_in(elements[:1]) else "A fact of it"
+            what = "Its name" if self.impact.seen_in(elements[:1]) else "A fact of it"
             what = "Both its names are" if elements[0][0] == "fact" else f"{what} is"
             self.draft.note("found_in_text", self.snapshot.subject(elements[0]), f"{what} in {where}.")
         return bool(chunks)
 
     def _delete_entity(self, entity: int) -> None:
         elements = self.evidence.with_facts(entity)
-        if any(map(self.fates.sources, elements)):
+        if any(map(self.impact.sources, elements)):
             self._delete_node(elements, "Every source that it or its facts cite is gone.")
             return
         repair = self._delete_node(elements, "Neither it nor any fact of it has a source.")
@@ -207,7 +210,7 @@ class _Planner:
     def _delete_if_stranded(self, entity: int) -> None:
         neighbours = [("entity", neighbour) for neighbour in self.draft.neighbours(entity)]
         if all(neighbour in self.deleted_by for neighbour in neighbours):
-            kind: Kind = "forget" if self.fates.forgotten.issuperset(neighbours) else "delete"
+            kind: Kind = "forget" if self.impact.forgotten.issuperset(neighbours) else "delete"
             reason = "It has no source, and all its facts go with their other ends."
             needs = sorted({self.deleted_by[neighbour] for neighbour in neighbours})
             repair = self.draft.delete(kind, entity, reason, needs=needs)
@@ -239,10 +242,10 @@ class _Planner:
         self._note_deleted([element], repair)
 
     def _note_deleted(self, elements: list[Element], repair: Repair) -> None:
-        self.fates.gone.update(elements)
+        self.impact.gone.update(elements)
         for element in elements:
             if repair.kind == "forget":
-                self.fates.forgotten.add(element)
+                self.impact.forgotten.add(element)
                 self.deleted_by[element] = repair.id
             self.deleted_by.setdefault(element, repair.id)
 
@@ -250,7 +253,7 @@ class _Planner:
         if not (dead or file_names):
             return
         role, properties = element[0], self._properties(element)
-        after = support_edits.trimmed(self.fates, element, properties, dead)
+        after = support_edits.trimmed(self.impact, element, properties, dead)
         gone = "forgotten" if kind == "forget" else "gone, or deleted by this plan"
         reasons = (
             [f"lists {counted(len({source.value for source in dead}), 'id')} of what is {gone}"]
@@ -258,11 +261,11 @@ class _Planner:
             else []
         )
         if unnamed := support_edits.without_file_names(
-            self.fates, role, edited(properties, after), file_names
+            self.impact, role, edited(properties, after), file_names
         ):
             reasons.append("names a forgotten file")
         if reasons:
-            own = self.fates.sources(element)
+            own = self.impact.sources(element)
             details = self.grounds.of_dead(dead) | {
                 "references": len({s.value for s in dead if s in own and after})
             }

@@ -19,12 +19,14 @@ def survivors(
     """
     merges = _merges(plan)
     top = _top_finder(merges, made)
-    last_swap = {top(merges[number].stays): number for number in sorted(merges.keys() & swapped & set(made))}
+    last_swap = {
+        top(merges[number].survivor): number for number in sorted(merges.keys() & swapped & set(made))
+    }
     left = {}
     for number, merge in merges.items():
-        swaps = [last_swap.get(top(node), 0) for node in (merge.goes, merge.stays)]
+        swaps = [last_swap.get(top(node), 0) for node in (merge.duplicate, merge.survivor)]
         last = max(*swaps, number if number in swapped else 0)
-        left[number] = now(merges[last].goes if last else top(merge.stays))
+        left[number] = now(merges[last].duplicate if last else top(merge.survivor))
     return left
 
 
@@ -32,8 +34,8 @@ def choosing(plan: Plan, made: Collection[int], swapped: Collection[int], number
     """The swaps by which this node, one of the two of that merge, survives."""
     merges = _merges(plan)
     top = _top_finder(merges, {*made, number})
-    elsewhere = {n for n in swapped if top(merges[n].goes) != top(node)}
-    return elsewhere | {n for n, merge in merges.items() if merge.goes == node}
+    elsewhere = {n for n in swapped if top(merges[n].duplicate) != top(node)}
+    return elsewhere | {n for n, merge in merges.items() if merge.duplicate == node}
 
 
 def _merges(plan: Plan) -> dict[int, Merge]:
@@ -41,7 +43,7 @@ def _merges(plan: Plan) -> dict[int, Merge]:
 
 
 def _top_finder(merges: dict[int, Merge], made: Collection[int]) -> Callable[[int], int]:
-    goes_into = {merges[number].goes: merges[number].stays for number in merges.keys() & made}
+    goes_into = {merges[number].duplicate: merges[number].survivor for number in merges.keys() & made}
 
     def top(node: int) -> int:
         while node in goes_into:

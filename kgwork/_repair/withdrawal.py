@@ -17,16 +17,18 @@ from kgwork._provenance.contributions import (
     without_sources,
 )
 from kgwork._repair.draft import Draft
-from kgwork._repair.plan import Condition, Others, Repair
+from kgwork._repair.plan import Condition, OtherSourcesUnchanged, Repair
 
 ReadWhole: TypeAlias = Callable[[Collection[int]], list[Node]]
 
 
-def remove_facts(draft: Draft, evidence: LinkEvidence, forgotten: set[int], doomed: Collection[int]) -> None:
+def remove_facts(
+    draft: Draft, evidence: LinkEvidence, forgotten: set[int], to_delete: Collection[int]
+) -> None:
     """Those that do not go with one of their ends."""
     for number, source in evidence.facts_without(forgotten).items():
         fact = draft.snapshot.fact[number]
-        if fact.start in doomed or fact.end in doomed:
+        if fact.start in to_delete or fact.end in to_delete:
             continue
         is_forgotten = bool(evidence.documents_with(source))
         draft.add(
@@ -83,7 +85,7 @@ def withdraw_values(
             change.after = change.after | edits
             values = edited(values, change.after)
         # Where none of its values shows, the forget's last step sees to it that none has come to.
-        unchanged = Others(node.id, sources, others_digest(values.get("id"), given, sources))
+        unchanged = OtherSourcesUnchanged(node.id, sources, others_digest(values.get("id"), given, sources))
         (step or draft.repairs[-1]).conditions.append(unchanged)
         others = combined(
             (contribution for contribution in given if contribution.source not in sources), values.get("id")

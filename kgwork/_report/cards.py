@@ -12,16 +12,16 @@ from kgwork._graph.changes import CreateRelationship, DeleteNode, DeleteRelation
 from kgwork._graph.values import Key, Properties, Value
 from kgwork._repair.approval import same_reviewer
 from kgwork._repair.plan import (
-    Holds,
+    CompanionUnchanged,
     Linked,
     Merge,
     Missing,
-    Outside,
+    NoNewMention,
     Plan,
     Present,
+    PropertyUnchanged,
     Repair,
     Side,
-    Unseen,
     needs_a_person,
 )
 from kgwork._report.changes import Shown, as_items, as_text, edge_name, show, visible
@@ -54,7 +54,7 @@ HOW = {
 }
 
 
-class Row(Struct, omit_defaults=True, gc=False):
+class RepairRow(Struct, omit_defaults=True, gc=False):
     id: int
     kind: str
     subject: str
@@ -83,13 +83,13 @@ class Edit(Struct, gc=False):
     after: Items
 
 
-class Element(Struct, omit_defaults=True, gc=False):
+class ShownElement(Struct, omit_defaults=True, gc=False):
     action: str
     name: str
     properties: Pairs = []
 
 
-class Neighbour(Struct, omit_defaults=True, gc=False):
+class ShownNeighbour(Struct, omit_defaults=True, gc=False):
     name: str
     type: str
     incoming: bool = False
@@ -112,12 +112,12 @@ class Comparison(Struct, gc=False):
 
 class Details(Struct, omit_defaults=True, gc=False):
     evidence: list[str] = []
-    elements: list[Element] = []
+    elements: list[ShownElement] = []
     edits: list[Edit] = []
     # Of a deletion: the node, or the start of the fact, and what is cut from it.
     centre: str | None = None
     centre_goes: bool = False
-    around: list[Neighbour] = []
+    around: list[ShownNeighbour] = []
     more: int = 0  # relationships that there was no room for
     comparison: Comparison | None = None
 
@@ -130,10 +130,12 @@ def deleted_nodes(plan: Plan) -> set[int]:
     }
 
 
-def row_of(repair: Repair, run: RunFiles, room: Room, survivors: Mapping[int, int] | None = None) -> Row:
+def row_of(
+    repair: Repair, run: RunFiles, room: Room, survivors: Mapping[int, int] | None = None
+) -> RepairRow:
     """`survivors` are those of decisions that are not recorded yet."""
     status, limit = run.statuses[repair.id], 3 * room.characters
-    row = Row(
+    row = RepairRow(
         repair.id,
         repair.kind,
         shortened(brief(repair.subject), limit),
@@ -149,7 +151,7 @@ def row_of(repair: Repair, run: RunFiles, room: Room, survivors: Mapping[int, in
     )
     if merge := repair.merge:
         row.score, row.doubtful = merge.score, needs_a_person(repair)
-        row.swapped, row.pair = repair.id in run.swapped, (merge.goes, merge.stays)
+        row.swapped, row.pair = repair.id in run.swapped, (merge.duplicate, merge.survivor)
         row.names = _clipped(merge.sides[0].name, room), _clipped(merge.sides[1].name, room)
         row.survivor = (run.survivors if survivors is None else survivors)[repair.id]
         row.survivor_name = _clipped(run.plan.nodes[row.survivor].name, room)
@@ -197,7 +199,7 @@ def details_of(repair: Repair, plan: Plan, deleted: set[int], room: Room) -> Det
         else:
             properties = _properties(shown.after if shown.action == "create" else shown.before, room)
             details.elements.append(
-                Element(shown.action, shortened(brief(shown.name), 3 * room.characters), properties)
+                ShownElement(shown.action, shortened(brief(shown.name), 3 * room.characters), properties)
             )
     return details
 
@@ -243,13 +245,13 @@ def _evidence(repair: Repair, plan: Plan) -> Iterator[str]:
             case Present():
                 where = f", in {condition.part_of}" if condition.part_of else ""
                 yield f"The source {plan.nodes[condition.node].name} exists{where}."
-            case Holds(element=Edge() as fact):
+            case PropertyUnchanged(element=Edge() as fact):
                 yield f"{edge_name(fact, plan.nodes)} cites the source in {condition.property}."
             case Linked():
                 yield f"It keeps its source {plan.nodes[condition.edge.end].name}."
-            case Unseen():
+            case NoNewMention():
                 yield f"No surviving text names {' together with '.join(condition.names)}."
-            case Outside():
+            case CompanionUnchanged():
                 yield f"Checked against {condition.file}."
     for keys, labels in missing.items():
         shown = _stems(keys) if plan.profile.rules == "links" else keys
@@ -269,12 +271,14 @@ def _stems(keys: Sequence[Key]) -> list[str]:
     return stems
 
 
-def _neighbour(edge: Edge, centre: int, plan: Plan, deleted: set[int], room: Room) -> Neighbour:
+def _neighbour(edge: Edge, centre: int, plan: Plan, deleted: set[int], room: Room) -> ShownNeighbour:
     other = edge.end if edge.start == centre else edge.start
     name = _clipped(plan.nodes[other].name, room)
     predicate = edge.properties.get(plan.profile.facts.type or "", edge.type)
     properties = _properties(edge.properties, room) if room.items > 1 else []
-    return Neighbour(name, _clipped(str(predicate), room), edge.start != centre, other in deleted, properties)
+    return ShownNeighbour(
+        name, _clipped(str(predicate), room), edge.start != centre, other in deleted, properties
+    )
 
 
 def _edit(shown: Shown, plan: Plan, room: Room) -> Edit:

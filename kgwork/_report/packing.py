@@ -11,7 +11,9 @@ from kgwork._report.cards import AMPLE, Room, deleted_nodes, details_of, row_of
 from kgwork._report.run_files import RunFiles
 from kgwork._report.words import brief
 
-Line: TypeAlias = tuple[str, str, bool]  # of a list of findings: a subject, a detail, and whether it is new
+FindingLine: TypeAlias = tuple[
+    str, str, bool
+]  # of a list of findings: a subject, a detail, and whether it is new
 
 PIECE = 500  # repairs
 LINES_AS_HTML = 500  # of each list; its other lines are packed
@@ -51,7 +53,7 @@ def pack_repairs(run: RunFiles) -> Packed:
     return packed(_ROOMS[-1], 1)
 
 
-def pack_lines(lists: Mapping[str, Sequence[Line]]) -> dict[str, list[str]]:
+def pack_lines(lists: Mapping[str, Sequence[FindingLine]]) -> dict[str, list[str]]:
     """The lists take turns until the room is used up. findings.csv has the rest."""
     packed: dict[str, list[str]] = {name: [] for name in lists}
     waiting, room = {name: _pieces(lines) for name, lines in lists.items()}, _BYTES_FOR_LINES
@@ -66,7 +68,7 @@ def pack_lines(lists: Mapping[str, Sequence[Line]]) -> dict[str, list[str]]:
     return packed
 
 
-def _pieces(lines: Sequence[Line]) -> Iterator[str]:
+def _pieces(lines: Sequence[FindingLine]) -> Iterator[str]:
     for first in range(LINES_AS_HTML, len(lines), _LINES_TO_A_PIECE):
         piece = lines[first : first + _LINES_TO_A_PIECE]
         yield _pack([(brief(subject), brief(detail), new) for subject, detail, new in piece])

@@ -11,7 +11,7 @@ from kgwork._repair.approval import APPROVAL_FILE_VERSION
 from kgwork._repair.state import State
 from kgwork._repair.summary import Summary
 from kgwork._report.cards import AMPLE, Room, deleted_nodes, details_of, row_of
-from kgwork._report.packing import LINES_AS_HTML, PIECE, Line, pack_lines, pack_repairs
+from kgwork._report.packing import LINES_AS_HTML, PIECE, FindingLine, pack_lines, pack_repairs
 from kgwork._report.rendering import render, source_of, templates
 from kgwork._report.run_files import RunFiles
 
@@ -94,9 +94,9 @@ def render_report(run: RunFiles) -> Iterator[str]:
     )
 
 
-def _lists(run: RunFiles) -> dict[str, list[Line]]:
+def _lists(run: RunFiles) -> dict[str, list[FindingLine]]:
     """By the name of a check, or by a name that no check can have. What is new comes first."""
-    lists: dict[str, list[Line]] = defaultdict(list)
+    lists: dict[str, list[FindingLine]] = defaultdict(list)
     findings, new = run.findings.findings, set(run.findings.new)
     for place in sorted(range(len(findings)), key=lambda place: place not in new):
         check, subject, detail = findings[place].check, findings[place].subject, findings[place].detail

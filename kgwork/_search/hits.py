@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from kgwork._graph.model import Lookup, Node, Relationship, Wanted, edited
+from kgwork._graph.model import Lookup, Node, Projection, Relationship, edited
 from kgwork._graph.search_index import NAMES, TEXT, Vector, text_of
 from kgwork._graph.store import Store, Transaction
 from kgwork._graph.values import Properties
@@ -25,8 +25,8 @@ from kgwork._search.sentences import best_sentence, overlap, plain
 
 MOST_WORDS = 12  # Neo4j limits the clauses of a query
 _FUSION = 60  # the usual constant of reciprocal rank fusion
-_READ = Wanted(TEXT.names | {"id", "sentences", "kind", OWNER})
-_OF_DOCUMENTS = Wanted(frozenset(["id", "name", ENABLED]))
+_READ = Projection(TEXT.names | {"id", "sentences", "kind", OWNER})
+_OF_DOCUMENTS = Projection(frozenset(["id", "name", ENABLED]))
 
 
 class Hit(NamedTuple):

@@ -23,7 +23,7 @@ from kgwork._workbench.parts import (
     text,
     working,
 )
-from kgwork._workbench.review import Review
+from kgwork._workbench.review import ReviewForm
 from kgwork._workbench.search_tab import SearchTab
 from kgwork._workbench.tabs import EntityTab, HealthTab, WhatIfTab
 
@@ -108,4 +108,4 @@ class Dashboard:
         refill(self._review, [])
         if self._runs.value:
             with working(self._message, "Opening the run…"):
-                refill(self._review, [Review(self._runs.value, self._graph, self._read_again).widget])
+                refill(self._review, [ReviewForm(self._runs.value, self._graph, self._read_again).widget])

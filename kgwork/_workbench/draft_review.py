@@ -73,8 +73,8 @@ class DraftReview:
 
     def swap(self, repair: Repair) -> None:
         assert repair.merge
-        goes, stays = repair.merge.goes, repair.merge.stays
-        other = stays if self.survivors()[repair.id] == goes else goes
+        duplicate, survivor = repair.merge.duplicate, repair.merge.survivor
+        other = survivor if self.survivors()[repair.id] == duplicate else duplicate
         self._swapped = choosing(self._run.plan, self.outcome()[0], self._swapped, repair.id, other)
 
     def is_changed(self) -> bool:

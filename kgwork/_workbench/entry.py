@@ -31,7 +31,7 @@ def explore(
 def review(run: StrPath, graph: StrPath | None = None) -> Any:
     """A form to approve, apply and undo a run's repairs. Showing it changes nothing."""
     from kgwork._workbench.parts import framed
-    from kgwork._workbench.review import Review
+    from kgwork._workbench.review import ReviewForm
 
     require_paths(graph=graph)
-    return framed(Review(run_folder(run), graph).widget)
+    return framed(ReviewForm(run_folder(run), graph).widget)

@@ -34,7 +34,7 @@ from kgwork._workbench.parts import (
 _ROOM = Room(400, 20, 20)
 
 
-class Review:
+class ReviewForm:
     def __init__(
         self, path: Path, graph: StrPath | None, on_changed: Callable[[], object] = lambda: None
     ) -> None:
