@@ -11,10 +11,10 @@ from typing import Any, TypeAlias
 
 import neo4j
 
+from kgwork._apply.journal import Journal
 from kgwork._graph.changes import CreateRelationship, DeleteNode, DeleteRelationship, UpdateNode
 from kgwork._graph.connect import open_store
 from kgwork._graph.model import Projection
-from kgwork._repair.journal import Journal
 
 # The rows of one transaction, by the statement that takes them.
 Rows: TypeAlias = dict[str, list[Any]]

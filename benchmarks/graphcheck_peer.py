@@ -13,7 +13,7 @@ from pathlib import Path
 from benchmarks import bare
 from benchmarks.planted_graph import PLANTED, planted_graph
 from devtools import neo4j_server
-from kgwork._formats.load import load
+from kgwork._frameworks.load import load
 from kgwork._graph.connect import open_store
 
 ENTITIES = 100_000

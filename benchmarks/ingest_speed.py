@@ -13,13 +13,13 @@ from pathlib import Path
 from devtools import neo4j_server
 from kgwork._commit.opening import open_for_commits
 from kgwork._graph.connect import open_store
-from kgwork._identity.records import Matching
-from kgwork._ingest.corpora import list_files
-from kgwork._ingest.dates import Period
-from kgwork._ingest.domain import Domain
+from kgwork._ingest.corpus.dates import Period
+from kgwork._ingest.corpus.listing import list_files
+from kgwork._ingest.extractors.known_names import names_in_table
 from kgwork._ingest.job import Job
-from kgwork._ingest.known import names_in_table
 from kgwork._ingest.processing import process, tools_for
+from kgwork._ingest.structure.domain import Domain
+from kgwork._matching.records import Matching
 
 _FORMATS = {
     "txt": "{title}\n\n{body}",

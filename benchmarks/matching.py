@@ -19,8 +19,8 @@ import pandas as pd
 from benchmarks import peer_rules
 from benchmarks.matching_data import biored, dblp_acm, made_up_names, quality
 from kgwork._api.matching import match
-from kgwork._identity.records import Matching
-from kgwork._identity.resolver import find_matches
+from kgwork._matching.records import Matching
+from kgwork._matching.resolver import find_matches
 
 SIZES = (10_000, 100_000)
 ROUNDS = 3

@@ -6,7 +6,7 @@ from collections import Counter, defaultdict
 from itertools import accumulate, combinations
 from pathlib import Path
 
-from kgwork._identity.records import Record
+from kgwork._matching.records import Record
 
 Pairs = set[tuple[int, int]]
 

@@ -16,7 +16,7 @@ import neo4j
 from benchmarks import bare, entity_loop
 from benchmarks.damaged_graph import damaged_graph
 from devtools import neo4j_server
-from kgwork._formats.load import load
+from kgwork._frameworks.load import load
 from kgwork._graph.connect import open_store
 
 WARM_UP = 10_000  # Neo4j needs this many to compile the loop's queries fully

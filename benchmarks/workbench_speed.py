@@ -15,7 +15,7 @@ from playwright.sync_api import sync_playwright
 import kgwork
 from benchmarks.repair_speed import fill
 from devtools import neo4j_server
-from kgwork._repair.writer import Writer
+from kgwork._apply.writer import Writer
 
 STOPS = 12
 

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import kgwork
 from kgwork._cli.sample import sample_graph
-from kgwork._formats.load import load
+from kgwork._frameworks.load import load
 from kgwork._graph.connect import open_store
 from kgwork._graph.model import Node
 

@@ -5,9 +5,9 @@ The names in `__all__` are the public API. Every module whose name starts with a
 
 from kgwork._api.approving import approve
 from kgwork._api.auditing import audit
-from kgwork._api.committing import commit
-from kgwork._api.extracting import extract
-from kgwork._api.ingesting import ingest
+from kgwork._api.building.committing import commit
+from kgwork._api.building.extracting import extract
+from kgwork._api.building.ingesting import ingest
 from kgwork._api.maintenance import maintain
 from kgwork._api.matching import match
 from kgwork._api.purging import purge
@@ -17,9 +17,8 @@ from kgwork._api.run import Run
 from kgwork._api.searching import rebuild_search, search
 from kgwork._api.sources import disable_source, enable_source, sources
 from kgwork._api.transfer import export_graph, import_graph
-from kgwork._audit.view import Snapshot
-from kgwork._commit.ends import drop_orphan_entities
-from kgwork._errors import KgworkError
+from kgwork._base.errors import KgworkError
+from kgwork._commit.input.ends import drop_orphan_entities
 from kgwork._ingest.protocol import DocumentId, Mention, PipelineLogic, Scoring, Sentences
 from kgwork._provenance.uris import (
     EMBEDDED_REFERENCE_URI_RE,
@@ -27,6 +26,7 @@ from kgwork._provenance.uris import (
     parse_reference_uri,
     resolve_source_reference,
 )
+from kgwork._snapshot.frames import Snapshot
 from kgwork._workbench.entry import explore, review
 
 __all__ = [

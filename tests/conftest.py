@@ -9,7 +9,7 @@ from playwright.sync_api import sync_playwright
 from devtools import neo4j_server
 from kgwork._cli.main import main
 from kgwork._graph.connect import open_store
-from tests.corpora import serving
+from tests.helpers.corpora import serving
 
 SHARED_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 

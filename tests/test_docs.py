@@ -10,16 +10,16 @@ from pathlib import Path
 from msgspec import Struct
 
 import kgwork
-from kgwork._api.settings import read_settings
-from kgwork._audit.findings import CHECKS
+from kgwork._checks.registry import CHECKS
 from kgwork._cli.main import build_parser
 from kgwork._cli.sample import sample_graph
-from kgwork._commit.notes import COUNTERS
-from kgwork._formats.load import load
+from kgwork._commit.input.notes import COUNTERS
+from kgwork._frameworks.load import load
 from kgwork._graph.connect import open_store
-from kgwork._provenance import profile
+from kgwork._profiles import schema
+from kgwork._runs.settings import read_settings
 from kgwork._workbench.lab import copy_notebooks
-from tests.graphs import add, age_runs, audit, damaged, edit, node, planned, settings
+from tests.helpers.graphs import add, age_runs, audit, damaged, edit, node, planned, settings
 
 DOCS = Path(__file__).resolve().parent.parent / "docs"
 
@@ -60,7 +60,7 @@ def test_every_public_name_and_finding_is_documented():
 
 def test_every_key_of_a_profile_is_documented():
     sections = [
-        value for value in vars(profile).values() if isinstance(value, type) and issubclass(value, Struct)
+        value for value in vars(schema).values() if isinstance(value, type) and issubclass(value, Struct)
     ]
     keys = {key for section in sections for key in section.__struct_fields__}
     assert sorted(keys - set(re.findall(r"\w+", " ".join(re.findall("`(.+?)`", page("profiles")))))) == []

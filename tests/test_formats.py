@@ -7,9 +7,9 @@ import pytest
 
 import kgwork
 from devtools.format_sample import VALUES
-from tests.corpora import ingest, labelled, reasons
-from tests.extractions import hits
-from tests.graphs import apply, audit, content, skipped, undo
+from tests.helpers.corpora import ingest, labelled, reasons
+from tests.helpers.extractions import hits
+from tests.helpers.graphs import apply, audit, content, skipped, undo
 
 GRAPH = "graph.db"
 

@@ -1,1 +1,1 @@
-"""The functions that `kgwork` exports, and the run folder."""
+"""The functions that `kgwork` exports."""

@@ -10,14 +10,17 @@ from typing import NamedTuple
 
 from msgspec import structs
 
-from kgwork._api import folder, pages
 from kgwork._api.arguments import as_numbers, as_texts, require_flags, run_folder
-from kgwork._api.collector import not_collecting
-from kgwork._api.folder import StrPath
-from kgwork._deferred import pd
-from kgwork._errors import KgworkError, listing
-from kgwork._files import plain_os_errors
-from kgwork._repair.approval import (
+from kgwork._apply.journal import Journal
+from kgwork._base.deferred import pd
+from kgwork._base.errors import KgworkError, listing
+from kgwork._base.files import plain_os_errors
+from kgwork._base.gc_pause import not_collecting
+from kgwork._plan.repair import KINDS, Plan, Repair
+from kgwork._plan.subsets import in_bulk, require_known, require_valid
+from kgwork._report import pages
+from kgwork._report.frames import repairs_frame
+from kgwork._review.approval import (
     Approval,
     ApprovalFile,
     Rejection,
@@ -26,9 +29,7 @@ from kgwork._repair.approval import (
     review_by,
     standing_rejections,
 )
-from kgwork._repair.journal import Journal
-from kgwork._repair.plan import KINDS, Plan, Repair
-from kgwork._repair.rejections import (
+from kgwork._review.decisions import (
     Decision,
     decision_lines,
     fingerprinter,
@@ -37,10 +38,10 @@ from kgwork._repair.rejections import (
     rejected_in,
     verdicts_in,
 )
-from kgwork._repair.state import stage_of
-from kgwork._repair.subsets import in_bulk, require_known, require_valid
-from kgwork._report.frames import repairs_frame
-from kgwork._report.run_files import RunFiles
+from kgwork._runs import folder
+from kgwork._runs.files import RunFiles
+from kgwork._runs.folder import StrPath
+from kgwork._runs.state import stage_of
 
 log = logging.getLogger("kgwork")
 

@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from numbers import Integral
 from pathlib import Path
 
-from kgwork._api.settings import LONGEST_WAIT
-from kgwork._errors import KgworkError
+from kgwork._base.errors import KgworkError
+from kgwork._runs.settings import LONGEST_WAIT
 
 
 def require_flags(**flags: object) -> None:

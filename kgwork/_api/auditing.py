@@ -5,27 +5,28 @@ from collections.abc import Iterable, Iterator
 from functools import partial
 from pathlib import Path
 
-from kgwork._api import folder, history, pages
 from kgwork._api.arguments import as_texts, require_flags, require_paths
-from kgwork._api.collector import not_collecting
-from kgwork._api.folder import StrPath
 from kgwork._api.purging import purge_expired
 from kgwork._api.reading import Scope, read_graph, read_whole, source_text_search
 from kgwork._api.run import Run
-from kgwork._api.settings import Settings, decision_files, read_settings
-from kgwork._audit.health import Evidence
-from kgwork._audit.own_checks import findings_of, load_checks, run_checks
-from kgwork._errors import KgworkError, Stopped
-from kgwork._files import in_words, plain_os_errors, read_text, write_readable_json
+from kgwork._base.errors import KgworkError, Stopped
+from kgwork._base.files import in_words, plain_os_errors, read_text, write_readable_json
+from kgwork._base.gc_pause import not_collecting
+from kgwork._checks.custom import findings_of, load_checks, run_checks
 from kgwork._graph.connect import locate, open_store, written_as
-from kgwork._repair.draft import Draft
-from kgwork._repair.merge_planner import plan_merges
-from kgwork._repair.plan import Plan
-from kgwork._repair.planning import assess
-from kgwork._repair.rejections import rejected_in, verdicts_in
-from kgwork._repair.sealing import seal
-from kgwork._repair.summary import Summary, summarize
-from kgwork._report.run_files import Findings
+from kgwork._plan.draft import Draft
+from kgwork._plan.repair import Plan
+from kgwork._plan.seal import seal
+from kgwork._planners.assess import assess
+from kgwork._planners.merge.planner import plan_merges
+from kgwork._report import pages
+from kgwork._review.decisions import rejected_in, verdicts_in
+from kgwork._rules.protocol import Evidence
+from kgwork._runs import folder, history
+from kgwork._runs.files import Findings
+from kgwork._runs.folder import StrPath
+from kgwork._runs.settings import Settings, decision_files, read_settings
+from kgwork._runs.summary import Summary, summarize
 
 
 @plain_os_errors()

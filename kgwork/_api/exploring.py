@@ -7,23 +7,23 @@ from collections import defaultdict
 from functools import cached_property, partial
 from typing import NamedTuple
 
-from kgwork._api.collector import not_collecting
 from kgwork._api.reading import Scope, read_graph, read_whole, source_text_search
-from kgwork._api.settings import read_settings
-from kgwork._audit.findings import Finding
-from kgwork._audit.hiding import hidden_in
-from kgwork._audit.own_checks import findings_of, load_checks, run_checks
-from kgwork._audit.snapshot import is_outside, rows
-from kgwork._audit.source_paths import SourcePath, path_finder
-from kgwork._audit.view import readable
-from kgwork._deferred import pd
-from kgwork._files import plain_os_errors
+from kgwork._base.deferred import pd
+from kgwork._base.files import plain_os_errors
+from kgwork._base.gc_pause import not_collecting
+from kgwork._checks.custom import findings_of, load_checks, run_checks
 from kgwork._graph.connect import open_store
 from kgwork._graph.values import Properties
-from kgwork._repair.draft import Draft
-from kgwork._repair.forgetting import handle, names_of
-from kgwork._repair.planning import assess, draft_repairs
-from kgwork._repair.summary import measure, obstacle_in, summarize_checks
+from kgwork._plan.draft import Draft
+from kgwork._planners.assess import assess, draft_repairs
+from kgwork._rules.forget_names import handle, names_of
+from kgwork._rules.source_paths import SourcePath, path_finder
+from kgwork._runs.settings import read_settings
+from kgwork._runs.summary import measure, obstacle_in, summarize_checks
+from kgwork._snapshot.disabled_sources import hidden_in
+from kgwork._snapshot.findings import Finding
+from kgwork._snapshot.frames import readable
+from kgwork._snapshot.snapshot import is_outside, rows
 
 
 class Neighbour(NamedTuple):

@@ -9,30 +9,31 @@ from pathlib import Path
 
 from msgspec import structs
 
-from kgwork._api import folder, history, pages
 from kgwork._api.approving import rejected_since
 from kgwork._api.arguments import as_seconds, require_flags, require_paths
 from kgwork._api.auditing import audit, failure_recorded
-from kgwork._api.collector import not_collecting
-from kgwork._api.folder import StrPath
-from kgwork._api.grace import in_grace, is_link
 from kgwork._api.reading import Scope
 from kgwork._api.repairing import changing
 from kgwork._api.run import Run
 from kgwork._api.searching import keep_index_in_step
-from kgwork._api.settings import Policy, read_settings
-from kgwork._errors import KgworkError, Stopped, counted, listing
-from kgwork._files import in_words, now, plain_os_errors
+from kgwork._apply.apply import apply_plan
+from kgwork._apply.journal import Entry, Journal
+from kgwork._base.errors import KgworkError, Stopped, counted, listing
+from kgwork._base.files import in_words, now, plain_os_errors
+from kgwork._base.gc_pause import not_collecting
+from kgwork._base.stop import checkpoint, stopped_by
 from kgwork._graph.connect import locate, open_store, written_as
-from kgwork._repair.apply import apply_plan
-from kgwork._repair.approval import MAINTAIN, Approval, ApprovalFile, review_by, sole_approval
-from kgwork._repair.guard import excesses
-from kgwork._repair.journal import Entry, Journal
-from kgwork._repair.plan import Plan, Repair
-from kgwork._repair.rejections import rejected_in
-from kgwork._repair.subsets import self_contained
+from kgwork._plan.mass_delete import excesses
+from kgwork._plan.repair import Plan, Repair
+from kgwork._plan.subsets import self_contained
+from kgwork._report import pages
 from kgwork._report.words import one_line, when
-from kgwork._stop import checkpoint, stopped_by
+from kgwork._review.approval import MAINTAIN, Approval, ApprovalFile, review_by, sole_approval
+from kgwork._review.decisions import rejected_in
+from kgwork._runs import folder, history
+from kgwork._runs.folder import StrPath
+from kgwork._runs.grace import in_grace, is_link
+from kgwork._runs.settings import Policy, read_settings
 
 _BATCH_SIZE = 1_000  # small enough to end within a second of a stop
 

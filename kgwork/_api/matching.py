@@ -10,19 +10,18 @@ from pathlib import Path
 from typing import NamedTuple
 
 from kgwork._api.arguments import require_paths
-from kgwork._api.folder import StrPath
-from kgwork._api.settings import read_settings
-from kgwork._deferred import pd
-from kgwork._errors import KgworkError, counted, listing
-from kgwork._files import plain_os_errors, replacing, require_replaceable
-from kgwork._identity.apart import keep_apart
-from kgwork._identity.name_column import holds_words, is_name_heading, name_columns
-from kgwork._identity.records import Match, Matching, Record
-from kgwork._identity.remembered import with_decisions
-from kgwork._identity.resolver import find_matches
-from kgwork._identity.scoring import below_confident
-from kgwork._identity.tables import Table, read_table, records_of
-from kgwork._repair.rejections import verdicts_in
+from kgwork._base.deferred import pd
+from kgwork._base.errors import KgworkError, counted, listing
+from kgwork._base.files import plain_os_errors, replacing, require_replaceable
+from kgwork._matching.cannot_link import keep_apart
+from kgwork._matching.decisions import with_decisions
+from kgwork._matching.records import Match, Matching, Record
+from kgwork._matching.resolver import find_matches
+from kgwork._matching.scoring import below_confident
+from kgwork._matching.tables import Table, holds_words, is_name_heading, name_columns, read_table, records_of
+from kgwork._review.decisions import verdicts_in
+from kgwork._runs.folder import StrPath
+from kgwork._runs.settings import read_settings
 
 _COLUMNS = {"left": str, "right": str, "score": float, "band": str, "reasons": str}
 # A spreadsheet would run these. A signed number is harmless, and may well be an id.

@@ -6,15 +6,16 @@ import re
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
-from kgwork._api import folder, history, pages
 from kgwork._api.arguments import run_folder
-from kgwork._api.folder import StrPath
-from kgwork._api.scrubbing import scrub_graph
-from kgwork._api.settings import reports_folder
-from kgwork._errors import KgworkError
-from kgwork._files import plain_os_errors, write_readable_json
-from kgwork._repair.journal import Journal
-from kgwork._repair.state import CUT_OFF, INTERRUPTED, Stage, stage_of
+from kgwork._api.searching import scrub_graph
+from kgwork._apply.journal import Journal
+from kgwork._base.errors import KgworkError
+from kgwork._base.files import plain_os_errors, write_readable_json
+from kgwork._report import pages
+from kgwork._runs import folder, history
+from kgwork._runs.folder import StrPath
+from kgwork._runs.settings import reports_folder
+from kgwork._runs.state import CUT_OFF, INTERRUPTED, Stage, stage_of
 
 _NOTEBOOK = re.compile(r"(audit|preview|apply|commit|ingest)(-\d+)?(-checkpoint)?\.ipynb")
 _KEPT = (folder.SUMMARY, folder.STATE, folder.REPORT)

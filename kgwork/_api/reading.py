@@ -6,24 +6,25 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from kgwork._api import history
 from kgwork._api.arguments import require_paths
-from kgwork._api.collector import not_collecting
-from kgwork._api.folder import StrPath
-from kgwork._api.settings import Settings, read_settings
-from kgwork._audit import view
-from kgwork._audit.hiding import hidden_in
-from kgwork._audit.scan import take_snapshot
-from kgwork._audit.second_look import text_matches, texts_of
-from kgwork._audit.snapshot import GraphSnapshot
-from kgwork._files import plain_os_errors
-from kgwork._formats.folder_swap import require_finished
-from kgwork._formats.load import require_no_import
+from kgwork._base.files import plain_os_errors
+from kgwork._base.gc_pause import not_collecting
+from kgwork._frameworks.folder_swap import require_finished
+from kgwork._frameworks.load import require_no_import
 from kgwork._graph.connect import open_store
 from kgwork._graph.model import Node
 from kgwork._graph.store import Store
-from kgwork._provenance.catalog import choose_profile
-from kgwork._repair.support_fates import Look
+from kgwork._profiles.detect import choose_profile
+from kgwork._rules.other_profiles import shares_of
+from kgwork._rules.support.impact import Look
+from kgwork._runs import history
+from kgwork._runs.folder import StrPath
+from kgwork._runs.settings import Settings, read_settings
+from kgwork._snapshot import frames
+from kgwork._snapshot.disabled_sources import hidden_in
+from kgwork._snapshot.scan import take_snapshot
+from kgwork._snapshot.snapshot import GraphSnapshot
+from kgwork._snapshot.source_text import text_matches, texts_of
 
 
 class Scope(NamedTuple):
@@ -42,7 +43,13 @@ def read_graph(
     profile, reason = choose_profile(store, scope.profile or settings.profile)
     sources = Path(scope.sources) if scope.sources else None
     taken = take_snapshot(
-        store, profile, settings.protect, sources=sources, tenant=scope.tenant, for_checks=for_checks
+        store,
+        profile,
+        settings.protect,
+        shares_of=shares_of,
+        sources=sources,
+        tenant=scope.tenant,
+        for_checks=for_checks,
     )
     if taken.outside:
         require_finished(taken.outside.folder)
@@ -66,7 +73,7 @@ def snapshot(
     profile: StrPath | None = None,
     sources: StrPath | None = None,
     tenant: str | None = None,
-) -> view.Snapshot:
+) -> frames.Snapshot:
     """Read a graph into pandas frames. The arguments are those of `audit`, and no run is left.
 
     With no graph and no NEO4J_URI, it takes the newest run's file. Disabled sources are left out.
@@ -79,4 +86,4 @@ def snapshot(
         taken, _ = read_graph(
             store, Scope(profile, sources, tenant), read_settings(location), for_checks=False
         )
-        return view.view_of(taken, store, hidden_in(taken))
+        return frames.view_of(taken, store, hidden_in(taken))

@@ -6,30 +6,33 @@ import contextlib
 from collections.abc import Iterator
 from pathlib import Path
 
-from kgwork._api import folder, pages
 from kgwork._api.approving import reject_undone, rejected_since
 from kgwork._api.arguments import require_flags, require_paths, run_folder
-from kgwork._api.collector import not_collecting
-from kgwork._api.folder import StrPath
-from kgwork._api.notify import notify
 from kgwork._api.searching import keep_index_in_step
-from kgwork._api.settings import read_settings
-from kgwork._audit.health import check_health, read_evidence
-from kgwork._audit.scan import take_snapshot
-from kgwork._deferred import pd
-from kgwork._errors import KgworkError, Stopped
-from kgwork._files import in_words, plain_os_errors
+from kgwork._apply.apply import apply_plan
+from kgwork._apply.changed_keys import Changed
+from kgwork._apply.journal import Action, Journal
+from kgwork._apply.undo import undo_journal
+from kgwork._base.deferred import pd
+from kgwork._base.errors import KgworkError, Stopped
+from kgwork._base.files import in_words, plain_os_errors
+from kgwork._base.gc_pause import not_collecting
+from kgwork._checks.health import check_health
 from kgwork._graph.connect import locate, open_store, written_as
-from kgwork._repair.apply import apply_plan
-from kgwork._repair.approval import MAINTAIN
-from kgwork._repair.changed import Changed
-from kgwork._repair.journal import Action, Journal
-from kgwork._repair.plan import Plan
-from kgwork._repair.state import stage_of
-from kgwork._repair.subsets import require_valid
-from kgwork._repair.summary import Measured, measure
-from kgwork._repair.undo import undo_journal
+from kgwork._plan.repair import Plan
+from kgwork._plan.subsets import require_valid
+from kgwork._report import pages
 from kgwork._report.frames import outcomes_frame
+from kgwork._review.approval import MAINTAIN
+from kgwork._rules.other_profiles import shares_of
+from kgwork._rules.protocol import read_evidence
+from kgwork._runs import folder
+from kgwork._runs.folder import StrPath
+from kgwork._runs.notify import notify
+from kgwork._runs.settings import read_settings
+from kgwork._runs.state import stage_of
+from kgwork._runs.summary import Measured, measure
+from kgwork._snapshot.scan import take_snapshot
 
 
 @plain_os_errors()
@@ -166,5 +169,7 @@ def _reject_applied(path: Path, journal: Journal, *, asked: bool) -> None:
 def _measure_again(graph: str, plan: Plan) -> Measured:
     with open_store(graph) as store:
         sources = Path(plan.sources) if plan.sources else None
-        snapshot = take_snapshot(store, plan.profile, plan.protect, sources=sources, tenant=plan.tenant)
+        snapshot = take_snapshot(
+            store, plan.profile, plan.protect, shares_of=shares_of, sources=sources, tenant=plan.tenant
+        )
         return measure(snapshot, check_health(read_evidence(snapshot)).findings)

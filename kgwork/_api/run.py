@@ -8,15 +8,15 @@ from typing import Any
 
 import msgspec
 
-from kgwork._api import folder, history, pages
-from kgwork._api.folder import StrPath
-from kgwork._api.settings import reports_folder
-from kgwork._deferred import nx, pd
-from kgwork._errors import KgworkError
-from kgwork._files import plain_os_errors, require_replaceable
-from kgwork._repair.plan import Plan
-from kgwork._report import frames
+from kgwork._base.deferred import nx, pd
+from kgwork._base.errors import KgworkError
+from kgwork._base.files import plain_os_errors, require_replaceable
+from kgwork._plan.repair import Plan
+from kgwork._report import frames, pages
 from kgwork._report.page import render_card
+from kgwork._runs import folder, history
+from kgwork._runs.folder import StrPath
+from kgwork._runs.settings import reports_folder
 
 
 class Run:

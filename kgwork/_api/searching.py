@@ -1,4 +1,4 @@
-"""search, and making its index afresh."""
+"""search, and keeping the index and the graph's file in step with the graph."""
 
 from __future__ import annotations
 
@@ -8,21 +8,18 @@ from collections.abc import Sequence
 import numpy as np
 
 from kgwork._api.arguments import require_paths, require_text
-from kgwork._api.folder import StrPath
-from kgwork._api.scrubbing import scrub_graph
-from kgwork._api.settings import read_settings
-from kgwork._deferred import pd
-from kgwork._errors import KgworkError, counted, listing
-from kgwork._files import command_line, plain_os_errors
-from kgwork._formats.load import require_no_import
+from kgwork._base.deferred import pd
+from kgwork._base.errors import KgworkError, counted, listing
+from kgwork._base.files import command_line, plain_os_errors
+from kgwork._frameworks.load import require_no_import
 from kgwork._graph.connect import locate, open_store
-from kgwork._graph.search_index import GIVEN, LABELS, Vector
-from kgwork._graph.store import Store
-from kgwork._provenance.catalog import require_own_schema, was_committed_to
-from kgwork._provenance.contributions import DOCUMENT
+from kgwork._graph.store import GIVEN, LABELS, Store, Vector
+from kgwork._profiles.detect import require_own_schema
+from kgwork._provenance.contributions import DOCUMENT, was_committed_to
+from kgwork._runs.folder import StrPath
+from kgwork._runs.settings import read_settings
 from kgwork._search.hits import MOST_WORDS, Hit, find_hits, words_in
-from kgwork._search.indexing import should_have_index, try_to_update_index, update_index
-from kgwork._search.model import embed, space_of
+from kgwork._search.indexing import embed, should_have_index, space_of, try_to_update_index, update_index
 
 MOST_HITS = 10_000
 
@@ -120,3 +117,15 @@ def _as_vector(values: Sequence[float]) -> Vector:
     if vector.ndim != 1 or not vector.any() or not np.isfinite(vector).all():
         raise KgworkError("vector must be a list of finite numbers that are not all 0.")
     return vector
+
+
+def scrub_graph(graph: str, *, always: bool = False) -> None:
+    """The work that came before stands whatever goes wrong here, so a failure is a warning."""
+    if "://" in graph:
+        return
+    try:
+        with open_store(graph) as store:
+            store.scrub(always=always)
+    except KgworkError as error:
+        retry = "The next apply, undo, ingest, purge or round of `maintain` tries again."
+        log.warning("Removed text may still be in the file %s. %s %s", graph, error, retry)

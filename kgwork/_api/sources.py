@@ -6,18 +6,18 @@ import difflib
 from typing import Any
 
 from kgwork._api.arguments import require_paths, require_text
-from kgwork._api.folder import StrPath
-from kgwork._api.notify import notify
-from kgwork._commit.notes import COUNTERS
-from kgwork._deferred import pd
-from kgwork._errors import KgworkError, counted, listing
-from kgwork._files import plain_os_errors
+from kgwork._base.deferred import pd
+from kgwork._base.errors import KgworkError, counted, listing
+from kgwork._base.files import plain_os_errors
+from kgwork._commit.input.notes import COUNTERS
 from kgwork._graph.connect import locate, open_store, written_as
 from kgwork._graph.model import Node, Projection
 from kgwork._graph.store import Transaction
 from kgwork._graph.values import plain
-from kgwork._provenance.catalog import require_own_schema, was_committed_to
-from kgwork._provenance.contributions import COMMITTED, DOCUMENT, ENABLED, is_disabled
+from kgwork._profiles.detect import require_own_schema
+from kgwork._provenance.contributions import COMMITTED, DOCUMENT, ENABLED, is_disabled, was_committed_to
+from kgwork._runs.folder import StrPath
+from kgwork._runs.notify import notify
 
 _TEXTS = ("id", "name", "type", "ingested_at")
 _FIGURES = (

@@ -5,17 +5,17 @@ from collections.abc import Generator, Iterable
 from pathlib import Path
 from typing import Literal, get_args
 
-from kgwork._api.folder import StrPath
-from kgwork._api.notify import notify
-from kgwork._errors import KgworkError, counted
-from kgwork._files import plain_os_errors, require_replaceable
-from kgwork._formats.apoc import APOC_BEGINS, read_apoc, write_apoc
-from kgwork._formats.folders import read_folder, write_folder
-from kgwork._formats.load import load, require_no_import
+from kgwork._base.errors import KgworkError, counted
+from kgwork._base.files import plain_os_errors, require_replaceable
+from kgwork._base.progress import progress
+from kgwork._frameworks.apoc import APOC_BEGINS, read_apoc, write_apoc
+from kgwork._frameworks.folders import read_folder, write_folder
+from kgwork._frameworks.load import load, require_no_import
 from kgwork._graph.connect import locate, open_store, written_as
 from kgwork._graph.model import Subgraph
 from kgwork._graph.store import Store
-from kgwork._progress import progress
+from kgwork._runs.folder import StrPath
+from kgwork._runs.notify import notify
 
 Format = Literal["apoc", "graphrag", "lightrag"]
 FORMATS = get_args(Format)

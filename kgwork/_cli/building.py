@@ -6,15 +6,17 @@ import sys
 from collections import defaultdict
 from collections.abc import Sequence
 
-from kgwork._api import committing, extracting, folder, searching, sources
+from kgwork._api import searching, sources
+from kgwork._api.building import committing, extracting
+from kgwork._base.deferred import pd
+from kgwork._base.errors import counted, listing
+from kgwork._base.files import command_line
+from kgwork._commit.input.notes import COUNTERS
 from kgwork._commit.matches import Proposal
-from kgwork._commit.notes import COUNTERS
 from kgwork._commit.outcome import Outcome
-from kgwork._deferred import pd
-from kgwork._errors import counted, listing
-from kgwork._files import command_line
 from kgwork._graph.connect import locate
 from kgwork._report.words import hit_details, hit_origin, one_line, shortened
+from kgwork._runs import folder
 
 _SOURCES_SHOWN = 20
 _LONGEST_SENTENCE = 600

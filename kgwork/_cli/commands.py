@@ -6,21 +6,22 @@ from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import Any
 
-from kgwork._api import approving, auditing, folder, repairing, transfer
+from kgwork._api import approving, auditing, repairing, transfer
 from kgwork._api.arguments import run_folder
-from kgwork._api.collector import not_collecting
-from kgwork._api.settings import read_settings
-from kgwork._audit.findings import CHECKS
-from kgwork._deferred import pd
-from kgwork._errors import counted, listing
-from kgwork._files import command_line
+from kgwork._apply.journal import Action
+from kgwork._base.deferred import pd
+from kgwork._base.errors import counted, listing
+from kgwork._base.files import command_line
+from kgwork._base.gc_pause import not_collecting
+from kgwork._checks.registry import CHECKS
 from kgwork._graph.connect import locate, open_store
-from kgwork._provenance.catalog import choose_profile
-from kgwork._repair.approval import same_reviewer
-from kgwork._repair.journal import Action
-from kgwork._repair.plan import KINDS, needs_a_person
+from kgwork._plan.repair import KINDS, needs_a_person
+from kgwork._profiles.detect import choose_profile
 from kgwork._report.frames import DONE, outcomes_frame
 from kgwork._report.words import audit_in_words
+from kgwork._review.approval import same_reviewer
+from kgwork._runs import folder
+from kgwork._runs.settings import read_settings
 from kgwork._workbench.notebooks import run_notebook
 
 FOUND_SOMETHING = 3

@@ -3,15 +3,15 @@
 import os
 from pathlib import Path
 
-from kgwork._api import folder
+from kgwork._base.errors import KgworkError
+from kgwork._base.files import command_line
 from kgwork._cli import commands, ingesting
 from kgwork._cli.sample import SAMPLE_DOCUMENTS, WITHDRAWN, sample_graph
-from kgwork._errors import KgworkError
-from kgwork._files import command_line
-from kgwork._formats.load import load
+from kgwork._frameworks.load import load
 from kgwork._graph.connect import open_store
 from kgwork._graph.values import digest
 from kgwork._ingest.job import QUEUE_VARIABLE
+from kgwork._runs import folder
 
 
 def demo() -> int:

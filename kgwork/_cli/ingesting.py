@@ -9,17 +9,17 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, NoReturn
 
-from kgwork._api import folder
 from kgwork._api.arguments import as_seconds
-from kgwork._api.ingest_options import as_flags
-from kgwork._api.ingest_run import Ingested
-from kgwork._api.ingesting import ingest_all
-from kgwork._errors import KgworkError, counted, listing
-from kgwork._files import command_line
+from kgwork._api.building.ingest_options import as_flags
+from kgwork._api.building.ingest_run import Ingested
+from kgwork._api.building.ingesting import ingest_all
+from kgwork._base.errors import KgworkError, counted, listing
+from kgwork._base.files import command_line
+from kgwork._base.stop import on_signal
 from kgwork._graph.connect import locate
 from kgwork._ingest.job import Result
 from kgwork._report.words import one_line
-from kgwork._stop import on_signal
+from kgwork._runs import folder
 
 _SHOWN = 20
 
@@ -45,7 +45,7 @@ def ingest(source: str, graph: str | None, interval: float | None, **options: An
 
 
 def worker(graph: str | None) -> int:
-    from kgwork._api.queueing import work
+    from kgwork._api.building.queueing import work
 
     stop = threading.Event()
     log.setLevel(logging.INFO)

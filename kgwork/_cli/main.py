@@ -13,12 +13,12 @@ from importlib.metadata import version
 from typing import Any, NoReturn
 
 from kgwork._api.transfer import FORMATS
+from kgwork._base.errors import KgworkError
+from kgwork._base.files import plain_os_errors
 from kgwork._cli import building, commands, ingesting, matching, scheduling
 from kgwork._cli.demo import demo
-from kgwork._errors import KgworkError
-from kgwork._files import plain_os_errors
 from kgwork._ingest.job import EXTRACTORS, TIMEOUT
-from kgwork._repair.plan import KINDS
+from kgwork._plan.repair import KINDS
 from kgwork._workbench.lab import open_lab
 
 

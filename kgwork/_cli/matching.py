@@ -3,7 +3,7 @@
 import sys
 
 from kgwork._api.matching import match_tables
-from kgwork._errors import counted
+from kgwork._base.errors import counted
 from kgwork._report.words import one_line
 
 

@@ -5,17 +5,19 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
-from kgwork._api import folder, history, maintenance, pages, purging
-from kgwork._api.commit_run import read_progress
-from kgwork._api.settings import reports_folder
+from kgwork._api import maintenance, purging
+from kgwork._api.building.commit_run import read_progress
+from kgwork._base.errors import counted
+from kgwork._base.files import command_line
+from kgwork._base.stop import on_signal
 from kgwork._cli.commands import SKIPPED_SOMETHING
 from kgwork._cli.ingesting import how_to_forget
-from kgwork._errors import counted
-from kgwork._files import command_line
+from kgwork._report import pages
 from kgwork._report.index import needing_attention
-from kgwork._report.run_files import Listed
 from kgwork._report.words import one_line, outcome, when
-from kgwork._stop import on_signal
+from kgwork._runs import folder, history
+from kgwork._runs.files import Listed
+from kgwork._runs.settings import reports_folder
 
 
 def status() -> int:

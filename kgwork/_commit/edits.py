@@ -9,7 +9,7 @@ from collections.abc import Collection, Sequence
 
 import msgspec
 
-from kgwork._commit.version import OWN_NAMES
+from kgwork._commit.input.version import OWN_NAMES
 from kgwork._graph.model import Node, edited
 from kgwork._graph.values import Properties, Value, same
 from kgwork._provenance.contributions import ENTITY, OWNER, VALUES, Contribution, combined

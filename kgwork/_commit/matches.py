@@ -1,4 +1,4 @@
-"""Match a source's new entities with those that the graph has. The text index gives the candidates."""
+"""Match a source's new entities with those that the graph has, and take apart a merge that was rejected."""
 
 import logging
 from collections import defaultdict
@@ -8,19 +8,27 @@ from itertools import islice
 from msgspec import Struct
 from rapidfuzz import fuzz, utils
 
-from kgwork._audit.identities import with_affinity_by_name
-from kgwork._commit.separation import separate_the_rejected
-from kgwork._commit.version import Claim, Version
-from kgwork._errors import KgworkError
+from kgwork._base.errors import KgworkError
+from kgwork._commit.input.version import Claim, Version
 from kgwork._graph.model import Lookup, Node, Probe, Projection
-from kgwork._graph.search_index import NamedNode
-from kgwork._graph.store import Store, Transaction
-from kgwork._identity.records import Match, Matching, Record
-from kgwork._identity.remembered import Places, Verdict, decided_pairs, index_of, with_decisions
-from kgwork._identity.resolver import judge_pairs
-from kgwork._provenance.contributions import DOCUMENT, ENTITY, LINK, OWNER, contributions_in, sources_shown
+from kgwork._graph.store import NamedNode, Store, Transaction
+from kgwork._graph.values import Properties
+from kgwork._matching.decisions import Places, Verdict, decided_pairs, index_of, with_decisions
+from kgwork._matching.records import Match, Matching, Record
+from kgwork._matching.resolver import judge_pairs
+from kgwork._planners.merge.records import with_affinity_by_name
+from kgwork._profiles.schema import Profile, Selector
+from kgwork._provenance.contributions import (
+    DOCUMENT,
+    ENTITY,
+    LINK,
+    OWNER,
+    Contribution,
+    contribution_in,
+    contributions_in,
+    sources_shown,
+)
 from kgwork._provenance.entity_records import record_of, uninformative
-from kgwork._provenance.profile import Profile, Selector
 
 _CANDIDATES = 5  # for each new entity, to read and to score
 _BEARERS = 1_000  # of a confirmed name, among which its documents pick the entity
@@ -208,3 +216,46 @@ def _node_records(
     for node in nodes:
         sources = documents.get(node.id) or sources_shown(node.properties)
         yield record_of(profile, ignored, node.properties["name"], node.properties, sources=sources)
+
+
+def separate_the_rejected(store: Store, version: Version, verdicts: Sequence[Verdict]) -> None:
+    """Enters them in `version.apart`."""
+    index = index_of(verdicts)
+    doubted = {
+        claim.id for claim in version.claims if index.has_rejection_of(_record(claim.values, version.source))
+    }
+    if not doubted:
+        return
+    with store.read() as transaction:
+        documents = [node for _, node in transaction.find(Lookup(DOCUMENT, "id"), [version.source])]
+        for link in transaction.relationships_at(documents):
+            given = contribution_in(link.properties)
+            if not given or given.entity not in doubted:
+                continue
+            for node in transaction.nodes([link.start]):
+                if node.properties.get("id") == given.entity:
+                    continue
+                members = contributions_in(transaction.relationships_from([node.id], LINK))
+                if reviewer := _who_rejected(given, node, members, verdicts):
+                    version.apart.add(given.entity)
+                    said = "%s of %s is taken out of %s, since %s rejected that merge."
+                    log.warning(
+                        said, given.values.get("name"), version.source, node.properties.get("name"), reviewer
+                    )
+
+
+def _who_rejected(
+    given: Contribution, node: Node, members: Sequence[Contribution], verdicts: Sequence[Verdict]
+) -> str | None:
+    records = [_record(given.values, given.source)]
+    records += [_record(member.values, member.source) for member in members if member.entity != given.entity]
+    if all(member.entity != node.properties.get("id") for member in members):
+        records.append(_record(node.properties))  # another writer made it
+    decided = decided_pairs(records, verdicts)
+    return next(
+        (verdict.reviewer for pair, verdict in decided.items() if 0 in pair and not verdict.same), None
+    )
+
+
+def _record(values: Properties, *sources: str) -> Record:
+    return Record(str(values.get("name", "")), str(values.get("type", "")), sources=frozenset(sources))

@@ -6,10 +6,11 @@ import tempfile
 from collections.abc import Iterator
 
 from kgwork._commit.previous import LOOKUPS
-from kgwork._formats.load import require_no_import
+from kgwork._frameworks.load import require_no_import
 from kgwork._graph.connect import open_store, written_as
 from kgwork._graph.store import Store
-from kgwork._provenance.catalog import require_own_schema, was_committed_to
+from kgwork._profiles.detect import require_own_schema
+from kgwork._provenance.contributions import was_committed_to
 
 
 @contextlib.contextmanager

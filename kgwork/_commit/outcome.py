@@ -4,10 +4,10 @@ from typing import Any, Literal
 
 from msgspec import Struct, structs
 
+from kgwork._commit.input.notes import COUNTERS, Notes
+from kgwork._commit.input.version import Version
 from kgwork._commit.matches import Proposal
-from kgwork._commit.notes import COUNTERS, Notes
 from kgwork._commit.steps import Replacement
-from kgwork._commit.version import Version
 
 COMMIT_VERSION = 1
 _PARTS = ("nodes", "edges", "templates")

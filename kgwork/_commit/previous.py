@@ -5,12 +5,13 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 
 from kgwork._commit.edits import CHECKSUMS
-from kgwork._commit.ends import folded
+from kgwork._commit.input.ends import folded
+from kgwork._commit.input.version import Version
 from kgwork._commit.recording import SourceRefusedError
-from kgwork._commit.version import Version
 from kgwork._graph.model import Lookup, Node, Relationship
 from kgwork._graph.store import Transaction
 from kgwork._graph.values import Properties
+from kgwork._profiles.schema import Selector
 from kgwork._provenance.contributions import (
     CHUNK,
     DOCUMENT,
@@ -23,7 +24,6 @@ from kgwork._provenance.contributions import (
     owner_of,
     sources_shown,
 )
-from kgwork._provenance.profile import Selector
 
 LOOKUPS = (
     *(Lookup(label, "id") for label in (DOCUMENT, CHUNK, TEMPLATE, ENTITY)),

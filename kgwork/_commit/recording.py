@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import count
 
-from kgwork._errors import KgworkError
+from kgwork._base.errors import KgworkError
 from kgwork._graph.changes import (
     ALWAYS,
     Change,
@@ -17,8 +17,9 @@ from kgwork._graph.changes import (
 from kgwork._graph.model import Node, Relationship
 from kgwork._graph.store import Transaction
 from kgwork._graph.values import Properties, is_key, unwritable
+from kgwork._plan.conditions import OtherSourcesUnchanged
+from kgwork._plan.repair import Identity
 from kgwork._provenance.contributions import CHUNK, DOCUMENT, ENTITY, TEMPLATE
-from kgwork._repair.plan import Identity, OtherSourcesUnchanged
 
 
 class SourceRefusedError(KgworkError):

@@ -17,13 +17,14 @@ from kgwork._commit.edits import (
     was_worked_on,
     with_checksums,
 )
-from kgwork._commit.notes import COUNTERS
+from kgwork._commit.input.notes import COUNTERS
+from kgwork._commit.input.version import ON_FACTS, OWN_NAMES, Claim, Version, cited
 from kgwork._commit.previous import others_contributions, read_previous
 from kgwork._commit.recording import Recorder
-from kgwork._commit.version import ON_FACTS, OWN_NAMES, Claim, Version, cited
 from kgwork._graph.model import Node, Projection, Relationship
 from kgwork._graph.store import Transaction
 from kgwork._graph.values import Properties, same
+from kgwork._profiles.schema import Selector
 from kgwork._provenance.contributions import (
     CHUNK,
     COMMITTED,
@@ -44,7 +45,6 @@ from kgwork._provenance.contributions import (
     others_digest,
     restated,
 )
-from kgwork._provenance.profile import Selector
 
 STEPS = (
     "Reading the previous version",

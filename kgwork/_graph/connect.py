@@ -8,9 +8,9 @@ from pathlib import Path
 
 from dotenv import dotenv_values
 
-from kgwork._errors import KgworkError
-from kgwork._files import read_text
-from kgwork._graph.sqlite_store import SqliteStore
+from kgwork._base.errors import KgworkError
+from kgwork._base.files import read_text
+from kgwork._graph.sqlite.store import SqliteStore
 from kgwork._graph.store import Store
 
 _NEO4J_URI = re.compile(r"(neo4j|bolt)(\+s|\+ssc)?://", re.IGNORECASE)
@@ -49,7 +49,7 @@ def written_as(location: str) -> str:
 def open_store(graph: str | os.PathLike[str] | None, *, create: bool = False) -> contextlib.closing[Store]:
     location = locate(graph)
     if "://" in location:
-        from kgwork._graph.neo4j_store import Neo4jStore  # its driver is slow to import
+        from kgwork._graph.neo4j.store import Neo4jStore  # its driver is slow to import
 
         return contextlib.closing(Neo4jStore(location, environment()))
     return contextlib.closing(SqliteStore(Path(os.path.expanduser(location)), create=create))

@@ -8,7 +8,7 @@ from pathlib import Path
 import sqlalchemy as sa
 from dbos import error as dbos_errors
 
-from kgwork._errors import KgworkError
+from kgwork._base.errors import KgworkError
 
 _SILENT_SECONDS = 60  # after which the server takes a worker for dead, as when its machine loses power
 _KEY = "hashtextextended(:name, 0)"

@@ -1,1 +1,1 @@
-"""From documents to their structure: readers, domains, sections and the names in them."""
+"""From a corpus of documents to extraction results."""

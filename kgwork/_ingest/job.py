@@ -5,10 +5,11 @@ from typing import Annotated, Literal, TypeAlias
 
 from msgspec import Meta, Struct
 
-from kgwork._identity.records import Matching
-from kgwork._identity.remembered import Verdict
-from kgwork._ingest.domain import Domain
-from kgwork._provenance.profile import Selector
+from kgwork._base.errors import KgworkError
+from kgwork._ingest.structure.domain import Domain
+from kgwork._matching.decisions import Verdict
+from kgwork._matching.records import Matching
+from kgwork._profiles.schema import Selector
 
 CorpusKind: TypeAlias = Literal["folder", "file", "manifest", "logic"]
 EXTRACTORS = ("names", "ner", "llm", "api")
@@ -97,3 +98,11 @@ def source_id(corpus: str, document: str) -> str:
 
 def id_digest(source: str) -> str:
     return hashlib.sha256(source.encode()).hexdigest()
+
+
+class PassingError(KgworkError):
+    """This document is set aside, and the next run tries it again."""
+
+
+class HaltError(KgworkError):
+    """No other document would fare better, so the run stops."""

@@ -8,16 +8,15 @@ from typing import Any, TypeVar, cast
 import msgspec
 from msgspec import Struct
 
-from kgwork._commit.properties import EXTRACTION_METHOD
-from kgwork._ingest.failures import HaltError, PassingError
-from kgwork._ingest.found import Extractor, Found, Text
-from kgwork._ingest.job import Item
-from kgwork._ingest.passages import Passage, groups_of
+from kgwork._base.stop import pause
+from kgwork._base.user_code import breakage, load_file
+from kgwork._commit.input.properties import EXTRACTION_METHOD
+from kgwork._ingest.extractors.found import Extractor, Found, Text
+from kgwork._ingest.extractors.scoring import scored
+from kgwork._ingest.job import HaltError, Item, PassingError
 from kgwork._ingest.protocol import DocumentId, PipelineLogic
-from kgwork._ingest.scoring import scored
+from kgwork._ingest.structure.passages import Passage, groups_of
 from kgwork._provenance.contributions import as_json
-from kgwork._stop import pause
-from kgwork._user_code import breakage, load_file
 
 T = TypeVar("T")
 

@@ -9,20 +9,19 @@ from urllib.parse import unquote, urlsplit
 
 import msgspec
 
-from kgwork._commit.extraction import ExtractedSource
-from kgwork._errors import KgworkError
+from kgwork._base.errors import KgworkError
+from kgwork._commit.input.extraction import ExtractedSource
 from kgwork._graph.store import Store
 from kgwork._ingest import web
-from kgwork._ingest.corpora import fingerprint_of
-from kgwork._ingest.failures import PassingError
-from kgwork._ingest.job import Item, Job, source_id
+from kgwork._ingest.corpus.listing import fingerprint_of
+from kgwork._ingest.corpus.manifests import url_to_fetch
+from kgwork._ingest.corpus.stored import read_stored
+from kgwork._ingest.job import Item, Job, PassingError, source_id
 from kgwork._ingest.logic import logic_passages
-from kgwork._ingest.manifests import url_to_fetch
-from kgwork._ingest.passages import Passage, passages_of
 from kgwork._ingest.protocol import PipelineLogic
-from kgwork._ingest.readers import SUFFIXES, read_document
-from kgwork._ingest.stored import read_stored
-from kgwork._ingest.structure import structure_of
+from kgwork._ingest.readers.files import SUFFIXES, read_document
+from kgwork._ingest.structure.passages import Passage, passages_of
+from kgwork._ingest.structure.sections import structure_of
 from kgwork._ingest.urls import is_url, without_secrets
 
 _KEPT = ("path", "title", "address", "fingerprint")

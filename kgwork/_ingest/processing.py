@@ -6,30 +6,29 @@ from dataclasses import dataclass, field
 
 from msgspec import structs
 
+from kgwork._base.errors import KgworkError, Stopped
+from kgwork._base.files import in_words, now
+from kgwork._base.stop import abandonable, checkpoint
+from kgwork._commit.input.version import Pipeline, Version, version_of
 from kgwork._commit.matches import try_to_propose
 from kgwork._commit.recording import Recorder, SourceRefusedError
 from kgwork._commit.steps import Replacement
-from kgwork._commit.version import Pipeline, Version, version_of
-from kgwork._errors import KgworkError, Stopped
-from kgwork._files import in_words, now
 from kgwork._graph.store import Store, WriteRejectedError
 from kgwork._ingest import parsing
-from kgwork._ingest.by_api import api_extractor
-from kgwork._ingest.by_llm import llm_extractor
-from kgwork._ingest.by_names import names_extractor
-from kgwork._ingest.by_ner import ner_extractor
-from kgwork._ingest.failures import HaltError, PassingError
-from kgwork._ingest.found import Extractor, Text, extraction_of, joined_entities
-from kgwork._ingest.job import Item, Job, Result, id_digest, set_aside, source_id
+from kgwork._ingest.corpus.stored import OPTIONS, read_corpora
+from kgwork._ingest.extractors.api import api_extractor
+from kgwork._ingest.extractors.found import Extractor, Text, extraction_of, joined_entities
+from kgwork._ingest.extractors.llm import llm_extractor
+from kgwork._ingest.extractors.names import names_extractor
+from kgwork._ingest.extractors.ner import ner_extractor
+from kgwork._ingest.job import HaltError, Item, Job, PassingError, Result, id_digest, set_aside, source_id
 from kgwork._ingest.logic import load_logic, logic_extractor
 from kgwork._ingest.protocol import PipelineLogic
-from kgwork._ingest.stored import OPTIONS, read_corpora
 from kgwork._ingest.urls import is_url
-from kgwork._provenance.catalog import load_profile
+from kgwork._profiles.detect import load_profile
+from kgwork._profiles.schema import Profile
 from kgwork._provenance.contributions import as_json
-from kgwork._provenance.profile import Profile
 from kgwork._search.indexing import try_to_update_index
-from kgwork._stop import abandonable, checkpoint
 
 _EXTRACTORS = {"names": names_extractor, "ner": ner_extractor, "llm": llm_extractor, "api": api_extractor}
 _TRIES = 3  # a deadlock may pass

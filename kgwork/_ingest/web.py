@@ -10,11 +10,11 @@ import requests
 from urllib3.exceptions import HTTPError, InvalidHeader
 from urllib3.util import Retry
 
+from kgwork._base.stop import checkpoint, pause
 from kgwork._graph.connect import environment
-from kgwork._ingest.failures import HaltError, PassingError
-from kgwork._ingest.readers import LARGEST_FILE
+from kgwork._ingest.job import HaltError, PassingError
+from kgwork._ingest.readers.files import LARGEST_FILE
 from kgwork._ingest.urls import is_url
-from kgwork._stop import checkpoint, pause
 
 PAUSES = (0.5, 1, 2)  # before each further try, unless the server names its own
 LONGEST_PAUSE = 120

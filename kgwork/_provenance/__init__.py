@@ -1,1 +1,1 @@
-"""Profiles, and how references are read and pruned."""
+"""References, and what each committed source gave the graph."""

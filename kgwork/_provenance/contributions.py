@@ -11,9 +11,10 @@ from typing import NamedTuple
 
 import msgspec
 
-from kgwork._graph.model import Relationship
+from kgwork._graph.model import Probe, Relationship
+from kgwork._graph.store import Store
 from kgwork._graph.values import Properties, Value, digest, same
-from kgwork._provenance.profile import MERGED_FROM
+from kgwork._profiles.schema import MERGED_FROM
 
 DOCUMENT, CHUNK, TEMPLATE, ENTITY, LINK = "Document", "Chapter", "Template", "Entity", "SOURCE"
 OWNER = "source_document_id"
@@ -221,3 +222,10 @@ def entries_of(attribute: Value) -> list[str] | None:
         return [] if attribute is None else [bytes(entry).decode() for entry in _decode_entries(attribute)]
     except (TypeError, msgspec.DecodeError, RecursionError):
         return None
+
+
+def was_committed_to(store: Store) -> bool:
+    if not store.has_keys():  # which spares any other graph the search
+        return False
+    with store.read() as transaction:
+        return transaction.exists(Probe(DOCUMENT, (COMMITTED,)))

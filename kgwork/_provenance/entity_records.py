@@ -5,10 +5,10 @@ from collections.abc import Collection, Hashable, Iterator, Sequence
 import numpy as np
 
 from kgwork._graph.values import Properties
-from kgwork._identity.records import Record
+from kgwork._matching.records import Record
+from kgwork._profiles.schema import MERGED_FROM, Profile
 from kgwork._provenance.contributions import LISTS, SOURCES, TRACKING
 from kgwork._provenance.id_lists import read_ids
-from kgwork._provenance.profile import MERGED_FROM, Profile
 
 _OTHER_NAMES = ("aliases", "nicknames", "also_known_as")
 _LONGEST_VALUE = 200  # a longer one is prose, which two texts never word alike

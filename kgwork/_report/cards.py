@@ -7,26 +7,22 @@ from typing import NamedTuple, TypeAlias
 
 from msgspec import Struct, structs
 
-from kgwork._errors import listing
+from kgwork._base.errors import listing
 from kgwork._graph.changes import CreateRelationship, DeleteNode, DeleteRelationship, Edge
 from kgwork._graph.values import Key, Properties, Value
-from kgwork._repair.approval import same_reviewer
-from kgwork._repair.plan import (
+from kgwork._plan.conditions import (
     CompanionUnchanged,
     Linked,
-    Merge,
     Missing,
     NoNewMention,
-    Plan,
     Present,
     PropertyUnchanged,
-    Repair,
-    Side,
-    needs_a_person,
 )
+from kgwork._plan.repair import Merge, Plan, Repair, Side, needs_a_person
 from kgwork._report.changes import Shown, as_items, as_text, edge_name, show, visible
-from kgwork._report.run_files import RunFiles
 from kgwork._report.words import brief, shortened, when
+from kgwork._review.approval import same_reviewer
+from kgwork._runs.files import RunFiles
 
 Pairs: TypeAlias = list[tuple[str, str]]
 Items: TypeAlias = list[tuple[str, bool]]  # each with whether it changes

@@ -15,7 +15,7 @@ from kgwork._graph.changes import (
     UpdateNode,
 )
 from kgwork._graph.values import Properties, Value, plain
-from kgwork._repair.plan import Identity
+from kgwork._plan.repair import Identity
 
 
 class Shown(NamedTuple):

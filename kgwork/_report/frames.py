@@ -6,16 +6,16 @@ import csv
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from kgwork._audit.findings import Finding
-from kgwork._deferred import nx, pd
-from kgwork._files import replacing
+from kgwork._apply.changed_keys import action_of
+from kgwork._apply.journal import Action, Entry
+from kgwork._base.deferred import nx, pd
+from kgwork._base.files import replacing
 from kgwork._graph.changes import NodeChange
-from kgwork._repair.approval import Rejections
-from kgwork._repair.changed import action_of
-from kgwork._repair.journal import Action, Entry
-from kgwork._repair.plan import Plan
-from kgwork._repair.summary import Summary
+from kgwork._plan.repair import Plan
 from kgwork._report.changes import Shown, show
+from kgwork._review.approval import Rejections
+from kgwork._runs.summary import Summary
+from kgwork._snapshot.findings import Finding
 
 DONE = {"apply": "applied", "undo": "undone"}
 

@@ -9,10 +9,10 @@ from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import quote
 
-from kgwork._files import now
-from kgwork._repair.state import CUT_OFF, INTERRUPTED
+from kgwork._base.files import now
 from kgwork._report.rendering import render
-from kgwork._report.run_files import Listed, scope_of
+from kgwork._runs.files import Listed, scope_of
+from kgwork._runs.state import CUT_OFF, INTERRUPTED
 
 _CHARTED_RUNS = 200
 

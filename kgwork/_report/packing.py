@@ -8,8 +8,8 @@ from typing import NamedTuple, TypeAlias
 import msgspec
 
 from kgwork._report.cards import AMPLE, Room, deleted_nodes, details_of, row_of
-from kgwork._report.run_files import RunFiles
 from kgwork._report.words import brief
+from kgwork._runs.files import RunFiles
 
 FindingLine: TypeAlias = tuple[
     str, str, bool

@@ -7,13 +7,13 @@ from collections.abc import Iterator
 from html import escape
 from pathlib import Path
 
-from kgwork._repair.approval import APPROVAL_FILE_VERSION
-from kgwork._repair.state import State
-from kgwork._repair.summary import Summary
 from kgwork._report.cards import AMPLE, Room, deleted_nodes, details_of, row_of
 from kgwork._report.packing import LINES_AS_HTML, PIECE, FindingLine, pack_lines, pack_repairs
 from kgwork._report.rendering import render, source_of, templates
-from kgwork._report.run_files import RunFiles
+from kgwork._review.approval import APPROVAL_FILE_VERSION
+from kgwork._runs.files import RunFiles
+from kgwork._runs.state import State
+from kgwork._runs.summary import Summary
 
 _MEANINGS = {
     "normalize": "Moves a link from a chapter or paragraph to its document.",

@@ -4,9 +4,9 @@ from functools import cache
 
 import jinja2
 
-from kgwork._audit.findings import CHECKS
-from kgwork._errors import counted
-from kgwork._files import command_line
+from kgwork._base.errors import counted
+from kgwork._base.files import command_line
+from kgwork._checks.registry import CHECKS
 from kgwork._report import words
 
 

@@ -5,9 +5,9 @@ import re
 from collections.abc import Mapping
 from datetime import datetime
 
-from kgwork._errors import counted
-from kgwork._repair.state import State
-from kgwork._repair.summary import Measured, Summary
+from kgwork._base.errors import counted
+from kgwork._runs.state import State
+from kgwork._runs.summary import Measured, Summary
 from kgwork._search.hits import Hit
 
 _UNCOUNTED = ("committing", "half committed", "undoing", "half undone")

@@ -1,12 +1,13 @@
 """Search: rank by words and by meaning, leave out what is disabled, and give each hit its sentence."""
 
+import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from kgwork._graph.model import Lookup, Node, Projection, Relationship, edited
-from kgwork._graph.search_index import NAMES, TEXT, Vector, text_of
-from kgwork._graph.store import Store, Transaction
+from kgwork._graph.store import NAMES, TEXT, Store, Transaction, Vector, text_of
 from kgwork._graph.values import Properties
 from kgwork._provenance.contributions import (
     CHUNK,
@@ -21,7 +22,6 @@ from kgwork._provenance.contributions import (
     without_sources,
 )
 from kgwork._provenance.uris import root_document_id
-from kgwork._search.sentences import best_sentence, overlap, plain
 
 MOST_WORDS = 12  # Neo4j limits the clauses of a query
 _FUSION = 60  # the usual constant of reciprocal rank fusion
@@ -189,3 +189,36 @@ def _support(
         if overlap(sentence := best_sentence(chunk.properties, names), names):
             return document, chunk.properties["id"], sentence
     return document, citation.get("chunk_id", ""), ""
+
+
+_AROUND = 120  # characters
+_ACCENTS = re.compile("[\u0300-\u036f]")
+
+
+def plain(text: str) -> str:
+    """Without letter case, Latin accents, and the punctuation at its ends."""
+    bare = _ACCENTS.sub("", unicodedata.normalize("NFD", text.casefold()))
+    return " ".join(bare.split()).strip(" .,;:!?\"'()[]")
+
+
+def overlap(text: str, words: Sequence[str]) -> int:
+    """How many of the words it has."""
+    bare = plain(text)
+    return sum(bool(_whole(plain(word)).search(bare)) for word in words if plain(word))
+
+
+def best_sentence(chunk: Properties, words: Sequence[str]) -> str:
+    """A chunk that came without its sentences gives an excerpt."""
+    sentences = chunk.get("sentences")
+    if isinstance(sentences, list) and sentences:
+        return max(map(str, sentences), key=lambda sentence: overlap(sentence, words))
+    text = str(chunk.get("text", ""))
+    found = next(filter(None, (_whole(word).search(text) for word in words)), None)
+    first = max(found.start() - _AROUND, 0) if found else 0
+    last = first + 2 * _AROUND + (len(found[0]) if found else 0)
+    return f"{'…' * (first > 0)}{text[first:last]}{'…' * (last < len(text))}"
+
+
+def _whole(word: str) -> re.Pattern[str]:
+    """Not as a part of a longer Latin word. Some other scripts have no spaces to go by."""
+    return re.compile(f"(?<![a-z0-9]){re.escape(word)}(?![a-z0-9])", re.IGNORECASE)

@@ -1,16 +1,21 @@
-"""Bring the search index into step with the graph."""
+"""Bring the search index into step with the graph, with a local embedding model if one is set."""
 
 import logging
-from collections.abc import Collection
+import os
+from collections.abc import Collection, Sequence
+from functools import cache
+from pathlib import Path
+from typing import Any
 
-from kgwork._errors import Stopped
-from kgwork._files import in_words
-from kgwork._graph.search_index import TEXT, text_of
-from kgwork._graph.store import Store
-from kgwork._progress import progress
-from kgwork._provenance.catalog import was_committed_to
-from kgwork._search.model import embed, space_of
-from kgwork._stop import checkpoint
+import numpy as np
+
+from kgwork._base.errors import KgworkError, Stopped
+from kgwork._base.files import in_words
+from kgwork._base.progress import progress
+from kgwork._base.stop import checkpoint
+from kgwork._graph.store import TEXT, Store, Vector, text_of
+from kgwork._graph.values import digest
+from kgwork._provenance.contributions import was_committed_to
 
 _TEXTS_AT_ONCE = 64  # few enough for `maintain` to stop soon
 
@@ -52,3 +57,49 @@ def try_to_update_index(store: Store, model: str | None, among: Collection[int] 
 def should_have_index(store: Store) -> bool:
     """A graph that was committed to should, even if making it failed. Another gets one only on request."""
     return store.search_index().exists() or was_committed_to(store)
+
+
+_WEIGHTS = "onnx/model.onnx"
+_FILES = [_WEIGHTS, "config.json", "tokenizer.json", "tokenizer_config.json", "special_tokens_map.json"]
+
+
+def space_of(model: str) -> str:
+    return digest(model)[:8]
+
+
+def embed(model: str, texts: Sequence[str]) -> list[Vector]:
+    return [np.asarray(vector, np.float32) for vector in _loaded(model).embed(texts)]
+
+
+@cache
+def _loaded(model: str) -> Any:
+    """`model` is a folder, or a repository on Hugging Face."""
+    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+    try:
+        from fastembed import TextEmbedding
+        from fastembed.common.model_description import ModelSource, PoolingType
+    except ImportError as error:
+        raise KgworkError(
+            "`embedding_model` needs an extra. In kgwork's folder, run: pip install '.[embeddings]'"
+        ) from error
+    name = f"kgwork/{space_of(model)}"
+    try:
+        folder = model if Path(model).is_dir() else _downloaded(model)
+        if all(supported["model"] != name for supported in TextEmbedding.list_supported_models()):
+            TextEmbedding.add_custom_model(name, PoolingType.MEAN, True, ModelSource(hf=model), 0, _WEIGHTS)
+        return TextEmbedding(name, specific_model_path=folder)
+    except Exception as error:  # the hub, the tokenizer and the runtime each have their own
+        raise KgworkError(
+            f"The model {model} cannot be loaded ({type(error).__name__}). "
+            f"`embedding_model` must name a folder or a Hugging Face repository that has {_WEIGHTS}."
+        ) from error
+
+
+def _downloaded(repository: str) -> str:
+    """Once it is here, the network is not asked again."""
+    from huggingface_hub import snapshot_download, try_to_load_from_cache
+
+    cached = [try_to_load_from_cache(repository, name) for name in _FILES]
+    if all(isinstance(path, str) for path in cached):
+        return str(Path(str(cached[-1])).parent)
+    return str(snapshot_download(repository, allow_patterns=_FILES))

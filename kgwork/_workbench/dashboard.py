@@ -4,13 +4,13 @@ from pathlib import Path
 
 import ipywidgets as widgets
 
-from kgwork._api import history
 from kgwork._api.auditing import audit
 from kgwork._api.exploring import Exploration
 from kgwork._api.reading import Scope
-from kgwork._errors import counted
-from kgwork._repair.forgetting import handle
+from kgwork._base.errors import counted
 from kgwork._report.words import when
+from kgwork._rules.forget_names import handle
+from kgwork._runs import history
 from kgwork._workbench.parts import (
     button,
     column,

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterable
 
-from kgwork._api.folder import exactly_now
-from kgwork._repair.approval import ApprovalFile, Review, hand_in, review_by
-from kgwork._repair.plan import Repair
-from kgwork._repair.survivors import choosing
-from kgwork._report.run_files import RunFiles
+from kgwork._plan.repair import Repair
+from kgwork._review.approval import ApprovalFile, Review, hand_in, review_by
+from kgwork._review.survivors import choosing
+from kgwork._runs.files import RunFiles
+from kgwork._runs.folder import exactly_now
 
 _OPEN = ("proposed", "not approved", "approved", "rejected", "rejected earlier")
 

@@ -2,11 +2,11 @@
 
 from typing import Any
 
-from kgwork._api import history
 from kgwork._api.arguments import require_paths, run_folder
-from kgwork._api.folder import StrPath
 from kgwork._api.reading import Scope
-from kgwork._files import plain_os_errors
+from kgwork._base.files import plain_os_errors
+from kgwork._runs import history
+from kgwork._runs.folder import StrPath
 
 
 @plain_os_errors()

@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 from typing import NoReturn
 
-from kgwork._stop import on_signal
+from kgwork._base.stop import on_signal
 from kgwork._workbench.notebooks import NOTEBOOKS
 
 _OFFLINE = ("--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate", "--LabApp.news_url=None")

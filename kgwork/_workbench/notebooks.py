@@ -9,11 +9,11 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-from kgwork._api.folder import BusyError
-from kgwork._errors import KgworkError, Stopped
+from kgwork._base.errors import KgworkError, Stopped
+from kgwork._base.progress import MODE_VARIABLE
+from kgwork._base.stop import on_signal
 from kgwork._graph.store import WriteRejectedError
-from kgwork._progress import MODE_VARIABLE
-from kgwork._stop import on_signal
+from kgwork._runs.folder import BusyError
 
 _PACKAGE = Path(__file__).resolve().parent.parent
 # A wheel carries the notebooks inside the package. A checkout keeps them beside it.

@@ -8,8 +8,8 @@ from typing import Any
 
 import ipywidgets as widgets
 
-from kgwork._errors import KgworkError
-from kgwork._files import plain_os_errors
+from kgwork._base.errors import KgworkError
+from kgwork._base.files import plain_os_errors
 from kgwork._report.rendering import source_of
 from kgwork._report.words import brief
 

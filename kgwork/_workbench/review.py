@@ -7,16 +7,17 @@ from pathlib import Path
 import ipywidgets as widgets
 from msgspec import structs
 
-from kgwork._api import folder, pages
 from kgwork._api.approving import decisions_in, left_out_in_words, record_review
-from kgwork._api.folder import StrPath
 from kgwork._api.repairing import apply, undo
-from kgwork._errors import KgworkError, counted
-from kgwork._repair.approval import review_by
-from kgwork._repair.guard import excesses
-from kgwork._repair.plan import Repair, needs_a_person
+from kgwork._base.errors import KgworkError, counted
+from kgwork._plan.mass_delete import excesses
+from kgwork._plan.repair import Repair, needs_a_person
+from kgwork._report import pages
 from kgwork._report.cards import Room, deleted_nodes, details_of, row_of
 from kgwork._report.rendering import templates
+from kgwork._review.approval import review_by
+from kgwork._runs import folder
+from kgwork._runs.folder import StrPath
 from kgwork._workbench.draft_review import DraftReview
 from kgwork._workbench.parts import (
     Pages,

@@ -11,14 +11,15 @@ from typing import Any
 import ipywidgets as widgets
 
 from kgwork._api.exploring import Exploration
-from kgwork._audit.findings import CHECKS, Finding
-from kgwork._errors import counted
+from kgwork._base.errors import counted
+from kgwork._checks.registry import CHECKS
 from kgwork._graph.changes import DeleteNode, DeleteRelationship, UpdateNode
-from kgwork._repair.draft import Draft
-from kgwork._repair.summary import CheckSummary, forget_removes
+from kgwork._plan.draft import Draft
 from kgwork._report.changes import visible
 from kgwork._report.frames import findings_frame, write_csv
 from kgwork._report.words import forget_in_words, headline, percent, shortened
+from kgwork._runs.summary import CheckSummary, forget_removes
+from kgwork._snapshot.findings import Finding
 from kgwork._workbench.neighbourhood import drawing
 from kgwork._workbench.parts import (
     Pages,

@@ -7,13 +7,13 @@ import sys
 from pathlib import Path
 
 import kgwork
-from kgwork._repair.journal import Journal
+from kgwork._apply.journal import Journal
 
 REFUSED = 3
 TORN_AT = Path("torn-at")
 
 _context = multiprocessing.get_context("forkserver")
-_context.set_forkserver_preload(["kgwork._graph.neo4j_store", "networkx", "pandas", "tests.stress.scenes"])
+_context.set_forkserver_preload(["kgwork._graph.neo4j.store", "networkx", "pandas", "tests.stress.scenes"])
 
 
 def begun(call):

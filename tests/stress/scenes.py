@@ -6,10 +6,10 @@ from pathlib import Path
 
 import kgwork
 from benchmarks.damaged_graph import damaged_graph
-from kgwork._formats.load import load
+from kgwork._frameworks.load import load
 from kgwork._graph.connect import open_store
-from tests.extractions import commit, gene, result, undated
-from tests.graphs import apply, approved, audit, content, planned, settings, skipped, undo
+from tests.helpers.extractions import commit, gene, result, undated
+from tests.helpers.graphs import apply, approved, audit, content, planned, settings, skipped, undo
 
 FULL = os.environ.get("STRESS") == "full"
 

@@ -5,10 +5,10 @@ import json
 import random
 
 import kgwork
+from kgwork._apply.journal import Journal
 from kgwork._provenance.attributes import prune_attribute, read_attribute
 from kgwork._provenance.references import Resolver
-from kgwork._repair.journal import Journal
-from tests.graphs import apply, approved, damaged, settings, undo
+from tests.helpers.graphs import apply, approved, damaged, settings, undo
 from tests.stress.scenes import FULL
 
 ROUNDS = 200_000 if FULL else 2_000

@@ -5,7 +5,7 @@ import signal
 
 import pytest
 
-from kgwork._repair.journal import Journal
+from kgwork._apply.journal import Journal
 from tests.stress.children import (
     REFUSED,
     TORN_AT,

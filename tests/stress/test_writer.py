@@ -8,11 +8,11 @@ from concurrent.futures import ThreadPoolExecutor
 from itertools import count, takewhile
 
 from benchmarks.damaged_graph import damaged_graph
-from kgwork._formats.load import load
+from kgwork._frameworks.load import load
 from kgwork._graph.connect import open_store
 from kgwork._graph.model import Lookup, Node, Relationship
 from kgwork._graph.store import WriteRejectedError
-from tests.graphs import apply, approved, attribute, content, read, settings, skipped, undo
+from tests.helpers.graphs import apply, approved, attribute, content, read, settings, skipped, undo
 from tests.stress.scenes import FULL
 
 ENTITIES = 3_000 if FULL else 300

@@ -1,0 +1,1 @@
+"""The functions that build a graph: extract, commit and ingest."""

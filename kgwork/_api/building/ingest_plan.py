@@ -1,0 +1,178 @@
+"""What an ingest will do, worked out without writing anything."""
+
+import os
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from msgspec import structs
+
+from kgwork._api.building import ingest_options
+from kgwork._api.building.ingest_request import GivenCorpus, Request
+from kgwork._api.building.ingest_run import Ingested, earlier_runs
+from kgwork._base.errors import KgworkError
+from kgwork._graph.connect import open_store
+from kgwork._graph.values import Properties
+from kgwork._ingest.corpus import recognition, stored
+from kgwork._ingest.corpus.listing import Listing
+from kgwork._ingest.corpus.selection import Query, query
+from kgwork._ingest.extractors import known_names
+from kgwork._ingest.job import Job, Options, Result, Thing, source_id
+from kgwork._ingest.structure.domain import load_domain
+from kgwork._ingest.urls import is_url, without_secrets
+from kgwork._matching.names.spelling import load_rules
+from kgwork._profiles.detect import load_profile
+from kgwork._profiles.schema import Selector
+from kgwork._provenance.contributions import as_json
+from kgwork._review.decisions import verdicts_in
+from kgwork._runs import folder
+from kgwork._runs.settings import Settings, decision_files
+
+_NOT_INGESTED = "The graph has a source of its id that no ingest made. --reprocess replaces that, for good."
+
+
+@dataclass
+class IngestPlan:
+    graph: str
+    corpus: GivenCorpus
+    settings: Settings
+    record: Ingested
+    todo: Query
+    resumed: Path | None
+    superseded: list[tuple[Path, Ingested]]  # runs that were cut off, and asked for something else
+    document_edits: dict[str, Properties]  # by source: the corpus's options and place, where they are new
+    options_before: Options
+    last: Ingested | None
+
+    @cached_property
+    def job(self) -> Job:
+        """A resumed run has its own in the queue, and never asks for this."""
+        request, settings = self.record.request, self.settings
+        load_rules(settings.matching.rules)  # a mistake in them is no fault of a document
+        rules = tuple(map(os.path.abspath, settings.matching.rules))
+        return Job(
+            corpus=self.record.corpus,
+            location=self.corpus.location,
+            kind=self.corpus.kind,
+            rescore=request.mode == "rescore",
+            extractor=request.extractor,
+            model=request.model,
+            timeout=request.timeout,
+            domain=load_domain(request.domain),
+            known=self._known_names(),
+            matching=structs.replace(settings.matching, rules=rules),
+            verdicts=verdicts_in(*decision_files(self.graph)) if request.match else None,
+            protect=self._protect,
+            embedding_model=settings.embedding_model,
+            options=as_json(request.options),
+        )
+
+    def _known_names(self) -> list[Thing]:
+        """A model's findings join the graph's entities by review, not by name."""
+        request = self.record.request
+        listed = known_names.names_in_table(Path(request.names)) if request.names else []
+        if not self.record.graph_id or not (request.names or request.extractor in ("names", "api")):
+            return listed
+        with open_store(self.graph) as store:
+            if not request.names:
+                return known_names.names_in_graph(store, self._protect)
+            known_names.require_own_ids(store, listed, Path(request.names))
+        return listed
+
+    @property
+    def _protect(self) -> tuple[Selector, ...]:
+        return *load_profile("links").protect, *self.settings.protect
+
+
+def plan_ingest(
+    graph: str,
+    corpus: GivenCorpus,
+    name: str | None,
+    request: Request,
+    named: Mapping[str, Any],
+    list_it: Callable[[GivenCorpus], Listing],
+    settings: Settings,
+) -> IngestPlan:
+    """`named` are the options that were given. The `request` gets the others from the corpus."""
+    graph_id, others = "", set[str]()
+    corpora: dict[str, dict[str, stored.StoredDocument]] = {}
+    if "://" in graph or os.path.exists(graph):
+        with open_store(graph, create=True) as store:
+            graph_id, (corpora, others) = store.info(counting=False).id, stored.read_corpora(store)
+    if corpus.path and corpus.kind == "file" and not name:
+        corpus = corpus._replace(location=str(recognition.folder_holding(corpus.path, corpora)))
+    listing, is_named = list_it(corpus), bool(name)
+    name = name or recognition.corpus_name(corpus.name, corpus.location, corpus.kind, listing, corpora)
+    if request.mode == "rescore" and name not in corpora:
+        raise KgworkError(f"The graph has no document of the corpus {name} to rescore. Ingest it first.")
+    if not (listing.present or name in corpora or corpus.logic):
+        raise KgworkError(f"{corpus.path} holds no document in HTML, PDF, DOCX, Markdown or text.")
+    if request.mode != "reprocess":
+        listing.refuse({e.id for e in listing.items if source_id(name, e.id) in others}, _NOT_INGESTED)
+
+    own = recognition.as_listed(corpora.get(name, {}), listing)
+    runs = earlier_runs(graph, name, every=not any(document.options for document in own.values()))
+    last = next((run.record for run in runs if run.is_finished), None)
+    if not is_named and request.mode != "rescore":
+        ended = Path(last.run, folder.INGEST).stat().st_mtime if last else None
+        last_run = recognition.LastRun(ended, set(last.gone if last else ()))
+        recognition.require_same_corpus(name, own, corpus.location, corpus.kind, listing, last_run)
+    # A run that left no document tells only of its own place.
+    records = [run.record for run in runs if run.record.graph_id == graph_id]
+    records = [record for record in records if own or record.request.location == request.location]
+    before = ingest_options.options_before(graph, name, own.values(), records, named)
+    options = (ingest_options.logic_options if corpus.logic else ingest_options.chosen_options)(named, before)
+    request = structs.replace(request, **structs.asdict(options))
+
+    unfinished = [(run.path, run.record) for run in runs if not run.is_finished]
+    alike = ((path, old) for path, old in unfinished if (old.request, old.graph_id) == (request, graph_id))
+    resumed, record = next(alike, (None, Ingested(corpus=name, request=request, graph_id=graph_id)))
+    record.resumed, record.other_formats = resumed is not None, listing.other_formats
+    record.remembered, record.is_empty = ingest_options.remembered(options, named), not listing.present
+    if own and not resumed:
+        record.replaced_options = {
+            option: value
+            for option, value in ingest_options.remembered(before, ()).items()
+            if getattr(options, option) != value
+        }
+    # Only what came from here can have left here.
+    moved = {document.id for document in recognition.moved_here(own, corpus.location, listing)}
+    listing.present |= {key for key, document in own.items() if document.location != corpus.location} - moved
+    aside = list(map(_without_secrets, last.aside)) if last and last.graph_id == graph_id else []
+    return IngestPlan(
+        graph,
+        corpus,
+        settings,
+        record,
+        query(listing, corpus.kind, request.mode, own, aside),
+        resumed,
+        [(path, old) for path, old in unfinished if old is not record],
+        _document_edits(own, options, moved if corpus.kind != "file" else (), corpus.location),
+        before,
+        last,
+    )
+
+
+def _document_edits(
+    own: Mapping[str, stored.StoredDocument], options: Options, moved: Collection[str], location: str
+) -> dict[str, Properties]:
+    """Without its new location, another folder at the old place would be taken for the corpus."""
+    edits: dict[str, Properties] = {}
+    recorded = as_json(options)
+    for key, document in own.items():
+        edit: Properties = dict(document.outdated)
+        edit |= {"corpus_location": location} if key in moved else {}
+        edit |= {stored.OPTIONS: recorded} if document.options != recorded else {}
+        edits |= {document.source: edit} if edit else {}
+    return edits
+
+
+def _without_secrets(result: Result) -> Result:
+    """An earlier run's record may hold a URL as it stood in the manifest."""
+    if not is_url(result.place):
+        return result
+    url = without_secrets(result.place)
+    fingerprint = result.fingerprint and result.fingerprint.replace(result.place, url)
+    return structs.replace(result, place=url, fingerprint=fingerprint)

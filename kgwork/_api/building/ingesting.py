@@ -1,0 +1,212 @@
+"""ingest: from a corpus of documents to a graph, through a durable queue."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from datetime import date
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias
+
+from kgwork._api.arguments import require_flags, require_paths
+from kgwork._api.building import ingest_options, ingest_request, ingest_run
+from kgwork._api.building.commit_run import Progress, show_progress
+from kgwork._api.building.ingest_plan import IngestPlan, plan_ingest
+from kgwork._api.building.ingest_run import Ingested
+from kgwork._api.searching import scrub_graph
+from kgwork._base.errors import KgworkError
+from kgwork._base.files import plain_os_errors
+from kgwork._base.progress import progress as progress_bar
+from kgwork._commit.opening import open_for_commits
+from kgwork._graph.connect import locate, written_as
+from kgwork._ingest.corpus.dates import period_of
+from kgwork._ingest.corpus.stored import update_documents
+from kgwork._ingest.job import Result
+from kgwork._ingest.protocol import PipelineLogic
+from kgwork._report import pages
+from kgwork._runs.folder import StrPath
+from kgwork._runs.settings import read_settings
+
+if TYPE_CHECKING:
+    from kgwork._ingest.processing import Tools
+
+OnProgress: TypeAlias = Callable[[int, int], object]
+
+
+def ingest(
+    source: StrPath | PipelineLogic,
+    graph: StrPath | None = None,
+    *,
+    corpus: str | None = None,
+    since: str | date | None = None,
+    until: str | date | None = None,
+    retry: bool = False,
+    reprocess: bool = False,
+    rescore: bool = False,
+    extractor: str | None = None,
+    model: str | None = None,
+    domain: StrPath | None = None,
+    names: StrPath | Literal[False] | None = None,
+    match: bool | None = None,
+    timeout: float | None = None,
+    concurrency: int = 1,
+    workers_only: bool = False,
+    run: StrPath | None = None,
+    progress: OnProgress | None = None,
+    report: bool = True,
+) -> dict[str, Any]:
+    """Put the new and changed documents of a folder, a CSV manifest or a `PipelineLogic` into a graph.
+
+    Returns the "corpus"; a row for each of the "documents" that were read; how many were "unchanged"; those
+    "set_aside", each with its reason; the sources that are "gone" from the corpus, which stay in the graph
+    until an audit forgets them; and the "run". A call that was cut off is finished by the same call.
+
+    The corpus keeps its `extractor`, `model`, `domain`, `names`, `match` and `timeout` until others are
+    named. `names=False` and `domain="default"` name none. The result has those that were "remembered", and
+    how many entities and facts the run "removed".
+
+    `progress` is called with how many documents are done, and of how many.
+    """
+    return ingest_run.as_result(ingest_all(**locals()))
+
+
+@plain_os_errors()
+def ingest_all(
+    source: StrPath | PipelineLogic,
+    graph: StrPath | None,
+    *,
+    corpus: str | None = None,
+    since: str | date | None = None,
+    until: str | date | None = None,
+    retry: bool = False,
+    reprocess: bool = False,
+    rescore: bool = False,
+    concurrency: int = 1,
+    workers_only: bool = False,
+    run: StrPath | None = None,
+    progress: OnProgress | None = None,
+    report: bool = True,
+    **asked: Any,
+) -> Ingested:
+    """As `ingest`, with the run's whole record."""
+    require_paths(graph=graph, run=run)
+    require_flags(report=report)
+    if corpus is not None:
+        ingest_request.require_corpus_name(corpus)
+    location = written_as(locate(graph))
+    settings, period = read_settings(location), period_of(since, until)
+    given = ingest_request.corpus_of(source)
+    request = ingest_request.request_of(given, period, retry=retry, reprocess=reprocess, rescore=rescore)
+    named = ingest_options.named_options(**asked)
+    ingest_request.require_workable(given, request, concurrency, workers_only=workers_only)
+    ours = [Path(path).resolve() for path in (settings.reports, run) if path]
+    list_it = partial(ingest_request.listing_of, period=period, ours=ours)
+    plan = plan_ingest(location, given, corpus, request, named, list_it, settings)
+    record, todo = plan.record, plan.todo
+    record.gone = todo.gone
+    tools = _prepare(plan, works=not workers_only)
+    if plan.document_edits:
+        with open_for_commits(location) as store:
+            update_documents(store, plan.document_edits)
+    try:
+        if todo.wanted or plan.resumed or plan.superseded:
+            _through_the_queue(plan, tools, run, progress, concurrency, works=not workers_only)
+        else:
+            _with_nothing_to_do(plan, run)
+        if Path(location).exists():
+            scrub_graph(location)
+    finally:
+        if report and record.run:
+            pages.update_index()
+    return record
+
+
+def _prepare(plan: IngestPlan, *, works: bool) -> Tools | None:
+    """So that what is wrong with the request shows before anything is written."""
+    record, options = plan.record, plan.record.request.options
+    has_work = bool(plan.todo.wanted or plan.superseded)
+    if record.request.shared_queue and (has_work or plan.resumed):
+        from kgwork._api.building.queueing import shared_url
+
+        shared_url()
+    if plan.resumed:
+        return None
+    try:
+        ingest_options.require_harmless(options, record.remembered)
+        if not (has_work or options != plan.options_before or options.extractor in ("llm", "api")):
+            return None
+        from kgwork._ingest.processing import tools_for  # slow to import
+
+        job = plan.job
+        return tools_for(job, plan.corpus.logic) if works else None
+    except KgworkError as error:
+        if not record.remembered:
+            raise
+        raise KgworkError(
+            f"The corpus {record.corpus} keeps {ingest_options.as_flags(record.remembered)}. {error} "
+            "Nothing was changed. To do without, name another --extractor, --no-names or --domain default."
+        ) from error
+
+
+def _with_nothing_to_do(plan: IngestPlan, run: StrPath | None) -> None:
+    """With nothing new to say either, the run before stands: a schedule would pile up empty ones."""
+    record, last = plan.record, plan.last
+    _sum_up(plan, {})
+    if last and not run and (last.gone, set(last.aside)) == (record.gone, set(record.aside)):
+        record.run = last.run
+    else:
+        with ingest_run.recorded(record, plan.graph, run, None):
+            ingest_run.announce(record, plan.graph, always=False)
+
+
+def _through_the_queue(
+    plan: IngestPlan,
+    tools: Tools | None,
+    run: StrPath | None,
+    progress: OnProgress | None,
+    concurrency: int,
+    *,
+    works: bool,
+) -> None:
+    from kgwork._api.building import (
+        queueing,
+    )  # DBOS is slow to import, and a run with nothing to do needs none
+
+    record = plan.record
+    with open_for_commits(plan.graph) as store:
+        record.graph_id = store.info(counting=False).id
+    with (
+        ingest_run.recorded(record, plan.graph, run, plan.resumed) as path,
+        progress_bar("Ingesting", len(plan.todo.wanted), "documents") as bar,
+    ):
+
+        def tell(done: int, total: int) -> None:
+            show_progress(path, Progress(record.corpus, done, total, "Ingesting"))
+            bar.total = total
+            bar.update(done - bar.n)
+            if progress:
+                progress(done, total)
+
+        for other, old in plan.superseded:
+            queueing.discard_queue(old)
+            ingest_run.hand_over(other, path)
+        _sum_up(plan, queueing.run_queue(plan, tools, tell, concurrency, works=works))
+        # A run that was cut off may have changed the graph, and told nobody.
+        ingest_run.announce(record, plan.graph, always=bool(plan.resumed or plan.superseded))
+        queueing.discard_queue(record)
+
+
+def _sum_up(plan: IngestPlan, results: Mapping[str, Result]) -> None:
+    record, todo = plan.record, plan.todo
+    documents = {**results, **{document.id: document for document in todo.unreadable}}
+    unchanged = [document for document in todo.unchanged if document.id not in documents]
+    record.documents = [documents[key] for key in sorted(documents)]
+    record.still_aside = [document for document in todo.still_aside if document.id not in documents]
+    record.unchanged = len(unchanged)
+    record.removed = {
+        "entities": sum(document.removed_entities for document in record.documents),
+        "facts": sum(document.removed_facts for document in record.documents),
+    }
+    now, before = record.request, plan.options_before
+    has_changed = (now.names, now.model, now.domain) != (before.names, before.model, before.domain)
+    record.read_otherwise = sum(has_changed or document.extractor != now.extractor for document in unchanged)

@@ -1,0 +1,1 @@
+"""Apply and undo: lock, check again, write, and keep the journal."""

@@ -1,0 +1,143 @@
+"""Apply the approved repairs of a plan, or finish an apply that was interrupted."""
+
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from pathlib import Path
+
+from msgspec import structs
+
+from kgwork._apply.batch import BatchRun, Context
+from kgwork._apply.journal import Entry, Journal
+from kgwork._apply.merging import Merges
+from kgwork._apply.writer import Writer, in_batches, require_graph, require_original, start_journal
+from kgwork._base.errors import KgworkError
+from kgwork._base.progress import progress
+from kgwork._graph.changes import UpdateNode, UpdateRelationship
+from kgwork._graph.store import Store
+from kgwork._plan.conditions import CompanionUnchanged, Linked, NoNewMention
+from kgwork._plan.mass_delete import excesses
+from kgwork._plan.repair import Plan, Repair
+from kgwork._profiles.schema import Selector
+from kgwork._provenance.outside_sources import OutsideSources
+from kgwork._review.approval import Approval, approvers
+from kgwork._review.survivors import survivors
+from kgwork._snapshot.source_text import ChunkId, SoughtNames, text_matches
+
+
+def apply_plan(
+    store: Store,
+    plan: Plan,
+    approval: Approval,
+    journal: Journal,
+    *,
+    protect: Sequence[Selector],
+    batch_size: int,
+    allow_mass_delete: bool,
+    rejected: Mapping[int, str],
+    go_on: Callable[[], bool] = lambda: True,
+) -> list[Entry]:
+    """`rejected` names who rejected a repair after its approval. `go_on` is asked before each batch."""
+    graph, approved = store.info(), set(approval.approved)
+    require_graph(plan.graph, graph)
+    require_original(journal, graph)
+    pending = _pending(plan, approved, journal)
+    if not pending and journal.header is None:
+        return []
+    if pending and not allow_mass_delete:
+        _refuse_mass_delete(plan, {*approved, *journal.effects.applied})
+    outside, seen = _look_again(store, plan, pending)
+
+    members = (node for group in plan.groups for node in group.checksums)
+    header = journal.header or start_journal(journal, graph, plan.naming, watched=members)
+    writer = Writer(store, journal, header, "apply", approvers(approval))
+    pending = _pending(plan, approved, journal)  # the writer has settled the batch that was in flight
+    made = {*journal.effects.applied, *(repair.id for repair in pending if repair.id not in rejected)}
+    merges = Merges(
+        plan.profile, plan.groups, survivors(plan, made, set(approval.swapped), journal.effects.now)
+    )
+    context = Context(
+        "apply", plan.nodes, plan.naming, plan.lookups, (*plan.protect, *protect), outside, seen, merges
+    )
+    batches = sum(1 for _ in in_batches(pending, batch_size))
+    if pending:
+        writer.open(batches, {*plan.lookups, *(identity.lookup() for identity in plan.nodes.values())})
+
+    pending = _skip_rejected(writer, pending, rejected)
+    forget = [repair for repair in pending if repair.kind == "forget"]
+    if obstacle := _rehearse(store, forget, context, journal, batch_size):
+        writer.skip(forget, f"The forget is skipped whole. {obstacle}")
+        pending = [repair for repair in pending if repair.kind != "forget"]
+    with progress("Applying", len(pending), "repairs") as bar:
+        for batch in in_batches(pending, batch_size):
+            if not go_on():
+                break
+            writer.commit(batch, context)
+            bar.update(len(batch))
+    return writer.close()
+
+
+def _pending(plan: Plan, approved: Collection[int], journal: Journal) -> list[Repair]:
+    """Approved and not yet tried, or skipped for a repair that has been approved since."""
+    tried = journal.latest["apply"]
+    expected = set(journal.effects.applied)
+    pending = []
+    for repair in plan.repairs:
+        earlier = tried.get(repair.id)
+        if repair.id in approved and (not earlier or (earlier.waiting and expected.issuperset(repair.needs))):
+            pending.append(repair)
+            expected.add(repair.id)
+    return pending
+
+
+def _skip_rejected(writer: Writer, pending: list[Repair], rejected: Mapping[int, str]) -> list[Repair]:
+    """Returns the others. One rejected step takes the whole forget along."""
+    forget = [repair for repair in pending if repair.kind == "forget"]
+    stopper = next((rejected[n] for step in forget for n in (step.id, *step.needs) if n in rejected), None)
+    by_whom = {step.id: stopper for step in forget if stopper} | dict(rejected)
+    for reviewer in dict.fromkeys(by_whom[repair.id] for repair in pending if repair.id in by_whom):
+        theirs = [repair for repair in pending if by_whom.get(repair.id) == reviewer]
+        writer.skip(theirs, f"It was rejected by {reviewer} after this approval.")
+    return [repair for repair in pending if repair.id not in by_whom]
+
+
+def _look_again(
+    store: Store, plan: Plan, pending: list[Repair]
+) -> tuple[OutsideSources | None, dict[SoughtNames, list[ChunkId]]]:
+    """Read what no transaction can lock. A file that cannot be read stops the apply before it starts."""
+    outside = OutsideSources(Path(plan.sources)) if plan.sources and pending else None
+    conditions = [condition for repair in pending for condition in repair.conditions]
+    if outside:
+        for file in {condition.file for condition in conditions if isinstance(condition, CompanionUnchanged)}:
+            outside.rows(file)
+    unseen = {condition.names for condition in conditions if isinstance(condition, NoNewMention)}
+    return outside, text_matches(store, outside, plan.texts, unseen)
+
+
+def _refuse_mass_delete(plan: Plan, chosen: set[int]) -> None:
+    if too_many := excesses((repair for repair in plan.repairs if repair.id in chosen), plan.totals):
+        raise KgworkError(
+            f"This run removes {' and '.join(too_many)}, which is more than a fifth. "
+            "Check the report; if that is right, apply with --allow-mass-delete."
+        )
+
+
+def _rehearse(store: Store, steps: list[Repair], context: Context, journal: Journal, size: int) -> str | None:
+    """Why a forget should not start, if any step that can be checked ahead would be skipped."""
+    if any(entry.kind == "forget" for entry in journal.latest["apply"].values()):
+        return None  # it has started
+    for batch in in_batches(_on_their_own(steps), size):
+        with store.read() as transaction:
+            for entry in BatchRun(transaction, batch, context, journal).check():
+                if entry.skipped:
+                    return entry.skipped
+    return None
+
+
+def _on_their_own(steps: list[Repair]) -> Iterator[Repair]:
+    """Each step without what an earlier one brings about. An edit of an edit cannot be tried ahead."""
+    edits = {s.id for s in steps if any(isinstance(c, UpdateNode | UpdateRelationship) for c in s.changes)}
+    for step in steps:
+        if not step.needs:
+            yield step
+        elif edits.isdisjoint(step.needs):
+            conditions = [condition for condition in step.conditions if not isinstance(condition, Linked)]
+            yield structs.replace(step, needs=[], conditions=conditions)

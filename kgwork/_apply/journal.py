@@ -1,0 +1,252 @@
+"""The journal: what a run has changed, with every before-image. One checksummed JSON record to a line."""
+
+import os
+import zlib
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal, TypeAlias
+
+import msgspec
+from msgspec import Struct
+
+from kgwork._base.errors import KgworkError
+from kgwork._base.files import flush_to_disk, require_version, sync_folder
+from kgwork._graph.changes import Change, CreateNode, DeleteNode, DeleteRelationship, UpdateRelationship
+from kgwork._graph.model import GraphInfo
+from kgwork._plan.checksums import differences
+from kgwork._plan.conditions import OtherSourcesUnchanged
+from kgwork._plan.repair import Identity, Kind, Naming
+
+JOURNAL_VERSION = 1
+
+Action: TypeAlias = Literal["apply", "undo"]
+
+
+class Entry(Struct, omit_defaults=True, gc=False):
+    """What became of one repair."""
+
+    repair: int
+    kind: Kind
+    subject: str
+    changes: list[Change] = msgspec.field(default_factory=list)  # as made
+    needs: list[int] = msgspec.field(default_factory=list)
+    stage: int = 0
+    skipped: str | None = None  # the reason
+    waiting: bool = False  # skipped only for a repair that it needs
+    merged: tuple[int, int] | None = None  # which node became which
+    to_undo: list[OtherSourcesUnchanged] = msgspec.field(default_factory=list)  # what must still hold then
+
+
+class Header(Struct, tag="header"):
+    version: int
+    id: str
+    graph: GraphInfo
+    naming: Naming
+    path: str  # where the journal was begun
+    of_commit: bool = False  # then each entry is one source
+    watched: list[int] = []  # the nodes that may be merged
+
+
+class Batch(Struct, tag="batch", omit_defaults=True):
+    """On disk before its transaction commits. It counts once a `Settled` record says that it did."""
+
+    number: int
+    action: Action
+    entries: list[Entry]
+    nodes: dict[int, Identity]  # as the batch leaves them
+    approved: dict[str, list[int]] = {}  # the repairs that each reviewer approved
+    reviewer: str = ""  # in version 1, who approved them all
+
+
+class Settled(Struct, tag="settled"):
+    number: int
+    committed: bool
+
+
+class Finished(Struct, tag="finished"):
+    """The mark is about to go. From a batch until this record, a graph without the mark is not the run's."""
+
+
+class Closed(Struct, tag="closed"):
+    action: Action
+    at: str
+
+
+JournalRecord: TypeAlias = Header | Batch | Settled | Finished | Closed
+# Hears of each committed batch of the apply, read or appended, which spares it a second reading of the file.
+OnApplied: TypeAlias = Callable[[list[Entry], Mapping[int, Identity]], None]
+
+
+class _Framed(Struct):
+    crc32: int
+    record: msgspec.Raw
+
+
+_decode_line = msgspec.json.Decoder(_Framed).decode
+_decode_record = msgspec.json.Decoder(JournalRecord).decode
+
+
+@dataclass
+class Effects:
+    """What the run has done to the graph so far. None of it is drift."""
+
+    applied: set[int] = field(default_factory=set)
+    deleted_nodes: set[int] = field(default_factory=set)
+    deleted_edges: set[int] = field(default_factory=set)
+    edge_digests: dict[int, str] = field(default_factory=dict)
+    skipped_stages: set[int] = field(default_factory=set)  # of the forget
+    merged_into: dict[int, int] = field(default_factory=dict)
+    checksums: dict[int, int] = field(default_factory=dict)  # for each watched node, what the run has added
+
+    def now(self, node: int) -> int:
+        """The node that it has become."""
+        while node in self.merged_into:
+            node = self.merged_into[node]
+        return node
+
+    def copy(self) -> "Effects":
+        return Effects(**{name: value.copy() for name, value in vars(self).items()})
+
+    def absorb(self, action: Action, entry: Entry) -> None:
+        if entry.skipped:
+            if entry.kind == "forget":
+                self.skipped_stages.add(entry.stage)
+            return
+        (self.applied.add if action == "apply" else self.applied.discard)(entry.repair)
+        if entry.merged:
+            self.merged_into[entry.merged[0]] = entry.merged[1]
+        for change in entry.changes if self.checksums and action == "apply" else ():
+            for node, difference in differences(change, self.checksums):
+                self.checksums[node] += difference
+        for change in entry.changes:
+            if isinstance(change, DeleteNode):
+                self.deleted_nodes.add(change.node)
+            elif isinstance(change, CreateNode):
+                self.deleted_nodes.discard(change.node)
+            elif isinstance(change, DeleteRelationship) and change.edge.id is not None:
+                self.deleted_edges.add(change.edge.id)
+            elif isinstance(change, UpdateRelationship) and change.edge.id is not None and change.edge.digest:
+                self.edge_digests[change.edge.id] = change.edge.digest
+
+
+class Journal:
+    """Reading one changes nothing. Only the holder of the run's lock may append."""
+
+    def __init__(self, path: Path, on_applied: OnApplied | None = None) -> None:
+        self.path = path
+        self._on_applied = on_applied
+        self.header: Header | None = None
+        self.effects = Effects()
+        self.nodes: dict[int, Identity] = {}
+        self.latest: dict[Action, dict[int, Entry]] = {"apply": {}, "undo": {}}  # without their changes
+        self.unclosed: dict[Action, dict[int, Entry]] = {"apply": {}, "undo": {}}  # since the last close
+        self.approved_by: dict[int, list[str]] = {}
+        self.unsettled: Batch | None = None
+        self.last_number = 0
+        self.least_mark: int | None = None  # what the graph's mark must have reached, if it must have one
+        self.undoing = False
+        self.closed: Closed | None = None  # if that is the last record
+        self._applied_at: list[int] = []  # where each committed batch of the apply starts
+        self._unsettled_at = 0
+        self._size = 0
+        if path.exists():
+            self._load()
+
+    @property
+    def undo_begun(self) -> bool:
+        """Unlike `undoing`, this counts a batch that may or may not have committed."""
+        return self.undoing or (self.unsettled is not None and self.unsettled.action == "undo")
+
+    def append(self, record: JournalRecord) -> None:
+        body = msgspec.json.encode(record)
+        line = b'{"crc32":%d,"record":%b}\n' % (zlib.crc32(body), body)
+        with open(os.open(self.path, os.O_RDWR | os.O_CREAT, 0o600), "r+b") as file:
+            file.seek(self._size)
+            file.truncate()  # drops a torn last record
+            file.write(line)
+            file.flush()
+            flush_to_disk(file.fileno())
+        if self._size == 0:
+            sync_folder(self.path.parent)
+        self._take(record, len(line))
+
+    def applied_batches_last_first(self) -> Iterator[Batch]:
+        for position in self._applied_at[::-1]:
+            with self.path.open("rb") as file:
+                file.seek(position)
+                batch = _parse(file.readline())
+            if not isinstance(batch, Batch):
+                raise KgworkError(f"{self.path} changed while it was being read. Run the command again.")
+            yield batch
+
+    def _load(self) -> None:
+        with self.path.open("rb") as file:
+            for number, line in enumerate(file, 1):
+                record = _parse(line)
+                if record is None and not file.read(1):
+                    return  # torn by a kill or a full disk, so its transaction never committed
+                if record is None or not self._follows(record):
+                    raise KgworkError(f"{self.path} is damaged at line {number}. Restore it from a copy.")
+                if isinstance(record, Header):
+                    require_version(record.version, JOURNAL_VERSION, self.path)
+                self._take(record, len(line))
+
+    def _follows(self, record: JournalRecord) -> bool:
+        if isinstance(record, Header) or self.header is None:
+            return isinstance(record, Header) and self.header is None
+        if isinstance(record, Settled) or self.unsettled:
+            return (
+                isinstance(record, Settled)
+                and self.unsettled is not None
+                and record.number == self.last_number
+            )
+        return not isinstance(record, Batch) or record.number == self.last_number + 1
+
+    def _take(self, record: JournalRecord, size: int) -> None:
+        self.closed = None
+        match record:
+            case Header():
+                self.header = record
+                self.effects.checksums = dict.fromkeys(record.watched, 0)
+            case Batch():
+                self.unsettled, self._unsettled_at, self.last_number = record, self._size, record.number
+                self.least_mark = self.least_mark or 0
+            case Settled():
+                if record.committed and self.unsettled:
+                    self._count(self.unsettled)
+                self.unsettled = None
+            case Finished():
+                self.least_mark = None
+            case Closed():
+                self.closed = record
+                self.unclosed[record.action] = {}
+        self._size += size
+
+    def _count(self, batch: Batch) -> None:
+        self.nodes |= batch.nodes
+        if batch.action == "apply":
+            self._applied_at.append(self._unsettled_at)
+            self.approved_by |= {e.repair: [batch.reviewer] if batch.reviewer else [] for e in batch.entries}
+            for reviewer, numbers in batch.approved.items():
+                for number in numbers:
+                    self.approved_by[number].append(reviewer)
+            if self._on_applied:
+                self._on_applied(batch.entries, self.nodes)
+        self.undoing |= batch.action == "undo"
+        if any(entry.changes for entry in batch.entries):
+            self.least_mark = batch.number
+        for entry in batch.entries:
+            self.effects.absorb(batch.action, entry)
+            brief = msgspec.structs.replace(entry, changes=[], to_undo=[])
+            self.latest[batch.action][entry.repair] = self.unclosed[batch.action][entry.repair] = brief
+
+
+def _parse(line: bytes) -> JournalRecord | None:
+    try:
+        framed = _decode_line(line)
+        intact = line.endswith(b"\n") and zlib.crc32(framed.record) == framed.crc32
+        record: JournalRecord | None = _decode_record(framed.record) if intact else None
+    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
+        return None
+    return record

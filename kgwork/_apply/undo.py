@@ -1,0 +1,52 @@
+"""Take back what a run applied, last first. It needs the journal alone."""
+
+from collections import defaultdict
+from collections.abc import Callable
+
+from kgwork._apply.batch import Context
+from kgwork._apply.journal import Entry, Journal
+from kgwork._apply.writer import Writer, require_graph, require_original
+from kgwork._base.errors import KgworkError, counted
+from kgwork._base.progress import progress
+from kgwork._graph.changes import inverse
+from kgwork._graph.store import Store
+from kgwork._plan.repair import Repair
+
+
+def undo_journal(store: Store, journal: Journal, before_writing: Callable[[], None]) -> list[Entry]:
+    if journal.header is None:
+        return []
+    require_graph(journal.header.graph, graph := store.info())
+    require_original(journal, graph)
+    writer = Writer(store, journal, journal.header, "undo")
+    before_writing()
+    applied = set(journal.effects.applied)
+    dependants = defaultdict(list)
+    for entry in journal.latest["apply"].values():
+        for needed in entry.needs:
+            dependants[needed].append(entry.repair)
+
+    context = Context("undo", journal.nodes, journal.header.naming)
+    if applied:
+        writer.open(journal.last_number, {identity.lookup() for identity in journal.nodes.values()})
+    with progress("Undoing", len(applied), "repairs") as bar:
+        for batch in journal.applied_batches_last_first():
+            entries = [entry for entry in batch.entries if entry.repair in applied and not entry.skipped]
+            if entries:
+                writer.commit(
+                    [_reversal(entry, dependants[entry.repair]) for entry in entries[::-1]], context
+                )
+                bar.update(len(entries))
+    entries = writer.close()
+    if writer.out_of_step:
+        undone = sum(not entry.skipped for entry in entries)
+        raise KgworkError(
+            f"{counted(undone, 'repair')} undone, but that may not be all: {journal.path} lost its end, "
+            "or the graph was restored. If you have a whole copy of the journal, undo with that."
+        )
+    return entries
+
+
+def _reversal(entry: Entry, dependants: list[int]) -> Repair:
+    changes = [inverse(change) for change in entry.changes[::-1]]
+    return Repair(entry.repair, entry.kind, entry.subject, "", changes, [*entry.to_undo], needs=dependants)

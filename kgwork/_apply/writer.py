@@ -1,0 +1,202 @@
+"""Commit batches so that the graph and the journal agree, whenever the process dies.
+
+Each batch writes its number to a mark in the graph, in its own transaction. If the journal does not say
+whether its last batch committed, the mark does.
+"""
+
+import os
+import uuid
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import TypeAlias
+
+from kgwork._apply.batch import BatchRun, Context
+from kgwork._apply.journal import (
+    JOURNAL_VERSION,
+    Action,
+    Batch,
+    Closed,
+    Entry,
+    Finished,
+    Header,
+    Journal,
+    Settled,
+)
+from kgwork._base.errors import KgworkError
+from kgwork._base.files import now
+from kgwork._graph.model import GraphInfo, Lookup
+from kgwork._graph.store import Store, TooLargeToIndexError, Transaction, WriteRejectedError
+from kgwork._plan.repair import Identity, Naming, Repair
+
+Made: TypeAlias = tuple[list[Entry], dict[int, Identity]]  # with the nodes as it leaves them
+
+BATCH_SIZE = 10_000
+_KILOBYTES_PER_CHANGE = 2
+_TRIES = 3
+# With fewer batches, scanning for the keys of each costs less than building an index.
+_BATCHES_WORTH_AN_INDEX = 12
+
+
+def in_batches(repairs: Iterable[Repair], size: int) -> Iterator[list[Repair]]:
+    """At most `size` changes to a batch, and fewer if they are bulky. A repair is never split."""
+    batch: list[Repair] = []
+    load = 0
+    for repair in repairs:
+        weight = max(len(repair.changes), repair.kilobytes // _KILOBYTES_PER_CHANGE)
+        if batch and load + weight > size:
+            yield batch
+            batch, load = [], 0
+        batch.append(repair)
+        load += weight
+    if batch:
+        yield batch
+
+
+def require_graph(expected: GraphInfo, found: GraphInfo) -> None:
+    if found.id != expected.id:
+        raise KgworkError(
+            f"This run belongs to another graph: the one that was at {expected.location} when it began. "
+            "Name that graph, or audit this one."
+        )
+
+
+def require_original(journal: Journal, found: GraphInfo) -> None:
+    """A copy of a graph file has the same id. Used on it, the journal would lose track of the original."""
+    header = journal.header
+    if header and _is_copy(found.location, header.graph.location) and not _is_copy(journal.path, header.path):
+        raise KgworkError(
+            f"This run was applied to {header.graph.location}, and {found.location} is another copy. "
+            "Name that graph; or to work on this one, audit it or copy the run's folder too."
+        )
+
+
+def _is_copy(path: str | Path, original: str | Path) -> bool:
+    """A file whose original is gone has been moved."""
+    return os.path.isfile(original) and os.path.isfile(path) and not os.path.samefile(path, original)
+
+
+def start_journal(
+    journal: Journal,
+    graph: GraphInfo,
+    naming: Naming,
+    *,
+    of_commit: bool = False,
+    watched: Iterable[int] = (),
+) -> Header:
+    header = Header(
+        JOURNAL_VERSION,
+        uuid.uuid4().hex,
+        graph,
+        naming,
+        str(journal.path.resolve()),
+        of_commit,
+        list(watched),
+    )
+    journal.append(header)
+    return header
+
+
+class Writer:
+    def __init__(
+        self,
+        store: Store,
+        journal: Journal,
+        header: Header,
+        action: Action,
+        approvers: Mapping[int, list[str]] | None = None,
+    ) -> None:
+        self._store = store
+        self._journal = journal
+        self._action = action
+        self._approvers = approvers or {}
+        self._name = f"kgwork_{header.id}"
+        self.out_of_step = False  # the graph and the journal disagree on how far the run came
+        self.settle()
+
+    def open(self, batches: int, lookups: Collection[Lookup | None]) -> None:
+        # The mark exists before any batch, so that `settle` can wait on its lock for one in flight.
+        with self._store.write() as transaction:
+            transaction.set_mark(self._name, self._journal.last_number)
+        if batches >= _BATCHES_WORTH_AN_INDEX:
+            self._store.create_indexes(self._name, set(filter(None, lookups)))
+
+    def commit(self, repairs: Sequence[Repair], context: Context) -> None:
+        """If the store rejects a batch, halve it until the repair that is to blame stands alone."""
+        for _ in range(_TRIES if len(repairs) == 1 else 1):
+            try:
+                return self.transact(lambda transaction: self._make(transaction, repairs, context))
+            except WriteRejectedError as error:
+                reason = str(error)
+                if isinstance(error, TooLargeToIndexError):  # the index may be our own
+                    self._store.drop_indexes(self._name)
+        if len(repairs) == 1:
+            return self.skip(repairs, reason)
+        self.commit(repairs[: len(repairs) // 2], context)
+        return self.commit(repairs[len(repairs) // 2 :], context)
+
+    def skip(self, repairs: Sequence[Repair], reason: str) -> None:
+        entries = [
+            Entry(repair.id, repair.kind, repair.subject, stage=repair.stage, skipped=reason)
+            for repair in repairs
+        ]
+        number = self._journal.last_number + 1
+        self._journal.append(self._batch(number, entries, {}))
+        self._journal.append(Settled(number, committed=True))
+
+    def close(self) -> list[Entry]:
+        """Leave nothing in the graph. Returns what was done since the last close, kills included."""
+        entries = list(self._journal.unclosed[self._action].values())
+        if self._journal.least_mark is not None:
+            self._journal.append(Finished())
+        self._store.drop_indexes(self._name)
+        with self._store.write() as transaction:
+            transaction.set_mark(self._name, None)
+        if entries or not self._journal.closed:
+            self._journal.append(Closed(self._action, now()))
+        return entries
+
+    def transact(self, work: Callable[[Transaction], Made]) -> None:
+        """One transaction, whose changes are in the journal before it commits."""
+        number = self._journal.last_number + 1
+        try:
+            with self._store.write() as transaction:
+                transaction.set_mark(self._name, number)
+                self._journal.append(self._batch(number, *work(transaction)))
+        except WriteRejectedError:
+            self.settle()
+            raise
+        self._journal.append(Settled(number, committed=True))
+
+    def _batch(self, number: int, entries: list[Entry], nodes: dict[int, Identity]) -> Batch:
+        approved = defaultdict(list)
+        for entry in entries:
+            for reviewer in self._approvers.get(entry.repair, ()):
+                approved[reviewer].append(entry.repair)
+        return Batch(number, self._action, entries, nodes, approved=dict(approved))
+
+    def _make(self, transaction: Transaction, repairs: Sequence[Repair], context: Context) -> Made:
+        if repairs[0].kind == "commit":
+            transaction.take_turn()
+        run = BatchRun(transaction, repairs, context, self._journal)
+        return run.check(), run.write()
+
+    def settle(self) -> None:
+        """Find out whether a batch that was in flight has committed."""
+        journal = self._journal
+        with self._store.write() as transaction:
+            mark = transaction.mark(self._name)
+        if mark is not None and mark > journal.last_number:
+            raise KgworkError(
+                f"{journal.path} is older than the graph. Use the copy of the run that was applied."
+            )
+        self.out_of_step |= journal.least_mark is not None and (mark is None or mark < journal.least_mark)
+        if self.out_of_step and self._action == "apply":
+            raise KgworkError(
+                "The graph has no trace of this run's interrupted apply, so it is a copy or was restored. "
+                "Name the graph that it was applied to, or audit this one."
+            )
+        if journal.unsettled:
+            # With no mark to ask, undo takes the batch as made: its checks skip whatever was not.
+            made = journal.unsettled.action == "apply" if mark is None else mark == journal.unsettled.number
+            journal.append(Settled(journal.unsettled.number, committed=made))

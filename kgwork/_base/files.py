@@ -1,0 +1,204 @@
+"""Stored files: written whole or not at all, and read with their version checked."""
+
+import contextlib
+import os
+import re
+import shlex
+import sys
+import tempfile
+import time
+import tomllib
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any, BinaryIO, TypeVar
+
+import msgspec
+
+from kgwork._base.errors import KgworkError, Stopped
+
+T = TypeVar("T")
+
+TOML_MEBIBYTES = 50
+_RESTORE = "Correct it, or restore it"
+_BESIDE_A_DATABASE = re.compile(r"(.+)-(?:wal|shm|journal)")
+_PLAIN_ON_WINDOWS = re.compile(r"[\w.:/\\+-]+")
+_REPLACE_PAUSES = (0.01, 0.05, 0.1, 0.25, 0.5, 1.0)  # seconds
+
+
+class _Versioned(msgspec.Struct):
+    version: int
+
+
+def now() -> str:
+    return datetime.now(UTC).isoformat(timespec="seconds")
+
+
+def command_line(*words: object) -> str:
+    """A command for the user to copy, quoted for this platform's shell."""
+    quote = _quoted_for_windows if sys.platform == "win32" else shlex.quote
+    return " ".join(quote(str(word)) for word in words)
+
+
+def _quoted_for_windows(word: str) -> str:
+    """cmd.exe knows only double quotes. `subprocess.list2cmdline` would leave & and ^ outside them."""
+    if _PLAIN_ON_WINDOWS.fullmatch(word):
+        return word
+    # Backslashes are doubled only before a quote. A doubled quote keeps cmd.exe inside the quotes.
+    return '"' + re.sub(r'(\\+)(?="|\Z)', r"\1\1", word).replace('"', '""') + '"'
+
+
+def flush_to_disk(descriptor: int) -> None:
+    """Wait until the file would survive a power cut. On macOS `fsync` leaves it in the drive's cache."""
+    if sys.platform == "darwin":
+        import fcntl
+
+        with contextlib.suppress(OSError):  # some file systems have no full flush
+            fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)
+            return
+    os.fsync(descriptor)
+
+
+def replace_path(source: Path, target: Path) -> None:
+    """`os.replace`, tried again for two seconds on Windows, which refuses while a reader has either open."""
+    for pause in _REPLACE_PAUSES if sys.platform == "win32" else ():
+        with contextlib.suppress(PermissionError):
+            os.replace(source, target)
+            return
+        time.sleep(pause)
+    os.replace(source, target)
+
+
+def require_replaceable(path: Path, kind: str, begins: str) -> None:
+    """Refuse an output path that the user named, unless it is new, empty, or an earlier output of this kind.
+
+    `kind` names the output in the refusal. `begins` is a regular expression for how such a file begins,
+    after any byte order mark. Call it before the work, as in:
+
+        require_replaceable(out, "list of pairs", r"left,right,score,band(,reasons)?\\r?\\n")
+        require_replaceable(path, "list of findings", r'"check","subject","detail","new"\\r?\\n')
+    """
+    real = Path(os.path.realpath(path))
+    # These belong to SQLite even while they are empty or absent.
+    if (beside := _BESIDE_A_DATABASE.fullmatch(real.name)) and real.with_name(beside[1]).is_file():
+        raise KgworkError(f"{path} is part of the database {beside[1]}. Name another file.")
+    if not real.exists():
+        return
+    if not real.is_file():
+        raise KgworkError(f"{path} is not an ordinary file. Name a file.")
+    with real.open("rb") as file:
+        start = file.read(1024).decode("utf-8-sig", errors="replace")
+    if not start and real.with_name("state.json").exists():  # such as a journal that is about to be written
+        raise KgworkError(f"{path} is part of a run, and would be lost. Name another file.")
+    if start and not re.match(begins, start):
+        raise KgworkError(f"{path} is not an earlier {kind}, and would be lost. Name another file.")
+
+
+@contextlib.contextmanager
+def replacing(path: Path) -> Iterator[BinaryIO]:
+    """A file, for its owner alone, that takes the place of `path` once it is complete."""
+    descriptor, partial = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name}.")
+    try:
+        with open(descriptor, "wb") as file:
+            yield file
+            file.flush()
+            flush_to_disk(descriptor)
+        replace_path(Path(partial), path)
+    finally:
+        Path(partial).unlink(missing_ok=True)
+
+
+def sync_folder(folder: Path) -> None:
+    """Make the new names in a folder survive a power cut, where the system has a way to."""
+    with contextlib.suppress(OSError):
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            flush_to_disk(descriptor)
+        finally:
+            os.close(descriptor)
+
+
+def write_whole(path: Path, content: bytes) -> None:
+    with replacing(path) as file:
+        file.write(content)
+
+
+def write_readable_json(path: Path, value: object) -> None:
+    write_whole(path, msgspec.json.format(msgspec.json.encode(value)) + b"\n")
+
+
+def require_version(found: int, supported: int, path: Path) -> None:
+    if found != supported:
+        raise KgworkError(
+            f"{path} has format version {found}, and this kgwork reads version {supported}. Upgrade kgwork."
+        )
+
+
+def version_of(content: str | bytes) -> int | None:
+    try:
+        return msgspec.json.decode(content, type=_Versioned).version
+    except (msgspec.DecodeError, RecursionError, UnicodeDecodeError):
+        return None
+
+
+def require_size(path: Path, mebibytes: int) -> None:
+    if path.stat().st_size > mebibytes * 2**20:
+        limit = f"{mebibytes // 1024} GiB" if mebibytes >= 1024 else f"{mebibytes} MiB"
+        raise KgworkError(f"{path} is larger than {limit}. Split it, or check that it is the right file.")
+
+
+def read_text(path: Path, mebibytes: int = 1024) -> str:
+    """Of a file that an editor may have saved with a byte order mark."""
+    require_size(path, mebibytes)
+    try:
+        return path.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise KgworkError(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
+
+
+def read_json(path: Path, shape: type[T], version: int, way_out: str = _RESTORE, mebibytes: int = 2**20) -> T:
+    """What kgwork wrote itself has no limit to speak of."""
+    return decode_json(read_text(path, mebibytes), path, shape, version, way_out)
+
+
+def decode_json(content: bytes | str, path: Path, shape: type[T], version: int, way_out: str = _RESTORE) -> T:
+    try:
+        require_version(msgspec.json.decode(content, type=_Versioned).version, version, path)
+        return msgspec.json.decode(content, type=shape)
+    except RecursionError as error:
+        raise too_deep(path) from error
+    except msgspec.DecodeError as error:
+        raise KgworkError(f"{path} cannot be read: {error}. {way_out}.") from error
+
+
+def read_toml(path: Path, shape: type[T]) -> T:
+    try:
+        data: dict[str, Any] = tomllib.loads(read_text(path, TOML_MEBIBYTES))
+        return msgspec.convert(data, shape)
+    except (tomllib.TOMLDecodeError, msgspec.ValidationError) as error:
+        raise KgworkError(f"{path} has a mistake: {error}.") from error
+    except RecursionError as error:
+        raise too_deep(path) from error
+
+
+def too_deep(path: Path) -> KgworkError:
+    return KgworkError(f"{path} is nested too deeply. Check that it is the right file.")
+
+
+@contextlib.contextmanager
+def plain_os_errors() -> Iterator[None]:
+    """Turn a missing file, a full disk or a refused permission into a message."""
+    try:
+        yield
+    except OSError as error:
+        raise KgworkError(in_words(error)) from error
+
+
+def in_words(error: BaseException) -> str:
+    if isinstance(error, OSError):
+        where = f"{error.filename}: " if error.filename else ""
+        way_out = "Check the path, its permissions and the free space, then retry."
+        return f"{where}{error.strerror or error}. {way_out}"
+    if isinstance(error, KeyboardInterrupt | Stopped):
+        return "It was interrupted."
+    return str(error) if isinstance(error, KgworkError) else f"{type(error).__name__}: {error}"

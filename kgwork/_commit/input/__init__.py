@@ -1,0 +1,1 @@
+"""From an extraction result to a version of its source. No store is needed for that."""

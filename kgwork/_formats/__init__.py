@@ -1,1 +1,0 @@
-"""Graph files, in and out."""

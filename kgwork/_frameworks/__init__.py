@@ -1,0 +1,1 @@
+"""What other programs write: their files, in and out."""

@@ -1,0 +1,169 @@
+"""Replace the store files of a folder as one step, unless someone else has changed them.
+
+The folder itself stays where it is: it may be a mount, a link or someone's current directory, and its other
+files are not ours to move. So the new files are written to `.kgwork/staged`, and one rename, to
+`.kgwork/ready`, commits them. They then move into place. While `ready` exists the export is unfinished.
+"""
+
+import contextlib
+import hashlib
+import os
+import shutil
+from collections.abc import Collection, Iterable
+from pathlib import Path
+
+import filelock
+import msgspec
+
+from kgwork._base.errors import KgworkError
+from kgwork._base.files import read_json, replace_path, sync_folder, write_readable_json, write_whole
+from kgwork._frameworks.origin import Origin
+
+OWN_FOLDER = ".kgwork"
+_RECEIPT = "export.json"
+_VERSION = 1
+
+Digests = dict[str, str]
+
+
+class _Receipt(msgspec.Struct):
+    """What an export found and left. It is kept in the folder, since export never writes the graph."""
+
+    version: int
+    import_id: str
+    before: Digests
+    after: Digests
+
+
+def digests_in(folder: Path, names: Collection[str]) -> Digests:
+    return {name: _digest(folder / name) for name in sorted(names) if (folder / name).exists()}
+
+
+def require_finished(folder: Path) -> None:
+    ready = folder / OWN_FOLDER / "ready"
+    if (ready / _RECEIPT).exists():
+        raise KgworkError(
+            f"An export to {folder} is running or was cut short, so its files may not belong together. "
+            f"Run that export again, or move the store files of {ready} into {folder} and delete {ready}."
+        )
+
+
+def swap_in(folder: Path, files: Iterable[tuple[str, bytes]], origin: Origin, names: Collection[str]) -> None:
+    """`names` are all the files that could hold a graph. Any other file is left alone."""
+    own = folder / OWN_FOLDER
+    if not own.exists():  # a refusal leaves nothing behind
+        _require_ours(folder, digests_in(folder, names), origin)
+    created = [place for place in (own, folder) if not place.exists()]
+    folder.resolve().mkdir(parents=True, exist_ok=True)
+    own.mkdir(exist_ok=True)
+    try:
+        with filelock.FileLock(own / "lock", timeout=0):
+            _finish_earlier(folder, origin, names)
+            _stage(folder, files, origin, names)
+            _move_into_place(folder)
+    except filelock.Timeout as error:
+        raise KgworkError(f"Another export to {folder} is running. Wait for it to end.") from error
+    except BaseException:
+        if created and not (own / "ready").exists() and not (own / _RECEIPT).exists():
+            with contextlib.suppress(OSError):
+                (own / "lock").unlink(missing_ok=True)
+                for made in created:
+                    made.rmdir()
+        raise
+
+
+def _stage(folder: Path, files: Iterable[tuple[str, bytes]], origin: Origin, names: Collection[str]) -> None:
+    before = digests_in(folder, names)
+    _require_ours(folder, before, origin)
+    staged, after = folder / OWN_FOLDER / "staged", dict(before)
+    shutil.rmtree(staged, ignore_errors=True)  # from an export that was killed before its commit
+    staged.mkdir(mode=0o700)
+    try:
+        for name, content in files:
+            after[name] = hashlib.sha256(content).hexdigest()
+            if after[name] != before.get(name):
+                write_whole(staged / name, content)
+                _keep_access(folder / name, staged / name)
+        write_readable_json(staged / _RECEIPT, _Receipt(_VERSION, origin.import_id, before, after))
+        sync_folder(staged)
+        if (now := digests_in(folder, names)) != before:  # staging takes long enough for a writer to come
+            raise _changed(folder, now, before)
+        replace_path(staged, staged.with_name("ready"))
+        sync_folder(staged.parent)
+    finally:
+        shutil.rmtree(staged, ignore_errors=True)
+
+
+def _move_into_place(folder: Path) -> None:
+    ready = folder / OWN_FOLDER / "ready"
+    for path in sorted(ready.iterdir()):
+        if path.name != _RECEIPT:
+            replace_path(path, folder / path.name)
+    sync_folder(folder)
+    replace_path(ready / _RECEIPT, ready.with_name(_RECEIPT))
+    ready.rmdir()
+    sync_folder(ready.parent)
+
+
+def _finish_earlier(folder: Path, origin: Origin, names: Collection[str]) -> None:
+    ready = folder / OWN_FOLDER / "ready"
+    receipt = _receipt_in(ready)
+    if receipt is None:
+        with contextlib.suppress(FileNotFoundError):
+            ready.rmdir()
+        return
+    if receipt.import_id != origin.import_id:
+        require_finished(folder)
+    now, waiting = digests_in(folder, names), digests_in(ready, names)
+    expected = {name: file_digest for name, file_digest in receipt.after.items() if name not in waiting}
+    expected |= {name: file_digest for name, file_digest in receipt.before.items() if name in waiting}
+    if now != expected or now | waiting != receipt.after:
+        raise KgworkError(
+            f"An export to {folder} was cut short, and the folder has changed since. Export to a new folder."
+        )
+    _move_into_place(folder)
+
+
+def _require_ours(folder: Path, now: Digests, origin: Origin) -> None:
+    if not now or now == origin.digests:
+        return
+    receipt = _receipt_in(folder / OWN_FOLDER)
+    if receipt and receipt.import_id == origin.import_id:
+        if now != receipt.after:
+            raise _changed(folder, now, receipt.after)
+    elif now.items() & origin.digests.items():
+        raise _changed(folder, now, origin.digests)
+    else:
+        raise KgworkError(
+            f"{folder} holds another graph, or one that changed since it was imported, and it would be lost. "
+            "Export to a new folder."
+        )
+
+
+def _changed(folder: Path, now: Digests, known: Digests) -> KgworkError:
+    name, *others = sorted({name for name, _ in now.items() ^ known.items()})
+    change = "removed" if name not in now else "edited" if name in known else "added"
+    more = f", and {len(others)} more" if others else ""
+    return KgworkError(
+        f"{folder} changed since this graph was imported or exported ({name} was {change}{more}). "
+        "Export to a new folder; or stop what writes there, import it again and repeat the repair."
+    )
+
+
+def _receipt_in(folder: Path) -> _Receipt | None:
+    path = folder / _RECEIPT
+    return read_json(path, _Receipt, _VERSION) if path.exists() else None
+
+
+def _keep_access(old: Path, new: Path) -> None:
+    """The framework may run under another account, and must still be able to read its files."""
+    if old.exists():
+        shutil.copymode(old, new)
+        if hasattr(os, "chown"):
+            with contextlib.suppress(OSError):
+                os.chown(new, old.stat().st_uid, old.stat().st_gid)
+
+
+def _digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

@@ -1,0 +1,253 @@
+"""Microsoft GraphRAG's parquet folder, in and out with no row or column lost.
+
+A row of `relationships` becomes a relationship and any other row a node, with its position in `__row__`.
+A `__Table__` node keeps each table's schema. Before version 2 the files were named `create_final_*`, and
+before version 1 an entity had a `name` in place of a `title`.
+"""
+
+import json
+import uuid
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from kgwork._base.errors import KgworkError
+from kgwork._frameworks.graphrag.cells import to_column, to_values
+from kgwork._frameworks.origin import left_out
+from kgwork._graph.model import Node, Relationship, Subgraph
+from kgwork._graph.values import Properties, from_native, to_native
+
+_LABELS = {
+    "entities": "__Entity__",
+    "text_units": "__Chunk__",
+    "documents": "__Document__",
+    "covariates": "__Covariate__",
+    "communities": "__Community__",
+    "community_reports": "__CommunityReport__",
+    "nodes": "__EntityLevel__",  # one row for each entity at each level of communities
+}
+_TABLE = "__Table__"
+_FACT = "RELATED"
+_ROW = "__row__"
+_OF_ENTITY = "__entity_row__"
+_COPIES_SOURCES = "__copies_sources__"
+_REQUIRED = {"entities": ("text_unit_ids",), "relationships": ("source", "target", "text_unit_ids")}
+_PANDAS_INDEX = "__index_level_0__"
+_OLD_PREFIX = "create_final_"
+_TABLES = (*_LABELS, "relationships")
+
+FILES = frozenset(f"{prefix}{name}.parquet" for prefix in ("", _OLD_PREFIX) for name in _TABLES)
+
+
+def read_graphrag(folder: Path) -> Subgraph:
+    paths = _paths(folder)
+    tables = {name: _read_table(path, _REQUIRED.get(name, ())) for name, path in paths.items()}
+    title = _title_column(tables["entities"].column_names)
+    if title not in tables["entities"].column_names:
+        raise KgworkError(
+            f"{paths['entities']} has no column title. Give the tables as GraphRAG writes them."
+        )
+    graph = Subgraph([], [])
+    by_title: dict[Any, int] = {}
+
+    def add(label: str, properties: Properties) -> int:
+        graph.nodes.append(Node(len(graph.nodes), (label,), properties))
+        return len(graph.nodes) - 1
+
+    def entity_titled(text: Any) -> int:
+        if text not in by_title:  # a stub keeps the relationship
+            by_title[text] = add(_LABELS["entities"], {} if text is None else {title: text})
+        return by_title[text]
+
+    rows = {name: list(_rows(table)) for name, table in tables.items()}
+    _tie_to_entities(rows.get("nodes", []), rows["entities"], title)
+    for name, table in tables.items():
+        schema = from_native(bytes(table.schema.serialize()))
+        add(_TABLE, {"name": name, "file": paths[name].name, "schema": schema})
+        for row in rows[name]:
+            if name == "relationships":
+                start, end = entity_titled(row.pop("source", None)), entity_titled(row.pop("target", None))
+                graph.relationships.append(Relationship(0, _FACT, start, end, row))
+                continue
+            number = add(_LABELS[name], row)
+            if name == "entities":
+                by_title.setdefault(row.get(title), number)
+    return graph
+
+
+def _paths(folder: Path) -> dict[str, Path]:
+    """A folder that was upgraded holds both layouts, and the newer one counts."""
+    is_old = not (folder / "entities.parquet").exists() and any(folder.glob(f"{_OLD_PREFIX}*.parquet"))
+    paths = {name: folder / f"{_OLD_PREFIX if is_old else ''}{name}.parquet" for name in _TABLES}
+    for name in _REQUIRED:
+        if not paths[name].is_file():
+            raise KgworkError(f"{folder} has no {paths[name].name}. Name GraphRAG's output folder.")
+    return {name: path for name, path in paths.items() if path.is_file()}
+
+
+def _title_column(columns: list[str]) -> str:
+    return "name" if "name" in columns and "title" not in columns else "title"
+
+
+def _tie_to_entities(levels: list[Properties], entities: list[Properties], title: str) -> None:
+    """Note each row's entity, so that export can tell a deleted entity from one that never was there."""
+    by_id = {str(row["id"]): row for row in reversed(entities) if "id" in row}
+    by_title = {str(row[title]): row for row in reversed(entities) if title in row}
+    for row in levels:
+        if entity := by_id.get(str(row.get("id"))) or by_title.get(row.get("title", "")):
+            row[_OF_ENTITY] = entity[_ROW]
+            if _has_sources_of(row, entity):
+                row[_COPIES_SOURCES] = True
+
+
+def _has_sources_of(level: Properties, entity: Properties) -> bool:
+    joined = level.get("source_id")
+    return isinstance(joined, str) and set(joined.split(",")) == set(entity.get("text_unit_ids", ()))
+
+
+def _read_table(path: Path, required: Iterable[str]) -> Any:
+    try:
+        with path.open("rb") as file:
+            table = pq.ParquetFile(file).read()
+    except (pa.ArrowException, OSError) as error:
+        raise KgworkError(f"{path} is not a readable parquet file. Copy or write it again.") from error
+    names = table.column_names
+    if absent := [name for name in required if name not in names]:
+        raise KgworkError(f"{path} has no column {absent[0]}. Give the tables as GraphRAG writes them.")
+    if "text_unit_ids" in required and any(
+        isinstance(cell, str) for cell in table["text_unit_ids"].to_pylist()
+    ):
+        raise KgworkError(f"{path} has text in text_unit_ids, where GraphRAG writes lists. Make them lists.")
+    if unusable := [
+        name for name in names if name in ("", _ROW, _OF_ENTITY, _COPIES_SOURCES) or names.count(name) > 1
+    ]:
+        raise KgworkError(
+            f"{path} has a column named {unusable[0]!r}, which is repeated or reserved. Rename it."
+        )
+    return table
+
+
+def _rows(table: Any) -> Iterable[Properties]:
+    for position, cells in enumerate(zip(*map(to_values, table.columns), strict=True)):
+        row = {name: cell for name, cell in zip(table.column_names, cells, strict=True) if cell is not None}
+        yield row | {_ROW: position}
+
+
+def graphrag_export(graph: Subgraph) -> tuple[Iterator[tuple[str, bytes]], list[str]]:
+    """Each file with its content, and notes on what the files lack."""
+    nodes: dict[str, dict[int, Properties]] = defaultdict(dict)
+    for node in graph.nodes:
+        for label in node.labels:
+            nodes[label][node.id] = node.properties
+    recorded = {table.get("name"): table for table in nodes[_TABLE].values() if table.get("file") in FILES}
+    if not recorded.keys() >= _REQUIRED.keys():
+        raise KgworkError(f"A {_TABLE} node, which export needs, is gone. Restore it, or use --format apoc.")
+
+    entities, columns = nodes[_LABELS["entities"]], _schema(recorded["entities"]).names
+    title = _title_column(columns)
+    facts = [
+        relationship
+        for relationship in graph.relationships
+        if relationship.start in entities and relationship.end in entities
+    ]
+    rows = {name: list(nodes[label].values()) for name, label in _LABELS.items()}
+    rows["entities"] = _entity_rows(entities, facts, columns)
+    rows["nodes"] = list(_level_rows(rows["nodes"], rows["entities"]))
+    rows["relationships"] = [
+        fact.properties | {"source": entities[fact.start].get(title), "target": entities[fact.end].get(title)}
+        for fact in facts
+    ]
+    labels = {_TABLE, *(label for name, label in _LABELS.items() if name in recorded)}
+    return _files(recorded, rows), left_out(graph, labels, len(facts), "graphrag")
+
+
+def _files(recorded: dict[Any, Properties], rows: dict[str, list[Properties]]) -> Iterator[tuple[str, bytes]]:
+    for name in _TABLES:
+        if name in recorded:
+            file, sink = recorded[name]["file"], pa.BufferOutputStream()
+            pq.write_table(_table(file, rows[name], _schema(recorded[name])), sink)
+            yield file, bytes(sink.getvalue())
+
+
+def untouched_stores(folder: Path, written: set[str]) -> list[str]:
+    """A note on the tables, snapshots and vectors that an export does not write."""
+    stores = {path.name for pattern in ("*.parquet", "*.graphml", "lancedb") for path in folder.glob(pattern)}
+    others = sorted(stores - written)
+    return [f"Unchanged, and may still hold removed items: {', '.join(others)}."] if others else []
+
+
+def _level_rows(levels: list[Properties], entities: list[Properties]) -> Iterator[Properties]:
+    by_position = {row[_ROW]: row for row in entities if _ROW in row}
+    for level in levels:
+        row = {name: value for name, value in level.items() if name not in (_OF_ENTITY, _COPIES_SOURCES)}
+        if _OF_ENTITY not in level:
+            yield row
+        elif entity := by_position.get(level[_OF_ENTITY]):
+            if _COPIES_SOURCES in level and not _has_sources_of(level, entity):
+                row["source_id"] = ",".join(entity.get("text_unit_ids", ()))
+            yield row
+
+
+def _schema(recorded: Properties) -> Any:
+    return pa.ipc.read_schema(pa.py_buffer(to_native(recorded["schema"])))
+
+
+def _entity_rows(
+    entities: dict[int, Properties], facts: list[Relationship], columns: list[str]
+) -> list[Properties]:
+    """A stub is no row until it has sources. Then it gets the other columns that GraphRAG needs."""
+    rows = [row for row in entities.values() if _ROW in row or "id" in row]
+    title = _title_column(columns)
+    degrees = Counter(end for fact in facts for end in (fact.start, fact.end))
+    numbers = [row["human_readable_id"] for row in rows if isinstance(row.get("human_readable_id"), int)]
+    indexes = [row[_PANDAS_INDEX] for row in rows if isinstance(row.get(_PANDAS_INDEX), int)]
+    linked = [
+        (n, row)
+        for n, row in entities.items()
+        if row.keys() & {_ROW, "id", "text_unit_ids"} == {"text_unit_ids"}
+    ]
+    for number, (node, row) in enumerate(sorted(linked, key=lambda pair: pair[1].get(title, "")), 1):
+        filled = {
+            "id": str(uuid.uuid5(uuid.NAMESPACE_URL, f"kg://{row.get(title)}")),
+            "human_readable_id": max(numbers, default=-1) + number,
+            "type": "",
+            "description": "",
+            "frequency": len(row["text_unit_ids"]),
+            "degree": degrees[node],
+        }
+        if indexes:
+            filled[_PANDAS_INDEX] = max(indexes) + number
+        rows.append({name: value for name, value in filled.items() if name in columns} | row)
+    return rows
+
+
+def _table(file: str, rows: list[Properties], schema: Any) -> Any:
+    rows = sorted(rows, key=lambda row: row.get(_ROW, float("inf")))
+    added = sorted({column for row in rows for column in row} - {_ROW, *schema.names})
+    fields, columns = [], []
+    for column in (*schema.names, *added):
+        field = schema.field(column) if column in schema.names else None
+        values = [row.get(column) for row in rows]
+        untyped = field is None or (field.type == pa.null() and any(value is not None for value in values))
+        try:
+            columns.append(to_column(values, None if untyped or field is None else field.type))
+        except (pa.ArrowException, ValueError, TypeError) as error:
+            raise KgworkError(
+                f"{column} does not fit its column in {file} ({error}). Correct it, or use --format apoc."
+            ) from error
+        fields.append(pa.field(column, columns[-1].type) if untyped else field)
+    return pa.Table.from_arrays(columns, schema=pa.schema(fields, _metadata(schema, len(rows))))
+
+
+def _metadata(schema: Any, length: int) -> dict[bytes, bytes]:
+    metadata = dict(schema.metadata or {})
+    if pandas := schema.pandas_metadata:
+        for index in pandas.get("index_columns", []):
+            if isinstance(index, dict):  # a RangeIndex, which records the number of rows
+                index["stop"] = index["start"] + index["step"] * length
+        metadata[b"pandas"] = json.dumps(pandas).encode()
+    return metadata

@@ -1,0 +1,1 @@
+"""LightRAG's working folder."""

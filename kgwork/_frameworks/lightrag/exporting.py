@@ -1,0 +1,276 @@
+"""The files of a LightRAG working folder, from the rows that the graph's elements carry."""
+
+import json
+import sys
+from collections import defaultdict
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+import msgspec
+
+from kgwork._base.deferred import nx
+from kgwork._base.errors import KgworkError, counted
+from kgwork._frameworks.lightrag import files, rows
+from kgwork._frameworks.lightrag.files import Row
+from kgwork._frameworks.lightrag.graphml import GraphmlGraph, graphml_bytes
+from kgwork._frameworks.lightrag.rows import Carried, Names
+from kgwork._frameworks.lightrag.unowned_rows import unowned_rows
+from kgwork._frameworks.origin import left_out
+from kgwork._graph.model import Subgraph
+from kgwork._graph.values import Properties, to_native
+
+_LAST = sys.maxsize  # the position of what was added after the import
+_LABELS = {rows.ENTITY, rows.CHUNK, rows.DOCUMENT, rows.KEPT_ROW, rows.STORES}
+
+
+class _Exported(NamedTuple):
+    properties: Properties
+    carried: list[Carried]
+    ends: Names = ()  # of a fact, in its own direction
+
+    def row_in(self, file: str) -> Carried | None:
+        return next(
+            (carried for carried in self.carried if carried.file == file and not carried.unowned), None
+        )
+
+    def position_in(self, file: str) -> int:
+        return carried.position if (carried := self.row_in(file)) else _LAST
+
+
+class _Written(NamedTuple):
+    position: int
+    key: str
+    row: Row
+    vector: bytes = b""
+
+
+_Elements = dict[Names, _Exported]
+
+
+def lightrag_export(graph: Subgraph, folder: Path) -> tuple[Iterator[tuple[str, bytes]], list[str]]:
+    """Each file with its content, and notes on what the files lack."""
+    stores = _stores(graph)
+    entities = _nodes(graph, rows.ENTITY, "entity_id")
+    facts = _facts(graph)
+    documents = _nodes(graph, rows.DOCUMENT, "id")
+    chunks = _with_owners(_nodes(graph, rows.CHUNK, "id"), documents)
+    kept = [_element(node.properties) for node in graph.nodes if rows.KEPT_ROW in node.labels]
+
+    survivors = _survivors(entities)
+    written: dict[str, list[_Written]] = defaultdict(list)
+    for holder in (*documents.values(), *kept):
+        for carried in holder.carried:
+            if carried.file in files.DOCUMENT_STORES:
+                written[carried.file].append(_document_row(carried, holder, entities, facts, survivors))
+    written[files.TEXT_CHUNKS] += _chunk_rows(chunks)
+    written[files.ENTITY_CHUNKS] += _tracking_rows(files.ENTITY_CHUNKS, entities)
+    written[files.RELATION_CHUNKS] += _tracking_rows(files.RELATION_CHUNKS, facts)
+
+    unowned, notes = unowned_rows(graph, stores, folder)
+    # A merge may have moved a fact to the key of such a row, and then the fact's own row counts.
+    taken = {
+        (file, row.key) for file in (files.ENTITY_CHUNKS, files.RELATION_CHUNKS) for row in written[file]
+    }
+    for carried in unowned:
+        if (carried.file, carried.key) not in taken:
+            written[carried.file].append(_Written(carried.position, carried.key, carried.row, carried.vector))
+
+    notes += left_out(graph, _LABELS, len(facts), "lightrag")
+    for file, items in zip(files.VECTOR_STORES, (chunks, entities, facts), strict=True):
+        vectors = [_vector_rows(file, names, item) for names, item in items.items()]
+        written[file] += [row for vector in vectors for row in vector]
+        if file in stores.files and (lacking := vectors.count([])):
+            notes.append(
+                f"{file} has no vector for {counted(lacking, 'item')} of the graph. "
+                f"An embedding needs your model: run `{files.REBUILD_VECTORS}`."
+            )
+    return _files(stores, _network(stores, entities, facts), written), notes
+
+
+def _files(
+    stores: rows.Stores, network: GraphmlGraph, written: dict[str, list[_Written]]
+) -> Iterator[tuple[str, bytes]]:
+    yield files.GRAPH, graphml_bytes(network)
+    for file in (*files.ROW_STORES, *stores.vector_headers):
+        ordered = sorted(written[file], key=lambda carried: (carried.position, carried.key))
+        if file in stores.vector_headers:
+            yield file, files.vectors_bytes(stores.vector_headers[file], [(e.row, e.vector) for e in ordered])
+        elif ordered or file in stores.files:
+            yield file, files.rows_bytes({carried.key: carried.row for carried in ordered})
+
+
+def _stores(graph: Subgraph) -> rows.Stores:
+    try:
+        (text,) = [node.properties["__stores__"] for node in graph.nodes if rows.STORES in node.labels]
+        stores = msgspec.convert(json.loads(text), rows.Stores)
+    except (KeyError, ValueError, TypeError) as error:
+        raise rows.edited_by_hand("__stores__") from error
+    if not stores.vector_headers.keys() <= set(files.VECTOR_STORES):  # these become file names
+        raise rows.edited_by_hand("__stores__")
+    return stores
+
+
+def _element(properties: Properties, ends: Names = ()) -> _Exported:
+    native = {name: to_native(value) for name, value in properties.items()}
+    return _Exported(native, rows.carried_by(properties), ends)
+
+
+def _nodes(graph: Subgraph, label: str, key: str) -> _Elements:
+    elements: _Elements = {}
+    for node in graph.nodes:
+        if label in node.labels:
+            name = node.properties.get(key)
+            if not isinstance(name, str):
+                raise _unfit(f"A {label} node has no {key}")
+            if (name,) in elements:
+                raise _unfit(f"Two {label} nodes have the {key} {name!r}")
+            elements[name,] = _element(node.properties)
+    return elements
+
+
+def _facts(graph: Subgraph) -> _Elements:
+    names = {node.id: node.properties["entity_id"] for node in graph.nodes if rows.ENTITY in node.labels}
+    facts: _Elements = {}
+    for relationship in graph.relationships:
+        if relationship.type == rows.FACT and relationship.start in names and relationship.end in names:
+            ends = names[relationship.start], names[relationship.end]
+            if (pair := tuple(sorted(ends))) in facts:
+                raise _unfit(f"There are two facts between {ends[0]!r} and {ends[1]!r}")
+            facts[pair] = _element(relationship.properties, ends)
+    return facts
+
+
+def _unfit(cause: str) -> KgworkError:
+    return KgworkError(f"{cause}, which a LightRAG folder cannot hold. Correct it, or use --format apoc.")
+
+
+def _with_owners(chunks: _Elements, documents: _Elements) -> _Elements:
+    """A shared chunk whose document was forgotten passes to the first other document that lists it."""
+    heirs: dict[str, Properties] = {}
+    for _, document in sorted(
+        documents.items(), key=lambda pair: (pair[1].position_in(files.DOC_STATUS), pair[0])
+    ):
+        for listed in document.properties.get("chunks_list", ()):
+            heirs.setdefault(listed, document.properties)
+    for (key,), chunk in chunks.items():
+        carried = chunk.row_in(files.TEXT_CHUNKS)
+        if (
+            carried
+            and "full_doc_id" in carried.copies
+            and "full_doc_id" not in chunk.properties
+            and key in heirs
+        ):
+            chunk.properties["full_doc_id"] = heirs[key]["id"]
+            if "file_path" in carried.copies:
+                chunk.properties["file_path"] = heirs[key].get("file_path", "unknown_source")
+    return chunks
+
+
+def _network(stores: rows.Stores, entities: _Elements, facts: _Elements) -> GraphmlGraph:
+    def in_order(elements: _Elements) -> list[tuple[Names, _Exported]]:
+        return sorted(elements.items(), key=lambda pair: (pair[1].position_in(files.GRAPH), pair[0]))
+
+    network: GraphmlGraph = nx.DiGraph() if stores.directed else nx.Graph()
+    network.graph.update(stores.graph_data)
+    for (name,), entity in in_order(entities):
+        data = _visible(entity.properties)
+        if carried := entity.row_in(files.GRAPH):
+            del data["entity_id"]
+            data = rows.current_row(carried, entity.properties) | data
+        network.add_nodes_from([(name, data)])
+    network.add_edges_from(
+        (fact.ends[0], fact.ends[1], _visible(fact.properties)) for _, fact in in_order(facts)
+    )
+    return network
+
+
+def _visible(properties: Properties) -> Row:
+    # Sorted, so that both stores give the same file.
+    return {name: properties[name] for name in sorted(properties) if not rows.is_hidden(name)}
+
+
+def _document_row(
+    carried: Carried, holder: _Exported, entities: _Elements, facts: _Elements, survivors: dict[str, str]
+) -> _Written:
+    row = rows.current_row(carried, holder.properties)
+    if carried.file in (files.FULL_ENTITIES, files.FULL_RELATIONS) and carried.length:
+        field, items = (
+            rows.COUNTED[carried.file][0],
+            entities if carried.file == files.FULL_ENTITIES else facts,
+        )
+        listed = [
+            value if rows.names_in(value) in items else _renamed(value, survivors) for value in row[field]
+        ]
+        known = {rows.names_in(value) for value in row[field]}
+        row[field] = []
+        for before, value in zip(carried.row[field], listed, strict=True):
+            names = rows.names_in(value)
+            if before in carried.unmatched:
+                row[field].append(before)
+            elif names in items and (value == before or names not in known):
+                row[field].append(value)
+                known.add(names)
+    if "chunks_list" in carried.copies:
+        row.setdefault("chunks_list", [])
+    return _Written(carried.position, carried.key, _recounted(row, carried))
+
+
+def _survivors(entities: _Elements) -> dict[str, str]:
+    """For each name that was merged away, the entity that has it as an alias now."""
+    merged = (
+        (name, element.properties)
+        for (name,), element in entities.items()
+        if "merged_from" in element.properties
+    )
+    return {
+        alias: name
+        for name, properties in merged
+        for alias in str(properties.get("aliases", "")).split(rows.SEPARATOR)
+        if (alias,) not in entities
+    }
+
+
+def _renamed(entry: object, survivors: dict[str, str]) -> object:
+    if rows.is_texts(entry):
+        return sorted(survivors.get(name, name) for name in entry)
+    return survivors.get(entry, entry) if isinstance(entry, str) else entry
+
+
+def _chunk_rows(chunks: _Elements) -> Iterator[_Written]:
+    for (key,), chunk in chunks.items():
+        carried = chunk.row_in(files.TEXT_CHUNKS) or Carried(files.TEXT_CHUNKS, _LAST)
+        fields = {name: value for name, value in _visible(chunk.properties).items() if name != "id"}
+        yield _Written(carried.position, key, rows.current_row(carried, chunk.properties) | fields)
+
+
+def _tracking_rows(file: str, items: _Elements) -> Iterator[_Written]:
+    for names, item in items.items():
+        key, carried, listed = (
+            rows.SEPARATOR.join(names),
+            item.row_in(file),
+            item.properties.get(rows.CHUNK_IDS),
+        )
+        if listed is not None:
+            carried = carried or Carried(file, _LAST, {"chunk_ids": None, "count": None})
+            yield _Written(carried.position, key, _recounted(carried.row | {"chunk_ids": listed}, carried))
+        elif carried and not carried.copies:  # it never had a list
+            yield _Written(carried.position, key, carried.row)
+
+
+def _vector_rows(file: str, names: Names, item: _Exported) -> list[_Written]:
+    """A row that was embedded under another name no longer stands for the item."""
+    return [
+        _Written(carried.position, "", rows.current_row(carried, item.properties), carried.vector)
+        for carried in item.carried
+        if carried.file == file
+        and not carried.unowned
+        and rows.vector_handle(file, carried.row) in rows.vector_handles(file, names)
+    ]
+
+
+def _recounted(row: Row, carried: Carried) -> Row:
+    field, count = rows.COUNTED.get(carried.file, ("", ""))
+    if isinstance(listed := row.get(field), list) and len(listed) != carried.length and count in row:
+        return row | {count: len(listed)}
+    return row

@@ -1,0 +1,120 @@
+"""The files of a LightRAG working folder: their names, and the JSON of its row and vector stores."""
+
+import base64
+import json
+import re
+from collections import Counter
+from pathlib import Path
+from typing import Any
+
+from kgwork._base.errors import KgworkError, counted
+
+Row = dict[str, Any]
+
+GRAPH = "graph_chunk_entity_relation.graphml"
+FULL_DOCS = "kv_store_full_docs.json"
+DOC_STATUS = "kv_store_doc_status.json"
+FULL_ENTITIES = "kv_store_full_entities.json"
+FULL_RELATIONS = "kv_store_full_relations.json"
+TEXT_CHUNKS = "kv_store_text_chunks.json"
+ENTITY_CHUNKS = "kv_store_entity_chunks.json"
+RELATION_CHUNKS = "kv_store_relation_chunks.json"
+CHUNK_VECTORS = "vdb_chunks.json"
+ENTITY_VECTORS = "vdb_entities.json"
+FACT_VECTORS = "vdb_relationships.json"
+
+DOCUMENT_STORES = (FULL_DOCS, DOC_STATUS, FULL_ENTITIES, FULL_RELATIONS)
+ROW_STORES = (*DOCUMENT_STORES, TEXT_CHUNKS, ENTITY_CHUNKS, RELATION_CHUNKS)
+VECTOR_STORES = (CHUNK_VECTORS, ENTITY_VECTORS, FACT_VECTORS)
+FILES = frozenset({GRAPH, *ROW_STORES, *VECTOR_STORES})
+
+REBUILD_VECTORS = "python -m lightrag.tools.rebuild_vdb"
+_CACHE = "kv_store_llm_response_cache.json"
+_FLOAT32_BYTES = 4
+_ESCAPED_SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
+
+
+def read_rows(path: Path) -> dict[str, Row]:
+    rows = _read_object(path)
+    for key, row in rows.items():
+        if not isinstance(row, dict):
+            raise _broken(path, f"the row {key!r} is not a JSON object")
+    return rows
+
+
+def read_vectors(path: Path) -> tuple[Row, list[tuple[Row, bytes]]]:
+    """The file's other fields, and each row of `data` with its row of `matrix`."""
+    content = _read_object(path)
+    rows, width = content.get("data"), content.get("embedding_dim")
+    if not isinstance(rows, list) or not all(isinstance(row, dict) and "__id__" in row for row in rows):
+        raise _broken(path, "its data is not a list of rows that each have an __id__")
+    if type(width) is not int or width < 1:
+        raise _broken(path, "its embedding_dim is not a positive number")
+    try:
+        matrix = base64.b64decode(content["matrix"], validate=True)
+    except (KeyError, TypeError, ValueError) as error:
+        raise _broken(path, "its matrix is not base64 text") from error
+    size = width * _FLOAT32_BYTES
+    if len(matrix) != size * len(rows):
+        raise KgworkError(
+            f"{path} has {counted(len(rows), 'row')}, but a matrix of {len(matrix) / size:g} vectors. "
+            f"Restore it, or rebuild it with `{REBUILD_VECTORS}`."
+        )
+    vectors = [matrix[first : first + size] for first in range(0, len(matrix), size)]
+    return content | {"data": [], "matrix": ""}, list(zip(rows, vectors, strict=True))
+
+
+def rows_bytes(rows: dict[str, Row]) -> bytes:
+    return json.dumps(rows, indent=2, ensure_ascii=False).encode()
+
+
+def vectors_bytes(header: Row, rows: list[tuple[Row, bytes]]) -> bytes:
+    matrix = base64.b64encode(b"".join(vector for _, vector in rows)).decode()
+    return json.dumps(
+        header | {"data": [row for row, _ in rows], "matrix": matrix}, ensure_ascii=False
+    ).encode()
+
+
+def untouched_stores(folder: Path) -> list[str]:
+    """Notes on the files that hold text or vectors, but that an export does not write."""
+    notes = []
+    if (folder / _CACHE).exists():
+        notes.append(
+            f"The model's cache is unchanged, and may repeat removed text. "
+            f"To clear it, delete {folder / _CACHE}."
+        )
+    stores = {
+        path.name for pattern in ("kv_store_*", "vdb_*", "faiss_index_*") for path in folder.glob(pattern)
+    }
+    if unknown := sorted(stores - FILES - {_CACHE}):
+        notes.append(f"Unchanged, and may still hold removed items: {', '.join(unknown)}. Rebuild them.")
+    return notes
+
+
+def _read_object(path: Path) -> dict[str, Any]:
+    try:
+        text = path.read_text(encoding="utf-8-sig")
+        # LightRAG reads a blank file as an empty store.
+        content = json.loads(text, object_pairs_hook=_without_repeats) if text.strip() else {}
+        if _ESCAPED_SURROGATE.search(text):
+            json.dumps(content, ensure_ascii=False).encode()
+    except UnicodeDecodeError as error:
+        raise _broken(path, "it is not UTF-8 text") from error
+    except UnicodeEncodeError as error:
+        raise _broken(path, "it holds half of a surrogate pair, which a graph cannot store") from error
+    except (ValueError, RecursionError) as error:
+        raise _broken(path, f"it is not valid JSON ({error})") from error
+    if not isinstance(content, dict):
+        raise _broken(path, "it is not a JSON object")
+    return content
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    content = dict(pairs)
+    if len(content) < len(pairs):
+        raise ValueError(f"the key {Counter(key for key, _ in pairs).most_common(1)[0][0]!r} is used twice")
+    return content
+
+
+def _broken(path: Path, cause: str) -> KgworkError:
+    return KgworkError(f"{path} cannot be read: {cause}. Correct it, or restore it.")

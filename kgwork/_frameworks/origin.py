@@ -1,0 +1,57 @@
+"""The node that remembers which folder a graph was imported from, and what that folder held."""
+
+import msgspec
+
+from kgwork._base.errors import KgworkError, counted
+from kgwork._graph.model import Node, Subgraph
+
+ORIGIN = "__Folder__"
+FORMAT_PROPERTY = "__format__"
+_VERSION = 1
+_FRAMEWORKS = {"graphrag": "GraphRAG", "lightrag": "LightRAG"}
+
+
+class Origin(msgspec.Struct):
+    format: str
+    import_id: str  # drawn anew each time, so that two imports of one folder cannot overwrite each other
+    digests: dict[str, str]  # of the store files, by name
+    other_files: list[str]
+
+
+def origin_node(number: int, origin: Origin) -> Node:
+    whole = msgspec.json.encode(origin).decode()
+    return Node(
+        number, (ORIGIN,), {"__version__": _VERSION, FORMAT_PROPERTY: origin.format, "__origin__": whole}
+    )
+
+
+def origin_of(graph: Subgraph, format: str) -> Origin:
+    found = [node.properties for node in graph.nodes if ORIGIN in node.labels]
+    if len(found) != 1:
+        raise KgworkError(
+            f"This graph was not imported from a {_FRAMEWORKS[format]} folder. Export it with --format apoc."
+        )
+    if found[0].get("__version__") != _VERSION:
+        raise KgworkError("This graph was imported by another version of kgwork. Export it with that one.")
+    try:
+        origin = msgspec.json.decode(found[0].get("__origin__", ""), type=Origin)
+    except (msgspec.DecodeError, TypeError) as error:
+        raise KgworkError(f"The {ORIGIN} node was edited. Restore it, or use --format apoc.") from error
+    if origin.format != format:
+        raise KgworkError(
+            f"This graph was imported from a {origin.format} folder. "
+            f"Export it with --format {origin.format}, or apoc."
+        )
+    return origin
+
+
+def left_out(graph: Subgraph, labels: set[str], facts: int, format: str) -> list[str]:
+    """A note on what the folder has no place for, if it holds the nodes of `labels` and so many facts."""
+    nodes = sum(ORIGIN not in node.labels and labels.isdisjoint(node.labels) for node in graph.nodes)
+    relationships = len(graph.relationships) - facts
+    if not nodes and not relationships:
+        return []
+    return [
+        f"Left out {counted(nodes, 'node')} and {counted(relationships, 'relationship')} "
+        f"of kinds that {_FRAMEWORKS[format]} does not have. --format apoc writes them."
+    ]

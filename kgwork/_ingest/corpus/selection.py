@@ -1,0 +1,87 @@
+"""Which documents a run takes on: the corpus as it is, against the graph and the run before."""
+
+from collections.abc import Mapping, Sequence
+from typing import Literal, NamedTuple, TypeAlias
+
+from msgspec import structs
+
+from kgwork._ingest.corpus.listing import Listing
+from kgwork._ingest.corpus.stored import StoredDocument
+from kgwork._ingest.job import CorpusKind, Item, Result, id_digest, source_id
+
+Mode: TypeAlias = Literal["new", "retry", "reprocess", "rescore"]
+
+
+class Query(NamedTuple):
+    wanted: list[Item]
+    unreadable: list[Result]
+    still_aside: list[Result]  # from earlier runs, and not tried in this one
+    unchanged: list[StoredDocument]
+    gone: list[str]  # sources, as `--forget` takes them
+
+
+def query(
+    listing: Listing,
+    kind: CorpusKind,
+    mode: Mode,
+    stored: Mapping[str, StoredDocument],
+    aside: Sequence[Result],
+) -> Query:
+    is_whole = kind in ("folder", "manifest")  # only then does an absence mean anything
+    gone = sorted(
+        document.shown for key, document in stored.items() if is_whole and key not in listing.present
+    )
+    failed = {document.id: document for document in aside if document.id in listing.present or not is_whole}
+    wanted, unchanged = [], []
+    for item in _candidates(listing, kind, mode, stored, failed):
+        before, failure = stored.get(item.id), failed.get(item.id)
+        force = mode in ("reprocess", "rescore") or (mode == "retry" and failure is not None)
+        is_known = item.fingerprint is not None and not force
+        is_stored = is_known and before is not None and before.fingerprint == item.fingerprint
+        if (
+            is_known
+            and failure
+            and failure.fingerprint == item.fingerprint
+            and (failure.lasting or is_stored)
+        ):
+            continue
+        failed.pop(item.id, None)
+        if before and is_stored:
+            unchanged.append(before)
+        else:
+            is_renamed = before and before.source != source_id(before.corpus, item.id)
+            wanted.append(
+                structs.replace(
+                    item,
+                    stored=before.fingerprint if before else None,
+                    force=force,
+                    is_signed=item.id in listing.signed,
+                    known_as=id_digest(before.source) if before and is_renamed else "",
+                )
+            )
+    unreadable = [Result(key, "set aside", reason=reason) for key, reason in listing.unreadable.items()]
+    still_aside = [document for document in failed.values() if document.id not in listing.unreadable]
+    return Query(wanted, unreadable, still_aside, unchanged, gone)
+
+
+def _candidates(
+    listing: Listing,
+    kind: CorpusKind,
+    mode: Mode,
+    stored: Mapping[str, StoredDocument],
+    failed: Mapping[str, Result],
+) -> list[Item]:
+    listed = {item.id: item for item in listing.items}
+    in_graph = {
+        key: Item(key, document.place, document.fingerprint) for key, document in sorted(stored.items())
+    }
+    if mode == "rescore":
+        return [document for document in in_graph.values() if document.id in listed or not listing.is_partial]
+    if kind == "logic" and mode == "reprocess" and not listing.is_partial:  # it lists only what is new
+        listed = in_graph | listed
+    if kind == "logic" or mode == "retry":  # wherever the date range has moved on to
+        again = (
+            Item(key, listing.places.get(key, e.place), e.fingerprint) for key, e in failed.items() if e.place
+        )
+        listed = {item.id: item for item in again} | listed
+    return list(listed.values())

@@ -1,0 +1,140 @@
+"""What the graph holds of its corpora: their documents, where they came from, and their text.
+
+The graph is the only record of which documents are done, so no other can disagree with it.
+"""
+
+from collections import defaultdict
+from collections.abc import Collection, Mapping
+from typing import NamedTuple
+
+import msgspec
+
+from kgwork._commit.input.version import OWN_NAMES
+from kgwork._graph.model import Lookup, Projection
+from kgwork._graph.store import Store
+from kgwork._graph.values import Properties
+from kgwork._ingest.job import source_id
+from kgwork._ingest.structure.passages import Passage
+from kgwork._ingest.urls import is_url, told_apart, with_digest, without_secrets
+from kgwork._provenance.contributions import CHUNK, DOCUMENT, OWNER, contributions_in, owner_of
+
+OPTIONS = "corpus_options"
+_ON_DOCUMENTS = ("id", "corpus", "corpus_location", "document_id", "path", "fingerprint", "extractor")
+_OPTIONAL = (OPTIONS, "ingested_at")
+
+
+class StoredDocument(NamedTuple):
+    """Only its `source` may hold a URL's token, where it was stored with one."""
+
+    source: str
+    corpus: str
+    location: str
+    id: str
+    place: str
+    fingerprint: str
+    extractor: str
+    options: str
+    ingested_at: str
+    has_secret: bool = False  # in its source's id
+    outdated: Mapping[str, str] = {}  # what some of its properties are to become
+
+    @property
+    def shown(self) -> str:
+        """A name for it that `--forget` takes, and that may be written down."""
+        return with_digest(self.source.partition(":")[2]) if self.has_secret else self.source
+
+
+class Traces(NamedTuple):
+    """What documents tell of the options that they were ingested with."""
+
+    models: set[str]
+    has_metadata: bool  # which only a domain gives
+    has_listed_names: bool
+
+
+def read_corpora(store: Store) -> tuple[dict[str, dict[str, StoredDocument]], set[str]]:
+    """The documents of each, by their id there. And the ids of the sources that no ingest made."""
+    with store.read() as transaction:
+        wanted = Projection(frozenset([*_ON_DOCUMENTS, *_OPTIONAL]))
+        nodes = transaction.nodes(transaction.labelled(DOCUMENT), wanted)
+    corpora: dict[str, dict[str, StoredDocument]] = defaultdict(dict)
+    others = set()
+    for node in nodes:
+        if all(type(node.properties.get(name)) is str for name in _ON_DOCUMENTS):
+            values = (str(node.properties.get(name, "")) for name in (*_ON_DOCUMENTS, *_OPTIONAL))
+            document = StoredDocument(*values)  # type: ignore[arg-type]
+            document = _without_secrets(document) if is_url(document.place) else document
+            corpora[document.corpus][document.id] = document
+        else:
+            others.add(str(node.properties.get("id")))
+    return dict(corpora), others
+
+
+def _without_secrets(stored: StoredDocument) -> StoredDocument:
+    given, url = stored.source.removeprefix(source_id(stored.corpus, "")), without_secrets(stored.place)
+    key = told_apart(given) if is_url(given) else given
+    has_secret = key != given
+    document = stored._replace(
+        id=with_digest(given) if has_secret else key,
+        place=url,
+        fingerprint=stored.fingerprint.replace(stored.place, url),
+        has_secret=has_secret,
+    )
+    path = document.shown if has_secret else url
+    is_current = (path, document.fingerprint) == (stored.place, stored.fingerprint)
+    return (
+        document
+        if is_current
+        else document._replace(outdated={"path": path, "fingerprint": document.fingerprint})
+    )
+
+
+def update_documents(store: Store, edits: Mapping[str, Properties]) -> None:
+    """By their sources' ids. What is written counts as the ingest's own."""
+    with store.write() as transaction:
+        found = transaction.find(Lookup(DOCUMENT, "id"), edits)
+        changes = {}
+        for node in transaction.nodes([node for _, node in found], Projection(frozenset(["id", OWN_NAMES]))):
+            edit = edits.get(node.properties.get("id", ""), {})
+            own = [*node.properties.get(OWN_NAMES, ()), *edit]
+            changes[node.id] = edit | {OWN_NAMES: list(dict.fromkeys(own))}
+        transaction.update_nodes(changes)
+
+
+def traces_of_options(store: Store, sources: Collection[str]) -> Traces:
+    with store.read() as transaction:
+        found = transaction.find(Lookup(DOCUMENT, "id"), sources)
+        documents = transaction.nodes([node for _, node in found])
+        links = transaction.relationships_at([document.id for document in documents])
+        facts = transaction.relationships_from({link.start for link in links})
+    own = set(sources)
+    models = {fact.properties.get("model_version") for fact in facts if owner_of(fact.properties) in own}
+    return Traces(
+        {model for model in models if type(model) is str},
+        any("metadata" in document.properties.get(OWN_NAMES, ()) for document in documents),
+        any("external_id" in given.values for given in contributions_in(links)),
+    )
+
+
+def read_stored(store: Store, source: str) -> tuple[Properties, list[Passage]] | None:
+    """A document's properties and its passages. None if it has left the graph."""
+    with store.read() as transaction:
+        documents, chunks = (
+            transaction.nodes([node for _, node in transaction.find(Lookup(label, name), [source])])
+            for label, name in ((DOCUMENT, "id"), (CHUNK, OWNER))
+        )
+    own = sorted((e.properties for e in chunks if owner_of(e.properties)), key=lambda e: e["chunk_index"])
+    # Beyond these are the chunks of an earlier version that were kept.
+    size = documents[0].properties.get("chunks_created") if documents else None
+    if type(size) is not int or [chunk["chunk_index"] for chunk in own[:size]] != list(range(size)):
+        return None
+    return documents[0].properties, [
+        Passage(
+            chunk["sentences"],
+            chunk["text"],
+            chunk.get("section"),
+            chunk.get("script"),
+            msgspec.json.decode(chunk.get("mentions", "null")),
+        )
+        for chunk in own[:size]
+    ]

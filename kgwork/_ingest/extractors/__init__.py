@@ -1,0 +1,1 @@
+"""What finds entities and facts in a document's text."""

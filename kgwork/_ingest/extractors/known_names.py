@@ -1,0 +1,200 @@
+"""The known names, from a CSV list or the graph's entities, and finding them in a sentence."""
+
+import unicodedata
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import ahocorasick
+from msgspec import structs
+
+from kgwork._base.errors import KgworkError
+from kgwork._commit.input.ends import folded
+from kgwork._commit.previous import joinable
+from kgwork._graph.model import Lookup, Projection, Relationship
+from kgwork._graph.store import Store
+from kgwork._graph.values import Properties
+from kgwork._ingest.extractors.found import GUESSED, KNOWN, Mention
+from kgwork._ingest.job import Thing
+from kgwork._matching.tables import read_table
+from kgwork._profiles.schema import MERGED_FROM, Selector
+from kgwork._provenance.contributions import DOCUMENT, ENTITY, LINK, OWNER, contributions_in, merges_in
+
+_ON_ENTITIES = frozenset(["id", "name", "type", "external_id", "aliases", OWNER, MERGED_FROM])
+
+
+def names_in_table(path: Path) -> list[Thing]:
+    """A row's id is its external id. With none, its name is."""
+    table = read_table(path, "names", headed=("name",))
+    name = "name" if "name" in table.columns else table.columns[0]
+    things = (
+        Thing(
+            _tidy(row[name]),
+            _tidy(row.get("type", "")),
+            row.get("external_id") or row.get("id") or _tidy(row[name]),
+            tuple(filter(None, map(_tidy, row.get("aliases", "").split("|")))),
+        )
+        for row in table.rows
+        if name in row
+    )
+    return list(dict.fromkeys(things))
+
+
+def _tidy(text: str) -> str:
+    return " ".join(unicodedata.normalize("NFC", text).split())
+
+
+def require_own_ids(store: Store, things: Sequence[Thing], path: Path) -> None:
+    """Two lists may both number their rows from 1, and equal ids would make one node of two things."""
+    listed = {(folded(thing.type), thing.external_id): thing for thing in things}
+    with store.read() as transaction:
+        found = transaction.find(Lookup(ENTITY, "external_id"), {key for _, key in listed})
+        holders = transaction.nodes({node for _, node in found}, Projection(_ON_ENTITIES))
+    for held in (_thing(holder.properties, "") for holder in holders):
+        row = listed.get((folded(held.type), held.external_id))
+        if row and _spellings(row).isdisjoint(_spellings(held)):
+            raise KgworkError(
+                f"{path} gives {row.name} the id {row.external_id}, which {held.name} has in the graph. "
+                "If they are one, list that name among its aliases. If not, give it another id or type."
+            )
+
+
+def names_in_graph(store: Store, protect: Sequence[Selector]) -> list[Thing]:
+    """Only a name that stands for its entity in any document joins it. The others are merely recognised.
+
+    An ingest's own guesses are left out until a person has merged one, since a wrong guess would spread.
+    """
+    wanted = Projection(_ON_ENTITIES.union(*(selector.properties for selector in protect)))
+    with store.read() as transaction:
+        nodes = transaction.nodes(transaction.labelled(ENTITY), wanted)
+        ingested = {
+            _text(document.properties, "id")
+            for document in transaction.nodes(
+                transaction.labelled(DOCUMENT), Projection(frozenset(["id", "corpus"]))
+            )
+            if "corpus" in document.properties
+        }
+        nodes = [node for node in nodes if _text(node.properties, "name")]
+        # The links of an entity with an external id may be many, and have nothing to tell of a lone name.
+        asked = {n.id for n in nodes if "external_id" not in n.properties or "aliases" in n.properties}
+        links = defaultdict(list)
+        for link in transaction.relationships_from(asked, LINK):
+            links[link.start].append(link)
+        ids = Counter(_text(node.properties, "id") for node in nodes)
+        known = [n for n in nodes if not _is_plain(n.properties, ingested) or len(links[n.id]) > 1]
+        free = {n.id for n in joinable(transaction, known, protect) if ids[_text(n.properties, "id")] == 1}
+    things = []
+    for node in known:
+        whole = _thing(node.properties, _text(node.properties, "id") if node.id in free else "")
+        joining = _joining_names(node.properties, links[node.id]) if whole.entity or whole.external_id else []
+        if joining:
+            things.append(structs.replace(whole, name=joining[0], aliases=tuple(joining[1:])))
+        own = set(map(folded, joining))
+        things += [
+            Thing(name) for name in (whole.name, *whole.aliases) if name.strip() and folded(name) not in own
+        ]
+    return sorted(set(_without_namesakes(things)), key=structs.astuple)
+
+
+def _joining_names(entity: Properties, links: Sequence[Relationship]) -> list[str]:
+    """Those that go with its external id, or that another writer gave an entity of several sources."""
+    thing, given = _thing(entity, ""), contributions_in(links)
+    is_established = OWNER not in entity and MERGED_FROM not in entity and len(links) - len(given) > 1
+    if not (thing.external_id or is_established):
+        return []
+    local = {merge.name for merge in merges_in(entity)}
+    identified: set[str] = set()
+    for *_, values in given:
+        names = _thing(values, "")
+        is_identified = thing.external_id and names.external_id == thing.external_id
+        (identified if is_identified else local).update([names.name, *names.aliases])
+    local -= identified | ({thing.name} if OWNER not in entity else set())
+    return [name for name in (thing.name, *thing.aliases) if name not in local]
+
+
+def _without_namesakes(things: Sequence[Thing]) -> Iterator[Thing]:
+    """A commit takes two of one name and type for one. So each of their spellings stands alone."""
+    keys = [(folded(thing.name), folded(thing.type), thing.external_id) for thing in things]
+    bearers = Counter(keys)
+    for key, thing in zip(keys, things, strict=True):
+        if bearers[key] == 1 or thing.external_id:
+            yield thing
+        else:
+            yield from (Thing(spelling) for spelling in (thing.name, *thing.aliases) if spelling.strip())
+
+
+def _is_plain(entity: Properties, ingested: set[str]) -> bool:
+    return _text(entity, OWNER) in ingested and {"external_id", MERGED_FROM}.isdisjoint(entity)
+
+
+def _spellings(thing: Thing) -> set[str]:
+    return set(map(folded, (thing.name, *thing.aliases)))
+
+
+def _thing(entity: Properties, key: str) -> Thing:
+    given = entity.get("aliases")
+    aliases = tuple(alias for alias in given if type(alias) is str) if type(given) is list else ()
+    return Thing(_text(entity, "name"), _text(entity, "type"), _text(entity, "external_id"), aliases, key)
+
+
+def _text(properties: Properties, name: str) -> str:
+    return value.strip() if type(value := properties.get(name)) is str else ""
+
+
+_SHORT = 4  # characters. WAS is a gene, and Will a person.
+# These keep the length, so that places in the folded text are places in the sentence.
+_ALIKE = str.maketrans("\u0130\u2019\u2010\u2011\u2013\n", "I'--- ")
+
+
+class Lexicon:
+    def __init__(self, things: Sequence[Thing]) -> None:
+        self._bearers: dict[str, list[tuple[str, Thing]]] = defaultdict(list)
+        for thing in things:
+            for given in (thing.name, *thing.aliases):
+                spelling = " ".join(unicodedata.normalize("NFC", given).split())
+                if len(spelling) > 1 and any(map(str.isalpha, spelling)):
+                    self._bearers[_folded(spelling)].append((spelling, thing))
+        self._automaton = ahocorasick.Automaton()
+        for key in self._bearers:
+            self._automaton.add_word(key, len(key))
+        self._automaton.make_automaton()
+
+    def mentions(self, sentence: str) -> list[Mention]:
+        """Whole words only. Of two that overlap the first holds, and then the longer."""
+        hits = self._automaton.iter(_folded(sentence)) if self._bearers else ()
+        found: list[Mention] = []
+        for start, end in sorted(
+            ((last + 1 - size, last + 1) for last, size in hits), key=lambda s: (s[0], -s[1])
+        ):
+            is_free = not found or found[-1].end <= start
+            if is_free and is_whole(sentence, start, end) and (meant := self.meaning(sentence[start:end])):
+                found.append(Mention(start, end, *meant))
+        return found
+
+    def meaning(self, written: str) -> tuple[Thing, float] | None:
+        """A name that several bear is none of them, since nothing here can tell which is meant."""
+        bearers = [
+            (spelling, thing)
+            for spelling, thing in self._bearers.get(_folded(written), ())
+            if len(spelling) > _SHORT or spelling.islower() or spelling == written
+        ]
+        things = {thing for _, thing in bearers}
+        if len(things) <= 1:
+            return (things.pop(), KNOWN) if things else None
+        types = {thing.type for thing in things}
+        return Thing(written, types.pop() if len(types) == 1 else ""), GUESSED
+
+
+def is_whole(text: str, start: int, end: int) -> bool:
+    return not any(
+        0 < edge < len(text) and _in_word(text[edge - 1]) and _in_word(text[edge]) for edge in (start, end)
+    )
+
+
+def _in_word(character: str) -> bool:
+    """Chinese and Japanese put no space between words."""
+    return unicodedata.category(character)[0] in "LMN" and unicodedata.east_asian_width(character) != "W"
+
+
+def _folded(text: str) -> str:
+    return text.translate(_ALIKE).lower()

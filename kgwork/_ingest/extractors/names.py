@@ -1,0 +1,115 @@
+"""The default extractor: known names and a plain rule for new ones, related by co-occurrence."""
+
+import re
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import TypeAlias
+
+from kgwork._ingest.extractors.found import (
+    BY_CO_OCCURRENCE,
+    GUESSED,
+    Extractor,
+    Found,
+    Mention,
+    Note,
+    Text,
+    co_occurring,
+)
+from kgwork._ingest.extractors.known_names import Lexicon
+from kgwork._ingest.job import Job, Thing
+from kgwork._ingest.structure import capitals
+from kgwork._ingest.structure.candidates import KnownNames, candidates_for, named_in
+from kgwork._ingest.structure.passages import TITLE
+from kgwork._ingest.structure.sections import INTRODUCTION
+from kgwork._matching.records import Record
+
+# For each sentence of a text, its mentions.
+Finder: TypeAlias = Callable[[Text, Note], list[list[Mention]]]
+
+_VERSION = "1"  # raise it when the rules find something else
+
+
+def names_extractor(job: Job) -> Extractor:
+    finder = finder_for(job)
+
+    def find(text: Text, note: Note) -> Iterator[Found]:
+        for (passage, numbers, _), mentions in zip(text.sentences(), finder(text, note), strict=True):
+            yield co_occurring(passage, numbers, mentions, "names", _VERSION)
+
+    return Extractor(BY_CO_OCCURRENCE, find)
+
+
+def finder_for(job: Job) -> Finder:
+    """A domain that has patterns goes by those alone: a transliterated lyric has capitals everywhere."""
+    if not job.domain.mentions:
+        return partial(_by_names, Lexicon(job.known))
+    types = {"", *map(str.casefold, job.domain.mentions)}
+    things = [
+        entry for entry in job.known if entry.type.casefold() in types and (entry.external_id or entry.entity)
+    ]
+    records = [Record(thing.name, thing.type, aliases=thing.aliases) for thing in things]
+    return partial(_by_patterns, job, things, KnownNames(list(map(str, range(len(things)))), records))
+
+
+def _by_names(lexicon: Lexicon, text: Text, _: Note) -> list[list[Mention]]:
+    sentences = [sentence for *_, sentence in text.sentences()]
+    usage = capitals.usage_in(sentences)
+    return [_in_sentence(sentence, lexicon, usage) for sentence in sentences]
+
+
+def _in_sentence(sentence: str, lexicon: Lexicon, usage: capitals.Usage) -> list[Mention]:
+    """One known word may be part of another name, as London is of Jack London."""
+    known = lexicon.mentions(sentence)
+    loose = {range(m.start, m.end): m for m in known if _is_one_word(sentence, m)}
+    mentions = [span for span in known if range(span.start, span.end) not in loose]
+    for whole in capitals.runs_in(sentence, [range(mention.start, mention.end) for mention in mentions]):
+        run = whole if capitals.span_of(whole) in loose else capitals.without_common_words(whole, usage)
+        if len(run) > 1 and capitals.is_doubtful(run[0], usage) and capitals.span_of(run[1:]) in loose:
+            run = run[1:]
+        if run and (span := capitals.span_of(run)) in loose:
+            mentions.append(loose[span])
+        elif capitals.is_name(run, usage):
+            mentions.append(Mention(span.start, span.stop, Thing(sentence[span.start : span.stop]), GUESSED))
+        else:
+            around = capitals.span_of(whole)
+            mentions += [hit for hit in loose.values() if hit.start in around]
+    return mentions
+
+
+def _is_one_word(sentence: str, mention: Mention) -> bool:
+    """And not joined to another, as in London-based."""
+    written = sentence[mention.start : mention.end]
+    beside = sentence[max(mention.start - 1, 0) : mention.start] + sentence[mention.end : mention.end + 1]
+    return written.isalpha() and written.istitle() and not re.search("[-/&]", beside)
+
+
+def _by_patterns(
+    job: Job, things: list[Thing], known: KnownNames, text: Text, note: Note
+) -> list[list[Mention]]:
+    """A name is a known one where the resolver is confident of one alone."""
+    named = [
+        list(named_in(line, job.domain, anywhere=_is_about(line, text.passages[index].section, job)))
+        for index, _, line in text.sentences()
+    ]
+    every = [(name, kind) for some in named for _, name, kind in some]
+    meant = {}
+    for name_and_kind, candidates in candidates_for(
+        every, job.domain, text.origins, known, job.matching, job.verdicts or ()
+    ).items():
+        confident = [candidate for candidate in candidates if candidate.band == "confident"]
+        if len(confident) == 1:
+            meant[name_and_kind] = things[int(confident[0].id)], confident[0].score / 100
+        elif candidates:
+            note(f"{name_and_kind[0]} may be {candidates[0].name}. If so, give that name this alias.")
+    return [
+        [
+            Mention(start, start + len(name), *meant.get((name, kind), (Thing(name, kind), GUESSED)))
+            for start, name, kind in some
+        ]
+        for some in named
+    ]
+
+
+def _is_about(line: str, section: str | None, job: Job) -> bool:
+    marks = job.domain.parts.values()
+    return section in (TITLE, INTRODUCTION) or any(re.search(mark, line, re.IGNORECASE) for mark in marks)

@@ -1,0 +1,161 @@
+"""A saved page as blocks, without its menus, sidebars and comments.
+
+Libraries that guess the main text by its density drop short lines, which is all that a lyric is. So this
+goes by what the markup says of itself.
+"""
+
+import re
+import warnings
+from collections.abc import Iterator
+
+from bs4 import BeautifulSoup
+from bs4.element import NavigableString, PageElement, Tag
+
+from kgwork._ingest.readers.document import Block, Document
+
+_NEVER_TEXT = (
+    "script, style, noscript, template, iframe, svg, button, select, textarea, [hidden], .headerlink"
+)
+_FURNITURE = (
+    "nav, aside, footer, dialog, [role=navigation], [role=banner], [role=contentinfo], [role=complementary]"
+)
+_FURNITURE_NAME = re.compile(
+    r"(?:^|[-_])(?:comments?|sidebar|menu|navbar|nav|breadcrumbs?|footer|share|sharing|cookies?|pager|pagination"
+    r"|related|advert|ads|toc|editsection)(?:$|[-_])",
+    re.IGNORECASE,
+)
+# Such a name says what the element has or is about, not what it is.
+_DESCRIBING = re.compile(r"(?:^|[-_])(?:has|with|without|no|and|category|tag)[-_]", re.IGNORECASE)
+_HIDDEN = re.compile(r"display\s*:\s*none")
+# The first of these that a page has is its text.
+_CONTENT = (".post-body, .entry-content, [itemprop=articleBody]", "article", "main, [role=main]", "body")
+_TITLES = (".post-title, .entry-title", "h1")
+_HEADINGS = {f"h{level}" for level in range(1, 7)}
+_BLOCKS = {
+    "p",
+    "div",
+    "li",
+    "tr",
+    "pre",
+    "blockquote",
+    "section",
+    "article",
+    "dt",
+    "dd",
+    "hr",
+    "table",
+    "ul",
+    "ol",
+}
+_BLOCKS |= {"figcaption", "caption", "center", "address", "header", *_HEADINGS}
+
+
+def read_page(markup: bytes) -> Document:
+    page = _parsed(markup)
+    canonical, declared = page.select_one("link[rel=canonical]"), page.title.get_text() if page.title else ""
+    for element in page.select(_NEVER_TEXT):
+        element.extract()
+    prose = _prose_in(page)
+    _remove_furniture(page)
+    roots = _roots(page)
+    blocks = [block for root in roots for block in _blocks(root)]
+    # Where a page marks its text, much else may rightly go, such as a long thread of comments.
+    is_doubtful = all(root.name == "body" for root in roots) and 2 * _prose_in(page) < prose
+    return Document(
+        _title(page) or declared,
+        blocks,
+        str(canonical.get("href", "")) if canonical else "",
+        ["Most of its paragraphs were dropped as menus, sidebars or comments."] if is_doubtful else [],
+    )
+
+
+def read_rendered(markup: str) -> Document:
+    """What Markdown gives has no furniture."""
+    page = _parsed(markup)
+    for element in page.select(_NEVER_TEXT):
+        element.extract()
+    return Document(_title(page), list(_blocks(page)))
+
+
+def _parsed(markup: bytes | str) -> BeautifulSoup:
+    with warnings.catch_warnings(action="ignore"):  # such as that XHTML is XML
+        return BeautifulSoup(markup, "lxml")
+
+
+def _title(page: BeautifulSoup) -> str:
+    found = next(filter(None, map(page.select_one, _TITLES)), None)
+    return " ".join(block.text for block in _blocks(found)).strip() if found else ""
+
+
+def _prose_in(element: Tag) -> int:
+    return sum(len(paragraph.get_text(strip=True)) for paragraph in element.find_all("p"))
+
+
+def _roots(page: BeautifulSoup) -> list[Tag]:
+    """An `article` may be only a teaser beside the text."""
+    for selector in _CONTENT:
+        roots, nested = [], set[int]()
+        for element in page.select(selector):
+            if id(element) not in nested:
+                roots.append(element)
+                nested = set(map(id, element.find_all(True)))
+        is_minor = selector == "article" and 2 * sum(len(e.get_text(strip=True)) for e in roots) < _prose_in(
+            page
+        )
+        if roots and not is_minor:
+            return roots
+    return []
+
+
+def _remove_furniture(page: BeautifulSoup) -> None:
+    """A wrapper of the text may have a name such as `has-sidebar`, and stays."""
+    marks = page.select(f"{_CONTENT[0]}, main, [role=main]") or page.select("h1")[-1:]
+    holding = {id(element) for mark in marks for element in (mark, *mark.parents)}
+    named = (element for element in page.find_all(True) if _is_furniture(element))
+    for element in [*page.select(_FURNITURE), *named]:
+        if id(element) not in holding:
+            element.extract()
+
+
+def _is_furniture(element: Tag) -> bool:
+    if element.name == "header":
+        return element.find_parent(["article", "main", "section"]) is None
+    if element.name in (
+        "html",
+        "body",
+        "section",
+        *_HEADINGS,
+    ):  # whose id may be its title, as in `related-work`
+        names = element.get_attribute_list("class") if element.name == "section" else []
+        return element.get("id") == "comments" or any(map(_names_furniture, names))
+    if element.name in ("span", "code") and element.find_parent(["pre", "code"]):
+        return False  # a comment in a listing
+    names = [*element.get_attribute_list("class"), *element.get_attribute_list("id")]
+    return any(map(_names_furniture, names)) or bool(_HIDDEN.search(str(element.get("style"))))
+
+
+def _names_furniture(name: str | None) -> bool:
+    found = _FURNITURE_NAME.search(name or "")
+    return bool(found and not _DESCRIBING.search(found.string, 0, found.start() + 1))
+
+
+def _blocks(root: Tag) -> Iterator[Block]:
+    """With a stack of its own, since old pages nest their unclosed tags very deeply."""
+    pieces: list[str] = []
+    waiting: list[tuple[PageElement, bool]] = [(root, False)]
+    depths = {"heading": 0, "pre": 0}
+    while waiting:
+        node, leaving = waiting.pop()
+        if type(node) is NavigableString:  # and not a comment
+            pieces.append(str(node) if depths["pre"] else re.sub(r"\s+", " ", node))
+        elif isinstance(node, Tag):
+            if node.name in _BLOCKS or node is root:
+                paragraphs = re.split(r"\n\s*\n", "".join(pieces))
+                yield from (Block(paragraph, depths["heading"] > 0) for paragraph in paragraphs)
+                pieces.clear()
+            elif node.name in ("br", "td", "th") and not leaving:
+                pieces.append("\n" if node.name == "br" else " ")
+            if kind := "heading" if node.name in _HEADINGS else "pre" if node.name == "pre" else None:
+                depths[kind] += -1 if leaving else 1
+            if not leaving:
+                waiting += [(node, True), *((child, False) for child in reversed(node.contents))]

@@ -1,0 +1,1 @@
+"""From blocks of text to sections, sentences and the names in them."""

@@ -1,0 +1,271 @@
+"""What people have decided about pairs, by what survives a new index: names, types and documents.
+
+A confirmation binds only the two entities that were shown. For other bearers of their names it is a proposal.
+A rejection of two different names, or spellings, holds wherever they meet. One of two bearers of the same
+name holds for the entities of their documents, since the name cannot tell them apart.
+"""
+
+import unicodedata
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Iterator, KeysView, Sequence
+from typing import NamedTuple, TypeAlias
+
+from msgspec import Struct, structs
+
+from kgwork._graph.values import digest
+from kgwork._matching.records import Match, Matching, Record
+from kgwork._matching.scoring import below_confident
+
+Places: TypeAlias = tuple[int, int]  # of two records, the lower first
+
+_MOST_DOCUMENTS = 20  # of each namesake. They are part of the fingerprint.
+
+
+class Known(Struct, frozen=True, omit_defaults=True):
+    """One side of a pair, in the decisions file."""
+
+    name: str
+    type: str = ""
+    tenant: str = ""
+    documents: tuple[str, ...] = ()
+    aliases: tuple[str, ...] = ()  # in a plan only
+
+
+class Verdict(NamedTuple):
+    pair: tuple[Known, Known]
+    same: bool
+    reviewer: str
+
+
+def pair_of(one: Record, other: Record) -> tuple[Known, Known]:
+    most = _MOST_DOCUMENTS if name_key(one.name) == name_key(other.name) else None
+
+    def known(record: Record) -> Known:
+        return Known(record.name, record.type, record.tenant, tuple(sorted(record.sources)[:most]))
+
+    return known(one), known(other)
+
+
+def fingerprint_of(pair: tuple[Known, Known]) -> str:
+    """What a rejection is about. Stored decisions depend on every detail here."""
+    spelt = str if _differ_only_in_case(pair) else name_key
+    sides = pair if _are_namesakes(pair) else _anywhere(pair)
+    return digest(
+        sorted([spelt(side.name), name_key(side.type), side.tenant, side.documents] for side in sides)
+    )
+
+
+def standing_verdicts(verdicts: Iterable[Verdict]) -> list[Verdict]:
+    """Of those in the order of the file. Confirmations of one pair of names add up, since each binds its own
+    entities. A rejection ends them all, and a later confirmation lifts it."""
+    standing: dict[str, dict[frozenset[Known], Verdict]] = defaultdict(dict)
+    for verdict in verdicts:
+        earlier = standing[fingerprint_of(verdict.pair)]
+        if earlier and not (verdict.same and next(iter(earlier.values())).same):
+            earlier.clear()
+        earlier[frozenset(verdict.pair)] = verdict
+    return [verdict for some in standing.values() for verdict in some.values()]
+
+
+def known_as(record: Record) -> Known:
+    return Known(
+        record.name, record.type, record.tenant, tuple(sorted(record.sources)), tuple(record.aliases)
+    )
+
+
+def as_record(known: Known) -> Record:
+    return Record(known.name, known.type, known.tenant, known.aliases, sources=frozenset(known.documents))
+
+
+def decided_pairs(records: Sequence[Record], verdicts: Sequence[Verdict]) -> dict[Places, Verdict]:
+    """The rejected pairs, and those that a confirmation binds. A rejection wins where both fit."""
+    if not verdicts:
+        return {}
+    bearers, index = _Bearers(records), index_of(verdicts)
+    decided: dict[Places, Verdict] = {}
+    placed = [verdict for record in records for verdict in index.in_documents_of(record)]
+    rejections = [verdict for verdict in index.among(bearers.by_name.keys()) if not verdict.same]
+    for verdict in sorted(dict.fromkeys(placed + rejections), key=lambda verdict: not verdict.same):
+        sides = bearers.shown(verdict.pair) if verdict.same else bearers.fitting(verdict.pair)
+        decided |= dict.fromkeys(_pairs(*sides), verdict)
+    return decided
+
+
+def with_decisions(
+    matches: Iterable[Match], records: Sequence[Record], verdicts: Sequence[Verdict], settings: Matching
+) -> tuple[list[Match], list[Places]]:
+    """The matches as people's decisions leave them, and the rejected pairs."""
+    found = {(min(match[:2]), max(match[:2])): match for match in matches}
+    decided, bearers = decided_pairs(records, verdicts), _Bearers(records if verdicts else ())
+    for verdict in index_of(verdicts).among(bearers.by_name.keys()):
+        for pair in _pairs(*bearers.fitting(verdict.pair)) if verdict.same else ():
+            one, other = (records[place] for place in pair)
+            if not differ_for_certain(one, other):
+                found[pair] = _proposed(
+                    found.get(pair) or Match(*pair, 0, False, []), one, other, verdict, settings
+                )
+    for pair, verdict in decided.items():
+        found.pop(pair, None)
+        if verdict.same and not differ_for_certain(*(records[place] for place in pair)):
+            found[pair] = Match(*pair, 100, True, [f"{verdict.reviewer} confirmed this pair."])
+    return list(found.values()), [pair for pair, verdict in decided.items() if not verdict.same]
+
+
+def differ_for_certain(one: Record, other: Record) -> bool:
+    return bool(one.external_id and other.external_id and one.external_id != other.external_id)
+
+
+def name_key(name: str) -> str:
+    return " ".join(unicodedata.normalize("NFC", name).casefold().split())
+
+
+class VerdictIndex:
+    """Verdicts by their names and documents, so that those on other entities cost nothing."""
+
+    def __init__(self, verdicts: Sequence[Verdict]) -> None:
+        self.verdicts = verdicts
+        self._by_document: dict[str, dict[str, list[Verdict]]] = defaultdict(lambda: defaultdict(list))
+        # By both names, and without their documents: what holds or is proposed anywhere.
+        self._by_names: dict[str, dict[str, dict[object, Verdict]]] = defaultdict(lambda: defaultdict(dict))
+        self._rejected_anywhere: set[str] = set()
+        for verdict in verdicts:
+            one, other = verdict.pair
+            is_one_name = _are_namesakes(verdict.pair) and not _differ_only_in_case(verdict.pair)
+            if verdict.same or is_one_name:
+                for side in verdict.pair:
+                    for document in side.documents:
+                        self._by_document[name_key(side.name)][document].append(verdict)
+            # The resolver proposes two bearers of one name by itself.
+            if not is_one_name or not (verdict.same or one.documents or other.documents):
+                anywhere = verdict._replace(pair=_anywhere(verdict.pair))
+                for near, far in ((one, other), (other, one)):
+                    self._by_names[name_key(near.name)][name_key(far.name)][anywhere[:2]] = anywhere
+                    if not verdict.same:
+                        self._rejected_anywhere.add(name_key(near.name))
+
+    def in_documents_of(self, record: Record) -> Iterator[Verdict]:
+        """Those that name this entity together with one of its documents."""
+        for name in _keys_of(record):
+            by_document = self._by_document.get(name, {})
+            for document in sorted(by_document.keys() & record.sources) if by_document else ():
+                yield from by_document[document]
+
+    def among(self, names: KeysView[str]) -> Iterator[Verdict]:
+        """Those that apply in any document, and have both of their names among these."""
+        for name in names:
+            partners = self._by_names.get(name, {})
+            for partner in sorted(partners.keys() & names) if partners else ():
+                if name <= partner:
+                    yield from partners[partner].values()
+
+    def has_rejection_of(self, record: Record) -> bool:
+        placed = any(not verdict.same for verdict in self.in_documents_of(record))
+        return placed or not self._rejected_anywhere.isdisjoint(_keys_of(record))
+
+    def confirmed_as(self, name: str) -> Iterator[str]:
+        """The names that a bearer of this one was confirmed as, the latest first."""
+        for verdicts in reversed(self._by_names.get(name_key(name), {}).values()):
+            for verdict in verdicts.values():
+                if verdict.same:
+                    yield from (side.name for side in verdict.pair if side.name != name)
+
+
+_latest_index = [VerdictIndex(())]
+
+
+def index_of(verdicts: Sequence[Verdict]) -> VerdictIndex:
+    """A commit asks with the same list for each of its sources, so the latest index is kept."""
+    if (index := _latest_index[0]).verdicts is not verdicts:
+        _latest_index[0] = index = VerdictIndex(verdicts)
+    return index
+
+
+class _Bearers:
+    """Records by their names and aliases."""
+
+    def __init__(self, records: Sequence[Record]) -> None:
+        self._records = records
+        self.by_name: dict[str, list[int]] = defaultdict(list)
+        for place, record in enumerate(records):
+            for name in _keys_of(record):
+                self.by_name[name].append(place)
+
+    def fitting(self, pair: tuple[Known, Known]) -> list[list[int]]:
+        """For each side, all the records that it may mean."""
+        exactly = _differ_only_in_case(pair)
+        return [
+            [
+                place
+                for place in self.by_name.get(name_key(side.name), ())
+                if _fits(self._records[place], side, exactly=exactly)
+            ]
+            for side in pair
+        ]
+
+    def shown(self, pair: tuple[Known, Known]) -> list[list[int]]:
+        """For each side, the records that it is known to mean."""
+        return [
+            self._known_as(side, other, places)
+            for side, other, places in zip(pair, pair[::-1], self.fitting(pair), strict=True)
+        ]
+
+    def _known_as(self, side: Known, other: Known, places: list[int]) -> list[int]:
+        """Only a document in which no namesake occurs tells which entity was meant."""
+        documents = {place: self._records[place].sources.intersection(side.documents) for place in places}
+        bearers = Counter(document for some in documents.values() for document in some)
+        return [
+            place
+            for place in places
+            if any(bearers[document] == 1 for document in documents[place])
+            and not _may_hold_later_bearers(self._records[place], side, other)
+        ]
+
+
+def _may_hold_later_bearers(record: Record, side: Known, other: Known) -> bool:
+    """Most frameworks put every John into one node. So the shorter name must not have gained a document."""
+    is_shorter = name_key(record.name) == name_key(side.name) and len(name_key(side.name)) < len(
+        name_key(other.name)
+    )
+    return is_shorter and not record.sources.issubset((*side.documents, *other.documents))
+
+
+def _proposed(match: Match, one: Record, other: Record, verdict: Verdict, settings: Matching) -> Match:
+    """Its own evidence can make the pair confident, but not an alias that the confirmed merge left."""
+    names = {side.name for side in verdict.pair}
+    keys = set(map(name_key, names))
+    by_alias = {name_key(one.name), name_key(other.name)} != keys or any(
+        names.issubset((record.name, *record.aliases)) for record in (one, other)
+    )
+    if match.confident and (not by_alias or (one.external_id and other.external_id)):
+        return match
+    score = min(max(match.score, settings.by_name), below_confident(settings))
+    reason = f"{verdict.reviewer} confirmed a pair with these names, but these may be other bearers of them."
+    return Match(*match[:2], score, False, list(dict.fromkeys([*match.reasons, reason])))
+
+
+def _pairs(ones: Iterable[int], others: Collection[int]) -> Iterator[Places]:
+    return ((min(a, b), max(a, b)) for a in ones for b in others if a != b)
+
+
+def _keys_of(record: Record) -> Collection[str]:
+    return dict.fromkeys(name_key(name) for name in (record.name, *record.aliases))
+
+
+def _anywhere(pair: tuple[Known, Known]) -> tuple[Known, Known]:
+    return structs.replace(pair[0], documents=()), structs.replace(pair[1], documents=())
+
+
+def _are_namesakes(pair: tuple[Known, Known]) -> bool:
+    return name_key(pair[0].name) == name_key(pair[1].name)
+
+
+def _differ_only_in_case(pair: tuple[Known, Known]) -> bool:
+    """As "US" and "us" do. The decision is then about that very difference."""
+    return pair[0].name != pair[1].name and _are_namesakes(pair)
+
+
+def _fits(record: Record, known: Known, *, exactly: bool) -> bool:
+    spelt = not exactly or known.name in (record.name, *record.aliases)
+    typed = not (record.type and known.type) or name_key(record.type) == name_key(known.type)
+    placed = not known.documents or not record.sources.isdisjoint(known.documents)
+    return spelt and typed and placed and record.tenant == known.tenant

@@ -1,0 +1,145 @@
+"""What speaks for and against a pair, besides the names."""
+
+import math
+import re
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+from rapidfuzz import fuzz
+
+from kgwork._base.errors import counted, listing
+from kgwork._matching.names.abbreviations import is_initials, is_short_form
+from kgwork._matching.names.parsing import ParsedName, parse_name
+from kgwork._matching.names.spelling import Rules
+from kgwork._matching.record_set import ParsedRecord, RecordSet
+from kgwork._matching.records import Record
+
+CROWD = 150  # a document or a neighbour that more records share says nothing about two of them
+_PROSE = 12  # words; two texts can describe one thing and share nothing
+_AMOUNT = re.compile(r"[$€£]?\s*(-?\d+(?:\.\d+)?)")
+_CLOSE_MEANING = 0.9
+_ALIKE_PROSE = 0.4
+UNKNOWN = frozenset({"", "-", "?", "n/a", "#n/a", "nan", "none", "null", "unknown"})
+
+
+class PairEvidence(NamedTuple):
+    points: float  # to add to the names' score
+    agrees: bool  # on the whole
+    agreeing: list[str]  # properties
+    conflicting: list[str]
+    reasons: list[str]
+
+
+def weigh_evidence(one: ParsedRecord, other: ParsedRecord, corpus: RecordSet) -> PairEvidence:
+    a, b = one.record, other.record
+    agreeing, conflicting = compare_properties(a, b, corpus.rules)
+    signs: list[tuple[float, str]] = []
+    if sources := sorted(source for source in a.sources & b.sources if corpus.sources[source] <= CROWD):
+        signs.append((0.5, f"Both come from {listing(sources)}."))
+    shared = sum(corpus.neighbours[neighbour] <= CROWD for neighbour in a.neighbours & b.neighbours)
+    if shared and shared * 4 >= min(len(a.neighbours), len(b.neighbours)):
+        signs.append((min(shared, 3) / 2, f"They share {counted(shared, 'neighbour')}."))
+    if (closeness := cosine(a, b)) >= _CLOSE_MEANING:
+        signs.append((1, f"Their embeddings are close (cosine {closeness:.2f})."))
+    if favoured := _favoured(one, other) or _favoured(other, one):
+        signs.append((10, f"A source of one favours “{favoured}”."))
+    telling = sum(not _is_commonplace(name, a, corpus) for name in agreeing)
+    agrees = bool(signs or telling) and len(signs) + len(agreeing) > len(conflicting)
+    if agreeing:
+        points = min(2 * telling + (len(agreeing) - telling) / 2, 6)
+        signs.insert(0, (points, f"They agree on {listing(agreeing)}."))
+    signs += [
+        (-3, f"They differ in {name}: “{a.properties[name][:60]}” and “{b.properties[name][:60]}”.")
+        for name in conflicting
+    ]
+    return PairEvidence(
+        sum(points for points, _ in signs), agrees, agreeing, conflicting, [why for _, why in signs]
+    )
+
+
+def neighbours_agree(one: Record, other: Record, corpus: RecordSet) -> bool:
+    """Most neighbours of one are the other's too. A story's hero is next to everything, so he is left out."""
+    hub = min(CROWD, max(10, len(corpus.entries) / 10))
+    ours, theirs = (
+        {neighbour for neighbour in record.neighbours if corpus.neighbours[neighbour] <= hub}
+        for record in (one, other)
+    )
+    shared = len(ours & theirs)
+    return 2 * shared > min(len(ours), len(theirs)) and (shared > 1 or ours == theirs)
+
+
+def descriptions_agree(one: ParsedRecord, other: ParsedRecord, corpus: RecordSet) -> bool:
+    """By the cosine of their words, weighed by rarity."""
+    ours, theirs = corpus.description_of(one), corpus.description_of(other)
+    shared = sum(weight**2 for word, weight in ours.items() if word in theirs)
+    return shared > _ALIKE_PROSE * math.hypot(*ours.values()) * math.hypot(*theirs.values())
+
+
+def compare_properties(one: Record, other: Record, rules: Rules) -> tuple[list[str], list[str]]:
+    """Those that agree and those that conflict. Values that are partly alike do neither."""
+    verdicts = {
+        name: _agree(one.properties[name].strip(), other.properties[name].strip(), rules)
+        for name in sorted(one.properties.keys() & other.properties.keys())
+    }
+    return (
+        [name for name, verdict in verdicts.items() if verdict],
+        [name for name, verdict in verdicts.items() if verdict is False],
+    )
+
+
+def cosine(one: Record, other: Record) -> float:
+    a, b = one.embedding, other.embedding
+    if a is None or b is None or a.shape != b.shape:
+        return 0
+    lengths = float(np.linalg.norm(a) * np.linalg.norm(b))
+    return float(a @ b) / lengths if 0 < lengths < math.inf else 0
+
+
+def _is_commonplace(name: str, record: Record, corpus: RecordSet) -> bool:
+    return corpus.values[name, record.properties[name]] > min(CROWD, max(10, len(corpus.entries) / 3))
+
+
+def _favoured(one: ParsedRecord, other: ParsedRecord) -> str:
+    named = one.favours and any(name.key in one.favours for name in other.names)
+    return other.record.name if named else ""
+
+
+@lru_cache(maxsize=20_000)
+def parsed_value(text: str, rules: Rules) -> ParsedName:
+    return parse_name(text, rules)
+
+
+def _agree(one: str, other: str, rules: Rules) -> bool | None:
+    if one.lower() in UNKNOWN or other.lower() in UNKNOWN:
+        return None
+    if one == other:
+        return True
+    if (x := _AMOUNT.fullmatch(one)) and (y := _AMOUNT.fullmatch(other)):
+        return float(x[1]) == float(y[1]) if len(x[1]) < 16 else x[1] == y[1]
+    a, b = parsed_value(one, rules), parsed_value(other, rules)
+    if a.stems.replace(" ", "") == b.stems.replace(" ", ""):
+        return True
+    if any(is_short_form(short) and is_initials(short, long) for short, long in ((a, b), (b, a))):
+        return True
+    return _agree_in_words(a, b)
+
+
+def _agree_in_words(one: ParsedName, other: ParsedName) -> bool | None:
+    ours, theirs = ({word.stem for word in name.words} for name in (one, other))
+    if not ours or not theirs:
+        return None
+    prose = max(len(ours), len(theirs)) > _PROSE
+    extra = ours - theirs, theirs - ours
+    if not prose and all(any(stem[0].isdigit() for stem in stems) for stems in extra):
+        return False
+    fewer, more = sorted(extra, key=len)
+    unmatched = sum(not any(_is_variant(stem, reason) for reason in more) for stem in fewer)
+    smaller = min(len(ours), len(theirs))
+    if unmatched <= smaller / 4:
+        return True if smaller * 2 >= max(len(ours), len(theirs)) else None
+    return None if prose else False
+
+
+def _is_variant(one: str, other: str) -> bool:
+    return one.startswith(other) or other.startswith(one) or fuzz.ratio(one, other) >= 85

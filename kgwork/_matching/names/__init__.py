@@ -1,0 +1,1 @@
+"""How a name is taken apart, and how alike two are."""

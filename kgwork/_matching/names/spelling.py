@@ -1,0 +1,86 @@
+"""Rules of language and transliteration, which are data: those in rules/, then the user's own."""
+
+import re
+import unicodedata
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+
+from msgspec import Struct
+
+from kgwork._base.errors import KgworkError
+from kgwork._base.files import TOML_MEBIBYTES, read_text, read_toml
+
+_BUILT_IN = Path(__file__).parent / "rules"
+
+
+class _RuleFile(Struct, forbid_unknown_fields=True):
+    minor: list[str] = []
+    articles: list[str] = []
+    connectives: list[str] = []
+    legal_forms: list[str] = []
+    endings: list[str] = []
+    plurals: dict[str, str] = {}
+    words: dict[str, str] = {}
+    letters: dict[str, str] = {}
+    sounds: dict[str, str] = {}
+    across_scripts: dict[str, str] = {}
+
+
+@dataclass(frozen=True, eq=False)  # hashed by identity, to key caches cheaply
+class Rules:
+    minor: frozenset[str]  # with the articles and the connectives
+    articles: frozenset[str]
+    connectives: frozenset[str]
+    legal_forms: frozenset[str]
+    endings: frozenset[str]
+    words: Mapping[str, str]
+    singular: Callable[[str], str]
+    letters: Callable[[str], str]
+    sounds: Callable[[str], str]
+    across_scripts: Callable[[str], str]
+
+
+def load_rules(paths: Sequence[str]) -> Rules:
+    own = [Path(path).absolute() for path in paths]
+    for path in own:
+        if not path.is_file():
+            raise KgworkError(f"There is no rules file {path}. Correct `matching.rules` in kgwork.toml.")
+    return _load(tuple((path, read_text(path, TOML_MEBIBYTES)) for path in own))
+
+
+@lru_cache(maxsize=4)
+def _load(own: tuple[tuple[Path, str], ...]) -> Rules:
+    """The contents are in the key, so that a notebook sees an edit."""
+    paths = [*sorted(_BUILT_IN.glob("*.toml")), *(path for path, _ in own)]
+    files = [read_toml(path, _RuleFile) for path in paths]
+
+    def table(name: str) -> dict[str, str]:
+        return {_lower(old): _lower(new) for file in files for old, new in getattr(file, name).items() if old}
+
+    def listed(name: str) -> frozenset[str]:
+        return frozenset(_lower(word) for file in files for word in getattr(file, name))
+
+    return Rules(
+        minor=listed("minor") | listed("articles") | listed("connectives"),
+        articles=listed("articles") - listed("minor"),
+        connectives=listed("connectives") - listed("minor"),
+        legal_forms=listed("legal_forms"),
+        endings=listed("endings"),
+        words=table("words"),
+        singular=_replacer(table("plurals"), before="(?<=...)", after="$"),
+        letters=_replacer(table("letters")),
+        sounds=_replacer(table("sounds")),
+        across_scripts=_replacer(table("across_scripts")),
+    )
+
+
+def _lower(text: str) -> str:
+    return unicodedata.normalize("NFKC", text).casefold()
+
+
+def _replacer(table: Mapping[str, str], before: str = "", after: str = "") -> Callable[[str], str]:
+    longest_first = "|".join(map(re.escape, sorted(table, key=len, reverse=True)))
+    pattern = re.compile(f"{before}(?:{longest_first}){after}")
+    return lambda text: pattern.sub(lambda found: table[found[0]], text)

@@ -1,0 +1,101 @@
+"""The records of one comparison, taken apart, with counts that say what is rare among them."""
+
+import math
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Hashable, Sequence
+from fnmatch import fnmatchcase
+from functools import cache
+from typing import NamedTuple
+
+from msgspec import Struct
+
+from kgwork._matching.names.parsing import ParsedName, Word, parse_name
+from kgwork._matching.names.spelling import Rules, load_rules
+from kgwork._matching.records import Matching, Record
+
+_MOST_ALIASES = 30
+_UNSEEN = 50  # as if there were this many more records, so that among a few no word seems common
+_SAMPLE = 2_000  # descriptions, which are enough to tell the common words
+_PROSE_WORD = re.compile(r"\w{4,}")  # shorter ones are mostly grammar
+
+
+class ParsedRecord(Struct, gc=False):
+    record: Record
+    names: list[ParsedName]  # its name, then its aliases
+    type: str
+    favours: tuple[str, ...]  # the keys of the names that its sources favour
+
+
+class RecordSet(NamedTuple):
+    entries: list[ParsedRecord]
+    rules: Rules
+    words: Counter[str]  # how many records have each stem, name, source, neighbour and value
+    names: Counter[str]
+    aliases: Counter[str]  # for the key of each, how many different names have it
+    sources: Counter[str]
+    neighbours: Counter[Hashable]
+    values: Counter[tuple[str, str]]
+    prose: Counter[str]  # how many of the sampled descriptions have each word
+    sampled: int
+
+    def weight(self, word: Word) -> float:
+        return math.log((len(self.entries) + _UNSEEN) / (self.words[word.stem] + 1))
+
+    def description_of(self, entry: ParsedRecord) -> dict[str, float]:
+        """Its words with their rarity. Those of the name are left out, since any namesake has them too."""
+        own = {self.rules.singular(word) for word in _words_in(entry.record.name)}
+        return {
+            word: math.log((self.sampled + _UNSEEN) / (self.prose[word] + 1))
+            for word in _words_in(entry.record.description)
+            if self.rules.singular(word) not in own
+        }
+
+
+def read_corpus(records: Sequence[Record], settings: Matching) -> RecordSet:
+    rules = load_rules(settings.rules)
+
+    @cache
+    def parsed(text: str) -> ParsedName:
+        return parse_name(text, rules)
+
+    @cache
+    def favoured_by(source: str) -> list[str]:
+        fitting = (
+            affinity for affinity in settings.affinity if fnmatchcase(source.lower(), affinity.source.lower())
+        )
+        return [parsed(affinity.entity).key for affinity in fitting]
+
+    def entry(record: Record) -> ParsedRecord:
+        names = [parsed(text) for text in dict.fromkeys((record.name, *record.aliases[:_MOST_ALIASES]))]
+        favours = (
+            {key for source in record.sources for key in favoured_by(source)} if settings.affinity else ()
+        )
+        return ParsedRecord(record, names, _type_key(record.type), tuple(sorted(favours)))
+
+    entries = [entry(record) for record in records]
+    descriptions = [record.description for record in records if record.description]
+    sample = descriptions[:: len(descriptions) // _SAMPLE + 1]
+    return RecordSet(
+        entries,
+        rules,
+        Counter(stem for entry in entries for stem in {word.stem for word in entry.names[0].words}),
+        Counter(entry.names[0].text for entry in entries),
+        Counter(
+            alias for alias, _ in {(alias.key, e.names[0].stems) for e in entries for alias in e.names[1:]}
+        ),
+        Counter(source for record in records for source in record.sources),
+        Counter(neighbour for record in records for neighbour in record.neighbours),
+        Counter(item for record in records for item in record.properties.items()),
+        Counter(word for description in sample for word in _words_in(description)),
+        len(sample),
+    )
+
+
+def _words_in(text: str) -> list[str]:
+    return list(dict.fromkeys(_PROSE_WORD.findall(text.casefold())))
+
+
+def _type_key(text: str) -> str:
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().split()).rstrip(".")

@@ -1,0 +1,102 @@
+"""Find the records that may stand for one thing."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+
+from kgwork._matching.candidates.best_match import Closeness, against_rivals
+from kgwork._matching.candidates.keys import keyed_pairs
+from kgwork._matching.evidence import compare_properties
+from kgwork._matching.names.abbreviations import is_short_form
+from kgwork._matching.record_set import ParsedRecord, RecordSet, read_corpus
+from kgwork._matching.records import Match, Matching, Record
+from kgwork._matching.scoring import below_confident, judge, likeness_of, may_match
+
+
+def find_matches(
+    records: Sequence[Record], settings: Matching, others: Sequence[Record] | None = None
+) -> list[Match]:
+    """In order of place. Within one list, left < right. With `others`, right is a place in those."""
+    if not records or (others is not None and not others):
+        return []
+    corpus = read_corpus([*records, *(others or ())], settings)
+    if others is None:
+        return _within(corpus, settings)
+    split = len(records)
+    return [pair._replace(right=pair.right - split) for pair in _between(corpus, split, settings)]
+
+
+def judge_pairs(
+    records: Sequence[Record], pairs: Iterable[tuple[int, int]], settings: Matching
+) -> list[Match]:
+    """Score pairs that were found elsewhere. Those that pass keep their order, and that of their sides."""
+    distinct = [(a, b) for a, b in dict.fromkeys(pairs) if a != b]
+    return _judged(distinct, read_corpus(records, settings), settings) if distinct else []
+
+
+def _judged(pairs: Iterable[tuple[int, int]], corpus: RecordSet, settings: Matching) -> list[Match]:
+    return [match for a, b in pairs if (match := judge(a, b, corpus, settings))]
+
+
+def _within(corpus: RecordSet, settings: Matching) -> list[Match]:
+    from kgwork._matching.candidates import nearest  # scipy is slow to import
+
+    pairs = keyed_pairs(corpus.entries, None)
+    pairs |= nearest.nearest_pairs(nearest.name_matrix(corpus), corpus.entries, None, most=8, budget=500)
+    matches = _judged(sorted(pairs), corpus, settings)
+    return sorted(matches + implied_matches(matches, corpus, settings))
+
+
+def _between(corpus: RecordSet, split: int, settings: Matching) -> list[Match]:
+    from kgwork._matching.candidates import nearest
+
+    matrices = nearest.name_matrix(corpus), nearest.record_matrix(corpus)
+    found = keyed_pairs(corpus.entries, split)
+    for matrix in matrices:
+        found |= nearest.nearest_pairs(matrix, corpus.entries, split, most=5, budget=1500)
+    pairs = sorted(found)
+    closeness = map(Closeness, *(nearest.cosines(matrix, pairs) for matrix in matrices))
+    matches = _judged(pairs, corpus, settings)
+    return against_rivals(matches, dict(zip(pairs, closeness, strict=True)), corpus, settings)
+
+
+_MOST_PARTNERS = 8
+
+
+def implied_matches(matches: Sequence[Match], corpus: RecordSet, settings: Matching) -> list[Match]:
+    entries = corpus.entries
+    partners: dict[int, dict[int, float]] = defaultdict(dict)
+    for left, right, score, *_ in matches:
+        partners[left][right] = partners[right][left] = score
+    found: dict[tuple[int, int], Match] = {}
+    for middle, twin, third in _steps(partners, entries):
+        pair = min(twin, third), max(twin, third)
+        score = min(partners[middle][twin], partners[middle][third], below_confident(settings))
+        if pair not in found and _compatible(entries[twin], entries[third], corpus):
+            found[pair] = Match(*pair, score, False, [f"Both match “{entries[middle].record.name}”."])
+    return list(found.values())
+
+
+def _steps(
+    partners: dict[int, dict[int, float]], entries: Sequence[ParsedRecord]
+) -> Iterator[tuple[int, int, int]]:
+    """A record, one that stands for it, and a third that matches only the first."""
+    for middle, linked in partners.items():
+        name = entries[middle].names[0]
+        if len(linked) > _MOST_PARTNERS:
+            continue
+        for twin in linked:
+            other = entries[twin].names[0]
+            # Not the other way round: PD stands for Parkinson's disease, and for panic disorder.
+            abbreviates = is_short_form(other) and len(name.key) > 2 * len(other.key)
+            if abbreviates or (name.stems == other.stems and name.text != other.text):
+                yield from (
+                    (middle, twin, third) for third in linked if third != twin and third not in partners[twin]
+                )
+
+
+def _compatible(one: ParsedRecord, other: ParsedRecord, corpus: RecordSet) -> bool:
+    return (
+        may_match(one, other)
+        and not likeness_of(one, other, corpus).clash
+        and not compare_properties(one.record, other.record, corpus.rules)[1]
+    )

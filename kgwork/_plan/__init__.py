@@ -1,0 +1,1 @@
+"""Repairs, their conditions, and the plan that holds them."""

@@ -1,0 +1,138 @@
+"""What the planners share: the growing list of repairs, and the deletion of a node."""
+
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Mapping
+from typing import Any
+
+from kgwork._base.stop import checkpoint
+from kgwork._graph.changes import Change, DeleteNode, DeleteRelationship, Edge
+from kgwork._graph.model import Lookup, Relationship
+from kgwork._graph.values import Key, is_key
+from kgwork._plan.conditions import Missing, Unprotected
+from kgwork._plan.repair import Group, Kind, Repair, Totals
+from kgwork._snapshot.findings import Finding
+from kgwork._snapshot.snapshot import GraphSnapshot, is_outside, relationships_of, rows
+
+NO_SIGN_OF_A_SOURCE = "no source of it is seen to be gone, so a person may have added it"
+
+
+def mark_unconfirmed(repair: Repair, why: str) -> None:
+    """Only a person may approve it. `why` is a clause."""
+    repair.unconfirmed = True
+    repair.notes.append(f"Unconfirmed: {why[0].upper()}{why[1:]}.")
+
+
+class Draft:
+    def __init__(
+        self, snapshot: GraphSnapshot, node_references: Mapping[int, int], fact_references: Mapping[int, int]
+    ) -> None:
+        self.snapshot = snapshot
+        self.repairs: list[Repair] = []
+        self.groups: list[Group] = []
+        self.lookups: dict[Lookup, int] = {}
+        self.findings: list[Finding] = []  # about the plan, and what it leaves
+        self.forgotten_outside: list[int] = []
+        self.possibly_curated: set[int] = set()  # entities to delete that may not have been extracted
+        self._node_references = node_references
+        self._fact_references = fact_references
+        self._tenants = snapshot.tenants
+        self._facts = snapshot.facts.index
+        self._keyed_facts = _facts_with_own_key(snapshot)
+        self._relationships_at: dict[int, list[Relationship]] = {}
+
+    def add(self, kind: Kind, node: int, reason: str, changes: list[Change], **details: Any) -> Repair:
+        """Add a repair of this node, or of a fact that starts at it."""
+        checkpoint()
+        subject = details.pop("subject", self.snapshot.names[node])
+        repair = Repair(
+            len(self.repairs) + 1, kind, subject, reason, changes, tenant=self._tenants[node], **details
+        )
+        self.repairs.append(repair)
+        return repair
+
+    def prepare_deletions(self, nodes: Collection[int]) -> None:
+        """Gather the relationships of these nodes in one pass."""
+        frame = self.snapshot.relationships
+        self._relationships_at |= {node: [] for node in nodes}
+        for relationship in relationships_of(frame[frame["start"].isin(nodes) | frame["end"].isin(nodes)]):
+            for node in {relationship.start, relationship.end}:
+                if node in nodes:
+                    self._relationships_at[node].append(relationship)
+
+    def neighbours(self, node: int) -> set[int]:
+        """Of a node whose deletion is prepared. A node with a self-loop is its own."""
+        return {
+            relationship.end if relationship.start == node else relationship.start
+            for relationship in self._relationships_at[node]
+        }
+
+    def delete(self, kind: Kind, node: int, reason: str, **details: Any) -> Repair:
+        relationships = self._relationships_at[node]
+        changes: list[Change] = [
+            DeleteRelationship(self.edge(relationship)) for relationship in relationships
+        ]
+        repair = self.add(kind, node, reason, [*changes, DeleteNode(node)], **details)
+        repair.conditions.append(Unprotected(node))
+        repair.entities = int(self.snapshot.roles[node] == "entity")
+        repair.references = self._node_references.get(node, 0)
+        repair.facts = self.facts_among(relationship.id for relationship in relationships)
+        return repair
+
+    def forget(self, chunks: Collection[int], documents: Collection[int]) -> None:
+        """The last steps of a forget. Whatever fails before them, the document is there to try again."""
+        self.prepare_deletions({*chunks, *documents})
+        reasons = "It is part of a forgotten document, and of no other.", "This document is to be forgotten."
+        for stage, nodes in enumerate([chunks, documents], 1):
+            for node in sorted(nodes):
+                if is_outside(node):
+                    self.forgotten_outside.append(node)
+                else:
+                    self.delete("forget", node, reasons[stage - 1], stage=stage)
+
+    def note(self, check: str, subject: str, detail: str) -> None:
+        self.findings.append(Finding(check, subject, detail))
+
+    def edge(self, relationship: Relationship) -> Edge:
+        key = self.snapshot.profile.facts.key if relationship.id in self._keyed_facts else None
+        return Edge(relationship.id, relationship.start, relationship.type, relationship.end, key=key)
+
+    def facts_among(self, relationships: Iterable[int]) -> dict[int, int]:
+        return {
+            relationship: self._fact_references.get(relationship, 0)
+            for relationship in relationships
+            if relationship in self._facts
+        }
+
+    def missing(self, lookups: Iterable[Lookup], keys: Iterable[Key]) -> list[Missing]:
+        keys = tuple(dict.fromkeys(keys))
+        return [
+            Missing(self.lookups.setdefault(lookup, len(self.lookups)), keys) for lookup in lookups if keys
+        ]
+
+    def totals(self) -> dict[str, Totals]:
+        totals: dict[str, Totals] = defaultdict(Totals)
+        nodes = self.snapshot.nodes
+        for node, role, tenant in rows(nodes[nodes["examined"] & (nodes.index >= 0)], "role", "tenant"):
+            totals[tenant].entities += role == "entity"
+            totals[tenant].references += self._node_references.get(node, 0)
+        starts = self.snapshot.facts["start"]
+        tenants = nodes["tenant"].reindex(starts)
+        for tenant, count in Counter(tenants.tolist()).items():
+            totals[tenant].facts += count
+        if self._fact_references:
+            for fact, tenant in zip(starts.index.tolist(), tenants.tolist(), strict=True):
+                totals[tenant].references += self._fact_references.get(fact, 0)
+        return dict(totals)
+
+
+def _facts_with_own_key(snapshot: GraphSnapshot) -> set[int]:
+    name = snapshot.profile.facts.key
+    if name is None:
+        return set()
+    keys = {
+        fact: values[name]
+        for fact, values in rows(snapshot.in_any_tenant("fact"), "properties")
+        if is_key(values.get(name))
+    }
+    uses = Counter(keys.values())
+    return {fact for fact, key in keys.items() if uses[key] == 1}

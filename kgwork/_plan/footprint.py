@@ -1,0 +1,51 @@
+"""Which part of the graph some repairs name, and how much of it must be read to check them."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from kgwork._graph.changes import CreateNode, DeleteNode, Edge, UpdateNode
+from kgwork._plan.conditions import Linked, OtherSourcesUnchanged, Present, PropertyUnchanged, Unprotected
+from kgwork._plan.repair import Repair
+
+
+@dataclass
+class Footprint:
+    nodes: set[int] = field(default_factory=set)  # all that are named, in the sets below too
+    subjects: set[int] = field(default_factory=set)  # what the repairs are about
+    whole: set[int] = field(default_factory=set)  # read with every property and relationship
+    holders: set[int] = field(default_factory=set)  # read with every property
+    shared: set[int] = field(default_factory=set)  # read with what each source says of them
+    pairs: set[tuple[int, int]] = field(default_factory=set)  # the ends of the relationships
+    properties: set[str] = field(default_factory=set)  # read of the other nodes
+
+
+def footprint_of(repairs: Iterable[Repair]) -> Footprint:
+    named = Footprint()
+    for repair in repairs:
+        for change in repair.changes:
+            if isinstance(change, UpdateNode):
+                named.nodes.add(change.node)
+                named.properties.update(change.before)
+            elif isinstance(change, DeleteNode):
+                named.whole.add(change.node)
+            elif isinstance(change, CreateNode):
+                named.nodes.add(change.node)
+            else:
+                named.pairs.add((change.edge.start, change.edge.end))
+        for condition in repair.conditions:
+            if isinstance(condition, Unprotected):
+                named.subjects.add(condition.node)
+            elif isinstance(condition, PropertyUnchanged):
+                named.properties.add(condition.property)
+                if isinstance(condition.element, Edge):
+                    named.pairs.add((condition.element.start, condition.element.end))
+                else:
+                    named.nodes.add(condition.element)
+            elif isinstance(condition, Present):
+                named.nodes.add(condition.node)
+            elif isinstance(condition, OtherSourcesUnchanged):
+                named.shared.add(condition.node)
+            elif isinstance(condition, Linked):
+                named.pairs.add((condition.edge.start, condition.edge.end))
+    named.nodes.update(named.subjects, named.whole, named.shared, *named.pairs)
+    return named

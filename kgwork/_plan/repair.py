@@ -1,0 +1,159 @@
+"""The plan: repairs, what must hold for each, and how to find the nodes that they name."""
+
+from typing import Literal, TypeAlias, get_args
+
+from msgspec import Struct, field
+
+from kgwork._graph.changes import Change, Edge, RelationshipChange, Stored
+from kgwork._graph.model import GraphInfo, Lookup
+from kgwork._graph.values import Key, Value
+from kgwork._matching.decisions import Known
+from kgwork._plan.conditions import Condition, Linked, PropertyUnchanged
+from kgwork._profiles.schema import Profile, Selector
+from kgwork._snapshot.source_text import Texts
+
+PLAN_VERSION = 1
+
+Kind: TypeAlias = Literal["normalize", "link", "prune", "delete", "forget", "merge", "commit"]
+KINDS: tuple[Kind, ...] = tuple(kind for kind in get_args(Kind) if kind != "commit")  # those that are planned
+
+
+class Side(Stored):
+    """One entity of a merge, for the reviewer."""
+
+    name: str
+    type: str
+    sources: list[str]  # the first few
+    source_count: int
+    neighbours: list[str]
+    neighbour_count: int
+
+
+class Compared(Stored):
+    property: str
+    found: Value
+    present: Value
+    how: str  # they become one
+
+
+class Merge(Stored):
+    """Its repair's changes are a preview. Apply works them out again, for the side that is to survive."""
+
+    duplicate: int = field(name="goes")
+    survivor: int = field(name="stays")  # unless the reviewer chooses another
+    group: int  # its place in the plan's `groups`
+    score: float
+    reasons: list[str]
+    pair: tuple[Known, Known]
+    sides: tuple[Side, Side]
+    compared: list[Compared]
+
+
+class Group(Stored):
+    """Entities that may become one, and the nodes that any of their merges can touch."""
+
+    checksums: dict[int, int]  # of each member
+    entities: list[int]  # the members, and the entities next to them
+    others: list[int]  # next to them
+    holders: list[int]  # their properties refer to a member, or to a fact of one
+    cited: list[str]  # the ids of entities that begin as a member's does
+    known: dict[int, Known]  # each member, as a later rejection would know it
+
+    def nodes(self) -> set[int]:
+        return {*self.entities, *self.others, *self.holders}
+
+
+class Repair(Stored):
+    id: int
+    kind: Kind
+    subject: str
+    reason: str
+    changes: list[Change]
+    conditions: list[Condition] = field(default_factory=list)
+    needs: list[int] = field(default_factory=list)  # repairs that must have been applied
+    stage: int = 0  # in a forget: it waits for every step of an earlier stage
+    notes: list[str] = field(default_factory=list)
+    unconfirmed: bool = False
+    kilobytes: int = 0  # about how much it deletes, to bound a batch
+    # What it removes, for the guard against mass deletion.
+    tenant: str = ""
+    entities: int = 0
+    references: int = 0
+    facts: dict[int, int] = field(default_factory=dict)  # with the references on each
+    merge: Merge | None = None
+
+
+class Identity(Stored):
+    """How to find a node again. With a signature, the key need not be unique and only narrows the search."""
+
+    name: str
+    hint: int
+    label: str | None = None
+    property: str | None = None
+    key: Key | None = None
+    signature: str | None = None  # a hash of its content and neighbours
+    content: str | None = None  # a hash of its content alone, if that was enough to tell it from all others
+    twins: int = 1  # how many nodes had its key; 0 if it has none, and `key` is some other value of it
+
+    def lookup(self) -> Lookup | None:
+        return None if self.property is None else Lookup(self.label, self.property)
+
+
+class Naming(Struct, frozen=True):
+    """What a run must know of its profile to tell nodes apart."""
+
+    properties: tuple[str, ...]  # by which a signature knows a neighbour
+    kin: dict[str, tuple[str, ...]]  # for a label, all those among which its keys are unique
+
+    def rivals(self, identity: Identity) -> list[Lookup]:
+        """Where another node could have this one's key."""
+        if not identity.twins or identity.property is None:
+            return []
+        return [
+            Lookup(label, identity.property) for label in self.kin.get(identity.label or "", [identity.label])
+        ]
+
+
+def naming_of(profile: Profile) -> Naming:
+    specs = profile.nodes.values()
+    return Naming(
+        tuple(dict.fromkeys(name for spec in specs for name in (*spec.key, *spec.name))),
+        {label: spec.labels for spec in specs for label in spec.labels},
+    )
+
+
+class Totals(Struct):
+    entities: int = 0
+    facts: int = 0
+    references: int = 0
+
+
+class Plan(Struct):
+    version: int
+    graph: GraphInfo
+    profile: Profile
+    tenant: str | None
+    protect: tuple[Selector, ...]
+    naming: Naming
+    sources: str | None  # the folder of the outside sources
+    texts: Texts | None
+    totals: dict[str, Totals]  # by tenant
+    lookups: list[Lookup]
+    nodes: dict[int, Identity]
+    repairs: list[Repair]  # in the order of application
+    groups: list[Group] = []
+
+
+def needs_a_person(repair: Repair) -> bool:
+    """A merge that is not confident is never approved in bulk."""
+    return repair.merge is not None and repair.unconfirmed
+
+
+def edges_named(repair: Repair) -> list[Edge]:
+    edges = [change.edge for change in repair.changes if isinstance(change, RelationshipChange)]
+    for condition in repair.conditions:
+        if type(condition) is Linked:
+            edges.append(condition.edge)
+        elif type(condition) is PropertyUnchanged and isinstance(condition.element, Edge):
+            edges.append(condition.element)
+    return edges

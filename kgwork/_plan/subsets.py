@@ -1,0 +1,51 @@
+"""Which parts of a plan can be approved without the rest."""
+
+from collections.abc import Collection, Iterable
+
+from kgwork._base.errors import KgworkError
+from kgwork._plan.repair import Plan, Repair, needs_a_person
+
+
+def in_bulk(plan: Plan, repairs: Iterable[Repair], rejected: Collection[int]) -> list[int]:
+    """What approving many at once takes: no rejected repair, and no merge that is not confident."""
+    return without(plan, {repair.id for repair in repairs if not needs_a_person(repair)}, rejected)
+
+
+def without(plan: Plan, chosen: set[int], unwanted: Collection[int]) -> list[int]:
+    """And without those that need them."""
+    unwanted = set(unwanted)
+    if chosen.isdisjoint(unwanted) and not any(
+        unwanted.intersection(repair.needs) for repair in plan.repairs
+    ):
+        return sorted(chosen)
+    others = {repair.id for repair in plan.repairs} - chosen - unwanted
+    return sorted(self_contained(plan, chosen - unwanted, given=others))
+
+
+def require_known(numbers: set[int], plan: Plan) -> None:
+    if unknown := numbers - {repair.id for repair in plan.repairs}:
+        raise KgworkError(f"The plan has no repair {min(unknown)}. Use the numbers that its report shows.")
+
+
+def require_valid(approved: Collection[int], plan: Plan) -> None:
+    chosen = set(approved)
+    require_known(chosen, plan)
+    forget = {repair.id for repair in plan.repairs if repair.kind == "forget"}
+    if chosen & forget and not chosen >= forget:
+        raise KgworkError(
+            f"A forget is approved whole, and its step {min(forget - chosen)} is left out. "
+            "Approve all of its steps, or none."
+        )
+    needed = {needed for repair in plan.repairs if repair.id in forget for needed in repair.needs}
+    if chosen & forget and (left_out := needed - chosen):
+        raise KgworkError(f"The forget needs repair {min(left_out)}, which is left out. Approve that too.")
+
+
+def self_contained(plan: Plan, chosen: set[int], given: Collection[int] = ()) -> set[int]:
+    """Those that need no repair but these and the `given` ones. A forget stays whole or not at all."""
+    kept: set[int] = set()
+    for repair in plan.repairs:  # each comes after those that it needs
+        if repair.id in chosen and all(needed in kept or needed in given for needed in repair.needs):
+            kept.add(repair.id)
+    forget = {repair.id for repair in plan.repairs if repair.kind == "forget"}
+    return kept if forget <= kept or forget.isdisjoint(kept) else self_contained(plan, kept - forget, given)

@@ -1,0 +1,84 @@
+"""Which repairs only a person may approve, because they remove more than is seen to be dead."""
+
+from collections.abc import Iterator
+
+from kgwork._base.errors import listing
+from kgwork._graph.changes import DeleteNode, DeleteRelationship, Edge
+from kgwork._graph.values import Key
+from kgwork._plan.conditions import Missing
+from kgwork._plan.draft import Draft, mark_unconfirmed
+from kgwork._plan.repair import Repair
+from kgwork._rules.links.evidence import LinkEvidence
+from kgwork._rules.protocol import Evidence
+
+
+def doubt_side_effects(draft: Draft, evidence: Evidence) -> None:
+    """The planners judge what a repair is about. This judges what goes with it, and what waits for it."""
+    for repair in draft.repairs:
+        if repair.changes and isinstance(deletion := repair.changes[-1], DeleteNode):
+            for why in _doubts(draft, evidence, repair, deletion.node):
+                mark_unconfirmed(repair, why)
+    while _spread(draft):
+        pass
+
+
+def _spread(draft: Draft) -> bool:
+    """Doubt the repairs that cannot be made apart from a doubted one. Returns whether there were any."""
+    # Where an id is dead only while several cite it, to remove some of them makes it unknown for the rest.
+    needs_citers = any(rule.dead_from_citers > 1 for rule in draft.snapshot.profile.references)
+    awaited = {
+        key for repair in draft.repairs if needs_citers and repair.unconfirmed for key in _dead_ids(repair)
+    }
+    has_spread = False
+    for repair in draft.repairs:
+        if repair.unconfirmed or repair.kind == "forget":  # which a person approves, and whole
+            continue
+        needed = [draft.repairs[number - 1] for number in repair.needs]
+        if waits_for := [other.subject for other in needed if other.unconfirmed]:
+            mark_unconfirmed(repair, f"it needs the repair of {listing(waits_for)}, which is unconfirmed")
+        elif awaited and (shared := [key for key in _dead_ids(repair) if key in awaited]):
+            why = f"it removes evidence that {listing(shared)} is gone, which an unconfirmed repair needs"
+            mark_unconfirmed(repair, why)
+        has_spread |= repair.unconfirmed
+    return has_spread
+
+
+def _dead_ids(repair: Repair) -> list[Key]:
+    missing = (condition for condition in repair.conditions if isinstance(condition, Missing))
+    return [key for condition in missing for key in condition.keys]
+
+
+def _doubts(draft: Draft, evidence: Evidence, repair: Repair, node: int) -> Iterator[str]:
+    snapshot = draft.snapshot
+    edges = [change.edge for change in repair.changes if isinstance(change, DeleteRelationship)]
+    neighbours = [(edge, edge.end if edge.start == node else edge.start) for edge in edges]
+    if unknown := [snapshot.names[other] for _, other in neighbours if snapshot.roles[other] is None]:
+        yield f"it has a relationship to {listing(unknown)}, which the profile does not know"
+    if repair.kind == "forget" or snapshot.roles[node] != "entity":
+        return
+    for edge, other in neighbours:
+        if why := _doubt_about(draft, evidence, edge, other):
+            yield why
+            return  # a hub would have hundreds
+
+
+def _doubt_about(draft: Draft, evidence: Evidence, edge: Edge, other: int) -> str | None:
+    """Why this relationship of an entity may not have come from the source that is gone."""
+    snapshot, profile = draft.snapshot, draft.snapshot.profile
+    role, name = snapshot.roles[other], snapshot.names[other]
+    if role in ("chunk", "document") and all(edge.type != link.type for link in profile.links):
+        return f"its {edge.type} relationship to the {role} {name} may stand for a source"
+    if role == "entity" and edge.id is not None:
+        if isinstance(evidence, LinkEvidence):
+            if owner := evidence.fact_owners.get(edge.id):
+                why = f"the source {owner} is still there, and states its fact with {name}"
+                return why if evidence.documents_with(owner) else None
+        elif ("fact", edge.id) in evidence.sources:
+            return None  # all are dead, or they would support the entity
+        elif any(rule.on == "fact" for rule in profile.references):
+            return f"its fact with {name} names no source, so a person may have added it"
+    if other in snapshot.protected:
+        return f"it takes along a relationship to {name}, which is protected"
+    if other in draft.possibly_curated:
+        return f"it takes along a relationship to {name}, which a person may have added"
+    return None

@@ -1,0 +1,1 @@
+"""Finding duplicates, and planning their merges."""

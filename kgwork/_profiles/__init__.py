@@ -1,0 +1,1 @@
+"""Profiles: what the labels and properties of a graph mean."""

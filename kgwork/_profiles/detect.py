@@ -1,0 +1,127 @@
+"""Finding a profile: a built-in one by its name or by the graph's shape, or the user's own file."""
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from kgwork._base.errors import KgworkError
+from kgwork._base.files import read_toml
+from kgwork._graph.model import Probe
+from kgwork._graph.store import Store
+from kgwork._profiles.schema import Nodes, Profile
+
+_BUILT_IN = {path.stem: path for path in sorted(Path(__file__).with_name("builtin").glob("*.toml"))}
+
+
+def choose_profile(store: Store, named: str | os.PathLike[str] | None) -> tuple[Profile, str]:
+    """The profile, and why it was taken."""
+    if named:
+        return load_profile(named), "as asked"
+    if not store.info().nodes:
+        return load_profile("links"), "the default for an empty graph"
+    fitting = _fitting(store)
+    if not fitting:
+        raise KgworkError(f"Nothing to examine: no profile fits this graph. {_choices(_BUILT_IN)}")
+    if len(fitting) > 1:
+        reasons = "; ".join(f"{name}, by {sign}" for name, sign in fitting.items())
+        raise KgworkError(f"Several profiles fit this graph: {reasons}. {_choices(fitting)}")
+    ((name, sign),) = fitting.items()
+    return load_profile(name), f"detected by {sign}"
+
+
+def other_profiles(store: Store, profile: Profile) -> list[Profile]:
+    """The built-in profiles that fit the graph, and read it in another way than this one."""
+    return [
+        other
+        for other in map(load_profile, _fitting(store))
+        if (other.nodes, other.links, other.references) != (profile.nodes, profile.links, profile.references)
+    ]
+
+
+def require_own_schema(store: Store, otherwise: str) -> None:
+    signs = {name: load_profile(name).detect.signs for name in _BUILT_IN if name != "links"}
+    if frameworks := _shown(store, signs):
+        raise KgworkError(f"This is a graph of {' or '.join(frameworks)}, and {otherwise}.")
+
+
+def load_profile(name_or_file: str | os.PathLike[str]) -> Profile:
+    path = _BUILT_IN.get(os.fspath(name_or_file)) or Path(name_or_file)
+    if not path.is_file():
+        raise KgworkError(f"There is no profile {name_or_file}. {_choices(_BUILT_IN)}")
+    data = {"name": path.stem} | read_toml(path, dict[str, Any])
+    if "extends" in data:
+        base = str(data.pop("extends"))
+        if base not in _BUILT_IN:
+            raise KgworkError(f"{path} has a mistake: `extends` must be one of {', '.join(_BUILT_IN)}.")
+        data = _merged(read_toml(_BUILT_IN[base], dict[str, Any]), data)
+    # One role at a time first, because an error inside a table of tables does not say which one it is.
+    roles = data.get("nodes")
+    for role, spec in roles.items() if isinstance(roles, dict) else ():
+        _convert(spec, Nodes, f"{path} has a mistake in `nodes.{role}`")
+        _convert({role: spec}, Profile.__annotations__["nodes"], f"{path} has a mistake in `nodes.{role}`")
+    profile: Profile = _convert(data, Profile, f"{path} has a mistake")
+    return profile
+
+
+def own_parts(profile: Profile) -> set[str]:
+    """The keys of those tables that it shares with no built-in profile."""
+    built_in = [load_profile(name) for name in _BUILT_IN]
+    own = {
+        key
+        for key in ("links", "references")
+        if all(getattr(profile, key) != getattr(candidate, key) for candidate in built_in)
+    }
+    return own | {
+        f"nodes.{role}"
+        for role, spec in profile.nodes.items()
+        if all(spec != profile.nodes.get(role) for profile in built_in)
+    }
+
+
+def _convert(data: Any, shape: Any, where: str) -> Any:
+    try:
+        return msgspec.convert(data, shape)
+    except msgspec.ValidationError as error:
+        raise KgworkError(f"{where}: {error}.") from error
+
+
+def _merged(base: Any, own: Any) -> Any:
+    """Tables are merged key by key. Anything else is replaced."""
+    if not (isinstance(base, dict) and isinstance(own, dict)):
+        return own
+    return base | {name: _merged(base.get(name), value) for name, value in own.items()}
+
+
+def _fitting(store: Store) -> dict[str, str]:
+    profiles = [load_profile(name) for name in _BUILT_IN]
+    by_signs = _shown(store, {profile.name: profile.detect.signs for profile in profiles})
+    return by_signs or _shown(store, {profile.name: profile.detect.hints for profile in profiles})
+
+
+def _shown(store: Store, probes: dict[str, tuple[Probe, ...]]) -> dict[str, str]:
+    """The profiles of which the graph shows a probe, each with that probe in words."""
+    labels, types = store.vocabulary()
+    shown = {}
+    with store.read() as transaction:
+        for name, alternatives in probes.items():
+            for probe in alternatives:
+                if (
+                    probe.label in (None, *labels)
+                    and probe.starts in (None, *types)
+                    and transaction.exists(probe)
+                ):
+                    shown[name] = _in_words(probe)
+                    break
+    return shown
+
+
+def _in_words(probe: Probe) -> str:
+    traits = [*probe.has, *([f"{probe.starts} relationships"] if probe.starts else [])]
+    return f"{probe.label or ''} nodes{' with ' if traits else ''}{' and '.join(traits)}".lstrip()
+
+
+def _choices(names: Iterable[str]) -> str:
+    return f"Give --profile one of {', '.join(names)}, or a TOML file."

@@ -1,1 +1,0 @@
-"""Plans, approvals, and the journaled way that changes reach a graph."""

@@ -1,0 +1,109 @@
+"""Keep a run's report, and the index of all runs, true to what has happened."""
+
+import contextlib
+import logging
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+
+from kgwork._apply.journal import Journal
+from kgwork._base.errors import KgworkError
+from kgwork._base.files import plain_os_errors, replacing, write_whole
+from kgwork._plan.repair import Plan
+from kgwork._report.frames import findings_frame, write_csv
+from kgwork._report.index import render_index
+from kgwork._report.page import render_report, render_without_plan, with_notice
+from kgwork._review.approval import Approval
+from kgwork._review.decisions import rejected_in
+from kgwork._runs import folder, history
+from kgwork._runs.files import Listed, RunFiles
+from kgwork._runs.settings import reports_folder
+from kgwork._runs.state import CUT_OFF
+
+INDEX = "index.html"
+
+log = logging.getLogger("kgwork")
+
+
+def read_run(path: Path, plan: Plan | None = None, journal: Journal | None = None) -> RunFiles:
+    """A caller that already holds the plan or the journal spares them a second reading."""
+    summary = folder.read_summary(path)
+    plan = plan or folder.read_plan(path, summary.plan)
+    approval, read_at = folder.standing_approval(path), folder.exactly_now()
+    remembered = rejected_in(plan, *folder.decision_files(path))
+    return RunFiles(
+        path=path,
+        state=folder.read_state(path),
+        summary=summary,
+        plan=plan,
+        read_findings=partial(folder.read_findings, path),
+        approval=approval or Approval(plan=summary.plan),
+        journal=journal or Journal(path / folder.JOURNAL),
+        remembered=remembered,
+        read_at=read_at,
+    )
+
+
+def write_report(path: Path, plan: Plan | None = None, journal: Journal | None = None) -> Path:
+    state = folder.read_state(path)
+    finished = (path / folder.SUMMARY).exists()
+    if state.stage == "purged" or (state.stage in ("auditing", "failed", "stopped") and not finished):
+        summary = folder.read_summary(path) if finished else None
+        write_whole(path / folder.REPORT, render_without_plan(path, state, summary).encode())
+        return path / folder.REPORT
+    run = read_run(path, plan, journal)
+    with replacing(path / folder.REPORT) as file:
+        file.writelines(part.encode() for part in render_report(run))
+    if not (path / folder.FINDINGS_CSV).exists():
+        write_csv(findings_frame(run.findings.findings, run.findings.new), path / folder.FINDINGS_CSV)
+    return path / folder.REPORT
+
+
+def write_index() -> None:
+    reports = reports_folder()
+    reports.mkdir(parents=True, exist_ok=True)
+    with folder.locked(reports):  # or an older listing could be the last to be written
+        write_whole(reports / INDEX, render_index(reports, history.list_runs()).encode())
+
+
+def update_pages(path: Path, plan: Plan | None = None, journal: Journal | None = None) -> None:
+    with not_fatal("The report was not updated."):
+        if not (journal and journal.header and journal.header.of_commit):
+            write_report(path, plan, journal)
+    update_index()
+
+
+def update_index() -> None:
+    with not_fatal("The index of runs was not updated."):
+        write_index()
+
+
+def record_kill(run: Listed) -> None:
+    """Write down for a run that was killed what it could not."""
+    with (
+        not_fatal("The report was not updated."),
+        contextlib.suppress(folder.BusyError),
+        folder.locked(run.path, 0),
+    ):
+        if stage := CUT_OFF.get(folder.read_state(run.path).stage):
+            folder.update_state(run.path, stage=stage, error=run.state.error)
+            if run.has_report:
+                write_report(run.path)
+
+
+def announce_work(path: Path, notice: str) -> None:
+    """A process that is killed cannot say so afterwards."""
+    with not_fatal("The report was not updated."):
+        if (report := path / folder.REPORT).exists():
+            write_whole(report, with_notice(report.read_bytes(), notice))
+        write_index()
+
+
+@contextlib.contextmanager
+def not_fatal(consequence: str) -> Iterator[None]:
+    """For bookkeeping, whose failure must not read as if the work itself had failed."""
+    try:
+        with plain_os_errors():
+            yield
+    except KgworkError as error:
+        log.warning("%s %s", consequence, error)

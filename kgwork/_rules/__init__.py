@@ -1,0 +1,1 @@
+"""How references are judged and repaired."""

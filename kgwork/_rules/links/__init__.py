@@ -1,0 +1,1 @@
+"""The `links` rules, for kgwork's own schema."""

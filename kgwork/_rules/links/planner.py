@@ -1,0 +1,240 @@
+"""Plan the repairs of the `links` rules."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+
+from kgwork._base.errors import listing
+from kgwork._graph.changes import Change, CreateRelationship, DeleteRelationship, Edge, UpdateNode
+from kgwork._graph.model import Lookup, Relationship
+from kgwork._graph.values import Key, Properties, digest
+from kgwork._plan.conditions import Condition, Linked, PropertyUnchanged, Unprotected
+from kgwork._plan.draft import NO_SIGN_OF_A_SOURCE, Draft, mark_unconfirmed
+from kgwork._plan.repair import Kind, Repair
+from kgwork._provenance.attributes import prune_attribute
+from kgwork._provenance.references import Reference
+from kgwork._rules.follow_ups import note_merged, note_prose, note_sourceless_facts
+from kgwork._rules.links.committed_sources import (
+    ReadWhole,
+    remove_facts,
+    remove_leftover_parts,
+    withdraw_values,
+)
+from kgwork._rules.links.evidence import LinkEvidence
+from kgwork._rules.links.impact import LinkImpact, settle_forgetting
+
+
+def plan_links(evidence: LinkEvidence, forgotten: set[int], read: ReadWhole) -> Draft:
+    planner = _LinkPlanner(evidence, forgotten)
+    planner.normalize()
+    planner.link()
+    if evidence.has_sources:
+        planner.delete()
+        remove_facts(planner.draft, evidence, forgotten, planner.to_delete)
+        remove_leftover_parts(planner.draft, evidence)
+        planner.prune()
+    if forgotten:
+        planner.forget(read)
+    return planner.draft
+
+
+class _LinkPlanner:
+    def __init__(self, evidence: LinkEvidence, forgotten: set[int]) -> None:
+        self.evidence = evidence
+        self.snapshot = snapshot = evidence.snapshot
+        self.link_type = snapshot.profile.links[0].type
+        self.forgotten = forgotten
+        if forgotten:
+            self.impact = settle_forgetting(evidence, forgotten)
+        else:
+            self.impact = LinkImpact(evidence, set(), pruning=evidence.has_sources)
+        self.touched = self.impact.touched() if forgotten else set()
+        self.readings = self.impact.readings
+        self.draft = Draft(snapshot, evidence.counts, {})
+
+        sourced = snapshot.protected.union(*self.impact.surviving_links())
+        self.to_delete = {
+            entity
+            for entity, reading in self.readings.items()
+            if entity in self.impact.going or not (entity in sourced or reading.held)
+        }
+        self.pruned = {
+            entity: after
+            for entity, reading in self.readings.items()
+            if reading.drop and entity not in self.to_delete and (after := self._pruned(entity))
+        }
+        self.linked_by: dict[tuple[int, int], int] = {}  # the repair that will make the link
+        self.deleted_by: dict[int, int] = {}
+        self.pruned_by: dict[int, Repair] = {}
+        self._missing: dict[object, list[Condition]] = {}
+
+    def normalize(self) -> None:
+        going, names = self.impact.going, self.snapshot.names
+        moving: dict[tuple[int, int], list[Relationship]] = defaultdict(list)
+        for link in self.evidence.to_chunks:
+            documents = self.evidence.documents_of.get(link.end, [])
+            if (
+                link.start in self.readings
+                and len(documents) == 1
+                and going.isdisjoint([link.start, *documents])
+            ):
+                moving[link.start, documents[0]].append(link)
+        for (entity, document), links in moving.items():
+            changes: list[Change] = []
+            for link in links:
+                changes.append(DeleteRelationship(self.draft.edge(link)))
+                changes.append(CreateRelationship(Edge(None, entity, link.type, document, link.properties)))
+            chunks = listing(names[link.end] for link in links)
+            reason = f"Its {self.link_type} stops at {chunks}, and belongs on the document {names[document]}."
+            repair = self.draft.add(self._kind("normalize", entity), entity, reason, changes)
+            self.linked_by[entity, document] = repair.id
+
+    def link(self) -> None:
+        for entity, reading in self.readings.items():
+            if entity in self.snapshot.protected or entity in self.to_delete:
+                continue
+            for target, (name, reference) in reading.cites.items():
+                if (entity, target) in self.evidence.linked or (entity, target) in self.linked_by:
+                    continue
+                states = [self.snapshot.properties[entity][name]]
+                if target not in reading.drawn and name in self.pruned.get(entity, {}):
+                    states.append(self.pruned[entity][name])
+                repair = self.draft.add(
+                    self._kind("link", entity),
+                    entity,
+                    f"It cites {reference.text} in {name}, and has no {self.link_type} to it.",
+                    [CreateRelationship(Edge(None, entity, self.link_type, target), unless="any")],
+                    conditions=[
+                        Unprotected(entity),
+                        PropertyUnchanged(entity, name, [digest(state) for state in states]),
+                    ],
+                )
+                self.linked_by[entity, target] = repair.id
+
+    def delete(self) -> None:
+        self.draft.prepare_deletions(self.to_delete)
+        cited_by_protected = {
+            target: self.snapshot.names[entity]
+            for entity in filter(self.readings.__contains__, self.snapshot.protected)
+            for target in (*self.readings[entity].cites, *self.readings[entity].going)
+        }
+        for entity in sorted(self.to_delete):
+            references = [reference for _, reference in self.evidence.references(entity)]
+            dead = [reference.text for reference in references if reference.state == "dead"]
+            if entity in self.impact.going:
+                reason = "It rests on a forgotten document alone."
+            elif dead:
+                reason = f"It has no {self.link_type}, and what it cites is gone: {listing(dead)}."
+            else:
+                reason = f"It has no {self.link_type}, and cites nothing in this graph."
+            kind: Kind = "forget" if entity in self.impact.going else "delete"
+            repair = self.draft.delete(kind, entity, reason, conditions=self._still_dead(references))
+            self.deleted_by[entity] = repair.id
+            if why := self._doubt(entity, references):
+                mark_unconfirmed(repair, why)
+                self.draft.possibly_curated.add(entity)
+            if entity in cited_by_protected:
+                mark_unconfirmed(repair, f"the protected entity {cited_by_protected[entity]} cites it")
+
+    def _doubt(self, entity: int, references: list[Reference]) -> str | None:
+        """Why some of what the entity holds may not have come from a source that is gone."""
+        if foreign := [reference.text for reference in references if reference.state == "foreign"]:
+            which = "some of its" if len(foreign) < len(references) else "all its"
+            return f"{which} references are foreign, and kgwork cannot check them: {listing(foreign)}"
+        if entity in self.impact.going:
+            return None
+        if not references:
+            return NO_SIGN_OF_A_SOURCE
+        attributes = self.evidence.attributes(entity).items()
+        if unsourced := [name for name, entries in attributes for entry in entries if not entry.references]:
+            return f"an entry of {listing(unsourced)} names no source, so a person may have added it"
+        return None
+
+    def prune(self) -> None:
+        for entity, after in self.pruned.items():
+            reading = self.readings[entity]
+            dead = [reference for reference in reading.removed if self.impact.is_dead(reference)]
+            conditions = [Unprotected(entity), *self._still_dead(dead)]
+            needs = [self.deleted_by[node] for node in sorted(reading.going) if node in self.deleted_by]
+            for target in sorted(reading.drawn):
+                conditions.append(Linked(Edge(None, entity, self.link_type, target)))
+                if (entity, target) not in self.evidence.linked:
+                    needs.append(self.linked_by[entity, target])
+            before = {name: self.snapshot.properties[entity][name] for name in after}
+            gone = "forgotten or gone" if reading.going else "gone"
+            self.pruned_by[entity] = self.draft.add(
+                self._kind("prune", entity),
+                entity,
+                f"It cites what is {gone}: {listing(reference.text for reference in dead)}.",
+                [UpdateNode(entity, before, after)],
+                conditions=conditions,
+                needs=needs,
+                references=len(reading.removed),
+            )
+
+    def forget(self, read: ReadWhole) -> None:
+        parts = self.impact.going - self.forgotten - set(self.readings)
+        self.draft.forget(parts, self.forgotten)
+        names, survivors = self.snapshot.names, self.touched - self.to_delete
+        restated = withdraw_values(
+            self.draft,
+            self.evidence,
+            self.forgotten,
+            self.pruned_by,
+            lambda ids: read(survivors.intersection(ids)),
+        )
+        sources = defaultdict(list)
+        for start, end in sorted(set(self.impact.surviving_links())):
+            sources[start].append(names[end])
+        for entity in sorted(survivors):
+            if entity in self.snapshot.protected:
+                why = "It is protected, so its attributes stay as they are."
+                self.draft.note("forget_leftovers", names[entity], why)
+            elif other := self.snapshot.supported_elsewhere.get(("entity", entity)):
+                self.draft.note("forget_survivors", names[entity], f"The profile {other} supports it.")
+            elif self.readings[entity].held:
+                why = "It has a repeated key, an unreadable attribute or an unclear reference, which stay."
+                self.draft.note("forget_leftovers", names[entity], why)
+            else:
+                why = (
+                    f"Supported by {listing(sources[entity])}." if sources[entity] else "A survivor cites it."
+                )
+                self.draft.note("forget_survivors", names[entity], why)
+            note_merged(self.draft, ("entity", entity))
+            if entity not in restated:
+                note_prose(self.draft, ("entity", entity), forgotten=True)
+        note_sourceless_facts(self.draft, survivors, sourced=self.evidence.fact_owners)
+
+    def _kind(self, kind: Kind, entity: int) -> Kind:
+        return "forget" if entity in self.touched else kind
+
+    def _pruned(self, entity: int) -> Properties:
+        properties = self.snapshot.properties[entity]
+        pruned = {
+            name: prune_attribute(properties[name], drop, self.evidence.resolver, self.impact.is_dead)
+            for name, drop in self.readings[entity].drop.items()
+        }
+        return {name: after for name, after in pruned.items() if after != properties[name]}
+
+    def _still_dead(self, references: Iterable[Reference]) -> list[Condition]:
+        revivers = tuple(
+            (reference.role, reference.revived_by) for reference in references if reference.revived_by
+        )
+        if revivers not in self._missing:  # many repairs rest on the same missing document
+            self._missing[revivers] = self._conditions_for(revivers)
+        return list(self._missing[revivers])
+
+    def _conditions_for(self, revivers: tuple[tuple[str, tuple[str, ...]], ...]) -> list[Condition]:
+        keys: dict[str, list[Key]] = defaultdict(list)
+        for role, ids in revivers:
+            keys[role] += [*ids, *(int(key) for key in ids if _reads_as_integer(key))]
+        return [
+            condition
+            for role, spec in self.snapshot.profile.nodes.items()
+            for condition in self.draft.missing(
+                (Lookup(label, name) for label in spec.labels for name in spec.key), keys[role]
+            )
+        ]
+
+
+def _reads_as_integer(key: str) -> bool:
+    return key.isascii() and key.isdigit() and len(key) < 19 and str(int(key)) == key

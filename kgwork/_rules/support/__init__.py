@@ -1,0 +1,1 @@
+"""The `support` rules, for the frameworks' graphs."""

@@ -1,0 +1,100 @@
+"""Under the `support` rules: an element's properties and links, once it gains or loses sources."""
+
+import uuid
+from collections import defaultdict
+from collections.abc import Collection, Iterable
+
+from kgwork._graph.changes import CreateRelationship, Edge
+from kgwork._graph.values import Properties, Value, same
+from kgwork._profiles.schema import Citation, Link
+from kgwork._provenance.id_lists import read_ids, with_ids, without_ids
+from kgwork._rules.forget_names import names_of
+from kgwork._rules.support.evidence import Source, is_at_limit
+from kgwork._rules.support.impact import SupportImpact
+from kgwork._snapshot.snapshot import Element, ids
+
+
+def trimmed(
+    impact: SupportImpact, element: Element, properties: Properties, dead: Iterable[Source]
+) -> Properties:
+    """The edits that take these sources out."""
+    unwanted: dict[Citation, set[Value]] = defaultdict(set)
+    for source in dead:
+        if isinstance(source.rule, Citation) and source.editable:
+            unwanted[source.rule].add(source.value)
+    edits: Properties = {}
+    for rule, keys in unwanted.items():
+        before = properties.get(rule.property)
+        after = without_ids(before, keys, rule.separator)
+        if rule.full_list and not read_ids(after, rule.separator):
+            # The ids that survive were past the cut, and take the place of those that go.
+            live = [
+                source.value for source in impact.sources(element) if impact.is_live(source) and source.value
+            ]
+            after = with_ids(after, list(dict.fromkeys(live))[: rule.limit], rule.separator)
+        if "" in rule.placeholders and not read_ids(after, rule.separator):
+            continue  # an empty list would read as made by hand, and support its holder for good
+        edits[rule.property] = after
+        # Once it is shorter, only the mark can tell that the list was cut.
+        mark = rule.cut_mark
+        if mark and element in impact.evidence.cut and is_at_limit(before, rule):
+            edits[mark.property] = properties.get(mark.property) or mark.value
+    return _changed(properties, edits)
+
+
+def forgotten_file_names(impact: SupportImpact) -> set[str]:
+    """The names of the files that go, but for any that a surviving one shares."""
+    snapshot = impact.snapshot
+    named = ids(snapshot.in_any_tenant("document"))
+    named |= (
+        impact.evidence.orphan_chunks
+        if snapshot.profile.chunks_need_documents
+        else ids(snapshot.of_role("chunk"))
+    )
+    going = impact.documents | impact.chunks
+    kept = {name for node in named - going for name in names_of(snapshot, node)}
+    return {name for node in going for name in names_of(snapshot, node)} - kept
+
+
+def without_file_names(
+    impact: SupportImpact, role: str, properties: Properties, names: Collection[str]
+) -> Properties:
+    edits = {
+        name: without_ids(properties.get(name), names, rule.separator)
+        for rule in impact.snapshot.profile.file_names
+        if role in rule.on
+        for name in rule.properties
+    }
+    return _changed(properties, edits)
+
+
+def citing(impact: SupportImpact, entity: int, rule: Citation, targets: list[int]) -> Properties:
+    """The edits by which an entity that has no source left cites these."""
+    properties = impact.snapshot.properties[entity]
+    keys = list(dict.fromkeys(impact.snapshot.properties[target].get(rule.by) for target in targets))
+    keys = [key for key in keys if key is not None]
+    if not keys:
+        return {}
+    edits = {
+        rule.property: keys[0]
+        if rule.single
+        else with_ids(properties.get(rule.property), keys, rule.separator)
+    }
+    if rule.full_list and rule.full_list.property in properties:
+        edits[rule.full_list.property] = with_ids(properties[rule.full_list.property], keys, None)
+    return edits
+
+
+def linking(impact: SupportImpact, entity: int, rule: Link, target: int) -> CreateRelationship:
+    snapshot = impact.snapshot
+    source = snapshot.properties[target]
+    properties = {name: source[name] for name in rule.copies if name in source}
+    if rule.key:
+        name = f"{snapshot.keys[target]} {rule.type} {snapshot.keys[entity]}"
+        properties[rule.key] = str(uuid.uuid5(uuid.NAMESPACE_URL, name))
+    start, end = (target, entity) if rule.from_source else (entity, target)
+    return CreateRelationship(Edge(None, start, rule.type, end, properties), unless="any")
+
+
+def _changed(properties: Properties, edits: Properties) -> Properties:
+    return {name: value for name, value in edits.items() if not same(value, properties.get(name))}

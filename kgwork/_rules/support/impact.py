@@ -1,0 +1,133 @@
+"""Under the `support` rules: what goes, what stays, and on which grounds."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping
+from functools import cached_property
+from typing import Protocol
+
+from kgwork._rules.forget_names import Forgetting
+from kgwork._rules.support.evidence import Source, SupportEvidence
+from kgwork._snapshot.roles import first_key
+from kgwork._snapshot.snapshot import Element, ids, is_outside, rows
+from kgwork._snapshot.source_text import ChunkId, SoughtNames
+
+
+class Look(Protocol):
+    """Finds the chunks whose text holds some names."""
+
+    def __call__(
+        self, wanted: Collection[SoughtNames], *, whole_words: bool = False
+    ) -> Mapping[SoughtNames, list[ChunkId]]: ...
+
+
+class SupportImpact:
+    """It starts with the sources that go. The planner adds what it deletes because of them."""
+
+    def __init__(self, evidence: SupportEvidence, forgetting: Forgetting) -> None:
+        self.evidence = evidence
+        self.snapshot = snapshot = evidence.snapshot
+        self.documents = set(forgetting.documents)
+        self.gone: set[Element] = {("document", document) for document in self.documents}
+        self.forgotten: set[Element] = set()  # what goes because of the forget
+        self.text_matches: dict[Element, Source] = {}  # by the second look
+
+        chunks = ids(snapshot.of_role("chunk")) - snapshot.protected
+        owned = chunks - evidence.orphan_chunks if forgetting else set()
+        self.chunks = forgetting.chunks | {
+            chunk for chunk in owned if self.lost_all_sources(("chunk", chunk))
+        }
+        if snapshot.profile.documents_are_optional:
+            self.documents |= self._left_without_chunks()
+        self.forgotten |= {("chunk", chunk) for chunk in self.chunks}
+        self.forgotten |= {("document", document) for document in self.documents}
+        strict = snapshot.profile.every_chunk_has_document and evidence.has_sources
+        orphan_chunks = (chunks & evidence.orphan_chunks) - self.chunks if strict else set()
+        self.orphan_chunks = {chunk for chunk in orphan_chunks if not self.supported([("chunk", chunk)])}
+        self.gone |= self.forgotten | {("chunk", chunk) for chunk in self.orphan_chunks}
+
+    def sources(self, element: Element) -> list[Source]:
+        return self.evidence.sources.get(element, [])
+
+    def grounds(self, elements: Iterable[Element]) -> list[Source]:
+        """All that could keep these: their recorded sources, and where the second look saw them."""
+        seen = self.text_matches
+        return [
+            s
+            for element in elements
+            for s in (*self.sources(element), *([seen[element]] if element in seen else []))
+        ]
+
+    def is_dead(self, source: Source) -> bool:
+        return source.state == "dead" or bool(
+            self.gone and (reached := source.reaches()) and self.gone.issuperset(reached)
+        )
+
+    def is_live(self, source: Source) -> bool:
+        return source.state == "live" and not self.is_dead(source)
+
+    def is_forgotten(self, source: Source) -> bool:
+        return (
+            bool(self.forgotten) and self.is_dead(source) and not self.forgotten.isdisjoint(source.reaches())
+        )
+
+    def surviving(self, source: Source) -> list[int]:
+        return [number for role, number in source.reaches() if (role, number) not in self.gone]
+
+    def supported(self, elements: Iterable[Element]) -> bool:
+        return any(not self.is_dead(source) for element in elements for source in self.sources(element))
+
+    def lost_all_sources(self, element: Element) -> bool:
+        return bool(self.sources(element)) and not self.supported([element])
+
+    def seen_in(self, elements: Iterable[Element]) -> list[int]:
+        """The surviving chunks in which the second look saw one of these."""
+        seen = (self.text_matches[element] for element in elements if element in self.text_matches)
+        return [chunk for source in seen for chunk in self.surviving(source)]
+
+    def names(self, element: Element) -> SoughtNames:
+        role, number = element
+        fact = self.snapshot.fact[number] if role == "fact" else None
+        return tuple(map(self._as_written, (fact.start, fact.end) if fact else (number,)))
+
+    def _as_written(self, entity: int) -> str:
+        """A number is shown with its label, which no text has."""
+        spec = self.snapshot.profile.nodes["entity"]
+        name = first_key(self.snapshot.properties[entity], (*spec.name, *spec.key))
+        return str(name[1]) if name else self.snapshot.names[entity]
+
+    def search_source_text(self, to_delete: Iterable[Element], look: Look) -> None:
+        doubtful = {
+            element: self.names(element) for element in to_delete if self.evidence.is_incomplete(element)
+        }
+        if not doubtful:
+            return
+        role, found = self.snapshot.profile.source_role, look(set(doubtful.values()))
+        for element, names in doubtful.items():
+            chunks = found[names]
+            self.text_matches[element] = Source("unknown", role, self._nodes(chunks), value=len(chunks))
+
+    def chunks_naming(self, entities: Iterable[int], look: Look) -> dict[int, set[int]]:
+        """For each entity, the chunks that have its name as whole words."""
+        names = {entity: self.names(("entity", entity)) for entity in entities}
+        found = look(set(names.values()), whole_words=True) if names else {}
+        return {entity: set(self._nodes(found[name])) for entity, name in names.items()}
+
+    def _nodes(self, chunks: Iterable[ChunkId]) -> tuple[int, ...]:
+        """A chunk that is in the graph as well as outside it has been seen there."""
+        nodes = (chunk if isinstance(chunk, int) else self._outside_chunks.get(chunk) for chunk in chunks)
+        return tuple(node for node in nodes if node is not None)
+
+    @cached_property
+    def _outside_chunks(self) -> dict[str, int]:
+        chunks = self.snapshot.in_any_tenant(self.snapshot.profile.source_role)
+        return {key: node for node, key in rows(chunks, "key") if is_outside(node)}
+
+    def _left_without_chunks(self) -> set[int]:
+        chunks_of = defaultdict(set)
+        for chunk in ids(self.snapshot.of_role("chunk")):
+            for source in self.sources(("chunk", chunk)):
+                for document in self.evidence.documents_of(source):
+                    chunks_of[document].add(chunk)
+        return {
+            document for document, chunks in chunks_of.items() if chunks <= self.chunks
+        } - self.snapshot.protected

@@ -1,0 +1,310 @@
+"""Plan the repairs of the `support` rules: an element stays while something supports it."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from kgwork._base.errors import counted, listing
+from kgwork._graph.changes import Change, DeleteRelationship, UpdateNode, UpdateRelationship
+from kgwork._graph.model import edited
+from kgwork._graph.values import Properties
+from kgwork._plan.conditions import Unprotected
+from kgwork._plan.draft import NO_SIGN_OF_A_SOURCE, Draft, mark_unconfirmed
+from kgwork._plan.repair import Kind, Repair
+from kgwork._profiles.schema import Citation, Link
+from kgwork._rules.support import edits
+from kgwork._rules.support.conditions import Conditions
+from kgwork._rules.support.evidence import Source
+from kgwork._rules.support.impact import Look, SupportImpact
+from kgwork._snapshot.snapshot import Element, ids, is_outside
+
+
+def plan_support(impact: SupportImpact, look: Look) -> Draft:
+    planner = _SupportPlanner(impact)
+    planner.link(look)
+    if impact.evidence.has_sources:
+        planner.delete(look)
+        planner.prune()
+    if impact.forgotten:
+        planner.draft.forget(impact.chunks, impact.documents)
+    return planner.draft
+
+
+class _SupportPlanner:
+    def __init__(self, impact: SupportImpact) -> None:
+        self.impact = impact
+        self.evidence = evidence = impact.evidence
+        self.snapshot = snapshot = impact.snapshot
+        # An id that a full list repeats is one reference.
+        cited = {
+            element: len({source.value for source in sources if source.editable})
+            for element, sources in evidence.sources.items()
+        }
+        self.draft = Draft(
+            snapshot,
+            {number: count for (role, number), count in cited.items() if role != "fact"},
+            {number: count for (role, number), count in cited.items() if role == "fact"},
+        )
+        self.untouchable = snapshot.unexamined | {(str(snapshot.roles[n]), n) for n in snapshot.protected}
+        self.spared: set[Element] = set()  # by the second look, and so left alone
+        self.deleted_by: dict[Element, int] = {}
+        self.grounds = Conditions(impact, self.draft, self.deleted_by)
+        self.edits: dict[Element, Properties] = {}  # as the repairs so far leave it
+        self.edited_by: dict[tuple[Element, str], int] = {}
+
+    def link(self, look: Look) -> None:
+        """Give an entity that has no source of its own the live sources of its facts."""
+        impact, ways = self.impact, self._ways_to_cite()
+        unsourced = {
+            entity: facts
+            for entity, facts in self.evidence.facts_of.items()
+            if ("entity", entity) not in self.untouchable and not impact.supported([("entity", entity)])
+        }
+        naming = impact.chunks_naming(self._missing_ends(unsourced, ways), look)
+        for entity, facts in unsourced.items():
+            element = ("entity", entity)
+            cited = {fact: list(filter(impact.is_live, impact.sources(("fact", fact)))) for fact in facts}
+            cited = {fact: sources for fact, sources in cited.items() if sources}
+            if entity in naming:
+                cited = _stated_in(cited, naming[entity])
+            # In an order that does not depend on element ids, so that another audit plans the same.
+            gained = sorted(
+                {(s.to, impact.surviving(s)[0]) for listed in cited.values() for s in listed},
+                key=self._by_key,
+            )
+            after: Properties = {}
+            changes: list[Change] = []
+            for rule in ways:
+                targets = [number for role, number in gained if role == rule.to]
+                if isinstance(rule, Link):
+                    changes += [edits.linking(impact, entity, rule, target) for target in targets]
+                else:
+                    after |= edits.citing(impact, entity, rule, targets)
+            if not (after or changes):
+                continue
+            # A property that holds a single id loses its dead one to the new.
+            replaced = [s for s in impact.sources(element) if isinstance(s.rule, Citation) and s.rule.single]
+            details = self.grounds.of_dead(replaced)
+            details["conditions"] += [
+                *map(self.grounds.still_there, gained),
+                *self.grounds.still_citing(cited),
+            ]
+            names = listing(self.snapshot.name(("fact", fact)) for fact in cited)
+            sources = f"the {counted(len(gained), 'source')} of its {counted(len(cited), 'fact')}: {names}"
+            if entity in naming:
+                reason = f"This creates a new entity. It is missing, and its name is in {sources}."
+                repair = self._edit(element, "link", reason, after, details, changes)
+                repair.subject += " (new entity)"
+                mark_unconfirmed(repair, "someone may have removed this entity on purpose")
+            else:
+                kind = self._kind("link", self.evidence.with_facts(entity))
+                reason = f"It has no source of its own, and gains {sources}."
+                self._edit(element, kind, reason, after, details, changes)
+
+    def delete(self, look: Look) -> None:
+        snapshot, evidence, impact = self.snapshot, self.evidence, self.impact
+        entities = ids(snapshot.of_role("entity")) - snapshot.protected - snapshot.repeated
+        entities = {entity for entity in entities if not impact.supported(evidence.with_facts(entity))}
+        claims = ids(snapshot.of_role("claim")) - snapshot.protected
+        claims = {claim for claim in claims if impact.lost_all_sources(("claim", claim))}
+        facts = [("fact", fact) for fact in snapshot.facts.index.tolist()]
+        facts = list(filter(impact.lost_all_sources, facts))
+        self.draft.prepare_deletions(entities | claims | impact.orphan_chunks)
+        meant = set(filter(self._is_meant_to_be_sourceless, entities))
+        entities -= meant
+        impact.search_source_text(
+            [*facts, *(e for entity in entities for e in evidence.with_facts(entity))], look
+        )
+
+        for chunk in sorted(loose for loose in impact.orphan_chunks if not is_outside(loose)):
+            self._delete_node(
+                [("chunk", chunk)], "It has no document, and the profile says every chunk has one."
+            )
+        for claim in sorted(claims):
+            self._delete_node([("claim", claim)], "Every source of this claim is gone.")
+        for entity in sorted(entities):
+            if not self._spare(evidence.with_facts(entity)):
+                self._delete_entity(entity)
+        for entity in sorted(meant):
+            self._delete_if_stranded(entity)
+        for fact in facts:
+            if fact not in impact.gone and not self._spare([fact]):
+                self._delete_fact(fact)
+
+    def prune(self) -> None:
+        impact, back_references = self.impact, self.evidence.back_references
+        names = edits.forgotten_file_names(impact) if impact.forgotten else set()
+        roles = {role for rule in self.snapshot.profile.file_names for role in rule.on} if names else ()
+        naming = [
+            (role, element_id)
+            for role in sorted(roles)
+            for element_id in self.snapshot.of_role(role).index.tolist()
+        ]
+        for element in dict.fromkeys([*self.evidence.sources, *back_references, *naming]):
+            role, number = element
+            if element in impact.gone or element in self.untouchable or is_outside(number):
+                continue
+            listed = (*impact.sources(element), *back_references.get(element, []))
+            dead = [source for source in listed if source.editable and impact.is_dead(source)]
+            if element in self.spared:
+                dead = []
+            elif (
+                role == "chunk" and number in self.evidence.orphan_chunks
+            ):  # it keeps the record of its documents
+                dead = [source for source in dead if source.to != "document"]
+            # Apart, so that a forget never waits for a repair that is no part of it.
+            self._prune(element, "forget", [source for source in dead if impact.is_forgotten(source)], names)
+            self._prune(
+                element, "prune", [source for source in dead if not impact.is_forgotten(source)], set()
+            )
+
+    def _ways_to_cite(self) -> list[Citation | Link]:
+        """A new link takes each form that the graph's other entities use, or else the profile's first."""
+        profile = self.snapshot.profile
+        rules: list[Citation | Link] = [*profile.references, *profile.links]
+        rules = [rule for rule in rules if rule.on == "entity"]
+        used = {id(source.rule) for sources in self.evidence.sources.values() for source in sources}
+        return [rule for rule in rules if id(rule) in used] or rules[:1]
+
+    def _missing_ends(self, entities: Iterable[int], ways: list[Citation | Link]) -> list[int]:
+        """The stubs among these, if to cite a source would make an entity of one."""
+        lacks = set(self.snapshot.profile.nodes["entity"].stub_lacks)
+        if not any(isinstance(rule, Citation) and rule.property in lacks for rule in ways):
+            return []
+        return [entity for entity in entities if lacks.isdisjoint(self.snapshot.properties[entity])]
+
+    def _by_key(self, source: Element) -> tuple[str, Element]:
+        return self.snapshot.keys.get(source[1]) or "", source
+
+    def _kind(self, kind: Kind, elements: Iterable[Element]) -> Kind:
+        return "forget" if any(map(self.impact.is_forgotten, self.impact.grounds(elements))) else kind
+
+    def _is_meant_to_be_sourceless(self, entity: int) -> bool:
+        """Its writer makes such entities on purpose, it has a neighbour, and no source of it is gone."""
+        profile = self.snapshot.profile
+        if not profile.sourceless_by_design or self.impact.grounds(self.evidence.with_facts(entity)):
+            return False
+        spec, labels = profile.nodes["entity"], set(self.snapshot.labels[entity])
+        own = labels & {*spec.labels, spec.marker}
+        traits = {"all": True, "untyped": labels == own, "unmarked": not own}
+        return any(traits[trait] for trait in profile.sourceless_by_design) and bool(
+            self.draft.neighbours(entity)
+        )
+
+    def _spare(self, elements: list[Element]) -> bool:
+        if chunks := self.impact.seen_in(elements):
+            self.spared.add(elements[0])
+            where = listing(self.snapshot.names[chunk] for chunk in chunks)
+            what = "Its name" if self.impact.seen_in(elements[:1]) else "A fact of it"
+            what = "Both its names are" if elements[0][0] == "fact" else f"{what} is"
+            self.draft.note("found_in_text", self.snapshot.subject(elements[0]), f"{what} in {where}.")
+        return bool(chunks)
+
+    def _delete_entity(self, entity: int) -> None:
+        elements = self.evidence.with_facts(entity)
+        if any(map(self.impact.sources, elements)):
+            self._delete_node(elements, "Every source that it or its facts cite is gone.")
+            return
+        repair = self._delete_node(elements, "Neither it nor any fact of it has a source.")
+        mark_unconfirmed(repair, NO_SIGN_OF_A_SOURCE)
+        self.draft.possibly_curated.add(entity)
+
+    def _delete_if_stranded(self, entity: int) -> None:
+        neighbours = [("entity", neighbour) for neighbour in self.draft.neighbours(entity)]
+        if all(neighbour in self.deleted_by for neighbour in neighbours):
+            kind: Kind = "forget" if self.impact.forgotten.issuperset(neighbours) else "delete"
+            reason = "It has no source, and all its facts go with their other ends."
+            needs = sorted({self.deleted_by[neighbour] for neighbour in neighbours})
+            repair = self.draft.delete(kind, entity, reason, needs=needs)
+            self._note_deleted([("entity", entity)], repair)
+            if kind == "delete":
+                mark_unconfirmed(repair, NO_SIGN_OF_A_SOURCE)
+
+    def _delete_node(self, elements: list[Element], reason: str) -> Repair:
+        """Delete the first of these. The others are its facts."""
+        kind = self._kind("delete", elements)
+        reason = "It rests on a forgotten document alone." if kind == "forget" else reason
+        repair = self.draft.delete(kind, elements[0][1], reason, **self.grounds.to_delete(elements))
+        self._note_deleted(elements, repair)
+        return repair
+
+    def _delete_fact(self, element: Element) -> None:
+        fact, kind = self.snapshot.fact[element[1]], self._kind("delete", [element])
+        repair = self.draft.add(
+            kind,
+            fact.start,
+            "It rests on a forgotten document alone."
+            if kind == "forget"
+            else "Every source of this fact is gone.",
+            [DeleteRelationship(self.draft.edge(fact))],
+            subject=self.snapshot.name(element),
+            facts=self.draft.facts_among([fact.id]),
+            **self.grounds.to_delete([element]),
+        )
+        self._note_deleted([element], repair)
+
+    def _note_deleted(self, elements: list[Element], repair: Repair) -> None:
+        self.impact.gone.update(elements)
+        for element in elements:
+            if repair.kind == "forget":
+                self.impact.forgotten.add(element)
+                self.deleted_by[element] = repair.id
+            self.deleted_by.setdefault(element, repair.id)
+
+    def _prune(self, element: Element, kind: Kind, dead: list[Source], file_names: set[str]) -> None:
+        if not (dead or file_names):
+            return
+        role, properties = element[0], self._properties(element)
+        after = edits.trimmed(self.impact, element, properties, dead)
+        gone = "forgotten" if kind == "forget" else "gone, or deleted by this plan"
+        reasons = (
+            [f"lists {counted(len({source.value for source in dead}), 'id')} of what is {gone}"]
+            if after
+            else []
+        )
+        if unnamed := edits.without_file_names(self.impact, role, edited(properties, after), file_names):
+            reasons.append("names a forgotten file")
+        if reasons:
+            own = self.impact.sources(element)
+            details = self.grounds.of_dead(dead) | {
+                "references": len({s.value for s in dead if s in own and after})
+            }
+            self._edit(element, kind, f"This {role} {' and '.join(reasons)}.", after | unnamed, details)
+
+    def _properties(self, element: Element) -> Properties:
+        return self.edits.get(element, self.snapshot.properties_of(element))
+
+    def _edit(
+        self,
+        element: Element,
+        kind: Kind,
+        reason: str,
+        after: Properties,
+        details: dict[str, Any],
+        links: Iterable[Change] = (),
+    ) -> Repair:
+        role, number = element
+        properties = self._properties(element)
+        before = {name: properties.get(name) for name in after}
+        earlier = {self.edited_by[element, name] for name in after if (element, name) in self.edited_by}
+        details["needs"] = sorted({*details["needs"], *earlier})
+        changes = list(links)
+        if role == "fact":
+            fact = self.snapshot.fact[number]
+            changes.append(UpdateRelationship(self.draft.edge(fact), before, after))
+            number = fact.start
+        else:
+            changes += [UpdateNode(number, before, after)] if after else []
+            details["conditions"].append(Unprotected(number))
+        repair = self.draft.add(kind, number, reason, changes, subject=self.snapshot.name(element), **details)
+        self.edits[element] = edited(properties, after)
+        self.edited_by |= {(element, name): repair.id for name in after}
+        return repair
+
+
+def _stated_in(cited: dict[int, list[Source]], chunks: set[int]) -> dict[int, list[Source]]:
+    """By fact, those of its sources that are among these chunks. A fact with none is left out."""
+    kept = {
+        fact: [source for source in sources if not chunks.isdisjoint(source.targets)]
+        for fact, sources in cited.items()
+    }
+    return {fact: sources for fact, sources in kept.items() if sources}

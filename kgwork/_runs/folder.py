@@ -1,0 +1,277 @@
+"""The files of a run folder."""
+
+import contextlib
+import hashlib
+import itertools
+import os
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import filelock
+import msgspec
+
+from kgwork._apply.changed_keys import Changed
+from kgwork._apply.journal import Entry
+from kgwork._base.errors import KgworkError
+from kgwork._base.files import (
+    decode_json,
+    now,
+    read_json,
+    read_text,
+    version_of,
+    write_readable_json,
+    write_whole,
+)
+from kgwork._plan.repair import PLAN_VERSION, Plan
+from kgwork._review.approval import (
+    APPROVAL_FILE_VERSION,
+    APPROVAL_VERSION,
+    Approval,
+    ApprovalFile,
+    sole_approval,
+)
+from kgwork._runs import settings
+from kgwork._runs.files import FINDINGS_VERSION, Findings
+from kgwork._runs.state import CUT_OFF, STATE_VERSION, State
+from kgwork._runs.summary import SUMMARY_VERSION, Summary
+
+StrPath: TypeAlias = str | os.PathLike[str]
+
+SUMMARY = "summary.json"
+PLAN = "plan.json"
+FINDINGS = "findings.json"
+APPROVAL = "approval.json"
+JOURNAL = "journal.jsonl"
+RESULT = "result.json"
+CHANGED = "changed.json"
+REPORT = "report.html"
+STATE = "state.json"
+FINDINGS_CSV = "findings.csv"
+COMMIT = "commit.json"
+PROGRESS = "progress.json"
+INGEST = "ingest.json"
+GONE = "gone.txt"
+QUEUE = "queue.db"
+QUEUE_FILES = (QUEUE, f"{QUEUE}-wal", f"{QUEUE}-shm")
+FILES = (
+    INGEST,
+    GONE,
+    *QUEUE_FILES,
+    COMMIT,
+    PROGRESS,
+    SUMMARY,
+    STATE,
+    PLAN,
+    FINDINGS,
+    FINDINGS_CSV,
+    APPROVAL,
+    JOURNAL,
+    RESULT,
+    CHANGED,
+    REPORT,
+)
+
+_LOCK_WAIT_SECONDS = 60
+_RESULT_VERSION = 1
+
+
+class BusyError(KgworkError):
+    pass
+
+
+class _Result(msgspec.Struct):
+    version: int
+    entries: list[Entry]
+
+
+def new_folder(run: StrPath | None, suffix: str = "") -> Path:
+    """The folder for a run. Only its owner can read it, since it will hold deleted text."""
+    if run:
+        folder = Path(run)
+        require_unused(folder)
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        # papermill may have begun its notebook there. Anything else makes it the user's folder.
+        if all(file.suffix == ".ipynb" for file in folder.iterdir()):
+            with contextlib.suppress(PermissionError):
+                folder.chmod(0o700)
+        return folder
+    stem = Path(settings.reports_folder(), f"{datetime.now():%Y-%m-%d_%H%M%S}{suffix}")
+    for attempt in itertools.count(1):
+        folder = stem if attempt == 1 else stem.with_name(f"{stem.name}-{attempt}")
+        with contextlib.suppress(FileExistsError):
+            folder.mkdir(mode=0o700, parents=True)
+            break
+    return folder
+
+
+def require_unused(folder: Path) -> None:
+    if any((folder / name).exists() for name in (SUMMARY, APPROVAL, JOURNAL, INGEST)):
+        raise KgworkError(f"{folder} already holds a run, which is never overwritten. Name a new folder.")
+    try:
+        ours = (folder / STATE).exists() and bool(read_state(folder))  # of an audit that failed here
+    except KgworkError:
+        ours = False
+    if not ours and (taken := [name for name in FILES if (folder / name).exists()]):
+        raise KgworkError(f"{folder} holds a {taken[0]}, which a run would overwrite. Name a new folder.")
+
+
+@contextlib.contextmanager
+def locked(folder: Path, wait: float = _LOCK_WAIT_SECONDS) -> Iterator[None]:
+    """One process at a time. The system frees the lock if that process dies."""
+    try:
+        lock = filelock.FileLock(folder / ".lock", mode=0o600).acquire(timeout=wait)
+    except filelock.Timeout as error:
+        raise BusyError(f"Another kgwork is working on {folder}. Wait for it to finish.") from error
+    with lock:
+        yield
+
+
+def read_state(folder: Path) -> State:
+    """As it was last written."""
+    if (folder / STATE).exists():
+        return read_json(folder / STATE, State, STATE_VERSION)
+    return _new_state()
+
+
+def state_to_undo(folder: Path) -> State:
+    """The journal is enough to undo, so a damaged state is passed over. A newer release's run is refused."""
+    try:
+        return read_state(folder)
+    except KgworkError:
+        if (version_of((folder / STATE).read_bytes()) or 0) > STATE_VERSION:
+            raise
+        return _new_state()
+
+
+def _new_state() -> State:
+    return State(stage="waiting", started=exactly_now(), changed=now())
+
+
+def exactly_now() -> str:
+    """For events that are put in order by their time."""
+    return datetime.now(UTC).isoformat(timespec="microseconds")
+
+
+def present_state(folder: Path) -> State:
+    """Work that is recorded as under way, with nobody holding the lock, was cut off."""
+    state = read_state(folder)
+    if state.stage in CUT_OFF:
+        with contextlib.suppress(BusyError), locked(folder, wait=0):
+            state = read_state(folder)
+            if state.stage in CUT_OFF:
+                state.stage, state.error = CUT_OFF[state.stage], "Its process was killed."
+    return state
+
+
+def update_state(folder: Path, **changes: Any) -> None:
+    write_readable_json(folder / STATE, msgspec.structs.replace(read_state(folder), changed=now(), **changes))
+
+
+def require_unpurged(folder: Path, state: State | None = None) -> None:
+    if (state or read_state(folder)).stage == "purged":
+        raise KgworkError(f"{folder} was purged, and holds no repairs any more. Start a new audit.")
+
+
+def read_summary(folder: Path) -> Summary:
+    if not (folder / SUMMARY).is_file():
+        if (folder / INGEST).exists():
+            raise KgworkError(
+                f"{folder} holds an ingest, which needs no approval and keeps no journal. "
+                "To take a document out, audit with --forget."
+            )
+        if (folder / COMMIT).exists():
+            raise KgworkError(
+                f"{folder} holds a commit, which needs no approval. It can be undone or purged."
+            )
+        raise KgworkError(f"{folder} holds no finished audit. Name a folder that `kgwork audit` wrote.")
+    return read_json(folder / SUMMARY, Summary, SUMMARY_VERSION)
+
+
+def write_plan(folder: Path, plan: Plan) -> str:
+    """Returns the digest."""
+    content = msgspec.json.encode(plan)
+    write_whole(folder / PLAN, content)
+    return hashlib.sha256(content).hexdigest()
+
+
+def read_plan(folder: Path, digest: str) -> Plan:
+    require_unpurged(folder)
+    content = (folder / PLAN).read_bytes()
+    if hashlib.sha256(content).hexdigest() != digest:
+        raise KgworkError(f"{folder / PLAN} was edited after the audit. Restore it, or start a new audit.")
+    return decode_json(content, folder / PLAN, Plan, PLAN_VERSION)
+
+
+def write_findings(folder: Path, findings: Findings) -> None:
+    write_whole(folder / FINDINGS, msgspec.json.encode(findings))
+
+
+def read_findings(folder: Path) -> Findings:
+    require_unpurged(folder)
+    return read_json(folder / FINDINGS, Findings, FINDINGS_VERSION)
+
+
+def decision_files(folder: Path, graph: str | None = None) -> list[Path]:
+    """Those that the audit read, and any beside `graph`. The run's own comes first.
+
+    A run that was moved or copied takes that of the current folder.
+    """
+    summary = read_summary(folder)
+    if summary.run != str(folder.resolve()):
+        return settings.decision_files(graph)
+    audited = [Path(file) for file in (summary.decisions, *summary.decisions_beside)]
+    return list(dict.fromkeys([*audited, *settings.decision_files(graph, audited[0])]))
+
+
+def read_approval_file(path: Path, digest: str) -> ApprovalFile:
+    way_out = "Download it from the report again"
+    text = read_text(path, mebibytes=200)
+    if version_of(text) == APPROVAL_VERSION and path.name == APPROVAL:
+        raise KgworkError(
+            f"{path} is a run's record of all its reviews. Hand in the file that a report gives."
+        )
+    file = decode_json(text, path, ApprovalFile, APPROVAL_FILE_VERSION, way_out)
+    _require_plan(path, file.plan, digest)
+    return file
+
+
+def standing_approval(folder: Path) -> Approval | None:
+    path = folder / APPROVAL
+    if not path.exists():
+        return None
+    text = path.read_bytes()
+    if version_of(text) == 1:
+        return sole_approval(decode_json(text, path, ApprovalFile, 1))
+    return decode_json(text, path, Approval, APPROVAL_VERSION)
+
+
+def require_approval(folder: Path, digest: str) -> Approval:
+    require_unpurged(folder)
+    if not (approval := standing_approval(folder)):
+        raise KgworkError(f"{folder} has no approval. Read its report, then run `kgwork approve`.")
+    _require_plan(folder / APPROVAL, approval.plan, digest)
+    return approval
+
+
+def _require_plan(path: Path, approved: str, digest: str) -> None:
+    if approved != digest:
+        raise KgworkError(f"{path} approves another plan. Review this run's report, and approve it.")
+
+
+def write_approval(folder: Path, approval: Approval) -> None:
+    write_readable_json(folder / APPROVAL, approval)
+
+
+def write_result(folder: Path, entries: list[Entry]) -> None:
+    """A notebook cannot hand anything back to its caller, so the outcome goes through a file."""
+    write_whole(folder / RESULT, msgspec.json.encode(_Result(_RESULT_VERSION, entries)))
+
+
+def read_result(folder: Path) -> list[Entry]:
+    return read_json(folder / RESULT, _Result, _RESULT_VERSION).entries
+
+
+def write_changed(folder: Path, changed: Changed) -> None:
+    write_whole(folder / CHANGED, msgspec.json.encode(changed))

@@ -1,0 +1,116 @@
+"""The runs so far, and how an audit compares with the one before it."""
+
+import contextlib
+from collections import Counter
+from collections.abc import Collection, Sequence
+from pathlib import Path
+
+import msgspec
+
+from kgwork._base.errors import KgworkError
+from kgwork._base.files import read_text
+from kgwork._checks.registry import CHECKS
+from kgwork._graph.connect import default_graph, locate
+from kgwork._runs import folder
+from kgwork._runs.files import Findings, Listed, scope_of
+from kgwork._runs.settings import reports_folder
+from kgwork._runs.summary import Since, Summary
+from kgwork._snapshot.findings import Finding
+
+ELSEWHERE = "elsewhere.jsonl"
+
+
+class _Elsewhere(msgspec.Struct):
+    run: str
+    version: int = 1
+
+
+def register(path: Path) -> None:
+    """Note a run that lies outside the reports folder, so that it is listed with the others."""
+    reports = reports_folder()
+    if path.resolve().parent != reports.resolve() and path.resolve() not in _elsewhere(reports):
+        reports.mkdir(parents=True, exist_ok=True)
+        with (reports / ELSEWHERE).open("ab") as file:
+            file.write(msgspec.json.encode(_Elsewhere(str(path.resolve()))) + b"\n")
+
+
+def list_runs() -> list[Listed]:
+    """Newest first. A folder that is gone, or is not the user's to read, is left out."""
+    reports = reports_folder()
+    paths = [*_elsewhere(reports), *(state.parent for state in reports.glob(f"*/{folder.STATE}"))]
+    runs = []
+    for path in {path.resolve(): path for path in paths}.values():
+        with contextlib.suppress(KgworkError, OSError):
+            if (path / folder.STATE).is_file():
+                summary = folder.read_summary(path) if (path / folder.SUMMARY).exists() else None
+                runs.append(
+                    Listed(path, folder.present_state(path), summary, (path / folder.REPORT).exists())
+                )
+    return sorted(runs, key=lambda run: run.state.started, reverse=True)
+
+
+def graph_to_look_at(graph: folder.StrPath | None) -> str:
+    """With no graph and no NEO4J_URI, the newest run's file."""
+    if not (graph or default_graph()):
+        used = (run.state.graph for run in list_runs() if run.summary or run.state.applied)
+        graph = next((location for location in used if "://" not in location), None)
+    return locate(graph)
+
+
+def compare_with_last(summary: Summary, findings: Findings, started: str) -> None:
+    """Fill in what is new and what is fixed."""
+    earlier = (run for run in list_runs() if run.summary and run.state.started < started)
+    last = next((run for run in earlier if run.summary and scope_of(run.summary) == scope_of(summary)), None)
+    if last is None or last.summary is None:
+        return
+    checks = summary.checks.keys() & last.summary.checks.keys()
+    try:
+        before = folder.read_findings(last.path).findings
+    except (KgworkError, OSError):  # purged, so that only its counts are left
+        now, then = (
+            Counter({name: audited.findings[name] for name in checks}) for audited in (summary, last.summary)
+        )
+        new, fixed = now - then, then - now
+    else:
+        findings.new, gone = differences(findings.findings, before, checks)
+        findings.fixed = [before[place] for place in gone]
+        new = Counter(findings.findings[place].check for place in findings.new)
+        fixed = Counter(finding.check for finding in findings.fixed)
+    summary.since = Since(
+        str(last.path), last.summary.created, last.summary.health.share, dict(new), dict(fixed)
+    )
+
+
+def _elsewhere(reports: Path) -> list[Path]:
+    paths = []
+    for line in read_text(reports / ELSEWHERE).split("\n") if (reports / ELSEWHERE).exists() else ():
+        with contextlib.suppress(msgspec.DecodeError):  # blank, or torn by a full disk
+            paths.append(Path(msgspec.json.decode(line, type=_Elsewhere).run))
+    return paths
+
+
+_FAULTS = {name for name, check in CHECKS.items() if check.fails}
+
+
+def differences(
+    now: Sequence[Finding], before: Sequence[Finding], checks: Collection[str]
+) -> tuple[list[int], list[int]]:
+    """Among these checks, the places of the findings that are only in `now`, and only in `before`."""
+    # A hub with one more neighbour is the same hub, but another dead reference is another fault.
+    ours, theirs = (
+        [(f.check, f.subject, f.detail if f.check in _FAULTS else "") for f in findings]
+        for findings in (now, before)
+    )
+    return _unmatched(ours, theirs, checks), _unmatched(theirs, ours, checks)
+
+
+def _unmatched(
+    identities: list[tuple[str, str, str]], others: list[tuple[str, str, str]], checks: Collection[str]
+) -> list[int]:
+    left, places = dict(Counter(others)), []
+    for place, identity in enumerate(identities):
+        if count := left.get(identity):
+            left[identity] = count - 1
+        elif identity[0] in checks:
+            places.append(place)
+    return places

@@ -1,0 +1,107 @@
+"""kgwork.toml, in the current folder. One beside a graph file adds what keeps that graph from harm."""
+
+import difflib
+import os
+from pathlib import Path
+from typing import Annotated, TypeAlias
+
+from msgspec import Meta, Struct, structs
+
+from kgwork._apply.writer import BATCH_SIZE
+from kgwork._base.errors import KgworkError
+from kgwork._base.files import read_toml
+from kgwork._checks.registry import CHECKS
+from kgwork._checks.thresholds import Threshold, allowed
+from kgwork._matching.records import Matching
+from kgwork._profiles.schema import Name, Selector
+
+LONGEST_WAIT = 366 * 24 * 3600
+Seconds: TypeAlias = Annotated[float, Meta(ge=0, le=LONGEST_WAIT)]
+_FILE = Path("kgwork.toml")
+_DECISIONS = "kgwork-decisions.jsonl"
+_UNATTENDED_KINDS = ("normalize", "link", "prune", "delete")
+_TOTALS = ("repairs", "untraced")  # thresholds that belong to no one check
+
+
+class Policy(Struct, forbid_unknown_fields=True, frozen=True):
+    """What `maintain` may do, and when."""
+
+    kinds: tuple[str, ...] = _UNATTENDED_KINDS
+    interval: Annotated[float, Meta(gt=0, le=LONGEST_WAIT)] = 3600
+    grace: Seconds = 600
+    pause: Seconds = 0
+    unconfirmed: bool = False
+
+    def __post_init__(self) -> None:
+        if others := [kind for kind in self.kinds if kind not in _UNATTENDED_KINDS]:
+            raise ValueError(f"`kinds` may hold {', '.join(_UNATTENDED_KINDS)}, but not {others[0]}")
+
+
+class _Reports(Struct):
+    reports: str = "reports"
+
+
+class _Safeguards(Struct):
+    """All that is read beside a graph. Other settings can run code and name servers."""
+
+    decisions: Name = _DECISIONS
+    protect: tuple[Selector, ...] = ()
+
+
+class Settings(_Reports, forbid_unknown_fields=True):
+    profile: str | None = None
+    decisions: Name = _DECISIONS
+    embedding_model: Name | None = None
+    retention_days: Annotated[float, Meta(gt=0, le=36_600)] | None = None
+    batch_size: Annotated[int, Meta(ge=1, le=100_000)] = BATCH_SIZE
+    protect: tuple[Selector, ...] = ()
+    thresholds: dict[str, Threshold] = {}
+    checks: dict[Name, str] = {}
+    maintain: Policy = Policy()
+    matching: Matching = Matching()
+
+    def __post_init__(self) -> None:
+        if taken := sorted(self.checks.keys() & {*CHECKS, *_TOTALS}):
+            raise ValueError(f"`checks.{taken[0]}` has the name of a built-in check")
+        known = [*(name for name, check in CHECKS.items() if check.among), *self.checks, *_TOTALS]
+        for name, threshold in self.thresholds.items():
+            if name not in known:
+                nearest = difflib.get_close_matches(name.lower(), known, n=1, cutoff=0)[0]
+                raise ValueError(f"`thresholds.{name}` names no check (the nearest is `{nearest}`)")
+            try:
+                allowed(threshold, 0)
+            except ValueError as error:
+                raise ValueError(f"`thresholds.{name}`: {error}") from error
+
+
+def read_settings(graph: str | None = None) -> Settings:
+    """With a graph, `protect` includes the selectors beside it."""
+    settings = read_toml(_FILE, Settings) if _FILE.exists() else Settings()
+    beside = [selector for safeguards in _safeguards(graph).values() for selector in safeguards.protect]
+    added = [selector for selector in beside if selector not in settings.protect]
+    return structs.replace(settings, protect=(*settings.protect, *added))
+
+
+def decision_files(graph: str | None, own: Path | None = None) -> list[Path]:
+    """This folder's, unless another is given; then any beside the graph. They need not exist."""
+    beside = [folder / safeguards.decisions for folder, safeguards in _safeguards(graph).items()]
+    return list(dict.fromkeys(file.resolve() for file in (own or Path(read_settings().decisions), *beside)))
+
+
+def _safeguards(graph: str | None) -> dict[Path, _Safeguards]:
+    """By folder. Where the graph is named by a link, both folders count."""
+    if not graph or "://" in graph:
+        return {}
+    file = Path(os.path.expanduser(graph))
+    return {
+        folder: read_toml(folder / _FILE, _Safeguards) if (folder / _FILE).exists() else _Safeguards()
+        for folder in (file.parent.resolve(), file.resolve().parent)
+    }
+
+
+def reports_folder() -> Path:
+    """Known even if the settings have a mistake, so that the run which it stops can say so."""
+    try:
+        return Path(read_toml(_FILE, _Reports).reports)
+    except (KgworkError, OSError):
+        return Path(_Reports().reports)

@@ -1,0 +1,267 @@
+"""summary.json: what one audit examined, found and proposed."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+
+from msgspec import Struct
+
+from kgwork._base.errors import counted
+from kgwork._base.files import now
+from kgwork._checks.custom import OwnResult
+from kgwork._checks.registry import CHECKS
+from kgwork._checks.thresholds import Threshold, allowed
+from kgwork._frameworks.origin import FORMAT_PROPERTY
+from kgwork._graph.changes import DeleteNode
+from kgwork._graph.model import GraphInfo
+from kgwork._plan.draft import Draft
+from kgwork._plan.mass_delete import excesses
+from kgwork._plan.repair import KINDS, Plan, needs_a_person
+from kgwork._planners.assess import Assessment
+from kgwork._snapshot.findings import Finding
+from kgwork._snapshot.snapshot import GraphSnapshot, rows
+
+SUMMARY_VERSION = 1
+
+
+class Health(Struct):
+    """How many trace back to a live source."""
+
+    share: float | None  # of entities and facts together; None if there are none
+    entities: int
+    facts: int
+
+
+class Measured(Struct):
+    """A graph's health at one time."""
+
+    examined: dict[str, int]
+    health: Health
+    findings: dict[str, int]
+
+
+class CheckSummary(Struct):
+    title: str
+    looks_for: str
+    among: str
+    examined: int
+    found: int
+    allowed: int | None  # more than this fails `--check`
+
+    @property
+    def failed(self) -> bool:
+        return self.allowed is not None and self.found > self.allowed
+
+
+class Since(Struct):
+    """How the findings differ from those of the audit before, as counts by check."""
+
+    run: str
+    created: str
+    share: float | None
+    new: dict[str, int]
+    fixed: dict[str, int]
+
+
+class Summary(Measured, kw_only=True):
+    version: int
+    verdict: str
+    obstacle: str | None  # why the audit could not do its whole job
+    passed: bool  # what `--check` goes by
+    failures: list[str]  # why it did not pass
+    warnings: list[str]
+    created: str
+    graph: GraphInfo
+    profile: str
+    profile_reason: str
+    tenant: str | None
+    sources: str | None
+    imported_as: str | None  # the format of the folder that the graph was imported from
+    forget: list[str]
+    forget_removes: dict[str, int]
+    repairs: dict[str, int]
+    rejected_earlier: int
+    run: str  # its folder, at the audit
+    decisions: str  # the file that holds the rejections
+    checks: dict[str, CheckSummary]
+    elsewhere: dict[str, str]  # the stores that the plan leaves out of step, and how to update each
+    plan: str  # the digest of plan.json
+    merges_to_review: int = 0  # those that are not confident
+    since: Since | None = None
+    decisions_beside: list[str] = []  # the files beside the graph whose rejections count too
+
+
+def measure(snapshot: GraphSnapshot, findings: Sequence[Finding]) -> Measured:
+    found = Counter(finding.check for finding in findings)
+    entities, facts = len(snapshot.of_role("entity")), len(snapshot.facts)
+    traced = entities - found["untraced_entities"], facts - found["untraced_facts"]
+    return Measured(
+        examined={
+            "entities": entities,
+            "facts": facts,
+            "chunks": len(snapshot.of_role("chunk")),
+            "documents": len(snapshot.of_role("document")),
+        },
+        health=Health(sum(traced) / (entities + facts) if entities else None, *traced),
+        findings={name: found[name] for name in CHECKS},
+    )
+
+
+def summarize_checks(
+    assessment: Assessment, own: Mapping[str, OwnResult], thresholds: Mapping[str, Threshold]
+) -> dict[str, CheckSummary]:
+    found = Counter(finding.check for finding in assessment.findings)
+    results = {name: (CHECKS[name], examined, found[name]) for name, examined in assessment.examined.items()}
+    results |= {
+        name: (result.check, result.checked.examined, len(result.checked.rows))
+        for name, result in own.items()
+    }
+    checks = {}
+    for name, (check, examined, count) in results.items():
+        limit = allowed(thresholds.get(name, 0), examined) if check.fails or name in thresholds else None
+        checks[name] = CheckSummary(check.title, check.looks_for, check.among, examined, count, limit)
+    return checks
+
+
+def summarize(
+    assessment: Assessment,
+    plan: Plan,
+    *,
+    profile_reason: str,
+    forget: Sequence[str],
+    own: Mapping[str, OwnResult],
+    thresholds: Mapping[str, Threshold],
+    rejected: int,
+    run: Path,
+    decisions: Sequence[Path],
+) -> Summary:
+    snapshot = assessment.draft.snapshot
+    kinds = Counter(repair.kind for repair in plan.repairs)
+    measured, checks = measure(snapshot, assessment.findings), summarize_checks(assessment, own, thresholds)
+    entities = measured.examined["entities"]
+    faults = sum(
+        check.found for name, check in checks.items() if name in own or CHECKS[name].fails or check.failed
+    )
+    obstacle = obstacle_in(assessment)
+    doubts = [*assessment.profile_doubts, *(result.error for result in own.values() if result.error)]
+    failures = [
+        *filter(None, [obstacle, "A document is to be forgotten." if forget else None]),
+        *doubts,
+        *_excess(measured, checks, len(plan.repairs) - rejected, thresholds),
+    ]
+    stores = {finding.detail for finding in assessment.findings if finding.check == "not_updated"}
+    return Summary(
+        version=SUMMARY_VERSION,
+        verdict=_verdict(obstacle, len(plan.repairs), faults, entities, forgetting=bool(forget)),
+        obstacle=obstacle,
+        passed=not failures,
+        failures=failures,
+        warnings=[*doubts, *_warnings(snapshot, plan)],
+        created=now(),
+        graph=plan.graph,
+        profile=plan.profile.name,
+        profile_reason=profile_reason,
+        tenant=snapshot.tenant,
+        sources=plan.sources,
+        imported_as=_imported_as(snapshot),
+        forget=list(forget),
+        forget_removes=forget_removes(assessment.draft) if forget else {},
+        examined=measured.examined
+        | {"references": sum(totals.references for totals in plan.totals.values())},
+        health=measured.health,
+        repairs={kind: kinds[kind] for kind in KINDS},
+        rejected_earlier=rejected,
+        run=str(run.resolve()),
+        decisions=str(decisions[0]),
+        decisions_beside=list(map(str, decisions[1:])),
+        findings=measured.findings | {name: checks[name].found for name in own},
+        checks=checks,
+        elsewhere={
+            elsewhere.store: elsewhere.how
+            for elsewhere in snapshot.profile.elsewhere
+            if elsewhere.store in stores
+        },
+        plan="",  # its digest, once it is written
+        merges_to_review=sum(map(needs_a_person, plan.repairs)),
+    )
+
+
+def forget_removes(draft: Draft) -> dict[str, int]:
+    steps = [repair for repair in draft.repairs if repair.kind == "forget"]
+    nodes = [change.node for step in steps for change in step.changes if isinstance(change, DeleteNode)]
+    removed = Counter(str(draft.snapshot.roles[node]) for node in nodes)
+    return {**removed, "fact": len({fact for step in steps for fact in step.facts})}
+
+
+def obstacle_in(assessment: Assessment) -> str | None:
+    """Why the audit could not do its whole job."""
+    snapshot = assessment.draft.snapshot
+    profile, entities = snapshot.profile, len(snapshot.of_role("entity"))
+    if not snapshot.graph.nodes:
+        return "Nothing to examine: the graph is empty."
+    if not entities:
+        spec = profile.nodes["entity"]
+        mark = f"label {' or '.join(spec.labels)}" if spec.labels else f"property {' and '.join(spec.has)}"
+        cause = f"None is left, or the profile {profile.name} does not fit."
+        return f"Nothing to examine: no entity has the {mark}. {cause}"
+    if assessment.evidence.has_sources:
+        return None
+    if snapshot.outside:
+        cause = "It has lost its sources, or --sources names another graph's"
+    elif profile.has_outside_sources:
+        cause = "It has lost its sources, or needs --sources to find them"
+    else:
+        cause = "Its sources may be lost or kept elsewhere"
+    return (
+        f"The graph has {counted(entities, 'entity', 'entities')} but no source at all. "
+        f"{cause}, so no prune or delete is planned."
+    )
+
+
+def _excess(
+    measured: Measured, checks: Mapping[str, CheckSummary], repairs: int, thresholds: Mapping[str, Threshold]
+) -> Iterator[str]:
+    counts = [(check.title, check.found, check.allowed) for check in checks.values()]
+    entities = measured.examined["entities"]
+    # Whoever tolerates ten dead references tolerates their repairs too.
+    if "repairs" in thresholds or not thresholds:
+        counts.append(("Repairs", repairs, allowed(thresholds.get("repairs", 0), entities)))
+    if "untraced" in thresholds:
+        every = entities + measured.examined["facts"]
+        untraced = every - measured.health.entities - measured.health.facts
+        counts.append(("Untraced entities and facts", untraced, allowed(thresholds["untraced"], every)))
+    for title, count, limit in counts:
+        if limit is not None and count > limit:
+            yield f"{title}: {count:,}" + (f", above the limit of {limit:,}." if limit else ".")
+
+
+def _imported_as(snapshot: GraphSnapshot) -> str | None:
+    others = snapshot.nodes.loc[snapshot.nodes["role"].isna(), "properties"]
+    return next(filter(None, (other.get(FORMAT_PROPERTY) for other in others)), None)
+
+
+def _verdict(obstacle: str | None, repairs: int, faults: int, entities: int, *, forgetting: bool) -> str:
+    if repairs:
+        return " ".join(filter(None, [obstacle, f"{counted(repairs, 'repair')} proposed."]))
+    if obstacle:
+        return obstacle
+    if forgetting:
+        return "Nothing in the graph rests on what is to be forgotten. Only stores beside it hold that."
+    if faults:
+        return f"No repair is proposed, but a person should look at {counted(faults, 'finding')}."
+    return f"The graph is sound: {counted(entities, 'entity', 'entities')}, nothing to repair."
+
+
+def _warnings(snapshot: GraphSnapshot, plan: Plan) -> Iterator[str]:
+    if too_many := excesses(plan.repairs, plan.totals):
+        yield (
+            f"The whole plan removes {' and '.join(too_many)}. "
+            "That is more than a fifth, so apply refuses it without --allow-mass-delete."
+        )
+    for other, count in Counter(snapshot.left_out.values()).items():
+        yield f"Not examined: {counted(count, 'node')} of the profile {other}, which also fits this graph."
+    protected = list(rows(snapshot.nodes[snapshot.nodes["protected"]], "labels", "properties"))
+    for selector in snapshot.protect[len(snapshot.profile.protect) :]:
+        if not any(selector.matches(labels, properties) for _, labels, properties in protected):
+            parts = [selector.label, *(f"{name} = {value!r}" for name, value in selector.properties.items())]
+            yield f"The `protect` selector {', '.join(filter(None, parts))} matches no node."

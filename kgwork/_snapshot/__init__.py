@@ -1,0 +1,1 @@
+"""What one audit reads of a graph."""

@@ -1,0 +1,92 @@
+"""The snapshot as users see it: in a notebook, and in a check of their own."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from html import escape
+
+from kgwork._base.deferred import nx, pd
+from kgwork._base.errors import counted
+from kgwork._base.progress import progress
+from kgwork._base.stop import checkpoint
+from kgwork._graph.model import Projection
+from kgwork._graph.store import Store
+from kgwork._graph.values import Properties, plain
+from kgwork._profiles.schema import Profile
+from kgwork._snapshot import snapshot as private
+from kgwork._snapshot.disabled_sources import NOTHING, Hidden
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Snapshot:
+    """A graph as pandas frames, without embeddings or chunk text. Each is indexed by element id.
+
+    entities, chunks, documents: name, key, labels, tenant, properties
+    facts: name, start, type, end, properties
+    """
+
+    entities: pd.DataFrame
+    facts: pd.DataFrame
+    chunks: pd.DataFrame
+    documents: pd.DataFrame
+
+    def to_networkx(self) -> nx.MultiDiGraph[int]:
+        """The entities and the facts, by id, with their columns as attributes."""
+        graph: nx.MultiDiGraph[int] = nx.MultiDiGraph()
+        columns = list(self.entities.columns)
+        for entity, *values in private.rows(self.entities, *columns):
+            graph.add_node(entity, **dict(zip(columns, values, strict=True)))
+        for fact, start, end, name, properties in private.rows(
+            self.facts, "start", "end", "type", "properties"
+        ):
+            graph.add_edge(start, end, fact, type=name, properties=properties)
+        return graph
+
+    def __repr__(self) -> str:
+        sizes = [
+            counted(len(self.entities), "entity", "entities"),
+            counted(len(self.facts), "fact"),
+            counted(len(self.chunks), "chunk"),
+            counted(len(self.documents), "document"),
+        ]
+        return f"<Snapshot: {', '.join(sizes)}>"
+
+    def _repr_html_(self) -> str:
+        return f"<p>{escape(repr(self)[1:-1])}</p>{self.entities.to_html(max_rows=10)}"
+
+
+def readable(profile: Profile) -> Projection:
+    """Every property but the embeddings and the text of the sources."""
+    bulky = {name for spec in profile.nodes.values() for name in (*spec.embeddings, spec.text) if name}
+    names = {name for spec in profile.nodes.values() for name in (*spec.key, *spec.name)}
+    return Projection(
+        prefix="", without=frozenset({*bulky, *profile.facts.embeddings, "__row__", "__rows__"} - names)
+    )
+
+
+def view_of(snapshot: private.GraphSnapshot, store: Store, hidden: Hidden = NOTHING) -> Snapshot:
+    """It reads the graph again, since an audit reads only the properties that its profile names."""
+    wanted, size = readable(snapshot.profile), snapshot.graph.nodes + snapshot.graph.relationships
+    of_nodes: dict[int, Properties] = {}
+    of_facts: dict[int, Properties] = {}
+    with store.read() as transaction, progress("Reading properties", size, "elements") as bar:
+        for page in transaction.scan(wanted, wanted):
+            checkpoint()
+            of_nodes |= {node.id: hidden.shown(node.id, node.properties) for node in page.nodes}
+            of_facts |= {relationship.id: relationship.properties for relationship in page.relationships}
+            bar.update(len(page.nodes) + len(page.relationships))
+
+    def properties(frame: pd.DataFrame, whole: dict[int, Properties]) -> pd.Series:
+        found = (whole.get(number, scanned) for number, scanned in private.rows(frame, "properties"))
+        values = [{name: plain(stored[name]) for name in stored if wanted.covers(name)} for stored in found]
+        return pd.Series(values, frame.index, dtype=object)
+
+    def nodes(role: str) -> pd.DataFrame:
+        frame = snapshot.of_role(role).drop(list(hidden.nodes), errors="ignore")
+        return frame[["name", "key", "labels", "tenant"]].assign(properties=properties(frame, of_nodes))
+
+    snapshot = hidden.renamed(snapshot)
+    shown = snapshot.facts.drop(list(hidden.facts))
+    facts = shown[["start", "type", "end"]].assign(properties=properties(shown, of_facts))
+    facts.insert(0, "name", pd.Series(snapshot.fact_names(shown), facts.index, dtype=object))
+    return Snapshot(nodes("entity"), facts, nodes("chunk"), nodes("document"))

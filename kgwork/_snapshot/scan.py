@@ -1,0 +1,261 @@
+"""Take a snapshot: read what the profile needs of the graph, and of the sources outside it."""
+
+from __future__ import annotations
+
+import sys
+from array import array
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from msgspec import structs
+
+from kgwork._base.deferred import pd
+from kgwork._base.errors import KgworkError, listing
+from kgwork._base.progress import progress
+from kgwork._base.stop import with_checkpoints
+from kgwork._frameworks.origin import FORMAT_PROPERTY
+from kgwork._graph.model import GraphInfo, Node, Projection, Relationship
+from kgwork._graph.store import Store
+from kgwork._graph.values import Properties
+from kgwork._profiles.detect import other_profiles
+from kgwork._profiles.schema import MERGED_FROM, Profile, Selector
+from kgwork._provenance.contributions import ENABLED, OWNER
+from kgwork._provenance.outside_sources import OutsideSources
+from kgwork._snapshot.roles import describe_nodes, tenants_of
+from kgwork._snapshot.snapshot import Element, GraphSnapshot, Shares, is_outside, rows
+
+
+class _Relationships:
+    """As columns, since an object for each would take five times the memory."""
+
+    def __init__(self) -> None:
+        self.ids, self.starts, self.ends = array("q"), array("q"), array("q")
+        self.types: list[str] = []
+        self.properties: list[Properties] = []
+        self._none: Properties = {}  # shared by the many that have none
+
+    def add(self, page: Sequence[Relationship]) -> None:
+        self.ids.extend([element.id for element in page])
+        self.starts.extend([element.start for element in page])
+        self.ends.extend([element.end for element in page])
+        self.types += [sys.intern(element.type) for element in page]
+        self.properties += [element.properties or self._none for element in page]
+
+
+def wanted_properties(profile: Profile, protect: Sequence[Selector]) -> tuple[Projection, Projection]:
+    """What an audit reads of nodes, and of relationships."""
+    used: set[tuple[str, str | None]] = {("fact", profile.facts.key), ("fact", profile.facts.type)}
+    for rule in (*profile.references, *profile.back_references):
+        used |= {(rule.on, rule.property), (rule.to, rule.by)}
+        used |= {(rule.on, place.property) for place in (rule.cut_mark, rule.full_list) if place}
+    if profile.rules == "links":  # what a commit writes
+        used |= {("fact", "id"), ("fact", OWNER), ("chunk", OWNER), ("document", ENABLED)}
+    used |= {("entity", MERGED_FROM), ("fact", MERGED_FROM if profile.merge.one_fact else None)}
+    used |= {
+        (role, name) for naming in profile.file_names for role in naming.on for name in naming.properties
+    }
+    on_facts = {name for role, name in used if role == "fact"}
+    on_nodes = {name for role, name in used if role != "fact"} | {
+        profile.tenant,
+        profile.unfinished,
+        FORMAT_PROPERTY,
+    }
+    on_nodes.add(profile.document_status.property if profile.document_status else None)
+    on_nodes |= {name for link in profile.links for name in link.copies}
+    on_nodes |= {name for selector in protect for name in selector.properties}
+    noted: set[str] = set()
+    for spec in profile.nodes.values():
+        on_nodes |= {*spec.key, *spec.name, *spec.stub_lacks, spec.type}
+        noted |= {*spec.has, *spec.lacks, *spec.prose, *spec.embeddings}
+    # A link that is moved takes its properties along.
+    moved = frozenset(link.type for link in profile.links if profile.rules == "links")
+    return (
+        Projection(frozenset(filter(None, on_nodes)), profile.attribute_prefix, noted=frozenset(noted)),
+        Projection(
+            frozenset(filter(None, on_facts)),
+            whole_types=moved,
+            noted=frozenset([*profile.facts.prose, *profile.facts.embeddings]),
+        ),
+    )
+
+
+def take_snapshot(
+    store: Store,
+    profile: Profile,
+    protect: Sequence[Selector] = (),
+    *,
+    shares_of: Callable[[Iterable[GraphSnapshot], GraphSnapshot], Shares],
+    sources: Path | None = None,
+    tenant: str | None = None,
+    for_checks: bool = True,
+) -> GraphSnapshot:
+    if tenant is not None and not (profile.tenant or profile.tenant_is_label):
+        raise KgworkError(f"The profile {profile.name} has no tenants. Leave out --tenant.")
+    outside = _open_sources(profile, sources, tenant) if sources else None
+    protect, graph = (*profile.protect, *protect), store.info()
+    nodes, relationships = _read(store, graph, profile, protect)
+    if outside:
+        nodes += _outside_nodes(outside, profile, nodes, wanted_properties(profile, protect)[0])
+
+    def arranged(shares: Shares) -> GraphSnapshot:
+        node_frame = _node_frame(nodes, profile, protect, shares.left_out)
+        if outside and tenant is not None:
+            _require_own_sources(node_frame, profile, outside.folder, tenant)
+        node_frame = _hold_to(node_frame, tenant)
+        relationship_frame = _relationship_frame(relationships, node_frame, profile)
+        frames, shared = (node_frame, relationship_frame), _shared(shares, node_frame, relationship_frame)
+        return GraphSnapshot(graph, profile, protect, *frames, outside, tenant, shares.left_out, shared)
+
+    snapshot = arranged(Shares())
+    if others := other_profiles(store, profile):
+        snapshot = arranged(shares_of((_as_seen_by(store, graph, other) for other in others), snapshot))
+    if for_checks:
+        _start_measuring(store, snapshot)
+    return snapshot
+
+
+def _as_seen_by(store: Store, graph: GraphInfo, profile: Profile) -> GraphSnapshot:
+    """The whole graph, whatever its tenants."""
+    profile = structs.replace(profile, tenant=None, tenant_is_label=False)
+    nodes, relationships = _read(store, graph, profile, profile.protect)
+    frame = _hold_to(_node_frame(nodes, profile, profile.protect), None)
+    return GraphSnapshot(
+        graph, profile, profile.protect, frame, _relationship_frame(relationships, frame, profile)
+    )
+
+
+def _shared(shares: Shares, nodes: pd.DataFrame, relationships: pd.DataFrame) -> dict[Element, str]:
+    """What another profile supports, of the elements that have a role in this one."""
+    with_role = nodes[nodes.index.isin(shares.nodes) & nodes["role"].notna()]
+    facts = relationships.index[relationships["fact"] & relationships.index.isin(shares.facts)]
+    shared = {(role, node): shares.nodes[node] for node, role in rows(with_role, "role")}
+    return shared | {("fact", fact): shares.facts[fact] for fact in facts.tolist()}
+
+
+def _read(
+    store: Store, graph: GraphInfo, profile: Profile, protect: Sequence[Selector]
+) -> tuple[list[Node], _Relationships]:
+    on_nodes, on_relationships = wanted_properties(profile, protect)
+    nodes: list[Node] = []
+    relationships = _Relationships()
+    with (
+        store.read() as transaction,
+        progress("Reading", graph.nodes + graph.relationships, "elements") as bar,
+    ):
+        for page in with_checkpoints(transaction.scan(on_nodes, on_relationships)):
+            nodes += page.nodes
+            relationships.add(page.relationships)
+            bar.update(len(page.nodes) + len(page.relationships))
+    return nodes, relationships
+
+
+def _start_measuring(store: Store, snapshot: GraphSnapshot) -> None:
+    of_nodes = [(role, spec.embeddings) for role, spec in snapshot.profile.nodes.items()]
+    for role, names in ("fact", snapshot.profile.facts.embeddings), *of_nodes:
+        for name in names:
+            having = [node for node, values in rows(snapshot.of_role(role), "properties") if name in values]
+            if stored := [element for element in having if not is_outside(element)]:
+                snapshot.measuring[role, name] = store.lengths(name, stored, relationships=role == "fact")
+
+
+def _open_sources(profile: Profile, folder: Path, tenant: str | None) -> OutsideSources:
+    if not profile.has_outside_sources:
+        raise KgworkError(f"The profile {profile.name} keeps its sources in the graph. Leave out --sources.")
+    outside = OutsideSources(folder / tenant if tenant and (folder / tenant).is_dir() else folder)
+    files = profile.nodes[profile.source_role].files
+    if not any((outside.folder / file).is_file() for file in files):
+        below = sorted(path.parent.name for file in files for path in outside.folder.glob(f"*/{file}"))
+        way_out = f"Name one of its subfolders: {listing(below)}" if below else "Check --sources"
+        raise KgworkError(f"{folder} has no {' or '.join(files)}. {way_out}.")
+    return outside
+
+
+def _require_own_sources(nodes: pd.DataFrame, profile: Profile, folder: Path, tenant: str) -> None:
+    """Another tenant's sources would make this one's references look dead."""
+    tenants = set(nodes.loc[nodes["role"] == "entity", "tenant"])
+    is_default = tenant == profile.default_tenant and folder.name not in tenants
+    if tenant in tenants and len(tenants) > 1 and folder.name != tenant and not is_default:
+        raise KgworkError(
+            f"{folder} may hold another tenant's sources. "
+            f"Give --sources the folder named {tenant!r}, or the one above it."
+        )
+
+
+def _outside_nodes(
+    outside: OutsideSources, profile: Profile, inside: list[Node], wanted: Projection
+) -> list[Node]:
+    nodes: list[Node] = []
+    for spec in profile.nodes.values():
+        merged: dict[str, Properties] = {}
+        for file in spec.files:
+            for key, row in outside.rows(file).items():
+                given = {name: value for name, value in row.items() if value is not None}
+                merged.setdefault(key, {}).update(wanted.view(given), **{spec.key[0]: key})
+        if merged:
+            label, name = spec.labels[0], spec.key[0]
+            imported = {str(node.properties.get(name)) for node in inside if label in node.labels}
+            for key in sorted(merged.keys() - imported):
+                nodes.append(Node(-1 - len(nodes), (label,), merged[key]))
+    return nodes
+
+
+def _frame(index: Any, columns: Mapping[str, Any], **dtypes: type) -> pd.DataFrame:
+    at = pd.Index(index, dtype="int64", name="id")
+    frame = pd.DataFrame(
+        {name: pd.Series(values, at, dtype=dtypes.get(name, object)) for name, values in columns.items()}
+    )
+    # A busy writer can free an id and have it used again between two pages.
+    return frame if at.is_unique else frame[~at.duplicated(keep="last")]
+
+
+def _node_frame(
+    nodes: list[Node], profile: Profile, protect: Sequence[Selector], left_out: Container[int] = ()
+) -> pd.DataFrame:
+    columns = describe_nodes(nodes, profile, left_out)
+    protected = {
+        node.id for selector in protect for node in nodes if selector.matches(node.labels, node.properties)
+    }
+    columns |= {
+        "labels": [node.labels for node in nodes],
+        "properties": [node.properties for node in nodes],
+        "tenant": tenants_of(nodes, columns["role"], profile),
+        "protected": [node.id in protected for node in nodes],
+    }
+    if profile.tenant_is_label:
+        pairs = zip(columns["tenant"], columns["label"], strict=True)
+        columns["label"] = [tenant or label for tenant, label in pairs]
+    frame = _frame([node.id for node in nodes], columns, protected=bool)
+    repeated = frame["key"].notna() & frame.duplicated(["scope", "tenant", "key"], keep=False)
+    return frame.drop(columns="scope").assign(repeated=repeated)
+
+
+def _hold_to(nodes: pd.DataFrame, tenant: str | None) -> pd.DataFrame:
+    shared = nodes["tenant"].isna() | (nodes.index < 0)
+    tenants = sorted(nodes.loc[~shared & nodes["role"].notna(), "tenant"].unique())
+    choices = ", ".join(map(repr, tenants))
+    if tenant is not None and tenant not in tenants:
+        raise KgworkError(f"The graph has no tenant {tenant!r}. Give --tenant one of {choices or 'none'}.")
+    sources_have_no_tenant = (shared & nodes["role"].notna()).any()
+    if tenant is None and len(tenants) > 1 and sources_have_no_tenant:
+        # The sources of one tenant would make every reference of the others look dead.
+        raise KgworkError(f"These sources are those of one tenant. Give --tenant one of {choices}.")
+    owner = tenant if tenant is not None else tenants[0] if len(tenants) == 1 else ""
+    nodes = nodes.assign(tenant=nodes["tenant"].where(~shared, owner))
+    return nodes.assign(examined=tenant is None or nodes["tenant"] == tenant)
+
+
+def _relationship_frame(read: _Relationships, nodes: pd.DataFrame, profile: Profile) -> pd.DataFrame:
+    ids, starts, ends = map(np.asarray, (read.ids, read.starts, read.ends))
+    columns = {"type": read.types, "start": starts, "end": ends, "properties": read.properties}
+    frame = _frame(ids, columns, start=int, end=int)
+    # An end that was created during the scan is not in it. Apply meets such a relationship as drift.
+    frame = frame[frame["start"].isin(nodes.index) & frame["end"].isin(nodes.index)]
+    entities, examined = nodes.index[nodes["role"] == "entity"], nodes.index[nodes["examined"]]
+    # Where an entity can be a source, a link between two is no fact.
+    links = [link.type for link in profile.links if link.to == "entity" or profile.rules == "links"]
+    return frame.assign(
+        fact=frame["start"].isin(entities) & frame["end"].isin(entities) & ~frame["type"].isin(links),
+        examined=frame["start"].isin(examined) & frame["end"].isin(examined),
+    )

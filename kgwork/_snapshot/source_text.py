@@ -1,0 +1,87 @@
+"""Where not every source is recorded, a name in a chunk's text is a source that may have gone unrecorded."""
+
+import unicodedata
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator
+from typing import TypeAlias
+
+import ahocorasick
+from msgspec import Struct
+
+from kgwork._base.progress import progress
+from kgwork._base.stop import with_checkpoints
+from kgwork._graph.model import Projection
+from kgwork._graph.store import Store
+from kgwork._profiles.schema import Profile
+from kgwork._provenance.outside_sources import OutsideSources
+
+SoughtNames: TypeAlias = tuple[str, ...]  # an entity's name, or both of a fact's
+ChunkId: TypeAlias = int | str  # its id in the graph, or its key outside
+
+
+class Texts(Struct, frozen=True):
+    """Where the text of the sources is kept."""
+
+    labels: tuple[str, ...]
+    property: str
+    files: tuple[str, ...] = ()
+
+
+def texts_of(profile: Profile) -> Texts | None:
+    spec = profile.nodes.get(profile.source_role)
+    return Texts(spec.labels, spec.text, spec.files) if spec and spec.text else None
+
+
+def text_matches(
+    store: Store,
+    outside: OutsideSources | None,
+    texts: Texts | None,
+    wanted: Collection[SoughtNames],
+    *,
+    whole_words: bool = False,
+) -> dict[SoughtNames, list[ChunkId]]:
+    """For each of these, the chunks whose text holds all its names. The text is streamed, once."""
+    # Some writers keep the quotes that a model put around a name.
+    folded = {name: _folded(name).strip("\"' ") for names in wanted for name in names}
+    automaton = ahocorasick.Automaton()
+    for name in filter(None, folded.values()):
+        automaton.add_word(name, name)
+    holders: dict[str, set[ChunkId]] = defaultdict(set)
+    if texts and len(automaton):
+        automaton.make_automaton()
+        for chunk, text in with_checkpoints(_streamed(store, outside, texts)):
+            searched = _folded(text)
+            for last, name in automaton.iter(searched):
+                if not (whole_words and _is_in_a_word(searched, last + 1 - len(name), last + 1)):
+                    holders[name].add(chunk)
+    return {
+        names: sorted(set.intersection(*(holders[folded[name]] for name in names)), key=str)
+        for names in wanted
+    }
+
+
+def _folded(text: str) -> str:
+    """A line break inside a name is a space, and a model writes a curly apostrophe as a straight one."""
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().replace("\u2019", "'").split())
+
+
+def _is_in_a_word(text: str, start: int, end: int) -> bool:
+    """Only digits and letters that have a case count: other scripts may set no space between words."""
+    borders = text[max(start - 1, 0) : start + 1], text[end - 1 : end + 1]
+    joined = [len(pair) == 2 and all(char.islower() or char.isdigit() for char in pair) for pair in borders]
+    return any(joined)
+
+
+def _streamed(store: Store, outside: OutsideSources | None, texts: Texts) -> Iterator[tuple[ChunkId, str]]:
+    def with_text(found: Iterable[tuple[ChunkId, object]]) -> Iterator[tuple[ChunkId, str]]:
+        return ((chunk, text) for chunk, text in found if isinstance(text, str))
+
+    labels, size = set(texts.labels), store.info().nodes
+    with store.read() as transaction, progress("Second look", size, "nodes") as bar:
+        for page in transaction.scan_nodes(Projection(frozenset([texts.property]))):
+            chunks = (node for node in page if not labels or not labels.isdisjoint(node.labels))
+            yield from with_text((node.id, node.properties.get(texts.property)) for node in chunks)
+            bar.update(len(page))
+    for file in texts.files if outside else ():
+        assert outside
+        yield from with_text((key, row.get(texts.property)) for key, row in outside.rows(file).items())

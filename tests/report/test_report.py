@@ -1,0 +1,315 @@
+"""The report in a real browser, with no network."""
+
+import json
+import random
+import shutil
+from pathlib import Path
+
+import pytest
+from playwright.sync_api import expect
+
+import kgwork
+from tests.helpers import frameworks
+from tests.helpers.graphs import (
+    add,
+    apply,
+    audit,
+    damaged,
+    document,
+    edges,
+    edit,
+    entity,
+    node,
+    number,
+    properties,
+)
+from tests.helpers.merges import decide, linked
+
+HOSTILE = [
+    '<script>document.title="run"</script><img src="//127.0.0.1:1/x">',
+    "</script><!--notice--><h1>x</h1>",
+    "{{7*7}} {% raw %}",
+]
+
+
+@pytest.fixture
+def show(browser):
+    """Opens a page as it would come by mail: alone in a folder. No request may leave it."""
+    contexts, requests, errors = [], [], []
+
+    def open_page(path, **options):
+        Path("mail").mkdir(exist_ok=True)
+        copy = Path(shutil.copy(Path(path, "report.html") if Path(path).is_dir() else path, "mail")).resolve()
+        contexts.append(browser.new_context(offline=True, viewport={"width": 400, "height": 800}, **options))
+        page = contexts[-1].new_page()
+        page.on("request", lambda request: requests.append(request.url))
+        page.on("pageerror", lambda error: errors.append(error))
+        page.on("console", lambda message: errors.append(message.text))
+        page.goto(copy.as_uri())
+        return page
+
+    yield open_page
+    for context in contexts:
+        context.close()
+    assert [url for url in requests if not (url.startswith("file:") and url.endswith(".html"))] == []
+    assert errors == []
+
+
+@pytest.fixture
+def run(embedded_graph):
+    damaged(embedded_graph)
+    return kgwork.audit(embedded_graph)
+
+
+def subjects(page):
+    return page.locator("#cards .title strong")
+
+
+def download(page, name="Reviewer"):
+    page.fill("#reviewer", name)
+    with page.expect_download() as started:
+        page.click("text=Download approval")
+    started.value.save_as(started.value.suggested_filename)
+    return Path(started.value.suggested_filename)
+
+
+def test_a_review_is_downloaded_approved_and_applied(show, command, graph):
+    damaged(graph)
+    run = kgwork.audit(graph)
+    page, orphan = show(run), number(run, "delete", "orphan")
+    card = page.locator(f"#repair-{orphan}")
+    expect(card).to_contain_text("Evidence: No Document has the key gone.")
+    expect(card.locator("figure title")).to_have_text(["stale", "orphan"])
+    card.get_by_role("button", name="Reject").click()
+    card.get_by_role("button", name="Comment").click()
+    page.keyboard.type("a source is on its way")
+    page.click("#approve-shown")
+    page.fill("#reviewer", "Zoë")
+
+    page.reload()
+    expect(page.locator("#tally")).to_have_text("3 approved · 1 rejected · 0 undecided")
+    expect(card.locator(".comment")).to_have_value("a source is on its way")
+    expect(page.locator("#reviewer")).to_have_value("Zoë")
+    status, printed = command("approve", run.path, "--from", download(page, "Zoë"))
+    assert (status, printed.splitlines()[0]) == (0, "Zoë approved 3 of 4 repairs, and rejected 1.")
+
+    edit(graph, "stale", **{"[a]": "[]"})
+    kgwork.apply(run, graph)
+    assert ("unlinked", "SOURCE", "docid-1") in edges(graph)
+    assert "orphan" in properties(graph)
+    page = show(run)
+    assert page.inner_text("h1") == "2 repairs applied, 1 skipped, 1 rejected."
+    text = page.inner_text("main")
+    assert "Zoë approved 3 repairs: 1 normalize, 1 link, 1 prune." in text
+    assert f"kgwork undo {run.path} --graph " in text
+    assert "prune stale\t[a] of stale has changed" in text.replace("The property ", "")
+    assert "1 → 0" in page.inner_text("#missing_links")
+
+    page = show(kgwork.audit(graph))
+    expect(page.locator("#cards")).to_contain_text("Rejected by Zoë")
+    expect(page.locator("#cards")).to_contain_text("a source is on its way")
+    expect(page.locator("#approve-shown")).to_be_disabled()
+    expect(page.locator("#tally")).to_have_text("0 approved · 0 rejected · 0 undecided · 1 rejected earlier")
+
+
+def test_in_a_frame_that_blocks_downloads_the_approval_is_shown_as_text(browser, run):
+    with browser.new_page() as page:
+        # What JupyterLab allows a trusted page.
+        page.set_content('<iframe sandbox="allow-same-origin allow-scripts allow-popups" height="600">')
+        page.locator("iframe").evaluate(
+            "(frame, html) => frame.srcdoc = html", run.write_report().read_text()
+        )
+        frame = page.frame_locator("iframe")
+        frame.locator("#approve-shown").click()
+        frame.locator("#reviewer").fill("Zoë")
+        frame.locator("#reviewer").press("Enter")
+        expect(frame.locator("#message")).to_contain_text("This viewer allows no download.")
+        box = frame.locator("#message textarea")
+        box.press("Shift+R")
+        expect(box).not_to_be_editable()
+        expect(frame.locator("#tally")).to_contain_text("4 approved")
+        Path("approval.json").write_text(box.input_value())
+        frame.locator("#reviewer").fill("Ann")
+        expect(box).to_have_count(0)
+    assert len(kgwork.approve(run, file="approval.json")) == 4
+
+
+def test_filter_search_and_sort(show, run):
+    page = show(run)
+    expect(subjects(page)).to_have_text(["deep", "unlinked", "orphan", "stale"])
+    page.select_option("#sort", "name")
+    expect(subjects(page)).to_have_text(["deep", "orphan", "stale", "unlinked"])
+    page.fill("#search", "KNOWS")  # only among the relationships that go with it
+    expect(subjects(page)).to_have_text(["orphan"])
+    page.fill("#search", "doc://gone")
+    page.select_option("#kind", "prune")
+    expect(subjects(page)).to_have_text(["stale"])
+    expect(page.locator("#cards del")).to_have_text(['{"value": "text", "source_id": "doc://gone"}'])
+    page.click("#approve-shown")
+    assert json.loads(download(page).read_text())["approved"] == [number(run, "prune", "stale")]
+    page.fill("#search", "")
+    page.select_option("#kind", "")
+    page.select_option("#decision", "undecided")
+    expect(subjects(page)).to_have_text(["deep", "orphan", "unlinked"])
+    assert page.evaluate("document.documentElement.scrollWidth") <= 400
+
+
+def test_the_keyboard_alone_is_enough(show, run):
+    page = show(run)
+    expect(subjects(page)).to_have_count(4)
+    for key in "karc":
+        page.keyboard.press(key)
+    expect(page.locator("#repair-2 .comment")).to_be_focused()
+    page.keyboard.type("a jar")
+    page.keyboard.press("Enter")
+    page.keyboard.press("Shift+A")
+    expect(page.locator("#message")).to_contain_text("Left as rejected: 1")
+    page.keyboard.press("j")
+    page.keyboard.press("u")
+    expect(page.locator("#tally")).to_have_text("2 approved · 1 rejected · 1 undecided")
+    approval = json.loads(download(page).read_text())
+    assert (approval["approved"], approval["rejected"], approval["comments"]) == ([1, 4], [2], {"2": "a jar"})
+
+
+def test_a_download_needs_a_decision_a_name_and_a_whole_forget(show, embedded_graph):
+    damaged(embedded_graph)
+    add(
+        embedded_graph,
+        [document("docid-2"), entity("only", "doc://docid-2")],
+        [("only", "SOURCE", "docid-2")],
+    )
+    run = kgwork.audit(embedded_graph, forget="docid-2")
+    page, message = show(run), "#message"
+    page.click("text=Download approval")
+    expect(page.locator(message)).to_have_text("Approve or reject a repair first.")
+    page.click(f"#repair-{number(run, 'forget', 'only')} .approve")
+    page.click("text=Download approval")
+    expect(page.locator(message)).to_contain_text("A forget is approved whole.")
+    page.click("text=Show them")
+    expect(subjects(page)).to_have_text(["docid-2"])
+    page.click("#approve-shown")
+    page.click("text=Download approval")
+    expect(page.locator(message)).to_have_text("Enter your name first.")
+    assert list(kgwork.approve(run, file=download(page))["kind"]) == ["forget", "forget"]
+
+
+@pytest.mark.parametrize("scripts", [True, False])
+@pytest.mark.parametrize("name", HOSTILE)
+def test_names_stay_text(show, embedded_graph, name, scripts):
+    stale = entity("stale", ("kept", "doc://docid-1"), (name, "doc://gone"))
+    links = [("stale", "SOURCE", "docid-1"), (name, name, "stale", {name: name})]
+    add(embedded_graph, [document("docid-1"), stale, entity(name, name)], links)
+    run = kgwork.audit(embedded_graph, run=name.replace("/", ""))
+    kgwork.approve(run, reviewer=name, repairs=2, reject=1, comments={1: name})
+    page = show(run, java_script_enabled=scripts)
+    expect(page.locator("article .title strong")).to_have_text([name, "stale"])
+    assert f"{name} (Entity)" in page.locator("article del").all_text_contents()
+    assert f"{name} approved 1 repair" in page.inner_text("header")
+    assert page.locator("#entities_without_source td").first.text_content() == name
+    assert [page.locator(tag).count() for tag in ("script", "img", "h1")] == [2, 0, 1]
+    assert page.title() == "2 repairs proposed. · kgwork"
+    index = show("reports/index.html")
+    assert [index.locator(tag).count() for tag in ("script", "img", "h1")] == [0, 0, 1]
+    assert name.replace("/", "") in index.inner_text("table")
+
+
+def test_50_000_repairs_are_all_on_a_page_of_under_15_mb(show, embedded_graph):
+    chance = random.Random(0)
+    # Random text does not compress, so the page has to abridge it.
+    orphans = [node("Entity", f"e{n}", note=chance.randbytes(250).hex(" ", 4)) for n in range(50_000)]
+    add(embedded_graph, [document("docid-1"), *orphans])
+    run = kgwork.audit(embedded_graph)
+    assert (run.path / "report.html").stat().st_size < 15_000_000
+    page = show(run)
+    expect(page.locator("#shown")).to_have_text("50,000 of 50,000 repairs, on 1,000 pages", timeout=60_000)
+    assert "Every repair is on this page" in page.inner_text("main")
+    page.click("#next")
+    expect(page.locator("#repair-51")).to_be_visible()
+    page.click("#approve-shown")
+    page.fill("#search", "e49999")
+    expect(page.locator("#repair-50000")).to_contain_text(orphans[-1][1]["note"][:50], timeout=60_000)
+    page.click("#repair-50000 .reject")
+    page.reload()
+    expect(page.locator("#tally")).to_have_text("49,999 approved · 1 rejected · 0 undecided", timeout=60_000)
+    assert json.loads(download(page).read_text())["approved"] == list(range(1, 50_000))
+
+    page.click("#untraced_entities summary")
+    page.click("#untraced_entities button")
+    expect(page.locator("#untraced_entities tr")).to_have_count(2_500)
+
+
+def test_a_change_deep_in_a_long_value_is_shown(show, embedded_graph):
+    long = entity("long", (f"{'before ' * 900}doc://gone{' after' * 900}", "doc://docid-1"))
+    add(embedded_graph, [document("docid-1"), long], [("long", "SOURCE", "docid-1")])
+    page = show(kgwork.audit(embedded_graph))
+    expect(page.locator("#cards del")).to_contain_text("before doc://gone after")
+    expect(page.locator("#cards ins")).to_contain_text("before after")
+
+
+def test_the_report_says_who_approved_each_round(show, run, embedded_graph):
+    for reviewer, kind in ("first", "link"), ("second", "delete"):
+        kgwork.approve(run, kinds=kind, reviewer=reviewer)
+        apply(run, embedded_graph)
+    run.write_report()
+    page = show(run)
+    assert "first approved 1 repair: 1 link.\n\nsecond approved 1 repair: 1 delete." in page.inner_text(
+        "header"
+    )
+    expect(page.locator("#approve-shown")).to_have_text("Approve all 2")
+    kgwork.undo(run)
+    page = show(run)
+    expect(page.locator("#cards .state")).to_have_text(["not approved", "undone", "undone", "not approved"])
+    expect(page.locator("#review button:visible")).to_have_count(0)
+
+
+def test_a_forget_in_a_framework_s_graph_can_be_read_in_its_two_parts(show, embedded_graph):
+    add(embedded_graph, *frameworks.graphiti())
+    first = kgwork.snapshot(embedded_graph).documents["key"].iloc[0]
+    run = audit(embedded_graph, forget=first)
+    page = show(run.write_report())
+    page.select_option("#kind", "forget removes")
+    deleting = run.changes().query("action == 'delete'")["repair"].nunique()
+    expect(page.locator("#cards figure")).to_have_count(deleting)
+
+
+def test_a_rejection_that_arrives_during_a_review_is_not_overruled_unseen(show, run):
+    page = show(run)
+    page.click("#approve-shown")
+    kgwork.approve(run, reviewer="other", reject=3, comments={3: "keep it"})
+    assert list(kgwork.approve(run, file=download(page))["repair"]) == [1, 2, 4]
+    shutil.copy(run.path / "report.html", "mail")
+    page.reload()
+    page.click("#approve-shown")
+    expect(page.locator("#repair-3 .state")).to_have_text("rejected")
+    page.click("#repair-3 .approve")
+    assert list(kgwork.approve(run, file=download(page))["repair"]) == [1, 2, 3, 4]
+
+
+def test_merges_are_compared_side_by_side_and_the_reviewer_picks_the_survivor(show, command, embedded_graph):
+    entities = [("a", "Begada (29.1)", "d1", {"note": HOSTILE[0]}), ("b", "Begada", "d2")]
+    entities += [("c", "Electrons", "d1", {"mass": 1}), ("d", "electrons", "d1", {"mass": 2})]
+    linked(embedded_graph, *entities, ("x", HOSTILE[1], "d1"), facts=[("a", "IS", "x"), ("c", "IN", "x")])
+    decide(("Electrons", "d1"), ("electrons", "d1"))
+    run = kgwork.audit(embedded_graph, duplicates=True)
+    page = show(run)
+    doubtful, sure = (page.locator("#cards article", has_text=name) for name in ("Begada", "Electrons"))
+    expect(doubtful).to_contain_text("We found Begada. The graph has Begada (29.1). Is this a match?")
+    expect(doubtful.locator("tr", has_text="note").locator("td")).to_have_text(["", HOSTILE[0]])
+    expect(doubtful.locator("figure title")).to_have_text([HOSTILE[1], "Begada", "Begada (29.1)"])
+    expect(sure.locator("tr.conflict td")).to_have_text(["2", "1"])
+    page.click("#approve-shown")
+    expect(page.locator("#message")).to_contain_text(
+        "Approved 1 repair. Left for you to decide one by one: 1"
+    )
+    doubtful.get_by_label("This one survives").first.check()
+    page.keyboard.press("a")
+    expect(page.locator("#tally")).to_contain_text("2 approved")
+    page.reload()
+    expect(doubtful.get_by_label("This one survives").first).to_be_checked()
+    page.select_option("#kind", "merge doubtful")
+    expect(subjects(page)).to_have_text(["Begada and Begada (29.1)"])
+    assert page.evaluate("document.documentElement.scrollWidth") == 400
+    assert command("approve", run.path, "--from", download(page))[0] == 0
+    kgwork.apply(run, embedded_graph)
+    assert properties(embedded_graph).keys() & set("abcd") == {"b", "c"}
+    expect(show(run).locator("#cards article", has_text="Begada").locator("input.swaps")).to_be_checked()

@@ -1,0 +1,110 @@
+import json
+import os
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import nbformat
+import pytest
+
+import kgwork
+from kgwork._workbench.lab import copy_notebooks
+from kgwork._workbench.notebooks import NOTEBOOKS
+from tests.helpers.corpora import write
+from tests.helpers.extractions import nodes, result
+from tests.helpers.graphs import add, apply, approved, audit, document, edges, entity, settings
+
+
+@pytest.fixture
+def graph(embedded_graph):
+    add(embedded_graph, [document("docid-1"), entity("a", "doc://docid-1"), entity("orphan")])
+    return embedded_graph
+
+
+def papermill(name, **parameters):
+    flags = [word for pair in parameters.items() for word in ("-p", *pair)]
+    command = [sys.executable, "-m", "papermill", NOTEBOOKS / f"{name}.ipynb", f"{name}-out.ipynb", *flags]
+    return subprocess.run(command, capture_output=True, text=True)
+
+
+def test_they_run_under_plain_papermill(graph):
+    assert papermill("audit", graph=graph, run="run").returncode == 0
+    assert papermill("preview", run="run").returncode == 0
+    assert "a —SOURCE→ docid-1" in Path("preview-out.ipynb").read_text()
+    kgwork.approve("run", kinds="link", reviewer="test")
+    assert papermill("apply", graph=graph, run="run").returncode == 0
+    assert edges(graph) == [("a", "SOURCE", "docid-1")]
+    assert "<h1>1 repair applied, 1 not approved.</h1>" in Path("run/report.html").read_text()
+
+
+@pytest.mark.parametrize("name", ["audit", "preview", "apply", "explore", "commit", "resolve", "ingest"])
+def test_they_are_stored_without_outputs(name):
+    cells = nbformat.read(NOTEBOOKS / f"{name}.ipynb", 4).cells
+    assert not any(cell.get("outputs") or cell.get("execution_count") for cell in cells)
+
+
+def test_the_review_form_does_not_apply_an_approval_that_it_has_not_shown(graph):
+    run = audit(graph)
+    kgwork.approve(run, kinds="link", reviewer="first")
+    _, form, message = kgwork.review(run).children[1].children
+    kgwork.approve(run, all=True, reviewer="second")
+    (button,) = [control for control in form.children[-1].children if control.description == "Apply"]
+    button.click()
+    assert ("changed elsewhere" in message.value, edges(graph)) == (True, [])
+
+
+def test_lab_never_copies_over_edits():
+    Path("audit.ipynb").write_text("mine")
+    copy_notebooks(Path.cwd())
+    assert Path("audit.ipynb").read_text() == "mine"
+    assert Path("apply.ipynb").read_bytes() == (NOTEBOOKS / "apply.ipynb").read_bytes()
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_to_the_command_stops_its_notebook_too(embedded_graph, number):
+    add(embedded_graph, [document("docid-1"), *(entity(f"e{n}", "doc://docid-1") for n in range(5_000))])
+    settings("batch_size = 1")
+    run = approved(embedded_graph)
+    journal = run.path / "journal.jsonl"
+    with subprocess.Popen(
+        [sys.executable, "-m", "kgwork", "apply", run.path], stderr=subprocess.PIPE
+    ) as process:
+        while process.poll() is None and not (journal.exists() and "settled" in journal.read_text()):
+            time.sleep(0.01)
+        process.send_signal(number)
+        assert process.stderr.read() == b"kgwork: Interrupted. Run the same command again to finish.\n"
+    assert (process.returncode, run.state) == (1, "half applied")
+    assert "<h1>This run was interrupted." in (run.path / "report.html").read_text()
+    settings("")
+    assert (len(apply(run, embedded_graph)), len(edges(embedded_graph))) == (5_000, 5_000)
+
+
+def test_a_kernel_starts_where_the_temporary_folder_is_too_deep_for_a_socket(graph):
+    (deep := Path("d" * 120)).mkdir()
+    words = [sys.executable, "-m", "kgwork", "audit", "--graph", graph, "--run", "run"]
+    subprocess.run(words, check=True, env=os.environ | {"TMPDIR": str(deep.resolve())})
+    assert (kgwork.Run("run").state, list(deep.iterdir())) == ("waiting", [])
+
+
+def test_the_commit_notebook_runs_under_plain_papermill():
+    Path("in.json").write_text(json.dumps(result("d", "Ada", "lonely", facts=[("Ada", "is", "Ada")])))
+    assert papermill("commit", files="in.json", graph="new.db", drop_orphans="True").returncode == 0
+    assert list(nodes("new.db")) == ["Ada"]
+    assert "dropped, having no relationship" in Path("commit-out.ipynb").read_text()
+
+
+def test_the_ingest_notebook_runs_under_plain_papermill():
+    write({"a.txt": "We met Ada Lovelace.", "b.txt": ""})
+    assert papermill("ingest", source="docs", graph="new.db", since="2000-01-01").returncode == 0
+    assert list(nodes("new.db")) == ["Ada Lovelace"]
+    out = nbformat.read("ingest-out.ipynb", 4)
+    shown = [output for cell in out.cells for output in cell.get("outputs", ())]
+    assert (
+        "It holds no text." in str(shown),
+        [output for output in shown if output.get("name") == "stderr"],
+    ) == (
+        True,
+        [],
+    )
