@@ -16,7 +16,8 @@ from kgwork._base.deferred import pd
 from kgwork._base.errors import KgworkError, listing
 from kgwork._base.files import plain_os_errors
 from kgwork._base.gc_pause import not_collecting
-from kgwork._plan.repair import KINDS, Plan, Repair
+from kgwork._plan.kinds import KINDS
+from kgwork._plan.repair import Plan, Repair
 from kgwork._plan.subsets import in_bulk, require_known, require_valid
 from kgwork._report import pages
 from kgwork._report.frames import repairs_frame
@@ -100,7 +101,7 @@ def approve(
     decided.rejected += reject
     decided.swapped += as_numbers("swap", swap)
     decided.comments |= {int(number): text for number, text in comments.items()}
-    bulk = KINDS if all else None if kinds is None else as_texts("kinds", kinds)
+    bulk = list(KINDS) if all else None if kinds is None else as_texts("kinds", kinds)
     recorded = record_review(path, decided, bulk, overrule)
     if left_out := recorded.left_out:
         log.warning("%s To approve that all the same, name it in `overrule`.", left_out_in_words(left_out))

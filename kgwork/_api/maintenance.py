@@ -23,6 +23,7 @@ from kgwork._base.files import in_words, now, plain_os_errors
 from kgwork._base.gc_pause import not_collecting
 from kgwork._base.stop import checkpoint, stopped_by
 from kgwork._graph.connect import locate, open_store, written_as
+from kgwork._plan.kinds import only_adds
 from kgwork._plan.mass_delete import excesses
 from kgwork._plan.repair import Plan, Repair
 from kgwork._plan.subsets import self_contained
@@ -32,7 +33,7 @@ from kgwork._review.approval import MAINTAIN, Approval, ApprovalFile, review_by,
 from kgwork._review.decisions import rejected_in
 from kgwork._runs import folder, history
 from kgwork._runs.folder import StrPath
-from kgwork._runs.grace import in_grace, is_link
+from kgwork._runs.grace import in_grace
 from kgwork._runs.settings import Policy, read_settings
 
 _BATCH_SIZE = 1_000  # small enough to end within a second of a stop
@@ -157,13 +158,13 @@ def _round(job: _Job) -> Run:
 def _may_make(policy: Policy, repair: Repair) -> bool:
     """An unconfirmed link is always left to a person, since it may create an entity."""
     return repair.kind in policy.kinds and (
-        not repair.unconfirmed or (policy.unconfirmed and not is_link(repair))
+        not repair.unconfirmed or (policy.unconfirmed and not only_adds(repair.kind))
     )
 
 
 def _apply_in_phases(job: _Job, path: Path, plan: Plan, ready: set[int], journal: Journal) -> list[Entry]:
     """Nothing is removed unless every link was made."""
-    links = {repair.id for repair in plan.repairs if repair.id in ready and is_link(repair)}
+    links = {repair.id for repair in plan.repairs if repair.id in ready and only_adds(repair.kind)}
     try:
         entries = _apply(job, path, plan, links, journal)
         if any(entry.skipped for entry in entries):

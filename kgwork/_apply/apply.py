@@ -14,6 +14,7 @@ from kgwork._base.progress import progress
 from kgwork._graph.changes import UpdateNode, UpdateRelationship
 from kgwork._graph.store import Store
 from kgwork._plan.conditions import CompanionUnchanged, Linked, NoNewMention
+from kgwork._plan.kinds import is_whole
 from kgwork._plan.mass_delete import excesses
 from kgwork._plan.repair import Plan, Repair
 from kgwork._profiles.schema import Selector
@@ -62,10 +63,10 @@ def apply_plan(
         writer.open(batches, {*plan.lookups, *(identity.lookup() for identity in plan.nodes.values())})
 
     pending = _skip_rejected(writer, pending, rejected)
-    forget = [repair for repair in pending if repair.kind == "forget"]
+    forget = [repair for repair in pending if is_whole(repair.kind)]
     if obstacle := _rehearse(store, forget, context, journal, batch_size):
         writer.skip(forget, f"The forget is skipped whole. {obstacle}")
-        pending = [repair for repair in pending if repair.kind != "forget"]
+        pending = [repair for repair in pending if not is_whole(repair.kind)]
     with progress("Applying", len(pending), "repairs") as bar:
         for batch in in_batches(pending, batch_size):
             if not go_on():
@@ -90,7 +91,7 @@ def _pending(plan: Plan, approved: Collection[int], journal: Journal) -> list[Re
 
 def _skip_rejected(writer: Writer, pending: list[Repair], rejected: Mapping[int, str]) -> list[Repair]:
     """Returns the others. One rejected step takes the whole forget along."""
-    forget = [repair for repair in pending if repair.kind == "forget"]
+    forget = [repair for repair in pending if is_whole(repair.kind)]
     stopper = next((rejected[n] for step in forget for n in (step.id, *step.needs) if n in rejected), None)
     by_whom = {step.id: stopper for step in forget if stopper} | dict(rejected)
     for reviewer in dict.fromkeys(by_whom[repair.id] for repair in pending if repair.id in by_whom):
@@ -122,7 +123,7 @@ def _refuse_mass_delete(plan: Plan, chosen: set[int]) -> None:
 
 def _rehearse(store: Store, steps: list[Repair], context: Context, journal: Journal, size: int) -> str | None:
     """Why a forget should not start, if any step that can be checked ahead would be skipped."""
-    if any(entry.kind == "forget" for entry in journal.latest["apply"].values()):
+    if any(is_whole(entry.kind) for entry in journal.latest["apply"].values()):
         return None  # it has started
     for batch in in_batches(_on_their_own(steps), size):
         with store.read() as transaction:

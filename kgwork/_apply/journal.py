@@ -16,7 +16,8 @@ from kgwork._graph.changes import Change, CreateNode, DeleteNode, DeleteRelation
 from kgwork._graph.model import GraphInfo
 from kgwork._plan.checksums import differences
 from kgwork._plan.conditions import OtherSourcesUnchanged
-from kgwork._plan.repair import Identity, Kind, Naming
+from kgwork._plan.kinds import is_whole
+from kgwork._plan.repair import Identity, Naming
 
 JOURNAL_VERSION = 1
 
@@ -27,7 +28,7 @@ class Entry(Struct, omit_defaults=True, gc=False):
     """What became of one repair."""
 
     repair: int
-    kind: Kind
+    kind: str
     subject: str
     changes: list[Change] = msgspec.field(default_factory=list)  # as made
     needs: list[int] = msgspec.field(default_factory=list)
@@ -110,7 +111,7 @@ class Effects:
 
     def absorb(self, action: Action, entry: Entry) -> None:
         if entry.skipped:
-            if entry.kind == "forget":
+            if is_whole(entry.kind):
                 self.skipped_stages.add(entry.stage)
             return
         (self.applied.add if action == "apply" else self.applied.discard)(entry.repair)

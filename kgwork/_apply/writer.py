@@ -27,6 +27,7 @@ from kgwork._base.errors import KgworkError
 from kgwork._base.files import now
 from kgwork._graph.model import GraphInfo, Lookup
 from kgwork._graph.store import Store, TooLargeToIndexError, Transaction, WriteRejectedError
+from kgwork._plan.kinds import COMMIT
 from kgwork._plan.repair import Identity, Naming, Repair
 
 Made: TypeAlias = tuple[list[Entry], dict[int, Identity]]  # with the nodes as it leaves them
@@ -176,7 +177,7 @@ class Writer:
         return Batch(number, self._action, entries, nodes, approved=dict(approved))
 
     def _make(self, transaction: Transaction, repairs: Sequence[Repair], context: Context) -> Made:
-        if repairs[0].kind == "commit":
+        if repairs[0].kind == COMMIT:
             transaction.take_turn()
         run = BatchRun(transaction, repairs, context, self._journal)
         return run.check(), run.write()

@@ -15,7 +15,8 @@ from kgwork._base.files import command_line
 from kgwork._base.gc_pause import not_collecting
 from kgwork._checks.registry import CHECKS
 from kgwork._graph.connect import locate, open_store
-from kgwork._plan.repair import KINDS, needs_a_person
+from kgwork._plan.kinds import COMMIT, KINDS, MERGE
+from kgwork._plan.repair import needs_a_person
 from kgwork._profiles.detect import choose_profile
 from kgwork._report.frames import DONE, outcomes_frame
 from kgwork._report.words import audit_in_words
@@ -82,7 +83,7 @@ def approve(
     run: str, everything: bool, kinds: list[str] | None, file: str | None, reviewer: str | None
 ) -> int:
     path = run_folder(run)
-    bulk = KINDS if everything else kinds or ()
+    bulk = list(KINDS) if everything else kinds or ()
     with not_collecting():
         recorded = approving.record_review(path, approving.decisions_in(path, file, reviewer), bulk)
     files, review = recorded.run, recorded.review
@@ -110,7 +111,7 @@ def _caveats(recorded: approving.Recorded, bulk: Collection[str]) -> Iterator[st
     missing = [repair for repair in asked if repair.id not in approved]
     doubtful = sum(needs_a_person(r) and r.id not in named and r.id not in run.rejections for r in missing)
     if doubtful:
-        merges = counted(doubtful, "merge")
+        merges = counted(doubtful, MERGE if run.plan.groups else "repair")
         yield f"Left to a person: {merges}, not being confident. Decide them in the report."
     if left_out := len(missing) - doubtful:
         who = (
@@ -170,7 +171,7 @@ def undo(run: str, graph: str | None, report: bool, reject: bool = False) -> int
         print("Nothing to undo: no change of this run is in force. The graph is unchanged.")
         return 0
     status = _print_outcomes("undo", outcomes)
-    if not reject and (outcomes["kind"] == "merge").any():
+    if not reject and (outcomes["kind"] == MERGE).any():
         print("A pair that was confirmed stays so. If these are no duplicates, undo again with --reject.")
     if status:
         print("The journal keeps what was not restored. Clear the way, and undo again.")
@@ -195,7 +196,7 @@ def _print_counts(title: str, counts: dict[str, int]) -> None:
 
 def _print_outcomes(action: Action, outcomes: pd.DataFrame) -> int:
     skipped = outcomes[outcomes["outcome"] == "skipped"]
-    noun = "commit" if (outcomes["kind"] == "commit").all() else "repair"
+    noun = "commit" if (outcomes["kind"] == COMMIT).all() else "repair"
     done = f"{counted(len(outcomes) - len(skipped), noun)} {DONE[action]}"
     print(f"{done}, {len(skipped):,} skipped:" if len(skipped) else f"{done}.")
     for row in skipped.head(_SKIPS_SHOWN).itertuples():

@@ -18,7 +18,7 @@ from kgwork._base.files import plain_os_errors
 from kgwork._cli import building, commands, ingesting, matching, scheduling
 from kgwork._cli.demo import demo
 from kgwork._ingest.job import EXTRACTORS, TIMEOUT
-from kgwork._plan.repair import KINDS
+from kgwork._plan.kinds import KINDS
 from kgwork._workbench.lab import open_lab
 
 

@@ -9,7 +9,7 @@ from kgwork._graph.changes import Change, DeleteNode, DeleteRelationship, Edge
 from kgwork._graph.model import Lookup, Relationship
 from kgwork._graph.values import Key, is_key
 from kgwork._plan.conditions import Missing, Unprotected
-from kgwork._plan.repair import Group, Kind, Repair, Totals
+from kgwork._plan.repair import Group, Repair, Totals
 from kgwork._snapshot.findings import Finding
 from kgwork._snapshot.snapshot import GraphSnapshot, is_outside, relationships_of, rows
 
@@ -40,7 +40,7 @@ class Draft:
         self._keyed_facts = _facts_with_own_key(snapshot)
         self._relationships_at: dict[int, list[Relationship]] = {}
 
-    def add(self, kind: Kind, node: int, reason: str, changes: list[Change], **details: Any) -> Repair:
+    def add(self, kind: str, node: int, reason: str, changes: list[Change], **details: Any) -> Repair:
         """Add a repair of this node, or of a fact that starts at it."""
         checkpoint()
         subject = details.pop("subject", self.snapshot.names[node])
@@ -66,7 +66,7 @@ class Draft:
             for relationship in self._relationships_at[node]
         }
 
-    def delete(self, kind: Kind, node: int, reason: str, **details: Any) -> Repair:
+    def delete(self, kind: str, node: int, reason: str, **details: Any) -> Repair:
         relationships = self._relationships_at[node]
         changes: list[Change] = [
             DeleteRelationship(self.edge(relationship)) for relationship in relationships

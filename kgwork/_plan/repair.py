@@ -1,7 +1,5 @@
 """The plan: repairs, what must hold for each, and how to find the nodes that they name."""
 
-from typing import Literal, TypeAlias, get_args
-
 from msgspec import Struct, field
 
 from kgwork._graph.changes import Change, Edge, RelationshipChange, Stored
@@ -9,13 +7,11 @@ from kgwork._graph.model import GraphInfo, Lookup
 from kgwork._graph.values import Key, Value
 from kgwork._matching.decisions import Known
 from kgwork._plan.conditions import Condition, Linked, PropertyUnchanged
+from kgwork._plan.kinds import KINDS
 from kgwork._profiles.schema import Profile, Selector
 from kgwork._snapshot.source_text import Texts
 
 PLAN_VERSION = 1
-
-Kind: TypeAlias = Literal["normalize", "link", "prune", "delete", "forget", "merge", "commit"]
-KINDS: tuple[Kind, ...] = tuple(kind for kind in get_args(Kind) if kind != "commit")  # those that are planned
 
 
 class Side(Stored):
@@ -65,7 +61,7 @@ class Group(Stored):
 
 class Repair(Stored):
     id: int
-    kind: Kind
+    kind: str  # one of KINDS
     subject: str
     reason: str
     changes: list[Change]
@@ -145,8 +141,9 @@ class Plan(Struct):
 
 
 def needs_a_person(repair: Repair) -> bool:
-    """A merge that is not confident is never approved in bulk."""
-    return repair.merge is not None and repair.unconfirmed
+    """It is never approved in bulk, such as a merge that is not confident."""
+    in_bulk = KINDS[repair.kind].in_bulk
+    return in_bulk == "never" or (in_bulk == "if confirmed" and repair.unconfirmed)
 
 
 def edges_named(repair: Repair) -> list[Edge]:

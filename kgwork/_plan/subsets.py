@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterable
 
 from kgwork._base.errors import KgworkError
+from kgwork._plan.kinds import is_whole
 from kgwork._plan.repair import Plan, Repair, needs_a_person
 
 
@@ -30,7 +31,7 @@ def require_known(numbers: set[int], plan: Plan) -> None:
 def require_valid(approved: Collection[int], plan: Plan) -> None:
     chosen = set(approved)
     require_known(chosen, plan)
-    forget = {repair.id for repair in plan.repairs if repair.kind == "forget"}
+    forget = {repair.id for repair in plan.repairs if is_whole(repair.kind)}
     if chosen & forget and not chosen >= forget:
         raise KgworkError(
             f"A forget is approved whole, and its step {min(forget - chosen)} is left out. "
@@ -47,5 +48,5 @@ def self_contained(plan: Plan, chosen: set[int], given: Collection[int] = ()) ->
     for repair in plan.repairs:  # each comes after those that it needs
         if repair.id in chosen and all(needed in kept or needed in given for needed in repair.needs):
             kept.add(repair.id)
-    forget = {repair.id for repair in plan.repairs if repair.kind == "forget"}
+    forget = {repair.id for repair in plan.repairs if is_whole(repair.kind)}
     return kept if forget <= kept or forget.isdisjoint(kept) else self_contained(plan, kept - forget, given)

@@ -7,6 +7,7 @@ from kgwork._graph.changes import DeleteNode, DeleteRelationship, Edge
 from kgwork._graph.values import Key
 from kgwork._plan.conditions import Missing
 from kgwork._plan.draft import Draft, mark_unconfirmed
+from kgwork._plan.kinds import is_whole
 from kgwork._plan.repair import Repair
 from kgwork._rules.links.evidence import LinkEvidence
 from kgwork._rules.protocol import Evidence
@@ -31,7 +32,7 @@ def _spread(draft: Draft) -> bool:
     }
     has_spread = False
     for repair in draft.repairs:
-        if repair.unconfirmed or repair.kind == "forget":  # which a person approves, and whole
+        if repair.unconfirmed or is_whole(repair.kind):  # which a person approves, and whole
             continue
         needed = [draft.repairs[number - 1] for number in repair.needs]
         if waits_for := [other.subject for other in needed if other.unconfirmed]:
@@ -54,7 +55,7 @@ def _doubts(draft: Draft, evidence: Evidence, repair: Repair, node: int) -> Iter
     neighbours = [(edge, edge.end if edge.start == node else edge.start) for edge in edges]
     if unknown := [snapshot.names[other] for _, other in neighbours if snapshot.roles[other] is None]:
         yield f"it has a relationship to {listing(unknown)}, which the profile does not know"
-    if repair.kind == "forget" or snapshot.roles[node] != "entity":
+    if is_whole(repair.kind) or snapshot.roles[node] != "entity":
         return
     for edge, other in neighbours:
         if why := _doubt_about(draft, evidence, edge, other):

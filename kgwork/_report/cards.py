@@ -63,9 +63,9 @@ class RepairRow(Struct, omit_defaults=True, gc=False):
     decided: list[str] = []  # by whom, and with what comment
     rejected_at: str = ""  # the latest rejection that stands
     why: str = ""  # it was skipped
+    doubtful: bool = False  # it is not approved in bulk
     # Of a merge:
     score: float | None = None
-    doubtful: bool = False  # it is not approved in bulk
     swapped: bool = False
     pair: tuple[int, int] | None = None  # the node that goes, and the one that stays
     names: tuple[str, str] | None = None
@@ -141,12 +141,13 @@ def row_of(
         removes=isinstance(repair.changes[-1], DeleteNode | DeleteRelationship),
         notes=[shortened(note, limit) for note in repair.notes],
         needs=repair.needs,
+        doubtful=needs_a_person(repair),
         why=brief(status.reason),
         decided=list(_decisions_on(repair.id, run)),
         rejected_at=max((rejection.at for rejection in run.rejections.get(repair.id, ())), default=""),
     )
     if merge := repair.merge:
-        row.score, row.doubtful = merge.score, needs_a_person(repair)
+        row.score = merge.score
         row.swapped, row.pair = repair.id in run.swapped, (merge.duplicate, merge.survivor)
         row.names = _clipped(merge.sides[0].name, room), _clipped(merge.sides[1].name, room)
         row.survivor = (run.survivors if survivors is None else survivors)[repair.id]

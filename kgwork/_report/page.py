@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from html import escape
 from pathlib import Path
 
+from kgwork._plan.kinds import KINDS
 from kgwork._report.cards import AMPLE, Room, deleted_nodes, details_of, row_of
 from kgwork._report.packing import LINES_AS_HTML, PIECE, FindingLine, pack_lines, pack_repairs
 from kgwork._report.rendering import render, source_of, templates
@@ -15,14 +16,6 @@ from kgwork._runs.files import RunFiles
 from kgwork._runs.state import State
 from kgwork._runs.summary import Summary
 
-_MEANINGS = {
-    "normalize": "Moves a link from a chapter or paragraph to its document.",
-    "link": "Ties an entity to a live source that it, or a fact of it, cites.",
-    "prune": "Takes dead references out of a property.",
-    "delete": "Removes what no source supports, with its relationships.",
-    "forget": "Removes a document and all that rests on it alone. Its steps are approved together.",
-    "merge": "Makes two entities one, with every source, spelling and fact. Your decision is remembered.",
-}
 _SCRIPTS = ("page.js", "cards.js", "merges.js", "decisions.js", "review.js")
 _NOTICE = b"<!--notice-->"
 # For a viewer that runs no script.
@@ -52,6 +45,7 @@ def render_report(run: RunFiles) -> Iterator[str]:
         "version": APPROVAL_FILE_VERSION,
         "plan": summary.plan,
         "created": run.state.started,
+        "kinds": {name: {"effect": kind.effect, "whole": kind.whole} for name, kind in KINDS.items()},
         "seen": run.read_at,
         "reviews": [
             {
@@ -81,7 +75,6 @@ def render_report(run: RunFiles) -> Iterator[str]:
             lists=lists,
             lines_as_html=LINES_AS_HTML,
             approvals=_approvals(run),
-            meanings=_MEANINGS,
             abridged=packed.room if packed.room != AMPLE else None,
             plain=[
                 (row_of(repair, run, _PLAIN_ROOM), details_of(repair, run.plan, deleted, _PLAIN_ROOM))

@@ -7,6 +7,7 @@ import jinja2
 from kgwork._base.errors import counted
 from kgwork._base.files import command_line
 from kgwork._checks.registry import CHECKS
+from kgwork._plan.kinds import KINDS
 from kgwork._report import words
 
 
@@ -27,7 +28,7 @@ def templates() -> jinja2.Environment:
         "shortened": words.shortened,
         "percent": words.percent,
     }
-    environment.globals |= {"counted": counted, "words": words, "CHECKS": CHECKS}
+    environment.globals |= {"counted": counted, "words": words, "CHECKS": CHECKS, "KINDS": KINDS}
     return environment
 
 

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from datetime import datetime
 
 from kgwork._base.errors import counted
+from kgwork._plan.kinds import MERGE
 from kgwork._runs.state import State
 from kgwork._runs.summary import Measured, Summary
 from kgwork._search.hits import Hit
@@ -75,7 +76,7 @@ def rejected_in_words(summary: Summary) -> str | None:
 def audit_in_words(summary: Summary) -> list[str]:
     """What follows the verdict."""
     lines = headline(summary), since_in_words(summary), forget_in_words(summary.forget_removes)
-    doubtful = counted(summary.merges_to_review, "merge")
+    doubtful = counted(summary.merges_to_review, MERGE if summary.repairs.get(MERGE) else "repair")
     to_review = f"For a person to decide, and left out of `approve --all`: {doubtful}." * bool(
         summary.merges_to_review
     )

@@ -11,6 +11,7 @@ from typing import NamedTuple
 from kgwork._apply.journal import Journal
 from kgwork._base.errors import KgworkError
 from kgwork._plan.conditions import Missing
+from kgwork._plan.kinds import only_adds
 from kgwork._plan.repair import Plan, Repair
 from kgwork._review.decisions import fingerprinter
 from kgwork._runs import folder, history
@@ -50,13 +51,11 @@ def in_grace(path: Path, plan: Plan, numbers: Collection[int], seconds: float) -
     return {number: since[key] + grace for number, key in removals.items() if since[key] + grace > began}
 
 
-def is_link(repair: Repair) -> bool:
-    return repair.kind in ("normalize", "link")
-
-
 def _removes(repair: Repair) -> bool:
     """A link does too, where it takes the place of a dead id."""
-    return not is_link(repair) or any(isinstance(condition, Missing) for condition in repair.conditions)
+    return not only_adds(repair.kind) or any(
+        isinstance(condition, Missing) for condition in repair.conditions
+    )
 
 
 def _events_before(path: Path, summary: Summary) -> list[_Event]:

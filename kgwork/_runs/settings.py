@@ -13,20 +13,21 @@ from kgwork._base.files import read_toml
 from kgwork._checks.registry import CHECKS
 from kgwork._checks.thresholds import Threshold, allowed
 from kgwork._matching.records import Matching
+from kgwork._plan.kinds import KINDS
 from kgwork._profiles.schema import Name, Selector
 
 LONGEST_WAIT = 366 * 24 * 3600
 Seconds: TypeAlias = Annotated[float, Meta(ge=0, le=LONGEST_WAIT)]
 _FILE = Path("kgwork.toml")
 _DECISIONS = "kgwork-decisions.jsonl"
-_UNATTENDED_KINDS = ("normalize", "link", "prune", "delete")
+_UNATTENDED_KINDS = [name for name, kind in KINDS.items() if kind.unattended != "never"]
 _TOTALS = ("repairs", "untraced")  # thresholds that belong to no one check
 
 
 class Policy(Struct, forbid_unknown_fields=True, frozen=True):
     """What `maintain` may do, and when."""
 
-    kinds: tuple[str, ...] = _UNATTENDED_KINDS
+    kinds: tuple[str, ...] = tuple(name for name, kind in KINDS.items() if kind.unattended == "by default")
     interval: Annotated[float, Meta(gt=0, le=LONGEST_WAIT)] = 3600
     grace: Seconds = 600
     pause: Seconds = 0

@@ -15,8 +15,9 @@ from kgwork._frameworks.origin import FORMAT_PROPERTY
 from kgwork._graph.changes import DeleteNode
 from kgwork._graph.model import GraphInfo
 from kgwork._plan.draft import Draft
+from kgwork._plan.kinds import FORGET, KINDS
 from kgwork._plan.mass_delete import excesses
-from kgwork._plan.repair import KINDS, Plan, needs_a_person
+from kgwork._plan.repair import Plan, needs_a_person
 from kgwork._planners.assess import Assessment
 from kgwork._snapshot.findings import Finding
 from kgwork._snapshot.snapshot import GraphSnapshot, rows
@@ -187,7 +188,7 @@ def summarize(
 
 
 def forget_removes(draft: Draft) -> dict[str, int]:
-    steps = [repair for repair in draft.repairs if repair.kind == "forget"]
+    steps = [repair for repair in draft.repairs if repair.kind == FORGET]
     nodes = [change.node for step in steps for change in step.changes if isinstance(change, DeleteNode)]
     removed = Counter(str(draft.snapshot.roles[node]) for node in nodes)
     return {**removed, "fact": len({fact for step in steps for fact in step.facts})}

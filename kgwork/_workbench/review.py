@@ -10,6 +10,7 @@ from msgspec import structs
 from kgwork._api.approving import decisions_in, left_out_in_words, record_review
 from kgwork._api.repairing import apply, undo
 from kgwork._base.errors import KgworkError, counted
+from kgwork._plan.kinds import KINDS
 from kgwork._plan.mass_delete import excesses
 from kgwork._plan.repair import Repair, needs_a_person
 from kgwork._report import pages
@@ -46,7 +47,7 @@ class ReviewForm:
         self._search = widgets.Text(placeholder="Search repairs")
         self._kind = widgets.Dropdown(
             options=[("All kinds", ""), *kinds],
-            value=next((kind for _, kind in kinds if kind in ("forget", "merge")), ""),
+            value=next((kind for _, kind in kinds if KINDS[kind].unattended == "never"), ""),
         )
         self._mass = widgets.Checkbox(description="Allow mass delete", indent=False)
         self._reject = widgets.Checkbox(description="Remember them as rejected", indent=False)

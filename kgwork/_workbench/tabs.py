@@ -15,6 +15,7 @@ from kgwork._base.errors import counted
 from kgwork._checks.registry import CHECKS
 from kgwork._graph.changes import DeleteNode, DeleteRelationship, UpdateNode
 from kgwork._plan.draft import Draft
+from kgwork._plan.kinds import FORGET
 from kgwork._report.changes import visible
 from kgwork._report.frames import findings_frame, write_csv
 from kgwork._report.words import forget_in_words, headline, percent, shortened
@@ -261,7 +262,7 @@ class WhatIfTab:
 def _consequences(draft: Draft) -> dict[str, list[Finding]]:
     parts: dict[str, list[Finding]] = {"What goes": [], "What is trimmed": []}
     for step in draft.repairs:
-        if step.kind == "forget":
+        if step.kind == FORGET:
             last = step.changes[-1]
             role = draft.snapshot.roles[last.node] if isinstance(last, DeleteNode | UpdateNode) else "fact"
             goes = isinstance(last, DeleteNode | DeleteRelationship)

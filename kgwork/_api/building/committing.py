@@ -30,6 +30,7 @@ from kgwork._commit.steps import STEPS, Replacement
 from kgwork._graph.connect import locate, written_as
 from kgwork._graph.store import Store, Transaction, WriteRejectedError
 from kgwork._matching.decisions import Verdict
+from kgwork._plan.kinds import COMMIT
 from kgwork._profiles.detect import load_profile
 from kgwork._profiles.schema import Profile
 from kgwork._report import pages
@@ -183,7 +184,7 @@ def _commit_source(job: _CommitJob, place: str, version: Version, done: Committe
         outcome = outcome_of(place, version, replacement, changed=bool(recorder.changes))
         written = recorder.written
         entry = Entry(
-            len(done.sources) + 1, "commit", version.source, recorder.changes, to_undo=recorder.to_undo
+            len(done.sources) + 1, COMMIT, version.source, recorder.changes, to_undo=recorder.to_undo
         )
         return [entry] if entry.changes else [], recorder.identities
 

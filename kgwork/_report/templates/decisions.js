@@ -21,6 +21,7 @@ function reviewAs(name) {
 }
 
 const isSettled = (row) => data.closed || TRIED.includes(row.status);
+const isWhole = (row) => data.kinds[row.kind].whole;
 const wasRejected = (row) => row.status.startsWith("rejected");
 const rejects = (mark) => mark === REJECTED || mark === REJECTED_IN_BULK;
 const recordedMark = (row) => (ownReview.rejected.has(row.id) ? REJECTED : ownReview.approved.has(row.id) ? APPROVED : UNDECIDED);
@@ -111,7 +112,7 @@ const unmetNeeds = (row, rows) => (row.needs ?? []).filter((id) => !isMade(rows[
 
 // What the reviewer must approve too, once they approve any step of a forget.
 function missingFromForget(rows) {
-  const steps = rows.filter((row) => row.kind === "forget");
+  const steps = rows.filter(isWhole);
   if (!steps.some(approvesIt)) return new Set();
   const needed = steps.flatMap((step) => [step.id, ...(step.needs ?? [])]);
   return new Set(needed.filter((id) => ownMark(rows[id - 1]) !== APPROVED && !isMade(rows[id - 1])));

@@ -100,7 +100,7 @@ function card(row, details, place) {
     html("button", { onclick: () => editComment(row) }, "Comment"));
   const title = html("div", { class: "title" },
     html("span", { class: "quiet" }, `${row.id}`),
-    html("span", { class: `badge ${row.kind}` }, row.kind),
+    html("span", { class: `badge ${data.kinds[row.kind].effect}` }, row.kind),
     html("strong", {}, row.subject),
     row.score !== undefined && html("span", { class: "badge" }, `${Math.round(row.score)}, ${row.doubtful ? "to review" : "confident"}`),
     html("span", { class: "state" }),
@@ -126,7 +126,7 @@ function refreshCards() {
     Object.assign(article.querySelector(".state"), { className: `state badge ${style}`, textContent: state });
     article.querySelector(".approve")?.setAttribute("aria-pressed", approvesIt(row));
     article.querySelector(".reject")?.setAttribute("aria-pressed", rejects(ownMark(row)));
-    if (row.kind === "merge") showSurvivor(row, article);
+    if (row.pair) showSurvivor(row, article);
     const unmet = state === "approved" ? unmetNeeds(row, rows) : [];
     const warning = `It will be skipped unless repair ${unmet[0]} is approved too.`;
     Object.assign(article.querySelector(".unmet"), { hidden: !unmet.length, textContent: unmet.length ? warning : "" });
@@ -190,7 +190,7 @@ function decide(row, mark) {
 
 // Without a side, it is the one that does not survive now.
 function swap(row, side) {
-  if (row?.kind !== "merge" || isSettled(row)) return;
+  if (!row?.pair || isSettled(row)) return;
   chooseSurvivor(rows, row, row.pair[side ?? Number(survivorFinder(rows, isMade)(row) === row.pair[0])]);
   save();
   refresh();
@@ -210,7 +210,7 @@ function decideShown(mark) {
   say(
     `${verb} ${counted(changed, "repair")}.`,
     kept > 0 && ` Left as rejected: ${number(kept)}, which you can approve one by one.`,
-    doubtful > 0 && ` Left for you to decide one by one: ${counted(doubtful, "merge")}, not being confident.`,
+    doubtful > 0 && ` Left for you to decide one by one: ${counted(doubtful, "repair")}, which kgwork is not confident of.`,
     changed > 0 && html("button", { type: "button", onclick: takeBack }, "Take back"),
   );
   save();
@@ -241,7 +241,7 @@ function handIn(event) {
   const waiting = rows.filter((row) => stateOf(row) === "approved" && unmetNeeds(row, rows).length).length;
   say(
     ...handOver(approvalFile(rows, reviewer)),
-    rows.some((row) => row.kind === "forget" && stateOf(row) === "rejected") && " One rejected step rejects the whole forget.",
+    rows.some((row) => isWhole(row) && stateOf(row) === "rejected") && " One rejected step rejects the whole forget.",
     waiting > 0 && ` Apply will skip ${counted(waiting, "approved repair")}: a repair that is needed first is not approved.`,
   );
 }
@@ -300,7 +300,7 @@ async function start() {
   rows = (await Promise.all(data.rows.map(unpack))).flat();
   byId("reviewer").value = loadDecisions(rows);
   const open = rows.every(isSettled) ? [] : ["undecided", "approved", "rejected"];
-  const others = [rows.some((row) => row.notes) && "with a warning", open.length && rows.some((row) => row.kind === "forget") && "needed by the forget"];
+  const others = [rows.some((row) => row.notes) && "with a warning", open.length && rows.some((row) => isWhole(row)) && "needed by the forget"];
   const decisions = new Set([...open, ...rows.map(stateOf), ...others].filter(Boolean));
   byId("decision").append(...[...decisions].map((each) => html("option", {}, each)));
   byId("review").classList.toggle("closed", !open.length);

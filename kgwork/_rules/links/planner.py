@@ -9,7 +9,7 @@ from kgwork._graph.model import Lookup, Relationship
 from kgwork._graph.values import Key, Properties, digest
 from kgwork._plan.conditions import Condition, Linked, PropertyUnchanged, Unprotected
 from kgwork._plan.draft import NO_SIGN_OF_A_SOURCE, Draft, mark_unconfirmed
-from kgwork._plan.repair import Kind, Repair
+from kgwork._plan.repair import Repair
 from kgwork._provenance.attributes import prune_attribute
 from kgwork._provenance.references import Reference
 from kgwork._rules.follow_ups import note_merged, note_prose, note_sourceless_facts
@@ -126,7 +126,7 @@ class _LinkPlanner:
                 reason = f"It has no {self.link_type}, and what it cites is gone: {listing(dead)}."
             else:
                 reason = f"It has no {self.link_type}, and cites nothing in this graph."
-            kind: Kind = "forget" if entity in self.impact.going else "delete"
+            kind: str = "forget" if entity in self.impact.going else "delete"
             repair = self.draft.delete(kind, entity, reason, conditions=self._still_dead(references))
             self.deleted_by[entity] = repair.id
             if why := self._doubt(entity, references):
@@ -204,7 +204,7 @@ class _LinkPlanner:
                 note_prose(self.draft, ("entity", entity), forgotten=True)
         note_sourceless_facts(self.draft, survivors, sourced=self.evidence.fact_owners)
 
-    def _kind(self, kind: Kind, entity: int) -> Kind:
+    def _kind(self, kind: str, entity: int) -> str:
         return "forget" if entity in self.touched else kind
 
     def _pruned(self, entity: int) -> Properties:

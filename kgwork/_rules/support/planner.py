@@ -9,7 +9,7 @@ from kgwork._graph.model import edited
 from kgwork._graph.values import Properties
 from kgwork._plan.conditions import Unprotected
 from kgwork._plan.draft import NO_SIGN_OF_A_SOURCE, Draft, mark_unconfirmed
-from kgwork._plan.repair import Kind, Repair
+from kgwork._plan.repair import Repair
 from kgwork._profiles.schema import Citation, Link
 from kgwork._rules.support import edits
 from kgwork._rules.support.conditions import Conditions
@@ -175,7 +175,7 @@ class _SupportPlanner:
     def _by_key(self, source: Element) -> tuple[str, Element]:
         return self.snapshot.keys.get(source[1]) or "", source
 
-    def _kind(self, kind: Kind, elements: Iterable[Element]) -> Kind:
+    def _kind(self, kind: str, elements: Iterable[Element]) -> str:
         return "forget" if any(map(self.impact.is_forgotten, self.impact.grounds(elements))) else kind
 
     def _is_meant_to_be_sourceless(self, entity: int) -> bool:
@@ -211,7 +211,7 @@ class _SupportPlanner:
     def _delete_if_stranded(self, entity: int) -> None:
         neighbours = [("entity", neighbour) for neighbour in self.draft.neighbours(entity)]
         if all(neighbour in self.deleted_by for neighbour in neighbours):
-            kind: Kind = "forget" if self.impact.forgotten.issuperset(neighbours) else "delete"
+            kind: str = "forget" if self.impact.forgotten.issuperset(neighbours) else "delete"
             reason = "It has no source, and all its facts go with their other ends."
             needs = sorted({self.deleted_by[neighbour] for neighbour in neighbours})
             repair = self.draft.delete(kind, entity, reason, needs=needs)
@@ -250,7 +250,7 @@ class _SupportPlanner:
                 self.deleted_by[element] = repair.id
             self.deleted_by.setdefault(element, repair.id)
 
-    def _prune(self, element: Element, kind: Kind, dead: list[Source], file_names: set[str]) -> None:
+    def _prune(self, element: Element, kind: str, dead: list[Source], file_names: set[str]) -> None:
         if not (dead or file_names):
             return
         role, properties = element[0], self._properties(element)
@@ -276,7 +276,7 @@ class _SupportPlanner:
     def _edit(
         self,
         element: Element,
-        kind: Kind,
+        kind: str,
         reason: str,
         after: Properties,
         details: dict[str, Any],

@@ -1,0 +1,47 @@
+"""The kinds of repair. The command line, the settings, the report and `maintain` all go by this table."""
+
+from typing import Literal, NamedTuple
+
+FORGET, MERGE = "forget", "merge"
+COMMIT = "commit"  # in a journal only: a commit is not planned
+
+
+class Kind(NamedTuple):
+    explanation: str  # for the reviewer
+    # It gives the badge its colour. `maintain` makes what only adds first, and with no grace period.
+    effect: Literal["adds", "trims", "removes", "joins"]
+    in_bulk: Literal["always", "if confirmed", "never"] = "always"  # whether approving all takes it
+    unattended: Literal["by default", "if listed", "never"] = "never"  # in the `kinds` of `maintain`
+    whole: bool = False  # a plan's repairs of this kind are approved and applied together, or not at all
+
+
+KINDS = {
+    "normalize": Kind(
+        "Moves a link from a chapter or paragraph to its document.", "adds", unattended="by default"
+    ),
+    "link": Kind(
+        "Ties an entity to a live source that it, or a fact of it, cites.", "adds", unattended="by default"
+    ),
+    "prune": Kind("Takes dead references out of a property.", "trims", unattended="by default"),
+    "delete": Kind(
+        "Removes what no source supports, with its relationships.", "removes", unattended="by default"
+    ),
+    FORGET: Kind(
+        "Removes a document and all that rests on it alone. Its steps are approved together.",
+        "removes",
+        whole=True,
+    ),
+    MERGE: Kind(
+        "Makes two entities one, with every source, spelling and fact. Your decision is remembered.",
+        "joins",
+        in_bulk="if confirmed",
+    ),
+}
+
+
+def is_whole(kind: str) -> bool:
+    return kind in KINDS and KINDS[kind].whole
+
+
+def only_adds(kind: str) -> bool:
+    return KINDS[kind].effect == "adds"
