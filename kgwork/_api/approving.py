@@ -15,7 +15,6 @@ from kgwork._apply.journal import Journal
 from kgwork._base.deferred import pd
 from kgwork._base.errors import KgworkError, listing
 from kgwork._base.files import plain_os_errors
-from kgwork._base.gc_pause import not_collecting
 from kgwork._plan.kinds import KINDS
 from kgwork._plan.repair import Plan, Repair
 from kgwork._plan.subsets import in_bulk, require_known, require_valid
@@ -59,7 +58,6 @@ class Recorded(NamedTuple):
 
 
 @plain_os_errors()
-@not_collecting()
 def approve(
     run: StrPath,
     *,

@@ -2,35 +2,25 @@
 
 import contextlib
 from collections.abc import Iterable, Iterator
-from functools import partial
 from pathlib import Path
 
 from kgwork._api.arguments import as_texts, require_flags, require_paths
 from kgwork._api.purging import purge_expired
-from kgwork._api.reading import Scope, read_graph, read_whole, source_text_search
+from kgwork._api.reading import Scope, examine
 from kgwork._api.run import Run
 from kgwork._base.errors import KgworkError, Stopped
 from kgwork._base.files import in_words, plain_os_errors, read_text, write_readable_json
-from kgwork._base.gc_pause import not_collecting
-from kgwork._checks.custom import findings_of, load_checks, run_checks
-from kgwork._graph.connect import locate, open_store, written_as
-from kgwork._plan.draft import Draft
+from kgwork._graph.connect import locate, written_as
 from kgwork._plan.repair import Plan
-from kgwork._plan.seal import seal
-from kgwork._planners.assess import assess
-from kgwork._planners.merge.planner import plan_merges
 from kgwork._report import pages
-from kgwork._review.decisions import rejected_in, verdicts_in
-from kgwork._rules.protocol import Evidence
 from kgwork._runs import folder, history
 from kgwork._runs.files import Findings
 from kgwork._runs.folder import StrPath
-from kgwork._runs.settings import Settings, decision_files, read_settings
-from kgwork._runs.summary import Summary, summarize
+from kgwork._runs.settings import read_settings
+from kgwork._runs.summary import Summary
 
 
 @plain_os_errors()
-@not_collecting()
 def audit(
     graph: StrPath | None = None,
     *,
@@ -62,7 +52,7 @@ def audit(
         settings = read_settings(location)
         _begin(path, location, report=report)
         forget += _names_in(Path(forget_from)) if forget_from else []
-        plan, findings, summary = _examine(
+        plan, findings, summary = examine(
             path, location, Scope(profile, sources, tenant), forget, settings, duplicates=duplicates
         )
         _record(path, plan, findings, summary)
@@ -102,41 +92,6 @@ def _begin(path: Path, graph: str, *, report: bool) -> None:
         history.register(path)
     if report:
         pages.write_report(path)  # what stays if the process is killed
-
-
-def _examine(
-    path: Path, graph: str, scope: Scope, forget: list[str], settings: Settings, *, duplicates: bool
-) -> tuple[Plan, Findings, Summary]:
-    """Its snapshot is freed on return, which leaves room to encode the plan."""
-    checks, decisions = load_checks(settings.checks), decision_files(graph)
-
-    def add_merges(draft: Draft, evidence: Evidence) -> None:
-        with store.read() as transaction:
-            plan_merges(draft, evidence, transaction, settings.matching, verdicts_in(*decisions))
-
-    with open_store(graph) as store:
-        snapshot, reason = read_graph(store, scope, settings)
-        assessment = assess(
-            snapshot,
-            forget,
-            source_text_search(store, snapshot),
-            partial(read_whole, store),
-            add_merges if duplicates else None,
-        )
-        plan = seal(assessment.draft, store)
-        own = run_checks(checks, snapshot, store)
-    summary = summarize(
-        assessment,
-        plan,
-        profile_reason=reason,
-        forget=forget,
-        own=own,
-        thresholds=settings.thresholds,
-        rejected=len(rejected_in(plan, *decisions)),
-        run=path,
-        decisions=decisions,
-    )
-    return plan, Findings([*assessment.findings, *findings_of(own)]), summary
 
 
 def _record(path: Path, plan: Plan, findings: Findings, summary: Summary) -> None:

@@ -10,7 +10,6 @@ from typing import NamedTuple
 from kgwork._api.reading import Scope, read_graph, read_whole, source_text_search
 from kgwork._base.deferred import pd
 from kgwork._base.files import plain_os_errors
-from kgwork._base.gc_pause import not_collecting
 from kgwork._checks.custom import findings_of, load_checks, run_checks
 from kgwork._graph.connect import open_store
 from kgwork._graph.values import Properties
@@ -36,7 +35,6 @@ class Neighbour(NamedTuple):
 
 class Exploration:
     @plain_os_errors()
-    @not_collecting()
     def __init__(self, graph: str, scope: Scope) -> None:
         settings = read_settings(graph)
         checks = load_checks(settings.checks)
@@ -153,7 +151,6 @@ class Exploration:
                     found[handle(snapshot, chunk)] = shown
         return dict(sorted(found.items(), key=lambda pair: pair[1].casefold()))
 
-    @not_collecting()
     def what_if_forgotten(self, document: str) -> Draft:
         with open_store(self.graph) as store:
             return draft_repairs(

@@ -20,7 +20,6 @@ from kgwork._apply.apply import apply_plan
 from kgwork._apply.journal import Entry, Journal
 from kgwork._base.errors import KgworkError, Stopped, counted, listing
 from kgwork._base.files import in_words, now, plain_os_errors
-from kgwork._base.gc_pause import not_collecting
 from kgwork._base.stop import checkpoint, stopped_by
 from kgwork._graph.connect import locate, open_store, written_as
 from kgwork._plan.kinds import only_adds
@@ -87,7 +86,7 @@ def maintain(
     latest = None
     while not job.stop.is_set():
         try:
-            with stopped_by(job.stop), plain_os_errors(), not_collecting():
+            with stopped_by(job.stop), plain_os_errors():
                 latest = _round(job)
         except Stopped:
             break

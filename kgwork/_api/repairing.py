@@ -8,6 +8,7 @@ from pathlib import Path
 
 from kgwork._api.approving import reject_undone, rejected_since
 from kgwork._api.arguments import require_flags, require_paths, run_folder
+from kgwork._api.reading import measure_again
 from kgwork._api.searching import keep_index_in_step
 from kgwork._apply.apply import apply_plan
 from kgwork._apply.changed_keys import Changed
@@ -16,27 +17,20 @@ from kgwork._apply.undo import undo_journal
 from kgwork._base.deferred import pd
 from kgwork._base.errors import KgworkError, Stopped
 from kgwork._base.files import in_words, plain_os_errors
-from kgwork._base.gc_pause import not_collecting
-from kgwork._checks.health import check_health
 from kgwork._graph.connect import locate, open_store, written_as
 from kgwork._plan.repair import Plan
 from kgwork._plan.subsets import require_valid
 from kgwork._report import pages
 from kgwork._report.frames import outcomes_frame
 from kgwork._review.approval import MAINTAIN
-from kgwork._rules.other_profiles import shares_of
-from kgwork._rules.protocol import read_evidence
 from kgwork._runs import folder
 from kgwork._runs.folder import StrPath
 from kgwork._runs.notify import notify
 from kgwork._runs.settings import read_settings
 from kgwork._runs.state import stage_of
-from kgwork._runs.summary import Measured, measure
-from kgwork._snapshot.scan import take_snapshot
 
 
 @plain_os_errors()
-@not_collecting()
 def apply(
     run: StrPath, graph: StrPath | None = None, *, allow_mass_delete: bool = False, report: bool = True
 ) -> pd.DataFrame:
@@ -71,7 +65,6 @@ def apply(
 
 
 @plain_os_errors()
-@not_collecting()
 def undo(
     run: StrPath, graph: StrPath | None = None, *, reject: bool = False, report: bool = True
 ) -> pd.DataFrame:
@@ -150,7 +143,7 @@ def changing(path: Path, graph: str, action: Action, plan: Plan | None, *, repor
                 contextlib.suppress(Stopped),
                 pages.not_fatal("The health after the repairs was not measured."),
             ):
-                folder.update_state(path, after=_measure_again(graph, plan))
+                folder.update_state(path, after=measure_again(graph, plan))
         if report:
             pages.update_pages(path, plan, journal)
 
@@ -164,12 +157,3 @@ def _reject_applied(path: Path, journal: Journal, *, asked: bool) -> None:
         reject_undone(path, unattended, "Undone after an unattended run.")
     elif unattended:
         pages.log.warning("With no plan, no rejection is recorded: `maintain` may make these repairs again.")
-
-
-def _measure_again(graph: str, plan: Plan) -> Measured:
-    with open_store(graph) as store:
-        sources = Path(plan.sources) if plan.sources else None
-        snapshot = take_snapshot(
-            store, plan.profile, plan.protect, shares_of=shares_of, sources=sources, tenant=plan.tenant
-        )
-        return measure(snapshot, check_health(read_evidence(snapshot)).findings)

@@ -12,7 +12,6 @@ from kgwork._apply.journal import Action
 from kgwork._base.deferred import pd
 from kgwork._base.errors import counted, listing
 from kgwork._base.files import command_line
-from kgwork._base.gc_pause import not_collecting
 from kgwork._checks.registry import CHECKS
 from kgwork._graph.connect import locate, open_store
 from kgwork._plan.kinds import COMMIT, KINDS, MERGE
@@ -84,8 +83,7 @@ def approve(
 ) -> int:
     path = run_folder(run)
     bulk = list(KINDS) if everything else kinds or ()
-    with not_collecting():
-        recorded = approving.record_review(path, approving.decisions_in(path, file, reviewer), bulk)
+    recorded = approving.record_review(path, approving.decisions_in(path, file, reviewer), bulk)
     files, review = recorded.run, recorded.review
     approved = set(files.approval.approved)
     own = approved.intersection(review.approved) - files.journal.effects.applied

@@ -18,7 +18,6 @@ from kgwork._apply.journal import Entry
 from kgwork._apply.writer import Made, Writer
 from kgwork._base.errors import KgworkError, counted
 from kgwork._base.files import in_words, now, plain_os_errors, write_whole
-from kgwork._base.gc_pause import not_collecting
 from kgwork._base.progress import progress as progress_bar
 from kgwork._commit.input.extraction import Read, Refused, read_file, read_mapping
 from kgwork._commit.input.version import Version, version_of
@@ -85,7 +84,6 @@ def commit(
 
 
 @plain_os_errors()
-@not_collecting()
 def commit_all(
     results: Given | Iterable[Given],
     graph: StrPath | None,
