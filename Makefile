@@ -5,13 +5,16 @@ INSTALLED := .venv/installed
 # A module is compiled at its first use, and kept. Many container images turn the keeping off.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test stress stress-properties stress-newest interop lint neo4j bench bench-graphcheck bench-workbench bench-commit bench-matching bench-ingest
+.PHONY: demo test test-fast stress stress-properties stress-newest interop lint neo4j bench bench-graphcheck bench-workbench bench-commit bench-matching bench-ingest
 
 demo: $(INSTALLED)
 	$(BIN)/kgwork demo
 
 test: $(INSTALLED)
 	$(BIN)/python -m pytest --numprocesses 2 --dist worksteal $(ARGS)
+
+test-fast: $(INSTALLED)
+	$(BIN)/python -m pytest --numprocesses 2 --dist worksteal -m "not slow" $(ARGS)
 
 stress: $(INSTALLED)
 	STRESS=full $(BIN)/python -m pytest tests/stress --capture=no $(ARGS)

@@ -7,6 +7,7 @@ dependencies:
   - python>=3.11
   - anyascii>=0.3.2
   - beautifulsoup4>=4.13
+  - click>=8.2
   - filelock>=3.13
   - ipykernel>=6.29
   - ipywidgets>=8.1
