@@ -1,6 +1,5 @@
 """The manual names all that is public, and its examples work."""
 
-import argparse
 import os
 import re
 import subprocess
@@ -11,7 +10,7 @@ from msgspec import Struct
 
 import kgwork
 from kgwork._checks.registry import CHECKS
-from kgwork._cli.main import build_parser
+from kgwork._cli.main import cli
 from kgwork._cli.sample import sample_graph
 from kgwork._commit.input.notes import COUNTERS
 from kgwork._frameworks.load import load
@@ -32,18 +31,16 @@ def toml_example(name):
     return re.search(r"```toml\n(.*?)```", page(name), re.DOTALL)[1]
 
 
-def words_of(parser, command):
-    yield command
-    for action in parser._actions[1:]:
-        if isinstance(action, argparse._SubParsersAction):
-            for name, below in action.choices.items():
-                yield from words_of(below, f"{command} {name}")
-        elif command != "kgwork":
-            yield from action.option_strings
+def words_of(command, name):
+    yield name
+    for word, below in getattr(command, "commands", {}).items():
+        yield from words_of(below, f"{name} {word}")
+    if name != "kgwork":
+        yield from (word for option in command.params for word in option.opts if word.startswith("-"))
 
 
 def test_every_command_and_option_is_documented():
-    assert [word for word in words_of(build_parser(), "kgwork") if word not in page("commands")] == []
+    assert [word for word in words_of(cli, "kgwork") if word not in page("commands")] == []
 
 
 def test_the_example_extraction_commits_and_every_counter_is_documented():

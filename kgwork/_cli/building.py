@@ -1,4 +1,4 @@
-"""The commands that build a graph and look into it: extract, commit, source and search."""
+"""The commands that bring data in and out: import, export, commit and extract."""
 
 import codecs
 import json
@@ -6,34 +6,92 @@ import sys
 from collections import defaultdict
 from collections.abc import Sequence
 
-from kgwork._api import searching, sources
+import click
+
+from kgwork._api import transfer
 from kgwork._api.building import committing, extracting
-from kgwork._base.deferred import pd
 from kgwork._base.errors import counted, listing
 from kgwork._base.files import command_line
+from kgwork._cli.options import FAILED, Command, at_most_one, graph_option, report_option
 from kgwork._commit.input.notes import COUNTERS
 from kgwork._commit.matches import Proposal
 from kgwork._commit.outcome import Outcome
 from kgwork._graph.connect import locate
-from kgwork._report.words import hit_details, hit_origin, one_line, shortened
+from kgwork._report.words import one_line, shortened
 from kgwork._runs import folder
 
 _SOURCES_SHOWN = 20
-_LONGEST_SENTENCE = 600
 _PARTS = {"nodes": ("entity", "entities"), "edges": ("fact", ""), "templates": ("template", "")}
 
 
+@click.command("import", cls=Command)
+@click.argument("path")
+@graph_option
+def import_(path: str, graph: str | None) -> int:
+    """Read an export into an empty graph.
+
+    PATH is an APOC JSON file, a GraphRAG output folder or a LightRAG working folder. A graph file that does
+    not exist is created.
+    """
+    size = transfer.import_graph(path, graph)
+    print(f"Imported {counted(size['nodes'], 'node')} and {counted(size['relationships'], 'relationship')}.")
+    return 0
+
+
+@click.command(cls=Command)
+@click.argument("path")
+@graph_option
+@click.option(
+    "--format",
+    type=click.Choice(transfer.FORMATS),
+    default="apoc",
+    help="The default, apoc, writes a file of JSON Lines. The others write the folder of that framework, "
+    "for a graph that was imported from one.",
+)
+def export(path: str, graph: str | None, format: transfer.Format) -> int:
+    """Write a graph to a file or a folder.
+
+    PATH is the file or the folder to write.
+    """
+    notes = transfer.export_graph(path, graph, format=format)
+    print(f"Exported to {path}.", *notes, sep="\n")
+    return 0
+
+
+@click.command(cls=Command)
+@click.argument("files", metavar="FILE...", nargs=-1, required=True)
+@graph_option
+@click.option("--drop-orphans", is_flag=True, help="Leave out the entities that have no relationship.")
+@click.option("--no-match", is_flag=True, help="Do not look for the new entities among those in the graph.")
+@click.option("--dry-run", is_flag=True, help="Say what would change, and write nothing.")
+@click.option(
+    "--run",
+    metavar="DIR",
+    help="A new folder for the run, which holds the journal. The default is reports/<time>-commit.",
+)
+@report_option
 def commit(
-    files: list[str],
+    files: tuple[str, ...],
     graph: str | None,
     drop_orphans: bool,
+    no_match: bool,
     dry_run: bool,
-    match: bool,
     run: str | None,
-    report: bool,
+    no_report: bool,
 ) -> int:
+    """Put extraction results into a graph.
+
+    Each FILE is JSON with the result for one document, or JSON Lines with one result to a line. A result
+    replaces the earlier version of its document. A bad result holds up no other, and makes the exit status 1.
+    """
     done = committing.commit_all(
-        files, graph, drop_orphans=drop_orphans, dry_run=dry_run, match=match, run=run, report=report
+        files,
+        graph,
+        drop_orphans=drop_orphans,
+        dry_run=dry_run,
+        match=not no_match,
+        run=run,
+        report=not no_report,
     )
     good = [source for source in done.sources if not source.error]
     for outcome in good[:_SOURCES_SHOWN]:
@@ -65,7 +123,7 @@ def commit(
     sys.stdout.flush()
     for failure in done.failures:
         print(f"kgwork: {one_line(failure)} Nothing was written for it.", file=sys.stderr)
-    return 1 if done.failures else 0
+    return FAILED if done.failures else 0
 
 
 def _sizes(ids: dict[str, set[str]]) -> str:
@@ -111,65 +169,29 @@ def _print_matches(matches: Sequence[Proposal], graph: str) -> None:
         )
 
 
+@click.command(cls=Command)
+@click.argument("file")
+@click.option(
+    "--domain",
+    metavar="NAME|FILE",
+    help="The rules for the document's lines: a built-in name such as carnatic, or a TOML file. "
+    "By default its headings make its sections.",
+)
+@click.option(
+    "--graph",
+    metavar="GRAPH",
+    help="Propose matches among the entities of this graph. NEO4J_URI is not used here.",
+)
+@click.option("--names", metavar="CSV", help="Propose matches among the names in this file, instead.")
 def extract(file: str, domain: str | None, graph: str | None, names: str | None) -> int:
+    """Print a document's sections and metadata as JSON.
+
+    FILE is HTML, PDF, DOCX, Markdown or text. Nothing is written.
+    """
+    at_most_one({"--graph": graph, "--names": names})
     result = extracting.extract(file, domain=domain, graph=graph, names=names)
     # Escapes keep it valid JSON on a terminal or in a pipe that is not UTF-8.
     print(json.dumps(result, indent=2, ensure_ascii=codecs.lookup(sys.stdout.encoding).name != "utf-8"))
     for warning in result["warnings"]:
         print(f"kgwork: {file}: {warning}", file=sys.stderr)
-    return 0
-
-
-def list_sources(graph: str | None) -> int:
-    frame = sources.sources(graph)
-    if frame.empty:
-        print("This graph has no Document with an id.")
-        return 0
-    columns = {
-        "id": "id",
-        "name": "name",
-        "nodes_created": "entities",
-        "edges_created": "facts",
-        "ingested_at": "committed",
-    }
-    shown = (
-        frame[list(columns)].astype(object).map(lambda value: "" if value is pd.NA else one_line(str(value)))
-    )
-    shown["name"] = [shortened(name, 50) for name in shown["name"]]
-    shown.insert(2, "state", ["enabled" if enabled else "disabled" for enabled in frame["enabled"]])
-    rows = [[columns.get(name, name) for name in shown.columns], *shown.to_numpy().tolist()]
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    for row in rows:
-        print("  ".join(map(str.ljust, row, widths)).rstrip())
-    return 0
-
-
-def enable(source: str, graph: str | None) -> int:
-    print(f"{source} is enabled." if sources.enable_source(source, graph) else f"{source} was not disabled.")
-    return 0
-
-
-def disable(source: str, graph: str | None) -> int:
-    if sources.disable_source(source, graph):
-        print(f"{source} is disabled: hidden from search and exploration. Nothing was removed.")
-    else:
-        print(f"{source} was disabled already.")
-    return 0
-
-
-def search(text: list[str], graph: str | None, limit: int, rebuild: bool) -> int:
-    if rebuild:
-        searching.rebuild_search(graph)
-        print("The search index is rebuilt.")
-    if not text:
-        return 0
-    hits, notes = searching.hits_in(graph, " ".join(text), limit)
-    for number, (_, hit) in enumerate(hits, 1):
-        print(one_line(f"{number:>2}. {hit.name} ({hit_details(hit)})"))
-        print(f"    {shortened(one_line(hit.sentence), _LONGEST_SENTENCE) or 'No sentence is recorded.'}")
-        print(one_line(f"    — {hit_origin(hit)}"))
-    if not hits:
-        print("No hit has all these words.")
-    for note in notes:
-        print(f"kgwork: {note}", file=sys.stderr)
     return 0

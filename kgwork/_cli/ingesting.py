@@ -9,6 +9,8 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, NoReturn
 
+import click
+
 from kgwork._api.arguments import as_seconds
 from kgwork._api.building.ingest_options import as_flags
 from kgwork._api.building.ingest_run import Ingested
@@ -16,8 +18,9 @@ from kgwork._api.building.ingesting import ingest_all
 from kgwork._base.errors import KgworkError, counted, listing
 from kgwork._base.files import command_line
 from kgwork._base.stop import on_signal
+from kgwork._cli.options import FAILED, Command, at_most_one, graph_option, report_option
 from kgwork._graph.connect import locate
-from kgwork._ingest.job import Result
+from kgwork._ingest.job import EXTRACTORS, TIMEOUT, Result
 from kgwork._report.words import one_line
 from kgwork._runs import folder
 
@@ -26,8 +29,81 @@ _SHOWN = 20
 log = logging.getLogger("kgwork")
 
 
-def ingest(source: str, graph: str | None, interval: float | None, **options: Any) -> int:
-    """A schedule outlives a round that fails, unless that is its first."""
+@click.command(cls=Command)
+@click.argument("source", metavar="PATH")
+@graph_option
+@click.option(
+    "--corpus",
+    metavar="NAME",
+    help="The corpus's name, which its documents' ids begin with. The default is the name of PATH.",
+)
+@click.option("--since", metavar="DATE", help="Take only the documents of this date or later.")
+@click.option("--until", metavar="DATE", help="Take only the documents of this date or earlier.")
+@click.option(
+    "--interval",
+    metavar="SECONDS",
+    type=float,
+    help="Ingest again and again, with this pause between two rounds.",
+)
+@click.option("--retry", is_flag=True, help="Also take the documents that were set aside after a failure.")
+@click.option("--reprocess", is_flag=True, help="Read every document again, whether it has changed or not.")
+@click.option(
+    "--rescore", is_flag=True, help="Extract every document again, from the text that the graph has."
+)
+@click.option(
+    "--extractor",
+    type=click.Choice(EXTRACTORS),
+    help="What finds the entities and facts. A new corpus starts with names, which needs no model.",
+)
+@click.option("--model", metavar="NAME", help="The model of the extractor ner or llm.")
+@click.option(
+    "--domain",
+    metavar="NAME|FILE",
+    help="The rules for the documents' lines: a built-in name such as carnatic, or a TOML file. "
+    "With the name default, as for a new corpus, headings make the sections.",
+)
+@click.option(
+    "--names",
+    metavar="CSV",
+    help="A list of known names to look for. Without one, those of the graph's entities are used.",
+)
+@click.option("--no-names", is_flag=True, help="Stop using the list that an earlier --names gave.")
+@click.option(
+    "--match/--no-match",
+    default=None,
+    help="Whether to look for the new entities among those in the graph. A new corpus does.",
+)
+@click.option(
+    "--timeout",
+    metavar="SECONDS",
+    type=float,
+    help=f"How long one call to a model or a server may take. A new corpus starts with {TIMEOUT}.",
+)
+@click.option(
+    "--concurrency",
+    metavar="N",
+    default=1,
+    help="How many documents each process works on at once. The default is 1.",
+)
+@click.option("--workers-only", is_flag=True, help="Leave all the work to `kgwork worker`, and wait for it.")
+@click.option("--run", metavar="DIR", help="A new folder for the run. The default is reports/<time>-ingest.")
+@report_option
+def ingest(
+    source: str, graph: str | None, interval: float | None, no_names: bool, no_report: bool, **options: Any
+) -> int:
+    """Put new and changed documents into a graph.
+
+    PATH is a folder, one document, a CSV manifest, or a Python file with your own logic. If an ingest was cut
+    off, the same command finishes it. A document that fails is set aside, and makes the exit status 1.
+
+    The corpus keeps --extractor, --model, --domain, --names, --match and --timeout until you give others.
+    Give at most one of --retry, --reprocess and --rescore.
+    """
+    at_most_one({f"--{mode}": options[mode] for mode in ("retry", "reprocess", "rescore")})
+    at_most_one({"--names": options["names"], "--no-names": no_names})
+    if interval is not None and options["run"]:
+        raise click.UsageError("Each round of --interval is a run of its own, so leave out --run.")
+    options |= {"names": False if no_names else options["names"], "report": not no_report}
     if interval is not None and not as_seconds("--interval", interval):
         raise KgworkError("--interval must be more than 0 seconds.")
     with on_signal(_interrupt):
@@ -37,14 +113,21 @@ def ingest(source: str, graph: str | None, interval: float | None, **options: An
             try:
                 time.sleep(interval)
                 _round(source, graph, options)
-            except KgworkError as error:
+            except KgworkError as error:  # a schedule outlives a round that fails, unless that is its first
                 log.warning("%s", error)
             except KeyboardInterrupt:
                 return 0
     return status
 
 
+@click.command(cls=Command)
+@graph_option
 def worker(graph: str | None) -> int:
+    """Help with the ingests that other machines start.
+
+    It takes documents for this graph from the queue in PostgreSQL that KGWORK_QUEUE_URL names,
+    until it is stopped.
+    """
     from kgwork._api.building.queueing import work
 
     stop = threading.Event()
@@ -71,7 +154,7 @@ def _round(source: str, graph: str | None, options: dict[str, Any]) -> int:
     failed = [document for document in done.documents if document.outcome == "set aside"]
     _print_aside("Set aside", failed)
     _print_aside("Set aside earlier, and skipped until it changes or --retry is given", done.still_aside)
-    return 1 if failed else 0
+    return FAILED if failed else 0
 
 
 def _in_words(done: Ingested, graph: str) -> list[str]:

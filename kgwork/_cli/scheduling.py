@@ -5,13 +5,15 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
+import click
+
 from kgwork._api import maintenance, purging
 from kgwork._api.building.commit_run import read_progress
 from kgwork._base.errors import counted
 from kgwork._base.files import command_line
 from kgwork._base.stop import on_signal
-from kgwork._cli.commands import SKIPPED_SOMETHING
 from kgwork._cli.ingesting import how_to_forget
+from kgwork._cli.options import SKIPPED_SOMETHING, Command, graph_option, report_option, scope_options
 from kgwork._report import pages
 from kgwork._report.index import needing_attention
 from kgwork._report.words import one_line, outcome, when
@@ -20,7 +22,12 @@ from kgwork._runs.files import Listed
 from kgwork._runs.settings import reports_folder
 
 
+@click.command(cls=Command)
 def status() -> int:
+    """List the runs that need attention.
+
+    These are the runs that failed, were cut off or have undecided repairs. Each comes with its next step.
+    """
     runs, index = history.list_runs(), reports_folder() / pages.INDEX
     needing = needing_attention(runs)
     for run in needing:
@@ -75,18 +82,48 @@ def _next_steps(run: Listed) -> list[str]:
     return []
 
 
+@click.command(cls=Command)
+@click.argument("run")
 def purge(run: str) -> int:
+    """Remove the graph's names and text from a run.
+
+    RUN is the run's folder. Its counts stay, but it can then be neither applied nor undone.
+    """
     purging.purge(run)
     print(f"Purged {run}. Its counts stay, and it can no longer be applied or undone.")
     return 0
 
 
-def maintain(graph: str | None, once: bool, **options: Any) -> int:
-    """The work has a thread of its own, so that a signal never lands inside a batch."""
+@click.command(cls=Command)
+@graph_option
+@scope_options
+@click.option("--once", is_flag=True, help="Do one round, and exit.")
+@click.option(
+    "--interval",
+    metavar="SECONDS",
+    type=float,
+    help="The pause between two rounds. The default is that in kgwork.toml, or else 3600.",
+)
+@click.option(
+    "--pause",
+    metavar="SECONDS",
+    type=float,
+    help="The pause between two batches of changes. The default is that in kgwork.toml, or else 0.",
+)
+@report_option
+def maintain(graph: str | None, once: bool, no_report: bool, **options: Any) -> int:
+    """Audit and repair a graph unattended.
+
+    Each round is a run, which makes the repairs that [maintain] in kgwork.toml allows, and can be undone.
+    Ctrl-C or SIGTERM stops it between two batches.
+    """
     stop = threading.Event()
     logging.getLogger("kgwork").setLevel(logging.INFO)
+    # The work has a thread of its own, so that a signal never lands inside a batch.
     with on_signal(stop.set), ThreadPoolExecutor(1) as worker:
-        run = worker.submit(maintenance.maintain, graph, once=once, stop=stop, **options).result()
+        run = worker.submit(
+            maintenance.maintain, graph, once=once, stop=stop, report=not no_report, **options
+        ).result()
     if not (once and run and (run.path / folder.RESULT).exists()):
         return 0
     return SKIPPED_SOMETHING if any(entry.skipped for entry in folder.read_result(run.path)) else 0

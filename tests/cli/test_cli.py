@@ -8,6 +8,7 @@ from pathlib import Path
 import nbformat
 import pytest
 
+from kgwork._cli.main import cli, main
 from tests.helpers.extractions import result
 from tests.helpers.graphs import add, audit, content, document, edit, entity, node, settings
 
@@ -129,10 +130,54 @@ def test_a_mistake_in_the_settings_stops_the_audit(command, embedded_graph, text
 
 
 @pytest.mark.parametrize(
-    "arguments", ["", "approve run --reviewer test", "approve run --all", "apply run --allow"]
+    "arguments",
+    [
+        "",
+        "source",
+        "approve run --reviewer test",
+        "approve run --all",
+        "approve run --all --kind link --reviewer test",
+        "approve run --kind link prnue --reviewer test",
+        "apply run --allow",
+        "commit a.json --run --dry-run",
+        "audit --forget",
+        "search",
+        "extract a.txt --graph g.db --names a.csv",
+        "ingest a --retry --rescore",
+        "ingest a --names a.csv --no-names",
+        "ingest a --interval 1 --run run",
+    ],
 )
 def test_wrong_usage_exits_with_2(command, arguments):
     assert command(*arguments.split())[0] == 2
+    assert os.listdir() == []
+
+
+@pytest.mark.parametrize(
+    ("arguments", "name", "value"),
+    [
+        (["approve", "run", "--kind", "link", "prune"], "kinds", ("link", "prune")),
+        (["approve", "--kind=link", "--kind", "prune", "run"], "kinds", ("link", "prune")),
+        (["audit", "--forget=--draft 1.pdf", "--forget", "- notes"], "forget", ("--draft 1.pdf", "- notes")),
+        (["search", "-40", "--limit", "3", "degrees"], "text", ("-40", "degrees")),
+        (["lab", "--", "--port", "8890"], "options", ("--port", "8890")),
+        (["ingest", "papers"], "match", None),
+        (["ingest", "papers", "--no-match"], "match", False),
+    ],
+)
+def test_the_forms_of_an_option(monkeypatch, arguments, name, value):
+    given = {}
+    monkeypatch.setattr(cli.commands[arguments[0]], "callback", lambda **options: given.update(options))
+    main(arguments)
+    assert given[name] == value
+
+
+@pytest.mark.parametrize("name", cli.commands)
+def test_every_command_and_option_is_explained_in_sentences(command, name):
+    status, printed = command(name, "-h")
+    assert (status, printed.split()[:3]) == (0, ["Usage:", "kgwork", name])
+    options = [option for option in cli.commands[name].params if option.param_type_name == "option"]
+    assert all(re.fullmatch(r"(?s)[A-Z].*\.\s*", part.help) for part in [cli.commands[name], *options])
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ import pytest
 from benchmarks.matching_data import dblp_acm, quality
 from kgwork import KgworkError
 from kgwork._api.matching import match
-from kgwork._cli import matching as command
+from kgwork._cli import exploring as command
 from kgwork._matching import tables
 from kgwork._runs import folder
 from tests.helpers.extractions import commit, result
@@ -28,13 +28,13 @@ def bands(frame):
 
 
 def test_the_command_writes_the_pairs(capsys):
-    assert command.match(saved(PLAIN), None, "pairs.csv", reasons=False) == 0
+    assert command.match.callback(saved(PLAIN), None, "pairs.csv", reasons=False) == 0
     assert Path("pairs.csv").read_text() == PAIRS
     assert capsys.readouterr().out.splitlines() == [
         "The names are in the column `name`.",
         "Wrote 2 pairs to pairs.csv: 1 confident, 1 to review.",
     ]
-    command.match("names.csv", None, "pairs.csv", reasons=True)
+    command.match.callback("names.csv", None, "pairs.csv", reasons=True)
     assert pd.read_csv("pairs.csv")["reasons"][0].endswith("They agree on city.")
 
 
@@ -132,7 +132,7 @@ def test_the_command_says_which_column_has_the_names(left, right, said, capsys):
         header and saved(f"id,{header}\n1{',word' * len(header.split(','))}\n", name)
         for header, name in ((left, "left.csv"), (right, "right.csv"))
     ]
-    command.match(*paths, "pairs.csv", reasons=False)
+    command.match.callback(*paths, "pairs.csv", reasons=False)
     assert capsys.readouterr().out.splitlines()[0] == f"The names are in the column {said}"
 
 
@@ -150,7 +150,7 @@ def test_the_pairs_replace_earlier_pairs_and_nothing_else(embedded_graph):
         with pytest.raises(KgworkError, match="Name another file"):
             match(saved(PLAIN), out=path)
         assert path.read_bytes() == before
-    command.match("names.csv", None, "pairs.csv", reasons=True)
+    command.match.callback("names.csv", None, "pairs.csv", reasons=True)
     match("names.csv", out="pairs.csv")
     assert Path("pairs.csv").read_text() == PAIRS
 

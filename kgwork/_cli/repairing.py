@@ -1,4 +1,4 @@
-"""What each command does and prints. Each returns its exit status."""
+"""The commands audit, approve, apply and undo. Each returns its exit status."""
 
 from __future__ import annotations
 
@@ -6,13 +6,25 @@ from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import Any
 
-from kgwork._api import approving, auditing, repairing, transfer
+import click
+
+from kgwork._api import approving, auditing, repairing
 from kgwork._api.arguments import run_folder
 from kgwork._apply.journal import Action
 from kgwork._base.deferred import pd
 from kgwork._base.errors import counted, listing
 from kgwork._base.files import command_line
 from kgwork._checks.registry import CHECKS
+from kgwork._cli.options import (
+    FOUND_SOMETHING,
+    SKIPPED_SOMETHING,
+    Command,
+    at_most_one,
+    graph_option,
+    report_option,
+    run_graph_option,
+    scope_options,
+)
 from kgwork._graph.connect import locate, open_store
 from kgwork._plan.kinds import COMMIT, KINDS, MERGE
 from kgwork._plan.repair import needs_a_person
@@ -24,33 +36,45 @@ from kgwork._runs import folder
 from kgwork._runs.settings import read_settings
 from kgwork._workbench.notebooks import run_notebook
 
-FOUND_SOMETHING = 3
-SKIPPED_SOMETHING = 4
 _SKIPS_SHOWN = 10
 
 
-def import_(path: str, graph: str | None) -> int:
-    size = transfer.import_graph(path, graph)
-    print(f"Imported {counted(size['nodes'], 'node')} and {counted(size['relationships'], 'relationship')}.")
-    return 0
-
-
-def export(path: str, graph: str | None, format: transfer.Format) -> int:
-    notes = transfer.export_graph(path, graph, format=format)
-    print(f"Exported to {path}.", *notes, sep="\n")
-    return 0
-
-
+@click.command(cls=Command)
+@graph_option
+@scope_options
+@click.option(
+    "--run",
+    metavar="DIR",
+    help="A new folder for the run. The default is reports/<time>. A run is never overwritten.",
+)
+@click.option(
+    "--forget",
+    metavar="DOCUMENT",
+    multiple=True,
+    help="Plan the removal of this document, and of all that rests on it alone. "
+    "Give its key or its name. Repeat the option for several documents.",
+)
+@click.option(
+    "--forget-from",
+    metavar="FILE",
+    help="Plan the removal of the documents in this UTF-8 file, which has one key or name to a line.",
+)
+@click.option("--duplicates", is_flag=True, help="Also look for duplicate entities, and propose merges.")
+@click.option(
+    "--check",
+    is_flag=True,
+    help="Exit with 3 if there is a repair, a finding that fails, or nothing to examine. "
+    "Thresholds in kgwork.toml change what fails.",
+)
+@report_option
 def audit(
-    graph: str | None,
-    *,
-    profile: str | None = None,
-    run: str | None = None,
-    check: bool = False,
-    report: bool = True,
-    **scope: Any,
+    graph: str | None, profile: str | None, run: str | None, check: bool, no_report: bool, **scope: Any
 ) -> int:
-    """`scope` holds sources, tenant, forget, forget_from and duplicates, which are passed on as they are."""
+    """Examine a graph and propose repairs.
+
+    An audit only reads the graph. It writes a run: a folder with its findings, its plan and a report.
+    """
+    report, scope["forget"] = not no_report, list(scope["forget"])
     graph = locate(graph)  # refuses a password, before it could reach a notebook's parameters
     if report:
         path = folder.new_folder(run)
@@ -78,9 +102,48 @@ def audit(
     return FOUND_SOMETHING if check and not summary.passed else 0
 
 
+@click.command(cls=Command)
+@click.argument("run")
+@click.option(
+    "--all",
+    "everything",
+    is_flag=True,
+    help="Approve every repair, except those that were rejected earlier, those that need such a repair, "
+    "and merges that are not confident.",
+)
+@click.option(
+    "--kind",
+    "kinds",
+    metavar="KIND...",
+    type=click.Choice(list(KINDS)),
+    multiple=True,
+    help=f"Approve as --all does, but only repairs of these kinds. The kinds are: {', '.join(KINDS)}.",
+)
+@click.option(
+    "--from",
+    "file",
+    metavar="FILE",
+    help="Take the decisions in this approval file, which the run's report writes.",
+)
+@click.option(
+    "--reviewer",
+    metavar="NAME",
+    help="Who approves. It is required, unless the approval file holds a name. "
+    "That name wins, and this one is then recorded as having handed the file in.",
+)
 def approve(
-    run: str, everything: bool, kinds: list[str] | None, file: str | None, reviewer: str | None
+    run: str, everything: bool, kinds: tuple[str, ...], file: str | None, reviewer: str | None
 ) -> int:
+    """Record which repairs may be applied.
+
+    RUN is the folder that an audit wrote. Give one of --all, --kind and --from. An approval replaces that
+    reviewer's earlier one, and adds to those of other reviewers.
+    """
+    at_most_one({"--all": everything, "--kind": kinds, "--from": file})
+    if not (everything or kinds) and file is None:
+        raise click.UsageError("Say what to approve, with --all, --kind or --from.")
+    if file is None and reviewer is None:
+        raise click.UsageError("Give --reviewer NAME, unless --from names a file that holds the name.")
     path = run_folder(run)
     bulk = list(KINDS) if everything else kinds or ()
     recorded = approving.record_review(path, approving.decisions_in(path, file, reviewer), bulk)
@@ -136,8 +199,22 @@ def _caveats(recorded: approving.Recorded, bulk: Collection[str]) -> Iterator[st
         yield f"Apply will skip {waiting:,} of them, since a repair that they need is not approved."
 
 
-def apply(run: str, graph: str | None, allow_mass_delete: bool, report: bool) -> int:
-    path = Path(run)
+@click.command(cls=Command)
+@click.argument("run")
+@run_graph_option
+@click.option(
+    "--allow-mass-delete",
+    is_flag=True,
+    help="Go ahead even if the repairs remove more than a fifth of the graph.",
+)
+@report_option
+def apply(run: str, graph: str | None, allow_mass_delete: bool, no_report: bool) -> int:
+    """Make the approved repairs.
+
+    RUN is the folder that an audit wrote. A repair whose part of the graph has changed since the audit is
+    skipped. If an apply was interrupted, the same command finishes it.
+    """
+    path, report = Path(run), not no_report
     digest, graph = folder.read_summary(path).plan, repairing.graph_of(path, graph)
     if report:
         folder.require_approval(path, digest)
@@ -160,8 +237,21 @@ def apply(run: str, graph: str | None, allow_mass_delete: bool, report: bool) ->
     return status
 
 
-def undo(run: str, graph: str | None, report: bool, reject: bool = False) -> int:
-    outcomes = repairing.undo(run, graph, reject=reject, report=report)
+@click.command(cls=Command)
+@click.argument("run")
+@run_graph_option
+@click.option(
+    "--reject",
+    is_flag=True,
+    help="Also remember the run's repairs as rejected, so that later runs leave them out.",
+)
+@report_option
+def undo(run: str, graph: str | None, reject: bool, no_report: bool) -> int:
+    """Take back what a run applied or committed.
+
+    RUN is the folder that an audit or a commit wrote. Repeating the command retries whatever was skipped.
+    """
+    outcomes = repairing.undo(run, graph, reject=reject, report=not no_report)
     if (reject or folder.state_to_undo(Path(run)).unattended) and Path(run, folder.PLAN).exists():
         whose, file = "this run" if reject else "maintain", folder.decision_files(Path(run))[0]
         print(f"The repairs that {whose} made are remembered as rejected, in {file}.")
