@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import logging
 import os
-import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -13,6 +12,7 @@ from kgwork._api.arguments import require_paths
 from kgwork._base.deferred import pd
 from kgwork._base.errors import KgworkError, counted, listing
 from kgwork._base.files import plain_os_errors, replacing, require_replaceable
+from kgwork._base.text import csv_cell
 from kgwork._matching.cannot_link import keep_apart
 from kgwork._matching.decisions import with_decisions
 from kgwork._matching.records import Match, Matching, Record
@@ -24,8 +24,6 @@ from kgwork._runs.folder import StrPath
 from kgwork._runs.settings import read_settings
 
 _COLUMNS = {"left": str, "right": str, "score": float, "band": str, "reasons": str}
-# A spreadsheet would run these. A signed number is harmless, and may well be an id.
-_FORMULA = re.compile(r"[=@]|[+-](?![\d.]*$)")
 
 log = logging.getLogger("kgwork")
 
@@ -129,9 +127,8 @@ def _as_frame(matches: Sequence[Match], ids: Sequence[str]) -> pd.DataFrame:
 
 
 def _write(pairs: pd.DataFrame, path: Path) -> None:
-    safe = pairs.map(lambda cell: f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell)
     with replacing(path) as file:
-        safe.to_csv(file, index=False, encoding="utf-8", lineterminator="\n")
+        pairs.map(csv_cell).to_csv(file, index=False, encoding="utf-8", lineterminator="\n")
 
 
 def _notes(tables: Sequence[Table], names: Sequence[str], sides: Sequence[Sequence[Record]]) -> list[str]:

@@ -5,13 +5,13 @@ A rejection of two different names, or spellings, holds wherever they meet. One 
 name holds for the entities of their documents, since the name cannot tell them apart.
 """
 
-import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, KeysView, Sequence
 from typing import NamedTuple, TypeAlias
 
 from msgspec import Struct, structs
 
+from kgwork._base.text import fold_name
 from kgwork._graph.values import digest
 from kgwork._matching.records import Match, Matching, Record
 from kgwork._matching.scoring import below_confident
@@ -38,7 +38,7 @@ class Verdict(NamedTuple):
 
 
 def pair_of(one: Record, other: Record) -> tuple[Known, Known]:
-    most = _MOST_DOCUMENTS if name_key(one.name) == name_key(other.name) else None
+    most = _MOST_DOCUMENTS if fold_name(one.name) == fold_name(other.name) else None
 
     def known(record: Record) -> Known:
         return Known(record.name, record.type, record.tenant, tuple(sorted(record.sources)[:most]))
@@ -48,10 +48,10 @@ def pair_of(one: Record, other: Record) -> tuple[Known, Known]:
 
 def fingerprint_of(pair: tuple[Known, Known]) -> str:
     """What a rejection is about. Stored decisions depend on every detail here."""
-    spelt = str if _differ_only_in_case(pair) else name_key
+    spelt = str if _differ_only_in_case(pair) else fold_name
     sides = pair if _are_namesakes(pair) else _anywhere(pair)
     return digest(
-        sorted([spelt(side.name), name_key(side.type), side.tenant, side.documents] for side in sides)
+        sorted([spelt(side.name), fold_name(side.type), side.tenant, side.documents] for side in sides)
     )
 
 
@@ -115,10 +115,6 @@ def differ_for_certain(one: Record, other: Record) -> bool:
     return bool(one.external_id and other.external_id and one.external_id != other.external_id)
 
 
-def name_key(name: str) -> str:
-    return " ".join(unicodedata.normalize("NFC", name).casefold().split())
-
-
 class VerdictIndex:
     """Verdicts by their names and documents, so that those on other entities cost nothing."""
 
@@ -134,14 +130,14 @@ class VerdictIndex:
             if verdict.same or is_one_name:
                 for side in verdict.pair:
                     for document in side.documents:
-                        self._by_document[name_key(side.name)][document].append(verdict)
+                        self._by_document[fold_name(side.name)][document].append(verdict)
             # The resolver proposes two bearers of one name by itself.
             if not is_one_name or not (verdict.same or one.documents or other.documents):
                 anywhere = verdict._replace(pair=_anywhere(verdict.pair))
                 for near, far in ((one, other), (other, one)):
-                    self._by_names[name_key(near.name)][name_key(far.name)][anywhere[:2]] = anywhere
+                    self._by_names[fold_name(near.name)][fold_name(far.name)][anywhere[:2]] = anywhere
                     if not verdict.same:
-                        self._rejected_anywhere.add(name_key(near.name))
+                        self._rejected_anywhere.add(fold_name(near.name))
 
     def in_documents_of(self, record: Record) -> Iterator[Verdict]:
         """Those that name this entity together with one of its documents."""
@@ -164,7 +160,7 @@ class VerdictIndex:
 
     def confirmed_as(self, name: str) -> Iterator[str]:
         """The names that a bearer of this one was confirmed as, the latest first."""
-        for verdicts in reversed(self._by_names.get(name_key(name), {}).values()):
+        for verdicts in reversed(self._by_names.get(fold_name(name), {}).values()):
             for verdict in verdicts.values():
                 if verdict.same:
                     yield from (side.name for side in verdict.pair if side.name != name)
@@ -196,7 +192,7 @@ class _Bearers:
         return [
             [
                 place
-                for place in self.by_name.get(name_key(side.name), ())
+                for place in self.by_name.get(fold_name(side.name), ())
                 if _fits(self._records[place], side, exactly=exactly)
             ]
             for side in pair
@@ -223,8 +219,8 @@ class _Bearers:
 
 def _may_hold_later_bearers(record: Record, side: Known, other: Known) -> bool:
     """Most frameworks put every John into one node. So the shorter name must not have gained a document."""
-    is_shorter = name_key(record.name) == name_key(side.name) and len(name_key(side.name)) < len(
-        name_key(other.name)
+    is_shorter = fold_name(record.name) == fold_name(side.name) and len(fold_name(side.name)) < len(
+        fold_name(other.name)
     )
     return is_shorter and not record.sources.issubset((*side.documents, *other.documents))
 
@@ -232,8 +228,8 @@ def _may_hold_later_bearers(record: Record, side: Known, other: Known) -> bool:
 def _proposed(match: Match, one: Record, other: Record, verdict: Verdict, settings: Matching) -> Match:
     """Its own evidence can make the pair confident, but not an alias that the confirmed merge left."""
     names = {side.name for side in verdict.pair}
-    keys = set(map(name_key, names))
-    by_alias = {name_key(one.name), name_key(other.name)} != keys or any(
+    keys = set(map(fold_name, names))
+    by_alias = {fold_name(one.name), fold_name(other.name)} != keys or any(
         names.issubset((record.name, *record.aliases)) for record in (one, other)
     )
     if match.confident and (not by_alias or (one.external_id and other.external_id)):
@@ -248,7 +244,7 @@ def _pairs(ones: Iterable[int], others: Collection[int]) -> Iterator[Places]:
 
 
 def _keys_of(record: Record) -> Collection[str]:
-    return dict.fromkeys(name_key(name) for name in (record.name, *record.aliases))
+    return dict.fromkeys(fold_name(name) for name in (record.name, *record.aliases))
 
 
 def _anywhere(pair: tuple[Known, Known]) -> tuple[Known, Known]:
@@ -256,7 +252,7 @@ def _anywhere(pair: tuple[Known, Known]) -> tuple[Known, Known]:
 
 
 def _are_namesakes(pair: tuple[Known, Known]) -> bool:
-    return name_key(pair[0].name) == name_key(pair[1].name)
+    return fold_name(pair[0].name) == fold_name(pair[1].name)
 
 
 def _differ_only_in_case(pair: tuple[Known, Known]) -> bool:
@@ -266,6 +262,6 @@ def _differ_only_in_case(pair: tuple[Known, Known]) -> bool:
 
 def _fits(record: Record, known: Known, *, exactly: bool) -> bool:
     spelt = not exactly or known.name in (record.name, *record.aliases)
-    typed = not (record.type and known.type) or name_key(record.type) == name_key(known.type)
+    typed = not (record.type and known.type) or fold_name(record.type) == fold_name(known.type)
     placed = not known.documents or not record.sources.isdisjoint(known.documents)
     return spelt and typed and placed and record.tenant == known.tenant

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from kgwork._base.deferred import nx
-from kgwork._matching.decisions import name_key
+from kgwork._base.text import fold_name
 from kgwork._matching.records import Match, Record
 
 MOST_MEMBERS = 200  # each merge journals all that the survivor has gathered so far
@@ -35,7 +35,7 @@ def group(
     records: Sequence[Record], matches: Sequence[Match], rejected: Collection[tuple[int, int]]
 ) -> Grouping:
     """The records are in the order of their fitness to survive. The strongest links are taken first."""
-    names = {place: name_key(records[place].name) for match in matches for place in match[:2]}
+    names = {place: fold_name(records[place].name) for match in matches for place in match[:2]}
     alike = {frozenset((names[match.left], names[match.right])) for match in matches}
     barred = defaultdict(set)
     for one, other in rejected:
@@ -71,7 +71,7 @@ def group(
 
 
 def _alone(place: int, record: Record, name: str, barred: set[int]) -> _Group:
-    return _Group({place}, {name}, {name_key(record.type)} - {""}, {record.external_id} - {""}, set(barred))
+    return _Group({place}, {name}, {fold_name(record.type)} - {""}, {record.external_id} - {""}, set(barred))
 
 
 def _exclude_each_other(small: _Group, large: _Group) -> bool:

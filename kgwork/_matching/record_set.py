@@ -2,7 +2,6 @@
 
 import math
 import re
-import unicodedata
 from collections import Counter
 from collections.abc import Hashable, Sequence
 from fnmatch import fnmatchcase
@@ -11,6 +10,7 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
+from kgwork._base.text import fold_for_search
 from kgwork._matching.names.parsing import ParsedName, Word, parse_name
 from kgwork._matching.names.spelling import Rules, load_rules
 from kgwork._matching.records import Matching, Record
@@ -72,7 +72,7 @@ def read_corpus(records: Sequence[Record], settings: Matching) -> RecordSet:
         favours = (
             {key for source in record.sources for key in favoured_by(source)} if settings.affinity else ()
         )
-        return ParsedRecord(record, names, _type_key(record.type), tuple(sorted(favours)))
+        return ParsedRecord(record, names, fold_for_search(record.type).rstrip("."), tuple(sorted(favours)))
 
     entries = [entry(record) for record in records]
     descriptions = [record.description for record in records if record.description]
@@ -95,7 +95,3 @@ def read_corpus(records: Sequence[Record], settings: Matching) -> RecordSet:
 
 def _words_in(text: str) -> list[str]:
     return list(dict.fromkeys(_PROSE_WORD.findall(text.casefold())))
-
-
-def _type_key(text: str) -> str:
-    return " ".join(unicodedata.normalize("NFKC", text).casefold().split()).rstrip(".")

@@ -14,6 +14,7 @@ from typing import NamedTuple
 from kgwork._base.deferred import pd
 from kgwork._base.errors import KgworkError, listing
 from kgwork._base.files import read_text
+from kgwork._base.text import fold_name
 from kgwork._matching.records import Record
 
 MOST_ROWS = 500_000
@@ -81,9 +82,9 @@ def _find_header(lines: Sequence[str], path: Path, headed: Sequence[str]) -> tup
     for number, line in enumerate(lines[:_HEADER_WITHIN]):
         for separator in _SEPARATORS:
             cells = next(csv.reader([line[:100_000]], delimiter=separator, skipinitialspace=True), [])
-            if len(cells) > 1 and not {"id", *headed}.isdisjoint(map(_column, cells)):
+            if len(cells) > 1 and not {"id", *headed}.isdisjoint(map(fold_name, cells)):
                 return number, separator
-        if _column(line.strip().strip('"')) in headed:
+        if fold_name(line.strip().strip('"')) in headed:
             return number, "\t"  # one column, whose names may hold commas
     if headed:
         raise KgworkError(
@@ -96,7 +97,7 @@ def _find_header(lines: Sequence[str], path: Path, headed: Sequence[str]) -> tup
 
 
 def _frame_rows(frame: pd.DataFrame) -> Iterator[tuple[int, Sequence[str]]]:
-    if _column(str(frame.index.name)) == "id" and "id" not in map(_column, map(str, frame.columns)):
+    if fold_name(str(frame.index.name)) == "id" and "id" not in map(fold_name, map(str, frame.columns)):
         frame = frame.reset_index()
     yield 0, [str(column) for column in frame.columns]
     for number, row in enumerate(frame.itertuples(index=False, name=None), 1):
@@ -112,12 +113,8 @@ def _cell_text(value: object) -> str:
     return str(int(value)) if isinstance(value, float) and value.is_integer() else str(value)
 
 
-def _column(cell: str) -> str:
-    return " ".join(cell.split()).casefold()
-
-
 def _table(label: str, unit: str, numbered: Iterator[tuple[int, Sequence[str]]], needs_ids: bool) -> Table:
-    header = [_column(cell) for cell in next(numbered)[1]]
+    header = [fold_name(cell) for cell in next(numbered)[1]]
     columns = _other_columns(header, label, needs_ids)
     rows: list[dict[str, str]] = []
     seen: dict[str, int] = {}

@@ -10,6 +10,7 @@ from kgwork._apply.changed_keys import action_of
 from kgwork._apply.journal import Action, Entry
 from kgwork._base.deferred import nx, pd
 from kgwork._base.files import replacing
+from kgwork._base.text import csv_cell
 from kgwork._graph.changes import NodeChange
 from kgwork._plan.repair import Plan
 from kgwork._report.changes import Shown, show
@@ -84,10 +85,4 @@ def plan_network(plan: Plan) -> nx.MultiDiGraph[int]:
 def write_csv(frame: pd.DataFrame, path: Path) -> None:
     """With a byte order mark, by which Excel knows UTF-8."""
     with replacing(path) as file:
-        frame.map(_as_text_cell).to_csv(file, index=False, encoding="utf-8-sig", quoting=csv.QUOTE_ALL)
-
-
-def _as_text_cell(value: object) -> object:
-    """A spreadsheet would run such a cell as a formula."""
-    is_formula = isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@"))
-    return f"'{value}" if is_formula else value
+        frame.map(csv_cell).to_csv(file, index=False, encoding="utf-8-sig", quoting=csv.QUOTE_ALL)

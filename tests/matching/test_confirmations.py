@@ -187,7 +187,7 @@ def test_a_rejection_of_two_names_holds_in_other_documents(embedded_graph):
 def test_confirmations_of_other_entities_cost_a_source_nothing(embedded_graph, monkeypatch, sides):
     commit(result("first", "Summary"), embedded_graph)
     with open_store(embedded_graph) as store:
-        counted = [(type(store.search_index()), "named"), (decisions, "name_key")]
+        counted = [(type(store.search_index()), "named"), (decisions, "fold_name")]
     calls = []
     for owner, name in counted:
         real = getattr(owner, name)

@@ -180,7 +180,7 @@ def test_retention_purges_old_runs_but_none_that_is_unfinished(graph):
 
 
 def test_a_name_that_looks_like_a_formula_stays_text_in_csv(embedded_graph):
-    names = ["=1+1", "+1", "-1", "@SUM(A1)", "\t=1", 'a,"b";=c\n=d', "é"]
+    names = ["=1+1", "+1", "-1-A1", "@SUM(A1)", "\t=1", 'a,"b";=c\n=d', "é"]
     add(embedded_graph, [document("docid-1"), *map(entity, names)])
     run = kgwork.audit(embedded_graph)
     run.export_findings("mine.csv")

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple, TypeAlias
 
-from kgwork._commit.input.ends import folded
+from kgwork._base.text import fold_name
 from kgwork._commit.input.extraction import (
     Chunk,
     Entity,
@@ -128,7 +128,7 @@ def joined_entities(findings: Iterable[Found]) -> dict[tuple[str, str, str], str
 
 def _identity(thing: Thing) -> tuple[str, str, str]:
     """As a commit tells entities apart."""
-    return "" if thing.external_id else folded(thing.name), folded(thing.type), thing.external_id
+    return "" if thing.external_id else fold_name(thing.name), fold_name(thing.type), thing.external_id
 
 
 def _entity(thing: Thing, score: float | None, passage: int, reference: str) -> Entity:

@@ -9,7 +9,7 @@ import ahocorasick
 from msgspec import structs
 
 from kgwork._base.errors import KgworkError
-from kgwork._commit.input.ends import folded
+from kgwork._base.text import fold_name
 from kgwork._commit.previous import joinable
 from kgwork._graph.model import Lookup, Projection, Relationship
 from kgwork._graph.store import Store
@@ -46,12 +46,12 @@ def _tidy(text: str) -> str:
 
 def require_own_ids(store: Store, things: Sequence[Thing], path: Path) -> None:
     """Two lists may both number their rows from 1, and equal ids would make one node of two things."""
-    listed = {(folded(thing.type), thing.external_id): thing for thing in things}
+    listed = {(fold_name(thing.type), thing.external_id): thing for thing in things}
     with store.read() as transaction:
         found = transaction.find(Lookup(ENTITY, "external_id"), {key for _, key in listed})
         holders = transaction.nodes({node for _, node in found}, Projection(_ON_ENTITIES))
     for held in (_thing(holder.properties, "") for holder in holders):
-        row = listed.get((folded(held.type), held.external_id))
+        row = listed.get((fold_name(held.type), held.external_id))
         if row and _spellings(row).isdisjoint(_spellings(held)):
             raise KgworkError(
                 f"{path} gives {row.name} the id {row.external_id}, which {held.name} has in the graph. "
@@ -89,9 +89,11 @@ def names_in_graph(store: Store, protect: Sequence[Selector]) -> list[Thing]:
         joining = _joining_names(node.properties, links[node.id]) if whole.entity or whole.external_id else []
         if joining:
             things.append(structs.replace(whole, name=joining[0], aliases=tuple(joining[1:])))
-        own = set(map(folded, joining))
+        own = set(map(fold_name, joining))
         things += [
-            Thing(name) for name in (whole.name, *whole.aliases) if name.strip() and folded(name) not in own
+            Thing(name)
+            for name in (whole.name, *whole.aliases)
+            if name.strip() and fold_name(name) not in own
         ]
     return sorted(set(_without_namesakes(things)), key=structs.astuple)
 
@@ -114,7 +116,7 @@ def _joining_names(entity: Properties, links: Sequence[Relationship]) -> list[st
 
 def _without_namesakes(things: Sequence[Thing]) -> Iterator[Thing]:
     """A commit takes two of one name and type for one. So each of their spellings stands alone."""
-    keys = [(folded(thing.name), folded(thing.type), thing.external_id) for thing in things]
+    keys = [(fold_name(thing.name), fold_name(thing.type), thing.external_id) for thing in things]
     bearers = Counter(keys)
     for key, thing in zip(keys, things, strict=True):
         if bearers[key] == 1 or thing.external_id:
@@ -128,7 +130,7 @@ def _is_plain(entity: Properties, ingested: set[str]) -> bool:
 
 
 def _spellings(thing: Thing) -> set[str]:
-    return set(map(folded, (thing.name, *thing.aliases)))
+    return set(map(fold_name, (thing.name, *thing.aliases)))
 
 
 def _thing(entity: Properties, key: str) -> Thing:
@@ -142,7 +144,7 @@ def _text(properties: Properties, name: str) -> str:
 
 
 _SHORT = 4  # characters. WAS is a gene, and Will a person.
-# These keep the length, so that places in the folded text are places in the sentence.
+# These keep the length, so that places in the lowered text are places in the sentence.
 _ALIKE = str.maketrans("\u0130\u2019\u2010\u2011\u2013\n", "I'--- ")
 
 
@@ -151,9 +153,9 @@ class Lexicon:
         self._bearers: dict[str, list[tuple[str, Thing]]] = defaultdict(list)
         for thing in things:
             for given in (thing.name, *thing.aliases):
-                spelling = " ".join(unicodedata.normalize("NFC", given).split())
+                spelling = _tidy(given)
                 if len(spelling) > 1 and any(map(str.isalpha, spelling)):
-                    self._bearers[_folded(spelling)].append((spelling, thing))
+                    self._bearers[_lower_in_place(spelling)].append((spelling, thing))
         self._automaton = ahocorasick.Automaton()
         for key in self._bearers:
             self._automaton.add_word(key, len(key))
@@ -161,7 +163,7 @@ class Lexicon:
 
     def mentions(self, sentence: str) -> list[Mention]:
         """Whole words only. Of two that overlap the first holds, and then the longer."""
-        hits = self._automaton.iter(_folded(sentence)) if self._bearers else ()
+        hits = self._automaton.iter(_lower_in_place(sentence)) if self._bearers else ()
         found: list[Mention] = []
         for start, end in sorted(
             ((last + 1 - size, last + 1) for last, size in hits), key=lambda s: (s[0], -s[1])
@@ -175,7 +177,7 @@ class Lexicon:
         """A name that several bear is none of them, since nothing here can tell which is meant."""
         bearers = [
             (spelling, thing)
-            for spelling, thing in self._bearers.get(_folded(written), ())
+            for spelling, thing in self._bearers.get(_lower_in_place(written), ())
             if len(spelling) > _SHORT or spelling.islower() or spelling == written
         ]
         things = {thing for _, thing in bearers}
@@ -196,5 +198,5 @@ def _in_word(character: str) -> bool:
     return unicodedata.category(character)[0] in "LMN" and unicodedata.east_asian_width(character) != "W"
 
 
-def _folded(text: str) -> str:
+def _lower_in_place(text: str) -> str:
     return text.translate(_ALIKE).lower()

@@ -9,7 +9,7 @@ from typing import Annotated
 import msgspec
 from msgspec import Meta, Struct
 
-from kgwork._commit.input.ends import folded
+from kgwork._base.text import fold_for_search, fold_name
 from kgwork._commit.input.properties import EXTRACTION_METHOD
 from kgwork._ingest import web
 from kgwork._ingest.extractors.found import Extractor, Found, Note, Stated, Text
@@ -124,11 +124,11 @@ def _grounded(
     drop: Note,
 ) -> Iterator[Found]:
     """A fact needs both ends in the passage, and a quote from it whose sentences name at least one."""
-    plain = [_plain(sentence) for sentence in sentences]
+    plain = [fold_for_search(sentence) for sentence in sentences]
     things: dict[str, tuple[Thing, list[int]]] = {}
     for entity in answer.entities:
-        name = _plain(entity.name)
-        if not (places := [place for place, char in enumerate(plain) if _names(char, name)]):
+        name, sought = fold_name(entity.name), fold_for_search(entity.name)
+        if not (places := [place for place, sentence in enumerate(plain) if _names(sentence, sought)]):
             drop(f"The name {entity.name!r:.80} is not in the text.")
         elif name not in things:
             given = " ".join(entity.name.split())
@@ -138,8 +138,8 @@ def _grounded(
             things[name] = thing, places
             yield from (Found(passage, range(place, place + 1), [(thing, None)]) for place in places)
     for fact in answer.facts:
-        start, end = (things.get(_plain(name)) for name in (fact.source, fact.target))
-        quoted = _quoted(_plain(fact.quote).strip(" .\"'"), plain)
+        start, end = (things.get(fold_name(name)) for name in (fact.source, fact.target))
+        quoted = _quoted(fold_for_search(fact.quote).strip(" .\"'"), plain)
         kind = re.sub(r"[\s\x00-\x1f\x7f]+", "_", fact.type.strip().lower())[:_LONGEST_TYPE]
         cited = next(
             (sentence for sentence in quoted if start and end and {*sentence} & {*start[1], *end[1]}), None
@@ -149,11 +149,6 @@ def _grounded(
             yield Found(passage, cited, [], [Stated(start[0], kind, end[0], score, "llm", version)])
         else:
             drop(f"The fact {f'{fact.source} {fact.type} {fact.target}'!r:.160} is not in the text.")
-
-
-def _plain(text: str) -> str:
-    """A model straightens quotation marks."""
-    return folded(text).translate(str.maketrans("\u2018\u2019\u201c\u201d", "''\"\""))
 
 
 def _names(sentence: str, name: str) -> bool:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from typing import TypeAlias
 
+from kgwork._base.text import fold_name
 from kgwork._ingest.extractors.found import (
     BY_CO_OCCURRENCE,
     GUESSED,
@@ -43,9 +44,9 @@ def finder_for(job: Job) -> Finder:
     """A domain that has patterns goes by those alone: a transliterated lyric has capitals everywhere."""
     if not job.domain.mentions:
         return partial(_by_names, Lexicon(job.known))
-    types = {"", *map(str.casefold, job.domain.mentions)}
+    types = {"", *map(fold_name, job.domain.mentions)}
     things = [
-        entry for entry in job.known if entry.type.casefold() in types and (entry.external_id or entry.entity)
+        entry for entry in job.known if fold_name(entry.type) in types and (entry.external_id or entry.entity)
     ]
     records = [Record(thing.name, thing.type, aliases=thing.aliases) for thing in things]
     return partial(_by_patterns, job, things, KnownNames(list(map(str, range(len(things)))), records))

@@ -7,11 +7,12 @@ from typing import NamedTuple
 
 from msgspec import Struct, structs
 
+from kgwork._base.text import fold_name
 from kgwork._ingest.readers.document import Document, Structure
 from kgwork._ingest.structure import capitals
 from kgwork._ingest.structure.domain import Domain
 from kgwork._ingest.structure.sections import INTRODUCTION
-from kgwork._matching.decisions import Verdict, name_key, with_decisions
+from kgwork._matching.decisions import Verdict, with_decisions
 from kgwork._matching.records import Matching, Record
 from kgwork._matching.resolver import find_matches
 
@@ -36,7 +37,7 @@ class KnownNames(NamedTuple):
 def names_in(document: Document, structure: Structure, domain: Domain) -> list[tuple[str, str]]:
     """Each with its type. Spellings of one name come once."""
     found = _by_patterns(document, structure, domain) if domain.mentions else _by_capitals(structure)
-    return list({(name_key(name), kind): (name, kind) for name, kind in found}.values())
+    return list({(fold_name(name), kind): (name, kind) for name, kind in found}.values())
 
 
 def candidates_for(
@@ -48,7 +49,7 @@ def candidates_for(
     verdicts: Sequence[Verdict],
 ) -> dict[tuple[str, str], list[Candidate]]:
     """The best first. `origins` are what the document's source is called, for affinity."""
-    distinct = {(name_key(name), kind): (name, kind) for name, kind in names}
+    distinct = {(fold_name(name), kind): (name, kind) for name, kind in names}
     mentions = [Record(name, kind, sources=origins) for name, kind in distinct.values()]
     settings = structs.replace(settings, affinity=(*settings.affinity, *domain.affinity))
     split = len(mentions)
@@ -65,12 +66,12 @@ def candidates_for(
         other = right - split
         mention, record, band = mentions[place], known.records[other], "confident" if confident else "review"
         kind = mention.type or record.type
-        by_mention[name_key(mention.name), mention.type].append(
+        by_mention[fold_name(mention.name), mention.type].append(
             Candidate(mention.name, kind, known.ids[other], record.name, score, band, reasons)
         )
     return {
         (name, kind): sorted(
-            by_mention[name_key(name), kind], key=lambda candidate: (-candidate.score, candidate.name)
+            by_mention[fold_name(name), kind], key=lambda candidate: (-candidate.score, candidate.name)
         )[:_MOST_CANDIDATES]
         for name, kind in names
     }

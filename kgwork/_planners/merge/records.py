@@ -9,9 +9,9 @@ from msgspec import structs
 
 from kgwork._base.progress import progress
 from kgwork._base.stop import checkpoint
+from kgwork._base.text import fold_name
 from kgwork._graph.model import Projection
 from kgwork._graph.store import Transaction, whole_pages
-from kgwork._matching.decisions import name_key
 from kgwork._matching.records import Affinity, Matching, Record
 from kgwork._provenance.entity_records import record_of, uninformative
 from kgwork._rules.links.evidence import LinkEvidence
@@ -98,7 +98,7 @@ def read_records(
                     sources=sources.get(node.id, ()),
                     # By name, since the neighbours of two duplicates are often duplicates too.
                     neighbours={
-                        name_key(snapshot.names[neighbour]) for neighbour in neighbours.get(node.id, ())
+                        fold_name(snapshot.names[neighbour]) for neighbour in neighbours.get(node.id, ())
                     },
                 )
             bar.update(len(page))

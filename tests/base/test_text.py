@@ -1,0 +1,40 @@
+"""Folded names, what is stored from them, and the cells of a CSV file."""
+
+import pytest
+
+from kgwork._base.text import csv_cell, fold_for_search, fold_name
+from kgwork._matching.decisions import Known, fingerprint_of
+from tests.helpers.extractions import commit, nodes
+
+ODD = " Jose\u0301  STRA\u1e9eE O\u2019\ufb01"
+
+
+def test_a_name_keeps_its_accents_and_quotes():
+    assert fold_name(ODD) == "jos\u00e9 strasse o\u2019fi"
+
+
+def test_a_search_passes_over_accents_and_quotes():
+    assert fold_for_search(f"{ODD}\n\uff21") == "jose strasse o'fi a"
+    assert fold_for_search("한국 が") == "한국 が"
+
+
+def test_stored_entity_ids_never_change(embedded_graph):
+    commit({"source": {"id": "d1"}, "entities": [{"name": ODD, "type": "Person"}]}, embedded_graph)
+    assert [node["id"] for node in nodes(embedded_graph).values()] == ["entity-b2793a7a8ff9b6e28657945a"]
+
+
+def test_stored_fingerprints_never_change():
+    names = Known(" Jose\u0301  STRA\u1e9eE ", "Person"), Known("O\u2019\ufb01 \uff21", "PERSON", "t")
+    spellings = Known("US", documents=("a",)), Known("us", documents=("b",))
+    assert fingerprint_of(names) == "97a360a45139145e2cd26d777b87b3d4"
+    assert fingerprint_of(spellings) == "2346341204283e9ddb127ad53dd89592"
+
+
+@pytest.mark.parametrize("cell", ["=1+1", " =1", "\t@SUM(A1)", "\r=1", "+49", "-1-A1", "-", "-1\n=2"])
+def test_a_formula_stays_text(cell):
+    assert csv_cell(cell) == f"'{cell}"
+
+
+@pytest.mark.parametrize("cell", ["-5", "-0.5", -5, "a=b", "", None])
+def test_other_cells_stay_as_they_are(cell):
+    assert csv_cell(cell) == cell
