@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import logging
 import unicodedata
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -17,26 +18,26 @@ from kgwork._base.errors import KgworkError, listing
 from kgwork._base.files import plain_os_errors
 from kgwork._plan.kinds import KINDS
 from kgwork._plan.repair import Plan, Repair
-from kgwork._plan.subsets import in_bulk, require_known, require_valid
+from kgwork._plan.subsets import begun_with, in_bulk, require_known, require_valid, without
 from kgwork._report import pages
 from kgwork._report.frames import repairs_frame
 from kgwork._review.approval import (
     Approval,
     ApprovalFile,
     Rejection,
+    Rejections,
     Review,
     hand_in,
     review_by,
     standing_rejections,
 )
 from kgwork._review.decisions import (
-    Decision,
-    decision_lines,
-    fingerprinter,
+    confirmations_to_add,
     joining_the_rejected,
+    lines_to_add,
     record,
     rejected_in,
-    verdicts_in,
+    twins_among,
 )
 from kgwork._runs import folder
 from kgwork._runs.files import RunFiles
@@ -49,7 +50,25 @@ log = logging.getLogger("kgwork")
 class Recorded(NamedTuple):
     run: RunFiles  # as it stands afterwards
     review: Review
-    replaced: bool  # an earlier review by the same reviewer
+    before: RunFiles
+
+    @property
+    def replaced(self) -> bool:
+        """Whether it took the place of an earlier review by the same reviewer."""
+        return review_by(self.review.reviewer, self.before.approval) is not None
+
+    @property
+    def other_survivors(self) -> list[int]:
+        """The merges whose survivor is not the one that a reviewer of them chose, now that all add up."""
+        run, own = self.run, set(self.review.approved)
+        alone = run.survivors_if(own, self.review.swapped) if run.plan.groups else {}
+        others = {n for review in run.approval.reviews[:-1] for n in review.approved}
+        return [
+            number
+            for number in sorted(alone.keys() & run.approval.approved - run.journal.effects.applied)
+            if (number in own and run.survivors[number] != alone[number])
+            or (number in others and run.survivors[number] != self.before.survivors[number])
+        ]
 
     @property
     def left_out(self) -> dict[int, list[Rejection]]:
@@ -103,6 +122,8 @@ def approve(
     recorded = record_review(path, decided, bulk, overrule)
     if left_out := recorded.left_out:
         log.warning("%s To approve that all the same, name it in `overrule`.", left_out_in_words(left_out))
+    for line in survivors_in_words(recorded):
+        log.warning("%s", line)
     frame = repairs_frame(recorded.run.plan, recorded.run.rejections, recorded.run.survivors)
     return frame[frame["repair"].isin(recorded.run.approval.approved)].reset_index(drop=True)
 
@@ -132,10 +153,15 @@ def record_review(
         plan = run.plan
         if run.journal.undoing:
             raise KgworkError("This run was undone, and cannot be applied again. Start a new audit.")
-        singly = set(decided.approved)
-        bulk = in_bulk(plan, _of_kinds(plan, kinds or ()), {*run.rejections, *decided.rejected})
+        tried = run.journal.latest["apply"].keys()
+        singly = set(decided.approved if decided.singly is None else decided.singly) - tried
+        approved = {
+            *decided.approved,
+            *in_bulk(plan, _of_kinds(plan, kinds or ()), {*run.rejections, *decided.rejected}),
+        }
+        approved |= begun_with(plan, approved, run.journal.effects.applied)
         comments = {number: text.strip() for number, text in decided.comments.items() if text.strip()}
-        decided = structs.replace(decided, approved=sorted({*singly, *bulk}), comments=comments)
+        decided = structs.replace(decided, approved=sorted(approved), comments=comments)
         _require_sense(decided, plan)
         approval, standing = hand_in(
             decided,
@@ -145,21 +171,36 @@ def record_review(
             audited=run.state.started,
             now=folder.exactly_now(),
             overrule=overrule,
+            twins=twins_among(plan, approved, set(decided.rejected)),
         )
-        require_valid(approval.approved, plan)
-        _remember(path, run, approval.reviews[-1], standing, singly)
+        review = approval.reviews[-1]
+        changed = {number for number in standing if standing[number] != run.rejections.get(number)}
+        _remember(path, plan, review, standing, changed.union(review.rejected))
+        own = folder.decision_files(path)[0]
+        merges = {r.id for r in plan.repairs if r.merge and r.id in singly} & set(approval.approved)
+        record(own, confirmations_to_add(own, plan, review, merges))
         folder.write_approval(path, approval)
-        undecided = len(plan.repairs) - len({*approval.approved, *standing, *run.journal.latest["apply"]})
+        undecided = len(plan.repairs) - len({*approval.approved, *standing, *tried})
         folder.update_state(path, stage=stage_of(run.journal, approval), undecided=undecided, error=None)
         if (path / folder.REPORT).exists():
             pages.update_pages(path, plan, run.journal)
-        replaced = review_by(decided.reviewer, run.approval) is not None
-        return Recorded(pages.read_run(path, plan, run.journal), approval.reviews[-1], replaced)
+        return Recorded(pages.read_run(path, plan, run.journal), review, run)
 
 
 def left_out_in_words(left_out: Mapping[int, Sequence[Rejection]]) -> str:
     names = (rejection.reviewer for rejections in left_out.values() for rejection in rejections)
     return f"Left out: repair {listing(sorted(left_out))}, which {listing(names)} rejected."
+
+
+def survivors_in_words(recorded: Recorded) -> Iterator[str]:
+    run, by_survivor = recorded.run, defaultdict(list)
+    for number in recorded.other_survivors:
+        by_survivor[run.survivors[number]].append(number)
+    for survivor, numbers in by_survivor.items():
+        yield (
+            f"With all reviewers' decisions, {run.plan.nodes[survivor].name} is the survivor of repair "
+            f"{listing(numbers)}. A reviewer had another. Check the report before you apply."
+        )
 
 
 def rejected_since(
@@ -179,52 +220,26 @@ def rejected_since(
 
 def reject_undone(path: Path, numbers: Collection[int], comment: str) -> None:
     plan = folder.read_plan(path, folder.read_summary(path).plan)
-    new = set(numbers) - rejected_in(plan, *folder.decision_files(path)).keys()
-    rejection = Rejection("kgwork undo", folder.exactly_now(), comment)
-    _record_everywhere(path, decision_lines(plan, "rejected", {number: [rejection] for number in new}))
-
-
-def _remember(
-    path: Path, run: RunFiles, review: Review, standing: Mapping[int, list[Rejection]], singly: set[int]
-) -> None:
-    """Add to the decisions files what they do not say already. An approval there ends every rejection."""
-    plan, fingerprint = run.plan, fingerprinter(run.plan)
-
-    def approvals(numbers: Iterable[int]) -> list[Decision]:
-        by = {n: [Rejection(review.reviewer, review.recorded, review.comments.get(n, ""))] for n in numbers}
-        return decision_lines(plan, "approved", by)
-
-    lifts = approvals(
-        n for n, ended in review.overruled.items() if set(ended) & set(run.remembered.get(n, ()))
+    review = Review(reviewer="kgwork undo", at="", recorded=folder.exactly_now())
+    earlier, rejection = (
+        rejected_in(plan, *folder.decision_files(path)),
+        Rejection(review.reviewer, review.recorded, comment),
     )
-    lifted, own_rejections = {line.repair for line in lifts}, set(review.rejected)
-    keys = {repair.id: fingerprint(repair) for repair in plan.repairs if repair.id in standing}
-
-    def is_unwritten(number: int, rejection: Rejection) -> bool:
-        known = run.remembered if number in own_rejections else run.rejections
-        return keys[number] in lifted or rejection not in known.get(number, ())
-
-    unwritten = {
-        n: [rejection for rejection in theirs if is_unwritten(n, rejection)] for n, theirs in standing.items()
-    }
-    _record_everywhere(path, [*lifts, *decision_lines(plan, "rejected", unwritten)])
-
-    own, rejected = folder.decision_files(path)[0], set(keys.values())
-    confirmed = {frozenset(verdict.pair) for verdict in verdicts_in(own) if verdict.same}
-    merges = {r.id: frozenset(r.merge.pair) for r in plan.repairs if r.merge and r.id in singly}
-    new = approvals(number for number, pair in merges.items() if pair not in confirmed)
-    record(own, [line for line in new if line.repair not in rejected])
+    _remember(
+        path, plan, review, {number: earlier.get(number, [rejection]) for number in numbers}, set(numbers)
+    )
 
 
-def _record_everywhere(path: Path, lines: list[Decision]) -> None:
+def _remember(path: Path, plan: Plan, review: Review, standing: Rejections, new: set[int]) -> None:
     """Beside the graph too, where a job that runs from that folder will look."""
     own, *beside = folder.decision_files(path)
-    record(own, lines)
+    record(own, lines_to_add(own, plan, review, standing, new))
     graph = Path(folder.read_summary(path).graph.location)
     for file in beside:
         if graph.is_file() and (file.exists() or file.parent == graph.parent):
             with pages.not_fatal("These decisions were not recorded beside the graph."):
-                record(file, lines, mode=graph.stat().st_mode & 0o666)  # for whoever may read the graph
+                mode = graph.stat().st_mode & 0o666  # for whoever may read the graph
+                record(file, lines_to_add(file, plan, review, standing, new), mode)
 
 
 def _of_kinds(plan: Plan, kinds: Iterable[str]) -> list[Repair]:
@@ -240,6 +255,7 @@ def _require_sense(decided: ApprovalFile, plan: Plan) -> None:
         raise KgworkError(f"Repair {min(others)} is no merge, so it has no survivor to swap.")
     if both := set(decided.rejected).intersection(decided.approved):
         raise KgworkError(f"Repair {min(both)} is both approved and rejected. Decide it one way.")
+    require_valid(without(plan, set(decided.approved), decided.rejected), plan)
 
 
 def _as_name(name: object) -> str:

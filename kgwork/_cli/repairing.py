@@ -155,9 +155,9 @@ def approve(
     proposed = counted(len(files.plan.repairs), "repair")
     print(f"{review.reviewer} approved {len(own):,} of {proposed}{rejected}.{earlier}")
     if others := [other.reviewer for other in files.approval.reviews[:-1]]:
-        together = f"{len(approved):,} approved and {len(files.approval.rejected):,} rejected"
+        together = f"{len(approved):,} approved and {len(files.rejections):,} rejected"
         print(f"With the decisions of {listing(others)}: {together}.")
-    for line in _caveats(recorded, bulk):
+    for line in (*_caveats(recorded, bulk), *approving.survivors_in_words(recorded)):
         print(line)
     if approved:
         print(f"Next: {command_line('kgwork', 'apply', run, '--graph', files.summary.graph.location)}")

@@ -23,6 +23,14 @@ def without(plan: Plan, chosen: set[int], unwanted: Collection[int]) -> list[int
     return sorted(self_contained(plan, chosen - unwanted, given=others))
 
 
+def begun_with(plan: Plan, approved: Collection[int], applied: Collection[int]) -> set[int]:
+    """If these approve the rest of a forget, what of it and of its needs is applied already."""
+    steps = [repair for repair in plan.repairs if is_whole(repair.kind)]
+    if not any(step.id in approved for step in steps):
+        return set()
+    return {number for step in steps for number in (step.id, *step.needs) if number in applied}
+
+
 def require_known(numbers: set[int], plan: Plan) -> None:
     if unknown := numbers - {repair.id for repair in plan.repairs}:
         raise KgworkError(f"The plan has no repair {min(unknown)}. Use the numbers that its report shows.")

@@ -167,6 +167,8 @@ def _decisions_on(number: int, run: RunFiles) -> Iterator[str]:
             if not same_reviewer(ended.reviewer, review.reviewer):
                 said = f": {ended.comment}" if ended.comment else "."
                 yield f"{review.reviewer} overruled the rejection by {ended.reviewer}{said}"
+        if number in review.swapped and number in run.swapped:
+            yield f"{review.reviewer} chose the first of the two as the survivor."
         comment = review.comments.get(number)
         if comment and all(comment != rejection.comment for rejection in rejections):
             yield f"Comment by {review.reviewer}: {comment}"

@@ -53,6 +53,8 @@ def render_report(run: RunFiles) -> Iterator[str]:
                 "approved": review.approved,
                 "rejected": review.rejected,
                 "overruled": list(review.overruled),
+                "swapped": review.swapped,
+                "unswapped": review.unswapped,
                 "comments": review.comments,
             }
             for review in run.approval.reviews

@@ -32,6 +32,7 @@ class ApprovalFile(Struct, forbid_unknown_fields=True, kw_only=True):
     recorded_by: str = ""  # who handed it in for them
     approved: list[int]
     rejected: list[int] = []
+    singly: list[int] | None = None  # those that they approved one by one, and not in bulk; by default all
     overrules: list[int] | None = None  # approved although known to be rejected
     comments: dict[int, str] = {}
     swapped: list[int] = []  # the merges whose first entity is to survive
@@ -57,8 +58,10 @@ class Review(Struct, kw_only=True):
     approved: list[int] = []
     rejected: list[int] = []  # less those that were overruled since
     overruled: dict[int, list[Rejection]] = {}  # the rejections that this review ended
+    twins: list[int] = []  # approved, and so like one that it rejects that the decisions file takes both
     comments: dict[int, str] = {}
     swapped: list[int] = []
+    unswapped: list[int] = []
 
 
 class Approval(Struct, kw_only=True):
@@ -81,6 +84,7 @@ def sole_approval(file: ApprovalFile) -> Approval:
         recorded_by=file.recorded_by,
         approved=file.approved,
         rejected=file.rejected,
+        twins=file.overrules or [],
         comments=file.comments,
         swapped=file.swapped,
     )
@@ -113,15 +117,11 @@ def standing_rejections(reviews: Sequence[Review], remembered: Rejections) -> di
         for number in review.rejected:
             rejection = Rejection(review.reviewer, review.recorded, review.comments.get(number, ""))
             by_reviewer[number][review.reviewer.lower()] = rejection
-    # Two repairs can be so alike that the file takes the rejection of one for both.
-    approved_with = {(review.reviewer, review.recorded): set(review.approved) for review in reviews}
-    overruled = {
-        (n, rejection) for review in reviews for n, ended in review.overruled.items() for rejection in ended
-    }
+    twins = {(number, review.reviewer) for review in reviews for number in review.twins}
+    overruled = {(n, ended) for review in reviews for n in review.overruled for ended in review.overruled[n]}
     for number, rejections in remembered.items():
         for rejection in rejections:
-            is_twin = number in approved_with.get((rejection.reviewer, rejection.at), ())
-            if not is_twin and (number, rejection) not in overruled:
+            if (number, rejection.reviewer) not in twins and (number, rejection) not in overruled:
                 by_reviewer[number][rejection.reviewer.lower()] = rejection
     return {number: list(rejections.values()) for number, rejections in by_reviewer.items()}
 
@@ -135,6 +135,7 @@ def hand_in(
     audited: str,
     now: str,
     overrule: Collection[int] = (),
+    twins: Collection[int] = (),
 ) -> tuple[Approval, dict[int, list[Rejection]]]:
     """The approval with this file in the place of its reviewer's earlier one, and the rejections that stand.
 
@@ -150,7 +151,9 @@ def hand_in(
         approved=sorted(set(file.approved)),
         rejected=sorted(set(file.rejected)),
         comments=file.comments,
+        twins=sorted(twins),
         swapped=sorted(set(file.swapped)),
+        unswapped=sorted(set(file.unswapped)),
     )
     standing = standing_rejections(approval.reviews, remembered)
     # What the earlier review overruled comes back, unless this one overrules it again.
@@ -170,12 +173,14 @@ def hand_in(
 
     reviews = [*(_still_rejecting(other, standing) for other in others), review]
     standing = {number: rejections for number, rejections in standing.items() if rejections}
-    withdrawn = {*file.unswapped, *(earlier.swapped if earlier else ())}
+    swapped: set[int] = set()
+    for standing_review in reviews:
+        swapped = swapped.difference(standing_review.unswapped).union(standing_review.swapped)
     combined = Approval(
         plan=approval.plan,
         approved=without(plan, {n for review in reviews for n in review.approved}, standing.keys()),
         rejected=sorted({number for review in reviews for number in review.rejected}),
-        swapped=sorted(set(approval.swapped) - withdrawn | set(review.swapped)),
+        swapped=sorted(swapped),
         reviews=reviews,
     )
     return combined, standing
@@ -199,8 +204,9 @@ def _knowledge(
 ) -> Callable[[int, Rejection], bool]:
     """Whether the reviewer, in approving a repair, knew of this rejection of it."""
     decided = {(number, other.reviewer): other.at for other in others for number in other.rejected}
-    overrules = set(review.approved if file.overrules is None else file.overrules)
-    replaced, ended = (set(earlier.rejected), earlier.overruled) if earlier else (set(), {})
+    singly = set(review.approved if file.singly is None else file.singly)
+    overrules = singly if file.overrules is None else set(file.overrules)
+    replaced, ended = (singly.intersection(earlier.rejected), earlier.overruled) if earlier else (set(), {})
 
     def knew(number: int, rejection: Rejection) -> bool:
         is_own = same_reviewer(rejection.reviewer, review.reviewer)

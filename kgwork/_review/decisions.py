@@ -2,7 +2,7 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any, Literal
@@ -32,7 +32,7 @@ from kgwork._matching.decisions import (
     standing_verdicts,
 )
 from kgwork._plan.repair import Plan, Repair
-from kgwork._review.approval import Rejection
+from kgwork._review.approval import Rejection, Rejections, Review
 from kgwork._snapshot.scan import wanted_properties
 
 DECISIONS_VERSION = 1
@@ -156,25 +156,71 @@ def _verdicts(path: Path) -> list[Verdict]:
     )
 
 
-def decision_lines(
-    plan: Plan, decision: Literal["rejected", "approved"], by: Mapping[int, Sequence[Rejection]]
+def twins_among(plan: Plan, approved: Collection[int], rejected: Collection[int]) -> list[int]:
+    """The approved repairs that have the fingerprint of a rejected one."""
+    fingerprint = fingerprinter(plan)
+    refused = [repair for repair in plan.repairs if repair.id in rejected]
+    subjects, fingerprints = {repair.subject for repair in refused}, set(map(fingerprint, refused))
+    alike = (repair for repair in plan.repairs if repair.id in approved and repair.subject in subjects)
+    return [repair.id for repair in alike if fingerprint(repair) in fingerprints]
+
+
+def lines_to_add(
+    file: Path, plan: Plan, review: Review, standing: Rejections, new: set[int]
 ) -> list[Decision]:
-    """A line for each repair and each one who decided it so."""
+    """What the file lacks: the end of what the review overruled, and the rejections of the `new` repairs."""
+    written, fingerprint = rejected_in(plan, file), fingerprinter(plan)
+    lifts = _approvals(plan, review, review.overruled.keys() & written.keys())
+    lifted = {line.repair for line in lifts}  # that ends every rejection, so those that stand are repeated
+
+    def is_lacking(repair: Repair, rejection: Rejection) -> bool:
+        said = [(line.reviewer, line.comment) for line in written.get(repair.id, ())]
+        is_new = repair.id in new and (rejection.reviewer, rejection.comment) not in said
+        return is_new or (bool(lifted) and fingerprint(repair) in lifted)
+
+    return lifts + [
+        _line("rejected", repair, fingerprint(repair), rejection)
+        for repair in plan.repairs
+        for rejection in standing.get(repair.id, ())
+        if is_lacking(repair, rejection)
+    ]
+
+
+def confirmations_to_add(file: Path, plan: Plan, review: Review, merges: Collection[int]) -> list[Decision]:
+    """For those of these merges whose pair the file has neither confirmed nor rejected."""
+    confirmed = {frozenset(verdict.pair) for verdict in _verdicts(file) if verdict.same} if merges else set()
+    rejected = _standing_in(file) if merges else {}
+    lines = (line for line in _approvals(plan, review, merges) if line.repair not in rejected)
+    return [line for line in lines if line.pair and frozenset(line.pair) not in confirmed]
+
+
+def _approvals(plan: Plan, review: Review, numbers: Collection[int]) -> list[Decision]:
     fingerprint = fingerprinter(plan)
     return [
-        Decision(
-            decision=decision,
-            repair=fingerprint(repair),
-            kind=repair.kind,
-            subject=repair.subject,
-            reviewer=who.reviewer,
-            at=who.at,
-            comment=who.comment,
-            pair=repair.merge.pair if repair.merge else msgspec.UNSET,
+        _line(
+            "approved",
+            r,
+            fingerprint(r),
+            Rejection(review.reviewer, review.recorded, review.comments.get(r.id, "")),
         )
-        for repair in plan.repairs
-        for who in by.get(repair.id, ())
+        for r in plan.repairs
+        if r.id in numbers
     ]
+
+
+def _line(
+    decision: Literal["rejected", "approved"], repair: Repair, fingerprint: str, by: Rejection
+) -> Decision:
+    return Decision(
+        decision=decision,
+        repair=fingerprint,
+        kind=repair.kind,
+        subject=repair.subject,
+        reviewer=by.reviewer,
+        at=by.at,
+        comment=by.comment,
+        pair=repair.merge.pair if repair.merge else msgspec.UNSET,
+    )
 
 
 def record(path: Path, decisions: Sequence[Decision], mode: int = 0o600) -> None:

@@ -214,15 +214,14 @@ def read_findings(folder: Path) -> Findings:
 
 
 def decision_files(folder: Path, graph: str | None = None) -> list[Path]:
-    """Those that the audit read, and any beside `graph`. The run's own comes first.
+    """The run's own, then those beside the graph: as it was audited, and as it is named now.
 
-    A run that was moved or copied takes that of the current folder.
+    A run that was moved or copied takes that of the current folder for its own.
     """
     summary = read_summary(folder)
-    if summary.run != str(folder.resolve()):
-        return settings.decision_files(graph)
-    audited = [Path(file) for file in (summary.decisions, *summary.decisions_beside)]
-    return list(dict.fromkeys([*audited, *settings.decision_files(graph, audited[0])]))
+    own = Path(summary.decisions) if summary.run == str(folder.resolve()) else None
+    files = [*settings.decision_files(summary.graph.location, own), *map(Path, summary.decisions_beside)]
+    return list(dict.fromkeys([*files, *settings.decision_files(graph, files[0])]))
 
 
 def read_approval_file(path: Path, digest: str) -> ApprovalFile:

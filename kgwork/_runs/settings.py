@@ -90,14 +90,15 @@ def decision_files(graph: str | None, own: Path | None = None) -> list[Path]:
 
 
 def _safeguards(graph: str | None) -> dict[Path, _Safeguards]:
-    """By folder. Where the graph is named by a link, both folders count."""
+    """By folder: the graph's, and the nearest above it that has settings. A link has two of each."""
     if not graph or "://" in graph:
         return {}
-    file = Path(os.path.expanduser(graph))
-    return {
-        folder: read_toml(folder / _FILE, _Safeguards) if (folder / _FILE).exists() else _Safeguards()
-        for folder in (file.parent.resolve(), file.resolve().parent)
-    }
+    file, found = Path(os.path.expanduser(graph)), {}
+    for folder in file.parent.resolve(), file.resolve().parent:
+        found[folder] = _Safeguards()
+        if project := next((above for above in (folder, *folder.parents) if (above / _FILE).exists()), None):
+            found[project] = read_toml(project / _FILE, _Safeguards)
+    return found
 
 
 def reports_folder() -> Path:

@@ -17,7 +17,7 @@ class DraftReview:
     def __init__(self, run: RunFiles, reviewer: str) -> None:
         self._run = run
         self._touched: dict[int, bool | None] = {}
-        self._in_bulk: set[int] = set()  # rejected, and another bulk decision may change that
+        self._in_bulk: set[int] = set()  # another bulk decision may change these
         self._swapped = set(run.swapped)
         self.comments: dict[int, str] = {}
         self.recorded: Review | None = None
@@ -39,6 +39,7 @@ class DraftReview:
         draft._touched = {
             n: approves for n, approves in self._touched.items() if run.rejections.get(n) == seen.get(n)
         }
+        draft._in_bulk = self._in_bulk
         draft.comments, draft._swapped = self.comments, draft._swapped ^ (self._swapped ^ self._run.swapped)
         return draft
 
@@ -63,12 +64,14 @@ class DraftReview:
     def decide_in_bulk(self, repairs: Iterable[Repair], approves: bool) -> int:
         """Approving many at once overrules no rejection of one. Returns how many it left rejected."""
         numbers, ended = {repair.id for repair in repairs}, self.recorded.overruled if self.recorded else {}
-        rejected = {n for n in numbers - self._in_bulk if self.decision(n) is False}
+        singly = {n for n in numbers - self._in_bulk if self.decision(n) is not None}
+        rejected = {n for n in singly if self.decision(n) is False}
         if approves:
             standing = (n for n in numbers if n in self._run.rejections or n in ended)
             rejected.update(n for n in standing if not self.decision(n))
-        self._touched |= dict.fromkeys(numbers - rejected, approves)
-        self._in_bulk = self._in_bulk - numbers if approves else self._in_bulk | (numbers - rejected)
+        changed = numbers - rejected - (singly if approves else set())
+        self._touched |= dict.fromkeys(changed, approves)
+        self._in_bulk |= changed
         return len(rejected)
 
     def swap(self, repair: Repair) -> None:
@@ -84,17 +87,24 @@ class DraftReview:
 
     def as_file(self) -> ApprovalFile:
         run = self._run
-        decisions = self._as_recorded | self._touched | dict.fromkeys(run.journal.latest["apply"], True)
+        decisions, own = (
+            self._as_recorded | self._touched,
+            self.recorded or Review(reviewer="", at="", recorded=""),
+        )
+        singly = [
+            number for number, approves in self._touched.items() if approves and number not in self._in_bulk
+        ]
         return ApprovalFile(
             plan=run.summary.plan,
             reviewer=self._reviewer,
             seen=run.read_at,
             approved=[number for number, approves in decisions.items() if approves],
             rejected=[number for number, approves in decisions.items() if approves is False],
-            overrules=[n for n, approves in self._touched.items() if approves and n in run.rejections],
-            comments=(self.recorded.comments if self.recorded else {}) | self.comments,
-            swapped=sorted(self._swapped),
-            unswapped=sorted(run.swapped - self._swapped),
+            overrules=[number for number in singly if number in run.rejections],
+            singly=singly,
+            comments=own.comments | self.comments,
+            swapped=sorted(self._swapped - run.swapped.difference(own.swapped)),
+            unswapped=sorted(run.swapped.union(own.unswapped) - self._swapped),
         )
 
     def outcome(self) -> tuple[set[int], set[int]]:

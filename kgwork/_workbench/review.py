@@ -7,7 +7,7 @@ from pathlib import Path
 import ipywidgets as widgets
 from msgspec import structs
 
-from kgwork._api.approving import decisions_in, left_out_in_words, record_review
+from kgwork._api.approving import decisions_in, left_out_in_words, record_review, survivors_in_words
 from kgwork._api.repairing import apply, undo
 from kgwork._base.errors import KgworkError, counted
 from kgwork._plan.kinds import KINDS
@@ -186,6 +186,7 @@ class ReviewForm:
             if left_out := recorded.left_out:
                 way_out = "To overrule that, approve the repair again."
                 self._message.value += text(f"{left_out_in_words(left_out)} {way_out}", "warning")
+            self._message.value += "".join(text(line, "warning") for line in survivors_in_words(recorded))
 
     def _make(self) -> None:
         if pages.read_run(self._path, self._run.plan).approval != self._run.approval:

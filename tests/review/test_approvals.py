@@ -2,13 +2,15 @@
 
 import json
 from datetime import UTC, datetime, timedelta
+from pathlib import Path
 
 import pytest
 from playwright.sync_api import expect
 
 import kgwork
 from kgwork import KgworkError
-from tests.helpers.graphs import apply, audit, damaged, properties
+from tests.helpers.graphs import add, apply, audit, damaged, document, entity, number, properties
+from tests.helpers.merges import duplicates, linked
 from tests.helpers.reviewers import WAYS, InTheDashboard, InTheReport, approval_file, rejected_now
 
 # A step is a reviewer, what they approve and what they reject. With the name alone, they open the run there,
@@ -169,3 +171,43 @@ def test_a_time_that_cannot_be_read_records_nothing(run):
     with pytest.raises(KgworkError, match="The time 'yesterday' of a decision cannot be read"):
         kgwork.approve(run, file=approval_file(run, "Ann", approved=[1], at="yesterday"))
     assert run.state == "waiting"
+
+
+@pytest.mark.parametrize("way", [InTheReport, InTheDashboard])
+def test_a_form_approves_nothing_for_having_been_tried(run, embedded_graph, browser, way):
+    kgwork.approve(run, reviewer="Ann", repairs=3)
+    kgwork.approve(audit(embedded_graph), reviewer="Bob", reject=3)
+    assert list(apply(run, embedded_graph)["outcome"]) == ["skipped"]
+    kgwork.approve(run, reviewer="Bob", reject=3)
+    way(run, "Bob", browser).decide("all", [])
+    assert audit(embedded_graph).summary["rejected_earlier"] == 1
+
+
+@pytest.mark.parametrize("way", WAYS)
+def test_only_a_merge_that_is_approved_singly_is_confirmed(embedded_graph, browser, way):
+    linked(embedded_graph, ("a", "Kurt Gödel", "d1"), ("b", "Kurt Godel", "d1"))
+    run = duplicates(embedded_graph)
+    way(run, "Ann", browser).decide("all", [])
+    assert (run.state, Path("kgwork-decisions.jsonl").exists()) == ("approved", False)
+    way(run, "Bob", browser).decide([1], [])
+    assert list(duplicates(embedded_graph).repairs()["score"]) == [100]
+
+
+def test_each_reviewer_approves_a_forget_whole(embedded_graph):
+    damaged(embedded_graph)
+    add(
+        embedded_graph,
+        [document("docid-2"), entity("only", "doc://docid-2")],
+        [("only", "SOURCE", "docid-2")],
+    )
+    run = audit(embedded_graph, forget="docid-2")
+    kgwork.approve(run, reviewer="Ann", all=True)
+    with pytest.raises(KgworkError, match="A forget is approved whole"):
+        kgwork.approve(run, reviewer="Bob", repairs=number(run, "forget", "only"))
+
+
+def test_approving_all_on_an_older_page_keeps_the_reviewer_s_own_rejection(run, browser):
+    mailed = InTheReport(run, "Ann", browser)
+    kgwork.approve(run, reviewer="Ann", reject=3)
+    mailed.decide("all", [])
+    assert rejected_now(run) == {3}

@@ -185,7 +185,8 @@ def test_a_node_without_a_key_is_known_by_its_name_and_its_twin_can_be_approved(
     settings('profile = "links"')
     kgwork.approve(audit(embedded_graph), reviewer="test", reject=1)
     run = audit(embedded_graph)
-    kgwork.approve(run, reviewer="test", reject=1, repairs=2)
+    for _ in range(2):
+        kgwork.approve(run, reviewer="test", reject=1, repairs=2)
     assert list(apply(run, embedded_graph)["outcome"]) == ["applied"]
     edit(embedded_graph, "a", about="new")
     assert rejected(audit(embedded_graph)) == [("Smith", "")]
@@ -211,10 +212,10 @@ def test_apply_skips_what_was_rejected_after_the_approval(embedded_graph):
     assert skipped(apply(run, embedded_graph)) == {"orphan": "It was rejected by other after this approval."}
 
 
-def test_a_copied_project_keeps_its_own_rejections(embedded_graph, monkeypatch):
+def test_a_copied_run_records_its_rejections_where_it_is_and_beside_its_graph(embedded_graph, monkeypatch):
     damaged(embedded_graph)
     run = audit(embedded_graph)
     shutil.copytree("reports", "copy/reports")
     monkeypatch.chdir("copy")
     kgwork.approve(run.path, reviewer="test", reject=1)
-    assert (DECISIONS.exists(), Path("..", DECISIONS).exists()) == (True, False)
+    assert (DECISIONS.exists(), Path("..", DECISIONS).exists()) == (True, True)

@@ -106,3 +106,21 @@ def test_an_apply_that_was_killed_ends_with_the_same_survivor(chain, embedded_gr
     kill("Settled", ["apply", str(chain.path), "--no-report"])
     apply(chain, embedded_graph)
     assert left(embedded_graph) == {"Borneo Isle"}
+
+
+def test_a_form_hands_in_only_its_own_reviewer_s_choice(chain):
+    kgwork.approve(chain, repairs=1, swap=1, reviewer="Ann")
+    InTheDashboard(chain, "Bob", None).decide([2], [])
+    assert set(kgwork.approve(chain, repairs=2, reviewer="Bob")["survivor"]) == {"Borneo Isle"}
+    opened_before = InTheDashboard(chain, "Cy", None)
+    kgwork.approve(chain, repairs=1, reviewer="Ann")
+    opened_before.decide([3], [])
+    assert set(chain.repairs()["survivor"]) == {"Alphabetical"}
+
+
+def test_reviewers_are_told_if_their_decisions_together_give_another_survivor(chain, caplog):
+    kgwork.approve(chain, repairs=[1, 2], reviewer="Ann")
+    assert caplog.text == ""
+    kgwork.approve(chain, repairs=2, swap=2, reviewer="Bob")
+    assert "Cedar Oak is the survivor of repair 1, 2. A reviewer had another." in caplog.text
+    assert "Bob chose the first of the two as the survivor." in chain.write_report().read_text()

@@ -103,3 +103,21 @@ def test_settings_beside_the_graph_that_cannot_be_read_stop_the_round(embedded_g
     with elsewhere(), pytest.raises(kgwork.KgworkError, match=r"kgwork\.toml has a mistake"):
         kgwork.maintain(embedded_graph, once=True)
     assert "orphan" in properties(embedded_graph)
+
+
+def test_a_rejection_that_is_repeated_from_elsewhere_reaches_the_graph_s_folder(embedded_graph):
+    damaged(embedded_graph)
+    with elsewhere():
+        reject_orphan(embedded_graph)
+        Path("../kgwork-decisions.jsonl").unlink()  # as an earlier release left it
+        reject_orphan(embedded_graph)
+    assert audit(embedded_graph).summary["rejected_earlier"] == 1
+
+
+def test_the_settings_of_a_project_bind_a_graph_in_a_folder_below_it(embedded_graph):
+    damaged(embedded_graph)
+    settings(PROTECT)
+    Path("data").mkdir()
+    Path(embedded_graph).rename("data/graph.db")
+    with contextlib.chdir("data"):
+        assert "orphan" not in {subject for _, subject in planned(audit("graph.db"))}

@@ -53,6 +53,7 @@ def test_each_change_is_announced_once_and_nothing_else_is(server, embedded_grap
     apply(run, embedded_graph)
     undo(run, embedded_graph)
     undo(run, embedded_graph)
+    Path("kgwork.toml").write_text("[maintain]\ngrace = 0")
     for _ in range(2):
         kgwork.maintain(embedded_graph, once=True)
     kgwork.export_graph("copy.json", embedded_graph)

@@ -4,13 +4,15 @@
 const UNTOUCHED = "-"; // here, so what is recorded under the reviewer's name holds
 const UNDECIDED = "u";
 const APPROVED = "a";
+const APPROVED_IN_BULK = "c"; // which overrules and confirms nothing
 const REJECTED = "r";
 const REJECTED_IN_BULK = "b"; // which another bulk decision may change
 const TRIED = ["applied", "skipped", "undone", "not undone"];
+const LISTS = ["approved", "rejected", "overruled", "swapped", "unswapped"];
 const STORAGE_KEY = `kgwork ${data.plan} ${data.created}`;
 
-const asSets = ({ reviewer = "", approved, rejected, overruled, comments = {} }) =>
-  ({ reviewer, approved: new Set(approved), rejected: new Set(rejected), overruled: new Set(overruled), comments });
+const asSets = ({ reviewer = "", comments = {}, ...lists }) =>
+  ({ reviewer, comments, ...Object.fromEntries(LISTS.map((name) => [name, new Set(lists[name])])) });
 const reviews = data.reviews.map(asSets);
 let ownReview = asSets({});
 
@@ -25,7 +27,7 @@ const isWhole = (row) => data.kinds[row.kind].whole;
 const wasRejected = (row) => row.status.startsWith("rejected");
 const rejects = (mark) => mark === REJECTED || mark === REJECTED_IN_BULK;
 const recordedMark = (row) => (ownReview.rejected.has(row.id) ? REJECTED : ownReview.approved.has(row.id) ? APPROVED : UNDECIDED);
-const ownMark = (row) => (TRIED.includes(row.status) ? APPROVED : row.mark === UNTOUCHED ? recordedMark(row) : row.mark);
+const ownMark = (row) => (row.mark === UNTOUCHED ? recordedMark(row) : row.mark === APPROVED_IN_BULK ? APPROVED : row.mark);
 const ownComment = (row) => row.comment ?? ownReview.comments[row.id] ?? "";
 
 // A rejection stands until the repair is approved on this page. One that the reviewer ended comes back without their approval.
@@ -54,11 +56,11 @@ function loadDecisions(rows) {
     row.mark = own?.marks[place] ?? UNTOUCHED;
     row.comment = own?.comments[row.id];
     row.swaps = swapped.has(row.id) || Boolean(row.swapped && !unswapped.has(row.id));
-    if (row.mark === APPROVED && wasRejected(row)) {
+    if (ownMark(row) === APPROVED && wasRejected(row)) {
       // If it was rejected after this reviewer approved it, the approval is theirs to give again.
       const knew = overrules.has(row.id) && Date.parse(row.rejected_at) <= Date.parse(saved.seen);
       if (!knew) row.mark = UNTOUCHED;
-    } else if ((rejects(row.mark) ? REJECTED : row.mark) === recordedMark(row)) {
+    } else if ((rejects(row.mark) ? REJECTED : ownMark(row)) === recordedMark(row)) {
       row.mark = UNTOUCHED; // it has been handed in, and is not the next reviewer's at this browser
     }
     if (row.comment?.trim() === ownReview.comments[row.id]) row.comment = undefined;
@@ -68,7 +70,6 @@ function loadDecisions(rows) {
 
 const idsOf = (rows, test) => rows.filter(test).map((row) => row.id);
 const overruled = (rows) => idsOf(rows, (row) => row.mark === APPROVED && wasRejected(row));
-const unswappedIn = (rows) => idsOf(rows, (row) => row.swapped && !row.swaps);
 
 function saveDecisions(rows, reviewer) {
   const saved = {
@@ -78,7 +79,7 @@ function saveDecisions(rows, reviewer) {
     overrules: overruled(rows),
     comments: Object.fromEntries(rows.filter((row) => row.comment !== undefined).map((row) => [row.id, row.comment.toWellFormed()])),
     swapped: idsOf(rows, (row) => row.swaps && !row.swapped),
-    unswapped: unswappedIn(rows),
+    unswapped: idsOf(rows, (row) => row.swapped && !row.swaps),
   };
   try {
     localStorage.setItem(STORAGE_KEY, JSON.stringify(saved));
@@ -98,9 +99,10 @@ const needsAPerson = (row) => row.doubtful && ownMark(row) !== APPROVED;
 function markInBulk(rows, mark) {
   let [kept, doubtful] = [0, 0];
   for (const row of rows.filter((each) => !isSettled(each))) {
-    if (mark === APPROVED && keepsRejection(row)) kept += 1;
-    else if (mark === APPROVED && needsAPerson(row)) doubtful += 1;
-    else if (mark !== REJECTED_IN_BULK || ownMark(row) !== REJECTED) row.mark = mark;
+    const isSoAlready = ownMark(row) === { [APPROVED_IN_BULK]: APPROVED, [REJECTED_IN_BULK]: REJECTED }[mark];
+    if (mark === APPROVED_IN_BULK && keepsRejection(row)) kept += 1;
+    else if (mark === APPROVED_IN_BULK && needsAPerson(row)) doubtful += 1;
+    else if (!isSoAlready) row.mark = mark;
   }
   return [kept, doubtful];
 }
@@ -113,9 +115,9 @@ const unmetNeeds = (row, rows) => (row.needs ?? []).filter((id) => !isMade(rows[
 // What the reviewer must approve too, once they approve any step of a forget.
 function missingFromForget(rows) {
   const steps = rows.filter(isWhole);
-  if (!steps.some(approvesIt)) return new Set();
+  if (!steps.some((step) => !isSettled(step) && ownMark(step) === APPROVED)) return new Set();
   const needed = steps.flatMap((step) => [step.id, ...(step.needs ?? [])]);
-  return new Set(needed.filter((id) => ownMark(rows[id - 1]) !== APPROVED && !isMade(rows[id - 1])));
+  return new Set(needed.filter((id) => ownMark(rows[id - 1]) !== APPROVED && !isSettled(rows[id - 1])));
 }
 
 function approvalFile(rows, reviewer) {
@@ -130,8 +132,9 @@ function approvalFile(rows, reviewer) {
     rejected: idsOf(rows, (row) => rejects(ownMark(row))),
     overrules: overruled(rows),
     comments: Object.fromEntries(commented.map((row) => [row.id, ownComment(row).toWellFormed()])),
-    swapped: idsOf(rows, (row) => row.swaps),
-    unswapped: unswappedIn(rows),
+    singly: idsOf(rows, (row) => row.mark === APPROVED),
+    swapped: idsOf(rows, (row) => row.swaps && (!row.swapped || ownReview.swapped.has(row.id))),
+    unswapped: idsOf(rows, (row) => !row.swaps && (row.swapped || ownReview.unswapped.has(row.id))),
   };
   return { name: `approval-${data.plan.slice(0, 8)}.json`, text: `${JSON.stringify(approval)}\n` };
 }

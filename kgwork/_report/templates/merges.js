@@ -41,7 +41,7 @@ function survivorShower(rows) {
     article.querySelectorAll(".compared input").forEach((choice, place) => (choice.checked = row.pair[place] === survivor));
     const otherwise = isSettled(row) ? survivor : ifAllAre(row);
     const text = [
-      !row.pair.includes(survivor) && `Neither of these two is left: ${named(survivor, row)} is the survivor of their group.`,
+      !row.pair.includes(survivor) && `This merge leaves neither of the two: ${named(survivor, row)} is the survivor of their group.`,
       otherwise !== survivor && `If the rest of their group is approved too, ${named(otherwise, row)} is the survivor.`,
     ].filter(Boolean).join(" ");
     Object.assign(article.querySelector(".survivor"), { hidden: !text, textContent: text, className: "survivor warning" });

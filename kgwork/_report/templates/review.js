@@ -206,7 +206,7 @@ function decideShown(mark) {
     save();
     refresh();
   };
-  const verb = { [APPROVED]: "Approved", [REJECTED_IN_BULK]: "Rejected", [UNDECIDED]: "Cleared" }[mark];
+  const verb = { [APPROVED_IN_BULK]: "Approved", [REJECTED_IN_BULK]: "Rejected", [UNDECIDED]: "Cleared" }[mark];
   say(
     `${verb} ${counted(changed, "repair")}.`,
     kept > 0 && ` Left as rejected: ${number(kept)}, which you can approve one by one.`,
@@ -274,7 +274,7 @@ function onKey(event) {
     k: () => moveTo(current - 1),
     n: () => turnPage(1),
     p: () => turnPage(-1),
-    a: mark(APPROVED, APPROVED),
+    a: mark(APPROVED, APPROVED_IN_BULK),
     r: mark(REJECTED, REJECTED_IN_BULK),
     u: mark(UNDECIDED, UNDECIDED),
     s: () => swap(shown[current]),
@@ -306,7 +306,7 @@ async function start() {
   byId("review").classList.toggle("closed", !open.length);
 
   for (const id of ["search", "kind", "decision", "sort"]) byId(id).oninput = () => inTurn(filter);
-  byId("approve-shown").onclick = () => inTurn(() => decideShown(APPROVED));
+  byId("approve-shown").onclick = () => inTurn(() => decideShown(APPROVED_IN_BULK));
   byId("reject-shown").onclick = () => inTurn(() => decideShown(REJECTED_IN_BULK));
   byId("clear-shown").onclick = () => inTurn(() => decideShown(UNDECIDED));
   byId("previous").onclick = () => inTurn(() => turnPage(-1));
