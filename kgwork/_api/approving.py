@@ -65,7 +65,7 @@ class Recorded(NamedTuple):
         others = {n for review in run.approval.reviews[:-1] for n in review.approved}
         return [
             number
-            for number in sorted(alone.keys() & run.approval.approved - run.journal.effects.applied)
+            for number in sorted((alone.keys() & run.approval.approved) - run.journal.effects.applied)
             if (number in own and run.survivors[number] != alone[number])
             or (number in others and run.survivors[number] != self.before.survivors[number])
         ]
