@@ -233,17 +233,21 @@ def test_another_folder_at_a_corpuss_path_overwrites_nothing(embedded_graph, sou
     assert ingest("docs", embedded_graph, corpus="new")["corpus"] == "new"
 
 
-@pytest.mark.parametrize("is_another", [False, True])
-def test_a_file_in_common_counts_only_if_it_is_the_one_that_was_read(embedded_graph, is_another):
+def test_a_file_in_common_does_not_make_another_folder_the_corpus(embedded_graph):
     ingest(write({"notes.txt": ADA}, project("docs", "Grace Hopper")), embedded_graph)
     Path("docs/notes.txt").unlink()
     write({"readme.txt": "We met Alan Turing.", "new.txt": ADA})
-    if is_another:
-        shutil.copytree(shutil.move("docs", "other"), "docs")
-        with pytest.raises(kgwork.KgworkError, match="may no longer be the corpus docs"):
-            ingest("docs", embedded_graph)
-    else:
-        assert outcomes(ingest("docs", embedded_graph)) == {"new.txt": "new", "readme.txt": "replaced"}
+    with pytest.raises(kgwork.KgworkError, match="may no longer be the corpus docs"):
+        ingest("docs", embedded_graph)
+    done = ingest("docs", embedded_graph, corpus="docs")
+    assert outcomes(done) == {"new.txt": "new", "readme.txt": "replaced"}
+    assert outcomes(ingest(write({"readme.txt": ADA}), embedded_graph)) == {"readme.txt": "replaced"}
+
+
+def test_every_document_of_a_small_corpus_may_change_and_others_come(embedded_graph):
+    ingest(write({"a.txt": ADA}), embedded_graph)
+    done = ingest(write({"a.txt": "We met Alan Turing.", "b.txt": ADA}), embedded_graph)
+    assert outcomes(done) == {"a.txt": "replaced", "b.txt": "new"}
 
 
 def test_a_place_that_is_away_for_now_loses_no_document(embedded_graph, command):

@@ -27,7 +27,6 @@ from kgwork._profiles.detect import load_profile
 from kgwork._profiles.schema import Selector
 from kgwork._provenance.contributions import as_json
 from kgwork._review.decisions import verdicts_in
-from kgwork._runs import folder
 from kgwork._runs.settings import Settings, decision_files
 
 _NOT_INGESTED = "The graph has a source of its id that no ingest made. --reprocess replaces that, for good."
@@ -116,9 +115,8 @@ def plan_ingest(
     runs = earlier_runs(graph, name, every=not any(document.options for document in own.values()))
     last = next((run.record for run in runs if run.is_finished), None)
     if not is_named and request.mode != "rescore":
-        ended = Path(last.run, folder.INGEST).stat().st_mtime if last else None
-        last_run = recognition.LastRun(ended, set(last.gone if last else ()))
-        recognition.require_same_corpus(name, own, corpus.location, corpus.kind, listing, last_run)
+        gone = set(last.gone if last else ())
+        recognition.require_same_corpus(name, own, corpus.location, corpus.kind, listing, gone)
     # A run that left no document tells only of its own place.
     records = [run.record for run in runs if run.record.graph_id == graph_id]
     records = [record for record in records if own or record.request.location == request.location]

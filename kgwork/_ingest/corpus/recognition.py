@@ -6,7 +6,6 @@ An ingest cannot be undone, so a guess never overwrites a document.
 import contextlib
 import os
 from collections.abc import Collection, Mapping
-from datetime import datetime
 from itertools import count
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple, TypeAlias
@@ -26,11 +25,6 @@ class _Comparison(NamedTuple):
     same: list[str]
     changed: list[str]
     absent: list[str]
-
-
-class LastRun(NamedTuple):
-    ended: float | None = None  # as a file's time
-    gone: Collection[str] = ()
 
 
 def corpus_name(
@@ -63,9 +57,13 @@ def corpus_name(
 
 
 def require_same_corpus(
-    name: str, own: Documents, location: str, kind: CorpusKind, found: Listing, last: LastRun
+    name: str, own: Documents, location: str, kind: CorpusKind, found: Listing, gone: Collection[str]
 ) -> None:
-    """Another folder may have been put at a corpus's path. Then little is left of what was there."""
+    """Another folder may have been put at a corpus's path. So a run that would overwrite a document asks
+    first, if some have left and more than half are changed or have left. Edits alone are no sign of it.
+
+    `gone` are those that had left by the last run, and do not count.
+    """
     listed = {item.id for item in found.items}
     if kind == "logic" or all(
         _is_as_stored(own[i.id], i.place, i.fingerprint) for i in found.items if i.id in own
@@ -77,14 +75,8 @@ def require_same_corpus(
             f"The corpus {name} has {listing(foreign)} from {own[foreign[0]].location}, with other content. "
             f"To overwrite that, give --corpus {name}. To keep both, give --corpus another name."
         )
-    left = [key for key in absent if own[key].location == location and own[key].shown not in last.gone]
-    came = found.present - own.keys()
-    if same:  # a few files in common, such as a licence, count only if they are the very ones that were read
-        is_doubtful = bool(left or came) and len(same) <= len(changed) + len(left)
-        is_doubtful = is_doubtful and not any(_is_untouched(own[key], found, last) for key in same)
-    else:
-        is_doubtful = bool(left and came)
-    if is_doubtful or len(left) > len(same) + len(changed):
+    left = [key for key in absent if own[key].location == location and own[key].shown not in gone]
+    if left and len(changed) + len(left) > len(same):
         raise KgworkError(
             f"{location} may no longer be the corpus {name}: of its documents, {len(left):,} are missing and "
             f"{len(same):,} are the same. If it is, --corpus {name} overwrites "
@@ -144,16 +136,6 @@ def _compare(own: Documents, location: str, kind: CorpusKind, found: Listing) ->
 
 def _is_as_stored(document: StoredDocument, place: str, fingerprint: str | None) -> bool:
     return place == document.place if is_url(place) else fingerprint == document.fingerprint
-
-
-def _is_untouched(document: StoredDocument, found: Listing, last: LastRun) -> bool:
-    """No copy keeps a file's `ctime`."""
-    place = found.places.get(document.id) or os.path.join(document.location, document.id)
-    try:
-        read = last.ended or datetime.fromisoformat(document.ingested_at).timestamp() + 1
-        return is_url(place) or os.stat(place).st_ctime <= read
-    except (OSError, ValueError):
-        return False
 
 
 def _beside(folder: str, key: str) -> str | None:
