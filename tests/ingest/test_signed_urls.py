@@ -48,7 +48,9 @@ def holders(folder="."):
         ("?Expires=1{}&Policy={}&Signature={}&Key-Pair-Id={}", ""),
         ("?id=7&access_token={}", "?id=7"),
         ("?file=notes.pdf&api-key={}&category=science", "?file=notes.pdf&category=science"),
-        ("?key={}", ""),
+        (".pdf?token={}", ".pdf"),
+        ("?id=7&token={}", "?id=7"),
+        ("?api_key={}&ts=2026&se=1&policy=3", "?ts=2026&se=1&policy=3"),
         ("#access_token={}", ""),
         (";jsessionid={}?page=2", "?page=2"),
     ],
@@ -66,6 +68,24 @@ def test_credentials_are_no_part_of_a_url(query, left):
 def test_any_other_value_that_could_be_a_secret_is_hidden_and_still_tells_urls_apart(query):
     one, other = (without_secrets("https://example.org/a" + query.format(TOKEN + end)) for end in "12")
     assert (TOKEN in one, one == other, without_secrets(one)) == (False, False, one)
+
+
+@pytest.mark.parametrize("value", ["4711", "PROJ-1234", TOKEN])
+@pytest.mark.parametrize(
+    "name", ["?ticket", "?session", "?sign", "?pass", "?key", "?code", "?t", "?token", "?pageToken", ";token"]
+)
+def test_a_value_that_may_pick_the_document_or_be_a_secret_becomes_a_digest(name, value):
+    one, other = (without_secrets(f"https://example.org/a{name}={value}{end}") for end in "12")
+    assert (value in one, one == other, without_secrets(one)) == (False, False, one)
+
+
+@pytest.mark.parametrize("name", ["ticket", "exp", "sig", "token"])
+def test_an_id_depends_on_its_own_row_alone_and_replaces_no_other_document(embedded_graph, service, name):
+    service.answer = lambda request: (200, {"Content-Type": "text/plain"}, b"We met Ada Lovelace.")
+    one, other = (f"{service.url}/show?{name}={number}" for number in "12")
+    first, second = (outcomes(ingest(manifest(url), embedded_graph)) for url in (one, other))
+    both = ingest(manifest(other, one), embedded_graph)
+    assert (list((first | second).values()), both["unchanged"], both["gone"]) == (["new"] * 2, 2, [])
 
 
 @pytest.mark.parametrize("header", ["url", "url,version", "url,id"])
@@ -112,6 +132,7 @@ def test_rows_that_differ_in_their_token_alone_stay_apart(embedded_graph, site):
         ["url,note", f",http://127.0.0.1/a?sig={TOKEN}"],
         ["url,date", f"http://127.0.0.1/a?sig={TOKEN},soon"],
         ["id,url", *[f"http://127.0.0.1/a?sig={TOKEN},a.txt"] * 2],
+        ["url", *(f"http://127.0.0.1/a?api_key={TOKEN}{end}" for end in "12")],
         [],
     ],
 )

@@ -15,7 +15,7 @@ from kgwork._ingest.corpus.dates import Period, read_date
 from kgwork._ingest.corpus.manifests import read_manifest
 from kgwork._ingest.job import CorpusKind, Item
 from kgwork._ingest.readers.files import LARGEST_FILE, SUFFIXES
-from kgwork._ingest.urls import is_url, told_apart, without_secrets
+from kgwork._ingest.urls import is_url, with_digest, without_secrets
 
 _LONGEST_ID = 800  # with its corpus and a chunk's number, Neo4j can still index it
 
@@ -26,7 +26,7 @@ class Listing:
     present: set[str] = field(default_factory=set)  # the ids of all, whatever their date
     places: dict[str, str] = field(default_factory=dict)  # of those, by id
     signed: set[str] = field(default_factory=set)  # the ids of those whose URL has a secret
-    signed_ids: dict[str, str] = field(default_factory=dict)  # each id that is a URL, by its `told_apart`
+    signed_ids: dict[str, str] = field(default_factory=dict)  # each id that is a URL, by its `with_digest`
     unreadable: dict[str, str] = field(default_factory=dict)  # why, by id
     other_formats: Counter[str] = field(default_factory=Counter)
     is_partial: bool = False  # a date range or one file was asked for
@@ -76,7 +76,7 @@ def list_manifest(path: Path, period: Period) -> Listing:
     for key, row in read_manifest(path).items():
         date = read_date(row.date, f"{path}: the date of {key}") if period and row.date else None
         if is_url(row.given_id):
-            listing.signed_ids[told_apart(row.given_id)] = key
+            listing.signed_ids[with_digest(row.given_id)] = key
         if not is_url(row.place):
             _add_file(listing, key, path.parent / os.path.expanduser(row.place), period, date)
             continue

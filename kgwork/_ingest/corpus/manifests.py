@@ -1,7 +1,6 @@
 """The rows of a manifest. Only the request for a document sees its URL as it stands there."""
 
 import re
-from collections import defaultdict
 from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
@@ -10,7 +9,7 @@ from urllib.parse import urlsplit
 from kgwork._base.errors import KgworkError
 from kgwork._base.files import in_words
 from kgwork._ingest.job import HaltError, Item, PassingError
-from kgwork._ingest.urls import is_url, told_apart, with_plain_urls, without_secrets
+from kgwork._ingest.urls import is_url, with_plain_urls, without_secrets
 from kgwork._matching.tables import read_table
 
 _PLACES = ("path", "url", "file", "location")
@@ -39,10 +38,15 @@ def read_manifest(path: Path) -> dict[str, ManifestRow]:
             raise KgworkError(f"{path} has a row with no {columns[0]}: {shown:.80}")
         if is_url(place) or (_ANY_URL.match(place) and not (path.parent / place).exists()):
             _require_plain_url(place, path)
-        key = cells.get("id", place)
-        row = ManifestRow(key, place, cells.get("date"), cells.get("version"))
-        rows.setdefault(told_apart(key) if is_url(key) else key, row)  # of the same path again, the first
-    return _by_plain_id(rows)
+        given = cells.get("id", place)
+        key = without_secrets(given) if is_url(given) else given
+        first = rows.setdefault(key, ManifestRow(given, place, cells.get("date"), cells.get("version")))
+        if first.place.partition("#")[0] != place.partition("#")[0]:
+            raise KgworkError(
+                f"{path} has two rows for {key} that differ only in a credential. "
+                "If they are one document, remove one. If not, give each an id of its own in a column `id`."
+            )
+    return rows
 
 
 def url_to_fetch(manifest: str, item: Item) -> str:
@@ -62,15 +66,6 @@ def url_to_fetch(manifest: str, item: Item) -> str:
 @lru_cache(maxsize=1)
 def _as_saved(manifest: str, *_: int) -> dict[str, ManifestRow]:
     return read_manifest(Path(manifest))
-
-
-def _by_plain_id(rows: dict[str, ManifestRow]) -> dict[str, ManifestRow]:
-    """Rows that differ only in a credential stay apart, since that may be what picks the document."""
-    plain = {key: without_secrets(key) if is_url(key) else key for key in rows}
-    bearers = defaultdict(list)
-    for key in rows:
-        bearers[plain[key]].append(key)
-    return {plain[key] if len(bearers[plain[key]]) == 1 else key: row for key, row in rows.items()}
 
 
 def _require_plain_url(url: str, manifest: Path) -> None:

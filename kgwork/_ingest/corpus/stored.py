@@ -15,7 +15,7 @@ from kgwork._graph.store import Store
 from kgwork._graph.values import Properties
 from kgwork._ingest.job import source_id
 from kgwork._ingest.structure.passages import Passage
-from kgwork._ingest.urls import is_url, told_apart, with_digest, without_secrets
+from kgwork._ingest.urls import is_url, with_digest, without_secrets
 from kgwork._provenance.contributions import CHUNK, DOCUMENT, OWNER, contributions_in, owner_of
 
 OPTIONS = "corpus_options"
@@ -72,10 +72,9 @@ def read_corpora(store: Store) -> tuple[dict[str, dict[str, StoredDocument]], se
 
 def _without_secrets(stored: StoredDocument) -> StoredDocument:
     given, url = stored.source.removeprefix(source_id(stored.corpus, "")), without_secrets(stored.place)
-    key = told_apart(given) if is_url(given) else given
-    has_secret = key != given
+    has_secret = is_url(given) and without_secrets(given) != given
     document = stored._replace(
-        id=with_digest(given) if has_secret else key,
+        id=with_digest(given) if has_secret else given,
         place=url,
         fingerprint=stored.fingerprint.replace(stored.place, url),
         has_secret=has_secret,
