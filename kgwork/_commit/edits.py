@@ -19,6 +19,7 @@ CHECKSUMS = "kgwork_checksums"
 _BOOKKEEPING = frozenset(["id", "entity_id", "template_id", "chunk_id", "chunk_index", OWNER, VALUES])
 _OF_AN_INGEST = ("corpus", "corpus_location", "corpus_options", "document_id", "path", "fingerprint")
 _UNCHECKED = frozenset([*_BOOKKEEPING, *_OF_AN_INGEST, OWN_NAMES, "enabled"])
+_FEWEST_DIMENSIONS = 32  # a shorter list of numbers may be a place or a series
 _encode = msgspec.json.Encoder(enc_hook=repr).encode
 
 
@@ -40,6 +41,11 @@ def by_hand(stored: Properties, written: Collection[str]) -> Properties:
         return not is_as_written(stored, name, stored[name]) if CHECKSUMS in stored else name not in ours
 
     return {name: stored[name] for name in stored if not name.startswith("kgwork_") and is_by_hand(name)}
+
+
+def persons_work(stored: Properties, written: Collection[str]) -> Properties:
+    """What is worth keeping of an element that its source no longer has. A vector only repeats the text."""
+    return {name: value for name, value in by_hand(stored, written).items() if not _is_vector(name, value)}
 
 
 def is_as_written(stored: Properties, name: str, value: Value) -> bool:
@@ -70,8 +76,14 @@ def was_worked_on(entity: Node, contributions: Sequence[Contribution], withdrawa
     return entity.labels != (ENTITY,) or any(
         not same(value, (given if "name" in given else filled | given).get(name))
         for name, value in left.items()
-        if name != "id" and not name.startswith("kgwork_")
+        if name != "id" and not name.startswith("kgwork_") and not _is_vector(name, value)
     )
+
+
+def _is_vector(name: str, value: Value) -> bool:
+    if type(value) is not list or not value or type(value[0]) is not float:
+        return False
+    return len(value) >= _FEWEST_DIMENSIONS or "embedding" in name.lower() or "vector" in name.lower()
 
 
 def _checksum(name: str, value: Value) -> str:

@@ -16,8 +16,10 @@ from kgwork._provenance.contributions import (
     CHUNK,
     DOCUMENT,
     ENTITY,
+    FORMER_LINK,
     LINK,
     OWNER,
+    REMOVED_FROM,
     TEMPLATE,
     Contribution,
     contribution_in,
@@ -62,7 +64,9 @@ def read_previous(transaction: Transaction, version: Version, protect: Sequence[
 
     links = transaction.relationships_at([document.id]) if document else []
     links = [
-        link for link in links if link.type == LINK and link.start != link.end == (document and document.id)
+        link
+        for link in links
+        if link.type in (LINK, FORMER_LINK) and link.start != link.end == (document and document.id)
     ]
     # Its document or a link may have been deleted by hand, and the rest left behind.
     led = {node for _, node in transaction.find(Lookup(ENTITY, OWNER), [source])}
@@ -80,8 +84,9 @@ def read_previous(transaction: Transaction, version: Version, protect: Sequence[
     }
     previous.entities = {n: entities[n] for n in sorted({*own, *previous.node_of.values()})}
     if document or own or any(parts.values()):
-        facts = transaction.relationships_from(previous.entities, having=(OWNER, source))
-        previous.facts = [fact for fact in facts if owner_of(fact.properties) == source]
+        for owner in source, REMOVED_FROM + source:
+            facts = transaction.relationships_from(previous.entities, having=(OWNER, owner))
+            previous.facts += [fact for fact in facts if owner_of(fact.properties) == source]
     return previous
 
 
@@ -155,7 +160,7 @@ def _external(values: Properties) -> tuple[str, str]:
 
 def _parts(transaction: Transaction, label: str, source: str, keys: Collection[str]) -> dict[str, Node]:
     parts = by_key(transaction, label, keys)
-    ids = {node for _, node in transaction.find(Lookup(label, OWNER), [source])}
+    ids = {node for _, node in transaction.find(Lookup(label, OWNER), [source, REMOVED_FROM + source])}
     for node in transaction.nodes(ids - {node.id for node in parts.values()}):
         if owner_of(node.properties) == source:
             parts[node.properties["id"]] = node

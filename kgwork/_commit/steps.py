@@ -14,6 +14,7 @@ from kgwork._commit.edits import (
     edited_values,
     is_as_written,
     overruled,
+    persons_work,
     was_worked_on,
     with_checksums,
 )
@@ -21,7 +22,7 @@ from kgwork._commit.input.notes import COUNTERS
 from kgwork._commit.input.version import ON_FACTS, OWN_NAMES, Claim, Version, cited
 from kgwork._commit.previous import others_contributions, read_previous
 from kgwork._commit.recording import Recorder
-from kgwork._graph.model import Node, Projection, Relationship
+from kgwork._graph.model import Node, Projection, Relationship, edited
 from kgwork._graph.store import Transaction
 from kgwork._graph.values import Properties, same
 from kgwork._profiles.schema import Selector
@@ -31,8 +32,10 @@ from kgwork._provenance.contributions import (
     DOCUMENT,
     ENABLED,
     ENTITY,
+    FORMER_LINK,
     LINK,
     OWNER,
+    REMOVED_FROM,
     SOURCES,
     TEMPLATE,
     TRACKING,
@@ -59,7 +62,6 @@ STEPS = (
 OnStep: TypeAlias = Callable[[int], object]
 
 _VERSION = "version_digest"
-_EDITED_TEXT = "edited_text"
 # What another writer may have stored too, on a document or a chunk. Its value then holds.
 _YIELDING = (
     "name",
@@ -156,8 +158,7 @@ class Replacement:
             wanted[CHECKSUMS] = " ".join(dict.fromkeys(both.split()))
         if "text" in overruled(held, wanted) and not is_as_written(node.properties, "text", wanted["text"]):
             # The correction is of a text that has gone, and must not hide the one that is cited.
-            earlier = filter(None, [node.properties.get(_EDITED_TEXT), held.pop("text")])
-            held[_EDITED_TEXT] = "\n\n".join(map(str, earlier))
+            _set_aside(held, "text")
         return _differences(node, wanted | held)
 
     def _note_edits(self, name: str, by_person: Properties, given: Properties) -> None:
@@ -265,23 +266,25 @@ class Replacement:
                 if overruled(held, relationship.properties):
                     self._note_edits(self._in_words(old), held, relationship.properties)
                 # A fact's id stands for the type that the source gave it, so another is a person's.
-                relationship.type, relationship.properties = old.type, relationship.properties | held
+                relationship.type = LINK if old.type == FORMER_LINK else old.type
+                relationship.properties |= held
                 if is_in_place and same(old.properties, relationship.properties):
                     continue
                 replaced.append(old)
             missing.append(relationship)
         stale = []
         for old in (element for element in stored if element.id not in succeeded):
-            if not (held := by_hand(old.properties, own)):
+            if not (held := persons_work(old.properties, own)):
                 stale.append(old)
                 continue
             # It loses what the source said, and keeps what lets a later version or a forget find it.
-            left = {name: old.properties[name] for name in (key, OWNER) if name in old.properties}
-            left |= {CHECKSUMS: ""} | held
-            self.kept.append(self._in_words(old))
-            if not same(left, old.properties):
+            left = {key: old.properties.get(key), OWNER: REMOVED_FROM + self._version.source, CHECKSUMS: ""}
+            name = FORMER_LINK if old.type == LINK else old.type
+            kept = Relationship(0, name, old.start, old.end, edited(left, held))
+            self.kept.append(self._in_words(kept))
+            if not same(kept.properties, old.properties):
                 replaced.append(old)
-                missing.append(Relationship(0, old.type, old.start, old.end, left))
+                missing.append(kept)
         self._recorder.delete_relationships(replaced)
         self._recorder.create_relationships(missing)
         return stale
@@ -317,6 +320,8 @@ class Replacement:
                 edits.pop(node.id, None)
                 going.append(node)
                 continue
+            elif node.id not in self._previous.entities:
+                edits[node.id] = _emptied(node, version.source)
             self.kept.append(_name_of(node))
         self._recorder.update_nodes(edits)
         self._recorder.delete_nodes(going)
@@ -355,7 +360,26 @@ def _in_place_of(stored: Properties, row: Properties) -> Properties:
 
 
 def _is_edited_part(node: Node) -> bool:
-    return ENTITY not in node.labels and (len(node.labels) > 1 or bool(by_hand(node.properties, _ON_PARTS)))
+    return ENTITY not in node.labels and (
+        len(node.labels) > 1 or bool(persons_work(node.properties, _ON_PARTS))
+    )
+
+
+def _emptied(part: Node, source: str) -> Properties:
+    """The edits that leave of a chunk or a template only what tells which it was, and a person's work."""
+    stored, held = part.properties, persons_work(part.properties, _ON_PARTS)
+    for name in held.keys() & {"text", "sentences"}:  # corrected, and still the words that have gone
+        _set_aside(held, name)
+    row = {name: stored[name] for name in ("id", "chunk_index", "name", "kind") if name in stored}
+    row |= {OWNER: REMOVED_FROM + source} | ({"status": "removed"} if "status" in stored else {})
+    given = {name: value for name, value in row.items() if name not in held}
+    return _differences(part, dict.fromkeys(stored) | _in_place_of({}, given) | held)
+
+
+def _set_aside(held: Properties, name: str) -> None:
+    """Move a person's version of a text to where it is neither searched nor cited."""
+    earlier, value = held.get(f"edited_{name}"), held.pop(name)
+    held[f"edited_{name}"] = f"{earlier}\n\n{value}" if earlier else value
 
 
 def _name_of(node: Node) -> str:

@@ -18,6 +18,9 @@ from kgwork._profiles.schema import MERGED_FROM
 
 DOCUMENT, CHUNK, TEMPLATE, ENTITY, LINK = "Document", "Chapter", "Template", "Entity", "SOURCE"
 OWNER = "source_document_id"
+# What a new version no longer has is kept for a person's sake under these, so that it cites nothing.
+REMOVED_FROM = "removed from: "  # before the source's id, as the OWNER of a fact, chunk or template
+FORMER_LINK = "FORMER_SOURCE"
 ENABLED = "enabled"
 COMMITTED = "total_content_length"  # every source that was committed has it
 FURTHER_CITATIONS = "further_citations"  # JSON, on a link or a fact that a source states again
@@ -67,8 +70,14 @@ def owner_of(properties: Properties) -> str | None:
     source, key = properties.get(OWNER), properties.get("id")
     if type(source) is not str or type(key) is not str:
         return None
+    source = source.removeprefix(REMOVED_FROM)
     is_ours = _OWN_ID.fullmatch(key) or (key.startswith(source) and _CHUNK_SUFFIX.fullmatch(key, len(source)))
     return source if is_ours else None
+
+
+def was_removed(properties: Properties) -> bool:
+    """Whether its source no longer has it. It still goes when that source is forgotten."""
+    return str(properties.get(OWNER)).startswith(REMOVED_FROM)
 
 
 def is_disabled(document: Properties) -> bool:

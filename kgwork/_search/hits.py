@@ -19,6 +19,7 @@ from kgwork._provenance.contributions import (
     TEMPLATE,
     citations_in,
     is_disabled,
+    was_removed,
     without_sources,
 )
 from kgwork._provenance.uris import root_document_id
@@ -84,7 +85,7 @@ def _hits(
     nodes = sorted(transaction.nodes(scores, _READ), key=rank)
     for node, links, documents in _with_sources(transaction, nodes, max(limit, len(nodes) // 20)):
         disabled = {number for number, document in documents.items() if is_disabled(document)}
-        if documents and len(disabled) == len(documents):
+        if was_removed(node.properties) or (documents and len(disabled) == len(documents)):
             continue
         enabled = {number: document for number, document in documents.items() if number not in disabled}
         shown = edited(node.properties, without_sources(node.properties, links, disabled))

@@ -448,16 +448,78 @@ def test_a_fact_that_a_person_worked_on_outlasts_its_source(graph):
     assert {own.get("year") for *_, own in related(graph)} == {None, 2, 1843}
 
 
-def test_a_citation_that_a_person_worked_on_stays_until_its_source_is_forgotten(graph):
+def test_a_citation_that_a_person_worked_on_is_kept_and_cites_nothing(graph):
     commit([result("d", "a"), result("other", "z")], graph)
     edit_relationships(graph, "SOURCE", checked=True)
     for _ in range(2):
-        assert commit(result("d", "b"), graph)["sources"][0]["kept"] == ["a", "a —SOURCE→ d"]
+        assert commit(result("d", "b"), graph)["sources"][0]["kept"] == ["a", "a —FORMER_SOURCE→ d"]
+    assert list(kgwork.search("a", graph).query("kind == 'entity'")["source"]) == [""]
+    run = audit(graph)
+    assert (planned(run), list(run.repairs()["unconfirmed"])) == ([("delete", "a")], [True])
     commit(result("d", "a"), graph)
-    assert [(start, own["checked"]) for start, _, end, own in related(graph) if end == "d"] == [("a", True)]
+    assert [(start, type, own["checked"]) for start, type, end, own in related(graph) if end == "d"] == [
+        ("a", "SOURCE", True)
+    ]
     commit(result("d", "b"), graph)
     repair(graph, forget="d")
     assert list(nodes(graph)) == ["z"]
+
+
+def test_a_kept_fact_claims_no_source_and_goes_with_a_forget(graph):
+    stated, retracted = (
+        result("d", gene("a", 1), gene("b", 2), facts=some) for some in ([("a", "defrauded", "b")], [])
+    )
+
+    def owners():
+        return [own["source_document_id"] for _, type, _, own in related(graph) if type == "defrauded"]
+
+    commit([stated, result("other", gene("a", 1), gene("b", 2))], graph)
+    edit_relationships(graph, "defrauded", weight=1)
+    commit(retracted, graph)
+    assert (owners(), planned(audit(graph))) == (["removed from: d"], [])
+    commit(stated, graph)
+    assert owners() == ["d"]
+    commit(retracted, graph)
+    repair(graph, forget="d")
+    assert (owners(), sorted(nodes(graph))) == ([], ["a", "b"])
+    with pytest.raises(kgwork.KgworkError, match="which kgwork uses"):
+        commit(result("removed from: d", "a"), graph)
+
+
+def test_a_vector_is_no_reason_to_keep_anything(graph):
+    commit(result("d", "a", "b", facts=[("a", "is", "b")], chunks=[{"text": "x"}, {"text": "secret"}]), graph)
+    every, relationships = read(graph)
+    with open_store(graph) as store, store.write() as transaction:
+        added = {"embedding": [0.1, 0.2], "fast_rp": [0.5] * 64}
+        transaction.update_nodes({stored.id: added for stored in every})
+        transaction.update_relationships({stored.id: added for stored in relationships})
+    before, made = content(graph), commit(result("d", "new", chunks=[{"text": "y"}]), graph)
+    assert (made["sources"][0]["kept"], list(nodes(graph)), facts(graph)) == ([], ["new"], [])
+    assert (list(nodes(graph, "Chapter")), hits(graph, "secret", "chunk")) == (["d-c0"], [])
+    assert (skipped(undo(made["run"], graph)), content(graph)) == ({}, before)
+
+
+@pytest.mark.parametrize("reason", ["note", "correction", "relationship"])
+def test_a_kept_chunk_loses_the_words_that_its_source_removed(graph, reason):
+    removed = {"text": "A secret.", "sentences": ["A secret."]}
+    longer, shorter = (result("d", "a", chunks=[{"text": "x"}, *more]) for more in ([removed], []))
+    commit([longer, result("other", "z", chunks=[])], graph)
+    own = {"note": {"note": "mine"}, "correction": {"text": "The secret."}, "relationship": {}}[reason]
+    edit(graph, "d-c1", embedding=[0.1, 0.2], **own)
+    add(graph, relationships=[("d-c0", "NEXT", "d-c1")] * (reason == "relationship"))
+    before, made = content(graph), commit(shorter, graph)
+    left = {n: value for n, value in nodes(graph, "Chapter")["d-c1"].items() if n != "kgwork_checksums"}
+    marks = {"id": "d-c1", "chunk_index": 1, "status": "removed", "source_document_id": "removed from: d"}
+    assert left == marks | ({"edited_text": "The secret."} if reason == "correction" else own)
+    assert (made["sources"][0]["kept"], hits(graph, "secret", "chunk")) == (["d-c1"], [])
+    assert commit(shorter, graph)["sources"][0]["outcome"] == "unchanged"
+    assert (skipped(undo(made["run"], graph)), content(graph)) == ({}, before)
+
+    commit([shorter, longer], graph)
+    assert (nodes(graph, "Chapter")["d-c1"]["status"], hits(graph, "secret", "chunk")) == ("active", ["d-c1"])
+    commit(shorter, graph)
+    repair(graph, forget="d")
+    assert nodes(graph, "Chapter") == {}
 
 
 def test_what_a_person_did_to_a_chunk_or_a_document_stays(graph):
@@ -478,7 +540,7 @@ def test_what_a_person_did_to_a_chunk_or_a_document_stays(graph):
     (outcome,), chunks = made["sources"], nodes(graph, "Chapter")
     assert outcome["kept"] == ["d-c2", "d-c3"]
     assert outcome["kept_edits"] == ["name of Mine.pdf", "text of d-c0", "text of d-c1"]
-    assert [chunks[key]["text"] for key in sorted(chunks)] == ["the same", "new", "noted", "labelled"]
+    assert [chunks[key].get("text") for key in sorted(chunks)] == ["the same", "new", None, None]
     assert (chunks["d-c1"]["edited_text"], chunks["d-c2"]["note"]) == ("the old", "mine")
     assert (skipped(undo(made["run"], graph)), content(graph)) == ({}, before)
 

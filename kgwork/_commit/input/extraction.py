@@ -11,6 +11,7 @@ from msgspec import Meta, Struct
 
 from kgwork._base.errors import KgworkError
 from kgwork._base.files import in_words, read_text
+from kgwork._provenance.contributions import REMOVED_FROM
 
 MOST_ITEMS = 500_000  # of one source, which is one transaction
 LONGEST_KEY = 1_000  # characters. Neo4j cannot index much more.
@@ -42,6 +43,8 @@ class ExtractedSource(Struct, gc=False):
 
     def __post_init__(self) -> None:
         _require_key("id", str(self.id))
+        if str(self.id).startswith(REMOVED_FROM):
+            raise ValueError(f"`id` begins with {REMOVED_FROM!r}, which kgwork uses")
 
 
 class Chunk(Struct, gc=False):
