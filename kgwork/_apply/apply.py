@@ -7,6 +7,7 @@ from msgspec import structs
 
 from kgwork._apply.batch import BatchRun, Context
 from kgwork._apply.journal import Entry, Journal
+from kgwork._apply.late_references import late_references
 from kgwork._apply.merging import Merges
 from kgwork._apply.writer import Writer, in_batches, require_graph, require_original, start_journal
 from kgwork._base.errors import KgworkError
@@ -52,9 +53,8 @@ def apply_plan(
     writer = Writer(store, journal, header, "apply", approvers(approval))
     pending = _pending(plan, approved, journal)  # the writer has settled the batch that was in flight
     made = {*journal.effects.applied, *(repair.id for repair in pending if repair.id not in rejected)}
-    merges = Merges(
-        plan.profile, plan.groups, survivors(plan, made, set(approval.swapped), journal.effects.now)
-    )
+    surviving = survivors(plan, made, set(approval.swapped), journal.effects.now)
+    merges = Merges(plan, surviving, late_references(store, plan, pending, journal))
     context = Context(
         "apply", plan.nodes, plan.naming, plan.lookups, (*plan.protect, *protect), outside, seen, merges
     )

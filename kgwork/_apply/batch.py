@@ -31,6 +31,7 @@ from kgwork._plan.conditions import (
     Condition,
     Linked,
     Missing,
+    NoNewFact,
     NoNewMention,
     OtherSourcesUnchanged,
     Present,
@@ -41,7 +42,7 @@ from kgwork._plan.footprint import footprint_of
 from kgwork._plan.repair import Identity, Naming, Repair
 from kgwork._plan.signatures import content_digest, describe, find_keys
 from kgwork._profiles.schema import Selector
-from kgwork._provenance.contributions import contributions_in, others_digest
+from kgwork._provenance.contributions import contributions_in, facts_stated, others_digest
 from kgwork._provenance.outside_sources import OutsideSources
 from kgwork._snapshot.source_text import SoughtNames
 
@@ -165,14 +166,15 @@ class BatchRun:
         try:
             for condition in repair.conditions:
                 self._confirm(condition)
-            merged, changes = None, repair.changes
+            merged, changes, to_undo = None, repair.changes, []
             if repair.merge and merger:
                 merged = merger.sides(repair.id, repair.merge)
                 changes = merger.changes(repair.merge, *merged)
+                to_undo = merger.to_undo(*merged)
                 for node in {*merged, *(change.node for change in changes if isinstance(change, UpdateNode))}:
                     self._confirm(Unprotected(node))
             entry.changes = [made for change in changes if (made := self._make(change))]
-            entry.merged = merged
+            entry.merged, entry.to_undo = merged, to_undo
         except DriftError as drift:
             self._graph.roll_back()
             entry.skipped = re.sub("^the ", "The ", str(drift))
@@ -202,6 +204,13 @@ class BatchRun:
                 given = contributions_in(link for link in self._graph.at(node.id) if link.start == node.id)
                 if others_digest(node.properties.get("id"), given, condition.sources) != condition.digest:
                     raise DriftError(f"What other sources say of {self._name(condition.node)} has changed.")
+            case NoNewFact():
+                stated = facts_stated(self._graph.at(self._node(condition.node).id), condition.sources)
+                if new := stated.keys() - condition.facts:
+                    raise DriftError(
+                        f"{stated[min(new)]} was committed again and gave {self._name(condition.node)} "
+                        "a new fact. Undo that commit first; or reject the pair, and commit the source again."
+                    )
             case NoNewMention(names=names):
                 if len(self._context.text_matches[names]) > condition.chunks:
                     raise DriftError(f"A text that came after the audit names {' and '.join(names)}.")

@@ -15,7 +15,7 @@ from kgwork._base.files import flush_to_disk, require_version, sync_folder
 from kgwork._graph.changes import Change, CreateNode, DeleteNode, DeleteRelationship, UpdateRelationship
 from kgwork._graph.model import GraphInfo
 from kgwork._plan.checksums import differences
-from kgwork._plan.conditions import OtherSourcesUnchanged
+from kgwork._plan.conditions import Condition
 from kgwork._plan.kinds import is_whole
 from kgwork._plan.repair import Identity, Naming
 
@@ -36,7 +36,7 @@ class Entry(Struct, omit_defaults=True, gc=False):
     skipped: str | None = None  # the reason
     waiting: bool = False  # skipped only for a repair that it needs
     merged: tuple[int, int] | None = None  # which node became which
-    to_undo: list[OtherSourcesUnchanged] = msgspec.field(default_factory=list)  # what must still hold then
+    to_undo: list[Condition] = msgspec.field(default_factory=list)  # what must still hold then
 
 
 class Header(Struct, tag="header"):

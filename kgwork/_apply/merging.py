@@ -8,22 +8,23 @@ from kgwork._apply.locate import DriftError, WorkingSet
 from kgwork._graph.changes import Change
 from kgwork._graph.model import Node
 from kgwork._plan.checksums import MODULUS, checksum
+from kgwork._plan.conditions import Condition, NoNewFact
 from kgwork._plan.footprint import Footprint
-from kgwork._plan.repair import Group, Identity, Merge, Repair
+from kgwork._plan.repair import Identity, Merge, Plan, Repair
 from kgwork._planners.merge.changes import Scene, merge_changes
-from kgwork._profiles.schema import Profile
+from kgwork._provenance.contributions import contributions_in, facts_stated
 
 
 class Merges(NamedTuple):
-    profile: Profile
-    groups: Sequence[Group]
+    plan: Plan
     survivors: Mapping[int, int]  # for each merge, the node that must be left of its group
+    late_references: Mapping[int, str]  # for an entity, a node that has come to refer to it since the audit
 
 
 def add_reach(footprint: Footprint, merges: Merges, repairs: Sequence[Repair], effects: Effects) -> None:
     """Add the nodes that these repairs' merges can touch, as earlier batches have left them."""
     pairs = [repair.merge for repair in repairs if repair.merge]
-    groups = [merges.groups[place] for place in {pair.group for pair in pairs}]
+    groups = [merges.plan.groups[place] for place in {pair.group for pair in pairs}]
     footprint.nodes |= {effects.now(node) for group in groups for node in group.nodes()}
     footprint.whole |= {effects.now(node) for pair in pairs for node in (pair.duplicate, pair.survivor)}
     footprint.holders |= {effects.now(node) for group in groups for node in group.holders}
@@ -43,7 +44,7 @@ class Merger:
         self._merges, self._graph, self._effects = merges, graph, effects
         self._node, self._shown = node, shown
         self._names = {found[0]: name for name, found in located.items() if len(found) == 1}
-        self._entities = {entity for group in merges.groups for entity in group.entities}
+        self._entities = {entity for group in merges.plan.groups for entity in group.entities}
         # One without a key that is not found may only have changed, and still refer to the entity.
         self._gone = {name for name, found in located.items() if not (found or identities[name].signature)}
         self._checked: set[int] = set()  # they are locked, so once is enough
@@ -58,7 +59,7 @@ class Merger:
         )
 
     def changes(self, merge: Merge, duplicate: int, survivor: int) -> list[Change]:
-        group = self._merges.groups[merge.group]
+        group = self._merges.plan.groups[merge.group]
         for name in {duplicate, survivor} - self._checked:
             node = self._node(name)
             expected = (group.checksums[name] + self._effects.checksums[name]) % MODULUS
@@ -67,6 +68,8 @@ class Merger:
                     f"The labels, properties or relationships of {self._shown(name)} have changed."
                 )
             self._checked.add(name)
+        if holder := self._merges.late_references.get(duplicate):
+            raise DriftError(f"{holder} has come to refer to {self._shown(duplicate)} since the audit.")
         going, staying = self._node(duplicate), self._node(survivor)
         around = {
             relationship.id: relationship
@@ -96,4 +99,17 @@ class Merger:
             name_of,
             lambda node: self._names.get(node) in self._entities,
         )
-        return merge_changes(self._merges.profile, scene).changes
+        outcome = merge_changes(self._merges.plan.profile, scene)
+        if outcome.dropped and self._merges.plan.version == 1:
+            raise DriftError(
+                "An earlier kgwork planned it, and promised to keep a fact between the two as a self-loop. "
+                "This one would remove that fact. Audit again to review the merge."
+            )
+        return outcome.changes
+
+    def to_undo(self, duplicate: int, survivor: int) -> list[Condition]:
+        """A later version of the duplicate's source puts its facts on the survivor. Undo would leave them."""
+        theirs, ours = (self._graph.at(self._node(name).id) for name in (duplicate, survivor))
+        sources = {contribution.source for contribution in contributions_in(theirs)}
+        facts = facts_stated([*theirs, *ours], sources)
+        return [NoNewFact(survivor, tuple(sorted(sources)), tuple(sorted(facts)))] if sources else []

@@ -17,7 +17,7 @@ from kgwork._graph.changes import (
 from kgwork._graph.model import Node, Relationship
 from kgwork._graph.store import Transaction
 from kgwork._graph.values import Properties, is_key, unwritable
-from kgwork._plan.conditions import OtherSourcesUnchanged
+from kgwork._plan.conditions import Condition, OtherSourcesUnchanged
 from kgwork._plan.repair import Identity
 from kgwork._provenance.contributions import CHUNK, DOCUMENT, ENTITY, TEMPLATE
 
@@ -31,7 +31,7 @@ class Recorder:
 
     def __init__(self, transaction: Transaction, names: Iterator[int], *, writing: bool) -> None:
         self.changes: list[Change] = []
-        self.to_undo: list[OtherSourcesUnchanged] = []
+        self.to_undo: list[Condition] = []
         self.identities: dict[int, Identity] = {}  # by a node's name in the run
         self.written: list[int] = []  # the ids of the nodes that were created or updated
         self.nodes: dict[int, Node] = {}  # those that were read or created, by id

@@ -370,7 +370,7 @@ def _emptied(part: Node, source: str) -> Properties:
     stored, held = part.properties, persons_work(part.properties, _ON_PARTS)
     for name in held.keys() & {"text", "sentences"}:  # corrected, and still the words that have gone
         _set_aside(held, name)
-    row = {name: stored[name] for name in ("id", "chunk_index", "name", "kind") if name in stored}
+    row: Properties = {name: stored[name] for name in ("id", "chunk_index", "name", "kind") if name in stored}
     row |= {OWNER: REMOVED_FROM + source} | ({"status": "removed"} if "status" in stored else {})
     given = {name: value for name, value in row.items() if name not in held}
     return _differences(part, dict.fromkeys(stored) | _in_place_of({}, given) | held)

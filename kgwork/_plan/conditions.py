@@ -60,6 +60,14 @@ class OtherSourcesUnchanged(Stored, tag="others"):
     digest: str
 
 
+class NoNewFact(Stored, tag="no new fact"):
+    """These committed sources state no facts of an entity but those with these ids."""
+
+    node: int
+    sources: tuple[str, ...]
+    facts: tuple[str, ...]
+
+
 Condition: TypeAlias = (
     Missing
     | Present
@@ -69,4 +77,5 @@ Condition: TypeAlias = (
     | NoNewMention
     | CompanionUnchanged
     | OtherSourcesUnchanged
+    | NoNewFact
 )

@@ -4,7 +4,14 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from kgwork._graph.changes import CreateNode, DeleteNode, Edge, UpdateNode
-from kgwork._plan.conditions import Linked, OtherSourcesUnchanged, Present, PropertyUnchanged, Unprotected
+from kgwork._plan.conditions import (
+    Linked,
+    NoNewFact,
+    OtherSourcesUnchanged,
+    Present,
+    PropertyUnchanged,
+    Unprotected,
+)
 from kgwork._plan.repair import Repair
 
 
@@ -45,6 +52,8 @@ def footprint_of(repairs: Iterable[Repair]) -> Footprint:
                 named.nodes.add(condition.node)
             elif isinstance(condition, OtherSourcesUnchanged):
                 named.shared.add(condition.node)
+            elif isinstance(condition, NoNewFact):
+                named.whole.add(condition.node)
             elif isinstance(condition, Linked):
                 named.pairs.add((condition.edge.start, condition.edge.end))
     named.nodes.update(named.subjects, named.whole, named.shared, *named.pairs)

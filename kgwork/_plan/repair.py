@@ -1,7 +1,10 @@
 """The plan: repairs, what must hold for each, and how to find the nodes that they name."""
 
+from pathlib import Path
+
 from msgspec import Struct, field
 
+from kgwork._base.files import decode_json, version_of
 from kgwork._graph.changes import Change, Edge, RelationshipChange, Stored
 from kgwork._graph.model import GraphInfo, Lookup
 from kgwork._graph.values import Key, Value
@@ -11,7 +14,7 @@ from kgwork._plan.kinds import KINDS
 from kgwork._profiles.schema import Profile, Selector
 from kgwork._snapshot.source_text import Texts
 
-PLAN_VERSION = 1
+PLAN_VERSION = 2
 
 
 class Side(Stored):
@@ -138,6 +141,11 @@ class Plan(Struct):
     nodes: dict[int, Identity]
     repairs: list[Repair]  # in the order of application
     groups: list[Group] = []
+
+
+def decode_plan(content: bytes, path: Path) -> Plan:
+    """Version 1 has the same form. Only its merges promise something else, which apply sees to."""
+    return decode_json(content, path, Plan, 1 if version_of(content) == 1 else PLAN_VERSION)
 
 
 def needs_a_person(repair: Repair) -> bool:

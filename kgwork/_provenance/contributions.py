@@ -80,6 +80,12 @@ def was_removed(properties: Properties) -> bool:
     return str(properties.get(OWNER)).startswith(REMOVED_FROM)
 
 
+def facts_stated(relationships: Iterable[Relationship], sources: Collection[str]) -> dict[str, str]:
+    """By its id, the source of each of these relationships that is a fact of one of these sources."""
+    owned = ((fact.properties, owner_of(fact.properties)) for fact in relationships)
+    return {values["id"]: source for values, source in owned if source and source in sources}
+
+
 def is_disabled(document: Properties) -> bool:
     return document.get(ENABLED) is False
 

@@ -24,7 +24,7 @@ from kgwork._base.files import (
     write_readable_json,
     write_whole,
 )
-from kgwork._plan.repair import PLAN_VERSION, Plan
+from kgwork._plan.repair import Plan, decode_plan
 from kgwork._review.approval import (
     APPROVAL_FILE_VERSION,
     APPROVAL_VERSION,
@@ -201,7 +201,7 @@ def read_plan(folder: Path, digest: str) -> Plan:
     content = (folder / PLAN).read_bytes()
     if hashlib.sha256(content).hexdigest() != digest:
         raise KgworkError(f"{folder / PLAN} was edited after the audit. Restore it, or start a new audit.")
-    return decode_json(content, folder / PLAN, Plan, PLAN_VERSION)
+    return decode_plan(content, folder / PLAN)
 
 
 def write_findings(folder: Path, findings: Findings) -> None:

@@ -15,6 +15,7 @@ from kgwork._base.gc_pause import not_collecting
 from kgwork._graph.connect import open_store
 from kgwork._runs import folder
 from tests.helpers import frameworks
+from tests.helpers.extractions import commit, result
 from tests.helpers.frameworks import STORIES, episode, joined, lightrag_sources, person, relates
 from tests.helpers.graphs import (
     add,
@@ -402,6 +403,45 @@ def test_an_undo_does_not_overwrite_a_later_edit_of_the_survivor(graph):
     edit(graph, "a", aliases=["mine"])
     before = content(graph)
     assert (len(skipped(undo(run, graph))), content(graph)) == (1, before)
+
+
+@pytest.mark.parametrize(("cited", "skips"), [("kg://b", 1), ("kg://a", 0), ("kg://b/c", 0)])
+def test_a_reference_that_came_after_the_audit_is_not_left_dead(graph, cited, skips):
+    known = "y", "Y", "d1", {"[see]": attribute("kg://b")}
+    linked(graph, ("a", "Acme", "d1"), ("b", "acme", "d1"), ("b/c", "C", "d1"), ("x", "X", "d1"), known)
+    run = duplicates(graph)
+    kgwork.approve(run, repairs=merges(run).values(), reviewer="test")
+    edit(graph, "x", **{"[see]": attribute((f"See {cited}.", "doc://d1"))})
+    assert (
+        list(skipped(apply(run, graph)).values()) == ["X has come to refer to acme since the audit."] * skips
+    )
+    assert found(audit(graph), "dead_references") == []
+
+
+def test_a_merge_that_promised_a_self_loop_does_not_remove_the_fact(embedded_graph, monkeypatch):
+    entities = ("a", "Acme", "d1"), ("b", "acme", "d1"), ("c", "Zenith", "d1"), ("d", "zenith", "d1")
+    linked(embedded_graph, *entities, facts=[("a", "OWNS", "b")])
+    monkeypatch.setattr("kgwork._plan.seal.PLAN_VERSION", 1)
+    run = duplicates(embedded_graph)
+    kgwork.approve(run, repairs=merges(run).values(), reviewer="test")
+    (reason,) = skipped(apply(run, embedded_graph)).values()
+    assert "promised to keep a fact between the two as a self-loop" in reason
+    assert (("a", "OWNS", "b") in edges(embedded_graph), "d" in properties(embedded_graph)) == (True, False)
+
+
+def test_a_merge_is_not_undone_under_a_later_fact_of_the_duplicate(graph):
+    def stating(*types):
+        return result("d2", "acme", "Bob", facts=[("Bob", type, "acme") for type in types], chunks=[])
+
+    commit([result("d1", "Acme", "Ann", "Al", facts=[("Acme", "has", "Ann"), ("Acme", "has", "Al")])], graph)
+    commit(stating("joined"), graph)
+    original, run = content(graph), merge_all(graph)
+    later = commit(stating("joined", "left"), graph)["run"]
+    before = content(graph)
+    (reason,) = skipped(undo(run, graph)).values()
+    assert (reason.startswith("d2 was committed again"), content(graph)) == (True, before)
+    assert skipped(undo(later, graph)) == {}
+    assert_undone(run, graph, original)
 
 
 def test_no_batch_stays_in_memory_while_the_cycle_collector_is_off(embedded_graph):

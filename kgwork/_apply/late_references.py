@@ -1,0 +1,74 @@
+"""A merge rewrites the `kg://` references that its audit found. Look for those that have come since."""
+
+import re
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+
+from kgwork._apply.journal import Journal
+from kgwork._base.stop import with_checkpoints
+from kgwork._graph.model import Node, Projection
+from kgwork._graph.store import Store, Transaction
+from kgwork._plan.repair import Plan, Repair
+from kgwork._plan.signatures import locate, with_their_keys
+from kgwork._profiles.schema import Profile
+from kgwork._provenance.attributes import read_attribute
+from kgwork._provenance.references import Resolver
+from kgwork._snapshot.roles import describe_nodes
+
+_MAY_NAME_AN_ENTITY = re.compile(r"kg:|inno:|\\u00[0-7]", re.IGNORECASE)  # an escape could hide it
+
+
+def late_references(store: Store, plan: Plan, pending: Sequence[Repair], journal: Journal) -> dict[int, str]:
+    """For each entity of these merges that has gained a reference, the name of a node that holds one."""
+    groups = [plan.groups[place] for place in {repair.merge.group for repair in pending if repair.merge}]
+    if not groups or not plan.profile.attribute_prefix:
+        return {}
+    now, identities = journal.effects.now, plan.nodes | journal.nodes
+    members = [(member, group) for group in groups for member in group.checksums]
+    keys = {member: str(identities[member].key) for member, _ in members if identities[member].twins}
+    resolver = Resolver((), [*keys.values(), *(key for group in groups for key in group.cited)])
+    known = {now(holder) for group in groups for holder in group.holders} - journal.effects.deleted_nodes
+    with store.read() as transaction:
+        holders = _holders(transaction, plan.profile, resolver, set(keys.values()))
+        keyed = {name: identities[name] for name in known if not identities[name].signature}
+        located = locate(
+            transaction,
+            {name: identities[name] for name in known},
+            with_their_keys(transaction, keyed),
+            plan.naming,
+            strictly=(),
+        )
+    late: dict[int, str] = {}
+    for member, group in members:
+        if found := holders.get(keys.get(member, "")):
+            expected = {node for holder in group.holders for node in located.get(now(holder), ())}
+            late |= {now(member): found[node] for node in found.keys() - expected}
+    return late
+
+
+def _holders(
+    transaction: Transaction, profile: Profile, resolver: Resolver, keys: Collection[str]
+) -> dict[str, dict[int, str]]:
+    """For each of these keys, the id and the name of each entity whose attributes refer to it."""
+    spec, prefix = profile.nodes["entity"], profile.attribute_prefix or ""
+    shaping = {name for role in profile.nodes.values() for name in (*role.has, *role.lacks)}
+    wanted = Projection(frozenset([*spec.key, *spec.name]), prefix, noted=frozenset(shaping))
+    holders: dict[str, dict[int, str]] = defaultdict(dict)
+    for page in with_checkpoints(transaction.scan_nodes(wanted)):
+        described = describe_nodes(page, profile, ())
+        for node, role, name in zip(page, described["role"], described["name"], strict=True):
+            for key in _entities_named(node, prefix, resolver) if role == "entity" else ():
+                if key in keys:
+                    holders[key][node.id] = name
+    return holders
+
+
+def _entities_named(node: Node, prefix: str, resolver: Resolver) -> set[str]:
+    return {
+        reference.key
+        for name, value in node.properties.items()
+        if name.startswith(prefix) and type(value) is str and _MAY_NAME_AN_ENTITY.search(value)
+        for entry in read_attribute(value, resolver) or ()
+        for reference in entry.references
+        if (reference.state, reference.role) == ("live", "entity")
+    }
