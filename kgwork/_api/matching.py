@@ -14,7 +14,7 @@ from kgwork._base.errors import KgworkError, counted, listing
 from kgwork._base.files import plain_os_errors, replacing, require_replaceable
 from kgwork._base.text import csv_cell
 from kgwork._matching.cannot_link import keep_apart
-from kgwork._matching.decisions import with_decisions
+from kgwork._matching.decisions import VerdictIndex, with_decisions
 from kgwork._matching.records import Match, Matching, Record
 from kgwork._matching.resolver import find_matches
 from kgwork._matching.scoring import below_confident
@@ -66,7 +66,7 @@ def match_tables(
     records = [record for side in sides for record in side]
     split = 0 if right is None else len(sides[0])
 
-    verdicts = verdicts_in(Path(settings.decisions))
+    verdicts = VerdictIndex(verdicts_in(Path(settings.decisions)))
     found = find_matches(sides[0], settings.matching, None if right is None else sides[1])
     found = [pair._replace(right=pair.right + split) for pair in found]
     if any(map(_has_no_names, tables, names)):

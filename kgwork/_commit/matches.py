@@ -13,8 +13,9 @@ from kgwork._commit.input.version import Claim, Version
 from kgwork._graph.model import Lookup, Node, Probe, Projection
 from kgwork._graph.store import NamedNode, Store, Transaction
 from kgwork._graph.values import Properties
-from kgwork._matching.decisions import Places, Verdict, decided_pairs, index_of, with_decisions
-from kgwork._matching.records import Match, Matching, Record
+from kgwork._matching.cannot_link import keep_apart
+from kgwork._matching.decisions import VerdictIndex, decided_pairs, with_decisions
+from kgwork._matching.records import Match, Matching, Places, Record
 from kgwork._matching.resolver import judge_pairs
 from kgwork._planners.merge.records import with_affinity_by_name
 from kgwork._profiles.schema import Profile, Selector
@@ -53,7 +54,7 @@ def try_to_propose(
     version: Version,
     profile: Profile,
     settings: Matching,
-    verdicts: Sequence[Verdict] | None,
+    verdicts: VerdictIndex | None,
     protect: Sequence[Selector],
 ) -> list[Proposal]:
     """No `verdicts` means no matching. It rests on the search index, whose failure fails no commit."""
@@ -72,7 +73,7 @@ def _propose(
     version: Version,
     profile: Profile,
     settings: Matching,
-    verdicts: Sequence[Verdict],
+    verdicts: VerdictIndex,
     protect: Sequence[Selector],
 ) -> list[Proposal]:
     """The best match for each. One that a person confirmed is entered in `version.resolved`."""
@@ -92,12 +93,11 @@ def _propose(
     spellings = list(dict.fromkeys(name for claim in claims for name in _names(claim)))
     hits = dict(zip(spellings, index.resembling(spellings), strict=True))
     found = [_closest(claim, [hit for name in _names(claim) for hit in hits[name]]) for claim in claims]
-    decisions = index_of(verdicts)
     bound: set[int] = set()  # the nodes that a confirmation of this source's entities may mean
     for claim, candidates in zip(claims, found, strict=True):
-        for name in islice(decisions.confirmed_as(claim.values["name"]), _CANDIDATES):
+        for name in islice(verdicts.confirmed_as(claim.values["name"]), _CANDIDATES):
             candidates += index.named(name, _CANDIDATES)
-        placed = decisions.in_documents_of(Record(claim.values["name"], sources=frozenset([version.source])))
+        placed = verdicts.about([_record(claim.values, version.source)])
         for name in {side.name for verdict in placed if verdict.same for side in verdict.pair}:
             candidates += (bearers := index.named(name, _BEARERS))
             bound.update(bearers)
@@ -131,7 +131,10 @@ def _propose(
     )
     matches = sorted((match for match in matches if match[:2] in pairs), key=lambda m: (m.score, -m.right))
     best = {match.left: match for match in matches}
-    confirmed = _confirmed(matches, decided_pairs(records, verdicts) if bound else {}, rejected)
+    chosen = _bound_to_one(matches, decided_pairs(records, verdicts) if bound else {})
+    # Where two that were rejected as a pair would meet in a third, nothing says which of them belongs there.
+    contested = {match.right for match in keep_apart(chosen, rejected, settings) if not match.confident}
+    confirmed = {match.left: match for match in chosen if match.right not in contested}
 
     proposals = []
     for new, match in sorted((best | confirmed).items()):
@@ -146,19 +149,13 @@ def _propose(
     return proposals
 
 
-def _confirmed(
-    matches: Sequence[Match], decided: Collection[Places], rejected: Collection[Places]
-) -> dict[int, Match]:
-    """For a new entity, the one match that a confirmation binds it to."""
+def _bound_to_one(matches: Sequence[Match], decided: Collection[Places]) -> list[Match]:
+    """For each new entity, the match that a confirmation binds it to, unless there are several."""
     bound = defaultdict(list)
     for match in matches:
         if match[:2] in decided:
             bound[match.left].append(match)
-    chosen = {new: found[0] for new, found in bound.items() if len(found) == 1}
-    # Two that were rejected as a pair may not meet in a third.
-    clashing = [(a, b) for a, b in rejected if a in chosen and b in chosen]
-    barred = {new for a, b in clashing if chosen[a].right == chosen[b].right for new in (a, b)}
-    return {new: match for new, match in chosen.items() if new not in barred}
+    return [found[0] for found in bound.values() if len(found) == 1]
 
 
 def _documents_of(transaction: Transaction, nodes: Collection[int]) -> dict[int, set[str]]:
@@ -218,11 +215,12 @@ def _node_records(
         yield record_of(profile, ignored, node.properties["name"], node.properties, sources=sources)
 
 
-def separate_the_rejected(store: Store, version: Version, verdicts: Sequence[Verdict]) -> None:
-    """Enters them in `version.apart`."""
-    index = index_of(verdicts)
+def separate_the_rejected(store: Store, version: Version, verdicts: VerdictIndex) -> None:
+    """Enters them in `version.apart`. A rejection of other bearers of the names takes nothing apart."""
     doubted = {
-        claim.id for claim in version.claims if index.has_rejection_of(_record(claim.values, version.source))
+        claim.id
+        for claim in version.claims
+        if any(not verdict.same for verdict in verdicts.about([_record(claim.values, version.source)]))
     }
     if not doubted:
         return
@@ -235,8 +233,7 @@ def separate_the_rejected(store: Store, version: Version, verdicts: Sequence[Ver
             for node in transaction.nodes([link.start]):
                 if node.properties.get("id") == given.entity:
                     continue
-                members = contributions_in(transaction.relationships_from([node.id], LINK))
-                if reviewer := _who_rejected(given, node, members, verdicts):
+                if reviewer := _who_rejected(transaction, given, node, verdicts):
                     version.apart.add(given.entity)
                     said = "%s of %s is taken out of %s, since %s rejected that merge."
                     log.warning(
@@ -245,13 +242,15 @@ def separate_the_rejected(store: Store, version: Version, verdicts: Sequence[Ver
 
 
 def _who_rejected(
-    given: Contribution, node: Node, members: Sequence[Contribution], verdicts: Sequence[Verdict]
+    transaction: Transaction, given: Contribution, node: Node, verdicts: VerdictIndex
 ) -> str | None:
+    members = contributions_in(transaction.relationships_from([node.id], LINK))
     records = [_record(given.values, given.source)]
     records += [_record(member.values, member.source) for member in members if member.entity != given.entity]
     if all(member.entity != node.properties.get("id") for member in members):
-        records.append(_record(node.properties))  # another writer made it
-    decided = decided_pairs(records, verdicts)
+        # Another writer made it.
+        records.append(_record(node.properties, *_documents_of(transaction, [node.id]).get(node.id, ())))
+    decided = decided_pairs(records, verdicts, anywhere=False)
     return next(
         (verdict.reviewer for pair, verdict in decided.items() if 0 in pair and not verdict.same), None
     )

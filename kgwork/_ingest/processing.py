@@ -25,6 +25,7 @@ from kgwork._ingest.job import HaltError, Item, Job, PassingError, Result, id_di
 from kgwork._ingest.logic import load_logic, logic_extractor
 from kgwork._ingest.protocol import PipelineLogic
 from kgwork._ingest.urls import is_url
+from kgwork._matching.decisions import VerdictIndex
 from kgwork._profiles.detect import load_profile
 from kgwork._profiles.schema import Profile
 from kgwork._provenance.contributions import as_json
@@ -46,6 +47,7 @@ class Tools:
     extractor: Extractor
     logic: PipelineLogic | None
     embedding_model: str | None
+    verdicts: VerdictIndex | None
     profile: Profile = field(default_factory=lambda: load_profile("links"))
     sources: dict[str, str] = field(default_factory=dict)  # the corpus's, by `id_digest`, once one is needed
 
@@ -53,7 +55,8 @@ class Tools:
 def tools_for(job: Job, logic: PipelineLogic | None = None) -> Tools:
     logic = logic or (load_logic(job.location) if job.kind == "logic" else None)
     extractor = logic_extractor(logic) if logic else _EXTRACTORS[job.extractor](job)
-    return Tools(job, extractor, logic, job.embedding_model)
+    verdicts = None if job.verdicts is None else VerdictIndex(job.verdicts)
+    return Tools(job, extractor, logic, job.embedding_model, verdicts)
 
 
 def process(tools: Tools, store: Store, item: Item) -> Result:
@@ -71,7 +74,7 @@ def process(tools: Tools, store: Store, item: Item) -> Result:
     job = tools.job
     try:
         with _committing:
-            matches = try_to_propose(store, version, tools.profile, job.matching, job.verdicts, job.protect)
+            matches = try_to_propose(store, version, tools.profile, job.matching, tools.verdicts, job.protect)
             changed, replacement = _commit(tools, store, version)
     except (SourceRefusedError, WriteRejectedError) as error:
         return set_aside(item, str(error))

@@ -1,22 +1,21 @@
 """What people have decided about pairs, by what survives a new index: names, types and documents.
 
 A confirmation binds only the two entities that were shown. For other bearers of their names it is a proposal.
-A rejection of two different names, or spellings, holds wherever they meet. One of two bearers of the same
-name holds for the entities of their documents, since the name cannot tell them apart.
+A rejection of two different names, or spellings, holds wherever they meet, except between other entities that
+a confirmation binds. One of two bearers of the same name holds for the entities of their documents, since the
+name cannot tell them apart.
 """
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, KeysView, Sequence
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 from msgspec import Struct, structs
 
 from kgwork._base.text import fold_name
 from kgwork._graph.values import digest
-from kgwork._matching.records import Match, Matching, Record
+from kgwork._matching.records import Match, Matching, Places, Record
 from kgwork._matching.scoring import below_confident
-
-Places: TypeAlias = tuple[int, int]  # of two records, the lower first
 
 _MOST_DOCUMENTS = 20  # of each namesake. They are part of the fingerprint.
 
@@ -56,15 +55,30 @@ def fingerprint_of(pair: tuple[Known, Known]) -> str:
 
 
 def standing_verdicts(verdicts: Iterable[Verdict]) -> list[Verdict]:
-    """Of those in the order of the file. Confirmations of one pair of names add up, since each binds its own
-    entities. A rejection ends them all, and a later confirmation lifts it."""
-    standing: dict[str, dict[frozenset[Known], Verdict]] = defaultdict(dict)
+    """Of those in the order of the file. Verdicts on one pair of names add up, since each is about its own
+    entities. A rejection ends the confirmations of those entities, and a confirmation ends rejections."""
+    confirmed: dict[str, dict[frozenset[Known], Verdict]] = defaultdict(dict)
+    rejected: dict[str, dict[frozenset[Known], Verdict]] = defaultdict(dict)
     for verdict in verdicts:
-        earlier = standing[fingerprint_of(verdict.pair)]
-        if earlier and not (verdict.same and next(iter(earlier.values())).same):
-            earlier.clear()
-        earlier[frozenset(verdict.pair)] = verdict
-    return [verdict for some in standing.values() for verdict in some.values()]
+        names, sides = fingerprint_of(verdict.pair), frozenset(verdict.pair)
+        if verdict.same:
+            confirmed[names][sides] = verdict
+            rejected.pop(names, None)
+        else:
+            rejected[names][sides] = verdict
+            earlier = confirmed[names].items()
+            confirmed[names] = {key: old for key, old in earlier if not _overlap(old.pair, verdict.pair)}
+    return [verdict for some in (*confirmed.values(), *rejected.values()) for verdict in some.values()]
+
+
+def _overlap(pair: tuple[Known, Known], other: tuple[Known, Known]) -> bool:
+    """Whether two pairs of the same names may be the same entities: both sides must share a document."""
+
+    def may_be(a: Known, b: Known) -> bool:
+        share = not (a.documents and b.documents) or not set(a.documents).isdisjoint(b.documents)
+        return share and fold_name(a.name) == fold_name(b.name)
+
+    return all(map(may_be, pair, other)) or all(map(may_be, pair, other[::-1]))
 
 
 def known_as(record: Record) -> Known:
@@ -77,74 +91,37 @@ def as_record(known: Known) -> Record:
     return Record(known.name, known.type, known.tenant, known.aliases, sources=frozenset(known.documents))
 
 
-def decided_pairs(records: Sequence[Record], verdicts: Sequence[Verdict]) -> dict[Places, Verdict]:
-    """The rejected pairs, and those that a confirmation binds. A rejection wins where both fit."""
-    if not verdicts:
-        return {}
-    bearers, index = _Bearers(records), index_of(verdicts)
-    decided: dict[Places, Verdict] = {}
-    placed = [verdict for record in records for verdict in index.in_documents_of(record)]
-    rejections = [verdict for verdict in index.among(bearers.by_name.keys()) if not verdict.same]
-    for verdict in sorted(dict.fromkeys(placed + rejections), key=lambda verdict: not verdict.same):
-        sides = bearers.shown(verdict.pair) if verdict.same else bearers.fitting(verdict.pair)
-        decided |= dict.fromkeys(_pairs(*sides), verdict)
-    return decided
-
-
-def with_decisions(
-    matches: Iterable[Match], records: Sequence[Record], verdicts: Sequence[Verdict], settings: Matching
-) -> tuple[list[Match], list[Places]]:
-    """The matches as people's decisions leave them, and the rejected pairs."""
-    found = {(min(match[:2]), max(match[:2])): match for match in matches}
-    decided, bearers = decided_pairs(records, verdicts), _Bearers(records if verdicts else ())
-    for verdict in index_of(verdicts).among(bearers.by_name.keys()):
-        for pair in _pairs(*bearers.fitting(verdict.pair)) if verdict.same else ():
-            one, other = (records[place] for place in pair)
-            if not differ_for_certain(one, other):
-                found[pair] = _proposed(
-                    found.get(pair) or Match(*pair, 0, False, []), one, other, verdict, settings
-                )
-    for pair, verdict in decided.items():
-        found.pop(pair, None)
-        if verdict.same and not differ_for_certain(*(records[place] for place in pair)):
-            found[pair] = Match(*pair, 100, True, [f"{verdict.reviewer} confirmed this pair."])
-    return list(found.values()), [pair for pair, verdict in decided.items() if not verdict.same]
-
-
-def differ_for_certain(one: Record, other: Record) -> bool:
-    return bool(one.external_id and other.external_id and one.external_id != other.external_id)
-
-
 class VerdictIndex:
     """Verdicts by their names and documents, so that those on other entities cost nothing."""
 
-    def __init__(self, verdicts: Sequence[Verdict]) -> None:
-        self.verdicts = verdicts
-        self._by_document: dict[str, dict[str, list[Verdict]]] = defaultdict(lambda: defaultdict(list))
+    def __init__(self, verdicts: Iterable[Verdict]) -> None:
+        self._verdicts = list(verdicts)
+        # By name and document, their places in that list. A side that names no document is under "".
+        self._by_document: dict[str, dict[str, list[int]]] = defaultdict(lambda: defaultdict(list))
         # By both names, and without their documents: what holds or is proposed anywhere.
         self._by_names: dict[str, dict[str, dict[object, Verdict]]] = defaultdict(lambda: defaultdict(dict))
-        self._rejected_anywhere: set[str] = set()
-        for verdict in verdicts:
+        for place, verdict in enumerate(self._verdicts):
             one, other = verdict.pair
-            is_one_name = _are_namesakes(verdict.pair) and not _differ_only_in_case(verdict.pair)
-            if verdict.same or is_one_name:
-                for side in verdict.pair:
-                    for document in side.documents:
-                        self._by_document[fold_name(side.name)][document].append(verdict)
+            for side in verdict.pair:
+                for document in side.documents or ([] if verdict.same else [""]):
+                    self._by_document[fold_name(side.name)][document].append(place)
             # The resolver proposes two bearers of one name by itself.
-            if not is_one_name or not (verdict.same or one.documents or other.documents):
+            if one.name != other.name:
                 anywhere = verdict._replace(pair=_anywhere(verdict.pair))
                 for near, far in ((one, other), (other, one)):
                     self._by_names[fold_name(near.name)][fold_name(far.name)][anywhere[:2]] = anywhere
-                    if not verdict.same:
-                        self._rejected_anywhere.add(fold_name(near.name))
 
-    def in_documents_of(self, record: Record) -> Iterator[Verdict]:
-        """Those that name this entity together with one of its documents."""
-        for name in _keys_of(record):
-            by_document = self._by_document.get(name, {})
-            for document in sorted(by_document.keys() & record.sources) if by_document else ():
-                yield from by_document[document]
+    def __bool__(self) -> bool:
+        return bool(self._verdicts)
+
+    def about(self, records: Iterable[Record]) -> list[Verdict]:
+        """Those that name one of these entities with one of its documents, and rejections that name none."""
+        places: set[int] = set()
+        for record in records:
+            for by_document in filter(None, map(self._by_document.get, _keys_of(record))):
+                for document in ("", *record.sources):
+                    places.update(by_document.get(document, ()))
+        return [self._verdicts[place] for place in sorted(places)]
 
     def among(self, names: KeysView[str]) -> Iterator[Verdict]:
         """Those that apply in any document, and have both of their names among these."""
@@ -154,10 +131,6 @@ class VerdictIndex:
                 if name <= partner:
                     yield from partners[partner].values()
 
-    def has_rejection_of(self, record: Record) -> bool:
-        placed = any(not verdict.same for verdict in self.in_documents_of(record))
-        return placed or not self._rejected_anywhere.isdisjoint(_keys_of(record))
-
     def confirmed_as(self, name: str) -> Iterator[str]:
         """The names that a bearer of this one was confirmed as, the latest first."""
         for verdicts in reversed(self._by_names.get(fold_name(name), {}).values()):
@@ -166,14 +139,69 @@ class VerdictIndex:
                     yield from (side.name for side in verdict.pair if side.name != name)
 
 
-_latest_index = [VerdictIndex(())]
+def decided_pairs(
+    records: Sequence[Record], verdicts: VerdictIndex, *, anywhere: bool = True
+) -> dict[Places, Verdict]:
+    """The rejected pairs, and those that a confirmation binds.
+
+    A rejection of these very entities wins over a confirmation, and that over a rejection of other bearers
+    of their names. Without `anywhere`, the last kind does not count.
+    """
+    if not verdicts:
+        return {}
+    bearers = _Bearers(records)
+    of_others = [
+        verdict for verdict in verdicts.among(bearers.by_name.keys()) if anywhere and not verdict.same
+    ]
+    of_these = sorted(verdicts.about(records), key=lambda verdict: not verdict.same)
+    decided: dict[Places, Verdict] = {}
+    for verdict in (*of_others, *of_these):
+        sides = bearers.shown(verdict.pair) if verdict.same else bearers.fitting(verdict.pair)
+        decided |= dict.fromkeys(_pairs(*sides), verdict)
+    return decided
 
 
-def index_of(verdicts: Sequence[Verdict]) -> VerdictIndex:
-    """A commit asks with the same list for each of its sources, so the latest index is kept."""
-    if (index := _latest_index[0]).verdicts is not verdicts:
-        _latest_index[0] = index = VerdictIndex(verdicts)
-    return index
+def with_decisions(
+    matches: Iterable[Match], records: Sequence[Record], verdicts: VerdictIndex, settings: Matching
+) -> tuple[list[Match], list[Places]]:
+    """The matches as people's decisions leave them, and the rejected pairs."""
+    found = {(min(match[:2]), max(match[:2])): match for match in matches}
+    if not verdicts:
+        return list(found.values()), []
+    for pair, verdict in _to_propose(list(found), _Bearers(records), verdicts):
+        one, other = (records[place] for place in pair)
+        if not _differ_for_certain(one, other):
+            match = found.get(pair) or Match(*pair, 0, False, [])
+            found[pair] = _proposed(match, one, other, verdict, settings)
+    decided = decided_pairs(records, verdicts)
+    for pair, verdict in decided.items():
+        found.pop(pair, None)
+        if verdict.same and not _differ_for_certain(*(records[place] for place in pair)):
+            found[pair] = Match(*pair, 100, True, [f"{verdict.reviewer} confirmed this pair."])
+    return list(found.values()), [pair for pair, verdict in decided.items() if not verdict.same]
+
+
+def _to_propose(
+    matched: Iterable[Places], bearers: "_Bearers", verdicts: VerdictIndex
+) -> Iterator[tuple[Places, Verdict]]:
+    """Pairs of bearers of two confirmed names: those that are matched, and a few more for each bearer."""
+    partners = defaultdict(set)
+    for a, b in matched:
+        partners[a].add(b)
+        partners[b].add(a)
+    for verdict in verdicts.among(bearers.by_name.keys()):
+        if not verdict.same:
+            continue
+        ones, others = bearers.fitting(verdict.pair)
+        wanted = set(others)
+        pairs = {pair for place in ones for pair in _pairs([place], partners[place] & wanted)}
+        # The first and the last, so that each of two tables has a partner in the other.
+        pairs.update(_pairs(ones, others[:1] + others[-1:]), _pairs(others, ones[:1] + ones[-1:]))
+        yield from ((pair, verdict) for pair in sorted(pairs))
+
+
+def _differ_for_certain(one: Record, other: Record) -> bool:
+    return bool(one.external_id and other.external_id and one.external_id != other.external_id)
 
 
 class _Bearers:

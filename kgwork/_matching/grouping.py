@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from kgwork._base.deferred import nx
 from kgwork._base.text import fold_name
-from kgwork._matching.records import Match, Record
+from kgwork._matching.cannot_link import CannotLink
+from kgwork._matching.records import Match, Places, Record
 
 MOST_MEMBERS = 200  # each merge journals all that the survivor has gathered so far
 MOST_NAMES = 20
@@ -24,41 +24,34 @@ class Grouping(NamedTuple):
 
 @dataclass
 class _Group:
-    members: set[int]
+    size: int
     names: set[str]
     types: set[str]
     external_ids: set[str]
-    barred: set[int]  # by a rejection
+
+    def __or__(self, other: _Group) -> _Group:
+        names, types = self.names | other.names, self.types | other.types
+        return _Group(self.size + other.size, names, types, self.external_ids | other.external_ids)
 
 
-def group(
-    records: Sequence[Record], matches: Sequence[Match], rejected: Collection[tuple[int, int]]
-) -> Grouping:
+def group(records: Sequence[Record], matches: Sequence[Match], rejected: Collection[Places]) -> Grouping:
     """The records are in the order of their fitness to survive. The strongest links are taken first."""
     names = {place: fold_name(records[place].name) for match in matches for place in match[:2]}
     alike = {frozenset((names[match.left], names[match.right])) for match in matches}
-    barred = defaultdict(set)
-    for one, other in rejected:
-        barred[one].add(other)
-        barred[other].add(one)
-    groups = {place: _alone(place, records[place], name, barred[place]) for place, name in names.items()}
-
+    groups = {place: _alone(records[place], name) for place, name in names.items()}
+    joined = CannotLink(rejected)
     forest: nx.Graph[int] = nx.Graph()
     apart = []
     for match in sorted(matches, key=lambda pair: (not pair.confident, -pair.score, sorted(pair[:2]))):
-        small, large = sorted(
-            (groups[match.left], groups[match.right]),
-            key=lambda candidate_group: len(candidate_group.members),
-        )
-        if small is large or _exclude_each_other(small, large):
+        one, other = (groups[joined.group_of(place)] for place in match[:2])
+        if one is other or _exclude_each_other(one, other) or joined.rejected_between(*match[:2]):
             continue
-        if not _agree(small, large, match, alike):
+        if not _agree(one, other, match, alike):
             apart.append(match)
             continue
         forest.add_edge(match.left, match.right, match=match)
-        for field, values in vars(small).items():
-            getattr(large, field).update(values)
-        groups |= dict.fromkeys(small.members, large)
+        joined.join(match.left, match.right)
+        groups[joined.group_of(match.left)] = one | other
     heads = sorted(min(members) for members in nx.connected_components(forest))
     trees = [
         [
@@ -67,26 +60,27 @@ def group(
         ]
         for head in heads
     ]
-    return Grouping(trees, [pair for pair in apart if groups[pair.left] is not groups[pair.right]])
+    return Grouping(
+        trees, [pair for pair in apart if joined.group_of(pair.left) != joined.group_of(pair.right)]
+    )
 
 
-def _alone(place: int, record: Record, name: str, barred: set[int]) -> _Group:
-    return _Group({place}, {name}, {fold_name(record.type)} - {""}, {record.external_id} - {""}, set(barred))
+def _alone(record: Record, name: str) -> _Group:
+    return _Group(1, {name}, {fold_name(record.type)} - {""}, {record.external_id} - {""})
 
 
-def _exclude_each_other(small: _Group, large: _Group) -> bool:
+def _exclude_each_other(one: _Group, other: _Group) -> bool:
     """An entity with no type or no external id must not bridge two that differ in it."""
-    differ = len(small.types | large.types) > 1 or len(small.external_ids | large.external_ids) > 1
-    return differ or not small.barred.isdisjoint(large.members)
+    return len(one.types | other.types) > 1 or len(one.external_ids | other.external_ids) > 1
 
 
-def _agree(small: _Group, large: _Group, link: Match, alike: set[frozenset[str]]) -> bool:
+def _agree(one: _Group, other: _Group, link: Match, alike: set[frozenset[str]]) -> bool:
     """A weak link needs every name of one group to match every name of the other; a confident one, half."""
-    if len(small.members) + len(large.members) > MOST_MEMBERS:
+    if one.size + other.size > MOST_MEMBERS:
         return False
     if link.score >= CERTAIN:
         return True
-    if len(small.names | large.names) > MOST_NAMES:
+    if len(one.names | other.names) > MOST_NAMES:
         return False
-    matching = [a == b or frozenset((a, b)) in alike for a in small.names for b in large.names]
+    matching = [a == b or frozenset((a, b)) in alike for a in one.names for b in other.names]
     return 2 * sum(matching) >= len(matching) if link.confident else all(matching)

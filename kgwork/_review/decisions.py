@@ -5,12 +5,11 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Sequence
 from functools import partial
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 
 import msgspec
 from msgspec import Struct
 
-from kgwork._base.deferred import nx
 from kgwork._base.errors import KgworkError
 from kgwork._base.files import decode_json, flush_to_disk, read_text
 from kgwork._graph.changes import (
@@ -23,9 +22,11 @@ from kgwork._graph.changes import (
 )
 from kgwork._graph.model import Projection
 from kgwork._graph.values import Properties, digest
+from kgwork._matching.cannot_link import CannotLink
 from kgwork._matching.decisions import (
     Known,
     Verdict,
+    VerdictIndex,
     as_record,
     decided_pairs,
     fingerprint_of,
@@ -120,24 +121,24 @@ def joining_the_rejected(
     merges = {repair.id: repair.merge for repair in plan.repairs if repair.merge}
     if not merges:
         return {}
-    rejections = [verdict for verdict in verdicts_in(*files) if not verdict.same]
+    standing = verdicts_in(*files)
+    if all(verdict.same for verdict in standing):
+        return {}
+    verdicts = VerdictIndex(standing)
     allowed = {frozenset((merges[n].duplicate, merges[n].survivor)) for n in merges.keys() & overruled}
-    barred = defaultdict(list)
-    for place, group in enumerate(plan.groups) if rejections else ():
+    reviewers = {}
+    for group in plan.groups:
         nodes = list(group.known)
-        for (a, b), verdict in decided_pairs(list(map(as_record, group.known.values())), rejections).items():
-            if frozenset((nodes[a], nodes[b])) not in allowed:
-                barred[place].append((nodes[a], nodes[b], verdict.reviewer))
-    joined: Any = nx.utils.UnionFind()
-    stopped = {}
+        for (a, b), verdict in decided_pairs(list(map(as_record, group.known.values())), verdicts).items():
+            if not verdict.same and frozenset((nodes[a], nodes[b])) not in allowed:
+                reviewers[nodes[a], nodes[b]] = verdict.reviewer
+    joined, stopped = CannotLink(reviewers), {}
     for number in sorted(merges.keys() & {*applied, *approved}, key=lambda n: (n not in applied, n)):
-        merge = merges[number]
-        roots = {joined[merge.duplicate], joined[merge.survivor]}
-        who = [who for a, b, who in barred[merge.group] if {joined[a], joined[b]} == roots]
-        if who and number not in applied:
-            stopped[number] = who[0]
+        ends = merges[number].duplicate, merges[number].survivor
+        if number not in applied and (rejected := joined.rejected_between(*ends)):
+            stopped[number] = reviewers[min(rejected)]
         else:
-            joined.union(merge.duplicate, merge.survivor)
+            joined.join(*ends)
     return stopped
 
 

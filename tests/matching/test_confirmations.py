@@ -8,7 +8,14 @@ import pytest
 import kgwork
 from kgwork._graph.connect import open_store
 from kgwork._matching import decisions
-from kgwork._matching.decisions import Known, Verdict, fingerprint_of, standing_verdicts, with_decisions
+from kgwork._matching.decisions import (
+    Known,
+    Verdict,
+    VerdictIndex,
+    fingerprint_of,
+    standing_verdicts,
+    with_decisions,
+)
 from kgwork._matching.records import Matching, Record
 from tests.helpers.corpora import ingest, write
 from tests.helpers.extractions import assert_clean, commit, facts, nodes, result
@@ -31,7 +38,7 @@ def verdict(one, other, same=True):
 def bands(verdicts, *entities):
     sides = (entity.partition(":") for entity in entities)
     records = [Record(name, sources=frozenset(some.split(","))) for name, _, some in sides]
-    matches, _ = with_decisions([], records, verdicts, Matching())
+    matches, _ = with_decisions([], records, VerdictIndex(verdicts), Matching())
     return {match[:2]: "bound" if match.confident else "proposed" for match in matches}
 
 
@@ -67,13 +74,49 @@ def test_namesakes_are_bound_only_where_their_documents_tell_them_apart():
     assert bands([verdict("Li:a", "Li:a")], "Li:a", "Li:a") == {}
 
 
-def test_confirmations_add_up_until_a_rejection_of_their_names():
+def test_a_rejection_ends_only_the_confirmations_whose_documents_it_shares():
     first, second = verdict("John:a", "John Smith:b"), verdict("John:c", "John Smith:b")
-    rejection = verdict("John Smith:x", "John:y", same=False)
+    rejection = verdict("John Smith:a,b", "John:c", same=False)
+    anywhere = verdict("John", "John Smith", same=False)
     assert standing_verdicts([first, second, first]) == [first, second]
-    assert standing_verdicts([first, second, rejection]) == [rejection]
-    assert standing_verdicts([first, rejection, second]) == [second]
-    assert bands([first, rejection], "John:a", "John Smith:b") == {}
+    assert standing_verdicts([first, second, rejection]) == [first, rejection]
+    assert standing_verdicts([first, second, anywhere]) == [anywhere]
+    assert standing_verdicts([first, rejection, second]) == [first, second]
+    assert bands([first, rejection], "John:a", "John Smith:b", "John:c", "John:d") == {(0, 1): "bound"}
+    assert bands([second, rejection], "John:c", "John Smith:b") == {}
+    assert bands([first, anywhere], "John:a", "John Smith:b") == {}
+
+
+@pytest.mark.parametrize("swap", [False, True])
+def test_rejecting_a_later_bearer_leaves_the_earlier_merge_whole(embedded_graph, swap):
+    def names(graph):
+        return sorted(kgwork.snapshot(graph).entities["name"])
+
+    later = result("d3", SHORT)
+    commit(SHOWN, embedded_graph)
+    merge_all(embedded_graph, swap=swap)
+    commit(later, embedded_graph)
+    kgwork.approve(duplicates(embedded_graph), reject=1, reviewer="Ann")
+    before = content(embedded_graph)
+    commit([*SHOWN, later], embedded_graph)
+    assert content(embedded_graph) == before
+    commit([SHOWN[1], SHOWN[0], later], "new.db")
+    assert names("new.db") == [SHORT, FULL]
+    commit([*SHOWN, later], "unmatched.db", match=False)
+    planned = duplicates("unmatched.db").repairs()
+    assert list(planned["score"]) == [100]
+
+
+def test_many_bearers_of_two_confirmed_names_get_a_few_proposals_each():
+    bearers = [f"{name}:{name}{n}" for name in ("USA", "United States") for n in range(400)]
+    found = bands([verdict("USA:x", "United States:y")], *bearers)
+    assert (len(found) < 2 * 800, {place for pair in found for place in pair}) == (True, set(range(800)))
+
+
+def test_a_verdict_is_not_hashed_for_each_of_its_documents(monkeypatch):
+    hashed, hub = [], "United States:" + ",".join(f"d{n}" for n in range(500))
+    monkeypatch.setattr(Verdict, "__hash__", lambda self: hashed.append(1) or 0)
+    assert (bands([verdict(hub, "USA:x")], hub, "USA:x"), hashed) == ({(0, 1): "bound"}, [])
 
 
 def test_released_lines_keep_their_fingerprints():

@@ -28,7 +28,7 @@ from kgwork._commit.recording import Recorder, SourceRefusedError
 from kgwork._commit.steps import STEPS, Replacement
 from kgwork._graph.connect import locate, written_as
 from kgwork._graph.store import Store, Transaction, WriteRejectedError
-from kgwork._matching.decisions import Verdict
+from kgwork._matching.decisions import VerdictIndex
 from kgwork._plan.kinds import COMMIT
 from kgwork._profiles.detect import load_profile
 from kgwork._profiles.schema import Profile
@@ -101,7 +101,7 @@ def commit_all(
     require_flags(drop_orphans=drop_orphans, dry_run=dry_run, match=match, report=report)
     location = locate(graph)
     settings, done = read_settings(location), Committed(dry_run)
-    verdicts = verdicts_in(*decision_files(location)) if match else None
+    verdicts = VerdictIndex(verdicts_in(*decision_files(location))) if match else None
     if run and not dry_run:
         folder.require_unused(Path(run))
     versions = _versions(() if results is None else results, done, drop_orphans=drop_orphans)
@@ -129,7 +129,7 @@ class _CommitJob:
     settings: Settings
     writer: Writer | None  # None in a dry run
     tell: Callable[[str, int], None]
-    verdicts: list[Verdict] | None  # None if nothing is to be matched
+    verdicts: VerdictIndex | None  # None if nothing is to be matched
     profile: Profile = field(default_factory=lambda: load_profile("links"))
     node_names: Iterator[int] = field(default_factory=itertools.count)
 

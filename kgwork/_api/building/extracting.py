@@ -15,6 +15,7 @@ from kgwork._ingest.readers.files import read_document
 from kgwork._ingest.structure.candidates import KnownNames, candidates_for, names_in
 from kgwork._ingest.structure.domain import load_domain
 from kgwork._ingest.structure.sections import structure_of
+from kgwork._matching.decisions import VerdictIndex
 from kgwork._matching.records import Record
 from kgwork._planners.merge.records import read_records
 from kgwork._review.decisions import verdicts_in
@@ -47,7 +48,7 @@ def extract(
         settings = read_settings(location)
         known = _names_in_table(Path(names)) if names else _names_in_graph(graph, settings)
         origins = frozenset(filter(None, [str(file), Path(file).name, document.address]))
-        verdicts = verdicts_in(*decision_files(location))
+        verdicts = VerdictIndex(verdicts_in(*decision_files(location)))
         found = names_in(document, structure, rules)
         by_name = candidates_for(found, rules, origins, known, settings.matching, verdicts)
         candidates = [record for some in by_name.values() for record in some]

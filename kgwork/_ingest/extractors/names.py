@@ -22,6 +22,7 @@ from kgwork._ingest.structure import capitals
 from kgwork._ingest.structure.candidates import KnownNames, candidates_for, named_in
 from kgwork._ingest.structure.passages import TITLE
 from kgwork._ingest.structure.sections import INTRODUCTION
+from kgwork._matching.decisions import VerdictIndex
 from kgwork._matching.records import Record
 
 # For each sentence of a text, its mentions.
@@ -49,7 +50,8 @@ def finder_for(job: Job) -> Finder:
         entry for entry in job.known if fold_name(entry.type) in types and (entry.external_id or entry.entity)
     ]
     records = [Record(thing.name, thing.type, aliases=thing.aliases) for thing in things]
-    return partial(_by_patterns, job, things, KnownNames(list(map(str, range(len(things)))), records))
+    known = KnownNames(list(map(str, range(len(things)))), records)
+    return partial(_by_patterns, job, things, known, VerdictIndex(job.verdicts or ()))
 
 
 def _by_names(lexicon: Lexicon, text: Text, _: Note) -> list[list[Mention]]:
@@ -85,7 +87,7 @@ def _is_one_word(sentence: str, mention: Mention) -> bool:
 
 
 def _by_patterns(
-    job: Job, things: list[Thing], known: KnownNames, text: Text, note: Note
+    job: Job, things: list[Thing], known: KnownNames, verdicts: VerdictIndex, text: Text, note: Note
 ) -> list[list[Mention]]:
     """A name is a known one where the resolver is confident of one alone."""
     named = [
@@ -95,7 +97,7 @@ def _by_patterns(
     every = [(name, kind) for some in named for _, name, kind in some]
     meant = {}
     for name_and_kind, candidates in candidates_for(
-        every, job.domain, text.origins, known, job.matching, job.verdicts or ()
+        every, job.domain, text.origins, known, job.matching, verdicts
     ).items():
         confident = [candidate for candidate in candidates if candidate.band == "confident"]
         if len(confident) == 1:

@@ -12,7 +12,7 @@ from kgwork._ingest.readers.document import Document, Structure
 from kgwork._ingest.structure import capitals
 from kgwork._ingest.structure.domain import Domain
 from kgwork._ingest.structure.sections import INTRODUCTION
-from kgwork._matching.decisions import Verdict, with_decisions
+from kgwork._matching.decisions import VerdictIndex, with_decisions
 from kgwork._matching.records import Matching, Record
 from kgwork._matching.resolver import find_matches
 
@@ -46,7 +46,7 @@ def candidates_for(
     origins: frozenset[str],
     known: KnownNames,
     settings: Matching,
-    verdicts: Sequence[Verdict],
+    verdicts: VerdictIndex,
 ) -> dict[tuple[str, str], list[Candidate]]:
     """The best first. `origins` are what the document's source is called, for affinity."""
     distinct = {(fold_name(name), kind): (name, kind) for name, kind in names}

@@ -14,7 +14,7 @@ from kgwork._graph.changes import Change, CreateRelationship, DeleteNode, Delete
 from kgwork._graph.model import Node, Relationship
 from kgwork._graph.store import Transaction
 from kgwork._graph.values import byte_size, is_key
-from kgwork._matching.decisions import Verdict, known_as, pair_of, with_decisions
+from kgwork._matching.decisions import Verdict, VerdictIndex, known_as, pair_of, with_decisions
 from kgwork._matching.grouping import group
 from kgwork._matching.records import Match, Matching, Record
 from kgwork._matching.resolver import find_matches
@@ -64,7 +64,9 @@ def plan_merges(
     settings = identities.with_affinity_by_name(
         settings, ((name, snapshot.names[n]) for n, name in lasting.items())
     )
-    matches, rejected = with_decisions(_matches(snapshot, found, settings), records, verdicts, settings)
+    matches, rejected = with_decisions(
+        _matches(snapshot, found, settings), records, VerdictIndex(verdicts), settings
+    )
     trees, left_over = group(records, matches, rejected)
     gaining = _gaining(draft)
     with progress("Planning merges", sum(map(len, trees)), "pairs") as bar:
