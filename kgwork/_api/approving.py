@@ -15,7 +15,7 @@ from kgwork._api.arguments import as_numbers, as_texts, require_flags, run_folde
 from kgwork._apply.journal import Journal
 from kgwork._base.deferred import pd
 from kgwork._base.errors import KgworkError, listing
-from kgwork._base.files import plain_os_errors
+from kgwork._base.files import not_fatal, plain_os_errors
 from kgwork._plan.kinds import KINDS
 from kgwork._plan.repair import Plan, Repair
 from kgwork._plan.subsets import begun_with, in_bulk, require_known, require_valid, without
@@ -42,7 +42,7 @@ from kgwork._review.decisions import (
 from kgwork._runs import folder
 from kgwork._runs.files import RunFiles
 from kgwork._runs.folder import StrPath
-from kgwork._runs.state import stage_of
+from kgwork._runs.lifecycle import stage_of, working
 
 log = logging.getLogger("kgwork")
 
@@ -179,9 +179,10 @@ def record_review(
         own = folder.decision_files(path)[0]
         merges = {r.id for r in plan.repairs if r.merge and r.id in singly} & set(approval.approved)
         record(own, confirmations_to_add(own, plan, review, merges))
-        folder.write_approval(path, approval)
         undecided = len(plan.repairs) - len({*approval.approved, *standing, *tried})
-        folder.update_state(path, stage=stage_of(run.journal, approval), undecided=undecided, error=None)
+        with working(path, "approve", undecided=undecided) as state:
+            folder.write_approval(path, approval)
+            state.stage = stage_of(run.journal, approval)
         if (path / folder.REPORT).exists():
             pages.update_pages(path, plan, run.journal)
         return Recorded(pages.read_run(path, plan, run.journal), review, run)
@@ -237,7 +238,7 @@ def _remember(path: Path, plan: Plan, review: Review, standing: Rejections, new:
     graph = Path(folder.read_summary(path).graph.location)
     for file in beside:
         if graph.is_file() and (file.exists() or file.parent == graph.parent):
-            with pages.not_fatal("These decisions were not recorded beside the graph."):
+            with not_fatal("These decisions were not recorded beside the graph."):
                 mode = graph.stat().st_mode & 0o666  # for whoever may read the graph
                 record(file, lines_to_add(file, plan, review, standing, new), mode)
 

@@ -1,22 +1,23 @@
 """audit: read a graph and propose repairs."""
 
 import contextlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from pathlib import Path
 
 from kgwork._api.arguments import as_texts, require_flags, require_paths
 from kgwork._api.purging import purge_expired
 from kgwork._api.reading import Scope, examine
 from kgwork._api.run import Run
-from kgwork._base.errors import KgworkError, Stopped
-from kgwork._base.files import in_words, plain_os_errors, read_text, write_readable_json
+from kgwork._base.errors import KgworkError
+from kgwork._base.files import not_fatal, plain_os_errors, read_text, write_readable_json
 from kgwork._graph.connect import locate, written_as
 from kgwork._plan.repair import Plan
 from kgwork._report import pages
-from kgwork._runs import folder, history
+from kgwork._runs import folder, history, lifecycle
 from kgwork._runs.files import Findings
 from kgwork._runs.folder import StrPath
 from kgwork._runs.settings import read_settings
+from kgwork._runs.state import State
 from kgwork._runs.summary import Summary
 
 
@@ -47,62 +48,63 @@ def audit(
     require_flags(duplicates=duplicates, report=report)
     forget, location = as_texts("forget", forget), locate(graph)
     path = folder.new_folder(run)
-    with failure_recorded(path, location, report=report), folder.locked(path):
+    with folder.locked(path):
         folder.require_unused(path)
-        settings = read_settings(location)
-        _begin(path, location, report=report)
-        forget += _names_in(Path(forget_from)) if forget_from else []
-        plan, findings, summary = examine(
-            path, location, Scope(profile, sources, tenant), forget, settings, duplicates=duplicates
-        )
-        _record(path, plan, findings, summary)
+        for name in (
+            folder.REPORT,
+            folder.PLAN,
+            folder.FINDINGS,
+            folder.STATE,
+        ):  # of an audit that failed here
+            (path / name).unlink(missing_ok=True)
+        try:
+            with lifecycle.working(path, "audit", graph=written_as(location)) as state:
+                if report:
+                    pages.write_report(path)  # what stays if the process is killed
+                settings = read_settings(location)
+                forget += _names_in(Path(forget_from)) if forget_from else []
+                plan, findings, summary = examine(
+                    path, location, Scope(profile, sources, tenant), forget, settings, duplicates=duplicates
+                )
+                _record(path, state, plan, findings, summary)
+        except BaseException:
+            if report:
+                _show_failure(path)
+            raise
         if report:
             pages.write_report(path, plan)
     if settings.retention_days:
-        with pages.not_fatal("Old runs were not purged."):
+        with not_fatal("Old runs were not purged."):
             purge_expired(settings.retention_days)
     if report:
         pages.update_index()
     return Run(path)
 
 
-@contextlib.contextmanager
-def failure_recorded(path: Path, graph: str, *, report: bool) -> Iterator[None]:
-    """A scheduled audit has nobody to read its error, so the run keeps it."""
-    try:
-        yield
-    except BaseException as error:
-        stage = "stopped" if isinstance(error, Stopped | KeyboardInterrupt) else "failed"
-        with contextlib.suppress(KgworkError, OSError), folder.locked(path, wait=0):
-            folder.require_unused(path)
-            folder.update_state(path, stage=stage, graph=written_as(graph), error=in_words(error))
-            if report:
-                pages.write_report(path)
-            history.register(path)
-            if report:
-                pages.write_index()
-        raise
+def record_failure(path: Path, graph: str, error: BaseException, *, report: bool) -> None:
+    """For an error outside `audit` itself. A scheduled audit has nobody to read it, so the run keeps it."""
+    with contextlib.suppress(KgworkError, OSError), folder.locked(path, wait=0):
+        folder.require_unused(path)
+        lifecycle.record_failure(path, "audit", error, graph=written_as(graph))
+        if report:
+            _show_failure(path)
 
 
-def _begin(path: Path, graph: str, *, report: bool) -> None:
-    for name in (folder.REPORT, folder.PLAN, folder.FINDINGS, folder.STATE):  # of an audit that failed here
-        (path / name).unlink(missing_ok=True)
-    folder.update_state(path, stage="auditing", graph=written_as(graph))
-    with pages.not_fatal("This run will not be listed with the others."):
-        history.register(path)
-    if report:
-        pages.write_report(path)  # what stays if the process is killed
+def _show_failure(path: Path) -> None:
+    with contextlib.suppress(KgworkError, OSError):
+        pages.write_report(path)
+        pages.write_index()
 
 
-def _record(path: Path, plan: Plan, findings: Findings, summary: Summary) -> None:
+def _record(path: Path, state: State, plan: Plan, findings: Findings, summary: Summary) -> None:
     summary.plan = folder.write_plan(path, plan)
-    with pages.not_fatal("This audit was not compared with the one before."):
-        history.compare_with_last(summary, findings, folder.read_state(path).started)
+    with not_fatal("This audit was not compared with the one before."):
+        history.compare_with_last(summary, findings, state.started)
     folder.write_findings(path, findings)
     write_readable_json(path / folder.SUMMARY, summary)  # it marks the audit as finished
-    undecided = len(plan.repairs) - summary.rejected_earlier
-    stage = "waiting" if undecided else "reviewed" if summary.rejected_earlier else "nothing to repair"
-    folder.update_state(path, stage=stage, undecided=undecided)
+    state.undecided = len(plan.repairs) - summary.rejected_earlier
+    if not state.undecided:
+        state.stage = "reviewed" if summary.rejected_earlier else "nothing to repair"
 
 
 def _names_in(path: Path) -> list[str]:

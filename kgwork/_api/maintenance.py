@@ -5,28 +5,28 @@ import logging
 import threading
 from collections.abc import Collection
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from msgspec import structs
 
 from kgwork._api.approving import rejected_since
 from kgwork._api.arguments import as_seconds, require_flags, require_paths
-from kgwork._api.auditing import audit, failure_recorded
+from kgwork._api.auditing import audit, record_failure
 from kgwork._api.reading import Scope
-from kgwork._api.repairing import changing
+from kgwork._api.repairing import change_graph
 from kgwork._api.run import Run
 from kgwork._api.searching import keep_index_in_step
 from kgwork._apply.apply import apply_plan
 from kgwork._apply.journal import Entry, Journal
 from kgwork._base.errors import KgworkError, Stopped, counted, listing
-from kgwork._base.files import in_words, now, plain_os_errors
+from kgwork._base.files import in_words, not_fatal, now, plain_os_errors
 from kgwork._base.stop import checkpoint, stopped_by
 from kgwork._graph.connect import locate, open_store, written_as
 from kgwork._plan.kinds import only_adds
 from kgwork._plan.mass_delete import excesses
 from kgwork._plan.repair import Plan, Repair
 from kgwork._plan.subsets import self_contained
-from kgwork._report import pages
 from kgwork._report.words import one_line, when
 from kgwork._review.approval import MAINTAIN, Approval, ApprovalFile, review_by, sole_approval
 from kgwork._review.decisions import rejected_in
@@ -34,6 +34,7 @@ from kgwork._runs import folder, history
 from kgwork._runs.folder import StrPath
 from kgwork._runs.grace import in_grace
 from kgwork._runs.settings import Policy, read_settings
+from kgwork._runs.state import State
 
 _BATCH_SIZE = 1_000  # small enough to end within a second of a stop
 
@@ -78,9 +79,9 @@ def maintain(
         raise KgworkError("interval must be more than 0 seconds.")
     try:
         settings = read_settings(locate(graph))
-    except KgworkError:
-        with failure_recorded(folder.new_folder(None), locate(graph), report=report):
-            raise
+    except KgworkError as error:
+        record_failure(folder.new_folder(None), locate(graph), error, report=report)
+        raise
     policy = structs.replace(settings.maintain, **given)
     job = _Job(locate(graph), Scope(profile, sources, tenant), policy, stop or threading.Event(), report)
     latest = None
@@ -120,18 +121,23 @@ def _round(job: _Job) -> Run:
         ready = self_contained(plan, allowed - waiting.keys())
         # Judged before the grace period, which would let a mass deletion through in pieces.
         too_many = excesses((repair for repair in plan.repairs if repair.id in allowed), plan.totals)
+
+        def make_repairs(journal: Journal, state: State) -> list[Entry]:
+            if too_many:
+                raise KgworkError(
+                    f"{path} removes {' and '.join(too_many)}, which is more than a fifth, so maintain "
+                    "changed nothing. Review its report, and apply it yourself if that is right."
+                )
+            entries = _apply_in_phases(job, path, plan, ready, journal)
+            state.undecided = len(plan.repairs) - len(rejected) - len(entries)
+            return entries
+
         entries: list[Entry] = []
         if too_many or ready:
             checkpoint()
-            folder.update_state(path, unattended=not too_many)
-            with changing(path, job.graph, "apply", plan, report=job.report) as journal:
-                if too_many:
-                    raise KgworkError(
-                        f"{path} removes {' and '.join(too_many)}, which is more than a fifth, so maintain "
-                        "changed nothing. Review its report, and apply it yourself if that is right."
-                    )
-                entries = _apply_in_phases(job, path, plan, ready, journal)
-                folder.update_state(path, undecided=len(plan.repairs) - len(rejected) - len(entries))
+            entries = change_graph(
+                path, job.graph, "apply", plan, make_repairs, report=job.report, unattended=not too_many
+            )
     skipped = sum(bool(entry.skipped) for entry in entries)
     counts = {
         "skipped": skipped,
@@ -218,10 +224,16 @@ def _close_cut_off(job: _Job) -> None:
             and (state.stage, state.graph) == ("half applied", written_as(job.graph))
         ):
             continue
-        with pages.not_fatal(f"{path} stays half applied."), folder.locked(path):
+        with not_fatal(f"{path} stays half applied."), folder.locked(path):
             approval = folder.standing_approval(path)
             if approval is None or review_by(MAINTAIN, approval):  # or else a person has taken it over
                 plan = folder.read_plan(path, summary.plan)
-                with changing(path, job.graph, "apply", plan, report=job.report) as journal:
-                    _apply(job, path, plan, (), journal)
-                    _approve(path, journal.latest["apply"])
+                change_graph(
+                    path, job.graph, "apply", plan, partial(_close, job, path, plan), report=job.report
+                )
+
+
+def _close(job: _Job, path: Path, plan: Plan, journal: Journal, _: State) -> list[Entry]:
+    entries = _apply(job, path, plan, (), journal)
+    _approve(path, journal.latest["apply"])
+    return entries

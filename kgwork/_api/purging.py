@@ -10,12 +10,13 @@ from kgwork._api.arguments import run_folder
 from kgwork._api.searching import scrub_graph
 from kgwork._apply.journal import Journal
 from kgwork._base.errors import KgworkError
-from kgwork._base.files import plain_os_errors, write_readable_json
+from kgwork._base.files import not_fatal, plain_os_errors, write_readable_json
 from kgwork._report import pages
 from kgwork._runs import folder, history
 from kgwork._runs.folder import StrPath
+from kgwork._runs.lifecycle import CUT_OFF, INTERRUPTED, stage_of, working
 from kgwork._runs.settings import reports_folder
-from kgwork._runs.state import CUT_OFF, INTERRUPTED, Stage, stage_of
+from kgwork._runs.state import Stage
 
 _NOTEBOOK = re.compile(r"(audit|preview|apply|commit|ingest)(-\d+)?(-checkpoint)?\.ipynb")
 _KEPT = (folder.SUMMARY, folder.STATE, folder.REPORT)
@@ -39,7 +40,7 @@ def purge(run: StrPath) -> None:
         _purge(path)
     graph = folder.read_state(path).graph
     if graph and (has_written or Path(graph).is_file()):
-        scrub_graph(graph, always=True)  # an older release may have left the text in free pages
+        scrub_graph(graph, always=has_written)  # an older release may have left the text in free pages
     if (reports_folder() / pages.INDEX).exists():
         pages.update_index()
 
@@ -57,7 +58,7 @@ def purge_expired(days: float) -> None:
                 folder.read_state(run.path).changed == run.state.changed
                 and run.state.stage not in _UNFINISHED
             ):
-                with pages.not_fatal(f"{run.path} was not purged."):
+                with not_fatal(f"{run.path} was not purged."):
                     if (run.path / folder.JOURNAL).exists():
                         changed_graphs.add(run.state.graph)
                     _purge(run.path)
@@ -78,6 +79,13 @@ def _purge(path: Path) -> None:
         raise KgworkError(
             f"{path} is {stage}, and only its journal can put that right. Finish it, or undo it, first."
         )
+    with working(path, "purge", undecided=0):
+        _remove_text(path)
+    if had_report:
+        pages.write_report(path)
+
+
+def _remove_text(path: Path) -> None:
     (path / folder.PLAN).unlink(missing_ok=True)  # first, since that ends applying
     for file in [*path.iterdir(), *path.glob(".ipynb_checkpoints/*")]:
         unfinished = any(file.name.startswith(f".{name}.") for name in folder.FILES)
@@ -89,9 +97,6 @@ def _purge(path: Path) -> None:
         summary.forget = ["(purged)"] * len(summary.forget)
         summary.warnings, summary.failures = [], []
         write_readable_json(path / folder.SUMMARY, summary)
-    folder.update_state(path, stage="purged", error=None, undecided=0)
-    if had_report:
-        pages.write_report(path)
 
 
 def _is_executed_notebook(file: Path) -> bool:

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Iterator
+import logging
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 from kgwork._api.approving import reject_undone, rejected_since
 from kgwork._api.arguments import require_flags, require_paths, run_folder
@@ -12,22 +14,24 @@ from kgwork._api.reading import measure_again
 from kgwork._api.searching import keep_index_in_step
 from kgwork._apply.apply import apply_plan
 from kgwork._apply.changed_keys import Changed
-from kgwork._apply.journal import Action, Journal
+from kgwork._apply.journal import Action, Entry, Journal
 from kgwork._apply.undo import undo_journal
 from kgwork._base.deferred import pd
 from kgwork._base.errors import KgworkError, Stopped
-from kgwork._base.files import in_words, plain_os_errors
+from kgwork._base.files import not_fatal, plain_os_errors
 from kgwork._graph.connect import locate, open_store, written_as
 from kgwork._plan.repair import Plan
 from kgwork._plan.subsets import require_valid
 from kgwork._report import pages
 from kgwork._report.frames import outcomes_frame
 from kgwork._review.approval import MAINTAIN
-from kgwork._runs import folder
+from kgwork._runs import folder, lifecycle
 from kgwork._runs.folder import StrPath
 from kgwork._runs.notify import notify
 from kgwork._runs.settings import read_settings
-from kgwork._runs.state import stage_of
+from kgwork._runs.state import Stage, State
+
+log = logging.getLogger("kgwork")
 
 
 @plain_os_errors()
@@ -44,12 +48,9 @@ def apply(
     path = run_folder(run)
     digest, location = folder.read_summary(path).plan, graph_of(path, graph)
     settings = read_settings(location)
-    with folder.locked(path):
-        plan = folder.read_plan(path, digest)
-        approval = folder.require_approval(path, digest)
-        require_valid(approval.approved, plan)
-        folder.update_state(path, mass_delete=allow_mass_delete)
-        with changing(path, location, "apply", plan, report=report) as journal, open_store(location) as store:
+
+    def make_repairs(journal: Journal, _: State) -> list[Entry]:
+        with open_store(location) as store:
             entries = apply_plan(
                 store,
                 plan,
@@ -60,7 +61,16 @@ def apply(
                 allow_mass_delete=allow_mass_delete,
                 rejected=rejected_since(path, location, plan, approval, journal),
             )
-            folder.write_result(path, entries)
+        folder.write_result(path, entries)
+        return entries
+
+    with folder.locked(path):
+        plan = folder.read_plan(path, digest)
+        approval = folder.require_approval(path, digest)
+        require_valid(approval.approved, plan)
+        entries = change_graph(
+            path, location, "apply", plan, make_repairs, report=report, mass_delete=allow_mass_delete
+        )
     return outcomes_frame("apply", entries)
 
 
@@ -81,11 +91,15 @@ def undo(
     if folder.state_to_undo(path).of_commit and reject:
         raise KgworkError(f"{path} holds a commit, which has no repair to reject. Leave out --reject.")
     location = graph_of(path, graph)
+
+    def take_back(journal: Journal, _: State) -> list[Entry]:
+        with open_store(location) as store:
+            # Before the undo, or a `maintain` that is running could make the repairs again.
+            return undo_journal(store, journal, lambda: _reject_applied(path, journal, asked=reject))
+
     with folder.locked(path):
         folder.require_unpurged(path, folder.state_to_undo(path))
-        with changing(path, location, "undo", None, report=report) as journal, open_store(location) as store:
-            # Before the undo, or a `maintain` that is running could make the repairs again.
-            entries = undo_journal(store, journal, lambda: _reject_applied(path, journal, asked=reject))
+        entries = change_graph(path, location, "undo", None, take_back, report=report)
     return outcomes_frame("undo", entries)
 
 
@@ -95,57 +109,73 @@ def graph_of(path: Path, graph: StrPath | None) -> str:
     return locate(graph or (None if "://" in audited else audited))
 
 
-@contextlib.contextmanager
-def changing(path: Path, graph: str, action: Action, plan: Plan | None, *, report: bool) -> Iterator[Journal]:
-    """Around a change of the graph, by the holder of the run's lock: the books are kept however it ends."""
+def change_graph(
+    path: Path,
+    graph: str,
+    action: Action,
+    plan: Plan | None,
+    work: Callable[[Journal, State], list[Entry]],
+    *,
+    report: bool,
+    **known: Any,
+) -> list[Entry]:
+    """Do the work of an apply or an undo, and all that follows from it however it ends.
+
+    The caller holds the run's lock. `known` are fields of the run's state.
+    """
     keys = Changed()
     journal = Journal(path / folder.JOURNAL, keys.add)
     if action == "apply" and journal.undo_begun:
         raise KgworkError("This run was undone, and cannot be applied again. Start a new audit.")
-    before, state = set(journal.effects.applied), folder.state_to_undo(path)
+    earlier, before = folder.state_to_undo(path), set(journal.effects.applied)
     # What a killed command did was never announced.
-    unannounced = {n for n, entry in journal.unclosed[action].items() if not entry.skipped}
-    with pages.not_fatal("The run's state was not updated."):
-        folder.update_state(path, stage="applying" if action == "apply" else "undoing", error=None)
-    if report:
-        pages.announce_work(
-            path, f"An {action} began after this page was written. It is running, or was cut off."
-        )
-    error = None
+    unannounced = {number for number, entry in journal.unclosed[action].items() if not entry.skipped}
+    made, succeeded = 0, False
     try:
-        yield journal
-    except BaseException as raised:
-        error = None if isinstance(raised, Stopped) else f"The latest {action} failed. {in_words(raised)}"
-        if isinstance(raised, KeyboardInterrupt):  # it may have come while a batch was half counted
-            afresh = Changed()
-            journal, keys = Journal(journal.path, afresh.add), afresh  # both, or after a second one neither
-        raise
+        with lifecycle.working(path, action, **known) as state:
+            try:
+                if report:
+                    notice = f"An {action} began after this page was written. It is running, or was cut off."
+                    pages.announce_work(path, notice)
+                entries = work(journal, state)
+            except KeyboardInterrupt:  # it may have come while a batch was half counted
+                afresh = Changed()
+                journal, keys = (
+                    Journal(journal.path, afresh.add),
+                    afresh,
+                )  # both, or after a second one neither
+                raise
+            finally:
+                made = len((before ^ journal.effects.applied) | (unannounced if journal.closed else set()))
+                state.stage, state.applied = (
+                    _stage(path, journal) or earlier.stage,
+                    len(journal.effects.applied),
+                )
+                state.after = None if made or journal.unsettled else earlier.after
+        succeeded = True
     finally:
-        made = len((before ^ journal.effects.applied) | (unannounced if journal.closed else set()))
-        changed = bool(made or journal.unsettled)
-        after = None if changed else state.after
-        with pages.not_fatal("The run's state was not updated."):
-            approval = folder.standing_approval(path)
-            stage = stage_of(journal, approval) if approval or journal.header else state.stage
-            folder.update_state(
-                path, stage=stage, error=error, applied=len(journal.effects.applied), after=after
-            )
-        with pages.not_fatal(f"{folder.CHANGED} was not updated."):
+        with not_fatal(f"{folder.CHANGED} was not updated."):
             keys.mark_undone(journal.effects.applied)
             folder.write_changed(path, keys)
-        if journal.header and not error:  # also if nothing was left to do, since a kill may have come here
-            with contextlib.suppress(Stopped), pages.not_fatal("The search index was not updated."):
+        if journal.header and succeeded:  # also if nothing was left to do, since a kill may have come here
+            with contextlib.suppress(Stopped), not_fatal("The search index was not updated."):
                 keep_index_in_step(graph)
-        if changed:
+        if made or journal.unsettled:
             notify(action, written_as(graph), run=str(path.resolve()), repairs=made)
-        if report and plan and journal.effects.applied and not (error or after or journal.undoing):
-            with (
-                contextlib.suppress(Stopped),
-                pages.not_fatal("The health after the repairs was not measured."),
-            ):
-                folder.update_state(path, after=measure_again(graph, plan))
+        if report and succeeded and plan and state.applied and not (state.after or journal.undoing):
+            with contextlib.suppress(Stopped), not_fatal("The health after the repairs was not measured."):
+                lifecycle.update_state(path, after=measure_again(graph, plan))
         if report:
             pages.update_pages(path, plan, journal)
+    return entries
+
+
+def _stage(path: Path, journal: Journal) -> Stage | None:
+    """None for a run with neither an approval nor a journal, which is as it was."""
+    approval = None
+    with not_fatal("The run's state leaves out its approval."):
+        approval = folder.standing_approval(path)
+    return lifecycle.stage_of(journal, approval) if approval or journal.header else None
 
 
 def _reject_applied(path: Path, journal: Journal, *, asked: bool) -> None:
@@ -156,4 +186,4 @@ def _reject_applied(path: Path, journal: Journal, *, asked: bool) -> None:
     elif unattended and (path / folder.PLAN).exists():
         reject_undone(path, unattended, "Undone after an unattended run.")
     elif unattended:
-        pages.log.warning("With no plan, no rejection is recorded: `maintain` may make these repairs again.")
+        log.warning("With no plan, no rejection is recorded: `maintain` may make these repairs again.")

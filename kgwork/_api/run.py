@@ -14,7 +14,7 @@ from kgwork._base.files import plain_os_errors, require_replaceable
 from kgwork._plan.repair import Plan
 from kgwork._report import frames, pages
 from kgwork._report.page import render_card
-from kgwork._runs import folder, history
+from kgwork._runs import folder, history, lifecycle
 from kgwork._runs.folder import StrPath
 from kgwork._runs.settings import reports_folder
 
@@ -38,7 +38,7 @@ class Run:
     @plain_os_errors()
     def state(self) -> str:
         """How far the run has come, such as "waiting", "applied" or "undone"."""
-        return folder.present_state(self.path).stage
+        return lifecycle.present_state(self.path).stage
 
     @plain_os_errors()
     def repairs(self) -> pd.DataFrame:

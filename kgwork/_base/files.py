@@ -1,12 +1,12 @@
 """Stored files: written whole or not at all, and read with their version checked."""
 
 import contextlib
+import logging
 import os
 import re
 import shlex
 import sys
 import tempfile
-import time
 import tomllib
 from collections.abc import Iterator
 from datetime import UTC, datetime
@@ -23,7 +23,6 @@ TOML_MEBIBYTES = 50
 _RESTORE = "Correct it, or restore it"
 _BESIDE_A_DATABASE = re.compile(r"(.+)-(?:wal|shm|journal)")
 _PLAIN_ON_WINDOWS = re.compile(r"[\w.:/\\+-]+")
-_REPLACE_PAUSES = (0.01, 0.05, 0.1, 0.25, 0.5, 1.0)  # seconds
 
 
 class _Versioned(msgspec.Struct):
@@ -61,12 +60,17 @@ def flush_to_disk(descriptor: int) -> None:
 
 def replace_path(source: Path, target: Path) -> None:
     """`os.replace`, tried again for two seconds on Windows, which refuses while a reader has either open."""
-    for pause in _REPLACE_PAUSES if sys.platform == "win32" else ():
-        with contextlib.suppress(PermissionError):
-            os.replace(source, target)
-            return
-        time.sleep(pause)
-    os.replace(source, target)
+    if sys.platform != "win32":
+        return os.replace(source, target)
+    import tenacity  # it imports asyncio, which is slow
+
+    retrying = tenacity.Retrying(
+        retry=tenacity.retry_if_exception_type(PermissionError),
+        wait=tenacity.wait_exponential(multiplier=0.015),
+        stop=tenacity.stop_after_attempt(8),
+        reraise=True,
+    )
+    return retrying(os.replace, source, target)
 
 
 def require_replaceable(path: Path, kind: str, begins: str) -> None:
@@ -192,6 +196,16 @@ def plain_os_errors() -> Iterator[None]:
         yield
     except OSError as error:
         raise KgworkError(in_words(error)) from error
+
+
+@contextlib.contextmanager
+def not_fatal(consequence: str) -> Iterator[None]:
+    """For bookkeeping, whose failure must not read as if the work itself had failed."""
+    try:
+        with plain_os_errors():
+            yield
+    except KgworkError as error:
+        logging.getLogger("kgwork").warning("%s %s", consequence, error)
 
 
 def in_words(error: BaseException) -> str:

@@ -78,10 +78,13 @@ def audit(
     graph = locate(graph)  # refuses a password, before it could reach a notebook's parameters
     if report:
         path = folder.new_folder(run)
-        with auditing.failure_recorded(path, graph, report=True):
+        try:
             with open_store(graph) as store:  # fail before there is a kernel to wait for
                 choose_profile(store, profile or read_settings().profile)
             run_notebook("audit", path, graph=graph, profile=profile, run=str(path), **scope)
+        except BaseException as error:
+            auditing.record_failure(path, graph, error, report=True)
+            raise
         run_notebook("preview", path, run=str(path))
     else:
         path = auditing.audit(graph, profile=profile, run=run, report=False, **scope).path

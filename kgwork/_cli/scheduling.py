@@ -8,7 +8,6 @@ from typing import Any
 import click
 
 from kgwork._api import maintenance, purging
-from kgwork._api.building.commit_run import read_progress
 from kgwork._base.errors import counted
 from kgwork._base.files import command_line
 from kgwork._base.stop import on_signal
@@ -19,6 +18,7 @@ from kgwork._report.index import needing_attention
 from kgwork._report.words import one_line, outcome, when
 from kgwork._runs import folder, history
 from kgwork._runs.files import Listed
+from kgwork._runs.lifecycle import read_progress
 from kgwork._runs.settings import reports_folder
 
 

@@ -12,7 +12,7 @@ from urllib.parse import quote
 from kgwork._base.files import now
 from kgwork._report.rendering import render
 from kgwork._runs.files import Listed, scope_of
-from kgwork._runs.state import CUT_OFF, INTERRUPTED
+from kgwork._runs.lifecycle import CUT_OFF, INTERRUPTED
 
 _CHARTED_RUNS = 200
 

@@ -1,14 +1,11 @@
 """Keep a run's report, and the index of all runs, true to what has happened."""
 
 import contextlib
-import logging
-from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
 from kgwork._apply.journal import Journal
-from kgwork._base.errors import KgworkError
-from kgwork._base.files import plain_os_errors, replacing, write_whole
+from kgwork._base.files import not_fatal, replacing, write_whole
 from kgwork._plan.repair import Plan
 from kgwork._report.frames import findings_frame, write_csv
 from kgwork._report.index import render_index
@@ -17,12 +14,10 @@ from kgwork._review.approval import Approval
 from kgwork._review.decisions import rejected_in
 from kgwork._runs import folder, history
 from kgwork._runs.files import Listed, RunFiles
+from kgwork._runs.lifecycle import CUT_OFF, update_state
 from kgwork._runs.settings import reports_folder
-from kgwork._runs.state import CUT_OFF
 
 INDEX = "index.html"
-
-log = logging.getLogger("kgwork")
 
 
 def read_run(path: Path, plan: Plan | None = None, journal: Journal | None = None) -> RunFiles:
@@ -86,7 +81,7 @@ def record_kill(run: Listed) -> None:
         folder.locked(run.path, 0),
     ):
         if stage := CUT_OFF.get(folder.read_state(run.path).stage):
-            folder.update_state(run.path, stage=stage, error=run.state.error)
+            update_state(run.path, stage=stage, error=run.state.error)
             if run.has_report:
                 write_report(run.path)
 
@@ -97,13 +92,3 @@ def announce_work(path: Path, notice: str) -> None:
         if (report := path / folder.REPORT).exists():
             write_whole(report, with_notice(report.read_bytes(), notice))
         write_index()
-
-
-@contextlib.contextmanager
-def not_fatal(consequence: str) -> Iterator[None]:
-    """For bookkeeping, whose failure must not read as if the work itself had failed."""
-    try:
-        with plain_os_errors():
-            yield
-    except KgworkError as error:
-        log.warning("%s %s", consequence, error)

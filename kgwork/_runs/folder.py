@@ -7,7 +7,7 @@ import os
 from collections.abc import Iterator
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import filelock
 import msgspec
@@ -34,7 +34,7 @@ from kgwork._review.approval import (
 )
 from kgwork._runs import settings
 from kgwork._runs.files import FINDINGS_VERSION, Findings
-from kgwork._runs.state import CUT_OFF, STATE_VERSION, State
+from kgwork._runs.state import STATE_VERSION, State
 from kgwork._runs.summary import SUMMARY_VERSION, Summary
 
 StrPath: TypeAlias = str | os.PathLike[str]
@@ -73,6 +73,7 @@ FILES = (
     REPORT,
 )
 
+_ELSEWHERE = "elsewhere.jsonl"  # in the reports folder
 _LOCK_WAIT_SECONDS = 60
 _RESULT_VERSION = 1
 
@@ -84,6 +85,11 @@ class BusyError(KgworkError):
 class _Result(msgspec.Struct):
     version: int
     entries: list[Entry]
+
+
+class _Elsewhere(msgspec.Struct):
+    run: str
+    version: int = 1
 
 
 def new_folder(run: StrPath | None, suffix: str = "") -> Path:
@@ -115,6 +121,23 @@ def require_unused(folder: Path) -> None:
         ours = False
     if not ours and (taken := [name for name in FILES if (folder / name).exists()]):
         raise KgworkError(f"{folder} holds a {taken[0]}, which a run would overwrite. Name a new folder.")
+
+
+def register(folder: Path) -> None:
+    """Note a run that lies outside the reports folder, so that it is listed with the others."""
+    reports, place = settings.reports_folder(), folder.resolve()
+    if place.parent != reports.resolve() and place not in registered(reports):
+        reports.mkdir(parents=True, exist_ok=True)
+        with (reports / _ELSEWHERE).open("ab") as file:
+            file.write(msgspec.json.encode(_Elsewhere(str(place))) + b"\n")
+
+
+def registered(reports: Path) -> list[Path]:
+    folders = []
+    for line in read_text(reports / _ELSEWHERE).split("\n") if (reports / _ELSEWHERE).exists() else ():
+        with contextlib.suppress(msgspec.DecodeError):  # blank, or torn by a full disk
+            folders.append(Path(msgspec.json.decode(line, type=_Elsewhere).run))
+    return folders
 
 
 @contextlib.contextmanager
@@ -152,21 +175,6 @@ def _new_state() -> State:
 def exactly_now() -> str:
     """For events that are put in order by their time."""
     return datetime.now(UTC).isoformat(timespec="microseconds")
-
-
-def present_state(folder: Path) -> State:
-    """Work that is recorded as under way, with nobody holding the lock, was cut off."""
-    state = read_state(folder)
-    if state.stage in CUT_OFF:
-        with contextlib.suppress(BusyError), locked(folder, wait=0):
-            state = read_state(folder)
-            if state.stage in CUT_OFF:
-                state.stage, state.error = CUT_OFF[state.stage], "Its process was killed."
-    return state
-
-
-def update_state(folder: Path, **changes: Any) -> None:
-    write_readable_json(folder / STATE, msgspec.structs.replace(read_state(folder), changed=now(), **changes))
 
 
 def require_unpurged(folder: Path, state: State | None = None) -> None:

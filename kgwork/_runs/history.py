@@ -3,49 +3,28 @@
 import contextlib
 from collections import Counter
 from collections.abc import Collection, Sequence
-from pathlib import Path
-
-import msgspec
 
 from kgwork._base.errors import KgworkError
-from kgwork._base.files import read_text
 from kgwork._checks.registry import CHECKS
 from kgwork._graph.connect import default_graph, locate
 from kgwork._runs import folder
 from kgwork._runs.files import Findings, Listed, scope_of
+from kgwork._runs.lifecycle import present_state
 from kgwork._runs.settings import reports_folder
 from kgwork._runs.summary import Since, Summary
 from kgwork._snapshot.findings import Finding
-
-ELSEWHERE = "elsewhere.jsonl"
-
-
-class _Elsewhere(msgspec.Struct):
-    run: str
-    version: int = 1
-
-
-def register(path: Path) -> None:
-    """Note a run that lies outside the reports folder, so that it is listed with the others."""
-    reports = reports_folder()
-    if path.resolve().parent != reports.resolve() and path.resolve() not in _elsewhere(reports):
-        reports.mkdir(parents=True, exist_ok=True)
-        with (reports / ELSEWHERE).open("ab") as file:
-            file.write(msgspec.json.encode(_Elsewhere(str(path.resolve()))) + b"\n")
 
 
 def list_runs() -> list[Listed]:
     """Newest first. A folder that is gone, or is not the user's to read, is left out."""
     reports = reports_folder()
-    paths = [*_elsewhere(reports), *(state.parent for state in reports.glob(f"*/{folder.STATE}"))]
+    paths = [*folder.registered(reports), *(state.parent for state in reports.glob(f"*/{folder.STATE}"))]
     runs = []
     for path in {path.resolve(): path for path in paths}.values():
         with contextlib.suppress(KgworkError, OSError):
             if (path / folder.STATE).is_file():
                 summary = folder.read_summary(path) if (path / folder.SUMMARY).exists() else None
-                runs.append(
-                    Listed(path, folder.present_state(path), summary, (path / folder.REPORT).exists())
-                )
+                runs.append(Listed(path, present_state(path), summary, (path / folder.REPORT).exists()))
     return sorted(runs, key=lambda run: run.state.started, reverse=True)
 
 
@@ -79,14 +58,6 @@ def compare_with_last(summary: Summary, findings: Findings, started: str) -> Non
     summary.since = Since(
         str(last.path), last.summary.created, last.summary.health.share, dict(new), dict(fixed)
     )
-
-
-def _elsewhere(reports: Path) -> list[Path]:
-    paths = []
-    for line in read_text(reports / ELSEWHERE).split("\n") if (reports / ELSEWHERE).exists() else ():
-        with contextlib.suppress(msgspec.DecodeError):  # blank, or torn by a full disk
-            paths.append(Path(msgspec.json.decode(line, type=_Elsewhere).run))
-    return paths
 
 
 _FAULTS = {name for name, check in CHECKS.items() if check.fails}

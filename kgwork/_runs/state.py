@@ -4,8 +4,6 @@ from typing import Literal, TypeAlias
 
 from msgspec import Struct
 
-from kgwork._apply.journal import Journal
-from kgwork._review.approval import Approval
 from kgwork._runs.summary import Measured
 
 STATE_VERSION = 1
@@ -34,16 +32,6 @@ Stage: TypeAlias = Literal[
     "purged",
 ]
 
-# What a run is left as when the process that worked on it dies.
-CUT_OFF: dict[Stage, Stage] = {
-    "auditing": "failed",
-    "applying": "half applied",
-    "committing": "half committed",
-    "ingesting": "half ingested",
-    "undoing": "half undone",
-}
-INTERRUPTED: tuple[Stage, ...] = ("half applied", "half committed", "half ingested", "half undone")
-
 
 class State(Struct, kw_only=True):
     version: int = STATE_VERSION
@@ -63,15 +51,11 @@ class State(Struct, kw_only=True):
     after: Measured | None = None  # the graph after the latest apply
 
 
-def stage_of(journal: Journal, approval: Approval | None) -> Stage:
-    """Of a run that has an approval or a journal, and that nobody is working on."""
-    of_commit = journal.header is not None and journal.header.of_commit
-    if journal.header and not journal.closed:
-        return "half undone" if journal.undo_begun else "half committed" if of_commit else "half applied"
-    if journal.undoing:
-        return "partly undone" if journal.effects.applied else "undone"
-    if of_commit:
-        return "committed"
-    if approval and set(approval.approved) - journal.latest["apply"].keys():
-        return "approved"
-    return "applied" if journal.latest["apply"] else "reviewed"
+class Progress(Struct):
+    """progress.json, while a commit or an ingest runs"""
+
+    source: str
+    step: int
+    steps: int
+    title: str
+    version: int = 1

@@ -155,9 +155,9 @@ def test_no_apply_begins_after_a_stop(embedded_graph, monkeypatch, step):
 
 def test_a_stop_ends_an_audit_and_a_pause(embedded_graph, monkeypatch):
     damaged(embedded_graph)
-    stop, assess = threading.Event(), kgwork._api.auditing.assess
+    stop, assess = threading.Event(), kgwork._api.reading.assess
     with monkeypatch.context() as patch:
-        patch.setattr("kgwork._api.auditing.assess", lambda *given: stop.set() or assess(*given))
+        patch.setattr("kgwork._api.reading.assess", lambda *given: stop.set() or assess(*given))
         assert kgwork.maintain(embedded_graph, stop=stop) is None
     assert not list(Path("reports").glob("*/plan.json"))
 

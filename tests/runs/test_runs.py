@@ -165,6 +165,12 @@ def test_purge_leaves_no_text_and_ends_undo(embedded_graph, command):
     assert (command("purge", "run")[0], command("purge", ".")[0], content(embedded_graph)) == (0, 1, after)
 
 
+def test_purging_a_run_that_never_wrote_leaves_the_graph_file_as_it_is(graph):
+    run, before = audit(graph), Path(graph).read_bytes()
+    kgwork.purge(run)
+    assert (run.state, Path(graph).read_bytes()) == ("purged", before)
+
+
 def test_retention_purges_old_runs_but_none_that_is_unfinished(graph):
     old, interrupted, recent = audit(graph), audit(graph), audit(graph)
     for run, stage in (old, "applied"), (interrupted, "applying"):

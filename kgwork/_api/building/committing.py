@@ -13,11 +13,10 @@ from typing import Any, TypeAlias
 import msgspec
 
 from kgwork._api.arguments import require_flags, require_paths
-from kgwork._api.building.commit_run import Progress, journaled, show_progress
-from kgwork._apply.journal import Entry
-from kgwork._apply.writer import Made, Writer
+from kgwork._apply.journal import Entry, Journal
+from kgwork._apply.writer import Made, Writer, require_graph, require_original, start_journal
 from kgwork._base.errors import KgworkError, counted
-from kgwork._base.files import in_words, now, plain_os_errors, write_whole
+from kgwork._base.files import in_words, not_fatal, now, plain_os_errors, write_whole
 from kgwork._base.progress import progress as progress_bar
 from kgwork._commit.input.extraction import Read, Refused, read_file, read_mapping
 from kgwork._commit.input.version import Version, version_of
@@ -30,14 +29,16 @@ from kgwork._graph.connect import locate, written_as
 from kgwork._graph.store import Store, Transaction, WriteRejectedError
 from kgwork._matching.decisions import VerdictIndex
 from kgwork._plan.kinds import COMMIT
+from kgwork._plan.repair import naming_of
 from kgwork._profiles.detect import load_profile
 from kgwork._profiles.schema import Profile
 from kgwork._report import pages
 from kgwork._review.decisions import verdicts_in
-from kgwork._runs import folder
+from kgwork._runs import folder, history, lifecycle
 from kgwork._runs.folder import StrPath
 from kgwork._runs.notify import notify
 from kgwork._runs.settings import Settings, decision_files, read_settings
+from kgwork._runs.state import Progress, State
 from kgwork._search.indexing import try_to_update_index
 
 Given: TypeAlias = StrPath | Mapping[str, Any]
@@ -109,15 +110,19 @@ def commit_all(
         if not done.sources:
             raise KgworkError("No extraction result was given. Name a JSON or JSON Lines file.")
         return done
-    try:
-        with contextlib.ExitStack() as stack:
-            store = stack.enter_context(open_for_commits(location, dry_run=dry_run))
-            path, writer = (None, None) if dry_run else stack.enter_context(journaled(store, run))
-            done.run = str(path) if path else None
-            bar = stack.enter_context(progress_bar("Committing", len(STEPS), "steps"))
-            job = _CommitJob(store, settings, writer, partial(_tell, path, bar, progress), verdicts)
+
+    def commit_each(writer: Writer | None) -> None:
+        with progress_bar("Committing", len(STEPS), "steps") as bar:
+            job = _CommitJob(store, settings, writer, partial(_tell, done.run, bar, progress), verdicts)
             for place, version in itertools.chain([first], versions):
                 _commit_source(job, place, version, done)
+
+    try:
+        with open_for_commits(location, dry_run=dry_run) as store:
+            if dry_run:
+                commit_each(None)
+            else:
+                _in_a_new_run(store, run, done, commit_each)
     finally:
         _finish(done, location, progress, reload_callback, report=report)
     return done
@@ -132,6 +137,56 @@ class _CommitJob:
     verdicts: VerdictIndex | None  # None if nothing is to be matched
     profile: Profile = field(default_factory=lambda: load_profile("links"))
     node_names: Iterator[int] = field(default_factory=itertools.count)
+
+
+def _in_a_new_run(store: Store, run: StrPath | None, done: Committed, work: Callable[[Writer], None]) -> None:
+    graph = store.info(counting=False)
+    _close_cut_off(store)
+    path = folder.new_folder(run, "-commit")
+    with folder.locked(path):
+        folder.require_unused(path)
+        journal = Journal(path / folder.JOURNAL)
+        header = start_journal(journal, graph, naming_of(load_profile("links")), of_commit=True)
+        with lifecycle.working(path, "commit", graph=graph.location, of_commit=True) as state:
+            writer = Writer(store, journal, header, "apply")
+            writer.open(0, ())
+            done.run = str(path)
+            try:
+                work(writer)
+                writer.close()
+            except BaseException:
+                with contextlib.suppress(KgworkError, OSError):  # then the next commit closes it
+                    if not journal.closed:
+                        writer.settle()
+                        writer.close()
+                _count(state, journal, failed=True)
+                raise
+            _count(state, journal, failed=False)
+
+
+def _close_cut_off(store: Store) -> None:
+    """A commit that was killed has left its mark in the graph. What it committed stays, and can be undone."""
+    with store.read() as transaction:
+        if not transaction.marks():
+            return
+    graph = store.info(counting=False)
+    for path, cut_off, *_ in history.list_runs():
+        if (cut_off.stage, cut_off.graph) == ("half committed", graph.location):
+            with not_fatal(f"{path} stays half committed."), folder.locked(path):
+                journal = Journal(path / folder.JOURNAL)
+                if journal.header and not journal.closed and not journal.undo_begun:
+                    require_graph(journal.header.graph, graph)
+                    require_original(journal, graph)
+                    with lifecycle.working(path, "commit") as state:
+                        Writer(store, journal, journal.header, "apply").close()
+                        state.error = cut_off.error
+                        _count(state, journal, failed=bool(cut_off.error))
+
+
+def _count(state: State, journal: Journal, *, failed: bool) -> None:
+    state.applied = len(journal.effects.applied)
+    if failed and journal.closed:  # so nothing is left half done
+        state.stage = "committed" if state.applied else "failed"
 
 
 def _versions(
@@ -207,10 +262,10 @@ def _commit_source(job: _CommitJob, place: str, version: Version, done: Committe
             job.store.search_index().catch_up()
 
 
-def _tell(path: Path | None, bar: Any, progress: OnStep | None, source: str, step: int) -> None:
+def _tell(run: str | None, bar: Any, progress: OnStep | None, source: str, step: int) -> None:
     title = STEPS[step - 1]
-    if path:
-        show_progress(path, Progress(source, step, len(STEPS), title))
+    if run:
+        lifecycle.show_progress(Path(run), Progress(source, step, len(STEPS), title))
     bar.set_description(f"{source:.40}: {title}", refresh=False)
     bar.update(step - bar.n)
     if progress:
@@ -227,7 +282,7 @@ def _finish(
 ) -> None:
     """What is committed is announced, even if a later source stopped the run."""
     if done.run:
-        with pages.not_fatal(f"{folder.COMMIT} was not written."):
+        with not_fatal(f"{folder.COMMIT} was not written."):
             write_whole(Path(done.run, folder.COMMIT), msgspec.json.encode(done))
     changed = bool(done.run and done.changed)
     for name, call in (

@@ -1,8 +1,7 @@
 """The run folder of an ingest: what was asked, where its queue is, and what became of each document."""
 
-import contextlib
 import uuid
-from collections.abc import Iterator
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -10,10 +9,9 @@ from msgspec import Struct, field, structs
 
 from kgwork._api.building.ingest_request import Request
 from kgwork._base.errors import KgworkError
-from kgwork._base.files import in_words, read_json, write_readable_json, write_whole
+from kgwork._base.files import not_fatal, read_json, write_readable_json, write_whole
 from kgwork._ingest.job import Result
-from kgwork._report import pages
-from kgwork._runs import folder, history
+from kgwork._runs import folder, history, lifecycle
 from kgwork._runs.folder import StrPath
 from kgwork._runs.notify import notify
 
@@ -69,7 +67,7 @@ def earlier_runs(graph: str, corpus: str, *, every: bool) -> list[Earlier]:
         if run.state.stage == "ingesting":
             raise KgworkError(f"{run.path} is ingesting this corpus into this graph. Wait for it to finish.")
         if run.state.stage == "half ingested" or (run.state.stage == "ingested" and (every or not has_last)):
-            with pages.not_fatal(f"{run.path} is passed over."):
+            with not_fatal(f"{run.path} is passed over."):
                 record = read_json(run.path / folder.INGEST, Ingested, _VERSION)
                 record.run, is_finished = str(run.path), run.state.stage == "ingested"
                 runs.append(Earlier(run.path, record, is_finished))
@@ -77,9 +75,10 @@ def earlier_runs(graph: str, corpus: str, *, every: bool) -> list[Earlier]:
     return runs
 
 
-@contextlib.contextmanager
-def recorded(record: Ingested, graph: str, run: StrPath | None, resumed: Path | None) -> Iterator[Path]:
-    """Its books are kept however the work ends. A resumed run stays in its folder, unless `run` differs."""
+def in_a_run(
+    record: Ingested, graph: str, run: StrPath | None, resumed: Path | None, work: Callable[[], None]
+) -> None:
+    """A resumed run stays in its folder, unless `run` differs."""
     stays = resumed and (not run or Path(run).resolve() == resumed.resolve())
     path = resumed if resumed and stays else folder.new_folder(run, "-ingest")
     with folder.locked(path, wait=5):
@@ -87,18 +86,12 @@ def recorded(record: Ingested, graph: str, run: StrPath | None, resumed: Path | 
         if not (resumed and Path(record.began_in).is_dir()):
             record.began_in = str(path.resolve())
         write_readable_json(path / folder.INGEST, record)
-        folder.update_state(path, stage="ingesting", graph=graph, corpus=record.corpus, error=None)
-        with pages.not_fatal("This run will not be listed with the others."):
-            history.register(path)
-        if resumed and not stays:
-            hand_over(resumed, path)
-        try:
-            yield path
-        except BaseException as error:
-            _close(path, stage="half ingested", error=f"The ingest did not finish. {in_words(error)}")
-            raise
-        counts = {"applied": record.count("new", "replaced"), "set_aside": len(record.aside)}
-        _close(path, stage="ingested", gone=len(record.gone), **counts)
+        with lifecycle.working(path, "ingest", graph=graph, corpus=record.corpus) as state:
+            if resumed and not stays:
+                hand_over(resumed, path)
+            work()
+            state.applied = record.count("new", "replaced")
+            state.set_aside, state.gone = len(record.aside), len(record.gone)
 
 
 def announce(record: Ingested, graph: str, *, always: bool) -> None:
@@ -112,19 +105,17 @@ def announce(record: Ingested, graph: str, *, always: bool) -> None:
 
 
 def hand_over(old: Path, new: Path) -> None:
-    with pages.not_fatal(f"{old} stays half ingested."), folder.locked(old, wait=5):
-        _close(old, stage="stopped", error=f"{new} took its place.")
+    with (
+        not_fatal(f"{old} stays half ingested."),
+        folder.locked(old, wait=5),
+        lifecycle.working(old, "ingest") as state,
+    ):
+        state.stage, state.error = "stopped", f"{new} took its place."
 
 
 def remove_queue_file(record: Ingested) -> None:
     for name in folder.QUEUE_FILES:
         Path(record.began_in, name).unlink(missing_ok=True)
-
-
-def _close(path: Path, **changes: Any) -> None:
-    with pages.not_fatal("The run's state was not updated."):
-        (path / folder.PROGRESS).unlink(missing_ok=True)
-        folder.update_state(path, **changes)
 
 
 def as_result(done: Ingested) -> dict[str, Any]:

@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 from kgwork._api.arguments import require_flags, require_paths
 from kgwork._api.building import ingest_options, ingest_request, ingest_run
-from kgwork._api.building.commit_run import Progress, show_progress
 from kgwork._api.building.ingest_plan import IngestPlan, plan_ingest
 from kgwork._api.building.ingest_run import Ingested
 from kgwork._api.searching import scrub_graph
@@ -25,7 +24,9 @@ from kgwork._ingest.job import Result
 from kgwork._ingest.protocol import PipelineLogic
 from kgwork._report import pages
 from kgwork._runs.folder import StrPath
+from kgwork._runs.lifecycle import show_progress
 from kgwork._runs.settings import read_settings
+from kgwork._runs.state import Progress
 
 if TYPE_CHECKING:
     from kgwork._ingest.processing import Tools
@@ -110,7 +111,10 @@ def ingest_all(
             update_documents(store, plan.document_edits)
     try:
         if todo.wanted or plan.resumed or plan.superseded:
-            _through_the_queue(plan, tools, run, progress, concurrency, works=not workers_only)
+            with open_for_commits(location) as store:
+                record.graph_id = store.info(counting=False).id
+            work = partial(_through_the_queue, plan, tools, progress, concurrency, works=not workers_only)
+            ingest_run.in_a_run(record, location, run, plan.resumed, work)
         else:
             _with_nothing_to_do(plan, run)
         if Path(location).exists():
@@ -155,30 +159,18 @@ def _with_nothing_to_do(plan: IngestPlan, run: StrPath | None) -> None:
     if last and not run and (last.gone, set(last.aside)) == (record.gone, set(record.aside)):
         record.run = last.run
     else:
-        with ingest_run.recorded(record, plan.graph, run, None):
-            ingest_run.announce(record, plan.graph, always=False)
+        announce = partial(ingest_run.announce, record, plan.graph, always=False)
+        ingest_run.in_a_run(record, plan.graph, run, None, announce)
 
 
 def _through_the_queue(
-    plan: IngestPlan,
-    tools: Tools | None,
-    run: StrPath | None,
-    progress: OnProgress | None,
-    concurrency: int,
-    *,
-    works: bool,
+    plan: IngestPlan, tools: Tools | None, progress: OnProgress | None, concurrency: int, *, works: bool
 ) -> None:
-    from kgwork._api.building import (
-        queueing,
-    )  # DBOS is slow to import, and a run with nothing to do needs none
+    # DBOS is slow to import, and a run with nothing to do needs none.
+    from kgwork._api.building import queueing
 
-    record = plan.record
-    with open_for_commits(plan.graph) as store:
-        record.graph_id = store.info(counting=False).id
-    with (
-        ingest_run.recorded(record, plan.graph, run, plan.resumed) as path,
-        progress_bar("Ingesting", len(plan.todo.wanted), "documents") as bar,
-    ):
+    record, path = plan.record, Path(plan.record.run)
+    with progress_bar("Ingesting", len(plan.todo.wanted), "documents") as bar:
 
         def tell(done: int, total: int) -> None:
             show_progress(path, Progress(record.corpus, done, total, "Ingesting"))

@@ -11,6 +11,7 @@ from typing import TypeVar
 from kgwork._api.building.ingest_plan import IngestPlan
 from kgwork._api.building.ingest_run import Ingested, remove_queue_file
 from kgwork._base.errors import KgworkError, Stopped
+from kgwork._base.files import not_fatal
 from kgwork._base.stop import pause, stopped_by
 from kgwork._commit.opening import open_for_commits
 from kgwork._graph.connect import environment
@@ -20,7 +21,6 @@ from kgwork._ingest.processing import Tools, tools_for
 from kgwork._ingest.queue import batches
 from kgwork._ingest.queue.batches import Driver
 from kgwork._ingest.queue.worker import working
-from kgwork._report import pages
 from kgwork._runs import folder
 
 T = TypeVar("T")
@@ -69,7 +69,7 @@ def run_queue(
 
 
 def discard_queue(record: Ingested) -> None:
-    with pages.not_fatal("A finished run's batches stay in the queue."):
+    with not_fatal("A finished run's batches stay in the queue."):
         remove_queue_file(record)
         if record.request.shared_queue:
 
