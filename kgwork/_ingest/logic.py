@@ -108,5 +108,5 @@ def _as(name: str, value: object, shape: type[T]) -> T:
         return msgspec.convert(msgspec.to_builtins(value), shape)
     except (TypeError, msgspec.ValidationError) as error:
         raise PassingError(
-            f"What {name} returned is not as docs/ingesting.md describes it: {error}."
+            f"What {name} returned is not as docs/reference/ingest.md describes it: {error}."
         ) from error

@@ -1,6 +1,6 @@
 """Profiles: data that says what the nodes, relationships and properties of a graph mean.
 
-docs/profiles.md describes each key.
+docs/reference/profiles.md describes each key.
 """
 
 import re

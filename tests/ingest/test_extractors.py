@@ -323,7 +323,7 @@ def test_the_scoring_service(service, monkeypatch, embedded_graph):
 
 
 def example_logic():
-    return re.search(r"```python\n(# genes.py.*?)```", page("ingesting"), re.DOTALL)[1]
+    return re.search(r"```python\n(# genes.py.*?)```", page("reference/ingest"), re.DOTALL)[1]
 
 
 def test_the_manuals_logic_works(embedded_graph, command):

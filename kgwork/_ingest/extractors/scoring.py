@@ -35,7 +35,9 @@ def scored(answer: object, passage: int, numbers: range, extractor: str, sent: M
     try:
         scoring = msgspec.convert(answer, _Scoring, strict=False)
     except msgspec.ValidationError as error:
-        raise PassingError(f"The scoring is not as docs/ingesting.md describes it: {error}.") from error
+        raise PassingError(
+            f"The scoring is not as docs/reference/ingest.md describes it: {error}."
+        ) from error
 
     def thing(entity: _ScoredEntity) -> Thing:
         key, kind = ("" if value is None else str(value) for value in (entity.id, entity.type_id))

@@ -1,4 +1,4 @@
-"""Domains: data that says what the lines of a kind of document mean. docs/extracting.md has each key."""
+"""Domains: data that says what the lines of a kind of document mean. docs/reference/documents.md lists the keys."""
 
 import os
 import re
