@@ -203,6 +203,17 @@ def test_a_row_without_an_item_goes_with_its_last_source_and_comes_back(folder, 
     assert exported(graph, folder) == original
 
 
+def test_a_row_without_an_item_holds_its_list_of_chunks_once(folder):
+    chunks = {f"chunk-{n}": {"content": "Text.", "full_doc_id": "doc-a"} for n in range(50)}
+    row = {"chunk_ids": list(chunks), "count": 50}
+    change_json(folder / "kv_store_text_chunks.json", lambda rows: rows.update(chunks))
+    change_json(folder / "kv_store_entity_chunks.json", lambda rows: rows.update(Hub=row))
+    add_vector_row(folder / "vdb_entities.json", {"__id__": "hub", "source_id": "<SEP>".join(chunks)})
+    kgwork.import_graph(folder, "g.db")
+    assert sum("chunk-49" in str(node.properties) for node in read("g.db")[0]) == 2  # itself, and the lists
+    assert exported("g.db") == parsed(folder)
+
+
 def test_rows_that_an_older_import_left_in_the_folder_stay_there(folder):
     lose_from_graphml(folder, "Carl")
     original = parsed(folder)

@@ -1,13 +1,10 @@
 """The files of a LightRAG working folder, from the rows that the graph's elements carry."""
 
-import json
 import sys
 from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
-
-import msgspec
 
 from kgwork._base.deferred import nx
 from kgwork._base.errors import KgworkError, counted
@@ -50,7 +47,7 @@ _Elements = dict[Names, _Exported]
 
 def lightrag_export(graph: Subgraph, folder: Path) -> tuple[Iterator[tuple[str, bytes]], list[str]]:
     """Each file with its content, and notes on what the files lack."""
-    stores = _stores(graph)
+    stores = rows.stores_in(graph)
     entities = _nodes(graph, rows.ENTITY, "entity_id")
     facts = _facts(graph)
     documents = _nodes(graph, rows.DOCUMENT, "id")
@@ -98,17 +95,6 @@ def _files(
             yield file, files.vectors_bytes(stores.vector_headers[file], [(e.row, e.vector) for e in ordered])
         elif ordered or file in stores.files:
             yield file, files.rows_bytes({carried.key: carried.row for carried in ordered})
-
-
-def _stores(graph: Subgraph) -> rows.Stores:
-    try:
-        (text,) = [node.properties["__stores__"] for node in graph.nodes if rows.STORES in node.labels]
-        stores = msgspec.convert(json.loads(text), rows.Stores)
-    except (KeyError, ValueError, TypeError) as error:
-        raise rows.edited_by_hand("__stores__") from error
-    if not stores.vector_headers.keys() <= set(files.VECTOR_STORES):  # these become file names
-        raise rows.edited_by_hand("__stores__")
-    return stores
 
 
 def _element(properties: Properties, ends: Names = ()) -> _Exported:

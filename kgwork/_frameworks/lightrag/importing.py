@@ -40,10 +40,12 @@ class _Unowned:
     """Rows whose item is not in the folder. Each may be the last copy of its text, so all are kept.
 
     Every source of such a row carries a copy. So it leaves the graph with the last of them, and not before.
+    The list of those sources is kept once, since a copy on each would grow with its square.
     """
 
     def __init__(self, chunks: _Elements, documents: _Elements) -> None:
         self.kept: list[_Element] = []  # for the rows with a source that is not in the folder, or with none
+        self.source_lists: dict[str, dict[int, Row]] = defaultdict(dict)
         self._holders: dict[str, list[_Element]] = defaultdict(list)
         for (key,), element in (documents | chunks).items():
             self._holders[key].append(element)
@@ -58,6 +60,9 @@ class _Unowned:
         found = [self._holders[source] for source in sources if source in self._holders]
         # A chunk's own id and its document's are two ways to one source.
         if found and (len(found) == len(sources) or file == files.CHUNK_VECTORS):
+            if len(sources) > 1 and file != files.CHUNK_VECTORS:
+                listed: Row = {name: row[name] for name in ("chunk_ids", "source_id") if name in row}
+                self.source_lists[file][position], carried.row = listed, row | dict.fromkeys(listed)
             for holder in {id(holder): holder for holders in found for holder in holders}.values():
                 holder.carried.append(carried)
         else:
@@ -98,7 +103,9 @@ def read_lightrag(folder: Path) -> Subgraph:
         (rows.KEPT_ROW, unowned.kept),
     ]
     nodes = [(label, element.whole()) for label, elements in labelled for element in elements]
-    whole = rows.Stores(present, network.is_directed(), network.graph, headers, {})
+    whole = rows.Stores(
+        present, network.is_directed(), network.graph, headers, {}, dict(unowned.source_lists)
+    )
     nodes.append((rows.STORES, {"__stores__": rows.packed(whole)}))
     numbers = {name: number for number, name in enumerate(network)}
     return Subgraph(

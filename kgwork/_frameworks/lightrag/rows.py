@@ -14,6 +14,7 @@ import msgspec
 from kgwork._base.errors import KgworkError
 from kgwork._frameworks.lightrag import files
 from kgwork._frameworks.lightrag.files import Row
+from kgwork._graph.model import Subgraph
 from kgwork._graph.values import Properties, digest, same
 
 ENTITY = "base"
@@ -61,6 +62,8 @@ class Stores(msgspec.Struct):
     graph_data: Row
     vector_headers: dict[str, Row]
     stale_rows: dict[str, int]  # by file: rows without an item, if the import left them in the folder
+    # By file and position: the list of sources of a row without an item, which its copies leave out.
+    source_lists: dict[str, dict[int, Row]] = {}
 
 
 def carry(
@@ -111,6 +114,17 @@ def carried_by(owner: Properties) -> list[Carried]:
         return msgspec.convert(json.loads(owner.get(ROWS, "[]")), list[Carried])
     except (ValueError, TypeError) as error:
         raise edited_by_hand(ROWS) from error
+
+
+def stores_in(graph: Subgraph) -> Stores:
+    try:
+        (text,) = [node.properties["__stores__"] for node in graph.nodes if STORES in node.labels]
+        stores = msgspec.convert(json.loads(text), Stores, str_keys=True)
+    except (KeyError, ValueError, TypeError) as error:
+        raise edited_by_hand("__stores__") from error
+    if not stores.vector_headers.keys() <= set(files.VECTOR_STORES):  # these become file names
+        raise edited_by_hand("__stores__")
+    return stores
 
 
 def edited_by_hand(name: str) -> KgworkError:

@@ -50,6 +50,9 @@ def _carried_in(graph: Subgraph) -> list[Carried]:
         # Older imports do not mark them, and never give one to a chunk.
         if carried.unowned or (carried.file in _STORES and rows.CHUNK not in node.labels)
     }
+    source_lists = rows.stores_in(graph).source_lists
+    for (file, position), carried in found.items():
+        carried.row = carried.row | source_lists.get(file, {}).get(position, {})
     return list(found.values())
 
 
