@@ -7,6 +7,7 @@ from typing import Any, TypeVar, cast
 
 import msgspec
 from msgspec import Struct
+from tenacity import retry, retry_if_exception_type, stop_after_attempt, wait_chain, wait_fixed
 
 from kgwork._base.stop import pause
 from kgwork._base.user_code import breakage, load_file
@@ -93,14 +94,20 @@ def logic_extractor(logic: PipelineLogic) -> Extractor:
 
 
 def _call(name: str, function: Callable[[], T]) -> T:
-    pauses = list(PAUSES)
-    while True:
+    @retry(
+        sleep=pause,
+        stop=stop_after_attempt(len(PAUSES) + 1),
+        wait=wait_chain(*map(wait_fixed, PAUSES)),
+        retry=retry_if_exception_type(PassingError),
+        reraise=True,
+    )
+    def attempt() -> T:
         try:
             return function()
         except (Exception, SystemExit) as error:
-            if not pauses:
-                raise PassingError(f"{name} {breakage(error)}") from error
-            pause(pauses.pop(0))
+            raise PassingError(f"{name} {breakage(error)}") from error
+
+    return attempt()
 
 
 def _as(name: str, value: object, shape: type[T]) -> T:

@@ -5,6 +5,7 @@ import threading
 from dataclasses import dataclass, field
 
 from msgspec import structs
+from tenacity import retry, retry_if_exception_type, stop_after_attempt
 
 from kgwork._base.errors import KgworkError, Stopped
 from kgwork._base.files import in_words, now
@@ -165,19 +166,14 @@ def _version(tools: Tools, store: Store, item: Item, notes: list[str]) -> Versio
     return version
 
 
+@retry(retry=retry_if_exception_type(WriteRejectedError), stop=stop_after_attempt(_TRIES), reraise=True)
 def _commit(tools: Tools, store: Store, version: Version) -> tuple[bool, Replacement]:
     """Returns whether the graph changed, and how. There is no journal: the corpus can rebuild the graph."""
-    for attempt in range(1, _TRIES + 1):
-        try:
-            with store.write() as transaction:
-                transaction.take_turn()
-                recorder = Recorder(transaction, itertools.count(), writing=True)
-                replacement = Replacement(transaction, version, recorder, tools.job.protect, now())
-                replacement.run(lambda _: None)
-            break
-        except WriteRejectedError:
-            if attempt == _TRIES:
-                raise
+    with store.write() as transaction:
+        transaction.take_turn()
+        recorder = Recorder(transaction, itertools.count(), writing=True)
+        replacement = Replacement(transaction, version, recorder, tools.job.protect, now())
+        replacement.run(lambda _: None)
     if not try_to_update_index(store, tools.embedding_model, recorder.written):
         tools.embedding_model = None  # the text need not wait for a model that has failed
     return bool(recorder.changes), replacement

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from urllib.parse import unquote
 
 import requests
+from tenacity import RetryCallState, Retrying, retry_if_exception_type, retry_if_result, stop_after_attempt
 from urllib3.exceptions import HTTPError, InvalidHeader
 from urllib3.util import Retry
 
@@ -95,16 +96,23 @@ def fetch(url: str, timeout: float) -> Answer:
 
 
 def _with_retries(who: str, method: str, url: str, timeout: float, **options: Any) -> Answer:
-    for default in PAUSES:
-        try:
-            answer = _once(who, method, url, timeout, options)
-        except PassingError:
-            pause(default)
-            continue
-        if answer.status not in _MAY_PASS or (seconds := _asked_pause(answer, default)) > LONGEST_PAUSE:
-            return answer
-        pause(seconds)
-    return _once(who, method, url, timeout, options)
+    """After the last try, its answer or its error counts."""
+
+    def may_pass(answer: Answer) -> bool:
+        return answer.status in _MAY_PASS and _asked_pause(answer, 0) <= LONGEST_PAUSE
+
+    def seconds(state: RetryCallState) -> float:
+        usual, outcome = PAUSES[min(state.attempt_number, len(PAUSES)) - 1], state.outcome
+        return _asked_pause(outcome.result(), usual) if outcome and not outcome.failed else usual
+
+    retrying = Retrying(
+        sleep=pause,
+        stop=stop_after_attempt(len(PAUSES) + 1),
+        wait=seconds,
+        retry=retry_if_exception_type(PassingError) | retry_if_result(may_pass),
+        retry_error_callback=lambda state: state.outcome and state.outcome.result(),
+    )
+    return retrying(_once, who, method, url, timeout, options)
 
 
 def _asked_pause(answer: Answer, default: float) -> float:
