@@ -181,7 +181,8 @@ def test_a_document_is_removed_from_graphrag(follow, shared_data, capfd):
 
 
 @pytest.mark.slow
-def test_a_document_is_removed_from_neo4j(follow, neo4j_graph, capfd):
+def test_a_document_is_removed_from_neo4j(follow, neo4j_graph, capfd, monkeypatch):
+    monkeypatch.setenv("NEO4J_URI", neo4j_graph)
     add(neo4j_graph, *frameworks.neo4j_graphrag())
     name = "how-to/remove-a-document-from-neo4j"
     assert set(follow(name, removing("old.txt"))) == {0}

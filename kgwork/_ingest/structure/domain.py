@@ -1,4 +1,7 @@
-"""Domains: data that says what the lines of a kind of document mean. docs/reference/documents.md lists the keys."""
+"""Domains: data that says what the lines of a kind of document mean.
+
+docs/reference/documents.md has each key.
+"""
 
 import os
 import re
