@@ -2,27 +2,26 @@
 
 from __future__ import annotations
 
-import re
-from collections import defaultdict
 from functools import cached_property, partial
 from typing import NamedTuple
 
-from kgwork._api.reading import Scope, read_graph, read_whole, source_text_search
-from kgwork._base.deferred import pd
+from kgwork._api.reading import Scope, assess, read_graph
 from kgwork._base.files import plain_os_errors
-from kgwork._checks.custom import findings_of, load_checks, run_checks
+from kgwork._checks.custom import load_checks
 from kgwork._graph.connect import open_store
 from kgwork._graph.values import Properties
 from kgwork._plan.draft import Draft
-from kgwork._planners.assess import assess, draft_repairs
+from kgwork._planners.repairs import plan_repairs
+from kgwork._rules.engines import rules_for
 from kgwork._rules.forget_names import handle, names_of
-from kgwork._rules.source_paths import SourcePath, path_finder
+from kgwork._rules.tracing import SourcePath
 from kgwork._runs.settings import read_settings
 from kgwork._runs.summary import measure, obstacle_in, summarize_checks
 from kgwork._snapshot.disabled_sources import hidden_in
 from kgwork._snapshot.findings import Finding
 from kgwork._snapshot.frames import readable
-from kgwork._snapshot.snapshot import is_outside, rows
+from kgwork._snapshot.reader import SourceTexts, answer
+from kgwork._snapshot.snapshot import rows
 
 
 class Neighbour(NamedTuple):
@@ -41,28 +40,24 @@ class Exploration:
         self.graph, self.scope = graph, scope
         with open_store(graph) as store:
             self.snapshot, _ = read_graph(store, scope, settings)
-            self.assessment = assessment = assess(
-                self.snapshot, (), source_text_search(store, self.snapshot), partial(read_whole, store)
-            )
-            own = run_checks(checks, self.snapshot, store)
-        self.findings: list[Finding] = [*assessment.findings, *findings_of(own)]
-        self.measured = measure(self.snapshot, assessment.findings)
-        self.checks = summarize_checks(assessment, own, settings.thresholds)
-        doubts = [
-            obstacle_in(assessment),
-            *assessment.profile_doubts,
-            *(result.error for result in own.values()),
-        ]
-        self.warnings = list(filter(None, doubts))
-        self._paths_of = path_finder(assessment.evidence)
+            rules = rules_for(self.snapshot)
+            draft = answer(store, self.snapshot, plan_repairs(rules))
+            self.assessment = assessment = assess(store, rules, draft, checks)
+        self.findings = assessment.findings()
+        self.measured = measure(self.snapshot, assessment.checked, draft.findings)
+        self.checks = summarize_checks(assessment, settings.thresholds)
+        self.warnings = list(filter(None, [obstacle_in(assessment), *assessment.warnings]))
         # The checks above cover every source, as an audit does. What follows leaves out the disabled ones.
         self.hidden = hidden_in(self.snapshot)
         self.snapshot = self.hidden.renamed(self.snapshot)
+        self.source_texts = SourceTexts(
+            self.snapshot, rules.sources_of, partial(open_store, graph), self.hidden.nodes
+        )
 
     def paths_of(self, entity: int) -> list[SourcePath]:
         return [
             path
-            for path in self._paths_of(entity)
+            for path in self.assessment.rules.paths_of(entity)
             if self.hidden.nodes.isdisjoint(step.node for step in path)
         ]
 
@@ -109,22 +104,16 @@ class Exploration:
             for element in found
         }
 
-    def text_of(self, chunk: int) -> str:
-        snapshot, spec = self.snapshot, self.snapshot.profile.nodes["chunk"]
-        if snapshot.outside and is_outside(chunk):
-            found = [snapshot.outside.rows(file).get(snapshot.keys[chunk] or "", {}) for file in spec.files]
-        else:
-            with open_store(self.graph) as store, store.read() as transaction:
-                found = [node.properties for node in transaction.nodes([chunk])]
-        return next((str(element[spec.text]) for element in found if spec.text and spec.text in element), "")
+    def entity_in(self, finding: Finding) -> int | None:
+        """The entity that a finding is about, or at which its fact starts."""
+        role, number = finding.element or (None, -1)
+        entity = self.snapshot.fact[number].start if role == "fact" else number
+        return entity if role in ("entity", "fact") and entity in self._searchable else None
 
-    def entity_in(self, subject: str) -> int | None:
-        """The one entity that a finding is about, or at which its fact starts."""
-        bare = re.sub("^(entity|fact) ", "", subject)
-        for name in (subject, bare, re.split(" (?:—.*)?→ ", bare)[0]):
-            if len(found := self._named.get(name, [])) == 1:
-                return found[0]
-        return None
+    def findings_about(self, entity: int) -> list[Finding]:
+        """Those of the checks, without the notes on the plan."""
+        about = (finding for finding in self.findings if finding.element == ("entity", entity))
+        return [finding for finding in about if finding.check in self.checks]
 
     @cached_property
     def documents(self) -> dict[str, str]:
@@ -153,26 +142,10 @@ class Exploration:
 
     def what_if_forgotten(self, document: str) -> Draft:
         with open_store(self.graph) as store:
-            return draft_repairs(
-                self.assessment.evidence,
-                [document],
-                source_text_search(store, self.snapshot),
-                partial(read_whole, store),
-            )
-
-    @cached_property
-    def _entities(self) -> pd.DataFrame:
-        every = self.snapshot.of_role("entity")
-        return every[~every.index.isin(self.hidden.nodes)]
-
-    @cached_property
-    def _named(self) -> dict[str, list[int]]:
-        named = defaultdict(list)
-        for node, name in rows(self._entities, "name"):
-            named[name].append(node)
-        return dict(named)
+            return answer(store, self.snapshot, self.assessment.rules.plan([document]))
 
     @cached_property
     def _searchable(self) -> dict[int, str]:
-        entities = sorted(rows(self._entities, "name", "key"), key=lambda row: row[1].casefold())
+        shown = self.snapshot.of_role("entity").drop(list(self.hidden.nodes), errors="ignore")
+        entities = sorted(rows(shown, "name", "key"), key=lambda row: row[1].casefold())
         return {node: f"{name} {key or ''}".casefold() for node, name, key in entities}

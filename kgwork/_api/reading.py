@@ -2,41 +2,44 @@
 
 from __future__ import annotations
 
+import dataclasses
 import logging
-from collections.abc import Collection
+from collections.abc import Mapping, Sequence
+from contextlib import nullcontext
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 from kgwork._api.arguments import require_paths
 from kgwork._base.files import plain_os_errors
-from kgwork._checks.custom import findings_of, load_checks, run_checks
-from kgwork._checks.health import check_health
+from kgwork._checks.check import Examined
+from kgwork._checks.custom import Function, load_checks, run_own_checks
+from kgwork._checks.registry import run_checks
 from kgwork._frameworks.folder_swap import require_finished
 from kgwork._frameworks.load import require_no_import
 from kgwork._graph.connect import open_store
-from kgwork._graph.model import Node
 from kgwork._graph.store import Store
 from kgwork._plan.draft import Draft
 from kgwork._plan.repair import Plan
 from kgwork._plan.seal import seal
-from kgwork._planners.assess import assess
-from kgwork._planners.merge.planner import plan_merges
-from kgwork._profiles.detect import choose_profile
+from kgwork._planners.repairs import plan_repairs
+from kgwork._profiles.detect import choose_profile, other_profiles
+from kgwork._profiles.schema import Profile, Selector
+from kgwork._provenance.outside_sources import OutsideSources
 from kgwork._review.decisions import rejected_in, verdicts_in
+from kgwork._rules.engines import rules_for
 from kgwork._rules.other_profiles import shares_of
-from kgwork._rules.protocol import Evidence, read_evidence
-from kgwork._rules.support.impact import Look
+from kgwork._rules.protocol import Rules
 from kgwork._runs import history
 from kgwork._runs.files import Findings
 from kgwork._runs.folder import StrPath
 from kgwork._runs.settings import Settings, decision_files, read_settings
-from kgwork._runs.summary import Measured, Summary, measure, summarize
+from kgwork._runs.summary import Assessment, Measured, Summary, measure, summarize
 from kgwork._snapshot import frames
 from kgwork._snapshot.disabled_sources import hidden_in
-from kgwork._snapshot.scan import take_snapshot
+from kgwork._snapshot.reader import SourceTexts, answer
+from kgwork._snapshot.scan import as_seen_by, start_measuring, take_snapshot, with_shares
 from kgwork._snapshot.snapshot import GraphSnapshot
-from kgwork._snapshot.source_text import text_matches, texts_of
 
 
 class Scope(NamedTuple):
@@ -53,28 +56,34 @@ def read_graph(
     """With the reason for its profile."""
     require_no_import(store)
     profile, reason = choose_profile(store, scope.profile or settings.profile)
-    sources = Path(scope.sources) if scope.sources else None
-    taken = take_snapshot(
-        store,
-        profile,
-        settings.protect,
-        shares_of=shares_of,
-        sources=sources,
-        tenant=scope.tenant,
-        for_checks=for_checks,
-    )
+    taken = _take(store, profile, settings.protect, scope)
     if taken.outside:
         require_finished(taken.outside.folder)
+    if for_checks:
+        start_measuring(store, taken)
     return taken, reason
 
 
-def source_text_search(store: Store, snapshot: GraphSnapshot) -> Look:
-    return partial(text_matches, store, snapshot.outside, texts_of(snapshot.profile))
+def _take(store: Store, profile: Profile, protect: Sequence[Selector], scope: Scope) -> GraphSnapshot:
+    """Where other profiles fit the graph too, it leaves them their share."""
+    sources = Path(scope.sources) if scope.sources else None
+    taken = take_snapshot(store, profile, protect, sources=sources, tenant=scope.tenant)
+    if others := other_profiles(store, profile):
+        return with_shares(
+            taken, shares_of((as_seen_by(store, taken.graph, other) for other in others), taken)
+        )
+    return taken
 
 
-def read_whole(store: Store, ids: Collection[int]) -> list[Node]:
-    with store.read() as transaction:
-        return transaction.nodes(ids)
+def assess(store: Store, rules: Rules, draft: Draft, own_checks: Mapping[str, Function]) -> Assessment:
+    graph = _examined(store, rules)
+    return Assessment(rules, draft, run_checks(graph), run_own_checks(own_checks, store, graph.source_texts))
+
+
+def _examined(store: Store, rules: Rules) -> Examined:
+    return Examined(
+        rules.snapshot, rules, SourceTexts(rules.snapshot, rules.sources_of, lambda: nullcontext(store))
+    )
 
 
 @plain_os_errors()
@@ -97,7 +106,11 @@ def snapshot(
         taken, _ = read_graph(
             store, Scope(profile, sources, tenant), read_settings(location), for_checks=False
         )
-        return frames.view_of(taken, store, hidden_in(taken))
+        if taken.outside:  # without the rows that were read, which hold all the text
+            taken = dataclasses.replace(taken, outside=OutsideSources(taken.outside.folder))
+        hidden = hidden_in(taken)
+        texts = SourceTexts(taken, rules_for(taken).sources_of, partial(open_store, location), hidden.nodes)
+        return frames.view_of(store, texts, hidden)
 
 
 def examine(
@@ -105,40 +118,28 @@ def examine(
 ) -> tuple[Plan, Findings, Summary]:
     """Its snapshot is freed on return, which leaves room to encode the plan."""
     checks, decisions = load_checks(settings.checks), decision_files(graph)
-
-    def add_merges(draft: Draft, evidence: Evidence) -> None:
-        with store.read() as transaction:
-            plan_merges(draft, evidence, transaction, settings.matching, verdicts_in(*decisions))
-
+    merging = (settings.matching, verdicts_in(*decisions)) if duplicates else ()
     with open_store(graph) as store:
         snapshot, reason = read_graph(store, scope, settings)
-        assessment = assess(
-            snapshot,
-            forget,
-            source_text_search(store, snapshot),
-            partial(read_whole, store),
-            add_merges if duplicates else None,
-        )
-        plan = seal(assessment.draft, store)
-        own = run_checks(checks, snapshot, store)
+        rules = rules_for(snapshot)
+        draft = answer(store, snapshot, plan_repairs(rules, forget, *merging))
+        plan = seal(draft, store)
+        assessment = assess(store, rules, draft, checks)
     summary = summarize(
         assessment,
         plan,
         profile_reason=reason,
         forget=forget,
-        own=own,
         thresholds=settings.thresholds,
         rejected=len(rejected_in(plan, *decisions)),
         run=path,
         decisions=decisions,
     )
-    return plan, Findings([*assessment.findings, *findings_of(own)]), summary
+    return plan, Findings(assessment.findings()), summary
 
 
 def measure_again(graph: str, plan: Plan) -> Measured:
     with open_store(graph) as store:
-        sources = Path(plan.sources) if plan.sources else None
-        snapshot = take_snapshot(
-            store, plan.profile, plan.protect, shares_of=shares_of, sources=sources, tenant=plan.tenant
-        )
-        return measure(snapshot, check_health(read_evidence(snapshot)).findings)
+        snapshot = _take(store, plan.profile, plan.protect, Scope(sources=plan.sources, tenant=plan.tenant))
+        start_measuring(store, snapshot)
+        return measure(snapshot, run_checks(_examined(store, rules_for(snapshot))))

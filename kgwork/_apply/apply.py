@@ -22,7 +22,8 @@ from kgwork._profiles.schema import Selector
 from kgwork._provenance.outside_sources import OutsideSources
 from kgwork._review.approval import Approval, approvers
 from kgwork._review.survivors import survivors
-from kgwork._snapshot.source_text import ChunkId, SoughtNames, text_matches
+from kgwork._snapshot.requests import ChunkId, SoughtNames
+from kgwork._snapshot.source_text import text_matches
 
 
 def apply_plan(

@@ -44,7 +44,7 @@ from kgwork._plan.signatures import content_digest, describe, find_keys
 from kgwork._profiles.schema import Selector
 from kgwork._provenance.contributions import contributions_in, facts_stated, others_digest
 from kgwork._provenance.outside_sources import OutsideSources
-from kgwork._snapshot.source_text import SoughtNames
+from kgwork._snapshot.requests import SoughtNames
 
 
 @dataclass(frozen=True)

@@ -1,55 +1,120 @@
-"""Checks on what the nodes and facts hold: their types and their embeddings."""
+"""Checks on what is stored for nodes and facts: embeddings, rows outside the graph, types and labels."""
+
+from __future__ import annotations
 
 import re
+import statistics
 import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from functools import cache
 
+from kgwork._base.errors import listing
+from kgwork._checks.check import Examined, check
 from kgwork._snapshot.findings import Checked, Row
-from kgwork._snapshot.snapshot import GraphSnapshot, rows
+from kgwork._snapshot.snapshot import Element, GraphSnapshot, ids, rows
 
 
-def check_content(snapshot: GraphSnapshot) -> dict[str, Checked]:
-    return {"type_spellings": _type_spellings(snapshot), **_embeddings(snapshot)}
-
-
-def _embeddings(snapshot: GraphSnapshot) -> dict[str, Checked]:
-    """A property that none of a role's elements has is not in use, and is missing nowhere."""
-    missing: list[Row] = []
-    mixed: list[Row] = []
-    expected = present = 0
+@check(
+    "Embeddings of mixed length",
+    "Embeddings whose length is not the usual one.",
+    among="embeddings",
+    fails=True,
+)
+def mixed_embeddings(graph: Examined) -> Checked:
+    snapshot, examined = graph.snapshot, 0
+    found: list[Row] = []
     for (role, name), lengths in snapshot.embedding_lengths.items():
-        frame = snapshot.of_role(role)
-        if not lengths:
-            continue
-        ((usual, _),) = Counter(lengths.values()).most_common(1)
-        expected, present = expected + len(frame), present + len(lengths)
-        missing += [
-            (snapshot.subject((role, element)), f"no {name}")
-            for element, values in rows(frame, "properties")
-            if name not in values
-        ]
-        mixed += [
-            (snapshot.subject((role, element)), f"{name} has {length:,} values, and most have {usual:,}")
-            for element, length in lengths.items()
+        usual = statistics.mode(lengths.values() or [0])
+        examined += len(lengths)
+        found += [
+            _row(snapshot, (role, number), f"{name} has {length:,} values, and most have {usual:,}")
+            for number, length in lengths.items()
             if length != usual
         ]
-    return {"missing_embeddings": Checked(expected, missing), "mixed_embeddings": Checked(present, mixed)}
+    return Checked(examined, found)
 
 
-def _type_spellings(snapshot: GraphSnapshot) -> Checked:
+@check(
+    "Stale rows outside the graph",
+    "Rows of a source list under --sources whose entity or fact is not in the graph.",
+    among="rows",
+    fails=True,
+)
+def stale_outside_rows(graph: Examined) -> Checked:
+    snapshot, examined = graph.snapshot, 0
+    found: list[Row] = []
+    for rule in snapshot.profile.references:
+        if snapshot.outside and rule.full_list:
+            stored = snapshot.outside.rows(rule.full_list.file)
+            present = {snapshot.row_key((rule.on, number), rule) for number in ids(snapshot.of_role(rule.on))}
+            examined += len(stored)
+            found += [(key, rule.full_list.file, None) for key in stored if key not in present]
+    return Checked(examined, found)
+
+
+@check(
+    "Missing embeddings",
+    "Nodes and facts that lack an embedding which their like have.",
+    among="nodes and facts",
+)
+def missing_embeddings(graph: Examined) -> Checked:
+    """A property that none of a role's elements has is not in use, and is missing nowhere."""
+    snapshot, examined = graph.snapshot, 0
+    found: list[Row] = []
+    for (role, name), lengths in snapshot.embedding_lengths.items():
+        if lengths:
+            examined += len(snapshot.of_role(role))
+            found += [
+                _row(snapshot, (role, number), f"no {name}")
+                for number, values in rows(snapshot.of_role(role), "properties")
+                if name not in values
+            ]
+    return Checked(examined, found)
+
+
+@check(
+    "Types that differ only in spelling",
+    "Entities and facts whose type is a rarer spelling of another, as in case, spaces or a plural.",
+    among="types",
+)
+def type_spellings(graph: Examined) -> Checked:
+    snapshot = graph.snapshot
     examined, found = 0, []
     for role, types_in in ("entity", _entity_types), ("fact", _fact_types):
         uses = Counter(name for _, name in types_in(snapshot))
         usual = _usual_spellings(name for name, _ in uses.most_common())
         examined += len(uses)
         found += [
-            (snapshot.subject((role, element)), f"{name}, beside {uses[usual[name]]:,} of {usual[name]}")
+            _row(snapshot, (role, element), f"{name}, beside {uses[usual[name]]:,} of {usual[name]}")
             for element, name in (types_in(snapshot) if usual else ())
             if name in usual
         ]
     return Checked(examined, found)
+
+
+@check(
+    "Labels that clash",
+    "Nodes that have a source's label and are none. They never count as one.",
+    among="nodes",
+)
+def label_clashes(graph: Examined) -> Checked:
+    snapshot = graph.snapshot
+    specs = snapshot.profile.nodes.items()
+    reserved = {label for role, spec in specs if role in ("chunk", "document") for label in spec.labels}
+    nodes = snapshot.nodes
+    others = nodes[nodes["examined"] & ~nodes["role"].isin(["chunk", "document"])]
+    found = [
+        snapshot.row(node, f"{role or 'node'} labelled {listing(sorted(reserved & set(labels)))}")
+        for node, role, labels in rows(others, "role", "labels")
+        if not reserved.isdisjoint(labels)
+    ]
+    return Checked(len(others), found)
+
+
+def _row(snapshot: GraphSnapshot, element: Element, detail: str) -> Row:
+    """These checks list nodes and facts together, so a subject begins with its role."""
+    return snapshot.subject(element), detail, element
 
 
 def _entity_types(snapshot: GraphSnapshot) -> Iterator[tuple[int, str]]:

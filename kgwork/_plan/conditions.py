@@ -4,7 +4,7 @@ from typing import TypeAlias
 
 from kgwork._graph.changes import Edge, Stored
 from kgwork._graph.values import Key
-from kgwork._snapshot.source_text import SoughtNames
+from kgwork._snapshot.requests import SoughtNames
 
 
 class Missing(Stored, tag="missing"):

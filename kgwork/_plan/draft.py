@@ -11,7 +11,7 @@ from kgwork._graph.values import Key, is_key
 from kgwork._plan.conditions import Missing, Unprotected
 from kgwork._plan.repair import Group, Repair, Totals
 from kgwork._snapshot.findings import Finding
-from kgwork._snapshot.snapshot import GraphSnapshot, is_outside, relationships_of, rows
+from kgwork._snapshot.snapshot import Element, GraphSnapshot, is_outside, relationships_of, rows
 
 NO_SIGN_OF_A_SOURCE = "no source of it is seen to be gone, so a person may have added it"
 
@@ -31,6 +31,7 @@ class Draft:
         self.groups: list[Group] = []
         self.lookups: dict[Lookup, int] = {}
         self.findings: list[Finding] = []  # about the plan, and what it leaves
+        self.profile_doubts: list[str] = []  # the parts of the profile that match nothing
         self.forgotten_outside: list[int] = []
         self.possibly_curated: set[int] = set()  # entities to delete that may not have been extracted
         self._node_references = node_references
@@ -89,8 +90,9 @@ class Draft:
                 else:
                     self.delete("forget", node, reasons[stage - 1], stage=stage)
 
-    def note(self, check: str, subject: str, detail: str) -> None:
-        self.findings.append(Finding(check, subject, detail))
+    def note(self, check: str, element: Element, detail: str, *, subject: str | None = None) -> None:
+        subject = self.snapshot.subject(element) if subject is None else subject
+        self.findings.append(Finding(check, subject, detail, element))
 
     def edge(self, relationship: Relationship) -> Edge:
         key = self.snapshot.profile.facts.key if relationship.id in self._keyed_facts else None

@@ -9,15 +9,14 @@ from kgwork._plan.conditions import Missing
 from kgwork._plan.draft import Draft, mark_unconfirmed
 from kgwork._plan.kinds import is_whole
 from kgwork._plan.repair import Repair
-from kgwork._rules.links.evidence import LinkEvidence
-from kgwork._rules.protocol import Evidence
+from kgwork._rules.protocol import Rules
 
 
-def doubt_side_effects(draft: Draft, evidence: Evidence) -> None:
+def doubt_side_effects(draft: Draft, rules: Rules) -> None:
     """The planners judge what a repair is about. This judges what goes with it, and what waits for it."""
     for repair in draft.repairs:
         if repair.changes and isinstance(deletion := repair.changes[-1], DeleteNode):
-            for why in _doubts(draft, evidence, repair, deletion.node):
+            for why in _doubts(draft, rules, repair, deletion.node):
                 mark_unconfirmed(repair, why)
     while _spread(draft):
         pass
@@ -49,7 +48,7 @@ def _dead_ids(repair: Repair) -> list[Key]:
     return [key for condition in missing for key in condition.keys]
 
 
-def _doubts(draft: Draft, evidence: Evidence, repair: Repair, node: int) -> Iterator[str]:
+def _doubts(draft: Draft, rules: Rules, repair: Repair, node: int) -> Iterator[str]:
     snapshot = draft.snapshot
     edges = [change.edge for change in repair.changes if isinstance(change, DeleteRelationship)]
     neighbours = [(edge, edge.end if edge.start == node else edge.start) for edge in edges]
@@ -58,26 +57,22 @@ def _doubts(draft: Draft, evidence: Evidence, repair: Repair, node: int) -> Iter
     if is_whole(repair.kind) or snapshot.roles[node] != "entity":
         return
     for edge, other in neighbours:
-        if why := _doubt_about(draft, evidence, edge, other):
+        if why := _doubt_about(draft, rules, edge, other):
             yield why
             return  # a hub would have hundreds
 
 
-def _doubt_about(draft: Draft, evidence: Evidence, edge: Edge, other: int) -> str | None:
+def _doubt_about(draft: Draft, rules: Rules, edge: Edge, other: int) -> str | None:
     """Why this relationship of an entity may not have come from the source that is gone."""
     snapshot, profile = draft.snapshot, draft.snapshot.profile
     role, name = snapshot.roles[other], snapshot.names[other]
     if role in ("chunk", "document") and all(edge.type != link.type for link in profile.links):
         return f"its {edge.type} relationship to the {role} {name} may stand for a source"
     if role == "entity" and edge.id is not None:
-        if isinstance(evidence, LinkEvidence):
-            if owner := evidence.fact_owners.get(edge.id):
-                why = f"the source {owner} is still there, and states its fact with {name}"
-                return why if evidence.documents_with(owner) else None
-        elif ("fact", edge.id) in evidence.sources:
-            return None  # all are dead, or they would support the entity
-        elif any(rule.on == "fact" for rule in profile.references):
-            return f"its fact with {name} names no source, so a person may have added it"
+        if why := rules.doubt_about_fact(edge.id, name):
+            return why
+        if rules.fact_has_source(edge.id):
+            return None
     if other in snapshot.protected:
         return f"it takes along a relationship to {name}, which is protected"
     if other in draft.possibly_curated:

@@ -251,6 +251,11 @@ class Profile(_Section, frozen=True):
             raise ValueError("give `tenant` or `tenant_is_label`, not both")
 
     @property
+    def is_own_schema(self) -> bool:
+        """Whether the graph is laid out as a commit writes it, and not as a framework does."""
+        return self.rules == "links"
+
+    @property
     def source_role(self) -> NodeRole:
         """What entities are extracted from."""
         return "chunk" if "chunk" in self.nodes else "document"

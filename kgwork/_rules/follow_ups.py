@@ -2,47 +2,13 @@
 
 from collections.abc import Collection, Iterable, Iterator
 
-from kgwork._base.deferred import nx
 from kgwork._base.errors import listing
 from kgwork._graph.changes import DeleteNode, DeleteRelationship, UpdateNode, UpdateRelationship
 from kgwork._plan.draft import Draft
 from kgwork._profiles.schema import MERGED_FROM
 from kgwork._provenance.contributions import merges_in
-from kgwork._rules.forget_names import names_of
-from kgwork._rules.support.communities import membership
-from kgwork._rules.support.evidence import Source
-from kgwork._rules.support.impact import Look, SupportImpact
 from kgwork._snapshot.findings import Finding
-from kgwork._snapshot.snapshot import Element, GraphSnapshot, is_outside
-
-
-def note_survivors(impact: SupportImpact, draft: Draft, look: Look) -> None:
-    """Under the `support` rules. An entity's prose draws on its facts too, so their losses are its own."""
-    snapshot, evidence = impact.snapshot, impact.evidence
-    lost = {
-        element: any(map(impact.is_forgotten, sources))
-        for element, sources in (*evidence.sources.items(), *evidence.back_references.items())
-        if element not in snapshot.unexamined and evidence.has_sources and any(map(impact.is_dead, sources))
-    }
-    for (role, number), forgotten in list(lost.items()):
-        if role == "fact":
-            for end in snapshot.fact[number].start, snapshot.fact[number].end:
-                lost["entity", end] = lost.get(("entity", end), False) or forgotten
-    survivors = {survivor: forgotten for survivor, forgotten in lost.items() if survivor not in impact.gone}
-    for element, forgotten in survivors.items():
-        if element[0] in ("entity", "fact", "claim"):
-            note_prose(draft, element, forgotten=forgotten)
-        if forgotten and element[0] in ("entity", "fact"):
-            note_merged(draft, element)
-        if forgotten and element[0] != "community" and not is_outside(element[1]):
-            _note_why_it_stays(impact, draft, element)
-    _note_communities(impact, draft, {*impact.gone, *lost})
-    _note_strangers(impact, draft)
-    if not any(rule.on == "fact" for rule in snapshot.profile.references):
-        touched = {
-            number for (role, number), forgotten in survivors.items() if forgotten and role == "entity"
-        }
-        note_sourceless_facts(draft, touched, _with_an_unlisted_end(impact, touched, look))
+from kgwork._snapshot.snapshot import Element
 
 
 def note_prose(draft: Draft, element: Element, *, forgotten: bool) -> None:
@@ -50,9 +16,7 @@ def note_prose(draft: Draft, element: Element, *, forgotten: bool) -> None:
     specs = {"fact": snapshot.profile.facts.prose} | {r: s.prose for r, s in snapshot.profile.nodes.items()}
     if present := [name for name in specs[role] if name in snapshot.properties_of(element)]:
         source = "the forgotten text" if forgotten else "a source that is gone"
-        draft.note(
-            "needs_regeneration", snapshot.subject(element), f"Its {listing(present)} may repeat {source}."
-        )
+        draft.note("needs_regeneration", element, f"Its {listing(present)} may repeat {source}.")
 
 
 def note_merged(draft: Draft, element: Element) -> None:
@@ -61,7 +25,7 @@ def note_merged(draft: Draft, element: Element) -> None:
         names = sorted({name for merge in merges for name in merge.mixed} | {MERGED_FROM})
         others = listing(merge.name for merge in merges if merge.name) or "another"
         why = f"It was merged with {others}. These may have come from the forgotten document"
-        draft.note("forget_leftovers", draft.snapshot.subject(element), f"{why}: {', '.join(names)}.")
+        draft.note("forget_leftovers", element, f"{why}: {', '.join(names)}.")
 
 
 def note_sourceless_facts(
@@ -71,7 +35,7 @@ def note_sourceless_facts(
     between = facts.index[facts["start"].isin(touched) & facts["end"].isin(touched)].tolist()
     for fact in dict.fromkeys(number for number in (*between, *others) if number not in sourced):
         why = f"This {draft.snapshot.fact[fact].type} fact has no source of its own, and both its ends stay."
-        draft.note("forget_leftovers", draft.snapshot.name(("fact", fact)), why)
+        draft.note("forget_leftovers", ("fact", fact), why, subject=draft.snapshot.name(("fact", fact)))
 
 
 def not_updated(draft: Draft) -> Iterator[Finding]:
@@ -86,36 +50,9 @@ def not_updated(draft: Draft) -> Iterator[Finding]:
         )
         for element in dict.fromkeys(elements):
             key = None if element[0] == "fact" else snapshot.keys[element[1]]
-            yield Finding("not_updated", f"{element[0]} {key or snapshot.name(element)}", store.store)
-
-
-def _note_strangers(impact: SupportImpact, draft: Draft) -> None:
-    """What a forgotten source links to as it would to an entity, but the profile gives no role."""
-    snapshot = impact.snapshot
-    frame, going = snapshot.relationships, impact.chunks | impact.documents
-    for link in (link for link in snapshot.profile.links if link.on == "entity" and going):
-        source, other = ("start", "end") if link.from_source else ("end", "start")
-        for node in frame.loc[(frame["type"] == link.type) & frame[source].isin(going), other].unique():
-            if snapshot.roles[node] is None:
-                why = "It came from the forgotten text, but the profile does not take it for an entity."
-                draft.note("forget_leftovers", snapshot.names[node], why)
-
-
-def _with_an_unlisted_end(impact: SupportImpact, touched: Collection[int], look: Look) -> list[int]:
-    """Where a chunk need not be linked to both ends of a fact that it states, one touched end is a sign."""
-    if "fact" not in impact.snapshot.profile.incomplete:
-        return []
-    facts = sorted(
-        {("fact", fact) for entity in touched for fact in impact.evidence.facts_of.get(entity, [])}
-        - impact.gone
-    )
-    impact.search_source_text(facts, look)
-    return [
-        fact.id
-        for fact in (impact.snapshot.fact[number] for _, number in facts)
-        if not impact.forgotten.isdisjoint(impact.text_matches["fact", fact.id].reaches())
-        or not all(impact.sources(("entity", end)) for end in (fact.start, fact.end))
-    ]
+            yield Finding(
+                "not_updated", f"{element[0]} {key or snapshot.name(element)}", store.store, element
+            )
 
 
 def _changed(draft: Draft) -> Iterator[tuple[str, Element]]:
@@ -128,54 +65,3 @@ def _changed(draft: Draft) -> Iterator[tuple[str, Element]]:
             yield action, ("fact", change.edge.id)
     for node in draft.forgotten_outside:
         yield "delete", (str(snapshot.roles[node]), node)
-
-
-def _note_why_it_stays(impact: SupportImpact, draft: Draft, element: Element) -> None:
-    snapshot, (role, number) = impact.snapshot, element
-    elements = impact.evidence.with_facts(number) if role == "entity" else [element]
-    sources = [
-        source for element in elements for source in impact.sources(element) if not impact.is_dead(source)
-    ]
-    if role != "fact" and number in snapshot.protected:
-        draft.note("forget_leftovers", snapshot.subject(element), "It is protected, so it stays as it is.")
-    elif role in ("chunk", "document") and not any(map(impact.is_forgotten, impact.sources(element))):
-        return  # it only listed something that goes
-    elif documents := [
-        name for source in sources if impact.is_live(source) for name in _origins(impact, source)
-    ]:
-        draft.note("forget_survivors", snapshot.subject(element), f"Supported by {listing(documents)}.")
-    elif other := snapshot.supported_elsewhere.get(element):
-        draft.note("forget_survivors", snapshot.subject(element), f"The profile {other} supports it.")
-    elif impact.seen_in(elements):
-        draft.note("forget_survivors", snapshot.subject(element), "The second look finds it in another text.")
-    else:
-        why = "It has a placeholder or an unknown source." if sources else "Its key is not its alone."
-        draft.note("forget_leftovers", snapshot.subject(element), why)
-
-
-def _origins(impact: SupportImpact, source: Source) -> Iterable[str]:
-    """What a reviewer calls the documents behind a source."""
-    snapshot = impact.snapshot
-    if source.to == "chunk" and not snapshot.profile.chunks_need_documents:
-        return [_file_of(snapshot, chunk) for chunk in impact.surviving(source)]
-    documents = [
-        document
-        for document in impact.evidence.documents_of(source)
-        if ("document", document) not in impact.gone
-    ]
-    return [snapshot.names[document] for document in documents or impact.surviving(source)]
-
-
-def _file_of(snapshot: GraphSnapshot, chunk: int) -> str:
-    names, properties = names_of(snapshot, chunk), snapshot.properties[chunk]
-    recorded = (properties.get(name) for rule in snapshot.profile.file_names for name in rule.properties)
-    return next((name for name in recorded if isinstance(name, str) and name in names), snapshot.names[chunk])
-
-
-def _note_communities(impact: SupportImpact, draft: Draft, affected: set[Element]) -> None:
-    members = membership(impact.evidence)
-    starts = [element for element in affected if element in members]
-    for element in sorted(member for layer in nx.bfs_layers(members, starts) for member in layer):
-        if element[0] == "community" and element not in impact.snapshot.unexamined:
-            why = "It has lost a member or a source. Its summary, and any report on it, may repeat them."
-            draft.note("needs_regeneration", impact.snapshot.subject(element), why)

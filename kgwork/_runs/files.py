@@ -18,7 +18,7 @@ from kgwork._runs.state import State
 from kgwork._runs.summary import Summary
 from kgwork._snapshot.findings import Finding
 
-FINDINGS_VERSION = 1
+FINDINGS_VERSION = 2
 
 
 class Findings(Struct):

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from msgspec import Struct
 
@@ -18,11 +19,28 @@ from kgwork._plan.draft import Draft
 from kgwork._plan.kinds import FORGET, KINDS
 from kgwork._plan.mass_delete import excesses
 from kgwork._plan.repair import Plan, needs_a_person
-from kgwork._planners.assess import Assessment
-from kgwork._snapshot.findings import Finding
+from kgwork._rules.protocol import Rules
+from kgwork._snapshot.findings import Checked, Finding, findings_of
 from kgwork._snapshot.snapshot import GraphSnapshot, rows
 
 SUMMARY_VERSION = 1
+
+
+class Assessment(NamedTuple):
+    """What the planners and the checks made of one snapshot."""
+
+    rules: Rules
+    draft: Draft
+    checked: dict[str, Checked]
+    own: dict[str, OwnResult]
+
+    @property
+    def warnings(self) -> list[str]:
+        return [*self.draft.profile_doubts, *(result.error for result in self.own.values() if result.error)]
+
+    def findings(self) -> list[Finding]:
+        own = {name: result.checked for name, result in self.own.items()}
+        return [*findings_of(self.checked), *self.draft.findings, *findings_of(own)]
 
 
 class Health(Struct):
@@ -92,8 +110,11 @@ class Summary(Measured, kw_only=True):
     decisions_beside: list[str] = []  # the files beside the graph whose rejections count too
 
 
-def measure(snapshot: GraphSnapshot, findings: Sequence[Finding]) -> Measured:
-    found = Counter(finding.check for finding in findings)
+def measure(
+    snapshot: GraphSnapshot, checked: Mapping[str, Checked], notes: Sequence[Finding] = ()
+) -> Measured:
+    found = Counter(note.check for note in notes)
+    found.update({name: len(result.rows) for name, result in checked.items()})
     entities, facts = len(snapshot.of_role("entity")), len(snapshot.facts)
     traced = entities - found["untraced_entities"], facts - found["untraced_facts"]
     return Measured(
@@ -108,19 +129,13 @@ def measure(snapshot: GraphSnapshot, findings: Sequence[Finding]) -> Measured:
     )
 
 
-def summarize_checks(
-    assessment: Assessment, own: Mapping[str, OwnResult], thresholds: Mapping[str, Threshold]
-) -> dict[str, CheckSummary]:
-    found = Counter(finding.check for finding in assessment.findings)
-    results = {name: (CHECKS[name], examined, found[name]) for name, examined in assessment.examined.items()}
-    results |= {
-        name: (result.check, result.checked.examined, len(result.checked.rows))
-        for name, result in own.items()
-    }
+def summarize_checks(assessment: Assessment, thresholds: Mapping[str, Threshold]) -> dict[str, CheckSummary]:
+    results = {name: (CHECKS[name], checked) for name, checked in assessment.checked.items()}
+    results |= {name: (result.check, result.checked) for name, result in assessment.own.items()}
     checks = {}
-    for name, (check, examined, count) in results.items():
+    for name, (check, (examined, found)) in results.items():
         limit = allowed(thresholds.get(name, 0), examined) if check.fails or name in thresholds else None
-        checks[name] = CheckSummary(check.title, check.looks_for, check.among, examined, count, limit)
+        checks[name] = CheckSummary(check.title, check.looks_for, check.among, examined, len(found), limit)
     return checks
 
 
@@ -130,34 +145,32 @@ def summarize(
     *,
     profile_reason: str,
     forget: Sequence[str],
-    own: Mapping[str, OwnResult],
     thresholds: Mapping[str, Threshold],
     rejected: int,
     run: Path,
     decisions: Sequence[Path],
 ) -> Summary:
-    snapshot = assessment.draft.snapshot
+    snapshot, notes, own = assessment.rules.snapshot, assessment.draft.findings, assessment.own
     kinds = Counter(repair.kind for repair in plan.repairs)
-    measured, checks = measure(snapshot, assessment.findings), summarize_checks(assessment, own, thresholds)
+    measured, checks = measure(snapshot, assessment.checked, notes), summarize_checks(assessment, thresholds)
     entities = measured.examined["entities"]
     faults = sum(
         check.found for name, check in checks.items() if name in own or CHECKS[name].fails or check.failed
     )
     obstacle = obstacle_in(assessment)
-    doubts = [*assessment.profile_doubts, *(result.error for result in own.values() if result.error)]
     failures = [
         *filter(None, [obstacle, "A document is to be forgotten." if forget else None]),
-        *doubts,
+        *assessment.warnings,
         *_excess(measured, checks, len(plan.repairs) - rejected, thresholds),
     ]
-    stores = {finding.detail for finding in assessment.findings if finding.check == "not_updated"}
+    stores = {finding.detail for finding in notes if finding.check == "not_updated"}
     return Summary(
         version=SUMMARY_VERSION,
         verdict=_verdict(obstacle, len(plan.repairs), faults, entities, forgetting=bool(forget)),
         obstacle=obstacle,
         passed=not failures,
         failures=failures,
-        warnings=[*doubts, *_warnings(snapshot, plan)],
+        warnings=[*assessment.warnings, *_warnings(snapshot, plan)],
         created=now(),
         graph=plan.graph,
         profile=plan.profile.name,
@@ -205,7 +218,7 @@ def obstacle_in(assessment: Assessment) -> str | None:
         mark = f"label {' or '.join(spec.labels)}" if spec.labels else f"property {' and '.join(spec.has)}"
         cause = f"None is left, or the profile {profile.name} does not fit."
         return f"Nothing to examine: no entity has the {mark}. {cause}"
-    if assessment.evidence.has_sources:
+    if assessment.rules.has_sources:
         return None
     if snapshot.outside:
         cause = "It has lost its sources, or --sources names another graph's"

@@ -41,7 +41,7 @@ NOTHING = Hidden(frozenset(), frozenset(), frozenset(), {})
 def hidden_in(snapshot: GraphSnapshot) -> Hidden:
     documents = rows(snapshot.of_role("document"), "key", "properties")
     disabled = {node: key for node, key, values in documents if is_disabled(values)}
-    if not disabled or snapshot.profile.rules != "links":
+    if not disabled or not snapshot.profile.is_own_schema:
         return NOTHING
     keys, frame = set(disabled.values()), snapshot.relationships
     nodes = set(disabled)

@@ -1,20 +1,28 @@
 """What a check or a planner finds in a snapshot."""
 
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple, TypeAlias
 
 from msgspec import Struct
 
-Row: TypeAlias = tuple[str, str]  # a subject and a detail
+from kgwork._snapshot.snapshot import Element
+
+Row: TypeAlias = tuple[str, str, Element | None]  # a subject, a detail, and the element that they are about
 
 
 class Finding(Struct, array_like=True, gc=False):
     check: str
     subject: str
     detail: str = ""
+    element: Element | None = None  # None if it is about nothing in the snapshot, or was stored in version 1
 
 
 class Checked(NamedTuple):
     """The result of one check. No rows among none examined is no clean bill."""
 
-    examined: int
-    rows: list[Row]
+    examined: int = 0
+    rows: Sequence[Row] = ()
+
+
+def findings_of(results: Mapping[str, Checked]) -> list[Finding]:
+    return [Finding(name, *row) for name, result in results.items() for row in result.rows]

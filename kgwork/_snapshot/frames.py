@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from html import escape
+from typing import TypeAlias
 
 from kgwork._base.deferred import nx, pd
-from kgwork._base.errors import counted
+from kgwork._base.errors import KgworkError, counted
 from kgwork._base.progress import progress
 from kgwork._base.stop import checkpoint
 from kgwork._graph.model import Projection
@@ -15,13 +17,16 @@ from kgwork._graph.values import Properties, plain
 from kgwork._profiles.schema import Profile
 from kgwork._snapshot import snapshot as private
 from kgwork._snapshot.disabled_sources import NOTHING, Hidden
+from kgwork._snapshot.reader import SourceText, SourceTexts
+
+Ids: TypeAlias = int | Iterable[int]
 
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Snapshot:
     """A graph as pandas frames, without embeddings or chunk text. Each is indexed by element id.
 
-    entities, chunks, documents: name, key, labels, tenant, properties
+    entities, claims, chunks, documents: name, key, labels, tenant, properties
     facts: name, start, type, end, properties
     """
 
@@ -29,6 +34,20 @@ class Snapshot:
     facts: pd.DataFrame
     chunks: pd.DataFrame
     documents: pd.DataFrame
+    claims: pd.DataFrame
+    _texts: SourceTexts
+
+    def source_texts(self, *, entities: Ids = (), facts: Ids = (), claims: Ids = ()) -> Iterator[SourceText]:
+        """The text of each chunk or document that one of these cites, read from the graph as you iterate.
+
+        Each argument is an id or several, such as `snapshot.facts.index`. A source comes once, with its
+        `id`, `role`, `name` and `text`, and those of the given `entities`, `facts` and `claims` that cite it.
+        """
+        return self._texts(
+            *_elements("entity", entities, self.entities, "entities"),
+            *_elements("fact", facts, self.facts, "facts"),
+            *_elements("claim", claims, self.claims, "claims"),
+        )
 
     def to_networkx(self) -> nx.MultiDiGraph[int]:
         """The entities and the facts, by id, with their columns as attributes."""
@@ -55,6 +74,14 @@ class Snapshot:
         return f"<p>{escape(repr(self)[1:-1])}</p>{self.entities.to_html(max_rows=10)}"
 
 
+def _elements(role: str, given: Ids, frame: pd.DataFrame, name: str) -> Iterator[private.Element]:
+    listed = given if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+    for number in dict.fromkeys(listed):
+        if not (pd.api.types.is_integer(number) and number in frame.index):
+            raise KgworkError(f"{number!r} is not in `snapshot.{name}.index`. Give `{name}` ids from there.")
+        yield role, int(number)
+
+
 def readable(profile: Profile) -> Projection:
     """Every property but the embeddings and the text of the sources."""
     bulky = {name for spec in profile.nodes.values() for name in (*spec.embeddings, spec.text) if name}
@@ -64,8 +91,9 @@ def readable(profile: Profile) -> Projection:
     )
 
 
-def view_of(snapshot: private.GraphSnapshot, store: Store, hidden: Hidden = NOTHING) -> Snapshot:
+def view_of(store: Store, texts: SourceTexts, hidden: Hidden = NOTHING) -> Snapshot:
     """It reads the graph again, since an audit reads only the properties that its profile names."""
+    snapshot = texts.snapshot
     wanted, size = readable(snapshot.profile), snapshot.graph.nodes + snapshot.graph.relationships
     of_nodes: dict[int, Properties] = {}
     of_facts: dict[int, Properties] = {}
@@ -89,4 +117,4 @@ def view_of(snapshot: private.GraphSnapshot, store: Store, hidden: Hidden = NOTH
     shown = snapshot.facts.drop(list(hidden.facts))
     facts = shown[["start", "type", "end"]].assign(properties=properties(shown, of_facts))
     facts.insert(0, "name", pd.Series(snapshot.fact_names(shown), facts.index, dtype=object))
-    return Snapshot(nodes("entity"), facts, nodes("chunk"), nodes("document"))
+    return Snapshot(nodes("entity"), facts, nodes("chunk"), nodes("document"), nodes("claim"), texts)

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import dataclasses
 import sys
 from array import array
-from collections.abc import Callable, Container, Iterable, Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +20,6 @@ from kgwork._frameworks.origin import FORMAT_PROPERTY
 from kgwork._graph.model import GraphInfo, Node, Projection, Relationship
 from kgwork._graph.store import Store
 from kgwork._graph.values import Properties
-from kgwork._profiles.detect import other_profiles
 from kgwork._profiles.schema import MERGED_FROM, Profile, Selector
 from kgwork._provenance.contributions import ENABLED, OWNER
 from kgwork._provenance.outside_sources import OutsideSources
@@ -43,6 +43,11 @@ class _Relationships:
         self.types += [sys.intern(element.type) for element in page]
         self.properties += [element.properties or self._none for element in page]
 
+    def frame(self) -> pd.DataFrame:
+        ids, starts, ends = map(np.asarray, (self.ids, self.starts, self.ends))
+        columns = {"type": self.types, "start": starts, "end": ends, "properties": self.properties}
+        return _frame(ids, columns, start=int, end=int)
+
 
 def wanted_properties(profile: Profile, protect: Sequence[Selector]) -> tuple[Projection, Projection]:
     """What an audit reads of nodes, and of relationships."""
@@ -50,7 +55,7 @@ def wanted_properties(profile: Profile, protect: Sequence[Selector]) -> tuple[Pr
     for rule in (*profile.references, *profile.back_references):
         used |= {(rule.on, rule.property), (rule.to, rule.by)}
         used |= {(rule.on, place.property) for place in (rule.cut_mark, rule.full_list) if place}
-    if profile.rules == "links":  # what a commit writes
+    if profile.is_own_schema:  # what a commit writes
         used |= {("fact", "id"), ("fact", OWNER), ("chunk", OWNER), ("document", ENABLED)}
     used |= {("entity", MERGED_FROM), ("fact", MERGED_FROM if profile.merge.one_fact else None)}
     used |= {
@@ -70,7 +75,7 @@ def wanted_properties(profile: Profile, protect: Sequence[Selector]) -> tuple[Pr
         on_nodes |= {*spec.key, *spec.name, *spec.stub_lacks, spec.type}
         noted |= {*spec.has, *spec.lacks, *spec.prose, *spec.embeddings}
     # A link that is moved takes its properties along.
-    moved = frozenset(link.type for link in profile.links if profile.rules == "links")
+    moved = frozenset(link.type for link in profile.links if profile.is_own_schema)
     return (
         Projection(frozenset(filter(None, on_nodes)), profile.attribute_prefix, noted=frozenset(noted)),
         Projection(
@@ -86,10 +91,8 @@ def take_snapshot(
     profile: Profile,
     protect: Sequence[Selector] = (),
     *,
-    shares_of: Callable[[Iterable[GraphSnapshot], GraphSnapshot], Shares],
     sources: Path | None = None,
     tenant: str | None = None,
-    for_checks: bool = True,
 ) -> GraphSnapshot:
     if tenant is not None and not (profile.tenant or profile.tenant_is_label):
         raise KgworkError(f"The profile {profile.name} has no tenants. Leave out --tenant.")
@@ -98,32 +101,36 @@ def take_snapshot(
     nodes, relationships = _read(store, graph, profile, protect)
     if outside:
         nodes += _outside_nodes(outside, profile, nodes, wanted_properties(profile, protect)[0])
-
-    def arranged(shares: Shares) -> GraphSnapshot:
-        node_frame = _node_frame(nodes, profile, protect, shares.left_out)
-        if outside and tenant is not None:
-            _require_own_sources(node_frame, profile, outside.folder, tenant)
-        node_frame = _hold_to(node_frame, tenant)
-        relationship_frame = _relationship_frame(relationships, node_frame, profile)
-        frames, shared = (node_frame, relationship_frame), _shared(shares, node_frame, relationship_frame)
-        return GraphSnapshot(graph, profile, protect, *frames, outside, tenant, shares.left_out, shared)
-
-    snapshot = arranged(Shares())
-    if others := other_profiles(store, profile):
-        snapshot = arranged(shares_of((_as_seen_by(store, graph, other) for other in others), snapshot))
-    if for_checks:
-        _start_measuring(store, snapshot)
-    return snapshot
+    frame = _node_frame(nodes, profile, protect)
+    if outside and tenant is not None:
+        _require_own_sources(frame, profile, outside.folder, tenant)
+    frame = _hold_to(frame, tenant)
+    return GraphSnapshot(
+        graph, profile, protect, frame, _with_roles(relationships, frame, profile), outside, tenant
+    )
 
 
-def _as_seen_by(store: Store, graph: GraphInfo, profile: Profile) -> GraphSnapshot:
+def with_shares(snapshot: GraphSnapshot, shares: Shares) -> GraphSnapshot:
+    """The same snapshot, in which the nodes that only other profiles describe have no role."""
+    nodes = [Node(*row) for row in rows(snapshot.nodes, "labels", "properties")]
+    frame = _node_frame(nodes, snapshot.profile, snapshot.protect, shares.left_out)
+    frame = _hold_to(frame, snapshot.tenant)
+    relationships = _with_roles(snapshot.relationships, frame, snapshot.profile)
+    return dataclasses.replace(
+        snapshot,
+        nodes=frame,
+        relationships=relationships,
+        left_out=shares.left_out,
+        supported_elsewhere=_shared(shares, frame, relationships),
+    )
+
+
+def as_seen_by(store: Store, graph: GraphInfo, profile: Profile) -> GraphSnapshot:
     """The whole graph, whatever its tenants."""
     profile = structs.replace(profile, tenant=None, tenant_is_label=False)
     nodes, relationships = _read(store, graph, profile, profile.protect)
     frame = _hold_to(_node_frame(nodes, profile, profile.protect), None)
-    return GraphSnapshot(
-        graph, profile, profile.protect, frame, _relationship_frame(relationships, frame, profile)
-    )
+    return GraphSnapshot(graph, profile, profile.protect, frame, _with_roles(relationships, frame, profile))
 
 
 def _shared(shares: Shares, nodes: pd.DataFrame, relationships: pd.DataFrame) -> dict[Element, str]:
@@ -136,7 +143,7 @@ def _shared(shares: Shares, nodes: pd.DataFrame, relationships: pd.DataFrame) ->
 
 def _read(
     store: Store, graph: GraphInfo, profile: Profile, protect: Sequence[Selector]
-) -> tuple[list[Node], _Relationships]:
+) -> tuple[list[Node], pd.DataFrame]:
     on_nodes, on_relationships = wanted_properties(profile, protect)
     nodes: list[Node] = []
     relationships = _Relationships()
@@ -148,10 +155,11 @@ def _read(
             nodes += page.nodes
             relationships.add(page.relationships)
             bar.update(len(page.nodes) + len(page.relationships))
-    return nodes, relationships
+    return nodes, relationships.frame()
 
 
-def _start_measuring(store: Store, snapshot: GraphSnapshot) -> None:
+def start_measuring(store: Store, snapshot: GraphSnapshot) -> None:
+    """The store measures the embeddings beside other work. `embedding_lengths` collects the results."""
     of_nodes = [(role, spec.embeddings) for role, spec in snapshot.profile.nodes.items()]
     for role, names in ("fact", snapshot.profile.facts.embeddings), *of_nodes:
         for name in names:
@@ -246,15 +254,13 @@ def _hold_to(nodes: pd.DataFrame, tenant: str | None) -> pd.DataFrame:
     return nodes.assign(examined=tenant is None or nodes["tenant"] == tenant)
 
 
-def _relationship_frame(read: _Relationships, nodes: pd.DataFrame, profile: Profile) -> pd.DataFrame:
-    ids, starts, ends = map(np.asarray, (read.ids, read.starts, read.ends))
-    columns = {"type": read.types, "start": starts, "end": ends, "properties": read.properties}
-    frame = _frame(ids, columns, start=int, end=int)
+def _with_roles(frame: pd.DataFrame, nodes: pd.DataFrame, profile: Profile) -> pd.DataFrame:
+    """The relationships, with the columns `fact` and `examined`."""
     # An end that was created during the scan is not in it. Apply meets such a relationship as drift.
     frame = frame[frame["start"].isin(nodes.index) & frame["end"].isin(nodes.index)]
     entities, examined = nodes.index[nodes["role"] == "entity"], nodes.index[nodes["examined"]]
     # Where an entity can be a source, a link between two is no fact.
-    links = [link.type for link in profile.links if link.to == "entity" or profile.rules == "links"]
+    links = [link.type for link in profile.links if link.to == "entity" or profile.is_own_schema]
     return frame.assign(
         fact=frame["start"].isin(entities) & frame["end"].isin(entities) & ~frame["type"].isin(links),
         examined=frame["start"].isin(examined) & frame["end"].isin(examined),

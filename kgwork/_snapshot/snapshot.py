@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, TypeAlias
@@ -11,7 +11,7 @@ from kgwork._base.deferred import pd
 from kgwork._base.stop import with_checkpoints
 from kgwork._graph.model import GraphInfo, Relationship
 from kgwork._graph.values import Properties
-from kgwork._profiles.schema import Profile, Selector
+from kgwork._profiles.schema import Citation, Profile, Selector
 from kgwork._provenance.outside_sources import OutsideSources
 
 # A role and an id. The role is needed because a node and a relationship can have the same id.
@@ -120,6 +120,17 @@ class GraphSnapshot:
         beyond = {(role, node) for node, role in rows(nodes[~nodes["examined"]], "role")}
         return beyond | {("fact", fact) for fact in ids(facts[~facts["examined"]])}
 
+    def element(self, node: int) -> Element:
+        return self.roles[node] or "node", node
+
+    def row(self, node: int, detail: str = "") -> tuple[str, str, Element]:
+        """For a check that finds something about this node."""
+        return self.names[node], detail, self.element(node)
+
+    def fact_rows(self, details: Mapping[int, str]) -> list[tuple[str, str, Element]]:
+        names = self.fact_names(self.relationships.loc[list(details)])
+        return [(name, details[fact], ("fact", fact)) for name, fact in zip(names, details, strict=True)]
+
     def properties_of(self, element: Element) -> Properties:
         role, number = element
         return self.fact[number].properties if role == "fact" else self.properties[number]
@@ -142,6 +153,12 @@ class GraphSnapshot:
     def subject(self, element: Element) -> str:
         """For a list that mixes roles."""
         return f"{element[0]} {self.name(element)}"
+
+    def row_key(self, element: Element, rule: Citation) -> str:
+        """An element's key in a full list outside the graph. A fact's is made of its ends' keys, in order."""
+        role, number = element
+        nodes = (self.fact[number].start, self.fact[number].end) if role == "fact" else (number,)
+        return (rule.separator or "").join(sorted(self.keys[node] or "" for node in nodes))
 
 
 def rows(frame: pd.DataFrame, *columns: str) -> Iterator[tuple[Any, ...]]:

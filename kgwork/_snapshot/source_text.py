@@ -3,7 +3,6 @@
 import unicodedata
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
-from typing import TypeAlias
 
 import ahocorasick
 from msgspec import Struct
@@ -14,9 +13,7 @@ from kgwork._graph.model import Projection
 from kgwork._graph.store import Store
 from kgwork._profiles.schema import Profile
 from kgwork._provenance.outside_sources import OutsideSources
-
-SoughtNames: TypeAlias = tuple[str, ...]  # an entity's name, or both of a fact's
-ChunkId: TypeAlias = int | str  # its id in the graph, or its key outside
+from kgwork._snapshot.requests import ChunkId, SoughtNames
 
 
 class Texts(Struct, frozen=True):

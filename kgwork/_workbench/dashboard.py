@@ -39,7 +39,7 @@ class Dashboard:
         on_change(self._runs, self._open_run)
         choice = row(button("Audit now", self._audit, button_style="primary"), self._runs)
         refill(self._views["Review"], [choice, self._review])
-        if self._seen.snapshot.profile.rules != "links":  # a framework keeps an index of its own
+        if not self._seen.snapshot.profile.is_own_schema:  # a framework keeps an index of its own
             del self._views["Search"]
         self._tabs = widgets.Tab(list(self._views.values()), titles=list(self._views))
         self.widget = framed(

@@ -8,7 +8,7 @@ from itertools import accumulate
 import ipywidgets as widgets
 
 from kgwork._api.exploring import Neighbour
-from kgwork._rules.source_paths import SourcePath, Step
+from kgwork._rules.tracing import SourcePath, Step
 from kgwork._workbench.parts import Widget, button, html, styled
 
 _ROW = 36  # pixels

@@ -13,7 +13,7 @@ import ipywidgets as widgets
 from kgwork._api.exploring import Exploration
 from kgwork._base.errors import counted
 from kgwork._checks.registry import CHECKS
-from kgwork._graph.changes import DeleteNode, DeleteRelationship, UpdateNode
+from kgwork._graph.changes import Change, DeleteNode, DeleteRelationship, NodeChange
 from kgwork._plan.draft import Draft
 from kgwork._plan.kinds import FORGET
 from kgwork._report.changes import visible
@@ -21,6 +21,7 @@ from kgwork._report.frames import findings_frame, write_csv
 from kgwork._report.words import forget_in_words, headline, percent, shortened
 from kgwork._runs.summary import CheckSummary, forget_removes
 from kgwork._snapshot.findings import Finding
+from kgwork._snapshot.snapshot import Element
 from kgwork._workbench.neighbourhood import drawing
 from kgwork._workbench.parts import (
     Pages,
@@ -42,7 +43,7 @@ Visit = Callable[[int], object]
 
 def _finding_rows(seen: Exploration, visit: Visit, page: Sequence[Finding]) -> Iterator[Widget]:
     for finding in page:
-        if (entity := seen.entity_in(finding.subject)) is not None:
+        if (entity := seen.entity_in(finding)) is not None:
             subject = button(finding.subject, partial(visit, entity), "link-button")
         else:
             subject = html(text(shortened(finding.subject, 300)))
@@ -162,14 +163,9 @@ class EntityTab:
             self._title.value = text(name, "heading") + text(f"{legend} Click any of them.", "quiet")
             self._picture.show(list(zip_longest(neighbours, paths)) or [(None, None)])
             show_if(self._back, len(self._trail) > 1)
-            found = [
-                finding
-                for finding in seen.findings
-                if finding.subject == name and finding.check in seen.checks
-            ]
             warnings = (
                 text(f"{seen.checks[f.check].title}{': ' if f.detail else ''}{f.detail}", "warning")
-                for f in found[:10]
+                for f in seen.findings_about(entity)[:10]
             )
             pairs = [("labels", ", ".join(seen.snapshot.labels[entity])), *visible(seen.properties(entity))]
             listed = (
@@ -179,7 +175,7 @@ class EntityTab:
 
     def quote(self, chunk: int) -> None:
         with working(self._message, ""):
-            said = shortened(self._seen.text_of(chunk), 20_000) or "It holds no text."
+            said = shortened(self._seen.source_texts.text_of(chunk), 20_000) or "It holds no text."
             self._quote.value = (
                 text(self._seen.snapshot.names[chunk], "quiet") + f"<blockquote>{escape(said)}</blockquote>"
             )
@@ -190,9 +186,7 @@ class EntityTab:
 
     def _hit_buttons(self, page: Sequence[int]) -> list[Widget]:
         names = self._seen.snapshot.names
-        return [
-            row(*(button(names[finding], partial(self.open, finding), "node", "hit") for finding in page))
-        ]
+        return [row(*(button(names[entity], partial(self.open, entity), "node", "hit") for entity in page))]
 
     def _draw(self, page: Sequence[tuple[Any, Any]]) -> list[Widget]:
         neighbours, paths = (list(filter(None, side)) for side in zip(*page, strict=True))
@@ -264,12 +258,14 @@ def _consequences(draft: Draft) -> dict[str, list[Finding]]:
     for step in draft.repairs:
         if step.kind == FORGET:
             last = step.changes[-1]
-            role = draft.snapshot.roles[last.node] if isinstance(last, DeleteNode | UpdateNode) else "fact"
+            element = _element_of(draft, last)
+            role = element[0]
             goes = isinstance(last, DeleteNode | DeleteRelationship)
             found = Finding(
-                str(role),
+                role,
                 step.subject if role in ("entity", "fact") else f"{role} {step.subject}",
                 step.reason,
+                element,
             )
             parts["What goes" if goes else "What is trimmed"].append(found)
     for rows in parts.values():
@@ -277,3 +273,13 @@ def _consequences(draft: Draft) -> dict[str, list[Finding]]:
     for name in ("forget_survivors", "found_in_text", "forget_leftovers", "needs_regeneration"):
         parts[CHECKS[name].title] = [finding for finding in draft.findings if finding.check == name]
     return parts
+
+
+def _element_of(draft: Draft, change: Change) -> Element:
+    if isinstance(change, NodeChange):
+        return draft.snapshot.element(change.node)
+    edge = change.edge
+    if edge.id is not None and edge.id in draft.snapshot.fact:
+        return "fact", edge.id
+    # A link belongs to the entity at one of its ends.
+    return "entity", edge.start if draft.snapshot.roles[edge.start] == "entity" else edge.end

@@ -121,10 +121,10 @@ def test_a_chunk_s_text_and_a_fact_s_description_are_read_on_request(graph):
     ]
     add(graph, nodes, [(start, name, end, values | {"description": "They met."})])
     seen = Exploration(graph, Scope())
-    entity = seen.entity_in("A → B")
+    entity = seen.search("A")[0]
     (neighbour,), ((source, _),) = seen.neighbours(entity), seen.paths_of(entity)
     assert (neighbour.name, seen.told([neighbour.fact])) == ("B", {neighbour.fact: "They met."})
-    assert seen.text_of(source.node) == "A met B."
+    assert seen.source_texts.text_of(source.node) == "A met B."
 
 
 def test_a_snapshot_with_no_graph_named_is_of_the_newest_run(embedded_graph, caplog):

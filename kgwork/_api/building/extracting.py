@@ -22,6 +22,7 @@ from kgwork._review.decisions import verdicts_in
 from kgwork._runs.folder import StrPath
 from kgwork._runs.settings import Settings, decision_files, read_settings
 from kgwork._snapshot.disabled_sources import hidden_in
+from kgwork._snapshot.reader import answer
 from kgwork._snapshot.snapshot import ids
 
 
@@ -66,7 +67,6 @@ def _names_in_graph(graph: StrPath | None, settings: Settings) -> KnownNames:
     with open_store(graph) as store:
         snapshot, _ = read_graph(store, Scope(), settings, for_checks=False)
         entities = sorted(ids(snapshot.of_role("entity")) - hidden_in(snapshot).nodes)
-        with store.read() as transaction:
-            found = read_records(transaction, snapshot, entities, {}, {})
+        found = answer(store, snapshot, read_records(snapshot, entities, {}, {}))
     records = [Record(entity.name, entity.type, aliases=entity.aliases) for entity in found.values()]
     return KnownNames([snapshot.keys[node] or snapshot.names[node] for node in found], records)

@@ -11,8 +11,7 @@ from msgspec import structs
 from kgwork._base.errors import counted, listing
 from kgwork._base.progress import progress
 from kgwork._graph.changes import Change, CreateRelationship, DeleteNode, DeleteRelationship, UpdateNode
-from kgwork._graph.model import Node, Relationship
-from kgwork._graph.store import Transaction
+from kgwork._graph.model import Node, Relationship, Subgraph
 from kgwork._graph.values import byte_size, is_key
 from kgwork._matching.decisions import Verdict, VerdictIndex, known_as, pair_of, with_decisions
 from kgwork._matching.grouping import group
@@ -26,8 +25,8 @@ from kgwork._planners.merge import records as identities
 from kgwork._planners.merge.changes import MergeOutcome, Scene, merge_changes
 from kgwork._provenance.contributions import SOURCES
 from kgwork._provenance.entity_records import provenance_of
-from kgwork._rules.links.evidence import LinkEvidence
-from kgwork._rules.protocol import Evidence
+from kgwork._rules.protocol import Rules
+from kgwork._snapshot.requests import Asking, ReadElements
 from kgwork._snapshot.snapshot import GraphSnapshot, ids
 
 _SHOWN = 12  # of an entity's sources, and of its neighbours
@@ -44,22 +43,16 @@ class _Found(NamedTuple):
     keys: list[str]  # that a reference in a text can name, sorted
 
 
-def plan_merges(
-    draft: Draft,
-    evidence: Evidence,
-    transaction: Transaction,
-    settings: Matching,
-    verdicts: Sequence[Verdict],
-) -> None:
+def plan_merges(draft: Draft, rules: Rules, settings: Matching, verdicts: Sequence[Verdict]) -> Asking[None]:
     snapshot = draft.snapshot
-    origins, neighbours = identities.origins_of(evidence), identities.neighbours_of(snapshot)
+    origins, neighbours = rules.origins(), identities.neighbours_of(snapshot)
     lasting = identities.lasting_names(snapshot, set().union(*origins.values()))
     sources = {entity: [lasting[holder] for holder in own] for entity, own in origins.items()}
-    holders = _holders(evidence, transaction)
-    by_node = identities.read_records(transaction, snapshot, _candidates(draft, holders), sources, neighbours)
+    holders = yield from _holders(rules)
+    by_node = yield from identities.read_records(snapshot, _candidates(draft, holders), sources, neighbours)
     nodes = sorted(by_node, key=lambda node: _unfitness(snapshot, node, by_node[node]))
-    keys = sorted(evidence.targets["entity"]) if isinstance(evidence, LinkEvidence) else []
-    found = _Found(nodes, records := [by_node[node] for node in nodes], origins, neighbours, keys)
+    records = [by_node[node] for node in nodes]
+    found = _Found(nodes, records, origins, neighbours, rules.keys_in_text())
 
     settings = identities.with_affinity_by_name(
         settings, ((name, snapshot.names[n]) for n, name in lasting.items())
@@ -72,15 +65,16 @@ def plan_merges(
     with progress("Planning merges", sum(map(len, trees)), "pairs") as bar:
         for first in range(0, len(trees), _TREES_AT_ONCE):
             some = trees[first : first + _TREES_AT_ONCE]
-            read = _Read(
-                transaction, {nodes[place] for tree in some for pair in tree for place in pair[:2]}, holders
-            )
+            members = {nodes[place] for tree in some for pair in tree for place in pair[:2]}
+            referring = (holders.get(member, set()) for member in members)
+            read = _Read((yield ReadElements(members.union(*referring), relationships_at=members)), holders)
             for tree in some:
                 _plan_group(draft, found, tree, read, gaining)
                 bar.update(len(tree))
     for pair in left_over:
         names = f"{records[pair.left].name} and {records[pair.right].name}"
-        draft.note("possible_duplicates", names, f"Score {pair.score:.0f}. {' '.join(pair.reasons)}")
+        why = f"Score {pair.score:.0f}. {' '.join(pair.reasons)}"
+        draft.note("possible_duplicates", ("entity", nodes[pair.left]), why, subject=names)
 
 
 def _matches(snapshot: GraphSnapshot, found: _Found, settings: Matching) -> Iterator[Match]:
@@ -129,27 +123,15 @@ def _unfitness(snapshot: GraphSnapshot, node: int, record: Record) -> tuple[obje
     )
 
 
-def _holders(evidence: Evidence, transaction: Transaction) -> dict[int, set[int]]:
+def _holders(rules: Rules) -> Asking[dict[int, set[int]]]:
     """For each entity, the nodes whose properties refer to it or to a fact of it."""
-    snapshot, holders = evidence.snapshot, defaultdict(set)
-    if isinstance(evidence, LinkEvidence):
-        for entity in evidence.entities:
-            for _, reference in evidence.references(entity):
-                for node in evidence.nodes_named(reference) if reference.role == "entity" else ():
-                    holders[node].add(entity)
-    else:
-        for (role, holder), listed in (*evidence.back_references.items(), *evidence.sources.items()):
-            for to, target in (
-                reached for source in listed for reached in source.reaches() if role != "fact"
-            ):
-                if to == "fact":
-                    holders[snapshot.fact[target].start].add(holder)
-                    holders[snapshot.fact[target].end].add(holder)
-                elif to == "entity":
-                    holders[target].add(holder)
+    snapshot, holders = rules.snapshot, defaultdict(set)
+    for entity, holder in rules.referrers():
+        holders[entity].add(holder)
     by_key = {snapshot.keys[node]: node for node in ids(snapshot.of_role("entity"))}
     for mention in (mention for mention in snapshot.profile.merge.mentions if mention.on != "fact"):
-        for mentioning in transaction.nodes(ids(snapshot.of_role(mention.on))):
+        read: Subgraph = yield ReadElements(ids(snapshot.of_role(mention.on)))
+        for mentioning in read.nodes:
             for key in filter(is_key, map(mentioning.properties.get, mention.properties)):
                 holders[by_key.get(str(key), -1)].add(mentioning.id)
     return {entity: {holder for holder in own if holder >= 0} for entity, own in holders.items()}
@@ -168,11 +150,11 @@ def _gaining(draft: Draft) -> dict[int, set[int]]:
 class _Read:
     """Some entities, whole, with their relationships and what refers to them."""
 
-    def __init__(self, transaction: Transaction, members: set[int], holders: Mapping[int, set[int]]) -> None:
-        self.holders = {member: holders.get(member, set()) for member in members}
-        self.nodes = {node.id: node for node in transaction.nodes(members.union(*self.holders.values()))}
+    def __init__(self, read: Subgraph, holders: Mapping[int, set[int]]) -> None:
+        self.nodes = {node.id: node for node in read.nodes}
+        self.holders = {node: holders.get(node, set()) for node in self.nodes}
         self.at: dict[int, dict[int, Relationship]] = defaultdict(dict)
-        for relationship in transaction.relationships_at(members):
+        for relationship in read.relationships:
             self.at[relationship.start][relationship.id] = self.at[relationship.end][relationship.id] = (
                 relationship
             )

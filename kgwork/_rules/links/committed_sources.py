@@ -1,11 +1,10 @@
 """Under the `links` rules: take out what a committed source gave, once it is forgotten or gone."""
 
 from collections import defaultdict
-from collections.abc import Callable, Collection
-from typing import TypeAlias
+from collections.abc import Collection
 
 from kgwork._graph.changes import DeleteRelationship, UpdateNode
-from kgwork._graph.model import Lookup, Node, Relationship, edited
+from kgwork._graph.model import Lookup, Relationship, Subgraph, edited
 from kgwork._graph.values import same
 from kgwork._plan.conditions import Condition, OtherSourcesUnchanged
 from kgwork._plan.draft import Draft
@@ -19,8 +18,7 @@ from kgwork._provenance.contributions import (
     without_sources,
 )
 from kgwork._rules.links.evidence import LinkEvidence
-
-ReadWhole: TypeAlias = Callable[[Collection[int]], list[Node]]
+from kgwork._snapshot.requests import Asking, ReadElements
 
 
 def remove_facts(
@@ -65,8 +63,8 @@ def remove_leftover_parts(draft: Draft, evidence: LinkEvidence) -> None:
 
 
 def withdraw_values(
-    draft: Draft, evidence: LinkEvidence, forgotten: set[int], prunes: dict[int, Repair], read: ReadWhole
-) -> set[int]:
+    draft: Draft, evidence: LinkEvidence, forgotten: set[int], prunes: dict[int, Repair], survivors: set[int]
+) -> Asking[set[int]]:
     """Widen the prune of each shared entity to the values that the forgotten documents gave it.
 
     Returns the entities whose prose is then known to come from other sources.
@@ -78,7 +76,8 @@ def withdraw_values(
     for link in (link for link in evidence.links if link.start in losing):
         links[link.start].append(link)
     clean, sources = set(), tuple(sorted(str(draft.snapshot.keys[document]) for document in forgotten))
-    for node in read(losing):
+    read: Subgraph = yield ReadElements(losing & survivors)
+    for node in read.nodes:
         values, given, step = node.properties, contributions_in(links[node.id]), prunes.get(node.id)
         if step and isinstance(change := step.changes[0], UpdateNode):
             edits = without_sources(edited(values, change.after), links[node.id], forgotten)

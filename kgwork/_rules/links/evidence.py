@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import re
+from collections import defaultdict
 from collections.abc import Iterator, KeysView
 from dataclasses import dataclass, field
 from functools import cache, cached_property
+from itertools import product
 
 from kgwork._base.deferred import pd
 from kgwork._graph.model import Relationship
@@ -41,6 +44,26 @@ class LinkEvidence:
     def links(self) -> list[Relationship]:
         """With their properties, which an ordinary audit does without."""
         return relationships_of(_links_in(self.snapshot))
+
+    @cached_property
+    def links_of(self) -> dict[int, list[Relationship]]:
+        """By node. A source's link to an entity counts as the entity's too."""
+        links = defaultdict(list)
+        for link in self.links:
+            links[link.start].append(link)
+            if link.start not in self.entities:
+                links[link.end].append(link)
+        return dict(links)
+
+    @cached_property
+    def chunks_of(self) -> dict[int, dict[str, list[int]]]:
+        """By document, then by the key that cites them. A chapter's key cites its paragraphs too."""
+        chunks: dict[int, dict[str, list[int]]] = defaultdict(lambda: defaultdict(list))
+        for chunk, documents in self.documents_of.items():
+            key = str(self.snapshot.keys[chunk])
+            for document, cited_as in product(documents, {key, re.sub("-p[0-9]+$", "", key)}):
+                chunks[document][cited_as].append(chunk)
+        return dict(chunks)
 
     def attributes(self, entity: int) -> dict[str, list[AttributeEntry]]:
         """Those that are readable."""

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Collection
 from dataclasses import dataclass, field
 
-from kgwork._base.deferred import nx
 from kgwork._provenance.attributes import AttributeEntry
 from kgwork._provenance.references import Reference
 from kgwork._rules.links.evidence import LinkEvidence
+from kgwork._rules.tracing import reachable
 
 _NONE: set[int] = set()
 
@@ -147,22 +147,17 @@ def _grounded(impact: LinkImpact) -> set[int]:
     """The entities that reach a surviving source or a protected node, and those that these still cite."""
     snapshot, readings = impact.evidence.snapshot, impact.readings
     anchors = {entity for entity, reading in readings.items() if reading.held} | snapshot.protected
-    leads_to: nx.DiGraph[int] = nx.DiGraph()
+    leads_to = set()
     for start, end in impact.surviving_links():
         if start in readings and end in readings:
-            leads_to.add_edge(start, end)
+            leads_to.add((start, end))
         else:
             anchors.update((start, end))
-    leads_to.add_nodes_from(anchors)
-    grounded = _reached(leads_to.reverse(copy=False), anchors)
+    grounded = reachable(((end, start) for start, end in leads_to), anchors)
     # A link that was drawn from a forgotten entry stays in the graph, but keeps nothing alive.
-    leads_to.remove_edges_from(
+    leads_to.difference_update(
         (entity, target)
         for entity, reading in readings.items()
         for target in reading.forgone - set(reading.cites)
     )
-    return _reached(leads_to, grounded)
-
-
-def _reached(graph: nx.DiGraph[int], starts: set[int]) -> set[int]:
-    return {node for layer in nx.bfs_layers(graph, list(starts)) for node in layer}
+    return reachable(leads_to, grounded)

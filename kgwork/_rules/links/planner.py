@@ -13,17 +13,13 @@ from kgwork._plan.repair import Repair
 from kgwork._provenance.attributes import prune_attribute
 from kgwork._provenance.references import Reference
 from kgwork._rules.follow_ups import note_merged, note_prose, note_sourceless_facts
-from kgwork._rules.links.committed_sources import (
-    ReadWhole,
-    remove_facts,
-    remove_leftover_parts,
-    withdraw_values,
-)
+from kgwork._rules.links.committed_sources import remove_facts, remove_leftover_parts, withdraw_values
 from kgwork._rules.links.evidence import LinkEvidence
 from kgwork._rules.links.impact import LinkImpact, settle_forgetting
+from kgwork._snapshot.requests import Asking
 
 
-def plan_links(evidence: LinkEvidence, forgotten: set[int], read: ReadWhole) -> Draft:
+def plan_links(evidence: LinkEvidence, forgotten: set[int]) -> Asking[Draft]:
     planner = _LinkPlanner(evidence, forgotten)
     planner.normalize()
     planner.link()
@@ -33,7 +29,7 @@ def plan_links(evidence: LinkEvidence, forgotten: set[int], read: ReadWhole) -> 
         remove_leftover_parts(planner.draft, evidence)
         planner.prune()
     if forgotten:
-        planner.forget(read)
+        yield from planner.forget()
     return planner.draft
 
 
@@ -171,38 +167,33 @@ class _LinkPlanner:
                 references=len(reading.removed),
             )
 
-    def forget(self, read: ReadWhole) -> None:
+    def forget(self) -> Asking[None]:
         parts = self.impact.going - self.forgotten - set(self.readings)
         self.draft.forget(parts, self.forgotten)
         names, survivors = self.snapshot.names, self.touched - self.to_delete
-        restated = withdraw_values(
-            self.draft,
-            self.evidence,
-            self.forgotten,
-            self.pruned_by,
-            lambda ids: read(survivors.intersection(ids)),
+        restated = yield from withdraw_values(
+            self.draft, self.evidence, self.forgotten, self.pruned_by, survivors
         )
         sources = defaultdict(list)
         for start, end in sorted(set(self.impact.surviving_links())):
             sources[start].append(names[end])
         for entity in sorted(survivors):
-            if entity in self.snapshot.protected:
-                why = "It is protected, so its attributes stay as they are."
-                self.draft.note("forget_leftovers", names[entity], why)
-            elif other := self.snapshot.supported_elsewhere.get(("entity", entity)):
-                self.draft.note("forget_survivors", names[entity], f"The profile {other} supports it.")
-            elif self.readings[entity].held:
-                why = "It has a repeated key, an unreadable attribute or an unclear reference, which stay."
-                self.draft.note("forget_leftovers", names[entity], why)
-            else:
-                why = (
-                    f"Supported by {listing(sources[entity])}." if sources[entity] else "A survivor cites it."
-                )
-                self.draft.note("forget_survivors", names[entity], why)
+            check, why = self._why_it_stays(entity, sources[entity])
+            self.draft.note(check, ("entity", entity), why, subject=names[entity])
             note_merged(self.draft, ("entity", entity))
             if entity not in restated:
                 note_prose(self.draft, ("entity", entity), forgotten=True)
         note_sourceless_facts(self.draft, survivors, sourced=self.evidence.fact_owners)
+
+    def _why_it_stays(self, entity: int, sources: list[str]) -> tuple[str, str]:
+        if entity in self.snapshot.protected:
+            return "forget_leftovers", "It is protected, so its attributes stay as they are."
+        if other := self.snapshot.supported_elsewhere.get(("entity", entity)):
+            return "forget_survivors", f"The profile {other} supports it."
+        if self.readings[entity].held:
+            why = "It has a repeated key, an unreadable attribute or an unclear reference, which stay."
+            return "forget_leftovers", why
+        return "forget_survivors", f"Supported by {listing(sources)}." if sources else "A survivor cites it."
 
     def _kind(self, kind: str, entity: int) -> str:
         return "forget" if entity in self.touched else kind

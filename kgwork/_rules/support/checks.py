@@ -1,25 +1,24 @@
 """Checks on provenance, under the `support` rules."""
 
-from kgwork._base.deferred import nx
 from kgwork._profiles.schema import Citation
-from kgwork._rules.support.communities import membership
-from kgwork._rules.support.evidence import SupportEvidence, row_key
+from kgwork._rules.protocol import Faults
+from kgwork._rules.support.evidence import SupportEvidence
+from kgwork._rules.tracing import ALL_GONE, NO_SOURCE, reachable
 from kgwork._snapshot.findings import Checked, Row
 from kgwork._snapshot.snapshot import ids, rows
 
 
-def check_support(evidence: SupportEvidence) -> dict[str, Checked]:
+def check_support(evidence: SupportEvidence) -> Faults:
     snapshot = evidence.snapshot
     chunks = ids(snapshot.of_role("chunk")) if snapshot.profile.chunks_need_documents else set()
-    orphan_chunks = [(snapshot.names[chunk], "") for chunk in sorted(chunks & evidence.orphan_chunks)]
-    return {
+    orphans = [snapshot.row(chunk) for chunk in sorted(chunks & evidence.orphan_chunks)]
+    return Faults(
         **_references(evidence),
-        "entities_without_source": _entities_without_source(evidence),
-        "facts_with_dead_sources": _facts_with_dead_sources(evidence),
-        "chunks_without_document": Checked(len(chunks), orphan_chunks),
-        "empty_communities": _empty_communities(evidence),
-        "stale_outside_rows": _stale_outside_rows(evidence),
-    }
+        entities_without_source=_entities_without_source(evidence),
+        facts_with_dead_sources=_facts_with_dead_sources(evidence),
+        chunks_without_document=Checked(len(chunks), orphans),
+        empty_communities=_empty_communities(evidence),
+    )
 
 
 def _references(evidence: SupportEvidence) -> dict[str, Checked]:
@@ -40,7 +39,7 @@ def _references(evidence: SupportEvidence) -> dict[str, Checked]:
                 cited_source for cited_source in reversed(cited.values()) if not cited_source.targets
             ):
                 assert isinstance(source.rule, Citation)
-                row = snapshot.subject(element), f"{source.value} in {source.rule.property}"
+                row = snapshot.subject(element), f"{source.value} in {source.rule.property}", element
                 if source.state == "dead":
                     (kept if element[0] != "fact" and element[1] in snapshot.protected else dead).append(row)
                 elif source.state == "unknown" and by_element is evidence.sources:
@@ -57,7 +56,7 @@ def _entities_without_source(evidence: SupportEvidence) -> Checked:
     for entity, name in rows(entities[~entities["protected"]], "name"):
         own = evidence.sources.get(("entity", entity), [])
         if all(source.state == "dead" for source in own):
-            found.append((name, "its sources are gone" if own else "it has no source"))
+            found.append((name, ALL_GONE if own else NO_SOURCE, ("entity", entity)))
     return Checked(len(entities), found)
 
 
@@ -65,29 +64,16 @@ def _facts_with_dead_sources(evidence: SupportEvidence) -> Checked:
     facts = [("fact", fact) for fact in evidence.snapshot.facts.index.tolist()]
     sourced = [fact for fact in facts if fact in evidence.sources]
     dead = [fact for fact in sourced if all(source.state == "dead" for source in evidence.sources[fact])]
-    return Checked(len(sourced), [(evidence.snapshot.name(fact), "") for fact in dead])
+    return Checked(len(sourced), [(evidence.snapshot.name(fact), "", fact) for fact in dead])
 
 
 def _empty_communities(evidence: SupportEvidence) -> Checked:
     communities = evidence.snapshot.of_role("community")
-    members = membership(evidence)
-    leaves = [member for member in members if member[0] != "community"]
-    filled = {member for layer in nx.bfs_layers(members, leaves) for member in layer}
+    memberships = list(evidence.memberships())
+    filled = reachable(memberships, (member for member, _ in memberships if member[0] != "community"))
     empty = [
-        (name, "") for community, name in rows(communities, "name") if ("community", community) not in filled
+        evidence.snapshot.row(node)
+        for node in communities.index.tolist()
+        if ("community", node) not in filled
     ]
     return Checked(len(communities), empty)
-
-
-def _stale_outside_rows(evidence: SupportEvidence) -> Checked:
-    snapshot = evidence.snapshot
-    examined, stale = 0, []
-    for rule in snapshot.profile.references:
-        if snapshot.outside and rule.full_list:
-            stored = snapshot.outside.rows(rule.full_list.file)
-            present = {
-                row_key(snapshot, (rule.on, element), rule) for element in ids(snapshot.of_role(rule.on))
-            }
-            examined += len(stored)
-            stale += [(key, rule.full_list.file) for key in stored if key not in present]
-    return Checked(examined, stale)

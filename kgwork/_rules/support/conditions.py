@@ -11,7 +11,7 @@ from kgwork._plan.conditions import CompanionUnchanged, Condition, NoNewMention,
 from kgwork._plan.draft import Draft
 from kgwork._profiles.schema import Citation
 from kgwork._rules.support import edits
-from kgwork._rules.support.evidence import Source, row_key
+from kgwork._rules.support.evidence import Source
 from kgwork._rules.support.impact import SupportImpact
 from kgwork._rules.support.unfinished import chunk_lists, document_in_id
 from kgwork._snapshot.snapshot import Element, is_outside
@@ -68,7 +68,7 @@ class Conditions:
             NoNewMention(self.impact.names(e), seen[e].value) for e in elements if e in seen
         ]
         for rule in self.snapshot.profile.references if self.snapshot.outside else ():
-            keys = [row_key(self.snapshot, element, rule) for element in elements if element[0] == rule.on]
+            keys = [self.snapshot.row_key(element, rule) for element in elements if element[0] == rule.on]
             if keys and rule.full_list:
                 grounds["conditions"].append(self._outside(rule.full_list.file, keys, rule.full_list.field))
         return grounds

@@ -56,6 +56,29 @@ class SupportEvidence:
         owners = (owner for chunk in source.targets for owner in self.sources.get(("chunk", chunk), []))
         return [document for owner in owners if owner.to == "document" for document in owner.targets]
 
+    def memberships(self) -> Iterator[tuple[Element, Element]]:
+        """Each member with its community. A member may be a community itself."""
+        snapshot, frame = self.snapshot, self.snapshot.relationships
+        for rule in snapshot.profile.members:
+            for _, start, end in rows(frame[frame["type"] == rule.type], "start", "end"):
+                member, community = (end, start) if rule.from_community else (start, end)
+                if snapshot.roles[community] == "community":
+                    yield snapshot.element(member), ("community", community)
+        for holder, listed in self.back_references.items():
+            for source in listed if holder[0] == "community" else ():
+                if source.to != "chunk":
+                    yield from ((member, holder) for member in source.reaches())
+
+    @cached_property
+    def chunks_of(self) -> dict[int, set[int]]:
+        """By document."""
+        chunks = defaultdict(set)
+        for chunk in ids(self.snapshot.of_role("chunk")):
+            for source in self.sources.get(("chunk", chunk), []):
+                for document in self.documents_of(source):
+                    chunks[document].add(chunk)
+        return dict(chunks)
+
     @cached_property
     def has_sources(self) -> bool:
         profile = self.snapshot.profile
@@ -117,13 +140,6 @@ def read_support_evidence(snapshot: GraphSnapshot) -> SupportEvidence:
     return SupportEvidence(snapshot, dict(sources), dict(back_references), orphan_chunks, dict(facts_of), cut)
 
 
-def row_key(snapshot: GraphSnapshot, element: Element, rule: Citation) -> str:
-    """An element's key in a full list outside the graph. A fact's is made of its ends' keys, in order."""
-    role, number = element
-    nodes = (snapshot.fact[number].start, snapshot.fact[number].end) if role == "fact" else (number,)
-    return (rule.separator or "").join(sorted(snapshot.keys[node] or "" for node in nodes))
-
-
 def _file(by_element: dict[Element, list[Source]], found: Iterable[tuple[Element, Source]]) -> None:
     for element, source in found:
         by_element[element].append(source)
@@ -142,7 +158,7 @@ def _kept_outside(snapshot: GraphSnapshot, rule: Citation) -> dict[int, list[Val
     if not (snapshot.outside and rule.full_list):
         return {}
     stored, field = snapshot.outside.rows(rule.full_list.file), rule.full_list.field
-    keys = {number: row_key(snapshot, (rule.on, number), rule) for number in ids(snapshot.of_role(rule.on))}
+    keys = {number: snapshot.row_key((rule.on, number), rule) for number in ids(snapshot.of_role(rule.on))}
     return {number: read_ids(stored[key].get(field), None) for number, key in keys.items() if key in stored}
 
 

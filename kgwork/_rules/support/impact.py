@@ -1,23 +1,13 @@
 """Under the `support` rules: what goes, what stays, and on which grounds."""
 
-from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Iterable
 from functools import cached_property
-from typing import Protocol
 
 from kgwork._rules.forget_names import Forgetting
 from kgwork._rules.support.evidence import Source, SupportEvidence
+from kgwork._snapshot.requests import Asking, ChunkId, FindNames, SoughtNames
 from kgwork._snapshot.roles import first_key
 from kgwork._snapshot.snapshot import Element, ids, is_outside, rows
-from kgwork._snapshot.source_text import ChunkId, SoughtNames
-
-
-class Look(Protocol):
-    """Finds the chunks whose text holds some names."""
-
-    def __call__(
-        self, wanted: Collection[SoughtNames], *, whole_words: bool = False
-    ) -> Mapping[SoughtNames, list[ChunkId]]: ...
 
 
 class SupportImpact:
@@ -95,21 +85,22 @@ class SupportImpact:
         name = first_key(self.snapshot.properties[entity], (*spec.name, *spec.key))
         return str(name[1]) if name else self.snapshot.names[entity]
 
-    def search_source_text(self, to_delete: Iterable[Element], look: Look) -> None:
+    def search_source_text(self, to_delete: Iterable[Element]) -> Asking[None]:
         doubtful = {
             element: self.names(element) for element in to_delete if self.evidence.is_incomplete(element)
         }
         if not doubtful:
             return
-        role, found = self.snapshot.profile.source_role, look(set(doubtful.values()))
+        role = self.snapshot.profile.source_role
+        found = yield FindNames(set(doubtful.values()))
         for element, names in doubtful.items():
             chunks = found[names]
             self.text_matches[element] = Source("unknown", role, self._nodes(chunks), value=len(chunks))
 
-    def chunks_naming(self, entities: Iterable[int], look: Look) -> dict[int, set[int]]:
+    def chunks_naming(self, entities: Iterable[int]) -> Asking[dict[int, set[int]]]:
         """For each entity, the chunks that have its name as whole words."""
         names = {entity: self.names(("entity", entity)) for entity in entities}
-        found = look(set(names.values()), whole_words=True) if names else {}
+        found = (yield FindNames(set(names.values()), whole_words=True)) if names else {}
         return {entity: set(self._nodes(found[name])) for entity, name in names.items()}
 
     def _nodes(self, chunks: Iterable[ChunkId]) -> tuple[int, ...]:
@@ -123,11 +114,6 @@ class SupportImpact:
         return {key: node for node, key in rows(chunks, "key") if is_outside(node)}
 
     def _left_without_chunks(self) -> set[int]:
-        chunks_of = defaultdict(set)
-        for chunk in ids(self.snapshot.of_role("chunk")):
-            for source in self.sources(("chunk", chunk)):
-                for document in self.evidence.documents_of(source):
-                    chunks_of[document].add(chunk)
         return {
-            document for document, chunks in chunks_of.items() if chunks <= self.chunks
+            document for document, chunks in self.evidence.chunks_of.items() if chunks <= self.chunks
         } - self.snapshot.protected

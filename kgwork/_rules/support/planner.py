@@ -14,15 +14,16 @@ from kgwork._profiles.schema import Citation, Link
 from kgwork._rules.support import edits
 from kgwork._rules.support.conditions import Conditions
 from kgwork._rules.support.evidence import Source
-from kgwork._rules.support.impact import Look, SupportImpact
+from kgwork._rules.support.impact import SupportImpact
+from kgwork._snapshot.requests import Asking
 from kgwork._snapshot.snapshot import Element, ids, is_outside
 
 
-def plan_support(impact: SupportImpact, look: Look) -> Draft:
+def plan_support(impact: SupportImpact) -> Asking[Draft]:
     planner = _SupportPlanner(impact)
-    planner.link(look)
+    yield from planner.link()
     if impact.evidence.has_sources:
-        planner.delete(look)
+        yield from planner.delete()
         planner.prune()
     if impact.forgotten:
         planner.draft.forget(impact.chunks, impact.documents)
@@ -51,7 +52,7 @@ class _SupportPlanner:
         self.edits: dict[Element, Properties] = {}  # as the repairs so far leave it
         self.edited_by: dict[tuple[Element, str], int] = {}
 
-    def link(self, look: Look) -> None:
+    def link(self) -> Asking[None]:
         """Give an entity that has no source of its own the live sources of its facts."""
         impact, ways = self.impact, self._ways_to_cite()
         unsourced = {
@@ -59,7 +60,7 @@ class _SupportPlanner:
             for entity, facts in self.evidence.facts_of.items()
             if ("entity", entity) not in self.untouchable and not impact.supported([("entity", entity)])
         }
-        naming = impact.chunks_naming(self._missing_ends(unsourced, ways), look)
+        naming = yield from impact.chunks_naming(self._missing_ends(unsourced, ways))
         for entity, facts in unsourced.items():
             element = ("entity", entity)
             cited = {fact: list(filter(impact.is_live, impact.sources(("fact", fact)))) for fact in facts}
@@ -100,7 +101,7 @@ class _SupportPlanner:
                 reason = f"It has no source of its own, and gains {sources}."
                 self._edit(element, kind, reason, after, details, changes)
 
-    def delete(self, look: Look) -> None:
+    def delete(self) -> Asking[None]:
         snapshot, evidence, impact = self.snapshot, self.evidence, self.impact
         entities = ids(snapshot.of_role("entity")) - snapshot.protected - snapshot.repeated
         entities = {entity for entity in entities if not impact.supported(evidence.with_facts(entity))}
@@ -111,8 +112,8 @@ class _SupportPlanner:
         self.draft.prepare_deletions(entities | claims | impact.orphan_chunks)
         meant = set(filter(self._is_meant_to_be_sourceless, entities))
         entities -= meant
-        impact.search_source_text(
-            [*facts, *(e for entity in entities for e in evidence.with_facts(entity))], look
+        yield from impact.search_source_text(
+            [*facts, *(e for entity in entities for e in evidence.with_facts(entity))]
         )
 
         for chunk in sorted(loose for loose in impact.orphan_chunks if not is_outside(loose)):
@@ -196,7 +197,7 @@ class _SupportPlanner:
             where = listing(self.snapshot.names[chunk] for chunk in chunks)
             what = "Its name" if self.impact.seen_in(elements[:1]) else "A fact of it"
             what = "Both its names are" if elements[0][0] == "fact" else f"{what} is"
-            self.draft.note("found_in_text", self.snapshot.subject(elements[0]), f"{what} in {where}.")
+            self.draft.note("found_in_text", elements[0], f"{what} in {where}.")
         return bool(chunks)
 
     def _delete_entity(self, entity: int) -> None:

@@ -1,0 +1,181 @@
+"""Checks on references, and on what they leave unattached."""
+
+from __future__ import annotations
+
+from kgwork._base.errors import listing
+from kgwork._checks.check import Examined, check
+from kgwork._rules.tracing import ON_LOST_CHUNKS
+from kgwork._snapshot.findings import Checked
+from kgwork._snapshot.snapshot import rows
+
+
+@check(
+    "Dead references", "References to something that is confirmed missing.", among="references", fails=True
+)
+def dead_references(graph: Examined) -> Checked:
+    return graph.rules.faults.dead_references
+
+
+@check("Missing links", "Sources that an entity cites and is not linked to.", among="references", fails=True)
+def missing_links(graph: Examined) -> Checked:
+    return graph.rules.faults.missing_links
+
+
+@check(
+    "Links to chunks",
+    "Links that stop at a chapter or paragraph, short of its document.",
+    among="links",
+    fails=True,
+)
+def links_to_chunks(graph: Examined) -> Checked:
+    return graph.rules.faults.links_to_chunks
+
+
+@check(
+    "Entities without a source",
+    "Entities with no source of their own, or only dead ones. Their facts may still have one.",
+    among="entities",
+    fails=True,
+)
+def entities_without_source(graph: Examined) -> Checked:
+    return graph.rules.faults.entities_without_source
+
+
+@check(
+    "Entities that cite only each other",
+    "Groups of entities that keep each other alive, and reach no document.",
+    among="entities that cite entities",
+    fails=True,
+)
+def closed_groups(graph: Examined) -> Checked:
+    return graph.rules.faults.closed_groups
+
+
+@check(
+    "Entities whose chunks have no document",
+    "Entities that reach a chunk, but no document. They are left alone.",
+    among="entities that cite chunks",
+    fails=True,
+)
+def entities_on_lost_chunks(graph: Examined) -> Checked:
+    tracing = graph.rules.tracing
+    lost = [graph.snapshot.row(entity) for entity, why in tracing.entities.items() if why == ON_LOST_CHUNKS]
+    return Checked(tracing.on_chunks, lost)
+
+
+@check("Facts with dead sources", "Facts whose every source is gone.", among="facts with sources", fails=True)
+def facts_with_dead_sources(graph: Examined) -> Checked:
+    return graph.rules.faults.facts_with_dead_sources
+
+
+@check(
+    "Relationships that name a missing entity",
+    "Facts that end at a stub, which stands in for the missing entity.",
+    among="facts that name their ends",
+    fails=True,
+)
+def facts_with_missing_end(graph: Examined) -> Checked:
+    snapshot = graph.snapshot
+    lacks = set(snapshot.profile.nodes["entity"].stub_lacks)
+    if not lacks:
+        return Checked()
+    stubs = {
+        entity
+        for entity, properties in rows(snapshot.of_role("entity"), "properties")
+        if lacks.isdisjoint(properties)
+    }
+    found = [
+        (snapshot.fact_name(start, end, properties), f"missing: {listing(missing)}", ("fact", fact))
+        for fact, start, end, properties in rows(snapshot.facts, "start", "end", "properties")
+        if (missing := [snapshot.names[node] for node in (start, end) if node in stubs])
+    ]
+    return Checked(len(snapshot.facts), found)
+
+
+@check(
+    "Chunks without a document",
+    "Chunks that belong to no document. What rests on them cannot be confirmed.",
+    among="chunks",
+    fails=True,
+)
+def chunks_without_document(graph: Examined) -> Checked:
+    return graph.rules.faults.chunks_without_document
+
+
+@check(
+    "Empty communities",
+    "Communities with no member, directly or below them.",
+    among="communities",
+    fails=True,
+)
+def empty_communities(graph: Examined) -> Checked:
+    return graph.rules.faults.empty_communities
+
+
+@check(
+    "Unknown references",
+    "References that are neither live nor confirmed dead. What holds one is never deleted.",
+    among="references",
+    fails=True,
+)
+def unknown_references(graph: Examined) -> Checked:
+    return graph.rules.faults.unknown_references
+
+
+@check(
+    "Unreadable attributes",
+    "Attributes that are not a JSON array of entries. Their entities are never deleted.",
+    among="attributes",
+    fails=True,
+)
+def unreadable_attributes(graph: Examined) -> Checked:
+    return graph.rules.faults.unreadable_attributes
+
+
+@check(
+    "Entities that trace to no live source",
+    "The entities that the headline share leaves out.",
+    among="entities",
+)
+def untraced_entities(graph: Examined) -> Checked:
+    found = [graph.snapshot.row(entity, why) for entity, why in graph.rules.tracing.entities.items()]
+    return Checked(len(graph.snapshot.of_role("entity")), found)
+
+
+@check("Facts that trace to no live source", "The facts that the headline share leaves out.", among="facts")
+def untraced_facts(graph: Examined) -> Checked:
+    return Checked(len(graph.snapshot.facts), graph.snapshot.fact_rows(graph.rules.tracing.facts))
+
+
+@check(
+    "Dead references on protected nodes",
+    "Dead references that stay, since protected nodes are never pruned.",
+    among="protected nodes",
+)
+def protected_dead_references(graph: Examined) -> Checked:
+    return graph.rules.faults.protected_dead_references
+
+
+@check(
+    "Entities without facts",
+    "Entities that are related to no other. That is no reason to delete.",
+    among="entities",
+)
+def entities_without_facts(graph: Examined) -> Checked:
+    entities, facts = graph.snapshot.of_role("entity").index, graph.snapshot.facts
+    related = entities.isin(facts["start"]) | entities.isin(facts["end"])
+    return Checked(len(entities), list(map(graph.snapshot.row, entities[~related].tolist())))
+
+
+@check(
+    "Documents without entities",
+    "Documents that no entity or fact came from; or chunks, where the graph has no documents.",
+    among="documents",
+)
+def documents_without_entities(graph: Examined) -> Checked:
+    snapshot, used = graph.snapshot, graph.rules.tracing.used
+    sources = snapshot.of_role("document")
+    if not (len(sources) and snapshot.profile.chunks_need_documents):
+        sources = snapshot.of_role("chunk")
+    unused = [snapshot.row(source, role) for source, role in rows(sources, "role") if source not in used]
+    return Checked(len(sources), unused)

@@ -1,0 +1,80 @@
+"""Checks on what is there twice."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+
+import numpy as np
+from numpy.typing import NDArray
+
+from kgwork._checks.check import Examined, check
+from kgwork._graph.values import Properties, is_key
+from kgwork._provenance.contributions import OWNER, VALUES, owner_of
+from kgwork._snapshot.findings import Checked
+from kgwork._snapshot.snapshot import ids, rows
+
+
+@check(
+    "Repeated keys",
+    "Keys that several nodes or facts have. No such entity is deleted.",
+    among="keys",
+    fails=True,
+)
+def repeated_keys(graph: Examined) -> Checked:
+    snapshot, name = graph.snapshot, graph.snapshot.profile.facts.key
+    nodes = snapshot.nodes[snapshot.nodes["examined"] & snapshot.nodes["key"].notna()]
+    found = [(key, role, (role, node)) for node, key, role in rows(nodes[nodes["repeated"]], "key", "role")]
+    facts = rows(snapshot.facts, "properties") if name else ()
+    keys = {fact: key for fact, properties in facts if is_key(key := properties.get(name))}
+    uses = Counter(keys.values())
+    found += [(str(key), "fact", ("fact", fact)) for fact, key in keys.items() if uses[key] > 1]
+    return Checked(len(nodes) + len(keys), found)
+
+
+@check("Repeated relationships", "Two nodes joined more than once in the same way.", among="relationships")
+def repeated_relationships(graph: Examined) -> Checked:
+    snapshot = graph.snapshot
+    spec, frame = snapshot.profile.facts, snapshot.relationships
+    checked = (frame["examined"] & ~(frame["fact"] & spec.parallel)).to_numpy()
+    frame = frame[checked & _share_their_ends(frame["start"].to_numpy(), frame["end"].to_numpy())]
+    turned = frame["fact"] & spec.undirected & (frame["start"] > frame["end"])
+    ways = frame[["type"]].assign(
+        start=np.where(turned, frame["end"], frame["start"]),
+        end=np.where(turned, frame["start"], frame["end"]),
+        predicate=[str(properties.get(spec.type)) for properties in frame["properties"]] if spec.type else "",
+        source=[_statement(properties) for properties in frame["properties"]],
+    )
+    repeats = defaultdict(list)
+    for relationship, *way in rows(ways[ways.duplicated(keep=False)], *ways.columns):
+        repeats[tuple(way)].append(relationship)
+    names, facts = snapshot.names, ids(frame[frame["fact"]])
+    found = [
+        (
+            f"{names[start]} —{name}→ {names[end]}",
+            f"{len(same):,} times",
+            ("fact", same[0]) if same[0] in facts else snapshot.element(start),
+        )
+        for (name, start, end, *_), same in repeats.items()
+    ]
+    return Checked(int(checked.sum()), found)
+
+
+@check("Self-loops", "Facts that relate an entity to itself.", among="facts")
+def self_loops(graph: Examined) -> Checked:
+    facts = graph.snapshot.facts
+    loops = facts[facts["start"] == facts["end"]]
+    return Checked(len(facts), graph.snapshot.fact_rows(dict(rows(loops, "type"))))
+
+
+def _share_their_ends(starts: NDArray[np.int64], ends: NDArray[np.int64]) -> NDArray[np.bool_]:
+    """A quick sieve, in either direction. It may let through a few that do not."""
+    pairs = (np.minimum(starts, ends) << 32) ^ np.maximum(starts, ends)
+    in_order = np.sort(pairs)
+    return np.isin(pairs, in_order[1:][in_order[1:] == in_order[:-1]])
+
+
+def _statement(properties: Properties) -> str:
+    """Each committed fact and citation is one source's word, however many say the same."""
+    if OWNER in properties and owner_of(properties):
+        return str(properties["id"])
+    return str(properties["entity_id"]) if VALUES in properties and "entity_id" in properties else ""

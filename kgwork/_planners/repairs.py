@@ -1,0 +1,31 @@
+"""From a snapshot to a draft of all its repairs. This is where an audit's planners are called."""
+
+from collections.abc import Sequence
+
+from kgwork._matching.decisions import Verdict
+from kgwork._matching.records import Matching
+from kgwork._plan.draft import Draft, mark_unconfirmed
+from kgwork._planners.confirmation import doubt_side_effects
+from kgwork._planners.merge.planner import plan_merges
+from kgwork._planners.validate import validate_profile
+from kgwork._rules.follow_ups import not_updated
+from kgwork._rules.protocol import Rules
+from kgwork._snapshot.requests import Asking
+
+
+def plan_repairs(
+    rules: Rules,
+    forget: Sequence[str] = (),
+    matching: Matching | None = None,
+    verdicts: Sequence[Verdict] = (),
+) -> Asking[Draft]:
+    """With `matching`, it plans merges too."""
+    draft = yield from rules.plan(forget)
+    draft.profile_doubts += validate_profile(rules.snapshot)
+    doubt_side_effects(draft, rules)
+    if matching:
+        yield from plan_merges(draft, rules, matching, verdicts)
+    for repair in draft.repairs if draft.profile_doubts else ():
+        mark_unconfirmed(repair, "a part of the profile matches nothing in the graph")
+    draft.findings += not_updated(draft)
+    return draft

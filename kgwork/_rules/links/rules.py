@@ -1,0 +1,97 @@
+"""The `links` rules: an entity lists its references in attributes, and is linked to each source."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from kgwork._plan.draft import Draft
+from kgwork._rules.forget_names import resolve_names
+from kgwork._rules.links import tracing
+from kgwork._rules.links.checks import check_links
+from kgwork._rules.links.evidence import LinkEvidence, read_link_evidence
+from kgwork._rules.links.planner import plan_links
+from kgwork._rules.protocol import Faults, Tie
+from kgwork._rules.tracing import (
+    SourcePath,
+    Tracing,
+)
+from kgwork._snapshot.requests import Asking
+from kgwork._snapshot.snapshot import Element, GraphSnapshot
+
+
+@dataclass(frozen=True)
+class LinkRules:
+    snapshot: GraphSnapshot
+
+    @cached_property
+    def _evidence(self) -> LinkEvidence:
+        return read_link_evidence(self.snapshot)
+
+    @cached_property
+    def _checked(self) -> tuple[Tracing, Faults]:
+        cited = tracing.citations(self._evidence)  # large, so both are worked out while it is at hand
+        traced = tracing.trace_links(self._evidence, cited)
+        return traced, check_links(self._evidence, cited, traced)
+
+    @property
+    def has_sources(self) -> bool:
+        return self._evidence.has_sources
+
+    @property
+    def tracing(self) -> Tracing:
+        return self._checked[0]
+
+    @property
+    def faults(self) -> Faults:
+        return self._checked[1]
+
+    def plan(self, forget: Sequence[str]) -> Asking[Draft]:
+        return plan_links(self._evidence, resolve_names(self.snapshot, forget).documents)
+
+    def fact_has_source(self, fact: int) -> bool:
+        return bool(self._evidence.fact_owners.get(fact))
+
+    def doubt_about_fact(self, fact: int, other_end: str) -> str | None:
+        if (owner := self._evidence.fact_owners.get(fact)) and self._evidence.documents_with(owner):
+            return f"the source {owner} is still there, and states its fact with {other_end}"
+        return None
+
+    def sources_of(self, elements: Collection[Element]) -> Asking[Mapping[Element, Collection[int]]]:
+        return tracing.sources_of(self._evidence, elements)
+
+    def paths_of(self, entity: int) -> list[SourcePath]:
+        return tracing.paths_of(self._evidence, entity)
+
+    def ties(self) -> Iterator[Tie]:
+        evidence, prefix = self._evidence, self.snapshot.profile.attribute_prefix or ""
+        for start, end in evidence.linked:
+            for entity, source in (start, end), (end, start):
+                if entity in evidence.entities:
+                    yield Tie(entity, False, source, True)
+        for entity in evidence.to_look_at:
+            for _, reference in evidence.references(entity):
+                for target in evidence.nodes_named(reference) or (prefix,):
+                    yield Tie(entity, False, target, reference.state in ("live", "unknown"))
+        for entity in evidence.unreadable:
+            yield Tie(entity, False, prefix, True)
+        for chunk, documents in evidence.documents_of.items():
+            yield from (Tie(chunk, False, document, True) for document in documents)
+        for fact, owner in evidence.fact_owners.items():
+            yield from (Tie(fact, True, document, True) for document in evidence.documents_with(owner))
+
+    def origins(self) -> Mapping[int, Collection[int]]:
+        origins, roles = defaultdict(set), self.snapshot.roles
+        for start, end in self._evidence.linked:
+            if roles[end] in ("document", "chunk"):
+                origins[start].update(self._evidence.documents_of.get(end) or [end])
+        return origins
+
+    def referrers(self) -> Iterator[tuple[int, int]]:
+        for entity in self._evidence.entities:
+            for _, reference in self._evidence.references(entity):
+                if reference.role == "entity":
+                    yield from ((node, entity) for node in self._evidence.nodes_named(reference))
+
+    def keys_in_text(self) -> list[str]:
+        return sorted(self._evidence.targets["entity"])

@@ -1,0 +1,109 @@
+"""The `support` rules: an element stays while a reference of its own, or of a fact of it, is not dead."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from kgwork._base.errors import KgworkError
+from kgwork._plan.draft import Draft
+from kgwork._profiles.schema import Citation
+from kgwork._rules.forget_names import resolve_names
+from kgwork._rules.protocol import Faults, Tie
+from kgwork._rules.support import tracing
+from kgwork._rules.support.checks import check_support
+from kgwork._rules.support.evidence import SupportEvidence, read_support_evidence
+from kgwork._rules.support.follow_ups import note_survivors
+from kgwork._rules.support.impact import SupportImpact
+from kgwork._rules.support.planner import plan_support
+from kgwork._rules.tracing import (
+    SourcePath,
+    Tracing,
+)
+from kgwork._snapshot.requests import Asking
+from kgwork._snapshot.snapshot import Element, GraphSnapshot, ids
+
+
+@dataclass(frozen=True)
+class SupportRules:
+    snapshot: GraphSnapshot
+
+    @cached_property
+    def _evidence(self) -> SupportEvidence:
+        return read_support_evidence(self.snapshot)
+
+    @property
+    def has_sources(self) -> bool:
+        return self._evidence.has_sources
+
+    @cached_property
+    def tracing(self) -> Tracing:
+        return tracing.trace_support(self._evidence)
+
+    @cached_property
+    def faults(self) -> Faults:
+        return check_support(self._evidence)
+
+    def plan(self, forget: Sequence[str]) -> Asking[Draft]:
+        snapshot, evidence = self.snapshot, self._evidence
+        if forget and not self.has_sources and len(snapshot.of_role("entity")):
+            raise KgworkError(
+                "The graph has entities but no source at all, so what rests on a document cannot be told. "
+                "Restore its chunks, or give --sources, before you forget one."
+            )
+        loose = (
+            evidence.orphan_chunks
+            if snapshot.profile.chunks_need_documents
+            else ids(snapshot.of_role("chunk"))
+        )
+        impact = SupportImpact(evidence, resolve_names(snapshot, forget, loose))
+        draft = yield from plan_support(impact)
+        yield from note_survivors(impact, draft)
+        return draft
+
+    def fact_has_source(self, fact: int) -> bool:
+        return ("fact", fact) in self._evidence.sources
+
+    def doubt_about_fact(self, fact: int, other_end: str) -> str | None:
+        """If it has sources, all are dead, or they would support the entity."""
+        facts_cite = any(rule.on == "fact" for rule in self.snapshot.profile.references)
+        if facts_cite and not self.fact_has_source(fact):
+            return f"its fact with {other_end} names no source, so a person may have added it"
+        return None
+
+    def sources_of(self, elements: Collection[Element]) -> Asking[Mapping[Element, Collection[int]]]:
+        yield from ()  # the snapshot has all that it needs
+        return tracing.sources_of(self._evidence, elements)
+
+    def paths_of(self, entity: int) -> list[SourcePath]:
+        return tracing.paths_of(self._evidence, entity)
+
+    def ties(self) -> Iterator[Tie]:
+        for (role, number), sources in self._evidence.sources.items():
+            for source in sources:
+                named_in = source.rule.property if isinstance(source.rule, Citation) else source.state
+                for target in source.targets or (named_in,):
+                    yield Tie(number, role == "fact", target, source.state != "dead")
+
+    def origins(self) -> Mapping[int, Collection[int]]:
+        origins, evidence = defaultdict[int, set[int]](set), self._evidence
+        for entity in self.snapshot.of_role("entity").index.tolist():
+            for element in evidence.with_facts(entity):
+                for source in evidence.sources.get(element, []):
+                    origins[entity].update(evidence.documents_of(source) or source.targets)
+        return origins
+
+    def referrers(self) -> Iterator[tuple[int, int]]:
+        evidence = self._evidence
+        for (role, holder), listed in (*evidence.back_references.items(), *evidence.sources.items()):
+            for to, target in (
+                reached for source in listed if role != "fact" for reached in source.reaches()
+            ):
+                if to == "fact":
+                    yield self.snapshot.fact[target].start, holder
+                    yield self.snapshot.fact[target].end, holder
+                elif to == "entity":
+                    yield target, holder
+
+    def keys_in_text(self) -> list[str]:
+        return []
