@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from kgwork._api.reading import Scope, assess, read_graph
 from kgwork._base.files import plain_os_errors
+from kgwork._base.text import fold_for_search
 from kgwork._checks.custom import load_checks
 from kgwork._graph.connect import open_store
 from kgwork._graph.values import Properties
@@ -67,11 +68,11 @@ class Exploration:
 
     def search(self, text: str) -> list[int]:
         """The entities with every word in their name or key: an exact name first, then the shortest."""
-        wanted = text.casefold().strip()
+        wanted = fold_for_search(text)
         words, names = wanted.split(), self.snapshot.names
         found = [node for node, known in self._searchable.items() if all(word in known for word in words)]
         return (
-            sorted(found, key=lambda node: (names[node].casefold() != wanted, len(names[node])))
+            sorted(found, key=lambda node: (fold_for_search(names[node]) != wanted, len(names[node])))
             if words
             else found
         )
@@ -148,4 +149,4 @@ class Exploration:
     def _searchable(self) -> dict[int, str]:
         shown = self.snapshot.of_role("entity").drop(list(self.hidden.nodes), errors="ignore")
         entities = sorted(rows(shown, "name", "key"), key=lambda row: row[1].casefold())
-        return {node: f"{name} {key or ''}".casefold() for node, name, key in entities}
+        return {node: fold_for_search(f"{name} {key or ''}") for node, name, key in entities}

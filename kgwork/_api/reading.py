@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import logging
+import os
 from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
 from functools import partial
@@ -109,6 +110,8 @@ def snapshot(
         if taken.outside:  # without the rows that were read, which hold all the text
             taken = dataclasses.replace(taken, outside=OutsideSources(taken.outside.folder))
         hidden = hidden_in(taken)
+        # The text is read later, when a notebook may be in another folder.
+        location = location if "://" in location else os.path.abspath(location)
         texts = SourceTexts(taken, rules_for(taken).sources_of, partial(open_store, location), hidden.nodes)
         return frames.view_of(store, texts, hidden)
 

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import re
 import statistics
-import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from functools import cache
 
 from kgwork._base.errors import listing
+from kgwork._base.text import fold_for_search
 from kgwork._checks.check import Examined, check
 from kgwork._snapshot.findings import Checked, Row
 from kgwork._snapshot.snapshot import Element, GraphSnapshot, ids, rows
@@ -151,6 +151,6 @@ def _usual_spellings(commonest_first: Iterable[str]) -> dict[str, str]:
     """Each rarer spelling, with the commonest one."""
     spellings = defaultdict(list)
     for name in commonest_first:
-        plain = re.sub(r"[\s_\-\"'\u0300-\u036f]", "", unicodedata.normalize("NFKD", name).casefold())
+        plain = re.sub("[ _\"'-]", "", fold_for_search(name))
         spellings[re.sub("ies$", "y", plain).replace("iz", "is").removesuffix("s")].append(name)
     return {name: usual for usual, *rarer in spellings.values() for name in rarer}

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from typing import TypeVar
 
 from kgwork._base.errors import KgworkError, counted, listing
+from kgwork._base.text import fold_for_search
 from kgwork._provenance.id_lists import read_ids
 from kgwork._snapshot.snapshot import GraphSnapshot, rows
 
@@ -107,8 +108,8 @@ def _composed(name: str) -> str:
 def _one_of(given: str, paths: Mapping[str, list[str]]) -> str:
     found = sorted(paths.get(_composed(given), []))
     if not found:
-        folded = {name.casefold(): name for name in paths}
-        near = [repr(folded[key]) for key in difflib.get_close_matches(given.casefold(), folded)]
+        folded = {fold_for_search(name): name for name in paths}
+        near = [repr(folded[key]) for key in difflib.get_close_matches(fold_for_search(given), folded)]
         way_out = f"The nearest: {', '.join(near)}" if near else "Check its spelling and letter case"
         raise KgworkError(f"No document has the key or name {given!r}. {way_out}.")
     if len(found) > 1:

@@ -11,6 +11,7 @@ from msgspec import Struct
 
 from kgwork._apply.journal import Journal
 from kgwork._base.errors import counted
+from kgwork._base.files import decode_json, version_of
 from kgwork._plan.repair import Plan
 from kgwork._review.approval import Approval, Rejection, Rejections, approvers, standing_rejections
 from kgwork._review.survivors import survivors
@@ -26,6 +27,12 @@ class Findings(Struct):
     new: list[int] = []  # the places of those that the audit before did not have
     fixed: list[Finding] = []  # those that it had, and this one has not
     version: int = FINDINGS_VERSION
+
+
+def findings_in(path: Path) -> Findings:
+    """Version 1 differs only in that its findings have no element."""
+    content = path.read_bytes()
+    return decode_json(content, path, Findings, 1 if version_of(content) == 1 else FINDINGS_VERSION)
 
 
 class Listed(NamedTuple):

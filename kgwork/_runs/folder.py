@@ -33,7 +33,7 @@ from kgwork._review.approval import (
     sole_approval,
 )
 from kgwork._runs import settings
-from kgwork._runs.files import FINDINGS_VERSION, Findings
+from kgwork._runs.files import Findings, findings_in
 from kgwork._runs.state import STATE_VERSION, State
 from kgwork._runs.summary import SUMMARY_VERSION, Summary
 
@@ -218,7 +218,7 @@ def write_findings(folder: Path, findings: Findings) -> None:
 
 def read_findings(folder: Path) -> Findings:
     require_unpurged(folder)
-    return read_json(folder / FINDINGS, Findings, FINDINGS_VERSION)
+    return findings_in(folder / FINDINGS)
 
 
 def decision_files(folder: Path, graph: str | None = None) -> list[Path]:

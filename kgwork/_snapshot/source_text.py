@@ -1,6 +1,5 @@
 """Where not every source is recorded, a name in a chunk's text is a source that may have gone unrecorded."""
 
-import unicodedata
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 
@@ -9,6 +8,7 @@ from msgspec import Struct
 
 from kgwork._base.progress import progress
 from kgwork._base.stop import with_checkpoints
+from kgwork._base.text import fold_for_search
 from kgwork._graph.model import Projection
 from kgwork._graph.store import Store
 from kgwork._profiles.schema import Profile
@@ -39,7 +39,7 @@ def text_matches(
 ) -> dict[SoughtNames, list[ChunkId]]:
     """For each of these, the chunks whose text holds all its names. The text is streamed, once."""
     # Some writers keep the quotes that a model put around a name.
-    folded = {name: _folded(name).strip("\"' ") for names in wanted for name in names}
+    folded = {name: fold_for_search(name).strip("\"' ") for names in wanted for name in names}
     automaton = ahocorasick.Automaton()
     for name in filter(None, folded.values()):
         automaton.add_word(name, name)
@@ -47,7 +47,7 @@ def text_matches(
     if texts and len(automaton):
         automaton.make_automaton()
         for chunk, text in with_checkpoints(_streamed(store, outside, texts)):
-            searched = _folded(text)
+            searched = fold_for_search(text)
             for last, name in automaton.iter(searched):
                 if not (whole_words and _is_in_a_word(searched, last + 1 - len(name), last + 1)):
                     holders[name].add(chunk)
@@ -55,11 +55,6 @@ def text_matches(
         names: sorted(set.intersection(*(holders[folded[name]] for name in names)), key=str)
         for names in wanted
     }
-
-
-def _folded(text: str) -> str:
-    """A line break inside a name is a space, and a model writes a curly apostrophe as a straight one."""
-    return " ".join(unicodedata.normalize("NFKC", text).casefold().replace("\u2019", "'").split())
 
 
 def _is_in_a_word(text: str, start: int, end: int) -> bool:
@@ -74,7 +69,7 @@ def _streamed(store: Store, outside: OutsideSources | None, texts: Texts) -> Ite
         return ((chunk, text) for chunk, text in found if isinstance(text, str))
 
     labels, size = set(texts.labels), store.info().nodes
-    with store.read() as transaction, progress("Second look", size, "nodes") as bar:
+    with store.read() as transaction, progress("Searching the sources", size, "nodes") as bar:
         for page in transaction.scan_nodes(Projection(frozenset([texts.property]))):
             chunks = (node for node in page if not labels or not labels.isdisjoint(node.labels))
             yield from with_text((node.id, node.properties.get(texts.property)) for node in chunks)

@@ -12,6 +12,7 @@ import ipywidgets as widgets
 
 from kgwork._api.exploring import Exploration
 from kgwork._base.errors import counted
+from kgwork._base.text import fold_for_search
 from kgwork._checks.registry import CHECKS
 from kgwork._graph.changes import Change, DeleteNode, DeleteRelationship, NodeChange
 from kgwork._plan.draft import Draft
@@ -237,9 +238,9 @@ class WhatIfTab:
         return column(html(text(f"{title}: {len(rows):,}", "subheading")), pages.widget)
 
     def _find(self) -> None:
-        wanted = self._search.value.casefold().strip()
+        wanted = fold_for_search(self._search.value)
         self._documents.show(
-            [pair for pair in self._seen.documents.items() if wanted in " ".join(pair).casefold()]
+            [pair for pair in self._seen.documents.items() if wanted in fold_for_search(" ".join(pair))]
         )
 
     def _document_buttons(self, page: Sequence[tuple[str, str]]) -> list[Widget]:

@@ -99,7 +99,9 @@ def _note_nodes_without_role(impact: SupportImpact, draft: Draft) -> None:
     frame, going = snapshot.relationships, impact.chunks | impact.documents
     for link in (link for link in snapshot.profile.links if link.on == "entity" and going):
         source, other = ("start", "end") if link.from_source else ("end", "start")
-        for node in frame.loc[(frame["type"] == link.type) & frame[source].isin(going), other].unique():
+        for node in (
+            frame.loc[(frame["type"] == link.type) & frame[source].isin(going), other].unique().tolist()
+        ):
             if snapshot.roles[node] is None:
                 why = "It came from the forgotten text, but the profile does not take it for an entity."
                 draft.note("forget_leftovers", snapshot.element(node), why, subject=snapshot.names[node])
