@@ -11,11 +11,11 @@ from typing import NamedTuple
 
 from msgspec import structs
 
-from kgwork._api.arguments import as_numbers, as_texts, require_flags, run_folder
+from kgwork._api.arguments import checked, listed, run_folder
 from kgwork._apply.journal import Journal
 from kgwork._base.deferred import pd
 from kgwork._base.errors import KgworkError, listing
-from kgwork._base.files import not_fatal, plain_os_errors
+from kgwork._base.files import not_fatal
 from kgwork._plan.kinds import KINDS
 from kgwork._plan.repair import Plan, Repair
 from kgwork._plan.subsets import begun_with, in_bulk, require_known, require_valid, without
@@ -76,7 +76,7 @@ class Recorded(NamedTuple):
         return {n: self.run.rejections[n] for n in self.review.approved if n in self.run.rejections}
 
 
-@plain_os_errors()
+@checked
 def approve(
     run: StrPath,
     *,
@@ -103,22 +103,17 @@ def approve(
     approved by its number is remembered as confirmed. `swap` numbers the merges whose first entity is to
     survive.
     """
-    require_flags(all=all)
-    reject, overrule = as_numbers("reject", reject), as_numbers("overrule", overrule)
+    reject, overrule = set(listed(reject)), set(listed(overrule))
     ways = all + sum(choice is not None for choice in (kinds, repairs, file))
     if ways > 1 or not (ways or reject or overrule):
         raise KgworkError("Say what to approve, in one way: all, kinds, repairs or file.")
-    comments = {} if comments is None else comments
-    if not isinstance(comments, Mapping) or any(not isinstance(text, str) for text in comments.values()):
-        raise KgworkError("comments must give a text for each repair's number.")
-    as_numbers("The keys of comments", comments)
     path = run_folder(run)
     decided = decisions_in(path, file, reviewer)
-    decided.approved += [*overrule, *(() if repairs is None else as_numbers("repairs", repairs))]
+    decided.approved += [*overrule, *set(listed(repairs))]
     decided.rejected += reject
-    decided.swapped += as_numbers("swap", swap)
-    decided.comments |= {int(number): text for number, text in comments.items()}
-    bulk = list(KINDS) if all else None if kinds is None else as_texts("kinds", kinds)
+    decided.swapped += set(listed(swap))
+    decided.comments |= comments or {}
+    bulk: list[str] | None = list(KINDS) if all else None if kinds is None else listed(kinds)
     recorded = record_review(path, decided, bulk, overrule)
     if left_out := recorded.left_out:
         log.warning("%s To approve that all the same, name it in `overrule`.", left_out_in_words(left_out))

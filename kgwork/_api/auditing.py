@@ -4,12 +4,12 @@ import contextlib
 from collections.abc import Iterable
 from pathlib import Path
 
-from kgwork._api.arguments import as_texts, require_flags, require_paths
+from kgwork._api.arguments import checked, listed
 from kgwork._api.purging import purge_expired
 from kgwork._api.reading import Scope, examine
 from kgwork._api.run import Run
 from kgwork._base.errors import KgworkError
-from kgwork._base.files import not_fatal, plain_os_errors, read_text, write_readable_json
+from kgwork._base.files import not_fatal, read_text, write_readable_json
 from kgwork._graph.connect import locate, written_as
 from kgwork._plan.repair import Plan
 from kgwork._report import pages
@@ -21,7 +21,7 @@ from kgwork._runs.state import State
 from kgwork._runs.summary import Summary
 
 
-@plain_os_errors()
+@checked
 def audit(
     graph: StrPath | None = None,
     *,
@@ -29,7 +29,7 @@ def audit(
     sources: StrPath | None = None,
     tenant: str | None = None,
     run: StrPath | None = None,
-    forget: str | Iterable[str] = (),
+    forget: str | Iterable[str] | None = (),
     forget_from: StrPath | None = None,
     duplicates: bool = False,
     report: bool = True,
@@ -42,11 +42,7 @@ def audit(
     documents, to plan as if they were gone, and `forget_from` is a file with one such name to a line.
     `duplicates` proposes merges too.
     """
-    require_paths(
-        graph=graph, profile=profile, sources=sources, tenant=tenant, run=run, forget_from=forget_from
-    )
-    require_flags(duplicates=duplicates, report=report)
-    forget, location = as_texts("forget", forget), locate(graph)
+    forget, location = listed(forget), locate(graph)
     path = folder.new_folder(run)
     with folder.locked(path):
         folder.require_unused(path)

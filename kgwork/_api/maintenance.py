@@ -11,7 +11,7 @@ from pathlib import Path
 from msgspec import structs
 
 from kgwork._api.approving import rejected_since
-from kgwork._api.arguments import as_seconds, require_flags, require_paths
+from kgwork._api.arguments import checked
 from kgwork._api.auditing import audit, record_failure
 from kgwork._api.reading import Scope
 from kgwork._api.repairing import change_graph
@@ -33,7 +33,7 @@ from kgwork._review.decisions import rejected_in
 from kgwork._runs import folder, history
 from kgwork._runs.folder import StrPath
 from kgwork._runs.grace import in_grace
-from kgwork._runs.settings import Policy, read_settings
+from kgwork._runs.settings import Interval, Policy, Seconds, read_settings
 from kgwork._runs.state import State
 
 _BATCH_SIZE = 1_000  # small enough to end within a second of a stop
@@ -50,7 +50,7 @@ class _Job:
     report: bool
 
 
-@plain_os_errors()
+@checked
 def maintain(
     graph: StrPath | None = None,
     *,
@@ -58,8 +58,8 @@ def maintain(
     sources: StrPath | None = None,
     tenant: str | None = None,
     once: bool = False,
-    interval: float | None = None,
-    pause: float | None = None,
+    interval: Interval | None = None,
+    pause: Seconds | None = None,
     stop: threading.Event | None = None,
     report: bool = True,
 ) -> Run | None:
@@ -68,15 +68,9 @@ def maintain(
     `pause` is the seconds between two batches. A round that fails is logged, and the next one comes; with
     `once`, the error is raised. Returns the latest run that finished, if any did.
     """
-    require_paths(graph=graph, profile=profile, sources=sources, tenant=tenant)
-    require_flags(once=once, report=report)
     given = {
-        name: as_seconds(name, seconds)
-        for name, seconds in [("interval", interval), ("pause", pause)]
-        if seconds is not None
+        name: seconds for name, seconds in [("interval", interval), ("pause", pause)] if seconds is not None
     }
-    if given.get("interval") == 0:
-        raise KgworkError("interval must be more than 0 seconds.")
     try:
         settings = read_settings(locate(graph))
     except KgworkError as error:

@@ -8,10 +8,10 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from kgwork._api.arguments import require_paths
+from kgwork._api.arguments import checked
 from kgwork._base.deferred import pd
 from kgwork._base.errors import KgworkError, counted, listing
-from kgwork._base.files import plain_os_errors, replacing, require_replaceable
+from kgwork._base.files import replacing, require_replaceable
 from kgwork._base.text import csv_cell
 from kgwork._matching.cannot_link import keep_apart
 from kgwork._matching.decisions import VerdictIndex, with_decisions
@@ -34,7 +34,7 @@ class Matched(NamedTuple):
     notes: list[str]  # on what was not compared
 
 
-@plain_os_errors()
+@checked
 def match(
     left: StrPath | pd.DataFrame, right: StrPath | pd.DataFrame | None = None, *, out: StrPath | None = None
 ) -> pd.DataFrame:
@@ -57,7 +57,6 @@ def match_tables(
     sources = {side: _as_source(side, table) for side, table in given.items()}
     settings = read_settings()
     if out is not None:
-        require_paths(out=out)
         inputs = [table for table in sources.values() if isinstance(table, Path)]
         _require_free(Path(out), [*inputs, Path(settings.decisions)])
     tables = [read_table(source, side) for side, source in sources.items()]

@@ -6,11 +6,11 @@ import re
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
-from kgwork._api.arguments import run_folder
+from kgwork._api.arguments import checked, run_folder
 from kgwork._api.searching import scrub_graph
 from kgwork._apply.journal import Journal
 from kgwork._base.errors import KgworkError
-from kgwork._base.files import not_fatal, plain_os_errors, write_readable_json
+from kgwork._base.files import not_fatal, write_readable_json
 from kgwork._report import pages
 from kgwork._runs import folder, history
 from kgwork._runs.folder import StrPath
@@ -26,7 +26,7 @@ _UNFINISHED: tuple[Stage, ...] = (*CUT_OFF, *INTERRUPTED, "partly undone", "appr
 log = logging.getLogger("kgwork")
 
 
-@plain_os_errors()
+@checked
 def purge(run: StrPath) -> None:
     """Remove the graph's names and text from a run. It can then be neither applied nor undone.
 

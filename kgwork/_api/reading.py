@@ -11,8 +11,7 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from kgwork._api.arguments import require_paths
-from kgwork._base.files import plain_os_errors
+from kgwork._api.arguments import checked
 from kgwork._checks.check import Examined
 from kgwork._checks.custom import Function, load_checks, run_own_checks
 from kgwork._checks.registry import run_checks
@@ -87,7 +86,7 @@ def _examined(store: Store, rules: Rules) -> Examined:
     )
 
 
-@plain_os_errors()
+@checked
 def snapshot(
     graph: StrPath | None = None,
     *,
@@ -99,7 +98,6 @@ def snapshot(
 
     With no graph and no NEO4J_URI, it takes the newest run's file. Disabled sources are left out.
     """
-    require_paths(graph=graph, profile=profile, sources=sources, tenant=tenant)
     location = history.graph_to_look_at(graph)
     if not graph and "://" not in location:
         logging.getLogger("kgwork").warning("No graph was named, so this is %s.", location)

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from kgwork._api.approving import reject_undone, rejected_since
-from kgwork._api.arguments import require_flags, require_paths, run_folder
+from kgwork._api.arguments import checked, run_folder
 from kgwork._api.reading import measure_again
 from kgwork._api.searching import keep_index_in_step
 from kgwork._apply.apply import apply_plan
@@ -18,7 +18,7 @@ from kgwork._apply.journal import Action, Entry, Journal
 from kgwork._apply.undo import undo_journal
 from kgwork._base.deferred import pd
 from kgwork._base.errors import KgworkError, Stopped
-from kgwork._base.files import not_fatal, plain_os_errors
+from kgwork._base.files import not_fatal
 from kgwork._graph.connect import locate, open_store, written_as
 from kgwork._plan.repair import Plan
 from kgwork._plan.subsets import require_valid
@@ -34,7 +34,7 @@ from kgwork._runs.state import Stage, State
 log = logging.getLogger("kgwork")
 
 
-@plain_os_errors()
+@checked
 def apply(
     run: StrPath, graph: StrPath | None = None, *, allow_mass_delete: bool = False, report: bool = True
 ) -> pd.DataFrame:
@@ -43,8 +43,6 @@ def apply(
     Returns a row for each repair that it tried: repair, kind, subject, outcome, reason. The outcome is
     "applied" or "skipped".
     """
-    require_paths(graph=graph)
-    require_flags(allow_mass_delete=allow_mass_delete, report=report)
     path = run_folder(run)
     digest, location = folder.read_summary(path).plan, graph_of(path, graph)
     settings = read_settings(location)
@@ -74,7 +72,7 @@ def apply(
     return outcomes_frame("apply", entries)
 
 
-@plain_os_errors()
+@checked
 def undo(
     run: StrPath, graph: StrPath | None = None, *, reject: bool = False, report: bool = True
 ) -> pd.DataFrame:
@@ -83,8 +81,6 @@ def undo(
     With `reject`, and for a run of `maintain`, its repairs are remembered as rejected.
     Returns rows as `apply` does. The outcome is "undone" or "skipped".
     """
-    require_paths(graph=graph)
-    require_flags(reject=reject, report=report)
     path = run_folder(run)
     if not (path / folder.JOURNAL).exists():  # the journal alone is enough to undo
         folder.read_summary(path)

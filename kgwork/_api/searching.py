@@ -4,13 +4,15 @@ from __future__ import annotations
 
 import logging
 from collections.abc import Sequence
+from typing import Annotated, TypeAlias
 
 import numpy as np
+from msgspec import Meta
 
-from kgwork._api.arguments import require_paths, require_text
+from kgwork._api.arguments import checked
 from kgwork._base.deferred import pd
 from kgwork._base.errors import KgworkError, counted, listing
-from kgwork._base.files import command_line, plain_os_errors
+from kgwork._base.files import command_line
 from kgwork._frameworks.load import require_no_import
 from kgwork._graph.connect import locate, open_store
 from kgwork._graph.store import GIVEN, LABELS, Store, Vector
@@ -21,31 +23,29 @@ from kgwork._runs.settings import read_settings
 from kgwork._search.hits import MOST_WORDS, Hit, find_hits, words_in
 from kgwork._search.indexing import embed, should_have_index, space_of, try_to_update_index, update_index
 
-MOST_HITS = 10_000
+Limit: TypeAlias = Annotated[int, Meta(ge=1, le=10_000, description="a whole number from 1 to 10,000")]
 
 log = logging.getLogger("kgwork")
 
 
-@plain_os_errors()
+@checked
 def search(
-    text: str, graph: StrPath | None = None, *, limit: int = 10, vector: Sequence[float] | None = None
+    text: str, graph: StrPath | None = None, *, limit: Limit = 10, vector: Sequence[float] | None = None
 ) -> pd.DataFrame:
     """Find entities, chunks and templates, best first, each with the sentence that supports it.
 
     A hit has all the words or, with an `embedding_model` in kgwork.toml, a like meaning. `vector` is
     compared with the embeddings that came with the input, and `text` may then be empty.
     """
-    require_paths(graph=graph)
     found, notes = hits_in(graph, text, limit, vector)
     for note in notes:
         log.warning("%s", note)
     return pd.DataFrame([hit for _, hit in found], columns=list(Hit._fields))
 
 
-@plain_os_errors()
+@checked
 def rebuild_search(graph: StrPath | None = None) -> None:
     """Make the search index afresh from the graph, which does not change."""
-    require_paths(graph=graph)
     model = read_settings().embedding_model
     with open_store(graph) as store:
         require_no_import(store)
@@ -56,13 +56,11 @@ def rebuild_search(graph: StrPath | None = None) -> None:
         update_index(store, model)
 
 
+@checked
 def hits_in(
-    graph: StrPath | None, text: str, limit: int, vector: Sequence[float] | None = None
+    graph: StrPath | None, text: str, limit: Limit, vector: Sequence[float] | None = None
 ) -> tuple[list[tuple[int, Hit]], list[str]]:
     """With notes on what could not be searched."""
-    require_text(text=text)
-    if isinstance(limit, bool) or not isinstance(limit, int) or not 1 <= limit <= MOST_HITS:
-        raise KgworkError(f"limit must be a whole number from 1 to {MOST_HITS:,}, not {limit!r}.")
     if vector is None and not text.strip():
         raise KgworkError("There is nothing to search for. Give some words.")
     vectors, notes = {} if vector is None else {GIVEN: _as_vector(vector)}, []

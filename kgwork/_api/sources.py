@@ -5,10 +5,9 @@ from __future__ import annotations
 import difflib
 from typing import Any
 
-from kgwork._api.arguments import require_paths, require_text
+from kgwork._api.arguments import checked
 from kgwork._base.deferred import pd
 from kgwork._base.errors import KgworkError, counted, listing
-from kgwork._base.files import plain_os_errors
 from kgwork._commit.input.notes import COUNTERS
 from kgwork._graph.connect import locate, open_store, written_as
 from kgwork._graph.model import Node, Projection
@@ -27,10 +26,9 @@ _FIGURES = (
 )
 
 
-@plain_os_errors()
+@checked
 def sources(graph: StrPath | None = None) -> pd.DataFrame:
     """A row for each source: id, name, type, ingested_at, enabled, its statistics and quality counters."""
-    require_paths(graph=graph)
     with open_store(graph) as store, store.read() as transaction:
         rows = [_row(node) for node in _documents(transaction)]
     frame = pd.DataFrame(sorted(rows, key=lambda row: row["id"]), columns=[*_TEXTS, ENABLED, *_FIGURES])
@@ -47,10 +45,8 @@ def disable_source(source: str, graph: StrPath | None = None) -> bool:
     return _switch(source, graph, enabled=False)
 
 
-@plain_os_errors()
+@checked
 def _switch(source: str, graph: StrPath | None, *, enabled: bool) -> bool:
-    require_paths(graph=graph)
-    require_text(source=source)
     location = locate(graph)
     with open_store(location) as store:
         if not was_committed_to(store):

@@ -5,8 +5,9 @@ from collections.abc import Generator, Iterable
 from pathlib import Path
 from typing import Literal, get_args
 
+from kgwork._api.arguments import checked
 from kgwork._base.errors import KgworkError, counted
-from kgwork._base.files import plain_os_errors, require_replaceable
+from kgwork._base.files import require_replaceable
 from kgwork._base.progress import progress
 from kgwork._frameworks.apoc import APOC_BEGINS, read_apoc, write_apoc
 from kgwork._frameworks.folders import read_folder, write_folder
@@ -21,7 +22,7 @@ Format = Literal["apoc", "graphrag", "lightrag"]
 FORMATS = get_args(Format)
 
 
-@plain_os_errors()
+@checked
 def import_graph(path: StrPath, graph: StrPath | None = None) -> dict[str, int]:
     """Read an APOC JSON file, or a GraphRAG or LightRAG folder, into an empty graph, or a new graph file.
 
@@ -39,14 +40,12 @@ def import_graph(path: StrPath, graph: StrPath | None = None) -> dict[str, int]:
     return {"nodes": len(content.nodes), "relationships": len(content.relationships)}
 
 
-@plain_os_errors()
+@checked
 def export_graph(path: StrPath, graph: StrPath | None = None, *, format: Format = "apoc") -> list[str]:
     """Write a graph as an APOC JSON Lines file, or as the GraphRAG or LightRAG folder that it came from.
 
     Returns notes on what the export left out, turned into text or could not bring up to date.
     """
-    if format not in FORMATS:
-        raise KgworkError(f"{format} is no export format. The formats are {', '.join(FORMATS)}.")
     target = Path(path)
     if format == "apoc" and target.is_dir():
         raise KgworkError(

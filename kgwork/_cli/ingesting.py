@@ -11,7 +11,7 @@ from typing import Any, NoReturn
 
 import click
 
-from kgwork._api.arguments import as_seconds
+from kgwork._api.arguments import check
 from kgwork._api.building.ingest_options import as_flags
 from kgwork._api.building.ingest_run import Ingested
 from kgwork._api.building.ingesting import ingest_all
@@ -23,6 +23,7 @@ from kgwork._graph.connect import locate
 from kgwork._ingest.job import EXTRACTORS, TIMEOUT, Result
 from kgwork._report.words import one_line
 from kgwork._runs import folder
+from kgwork._runs.settings import Interval
 
 _SHOWN = 20
 
@@ -104,8 +105,7 @@ def ingest(
     if interval is not None and options["run"]:
         raise click.UsageError("Each round of --interval is a run of its own, so leave out --run.")
     options |= {"names": False if no_names else options["names"], "report": not no_report}
-    if interval is not None and not as_seconds("--interval", interval):
-        raise KgworkError("--interval must be more than 0 seconds.")
+    check("--interval", interval, Interval | None)
     with on_signal(_interrupt):
         status = _round(source, graph, options)
         options |= {"reprocess": False, "rescore": False, "retry": False}  # once is enough

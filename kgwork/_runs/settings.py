@@ -16,8 +16,11 @@ from kgwork._matching.records import Matching
 from kgwork._plan.kinds import KINDS
 from kgwork._profiles.schema import Name, Selector
 
-LONGEST_WAIT = 366 * 24 * 3600
-Seconds: TypeAlias = Annotated[float, Meta(ge=0, le=LONGEST_WAIT)]
+_YEAR = 366 * 24 * 3600
+Seconds: TypeAlias = Annotated[float, Meta(ge=0, le=_YEAR, description="a number of seconds, up to a year")]
+Interval: TypeAlias = Annotated[
+    float, Meta(gt=0, le=_YEAR, description="a number of seconds, more than 0 and up to a year")
+]
 _FILE = Path("kgwork.toml")
 _DECISIONS = "kgwork-decisions.jsonl"
 _UNATTENDED_KINDS = [name for name, kind in KINDS.items() if kind.unattended != "never"]
@@ -28,7 +31,7 @@ class Policy(Struct, forbid_unknown_fields=True, frozen=True):
     """What `maintain` may do, and when."""
 
     kinds: tuple[str, ...] = tuple(name for name, kind in KINDS.items() if kind.unattended == "by default")
-    interval: Annotated[float, Meta(gt=0, le=LONGEST_WAIT)] = 3600
+    interval: Interval = 3600
     grace: Seconds = 600
     pause: Seconds = 0
     unconfirmed: bool = False

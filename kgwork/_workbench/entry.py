@@ -2,14 +2,13 @@
 
 from typing import Any
 
-from kgwork._api.arguments import require_paths, run_folder
+from kgwork._api.arguments import checked, run_folder
 from kgwork._api.reading import Scope
-from kgwork._base.files import plain_os_errors
 from kgwork._runs import history
 from kgwork._runs.folder import StrPath
 
 
-@plain_os_errors()
+@checked
 def explore(
     graph: StrPath | None = None,
     *,
@@ -23,15 +22,13 @@ def explore(
     """
     from kgwork._workbench.dashboard import Dashboard
 
-    require_paths(graph=graph, profile=profile, sources=sources, tenant=tenant)
     return Dashboard(history.graph_to_look_at(graph), Scope(profile, sources, tenant)).widget
 
 
-@plain_os_errors()
+@checked
 def review(run: StrPath, graph: StrPath | None = None) -> Any:
     """A form to approve, apply and undo a run's repairs. Showing it changes nothing."""
     from kgwork._workbench.parts import framed
     from kgwork._workbench.review import ReviewForm
 
-    require_paths(graph=graph)
     return framed(ReviewForm(run_folder(run), graph).widget)

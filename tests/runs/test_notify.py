@@ -48,6 +48,7 @@ def server(embedded_graph, monkeypatch):
 
 
 def test_each_change_is_announced_once_and_nothing_else_is(server, embedded_graph, command):
+    settings("[maintain]\ngrace = 0")
     run = approved(embedded_graph)
     command("apply", run.path)
     apply(run, embedded_graph)

@@ -12,11 +12,11 @@ from typing import Any, TypeAlias
 
 import msgspec
 
-from kgwork._api.arguments import require_flags, require_paths
+from kgwork._api.arguments import checked
 from kgwork._apply.journal import Entry, Journal
 from kgwork._apply.writer import Made, Writer, require_graph, require_original, start_journal
 from kgwork._base.errors import KgworkError, counted
-from kgwork._base.files import in_words, not_fatal, now, plain_os_errors, write_whole
+from kgwork._base.files import in_words, not_fatal, now, write_whole
 from kgwork._base.progress import progress as progress_bar
 from kgwork._commit.input.extraction import Read, Refused, read_file, read_mapping
 from kgwork._commit.input.version import Version, version_of
@@ -84,7 +84,7 @@ def commit(
     return as_result(done)
 
 
-@plain_os_errors()
+@checked
 def commit_all(
     results: Given | Iterable[Given],
     graph: StrPath | None,
@@ -98,8 +98,6 @@ def commit_all(
     report: bool = True,
 ) -> Committed:
     """As `commit`, but a bad source is only an outcome."""
-    require_paths(graph=graph, run=run)
-    require_flags(drop_orphans=drop_orphans, dry_run=dry_run, match=match, report=report)
     location = locate(graph)
     settings, done = read_settings(location), Committed(dry_run)
     verdicts = VerdictIndex(verdicts_in(*decision_files(location))) if match else None

@@ -5,10 +5,9 @@ from typing import Any
 
 import msgspec
 
-from kgwork._api.arguments import require_paths
+from kgwork._api.arguments import checked
 from kgwork._api.reading import Scope, read_graph
 from kgwork._base.errors import KgworkError
-from kgwork._base.files import plain_os_errors
 from kgwork._graph.connect import locate, open_store
 from kgwork._ingest.extractors.known_names import names_in_table
 from kgwork._ingest.readers.files import read_document
@@ -26,7 +25,7 @@ from kgwork._snapshot.reader import answer
 from kgwork._snapshot.snapshot import ids
 
 
-@plain_os_errors()
+@checked
 def extract(
     file: StrPath,
     *,
@@ -39,7 +38,6 @@ def extract(
     `domain` is a name or a TOML file; by default the document's headings are its sections. With a `graph`,
     or a CSV file of `names`, "resolution_candidates" lists which of those it may mention. Nothing is written.
     """
-    require_paths(file=file, domain=domain, graph=graph, names=names)
     if graph and names:
         raise KgworkError("Give the known names in one way: a graph, or a CSV file.")
     rules, document = load_domain(domain), read_document(Path(file))

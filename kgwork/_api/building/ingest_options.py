@@ -12,7 +12,7 @@ from typing import Any, Literal
 import msgspec
 from msgspec import structs
 
-from kgwork._api.arguments import as_seconds, require_flags, require_paths
+from kgwork._api.arguments import checked
 from kgwork._api.building.ingest_run import Ingested
 from kgwork._base.errors import KgworkError, listing
 from kgwork._base.files import command_line
@@ -21,21 +21,22 @@ from kgwork._ingest.corpus.stored import StoredDocument, traces_of_options
 from kgwork._ingest.job import EXTRACTORS, Options
 from kgwork._ingest.structure.domain import domain_name, is_built_in
 from kgwork._runs.folder import StrPath
+from kgwork._runs.settings import Interval
 
 _SAMPLE = 200  # documents, whose facts tell what made a corpus that has no record of its options
 
 
+@checked
 def named_options(
     *,
     extractor: str | None = None,
-    model: str | None = None,
+    model: StrPath | None = None,
     domain: StrPath | None = None,
     names: StrPath | Literal[False] | None = None,
     match: bool | None = None,
-    timeout: float | None = None,
+    timeout: Interval | None = None,
 ) -> dict[str, Any]:
     """Those that were given, as a corpus keeps them. There, None stands for the default."""
-    require_paths(domain=domain, names=names or None, model=model)
     named: dict[str, Any] = {}
     if extractor is not None:
         if extractor not in EXTRACTORS:
@@ -48,11 +49,8 @@ def named_options(
     if names is not None:
         named["names"] = os.path.abspath(os.path.expanduser(names)) if names else None
     if match is not None:
-        require_flags(match=match)
         named["match"] = match
     if timeout is not None:
-        if not as_seconds("timeout", timeout):
-            raise KgworkError("timeout must be more than 0 seconds.")
         named["timeout"] = timeout
     return named
 

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from msgspec import Struct, structs
 
-from kgwork._api.arguments import require_flags, require_text
+from kgwork._api.arguments import require_utf8
 from kgwork._base.errors import KgworkError
 from kgwork._graph.connect import environment
 from kgwork._ingest.corpus.dates import Period
@@ -18,7 +18,6 @@ from kgwork._ingest.job import QUEUE_VARIABLE, QUEUE_VERSION, CorpusKind, Option
 from kgwork._ingest.logic import lacking, load_logic, logic_items
 from kgwork._ingest.protocol import PipelineLogic
 
-_MOST_AT_ONCE = 64
 _LONGEST_NAME = 100
 _NOT_IN_NAMES = re.compile(r"[:\x00-\x1f\x7f]")  # the colon parts a source's corpus from its id there
 
@@ -62,7 +61,7 @@ def corpus_of(source: Any) -> GivenCorpus:
         return GivenCorpus("logic", None, f"<{name}>", name, source)
     kind = kind_of(given := Path(os.path.expanduser(source)))
     whole = given.parent.resolve() if kind == "file" else given.resolve()
-    require_text(path=str(whole))
+    require_utf8("path", str(whole))
     name = _NOT_IN_NAMES.sub("-", whole.name if whole.is_dir() else whole.stem)[:_LONGEST_NAME] or "corpus"
     logic = load_logic(str(whole)) if kind == "logic" else None
     return GivenCorpus(kind, whole / given.name if kind == "file" else whole, str(whole), name, logic)
@@ -83,7 +82,6 @@ def listing_of(corpus: GivenCorpus, period: Period, ours: Collection[Path]) -> L
 
 def request_of(corpus: GivenCorpus, period: Period, **modes: bool) -> Request:
     """With the default options, since the corpus's own are in the graph."""
-    require_flags(**modes)
     chosen: list[Any] = [name for name, is_set in modes.items() if is_set]
     if len(chosen) > 1:
         raise KgworkError(f"Choose one of {' and '.join(chosen)}.")
@@ -99,19 +97,13 @@ def request_of(corpus: GivenCorpus, period: Period, **modes: bool) -> Request:
 
 
 def require_corpus_name(name: str) -> None:
-    require_text(corpus=name)
     if _NOT_IN_NAMES.search(name) or name != name.strip() or not 0 < len(name) <= _LONGEST_NAME:
         raise KgworkError(
             f"A corpus's name has up to {_LONGEST_NAME} characters, and no colon or line break."
         )
 
 
-def require_workable(corpus: GivenCorpus, request: Request, concurrency: int, *, workers_only: bool) -> None:
-    require_flags(workers_only=workers_only)
-    if type(concurrency) is not int or not 1 <= concurrency <= _MOST_AT_ONCE:
-        raise KgworkError(
-            f"concurrency must be a whole number from 1 to {_MOST_AT_ONCE}, not {concurrency!r}."
-        )
+def require_workable(corpus: GivenCorpus, request: Request, *, workers_only: bool) -> None:
     if workers_only and not request.shared_queue:
         raise KgworkError(f"Workers share a queue in PostgreSQL. Set {QUEUE_VARIABLE}, here or in .env.")
     if request.shared_queue and not corpus.path:

@@ -6,15 +6,16 @@ from collections.abc import Callable, Mapping
 from datetime import date
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, TypeAlias
+from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeAlias
 
-from kgwork._api.arguments import require_flags, require_paths
+from msgspec import Meta
+
+from kgwork._api.arguments import checked
 from kgwork._api.building import ingest_options, ingest_request, ingest_run
 from kgwork._api.building.ingest_plan import IngestPlan, plan_ingest
 from kgwork._api.building.ingest_run import Ingested
 from kgwork._api.searching import scrub_graph
 from kgwork._base.errors import KgworkError
-from kgwork._base.files import plain_os_errors
 from kgwork._base.progress import progress as progress_bar
 from kgwork._commit.opening import open_for_commits
 from kgwork._graph.connect import locate, written_as
@@ -31,6 +32,7 @@ from kgwork._runs.state import Progress
 if TYPE_CHECKING:
     from kgwork._ingest.processing import Tools
 
+Concurrency: TypeAlias = Annotated[int, Meta(ge=1, le=64, description="a whole number from 1 to 64")]
 OnProgress: TypeAlias = Callable[[int, int], object]
 
 
@@ -50,7 +52,7 @@ def ingest(
     names: StrPath | Literal[False] | None = None,
     match: bool | None = None,
     timeout: float | None = None,
-    concurrency: int = 1,
+    concurrency: Concurrency = 1,
     workers_only: bool = False,
     run: StrPath | None = None,
     progress: OnProgress | None = None,
@@ -71,7 +73,7 @@ def ingest(
     return ingest_run.as_result(ingest_all(**locals()))
 
 
-@plain_os_errors()
+@checked
 def ingest_all(
     source: StrPath | PipelineLogic,
     graph: StrPath | None,
@@ -82,7 +84,7 @@ def ingest_all(
     retry: bool = False,
     reprocess: bool = False,
     rescore: bool = False,
-    concurrency: int = 1,
+    concurrency: Concurrency = 1,
     workers_only: bool = False,
     run: StrPath | None = None,
     progress: OnProgress | None = None,
@@ -90,16 +92,14 @@ def ingest_all(
     **asked: Any,
 ) -> Ingested:
     """As `ingest`, with the run's whole record."""
-    require_paths(graph=graph, run=run)
-    require_flags(report=report)
+    named = ingest_options.named_options(**asked)
     if corpus is not None:
         ingest_request.require_corpus_name(corpus)
     location = written_as(locate(graph))
     settings, period = read_settings(location), period_of(since, until)
     given = ingest_request.corpus_of(source)
     request = ingest_request.request_of(given, period, retry=retry, reprocess=reprocess, rescore=rescore)
-    named = ingest_options.named_options(**asked)
-    ingest_request.require_workable(given, request, concurrency, workers_only=workers_only)
+    ingest_request.require_workable(given, request, workers_only=workers_only)
     ours = [Path(path).resolve() for path in (settings.reports, run) if path]
     list_it = partial(ingest_request.listing_of, period=period, ours=ours)
     plan = plan_ingest(location, given, corpus, request, named, list_it, settings)
