@@ -12,6 +12,8 @@ from kgwork._graph.connect import open_store
 from tests.helpers.corpora import serving
 
 SHARED_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
+# A test with one of these fixtures needs a server, a browser or public data, so it is marked `slow`.
+NEEDS_MORE = {"_server", "browser", "shared_data"}
 
 
 def unavailable(reason):
@@ -20,6 +22,7 @@ def unavailable(reason):
     pytest.skip(reason)
 
 
+@pytest.hookimpl(tryfirst=True)  # before tests are chosen by their marks
 def pytest_collection_modifyitems(items):
     """Neo4j spends most of its time planning, and each change of an index has it plan every query again.
 
@@ -33,6 +36,9 @@ def pytest_collection_modifyitems(items):
         return int(item.get_closest_marker("keeps_indexes") is not None)
 
     items.sort(key=place)
+    for item in items:
+        if place(item) < 2 or not NEEDS_MORE.isdisjoint(item.fixturenames):
+            item.add_marker("slow")
 
 
 @pytest.fixture(autouse=True)

@@ -5,16 +5,15 @@ does. What must survive is read from the corpus, never from the graph.
 """
 
 import json
-import random
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
 import pytest
+from hypothesis import assume
 
 import kgwork
-from tests.apply.test_properties import SEEDS
 from tests.helpers.frameworks import chunk_id, episode, lightrag_sources, person, relates
 from tests.helpers.graphs import (
     add,
@@ -34,6 +33,7 @@ from tests.helpers.graphs import (
     skipped,
     undo,
 )
+from tests.helpers.random_cases import on_random_cases
 from tests.helpers.random_graphs import VALUES
 
 NAMES = ["O'Brien", "AC/DC", "Ada", "Ada Lovelace", "José", "1843", *(f"E{n}x" for n in range(10))]
@@ -66,7 +66,7 @@ class Corpus:
         for number, document in enumerate(DOCUMENTS * 2):
             shared = shared_chunks and number >= len(DOCUMENTS) and chance.random() < 0.4
             documents = sorted({document, chance.choice(DOCUMENTS)}) if shared else [document]
-            facts = chance.sample(pairs, chance.choice([1, 2]))
+            facts = chance.sample(pairs, min(len(pairs), chance.choice([1, 2])))
             ends = [end for fact in facts for end in fact if not unlisted_ends or chance.random() < 0.7]
             self.chunks.append(Chunk(f"c{number}", documents, facts, sorted({*ends, chance.choice(NAMES)})))
         self.chunks[0].listed.append("Orphan")  # so that there is always something to repair
@@ -237,20 +237,13 @@ def graph(embedded_graph):
     return embedded_graph
 
 
-@pytest.fixture(params=SEEDS)
-def chance(request):
-    chance = random.Random(request.param)
-    settings(f"batch_size = {chance.choice([7, 40, 5000])}")
-    return chance
-
-
 @pytest.fixture(params=SHAPES)
 def shape(request):
     return SHAPES[request.param]
 
 
-@pytest.fixture
-def corpus(graph, chance, shape):
+def fill(graph, chance, shape):
+    settings(f"batch_size = {chance.choice([7, 40, 5000])}")
     corpus = Corpus(chance, shared_chunks=shape.shared_chunks, unlisted_ends=shape.unlisted_ends)
     nodes, relationships = shape.write(corpus)
     nodes = [(labels, values | {"extra": chance.choice(VALUES)}) for labels, values in nodes]
@@ -274,6 +267,7 @@ def options(shape, corpus, forget=()):
 def approve_some(run, chance):
     """At least one repair, and a forget whole or not at all."""
     rows = list(run.repairs().itertuples())
+    assume(rows)
     first = chance.choice(rows)
     forget = first.kind == "forget" or chance.random() < 0.8
     chosen = [
@@ -303,7 +297,9 @@ def lost(graph, chunks):
     return stated - {*properties(graph), *((start, end) for start, _, end in edges(graph))}
 
 
-def test_apply_then_undo_restores_the_graph_for_any_subset(graph, chance, shape, corpus):
+@on_random_cases(4)
+def test_apply_then_undo_restores_the_graph_for_any_subset(graph, chance, shape):
+    corpus = fill(graph, chance, shape)
     original = content(graph)
     forget = some_documents(chance, 0, 1, 2)
     run = audit(graph, **options(shape, corpus, forget))
@@ -321,16 +317,20 @@ def test_apply_then_undo_restores_the_graph_for_any_subset(graph, chance, shape,
     assert content(graph) == original
 
 
-def test_a_second_audit_proposes_nothing(graph, chance, shape, corpus):
+@on_random_cases(4)
+def test_a_second_audit_proposes_nothing(graph, chance, shape):
+    corpus = fill(graph, chance, shape)
     run = repair(graph, **options(shape, corpus, some_documents(chance, 0, 1, 2)))
-    assert planned(run)
+    assume(planned(run))
     if "sources" in shape.options:
         delete_outside_rows(run)
     assert planned(audit(graph, **options(shape, corpus))) == []
 
 
-def test_nothing_that_a_surviving_document_states_is_lost(graph, chance, shape, corpus):
+@on_random_cases(4)
+def test_nothing_that_a_surviving_document_states_is_lost(graph, chance, shape):
     """First under any subset of the plain repairs, then under the rest of them with a forget."""
+    corpus = fill(graph, chance, shape)
     run = audit(graph, **options(shape, corpus))
     approve_some(run, chance)
     apply(run, graph)

@@ -1,10 +1,9 @@
 """The three promises, on random graphs, for both profiles and both stores."""
 
 import json
-import os
-import random
 
 import pytest
+from hypothesis import assume
 
 import kgwork
 from tests.helpers.graphs import (
@@ -22,28 +21,25 @@ from tests.helpers.graphs import (
     skipped,
     undo,
 )
+from tests.helpers.random_cases import on_random_cases
 from tests.helpers.random_graphs import graphrag_graph, links_graph
 
-SEEDS = range(int(os.environ.get("PROPERTY_SEEDS", "4")))
+pytestmark = pytest.mark.parametrize("make", [links_graph, graphrag_graph])
 
 
-@pytest.fixture(params=SEEDS)
-def chance(request):
-    chance = random.Random(request.param)
+def fill(graph, chance, make):
+    """Returns its documents, and its live references."""
     settings(f"batch_size = {chance.choice([7, 40, 5000])}")
-    return chance
-
-
-@pytest.fixture(params=[links_graph, graphrag_graph])
-def made(request, graph, chance):
-    nodes, relationships, documents, live = request.param(chance)
+    nodes, relationships, documents, live = make(chance)
     add(graph, nodes, relationships)
     return documents, live
 
 
-def test_apply_then_undo_restores_the_graph_for_any_subset(graph, chance, made):
+@on_random_cases(4)
+def test_apply_then_undo_restores_the_graph_for_any_subset(graph, chance, make):
+    documents, _ = fill(graph, chance, make)
     original = content(graph)
-    run = audit(graph, forget=chance.sample(made[0], chance.choice([0, 0, 1, 2])))
+    run = audit(graph, forget=chance.sample(documents, chance.choice([0, 0, 1, 2])))
     repairs = run.repairs()
     forget = chance.random() < 0.8
     chosen = [
@@ -51,6 +47,7 @@ def test_apply_then_undo_restores_the_graph_for_any_subset(graph, chance, made):
         for row in repairs.itertuples()
         if (forget if row.kind == "forget" else chance.random() < 0.7)
     ]
+    assume(chosen)
     kgwork.approve(run, repairs=chosen, reviewer="test")
     if chance.random() < 0.5:
         renumber(graph)
@@ -58,20 +55,25 @@ def test_apply_then_undo_restores_the_graph_for_any_subset(graph, chance, made):
     outcomes = apply(run, graph)
     assert sorted(outcomes["repair"]) == chosen
     assert all("needs repair" in reason for reason in skipped(outcomes).values())
-    assert content(graph) != original
+    assert (content(graph) != original) == any(outcomes["outcome"] == "applied")
     if chance.random() < 0.5:
         renumber(graph)
     assert skipped(undo(run, graph)) == {}
     assert content(graph) == original
 
 
-def test_a_second_audit_proposes_nothing(graph, chance, made):
-    assert planned(repair(graph, forget=chance.sample(made[0], chance.choice([0, 1]))))
+@on_random_cases(4)
+def test_a_second_audit_proposes_nothing(graph, chance, make):
+    documents, _ = fill(graph, chance, make)
+    assume(planned(repair(graph, forget=chance.sample(documents, chance.choice([0, 1])))))
     assert planned(audit(graph)) == []
 
 
-def test_no_live_reference_is_removed(graph, chance, made):
+@on_random_cases(4)
+def test_no_live_reference_is_removed(graph, chance, make):
     """It stays in the text or, where its entry lost its own sources, as a link."""
+    _, live = fill(graph, chance, make)
+    assume(live)
     run = audit(graph)
     chosen = [number for number in run.repairs()["repair"] if chance.random() < 0.8]
     kgwork.approve(run, repairs=chosen, reviewer="test")
@@ -84,6 +86,5 @@ def test_no_live_reference_is_removed(graph, chance, made):
     ]
     text = {handle(values): json.dumps(values) for values in owners}
     links = edges(graph)
-    assert made[1]
-    for owner, cited, target in made[1]:
+    for owner, cited, target in live:
         assert cited in text[owner] or (owner, "SOURCE", target) in links

@@ -92,6 +92,13 @@ def remove(graph, *names):
         transaction.delete_nodes(targets)
 
 
+def empty(graph):
+    nodes, relationships = read(graph)
+    with open_store(graph) as store, store.write() as transaction:
+        transaction.delete_relationships([relationship.id for relationship in relationships])
+        transaction.delete_nodes([stored.id for stored in nodes])
+
+
 def renumber(graph):
     """The same graph under other element ids, as after a dump and a restore."""
     nodes, relationships = read(graph)

@@ -1,4 +1,4 @@
-"""Seeded random graphs, each with what its maker knows must survive a repair."""
+"""Random graphs, each with what its maker knows must survive a repair."""
 
 import json
 
@@ -11,7 +11,10 @@ def links_graph(chance):
     """Returns nodes, relationships, documents, and (entity, URI, target) for each live reference."""
     documents = [f"docid-{n}" for n in (1, 2, 12)] + ["a, b.pdf"]
     chunks = ["docid-1-c0", "docid-2-c1-p3", "docid-9-c0"]
-    keys = ["O'Brien", "AC/DC", "ada", "ada lovelace", *(f"e{n}" for n in range(10))]
+    keys = [
+        "e0",
+        *chance.most_of(["O'Brien", "AC/DC", "ada", "ada lovelace", *(f"e{n}" for n in range(1, 11))]),
+    ]
     nodes = [
         *map(document, documents),
         *(node("Paragraph" if "-p" in key else "Chapter", key) for key in chunks),
@@ -36,7 +39,7 @@ def links_graph(chance):
         tokens = [reference(owner) for _ in range(chance.choice([0, 1, 1, 2]))]
         return {"value": chance.choice([text, [text]]), "source_id": ",".join(tokens) or None}
 
-    entities = [*keys, "keyless 1", "keyless 2", "twin 1", "twin 2"]
+    entities = [*keys, *chance.most_of(["keyless 1", "keyless 2", "twin 1", "twin 2"])]
     for name in entities:
         values = {"tag": name, "extra": chance.choice(VALUES)}
         for attribute in chance.sample(["[a]", "[b]"], chance.choice([0, 1, 1, 2])):
@@ -49,18 +52,18 @@ def links_graph(chance):
     def some_properties():
         return chance.choice([{}, {}, {"w": chance.choice(VALUES)}])
 
-    ends = [("SOURCE", documents + chunks + keys)] * 8 + [("KNOWS", entities)] * 22
+    ends = chance.most_of([("SOURCE", documents + chunks + keys)] * 9 + [("KNOWS", entities)] * 24)
     relationships = [
         (chance.choice(entities), name, chance.choice(to), some_properties()) for name, to in ends
     ]
-    return nodes, relationships + chance.sample(relationships, 3), documents, live
+    return nodes, relationships + chance.sample(relationships, len(relationships) // 10), documents, live
 
 
 def graphrag_graph(chance):
     """Returns nodes, relationships, documents, and (owner, chunk id, None) for each live reference."""
     documents = ["d1", "d2", "d3"]
     chunks = {"c1": ["d1"], "c2": ["d1"], "c3": ["d2"], "c4": ["d1", "d2"], "c5": ["d3", "d9"], "c6": ["d9"]}
-    titles = [f"E{n}" for n in range(14)]
+    titles = ["E0", *chance.most_of(f"E{n}" for n in range(1, 15))]
     live = []
 
     def sources(owner):
@@ -69,15 +72,17 @@ def graphrag_graph(chance):
         return cited
 
     relationships = []
-    for number in range(16):
+    for number in chance.most_of(range(18)):
         values = {"tag": f"f{number}", "text_unit_ids": list(map(sha, sources(f"f{number}")))}
         values |= {"id": sha(f"f{number}")[:32]} if chance.random() < 0.7 else {}
         relationships.append((chance.choice(titles), "RELATED", chance.choice(titles), values))
 
     def back_references():
         return {
-            "entity_ids": [sha(title)[:32] for title in chance.sample([*titles, "gone"], 4)],
-            "relationship_ids": [sha(f"f{number}")[:32] for number in chance.sample(range(16), 3)],
+            "entity_ids": [
+                sha(title)[:32] for title in chance.sample([*titles, "gone"], min(len(titles), 4))
+            ],
+            "relationship_ids": [sha(f"f{number}")[:32] for number in chance.sample(range(18), 3)],
         }
 
     nodes = [node("__Document__", key) for key in documents]

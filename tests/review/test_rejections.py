@@ -1,12 +1,11 @@
 """A rejection stands until the repair's evidence changes."""
 
 import json
-import os
-import random
 import shutil
 from pathlib import Path
 
 import pytest
+from hypothesis import assume
 
 import kgwork
 from kgwork import KgworkError
@@ -21,10 +20,12 @@ from tests.helpers.graphs import (
     edit,
     entity,
     number,
+    planned,
     renumber,
     settings,
     skipped,
 )
+from tests.helpers.random_cases import on_random_cases
 from tests.helpers.random_graphs import graphrag_graph, links_graph
 
 DECISIONS = Path("kgwork-decisions.jsonl")
@@ -94,16 +95,17 @@ def test_one_rejected_step_leaves_the_whole_forget_out(embedded_graph):
     assert list(chosen["kind"]) == ["normalize", "link", "delete", "prune"]
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("PROPERTY_SEEDS", "8"))))
 @pytest.mark.parametrize("make", [links_graph, graphrag_graph])
-def test_after_undo_with_reject_nothing_is_approved_again(embedded_graph, make, seed):
-    add(embedded_graph, *make(random.Random(seed))[:2])
+@on_random_cases(8)
+def test_after_undo_with_reject_nothing_is_approved_again(embedded_graph, make, chance):
+    add(embedded_graph, *make(chance)[:2])
     run = approved(embedded_graph)
+    assume(planned(run))
     apply(run, embedded_graph)
     kgwork.undo(run, embedded_graph, reject=True, report=False)
     renumber(embedded_graph)
     again = audit(embedded_graph)
-    assert len(rejected(again)) == len(run.repairs()) > 0
+    assert len(rejected(again)) == len(run.repairs())
     assert kgwork.approve(again, reviewer="test", all=True).empty
 
 
@@ -163,14 +165,14 @@ def test_a_bad_approval_file_records_nothing(embedded_graph, content, message):
     assert (run.state, DECISIONS.exists()) == ("waiting", False)
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("PROPERTY_SEEDS", "8"))))
 @pytest.mark.parametrize("make", [links_graph, graphrag_graph])
-def test_applying_the_other_repairs_never_ends_a_rejection(embedded_graph, make, seed):
-    chance = random.Random(seed)
+@on_random_cases(8)
+def test_applying_the_other_repairs_never_ends_a_rejection(embedded_graph, make, chance):
     add(embedded_graph, *make(chance)[:2])
     run = audit(embedded_graph)
     unique = run.repairs().drop_duplicates(["kind", "subject"], keep=False)
-    refused = unique.sample(frac=0.3, random_state=seed)
+    refused = unique.loc[[chance.random() >= 0.7 for _ in unique.index]]
+    assume(len(refused))
     kgwork.approve(run, reviewer="test", reject=refused["repair"])
     for _ in range(3):
         applied = apply(approved(embedded_graph), embedded_graph)
