@@ -13,7 +13,7 @@ from kgwork._base.errors import KgworkError
 from kgwork._base.files import plain_os_errors, require_replaceable
 from kgwork._plan.repair import Plan
 from kgwork._report import frames, pages
-from kgwork._report.page import render_card
+from kgwork._report.report import render_card
 from kgwork._runs import folder, history, lifecycle
 from kgwork._runs.folder import StrPath
 from kgwork._runs.settings import reports_folder

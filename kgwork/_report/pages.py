@@ -9,7 +9,7 @@ from kgwork._base.files import not_fatal, replacing, write_whole
 from kgwork._plan.repair import Plan
 from kgwork._report.frames import findings_frame, write_csv
 from kgwork._report.index import render_index
-from kgwork._report.page import render_report, render_without_plan, with_notice
+from kgwork._report.report import render_report, render_without_plan, with_notice
 from kgwork._review.approval import Approval
 from kgwork._review.decisions import rejected_in
 from kgwork._runs import folder, history

@@ -14,8 +14,9 @@ from kgwork._plan.kinds import KINDS
 from kgwork._plan.mass_delete import excesses
 from kgwork._plan.repair import Repair, needs_a_person
 from kgwork._report import pages
-from kgwork._report.cards import Room, deleted_nodes, details_of, row_of
+from kgwork._report.details import Room, deleted_nodes, details_of
 from kgwork._report.rendering import templates
+from kgwork._report.rows import row_of
 from kgwork._review.approval import review_by
 from kgwork._runs import folder
 from kgwork._runs.folder import StrPath

@@ -1,6 +1,6 @@
-"""A repair as a reviewer reads it: a row to filter by, and the details behind it."""
+"""The details of a repair as a reviewer reads them: its evidence, and its before and after."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import takewhile
 from operator import eq
 from typing import NamedTuple, TypeAlias
@@ -18,11 +18,9 @@ from kgwork._plan.conditions import (
     Present,
     PropertyUnchanged,
 )
-from kgwork._plan.repair import Merge, Plan, Repair, Side, needs_a_person
+from kgwork._plan.repair import Merge, Plan, Repair, Side
 from kgwork._report.changes import Shown, as_items, as_text, edge_name, show, visible
-from kgwork._report.words import brief, shortened, when
-from kgwork._review.approval import same_reviewer
-from kgwork._runs.files import RunFiles
+from kgwork._report.words import brief, shortened
 
 Pairs: TypeAlias = list[tuple[str, str]]
 Items: TypeAlias = list[tuple[str, bool]]  # each with whether it changes
@@ -48,29 +46,6 @@ HOW = {
     "filled": "Kept",
     "kept": "The survivor's",
 }
-
-
-class RepairRow(Struct, omit_defaults=True, gc=False):
-    id: int
-    kind: str
-    subject: str
-    reason: str
-    status: str
-    size: int  # its changes
-    removes: bool = False
-    notes: list[str] = []
-    needs: list[int] = []
-    decided: list[str] = []  # by whom, and with what comment
-    rejected_at: str = ""  # the latest rejection that stands
-    why: str = ""  # it was skipped
-    doubtful: bool = False  # it is not approved in bulk
-    # Of a merge:
-    score: float | None = None
-    swapped: bool = False
-    pair: tuple[int, int] | None = None  # the node that goes, and the one that stays
-    names: tuple[str, str] | None = None
-    survivor: int | None = None  # of its group
-    survivor_name: str = ""
 
 
 class Edit(Struct, gc=False):
@@ -126,54 +101,6 @@ def deleted_nodes(plan: Plan) -> set[int]:
     }
 
 
-def row_of(
-    repair: Repair, run: RunFiles, room: Room, survivors: Mapping[int, int] | None = None
-) -> RepairRow:
-    """`survivors` are those of decisions that are not recorded yet."""
-    status, limit = run.statuses[repair.id], 3 * room.characters
-    row = RepairRow(
-        repair.id,
-        repair.kind,
-        shortened(brief(repair.subject), limit),
-        shortened(brief(repair.reason), limit),
-        status.word,
-        len(repair.changes),
-        removes=isinstance(repair.changes[-1], DeleteNode | DeleteRelationship),
-        notes=[shortened(note, limit) for note in repair.notes],
-        needs=repair.needs,
-        doubtful=needs_a_person(repair),
-        why=brief(status.reason),
-        decided=list(_decisions_on(repair.id, run)),
-        rejected_at=max((rejection.at for rejection in run.rejections.get(repair.id, ())), default=""),
-    )
-    if merge := repair.merge:
-        row.score = merge.score
-        row.swapped, row.pair = repair.id in run.swapped, (merge.duplicate, merge.survivor)
-        row.names = _clipped(merge.sides[0].name, room), _clipped(merge.sides[1].name, room)
-        row.survivor = (run.survivors if survivors is None else survivors)[repair.id]
-        row.survivor_name = _clipped(run.plan.nodes[row.survivor].name, room)
-    return row
-
-
-def _decisions_on(number: int, run: RunFiles) -> Iterator[str]:
-    rejections = run.rejections.get(number, ())
-    if approvers := run.approved_by.get(number):
-        yield f"Approved by {' and '.join(approvers)}."
-    for rejection in rejections:
-        said = f": {rejection.comment}" if rejection.comment else "."
-        yield f"Rejected by {rejection.reviewer} at {when(rejection.at)}{said}"
-    for review in run.approval.reviews:
-        for ended in review.overruled.get(number, ()):
-            if not same_reviewer(ended.reviewer, review.reviewer):
-                said = f": {ended.comment}" if ended.comment else "."
-                yield f"{review.reviewer} overruled the rejection by {ended.reviewer}{said}"
-        if number in review.swapped and number in run.swapped:
-            yield f"{review.reviewer} chose the first of the two as the survivor."
-        comment = review.comments.get(number)
-        if comment and all(comment != rejection.comment for rejection in rejections):
-            yield f"Comment by {review.reviewer}: {comment}"
-
-
 def details_of(repair: Repair, plan: Plan, deleted: set[int], room: Room) -> Details:
     if repair.merge:
         reasons = [shortened(brief(line), 3 * room.characters) for line in repair.merge.reasons]
@@ -185,7 +112,7 @@ def details_of(repair: Repair, plan: Plan, deleted: set[int], room: Room) -> Det
         centre = last.node if isinstance(last, DeleteNode) else last.edge.start
         edges = [change.edge for change in changes if isinstance(change, DeleteRelationship)]
         details.centre, details.centre_goes = (
-            _clipped(plan.nodes[centre].name, room),
+            clipped(plan.nodes[centre].name, room),
             isinstance(last, DeleteNode),
         )
         details.around = [
@@ -213,10 +140,10 @@ def _comparison(merge: Merge, separator: str, room: Room) -> Comparison:
 
     def side(whole: Side) -> Side:
         lists = {
-            name: [_clipped(item, room) for item in getattr(whole, name)[: room.items]]
+            name: [clipped(item, room) for item in getattr(whole, name)[: room.items]]
             for name in ("sources", "neighbours")
         }
-        return structs.replace(whole, name=_clipped(whole.name, room), **lists)
+        return structs.replace(whole, name=clipped(whole.name, room), **lists)
 
     compared = [value for value in merge.compared if not value.property.startswith("__")]
     differing = sorted(
@@ -272,11 +199,11 @@ def _stems(keys: Sequence[Key]) -> list[str]:
 
 def _neighbour(edge: Edge, centre: int, plan: Plan, deleted: set[int], room: Room) -> ShownNeighbour:
     other = edge.end if edge.start == centre else edge.start
-    name = _clipped(plan.nodes[other].name, room)
+    name = clipped(plan.nodes[other].name, room)
     predicate = edge.properties.get(plan.profile.facts.type or "", edge.type)
     properties = _properties(edge.properties, room) if room.items > 1 else []
     return ShownNeighbour(
-        name, _clipped(str(predicate), room), edge.start != centre, other in deleted, properties
+        name, clipped(str(predicate), room), edge.start != centre, other in deleted, properties
     )
 
 
@@ -309,18 +236,18 @@ def _near_difference(item: str, rivals: list[str], room: Room) -> str:
         return brief(item)
     same = max((sum(takewhile(bool, map(eq, item, rival))) for rival in rivals), default=0)
     start = min(max(same - room.characters // 3, 0), len(item) - room.characters)
-    return ("…" if start else "") + _clipped(item[start:], room)
+    return ("…" if start else "") + clipped(item[start:], room)
 
 
 def _properties(properties: Properties, room: Room) -> Pairs:
     pairs = visible(properties)
     more = [("…", f"and {len(pairs) - room.items:,} more")] if len(pairs) > room.items else []
-    return [(name, _clipped(text, room)) for name, text in pairs[: room.items]] + more
+    return [(name, clipped(text, room)) for name, text in pairs[: room.items]] + more
 
 
 def _some(lines: list[str], count: int) -> list[str]:
     return lines if len(lines) <= count + 1 else [*lines[:count], f"… and {len(lines) - count:,} more."]
 
 
-def _clipped(text: str, room: Room) -> str:
+def clipped(text: str, room: Room) -> str:
     return shortened(brief(text), room.characters)

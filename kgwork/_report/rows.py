@@ -1,0 +1,83 @@
+"""A repair in one line: what the reviewer filters by, and how it stands."""
+
+from collections.abc import Iterator, Mapping
+
+from msgspec import Struct
+
+from kgwork._graph.changes import DeleteNode, DeleteRelationship
+from kgwork._plan.repair import Repair, needs_a_person
+from kgwork._report.details import Room, clipped
+from kgwork._report.words import brief, shortened, when
+from kgwork._review.approval import same_reviewer
+from kgwork._runs.files import RunFiles
+
+
+class RepairRow(Struct, omit_defaults=True, gc=False):
+    id: int
+    kind: str
+    subject: str
+    reason: str
+    status: str
+    size: int  # its changes
+    removes: bool = False
+    notes: list[str] = []
+    needs: list[int] = []
+    decided: list[str] = []  # by whom, and with what comment
+    rejected_at: str = ""  # the latest rejection that stands
+    why: str = ""  # it was skipped
+    doubtful: bool = False  # it is not approved in bulk
+    # Of a merge:
+    score: float | None = None
+    swapped: bool = False
+    pair: tuple[int, int] | None = None  # the node that goes, and the one that stays
+    names: tuple[str, str] | None = None
+    survivor: int | None = None  # of its group
+    survivor_name: str = ""
+
+
+def row_of(
+    repair: Repair, run: RunFiles, room: Room, survivors: Mapping[int, int] | None = None
+) -> RepairRow:
+    """`survivors` are those of decisions that are not recorded yet."""
+    status, limit = run.statuses[repair.id], 3 * room.characters
+    row = RepairRow(
+        repair.id,
+        repair.kind,
+        shortened(brief(repair.subject), limit),
+        shortened(brief(repair.reason), limit),
+        status.word,
+        len(repair.changes),
+        removes=isinstance(repair.changes[-1], DeleteNode | DeleteRelationship),
+        notes=[shortened(note, limit) for note in repair.notes],
+        needs=repair.needs,
+        doubtful=needs_a_person(repair),
+        why=brief(status.reason),
+        decided=list(_decisions_on(repair.id, run)),
+        rejected_at=max((rejection.at for rejection in run.rejections.get(repair.id, ())), default=""),
+    )
+    if merge := repair.merge:
+        row.score = merge.score
+        row.swapped, row.pair = repair.id in run.swapped, (merge.duplicate, merge.survivor)
+        row.names = clipped(merge.sides[0].name, room), clipped(merge.sides[1].name, room)
+        row.survivor = (run.survivors if survivors is None else survivors)[repair.id]
+        row.survivor_name = clipped(run.plan.nodes[row.survivor].name, room)
+    return row
+
+
+def _decisions_on(number: int, run: RunFiles) -> Iterator[str]:
+    rejections = run.rejections.get(number, ())
+    if approvers := run.approved_by.get(number):
+        yield f"Approved by {' and '.join(approvers)}."
+    for rejection in rejections:
+        said = f": {rejection.comment}" if rejection.comment else "."
+        yield f"Rejected by {rejection.reviewer} at {when(rejection.at)}{said}"
+    for review in run.approval.reviews:
+        for ended in review.overruled.get(number, ()):
+            if not same_reviewer(ended.reviewer, review.reviewer):
+                said = f": {ended.comment}" if ended.comment else "."
+                yield f"{review.reviewer} overruled the rejection by {ended.reviewer}{said}"
+        if number in review.swapped and number in run.swapped:
+            yield f"{review.reviewer} chose the first of the two as the survivor."
+        comment = review.comments.get(number)
+        if comment and all(comment != rejection.comment for rejection in rejections):
+            yield f"Comment by {review.reviewer}: {comment}"
