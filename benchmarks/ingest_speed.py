@@ -13,8 +13,7 @@ from pathlib import Path
 from devtools import neo4j_server
 from kgwork._commit.opening import open_for_commits
 from kgwork._graph.connect import open_store
-from kgwork._ingest.corpus.dates import Period
-from kgwork._ingest.corpus.listing import list_files
+from kgwork._ingest.corpus.listing import Period, list_files
 from kgwork._ingest.extractors.known_names import names_in_table
 from kgwork._ingest.job import Job
 from kgwork._ingest.processing import process, tools_for

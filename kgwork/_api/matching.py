@@ -14,11 +14,12 @@ from kgwork._base.errors import KgworkError, counted, listing
 from kgwork._base.files import replacing, require_replaceable
 from kgwork._base.text import csv_cell
 from kgwork._matching.cannot_link import keep_apart
-from kgwork._matching.decisions import VerdictIndex, with_decisions
+from kgwork._matching.decisions import with_decisions
 from kgwork._matching.records import Match, Matching, Record
 from kgwork._matching.resolver import find_matches
 from kgwork._matching.scoring import below_confident
 from kgwork._matching.tables import Table, holds_words, is_name_heading, name_columns, read_table, records_of
+from kgwork._matching.verdicts import VerdictIndex
 from kgwork._review.decisions import verdicts_in
 from kgwork._runs.folder import StrPath
 from kgwork._runs.settings import read_settings

@@ -14,9 +14,10 @@ from kgwork._graph.model import Lookup, Node, Probe, Projection
 from kgwork._graph.store import NamedNode, Store, Transaction
 from kgwork._graph.values import Properties
 from kgwork._matching.cannot_link import keep_apart
-from kgwork._matching.decisions import VerdictIndex, decided_pairs, with_decisions
-from kgwork._matching.records import Match, Matching, Places, Record
+from kgwork._matching.decisions import decided_pairs, with_decisions
+from kgwork._matching.records import Match, Matching, Pair, Record
 from kgwork._matching.resolver import judge_pairs
+from kgwork._matching.verdicts import VerdictIndex
 from kgwork._planners.merge.records import with_affinity_by_name
 from kgwork._profiles.schema import Profile, Selector
 from kgwork._provenance.contributions import (
@@ -34,7 +35,7 @@ from kgwork._provenance.entity_records import record_of, uninformative
 _CANDIDATES = 5  # for each new entity, to read and to score
 _BEARERS = 1_000  # of a confirmed name, among which its documents pick the entity
 _ALIASES = 3  # that are looked up too
-_LEAST_LIKENESS = 65  # most hits share one word and nothing else
+_LEAST_SIMILARITY = 65  # most hits share one word and nothing else
 
 log = logging.getLogger("kgwork")
 
@@ -149,7 +150,7 @@ def _propose(
     return proposals
 
 
-def _bound_to_one(matches: Sequence[Match], decided: Collection[Places]) -> list[Match]:
+def _bound_to_one(matches: Sequence[Match], decided: Collection[Pair]) -> list[Match]:
     """For each new entity, the match that a confirmation binds it to, unless there are several."""
     bound = defaultdict(list)
     for match in matches:
@@ -175,7 +176,7 @@ def _closest(claim: Claim, hits: Sequence[NamedNode]) -> list[int]:
     close = []
     for node, names in dict(hits).items():
         pairs = [(a, b) for b in map(utils.default_process, names) for a in own]
-        if any(fuzz.token_set_ratio(a, b, score_cutoff=_LEAST_LIKENESS) for a, b in pairs):
+        if any(fuzz.token_set_ratio(a, b, score_cutoff=_LEAST_SIMILARITY) for a, b in pairs):
             close.append((-max(fuzz.ratio(a, b) for a, b in pairs), node))
     return [node for _, node in sorted(close)[:_CANDIDATES]]
 

@@ -26,16 +26,16 @@ _KINDS = {
 }
 
 
-class _Node(msgspec.Struct):
+class _ApocNode(msgspec.Struct):
     id: str | int
     labels: list[str] | None = None
     properties: dict[str, Any] | None = None
 
 
-class _Relationship(msgspec.Struct):
+class _ApocEdge(msgspec.Struct):
     label: str
-    start: _Node
-    end: _Node
+    start: _ApocNode
+    end: _ApocNode
     properties: dict[str, Any] | None = None
 
 
@@ -44,7 +44,7 @@ def read_apoc(path: Path) -> Subgraph:
     numbers: dict[str, int] = {}
     listed: set[str] = set()
 
-    def number_of(node: _Node) -> int:
+    def number_of(node: _ApocNode) -> int:
         """An end that the file does not list as a node is kept, as the relationship describes it."""
         if str(node.id) not in numbers:
             numbers[str(node.id)] = len(graph.nodes)
@@ -55,14 +55,14 @@ def read_apoc(path: Path) -> Subgraph:
         try:
             kind = element.get("type") if isinstance(element, dict) else None
             if kind == "node":
-                node = msgspec.convert(element, _Node)
+                node = msgspec.convert(element, _ApocNode)
                 if str(node.id) in listed:
                     raise ValueError(f"the node id {node.id} is used twice")
                 listed.add(str(node.id))
                 number = number_of(node)
                 graph.nodes[number] = _node(number, node)
             elif kind == "relationship":
-                found = msgspec.convert(element, _Relationship)
+                found = msgspec.convert(element, _ApocEdge)
                 ends = number_of(found.start), number_of(found.end)
                 graph.relationships.append(
                     Relationship(0, _name(found.label), *ends, _properties(found.properties))
@@ -114,7 +114,7 @@ def _name(name: str) -> str:
     return name
 
 
-def _node(number: int, node: _Node) -> Node:
+def _node(number: int, node: _ApocNode) -> Node:
     return Node(
         number, tuple(sorted({_name(label) for label in node.labels or ()})), _properties(node.properties)
     )
@@ -167,27 +167,19 @@ def write_apoc(pages: Iterable[Subgraph], path: Path) -> list[str]:
     with replacing(path) as file:
         for page in pages:
             relationships += page.relationships
-            for properties in [
-                element.properties for part in (page.nodes, page.relationships) for element in part
-            ]:
-                as_text.update(_turned_into_text(properties))
             for node in page.nodes:
+                as_text.update(_turned_into_text(node.properties))
                 described = _described({"id": str(len(ends)), "labels": node.labels}, node.properties)
                 ends[node.id] = msgspec.Raw(msgspec.json.encode(described))
                 file.write(msgspec.json.encode({"type": "node", **described}) + b"\n")
         for number, relationship in enumerate(relationships):
             if relationship.start not in ends or relationship.end not in ends:
                 raise KgworkError("The graph changed while it was being exported. Export it again.")
-            described = _described(
-                {"type": "relationship", "id": str(number), "label": relationship.type},
-                relationship.properties,
-            )
-            file.write(
-                msgspec.json.encode(
-                    described | {"start": ends[relationship.start], "end": ends[relationship.end]}
-                )
-                + b"\n"
-            )
+            as_text.update(_turned_into_text(relationship.properties))
+            head = {"type": "relationship", "id": str(number), "label": relationship.type}
+            described = _described(head, relationship.properties)
+            described |= {"start": ends[relationship.start], "end": ends[relationship.end]}
+            file.write(msgspec.json.encode(described) + b"\n")
     return _notes(as_text)
 
 

@@ -50,14 +50,8 @@ def _write(store: Store, graph: Subgraph, ids: list[int]) -> None:
             with store.write() as transaction:
                 transaction.create_relationships(
                     [
-                        Relationship(
-                            0,
-                            relationship.type,
-                            ids[relationship.start],
-                            ids[relationship.end],
-                            relationship.properties,
-                        )
-                        for relationship in page
+                        Relationship(0, edge.type, ids[edge.start], ids[edge.end], edge.properties)
+                        for edge in page
                     ]
                 )
             bar.update(len(page))

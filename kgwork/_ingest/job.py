@@ -7,8 +7,8 @@ from msgspec import Meta, Struct
 
 from kgwork._base.errors import KgworkError
 from kgwork._ingest.structure.domain import Domain
-from kgwork._matching.decisions import Verdict
 from kgwork._matching.records import Matching
+from kgwork._matching.verdicts import Verdict
 from kgwork._profiles.schema import Selector
 
 CorpusKind: TypeAlias = Literal["folder", "file", "manifest", "logic"]

@@ -12,8 +12,8 @@ from tenacity import retry, retry_if_exception_type, stop_after_attempt, wait_ch
 from kgwork._base.stop import pause
 from kgwork._base.user_code import breakage, load_file
 from kgwork._commit.input.properties import EXTRACTION_METHOD
-from kgwork._ingest.extractors.found import Extractor, Found, Text
-from kgwork._ingest.extractors.scoring import scored
+from kgwork._ingest.extractors.api import scored
+from kgwork._ingest.extractors.found import Annotation, Extractor, Text
 from kgwork._ingest.job import HaltError, Item, PassingError
 from kgwork._ingest.protocol import DocumentId, PipelineLogic
 from kgwork._ingest.structure.passages import Passage, groups_of
@@ -25,13 +25,13 @@ PAUSES = (0.2, 1)  # before each further try of a call that raised
 METHODS = [name for name in vars(PipelineLogic) if name.startswith("get_")]
 
 
-class _Sentence(Struct):
+class _GivenSentence(Struct):
     sentence: str
     mentions: list[dict[str, Any]] | None = None
 
 
-class _Sentences(Struct):
-    sentences: list[_Sentence]
+class _GivenSentences(Struct):
+    sentences: list[_GivenSentence]
 
 
 def load_logic(path: str) -> PipelineLogic:
@@ -73,7 +73,7 @@ def logic_items(logic: PipelineLogic, since: datetime | None, until: datetime | 
 def logic_passages(logic: PipelineLogic, item: Item) -> list[Passage]:
     name = "get_document_sentences"
     answer = _call(name, lambda: logic.get_document_sentences(msgspec.json.decode(item.place)))
-    given = _as(name, answer, _Sentences).sentences
+    given = _as(name, answer, _GivenSentences).sentences
     texts, mentions = [item.sentence for item in given], [item.mentions or [] for item in given]
     return [Passage(texts[some], " ".join(texts[some]), mentions=mentions[some]) for some in groups_of(texts)]
 
@@ -83,7 +83,7 @@ def logic_extractor(logic: PipelineLogic) -> Extractor:
         mentions = given or _call("get_sentence_entities", lambda: logic.get_sentence_entities(sentence))
         return _call("get_scoring", lambda: logic.get_scoring(sentence, mentions))
 
-    def find(text: Text, _: object) -> Iterator[Found]:
+    def find(text: Text, _: object) -> Iterator[Annotation]:
         for passage, numbers, sentence in text.sentences():
             given = text.passages[passage].mentions
             yield scored(

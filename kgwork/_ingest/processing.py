@@ -26,7 +26,7 @@ from kgwork._ingest.job import HaltError, Item, Job, PassingError, Result, id_di
 from kgwork._ingest.logic import load_logic, logic_extractor
 from kgwork._ingest.protocol import PipelineLogic
 from kgwork._ingest.urls import is_url
-from kgwork._matching.decisions import VerdictIndex
+from kgwork._matching.verdicts import VerdictIndex
 from kgwork._profiles.detect import load_profile
 from kgwork._profiles.schema import Profile
 from kgwork._provenance.contributions import as_json

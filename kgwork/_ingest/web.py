@@ -8,7 +8,7 @@ from urllib.parse import unquote
 
 import requests
 from tenacity import RetryCallState, Retrying, retry_if_exception_type, retry_if_result, stop_after_attempt
-from urllib3.exceptions import HTTPError, InvalidHeader
+from urllib3.exceptions import HTTPError, InvalidHeader, ProtocolError
 from urllib3.util import Retry
 
 from kgwork._base.stop import checkpoint, pause
@@ -143,9 +143,6 @@ def _once(who: str, method: str, url: str, timeout: float, options: Mapping[str,
     except (requests.RequestException, HTTPError, ValueError) as error:
         if time.monotonic() > deadline and not isinstance(error, requests.ConnectTimeout):
             raise too_slow from None
-        was_reached = isinstance(error, HTTPError) or any(
-            type(e).__name__ == "ProtocolError" for e in error.args
-        )
-        if was_reached:
+        if isinstance(error, HTTPError) or any(type(cause) is ProtocolError for cause in error.args):
             raise PassingError(f"{who} broke the connection.") from None
         raise _UnreachableError(f"{who} cannot be reached ({type(error).__name__}).") from None

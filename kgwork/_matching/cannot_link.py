@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from kgwork._base.deferred import nx
-from kgwork._matching.records import Match, Matching, Places
+from kgwork._matching.records import Match, Matching, Pair
 from kgwork._matching.scoring import below_confident
 
 _REASON = "With other confident pairs, it would join two that a reviewer kept apart."
@@ -14,9 +14,9 @@ _REASON = "With other confident pairs, it would join two that a reviewer kept ap
 class CannotLink:
     """Groups that grow by joining, and the rejected pairs that lie between them."""
 
-    def __init__(self, rejected: Iterable[Places]) -> None:
+    def __init__(self, rejected: Iterable[Pair]) -> None:
         self._groups: Any = nx.utils.UnionFind()
-        self._rejected: dict[int, set[Places]] = defaultdict(set)  # by group, those with an end in it
+        self._rejected: dict[int, set[Pair]] = defaultdict(set)  # by group, those with an end in it
         for pair in rejected:
             for end in pair:
                 self._rejected[end].add(pair)
@@ -24,7 +24,7 @@ class CannotLink:
     def group_of(self, member: int) -> int:
         return int(self._groups[member])
 
-    def rejected_between(self, one: int, other: int) -> set[Places]:
+    def rejected_between(self, one: int, other: int) -> set[Pair]:
         """The rejected pairs that would come together if the groups of these two were joined."""
         ours, theirs = self.group_of(one), self.group_of(other)
         return set() if ours == theirs else self._rejected[ours] & self._rejected[theirs]
@@ -37,7 +37,7 @@ class CannotLink:
         self._rejected[self.group_of(one)] = many
 
 
-def keep_apart(matches: Iterable[Match], rejected: Sequence[Places], settings: Matching) -> list[Match]:
+def keep_apart(matches: Iterable[Match], rejected: Sequence[Pair], settings: Matching) -> list[Match]:
     """Join the strongest first. The link that would bring a rejected pair together goes to review."""
     if not rejected:
         return list(matches)

@@ -9,6 +9,7 @@ import numpy as np
 from rapidfuzz import fuzz
 
 from kgwork._base.errors import counted, listing
+from kgwork._base.text import fold_name
 from kgwork._matching.names.abbreviations import is_initials, is_short_form
 from kgwork._matching.names.parsing import ParsedName, parse_name
 from kgwork._matching.names.spelling import Rules
@@ -31,20 +32,20 @@ class PairEvidence(NamedTuple):
     reasons: list[str]
 
 
-def weigh_evidence(one: ParsedRecord, other: ParsedRecord, corpus: RecordSet) -> PairEvidence:
+def weigh_evidence(one: ParsedRecord, other: ParsedRecord, record_set: RecordSet) -> PairEvidence:
     a, b = one.record, other.record
-    agreeing, conflicting = compare_properties(a, b, corpus.rules)
+    agreeing, conflicting = compare_properties(a, b, record_set.rules)
     signs: list[tuple[float, str]] = []
-    if sources := sorted(source for source in a.sources & b.sources if corpus.sources[source] <= CROWD):
+    if sources := sorted(source for source in a.sources & b.sources if record_set.sources[source] <= CROWD):
         signs.append((0.5, f"Both come from {listing(sources)}."))
-    shared = sum(corpus.neighbours[neighbour] <= CROWD for neighbour in a.neighbours & b.neighbours)
+    shared = sum(record_set.neighbours[neighbour] <= CROWD for neighbour in a.neighbours & b.neighbours)
     if shared and shared * 4 >= min(len(a.neighbours), len(b.neighbours)):
         signs.append((min(shared, 3) / 2, f"They share {counted(shared, 'neighbour')}."))
     if (closeness := cosine(a, b)) >= _CLOSE_MEANING:
         signs.append((1, f"Their embeddings are close (cosine {closeness:.2f})."))
     if favoured := _favoured(one, other) or _favoured(other, one):
         signs.append((10, f"A source of one favours “{favoured}”."))
-    telling = sum(not _is_commonplace(name, a, corpus) for name in agreeing)
+    telling = sum(not _is_commonplace(name, a, record_set) for name in agreeing)
     agrees = bool(signs or telling) and len(signs) + len(agreeing) > len(conflicting)
     if agreeing:
         points = min(2 * telling + (len(agreeing) - telling) / 2, 6)
@@ -58,20 +59,20 @@ def weigh_evidence(one: ParsedRecord, other: ParsedRecord, corpus: RecordSet) ->
     )
 
 
-def neighbours_agree(one: Record, other: Record, corpus: RecordSet) -> bool:
+def neighbours_agree(one: Record, other: Record, record_set: RecordSet) -> bool:
     """Most neighbours of one are the other's too. A story's hero is next to everything, so he is left out."""
-    hub = min(CROWD, max(10, len(corpus.entries) / 10))
+    hub = min(CROWD, max(10, len(record_set.entries) / 10))
     ours, theirs = (
-        {neighbour for neighbour in record.neighbours if corpus.neighbours[neighbour] <= hub}
+        {neighbour for neighbour in record.neighbours if record_set.neighbours[neighbour] <= hub}
         for record in (one, other)
     )
     shared = len(ours & theirs)
     return 2 * shared > min(len(ours), len(theirs)) and (shared > 1 or ours == theirs)
 
 
-def descriptions_agree(one: ParsedRecord, other: ParsedRecord, corpus: RecordSet) -> bool:
+def descriptions_agree(one: ParsedRecord, other: ParsedRecord, record_set: RecordSet) -> bool:
     """By the cosine of their words, weighed by rarity."""
-    ours, theirs = corpus.description_of(one), corpus.description_of(other)
+    ours, theirs = record_set.description_of(one), record_set.description_of(other)
     shared = sum(weight**2 for word, weight in ours.items() if word in theirs)
     return shared > _ALIKE_PROSE * math.hypot(*ours.values()) * math.hypot(*theirs.values())
 
@@ -96,8 +97,8 @@ def cosine(one: Record, other: Record) -> float:
     return float(a @ b) / lengths if 0 < lengths < math.inf else 0
 
 
-def _is_commonplace(name: str, record: Record, corpus: RecordSet) -> bool:
-    return corpus.values[name, record.properties[name]] > min(CROWD, max(10, len(corpus.entries) / 3))
+def _is_commonplace(name: str, record: Record, record_set: RecordSet) -> bool:
+    return record_set.values[name, record.properties[name]] > min(CROWD, max(10, len(record_set.entries) / 3))
 
 
 def _favoured(one: ParsedRecord, other: ParsedRecord) -> str:
@@ -111,7 +112,7 @@ def parsed_value(text: str, rules: Rules) -> ParsedName:
 
 
 def _agree(one: str, other: str, rules: Rules) -> bool | None:
-    if one.lower() in UNKNOWN or other.lower() in UNKNOWN:
+    if fold_name(one) in UNKNOWN or fold_name(other) in UNKNOWN:
         return None
     if one == other:
         return True
@@ -134,7 +135,7 @@ def _agree_in_words(one: ParsedName, other: ParsedName) -> bool | None:
     if not prose and all(any(stem[0].isdigit() for stem in stems) for stems in extra):
         return False
     fewer, more = sorted(extra, key=len)
-    unmatched = sum(not any(_is_variant(stem, reason) for reason in more) for stem in fewer)
+    unmatched = sum(not any(_is_variant(stem, variant) for variant in more) for stem in fewer)
     smaller = min(len(ours), len(theirs))
     if unmatched <= smaller / 4:
         return True if smaller * 2 >= max(len(ours), len(theirs)) else None

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from kgwork._base.deferred import nx
 from kgwork._base.text import fold_name
 from kgwork._matching.cannot_link import CannotLink
-from kgwork._matching.records import Match, Places, Record
+from kgwork._matching.records import Match, Pair, Record
 
 MOST_MEMBERS = 200  # each merge journals all that the survivor has gathered so far
 MOST_NAMES = 20
@@ -23,18 +23,18 @@ class Grouping(NamedTuple):
 
 
 @dataclass
-class _Group:
+class _Cluster:
     size: int
     names: set[str]
     types: set[str]
     external_ids: set[str]
 
-    def __or__(self, other: _Group) -> _Group:
+    def __or__(self, other: _Cluster) -> _Cluster:
         names, types = self.names | other.names, self.types | other.types
-        return _Group(self.size + other.size, names, types, self.external_ids | other.external_ids)
+        return _Cluster(self.size + other.size, names, types, self.external_ids | other.external_ids)
 
 
-def group(records: Sequence[Record], matches: Sequence[Match], rejected: Collection[Places]) -> Grouping:
+def group(records: Sequence[Record], matches: Sequence[Match], rejected: Collection[Pair]) -> Grouping:
     """The records are in the order of their fitness to survive. The strongest links are taken first."""
     names = {place: fold_name(records[place].name) for match in matches for place in match[:2]}
     alike = {frozenset((names[match.left], names[match.right])) for match in matches}
@@ -65,16 +65,16 @@ def group(records: Sequence[Record], matches: Sequence[Match], rejected: Collect
     )
 
 
-def _alone(record: Record, name: str) -> _Group:
-    return _Group(1, {name}, {fold_name(record.type)} - {""}, {record.external_id} - {""})
+def _alone(record: Record, name: str) -> _Cluster:
+    return _Cluster(1, {name}, {fold_name(record.type)} - {""}, {record.external_id} - {""})
 
 
-def _exclude_each_other(one: _Group, other: _Group) -> bool:
+def _exclude_each_other(one: _Cluster, other: _Cluster) -> bool:
     """An entity with no type or no external id must not bridge two that differ in it."""
     return len(one.types | other.types) > 1 or len(one.external_ids | other.external_ids) > 1
 
 
-def _agree(one: _Group, other: _Group, link: Match, alike: set[frozenset[str]]) -> bool:
+def _agree(one: _Cluster, other: _Cluster, link: Match, alike: set[frozenset[str]]) -> bool:
     """A weak link needs every name of one group to match every name of the other; a confident one, half."""
     if one.size + other.size > MOST_MEMBERS:
         return False

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
-from kgwork._base.text import fold_for_search
+from kgwork._base.text import fold_name
 from kgwork._matching.names.parsing import ParsedName, Word, parse_name
 from kgwork._matching.names.spelling import Rules, load_rules
 from kgwork._matching.records import Matching, Record
@@ -53,7 +53,7 @@ class RecordSet(NamedTuple):
         }
 
 
-def read_corpus(records: Sequence[Record], settings: Matching) -> RecordSet:
+def record_set_of(records: Sequence[Record], settings: Matching) -> RecordSet:
     rules = load_rules(settings.rules)
 
     @cache
@@ -72,9 +72,10 @@ def read_corpus(records: Sequence[Record], settings: Matching) -> RecordSet:
         favours = (
             {key for source in record.sources for key in favoured_by(source)} if settings.affinity else ()
         )
-        return ParsedRecord(record, names, fold_for_search(record.type).rstrip("."), tuple(sorted(favours)))
+        return ParsedRecord(record, names, fold_name(record.type).rstrip("."), tuple(sorted(favours)))
 
     entries = [entry(record) for record in records]
+    aliases = {(alias.key, entry.names[0].stems) for entry in entries for alias in entry.names[1:]}
     descriptions = [record.description for record in records if record.description]
     sample = descriptions[:: len(descriptions) // _SAMPLE + 1]
     return RecordSet(
@@ -82,9 +83,7 @@ def read_corpus(records: Sequence[Record], settings: Matching) -> RecordSet:
         rules,
         Counter(stem for entry in entries for stem in {word.stem for word in entry.names[0].words}),
         Counter(entry.names[0].text for entry in entries),
-        Counter(
-            alias for alias, _ in {(alias.key, e.names[0].stems) for e in entries for alias in e.names[1:]}
-        ),
+        Counter(alias for alias, _ in aliases),
         Counter(source for record in records for source in record.sources),
         Counter(neighbour for record in records for neighbour in record.neighbours),
         Counter(item for record in records for item in record.properties.items()),

@@ -8,7 +8,7 @@ from msgspec import Meta, Struct
 from kgwork._graph.store import Vector
 
 Score: TypeAlias = Annotated[float, Meta(ge=0, le=100)]
-Places: TypeAlias = tuple[int, int]  # of two records, the lower first
+Pair: TypeAlias = tuple[int, int]  # the places of two records, the lower first
 
 
 class Record(Struct, gc=False):

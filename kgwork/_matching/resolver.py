@@ -3,13 +3,13 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
-from kgwork._matching.candidates.best_match import Closeness, against_rivals
+from kgwork._matching.candidates.best_match import Closeness, with_best_matches
 from kgwork._matching.candidates.keys import keyed_pairs
 from kgwork._matching.evidence import compare_properties
 from kgwork._matching.names.abbreviations import is_short_form
-from kgwork._matching.record_set import ParsedRecord, RecordSet, read_corpus
+from kgwork._matching.record_set import ParsedRecord, RecordSet, record_set_of
 from kgwork._matching.records import Match, Matching, Record
-from kgwork._matching.scoring import below_confident, judge, likeness_of, may_match
+from kgwork._matching.scoring import below_confident, judge, may_match, similarity_of
 
 
 def find_matches(
@@ -18,11 +18,11 @@ def find_matches(
     """In order of place. Within one list, left < right. With `others`, right is a place in those."""
     if not records or (others is not None and not others):
         return []
-    corpus = read_corpus([*records, *(others or ())], settings)
+    record_set = record_set_of([*records, *(others or ())], settings)
     if others is None:
-        return _within(corpus, settings)
+        return _within(record_set, settings)
     split = len(records)
-    return [pair._replace(right=pair.right - split) for pair in _between(corpus, split, settings)]
+    return [pair._replace(right=pair.right - split) for pair in _between(record_set, split, settings)]
 
 
 def judge_pairs(
@@ -30,40 +30,42 @@ def judge_pairs(
 ) -> list[Match]:
     """Score pairs that were found elsewhere. Those that pass keep their order, and that of their sides."""
     distinct = [(a, b) for a, b in dict.fromkeys(pairs) if a != b]
-    return _judged(distinct, read_corpus(records, settings), settings) if distinct else []
+    return _judged(distinct, record_set_of(records, settings), settings) if distinct else []
 
 
-def _judged(pairs: Iterable[tuple[int, int]], corpus: RecordSet, settings: Matching) -> list[Match]:
-    return [match for a, b in pairs if (match := judge(a, b, corpus, settings))]
+def _judged(pairs: Iterable[tuple[int, int]], record_set: RecordSet, settings: Matching) -> list[Match]:
+    return [match for a, b in pairs if (match := judge(a, b, record_set, settings))]
 
 
-def _within(corpus: RecordSet, settings: Matching) -> list[Match]:
+def _within(record_set: RecordSet, settings: Matching) -> list[Match]:
     from kgwork._matching.candidates import nearest  # scipy is slow to import
 
-    pairs = keyed_pairs(corpus.entries, None)
-    pairs |= nearest.nearest_pairs(nearest.name_matrix(corpus), corpus.entries, None, most=8, budget=500)
-    matches = _judged(sorted(pairs), corpus, settings)
-    return sorted(matches + implied_matches(matches, corpus, settings))
+    pairs = keyed_pairs(record_set.entries, None)
+    pairs |= nearest.nearest_pairs(
+        nearest.name_matrix(record_set), record_set.entries, None, most=8, budget=500
+    )
+    matches = _judged(sorted(pairs), record_set, settings)
+    return sorted(matches + implied_matches(matches, record_set, settings))
 
 
-def _between(corpus: RecordSet, split: int, settings: Matching) -> list[Match]:
+def _between(record_set: RecordSet, split: int, settings: Matching) -> list[Match]:
     from kgwork._matching.candidates import nearest
 
-    matrices = nearest.name_matrix(corpus), nearest.record_matrix(corpus)
-    found = keyed_pairs(corpus.entries, split)
+    matrices = nearest.name_matrix(record_set), nearest.record_matrix(record_set)
+    found = keyed_pairs(record_set.entries, split)
     for matrix in matrices:
-        found |= nearest.nearest_pairs(matrix, corpus.entries, split, most=5, budget=1500)
+        found |= nearest.nearest_pairs(matrix, record_set.entries, split, most=5, budget=1500)
     pairs = sorted(found)
     closeness = map(Closeness, *(nearest.cosines(matrix, pairs) for matrix in matrices))
-    matches = _judged(pairs, corpus, settings)
-    return against_rivals(matches, dict(zip(pairs, closeness, strict=True)), corpus, settings)
+    matches = _judged(pairs, record_set, settings)
+    return with_best_matches(matches, dict(zip(pairs, closeness, strict=True)), record_set, settings)
 
 
 _MOST_PARTNERS = 8
 
 
-def implied_matches(matches: Sequence[Match], corpus: RecordSet, settings: Matching) -> list[Match]:
-    entries = corpus.entries
+def implied_matches(matches: Sequence[Match], record_set: RecordSet, settings: Matching) -> list[Match]:
+    entries = record_set.entries
     partners: dict[int, dict[int, float]] = defaultdict(dict)
     for left, right, score, *_ in matches:
         partners[left][right] = partners[right][left] = score
@@ -71,7 +73,7 @@ def implied_matches(matches: Sequence[Match], corpus: RecordSet, settings: Match
     for middle, twin, third in _steps(partners, entries):
         pair = min(twin, third), max(twin, third)
         score = min(partners[middle][twin], partners[middle][third], below_confident(settings))
-        if pair not in found and _compatible(entries[twin], entries[third], corpus):
+        if pair not in found and _compatible(entries[twin], entries[third], record_set):
             found[pair] = Match(*pair, score, False, [f"Both match “{entries[middle].record.name}”."])
     return list(found.values())
 
@@ -94,9 +96,9 @@ def _steps(
                 )
 
 
-def _compatible(one: ParsedRecord, other: ParsedRecord, corpus: RecordSet) -> bool:
+def _compatible(one: ParsedRecord, other: ParsedRecord, record_set: RecordSet) -> bool:
     return (
         may_match(one, other)
-        and not likeness_of(one, other, corpus).clash
-        and not compare_properties(one.record, other.record, corpus.rules)[1]
+        and not similarity_of(one, other, record_set).clash
+        and not compare_properties(one.record, other.record, record_set.rules)[1]
     )

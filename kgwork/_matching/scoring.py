@@ -1,5 +1,6 @@
-"""The score of one pair: the names' likeness, moved by the evidence and held against the thresholds."""
+"""The score of one pair: the names' similarity, moved by the evidence and held against the thresholds."""
 
+from kgwork._base.text import fold_name
 from kgwork._matching.evidence import (
     UNKNOWN,
     PairEvidence,
@@ -10,7 +11,7 @@ from kgwork._matching.evidence import (
 )
 from kgwork._matching.names.abbreviations import is_short_form
 from kgwork._matching.names.parsing import ParsedName
-from kgwork._matching.names.similarity import UNLIKE, Likeness, compare_names
+from kgwork._matching.names.similarity import UNLIKE, Similarity, compare_names
 from kgwork._matching.record_set import ParsedRecord, RecordSet
 from kgwork._matching.records import Match, Matching
 
@@ -28,25 +29,25 @@ def may_match(one: ParsedRecord, other: ParsedRecord) -> bool:
     )
 
 
-def judge(left: int, right: int, corpus: RecordSet, settings: Matching) -> Match | None:
-    one, other = corpus.entries[left], corpus.entries[right]
+def judge(left: int, right: int, record_set: RecordSet, settings: Matching) -> Match | None:
+    one, other = record_set.entries[left], record_set.entries[right]
     if not may_match(one, other):
         return None
     if one.record.external_id and other.record.external_id and one.type == other.type:
         return Match(left, right, 100, True, [f"Both have the external id {one.record.external_id}."])
-    likeness = likeness_of(one, other, corpus)
-    if likeness.score < _HOPELESS:
+    similarity = similarity_of(one, other, record_set)
+    if similarity.score < _HOPELESS:
         return None
-    evidence = weigh_evidence(one, other, corpus)
-    score = min(100, likeness.score + evidence.points)
+    evidence = weigh_evidence(one, other, record_set)
+    score = min(100, similarity.score + evidence.points)
     needed = min(settings.with_metadata, settings.by_name) if evidence.agrees else settings.by_name
-    if likeness.equal and likeness.score >= needed:
+    if similarity.equal and similarity.score >= needed:
         score = max(score, needed)  # whatever conflicts, a person should see namesakes
     if score < needed:
         return None
-    reasons = [likeness.reason, *evidence.reasons]
-    doubt = _doubt(one, other, likeness, evidence, corpus)
-    if doubt or evidence.conflicting or likeness.partial:
+    reasons = [similarity.reason, *evidence.reasons]
+    doubt = _doubt(one, other, similarity, evidence, record_set)
+    if doubt or evidence.conflicting or similarity.partial:
         score = min(score, below_confident(settings) - min(len(evidence.conflicting), 4))
         reasons += [doubt] if doubt else []
     score = round(max(score, 0), 1)
@@ -57,23 +58,23 @@ def below_confident(settings: Matching) -> float:
     return max(settings.confident - 1, 0)
 
 
-def likeness_of(one: ParsedRecord, other: ParsedRecord, corpus: RecordSet) -> Likeness:
-    best = names = compare_names(one.names[0], other.names[0], corpus.rules, corpus.weight)
+def similarity_of(one: ParsedRecord, other: ParsedRecord, record_set: RecordSet) -> Similarity:
+    best = names = compare_names(one.names[0], other.names[0], record_set.rules, record_set.weight)
     if len(one.names) + len(other.names) > 2 and not names.equal:
-        best = max(best, _by_aliases(one, other, corpus, names.clash))
+        best = max(best, _by_aliases(one, other, record_set, names.clash))
     if best.score < 75 and not names.clash and cosine(one.record, other.record) >= _SAME_MEANING:
-        return Likeness(75, "The names differ, but their meaning is nearly the same.")
+        return Similarity(75, "The names differ, but their meaning is nearly the same.")
     return best
 
 
-def _by_aliases(one: ParsedRecord, other: ParsedRecord, corpus: RecordSet, clash: bool) -> Likeness:
+def _by_aliases(one: ParsedRecord, other: ParsedRecord, record_set: RecordSet, clash: bool) -> Similarity:
     """If the names `clash`, only an alias that is the other's very name counts, and only for review."""
     best = UNLIKE
     for ours, theirs in ((one.names, other.names), (other.names, one.names)):
         for alias in ours[1:]:
-            found = compare_names(alias, theirs[0], corpus.rules, corpus.weight)
+            found = compare_names(alias, theirs[0], record_set.rules, record_set.weight)
             if found.equal:
-                is_shared = corpus.aliases[alias.key] > 1  # as MS is, by two diseases
+                is_shared = record_set.aliases[alias.key] > 1  # as MS is, by two diseases
                 whose = "several names" if is_shared else "one"
                 reason = f"“{alias.text}” is an alias of {whose}, and the name of the other."
                 partial = clash or is_shared
@@ -84,29 +85,35 @@ def _by_aliases(one: ParsedRecord, other: ParsedRecord, corpus: RecordSet, clash
     # Two people can both be called Bob, as Windows 10 and Windows 11 are both called Windows.
     keys = {alias.key for alias in other.names[1:] if alias.key}
     if not clash and (shared := [alias.text for alias in one.names[1:] if alias.key in keys]):
-        best = max(best, Likeness(85, f"Both are also called “{shared[0]}”.", partial=True))
+        best = max(best, Similarity(85, f"Both are also called “{shared[0]}”.", partial=True))
     return best
 
 
 def _doubt(
-    one: ParsedRecord, other: ParsedRecord, likeness: Likeness, evidence: PairEvidence, corpus: RecordSet
+    one: ParsedRecord,
+    other: ParsedRecord,
+    similarity: Similarity,
+    evidence: PairEvidence,
+    record_set: RecordSet,
 ) -> str:
     """Why two bearers of one name may be namesakes."""
     a, b = one.record, other.record
-    if a.name.strip().lower() in UNKNOWN or b.name.strip().lower() in UNKNOWN:
+    if fold_name(a.name) in UNKNOWN or fold_name(b.name) in UNKNOWN:
         return "The name may only stand for a missing one."
-    if likeness.article_or_plural and not (
+    if similarity.article_or_plural and not (
         _are_proper_names(one, other)
-        or neighbours_agree(a, b, corpus)
-        or descriptions_agree(one, other, corpus)
+        or neighbours_agree(a, b, record_set)
+        or descriptions_agree(one, other, record_set)
     ):
         return "An article or a plural can mean another thing, and neither neighbours nor descriptions agree."
-    if not likeness.equal or evidence.agrees or not a.sources.isdisjoint(b.sources):
+    if not similarity.equal or evidence.agrees or not a.sources.isdisjoint(b.sources):
         return ""
     names = one.names[0].text, other.names[0].text
     # A heading is the same heading whichever of its words have capitals.
-    titled = names[0].casefold() == names[1].casefold() and not any(n.islower() or n.isupper() for n in names)
-    repeated = titled or max(corpus.names[name] for name in names) > 1
+    titled = fold_name(names[0]) == fold_name(names[1]) and not any(
+        name.islower() or name.isupper() for name in names
+    )
+    repeated = titled or max(record_set.names[name] for name in names) > 1
     # A name in lower case is a common noun, which means the same in any document.
     proper = not any(name.islower() for name in names)
     if a.neighbours and b.neighbours and a.neighbours.isdisjoint(b.neighbours) and (proper or repeated):
@@ -131,7 +138,9 @@ def _are_proper_names(one: ParsedRecord, other: ParsedRecord) -> bool:
         return False
     if min(len(name.words) for name in names) >= _TITLE:
         return True
-    extracted = any(r.sources or r.neighbours or r.description for r in (one.record, other.record))
+    extracted = any(
+        record.sources or record.neighbours or record.description for record in (one.record, other.record)
+    )
     return not extracted and all(name.proper and not name.text.isupper() for name in names)
 
 

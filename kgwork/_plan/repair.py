@@ -8,7 +8,7 @@ from kgwork._base.files import decode_json, version_of
 from kgwork._graph.changes import Change, Edge, RelationshipChange, Stored
 from kgwork._graph.model import GraphInfo, Lookup
 from kgwork._graph.values import Key, Value
-from kgwork._matching.decisions import Known
+from kgwork._matching.verdicts import Known
 from kgwork._plan.conditions import Condition, Linked, PropertyUnchanged
 from kgwork._plan.kinds import KINDS
 from kgwork._profiles.schema import Profile, Selector

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from kgwork._matching.decisions import Verdict
 from kgwork._matching.records import Matching
+from kgwork._matching.verdicts import Verdict
 from kgwork._plan.draft import Draft, mark_unconfirmed
 from kgwork._planners.confirmation import doubt_side_effects
 from kgwork._planners.merge.planner import plan_merges

@@ -23,12 +23,12 @@ from kgwork._graph.changes import (
 from kgwork._graph.model import Projection
 from kgwork._graph.values import Properties, digest
 from kgwork._matching.cannot_link import CannotLink
-from kgwork._matching.decisions import (
+from kgwork._matching.decisions import decided_pairs
+from kgwork._matching.verdicts import (
     Known,
     Verdict,
     VerdictIndex,
     as_record,
-    decided_pairs,
     fingerprint_of,
     standing_verdicts,
 )

@@ -3,7 +3,7 @@
 import pytest
 
 from kgwork._base.text import csv_cell, fold_for_search, fold_name
-from kgwork._matching.decisions import Known, fingerprint_of
+from kgwork._matching.verdicts import Known, fingerprint_of
 from tests.helpers.extractions import commit, nodes
 
 ODD = " Jose\u0301  STRA\u1e9eE O\u2019\ufb01"

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 import kgwork
-from kgwork._ingest.corpus.dates import period_of
+from kgwork._ingest.corpus.listing import period_of
 from tests.helpers.corpora import ingest, labelled, letters, names, outcomes, reasons, sources, write
 from tests.helpers.extractions import assert_clean, commit, facts, hits, nodes, related, result, undated
 from tests.helpers.graphs import apply, approved, content, edit, settings

@@ -7,16 +7,10 @@ import pytest
 
 import kgwork
 from kgwork._graph.connect import open_store
-from kgwork._matching import decisions
-from kgwork._matching.decisions import (
-    Known,
-    Verdict,
-    VerdictIndex,
-    fingerprint_of,
-    standing_verdicts,
-    with_decisions,
-)
+from kgwork._matching import decisions, verdicts
+from kgwork._matching.decisions import with_decisions
 from kgwork._matching.records import Matching, Record
+from kgwork._matching.verdicts import Known, Verdict, VerdictIndex, fingerprint_of, standing_verdicts
 from tests.helpers.corpora import ingest, write
 from tests.helpers.extractions import assert_clean, commit, facts, nodes, result
 from tests.helpers.graphs import content, skipped, undo
@@ -35,10 +29,10 @@ def verdict(one, other, same=True):
     return Verdict(pair, same, "Ann")
 
 
-def bands(verdicts, *entities):
+def bands(given, *entities):
     sides = (entity.partition(":") for entity in entities)
     records = [Record(name, sources=frozenset(some.split(","))) for name, _, some in sides]
-    matches, _ = with_decisions([], records, VerdictIndex(verdicts), Matching())
+    matches, _ = with_decisions([], records, VerdictIndex(given), Matching())
     return {match[:2]: "bound" if match.confident else "proposed" for match in matches}
 
 
@@ -230,7 +224,7 @@ def test_a_rejection_of_two_names_holds_in_other_documents(embedded_graph):
 def test_confirmations_of_other_entities_cost_a_source_nothing(embedded_graph, monkeypatch, sides):
     commit(result("first", "Summary"), embedded_graph)
     with open_store(embedded_graph) as store:
-        counted = [(type(store.search_index()), "named"), (decisions, "fold_name")]
+        counted = [(type(store.search_index()), "named"), (verdicts, "fold_name"), (decisions, "fold_name")]
     calls = []
     for owner, name in counted:
         real = getattr(owner, name)

@@ -27,7 +27,7 @@ from kgwork._commit.recording import Recorder, SourceRefusedError
 from kgwork._commit.steps import STEPS, Replacement
 from kgwork._graph.connect import locate, written_as
 from kgwork._graph.store import Store, Transaction, WriteRejectedError
-from kgwork._matching.decisions import VerdictIndex
+from kgwork._matching.verdicts import VerdictIndex
 from kgwork._plan.kinds import COMMIT
 from kgwork._plan.repair import naming_of
 from kgwork._profiles.detect import load_profile

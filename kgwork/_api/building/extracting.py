@@ -14,8 +14,8 @@ from kgwork._ingest.readers.files import read_document
 from kgwork._ingest.structure.candidates import KnownNames, candidates_for, names_in
 from kgwork._ingest.structure.domain import load_domain
 from kgwork._ingest.structure.sections import structure_of
-from kgwork._matching.decisions import VerdictIndex
 from kgwork._matching.records import Record
+from kgwork._matching.verdicts import VerdictIndex
 from kgwork._planners.merge.records import read_records
 from kgwork._review.decisions import verdicts_in
 from kgwork._runs.folder import StrPath

@@ -11,8 +11,7 @@ from msgspec import Struct, structs
 from kgwork._api.arguments import require_utf8
 from kgwork._base.errors import KgworkError
 from kgwork._graph.connect import environment
-from kgwork._ingest.corpus.dates import Period
-from kgwork._ingest.corpus.listing import Listing, kind_of, list_files, list_manifest
+from kgwork._ingest.corpus.listing import Listing, Period, kind_of, list_files, list_manifest
 from kgwork._ingest.corpus.selection import Mode
 from kgwork._ingest.job import QUEUE_VARIABLE, QUEUE_VERSION, CorpusKind, Options
 from kgwork._ingest.logic import lacking, load_logic, logic_items

@@ -19,7 +19,7 @@ from kgwork._base.errors import KgworkError
 from kgwork._base.progress import progress as progress_bar
 from kgwork._commit.opening import open_for_commits
 from kgwork._graph.connect import locate, written_as
-from kgwork._ingest.corpus.dates import period_of
+from kgwork._ingest.corpus.listing import period_of
 from kgwork._ingest.corpus.stored import update_documents
 from kgwork._ingest.job import Result
 from kgwork._ingest.protocol import PipelineLogic

@@ -11,15 +11,21 @@ import pyarrow as pa
 
 from kgwork._graph.values import Value, from_native, to_native
 
+_SCALARS = (
+    pa.null(),
+    pa.bool_(),
+    pa.float32(),
+    pa.float64(),
+    pa.string(),
+    pa.large_string(),
+    pa.string_view(),
+)
+
 
 def to_values(column: Any) -> list[Value]:
     if _is_simple(column.type):
         return [from_native(cell) for cell in column.to_pylist()]
-    if (
-        _is_list(column.type)
-        and _is_simple(column.type.value_type)
-        and not _is_binary(column.type.value_type)
-    ):
+    if _is_list(column.type) and _is_json_scalar(column.type.value_type):
         return [
             json.dumps(cell) if cell and None in cell else from_native(cell) for cell in column.to_pylist()
         ]
@@ -59,19 +65,14 @@ def _is_list(kind: Any) -> bool:
 def _is_simple(kind: Any) -> bool:
     if pa.types.is_dictionary(kind):
         return _is_simple(kind.value_type)
-    plain = (
-        pa.null(),
-        pa.bool_(),
-        pa.float32(),
-        pa.float64(),
-        pa.string(),
-        pa.large_string(),
-        pa.string_view(),
-    )
-    return kind in plain or _is_binary(kind) or (pa.types.is_integer(kind) and kind != pa.uint64())
+    return kind in _SCALARS or _is_binary(kind) or (pa.types.is_integer(kind) and kind != pa.uint64())
+
+
+def _is_json_scalar(kind: Any) -> bool:
+    return _is_simple(kind) and not _is_binary(kind)
 
 
 def _is_like_json(kind: Any) -> bool:
     if pa.types.is_struct(kind):
         return all(_is_like_json(field.type) for field in kind)
-    return _is_like_json(kind.value_type) if _is_list(kind) else _is_simple(kind) and not _is_binary(kind)
+    return _is_like_json(kind.value_type) if _is_list(kind) else _is_json_scalar(kind)

@@ -9,9 +9,9 @@ from typing import NamedTuple
 from kgwork._base.deferred import nx
 from kgwork._base.errors import KgworkError, counted
 from kgwork._frameworks.lightrag import files, rows
-from kgwork._frameworks.lightrag.files import Row
+from kgwork._frameworks.lightrag.files import JsonRow
 from kgwork._frameworks.lightrag.graphml import GraphmlGraph, graphml_bytes
-from kgwork._frameworks.lightrag.rows import Carried, Names
+from kgwork._frameworks.lightrag.rows import Carried, ItemKey
 from kgwork._frameworks.lightrag.unowned_rows import unowned_rows
 from kgwork._frameworks.origin import left_out
 from kgwork._graph.model import Subgraph
@@ -24,7 +24,7 @@ _LABELS = {rows.ENTITY, rows.CHUNK, rows.DOCUMENT, rows.KEPT_ROW, rows.STORES}
 class _Exported(NamedTuple):
     properties: Properties
     carried: list[Carried]
-    ends: Names = ()  # of a fact, in its own direction
+    ends: ItemKey = ()  # of a fact, in its own direction
 
     def row_in(self, file: str) -> Carried | None:
         return next(
@@ -38,11 +38,11 @@ class _Exported(NamedTuple):
 class _Written(NamedTuple):
     position: int
     key: str
-    row: Row
+    row: JsonRow
     vector: bytes = b""
 
 
-_Elements = dict[Names, _Exported]
+_Exports = dict[ItemKey, _Exported]
 
 
 def lightrag_export(graph: Subgraph, folder: Path) -> tuple[Iterator[tuple[str, bytes]], list[str]]:
@@ -90,20 +90,21 @@ def _files(
 ) -> Iterator[tuple[str, bytes]]:
     yield files.GRAPH, graphml_bytes(network)
     for file in (*files.ROW_STORES, *stores.vector_headers):
-        ordered = sorted(written[file], key=lambda carried: (carried.position, carried.key))
+        ordered = sorted(written[file], key=lambda entry: (entry.position, entry.key))
         if file in stores.vector_headers:
-            yield file, files.vectors_bytes(stores.vector_headers[file], [(e.row, e.vector) for e in ordered])
+            vectors = [(entry.row, entry.vector) for entry in ordered]
+            yield file, files.vectors_bytes(stores.vector_headers[file], vectors)
         elif ordered or file in stores.files:
-            yield file, files.rows_bytes({carried.key: carried.row for carried in ordered})
+            yield file, files.rows_bytes({entry.key: entry.row for entry in ordered})
 
 
-def _element(properties: Properties, ends: Names = ()) -> _Exported:
+def _element(properties: Properties, ends: ItemKey = ()) -> _Exported:
     native = {name: to_native(value) for name, value in properties.items()}
     return _Exported(native, rows.carried_by(properties), ends)
 
 
-def _nodes(graph: Subgraph, label: str, key: str) -> _Elements:
-    elements: _Elements = {}
+def _nodes(graph: Subgraph, label: str, key: str) -> _Exports:
+    elements: _Exports = {}
     for node in graph.nodes:
         if label in node.labels:
             name = node.properties.get(key)
@@ -115,9 +116,9 @@ def _nodes(graph: Subgraph, label: str, key: str) -> _Elements:
     return elements
 
 
-def _facts(graph: Subgraph) -> _Elements:
+def _facts(graph: Subgraph) -> _Exports:
     names = {node.id: node.properties["entity_id"] for node in graph.nodes if rows.ENTITY in node.labels}
-    facts: _Elements = {}
+    facts: _Exports = {}
     for relationship in graph.relationships:
         if relationship.type == rows.FACT and relationship.start in names and relationship.end in names:
             ends = names[relationship.start], names[relationship.end]
@@ -131,7 +132,7 @@ def _unfit(cause: str) -> KgworkError:
     return KgworkError(f"{cause}, which a LightRAG folder cannot hold. Correct it, or use --format apoc.")
 
 
-def _with_owners(chunks: _Elements, documents: _Elements) -> _Elements:
+def _with_owners(chunks: _Exports, documents: _Exports) -> _Exports:
     """A shared chunk whose document was forgotten passes to the first other document that lists it."""
     heirs: dict[str, Properties] = {}
     for _, document in sorted(
@@ -153,8 +154,8 @@ def _with_owners(chunks: _Elements, documents: _Elements) -> _Elements:
     return chunks
 
 
-def _network(stores: rows.Stores, entities: _Elements, facts: _Elements) -> GraphmlGraph:
-    def in_order(elements: _Elements) -> list[tuple[Names, _Exported]]:
+def _network(stores: rows.Stores, entities: _Exports, facts: _Exports) -> GraphmlGraph:
+    def in_order(elements: _Exports) -> list[tuple[ItemKey, _Exported]]:
         return sorted(elements.items(), key=lambda pair: (pair[1].position_in(files.GRAPH), pair[0]))
 
     network: GraphmlGraph = nx.DiGraph() if stores.directed else nx.Graph()
@@ -171,20 +172,18 @@ def _network(stores: rows.Stores, entities: _Elements, facts: _Elements) -> Grap
     return network
 
 
-def _visible(properties: Properties) -> Row:
+def _visible(properties: Properties) -> JsonRow:
     # Sorted, so that both stores give the same file.
     return {name: properties[name] for name in sorted(properties) if not rows.is_hidden(name)}
 
 
 def _document_row(
-    carried: Carried, holder: _Exported, entities: _Elements, facts: _Elements, survivors: dict[str, str]
+    carried: Carried, holder: _Exported, entities: _Exports, facts: _Exports, survivors: dict[str, str]
 ) -> _Written:
     row = rows.current_row(carried, holder.properties)
     if carried.file in (files.FULL_ENTITIES, files.FULL_RELATIONS) and carried.length:
-        field, items = (
-            rows.COUNTED[carried.file][0],
-            entities if carried.file == files.FULL_ENTITIES else facts,
-        )
+        field = rows.COUNTED[carried.file][0]
+        items = entities if carried.file == files.FULL_ENTITIES else facts
         listed = [
             value if rows.names_in(value) in items else _renamed(value, survivors) for value in row[field]
         ]
@@ -202,7 +201,7 @@ def _document_row(
     return _Written(carried.position, carried.key, _recounted(row, carried))
 
 
-def _survivors(entities: _Elements) -> dict[str, str]:
+def _survivors(entities: _Exports) -> dict[str, str]:
     """For each name that was merged away, the entity that has it as an alias now."""
     merged = (
         (name, element.properties)
@@ -223,28 +222,24 @@ def _renamed(entry: object, survivors: dict[str, str]) -> object:
     return survivors.get(entry, entry) if isinstance(entry, str) else entry
 
 
-def _chunk_rows(chunks: _Elements) -> Iterator[_Written]:
+def _chunk_rows(chunks: _Exports) -> Iterator[_Written]:
     for (key,), chunk in chunks.items():
         carried = chunk.row_in(files.TEXT_CHUNKS) or Carried(files.TEXT_CHUNKS, _LAST)
         fields = {name: value for name, value in _visible(chunk.properties).items() if name != "id"}
         yield _Written(carried.position, key, rows.current_row(carried, chunk.properties) | fields)
 
 
-def _tracking_rows(file: str, items: _Elements) -> Iterator[_Written]:
+def _tracking_rows(file: str, items: _Exports) -> Iterator[_Written]:
     for names, item in items.items():
-        key, carried, listed = (
-            rows.SEPARATOR.join(names),
-            item.row_in(file),
-            item.properties.get(rows.CHUNK_IDS),
-        )
-        if listed is not None:
+        key, carried = rows.SEPARATOR.join(names), item.row_in(file)
+        if (listed := item.properties.get(rows.CHUNK_IDS)) is not None:
             carried = carried or Carried(file, _LAST, {"chunk_ids": None, "count": None})
             yield _Written(carried.position, key, _recounted(carried.row | {"chunk_ids": listed}, carried))
         elif carried and not carried.copies:  # it never had a list
             yield _Written(carried.position, key, carried.row)
 
 
-def _vector_rows(file: str, names: Names, item: _Exported) -> list[_Written]:
+def _vector_rows(file: str, names: ItemKey, item: _Exported) -> list[_Written]:
     """A row that was embedded under another name no longer stands for the item."""
     return [
         _Written(carried.position, "", rows.current_row(carried, item.properties), carried.vector)
@@ -255,7 +250,7 @@ def _vector_rows(file: str, names: Names, item: _Exported) -> list[_Written]:
     ]
 
 
-def _recounted(row: Row, carried: Carried) -> Row:
+def _recounted(row: JsonRow, carried: Carried) -> JsonRow:
     field, count = rows.COUNTED.get(carried.file, ("", ""))
     if isinstance(listed := row.get(field), list) and len(listed) != carried.length and count in row:
         return row | {count: len(listed)}

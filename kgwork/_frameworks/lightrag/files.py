@@ -9,7 +9,7 @@ from typing import Any
 
 from kgwork._base.errors import KgworkError, counted
 
-Row = dict[str, Any]
+JsonRow = dict[str, Any]
 
 GRAPH = "graph_chunk_entity_relation.graphml"
 FULL_DOCS = "kv_store_full_docs.json"
@@ -34,7 +34,7 @@ _FLOAT32_BYTES = 4
 _ESCAPED_SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
 
 
-def read_rows(path: Path) -> dict[str, Row]:
+def read_rows(path: Path) -> dict[str, JsonRow]:
     rows = _read_object(path)
     for key, row in rows.items():
         if not isinstance(row, dict):
@@ -42,7 +42,7 @@ def read_rows(path: Path) -> dict[str, Row]:
     return rows
 
 
-def read_vectors(path: Path) -> tuple[Row, list[tuple[Row, bytes]]]:
+def read_vectors(path: Path) -> tuple[JsonRow, list[tuple[JsonRow, bytes]]]:
     """The file's other fields, and each row of `data` with its row of `matrix`."""
     content = _read_object(path)
     rows, width = content.get("data"), content.get("embedding_dim")
@@ -64,11 +64,11 @@ def read_vectors(path: Path) -> tuple[Row, list[tuple[Row, bytes]]]:
     return content | {"data": [], "matrix": ""}, list(zip(rows, vectors, strict=True))
 
 
-def rows_bytes(rows: dict[str, Row]) -> bytes:
+def rows_bytes(rows: dict[str, JsonRow]) -> bytes:
     return json.dumps(rows, indent=2, ensure_ascii=False).encode()
 
 
-def vectors_bytes(header: Row, rows: list[tuple[Row, bytes]]) -> bytes:
+def vectors_bytes(header: JsonRow, rows: list[tuple[JsonRow, bytes]]) -> bytes:
     matrix = base64.b64encode(b"".join(vector for _, vector in rows)).decode()
     return json.dumps(
         header | {"data": [row for row, _ in rows], "matrix": matrix}, ensure_ascii=False

@@ -9,9 +9,9 @@ from typing import Any
 
 from kgwork._base.errors import KgworkError
 from kgwork._frameworks.lightrag import files, rows
-from kgwork._frameworks.lightrag.files import Row
+from kgwork._frameworks.lightrag.files import JsonRow
 from kgwork._frameworks.lightrag.graphml import GraphmlGraph, read_graphml
-from kgwork._frameworks.lightrag.rows import Carried, Names
+from kgwork._frameworks.lightrag.rows import Carried, ItemKey
 from kgwork._graph.model import Node, Relationship, Subgraph
 from kgwork._graph.values import Properties, from_native
 
@@ -21,11 +21,11 @@ _IN_VECTOR_ROWS = {name: name for name in ("source_id", "file_path", "full_doc_i
 
 
 @dataclass
-class _Element:
+class _Imported:
     properties: Properties
     carried: list[Carried] = field(default_factory=list)
 
-    def carry(self, file: str, position: int, key: str, row: Row, follows: Mapping[str, str]) -> Carried:
+    def carry(self, file: str, position: int, key: str, row: JsonRow, follows: Mapping[str, str]) -> Carried:
         self.carried.append(rows.carry(file, position, key, row, self.properties, follows))
         return self.carried[-1]
 
@@ -33,7 +33,7 @@ class _Element:
         return self.properties | {rows.ROWS: rows.packed(self.carried)}
 
 
-_Elements = dict[Names, _Element]
+_Imports = dict[ItemKey, _Imported]
 
 
 class _Unowned:
@@ -43,10 +43,10 @@ class _Unowned:
     The list of those sources is kept once, since a copy on each would grow with its square.
     """
 
-    def __init__(self, chunks: _Elements, documents: _Elements) -> None:
-        self.kept: list[_Element] = []  # for the rows with a source that is not in the folder, or with none
-        self.source_lists: dict[str, dict[int, Row]] = defaultdict(dict)
-        self._holders: dict[str, list[_Element]] = defaultdict(list)
+    def __init__(self, chunks: _Imports, documents: _Imports) -> None:
+        self.kept: list[_Imported] = []  # for the rows with a source that is not in the folder, or with none
+        self.source_lists: dict[str, dict[int, JsonRow]] = defaultdict(dict)
+        self._holders: dict[str, list[_Imported]] = defaultdict(list)
         for (key,), element in (documents | chunks).items():
             self._holders[key].append(element)
         for document in documents.values():
@@ -54,22 +54,22 @@ class _Unowned:
                 if (chunk,) not in chunks:
                     self._holders[chunk].append(document)
 
-    def keep(self, file: str, position: int, key: str, row: Row, vector: bytes = b"") -> None:
+    def keep(self, file: str, position: int, key: str, row: JsonRow, vector: bytes = b"") -> None:
         carried = Carried(file, position, row, key, vector=vector, unowned=True)
         sources = rows.sources_of(carried)
         found = [self._holders[source] for source in sources if source in self._holders]
         # A chunk's own id and its document's are two ways to one source.
         if found and (len(found) == len(sources) or file == files.CHUNK_VECTORS):
             if len(sources) > 1 and file != files.CHUNK_VECTORS:
-                listed: Row = {name: row[name] for name in ("chunk_ids", "source_id") if name in row}
+                listed: JsonRow = {name: row[name] for name in ("chunk_ids", "source_id") if name in row}
                 self.source_lists[file][position], carried.row = listed, row | dict.fromkeys(listed)
             for holder in {id(holder): holder for holders in found for holder in holders}.values():
                 holder.carried.append(carried)
         else:
             self.keeper().carried.append(carried)
 
-    def keeper(self) -> _Element:
-        self.kept.append(_Element({}))
+    def keeper(self) -> _Imported:
+        self.kept.append(_Imported({}))
         return self.kept[-1]
 
 
@@ -117,19 +117,19 @@ def read_lightrag(folder: Path) -> Subgraph:
     )
 
 
-def _entities(network: GraphmlGraph, path: Path) -> _Elements:
-    entities: _Elements = {}
+def _entities(network: GraphmlGraph, path: Path) -> _Imports:
+    entities: _Imports = {}
     for position, name in enumerate(network):
         data = network.nodes[name]
-        entity = entities[name,] = _Element(_graphml_properties(data, name, path) | {"entity_id": name})
+        entity = entities[name,] = _Imported(_graphml_properties(data, name, path) | {"entity_id": name})
         # The file's own entity_id may be absent, or not the node's id.
         own = {"entity_id": data["entity_id"]} if "entity_id" in data else {}
         entity.carry(files.GRAPH, position, "", own, {"entity_id": "entity_id"})
     return entities
 
 
-def _facts(network: GraphmlGraph, path: Path) -> _Elements:
-    facts: _Elements = {}
+def _facts(network: GraphmlGraph, path: Path) -> _Imports:
+    facts: _Imports = {}
     for position, (start, end, data) in enumerate(network.edges(data=True)):
         pair = tuple(sorted((start, end)))
         if pair in facts:
@@ -137,13 +137,13 @@ def _facts(network: GraphmlGraph, path: Path) -> _Elements:
                 f"{path} has two edges between {start!r} and {end!r}, and LightRAG allows one. "
                 "Remove the other."
             )
-        facts[pair] = _Element(
+        facts[pair] = _Imported(
             _graphml_properties(data, f"{start} - {end}", path), [Carried(files.GRAPH, position)]
         )
     return facts
 
 
-def _graphml_properties(data: Row, subject: str, path: Path) -> Properties:
+def _graphml_properties(data: JsonRow, subject: str, path: Path) -> Properties:
     for name, value in data.items():
         if not _is_property_name(name):
             raise KgworkError(f"{path} has data named {name!r}, which is empty or reserved. Rename it.")
@@ -154,21 +154,21 @@ def _graphml_properties(data: Row, subject: str, path: Path) -> Properties:
     return {name: from_native(value) for name, value in data.items()}
 
 
-def _chunks(store: dict[str, Row]) -> _Elements:
-    chunks: _Elements = {}
+def _chunks(store: dict[str, JsonRow]) -> _Imports:
+    chunks: _Imports = {}
     for position, (key, row) in enumerate(store.items()):
         fields = {
             name: value
             for name, value in row.items()
             if name not in ("id", "entity_id") and _is_property_name(name) and _is_property_value(value)
         }
-        chunk = chunks[key,] = _Element(fields | {"id": key})
+        chunk = chunks[key,] = _Imported(fields | {"id": key})
         chunk.carry(files.TEXT_CHUNKS, position, key, row, {name: name for name in fields})
     return chunks
 
 
-def _documents(stores: dict[str, dict[str, Row]]) -> _Elements:
-    documents: _Elements = {}
+def _documents(stores: dict[str, dict[str, JsonRow]]) -> _Imports:
+    documents: _Imports = {}
     for key in stores[files.FULL_DOCS] | stores[files.DOC_STATUS]:
         status, full = stores[files.DOC_STATUS].get(key, {}), stores[files.FULL_DOCS].get(key, {})
         properties: Properties = {"id": key}
@@ -179,7 +179,7 @@ def _documents(stores: dict[str, dict[str, Row]]) -> _Elements:
             properties["chunks_list"] = status["chunks_list"]
         if isinstance(state := status.get("status"), str) and state != "processed":
             properties[_STATUS] = state
-        documents[key,] = _Element(properties)
+        documents[key,] = _Imported(properties)
     for file in (files.FULL_DOCS, files.DOC_STATUS):
         for position, (key, row) in enumerate(stores[file].items()):
             documents[key,].carry(
@@ -189,7 +189,7 @@ def _documents(stores: dict[str, dict[str, Row]]) -> _Elements:
 
 
 def _add_lists(
-    file: str, store: dict[str, Row], documents: _Elements, items: _Elements, unowned: _Unowned
+    file: str, store: dict[str, JsonRow], documents: _Imports, items: _Imports, unowned: _Unowned
 ) -> None:
     for position, (key, row) in enumerate(store.items()):
         carried = (documents.get((key,)) or unowned.keeper()).carry(file, position, key, row, {})
@@ -199,7 +199,7 @@ def _add_lists(
             ]
 
 
-def _add_tracking(file: str, store: dict[str, Row], items: _Elements, unowned: _Unowned) -> None:
+def _add_tracking(file: str, store: dict[str, JsonRow], items: _Imports, unowned: _Unowned) -> None:
     owners = {rows.SEPARATOR.join(names): item for names, item in items.items()}
     for position, (key, row) in enumerate(store.items()):
         if owner := owners.get(key):
@@ -210,7 +210,7 @@ def _add_tracking(file: str, store: dict[str, Row], items: _Elements, unowned: _
             unowned.keep(file, position, key, row)
 
 
-def _add_vectors(file: str, vectors: list[tuple[Row, bytes]], items: _Elements, unowned: _Unowned) -> None:
+def _add_vectors(file: str, vectors: list[tuple[JsonRow, bytes]], items: _Imports, unowned: _Unowned) -> None:
     owners = {handle: item for names, item in items.items() for handle in rows.vector_handles(file, names)}
     for position, (row, vector) in enumerate(vectors):
         if owner := owners.get(rows.vector_handle(file, row)):

@@ -13,7 +13,7 @@ import msgspec
 
 from kgwork._base.errors import KgworkError
 from kgwork._frameworks.lightrag import files
-from kgwork._frameworks.lightrag.files import Row
+from kgwork._frameworks.lightrag.files import JsonRow
 from kgwork._graph.model import Subgraph
 from kgwork._graph.values import Properties, digest, same
 
@@ -38,13 +38,13 @@ COUNTED = {
 }
 
 # A chunk's id, an entity's name, or the sorted names of a fact's ends.
-Names = tuple[str, ...]
+ItemKey = tuple[str, ...]
 
 
 class Carried(msgspec.Struct, omit_defaults=True):
     file: str
     position: int
-    row: Row = {}
+    row: JsonRow = {}
     key: str = ""
     copies: dict[str, str] = {}  # field: the property that it equalled
     differing: dict[str, str] = {}  # field: the digest of the property that it should have equalled
@@ -59,15 +59,15 @@ class Stores(msgspec.Struct):
 
     files: list[str]
     directed: bool
-    graph_data: Row
-    vector_headers: dict[str, Row]
+    graph_data: JsonRow
+    vector_headers: dict[str, JsonRow]
     stale_rows: dict[str, int]  # by file: rows without an item, if the import left them in the folder
     # By file and position: the list of sources of a row without an item, which its copies leave out.
-    source_lists: dict[str, dict[int, Row]] = {}
+    source_lists: dict[str, dict[int, JsonRow]] = {}
 
 
 def carry(
-    file: str, position: int, key: str, row: Row, owner: Properties, follows: Mapping[str, str]
+    file: str, position: int, key: str, row: JsonRow, owner: Properties, follows: Mapping[str, str]
 ) -> Carried:
     """`follows` gives the owner's property for each field that repeats one."""
     carried = Carried(file, position, dict(row), key)
@@ -81,7 +81,7 @@ def carry(
     return carried
 
 
-def current_row(carried: Carried, owner: Properties) -> Row:
+def current_row(carried: Carried, owner: Properties) -> JsonRow:
     """The row as the owner's properties have it now. One that was out of step stays so until they change."""
     changed = {name: name for name, old in carried.differing.items() if digest(owner.get(name)) != old}
     row = dict(carried.row)
@@ -139,18 +139,18 @@ def is_texts(value: Any) -> TypeGuard[list[str]]:
     return isinstance(value, list) and all(isinstance(item, str) for item in value)
 
 
-def names_in(entry: Any) -> Names | None:
+def names_in(entry: Any) -> ItemKey | None:
     """What an entry of `entity_names` or `relation_pairs` names."""
     return (entry,) if isinstance(entry, str) else tuple(sorted(entry)) if is_texts(entry) else None
 
 
-def vector_handle(file: str, row: Row) -> Names | str:
+def vector_handle(file: str, row: JsonRow) -> ItemKey | str:
     """The item of a vector row: its names if the row gives them, or else the row's id."""
     fields = {files.ENTITY_VECTORS: ["entity_name"], files.FACT_VECTORS: ["src_id", "tgt_id"]}.get(file, [])
     return names_in([row.get(field) for field in fields]) or str(row["__id__"])
 
 
-def vector_handles(file: str, names: Names) -> Iterable[Names | str]:
+def vector_handles(file: str, names: ItemKey) -> Iterable[ItemKey | str]:
     """Every handle that a vector row of this item may have."""
     if file == files.CHUNK_VECTORS:
         return names

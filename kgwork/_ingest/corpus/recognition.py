@@ -19,7 +19,7 @@ from kgwork._ingest.urls import is_url, without_secrets
 Documents: TypeAlias = Mapping[str, StoredDocument]  # by their id in the corpus
 
 
-class _Comparison(NamedTuple):
+class _Differences(NamedTuple):
     """The ids of a corpus's documents, by what is there under that id."""
 
     same: list[str]
@@ -64,13 +64,12 @@ def require_same_corpus(
 
     `gone` are those that had left by the last run, and do not count.
     """
-    listed = {item.id for item in found.items}
-    if kind == "logic" or all(
-        _is_as_stored(own[i.id], i.place, i.fingerprint) for i in found.items if i.id in own
-    ):
+    known = (item for item in found.items if item.id in own)
+    differing = [item.id for item in known if not _is_as_stored(own[item.id], item.place, item.fingerprint)]
+    if kind == "logic" or not differing:
         return
     same, changed, absent = _compare(own, location, kind, found)
-    if foreign := [key for key in changed if key in listed and own[key].location != location]:
+    if foreign := [key for key in differing if own[key].location != location]:
         raise KgworkError(
             f"The corpus {name} has {listing(foreign)} from {own[foreign[0]].location}, with other content. "
             f"To overwrite that, give --corpus {name}. To keep both, give --corpus another name."
@@ -118,9 +117,9 @@ def moved_here(own: Documents, location: str, found: Listing) -> list[StoredDocu
     return moved if 2 * len(here) >= len(moved) else here
 
 
-def _compare(own: Documents, location: str, kind: CorpusKind, found: Listing) -> _Comparison:
+def _compare(own: Documents, location: str, kind: CorpusKind, found: Listing) -> _Differences:
     """Also those that the run leaves out, by a date range or since it is of one file."""
-    compared, items = _Comparison([], [], []), {item.id: item for item in found.items}
+    compared, items = _Differences([], [], []), {item.id: item for item in found.items}
     for key, document in own.items():
         place = found.places.get(key) or (_beside(location, key) if kind == "file" else None)
         fingerprint = items[key].fingerprint if key in items else None

@@ -31,7 +31,7 @@ def query(
     gone = sorted(
         document.shown for key, document in stored.items() if is_whole and key not in listing.present
     )
-    failed = {document.id: document for document in aside if document.id in listing.present or not is_whole}
+    failed = {result.id: result for result in aside if result.id in listing.present or not is_whole}
     wanted, unchanged = [], []
     for item in _candidates(listing, kind, mode, stored, failed):
         before, failure = stored.get(item.id), failed.get(item.id)
@@ -60,7 +60,7 @@ def query(
                 )
             )
     unreadable = [Result(key, "set aside", reason=reason) for key, reason in listing.unreadable.items()]
-    still_aside = [document for document in failed.values() if document.id not in listing.unreadable]
+    still_aside = [result for result in failed.values() if result.id not in listing.unreadable]
     return Query(wanted, unreadable, still_aside, unchanged, gone)
 
 
@@ -76,12 +76,14 @@ def _candidates(
         key: Item(key, document.place, document.fingerprint) for key, document in sorted(stored.items())
     }
     if mode == "rescore":
-        return [document for document in in_graph.values() if document.id in listed or not listing.is_partial]
+        return [item for item in in_graph.values() if item.id in listed or not listing.is_partial]
     if kind == "logic" and mode == "reprocess" and not listing.is_partial:  # it lists only what is new
         listed = in_graph | listed
     if kind == "logic" or mode == "retry":  # wherever the date range has moved on to
         again = (
-            Item(key, listing.places.get(key, e.place), e.fingerprint) for key, e in failed.items() if e.place
+            Item(key, listing.places.get(key, old.place), old.fingerprint)
+            for key, old in failed.items()
+            if old.place
         )
         listed = {item.id: item for item in again} | listed
     return list(listed.values())

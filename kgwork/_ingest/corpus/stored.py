@@ -5,6 +5,7 @@ The graph is the only record of which documents are done, so no other can disagr
 
 from collections import defaultdict
 from collections.abc import Collection, Mapping
+from operator import itemgetter
 from typing import NamedTuple
 
 import msgspec
@@ -122,7 +123,9 @@ def read_stored(store: Store, source: str) -> tuple[Properties, list[Passage]] |
             transaction.nodes([node for _, node in transaction.find(Lookup(label, name), [source])])
             for label, name in ((DOCUMENT, "id"), (CHUNK, OWNER))
         )
-    own = sorted((e.properties for e in chunks if owner_of(e.properties)), key=lambda e: e["chunk_index"])
+    own = sorted(
+        (chunk.properties for chunk in chunks if owner_of(chunk.properties)), key=itemgetter("chunk_index")
+    )
     # Beyond these are the chunks of an earlier version that were kept.
     size = documents[0].properties.get("chunks_created") if documents else None
     if type(size) is not int or [chunk["chunk_index"] for chunk in own[:size]] != list(range(size)):

@@ -26,14 +26,18 @@ _MOST_CITATIONS = 10  # of one entity or fact, in one document
 _CO_OCCURRENCE = Template(CO_OCCURS, "Both are named in one sentence. That says nothing of how they relate.")
 
 
-class Mention(NamedTuple):
+class Occurrence(NamedTuple):
     start: int
     end: int
     thing: Thing
     score: float
 
+    @property
+    def span(self) -> range:
+        return range(self.start, self.end)
 
-class Stated(NamedTuple):
+
+class StatedFact(NamedTuple):
     start: Thing
     type: str
     end: Thing
@@ -42,13 +46,13 @@ class Stated(NamedTuple):
     model_version: str
 
 
-class Found(NamedTuple):
+class Annotation(NamedTuple):
     """In one sentence, or in a few that follow each other."""
 
     passage: int
     sentences: range
     things: Sequence[tuple[Thing, float | None]]
-    facts: Sequence[Stated] = ()
+    facts: Sequence[StatedFact] = ()
 
 
 class Text(NamedTuple):
@@ -64,14 +68,14 @@ class Text(NamedTuple):
 
 class Extractor(NamedTuple):
     method: str  # the `extraction_method` of its citations
-    find: Callable[[Text, Note], Iterable[Found]]
+    find: Callable[[Text, Note], Iterable[Annotation]]
 
 
 def co_occurring(
-    passage: int, sentences: range, mentions: Iterable[Mention], extractor: str, version: str
-) -> Found:
+    passage: int, sentences: range, mentions: Iterable[Occurrence], extractor: str, version: str
+) -> Annotation:
     """A fact scores as its weaker end, divided by how many names apart the two are."""
-    distinct: dict[object, Mention] = {}
+    distinct: dict[object, Occurrence] = {}
     for mention in sorted(mentions, key=lambda mention: mention.start):
         distinct.setdefault(_identity(mention.thing), mention)
     ordered, facts = list(distinct.values()), []
@@ -79,12 +83,12 @@ def co_occurring(
         for distance, other in enumerate(ordered[place + 1 : place + 1 + _NEIGHBOURS], 1):
             start, end = sorted((one.thing, other.thing), key=_identity)  # it has no direction
             score = round(min(one.score, other.score) / distance, 3)
-            facts.append(Stated(start, CO_OCCURS, end, score, extractor, version))
-    return Found(passage, sentences, [(mention.thing, mention.score) for mention in ordered], facts)
+            facts.append(StatedFact(start, CO_OCCURS, end, score, extractor, version))
+    return Annotation(passage, sentences, [(mention.thing, mention.score) for mention in ordered], facts)
 
 
 def extraction_of(
-    source: ExtractedSource, passages: Sequence[Passage], findings: Iterable[Found]
+    source: ExtractedSource, passages: Sequence[Passage], findings: Iterable[Annotation]
 ) -> Extraction:
     entities: list[Entity] = []
     relationships: list[ExtractedRelationship] = []
@@ -109,13 +113,11 @@ def extraction_of(
             if cited[start, fact.type, end] <= _MOST_CITATIONS:
                 relationships.append(_relationship(fact, start, end, passage, reference))
     chunks = [Chunk(passage.text, passage.sentences, passage.section, passage.script) for passage in passages]
-    described = (
-        [_CO_OCCURRENCE] if any(relationship.type == CO_OCCURS for relationship in relationships) else []
-    )
+    described = [_CO_OCCURRENCE] if any(fact.type == CO_OCCURS for fact in relationships) else []
     return Extraction(source, chunks, entities, relationships, suggested_edge_templates=described)
 
 
-def joined_entities(findings: Iterable[Found]) -> dict[tuple[str, str, str], str]:
+def joined_entities(findings: Iterable[Annotation]) -> dict[tuple[str, str, str], str]:
     """By name, type and external id: the graph's entity that each known name is."""
     things = (
         thing
@@ -144,7 +146,9 @@ def _entity(thing: Thing, score: float | None, passage: int, reference: str) -> 
     )
 
 
-def _relationship(fact: Stated, start: int, end: int, passage: int, reference: str) -> ExtractedRelationship:
+def _relationship(
+    fact: StatedFact, start: int, end: int, passage: int, reference: str
+) -> ExtractedRelationship:
     properties = {"score": fact.score, "extractor": fact.extractor, "model_version": fact.model_version}
     return ExtractedRelationship(
         fact.type,

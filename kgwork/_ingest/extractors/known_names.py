@@ -14,7 +14,7 @@ from kgwork._commit.previous import joinable
 from kgwork._graph.model import Lookup, Projection, Relationship
 from kgwork._graph.store import Store
 from kgwork._graph.values import Properties
-from kgwork._ingest.extractors.found import GUESSED, KNOWN, Mention
+from kgwork._ingest.extractors.found import GUESSED, KNOWN, Occurrence
 from kgwork._ingest.job import Thing
 from kgwork._matching.tables import read_table
 from kgwork._profiles.schema import MERGED_FROM, Selector
@@ -161,16 +161,15 @@ class Lexicon:
             self._automaton.add_word(key, len(key))
         self._automaton.make_automaton()
 
-    def mentions(self, sentence: str) -> list[Mention]:
+    def mentions(self, sentence: str) -> list[Occurrence]:
         """Whole words only. Of two that overlap the first holds, and then the longer."""
         hits = self._automaton.iter(_lower_in_place(sentence)) if self._bearers else ()
-        found: list[Mention] = []
-        for start, end in sorted(
-            ((last + 1 - size, last + 1) for last, size in hits), key=lambda s: (s[0], -s[1])
-        ):
+        found: list[Occurrence] = []
+        spans = ((last + 1 - size, last + 1) for last, size in hits)
+        for start, end in sorted(spans, key=lambda span: (span[0], -span[1])):
             is_free = not found or found[-1].end <= start
             if is_free and is_whole(sentence, start, end) and (meant := self.meaning(sentence[start:end])):
-                found.append(Mention(start, end, *meant))
+                found.append(Occurrence(start, end, *meant))
         return found
 
     def meaning(self, written: str) -> tuple[Thing, float] | None:

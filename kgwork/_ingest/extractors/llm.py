@@ -12,7 +12,7 @@ from msgspec import Meta, Struct
 from kgwork._base.text import fold_for_search, fold_name
 from kgwork._commit.input.properties import EXTRACTION_METHOD
 from kgwork._ingest import web
-from kgwork._ingest.extractors.found import Extractor, Found, Note, Stated, Text
+from kgwork._ingest.extractors.found import Annotation, Extractor, Note, StatedFact, Text
 from kgwork._ingest.extractors.known_names import Lexicon, is_whole
 from kgwork._ingest.job import HaltError, Job, PassingError, Thing
 
@@ -26,12 +26,12 @@ _INSTRUCTION = (
 _LONGEST_TYPE = 100
 
 
-class _Entity(Struct):
+class _AnsweredEntity(Struct):
     name: str
     type: str
 
 
-class _Fact(Struct):
+class _AnsweredFact(Struct):
     source: str
     type: str
     target: str
@@ -39,9 +39,9 @@ class _Fact(Struct):
     confidence: float
 
 
-class _Answer(Struct):
-    entities: list[_Entity]
-    facts: list[_Fact]
+class _ModelAnswer(Struct):
+    entities: list[_AnsweredEntity]
+    facts: list[_AnsweredFact]
 
 
 class _Message(Struct):
@@ -83,7 +83,7 @@ def llm_extractor(job: Job) -> Extractor:
     service = web.service_at("OPENAI_BASE_URL", "OPENAI_API_KEY", job.timeout, "/chat/completions")
     lexicon = Lexicon(job.known)
 
-    def find(text: Text, drop: Note) -> Iterator[Found]:
+    def find(text: Text, drop: Note) -> Iterator[Annotation]:
         for index, passage in enumerate(text.passages):
             answer, version = _ask(service, model, passage.text)
             yield from _grounded(answer, index, passage.sentences, lexicon, version, drop)
@@ -91,7 +91,7 @@ def llm_extractor(job: Job) -> Extractor:
     return Extractor(EXTRACTION_METHOD, find)
 
 
-def _ask(service: web.Service, model: str, passage: str) -> tuple[_Answer, str]:
+def _ask(service: web.Service, model: str, passage: str) -> tuple[_ModelAnswer, str]:
     request = {
         "model": model,
         "messages": [{"role": "system", "content": _INSTRUCTION}, {"role": "user", "content": passage}],
@@ -107,7 +107,7 @@ def _ask(service: web.Service, model: str, passage: str) -> tuple[_Answer, str]:
             raise PassingError("The model's answer was cut off. Give it a larger context, or use another.")
         if choice.message.content is None:
             raise PassingError(f"The model gave no answer. {choice.message.refusal or '':.200}".strip())
-        return msgspec.json.decode(choice.message.content, type=_Answer), completion.model or model
+        return msgspec.json.decode(choice.message.content, type=_ModelAnswer), completion.model or model
     except (msgspec.DecodeError, RecursionError) as error:
         raise PassingError(
             f"The model's answer is not the JSON that was asked for ({error}). "
@@ -116,13 +116,13 @@ def _ask(service: web.Service, model: str, passage: str) -> tuple[_Answer, str]:
 
 
 def _grounded(
-    answer: _Answer,
+    answer: _ModelAnswer,
     passage: int,
     sentences: Sequence[str],
     lexicon: Lexicon,
     version: str,
     drop: Note,
-) -> Iterator[Found]:
+) -> Iterator[Annotation]:
     """A fact needs both ends in the passage, and a quote from it whose sentences name at least one."""
     plain = [fold_for_search(sentence) for sentence in sentences]
     things: dict[str, tuple[Thing, list[int]]] = {}
@@ -136,7 +136,7 @@ def _grounded(
             known, _ = lexicon.meaning(given := spelt[0] if spelt else given) or (None, 0)
             thing = known or Thing(given, entity.type.strip()[:_LONGEST_TYPE])
             things[name] = thing, places
-            yield from (Found(passage, range(place, place + 1), [(thing, None)]) for place in places)
+            yield from (Annotation(passage, range(place, place + 1), [(thing, None)]) for place in places)
     for fact in answer.facts:
         start, end = (things.get(fold_name(name)) for name in (fact.source, fact.target))
         quoted = _quoted(fold_for_search(fact.quote).strip(" .\"'"), plain)
@@ -146,7 +146,7 @@ def _grounded(
         )
         if start and end and kind and cited:
             score = min(max(fact.confidence, 0.0), 1.0)
-            yield Found(passage, cited, [], [Stated(start[0], kind, end[0], score, "llm", version)])
+            yield Annotation(passage, cited, [], [StatedFact(start[0], kind, end[0], score, "llm", version)])
         else:
             drop(f"The fact {f'{fact.source} {fact.type} {fact.target}'!r:.160} is not in the text.")
 

@@ -9,10 +9,10 @@ from kgwork._base.text import fold_name
 from kgwork._ingest.extractors.found import (
     BY_CO_OCCURRENCE,
     GUESSED,
+    Annotation,
     Extractor,
-    Found,
-    Mention,
     Note,
+    Occurrence,
     Text,
     co_occurring,
 )
@@ -22,11 +22,11 @@ from kgwork._ingest.structure import capitals
 from kgwork._ingest.structure.candidates import KnownNames, candidates_for, named_in
 from kgwork._ingest.structure.passages import TITLE
 from kgwork._ingest.structure.sections import INTRODUCTION
-from kgwork._matching.decisions import VerdictIndex
 from kgwork._matching.records import Record
+from kgwork._matching.verdicts import VerdictIndex
 
 # For each sentence of a text, its mentions.
-Finder: TypeAlias = Callable[[Text, Note], list[list[Mention]]]
+Finder: TypeAlias = Callable[[Text, Note], list[list[Occurrence]]]
 
 _VERSION = "1"  # raise it when the rules find something else
 
@@ -34,7 +34,7 @@ _VERSION = "1"  # raise it when the rules find something else
 def names_extractor(job: Job) -> Extractor:
     finder = finder_for(job)
 
-    def find(text: Text, note: Note) -> Iterator[Found]:
+    def find(text: Text, note: Note) -> Iterator[Annotation]:
         for (passage, numbers, _), mentions in zip(text.sentences(), finder(text, note), strict=True):
             yield co_occurring(passage, numbers, mentions, "names", _VERSION)
 
@@ -47,39 +47,41 @@ def finder_for(job: Job) -> Finder:
         return partial(_by_names, Lexicon(job.known))
     types = {"", *map(fold_name, job.domain.mentions)}
     things = [
-        entry for entry in job.known if fold_name(entry.type) in types and (entry.external_id or entry.entity)
+        thing for thing in job.known if fold_name(thing.type) in types and (thing.external_id or thing.entity)
     ]
     records = [Record(thing.name, thing.type, aliases=thing.aliases) for thing in things]
     known = KnownNames(list(map(str, range(len(things)))), records)
     return partial(_by_patterns, job, things, known, VerdictIndex(job.verdicts or ()))
 
 
-def _by_names(lexicon: Lexicon, text: Text, _: Note) -> list[list[Mention]]:
+def _by_names(lexicon: Lexicon, text: Text, _: Note) -> list[list[Occurrence]]:
     sentences = [sentence for *_, sentence in text.sentences()]
     usage = capitals.usage_in(sentences)
     return [_in_sentence(sentence, lexicon, usage) for sentence in sentences]
 
 
-def _in_sentence(sentence: str, lexicon: Lexicon, usage: capitals.Usage) -> list[Mention]:
+def _in_sentence(sentence: str, lexicon: Lexicon, usage: capitals.Usage) -> list[Occurrence]:
     """One known word may be part of another name, as London is of Jack London."""
     known = lexicon.mentions(sentence)
-    loose = {range(m.start, m.end): m for m in known if _is_one_word(sentence, m)}
-    mentions = [span for span in known if range(span.start, span.end) not in loose]
-    for whole in capitals.runs_in(sentence, [range(mention.start, mention.end) for mention in mentions]):
+    loose = {mention.span: mention for mention in known if _is_one_word(sentence, mention)}
+    mentions = [mention for mention in known if mention.span not in loose]
+    for whole in capitals.runs_in(sentence, [mention.span for mention in mentions]):
         run = whole if capitals.span_of(whole) in loose else capitals.without_common_words(whole, usage)
         if len(run) > 1 and capitals.is_doubtful(run[0], usage) and capitals.span_of(run[1:]) in loose:
             run = run[1:]
         if run and (span := capitals.span_of(run)) in loose:
             mentions.append(loose[span])
         elif capitals.is_name(run, usage):
-            mentions.append(Mention(span.start, span.stop, Thing(sentence[span.start : span.stop]), GUESSED))
+            mentions.append(
+                Occurrence(span.start, span.stop, Thing(sentence[span.start : span.stop]), GUESSED)
+            )
         else:
             around = capitals.span_of(whole)
             mentions += [hit for hit in loose.values() if hit.start in around]
     return mentions
 
 
-def _is_one_word(sentence: str, mention: Mention) -> bool:
+def _is_one_word(sentence: str, mention: Occurrence) -> bool:
     """And not joined to another, as in London-based."""
     written = sentence[mention.start : mention.end]
     beside = sentence[max(mention.start - 1, 0) : mention.start] + sentence[mention.end : mention.end + 1]
@@ -88,7 +90,7 @@ def _is_one_word(sentence: str, mention: Mention) -> bool:
 
 def _by_patterns(
     job: Job, things: list[Thing], known: KnownNames, verdicts: VerdictIndex, text: Text, note: Note
-) -> list[list[Mention]]:
+) -> list[list[Occurrence]]:
     """A name is a known one where the resolver is confident of one alone."""
     named = [
         list(named_in(line, job.domain, anywhere=_is_about(line, text.passages[index].section, job)))
@@ -106,7 +108,7 @@ def _by_patterns(
             note(f"{name_and_kind[0]} may be {candidates[0].name}. If so, give that name this alias.")
     return [
         [
-            Mention(start, start + len(name), *meant.get((name, kind), (Thing(name, kind), GUESSED)))
+            Occurrence(start, start + len(name), *meant.get((name, kind), (Thing(name, kind), GUESSED)))
             for start, name, kind in some
         ]
         for some in named

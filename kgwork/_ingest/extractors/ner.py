@@ -8,9 +8,9 @@ from typing import Any
 from kgwork._ingest.extractors.found import (
     BY_CO_OCCURRENCE,
     GUESSED,
+    Annotation,
     Extractor,
-    Found,
-    Mention,
+    Occurrence,
     Text,
     co_occurring,
 )
@@ -35,7 +35,7 @@ def ner_extractor(job: Job) -> Extractor:
     model, lexicon, in_use = _load(job.model or DEFAULT_MODEL), Lexicon(job.known), threading.Lock()
     version = f"{model.meta['lang']}_{model.meta['name']} {model.meta['version']}"
 
-    def find(text: Text, _: object) -> Iterator[Found]:
+    def find(text: Text, _: object) -> Iterator[Annotation]:
         sentences = list(text.sentences())
         with in_use:
             parsed = list(model.pipe(sentence for *_, sentence in sentences))
@@ -60,25 +60,24 @@ def _spacy() -> Any:
 
 def _load(name: str) -> Any:
     try:
-        model = _spacy().load(name, exclude=["tagger", "parser", "senter", "attribute_ruler", "lemmatizer"])
+        return _spacy().load(name, exclude=["tagger", "parser", "senter", "attribute_ruler", "lemmatizer"])
     except (OSError, ValueError) as error:
         raise HaltError(
             f"spaCy cannot load the model {name}. Install it with `python -m spacy download {name}` or from "
             "conda-forge, or give --model its folder."
         ) from error
-    return model
 
 
-def _mentions(sentence: str, spans: Any, lexicon: Lexicon) -> list[Mention]:
+def _mentions(sentence: str, spans: Any, lexicon: Lexicon) -> list[Occurrence]:
     """A known name holds, unless the model takes it for a part of a longer one."""
     known, guessed = lexicon.mentions(sentence), []
     for span in spans:
         found = _NAME.fullmatch(sentence, span.start_char, span.end_char)
         if found and span.label_ not in _AMOUNTS and any(map(str.isalpha, found[1])):
             start, end = found.span(1)
-            others = [span for span in known if span.end <= start or end <= span.start]
-            if all(span.end - span.start < end - start for span in known if span not in others):
+            others = [mention for mention in known if mention.end <= start or end <= mention.start]
+            if all(len(mention.span) < end - start for mention in known if mention not in others):
                 thing = Thing(found[1].strip(), _TYPES.get(span.label_, span.label_.title()))
                 known = others
-                guessed.append(Mention(start, end, thing, GUESSED))
+                guessed.append(Occurrence(start, end, thing, GUESSED))
     return known + guessed

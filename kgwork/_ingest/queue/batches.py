@@ -27,7 +27,7 @@ _POLLING_SECONDS = 0.25
 
 
 class StepResult(Struct, omit_defaults=True):
-    """What a batch records for each stretch of its documents."""
+    """What a batch records for each step, which takes on a few of its documents."""
 
     results: list[Result] = []
     is_last: bool = False  # its worker is stopping, or cannot go on
@@ -144,9 +144,7 @@ class Driver:
 
     def __init__(self, batches: Batches) -> None:
         self._batches = batches
-        self._latest: dict[
-            str, tuple[QueuedBatch, Item]
-        ] = {}  # for each document, the last batch that has it
+        self._latest: dict[str, tuple[QueuedBatch, Item]] = {}  # by document, the last batch that has it
         self._results: dict[str, Result] = {}
         batches.refresh()
         for batch in batches.by_id.values():
@@ -154,7 +152,7 @@ class Driver:
 
     def hand_in(self, wanted: Sequence[Item], at_once: int) -> None:
         """`at_once` is how many batches are likely to run at a time."""
-        fresh = [document for document in wanted if not self._is_seen_to(document)]
+        fresh = [item for item in wanted if not self._is_seen_to(item)]
         share = len(fresh) // (_BATCHES_EACH * at_once) + 1
         size = min(share, _LARGEST_BATCH) if at_once > 1 else _LARGEST_BATCH
         for first in range(0, len(fresh), size):
@@ -185,8 +183,8 @@ class Driver:
         self._note_results(batch)
 
     def _note_results(self, batch: QueuedBatch) -> None:
-        is_guilty = batch.is_trial and batch.status == GIVEN_UP and not batch.results
-        results = [set_aside(batch.items[0], _CRASHED, lasting=True)] if is_guilty else batch.results
+        has_crashed = batch.is_trial and batch.status == GIVEN_UP and not batch.results
+        results = [set_aside(batch.items[0], _CRASHED, lasting=True)] if has_crashed else batch.results
         self._results |= {result.id: result for result in results if self._latest[result.id][0] is batch}
 
     def _is_seen_to(self, item: Item) -> bool:
@@ -201,7 +199,9 @@ class Driver:
         return any(batch.status in WAITING for batch in self._batches.by_id.values())
 
     def _undone(self, batch: QueuedBatch) -> list[Item]:
-        return [e for e in batch.items if e.id not in self._results and self._latest[e.id][0] is batch]
+        return [
+            item for item in batch.items if item.id not in self._results and self._latest[item.id][0] is batch
+        ]
 
     def _hand_back(self, batches: Sequence[QueuedBatch]) -> None:
         """What these left undone. The documents of one that was given up go last, and one at a time."""

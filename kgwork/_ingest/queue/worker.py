@@ -23,7 +23,7 @@ from kgwork._ingest.processing import Tools, process, tools_for
 from kgwork._ingest.queue.batches import APPLICATION, WORKFLOW, StepResult, read_job
 from kgwork._provenance.contributions import as_json
 
-_STRETCH_SECONDS = 0.3
+_STEP_SECONDS = 0.3
 _HANDOVER_SECONDS = 0.02
 _WIND_DOWN_SECONDS = 10
 
@@ -31,7 +31,7 @@ log = logging.getLogger("kgwork")
 
 
 @dataclass
-class _Shift:
+class _Worker:
     graph: str
     queue: str
     tools: Callable[[str], Tools]  # by run
@@ -42,33 +42,33 @@ class _Shift:
             DBOS.wake_queue(self.queue)
 
 
-_shifts: list[_Shift] = []  # at most one, since a process has one DBOS
+_workers: list[_Worker] = []  # at most one, since a process has one DBOS
 _in_use = threading.Lock()
 
 
 # A batch that was cut off twice is given up, so that its documents can be told apart.
 @DBOS.workflow(name=WORKFLOW, max_recovery_attempts=1)
 def _batch(run: str, items: str) -> None:
-    shift = _shifts[0]
-    with contextlib.ExitStack() as stack, stopped_by(shift.stop):
-        store = lru_cache(lambda: stack.enter_context(open_for_commits(shift.graph)))
+    worker = _workers[0]
+    with contextlib.ExitStack() as stack, stopped_by(worker.stop):
+        store = lru_cache(lambda: stack.enter_context(open_for_commits(worker.graph)))
         left = msgspec.json.decode(items, type=list[Item])
         while left:
             step = msgspec.json.decode(
-                DBOS.run_step({"name": "documents"}, _stretch, shift, run, store, left), type=StepResult
+                DBOS.run_step({"name": "documents"}, _step, worker, run, store, left), type=StepResult
             )
             left = [] if step.is_last else left[len(step.results) :]
     # Once this batch has made room, rather than at the queue's next look.
-    threading.Timer(_HANDOVER_SECONDS, shift.wake).start()
+    threading.Timer(_HANDOVER_SECONDS, worker.wake).start()
 
 
-def _stretch(shift: _Shift, run: str, store: Callable[[], Store], items: list[Item]) -> str:
+def _step(worker: _Worker, run: str, store: Callable[[], Store], items: list[Item]) -> str:
     """A step costs the queue as much as a short document, so it takes on several of those."""
-    step, deadline = StepResult(), time.monotonic() + _STRETCH_SECONDS
+    step, deadline = StepResult(), time.monotonic() + _STEP_SECONDS
     try:
         for item in items:
             checkpoint()
-            step.results.append(result := process(shift.tools(run), store(), item))
+            step.results.append(result := process(worker.tools(run), store(), item))
             log.info("%s", f"{item.id}: {result.outcome}. {result.reason}".strip())
             if time.monotonic() > deadline:
                 break
@@ -104,12 +104,12 @@ def working(
         # A file has one worker, and DBOS itself resumes what that left unfinished.
         name = uuid.uuid4().hex if is_shared(url) else "local"
         presence = stack.enter_context(contextlib.closing(Presence(url, name))) if is_shared(url) else None
-        _shifts[:] = [shift := _Shift(graph, queue, tools)]
-        stack.callback(_wind_down, shift, client, name)
+        _workers[:] = [worker := _Worker(graph, queue, tools)]
+        stack.callback(_wind_down, worker, client, name)
         DBOS(config=_config(url, name))
         DBOS.listen_queues([queue])
         DBOS.launch()
-        shift.wake()
+        worker.wake()
         yield lambda: _take_over(client, queue, presence) if presence else None
 
 
@@ -136,9 +136,9 @@ def _take_over(client: DBOSClient, queue: str, presence: Presence) -> None:
             )
 
 
-def _wind_down(shift: _Shift, client: DBOSClient, name: str) -> None:
+def _wind_down(worker: _Worker, client: DBOSClient, name: str) -> None:
     """Each batch ends at its next document. One that does not end in time counts as cut off."""
-    shift.stop.set()
+    worker.stop.set()
     begun = []
     with contextlib.suppress(Exception):  # the queue may be what failed
         begun = client.list_workflows(executor_id=name, status="PENDING", load_input=False, load_output=False)

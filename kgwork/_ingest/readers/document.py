@@ -33,7 +33,7 @@ class Part(Struct, omit_defaults=True):
     name: str = ""
 
 
-class Section(Struct):
+class TextSection(Struct):
     type: str
     text: str
     heading: str = ""
@@ -43,7 +43,7 @@ class Section(Struct):
 
 class Variant(Struct):
     script: str
-    sections: list[Section]
+    sections: list[TextSection]
 
 
 class Structure(Struct):

@@ -16,10 +16,10 @@ from kgwork._ingest.readers.document import Block, Document
 _NEVER_TEXT = (
     "script, style, noscript, template, iframe, svg, button, select, textarea, [hidden], .headerlink"
 )
-_FURNITURE = (
+_BOILERPLATE = (
     "nav, aside, footer, dialog, [role=navigation], [role=banner], [role=contentinfo], [role=complementary]"
 )
-_FURNITURE_NAME = re.compile(
+_BOILERPLATE_NAME = re.compile(
     r"(?:^|[-_])(?:comments?|sidebar|menu|navbar|nav|breadcrumbs?|footer|share|sharing|cookies?|pager|pagination"
     r"|related|advert|ads|toc|editsection)(?:$|[-_])",
     re.IGNORECASE,
@@ -31,23 +31,9 @@ _HIDDEN = re.compile(r"display\s*:\s*none")
 _CONTENT = (".post-body, .entry-content, [itemprop=articleBody]", "article", "main, [role=main]", "body")
 _TITLES = (".post-title, .entry-title", "h1")
 _HEADINGS = {f"h{level}" for level in range(1, 7)}
-_BLOCKS = {
-    "p",
-    "div",
-    "li",
-    "tr",
-    "pre",
-    "blockquote",
-    "section",
-    "article",
-    "dt",
-    "dd",
-    "hr",
-    "table",
-    "ul",
-    "ol",
-}
-_BLOCKS |= {"figcaption", "caption", "center", "address", "header", *_HEADINGS}
+_PARAGRAPHS = {"p", "pre", "blockquote", "li", "dt", "dd", "tr", "figcaption", "caption", "address", "hr"}
+_CONTAINERS = {"div", "section", "article", "header", "center", "table", "ul", "ol"}
+_BLOCKS = _HEADINGS | _PARAGRAPHS | _CONTAINERS
 
 
 def read_page(markup: bytes) -> Document:
@@ -56,7 +42,7 @@ def read_page(markup: bytes) -> Document:
     for element in page.select(_NEVER_TEXT):
         element.extract()
     prose = _prose_in(page)
-    _remove_furniture(page)
+    _remove_boilerplate(page)
     roots = _roots(page)
     blocks = [block for root in roots for block in _blocks(root)]
     # Where a page marks its text, much else may rightly go, such as a long thread of comments.
@@ -70,7 +56,7 @@ def read_page(markup: bytes) -> Document:
 
 
 def read_rendered(markup: str) -> Document:
-    """What Markdown gives has no furniture."""
+    """What Markdown gives has no boilerplate."""
     page = _parsed(markup)
     for element in page.select(_NEVER_TEXT):
         element.extract()
@@ -99,43 +85,38 @@ def _roots(page: BeautifulSoup) -> list[Tag]:
             if id(element) not in nested:
                 roots.append(element)
                 nested = set(map(id, element.find_all(True)))
-        is_minor = selector == "article" and 2 * sum(len(e.get_text(strip=True)) for e in roots) < _prose_in(
-            page
-        )
+        lengths = (len(root.get_text(strip=True)) for root in roots)
+        is_minor = selector == "article" and 2 * sum(lengths) < _prose_in(page)
         if roots and not is_minor:
             return roots
     return []
 
 
-def _remove_furniture(page: BeautifulSoup) -> None:
+def _remove_boilerplate(page: BeautifulSoup) -> None:
     """A wrapper of the text may have a name such as `has-sidebar`, and stays."""
     marks = page.select(f"{_CONTENT[0]}, main, [role=main]") or page.select("h1")[-1:]
     holding = {id(element) for mark in marks for element in (mark, *mark.parents)}
-    named = (element for element in page.find_all(True) if _is_furniture(element))
-    for element in [*page.select(_FURNITURE), *named]:
+    named = (element for element in page.find_all(True) if _is_boilerplate(element))
+    for element in [*page.select(_BOILERPLATE), *named]:
         if id(element) not in holding:
             element.extract()
 
 
-def _is_furniture(element: Tag) -> bool:
+def _is_boilerplate(element: Tag) -> bool:
     if element.name == "header":
         return element.find_parent(["article", "main", "section"]) is None
-    if element.name in (
-        "html",
-        "body",
-        "section",
-        *_HEADINGS,
-    ):  # whose id may be its title, as in `related-work`
+    # The id of these may be their title, as in `related-work`.
+    if element.name in ("html", "body", "section", *_HEADINGS):
         names = element.get_attribute_list("class") if element.name == "section" else []
-        return element.get("id") == "comments" or any(map(_names_furniture, names))
+        return element.get("id") == "comments" or any(map(_names_boilerplate, names))
     if element.name in ("span", "code") and element.find_parent(["pre", "code"]):
         return False  # a comment in a listing
     names = [*element.get_attribute_list("class"), *element.get_attribute_list("id")]
-    return any(map(_names_furniture, names)) or bool(_HIDDEN.search(str(element.get("style"))))
+    return any(map(_names_boilerplate, names)) or bool(_HIDDEN.search(str(element.get("style"))))
 
 
-def _names_furniture(name: str | None) -> bool:
-    found = _FURNITURE_NAME.search(name or "")
+def _names_boilerplate(name: str | None) -> bool:
+    found = _BOILERPLATE_NAME.search(name or "")
     return bool(found and not _DESCRIBING.search(found.string, 0, found.start() + 1))
 
 

@@ -12,14 +12,15 @@ from kgwork._ingest.readers.document import Document, Structure
 from kgwork._ingest.structure import capitals
 from kgwork._ingest.structure.domain import Domain
 from kgwork._ingest.structure.sections import INTRODUCTION
-from kgwork._matching.decisions import VerdictIndex, with_decisions
+from kgwork._matching.decisions import with_decisions
 from kgwork._matching.records import Matching, Record
 from kgwork._matching.resolver import find_matches
+from kgwork._matching.verdicts import VerdictIndex
 
 _MOST_CANDIDATES = 5  # of one mention
 
 
-class Candidate(Struct):
+class NameMatch(Struct):
     mention: str
     type: str
     id: str
@@ -47,7 +48,7 @@ def candidates_for(
     known: KnownNames,
     settings: Matching,
     verdicts: VerdictIndex,
-) -> dict[tuple[str, str], list[Candidate]]:
+) -> dict[tuple[str, str], list[NameMatch]]:
     """The best first. `origins` are what the document's source is called, for affinity."""
     distinct = {(fold_name(name), kind): (name, kind) for name, kind in names}
     mentions = [Record(name, kind, sources=origins) for name, kind in distinct.values()]
@@ -67,7 +68,7 @@ def candidates_for(
         mention, record, band = mentions[place], known.records[other], "confident" if confident else "review"
         kind = mention.type or record.type
         by_mention[fold_name(mention.name), mention.type].append(
-            Candidate(mention.name, kind, known.ids[other], record.name, score, band, reasons)
+            NameMatch(mention.name, kind, known.ids[other], record.name, score, band, reasons)
         )
     return {
         (name, kind): sorted(
@@ -107,9 +108,8 @@ def _by_patterns(document: Document, structure: Structure, domain: Domain) -> It
 
 def _by_capitals(structure: Structure) -> Iterator[tuple[str, str]]:
     """A sentence's first word has a capital anyway, so it is also left out."""
-    for sentence in (
-        s.text for variant in structure.variants for section in variant.sections for s in section.sentences
-    ):
+    sections = (section for variant in structure.variants for section in variant.sections)
+    for sentence in (sentence.text for section in sections for sentence in section.sentences):
         for run in capitals.runs_in(sentence):
             for words in [run, run[1:]] if run[0].start() == 0 and len(run) > 1 else [run]:
                 span = capitals.span_of(words)

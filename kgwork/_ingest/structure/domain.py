@@ -16,18 +16,18 @@ from kgwork._matching.records import Affinity
 _BUILT_IN = {path.stem: path for path in sorted(Path(__file__).with_name("domains").glob("*.toml"))}
 
 
-class _Table(Struct, forbid_unknown_fields=True, frozen=True):
+class _Strict(Struct, forbid_unknown_fields=True, frozen=True):
     """A misspelt key is an error, never a rule that is silently not kept."""
 
 
-class SectionRule(_Table, frozen=True):
+class SectionRule(_Strict, frozen=True):
     names: tuple[str, ...] = ()
     letters: tuple[str, ...] = ()  # abbreviations
     numbered: bool = False  # there are several, so its letter with a number marks one anywhere
     attached: bool = False  # a part of the section before it
 
 
-class Domain(_Table, frozen=True):
+class Domain(_Strict, frozen=True):
     """With no sections, a document goes by its own headings."""
 
     sections: dict[str, SectionRule] = {}

@@ -43,10 +43,14 @@ def script_of(text: str) -> str:
 
 def labelled(texts: Sequence[str], domain: Domain) -> list[LabelledLine]:
     rules = domain.sections
-    sections = _Names({name: (*rule.names, name) for name, rule in rules.items()})
-    scripts, metadata, untyped = _Names(domain.scripts), _Names(domain.metadata), _Names({"": domain.untyped})
-    letters = _Names({name: rule.letters for name, rule in rules.items()}, exact=True)
-    numbered = _Names({name: rule.letters for name, rule in rules.items() if rule.numbered}, exact=True)
+    sections = _Labels({name: (*rule.names, name) for name, rule in rules.items()})
+    scripts, metadata, untyped = (
+        _Labels(domain.scripts),
+        _Labels(domain.metadata),
+        _Labels({"": domain.untyped}),
+    )
+    letters = _Labels({name: rule.letters for name, rule in rules.items()}, exact=True)
+    numbered = _Labels({name: rule.letters for name, rule in rules.items() if rule.numbered}, exact=True)
     # "A" and "P" also begin ordinary lines, so they count only in a text that has the like of "C1".
     inline = any(numbered.starting(text, r"\d{0,2}[.:)]?\s+(?=\S)") for text in texts)
 
@@ -91,7 +95,7 @@ def _with_verses_restored(lines: list[LabelledLine]) -> list[LabelledLine]:
     return lines
 
 
-class _Names:
+class _Labels:
     """The spellings of some labels. The longest that fits is taken."""
 
     def __init__(self, spellings: Mapping[str, Iterable[str]], *, exact: bool = False) -> None:
@@ -102,7 +106,7 @@ class _Names:
             if spelling.strip()
         ]
         self._pairs = sorted(pairs, key=lambda pair: -len(pair[0]))
-        groups = (r"[\s_-]*".join(map(re.escape, re.split(r"[\s_]+", pattern))) for pattern, _ in self._pairs)
+        groups = (r"[\s_-]*".join(map(re.escape, re.split(r"[\s_]+", label))) for label, _ in self._pairs)
         self._start = f"{_LEAD}(?:{'|'.join(f'({group})' for group in groups) or '(?!)'}){_END}"
         self._flags = 0 if exact else re.IGNORECASE
 

@@ -7,15 +7,13 @@ from dataclasses import dataclass, field
 from operator import eq
 
 from kgwork._base.errors import listing
-from kgwork._ingest.readers.document import Document, Part, Section, SentenceSpan, Structure, Variant
+from kgwork._ingest.readers.document import Document, Part, SentenceSpan, Structure, TextSection, Variant
 from kgwork._ingest.structure.domain import Domain
 from kgwork._ingest.structure.labels import LabelledLine, labelled, script_of
 
 BODY = "body"  # the type of text that has no heading or label
-INTRODUCTION, OTHER = (
-    "introduction",
-    "other",
-)  # the kinds of metadata for text that is no lyric, and has no header
+# The kinds of metadata for text that is no lyric, and has no header.
+INTRODUCTION, OTHER = "introduction", "other"
 
 _LATIN = "latin"
 _BROKEN_WORD = re.compile(r"\b([^\W\d_]+)-\n(?=([a-zß-ÿ]\w*))")
@@ -44,9 +42,8 @@ def _only_in_metadata(variants: Sequence[Variant], metadata: dict[str, str], dom
         labelled(metadata[domain.translation].split("\n"), domain) if domain.translation in metadata else []
     )
     labels = [line.name for line in lines if line.kind == "section" and not _is_attached(line, domain)]
-    return [
-        label for label in labels if all(s.type != label for variant in variants for s in variant.sections)
-    ]
+    in_lyric = {section.type for variant in variants for section in variant.sections}
+    return [label for label in labels if label not in in_lyric]
 
 
 def _sentences(text: str, *, by_line: bool) -> Iterator[SentenceSpan]:
@@ -55,9 +52,8 @@ def _sentences(text: str, *, by_line: bool) -> Iterator[SentenceSpan]:
 
     for line in re.finditer(r".+", text):
         spans = [] if by_line else sentencex.get_sentence_boundaries("en", line[0])
-        for first, last in [(span["start_index"], span["end_index"]) for span in spans] or [
-            (0, len(line[0]))
-        ]:
+        bounds = [(span["start_index"], span["end_index"]) for span in spans]
+        for first, last in bounds or [(0, len(line[0]))]:
             if sentence := line[0][first:last].strip():
                 start = line.start() + line[0].index(sentence, first)
                 yield SentenceSpan(start, start + len(sentence), sentence)
@@ -83,14 +79,14 @@ def _by_headings(document: Document, domain: Domain) -> list[Variant]:
         elif text:
             headed[-1][1].append(text)
     sections = [
-        Section(heading.lower() or BODY, "\n".join(texts), heading) for heading, texts in headed if texts
+        TextSection(heading.lower() or BODY, "\n".join(texts), heading) for heading, texts in headed if texts
     ]
-    sections = sections or [Section(BODY, "\n".join(heading for heading, _ in headed if heading))]
+    sections = sections or [TextSection(BODY, "\n".join(heading for heading, _ in headed if heading))]
     return [Variant(script_of("".join(section.text for section in sections)) or _LATIN, sections)]
 
 
 @dataclass
-class _Passage:
+class _LabelledPassage:
     """The lines of one script under one label. With no type, it stood before any."""
 
     type: str | None
@@ -114,16 +110,17 @@ def _by_labels(document: Document, domain: Domain) -> tuple[list[Variant], dict[
         if own[0].type is None and (about := _take_heading(own[0], document.title, domain)):
             metadata[INTRODUCTION] += about
         lyric = _lyric(script, own, first_type, domain, metadata)
-        if sections := [_section(line, domain) for line in lyric]:
+        if sections := [_section(passage, domain) for passage in lyric]:
             variants.append(Variant(script, sections))
     return variants, {kind: "\n".join(some) for kind, some in metadata.items() if some}
 
 
-def _take_heading(opening: _Passage, title: str, domain: Domain) -> list[str]:
+def _take_heading(opening: _LabelledPassage, title: str, domain: Domain) -> list[str]:
     """The title, and lines such as "Raga: Kalyani", are no part of a lyric that begins without a label."""
     patterns = [pattern for some in domain.mentions.values() for pattern in some]
     about = [
-        line == title or any(re.search(p, line, re.IGNORECASE) for p in patterns) for line in opening.lines
+        line == title or any(re.search(pattern, line, re.IGNORECASE) for pattern in patterns)
+        for line in opening.lines
     ]
     last = max((place for place, is_about in enumerate(about, 1) if is_about), default=0)
     taken, opening.lines = opening.lines[:last], opening.lines[last:]
@@ -151,9 +148,9 @@ def _without_menu(lines: list[LabelledLine]) -> list[LabelledLine]:
 
 def _sorted_out(
     lines: Sequence[LabelledLine], domain: Domain
-) -> tuple[dict[str, list[_Passage]], dict[str, list[str]]]:
+) -> tuple[dict[str, list[_LabelledPassage]], dict[str, list[str]]]:
     """Each line goes to metadata, or to a passage of its own script."""
-    passages: dict[str, list[_Passage]] = {}
+    passages: dict[str, list[_LabelledPassage]] = {}
     metadata: dict[str, list[str]] = defaultdict(list)
     kind, sealed = None, False  # the metadata that is being read, and whether only a header can end it
     label, section, attached, script = -1, None, None, ""
@@ -188,7 +185,7 @@ def _sorted_out(
                 own[-1].label == label and len(own) > 1 for own in passages.values() if own
             )
             is_opening |= bound not in ("", script)
-            own_passages.append(_Passage(None if is_opening else section, label, announced == script))
+            own_passages.append(_LabelledPassage(None if is_opening else section, label, announced == script))
         if attached:
             own_passages[-1].parts.append((attached, len(own_passages[-1].lines)))
             attached = None
@@ -209,7 +206,7 @@ def _has_labels(lines: Sequence[LabelledLine], header: int) -> bool:
 
 
 def _resumes(
-    lines: Sequence[LabelledLine], place: int, passages: dict[str, list[_Passage]], *, sealed: bool
+    lines: Sequence[LabelledLine], place: int, passages: dict[str, list[_LabelledPassage]], *, sealed: bool
 ) -> bool:
     """After metadata, only a variant in a further script is still a lyric."""
     line = lines[place]
@@ -226,13 +223,13 @@ def _resumes(
 
 def _lyric(
     script: str,
-    passages: list[_Passage],
+    passages: list[_LabelledPassage],
     first_type: str | None,
     domain: Domain,
     metadata: dict[str, list[str]],
-) -> list[_Passage]:
+) -> list[_LabelledPassage]:
     """Those that are the lyric. The others are added to the metadata."""
-    lyric: list[_Passage] = []
+    lyric: list[_LabelledPassage] = []
     for place, passage in enumerate(passages):
         if not passage.lines:
             continue
@@ -259,7 +256,7 @@ def _lyric(
     return lyric
 
 
-def _is_repeat(one: _Passage, other: _Passage, *, refrain: bool = False) -> bool:
+def _is_repeat(one: _LabelledPassage, other: _LabelledPassage, *, refrain: bool = False) -> bool:
     """A refrain may be cut short after its first words."""
     ours, theirs = ("".join(passage.text.split()) for passage in (one, other))
     if refrain and (start := ours.strip("().…")) and theirs.startswith(start):
@@ -267,7 +264,7 @@ def _is_repeat(one: _Passage, other: _Passage, *, refrain: bool = False) -> bool
     return sum(map(eq, ours, theirs)) > _REPEAT * max(len(ours), len(theirs))
 
 
-def _cut_trailer(passage: _Passage, sign: str) -> list[str]:
+def _cut_trailer(passage: _LabelledPassage, sign: str) -> list[str]:
     """A translation may follow the lyric with no header, in its very script."""
     last = max((place for place, line in enumerate(passage.lines) if re.search(sign, line)), default=None)
     trailer = [] if last is None else passage.lines[last + 1 :]
@@ -277,13 +274,12 @@ def _cut_trailer(passage: _Passage, sign: str) -> list[str]:
     return trailer
 
 
-def _section(passage: _Passage, domain: Domain) -> Section:
+def _section(passage: _LabelledPassage, domain: Domain) -> TextSection:
     parts, start = [], 0
     for number, line in enumerate(passage.lines):
         parts += [Part(name, start) for name, first in passage.parts if first == number]
         marks = ((name, re.search(pattern, line, re.IGNORECASE)) for name, pattern in domain.parts.items())
-        parts += [Part(name, start, found.groupdict().get("name") or "") for name, found in marks if found][
-            :1
-        ]
+        marked = [Part(name, start, found.groupdict().get("name") or "") for name, found in marks if found]
+        parts += marked[:1]
         start += len(line) + 1
-    return Section(passage.type or BODY, passage.text, parts=parts)
+    return TextSection(passage.type or BODY, passage.text, parts=parts)

@@ -5,12 +5,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
-from kgwork._matching.candidates.keys import Pair
 from kgwork._matching.evidence import compare_properties, weigh_evidence
 from kgwork._matching.names.parsing import ParsedName
 from kgwork._matching.record_set import RecordSet
-from kgwork._matching.records import Match, Matching
-from kgwork._matching.scoring import below_confident, likeness_of, may_match
+from kgwork._matching.records import Match, Matching, Pair
+from kgwork._matching.scoring import below_confident, may_match, similarity_of
 
 _CLEAR = 0.02  # the lead in closeness that makes a best match clear
 _OUTDONE = 0.1  # the lead by which a rival puts a doubtful pair out
@@ -31,11 +30,11 @@ class Closeness(NamedTuple):
         return (self.name + self.whole) / 2
 
 
-def against_rivals(
-    matches: Sequence[Match], closeness: Mapping[Pair, Closeness], corpus: RecordSet, settings: Matching
+def with_best_matches(
+    matches: Sequence[Match], closeness: Mapping[Pair, Closeness], record_set: RecordSet, settings: Matching
 ) -> list[Match]:
     """Add the clear mutual best matches, and drop doubtful pairs of which a row has a far better one."""
-    entries = corpus.entries
+    entries = record_set.entries
     ranked: dict[int, list[tuple[float, Pair]]] = defaultdict(list)
     for pair, close in closeness.items():
         if may_match(entries[pair[0]], entries[pair[1]]):
@@ -45,17 +44,19 @@ def against_rivals(
         rivals.sort(reverse=True)
     known = {(match.left, match.right) for match in matches}
     mutual = (
-        _as_match(pair, closeness[pair], corpus, settings) for pair in _mutual(ranked) if pair not in known
+        _as_match(pair, closeness[pair], record_set, settings)
+        for pair in _mutual(ranked)
+        if pair not in known
     )
-    return sorted(_not_outdone([*matches, *filter(None, mutual)], closeness, corpus))
+    return sorted(_not_outdone([*matches, *filter(None, mutual)], closeness, record_set))
 
 
 def _not_outdone(
-    matches: Sequence[Match], closeness: Mapping[Pair, Closeness], corpus: RecordSet
+    matches: Sequence[Match], closeness: Mapping[Pair, Closeness], record_set: RecordSet
 ) -> Iterator[Match]:
     def standing(left: int, right: int) -> float:
-        records = corpus.entries[left].record, corpus.entries[right].record
-        agreeing, conflicting = compare_properties(*records, corpus.rules)
+        records = record_set.entries[left].record, record_set.entries[right].record
+        agreeing, conflicting = compare_properties(*records, record_set.rules)
         return closeness[left, right].mean + _PROPERTY * (len(agreeing) - len(conflicting))
 
     standings = [standing(match.left, match.right) for match in matches]
@@ -80,11 +81,11 @@ def _mutual(ranked: Mapping[int, Sequence[tuple[float, Pair]]]) -> Iterator[Pair
             yield pair
 
 
-def _as_match(pair: Pair, close: Closeness, corpus: RecordSet, settings: Matching) -> Match | None:
+def _as_match(pair: Pair, close: Closeness, record_set: RecordSet, settings: Matching) -> Match | None:
     """Being the best of what there is makes no match of Austria and Australia."""
-    one, other = corpus.entries[pair[0]], corpus.entries[pair[1]]
-    evidence = weigh_evidence(one, other, corpus)
-    alike = likeness_of(one, other, corpus).score >= settings.with_metadata
+    one, other = record_set.entries[pair[0]], record_set.entries[pair[1]]
+    evidence = weigh_evidence(one, other, record_set)
+    alike = similarity_of(one, other, record_set).score >= settings.with_metadata
     names = one.names[0], other.names[0]
     near = (close.mean >= _LEAST and close.name >= _LEAST_NAME) or _share_a_code(*names)
     if not alike and not (near and _could_be_noise(*names, len(evidence.agreeing))):

@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from itertools import combinations, pairwise, product
-from typing import TypeAlias
 
 import numpy as np
 
@@ -11,8 +10,7 @@ from kgwork._matching.evidence import CROWD
 from kgwork._matching.names.abbreviations import initials_of, is_short_form, letters_of
 from kgwork._matching.names.parsing import ParsedName
 from kgwork._matching.record_set import ParsedRecord
-
-Pair: TypeAlias = tuple[int, int]
+from kgwork._matching.records import Pair
 
 _FULL_BLOCK = 30  # a larger one is linked as a chain
 _MOST_READINGS = 20  # of one abbreviation, beyond which it says nothing

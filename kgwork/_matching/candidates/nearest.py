@@ -13,29 +13,29 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from kgwork._matching.candidates.keys import Pair
 from kgwork._matching.evidence import parsed_value
 from kgwork._matching.names.parsing import ParsedName
 from kgwork._matching.record_set import ParsedRecord, RecordSet
+from kgwork._matching.records import Pair
 
 Matrix: TypeAlias = Any  # a sparse array: a row of length 1 for each record
 _ROWS_AT_ONCE = 2_000
 
 
-def name_matrix(corpus: RecordSet) -> Matrix:
+def name_matrix(record_set: RecordSet) -> Matrix:
     return _matrix(
-        [feature for name in entry.names for feature in _name_features(name)] for entry in corpus.entries
+        [feature for name in entry.names for feature in _name_features(name)] for entry in record_set.entries
     )
 
 
-def record_matrix(corpus: RecordSet) -> Matrix:
+def record_matrix(record_set: RecordSet) -> Matrix:
     """Of all that a record says, since what one table has in the name, another has in a column."""
 
     def features(entry: ParsedRecord) -> list[str]:
-        values = [parsed_value(value, corpus.rules) for value in entry.record.properties.values()]
+        values = [parsed_value(value, record_set.rules) for value in entry.record.properties.values()]
         return [trigram for name in (*entry.names, *values) for trigram in _trigrams(name.stems)]
 
-    return _matrix(map(features, corpus.entries))
+    return _matrix(map(features, record_set.entries))
 
 
 def nearest_pairs(
@@ -110,10 +110,10 @@ def _rarest(rows: Matrix, holders: NDArray[np.int32], budget: int) -> Matrix:
 
 
 def _best(
-    a: NDArray[np.int32], b: NDArray[np.int32], likeness: NDArray[np.float32], most: int
+    a: NDArray[np.int32], b: NDArray[np.int32], similarity: NDArray[np.float32], most: int
 ) -> Iterator[Pair]:
-    """`a` is in order, and a likeness is at most 1, so one sort ranks within every row."""
-    order = np.argsort(a - likeness.astype(np.float64) / 2, kind="stable")
+    """`a` is in order, and a similarity is at most 1, so one sort ranks within every row."""
+    order = np.argsort(a - similarity.astype(np.float64) / 2, kind="stable")
     kept = order[np.arange(len(a)) - np.searchsorted(a, a) < most]
     return zip(np.minimum(a[kept], b[kept]).tolist(), np.maximum(a[kept], b[kept]).tolist(), strict=True)
 

@@ -25,9 +25,7 @@ def is_short_form(name: ParsedName) -> bool:
 def letters_of(short: ParsedName) -> str:
     """Without the s of a plural, as in NGOs."""
     plural = short.text.endswith("s") and short.text[-2:-1].isupper()
-    return "".join(word.stem if word.kind == "number" else word.text for word in short.words)[
-        : -plural or None
-    ]
+    return "".join(_spelled(short.words))[: -plural or None]
 
 
 def initials_of(long: ParsedName) -> set[str]:

@@ -18,7 +18,7 @@ from kgwork._matching.names.spelling import Rules
 Weight: TypeAlias = Callable[[Word], float]  # its rarity
 
 
-class Likeness(NamedTuple):
+class Similarity(NamedTuple):
     score: float
     reason: str
     equal: bool = False  # one name, however it is written
@@ -27,21 +27,21 @@ class Likeness(NamedTuple):
     article_or_plural: bool = False  # a father need not be the father
 
 
-UNLIKE = Likeness(0, "The names are not alike.")
-_REORDERED = Likeness(88, "The names have the same words in another order.")
-_SOUND = Likeness(87, "The names are spellings of the same sounds.")
-_TYPO = Likeness(85, "The names differ by one letter in a word.")
-_PREFIX = Likeness(85, "The names differ by one letter, in what may be a prefix.", partial=True)
-_CLIPPED = Likeness(85, "One name cuts short a word of the other.", partial=True)
-_FORM = Likeness(83, "The names have different forms of one word.", partial=True)
-_ABBREVIATED = Likeness(82, "One name abbreviates some words of the other.")
-_INITIAL = Likeness(80, "One name has an initial where the other has the word.")
+UNLIKE = Similarity(0, "The names are not alike.")
+_REORDERED = Similarity(88, "The names have the same words in another order.")
+_SOUND = Similarity(87, "The names are spellings of the same sounds.")
+_TYPO = Similarity(85, "The names differ by one letter in a word.")
+_PREFIX = Similarity(85, "The names differ by one letter, in what may be a prefix.", partial=True)
+_CLIPPED = Similarity(85, "One name cuts short a word of the other.", partial=True)
+_FORM = Similarity(83, "The names have different forms of one word.", partial=True)
+_ABBREVIATED = Similarity(82, "One name abbreviates some words of the other.")
+_INITIAL = Similarity(80, "One name has an initial where the other has the word.")
 _POSSESSIVE = re.compile("['\u2019][sS] ")
 _MARKS = ("number", "symbol", "letter")
 _LONGEST_PREFIX = 3  # letters in which two prefixes differ: upload and unload, micro and macro
 
 
-def compare_names(one: ParsedName, other: ParsedName, rules: Rules, weight: Weight) -> Likeness:
+def compare_names(one: ParsedName, other: ParsedName, rules: Rules, weight: Weight) -> Similarity:
     if not one.key or not other.key:
         return UNLIKE
     if found := _as_one_name(one, other):
@@ -60,7 +60,7 @@ def compare_names(one: ParsedName, other: ParsedName, rules: Rules, weight: Weig
     return best
 
 
-def _with_small_words(found: Likeness, one: ParsedName, other: ParsedName) -> Likeness:
+def _with_small_words(found: Similarity, one: ParsedName, other: ParsedName) -> Similarity:
     """Names are compared by their main words in the singular. This weighs what that leaves out."""
     if one.key == other.key or found.partial or not found.score:
         return found
@@ -68,22 +68,22 @@ def _with_small_words(found: Likeness, one: ParsedName, other: ParsedName) -> Li
         ours, theirs = ({word for word, _ in name.connectives} for name in (one, other))
         words = listing(f"“{word}”" for word in sorted(ours ^ theirs or ours))
         reason = f"The names differ in their use of {words}, which can change the meaning."
-        return Likeness(min(found.score, 85), reason, partial=True)
+        return Similarity(min(found.score, 85), reason, partial=True)
     spelt = {word.stem: word.text for word in one.words if word.kind == "word"}
     plural = any(spelt.get(word.stem, word.text) != word.text for word in other.words)
     return found._replace(article_or_plural=plural or one.articles != other.articles)
 
 
-def _as_one_name(one: ParsedName, other: ParsedName) -> Likeness | None:
+def _as_one_name(one: ParsedName, other: ParsedName) -> Similarity | None:
     if one.text == other.text:
-        return Likeness(100, "The names are equal.", equal=True)
+        return Similarity(100, "The names are equal.", equal=True)
     acronym = one.text.isupper() != other.text.isupper() and len(one.stems) <= 3 and one.stems.isalpha()
     if acronym and one.stems == other.stems:
-        return Likeness(
+        return Similarity(
             88, "The names are alike, but only one is in capitals, as with US and us.", equal=True
         )
     if one.key == other.key:
-        return Likeness(97, "The names differ only in case, accents, spaces or punctuation.", equal=True)
+        return Similarity(97, "The names differ only in case, accents, spaces or punctuation.", equal=True)
     if one.stems == other.stems:
         # Among proper names, William is not Williams.
         common = not (one.proper and other.proper)
@@ -91,7 +91,7 @@ def _as_one_name(one: ParsedName, other: ParsedName) -> Likeness | None:
             word.text for word in other.words if word.kind == "word"
         ]
         reason = "The names differ only in a plural, a minor word or how a number is written."
-        return Likeness(93 if common or plain else 88, reason, equal=True)
+        return Similarity(93 if common or plain else 88, reason, equal=True)
     if one.sound == other.sound and one.script == other.script != "CJK" and len(one.sound) >= 4:
         coded = any(word.kind == "letter" for word in (*one.words, *other.words))
         return None if coded or _has_code(one, other) else _SOUND
@@ -103,40 +103,40 @@ def _has_code(one: ParsedName, other: ParsedName) -> bool:
     return any(len(name.key) <= 5 and is_short_form(name) for name in (one, other))
 
 
-def _across_scripts(one: ParsedName, other: ParsedName) -> Likeness:
+def _across_scripts(one: ParsedName, other: ParsedName) -> Similarity:
     if _marks(one.words, ("number", "symbol")) != _marks(other.words, ("number", "symbol")):
         return UNLIKE
     if one.sound == other.sound:
-        return Likeness(87, "The names sound the same in two scripts.")
+        return Similarity(87, "The names sound the same in two scripts.")
     if one.skeleton == other.skeleton and "CJK" not in (one.script, other.script):
         needed = 70 if len(one.skeleton) < 3 else 60 if len(one.skeleton) < 6 else 45
         if fuzz.ratio(one.sound, other.sound) >= needed:
-            return Likeness(85, "The names have the same consonants in two scripts.")
+            return Similarity(85, "The names have the same consonants in two scripts.")
     if (ratio := fuzz.ratio(one.sound, other.sound)) >= 80:
-        return Likeness(min(85, ratio - 5), "The names sound alike in two scripts.")
+        return Similarity(min(85, ratio - 5), "The names sound alike in two scripts.")
     return UNLIKE
 
 
-def _without_brackets(name: ParsedName, bare: ParsedName, other: ParsedName) -> Likeness | None:
+def _without_brackets(name: ParsedName, bare: ParsedName, other: ParsedName) -> Similarity | None:
     if bare.stems == other.stems or (bare.sound == other.sound and len(bare.sound) >= 4):
-        return Likeness(86, "One name is the other with an addition in brackets.", partial=True)
+        return Similarity(86, "One name is the other with an addition in brackets.", partial=True)
     if f"({other.text})" in name.text and is_short_form(other) and is_initials(other, bare):
-        return Likeness(88, "One name gives the other as its abbreviation.")
+        return Similarity(88, "One name gives the other as its abbreviation.")
     return None
 
 
-def _as_abbreviation(short: ParsedName, long: ParsedName) -> Likeness:
+def _as_abbreviation(short: ParsedName, long: ParsedName) -> Similarity:
     if is_initials(short, long):
         # Two letters fit too many names to mean anything by themselves.
-        return Likeness(
+        return Similarity(
             85 if len(long.words) > 2 else 80, f"“{short.text}” is the initials of “{long.text}”."
         )
     if is_contraction(short, long):
-        return Likeness(78, f"“{short.text}” can be an abbreviation of “{long.text}”.")
+        return Similarity(78, f"“{short.text}” can be an abbreviation of “{long.text}”.")
     return UNLIKE
 
 
-def _by_words(one: ParsedName, other: ParsedName, rules: Rules, weight: Weight) -> Likeness:
+def _by_words(one: ParsedName, other: ParsedName, rules: Rules, weight: Weight) -> Similarity:
     """Pair off the words. The loosest pair sets the score, and words left over lower it by their rarity."""
     ours, theirs = {word.sound[:2] for word in one.words}, {word.sound[:2] for word in other.words}
     # Most pairs end here: no words begin alike, or in long names few do.
@@ -188,48 +188,44 @@ def _drop_abbreviated(name: ParsedName, ours: list[Word], theirs: list[Word]) ->
     return False
 
 
-def _reordered(one: ParsedName, other: ParsedName) -> Likeness:
+def _reordered(one: ParsedName, other: ParsedName) -> Similarity:
     for kind in _MARKS:
         if _marks(one.words, (kind,)) != _marks(other.words, (kind,)):
-            return Likeness(0, f"The names have their {kind}s in another order.", clash=True)
+            return Similarity(0, f"The names have their {kind}s in another order.", clash=True)
     if one.script == "CJK":
         return UNLIKE
     if one.text.count(",") + other.text.count(",") == 1:
-        return Likeness(92, "One name is the other, inverted with a comma.", equal=True)
+        return Similarity(92, "One name is the other, inverted with a comma.", equal=True)
     return _REORDERED
 
 
 def _with_additions(
-    base: Likeness, short: ParsedName, long: ParsedName, extra: list[Word], weight: Weight
-) -> Likeness:
+    base: Similarity, short: ParsedName, long: ParsedName, extra: list[Word], weight: Weight
+) -> Similarity:
     """All of one name is in the other."""
     rarest = max(map(weight, short.words))
 
     def weigh(word: Word) -> float:
         """Little for a title, a middle initial, or a last word that many names end in."""
-        last = word is long.words[-1]
-        slight = weight(word) < 0.6 * rarest if last else word.kind == "letter"
+        slight = weight(word) < 0.6 * rarest if word is long.words[-1] else word.kind == "letter"
         return weight(word) * (0.15 if word in extra and (slight or word.text in long.clipped) else 1)
 
     lost = sum(map(weigh, extra)) / sum(map(weigh, long.words))
     # Words after a name mostly say what it is (Acme Corporation). Before a common noun, they narrow it.
     narrows = len(short.words) == 1 and long.words[-1] not in extra and not long.proper
     score = base.score - lost * (40 if narrows else 20)
-    owned = long.words[-1] in extra and len(_POSSESSIVE.findall(long.text)) > len(
-        _POSSESSIVE.findall(short.text)
-    )
+    last = long.words[-1]
+    owned = last in extra and len(_POSSESSIVE.findall(long.text)) > len(_POSSESSIVE.findall(short.text))
     if owned or any(word.kind == "symbol" for word in extra):  # Scrooge's clerk is not Scrooge
         score -= 15
-    elif any(word.kind == "number" for word in extra) or (
-        long.words[-1] in extra and long.words[-1].kind == "letter"
-    ):
+    elif any(word.kind == "number" for word in extra) or (last in extra and last.kind == "letter"):
         score = min(score, 76)
     return _but_for(score, extra)
 
 
 def _with_replacements(
-    base: Likeness, one: ParsedName, left: list[Word], other: ParsedName, right: list[Word], weight: Weight
-) -> Likeness:
+    base: Similarity, one: ParsedName, left: list[Word], other: ParsedName, right: list[Word], weight: Weight
+) -> Similarity:
     """Each name has words that the other lacks."""
     lost = sum(
         sum(map(weight, extra)) / sum(map(weight, name.words))
@@ -237,19 +233,18 @@ def _with_replacements(
     )
     score = base.score - 45 * lost - 12 * any(word.kind in _MARKS for word in (*left, *right))
     # Writers vary the plain noun that ends a phrase, and keep the rarer words before it.
-    reworded = (left, right) == ([one.words[-1]], [other.words[-1]]) and left[0].kind == right[
-        0
-    ].kind == "word"
+    ours, theirs = one.words[-1], other.words[-1]
+    reworded = (left, right) == ([ours], [theirs]) and ours.kind == theirs.kind == "word"
     common = not (one.proper or other.proper)
     if reworded and common and sum(map(weight, one.words[:-1])) >= min(map(weight, left + right)):
         score = max(score, base.score - 12)
     return _but_for(score, left + right)
 
 
-def _but_for(score: float, extra: Sequence[Word]) -> Likeness:
+def _but_for(score: float, extra: Sequence[Word]) -> Similarity:
     if score < 50:
         return UNLIKE
-    return Likeness(
+    return Similarity(
         score, f"The names are alike but for {listing(f'“{word.text}”' for word in extra)}.", partial=True
     )
 
@@ -264,7 +259,7 @@ def _unshared(words: Sequence[Word], others: Sequence[Word]) -> list[Word]:
     return unshared
 
 
-def _compare_words(one: Word, other: Word, rules: Rules, anchored: bool) -> Likeness | None:
+def _compare_words(one: Word, other: Word, rules: Rules, anchored: bool) -> Similarity | None:
     """`anchored`: the names have another word in common, without which a short form means nothing."""
     if one.sound[0] != other.sound[0] or one.script == "CJK":
         return None
@@ -286,12 +281,12 @@ def _compare_words(one: Word, other: Word, rules: Rules, anchored: bool) -> Like
     return None
 
 
-def _clash(left: Sequence[Word], right: Sequence[Word]) -> Likeness | None:
+def _clash(left: Sequence[Word], right: Sequence[Word]) -> Similarity | None:
     for kind in _MARKS:
         ours, theirs = _marks(left, (kind,)), _marks(right, (kind,))
         only_symbols = kind == "symbol" and len(ours) + len(theirs) == len(left) + len(right) > 0
         if (ours and theirs) or only_symbols:
-            return Likeness(0, f"The names differ in a {kind}.", clash=True)
+            return Similarity(0, f"The names differ in a {kind}.", clash=True)
     return None
 
 

@@ -13,10 +13,11 @@ from kgwork._base.progress import progress
 from kgwork._graph.changes import Change, CreateRelationship, DeleteNode, DeleteRelationship, UpdateNode
 from kgwork._graph.model import Node, Relationship, Subgraph
 from kgwork._graph.values import byte_size, is_key
-from kgwork._matching.decisions import Verdict, VerdictIndex, known_as, pair_of, with_decisions
+from kgwork._matching.decisions import with_decisions
 from kgwork._matching.grouping import group
 from kgwork._matching.records import Match, Matching, Record
 from kgwork._matching.resolver import find_matches
+from kgwork._matching.verdicts import Verdict, VerdictIndex, known_as, pair_of
 from kgwork._plan.checksums import checksum
 from kgwork._plan.draft import Draft
 from kgwork._plan.repair import Compared, Group, Merge, Side
