@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 
+from kgwork._base.text import fold_name
 from kgwork._commit.edits import CHECKSUMS
-from kgwork._commit.input.ends import folded
 from kgwork._commit.input.version import Version
 from kgwork._commit.recording import SourceRefusedError
 from kgwork._graph.model import Lookup, Node, Relationship
@@ -155,7 +155,7 @@ def joinable(transaction: Transaction, entities: Sequence[Node], protect: Sequen
 
 
 def _external(values: Properties) -> tuple[str, str]:
-    return folded(str(values.get("type", ""))), str(values.get("external_id"))
+    return fold_name(str(values.get("type", ""))), str(values.get("external_id"))
 
 
 def _parts(transaction: Transaction, label: str, source: str, keys: Collection[str]) -> dict[str, Node]:

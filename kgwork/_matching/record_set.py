@@ -63,7 +63,9 @@ def record_set_of(records: Sequence[Record], settings: Matching) -> RecordSet:
     @cache
     def favoured_by(source: str) -> list[str]:
         fitting = (
-            affinity for affinity in settings.affinity if fnmatchcase(source.lower(), affinity.source.lower())
+            affinity
+            for affinity in settings.affinity
+            if fnmatchcase(fold_name(source), fold_name(affinity.source))
         )
         return [parsed(affinity.entity).key for affinity in fitting]
 
@@ -93,4 +95,4 @@ def record_set_of(records: Sequence[Record], settings: Matching) -> RecordSet:
 
 
 def _words_in(text: str) -> list[str]:
-    return list(dict.fromkeys(_PROSE_WORD.findall(text.casefold())))
+    return list(dict.fromkeys(_PROSE_WORD.findall(fold_name(text))))

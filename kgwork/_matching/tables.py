@@ -200,4 +200,4 @@ def _rank(column: str) -> int:
 
 
 def _is_number_or_date(cell: str) -> bool:
-    return any(map(str.isdigit, cell)) and _IN_DATES.issuperset(re.findall(r"[^\W\d_]+", cell.casefold()))
+    return any(map(str.isdigit, cell)) and _IN_DATES.issuperset(re.findall(r"[^\W\d_]+", fold_name(cell)))

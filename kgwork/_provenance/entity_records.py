@@ -4,6 +4,7 @@ from collections.abc import Collection, Hashable, Iterator, Sequence
 
 import numpy as np
 
+from kgwork._base.text import fold_name
 from kgwork._graph.values import Properties
 from kgwork._matching.records import Record
 from kgwork._profiles.schema import MERGED_FROM, Profile
@@ -52,7 +53,7 @@ def record_of(
     )
     return Record(
         name,
-        "" if kind.casefold() == "unknown" else kind,
+        "" if fold_name(kind) == "unknown" else kind,
         tenant,
         [alias for alias in aliases if isinstance(alias, str)],
         str(properties.get("external_id", "")),

@@ -1,11 +1,11 @@
 """Search: rank by words and by meaning, leave out what is disabled, and give each hit its sentence."""
 
 import re
-import unicodedata
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
+from kgwork._base.text import fold_for_search
 from kgwork._graph.model import Lookup, Node, Projection, Relationship, edited
 from kgwork._graph.store import NAMES, TEXT, Store, Transaction, Vector, text_of
 from kgwork._graph.values import Properties
@@ -193,13 +193,11 @@ def _support(
 
 
 _AROUND = 120  # characters
-_ACCENTS = re.compile("[\u0300-\u036f]")
 
 
 def plain(text: str) -> str:
     """Without letter case, Latin accents, and the punctuation at its ends."""
-    bare = _ACCENTS.sub("", unicodedata.normalize("NFD", text.casefold()))
-    return " ".join(bare.split()).strip(" .,;:!?\"'()[]")
+    return fold_for_search(text).strip(" .,;:!?\"'()[]")
 
 
 def overlap(text: str, words: Sequence[str]) -> int:

@@ -10,6 +10,7 @@ from msgspec import structs
 from kgwork._api.approving import decisions_in, left_out_in_words, record_review, survivors_in_words
 from kgwork._api.repairing import apply, undo
 from kgwork._base.errors import KgworkError, counted
+from kgwork._base.text import fold_for_search
 from kgwork._plan.kinds import KINDS
 from kgwork._plan.mass_delete import excesses
 from kgwork._plan.repair import Repair, needs_a_person
@@ -84,10 +85,10 @@ class ReviewForm:
             self._redraw()
 
     def _filter(self) -> None:
-        words = self._search.value.casefold().split()
+        words = fold_for_search(self._search.value).split()
         of_kind = (repair for repair in self._run.plan.repairs if self._kind.value in ("", repair.kind))
         self._cards.show(
-            [r for r in of_kind if all(word in f"{r.subject} {r.reason}".casefold() for word in words)]
+            [r for r in of_kind if all(word in fold_for_search(f"{r.subject} {r.reason}") for word in words)]
         )
         self._refresh()
 

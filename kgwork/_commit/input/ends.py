@@ -1,10 +1,11 @@
 """Which entities the end of a relationship means, and which entities no relationship means."""
 
-import unicodedata
 from collections import defaultdict
 from collections.abc import Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
+
+from kgwork._base.text import fold_name
 
 _FIELDS = (("source", "from"), ("target", "to"))
 
@@ -13,11 +14,6 @@ class Named(NamedTuple):
     name: str
     id: object = None
     aliases: Sequence[str] | str | None = None
-
-
-def folded(name: str) -> str:
-    """Spellings that differ only in letter case and spacing are one name."""
-    return " ".join(unicodedata.normalize("NFC", name).casefold().split())
 
 
 class Ends:
@@ -32,7 +28,7 @@ class Ends:
         text = str(position_or_id if name is None else name)
         if name is None and (text in by_id or isinstance(position_or_id, int)):
             return by_id.get(text, [])
-        found = spelt.get(text) or by_name.get(folded(text)) or by_alias.get(folded(text), [])
+        found = spelt.get(text) or by_name.get(fold_name(text)) or by_alias.get(fold_name(text), [])
         is_position = name is None and text.isascii() and text.isdigit() and len(text) < 10
         return found or (self.places(int(text), None) if is_position else [])
 
@@ -41,7 +37,7 @@ class Ends:
         indexes: list[dict[str, list[int]]] = [defaultdict(list) for _ in range(4)]
         for place, (name, key, aliases) in enumerate(self._entities):
             others = [aliases] if isinstance(aliases, str) else aliases or []
-            keys = [] if key is None else [str(key)], [name], [folded(name)], map(folded, others)
+            keys = [] if key is None else [str(key)], [name], [fold_name(name)], map(fold_name, others)
             for index, texts in zip(indexes, keys, strict=True):
                 for text in texts:
                     index[text].append(place)

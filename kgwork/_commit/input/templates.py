@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from kgwork._commit.input.ends import folded
+from kgwork._base.text import fold_name
 from kgwork._commit.input.extraction import PropertyDefinition, Template
 from kgwork._commit.input.notes import Notes
 from kgwork._graph.values import Properties
@@ -51,7 +51,7 @@ def edge_templates(
     nodes: dict[str, Properties] = {}
     ids = {}
     for name in types:
-        if (key := folded(name)) in _INVALID_NAMES:
+        if (key := fold_name(name)) in _INVALID_NAMES:
             notes["templates_invalid"].append(f"the relationship type {name}")
         elif key not in nodes:
             title = {"description": name.replace("_", " ").title()}
@@ -66,7 +66,7 @@ def edge_templates(
 def _valid(suggested: Sequence[Template], field: str, notes: Notes) -> dict[str, Template]:
     valid: dict[str, Template] = {}
     for place, template in enumerate(suggested):
-        key = folded(template.name or "")
+        key = fold_name(template.name or "")
         if key in _INVALID_NAMES or key in valid:
             counter = "templates_repeated" if key in valid else "templates_invalid"
             notes[counter].append(f"{field}[{place}] ({template.name or 'no name'})")
@@ -77,7 +77,7 @@ def _valid(suggested: Sequence[Template], field: str, notes: Notes) -> dict[str,
 
 def _node(source: str, kind: str, name: str, template: Template) -> Properties:
     node = {
-        "id": derived_id("template", source, kind, folded(name)),
+        "id": derived_id("template", source, kind, fold_name(name)),
         "name": name,
         "kind": kind,
         OWNER: source,

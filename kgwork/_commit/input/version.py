@@ -10,8 +10,9 @@ from typing import Any, NamedTuple
 import msgspec
 from msgspec import Struct
 
+from kgwork._base.text import fold_name
 from kgwork._commit.input import templates
-from kgwork._commit.input.ends import Ends, Named, drop_orphan_entities, folded
+from kgwork._commit.input.ends import Ends, Named, drop_orphan_entities
 from kgwork._commit.input.extraction import Entity, ExtractedRelationship, Extraction
 from kgwork._commit.input.notes import Notes
 from kgwork._commit.input.properties import CITED, EXTRACTION_METHOD, Citer, storable, stored_value
@@ -135,7 +136,7 @@ def _chunks(source: str, extraction: Extraction) -> Iterator[Properties]:
 
 def _external_id(entity: Entity) -> str:
     given = "" if entity.external_id is None else str(entity.external_id).strip()
-    return "" if given.casefold() in _NO_ID else given
+    return "" if fold_name(given) in _NO_ID else given
 
 
 def _entity_ids(source: str, entities: Sequence[Entity], notes: Notes) -> Iterator[str]:
@@ -143,13 +144,13 @@ def _entity_ids(source: str, entities: Sequence[Entity], notes: Notes) -> Iterat
 
     A name does so only within its own, and not where the extractor has told two apart by their ids.
     """
-    kind = cache(folded)
+    kind = cache(fold_name)
     namesakes: dict[tuple[str, ...], dict[str, int]] = defaultdict(dict)
     for place, entity in enumerate(entities):
         external = _external_id(entity)
         parts: tuple[str, ...] = (
             kind(entity.type or ""),
-            *(("", external) if external else (source, folded(entity.name))),
+            *(("", external) if external else (source, fold_name(entity.name))),
         )
         if entity.external_id not in (None, "") and not external:
             notes["external_ids_invalid"].append(f"entities[{place}] ({entity.external_id})")
@@ -231,7 +232,7 @@ def _claims(
         else:
             claims[key] = Claim(key, values, entity.embedding or None, [citation])
 
-    template_of = cache(lambda kind: matched.get(folded(kind), templates.DEFAULT_FOR_ENTITIES))
+    template_of = cache(lambda kind: matched.get(fold_name(kind), templates.DEFAULT_FOR_ENTITIES))
     for claim in claims.values():
         values = claim.values
         template = template_of(values.get("type", ""))
@@ -309,7 +310,7 @@ def _inverses(facts: Sequence[Fact], inverse_types: dict[str, str]) -> list[Fact
 
 
 def _spelt_alike(fact_type: str) -> str:
-    return folded(fact_type.replace("_", " "))
+    return fold_name(fact_type.replace("_", " "))
 
 
 def _complete(fact: Fact, source: str, template: str, method: str) -> None:

@@ -13,6 +13,7 @@ from typing import Any
 import msgspec
 import numpy as np
 
+from kgwork._base.text import fold_name
 from kgwork._graph.model import Node, Projection
 from kgwork._graph.store import (
     BODY,
@@ -118,10 +119,10 @@ class SqliteSearch:
 
     def named(self, name: str, limit: int) -> list[int]:
         query = f"SELECT rowid, names FROM search_text WHERE names MATCH ? AND +rowid NOT IN {_QUEUED}"
-        wanted = _spaced(name).casefold()
+        wanted = fold_name(_spaced(name))
         with self._store.read():
             found = self._db.execute(query, [_phrase(name)])
-            return [node for node, names in found if wanted in names.casefold().split("\n")][:limit]
+            return [node for node, names in found if wanted in map(fold_name, names.split("\n"))][:limit]
 
     def resembling(self, names: Sequence[str]) -> list[list[NamedNode]]:
         # Ranking would read every node that has a word, so each way of asking takes the first few.

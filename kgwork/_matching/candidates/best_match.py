@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
+from kgwork._base.text import fold_name
 from kgwork._matching.evidence import compare_properties, weigh_evidence
 from kgwork._matching.names.parsing import ParsedName
 from kgwork._matching.record_set import RecordSet
@@ -99,7 +100,7 @@ def _as_match(pair: Pair, close: Closeness, record_set: RecordSet, settings: Mat
 def _share_a_code(one: ParsedName, other: ParsedName) -> bool:
     """Such as a model number, however it is hyphenated."""
     ours, theirs = (
-        {"".join(filter(str.isalnum, part)) for part in name.text.lower().split()} for name in (one, other)
+        {"".join(filter(str.isalnum, part)) for part in fold_name(name.text).split()} for name in (one, other)
     )
     return any(len(part) >= _CODE and any(map(str.isdigit, part)) for part in ours & theirs)
 

@@ -8,7 +8,7 @@ from typing import Literal
 from anyascii import anyascii
 from msgspec import Struct
 
-from kgwork._matching.names.spelling import Rules
+from kgwork._matching.names.spelling import Rules, lower_case
 
 _LONGEST = 500  # characters of a name that are taken apart
 _HAN = "\u3400-\u9fff\U00020000-\U0003134f"
@@ -114,10 +114,8 @@ def word_of(token: str, rules: Rules) -> Word:
 
 
 def _lower(text: str) -> str:
-    text = _UNSPOKEN.sub("", text)
-    if not text.isascii():
-        text = _DASHES.sub("-", unicodedata.normalize("NFKC", text))
-    return _ORDINAL.sub("", text.casefold())
+    text = lower_case(_UNSPOKEN.sub("", text))
+    return _ORDINAL.sub("", text if text.isascii() else _DASHES.sub("-", text))
 
 
 def _is_spoken(token: str) -> bool:

@@ -57,10 +57,15 @@ def _load(own: tuple[tuple[Path, str], ...]) -> Rules:
     files = [read_toml(path, _RuleFile) for path in paths]
 
     def table(name: str) -> dict[str, str]:
-        return {_lower(old): _lower(new) for file in files for old, new in getattr(file, name).items() if old}
+        return {
+            lower_case(old): lower_case(new)
+            for file in files
+            for old, new in getattr(file, name).items()
+            if old
+        }
 
     def listed(name: str) -> frozenset[str]:
-        return frozenset(_lower(word) for file in files for word in getattr(file, name))
+        return frozenset(lower_case(word) for file in files for word in getattr(file, name))
 
     return Rules(
         minor=listed("minor") | listed("articles") | listed("connectives"),
@@ -76,7 +81,8 @@ def _load(own: tuple[tuple[Path, str], ...]) -> Rules:
     )
 
 
-def _lower(text: str) -> str:
+def lower_case(text: str) -> str:
+    """For the rules and the names alike. Accents and spaces stay, since a rule may be about them."""
     return unicodedata.normalize("NFKC", text).casefold()
 
 
