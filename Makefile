@@ -1,14 +1,20 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
+PIP_INSTALL := $(BIN)/python -m pip install --quiet --no-compile
 
 # A module is compiled at its first use, and kept. Many container images turn the keeping off.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-fast stress stress-properties stress-newest interop lint neo4j bench bench-graphcheck bench-workbench bench-commit bench-matching bench-ingest
+.PHONY: demo install lab test test-fast stress stress-properties stress-newest interop lint neo4j bench bench-graphcheck bench-workbench bench-commit bench-matching bench-ingest
 
-demo: $(INSTALLED)
-	$(BIN)/kgwork demo
+demo: .venv/installed-demo
+	@$(BIN)/kgwork demo
+
+install: .venv/installed-plain
+
+lab: install
+	$(BIN)/kgwork lab -- $(ARGS)
 
 test: $(INSTALLED)
 	$(BIN)/python -m pytest --numprocesses 2 --dist worksteal $(ARGS)
@@ -58,8 +64,24 @@ bench-matching: $(INSTALLED)
 bench-ingest: $(INSTALLED)
 	$(BIN)/python -m benchmarks.ingest_speed $(ARGS)
 
+# A current pip installs in half the time, and knows --group.
+NEW_VENV := $(PYTHON) -m venv --upgrade-deps .venv >/dev/null
+
+.venv/installed-demo: pyproject.toml
+	@echo 'Installing what the demo needs into .venv, which takes about a minute.'
+	@$(NEW_VENV)
+	@$(PIP_INSTALL) --group demo
+	@$(PIP_INSTALL) --no-deps --editable .
+	@touch $@
+
+.venv/installed-plain: pyproject.toml
+	@echo 'Installing all of kgwork into .venv, with JupyterLab.'
+	@$(NEW_VENV)
+	@$(PIP_INSTALL) --editable .
+	@touch $@ .venv/installed-demo
+
 $(INSTALLED): pyproject.toml
-	@echo 'Installing into .venv, which takes a few minutes.'
-	$(PYTHON) -m venv --upgrade-deps .venv >/dev/null  # a current pip installs in half the time
-	$(BIN)/python -m pip install --quiet --no-compile --editable '.[dev]'
-	touch $@
+	@echo 'Installing kgwork and the test tools into .venv, which takes a few minutes.'
+	@$(NEW_VENV)
+	@$(PIP_INSTALL) --editable '.[dev]'
+	@touch $@ .venv/installed-plain .venv/installed-demo

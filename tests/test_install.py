@@ -2,23 +2,51 @@
 
 import subprocess
 import sys
+import tomllib
 from pathlib import Path
 
+import pytest
+
 ROOT = Path(__file__).resolve().parent.parent
+PIP = [sys.executable, "-m", "pip", "--python", "env/bin/python", "install", "--quiet", "--no-compile"]
+DOCUMENTS = {
+    "saturn.html": "<title>Saturn</title><main><p>Christiaan Huygens found Titan in 1655. "
+    "Later Giovanni Cassini added Iapetus.</p></main>",
+    "clocks.md": "# Clocks\n\nThe pendulum clock is by Christian Huygens, who worked with Giovanni Cassini.",
+}
 
 
-def test_the_demo_runs_from_a_wheel():
+def kgwork(*words):
+    done = subprocess.run(["env/bin/kgwork", *map(str, words)], capture_output=True, text=True)
+    return done.returncode, done.stdout, done.stderr
+
+
+@pytest.mark.slow
+def test_a_wheel_runs_the_demo_with_few_packages_and_the_rest_with_all():
     subprocess.run([sys.executable, "-m", "build", "--outdir", "dist", ROOT], check=True, capture_output=True)
     subprocess.run([sys.executable, "-m", "venv", "--without-pip", "env"], check=True)
-    pip = [sys.executable, "-m", "pip", "--python", "env/bin/python"]
-    subprocess.run([*pip, "install", "--quiet", "--no-compile", *Path("dist").glob("*.whl")], check=True)
-    demo = subprocess.run(["env/bin/kgwork", "demo"], capture_output=True, text=True)
-    assert (demo.returncode, demo.stderr) == (0, "")
+    (wheel,) = Path("dist").glob("*.whl")
+    few = tomllib.loads((ROOT / "pyproject.toml").read_text())["dependency-groups"]["demo"]
+    subprocess.run([*PIP, *few], check=True)
+    subprocess.run([*PIP, "--no-deps", wheel], check=True)
+
+    status, printed, errors = kgwork("demo")
     (run,) = Path("reports").glob("*-demo")
-    assert f"Open {run / 'report.html'}" in demo.stdout
+    assert (status, errors) == (0, "")
+    assert len(printed.splitlines()) < 50  # with the line of `make` about the install
+    assert printed.splitlines()[-1].startswith(f"Open {run / 'report.html'}")
     assert {path.stem for path in run.glob("*.ipynb")} == {"audit", "preview", "apply"}
     report = (run / "report.html").read_text()
     assert all(f'<option value="{kind}">' in report for kind in ("normalize", "link", "prune", "delete"))
-    (merges,) = Path("reports").glob("*-demo-duplicates")
-    assert '<option value="merge">' in (merges / "report.html").read_text()
-    assert "The forget removes 1 document" in demo.stdout
+    assert kgwork("audit", "--graph", run / "sample.db", "--forget", "mars.pdf", "--no-report")[0] == 0
+
+    Path("letters").mkdir()
+    for name, text in DOCUMENTS.items():
+        Path("letters", name).write_text(text)
+    assert "`make lab` installs it" in kgwork("lab")[2]
+    assert "`make install` adds the rest" in kgwork("ingest", "letters", "--graph", "letters.db")[2]
+
+    subprocess.run([*PIP, wheel], check=True)
+    assert kgwork("ingest", "letters", "--graph", "letters.db")[0] == 0
+    assert "1  merge" in kgwork("audit", "--graph", "letters.db", "--duplicates", "--no-report")[1]
+    assert kgwork("lab", "--", "--version")[0] == 0

@@ -10,7 +10,6 @@ from kgwork._base.errors import KgworkError, counted
 from kgwork._base.files import require_replaceable
 from kgwork._base.progress import progress
 from kgwork._frameworks.apoc import APOC_BEGINS, read_apoc, write_apoc
-from kgwork._frameworks.folders import read_folder, write_folder
 from kgwork._frameworks.load import load, require_no_import
 from kgwork._graph.connect import locate, open_store, written_as
 from kgwork._graph.model import Subgraph
@@ -31,7 +30,12 @@ def import_graph(path: StrPath, graph: StrPath | None = None) -> dict[str, int]:
     location, source = locate(graph), Path(path)
     if source.suffix.lower() in (".parquet", ".graphml") and not source.is_dir():
         raise KgworkError(f"{source} is one file of several. Import the folder that holds it.")
-    content = read_folder(source) if source.is_dir() else read_apoc(source)
+    if source.is_dir():
+        from kgwork._frameworks.folders import read_folder  # pyarrow is slow to import
+
+        content = read_folder(source)
+    else:
+        content = read_apoc(source)
     if not content.nodes:
         raise KgworkError(f"{source} holds no nodes. Check that the export finished.")
     with open_store(location, create=True) as store:
@@ -61,6 +65,8 @@ def export_graph(path: StrPath, graph: StrPath | None = None, *, format: Format 
                 target.parent.mkdir(parents=True, exist_ok=True)
                 return write_apoc(pages, target) + notes
             content = _joined(pages)
+    from kgwork._frameworks.folders import write_folder
+
     return write_folder(content, target, format) + notes
 
 

@@ -213,6 +213,11 @@ def in_words(error: BaseException) -> str:
         where = f"{error.filename}: " if error.filename else ""
         way_out = "Check the path, its permissions and the free space, then retry."
         return f"{where}{error.strerror or error}. {way_out}"
+    if isinstance(error, ModuleNotFoundError) and error.name:
+        return (
+            f"This needs the package {error.name.partition('.')[0]}, which is not installed. "
+            "After `make demo`, which installs only what the demo runs, `make install` adds the rest."
+        )
     if isinstance(error, KeyboardInterrupt | Stopped):
         return "It was interrupted."
     return str(error) if isinstance(error, KgworkError) else f"{type(error).__name__}: {error}"

@@ -13,7 +13,7 @@ from typing import NoReturn
 import click
 
 from kgwork._base.errors import KgworkError
-from kgwork._base.files import plain_os_errors
+from kgwork._base.files import in_words, plain_os_errors
 from kgwork._cli import building, exploring, ingesting, repairing, scheduling
 from kgwork._cli.demo import demo
 from kgwork._cli.options import FAILED, READER_LEFT, Group
@@ -38,6 +38,8 @@ _COMMANDS = [
     exploring.match,
     exploring.lab,
 ]
+# These make millions of objects that stay in use, and hardly any cycles, and then their process ends.
+_WITHOUT_GARBAGE_COLLECTION = ("audit", "approve", "apply", "undo", "commit")
 
 
 @click.group(
@@ -69,8 +71,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except click.ClickException as error:
         error.show()
         return error.exit_code
-    except KgworkError as error:
-        print(f"kgwork: {error}", file=sys.stderr)
+    except (KgworkError, ModuleNotFoundError) as error:
+        print(f"kgwork: {in_words(error)}", file=sys.stderr)
     except KeyboardInterrupt:
         print("kgwork: Interrupted. Run the same command again to finish.", file=sys.stderr)
     return FAILED
@@ -79,6 +81,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
 def run() -> NoReturn:
     """The command as a process. DBOS waits for a lost database for ever, and Python would wait for DBOS."""
     atexit.register(gc.freeze)  # spares the exit a last walk over every object
+    if sys.argv[1:] and sys.argv[1] in _WITHOUT_GARBAGE_COLLECTION:
+        gc.disable()
     status = main()
     for thread in threading.enumerate():
         if thread is not threading.current_thread() and not thread.daemon:

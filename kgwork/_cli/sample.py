@@ -1,4 +1,4 @@
-"""The demo's data: a graph of moons with every kind of damage, and a few documents to ingest."""
+"""The demo's data: a graph of moons with every kind of damage."""
 
 import json
 
@@ -19,17 +19,6 @@ _DOCUMENTS = {
     "docid-4": ("mars.pdf", "Mars", "Phobos Deimos"),
 }
 _GONE = "doc://docid-9"  # a document that was deleted
-
-WITHDRAWN = "rumour.txt"
-SAMPLE_DOCUMENTS = {
-    "jupiter.md": "# Jupiter\n\nIn 1610 Galileo Galilei saw four moons of Jupiter from Padua. "
-    "They are Io, Europa, Ganymede and Callisto. Simon Marius named them, at a hint from Johannes Kepler.",
-    "saturn.html": "<title>Saturn</title><nav>Home</nav><main><p>Christiaan Huygens found Titan in 1655. "
-    "He saw a ring around Saturn where Galileo Galilei had seen ears. "
-    "Later Giovanni Cassini added Iapetus, Rhea, Tethys and Dione.</p></main>",
-    "clocks.txt": "The pendulum clock is by Christian Huygens, who worked in Paris with Giovanni Cassini.",
-    WITHDRAWN: "Some say that Mars has a third moon, which they call Nibiru.",
-}
 
 
 def _attribute(*entries: tuple[str, str]) -> str:

@@ -1,12 +1,14 @@
 """Open the notebooks in JupyterLab."""
 
 import contextlib
+import importlib.util
 import os
 import subprocess
 import sys
 from pathlib import Path
 from typing import NoReturn
 
+from kgwork._base.errors import KgworkError
 from kgwork._base.stop import on_signal
 from kgwork._workbench.notebooks import NOTEBOOKS
 
@@ -24,6 +26,10 @@ def copy_notebooks(folder: Path) -> list[str]:
 
 
 def open_lab(options: list[str]) -> NoReturn:
+    if not importlib.util.find_spec("jupyterlab"):
+        raise KgworkError(
+            "JupyterLab is not installed. In kgwork's folder, `make lab` installs it and opens it."
+        )
     if copied := copy_notebooks(Path.cwd()):
         print(f"Copied {', '.join(copied)} to this folder.", flush=True)
     command = [sys.executable, "-m", "jupyterlab", "--LabApp.default_url=/lab/tree/explore.ipynb", *_OFFLINE]

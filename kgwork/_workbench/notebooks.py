@@ -3,6 +3,7 @@
 import itertools
 import logging
 import os
+import re
 import signal
 import sys
 import tempfile
@@ -18,6 +19,11 @@ from kgwork._runs.folder import BusyError
 _PACKAGE = Path(__file__).resolve().parent.parent
 # A wheel carries the notebooks inside the package. A checkout keeps them beside it.
 NOTEBOOKS = next(path for path in (_PACKAGE / "_notebooks", _PACKAGE.parent / "notebooks") if path.is_dir())
+_KERNEL_OPTIONS = (
+    "--IPKernelApp.log_level=ERROR",
+    # The kernel ends with its notebook, and the collector would walk a large snapshot again and again.
+    "--IPKernelApp.exec_lines=__import__('gc').disable()",
+)
 
 
 class _Relay:
@@ -68,7 +74,7 @@ def run_notebook(name: str, folder: Path, **parameters: Any) -> None:
                 parameters,
                 kernel_name="python3",
                 kernel_manager_class=ThisPython,
-                extra_arguments=["--IPKernelApp.log_level=ERROR"],
+                extra_arguments=list(_KERNEL_OPTIONS),
                 shutdown_kernel="immediate",  # its work is on disk, and its own teardown can crash aloud
                 on_cell_execute=relay.before_cell,
                 on_cell_executed=relay.after_cell,
@@ -78,6 +84,8 @@ def run_notebook(name: str, folder: Path, **parameters: Any) -> None:
     except papermill.PapermillExecutionError as error:
         if error.ename == KeyboardInterrupt.__name__:
             raise KeyboardInterrupt from error
+        if error.ename == ModuleNotFoundError.__name__ and (missing := re.search("'(.+?)'", error.evalue)):
+            raise ModuleNotFoundError(error.evalue, name=missing[1]) from error
         if error.ename in (KgworkError.__name__, BusyError.__name__, WriteRejectedError.__name__):
             raise KgworkError(error.evalue) from error
         raise KgworkError(

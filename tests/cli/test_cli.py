@@ -213,3 +213,25 @@ def test_output_survives_a_narrow_alphabet_and_a_reader_that_left(embedded_graph
     unread = subprocess.run(words, stdout=writer, stderr=subprocess.PIPE, check=False)
     os.close(writer)
     assert (unread.returncode, unread.stderr) == (141, b"")
+
+
+@pytest.mark.parametrize(
+    ("words", "is_on"),
+    [
+        (["-m", "kgwork", "audit", "--graph"], False),  # in its notebook's kernel
+        (["-m", "kgwork", "audit", "--no-report", "--graph"], False),
+        (["-m", "kgwork", "maintain", "--once", "--no-report", "--graph"], True),
+        (["-c", "import kgwork, sys; kgwork.audit(sys.argv[1], report=False)"], True),
+    ],
+)
+def test_only_a_process_that_soon_ends_pauses_the_garbage_collector(embedded_graph, words, is_on):
+    add(embedded_graph, [document("docid-1"), entity("a", "doc://docid-1")])
+    Path("spy.py").write_text(
+        "import gc, pathlib\n"
+        "def spy(snapshot):\n"
+        "    pathlib.Path('seen').write_text(str(gc.isenabled()))\n"
+        "    return []\n"
+    )
+    settings('[checks]\nspy = "spy.py:spy"')
+    subprocess.run([sys.executable, *words, embedded_graph], check=True)
+    assert Path("seen").read_text() == str(is_on)
