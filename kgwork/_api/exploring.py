@@ -95,7 +95,7 @@ class Exploration:
             found = transaction.nodes([node], readable(self.snapshot.profile))
         return self.hidden.shown(node, found[0].properties) if found else {}
 
-    def told(self, facts: list[int]) -> dict[int, str]:
+    def fact_descriptions(self, facts: list[int]) -> dict[int, str]:
         """What a model wrote of each of these facts."""
         prose = self.snapshot.profile.facts.prose
         with open_store(self.graph) as store, store.read() as transaction:
@@ -125,9 +125,8 @@ class Exploration:
             for node, name in rows(snapshot.of_role("document"), "name")
             if node not in self.hidden.nodes
         }
-        if not (
-            (found or self.hidden.nodes) and snapshot.profile.chunks_need_documents
-        ):  # only chunks may know their file
+        # Without documents, only the chunks may know their file.
+        if not ((found or self.hidden.nodes) and snapshot.profile.chunks_need_documents):
             of_documents = {
                 name
                 for node, _ in rows(snapshot.of_role("document"), "name")

@@ -1,4 +1,4 @@
-"""How a check is declared, and what it is given.
+"""How a check is declared, what it is given, and how much `--check` lets pass.
 
 To add one, write a function with `@check` in one of the modules that `registry.py` lists:
 
@@ -9,8 +9,11 @@ To add one, write a function with `@check` in one of the modules that `registry.
         return Checked(len(entities), blank)
 """
 
+import math
+import re
 from collections.abc import Callable
-from typing import NamedTuple
+from fractions import Fraction
+from typing import NamedTuple, TypeAlias
 
 from kgwork._rules.protocol import Rules
 from kgwork._snapshot.findings import Checked
@@ -37,3 +40,18 @@ def check(
 ) -> Callable[[Callable[[Examined], Checked]], Check]:
     """The function's name is the check's, in summary.json and in `[thresholds]`."""
     return lambda function: Check(title, looks_for, among, fails, function)
+
+
+Threshold: TypeAlias = int | float | str  # a count, or a share such as 0.02 or "2%"
+_PERCENT = re.compile(r"(\d+(?:\.\d+)?) ?%")
+
+
+def allowed(threshold: Threshold, examined: int) -> int:
+    """The largest count that passes."""
+    if isinstance(threshold, int) and threshold >= 0:
+        return threshold
+    if isinstance(threshold, float) and 0 <= threshold < 1:
+        return math.floor(Fraction(str(threshold)) * examined)
+    if (percent := _PERCENT.fullmatch(str(threshold).strip())) and Fraction(percent[1]) <= 100:
+        return math.floor(Fraction(percent[1]) / 100 * examined)
+    raise ValueError(f'{threshold!r} is neither a count, such as 10, nor a share, such as "2%"')

@@ -230,15 +230,15 @@ class Profile(_Section, frozen=True):
     detect: Detect = Detect()
 
     def __post_init__(self) -> None:
-        ties: list[Link | Citation] = [*self.links, *self.references, *self.back_references]
-        used = {"entity", *(role for ty in ties for role in (ty.on, ty.to))}
+        rules: list[Link | Citation] = [*self.links, *self.references, *self.back_references]
+        used = {"entity", *(role for rule in rules for role in (rule.on, rule.to))}
         if undefined := sorted(used - {"fact", *self.nodes}):
             raise ValueError(f"`nodes.{undefined[0]}` is missing")
         if self.rules == "links" and (len(self.links) != 1 or not self.attribute_prefix):
             raise ValueError('`rules = "links"` needs `attribute_prefix` and exactly one `links` table')
         if self.rules == "links" and (self.references or self.back_references or self.incomplete):
             raise ValueError('`references`, `back_references` and `incomplete` need `rules = "support"`')
-        if not any(ty.on in ("entity", "fact") for ty in ties if ty not in self.back_references):
+        if not any(rule.on in ("entity", "fact") for rule in rules if rule not in self.back_references):
             raise ValueError("no `links` or `references` table gives entities or facts a source")
         may_be_incomplete = self.incomplete or any(reference.cut_mark for reference in self.references)
         if may_be_incomplete and not (self.source_role in self.nodes and self.nodes[self.source_role].text):
@@ -263,6 +263,10 @@ class Profile(_Section, frozen=True):
     @property
     def chunks_need_documents(self) -> bool:
         return "document" in self.nodes and not self.documents_are_optional
+
+    @property
+    def facts_cite_sources(self) -> bool:
+        return any(rule.on == "fact" for rule in self.references)
 
     @property
     def has_outside_sources(self) -> bool:

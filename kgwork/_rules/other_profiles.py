@@ -1,33 +1,34 @@
 """Where several profiles fit one database: what the audit's profile must leave to the others."""
 
 from collections.abc import Iterable
-from typing import TypeAlias
 
 from kgwork._rules.engines import rules_for
-from kgwork._rules.protocol import Tie
+from kgwork._rules.protocol import SourceReference
 from kgwork._rules.tracing import reachable
 from kgwork._snapshot.snapshot import GraphSnapshot, Shares, ids
 
-_Way: TypeAlias = tuple[int, bool, int | str]
-
 
 def shares_of(others: Iterable[GraphSnapshot], own: GraphSnapshot) -> Shares:
-    """Another profile counts only by the ties that the audit's own does not read.
+    """Another profile counts only by the references that the audit's own does not read.
 
     So a profile that describes the same graph in other words is free to repair it.
     """
-    shares, own_ties = Shares(), list(rules_for(own).ties())
-    known: set[_Way] = {tie[:3] for tie in own_ties}
+    shares, own_references = Shares(), list(rules_for(own).source_references())
+    known = {reference[:3] for reference in own_references}
     cited_in = {rule.property for rule in own.profile.references} | {own.profile.attribute_prefix}
-    own_nodes = {node for tie in own_ties for node in _nodes_of(tie, own)}
+    own_nodes = {node for reference in own_references for node in _nodes_of(reference, own)}
     for other in others:
         name = other.profile.name
-        ties = [tie for tie in rules_for(other).ties() if tie[:3] not in known and tie.source not in cited_in]
-        for tie in (tie for tie in ties if tie.supports):
-            if tie.is_fact:
-                shares.facts[tie.holder] = name
-            shares.nodes |= dict.fromkeys(_holders(tie, other), name)
-        theirs = {node for tie in ties for node in _nodes_of(tie, other)}
+        references = [
+            reference
+            for reference in rules_for(other).source_references()
+            if reference[:3] not in known and reference.source not in cited_in
+        ]
+        for reference in (reference for reference in references if reference.supports):
+            if reference.is_fact:
+                shares.facts[reference.holder] = name
+            shares.nodes |= dict.fromkeys(_holders(reference, other), name)
+        theirs = {node for reference in references for node in _nodes_of(reference, other)}
         theirs |= _unlisted_ends(other, theirs, own_nodes)
         # Such as an empty document, which a profile without a label for entities takes for one.
         no_entities = other.nodes[other.nodes["role"].notna() & (other.nodes["role"] != "entity")]
@@ -36,15 +37,18 @@ def shares_of(others: Iterable[GraphSnapshot], own: GraphSnapshot) -> Shares:
     return shares
 
 
-def _holders(tie: Tie, snapshot: GraphSnapshot) -> tuple[int, ...]:
+def _holders(reference: SourceReference, snapshot: GraphSnapshot) -> tuple[int, ...]:
     """A fact's source supports both its ends."""
-    if tie.is_fact:
-        return snapshot.fact[tie.holder].start, snapshot.fact[tie.holder].end
-    return (tie.holder,)
+    if reference.is_fact:
+        return snapshot.fact[reference.holder].start, snapshot.fact[reference.holder].end
+    return (reference.holder,)
 
 
-def _nodes_of(tie: Tie, snapshot: GraphSnapshot) -> tuple[int, ...]:
-    return (*_holders(tie, snapshot), *([tie.source] if isinstance(tie.source, int) else []))
+def _nodes_of(reference: SourceReference, snapshot: GraphSnapshot) -> tuple[int, ...]:
+    return (
+        *_holders(reference, snapshot),
+        *([reference.source] if isinstance(reference.source, int) else []),
+    )
 
 
 def _unlisted_ends(other: GraphSnapshot, theirs: set[int], own_nodes: set[int]) -> set[int]:

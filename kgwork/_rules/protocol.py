@@ -26,8 +26,8 @@ class Faults(NamedTuple):
     empty_communities: Checked = Checked()
 
 
-class Tie(NamedTuple):
-    """A reference of any form, from a node or a fact to one of its sources."""
+class SourceReference(NamedTuple):
+    """A link or an id that leads from a node or a fact to one of its sources."""
 
     holder: int
     is_fact: bool
@@ -66,7 +66,8 @@ class Rules(Protocol):
     def paths_of(self, entity: int) -> list[SourcePath]:
         """The shortest path to each source, and each reference that leads nowhere."""
 
-    def ties(self) -> Iterator[Tie]: ...
+    def source_references(self) -> Iterator[SourceReference]:
+        """All of them, by which two profiles that fit one graph are compared."""
 
     def origins(self) -> Mapping[int, Collection[int]]:
         """For each entity, its documents; or its chunks, where those have none."""

@@ -10,8 +10,8 @@ from msgspec import Meta, Struct, structs
 from kgwork._apply.writer import BATCH_SIZE
 from kgwork._base.errors import KgworkError
 from kgwork._base.files import read_toml
+from kgwork._checks.check import Threshold, allowed
 from kgwork._checks.registry import CHECKS
-from kgwork._checks.thresholds import Threshold, allowed
 from kgwork._matching.records import Matching
 from kgwork._plan.kinds import KINDS
 from kgwork._profiles.schema import Name, Selector

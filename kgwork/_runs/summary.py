@@ -9,9 +9,9 @@ from msgspec import Struct
 
 from kgwork._base.errors import counted
 from kgwork._base.files import now
+from kgwork._checks.check import Threshold, allowed
 from kgwork._checks.custom import OwnResult
 from kgwork._checks.registry import CHECKS
-from kgwork._checks.thresholds import Threshold, allowed
 from kgwork._frameworks.origin import FORMAT_PROPERTY
 from kgwork._graph.changes import DeleteNode
 from kgwork._graph.model import GraphInfo

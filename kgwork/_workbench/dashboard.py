@@ -39,7 +39,7 @@ class Dashboard:
         on_change(self._runs, self._open_run)
         choice = row(button("Audit now", self._audit, button_style="primary"), self._runs)
         refill(self._views["Review"], [choice, self._review])
-        if not self._seen.snapshot.profile.is_own_schema:  # a framework keeps an index of its own
+        if not self._exploration.snapshot.profile.is_own_schema:  # a framework keeps an index of its own
             del self._views["Search"]
         self._tabs = widgets.Tab(list(self._views.values()), titles=list(self._views))
         self.widget = framed(
@@ -51,23 +51,23 @@ class Dashboard:
         )
 
     def _read(self) -> None:
-        self._seen = seen = Exploration(self._graph, self._scope)
-        graph = seen.snapshot.graph
+        self._exploration = exploration = Exploration(self._graph, self._scope)
+        graph = exploration.snapshot.graph
         size = f"{counted(graph.nodes, 'node')}, {counted(graph.relationships, 'relationship')}"
-        disabled = len(seen.hidden.documents)
+        disabled = len(exploration.hidden.documents)
         hidden = f" Hidden: {counted(disabled, 'disabled source')}." if disabled else ""
         self._about.value = text(
-            f"{graph.location}: {size}. Profile {seen.snapshot.profile.name}.{hidden}", "quiet"
+            f"{graph.location}: {size}. Profile {exploration.snapshot.profile.name}.{hidden}", "quiet"
         )
         self._entities, self._what_if = (
-            EntityTab(seen, self._visit),
-            WhatIfTab(seen, self._visit, self._audit),
+            EntityTab(exploration, self._visit),
+            WhatIfTab(exploration, self._visit, self._audit),
         )
-        refill(self._views["Health"], [HealthTab(seen, self._visit).widget])
+        refill(self._views["Health"], [HealthTab(exploration, self._visit).widget])
         refill(self._views["Entities"], [self._entities.widget])
         refill(self._views["What if"], [self._what_if.widget])
         if "Search" in self._views:
-            refill(self._views["Search"], [SearchTab(seen, self._visit).widget])
+            refill(self._views["Search"], [SearchTab(exploration, self._visit).widget])
 
     def _turn_to(self, title: str) -> None:
         self._tabs.selected_index = list(self._views).index(title)
@@ -77,7 +77,7 @@ class Dashboard:
             self._read()
 
     def _visit(self, node: int) -> None:
-        snapshot = self._seen.snapshot
+        snapshot = self._exploration.snapshot
         if snapshot.roles[node] == "entity":
             self._turn_to("Entities")
             self._entities.open(node)
@@ -97,7 +97,7 @@ class Dashboard:
             (f"{when(run.state.started)}: {run.summary.verdict}", run.path.resolve())
             for run in history.list_runs()
             if run.summary
-            and run.summary.graph.id == self._seen.snapshot.graph.id
+            and run.summary.graph.id == self._exploration.snapshot.graph.id
             and run.state.stage != "purged"
         ]
         self._runs.options = [("or open an earlier run", ""), *runs]

@@ -21,10 +21,10 @@ def drawing(
     name: str,
     neighbours: Sequence[Neighbour],
     paths: Sequence[SourcePath],
-    told: Mapping[int, str],
+    descriptions: Mapping[int, str],
     visit: Callable[[int], object],
 ) -> Widget:
-    """`told` is what each fact says."""
+    """`descriptions` has what each fact says."""
     paths = [_abridged(path) for path in paths]
     depth, height = max([1, *map(len, paths)]), max(len(neighbours), len(paths), 1)
     widths = [_NODE, _LABELLED_GAP, _NODE, _FAN, _NODE, *[_GAP, _NODE] * (depth - 1)]
@@ -47,7 +47,7 @@ def drawing(
                     neighbour.name,
                     partial(visit, neighbour.node),
                     "node",
-                    tooltip=told.get(neighbour.fact) or neighbour.name,
+                    tooltip=descriptions.get(neighbour.fact) or neighbour.name,
                 ),
                 _cell(left + place, 1),
             )

@@ -42,9 +42,9 @@ from kgwork._workbench.parts import (
 Visit = Callable[[int], object]
 
 
-def _finding_rows(seen: Exploration, visit: Visit, page: Sequence[Finding]) -> Iterator[Widget]:
+def _finding_rows(exploration: Exploration, visit: Visit, page: Sequence[Finding]) -> Iterator[Widget]:
     for finding in page:
-        if (entity := seen.entity_in(finding)) is not None:
+        if (entity := exploration.entity_in(finding)) is not None:
             subject = button(finding.subject, partial(visit, entity), "link-button")
         else:
             subject = html(text(shortened(finding.subject, 300)))
@@ -52,18 +52,18 @@ def _finding_rows(seen: Exploration, visit: Visit, page: Sequence[Finding]) -> I
 
 
 class HealthTab:
-    def __init__(self, seen: Exploration, visit: Visit) -> None:
-        self._seen, self._title, self._message = seen, html(), html()
-        self._rows = Pages(partial(_finding_rows, seen, visit), 12, "No check found anything.")
-        found = {name: check for name, check in seen.checks.items() if check.found}
+    def __init__(self, exploration: Exploration, visit: Visit) -> None:
+        self._exploration, self._title, self._message = exploration, html(), html()
+        self._rows = Pages(partial(_finding_rows, exploration, visit), 12, "No check found anything.")
+        found = {name: check for name, check in exploration.checks.items() if check.found}
         self._buttons = {
             name: button(c.title, partial(self.open, name), "link-button") for name, c in found.items()
         }
         checks = [row(self._buttons[name], html(_bar(check)), style="line") for name, check in found.items()]
         self.widget = column(
-            html(_tiles(seen), *(text(warning, "warning") for warning in seen.warnings)),
+            html(_tiles(exploration), *(text(warning, "warning") for warning in exploration.warnings)),
             row(
-                column(*checks, html(_quiet_checks(seen)), style="half"),
+                column(*checks, html(_quiet_checks(exploration)), style="half"),
                 column(self._title, self._rows.widget, style="half"),
             ),
             row(button("Save all findings as CSV", self._save), self._message),
@@ -73,11 +73,11 @@ class HealthTab:
             self.open(next(iter(found)))
 
     def open(self, name: str) -> None:
-        check = self._seen.checks[name]
+        check = self._exploration.checks[name]
         self._title.value = text(f"{check.title}: {check.found:,}", "heading") + text(
             check.looks_for, "quiet"
         )
-        self._rows.show([finding for finding in self._seen.findings if finding.check == name])
+        self._rows.show([finding for finding in self._exploration.findings if finding.check == name])
         for other, choice in self._buttons.items():
             (choice.add_class if other == name else choice.remove_class)("chosen")
 
@@ -85,17 +85,19 @@ class HealthTab:
         with working(self._message, "Saving…"):
             names = (Path(f"findings{f'-{n}' if n > 1 else ''}.csv") for n in range(1, 10_000))
             path = next(name for name in names if not name.exists())
-            write_csv(findings_frame(self._seen.findings).drop(columns="new"), path)
-            self._message.value = text(f"Saved {counted(len(self._seen.findings), 'finding')} as {path}.")
+            write_csv(findings_frame(self._exploration.findings).drop(columns="new"), path)
+            self._message.value = text(
+                f"Saved {counted(len(self._exploration.findings), 'finding')} as {path}."
+            )
 
 
-def _tiles(seen: Exploration) -> str:
-    kinds = Counter(repair.kind for repair in seen.assessment.draft.repairs)
-    failed = sum(check.failed for check in seen.checks.values())
-    traced = (headline(seen.measured) or "").partition(": ")[2]
+def _tiles(exploration: Exploration) -> str:
+    kinds = Counter(repair.kind for repair in exploration.assessment.draft.repairs)
+    failed = sum(check.failed for check in exploration.checks.values())
+    traced = (headline(exploration.measured) or "").partition(": ")[2]
     tiles = [
-        (percent(seen.measured.health.share), "trace back to a live source", traced),
-        (f"{failed} of {len(seen.checks)}", "checks fail", "Choose one to see its rows."),
+        (percent(exploration.measured.health.share), "trace back to a live source", traced),
+        (f"{failed} of {len(exploration.checks)}", "checks fail", "Choose one to see its rows."),
         (f"{kinds.total():,}", "repairs to propose", ", ".join(f"{n:,} {kind}" for kind, n in kinds.items())),
     ]
     shown = (f"<div>{text(big, 'big')}{text(what)}{text(more, 'quiet')}</div>" for big, what, more in tiles)
@@ -109,8 +111,8 @@ def _bar(check: CheckSummary) -> str:
     return f"<p>{bar} <b>{check.found:,}</b> {among}</p>"
 
 
-def _quiet_checks(seen: Exploration) -> str:
-    quiet = [check for check in seen.checks.values() if not check.found]
+def _quiet_checks(exploration: Exploration) -> str:
+    quiet = [check for check in exploration.checks.values() if not check.found]
     lines = (
         text(
             f"{check.title}: " + (f"0 of {check.examined:,}" if check.examined else "nothing to examine"),
@@ -125,8 +127,8 @@ def _quiet_checks(seen: Exploration) -> str:
 
 
 class EntityTab:
-    def __init__(self, seen: Exploration, visit: Visit) -> None:
-        self._seen, self._visit, self._entity = seen, visit, -1
+    def __init__(self, exploration: Exploration, visit: Visit) -> None:
+        self._exploration, self._visit, self._entity = exploration, visit, -1
         self._search = widgets.Text(placeholder="Search entities by name or key")
         self._count, self._title, self._facts, self._message = html(), html(), html(), html()
         self._hits = Pages(self._hit_buttons, 12, "No entity matches.")
@@ -151,13 +153,13 @@ class EntityTab:
 
     def open(self, entity: int) -> None:
         with working(self._message, ""):
-            seen, self._entity, self._quote.value = self._seen, entity, ""
+            exploration, self._entity, self._quote.value = self._exploration, entity, ""
             if self._trail[-1:] != [entity]:
                 self._trail.append(entity)
             neighbours, paths, name = (
-                seen.neighbours(entity),
-                seen.paths_of(entity),
-                seen.snapshot.names[entity],
+                exploration.neighbours(entity),
+                exploration.paths_of(entity),
+                exploration.snapshot.names[entity],
             )
             facts, sources = counted(len(neighbours), "fact"), counted(len(paths), "path")
             legend = f"Left: {facts}. Right: {sources} towards a source."
@@ -165,10 +167,13 @@ class EntityTab:
             self._picture.show(list(zip_longest(neighbours, paths)) or [(None, None)])
             show_if(self._back, len(self._trail) > 1)
             warnings = (
-                text(f"{seen.checks[f.check].title}{': ' if f.detail else ''}{f.detail}", "warning")
-                for f in seen.findings_about(entity)[:10]
+                text(f"{exploration.checks[f.check].title}{': ' if f.detail else ''}{f.detail}", "warning")
+                for f in exploration.findings_about(entity)[:10]
             )
-            pairs = [("labels", ", ".join(seen.snapshot.labels[entity])), *visible(seen.properties(entity))]
+            pairs = [
+                ("labels", ", ".join(exploration.snapshot.labels[entity])),
+                *visible(exploration.properties(entity)),
+            ]
             listed = (
                 f"<dt>{escape(key)}</dt><dd>{text(shortened(value, 1000))}</dd>" for key, value in pairs
             )
@@ -176,23 +181,28 @@ class EntityTab:
 
     def quote(self, chunk: int) -> None:
         with working(self._message, ""):
-            said = shortened(self._seen.source_texts.text_of(chunk), 20_000) or "It holds no text."
+            said = shortened(self._exploration.source_texts.text_of(chunk), 20_000) or "It holds no text."
             self._quote.value = (
-                text(self._seen.snapshot.names[chunk], "quiet") + f"<blockquote>{escape(said)}</blockquote>"
+                text(self._exploration.snapshot.names[chunk], "quiet")
+                + f"<blockquote>{escape(said)}</blockquote>"
             )
 
     def _find(self) -> None:
-        self._hits.show(self._seen.search(self._search.value))
+        self._hits.show(self._exploration.search(self._search.value))
         self._count.value = text(counted(len(self._hits.items), "entity", "entities"), "quiet")
 
     def _hit_buttons(self, page: Sequence[int]) -> list[Widget]:
-        names = self._seen.snapshot.names
+        names = self._exploration.snapshot.names
         return [row(*(button(names[entity], partial(self.open, entity), "node", "hit") for entity in page))]
 
     def _draw(self, page: Sequence[tuple[Any, Any]]) -> list[Widget]:
         neighbours, paths = (list(filter(None, side)) for side in zip(*page, strict=True))
-        told = self._seen.told([neighbour.fact for neighbour in neighbours])
-        return [drawing(self._seen.snapshot.names[self._entity], neighbours, paths, told, self._visit)]
+        descriptions = self._exploration.fact_descriptions([neighbour.fact for neighbour in neighbours])
+        return [
+            drawing(
+                self._exploration.snapshot.names[self._entity], neighbours, paths, descriptions, self._visit
+            )
+        ]
 
     def _go_back(self) -> None:
         if len(self._trail) > 1:
@@ -201,8 +211,8 @@ class EntityTab:
 
 
 class WhatIfTab:
-    def __init__(self, seen: Exploration, visit: Visit, plan: Callable[[str], object]) -> None:
-        self._seen, self._visit, self._document = seen, visit, ""
+    def __init__(self, exploration: Exploration, visit: Visit, plan: Callable[[str], object]) -> None:
+        self._exploration, self._visit, self._document = exploration, visit, ""
         self._search = widgets.Text(placeholder="Search documents")
         self._documents = Pages(self._document_buttons, 12, "No document matches.")
         self._message, self._result = html(), column()
@@ -223,24 +233,29 @@ class WhatIfTab:
         refill(self._result, [])
         show_if(self._plan, False)
         with working(self._message, "Working it out…"):
-            draft, self._document = self._seen.what_if_forgotten(document), document
+            draft, self._document = self._exploration.what_if_forgotten(document), document
             removes = forget_in_words(forget_removes(draft)) or "Nothing in the graph rests on it."
             title = html(
-                text(f"Without {self._seen.documents.get(document, document)}", "heading"), text(removes)
+                text(f"Without {self._exploration.documents.get(document, document)}", "heading"),
+                text(removes),
             )
             parts = [self._part(name, rows) for name, rows in _consequences(draft).items() if rows]
             refill(self._result, [row(title, style="ruled"), *parts])
             show_if(self._plan, True)
 
     def _part(self, title: str, rows: list[Finding]) -> Widget:
-        pages = Pages(partial(_finding_rows, self._seen, self._visit), 8)
+        pages = Pages(partial(_finding_rows, self._exploration, self._visit), 8)
         pages.show(rows)
         return column(html(text(f"{title}: {len(rows):,}", "subheading")), pages.widget)
 
     def _find(self) -> None:
         wanted = fold_for_search(self._search.value)
         self._documents.show(
-            [pair for pair in self._seen.documents.items() if wanted in fold_for_search(" ".join(pair))]
+            [
+                pair
+                for pair in self._exploration.documents.items()
+                if wanted in fold_for_search(" ".join(pair))
+            ]
         )
 
     def _document_buttons(self, page: Sequence[tuple[str, str]]) -> list[Widget]:

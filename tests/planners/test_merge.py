@@ -385,7 +385,7 @@ def test_any_subset_with_any_survivors_loses_nothing_and_is_undone(graph, seed, 
     }
     plan, groups = folder.read_plan(run.path, folder.read_summary(run.path).plan), nx.utils.UnionFind()
     for merge in (repair.merge for repair in plan.repairs if repair.id in chosen):
-        groups.union(merge.goes, merge.stays)
+        groups.union(merge.duplicate, merge.survivor)
     within = {
         fact.properties["fact"]
         for fact in facts

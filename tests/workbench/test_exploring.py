@@ -123,7 +123,7 @@ def test_a_chunk_s_text_and_a_fact_s_description_are_read_on_request(graph):
     seen = Exploration(graph, Scope())
     entity = seen.search("A")[0]
     (neighbour,), ((source, _),) = seen.neighbours(entity), seen.paths_of(entity)
-    assert (neighbour.name, seen.told([neighbour.fact])) == ("B", {neighbour.fact: "They met."})
+    assert (neighbour.name, seen.fact_descriptions([neighbour.fact])) == ("B", {neighbour.fact: "They met."})
     assert seen.source_texts.text_of(source.node) == "A met B."
 
 

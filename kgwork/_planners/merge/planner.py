@@ -22,8 +22,8 @@ from kgwork._plan.checksums import checksum
 from kgwork._plan.draft import Draft
 from kgwork._plan.repair import Compared, Group, Merge, Side
 from kgwork._plan.seal import abridged
-from kgwork._planners.merge import records as identities
 from kgwork._planners.merge.changes import MergeOutcome, Scene, merge_changes
+from kgwork._planners.merge.records import lasting_names, neighbours_of, read_records, with_affinity_by_name
 from kgwork._provenance.contributions import SOURCES
 from kgwork._provenance.entity_records import provenance_of
 from kgwork._rules.protocol import Rules
@@ -34,7 +34,7 @@ _SHOWN = 12  # of an entity's sources, and of its neighbours
 _TREES_AT_ONCE = 200
 
 
-class _Found(NamedTuple):
+class _Candidates(NamedTuple):
     """The candidates in the order of their fitness to survive, and what is known of them."""
 
     nodes: list[int]
@@ -46,18 +46,16 @@ class _Found(NamedTuple):
 
 def plan_merges(draft: Draft, rules: Rules, settings: Matching, verdicts: Sequence[Verdict]) -> Asking[None]:
     snapshot = draft.snapshot
-    origins, neighbours = rules.origins(), identities.neighbours_of(snapshot)
-    lasting = identities.lasting_names(snapshot, set().union(*origins.values()))
+    origins, neighbours = rules.origins(), neighbours_of(snapshot)
+    lasting = lasting_names(snapshot, set().union(*origins.values()))
     sources = {entity: [lasting[holder] for holder in own] for entity, own in origins.items()}
     holders = yield from _holders(rules)
-    by_node = yield from identities.read_records(snapshot, _candidates(draft, holders), sources, neighbours)
-    nodes = sorted(by_node, key=lambda node: _unfitness(snapshot, node, by_node[node]))
+    by_node = yield from read_records(snapshot, _candidates(draft, holders), sources, neighbours)
+    nodes = sorted(by_node, key=lambda node: _survivor_order(snapshot, node, by_node[node]))
     records = [by_node[node] for node in nodes]
-    found = _Found(nodes, records, origins, neighbours, rules.keys_in_text())
+    found = _Candidates(nodes, records, origins, neighbours, rules.keys_in_text())
 
-    settings = identities.with_affinity_by_name(
-        settings, ((name, snapshot.names[n]) for n, name in lasting.items())
-    )
+    settings = with_affinity_by_name(settings, ((name, snapshot.names[n]) for n, name in lasting.items()))
     matches, rejected = with_decisions(
         _matches(snapshot, found, settings), records, VerdictIndex(verdicts), settings
     )
@@ -68,7 +66,9 @@ def plan_merges(draft: Draft, rules: Rules, settings: Matching, verdicts: Sequen
             some = trees[first : first + _TREES_AT_ONCE]
             members = {nodes[place] for tree in some for pair in tree for place in pair[:2]}
             referring = (holders.get(member, set()) for member in members)
-            read = _Read((yield ReadElements(members.union(*referring), relationships_at=members)), holders)
+            read = _Surroundings(
+                (yield ReadElements(members.union(*referring), relationships_at=members)), holders
+            )
             for tree in some:
                 _plan_group(draft, found, tree, read, gaining)
                 bar.update(len(tree))
@@ -78,7 +78,7 @@ def plan_merges(draft: Draft, rules: Rules, settings: Matching, verdicts: Sequen
         draft.note("possible_duplicates", ("entity", nodes[pair.left]), why, subject=names)
 
 
-def _matches(snapshot: GraphSnapshot, found: _Found, settings: Matching) -> Iterator[Match]:
+def _matches(snapshot: GraphSnapshot, found: _Candidates, settings: Matching) -> Iterator[Match]:
     last = len(found.nodes) - 1
     for pair in find_matches(found.records[::-1], settings):  # so that a reason names the survivor second
         match = pair._replace(left=last - pair.left, right=last - pair.right)
@@ -101,16 +101,16 @@ def _matches(snapshot: GraphSnapshot, found: _Found, settings: Matching) -> Iter
 def _candidates(draft: Draft, holders: Mapping[int, set[int]]) -> list[int]:
     """Not what is protected or a protected node refers to, is being written, or is planned to go."""
     snapshot = draft.snapshot
-    going = {c.node for repair in draft.repairs for c in repair.changes if isinstance(c, DeleteNode)}
+    to_delete = {c.node for repair in draft.repairs for c in repair.changes if isinstance(c, DeleteNode)}
     return [
         node
-        for node in sorted(ids(snapshot.of_role("entity")) - going - snapshot.protected)
+        for node in sorted(ids(snapshot.of_role("entity")) - to_delete - snapshot.protected)
         if snapshot.protected.isdisjoint(holders.get(node, ()))
         and snapshot.profile.unfinished not in snapshot.properties[node]
     ]
 
 
-def _unfitness(snapshot: GraphSnapshot, node: int, record: Record) -> tuple[object, ...]:
+def _survivor_order(snapshot: GraphSnapshot, node: int, record: Record) -> tuple[object, ...]:
     lacks = snapshot.profile.nodes["entity"].stub_lacks
     is_stub = bool(lacks) and snapshot.properties[node].keys().isdisjoint(lacks)
     sizes = len(snapshot.labels[node]), len(record.sources), len(record.neighbours), len(record.name)
@@ -148,7 +148,7 @@ def _gaining(draft: Draft) -> dict[int, set[int]]:
     return gaining
 
 
-class _Read:
+class _Surroundings:
     """Some entities, whole, with their relationships and what refers to them."""
 
     def __init__(self, read: Subgraph, holders: Mapping[int, set[int]]) -> None:
@@ -163,9 +163,9 @@ class _Read:
 
 def _plan_group(
     draft: Draft,
-    found: _Found,
+    found: _Candidates,
     tree: list[Match],
-    read: _Read,
+    read: _Surroundings,
     gaining: Mapping[int, set[int]],
 ) -> None:
     snapshot = draft.snapshot
@@ -259,7 +259,7 @@ def _consequences(outcome: MergeOutcome) -> Iterator[str]:
         yield f"Between the two, so removed and kept in the journal: {counted(outcome.dropped, 'fact')}."
 
 
-def _side(snapshot: GraphSnapshot, found: _Found, node: int, other: int, record: Record) -> Side:
+def _side(snapshot: GraphSnapshot, found: _Candidates, node: int, other: int, record: Record) -> Side:
     """The neighbours that both have come first."""
     shared = {snapshot.names[neighbour] for neighbour in found.neighbours.get(other, ())}
     neighbours = sorted(

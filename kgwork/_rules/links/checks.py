@@ -44,7 +44,7 @@ def _references(evidence: LinkEvidence) -> dict[str, Checked]:
     kept: list[Row] = []
     unknown: list[Row] = []
     unlinked: dict[tuple[int, int], Row] = {}
-    for entity in evidence.to_look_at:
+    for entity in evidence.suspects:
         for name, reference in evidence.references(entity):
             if reference.state in ("dead", "unknown"):
                 rows = unknown if reference.state == "unknown" else kept if entity in protected else dead

@@ -49,15 +49,12 @@ def remove_leftover_parts(draft: Draft, evidence: LinkEvidence) -> None:
     left = {
         node: source for node, source in evidence.part_owners.items() if not evidence.documents_with(source)
     }
-    attached = (
-        {end for side in ("start", "end") for end in frame.loc[frame[side].isin(left), side]}
-        if left
-        else set()
-    )
-    going = sorted(left.keys() - attached - protected)
-    if going:
-        draft.prepare_deletions(set(going))
-    for node in going:
+    if not left:
+        return
+    attached = {end for side in ("start", "end") for end in frame.loc[frame[side].isin(left), side]}
+    to_delete = left.keys() - attached - protected
+    draft.prepare_deletions(to_delete)
+    for node in sorted(to_delete):
         reason = f"It is a {draft.snapshot.roles[node]} of a source that is gone: {left[node]}."
         draft.delete("delete", node, reason, conditions=_still_gone(draft, left[node]))
 

@@ -33,7 +33,7 @@ class LinkEvidence:
     attribute_counts: list[int] = field(default_factory=list)
     unreadable: dict[int, list[str]] = field(default_factory=dict)
     # The other entities are linked to all that they cite, and can be passed over.
-    to_look_at: list[int] = field(default_factory=list)
+    suspects: list[int] = field(default_factory=list)
     _read: dict[int, dict[str, list[AttributeEntry]]] = field(default_factory=dict)
 
     @property
@@ -166,7 +166,7 @@ def _read_entities(evidence: LinkEvidence, prefix: str) -> None:
         evidence.attribute_counts.append(len(attributes))
         count = skimmed(entity, attributes)
         if count is None:
-            evidence.to_look_at.append(entity)
+            evidence.suspects.append(entity)
             count = sum(
                 len(entry.references) for entries in evidence.attributes(entity).values() for entry in entries
             )

@@ -14,58 +14,60 @@ _NONE: set[int] = set()
 
 
 @dataclass(slots=True)
-class Reading:
+class EntityImpact:
     """An entity's references, sorted by what becomes of them."""
 
     cites: dict[int, tuple[str, Reference]] = field(default_factory=dict)  # nodes to be linked to, and why
-    drawn: set[int] = field(default_factory=set)  # those of them that a dropped entry cites
-    forgone: set[int] = field(default_factory=set)  # cited by an entry that goes with a forgotten document
+    from_dropped: set[int] = field(default_factory=set)  # those of them that a dropped entry cites
+    from_forgotten: set[int] = field(default_factory=set)  # cited by an entry that a forget drops
     drop: dict[str, list[bool]] = field(default_factory=dict)  # the entries that go, by attribute to prune
     removed: list[Reference] = field(default_factory=list)
-    going: set[int] = field(default_factory=set)  # cited nodes that are being forgotten
-    held: bool = False  # it is unclear, or another profile supports it, so it is never deleted
+    to_forget: set[int] = field(default_factory=set)  # cited nodes that are being forgotten
+    undeletable: bool = False  # it is unclear, or another profile supports it
 
 
 class LinkImpact:
-    """What follows when the nodes in `going` are gone."""
+    """What follows when the nodes in `to_forget` are gone."""
 
-    def __init__(self, evidence: LinkEvidence, going: set[int], *, pruning: bool = True) -> None:
+    def __init__(self, evidence: LinkEvidence, to_forget: set[int], *, pruning: bool = True) -> None:
         self.evidence = evidence
-        self.going = going
+        self.to_forget = to_forget
         self._pruning = pruning
         entities = evidence.entities
         shared = {number for role, number in evidence.snapshot.supported_elsewhere if role == "entity"}
         self._never_deleted = evidence.snapshot.repeated | shared
-        to_read = entities if going else [*evidence.to_look_at, *(self._never_deleted & entities)]
-        self.readings = dict.fromkeys(entities, Reading())
-        self.readings.update((entity, self._read(entity)) for entity in to_read)
+        to_read = entities if to_forget else [*evidence.suspects, *(self._never_deleted & entities)]
+        self.by_entity = dict.fromkeys(entities, EntityImpact())
+        self.by_entity.update((entity, self._read(entity)) for entity in to_read)
 
-    def is_going(self, reference: Reference) -> bool:
-        return reference.state == "live" and self.going.issuperset(self._nodes(reference))
+    def is_forgotten(self, reference: Reference) -> bool:
+        return reference.state == "live" and self.to_forget.issuperset(self._nodes(reference))
 
     def is_dead(self, reference: Reference) -> bool:
-        return reference.state == "dead" or (bool(self.going) and self.is_going(reference))
+        return reference.state == "dead" or (bool(self.to_forget) and self.is_forgotten(reference))
 
     def surviving_links(self) -> list[tuple[int, int]]:
         """As (start, end), once the plan is applied. Some are listed twice."""
         pairs = list(self.evidence.linked)
-        for entity, reading in self.readings.items():
-            if reading.cites and entity not in self.evidence.snapshot.protected:
-                pairs += [(entity, target) for target in reading.cites]
-        if self.going:
-            return [pair for pair in pairs if self.going.isdisjoint(pair)]
+        for entity, outcome in self.by_entity.items():
+            if outcome.cites and entity not in self.evidence.snapshot.protected:
+                pairs += [(entity, target) for target in outcome.cites]
+        if self.to_forget:
+            return [pair for pair in pairs if self.to_forget.isdisjoint(pair)]
         return pairs
 
     def touched(self) -> set[int]:
-        """The entities that cite, or are linked to, what is going, and those that its entries cite."""
-        touched = {entity for entity, reading in self.readings.items() if reading.going}
-        touched.update(target for reading in self.readings.values() for target in reading.forgone)
+        """The entities that cite, or are linked to, what is forgotten, and those that its entries cite."""
+        touched = {entity for entity, outcome in self.by_entity.items() if outcome.to_forget}
+        touched.update(target for outcome in self.by_entity.values() for target in outcome.from_forgotten)
         pairs = list(self.evidence.linked)
         pairs += [
-            (entity, target) for entity in self.going & set(self.readings) for target in self._cited(entity)
+            (entity, target)
+            for entity in self.to_forget & set(self.by_entity)
+            for target in self._cited(entity)
         ]
-        touched.update(node for pair in pairs if not self.going.isdisjoint(pair) for node in pair)
-        return touched & set(self.readings)
+        touched.update(node for pair in pairs if not self.to_forget.isdisjoint(pair) for node in pair)
+        return touched & set(self.by_entity)
 
     def _cited(self, entity: int) -> set[int]:
         return {node for _, reference in self.evidence.references(entity) for node in self._nodes(reference)}
@@ -73,91 +75,93 @@ class LinkImpact:
     def _nodes(self, reference: Reference) -> list[int]:
         return self.evidence.nodes_named(reference)
 
-    def _read(self, entity: int) -> Reading:
+    def _read(self, entity: int) -> EntityImpact:
         evidence = self.evidence
-        reading = Reading(held=entity in evidence.unreadable or entity in self._never_deleted)
+        outcome = EntityImpact(undeletable=entity in evidence.unreadable or entity in self._never_deleted)
         pruning = self._pruning and entity not in evidence.snapshot.protected
         for name, entries in evidence.attributes(entity).items():
-            removed = len(reading.removed)
-            drop = [self._read_entry(name, entry, reading, pruning) for entry in entries]
-            if len(reading.removed) > removed:
-                reading.drop[name] = drop
+            removed = len(outcome.removed)
+            drop = [self._read_entry(name, entry, outcome, pruning) for entry in entries]
+            if len(outcome.removed) > removed:
+                outcome.drop[name] = drop
         # Most of these stay empty, and an empty set of its own would take 200 bytes.
-        reading.drawn, reading.forgone, reading.going = (
-            nodes or _NONE for nodes in (reading.drawn, reading.forgone, reading.going)
+        outcome.from_dropped, outcome.from_forgotten, outcome.to_forget = (
+            nodes or _NONE for nodes in (outcome.from_dropped, outcome.from_forgotten, outcome.to_forget)
         )
-        return reading
+        return outcome
 
-    def _read_entry(self, name: str, entry: AttributeEntry, reading: Reading, pruning: bool) -> bool:
+    def _read_entry(self, name: str, entry: AttributeEntry, outcome: EntityImpact, pruning: bool) -> bool:
         """Note the entry's references, and say whether it is dropped."""
         references = entry.references
         named = list(map(self.evidence.nodes_named, references))
-        if not self.going and list(map(len, named)).count(1) == len(named):  # all are live, as in most
+        if not self.to_forget and list(map(len, named)).count(1) == len(named):  # all are live, as in most
             for reference, nodes in zip(references, named, strict=True):
-                reading.cites.setdefault(nodes[0], (name, reference))
+                outcome.cites.setdefault(nodes[0], (name, reference))
             return False
         unclear = (
             any(reference.state == "unknown" for reference in references)
             or max(map(len, named), default=0) > 1
         )
-        reading.held |= unclear
+        outcome.undeletable |= unclear
         lost = entry.lost_its_sources(self.is_dead)
         dropped = pruning and lost and not unclear
-        forgotten = dropped and any(map(self.is_going, entry.sources))
+        forgotten = dropped and any(map(self.is_forgotten, entry.sources))
         for reference, nodes in zip(references, named, strict=True):
-            if self.going.issuperset(nodes):
-                reading.going.update(nodes)
+            if self.to_forget.issuperset(nodes):
+                outcome.to_forget.update(nodes)
             elif len(nodes) == 1:
                 if forgotten:
-                    reading.forgone.add(nodes[0])
+                    outcome.from_forgotten.add(nodes[0])
                     continue
-                reading.cites.setdefault(nodes[0], (name, reference))
+                outcome.cites.setdefault(nodes[0], (name, reference))
                 if dropped:
-                    reading.drawn.add(nodes[0])
+                    outcome.from_dropped.add(nodes[0])
         if dropped:
-            reading.removed += references
+            outcome.removed += references
         elif pruning:
-            reading.removed += filter(self.is_dead, entry.mentions if lost else references)
+            outcome.removed += filter(self.is_dead, entry.mentions if lost else references)
         return dropped
 
 
-def settle_forgetting(evidence: LinkEvidence, documents: Collection[int]) -> LinkImpact:
-    """Widen what is going to the documents' parts, and to the entities that rest on them alone."""
+def impact_of_forgetting(evidence: LinkEvidence, documents: Collection[int]) -> LinkImpact:
+    """Widen what is forgotten to the documents' parts, and to the entities that rest on them alone."""
     protected = evidence.snapshot.protected
-    going = set(documents)
-    going |= {
+    to_forget = set(documents)
+    to_forget |= {
         chunk
         for chunk, owners in evidence.documents_of.items()
-        if owners and going.issuperset(owners) and chunk not in protected
+        if owners and to_forget.issuperset(owners) and chunk not in protected
     }
-    going |= {
+    to_forget |= {
         part
         for part, source in evidence.part_owners.items()
-        if (owners := evidence.documents_with(source)) and going.issuperset(owners) and part not in protected
+        if (owners := evidence.documents_with(source))
+        and to_forget.issuperset(owners)
+        and part not in protected
     }
     while True:
-        impact = LinkImpact(evidence, going)
-        stranded = impact.touched() - going - _grounded(impact)
-        if not stranded:
+        impact = LinkImpact(evidence, to_forget)
+        unsupported = impact.touched() - to_forget - _still_supported(impact)
+        if not unsupported:
             return impact
-        going = going | stranded
+        to_forget = to_forget | unsupported
 
 
-def _grounded(impact: LinkImpact) -> set[int]:
+def _still_supported(impact: LinkImpact) -> set[int]:
     """The entities that reach a surviving source or a protected node, and those that these still cite."""
-    snapshot, readings = impact.evidence.snapshot, impact.readings
-    anchors = {entity for entity, reading in readings.items() if reading.held} | snapshot.protected
+    snapshot, by_entity = impact.evidence.snapshot, impact.by_entity
+    anchors = {entity for entity, outcome in by_entity.items() if outcome.undeletable} | snapshot.protected
     leads_to = set()
     for start, end in impact.surviving_links():
-        if start in readings and end in readings:
+        if start in by_entity and end in by_entity:
             leads_to.add((start, end))
         else:
             anchors.update((start, end))
-    grounded = reachable(((end, start) for start, end in leads_to), anchors)
+    supported = reachable(((end, start) for start, end in leads_to), anchors)
     # A link that was drawn from a forgotten entry stays in the graph, but keeps nothing alive.
     leads_to.difference_update(
         (entity, target)
-        for entity, reading in readings.items()
-        for target in reading.forgone - set(reading.cites)
+        for entity, outcome in by_entity.items()
+        for target in outcome.from_forgotten - set(outcome.cites)
     )
-    return reachable(leads_to, grounded)
+    return reachable(leads_to, supported)

@@ -15,7 +15,7 @@ from kgwork._provenance.references import Reference
 from kgwork._rules.follow_ups import note_merged, note_prose, note_sourceless_facts
 from kgwork._rules.links.committed_sources import remove_facts, remove_leftover_parts, withdraw_values
 from kgwork._rules.links.evidence import LinkEvidence
-from kgwork._rules.links.impact import LinkImpact, settle_forgetting
+from kgwork._rules.links.impact import LinkImpact, impact_of_forgetting
 from kgwork._snapshot.requests import Asking
 
 
@@ -40,23 +40,23 @@ class _LinkPlanner:
         self.link_type = snapshot.profile.links[0].type
         self.forgotten = forgotten
         if forgotten:
-            self.impact = settle_forgetting(evidence, forgotten)
+            self.impact = impact_of_forgetting(evidence, forgotten)
         else:
             self.impact = LinkImpact(evidence, set(), pruning=evidence.has_sources)
         self.touched = self.impact.touched() if forgotten else set()
-        self.readings = self.impact.readings
+        self.by_entity = self.impact.by_entity
         self.draft = Draft(snapshot, evidence.counts, {})
 
         sourced = snapshot.protected.union(*self.impact.surviving_links())
         self.to_delete = {
             entity
-            for entity, reading in self.readings.items()
-            if entity in self.impact.going or not (entity in sourced or reading.held)
+            for entity, outcome in self.by_entity.items()
+            if entity in self.impact.to_forget or not (entity in sourced or outcome.undeletable)
         }
         self.pruned = {
             entity: after
-            for entity, reading in self.readings.items()
-            if reading.drop and entity not in self.to_delete and (after := self._pruned(entity))
+            for entity, outcome in self.by_entity.items()
+            if outcome.drop and entity not in self.to_delete and (after := self._pruned(entity))
         }
         self.linked_by: dict[tuple[int, int], int] = {}  # the repair that will make the link
         self.deleted_by: dict[int, int] = {}
@@ -64,14 +64,14 @@ class _LinkPlanner:
         self._missing: dict[object, list[Condition]] = {}
 
     def normalize(self) -> None:
-        going, names = self.impact.going, self.snapshot.names
+        to_forget, names = self.impact.to_forget, self.snapshot.names
         moving: dict[tuple[int, int], list[Relationship]] = defaultdict(list)
         for link in self.evidence.to_chunks:
             documents = self.evidence.documents_of.get(link.end, [])
             if (
-                link.start in self.readings
+                link.start in self.by_entity
                 and len(documents) == 1
-                and going.isdisjoint([link.start, *documents])
+                and to_forget.isdisjoint([link.start, *documents])
             ):
                 moving[link.start, documents[0]].append(link)
         for (entity, document), links in moving.items():
@@ -85,14 +85,14 @@ class _LinkPlanner:
             self.linked_by[entity, document] = repair.id
 
     def link(self) -> None:
-        for entity, reading in self.readings.items():
+        for entity, outcome in self.by_entity.items():
             if entity in self.snapshot.protected or entity in self.to_delete:
                 continue
-            for target, (name, reference) in reading.cites.items():
+            for target, (name, reference) in outcome.cites.items():
                 if (entity, target) in self.evidence.linked or (entity, target) in self.linked_by:
                     continue
                 states = [self.snapshot.properties[entity][name]]
-                if target not in reading.drawn and name in self.pruned.get(entity, {}):
+                if target not in outcome.from_dropped and name in self.pruned.get(entity, {}):
                     states.append(self.pruned[entity][name])
                 repair = self.draft.add(
                     self._kind("link", entity),
@@ -110,19 +110,19 @@ class _LinkPlanner:
         self.draft.prepare_deletions(self.to_delete)
         cited_by_protected = {
             target: self.snapshot.names[entity]
-            for entity in filter(self.readings.__contains__, self.snapshot.protected)
-            for target in (*self.readings[entity].cites, *self.readings[entity].going)
+            for entity in filter(self.by_entity.__contains__, self.snapshot.protected)
+            for target in (*self.by_entity[entity].cites, *self.by_entity[entity].to_forget)
         }
         for entity in sorted(self.to_delete):
             references = [reference for _, reference in self.evidence.references(entity)]
             dead = [reference.text for reference in references if reference.state == "dead"]
-            if entity in self.impact.going:
+            if entity in self.impact.to_forget:
                 reason = "It rests on a forgotten document alone."
             elif dead:
                 reason = f"It has no {self.link_type}, and what it cites is gone: {listing(dead)}."
             else:
                 reason = f"It has no {self.link_type}, and cites nothing in this graph."
-            kind: str = "forget" if entity in self.impact.going else "delete"
+            kind: str = "forget" if entity in self.impact.to_forget else "delete"
             repair = self.draft.delete(kind, entity, reason, conditions=self._still_dead(references))
             self.deleted_by[entity] = repair.id
             if why := self._doubt(entity, references):
@@ -136,7 +136,7 @@ class _LinkPlanner:
         if foreign := [reference.text for reference in references if reference.state == "foreign"]:
             which = "some of its" if len(foreign) < len(references) else "all its"
             return f"{which} references are foreign, and kgwork cannot check them: {listing(foreign)}"
-        if entity in self.impact.going:
+        if entity in self.impact.to_forget:
             return None
         if not references:
             return NO_SIGN_OF_A_SOURCE
@@ -147,16 +147,16 @@ class _LinkPlanner:
 
     def prune(self) -> None:
         for entity, after in self.pruned.items():
-            reading = self.readings[entity]
-            dead = [reference for reference in reading.removed if self.impact.is_dead(reference)]
+            outcome = self.by_entity[entity]
+            dead = [reference for reference in outcome.removed if self.impact.is_dead(reference)]
             conditions = [Unprotected(entity), *self._still_dead(dead)]
-            needs = [self.deleted_by[node] for node in sorted(reading.going) if node in self.deleted_by]
-            for target in sorted(reading.drawn):
+            needs = [self.deleted_by[node] for node in sorted(outcome.to_forget) if node in self.deleted_by]
+            for target in sorted(outcome.from_dropped):
                 conditions.append(Linked(Edge(None, entity, self.link_type, target)))
                 if (entity, target) not in self.evidence.linked:
                     needs.append(self.linked_by[entity, target])
             before = {name: self.snapshot.properties[entity][name] for name in after}
-            gone = "forgotten or gone" if reading.going else "gone"
+            gone = "forgotten or gone" if outcome.to_forget else "gone"
             self.pruned_by[entity] = self.draft.add(
                 self._kind("prune", entity),
                 entity,
@@ -164,11 +164,11 @@ class _LinkPlanner:
                 [UpdateNode(entity, before, after)],
                 conditions=conditions,
                 needs=needs,
-                references=len(reading.removed),
+                references=len(outcome.removed),
             )
 
     def forget(self) -> Asking[None]:
-        parts = self.impact.going - self.forgotten - set(self.readings)
+        parts = self.impact.to_forget - self.forgotten - set(self.by_entity)
         self.draft.forget(parts, self.forgotten)
         names, survivors = self.snapshot.names, self.touched - self.to_delete
         restated = yield from withdraw_values(
@@ -190,7 +190,7 @@ class _LinkPlanner:
             return "forget_leftovers", "It is protected, so its attributes stay as they are."
         if other := self.snapshot.supported_elsewhere.get(("entity", entity)):
             return "forget_survivors", f"The profile {other} supports it."
-        if self.readings[entity].held:
+        if self.by_entity[entity].undeletable:
             why = "It has a repeated key, an unreadable attribute or an unclear reference, which stay."
             return "forget_leftovers", why
         return "forget_survivors", f"Supported by {listing(sources)}." if sources else "A survivor cites it."
@@ -202,7 +202,7 @@ class _LinkPlanner:
         properties = self.snapshot.properties[entity]
         pruned = {
             name: prune_attribute(properties[name], drop, self.evidence.resolver, self.impact.is_dead)
-            for name, drop in self.readings[entity].drop.items()
+            for name, drop in self.by_entity[entity].drop.items()
         }
         return {name: after for name, after in pruned.items() if after != properties[name]}
 

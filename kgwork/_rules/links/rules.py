@@ -11,7 +11,7 @@ from kgwork._rules.links import tracing
 from kgwork._rules.links.checks import check_links
 from kgwork._rules.links.evidence import LinkEvidence, read_link_evidence
 from kgwork._rules.links.planner import plan_links
-from kgwork._rules.protocol import Faults, Tie
+from kgwork._rules.protocol import Faults, SourceReference
 from kgwork._rules.tracing import (
     SourcePath,
     Tracing,
@@ -63,22 +63,24 @@ class LinkRules:
     def paths_of(self, entity: int) -> list[SourcePath]:
         return tracing.paths_of(self._evidence, entity)
 
-    def ties(self) -> Iterator[Tie]:
+    def source_references(self) -> Iterator[SourceReference]:
         evidence, prefix = self._evidence, self.snapshot.profile.attribute_prefix or ""
         for start, end in evidence.linked:
             for entity, source in (start, end), (end, start):
                 if entity in evidence.entities:
-                    yield Tie(entity, False, source, True)
-        for entity in evidence.to_look_at:
+                    yield SourceReference(entity, False, source, True)
+        for entity in evidence.suspects:
             for _, reference in evidence.references(entity):
                 for target in evidence.nodes_named(reference) or (prefix,):
-                    yield Tie(entity, False, target, reference.state in ("live", "unknown"))
+                    yield SourceReference(entity, False, target, reference.state in ("live", "unknown"))
         for entity in evidence.unreadable:
-            yield Tie(entity, False, prefix, True)
+            yield SourceReference(entity, False, prefix, True)
         for chunk, documents in evidence.documents_of.items():
-            yield from (Tie(chunk, False, document, True) for document in documents)
+            yield from (SourceReference(chunk, False, document, True) for document in documents)
         for fact, owner in evidence.fact_owners.items():
-            yield from (Tie(fact, True, document, True) for document in evidence.documents_with(owner))
+            yield from (
+                SourceReference(fact, True, document, True) for document in evidence.documents_with(owner)
+            )
 
     def origins(self) -> Mapping[int, Collection[int]]:
         origins, roles = defaultdict(set), self.snapshot.roles

@@ -42,7 +42,7 @@ def citations(evidence: LinkEvidence) -> Citations:
             cited_by[end].append(start)
         elif end in entities:
             cited_by[start].append(end)
-    for entity in evidence.to_look_at:
+    for entity in evidence.suspects:
         for _, reference in evidence.references(entity):
             for node in evidence.nodes_named(reference):
                 cited_by[node].append(entity)

@@ -54,7 +54,7 @@ class Conditions:
             needs.update(self.deleted_by[target] for target in source.reaches() if target in self.deleted_by)
             if source.state == "dead" and isinstance(source.rule, Citation):
                 missing[source.rule].append(source.value)
-        conditions: list[Condition] = list(self._still_going(outside_chunks)) if outside_chunks else []
+        conditions: list[Condition] = list(self._same_outside(outside_chunks)) if outside_chunks else []
         for rule, keys in missing.items():
             conditions += self.draft.missing(self._lookups(rule), keys)
             conditions += [self._outside(file, map(str, keys)) for file in self._files(rule.to)]
@@ -63,15 +63,17 @@ class Conditions:
 
     def to_delete(self, elements: list[Element]) -> dict[str, Any]:
         """A new source can also show only in a chunk's text, or in a list outside the graph."""
-        grounds, seen = self.of_dead(self.impact.grounds(elements)), self.impact.text_matches
-        grounds["conditions"] += [
-            NoNewMention(self.impact.names(e), seen[e].value) for e in elements if e in seen
+        details, seen = self.of_dead(self.impact.sources_and_matches(elements)), self.impact.text_matches
+        details["conditions"] += [
+            NoNewMention(self.impact.names(element), seen[element].value)
+            for element in elements
+            if element in seen
         ]
         for rule in self.snapshot.profile.references if self.snapshot.outside else ():
             keys = [self.snapshot.row_key(element, rule) for element in elements if element[0] == rule.on]
             if keys and rule.full_list:
-                grounds["conditions"].append(self._outside(rule.full_list.file, keys, rule.full_list.field))
-        return grounds
+                details["conditions"].append(self._outside(rule.full_list.file, keys, rule.full_list.field))
+        return details
 
     def _not_being_written(self, chunks: list[Key]) -> Iterator[CompanionUnchanged]:
         """No document that these missing chunks could belong to has been taken up since."""
@@ -86,7 +88,7 @@ class Conditions:
         for rule in chunk_lists(self.snapshot.profile):
             yield self._outside(status.file, map(str, chunks), rule.property, inverse=True)
 
-    def _still_going(self, chunks: Iterable[int]) -> Iterator[CompanionUnchanged]:
+    def _same_outside(self, chunks: Iterable[int]) -> Iterator[CompanionUnchanged]:
         """Chunks outside the graph have the same text and the same documents."""
         profile = self.snapshot.profile
         keys = sorted(str(self.snapshot.keys[chunk]) for chunk in chunks)

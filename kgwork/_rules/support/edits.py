@@ -9,9 +9,9 @@ from kgwork._graph.values import Properties, Value, same
 from kgwork._profiles.schema import Citation, Link
 from kgwork._provenance.id_lists import read_ids, with_ids, without_ids
 from kgwork._rules.forget_names import names_of
-from kgwork._rules.support.evidence import Source, is_at_limit
+from kgwork._rules.support.evidence import Source, SupportEvidence, is_at_limit
 from kgwork._rules.support.impact import SupportImpact
-from kgwork._snapshot.snapshot import Element, ids
+from kgwork._snapshot.snapshot import Element, GraphSnapshot, ids
 
 
 def trimmed(
@@ -45,15 +45,10 @@ def trimmed(
 def forgotten_file_names(impact: SupportImpact) -> set[str]:
     """The names of the files that go, but for any that a surviving one shares."""
     snapshot = impact.snapshot
-    named = ids(snapshot.in_any_tenant("document"))
-    named |= (
-        impact.evidence.orphan_chunks
-        if snapshot.profile.chunks_need_documents
-        else ids(snapshot.of_role("chunk"))
-    )
-    going = impact.documents | impact.chunks
-    kept = {name for node in named - going for name in names_of(snapshot, node)}
-    return {name for node in going for name in names_of(snapshot, node)} - kept
+    named = ids(snapshot.in_any_tenant("document")) | impact.evidence.loose_chunks
+    forgotten = impact.documents | impact.chunks
+    kept = {name for node in named - forgotten for name in names_of(snapshot, node)}
+    return {name for node in forgotten for name in names_of(snapshot, node)} - kept
 
 
 def without_file_names(
@@ -94,6 +89,23 @@ def linking(impact: SupportImpact, entity: int, rule: Link, target: int) -> Crea
         properties[rule.key] = str(uuid.uuid5(uuid.NAMESPACE_URL, name))
     start, end = (target, entity) if rule.from_source else (entity, target)
     return CreateRelationship(Edge(None, start, rule.type, end, properties), unless="any")
+
+
+def ways_to_cite(evidence: SupportEvidence) -> list[Citation | Link]:
+    """A new link takes each form that the graph's other entities use, or else the profile's first."""
+    profile = evidence.snapshot.profile
+    rules: list[Citation | Link] = [*profile.references, *profile.links]
+    rules = [rule for rule in rules if rule.on == "entity"]
+    used = {id(source.rule) for sources in evidence.sources.values() for source in sources}
+    return [rule for rule in rules if id(rule) in used] or rules[:1]
+
+
+def missing_ends(snapshot: GraphSnapshot, entities: Iterable[int], ways: list[Citation | Link]) -> list[int]:
+    """The stubs among these, if to cite a source would make an entity of one."""
+    lacks = set(snapshot.profile.nodes["entity"].stub_lacks)
+    if not any(isinstance(rule, Citation) and rule.property in lacks for rule in ways):
+        return []
+    return [entity for entity in entities if lacks.isdisjoint(snapshot.properties[entity])]
 
 
 def _changed(properties: Properties, edits: Properties) -> Properties:

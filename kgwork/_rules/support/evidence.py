@@ -69,6 +69,12 @@ class SupportEvidence:
                 if source.to != "chunk":
                     yield from ((member, holder) for member in source.reaches())
 
+    @property
+    def loose_chunks(self) -> set[int]:
+        """Those that no document holds in place."""
+        needs_documents = self.snapshot.profile.chunks_need_documents
+        return self.orphan_chunks if needs_documents else ids(self.snapshot.of_role("chunk"))
+
     @cached_property
     def chunks_of(self) -> dict[int, set[int]]:
         """By document."""

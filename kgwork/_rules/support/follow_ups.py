@@ -37,7 +37,7 @@ def note_survivors(impact: SupportImpact, draft: Draft) -> Asking[None]:
             _note_why_it_stays(impact, draft, element)
     _note_communities(impact, draft, {*impact.gone, *lost})
     _note_nodes_without_role(impact, draft)
-    if not any(rule.on == "fact" for rule in snapshot.profile.references):
+    if not snapshot.profile.facts_cite_sources:
         touched = {
             number for (role, number), forgotten in survivors.items() if forgotten and role == "entity"
         }
@@ -96,11 +96,11 @@ def _note_communities(impact: SupportImpact, draft: Draft, affected: set[Element
 def _note_nodes_without_role(impact: SupportImpact, draft: Draft) -> None:
     """What a forgotten source links to as it would to an entity, but the profile gives no role."""
     snapshot = impact.snapshot
-    frame, going = snapshot.relationships, impact.chunks | impact.documents
-    for link in (link for link in snapshot.profile.links if link.on == "entity" and going):
+    frame, forgotten = snapshot.relationships, impact.chunks | impact.documents
+    for link in (link for link in snapshot.profile.links if link.on == "entity" and forgotten):
         source, other = ("start", "end") if link.from_source else ("end", "start")
         for node in (
-            frame.loc[(frame["type"] == link.type) & frame[source].isin(going), other].unique().tolist()
+            frame.loc[(frame["type"] == link.type) & frame[source].isin(forgotten), other].unique().tolist()
         ):
             if snapshot.roles[node] is None:
                 why = "It came from the forgotten text, but the profile does not take it for an entity."

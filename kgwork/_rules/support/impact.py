@@ -1,4 +1,4 @@
-"""Under the `support` rules: what goes, what stays, and on which grounds."""
+"""Under the `support` rules: what goes, what stays, and why."""
 
 from collections.abc import Iterable
 from functools import cached_property
@@ -19,7 +19,7 @@ class SupportImpact:
         self.documents = set(forgetting.documents)
         self.gone: set[Element] = {("document", document) for document in self.documents}
         self.forgotten: set[Element] = set()  # what goes because of the forget
-        self.text_matches: dict[Element, Source] = {}  # by the second look
+        self.text_matches: dict[Element, Source] = {}  # the chunks whose text names each
 
         chunks = ids(snapshot.of_role("chunk")) - snapshot.protected
         owned = chunks - evidence.orphan_chunks if forgetting else set()
@@ -38,14 +38,14 @@ class SupportImpact:
     def sources(self, element: Element) -> list[Source]:
         return self.evidence.sources.get(element, [])
 
-    def grounds(self, elements: Iterable[Element]) -> list[Source]:
-        """All that could keep these: their recorded sources, and where the second look saw them."""
-        seen = self.text_matches
-        return [
-            s
-            for element in elements
-            for s in (*self.sources(element), *([seen[element]] if element in seen else []))
-        ]
+    def sources_and_matches(self, elements: Iterable[Element]) -> list[Source]:
+        """All that could keep these: their recorded sources, and the chunks whose text names them."""
+        found = []
+        for element in elements:
+            found += self.sources(element)
+            if element in self.text_matches:
+                found.append(self.text_matches[element])
+        return found
 
     def is_dead(self, source: Source) -> bool:
         return source.state == "dead" or bool(
@@ -70,7 +70,7 @@ class SupportImpact:
         return bool(self.sources(element)) and not self.supported([element])
 
     def seen_in(self, elements: Iterable[Element]) -> list[int]:
-        """The surviving chunks in which the second look saw one of these."""
+        """The surviving chunks whose text names one of these."""
         seen = (self.text_matches[element] for element in elements if element in self.text_matches)
         return [chunk for source in seen for chunk in self.surviving(source)]
 

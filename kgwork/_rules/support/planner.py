@@ -46,21 +46,21 @@ class _SupportPlanner:
             {number: count for (role, number), count in cited.items() if role == "fact"},
         )
         self.untouchable = snapshot.unexamined | {(str(snapshot.roles[n]), n) for n in snapshot.protected}
-        self.spared: set[Element] = set()  # by the second look, and so left alone
+        self.spared: set[Element] = set()  # a surviving text names them, so they are left alone
         self.deleted_by: dict[Element, int] = {}
-        self.grounds = Conditions(impact, self.draft, self.deleted_by)
+        self.conditions = Conditions(impact, self.draft, self.deleted_by)
         self.edits: dict[Element, Properties] = {}  # as the repairs so far leave it
         self.edited_by: dict[tuple[Element, str], int] = {}
 
     def link(self) -> Asking[None]:
         """Give an entity that has no source of its own the live sources of its facts."""
-        impact, ways = self.impact, self._ways_to_cite()
+        impact, ways = self.impact, edits.ways_to_cite(self.evidence)
         unsourced = {
             entity: facts
             for entity, facts in self.evidence.facts_of.items()
             if ("entity", entity) not in self.untouchable and not impact.supported([("entity", entity)])
         }
-        naming = yield from impact.chunks_naming(self._missing_ends(unsourced, ways))
+        naming = yield from impact.chunks_naming(edits.missing_ends(self.snapshot, unsourced, ways))
         for entity, facts in unsourced.items():
             element = ("entity", entity)
             cited = {fact: list(filter(impact.is_live, impact.sources(("fact", fact)))) for fact in facts}
@@ -84,10 +84,10 @@ class _SupportPlanner:
                 continue
             # A property that holds a single id loses its dead one to the new.
             replaced = [s for s in impact.sources(element) if isinstance(s.rule, Citation) and s.rule.single]
-            details = self.grounds.of_dead(replaced)
+            details = self.conditions.of_dead(replaced)
             details["conditions"] += [
-                *map(self.grounds.still_there, gained),
-                *self.grounds.still_citing(cited),
+                *map(self.conditions.still_there, gained),
+                *self.conditions.still_citing(cited),
             ]
             names = listing(self.snapshot.name(("fact", fact)) for fact in cited)
             sources = f"the {counted(len(gained), 'source')} of its {counted(len(cited), 'fact')}: {names}"
@@ -110,8 +110,8 @@ class _SupportPlanner:
         facts = [("fact", fact) for fact in snapshot.facts.index.tolist()]
         facts = list(filter(impact.lost_all_sources, facts))
         self.draft.prepare_deletions(entities | claims | impact.orphan_chunks)
-        meant = set(filter(self._is_meant_to_be_sourceless, entities))
-        entities -= meant
+        sourceless = set(filter(self._is_meant_to_be_sourceless, entities))
+        entities -= sourceless
         yield from impact.search_source_text(
             [*facts, *(e for entity in entities for e in evidence.with_facts(entity))]
         )
@@ -125,8 +125,8 @@ class _SupportPlanner:
         for entity in sorted(entities):
             if not self._spare(evidence.with_facts(entity)):
                 self._delete_entity(entity)
-        for entity in sorted(meant):
-            self._delete_if_stranded(entity)
+        for entity in sorted(sourceless):
+            self._delete_with_its_neighbours(entity)
         for fact in facts:
             if fact not in impact.gone and not self._spare([fact]):
                 self._delete_fact(fact)
@@ -148,9 +148,8 @@ class _SupportPlanner:
             dead = [source for source in listed if source.editable and impact.is_dead(source)]
             if element in self.spared:
                 dead = []
-            elif (
-                role == "chunk" and number in self.evidence.orphan_chunks
-            ):  # it keeps the record of its documents
+            elif role == "chunk" and number in self.evidence.orphan_chunks:
+                # It keeps the record of its documents.
                 dead = [source for source in dead if source.to != "document"]
             # Apart, so that a forget never waits for a repair that is no part of it.
             self._prune(element, "forget", [source for source in dead if impact.is_forgotten(source)], names)
@@ -158,31 +157,22 @@ class _SupportPlanner:
                 element, "prune", [source for source in dead if not impact.is_forgotten(source)], set()
             )
 
-    def _ways_to_cite(self) -> list[Citation | Link]:
-        """A new link takes each form that the graph's other entities use, or else the profile's first."""
-        profile = self.snapshot.profile
-        rules: list[Citation | Link] = [*profile.references, *profile.links]
-        rules = [rule for rule in rules if rule.on == "entity"]
-        used = {id(source.rule) for sources in self.evidence.sources.values() for source in sources}
-        return [rule for rule in rules if id(rule) in used] or rules[:1]
-
-    def _missing_ends(self, entities: Iterable[int], ways: list[Citation | Link]) -> list[int]:
-        """The stubs among these, if to cite a source would make an entity of one."""
-        lacks = set(self.snapshot.profile.nodes["entity"].stub_lacks)
-        if not any(isinstance(rule, Citation) and rule.property in lacks for rule in ways):
-            return []
-        return [entity for entity in entities if lacks.isdisjoint(self.snapshot.properties[entity])]
-
     def _by_key(self, source: Element) -> tuple[str, Element]:
         return self.snapshot.keys.get(source[1]) or "", source
 
     def _kind(self, kind: str, elements: Iterable[Element]) -> str:
-        return "forget" if any(map(self.impact.is_forgotten, self.impact.grounds(elements))) else kind
+        return (
+            "forget"
+            if any(map(self.impact.is_forgotten, self.impact.sources_and_matches(elements)))
+            else kind
+        )
 
     def _is_meant_to_be_sourceless(self, entity: int) -> bool:
         """Its writer makes such entities on purpose, it has a neighbour, and no source of it is gone."""
         profile = self.snapshot.profile
-        if not profile.sourceless_by_design or self.impact.grounds(self.evidence.with_facts(entity)):
+        if not profile.sourceless_by_design or self.impact.sources_and_matches(
+            self.evidence.with_facts(entity)
+        ):
             return False
         spec, labels = profile.nodes["entity"], set(self.snapshot.labels[entity])
         own = labels & {*spec.labels, spec.marker}
@@ -209,7 +199,7 @@ class _SupportPlanner:
         mark_unconfirmed(repair, NO_SIGN_OF_A_SOURCE)
         self.draft.possibly_curated.add(entity)
 
-    def _delete_if_stranded(self, entity: int) -> None:
+    def _delete_with_its_neighbours(self, entity: int) -> None:
         neighbours = [("entity", neighbour) for neighbour in self.draft.neighbours(entity)]
         if all(neighbour in self.deleted_by for neighbour in neighbours):
             kind: str = "forget" if self.impact.forgotten.issuperset(neighbours) else "delete"
@@ -224,7 +214,7 @@ class _SupportPlanner:
         """Delete the first of these. The others are its facts."""
         kind = self._kind("delete", elements)
         reason = "It rests on a forgotten document alone." if kind == "forget" else reason
-        repair = self.draft.delete(kind, elements[0][1], reason, **self.grounds.to_delete(elements))
+        repair = self.draft.delete(kind, elements[0][1], reason, **self.conditions.to_delete(elements))
         self._note_deleted(elements, repair)
         return repair
 
@@ -239,7 +229,7 @@ class _SupportPlanner:
             [DeleteRelationship(self.draft.edge(fact))],
             subject=self.snapshot.name(element),
             facts=self.draft.facts_among([fact.id]),
-            **self.grounds.to_delete([element]),
+            **self.conditions.to_delete([element]),
         )
         self._note_deleted([element], repair)
 
@@ -266,7 +256,7 @@ class _SupportPlanner:
             reasons.append("names a forgotten file")
         if reasons:
             own = self.impact.sources(element)
-            details = self.grounds.of_dead(dead) | {
+            details = self.conditions.of_dead(dead) | {
                 "references": len({s.value for s in dead if s in own and after})
             }
             self._edit(element, kind, f"This {role} {' and '.join(reasons)}.", after | unnamed, details)

@@ -9,7 +9,7 @@ from kgwork._base.errors import KgworkError
 from kgwork._plan.draft import Draft
 from kgwork._profiles.schema import Citation
 from kgwork._rules.forget_names import resolve_names
-from kgwork._rules.protocol import Faults, Tie
+from kgwork._rules.protocol import Faults, SourceReference
 from kgwork._rules.support import tracing
 from kgwork._rules.support.checks import check_support
 from kgwork._rules.support.evidence import SupportEvidence, read_support_evidence
@@ -21,7 +21,7 @@ from kgwork._rules.tracing import (
     Tracing,
 )
 from kgwork._snapshot.requests import Asking
-from kgwork._snapshot.snapshot import Element, GraphSnapshot, ids
+from kgwork._snapshot.snapshot import Element, GraphSnapshot
 
 
 @dataclass(frozen=True)
@@ -51,12 +51,7 @@ class SupportRules:
                 "The graph has entities but no source at all, so what rests on a document cannot be told. "
                 "Restore its chunks, or give --sources, before you forget one."
             )
-        loose = (
-            evidence.orphan_chunks
-            if snapshot.profile.chunks_need_documents
-            else ids(snapshot.of_role("chunk"))
-        )
-        impact = SupportImpact(evidence, resolve_names(snapshot, forget, loose))
+        impact = SupportImpact(evidence, resolve_names(snapshot, forget, evidence.loose_chunks))
         draft = yield from plan_support(impact)
         yield from note_survivors(impact, draft)
         return draft
@@ -66,8 +61,7 @@ class SupportRules:
 
     def doubt_about_fact(self, fact: int, other_end: str) -> str | None:
         """If it has sources, all are dead, or they would support the entity."""
-        facts_cite = any(rule.on == "fact" for rule in self.snapshot.profile.references)
-        if facts_cite and not self.fact_has_source(fact):
+        if self.snapshot.profile.facts_cite_sources and not self.fact_has_source(fact):
             return f"its fact with {other_end} names no source, so a person may have added it"
         return None
 
@@ -78,12 +72,12 @@ class SupportRules:
     def paths_of(self, entity: int) -> list[SourcePath]:
         return tracing.paths_of(self._evidence, entity)
 
-    def ties(self) -> Iterator[Tie]:
+    def source_references(self) -> Iterator[SourceReference]:
         for (role, number), sources in self._evidence.sources.items():
             for source in sources:
                 named_in = source.rule.property if isinstance(source.rule, Citation) else source.state
                 for target in source.targets or (named_in,):
-                    yield Tie(number, role == "fact", target, source.state != "dead")
+                    yield SourceReference(number, role == "fact", target, source.state != "dead")
 
     def origins(self) -> Mapping[int, Collection[int]]:
         origins, evidence = defaultdict[int, set[int]](set), self._evidence

@@ -42,7 +42,7 @@ def trace_support(evidence: SupportEvidence) -> Tracing:
         entity: sources(evidence.with_facts(entity)) for entity in sorted(ids(snapshot.of_role("entity")))
     }
     entities = untraced(of_entities)
-    if any(rule.on == "fact" for rule in snapshot.profile.references):
+    if snapshot.profile.facts_cite_sources:
         facts = untraced({fact: sources([("fact", fact)]) for fact in snapshot.facts.index.tolist()})
     else:
         facts = facts_at(snapshot, entities)
@@ -88,7 +88,6 @@ def _followed(evidence: SupportEvidence, source: Source) -> Iterator[SourcePath]
 
 def sources_of(evidence: SupportEvidence, elements: Collection[Element]) -> dict[Element, set[int]]:
     snapshot = evidence.snapshot
-    facts_cite = any(rule.on == "fact" for rule in snapshot.profile.references)
 
     def cited(*citers: Element) -> set[int]:
         sources = [source for citer in citers for source in evidence.sources.get(citer, [])]
@@ -105,7 +104,7 @@ def sources_of(evidence: SupportEvidence, elements: Collection[Element]) -> dict
         return cited(("entity", entity)) or cited(*evidence.with_facts(entity))
 
     def of(role: str, number: int) -> set[int]:
-        if role == "fact" and not facts_cite:
+        if role == "fact" and not snapshot.profile.facts_cite_sources:
             return sources_of_ends(snapshot.fact[number], of_entity)
         return of_entity(number) if role == "entity" else cited((role, number))
 
