@@ -58,6 +58,13 @@ def test_the_second_look_spares_what_a_surviving_text_names(graph):
     assert properties(graph)["Carl"]["triplet_source_id"] == "new chunk"
 
 
+def test_a_text_that_spells_a_name_with_an_accent_saves_it(embedded_graph):
+    add(embedded_graph, *frameworks.llamaindex())
+    remove(embedded_graph, "old chunk")
+    add(embedded_graph, [node("__Node__:Chunk", "other", text="Lord BYRÓN wrote.")])
+    assert "entity Byron" in found(audit(embedded_graph), "found_in_text")
+
+
 def test_a_text_that_comes_after_the_audit_saves_what_it_names(graph):
     add(graph, *frameworks.llamaindex())
     remove(graph, "old chunk")
