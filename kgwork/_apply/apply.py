@@ -12,7 +12,7 @@ from kgwork._apply.merging import Merges
 from kgwork._apply.writer import Writer, in_batches, require_graph, require_original, start_journal
 from kgwork._base.errors import KgworkError
 from kgwork._base.progress import progress
-from kgwork._graph.changes import UpdateNode, UpdateRelationship
+from kgwork._graph.changes import RelabelNode, RetypeRelationship, UpdateNode, UpdateRelationship
 from kgwork._graph.store import Store
 from kgwork._plan.conditions import CompanionUnchanged, Linked, NoNewMention
 from kgwork._plan.kinds import is_whole
@@ -136,7 +136,8 @@ def _rehearse(store: Store, steps: list[Repair], context: Context, journal: Jour
 
 def _on_their_own(steps: list[Repair]) -> Iterator[Repair]:
     """Each step without what an earlier one brings about. An edit of an edit cannot be tried ahead."""
-    edits = {s.id for s in steps if any(isinstance(c, UpdateNode | UpdateRelationship) for c in s.changes)}
+    editing = UpdateNode, UpdateRelationship, RelabelNode, RetypeRelationship
+    edits = {step.id for step in steps if any(isinstance(change, editing) for change in step.changes)}
     for step in steps:
         if not step.needs:
             yield step

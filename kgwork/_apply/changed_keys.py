@@ -3,16 +3,19 @@
 from collections.abc import Collection, Mapping
 from typing import Literal
 
-from msgspec import Struct, field
+from msgspec import UNSET, Struct, UnsetType, field, structs
 
 from kgwork._apply.journal import Entry
-from kgwork._graph.changes import (
-    Change,
-    CreateNode,
-    CreateRelationship,
-    DeleteNode,
-    DeleteRelationship,
-    NodeChange,
+from kgwork._graph.changes import Change, CreateNode, CreateRelationship, DeleteNode, DeleteRelationship
+from kgwork._graph.recorded import (
+    NodeCreated,
+    NodeDeleted,
+    NodeRelabelled,
+    NodeUpdated,
+    Recorded,
+    RecordedOfNode,
+    RelationshipCreated,
+    RelationshipDeleted,
 )
 from kgwork._graph.values import Key
 from kgwork._plan.repair import Identity
@@ -20,6 +23,9 @@ from kgwork._plan.repair import Identity
 CHANGED_VERSION = 1
 
 Action = Literal["create", "update", "delete"]
+
+_CREATIONS = CreateNode, CreateRelationship, NodeCreated, RelationshipCreated
+_DELETIONS = DeleteNode, DeleteRelationship, NodeDeleted, RelationshipDeleted
 
 
 class ChangedNode(Struct, gc=False):
@@ -29,6 +35,10 @@ class ChangedNode(Struct, gc=False):
     key: Key | None
     name: str
     undone: bool = False
+    # Only where the change is one of its key, or of its labels.
+    old_key: Key | UnsetType = UNSET
+    old_labels: tuple[str, ...] | UnsetType = UNSET
+    labels: tuple[str, ...] | UnsetType = UNSET
 
 
 class ChangedRelationship(Struct, gc=False):
@@ -47,18 +57,29 @@ class Changed(Struct):
     relationships: list[ChangedRelationship] = field(default_factory=list)
 
     def add(self, entries: list[Entry], nodes: Mapping[int, Identity]) -> None:
-        for entry in entries:
-            for change in entry.changes:
+        """`nodes` are as the batch left them. So it goes back from there, for the keys at each change."""
+        earlier: dict[int, Identity] = {}
+        of_nodes, of_relationships = [], []
+        for entry in reversed(entries):
+            for change in reversed(entry.changes):
                 made = entry.repair, action_of(change)
-                if isinstance(change, NodeChange):
-                    node = nodes[change.node]
-                    key = node.key if node.twins else None
-                    self.nodes.append(ChangedNode(*made, node.label, key, node.name))
+                if isinstance(change, RecordedOfNode):
+                    node = earlier.get(change.node) or nodes[change.node]
+                    row = ChangedNode(*made, node.label, node.key if node.twins else None, node.name)
+                    if isinstance(change, NodeRelabelled):
+                        row.old_labels, row.labels = change.before, change.after
+                    elif isinstance(change, NodeUpdated) and node.twins and node.property in change.before:
+                        row.old_key = change.before[node.property]
+                        earlier[change.node] = structs.replace(node, key=row.old_key)
+                    of_nodes.append(row)
                 else:
                     edge = change.edge
                     key = edge.properties[edge.key] if edge.key else None
-                    ends = _handle(nodes[edge.start]), _handle(nodes[edge.end])
-                    self.relationships.append(ChangedRelationship(*made, edge.type, key, *ends))
+                    start = _handle(earlier.get(edge.start) or nodes[edge.start])
+                    end = _handle(earlier.get(edge.end) or nodes[edge.end])
+                    of_relationships.append(ChangedRelationship(*made, edge.type, key, start, end))
+        self.nodes += reversed(of_nodes)
+        self.relationships += reversed(of_relationships)
 
     def mark_undone(self, in_force: Collection[int]) -> None:
         for rows in self.nodes, self.relationships:
@@ -66,10 +87,10 @@ class Changed(Struct):
                 row.undone = row.repair not in in_force
 
 
-def action_of(change: Change) -> Action:
-    if isinstance(change, (CreateNode, CreateRelationship)):
+def action_of(change: Change | Recorded) -> Action:
+    if isinstance(change, _CREATIONS):
         return "create"
-    return "delete" if isinstance(change, (DeleteNode, DeleteRelationship)) else "update"
+    return "delete" if isinstance(change, _DELETIONS) else "update"
 
 
 def _handle(node: Identity) -> Key:

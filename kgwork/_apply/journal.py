@@ -12,14 +12,20 @@ from msgspec import Struct
 
 from kgwork._base.errors import KgworkError
 from kgwork._base.files import flush_to_disk, require_version, sync_folder
-from kgwork._graph.changes import Change, CreateNode, DeleteNode, DeleteRelationship, UpdateRelationship
 from kgwork._graph.model import GraphInfo
+from kgwork._graph.recorded import (
+    NodeCreated,
+    NodeDeleted,
+    Recorded,
+    RelationshipDeleted,
+    RelationshipUpdated,
+)
 from kgwork._plan.checksums import differences
 from kgwork._plan.conditions import Condition
 from kgwork._plan.kinds import is_whole
 from kgwork._plan.repair import Identity, Naming
 
-JOURNAL_VERSION = 1
+JOURNAL_VERSION = 2
 
 Action: TypeAlias = Literal["apply", "undo"]
 
@@ -30,7 +36,7 @@ class Entry(Struct, omit_defaults=True, gc=False):
     repair: int
     kind: str
     subject: str
-    changes: list[Change] = msgspec.field(default_factory=list)  # as made
+    changes: list[Recorded] = msgspec.field(default_factory=list)
     needs: list[int] = msgspec.field(default_factory=list)
     stage: int = 0
     skipped: str | None = None  # the reason
@@ -57,7 +63,6 @@ class Batch(Struct, tag="batch", omit_defaults=True):
     entries: list[Entry]
     nodes: dict[int, Identity]  # as the batch leaves them
     approved: dict[str, list[int]] = {}  # the repairs that each reviewer approved
-    reviewer: str = ""  # in version 1, who approved them all
 
 
 class Settled(Struct, tag="settled"):
@@ -121,13 +126,15 @@ class Effects:
             for node, difference in differences(change, self.checksums):
                 self.checksums[node] += difference
         for change in entry.changes:
-            if isinstance(change, DeleteNode):
+            if isinstance(change, NodeDeleted):
                 self.deleted_nodes.add(change.node)
-            elif isinstance(change, CreateNode):
+            elif isinstance(change, NodeCreated):
                 self.deleted_nodes.discard(change.node)
-            elif isinstance(change, DeleteRelationship) and change.edge.id is not None:
+            elif isinstance(change, RelationshipDeleted) and change.edge.id is not None:
                 self.deleted_edges.add(change.edge.id)
-            elif isinstance(change, UpdateRelationship) and change.edge.id is not None and change.edge.digest:
+            elif (
+                isinstance(change, RelationshipUpdated) and change.edge.id is not None and change.edge.digest
+            ):
                 self.edge_digests[change.edge.id] = change.edge.digest
 
 
@@ -176,7 +183,7 @@ class Journal:
         for position in self._applied_at[::-1]:
             with self.path.open("rb") as file:
                 file.seek(position)
-                batch = _parse(file.readline())
+                batch = _parse(file.readline(), self.header)
             if not isinstance(batch, Batch):
                 raise KgworkError(f"{self.path} changed while it was being read. Run the command again.")
             yield batch
@@ -184,12 +191,12 @@ class Journal:
     def _load(self) -> None:
         with self.path.open("rb") as file:
             for number, line in enumerate(file, 1):
-                record = _parse(line)
+                record = _parse(line, self.header)
                 if record is None and not file.read(1):
                     return  # torn by a kill or a full disk, so its transaction never committed
                 if record is None or not self._follows(record):
                     raise KgworkError(f"{self.path} is damaged at line {number}. Restore it from a copy.")
-                if isinstance(record, Header):
+                if isinstance(record, Header) and record.version != 1:
                     require_version(record.version, JOURNAL_VERSION, self.path)
                 self._take(record, len(line))
 
@@ -228,7 +235,7 @@ class Journal:
         self.nodes |= batch.nodes
         if batch.action == "apply":
             self._applied_at.append(self._unsettled_at)
-            self.approved_by |= {e.repair: [batch.reviewer] if batch.reviewer else [] for e in batch.entries}
+            self.approved_by |= {entry.repair: [] for entry in batch.entries}
             for reviewer, numbers in batch.approved.items():
                 for number in numbers:
                     self.approved_by[number].append(reviewer)
@@ -243,11 +250,25 @@ class Journal:
             self.latest[batch.action][entry.repair] = self.unclosed[batch.action][entry.repair] = brief
 
 
-def _parse(line: bytes) -> JournalRecord | None:
+def _parse(line: bytes, header: Header | None) -> JournalRecord | None:
     try:
         framed = _decode_line(line)
         intact = line.endswith(b"\n") and zlib.crc32(framed.record) == framed.crc32
-        record: JournalRecord | None = _decode_record(framed.record) if intact else None
+        decode = _from_version_1 if header and header.version == 1 else _decode_record
+        record: JournalRecord | None = decode(framed.record) if intact else None
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
         return None
     return record
+
+
+def _from_version_1(raw: msgspec.Raw) -> JournalRecord:
+    """It named one reviewer for a batch, and left out what was empty. Later records pass as they are."""
+    record = msgspec.json.decode(raw)
+    entries = record.get("entries", ())
+    if reviewer := record.pop("reviewer", None):
+        record["approved"] = {reviewer: [entry["repair"] for entry in entries]}
+    for change in (change for entry in entries for change in entry.get("changes", ())):
+        change.get("edge", change).setdefault("properties", {})
+        change.setdefault("labels", [])
+    migrated: JournalRecord = _decode_record(msgspec.json.encode(record))
+    return migrated

@@ -5,11 +5,12 @@ from collections import defaultdict
 from collections.abc import Collection, Sequence
 
 from kgwork._apply.journal import Journal
+from kgwork._apply.locate import locate
 from kgwork._base.stop import with_checkpoints
 from kgwork._graph.model import Node, Projection
 from kgwork._graph.store import Store, Transaction
+from kgwork._plan.key_search import with_their_keys
 from kgwork._plan.repair import Plan, Repair
-from kgwork._plan.signatures import locate, with_their_keys
 from kgwork._profiles.schema import Profile
 from kgwork._provenance.attributes import read_attribute
 from kgwork._provenance.references import Resolver

@@ -1,16 +1,15 @@
 """A merge inside a batch: check that both entities are as they were reviewed, and work out its changes."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from kgwork._apply.journal import Effects
-from kgwork._apply.locate import DriftError, WorkingSet
+from kgwork._apply.working_set import DriftError, WorkingSet
 from kgwork._graph.changes import Change
-from kgwork._graph.model import Node
 from kgwork._plan.checksums import MODULUS, checksum
 from kgwork._plan.conditions import Condition, NoNewFact
 from kgwork._plan.footprint import Footprint
-from kgwork._plan.repair import Identity, Merge, Plan, Repair
+from kgwork._plan.repair import Merge, Plan, Repair
 from kgwork._planners.merge.changes import Scene, merge_changes
 from kgwork._provenance.contributions import contributions_in, facts_stated
 
@@ -31,22 +30,15 @@ def add_reach(footprint: Footprint, merges: Merges, repairs: Sequence[Repair], e
 
 
 class Merger:
-    def __init__(
-        self,
-        merges: Merges,
-        graph: WorkingSet,
-        effects: Effects,
-        located: Mapping[int, list[int]],
-        identities: Mapping[int, Identity],
-        node: Callable[[int], Node],
-        shown: Callable[[int], str],
-    ) -> None:
-        self._merges, self._graph, self._effects = merges, graph, effects
-        self._node, self._shown = node, shown
-        self._names = {found[0]: name for name, found in located.items() if len(found) == 1}
+    def __init__(self, merges: Merges, working: WorkingSet) -> None:
+        self._merges, self._working, self._effects = merges, working, working.effects
         self._entities = {entity for group in merges.plan.groups for entity in group.entities}
         # One without a key that is not found may only have changed, and still refer to the entity.
-        self._gone = {name for name, found in located.items() if not (found or identities[name].signature)}
+        self._gone = {
+            name
+            for name, found in working.located.items()
+            if not (found or working.identities[name].signature)
+        }
         self._checked: set[int] = set()  # they are locked, so once is enough
 
     def sides(self, repair: int, merge: Merge) -> tuple[int, int]:
@@ -59,22 +51,22 @@ class Merger:
         )
 
     def changes(self, merge: Merge, duplicate: int, survivor: int) -> list[Change]:
-        group = self._merges.plan.groups[merge.group]
+        working, group = self._working, self._merges.plan.groups[merge.group]
         for name in {duplicate, survivor} - self._checked:
-            node = self._node(name)
+            node = working.node(name)
             expected = (group.checksums[name] + self._effects.checksums[name]) % MODULUS
-            if checksum(node, self._graph.at(node.id)) != expected:
+            if checksum(node, working.graph.at(node.id)) != expected:
                 raise DriftError(
-                    f"The labels, properties or relationships of {self._shown(name)} have changed."
+                    f"The labels, properties or relationships of {working.shown(name)} have changed."
                 )
             self._checked.add(name)
         if holder := self._merges.late_references.get(duplicate):
-            raise DriftError(f"{holder} has come to refer to {self._shown(duplicate)} since the audit.")
-        going, staying = self._node(duplicate), self._node(survivor)
+            raise DriftError(f"{holder} has come to refer to {working.shown(duplicate)} since the audit.")
+        going, staying = working.node(duplicate), working.node(survivor)
         around = {
             relationship.id: relationship
             for node in (going, staying)
-            for relationship in self._graph.at(node.id)
+            for relationship in working.graph.at(node.id)
         }
         holders = (
             {self._effects.now(holder) for holder in group.holders}
@@ -83,13 +75,13 @@ class Merger:
         )
 
         def name_of(node: int) -> int:
-            if node not in self._names:
+            if node not in working.names:
                 raise DriftError(
-                    f"A neighbour of {self._shown(duplicate)} has changed, or cannot be told from another."
+                    f"A neighbour of {working.shown(duplicate)} has changed, or cannot be told from another."
                 )
-            return self._names[node]
+            return working.names[node]
 
-        present = [self._node(holder) for holder in sorted(holders - self._gone)]
+        present = [working.node(holder) for holder in sorted(holders - self._gone)]
         scene = Scene(
             staying,
             going,
@@ -97,7 +89,7 @@ class Merger:
             present,
             group.cited,
             name_of,
-            lambda node: self._names.get(node) in self._entities,
+            lambda node: working.names.get(node) in self._entities,
         )
         outcome = merge_changes(self._merges.plan.profile, scene)
         if outcome.dropped and self._merges.plan.version == 1:
@@ -109,7 +101,7 @@ class Merger:
 
     def to_undo(self, duplicate: int, survivor: int) -> list[Condition]:
         """A later version of the duplicate's source puts its facts on the survivor. Undo would leave them."""
-        theirs, ours = (self._graph.at(self._node(name).id) for name in (duplicate, survivor))
+        theirs, ours = (self._working.at(name) for name in (duplicate, survivor))
         sources = {contribution.source for contribution in contributions_in(theirs)}
         facts = facts_stated([*theirs, *ours], sources)
         return [NoNewFact(survivor, tuple(sorted(sources)), tuple(sorted(facts)))] if sources else []

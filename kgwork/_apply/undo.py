@@ -8,7 +8,7 @@ from kgwork._apply.journal import Entry, Journal
 from kgwork._apply.writer import Writer, require_graph, require_original
 from kgwork._base.errors import KgworkError, counted
 from kgwork._base.progress import progress
-from kgwork._graph.changes import inverse
+from kgwork._graph.recorded import inverse
 from kgwork._graph.store import Store
 from kgwork._plan.repair import Repair
 

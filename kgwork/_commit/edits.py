@@ -6,6 +6,7 @@ checksum of each property, and so a value without its checksum is someone else's
 
 import zlib
 from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field
 
 import msgspec
 
@@ -21,6 +22,17 @@ _OF_AN_INGEST = ("corpus", "corpus_location", "corpus_options", "document_id", "
 _UNCHECKED = frozenset([*_BOOKKEEPING, *_OF_AN_INGEST, OWN_NAMES, "enabled"])
 _FEWEST_DIMENSIONS = 32  # a shorter list of numbers may be a place or a series
 _encode = msgspec.json.Encoder(enc_hook=repr).encode
+
+
+@dataclass
+class Kept:
+    """What a commit left in place for someone's sake, in words."""
+
+    elements: list[str] = field(default_factory=list)  # that the source no longer has
+    edits: list[str] = field(default_factory=list)  # a person's values that hold against this version's
+
+    def note_edits(self, name: str, by_person: Properties, given: Properties) -> None:
+        self.edits += [f"{edit} of {name}" for edit in overruled(by_person, given)]
 
 
 def with_checksums(properties: Properties) -> Properties:

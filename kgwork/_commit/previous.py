@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from kgwork._base.text import fold_name
 from kgwork._commit.edits import CHECKSUMS
 from kgwork._commit.input.version import Version
-from kgwork._commit.recording import SourceRefusedError
+from kgwork._commit.node_names import SourceRefusedError
 from kgwork._graph.model import Lookup, Node, Relationship
 from kgwork._graph.store import Transaction
 from kgwork._graph.values import Properties

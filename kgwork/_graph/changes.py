@@ -1,4 +1,4 @@
-"""The six changes that can be made to a graph, each with its inverse.
+"""The changes that a plan can ask for. Once made, each is kept in the form that `recorded` gives it.
 
 A change names a node by the id that it had when the plan was made. That number is the node's name for
 the whole run; apply and undo find out which node bears it now.
@@ -43,9 +43,21 @@ class DeleteNode(Stored, tag="delete node"):
 
 
 class UpdateNode(Stored, tag="update node"):
+    """It can change the node's key too. It is then skipped if more than `beside` others have the new one."""
+
     node: int
     before: Properties  # None stands for a property that is not there
     after: Properties
+    beside: int = 0
+
+
+class RelabelNode(Stored, tag="relabel node"):
+    """It is skipped if more than `beside` others have the node's key under a new label."""
+
+    node: int
+    before: tuple[str, ...]  # all its labels
+    after: tuple[str, ...]
+    beside: int = 0
 
 
 class CreateRelationship(Stored, tag="create relationship"):
@@ -58,7 +70,6 @@ class CreateRelationship(Stored, tag="create relationship"):
 
 class DeleteRelationship(Stored, tag="delete relationship"):
     edge: Edge
-    beside: int = 0  # once made: how many equal ones it left
 
 
 class UpdateRelationship(Stored, tag="update relationship"):
@@ -67,24 +78,13 @@ class UpdateRelationship(Stored, tag="update relationship"):
     after: Properties
 
 
-NodeChange: TypeAlias = CreateNode | DeleteNode | UpdateNode
-RelationshipChange: TypeAlias = CreateRelationship | DeleteRelationship | UpdateRelationship
+class RetypeRelationship(Stored, tag="retype relationship"):
+    edge: Edge
+    after: str  # its new type
+
+
+NodeChange: TypeAlias = CreateNode | DeleteNode | UpdateNode | RelabelNode
+RelationshipChange: TypeAlias = (
+    CreateRelationship | DeleteRelationship | UpdateRelationship | RetypeRelationship
+)
 Change: TypeAlias = NodeChange | RelationshipChange
-
-
-def inverse(change: Change) -> Change:
-    """The change that takes back one that was made. A planned deletion has only a digest, and no inverse."""
-    match change:
-        case CreateNode():
-            return DeleteNode(change.node, change.labels, change.properties)
-        case DeleteNode(digest=None):
-            return CreateNode(change.node, change.labels, change.properties)
-        case UpdateNode():
-            return UpdateNode(change.node, change.after, change.before)
-        case CreateRelationship():
-            return DeleteRelationship(change.edge)
-        case DeleteRelationship(edge=Edge(digest=None)):
-            return CreateRelationship(change.edge, beside=change.beside)
-        case UpdateRelationship():
-            return UpdateRelationship(change.edge, change.after, change.before)
-    raise ValueError(f"{change} has no before-image")

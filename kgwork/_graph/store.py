@@ -152,6 +152,9 @@ class Transaction(Protocol):
     def update_nodes(self, edits: Mapping[int, Properties]) -> None:
         """Set some properties. None removes one."""
 
+    def set_labels(self, labels: Mapping[int, Sequence[str]]) -> None:
+        """Give each node these labels, and no others."""
+
     def update_relationships(self, edits: Mapping[int, Properties]) -> None: ...
 
     def delete_nodes(self, ids: Collection[int]) -> None:

@@ -12,7 +12,7 @@ from kgwork._base.files import in_words, now
 from kgwork._base.stop import abandonable, checkpoint
 from kgwork._commit.input.version import Pipeline, Version, version_of
 from kgwork._commit.matches import try_to_propose
-from kgwork._commit.recording import Recorder, SourceRefusedError
+from kgwork._commit.node_names import SourceRefusedError
 from kgwork._commit.steps import Replacement
 from kgwork._graph.store import Store, WriteRejectedError
 from kgwork._ingest import parsing
@@ -171,9 +171,8 @@ def _commit(tools: Tools, store: Store, version: Version) -> tuple[bool, Replace
     """Returns whether the graph changed, and how. There is no journal: the corpus can rebuild the graph."""
     with store.write() as transaction:
         transaction.take_turn()
-        recorder = Recorder(transaction, itertools.count(), writing=True)
-        replacement = Replacement(transaction, version, recorder, tools.job.protect, now())
+        replacement = Replacement(transaction, version, itertools.count(), tools.job.protect, now())
         replacement.run(lambda _: None)
-    if not try_to_update_index(store, tools.embedding_model, recorder.written):
+    if not try_to_update_index(store, tools.embedding_model, replacement.written):
         tools.embedding_model = None  # the text need not wait for a model that has failed
-    return bool(recorder.changes), replacement
+    return bool(replacement.changes), replacement

@@ -6,14 +6,15 @@ else's change, however many of the plan's repairs have touched the node before.
 
 from collections.abc import Collection, Iterable, Iterator
 
-from kgwork._graph.changes import (
-    Change,
-    CreateRelationship,
-    DeleteRelationship,
-    UpdateNode,
-    UpdateRelationship,
-)
 from kgwork._graph.model import Node, Relationship
+from kgwork._graph.recorded import (
+    NodeRelabelled,
+    NodeUpdated,
+    Recorded,
+    RelationshipCreated,
+    RelationshipDeleted,
+    RelationshipUpdated,
+)
 from kgwork._graph.values import Properties, digest
 
 MODULUS = 2**62
@@ -27,18 +28,20 @@ def checksum(node: Node, relationships: Iterable[Relationship]) -> int:
     return total % MODULUS
 
 
-def differences(change: Change, watched: Collection[int]) -> Iterator[tuple[int, int]]:
+def differences(change: Recorded, watched: Collection[int]) -> Iterator[tuple[int, int]]:
     """What a change that was made adds to the checksums of these nodes."""
-    if isinstance(change, UpdateNode) and change.node in watched:
+    if isinstance(change, NodeUpdated) and change.node in watched:
         yield change.node, _terms("", change.after) - _terms("", change.before)
-    elif isinstance(change, CreateRelationship | DeleteRelationship | UpdateRelationship):
+    elif isinstance(change, NodeRelabelled) and change.node in watched:
+        yield change.node, _term(change.after) - _term(change.before)
+    elif isinstance(change, RelationshipCreated | RelationshipDeleted | RelationshipUpdated):
         edge = change.edge
         for node in (node for node in {edge.start, edge.end} if node in watched):
             for way in _ways(node, edge.start, edge.type, edge.end):
-                if isinstance(change, UpdateRelationship):
+                if isinstance(change, RelationshipUpdated):
                     yield node, _terms(way, change.after) - _terms(way, change.before)
                 else:
-                    sign = 1 if isinstance(change, CreateRelationship) else -1
+                    sign = 1 if isinstance(change, RelationshipCreated) else -1
                     yield node, sign * (_term(way) + _terms(way, edge.properties))
 
 

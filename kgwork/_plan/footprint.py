@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from kgwork._graph.changes import CreateNode, DeleteNode, Edge, UpdateNode
+from kgwork._graph.changes import CreateNode, DeleteNode, Edge, RelabelNode, UpdateNode
 from kgwork._plan.conditions import (
     Linked,
     NoNewFact,
@@ -32,10 +32,10 @@ def footprint_of(repairs: Iterable[Repair]) -> Footprint:
         for change in repair.changes:
             if isinstance(change, UpdateNode):
                 named.nodes.add(change.node)
-                named.properties.update(change.before)
+                named.properties.update(change.before, change.after)
             elif isinstance(change, DeleteNode):
                 named.whole.add(change.node)
-            elif isinstance(change, CreateNode):
+            elif isinstance(change, CreateNode | RelabelNode):
                 named.nodes.add(change.node)
             else:
                 named.pairs.add((change.edge.start, change.edge.end))

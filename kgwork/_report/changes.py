@@ -12,6 +12,8 @@ from kgwork._graph.changes import (
     DeleteNode,
     DeleteRelationship,
     Edge,
+    RelabelNode,
+    RetypeRelationship,
     UpdateNode,
 )
 from kgwork._graph.values import Properties, Value, plain
@@ -40,6 +42,12 @@ def show(change: Change, nodes: Mapping[int, Identity]) -> Iterator[Shown]:
         case UpdateNode():
             for name, before in change.before.items():
                 yield Shown("update", "node", nodes[change.node].name, name, before, change.after[name])
+        case RelabelNode():
+            yield Shown(
+                "update", "node", nodes[change.node].name, "(labels)", [*change.before], [*change.after]
+            )
+        case RetypeRelationship(edge=edge):
+            yield Shown("update", "relationship", edge_name(edge, nodes), "(type)", edge.type, change.after)
         case _:
             for name, before in change.before.items():
                 yield Shown(

@@ -17,6 +17,7 @@ from kgwork._graph.changes import (
     DeleteNode,
     DeleteRelationship,
     NodeChange,
+    RelabelNode,
     UpdateNode,
     UpdateRelationship,
 )
@@ -67,7 +68,7 @@ def fingerprinter(plan: Plan) -> Callable[[Repair], str]:
         return [identity.label, identity.key if named else None]
 
     def grounds(change: Change) -> list[object]:
-        if isinstance(change, UpdateNode):
+        if isinstance(change, UpdateNode | RelabelNode):
             return [known_as(change.node), change.before, change.after]
         if isinstance(change, NodeChange):
             return [known_as(change.node), _read(change.properties, on_nodes)]

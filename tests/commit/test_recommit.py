@@ -9,7 +9,7 @@ import pytest
 
 import kgwork
 from kgwork._graph.connect import open_store
-from kgwork._graph.model import Node, Relationship
+from kgwork._graph.model import Relationship
 from tests.helpers.extractions import (
     assert_clean,
     commit,
@@ -372,21 +372,9 @@ def rename(graph, key, name):
 
 
 def add_label(graph, key, label):
-    """No store changes labels, so the node is made again."""
-    every, relationships = read(graph)
-    old = next(element for element in every if element.properties["id"] == key)
-    around = [
-        relationship for relationship in relationships if old.id in (relationship.start, relationship.end)
-    ]
+    old = next(stored for stored in read(graph)[0] if stored.properties["id"] == key)
     with open_store(graph) as store, store.write() as transaction:
-        transaction.delete_relationships([relationship.id for relationship in around])
-        transaction.delete_nodes([old.id])
-        (new,) = transaction.create_nodes([Node(0, tuple(sorted([*old.labels, label])), old.properties)])
-        for relationship in around:
-            relationship.start, relationship.end = (
-                new if end == old.id else end for end in (relationship.start, relationship.end)
-            )
-        transaction.create_relationships(around)
+        transaction.set_labels({old.id: [*old.labels, label]})
 
 
 def test_an_entity_that_a_person_worked_on_outlasts_its_source(graph):

@@ -167,6 +167,23 @@ def test_an_update_sets_and_removes_only_what_it_names(store):
     assert node.properties == relationship.properties == {"keep": 1, "change": edit["change"], "add": 4.0}
 
 
+@pytest.mark.parametrize("name", AWKWARD_NAMES[:3])
+def test_labels_are_set_and_all_else_stays(store, name):
+    nodes = [(("A", "B"), {"id": 1}), ((), {"id": 2}), ((name,), {"id": 3}), (("A",), {"id": 4})]
+    ids = fill(store, nodes, [(0, "R", 1, {"x": 1})])
+    with store.write() as transaction:
+        transaction.set_labels({ids[0]: [name, "B"], ids[1]: ["A"], ids[2]: []})
+    with store.read() as transaction:
+        assert {node.properties["id"]: node.labels for node in transaction.nodes(ids)} == {
+            1: ("B", name),
+            2: ("A",),
+            3: (),
+            4: ("A",),
+        }
+        assert sorted(transaction.find(Lookup("A", "id"), [1, 2, 3, 4])) == [(2, ids[1]), (4, ids[3])]
+        assert [relationship.properties for relationship in transaction.relationships_at(ids)] == [{"x": 1}]
+
+
 def test_deleting_a_node_never_detaches_it(store):
     a, _ = fill(store, [((), {})] * 2, [(0, "R", 1, {})])
     with pytest.raises(WriteRejectedError), store.write() as transaction:

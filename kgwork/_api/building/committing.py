@@ -21,9 +21,9 @@ from kgwork._base.progress import progress as progress_bar
 from kgwork._commit.input.extraction import Read, Refused, read_file, read_mapping
 from kgwork._commit.input.version import Version, version_of
 from kgwork._commit.matches import try_to_propose
+from kgwork._commit.node_names import SourceRefusedError
 from kgwork._commit.opening import open_for_commits
 from kgwork._commit.outcome import Committed, Outcome, as_result, outcome_of
-from kgwork._commit.recording import Recorder, SourceRefusedError
 from kgwork._commit.steps import STEPS, Replacement
 from kgwork._graph.connect import locate, written_as
 from kgwork._graph.store import Store, Transaction, WriteRejectedError
@@ -229,15 +229,14 @@ def _commit_source(job: _CommitJob, place: str, version: Version, done: Committe
         nonlocal outcome, written
         if job.writer:
             transaction.take_turn()
-        recorder = Recorder(transaction, job.node_names, writing=job.writer is not None)
-        replacement = Replacement(transaction, version, recorder, protect, now())
-        replacement.run(partial(job.tell, version.source))
-        outcome = outcome_of(place, version, replacement, changed=bool(recorder.changes))
-        written = recorder.written
+        replacement = Replacement(transaction, version, job.node_names, protect, now())
+        replacement.run(partial(job.tell, version.source), writing=job.writer is not None)
+        outcome = outcome_of(place, version, replacement, changed=bool(replacement.changes))
+        written = replacement.written
         entry = Entry(
-            len(done.sources) + 1, COMMIT, version.source, recorder.changes, to_undo=recorder.to_undo
+            len(done.sources) + 1, COMMIT, version.source, replacement.changes, to_undo=replacement.to_undo
         )
-        return [entry] if entry.changes else [], recorder.identities
+        return [entry] if entry.changes else [], replacement.identities
 
     for attempt in range(1, _TRIES + 1):
         try:

@@ -18,7 +18,7 @@ import neo4j
 from kgwork._base.errors import KgworkError
 from kgwork._graph.model import Lookup, Node, Probe, Projection, Relationship, Subgraph
 from kgwork._graph.neo4j.values import READ_COLUMN, WRITE_CLAUSE, from_columns, to_row
-from kgwork._graph.store import PAGE_SIZE, TEXT, WHOLE_PAGE_SIZE, T, U
+from kgwork._graph.store import LABELS, PAGE_SIZE, TEXT, WHOLE_PAGE_SIZE, T, U
 from kgwork._graph.values import Key, Properties
 
 MARK_LABEL = "__KgworkMark__"
@@ -156,9 +156,13 @@ class Neo4jTransaction:
 
     def update_nodes(self, edits: Mapping[int, Properties]) -> None:
         self._update(_NODE_BY_ID, edits)
-        stale = f"FOREACH (k IN [k IN keys(x) WHERE k STARTS WITH '{MODEL_VECTOR}'] | SET x[k] = null)"
-        reworded = [node for node, edit in edits.items() if not TEXT.names.isdisjoint(edit)]
-        self._write(f"MATCH (x) WHERE id(x) IN $rows {stale}", reworded)
+        self._drop_vectors([node for node, edit in edits.items() if not TEXT.names.isdisjoint(edit)])
+
+    def set_labels(self, labels: Mapping[int, Sequence[str]]) -> None:
+        going = "WITH x, row, [label IN labels(x) WHERE NOT label IN row.labels] AS going"
+        rows = [{"id": node, "labels": list(names)} for node, names in labels.items()]
+        self._write(f"{_NODE_BY_ID} {going} REMOVE x:$(going) SET x:$(row.labels)", rows)
+        self._drop_vectors([node for node, names in labels.items() if set(names).isdisjoint(LABELS)])
 
     def update_relationships(self, edits: Mapping[int, Properties]) -> None:
         self._update(_RELATIONSHIP_BY_ID, edits)
@@ -190,6 +194,10 @@ class Neo4jTransaction:
         self._write(
             f"{match} {WRITE_CLAUSE}", [to_row(edit) | {"id": element} for element, edit in edits.items()]
         )
+
+    def _drop_vectors(self, ids: list[int]) -> None:
+        stale = f"FOREACH (k IN [k IN keys(x) WHERE k STARTS WITH '{MODEL_VECTOR}'] | SET x[k] = null)"
+        self._write(f"MATCH (x) WHERE id(x) IN $rows {stale}", ids)
 
     def _write(self, query: str, rows: list[Any]) -> None:
         if rows:

@@ -315,6 +315,13 @@ class _Transaction:
             self.note_removal()
         self._update("nodes", edits)
 
+    def set_labels(self, labels: Mapping[int, Sequence[str]]) -> None:
+        if labels:
+            # The search index's trigger goes by the new labels, and must hear of a node that leaves it too.
+            self._given(f"UPDATE nodes SET labels = labels WHERE id IN {_GIVEN}", labels)
+            rows = [(_json(sorted(names)), node) for node, names in labels.items()]
+            self._db.executemany("UPDATE nodes SET labels = ? WHERE id = ?", rows)
+
     def update_relationships(self, edits: Mapping[int, Properties]) -> None:
         if edits:
             self.note_removal()
