@@ -11,6 +11,8 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, S
 from pathlib import Path
 from typing import TypeAlias
 
+import tenacity
+
 from kgwork._apply.batch import BatchRun, Context
 from kgwork._apply.journal import (
     JOURNAL_VERSION,
@@ -124,13 +126,15 @@ class Writer:
 
     def commit(self, repairs: Sequence[Repair], context: Context) -> None:
         """If the store rejects a batch, halve it until the repair that is to blame stands alone."""
-        for _ in range(_TRIES if len(repairs) == 1 else 1):
-            try:
-                return self.transact(lambda transaction: self._make(transaction, repairs, context))
-            except WriteRejectedError as error:
-                reason = str(error)
-                if isinstance(error, TooLargeToIndexError):  # the index may be our own
-                    self._store.drop_indexes(self._name)
+        retrying = tenacity.Retrying(
+            retry=tenacity.retry_if_exception_type(WriteRejectedError),
+            stop=tenacity.stop_after_attempt(_TRIES if len(repairs) == 1 else 1),
+            reraise=True,
+        )
+        try:
+            return retrying(self._try, repairs, context)
+        except WriteRejectedError as error:
+            reason = str(error)
         if len(repairs) == 1:
             return self.skip(repairs, reason)
         self.commit(repairs[: len(repairs) // 2], context)
@@ -175,6 +179,13 @@ class Writer:
             for reviewer in self._approvers.get(entry.repair, ()):
                 approved[reviewer].append(entry.repair)
         return Batch(number, self._action, entries, nodes, approved=dict(approved))
+
+    def _try(self, repairs: Sequence[Repair], context: Context) -> None:
+        try:
+            self.transact(lambda transaction: self._make(transaction, repairs, context))
+        except TooLargeToIndexError:
+            self._store.drop_indexes(self._name)  # the index may be our own
+            raise
 
     def _make(self, transaction: Transaction, repairs: Sequence[Repair], context: Context) -> Made:
         if repairs[0].kind == COMMIT:

@@ -8,10 +8,10 @@ from collections import Counter
 
 import networkx as nx
 import pytest
+from kgwork._base.gc_pause import not_collecting
 
 import kgwork
 from kgwork._apply.batch import BatchRun
-from kgwork._base.gc_pause import not_collecting
 from kgwork._graph.connect import open_store
 from kgwork._runs import folder
 from tests.helpers import frameworks

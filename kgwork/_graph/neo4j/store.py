@@ -2,7 +2,6 @@
 
 import contextlib
 import logging
-import time
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
@@ -10,6 +9,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 import neo4j
+import tenacity
 from neo4j import exceptions
 
 from kgwork._base.errors import KgworkError
@@ -156,14 +156,13 @@ class Neo4jStore:
     def command(self, query: str, **parameters: Any) -> list[neo4j.Record]:
         """Run a schema command, which must be safe to repeat: two processes may send the same at once."""
         with self._session(neo4j.WRITE_ACCESS) as session:
-            for pause in _SCHEMA_PAUSES:
-                try:
-                    return list(session.run(f"CYPHER 5 {query}", parameters))
-                except exceptions.Neo4jError as error:
-                    if not any(sign in (error.code or "") for sign in _SCHEMA_CLASHES):
-                        raise
-                    time.sleep(pause)
-            return list(session.run(f"CYPHER 5 {query}", parameters))
+            retrying = tenacity.Retrying(
+                retry=tenacity.retry_if_exception(_is_schema_clash),
+                wait=tenacity.wait_chain(*map(tenacity.wait_fixed, _SCHEMA_PAUSES)),
+                stop=tenacity.stop_after_attempt(len(_SCHEMA_PAUSES) + 1),
+                reraise=True,
+            )
+            return retrying(lambda: list(session.run(f"CYPHER 5 {query}", parameters)))
 
     def close(self) -> None:
         self._background.shutdown(cancel_futures=True)
@@ -220,3 +219,9 @@ class Neo4jStore:
         if code == "DatabaseNotFound":
             return KgworkError(f"Neo4j at {self._uri} has no such database. Check NEO4J_DATABASE.")
         return KgworkError(f"Neo4j at {self._uri} failed ({code}): {message}\nMend that, and run it again.")
+
+
+def _is_schema_clash(error: BaseException) -> bool:
+    return isinstance(error, exceptions.Neo4jError) and any(
+        sign in (error.code or "") for sign in _SCHEMA_CLASHES
+    )
