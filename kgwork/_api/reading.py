@@ -132,7 +132,7 @@ def examine(
         profile_reason=reason,
         forget=forget,
         thresholds=settings.thresholds,
-        rejected=len(rejected_in(plan, *decisions)),
+        rejected=rejected_in(plan, *decisions),
         run=path,
         decisions=decisions,
     )

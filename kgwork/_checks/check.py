@@ -1,13 +1,4 @@
-"""How a check is declared, what it is given, and how much `--check` lets pass.
-
-To add one, write a function with `@check` in one of the modules that `registry.py` lists:
-
-    @check("Nameless entities", "Entities whose name is blank.", among="entities")
-    def nameless_entities(graph: Examined) -> Checked:
-        entities = graph.snapshot.of_role("entity")
-        blank = [graph.snapshot.row(node) for node, name in rows(entities, "name") if not name.strip()]
-        return Checked(len(entities), blank)
-"""
+"""How a check is declared, what it is given, and how much `--check` lets pass."""
 
 import math
 import re

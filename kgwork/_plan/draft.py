@@ -90,6 +90,13 @@ class Draft:
                 else:
                     self.delete("forget", node, reasons[stage - 1], stage=stage)
 
+    def removed(self) -> set[Element]:
+        """The nodes and facts that the repairs so far delete."""
+        changes = [change for repair in self.repairs for change in repair.changes]
+        nodes = (change.node for change in changes if isinstance(change, DeleteNode))
+        edges = (change.edge.id for change in changes if isinstance(change, DeleteRelationship))
+        return {*map(self.snapshot.element, nodes), *(("fact", edge) for edge in edges if edge is not None)}
+
     def note(self, check: str, element: Element, detail: str, *, subject: str | None = None) -> None:
         subject = self.snapshot.subject(element) if subject is None else subject
         self.findings.append(Finding(check, subject, detail, element))

@@ -13,6 +13,7 @@ class Kind(NamedTuple):
     in_bulk: Literal["always", "if confirmed", "never"] = "always"  # whether approving all takes it
     unattended: Literal["by default", "if listed", "never"] = "never"  # in the `kinds` of `maintain`
     whole: bool = False  # a plan's repairs of this kind are approved and applied together, or not at all
+    fails: bool = True  # whether `audit --check` fails while one is proposed
 
 
 KINDS = {

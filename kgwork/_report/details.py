@@ -180,10 +180,10 @@ def _evidence(repair: Repair, plan: Plan) -> Iterator[str]:
             case CompanionUnchanged():
                 yield f"Checked against {condition.file}."
     for keys, labels in missing.items():
-        shown = _stems(keys) if plan.profile.rules == "links" else keys
+        shown = _stems(keys) if plan.profile.is_own_schema else keys
         yield f"No {' or '.join(dict.fromkeys(labels))} has the key {listing(shown)}."
     for change in repair.changes:
-        if isinstance(change, CreateRelationship) and plan.profile.rules == "links":
+        if isinstance(change, CreateRelationship) and plan.profile.is_own_schema:
             target = plan.nodes[change.edge.end]
             yield f"The {target.label or 'node'} {target.name} exists."
 

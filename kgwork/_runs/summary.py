@@ -1,7 +1,7 @@
 """summary.json: what one audit examined, found and proposed."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -146,7 +146,7 @@ def summarize(
     profile_reason: str,
     forget: Sequence[str],
     thresholds: Mapping[str, Threshold],
-    rejected: int,
+    rejected: Collection[int],
     run: Path,
     decisions: Sequence[Path],
 ) -> Summary:
@@ -158,10 +158,11 @@ def summarize(
         check.found for name, check in checks.items() if name in own or CHECKS[name].fails or check.failed
     )
     obstacle = obstacle_in(assessment)
+    failing = sum(KINDS[repair.kind].fails and repair.id not in rejected for repair in plan.repairs)
     failures = [
         *filter(None, [obstacle, "A document is to be forgotten." if forget else None]),
         *assessment.warnings,
-        *_excess(measured, checks, len(plan.repairs) - rejected, thresholds),
+        *_excess(measured, checks, failing, thresholds),
     ]
     stores = {finding.detail for finding in notes if finding.check == "not_updated"}
     return Summary(
@@ -184,7 +185,7 @@ def summarize(
         | {"references": sum(totals.references for totals in plan.totals.values())},
         health=measured.health,
         repairs={kind: kinds[kind] for kind in KINDS},
-        rejected_earlier=rejected,
+        rejected_earlier=len(rejected),
         run=str(run.resolve()),
         decisions=str(decisions[0]),
         decisions_beside=list(map(str, decisions[1:])),
