@@ -170,7 +170,10 @@ def _in_words(done: Ingested, graph: str) -> list[str]:
         f"Corpus {done.corpus}: {counted(sum(counts.values()), 'document')}{f' ({parts})' * bool(parts)}."
     )
     if done.remembered:
-        lines.append(f"Options taken from the corpus: {as_flags(done.remembered)}")
+        whose = "that it keeps" if done.is_for_one_document else "taken from the corpus"
+        lines.append(f"Options {whose}: {as_flags(done.remembered)}")
+    if done.is_for_one_document:
+        lines.append("The options of this run hold for this document alone. The corpus keeps its own.")
     if done.replaced_options:
         lines.append(f"From this run on, the whole corpus is read without {as_flags(done.replaced_options)}")
     committed = [document for document in done.documents if document.outcome in ("new", "replaced")]

@@ -31,6 +31,7 @@ _YIELDING = (
         "corpus",
         "corpus_location",
         "corpus_options",
+        "document_options",
         "document_id",
         "path",
         "title",

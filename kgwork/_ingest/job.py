@@ -55,7 +55,7 @@ class Job(Struct, frozen=True, kw_only=True):
     verdicts: list[Verdict] | None  # None if nothing is to be matched
     protect: tuple[Selector, ...]
     embedding_model: str | None
-    options: str = "{}"  # as each document records them
+    recorded: dict[str, str] = {}  # the options, as properties of each document
 
 
 class Item(Struct, frozen=True, omit_defaults=True, gc=False):

@@ -10,15 +10,17 @@ from tenacity import retry, retry_if_exception_type, stop_after_attempt
 from kgwork._base.errors import KgworkError, Stopped
 from kgwork._base.files import in_words, now
 from kgwork._base.stop import abandonable, checkpoint
+from kgwork._base.text import fold_for_search
 from kgwork._commit.input.version import Pipeline, Version, version_of
 from kgwork._commit.matches import try_to_propose
 from kgwork._commit.node_names import SourceRefusedError
 from kgwork._commit.steps import Replacement
 from kgwork._graph.store import Store, WriteRejectedError
 from kgwork._ingest import parsing
-from kgwork._ingest.corpus.stored import OPTIONS, read_corpora
+from kgwork._ingest.corpus.stored import entity_names, read_corpora
 from kgwork._ingest.extractors.api import api_extractor
 from kgwork._ingest.extractors.found import Extractor, Text, extraction_of, joined_entities
+from kgwork._ingest.extractors.known_names import has_name
 from kgwork._ingest.extractors.llm import llm_extractor
 from kgwork._ingest.extractors.names import names_extractor
 from kgwork._ingest.extractors.ner import ner_extractor
@@ -36,6 +38,10 @@ _EXTRACTORS = {"names": names_extractor, "ner": ner_extractor, "llm": llm_extrac
 _TRIES = 3  # a deadlock may pass
 _MOST_NOTES = 20
 _READING_SECONDS = 1800
+_FOUND_NOTHING = (
+    "No entity was found in it, so it keeps those that it had. "
+    "Check the model or service, then ingest with --retry. If it truly has none, forget it first."
+)
 
 _committing = threading.Lock()  # commits take turns anyway, and this is the cheapest way to wait
 
@@ -73,6 +79,8 @@ def process(tools: Tools, store: Store, item: Item) -> Result:
         return set_aside(item, in_words(error), lasting=lasting)
     checkpoint()
     job = tools.job
+    if job.extractor != "names" and _loses_all_entities(store, item, version):
+        return set_aside(item, _FOUND_NOTHING)
     try:
         with _committing:
             matches = try_to_propose(store, version, tools.profile, job.matching, tools.verdicts, job.protect)
@@ -105,6 +113,15 @@ def process(tools: Tools, store: Store, item: Item) -> Result:
         kept=_shown(replacement.kept, version.source, source_id(job.corpus, item.id)),
         kept_edits=_shown(replacement.kept_edits, version.source, source_id(job.corpus, item.id)),
     )
+
+
+def _loses_all_entities(store: Store, item: Item, version: Version) -> bool:
+    """Although its text is as it was, or still names one. A model that fails may answer with empty lists."""
+    if version.claims or not (names := entity_names(store, version.source)):
+        return False
+    text = fold_for_search(" ".join(chunk["text"] for chunk in version.chunks))
+    is_same = version.document["fingerprint"] == item.stored
+    return is_same or any(has_name(text, fold_for_search(name)) for name in names)
 
 
 def _shown(names: list[str], source: str, plain: str) -> tuple[str, ...]:
@@ -157,7 +174,7 @@ def _version(tools: Tools, store: Store, item: Item, notes: list[str]) -> Versio
         tools.extractor.method, identity | properties | {"extractor": job.extractor}, mentions
     )
     version = version_of(extraction, pipeline=pipeline)
-    version.document[OPTIONS] = job.options  # outside its digest, since they are the whole corpus's
+    version.document.update(job.recorded)  # outside its digest, since they change without a new reading
     joined = joined_entities(findings)
     for claim in version.claims:
         name, kind, external = (claim.values.get(key, "") for key in ("name", "type", "external_id"))

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 import kgwork
-from tests.helpers.corpora import edit_source, ingest, labelled, names, outcomes, sources, write
+from tests.helpers.corpora import edit_source, ingest, labelled, names, outcomes, reasons, sources, write
 from tests.helpers.extractions import facts
 from tests.helpers.graphs import content
 from tests.ingest.test_extractors import ADA, completion
@@ -27,7 +27,7 @@ def graph(embedded_graph, service, monkeypatch):
 
 def as_released(graph, *, with_runs=False):
     for source in sources(graph):
-        edit_source(graph, source, corpus_options=None)
+        edit_source(graph, source, corpus_options=None, document_options=None)
     if not with_runs:
         shutil.rmtree("reports")
 
@@ -118,3 +118,52 @@ def test_stored_options_name_no_code_and_no_server(graph, stored, cause):
     ingest("docs", graph, extractor="llm", model="m", names=False, domain="default")
     assert json.loads(labelled(graph, "Document")[0]["corpus_options"]) == {"extractor": "llm", "model": "m"}
     assert names(graph) == [MET[0], MET[2]]
+
+
+def test_options_named_for_one_file_are_that_files_alone(graph, command):
+    write({"b.txt": ADA, "c.txt": ADA})
+    status, said = command("ingest", "docs/b.txt", "--graph", graph, "--extractor", "names", "--no-match")
+    assert (status, "for this document alone" in said, "whole corpus" in said) == (0, True, False)
+    status, said = command("ingest", "docs", "--graph", graph)
+    assert (status, "Other options read" in said) == (0, False)
+    assert "Options taken from the corpus: --extractor llm --model m\n" in said
+    ingest("docs/b.txt", graph, reprocess=True)
+    extractors = {document["id"]: document["extractor"] for document in labelled(graph, "Document")}
+    assert extractors == {"docs:a.txt": "llm", "docs:b.txt": "names", "docs:c.txt": "llm"}
+
+
+@pytest.mark.parametrize("mode", [{}, {"reprocess": True}, {"rescore": True}])
+@pytest.mark.parametrize("is_released", [False, True])
+def test_a_files_own_options_give_way_only_to_named_ones(graph, service, mode, is_released):
+    if is_released:
+        as_released(graph, with_runs=True)
+    ingest(f"{write({'b.txt': ADA})}/b.txt", graph, model="large")
+    write({"b.txt": f"{ADA} It rained."})
+    service.received.clear()
+    done = ingest("docs", graph, **mode)
+    assert "It keeps --model large" in reasons(done)["b.txt"]
+    assert [request.json["model"] for request in service.received] == ["m"] * len(mode)
+    done = ingest("docs/b.txt", graph)
+    assert (outcomes(done), reasons(done)) == ({"b.txt": "replaced"}, {})
+    assert service.received[-1].json["model"] == "large"
+    assert reasons(ingest("docs", graph, model="m", reprocess=True)) == {}
+    assert ingest("docs/b.txt", graph)["remembered"] == {"extractor": "llm", "model": "m"}
+
+
+@pytest.mark.parametrize("flag", ["--reprocess", "--rescore", None])
+@pytest.mark.parametrize("answered", [[], [("Nobody Here", "Person")]])
+def test_a_model_that_finds_nothing_any_more_wipes_nothing(graph, service, command, flag, answered):
+    answer, service.answer = service.answer, lambda _: completion(answered, [])
+    write({} if flag else {"a.txt": f"{ADA} It rained."})
+    before = content(graph)
+    status, said = command("ingest", "docs", "--graph", graph, *filter(None, [flag]))
+    assert (status, "a.txt: No entity was found" in said, content(graph)) == (1, True, before)
+    service.answer = answer
+    assert (reasons(ingest("docs", graph, retry=True)), facts(graph)) == ({}, [MET])
+
+
+def test_a_text_that_names_nobody_is_committed_with_no_entity(graph, service):
+    service.answer = lambda _: completion([], [])
+    done = ingest(write({"a.txt": "It is withdrawn.", "b.txt": "It rained."}), graph)
+    assert (outcomes(done), names(graph)) == ({"a.txt": "replaced", "b.txt": "new"}, [])
+    assert reasons(ingest("docs", graph, reprocess=True)) == {}

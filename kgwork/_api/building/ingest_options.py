@@ -17,12 +17,13 @@ from kgwork._api.building.ingest_run import Ingested
 from kgwork._base.errors import KgworkError, listing
 from kgwork._base.files import command_line
 from kgwork._graph.connect import open_store
-from kgwork._ingest.corpus.stored import StoredDocument, traces_of_options
+from kgwork._ingest.corpus.stored import OWN_OPTIONS, StoredDocument, traces_of_options
 from kgwork._ingest.job import EXTRACTORS, Options
 from kgwork._ingest.structure.domain import domain_name, is_built_in
 from kgwork._runs.folder import StrPath
 from kgwork._runs.settings import Interval
 
+_OF_READING = ("extractor", "model", "domain", "names")  # those that decide what a document gives
 _SAMPLE = 200  # documents, whose facts tell what made a corpus that has no record of its options
 
 
@@ -76,6 +77,44 @@ def chosen_options(named: Mapping[str, Any], before: Options) -> Options:
     return options
 
 
+def differing(options: Options, others: Options) -> dict[str, Any]:
+    """Of those that a document can have for itself."""
+    return {n: getattr(options, n) for n in _OF_READING if getattr(options, n) != getattr(others, n)}
+
+
+def of_document(document: StoredDocument | None, corpus: Options) -> Options:
+    if not (document and document.own_options):
+        return corpus
+    try:
+        return structs.replace(
+            corpus, **differing(msgspec.json.decode(document.own_options, type=Options), corpus)
+        )
+    except msgspec.DecodeError as error:
+        raise KgworkError(
+            f"The options of {document.shown} cannot be read ({error}). Remove its {OWN_OPTIONS}."
+        ) from error
+
+
+def kept_apart(
+    documents: Mapping[str, StoredDocument], named: Mapping[str, Any], corpus: Options
+) -> dict[str, Options]:
+    """The documents that still have options of their own, once these are named for the whole corpus."""
+    apart: dict[str, Options] = {}
+    for key, document in documents.items():
+        if document.own_options:
+            own = of_document(document, corpus)
+            takes_model = "extractor" in named or own.extractor == corpus.extractor
+            own = chosen_options({n: v for n, v in named.items() if n != "model" or takes_model}, own)
+            apart |= {key: own} if differing(own, corpus) else {}
+    return apart
+
+
+def on_record(documents: Collection[StoredDocument]) -> str:
+    """The corpus's options as the graph has them, or nothing."""
+    recorded = [document for document in documents if document.options]
+    return max(recorded, key=lambda document: document.ingested_at).options if recorded else ""
+
+
 def remembered(options: Options, named: Collection[str]) -> dict[str, Any]:
     """Those that come from the corpus, and are not the default."""
     defaults = structs.asdict(Options("logic" if options.extractor == "logic" else "names"))
@@ -85,7 +124,8 @@ def remembered(options: Options, named: Collection[str]) -> dict[str, Any]:
 
 
 def as_flags(options: Mapping[str, Any]) -> str:
-    flags = (["--no-match"] if name == "match" else [f"--{name}", value] for name, value in options.items())
+    none = {"match": ["--no-match"], "names": ["--no-names"], "domain": ["--domain", "default"], "model": []}
+    flags = ([f"--{name}", value] if value else none[name] for name, value in options.items())
     return command_line(*(word for flag in flags for word in flag))
 
 
@@ -115,15 +155,17 @@ def options_before(
     named: Mapping[str, Any],
 ) -> Options:
     """`runs` are this corpus's, newest first. They are asked only where the graph does not tell."""
-    if recorded := [document for document in own if document.options]:
+    if recorded := on_record(own):
         try:
-            return msgspec.json.decode(max(recorded, key=lambda d: d.ingested_at).options, type=Options)
+            return msgspec.json.decode(recorded, type=Options)
         except msgspec.DecodeError as error:
             if "extractor" in named:
                 return Options()
             raise KgworkError(
                 f"The options of the corpus {corpus} cannot be read ({error}). Name them, with --extractor."
             ) from error
+    own = [document for document in own if not document.own_options]
+    runs = [run for run in runs if not run.is_for_one_document]
     if not own:  # as when every document was set aside
         return runs[0].request.options if runs else Options()
     extractors = Counter(document.extractor for document in own)

@@ -42,6 +42,8 @@ class IngestPlan:
     resumed: Path | None
     superseded: list[tuple[Path, Ingested]]  # runs that were cut off, and asked for something else
     document_edits: dict[str, Properties]  # by source: the corpus's options and place, where they are new
+    recorded: dict[str, str]  # the options, as properties of the documents that it reads
+    kept_apart: Collection[str]  # the documents that it leaves to their own options
     options_before: Options
     last: Ingested | None
 
@@ -65,7 +67,7 @@ class IngestPlan:
             verdicts=verdicts_in(*decision_files(self.graph)) if request.match else None,
             protect=self._protect,
             embedding_model=settings.embedding_model,
-            options=as_json(request.options),
+            recorded=self.recorded,
         )
 
     def _known_names(self) -> list[Thing]:
@@ -120,7 +122,10 @@ def plan_ingest(
     # A run that left no document tells only of its own place.
     records = [run.record for run in runs if run.record.graph_id == graph_id]
     records = [record for record in records if own or record.request.location == request.location]
-    before = ingest_options.options_before(graph, name, own.values(), records, named)
+    shared = ingest_options.options_before(graph, name, own.values(), records, named)
+    file = next(iter(listing.present), "") if corpus.kind == "file" else ""  # its id
+    is_one_of_several = bool(file and own.keys() - {file})
+    before = ingest_options.of_document(own.get(file), shared)
     options = (ingest_options.logic_options if corpus.logic else ingest_options.chosen_options)(named, before)
     request = structs.replace(request, **structs.asdict(options))
 
@@ -129,7 +134,13 @@ def plan_ingest(
     resumed, record = next(alike, (None, Ingested(corpus=name, request=request, graph_id=graph_id)))
     record.resumed, record.other_formats = resumed is not None, listing.other_formats
     record.remembered, record.is_empty = ingest_options.remembered(options, named), not listing.present
-    if own and not resumed:
+    if is_one_of_several:  # what is named for it leaves the others as they are
+        of_corpus = ingest_options.on_record(own.values())
+        apart = {file: options} if not of_corpus or ingest_options.differing(options, shared) else {}
+        record.is_for_one_document = bool(apart or named)
+    else:
+        of_corpus, apart = as_json(options), {} if file else ingest_options.kept_apart(own, named, options)
+    if own and not (resumed or is_one_of_several):
         record.replaced_options = {
             option: value
             for option, value in ingest_options.remembered(before, ()).items()
@@ -139,30 +150,55 @@ def plan_ingest(
     moved = {document.id for document in recognition.moved_here(own, corpus.location, listing)}
     listing.present |= {key for key, document in own.items() if document.location != corpus.location} - moved
     aside = list(map(_without_secrets, last.aside)) if last and last.graph_id == graph_id else []
+    todo = query(listing, corpus.kind, request.mode, own, aside)
+    own_options = {key: own[key].own_options for key in own if file and key != file}
+    own_options |= {key: as_json(kept) for key, kept in apart.items()}
+    recorded = {stored.OPTIONS: of_corpus, stored.OWN_OPTIONS: own_options.get(file, "")}
     return IngestPlan(
         graph,
         corpus,
         settings,
         record,
-        query(listing, corpus.kind, request.mode, own, aside),
+        todo if file else _without(apart, todo, options),
         resumed,
         [(path, old) for path, old in unfinished if old is not record],
-        _document_edits(own, options, moved if corpus.kind != "file" else (), corpus.location),
+        _document_edits(own, of_corpus, own_options, () if file else moved, corpus.location),
+        {key: value for key, value in recorded.items() if value},
+        () if file else apart,
         before,
         last,
     )
 
 
+def _without(apart: Mapping[str, Options], todo: Query, options: Options) -> Query:
+    """A run reads with one set of options, which must not replace what a document's own have found."""
+
+    def refused(key: str) -> Result:
+        flags = ingest_options.as_flags(ingest_options.differing(apart[key], options))
+        way_out = "Ingest that file alone, or name the options for the whole corpus."
+        return Result(key, "set aside", reason=f"It keeps {flags}, unlike its corpus. {way_out}")
+
+    return todo._replace(
+        wanted=[item for item in todo.wanted if item.id not in apart],
+        unreadable=[*todo.unreadable, *(refused(item.id) for item in todo.wanted if item.id in apart)],
+    )
+
+
 def _document_edits(
-    own: Mapping[str, stored.StoredDocument], options: Options, moved: Collection[str], location: str
+    own: Mapping[str, stored.StoredDocument],
+    options: str,
+    own_options: Mapping[str, str],
+    moved: Collection[str],
+    location: str,
 ) -> dict[str, Properties]:
     """Without its new location, another folder at the old place would be taken for the corpus."""
     edits: dict[str, Properties] = {}
-    recorded = as_json(options)
     for key, document in own.items():
         edit: Properties = dict(document.outdated)
         edit |= {"corpus_location": location} if key in moved else {}
-        edit |= {stored.OPTIONS: recorded} if document.options != recorded else {}
+        edit |= {stored.OPTIONS: options} if document.options != options else {}
+        if document.own_options != own_options.get(key, ""):
+            edit[stored.OWN_OPTIONS] = own_options.get(key)
         edits |= {document.source: edit} if edit else {}
     return edits
 

@@ -26,6 +26,7 @@ class Ingested(Struct, kw_only=True):
     request: Request
     remembered: dict[str, Any] = {}  # the options that were taken from the corpus
     replaced_options: dict[str, Any] = {}  # those that it had, and has no more
+    is_for_one_document: bool = False  # its options are not the corpus's
     graph_id: str = ""
     queue_id: str = field(default_factory=lambda: uuid.uuid4().hex)
     run: str = ""

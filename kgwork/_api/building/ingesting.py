@@ -65,8 +65,8 @@ def ingest(
     until an audit forgets them; and the "run". A call that was cut off is finished by the same call.
 
     The corpus keeps its `extractor`, `model`, `domain`, `names`, `match` and `timeout` until others are
-    named. `names=False` and `domain="default"` name none. The result has those that were "remembered", and
-    how many entities and facts the run "removed".
+    named. Those named for one of its files hold for that file alone. `names=False` and `domain="default"`
+    name none. The result has those that were "remembered", and how many entities and facts the run "removed".
 
     `progress` is called with how many documents are done, and of how many.
     """
@@ -201,4 +201,8 @@ def _sum_up(plan: IngestPlan, results: Mapping[str, Result]) -> None:
     }
     now, before = record.request, plan.options_before
     has_changed = (now.names, now.model, now.domain) != (before.names, before.model, before.domain)
-    record.read_otherwise = sum(has_changed or document.extractor != now.extractor for document in unchanged)
+    record.read_otherwise = sum(
+        has_changed or document.extractor != now.extractor
+        for document in unchanged
+        if document.id not in plan.kept_apart
+    )

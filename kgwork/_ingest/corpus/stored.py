@@ -20,8 +20,9 @@ from kgwork._ingest.urls import is_url, with_digest, without_secrets
 from kgwork._provenance.contributions import CHUNK, DOCUMENT, OWNER, contributions_in, owner_of
 
 OPTIONS = "corpus_options"
+OWN_OPTIONS = "document_options"  # of a file that was ingested alone, with others than its corpus's
 _ON_DOCUMENTS = ("id", "corpus", "corpus_location", "document_id", "path", "fingerprint", "extractor")
-_OPTIONAL = (OPTIONS, "ingested_at")
+_OPTIONAL = (OPTIONS, OWN_OPTIONS, "ingested_at")
 
 
 class StoredDocument(NamedTuple):
@@ -35,6 +36,7 @@ class StoredDocument(NamedTuple):
     fingerprint: str
     extractor: str
     options: str
+    own_options: str
     ingested_at: str
     has_secret: bool = False  # in its source's id
     outdated: Mapping[str, str] = {}  # what some of its properties are to become
@@ -114,6 +116,14 @@ def traces_of_options(store: Store, sources: Collection[str]) -> Traces:
         any("metadata" in document.properties.get(OWN_NAMES, ()) for document in documents),
         any("external_id" in given.values for given in contributions_in(links)),
     )
+
+
+def entity_names(store: Store, source: str) -> list[str]:
+    """As this source gave them."""
+    with store.read() as transaction:
+        found = transaction.find(Lookup(DOCUMENT, "id"), [source])
+        links = transaction.relationships_at([node for _, node in found])
+    return [str(given.values.get("name", "")) for given in contributions_in(links)]
 
 
 def read_stored(store: Store, source: str) -> tuple[Properties, list[Passage]] | None:

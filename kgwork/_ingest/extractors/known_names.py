@@ -1,5 +1,6 @@
 """The known names, from a CSV list or the graph's entities, and finding them in a sentence."""
 
+import re
 import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
@@ -184,6 +185,10 @@ class Lexicon:
             return (things.pop(), KNOWN) if things else None
         types = {thing.type for thing in things}
         return Thing(written, types.pop() if len(types) == 1 else ""), GUESSED
+
+
+def has_name(text: str, name: str) -> bool:
+    return bool(name) and any(is_whole(text, *hit.span()) for hit in re.finditer(re.escape(name), text))
 
 
 def is_whole(text: str, start: int, end: int) -> bool:

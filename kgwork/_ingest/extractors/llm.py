@@ -13,7 +13,7 @@ from kgwork._base.text import fold_for_search, fold_name
 from kgwork._commit.input.properties import EXTRACTION_METHOD
 from kgwork._ingest import web
 from kgwork._ingest.extractors.found import Annotation, Extractor, Note, StatedFact, Text
-from kgwork._ingest.extractors.known_names import Lexicon, is_whole
+from kgwork._ingest.extractors.known_names import Lexicon, has_name
 from kgwork._ingest.job import HaltError, Job, PassingError, Thing
 
 _INSTRUCTION = (
@@ -128,7 +128,7 @@ def _grounded(
     things: dict[str, tuple[Thing, list[int]]] = {}
     for entity in answer.entities:
         name, sought = fold_name(entity.name), fold_for_search(entity.name)
-        if not (places := [place for place, sentence in enumerate(plain) if _names(sentence, sought)]):
+        if not (places := [place for place, sentence in enumerate(plain) if has_name(sentence, sought)]):
             drop(f"The name {entity.name!r:.80} is not in the text.")
         elif name not in things:
             given = " ".join(entity.name.split())
@@ -149,12 +149,6 @@ def _grounded(
             yield Annotation(passage, cited, [], [StatedFact(start[0], kind, end[0], score, "llm", version)])
         else:
             drop(f"The fact {f'{fact.source} {fact.type} {fact.target}'!r:.160} is not in the text.")
-
-
-def _names(sentence: str, name: str) -> bool:
-    return bool(name) and any(
-        is_whole(sentence, *hit.span()) for hit in re.finditer(re.escape(name), sentence)
-    )
 
 
 def _quoted(quote: str, sentences: Sequence[str]) -> Iterator[range]:
