@@ -11,7 +11,7 @@ from typing import NamedTuple
 from kgwork._api.arguments import checked
 from kgwork._base.deferred import pd
 from kgwork._base.errors import KgworkError, counted, listing
-from kgwork._base.files import replacing, require_replaceable
+from kgwork._base.files import replacing
 from kgwork._base.text import csv_cell
 from kgwork._matching.cannot_link import keep_apart
 from kgwork._matching.decisions import with_decisions
@@ -22,6 +22,7 @@ from kgwork._matching.tables import Table, holds_words, is_name_heading, name_co
 from kgwork._matching.verdicts import VerdictIndex
 from kgwork._review.decisions import verdicts_in
 from kgwork._runs.folder import StrPath
+from kgwork._runs.outputs import require_replaceable
 from kgwork._runs.settings import read_settings
 
 _COLUMNS = {"left": str, "right": str, "score": float, "band": str, "reasons": str}

@@ -22,6 +22,7 @@ _NOTEBOOK = re.compile(r"(audit|preview|apply|commit|ingest)(-\d+)?(-checkpoint)
 _KEPT = (folder.SUMMARY, folder.STATE, folder.REPORT)
 # Such a run is still needed: to put the graph right, or to do what was decided.
 _UNFINISHED: tuple[Stage, ...] = (*CUT_OFF, *INTERRUPTED, "partly undone", "approved")
+_ONLY_READ: tuple[Stage, ...] = ("failed", "nothing to repair", "waiting", "reviewed", "approved")
 
 log = logging.getLogger("kgwork")
 
@@ -36,12 +37,12 @@ def purge(run: StrPath) -> None:
     if not (path / folder.STATE).is_file():
         folder.read_summary(path)
     with folder.locked(path):
-        has_written = (path / folder.JOURNAL).exists()
+        has_written = _may_have_written(path)
         _purge(path)
     graph = folder.read_state(path).graph
     if graph and (has_written or Path(graph).is_file()):
         scrub_graph(graph, always=has_written)  # an older release may have left the text in free pages
-    if (reports_folder() / pages.INDEX).exists():
+    if (reports_folder() / folder.INDEX).exists():
         pages.update_index()
 
 
@@ -59,12 +60,18 @@ def purge_expired(days: float) -> None:
                 and run.state.stage not in _UNFINISHED
             ):
                 with not_fatal(f"{run.path} was not purged."):
-                    if (run.path / folder.JOURNAL).exists():
+                    if _may_have_written(run.path):
                         changed_graphs.add(run.state.graph)
                     _purge(run.path)
                     log.warning("Purged %s, which has not changed for %g days.", run.path, days)
     for graph in filter(None, changed_graphs):
         scrub_graph(graph, always=True)
+
+
+def _may_have_written(path: Path) -> bool:
+    """An ingest has no journal, and an earlier purge, even one that was cut off, has removed it."""
+    state = folder.read_state(path)
+    return (path / folder.JOURNAL).exists() or bool(state.applied) or state.stage not in _ONLY_READ
 
 
 def _purge(path: Path) -> None:
@@ -79,7 +86,7 @@ def _purge(path: Path) -> None:
         raise KgworkError(
             f"{path} is {stage}, and only its journal can put that right. Finish it, or undo it, first."
         )
-    with working(path, "purge", undecided=0):
+    with working(path, "purge", undecided=0, graph=folder.graph_of_run(path)):
         _remove_text(path)
     if had_report:
         pages.write_report(path)

@@ -94,14 +94,14 @@ def undo(
             return undo_journal(store, journal, lambda: _reject_applied(path, journal, asked=reject))
 
     with folder.locked(path):
-        folder.require_unpurged(path, folder.state_to_undo(path))
+        folder.require_unpurged(path)
         entries = change_graph(path, location, "undo", None, take_back, report=report)
     return outcomes_frame("undo", entries)
 
 
 def graph_of(path: Path, graph: StrPath | None) -> str:
     """With no graph named, the run's own file. Never its server: a run must not decide where a login goes."""
-    audited = folder.state_to_undo(path).graph
+    audited = folder.graph_of_run(path)
     return locate(graph or (None if "://" in audited else audited))
 
 
@@ -119,6 +119,11 @@ def change_graph(
 
     The caller holds the run's lock. `known` are fields of the run's state.
     """
+    if damage := folder.damage_to_state(path):
+        if action == "apply":
+            raise damage
+        log.warning("The run's state and its report are not updated. %s", damage)
+        report = False
     keys = Changed()
     journal = Journal(path / folder.JOURNAL, keys.add)
     if action == "apply" and journal.undo_begun:

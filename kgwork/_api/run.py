@@ -10,12 +10,13 @@ import msgspec
 
 from kgwork._base.deferred import nx, pd
 from kgwork._base.errors import KgworkError
-from kgwork._base.files import plain_os_errors, require_replaceable
+from kgwork._base.files import plain_os_errors
 from kgwork._plan.repair import Plan
 from kgwork._report import frames, pages
 from kgwork._report.report import render_card
 from kgwork._runs import folder, history, lifecycle
 from kgwork._runs.folder import StrPath
+from kgwork._runs.outputs import require_replaceable
 from kgwork._runs.settings import reports_folder
 
 
@@ -64,7 +65,8 @@ class Run:
     @plain_os_errors()
     def export_findings(self, path: StrPath) -> None:
         """Write the findings as CSV, in which no name can be taken for a formula."""
-        require_replaceable(Path(path), "list of findings", r'"check","subject","detail","new"\r?\n')
+        begins = r'"check","subject","detail","new"\r?\n'
+        require_replaceable(Path(path), "list of findings", begins, self._summary.graph.location)
         frames.write_csv(self.findings(), Path(path))
 
     def to_networkx(self) -> nx.MultiDiGraph[int]:

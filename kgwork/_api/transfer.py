@@ -7,7 +7,6 @@ from typing import Literal, get_args
 
 from kgwork._api.arguments import checked
 from kgwork._base.errors import KgworkError, counted
-from kgwork._base.files import require_replaceable
 from kgwork._base.progress import progress
 from kgwork._frameworks.apoc import APOC_BEGINS, read_apoc, write_apoc
 from kgwork._frameworks.load import load, require_no_import
@@ -16,6 +15,7 @@ from kgwork._graph.model import Subgraph
 from kgwork._graph.store import Store
 from kgwork._runs.folder import StrPath
 from kgwork._runs.notify import notify
+from kgwork._runs.outputs import require_replaceable, require_unreserved
 
 Format = Literal["apoc", "graphrag", "lightrag"]
 FORMATS = get_args(Format)
@@ -60,10 +60,11 @@ def export_graph(path: StrPath, graph: StrPath | None = None, *, format: Format 
         notes = _schema_notes(store)
         with contextlib.closing(_pages(store)) as pages:
             if format == "apoc":
-                require_replaceable(target, "APOC export", APOC_BEGINS)
+                require_replaceable(target, "APOC export", APOC_BEGINS, locate(graph))
                 target = target.resolve()  # a link stays a link
                 target.parent.mkdir(parents=True, exist_ok=True)
                 return write_apoc(pages, target) + notes
+            require_unreserved(target, locate(graph))
             content = _joined(pages)
     from kgwork._frameworks.folders import write_folder
 

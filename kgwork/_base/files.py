@@ -21,7 +21,6 @@ T = TypeVar("T")
 
 TOML_MEBIBYTES = 50
 _RESTORE = "Correct it, or restore it"
-_BESIDE_A_DATABASE = re.compile(r"(.+)-(?:wal|shm|journal)")
 _PLAIN_ON_WINDOWS = re.compile(r"[\w.:/\\+-]+")
 
 
@@ -71,31 +70,6 @@ def replace_path(source: Path, target: Path) -> None:
         reraise=True,
     )
     return retrying(os.replace, source, target)
-
-
-def require_replaceable(path: Path, kind: str, begins: str) -> None:
-    """Refuse an output path that the user named, unless it is new, empty, or an earlier output of this kind.
-
-    `kind` names the output in the refusal. `begins` is a regular expression for how such a file begins,
-    after any byte order mark. Call it before the work, as in:
-
-        require_replaceable(out, "list of pairs", r"left,right,score,band(,reasons)?\\r?\\n")
-        require_replaceable(path, "list of findings", r'"check","subject","detail","new"\\r?\\n')
-    """
-    real = Path(os.path.realpath(path))
-    # These belong to SQLite even while they are empty or absent.
-    if (beside := _BESIDE_A_DATABASE.fullmatch(real.name)) and real.with_name(beside[1]).is_file():
-        raise KgworkError(f"{path} is part of the database {beside[1]}. Name another file.")
-    if not real.exists():
-        return
-    if not real.is_file():
-        raise KgworkError(f"{path} is not an ordinary file. Name a file.")
-    with real.open("rb") as file:
-        start = file.read(1024).decode("utf-8-sig", errors="replace")
-    if not start and real.with_name("state.json").exists():  # such as a journal that is about to be written
-        raise KgworkError(f"{path} is part of a run, and would be lost. Name another file.")
-    if start and not re.match(begins, start):
-        raise KgworkError(f"{path} is not an earlier {kind}, and would be lost. Name another file.")
 
 
 @contextlib.contextmanager

@@ -27,7 +27,7 @@ from kgwork._cli.options import (
 )
 from kgwork._graph.connect import locate, open_store
 from kgwork._plan.kinds import COMMIT, KINDS, MERGE
-from kgwork._plan.repair import needs_a_person
+from kgwork._plan.repair import Repair, needs_a_person
 from kgwork._profiles.detect import choose_profile
 from kgwork._report.frames import DONE, outcomes_frame
 from kgwork._report.words import audit_in_words
@@ -93,6 +93,8 @@ def audit(
     print(summary.verdict, *audit_in_words(summary), *summary.warnings, sep="\n")
     print(f"Profile: {summary.profile} ({summary.profile_reason})")
     _print_counts("Repairs", summary.repairs)
+    if count := _unconfirmed(folder.read_plan(path, summary.plan).repairs):
+        print(f"Unconfirmed: {count:,} of them. Read their notes in the report before you approve.")
     titles = {name: (summary.checks.get(name) or CHECKS[name]).title for name in summary.findings}
     _print_counts("Findings", {titles[name]: count for name, count in summary.findings.items()})
     if check:
@@ -167,6 +169,11 @@ def approve(
     return 0
 
 
+def _unconfirmed(repairs: Collection[Repair]) -> int:
+    """A doubtful merge is counted as left to a person."""
+    return sum(repair.unconfirmed and not repair.merge for repair in repairs)
+
+
 def _caveats(recorded: approving.Recorded, bulk: Collection[str]) -> Iterator[str]:
     """Where the outcome is not simply what the reviewer asked for."""
     run, review = recorded.run, recorded.review
@@ -195,7 +202,7 @@ def _caveats(recorded: approving.Recorded, bulk: Collection[str]) -> Iterator[st
     if overruled:
         yield f"Overruled: the rejection of repair {listing(overruled)} by {listing(overruled.values())}."
     taken = [repair for repair in asked if repair.id in approved]
-    if unconfirmed := sum(repair.unconfirmed and not repair.merge for repair in taken):
+    if unconfirmed := _unconfirmed(taken):
         yield f"Unconfirmed: {unconfirmed:,} of them. Read their notes in the report before you apply."
     at_hand = approved | run.journal.effects.applied
     if waiting := sum(not at_hand.issuperset(repair.needs) for repair in taken):

@@ -28,20 +28,20 @@ def status() -> int:
 
     These are the runs that failed, were cut off or have undecided repairs. Each comes with its next step.
     """
-    runs, index = history.list_runs(), reports_folder() / pages.INDEX
+    (runs, damaged), index = history.runs_and_damaged(), reports_folder() / folder.INDEX
     needing = needing_attention(runs)
     for run in needing:
         pages.record_kill(run)
         print(f"{run.path}: {run.state.stage} ({when(run.state.started)}, {run.state.graph})")
         print(f"  {outcome(run.state, run.summary)}", *(f"  {line}" for line in _next_steps(run)), sep="\n")
-    if not runs:
-        print(f"There is no run in {reports_folder()}.")
+    for error in damaged:
+        print(error)
+    if needing or damaged:
+        print(f"{len(needing) + len(damaged):,} open of {counted(len(runs) + len(damaged), 'run')}.")
+    elif runs:
+        print(f"No run waits or is half applied, of {len(runs):,}.")
     else:
-        print(
-            f"{len(needing):,} open of {counted(len(runs), 'run')}."
-            if needing
-            else f"No run waits or is half applied, of {len(runs):,}."
-        )
+        print(f"There is no run in {reports_folder()}.")
     if index.exists():  # a run that was killed could not update it
         pages.update_index()
         print(f"All runs: {index}")

@@ -17,8 +17,6 @@ from kgwork._runs.files import Listed, RunFiles
 from kgwork._runs.lifecycle import CUT_OFF, update_state
 from kgwork._runs.settings import reports_folder
 
-INDEX = "index.html"
-
 
 def read_run(path: Path, plan: Plan | None = None, journal: Journal | None = None) -> RunFiles:
     """A caller that already holds the plan or the journal spares them a second reading."""
@@ -58,7 +56,7 @@ def write_index() -> None:
     reports = reports_folder()
     reports.mkdir(parents=True, exist_ok=True)
     with folder.locked(reports):  # or an older listing could be the last to be written
-        write_whole(reports / INDEX, render_index(reports, history.list_runs()).encode())
+        write_whole(reports / folder.INDEX, render_index(reports, history.list_runs()).encode())
 
 
 def update_pages(path: Path, plan: Plan | None = None, journal: Journal | None = None) -> None:

@@ -13,7 +13,7 @@ import filelock
 import msgspec
 
 from kgwork._apply.changed_keys import Changed
-from kgwork._apply.journal import Entry
+from kgwork._apply.journal import Entry, Journal
 from kgwork._base.errors import KgworkError
 from kgwork._base.files import (
     decode_json,
@@ -73,7 +73,10 @@ FILES = (
     REPORT,
 )
 
-_ELSEWHERE = "elsewhere.jsonl"  # in the reports folder
+# In the reports folder.
+INDEX = "index.html"
+ELSEWHERE = "elsewhere.jsonl"
+
 _LOCK_WAIT_SECONDS = 60
 _RESULT_VERSION = 1
 
@@ -128,13 +131,13 @@ def register(folder: Path) -> None:
     reports, place = settings.reports_folder(), folder.resolve()
     if place.parent != reports.resolve() and place not in registered(reports):
         reports.mkdir(parents=True, exist_ok=True)
-        with (reports / _ELSEWHERE).open("ab") as file:
+        with (reports / ELSEWHERE).open("ab") as file:
             file.write(msgspec.json.encode(_Elsewhere(str(place))) + b"\n")
 
 
 def registered(reports: Path) -> list[Path]:
     folders = []
-    for line in read_text(reports / _ELSEWHERE).split("\n") if (reports / _ELSEWHERE).exists() else ():
+    for line in read_text(reports / ELSEWHERE).split("\n") if (reports / ELSEWHERE).exists() else ():
         with contextlib.suppress(msgspec.DecodeError):  # blank, or torn by a full disk
             folders.append(Path(msgspec.json.decode(line, type=_Elsewhere).run))
     return folders
@@ -158,14 +161,27 @@ def read_state(folder: Path) -> State:
     return _new_state()
 
 
-def state_to_undo(folder: Path) -> State:
-    """The journal is enough to undo, so a damaged state is passed over. A newer release's run is refused."""
+def damage_to_state(folder: Path) -> KgworkError | None:
+    """A newer release's run is not damaged, and is refused."""
     try:
-        return read_state(folder)
-    except KgworkError:
+        read_state(folder)
+    except KgworkError as error:
         if (version_of((folder / STATE).read_bytes()) or 0) > STATE_VERSION:
             raise
-        return _new_state()
+        return error
+    return None
+
+
+def state_to_undo(folder: Path) -> State:
+    """The journal is enough to undo, so a damaged state is passed over."""
+    return _new_state() if damage_to_state(folder) else read_state(folder)
+
+
+def graph_of_run(folder: Path) -> str:
+    if graph := state_to_undo(folder).graph:
+        return graph
+    header = Journal(folder / JOURNAL).header
+    return header.graph.location if header else ""
 
 
 def _new_state() -> State:
@@ -177,8 +193,8 @@ def exactly_now() -> str:
     return datetime.now(UTC).isoformat(timespec="microseconds")
 
 
-def require_unpurged(folder: Path, state: State | None = None) -> None:
-    if (state or read_state(folder)).stage == "purged":
+def require_unpurged(folder: Path) -> None:
+    if state_to_undo(folder).stage == "purged":
         raise KgworkError(f"{folder} was purged, and holds no repairs any more. Start a new audit.")
 
 

@@ -1,6 +1,5 @@
 """The runs so far, and how an audit compares with the one before it."""
 
-import contextlib
 from collections import Counter
 from collections.abc import Collection, Sequence
 
@@ -16,16 +15,27 @@ from kgwork._snapshot.findings import Finding
 
 
 def list_runs() -> list[Listed]:
-    """Newest first. A folder that is gone, or is not the user's to read, is left out."""
+    return runs_and_damaged()[0]
+
+
+def runs_and_damaged() -> tuple[list[Listed], list[KgworkError]]:
+    """The runs, newest first, and why others cannot be read.
+
+    A folder that is gone, or is not the user's to read, is left out.
+    """
     reports = reports_folder()
     paths = [*folder.registered(reports), *(state.parent for state in reports.glob(f"*/{folder.STATE}"))]
-    runs = []
+    runs, damaged = [], []
     for path in {path.resolve(): path for path in paths}.values():
-        with contextlib.suppress(KgworkError, OSError):
+        try:
             if (path / folder.STATE).is_file():
                 summary = folder.read_summary(path) if (path / folder.SUMMARY).exists() else None
                 runs.append(Listed(path, present_state(path), summary, (path / folder.REPORT).exists()))
-    return sorted(runs, key=lambda run: run.state.started, reverse=True)
+        except KgworkError as error:
+            damaged.append(error)
+        except OSError:
+            continue
+    return sorted(runs, key=lambda run: run.state.started, reverse=True), damaged
 
 
 def graph_to_look_at(graph: folder.StrPath | None) -> str:

@@ -38,7 +38,6 @@ CUT_OFF = {stages.running: stages.cut_off for stages in STAGES.values() if stage
 INTERRUPTED = tuple(stage for stage in CUT_OFF.values() if stage != "failed")  # the graph is half changed
 
 _BEGIN_A_RUN = ("audit", "commit", "ingest")
-_NOT_UPDATED = "The run's state was not updated."
 
 
 @contextlib.contextmanager
@@ -52,8 +51,12 @@ def working(path: Path, action: str, **known: Any) -> Iterator[State]:
     state = structs.replace(
         folder.state_to_undo(path), stage=stages.running or stages.done, error=None, **known
     )
+    if action == "undo" and folder.damage_to_state(path):
+        yield state
+        return
     if stages.running:
-        with not_fatal(_NOT_UPDATED) if action == "undo" else contextlib.nullcontext():  # nothing bars that
+        # Nothing bars an undo. If this fails, so will the record of its end, which warns.
+        with contextlib.suppress(OSError) if action == "undo" else contextlib.nullcontext():
             update_state(path, **structs.asdict(state))
     try:
         if action in _BEGIN_A_RUN:
@@ -136,7 +139,7 @@ def _after_failure(state: State, stages: Stages, error: BaseException) -> State:
 
 def _end(path: Path, action: str, state: State) -> None:
     """What the work did stands, so a failure here is only a warning."""
-    with not_fatal(_NOT_UPDATED):
+    with not_fatal("The run's state was not updated."):
         if action in _BEGIN_A_RUN:
             (path / folder.PROGRESS).unlink(missing_ok=True)
         update_state(path, **structs.asdict(state))

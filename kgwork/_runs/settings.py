@@ -21,8 +21,8 @@ Seconds: TypeAlias = Annotated[float, Meta(ge=0, le=_YEAR, description="a number
 Interval: TypeAlias = Annotated[
     float, Meta(gt=0, le=_YEAR, description="a number of seconds, more than 0 and up to a year")
 ]
-_FILE = Path("kgwork.toml")
-_DECISIONS = "kgwork-decisions.jsonl"
+FILE = Path("kgwork.toml")
+DECISIONS = "kgwork-decisions.jsonl"
 _UNATTENDED_KINDS = [name for name, kind in KINDS.items() if kind.unattended != "never"]
 _TOTALS = ("repairs", "untraced")  # thresholds that belong to no one check
 
@@ -48,13 +48,13 @@ class _Reports(Struct):
 class _Safeguards(Struct):
     """All that is read beside a graph. Other settings can run code and name servers."""
 
-    decisions: Name = _DECISIONS
+    decisions: Name = DECISIONS
     protect: tuple[Selector, ...] = ()
 
 
 class Settings(_Reports, forbid_unknown_fields=True):
     profile: str | None = None
-    decisions: Name = _DECISIONS
+    decisions: Name = DECISIONS
     embedding_model: Name | None = None
     retention_days: Annotated[float, Meta(gt=0, le=36_600)] | None = None
     batch_size: Annotated[int, Meta(ge=1, le=100_000)] = BATCH_SIZE
@@ -80,7 +80,7 @@ class Settings(_Reports, forbid_unknown_fields=True):
 
 def read_settings(graph: str | None = None) -> Settings:
     """With a graph, `protect` includes the selectors beside it."""
-    settings = read_toml(_FILE, Settings) if _FILE.exists() else Settings()
+    settings = read_toml(FILE, Settings) if FILE.exists() else Settings()
     beside = [selector for safeguards in _safeguards(graph).values() for selector in safeguards.protect]
     added = [selector for selector in beside if selector not in settings.protect]
     return structs.replace(settings, protect=(*settings.protect, *added))
@@ -99,14 +99,14 @@ def _safeguards(graph: str | None) -> dict[Path, _Safeguards]:
     file, found = Path(os.path.expanduser(graph)), {}
     for folder in file.parent.resolve(), file.resolve().parent:
         found[folder] = _Safeguards()
-        if project := next((above for above in (folder, *folder.parents) if (above / _FILE).exists()), None):
-            found[project] = read_toml(project / _FILE, _Safeguards)
+        if project := next((above for above in (folder, *folder.parents) if (above / FILE).exists()), None):
+            found[project] = read_toml(project / FILE, _Safeguards)
     return found
 
 
 def reports_folder() -> Path:
     """Known even if the settings have a mistake, so that the run which it stops can say so."""
     try:
-        return Path(read_toml(_FILE, _Reports).reports)
+        return Path(read_toml(FILE, _Reports).reports)
     except (KgworkError, OSError):
         return Path(_Reports().reports)

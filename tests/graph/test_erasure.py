@@ -108,7 +108,7 @@ def test_a_reader_that_holds_the_old_pages_is_reported_and_the_next_command_fini
 
 def test_a_purge_clears_what_an_older_release_left(second_run, monkeypatch):
     with monkeypatch.context() as older:
-        older.setattr(store._Transaction, "note_removal", lambda self: None)
+        older.setattr(store.SqliteTransaction, "note_removal", lambda self: None)
         run = repair(GRAPH, forget=["complaint"])
     assert left()
     kgwork.purge(run)
@@ -152,3 +152,23 @@ def test_random_versions_leave_none_of_their_words():
         commit(result(source, chunks=[{"text": " ".join(words[source])}]), GRAPH, match=False)
         scrub_graph(GRAPH)
         assert left([word[4:].encode() for word in gone]) == []
+
+
+@pytest.mark.parametrize("fate", ["purged", "journal removed", "state removed"])
+def test_a_purge_clears_the_file_whatever_is_left_of_the_run(second_run, fate):
+    run = repair(GRAPH, forget=["complaint"])
+    if fate == "purged":
+        kgwork.purge(run)
+    else:
+        (run.path / ("state.json" if fate == "state removed" else "journal.jsonl")).unlink()
+    leave_copies_in_free_pages()
+    kgwork.purge(run)
+    assert left() == []
+
+
+def test_purging_an_ingest_clears_what_an_older_release_left():
+    Path("a.txt").write_text("It is withdrawn.")
+    run = kgwork.ingest("a.txt", GRAPH, report=False)["run"]
+    leave_copies_in_free_pages()
+    kgwork.purge(run)
+    assert left() == []

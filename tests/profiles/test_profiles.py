@@ -172,6 +172,8 @@ def test_a_part_that_matches_nothing_is_named_and_confirms_no_deletion(topics, c
     assert run.repairs()["unconfirmed"].all()
     _, said = command("approve", run.path, "--all", "--reviewer", "Ann")
     assert (f"Unconfirmed: {len(run.repairs())} of them." in said) == bool(len(run.repairs()))
+    _, said = command("audit", "--graph", topics, "--profile", "own.toml", "--no-report")
+    assert (f"Unconfirmed: {len(run.repairs())} of them." in said) == bool(len(run.repairs()))
 
 
 def test_a_link_that_runs_the_other_way_is_refused(topics):

@@ -215,6 +215,23 @@ def test_neither_a_damaged_state_nor_a_damaged_env_file_hides_what_was_done(grap
     assert (run.path / "state.json").read_text() == "{"
 
 
+@pytest.mark.parametrize(("damage", "flags"), [(b"{", []), (b"", ["--reject"]), (b"\xff", [])])
+def test_a_damaged_state_is_named_by_status_and_once_by_undo(embedded_graph, command, damage, flags):
+    damaged(embedded_graph)
+    original, run = content(embedded_graph), approved(embedded_graph)
+    kgwork.apply(run)
+    (run.path / "state.json").write_bytes(damage)
+    _, said = command("status")
+    assert (said.count("state.json"), "1 open of 1 run." in said) == (1, True)
+    files = {file.name: file.read_bytes() for file in run.path.iterdir()}
+    for verb, *rest in ("apply", "--no-report"), ("approve", "--all", "--reviewer", "Bo"), ("purge",):
+        status, said = command(verb, run.path, *rest)
+        assert (status, said.count("state.json")) == (1, 1)
+    assert {file.name: file.read_bytes() for file in run.path.iterdir()} == files
+    status, said = command("undo", run.path, *flags)
+    assert (status, said.count("state.json"), content(embedded_graph)) == (0, 1, original)
+
+
 def test_undo_refuses_the_run_of_a_newer_release_and_leaves_its_state(embedded_graph, command):
     damaged(embedded_graph)
     run = approved(embedded_graph)
