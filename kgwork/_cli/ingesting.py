@@ -98,7 +98,8 @@ def ingest(
     off, the same command finishes it. A document that fails is set aside, and makes the exit status 1.
 
     The corpus keeps --extractor, --model, --domain, --names, --match and --timeout until you give others.
-    Give at most one of --retry, --reprocess and --rescore.
+    Those that you give for one document hold for it alone. Give at most one of --retry, --reprocess
+    and --rescore.
     """
     at_most_one({f"--{mode}": options[mode] for mode in ("retry", "reprocess", "rescore")})
     at_most_one({"--names": options["names"], "--no-names": no_names})

@@ -119,9 +119,10 @@ def test_a_selector_that_protects_nothing_is_pointed_out(graph):
 def test_odd_arguments_get_a_message(graph):
     run = audit(graph)
     assert list(kgwork.approve(run, repairs=1, reviewer="test")["repair"]) == [1]
-    for options in {"repairs": ["1"], "reviewer": "test"}, {"all": True, "reviewer": "Jos\udce9"}:
-        with pytest.raises(KgworkError, match=r"whole numbers|one line of text"):
-            kgwork.approve(run, **options)
+    with pytest.raises(KgworkError, match="whole numbers"):
+        kgwork.approve(run, repairs=["1"], reviewer="test")
+    with pytest.raises(KgworkError, match="reviewer is not valid UTF-8"):
+        kgwork.approve(run, all=True, reviewer="Jos\udce9")
     with pytest.raises(KgworkError, match="no graph file"):
         audit("~nobody-by-this-name/graph.db")
     Path(".env").write_text("NEO4J_URI=graph.db", "utf-16")

@@ -91,7 +91,7 @@ def test_what_a_corpus_with_no_record_does_not_tell_must_be_named(graph):
     Path("names.csv").write_text("name\nLondon")
     write({"song.txt": "pallavi\nrAma nAmamE\nMeaning\nHis name.", "b.txt": ADA})
     ingest("docs/b.txt", graph, extractor="names", names="names.csv")
-    ingest("docs/song.txt", graph, domain="carnatic")
+    ingest("docs/song.txt", graph, extractor="names", domain="carnatic")
     as_released(graph)
     with pytest.raises(kgwork.KgworkError, match="was read by llm, names"):
         ingest("docs", graph, reprocess=True)
