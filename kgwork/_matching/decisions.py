@@ -81,7 +81,7 @@ def _differ_for_certain(one: Record, other: Record) -> bool:
 
 
 class _Bearers:
-    """Records by their names and aliases."""
+    """Records by their names and aliases, and by their documents, so that no verdict reads every namesake."""
 
     def __init__(self, records: Sequence[Record]) -> None:
         self._records = records
@@ -89,6 +89,18 @@ class _Bearers:
         for place, record in enumerate(records):
             for name in folded_names(record):
                 self.by_name[name].append(place)
+        self._by_document: dict[str, dict[str, list[int]]] = {}  # by name, once a verdict asks for it
+
+    def _in_documents_of(self, side: Known) -> list[int]:
+        name = fold_name(side.name)
+        if not side.documents:
+            return self.by_name.get(name, [])
+        if name not in self._by_document:
+            self._by_document[name] = defaultdict(list)
+            for place in self.by_name.get(name, ()):
+                for document in self._records[place].sources:
+                    self._by_document[name][document].append(place)
+        return sorted({place for document in side.documents for place in self._by_document[name][document]})
 
     def fitting(self, pair: tuple[Known, Known]) -> list[list[int]]:
         """For each side, all the records that it may mean."""
@@ -96,7 +108,7 @@ class _Bearers:
         return [
             [
                 place
-                for place in self.by_name.get(fold_name(side.name), ())
+                for place in self._in_documents_of(side)
                 if _fits(self._records[place], side, exactly=exactly)
             ]
             for side in pair
@@ -150,5 +162,4 @@ def _pairs(ones: Iterable[int], others: Collection[int]) -> Iterator[Pair]:
 def _fits(record: Record, known: Known, *, exactly: bool) -> bool:
     spelt = not exactly or known.name in (record.name, *record.aliases)
     typed = not (record.type and known.type) or fold_name(record.type) == fold_name(known.type)
-    placed = not known.documents or not record.sources.isdisjoint(known.documents)
-    return spelt and typed and placed and record.tenant == known.tenant
+    return spelt and typed and record.tenant == known.tenant

@@ -28,6 +28,7 @@ class PairEvidence(NamedTuple):
     points: float  # to add to the names' score
     agrees: bool  # on the whole
     agreeing: list[str]  # properties
+    telling: int  # how many of those have a value that few records have
     conflicting: list[str]
     reasons: list[str]
 
@@ -54,9 +55,8 @@ def weigh_evidence(one: ParsedRecord, other: ParsedRecord, record_set: RecordSet
         (-3, f"They differ in {name}: “{a.properties[name][:60]}” and “{b.properties[name][:60]}”.")
         for name in conflicting
     ]
-    return PairEvidence(
-        sum(points for points, _ in signs), agrees, agreeing, conflicting, [why for _, why in signs]
-    )
+    reasons = [why for _, why in signs]
+    return PairEvidence(sum(points for points, _ in signs), agrees, agreeing, telling, conflicting, reasons)
 
 
 def neighbours_agree(one: Record, other: Record, record_set: RecordSet) -> bool:

@@ -100,12 +100,10 @@ def _doubt(
     a, b = one.record, other.record
     if fold_name(a.name) in UNKNOWN or fold_name(b.name) in UNKNOWN:
         return "The name may only stand for a missing one."
-    if similarity.article_or_plural and not (
-        _are_proper_names(one, other)
-        or neighbours_agree(a, b, record_set)
-        or descriptions_agree(one, other, record_set)
+    if (difference := _small_difference(one, other, similarity, evidence)) and not (
+        neighbours_agree(a, b, record_set) or descriptions_agree(one, other, record_set)
     ):
-        return "An article or a plural can mean another thing, and neither neighbours nor descriptions agree."
+        return f"{difference} can mean another thing, and neither neighbours nor descriptions agree."
     if not similarity.equal or evidence.agrees or not a.sources.isdisjoint(b.sources):
         return ""
     names = one.names[0].text, other.names[0].text
@@ -129,6 +127,14 @@ def _doubt(
     if _only_an_alias_fits(one, other):
         return "They share only an alias, and come from separate documents."
     return ""
+
+
+def _small_difference(
+    one: ParsedRecord, other: ParsedRecord, similarity: Similarity, evidence: PairEvidence
+) -> str:
+    if similarity.article_or_plural and not _are_proper_names(one, other):
+        return "An article or a plural"
+    return "A space or a hyphen" if similarity.respaced and not evidence.telling else ""
 
 
 def _are_proper_names(one: ParsedRecord, other: ParsedRecord) -> bool:

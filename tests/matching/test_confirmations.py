@@ -241,3 +241,18 @@ def test_confirmations_of_other_entities_cost_a_source_nothing(embedded_graph, m
     for n in range(1, 200):
         decide(*sides(n))
     assert cost_of_a_further_source() == few > 0
+
+
+@pytest.mark.parametrize("same", [True, False])
+@pytest.mark.parametrize("other", ["Summary", "A summary"])
+def test_the_work_grows_with_the_decisions_and_not_with_their_square(monkeypatch, other, same):
+    calls, real = [], decisions._fits
+    monkeypatch.setattr(decisions, "_fits", lambda *given, **more: calls.append(1) or real(*given, **more))
+
+    def cost(count):
+        calls.clear()
+        pairs = [(f"Summary:x{n}", f"{other}:y{n}") for n in range(count)]
+        bands([verdict(*pair, same) for pair in pairs], *(side for pair in pairs for side in pair))
+        return len(calls)
+
+    assert cost(100) == 10 * cost(10) > 0

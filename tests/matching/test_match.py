@@ -202,7 +202,7 @@ def test_a_confirmation_binds_only_the_rows_of_its_documents():
 
 def test_a_rejected_pair_is_not_joined_through_a_third():
     decide("data base", "Data-Base", "rejected")
-    found = match(saved("id,name\n1,data base\n2,database\n3,Data-Base\n"))
+    found = match(saved("id,name\n1,data base\n2,data/base\n3,Data-Base\n"))
     assert bands(found) == {("1", "2"): "confident", ("2", "3"): "review"}
     assert found["score"].tolist() == [97, 89]
 

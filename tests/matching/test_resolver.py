@@ -328,3 +328,37 @@ def test_an_alias_of_two_different_names_is_never_confident():
 def test_placeholders_headings_and_legal_forms():
     assert band("N/A", "N/A") == band(within("Next steps", "d1"), within("Next Steps", "d2")) == "review"
     assert band("Microsoft", "Microsoft Corporation") == band("Acme Ltd", "Acme Limited") == "review"
+
+
+RESPACED = [
+    ("Model S", "Models"),
+    ("Coop", "Co-op"),
+    ("Resign", "Re-sign"),
+    ("work outs", "workout"),
+    ("The Rapist", "Therapist"),
+    ("now here", "nowhere"),
+]
+
+
+@pytest.mark.parametrize("sources", [frozenset(), frozenset("a")])
+@pytest.mark.parametrize("names", RESPACED)
+def test_names_that_are_divided_into_other_words_go_to_review(names, sources):
+    (match,) = find_matches([Record(name, sources=sources) for name in names], Matching())
+    assert (match.confident, "A space or a hyphen" in match.reasons[-1]) == (False, True)
+
+
+@pytest.mark.parametrize(
+    ("names", "evidence"),
+    [
+        (("Coop", "Co-op"), {"properties": {"city": "Basel"}}),
+        (("Coop", "Co-op"), {"neighbours": frozenset(["basel", "migros"])}),
+        (("Coop", "Co-op"), {"description": "A Swiss retailer that its customers own"}),
+        (("U.S.A.", "USA"), {}),
+        (("J. R. R. Tolkien", "JRR Tolkien"), {}),
+        (("IL-6", "IL6"), {}),
+        (("Rolls-Royce", "Rolls Royce"), {}),
+    ],
+)
+def test_a_space_or_a_hyphen_is_no_doubt_where_the_words_or_other_evidence_agree(names, evidence):
+    (match,) = find_matches([Record(name, **evidence) for name in names], Matching())
+    assert match.confident

@@ -4,7 +4,7 @@ From 90 the names are one name. From 85 they are worth a look by themselves, and
 """
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple, TypeAlias
 
 from rapidfuzz import fuzz
@@ -25,6 +25,7 @@ class Similarity(NamedTuple):
     clash: bool = False  # a number, a symbol or a letter tells them apart
     partial: bool = False  # one name says more, which may be what sets it apart
     article_or_plural: bool = False  # a father need not be the father
+    respaced: bool = False  # to re-sign is not to resign
 
 
 UNLIKE = Similarity(0, "The names are not alike.")
@@ -37,6 +38,7 @@ _FORM = Similarity(83, "The names have different forms of one word.", partial=Tr
 _ABBREVIATED = Similarity(82, "One name abbreviates some words of the other.")
 _INITIAL = Similarity(80, "One name has an initial where the other has the word.")
 _POSSESSIVE = re.compile("['\u2019][sS] ")
+_BETWEEN_LETTERS = re.compile(r"(?<=\b[^\W\d]) (?=[^\W\d]\b)")
 _MARKS = ("number", "symbol", "letter")
 _LONGEST_PREFIX = 3  # letters in which two prefixes differ: upload and unload, micro and macro
 
@@ -45,7 +47,8 @@ def compare_names(one: ParsedName, other: ParsedName, rules: Rules, weight: Weig
     if not one.key or not other.key:
         return UNLIKE
     if found := _as_one_name(one, other):
-        return _with_small_words(found, one, other)
+        respaced = found.equal and _is_respaced(one, other)
+        return _with_small_words(found._replace(respaced=respaced), one, other)
     if one.script != other.script:
         return _across_scripts(one, other)
     best = _with_small_words(_by_words(one, other, rules, weight), one, other)
@@ -72,6 +75,16 @@ def _with_small_words(found: Similarity, one: ParsedName, other: ParsedName) -> 
     spelt = {word.stem: word.text for word in one.words if word.kind == "word"}
     plural = any(spelt.get(word.stem, word.text) != word.text for word in other.words)
     return found._replace(article_or_plural=plural or one.articles != other.articles)
+
+
+def _is_respaced(one: ParsedName, other: ParsedName) -> bool:
+    """Whether one name is divided into other words. Letters in a row are one word, as in U.S.A."""
+
+    def divided(words: Iterable[str]) -> str:
+        return _BETWEEN_LETTERS.sub("", " ".join(words))
+
+    texts = {divided(word.text for word in name.words) for name in (one, other)}
+    return len(texts) > 1 and len({divided(word.stem for word in name.words) for name in (one, other)}) > 1
 
 
 def _as_one_name(one: ParsedName, other: ParsedName) -> Similarity | None:

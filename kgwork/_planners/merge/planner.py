@@ -222,9 +222,8 @@ def _plan_group(
             conflicts
         )
         if len(members) > 2:
-            notes.append(
-                f"They are two of {len(members):,} that match: {listing(snapshot.names[n] for n in members)}."
-            )
+            listed = listing(snapshot.names[member] for member in members)
+            notes.append(f"They belong to a group of {len(members):,} possible duplicates: {listed}.")
         names = [side.name for side in merge.sides]
         if one.name == other.name:
             names = [f"{side.name} ({listing(side.sources) or 'no source'})" for side in merge.sides]
