@@ -172,8 +172,9 @@ def record_review(
         changed = {number for number in standing if standing[number] != run.rejections.get(number)}
         _remember(path, plan, review, standing, changed.union(review.rejected))
         own = folder.decision_files(path)[0]
-        merges = {r.id for r in plan.repairs if r.merge and r.id in singly} & set(approval.approved)
-        record(own, confirmations_to_add(own, plan, review, merges))
+        left = run.survivors_if(approval.approved, set(approval.swapped))
+        waiting = {number: left[number] for number in (left.keys() - tried) & set(approval.approved)}
+        record(own, confirmations_to_add(own, plan, review, singly, waiting))
         undecided = len(plan.repairs) - len({*approval.approved, *standing, *tried})
         with working(path, "approve", undecided=undecided) as state:
             folder.write_approval(path, approval)

@@ -14,13 +14,14 @@ from kgwork._graph.model import Lookup, Node, Probe, Projection
 from kgwork._graph.store import NamedNode, Store, Transaction
 from kgwork._graph.values import Properties
 from kgwork._matching.cannot_link import keep_apart
-from kgwork._matching.decisions import decided_pairs, with_decisions
+from kgwork._matching.decisions import confirmed_survivor, decided_pairs, with_decisions
 from kgwork._matching.records import Match, Matching, Pair, Record
 from kgwork._matching.resolver import judge_pairs
-from kgwork._matching.verdicts import VerdictIndex
+from kgwork._matching.verdicts import VerdictIndex, text_digest
 from kgwork._planners.merge.records import with_affinity_by_name
 from kgwork._profiles.schema import Profile, Selector
 from kgwork._provenance.contributions import (
+    CHUNK,
     DOCUMENT,
     ENTITY,
     LINK,
@@ -95,11 +96,14 @@ def _propose(
     hits = dict(zip(spellings, index.resembling(spellings), strict=True))
     found = [_closest(claim, [hit for name in _names(claim) for hit in hits[name]]) for claim in claims]
     bound: set[int] = set()  # the nodes that a confirmation of this source's entities may mean
+    named: set[str] = set()  # the documents of those confirmations
     for claim, candidates in zip(claims, found, strict=True):
         for name in islice(verdicts.confirmed_as(claim.values["name"]), _CANDIDATES):
             candidates += index.named(name, _CANDIDATES)
         placed = verdicts.about([_record(claim.values, version.source)])
-        for name in {side.name for verdict in placed if verdict.same for side in verdict.pair}:
+        sides = [side for verdict in placed if verdict.same for side in verdict.pair]
+        named.update(*(side.documents for side in sides))
+        for name in {side.name for side in sides}:
             candidates += (bearers := index.named(name, _BEARERS))
             bound.update(bearers)
     with store.read() as transaction:
@@ -107,6 +111,9 @@ def _propose(
             transaction, {node for candidate in found for node in candidate}, version.source, protect
         )
         linked = _documents_of(transaction, bound)
+        digests = {key: _digest_of(transaction, key) for key in named & set().union(*linked.values())}
+    if bound:
+        digests[version.source] = text_digest(chunk["text"] for chunk in version.chunks)
     if not nodes:
         return []
 
@@ -118,9 +125,9 @@ def _propose(
     matched = {claim.id for claim in claims}
     others = [claim for claim in version.claims if claim.id not in matched] if bound else []
     records = [
-        *_claim_records(profile, version, claims),
-        *_node_records(profile, nodes, linked),
-        *_claim_records(profile, version, others),
+        *_claim_records(profile, version, claims, digests),
+        *_node_records(profile, nodes, linked, digests),
+        *_claim_records(profile, version, others, digests),
     ]
     places = {node.id: place for place, node in enumerate(nodes, len(claims))}
     pairs = {
@@ -132,7 +139,8 @@ def _propose(
     )
     matches = sorted((match for match in matches if match[:2] in pairs), key=lambda m: (m.score, -m.right))
     best = {match.left: match for match in matches}
-    chosen = _bound_to_one(matches, decided_pairs(records, verdicts) if bound else {})
+    decided = decided_pairs(records, verdicts) if bound else {}
+    chosen = _bound_to_one(matches, decided)
     # Where two that were rejected as a pair would meet in a third, nothing says which of them belongs there.
     contested = {match.right for match in keep_apart(chosen, rejected, settings) if not match.confident}
     confirmed = {match.left: match for match in chosen if match.right not in contested}
@@ -143,6 +151,8 @@ def _propose(
         band = "confirmed" if new in confirmed else "confident" if match.confident else "review"
         if new in confirmed:
             version.resolved[claim.id] = key
+            if confirmed_survivor(records, match[:2], decided[match[:2]]) == new:
+                version.surviving.add(claim.id)
         names = records[new].name, records[match.right].name
         proposals.append(
             Proposal(names[0], claim.id, names[1], key, round(match.score, 1), band, match.reasons)
@@ -169,6 +179,12 @@ def _documents_of(transaction: Transaction, nodes: Collection[int]) -> dict[int,
         if link.end in keys:
             documents[link.start].add(keys[link.end])
     return documents
+
+
+def _digest_of(transaction: Transaction, source: str) -> str:
+    chunks = {node for _, node in transaction.find(Lookup(CHUNK, OWNER), [source])}
+    read = transaction.nodes(chunks, Projection(frozenset(["text"])))
+    return text_digest(chunk.properties.get("text") for chunk in read)
 
 
 def _closest(claim: Claim, hits: Sequence[NamedNode]) -> list[int]:
@@ -200,20 +216,26 @@ def _entities(
     return sorted(nodes, key=lambda node: str(node.properties["id"]))
 
 
-def _claim_records(profile: Profile, version: Version, claims: Sequence[Claim]) -> Iterator[Record]:
+def _claim_records(
+    profile: Profile, version: Version, claims: Sequence[Claim], digests: Mapping[str, str]
+) -> Iterator[Record]:
     ignored = uninformative(profile)
     for claim in claims:
         values = claim.values | {"embedding": claim.embedding}
-        yield record_of(profile, ignored, claim.values["name"], values, sources=[version.source])
+        yield record_of(
+            profile, ignored, claim.values["name"], values, sources=[version.source], digests=digests
+        )
 
 
 def _node_records(
-    profile: Profile, nodes: Sequence[Node], documents: Mapping[int, set[str]]
+    profile: Profile, nodes: Sequence[Node], documents: Mapping[int, set[str]], digests: Mapping[str, str]
 ) -> Iterator[Record]:
     ignored = uninformative(profile)
     for node in nodes:
         sources = documents.get(node.id) or sources_shown(node.properties)
-        yield record_of(profile, ignored, node.properties["name"], node.properties, sources=sources)
+        yield record_of(
+            profile, ignored, node.properties["name"], node.properties, sources=sources, digests=digests
+        )
 
 
 def separate_the_rejected(store: Store, version: Version, verdicts: VerdictIndex) -> None:

@@ -34,6 +34,7 @@ from kgwork._provenance.contributions import (
     LINK,
     OWNER,
     SOURCES,
+    SURVIVOR,
     TEMPLATE,
     TRACKING,
     VALUES,
@@ -41,8 +42,10 @@ from kgwork._provenance.contributions import (
     as_json,
     combined,
     contribution_in,
+    contributions_in,
     new_entity,
     others_digest,
+    rank_in,
     restated,
 )
 
@@ -162,6 +165,7 @@ class Replacement:
             if (node := previous.node_of.get(claim.id)) is None:
                 claim.values["ingested_at"] = self._now
                 continue
+            self._rank(claim, previous.entities[node], before[node])
             self._date(claim, before[node])
             after[node].append(Contribution(source, claim.id, claim.values))
             embeddings[node] = embeddings.get(node) or claim.embedding
@@ -188,6 +192,16 @@ class Replacement:
                 if was_worked_on(element, old, edits[element.id]):
                     self._worked_on.add(element.id)
         return edits, unclaimed
+
+    def _rank(self, claim: Claim, node: Node, earlier: Sequence[Contribution]) -> None:
+        """A confirmed survivor comes before all that the node has, and keeps its rank in later versions."""
+        for _, key, values in earlier:
+            if key == claim.id and SURVIVOR in values:
+                claim.values[SURVIVOR] = values[SURVIVOR]
+        if claim.id in self._version.surviving:
+            key = str(node.properties.get("id"))
+            others = contributions_in(self._transaction.relationships_from([node.id], LINK))
+            claim.values[SURVIVOR] = {key: 1 + max((rank_in(other, key) for other in others), default=0)}
 
     def _date(self, claim: Claim, earlier: Sequence[Contribution]) -> None:
         """Values that have not changed keep their date."""

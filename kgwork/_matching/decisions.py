@@ -123,7 +123,7 @@ class _Bearers:
 
     def _known_as(self, side: Known, other: Known, places: list[int]) -> list[int]:
         """Only a document in which no namesake occurs tells which entity was meant."""
-        documents = {place: self._records[place].sources.intersection(side.documents) for place in places}
+        documents = {place: _documents_shown(self._records[place], side) for place in places}
         bearers = Counter(document for some in documents.values() for document in some)
         return [
             place
@@ -138,7 +138,31 @@ def _may_hold_later_bearers(record: Record, side: Known, other: Known) -> bool:
     is_shorter = fold_name(record.name) == fold_name(side.name) and len(fold_name(side.name)) < len(
         fold_name(other.name)
     )
-    return is_shorter and not record.sources.issubset((*side.documents, *other.documents))
+    return is_shorter and not record.sources <= _documents_shown(record, side) | _documents_shown(
+        record, other
+    )
+
+
+def _documents_shown(record: Record, side: Known) -> frozenset[str]:
+    """Another graph may have a document of the same name, with another text."""
+    if record.digests is None or not side.digests:
+        return record.sources.intersection(side.documents)
+    shown = zip(side.documents, side.digests, strict=False)  # a person may have edited one of the lists
+    return record.sources.intersection(name for name, digest in shown if record.digests.get(name) == digest)
+
+
+def confirmed_survivor(records: Sequence[Record], pair: Pair, verdict: Verdict) -> int | None:
+    """Which of two records that the verdict binds was chosen to survive."""
+    if not (side := verdict.survivor):
+        return None
+    chosen = [
+        place
+        for place in pair
+        if fold_name(side.name) in folded_names(records[place])
+        and _fits(records[place], side, exactly=differ_only_in_case(verdict.pair))
+        and _documents_shown(records[place], side)
+    ]
+    return chosen[0] if len(chosen) == 1 else None
 
 
 def _proposed(match: Match, one: Record, other: Record, verdict: Verdict, settings: Matching) -> Match:

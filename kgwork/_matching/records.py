@@ -24,6 +24,7 @@ class Record(Struct, gc=False):
     properties: Mapping[str, str] = {}
     embedding: Vector | None = None
     description: str = ""
+    digests: Mapping[str, str] | None = None  # of its sources' text, among others. A table has no text.
 
 
 class Match(NamedTuple):

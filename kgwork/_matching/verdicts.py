@@ -21,19 +21,31 @@ class Known(Struct, frozen=True, omit_defaults=True):
     tenant: str = ""
     documents: tuple[str, ...] = ()
     aliases: tuple[str, ...] = ()  # in a plan only
+    digests: tuple[str, ...] = ()  # of each document's text. Without them, the documents go by name alone.
 
 
 class Verdict(NamedTuple):
     pair: tuple[Known, Known]
     same: bool
     reviewer: str
+    survivor: Known | None = None  # one of the pair, unless both went into a third
+
+
+def text_digest(texts: Iterable[object]) -> str:
+    """Of a document's distinct words, which a new index leaves the same even if its chunks overlap otherwise.
+
+    Stored decisions depend on every detail here.
+    """
+    return digest(sorted({word for text in texts if isinstance(text, str) for word in text.split()}))[:12]
 
 
 def pair_of(one: Record, other: Record) -> tuple[Known, Known]:
     most = _MOST_DOCUMENTS if fold_name(one.name) == fold_name(other.name) else None
 
     def known(record: Record) -> Known:
-        return Known(record.name, record.type, record.tenant, tuple(sorted(record.sources)[:most]))
+        documents = tuple(sorted(record.sources)[:most])
+        digests = tuple(record.digests[document] for document in documents) if record.digests else ()
+        return Known(record.name, record.type, record.tenant, documents, digests=digests)
 
     return known(one), known(other)
 
@@ -137,7 +149,8 @@ def folded_names(record: Record) -> Collection[str]:
 
 
 def _anywhere(pair: tuple[Known, Known]) -> tuple[Known, Known]:
-    return structs.replace(pair[0], documents=()), structs.replace(pair[1], documents=())
+    one, other = (structs.replace(side, documents=(), digests=()) for side in pair)
+    return one, other
 
 
 def _are_namesakes(pair: tuple[Known, Known]) -> bool:

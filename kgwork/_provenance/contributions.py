@@ -25,6 +25,9 @@ ENABLED = "enabled"
 COMMITTED = "total_content_length"  # every source that was committed has it
 FURTHER_CITATIONS = "further_citations"  # JSON, on a link or a fact that a source states again
 VALUES = "values"  # on a link, as JSON. An embedding is there by its digest.
+# Among a link's values, if a person chose its entity to survive and a commit merged that into another's node.
+# It maps that node's id to a rank, and the highest wins. The node keeps its id, since others may cite it.
+SURVIVOR = "__survivor"
 # The attribute of references. It names only the sources whose values show, so it stays short on an entity
 # that thousands of sources mention.
 SOURCES = "[sources]"
@@ -193,18 +196,29 @@ def without_sources(
 def combined(contributions: Iterable[Contribution], entity: Value) -> Properties:
     """Each value from the first source, by id, that has one. So the order of commits makes no difference.
 
-    What was given to this `entity` itself comes before what a merge brought to it.
+    What was given to the survivor comes before what a merge brought to it. That is this `entity` itself,
+    unless a contribution says otherwise.
     """
     values: Properties = {}
     shown: dict[str, None] = {}
     for source, _, given in sorted(
-        contributions, key=lambda contribution: (contribution.entity != entity, *contribution[:2])
+        contributions,
+        key=lambda contribution: (
+            -rank_in(contribution, entity),
+            contribution.entity != entity,
+            *contribution[:2],
+        ),
     ):
         added = _added(values, given) if values else given
         values |= added
         if added:
             shown[_entry(source)] = None
+    values.pop(SURVIVOR, None)
     return values | {SOURCES: list(shown)} if shown else {}
+
+
+def rank_in(contribution: Contribution, entity: Value) -> int:
+    return int(contribution.values.get(SURVIVOR, {}).get(str(entity), 0))
 
 
 def _added(values: Properties, given: Properties) -> Properties:
@@ -214,7 +228,9 @@ def _added(values: Properties, given: Properties) -> Properties:
         if name in LISTS:
             if more := [item for item in value if item not in values.get(name, ())]:
                 added[name] = [*values.get(name, ()), *more]
-        elif name not in TRACKING and (name not in values or (values[name] == "" and value != "")):
+        elif name not in (*TRACKING, SURVIVOR) and (
+            name not in values or (values[name] == "" and value != "")
+        ):
             added[name] = value
     return added
 

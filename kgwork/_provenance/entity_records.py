@@ -1,6 +1,6 @@
 """An entity's properties as the resolver takes them."""
 
-from collections.abc import Collection, Hashable, Iterator, Sequence
+from collections.abc import Collection, Hashable, Iterator, Mapping, Sequence
 
 import numpy as np
 
@@ -40,6 +40,7 @@ def record_of(
     tenant: str = "",
     sources: Collection[str] = (),
     neighbours: Collection[Hashable] = (),
+    digests: Mapping[str, str] | None = None,
 ) -> Record:
     """`labels` stand for the type where no property has it."""
     spec = profile.nodes["entity"]
@@ -64,6 +65,7 @@ def record_of(
         " ".join(text for field in spec.prose if type(text := properties.get(field)) is str)[
             :_LONGEST_DESCRIPTION
         ],
+        digests,
     )
 
 

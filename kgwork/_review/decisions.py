@@ -2,7 +2,7 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Literal
@@ -52,6 +52,7 @@ class Decision(Struct, kw_only=True):
     at: str
     comment: str = ""
     pair: tuple[Known, Known] | msgspec.UnsetType = msgspec.UNSET  # of a merge
+    survivor: Literal[0, 1] | msgspec.UnsetType = msgspec.UNSET  # its place in a confirmed pair
 
 
 def fingerprinter(plan: Plan) -> Callable[[Repair], str]:
@@ -151,11 +152,15 @@ def verdicts_in(own: Path, *beside: Path) -> list[Verdict]:
 
 def _verdicts(path: Path) -> list[Verdict]:
     """They go by the pair itself, so a person can edit a line."""
-    return standing_verdicts(
-        Verdict(decision.pair, decision.decision == "approved", decision.reviewer)
-        for decision in _read_decisions(path)
-        if decision.pair is not msgspec.UNSET
-    )
+    return standing_verdicts(filter(None, map(_verdict_in, _read_decisions(path))))
+
+
+def _verdict_in(line: Decision) -> Verdict | None:
+    if line.pair is msgspec.UNSET:
+        return None
+    same = line.decision == "approved"
+    survivor = line.pair[line.survivor] if same and line.survivor is not msgspec.UNSET else None
+    return Verdict(line.pair, same, line.reviewer, survivor)
 
 
 def twins_among(plan: Plan, approved: Collection[int], rejected: Collection[int]) -> list[int]:
@@ -188,12 +193,25 @@ def lines_to_add(
     ]
 
 
-def confirmations_to_add(file: Path, plan: Plan, review: Review, merges: Collection[int]) -> list[Decision]:
-    """For those of these merges whose pair the file has neither confirmed nor rejected."""
-    confirmed = {frozenset(verdict.pair) for verdict in _verdicts(file) if verdict.same} if merges else set()
-    rejected = _standing_in(file) if merges else {}
-    lines = (line for line in _approvals(plan, review, merges) if line.repair not in rejected)
-    return [line for line in lines if line.pair and frozenset(line.pair) not in confirmed]
+def confirmations_to_add(
+    file: Path, plan: Plan, review: Review, singly: Collection[int], survivors: Mapping[int, int]
+) -> list[Decision]:
+    """`survivors` has each approved merge that waits. One that was approved `singly` gets a line unless the
+    file has decided its pair, and a confirmed one gets another if its survivor has changed."""
+    if not survivors:
+        return []
+    confirmed = {frozenset(verdict.pair): verdict.survivor for verdict in _verdicts(file) if verdict.same}
+    rejected, lines = _standing_in(file), []
+    merges = {repair.id: repair.merge for repair in plan.repairs if repair.merge and repair.id in survivors}
+    for (number, merge), line in zip(merges.items(), _approvals(plan, review, merges), strict=True):
+        sides, survivor = frozenset(merge.pair), None
+        if survivors[number] in (merge.duplicate, merge.survivor):
+            line.survivor = 0 if survivors[number] == merge.duplicate else 1
+            survivor = merge.pair[line.survivor]
+        is_new = survivor not in (None, confirmed[sides]) if sides in confirmed else number in singly
+        if is_new and line.repair not in rejected:
+            lines.append(line)
+    return lines
 
 
 def _approvals(plan: Plan, review: Review, numbers: Collection[int]) -> list[Decision]:

@@ -13,7 +13,7 @@ from kgwork._matching.records import Matching, Record
 from kgwork._matching.verdicts import Known, Verdict, VerdictIndex, fingerprint_of, standing_verdicts
 from tests.helpers.corpora import ingest, write
 from tests.helpers.extractions import assert_clean, commit, facts, nodes, result
-from tests.helpers.graphs import content, skipped, undo
+from tests.helpers.graphs import add, content, node, skipped, undo
 from tests.helpers.merges import decide, duplicates, linked, merge_all, merges
 
 pytestmark = pytest.mark.keeps_indexes
@@ -34,6 +34,10 @@ def bands(given, *entities):
     records = [Record(name, sources=frozenset(some.split(","))) for name, _, some in sides]
     matches, _ = with_decisions([], records, VerdictIndex(given), Matching())
     return {match[:2]: "bound" if match.confident else "proposed" for match in matches}
+
+
+def names_in(graph):
+    return sorted(kgwork.snapshot(graph).entities["name"])
 
 
 def bands_at(committed):
@@ -83,9 +87,6 @@ def test_a_rejection_ends_only_the_confirmations_whose_documents_it_shares():
 
 @pytest.mark.parametrize("swap", [False, True])
 def test_rejecting_a_later_bearer_leaves_the_earlier_merge_whole(embedded_graph, swap):
-    def names(graph):
-        return sorted(kgwork.snapshot(graph).entities["name"])
-
     later = result("d3", SHORT)
     commit(SHOWN, embedded_graph)
     merge_all(embedded_graph, swap=swap)
@@ -95,7 +96,7 @@ def test_rejecting_a_later_bearer_leaves_the_earlier_merge_whole(embedded_graph,
     commit([*SHOWN, later], embedded_graph)
     assert content(embedded_graph) == before
     commit([SHOWN[1], SHOWN[0], later], "new.db")
-    assert names("new.db") == [SHORT, FULL]
+    assert names_in("new.db") == names_in(embedded_graph) == [SHORT, SHORT if swap else FULL]
     commit([*SHOWN, later], "unmatched.db", match=False)
     planned = duplicates("unmatched.db").repairs()
     assert list(planned["score"]) == [100]
@@ -164,20 +165,17 @@ def test_a_rejection_takes_apart_what_a_commit_merged(graph, caplog):
 
 
 def test_an_ingest_merges_only_the_shown_pair_says_so_and_can_take_it_apart(embedded_graph, command):
-    def names(graph):
-        return sorted(kgwork.snapshot(graph).entities["name"])
-
     corpus = write({"a.txt": "We met Jonathan Smith.", "b.txt": "We met Jonathon Smith."})
     ingest(corpus, embedded_graph)
     run = merge_all(embedded_graph)
     write({"c.txt": "They met Jonathon Smith."})
     ingest(corpus, embedded_graph)
-    assert len(names(embedded_graph)) == 2
+    assert len(names_in(embedded_graph)) == 2
     said = command("ingest", corpus, "--graph", "new.db")[1]
-    assert ("Resolved by an earlier decision: Jonath" in said, len(names("new.db"))) == (True, 2)
+    assert ("Resolved by an earlier decision: Jonath" in said, len(names_in("new.db"))) == (True, 2)
     kgwork.undo(run, embedded_graph, reject=True, report=False)
     ingest(corpus, "new.db", reprocess=True)
-    assert names("new.db") == names(embedded_graph) == ["Jonathan Smith", *["Jonathon Smith"] * 2]
+    assert names_in("new.db") == names_in(embedded_graph) == ["Jonathan Smith", *["Jonathon Smith"] * 2]
 
 
 def test_the_confirmed_entity_is_found_among_many_namesakes(embedded_graph):
@@ -256,3 +254,102 @@ def test_the_work_grows_with_the_decisions_and_not_with_their_square(monkeypatch
         return len(calls)
 
     assert cost(100) == 10 * cost(10) > 0
+
+
+def with_text(source, *chunks):
+    return source | {"chunks": [{"sentences": [text]} for text in chunks]}
+
+
+@pytest.mark.parametrize("changed", [0, 1])
+@pytest.mark.parametrize("order", [1, -1])
+def test_documents_of_the_same_names_with_another_text_are_only_proposed(embedded_graph, changed, order):
+    commit(SHOWN, embedded_graph)
+    merge_all(embedded_graph)
+    others = [with_text(shown, "Another text.") if n == changed else shown for n, shown in enumerate(SHOWN)]
+    assert bands_at(commit(others[::order], "other.db")) == ["review"]
+    run = duplicates("other.db")
+    assert (len(merges(run)), len(kgwork.approve(run, all=True, reviewer="cron"))) == (1, 0)
+    merge_all("other.db")
+    assert bands_at(commit(others, "third.db")) == bands_at(commit(SHOWN, "fourth.db")) == ["confirmed"]
+
+
+def test_an_ingest_of_another_folder_of_the_same_name_fuses_nobody(embedded_graph):
+    files = {"a.txt": "We met Jonathan Smith.", "b.txt": "We met Jonathon Smith."}
+    ingest(write(files), embedded_graph)
+    merge_all(embedded_graph)
+    ingest(write({name: text.replace("met", "sued") for name, text in files.items()}), "other.db")
+    assert names_in("other.db") == ["Jonathan Smith", "Jonathon Smith"]
+
+
+def test_a_document_is_recognised_however_it_is_chunked(graph):
+    commit([with_text(SHOWN[0], "Begada is a raga. It is old."), SHOWN[1]], "first.db")
+    merge_all("first.db")
+    again = [with_text(SHOWN[0], "Begada is a raga.", "a raga.\nIt is old."), SHOWN[1]]
+    assert bands_at(commit(again, graph)) == ["confirmed"]
+
+
+@pytest.mark.parametrize(("text", "score"), [("Of ragas", 100), ("Of ships", 86)])
+def test_a_frameworks_documents_are_told_apart_by_their_text(text, score):
+    def index(graph, text):
+        chunks = [node("Chunk", f"c{n}", index=0, text=text) for n in (0, 1)]
+        documents = [node("Document", f"d{n}", path=f"{n}.txt") for n in (0, 1)]
+        entities = [node("__Entity__", name, name=name) for name in (SHORT, FULL)]
+        links = [(f"c{n}", "FROM_DOCUMENT", f"d{n}") for n in (0, 1)]
+        links += [(SHORT, "FROM_CHUNK", "c0"), (FULL, "FROM_CHUNK", "c1")]
+        with open_store(graph, create=True):
+            pass
+        add(graph, [*chunks, *documents, *entities], links)
+        return graph
+
+    merge_all(index("first.db", "Of ragas"), profile="neo4j-graphrag")
+    assert list(duplicates(index("new.db", text), profile="neo4j-graphrag").repairs()["score"]) == [score]
+
+
+@pytest.mark.parametrize(("swap", "survivor"), [(False, FULL), (True, SHORT)])
+@pytest.mark.parametrize("order", [1, -1])
+def test_the_confirmed_survivor_survives_in_any_order(graph, swap, survivor, order):
+    sources = [
+        result(key, {"name": name, "description": name}) for key, name in [("d1", SHORT), ("d2", FULL)]
+    ]
+    commit(sources, "first.db")
+    merge_all("first.db", swap=swap)
+    commit(sources[::order][0], graph)
+    before, last = content(graph), commit(sources[::order][1], graph)
+    merged = content(graph)
+    for again in (sources, sources[::-1]):
+        commit(again, graph)
+        assert content(graph) == merged
+    (left,), (first,) = nodes(graph).values(), nodes("first.db").values()
+    assert (left["name"], left["description"]) == (survivor, survivor)
+    assert (left.keys(), left["aliases"]) == (first.keys(), first["aliases"])
+    assert_clean(graph)
+    assert (skipped(undo(last["run"], graph)), content(graph)) == ({}, before)
+
+
+def test_an_audit_of_a_new_index_plans_the_survivor_that_was_last_chosen():
+    for graph, swap, survivor in [("a.db", True, SHORT), ("b.db", False, SHORT), ("c.db", True, FULL)]:
+        commit(SHOWN, graph, match=False)
+        merge_all(graph, swap=swap)
+        assert names_in(graph) == [survivor]
+    commit(SHOWN, "d.db")
+    assert names_in("d.db") == [FULL]
+
+
+@pytest.mark.parametrize("order", [(0, 1, 2), (1, 0, 2), (1, 2, 0), (2, 1, 0)])
+def test_the_last_of_two_survivors_survives_in_any_order(embedded_graph, order):
+    sources = [*SHOWN, result("d3", "Begada 29.1")]
+    commit(SHOWN, embedded_graph)
+    merge_all(embedded_graph)
+    commit(sources[2], embedded_graph)
+    merge_all(embedded_graph, swap=True)
+    commit([sources[n] for n in order], "new.db")
+    assert names_in("new.db") == names_in(embedded_graph) == ["Begada 29.1"]
+
+
+def test_a_survivor_that_came_second_can_be_taken_out_again(embedded_graph):
+    commit(SHOWN, embedded_graph)
+    run = merge_all(embedded_graph)
+    commit(SHOWN, "new.db")
+    kgwork.undo(run, embedded_graph, reject=True, report=False)
+    commit(SHOWN, "new.db")
+    assert {name: "aliases" in node for name, node in nodes("new.db").items()} == {SHORT: False, FULL: False}

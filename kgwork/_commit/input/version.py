@@ -74,6 +74,7 @@ class Version:
     method: str
     digest: str = ""
     resolved: dict[str, str] = field(default_factory=dict)  # the entity that a person said a claim is, by id
+    surviving: set[str] = field(default_factory=set)  # those of them whose name and values are to show
     apart: set[str] = field(default_factory=set)  # claims that leave the entity they were merged into
 
 

@@ -13,7 +13,7 @@ from kgwork._base.progress import progress
 from kgwork._graph.changes import Change, CreateRelationship, DeleteNode, DeleteRelationship, UpdateNode
 from kgwork._graph.model import Node, Relationship, Subgraph
 from kgwork._graph.values import byte_size, is_key
-from kgwork._matching.decisions import with_decisions
+from kgwork._matching.decisions import confirmed_survivor, decided_pairs, with_decisions
 from kgwork._matching.grouping import group
 from kgwork._matching.records import Match, Matching, Record
 from kgwork._matching.resolver import find_matches
@@ -23,7 +23,13 @@ from kgwork._plan.draft import Draft
 from kgwork._plan.repair import Compared, Group, Merge, Side
 from kgwork._plan.seal import abridged
 from kgwork._planners.merge.changes import MergeOutcome, Scene, merge_changes
-from kgwork._planners.merge.records import lasting_names, neighbours_of, read_records, with_affinity_by_name
+from kgwork._planners.merge.records import (
+    lasting_names,
+    neighbours_of,
+    read_digests,
+    read_records,
+    with_affinity_by_name,
+)
 from kgwork._provenance.contributions import SOURCES
 from kgwork._provenance.entity_records import provenance_of
 from kgwork._rules.protocol import Rules
@@ -50,15 +56,16 @@ def plan_merges(draft: Draft, rules: Rules, settings: Matching, verdicts: Sequen
     lasting = lasting_names(snapshot, set().union(*origins.values()))
     sources = {entity: [lasting[holder] for holder in own] for entity, own in origins.items()}
     holders = yield from _holders(rules)
-    by_node = yield from read_records(snapshot, _candidates(draft, holders), sources, neighbours)
-    nodes = sorted(by_node, key=lambda node: _survivor_order(snapshot, node, by_node[node]))
+    digests = yield from read_digests(rules, lasting)
+    by_node = yield from read_records(snapshot, _candidates(draft, holders), sources, neighbours, digests)
+    index = VerdictIndex(verdicts)
+    chosen = _as_confirmed(by_node, index)
+    nodes = sorted(by_node, key=lambda node: _survivor_order(snapshot, node, by_node[node], chosen.get(node)))
     records = [by_node[node] for node in nodes]
     found = _Candidates(nodes, records, origins, neighbours, rules.keys_in_text())
 
     settings = with_affinity_by_name(settings, ((name, snapshot.names[n]) for n, name in lasting.items()))
-    matches, rejected = with_decisions(
-        _matches(snapshot, found, settings), records, VerdictIndex(verdicts), settings
-    )
+    matches, rejected = with_decisions(_matches(snapshot, found, settings), records, index, settings)
     trees, left_over = group(records, matches, rejected)
     gaining = _gaining(draft)
     with progress("Planning merges", sum(map(len, trees)), "pairs") as bar:
@@ -110,13 +117,28 @@ def _candidates(draft: Draft, holders: Mapping[int, set[int]]) -> list[int]:
     ]
 
 
-def _survivor_order(snapshot: GraphSnapshot, node: int, record: Record) -> tuple[object, ...]:
+def _as_confirmed(by_node: Mapping[int, Record], verdicts: VerdictIndex) -> dict[int, bool]:
+    """For the entities of confirmed merges, whether each survived all of them."""
+    nodes, records, survived = list(by_node), list(by_node.values()), dict[int, bool]()
+    for pair, verdict in decided_pairs(records, verdicts, anywhere=False).items():
+        if (survivor := confirmed_survivor(records, pair, verdict)) is not None:
+            survived |= {
+                nodes[place]: survived.get(nodes[place], True) and place == survivor for place in pair
+            }
+    return survived
+
+
+def _survivor_order(
+    snapshot: GraphSnapshot, node: int, record: Record, survived: bool | None
+) -> tuple[object, ...]:
     lacks = snapshot.profile.nodes["entity"].stub_lacks
     is_stub = bool(lacks) and snapshot.properties[node].keys().isdisjoint(lacks)
     sizes = len(snapshot.labels[node]), len(record.sources), len(record.neighbours), len(record.name)
     return (
+        survived is False,
         is_stub,
         not record.external_id,
+        not survived,
         *(-size for size in sizes),
         record.name,
         snapshot.keys[node] or "",

@@ -11,12 +11,15 @@ from kgwork._base.progress import progress
 from kgwork._base.text import fold_name
 from kgwork._graph.model import Projection, Subgraph
 from kgwork._matching.records import Affinity, Matching, Record
+from kgwork._matching.verdicts import text_digest
 from kgwork._provenance.entity_records import record_of, uninformative
+from kgwork._rules.protocol import Rules
 from kgwork._snapshot.requests import Asking, ReadElements
 from kgwork._snapshot.roles import first_key
-from kgwork._snapshot.snapshot import GraphSnapshot, rows
+from kgwork._snapshot.snapshot import GraphSnapshot, is_outside, rows
 
 _ENTITIES_AT_ONCE = 1_000  # each may hold an embedding
+_DOCUMENTS_AT_ONCE = 100
 
 
 def neighbours_of(snapshot: GraphSnapshot) -> dict[int, set[int]]:
@@ -38,6 +41,37 @@ def lasting_names(snapshot: GraphSnapshot, sources: Collection[int]) -> dict[int
     }
 
 
+def read_digests(rules: Rules, names: Mapping[int, str]) -> Asking[dict[str, str]]:
+    """For each of these sources, by its name: of its own text, or else of its chunks'."""
+    snapshot, chunks = rules.snapshot, defaultdict(set)
+    for holder, is_fact, source, _ in rules.source_references():
+        if not is_fact and source in names and snapshot.roles[holder] == "chunk":
+            chunks[source].add(holder)
+    digests, sources = {}, sorted(names)
+    for first in range(0, len(sources), _DOCUMENTS_AT_ONCE):
+        page = sources[first : first + _DOCUMENTS_AT_ONCE]
+        own = yield from _read_texts(snapshot, page)
+        parts = yield from _read_texts(snapshot, [c for s in page if s not in own for c in chunks[s]])
+        for source in page:
+            texts = [own[source]] if source in own else map(parts.get, chunks[source])
+            digests[names[source]] = text_digest(texts)
+    return digests
+
+
+def _read_texts(snapshot: GraphSnapshot, sources: Collection[int]) -> Asking[dict[int, object]]:
+    """Of those that have one."""
+    specs = {str(role): spec for role, spec in snapshot.profile.nodes.items() if spec.text}
+    spec_of = {source: specs[role] for source in sources if (role := snapshot.roles[source]) in specs}
+    wanted = Projection(frozenset(str(spec.text) for spec in specs.values()))
+    read: Subgraph = yield ReadElements([source for source in spec_of if not is_outside(source)], wanted)
+    found = [(node.id, node.properties) for node in read.nodes]
+    if outside := snapshot.outside:
+        for source in filter(is_outside, spec_of):
+            key = str(snapshot.keys[source])
+            found += [(source, outside.rows(file).get(key, {})) for file in spec_of[source].files]
+    return {source: text for source, values in found if (text := values.get(str(spec_of[source].text)))}
+
+
 def with_affinity_by_name(settings: Matching, names: Iterable[tuple[str, str]]) -> Matching:
     """A record knows its sources by one name each. `names` gives that one, and another."""
     more = [
@@ -54,6 +88,7 @@ def read_records(
     entities: list[int],
     sources: Mapping[int, Collection[str]],
     neighbours: Mapping[int, Collection[int]],
+    digests: Mapping[str, str] | None = None,
 ) -> Asking[dict[int, Record]]:
     """An audit reads only what its profile names, so they are read again. One with no name has no record."""
     profile, spec = snapshot.profile, snapshot.profile.nodes["entity"]
@@ -79,6 +114,7 @@ def read_records(
                     ],
                     tenant=tenant,
                     sources=sources.get(node.id, ()),
+                    digests=digests,
                     # By name, since the neighbours of two duplicates are often duplicates too.
                     neighbours={
                         fold_name(snapshot.names[neighbour]) for neighbour in neighbours.get(node.id, ())
