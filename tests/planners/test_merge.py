@@ -8,7 +8,6 @@ from collections import Counter
 
 import networkx as nx
 import pytest
-from kgwork._base.gc_pause import not_collecting
 
 import kgwork
 from kgwork._apply.batch import BatchRun
@@ -447,6 +446,9 @@ def test_a_merge_is_not_undone_under_a_later_fact_of_the_duplicate(graph):
 def test_no_batch_stays_in_memory_while_the_cycle_collector_is_off(embedded_graph):
     linked(embedded_graph, ("a", "Ada Lovelace", "d1"), ("b", "ada lovelace", "d2"))
     gc.collect()
-    with not_collecting():
+    gc.disable()
+    try:
         merge_all(embedded_graph)
         assert [instance for instance in gc.get_objects() if type(instance) is BatchRun] == []
+    finally:
+        gc.enable()
