@@ -13,7 +13,7 @@ from kgwork._base.progress import progress
 from kgwork._graph.changes import Change, CreateRelationship, DeleteNode, DeleteRelationship, UpdateNode
 from kgwork._graph.model import Node, Relationship, Subgraph
 from kgwork._graph.values import byte_size, is_key
-from kgwork._matching.decisions import confirmed_survivor, decided_pairs, with_decisions
+from kgwork._matching.decisions import with_decisions
 from kgwork._matching.grouping import group
 from kgwork._matching.records import Match, Matching, Record
 from kgwork._matching.resolver import find_matches
@@ -30,6 +30,7 @@ from kgwork._planners.merge.records import (
     read_records,
     with_affinity_by_name,
 )
+from kgwork._planners.merge.survivor_order import fittest_first
 from kgwork._provenance.contributions import SOURCES
 from kgwork._provenance.entity_records import provenance_of
 from kgwork._rules.protocol import Rules
@@ -59,8 +60,7 @@ def plan_merges(draft: Draft, rules: Rules, settings: Matching, verdicts: Sequen
     digests = yield from read_digests(rules, lasting)
     by_node = yield from read_records(snapshot, _candidates(draft, holders), sources, neighbours, digests)
     index = VerdictIndex(verdicts)
-    chosen = _as_confirmed(by_node, index)
-    nodes = sorted(by_node, key=lambda node: _survivor_order(snapshot, node, by_node[node], chosen.get(node)))
+    nodes = fittest_first(snapshot, by_node, index)
     records = [by_node[node] for node in nodes]
     found = _Candidates(nodes, records, origins, neighbours, rules.keys_in_text())
 
@@ -115,35 +115,6 @@ def _candidates(draft: Draft, holders: Mapping[int, set[int]]) -> list[int]:
         if snapshot.protected.isdisjoint(holders.get(node, ()))
         and snapshot.profile.unfinished not in snapshot.properties[node]
     ]
-
-
-def _as_confirmed(by_node: Mapping[int, Record], verdicts: VerdictIndex) -> dict[int, bool]:
-    """For the entities of confirmed merges, whether each survived all of them."""
-    nodes, records, survived = list(by_node), list(by_node.values()), dict[int, bool]()
-    for pair, verdict in decided_pairs(records, verdicts, anywhere=False).items():
-        if (survivor := confirmed_survivor(records, pair, verdict)) is not None:
-            survived |= {
-                nodes[place]: survived.get(nodes[place], True) and place == survivor for place in pair
-            }
-    return survived
-
-
-def _survivor_order(
-    snapshot: GraphSnapshot, node: int, record: Record, survived: bool | None
-) -> tuple[object, ...]:
-    lacks = snapshot.profile.nodes["entity"].stub_lacks
-    is_stub = bool(lacks) and snapshot.properties[node].keys().isdisjoint(lacks)
-    sizes = len(snapshot.labels[node]), len(record.sources), len(record.neighbours), len(record.name)
-    return (
-        survived is False,
-        is_stub,
-        not record.external_id,
-        not survived,
-        *(-size for size in sizes),
-        record.name,
-        snapshot.keys[node] or "",
-        node,
-    )
 
 
 def _holders(rules: Rules) -> Asking[dict[int, set[int]]]:
