@@ -18,11 +18,11 @@ import neo4j
 
 import kgwork
 from devtools import neo4j_server
+from kgwork._base.text import as_json
 from kgwork._graph.connect import open_store
 from kgwork._graph.model import Subgraph
 from kgwork._graph.sqlite.search import stems_of
 from kgwork._graph.store import BODY, NAMES, text_of
-from kgwork._provenance.contributions import as_json
 
 ROUNDS = 7
 TYPES = ("Person", "Place", "Gene", "Company", "Work")

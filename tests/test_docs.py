@@ -22,7 +22,7 @@ from kgwork._graph.connect import open_store
 from kgwork._plan.kinds import KINDS
 from kgwork._profiles import schema
 from kgwork._runs.settings import Settings, read_settings
-from kgwork._workbench.lab import copy_notebooks
+from kgwork._workbench.notebooks import copy_notebooks
 from tests.helpers import corpora, frameworks, lightrag_folders
 from tests.helpers.graphs import add, age_runs, audit, damaged, edit, node, planned, settings
 

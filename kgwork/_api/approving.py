@@ -218,10 +218,8 @@ def rejected_since(
 def reject_undone(path: Path, numbers: Collection[int], comment: str) -> None:
     plan = folder.read_plan(path, folder.read_summary(path).plan)
     review = Review(reviewer="kgwork undo", at="", recorded=folder.exactly_now())
-    earlier, rejection = (
-        rejected_in(plan, *folder.decision_files(path)),
-        Rejection(review.reviewer, review.recorded, comment),
-    )
+    earlier = rejected_in(plan, *folder.decision_files(path))
+    rejection = Rejection(review.reviewer, review.recorded, comment)
     _remember(
         path, plan, review, {number: earlier.get(number, [rejection]) for number in numbers}, set(numbers)
     )

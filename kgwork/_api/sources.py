@@ -92,10 +92,10 @@ def _named(given: str, documents: list[Node]) -> Node:
         if found:
             return found[0]
     known = {
-        str(document.properties[f])
+        str(document.properties[field])
         for document in documents
-        for f in ("id", "name")
-        if f in document.properties
+        for field in ("id", "name")
+        if field in document.properties
     }
     near = [repr(name) for name in difflib.get_close_matches(given, known)]
     way_out = f"The nearest: {', '.join(near)}" if near else "`kgwork source list` shows them all"

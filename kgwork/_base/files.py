@@ -134,9 +134,9 @@ def read_text(path: Path, mebibytes: int = 1024) -> str:
         raise KgworkError(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
 
 
-def read_json(path: Path, shape: type[T], version: int, way_out: str = _RESTORE, mebibytes: int = 2**20) -> T:
+def read_json(path: Path, shape: type[T], version: int) -> T:
     """What kgwork wrote itself has no limit to speak of."""
-    return decode_json(read_text(path, mebibytes), path, shape, version, way_out)
+    return decode_json(read_text(path, mebibytes=2**20), path, shape, version)
 
 
 def decode_json(content: bytes | str, path: Path, shape: type[T], version: int, way_out: str = _RESTORE) -> T:

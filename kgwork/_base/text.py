@@ -1,7 +1,9 @@
-"""How names are compared, and how text is kept from running in a spreadsheet."""
+"""How names are compared, and how values are written as JSON or for a spreadsheet."""
 
 import re
 import unicodedata
+
+import msgspec
 
 _ACCENTS = re.compile("[\u0300-\u036f]")
 _STRAIGHT_QUOTES = {"\u2018": "'", "\u2019": "'", "\u201c": '"', "\u201d": '"'}
@@ -25,6 +27,10 @@ def fold_for_search(text: str) -> str:
         for curly, straight in _STRAIGHT_QUOTES.items():
             text = text.replace(curly, straight)
     return fold_name(text)
+
+
+def as_json(value: object) -> str:
+    return msgspec.json.encode(value).decode()
 
 
 def csv_cell(value: object) -> object:

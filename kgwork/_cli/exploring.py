@@ -11,7 +11,7 @@ from kgwork._base.deferred import pd
 from kgwork._base.errors import counted
 from kgwork._cli.options import Command, Group, graph_option
 from kgwork._report.words import hit_details, hit_origin, one_line, shortened
-from kgwork._workbench.lab import open_lab
+from kgwork._workbench.notebooks import open_lab
 
 _LONGEST_SENTENCE = 600
 

@@ -18,8 +18,16 @@ from kgwork._provenance.contributions import ENTITY, OWNER, VALUES, Contribution
 CHECKSUMS = "kgwork_checksums"
 # kgwork finds things by these, so they are always as the latest version has them.
 _BOOKKEEPING = frozenset(["id", "entity_id", "template_id", "chunk_id", "chunk_index", OWNER, VALUES])
-_OF_AN_INGEST = ("corpus", "corpus_location", "corpus_options", "document_id", "path", "fingerprint")
-_UNCHECKED = frozenset([*_BOOKKEEPING, *_OF_AN_INGEST, OWN_NAMES, "enabled"])
+OF_AN_INGEST = (
+    "corpus",
+    "corpus_location",
+    "corpus_options",
+    "document_options",
+    "document_id",
+    "path",
+    "fingerprint",
+)
+_UNCHECKED = frozenset([*_BOOKKEEPING, *OF_AN_INGEST, OWN_NAMES, "enabled"])
 _FEWEST_DIMENSIONS = 32  # a shorter list of numbers may be a place or a series
 _encode = msgspec.json.Encoder(enc_hook=repr).encode
 
@@ -33,6 +41,10 @@ class Kept:
 
     def note_edits(self, name: str, by_person: Properties, given: Properties) -> None:
         self.edits += [f"{edit} of {name}" for edit in overruled(by_person, given)]
+
+
+def shown(node: Node) -> str:
+    return str(node.properties.get("name", node.properties.get("id")))
 
 
 def with_checksums(properties: Properties) -> Properties:
@@ -80,9 +92,9 @@ def edited_values(entity: Properties, contributions: Sequence[Contribution]) -> 
     }
 
 
-def was_worked_on(entity: Node, contributions: Sequence[Contribution], withdrawal: Properties) -> bool:
+def was_worked_on(entity: Node, contributions: Sequence[Contribution], taken_out: Properties) -> bool:
     """Whether more than its given name and type is left of an entity, once its sources' values are out."""
-    left, given = edited(entity.properties, withdrawal), combined(contributions, entity.properties.get("id"))
+    left, given = edited(entity.properties, taken_out), combined(contributions, entity.properties.get("id"))
     # One whose link was lost has no record of these.
     filled = {"name": left.get("name"), "type": left.get("type"), "definition": left.get("name")}
     return entity.labels != (ENTITY,) or any(

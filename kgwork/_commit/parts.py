@@ -2,15 +2,16 @@
 
 from kgwork._commit.edits import (
     CHECKSUMS,
+    OF_AN_INGEST,
     Kept,
     by_hand,
     is_as_written,
     overruled,
     persons_work,
+    shown,
     with_checksums,
 )
 from kgwork._commit.input.version import OWN_NAMES
-from kgwork._commit.node_names import shown
 from kgwork._graph.model import Node
 from kgwork._graph.values import Properties, same
 from kgwork._provenance.contributions import ENTITY, OWNER, REMOVED_FROM
@@ -27,19 +28,11 @@ _YIELDING = (
     "description",
     "properties",
     # Of an ingest. They go when a plain commit takes the source over.
-    *(
-        "corpus",
-        "corpus_location",
-        "corpus_options",
-        "document_options",
-        "document_id",
-        "path",
-        "title",
-        "address",
-        "fingerprint",
-        "extractor",
-        "mentions",
-    ),
+    *OF_AN_INGEST,
+    "title",
+    "address",
+    "extractor",
+    "mentions",
 )
 _ON_PARTS = ("id", OWNER, "chunk_index", "status", "text", "kind")  # of chunks and templates
 

@@ -4,10 +4,10 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 
+from kgwork._base.errors import KgworkError
 from kgwork._base.text import fold_name
 from kgwork._commit.edits import CHECKSUMS
 from kgwork._commit.input.version import Version
-from kgwork._commit.node_names import SourceRefusedError
 from kgwork._graph.model import Lookup, Node, Relationship
 from kgwork._graph.store import Transaction
 from kgwork._graph.values import Properties
@@ -33,6 +33,10 @@ LOOKUPS = (
     Lookup(ENTITY, "external_id"),
     Lookup(None, OWNER, relationships=True),  # Neo4j has no index across types, and goes by the ends
 )
+
+
+class SourceRefusedError(KgworkError):
+    """Something in the graph is in the way of this source, and of no other."""
 
 
 @dataclass
@@ -79,9 +83,8 @@ def read_previous(transaction: Transaction, version: Version, protect: Sequence[
         is_restored = not link.properties and source in sources_shown(entities[link.start].properties)
         if given or is_restored or CHECKSUMS in link.properties:
             previous.links.append(link)
-    own = {link.start for link in previous.links} | {
-        n for n in led & entities.keys() if _is_committed(entities[n])
-    }
+    own = {link.start for link in previous.links}
+    own |= {node for node in led & entities.keys() if _is_committed(entities[node])}
     previous.entities = {n: entities[n] for n in sorted({*own, *previous.node_of.values()})}
     if document or own or any(parts.values()):
         for owner in source, REMOVED_FROM + source:
@@ -114,7 +117,7 @@ def others_contributions(
     wanted = {source for node, sources in shown.items() if node not in whole for source in sources}
     documents = transaction.find(Lookup(DOCUMENT, "id"), wanted) if wanted else []
     document_of = {str(key): node for key, node in documents}
-    pairs = {(n, document_of[link]) for n in shown.keys() - whole for link in shown[n] if link in document_of}
+    pairs = {(n, document_of[key]) for n in shown.keys() - whole for key in shown[n] if key in document_of}
     found = defaultdict(list)
     for link in [*transaction.relationships_from(whole, LINK), *transaction.relationships_between(pairs)]:
         if link.type == LINK and (given := contribution_in(link.properties)) and given.source != source:
@@ -129,9 +132,9 @@ def _merged_away(
     absent = [claim for claim in version.claims if claim.id not in present and claim.id not in version.apart]
     confirmed = by_key(transaction, ENTITY, set(version.resolved.values())) if version.resolved else {}
     found = {
-        node.id: confirmed[key] for node in absent if (key := version.resolved.get(node.id)) in confirmed
+        claim.id: confirmed[key] for claim in absent if (key := version.resolved.get(claim.id)) in confirmed
     }
-    external = {_external(node.values): node.id for node in absent if "external_id" in node.values}
+    external = {_external(claim.values): claim.id for claim in absent if "external_id" in claim.values}
     holders = (
         transaction.find(Lookup(ENTITY, "external_id"), {key for _, key in external}) if external else []
     )

@@ -2,8 +2,7 @@
 
 from collections.abc import Collection
 
-from kgwork._commit.edits import CHECKSUMS, Kept, by_hand, overruled, persons_work, with_checksums
-from kgwork._commit.node_names import shown
+from kgwork._commit.edits import CHECKSUMS, Kept, by_hand, overruled, persons_work, shown, with_checksums
 from kgwork._graph.changes import ALWAYS
 from kgwork._graph.model import Relationship, edited
 from kgwork._graph.recorder import Recorder

@@ -6,24 +6,21 @@ unchanged source changes nothing. The steps work in memory, and the store is wri
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from typing import TypeAlias
+from operator import attrgetter
 
-from kgwork._commit.edits import (
-    Kept,
-    edited_values,
-    was_worked_on,
-)
+from kgwork._base.text import as_json
+from kgwork._commit.edits import Kept, edited_values, shown, was_worked_on
 from kgwork._commit.input.notes import COUNTERS
 from kgwork._commit.input.version import ON_FACTS, Claim, Version, cited
-from kgwork._commit.node_names import NodeNames, SourceRefusedError, shown
 from kgwork._commit.parts import differences, emptied, in_place_of, is_edited_part, rewritten
-from kgwork._commit.previous import others_contributions, read_previous
+from kgwork._commit.previous import SourceRefusedError, others_contributions, read_previous
 from kgwork._commit.relationships import Relationships
 from kgwork._graph.model import Node, Projection, Relationship
 from kgwork._graph.recorder import Recorder, UnrestorableError
 from kgwork._graph.store import Transaction
-from kgwork._graph.values import Properties, same
+from kgwork._graph.values import Properties, is_key, same
 from kgwork._plan.conditions import Condition, OtherSourcesUnchanged
+from kgwork._plan.repair import Identity
 from kgwork._profiles.schema import Selector
 from kgwork._provenance.contributions import (
     CHUNK,
@@ -39,7 +36,6 @@ from kgwork._provenance.contributions import (
     TRACKING,
     VALUES,
     Contribution,
-    as_json,
     combined,
     contribution_in,
     contributions_in,
@@ -59,10 +55,30 @@ STEPS = (
     "Removing what is gone",
     "Recording the statistics",
 )
-OnStep: TypeAlias = Callable[[int], object]
 
 _VERSION = "version_digest"
 _ON_LINKS = {*ON_FACTS, VALUES, "entity_id"}
+
+
+class _NodeNames:
+    """Gives each node that a commit changes a name in its run, and an identity by which undo finds it."""
+
+    def __init__(self, free_names: Iterator[int]) -> None:
+        self.identities: dict[int, Identity] = {}  # by name
+        self._free_names = free_names
+        self._names: dict[int, int] = {}
+
+    def name_of(self, node: Node) -> int:
+        if node.id not in self._names:
+            if not is_key(key := node.properties.get("id")):
+                raise SourceRefusedError(
+                    f"The node {shown(node)} has lost its id, so undo could not find it. Give it one."
+                )
+            ours = (label for label in (DOCUMENT, CHUNK, ENTITY, TEMPLATE) if label in node.labels)
+            label = next(ours, None) or next(iter(node.labels), None)
+            self._names[node.id] = name = next(self._free_names)
+            self.identities[name] = Identity(shown(node), node.id, label, "id", key)
+        return self._names[node.id]
 
 
 class Replacement:
@@ -75,7 +91,7 @@ class Replacement:
         now: str,
     ) -> None:
         self._transaction, self._version, self._protect, self._now = transaction, version, protect, now
-        self._names = NodeNames(free_names)
+        self._names = _NodeNames(free_names)
         self._recorder = Recorder(self._names.name_of)
         self._kept = Kept()
         self._worked_on: set[int] = set()  # entities that no source claims any more
@@ -87,7 +103,7 @@ class Replacement:
         self.changes, self.identities = self._recorder.changes, self._names.identities
         self.to_undo: list[Condition] = []
 
-    def run(self, on_step: OnStep, *, writing: bool = True) -> None:
+    def run(self, on_step: Callable[[int], object], *, writing: bool = True) -> None:
         """Without `writing` it only records, for a dry run."""
         try:
             self._take_steps(on_step)
@@ -106,7 +122,7 @@ class Replacement:
         nodes = (self._recorder.nodes[self._previous.node_of[claim.id]] for claim in self._version.claims)
         return [node.properties.get("id", "") for node in nodes]
 
-    def _take_steps(self, on_step: OnStep) -> None:
+    def _take_steps(self, on_step: Callable[[int], object]) -> None:
         version, recorder = self._version, self._recorder
         on_step(1)
         self._previous = previous = read_previous(self._transaction, version, self._protect)
@@ -177,20 +193,20 @@ class Replacement:
         ]
         others = others_contributions(self._transaction, source, altered)
         edits, unclaimed = {}, []
-        for element in altered:
-            old = before[element.id] or _as_it_stands(element, source, after[element.id])
-            rest = others.get(element.id, [])
-            key, new = element.properties.get("id"), after[element.id] + rest
-            edits[element.id] = restated(element.properties, old + rest, new, embeddings.get(element.id))
+        for entity in altered:
+            old = before[entity.id] or _as_it_stands(entity, source, after[entity.id])
+            rest = others.get(entity.id, [])
+            key, new = entity.properties.get("id"), after[entity.id] + rest
+            edits[entity.id] = restated(entity.properties, old + rest, new, embeddings.get(entity.id))
             if new:
-                name = self._names.name_of(element)
+                name = self._names.name_of(entity)
                 self.to_undo.append(OtherSourcesUnchanged(name, (source,), others_digest(key, rest, ())))
-                held = edited_values(element.properties, old + rest)
-                self._kept.note_edits(shown(element), held, combined(after[element.id], key))
+                held = edited_values(entity.properties, old + rest)
+                self._kept.note_edits(shown(entity), held, combined(after[entity.id], key))
             else:
-                unclaimed.append(element)
-                if was_worked_on(element, old, edits[element.id]):
-                    self._worked_on.add(element.id)
+                unclaimed.append(entity)
+                if was_worked_on(entity, old, edits[entity.id]):
+                    self._worked_on.add(entity.id)
         return edits, unclaimed
 
     def _rank(self, claim: Claim, node: Node, earlier: Sequence[Contribution]) -> None:
@@ -267,9 +283,8 @@ class Replacement:
 
     def _record_statistics(self, document: int) -> None:
         version = self._version
-        citations = sum(len(c.citations) for c in version.claims) + sum(
-            len(f.citations) for f in version.facts
-        )
+        citations = sum(len(claim.citations) for claim in version.claims)
+        citations += sum(len(fact.citations) for fact in version.facts)
         figures: Properties = {
             _VERSION: version.digest,
             COMMITTED: sum(len(chunk["text"]) for chunk in version.chunks),
@@ -286,9 +301,8 @@ class Replacement:
 
 
 def _alike(before: list[Contribution], after: list[Contribution]) -> bool:
-    return bool(before) and same(
-        sorted(before, key=lambda c: c.entity), sorted(after, key=lambda c: c.entity)
-    )
+    by_entity = attrgetter("entity")
+    return bool(before) and same(sorted(before, key=by_entity), sorted(after, key=by_entity))
 
 
 def _as_it_stands(entity: Node, source: str, arriving: Sequence[Contribution]) -> list[Contribution]:
@@ -297,11 +311,8 @@ def _as_it_stands(entity: Node, source: str, arriving: Sequence[Contribution]) -
     if properties.get(OWNER) != source:
         return []
     names = {*TRACKING, *(name for contribution in arriving for name in contribution.values)} - {"embedding"}
-    return [
-        Contribution(
-            source, properties.get("id", ""), {name: properties[name] for name in names if name in properties}
-        )
-    ]
+    values = {name: properties[name] for name in names if name in properties}
+    return [Contribution(source, properties.get("id", ""), values)]
 
 
 def _has_other_evidence(node: Node, edits: Properties) -> bool:

@@ -10,6 +10,7 @@ from msgspec import Struct
 from tenacity import retry, retry_if_exception_type, stop_after_attempt, wait_chain, wait_fixed
 
 from kgwork._base.stop import pause
+from kgwork._base.text import as_json
 from kgwork._base.user_code import breakage, load_file
 from kgwork._commit.input.properties import EXTRACTION_METHOD
 from kgwork._ingest.extractors.api import scored
@@ -17,7 +18,6 @@ from kgwork._ingest.extractors.found import Annotation, Extractor, Text
 from kgwork._ingest.job import HaltError, Item, PassingError
 from kgwork._ingest.protocol import DocumentId, PipelineLogic
 from kgwork._ingest.structure.passages import Passage, groups_of
-from kgwork._provenance.contributions import as_json
 
 T = TypeVar("T")
 

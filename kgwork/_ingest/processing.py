@@ -10,10 +10,10 @@ from tenacity import retry, retry_if_exception_type, stop_after_attempt
 from kgwork._base.errors import KgworkError, Stopped
 from kgwork._base.files import in_words, now
 from kgwork._base.stop import abandonable, checkpoint
-from kgwork._base.text import fold_for_search
+from kgwork._base.text import as_json, fold_for_search
 from kgwork._commit.input.version import Pipeline, Version, version_of
 from kgwork._commit.matches import try_to_propose
-from kgwork._commit.node_names import SourceRefusedError
+from kgwork._commit.previous import SourceRefusedError
 from kgwork._commit.steps import Replacement
 from kgwork._graph.store import Store, WriteRejectedError
 from kgwork._ingest import parsing
@@ -31,7 +31,6 @@ from kgwork._ingest.urls import is_url
 from kgwork._matching.verdicts import VerdictIndex
 from kgwork._profiles.detect import load_profile
 from kgwork._profiles.schema import Profile
-from kgwork._provenance.contributions import as_json
 from kgwork._search.indexing import try_to_update_index
 
 _EXTRACTORS = {"names": names_extractor, "ner": ner_extractor, "llm": llm_extractor, "api": api_extractor}

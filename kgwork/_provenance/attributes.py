@@ -6,6 +6,7 @@ from typing import TypeAlias
 
 import msgspec
 
+from kgwork._base.text import as_json
 from kgwork._graph.values import Value
 from kgwork._provenance.references import Reference, Resolver
 
@@ -90,7 +91,7 @@ def with_entity_renamed(attribute: Value, old: str, new: str, resolver: Resolver
             if (reference.state, reference.role, reference.key) == ("live", "entity", old):
                 start = reference.start + reference.text.index("://") + len("://")
                 text = text[:start] + new + text[start + len(old) :]
-        return string[0] if text == before else _json(text)
+        return string[0] if text == before else as_json(text)
 
     return attribute if read_attribute(attribute, resolver) is None else _STRING.sub(renamed, attribute)
 
@@ -140,14 +141,14 @@ def _prune_entry(raw: msgspec.Raw, resolver: Resolver, is_dead: IsDead) -> str:
     if stored.get("source_id", "null") != "null":
         source_id = _decode_string(stored["source_id"])
         if (shorter := _prune_source_id(source_id, resolver, is_dead)) != source_id:
-            pruned["source_id"] = _json(shorter)
+            pruned["source_id"] = as_json(shorter)
     if _may_mention(stored.get("value", "")):
         pruned["value"] = _STRING.sub(
             lambda string: _prune_string(string, resolver, is_dead), stored["value"]
         )
     if pruned == stored:
         return bytes(raw).decode()
-    return "{" + ", ".join(f"{_json(name)}: {value}" for name, value in pruned.items()) + "}"
+    return "{" + ", ".join(f"{as_json(name)}: {value}" for name, value in pruned.items()) + "}"
 
 
 def _prune_source_id(source_id: str, resolver: Resolver, is_dead: IsDead) -> str:
@@ -177,8 +178,4 @@ def _prune_string(string: re.Match[str], resolver: Resolver, is_dead: IsDead) ->
     forgotten = any(reference.state != "dead" for reference in dead)
     if forgotten and not _cuts_cleanly(text, resolver.in_text(text), dead, resolver):  # then those stay
         dead = [reference for reference in dead if reference.state == "dead"]
-    return _json(_cut(text, dead)) if dead else string[0]
-
-
-def _json(text: str) -> str:
-    return msgspec.json.encode(text).decode()
+    return as_json(_cut(text, dead)) if dead else string[0]

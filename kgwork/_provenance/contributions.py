@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 import msgspec
 
+from kgwork._base.text import as_json
 from kgwork._graph.model import Probe, Relationship
 from kgwork._graph.store import Store
 from kgwork._graph.values import Properties, Value, digest, same
@@ -62,10 +63,6 @@ def merges_in(properties: Properties) -> list[OnRecord]:
         return msgspec.json.decode(properties.get(MERGED_FROM, "[]"), type=list[OnRecord])
     except (TypeError, msgspec.DecodeError):
         return []
-
-
-def as_json(value: object) -> str:
-    return msgspec.json.encode(value).decode()
 
 
 def owner_of(properties: Properties) -> str | None:
@@ -160,19 +157,14 @@ def restated(
             edits[name] = becomes
     if isinstance(entity.get("aliases", []), list) and _spellings(old) != _spellings(new):
         spellings = _merged(_spellings(entity), _spellings(old), _spellings(new))
-        edits["aliases"] = [
-            spelling for spelling in spellings if spelling != (entity | edits).get("name")
-        ] or None
+        shown = (entity | edits).get("name")
+        edits["aliases"] = [spelling for spelling in spellings if spelling != shown] or None
     return {name: edits[name] for name in sorted(edits) if not same(edits[name], entity.get(name))}
 
 
 def others_digest(entity: Value, contributions: Iterable[Contribution], sources: Collection[str]) -> str:
     """Of what would show without these sources. While that stays, so does the way to take them out."""
-    return digest(
-        combined(
-            (contribution for contribution in contributions if contribution.source not in sources), entity
-        )
-    )
+    return digest(combined((given for given in contributions if given.source not in sources), entity))
 
 
 def _spellings(values: Properties) -> list[str]:
@@ -186,11 +178,8 @@ def without_sources(
     if not any(link.end in documents for link in links):
         return {}
     given = [(link.end, contribution) for link in links if (contribution := contribution_in(link.properties))]
-    return restated(
-        entity,
-        [contribution for _, contribution in given],
-        [contribution for end, contribution in given if end not in documents],
-    )
+    left = [contribution for end, contribution in given if end not in documents]
+    return restated(entity, [contribution for _, contribution in given], left)
 
 
 def combined(contributions: Iterable[Contribution], entity: Value) -> Properties:

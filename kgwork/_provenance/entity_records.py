@@ -52,6 +52,7 @@ def record_of(
     vector = next(
         (vector for vector in vectors if type(vector) is list and {*map(type, vector)} == {float}), None
     )
+    prose = " ".join(text for field in spec.prose if type(text := properties.get(field)) is str)
     return Record(
         name,
         "" if fold_name(kind) == "unknown" else kind,
@@ -62,9 +63,7 @@ def record_of(
         frozenset(neighbours),
         dict(_evidence(name, properties, ignored)),
         None if vector is None else np.array(vector, np.float32),
-        " ".join(text for field in spec.prose if type(text := properties.get(field)) is str)[
-            :_LONGEST_DESCRIPTION
-        ],
+        prose[:_LONGEST_DESCRIPTION],
         digests,
     )
 

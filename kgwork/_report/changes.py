@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import msgspec
 
+from kgwork._base.text import as_json
 from kgwork._graph.changes import (
     Change,
     CreateNode,
@@ -39,25 +40,22 @@ def show(change: Change, nodes: Mapping[int, Identity]) -> Iterator[Shown]:
             yield Shown("create", "relationship", edge_name(edge, nodes), None, None, edge.properties)
         case DeleteRelationship(edge=edge):
             yield Shown("delete", "relationship", edge_name(edge, nodes), None, edge.properties, None)
-        case UpdateNode():
+        case UpdateNode(node=node):
             for name, before in change.before.items():
-                yield Shown("update", "node", nodes[change.node].name, name, before, change.after[name])
-        case RelabelNode():
-            yield Shown(
-                "update", "node", nodes[change.node].name, "(labels)", [*change.before], [*change.after]
-            )
+                yield Shown("update", "node", nodes[node].name, name, before, change.after[name])
+        case RelabelNode(node=node):
+            yield Shown("update", "node", nodes[node].name, "(labels)", [*change.before], [*change.after])
         case RetypeRelationship(edge=edge):
             yield Shown("update", "relationship", edge_name(edge, nodes), "(type)", edge.type, change.after)
         case _:
+            subject = edge_name(change.edge, nodes)
             for name, before in change.before.items():
-                yield Shown(
-                    "update", "relationship", edge_name(change.edge, nodes), name, before, change.after[name]
-                )
+                yield Shown("update", "relationship", subject, name, before, change.after[name])
 
 
 def as_text(value: Value) -> str:
     shown = plain(value)
-    return shown if isinstance(shown, str) else msgspec.json.encode(shown).decode()
+    return shown if isinstance(shown, str) else as_json(shown)
 
 
 def as_items(value: Value) -> list[str]:

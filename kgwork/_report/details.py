@@ -103,18 +103,16 @@ def deleted_nodes(plan: Plan) -> set[int]:
 
 def details_of(repair: Repair, plan: Plan, deleted: set[int], room: Room) -> Details:
     if repair.merge:
-        reasons = [shortened(brief(line), 3 * room.characters) for line in repair.merge.reasons]
+        reasons = [clipped_line(line, room) for line in repair.merge.reasons]
         return Details(reasons, comparison=_comparison(repair.merge, plan.profile.merge.separator, room))
     evidence = list(dict.fromkeys(_evidence(repair, plan)))
-    details = Details([shortened(brief(line), 3 * room.characters) for line in _some(evidence, room.items)])
+    details = Details([clipped_line(line, room) for line in _some(evidence, room.items)])
     last, changes = repair.changes[-1], repair.changes
     if isinstance(last, DeleteNode | DeleteRelationship):
         centre = last.node if isinstance(last, DeleteNode) else last.edge.start
         edges = [change.edge for change in changes if isinstance(change, DeleteRelationship)]
-        details.centre, details.centre_goes = (
-            clipped(plan.nodes[centre].name, room),
-            isinstance(last, DeleteNode),
-        )
+        details.centre = clipped(plan.nodes[centre].name, room)
+        details.centre_goes = isinstance(last, DeleteNode)
         details.around = [
             _neighbour(edge, centre, plan, deleted, room) for edge in edges[: room.relationships]
         ]
@@ -124,19 +122,14 @@ def details_of(repair: Repair, plan: Plan, deleted: set[int], room: Room) -> Det
             details.edits.append(_edit(shown, plan, room))
         else:
             properties = _properties(shown.after if shown.action == "create" else shown.before, room)
-            details.elements.append(
-                ShownElement(shown.action, shortened(brief(shown.name), 3 * room.characters), properties)
-            )
+            details.elements.append(ShownElement(shown.action, clipped_line(shown.name, room), properties))
     return details
 
 
 def _comparison(merge: Merge, separator: str, room: Room) -> Comparison:
     def shown(value: Value) -> str:
-        return (
-            ""
-            if value is None
-            else shortened(brief(as_text(value).replace(separator, "\n")), min(room.characters, _COMPARED))
-        )
+        text = "" if value is None else as_text(value).replace(separator, "\n")
+        return shortened(brief(text), min(room.characters, _COMPARED))
 
     def side(whole: Side) -> Side:
         lists = {
@@ -222,19 +215,19 @@ def _marked(items: list[str], others: list[str], room: Room) -> Items:
     """Where not all fit, those that change are shown."""
     own, other = set(items), set(others)
     chosen = sorted(sorted(range(len(items)), key=lambda place: items[place] in other)[: room.items])
-    rivals = [other for other in others if other not in own][: room.items]
-    marked = [(_near_difference(items[place], rivals, room), items[place] not in other) for place in chosen]
+    new = [item for item in others if item not in own][: room.items]
+    marked = [(_near_difference(items[place], new, room), items[place] not in other) for place in chosen]
     changed = sum(item not in other for item in items) - sum(changes for _, changes in marked)
     if left := len(items) - len(marked):
         marked.append((f"… and {left:,} more" + (f", of which {changed:,} change" if changed else ""), False))
     return marked
 
 
-def _near_difference(item: str, rivals: list[str], room: Room) -> str:
+def _near_difference(item: str, others: list[str], room: Room) -> str:
     """A long value is shown from just before the place where it changes."""
     if len(item) <= room.characters:
         return brief(item)
-    same = max((sum(takewhile(bool, map(eq, item, rival))) for rival in rivals), default=0)
+    same = max((sum(takewhile(bool, map(eq, item, other))) for other in others), default=0)
     start = min(max(same - room.characters // 3, 0), len(item) - room.characters)
     return ("…" if start else "") + clipped(item[start:], room)
 
@@ -251,3 +244,8 @@ def _some(lines: list[str], count: int) -> list[str]:
 
 def clipped(text: str, room: Room) -> str:
     return shortened(brief(text), room.characters)
+
+
+def clipped_line(text: str, room: Room) -> str:
+    """A sentence has the room of three values."""
+    return shortened(brief(text), 3 * room.characters)

@@ -39,9 +39,8 @@ def needing_attention(runs: Sequence[Listed]) -> list[Listed]:
             needing.append(run)
         elif run.state.corpus is not None:
             is_latest = (corpus := (run.state.graph, run.state.corpus)) not in corpora
-            needing += (
-                [run] if is_latest and stage == "ingested" and (run.state.set_aside or run.state.gone) else []
-            )
+            if is_latest and stage == "ingested" and (run.state.set_aside or run.state.gone):
+                needing.append(run)
             corpora.add(corpus)
         elif run.state.of_commit:
             needing += [run] if stage == "failed" and run.state.graph not in committed else []

@@ -21,9 +21,7 @@ from kgwork._runs.files import RunFiles
 from kgwork._runs.state import State
 from kgwork._runs.summary import Summary
 
-FindingLine: TypeAlias = tuple[
-    str, str, bool
-]  # of a list of findings: a subject, a detail, and whether it is new
+FindingLine: TypeAlias = tuple[str, str, bool]  # a subject, a detail, and whether it is new
 
 PIECE = 500  # repairs
 LINES_AS_HTML = 500  # of each list; its other lines are packed
@@ -138,26 +136,23 @@ def render_report(run: RunFiles) -> Iterator[str]:
         "details": packed.details,
         "lines": pack_lines(lists),
     }
-    return (
-        templates()
-        .get_template("report.html")
-        .generate(
-            run=run,
-            summary=summary,
-            state=run.state,
-            after=None if run.journal.undoing else run.state.after,
-            lists=lists,
-            lines_as_html=LINES_AS_HTML,
-            approvals=_approvals(run),
-            abridged=packed.room if packed.room != AMPLE else None,
-            plain=[
-                (row_of(repair, run, _PLAIN_ROOM), details_of(repair, run.plan, deleted, _PLAIN_ROOM))
-                for repair in run.plan.repairs[:_PLAIN_REPAIRS]
-            ],
-            data=data,
-            script=script,
-            script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
-        )
+    template = templates().get_template("report.html")
+    return template.generate(
+        run=run,
+        summary=summary,
+        state=run.state,
+        after=None if run.journal.undoing else run.state.after,
+        lists=lists,
+        lines_as_html=LINES_AS_HTML,
+        approvals=_approvals(run),
+        abridged=packed.room if packed.room != AMPLE else None,
+        plain=[
+            (row_of(repair, run, _PLAIN_ROOM), details_of(repair, run.plan, deleted, _PLAIN_ROOM))
+            for repair in run.plan.repairs[:_PLAIN_REPAIRS]
+        ],
+        data=data,
+        script=script,
+        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
     )
 
 

@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from kgwork._graph.changes import DeleteNode, DeleteRelationship
 from kgwork._plan.repair import Repair, needs_a_person
-from kgwork._report.details import Room, clipped
+from kgwork._report.details import Room, clipped, clipped_line
 from kgwork._report.words import brief, shortened, when
 from kgwork._review.approval import same_reviewer
 from kgwork._runs.files import RunFiles
@@ -39,16 +39,16 @@ def row_of(
     repair: Repair, run: RunFiles, room: Room, survivors: Mapping[int, int] | None = None
 ) -> RepairRow:
     """`survivors` are those of decisions that are not recorded yet."""
-    status, limit = run.statuses[repair.id], 3 * room.characters
+    status = run.statuses[repair.id]
     row = RepairRow(
         repair.id,
         repair.kind,
-        shortened(brief(repair.subject), limit),
-        shortened(brief(repair.reason), limit),
+        clipped_line(repair.subject, room),
+        clipped_line(repair.reason, room),
         status.word,
         len(repair.changes),
         removes=isinstance(repair.changes[-1], DeleteNode | DeleteRelationship),
-        notes=[shortened(note, limit) for note in repair.notes],
+        notes=[shortened(note, 3 * room.characters) for note in repair.notes],
         needs=repair.needs,
         doubtful=needs_a_person(repair),
         why=brief(status.reason),

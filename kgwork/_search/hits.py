@@ -26,6 +26,7 @@ from kgwork._provenance.uris import root_document_id
 
 MOST_WORDS = 12  # Neo4j limits the clauses of a query
 _FUSION = 60  # the usual constant of reciprocal rank fusion
+_AROUND = 120  # characters on each side of a word, in an excerpt
 _READ = Projection(TEXT.names | {"id", "sentences", "kind", OWNER})
 _OF_DOCUMENTS = Projection(frozenset(["id", "name", ENABLED]))
 
@@ -92,12 +93,8 @@ def _hits(
         has_words = node.id in worded and (not disabled or _keeps_words(node.properties, shown, words))
         if has_words or node.id in meant:
             matched = "meaning" if not has_words else "both" if node.id in meant else "words"
-            hits.append(
-                (
-                    node.id,
-                    _hit(transaction, Node(node.id, node.labels, shown), links, enabled, words, matched),
-                )
-            )
+            hit = _hit(transaction, Node(node.id, node.labels, shown), links, enabled, words, matched)
+            hits.append((node.id, hit))
         if len(hits) == limit:
             break
     return hits
@@ -153,14 +150,8 @@ def _hit(
     else:
         kind, detail, chunk, sentence = "chunk", "", key, best_sentence(values, words)
     source = str(document.get("id", ""))
-    names = (
-        str(values.get("name", key)),
-        str(detail),
-        str(sentence),
-        source,
-        str(document.get("name", source)),
-    )
-    return Hit(kind, *names, chunk, key, matched)
+    name, source_name = str(values.get("name", key)), str(document.get("name", source))
+    return Hit(kind, name, str(detail), str(sentence), source, source_name, chunk, key, matched)
 
 
 def _support(
@@ -172,7 +163,7 @@ def _support(
 ) -> tuple[Properties, str, str]:
     """The document, chunk and sentence of the citation that has most of the words."""
     ordered = sorted(
-        (link for link in links if link.end in documents), key=lambda e: str(documents[e.end].get("id"))
+        (link for link in links if link.end in documents), key=lambda link: str(documents[link.end].get("id"))
     )
     cited = [
         (documents[link.end], citation) for link in ordered for citation in citations_in(link.properties)
@@ -190,9 +181,6 @@ def _support(
         if overlap(sentence := best_sentence(chunk.properties, names), names):
             return document, chunk.properties["id"], sentence
     return document, citation.get("chunk_id", ""), ""
-
-
-_AROUND = 120  # characters
 
 
 def plain(text: str) -> str:

@@ -18,6 +18,8 @@ from kgwork._graph.values import digest
 from kgwork._provenance.contributions import was_committed_to
 
 _TEXTS_AT_ONCE = 64  # few enough for `maintain` to stop soon
+_WEIGHTS = "onnx/model.onnx"
+_FILES = [_WEIGHTS, "config.json", "tokenizer.json", "tokenizer_config.json", "special_tokens_map.json"]
 
 log = logging.getLogger("kgwork")
 
@@ -57,10 +59,6 @@ def try_to_update_index(store: Store, model: str | None, among: Collection[int] 
 def should_have_index(store: Store) -> bool:
     """A graph that was committed to should, even if making it failed. Another gets one only on request."""
     return store.search_index().exists() or was_committed_to(store)
-
-
-_WEIGHTS = "onnx/model.onnx"
-_FILES = [_WEIGHTS, "config.json", "tokenizer.json", "tokenizer_config.json", "special_tokens_map.json"]
 
 
 def space_of(model: str) -> str:

@@ -24,8 +24,7 @@ from kgwork._workbench.parts import (
     working,
 )
 from kgwork._workbench.review import ReviewForm
-from kgwork._workbench.search_tab import SearchTab
-from kgwork._workbench.tabs import EntityTab, HealthTab, WhatIfTab
+from kgwork._workbench.tabs import EntityTab, HealthTab, SearchTab, WhatIfTab
 
 
 class Dashboard:
@@ -59,10 +58,8 @@ class Dashboard:
         self._about.value = text(
             f"{graph.location}: {size}. Profile {exploration.snapshot.profile.name}.{hidden}", "quiet"
         )
-        self._entities, self._what_if = (
-            EntityTab(exploration, self._visit),
-            WhatIfTab(exploration, self._visit, self._audit),
-        )
+        self._entities = EntityTab(exploration, self._visit)
+        self._what_if = WhatIfTab(exploration, self._visit, self._audit)
         refill(self._views["Health"], [HealthTab(exploration, self._visit).widget])
         refill(self._views["Entities"], [self._entities.widget])
         refill(self._views["What if"], [self._what_if.widget])

@@ -87,10 +87,8 @@ class DraftReview:
 
     def as_file(self) -> ApprovalFile:
         run = self._run
-        decisions, own = (
-            self._as_recorded | self._touched,
-            self.recorded or Review(reviewer="", at="", recorded=""),
-        )
+        decisions = self._as_recorded | self._touched
+        own = self.recorded or Review(reviewer="", at="", recorded="")
         singly = [
             number for number, approves in self._touched.items() if approves and number not in self._in_bulk
         ]

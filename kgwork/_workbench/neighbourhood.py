@@ -41,17 +41,9 @@ def drawing(
     cells = [_at(styled(lines, "lines"), "1 / 1 / -1 / -1")]
     cells.append(_at(button(name, lambda: None, "node", "centre"), "1 / 3 / -1"))
     for place, neighbour in enumerate(neighbours):
-        cells.append(
-            _at(
-                button(
-                    neighbour.name,
-                    partial(visit, neighbour.node),
-                    "node",
-                    tooltip=descriptions.get(neighbour.fact) or neighbour.name,
-                ),
-                _cell(left + place, 1),
-            )
-        )
+        tooltip = descriptions.get(neighbour.fact) or neighbour.name
+        link = button(neighbour.name, partial(visit, neighbour.node), "node", tooltip=tooltip)
+        cells.append(_at(link, _cell(left + place, 1)))
     for place, path in enumerate(paths):
         cells += [_at(_step(step, visit), _cell(right + place, 5 + 2 * far)) for far, step in enumerate(path)]
     layout = widgets.Layout(

@@ -69,11 +69,8 @@ def refill(box: Widget, children: Iterable[Widget]) -> None:
 
 
 def _close(widget: Widget) -> None:
-    for part in (
-        *getattr(widget, "children", ()),
-        getattr(widget, "layout", None),
-        getattr(widget, "style", None),
-    ):
+    own = getattr(widget, "layout", None), getattr(widget, "style", None)
+    for part in (*getattr(widget, "children", ()), *own):
         if part is not None:
             _close(part)
     widget.close()

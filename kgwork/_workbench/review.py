@@ -170,12 +170,9 @@ class ReviewForm:
     def _approve(self) -> None:
         with working(self._message, "Recording…"):
             reviewer = decisions_in(self._path, None, self._reviewer.value).reviewer
-            if (
-                review_by(reviewer, pages.read_run(self._path, self._run.plan).approval)
-                != self._draft.recorded
-            ):
-                self._run = pages.read_run(self._path, self._run.plan)
-                self._draft = self._draft.carried_over(self._run)
+            run = pages.read_run(self._path, self._run.plan)
+            if review_by(reviewer, run.approval) != self._draft.recorded:
+                self._run, self._draft = run, self._draft.carried_over(run)
                 self._redraw()
                 raise KgworkError(f"{reviewer} has decided elsewhere meanwhile. Check, and record again.")
             recorded = record_review(self._path, structs.replace(self._draft.as_file(), reviewer=reviewer))

@@ -1,4 +1,4 @@
-"""The dashboard's views of one reading of a graph: its health, its entities, and a forget tried out."""
+"""The dashboard's views of one reading of a graph: health, entities, a forget tried out, and search."""
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
@@ -6,11 +6,12 @@ from functools import partial
 from html import escape
 from itertools import zip_longest
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import ipywidgets as widgets
 
 from kgwork._api.exploring import Exploration
+from kgwork._api.searching import hits_in
 from kgwork._base.errors import counted
 from kgwork._base.text import fold_for_search
 from kgwork._checks.registry import CHECKS
@@ -19,8 +20,9 @@ from kgwork._plan.draft import Draft
 from kgwork._plan.kinds import FORGET
 from kgwork._report.changes import visible
 from kgwork._report.frames import findings_frame, write_csv
-from kgwork._report.words import forget_in_words, headline, percent, shortened
+from kgwork._report.words import forget_in_words, headline, hit_details, hit_origin, percent, shortened
 from kgwork._runs.summary import CheckSummary, forget_removes
+from kgwork._search.hits import Hit
 from kgwork._snapshot.findings import Finding
 from kgwork._snapshot.snapshot import Element
 from kgwork._workbench.neighbourhood import drawing
@@ -39,7 +41,8 @@ from kgwork._workbench.parts import (
     working,
 )
 
-Visit = Callable[[int], object]
+Visit: TypeAlias = Callable[[int], object]
+_MOST_HITS = 50
 
 
 def _finding_rows(exploration: Exploration, visit: Visit, page: Sequence[Finding]) -> Iterator[Widget]:
@@ -156,11 +159,9 @@ class EntityTab:
             exploration, self._entity, self._quote.value = self._exploration, entity, ""
             if self._trail[-1:] != [entity]:
                 self._trail.append(entity)
-            neighbours, paths, name = (
-                exploration.neighbours(entity),
-                exploration.paths_of(entity),
-                exploration.snapshot.names[entity],
-            )
+            neighbours = exploration.neighbours(entity)
+            paths = exploration.paths_of(entity)
+            name = exploration.snapshot.names[entity]
             facts, sources = counted(len(neighbours), "fact"), counted(len(paths), "path")
             legend = f"Left: {facts}. Right: {sources} towards a source."
             self._title.value = text(name, "heading") + text(f"{legend} Click any of them.", "quiet")
@@ -198,11 +199,8 @@ class EntityTab:
     def _draw(self, page: Sequence[tuple[Any, Any]]) -> list[Widget]:
         neighbours, paths = (list(filter(None, side)) for side in zip(*page, strict=True))
         descriptions = self._exploration.fact_descriptions([neighbour.fact for neighbour in neighbours])
-        return [
-            drawing(
-                self._exploration.snapshot.names[self._entity], neighbours, paths, descriptions, self._visit
-            )
-        ]
+        name = self._exploration.snapshot.names[self._entity]
+        return [drawing(name, neighbours, paths, descriptions, self._visit)]
 
     def _go_back(self) -> None:
         if len(self._trail) > 1:
@@ -250,39 +248,24 @@ class WhatIfTab:
 
     def _find(self) -> None:
         wanted = fold_for_search(self._search.value)
-        self._documents.show(
-            [
-                pair
-                for pair in self._exploration.documents.items()
-                if wanted in fold_for_search(" ".join(pair))
-            ]
-        )
+        documents = self._exploration.documents.items()
+        self._documents.show([pair for pair in documents if wanted in fold_for_search(" ".join(pair))])
 
     def _document_buttons(self, page: Sequence[tuple[str, str]]) -> list[Widget]:
-        return [
-            row(
-                *(
-                    button(name, partial(self.open, key), "node", "hit", "source", tooltip=key)
-                    for key, name in page
-                )
-            )
-        ]
+        styles = "node", "hit", "source"
+        return [row(*(button(name, partial(self.open, key), *styles, tooltip=key) for key, name in page))]
 
 
 def _consequences(draft: Draft) -> dict[str, list[Finding]]:
     parts: dict[str, list[Finding]] = {"What goes": [], "What is trimmed": []}
-    for step in draft.repairs:
-        if step.kind == FORGET:
-            last = step.changes[-1]
+    for repair in draft.repairs:
+        if repair.kind == FORGET:
+            last = repair.changes[-1]
             element = _element_of(draft, last)
             role = element[0]
             goes = isinstance(last, DeleteNode | DeleteRelationship)
-            found = Finding(
-                role,
-                step.subject if role in ("entity", "fact") else f"{role} {step.subject}",
-                step.reason,
-                element,
-            )
+            subject = repair.subject if role in ("entity", "fact") else f"{role} {repair.subject}"
+            found = Finding(role, subject, repair.reason, element)
             parts["What goes" if goes else "What is trimmed"].append(found)
     for rows in parts.values():
         rows.sort(key=lambda finding: {"document": 0, "entity": 1, "fact": 2}.get(finding.check, 3))
@@ -299,3 +282,33 @@ def _element_of(draft: Draft, change: Change) -> Element:
         return "fact", edge.id
     # A link belongs to the entity at one of its ends.
     return "entity", edge.start if draft.snapshot.roles[edge.start] == "entity" else edge.end
+
+
+class SearchTab:
+    def __init__(self, exploration: Exploration, visit: Visit) -> None:
+        self._exploration, self._visit = exploration, visit
+        self._words = widgets.Text(placeholder="Search the graph, then press Enter", continuous_update=False)
+        self._message, self._notes = html(), html()
+        self._hits = Pages(self._draw, 8)
+        on_change(self._words, self._find)
+        self.widget = column(self._words, self._message, self._notes, self._hits.widget)
+
+    def _find(self) -> None:
+        self._hits.show([])
+        self._notes.value = ""
+        if self._words.value.strip():
+            with working(self._message, "Searching…"):
+                hits, notes = hits_in(self._exploration.graph, self._words.value, _MOST_HITS)
+                nothing = "" if hits else text("No hit has all these words.", "quiet")
+                self._notes.value = "".join(text(note, "warning") for note in notes) + nothing
+                self._hits.show(hits)
+
+    def _draw(self, page: Sequence[tuple[int, Hit]]) -> Iterator[Widget]:
+        for node, hit in page:
+            if self._exploration.is_entity(node, hit.id):
+                name = button(hit.name, partial(self._visit, node), "link-button")
+            else:
+                name = html(text(shortened(hit.name, 300)))
+            about = html(text(f"{hit_details(hit)} · {hit_origin(hit)}", "quiet"))
+            said = escape(shortened(hit.sentence, 2000) or "No sentence is recorded.")
+            yield column(row(name, about), html(f"<blockquote>{said}</blockquote>"), style="found")

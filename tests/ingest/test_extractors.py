@@ -149,6 +149,7 @@ def test_a_domain_gives_sections_scripts_metadata_and_resolved_names(embedded_gr
     assert outcomes(again) == {"song.txt": "unchanged"}
 
 
+@pytest.mark.slow
 def test_a_real_ner_model(embedded_graph, monkeypatch):
     for found in CACHE.glob("spacy/**/en_core_web_sm-*.dist-info"):
         monkeypatch.syspath_prepend(found.parent)

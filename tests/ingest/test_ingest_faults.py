@@ -146,6 +146,7 @@ def test_two_workers_finish_although_one_is_killed(neo4j_graph, scoring, monkeyp
     assert not any(password in file.read_bytes() for file in Path().rglob("*") if file.is_file())
 
 
+@pytest.mark.slow
 def test_a_worker_that_loses_postgresql_in_a_batch_exits(embedded_graph, scoring, monkeypatch):
     if not postgres_server.programs():
         unavailable("the tests of workers need PostgreSQL")

@@ -163,6 +163,7 @@ def test_an_id_that_was_stored_with_its_token_keeps_working(embedded_graph, site
     assert sources(graph) == stored[:1]
 
 
+@pytest.mark.slow
 def test_a_worker_fetches_a_signed_url(embedded_graph, site, monkeypatch):
     if not postgres_server.programs():
         unavailable("the tests of workers need PostgreSQL")

@@ -10,7 +10,7 @@ import kgwork
 from kgwork._api.exploring import Exploration
 from kgwork._api.reading import Scope
 from kgwork._graph.connect import open_store
-from kgwork._workbench.search_tab import SearchTab
+from kgwork._workbench.tabs import SearchTab
 from tests.commit.test_recommit import FIRST, SECOND
 from tests.helpers.extractions import assert_clean, commit, gene, hits, letters, nodes, result
 from tests.helpers.graphs import add, content, edit, node, remove, repair, settings, skipped, undo
@@ -84,6 +84,7 @@ def test_the_given_embeddings_are_searched_by_a_vector(graph):
     assert hits(graph, "", vector=[1, 1, 1, 1]) == []
 
 
+@pytest.mark.slow
 def test_a_real_model_finds_by_meaning_and_leaves_the_graph_as_it_is(graph, caplog):
     first = commit(ANIMALS, graph)
     before = content(graph)

@@ -92,6 +92,7 @@ def test_a_commit_to_neo4j_whose_outcome_is_unknown(relay, kind):
 if FULL:  # each restart takes ten seconds
 
     @pytest.mark.parametrize("kind", SCENES)
+    @pytest.mark.slow
     def test_neo4j_is_killed_and_restarted(monkeypatch, kind):
         with neo4j_server.running(brief=True) as server:
             for pair in server.environment().items():

@@ -5,7 +5,7 @@ from pathlib import Path
 from playwright.sync_api import expect
 
 import kgwork
-from kgwork._workbench.lab import copy_notebooks
+from kgwork._workbench.notebooks import copy_notebooks
 from tests.helpers.extractions import commit, letters, result
 from tests.helpers.graphs import add, audit, content, damaged, document, entity, properties
 from tests.helpers.lab import jupyterlab, run_all_cells

@@ -10,8 +10,7 @@ import nbformat
 import pytest
 
 import kgwork
-from kgwork._workbench.lab import copy_notebooks
-from kgwork._workbench.notebooks import NOTEBOOKS
+from kgwork._workbench.notebooks import NOTEBOOKS, copy_notebooks
 from tests.helpers.corpora import write
 from tests.helpers.extractions import nodes, result
 from tests.helpers.graphs import add, apply, approved, audit, document, edges, entity, settings
@@ -29,6 +28,7 @@ def papermill(name, **parameters):
     return subprocess.run(command, capture_output=True, text=True)
 
 
+@pytest.mark.slow
 def test_they_run_under_plain_papermill(graph):
     assert papermill("audit", graph=graph, run="run").returncode == 0
     assert papermill("preview", run="run").returncode == 0
@@ -63,6 +63,7 @@ def test_lab_never_copies_over_edits():
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.slow
 def test_a_signal_to_the_command_stops_its_notebook_too(embedded_graph, number):
     add(embedded_graph, [document("docid-1"), *(entity(f"e{n}", "doc://docid-1") for n in range(5_000))])
     settings("batch_size = 1")
@@ -81,6 +82,7 @@ def test_a_signal_to_the_command_stops_its_notebook_too(embedded_graph, number):
     assert (len(apply(run, embedded_graph)), len(edges(embedded_graph))) == (5_000, 5_000)
 
 
+@pytest.mark.slow
 def test_a_kernel_starts_where_the_temporary_folder_is_too_deep_for_a_socket(graph):
     (deep := Path("d" * 120)).mkdir()
     words = [sys.executable, "-m", "kgwork", "audit", "--graph", graph, "--run", "run"]
@@ -88,6 +90,7 @@ def test_a_kernel_starts_where_the_temporary_folder_is_too_deep_for_a_socket(gra
     assert (kgwork.Run("run").state, list(deep.iterdir())) == ("waiting", [])
 
 
+@pytest.mark.slow
 def test_the_commit_notebook_runs_under_plain_papermill():
     Path("in.json").write_text(json.dumps(result("d", "Ada", "lonely", facts=[("Ada", "is", "Ada")])))
     assert papermill("commit", files="in.json", graph="new.db", drop_orphans="True").returncode == 0
@@ -95,6 +98,7 @@ def test_the_commit_notebook_runs_under_plain_papermill():
     assert "dropped, having no relationship" in Path("commit-out.ipynb").read_text()
 
 
+@pytest.mark.slow
 def test_the_ingest_notebook_runs_under_plain_papermill():
     write({"a.txt": "We met Ada Lovelace.", "b.txt": ""})
     assert papermill("ingest", source="docs", graph="new.db", since="2000-01-01").returncode == 0

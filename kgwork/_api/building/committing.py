@@ -21,9 +21,9 @@ from kgwork._base.progress import progress as progress_bar
 from kgwork._commit.input.extraction import Read, Refused, read_file, read_mapping
 from kgwork._commit.input.version import Version, version_of
 from kgwork._commit.matches import try_to_propose
-from kgwork._commit.node_names import SourceRefusedError
 from kgwork._commit.opening import open_for_commits
 from kgwork._commit.outcome import Committed, Outcome, as_result, outcome_of
+from kgwork._commit.previous import SourceRefusedError
 from kgwork._commit.steps import STEPS, Replacement
 from kgwork._graph.connect import locate, written_as
 from kgwork._graph.store import Store, Transaction, WriteRejectedError
@@ -76,11 +76,9 @@ def commit(
     done = commit_all(results, graph, run=run, progress=progress, reload_callback=reload_callback, **options)
     if failures := done.failures:
         more = [f"And {len(failures) - _FAILURES_SHOWN:,} more."] if len(failures) > _FAILURES_SHOWN else []
-        others = len(done.sources) - len(failures)
-        rest = (
-            [f"{counted(others, 'other source')} went through, in {done.run}."] if others and done.run else []
-        )
-        raise KgworkError("\n".join([*failures[:_FAILURES_SHOWN], *more, *rest]))
+        if (others := len(done.sources) - len(failures)) and done.run:
+            more.append(f"{counted(others, 'other source')} went through, in {done.run}.")
+        raise KgworkError("\n".join([*failures[:_FAILURES_SHOWN], *more]))
     return as_result(done)
 
 

@@ -170,9 +170,7 @@ def options_before(
         return runs[0].request.options if runs else Options()
     extractors = Counter(document.extractor for document in own)
     extractor = (
-        named.get("extractor")
-        if named.get("extractor") in extractors
-        else max(extractors, key=extractors.__getitem__)
+        named["extractor"] if named.get("extractor") in extractors else extractors.most_common(1)[0][0]
     )
     if "extractor" not in named and (len(extractors) > 1 or extractor not in (*EXTRACTORS, "logic")):
         raise KgworkError(
@@ -184,7 +182,7 @@ def options_before(
         if run.request.extractor == extractor and (run.count("new", "replaced") or was_cut_off):
             return structs.replace(run.request.options, domain=domain_name(run.request.domain or ""))
     sources = [document.source for document in own if document.extractor == extractor]
-    return _as_the_facts_tell(graph, corpus, str(extractor), sources, named)
+    return _as_the_facts_tell(graph, corpus, extractor, sources, named)
 
 
 def _as_the_facts_tell(

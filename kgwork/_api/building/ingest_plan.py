@@ -13,6 +13,7 @@ from kgwork._api.building import ingest_options
 from kgwork._api.building.ingest_request import GivenCorpus, Request
 from kgwork._api.building.ingest_run import Ingested, earlier_runs
 from kgwork._base.errors import KgworkError
+from kgwork._base.text import as_json
 from kgwork._graph.connect import open_store
 from kgwork._graph.values import Properties
 from kgwork._ingest.corpus import recognition, stored
@@ -25,7 +26,6 @@ from kgwork._ingest.urls import is_url, without_secrets
 from kgwork._matching.names.spelling import load_rules
 from kgwork._profiles.detect import load_profile
 from kgwork._profiles.schema import Selector
-from kgwork._provenance.contributions import as_json
 from kgwork._review.decisions import verdicts_in
 from kgwork._runs.settings import Settings, decision_files
 
@@ -111,7 +111,8 @@ def plan_ingest(
     if not (listing.present or name in corpora or corpus.logic):
         raise KgworkError(f"{corpus.path} holds no document in HTML, PDF, DOCX, Markdown or text.")
     if request.mode != "reprocess":
-        listing.refuse({e.id for e in listing.items if source_id(name, e.id) in others}, _NOT_INGESTED)
+        taken = {item.id for item in listing.items if source_id(name, item.id) in others}
+        listing.refuse(taken, _NOT_INGESTED)
 
     own = recognition.as_listed(corpora.get(name, {}), listing)
     runs = earlier_runs(graph, name, every=not any(document.options for document in own.values()))

@@ -186,7 +186,7 @@ def read_file(path: Path) -> Iterator[Read | Refused]:
         return
     whole = _decoded(text, str(path))
     if isinstance(whole, list) and whole:
-        yield from (_checked(text, f"{path}, result {number}") for number, text in enumerate(whole, 1))
+        yield from (_checked(item, f"{path}, result {number}") for number, item in enumerate(whole, 1))
     elif isinstance(whole, Refused) and _has_object_lines(text):
         for number, line in enumerate(text.split("\n"), 1):
             if line.strip():
@@ -214,7 +214,7 @@ def _has_object_lines(text: str) -> bool:
     lines = text.strip().split("\n")
     ends = (lines[0].strip(), lines[-1].strip())
     return len(lines) > 1 and any(
-        e.startswith("{") and not isinstance(_decoded(e, ""), Refused) for e in ends
+        line.startswith("{") and not isinstance(_decoded(line, ""), Refused) for line in ends
     )
 
 

@@ -5,10 +5,11 @@ from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 from kgwork._base.errors import KgworkError
+from kgwork._base.text import as_json
 from kgwork._commit.input.extraction import LONGEST_KEY, Chunk, Entity, ExtractedRelationship
 from kgwork._commit.input.notes import Notes
 from kgwork._graph.values import Properties, Value
-from kgwork._provenance.contributions import LISTS, as_json
+from kgwork._provenance.contributions import LISTS
 
 EXTRACTION_METHOD = "ai_extraction"
 CITED = ("chunk_id", "chunk_index", "sent_ref", "context_snippet", "confidence", "justification")

@@ -4,11 +4,11 @@ import hashlib
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from kgwork._base.text import fold_name
+from kgwork._base.text import as_json, fold_name
 from kgwork._commit.input.extraction import PropertyDefinition, Template
 from kgwork._commit.input.notes import Notes
 from kgwork._graph.values import Properties
-from kgwork._provenance.contributions import OWNER, as_json
+from kgwork._provenance.contributions import OWNER
 
 _INVALID_NAMES = ("", "unknown", "untitled", "n/a", "none")
 DEFAULT_FOR_FACTS = "system_template_link"
@@ -58,7 +58,7 @@ def edge_templates(
             nodes[key] = title | _node(source, "edge", name, described.get(key, Template()))
         ids[name] = nodes[key]["id"] if key in nodes else DEFAULT_FOR_FACTS
     notes["edge_templates_unused"] += [
-        str(suggested.name) for key, suggested in described.items() if key not in nodes
+        str(template.name) for key, template in described.items() if key not in nodes
     ]
     return list(nodes.values()), ids
 

@@ -10,15 +10,15 @@ from typing import Any, NamedTuple
 import msgspec
 from msgspec import Struct
 
-from kgwork._base.text import fold_name
+from kgwork._base.text import as_json, fold_name
 from kgwork._commit.input import templates
-from kgwork._commit.input.ends import Ends, Named, drop_orphan_entities
+from kgwork._commit.input.ends import Ends, Named
 from kgwork._commit.input.extraction import Entity, ExtractedRelationship, Extraction
 from kgwork._commit.input.notes import Notes
 from kgwork._commit.input.properties import CITED, EXTRACTION_METHOD, Citer, storable, stored_value
 from kgwork._commit.input.templates import FromTemplate, derived_id
 from kgwork._graph.values import Properties, digest
-from kgwork._provenance.contributions import FURTHER_CITATIONS, LINK, LISTS, OWNER, TRACKING, as_json
+from kgwork._provenance.contributions import FURTHER_CITATIONS, LINK, LISTS, OWNER, TRACKING
 
 OWN_NAMES = "extracted_properties"  # which of its optional properties came with the input
 ON_ENTITIES = {"id", "entity_id", "name", "type", "external_id", "embedding", *TRACKING}
@@ -170,10 +170,8 @@ def _facts(extraction: Extraction, ids: Sequence[str], citer: Citer, notes: Note
 
     facts: dict[tuple[str, str, str], Fact] = {}
     for place, relationship in enumerate(extraction.relationships):
-        starts, stops = (
-            meant(relationship.source, relationship.from_),
-            meant(relationship.target, relationship.to),
-        )
+        starts = meant(relationship.source, relationship.from_)
+        stops = meant(relationship.target, relationship.to)
         if len(starts) != 1 or len(stops) != 1:
             counter = "relationships_ambiguous" if starts and stops else "relationships_unresolved"
             notes[counter].append(_in_words(relationship, place))
@@ -207,13 +205,12 @@ def _without_orphans(
     mentions: list[tuple[int, str, Entity]], facts: Sequence[Fact], notes: Notes
 ) -> list[tuple[int, str, Entity]]:
     """The ends are resolved by now, and repeats of an entity count as one."""
-    entities = {key: {"id": key, "name": entity.name} for _, key, entity in reversed(mentions)}
-    relationships = [{"source": fact.start, "target": fact.end} for fact in facts]
-    related, _, _ = drop_orphan_entities(list(entities.values()), relationships, enabled=True)
-    kept = {relationship["id"] for relationship in related}
-    notes["orphan_entities_filtered"] += [
-        e["name"] for key, e in reversed(entities.items()) if key not in kept
-    ]
+    kept = {end for fact in facts for end in (fact.start, fact.end)}
+    orphans: dict[str, str] = {}
+    for _, key, entity in mentions:
+        if key not in kept:
+            orphans.setdefault(key, entity.name)
+    notes["orphan_entities_filtered"] += orphans.values()
     return [mention for mention in mentions if mention[1] in kept]
 
 

@@ -41,9 +41,8 @@ _RELATIONSHIP_BY_ID = "UNWIND $rows AS row MATCH ()-[x]->() WHERE id(x) = row.id
 _BESIDE_SECONDS = 10
 
 Opener: TypeAlias = Callable[[float | None], AbstractContextManager["Neo4jTransaction"]]  # with a timeout
-_Columns: TypeAlias = tuple[
-    Any, list[Properties], list[list[int]]
-]  # labels or a type, and lists in one order
+# Labels or a type, and lists in one order.
+_Columns: TypeAlias = tuple[Any, list[Properties], list[list[int]]]
 _Element = TypeVar("_Element", Node, Relationship)
 
 

@@ -121,13 +121,13 @@ class Neo4jStore:
                 self.drop_indexes(name)
 
     def drop_indexes(self, prefix: str) -> None:
-        for name in self._indexes():
+        for (name,) in self._try("SHOW INDEXES YIELD name") or []:
             if name.startswith(prefix):
                 self._try(f"DROP INDEX {quoted(name)} IF EXISTS")
 
     def has_keys(self) -> bool:
         found = self.command("SHOW UNIQUE CONSTRAINTS YIELD labelsOrTypes, properties")
-        return any(list(number) == [[MARK_LABEL], ["name"]] for number in found)
+        return any(list(record) == [[MARK_LABEL], ["name"]] for record in found)
 
     def create_keys(self, lookups: Collection[Lookup]) -> None:
         # Not constraints on these: they would refuse the repeated keys that other writers make, or have made.
@@ -167,9 +167,6 @@ class Neo4jStore:
     def close(self) -> None:
         self._background.shutdown(cancel_futures=True)
         self._driver.close()
-
-    def _indexes(self) -> list[str]:
-        return [name for (name,) in self._try("SHOW INDEXES YIELD name") or []]
 
     def _try(self, query: str) -> list[neo4j.Record] | None:
         """None if the server refuses the command: kgwork then works without the index."""

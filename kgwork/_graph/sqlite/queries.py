@@ -8,28 +8,19 @@ from typing import Any
 
 import msgspec
 
+from kgwork._base.text import as_json
 from kgwork._graph.model import Lookup, Node, Probe, Projection, Relationship, Subgraph, edited
 from kgwork._graph.store import WHOLE_PAGE_SIZE, T, U
 from kgwork._graph.values import UNREAD, Key, Properties
 
 SCRUB_DUE = "kgwork_scrub"  # a mark that commits with each removal, and gets a new value every time
 
-
 _NODES = "SELECT id, labels, properties FROM nodes"
-
-
 _RELATIONSHIPS = "SELECT r.id, r.type, r.start_id, r.end_id, r.properties FROM relationships AS r"
-
-
 _GIVEN = "(SELECT value FROM json_each(?1))"
 
-
 _decode = msgspec.json.decode
-
-
 _decode_items = msgspec.json.Decoder(list[msgspec.Raw]).decode
-
-
 _decode_lazily = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
 
 
@@ -96,18 +87,14 @@ class SqliteTransaction:
         return search(self), work()
 
     def lengths(self, name: str, ids: Sequence[int], *, relationships: bool) -> dict[int, int]:
-        query = (
-            f"SELECT id, properties FROM {table_of(Lookup(None, name, relationships))} WHERE id IN {_GIVEN}"
-        )
+        table = table_of(Lookup(None, name, relationships))
+        query = f"SELECT id, properties FROM {table} WHERE id IN {_GIVEN}"
         stored = ((element, _decode_lazily(text)) for element, text in self._given(query, ids))
         return {element: _length(properties[name]) for element, properties in stored if name in properties}
 
     def labelled(self, label: str) -> list[int]:
-        return [
-            node
-            for node, text in self._db.execute("SELECT id, labels FROM nodes")
-            if label in labels_in(text)
-        ]
+        rows = self._db.execute("SELECT id, labels FROM nodes")
+        return [node for node, text in rows if label in labels_in(text)]
 
     def take_turn(self) -> None:
         """A write transaction already has the file to itself."""
@@ -115,7 +102,8 @@ class SqliteTransaction:
     def create_nodes(self, nodes: Sequence[Node]) -> list[int]:
         (first,) = self._db.execute("SELECT coalesce(max(id), 0) + 1 FROM nodes").fetchone()
         rows = [
-            (new, _json(sorted(node.labels)), _json(node.properties)) for new, node in enumerate(nodes, first)
+            (new, as_json(sorted(node.labels)), as_json(node.properties))
+            for new, node in enumerate(nodes, first)
         ]
         self._db.executemany("INSERT INTO nodes VALUES (?, ?, ?)", rows)
         self._created.update(row[0] for row in rows)
@@ -123,7 +111,7 @@ class SqliteTransaction:
 
     def create_relationships(self, relationships: Sequence[Relationship]) -> None:
         rows = [
-            (relationship.type, relationship.start, relationship.end, _json(relationship.properties))
+            (relationship.type, relationship.start, relationship.end, as_json(relationship.properties))
             for relationship in relationships
         ]
         self._db.executemany("INSERT INTO relationships VALUES (NULL, ?, ?, ?, ?)", rows)
@@ -139,7 +127,7 @@ class SqliteTransaction:
         if labels:
             # The search index's trigger goes by the new labels, and must hear of a node that leaves it too.
             self._given(f"UPDATE nodes SET labels = labels WHERE id IN {_GIVEN}", labels)
-            rows = [(_json(sorted(names)), node) for node, names in labels.items()]
+            rows = [(as_json(sorted(names)), node) for node, names in labels.items()]
             self._db.executemany("UPDATE nodes SET labels = ? WHERE id = ?", rows)
 
     def update_relationships(self, edits: Mapping[int, Properties]) -> None:
@@ -170,7 +158,7 @@ class SqliteTransaction:
             self._db.execute("INSERT OR REPLACE INTO marks VALUES (?, ?)", [name, value])
 
     def _given(self, query: str, values: Collection[Any], *others: object) -> list[Any]:
-        return self._db.execute(query, [_json(list(values)), *others]).fetchall()
+        return self._db.execute(query, [as_json(list(values)), *others]).fetchall()
 
     def _delete(self, table: str, ids: Collection[int]) -> None:
         if ids:
@@ -179,12 +167,8 @@ class SqliteTransaction:
 
     def _update(self, table: str, edits: Mapping[int, Properties]) -> None:
         stored = self._given(f"SELECT id, properties FROM {table} WHERE id IN {_GIVEN}", edits)
-        rows = [(_json(edited(_decode(text), edits[element])), element) for element, text in stored]
+        rows = [(as_json(edited(_decode(text), edits[element])), element) for element, text in stored]
         self._db.executemany(f"UPDATE {table} SET properties = ? WHERE id = ?", rows)
-
-
-def _json(value: object) -> str:
-    return msgspec.json.encode(value).decode()
 
 
 def table_of(lookup: Lookup) -> str:
@@ -193,7 +177,7 @@ def table_of(lookup: Lookup) -> str:
 
 def extracted(name: str) -> str:
     # The path is a literal, or an index on the expression would not be used.
-    path = f"$.{_json(name)}".replace("'", "''")
+    path = f"$.{as_json(name)}".replace("'", "''")
     return f"json_extract(properties, '{path}')"
 
 

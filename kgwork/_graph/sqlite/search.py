@@ -10,10 +10,9 @@ from collections.abc import Collection, Mapping, Sequence
 from functools import cache
 from typing import Any
 
-import msgspec
 import numpy as np
 
-from kgwork._base.text import fold_name
+from kgwork._base.text import as_json, fold_name
 from kgwork._graph.model import Node, Projection
 from kgwork._graph.store import (
     BODY,
@@ -41,10 +40,9 @@ _SCHEMA = {
     ("TRIGGER", "search_update"): f"TRIGGER {{}} AFTER UPDATE ON nodes {_ENQUEUE.format('new')}",
     ("TRIGGER", "search_delete"): f"TRIGGER {{}} AFTER DELETE ON nodes {_ENQUEUE.format('old')}",
     ("TABLE", "search_queue"): "TABLE {} (node INTEGER PRIMARY KEY)",
-    (
-        "TABLE",
-        "search_vectors",
-    ): "TABLE {} (node INTEGER, space TEXT, vector BLOB, PRIMARY KEY (node, space))",
+    ("TABLE", "search_vectors"): (
+        "TABLE {} (node INTEGER, space TEXT, vector BLOB, PRIMARY KEY (node, space))"
+    ),
     # Without the marks, M*, a Hindi word would be split at each vowel sign.
     ("TABLE", "search_text"): """VIRTUAL TABLE {} USING fts5(names, body, stems,
         tokenize = "unicode61 remove_diacritics 2 categories 'L* N* Co M*'")""",
@@ -85,7 +83,7 @@ class SqliteSearch:
             with self._store.write() as transaction:
                 ids = self._column("SELECT node FROM search_queue LIMIT ?", PAGE_SIZE)
                 nodes = transaction.nodes(ids, _WANTED)
-                self._index(_json(ids), [node for node in nodes if not set(node.labels).isdisjoint(LABELS)])
+                self._index(as_json(ids), [node for node in nodes if not set(node.labels).isdisjoint(LABELS)])
 
     def drop_removed_words(self) -> None:
         """FTS5 only marks a deleted row's words as deleted, so the index is made again from its rows.
@@ -103,7 +101,7 @@ class SqliteSearch:
     def unembedded(self, space: str, among: Collection[int] | None) -> list[int]:
         only = "" if among is None else f"AND rowid IN {_GIVEN_IDS}"
         with self._store.read():
-            return self._column(f"SELECT rowid {_UNEMBEDDED} {only}", _json(among or ()), space)
+            return self._column(f"SELECT rowid {_UNEMBEDDED} {only}", as_json(list(among or ())), space)
 
     def set_vectors(self, space: str, texts: Mapping[int, str], vectors: Mapping[int, Vector]) -> None:
         with self._store.write() as transaction:
@@ -139,7 +137,7 @@ class SqliteSearch:
             found = list(map(first, stems))
             if any(len(row) == RESEMBLING for row in found):  # so there may be more
                 found.append(first(_phrase(_name_term(name))))
-            if len(stems) > 1 and all(len(stem) == RESEMBLING for stem in found[: len(stems)]):
+            if len(stems) > 1 and all(len(row) == RESEMBLING for row in found[: len(stems)]):
                 found.append(first(" ".join(stems)))
             return list({node: (node, own) for row in found for node, own in row}.values())
 
@@ -169,7 +167,7 @@ class SqliteSearch:
             f"SELECT rowid, names, body FROM search_text WHERE rowid IN {_GIVEN_IDS}", [ids]
         )
         unchanged = {node for node, names, body in stored if rows.get(node) == (names, body)}
-        stale = [ids, _json(unchanged)]
+        stale = [ids, as_json(unchanged)]
         kept = "(SELECT value FROM json_each(?2))"
         self._db.execute(
             f"DELETE FROM search_text WHERE rowid IN {_GIVEN_IDS} AND +rowid NOT IN {kept}", stale
@@ -203,10 +201,6 @@ class SqliteSearch:
 
     def _column(self, query: str, *parameters: object) -> list[Any]:
         return [value for (value,) in self._db.execute(query, parameters)]
-
-
-def _json(ids: Collection[int]) -> str:
-    return msgspec.json.encode(list(ids)).decode()
 
 
 def stems_of(names: str) -> str:

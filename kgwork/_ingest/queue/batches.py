@@ -12,9 +12,9 @@ from dbos import DBOS, DBOSClient, DBOSPortableJSONSerializer, EnqueueOptions
 from msgspec import Struct
 
 from kgwork._base.stop import pause
+from kgwork._base.text import as_json
 from kgwork._graph.queue_database import queue_errors
 from kgwork._ingest.job import QUEUE_VERSION, HaltError, Item, Job, Result, set_aside
-from kgwork._provenance.contributions import as_json
 
 APPLICATION = "kgwork"
 WORKFLOW = "kgwork_batch"

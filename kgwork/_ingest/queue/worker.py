@@ -15,13 +15,13 @@ from dbos import DBOS, DBOSClient, DBOSConfig, DBOSPortableJSONSerializer
 from kgwork._base.errors import KgworkError, Stopped, counted
 from kgwork._base.files import in_words
 from kgwork._base.stop import checkpoint, stopped_by
+from kgwork._base.text import as_json
 from kgwork._commit.opening import open_for_commits
 from kgwork._graph.queue_database import Presence, is_shared
 from kgwork._graph.store import Store
 from kgwork._ingest.job import QUEUE_VERSION, Item
 from kgwork._ingest.processing import Tools, process, tools_for
 from kgwork._ingest.queue.batches import APPLICATION, WORKFLOW, StepResult, read_job
-from kgwork._provenance.contributions import as_json
 
 _STEP_SECONDS = 0.3
 _HANDOVER_SECONDS = 0.02

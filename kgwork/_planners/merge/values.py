@@ -5,6 +5,7 @@ from typing import Literal, NamedTuple, TypeAlias
 
 import msgspec
 
+from kgwork._base.text import as_json
 from kgwork._graph.model import Node, edited
 from kgwork._graph.values import Properties, Value, digest, plain, same
 from kgwork._profiles.schema import MERGED_FROM, Profile
@@ -13,7 +14,6 @@ from kgwork._provenance.contributions import (
     SOURCES,
     TRACKING,
     Contribution,
-    as_json,
     combined,
     contribution_in,
     entries_of,

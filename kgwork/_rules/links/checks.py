@@ -1,7 +1,5 @@
 """Checks on provenance, under the `links` rules."""
 
-from __future__ import annotations
-
 from kgwork._base.deferred import nx
 from kgwork._base.errors import listing
 from kgwork._rules.links.evidence import LinkEvidence

@@ -30,12 +30,11 @@ def remove_facts(
         if fact.start in to_delete or fact.end in to_delete:
             continue
         is_forgotten = bool(evidence.documents_with(source))
+        reason = f"The source that stated it is gone: {source}."
         draft.add(
             "forget" if is_forgotten else "delete",
             fact.start,
-            "A forgotten document stated it."
-            if is_forgotten
-            else f"The source that stated it is gone: {source}.",
+            "A forgotten document stated it." if is_forgotten else reason,
             [DeleteRelationship(draft.edge(fact))],
             subject=draft.snapshot.fact_name(fact.start, fact.end, fact.properties),
             conditions=[] if is_forgotten else _still_gone(draft, source),

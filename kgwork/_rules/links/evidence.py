@@ -69,10 +69,8 @@ class LinkEvidence:
         """Those that are readable."""
         if entity not in self._read:
             self._read[entity] = read = {}
-            properties, prefix = (
-                self.snapshot.properties[entity],
-                self.snapshot.profile.attribute_prefix or "",
-            )
+            properties = self.snapshot.properties[entity]
+            prefix = self.snapshot.profile.attribute_prefix or ""
             for name in sorted(name for name in properties if name.startswith(prefix)):
                 if (entries := read_attribute(properties[name], self.resolver)) is None:
                     self.unreadable.setdefault(entity, []).append(name)

@@ -1,7 +1,5 @@
 """Under the `links` rules: which entries, links and entities stay."""
 
-from __future__ import annotations
-
 from collections.abc import Collection
 from dataclasses import dataclass, field
 
@@ -41,7 +39,7 @@ class LinkImpact:
         self.by_entity.update((entity, self._read(entity)) for entity in to_read)
 
     def is_forgotten(self, reference: Reference) -> bool:
-        return reference.state == "live" and self.to_forget.issuperset(self._nodes(reference))
+        return reference.state == "live" and self.to_forget.issuperset(self.evidence.nodes_named(reference))
 
     def is_dead(self, reference: Reference) -> bool:
         return reference.state == "dead" or (bool(self.to_forget) and self.is_forgotten(reference))
@@ -70,10 +68,8 @@ class LinkImpact:
         return touched & set(self.by_entity)
 
     def _cited(self, entity: int) -> set[int]:
-        return {node for _, reference in self.evidence.references(entity) for node in self._nodes(reference)}
-
-    def _nodes(self, reference: Reference) -> list[int]:
-        return self.evidence.nodes_named(reference)
+        references = self.evidence.references(entity)
+        return {node for _, reference in references for node in self.evidence.nodes_named(reference)}
 
     def _read(self, entity: int) -> EntityImpact:
         evidence = self.evidence

@@ -122,7 +122,7 @@ class _LinkPlanner:
                 reason = f"It has no {self.link_type}, and what it cites is gone: {listing(dead)}."
             else:
                 reason = f"It has no {self.link_type}, and cites nothing in this graph."
-            kind: str = "forget" if entity in self.impact.to_forget else "delete"
+            kind = "forget" if entity in self.impact.to_forget else "delete"
             repair = self.draft.delete(kind, entity, reason, conditions=self._still_dead(references))
             self.deleted_by[entity] = repair.id
             if why := self._doubt(entity, references):

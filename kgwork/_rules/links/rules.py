@@ -12,10 +12,7 @@ from kgwork._rules.links.checks import check_links
 from kgwork._rules.links.evidence import LinkEvidence, read_link_evidence
 from kgwork._rules.links.planner import plan_links
 from kgwork._rules.protocol import Faults, SourceReference
-from kgwork._rules.tracing import (
-    SourcePath,
-    Tracing,
-)
+from kgwork._rules.tracing import SourcePath, Tracing
 from kgwork._snapshot.requests import Asking
 from kgwork._snapshot.snapshot import Element, GraphSnapshot
 

@@ -108,11 +108,8 @@ def paths_of(evidence: LinkEvidence, entity: int) -> list[SourcePath]:
     firsts = {path[0] for path in paths}
     paths += [path for path in reached.values() if len(path) == 1 and path[0] not in firsts]
     unfound = (reference for _, reference in evidence.references(entity) if reference.state != "live")
-    return list(
-        dict.fromkeys(
-            [*paths, *((Step(reference.text, "reference", state=reference.state),) for reference in unfound)]
-        )
-    )
+    paths += [(Step(reference.text, "reference", state=reference.state),) for reference in unfound]
+    return list(dict.fromkeys(paths))
 
 
 def sources_of(evidence: LinkEvidence, elements: Collection[Element]) -> Asking[dict[Element, set[int]]]:
