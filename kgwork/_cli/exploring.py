@@ -9,14 +9,14 @@ from kgwork._api import searching, sources
 from kgwork._api.matching import match_tables
 from kgwork._base.deferred import pd
 from kgwork._base.errors import counted
-from kgwork._cli.options import Command, Group, graph_option
+from kgwork._cli.options import Command, CommandGroup, graph_option
 from kgwork._report.words import hit_details, hit_origin, one_line, shortened
 from kgwork._workbench.notebooks import open_lab
 
 _LONGEST_SENTENCE = 600
 
 
-@click.group(cls=Group)
+@click.group(cls=CommandGroup)
 def source() -> None:
     """List the documents, or hide one from search."""
 

@@ -16,7 +16,7 @@ from kgwork._base.errors import KgworkError
 from kgwork._base.files import in_words, plain_os_errors
 from kgwork._cli import building, exploring, ingesting, repairing, scheduling
 from kgwork._cli.demo import demo
-from kgwork._cli.options import FAILED, READER_LEFT, Group
+from kgwork._cli.options import FAILED, READER_LEFT, CommandGroup
 
 _COMMANDS = [
     demo,
@@ -43,7 +43,7 @@ _WITHOUT_GARBAGE_COLLECTION = ("audit", "approve", "apply", "undo", "commit")
 
 
 @click.group(
-    cls=Group,
+    cls=CommandGroup,
     commands=_COMMANDS,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
     epilog="The exit status is 0 when the work is done, 1 if it failed or was refused, 2 for wrong usage, "

@@ -85,7 +85,7 @@ class Command(click.Command):
         return super().parse_args(ctx, [*named, "--", *positional, *words])
 
 
-class Group(click.Group):
+class CommandGroup(click.Group):
     command_class = Command
 
     def list_commands(self, ctx: click.Context) -> list[str]:

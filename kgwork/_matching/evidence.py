@@ -12,7 +12,7 @@ from kgwork._base.errors import counted, listing
 from kgwork._base.text import fold_name
 from kgwork._matching.names.abbreviations import is_initials, is_short_form
 from kgwork._matching.names.parsing import ParsedName, parse_name
-from kgwork._matching.names.spelling import Rules
+from kgwork._matching.names.spelling import NameRules
 from kgwork._matching.record_set import ParsedRecord, RecordSet
 from kgwork._matching.records import Record
 
@@ -77,7 +77,7 @@ def descriptions_agree(one: ParsedRecord, other: ParsedRecord, record_set: Recor
     return shared > _ALIKE_PROSE * math.hypot(*ours.values()) * math.hypot(*theirs.values())
 
 
-def compare_properties(one: Record, other: Record, rules: Rules) -> tuple[list[str], list[str]]:
+def compare_properties(one: Record, other: Record, rules: NameRules) -> tuple[list[str], list[str]]:
     """Those that agree and those that conflict. Values that are partly alike do neither."""
     verdicts = {
         name: _agree(one.properties[name].strip(), other.properties[name].strip(), rules)
@@ -107,11 +107,11 @@ def _favoured(one: ParsedRecord, other: ParsedRecord) -> str:
 
 
 @lru_cache(maxsize=20_000)
-def parsed_value(text: str, rules: Rules) -> ParsedName:
+def parsed_value(text: str, rules: NameRules) -> ParsedName:
     return parse_name(text, rules)
 
 
-def _agree(one: str, other: str, rules: Rules) -> bool | None:
+def _agree(one: str, other: str, rules: NameRules) -> bool | None:
     if fold_name(one) in UNKNOWN or fold_name(other) in UNKNOWN:
         return None
     if one == other:

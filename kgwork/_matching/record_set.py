@@ -12,7 +12,7 @@ from msgspec import Struct
 
 from kgwork._base.text import fold_name
 from kgwork._matching.names.parsing import ParsedName, Word, parse_name
-from kgwork._matching.names.spelling import Rules, load_rules
+from kgwork._matching.names.spelling import NameRules, load_rules
 from kgwork._matching.records import Matching, Record
 
 _MOST_ALIASES = 30
@@ -30,7 +30,7 @@ class ParsedRecord(Struct, gc=False):
 
 class RecordSet(NamedTuple):
     entries: list[ParsedRecord]
-    rules: Rules
+    rules: NameRules
     words: Counter[str]  # how many records have each stem, name, source, neighbour and value
     names: Counter[str]
     aliases: Counter[str]  # for the key of each, how many different names have it

@@ -8,7 +8,7 @@ from typing import Literal
 from anyascii import anyascii
 from msgspec import Struct
 
-from kgwork._matching.names.spelling import Rules, lower_case
+from kgwork._matching.names.spelling import NameRules, lower_case
 
 _LONGEST = 500  # characters of a name that are taken apart
 _HAN = "\u3400-\u9fff\U00020000-\U0003134f"
@@ -58,7 +58,7 @@ class ParsedName(Struct, gc=False):
     bare: "ParsedName | None"  # without what it has in brackets
 
 
-def parse_name(text: str, rules: Rules) -> ParsedName:
+def parse_name(text: str, rules: NameRules) -> ParsedName:
     text = " ".join(text.split())
     lower = _lower(text[:_LONGEST])
     every = [word_of(token, rules) for token in _TOKEN.findall(lower) if _is_spoken(token)]
@@ -89,7 +89,7 @@ def parse_name(text: str, rules: Rules) -> ParsedName:
 
 
 @lru_cache(maxsize=200_000)
-def word_of(token: str, rules: Rules) -> Word:
+def word_of(token: str, rules: NameRules) -> Word:
     if token[0].isdecimal():
         digits = "".join(str(unicodedata.decimal(char, char)) for char in token)
         value = digits.lstrip("0") or "0"
@@ -132,7 +132,7 @@ def _in_place(word: Word, place: int, count: int, lower: str) -> Word:
     return word
 
 
-def _connectives(words: list[Word], rules: Rules) -> tuple[tuple[str, str], ...]:
+def _connectives(words: list[Word], rules: NameRules) -> tuple[tuple[str, str], ...]:
     """A flight from Oslo to Rome is none from Rome to Oslo."""
     found, governed = [], ""
     for word in reversed(words):

@@ -13,7 +13,7 @@ from rapidfuzz.distance import OSA, Prefix
 from kgwork._base.errors import listing
 from kgwork._matching.names.abbreviations import is_contraction, is_initials, is_short_form, run_abbreviated
 from kgwork._matching.names.parsing import ParsedName, Word
-from kgwork._matching.names.spelling import Rules
+from kgwork._matching.names.spelling import NameRules
 
 Weight: TypeAlias = Callable[[Word], float]  # its rarity
 
@@ -43,7 +43,7 @@ _MARKS = ("number", "symbol", "letter")
 _LONGEST_PREFIX = 3  # letters in which two prefixes differ: upload and unload, micro and macro
 
 
-def compare_names(one: ParsedName, other: ParsedName, rules: Rules, weight: Weight) -> Similarity:
+def compare_names(one: ParsedName, other: ParsedName, rules: NameRules, weight: Weight) -> Similarity:
     if not one.key or not other.key:
         return UNLIKE
     if found := _as_one_name(one, other):
@@ -149,7 +149,7 @@ def _as_abbreviation(short: ParsedName, long: ParsedName) -> Similarity:
     return UNLIKE
 
 
-def _by_words(one: ParsedName, other: ParsedName, rules: Rules, weight: Weight) -> Similarity:
+def _by_words(one: ParsedName, other: ParsedName, rules: NameRules, weight: Weight) -> Similarity:
     """Pair off the words. The loosest pair sets the score, and words left over lower it by their rarity."""
     ours, theirs = {word.sound[:2] for word in one.words}, {word.sound[:2] for word in other.words}
     # Most pairs end here: no words begin alike, or in long names few do.
@@ -272,7 +272,7 @@ def _unshared(words: Sequence[Word], others: Sequence[Word]) -> list[Word]:
     return unshared
 
 
-def _compare_words(one: Word, other: Word, rules: Rules, anchored: bool) -> Similarity | None:
+def _compare_words(one: Word, other: Word, rules: NameRules, anchored: bool) -> Similarity | None:
     """`anchored`: the names have another word in common, without which a short form means nothing."""
     if one.sound[0] != other.sound[0] or one.script == "CJK":
         return None

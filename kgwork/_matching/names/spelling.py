@@ -29,7 +29,7 @@ class _RuleFile(Struct, forbid_unknown_fields=True):
 
 
 @dataclass(frozen=True, eq=False)  # hashed by identity, to key caches cheaply
-class Rules:
+class NameRules:
     minor: frozenset[str]  # with the articles and the connectives
     articles: frozenset[str]
     connectives: frozenset[str]
@@ -42,7 +42,7 @@ class Rules:
     across_scripts: Callable[[str], str]
 
 
-def load_rules(paths: Sequence[str]) -> Rules:
+def load_rules(paths: Sequence[str]) -> NameRules:
     own = [Path(path).absolute() for path in paths]
     for path in own:
         if not path.is_file():
@@ -51,7 +51,7 @@ def load_rules(paths: Sequence[str]) -> Rules:
 
 
 @lru_cache(maxsize=4)
-def _load(own: tuple[tuple[Path, str], ...]) -> Rules:
+def _load(own: tuple[tuple[Path, str], ...]) -> NameRules:
     """The contents are in the key, so that a notebook sees an edit."""
     paths = [*sorted(_BUILT_IN.glob("*.toml")), *(path for path, _ in own)]
     files = [read_toml(path, _RuleFile) for path in paths]
@@ -67,7 +67,7 @@ def _load(own: tuple[tuple[Path, str], ...]) -> Rules:
     def listed(name: str) -> frozenset[str]:
         return frozenset(lower_case(word) for file in files for word in getattr(file, name))
 
-    return Rules(
+    return NameRules(
         minor=listed("minor") | listed("articles") | listed("connectives"),
         articles=listed("articles") - listed("minor"),
         connectives=listed("connectives") - listed("minor"),
