@@ -9,7 +9,7 @@ from kgwork._api.reading import Scope, assess, read_graph
 from kgwork._base.files import plain_os_errors
 from kgwork._base.text import fold_for_search
 from kgwork._checks.custom import load_checks
-from kgwork._graph.connect import open_store
+from kgwork._frameworks.connect import open_graph
 from kgwork._graph.values import Properties
 from kgwork._plan.draft import Draft
 from kgwork._planners.repairs import plan_repairs
@@ -39,7 +39,7 @@ class Exploration:
         settings = read_settings(graph)
         checks = load_checks(settings.checks)
         self.graph, self.scope = graph, scope
-        with open_store(graph) as store:
+        with open_graph(graph) as store:
             self.snapshot, _ = read_graph(store, scope, settings)
             rules = rules_for(self.snapshot)
             draft = answer(store, self.snapshot, plan_repairs(rules))
@@ -52,7 +52,7 @@ class Exploration:
         self.hidden = hidden_in(self.snapshot)
         self.snapshot = self.hidden.renamed(self.snapshot)
         self.source_texts = SourceTexts(
-            self.snapshot, rules.sources_of, partial(open_store, graph), self.hidden.nodes
+            self.snapshot, rules.sources_of, partial(open_graph, graph), self.hidden.nodes
         )
 
     def paths_of(self, entity: int) -> list[SourcePath]:
@@ -91,14 +91,14 @@ class Exploration:
 
     def properties(self, node: int) -> Properties:
         """As they are now, with those that the profile does not read."""
-        with open_store(self.graph) as store, store.read() as transaction:
+        with open_graph(self.graph) as store, store.read() as transaction:
             found = transaction.nodes([node], readable(self.snapshot.profile))
         return self.hidden.shown(node, found[0].properties) if found else {}
 
     def fact_descriptions(self, facts: list[int]) -> dict[int, str]:
         """What a model wrote of each of these facts."""
         prose = self.snapshot.profile.facts.prose
-        with open_store(self.graph) as store, store.read() as transaction:
+        with open_graph(self.graph) as store, store.read() as transaction:
             found = transaction.relationships(facts if prose else [])
         return {
             element.id: " ".join(str(element.properties[n]) for n in prose if n in element.properties)
@@ -141,7 +141,7 @@ class Exploration:
         return dict(sorted(found.items(), key=lambda pair: pair[1].casefold()))
 
     def what_if_forgotten(self, document: str) -> Draft:
-        with open_store(self.graph) as store:
+        with open_graph(self.graph) as store:
             return answer(store, self.snapshot, self.assessment.rules.plan([document]))
 
     @cached_property

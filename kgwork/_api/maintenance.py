@@ -22,7 +22,8 @@ from kgwork._apply.journal import Entry, Journal
 from kgwork._base.errors import KgworkError, Stopped, counted, listing
 from kgwork._base.files import in_words, not_fatal, now, plain_os_errors
 from kgwork._base.stop import checkpoint, stopped_by
-from kgwork._graph.connect import locate, open_store, written_as
+from kgwork._frameworks.connect import open_graph
+from kgwork._graph.connect import locate, written_as
 from kgwork._plan.kinds import only_adds
 from kgwork._plan.mass_delete import excesses
 from kgwork._plan.repair import Plan, Repair
@@ -33,7 +34,7 @@ from kgwork._review.decisions import rejected_in
 from kgwork._runs import folder, history
 from kgwork._runs.folder import StrPath
 from kgwork._runs.grace import in_grace
-from kgwork._runs.settings import Interval, Policy, Seconds, read_settings
+from kgwork._runs.settings import Interval, Policy, Seconds, embedder, read_settings
 from kgwork._runs.state import State
 
 _BATCH_SIZE = 1_000  # small enough to end within a second of a stop
@@ -188,7 +189,7 @@ def _apply(job: _Job, path: Path, plan: Plan, numbers: Collection[int], journal:
         return not job.stop.wait(job.policy.pause if journal.last_number else 0) and size() == decided
 
     decided = size()
-    with open_store(job.graph) as store:
+    with open_graph(job.graph, writing=True) as store:
         return apply_plan(
             store,
             plan,
@@ -198,6 +199,7 @@ def _apply(job: _Job, path: Path, plan: Plan, numbers: Collection[int], journal:
             batch_size=min(settings.batch_size, _BATCH_SIZE),
             allow_mass_delete=False,
             rejected=rejected_since(path, job.graph, plan, approval, journal),
+            embed=embedder(settings),
             go_on=go_on,
         )
 

@@ -15,9 +15,8 @@ from kgwork._api.arguments import checked
 from kgwork._checks.check import Examined
 from kgwork._checks.custom import Function, load_checks, run_own_checks
 from kgwork._checks.registry import run_checks
-from kgwork._frameworks.folder_swap import require_finished
+from kgwork._frameworks.connect import open_companion, open_graph
 from kgwork._frameworks.load import require_no_import
-from kgwork._graph.connect import open_store
 from kgwork._graph.store import Store
 from kgwork._plan.draft import Draft
 from kgwork._plan.repair import Plan
@@ -57,8 +56,6 @@ def read_graph(
     require_no_import(store)
     profile, reason = choose_profile(store, scope.profile or settings.profile)
     taken = _take(store, profile, settings.protect, scope)
-    if taken.outside:
-        require_finished(taken.outside.folder)
     if for_checks:
         start_measuring(store, taken)
     return taken, reason
@@ -66,7 +63,7 @@ def read_graph(
 
 def _take(store: Store, profile: Profile, protect: Sequence[Selector], scope: Scope) -> GraphSnapshot:
     """Where other profiles fit the graph too, it leaves them their share."""
-    sources = Path(scope.sources) if scope.sources else None
+    sources = os.fspath(scope.sources) if scope.sources else None
     taken = take_snapshot(store, profile, protect, sources=sources, tenant=scope.tenant)
     if others := other_profiles(store, profile):
         return with_shares(
@@ -101,16 +98,19 @@ def snapshot(
     location = history.graph_to_look_at(graph)
     if not graph and "://" not in location:
         logging.getLogger("kgwork").warning("No graph was named, so this is %s.", location)
-    with open_store(location) as store:
+    with open_graph(location) as store:
         taken, _ = read_graph(
             store, Scope(profile, sources, tenant), read_settings(location), for_checks=False
         )
         if taken.outside:  # without the rows that were read, which hold all the text
-            taken = dataclasses.replace(taken, outside=OutsideSources(taken.outside.folder))
+            afresh = open_companion(store, taken.outside.companion.location)
+            taken = dataclasses.replace(
+                taken, outside=OutsideSources(afresh) if afresh else None, beside=None
+            )
         hidden = hidden_in(taken)
         # The text is read later, when a notebook may be in another folder.
         location = location if "://" in location else os.path.abspath(location)
-        texts = SourceTexts(taken, rules_for(taken).sources_of, partial(open_store, location), hidden.nodes)
+        texts = SourceTexts(taken, rules_for(taken).sources_of, partial(open_graph, location), hidden.nodes)
         return frames.view_of(store, texts, hidden)
 
 
@@ -120,10 +120,11 @@ def examine(
     """Its snapshot is freed on return, which leaves room to encode the plan."""
     checks, decisions = load_checks(settings.checks), decision_files(graph)
     merging = (settings.matching, verdicts_in(*decisions)) if duplicates else ()
-    with open_store(graph) as store:
+    with open_graph(graph) as store:
         snapshot, reason = read_graph(store, scope, settings)
         rules = rules_for(snapshot)
-        draft = answer(store, snapshot, plan_repairs(rules, forget, *merging))
+        can_embed = settings.embedding_service is not None
+        draft = answer(store, snapshot, plan_repairs(rules, forget, *merging, can_embed=can_embed))
         plan = seal(draft, store)
         assessment = assess(store, rules, draft, checks)
     summary = summarize(
@@ -140,7 +141,7 @@ def examine(
 
 
 def measure_again(graph: str, plan: Plan) -> Measured:
-    with open_store(graph) as store:
+    with open_graph(graph) as store:
         snapshot = _take(store, plan.profile, plan.protect, Scope(sources=plan.sources, tenant=plan.tenant))
         start_measuring(store, snapshot)
         return measure(snapshot, run_checks(_examined(store, rules_for(snapshot))))

@@ -19,7 +19,8 @@ from kgwork._apply.undo import undo_journal
 from kgwork._base.deferred import pd
 from kgwork._base.errors import KgworkError, Stopped
 from kgwork._base.files import not_fatal
-from kgwork._graph.connect import locate, open_store, written_as
+from kgwork._frameworks.connect import open_graph
+from kgwork._graph.connect import locate, written_as
 from kgwork._plan.repair import Plan
 from kgwork._plan.subsets import require_valid
 from kgwork._report import pages
@@ -28,7 +29,7 @@ from kgwork._review.approval import MAINTAIN
 from kgwork._runs import folder, lifecycle
 from kgwork._runs.folder import StrPath
 from kgwork._runs.notify import notify
-from kgwork._runs.settings import read_settings
+from kgwork._runs.settings import embedder, read_settings
 from kgwork._runs.state import Stage, State
 
 log = logging.getLogger("kgwork")
@@ -48,7 +49,7 @@ def apply(
     settings = read_settings(location)
 
     def make_repairs(journal: Journal, _: State) -> list[Entry]:
-        with open_store(location) as store:
+        with open_graph(location, writing=True) as store:
             entries = apply_plan(
                 store,
                 plan,
@@ -57,6 +58,7 @@ def apply(
                 protect=settings.protect,
                 batch_size=settings.batch_size,
                 allow_mass_delete=allow_mass_delete,
+                embed=embedder(settings),
                 rejected=rejected_since(path, location, plan, approval, journal),
             )
         folder.write_result(path, entries)
@@ -89,7 +91,7 @@ def undo(
     location = graph_of(path, graph)
 
     def take_back(journal: Journal, _: State) -> list[Entry]:
-        with open_store(location) as store:
+        with open_graph(location, writing=True) as store:
             # Before the undo, or a `maintain` that is running could make the repairs again.
             return undo_journal(store, journal, lambda: _reject_applied(path, journal, asked=reject))
 

@@ -13,8 +13,9 @@ from kgwork._api.arguments import checked
 from kgwork._base.deferred import pd
 from kgwork._base.errors import KgworkError, counted, listing
 from kgwork._base.files import command_line
+from kgwork._frameworks.connect import is_folder, open_graph
 from kgwork._frameworks.load import require_no_import
-from kgwork._graph.connect import locate, open_store
+from kgwork._graph.connect import locate
 from kgwork._graph.store import GIVEN, LABELS, Store, Vector
 from kgwork._profiles.detect import require_own_schema
 from kgwork._provenance.contributions import DOCUMENT, was_committed_to
@@ -47,7 +48,7 @@ def search(
 def rebuild_search(graph: StrPath | None = None) -> None:
     """Make the search index afresh from the graph, which does not change."""
     model = read_settings().embedding_model
-    with open_store(graph) as store:
+    with open_graph(graph) as store:
         require_no_import(store)
         _unsearched_labels(store)
         if model:
@@ -66,7 +67,7 @@ def hits_in(
     vectors, notes = {} if vector is None else {GIVEN: _as_vector(vector)}, []
     model = read_settings().embedding_model
     rebuild = command_line("kgwork", "search", "--rebuild", "--graph", locate(graph))
-    with open_store(graph) as store:
+    with open_graph(graph) as store:
         unsearched = _unsearched_labels(store)
         if not (index := store.search_index()).exists():
             raise KgworkError(f"This graph has no search index. Make one with `{rebuild}`.")
@@ -89,8 +90,10 @@ def hits_in(
 
 def keep_index_in_step(graph: str) -> None:
     """After a change: clear the file of what was removed, and index what waits if the graph is searched."""
+    if is_folder(graph):
+        return
     scrub_graph(graph)
-    with open_store(graph) as store:
+    with open_graph(graph) as store:
         if should_have_index(store):
             try_to_update_index(store, read_settings().embedding_model)
 
@@ -119,10 +122,10 @@ def _as_vector(values: Sequence[float]) -> Vector:
 
 def scrub_graph(graph: str, *, always: bool = False) -> None:
     """The work that came before stands whatever goes wrong here, so a failure is a warning."""
-    if "://" in graph:
+    if "://" in graph or is_folder(graph):
         return
     try:
-        with open_store(graph) as store:
+        with open_graph(graph) as store:
             store.scrub(always=always)
     except KgworkError as error:
         retry = "The next apply, undo, ingest, purge or round of `maintain` tries again."

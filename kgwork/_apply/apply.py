@@ -1,17 +1,21 @@
 """Apply the approved repairs of a plan, or finish an apply that was interrupted."""
 
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from pathlib import Path
 
 from msgspec import structs
 
 from kgwork._apply.batch import BatchRun, Context
+from kgwork._apply.companions import require_idle
 from kgwork._apply.journal import Entry, Journal
 from kgwork._apply.late_references import late_references
 from kgwork._apply.merging import Merges
 from kgwork._apply.writer import Writer, in_batches, require_graph, require_original, start_journal
 from kgwork._base.errors import KgworkError
 from kgwork._base.progress import progress
+from kgwork._frameworks.companions.changes import UpdateRow
+from kgwork._frameworks.companions.protocol import Companion
+from kgwork._frameworks.companions.vectors import Embed
+from kgwork._frameworks.connect import beside, open_companion
 from kgwork._graph.changes import RelabelNode, RetypeRelationship, UpdateNode, UpdateRelationship
 from kgwork._graph.store import Store
 from kgwork._plan.conditions import CompanionUnchanged, Linked, NoNewMention
@@ -36,6 +40,7 @@ def apply_plan(
     batch_size: int,
     allow_mass_delete: bool,
     rejected: Mapping[int, str],
+    embed: Embed | None = None,
     go_on: Callable[[], bool] = lambda: True,
 ) -> list[Entry]:
     """`rejected` names who rejected a repair after its approval. `go_on` is asked before each batch."""
@@ -47,17 +52,31 @@ def apply_plan(
         return []
     if pending and not allow_mass_delete:
         _refuse_mass_delete(plan, {*approved, *journal.effects.applied})
-    outside, seen = _look_again(store, plan, pending)
+    is_needed = pending or journal.unsettled
+    companion = open_companion(store, plan.sources) if is_needed else None
+    require_idle(kept := beside(companion, plan.framework))
+    seen = _look_again(store, companion, plan, pending)
 
     members = (node for group in plan.groups for node in group.checksums)
-    header = journal.header or start_journal(journal, graph, plan.naming, watched=members)
-    writer = Writer(store, journal, header, "apply", approvers(approval))
+    header = journal.header or start_journal(
+        journal, graph, plan.naming, watched=members, framework=plan.framework, sources=plan.sources
+    )
+    writer = Writer(store, journal, header, "apply", approvers(approval), kept)
     pending = _pending(plan, approved, journal)  # the writer has settled the batch that was in flight
     made = {*journal.effects.applied, *(repair.id for repair in pending if repair.id not in rejected)}
     surviving = survivors(plan, made, set(approval.swapped), journal.effects.now)
     merges = Merges(plan, surviving, late_references(store, plan, pending, journal))
     context = Context(
-        "apply", plan.nodes, plan.naming, plan.lookups, (*plan.protect, *protect), outside, seen, merges
+        "apply",
+        plan.nodes,
+        plan.naming,
+        plan.lookups,
+        (*plan.protect, *protect),
+        companion,
+        seen,
+        merges,
+        kept,
+        embed,
     )
     batches = sum(1 for _ in in_batches(pending, batch_size))
     if pending:
@@ -102,16 +121,16 @@ def _skip_rejected(writer: Writer, pending: list[Repair], rejected: Mapping[int,
 
 
 def _look_again(
-    store: Store, plan: Plan, pending: list[Repair]
-) -> tuple[OutsideSources | None, dict[SoughtNames, list[ChunkId]]]:
+    store: Store, companion: Companion | None, plan: Plan, pending: list[Repair]
+) -> dict[SoughtNames, list[ChunkId]]:
     """Read what no transaction can lock. A file that cannot be read stops the apply before it starts."""
-    outside = OutsideSources(Path(plan.sources)) if plan.sources and pending else None
+    outside = OutsideSources(companion) if companion else None
     conditions = [condition for repair in pending for condition in repair.conditions]
     if outside:
         for file in {condition.file for condition in conditions if isinstance(condition, CompanionUnchanged)}:
             outside.rows(file)
     unseen = {condition.names for condition in conditions if isinstance(condition, NoNewMention)}
-    return outside, text_matches(store, outside, plan.texts, unseen)
+    return text_matches(store, outside, plan.texts, unseen)
 
 
 def _refuse_mass_delete(plan: Plan, chosen: set[int]) -> None:
@@ -136,8 +155,12 @@ def _rehearse(store: Store, steps: list[Repair], context: Context, journal: Jour
 
 def _on_their_own(steps: list[Repair]) -> Iterator[Repair]:
     """Each step without what an earlier one brings about. An edit of an edit cannot be tried ahead."""
-    editing = UpdateNode, UpdateRelationship, RelabelNode, RetypeRelationship
-    edits = {step.id for step in steps if any(isinstance(change, editing) for change in step.changes)}
+    editing = UpdateNode, UpdateRelationship, RelabelNode, RetypeRelationship, UpdateRow
+    edits = {
+        step.id
+        for step in steps
+        if any(isinstance(change, editing) for change in (*step.changes, *step.rows))
+    }
     for step in steps:
         if not step.needs:
             yield step

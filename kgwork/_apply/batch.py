@@ -8,11 +8,16 @@ from dataclasses import dataclass, field
 from msgspec import structs
 
 from kgwork._apply.changing import Changer, keys_asked_for
+from kgwork._apply.companions import RowKeeper
 from kgwork._apply.journal import Action, Entry, Journal
 from kgwork._apply.keys import KeysInUse
 from kgwork._apply.merging import Merger, Merges, add_reach
 from kgwork._apply.working_set import DriftError, WorkingSet
 from kgwork._base.errors import listing
+from kgwork._frameworks.companions.changes import RecordedRow
+from kgwork._frameworks.companions.protocol import Companion
+from kgwork._frameworks.companions.vectors import Embed
+from kgwork._frameworks.connect import Beside
 from kgwork._graph.changes import UpdateNode
 from kgwork._graph.model import Lookup
 from kgwork._graph.recorder import UnrestorableError
@@ -28,6 +33,7 @@ from kgwork._plan.conditions import (
     OtherSourcesUnchanged,
     Present,
     PropertyUnchanged,
+    Unlinked,
     Unprotected,
 )
 from kgwork._plan.footprint import footprint_of
@@ -46,9 +52,12 @@ class Context:
     naming: Naming
     lookups: Sequence[Lookup] = ()
     protect: Sequence[Selector] = ()
-    outside: OutsideSources | None = None
+    companion: Companion | None = None
     text_matches: Mapping[SoughtNames, Sized] = field(default_factory=dict)  # by a second look, taken again
     merges: Merges | None = None
+    beside: Beside | None = None
+    embed: Embed | None = None
+    rows_made: Mapping[int, Sequence[RecordedRow]] = field(default_factory=dict)  # for an undo, by repair
 
 
 class BatchRun:
@@ -62,6 +71,7 @@ class BatchRun:
         self._effects = effects = journal.effects.copy()  # the transaction may yet be rolled back
         footprint = footprint_of(repairs)
         footprint.properties.update(name for selector in context.protect for name in selector.properties)
+        footprint.properties.update(context.beside.framework.PROPERTIES if context.beside else ())
         if context.merges:
             add_reach(footprint, context.merges, repairs, effects)
         # The journal's identities come first, since the run's own changes alter keys and signatures.
@@ -75,17 +85,21 @@ class BatchRun:
         self._changer = Changer(working, self._keys, deleted_twins)
         has_merges = any(repair.merge for repair in repairs)
         self._merger = Merger(context.merges, working) if context.merges and has_merges else None
+        self._outside = context.companion and OutsideSources(context.companion, journal.effects.rows)
+        self._rows = context.beside and RowKeeper(context.beside, transaction, working, context.embed)
 
     def check(self) -> list[Entry]:
         """Try each repair on the working set, all or nothing."""
         entries = []
         for repair in self._repairs:
             entries.append(entry := self._try(repair))
-            self._effects.absorb(self._context.action, entry)
+            self._effects.absorb(self._context.action, entry, self._context.naming)
         return entries
 
     def write(self) -> dict[int, Identity]:
         """Write what `check` accepted, and return the identities of the nodes as they then are."""
+        if self._rows:
+            self._rows.compute_vectors()
         return self._working.write()
 
     def _keys_asked_for(self) -> Iterator[ScopedKey]:
@@ -121,14 +135,19 @@ class BatchRun:
         """The entry is filled in only if all goes well."""
         for condition in repair.conditions:
             self._confirm(condition)
-        merged, changes, to_undo = None, repair.changes, []
+        merged, changes, to_undo, merged_ids = None, repair.changes, [], None
         if repair.merge and self._merger:
             merged = self._merger.sides(repair.id, repair.merge)
+            merged_ids = self._working.node(merged[0]).id, self._working.node(merged[1]).id
             changes, to_undo = self._merger.changes(repair.merge, *merged), self._merger.to_undo(*merged)
             for node in {*merged, *(change.node for change in changes if isinstance(change, UpdateNode))}:
                 self._confirm(Unprotected(node))
         for change in changes:
             self._changer.make(change)
+        if self._rows and self._context.action == "undo":
+            entry.rows = self._rows.take_back(self._context.rows_made[repair.id])
+        elif self._rows:
+            entry.rows = self._rows.make(repair.rows, merged_ids)
         entry.changes, entry.merged, entry.to_undo = self._working.graph.since_savepoint(), merged, to_undo
 
     def _confirm(self, condition: Condition) -> None:
@@ -137,7 +156,7 @@ class BatchRun:
             case Missing():
                 for key in condition.keys:
                     sought = context.lookups[condition.lookup], key
-                    if self._keys.in_store(sought) or any(node >= 0 for node in self._keys.given(sought)):
+                    if self._keys.in_store(sought) or self._keys.given(sought):
                         raise DriftError(f"{key} was missing at the audit, and exists now.")
             case Present():
                 working.node(condition.node)
@@ -152,6 +171,10 @@ class BatchRun:
             case Linked():
                 if not working.between(condition.edge):
                     raise DriftError(f"{working.shown(condition.edge)} is gone.")
+            case Unlinked(edge=edge):
+                ways = edge, structs.replace(edge, start=edge.end, end=edge.start)
+                if working.find(edge.start) and working.find(edge.end) and any(map(working.between, ways)):
+                    raise DriftError(f"{working.shown(edge)} was missing at the audit, and exists now.")
             case OtherSourcesUnchanged():
                 node = working.node(condition.node)
                 given = contributions_in(link for link in working.at(condition.node) if link.start == node.id)
@@ -170,6 +193,6 @@ class BatchRun:
                 if len(context.text_matches[names]) > condition.chunks:
                     raise DriftError(f"A text that came after the audit names {' and '.join(names)}.")
             case CompanionUnchanged(file, keys, field, expected, inverse):
-                outside = context.outside
+                outside = self._outside
                 if not outside or outside.digest(file, keys, field, inverse=inverse) != expected:
                     raise DriftError(f"What {file} says of {listing(keys)} has changed.")

@@ -21,7 +21,7 @@ from kgwork._graph.changes import (
     UpdateRelationship,
 )
 from kgwork._graph.model import Lookup, Node, Relationship, edited
-from kgwork._graph.values import Key, Properties, digest, is_key, same
+from kgwork._graph.values import Key, Properties, is_key, same
 from kgwork._plan.key_search import ScopedKey
 from kgwork._plan.signatures import UNSIGNED, content_digest
 
@@ -76,8 +76,9 @@ class Changer:
 
     def _delete_node(self, change: DeleteNode) -> None:
         node, shown = self._working.node(change.node), self._working.shown(change.node)
-        expected = change.digest or content_digest(change.labels, change.properties)
-        if content_digest(node.labels, node.properties) != expected:
+        naming = self._working.naming
+        expected = change.digest or content_digest(change.labels, change.properties, naming)
+        if content_digest(node.labels, node.properties, naming) != expected:
             raise DriftError(f"The labels or properties of {shown} have changed.")
         if late := self._graph.at(node.id):
             raise DriftError(f"{shown} has gained a relationship ({late[0].type}).")
@@ -126,6 +127,7 @@ class Changer:
             raise DriftError(f"The key {edge.properties[edge.key]} is in use again.")
         there = self._working.between(edge)
         if change.unless == "equal" and len(there) > change.beside:
+            digest = self._working.naming.digest
             expected = digest(edge.properties)
             there = [found for found in there if digest(found.properties) == expected]
         if len(there) <= change.beside:

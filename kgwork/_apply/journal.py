@@ -12,6 +12,8 @@ from msgspec import Struct
 
 from kgwork._base.errors import KgworkError
 from kgwork._base.files import flush_to_disk, require_version, sync_folder
+from kgwork._frameworks.companions.changes import RecordedRow, without_vectors
+from kgwork._frameworks.connect import FrameworkName
 from kgwork._graph.model import GraphInfo
 from kgwork._graph.recorded import (
     NodeCreated,
@@ -43,6 +45,7 @@ class Entry(Struct, omit_defaults=True, gc=False):
     waiting: bool = False  # skipped only for a repair that it needs
     merged: tuple[int, int] | None = None  # which node became which
     to_undo: list[Condition] = msgspec.field(default_factory=list)  # what must still hold then
+    rows: list[RecordedRow] = msgspec.field(default_factory=list)  # written once the graph has committed
 
 
 class Header(Struct, tag="header"):
@@ -53,10 +56,12 @@ class Header(Struct, tag="header"):
     path: str  # where the journal was begun
     of_commit: bool = False  # then each entry is one source
     watched: list[int] = []  # the nodes that may be merged
+    framework: FrameworkName | None = None  # as in the plan
+    sources: str | None = None
 
 
 class Batch(Struct, tag="batch", omit_defaults=True):
-    """On disk before its transaction commits. It counts once a `Settled` record says that it did."""
+    """On disk before its transaction commits. A `Settled` record says that it did, and its rows too."""
 
     number: int
     action: Action
@@ -104,6 +109,7 @@ class Effects:
     skipped_stages: set[int] = field(default_factory=set)  # of the forget
     merged_into: dict[int, int] = field(default_factory=dict)
     checksums: dict[int, int] = field(default_factory=dict)  # for each watched node, what the run has added
+    rows: list[RecordedRow] = field(default_factory=list)  # without their vectors
 
     def now(self, node: int) -> int:
         """The node that it has become."""
@@ -114,16 +120,17 @@ class Effects:
     def copy(self) -> "Effects":
         return Effects(**{name: value.copy() for name, value in vars(self).items()})
 
-    def absorb(self, action: Action, entry: Entry) -> None:
+    def absorb(self, action: Action, entry: Entry, naming: Naming) -> None:
         if entry.skipped:
             if is_whole(entry.kind):
                 self.skipped_stages.add(entry.stage)
             return
         (self.applied.add if action == "apply" else self.applied.discard)(entry.repair)
+        self.rows += map(without_vectors, entry.rows)
         if entry.merged:
             self.merged_into[entry.merged[0]] = entry.merged[1]
         for change in entry.changes if self.checksums and action == "apply" else ():
-            for node, difference in differences(change, self.checksums):
+            for node, difference in differences(change, self.checksums, naming):
                 self.checksums[node] += difference
         for change in entry.changes:
             if isinstance(change, NodeDeleted):
@@ -232,6 +239,7 @@ class Journal:
         self._size += size
 
     def _count(self, batch: Batch) -> None:
+        assert self.header
         self.nodes |= batch.nodes
         if batch.action == "apply":
             self._applied_at.append(self._unsettled_at)
@@ -242,11 +250,11 @@ class Journal:
             if self._on_applied:
                 self._on_applied(batch.entries, self.nodes)
         self.undoing |= batch.action == "undo"
-        if any(entry.changes for entry in batch.entries):
+        if any(entry.changes or entry.rows for entry in batch.entries):
             self.least_mark = batch.number
         for entry in batch.entries:
-            self.effects.absorb(batch.action, entry)
-            brief = msgspec.structs.replace(entry, changes=[], to_undo=[])
+            self.effects.absorb(batch.action, entry, self.header.naming)
+            brief = msgspec.structs.replace(entry, changes=[], to_undo=[], rows=[])
             self.latest[batch.action][entry.repair] = self.unclosed[batch.action][entry.repair] = brief
 
 

@@ -55,7 +55,7 @@ class Merger:
         for name in {duplicate, survivor} - self._checked:
             node = working.node(name)
             expected = (group.checksums[name] + self._effects.checksums[name]) % MODULUS
-            if checksum(node, working.graph.at(node.id)) != expected:
+            if checksum(node, working.graph.at(node.id), working.naming) != expected:
                 raise DriftError(
                     f"The labels, properties or relationships of {working.shown(name)} have changed."
                 )

@@ -1,13 +1,16 @@
 """Take back what a run applied, last first. It needs the journal alone."""
 
+import dataclasses
 from collections import defaultdict
 from collections.abc import Callable
 
 from kgwork._apply.batch import Context
+from kgwork._apply.companions import require_idle
 from kgwork._apply.journal import Entry, Journal
 from kgwork._apply.writer import Writer, require_graph, require_original
 from kgwork._base.errors import KgworkError, counted
 from kgwork._base.progress import progress
+from kgwork._frameworks.connect import beside, open_companion
 from kgwork._graph.recorded import inverse
 from kgwork._graph.store import Store
 from kgwork._plan.repair import Repair
@@ -18,7 +21,10 @@ def undo_journal(store: Store, journal: Journal, before_writing: Callable[[], No
         return []
     require_graph(journal.header.graph, graph := store.info())
     require_original(journal, graph)
-    writer = Writer(store, journal, journal.header, "undo")
+    header, has_rows = journal.header, bool(journal.effects.rows or journal.unsettled)
+    companion = open_companion(store, header.sources if has_rows else None) if header.framework else None
+    require_idle(kept := beside(companion, header.framework))
+    writer = Writer(store, journal, header, "undo", beside=kept)
     before_writing()
     applied = set(journal.effects.applied)
     dependants = defaultdict(list)
@@ -26,7 +32,7 @@ def undo_journal(store: Store, journal: Journal, before_writing: Callable[[], No
         for needed in entry.needs:
             dependants[needed].append(entry.repair)
 
-    context = Context("undo", journal.nodes, journal.header.naming)
+    context = Context("undo", journal.nodes, header.naming, beside=kept)
     if applied:
         writer.open(journal.last_number, {identity.lookup() for identity in journal.nodes.values()})
     with progress("Undoing", len(applied), "repairs") as bar:
@@ -34,7 +40,8 @@ def undo_journal(store: Store, journal: Journal, before_writing: Callable[[], No
             entries = [entry for entry in batch.entries if entry.repair in applied and not entry.skipped]
             if entries:
                 writer.commit(
-                    [_reversal(entry, dependants[entry.repair]) for entry in entries[::-1]], context
+                    [_reversal(entry, dependants[entry.repair]) for entry in entries[::-1]],
+                    dataclasses.replace(context, rows_made={entry.repair: entry.rows for entry in entries}),
                 )
                 bar.update(len(entries))
     entries = writer.close()

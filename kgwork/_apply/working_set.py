@@ -9,7 +9,7 @@ from kgwork._graph.model import Node, Relationship
 from kgwork._graph.recorded import NodeRelabelled, NodeUpdated
 from kgwork._graph.recorder import Recorder
 from kgwork._graph.store import Transaction
-from kgwork._graph.values import Properties, digest, same
+from kgwork._graph.values import Properties, same
 from kgwork._plan.footprint import Footprint
 from kgwork._plan.repair import Identity, Naming
 from kgwork._plan.signatures import describe
@@ -37,9 +37,10 @@ class WorkingSet:
         present = {
             name: known for name, known in self.identities.items() if name not in effects.deleted_nodes
         }
+        footprint.pairs |= {(end, start) for start, end in footprint.pairs if naming.undirected}
         self.located, read = lock_and_read(transaction, footprint, present, naming)
         self.names = names = {found[0]: name for name, found in self.located.items() if len(found) == 1}
-        self.graph = Recorder(lambda node: names[node.id])
+        self.graph = Recorder(lambda node: names[node.id], naming.digest)
         self.graph.load(read.nodes, read.relationships)
         self._at_savepoint: dict[int, Identity] = {}
 
@@ -66,13 +67,15 @@ class WorkingSet:
 
     def between(self, edge: Edge) -> list[Relationship]:
         """Those of its type between its ends."""
-        return self.graph.between(self.node(edge.start).id, edge.type, self.node(edge.end).id)
+        start, end = self.node(edge.start).id, self.node(edge.end).id
+        back = self.graph.between(end, edge.type, start) if self.naming.undirected and start != end else []
+        return self.graph.between(start, edge.type, end) + back
 
     def equal_to(self, edge: Edge) -> list[Relationship]:
         """Those with its content, as the run's own changes have left that."""
         own = None if edge.id is None else self.effects.edge_digests.get(edge.id)
-        expected = own or edge.digest or digest(edge.properties)
-        return [found for found in self.between(edge) if digest(found.properties) == expected]
+        expected = own or edge.digest or self.naming.digest(edge.properties)
+        return [found for found in self.between(edge) if self.naming.digest(found.properties) == expected]
 
     def relationship(self, edge: Edge) -> Relationship:
         """By its key, or else by its content. Among equal ones it makes no difference which."""

@@ -1,7 +1,8 @@
 """Commit batches so that the graph and the journal agree, whenever the process dies.
 
 Each batch writes its number to a mark in the graph, in its own transaction. If the journal does not say
-whether its last batch committed, the mark does.
+whether its last batch committed, the mark does. The rows of a companion are written after the batch has
+committed, and again if a kill left that in doubt.
 """
 
 import os
@@ -14,6 +15,7 @@ from typing import TypeAlias
 import tenacity
 
 from kgwork._apply.batch import BatchRun, Context
+from kgwork._apply.companions import require_idle
 from kgwork._apply.journal import (
     JOURNAL_VERSION,
     Action,
@@ -26,7 +28,9 @@ from kgwork._apply.journal import (
     Settled,
 )
 from kgwork._base.errors import KgworkError
-from kgwork._base.files import now
+from kgwork._base.files import now, plain_os_errors
+from kgwork._frameworks.companions.changes import write_rows
+from kgwork._frameworks.connect import Beside, FrameworkName
 from kgwork._graph.model import GraphInfo, Lookup
 from kgwork._graph.store import Store, TooLargeToIndexError, Transaction, WriteRejectedError
 from kgwork._plan.kinds import COMMIT
@@ -46,7 +50,7 @@ def in_batches(repairs: Iterable[Repair], size: int) -> Iterator[list[Repair]]:
     batch: list[Repair] = []
     load = 0
     for repair in repairs:
-        weight = max(len(repair.changes), repair.kilobytes // _KILOBYTES_PER_CHANGE)
+        weight = max(len(repair.changes) + len(repair.rows), repair.kilobytes // _KILOBYTES_PER_CHANGE)
         if batch and load + weight > size:
             yield batch
             batch, load = [], 0
@@ -76,7 +80,7 @@ def require_original(journal: Journal, found: GraphInfo) -> None:
 
 def _is_copy(path: str | Path, original: str | Path) -> bool:
     """A file whose original is gone has been moved."""
-    return os.path.isfile(original) and os.path.isfile(path) and not os.path.samefile(path, original)
+    return os.path.exists(original) and os.path.exists(path) and not os.path.samefile(path, original)
 
 
 def start_journal(
@@ -86,6 +90,8 @@ def start_journal(
     *,
     of_commit: bool = False,
     watched: Iterable[int] = (),
+    framework: FrameworkName | None = None,
+    sources: str | None = None,
 ) -> Header:
     header = Header(
         JOURNAL_VERSION,
@@ -95,6 +101,8 @@ def start_journal(
         str(journal.path.resolve()),
         of_commit,
         list(watched),
+        framework,
+        sources,
     )
     journal.append(header)
     return header
@@ -108,7 +116,9 @@ class Writer:
         header: Header,
         action: Action,
         approvers: Mapping[int, list[str]] | None = None,
+        beside: Beside | None = None,
     ) -> None:
+        self._beside = beside
         self._store = store
         self._journal = journal
         self._action = action
@@ -171,7 +181,21 @@ class Writer:
         except WriteRejectedError:
             self.settle()
             raise
+        self._write_rows()
         self._journal.append(Settled(number, committed=True))
+
+    def _write_rows(self) -> None:
+        """Those of the batch that the graph has committed."""
+        batch = self._journal.unsettled
+        if batch and self._beside:
+            try:
+                with plain_os_errors():
+                    write_rows(self._beside.companion, (row for entry in batch.entries for row in entry.rows))
+            except KgworkError as error:
+                raise KgworkError(
+                    f"{error} The graph is changed, and the stores beside it lag behind until you run "
+                    f"this {batch.action} again."
+                ) from error
 
     def _batch(self, number: int, entries: list[Entry], nodes: dict[int, Identity]) -> Batch:
         approved = defaultdict(list)
@@ -190,6 +214,7 @@ class Writer:
     def _make(self, transaction: Transaction, repairs: Sequence[Repair], context: Context) -> Made:
         if repairs[0].kind == COMMIT:
             transaction.take_turn()
+        require_idle(self._beside)
         run = BatchRun(transaction, repairs, context, self._journal)
         return run.check(), run.write()
 
@@ -211,4 +236,6 @@ class Writer:
         if journal.unsettled:
             # With no mark to ask, undo takes the batch as made: its checks skip whatever was not.
             made = journal.unsettled.action == "apply" if mark is None else mark == journal.unsettled.number
+            if made and mark is not None:
+                self._write_rows()
             journal.append(Settled(journal.unsettled.number, committed=made))

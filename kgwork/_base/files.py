@@ -5,6 +5,7 @@ import logging
 import os
 import re
 import shlex
+import shutil
 import sys
 import tempfile
 import tomllib
@@ -84,6 +85,45 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
         replace_path(Path(partial), path)
     finally:
         Path(partial).unlink(missing_ok=True)
+
+
+@contextlib.contextmanager
+def replacing_like(path: Path, model: Path | None = None) -> Iterator[BinaryIO]:
+    """As `replacing`, for another program's file: it keeps its access rights, and a link stays a link.
+
+    The partial file has a fixed name, so that the next try removes what a kill has left.
+    """
+    path = path.resolve()
+    partial = path.with_name(f".{path.name}.kgwork")
+    partial.unlink(missing_ok=True)
+    try:
+        with open(partial, "xb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+            yield file
+            file.flush()
+            flush_to_disk(file.fileno())
+        keep_access(model or path, partial)
+        replace_path(partial, path)
+        sync_folder(path.parent)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def keep_access(old: Path, new: Path) -> None:
+    """The file's own program may run under another account, and must still be able to read it."""
+    if old.exists():
+        shutil.copymode(old, new)
+        if hasattr(os, "chown"):
+            with contextlib.suppress(OSError):
+                os.chown(new, old.stat().st_uid, old.stat().st_gid)
+
+
+def stamp_of(path: Path) -> tuple[int, ...] | None:
+    """It changes whenever the file does. None if there is no such file."""
+    try:
+        status = path.stat()
+    except FileNotFoundError:
+        return None
+    return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
 
 
 def sync_folder(folder: Path) -> None:

@@ -70,7 +70,11 @@ def missing_embeddings(graph: Examined) -> Checked:
                 for number, values in rows(snapshot.of_role(role), "properties")
                 if name not in values
             ]
-    return Checked(examined, found)
+    beside = graph.rules.comparison
+    found += [
+        _row(snapshot, element, f"no row in {place.table}") for element, place in beside.missing.items()
+    ]
+    return Checked(examined + beside.vectors, found)
 
 
 @check(

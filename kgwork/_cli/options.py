@@ -16,12 +16,13 @@ READER_LEFT = 141  # what a shell reports for a process that SIGPIPE has ended
 graph_option = click.option(
     "--graph",
     metavar="GRAPH",
-    help="The graph: a file, or a neo4j://, neo4j+s:// or bolt:// address. The default is NEO4J_URI.",
+    help="The graph: a file, a GraphRAG or LightRAG folder, or a neo4j://, neo4j+s:// or bolt:// address. "
+    "The default is NEO4J_URI.",
 )
 run_graph_option = click.option(
     "--graph",
     metavar="GRAPH",
-    help="The graph. The default is the run's own file, or NEO4J_URI if the run was on a server.",
+    help="The graph. The default is the run's own file or folder, or NEO4J_URI if the run was on a server.",
 )
 report_option = click.option(
     "--no-report",

@@ -25,7 +25,8 @@ from kgwork._cli.options import (
     run_graph_option,
     scope_options,
 )
-from kgwork._graph.connect import locate, open_store
+from kgwork._frameworks.connect import open_graph
+from kgwork._graph.connect import locate
 from kgwork._plan.kinds import COMMIT, KINDS, MERGE
 from kgwork._plan.repair import Repair, needs_a_person
 from kgwork._profiles.detect import choose_profile
@@ -79,7 +80,7 @@ def audit(
     if report:
         path = folder.new_folder(run)
         try:
-            with open_store(graph) as store:  # fail before there is a kernel to wait for
+            with open_graph(graph) as store:  # fail before there is a kernel to wait for
                 choose_profile(store, profile or read_settings().profile)
             run_notebook("audit", path, graph=graph, profile=profile, run=str(path), **scope)
         except BaseException as error:

@@ -7,20 +7,28 @@ files are not ours to move. So the new files are written to `.kgwork/staged`, an
 
 import contextlib
 import hashlib
-import os
 import shutil
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Iterator
 from pathlib import Path
 
 import filelock
 import msgspec
 
 from kgwork._base.errors import KgworkError
-from kgwork._base.files import read_json, replace_path, sync_folder, write_readable_json, write_whole
+from kgwork._base.files import (
+    keep_access,
+    read_json,
+    replace_path,
+    sync_folder,
+    write_readable_json,
+    write_whole,
+)
 from kgwork._frameworks.origin import Origin
 
 OWN_FOLDER = ".kgwork"
+STATE = f"{OWN_FOLDER}/graph.json"  # of a folder that is repaired in place
 _RECEIPT = "export.json"
+_IN_PLACE = "in place"  # in a receipt, for the id of an import
 _VERSION = 1
 
 Digests = dict[str, str]
@@ -41,11 +49,28 @@ def digests_in(folder: Path, names: Collection[str]) -> Digests:
 
 def require_finished(folder: Path) -> None:
     ready = folder / OWN_FOLDER / "ready"
-    if (ready / _RECEIPT).exists():
+    if (receipt := _receipt_in(ready)) and receipt.import_id == _IN_PLACE:
+        raise KgworkError(
+            f"An apply or undo in {folder} is running or was cut short, so its files may not belong "
+            "together. Wait for it, or run it again."
+        )
+    if receipt:
         raise KgworkError(
             f"An export to {folder} is running or was cut short, so its files may not belong together. "
             f"Run that export again, or move the store files of {ready} into {folder} and delete {ready}."
         )
+
+
+@contextlib.contextmanager
+def locked(folder: Path) -> Iterator[None]:
+    (folder / OWN_FOLDER).mkdir(exist_ok=True)
+    try:
+        with filelock.FileLock(folder / OWN_FOLDER / "lock", timeout=0):
+            yield
+    except filelock.Timeout as error:
+        raise KgworkError(
+            f"Another export, apply or undo is writing {folder}. Wait for it to end."
+        ) from error
 
 
 def swap_in(folder: Path, files: Iterable[tuple[str, bytes]], origin: Origin, names: Collection[str]) -> None:
@@ -55,39 +80,84 @@ def swap_in(folder: Path, files: Iterable[tuple[str, bytes]], origin: Origin, na
         _require_ours(folder, digests_in(folder, names), origin)
     created = [place for place in (own, folder) if not place.exists()]
     folder.resolve().mkdir(parents=True, exist_ok=True)
-    own.mkdir(exist_ok=True)
-    try:
-        with filelock.FileLock(own / "lock", timeout=0):
+
+    def require_unchanged() -> None:
+        if (now := digests_in(folder, names)) != before:
+            raise _changed(folder, now, before)
+
+    with locked(folder):
+        try:
             _finish_earlier(folder, origin, names)
-            _stage(folder, files, origin, names)
+            _require_ours(folder, before := digests_in(folder, names), origin)
+            _stage(folder, files, _Receipt(_VERSION, origin.import_id, before, {}), None, require_unchanged)
             _move_into_place(folder)
-    except filelock.Timeout as error:
-        raise KgworkError(f"Another export to {folder} is running. Wait for it to end.") from error
-    except BaseException:
-        if created and not (own / "ready").exists() and not (own / _RECEIPT).exists():
-            with contextlib.suppress(OSError):
-                (own / "lock").unlink(missing_ok=True)
-                for made in created:
-                    made.rmdir()
-        raise
+        except BaseException:
+            if created and not (own / "ready").exists() and not (own / _RECEIPT).exists():
+                with contextlib.suppress(OSError):
+                    (own / "lock").unlink(missing_ok=True)
+                    for made in created:
+                        made.rmdir()
+            raise
 
 
-def _stage(folder: Path, files: Iterable[tuple[str, bytes]], origin: Origin, names: Collection[str]) -> None:
-    before = digests_in(folder, names)
-    _require_ours(folder, before, origin)
-    staged, after = folder / OWN_FOLDER / "staged", dict(before)
+def replace_in_place(
+    folder: Path,
+    files: Iterable[tuple[str, bytes]],
+    state: bytes,
+    names: Collection[str],
+    require_unchanged: Callable[[], None],
+) -> None:
+    """The files and the folder's `STATE`, as one step. The caller holds the lock."""
+    _stage(
+        folder, files, _Receipt(_VERSION, _IN_PLACE, digests_in(folder, names), {}), state, require_unchanged
+    )
+    _move_into_place(folder)
+
+
+def finish_in_place(folder: Path, names: Collection[str]) -> None:
+    """Settle what a killed apply or undo has left. The caller holds the lock."""
+    ready = folder / OWN_FOLDER / "ready"
+    shutil.rmtree(ready.with_name("staged"), ignore_errors=True)
+    receipt = _receipt_in(ready)
+    if receipt is None:
+        shutil.rmtree(ready, ignore_errors=True)
+    elif receipt.import_id == _IN_PLACE:
+        now, waiting = digests_in(folder, names), digests_in(ready, names)
+        if all(now.get(name) == receipt.before.get(name) for name in waiting):
+            _move_into_place(folder)
+        elif receipt.before | waiting == receipt.after:  # none has moved, so the batch can count as not made
+            (ready / _RECEIPT).unlink()
+            shutil.rmtree(ready)
+        else:
+            raise KgworkError(
+                f"An apply or undo in {folder} was cut short between two of its files, and the folder has "
+                f"changed since. The files that it had yet to write are in {ready}. Delete that folder "
+                "to keep the present ones, and audit again."
+            )
+
+
+def _stage(
+    folder: Path,
+    files: Iterable[tuple[str, bytes]],
+    receipt: _Receipt,
+    state: bytes | None,
+    require_unchanged: Callable[[], None],
+) -> None:
+    staged, receipt.after = folder / OWN_FOLDER / "staged", dict(receipt.before)
     shutil.rmtree(staged, ignore_errors=True)  # from an export that was killed before its commit
     staged.mkdir(mode=0o700)
     try:
         for name, content in files:
-            after[name] = hashlib.sha256(content).hexdigest()
-            if after[name] != before.get(name):
+            receipt.after[name] = hashlib.sha256(content).hexdigest()
+            if receipt.after[name] != receipt.before.get(name):
                 write_whole(staged / name, content)
-                _keep_access(folder / name, staged / name)
-        write_readable_json(staged / _RECEIPT, _Receipt(_VERSION, origin.import_id, before, after))
+                keep_access(folder / name, staged / name)
+        if state is not None:
+            write_whole(staged / Path(STATE).name, state)
+            keep_access(folder / min(receipt.before), staged / Path(STATE).name)
+        write_readable_json(staged / _RECEIPT, receipt)
         sync_folder(staged)
-        if (now := digests_in(folder, names)) != before:  # staging takes long enough for a writer to come
-            raise _changed(folder, now, before)
+        require_unchanged()  # staging takes long enough for a writer to come
         replace_path(staged, staged.with_name("ready"))
         sync_folder(staged.parent)
     finally:
@@ -96,10 +166,13 @@ def _stage(folder: Path, files: Iterable[tuple[str, bytes]], origin: Origin, nam
 
 def _move_into_place(folder: Path) -> None:
     ready = folder / OWN_FOLDER / "ready"
+    state = ready / Path(STATE).name
     for path in sorted(ready.iterdir()):
-        if path.name != _RECEIPT:
+        if path.name not in (_RECEIPT, state.name):
             replace_path(path, folder / path.name)
     sync_folder(folder)
+    if state.exists():
+        replace_path(state, folder / STATE)
     replace_path(ready / _RECEIPT, ready.with_name(_RECEIPT))
     ready.rmdir()
     sync_folder(ready.parent)
@@ -153,15 +226,6 @@ def _changed(folder: Path, now: Digests, known: Digests) -> KgworkError:
 def _receipt_in(folder: Path) -> _Receipt | None:
     path = folder / _RECEIPT
     return read_json(path, _Receipt, _VERSION) if path.exists() else None
-
-
-def _keep_access(old: Path, new: Path) -> None:
-    """The framework may run under another account, and must still be able to read its files."""
-    if old.exists():
-        shutil.copymode(old, new)
-        if hasattr(os, "chown"):
-            with contextlib.suppress(OSError):
-                os.chown(new, old.stat().st_uid, old.stat().st_gid)
 
 
 def _digest(path: Path) -> str:

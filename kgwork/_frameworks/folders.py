@@ -8,28 +8,30 @@ from kgwork._base.errors import KgworkError
 from kgwork._frameworks.folder_swap import OWN_FOLDER, digests_in, require_finished, swap_in
 from kgwork._frameworks.graphrag import tables
 from kgwork._frameworks.graphrag.tables import graphrag_export
+from kgwork._frameworks.layouts import layout_in, readable_name, require_no_workspaces
 from kgwork._frameworks.lightrag import files as lightrag_files
 from kgwork._frameworks.lightrag.exporting import lightrag_export
 from kgwork._frameworks.lightrag.importing import read_lightrag
 from kgwork._frameworks.origin import Origin, origin_node, origin_of
 from kgwork._graph.model import Subgraph
 
-_FILES = {"graphrag": tables.FILES, "lightrag": lightrag_files.FILES}
 STORE_FILES = tables.FILES | lightrag_files.FILES
 _NAMES_SHOWN = 8
 
 
 def read_folder(folder: Path) -> Subgraph:
     require_finished(folder)
-    digests = digests_in(folder, STORE_FILES)
-    format = _format_of(folder, set(digests))
+    folder, layout = layout_in(folder)
+    digests, format = digests_in(folder, STORE_FILES), layout.name
     graph = tables.read_graphrag(folder) if format == "graphrag" else read_lightrag(folder)
     require_finished(folder)
     if digests_in(folder, STORE_FILES) != digests:
         raise KgworkError(
             f"{folder} changed while it was being read. Stop what writes there, and import again."
         )
-    others = sorted(_readable(path) for path in folder.iterdir() if path.name not in {*digests, OWN_FOLDER})
+    others = sorted(
+        readable_name(path) for path in folder.iterdir() if path.name not in {*digests, OWN_FOLDER}
+    )
     graph.nodes.append(origin_node(len(graph.nodes), Origin(format, uuid.uuid4().hex, digests, others)))
     return graph
 
@@ -40,7 +42,7 @@ def write_folder(graph: Subgraph, folder: Path, format: str) -> list[str]:
     if folder.exists() and not folder.is_dir():
         raise KgworkError(f"{folder} is a file. Name a folder, or leave out --format.")
     if format == "lightrag":
-        _require_no_workspaces(folder)
+        require_no_workspaces(folder)
     notes: list[str] = []
     written: set[str] = set()
 
@@ -65,34 +67,6 @@ def write_folder(graph: Subgraph, folder: Path, format: str) -> list[str]:
     if format == "lightrag":
         return notes + lightrag_files.untouched_stores(folder)
     return notes + tables.untouched_stores(folder, written)
-
-
-def _format_of(folder: Path, present: set[str]) -> str:
-    formats = [format for format, files in _FILES.items() if files & present]
-    if len(formats) > 1:
-        raise KgworkError(f"{folder} holds both GraphRAG and LightRAG files. Give each a folder of its own.")
-    _require_no_workspaces(folder)
-    if not formats:
-        raise KgworkError(
-            f"{folder} has no entities.parquet and no {lightrag_files.GRAPH}. "
-            "Name GraphRAG's output folder, or LightRAG's working folder."
-        )
-    return formats[0]
-
-
-def _require_no_workspaces(folder: Path) -> None:
-    """Whoever names the folder above the workspaces means one of them."""
-    if any((folder / name).exists() for name in (lightrag_files.GRAPH, *tables.FILES)):
-        return
-    if workspaces := sorted(_readable(path.parent) for path in folder.glob(f"*/{lightrag_files.GRAPH}")):
-        raise KgworkError(
-            f"{folder} holds LightRAG workspaces as subfolders: {', '.join(workspaces)}. "
-            f"Name one of them, such as {folder / workspaces[0]}."
-        )
-
-
-def _readable(path: Path) -> str:
-    return path.name.encode(errors="replace").decode()
 
 
 def _listed(names: list[str]) -> str:

@@ -34,10 +34,13 @@ class UnrestorableError(Exception):
 class Recorder:
     """What is deleted must have been read whole. A new element has a negative id until it is written."""
 
-    def __init__(self, name_of: Callable[[Node], int]) -> None:
+    def __init__(
+        self, name_of: Callable[[Node], int], digest_of: Callable[[Properties], str] = digest
+    ) -> None:
         self.nodes: dict[int, Node] = {}  # as the changes leave them
         self.changes: list[Recorded] = []
         self._name_of = name_of  # a node's name in the run
+        self._digest_of = digest_of  # by which the run knows a relationship again
         self._relationships: dict[int, Relationship] = {}
         self._stored_nodes: dict[int, Node] = {}
         self._stored_relationships: dict[int, Relationship] = {}
@@ -105,7 +108,9 @@ class Recorder:
         new = Relationship(old.id, old.type, old.start, old.end, edited(old.properties, edits))
         key = planned.key if planned.key in new.properties else None
         shown = {key: new.properties[key]} if key else {}
-        edge = Edge(planned.id, planned.start, new.type, planned.end, shown, key, digest(new.properties))
+        edge = Edge(
+            planned.id, planned.start, new.type, planned.end, shown, key, self._digest_of(new.properties)
+        )
         self.changes.append(RelationshipUpdated(edge, _before(old, edits), edits))
         self._set(self._relationships, old.id, new)
 
@@ -120,6 +125,18 @@ class Recorder:
 
     def since_savepoint(self) -> list[Recorded]:
         return self.changes[self._savepoint :]
+
+    def differences(self) -> list[tuple[Any, Any]]:
+        """Each node or relationship as it was at the savepoint and as it is now. None stands for absence."""
+        sides: dict[tuple[int, int], tuple[Any, Any]] = {}
+        for elements, number, earlier in self._since_savepoint:
+            sides.setdefault((id(elements), number), (earlier, elements.get(number)))
+        return list(sides.values())
+
+    def last_seen(self, node: int) -> Node:
+        """Even if it is deleted."""
+        earlier = (was for held, n, was in self._since_savepoint if held is self.nodes and n == node and was)
+        return self.nodes.get(node) or self._stored_nodes.get(node) or next(earlier)
 
     def roll_back(self) -> None:
         del self.changes[self._savepoint :]

@@ -88,6 +88,7 @@ T = TypeVar("T")
 U = TypeVar("U")
 
 KEYS = "kgwork_key"  # how the names of what `create_keys` makes begin
+RUN_MARK = re.compile("kgwork_[0-9a-f]{32}")  # the name of the mark that a run keeps while it writes
 PAGE_SIZE = 10_000
 WHOLE_PAGE_SIZE = 1_000  # a page with all its properties may hold embeddings and text
 

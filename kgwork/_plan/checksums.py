@@ -16,41 +16,44 @@ from kgwork._graph.recorded import (
     RelationshipUpdated,
 )
 from kgwork._graph.values import Properties, digest
+from kgwork._plan.repair import Naming
 
 MODULUS = 2**62
 
 
-def checksum(node: Node, relationships: Iterable[Relationship]) -> int:
-    total = _term(node.labels) + _terms("", node.properties)
+def checksum(node: Node, relationships: Iterable[Relationship], naming: Naming) -> int:
+    total = _term(node.labels) + _terms("", node.properties, naming)
     for relationship in relationships:
-        for way in _ways(node.id, relationship.start, relationship.type, relationship.end):
-            total += _term(way) + _terms(way, relationship.properties)
+        for way in _ways(node.id, relationship.start, relationship.type, relationship.end, naming):
+            total += _term(way) + _terms(way, relationship.properties, naming)
     return total % MODULUS
 
 
-def differences(change: Recorded, watched: Collection[int]) -> Iterator[tuple[int, int]]:
+def differences(change: Recorded, watched: Collection[int], naming: Naming) -> Iterator[tuple[int, int]]:
     """What a change that was made adds to the checksums of these nodes."""
     if isinstance(change, NodeUpdated) and change.node in watched:
-        yield change.node, _terms("", change.after) - _terms("", change.before)
+        yield change.node, _terms("", change.after, naming) - _terms("", change.before, naming)
     elif isinstance(change, NodeRelabelled) and change.node in watched:
         yield change.node, _term(change.after) - _term(change.before)
     elif isinstance(change, RelationshipCreated | RelationshipDeleted | RelationshipUpdated):
         edge = change.edge
         for node in (node for node in {edge.start, edge.end} if node in watched):
-            for way in _ways(node, edge.start, edge.type, edge.end):
+            for way in _ways(node, edge.start, edge.type, edge.end, naming):
                 if isinstance(change, RelationshipUpdated):
-                    yield node, _terms(way, change.after) - _terms(way, change.before)
+                    yield node, _terms(way, change.after, naming) - _terms(way, change.before, naming)
                 else:
                     sign = 1 if isinstance(change, RelationshipCreated) else -1
-                    yield node, sign * (_term(way) + _terms(way, edge.properties))
+                    yield node, sign * (_term(way) + _terms(way, edge.properties, naming))
 
 
-def _ways(node: int, start: int, name: str, end: int) -> list[str]:
-    return [f"{way} {name}" for way, at in (("from", start), ("to", end)) if at == node]
+def _ways(node: int, start: int, name: str, end: int, naming: Naming) -> list[str]:
+    ways = ("at", "at") if naming.undirected else ("from", "to")
+    return [f"{way} {name}" for way, at in zip(ways, (start, end), strict=True) if at == node]
 
 
-def _terms(place: str, properties: Properties) -> int:
-    return sum(_term([place, name, value]) for name, value in properties.items() if value is not None)
+def _terms(place: str, properties: Properties, naming: Naming) -> int:
+    content = naming.content(properties).items()
+    return sum(_term([place, name, value]) for name, value in content if value is not None)
 
 
 def _term(value: object) -> int:

@@ -35,6 +35,12 @@ class Linked(Stored, tag="linked"):
     edge: Edge
 
 
+class Unlinked(Stored, tag="unlinked"):
+    """No such relationship joins its ends, either way round."""
+
+    edge: Edge
+
+
 class NoNewMention(Stored, tag="unseen"):
     """The second look finds these names together in no more chunks than it did, all of which go."""
 
@@ -74,6 +80,7 @@ Condition: TypeAlias = (
     | Unprotected
     | PropertyUnchanged
     | Linked
+    | Unlinked
     | NoNewMention
     | CompanionUnchanged
     | OtherSourcesUnchanged

@@ -5,14 +5,18 @@ from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
 from kgwork._base.stop import checkpoint
+from kgwork._frameworks.companions.changes import DeleteRow, row_digest
+from kgwork._frameworks.companions.protocol import CompanionRow
 from kgwork._graph.changes import Change, DeleteNode, DeleteRelationship, Edge
 from kgwork._graph.model import Lookup, Relationship
 from kgwork._graph.values import Key, is_key
 from kgwork._plan.conditions import Missing, Unprotected
-from kgwork._plan.repair import Group, Repair, Totals
+from kgwork._plan.kinds import FORGET
+from kgwork._plan.repair import Group, Identity, Repair, Totals, naming_of
 from kgwork._snapshot.findings import Finding
 from kgwork._snapshot.snapshot import Element, GraphSnapshot, is_outside, relationships_of, rows
 
+_NEW_NODES = 2**52  # above the id of any stored node, and still exact in a browser
 NO_SIGN_OF_A_SOURCE = "no source of it is seen to be gone, so a person may have added it"
 
 
@@ -32,7 +36,10 @@ class Draft:
         self.lookups: dict[Lookup, int] = {}
         self.findings: list[Finding] = []  # about the plan, and what it leaves
         self.profile_doubts: list[str] = []  # the parts of the profile that match nothing
+        self.naming = naming_of(snapshot.profile, snapshot.graph.store)
+        self.new_nodes: dict[int, Identity] = {}  # those that the graph lacks, and a repair names
         self.forgotten_outside: list[int] = []
+        self.about: dict[int, Element] = {}  # for repairs that may change rows alone, by their ids
         self.possibly_curated: set[int] = set()  # entities to delete that may not have been extracted
         self._node_references = node_references
         self._fact_references = fact_references
@@ -41,15 +48,39 @@ class Draft:
         self._keyed_facts = _facts_with_own_key(snapshot)
         self._relationships_at: dict[int, list[Relationship]] = {}
 
-    def add(self, kind: str, node: int, reason: str, changes: list[Change], **details: Any) -> Repair:
-        """Add a repair of this node, or of a fact that starts at it."""
+    def add(self, kind: str, node: int | None, reason: str, changes: list[Change], **details: Any) -> Repair:
+        """Add a repair of this node, or of a fact that starts at it. With None it needs a `subject`."""
         checkpoint()
-        subject = details.pop("subject", self.snapshot.names[node])
-        repair = Repair(
-            len(self.repairs) + 1, kind, subject, reason, changes, tenant=self._tenants[node], **details
+        subject = (
+            details.pop("subject") if "subject" in details or node is None else self.snapshot.names[node]
         )
+        tenant = next(iter(self._tenants.values()), "") if node is None else self._tenants[node]
+        repair = Repair(len(self.repairs) + 1, kind, subject, reason, changes, tenant=tenant, **details)
         self.repairs.append(repair)
         return repair
+
+    def new_node(self, key: str, label: str, key_property: str) -> int:
+        """A number for a node that does not exist."""
+        node = _NEW_NODES + len(self.new_nodes)
+        self.new_nodes[node] = Identity(key, node, label, key_property, key)
+        return node
+
+    def row_deletion(self, table: str, key: str) -> DeleteRow:
+        assert self.snapshot.beside
+        row = self.snapshot.beside.rows(table)[key]
+        return DeleteRow(table, key, row, row_digest(row))
+
+    def rows_of(self, node: int) -> dict[str, CompanionRow]:
+        """Of an outside source, by table."""
+        snapshot, key = self.snapshot, str(self.snapshot.keys[node])
+        files = next(
+            spec.files for role, spec in snapshot.profile.nodes.items() if role == snapshot.roles[node]
+        )
+        return {
+            file: found[key]
+            for file in files
+            if snapshot.outside and key in (found := snapshot.outside.rows(file))
+        }
 
     def prepare_deletions(self, nodes: Collection[int]) -> None:
         """Gather the relationships of these nodes in one pass."""
@@ -85,15 +116,23 @@ class Draft:
         reasons = "It is part of a forgotten document, and of no other.", "This document is to be forgotten."
         for stage, nodes in enumerate([chunks, documents], 1):
             for node in sorted(nodes):
-                if is_outside(node):
-                    self.forgotten_outside.append(node)
-                else:
-                    self.delete("forget", node, reasons[stage - 1], stage=stage)
+                if not is_outside(node):
+                    self.delete(FORGET, node, reasons[stage - 1], stage=stage)
+                    continue
+                self.forgotten_outside.append(node)
+                if self.snapshot.beside:
+                    key = str(self.snapshot.keys[node])
+                    deletions = [self.row_deletion(table, key) for table in self.rows_of(node)]
+                    step = self.add(FORGET, node, reasons[stage - 1], [], stage=stage, rows=deletions)
+                    self.about[step.id] = self.snapshot.element(node)
 
     def removed(self) -> set[Element]:
         """The nodes and facts that the repairs so far delete."""
         changes = [change for repair in self.repairs for change in repair.changes]
-        nodes = (change.node for change in changes if isinstance(change, DeleteNode))
+        nodes = (
+            *self.forgotten_outside,
+            *(change.node for change in changes if isinstance(change, DeleteNode)),
+        )
         edges = (change.edge.id for change in changes if isinstance(change, DeleteRelationship))
         return {*map(self.snapshot.element, nodes), *(("fact", edge) for edge in edges if edge is not None)}
 

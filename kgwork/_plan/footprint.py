@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
+from kgwork._frameworks.companions.changes import EmbedRow
 from kgwork._graph.changes import CreateNode, DeleteNode, Edge, RelabelNode, UpdateNode
 from kgwork._plan.conditions import (
     Linked,
@@ -10,6 +11,7 @@ from kgwork._plan.conditions import (
     OtherSourcesUnchanged,
     Present,
     PropertyUnchanged,
+    Unlinked,
     Unprotected,
 )
 from kgwork._plan.repair import Repair
@@ -56,5 +58,13 @@ def footprint_of(repairs: Iterable[Repair]) -> Footprint:
                 named.whole.add(condition.node)
             elif isinstance(condition, Linked):
                 named.pairs.add((condition.edge.start, condition.edge.end))
+            elif isinstance(condition, Unlinked):
+                ends = condition.edge.start, condition.edge.end
+                named.pairs.update([ends, ends[::-1]])
+        for row in repair.rows:
+            if isinstance(row, EmbedRow) and isinstance(row.of, Edge):
+                named.pairs.add((row.of.start, row.of.end))
+            elif isinstance(row, EmbedRow) and isinstance(row.of, int):
+                named.nodes.add(row.of)
     named.nodes.update(named.subjects, named.whole, named.shared, *named.pairs)
     return named

@@ -27,6 +27,20 @@ KINDS = {
     "delete": Kind(
         "Removes what no source supports, with its relationships.", "removes", unattended="by default"
     ),
+    "restore": Kind("Puts back what the graph has lost, from a store beside it.", "adds"),
+    "embed": Kind("Gives something the vector that it lacks.", "adds", unattended="if listed", fails=False),
+    "drop": Kind(
+        "Removes the rows that something has left in the stores beside the graph.",
+        "trims",
+        unattended="if listed",
+        fails=False,
+    ),
+    "discard": Kind(
+        "Removes rows that may be the last copy of what the graph has lost.",
+        "removes",
+        in_bulk="never",
+        fails=False,
+    ),
     FORGET: Kind(
         "Removes a document and all that rests on it alone. Its steps are approved together.",
         "removes",

@@ -5,9 +5,11 @@ from pathlib import Path
 from msgspec import Struct, field
 
 from kgwork._base.files import decode_json, version_of
-from kgwork._graph.changes import Change, Edge, RelationshipChange, Stored
+from kgwork._frameworks.companions.changes import DeleteRow, RowChange
+from kgwork._frameworks.connect import FrameworkName
+from kgwork._graph.changes import Change, DeleteNode, DeleteRelationship, Edge, RelationshipChange, Stored
 from kgwork._graph.model import GraphInfo, Lookup
-from kgwork._graph.values import Key, Value
+from kgwork._graph.values import Key, Properties, Value, digest
 from kgwork._matching.verdicts import Known
 from kgwork._plan.conditions import Condition, Linked, PropertyUnchanged
 from kgwork._plan.kinds import KINDS
@@ -80,6 +82,7 @@ class Repair(Stored):
     references: int = 0
     facts: dict[int, int] = field(default_factory=dict)  # with the references on each
     merge: Merge | None = None
+    rows: list[RowChange] = field(default_factory=list)  # beside those that follow from the changes
 
 
 class Identity(Stored):
@@ -103,6 +106,16 @@ class Naming(Struct, frozen=True):
 
     properties: tuple[str, ...]  # by which a signature knows a neighbour
     kin: dict[str, tuple[str, ...]]  # for a label, all those among which its keys are unique
+    derived: tuple[str, ...] = ()  # properties that say nothing of what an element is
+    undirected: bool = False  # the store keeps no direction
+
+    def content(self, properties: Properties) -> Properties:
+        if properties.keys().isdisjoint(self.derived):
+            return properties
+        return {name: value for name, value in properties.items() if name not in self.derived}
+
+    def digest(self, properties: Properties) -> str:
+        return digest(self.content(properties))
 
     def rivals(self, identity: Identity) -> list[Lookup]:
         """Where another node could have this one's key."""
@@ -113,11 +126,13 @@ class Naming(Struct, frozen=True):
         ]
 
 
-def naming_of(profile: Profile) -> Naming:
+def naming_of(profile: Profile, store: str = "") -> Naming:
     specs = profile.nodes.values()
     return Naming(
         tuple(dict.fromkeys(name for spec in specs for name in (*spec.key, *spec.name))),
         {label: spec.labels for spec in specs for label in spec.labels},
+        profile.derived,
+        store == "folder" and profile.merge.one_fact,
     )
 
 
@@ -134,13 +149,14 @@ class Plan(Struct):
     tenant: str | None
     protect: tuple[Selector, ...]
     naming: Naming
-    sources: str | None  # the folder of the outside sources
+    sources: str | None  # where the outside sources are, unless the graph is their folder
     texts: Texts | None
     totals: dict[str, Totals]  # by tenant
     lookups: list[Lookup]
     nodes: dict[int, Identity]
     repairs: list[Repair]  # in the order of application
     groups: list[Group] = []
+    framework: FrameworkName | None = None  # if the repairs keep its stores in step
 
 
 def decode_plan(content: bytes, path: Path) -> Plan:
@@ -152,6 +168,11 @@ def needs_a_person(repair: Repair) -> bool:
     """It is never approved in bulk, such as a merge that is not confident."""
     in_bulk = KINDS[repair.kind].in_bulk
     return in_bulk == "never" or (in_bulk == "if confirmed" and repair.unconfirmed)
+
+
+def removes(repair: Repair) -> bool:
+    """Whether what it is about goes."""
+    return isinstance((repair.changes or repair.rows)[-1], DeleteNode | DeleteRelationship | DeleteRow)
 
 
 def edges_named(repair: Repair) -> list[Edge]:

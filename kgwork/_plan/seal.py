@@ -9,13 +9,14 @@ from msgspec import structs
 
 from kgwork._base.progress import progress
 from kgwork._base.stop import with_checkpoints
+from kgwork._frameworks.companions.changes import DeleteRow
 from kgwork._graph.changes import DeleteNode, Edge
 from kgwork._graph.model import Lookup
 from kgwork._graph.store import Store, Transaction, whole_pages
-from kgwork._graph.values import Key, Properties, Value, byte_size, digest, is_key, rough_size, same
+from kgwork._graph.values import Key, Properties, Value, byte_size, is_key, rough_size, same
 from kgwork._plan.draft import Draft
 from kgwork._plan.footprint import footprint_of
-from kgwork._plan.repair import PLAN_VERSION, Identity, Naming, Plan, Repair, edges_named, naming_of
+from kgwork._plan.repair import PLAN_VERSION, Identity, Naming, Plan, Repair, edges_named
 from kgwork._plan.signatures import content_digest, describe
 from kgwork._snapshot.roles import first_key
 from kgwork._snapshot.scan import wanted_properties
@@ -33,16 +34,19 @@ _SHOWN_ITEMS = 20
 def seal(draft: Draft, store: Store) -> Plan:
     """Read whole the elements that the repairs touch, to know them again."""
     snapshot, profile = draft.snapshot, draft.snapshot.profile
-    naming = naming_of(profile)
+    naming, companion = draft.naming, snapshot.outside and snapshot.outside.companion
     with store.read() as transaction:
-        _seal_deleted_nodes(transaction, snapshot, draft.repairs)
-        _seal_edges(transaction, snapshot, draft.repairs)
+        _seal_deleted_nodes(transaction, snapshot, draft.repairs, naming)
+        _seal_edges(transaction, snapshot, draft.repairs, naming)
         nodes = _identities(
             transaction,
             snapshot,
-            footprint_of(draft.repairs).nodes.union(*(group.nodes() for group in draft.groups)),
+            footprint_of(draft.repairs).nodes.union(*(group.nodes() for group in draft.groups))
+            - draft.new_nodes.keys(),
             naming,
         )
+    for deletion in (row for repair in draft.repairs for row in repair.rows if isinstance(row, DeleteRow)):
+        deletion.shown = abridged(deletion.shown)
     return Plan(
         version=PLAN_VERSION,
         graph=snapshot.graph,
@@ -50,13 +54,14 @@ def seal(draft: Draft, store: Store) -> Plan:
         tenant=snapshot.tenant,
         protect=snapshot.protect,
         naming=naming,
-        sources=str(snapshot.outside.folder) if snapshot.outside else None,
+        sources=companion.location if companion and snapshot.graph.store != "folder" else None,
         texts=texts_of(profile),
         totals=draft.totals(),
         lookups=list(draft.lookups),
-        nodes=nodes,
+        nodes=nodes | draft.new_nodes,
         repairs=draft.repairs,
         groups=draft.groups,
+        framework=snapshot.beside.name if snapshot.beside else None,
     )
 
 
@@ -67,7 +72,9 @@ def _pages(items: Sequence[T], description: str) -> Iterator[Sequence[T]]:
             bar.update(len(page))
 
 
-def _seal_deleted_nodes(transaction: Transaction, snapshot: GraphSnapshot, repairs: list[Repair]) -> None:
+def _seal_deleted_nodes(
+    transaction: Transaction, snapshot: GraphSnapshot, repairs: list[Repair], naming: Naming
+) -> None:
     wanted, _ = wanted_properties(snapshot.profile, snapshot.protect)
     deletions = [(r, change) for r in repairs for change in r.changes if isinstance(change, DeleteNode)]
     for page in _pages(deletions, "Recording nodes"):
@@ -77,12 +84,14 @@ def _seal_deleted_nodes(transaction: Transaction, snapshot: GraphSnapshot, repai
             if node := nodes.get(change.node):
                 seen = wanted.view(node.properties)
                 if same([node.labels, seen], [change.labels, snapshot.properties[node.id]]):
-                    change.digest = content_digest(node.labels, node.properties)
+                    change.digest = content_digest(node.labels, node.properties, naming)
                 change.properties = abridged(node.properties)
                 repair.kilobytes += rough_size(node.properties) // 1024
 
 
-def _seal_edges(transaction: Transaction, snapshot: GraphSnapshot, repairs: list[Repair]) -> None:
+def _seal_edges(
+    transaction: Transaction, snapshot: GraphSnapshot, repairs: list[Repair], naming: Naming
+) -> None:
     _, wanted = wanted_properties(snapshot.profile, snapshot.protect)
     edges: list[tuple[Repair, Edge, int]] = [
         (repair, edge, edge.id) for repair in repairs for edge in edges_named(repair) if edge.id is not None
@@ -90,7 +99,7 @@ def _seal_edges(transaction: Transaction, snapshot: GraphSnapshot, repairs: list
     scanned = dict(rows(snapshot.relationships.loc[list({number for *_, number in edges})], "properties"))
     for repair, edge, number in edges:
         if edge.type in wanted.whole_types:  # the scan has read all there is
-            _record(repair, edge, scanned[number])
+            _record(repair, edge, scanned[number], naming)
     unread = [edge for edge in edges if edge[1].type not in wanted.whole_types]
     for page in _pages(unread, "Recording relationships"):
         current = {
@@ -103,11 +112,11 @@ def _seal_edges(transaction: Transaction, snapshot: GraphSnapshot, repairs: list
             if not found or (found.start, found.type, found.end) != (edge.start, edge.type, edge.end):
                 continue
             if same(wanted.view(found.properties), scanned[number]):
-                _record(repair, edge, found.properties)
+                _record(repair, edge, found.properties, naming)
 
 
-def _record(repair: Repair, edge: Edge, properties: Properties) -> None:
-    edge.digest, edge.properties = digest(properties), abridged(properties, edge.key)
+def _record(repair: Repair, edge: Edge, properties: Properties, naming: Naming) -> None:
+    edge.digest, edge.properties = naming.digest(properties), abridged(properties, edge.key)
     repair.kilobytes += rough_size(properties) // 1024
 
 

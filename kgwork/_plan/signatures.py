@@ -21,8 +21,8 @@ class Signature(NamedTuple):
     whole: str  # with the neighbours
 
 
-def content_digest(labels: Sequence[str], properties: Properties) -> str:
-    return digest([labels, properties])
+def content_digest(labels: Sequence[str], properties: Properties, naming: Naming) -> str:
+    return digest([labels, naming.content(properties)])
 
 
 def describe(transaction: Transaction, known: Mapping[int, Identity], naming: Naming) -> dict[int, Identity]:
@@ -34,7 +34,9 @@ def describe(transaction: Transaction, known: Mapping[int, Identity], naming: Na
         identity = structs.replace(known[node.id], hint=node.id, signature=signatures[node.id].whole)
         if not identity.twins:
             candidates = (
-                name for name in (*naming.properties, *sorted(node.properties)) if name.isidentifier()
+                name
+                for name in (*naming.properties, *sorted(naming.content(node.properties)))
+                if name.isidentifier()
             )
             identity.property = next(
                 (name for name in candidates if _is_anchor(node.properties.get(name))), None
@@ -66,7 +68,7 @@ def _signatures(transaction: Transaction, nodes: Sequence[Node], naming: Naming)
     relationships = transaction.relationships_at(around, Projection())
     ends = {end for relationship in relationships for end in (relationship.start, relationship.end)}
     known = {
-        n.id: content_digest(n.labels, n.properties)
+        n.id: content_digest(n.labels, n.properties, naming)
         for n in transaction.nodes(ends, Projection(frozenset(naming.properties)))
     }
     for relationship in relationships:
@@ -74,5 +76,5 @@ def _signatures(transaction: Transaction, nodes: Sequence[Node], naming: Naming)
             around[relationship.start].append(f"{relationship.type} to {known.get(relationship.end)}")
         if relationship.end in around:
             around[relationship.end].append(f"{relationship.type} from {known.get(relationship.start)}")
-    contents = {node.id: content_digest(node.labels, node.properties) for node in nodes}
+    contents = {node.id: content_digest(node.labels, node.properties, naming) for node in nodes}
     return {node: Signature(own, digest([own, sorted(around[node])])) for node, own in contents.items()}

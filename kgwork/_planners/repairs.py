@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from kgwork._matching.records import Matching
 from kgwork._matching.verdicts import Verdict
 from kgwork._plan.draft import Draft, mark_unconfirmed
+from kgwork._planners.companions import plan_companions
 from kgwork._planners.confirmation import doubt_side_effects
 from kgwork._planners.merge.planner import plan_merges
 from kgwork._planners.validate import validate_profile
@@ -18,10 +19,13 @@ def plan_repairs(
     forget: Sequence[str] = (),
     matching: Matching | None = None,
     verdicts: Sequence[Verdict] = (),
+    *,
+    can_embed: bool = False,
 ) -> Asking[Draft]:
     """With `matching`, it plans merges too."""
     draft = yield from rules.plan(forget)
     draft.profile_doubts += validate_profile(rules.snapshot)
+    plan_companions(draft, rules.comparison, can_embed=can_embed)
     doubt_side_effects(draft, rules)
     if matching:
         yield from plan_merges(draft, rules, matching, verdicts)

@@ -9,6 +9,7 @@ from typing import Annotated, Literal, TypeAlias
 
 from msgspec import Meta, Struct, structs
 
+from kgwork._frameworks.connect import FrameworkName
 from kgwork._graph.model import Probe
 from kgwork._graph.values import Properties
 
@@ -181,6 +182,7 @@ class Elsewhere(_Section, frozen=True):
     how: Name
     after: tuple[Literal["delete", "update"], ...] = ("delete",)
     when: Literal["always", "with sources", "without sources"] = "always"
+    tables: Names = ()  # if the graph's companion has them all, repairs keep the store in step
 
 
 class KeyCopy(_Section, frozen=True):
@@ -215,6 +217,8 @@ class Profile(_Section, frozen=True):
     members: tuple[Members, ...] = ()
     file_names: tuple[FileNames, ...] = ()
     elsewhere: tuple[Elsewhere, ...] = ()
+    companions: FrameworkName | None = None  # the framework whose stores are beside it
+    derived: Names = ()  # properties that follow from the rest, so that a change in one is no drift
     attribute_prefix: Name | None = None
     every_chunk_has_document: bool = False
     documents_are_optional: bool = False

@@ -1,46 +1,30 @@
-"""Sources that are kept outside the graph: a folder of JSON objects, each with a row for every key."""
+"""Sources that are kept outside the graph: tables with a row for every key."""
 
 from collections import defaultdict
-from collections.abc import Iterable
-from pathlib import Path
-from typing import Any
+from collections.abc import Iterable, Sequence
 
-import msgspec
-
-from kgwork._base.errors import KgworkError
+from kgwork._frameworks.companions.changes import RecordedRow, change_row, reversed_rows
+from kgwork._frameworks.companions.protocol import Companion, Rows
 from kgwork._graph.values import digest
 from kgwork._provenance.id_lists import read_ids
 
-Rows = dict[str, dict[str, Any]]
-
 
 class OutsideSources:
-    """A file is read again whenever it has changed, so that apply checks against the present."""
+    """Each table is read once. A run's `own` changes are left out, since they are no drift."""
 
-    def __init__(self, folder: Path) -> None:
-        if not folder.is_dir():
-            raise KgworkError(f"The sources are not there: {folder} is no folder. Check --sources.")
-        self.folder = folder.resolve()
-        self._read: dict[str, tuple[tuple[int, int, int], Rows]] = {}
+    def __init__(self, companion: Companion, own: Sequence[RecordedRow] = ()) -> None:
+        self.companion = companion
+        self._own = own
+        self._read: dict[str, Rows] = {}
         self._inverted: dict[tuple[str, str], dict[str, list[str]]] = {}
 
     def rows(self, file: str) -> Rows:
-        """A file that is not there has none."""
-        path = self.folder / file
-        if not path.exists():
-            return {}
-        status = path.stat()
-        stamp = status.st_ino, status.st_mtime_ns, status.st_size
-        if file not in self._read or self._read[file][0] != stamp:
-            try:
-                rows = msgspec.json.decode(path.read_text(encoding="utf-8-sig").strip() or "{}", type=Rows)
-            except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
-                raise KgworkError(
-                    f"{path} cannot be read: {error}. Stop what is writing it, or restore it."
-                ) from error
-            self._read[file] = stamp, rows
-            self._inverted.clear()
-        return self._read[file][1]
+        """A table that is not there has none."""
+        if file not in self._read:
+            rows = self._read[file] = dict(self.companion.scan(file))
+            for change in reversed_rows(change for change in self._own if change.table == file):
+                change_row(rows, change)
+        return self._read[file]
 
     def digest(self, file: str, keys: Iterable[str], field: str | None, *, inverse: bool = False) -> str:
         """Of one field of these rows, or else of which of them exist.

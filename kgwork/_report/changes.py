@@ -1,11 +1,12 @@
 """Changes as a reviewer reads them: each as a before and an after."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 import msgspec
 
 from kgwork._base.text import as_json
+from kgwork._frameworks.companions.changes import DeleteRow, RowChange, UpdateRow
 from kgwork._graph.changes import (
     Change,
     CreateNode,
@@ -18,12 +19,12 @@ from kgwork._graph.changes import (
     UpdateNode,
 )
 from kgwork._graph.values import Properties, Value, plain
-from kgwork._plan.repair import Identity
+from kgwork._plan.repair import Identity, Repair
 
 
 class Shown(NamedTuple):
     action: str  # create, delete or update
-    element: str  # node or relationship
+    element: str  # node, relationship or row
     name: str
     property: str | None
     before: Value
@@ -53,6 +54,24 @@ def show(change: Change, nodes: Mapping[int, Identity]) -> Iterator[Shown]:
                 yield Shown("update", "relationship", subject, name, before, change.after[name])
 
 
+def show_rows(rows: Iterable[RowChange]) -> Iterator[Shown]:
+    for row in rows:
+        name = f"{row.key} ({row.table})"
+        match row:
+            case DeleteRow():
+                yield Shown("delete", "row", name, None, row.shown, None)
+            case UpdateRow():
+                for field, before in row.before.items():
+                    yield Shown("update", "row", name, field, before, row.after[field])
+            case _:
+                yield Shown("create", "row", name, None, None, {})
+
+
+def show_all(repair: Repair, nodes: Mapping[int, Identity]) -> Iterator[Shown]:
+    yield from (shown for change in repair.changes for shown in show(change, nodes))
+    yield from show_rows(repair.rows)
+
+
 def as_text(value: Value) -> str:
     shown = plain(value)
     return shown if isinstance(shown, str) else as_json(shown)
@@ -73,7 +92,9 @@ def as_items(value: Value) -> list[str]:
 def visible(properties: Properties) -> list[tuple[str, str]]:
     """Without the row numbers that an import adds."""
     return [
-        (name, as_text(value)) for name, value in properties.items() if name not in ("__row__", "__rows__")
+        (name, as_text(value))
+        for name, value in properties.items()
+        if name not in ("__row__", "__rows__", "__entity_id__")
     ]
 
 

@@ -19,7 +19,7 @@ from kgwork._plan.conditions import (
     PropertyUnchanged,
 )
 from kgwork._plan.repair import Merge, Plan, Repair, Side
-from kgwork._report.changes import Shown, as_items, as_text, edge_name, show, visible
+from kgwork._report.changes import Shown, as_items, as_text, edge_name, show_all, visible
 from kgwork._report.words import brief, shortened
 
 Pairs: TypeAlias = list[tuple[str, str]]
@@ -97,7 +97,7 @@ def deleted_nodes(plan: Plan) -> set[int]:
     return {
         repair.changes[-1].node
         for repair in plan.repairs
-        if isinstance(repair.changes[-1], DeleteNode) and not repair.merge
+        if repair.changes and isinstance(repair.changes[-1], DeleteNode) and not repair.merge
     }
 
 
@@ -107,7 +107,7 @@ def details_of(repair: Repair, plan: Plan, deleted: set[int], room: Room) -> Det
         return Details(reasons, comparison=_comparison(repair.merge, plan.profile.merge.separator, room))
     evidence = list(dict.fromkeys(_evidence(repair, plan)))
     details = Details([clipped_line(line, room) for line in _some(evidence, room.items)])
-    last, changes = repair.changes[-1], repair.changes
+    last, changes = next(reversed(repair.changes), None), repair.changes
     if isinstance(last, DeleteNode | DeleteRelationship):
         centre = last.node if isinstance(last, DeleteNode) else last.edge.start
         edges = [change.edge for change in changes if isinstance(change, DeleteRelationship)]
@@ -117,7 +117,7 @@ def details_of(repair: Repair, plan: Plan, deleted: set[int], room: Room) -> Det
             _neighbour(edge, centre, plan, deleted, room) for edge in edges[: room.relationships]
         ]
         details.more, changes = len(edges) - len(details.around), [last]
-    for shown in (shown for change in changes for shown in show(change, plan.nodes)):
+    for shown in show_all(structs.replace(repair, changes=changes), plan.nodes):
         if shown.action == "update":
             details.edits.append(_edit(shown, plan, room))
         else:

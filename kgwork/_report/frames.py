@@ -13,7 +13,7 @@ from kgwork._base.files import replacing
 from kgwork._base.text import csv_cell
 from kgwork._graph.changes import NodeChange
 from kgwork._plan.repair import Plan
-from kgwork._report.changes import Shown, show
+from kgwork._report.changes import Shown, show_all
 from kgwork._review.approval import Rejections
 from kgwork._runs.summary import Summary
 from kgwork._snapshot.findings import Finding
@@ -41,9 +41,7 @@ def repairs_frame(plan: Plan, rejected: Rejections, survivors: Mapping[int, int]
 
 
 def changes_frame(plan: Plan) -> pd.DataFrame:
-    rows = [
-        (r.id, *shown) for r in plan.repairs for change in r.changes for shown in show(change, plan.nodes)
-    ]
+    rows = [(r.id, *shown) for r in plan.repairs for shown in show_all(r, plan.nodes)]
     return pd.DataFrame(rows, columns=["repair", *Shown._fields])
 
 

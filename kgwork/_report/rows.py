@@ -4,8 +4,7 @@ from collections.abc import Iterator, Mapping
 
 from msgspec import Struct
 
-from kgwork._graph.changes import DeleteNode, DeleteRelationship
-from kgwork._plan.repair import Repair, needs_a_person
+from kgwork._plan.repair import Repair, needs_a_person, removes
 from kgwork._report.details import Room, clipped, clipped_line
 from kgwork._report.words import brief, shortened, when
 from kgwork._review.approval import same_reviewer
@@ -46,8 +45,8 @@ def row_of(
         clipped_line(repair.subject, room),
         clipped_line(repair.reason, room),
         status.word,
-        len(repair.changes),
-        removes=isinstance(repair.changes[-1], DeleteNode | DeleteRelationship),
+        len(repair.changes) + len(repair.rows),
+        removes=removes(repair),
         notes=[shortened(note, 3 * room.characters) for note in repair.notes],
         needs=repair.needs,
         doubtful=needs_a_person(repair),

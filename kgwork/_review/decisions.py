@@ -84,6 +84,7 @@ def fingerprinter(plan: Plan) -> Callable[[Repair], str]:
             return fingerprint_of(repair.merge.pair)
         deleted = [change for change in repair.changes if isinstance(change, DeleteNode)]
         parts = {digest(grounds(change)) for change in deleted or repair.changes}
+        parts = parts or {digest([row.table, row.key, getattr(row, "after", None)]) for row in repair.rows}
         return digest([repair.kind, repair.tenant, sorted(parts)])
 
     return fingerprint

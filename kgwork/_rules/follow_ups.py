@@ -42,7 +42,12 @@ def not_updated(draft: Draft) -> Iterator[Finding]:
     """For each store beside the graph that the plan leaves out of step, the keys that it affects."""
     snapshot = draft.snapshot
     applies = "always", "with sources" if snapshot.outside else "without sources"
-    stores = [elsewhere for elsewhere in snapshot.profile.elsewhere if elsewhere.when in applies]
+    reached = snapshot.beside.companion.tables() if snapshot.beside else set()
+    stores = [
+        store
+        for store in snapshot.profile.elsewhere
+        if store.when in applies and not (store.tables and reached.issuperset(store.tables))
+    ]
     changed = dict.fromkeys(_changed(draft)) if stores else {}
     for store in stores:
         elements = (
@@ -63,5 +68,10 @@ def _changed(draft: Draft) -> Iterator[tuple[str, Element]]:
             yield action, (str(snapshot.roles[change.node]), change.node)
         elif isinstance(change, DeleteRelationship | UpdateRelationship) and change.edge.id in snapshot.fact:
             yield action, ("fact", change.edge.id)
+    # A merge's changes do not say which facts they move. Each that it moves or joins loses its old name.
+    duplicates = [repair.merge.duplicate for repair in draft.repairs if repair.merge]
+    facts = snapshot.facts
+    for fact in facts.index[facts["start"].isin(duplicates) | facts["end"].isin(duplicates)].tolist():
+        yield "delete", ("fact", fact)
     for node in draft.forgotten_outside:
         yield "delete", (str(snapshot.roles[node]), node)

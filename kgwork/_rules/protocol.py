@@ -5,6 +5,7 @@ from typing import NamedTuple, Protocol
 
 from kgwork._plan.draft import Draft
 from kgwork._rules.tracing import SourcePath, Tracing
+from kgwork._snapshot.comparison import Comparison
 from kgwork._snapshot.findings import Checked
 from kgwork._snapshot.requests import Asking
 from kgwork._snapshot.snapshot import Element, GraphSnapshot
@@ -50,6 +51,10 @@ class Rules(Protocol):
 
     @property
     def faults(self) -> Faults: ...
+
+    @property
+    def comparison(self) -> Comparison:
+        """Of the graph with its companion."""
 
     def plan(self, forget: Sequence[str]) -> Asking[Draft]:
         """The repairs, as if the documents with these names were gone."""

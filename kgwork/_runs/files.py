@@ -125,4 +125,4 @@ class RunFiles:
 def scope_of(summary: Summary) -> tuple[str, str, str | None]:
     """Audits of one scope can be compared. A file goes by its place, since a new import renews its id."""
     graph = summary.graph
-    return graph.location if graph.store == "embedded" else graph.id, summary.profile, summary.tenant
+    return graph.id if "://" in graph.location else graph.location, summary.profile, summary.tenant

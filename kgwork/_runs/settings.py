@@ -2,6 +2,7 @@
 
 import difflib
 import os
+from functools import partial
 from pathlib import Path
 from typing import Annotated, TypeAlias
 
@@ -12,7 +13,10 @@ from kgwork._base.errors import KgworkError
 from kgwork._base.files import read_toml
 from kgwork._checks.check import Threshold, allowed
 from kgwork._checks.registry import CHECKS
+from kgwork._frameworks.companions.vectors import Embed
+from kgwork._graph.connect import environment
 from kgwork._matching.records import Matching
+from kgwork._models.embeddings import EmbeddingService, embed
 from kgwork._plan.kinds import KINDS
 from kgwork._profiles.schema import Name, Selector
 
@@ -56,6 +60,7 @@ class Settings(_Reports, forbid_unknown_fields=True):
     profile: str | None = None
     decisions: Name = DECISIONS
     embedding_model: Name | None = None
+    embedding_service: EmbeddingService | None = None
     retention_days: Annotated[float, Meta(gt=0, le=36_600)] | None = None
     batch_size: Annotated[int, Meta(ge=1, le=100_000)] = BATCH_SIZE
     protect: tuple[Selector, ...] = ()
@@ -78,6 +83,11 @@ class Settings(_Reports, forbid_unknown_fields=True):
                 raise ValueError(f"`thresholds.{name}`: {error}") from error
 
 
+def embedder(settings: Settings) -> Embed | None:
+    service = settings.embedding_service
+    return partial(embed, service, environment()) if service else None
+
+
 def read_settings(graph: str | None = None) -> Settings:
     """With a graph, `protect` includes the selectors beside it."""
     settings = read_toml(FILE, Settings) if FILE.exists() else Settings()
@@ -97,7 +107,7 @@ def _safeguards(graph: str | None) -> dict[Path, _Safeguards]:
     if not graph or "://" in graph:
         return {}
     file, found = Path(os.path.expanduser(graph)), {}
-    for folder in file.parent.resolve(), file.resolve().parent:
+    for folder in *([file.resolve()] if file.is_dir() else []), file.parent.resolve(), file.resolve().parent:
         found[folder] = _Safeguards()
         if project := next((above for above in (folder, *folder.parents) if (above / FILE).exists()), None):
             found[project] = read_toml(project / FILE, _Safeguards)

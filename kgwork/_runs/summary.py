@@ -204,6 +204,7 @@ def summarize(
 def forget_removes(draft: Draft) -> dict[str, int]:
     steps = [repair for repair in draft.repairs if repair.kind == FORGET]
     nodes = [change.node for step in steps for change in step.changes if isinstance(change, DeleteNode)]
+    nodes += draft.forgotten_outside if draft.snapshot.beside else []
     removed = Counter(str(draft.snapshot.roles[node]) for node in nodes)
     return {**removed, "fact": len({fact for step in steps for fact in step.facts})}
 
@@ -221,7 +222,9 @@ def obstacle_in(assessment: Assessment) -> str | None:
         return f"Nothing to examine: no entity has the {mark}. {cause}"
     if assessment.rules.has_sources:
         return None
-    if snapshot.outside:
+    if snapshot.graph.store == "folder":
+        cause = "It has lost its sources"
+    elif snapshot.outside:
         cause = "It has lost its sources, or --sources names another graph's"
     elif profile.has_outside_sources:
         cause = "It has lost its sources, or needs --sources to find them"
@@ -273,6 +276,10 @@ def _warnings(snapshot: GraphSnapshot, plan: Plan) -> Iterator[str]:
             f"The whole plan removes {' and '.join(too_many)}. "
             "That is more than a fifth, so apply refuses it without --allow-mass-delete."
         )
+    if snapshot.sign_of_work:
+        yield f"The stores were not compared, and apply would refuse. {snapshot.sign_of_work}"
+    if snapshot.is_half_applied:
+        yield "Another run's apply or undo is at work, or was cut off. Finish it before you apply this run."
     for other, count in Counter(snapshot.left_out.values()).items():
         yield f"Not examined: {counted(count, 'node')} of the profile {other}, which also fits this graph."
     protected = list(rows(snapshot.nodes[snapshot.nodes["protected"]], "labels", "properties"))

@@ -16,9 +16,12 @@ from kgwork._base.deferred import pd
 from kgwork._base.errors import KgworkError, listing
 from kgwork._base.progress import progress
 from kgwork._base.stop import with_checkpoints
-from kgwork._frameworks.origin import FORMAT_PROPERTY
+from kgwork._frameworks.companions.protocol import Companion
+from kgwork._frameworks.connect import beside, open_companion
+from kgwork._frameworks.folder_swap import require_finished
+from kgwork._frameworks.origin import FORMAT_PROPERTY, ORIGIN
 from kgwork._graph.model import GraphInfo, Node, Projection, Relationship
-from kgwork._graph.store import Store
+from kgwork._graph.store import RUN_MARK, Store
 from kgwork._graph.values import Properties
 from kgwork._profiles.schema import MERGED_FROM, Profile, Selector
 from kgwork._provenance.contributions import ENABLED, OWNER
@@ -91,23 +94,34 @@ def take_snapshot(
     profile: Profile,
     protect: Sequence[Selector] = (),
     *,
-    sources: Path | None = None,
+    sources: str | None = None,
     tenant: str | None = None,
 ) -> GraphSnapshot:
     if tenant is not None and not (profile.tenant or profile.tenant_is_label):
         raise KgworkError(f"The profile {profile.name} has no tenants. Leave out --tenant.")
-    outside = _open_sources(profile, sources, tenant) if sources else None
     protect, graph = (*profile.protect, *protect), store.info()
+    if sources and graph.store == "folder":
+        raise KgworkError(f"{graph.location} holds its own sources. Leave out --sources.")
+    companion = _open_sources(store, profile, sources, tenant) if sources else open_companion(store, None)
+    outside = OutsideSources(companion) if companion and profile.has_outside_sources else None
     nodes, relationships = _read(store, graph, profile, protect)
     if outside:
         nodes += _outside_nodes(outside, profile, nodes, wanted_properties(profile, protect)[0])
     frame = _node_frame(nodes, profile, protect)
-    if outside and tenant is not None:
-        _require_own_sources(frame, profile, outside.folder, tenant)
+    if companion and tenant is not None and "://" not in companion.location:
+        _require_own_sources(frame, profile, Path(companion.location), tenant)
     frame = _hold_to(frame, tenant)
-    return GraphSnapshot(
+    snapshot = GraphSnapshot(
         graph, profile, protect, frame, _with_roles(relationships, frame, profile), outside, tenant
     )
+    # An imported graph carries its own rows, and a folder that it came from is written by an export.
+    is_imported = any(FORMAT_PROPERTY in node.properties for node in nodes if ORIGIN in node.labels)
+    if is_imported or not (kept := beside(companion, profile.companions)):
+        return snapshot
+    with store.read() as transaction:
+        is_half_applied = any(map(RUN_MARK.fullmatch, transaction.marks()))
+    sign = kept.framework.sign_of_work(kept.companion)
+    return dataclasses.replace(snapshot, beside=kept, sign_of_work=sign, is_half_applied=is_half_applied)
 
 
 def with_shares(snapshot: GraphSnapshot, shares: Shares) -> GraphSnapshot:
@@ -168,16 +182,19 @@ def start_measuring(store: Store, snapshot: GraphSnapshot) -> None:
                 snapshot.measuring[role, name] = store.lengths(name, stored, relationships=role == "fact")
 
 
-def _open_sources(profile: Profile, folder: Path, tenant: str | None) -> OutsideSources:
+def _open_sources(store: Store, profile: Profile, sources: str, tenant: str | None) -> Companion | None:
     if not profile.has_outside_sources:
         raise KgworkError(f"The profile {profile.name} keeps its sources in the graph. Leave out --sources.")
-    outside = OutsideSources(folder / tenant if tenant and (folder / tenant).is_dir() else folder)
+    folder = Path(sources)
+    folder = folder / tenant if tenant and (folder / tenant).is_dir() else folder
+    companion = open_companion(store, str(folder))
     files = profile.nodes[profile.source_role].files
-    if not any((outside.folder / file).is_file() for file in files):
-        below = sorted(path.parent.name for file in files for path in outside.folder.glob(f"*/{file}"))
+    if not any((folder / file).is_file() for file in files):
+        below = sorted(path.parent.name for file in files for path in folder.glob(f"*/{file}"))
         way_out = f"Name one of its subfolders: {listing(below)}" if below else "Check --sources"
-        raise KgworkError(f"{folder} has no {' or '.join(files)}. {way_out}.")
-    return outside
+        raise KgworkError(f"{sources} has no {' or '.join(files)}. {way_out}.")
+    require_finished(folder)
+    return companion
 
 
 def _require_own_sources(nodes: pd.DataFrame, profile: Profile, folder: Path, tenant: str) -> None:

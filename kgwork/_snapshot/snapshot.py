@@ -9,6 +9,7 @@ from typing import Any, TypeAlias
 
 from kgwork._base.deferred import pd
 from kgwork._base.stop import with_checkpoints
+from kgwork._frameworks.connect import Beside
 from kgwork._graph.model import GraphInfo, Relationship
 from kgwork._graph.values import Properties
 from kgwork._profiles.schema import Citation, Profile, Selector
@@ -34,6 +35,9 @@ class GraphSnapshot:
     relationships: pd.DataFrame
     outside: OutsideSources | None = None
     tenant: str | None = None
+    beside: Beside | None = None
+    sign_of_work: str | None = None  # of the framework, in the stores beside the graph
+    is_half_applied: bool = False  # some run is writing the graph, or was cut off
     # Where other profiles fit the graph too, the name of the one that an element is left to.
     left_out: dict[int, str] = field(default_factory=dict)  # nodes that are only its, and have no role here
     supported_elsewhere: dict[Element, str] = field(default_factory=dict)  # those that both have

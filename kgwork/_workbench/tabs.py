@@ -15,9 +15,10 @@ from kgwork._api.searching import hits_in
 from kgwork._base.errors import counted
 from kgwork._base.text import fold_for_search
 from kgwork._checks.registry import CHECKS
-from kgwork._graph.changes import Change, DeleteNode, DeleteRelationship, NodeChange
+from kgwork._graph.changes import Change, NodeChange
 from kgwork._plan.draft import Draft
 from kgwork._plan.kinds import FORGET
+from kgwork._plan.repair import removes
 from kgwork._report.changes import visible
 from kgwork._report.frames import findings_frame, write_csv
 from kgwork._report.words import forget_in_words, headline, hit_details, hit_origin, percent, shortened
@@ -260,10 +261,8 @@ def _consequences(draft: Draft) -> dict[str, list[Finding]]:
     parts: dict[str, list[Finding]] = {"What goes": [], "What is trimmed": []}
     for repair in draft.repairs:
         if repair.kind == FORGET:
-            last = repair.changes[-1]
-            element = _element_of(draft, last)
-            role = element[0]
-            goes = isinstance(last, DeleteNode | DeleteRelationship)
+            element = draft.about.get(repair.id) or _element_of(draft, repair.changes[-1])
+            role, goes = element[0], removes(repair)
             subject = repair.subject if role in ("entity", "fact") else f"{role} {repair.subject}"
             found = Finding(role, subject, repair.reason, element)
             parts["What goes" if goes else "What is trimmed"].append(found)

@@ -6,6 +6,7 @@ before version 1 an entity had a `name` in place of a `title`.
 """
 
 import json
+import math
 import uuid
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
@@ -43,7 +44,7 @@ _TABLES = (*_LABELS, "relationships")
 FILES = frozenset(f"{prefix}{name}.parquet" for prefix in ("", _OLD_PREFIX) for name in _TABLES)
 
 
-def read_graphrag(folder: Path) -> Subgraph:
+def read_graphrag(folder: Path, loose_ends: Iterable[str] = ()) -> Subgraph:
     paths = _paths(folder)
     tables = {name: _read_table(path, _REQUIRED.get(name, ())) for name, path in paths.items()}
     title = _title_column(tables["entities"].column_names)
@@ -76,6 +77,8 @@ def read_graphrag(folder: Path) -> Subgraph:
             number = add(_LABELS[name], row)
             if name == "entities":
                 by_title.setdefault(row.get(title), number)
+    for name in loose_ends:
+        entity_titled(name)
     return graph
 
 
@@ -139,6 +142,27 @@ def _rows(table: Any) -> Iterable[Properties]:
 
 def graphrag_export(graph: Subgraph) -> tuple[Iterator[tuple[str, bytes]], list[str]]:
     """Each file with its content, and notes on what the files lack."""
+    nodes = sorted(graph.nodes, key=lambda node: node.properties.get(_ROW, math.inf))
+    facts = sorted(graph.relationships, key=lambda fact: fact.properties.get(_ROW, math.inf))
+    made, notes = _tables(Subgraph(nodes, facts))
+    return ((file, _parquet(table)) for file, table in made), notes
+
+
+def changed_files(graph: Subgraph, folder: Path) -> Iterator[tuple[str, bytes]]:
+    """Of a graph whose elements are in the order of their rows."""
+    for file, table in _tables(graph)[0]:
+        if not table.equals(_read_table(folder / file, ())):
+            yield file, _parquet(table)
+
+
+def loose_ends(graph: Subgraph) -> list[str]:
+    """The stubs that no fact names any more."""
+    named = {end for fact in graph.relationships for end in (fact.start, fact.end)}
+    entities = (n.properties for n in graph.nodes if _LABELS["entities"] in n.labels and n.id not in named)
+    return [name for row in entities if not _is_row(row) and (name := row.get("title", row.get("name")))]
+
+
+def _tables(graph: Subgraph) -> tuple[Iterator[tuple[str, Any]], list[str]]:
     nodes: dict[str, dict[int, Properties]] = defaultdict(dict)
     for node in graph.nodes:
         for label in node.labels:
@@ -162,15 +186,15 @@ def graphrag_export(graph: Subgraph) -> tuple[Iterator[tuple[str, bytes]], list[
         for fact in facts
     ]
     labels = {_TABLE, *(label for name, label in _LABELS.items() if name in recorded)}
-    return _files(recorded, rows), left_out(graph, labels, len(facts), "graphrag")
+    files = {name: recorded[name]["file"] for name in _TABLES if name in recorded}
+    made = ((file, _table(file, rows[name], _schema(recorded[name]))) for name, file in files.items())
+    return made, left_out(graph, labels, len(facts), "graphrag")
 
 
-def _files(recorded: dict[Any, Properties], rows: dict[str, list[Properties]]) -> Iterator[tuple[str, bytes]]:
-    for name in _TABLES:
-        if name in recorded:
-            file, sink = recorded[name]["file"], pa.BufferOutputStream()
-            pq.write_table(_table(file, rows[name], _schema(recorded[name])), sink)
-            yield file, bytes(sink.getvalue())
+def _parquet(table: Any) -> bytes:
+    sink = pa.BufferOutputStream()
+    pq.write_table(table, sink)
+    return bytes(sink.getvalue())
 
 
 def untouched_stores(folder: Path, written: set[str]) -> list[str]:
@@ -200,7 +224,7 @@ def _entity_rows(
     entities: dict[int, Properties], facts: list[Relationship], columns: list[str]
 ) -> list[Properties]:
     """A stub is no row until it has sources. Then it gets the other columns that GraphRAG needs."""
-    rows = [row for row in entities.values() if _ROW in row or "id" in row]
+    rows = [row for row in entities.values() if _is_row(row) and (_ROW in row or "id" in row)]
     title = _title_column(columns)
     degrees = Counter(end for fact in facts for end in (fact.start, fact.end))
     numbers = [row["human_readable_id"] for row in rows if isinstance(row.get("human_readable_id"), int)]
@@ -212,7 +236,7 @@ def _entity_rows(
     ]
     for number, (node, row) in enumerate(sorted(linked, key=lambda pair: pair[1].get(title, "")), 1):
         filled = {
-            "id": str(uuid.uuid5(uuid.NAMESPACE_URL, f"kg://{row.get(title)}")),
+            "id": _id_of_stub(row),
             "human_readable_id": max(numbers, default=-1) + number,
             "type": "",
             "description": "",
@@ -225,8 +249,18 @@ def _entity_rows(
     return rows
 
 
+def _is_row(entity: Properties) -> bool:
+    """A stub that was given sources, and has lost them again to an undo, is a stub once more."""
+    return "text_unit_ids" in entity or (
+        not entity.keys().isdisjoint({_ROW, "id"}) and entity.get("id") != _id_of_stub(entity)
+    )
+
+
+def _id_of_stub(entity: Properties) -> str:
+    return str(uuid.uuid5(uuid.NAMESPACE_URL, f"kg://{entity.get('title', entity.get('name'))}"))
+
+
 def _table(file: str, rows: list[Properties], schema: Any) -> Any:
-    rows = sorted(rows, key=lambda row: row.get(_ROW, float("inf")))
     added = sorted({column for row in rows for column in row} - {_ROW, *schema.names})
     fields, columns = [], []
     for column in (*schema.names, *added):

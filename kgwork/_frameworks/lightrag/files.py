@@ -54,14 +54,19 @@ def read_vectors(path: Path) -> tuple[JsonRow, list[tuple[JsonRow, bytes]]]:
         matrix = base64.b64decode(content["matrix"], validate=True)
     except (KeyError, TypeError, ValueError) as error:
         raise _broken(path, "its matrix is not base64 text") from error
+    require_matrix(path, len(rows), width, len(matrix))
     size = width * _FLOAT32_BYTES
-    if len(matrix) != size * len(rows):
-        raise KgworkError(
-            f"{path} has {counted(len(rows), 'row')}, but a matrix of {len(matrix) / size:g} vectors. "
-            f"Restore it, or rebuild it with `{REBUILD_VECTORS}`."
-        )
     vectors = [matrix[first : first + size] for first in range(0, len(matrix), size)]
     return content | {"data": [], "matrix": ""}, list(zip(rows, vectors, strict=True))
+
+
+def require_matrix(path: Path, rows: int, width: int, length: int) -> None:
+    if length != rows * width * _FLOAT32_BYTES:
+        vectors = length / max(width * _FLOAT32_BYTES, 1)
+        raise KgworkError(
+            f"{path} has {counted(rows, 'row')}, but a matrix of {vectors:g} vectors. "
+            f"Restore it, or rebuild it with `{REBUILD_VECTORS}`."
+        )
 
 
 def rows_bytes(rows: dict[str, JsonRow]) -> bytes:

@@ -73,14 +73,27 @@ class _Unowned:
         return self.kept[-1]
 
 
-def read_lightrag(folder: Path) -> Subgraph:
-    present = sorted(name for name in files.FILES if (folder / name).exists())
-    if files.GRAPH not in present:
+def read_network(folder: Path) -> GraphmlGraph:
+    path = folder / files.GRAPH
+    if not path.exists():
         raise KgworkError(
             f"{folder} has no {files.GRAPH}. "
             "If LightRAG keeps this graph in Neo4j, audit it there with --sources."
         )
-    network = read_graphml(folder / files.GRAPH)
+    network, pairs = read_graphml(path), set()
+    for start, end in network.edges():
+        if (pair := frozenset((start, end))) in pairs:
+            raise KgworkError(
+                f"{path} has two edges between {start!r} and {end!r}, and LightRAG allows one. "
+                "Remove the other."
+            )
+        pairs.add(pair)
+    return network
+
+
+def read_lightrag(folder: Path) -> Subgraph:
+    present = sorted(name for name in files.FILES if (folder / name).exists())
+    network = read_network(folder)
     stores = {name: files.read_rows(folder / name) if name in present else {} for name in files.ROW_STORES}
     entities, facts = _entities(network, folder / files.GRAPH), _facts(network, folder / files.GRAPH)
     chunks, documents = _chunks(stores[files.TEXT_CHUNKS]), _documents(stores)
@@ -121,7 +134,7 @@ def _entities(network: GraphmlGraph, path: Path) -> _Imports:
     entities: _Imports = {}
     for position, name in enumerate(network):
         data = network.nodes[name]
-        entity = entities[name,] = _Imported(_graphml_properties(data, name, path) | {"entity_id": name})
+        entity = entities[name,] = _Imported(graphml_properties(data, name, path) | {"entity_id": name})
         # The file's own entity_id may be absent, or not the node's id.
         own = {"entity_id": data["entity_id"]} if "entity_id" in data else {}
         entity.carry(files.GRAPH, position, "", own, {"entity_id": "entity_id"})
@@ -132,18 +145,13 @@ def _facts(network: GraphmlGraph, path: Path) -> _Imports:
     facts: _Imports = {}
     for position, (start, end, data) in enumerate(network.edges(data=True)):
         pair = tuple(sorted((start, end)))
-        if pair in facts:
-            raise KgworkError(
-                f"{path} has two edges between {start!r} and {end!r}, and LightRAG allows one. "
-                "Remove the other."
-            )
         facts[pair] = _Imported(
-            _graphml_properties(data, f"{start} - {end}", path), [Carried(files.GRAPH, position)]
+            graphml_properties(data, f"{start} - {end}", path), [Carried(files.GRAPH, position)]
         )
     return facts
 
 
-def _graphml_properties(data: JsonRow, subject: str, path: Path) -> Properties:
+def graphml_properties(data: JsonRow, subject: str, path: Path) -> Properties:
     for name, value in data.items():
         if not _is_property_name(name):
             raise KgworkError(f"{path} has data named {name!r}, which is empty or reserved. Rename it.")

@@ -154,9 +154,9 @@ def vector_handles(file: str, names: ItemKey) -> Iterable[ItemKey | str]:
     """Every handle that a vector row of this item may have."""
     if file == files.CHUNK_VECTORS:
         return names
+    return [names, vector_id(file, names), vector_id(file, names[::-1])]  # older rows have either order
+
+
+def vector_id(file: str, names: ItemKey) -> str:
     prefix = "ent-" if file == files.ENTITY_VECTORS else "rel-"
-    texts = {"".join(names), "".join(reversed(names))}  # older rows of facts have either order
-    return [
-        names,
-        *(prefix + hashlib.md5(text.encode(), usedforsecurity=False).hexdigest() for text in texts),
-    ]
+    return prefix + hashlib.md5("".join(names).encode(), usedforsecurity=False).hexdigest()

@@ -49,7 +49,7 @@ class SqliteStore:
             )
         if path.is_dir():
             raise KgworkError(
-                f"{path} is a folder, not a graph file. Bring it in with `kgwork import` first."
+                f"{path} is a folder, and this needs a graph file. `kgwork import` makes one from a folder."
             )
         if create:
             self._path.parent.mkdir(parents=True, exist_ok=True)
@@ -64,7 +64,7 @@ class SqliteStore:
     def _prepare(self, create: bool) -> None:
         if create and self._one("PRAGMA schema_version") == 0:
             self._use_write_ahead_log()
-            with self.write():
+            with self._transaction("BEGIN IMMEDIATE", "COMMIT"):
                 if self._one("PRAGMA schema_version") == 0:  # or else another process came first
                     for statement in _SCHEMA:
                         self._db.execute(statement)

@@ -176,7 +176,7 @@ def _plan_group(
     cited = {key for node in members for key in _beginning_with(found.keys, snapshot.keys[node])}
     known = {found.nodes[place]: known_as(found.records[place]) for pair in tree for place in pair[:2]}
     size = sum(byte_size(read.nodes[node].properties) for node in members)
-    checksums = {node: checksum(read.nodes[node], read.at[node].values()) for node in members}
+    checksums = {node: checksum(read.nodes[node], read.at[node].values(), draft.naming) for node in members}
     entities = sorted(other for other in {*around, *members} if snapshot.roles[other] == "entity")
     draft.groups.append(
         Group(checksums, entities, sorted(around - set(entities)), sorted(holders), sorted(cited), known)

@@ -13,6 +13,7 @@ from kgwork._rules.links.evidence import LinkEvidence, read_link_evidence
 from kgwork._rules.links.planner import plan_links
 from kgwork._rules.protocol import Faults, SourceReference
 from kgwork._rules.tracing import SourcePath, Tracing
+from kgwork._snapshot.comparison import Comparison
 from kgwork._snapshot.requests import Asking
 from kgwork._snapshot.snapshot import Element, GraphSnapshot
 
@@ -42,6 +43,10 @@ class LinkRules:
     @property
     def faults(self) -> Faults:
         return self._checked[1]
+
+    @property
+    def comparison(self) -> Comparison:
+        return Comparison()  # kgwork keeps nothing beside its own graphs
 
     def plan(self, forget: Sequence[str]) -> Asking[Draft]:
         return plan_links(self._evidence, resolve_names(self.snapshot, forget).documents)

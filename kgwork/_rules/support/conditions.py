@@ -38,9 +38,13 @@ class Conditions:
             element, fact = ("fact", number), self.snapshot.fact[number]
             sources = self.impact.sources(element)
             pruned = edits.trimmed(
-                self.impact, element, fact.properties, filter(self.impact.is_dead, sources)
+                self.impact,
+                element,
+                self.impact.evidence.properties_of(element),
+                filter(self.impact.is_dead, sources),
             )
-            for name in {s.rule.property: 1 for s in sources if s.editable and isinstance(s.rule, Citation)}:
+            cited_in = {s.rule.property: 1 for s in sources if s.editable and isinstance(s.rule, Citation)}
+            for name in (name for name in cited_in if name in fact.properties):
                 states = fact.properties[name], pruned.get(name, fact.properties[name])
                 yield PropertyUnchanged(self.draft.edge(fact), name, list(map(digest, states)))
 

@@ -2,16 +2,18 @@
 
 import uuid
 from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
 
+from kgwork._frameworks.companions.changes import UpdateRow
 from kgwork._graph.changes import CreateRelationship, Edge
 from kgwork._graph.values import Properties, Value, same
+from kgwork._plan.draft import Draft
 from kgwork._profiles.schema import Citation, Link
 from kgwork._provenance.id_lists import read_ids, with_ids, without_ids
 from kgwork._rules.forget_names import names_of
 from kgwork._rules.support.evidence import Source, SupportEvidence, is_at_limit
 from kgwork._rules.support.impact import SupportImpact
-from kgwork._snapshot.snapshot import Element, GraphSnapshot, ids
+from kgwork._snapshot.snapshot import Element, GraphSnapshot, ids, is_outside
 
 
 def trimmed(
@@ -42,6 +44,22 @@ def trimmed(
     return _changed(properties, edits)
 
 
+def in_rows(
+    impact: SupportImpact, draft: Draft, element: Element, before: Properties, after: Properties
+) -> Iterator[UpdateRow]:
+    """Those of these edits that are made in the companion: to an outside source, or to a full list."""
+    snapshot, (role, number) = impact.snapshot, element
+    if role != "fact" and is_outside(number):
+        for table, row in draft.rows_of(number).items():
+            if names := [name for name in after if name in row]:
+                sides = ({name: side[name] for name in names} for side in (before, after))
+                yield UpdateRow(table, str(snapshot.keys[number]), *sides)
+    for rule in snapshot.profile.references if element in impact.evidence.full_lists else ():
+        if rule.on == role and (full := rule.full_list) and full.property in after:
+            sides = ({full.field: side[full.property]} for side in (before, after))
+            yield UpdateRow(full.file, snapshot.row_key(element, rule), *sides)
+
+
 def forgotten_file_names(impact: SupportImpact) -> set[str]:
     """The names of the files that go, but for any that a surviving one shares."""
     snapshot = impact.snapshot
@@ -65,7 +83,7 @@ def without_file_names(
 
 def citing(impact: SupportImpact, entity: int, rule: Citation, targets: list[int]) -> Properties:
     """The edits by which an entity that has no source left cites these."""
-    properties = impact.snapshot.properties[entity]
+    properties = impact.evidence.properties_of(("entity", entity))
     keys = list(dict.fromkeys(impact.snapshot.properties[target].get(rule.by) for target in targets))
     keys = [key for key in keys if key is not None]
     if not keys:

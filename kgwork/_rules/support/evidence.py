@@ -8,7 +8,7 @@ from functools import cached_property
 
 from msgspec import Struct, structs
 
-from kgwork._graph.values import Key, Value, is_key
+from kgwork._graph.values import Key, Properties, Value, is_key
 from kgwork._profiles.schema import Citation, Link
 from kgwork._provenance.id_lists import read_ids
 from kgwork._provenance.references import ReferenceState
@@ -41,6 +41,10 @@ class SupportEvidence:
     orphan_chunks: set[int]  # chunks without a document
     facts_of: dict[int, list[int]]  # by entity
     cut: set[Element]  # their list of sources may be cut, and no full one is known
+    full_lists: dict[Element, Properties]  # those in the companion, each as if it were a property
+
+    def properties_of(self, element: Element) -> Properties:
+        return self.snapshot.properties_of(element) | self.full_lists.get(element, {})
 
     def with_facts(self, entity: int) -> list[Element]:
         """An entity and its facts: all that can support it."""
@@ -106,12 +110,17 @@ def read_support_evidence(snapshot: GraphSnapshot) -> SupportEvidence:
     sources: dict[Element, list[Source]] = defaultdict(list)
     back_references: dict[Element, list[Source]] = defaultdict(list)
     cut: set[Element] = set()
+    full_lists: dict[Element, Properties] = {}
     unfinished = Unfinished(snapshot)
     for rule in profile.references:
         _file(sources, _cited(snapshot, rule, _stored(snapshot, rule), unfinished, editable=True))
         complete: set[int] = set()
         if full := rule.in_full():
-            for lists, editable in (_stored(snapshot, full), True), (_kept_outside(snapshot, rule), False):
+            outside = _kept_outside(snapshot, rule)
+            full_lists |= {
+                (rule.on, n): {full.property: listed} for n, listed in outside.items() if snapshot.beside
+            }
+            for lists, editable in (_stored(snapshot, full), True), (outside, snapshot.beside is not None):
                 _file(sources, _cited(snapshot, full, lists, unfinished, editable=editable))
                 complete |= {number for number, listed in lists.items() if listed}
         cut |= {(rule.on, number) for number in _cut(snapshot, rule) - complete}
@@ -143,7 +152,9 @@ def read_support_evidence(snapshot: GraphSnapshot) -> SupportEvidence:
     for fact in snapshot.fact.values():
         for entity in {fact.start, fact.end}:
             facts_of[entity].append(fact.id)
-    return SupportEvidence(snapshot, dict(sources), dict(back_references), orphan_chunks, dict(facts_of), cut)
+    return SupportEvidence(
+        snapshot, dict(sources), dict(back_references), orphan_chunks, dict(facts_of), cut, full_lists
+    )
 
 
 def _file(by_element: dict[Element, list[Source]], found: Iterable[tuple[Element, Source]]) -> None:

@@ -142,7 +142,9 @@ class _SupportPlanner:
         ]
         for element in dict.fromkeys([*self.evidence.sources, *back_references, *naming]):
             role, number = element
-            if element in impact.gone or element in self.untouchable or is_outside(number):
+            if element in impact.gone or element in self.untouchable:
+                continue
+            if is_outside(number) and not self.snapshot.beside:
                 continue
             listed = (*impact.sources(element), *back_references.get(element, []))
             dead = [source for source in listed if source.editable and impact.is_dead(source)]
@@ -262,7 +264,7 @@ class _SupportPlanner:
             self._edit(element, kind, f"This {role} {' and '.join(reasons)}.", after | unnamed, details)
 
     def _properties(self, element: Element) -> Properties:
-        return self.edits.get(element, self.snapshot.properties_of(element))
+        return self.edits.get(element) or self.evidence.properties_of(element)
 
     def _edit(
         self,
@@ -278,15 +280,19 @@ class _SupportPlanner:
         before = {name: properties.get(name) for name in after}
         earlier = {self.edited_by[element, name] for name in after if (element, name) in self.edited_by}
         details["needs"] = sorted({*details["needs"], *earlier})
-        changes = list(links)
+        changes, rows = list(links), list(edits.in_rows(self.impact, self.draft, element, before, after))
+        in_graph = [name for name in after if name not in self.evidence.full_lists.get(element, ())]
+        sides = {name: before[name] for name in in_graph}, {name: after[name] for name in in_graph}
         if role == "fact":
             fact = self.snapshot.fact[number]
-            changes.append(UpdateRelationship(self.draft.edge(fact), before, after))
+            changes += [UpdateRelationship(self.draft.edge(fact), *sides)] if in_graph else []
             number = fact.start
-        else:
-            changes += [UpdateNode(number, before, after)] if after else []
+        elif not is_outside(number):
+            changes += [UpdateNode(number, *sides)] if in_graph else []
             details["conditions"].append(Unprotected(number))
-        repair = self.draft.add(kind, number, reason, changes, subject=self.snapshot.name(element), **details)
+        subject = self.snapshot.name(element)
+        repair = self.draft.add(kind, number, reason, changes, subject=subject, rows=rows, **details)
+        self.draft.about[repair.id] = element
         self.edits[element] = edited(properties, after)
         self.edited_by |= {(element, name): repair.id for name in after}
         return repair

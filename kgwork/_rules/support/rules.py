@@ -20,6 +20,7 @@ from kgwork._rules.tracing import (
     SourcePath,
     Tracing,
 )
+from kgwork._snapshot.comparison import Comparison, compare
 from kgwork._snapshot.requests import Asking
 from kgwork._snapshot.snapshot import Element, GraphSnapshot
 
@@ -43,6 +44,12 @@ class SupportRules:
     @cached_property
     def faults(self) -> Faults:
         return check_support(self._evidence)
+
+    @cached_property
+    def comparison(self) -> Comparison:
+        # Sources that nothing cites are more likely another graph's, unless they share its folder.
+        is_own = self.has_sources or self.snapshot.graph.store == "folder"
+        return compare(self.snapshot) if is_own else Comparison()
 
     def plan(self, forget: Sequence[str]) -> Asking[Draft]:
         snapshot, evidence = self.snapshot, self._evidence

@@ -1,0 +1,124 @@
+"""The rows of a batch: those that its repairs name, and those that follow from what they do to the graph."""
+
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+
+from kgwork._apply.working_set import DriftError, WorkingSet
+from kgwork._base.errors import KgworkError
+from kgwork._frameworks.companions.changes import (
+    DeleteRow,
+    EmbedRow,
+    RecordedRow,
+    RowChange,
+    RowChanged,
+    change_row,
+    reversed_rows,
+    row_digest,
+)
+from kgwork._frameworks.companions.editor import RowEditor
+from kgwork._frameworks.companions.protocol import Item
+from kgwork._frameworks.companions.vectors import Embed, Vectors
+from kgwork._frameworks.connect import Beside
+from kgwork._graph.changes import Edge
+from kgwork._graph.model import Node, Relationship
+from kgwork._graph.store import Transaction
+from kgwork._graph.values import same
+
+
+def require_idle(beside: Beside | None) -> None:
+    """A framework holds its stores in memory, and would write its own version over ours."""
+    if beside and (sign := beside.framework.sign_of_work(beside.companion)):
+        raise KgworkError(sign)
+
+
+class RowKeeper:
+    def __init__(self, beside: Beside, transaction: Transaction, working: WorkingSet, embed: Embed | None):
+        self._framework, self._working = beside.framework, working
+        self._editor = RowEditor(beside.companion, transaction)
+        self._vectors = Vectors(self._editor, beside.framework, embed)
+
+    def make(self, planned: Sequence[RowChange], merged: tuple[int, int] | None) -> list[RecordedRow]:
+        """After a repair's changes to the graph. `merged` are the ids of a duplicate and its survivor."""
+        with self._editor.all_or_nothing() as made:
+            self._make(planned, merged)
+        return made
+
+    def take_back(self, rows: Iterable[RecordedRow]) -> list[RecordedRow]:
+        with self._editor.all_or_nothing() as made:
+            self._take_back(rows)
+        return made
+
+    def compute_vectors(self) -> None:
+        self._vectors.compute()
+
+    def _make(self, planned: Sequence[RowChange], merged: tuple[int, int] | None) -> None:
+        for change in planned:
+            if isinstance(change, EmbedRow):
+                self._embed(change)
+                continue
+            table, key = change.table, change.key
+            if (row := self._editor.get(table, key)) is None:
+                raise DriftError(f"The row {key} of {table} is gone.")
+            if isinstance(change, DeleteRow) and row_digest(row) == change.digest:
+                self._editor.delete(table, key)
+            elif not isinstance(change, DeleteRow) and same(
+                {n: row.get(n) for n in change.before}, change.before
+            ):
+                self._editor.update(table, key, change.after)
+            else:
+                raise DriftError(f"The row {key} of {table} has changed.")
+            self._framework.follow_row(self._editor, table, key, row)
+            if item := self._framework.item_in_row(table, key, row):
+                self._vectors.follow([item], list(self._item_in(table, key)))
+        for before, after in self._differences(merged):
+            self._framework.follow(self._editor, before, after)
+            self._vectors.follow(before, after)
+
+    def _take_back(self, made: Iterable[RecordedRow]) -> None:
+        for change in reversed_rows(made):
+            if self._editor.make(change) or not isinstance(change, RowChanged):
+                continue
+            row = self._editor.get(change.table, change.key)
+            # A row that is already as the undo would leave it is in nobody's way.
+            if not change_row({change.key: row} if row else {}, reversed_rows([change])[0]):
+                what = "is there again" if change.before is None else "has changed or is gone"
+                raise DriftError(f"The row {change.key} of {change.table} {what}.")
+
+    def _embed(self, change: EmbedRow) -> None:
+        if isinstance(change.of, str):
+            item = next(self._item_in(change.of, change.key), None)
+        elif isinstance(change.of, Edge):
+            item = next(map(self._item, self._working.between(change.of)), None)
+        else:
+            item = self._item(self._working.node(change.of))
+        if why := self._vectors.fill(item) if item else "It is gone.":
+            raise DriftError(why)
+
+    def _item_in(self, table: str, key: str) -> Iterator[Item]:
+        row = self._editor.get(table, key)
+        if row and (item := self._framework.item_in_row(table, key, row)):
+            yield item
+
+    def _differences(self, merged: tuple[int, int] | None) -> Iterable[tuple[list[Item], list[Item]]]:
+        """What became what: a merge makes one of two entities, and of their facts with a third."""
+        became = dict([merged]) if merged else {}
+        groups: dict[Hashable, tuple[list[Item], list[Item]]] = defaultdict(lambda: ([], []))
+        sides = self._working.graph.differences()
+        if merged:
+            survivor = self._working.graph.nodes[merged[1]]
+            own = next((pair for pair in sides if pair[1] is survivor), (survivor, survivor))
+            sides = [own, *(pair for pair in sides if pair is not own)]
+        for old, new in sides:
+            for side, element in enumerate((old, new)):
+                if isinstance(element, Node):
+                    groups[became.get(element.id, element.id)][side].append(self._item(element))
+                elif element:
+                    ends = frozenset(became.get(end, end) for end in (element.start, element.end))
+                    groups[element.type, ends][side].append(self._item(element))
+        return groups.values()
+
+    def _item(self, element: Node | Relationship) -> Item:
+        if isinstance(element, Node):
+            return Item(element.labels, element.properties)
+        ends = map(self._working.graph.last_seen, (element.start, element.end))
+        return Item((element.type,), element.properties, tuple(end.properties for end in ends))

@@ -1,0 +1,144 @@
+"""Keep vectors in step with their items: drop them, move them, and compute them or find a stand-in."""
+
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from itertools import islice
+from typing import TypeAlias
+
+import numpy as np
+
+from kgwork._base.errors import KgworkError
+from kgwork._frameworks.companions.changes import RowChanged
+from kgwork._frameworks.companions.editor import RowEditor
+from kgwork._frameworks.companions.protocol import (
+    POSITION,
+    STAND_IN,
+    VECTOR,
+    CompanionRow,
+    Framework,
+    Item,
+    VectorPlace,
+    packed_vector,
+    vector_in,
+)
+from kgwork._graph.store import Vector
+
+Embed: TypeAlias = Callable[[Sequence[str]], list[Vector]]
+
+_TEXT = "__text__"  # on a new row, until the service has embedded it
+_SAMPLES = 3  # a text may have been edited since it was embedded, so one miss proves little
+_SAME_MODEL = 0.98  # the cosine; a service does not answer twice with the very same digits
+
+
+class Vectors:
+    def __init__(self, editor: RowEditor, framework: Framework, embed: Embed | None) -> None:
+        self._editor, self._framework, self._embed = editor, framework, embed
+
+    def follow(self, before: Sequence[Item], after: Sequence[Item]) -> None:
+        """The items `before` have become those `after`."""
+        editor = self._editor
+        old = [(item, place, self._keys(place)) for item in before if (place := self._place(item))]
+        inherited = [row for _, place, keys in old for key in keys if (row := editor.get(place.table, key))]
+        new = {place: item for item in after if (place := self._place(item))}
+        for _, place, keys in old:
+            for key in keys if place not in new else ():
+                editor.delete(place.table, key)
+        earlier = {place: self._framework.vector_row(item) for item, place, _ in old}
+        for place, item in new.items():
+            text, fields = self._framework.vector_row(item)
+            if place in earlier and earlier[place][0] == text:
+                was = earlier[place][1]
+                edits = {name: fields.get(name) for name in was | fields if was.get(name) != fields.get(name)}
+                for key in self._keys(place):
+                    row = editor.get(place.table, key) or {}
+                    editor.update(place.table, key, {name: edits[name] for name in edits if name in row})
+            elif old or not self._keys(place):  # an item that is put back keeps the row that it left
+                self._put(place, item, inherited)
+
+    def fill(self, item: Item) -> str | None:
+        """Give an item the vector that it lacks. Returns why not, if that cannot be done."""
+        place = self._place(item)
+        if place is None:
+            return "Its table of vectors is gone."
+        rows = [row for key in self._keys(place) if (row := self._editor.get(place.table, key))]
+        if any(_is_computed(row) for row in rows):
+            return "It has got a vector since the audit."
+        if (self._embed or not any(VECTOR in row for row in rows)) and self._put(place, item, []):
+            return None
+        return "It needs an embedding service. Set [embedding_service] in kgwork.toml, and apply again."
+
+    def compute(self) -> None:
+        """Ask the service for all the vectors of the batch at once."""
+        changes = [change for change in self._editor.changes if isinstance(change, RowChanged)]
+        waiting = [(change.table, row) for change in changes for row in (change.before, change.after) if row]
+        waiting = [(table, row) for table, row in waiting if _TEXT in row]
+        if not (waiting and self._embed):
+            return
+        self._require_same_model(self._embed, {table for table, _ in waiting})
+        texts = list(dict.fromkeys(row[_TEXT] for _, row in waiting))
+        vectors = dict(zip(texts, self._embed(texts), strict=True))
+        for _, row in waiting:
+            if _TEXT in row:  # two changes may hold one row
+                row[VECTOR] = packed_vector(_unit(vectors[row.pop(_TEXT)]))
+
+    def _place(self, item: Item) -> VectorPlace | None:
+        place = self._framework.vector_place(item)
+        return place if place and place.table in self._editor.tables else None
+
+    def _keys(self, place: VectorPlace) -> list[str]:
+        return self._editor.find(place.table, self._handles, place.handle)
+
+    def _handles(self, table: str, key: str, row: CompanionRow) -> Iterable[Hashable]:
+        return [self._framework.vector_handle(table, key, row)]
+
+    def _put(self, place: VectorPlace, item: Item, inherited: list[CompanionRow]) -> bool:
+        text, row = self._framework.vector_row(item)
+        if self._embed:
+            row[_TEXT] = text
+        elif (mean := _mean(inherited)) is not None or (mean := _mean(self._near(item))) is not None:
+            row |= {VECTOR: packed_vector(mean), STAND_IN: True}
+        else:
+            return False
+        for key in self._keys(place):
+            replaced = self._editor.get(place.table, key) or {}
+            row |= {POSITION: replaced[POSITION]} if POSITION in replaced else {}
+            self._editor.delete(place.table, key)
+        self._editor.put(place.table, place.key, row)
+        return True
+
+    def _near(self, item: Item) -> list[CompanionRow]:
+        near = self._framework.near(self._editor, item)
+        return [row for table, key in near if (row := self._editor.get(table, key))]
+
+    def _require_same_model(self, embed: Embed, tables: set[str]) -> None:
+        """Vectors of two models cannot be compared, and nothing would show it later."""
+        others = [table for table in self._framework.VECTOR_TABLES if table not in tables]
+        samples = (
+            (text, vector_in(row))
+            for table in (*sorted(tables), *others)
+            for key, text in self._framework.samples(self._editor, table)
+            if VECTOR in (row := self._editor.get(table, key) or {}) and STAND_IN not in row
+        )
+        if not (known := list(islice(samples, _SAMPLES))):
+            raise KgworkError(
+                "No vector is left by which to tell that the embedding service has the right model. "
+                "Let the framework rebuild its vectors."
+            )
+        pairs = zip(embed([text for text, _ in known]), (vector for _, vector in known), strict=True)
+        if not any(new.shape == old.shape and _unit(new) @ _unit(old) >= _SAME_MODEL for new, old in pairs):
+            raise KgworkError(
+                "The embedding service does not give the vectors that are stored, so it has another model. "
+                "In [embedding_service], name the model that built the index. Then apply again."
+            )
+
+
+def _is_computed(row: CompanionRow) -> bool:
+    return _TEXT in row or (VECTOR in row and STAND_IN not in row)
+
+
+def _mean(rows: Iterable[CompanionRow]) -> Vector | None:
+    vectors = [_unit(vector_in(row)) for row in rows if VECTOR in row]
+    return _unit(np.mean(vectors, axis=0)) if len({len(vector) for vector in vectors}) == 1 else None
+
+
+def _unit(vector: Vector) -> Vector:
+    return vector / (np.linalg.norm(vector) or np.float32(1))

@@ -1,0 +1,169 @@
+"""A folder of JSON stores as a companion: a table is a file of rows by key, or of rows with vectors."""
+
+import base64
+import os
+import re
+import zlib
+from collections.abc import Collection, Mapping
+from pathlib import Path
+from typing import BinaryIO
+
+import msgspec
+
+from kgwork._base.errors import KgworkError
+from kgwork._base.files import replacing_like, stamp_of
+from kgwork._frameworks.companions.protocol import (
+    POSITION,
+    VECTOR,
+    CompanionRow,
+    Rows,
+    in_place,
+    vector_in,
+)
+from kgwork._frameworks.lightrag import files
+
+_BLOCK = 2**22
+_MATRIX = re.compile(rb'"matrix"\s*:\s*"')  # inside a text, the quotes would be escaped
+_SECOND_COPY = "vector"  # of the vector, in its row
+
+
+class _VectorFile(msgspec.Struct):
+    embedding_dim: int
+    data: list[dict[str, msgspec.Raw]]
+
+
+class _Whole(msgspec.Struct):
+    """A file as it must be written again. A vector's file may have two rows with one key."""
+
+    stamp: object
+    header: CompanionRow | None
+    rows: list[tuple[str, CompanionRow, bytes]]
+    positions: dict[str, int]
+
+
+class JsonStores:
+    def __init__(self, folder: Path) -> None:
+        if not folder.is_dir():
+            raise KgworkError(f"The sources are not there: {folder} is no folder. Check --sources.")
+        self.folder = folder.resolve()
+        self.location = str(self.folder)
+        self._scanned: dict[str, tuple[object, Rows]] = {}
+        self._whole: dict[str, _Whole] = {}
+
+    def tables(self) -> set[str]:
+        return {path.name for path in self.folder.glob("*.json")}
+
+    def scan(self, table: str) -> Rows:
+        path = self.folder / table
+        if (stamp := stamp_of(path)) is None:
+            return {}
+        if table not in self._scanned or self._scanned[table][0] != stamp:
+            try:
+                rows = _scan_vectors(path) if table in files.VECTOR_STORES else _scan_rows(path)
+            except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+                raise KgworkError(
+                    f"{path} cannot be read: {error}. Stop what is writing it, or restore it."
+                ) from error
+            self._scanned[table] = stamp, rows
+        return self._scanned[table][1]
+
+    def read(self, table: str, keys: Collection[str]) -> Rows:
+        whole, found = self._load(table), {}
+        for key in keys:
+            if (position := whole.positions.get(key)) is not None:
+                _, row, vector = whole.rows[position]
+                found[key] = row | {POSITION: position}
+                found[key] |= {VECTOR: base64.b64encode(vector).decode()} if vector else {}
+        return found
+
+    def write(self, table: str, rows: Mapping[str, CompanionRow | None]) -> None:
+        path, whole = self.folder / table, self._load(table)
+        has_copies = any(_SECOND_COPY in row for _, row, _ in whole.rows)
+
+        def stored(key: str, row: CompanionRow) -> tuple[str, CompanionRow, bytes]:
+            fields = {name: value for name, value in row.items() if name not in (POSITION, VECTOR)}
+            if whole.header is None:
+                return key, fields, b""
+            vector = vector_in(row)
+            if len(vector) != whole.header["embedding_dim"]:
+                raise KgworkError(f"{path} has vectors of another length than the run knows. Audit again.")
+            if has_copies and _SECOND_COPY not in fields:
+                fields[_SECOND_COPY] = base64.b64encode(
+                    zlib.compress(vector.astype("<f2").tobytes())
+                ).decode()
+            return key, fields, vector.tobytes()
+
+        written = {key: None if row is None else stored(key, row) for key, row in rows.items()}
+        replaced = {whole.positions[key]: entry for key, entry in written.items() if key in whole.positions}
+        kept = filter(None, (replaced.get(position, entry) for position, entry in enumerate(whole.rows)))
+        new = {key: entry for key, entry in written.items() if entry and key not in whole.positions}
+        ordered = in_place(kept, (((rows[key] or {}).get(POSITION), entry) for key, entry in new.items()))
+        with replacing_like(path) as file:
+            if whole.header is None:
+                file.write(files.rows_bytes({key: row for key, row, _ in ordered}))
+            else:
+                file.write(files.vectors_bytes(whole.header, [(row, vector) for _, row, vector in ordered]))
+            if stamp_of(path) != whole.stamp:
+                raise KgworkError(f"{path} changed while it was being written. Stop what writes there.")
+        self._whole[table] = _whole(stamp_of(path), whole.header, ordered)
+
+    def close(self) -> None:
+        self._whole.clear()
+
+    def _load(self, table: str) -> _Whole:
+        """With the strict readers, since what they would lose is lost for good once the file is written."""
+        path = self.folder / table
+        if table not in files.FILES or not path.is_file():
+            raise KgworkError(f"{path} is gone, or is no store of LightRAG. Restore it.")
+        if table not in self._whole or self._whole[table].stamp != stamp_of(path):
+            if not os.access(path.resolve().parent, os.W_OK):
+                raise KgworkError(f"{path} cannot be written. Check the permissions of its folder.")
+            stamp = stamp_of(path)
+            if table in files.VECTOR_STORES:
+                header, pairs = files.read_vectors(path)
+                whole = _whole(stamp, header, [(str(row["__id__"]), row, vector) for row, vector in pairs])
+            else:
+                whole = _whole(stamp, None, [(key, row, b"") for key, row in files.read_rows(path).items()])
+            self._whole[table] = whole
+        return self._whole[table]
+
+
+def _whole(stamp: object, header: CompanionRow | None, rows: list[tuple[str, CompanionRow, bytes]]) -> _Whole:
+    return _Whole(stamp, header, rows, {key: position for position, (key, _, _) in enumerate(rows)})
+
+
+def _scan_rows(path: Path) -> Rows:
+    return msgspec.json.decode(path.read_text(encoding="utf-8-sig").strip() or "{}", type=Rows)
+
+
+def _scan_vectors(path: Path) -> Rows:
+    """The vectors are nearly all of the file, and none of them is decoded or kept."""
+    with path.open("rb") as file:
+        rest, characters = _without_matrix(file)
+    content = msgspec.json.decode(memoryview(rest)[3 * rest.startswith(b"\xef\xbb\xbf") :], type=_VectorFile)
+    files.require_matrix(path, len(content.data), content.embedding_dim, characters * 3 // 4)
+    rows = (
+        {name: msgspec.json.decode(raw) for name, raw in row.items() if name != _SECOND_COPY}
+        for row in content.data
+    )
+    return {str(row.get("__id__")): row for row in rows}
+
+
+def _without_matrix(file: BinaryIO) -> tuple[bytearray, int]:
+    """The file with an empty matrix, and how many characters of base64 that had, padding aside."""
+    rest, start = bytearray(), None
+    while start is None and (block := file.read(_BLOCK)):
+        rest += block
+        match = _MATRIX.search(rest, max(len(rest) - len(block) - 64, 0))
+        start = match.end() if match else None
+    if start is None:
+        return rest, 0
+    del rest[start:]
+    file.seek(start)
+    characters = 0
+    while block := file.read(_BLOCK):
+        matrix, quote, after = block.partition(b'"')
+        characters += len(matrix) - matrix.count(b"=") - matrix.count(b"\\")
+        if quote:
+            rest += quote + after + file.read()
+    return rest, characters

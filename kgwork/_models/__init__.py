@@ -1,0 +1,1 @@
+"""The clients of the model services that a user has configured."""
