@@ -79,11 +79,12 @@ def running(
     apoc: bool = False,
     brief: bool = False,
     page_cache: str = "512m",
+    settings: str = "",
 ) -> Iterator[Server]:
     """An empty server in a temporary folder, stopped and removed on exit.
 
     kgwork needs no APOC. Most of the frameworks that write its graphs do. A `brief` server does too little
-    to earn back the time that Java's optimising compiler takes.
+    to earn back the time that Java's optimising compiler takes. `settings` are further lines of neo4j.conf.
     """
     jars, port, processes = resolve_jars(apoc), free_port(), []
 
@@ -103,7 +104,7 @@ def running(
     server = Server(f"bolt://127.0.0.1:{port}", password or secrets.token_urlsafe(16), kill, start)
     with tempfile.TemporaryDirectory(prefix="kgwork-neo4j-") as home:
         Path(home, "neo4j.conf").write_text(
-            SETTINGS.format(port=port, page_cache=page_cache) + ("" if IS_LTS else NEWER_SETTINGS)
+            SETTINGS.format(port=port, page_cache=page_cache) + ("" if IS_LTS else NEWER_SETTINGS) + settings
         )
         if apoc:
             _install_apoc(jars, Path(home))

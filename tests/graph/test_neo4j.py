@@ -10,7 +10,7 @@ from devtools.neo4j_server import free_port
 from kgwork._apply.batch import BatchRun
 from kgwork._graph.connect import open_store
 from kgwork._graph.model import Lookup
-from kgwork._graph.neo4j.queries import Neo4jTransaction
+from kgwork._graph.neo4j.channels import Channel
 from tests.helpers.graphs import (
     add,
     apply,
@@ -224,13 +224,13 @@ def scans_for_each_row(plan, repeated=False):
 
 def test_a_graph_without_relationships_is_not_scanned_for_each_row(neo4j_graph, cypher, driver, monkeypatch):
     add(neo4j_graph, [document("d"), entity("a", ("doc://d", "doc://gone")), entity("b", "doc://gone")])
-    queries, run_query = {}, Neo4jTransaction.run
+    queries, run_query = {}, Channel.send
 
-    def noted(transaction, query, **parameters):
+    def noted(channel, query, parameters):
         queries[query] = parameters
-        return run_query(transaction, query, **parameters)
+        return run_query(channel, query, parameters)
 
-    monkeypatch.setattr(Neo4jTransaction, "run", noted)
+    monkeypatch.setattr(Channel, "send", noted)
     run = approved(neo4j_graph)
     assert skipped(apply(run, neo4j_graph)) == skipped(undo(run, neo4j_graph)) == {}
     assert (edges(neo4j_graph), any("$pairs" in query for query in queries)) == ([], True)

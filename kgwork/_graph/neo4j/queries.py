@@ -2,6 +2,7 @@
 
 The driver's cost is per record, so each query returns one record of lists. Queries are Cypher 5, whose
 `id()` is a dense integer: a scan can page by ranges of it with no index and no list of ids.
+Where such a record is too large for the server's memory, the ids are streamed and then read in parts.
 """
 
 import sys
@@ -13,10 +14,9 @@ from itertools import repeat
 from operator import attrgetter
 from typing import Any, TypeAlias, TypeVar
 
-import neo4j
-
 from kgwork._base.errors import KgworkError
 from kgwork._graph.model import Lookup, Node, Probe, Projection, Relationship, Subgraph
+from kgwork._graph.neo4j.channels import Channel
 from kgwork._graph.neo4j.values import READ_COLUMN, WRITE_CLAUSE, from_columns, to_row
 from kgwork._graph.store import LABELS, PAGE_SIZE, TEXT, WHOLE_PAGE_SIZE, T, U
 from kgwork._graph.values import Key, Properties
@@ -37,6 +37,7 @@ _NODE_PAGE = f"{_PAGE} MATCH (x) WHERE id(x) = i AND NOT x:{MARK_LABEL}"
 _RELATIONSHIP_PAGE = f"{_PAGE} MATCH (n) WHERE id(n) = i WITH n SKIP 0 MATCH (n)-[x]->()"
 _NODE_BY_ID = "UNWIND $rows AS row MATCH (x) WHERE id(x) = row.id"
 _RELATIONSHIP_BY_ID = "UNWIND $rows AS row MATCH ()-[x]->() WHERE id(x) = row.id"
+_ONCE = " WITH DISTINCT x"
 
 _BESIDE_SECONDS = 10
 
@@ -57,16 +58,22 @@ def pattern(lookup: Lookup) -> str:
 
 
 class Neo4jTransaction:
-    def __init__(self, transaction: neo4j.Transaction, *, locking: bool, beside: Opener) -> None:
-        self._transaction = transaction
+    def __init__(self, channel: Channel, *, locking: bool, beside: Opener) -> None:
+        self._channel = channel
         self._beside = beside
         self._lock_node = _LOCK_NODE if locking else ""
         self._lock_relationship = _LOCK_RELATIONSHIP if locking else ""
 
     def run(self, query: str, **parameters: Any) -> list[Any]:
         """The values of the query's only record, if it has one."""
-        record = self._transaction.run(f"CYPHER 5 {query}", parameters).single()
-        return list(record) if record else []
+        return self._channel.attempt(lambda: self._run(query, **parameters))
+
+    def ids(self, match: str, **parameters: Any) -> list[int]:
+        """Of each `x` that is matched."""
+        return self._channel.attempt(
+            lambda: list(self._run(f"{match} RETURN collect(id(x))", **parameters)[0]),
+            lambda: self._streamed_ids(match, parameters),
+        )
 
     def scan(self, on_nodes: Projection | None, on_relationships: Projection | None) -> Iterator[Subgraph]:
         """A second connection reads the relationships meanwhile. One would see no steadier a graph."""
@@ -85,13 +92,17 @@ class Neo4jTransaction:
         return bool(self.run(f"MATCH (x{label}){onward} WHERE {tests} RETURN 1 LIMIT 1"))
 
     def nodes(self, ids: Collection[int], wanted: Projection | None = None) -> list[Node]:
-        return self._nodes("MATCH (x) WHERE id(x) IN $ids", wanted, ids=list(ids)) if ids else []
+        match = "MATCH (x) WHERE id(x) IN $ids"
+        return self._channel.in_parts(lambda part: self._read_nodes(match, wanted, ids=part), sorted({*ids}))
 
-    def relationships(self, ids: Collection[int]) -> list[Relationship]:
-        return self._relationships("MATCH ()-[x]->() WHERE id(x) IN $ids", None, ids=list(ids)) if ids else []
+    def relationships(self, ids: Collection[int], wanted: Projection | None = None) -> list[Relationship]:
+        match = "MATCH ()-[x]->() WHERE id(x) IN $ids"
+        return self._channel.in_parts(
+            lambda part: self._read_relationships(match, wanted, ids=part), list(dict.fromkeys(ids))
+        )
 
     def relationships_at(self, ids: Collection[int], wanted: Projection | None = None) -> list[Relationship]:
-        match = "MATCH (n)-[x]-() WHERE id(n) IN $ids WITH DISTINCT x"
+        match = f"MATCH (n)-[x]-() WHERE id(n) IN $ids{_ONCE}"
         return self._relationships(match, wanted, ids=list(ids)) if ids else []
 
     def relationships_from(
@@ -113,7 +124,8 @@ class Neo4jTransaction:
     def find(self, lookup: Lookup, keys: Collection[Key]) -> list[tuple[Key, int]]:
         key = f"x.{quoted(lookup.property)}"
         query = f"MATCH {pattern(lookup)} WHERE {key} IN $keys RETURN collect([{key}, id(x)])"
-        return [(value, element) for value, element in self.run(query, keys=list(keys))[0]]
+        found = self._channel.in_parts(lambda part: self._run(query, keys=part)[0], list(dict.fromkeys(keys)))
+        return [(value, element) for value, element in found]
 
     def meanwhile(self, search: Callable[["Neo4jTransaction"], T], work: Callable[[], U]) -> tuple[T, U]:
         def search_beside() -> T:
@@ -131,11 +143,12 @@ class Neo4jTransaction:
     def lengths(self, name: str, ids: Sequence[int], *, relationships: bool) -> dict[int, int]:
         match = f"MATCH {pattern(Lookup(None, name, relationships))} WHERE id(x) IN $ids"
         length = f"[v IN [x.{quoted(name)}] | CASE WHEN v IS :: LIST<ANY> THEN size(v) ELSE 0 END][0]"
-        pairs = self.run(f"{match} RETURN collect([id(x), {length}])", ids=list(ids))[0]
+        query = f"{match} RETURN collect([id(x), {length}])"
+        pairs = self._channel.in_parts(lambda part: self._run(query, ids=part)[0], ids)
         return {element: length for element, length in pairs if length is not None}
 
     def labelled(self, label: str) -> list[int]:
-        return list(self.run(f"MATCH (x:{quoted(label)}) RETURN collect(id(x))")[0])
+        return self.ids(f"MATCH (x:{quoted(label)})")
 
     def take_turn(self) -> None:
         # Under a uniqueness constraint the name stays locked until the transaction ends, and no node is left.
@@ -202,14 +215,38 @@ class Neo4jTransaction:
         if rows:
             self.run(query, rows=rows)
 
+    def _run(self, query: str, **parameters: Any) -> list[Any]:
+        records = self._channel.send(query, parameters)
+        return list(records[0]) if records else []
+
+    def _streamed_ids(self, match: str, parameters: dict[str, Any]) -> list[int]:
+        """A record for each is slow, but the server need not hold them."""
+        query = f"{match.removesuffix(_ONCE)} RETURN id(x)"
+        records = self._channel.attempt(lambda: self._channel.send(query, parameters))
+        return list(dict.fromkeys(record[0] for record in records))
+
     def _nodes(self, match: str, wanted: Projection | None, **parameters: Any) -> list[Node]:
+        return self._channel.attempt(
+            lambda: self._read_nodes(match, wanted, **parameters),
+            lambda: self.nodes(self._streamed_ids(match, parameters), wanted),
+        )
+
+    def _relationships(self, match: str, wanted: Projection | None, **parameters: Any) -> list[Relationship]:
+        return self._channel.attempt(
+            lambda: self._read_relationships(match, wanted, **parameters),
+            lambda: self.relationships(self._streamed_ids(match, parameters), wanted),
+        )
+
+    def _read_nodes(self, match: str, wanted: Projection | None, **parameters: Any) -> list[Node]:
         groups, torn = self._by_kind(f"{match} {self._lock_node}", "labels(x)", ["id(x)"], wanted, parameters)
         nodes: list[Node] = []
         for labels, properties, (ids,) in groups:
             nodes += map(Node, ids, repeat(_sorted_once(tuple(labels))), properties)
         return sorted(self._still_there(nodes, torn, "(x)"), key=attrgetter("id"))
 
-    def _relationships(self, match: str, wanted: Projection | None, **parameters: Any) -> list[Relationship]:
+    def _read_relationships(
+        self, match: str, wanted: Projection | None, **parameters: Any
+    ) -> list[Relationship]:
         numbers = ["id(x)", "id(startNode(x))", "id(endNode(x))"]
         groups, torn = self._by_kind(
             f"{match} {self._lock_relationship}", "type(x)", numbers, wanted, parameters
@@ -242,7 +279,7 @@ class Neo4jTransaction:
             }}
             RETURN collect([kind, numbers, columns])"""
         groups, torn = [], set[int]()
-        for shared, lists, columns in self.run(query, **given)[0]:
+        for shared, lists, columns in self._run(query, **given)[0]:
             properties, lost = from_columns(lists[0], columns)
             groups.append((shared, properties, lists))
             torn |= lost
@@ -252,7 +289,7 @@ class Neo4jTransaction:
         """One that another writer deletes while it is read would come back with only some of its values."""
         if not doubtful:
             return elements
-        (there,) = self.run(f"MATCH {shape} WHERE id(x) IN $ids RETURN collect(id(x))", ids=list(doubtful))
+        (there,) = self._run(f"MATCH {shape} WHERE id(x) IN $ids RETURN collect(id(x))", ids=list(doubtful))
         gone = doubtful.difference(there)
         return [element for element in elements if element.id not in gone]
 

@@ -82,8 +82,9 @@ class Neo4jSearch:
 
     def unembedded(self, space: str, among: Collection[int] | None) -> list[int]:
         which = f"MATCH (x:{_ANY_LABEL})" if among is None else "MATCH (x) WHERE id(x) IN $ids"
-        query = f"{which} WITH x WHERE x:{_ANY_LABEL} AND x.{_property(space)} IS NULL RETURN collect(id(x))"
-        return list(self._read(query, ids=list(among or ())))
+        match = f"{which} WITH x WHERE x:{_ANY_LABEL} AND x.{_property(space)} IS NULL"
+        with self._store.read() as transaction:
+            return transaction.ids(match, ids=list(among or ()))
 
     def set_vectors(self, space: str, texts: Mapping[int, str], vectors: Mapping[int, Vector]) -> None:
         if len(self._vector_indexes(space)) < len(LABELS):

@@ -1,4 +1,4 @@
-"""The Neo4j store: connection, transactions, indexes, and its errors in plain words."""
+"""The Neo4j store: connection, transactions and indexes."""
 
 import contextlib
 import logging
@@ -14,9 +14,11 @@ from neo4j import exceptions
 
 from kgwork._base.errors import KgworkError
 from kgwork._graph.model import GraphInfo, Lookup
+from kgwork._graph.neo4j.channels import Channel, ReadChannel
+from kgwork._graph.neo4j.errors import FAILURES, explained
 from kgwork._graph.neo4j.queries import MARK_LABEL, Neo4jTransaction, pattern, quoted
 from kgwork._graph.neo4j.search import Neo4jSearch
-from kgwork._graph.store import KEYS, TooLargeToIndexError, WriteRejectedError, whole_pages
+from kgwork._graph.store import KEYS, whole_pages
 from kgwork._graph.values import digest
 
 _OLDEST_SERVER = (5, 26)  # for labels and types given as parameters
@@ -26,19 +28,10 @@ _INDEX_SECONDS = 600
 _SCHEMA_CLASHES = ("TransientError", "AlreadyExists")
 _SCHEMA_PAUSES = (0.1, 0.5, 2)
 
-# A smaller transaction, or a second try, may get past these.
-_REJECTIONS = (
-    "ConstraintValidationFailed",
-    "DeadlockDetected",
-    "EntityNotFound",
-    "MemoryPoolOutOfMemoryError",
-    "TransactionMemoryLimit",
-)
-
 
 class Neo4jStore:
     def __init__(self, uri: str, environment: Mapping[str, str]) -> None:
-        self._uri = uri
+        self._uri, self._id = uri, ""
         self._database = environment.get("NEO4J_DATABASE") or None
         self._bookmarks = neo4j.GraphDatabase.bookmark_manager()  # in a cluster, read our own writes
         self._background = ThreadPoolExecutor(2)
@@ -90,10 +83,10 @@ class Neo4jStore:
         return set(labels) - {MARK_LABEL}, set(types)
 
     def read(self) -> contextlib.AbstractContextManager[Neo4jTransaction]:
-        return self._transaction(neo4j.READ_ACCESS, None)
+        return self._reading(None)
 
     def write(self) -> contextlib.AbstractContextManager[Neo4jTransaction]:
-        return self._transaction(neo4j.WRITE_ACCESS, _WRITE_SECONDS)
+        return self._writing(_WRITE_SECONDS)
 
     def lengths(self, name: str, ids: Sequence[int], *, relationships: bool) -> Iterator[dict[int, int]]:
         """Neo4j loads a list to count it, which takes as long as the rest of an audit. So it starts now."""
@@ -155,7 +148,7 @@ class Neo4jStore:
 
     def command(self, query: str, **parameters: Any) -> list[neo4j.Record]:
         """Run a schema command, which must be safe to repeat: two processes may send the same at once."""
-        with self._session(neo4j.WRITE_ACCESS) as session:
+        with self._explaining(writing=True), self._session(neo4j.WRITE_ACCESS) as session:
             retrying = tenacity.Retrying(
                 retry=tenacity.retry_if_exception(_is_schema_clash),
                 wait=tenacity.wait_chain(*map(tenacity.wait_fixed, _SCHEMA_PAUSES)),
@@ -178,44 +171,33 @@ class Neo4jStore:
             return None
 
     @contextlib.contextmanager
-    def _transaction(self, access: str, timeout: float | None) -> Iterator[Neo4jTransaction]:
-        # Not the driver's retrying functions: only the journal can tell whether a batch may run again.
-        with self._session(access) as session, session.begin_transaction(timeout=timeout) as transaction:
-            beside = partial(self._transaction, access)  # in a cluster, no follower that lags
-            yield Neo4jTransaction(transaction, locking=access == neo4j.WRITE_ACCESS, beside=beside)
+    def _reading(self, timeout: float | None) -> Iterator[Neo4jTransaction]:
+        # A server that has never answered is more likely a wrong address than a passing fault.
+        channel = ReadChannel(partial(self._session, neo4j.READ_ACCESS), timeout, reconnects=bool(self._id))
+        with self._explaining(writing=False), contextlib.closing(channel):
+            yield Neo4jTransaction(channel, locking=False, beside=self._reading)
 
     @contextlib.contextmanager
-    def _session(self, access: str) -> Iterator[neo4j.Session]:
-        try:
-            with self._driver.session(
-                database=self._database, default_access_mode=access, bookmark_manager=self._bookmarks
-            ) as session:
-                yield session
-        except (exceptions.Neo4jError, exceptions.DriverError) as error:
-            raise self._explain(error) from error
+    def _writing(self, timeout: float | None) -> Iterator[Neo4jTransaction]:
+        with (
+            self._explaining(writing=True),
+            self._session(neo4j.WRITE_ACCESS) as session,
+            session.begin_transaction(timeout=timeout) as transaction,
+        ):
+            # In a cluster, what is read beside it must come from no follower that lags.
+            yield Neo4jTransaction(Channel(transaction), locking=True, beside=self._writing)
 
-    def _explain(self, error: exceptions.Neo4jError | exceptions.DriverError) -> KgworkError:
-        if isinstance(error, exceptions.DriverError):
-            return KgworkError(
-                f"Neo4j at {self._uri} cannot be reached, or the connection broke. "
-                "Check the address (`+s` needs TLS) and that the server is up, then run the command again."
-            )
-        code = (error.code or "").rpartition(".")[2]
-        message = " ".join((error.message or code).split())
-        if "too large to index" in message:  # it has no code of its own
-            return TooLargeToIndexError(f"Neo4j rejected the transaction: {message[:200]}")
-        if code in _REJECTIONS:
-            return WriteRejectedError(f"Neo4j rejected the transaction: {message}")
-        if code == "AuthenticationRateLimit":
-            return KgworkError("Neo4j refuses logins after several wrong passwords. Wait a moment and retry.")
-        if isinstance(error, exceptions.AuthError):
-            return KgworkError(
-                f"Neo4j at {self._uri} refused the login. "
-                "Set NEO4J_USERNAME and NEO4J_PASSWORD in the environment or in .env."
-            )
-        if code == "DatabaseNotFound":
-            return KgworkError(f"Neo4j at {self._uri} has no such database. Check NEO4J_DATABASE.")
-        return KgworkError(f"Neo4j at {self._uri} failed ({code}): {message}\nMend that, and run it again.")
+    def _session(self, access: str) -> neo4j.Session:
+        return self._driver.session(
+            database=self._database, default_access_mode=access, bookmark_manager=self._bookmarks
+        )
+
+    @contextlib.contextmanager
+    def _explaining(self, *, writing: bool) -> Iterator[None]:
+        try:
+            yield
+        except FAILURES as error:
+            raise explained(error, self._uri, writing=writing) from error
 
 
 def _is_schema_clash(error: BaseException) -> bool:
