@@ -30,7 +30,8 @@ def pytest_collection_modifyitems(items):
     """
 
     def place(item):
-        on_each_store = getattr(item, "callspec", None) and item.callspec.params.get("graph") == "neo4j"
+        given = item.callspec.params if hasattr(item, "callspec") else {}
+        on_each_store = "neo4j" in (given.get("graph"), given.get("place"))
         if not (on_each_store or "neo4j_graph" in item.fixturenames):
             return 2
         return int(item.get_closest_marker("keeps_indexes") is not None)

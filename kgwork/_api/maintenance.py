@@ -19,7 +19,7 @@ from kgwork._api.run import Run
 from kgwork._api.searching import keep_index_in_step
 from kgwork._apply.apply import apply_plan
 from kgwork._apply.journal import Entry, Journal
-from kgwork._base.errors import KgworkError, Stopped, counted, listing
+from kgwork._base.errors import AtWorkError, KgworkError, Stopped, counted, listing
 from kgwork._base.files import in_words, not_fatal, now, plain_os_errors
 from kgwork._base.stop import checkpoint, stopped_by
 from kgwork._frameworks.connect import open_graph
@@ -67,7 +67,8 @@ def maintain(
     """Audit, and apply what the policy in kgwork.toml allows, every `interval` seconds until `stop` is set.
 
     `pause` is the seconds between two batches. A round that fails is logged, and the next one comes; with
-    `once`, the error is raised. Returns the latest run that finished, if any did.
+    `once`, the error is raised. While a framework is at work, a round changes nothing, which is no failure.
+    Returns the latest run that finished, if any did.
     """
     given = {
         name: seconds for name, seconds in [("interval", interval), ("pause", pause)] if seconds is not None
@@ -86,6 +87,8 @@ def maintain(
                 latest = _round(job)
         except Stopped:
             break
+        except AtWorkError as error:  # it began during the round
+            log.warning("This round ends here, and the rest waits for the next. %s", error)
         except Exception as error:
             if once:
                 raise
@@ -104,6 +107,9 @@ def _round(job: _Job) -> Run:
         keep_index_in_step(job.graph)
     run = audit(job.graph, **job.scope._asdict(), report=job.report)
     path, summary = run.path, folder.read_summary(run.path)
+    if summary.sign_of_work:
+        log.warning("%s: the repairs wait for the next round. %s", path, summary.sign_of_work)
+        return run
     if summary.obstacle:
         raise KgworkError(f"{path}: {summary.obstacle} maintain changed nothing.")
     checkpoint()

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 
 from kgwork._apply.working_set import DriftError, WorkingSet
-from kgwork._base.errors import KgworkError
+from kgwork._base.errors import AtWorkError
 from kgwork._frameworks.companions.changes import (
     DeleteRow,
     EmbedRow,
@@ -28,7 +28,7 @@ from kgwork._graph.values import same
 def require_idle(beside: Beside | None) -> None:
     """A framework holds its stores in memory, and would write its own version over ours."""
     if beside and (sign := beside.framework.sign_of_work(beside.companion)):
-        raise KgworkError(sign)
+        raise AtWorkError(sign)
 
 
 class RowKeeper:

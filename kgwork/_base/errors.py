@@ -9,6 +9,10 @@ class KgworkError(Exception):
     """An expected failure. Its message names the cause and the way out."""
 
 
+class AtWorkError(KgworkError):
+    """A framework is writing the graph or the stores beside it. A later try may succeed."""
+
+
 class Stopped(Exception):
     """Another thread asked for a stop."""
 

@@ -10,7 +10,7 @@ from typing import TypeVar
 import msgspec
 from msgspec import Struct, structs
 
-from kgwork._base.errors import KgworkError
+from kgwork._base.errors import AtWorkError, KgworkError
 from kgwork._base.files import read_json, replacing_like, stamp_of
 from kgwork._frameworks import folder_swap
 from kgwork._frameworks.companions.protocol import POSITION, Companion, in_place
@@ -131,7 +131,7 @@ class FolderStore(MemoryStore):
 
     def _require_unchanged(self) -> None:
         if self._stamps_now() != self._stamps:
-            raise KgworkError(
+            raise AtWorkError(
                 f"{self._layout.title} seems to be at work: {self.folder} changed while kgwork was using it. "
                 "Let it finish, and run this again."
             )

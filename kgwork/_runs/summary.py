@@ -108,6 +108,7 @@ class Summary(Measured, kw_only=True):
     merges_to_review: int = 0  # those that are not confident
     since: Since | None = None
     decisions_beside: list[str] = []  # the files beside the graph whose rejections count too
+    sign_of_work: str | None = None  # how the framework was seen to be writing
 
 
 def measure(
@@ -169,6 +170,7 @@ def summarize(
         version=SUMMARY_VERSION,
         verdict=_verdict(obstacle, len(plan.repairs), faults, entities, forgetting=bool(forget)),
         obstacle=obstacle,
+        sign_of_work=snapshot.sign_of_work,
         passed=not failures,
         failures=failures,
         warnings=[*assessment.warnings, *_warnings(snapshot, plan)],

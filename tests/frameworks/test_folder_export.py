@@ -179,7 +179,7 @@ def test_a_folder_with_another_graph_is_refused(case):
 def test_two_exports_do_not_run_at_once(case):
     case.export()
     with filelock.FileLock("in/.kgwork/lock"):
-        refused(case, "Another export to in is running")
+        refused(case, "Another export, apply or undo is writing in")
 
 
 def test_other_files_may_change_and_stay(case):

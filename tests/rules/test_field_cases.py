@@ -1,6 +1,7 @@
 """Situations that users of the frameworks have reported, each with its right outcome."""
 
 import json
+from pathlib import Path
 
 import pytest
 
@@ -66,16 +67,16 @@ def test_a_shared_summary_is_flagged_and_not_claimed_to_be_erased(graph):
     assert "may repeat the forgotten text" in run.write_report().read_text()
 
 
-def test_tracking_rows_outside_the_graph_are_named(graph):
+def test_tracking_rows_go_with_their_entity_and_vectors_out_of_reach_are_named(graph):
     add(graph, *frameworks.lightrag())
     sources = lightrag_sources(["new"], entity_chunks={"Byron": {"chunk_ids": [chunk_id("old")]}})
     run = repair(graph, sources=sources)
     rows = run.findings().query("check == 'not_updated' and subject == 'entity Byron'")
-    assert list(rows["detail"]) == ["entity_chunks, relation_chunks", "vdb_entities, vdb_relationships"]
+    assert list(rows["detail"]) == ["vdb_entities, vdb_relationships"]
     assert all(run.summary["elsewhere"][store] for store in rows["detail"])
     changed = json.loads((run.path / "changed.json").read_text())["nodes"]
     assert [key["key"] for key in changed if key["action"] == "delete"] == ["Byron"]
-    assert found(audit(graph, sources=sources), "stale_outside_rows") == ["Byron"]
+    assert json.loads(Path(sources, "kv_store_entity_chunks.json").read_text()) == {}
 
 
 def test_a_deleted_document_still_answers_through_its_triplets(graph):

@@ -179,6 +179,10 @@ def lightrag_with_late_entity(graph, late):
     add(graph, nodes, facts)
 
 
+def deleted(run):
+    return {subject for kind, subject in planned(run) if kind == "delete"}
+
+
 def status(state, *chunks):
     return lightrag_sources(doc_status={"doc-late": {"status": state, "chunks_list": list(chunks)}})
 
@@ -196,16 +200,39 @@ def status(state, *chunks):
 )
 def test_a_missing_chunk_of_an_unfinished_document_is_unknown(embedded_graph, state, late, is_listed, stays):
     lightrag_with_late_entity(embedded_graph, LATE[late])
-    run = maintain(embedded_graph, sources=status(state, *[LATE[late]] * is_listed))
-    assert properties(embedded_graph).keys() & {"Late", "Lost"} == ({"Late"} if stays else set())
+    run = audit(embedded_graph, sources=status(state, *[LATE[late]] * is_listed))
+    assert deleted(run) == ({"Lost"} if stays else {"Late", "Lost"})
     assert found(run, "unknown_references") == ["entity Late"] * stays
 
 
 def test_an_unfinished_document_that_lists_its_chunks_shields_no_others(graph):
     lightrag_with_late_entity(graph, LATE["hashed"])
     add(graph, [node("base", tag="Old", entity_id="Old", **joined("gone"))])
-    maintain(graph, sources=status("processing", LATE["hashed"]))
-    assert properties(graph).keys() & {"Late", "Lost", "Old"} == {"Late"}
+    assert deleted(audit(graph, sources=status("processing", LATE["hashed"]))) == {"Lost", "Old"}
+
+
+def test_maintain_waits_while_lightrag_is_at_work(embedded_graph, caplog):
+    lightrag_with_late_entity(embedded_graph, LATE["hashed"])
+    before = content(embedded_graph)
+    run = maintain(embedded_graph, sources=status("processing", LATE["hashed"]))
+    assert (deleted(run), content(embedded_graph)) == ({"Lost"}, before)
+    assert "wait for the next round. LightRAG is at work" in caplog.text
+    maintain(embedded_graph, sources=status("failed", LATE["hashed"]))
+    assert properties(embedded_graph).keys() & {"Late", "Lost"} == {"Late"}
+
+
+def test_maintain_waits_if_lightrag_begins_during_a_round(embedded_graph, caplog, monkeypatch):
+    def audit_then_begin(*graph, **options):
+        run = kgwork.audit(*graph, **options)
+        status("pending")
+        return run
+
+    lightrag_with_late_entity(embedded_graph, LATE["hashed"])
+    before = content(embedded_graph)
+    monkeypatch.setattr("kgwork._api.maintenance.audit", audit_then_begin)
+    maintain(embedded_graph, sources=lightrag_sources())
+    assert content(embedded_graph) == before
+    assert "waits for the next. LightRAG is at work" in caplog.text
 
 
 @pytest.mark.parametrize(
@@ -216,6 +243,10 @@ def test_a_document_that_is_taken_up_after_the_audit_saves_its_entities(graph, l
     lightrag_with_late_entity(graph, LATE[late])
     run = approved(graph, sources=lightrag_sources())
     status(state, *[LATE[late]] * is_listed)
+    if state != "failed":
+        with pytest.raises(kgwork.KgworkError, match="LightRAG is at work"):
+            apply(run, graph)
+        status("failed", *[LATE[late]] * (late == "hashed"))
     assert list(skipped(apply(run, graph))) == ["Late"]
     assert properties(graph).keys() & {"Late", "Lost"} == {"Late"}
 

@@ -100,6 +100,9 @@ def follow_row(editor: RowEditor, table: str, key: str, before: CompanionRow) ->
     if table in (files.FULL_DOCS, files.DOC_STATUS) and row is None:
         for listing in _LISTS.values():
             editor.delete(listing, key)
+        for chunk in _listed(before, "chunks_list"):  # it may have got them from another forgotten document
+            if (stored := editor.get(files.TEXT_CHUNKS, chunk)) and stored.get("full_doc_id") == key:
+                _pass_on(editor, chunk, stored)
     elif table == files.TEXT_CHUNKS and row and before.get("full_doc_id") and not row.get("full_doc_id"):
         _pass_on(editor, key, before)
     elif table in _TRACKING.values() and row and not row.get("chunk_ids"):
@@ -192,8 +195,9 @@ def _pass_on(editor: RowEditor, chunk: str, before: CompanionRow) -> None:
         if document != before["full_doc_id"]:
             path = (editor.get(files.DOC_STATUS, document) or {}).get("file_path", "unknown_source")
             own_path = {"file_path": path} if "file_path" in before else {}
-            return editor.update(files.TEXT_CHUNKS, chunk, {"full_doc_id": document} | own_path)
-    return None
+            for table in files.TEXT_CHUNKS, files.CHUNK_VECTORS:
+                editor.update(table, chunk, {"full_doc_id": document} | own_path)
+            return
 
 
 def _cited(values: CompanionRow) -> list[str]:

@@ -82,6 +82,11 @@ class JsonStores:
 
         def stored(key: str, row: CompanionRow) -> tuple[str, CompanionRow, bytes]:
             fields = {name: value for name, value in row.items() if name not in (POSITION, VECTOR)}
+            if (
+                key in whole.positions
+                and (old := whole.rows[whole.positions[key]][1]).keys() == fields.keys()
+            ):
+                fields = old | fields  # a field that a batch removes and sets again keeps its place
             if whole.header is None:
                 return key, fields, b""
             vector = vector_in(row)
