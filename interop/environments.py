@@ -14,6 +14,7 @@ REQUIREMENTS = {
     "llamaindex": ["llama-index-core==0.14.26", "llama-index-graph-stores-neo4j==0.8.0"],
     "lightrag": ["lightrag-hku==1.5.7", "neo4j"],
     "graphiti": ["graphiti-core==0.31.2", "httpx"],
+    "graphrag": ["graphrag==3.3.0"],
 }
 
 
