@@ -150,7 +150,7 @@ class Changer:
         return equal[0], len(equal) - 1
 
     def _require_values(self, element: int | Edge, found: Properties, expected: Properties) -> None:
-        for name, value in expected.items():
+        for name, value in self._working.naming.content(expected).items():
             if not same(found.get(name), value):
                 raise DriftError(f"{name} of {self._working.shown(element)} has changed.")
 

@@ -20,9 +20,9 @@ from kgwork._frameworks.companions.protocol import Item
 from kgwork._frameworks.companions.vectors import Embed, Vectors
 from kgwork._frameworks.connect import Beside
 from kgwork._graph.changes import Edge
-from kgwork._graph.model import Node, Relationship
+from kgwork._graph.model import Lookup, Node, Relationship
 from kgwork._graph.store import Transaction
-from kgwork._graph.values import same
+from kgwork._graph.values import Key, same
 
 
 def require_idle(beside: Beside | None) -> None:
@@ -36,6 +36,7 @@ class RowKeeper:
         self._framework, self._working = beside.framework, working
         self._editor = RowEditor(beside.companion, transaction)
         self._vectors = Vectors(self._editor, beside.framework, embed)
+        self._holders: dict[Lookup, dict[Key, list[int]]] = {}
 
     def make(self, planned: Sequence[RowChange], merged: tuple[int, int] | None) -> list[RecordedRow]:
         """After a repair's changes to the graph. `merged` are the ids of a duplicate and its survivor."""
@@ -72,7 +73,19 @@ class RowKeeper:
                 self._vectors.follow([item], list(self._item_in(table, key)))
         for before, after in self._differences(merged):
             self._framework.follow(self._editor, before, after)
-            self._vectors.follow(before, after)
+            if after or not any(map(self._is_shared, before)):
+                self._vectors.follow(before, after)
+
+    def _is_shared(self, deleted: Item) -> bool:
+        """Whether a node that is still there has the same vector."""
+        place, editor = self._framework.vector_place(deleted), self._editor
+        if not (place and place.holders):
+            return False
+        if place.holders not in self._holders:
+            holders = self._holders[place.holders] = defaultdict(list)
+            for key, node in editor.transaction.find(place.holders, editor.scan(place.table)):
+                holders[key].append(node)
+        return not all(map(self._working.graph.is_deleted, self._holders[place.holders][place.key]))
 
     def _take_back(self, made: Iterable[RecordedRow]) -> None:
         for change in reversed_rows(made):

@@ -59,6 +59,25 @@ def repeated_relationships(graph: Examined) -> Checked:
     return Checked(int(checked.sum()), found)
 
 
+@check(
+    "Repeated short ids", "Numbers by which answers cite something, and that several have.", among="short ids"
+)
+def repeated_short_ids(graph: Examined) -> Checked:
+    snapshot, name = graph.snapshot, graph.snapshot.profile.short_id
+    holders = defaultdict(list)
+    for role in ("chunk", "entity", "fact", "claim", "report") if name else ():
+        for number, properties in rows(snapshot.of_role(role), "properties"):
+            if is_key(short_id := properties.get(name)):
+                holders[role, short_id].append((role, number))
+    found = [
+        (snapshot.subject(element), f"{len(same):,} have the {name} {short_id}", element)
+        for (_, short_id), same in holders.items()
+        for element in same
+        if len(same) > 1
+    ]
+    return Checked(sum(map(len, holders.values())), found)
+
+
 @check("Self-loops", "Facts that relate an entity to itself.", among="facts")
 def self_loops(graph: Examined) -> Checked:
     facts = graph.snapshot.facts

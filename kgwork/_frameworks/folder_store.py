@@ -32,7 +32,7 @@ class _State(Struct):
     version: int
     id: str
     marks: dict[str, int] = {}
-    loose_ends: list[str] = []  # names that only removed facts had, which an undo must find again
+    notes: str = ""  # of the layout
 
 
 class FolderStore(MemoryStore):
@@ -40,7 +40,6 @@ class FolderStore(MemoryStore):
 
     def __init__(self, named: Path, *, writing: bool = False) -> None:
         self.folder, self._layout = layout_in(named.resolve())
-        self._named = named.resolve()
         super().__init__(self.folder)
         self._lock = contextlib.ExitStack()
         self._writing = writing
@@ -57,7 +56,7 @@ class FolderStore(MemoryStore):
             raise
 
     def companion(self) -> Companion:
-        return self._layout.companion(self.folder, self._named)
+        return self._layout.companion(self.folder)
 
     def info(self, *, counting: bool = True) -> GraphInfo:
         counted = super().info(counting=counting)
@@ -98,7 +97,7 @@ class FolderStore(MemoryStore):
         path = self.folder / folder_swap.STATE
         state = read_json(path, _State, _VERSION) if path.exists() else self._state
         self._stamps = self._stamps_now()
-        self.restore(_serialized(self.folder, self._layout, self._stamps, tuple(state.loose_ends)))
+        self.restore(_serialized(self.folder, self._layout, self._stamps, state.notes))
         self._require_unchanged()
         folder_swap.require_finished(self.folder)
         with super().write() as transaction:
@@ -112,14 +111,14 @@ class FolderStore(MemoryStore):
                 f"{self.folder / links[0]} is a link. Name the folder that has the file itself."
             )
         with contextlib.closing(MemoryStore(self.folder)) as unchanged:
-            unchanged.restore(_serialized(self.folder, self._layout, self._stamps, tuple(state.loose_ends)))
+            unchanged.restore(_serialized(self.folder, self._layout, self._stamps, state.notes))
             with unchanged.read() as transaction:
                 before = _whole(transaction)
         ordered = Subgraph(
             _in_order(graph.nodes, before.nodes), _in_order(graph.relationships, before.relationships)
         )
-        files = list(self._layout.write(ordered, self.folder))
-        state = structs.replace(state, loose_ends=self._layout.loose_ends(ordered))
+        files, notes = self._layout.write(ordered, before, self.folder)
+        state = structs.replace(state, notes=notes)
         folder_swap.replace_in_place(
             self.folder, files, msgspec.json.encode(state), self._layout.files, self._require_unchanged
         )
@@ -138,9 +137,9 @@ class FolderStore(MemoryStore):
 
 
 @lru_cache(maxsize=1)  # the dashboard opens the graph for every click
-def _serialized(folder: Path, layout: Layout, stamps: Stamps, loose_ends: tuple[str, ...]) -> bytes:
+def _serialized(folder: Path, layout: Layout, stamps: Stamps, notes: str) -> bytes:
     with contextlib.closing(MemoryStore(folder)) as store:
-        store.fill(layout.read(folder, loose_ends))
+        store.fill(layout.read(folder, notes))
         return store.serialized()
 
 

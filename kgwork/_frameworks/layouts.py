@@ -1,12 +1,15 @@
 """Which framework's folder a path names, and how the graph in it is read and written in place."""
 
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
 from kgwork._base.errors import KgworkError
 from kgwork._frameworks.companions.protocol import Companion
+from kgwork._frameworks.graphrag import in_place as graphrag_folder
 from kgwork._frameworks.graphrag import tables
+from kgwork._frameworks.graphrag.lance import LanceTables
+from kgwork._frameworks.graphrag.project import project_at
 from kgwork._frameworks.lightrag import files, in_place
 from kgwork._frameworks.lightrag.json_stores import JsonStores
 from kgwork._graph.model import Subgraph
@@ -17,10 +20,12 @@ class Layout(NamedTuple):
     title: str
     store_files: frozenset[str]  # all by which such a folder is known
     files: frozenset[str]  # those that hold the graph. The others are companions.
-    read: Callable[[Path, Collection[str]], Subgraph]  # it is given the loose ends
-    write: Callable[[Subgraph, Path], Iterable[tuple[str, bytes]]]  # the files that change
-    loose_ends: Callable[[Subgraph], list[str]]  # the names of the nodes that the files cannot hold
-    companion: Callable[[Path, Path], Companion]  # of the folder, and of the path that the user named
+    # A text of notes passes from each writing to the next reading. It holds what the files have no place for.
+    read: Callable[[Path, str], Subgraph]
+    write: Callable[
+        [Subgraph, Subgraph, Path], tuple[list[tuple[str, bytes]], str]
+    ]  # the new graph, the old one
+    companion: Callable[[Path], Companion]
 
 
 LAYOUTS = (
@@ -29,10 +34,9 @@ LAYOUTS = (
         "GraphRAG",
         tables.FILES,
         tables.FILES,
-        tables.read_graphrag,
-        tables.changed_files,
-        tables.loose_ends,
-        lambda folder, _: JsonStores(folder),
+        graphrag_folder.read_graph,
+        graphrag_folder.graph_files,
+        LanceTables,
     ),
     Layout(
         "lightrag",
@@ -40,16 +44,15 @@ LAYOUTS = (
         files.FILES,
         frozenset([files.GRAPH]),
         lambda folder, _: in_place.read_graph(folder),
-        in_place.graph_files,
-        lambda _: [],
-        lambda folder, _: JsonStores(folder),
+        lambda graph, _, folder: (list(in_place.graph_files(graph, folder)), ""),
+        JsonStores,
     ),
 )
 
 
 def layout_in(named: Path) -> tuple[Path, Layout]:
     """With the folder that has its files: for a GraphRAG project, the output folder."""
-    for folder in named, named / "output":
+    for folder in named, project_at(named).output:
         found = [layout for layout in LAYOUTS if any((folder / name).exists() for name in layout.store_files)]
         if len(found) > 1:
             raise KgworkError(

@@ -3,14 +3,14 @@
 from kgwork._base.errors import counted
 from kgwork._frameworks.companions.changes import EmbedRow
 from kgwork._frameworks.companions.protocol import VectorPlace
-from kgwork._graph.changes import Change, CreateNode, CreateRelationship, Edge
+from kgwork._graph.changes import Change, CreateNode, CreateRelationship, Edge, UpdateNode
 from kgwork._graph.model import Lookup
 from kgwork._graph.values import Properties
 from kgwork._plan.conditions import CompanionUnchanged, Condition, Unlinked, Unprotected
 from kgwork._plan.draft import Draft, mark_unconfirmed
 from kgwork._plan.kinds import FORGET
 from kgwork._plan.repair import Repair
-from kgwork._snapshot.comparison import Comparison, LostItem
+from kgwork._snapshot.comparison import Comparison, LostItem, is_stub
 from kgwork._snapshot.snapshot import Element, is_outside, rows
 
 
@@ -33,6 +33,20 @@ def plan_companions(draft: Draft, comparison: Comparison, *, can_embed: bool) ->
     for element, place in comparison.stand_ins.items() if can_embed else ():
         if element not in removed:
             _embed(draft, element, place, f"Its vector is a stand-in. {how}")
+
+
+def note_stand_ins(draft: Draft) -> None:
+    """Say, before they are approved, which repairs write a text that no service will embed."""
+    beside = draft.snapshot.beside
+    if not beside or beside.companion.tables().isdisjoint(beside.framework.VECTOR_TABLES):
+        return
+    for repair in draft.repairs:
+        changed = (change.node for change in repair.changes if isinstance(change, UpdateNode))
+        if repair.merge or (repair.kind == "link" and any(is_stub(draft.snapshot, node) for node in changed)):
+            repair.notes.append(
+                "With no [embedding_service] in kgwork.toml, a new or changed text gets a stand-in for its "
+                "vector, with which a search may miss it."
+            )
 
 
 def _embed(draft: Draft, element: Element, place: VectorPlace, reason: str) -> None:

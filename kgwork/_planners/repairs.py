@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from kgwork._matching.records import Matching
 from kgwork._matching.verdicts import Verdict
 from kgwork._plan.draft import Draft, mark_unconfirmed
-from kgwork._planners.companions import plan_companions
+from kgwork._planners.companions import note_stand_ins, plan_companions
 from kgwork._planners.confirmation import doubt_side_effects
 from kgwork._planners.merge.planner import plan_merges
 from kgwork._planners.validate import validate_profile
@@ -29,6 +29,8 @@ def plan_repairs(
     doubt_side_effects(draft, rules)
     if matching:
         yield from plan_merges(draft, rules, matching, verdicts)
+    if not can_embed:
+        note_stand_ins(draft)
     for repair in draft.repairs if draft.profile_doubts else ():
         mark_unconfirmed(repair, "a part of the profile matches nothing in the graph")
     draft.findings += not_updated(draft)

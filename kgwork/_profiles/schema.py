@@ -13,8 +13,8 @@ from kgwork._frameworks.connect import FrameworkName
 from kgwork._graph.model import Probe
 from kgwork._graph.values import Properties
 
-NodeRole: TypeAlias = Literal["entity", "chunk", "document", "claim", "community", "template"]
-Role: TypeAlias = Literal["entity", "chunk", "document", "claim", "community", "template", "fact"]
+NodeRole: TypeAlias = Literal["entity", "chunk", "document", "claim", "community", "report", "template"]
+Role: TypeAlias = Literal["entity", "chunk", "document", "claim", "community", "report", "template", "fact"]
 Name: TypeAlias = Annotated[str, Meta(min_length=1)]
 Names: TypeAlias = tuple[Name, ...]
 Positive: TypeAlias = Annotated[int, Meta(ge=1)]
@@ -97,6 +97,14 @@ class Members(_Section, frozen=True):
 
     type: Name
     from_community: bool = False
+
+
+class Hierarchy(_Section, frozen=True):
+    """Properties by which communities name each other, and a report its community."""
+
+    number: Names  # the first of these that a community or a report has
+    parent: Name
+    children: Name
 
 
 class FullList(_Section, frozen=True):
@@ -215,6 +223,8 @@ class Profile(_Section, frozen=True):
     references: tuple[Citation, ...] = ()
     back_references: tuple[Citation, ...] = ()
     members: tuple[Members, ...] = ()
+    hierarchy: Hierarchy | None = None
+    short_id: Name | None = None  # the property by which the framework's answers cite something
     file_names: tuple[FileNames, ...] = ()
     elsewhere: tuple[Elsewhere, ...] = ()
     companions: FrameworkName | None = None  # the framework whose stores are beside it

@@ -51,7 +51,7 @@ def headline(measured: Measured) -> str | None:
 
 def forget_in_words(removes: Mapping[str, int]) -> str | None:
     plurals = {"document": "documents", "chunk": "chunks", "entity": "entities", "fact": "facts"}
-    plurals |= {"claim": "claims", "community": "communities", "template": "templates"}
+    plurals |= {"claim": "claims", "community": "communities", "report": "reports", "template": "templates"}
     parts = [counted(n, one, many) for one, many in plurals.items() if (n := removes.get(one))]
     return f"The forget removes {', '.join(parts)}." if parts else None
 

@@ -50,7 +50,7 @@ def compare(snapshot: GraphSnapshot) -> Comparison:
     missing, stand_ins = {}, {}
     for element, place in wanted.items():
         is_stand_in = stored.get((place.table, place.handle), stored.get((place.table, place.key)))
-        if is_stand_in is None and not _is_stub(snapshot, element):
+        if is_stand_in is None and not (element[0] == "entity" and is_stub(snapshot, element[1])):
             missing[element] = place
         elif is_stand_in:
             stand_ins[element] = place
@@ -66,9 +66,9 @@ def _items(snapshot: GraphSnapshot) -> Iterator[tuple[Element, Item]]:
         yield ("fact", fact), Item((name,), values, (properties[start], properties[end]))
 
 
-def _is_stub(snapshot: GraphSnapshot, element: Element) -> bool:
+def is_stub(snapshot: GraphSnapshot, node: int) -> bool:
     lacks = snapshot.profile.nodes["entity"].stub_lacks
-    return element[0] == "entity" and bool(lacks) and snapshot.properties[element[1]].keys().isdisjoint(lacks)
+    return bool(lacks) and snapshot.properties[node].keys().isdisjoint(lacks)
 
 
 def _lost_items(snapshot: GraphSnapshot, found: Iterable[tuple[str, str, Lost]]) -> Iterator[LostItem]:

@@ -71,6 +71,10 @@ def wanted_properties(profile: Profile, protect: Sequence[Selector]) -> tuple[Pr
         FORMAT_PROPERTY,
     }
     on_nodes.add(profile.document_status.property if profile.document_status else None)
+    if hierarchy := profile.hierarchy:
+        on_nodes |= {*hierarchy.number, hierarchy.parent, hierarchy.children}
+    on_nodes.add(profile.short_id)
+    on_facts.add(profile.short_id)
     on_nodes |= {name for link in profile.links for name in link.copies}
     on_nodes |= {name for selector in protect for name in selector.properties}
     noted: set[str] = set()

@@ -124,6 +124,18 @@ class GraphSnapshot:
         beyond = {(role, node) for node, role in rows(nodes[~nodes["examined"]], "role")}
         return beyond | {("fact", fact) for fact in ids(facts[~facts["examined"]])}
 
+    @cached_property
+    def community_numbered(self) -> dict[str | None, int]:
+        communities = self.of_role("community").index.tolist() if self.profile.hierarchy else ()
+        return {number: node for node in communities if (number := self.community_number(node)) is not None}
+
+    def community_number(self, node: int) -> str | None:
+        """Of a community, or of the one that a report is on. Tables differ in whether it is a text."""
+        names = self.profile.hierarchy.number if self.profile.hierarchy else ()
+        return next(
+            (str(self.properties[node][name]) for name in names if name in self.properties[node]), None
+        )
+
     def element(self, node: int) -> Element:
         return self.roles[node] or "node", node
 

@@ -6,11 +6,19 @@ from typing import Any, TypeAlias
 
 from msgspec import structs
 
-from kgwork._frameworks.companions.protocol import POSITION, STAND_IN, VECTOR, Companion, CompanionRow
+from kgwork._frameworks.companions.protocol import (
+    EMBEDDED,
+    POSITION,
+    STAND_IN,
+    TWINS,
+    VECTOR,
+    Companion,
+    CompanionRow,
+)
 from kgwork._graph.changes import Edge, Stored
 from kgwork._graph.values import Properties, digest, same
 
-_UNCOMPARED = VECTOR, STAND_IN, POSITION, "vector"  # the last is LightRAG's second copy
+_UNCOMPARED = VECTOR, STAND_IN, POSITION, EMBEDDED, TWINS, "vector"  # the last is LightRAG's second copy
 
 
 class DeleteRow(Stored, tag="delete row"):

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypeAlias, TypeVar
 
 import numpy as np
 
+from kgwork._graph.model import Lookup
 from kgwork._graph.store import Vector
 from kgwork._graph.values import Properties
 
@@ -19,6 +20,8 @@ Rows: TypeAlias = dict[str, CompanionRow]  # by key
 # The fields that kgwork adds to a row. Each store keeps them in its own way.
 VECTOR = "__vector__"  # float32, as base64
 STAND_IN = "__stand_in__"  # true if no model made that vector of the row's text
+EMBEDDED = "__embedded__"  # the text of a new vector, for a store that may or may not have a column for it
+TWINS = "__twins__"  # where a key can be repeated: the further rows that have it
 POSITION = "__row__"  # where order is kept: its place in the table, so that undo can put it back there
 
 
@@ -59,6 +62,7 @@ class VectorPlace(NamedTuple):
     table: str
     key: str  # that of a new row
     handle: Hashable  # what tells an existing row of this item, whatever its key
+    holders: Lookup | None = None  # how to find the nodes with this key, if several may share the vector
 
 
 class Lost(NamedTuple):

@@ -18,11 +18,12 @@ import pyarrow.parquet as pq
 
 from kgwork._base.errors import KgworkError
 from kgwork._frameworks.graphrag.cells import to_column, to_values
+from kgwork._frameworks.graphrag.counts import Miscounts, miscounts_in, recount
 from kgwork._frameworks.origin import left_out
 from kgwork._graph.model import Node, Relationship, Subgraph
-from kgwork._graph.values import Properties, from_native, to_native
+from kgwork._graph.values import Properties, Value, from_native, to_native
 
-_LABELS = {
+LABELS = {
     "entities": "__Entity__",
     "text_units": "__Chunk__",
     "documents": "__Document__",
@@ -32,19 +33,23 @@ _LABELS = {
     "nodes": "__EntityLevel__",  # one row for each entity at each level of communities
 }
 _TABLE = "__Table__"
-_FACT = "RELATED"
+FACT = "RELATED"
 _ROW = "__row__"
-_OF_ENTITY = "__entity_row__"
+OF_ENTITY = "__entity_row__"
 _COPIES_SOURCES = "__copies_sources__"
 _REQUIRED = {"entities": ("text_unit_ids",), "relationships": ("source", "target", "text_unit_ids")}
 _PANDAS_INDEX = "__index_level_0__"
+_MISCOUNTS = "miscounts"  # JSON, on the table of entities. An import by kgwork 0.1 has none.
+_ADDED = {b"added_by": b"kgwork"}  # on a column, which goes again once it is empty
 _OLD_PREFIX = "create_final_"
-_TABLES = (*_LABELS, "relationships")
+_TABLES = (*LABELS, "relationships")
 
 FILES = frozenset(f"{prefix}{name}.parquet" for prefix in ("", _OLD_PREFIX) for name in _TABLES)
 
 
-def read_graphrag(folder: Path, loose_ends: Iterable[str] = ()) -> Subgraph:
+def read_graphrag(
+    folder: Path, loose_ends: Iterable[str] = (), miscounts: Miscounts | None = None
+) -> Subgraph:
     paths = _paths(folder)
     tables = {name: _read_table(path, _REQUIRED.get(name, ())) for name, path in paths.items()}
     title = _title_column(tables["entities"].column_names)
@@ -61,20 +66,24 @@ def read_graphrag(folder: Path, loose_ends: Iterable[str] = ()) -> Subgraph:
 
     def entity_titled(text: Any) -> int:
         if text not in by_title:  # a stub keeps the relationship
-            by_title[text] = add(_LABELS["entities"], {} if text is None else {title: text})
+            by_title[text] = add(LABELS["entities"], {} if text is None else {title: text})
         return by_title[text]
 
     rows = {name: list(_rows(table)) for name, table in tables.items()}
     _tie_to_entities(rows.get("nodes", []), rows["entities"], title)
+    miscounts = miscounts_in(
+        rows, {name: table.column_names for name, table in tables.items()}, miscounts or {}
+    )
     for name, table in tables.items():
         schema = from_native(bytes(table.schema.serialize()))
-        add(_TABLE, {"name": name, "file": paths[name].name, "schema": schema})
+        own = {_MISCOUNTS: json.dumps(miscounts)} if name == "entities" else {}
+        add(_TABLE, {"name": name, "file": paths[name].name, "schema": schema} | own)
         for row in rows[name]:
             if name == "relationships":
                 start, end = entity_titled(row.pop("source", None)), entity_titled(row.pop("target", None))
-                graph.relationships.append(Relationship(0, _FACT, start, end, row))
+                graph.relationships.append(Relationship(0, FACT, start, end, row))
                 continue
-            number = add(_LABELS[name], row)
+            number = add(LABELS[name], row)
             if name == "entities":
                 by_title.setdefault(row.get(title), number)
     for name in loose_ends:
@@ -102,7 +111,7 @@ def _tie_to_entities(levels: list[Properties], entities: list[Properties], title
     by_title = {str(row[title]): row for row in reversed(entities) if title in row}
     for row in levels:
         if entity := by_id.get(str(row.get("id"))) or by_title.get(row.get("title", "")):
-            row[_OF_ENTITY] = entity[_ROW]
+            row[OF_ENTITY] = entity[_ROW]
             if _has_sources_of(row, entity):
                 row[_COPIES_SOURCES] = True
 
@@ -126,7 +135,7 @@ def _read_table(path: Path, required: Iterable[str]) -> Any:
     ):
         raise KgworkError(f"{path} has text in text_unit_ids, where GraphRAG writes lists. Make them lists.")
     if unusable := [
-        name for name in names if name in ("", _ROW, _OF_ENTITY, _COPIES_SOURCES) or names.count(name) > 1
+        name for name in names if name in ("", _ROW, OF_ENTITY, _COPIES_SOURCES) or names.count(name) > 1
     ]:
         raise KgworkError(
             f"{path} has a column named {unusable[0]!r}, which is repeated or reserved. Rename it."
@@ -144,51 +153,61 @@ def graphrag_export(graph: Subgraph) -> tuple[Iterator[tuple[str, bytes]], list[
     """Each file with its content, and notes on what the files lack."""
     nodes = sorted(graph.nodes, key=lambda node: node.properties.get(_ROW, math.inf))
     facts = sorted(graph.relationships, key=lambda fact: fact.properties.get(_ROW, math.inf))
-    made, notes = _tables(Subgraph(nodes, facts))
+    made, notes, _ = _tables(Subgraph(nodes, facts))
     return ((file, _parquet(table)) for file, table in made), notes
 
 
-def changed_files(graph: Subgraph, folder: Path) -> Iterator[tuple[str, bytes]]:
+def changed_files(graph: Subgraph, folder: Path) -> tuple[list[tuple[str, bytes]], Miscounts]:
     """Of a graph whose elements are in the order of their rows."""
-    for file, table in _tables(graph)[0]:
-        if not table.equals(_read_table(folder / file, ())):
-            yield file, _parquet(table)
+    made, _, unused = _tables(graph)
+    changed = ((file, table) for file, table in made if not table.equals(_read_table(folder / file, ())))
+    return [(file, _parquet(table)) for file, table in changed], unused
+
+
+def entity_id(entity: Properties) -> Value:
+    """The id that its row has or will get. A stub has no row."""
+    return entity.get("id", _id_of_stub(entity)) if _is_row(entity) else None
 
 
 def loose_ends(graph: Subgraph) -> list[str]:
     """The stubs that no fact names any more."""
     named = {end for fact in graph.relationships for end in (fact.start, fact.end)}
-    entities = (n.properties for n in graph.nodes if _LABELS["entities"] in n.labels and n.id not in named)
+    entities = (n.properties for n in graph.nodes if LABELS["entities"] in n.labels and n.id not in named)
     return [name for row in entities if not _is_row(row) and (name := row.get("title", row.get("name")))]
 
 
-def _tables(graph: Subgraph) -> tuple[Iterator[tuple[str, Any]], list[str]]:
+def _tables(graph: Subgraph) -> tuple[Iterator[tuple[str, Any]], list[str], Miscounts]:
     nodes: dict[str, dict[int, Properties]] = defaultdict(dict)
     for node in graph.nodes:
         for label in node.labels:
-            nodes[label][node.id] = node.properties
+            nodes[label][node.id] = dict(node.properties)
     recorded = {table.get("name"): table for table in nodes[_TABLE].values() if table.get("file") in FILES}
     if not recorded.keys() >= _REQUIRED.keys():
         raise KgworkError(f"A {_TABLE} node, which export needs, is gone. Restore it, or use --format apoc.")
 
-    entities, columns = nodes[_LABELS["entities"]], _schema(recorded["entities"]).names
+    entities, columns = nodes[LABELS["entities"]], _schema(recorded["entities"]).names
     title = _title_column(columns)
     facts = [
         relationship
         for relationship in graph.relationships
         if relationship.start in entities and relationship.end in entities
     ]
-    rows = {name: list(nodes[label].values()) for name, label in _LABELS.items()}
+    rows = {name: list(nodes[label].values()) for name, label in LABELS.items()}
     rows["entities"] = _entity_rows(entities, facts, columns)
     rows["nodes"] = list(_level_rows(rows["nodes"], rows["entities"]))
     rows["relationships"] = [
         fact.properties | {"source": entities[fact.start].get(title), "target": entities[fact.end].get(title)}
         for fact in facts
     ]
-    labels = {_TABLE, *(label for name, label in _LABELS.items() if name in recorded)}
+    labels = {_TABLE, *(label for name, label in LABELS.items() if name in recorded)}
     files = {name: recorded[name]["file"] for name in _TABLES if name in recorded}
-    made = ((file, _table(file, rows[name], _schema(recorded[name]))) for name, file in files.items())
-    return made, left_out(graph, labels, len(facts), "graphrag")
+    schemas, unused = {name: _schema(recorded[name]) for name in files}, {}
+    if miscounts := recorded["entities"].get(_MISCOUNTS):
+        unused = recount(
+            rows, {name: schema.names for name, schema in schemas.items()}, json.loads(miscounts)
+        )
+    made = ((file, _table(file, rows[name], schemas[name])) for name, file in files.items())
+    return made, left_out(graph, labels, len(facts), "graphrag"), unused
 
 
 def _parquet(table: Any) -> bytes:
@@ -207,10 +226,10 @@ def untouched_stores(folder: Path, written: set[str]) -> list[str]:
 def _level_rows(levels: list[Properties], entities: list[Properties]) -> Iterator[Properties]:
     by_position = {row[_ROW]: row for row in entities if _ROW in row}
     for level in levels:
-        row = {name: value for name, value in level.items() if name not in (_OF_ENTITY, _COPIES_SOURCES)}
-        if _OF_ENTITY not in level:
+        row = {name: value for name, value in level.items() if name not in (OF_ENTITY, _COPIES_SOURCES)}
+        if OF_ENTITY not in level:
             yield row
-        elif entity := by_position.get(level[_OF_ENTITY]):
+        elif entity := by_position.get(level[OF_ENTITY]):
             if _COPIES_SOURCES in level and not _has_sources_of(level, entity):
                 row["source_id"] = ",".join(entity.get("text_unit_ids", ()))
             yield row
@@ -266,14 +285,18 @@ def _table(file: str, rows: list[Properties], schema: Any) -> Any:
     for column in (*schema.names, *added):
         field = schema.field(column) if column in schema.names else None
         values = [row.get(column) for row in rows]
-        untyped = field is None or (field.type == pa.null() and any(value is not None for value in values))
+        is_used = any(value is not None for value in values)
+        if field is not None and field.metadata == _ADDED and not is_used:
+            continue
+        untyped = field is None or (field.type == pa.null() and is_used)
         try:
             columns.append(to_column(values, None if untyped or field is None else field.type))
         except (pa.ArrowException, ValueError, TypeError) as error:
             raise KgworkError(
                 f"{column} does not fit its column in {file} ({error}). Correct it, or use --format apoc."
             ) from error
-        fields.append(pa.field(column, columns[-1].type) if untyped else field)
+        metadata = _ADDED if field is None else None
+        fields.append(pa.field(column, columns[-1].type, metadata=metadata) if untyped else field)
     return pa.Table.from_arrays(columns, schema=pa.schema(fields, _metadata(schema, len(rows))))
 
 

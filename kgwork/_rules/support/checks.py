@@ -2,8 +2,9 @@
 
 from kgwork._profiles.schema import Citation
 from kgwork._rules.protocol import Faults
+from kgwork._rules.support.communities import empty_communities
 from kgwork._rules.support.evidence import SupportEvidence
-from kgwork._rules.tracing import ALL_GONE, NO_SOURCE, reachable
+from kgwork._rules.tracing import ALL_GONE, NO_SOURCE
 from kgwork._snapshot.findings import Checked, Row
 from kgwork._snapshot.snapshot import ids, rows
 
@@ -68,12 +69,6 @@ def _facts_with_dead_sources(evidence: SupportEvidence) -> Checked:
 
 
 def _empty_communities(evidence: SupportEvidence) -> Checked:
-    communities = evidence.snapshot.of_role("community")
-    memberships = list(evidence.memberships())
-    filled = reachable(memberships, (member for member, _ in memberships if member[0] != "community"))
-    empty = [
-        evidence.snapshot.row(node)
-        for node in communities.index.tolist()
-        if ("community", node) not in filled
-    ]
-    return Checked(len(communities), empty)
+    snapshot = evidence.snapshot
+    empty = [snapshot.row(node) for node in empty_communities(evidence)]
+    return Checked(len(snapshot.of_role("community")), empty)

@@ -68,6 +68,11 @@ class SupportEvidence:
                 member, community = (end, start) if rule.from_community else (start, end)
                 if snapshot.roles[community] == "community":
                     yield snapshot.element(member), ("community", community)
+        if hierarchy := snapshot.profile.hierarchy:
+            numbered = snapshot.community_numbered
+            for node in numbered.values():
+                if (parent := str(snapshot.properties[node].get(hierarchy.parent))) in numbered:
+                    yield ("community", node), ("community", numbered[parent])
         for holder, listed in self.back_references.items():
             for source in listed if holder[0] == "community" else ():
                 if source.to != "chunk":

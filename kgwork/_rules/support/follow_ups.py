@@ -88,7 +88,11 @@ def _file_of(snapshot: GraphSnapshot, chunk: int) -> str:
 
 def _note_communities(impact: SupportImpact, draft: Draft, affected: set[Element]) -> None:
     for element in sorted(reachable(impact.evidence.memberships(), affected)):
-        if element[0] == "community" and element not in impact.snapshot.unexamined:
+        if (
+            element[0] == "community"
+            and element not in impact.snapshot.unexamined
+            and element not in impact.gone
+        ):
             why = "It has lost a member or a source. Its summary, and any report on it, may repeat them."
             draft.note("needs_regeneration", element, why)
 

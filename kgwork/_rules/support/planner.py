@@ -1,20 +1,19 @@
 """Plan the repairs of the `support` rules: an element stays while something supports it."""
 
 from collections.abc import Iterable
-from typing import Any
 
 from kgwork._base.errors import counted, listing
-from kgwork._graph.changes import Change, DeleteRelationship, UpdateNode, UpdateRelationship
+from kgwork._graph.changes import Change, DeleteRelationship
 from kgwork._graph.model import edited
 from kgwork._graph.values import Properties
-from kgwork._plan.conditions import Unprotected
 from kgwork._plan.draft import NO_SIGN_OF_A_SOURCE, Draft, mark_unconfirmed
 from kgwork._plan.repair import Repair
 from kgwork._profiles.schema import Citation, Link
 from kgwork._rules.support import edits
-from kgwork._rules.support.conditions import Conditions
+from kgwork._rules.support.community_planner import delete_empty_communities, put_back_members
 from kgwork._rules.support.evidence import Source
 from kgwork._rules.support.impact import SupportImpact
+from kgwork._rules.support.steps import Steps
 from kgwork._snapshot.requests import Asking
 from kgwork._snapshot.snapshot import Element, ids, is_outside
 
@@ -24,33 +23,18 @@ def plan_support(impact: SupportImpact) -> Asking[Draft]:
     yield from planner.link()
     if impact.evidence.has_sources:
         yield from planner.delete()
+        delete_empty_communities(planner)
+        put_back_members(planner)
         planner.prune()
     if impact.forgotten:
         planner.draft.forget(impact.chunks, impact.documents)
     return planner.draft
 
 
-class _SupportPlanner:
+class _SupportPlanner(Steps):
     def __init__(self, impact: SupportImpact) -> None:
-        self.impact = impact
-        self.evidence = evidence = impact.evidence
-        self.snapshot = snapshot = impact.snapshot
-        # An id that a full list repeats is one reference.
-        cited = {
-            element: len({source.value for source in sources if source.editable})
-            for element, sources in evidence.sources.items()
-        }
-        self.draft = Draft(
-            snapshot,
-            {number: count for (role, number), count in cited.items() if role != "fact"},
-            {number: count for (role, number), count in cited.items() if role == "fact"},
-        )
-        self.untouchable = snapshot.unexamined | {(str(snapshot.roles[n]), n) for n in snapshot.protected}
+        super().__init__(impact)
         self.spared: set[Element] = set()  # a surviving text names them, so they are left alone
-        self.deleted_by: dict[Element, int] = {}
-        self.conditions = Conditions(impact, self.draft, self.deleted_by)
-        self.edits: dict[Element, Properties] = {}  # as the repairs so far leave it
-        self.edited_by: dict[tuple[Element, str], int] = {}
 
     def link(self) -> Asking[None]:
         """Give an entity that has no source of its own the live sources of its facts."""
@@ -93,13 +77,13 @@ class _SupportPlanner:
             sources = f"the {counted(len(gained), 'source')} of its {counted(len(cited), 'fact')}: {names}"
             if entity in naming:
                 reason = f"This creates a new entity. It is missing, and its name is in {sources}."
-                repair = self._edit(element, "link", reason, after, details, changes)
+                repair = self.edit(element, "link", reason, after, details, changes)
                 repair.subject += " (new entity)"
                 mark_unconfirmed(repair, "someone may have removed this entity on purpose")
             else:
                 kind = self._kind("link", self.evidence.with_facts(entity))
                 reason = f"It has no source of its own, and gains {sources}."
-                self._edit(element, kind, reason, after, details, changes)
+                self.edit(element, kind, reason, after, details, changes)
 
     def delete(self) -> Asking[None]:
         snapshot, evidence, impact = self.snapshot, self.evidence, self.impact
@@ -208,7 +192,7 @@ class _SupportPlanner:
             reason = "It has no source, and all its facts go with their other ends."
             needs = sorted({self.deleted_by[neighbour] for neighbour in neighbours})
             repair = self.draft.delete(kind, entity, reason, needs=needs)
-            self._note_deleted([("entity", entity)], repair)
+            self.note_deleted([("entity", entity)], repair)
             if kind == "delete":
                 mark_unconfirmed(repair, NO_SIGN_OF_A_SOURCE)
 
@@ -217,7 +201,7 @@ class _SupportPlanner:
         kind = self._kind("delete", elements)
         reason = "It rests on a forgotten document alone." if kind == "forget" else reason
         repair = self.draft.delete(kind, elements[0][1], reason, **self.conditions.to_delete(elements))
-        self._note_deleted(elements, repair)
+        self.note_deleted(elements, repair)
         return repair
 
     def _delete_fact(self, element: Element) -> None:
@@ -233,20 +217,12 @@ class _SupportPlanner:
             facts=self.draft.facts_among([fact.id]),
             **self.conditions.to_delete([element]),
         )
-        self._note_deleted([element], repair)
-
-    def _note_deleted(self, elements: list[Element], repair: Repair) -> None:
-        self.impact.gone.update(elements)
-        for element in elements:
-            if repair.kind == "forget":
-                self.impact.forgotten.add(element)
-                self.deleted_by[element] = repair.id
-            self.deleted_by.setdefault(element, repair.id)
+        self.note_deleted([element], repair)
 
     def _prune(self, element: Element, kind: str, dead: list[Source], file_names: set[str]) -> None:
         if not (dead or file_names):
             return
-        role, properties = element[0], self._properties(element)
+        role, properties = element[0], self.properties(element)
         after = edits.trimmed(self.impact, element, properties, dead)
         gone = "forgotten" if kind == "forget" else "gone, or deleted by this plan"
         reasons = (
@@ -261,41 +237,7 @@ class _SupportPlanner:
             details = self.conditions.of_dead(dead) | {
                 "references": len({s.value for s in dead if s in own and after})
             }
-            self._edit(element, kind, f"This {role} {' and '.join(reasons)}.", after | unnamed, details)
-
-    def _properties(self, element: Element) -> Properties:
-        return self.edits.get(element) or self.evidence.properties_of(element)
-
-    def _edit(
-        self,
-        element: Element,
-        kind: str,
-        reason: str,
-        after: Properties,
-        details: dict[str, Any],
-        links: Iterable[Change] = (),
-    ) -> Repair:
-        role, number = element
-        properties = self._properties(element)
-        before = {name: properties.get(name) for name in after}
-        earlier = {self.edited_by[element, name] for name in after if (element, name) in self.edited_by}
-        details["needs"] = sorted({*details["needs"], *earlier})
-        changes, rows = list(links), list(edits.in_rows(self.impact, self.draft, element, before, after))
-        in_graph = [name for name in after if name not in self.evidence.full_lists.get(element, ())]
-        sides = {name: before[name] for name in in_graph}, {name: after[name] for name in in_graph}
-        if role == "fact":
-            fact = self.snapshot.fact[number]
-            changes += [UpdateRelationship(self.draft.edge(fact), *sides)] if in_graph else []
-            number = fact.start
-        elif not is_outside(number):
-            changes += [UpdateNode(number, *sides)] if in_graph else []
-            details["conditions"].append(Unprotected(number))
-        subject = self.snapshot.name(element)
-        repair = self.draft.add(kind, number, reason, changes, subject=subject, rows=rows, **details)
-        self.draft.about[repair.id] = element
-        self.edits[element] = edited(properties, after)
-        self.edited_by |= {(element, name): repair.id for name in after}
-        return repair
+            self.edit(element, kind, f"This {role} {' and '.join(reasons)}.", after | unnamed, details)
 
 
 def _stated_in(cited: dict[int, list[Source]], chunks: set[int]) -> dict[int, list[Source]]:

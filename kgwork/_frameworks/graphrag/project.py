@@ -1,0 +1,78 @@
+"""Where a GraphRAG project keeps what: its settings say so, or else the defaults hold."""
+
+import json
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import yaml
+
+from kgwork._base.errors import KgworkError
+
+_SETTINGS = "settings.yaml", "settings.yml", "settings.json"
+_DEEPEST = 3  # version 0 wrote to output/<time>/artifacts
+
+
+class Project(NamedTuple):
+    output: Path
+    vectors: Path
+    updates: Path
+
+
+def project_at(root: Path) -> Project:
+    settings = _settings_in(root)
+    store = _section(settings, "vector_store") or _section(_section(settings, "embeddings"), "vector_store")
+    store = _section(store, "default_vector_store") or store
+    output = _section(settings, "output_storage", "output", "storage")
+    updates = _section(settings, "update_output_storage", "update_index_output", "update_index_storage")
+    tables = _inside(root, output.get("base_dir")) or root / "output"
+    return Project(
+        tables,
+        _inside(root, store.get("db_uri")) or tables / "lancedb",
+        _inside(root, updates.get("base_dir")) or root / "update_output",
+    )
+
+
+def project_of(output: Path) -> Project:
+    """A copy of the tables that lies in a project is no part of it, and must not share its vectors."""
+    roots = [output.parent, *filter(_has_settings, output.parents[1:_DEEPEST])]
+    projects = (project_at(root) for root in roots)
+    alone = Project(output, output / "lancedb", output / "update_output")
+    return next((project for project in projects if project.output == output), alone)
+
+
+def unfinished_run(project: Project) -> Path | None:
+    """The statistics of the latest index or update, if they show that it has not come to its end."""
+    runs = [*project.output.glob("stats.json"), *project.updates.glob("*/delta/stats.json")]
+    if not (latest := max(runs, key=lambda path: path.stat().st_mtime_ns, default=None)):
+        return None
+    try:
+        stats = json.loads(latest.read_bytes())
+    except ValueError:  # it is being written
+        return latest
+    return latest if isinstance(stats, dict) and stats.get("total_runtime") == 0 else None
+
+
+def _has_settings(root: Path) -> bool:
+    return any((root / name).is_file() for name in _SETTINGS)
+
+
+def _settings_in(root: Path) -> Any:
+    path = next((root / name for name in _SETTINGS if (root / name).is_file()), None)
+    try:
+        return path and yaml.load(path.read_bytes(), yaml.BaseLoader)  # every value stays text
+    except yaml.YAMLError:  # its message would quote the file, which may hold a key
+        raise KgworkError(f"{path} is not valid YAML, so GraphRAG's stores cannot be found.") from None
+
+
+def _section(settings: Any, *names: str) -> dict[str, Any]:
+    """The first of these. Each version of GraphRAG has names of its own."""
+    sections = (settings.get(name) for name in names if isinstance(settings, dict))
+    return next((section for section in sections if isinstance(section, dict)), {})
+
+
+def _inside(root: Path, setting: object) -> Path | None:
+    """The settings of a copied project may still name the original, so a path that leads out is not taken."""
+    if not isinstance(setting, str) or not setting.strip():
+        return None
+    path = (root / setting.replace("\\", "/")).resolve()
+    return path if path.is_relative_to(root) and path.is_dir() else None

@@ -1,0 +1,69 @@
+"""Under the `support` rules: plan the repairs of communities and their reports."""
+
+from kgwork._base.errors import listing
+from kgwork._graph.changes import DeleteNode
+from kgwork._graph.values import Value
+from kgwork._plan.conditions import Unprotected
+from kgwork._plan.draft import mark_unconfirmed
+from kgwork._plan.repair import Repair
+from kgwork._rules.support import communities
+from kgwork._rules.support.steps import Steps
+from kgwork._snapshot.snapshot import Element
+
+
+def delete_empty_communities(steps: Steps) -> None:
+    """Each goes with its reports, and its parent no longer lists it."""
+    reports, removed = communities.reports_by_community(steps.snapshot), []
+    empty = communities.empty_communities(steps.evidence, steps.impact.gone)
+    steps.draft.prepare_deletions({*empty, *(report for own in reports.values() for report in own)})
+    for node, members in empty.items():
+        own = [("community", node), *(("report", report) for report in reports.get(node, ()))]
+        if steps.untouchable.isdisjoint(own) and _delete_community(steps, own, members):
+            removed.append(node)
+    for report in (report for report in reports.get(None, ()) if ("report", report) not in steps.untouchable):
+        reason = "Its community is gone, and a search still reads it. No other table has its text."
+        steps.note_deleted([("report", report)], steps.draft.delete("discard", report, reason))
+    for parent, lost in communities.parents_of(steps.snapshot, removed):
+        stays = parent not in steps.impact.gone and parent not in steps.untouchable
+        for child, node in lost.items() if stays else ():
+            _unlist_child(steps, parent, child, steps.draft.repairs[steps.deleted_by["community", node] - 1])
+
+
+def put_back_members(steps: Steps) -> None:
+    for community in (holder for holder in steps.evidence.back_references if holder[0] == "community"):
+        lost, after = communities.lost_members(steps.evidence, community, steps.impact.gone)
+        if lost and community not in steps.impact.gone and community not in steps.untouchable:
+            names = listing(steps.snapshot.names[entity] for entity in lost)
+            reason = f"It lists a member that is gone, and its facts name {names}, which it lacks."
+            present = [steps.conditions.still_there(("entity", entity)) for entity in lost]
+            steps.edit(community, "link", reason, after, {"conditions": present, "needs": []})
+
+
+def _delete_community(steps: Steps, elements: list[Element], members: set[Element]) -> Repair | None:
+    """Delete the first of these. The others are its reports."""
+    listed = steps.evidence.back_references.get(elements[0], [])
+    forgotten = members & steps.impact.forgotten
+    is_unclear = any(source.state == "unknown" and source.to != "chunk" for source in listed)
+    if is_unclear or forgotten not in (set(), members):  # a forget waits for no other repair
+        return None
+    details = steps.conditions.of_dead(source for source in listed if source.state == "dead")
+    details["needs"] = sorted({steps.deleted_by[member] for member in members})
+    reason = "All its members go." if members else "It has no member."
+    reason += " Its report goes with it." if elements[1:] else ""
+    repair = steps.draft.delete("forget" if forgotten else "delete", elements[0][1], reason, **details)
+    for _, report in elements[1:]:
+        repair.changes.insert(0, DeleteNode(report))
+        repair.conditions.append(Unprotected(report))
+    if not (members or (listed and all(map(steps.impact.is_dead, listed)))):
+        mark_unconfirmed(repair, "its sources are not seen to be gone, so it may only have lost its list")
+    steps.note_deleted(elements, repair)
+    return repair
+
+
+def _unlist_child(steps: Steps, parent: Element, child: Value, deletion: Repair) -> None:
+    assert steps.snapshot.profile.hierarchy
+    name = steps.snapshot.profile.hierarchy.children
+    after = {name: [other for other in steps.properties(parent)[name] if other != child]}
+    kind = "forget" if deletion.kind == "forget" else "prune"
+    reason = f"This {parent[0]} lists {deletion.subject} as a child, which this plan deletes."
+    steps.edit(parent, kind, reason, after, {"conditions": [], "needs": [deletion.id]})
