@@ -12,11 +12,10 @@ ROOT = Path(__file__).resolve().parent.parent
 
 
 @contextlib.contextmanager
-def writer(framework, server):
+def writer(framework, server=None):
     """Yields `call(action, folder, **arguments)`."""
     # Built from nothing, so that no API key, proxy or framework setting of the user's reaches the writer.
-    environment = server.environment() | {
-        "NEO4J_URI": server.uri,
+    environment = (server.environment() | {"NEO4J_URI": server.uri} if server else {}) | {
         "NEO4J_DATABASE": "neo4j",
         "PATH": os.defpath,
         "PYTHONPATH": str(ROOT),

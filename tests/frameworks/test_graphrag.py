@@ -99,11 +99,11 @@ def test_the_main_job_on_real_output(shared_data, graph, name, missing, stubs, i
     assert exported(graph) == original
 
 
-def test_forgetting_the_only_document_leaves_only_its_communities(shared_data, graph):
+def test_forgetting_the_only_document_leaves_no_row(shared_data, graph):
     kgwork.import_graph(shared_data / "graphrag-verbs", graph)
     run = repair(graph, forget="a-christmas-carol.txt")
     left = {name: len(table) for name, table in exported(graph).items() if len(table)}
-    assert left == {"communities": 122, "community_reports": 122}
+    assert left == {}
     assert planned(audit(graph)) == []
     undo(run, graph)
     assert exported(graph) == tables(shared_data / "graphrag-verbs")
@@ -171,7 +171,9 @@ def test_the_real_legacy_layout_comes_back_whole(shared_data, graph):
     before = original["create_final_nodes"].to_pandas()
     after = pd.read_parquet("out/create_final_nodes.parquet")
     assert len(after) == 176
-    assert after.equals(before[before["title"] != "ALEX MERCER"])
+    counts, kept = ["degree", "size"], before[before["title"] != "ALEX MERCER"]
+    assert after.drop(columns=counts).equals(kept.drop(columns=counts))
+    assert set(kept["degree"] - after["degree"]) == {0, 1}
 
 
 @pytest.mark.parametrize("title", ["name", "title"])

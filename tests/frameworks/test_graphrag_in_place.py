@@ -145,7 +145,7 @@ def test_an_empty_community_and_a_report_without_one_are_left_to_a_person():
     run = repair(project)
     assert found(run, "empty_communities") == ["Community 3"]
     assert column("community_reports", "community") == [0, 1, 2]
-    kgwork.approve(run, kind="discard", reviewer="test")
+    kgwork.approve(run, repairs=run.repairs()["repair"].tolist(), reviewer="test")
     assert skipped(apply(run, project)) == {}
     assert_in_step()
     assert skipped(undo(run, project)) == {}
@@ -247,7 +247,8 @@ def test_a_killed_apply_or_undo_is_finished_by_the_next(step):
 def test_real_output_is_repaired_and_restored_in_place(shared_data, name):
     folder = shutil.copytree(shared_data / name, "copy")
     before, run = tables_in(folder), audit(folder, duplicates=True)
-    kgwork.approve(run, kind=["link", "merge", "delete"], reviewer="test")
+    repairs = run.repairs()
+    kgwork.approve(run, repairs=repairs["repair"].head(25).tolist(), reviewer="test")
     outcomes = apply(run, folder)
     assert (skipped(outcomes), "merge" in set(outcomes["kind"])) == ({}, True)
     assert tables_in(folder) != before

@@ -11,8 +11,7 @@ from kgwork._graph.sqlite.store import SqliteStore
 class MemoryStore(SqliteStore):
     def __init__(self, name: Path) -> None:
         self._path = name
-        self._db = sqlite3.connect(":memory:", isolation_level=None)
-        self._db.execute("PRAGMA temp_store = MEMORY")  # or else a large sort would leave text on the disk
+        self._db = _connect()
         self._prepare(create=True)
 
     def fill(self, graph: Subgraph) -> None:
@@ -27,8 +26,17 @@ class MemoryStore(SqliteStore):
         return self._db.serialize()
 
     def restore(self, serialized: bytes) -> None:
+        self._db.close()  # its prepared statements would outlive their tables, and crash the process
+        self._db = _connect()
         self._db.deserialize(serialized)
+        self._prepare(create=False)
 
     def stored_rows(self) -> list[Any]:
         """A quick way to tell whether a transaction has changed the graph."""
         return [self._db.execute(f"SELECT * FROM {table}").fetchall() for table in ("nodes", "relationships")]
+
+
+def _connect() -> sqlite3.Connection:
+    connection = sqlite3.connect(":memory:", isolation_level=None)
+    connection.execute("PRAGMA temp_store = MEMORY")  # or else a large sort would leave text on the disk
+    return connection
