@@ -34,14 +34,21 @@ def completion(prompt):
     if "<|COMPLETE|>" not in prompt:
         return "An answer."
     chunk = SECOND_SPELLING if SECOND_SPELLING.text in prompt else model.extract(prompt)
-    rows = [('"entity"', name, corpus.type_of(name), f"{name} is in {chunk.text[:20]}.") for name in chunk.entities]
+    rows = [
+        ('"entity"', name, corpus.type_of(name), f"{name} is in {chunk.text[:20]}.")
+        for name in chunk.entities
+    ]
     rows += [('"relationship"', fact[0], fact[2], corpus.sentence(fact), "1") for fact in chunk.facts]
     return "##".join(f"({'<|>'.join(row)})" for row in rows) + "<|COMPLETE|>"
 
 
 def answer(request):
     asked = request.json
-    usage = {"usage": {"prompt_tokens": 1, "completion_tokens": 1, "total_tokens": 2}, "model": "mock", "id": "1"}
+    usage = {
+        "usage": {"prompt_tokens": 1, "completion_tokens": 1, "total_tokens": 2},
+        "model": "mock",
+        "id": "1",
+    }
     as_json = {"Content-Type": "application/json"}
     if request.path.endswith("/embeddings"):
         vectors = map(model.embed, asked["input"])
@@ -53,7 +60,11 @@ def answer(request):
     if not asked.get("stream"):
         return 200, as_json, {"object": "chat.completion", "choices": [choice | {"message": message}]} | usage
     event = {"object": "chat.completion.chunk", "choices": [choice | {"delta": message}]} | usage
-    return 200, {"Content-Type": "text/event-stream"}, f"data: {json.dumps(event)}\n\ndata: [DONE]\n\n".encode()
+    return (
+        200,
+        {"Content-Type": "text/event-stream"},
+        f"data: {json.dumps(event)}\n\ndata: [DONE]\n\n".encode(),
+    )
 
 
 @pytest.fixture(scope="module")
@@ -112,7 +123,9 @@ def merge(project):
 def test_a_fresh_index_is_in_step(project):
     assert_in_step()
     run = audit(project)
-    assert [found(run, check) for check in ("missing_embeddings", "stale_vectors", "dead_references")] == [[]] * 3
+    assert [found(run, check) for check in ("missing_embeddings", "stale_vectors", "dead_references")] == [
+        []
+    ] * 3
 
 
 def test_its_searches_find_what_is_left_after_a_forget_and_all_after_the_undo(project, graphrag):

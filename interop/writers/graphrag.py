@@ -2,12 +2,15 @@
 
 import importlib.util
 import os
+import sys
 from pathlib import Path
 
 # It would otherwise download a price list and a vocabulary.
 _LITELLM = Path(importlib.util.find_spec("litellm").origin).parent
 os.environ["LITELLM_LOCAL_MODEL_COST_MAP"] = "True"
 os.environ["TIKTOKEN_CACHE_DIR"] = str(_LITELLM / "litellm_core_utils" / "tokenizers")
+# It imports a package called `devtools`, which this project's own folder of that name would hide.
+sys.path.sort(key=lambda entry: Path(entry, "interop").is_dir())
 
 import pandas  # noqa: E402
 from graphrag import api  # noqa: E402

@@ -129,7 +129,9 @@ def test_a_member_with_a_dead_id_is_put_back_from_the_communitys_facts():
     members = rows["communities"][2]["entity_ids"]
     members[members.index(id_of("HARROW MILL"))] = id_of("an id from the update")
     repair(write_project(rows))
-    assert sorted(column("communities", "entity_ids")[2]) == sorted(sound_rows()["communities"][2]["entity_ids"])
+    assert sorted(column("communities", "entity_ids")[2]) == sorted(
+        sound_rows()["communities"][2]["entity_ids"]
+    )
     assert_in_step()
 
 
@@ -233,7 +235,9 @@ def test_a_killed_apply_or_undo_is_finished_by_the_next(step):
     run = approved(write_project(), forget="bakery.txt")
     before = everything()
     for action, again in ("apply", apply), ("undo", undo):
-        process = multiprocessing.get_context("spawn").Process(target=killed_at, args=(step, action, run.path))
+        process = multiprocessing.get_context("spawn").Process(
+            target=killed_at, args=(step, action, run.path)
+        )
         process.start()
         process.join()
         assert process.exitcode == -signal.SIGKILL

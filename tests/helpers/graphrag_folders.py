@@ -127,7 +127,9 @@ def sound_rows(facts=FACTS):
 
 def texts_to_embed(rows):
     return {
-        "entity_description": [(row["id"], f"{row['title']}:{row['description']}") for row in rows["entities"]],
+        "entity_description": [
+            (row["id"], f"{row['title']}:{row['description']}") for row in rows["entities"]
+        ],
         "text_unit_text": [(row["id"], row["text"]) for row in rows["text_units"]],
         "community_full_content": [(row["id"], row["full_content"]) for row in rows["community_reports"]],
     }
@@ -148,7 +150,13 @@ def write_project(rows=None, vectors_of=None, *, output="project/output", store=
     schema = pa.schema([("id", pa.string()), vector, *((name, pa.string()) for name in others)])
     for table, texts in texts_to_embed(vectors_of or rows).items():
         cells = [
-            {"id": key, "vector": embedded(text), "text": text, "attributes": "{}", "create_date": "2020-01-02"}
+            {
+                "id": key,
+                "vector": embedded(text),
+                "text": text,
+                "attributes": "{}",
+                "create_date": "2020-01-02",
+            }
             for key, text in texts
         ]
         database.create_table(OLD_NAMES[table] if old else table, pa.Table.from_pylist(cells, schema))
@@ -162,7 +170,9 @@ def rows_in(output="project/output"):
 def vectors_in(store="project/output/lancedb"):
     database, names = lancedb.connect(store), {old: name for name, old in OLD_NAMES.items()}
     return {
-        names.get(path.stem, path.stem): sorted(database.open_table(path.stem).to_arrow().to_pylist(), key=str)
+        names.get(path.stem, path.stem): sorted(
+            database.open_table(path.stem).to_arrow().to_pylist(), key=str
+        )
         for path in Path(store).glob("*.lance")
     }
 
