@@ -101,7 +101,9 @@ def audit(
         print("The check passed." if summary.passed else "The check failed:", *summary.failures, sep="\n  ")
     print(f"Report: {path / folder.REPORT}" if report else f"Run: {path}")
     if sum(summary.repairs.values()) > summary.rejected_earlier + summary.merges_to_review:
-        print(f"Next: kgwork approve {command_line(path)} --all --reviewer NAME")
+        # Whoever asked to remove one document should not be led to approve unrelated deletions with it.
+        which = "--kind forget" if summary.repairs.get("forget") else "--all"
+        print(f"Next: kgwork approve {command_line(path)} {which} --reviewer NAME")
     if summary.merges_to_review:
         print(f"Once the report is reviewed: kgwork approve {command_line(path)} --from FILE")
     return FOUND_SOMETHING if check and not summary.passed else 0

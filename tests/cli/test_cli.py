@@ -235,3 +235,11 @@ def test_only_a_process_that_soon_ends_pauses_the_garbage_collector(embedded_gra
     settings('[checks]\nspy = "spy.py:spy"')
     subprocess.run([sys.executable, *words, embedded_graph], check=True)
     assert Path("seen").read_text() == str(is_on)
+
+
+def test_the_step_offered_after_a_forget_approves_only_the_forget(command, embedded_graph):
+    damage(embedded_graph)
+    add(embedded_graph, [document("docid-2")])
+    printed = command("audit", "--graph", embedded_graph, "--forget", "docid-2", "--no-report")[1]
+    (offered,) = re.findall("^Next: kgwork (.*)", printed, re.MULTILINE)
+    assert command(*offered.split())[1].splitlines()[0] == "NAME approved 1 of 7 repairs."
