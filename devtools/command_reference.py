@@ -54,7 +54,9 @@ def _command(context: click.Context) -> str:
 
 
 def commands() -> str:
-    return "\n\n".join(map(_command, _contexts(click.Context(cli, info_name="kgwork"))))
+    return "\n\n".join(
+        map(_command, _contexts(click.Context(cli, info_name="kgwork", **cli.context_settings)))
+    )
 
 
 def checks() -> str:

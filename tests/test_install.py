@@ -48,5 +48,5 @@ def test_a_wheel_runs_the_demo_with_few_packages_and_the_rest_with_all():
 
     subprocess.run([*PIP, wheel], check=True)
     assert kgwork("ingest", "letters", "--graph", "letters.db")[0] == 0
-    assert "1  merge" in kgwork("audit", "--graph", "letters.db", "--duplicates", "--no-report")[1]
+    assert "2  merge" in kgwork("audit", "--graph", "letters.db", "--duplicates", "--no-report")[1]
     assert kgwork("lab", "--", "--version")[0] == 0

@@ -6,6 +6,8 @@ from typing import Any, TypeVar
 
 import click
 
+from kgwork._runs.summary import Summary
+
 F = TypeVar("F", bound=Callable[..., Any])
 
 FAILED = 1
@@ -96,3 +98,8 @@ class CommandGroup(click.Group):
 def _is_option(word: str) -> bool:
     """A negative number is none, and neither is text with a space."""
     return bool(re.fullmatch(r"--|--?[^\s\d.=][^\s=]*(=.*)?", word, re.DOTALL))
+
+
+def what_to_approve(summary: Summary | None) -> str:
+    """Whoever asked to remove one document should not be led to approve unrelated deletions with it."""
+    return "--kind forget" if summary and summary.repairs.get("forget") else "--all"

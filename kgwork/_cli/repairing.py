@@ -24,6 +24,7 @@ from kgwork._cli.options import (
     report_option,
     run_graph_option,
     scope_options,
+    what_to_approve,
 )
 from kgwork._graph.connect import locate, open_store
 from kgwork._plan.kinds import COMMIT, KINDS, MERGE
@@ -101,9 +102,7 @@ def audit(
         print("The check passed." if summary.passed else "The check failed:", *summary.failures, sep="\n  ")
     print(f"Report: {path / folder.REPORT}" if report else f"Run: {path}")
     if sum(summary.repairs.values()) > summary.rejected_earlier + summary.merges_to_review:
-        # Whoever asked to remove one document should not be led to approve unrelated deletions with it.
-        which = "--kind forget" if summary.repairs.get("forget") else "--all"
-        print(f"Next: kgwork approve {command_line(path)} {which} --reviewer NAME")
+        print(f"Next: kgwork approve {command_line(path)} {what_to_approve(summary)} --reviewer NAME")
     if summary.merges_to_review:
         print(f"Once the report is reviewed: kgwork approve {command_line(path)} --from FILE")
     return FOUND_SOMETHING if check and not summary.passed else 0

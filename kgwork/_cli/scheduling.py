@@ -12,7 +12,14 @@ from kgwork._base.errors import counted
 from kgwork._base.files import command_line
 from kgwork._base.stop import on_signal
 from kgwork._cli.ingesting import how_to_forget
-from kgwork._cli.options import SKIPPED_SOMETHING, Command, graph_option, report_option, scope_options
+from kgwork._cli.options import (
+    SKIPPED_SOMETHING,
+    Command,
+    graph_option,
+    report_option,
+    scope_options,
+    what_to_approve,
+)
 from kgwork._report import pages
 from kgwork._report.index import needing_attention
 from kgwork._report.words import one_line, outcome, when
@@ -57,7 +64,8 @@ def _next_steps(run: Listed) -> list[str]:
     match run.state.stage:
         case "waiting" | "reviewed" | "applied":
             review = [f"Review: {run.path / folder.REPORT}"] if run.has_report else []
-            return [*review, f"Next: kgwork approve {name} --from FILE, or --all --reviewer NAME"]
+            which = what_to_approve(run.summary)
+            return [*review, f"Next: kgwork approve {name} --from FILE, or {which} --reviewer NAME"]
         case "failed":
             return ["A later run on this graph clears it. Or delete the run's folder."]
         case "approved":

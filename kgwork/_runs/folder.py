@@ -53,6 +53,7 @@ COMMIT = "commit.json"
 PROGRESS = "progress.json"
 INGEST = "ingest.json"
 GONE = "gone.txt"
+LOCK = ".lock"
 QUEUE = "queue.db"
 QUEUE_FILES = (QUEUE, f"{QUEUE}-wal", f"{QUEUE}-shm")
 FILES = (
@@ -147,7 +148,7 @@ def registered(reports: Path) -> list[Path]:
 def locked(folder: Path, wait: float = _LOCK_WAIT_SECONDS) -> Iterator[None]:
     """One process at a time. The system frees the lock if that process dies."""
     try:
-        lock = filelock.FileLock(folder / ".lock", mode=0o600).acquire(timeout=wait)
+        lock = filelock.FileLock(folder / LOCK, mode=0o600).acquire(timeout=wait)
     except filelock.Timeout as error:
         raise BusyError(f"Another kgwork is working on {folder}. Wait for it to finish.") from error
     with lock:

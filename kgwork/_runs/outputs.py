@@ -10,7 +10,7 @@ from kgwork._runs import folder, settings
 
 _BESIDE_A_DATABASE = re.compile(r"(.+)-(?:wal|shm|journal)")
 _IN_ANY_FOLDER = (settings.FILE.name, settings.DECISIONS, ".env")
-_IN_A_RUN = {*folder.FILES} - {folder.FINDINGS_CSV}
+_IN_A_RUN = {*folder.FILES, folder.LOCK} - {folder.FINDINGS_CSV}
 _IN_REPORTS = (folder.INDEX, folder.ELSEWHERE)
 
 
@@ -46,4 +46,4 @@ def require_unreserved(path: Path, graph: str | None = None) -> None:
             or (name in _IN_A_RUN and new.with_name(folder.STATE).exists())
             or (name in _IN_REPORTS and new.parent == settings.reports_folder().resolve())
         ):
-            raise KgworkError(f"kgwork keeps a file of its own at {new}. Choose another name.")
+            raise KgworkError(f"kgwork keeps a file of its own at {new}. Name another file.")

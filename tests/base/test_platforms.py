@@ -12,7 +12,7 @@ import pytest
 
 from kgwork._base.files import command_line, write_whole
 from kgwork._graph.connect import open_store
-from kgwork._workbench import lab, notebooks
+from kgwork._workbench import notebooks
 from tests.helpers.extractions import commit, letters
 
 
@@ -102,4 +102,4 @@ def test_on_windows_the_lab_is_a_child_that_outlasts_ctrl_c(monkeypatch):
     monkeypatch.setattr(subprocess, "call", run_lab)
     monkeypatch.delattr(os, "execv")
     with pytest.raises(SystemExit, match="3"):
-        lab.open_lab(["--notebook-dir=My notes"])
+        notebooks.open_lab(["--notebook-dir=My notes"])

@@ -147,7 +147,7 @@ def test_the_pairs_replace_earlier_pairs_and_nothing_else(embedded_graph):
     run = commit(result("a", "Ada"), embedded_graph)["run"]
     for path in map(Path, (embedded_graph, Path(run, folder.JOURNAL), saved("mine", "notes.txt"))):
         before = path.read_bytes()
-        with pytest.raises(KgworkError, match="Name another file|Choose another name"):
+        with pytest.raises(KgworkError, match="Name another file"):
             match(saved(PLAIN), out=path)
         assert path.read_bytes() == before
     command.match.callback("names.csv", None, "pairs.csv", reasons=True)
