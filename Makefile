@@ -6,7 +6,7 @@ PIP_INSTALL := $(BIN)/python -m pip install --quiet --no-compile
 # A module is compiled at its first use, and kept. Many container images turn the keeping off.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo install lab test test-fast stress stress-properties stress-newest interop lint neo4j bench bench-graphcheck bench-workbench bench-commit bench-matching bench-ingest
+.PHONY: demo install lab test test-fast stress stress-properties stress-newest interop lint neo4j bench bench-graphcheck bench-workbench bench-commit bench-folder bench-matching bench-ingest
 
 demo: .venv/installed-demo
 	@$(BIN)/kgwork demo
@@ -57,6 +57,9 @@ bench-workbench: $(INSTALLED)
 
 bench-commit: $(INSTALLED)
 	$(BIN)/python -m benchmarks.commit_speed
+
+bench-folder: $(INSTALLED)
+	$(BIN)/python -m benchmarks.folder_audit
 
 bench-matching: $(INSTALLED)
 	$(BIN)/python -m benchmarks.matching

@@ -109,7 +109,8 @@ def test_forgetting_the_only_document_leaves_no_row(shared_data, graph):
     assert exported(graph) == tables(shared_data / "graphrag-verbs")
 
 
-def test_no_row_column_or_type_is_lost(graph):
+@pytest.mark.parametrize("through_apoc", [False, True])
+def test_no_row_column_or_type_is_lost(graph, through_apoc):
     moment = datetime.datetime(2020, 1, 2, tzinfo=datetime.UTC)
     write_folder(
         nothing=pa.nulls(3),
@@ -122,8 +123,13 @@ def test_no_row_column_or_type_is_lost(graph):
         money=[decimal.Decimal("1.10"), None, None],
         raw=[b"\xff", b"", None],
         category=pa.array(["x", None, "x"]).dictionary_encode(),
+        endless=[float("inf"), 1.5, None],
+        all_endless=[[float("-inf")], None, []],
     )
-    kgwork.import_graph("in", graph)
+    if through_apoc:
+        kgwork.import_graph("in", "first.db")
+        kgwork.export_graph("between.jsonl", "first.db")
+    kgwork.import_graph("between.jsonl" if through_apoc else "in", graph)
     assert exported(graph) == tables("in")
 
 

@@ -4,6 +4,7 @@ A graph stores simple values and lists of them. Any other cell is kept as JSON t
 not bring it back exactly, as Arrow's own bytes. The column's type tells which it is.
 """
 
+import base64
 import json
 from typing import Any
 
@@ -38,11 +39,27 @@ def to_column(values: list[Value], kind: Any) -> Any:
     """A `kind` of None is inferred."""
     cells = [to_native(value) for value in values]
     if kind is None or _is_simple(kind):
-        return pa.array(cells, kind)
+        return pa.array([_as_its_type(cell, kind) for cell in cells], kind)
     if _is_like_json(kind):
-        return pa.array([json.loads(cell) if isinstance(cell, str) else cell for cell in cells], kind)
-    pieces = [pa.nulls(1, kind) if cell is None else pa.ipc.open_stream(cell).read_all()[0] for cell in cells]
+        decoded = (json.loads(cell) if isinstance(cell, str) else _as_its_type(cell, kind) for cell in cells)
+        return pa.array(list(decoded), kind)
+    streams = (None if cell is None else pa.ipc.open_stream(as_bytes(cell)) for cell in cells)
+    pieces = [pa.nulls(1, kind) if stream is None else stream.read_all()[0] for stream in streams]
     return pa.chunked_array([chunk for piece in pieces for chunk in getattr(piece, "chunks", [piece])], kind)
+
+
+def as_bytes(cell: bytes | str) -> bytes:
+    """On the way through an APOC export, bytes become text."""
+    return base64.b64decode(cell, validate=True) if isinstance(cell, str) else cell
+
+
+def _as_its_type(cell: Any, kind: Any) -> Any:
+    """So do a NaN and an infinity."""
+    if isinstance(cell, list) and kind is not None and _is_list(kind) and str in map(type, cell):
+        return [_as_its_type(item, kind.value_type) for item in cell]
+    if kind is None or not isinstance(cell, str):
+        return cell
+    return as_bytes(cell) if _is_binary(kind) else float(cell) if pa.types.is_floating(kind) else cell
 
 
 def _serialized(cell: Any) -> bytes | None:

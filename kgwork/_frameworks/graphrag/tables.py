@@ -17,7 +17,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from kgwork._base.errors import KgworkError
-from kgwork._frameworks.graphrag.cells import to_column, to_values
+from kgwork._frameworks.graphrag.cells import as_bytes, to_column, to_values
 from kgwork._frameworks.graphrag.counts import Miscounts, miscounts_in, recount
 from kgwork._frameworks.origin import left_out
 from kgwork._graph.model import Node, Relationship, Subgraph
@@ -236,7 +236,7 @@ def _level_rows(levels: list[Properties], entities: list[Properties]) -> Iterato
 
 
 def _schema(recorded: Properties) -> Any:
-    return pa.ipc.read_schema(pa.py_buffer(to_native(recorded["schema"])))
+    return pa.ipc.read_schema(pa.py_buffer(as_bytes(to_native(recorded["schema"]))))
 
 
 def _entity_rows(
