@@ -5,6 +5,7 @@ from collections import defaultdict
 from pathlib import Path
 
 import msgspec
+import pyarrow as pa
 
 from kgwork._frameworks.companions.protocol import POSITION, in_place
 from kgwork._frameworks.graphrag import tables
@@ -28,6 +29,7 @@ class _Notes(msgspec.Struct):
 def read_graph(folder: Path, notes: str) -> Subgraph:
     known = msgspec.json.decode(notes or "{}", type=_Notes)
     graph = tables.read_graphrag(folder, known.loose_ends, known.miscounts)
+    pa.default_memory_pool().release_unused()  # or else Arrow keeps as much as the tables took
     levels = defaultdict(list)
     kept: dict[int, Node] = {}
     for node in graph.nodes:

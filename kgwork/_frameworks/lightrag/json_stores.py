@@ -23,7 +23,8 @@ from kgwork._frameworks.companions.protocol import (
 from kgwork._frameworks.lightrag import files
 
 _BLOCK = 2**22
-_MATRIX = re.compile(rb'"matrix"\s*:\s*"')  # inside a text, the quotes would be escaped
+_VECTOR_BEGINS = re.compile(rb'"(matrix|vector)"\s*:\s*"')  # inside a text, the quotes would be escaped
+_LONGEST_BEGINNING = 64
 _SECOND_COPY = "vector"  # of the vector, in its row
 
 
@@ -144,7 +145,7 @@ def _scan_rows(path: Path) -> Rows:
 def _scan_vectors(path: Path) -> Rows:
     """The vectors are nearly all of the file, and none of them is decoded or kept."""
     with path.open("rb") as file:
-        rest, characters = _without_matrix(file)
+        rest, characters = _without_vectors(file)
     content = msgspec.json.decode(memoryview(rest)[3 * rest.startswith(b"\xef\xbb\xbf") :], type=_VectorFile)
     files.require_matrix(path, len(content.data), content.embedding_dim, characters * 3 // 4)
     rows = (
@@ -154,21 +155,22 @@ def _scan_vectors(path: Path) -> Rows:
     return {str(row.get("__id__")): row for row in rows}
 
 
-def _without_matrix(file: BinaryIO) -> tuple[bytearray, int]:
-    """The file with an empty matrix, and how many characters of base64 that had, padding aside."""
-    rest, start = bytearray(), None
-    while start is None and (block := file.read(_BLOCK)):
-        rest += block
-        match = _MATRIX.search(rest, max(len(rest) - len(block) - 64, 0))
-        start = match.end() if match else None
-    if start is None:
-        return rest, 0
-    del rest[start:]
-    file.seek(start)
-    characters = 0
+def _without_vectors(file: BinaryIO) -> tuple[bytearray, int]:
+    """The file with its vectors emptied, and how many characters of base64 the matrix had, padding aside."""
+    rest, characters, inside, unread = bytearray(), 0, None, b""
     while block := file.read(_BLOCK):
-        matrix, quote, after = block.partition(b'"')
-        characters += len(matrix) - matrix.count(b"=") - matrix.count(b"\\")
-        if quote:
-            rest += quote + after + file.read()
-    return rest, characters
+        block, at = unread + block, 0
+        while True:
+            if inside:
+                end = quote if (quote := block.find(b'"', at)) >= 0 else len(block)
+                if inside == b"matrix":
+                    characters += end - at - block.count(b"=", at, end) - block.count(b"\\", at, end)
+                at, inside = end, inside if quote < 0 else None
+            if not (match := _VECTOR_BEGINS.search(block, at)):
+                break
+            rest += block[at : match.end()]
+            at, inside = match.end(), match[1]
+        cut = max(at, len(block) - _LONGEST_BEGINNING)  # the next block may complete a match
+        rest += block[at:cut]
+        unread = block[cut:]
+    return rest + unread, characters
