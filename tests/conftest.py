@@ -3,17 +3,18 @@ import os
 import shutil
 from pathlib import Path
 
+import psycopg
 import pytest
 from playwright.sync_api import sync_playwright
 
-from devtools import neo4j_server
+from devtools import neo4j_server, postgres_server
 from kgwork._cli.main import main
 from kgwork._graph.connect import open_store
 from tests.helpers.corpora import serving
 
 SHARED_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 # A test with one of these fixtures needs a server, a browser or public data, so it is marked `slow`.
-NEEDS_MORE = {"_server", "browser", "shared_data"}
+NEEDS_MORE = {"_server", "_postgres", "browser", "shared_data"}
 
 
 def unavailable(reason):
@@ -46,7 +47,7 @@ def pytest_collection_modifyitems(items):
 def _isolated(tmp_path, monkeypatch):
     """No test can see the user's server, .env or kgwork.toml."""
     for name in [
-        name for name in os.environ if name.startswith(("NEO4J_", "KGWORK_", "OPENAI_", "PLATFORM_"))
+        name for name in os.environ if name.startswith(("NEO4J_", "KGWORK_", "OPENAI_", "PG", "PLATFORM_"))
     ]:
         monkeypatch.delenv(name)
     monkeypatch.chdir(tmp_path)
@@ -96,6 +97,28 @@ def neo4j_graph(_server, _isolated, cypher, monkeypatch, request):
         for name in (row[0] for row in cypher(f"SHOW {query}") if not row[0].startswith(kept)):
             cypher(f"DROP {kind} `{name}`")
     return _server[0].uri
+
+
+@pytest.fixture(scope="session")
+def _postgres():
+    if not postgres_server.programs():
+        unavailable("the tests of LightRAG's tables need PostgreSQL")
+    with postgres_server.running() as url, psycopg.connect(url, autocommit=True) as connection:
+        if not connection.execute("SELECT 1 FROM pg_available_extensions WHERE name = 'vector'").fetchall():
+            unavailable("the tests of LightRAG's tables need pgvector")
+        connection.execute("CREATE EXTENSION vector")
+        yield connection
+
+
+@pytest.fixture
+def postgres(_postgres, _isolated, monkeypatch):
+    """A connection to the tests' own server, which has no table."""
+    monkeypatch.setenv("PGPASSWORD", _postgres.info.password)
+    for (table,) in _postgres.execute(
+        "SELECT tablename FROM pg_tables WHERE schemaname = 'public'"
+    ).fetchall():
+        _postgres.execute(f"DROP TABLE {table}")
+    return _postgres
 
 
 @pytest.fixture

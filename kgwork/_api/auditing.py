@@ -37,7 +37,7 @@ def audit(
     """Examine a graph and plan its repairs. The graph is only read.
 
     `graph` is a file or a Neo4j address, by default NEO4J_URI. `profile` is a name or a TOML file, by
-    default the one that fits. `sources` is the folder of chunks and documents that are kept outside the
+    default the one that fits. `sources` is the folder or the PostgreSQL address of what is kept outside the
     graph. `tenant` holds the audit to one. `run` is a new folder, by default reports/<time>. `forget` names
     documents, to plan as if they were gone, and `forget_from` is a file with one such name to a line.
     `duplicates` proposes merges too.

@@ -15,6 +15,7 @@ from kgwork._api.arguments import checked
 from kgwork._checks.check import Examined
 from kgwork._checks.custom import Function, load_checks, run_own_checks
 from kgwork._checks.registry import run_checks
+from kgwork._frameworks.address import from_run
 from kgwork._frameworks.connect import open_companion, open_graph
 from kgwork._frameworks.load import require_no_import
 from kgwork._graph.store import Store
@@ -142,6 +143,8 @@ def examine(
 
 def measure_again(graph: str, plan: Plan) -> Measured:
     with open_graph(graph) as store:
-        snapshot = _take(store, plan.profile, plan.protect, Scope(sources=plan.sources, tenant=plan.tenant))
+        snapshot = _take(
+            store, plan.profile, plan.protect, Scope(sources=from_run(plan.sources), tenant=plan.tenant)
+        )
         start_measuring(store, snapshot)
         return measure(snapshot, run_checks(_examined(store, rules_for(snapshot))))

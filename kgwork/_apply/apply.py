@@ -12,6 +12,7 @@ from kgwork._apply.merging import Merges
 from kgwork._apply.writer import Writer, in_batches, require_graph, require_original, start_journal
 from kgwork._base.errors import KgworkError
 from kgwork._base.progress import progress
+from kgwork._frameworks.address import from_run
 from kgwork._frameworks.companions.changes import UpdateRow
 from kgwork._frameworks.companions.protocol import Companion
 from kgwork._frameworks.companions.vectors import Embed
@@ -53,7 +54,7 @@ def apply_plan(
     if pending and not allow_mass_delete:
         _refuse_mass_delete(plan, {*approved, *journal.effects.applied})
     is_needed = pending or journal.unsettled
-    companion = open_companion(store, plan.sources) if is_needed else None
+    companion = open_companion(store, from_run(plan.sources)) if is_needed else None
     require_idle(kept := beside(companion, plan.framework))
     seen = _look_again(store, companion, plan, pending)
 

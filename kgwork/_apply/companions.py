@@ -35,13 +35,16 @@ class RowKeeper:
     def __init__(self, beside: Beside, transaction: Transaction, working: WorkingSet, embed: Embed | None):
         self._framework, self._working = beside.framework, working
         self._editor = RowEditor(beside.companion, transaction)
+        self._misfit = getattr(beside.companion, "misfit", None)
         self._vectors = Vectors(self._editor, beside.framework, embed)
         self._holders: dict[Lookup, dict[Key, list[int]]] = {}
 
     def make(self, planned: Sequence[RowChange], merged: tuple[int, int] | None) -> list[RecordedRow]:
         """After a repair's changes to the graph. `merged` are the ids of a duplicate and its survivor."""
         with self._editor.all_or_nothing() as made:
+            first = len(self._editor.changes)
             self._make(planned, merged)
+            self._require_fit(self._editor.changes[first:])
         return made
 
     def take_back(self, rows: Iterable[RecordedRow]) -> list[RecordedRow]:
@@ -86,6 +89,13 @@ class RowKeeper:
             for key, node in editor.transaction.find(place.holders, editor.scan(place.table)):
                 holders[key].append(node)
         return not all(map(self._working.graph.is_deleted, self._holders[place.holders][place.key]))
+
+    def _require_fit(self, changes: Iterable[RecordedRow]) -> None:
+        """A database's columns have limits, and its rows are written when the graph can no longer go back."""
+        for change in changes:
+            row = change.after if isinstance(change, RowChanged) else None
+            if row and self._misfit and (why := self._misfit(change.table, change.key, row)):
+                raise DriftError(why)
 
     def _take_back(self, made: Iterable[RecordedRow]) -> None:
         for change in reversed_rows(made):

@@ -10,6 +10,7 @@ from kgwork._apply.journal import Entry, Journal
 from kgwork._apply.writer import Writer, require_graph, require_original
 from kgwork._base.errors import KgworkError, counted
 from kgwork._base.progress import progress
+from kgwork._frameworks.address import from_run
 from kgwork._frameworks.connect import beside, open_companion
 from kgwork._graph.recorded import inverse
 from kgwork._graph.store import Store
@@ -22,7 +23,8 @@ def undo_journal(store: Store, journal: Journal, before_writing: Callable[[], No
     require_graph(journal.header.graph, graph := store.info())
     require_original(journal, graph)
     header, has_rows = journal.header, bool(journal.effects.rows or journal.unsettled)
-    companion = open_companion(store, header.sources if has_rows else None) if header.framework else None
+    sources = from_run(header.sources) if has_rows else None
+    companion = open_companion(store, sources) if header.framework else None
     require_idle(kept := beside(companion, header.framework))
     writer = Writer(store, journal, header, "undo", beside=kept)
     before_writing()

@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 
 import click
 
+from kgwork._frameworks.address import address_in
 from kgwork._runs.summary import Summary
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -33,6 +34,12 @@ report_option = click.option(
 )
 
 
+def _without_password(_: click.Context, __: click.Parameter, sources: str | None) -> str | None:
+    """It is refused here, before it could reach a notebook's parameters."""
+    address_in(sources)
+    return sources
+
+
 def scope_options(command: F) -> F:
     """What an audit reads, and how it understands that."""
     profile = click.option(
@@ -43,9 +50,10 @@ def scope_options(command: F) -> F:
     )
     sources = click.option(
         "--sources",
-        metavar="DIR",
-        help="The folder of the chunks and documents, if they are kept outside the graph, "
-        "as with LightRAG on Neo4j.",
+        metavar="DIR|URL",
+        callback=_without_password,
+        help="Where the chunks, documents and vectors are, if they are kept outside the graph, as with "
+        "LightRAG on Neo4j: a folder, or postgresql://user@host/database. Apply and undo write there too.",
     )
     tenant = click.option(
         "--tenant", metavar="NAME", help="Audit only this Graphiti group or LightRAG workspace."

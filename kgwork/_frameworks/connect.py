@@ -5,12 +5,17 @@ import importlib
 import os
 from functools import cache
 from pathlib import Path
-from typing import Literal, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, Literal, NamedTuple, TypeAlias
 
+from kgwork._base.errors import KgworkError
+from kgwork._frameworks.address import Address, address_in
 from kgwork._frameworks.companions.protocol import Companion, Framework, RowReader
 from kgwork._frameworks.lightrag.json_stores import JsonStores
 from kgwork._graph.connect import locate, open_store
 from kgwork._graph.store import Store
+
+if TYPE_CHECKING:
+    from kgwork._frameworks.lightrag.postgres_tables import PostgresTables
 
 FrameworkName: TypeAlias = Literal["lightrag", "graphrag"]
 
@@ -42,7 +47,17 @@ def open_companion(store: Store, sources: str | None) -> Companion | None:
     if own := getattr(store, "companion", None):
         companion: Companion = own()
         return companion
+    if address := address_in(sources):
+        return open_database(address)
     return JsonStores(Path(sources)) if sources else None
+
+
+def open_database(address: Address, tenant: str | None = None) -> "PostgresTables":
+    try:
+        from kgwork._frameworks.lightrag.postgres_tables import PostgresTables
+    except ImportError as error:
+        raise KgworkError("Sources in PostgreSQL need psycopg: pip install 'kgwork[postgres]'.") from error
+    return PostgresTables(address, tenant)
 
 
 def beside(companion: Companion | None, framework: FrameworkName | None) -> Beside | None:

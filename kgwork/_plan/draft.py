@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
 from kgwork._base.stop import checkpoint
+from kgwork._base.text import as_json
 from kgwork._frameworks.companions.changes import DeleteRow, row_digest
 from kgwork._frameworks.companions.protocol import CompanionRow
 from kgwork._graph.changes import Change, DeleteNode, DeleteRelationship, Edge
@@ -68,7 +69,9 @@ class Draft:
     def row_deletion(self, table: str, key: str) -> DeleteRow:
         assert self.snapshot.beside
         row = self.snapshot.beside.rows(table)[key]
-        return DeleteRow(table, key, row, row_digest(row))
+        # A row may hold maps, which a property's value would take for tags.
+        shown = {name: as_json(value) if _has_map(value) else value for name, value in row.items()}
+        return DeleteRow(table, key, shown, row_digest(row))
 
     def rows_of(self, node: int) -> dict[str, CompanionRow]:
         """Of an outside source, by table."""
@@ -171,6 +174,10 @@ class Draft:
             for fact, tenant in zip(starts.index.tolist(), tenants.tolist(), strict=True):
                 totals[tenant].references += self._fact_references.get(fact, 0)
         return dict(totals)
+
+
+def _has_map(value: object) -> bool:
+    return any(map(_has_map, value)) if isinstance(value, list) else isinstance(value, dict)
 
 
 def _facts_with_own_key(snapshot: GraphSnapshot) -> set[int]:

@@ -16,8 +16,9 @@ from kgwork._base.deferred import pd
 from kgwork._base.errors import KgworkError, listing
 from kgwork._base.progress import progress
 from kgwork._base.stop import with_checkpoints
+from kgwork._frameworks.address import address_in
 from kgwork._frameworks.companions.protocol import Companion
-from kgwork._frameworks.connect import beside, open_companion
+from kgwork._frameworks.connect import beside, open_companion, open_database
 from kgwork._frameworks.folder_swap import require_finished
 from kgwork._frameworks.origin import FORMAT_PROPERTY, ORIGIN
 from kgwork._graph.model import GraphInfo, Node, Projection, Relationship
@@ -115,6 +116,9 @@ def take_snapshot(
     if companion and tenant is not None and "://" not in companion.location:
         _require_own_sources(frame, profile, Path(companion.location), tenant)
     frame = _hold_to(frame, tenant)
+    if require_tenant := getattr(companion, "require_tenant", None):
+        for own in set(frame.loc[frame["examined"] & (frame["role"] == "entity"), "tenant"]):
+            require_tenant(own)
     snapshot = GraphSnapshot(
         graph, profile, protect, frame, _with_roles(relationships, frame, profile), outside, tenant
     )
@@ -189,6 +193,10 @@ def start_measuring(store: Store, snapshot: GraphSnapshot) -> None:
 def _open_sources(store: Store, profile: Profile, sources: str, tenant: str | None) -> Companion | None:
     if not profile.has_outside_sources:
         raise KgworkError(f"The profile {profile.name} keeps its sources in the graph. Leave out --sources.")
+    if address := address_in(sources):
+        if profile.companions != "lightrag":
+            raise KgworkError(f"The profile {profile.name} reads its sources from files. Name their folder.")
+        return open_database(address, tenant)
     folder = Path(sources)
     folder = folder / tenant if tenant and (folder / tenant).is_dir() else folder
     companion = open_companion(store, str(folder))

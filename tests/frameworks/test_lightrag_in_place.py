@@ -26,16 +26,19 @@ from tests.helpers.lightrag_index import (
     new_index,
     vector_key,
 )
+from tests.helpers.lightrag_tables import InPostgres
 from tests.stress.children import begun
 
 STORES = *ROW_STORES, *VECTOR_STORES
 TOKEN = "a-token-of-the-tests"
 
 
-@pytest.fixture(params=["folder", "neo4j"])
+@pytest.fixture(params=["folder", "neo4j", pytest.param("postgres", marks=pytest.mark.slow)])
 def place(request):
-    empty = Folder() if request.param == "folder" else Apart(request.getfixturevalue("neo4j_graph"))
-    return empty.save(new_index())
+    get = request.getfixturevalue
+    if request.param == "postgres":
+        return InPostgres(get("embedded_graph"), get("postgres")).save(new_index())
+    return (Folder() if request.param == "folder" else Apart(get("neo4j_graph"))).save(new_index())
 
 
 @pytest.fixture
@@ -116,6 +119,13 @@ def test_a_forget_leaves_no_row_of_the_document(place):
     assert set(index["nodes"]) == {"Amber Weir", "Slate Canal", "São Bento", "Sao Bento", "Cork Bales"}
     assert [name for name in (document_id("weir.txt"), "weir.txt") if name in str(index)] == []
     assert run.summary["forget_removes"] == {"entity": 1, "fact": 1, "chunk": 1, "document": 1}
+
+
+def test_the_report_shows_the_rows_that_go_with_the_maps_in_them(folder):
+    run = kgwork.audit(folder.graph, forget="weir.txt")
+    shown = run.changes().query("element == 'row'")["before"].tolist()
+    assert [row["chunk_options"] for row in shown if "chunk_options" in row] == ['{"size":9,"gap":1}']
+    assert (run.path / "report.html").exists()
 
 
 def test_every_document_can_be_forgotten_and_brought_back(place):

@@ -60,12 +60,17 @@ def insert(index, file, facts, *, document=None, chunk=None, day=1):
     document = document or document_id(file)
     chunk = chunk or f"{document}-chunk-000"
     text = " ".join(f"{' '.join(fact)}." for fact in facts)
-    index["full_docs"][document] = {"content": text, "file_path": file}
+    index["full_docs"][document] = {
+        "content": text,
+        "file_path": file,
+        "chunk_options": {"size": 9, "gap": 1},
+    }
     index["doc_status"][document] = {
         "status": "processed",
         "chunks_count": 1,
         "chunks_list": [chunk],
         "file_path": file,
+        "metadata": {},
         "created_at": f"2026-03-{day:02}T10:00:00.123456",
     }
     names, pairs = extract(index, chunk, {"content": text, "full_doc_id": document, "file_path": file}, facts)
