@@ -143,7 +143,9 @@ class BatchRun:
             for node in {*merged, *(change.node for change in changes if isinstance(change, UpdateNode))}:
                 self._confirm(Unprotected(node))
         for change in changes:
-            self._changer.make(change)
+            self._changer.make(
+                change if repair.renames is None else self._changer.joining(change, repair.renames)
+            )
         if self._rows and self._context.action == "undo":
             entry.rows = self._rows.take_back(self._context.rows_made[repair.id])
         elif self._rows:

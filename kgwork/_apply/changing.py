@@ -23,7 +23,9 @@ from kgwork._graph.changes import (
 from kgwork._graph.model import Lookup, Node, Relationship, edited
 from kgwork._graph.values import Key, Properties, is_key, same
 from kgwork._plan.key_search import ScopedKey
+from kgwork._plan.repair import Renamed
 from kgwork._plan.signatures import UNSIGNED, content_digest
+from kgwork._provenance.id_lists import renamed_ids
 
 
 class Changer:
@@ -61,6 +63,19 @@ class Changer:
                 self._retype_relationship(change)
             case _:
                 assert_never(change)
+
+    def joining(self, change: Change, renames: Sequence[Renamed]) -> Change:
+        """A change of a join. The fact that stays must still say the same, and a list may have changed."""
+        if isinstance(change, UpdateRelationship):
+            self._unchanged(change.edge)
+        if not isinstance(change, UpdateNode):
+            return change
+        before = {name: self._working.node(change.node).properties.get(name) for name in change.after}
+        after = dict(before)
+        for renamed in (renamed for renamed in renames if renamed.property in after):
+            listed = after[renamed.property]
+            after[renamed.property] = renamed_ids(listed, {renamed.old: renamed.new}, renamed.separator)
+        return UpdateNode(change.node, before, after)
 
     def _create_node(self, change: CreateNode) -> None:
         identity = self._working.identities[change.node]

@@ -8,7 +8,8 @@ from typing import NamedTuple, TypeAlias
 
 from kgwork._rules.protocol import Rules
 from kgwork._snapshot.findings import Checked
-from kgwork._snapshot.reader import SourceTexts
+from kgwork._snapshot.reader import SourceTexts, T, answer
+from kgwork._snapshot.requests import Asking
 from kgwork._snapshot.snapshot import GraphSnapshot
 
 
@@ -16,6 +17,11 @@ class Examined(NamedTuple):
     snapshot: GraphSnapshot
     rules: Rules
     source_texts: SourceTexts  # call it with any number of elements
+
+    def ask(self, asking: Asking[T]) -> T:
+        """Read what the snapshot lacks, as for a planner."""
+        with self.source_texts.open_store() as store:
+            return answer(store, self.snapshot, asking)
 
 
 class Check(NamedTuple):

@@ -5,12 +5,13 @@ from __future__ import annotations
 from collections import Counter, defaultdict
 
 import numpy as np
-from numpy.typing import NDArray
 
+from kgwork._base.errors import listing
 from kgwork._checks.check import Examined, check
 from kgwork._graph.values import Properties, is_key
 from kgwork._provenance.contributions import OWNER, VALUES, owner_of
-from kgwork._snapshot.findings import Checked
+from kgwork._rules.repeated_facts import Repeat, find_repeats, share_their_ends
+from kgwork._snapshot.findings import Checked, Row
 from kgwork._snapshot.snapshot import ids, rows
 
 
@@ -31,12 +32,26 @@ def repeated_keys(graph: Examined) -> Checked:
     return Checked(len(nodes) + len(keys), found)
 
 
+@check("Repeated facts", "Facts with the same ends and type that say the same.", among="facts")
+def repeated_facts(graph: Examined) -> Checked:
+    found: list[Row] = []
+
+    def note(repeat: Repeat) -> None:
+        fact, times = repeat.facts[0], f"{len(repeat.facts):,} times"
+        why = f", but they differ in {listing(repeat.differing)}, so no join is proposed"
+        name = graph.snapshot.fact_name(fact.start, fact.end, fact.properties)
+        found.append((name, times + why * bool(repeat.differing), ("fact", fact.id)))
+
+    graph.ask(find_repeats(graph.snapshot, note))
+    return Checked(len(graph.snapshot.facts), found)
+
+
 @check("Repeated relationships", "Two nodes joined more than once in the same way.", among="relationships")
 def repeated_relationships(graph: Examined) -> Checked:
     snapshot = graph.snapshot
     spec, frame = snapshot.profile.facts, snapshot.relationships
     checked = (frame["examined"] & ~(frame["fact"] & spec.parallel)).to_numpy()
-    frame = frame[checked & _share_their_ends(frame["start"].to_numpy(), frame["end"].to_numpy())]
+    frame = frame[checked & share_their_ends(frame["start"].to_numpy(), frame["end"].to_numpy())]
     turned = frame["fact"] & spec.undirected & (frame["start"] > frame["end"])
     ways = frame[["type"]].assign(
         start=np.where(turned, frame["end"], frame["start"]),
@@ -83,13 +98,6 @@ def self_loops(graph: Examined) -> Checked:
     facts = graph.snapshot.facts
     loops = facts[facts["start"] == facts["end"]]
     return Checked(len(facts), graph.snapshot.fact_rows(dict(rows(loops, "type"))))
-
-
-def _share_their_ends(starts: NDArray[np.int64], ends: NDArray[np.int64]) -> NDArray[np.bool_]:
-    """A quick sieve, in either direction. It may let through a few that do not."""
-    pairs = (np.minimum(starts, ends) << 32) ^ np.maximum(starts, ends)
-    in_order = np.sort(pairs)
-    return np.isin(pairs, in_order[1:][in_order[1:] == in_order[:-1]])
 
 
 def _statement(properties: Properties) -> str:

@@ -46,6 +46,12 @@ KINDS = {
         "removes",
         whole=True,
     ),
+    "join": Kind(
+        "Keeps one of the facts that say the same, with the sources of all.",
+        "joins",
+        in_bulk="never",
+        fails=False,
+    ),
     MERGE: Kind(
         "Makes two entities one, with every source, spelling and fact. Your decision is remembered.",
         "joins",

@@ -64,6 +64,15 @@ class Group(Stored):
         return {*self.entities, *self.others, *self.holders}
 
 
+class Renamed(Struct, frozen=True):
+    """An id in a list, and the one that takes its place."""
+
+    property: str
+    separator: str | None
+    old: Key
+    new: Key
+
+
 class Repair(Stored):
     id: int
     kind: str  # one of KINDS
@@ -83,6 +92,8 @@ class Repair(Stored):
     facts: dict[int, int] = field(default_factory=dict)  # with the references on each
     merge: Merge | None = None
     rows: list[RowChange] = field(default_factory=list)  # beside those that follow from the changes
+    # Of a join. Its changes to nodes are a preview, so that joins which share a list can be approved apart.
+    renames: list[Renamed] | None = None
 
 
 class Identity(Stored):

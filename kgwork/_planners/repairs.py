@@ -7,6 +7,7 @@ from kgwork._matching.verdicts import Verdict
 from kgwork._plan.draft import Draft, mark_unconfirmed
 from kgwork._planners.companions import note_stand_ins, plan_companions
 from kgwork._planners.confirmation import doubt_side_effects
+from kgwork._planners.joins import plan_joins
 from kgwork._planners.merge.planner import plan_merges
 from kgwork._planners.validate import validate_profile
 from kgwork._rules.follow_ups import not_updated
@@ -26,6 +27,7 @@ def plan_repairs(
     draft = yield from rules.plan(forget)
     draft.profile_doubts += validate_profile(rules.snapshot)
     plan_companions(draft, rules.comparison, can_embed=can_embed)
+    yield from plan_joins(draft)
     doubt_side_effects(draft, rules)
     if matching:
         yield from plan_merges(draft, rules, matching, verdicts)

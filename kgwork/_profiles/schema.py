@@ -21,6 +21,7 @@ Positive: TypeAlias = Annotated[int, Meta(ge=1)]
 MergeRule: TypeAlias = Literal["keep", "join", "sum", "min", "max"]
 
 MERGED_FROM = "merged_from"  # JSON: what was merged into an element, and the values that lost
+DATES = ("created_at", "createdAt", "creation_date", "ingested_at", "create_time")  # when it was stored
 
 
 class _Section(Struct, forbid_unknown_fields=True, frozen=True):
@@ -58,6 +59,8 @@ class Nodes(_Section, frozen=True):
     lacks: Names = ()
     key: Names = ()  # the first of these properties that a node has
     name: Names = ()  # likewise; shown in reports, and accepted by --forget
+    unnamed: Names = ("unknown_source", "no-file-path")  # what a writer stores for lack of a name
+    date: Names = DATES  # the first that it has tells two documents of one name apart
     type: Name | None = None
     text: Name | None = None  # of a source: what the second look reads
     prose: Names = ()  # written by a model from its sources

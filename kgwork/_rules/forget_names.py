@@ -11,7 +11,9 @@ from typing import TypeVar
 from kgwork._base.errors import KgworkError, counted, listing
 from kgwork._base.text import fold_for_search
 from kgwork._provenance.id_lists import read_ids
+from kgwork._snapshot.requests import Asking
 from kgwork._snapshot.snapshot import GraphSnapshot, rows
+from kgwork._snapshot.source_values import read_dates, shown_date
 
 T = TypeVar("T")
 
@@ -27,7 +29,7 @@ class Forgetting:
 
 def resolve_names(
     snapshot: GraphSnapshot, names: Sequence[str], loose_chunks: Collection[int] = ()
-) -> Forgetting:
+) -> Asking[Forgetting]:
     """A key wins over a name, and a name over the last part of a path.
 
     `loose_chunks` are those that no document holds in place. They answer to their key and their file's name.
@@ -53,9 +55,11 @@ def resolve_names(
         _require_one_file(snapshot, name, chunks.get(name, []))
         found = by_key.get(name) or by_name.get(name, [])
         if len(found) > 1:
+            dates = yield from read_dates(snapshot, found)
+            found = sorted(found, key=lambda document: dates.get(document, ""))
             raise KgworkError(
                 f"{given!r} names {counted(len(found), 'document')}, with the keys "
-                f"{', '.join(_told_apart(snapshot, document, name) for document in found)}. "
+                f"{', '.join(_told_apart(snapshot, document, name, dates) for document in found)}. "
                 "Name one by a key that is its alone."
             )
         if not snapshot.protected.isdisjoint([*found, *chunks.get(name, [])]):
@@ -132,6 +136,8 @@ def _several_files(name: str, paths: Iterable[str]) -> KgworkError:
     return KgworkError(f"{name!r} is the name of several files: {listing(paths)}. Give the whole path.")
 
 
-def _told_apart(snapshot: GraphSnapshot, document: int, name: str) -> str:
+def _told_apart(snapshot: GraphSnapshot, document: int, name: str, dates: Mapping[int, str]) -> str:
     others = sorted(names_of(snapshot, document) - {name})
+    if document in dates:  # which some profiles count among its names
+        others = [dates[document], *(other for other in others if shown_date(other) != dates[document])]
     return handle(snapshot, document) + (f" ({listing(others)})" if others else "")

@@ -77,6 +77,9 @@ class Rules(Protocol):
     def origins(self) -> Mapping[int, Collection[int]]:
         """For each entity, its documents; or its chunks, where those have none."""
 
+    def chunks_by_document(self) -> Mapping[int, Collection[int]]:
+        """Of the documents that have any."""
+
     def referrers(self) -> Iterator[tuple[int, int]]:
         """Each entity, with each node whose properties refer to it or to a fact of it."""
 

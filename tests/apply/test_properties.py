@@ -16,7 +16,6 @@ from tests.helpers.graphs import (
     planned,
     read,
     renumber,
-    repair,
     settings,
     skipped,
     undo,
@@ -65,7 +64,10 @@ def test_apply_then_undo_restores_the_graph_for_any_subset(graph, chance, make):
 @on_random_cases(4)
 def test_a_second_audit_proposes_nothing(graph, chance, make):
     documents, _ = fill(graph, chance, make)
-    assume(planned(repair(graph, forget=chance.sample(documents, chance.choice([0, 1])))))
+    run = audit(graph, forget=chance.sample(documents, chance.choice([0, 1])))
+    assume(planned(run))
+    kgwork.approve(run, repairs=list(run.repairs()["repair"]), reviewer="test")  # joins too
+    assert skipped(apply(run, graph)) == {}
     assert planned(audit(graph)) == []
 
 

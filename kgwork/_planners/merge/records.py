@@ -16,7 +16,8 @@ from kgwork._provenance.entity_records import record_of, uninformative
 from kgwork._rules.protocol import Rules
 from kgwork._snapshot.requests import Asking, ReadElements
 from kgwork._snapshot.roles import first_key
-from kgwork._snapshot.snapshot import GraphSnapshot, is_outside, rows
+from kgwork._snapshot.snapshot import GraphSnapshot, rows
+from kgwork._snapshot.source_values import read_texts
 
 _ENTITIES_AT_ONCE = 1_000  # each may hold an embedding
 _DOCUMENTS_AT_ONCE = 100
@@ -50,26 +51,12 @@ def read_digests(rules: Rules, names: Mapping[int, str]) -> Asking[dict[str, str
     digests, sources = {}, sorted(names)
     for first in range(0, len(sources), _DOCUMENTS_AT_ONCE):
         page = sources[first : first + _DOCUMENTS_AT_ONCE]
-        own = yield from _read_texts(snapshot, page)
-        parts = yield from _read_texts(snapshot, [c for s in page if s not in own for c in chunks[s]])
+        own = yield from read_texts(snapshot, page)
+        parts = yield from read_texts(snapshot, [c for s in page if s not in own for c in chunks[s]])
         for source in page:
             texts = [own[source]] if source in own else map(parts.get, chunks[source])
             digests[names[source]] = text_digest(texts)
     return digests
-
-
-def _read_texts(snapshot: GraphSnapshot, sources: Collection[int]) -> Asking[dict[int, object]]:
-    """Of those that have one."""
-    specs = {str(role): spec for role, spec in snapshot.profile.nodes.items() if spec.text}
-    spec_of = {source: specs[role] for source in sources if (role := snapshot.roles[source]) in specs}
-    wanted = Projection(frozenset(str(spec.text) for spec in specs.values()))
-    read: Subgraph = yield ReadElements([source for source in spec_of if not is_outside(source)], wanted)
-    found = [(node.id, node.properties) for node in read.nodes]
-    if outside := snapshot.outside:
-        for source in filter(is_outside, spec_of):
-            key = str(snapshot.keys[source])
-            found += [(source, outside.rows(file).get(key, {})) for file in spec_of[source].files]
-    return {source: text for source, values in found if (text := values.get(str(spec_of[source].text)))}
 
 
 def with_affinity_by_name(settings: Matching, names: Iterable[tuple[str, str]]) -> Matching:

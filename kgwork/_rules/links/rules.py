@@ -49,7 +49,8 @@ class LinkRules:
         return Comparison()  # kgwork keeps nothing beside its own graphs
 
     def plan(self, forget: Sequence[str]) -> Asking[Draft]:
-        return plan_links(self._evidence, resolve_names(self.snapshot, forget).documents)
+        forgetting = yield from resolve_names(self.snapshot, forget)
+        return (yield from plan_links(self._evidence, forgetting.documents))
 
     def fact_has_source(self, fact: int) -> bool:
         return bool(self._evidence.fact_owners.get(fact))
@@ -90,6 +91,17 @@ class LinkRules:
             if roles[end] in ("document", "chunk"):
                 origins[start].update(self._evidence.documents_of.get(end) or [end])
         return origins
+
+    def chunks_by_document(self) -> Mapping[int, Collection[int]]:
+        return self._chunks_by_document
+
+    @cached_property
+    def _chunks_by_document(self) -> dict[int, list[int]]:
+        chunks = defaultdict(list)
+        for chunk, documents in self._evidence.documents_of.items():
+            for document in documents:
+                chunks[document].append(chunk)
+        return dict(chunks)
 
     def referrers(self) -> Iterator[tuple[int, int]]:
         for entity in self._evidence.entities:

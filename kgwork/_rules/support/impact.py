@@ -20,6 +20,7 @@ class SupportImpact:
         self.gone: set[Element] = {("document", document) for document in self.documents}
         self.forgotten: set[Element] = set()  # what goes because of the forget
         self.text_matches: dict[Element, Source] = {}  # the chunks whose text names each
+        self.discounted: dict[Element, list[Source]] = {}  # their sources, less a writer's mistakes
 
         chunks = ids(snapshot.of_role("chunk")) - snapshot.protected
         owned = chunks - evidence.orphan_chunks if forgetting else set()
@@ -36,7 +37,7 @@ class SupportImpact:
         self.gone |= self.forgotten | {("chunk", chunk) for chunk in self.orphan_chunks}
 
     def sources(self, element: Element) -> list[Source]:
-        return self.evidence.sources.get(element, [])
+        return self.discounted.get(element) or self.evidence.sources.get(element, [])
 
     def sources_and_matches(self, elements: Iterable[Element]) -> list[Source]:
         """All that could keep these: their recorded sources, and the chunks whose text names them."""
@@ -102,6 +103,12 @@ class SupportImpact:
         names = {entity: self.names(("entity", entity)) for entity in entities}
         found = (yield FindNames(set(names.values()), whole_words=True)) if names else {}
         return {entity: set(self._nodes(found[name])) for entity, name in names.items()}
+
+    def chunks_with_names(self, elements: Iterable[Element]) -> Asking[dict[Element, set[int]]]:
+        """For each entity or fact, the chunks that have its names, if only as parts of words."""
+        names = {element: self.names(element) for element in elements}
+        found = (yield FindNames(set(names.values()))) if names else {}
+        return {element: set(self._nodes(found[name])) for element, name in names.items()}
 
     def _nodes(self, chunks: Iterable[ChunkId]) -> tuple[int, ...]:
         """A chunk that is in the graph as well as outside it has been seen there."""

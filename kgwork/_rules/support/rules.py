@@ -12,6 +12,7 @@ from kgwork._rules.forget_names import resolve_names
 from kgwork._rules.protocol import Faults, SourceReference
 from kgwork._rules.support import tracing
 from kgwork._rules.support.checks import check_support
+from kgwork._rules.support.collisions import discount_collisions, note_collisions
 from kgwork._rules.support.evidence import SupportEvidence, read_support_evidence
 from kgwork._rules.support.follow_ups import note_survivors
 from kgwork._rules.support.impact import SupportImpact
@@ -58,9 +59,11 @@ class SupportRules:
                 "The graph has entities but no source at all, so what rests on a document cannot be told. "
                 "Restore its chunks, or give --sources, before you forget one."
             )
-        impact = SupportImpact(evidence, resolve_names(snapshot, forget, evidence.loose_chunks))
+        impact = SupportImpact(evidence, (yield from resolve_names(snapshot, forget, evidence.loose_chunks)))
+        doubted = yield from discount_collisions(impact)
         draft = yield from plan_support(impact)
         yield from note_survivors(impact, draft)
+        note_collisions(impact, draft, doubted)
         return draft
 
     def fact_has_source(self, fact: int) -> bool:
@@ -93,6 +96,9 @@ class SupportRules:
                 for source in evidence.sources.get(element, []):
                     origins[entity].update(evidence.documents_of(source) or source.targets)
         return origins
+
+    def chunks_by_document(self) -> Mapping[int, Collection[int]]:
+        return self._evidence.chunks_of
 
     def referrers(self) -> Iterator[tuple[int, int]]:
         evidence = self._evidence
