@@ -20,7 +20,7 @@ class EmbeddingService(Struct, forbid_unknown_fields=True, frozen=True):
     url: str  # there is no default: text goes only where the user sends it
     model: Annotated[str, Meta(min_length=1)]
     dimensions: Annotated[int, Meta(ge=1)] | None = None
-    batch_size: Annotated[int, Meta(ge=1, le=2048)] = 32
+    texts_per_request: Annotated[int, Meta(ge=1, le=2048)] = 32
 
     def __post_init__(self) -> None:
         parts = urlsplit(self.url)
@@ -41,9 +41,9 @@ def embed(
         openai.OpenAI(base_url=url, api_key=token or "none", max_retries=_RETRIES) as client,
         progress("Embedding", len(texts), "texts") as bar,
     ):
-        for first in range(0, len(texts), service.batch_size):
+        for first in range(0, len(texts), service.texts_per_request):
             checkpoint()
-            page = [text or " " for text in texts[first : first + service.batch_size]]
+            page = [text or " " for text in texts[first : first + service.texts_per_request]]
             try:
                 answer = client.embeddings.create(
                     model=service.model,

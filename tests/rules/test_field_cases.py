@@ -114,8 +114,7 @@ def test_a_sweep_keeps_to_its_tenant_and_yields_to_an_ingest(graph):
     run = approved(graph, tenant="A")
     add(graph, [], [("P", "MENTIONS", "E3")])
     assert list(skipped(apply(run, graph))) == ["E3"]
-    assert set(properties(graph)) == {"P", "E2", "E3", "K"}
-    assert found(run, "needs_regeneration") == ["community K"]
+    assert set(properties(graph)) == {"P", "E2", "E3"}  # the community goes with its only member
     assert "E2" not in run.findings().to_string()
 
 
