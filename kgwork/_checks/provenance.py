@@ -6,6 +6,7 @@ from kgwork._base.errors import listing
 from kgwork._checks.check import Examined, check
 from kgwork._rules.tracing import ON_LOST_CHUNKS
 from kgwork._snapshot.findings import Checked
+from kgwork._snapshot.markers import markers_in
 from kgwork._snapshot.snapshot import rows
 
 
@@ -174,7 +175,7 @@ def entities_without_facts(graph: Examined) -> Checked:
 )
 def documents_without_entities(graph: Examined) -> Checked:
     snapshot, used = graph.snapshot, graph.rules.tracing.used
-    sources = snapshot.of_role("document")
+    sources = snapshot.of_role("document").drop(list(markers_in(snapshot)))
     if not (len(sources) and snapshot.profile.chunks_need_documents):
         sources = snapshot.of_role("chunk")
     unused = [snapshot.row(source, role) for source, role in rows(sources, "role") if source not in used]

@@ -1,12 +1,17 @@
 """The node that remembers which folder a graph was imported from, and what that folder held."""
 
+import contextlib
+from collections.abc import Iterable
+
 import msgspec
 
 from kgwork._base.errors import KgworkError, counted
 from kgwork._graph.model import Node, Subgraph
+from kgwork._graph.values import Properties
 
 ORIGIN = "__Folder__"
 FORMAT_PROPERTY = "__format__"
+WHOLE_PROPERTY = "__origin__"
 _VERSION = 1
 _FRAMEWORKS = {"graphrag": "GraphRAG", "lightrag": "LightRAG"}
 
@@ -21,7 +26,7 @@ class Origin(msgspec.Struct):
 def origin_node(number: int, origin: Origin) -> Node:
     whole = msgspec.json.encode(origin).decode()
     return Node(
-        number, (ORIGIN,), {"__version__": _VERSION, FORMAT_PROPERTY: origin.format, "__origin__": whole}
+        number, (ORIGIN,), {"__version__": _VERSION, FORMAT_PROPERTY: origin.format, WHOLE_PROPERTY: whole}
     )
 
 
@@ -34,7 +39,7 @@ def origin_of(graph: Subgraph, format: str) -> Origin:
     if found[0].get("__version__") != _VERSION:
         raise KgworkError("This graph was imported by another version of kgwork. Export it with that one.")
     try:
-        origin = msgspec.json.decode(found[0].get("__origin__", ""), type=Origin)
+        origin = msgspec.json.decode(found[0].get(WHOLE_PROPERTY, ""), type=Origin)
     except (msgspec.DecodeError, TypeError) as error:
         raise KgworkError(f"The {ORIGIN} node was edited. Restore it, or use --format apoc.") from error
     if origin.format != format:
@@ -43,6 +48,15 @@ def origin_of(graph: Subgraph, format: str) -> Origin:
             f"Export it with --format {origin.format}, or apoc."
         )
     return origin
+
+
+def imported_files(nodes: Iterable[Properties]) -> set[str]:
+    """The names in the folder that these nodes were imported from, if one of them says."""
+    for properties in nodes:
+        with contextlib.suppress(KeyError, TypeError, msgspec.DecodeError):
+            origin = msgspec.json.decode(properties[WHOLE_PROPERTY], type=Origin)
+            return {*origin.digests, *origin.other_files}
+    return set()
 
 
 def left_out(graph: Subgraph, labels: set[str], facts: int, format: str) -> list[str]:

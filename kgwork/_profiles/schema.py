@@ -66,6 +66,7 @@ class Nodes(_Section, frozen=True):
     prose: Names = ()  # written by a model from its sources
     embeddings: Names = ()
     stub_lacks: Names = ()  # a node with none of these stands in for a missing one
+    standalone: Name | None = None  # a chunk with this property was stored without a document
     files: Names = ()  # under --sources: JSON objects with a row for each node
 
     def __post_init__(self) -> None:
@@ -167,12 +168,18 @@ class DocumentStatus(_Section, frozen=True):
     working: Names
     failed: Names = ()
     document_in_id: Name | None = None  # matches a chunk's id, and its group is the document's key
+    marker: Name | None = None  # matches the key of a failed row that is no document, but a refused upload
+    original: Name | None = None  # where such a row names what it repeats. A dot leads into a field.
 
     def __post_init__(self) -> None:
         try:
             has_one_group = re.compile(self.document_in_id or "()").groups == 1
         except re.error as error:
             raise ValueError(f"`document_in_id` is not a regular expression ({error})") from error
+        try:
+            re.compile(self.marker or "")
+        except re.error as error:
+            raise ValueError(f"`marker` is not a regular expression ({error})") from error
         if not has_one_group:
             raise ValueError("`document_in_id` needs exactly one group")
 
@@ -194,6 +201,8 @@ class Elsewhere(_Section, frozen=True):
     after: tuple[Literal["delete", "update"], ...] = ("delete",)
     when: Literal["always", "with sources", "without sources"] = "always"
     tables: Names = ()  # if the graph's companion has them all, repairs keep the store in step
+    present: Names = ()  # patterns of tables or files: the store exists only if one matches
+    absent: Names = ()  # and only if none of these does
 
 
 class KeyCopy(_Section, frozen=True):

@@ -1,14 +1,16 @@
 """What a plan leaves behind: survivors, text to generate again, and stores that it cannot reach."""
 
+import fnmatch
 from collections.abc import Collection, Iterable, Iterator
 
 from kgwork._base.errors import listing
+from kgwork._frameworks.origin import imported_files
 from kgwork._graph.changes import DeleteNode, DeleteRelationship, UpdateNode, UpdateRelationship
 from kgwork._plan.draft import Draft
-from kgwork._profiles.schema import MERGED_FROM
+from kgwork._profiles.schema import MERGED_FROM, Elsewhere
 from kgwork._provenance.contributions import merges_in
 from kgwork._snapshot.findings import Finding
-from kgwork._snapshot.snapshot import Element
+from kgwork._snapshot.snapshot import Element, GraphSnapshot
 
 
 def note_prose(draft: Draft, element: Element, *, forgotten: bool) -> None:
@@ -41,13 +43,7 @@ def note_sourceless_facts(
 def not_updated(draft: Draft) -> Iterator[Finding]:
     """For each store beside the graph that the plan leaves out of step, the keys that it affects."""
     snapshot = draft.snapshot
-    applies = "always", "with sources" if snapshot.outside else "without sources"
-    reached = snapshot.beside.companion.tables() if snapshot.beside else set()
-    stores = [
-        store
-        for store in snapshot.profile.elsewhere
-        if store.when in applies and not (store.tables and reached.issuperset(store.tables))
-    ]
+    stores = list(_out_of_reach(snapshot))
     changed = dict.fromkeys(_changed(draft)) if stores else {}
     for store in stores:
         elements = (
@@ -58,6 +54,24 @@ def not_updated(draft: Draft) -> Iterator[Finding]:
             yield Finding(
                 "not_updated", f"{element[0]} {key or snapshot.name(element)}", store.store, element
             )
+
+
+def _out_of_reach(snapshot: GraphSnapshot) -> Iterator[Elsewhere]:
+    """An imported graph carries the rows of its folder. Empty tables are not those that a framework uses."""
+    beside, applies = snapshot.beside, ("always", "with sources" if snapshot.outside else "without sources")
+    others = snapshot.nodes.loc[snapshot.nodes["role"].isna(), "properties"]
+    tables = beside.companion.tables() if beside else imported_files(others)
+
+    def has_any(patterns: Iterable[str]) -> bool:
+        return any(fnmatch.filter(tables, pattern) for pattern in patterns)
+
+    for store in snapshot.profile.elsewhere:
+        exists = (has_any(store.present) or not store.present) and not has_any(store.absent)
+        is_reached = tables.issuperset(store.tables) and any(
+            map(beside.rows if beside else bool, store.tables)
+        )
+        if store.when in applies and exists and not is_reached:
+            yield store
 
 
 def _changed(draft: Draft) -> Iterator[tuple[str, Element]]:

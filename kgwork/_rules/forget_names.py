@@ -11,6 +11,7 @@ from typing import TypeVar
 from kgwork._base.errors import KgworkError, counted, listing
 from kgwork._base.text import fold_for_search
 from kgwork._provenance.id_lists import read_ids
+from kgwork._snapshot.markers import markers_in
 from kgwork._snapshot.requests import Asking
 from kgwork._snapshot.snapshot import GraphSnapshot, rows
 from kgwork._snapshot.source_values import read_dates, shown_date
@@ -47,13 +48,16 @@ def resolve_names(
         if node in loose_chunks
         for name in {handle(snapshot, node), *names_of(snapshot, node), *_cited_documents(snapshot, node)}
     )
+    markers = markers_in(snapshot)
     known = {*by_key, *by_name, *chunks}
     paths = _index((_composed(_last_part(name)), name) for name in {*by_name, *chunks})
     paths |= _index((_composed(name), name) for name in known)
     for given in names:
         name = given if given in known else _one_of(given, paths)
         _require_one_file(snapshot, name, chunks.get(name, []))
-        found = by_key.get(name) or by_name.get(name, [])
+        found = by_key.get(name) or [node for node in by_name.get(name, []) if node not in markers]
+        if not (found or name in chunks):
+            forgetting.documents.update(_markers_alone(snapshot, given, by_name[name], markers, by_key))
         if len(found) > 1:
             dates = yield from read_dates(snapshot, found)
             found = sorted(found, key=lambda document: dates.get(document, ""))
@@ -66,7 +70,42 @@ def resolve_names(
             raise KgworkError(f"The document {given!r} is protected. Take it out of `protect` to forget it.")
         forgetting.documents.update(found)
         forgetting.chunks.update(chunks.get(name, []))
+    forgetting.documents.update(_markers_of(snapshot, forgetting.documents, markers, by_name))
+    forgetting.documents -= snapshot.protected
     return forgetting
+
+
+def _markers_alone(
+    snapshot: GraphSnapshot,
+    given: str,
+    found: list[int],
+    markers: Mapping[int, str | None],
+    by_key: Mapping[str, list[int]],
+) -> list[int]:
+    """If a file was refused as a duplicate, its text is in the graph under another name."""
+    if originals := [node for marker in found for node in by_key.get(markers[marker] or "", [])]:
+        raise KgworkError(
+            f"{given!r} was never indexed, since it repeats {snapshot.names[originals[0]]!r}. "
+            "To remove its text, forget that. "
+            f"To remove only the record of the upload, forget {handle(snapshot, found[0])}."
+        )
+    return found
+
+
+def _markers_of(
+    snapshot: GraphSnapshot,
+    documents: set[int],
+    markers: Mapping[int, str | None],
+    by_name: Mapping[str, list[int]],
+) -> list[int]:
+    """Those that name one of these documents, or that have a name which no other document keeps."""
+    real = documents - markers.keys()
+    keys = {handle(snapshot, document) for document in real}
+    namesakes = (by_name[name] for document in real for name in names_of(snapshot, document))
+    return [
+        *(marker for marker, original in markers.items() if original in keys),
+        *(node for nodes in namesakes if set(nodes) - real <= markers.keys() for node in nodes),
+    ]
 
 
 def handle(snapshot: GraphSnapshot, node: int) -> str:

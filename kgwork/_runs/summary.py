@@ -21,6 +21,7 @@ from kgwork._plan.mass_delete import excesses
 from kgwork._plan.repair import Plan, needs_a_person
 from kgwork._rules.protocol import Rules
 from kgwork._snapshot.findings import Checked, Finding, findings_of
+from kgwork._snapshot.markers import markers_in
 from kgwork._snapshot.snapshot import GraphSnapshot, rows
 
 SUMMARY_VERSION = 1
@@ -123,7 +124,7 @@ def measure(
             "entities": entities,
             "facts": facts,
             "chunks": len(snapshot.of_role("chunk")),
-            "documents": len(snapshot.of_role("document")),
+            "documents": len(snapshot.of_role("document")) - len(markers_in(snapshot)),
         },
         health=Health(sum(traced) / (entities + facts) if entities else None, *traced),
         findings={name: found[name] for name in CHECKS},
@@ -207,7 +208,8 @@ def forget_removes(draft: Draft) -> dict[str, int]:
     steps = [repair for repair in draft.repairs if repair.kind == FORGET]
     nodes = [change.node for step in steps for change in step.changes if isinstance(change, DeleteNode)]
     nodes += draft.forgotten_outside if draft.snapshot.beside else []
-    removed = Counter(str(draft.snapshot.roles[node]) for node in nodes)
+    markers = markers_in(draft.snapshot)
+    removed = Counter(str(draft.snapshot.roles[node]) for node in nodes if node not in markers)
     return {**removed, "fact": len({fact for step in steps for fact in step.facts})}
 
 

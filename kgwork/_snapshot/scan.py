@@ -20,7 +20,7 @@ from kgwork._frameworks.address import address_in
 from kgwork._frameworks.companions.protocol import Companion
 from kgwork._frameworks.connect import beside, open_companion, open_database
 from kgwork._frameworks.folder_swap import require_finished
-from kgwork._frameworks.origin import FORMAT_PROPERTY, ORIGIN
+from kgwork._frameworks.origin import FORMAT_PROPERTY, ORIGIN, WHOLE_PROPERTY
 from kgwork._graph.model import GraphInfo, Node, Projection, Relationship
 from kgwork._graph.store import RUN_MARK, Store
 from kgwork._graph.values import Properties
@@ -70,8 +70,10 @@ def wanted_properties(profile: Profile, protect: Sequence[Selector]) -> tuple[Pr
         profile.tenant,
         profile.unfinished,
         FORMAT_PROPERTY,
+        WHOLE_PROPERTY,
     }
-    on_nodes.add(profile.document_status.property if profile.document_status else None)
+    if status := profile.document_status:
+        on_nodes |= {status.property, status.original}
     if hierarchy := profile.hierarchy:
         on_nodes |= {*hierarchy.number, hierarchy.parent, hierarchy.children}
     on_nodes.add(profile.short_id)
@@ -80,7 +82,7 @@ def wanted_properties(profile: Profile, protect: Sequence[Selector]) -> tuple[Pr
     on_nodes |= {name for selector in protect for name in selector.properties}
     noted: set[str] = set()
     for spec in profile.nodes.values():
-        on_nodes |= {*spec.key, *spec.name, *spec.stub_lacks, spec.type}
+        on_nodes |= {*spec.key, *spec.name, *spec.stub_lacks, spec.type, spec.standalone}
         noted |= {*spec.has, *spec.lacks, *spec.prose, *spec.embeddings}
     # A link that is moved takes its properties along.
     moved = frozenset(link.type for link in profile.links if profile.is_own_schema)

@@ -67,7 +67,8 @@ def vector_row(item: Item) -> tuple[str, CompanionRow]:
         own = {"src_id": names[0], "tgt_id": names[1]}
     else:
         text, own = f"{names[0]}\n{description}", {"entity_name": names[0]}
-    fields = {"__id__": place.key, **own, "content": text} | {name: values.get(name) for name in _COPIED}
+    copied = {name: values.get(name) for name in (_COPIED if names else ["file_path"])}
+    fields = {"__id__": place.key, **own, "content": text} | copied
     return text, {name: value for name, value in fields.items() if value is not None}
 
 

@@ -85,8 +85,8 @@ def untouched_stores(folder: Path) -> list[str]:
     notes = []
     if (folder / _CACHE).exists():
         notes.append(
-            f"The model's cache is unchanged, and may repeat removed text. "
-            f"To clear it, delete {folder / _CACHE}."
+            f"The model's cache is unchanged, and may repeat removed text. The run's report says which rows "
+            f"to delete from {folder / _CACHE}. Keep the file, which LightRAG's own delete needs."
         )
     stores = {
         path.name for pattern in ("kv_store_*", "vdb_*", "faiss_index_*") for path in folder.glob(pattern)

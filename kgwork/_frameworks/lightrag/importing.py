@@ -183,10 +183,16 @@ def _documents(stores: dict[str, dict[str, JsonRow]]) -> _Imports:
         for path in (status.get("file_path"), full.get("file_path")):
             if isinstance(path, str) and path not in _NO_FILE:
                 properties.setdefault("file_path", path)
+        if isinstance(status.get("created_at"), str):
+            properties["created_at"] = status["created_at"]
         if rows.is_texts(status.get("chunks_list")):
             properties["chunks_list"] = status["chunks_list"]
         if isinstance(state := status.get("status"), str) and state != "processed":
             properties[_STATUS] = state
+        if isinstance(about := status.get("metadata"), dict) and isinstance(
+            about.get("original_doc_id"), str
+        ):
+            properties["metadata.original_doc_id"] = about["original_doc_id"]
         documents[key,] = _Imported(properties)
     for file in (files.FULL_DOCS, files.DOC_STATUS):
         for position, (key, row) in enumerate(stores[file].items()):

@@ -123,6 +123,8 @@ class PostgresTables:
             name: None for name in _TIMES if name in self._database.columns[self._names[table]]
         }
         row |= {_FIELDS.get(table, {}).get(name, name): value for name, value in record.items()}
+        if table == files.TEXT_CHUNKS and _is_custom(key, row):
+            row["source_id"] = row["full_doc_id"]
         if table not in _VECTOR_TABLES:
             return row
         row["__id__"] = key
@@ -144,6 +146,13 @@ class PostgresTables:
             column: record[field] for column, field in _FIELDS.get(table, {}).items() if field in record
         }
         return {name: record[name] for name in self._database.columns[self._names[table]] if name in record}
+
+
+def _is_custom(key: str, chunk: CompanionRow) -> bool:
+    """Whether `insert_custom_kg` wrote it. Its `source_id`, which says so in JSON, has no column here."""
+    document = chunk.get("full_doc_id")
+    has_own_label = isinstance(document, str) and not re.fullmatch("doc-[0-9a-f]{32}", document)
+    return has_own_label and key.startswith("chunk-") and not chunk.get("llm_cache_list")
 
 
 def _workspaces_for(tenant: str) -> set[str]:

@@ -39,6 +39,7 @@ class SupportEvidence:
     sources: dict[Element, list[Source]]
     back_references: dict[Element, list[Source]]
     orphan_chunks: set[int]  # chunks without a document
+    standalone_chunks: set[int]  # those that have none, and never had
     facts_of: dict[int, list[int]]  # by entity
     cut: set[Element]  # their list of sources may be cut, and no full one is known
     full_lists: dict[Element, Properties]  # those in the companion, each as if it were a property
@@ -81,8 +82,9 @@ class SupportEvidence:
     @property
     def loose_chunks(self) -> set[int]:
         """Those that no document holds in place."""
-        needs_documents = self.snapshot.profile.chunks_need_documents
-        return self.orphan_chunks if needs_documents else ids(self.snapshot.of_role("chunk"))
+        if self.snapshot.profile.chunks_need_documents:
+            return self.orphan_chunks | self.standalone_chunks
+        return ids(self.snapshot.of_role("chunk"))
 
     @cached_property
     def chunks_of(self) -> dict[int, set[int]]:
@@ -143,6 +145,12 @@ def read_support_evidence(snapshot: GraphSnapshot) -> SupportEvidence:
     orphan_chunks = {
         chunk for chunk in chunks if not any(owner.targets for owner in sources.get(("chunk", chunk), []))
     }
+    standalone = {
+        chunk for chunk in orphan_chunks if profile.nodes["chunk"].standalone in snapshot.properties[chunk]
+    }
+    orphan_chunks -= standalone
+    for chunk in standalone:  # what it has for a document's id is only a label
+        sources.pop(("chunk", chunk), None)
     if orphan_chunks:
         for listed in sources.values():
             listed[:] = [_doubt_if_orphaned(source, orphan_chunks) for source in listed]
@@ -158,7 +166,14 @@ def read_support_evidence(snapshot: GraphSnapshot) -> SupportEvidence:
         for entity in {fact.start, fact.end}:
             facts_of[entity].append(fact.id)
     return SupportEvidence(
-        snapshot, dict(sources), dict(back_references), orphan_chunks, dict(facts_of), cut, full_lists
+        snapshot,
+        dict(sources),
+        dict(back_references),
+        orphan_chunks,
+        standalone,
+        dict(facts_of),
+        cut,
+        full_lists,
     )
 
 
