@@ -1,9 +1,10 @@
 import os
 
+import psycopg
 import pytest
 
-from devtools import neo4j_server
-from interop import corpus, graphs, processes
+from devtools import neo4j_server, postgres_server
+from interop import corpus, graphs, lightrag_graphs, processes
 from interop.setups import SETUPS
 
 
@@ -40,6 +41,14 @@ def cypher(server):
         yield run
 
 
+@pytest.fixture(scope="session")
+def postgres():
+    if not postgres_server.programs():
+        pytest.exit("LightRAG's tables need PostgreSQL with pgvector. `.ci/run` has the command.", 1)
+    with postgres_server.running() as url, psycopg.connect(url, autocommit=True) as connection:
+        yield connection
+
+
 @pytest.fixture(scope="session", params=SETUPS, ids=lambda setup: setup.name)
 def setup(request):
     return request.param
@@ -57,9 +66,9 @@ def writer(setup, server, cypher):
 
 
 @pytest.fixture
-def empty_graph(setup, writer, server, cypher, tmp_path, monkeypatch):
+def empty_graph(setup, writer, server, cypher, tmp_path, monkeypatch, request):
     """No test can see the user's server, .env or kgwork.toml."""
-    for name in [name for name in os.environ if name.startswith(("NEO4J_", "KGWORK_"))]:
+    for name in [name for name in os.environ if name.startswith(("NEO4J_", "KGWORK_", "PG"))]:
         monkeypatch.delenv(name)
     for name, value in server.environment().items():
         monkeypatch.setenv(name, value)
@@ -67,8 +76,13 @@ def empty_graph(setup, writer, server, cypher, tmp_path, monkeypatch):
     cypher("MATCH (n) DETACH DELETE n")
     folder = tmp_path / "working"
     folder.mkdir()
-    kinds = {"lightrag-folder": graphs.LightRagFolder, "lightrag-neo4j": graphs.LightRagOnNeo4j}
-    return kinds.get(setup.name, graphs.Neo4jGraph)(setup, writer, folder, server.uri, cypher)
+    graph = lightrag_graphs.KINDS.get(setup.name, graphs.Neo4jGraph)(
+        setup, writer, folder, server.uri, cypher
+    )
+    if setup.name == "lightrag-postgres":
+        graph.use(connection := request.getfixturevalue("postgres"))
+        monkeypatch.setenv("PGPASSWORD", connection.info.password)
+    return graph
 
 
 @pytest.fixture

@@ -12,7 +12,7 @@ REQUIREMENTS = {
     "neo4j-graphrag": ["neo4j-graphrag==1.22.0"],
     "langchain": ["langchain-neo4j==0.11.0"],
     "llamaindex": ["llama-index-core==0.14.26", "llama-index-graph-stores-neo4j==0.8.0"],
-    "lightrag": ["lightrag-hku==1.5.7", "neo4j"],
+    "lightrag": ["lightrag-hku==1.5.7", "neo4j", "asyncpg", "pgvector"],
     "graphiti": ["graphiti-core==0.31.2", "httpx"],
     "graphrag": ["graphrag==3.3.0"],
 }

@@ -1,12 +1,9 @@
 """A graph as its framework's user has it. It is read back without kgwork, so that kgwork is no witness."""
 
-import json
 from collections import Counter
 from pathlib import Path
 from tempfile import mkdtemp
 from typing import NamedTuple
-
-import networkx as nx
 
 import kgwork
 from interop import corpus
@@ -94,83 +91,6 @@ class Neo4jGraph:
 
     def _location(self, run):
         return self.uri
-
-
-class LightRagOnNeo4j(Neo4jGraph):
-    def rows(self, store):
-        return json.loads((self.folder / f"kv_store_{store}.json").read_text())
-
-    def stores(self):
-        return {path.name: json.loads(path.read_text()) for path in self.folder.glob("*.json")}
-
-    def stores_holding(self, *words):
-        return {name for name, store in self.stores().items() if any(w in json.dumps(store) for w in words)}
-
-    def ids_of(self, document):
-        return [key for key, row in self.rows("full_docs").items() if row["file_path"] == document]
-
-    def retrieved(self):
-        """What LightRAG's own query finds, and the text of the chunks that it would show the model."""
-        data = self.call("retrieve")
-        entities = [row["entity_name"] for row in data["entities"]]
-        facts = [(row["src_id"], row["tgt_id"]) for row in data["relationships"]]
-        return Knowledge.of(entities, facts), sorted(row["content"] for row in data["chunks"])
-
-    def detach_delete(self, document):
-        """Its documents and chunks are no nodes, so their rows are deleted in their stead."""
-        removed = set()
-        for store in ("full_docs", "doc_status", "text_chunks"):
-            rows = self.rows(store)
-            kept = {key: row for key, row in rows.items() if row["file_path"] != document}
-            (self.folder / f"kv_store_{store}.json").write_text(json.dumps(kept))
-            removed |= rows.keys() - kept.keys()
-        assert removed
-        return sorted(removed)
-
-    def audit(self, **options):
-        return super().audit(sources=self.folder, **options)
-
-
-class LightRagFolder(LightRagOnNeo4j):
-    """Each audit imports the folder anew, and each apply and undo is exported over it."""
-
-    def __init__(self, *arguments):
-        super().__init__(*arguments)
-        self._imports = {}
-
-    def knowledge(self):
-        network = self._network()
-        return Knowledge.of(network.nodes, network.edges)
-
-    def content(self):
-        network = self._network()
-        edges = [(sorted(ends), data) for *ends, data in network.edges(data=True)]
-        return Counter(json.dumps(element, sort_keys=True) for element in [*network.nodes(data=True), *edges])
-
-    def descriptions_holding(self, *texts):
-        descriptions = self._network().nodes(data="description")
-        return {name for name, description in descriptions if any(text in description for text in texts)}
-
-    def audit(self, **options):
-        location = Path(mkdtemp(dir=self.folder.parent), "graph.db")
-        kgwork.import_graph(self.folder, location)
-        run = self._audit(location, **options)
-        self._imports[run.path] = location
-        return run
-
-    def apply(self, run):
-        super().apply(run)
-        kgwork.export_graph(self.folder, self._location(run), format="lightrag")
-
-    def undo(self, run):
-        super().undo(run)
-        kgwork.export_graph(self.folder, self._location(run), format="lightrag")
-
-    def _location(self, run):
-        return self._imports[run.path]
-
-    def _network(self):
-        return nx.read_graphml(self.folder / "graph_chunk_entity_relation.graphml")
 
 
 def planned(run):

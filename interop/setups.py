@@ -17,7 +17,8 @@ class Setup:
     adds_facts_by_hand: bool = False
     facts_have_sources: bool = True
     stores_lone_entities: bool = True  # those that are in no fact
-    keeps_documents_outside: bool = False  # where kgwork reads them, but cannot remove them
+    on_neo4j: bool = True
+    in_place: bool = True  # or else it is imported and exported
 
 
 def _langchain(name, base_label):
@@ -46,6 +47,11 @@ def _llamaindex(name, implicit_paths):
     )
 
 
+def _lightrag(name, **fields):
+    storage = "Neo4JStorage" if fields["on_neo4j"] else "NetworkXStorage"
+    return Setup(name, "lightrag", None, "entity_id", {"storage": storage}, adds_facts_by_hand=True, **fields)
+
+
 SETUPS = [
     Setup(
         "neo4j-graphrag",
@@ -61,23 +67,10 @@ SETUPS = [
     _langchain("langchain-no-base-label", False),
     _llamaindex("llamaindex-implicit-paths", True),
     _llamaindex("llamaindex-no-implicit-paths", False),
-    Setup(
-        "lightrag-folder",
-        "lightrag",
-        None,
-        "entity_id",
-        {"storage": "NetworkXStorage"},
-        adds_facts_by_hand=True,
-    ),
-    Setup(
-        "lightrag-neo4j",
-        "lightrag",
-        None,
-        "entity_id",
-        {"storage": "Neo4JStorage"},
-        adds_facts_by_hand=True,
-        keeps_documents_outside=True,
-    ),
+    _lightrag("lightrag-folder", on_neo4j=False),
+    _lightrag("lightrag-imported", on_neo4j=False, in_place=False),
+    _lightrag("lightrag-neo4j", on_neo4j=True),
+    _lightrag("lightrag-postgres", on_neo4j=True),
     Setup(
         "graphiti",
         "graphiti",

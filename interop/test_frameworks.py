@@ -111,7 +111,6 @@ def test_forget_names_the_facts_that_it_cannot_remove(graph, document):
     assert left <= {tuple(sorted(subject.split(" → "))) for subject in found(run, "forget_leftovers")}
 
 
-@pytest.mark.only(keeps_documents_outside=False)
 def test_a_forgotten_document_can_be_ingested_again(graph):
     graph.apply(graph.audit(forget=[REMOVED]))
 

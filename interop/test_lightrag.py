@@ -1,16 +1,21 @@
 """LightRAG goes on working with what kgwork changed, and the report's advice about its stores holds."""
 
+from pathlib import Path
+
 import pytest
 
+import kgwork
 from interop.corpus import DOCUMENTS, REMOVED, SURVIVORS
 from interop.graphs import found, planned, repair
+from interop.writers import model
+from tests.helpers.corpora import serving
 
 pytestmark = pytest.mark.only(framework="lightrag")
-in_folder = pytest.mark.only(name="lightrag-folder")
-on_neo4j = pytest.mark.only(name="lightrag-neo4j")
+in_place = pytest.mark.only(in_place=True)
+on_neo4j = pytest.mark.only(on_neo4j=True)
 
-CACHE = "kv_store_llm_response_cache.json"
-TRACKING = {"kv_store_entity_chunks.json", "kv_store_relation_chunks.json"}
+CACHES = {"kv_store_llm_response_cache.json", "lightrag_llm_cache"}
+VECTOR_CHECKS = "missing_embeddings", "stale_vectors", "stand_in_vectors"
 
 
 def assert_retrieves(graph, documents):
@@ -18,7 +23,6 @@ def assert_retrieves(graph, documents):
     assert graph.retrieved() == (graph.stated_by(documents), texts)
 
 
-@in_folder
 def test_it_no_longer_retrieves_a_forgotten_document_and_can_ingest_it_again(graph):
     assert_retrieves(graph, DOCUMENTS)
     ids = graph.ids_of(REMOVED)
@@ -26,8 +30,9 @@ def test_it_no_longer_retrieves_a_forgotten_document_and_can_ingest_it_again(gra
     run = graph.audit(forget=[REMOVED])
     graph.apply(run)
 
-    assert graph.stores_holding(*ids, REMOVED) == {CACHE}
-    repeating = graph.descriptions_holding(*(chunk.text for chunk in DOCUMENTS[REMOVED]))
+    assert graph.stores_holding(*ids, REMOVED) <= CACHES
+    texts = [chunk.text for chunk in DOCUMENTS[REMOVED]]
+    repeating = {name for name, said in graph.descriptions().items() if any(text in said for text in texts)}
     assert repeating
     assert {f"entity {name}" for name in repeating} <= set(found(run, "needs_regeneration"))
     assert_retrieves(graph, SURVIVORS)
@@ -36,7 +41,6 @@ def test_it_no_longer_retrieves_a_forgotten_document_and_can_ingest_it_again(gra
     assert planned(graph.audit()) == []
 
 
-@in_folder
 def test_undo_brings_a_forgotten_document_back_to_every_store(graph):
     before, run = graph.stores(), graph.audit(forget=[REMOVED])
     graph.apply(run)
@@ -47,9 +51,12 @@ def test_undo_brings_a_forgotten_document_back_to_every_store(graph):
     assert_retrieves(graph, DOCUMENTS)
 
 
-@in_folder
-def test_its_own_delete_still_works_after_a_forget(graph):
-    graph.apply(graph.audit(forget=[REMOVED]))
+def test_its_own_delete_still_works_after_a_forget_and_the_advised_cleaning_of_its_cache(graph):
+    ids, run = graph.ids_of(REMOVED), graph.audit(forget=[REMOVED])
+    graph.apply(run)
+    named = run.findings().query("check == 'not_updated' and detail == 'llm_response_cache'")["subject"]
+    graph.clean_cache([subject.removeprefix("chunk ") for subject in named])
+    assert graph.stores_holding(*ids) == set()
 
     graph.own_delete("mills.txt")
 
@@ -59,8 +66,8 @@ def test_its_own_delete_still_works_after_a_forget(graph):
 
 def test_dead_ids_that_its_delete_leaves_once_the_cache_is_cleared_are_pruned(graph):
     graph.call("clear_cache")
-    assert graph.rows("llm_response_cache") == {}
     ids = graph.ids_of(REMOVED)
+    assert graph.stores_holding(*ids).isdisjoint(CACHES)
     graph.own_delete(REMOVED)
     assert graph.holders_of(*ids)
 
@@ -106,22 +113,81 @@ def test_forget_in_one_workspace_leaves_another_alone(graph):
     assert graph.knowledge() == graph.stated_by(SURVIVORS)
 
 
-@on_neo4j
-def test_its_own_functions_finish_a_forget_on_neo4j(graph):
-    ids, before = graph.ids_of(REMOVED), graph.knowledge()
-    graph.apply(graph.audit(forget=[REMOVED]))
-    after = graph.knowledge()
-    assert DOCUMENTS[REMOVED][0].text in graph.retrieved()[1]
-
-    graph.own_delete(REMOVED, delete_llm_cache=True)
-    # That passes over whatever is no longer in the graph.
-    assert graph.stores_holding(*ids) == TRACKING | {"vdb_entities.json", "vdb_relationships.json"}
-    entities, facts = list(before.entities - after.entities), list(before.facts - after.facts)
-    graph.call("delete_tracking_rows", entities=entities, facts=facts)
-    graph.call("rebuild_vectors")
-
-    assert graph.stores_holding(*ids, REMOVED) == set()
-    assert_retrieves(graph, SURVIVORS)
-    assert planned(graph.audit()) == []
+def with_two_spellings(graph):
+    graph.ingest("bridges.txt")
+    graph.call("rename", old="Teal River", new="Teal-River")
     graph.ingest(REMOVED)
+    return approved_merge(graph)
+
+
+def approved_merge(graph):
+    run = graph.audit(duplicates=True)
+    assert [kind for kind, _ in planned(run)] == ["merge"]
+    kgwork.approve(run, repairs=run.repairs()["repair"], reviewer="a person")
+    return run
+
+
+def spelling(graph):
+    (name,) = (name for name in graph.descriptions() if name.startswith("Teal"))
+    return name
+
+
+@in_place
+def test_it_retrieves_a_merge_by_its_stand_ins_and_its_next_write_clears_the_mark(empty_graph):
+    graph, documents = empty_graph, ["bridges.txt", REMOVED]
+    run, before = with_two_spellings(graph), graph.stores()
+    graph.apply(run)
+
+    assert graph.retrieved()[0] == graph.knowledge()
+    assert len(graph.knowledge().facts) == len(graph.stated_by(documents).facts)
+    assert found(graph.audit(), "stand_in_vectors")
+    graph.undo(run)
+    assert graph.stores() == before
+
+    graph.apply(approved_merge(graph))
+    graph.call("describe", name=spelling(graph), description="A river.")
+    assert f"entity {spelling(graph)}" not in found(graph.audit(), "stand_in_vectors")
+    graph.ingest("mills.txt")
+    assert planned(graph.audit()) == []
+
+
+@in_place
+def test_it_finds_a_merged_entity_by_the_vector_that_the_service_computed(empty_graph, monkeypatch):
+    def answer(request):
+        rows = [{"embedding": model.embed(text)} for text in request.json["input"]]
+        return 200, {"Content-Type": "application/json"}, {"data": rows}
+
+    graph = empty_graph
+    run = with_two_spellings(graph)
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    with serving() as service:
+        service.answer = answer
+        Path("kgwork.toml").write_text(f'[embedding_service]\nurl = "{service.url}"\nmodel = "toy"')
+        graph.apply(run)
+
+    name = spelling(graph)
+    assert graph.call("nearest", text=f"{name}\n{graph.descriptions()[name]}") == name
+    assert graph.retrieved()[0] == graph.knowledge()
+    assert sum(graph.audit().summary["findings"][check] for check in VECTOR_CHECKS) == 0
+
+
+def test_its_custom_graph_is_sound_and_can_be_forgotten(graph):
+    graph.call("custom_kg", fact=("Sea Wall", "SHELTERS", "Ferry Steps"))
+    assert graph.audit().summary["failures"] == []
+
+    repair(graph, forget=["notes.txt"])
+
+    assert graph.stores_holding("Sea Wall") == set()
     assert_retrieves(graph, DOCUMENTS)
+
+
+def test_its_records_of_refused_uploads_go_with_their_document(graph):
+    ids = graph.ids_of(REMOVED)
+    graph.ingest(REMOVED)
+    graph.ingest(REMOVED, name="copy.txt")
+    assert graph.stores_holding("copy.txt")
+    assert graph.audit().summary["examined"]["documents"] == len(DOCUMENTS)
+
+    repair(graph, forget=[REMOVED])
+
+    assert graph.stores_holding(*ids, REMOVED, "copy.txt", "DUPLICATE") <= CACHES

@@ -1,12 +1,13 @@
-"""LightRAG, with its graph in its working folder or on Neo4j. Its other stores are always in the folder."""
+"""LightRAG, with its graph in its folder or on Neo4j. Its other stores are there or in PostgreSQL."""
 
 import contextlib
+import os
 
 import lightrag.kg.neo4j_impl
-import lightrag.kg.networkx_impl  # noqa: F401 (LightRAG would import its storages anew in every fork)
+import lightrag.kg.networkx_impl
+import lightrag.kg.postgres_impl  # noqa: F401 (LightRAG would import its storages anew in every fork)
 import numpy
 from lightrag import LightRAG, QueryParam
-from lightrag.tools import rebuild_vdb
 from lightrag.utils import EmbeddingFunc, Tokenizer, compute_mdhash_id
 
 from interop import corpus
@@ -36,12 +37,19 @@ async def embed(texts, **_):
 
 
 @contextlib.asynccontextmanager
-async def opened(storage, **settings):
+async def opened(storage, postgres=None, **settings):
+    if postgres:
+        os.environ.update({f"POSTGRES_{name.upper()}": value for name, value in postgres.items()})
+        settings |= {
+            "kv_storage": "PGKVStorage",
+            "vector_storage": "PGVectorStorage",
+            "doc_status_storage": "PGDocStatusStorage",
+        }
     rag = LightRAG(
         working_dir=".",
         graph_storage=storage,
         llm_model_func=complete,
-        embedding_func=EmbeddingFunc(embedding_dim=model.DIMENSIONS, func=embed),
+        embedding_func=EmbeddingFunc(embedding_dim=model.DIMENSIONS, func=embed, model_name="Toy-1"),
         tokenizer=Tokenizer("characters", Characters()),
         entity_extract_max_gleaning=0,
         **settings,
@@ -51,61 +59,69 @@ async def opened(storage, **settings):
     await rag.finalize_storages()
 
 
-async def ingest(document, storage, **settings):
-    async with opened(storage, **settings) as rag:
+async def ingest(document, name=None, **settings):
+    async with opened(**settings) as rag:
         text = corpus.text_of(document)
-        await rag.ainsert(text, corpus.SEPARATOR, split_by_character_only=True, file_paths=document)
+        await rag.ainsert(text, corpus.SEPARATOR, split_by_character_only=True, file_paths=name or document)
 
 
-async def delete(document, storage, **options):
-    async with opened(storage) as rag:
-        result = await rag.adelete_by_doc_id(compute_mdhash_id(document, prefix="doc-"), **options)
+async def delete(document, **place):
+    async with opened(**place) as rag:
+        result = await rag.adelete_by_doc_id(compute_mdhash_id(document, prefix="doc-"))
         assert result.status == "success", result
 
 
-async def rename(old, new, storage):
-    async with opened(storage) as rag:
+async def rename(old, new, **place):
+    async with opened(**place) as rag:
         await rag.aedit_entity(old, {"entity_name": new})
 
 
-async def add_triplet(fact, storage):
+async def describe(name, description, **place):
+    async with opened(**place) as rag:
+        await rag.aedit_entity(name, {"description": description})
+
+
+async def add_triplet(fact, **place):
     start, predicate, end = fact
-    async with opened(storage) as rag:
+    async with opened(**place) as rag:
         for name in (start, end):
             if not await rag.chunk_entity_relation_graph.has_node(name):
                 await rag.acreate_entity(name, {"description": name, "entity_type": corpus.type_of(name)})
         await rag.acreate_relation(start, end, {"description": corpus.sentence(fact), "keywords": predicate})
 
 
-async def clear_cache(storage):
-    async with opened(storage) as rag:
+async def clear_cache(**place):
+    async with opened(**place) as rag:
         await rag.aclear_cache()
 
 
-async def delete_tracking_rows(entities, facts, storage):
-    keys = list(map("<SEP>".join, facts))
-    async with opened(storage) as rag:
-        for store, rows in ((rag.entity_chunks, entities), (rag.relation_chunks, keys)):
-            await store.delete(rows)
-            await store.index_done_callback()
+async def custom_kg(fact, **place):
+    start, predicate, end = fact
+    text, source = corpus.sentence(fact), {"source_id": "notes", "file_path": "notes.txt"}
+    graph = {
+        "chunks": [{"content": text} | source],
+        "entities": [{"entity_name": name, "description": text} | source for name in (start, end)],
+        "relationships": [
+            {"src_id": start, "tgt_id": end, "description": text, "keywords": predicate} | source
+        ],
+    }
+    async with opened(**place) as rag:
+        await rag.ainsert_custom_kg(graph)
 
 
-async def rebuild_vectors(storage):
-    """What the rebuild_vdb tool runs. Its menu takes the embedding model from a server's settings."""
-    async with opened(storage) as rag:
-        await rebuild_vdb.rebuild_entities_vdb(rag.chunk_entity_relation_graph, rag.entities_vdb, {})
-        await rebuild_vdb.rebuild_relationships_vdb(
-            rag.chunk_entity_relation_graph, rag.relationships_vdb, {}
-        )
+async def nearest(text, **place):
+    """The entity whose vector is nearest to this text's."""
+    async with opened(**place) as rag:
+        return (await rag.entities_vdb.query(text, top_k=1))[0]["entity_name"]
 
 
-async def retrieve(storage):
+async def retrieve(**place):
     """What a query over the graph and the chunks finds. Its limits exceed the corpus."""
     everything = QueryParam(
         mode="mix", top_k=99, chunk_top_k=99, hl_keywords=["trade"], ll_keywords=["bay"], enable_rerank=False
     )
-    async with opened(storage) as rag:
+    async with opened(**place) as rag:
         return (await rag.aquery_data("What is there on the estuary?", everything))["data"]
 
 
-serve(ingest, delete, rename, add_triplet, clear_cache, delete_tracking_rows, rebuild_vectors, retrieve)
+serve(ingest, delete, rename, describe, add_triplet, clear_cache, custom_kg, nearest, retrieve)

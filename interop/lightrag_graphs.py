@@ -1,0 +1,161 @@
+"""The places where LightRAG keeps a graph and its stores. They too are read back without kgwork."""
+
+import json
+from collections import Counter
+from pathlib import Path
+from tempfile import mkdtemp
+
+import networkx as nx
+
+import kgwork
+from interop.graphs import Knowledge, Neo4jGraph
+
+ANSWERS = ["query", "keywords", "summary"]
+
+
+class LightRagOnNeo4j(Neo4jGraph):
+    def rows(self, store):
+        return json.loads((self.folder / f"kv_store_{store}.json").read_text())
+
+    def stores(self):
+        return {path.name: json.loads(path.read_text()) for path in self.folder.glob("*.json")}
+
+    def stores_holding(self, *words):
+        return {name for name, store in self.stores().items() if any(w in json.dumps(store) for w in words)}
+
+    def ids_of(self, document):
+        return [key for key, row in self.rows("full_docs").items() if row["file_path"] == document]
+
+    def descriptions(self):
+        return dict(self.cypher("MATCH (n) RETURN n.entity_id, n.description"))
+
+    def clean_cache(self, chunks):
+        """As the report advises."""
+        rows = self.rows("llm_response_cache").items()
+        kept = {
+            key: row
+            for key, row in rows
+            if row["chunk_id"] not in chunks and row["cache_type"] not in ANSWERS
+        }
+        (self.folder / "kv_store_llm_response_cache.json").write_text(json.dumps(kept))
+
+    def retrieved(self):
+        """What LightRAG's own query finds, and the text of the chunks that it would show the model."""
+        data = self.call("retrieve")
+        entities = [row["entity_name"] for row in data["entities"]]
+        facts = [(row["src_id"], row["tgt_id"]) for row in data["relationships"]]
+        return Knowledge.of(entities, facts), sorted(row["content"] for row in data["chunks"])
+
+    def detach_delete(self, document):
+        """Its documents and chunks are no nodes, so their rows are deleted in their stead."""
+        removed = set()
+        for store in ("full_docs", "doc_status", "text_chunks"):
+            rows = self.rows(store)
+            kept = {key: row for key, row in rows.items() if row["file_path"] != document}
+            (self.folder / f"kv_store_{store}.json").write_text(json.dumps(kept))
+            removed |= rows.keys() - kept.keys()
+        assert removed
+        return sorted(removed)
+
+    def audit(self, **options):
+        return super().audit(sources=self.folder, **options)
+
+
+class LightRagFolder(LightRagOnNeo4j):
+    def knowledge(self):
+        network = self._network()
+        return Knowledge.of(network.nodes, network.edges)
+
+    def content(self):
+        network = self._network()
+        edges = [(sorted(ends), data) for *ends, data in network.edges(data=True)]
+        return Counter(json.dumps(element, sort_keys=True) for element in [*network.nodes(data=True), *edges])
+
+    def descriptions(self):
+        return dict(self._network().nodes(data="description"))
+
+    def audit(self, **options):
+        return self._audit(self.folder, **options)
+
+    def _location(self, run):
+        return self.folder
+
+    def _network(self):
+        return nx.read_graphml(self.folder / "graph_chunk_entity_relation.graphml")
+
+
+class ImportedLightRag(LightRagFolder):
+    """Each audit imports the folder anew, and each apply and undo is exported over it."""
+
+    def __init__(self, *arguments):
+        super().__init__(*arguments)
+        self._imports = {}
+
+    def audit(self, **options):
+        location = Path(mkdtemp(dir=self.folder.parent), "graph.db")
+        kgwork.import_graph(self.folder, location)
+        run = self._audit(location, **options)
+        self._imports[run.path] = location
+        return run
+
+    def apply(self, run):
+        super().apply(run)
+        kgwork.export_graph(self.folder, self._location(run), format="lightrag")
+
+    def undo(self, run):
+        super().undo(run)
+        kgwork.export_graph(self.folder, self._location(run), format="lightrag")
+
+    def _location(self, run):
+        return self._imports[run.path]
+
+
+class LightRagWithPostgres(LightRagOnNeo4j):
+    def use(self, connection):
+        self._connection = connection
+        for table in self._tables():
+            connection.execute(f"TRUNCATE {table}")
+
+    def call(self, action, **arguments):
+        info = self._connection.info
+        login = {"host": info.host, "port": str(info.port), "user": info.user, "password": info.password}
+        return super().call(action, postgres=login | {"database": info.dbname}, **arguments)
+
+    def stores(self):
+        return {
+            table: dict(self._connection.execute(f"SELECT workspace || ' ' || id, t::text FROM {table} t"))
+            for table in self._tables()
+        }
+
+    def ids_of(self, document):
+        query = "SELECT id FROM lightrag_doc_full WHERE doc_name = %s"
+        return [key for (key,) in self._connection.execute(query, [document])]
+
+    def detach_delete(self, document):
+        tables = {"doc_full": "doc_name", "doc_status": "file_path", "doc_chunks": "file_path"}
+        queries = (
+            f"DELETE FROM lightrag_{table} WHERE {name} = %s RETURNING id" for table, name in tables.items()
+        )
+        return sorted({key for query in queries for (key,) in self._connection.execute(query, [document])})
+
+    def clean_cache(self, chunks):
+        query = "DELETE FROM lightrag_llm_cache WHERE chunk_id = ANY(%s) OR cache_type = ANY(%s)"
+        self._connection.execute(query, [chunks, ANSWERS])
+
+    def audit(self, **options):
+        info = self._connection.info
+        return self._audit(
+            self.uri, sources=f"postgresql://{info.user}@{info.host}:{info.port}/{info.dbname}", **options
+        )
+
+    def _tables(self):
+        query = "SELECT tablename FROM pg_tables WHERE starts_with(tablename, 'lightrag_')"
+        return [table for (table,) in self._connection.execute(query)]
+
+
+KINDS = {
+    "lightrag-folder": LightRagFolder,
+    "lightrag-imported": ImportedLightRag,
+    "lightrag-neo4j": LightRagOnNeo4j,
+    "lightrag-postgres": LightRagWithPostgres,
+}
