@@ -90,7 +90,9 @@ class BatchRun:
 
     def check(self) -> list[Entry]:
         """Try each repair on the working set, all or nothing."""
-        entries = []
+        entries, made = [], self._context.rows_made
+        if self._rows:
+            self._rows.read_ahead(row for repair in self._repairs for row in made.get(repair.id, repair.rows))
         for repair in self._repairs:
             entries.append(entry := self._try(repair))
             self._effects.absorb(self._context.action, entry, self._context.naming)

@@ -36,8 +36,24 @@ class RowKeeper:
         self._framework, self._working = beside.framework, working
         self._editor = RowEditor(beside.companion, transaction)
         self._misfit = getattr(beside.companion, "misfit", None)
+        self._usual_rows = getattr(beside.companion, "usual_rows", None)
         self._vectors = Vectors(self._editor, beside.framework, embed)
         self._holders: dict[Lookup, dict[Key, list[int]]] = {}
+
+    def read_ahead(self, named: Iterable[RowChange | RecordedRow]) -> None:
+        """Where each reading is a request to a server, ask at once for the rows that the batch is about."""
+        if not self._usual_rows:
+            return
+        graph, keys = self._working.graph, defaultdict(set)
+        for change in named:
+            keys[change.table].add(change.key)
+        facts = {fact.id: fact for node in graph.nodes for fact in graph.at(node)}.values()
+        whole = [fact for fact in facts if fact.start in graph.nodes and fact.end in graph.nodes]
+        for item in *map(self._item, graph.nodes.values()), *map(self._item, whole):
+            for table, key in self._usual_rows(item):
+                keys[table].add(key)
+        for table, own in keys.items():
+            self._editor.fetch(table, own)
 
     def make(self, planned: Sequence[RowChange], merged: tuple[int, int] | None) -> list[RecordedRow]:
         """After a repair's changes to the graph. `merged` are the ids of a duplicate and its survivor."""

@@ -26,7 +26,10 @@ POSITION = "__row__"  # where order is kept: its place in the table, so that und
 
 
 class Companion(Protocol):
-    """Tables of rows, each row with a key."""
+    """Tables of rows, each row with a key.
+
+    One on a server may also have `misfit`, `usual_rows` and `require_tenant`, as `PostgresTables` does.
+    """
 
     location: str  # it holds no password
 

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from datetime import UTC, datetime
 
 from kgwork._base.errors import KgworkError
@@ -11,11 +11,13 @@ from kgwork._frameworks.companions.protocol import (
     STAND_IN,
     VECTOR,
     CompanionRow,
+    Item,
     Rows,
     packed_vector,
     vector_in,
 )
 from kgwork._frameworks.lightrag import files
+from kgwork._frameworks.lightrag.companions import names_of, vector_place
 from kgwork._frameworks.lightrag.rows import ENTITY, SEPARATOR, is_texts
 from kgwork._graph.postgres import Database, Record
 
@@ -99,6 +101,12 @@ class PostgresTables:
         self._writable.add(table)
         records = self._database.read(self._names[table], self._workspace, keys)
         return {key: self._row(table, key, record) for key, record in records.items()}
+
+    def usual_rows(self, item: Item) -> Iterator[tuple[str, str]]:
+        """The tables and keys of an entity's or a fact's own rows, so that many can be read at once."""
+        if (names := names_of(item)) and (place := vector_place(item)):
+            yield place.table, place.key
+            yield files.RELATION_CHUNKS if item.ends else files.ENTITY_CHUNKS, SEPARATOR.join(names)
 
     def misfit(self, table: str, key: str, row: CompanionRow) -> str | None:
         """Why the table would refuse these fields. Once the graph has committed, that would be too late."""
