@@ -9,6 +9,7 @@ import nbformat
 import pytest
 
 from kgwork._cli.main import cli, main
+from kgwork._plan.kinds import KINDS
 from tests.helpers.extractions import result
 from tests.helpers.graphs import add, audit, content, document, edit, entity, node, settings
 
@@ -34,7 +35,7 @@ def test_the_whole_way_with_notebooks_writes_no_secret_down(command, neo4j_graph
     assert content(neo4j_graph) == original
 
     summary = json.loads(Path(run, "summary.json").read_text())
-    assert summary["repairs"] == {"normalize": 0, "link": 5, "prune": 0, "delete": 1, "forget": 0, "merge": 0}
+    assert summary["repairs"] == dict.fromkeys(KINDS, 0) | {"link": 5, "delete": 1}
     assert "Neo4j, 5.26.30 community" in Path(run, "report.html").read_text()
     for name in ("audit", "preview", "apply"):
         cells = nbformat.read(Path(run, f"{name}.ipynb"), 4).cells
