@@ -114,7 +114,7 @@ class RowKeeper:
                 raise DriftError(why)
 
     def _take_back(self, made: Iterable[RecordedRow]) -> None:
-        for change in reversed_rows(made):
+        for change in filter(self._vectors.fits, reversed_rows(made)):
             if self._editor.make(change) or not isinstance(change, RowChanged):
                 continue
             row = self._editor.get(change.table, change.key)

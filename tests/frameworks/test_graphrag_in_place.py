@@ -5,6 +5,7 @@ import shutil
 import signal
 from pathlib import Path
 
+import lancedb
 import pytest
 
 import kgwork
@@ -84,6 +85,18 @@ def test_a_merge_leaves_a_stand_in_until_graphrag_embeds_again(old):
     shutil.rmtree("project/output/lancedb")
     write_project(rows_in(), old=old)
     assert found(audit(project), "stand_in_vectors") == []
+
+
+@pytest.mark.parametrize("made_again", [False, True])
+def test_an_undo_goes_on_without_the_vectors_of_a_table_that_is_gone_or_of_another_length(made_again):
+    run = repair(write_project(), forget="bakery.txt")
+    shutil.rmtree("project/output/lancedb/entity_description.lance")
+    if made_again:
+        cells = [{"id": key, "vector": [1.0, 0.0]} for key in column("entities", "id")]
+        lancedb.connect("project/output/lancedb").create_table("entity_description", cells)
+    assert skipped(undo(run, "project")) == {}
+    assert rows_in() == sound_rows()
+    assert len(found(audit("project"), "missing_embeddings")) == 2 * made_again
 
 
 def test_a_new_entity_gets_a_vector():

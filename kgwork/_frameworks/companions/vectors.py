@@ -7,7 +7,7 @@ from typing import TypeAlias
 import numpy as np
 
 from kgwork._base.errors import KgworkError
-from kgwork._frameworks.companions.changes import RowChanged
+from kgwork._frameworks.companions.changes import RecordedRow, RowChanged
 from kgwork._frameworks.companions.editor import RowEditor
 from kgwork._frameworks.companions.protocol import (
     POSITION,
@@ -65,6 +65,18 @@ class Vectors:
         if (self._embed or not any(VECTOR in row for row in rows)) and self._put(place, item, []):
             return None
         return "It needs an embedding service. Set [embedding_service] in kgwork.toml, and apply again."
+
+    def fits(self, change: RecordedRow) -> bool:
+        """False for an undo's vector whose table is gone, or was made again with another length.
+
+        The undo goes on without it, and an audit then finds the vector missing.
+        """
+        editor, table = self._editor, change.table
+        if table not in self._framework.VECTOR_TABLES or not isinstance(change, RowChanged):
+            return True
+        sample = editor.get(table, next(iter(editor.scan(table)), ""))
+        lengths = {len(row[VECTOR]) for row in (sample, change.before, change.after) if row and VECTOR in row}
+        return table in editor.tables and len(lengths) < 2
 
     def compute(self) -> None:
         """Ask the service for all the vectors of the batch at once."""
