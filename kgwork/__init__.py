@@ -8,6 +8,7 @@ from kgwork._api.auditing import audit
 from kgwork._api.building.committing import commit
 from kgwork._api.building.extracting import extract
 from kgwork._api.building.ingesting import ingest
+from kgwork._api.drafting import draft_profile
 from kgwork._api.maintenance import maintain
 from kgwork._api.matching import match
 from kgwork._api.purging import purge
@@ -45,6 +46,7 @@ __all__ = [
     "build_reference_uri",
     "commit",
     "disable_source",
+    "draft_profile",
     "drop_orphan_entities",
     "enable_source",
     "explore",

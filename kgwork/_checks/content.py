@@ -130,7 +130,7 @@ def _entity_types(snapshot: GraphSnapshot) -> Iterator[tuple[int, str]]:
         return [
             label
             for label in labels
-            if label != own and label not in spec.labels and not label.startswith("__")
+            if label != own and label not in spec.role_labels and not label.startswith("__")
         ]
 
     for entity, labels, label, values in rows(snapshot.of_role("entity"), "labels", "label", "properties"):

@@ -1,4 +1,4 @@
-"""The commands that look into a graph or a table: search, source, match and lab."""
+"""The commands that look into a graph or a table: profile, search, source, match and lab."""
 
 import sys
 from typing import NoReturn
@@ -6,6 +6,7 @@ from typing import NoReturn
 import click
 
 from kgwork._api import searching, sources
+from kgwork._api.drafting import draft_profile
 from kgwork._api.matching import match_tables
 from kgwork._base.deferred import pd
 from kgwork._base.errors import counted
@@ -14,6 +15,18 @@ from kgwork._report.words import hit_details, hit_origin, one_line, shortened
 from kgwork._workbench.notebooks import open_lab
 
 _LONGEST_SENTENCE = 600
+
+
+@click.command(cls=Command)
+@graph_option
+def profile(graph: str | None) -> int:
+    """Draft a profile for a graph with a schema of its own.
+
+    It prints TOML, with a comment on each guess. Save that as a file, read it, and give it to --profile.
+    """
+    sys.stdout.flush()
+    sys.stdout.buffer.write(draft_profile(graph).encode())  # TOML is UTF-8, whatever the terminal's alphabet
+    return 0
 
 
 @click.group(cls=CommandGroup)

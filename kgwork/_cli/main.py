@@ -22,6 +22,7 @@ _COMMANDS = [
     demo,
     building.import_,
     building.export,
+    exploring.profile,
     repairing.audit,
     repairing.approve,
     repairing.apply,
@@ -39,7 +40,7 @@ _COMMANDS = [
     exploring.lab,
 ]
 # These make millions of objects that stay in use, and hardly any cycles, and then their process ends.
-_WITHOUT_GARBAGE_COLLECTION = ("audit", "approve", "apply", "undo", "commit")
+_WITHOUT_GARBAGE_COLLECTION = ("audit", "approve", "apply", "undo", "commit", "profile")
 
 
 @click.group(

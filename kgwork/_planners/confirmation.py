@@ -1,6 +1,6 @@
 """Which repairs only a person may approve, because they remove more than is seen to be dead."""
 
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 
 from kgwork._base.errors import listing
 from kgwork._graph.changes import DeleteNode, DeleteRelationship, Edge
@@ -10,13 +10,15 @@ from kgwork._plan.draft import Draft, mark_unconfirmed
 from kgwork._plan.kinds import is_whole
 from kgwork._plan.repair import Repair
 from kgwork._rules.protocol import Rules
+from kgwork._snapshot.snapshot import Element
 
 
 def doubt_side_effects(draft: Draft, rules: Rules) -> None:
     """The planners judge what a repair is about. This judges what goes with it, and what waits for it."""
+    removed = draft.removed()
     for repair in draft.repairs:
         if repair.changes and isinstance(deletion := repair.changes[-1], DeleteNode):
-            for why in _doubts(draft, rules, repair, deletion.node):
+            for why in _doubts(draft, rules, repair, deletion.node, removed):
                 mark_unconfirmed(repair, why)
     while _spread(draft):
         pass
@@ -48,14 +50,22 @@ def _dead_ids(repair: Repair) -> list[Key]:
     return [key for condition in missing for key in condition.keys]
 
 
-def _doubts(draft: Draft, rules: Rules, repair: Repair, node: int) -> Iterator[str]:
+def _doubts(
+    draft: Draft, rules: Rules, repair: Repair, node: int, removed: Container[Element]
+) -> Iterator[str]:
     snapshot = draft.snapshot
     edges = [change.edge for change in repair.changes if isinstance(change, DeleteRelationship)]
     neighbours = [(edge, edge.end if edge.start == node else edge.start) for edge in edges]
     if unknown := [snapshot.names[other] for _, other in neighbours if snapshot.roles[other] is None]:
         yield f"it has a relationship to {listing(unknown)}, which the profile does not know"
-    if is_whole(repair.kind) or snapshot.roles[node] != "entity":
+    if snapshot.roles[node] != "entity":
         return
+    if is_whole(repair.kind):  # only a source that stays can speak against a forget
+        neighbours = [
+            (edge, other)
+            for edge, other in neighbours
+            if snapshot.roles[other] in ("chunk", "document") and snapshot.element(other) not in removed
+        ]
     for edge, other in neighbours:
         if why := _doubt_about(draft, rules, edge, other):
             yield why

@@ -33,7 +33,8 @@ def plan_repairs(
         yield from plan_merges(draft, rules, matching, verdicts)
     if not can_embed:
         note_stand_ins(draft)
+    why = "is in doubt" if rules.snapshot.profile.doubts else "matches nothing in the graph"
     for repair in draft.repairs if draft.profile_doubts else ():
-        mark_unconfirmed(repair, "a part of the profile matches nothing in the graph")
+        mark_unconfirmed(repair, f"a part of the profile {why}")
     draft.findings += not_updated(draft)
     return draft

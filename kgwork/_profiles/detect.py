@@ -1,30 +1,37 @@
 """Finding a profile: a built-in one by its name or by the graph's shape, or the user's own file."""
 
+import contextlib
 import os
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 import msgspec
+from msgspec import structs
 
 from kgwork._base.errors import KgworkError
-from kgwork._base.files import read_toml
+from kgwork._base.files import command_line, read_toml
 from kgwork._graph.model import Probe
 from kgwork._graph.store import Store
+from kgwork._profiles.draft import NoDraftError, draft
+from kgwork._profiles.drafting.writing import quoted
 from kgwork._profiles.schema import Nodes, Profile
 
 _BUILT_IN = {path.stem: path for path in sorted(Path(__file__).with_name("builtin").glob("*.toml"))}
+_LABELS_SHOWN = 20
 
 
-def choose_profile(store: Store, named: str | os.PathLike[str] | None) -> tuple[Profile, str]:
-    """The profile, and why it was taken."""
+def choose_profile(
+    store: Store, named: str | os.PathLike[str] | None, *, or_draft: bool = False
+) -> tuple[Profile, str]:
+    """The profile, and why it was taken. `or_draft` is for a reading from which no repair can follow."""
     if named:
         return load_profile(named), "as asked"
     if not store.info().nodes:
         return load_profile("links"), "the default for an empty graph"
-    fitting = _fitting(store)
+    fitting = fitting_profiles(store)
     if not fitting:
-        raise KgworkError(f"Nothing to examine: no profile fits this graph. {_choices(_BUILT_IN)}")
+        return _drafted(store, with_sources=or_draft)
     if len(fitting) > 1:
         reasons = "; ".join(f"{name}, by {sign}" for name, sign in fitting.items())
         raise KgworkError(f"Several profiles fit this graph: {reasons}. {_choices(fitting)}")
@@ -36,7 +43,7 @@ def other_profiles(store: Store, profile: Profile) -> list[Profile]:
     """The built-in profiles that fit the graph, and read it in another way than this one."""
     return [
         other
-        for other in map(load_profile, _fitting(store))
+        for other in map(load_profile, fitting_profiles(store))
         if (other.nodes, other.links, other.references) != (profile.nodes, profile.links, profile.references)
     ]
 
@@ -71,7 +78,7 @@ def own_parts(profile: Profile) -> set[str]:
     built_in = [load_profile(name) for name in _BUILT_IN]
     own = {
         key
-        for key in ("links", "references")
+        for key in ("links", "references", "back_references")
         if all(getattr(profile, key) != getattr(candidate, key) for candidate in built_in)
     }
     return own | {
@@ -95,7 +102,26 @@ def _merged(base: Any, own: Any) -> Any:
     return base | {name: _merged(base.get(name), value) for name, value in own.items()}
 
 
-def _fitting(store: Store) -> dict[str, str]:
+def _drafted(store: Store, *, with_sources: bool) -> tuple[Profile, str]:
+    """Without sources a profile allows no deletion, so nobody need read the draft first."""
+    with contextlib.suppress(NoDraftError):
+        _, profile, doubts = draft(store)
+        if not (profile.records_sources or doubts):
+            return structs.replace(profile, name="no-sources"), "drafted, since no node looks like a source"
+        if with_sources:
+            return profile, "drafted"
+    labels = sorted(store.vocabulary()[0])
+    more = f" and {len(labels) - _LABELS_SHOWN:,} more" if len(labels) > _LABELS_SHOWN else ""
+    shown = f"Its labels are {', '.join(map(quoted, labels[:_LABELS_SHOWN]))}{more}."
+    command = command_line("kgwork", "profile", "--graph", store.info(counting=False).location)
+    raise KgworkError(
+        f"Nothing to examine: no profile fits this graph. {shown if labels else 'It has no labels.'} "
+        f"Draft one with `{command} > profile.toml`. {_choices(_BUILT_IN)}"
+    )
+
+
+def fitting_profiles(store: Store) -> dict[str, str]:
+    """The built-in ones, each with its sign."""
     profiles = [load_profile(name) for name in _BUILT_IN]
     by_signs = _shown(store, {profile.name: profile.detect.signs for profile in profiles})
     return by_signs or _shown(store, {profile.name: profile.detect.hints for profile in profiles})

@@ -53,6 +53,7 @@ class Nodes(_Section, frozen=True):
     """Which nodes have a role, and what their properties mean."""
 
     labels: Names = ()  # any of them
+    labels_are_types: bool = False  # each names a type, and not the role
     marker: Name | None = None  # a label that is needed if the graph uses it at all
     without: Names = ()  # labels
     has: Names = ()  # properties
@@ -75,6 +76,11 @@ class Nodes(_Section, frozen=True):
         if self.files and not (self.labels and self.key):
             raise ValueError("`files` needs `labels` and `key`")
 
+    @property
+    def role_labels(self) -> Names:
+        """Those that say nothing but the role."""
+        return () if self.labels_are_types else self.labels
+
 
 class Facts(_Section, frozen=True):
     key: Name | None = None
@@ -94,6 +100,7 @@ class Link(_Section, frozen=True):
     from_source: bool = False  # the relationship starts at the source
     key: Name | None = None  # a new link gets a UUID here,
     copies: Names = ()  # and these properties of its source
+    never_added: bool = False  # it supports, but no repair makes one
 
 
 class Members(_Section, frozen=True):
@@ -228,7 +235,7 @@ class Detect(_Section, frozen=True):
 
 class Profile(_Section, frozen=True):
     name: Name
-    rules: Literal["links", "support"]
+    rules: Literal["links", "support", "none"]
     nodes: dict[NodeRole, Nodes]  # a node takes the first role that fits
     facts: Facts = Facts()
     links: tuple[Link, ...] = ()
@@ -254,6 +261,7 @@ class Profile(_Section, frozen=True):
     protect: tuple[Selector, ...] = ()
     merge: Merging = Merging()
     detect: Detect = Detect()
+    doubts: Names = ()  # what a draft is unsure of
 
     def __post_init__(self) -> None:
         rules: list[Link | Citation] = [*self.links, *self.references, *self.back_references]
@@ -264,8 +272,16 @@ class Profile(_Section, frozen=True):
             raise ValueError('`rules = "links"` needs `attribute_prefix` and exactly one `links` table')
         if self.rules == "links" and (self.references or self.back_references or self.incomplete):
             raise ValueError('`references`, `back_references` and `incomplete` need `rules = "support"`')
-        if not any(rule.on in ("entity", "fact") for rule in rules if rule not in self.back_references):
-            raise ValueError("no `links` or `references` table gives entities or facts a source")
+        supported = {rule.on for rule in rules if rule not in self.back_references}
+        supported |= {rule.to for rule in self.back_references if rule.owns}
+        if self.rules == "none":
+            if rules or len(self.nodes) > 1:
+                raise ValueError('`rules = "none"` takes no role but `entity`, and no links or references')
+        elif supported.isdisjoint(("entity", "fact")):
+            raise ValueError(
+                "no `links` or `references` table gives entities or facts a source. "
+                'If the graph has none, set `rules = "none"`'
+            )
         may_be_incomplete = self.incomplete or any(reference.cut_mark for reference in self.references)
         if may_be_incomplete and not (self.source_role in self.nodes and self.nodes[self.source_role].text):
             raise ValueError(f"the second look needs `nodes.{self.source_role}.text`")
@@ -280,6 +296,10 @@ class Profile(_Section, frozen=True):
     def is_own_schema(self) -> bool:
         """Whether the graph is laid out as a commit writes it, and not as a framework does."""
         return self.rules == "links"
+
+    @property
+    def records_sources(self) -> bool:
+        return self.rules != "none"
 
     @property
     def source_role(self) -> NodeRole:

@@ -119,6 +119,7 @@ def measure(
     found.update({name: len(result.rows) for name, result in checked.items()})
     entities, facts = len(snapshot.of_role("entity")), len(snapshot.facts)
     traced = entities - found["untraced_entities"], facts - found["untraced_facts"]
+    share = sum(traced) / (entities + facts) if entities else None
     return Measured(
         examined={
             "entities": entities,
@@ -126,7 +127,7 @@ def measure(
             "chunks": len(snapshot.of_role("chunk")),
             "documents": len(snapshot.of_role("document")) - len(markers_in(snapshot)),
         },
-        health=Health(sum(traced) / (entities + facts) if entities else None, *traced),
+        health=Health(share, *traced) if snapshot.profile.records_sources else Health(None, 0, 0),
         findings={name: found[name] for name in CHECKS},
     )
 
@@ -166,10 +167,14 @@ def summarize(
         *assessment.warnings,
         *_excess(measured, checks, failing, thresholds),
     ]
+    verdict = _verdict(obstacle, len(plan.repairs), faults, entities, forgetting=bool(forget))
+    if not (snapshot.profile.records_sources or obstacle):
+        outcome = verdict if plan.repairs or faults else "The other checks found no fault."
+        verdict = f"The graph records no sources, so none was checked. {outcome}"
     stores = {finding.detail for finding in notes if finding.check == "not_updated"}
     return Summary(
         version=SUMMARY_VERSION,
-        verdict=_verdict(obstacle, len(plan.repairs), faults, entities, forgetting=bool(forget)),
+        verdict=verdict,
         obstacle=obstacle,
         sign_of_work=snapshot.sign_of_work,
         passed=not failures,
@@ -224,7 +229,7 @@ def obstacle_in(assessment: Assessment) -> str | None:
         mark = f"label {' or '.join(spec.labels)}" if spec.labels else f"property {' and '.join(spec.has)}"
         cause = f"None is left, or the profile {profile.name} does not fit."
         return f"Nothing to examine: no entity has the {mark}. {cause}"
-    if assessment.rules.has_sources:
+    if assessment.rules.has_sources or not profile.records_sources:
         return None
     if snapshot.graph.store == "folder":
         cause = "It has lost its sources"
@@ -248,7 +253,7 @@ def _excess(
     # Whoever tolerates ten dead references tolerates their repairs too.
     if "repairs" in thresholds or not thresholds:
         counts.append(("Repairs", repairs, allowed(thresholds.get("repairs", 0), entities)))
-    if "untraced" in thresholds:
+    if "untraced" in thresholds and measured.health.share is not None:
         every = entities + measured.examined["facts"]
         untraced = every - measured.health.entities - measured.health.facts
         counts.append(("Untraced entities and facts", untraced, allowed(thresholds["untraced"], every)))

@@ -38,7 +38,8 @@ def describe_nodes(nodes: Sequence[Node], profile: Profile, left_out: Container[
             fits = (not spec.labels or set(spec.labels) & set(labels)) and set(marker) <= set(labels)
             if fits and not set(spec.without) & set(labels):
                 # With no label to mark the role, nodes of two types may well have one key.
-                scope = role if marks or profile.tenant_is_label else f"{role} {labels}"
+                is_marked = marks and not spec.labels_are_types
+                scope = role if is_marked or profile.tenant_is_label else f"{role} {labels}"
                 found.append(_Candidate(role, spec, next(iter([*marks, *labels]), None), scope))
         return found
 

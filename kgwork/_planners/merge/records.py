@@ -90,7 +90,7 @@ def read_records(
                 if name is None or name[1] != snapshot.names[node.id]:  # or else it changed since the scan
                     continue
                 tenant = snapshot.tenants[node.id]
-                own = {*spec.labels, tenant if profile.tenant_is_label else ""}
+                own = {*spec.role_labels, tenant if profile.tenant_is_label else ""}
                 records[node.id] = record_of(
                     profile,
                     ignored,

@@ -115,7 +115,8 @@ def ways_to_cite(evidence: SupportEvidence) -> list[Citation | Link]:
     rules: list[Citation | Link] = [*profile.references, *profile.links]
     rules = [rule for rule in rules if rule.on == "entity"]
     used = {id(source.rule) for sources in evidence.sources.values() for source in sources}
-    return [rule for rule in rules if id(rule) in used] or rules[:1]
+    rules = [rule for rule in rules if id(rule) in used] or rules[:1]
+    return [rule for rule in rules if not (isinstance(rule, Link) and rule.never_added)]
 
 
 def missing_ends(snapshot: GraphSnapshot, entities: Iterable[int], ways: list[Citation | Link]) -> list[int]:

@@ -161,7 +161,7 @@ class _SupportPlanner(Steps):
         ):
             return False
         spec, labels = profile.nodes["entity"], set(self.snapshot.labels[entity])
-        own = labels & {*spec.labels, spec.marker}
+        own = labels & {*spec.role_labels, spec.marker}
         traits = {"all": True, "untyped": labels == own, "unmarked": not own}
         return any(traits[trait] for trait in profile.sourceless_by_design) and bool(
             self.draft.neighbours(entity)

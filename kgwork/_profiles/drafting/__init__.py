@@ -1,0 +1,1 @@
+"""The steps by which `draft` guesses a profile from a graph."""

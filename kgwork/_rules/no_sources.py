@@ -1,0 +1,33 @@
+"""The `none` rules, for a graph that records no sources: nothing is traced, and nothing is deleted."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+from kgwork._base.errors import KgworkError
+from kgwork._plan.draft import Draft
+from kgwork._rules.protocol import Faults
+from kgwork._rules.support.rules import SupportRules
+from kgwork._rules.tracing import Tracing
+from kgwork._snapshot.findings import Checked
+from kgwork._snapshot.requests import Asking
+
+
+class NoSourceRules(SupportRules):
+    """With no links and no references, the other answers of the `support` rules are empty already."""
+
+    @cached_property
+    def tracing(self) -> Tracing:
+        return Tracing({}, {}, set(), 0)
+
+    @cached_property
+    def faults(self) -> Faults:
+        return Faults(*(Checked() for _ in Faults._fields))
+
+    def plan(self, forget: Sequence[str]) -> Asking[Draft]:
+        if forget:
+            raise KgworkError(
+                "This graph records no sources, so it has no document to forget. "
+                "If it does have them, describe them in a profile."
+            )
+        yield from ()
+        return Draft(self.snapshot, {}, {})
