@@ -106,7 +106,7 @@ def _drafted(store: Store, *, with_sources: bool) -> tuple[Profile, str]:
     """Without sources a profile allows no deletion, so nobody need read the draft first."""
     with contextlib.suppress(NoDraftError):
         _, profile, doubts = draft(store)
-        if not (profile.records_sources or doubts):
+        if not (profile.records_sources or doubts) and store.info().relationships:
             return structs.replace(profile, name="no-sources"), "drafted, since no node looks like a source"
         if with_sources:
             return profile, "drafted"

@@ -52,7 +52,7 @@ def draft(store: Store, preface: str = "") -> DraftedProfile:
         top = _top_level(found, preface)
         nodes = [node_table(roles, role, found.used[role]) for role in in_order(roles)]
         tables = [top, *nodes, *fact_table(roles, found.used["fact"]), *found.tables, *_without_role(roles)]
-    text = as_toml(tables)
+    text = as_toml([*tables, *_protected(nodes)])
     try:
         return DraftedProfile(
             text, msgspec.convert({"name": "draft"} | tomllib.loads(text), Profile), found.doubts
@@ -221,6 +221,17 @@ def _are_ids_of_something(column: Column) -> bool:
     is_hash = all(is_key(key) and len(str(key)) >= 32 for key in column.values)
     is_suggested = suggests([column.name], f"{SOURCE_WORDS} source")
     return is_suggested or ((are_several or is_hash) and column.distinct < 1)
+
+
+def _protected(nodes: list[Table]) -> Iterator[Table]:
+    """An emptied community is deleted, and a person's list of entities looks just like one."""
+    for table in (table for table in nodes if table.header == "[nodes.community]"):
+        lists = (value for key, value, _ in table.entries if key == "labels" and isinstance(value, list))
+        for label in next(lists, []):
+            why = "A person may have made these groups, so no repair changes them. If none did, delete this."
+            protect = Table("[[protect]]", why)
+            protect.set("label", label)
+            yield protect
 
 
 def _without_role(roles: Roles) -> Iterator[Table]:

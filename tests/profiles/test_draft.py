@@ -11,11 +11,12 @@ from kgwork import KgworkError
 from kgwork._graph.connect import open_store
 from kgwork._profiles.drafting import survey
 from tests.helpers import frameworks
-from tests.helpers.disguises import disguise, drafted, repaired_both_ways
+from tests.helpers.disguises import disguise, disguised, drafted, repaired_both_ways
 from tests.helpers.frameworks import STORIES
 from tests.helpers.graphs import add, audit, content, node, planned, remove, repair, undo
 
 IN_THE_GRAPH = [name for name in STORIES if name != "lightrag"]  # its real folder is among those below
+GROUPS = {"community", "report"}  # a draft leaves these alone
 REAL = ["graphrag-dulce", "graphrag-legacy", "graphrag-verbs", "lightrag-nano-carol"]
 
 
@@ -52,9 +53,11 @@ def test_a_real_graph_in_disguise_forgets_as_under_its_own_profile(shared_data, 
     kgwork.import_graph(shared_data / folder, "real.db")
     (key,) = kgwork.snapshot("real.db").documents["key"]
     built_in, draft, expected, left = repaired_both_ways("real.db", forget=key)
-    assert left == expected
     assert draft.summary["health"] == built_in.summary["health"]
-    assert draft.summary["forget_removes"] == built_in.summary["forget_removes"]
+    removed = built_in.summary["forget_removes"]
+    assert draft.summary["forget_removes"] == {role: removed[role] for role in removed.keys() - GROUPS}
+    groups = tuple(f'[["{disguised(label)}"]' for label in ("__Community__", "__CommunityReport__"))
+    assert {element for element in left if not str(element).startswith(groups)} == set(expected)
 
 
 @pytest.mark.parametrize("folder", REAL)
@@ -132,6 +135,16 @@ def test_an_id_of_another_kind_of_node_is_not_dead(embedded_graph):
     add(embedded_graph, *notes())
     add(embedded_graph, [node("Sketch", "n-90")], [("ThingA", "LIKES", "ThingF", {"seen": ["n-90"]})])
     assert planned(audit(embedded_graph, profile=drafted(embedded_graph))) == []
+
+
+def test_a_list_of_entities_is_not_deleted_with_them(embedded_graph):
+    things, links = notes()
+    for number, (_, values) in enumerate(things[:7]):
+        values["uid"] = f"x-{number}"
+    add(embedded_graph, [*things, node("Shelf", "s-1", holds=["x-0"]), node("Shelf", "s-2", holds=["x-3"])], links)
+    assert "[nodes.community]" in kgwork.draft_profile(embedded_graph)
+    subjects = audit(embedded_graph, profile=drafted(embedded_graph), forget="n-0").repairs()["subject"]
+    assert ("ThingA" in set(subjects), "s-1" in set(subjects)) == (True, False)
 
 
 def test_a_user_who_has_left_is_no_dead_source(embedded_graph):
