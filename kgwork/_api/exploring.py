@@ -18,6 +18,7 @@ from kgwork._rules.forget_names import handle, names_of
 from kgwork._rules.tracing import SourcePath
 from kgwork._runs.settings import read_settings
 from kgwork._runs.summary import measure, obstacle_in, summarize_checks
+from kgwork._search.hits import Hit
 from kgwork._snapshot.disabled_sources import hidden_in
 from kgwork._snapshot.findings import Finding
 from kgwork._snapshot.frames import readable
@@ -62,9 +63,18 @@ class Exploration:
             if self.hidden.nodes.isdisjoint(step.node for step in path)
         ]
 
-    def is_entity(self, node: int, key: str) -> bool:
-        """Whether this reading has it. A search is of the graph as it is now."""
-        return self.snapshot.keys.get(node) == key and node in self._searchable
+    def shows(self, node: int, hit: Hit) -> bool:
+        """Whether this reading has the hit's entity, or its fact's start. A search reads the graph anew."""
+        if node not in self._searchable:
+            return False
+        name, key = self.snapshot.names[node], self.snapshot.keys[node]
+        return (
+            hit.name.startswith(f"{name} ")
+            if hit.kind == "fact"
+            else key == hit.id
+            if hit.id
+            else name == hit.name
+        )
 
     def search(self, text: str) -> list[int]:
         """The entities with every word in their name or key: an exact name first, then the shortest."""

@@ -23,7 +23,7 @@ from kgwork._plan.draft import Draft
 from kgwork._plan.repair import Plan
 from kgwork._plan.seal import seal
 from kgwork._planners.repairs import plan_repairs
-from kgwork._profiles.detect import choose_profile, other_profiles
+from kgwork._profiles.detect import DRAFTED, choose_profile, other_profiles
 from kgwork._profiles.schema import Profile, Selector
 from kgwork._provenance.outside_sources import OutsideSources
 from kgwork._review.decisions import rejected_in, verdicts_in
@@ -71,6 +71,25 @@ def _take(store: Store, profile: Profile, protect: Sequence[Selector], scope: Sc
             taken, shares_of((as_seen_by(store, taken.graph, other) for other in others), taken)
         )
     return taken
+
+
+def read_to_look(store: Store, location: str, scope: Scope) -> tuple[Rules, SourceTexts, list[str]]:
+    """With notes. No repair can follow from a look, so a draft will do where no profile fits."""
+    require_no_import(store)
+    settings = read_settings(location)
+    profile, reason = choose_profile(store, scope.profile or settings.profile, or_draft=True)
+    taken = _take(store, profile, settings.protect, scope)
+    rules, notes = rules_for(taken), []
+    if reason == DRAFTED:
+        notes.append("No profile fits, so this goes by a draft. `kgwork profile` prints it.")
+    if profile.has_outside_sources and not rules.has_sources and len(taken.of_role("entity")):
+        way_out = "" if taken.graph.store == "folder" else " If they are kept elsewhere, give --sources."
+        notes.append(f"The graph's chunks and documents were not found.{way_out}")
+    return (
+        rules,
+        SourceTexts(taken, rules.sources_of, lambda: nullcontext(store), hidden_in(taken).nodes),
+        notes,
+    )
 
 
 def assess(store: Store, rules: Rules, draft: Draft, own_checks: Mapping[str, Function]) -> Assessment:

@@ -9,9 +9,11 @@ from kgwork._api.arguments import checked
 from kgwork._base.errors import KgworkError, counted
 from kgwork._base.progress import progress
 from kgwork._frameworks.apoc import APOC_BEGINS, read_apoc, write_apoc
+from kgwork._frameworks.connect import is_folder
 from kgwork._frameworks.load import load, require_no_import
 from kgwork._graph.connect import locate, open_store, written_as
 from kgwork._graph.model import Subgraph
+from kgwork._graph.sqlite.memory import MemoryStore
 from kgwork._graph.store import Store
 from kgwork._runs.folder import StrPath
 from kgwork._runs.notify import notify
@@ -55,7 +57,7 @@ def export_graph(path: StrPath, graph: StrPath | None = None, *, format: Format 
         raise KgworkError(
             f"{target} is a folder. Name a file, or add --format graphrag or --format lightrag."
         )
-    with open_store(graph) as store:
+    with _open_to_export(locate(graph), target) as store:
         require_no_import(store)
         notes = _schema_notes(store)
         with contextlib.closing(_pages(store)) as pages:
@@ -69,6 +71,23 @@ def export_graph(path: StrPath, graph: StrPath | None = None, *, format: Format 
     from kgwork._frameworks.folders import write_folder
 
     return write_folder(content, target, format) + notes
+
+
+def _open_to_export(location: str, target: Path) -> contextlib.closing[Store]:
+    """A folder is read as an import reads it, with the rows that it keeps beside the graph."""
+    if not is_folder(location):
+        return open_store(location)
+    from kgwork._frameworks.folders import read_folder
+    from kgwork._frameworks.layouts import layout_in
+
+    named = Path(written_as(location))
+    if target.resolve() in (named, layout_in(named)[0]):
+        raise KgworkError(
+            f"{target} is the graph itself, which repairs change in place. Name another folder."
+        )
+    store = MemoryStore(named)
+    store.fill(read_folder(named))
+    return contextlib.closing(store)
 
 
 def _schema_notes(store: Store) -> list[str]:

@@ -1,17 +1,18 @@
 """The commands that look into a graph or a table: profile, search, source, match and lab."""
 
 import sys
-from typing import NoReturn
+from typing import Any, NoReturn
 
 import click
 
 from kgwork._api import searching, sources
 from kgwork._api.drafting import draft_profile
 from kgwork._api.matching import match_tables
+from kgwork._api.reading import Scope
 from kgwork._base.deferred import pd
 from kgwork._base.errors import counted
-from kgwork._cli.options import Command, CommandGroup, graph_option
-from kgwork._report.words import hit_details, hit_origin, one_line, shortened
+from kgwork._cli.options import Command, CommandGroup, graph_option, scope_options
+from kgwork._report.words import brief, hit_details, hit_origin, hit_text, one_line, shortened
 from kgwork._workbench.notebooks import open_lab
 
 _LONGEST_SENTENCE = 600
@@ -36,11 +37,12 @@ def source() -> None:
 
 @source.command("list")
 @graph_option
-def list_sources(graph: str | None) -> int:
+@scope_options
+def list_sources(graph: str | None, **scope: Any) -> int:
     """List the documents, each with its state and its size."""
-    frame = sources.sources(graph)
+    frame = sources.sources(graph, **scope)
     if frame.empty:
-        print("This graph has no Document with an id.")
+        print("This graph has no documents.")
         return 0
     columns = {
         "id": "id",
@@ -91,12 +93,13 @@ def disable(source: str, graph: str | None) -> int:
 @click.command(cls=Command)
 @click.argument("text", nargs=-1)
 @graph_option
+@scope_options
 @click.option("--limit", metavar="N", default=10, help="How many hits to show. The default is 10.")
 @click.option("--rebuild", is_flag=True, help="Build the search index afresh. TEXT may then be left out.")
-def search(text: tuple[str, ...], graph: str | None, limit: int, rebuild: bool) -> int:
-    """Find entities, chunks and templates by their words.
+def search(text: tuple[str, ...], graph: str | None, limit: int, rebuild: bool, **scope: Any) -> int:
+    """Find entities, facts, chunks and templates by their words.
 
-    TEXT is the words to find. Each hit comes with the sentence that supports it, and with its document.
+    TEXT is the words to find. Each hit comes with the sentence that supports it, and with its documents.
     """
     if not (text or rebuild):
         raise click.UsageError("Give the TEXT to find, or --rebuild.")
@@ -105,10 +108,10 @@ def search(text: tuple[str, ...], graph: str | None, limit: int, rebuild: bool) 
         print("The search index is rebuilt.")
     if not text:
         return 0
-    hits, notes = searching.hits_in(graph, " ".join(text), limit)
+    hits, notes = searching.hits_in(graph, " ".join(text), limit, None, Scope(**scope))
     for number, (_, hit) in enumerate(hits, 1):
-        print(one_line(f"{number:>2}. {hit.name} ({hit_details(hit)})"))
-        print(f"    {shortened(one_line(hit.sentence), _LONGEST_SENTENCE) or 'No sentence is recorded.'}")
+        print(one_line(f"{number:>2}. {brief(hit.name)} ({hit_details(hit)})"))
+        print(f"    {shortened(one_line(hit_text(hit)), _LONGEST_SENTENCE)}")
         print(one_line(f"    — {hit_origin(hit)}"))
     if not hits:
         print("No hit has all these words.")

@@ -56,7 +56,7 @@ def scope_options(command: F) -> F:
         "LightRAG on Neo4j: a folder, or postgresql://user@host/database. Apply and undo write there too.",
     )
     tenant = click.option(
-        "--tenant", metavar="NAME", help="Audit only this Graphiti group or LightRAG workspace."
+        "--tenant", metavar="NAME", help="Read only this Graphiti group or LightRAG workspace."
     )
     return profile(sources(tenant(command)))
 

@@ -19,6 +19,7 @@ from kgwork._profiles.schema import Nodes, Profile
 
 _BUILT_IN = {path.stem: path for path in sorted(Path(__file__).with_name("builtin").glob("*.toml"))}
 _LABELS_SHOWN = 20
+DRAFTED = "drafted"  # a reason for a profile
 
 
 def choose_profile(
@@ -46,6 +47,13 @@ def other_profiles(store: Store, profile: Profile) -> list[Profile]:
         for other in map(load_profile, fitting_profiles(store))
         if (other.nodes, other.links, other.references) != (profile.nodes, profile.links, profile.references)
     ]
+
+
+def is_in_own_schema(store: Store, named: str | os.PathLike[str] | None) -> bool:
+    """Whether this profile, or else the only one that fits, is for graphs as a commit writes them."""
+    if named:
+        return load_profile(named).is_own_schema
+    return not store.info().nodes or list(fitting_profiles(store)) == ["links"]
 
 
 def require_own_schema(store: Store, otherwise: str) -> None:
@@ -109,7 +117,7 @@ def _drafted(store: Store, *, with_sources: bool) -> tuple[Profile, str]:
         if not (profile.records_sources or doubts) and store.info().relationships:
             return structs.replace(profile, name="no-sources"), "drafted, since no node looks like a source"
         if with_sources:
-            return profile, "drafted"
+            return profile, DRAFTED
     labels = sorted(store.vocabulary()[0])
     more = f" and {len(labels) - _LABELS_SHOWN:,} more" if len(labels) > _LABELS_SHOWN else ""
     shown = f"Its labels are {', '.join(map(quoted, labels[:_LABELS_SHOWN]))}{more}."

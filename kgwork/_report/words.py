@@ -5,7 +5,7 @@ import re
 from collections.abc import Mapping
 from datetime import datetime
 
-from kgwork._base.errors import counted
+from kgwork._base.errors import counted, listing
 from kgwork._plan.kinds import MERGE
 from kgwork._runs.state import State
 from kgwork._runs.summary import Measured, Summary
@@ -88,7 +88,16 @@ def hit_details(hit: Hit) -> str:
 
 
 def hit_origin(hit: Hit) -> str:
-    return ", ".join(filter(None, [hit.source_name or "no source", hit.chunk_id * (hit.kind == "entity")]))
+    chunk = brief(hit.chunk_id) * (hit.kind in ("entity", "fact") and hit.chunk_id != hit.source_name)
+    others = f"; also in {listing(map(brief, hit.sources[1:]))}" * (len(hit.sources) > 1)
+    return ", ".join(filter(None, [brief(hit.source_name) or "no source", chunk])) + others
+
+
+def hit_text(hit: Hit) -> str:
+    """A fact's description says what the fact is, which a sentence that names its ends may not."""
+    if hit.description and (hit.kind == "fact" or not hit.sentence):
+        return f"Described as: {hit.description}"
+    return hit.sentence or "No sentence is recorded."
 
 
 def outcome(state: State, summary: Summary | None) -> str:

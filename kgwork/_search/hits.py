@@ -32,7 +32,7 @@ _OF_DOCUMENTS = Projection(frozenset(["id", "name", ENABLED]))
 
 
 class Hit(NamedTuple):
-    kind: str  # entity, chunk or template
+    kind: str  # entity, fact, chunk, document or template
     name: str
     type: str
     sentence: str
@@ -41,6 +41,8 @@ class Hit(NamedTuple):
     chunk_id: str
     id: str
     matched: str  # words, meaning or both
+    sources: list[str]  # the names of all its documents
+    description: str  # what a model wrote of an entity or a fact
 
 
 def words_in(text: str) -> list[str]:
@@ -151,7 +153,12 @@ def _hit(
         kind, detail, chunk, sentence = "chunk", "", key, best_sentence(values, words)
     source = str(document.get("id", ""))
     name, source_name = str(values.get("name", key)), str(document.get("name", source))
-    return Hit(kind, name, str(detail), str(sentence), source, source_name, chunk, key, matched)
+    others = {str(other.get("id")): str(other.get("name", other.get("id"))) for other in documents.values()}
+    sources = [others[own] for own in sorted(others, key=lambda other: (other != source, other))]
+    described = text_of(values, ["description"]) if kind == "entity" else ""
+    return Hit(
+        kind, name, str(detail), str(sentence), source, source_name, chunk, key, matched, sources, described
+    )
 
 
 def _support(
@@ -191,7 +198,7 @@ def plain(text: str) -> str:
 def overlap(text: str, words: Sequence[str]) -> int:
     """How many of the words it has."""
     bare = plain(text)
-    return sum(bool(_whole(plain(word)).search(bare)) for word in words if plain(word))
+    return sum(bool(whole_word(plain(word)).search(bare)) for word in words if plain(word))
 
 
 def best_sentence(chunk: Properties, words: Sequence[str]) -> str:
@@ -200,12 +207,12 @@ def best_sentence(chunk: Properties, words: Sequence[str]) -> str:
     if isinstance(sentences, list) and sentences:
         return max(map(str, sentences), key=lambda sentence: overlap(sentence, words))
     text = str(chunk.get("text", ""))
-    found = next(filter(None, (_whole(word).search(text) for word in words)), None)
+    found = next(filter(None, (whole_word(word).search(text) for word in words)), None)
     first = max(found.start() - _AROUND, 0) if found else 0
     last = first + 2 * _AROUND + (len(found[0]) if found else 0)
     return f"{'…' * (first > 0)}{text[first:last]}{'…' * (last < len(text))}"
 
 
-def _whole(word: str) -> re.Pattern[str]:
+def whole_word(word: str) -> re.Pattern[str]:
     """Not as a part of a longer Latin word. Some other scripts have no spaces to go by."""
     return re.compile(f"(?<![a-z0-9]){re.escape(word)}(?![a-z0-9])", re.IGNORECASE)

@@ -84,9 +84,17 @@ class SourceTexts:
                 role, name = str(self.snapshot.roles[source]), self.snapshot.names[source]
                 yield SourceText(source, role, name, text, *by_role)
 
-    def text_of(self, source: int) -> str:
+    def sources(self, elements: Collection[Element]) -> Mapping[Element, Collection[int]]:
+        """What each cites, with or without text."""
         with self.open_store() as store:
-            return dict(self._texts(store, [source])).get(source, "")
+            return answer(store, self.snapshot, self.sources_of(elements))
+
+    def of_sources(self, sources: Sequence[int]) -> Iterator[tuple[int, str]]:
+        with self.open_store() as store:
+            yield from self._texts(store, sources)
+
+    def text_of(self, source: int) -> str:
+        return dict(self.of_sources([source])).get(source, "")
 
     def _texts(self, store: Store, sources: Sequence[int]) -> Iterator[tuple[int, str]]:
         specs = {str(role): spec for role, spec in self.snapshot.profile.nodes.items() if spec.text}

@@ -38,8 +38,6 @@ class Dashboard:
         on_change(self._runs, self._open_run)
         choice = row(button("Audit now", self._audit, button_style="primary"), self._runs)
         refill(self._views["Review"], [choice, self._review])
-        if not self._exploration.snapshot.profile.is_own_schema:  # a framework keeps an index of its own
-            del self._views["Search"]
         self._tabs = widgets.Tab(list(self._views.values()), titles=list(self._views))
         self.widget = framed(
             column(
@@ -63,8 +61,7 @@ class Dashboard:
         refill(self._views["Health"], [HealthTab(exploration, self._visit).widget])
         refill(self._views["Entities"], [self._entities.widget])
         refill(self._views["What if"], [self._what_if.widget])
-        if "Search" in self._views:
-            refill(self._views["Search"], [SearchTab(exploration, self._visit).widget])
+        refill(self._views["Search"], [SearchTab(exploration, self._visit).widget])
 
     def _turn_to(self, title: str) -> None:
         self._tabs.selected_index = list(self._views).index(title)

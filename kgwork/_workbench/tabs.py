@@ -21,7 +21,16 @@ from kgwork._plan.kinds import FORGET
 from kgwork._plan.repair import removes
 from kgwork._report.changes import visible
 from kgwork._report.frames import findings_frame, write_csv
-from kgwork._report.words import forget_in_words, headline, hit_details, hit_origin, percent, shortened
+from kgwork._report.words import (
+    brief,
+    forget_in_words,
+    headline,
+    hit_details,
+    hit_origin,
+    hit_text,
+    percent,
+    shortened,
+)
 from kgwork._runs.summary import CheckSummary, forget_removes
 from kgwork._search.hits import Hit
 from kgwork._snapshot.findings import Finding
@@ -297,17 +306,19 @@ class SearchTab:
         self._notes.value = ""
         if self._words.value.strip():
             with working(self._message, "Searching…"):
-                hits, notes = hits_in(self._exploration.graph, self._words.value, _MOST_HITS)
+                hits, notes = hits_in(
+                    self._exploration.graph, self._words.value, _MOST_HITS, None, self._exploration.scope
+                )
                 nothing = "" if hits else text("No hit has all these words.", "quiet")
                 self._notes.value = "".join(text(note, "warning") for note in notes) + nothing
                 self._hits.show(hits)
 
     def _draw(self, page: Sequence[tuple[int, Hit]]) -> Iterator[Widget]:
         for node, hit in page:
-            if self._exploration.is_entity(node, hit.id):
+            if self._exploration.shows(node, hit):
                 name = button(hit.name, partial(self._visit, node), "link-button")
             else:
-                name = html(text(shortened(hit.name, 300)))
+                name = html(text(shortened(brief(hit.name), 300)))
             about = html(text(f"{hit_details(hit)} · {hit_origin(hit)}", "quiet"))
-            said = escape(shortened(hit.sentence, 2000) or "No sentence is recorded.")
+            said = escape(shortened(hit_text(hit), 2000))
             yield column(row(name, about), html(f"<blockquote>{said}</blockquote>"), style="found")

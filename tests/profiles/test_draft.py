@@ -141,7 +141,11 @@ def test_a_list_of_entities_is_not_deleted_with_them(embedded_graph):
     things, links = notes()
     for number, (_, values) in enumerate(things[:7]):
         values["uid"] = f"x-{number}"
-    add(embedded_graph, [*things, node("Shelf", "s-1", holds=["x-0"]), node("Shelf", "s-2", holds=["x-3"])], links)
+    add(
+        embedded_graph,
+        [*things, node("Shelf", "s-1", holds=["x-0"]), node("Shelf", "s-2", holds=["x-3"])],
+        links,
+    )
     assert "[nodes.community]" in kgwork.draft_profile(embedded_graph)
     subjects = audit(embedded_graph, profile=drafted(embedded_graph), forget="n-0").repairs()["subject"]
     assert ("ThingA" in set(subjects), "s-1" in set(subjects)) == (True, False)

@@ -2,7 +2,6 @@
 
 import sqlite3
 from pathlib import Path
-from types import SimpleNamespace
 
 import pytest
 
@@ -10,7 +9,6 @@ import kgwork
 from kgwork._api.exploring import Exploration
 from kgwork._api.reading import Scope
 from kgwork._graph.connect import open_store
-from kgwork._workbench.tabs import SearchTab
 from tests.commit.test_recommit import FIRST, SECOND
 from tests.helpers.extractions import assert_clean, commit, gene, hits, letters, nodes, result
 from tests.helpers.graphs import add, content, edit, node, remove, repair, settings, skipped, undo
@@ -164,8 +162,9 @@ def test_an_imported_graph_gets_its_index_on_request(graph):
     commit(letters(), "first.db")
     kgwork.export_graph("out.json", "first.db")
     kgwork.import_graph("out.json", graph)
-    with pytest.raises(kgwork.KgworkError, match="no search index"):
-        kgwork.search("Ada", graph)
+    assert hits(graph, "Lovelace") == ["Ada"]
+    with pytest.raises(kgwork.KgworkError, match="no search index. Make one"):
+        kgwork.search("Ada", graph, vector=[1.0])
     kgwork.rebuild_search(graph)
     assert (hits(graph, "Lovelace"), commit(letters(), graph)["sources"][0]["outcome"]) == (
         ["Ada"],
@@ -219,14 +218,11 @@ def test_a_documents_text_cannot_steer_the_terminal(embedded_graph, command):
     ("labels", "refusal"),
     [(["__Entity__", "__Document__"], "a graph of graphrag"), (["Person"], "no node labelled Entity or")],
 )
-def test_another_schema_is_refused_and_gets_no_index(graph, command, labels, refusal):
+def test_another_schema_is_searched_and_gets_no_index(graph, command, labels, refusal):
     add(graph, [node(label, label, name="Scrooge", title=f"Scrooge {label}") for label in labels])
-    for arguments in (["--rebuild", "scrooge"], ["scrooge"]):
-        status, said = command("search", *arguments, "--graph", graph)
-        assert (status, refusal in said, "No hit" in said) == (1, True, False)
-    tab = SearchTab(SimpleNamespace(graph=graph), print)
-    tab._words.value = "scrooge"
-    assert (refusal in tab._message.value, tab._notes.value) == (True, "")
+    status, said = command("search", "--rebuild", "scrooge", "--graph", graph)
+    assert (status, refusal in said) == (1, True)
+    assert kgwork.search("scrooge", graph)["kind"].tolist() == ["entity"]
     with open_store(graph) as store:
         assert not store.search_index().exists()
 

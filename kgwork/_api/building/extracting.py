@@ -8,7 +8,8 @@ import msgspec
 from kgwork._api.arguments import checked
 from kgwork._api.reading import Scope, read_graph
 from kgwork._base.errors import KgworkError
-from kgwork._graph.connect import locate, open_store
+from kgwork._frameworks.connect import open_graph
+from kgwork._graph.connect import locate
 from kgwork._ingest.extractors.known_names import names_in_table
 from kgwork._ingest.readers.files import read_document
 from kgwork._ingest.structure.candidates import KnownNames, candidates_for, names_in
@@ -62,7 +63,7 @@ def _names_in_table(path: Path) -> KnownNames:
 
 
 def _names_in_graph(graph: StrPath | None, settings: Settings) -> KnownNames:
-    with open_store(graph) as store:
+    with open_graph(graph) as store:
         snapshot, _ = read_graph(store, Scope(), settings, for_checks=False)
         entities = sorted(ids(snapshot.of_role("entity")) - hidden_in(snapshot).nodes)
         found = answer(store, snapshot, read_records(snapshot, entities, {}, {}))

@@ -49,7 +49,8 @@ class SqliteStore:
             )
         if path.is_dir():
             raise KgworkError(
-                f"{path} is a folder, and this needs a graph file. `kgwork import` makes one from a folder."
+                f"{path} is a folder, and kgwork builds a graph only in a file or on Neo4j. "
+                "Name one of those. A framework's folder can be audited, searched and repaired where it is."
             )
         if create:
             self._path.parent.mkdir(parents=True, exist_ok=True)
