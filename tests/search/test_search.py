@@ -163,7 +163,7 @@ def test_an_imported_graph_gets_its_index_on_request(graph):
     kgwork.export_graph("out.json", "first.db")
     kgwork.import_graph("out.json", graph)
     assert hits(graph, "Lovelace") == ["Ada"]
-    with pytest.raises(kgwork.KgworkError, match="no search index. Make one"):
+    with pytest.raises(kgwork.KgworkError, match=r"no search index\. Make one"):
         kgwork.search("Ada", graph, vector=[1.0])
     kgwork.rebuild_search(graph)
     assert (hits(graph, "Lovelace"), commit(letters(), graph)["sources"][0]["outcome"]) == (
