@@ -6,6 +6,7 @@ import shlex
 import shutil
 import subprocess
 import sys
+import tomllib
 from pathlib import Path
 
 import pytest
@@ -245,12 +246,16 @@ def test_the_example_settings_are_read():
     assert read_settings().protect[2].matches(["Entity"], {"id": "byron"})
 
 
-def test_the_example_profile_works(follow, embedded_graph):
-    Path("notes.toml").write_text(examples("how-to/describe-your-own-schema", "toml")[0])
-    nodes = [node("Passage", "p-1"), *(node("Topic", name=name) for name in "abc")]
-    add(embedded_graph, nodes, [("p-1", "MENTIONS", "a"), ("a", "IS", "b", {"passages": ["p-1", "p-2"]})])
-    assert follow("how-to/describe-your-own-schema") == [0]
-    assert planned(kgwork.Run()) == [("delete", "c"), ("link", "b"), ("prune", "a → b")]
+def test_the_example_profile_is_what_is_drafted_and_works(follow, embedded_graph):
+    said = "Tea is made from leaves, and so is mate."
+    nodes = [node("Passage", key, body=said) for key in ("p-1", "p-3")]
+    nodes += [node("Topic", name=name) for name in ("tea", "leaves", "coffee")]
+    links = [(key, "MENTIONS", "tea") for key in ("p-1", "p-3")]
+    add(embedded_graph, nodes, [*links, ("tea", "FROM", "leaves", {"passages": ["p-1", "p-2"]})])
+    Path("notes.toml").write_text(drafted := kgwork.draft_profile(embedded_graph))
+    assert tomllib.loads(drafted) == tomllib.loads(examples("how-to/describe-your-own-schema", "toml")[0])
+    assert follow("how-to/describe-your-own-schema", {" > notes.toml": ""}) == [0, 0]
+    assert planned(kgwork.Run()) == [("delete", "coffee"), ("link", "leaves"), ("prune", "tea → leaves")]
 
 
 def test_the_example_check_works(follow, embedded_graph):

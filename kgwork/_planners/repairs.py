@@ -27,7 +27,8 @@ def plan_repairs(
     draft = yield from rules.plan(forget)
     draft.profile_doubts += validate_profile(rules.snapshot)
     plan_companions(draft, rules.comparison, can_embed=can_embed)
-    yield from plan_joins(draft)
+    if rules.snapshot.profile.records_sources:  # or else two equal facts may be two events
+        yield from plan_joins(draft)
     doubt_side_effects(draft, rules)
     if matching:
         yield from plan_merges(draft, rules, matching, verdicts)

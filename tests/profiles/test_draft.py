@@ -205,11 +205,13 @@ def test_a_graph_without_sources_gets_the_other_checks_and_duplicates_and_no_del
     people = [node("Person", name=name) for name in ("Orla Venn", "ORLA VENN", "Piet Lom", "Alone")]
     film = node("Film", tag="film", name="Piet Lom", line="A quiet story of a miller and his long winter.")
     acts = [(name, "PLAYS_IN", "film") for name in ("Orla Venn", "ORLA VENN", "Piet Lom")]
-    add(graph, [*people, film], [*acts, ("Piet Lom", "ADMIRES", "Piet Lom")])
+    add(graph, [*people, film], [*acts, acts[2], ("Piet Lom", "ADMIRES", "Piet Lom")])
     summary, before = audit(graph).summary, content(graph)
     assert (summary["profile"], summary["passed"], summary["health"]["share"]) == ("no-sources", True, None)
     assert {name: n for name, n in summary["findings"].items() if n} == {
         "self_loops": 1,
+        "repeated_relationships": 1,
+        "repeated_facts": 1,
         "entities_without_facts": 1,
     }
     run = repair(graph, duplicates=True)
