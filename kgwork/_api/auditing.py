@@ -19,6 +19,7 @@ from kgwork._runs.folder import StrPath
 from kgwork._runs.settings import read_settings
 from kgwork._runs.state import State
 from kgwork._runs.summary import Summary
+from kgwork._runs.turnover import Compared, drop_earlier_names
 
 
 @checked
@@ -50,6 +51,7 @@ def audit(
             folder.REPORT,
             folder.PLAN,
             folder.FINDINGS,
+            folder.NAMES,
             folder.STATE,
         ):  # of an audit that failed here
             (path / name).unlink(missing_ok=True)
@@ -59,10 +61,10 @@ def audit(
                     pages.write_report(path)  # what stays if the process is killed
                 settings = read_settings(location)
                 forget += _names_in(Path(forget_from)) if forget_from else []
-                plan, findings, summary = examine(
+                plan, findings, summary, compared = examine(
                     path, location, Scope(profile, sources, tenant), forget, settings, duplicates=duplicates
                 )
-                _record(path, state, plan, findings, summary)
+                _record(path, state, plan, findings, summary, compared)
         except BaseException:
             if report:
                 _show_failure(path)
@@ -92,12 +94,17 @@ def _show_failure(path: Path) -> None:
         pages.write_index()
 
 
-def _record(path: Path, state: State, plan: Plan, findings: Findings, summary: Summary) -> None:
+def _record(
+    path: Path, state: State, plan: Plan, findings: Findings, summary: Summary, compared: Compared
+) -> None:
     summary.plan = folder.write_plan(path, plan)
-    with not_fatal("This audit was not compared with the one before."):
-        history.compare_with_last(summary, findings, state.started)
+    if compared.last:
+        history.compare_with_last(summary, findings, compared.last, compared.turnover)
+    folder.write_census(path, compared.census)
     folder.write_findings(path, findings)
     write_readable_json(path / folder.SUMMARY, summary)  # it marks the audit as finished
+    with not_fatal("An earlier audit still has its list of names."):
+        drop_earlier_names(summary, state.started)
     state.undecided = len(plan.repairs) - summary.rejected_earlier
     if not state.undecided:
         state.stage = "reviewed" if summary.rejected_earlier else "nothing to repair"

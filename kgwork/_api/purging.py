@@ -17,6 +17,7 @@ from kgwork._runs.folder import StrPath
 from kgwork._runs.lifecycle import CUT_OFF, INTERRUPTED, stage_of, working
 from kgwork._runs.settings import reports_folder
 from kgwork._runs.state import Stage
+from kgwork._runs.turnover import tally_before_purge
 
 _NOTEBOOK = re.compile(r"(audit|preview|apply|commit|ingest)(-\d+)?(-checkpoint)?\.ipynb")
 _KEPT = (folder.SUMMARY, folder.STATE, folder.REPORT)
@@ -86,7 +87,7 @@ def _purge(path: Path) -> None:
         raise KgworkError(
             f"{path} is {stage}, and only its journal can put that right. Finish it, or undo it, first."
         )
-    with working(path, "purge", undecided=0, graph=folder.graph_of_run(path)):
+    with working(path, "purge", undecided=0, graph=folder.graph_of_run(path), tally=tally_before_purge(path)):
         _remove_text(path)
     if had_report:
         pages.write_report(path)
@@ -103,6 +104,8 @@ def _remove_text(path: Path) -> None:
         summary = folder.read_summary(path)
         summary.forget = ["(purged)"] * len(summary.forget)
         summary.warnings, summary.failures = [], []
+        for turnover in filter(None, (summary.since.entities, summary.since.facts) if summary.since else ()):
+            turnover.lost_names = []
         write_readable_json(path / folder.SUMMARY, summary)
 
 

@@ -14,6 +14,7 @@ from typing import NamedTuple
 from kgwork._api.arguments import checked
 from kgwork._checks.check import Examined
 from kgwork._checks.custom import Function, load_checks, run_own_checks
+from kgwork._checks.losses import LOSSES
 from kgwork._checks.registry import run_checks
 from kgwork._frameworks.address import from_run
 from kgwork._frameworks.connect import open_companion, open_graph
@@ -32,9 +33,10 @@ from kgwork._rules.other_profiles import shares_of
 from kgwork._rules.protocol import Rules
 from kgwork._runs import history
 from kgwork._runs.files import Findings
-from kgwork._runs.folder import StrPath
+from kgwork._runs.folder import StrPath, read_state
 from kgwork._runs.settings import Settings, decision_files, read_settings
 from kgwork._runs.summary import Assessment, Measured, Summary, measure, summarize
+from kgwork._runs.turnover import Compared, compare_names
 from kgwork._snapshot import frames
 from kgwork._snapshot.disabled_sources import hidden_in
 from kgwork._snapshot.reader import SourceTexts, answer
@@ -92,8 +94,15 @@ def read_to_look(store: Store, location: str, scope: Scope) -> tuple[Rules, Sour
     )
 
 
-def assess(store: Store, rules: Rules, draft: Draft, own_checks: Mapping[str, Function]) -> Assessment:
+def assess(
+    store: Store,
+    rules: Rules,
+    draft: Draft,
+    own_checks: Mapping[str, Function],
+    compared: Compared | None = None,
+) -> Assessment:
     graph = _examined(store, rules)
+    graph = graph._replace(lost=compared.lost) if compared else graph
     return Assessment(rules, draft, run_checks(graph), run_own_checks(own_checks, store, graph.source_texts))
 
 
@@ -136,7 +145,7 @@ def snapshot(
 
 def examine(
     path: Path, graph: str, scope: Scope, forget: list[str], settings: Settings, *, duplicates: bool
-) -> tuple[Plan, Findings, Summary]:
+) -> tuple[Plan, Findings, Summary, Compared]:
     """Its snapshot is freed on return, which leaves room to encode the plan."""
     checks, decisions = load_checks(settings.checks), decision_files(graph)
     merging = (settings.matching, verdicts_in(*decisions)) if duplicates else ()
@@ -146,7 +155,8 @@ def examine(
         can_embed = settings.embedding_service is not None
         draft = answer(store, snapshot, plan_repairs(rules, forget, *merging, can_embed=can_embed))
         plan = seal(draft, store)
-        assessment = assess(store, rules, draft, checks)
+        compared = compare_names(snapshot, read_state(path).started)
+        assessment = assess(store, rules, draft, checks, compared)
     summary = summarize(
         assessment,
         plan,
@@ -157,7 +167,7 @@ def examine(
         run=path,
         decisions=decisions,
     )
-    return plan, Findings(assessment.findings()), summary
+    return plan, Findings(assessment.findings()), summary, compared
 
 
 def measure_again(graph: str, plan: Plan) -> Measured:
@@ -166,4 +176,7 @@ def measure_again(graph: str, plan: Plan) -> Measured:
             store, plan.profile, plan.protect, Scope(sources=from_run(plan.sources), tenant=plan.tenant)
         )
         start_measuring(store, snapshot)
-        return measure(snapshot, run_checks(_examined(store, rules_for(snapshot))))
+        measured = measure(snapshot, run_checks(_examined(store, rules_for(snapshot))))
+    for name in LOSSES:  # only an audit compares with the one before
+        del measured.findings[name]
+    return measured

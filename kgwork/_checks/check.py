@@ -17,6 +17,7 @@ class Examined(NamedTuple):
     snapshot: GraphSnapshot
     rules: Rules
     source_texts: SourceTexts  # call it with any number of elements
+    lost: tuple[Checked, Checked] = Checked(), Checked()  # the entities and the facts, since the audit before
 
     def ask(self, asking: Asking[T]) -> T:
         """Read what the snapshot lacks, as for a planner."""

@@ -12,6 +12,12 @@ from kgwork._runs.summary import Measured, Summary
 from kgwork._search.hits import Hit
 
 _UNCOUNTED = ("committing", "half committed", "undoing", "half undone")
+_LOST_SHOWN = 10
+_OWN_CHANGES = {
+    "forgotten": "Forgotten",
+    "removed_by_repairs": "Removed or merged by repairs",
+    "added_by_repairs": "Added or put back by repairs",
+}
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]+")
 _LONG_HASH = re.compile(r"\b([0-9a-f]{12})[0-9a-f]{28,}\b")
 
@@ -66,6 +72,30 @@ def since_in_words(summary: Summary) -> str | None:
     return f"Since the audit of {when(since.created)}: {difference}."
 
 
+def turnover_in_words(summary: Summary) -> list[str]:
+    since = summary.since
+    if not (since and (entities := since.entities) and (facts := since.facts)):
+        return []
+
+    def both(count: str) -> str:
+        of_entities, of_facts = getattr(entities, count), getattr(facts, count)
+        parts = (
+            counted(of_entities, "entity", "entities") * bool(of_entities),
+            counted(of_facts, "fact") * bool(of_facts),
+        )
+        return " and ".join(filter(None, parts))
+
+    own = [f"{title}: {both(count)}." for count, title in _OWN_CHANGES.items() if both(count)]
+    lines = [" ".join([f"Gained: {both('gained') or 'nothing'}. Lost: {both('lost') or 'nothing'}.", *own])]
+    if not entities.by_name:
+        lines.append("Only the totals were compared, since the names at that audit are not on record.")
+    for what, turnover in ("entities", entities), ("facts", facts):
+        if names := [shortened(one_line(name), 100) for name in turnover.lost_names[:_LOST_SHOWN]]:
+            more = f"; and {turnover.lost - len(names):,} more" * (turnover.lost > len(names))
+            lines.append(f"Lost {what}: {'; '.join(names)}{more}.")
+    return lines
+
+
 def rejected_in_words(summary: Summary) -> str | None:
     count = summary.rejected_earlier
     return (
@@ -75,7 +105,12 @@ def rejected_in_words(summary: Summary) -> str | None:
 
 def audit_in_words(summary: Summary) -> list[str]:
     """What follows the verdict."""
-    lines = headline(summary), since_in_words(summary), forget_in_words(summary.forget_removes)
+    lines = (
+        headline(summary),
+        since_in_words(summary),
+        *turnover_in_words(summary),
+        forget_in_words(summary.forget_removes),
+    )
     doubtful = counted(summary.merges_to_review, MERGE if summary.repairs.get(MERGE) else "repair")
     to_review = f"For a person to decide, and left out of `approve --all`: {doubtful}." * bool(
         summary.merges_to_review

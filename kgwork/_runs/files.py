@@ -5,13 +5,14 @@ from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 from msgspec import Struct
 
 from kgwork._apply.journal import Journal
 from kgwork._base.errors import counted
 from kgwork._base.files import decode_json, version_of
+from kgwork._graph.model import GraphInfo
 from kgwork._plan.repair import Plan
 from kgwork._review.approval import Approval, Rejection, Rejections, approvers, standing_rejections
 from kgwork._review.survivors import survivors
@@ -122,7 +123,13 @@ class RunFiles:
         return f"{', '.join(parts)}."
 
 
-def scope_of(summary: Summary) -> tuple[str, str, str | None]:
+AuditScope: TypeAlias = tuple[str, str, str | None]
+
+
+def scope_of(summary: Summary) -> AuditScope:
+    return scope_in(summary.graph, summary.profile, summary.tenant)
+
+
+def scope_in(graph: GraphInfo, profile: str, tenant: str | None) -> AuditScope:
     """Audits of one scope can be compared. A file goes by its place, since a new import renews its id."""
-    graph = summary.graph
-    return graph.id if "://" in graph.location else graph.location, summary.profile, summary.tenant
+    return graph.id if "://" in graph.location else graph.location, profile, tenant

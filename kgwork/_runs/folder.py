@@ -36,12 +36,14 @@ from kgwork._runs import settings
 from kgwork._runs.files import Findings, findings_in
 from kgwork._runs.state import STATE_VERSION, State
 from kgwork._runs.summary import SUMMARY_VERSION, Summary
+from kgwork._snapshot.census import CENSUS_VERSION, Census
 
 StrPath: TypeAlias = str | os.PathLike[str]
 
 SUMMARY = "summary.json"
 PLAN = "plan.json"
 FINDINGS = "findings.json"
+NAMES = "names.json"
 APPROVAL = "approval.json"
 JOURNAL = "journal.jsonl"
 RESULT = "result.json"
@@ -66,6 +68,7 @@ FILES = (
     STATE,
     PLAN,
     FINDINGS,
+    NAMES,
     FINDINGS_CSV,
     APPROVAL,
     JOURNAL,
@@ -236,6 +239,14 @@ def write_findings(folder: Path, findings: Findings) -> None:
 def read_findings(folder: Path) -> Findings:
     require_unpurged(folder)
     return findings_in(folder / FINDINGS)
+
+
+def write_census(folder: Path, census: Census) -> None:
+    write_whole(folder / NAMES, msgspec.json.encode(census))
+
+
+def read_census(folder: Path) -> Census:
+    return decode_json((folder / NAMES).read_bytes(), folder / NAMES, Census, CENSUS_VERSION)
 
 
 def decision_files(folder: Path, graph: str | None = None) -> list[Path]:

@@ -1,16 +1,17 @@
 """The runs so far, and how an audit compares with the one before it."""
 
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 from kgwork._base.errors import KgworkError
+from kgwork._checks.losses import LOSSES
 from kgwork._checks.registry import CHECKS
 from kgwork._graph.connect import default_graph, locate
 from kgwork._runs import folder
-from kgwork._runs.files import Findings, Listed, scope_of
+from kgwork._runs.files import Findings, Listed
 from kgwork._runs.lifecycle import present_state
 from kgwork._runs.settings import reports_folder
-from kgwork._runs.summary import Since, Summary
+from kgwork._runs.summary import Since, Summary, Turnover
 from kgwork._snapshot.findings import Finding
 
 
@@ -46,13 +47,12 @@ def graph_to_look_at(graph: folder.StrPath | None) -> str:
     return locate(graph)
 
 
-def compare_with_last(summary: Summary, findings: Findings, started: str) -> None:
-    """Fill in what is new and what is fixed."""
-    earlier = (run for run in list_runs() if run.summary and run.state.started < started)
-    last = next((run for run in earlier if run.summary and scope_of(run.summary) == scope_of(summary)), None)
-    if last is None or last.summary is None:
-        return
-    checks = summary.checks.keys() & last.summary.checks.keys()
+def compare_with_last(
+    summary: Summary, findings: Findings, last: Listed, turnover: Mapping[str, Turnover]
+) -> None:
+    """Fill in what is new and what is fixed. A loss is new whenever it is found, and is never fixed."""
+    assert last.summary
+    checks = (summary.checks.keys() & last.summary.checks.keys()) - {*LOSSES}
     try:
         before = folder.read_findings(last.path).findings
     except (KgworkError, OSError):  # purged, so that only its counts are left
@@ -65,8 +65,10 @@ def compare_with_last(summary: Summary, findings: Findings, started: str) -> Non
         findings.fixed = [before[place] for place in gone]
         new = Counter(findings.findings[place].check for place in findings.new)
         fixed = Counter(finding.check for finding in findings.fixed)
+    findings.new += [place for place, finding in enumerate(findings.findings) if finding.check in LOSSES]
+    new += Counter({name: summary.findings[name] for name in LOSSES})
     summary.since = Since(
-        str(last.path), last.summary.created, last.summary.health.share, dict(new), dict(fixed)
+        str(last.path), last.summary.created, last.summary.health.share, dict(new), dict(fixed), **turnover
     )
 
 

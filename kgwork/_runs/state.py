@@ -33,6 +33,13 @@ Stage: TypeAlias = Literal[
 ]
 
 
+class Tally(Struct):
+    """What a purged run did to its graph, for the next audit, which can no longer read its journal."""
+
+    at: str
+    counts: dict[str, list[int]]  # of entities and of facts: forgotten, otherwise removed, added
+
+
 class State(Struct, kw_only=True):
     version: int = STATE_VERSION
     stage: Stage
@@ -49,6 +56,7 @@ class State(Struct, kw_only=True):
     set_aside: int = 0  # documents
     gone: int = 0  # documents that have left the corpus
     after: Measured | None = None  # the graph after the latest apply
+    tally: Tally | None = None
 
 
 class Progress(Struct):

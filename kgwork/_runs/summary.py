@@ -73,6 +73,18 @@ class CheckSummary(Struct):
         return self.allowed is not None and self.found > self.allowed
 
 
+class Turnover(Struct):
+    """What became of the entities, or of the facts. kgwork's own doing is neither gained nor lost."""
+
+    gained: int
+    lost: int
+    forgotten: int
+    removed_by_repairs: int  # or merged into another, or moved to it
+    added_by_repairs: int  # or put back by an undo
+    lost_names: list[str] = []  # the first of them
+    by_name: bool = True  # or else only the totals were compared, so that a gain hides a loss
+
+
 class Since(Struct):
     """How the findings differ from those of the audit before, as counts by check."""
 
@@ -81,6 +93,8 @@ class Since(Struct):
     share: float | None
     new: dict[str, int]
     fixed: dict[str, int]
+    entities: Turnover | None = None
+    facts: Turnover | None = None
 
 
 class Summary(Measured, kw_only=True):
@@ -116,7 +130,7 @@ def measure(
     snapshot: GraphSnapshot, checked: Mapping[str, Checked], notes: Sequence[Finding] = ()
 ) -> Measured:
     found = Counter(note.check for note in notes)
-    found.update({name: len(result.rows) for name, result in checked.items()})
+    found.update({name: result.found for name, result in checked.items()})
     entities, facts = len(snapshot.of_role("entity")), len(snapshot.facts)
     traced = entities - found["untraced_entities"], facts - found["untraced_facts"]
     share = sum(traced) / (entities + facts) if entities else None
@@ -136,9 +150,10 @@ def summarize_checks(assessment: Assessment, thresholds: Mapping[str, Threshold]
     results = {name: (CHECKS[name], checked) for name, checked in assessment.checked.items()}
     results |= {name: (result.check, result.checked) for name, result in assessment.own.items()}
     checks = {}
-    for name, (check, (examined, found)) in results.items():
+    for name, (check, result) in results.items():
+        examined, found = result.examined, result.found
         limit = allowed(thresholds.get(name, 0), examined) if check.fails or name in thresholds else None
-        checks[name] = CheckSummary(check.title, check.looks_for, check.among, examined, len(found), limit)
+        checks[name] = CheckSummary(check.title, check.looks_for, check.among, examined, found, limit)
     return checks
 
 

@@ -22,6 +22,11 @@ class Checked(NamedTuple):
 
     examined: int = 0
     rows: Sequence[Row] = ()
+    unnamed: int = 0  # found too, but only counted
+
+    @property
+    def found(self) -> int:
+        return len(self.rows) + self.unnamed
 
 
 def findings_of(results: Mapping[str, Checked]) -> list[Finding]:

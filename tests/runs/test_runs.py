@@ -43,11 +43,11 @@ def test_an_audit_says_what_is_new_and_what_is_fixed(graph, command):
     _, printed = command("audit", "--graph", graph, "--no-report", "--run", "outside/second")
     run = kgwork.Run()
     assert run.path == Path("outside/second").resolve()
-    assert (set(run.findings().query("new")["subject"]), set(run.fixed()["subject"])) == (
-        {"late"},
-        {"unlinked"},
-    )
-    assert f": {len(run.fixed())} new findings, {len(run.fixed())} fixed." in printed
+    new = run.findings().query("new")
+    is_loss = new["check"] == "lost_entities"
+    assert (set(new["subject"][~is_loss]), list(new["subject"][is_loss])) == ({"late"}, ["unlinked"])
+    assert set(run.fixed()["subject"]) == {"unlinked"}
+    assert f": {len(run.fixed()) + 1} new findings, {len(run.fixed())} fixed." in printed
     assert run.summary["since"]["fixed"]["missing_links"] == 1
 
     kgwork.purge(run)
