@@ -51,6 +51,8 @@ def apply_plan(
     pending = _pending(plan, approved, journal)
     if not pending and journal.header is None:
         return []
+    if pending:
+        _require_companions(store, plan)
     if pending and not allow_mass_delete:
         _refuse_mass_delete(plan, {*approved, *journal.effects.applied})
     is_needed = pending or journal.unsettled
@@ -132,6 +134,16 @@ def _look_again(
             outside.rows(file)
     unseen = {condition.names for condition in conditions if isinstance(condition, NoNewMention)}
     return text_matches(store, outside, plan.texts, unseen)
+
+
+def _require_companions(store: Store, plan: Plan) -> None:
+    """A folder's graph is never changed without the stores beside it."""
+    framework = getattr(store, "framework", plan.framework)
+    if framework != plan.framework:
+        raise KgworkError(
+            "This run's profile does not know the stores beside the graph, so they would fall out of step. "
+            f'Audit with the profile {framework}, or with a copy that keeps `companions = "{framework}"`.'
+        )
 
 
 def _refuse_mass_delete(plan: Plan, chosen: set[int]) -> None:

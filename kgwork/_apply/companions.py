@@ -31,6 +31,12 @@ def require_idle(beside: Beside | None) -> None:
         raise AtWorkError(sign)
 
 
+def still_fitting(beside: Beside, transaction: Transaction, rows: Iterable[RecordedRow]) -> list[RecordedRow]:
+    """After a kill, a table of vectors may have been removed or made again before its rows are written."""
+    vectors = Vectors(RowEditor(beside.companion, transaction), beside.framework, None)
+    return list(filter(vectors.fits, rows))
+
+
 class RowKeeper:
     def __init__(self, beside: Beside, transaction: Transaction, working: WorkingSet, embed: Embed | None):
         self._framework, self._working = beside.framework, working

@@ -15,7 +15,7 @@ from typing import TypeAlias
 import tenacity
 
 from kgwork._apply.batch import BatchRun, Context
-from kgwork._apply.companions import require_idle
+from kgwork._apply.companions import require_idle, still_fitting
 from kgwork._apply.journal import (
     JOURNAL_VERSION,
     Action,
@@ -184,13 +184,17 @@ class Writer:
         self._write_rows()
         self._journal.append(Settled(number, committed=True))
 
-    def _write_rows(self) -> None:
-        """Those of the batch that the graph has committed."""
+    def _write_rows(self, *, late: bool = False) -> None:
+        """Those of the batch that the graph has committed. `late` if that was in an earlier command."""
         batch = self._journal.unsettled
         if batch and self._beside:
+            rows = [row for entry in batch.entries for row in entry.rows]
             try:
                 with plain_os_errors():
-                    write_rows(self._beside.companion, (row for entry in batch.entries for row in entry.rows))
+                    if late:
+                        with self._store.read() as transaction:
+                            rows = still_fitting(self._beside, transaction, rows)
+                    write_rows(self._beside.companion, rows)
             except KgworkError as error:
                 raise KgworkError(
                     f"{error} The graph is changed, and the stores beside it lag behind until you run "
@@ -237,5 +241,5 @@ class Writer:
             # With no mark to ask, undo takes the batch as made: its checks skip whatever was not.
             made = journal.unsettled.action == "apply" if mark is None else mark == journal.unsettled.number
             if made and mark is not None:
-                self._write_rows()
+                self._write_rows(late=True)
             journal.append(Settled(journal.unsettled.number, committed=made))

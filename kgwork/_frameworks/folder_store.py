@@ -41,6 +41,7 @@ class FolderStore(MemoryStore):
     def __init__(self, named: Path, *, writing: bool = False) -> None:
         self.folder, self._layout = layout_in(named.resolve())
         super().__init__(self.folder)
+        self.framework = self._layout.name
         self._lock = contextlib.ExitStack()
         self._writing = writing
         self._stamps: Stamps = ()

@@ -78,6 +78,7 @@ def _lost_items(snapshot: GraphSnapshot, found: Iterable[tuple[str, str, Lost]])
     if not by_item:
         return
     sources = {(role, key): node for node, role, key in rows(snapshot.nodes, "role", "key")}
+    filled = {role for role, _ in sources}  # a store that is emptied or out of reach confirms no absence
     merged_away = {
         merge.name
         for _, values in rows(snapshot.of_role("entity"), "properties")
@@ -88,7 +89,8 @@ def _lost_items(snapshot: GraphSnapshot, found: Iterable[tuple[str, str, Lost]])
         cited = dict.fromkeys(source for _, _, other in own for source in other.sources)
         present = [(role, sources[role, key]) for role, key in cited if (role, key) in sources]
         all_gone = bool(cited) and all(
-            source not in sources and _is_an_id(snapshot, *source) for source in cited
+            role in filled and (role, key) not in sources and _is_an_id(snapshot, role, key)
+            for role, key in cited
         )
         is_last_copy = lost.has_text and not all_gone and merged_away.isdisjoint(lost.names)
         name = " → ".join(lost.names) or own[0][1]

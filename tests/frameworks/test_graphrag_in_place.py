@@ -99,6 +99,25 @@ def test_an_undo_goes_on_without_the_vectors_of_a_table_that_is_gone_or_of_anoth
     assert len(found(audit("project"), "missing_embeddings")) == 2 * made_again
 
 
+@pytest.mark.parametrize("made_again", [False, True])
+@pytest.mark.parametrize("cut_off", [apply, undo])
+def test_a_run_that_was_cut_off_is_settled_without_such_a_table(cut_off, made_again, monkeypatch):
+    run = approved(write_project(), forget="bakery.txt")
+    if cut_off is undo:
+        apply(run, "project")
+    with monkeypatch.context() as patch:
+        patch.setattr(LanceTables, "write", lambda *_: 1 / 0)
+        with pytest.raises(ZeroDivisionError):
+            cut_off(run, "project")
+    shutil.rmtree("project/output/lancedb/entity_description.lance")
+    if made_again:
+        cells = [{"id": id_of("TEAL"), "vector": [1.0, 0.0]}]
+        lancedb.connect("project/output/lancedb").create_table("entity_description", cells)
+    assert skipped(undo(run, "project")) == {}
+    assert rows_in() == sound_rows()
+    assert len(vectors_in()["text_unit_text"]) == 3
+
+
 def test_a_new_entity_gets_a_vector():
     project = write_project(sound_rows([*FACTS, ("IDA ROE", "PILOT BOAT", "ferry.txt")]))
     before = everything()

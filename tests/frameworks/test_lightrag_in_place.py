@@ -177,6 +177,23 @@ def test_maintain_neither_restores_nor_discards_what_the_graph_has_lost(folder):
     assert folder.exactly() == before
 
 
+@pytest.mark.parametrize("emptied", [["text_chunks"], ["text_chunks", "full_docs", "doc_status"]])
+def test_an_emptied_store_does_not_make_a_last_copy_a_stale_row(folder, emptied):
+    folder.change(lose, "Nia Holt")
+    folder.save_stores({store: {} for store in emptied})
+    assert {kind for kind, _ in planned(folder.audit())} == {"restore", "discard"}
+
+
+def test_a_folder_is_not_repaired_under_a_profile_that_leaves_out_its_stores(folder):
+    builtin = Path(kgwork.__file__).parent / "_profiles/builtin/lightrag.toml"
+    Path("own.toml").write_text(builtin.read_text().replace('companions = "lightrag"', ""))
+    folder.change(half_delete, "weir.txt")
+    before, run = folder.exactly(), folder.approved(profile="own.toml")
+    with pytest.raises(KgworkError, match="would fall out of step"):
+        apply(run, folder.graph)
+    assert folder.exactly() == before
+
+
 @pytest.mark.parametrize("order", [("restore", "discard"), ("discard", "restore")])
 def test_of_a_restore_and_a_discard_only_the_first_is_made(folder, order):
     folder.change(lose, "Nia Holt")

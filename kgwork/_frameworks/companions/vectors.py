@@ -67,9 +67,9 @@ class Vectors:
         return "It needs an embedding service. Set [embedding_service] in kgwork.toml, and apply again."
 
     def fits(self, change: RecordedRow) -> bool:
-        """False for an undo's vector whose table is gone, or was made again with another length.
+        """False for a journal's vector whose table is gone, or was made again with another length.
 
-        The undo goes on without it, and an audit then finds the vector missing.
+        The run goes on without it, and an audit then finds the vector missing.
         """
         editor, table = self._editor, change.table
         if table not in self._framework.VECTOR_TABLES or not isinstance(change, RowChanged):
