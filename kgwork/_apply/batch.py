@@ -71,7 +71,9 @@ class BatchRun:
         self._effects = effects = journal.effects.copy()  # the transaction may yet be rolled back
         footprint = footprint_of(repairs)
         footprint.properties.update(name for selector in context.protect for name in selector.properties)
-        footprint.properties.update(context.beside.framework.PROPERTIES if context.beside else ())
+        if context.beside:
+            footprint.properties.update(context.beside.framework.PROPERTIES)
+            footprint.pairs |= {(end, start) for start, end in footprint.pairs}  # both ways share their rows
         if context.merges:
             add_reach(footprint, context.merges, repairs, effects)
         # The journal's identities come first, since the run's own changes alter keys and signatures.

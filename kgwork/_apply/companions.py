@@ -160,7 +160,17 @@ class RowKeeper:
                 elif element:
                     ends = frozenset(became.get(end, end) for end in (element.start, element.end))
                     groups[element.type, ends][side].append(self._item(element))
+        for old, _ in sides:
+            if isinstance(old, Relationship):
+                start, end = (became.get(end, end) for end in (old.start, old.end))
+                if not (after := groups[old.type, frozenset([start, end])][1]):
+                    after += self._parallel(start, old.type, end)
         return groups.values()
+
+    def _parallel(self, start: int, type: str, end: int) -> list[Item]:
+        """A fact that stays between these ends, in either direction. It keeps the rows that they share."""
+        graph = self._working.graph
+        return list(map(self._item, [*graph.between(start, type, end), *graph.between(end, type, start)][:1]))
 
     def _item(self, element: Node | Relationship) -> Item:
         if isinstance(element, Node):

@@ -10,7 +10,9 @@ import pytest
 import kgwork
 from kgwork import KgworkError
 from kgwork._frameworks.companions import changes
-from tests.helpers.graphs import apply, found, planned, settings, skipped, undo
+from kgwork._graph.connect import open_store
+from kgwork._graph.model import Relationship
+from tests.helpers.graphs import apply, found, planned, read, settings, skipped, undo
 from tests.helpers.lightrag_index import (
     DOCUMENTS,
     ROW_STORES,
@@ -149,6 +151,30 @@ def test_a_chunk_of_several_documents_passes_to_the_one_that_stays(place):
         assert (row["full_doc_id"], row["file_path"]) == (document_id("second.txt"), "second.txt")
     place.undo(run)
     assert place.exactly() == before
+
+
+@pytest.mark.parametrize("turned", [False, True])
+@pytest.mark.parametrize("has_the_row", [False, True])
+def test_a_fact_keeps_its_rows_when_a_parallel_one_goes(embedded_graph, turned, has_the_row):
+    index, pair = new_index(), ("Amber Weir", "Nia Holt")
+    del index["entity_chunks"], index["relation_chunks"]  # as before LightRAG kept full lists
+    row = dict(index["vdb_relationships"][vector_key(*pair)])
+    dead = index["edges"][pair] | {"description": "Dead.", "source_id": f"chunk-{'d' * 32}"}
+    if has_the_row:
+        index["vdb_relationships"][vector_key(*pair)]["content"] = "tends\tAmber Weir\nNia Holt\nDead."
+    place = Apart(embedded_graph).save(index)
+    ids = {node.properties["entity_id"]: node.id for node in read(place.graph)[0]}
+    start, end = map(ids.get, pair[::-1] if turned else pair)
+    with open_store(place.graph) as store, store.write() as transaction:
+        transaction.create_relationships([Relationship(0, "DIRECTED", start, end, dead)])
+    before, run = place.load_stores(), place.repair()
+    assert [kind for kind, _ in planned(run)] == ["delete"]
+    after = place.load_stores()
+    assert after["vdb_relationships"][vector_key(*pair)]["content"] == row["content"]
+    assert after["full_relations"] == before["full_relations"]
+    assert len(found(place.audit(), "stand_in_vectors")) == has_the_row
+    place.undo(run)
+    assert place.load_stores() == before
 
 
 def test_what_the_graph_has_lost_is_reported_and_comes_back_with_its_text(place):

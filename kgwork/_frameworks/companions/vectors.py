@@ -51,8 +51,8 @@ class Vectors:
                 for key in self._keys(place):
                     row = editor.get(place.table, key) or {}
                     editor.update(place.table, key, {name: edits[name] for name in edits if name in row})
-            elif old or not self._keys(place):  # an item that is put back keeps the row that it left
-                self._put(place, item, inherited)
+            elif not self._keys(place) or (old and not self._has_row(place, fields)):
+                self._put(place, item, inherited)  # an item that is put back keeps the row that it left
 
     def fill(self, item: Item) -> str | None:
         """Give an item the vector that it lacks. Returns why not, if that cannot be done."""
@@ -98,6 +98,10 @@ class Vectors:
 
     def _keys(self, place: VectorPlace) -> list[str]:
         return self._editor.find(place.table, self._handles, place.handle)
+
+    def _has_row(self, place: VectorPlace, fields: CompanionRow) -> bool:
+        rows = (self._editor.get(place.table, key) or {} for key in self._keys(place))
+        return all(fields.items() <= row.items() and _is_computed(row) for row in rows)
 
     def _handles(self, table: str, key: str, row: CompanionRow) -> Iterable[Hashable]:
         return [self._framework.vector_handle(table, key, row)]
