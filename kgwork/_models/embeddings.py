@@ -1,5 +1,6 @@
 """An embedding service that speaks OpenAI's protocol."""
 
+import os
 from collections.abc import Mapping, Sequence
 from typing import Annotated
 from urllib.parse import urlsplit
@@ -36,7 +37,14 @@ def embed(
     token = environment.get(TOKEN, "").strip()
     url = service.url.rstrip("/").removesuffix("/embeddings")
     vectors: list[NDArray[np.float32]] = []
-    # Without a key of its own, the client would send OPENAI_API_KEY to whatever service this is.
+    # Left to itself, the client would send the key and the headers that are set for OpenAI to any service.
+    custom = (
+        line.partition(":")[0].strip() for line in os.environ.get("OPENAI_CUSTOM_HEADERS", "").split("\n")
+    )
+    headers: dict[str, str | openai.Omit] = {
+        name: openai.omit for name in ("OpenAI-Organization", "OpenAI-Project", *custom) if name
+    }
+    headers["Authorization"] = f"Bearer {token or 'none'}"
     with (
         openai.OpenAI(base_url=url, api_key=token or "none", max_retries=_RETRIES) as client,
         progress("Embedding", len(texts), "texts") as bar,
@@ -50,6 +58,7 @@ def embed(
                     input=page,
                     encoding_format="float",
                     dimensions=service.dimensions or openai.omit,
+                    extra_headers=headers,
                 )
                 found = np.array([row.embedding for row in sorted(answer.data, key=_index)], np.float32)
             except openai.APIStatusError as error:

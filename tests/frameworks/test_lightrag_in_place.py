@@ -263,6 +263,17 @@ def test_a_merge_has_its_new_texts_embedded_and_the_token_is_never_written(place
     assert [path for path, content in every_file().items() if TOKEN.encode() in content] == []
 
 
+def test_the_service_gets_nothing_that_is_set_for_openai(folder, embedding_service, monkeypatch):
+    for name in "API_KEY", "ADMIN_KEY", "ORG_ID", "PROJECT_ID":
+        monkeypatch.setenv(f"OPENAI_{name}", "for-openai")
+    monkeypatch.setenv("OPENAI_CUSTOM_HEADERS", "X-Gateway-Key: for-openai\nauthorization: Bearer for-openai")
+    embedding_service.use("right")
+    folder.repair("merge", duplicates=True)
+    sent = {header for request in embedding_service.received for header in request.headers.items()}
+    assert [name for name, value in sent if "for-openai" in value] == []
+    assert f"Bearer {TOKEN}" in dict(sent).values()
+
+
 def test_a_service_that_has_another_model_or_refuses_changes_nothing(place, embedding_service):
     before, run = place.exactly(), place.approved("merge", duplicates=True)
     embedding_service.use("another")
