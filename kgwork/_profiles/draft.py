@@ -52,6 +52,8 @@ def draft(store: Store, preface: str = "") -> DraftedProfile:
         top = _top_level(found, preface)
         nodes = [node_table(roles, role, found.used[role]) for role in in_order(roles)]
         tables = [top, *nodes, *fact_table(roles, found.used["fact"]), *found.tables, *_without_role(roles)]
+    if any({"labels", "has"}.isdisjoint(key for key, _, _ in table.entries) for table in nodes):
+        raise NoDraftError("No profile can be drafted, since the nodes have no label and share no property.")
     text = as_toml([*tables, *_protected(nodes)])
     try:
         return DraftedProfile(

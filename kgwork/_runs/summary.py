@@ -175,6 +175,7 @@ def summarize(
     faults = sum(
         check.found for name, check in checks.items() if name in own or CHECKS[name].fails or check.failed
     )
+    faults += len(assessment.draft.profile_doubts)  # so that such a graph is not called sound
     obstacle = obstacle_in(assessment)
     failing = sum(KINDS[repair.kind].fails and repair.id not in rejected for repair in plan.repairs)
     failures = [

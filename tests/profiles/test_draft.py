@@ -101,8 +101,11 @@ def test_what_comes_from_the_graph_stays_text(embedded_graph):
     assert audit(unknown, profile=drafted(unknown)).summary["health"]["share"] == 1
 
 
-def test_an_empty_graph_has_no_draft(embedded_graph):
+def test_a_graph_with_nothing_to_go_by_has_no_draft(embedded_graph):
     with pytest.raises(KgworkError, match="is empty"):
+        kgwork.draft_profile(embedded_graph)
+    add(embedded_graph, [((), {"name": "a"}), ((), {"title": "b"})])
+    with pytest.raises(KgworkError, match="no label and share no property"):
         kgwork.draft_profile(embedded_graph)
 
 
@@ -160,6 +163,7 @@ def test_a_user_who_has_left_is_no_dead_source(embedded_graph):
     run = audit(embedded_graph, profile=drafted(embedded_graph))
     assert planned(run) == []
     assert "doubt to settle" in run.summary["warnings"][0]
+    assert "sound" not in run.summary["verdict"]
 
 
 def test_sources_in_a_form_that_no_rule_reads_leave_every_repair_unconfirmed(embedded_graph):
