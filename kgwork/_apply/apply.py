@@ -46,7 +46,8 @@ def apply_plan(
 ) -> list[Entry]:
     """`rejected` names who rejected a repair after its approval. `go_on` is asked before each batch."""
     graph, approved = store.info(), set(approval.approved)
-    require_graph(plan.graph, graph)
+    if journal.header or not (graph.content and graph.content == plan.graph.content):
+        require_graph(journal.header.graph if journal.header else plan.graph, graph)
     require_original(journal, graph)
     pending = _pending(plan, approved, journal)
     if not pending and journal.header is None:

@@ -14,7 +14,7 @@ from kgwork._apply.keys import KeysInUse
 from kgwork._apply.merging import Merger, Merges, add_reach
 from kgwork._apply.working_set import DriftError, WorkingSet
 from kgwork._base.errors import listing
-from kgwork._frameworks.companions.changes import RecordedRow
+from kgwork._frameworks.companions.changes import RecordedRow, puts_stand_in
 from kgwork._frameworks.companions.protocol import Companion
 from kgwork._frameworks.companions.vectors import Embed
 from kgwork._frameworks.connect import Beside
@@ -154,6 +154,7 @@ class BatchRun:
             entry.rows = self._rows.take_back(self._context.rows_made[repair.id])
         elif self._rows:
             entry.rows = self._rows.make(repair.rows, merged_ids)
+            entry.stand_ins = sum(map(puts_stand_in, entry.rows))
         entry.changes, entry.merged, entry.to_undo = self._working.graph.since_savepoint(), merged, to_undo
 
     def _confirm(self, condition: Condition) -> None:

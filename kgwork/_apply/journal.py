@@ -46,6 +46,7 @@ class Entry(Struct, omit_defaults=True, gc=False):
     merged: tuple[int, int] | None = None  # which node became which
     to_undo: list[Condition] = msgspec.field(default_factory=list)  # what must still hold then
     rows: list[RecordedRow] = msgspec.field(default_factory=list)  # written once the graph has committed
+    stand_ins: int = 0  # how many of its new vectors no model made
 
 
 class Header(Struct, tag="header"):

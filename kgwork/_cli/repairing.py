@@ -65,7 +65,7 @@ _SKIPS_SHOWN = 10
 @click.option(
     "--check",
     is_flag=True,
-    help="Exit with 3 if there is a repair, a finding that fails, or nothing to examine. "
+    help="Exit with 3 if there is a repair or a finding of a kind that fails, or nothing to examine. "
     "Thresholds in kgwork.toml change what fails.",
 )
 @report_option
@@ -102,9 +102,9 @@ def audit(
     if check:
         print("The check passed." if summary.passed else "The check failed:", *summary.failures, sep="\n  ")
     print(f"Report: {path / folder.REPORT}" if report else f"Run: {path}")
-    if sum(summary.repairs.values()) > summary.rejected_earlier + summary.merges_to_review:
+    if sum(summary.repairs.values()) > summary.rejected_earlier + summary.left_to_a_person:
         print(f"Next: kgwork approve {command_line(path)} {what_to_approve(summary)} --reviewer NAME")
-    if summary.merges_to_review:
+    if summary.left_to_a_person:
         print(f"Once the report is reviewed: kgwork approve {command_line(path)} --from FILE")
     return FOUND_SOMETHING if check and not summary.passed else 0
 
@@ -184,8 +184,11 @@ def _caveats(recorded: approving.Recorded, bulk: Collection[str]) -> Iterator[st
     missing = [repair for repair in asked if repair.id not in approved]
     doubtful = sum(needs_a_person(r) and r.id not in named and r.id not in run.rejections for r in missing)
     if doubtful:
-        merges = counted(doubtful, MERGE if run.plan.groups else "repair")
-        yield f"Left to a person: {merges}, not being confident. Decide them in the report."
+        if all(repair.merge for repair in missing if needs_a_person(repair)):
+            which = f"{counted(doubtful, MERGE)}, not being confident"
+        else:
+            which = f"{counted(doubtful, 'repair')} that cannot be approved in bulk"
+        yield f"Left to a person: {which}. Decide them in the report."
     if left_out := len(missing) - doubtful:
         who = (
             listing(rejection.reviewer for r in missing for rejection in run.rejections.get(r.id, ()))
@@ -205,7 +208,7 @@ def _caveats(recorded: approving.Recorded, bulk: Collection[str]) -> Iterator[st
         yield f"Overruled: the rejection of repair {listing(overruled)} by {listing(overruled.values())}."
     taken = [repair for repair in asked if repair.id in approved]
     if unconfirmed := _unconfirmed(taken):
-        yield f"Unconfirmed: {unconfirmed:,} of them. Read their notes in the report before you apply."
+        yield f"Unconfirmed: {unconfirmed:,} of those approved. Read their notes before you apply."
     at_hand = approved | run.journal.effects.applied
     if waiting := sum(not at_hand.issuperset(repair.needs) for repair in taken):
         yield f"Apply will skip {waiting:,} of them, since a repair that they need is not approved."
@@ -239,6 +242,13 @@ def apply(run: str, graph: str | None, allow_mass_delete: bool, no_report: bool)
         return 0
     if status := _print_outcomes("apply", outcomes):
         print("A new audit plans afresh what was skipped.")
+    if not (outcomes["outcome"] == "applied").any():
+        return status
+    if count := sum(entry.stand_ins for entry in folder.read_result(path)):
+        print(
+            f"Stand-ins: {counted(count, 'vector')}, with which a search may miss things. For true ones, "
+            "set [embedding_service] in kgwork.toml, and audit again."
+        )
     for store, how in folder.read_summary(path).elsewhere.items():
         print(f"Not updated: {store}. {how}")
     _print_export_step(path, graph)
@@ -275,6 +285,7 @@ def undo(run: str, graph: str | None, reject: bool, no_report: bool) -> int:
         print("A pair that was confirmed stays so. If these are no duplicates, undo again with --reject.")
     if status:
         print("The journal keeps what was not restored. Clear the way, and undo again.")
+        print("If a later run has changed the same things, undo that one first.")
     if Path(run, folder.SUMMARY).exists():
         _print_export_step(Path(run), repairing.graph_of(Path(run), graph))
     return status

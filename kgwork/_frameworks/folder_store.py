@@ -61,7 +61,10 @@ class FolderStore(MemoryStore):
 
     def info(self, *, counting: bool = True) -> GraphInfo:
         counted = super().info(counting=counting)
-        return structs.replace(counted, id=self._state.id, store="folder", version=self._layout.title)
+        content = digest(folder_swap.digests_in(self.folder, self._layout.files))
+        return structs.replace(
+            counted, id=self._state.id, store="folder", version=self._layout.title, content=content
+        )
 
     def read(self) -> contextlib.AbstractContextManager[SqliteTransaction]:
         if self._writing and self._stamps != self._stamps_now():

@@ -62,13 +62,14 @@ class Probe(Struct, frozen=True, forbid_unknown_fields=True):
     starts: str | None = None
 
 
-class GraphInfo(Struct):
+class GraphInfo(Struct, omit_defaults=True):
     id: str  # stays the same when the graph is moved
     store: str
     version: str
     location: str
     nodes: int
     relationships: int
+    content: str = ""  # a hash of a folder's files, which has no id of its own until its first apply
 
 
 def edited(properties: Properties, edits: Properties) -> Properties:

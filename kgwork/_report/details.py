@@ -159,7 +159,8 @@ def _evidence(repair: Repair, plan: Plan) -> Iterator[str]:
         match condition:
             case Missing():
                 lookup = plan.lookups[condition.lookup]
-                what = lookup.label or ("relationship" if lookup.relationships else "node")
+                label = None if plan.profile.tenant_is_label else lookup.label  # a workspace names no kind
+                what = label or ("relationship" if lookup.relationships else "node")
                 missing.setdefault(condition.keys, []).append(what)
             case Present():
                 where = f", in {condition.part_of}" if condition.part_of else ""

@@ -59,6 +59,8 @@ def forget_in_words(removes: Mapping[str, int]) -> str | None:
     plurals = {"document": "documents", "chunk": "chunks", "entity": "entities", "fact": "facts"}
     plurals |= {"claim": "claims", "community": "communities", "report": "reports", "template": "templates"}
     parts = [counted(n, one, many) for one, many in plurals.items() if (n := removes.get(one))]
+    if lost := removes.get("leftover"):
+        parts.append(f"the rows of {counted(lost, 'item')} that the graph no longer has")
     return f"The forget removes {', '.join(parts)}." if parts else None
 
 
@@ -111,10 +113,9 @@ def audit_in_words(summary: Summary) -> list[str]:
         *turnover_in_words(summary),
         forget_in_words(summary.forget_removes),
     )
-    doubtful = counted(summary.merges_to_review, MERGE if summary.repairs.get(MERGE) else "repair")
-    to_review = f"For a person to decide, and left out of `approve --all`: {doubtful}." * bool(
-        summary.merges_to_review
-    )
+    left = summary.left_to_a_person or summary.merges_to_review  # a summary of version 1 has only these
+    doubtful = counted(left, MERGE if left == summary.merges_to_review else "repair")
+    to_review = f"For a person to decide, and left out of `approve --all`: {doubtful}." * bool(left)
     return list(filter(None, [*lines, rejected_in_words(summary), to_review]))
 
 

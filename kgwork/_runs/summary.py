@@ -121,6 +121,7 @@ class Summary(Measured, kw_only=True):
     elsewhere: dict[str, str]  # the stores that the plan leaves out of step, and how to update each
     plan: str  # the digest of plan.json
     merges_to_review: int = 0  # those that are not confident
+    left_to_a_person: int = 0  # with those merges, all that is never approved in bulk
     since: Since | None = None
     decisions_beside: list[str] = []  # the files beside the graph whose rejections count too
     sign_of_work: str | None = None  # how the framework was seen to be writing
@@ -221,7 +222,8 @@ def summarize(
             if elsewhere.store in stores
         },
         plan="",  # its digest, once it is written
-        merges_to_review=sum(map(needs_a_person, plan.repairs)),
+        merges_to_review=sum(needs_a_person(repair) for repair in plan.repairs if repair.merge),
+        left_to_a_person=sum(map(needs_a_person, plan.repairs)),
     )
 
 
@@ -231,6 +233,8 @@ def forget_removes(draft: Draft) -> dict[str, int]:
     nodes += draft.forgotten_outside if draft.snapshot.beside else []
     markers = markers_in(draft.snapshot)
     removed = Counter(str(draft.snapshot.roles[node]) for node in nodes if node not in markers)
+    if lost := sum(not step.changes and step.id not in draft.about for step in steps):
+        removed["leftover"] = lost
     return {**removed, "fact": len({fact for step in steps for fact in step.facts})}
 
 
@@ -248,7 +252,8 @@ def obstacle_in(assessment: Assessment) -> str | None:
     if assessment.rules.has_sources or not profile.records_sources:
         return None
     if snapshot.graph.store == "folder":
-        cause = "It has lost its sources"
+        files = profile.nodes[profile.source_role].files
+        cause = f"{files[0]} is missing, or has none that it cites" if files else "It has lost its sources"
     elif snapshot.outside:
         cause = "It has lost its sources, or --sources names another graph's"
     elif profile.has_outside_sources:

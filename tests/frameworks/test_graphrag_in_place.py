@@ -207,6 +207,26 @@ def test_only_the_counts_that_a_repair_changes_are_made_true_and_undo_brings_bac
     assert everything() == before
 
 
+def test_a_folder_is_known_again_after_a_move_and_another_is_refused():
+    run = approved(write_project(), forget="bakery.txt")
+    write_tables(sound_rows([("IDA ROE", "TEAL", "ferry.txt"), *FACTS]), "other")
+    with pytest.raises(kgwork.KgworkError, match="another graph"):
+        apply(run, "other")
+    assert skipped(apply(run, shutil.move("project", "moved"))) == {}
+    assert apply(run, "moved").empty
+    assert skipped(undo(run, shutil.move("moved", "project"))) == {}
+    assert rows_in() == sound_rows()
+
+
+def test_apply_says_what_it_leaves_unfinished(command):
+    rows = sound_rows()
+    run = approved(write_project(rows, rows | {"entities": rows["entities"][1:]}), forget="bakery.txt")
+    _, printed = command("apply", str(run.path), "--allow-mass-delete", "--no-report")
+    assert "Stand-ins: 1 vector," in printed
+    assert "Older versions of the vector tables" in printed
+    assert "The vectors of entities" not in printed
+
+
 def test_an_approval_outlasts_an_update():
     run = approved(write_project(), forget="bakery.txt")
     rows = sound_rows([("IDA ROE", "HARROW MILL", "ferry.txt"), *FACTS])

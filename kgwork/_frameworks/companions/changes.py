@@ -80,6 +80,10 @@ def reversed_rows(changes: Iterable[RecordedRow]) -> list[RecordedRow]:
     ]
 
 
+def puts_stand_in(change: RecordedRow) -> bool:
+    return isinstance(change, RowChanged) and change.before is None and STAND_IN in (change.after or ())
+
+
 def row_digest(row: CompanionRow) -> str:
     return digest(_compared(row))
 

@@ -45,7 +45,8 @@ class SqliteStore:
         self._path = path.resolve()
         if not create and not path.exists():
             raise KgworkError(
-                f"There is no graph file {path}. Check the path, or import or commit to create it."
+                f"There is no graph file {path}, and no such folder. Check the path. "
+                "Name a graph that has moved with --graph; import or commit to create a new one."
             )
         if path.is_dir():
             raise KgworkError(
