@@ -100,6 +100,8 @@ def _record(
     summary.plan = folder.write_plan(path, plan)
     if compared.last:
         history.compare_with_last(summary, findings, compared.last, compared.turnover)
+    if compared.has_forgotten:  # a finding that went with the forget would name what it removed
+        findings.fixed = []
     folder.write_census(path, compared.census)
     folder.write_findings(path, findings)
     write_readable_json(path / folder.SUMMARY, summary)  # it marks the audit as finished

@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from functools import cached_property
 
-from kgwork._base.errors import counted
+from kgwork._base.errors import listing
 from kgwork._graph.changes import Change, DeleteRelationship, UpdateNode, UpdateRelationship
 from kgwork._graph.model import Relationship, edited
 from kgwork._graph.values import Key, Properties, is_key, same
@@ -51,14 +51,14 @@ class _JoinPlanner:
         changes: list[Change] = [update for update, _ in lists]
         changes += [DeleteRelationship(draft.edge(fact)) for fact in dropped]
         changes.append(UpdateRelationship(draft.edge(survivor), *edits))
-        listers = len({update.node for update, _ in lists})
-        mended = f" It takes their place in the lists of {counted(listers, 'node')}." * bool(listers)
+        listers = listing(snapshot.names[update.node] for update, _ in lists)
+        mended = f" It takes the others' place in the lists of {listers}." * bool(lists)
         draft.add(
             "join",
             survivor.start,
             f"This fact is stored {len(facts):,} times. One stays, with the sources of all.{mended}",
             changes,
-            subject=snapshot.name(("fact", survivor.id)),
+            subject=snapshot.fact_name(survivor.start, survivor.end, survivor.properties),
             conditions=[Unprotected(node) for node in sorted(touched)],
             needs=sorted({number for fact in facts for number, _ in self._edits.get(fact.id, ())}),
             renames=list(dict.fromkeys(renamed for _, renames in lists for renamed in renames)),

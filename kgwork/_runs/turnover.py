@@ -40,6 +40,7 @@ class Compared(NamedTuple):
     last: Listed | None = None
     turnover: Mapping[str, Turnover] = {}
     lost: tuple[Checked, Checked] = Checked(), Checked()
+    has_forgotten: bool = False  # a forget was applied meanwhile
 
 
 def compare_names(snapshot: GraphSnapshot, started: str) -> Compared:
@@ -53,15 +54,19 @@ def compare_names(snapshot: GraphSnapshot, started: str) -> Compared:
         return Compared(census)
     writers = [run for run in runs if run.summary and _may_change(run.summary, scope, snapshot.graph.store)]
     since = [run for run in writers if (last_written(run) or "") > last.state.started]
+    compared = None
     if (last.path / folder.NAMES).exists() and not any(run.state.tally for run in since):
         # A repair of an imported graph reaches its folder only with the export, whenever that is.
         exported = [run for run in writers if run.summary and scope_of(run.summary)[0] != scope[0]]
         try:
             paths = {run.path for run in (*since, *exported)}
-            return _by_name(folder.read_census(last.path), census, last, paths, snapshot.profile)
+            compared = _by_name(folder.read_census(last.path), census, last, paths, snapshot.profile)
         except (KgworkError, OSError) as error:
             logging.getLogger("kgwork").warning("What was lost is not named. %s", in_words(error))
-    return _by_totals(snapshot, census, last, since)
+    compared = compared or _by_totals(snapshot, census, last, since)
+    was_applied = any(run.summary and run.summary.forget for run in since)
+    is_seen = any(turnover.forgotten for turnover in compared.turnover.values())
+    return compared._replace(has_forgotten=was_applied or is_seen)
 
 
 def drop_earlier_names(summary: Summary, started: str) -> None:

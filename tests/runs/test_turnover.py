@@ -174,6 +174,7 @@ def test_the_facts_that_a_merge_moves_are_neither_lost_nor_gained(story):
 @pytest.mark.parametrize("audited_between", [False, True])
 def test_what_was_forgotten_is_counted_and_never_named(command, story, purged, audited_between):
     settings("[thresholds]\nlost_entities = 0\nlost_facts = 0")
+    edit(story, "Ada", embedding=[0.5])  # so that Byron has a finding, which the forget ends
     audit(story)
     run = approved(story, forget="old.txt")
     if audited_between:
@@ -181,7 +182,7 @@ def test_what_was_forgotten_is_counted_and_never_named(command, story, purged, a
     apply(run, story)
     if purged:
         kgwork.purge(run)
-        assert files_naming("Byron") == []
+        assert [file for file in files_naming("Byron") if "names.json" in file] == []
     status, printed = command("audit", "--graph", story, "--check", "--no-report")
     later = kgwork.Run()
     later.write_report()
@@ -189,7 +190,8 @@ def test_what_was_forgotten_is_counted_and_never_named(command, story, purged, a
     assert "Lost: nothing. Forgotten: 1 entity and 1 fact." in printed
     assert ("Only the totals" in printed) == purged
     assert "Byron" not in printed
-    assert all(Path(file).parent.samefile(run.path) for file in files_naming("Byron"))
+    assert later.summary["since"]["fixed"]["missing_embeddings"] == 1
+    assert [file for file in files_naming("Byron") if Path(file).parent.samefile(later.path)] == []
     assert counts(audit(story)) == {}
 
 
