@@ -167,6 +167,19 @@ def test_a_member_with_a_dead_id_is_put_back_from_the_communitys_facts():
     assert_in_step()
 
 
+def test_a_forget_waits_for_no_other_repair_of_a_community():
+    rows = sound_rows()
+    members = rows["communities"][0]["entity_ids"]
+    members[members.index(id_of("HARROW MILL"))] = id_of("an id from the update")
+    rows["communities"][2] |= {"entity_ids": [], "relationship_ids": []}
+    run = audit(write_project(rows), forget="bakery.txt")
+    kgwork.approve(run, kinds="forget", reviewer="test")
+    assert skipped(apply(run, "project")) == {}
+    kgwork.approve(run, all=True, reviewer="test")
+    assert skipped(apply(run, "project")) == {}
+    assert_in_step()
+
+
 def test_an_empty_community_and_a_report_without_one_are_left_to_a_person():
     rows = sound_rows()
     rows["communities"][3] |= {"entity_ids": [], "relationship_ids": []}

@@ -171,7 +171,7 @@ def test_a_part_that_matches_nothing_is_named_and_confirms_no_deletion(topics, c
     assert not run.summary["passed"]
     assert run.repairs()["unconfirmed"].all()
     _, said = command("approve", run.path, "--all", "--reviewer", "Ann")
-    assert (f"Unconfirmed: {len(run.repairs())} of them." in said) == bool(len(run.repairs()))
+    assert (f"Unconfirmed: {len(run.repairs())} of those approved." in said) == bool(len(run.repairs()))
     _, said = command("audit", "--graph", topics, "--profile", "own.toml", "--no-report")
     assert (f"Unconfirmed: {len(run.repairs())} of them." in said) == bool(len(run.repairs()))
 

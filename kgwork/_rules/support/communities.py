@@ -54,10 +54,10 @@ def parents_of(
 
 
 def lost_members(
-    evidence: SupportEvidence, community: Element, gone: Collection[Element]
+    evidence: SupportEvidence, community: Element, properties: Properties, gone: Collection[Element]
 ) -> tuple[list[int], Properties]:
     """Where a member's id is dead: the ends of its facts that it lacks, and the edit that adds them."""
-    snapshot, listed = evidence.snapshot, evidence.back_references[community]
+    snapshot, listed = evidence.snapshot, evidence.back_references.get(community, [])
     rule = next((source.rule for source in listed if (source.to, source.state) == ("entity", "dead")), None)
     if not isinstance(rule, Citation):
         return [], {}
@@ -69,6 +69,4 @@ def lost_members(
     members = {number for role, number in reached if role == "entity"}
     lost = [end for end in ends if end not in members and rule.by in snapshot.properties[end]]
     keys = [snapshot.properties[end][rule.by] for end in lost]
-    return lost, {
-        rule.property: with_ids(snapshot.properties[community[1]][rule.property], keys, rule.separator)
-    }
+    return lost, {rule.property: with_ids(properties.get(rule.property), keys, rule.separator)}

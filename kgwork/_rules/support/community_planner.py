@@ -25,18 +25,23 @@ def delete_empty_communities(steps: Steps) -> None:
         steps.note_deleted([("report", report)], steps.draft.delete("discard", report, reason))
     for parent, lost in communities.parents_of(steps.snapshot, removed):
         stays = parent not in steps.impact.gone and parent not in steps.untouchable
-        for child, node in lost.items() if stays else ():
-            _unlist_child(steps, parent, child, steps.draft.repairs[steps.deleted_by["community", node] - 1])
+        deletions = {
+            child: steps.draft.repairs[steps.deleted_by["community", n] - 1] for child, n in lost.items()
+        }
+        # Those of the forget come first, so that it waits for no other repair.
+        for child in sorted(deletions, key=lambda child: deletions[child].kind != "forget") if stays else ():
+            _unlist_child(steps, parent, child, deletions[child])
 
 
-def put_back_members(steps: Steps) -> None:
-    for community in (holder for holder in steps.evidence.back_references if holder[0] == "community"):
-        lost, after = communities.lost_members(steps.evidence, community, steps.impact.gone)
-        if lost and community not in steps.impact.gone and community not in steps.untouchable:
-            names = listing(steps.snapshot.names[entity] for entity in lost)
-            reason = f"It lists a member that is gone, and its facts name {names}, which it lacks."
-            present = [steps.conditions.still_there(("entity", entity)) for entity in lost]
-            steps.edit(community, "link", reason, after, {"conditions": present, "needs": []})
+def put_back_members(steps: Steps, community: Element) -> None:
+    lost, after = communities.lost_members(
+        steps.evidence, community, steps.properties(community), steps.impact.gone
+    )
+    if lost:
+        names = listing(steps.snapshot.names[entity] for entity in lost)
+        reason = f"It lists a member that is gone, and its facts name {names}, which it lacks."
+        present = [steps.conditions.still_there(("entity", entity)) for entity in lost]
+        steps.edit(community, "link", reason, after, {"conditions": present, "needs": []})
 
 
 def _delete_community(steps: Steps, elements: list[Element], members: set[Element]) -> Repair | None:

@@ -24,7 +24,6 @@ def plan_support(impact: SupportImpact) -> Asking[Draft]:
     if impact.evidence.has_sources:
         yield from planner.delete()
         delete_empty_communities(planner)
-        put_back_members(planner)
         planner.prune()
     if impact.forgotten:
         planner.draft.forget(impact.chunks, impact.documents)
@@ -139,6 +138,8 @@ class _SupportPlanner(Steps):
                 dead = [source for source in dead if source.to != "document"]
             # Apart, so that a forget never waits for a repair that is no part of it.
             self._prune(element, "forget", [source for source in dead if impact.is_forgotten(source)], names)
+            if role == "community":
+                put_back_members(self, element)
             self._prune(
                 element, "prune", [source for source in dead if not impact.is_forgotten(source)], set()
             )
