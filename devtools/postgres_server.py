@@ -1,11 +1,10 @@
-"""A real PostgreSQL on loopback, from conda-forge in .cache, or else from the system's own package."""
+"""A real PostgreSQL on loopback, from conda-forge, or else from the system's own package."""
 
 import contextlib
 import os
 import secrets
 import shlex
 import shutil
-import stat
 import subprocess
 import tempfile
 from collections.abc import Iterator
@@ -13,7 +12,8 @@ from pathlib import Path
 
 from devtools.neo4j_server import CACHE, free_port
 
-_OWN = CACHE / "postgresql"  # with pgvector. `.ci/run` has the command that installs it.
+# A conda environment with pgvector, as `.ci/run` makes it.
+_OWN = Path(os.environ.get("TEST_POSTGRESQL") or CACHE / "postgresql")
 
 
 def programs() -> Path | None:
@@ -34,8 +34,6 @@ def running() -> Iterator[str]:
         Path(home, "password").write_text(password)
         if user:
             shutil.chown(home, user)
-            if not all(above.stat().st_mode & stat.S_IXOTH for above in folder.parents):  # as under /root
-                folder = Path(shutil.copytree(folder.parent, Path(home, "programs"), symlinks=True), "bin")
 
         def run(program: str, *words: str) -> None:
             command = [folder / program, "--pgdata=data", *words]

@@ -11,6 +11,7 @@ from devtools import neo4j_server, postgres_server
 from kgwork._cli.main import main
 from kgwork._graph.connect import open_store
 from tests.helpers.corpora import serving
+from tests.stress.scenes import FULL
 
 SHARED_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 # A test with one of these fixtures needs a server, a browser or public data, so it is marked `slow`.
@@ -37,6 +38,7 @@ def pytest_collection_modifyitems(items):
             return 2
         return int(item.get_closest_marker("keeps_indexes") is not None)
 
+    items[:] = (item for item in items if FULL or not item.get_closest_marker("stress"))
     items.sort(key=place)
     for item in items:
         if place(item) < 2 or not NEEDS_MORE.isdisjoint(item.fixturenames):

@@ -87,6 +87,7 @@ def papermill(notebook, **parameters):
     assert done.returncode == 0, done.stderr
 
 
+@pytest.mark.parametrize("name", ["graphrag-dulce"], indirect=True)
 def test_the_notebooks_work_on_the_folder_and_status_names_it(name, command):
     before, (document,) = files("index"), kgwork.sources("index")["id"]
     papermill("explore", graph="index")
@@ -100,6 +101,7 @@ def test_the_notebooks_work_on_the_folder_and_status_names_it(name, command):
     assert kgwork.search(name, "index").empty
 
 
+@pytest.mark.parametrize("name", ["lightrag-nano-carol"], indirect=True)
 def test_the_dashboard_searches_the_folder_and_applies_and_undoes_in_it(name, browser):
     hits, size = kgwork.search(name, "index"), len(kgwork.snapshot("index").entities)
     (document,) = kgwork.sources("index")["name"]

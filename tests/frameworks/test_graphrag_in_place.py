@@ -23,6 +23,7 @@ from tests.helpers.graphrag_folders import (
     write_tables,
 )
 from tests.helpers.graphs import apply, approved, audit, found, planned, repair, skipped, undo
+from tests.stress.scenes import FULL
 
 
 def files_in(folder):
@@ -295,7 +296,9 @@ def killed_at(step, action, run):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("step", [0, 3, 9, 10, 11])  # the commit, between two files, before each vector table
+@pytest.mark.parametrize(
+    "step", [0, 3, 9, 10, 11] if FULL else [3, 9, 11]
+)  # the commit, between two files, before each vector table
 def test_a_killed_apply_or_undo_is_finished_by_the_next(step):
     run = approved(write_project(), forget="bakery.txt")
     before = everything()

@@ -70,7 +70,7 @@ def refused(monkeypatch):
     return in_a_write
 
 
-@pytest.mark.slow
+@pytest.mark.stress
 def test_an_audit_its_apply_and_its_undo_keep_within_a_memory_limit(small, refused):
     original = content(small)
     assert original.total() == 2 + 2 * ENTITIES + ORPHANS + SPOKES
@@ -83,7 +83,7 @@ def test_an_audit_its_apply_and_its_undo_keep_within_a_memory_limit(small, refus
     assert (skipped(undo(run, small)), content(small)) == ({}, original)
 
 
-@pytest.mark.slow
+@pytest.mark.stress
 def test_the_relationships_of_one_node_are_read_in_parts(small, refused):
     with open_store(small) as store, store.read() as transaction:
         (hub,), (document,) = transaction.labelled("Hub"), transaction.labelled("Document")
@@ -100,7 +100,7 @@ def test_the_relationships_of_one_node_are_read_in_parts(small, refused):
         assert len(transaction.find(Lookup("Entity", "id"), keys)) == ENTITIES
 
 
-@pytest.mark.slow
+@pytest.mark.stress
 def test_a_read_that_cannot_be_made_smaller_is_explained(small, monkeypatch):
     monkeypatch.setattr("kgwork._graph.neo4j.channels.RETRY_SECONDS", 0.2)
     with (

@@ -99,8 +99,9 @@ def test_one_rejected_step_leaves_the_whole_forget_out(embedded_graph):
 @on_random_cases(8)
 def test_after_undo_with_reject_nothing_is_approved_again(embedded_graph, make, chance):
     add(embedded_graph, *make(chance)[:2])
-    run = approved(embedded_graph)
+    run = audit(embedded_graph)
     assume(planned(run))
+    kgwork.approve(run, repairs=list(run.repairs()["repair"]), reviewer="test")  # joins too
     apply(run, embedded_graph)
     kgwork.undo(run, embedded_graph, reject=True, report=False)
     renumber(embedded_graph)

@@ -33,7 +33,7 @@ class Apply:
 
     def recover(self):
         assert skipped(apply(self.run, self.graph)) == {}
-        assert planned(audit(self.graph)) == []
+        assert {kind for kind, _ in planned(audit(self.graph))} <= {"join"}  # which is not approved in bulk
         self.take_back(self.run)
 
     def take_back(self, *runs):
