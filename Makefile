@@ -16,8 +16,9 @@ install: .venv/installed-plain
 lab: install
 	$(BIN)/kgwork lab -- $(ARGS)
 
+# Three on two cores, since many tests wait for a server, a browser or a kernel.
 test: $(INSTALLED)
-	$(BIN)/python -m pytest --numprocesses 2 --dist worksteal $(ARGS)
+	$(BIN)/python -m pytest --numprocesses 3 --dist worksteal $(ARGS)
 
 test-fast: $(INSTALLED)
 	$(BIN)/python -m pytest --numprocesses 2 --dist worksteal -m "not slow" $(ARGS)

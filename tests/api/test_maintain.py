@@ -180,6 +180,7 @@ def test_a_loop_outlives_a_failed_round(embedded_graph, caplog):
     assert planned(audit(embedded_graph)) == []
 
 
+@pytest.mark.slow
 def test_the_next_round_closes_one_that_was_killed(graph):
     damaged(graph)
     settings("batch_size = 1")

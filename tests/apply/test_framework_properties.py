@@ -297,6 +297,7 @@ def lost(graph, chunks):
     return stated - {*properties(graph), *((start, end) for start, _, end in edges(graph))}
 
 
+@pytest.mark.slow
 @on_random_cases(4)
 def test_apply_then_undo_restores_the_graph_for_any_subset(graph, chance, shape):
     corpus = fill(graph, chance, shape)
@@ -317,6 +318,7 @@ def test_apply_then_undo_restores_the_graph_for_any_subset(graph, chance, shape)
     assert content(graph) == original
 
 
+@pytest.mark.slow
 @on_random_cases(4)
 def test_a_second_audit_proposes_nothing(graph, chance, shape):
     corpus = fill(graph, chance, shape)
@@ -327,6 +329,7 @@ def test_a_second_audit_proposes_nothing(graph, chance, shape):
     assert planned(audit(graph, **options(shape, corpus))) == []
 
 
+@pytest.mark.slow
 @on_random_cases(4)
 def test_nothing_that_a_surviving_document_states_is_lost(graph, chance, shape):
     """First under any subset of the plain repairs, then under the rest of them with a forget."""

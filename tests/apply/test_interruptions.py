@@ -95,6 +95,7 @@ def changed(run):
     return listed["nodes"] + listed["relationships"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("moment", ["Batch", "Settled"], ids=["before the commit", "after the commit"])
 def test_a_killed_apply_and_a_killed_undo_both_finish(graph, original, moment):
     run = approved(graph)
@@ -145,6 +146,7 @@ def test_after_a_full_disk_apply_finishes_and_undo_works(graph, original, monkey
     assert content(graph) == original
 
 
+@pytest.mark.slow
 def test_two_applies_at_once(graph, original):
     first, second = approved(graph), approved(graph)
     commands = [

@@ -170,6 +170,7 @@ def test_a_key_that_the_run_gives_is_no_longer_missing(embedded_graph, plan):
     assert skipped(apply(run, embedded_graph)) == {"2": "z was missing at the audit, and exists now."}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("moment", ["Batch", "Settled"], ids=["before the commit", "after the commit"])
 def test_a_killed_apply_and_a_killed_undo_find_the_node(graph, plan, moment):
     settings("batch_size = 1")

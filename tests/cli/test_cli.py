@@ -66,6 +66,7 @@ def test_a_skip_exits_with_4_and_a_second_apply_with_0(command, embedded_graph):
     assert not Path("run/report.html").exists()
 
 
+@pytest.mark.slow
 def test_a_refusal_inside_a_notebook_is_one_plain_line(command, embedded_graph):
     add(embedded_graph, [document("docid-1"), entity("orphan")])
     command("audit", "--run", "run", "--graph", embedded_graph, "--no-report")
@@ -216,6 +217,7 @@ def test_output_survives_a_narrow_alphabet_and_a_reader_that_left(embedded_graph
     assert (unread.returncode, unread.stderr) == (141, b"")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("words", "is_on"),
     [

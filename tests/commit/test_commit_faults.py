@@ -106,6 +106,7 @@ def test_a_failing_reload_does_not_fail_the_commit(embedded_graph, caplog):
     assert "reload_callback failed after the commit, which stands" in caplog.text
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("store", ["embedded", "neo4j"])
 @pytest.mark.keeps_indexes(False)
 def test_first_commits_at_once_leave_one_copy(request, store):

@@ -79,6 +79,7 @@ def killed_at_rename(case, number):
         os._exit(1)
 
 
+@pytest.mark.slow
 def test_a_kill_at_any_rename_leaves_the_old_folder_or_one_that_export_finishes(case):
     shutil.copytree("in", "fresh")
     mixed = 0

@@ -49,6 +49,7 @@ def test_an_audit_changes_no_byte_and_sees_the_present_content(named):
     assert ("delete", "ORLA VENN") in planned(audit(named))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("old", [False, True])
 @pytest.mark.parametrize(("forgotten", "left"), [("bakery.txt", [0, 1, 2]), ("ferry.txt", [0, 2, 3])])
 def test_a_forget_keeps_all_in_step_and_undo_is_exact(old, forgotten, left):
@@ -100,6 +101,7 @@ def test_an_undo_goes_on_without_the_vectors_of_a_table_that_is_gone_or_of_anoth
     assert len(found(audit("project"), "missing_embeddings")) == 2 * made_again
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("made_again", [False, True])
 @pytest.mark.parametrize("cut_off", [apply, undo])
 def test_a_run_that_was_cut_off_is_settled_without_such_a_table(cut_off, made_again, monkeypatch):

@@ -80,6 +80,7 @@ def test_the_graphs_names_are_joined_where_that_is_safe(embedded_graph):
     assert undated(graph) == before
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("labels", ["Entity", "Entity:Innovator"])
 @pytest.mark.parametrize("listed", [None, "names.csv"])
 def test_an_external_id_adopts_no_unsourced_or_protected_entity(embedded_graph, labels, listed):
@@ -111,6 +112,7 @@ def merge_all(graph):
     apply(run, graph)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("listed", [None, "names.csv"])
 def test_a_later_bearer_of_a_merged_name_is_proposed_and_not_joined(embedded_graph, listed):
     graph = embedded_graph
@@ -125,6 +127,7 @@ def test_a_later_bearer_of_a_merged_name_is_proposed_and_not_joined(embedded_gra
     assert len(names(graph)) == (2 if listed else 3)
 
 
+@pytest.mark.slow
 def test_a_long_list_of_names_makes_few_facts(embedded_graph):
     listed = ", ".join(f"Name{n}" for n in range(2_000))
     ingest(write({"a.txt": f"We met {listed}"}), embedded_graph)
@@ -234,6 +237,7 @@ def test_retries_honour_retry_after(by_llm, service):
     assert service.pauses == [7, web.PAUSES[1], pytest.approx(70, abs=30)]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("answer", "calls", "reason"),
     [
@@ -254,6 +258,7 @@ def test_a_failing_call_sets_its_document_aside_until_the_next_run(by_llm, servi
         assert outcomes(by_llm()) == {"a.txt": "new"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("drips", [False, True])
 def test_a_slow_answer_is_given_up(by_llm, service, drips):
     def answer(request):
@@ -269,6 +274,7 @@ def test_a_slow_answer_is_given_up(by_llm, service, drips):
     assert "did not answer within 0.1 seconds" in reasons(by_llm(timeout=0.1))["a.txt"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("status", "cause"),
     [(401, "Check OPENAI_API_KEY"), (404, "404"), (307, "307"), (503, "503"), (None, "cannot be reached")],

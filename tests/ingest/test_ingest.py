@@ -164,6 +164,7 @@ def test_reprocess_reads_again_and_rescore_needs_no_file(embedded_graph):
     assert names(embedded_graph) == ["Alan Turing"]
 
 
+@pytest.mark.slow
 def test_a_new_version_says_what_it_removed_and_kept(embedded_graph, command):
     graph, words = embedded_graph, ("ingest", "docs", "--graph", embedded_graph)
     ingest(write({"a.txt": f"{ADA} {'It rained all day. ' * 150}"}), graph)
@@ -188,6 +189,7 @@ def project(folder, name, shared=1):
     return write(files | {"readme.txt": f"We met {name}."}, folder)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("source", ["other", "other/readme.txt", "other/licence0.txt"])
 def test_a_folder_that_shares_a_file_with_a_deleted_corpus_is_another(embedded_graph, source):
     ingest(project("docs", "Ada Lovelace"), embedded_graph)

@@ -59,6 +59,7 @@ def notices(service):
     return [request.json["sources"] for request in service.received if request.path == "/notify"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGTERM])
 def test_a_restart_gives_the_graph_of_an_unbroken_run(scoring, command, number):
     words = ["ingest", "docs", "--graph", "graph.db", *OPTIONS]
@@ -96,6 +97,7 @@ def test_a_restart_goes_by_the_corpus_and_the_graph_as_they_are_now(embedded_gra
     assert (read_state(Path("cut")).stage, list(Path().rglob("queue.db*"))) == ("stopped", [])
 
 
+@pytest.mark.slow
 def test_a_document_that_kills_its_process_is_set_aside(embedded_graph):
     crash = """
 import os, time
@@ -111,6 +113,7 @@ Abstracts.get_scoring = lambda *_: time.sleep(0.5) or {"relations": []}
     assert outcomes(done) == {"abstracts/2": "new"}
 
 
+@pytest.mark.slow
 def test_a_schedule_picks_up_what_is_new(embedded_graph):
     with started("ingest", letters(1), "--graph", embedded_graph, "--interval", "0.2") as process:
         wait_until(lambda: "1 unchanged" in process.log.read_text(), process)

@@ -32,6 +32,7 @@ def as_released(graph, *, with_runs=False):
         shutil.rmtree("reports")
 
 
+@pytest.mark.slow
 def test_every_kind_of_run_keeps_the_model(graph, service, command, monkeypatch):
     for flags in [], ["--reprocess"], ["--rescore"]:
         write({"a.txt": f"{ADA} {flags}"})
@@ -102,6 +103,7 @@ def test_what_a_corpus_with_no_record_does_not_tell_must_be_named(graph):
     assert ingest("docs", graph)["remembered"] == {"domain": "carnatic"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("stored", "cause"),
     [
@@ -132,6 +134,7 @@ def test_options_named_for_one_file_are_that_files_alone(graph, command):
     assert extractors == {"docs:a.txt": "llm", "docs:b.txt": "names", "docs:c.txt": "llm"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("mode", [{}, {"reprocess": True}, {"rescore": True}])
 @pytest.mark.parametrize("is_released", [False, True])
 def test_a_files_own_options_give_way_only_to_named_ones(graph, service, mode, is_released):
@@ -150,6 +153,7 @@ def test_a_files_own_options_give_way_only_to_named_ones(graph, service, mode, i
     assert ingest("docs/b.txt", graph)["remembered"] == {"extractor": "llm", "model": "m"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("flag", ["--reprocess", "--rescore", None])
 @pytest.mark.parametrize("answered", [[], [("Nobody Here", "Person")]])
 def test_a_model_that_finds_nothing_any_more_wipes_nothing(graph, service, command, flag, answered):

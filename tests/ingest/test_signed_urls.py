@@ -79,6 +79,7 @@ def test_a_value_that_may_pick_the_document_or_be_a_secret_becomes_a_digest(name
     assert (value in one, one == other, without_secrets(one)) == (False, False, one)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["ticket", "exp", "sig", "token"])
 def test_an_id_depends_on_its_own_row_alone_and_replaces_no_other_document(embedded_graph, service, name):
     service.answer = lambda request: (200, {"Content-Type": "text/plain"}, b"We met Ada Lovelace.")
@@ -88,6 +89,7 @@ def test_an_id_depends_on_its_own_row_alone_and_replaces_no_other_document(embed
     assert (list((first | second).values()), both["unchanged"], both["gone"]) == (["new"] * 2, 2, [])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("header", ["url", "url,version", "url,id"])
 def test_a_token_is_written_nowhere_and_may_change(embedded_graph, site, command, header):
     def listed(token):

@@ -335,6 +335,7 @@ def test_an_audit_of_a_new_index_plans_the_survivor_that_was_last_chosen():
     assert names_in("d.db") == [FULL]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("order", [(0, 1, 2), (1, 0, 2), (1, 2, 0), (2, 1, 0)])
 def test_the_last_of_two_survivors_survives_in_any_order(embedded_graph, order):
     sources = [*SHOWN, result("d3", "Begada 29.1")]

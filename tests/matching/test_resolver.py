@@ -288,6 +288,7 @@ def test_the_index_finds_planted_variants():
     assert quality({pair[:2] for pair in find_matches(records, DEFAULTS)}, planted)[1] > 0.93
 
 
+@pytest.mark.slow
 def test_the_hash_seed_plays_no_part():
     program = (
         "from benchmarks.matching_data import made_up_names\n"

@@ -25,6 +25,7 @@ def confirmed(run):
     return sorted(repairs.loc[~repairs["unconfirmed"].astype(bool), "subject"])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("salt", ["a", "b"])
 @pytest.mark.parametrize("story", IN_THE_GRAPH)
 def test_a_framework_in_disguise_is_sound_and_forgets_as_under_its_own_profile(embedded_graph, story, salt):

@@ -95,6 +95,7 @@ def test_one_rejected_step_leaves_the_whole_forget_out(embedded_graph):
     assert list(chosen["kind"]) == ["normalize", "link", "delete", "prune"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("make", [links_graph, graphrag_graph])
 @on_random_cases(8)
 def test_after_undo_with_reject_nothing_is_approved_again(embedded_graph, make, chance):
@@ -166,6 +167,7 @@ def test_a_bad_approval_file_records_nothing(embedded_graph, content, message):
     assert (run.state, DECISIONS.exists()) == ("waiting", False)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("make", [links_graph, graphrag_graph])
 @on_random_cases(8)
 def test_applying_the_other_repairs_never_ends_a_rejection(embedded_graph, make, chance):

@@ -294,6 +294,7 @@ def add_under_other_names(graph, story):
     add(graph, [(tuple(labels), values) for labels, values in nodes], relationships)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("own", "other"), PAIRS)
 def test_one_profile_neither_deletes_nor_counts_what_another_supports(embedded_graph, own, other):
     add_under_other_names(embedded_graph, other)

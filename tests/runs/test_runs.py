@@ -117,6 +117,7 @@ def test_a_failed_apply_says_so_in_the_report(graph):
     assert run.state == "approved"
 
 
+@pytest.mark.slow
 def test_overlapping_audits_each_get_a_run_and_all_are_listed(graph):
     script = "import kgwork, sys; kgwork.audit(sys.argv[1], run=sys.argv[2] or None)"
     started = [
@@ -140,6 +141,7 @@ def test_the_index_charts_health_before_and_after(graph):
     assert 'href="../a%20%231/run/report.html"' in index
 
 
+@pytest.mark.slow
 def test_purge_leaves_no_text_and_ends_undo(embedded_graph, command):
     secret = "Zanzibar"
     damaged(embedded_graph)

@@ -23,6 +23,7 @@ KILLS = 25 if FULL else 1  # for each of four scenes, on each of two stores
 FULL_DISKS = 3 if FULL else 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", SCENES)
 def test_kills(graph, kind):
     """Only a kill between the first write to the journal and its closing counts."""
