@@ -24,7 +24,7 @@ test-fast: $(INSTALLED)
 	$(BIN)/python -m pytest --numprocesses 2 --dist worksteal -m "not slow" $(ARGS)
 
 stress: $(INSTALLED)
-	STRESS=full $(BIN)/python -m pytest tests/stress tests/graph/test_neo4j_limits.py tests/frameworks/test_graphrag_in_place.py --capture=no $(ARGS)
+	STRESS=full $(BIN)/python -m pytest -k "stress or kill" --capture=no $(ARGS)
 
 stress-properties:
 	PROPERTY_SEEDS=20 $(MAKE) test

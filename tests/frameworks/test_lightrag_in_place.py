@@ -30,6 +30,7 @@ from tests.helpers.lightrag_index import (
 )
 from tests.helpers.lightrag_tables import InPostgres
 from tests.stress.children import begun
+from tests.stress.scenes import FULL
 
 STORES = *ROW_STORES, *VECTOR_STORES
 TOKEN = "a-token-of-the-tests"
@@ -363,7 +364,7 @@ def is_killed(command, run, place, tables):
 @pytest.mark.slow
 def test_a_kill_between_the_graph_and_each_table_is_mended_by_the_same_command(place):
     before = place.exactly()
-    for tables in range(len(STORES) + 1):
+    for tables in range(0, len(STORES) + 1, 1 if FULL else 3):
         run = place.approved("forget", "merge", forget="weir.txt", duplicates=True)
         assert is_killed(apply, run, place, tables) == (tables < len(STORES))
         apply(run, place.graph)

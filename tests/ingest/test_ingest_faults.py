@@ -61,6 +61,7 @@ def notices(service):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGTERM])
+@pytest.mark.stress
 def test_a_restart_gives_the_graph_of_an_unbroken_run(scoring, command, number):
     words = ["ingest", "docs", "--graph", "graph.db", *OPTIONS]
     with started(*words, "--run", "first") as process:
@@ -98,6 +99,7 @@ def test_a_restart_goes_by_the_corpus_and_the_graph_as_they_are_now(embedded_gra
 
 
 @pytest.mark.slow
+@pytest.mark.stress
 def test_a_document_that_kills_its_process_is_set_aside(embedded_graph):
     crash = """
 import os, time
@@ -150,6 +152,7 @@ def test_two_workers_finish_although_one_is_killed(neo4j_graph, scoring, monkeyp
 
 
 @pytest.mark.slow
+@pytest.mark.stress
 def test_a_worker_that_loses_postgresql_in_a_batch_exits(embedded_graph, scoring, monkeypatch):
     if not postgres_server.programs():
         unavailable("the tests of workers need PostgreSQL")

@@ -213,6 +213,7 @@ def test_names_stay_text(show, embedded_graph, name, scripts):
     assert name.replace("/", "") in index.inner_text("table")
 
 
+@pytest.mark.stress
 def test_50_000_repairs_are_all_on_a_page_of_under_15_mb(show, embedded_graph):
     chance = random.Random(0)
     # Random text does not compress, so the page has to abridge it.
