@@ -12,9 +12,9 @@ from typing import Any, TypeAlias
 import neo4j
 
 from kgwork._apply.journal import Journal
-from kgwork._graph.changes import CreateRelationship, DeleteNode, DeleteRelationship, UpdateNode
 from kgwork._graph.connect import open_store
 from kgwork._graph.model import Projection
+from kgwork._graph.recorded import NodeDeleted, NodeUpdated, RelationshipCreated, RelationshipDeleted
 
 # The rows of one transaction, by the statement that takes them.
 Rows: TypeAlias = dict[str, list[Any]]
@@ -81,12 +81,12 @@ def _batches(graph: str, journal: Journal) -> Iterator[Rows]:
         rows: Rows = defaultdict(list)
         for change in (change for entry in batch.entries for change in entry.changes):
             match change:
-                case CreateRelationship(edge):
+                case RelationshipCreated(edge):
                     rows["create"].append([node[edge.start], node[edge.end]])
-                case UpdateNode():
+                case NodeUpdated():
                     rows["update"].append([change.after, node[change.node]])
-                case DeleteRelationship(edge):
+                case RelationshipDeleted(edge):
                     rows["unlink"].append([between[node[edge.start], edge.type, node[edge.end]].pop()])
-                case DeleteNode():
+                case NodeDeleted():
                     rows["delete"].append([node[change.node]])
         yield rows
