@@ -77,13 +77,13 @@ def facts_with_dead_sources(graph: Examined) -> Checked:
 )
 def facts_with_missing_end(graph: Examined) -> Checked:
     snapshot = graph.snapshot
-    lacks = set(snapshot.profile.nodes["entity"].stub_lacks)
-    if not lacks:
+    spec = snapshot.profile.nodes["entity"]
+    if not spec.stub_lacks:
         return Checked()
     stubs = {
         entity
         for entity, properties in rows(snapshot.of_role("entity"), "properties")
-        if lacks.isdisjoint(properties)
+        if spec.is_stub(properties)
     }
     found = [
         (snapshot.fact_name(start, end, properties), f"missing: {listing(missing)}", ("fact", fact))

@@ -76,6 +76,9 @@ class Nodes(_Section, frozen=True):
         if self.files and not (self.labels and self.key):
             raise ValueError("`files` needs `labels` and `key`")
 
+    def is_stub(self, properties: Properties) -> bool:
+        return bool(self.stub_lacks) and properties.keys().isdisjoint(self.stub_lacks)
+
     @property
     def role_labels(self) -> Names:
         """Those that say nothing but the role."""

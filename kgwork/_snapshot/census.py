@@ -45,9 +45,8 @@ class Difference(NamedTuple):
 
 def take_census(snapshot: GraphSnapshot) -> Census:
     profile, entities, facts = snapshot.profile, snapshot.of_role("entity"), snapshot.facts
-    spec, is_stub = profile.nodes["entity"], np.zeros(len(entities), bool)
-    if lacks := set(spec.stub_lacks):
-        is_stub = np.array([lacks.isdisjoint(values) for values in entities["properties"].tolist()], bool)
+    spec = profile.nodes["entity"]
+    is_stub = np.fromiter(map(spec.is_stub, entities["properties"].tolist()), bool, len(entities))
     entities = entities[["name", "properties", "tenant"]].iloc[np.argsort(is_stub, kind="stable")]
     naming = (*spec.name, *spec.key)
     names = [

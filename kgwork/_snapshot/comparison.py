@@ -67,8 +67,7 @@ def _items(snapshot: GraphSnapshot) -> Iterator[tuple[Element, Item]]:
 
 
 def is_stub(snapshot: GraphSnapshot, node: int) -> bool:
-    lacks = snapshot.profile.nodes["entity"].stub_lacks
-    return bool(lacks) and snapshot.properties[node].keys().isdisjoint(lacks)
+    return snapshot.profile.nodes["entity"].is_stub(snapshot.properties[node])
 
 
 def _lost_items(snapshot: GraphSnapshot, found: Iterable[tuple[str, str, Lost]]) -> Iterator[LostItem]:

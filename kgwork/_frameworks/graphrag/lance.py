@@ -61,8 +61,10 @@ class LanceTables:
         with self._opened(table) as stored:
             columns = [name for name in stored.schema.names if name != "vector"]
             rows = _by_key(stored.search().select(columns).limit(None).to_arrow().to_pylist())
-        for key, row in self.read(table, self._stand_ins().tables.get(table, {})).items():
-            rows[key] |= {STAND_IN: True} if STAND_IN in row and key in rows else {}
+        if marked := self._stand_ins().tables.get(table, {}).keys() & rows.keys():
+            for key, row in self.read(table, marked).items():
+                if STAND_IN in row:
+                    rows[key][STAND_IN] = True
         return rows
 
     def read(self, table: str, keys: Collection[str]) -> Rows:
@@ -71,7 +73,8 @@ class LanceTables:
             pages = (stored.search().where(among).limit(None).to_arrow() for among in _filters(keys))
             rows = _by_key(row for page in pages for row in page.to_pylist())
         for key in marks.keys() & rows.keys():
-            rows[key] |= {STAND_IN: True} if digest(rows[key].get(VECTOR)) in marks[key] else {}
+            if digest(rows[key].get(VECTOR)) in marks[key]:
+                rows[key][STAND_IN] = True
         return rows
 
     def write(self, table: str, rows: Mapping[str, CompanionRow | None]) -> None:

@@ -17,6 +17,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from kgwork._base.errors import KgworkError
+from kgwork._frameworks.companions.protocol import POSITION
 from kgwork._frameworks.graphrag.cells import as_bytes, to_column, to_values
 from kgwork._frameworks.graphrag.counts import Miscounts, miscounts_in, recount
 from kgwork._frameworks.origin import left_out
@@ -34,7 +35,6 @@ LABELS = {
 }
 _TABLE = "__Table__"
 FACT = "RELATED"
-_ROW = "__row__"
 OF_ENTITY = "__entity_row__"
 _COPIES_SOURCES = "__copies_sources__"
 _REQUIRED = {"entities": ("text_unit_ids",), "relationships": ("source", "target", "text_unit_ids")}
@@ -111,7 +111,7 @@ def _tie_to_entities(levels: list[Properties], entities: list[Properties], title
     by_title = {str(row[title]): row for row in reversed(entities) if title in row}
     for row in levels:
         if entity := by_id.get(str(row.get("id"))) or by_title.get(row.get("title", "")):
-            row[OF_ENTITY] = entity[_ROW]
+            row[OF_ENTITY] = entity[POSITION]
             if _has_sources_of(row, entity):
                 row[_COPIES_SOURCES] = True
 
@@ -135,7 +135,7 @@ def _read_table(path: Path, required: Iterable[str]) -> Any:
     ):
         raise KgworkError(f"{path} has text in text_unit_ids, where GraphRAG writes lists. Make them lists.")
     if unusable := [
-        name for name in names if name in ("", _ROW, OF_ENTITY, _COPIES_SOURCES) or names.count(name) > 1
+        name for name in names if name in ("", POSITION, OF_ENTITY, _COPIES_SOURCES) or names.count(name) > 1
     ]:
         raise KgworkError(
             f"{path} has a column named {unusable[0]!r}, which is repeated or reserved. Rename it."
@@ -146,13 +146,13 @@ def _read_table(path: Path, required: Iterable[str]) -> Any:
 def _rows(table: Any) -> Iterable[Properties]:
     for position, cells in enumerate(zip(*map(to_values, table.columns), strict=True)):
         row = {name: cell for name, cell in zip(table.column_names, cells, strict=True) if cell is not None}
-        yield row | {_ROW: position}
+        yield row | {POSITION: position}
 
 
 def graphrag_export(graph: Subgraph) -> tuple[Iterator[tuple[str, bytes]], list[str]]:
     """Each file with its content, and notes on what the files lack."""
-    nodes = sorted(graph.nodes, key=lambda node: node.properties.get(_ROW, math.inf))
-    facts = sorted(graph.relationships, key=lambda fact: fact.properties.get(_ROW, math.inf))
+    nodes = sorted(graph.nodes, key=lambda node: node.properties.get(POSITION, math.inf))
+    facts = sorted(graph.relationships, key=lambda fact: fact.properties.get(POSITION, math.inf))
     made, notes, _ = _tables(Subgraph(nodes, facts))
     return ((file, _parquet(table)) for file, table in made), notes
 
@@ -224,7 +224,7 @@ def untouched_stores(folder: Path, written: set[str]) -> list[str]:
 
 
 def _level_rows(levels: list[Properties], entities: list[Properties]) -> Iterator[Properties]:
-    by_position = {row[_ROW]: row for row in entities if _ROW in row}
+    by_position = {row[POSITION]: row for row in entities if POSITION in row}
     for level in levels:
         row = {name: value for name, value in level.items() if name not in (OF_ENTITY, _COPIES_SOURCES)}
         if OF_ENTITY not in level:
@@ -243,7 +243,7 @@ def _entity_rows(
     entities: dict[int, Properties], facts: list[Relationship], columns: list[str]
 ) -> list[Properties]:
     """A stub is no row until it has sources. Then it gets the other columns that GraphRAG needs."""
-    rows = [row for row in entities.values() if _is_row(row) and (_ROW in row or "id" in row)]
+    rows = [row for row in entities.values() if _is_row(row) and (POSITION in row or "id" in row)]
     title = _title_column(columns)
     degrees = Counter(end for fact in facts for end in (fact.start, fact.end))
     numbers = [row["human_readable_id"] for row in rows if isinstance(row.get("human_readable_id"), int)]
@@ -251,7 +251,7 @@ def _entity_rows(
     linked = [
         (n, row)
         for n, row in entities.items()
-        if row.keys() & {_ROW, "id", "text_unit_ids"} == {"text_unit_ids"}
+        if row.keys() & {POSITION, "id", "text_unit_ids"} == {"text_unit_ids"}
     ]
     for number, (node, row) in enumerate(sorted(linked, key=lambda pair: pair[1].get(title, "")), 1):
         filled = {
@@ -271,7 +271,7 @@ def _entity_rows(
 def _is_row(entity: Properties) -> bool:
     """A stub that was given sources, and has lost them again to an undo, is a stub once more."""
     return "text_unit_ids" in entity or (
-        not entity.keys().isdisjoint({_ROW, "id"}) and entity.get("id") != _id_of_stub(entity)
+        not entity.keys().isdisjoint({POSITION, "id"}) and entity.get("id") != _id_of_stub(entity)
     )
 
 
@@ -280,7 +280,7 @@ def _id_of_stub(entity: Properties) -> str:
 
 
 def _table(file: str, rows: list[Properties], schema: Any) -> Any:
-    added = sorted({column for row in rows for column in row} - {_ROW, *schema.names})
+    added = sorted({column for row in rows for column in row} - {POSITION, *schema.names})
     fields, columns = [], []
     for column in (*schema.names, *added):
         field = schema.field(column) if column in schema.names else None

@@ -31,12 +31,10 @@ def _as_confirmed(by_node: Mapping[int, Record], verdicts: VerdictIndex) -> dict
 def _survivor_order(
     snapshot: GraphSnapshot, node: int, record: Record, survived: bool | None
 ) -> tuple[object, ...]:
-    lacks = snapshot.profile.nodes["entity"].stub_lacks
-    is_stub = bool(lacks) and snapshot.properties[node].keys().isdisjoint(lacks)
     sizes = len(snapshot.labels[node]), len(record.sources), len(record.neighbours), len(record.name)
     return (
         survived is False,
-        is_stub,
+        snapshot.profile.nodes["entity"].is_stub(snapshot.properties[node]),
         not record.external_id,
         not survived,
         *(-size for size in sizes),

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterator
 
+from kgwork._base.deferred import nx
 from kgwork._graph.values import Properties, Value
 from kgwork._profiles.schema import Citation
 from kgwork._provenance.id_lists import with_ids
@@ -16,19 +17,15 @@ def empty_communities(evidence: SupportEvidence, gone: Collection[Element] = ())
     memberships = list(evidence.memberships())
     members = [member for member, _ in memberships if member[0] != "community"]
     filled = reachable(memberships, (member for member in members if member not in gone))
-    below = defaultdict(list)
-    for member, community in memberships:
-        below[community].append(member)
-
-    def had(community: Element) -> set[Element]:
-        seen, waiting = set[Element](), [community]
-        while waiting:
-            waiting += (new := set(below[waiting.pop()]) - seen)
-            seen |= new
-        return {member for member in seen if member[0] != "community"}
-
-    communities = evidence.snapshot.of_role("community").index.tolist()
-    return {node: had(("community", node)) for node in communities if ("community", node) not in filled}
+    communities = [("community", node) for node in evidence.snapshot.of_role("community").index.tolist()]
+    if not (empty := [community for community in communities if community not in filled]):
+        return {}
+    graph: nx.DiGraph[Element] = nx.DiGraph(memberships)
+    graph.add_nodes_from(empty)
+    return {
+        community[1]: {member for member in nx.ancestors(graph, community) if member[0] != "community"}
+        for community in empty
+    }
 
 
 def reports_by_community(snapshot: GraphSnapshot) -> dict[int | None, list[int]]:

@@ -15,21 +15,23 @@ def delete_empty_communities(steps: Steps) -> None:
     """Each goes with its reports, and its parent no longer lists it."""
     reports, removed = communities.reports_by_community(steps.snapshot), []
     empty = communities.empty_communities(steps.evidence, steps.impact.gone)
-    steps.draft.prepare_deletions({*empty, *(report for own in reports.values() for report in own)})
+    orphans = [report for report in reports.get(None, ()) if ("report", report) not in steps.untouchable]
+    steps.draft.prepare_deletions({*empty, *orphans})
     for node, members in empty.items():
         own = [("community", node), *(("report", report) for report in reports.get(node, ()))]
         if steps.untouchable.isdisjoint(own) and _delete_community(steps, own, members):
             removed.append(node)
-    for report in (report for report in reports.get(None, ()) if ("report", report) not in steps.untouchable):
+    for report in orphans:
         reason = "Its community is gone, and a search still reads it. No other table has its text."
         steps.note_deleted([("report", report)], steps.draft.delete("discard", report, reason))
     for parent, lost in communities.parents_of(steps.snapshot, removed):
-        stays = parent not in steps.impact.gone and parent not in steps.untouchable
+        if parent in steps.impact.gone or parent in steps.untouchable:
+            continue
         deletions = {
             child: steps.draft.repairs[steps.deleted_by["community", n] - 1] for child, n in lost.items()
         }
         # Those of the forget come first, so that it waits for no other repair.
-        for child in sorted(deletions, key=lambda child: deletions[child].kind != "forget") if stays else ():
+        for child in sorted(deletions, key=lambda child: deletions[child].kind != "forget"):
             _unlist_child(steps, parent, child, deletions[child])
 
 

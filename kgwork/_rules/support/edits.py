@@ -121,10 +121,10 @@ def ways_to_cite(evidence: SupportEvidence) -> list[Citation | Link]:
 
 def missing_ends(snapshot: GraphSnapshot, entities: Iterable[int], ways: list[Citation | Link]) -> list[int]:
     """The stubs among these, if to cite a source would make an entity of one."""
-    lacks = set(snapshot.profile.nodes["entity"].stub_lacks)
-    if not any(isinstance(rule, Citation) and rule.property in lacks for rule in ways):
+    spec = snapshot.profile.nodes["entity"]
+    if not any(isinstance(rule, Citation) and rule.property in spec.stub_lacks for rule in ways):
         return []
-    return [entity for entity in entities if lacks.isdisjoint(snapshot.properties[entity])]
+    return [entity for entity in entities if spec.is_stub(snapshot.properties[entity])]
 
 
 def _changed(properties: Properties, edits: Properties) -> Properties:
