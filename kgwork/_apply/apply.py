@@ -81,6 +81,7 @@ def apply_plan(
         merges,
         kept,
         embed,
+        plan.forgotten,
     )
     batches = sum(1 for _ in in_batches(pending, batch_size))
     if pending:

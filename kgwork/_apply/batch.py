@@ -15,6 +15,7 @@ from kgwork._apply.merging import Merger, Merges, add_reach
 from kgwork._apply.working_set import DriftError, WorkingSet
 from kgwork._base.errors import listing
 from kgwork._frameworks.companions.changes import RecordedRow, puts_stand_in
+from kgwork._frameworks.companions.forgotten import Forgotten
 from kgwork._frameworks.companions.protocol import Companion
 from kgwork._frameworks.companions.vectors import Embed
 from kgwork._frameworks.connect import Beside
@@ -57,6 +58,7 @@ class Context:
     merges: Merges | None = None
     beside: Beside | None = None
     embed: Embed | None = None
+    forgotten: Forgotten | None = None
     rows_made: Mapping[int, Sequence[RecordedRow]] = field(default_factory=dict)  # for an undo, by repair
 
 
@@ -88,7 +90,9 @@ class BatchRun:
         has_merges = any(repair.merge for repair in repairs)
         self._merger = Merger(context.merges, working) if context.merges and has_merges else None
         self._outside = context.companion and OutsideSources(context.companion, journal.effects.rows)
-        self._rows = context.beside and RowKeeper(context.beside, transaction, working, context.embed)
+        self._rows = context.beside and RowKeeper(
+            context.beside, transaction, working, context.embed, context.forgotten
+        )
 
     def check(self) -> list[Entry]:
         """Try each repair on the working set, all or nothing."""

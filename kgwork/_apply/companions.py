@@ -6,6 +6,7 @@ from collections.abc import Hashable, Iterable, Iterator, Sequence
 from kgwork._apply.working_set import DriftError, WorkingSet
 from kgwork._base.errors import AtWorkError
 from kgwork._frameworks.companions.changes import (
+    CleanTable,
     DeleteRow,
     EmbedRow,
     RecordedRow,
@@ -16,6 +17,7 @@ from kgwork._frameworks.companions.changes import (
     row_digest,
 )
 from kgwork._frameworks.companions.editor import RowEditor
+from kgwork._frameworks.companions.forgotten import Forgotten
 from kgwork._frameworks.companions.protocol import Item
 from kgwork._frameworks.companions.vectors import Embed, Vectors
 from kgwork._frameworks.connect import Beside
@@ -38,7 +40,15 @@ def still_fitting(beside: Beside, transaction: Transaction, rows: Iterable[Recor
 
 
 class RowKeeper:
-    def __init__(self, beside: Beside, transaction: Transaction, working: WorkingSet, embed: Embed | None):
+    def __init__(
+        self,
+        beside: Beside,
+        transaction: Transaction,
+        working: WorkingSet,
+        embed: Embed | None,
+        forgotten: Forgotten | None,
+    ):
+        self._beside, self._forgotten = beside, forgotten
         self._framework, self._working = beside.framework, working
         self._editor = RowEditor(beside.companion, transaction)
         self._misfit = getattr(beside.companion, "misfit", None)
@@ -52,7 +62,8 @@ class RowKeeper:
             return
         graph, keys = self._working.graph, defaultdict(set)
         for change in named:
-            keys[change.table].add(change.key)
+            if not isinstance(change, CleanTable):
+                keys[change.table].add(change.key)
         facts = {fact.id: fact for node in graph.nodes for fact in graph.at(node)}.values()
         whole = [fact for fact in facts if fact.start in graph.nodes and fact.end in graph.nodes]
         for item in *map(self._item, graph.nodes.values()), *map(self._item, whole):
@@ -82,6 +93,9 @@ class RowKeeper:
             if isinstance(change, EmbedRow):
                 self._embed(change)
                 continue
+            if isinstance(change, CleanTable):
+                self._clean(change.table)
+                continue
             table, key = change.table, change.key
             if (row := self._editor.get(table, key)) is None:
                 raise DriftError(f"The row {key} of {table} is gone.")
@@ -100,6 +114,18 @@ class RowKeeper:
             self._framework.follow(self._editor, before, after)
             if after or not any(map(self._is_shared, before)):
                 self._vectors.follow(before, after)
+
+    def _clean(self, table: str) -> None:
+        assert self._forgotten
+        if table not in self._editor.tables:
+            return
+        found = list(self._beside.caches.leftovers(self._beside.companion, table, self._forgotten))
+        self._editor.fetch(table, [key for key, _ in found])
+        for key, edits in found:
+            if edits is None:
+                self._editor.delete(table, key)
+            else:
+                self._editor.update(table, key, edits)
 
     def _is_shared(self, deleted: Item) -> bool:
         """Whether a node that is still there has the same vector."""

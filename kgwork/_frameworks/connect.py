@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Literal, NamedTuple, TypeAlias
 
 from kgwork._base.errors import KgworkError
 from kgwork._frameworks.address import Address, address_in
-from kgwork._frameworks.companions.protocol import Companion, Framework, RowReader
+from kgwork._frameworks.companions.protocol import Caches, Companion, Framework, RowReader
 from kgwork._frameworks.lightrag.json_stores import JsonStores
 from kgwork._graph.connect import locate, open_store
 from kgwork._graph.store import Store
@@ -27,6 +27,7 @@ class Beside(NamedTuple):
     framework: Framework
     name: FrameworkName
     rows: RowReader  # each table as it was when it was first asked for
+    caches: Caches
 
 
 def is_folder(location: str) -> bool:
@@ -63,5 +64,7 @@ def open_database(address: Address, tenant: str | None = None) -> "PostgresTable
 def beside(companion: Companion | None, framework: FrameworkName | None) -> Beside | None:
     if companion is None or framework is None:
         return None
-    module = importlib.import_module(f"kgwork._frameworks.{framework}.companions")
-    return Beside(companion, module, framework, cache(companion.scan))
+    rows, caches = (
+        importlib.import_module(f"kgwork._frameworks.{framework}.{name}") for name in ("companions", "caches")
+    )
+    return Beside(companion, rows, framework, cache(companion.scan), caches)

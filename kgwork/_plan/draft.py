@@ -7,6 +7,7 @@ from typing import Any
 from kgwork._base.stop import checkpoint
 from kgwork._base.text import as_json
 from kgwork._frameworks.companions.changes import DeleteRow, row_digest
+from kgwork._frameworks.companions.forgotten import Forgotten
 from kgwork._frameworks.companions.protocol import CompanionRow
 from kgwork._graph.changes import Change, DeleteNode, DeleteRelationship, Edge
 from kgwork._graph.model import Lookup, Relationship
@@ -39,7 +40,9 @@ class Draft:
         self.profile_doubts: list[str] = []  # the parts of the profile that match nothing
         self.naming = naming_of(snapshot.profile, snapshot.graph.store)
         self.new_nodes: dict[int, Identity] = {}  # those that the graph lacks, and a repair names
-        self.forgotten_outside: list[int] = []
+        self.forgotten_documents: set[int] = set()
+        self.forgotten_chunks: set[int] = set()  # with a document's other parts
+        self.forgotten: Forgotten | None = None
         self.about: dict[int, Element] = {}  # for repairs that may change rows alone, by their ids
         self.possibly_curated: set[int] = set()  # entities to delete that may not have been extracted
         self._node_references = node_references
@@ -113,17 +116,20 @@ class Draft:
         repair.facts = self.facts_among(relationship.id for relationship in relationships)
         return repair
 
-    def forget(self, chunks: Collection[int], documents: Collection[int]) -> None:
+    @property
+    def forgotten_outside(self) -> list[int]:
+        return sorted(filter(is_outside, self.forgotten_chunks | self.forgotten_documents))
+
+    def remove_forgotten_sources(self) -> None:
         """The last steps of a forget. Whatever fails before them, the document is there to try again."""
+        chunks, documents = self.forgotten_chunks, self.forgotten_documents
         self.prepare_deletions({*chunks, *documents})
         reasons = "It is part of a forgotten document, and of no other.", "This document is to be forgotten."
         for stage, nodes in enumerate([chunks, documents], 1):
             for node in sorted(nodes):
                 if not is_outside(node):
                     self.delete(FORGET, node, reasons[stage - 1], stage=stage)
-                    continue
-                self.forgotten_outside.append(node)
-                if self.snapshot.beside:
+                elif self.snapshot.beside:
                     key = str(self.snapshot.keys[node])
                     deletions = [self.row_deletion(table, key) for table in self.rows_of(node)]
                     step = self.add(FORGET, node, reasons[stage - 1], [], stage=stage, rows=deletions)
@@ -133,7 +139,8 @@ class Draft:
         """The nodes and facts that the repairs so far delete."""
         changes = [change for repair in self.repairs for change in repair.changes]
         nodes = (
-            *self.forgotten_outside,
+            *self.forgotten_documents,
+            *self.forgotten_chunks,
             *(change.node for change in changes if isinstance(change, DeleteNode)),
         )
         edges = (change.edge.id for change in changes if isinstance(change, DeleteRelationship))

@@ -6,6 +6,7 @@ from msgspec import Struct, field
 
 from kgwork._base.files import decode_json, version_of
 from kgwork._frameworks.companions.changes import DeleteRow, RowChange
+from kgwork._frameworks.companions.forgotten import Forgotten
 from kgwork._frameworks.connect import FrameworkName
 from kgwork._graph.changes import Change, DeleteNode, DeleteRelationship, Edge, RelationshipChange, Stored
 from kgwork._graph.model import GraphInfo, Lookup
@@ -168,6 +169,7 @@ class Plan(Struct):
     repairs: list[Repair]  # in the order of application
     groups: list[Group] = []
     framework: FrameworkName | None = None  # if the repairs keep its stores in step
+    forgotten: Forgotten | None = None
 
 
 def decode_plan(content: bytes, path: Path) -> Plan:

@@ -62,6 +62,7 @@ def seal(draft: Draft, store: Store) -> Plan:
         repairs=draft.repairs,
         groups=draft.groups,
         framework=snapshot.beside.name if snapshot.beside else None,
+        forgotten=draft.forgotten,
     )
 
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import msgspec
 
 from kgwork._base.text import as_json
-from kgwork._frameworks.companions.changes import DeleteRow, RowChange, UpdateRow
+from kgwork._frameworks.companions.changes import CleanTable, DeleteRow, RowChange, UpdateRow
 from kgwork._graph.changes import (
     Change,
     CreateNode,
@@ -56,8 +56,10 @@ def show(change: Change, nodes: Mapping[int, Identity]) -> Iterator[Shown]:
 
 def show_rows(rows: Iterable[RowChange]) -> Iterator[Shown]:
     for row in rows:
-        name = f"{row.key} ({row.table})"
+        name = row.table if isinstance(row, CleanTable) else f"{row.key} ({row.table})"
         match row:
+            case CleanTable():
+                yield Shown("update", "row", name, "rows with forgotten text", row.found, 0)
             case DeleteRow():
                 yield Shown("delete", "row", name, None, row.shown, None)
             case UpdateRow():

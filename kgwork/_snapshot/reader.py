@@ -14,7 +14,7 @@ from kgwork._graph.model import Node, Projection, Subgraph
 from kgwork._graph.store import Store, whole_pages
 from kgwork._graph.values import Properties
 from kgwork._profiles.schema import Nodes
-from kgwork._snapshot.requests import Asking, FindNames, ReadElements
+from kgwork._snapshot.requests import Asking, FindNames, ReadTexts, Request
 from kgwork._snapshot.roles import first_key
 from kgwork._snapshot.snapshot import Element, GraphSnapshot, is_outside
 from kgwork._snapshot.source_text import text_matches, texts_of
@@ -36,7 +36,9 @@ def answer(store: Store, snapshot: GraphSnapshot, asking: Asking[T]) -> T:
             reply = _reply(store, snapshot, request)
 
 
-def _reply(store: Store, snapshot: GraphSnapshot, request: ReadElements | FindNames) -> object:
+def _reply(store: Store, snapshot: GraphSnapshot, request: Request) -> object:
+    if isinstance(request, ReadTexts):
+        return dict(_texts(store, snapshot, request.sources))
     if isinstance(request, FindNames):
         texts = texts_of(snapshot.profile)
         return text_matches(store, snapshot.outside, texts, request.names, whole_words=request.whole_words)
@@ -76,7 +78,7 @@ class SourceTexts:
             for element, sources in answer(store, self.snapshot, self.sources_of(elements)).items():
                 for source in sources:
                     citers[source].append(element)
-            for source, text in self._texts(store, sorted(citers.keys() - self.hidden)):
+            for source, text in _texts(store, self.snapshot, sorted(citers.keys() - self.hidden)):
                 by_role = (
                     [number for role, number in citers[source] if role == wanted]
                     for wanted in ("entity", "fact", "claim")
@@ -91,46 +93,49 @@ class SourceTexts:
 
     def of_sources(self, sources: Sequence[int]) -> Iterator[tuple[int, str]]:
         with self.open_store() as store:
-            yield from self._texts(store, sources)
+            yield from _texts(store, self.snapshot, sources)
 
     def text_of(self, source: int) -> str:
         return dict(self.of_sources([source])).get(source, "")
 
-    def _texts(self, store: Store, sources: Sequence[int]) -> Iterator[tuple[int, str]]:
-        specs = {str(role): spec for role, spec in self.snapshot.profile.nodes.items() if spec.text}
-        spec_of = {node: specs[role] for node in sources if (role := self.snapshot.roles[node]) in specs}
-        names = {name for spec in specs.values() for name in (*spec.key, *spec.name, spec.text) if name}
-        changed = 0
-        for page in whole_pages(list(spec_of)):
-            checkpoint()
-            with store.read() as transaction:
-                inside = [node for node in page if not is_outside(node)]
-                stored = {node.id: node for node in transaction.nodes(inside, Projection(frozenset(names)))}
-            for source in page:
-                spec, node = spec_of[source], stored.get(source)
-                if is_outside(source):
-                    found = self._outside_rows(source, spec.files)
-                elif node and self._is_same(node, spec):
-                    found = [node.properties]
-                else:
-                    found = []
-                changed += not found
-                texts = (properties.get(spec.text or "") for properties in found)
-                if text := next((text for text in texts if isinstance(text, str)), None):
-                    yield source, text
-        if changed:
-            logging.getLogger("kgwork").warning(
-                "The graph has changed since it was read, so the text of %s is left out.",
-                counted(changed, "source"),
-            )
 
-    def _is_same(self, node: Node, spec: Nodes) -> bool:
-        """Both stores give the id of a deleted node to a later one."""
-        names, before = (*spec.key, *spec.name), self.snapshot.properties[node.id]
-        return node.labels == self.snapshot.labels[node.id] and first_key(
-            node.properties, names
-        ) == first_key(before, names)
+def _texts(store: Store, snapshot: GraphSnapshot, sources: Sequence[int]) -> Iterator[tuple[int, str]]:
+    specs = {str(role): spec for role, spec in snapshot.profile.nodes.items() if spec.text}
+    spec_of = {node: specs[role] for node in sources if (role := snapshot.roles[node]) in specs}
+    names = {name for spec in specs.values() for name in (*spec.key, *spec.name, spec.text) if name}
+    changed = 0
+    for page in whole_pages(list(spec_of)):
+        checkpoint()
+        with store.read() as transaction:
+            inside = [node for node in page if not is_outside(node)]
+            stored = {node.id: node for node in transaction.nodes(inside, Projection(frozenset(names)))}
+        for source in page:
+            spec, node = spec_of[source], stored.get(source)
+            if is_outside(source):
+                found = _outside_rows(snapshot, source, spec.files)
+            elif node and _is_same(snapshot, node, spec):
+                found = [node.properties]
+            else:
+                found = []
+            changed += not found
+            texts = (properties.get(spec.text or "") for properties in found)
+            if text := next((text for text in texts if isinstance(text, str)), None):
+                yield source, text
+    if changed:
+        logging.getLogger("kgwork").warning(
+            "The graph has changed since it was read, so the text of %s is left out.",
+            counted(changed, "source"),
+        )
 
-    def _outside_rows(self, source: int, files: Iterable[str]) -> list[Properties]:
-        outside, key = self.snapshot.outside, str(self.snapshot.keys[source])
-        return [rows[key] for file in files if outside and key in (rows := outside.rows(file))]
+
+def _is_same(snapshot: GraphSnapshot, node: Node, spec: Nodes) -> bool:
+    """Both stores give the id of a deleted node to a later one."""
+    names, before = (*spec.key, *spec.name), snapshot.properties[node.id]
+    return node.labels == snapshot.labels[node.id] and first_key(node.properties, names) == first_key(
+        before, names
+    )
+
+
+def _outside_rows(snapshot: GraphSnapshot, source: int, files: Iterable[str]) -> list[Properties]:
+    outside, key = snapshot.outside, str(snapshot.keys[source])
+    return [rows[key] for file in files if outside and key in (rows := outside.rows(file))]

@@ -3,7 +3,7 @@
 It is a generator that yields a request and is sent the answer. `reader.answer` does the reading.
 """
 
-from collections.abc import Collection, Generator
+from collections.abc import Collection, Generator, Sequence
 from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 from kgwork._graph.model import Projection
@@ -30,4 +30,11 @@ class FindNames(NamedTuple):
     whole_words: bool = False
 
 
-Asking: TypeAlias = Generator[ReadElements | FindNames, Any, T]
+class ReadTexts(NamedTuple):
+    """The answer is a mapping from each of these chunks and documents to its text, if it has one."""
+
+    sources: Sequence[int]
+
+
+Request: TypeAlias = ReadElements | FindNames | ReadTexts
+Asking: TypeAlias = Generator[Request, Any, T]

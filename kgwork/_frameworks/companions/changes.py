@@ -43,7 +43,15 @@ class EmbedRow(Stored, tag="embed row"):
     of: int | Edge | str  # a node, a fact, or the table that has its row under this key
 
 
-RowChange: TypeAlias = DeleteRow | UpdateRow | EmbedRow
+class CleanTable(Stored, tag="clean table"):
+    """Take what the plan forgets out of a cache. Its rows are chosen at the apply, since it keeps growing."""
+
+    table: str
+    key: str  # a hash of what is forgotten, so that a rejection binds no other forget
+    found: int  # how many there were at the audit
+
+
+RowChange: TypeAlias = DeleteRow | UpdateRow | EmbedRow | CleanTable
 
 
 class RowChanged(Stored, tag="row"):

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypeAlias, TypeVar
 
 import numpy as np
 
+from kgwork._frameworks.companions.forgotten import Extracted, Forgotten
 from kgwork._graph.model import Lookup
 from kgwork._graph.store import Vector
 from kgwork._graph.values import Properties
@@ -112,6 +113,35 @@ class Framework(Protocol):
 
     def lost_rows(self, rows: "RowReader", items: Iterable[Item]) -> Iterable[tuple[str, str, Lost]]:
         """The table and key of each row that belongs to none of these items."""
+
+
+class Cache(NamedTuple):
+    """A table that a forget cleans, as the reviewer sees it."""
+
+    title: str
+    reason: str  # what goes from it, and what stays
+
+
+class Leftover(NamedTuple):
+    """A row that holds something forgotten."""
+
+    key: str
+    edits: Properties | None = None  # without any, the row goes
+
+
+class Caches(Protocol):
+    """A module that knows where a framework keeps text outside its graph and its vectors. It only reads."""
+
+    def caches(self, companion: Companion) -> dict[str, Cache]:
+        """By table, those that exist."""
+
+    def leftovers(self, companion: Companion, table: str, forgotten: Forgotten) -> Iterable[Leftover]:
+        """An audit counts them, and the apply asks again, before or after the graph has changed."""
+
+    def extractions(
+        self, companion: Companion, chunks: Collection[str], forgotten: Forgotten
+    ) -> dict[str, list[Extracted]]:
+        """By key, for those of these chunks whose answers are cached and are certainly their own."""
 
 
 class RowReader(Protocol):

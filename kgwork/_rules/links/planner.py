@@ -169,7 +169,7 @@ class _LinkPlanner:
 
     def forget(self) -> Asking[None]:
         parts = self.impact.to_forget - self.forgotten - set(self.by_entity)
-        self.draft.forget(parts, self.forgotten)
+        self.draft.forgotten_chunks, self.draft.forgotten_documents = parts, self.forgotten
         names, survivors = self.snapshot.names, self.touched - self.to_delete
         restated = yield from withdraw_values(
             self.draft, self.evidence, self.forgotten, self.pruned_by, survivors

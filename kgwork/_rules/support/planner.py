@@ -25,8 +25,7 @@ def plan_support(impact: SupportImpact) -> Asking[Draft]:
         yield from planner.delete()
         delete_empty_communities(planner)
         planner.prune()
-    if impact.forgotten:
-        planner.draft.forget(impact.chunks, impact.documents)
+    planner.draft.forgotten_chunks, planner.draft.forgotten_documents = impact.chunks, impact.documents
     return planner.draft
 
 

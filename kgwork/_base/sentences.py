@@ -1,0 +1,90 @@
+"""Text as sentences and words, and text without some of its sentences."""
+
+import re
+from collections.abc import Callable, Collection, Iterator
+from itertools import pairwise
+
+from kgwork._base.text import fold_for_search
+
+_WORD = re.compile(r"\w+")
+_AFTER_WIDE_STOP = re.compile("(?<=[\u3002\uff01\uff1f])(?![\u3002\uff01\uff1f\u300d\u300f\u201d\\s])")
+_ENDS_SENTENCE = re.compile("[.!?\u3002][\"'\u2019\u201d)\\]_*]*\\s*$")
+_ROW = re.compile(r"[|\t]|^\s*(?:[-*#>]|[0-9]+[.)])\s")
+_WRAPPED_FROM = 40  # characters: a shorter line was not broken for its length
+_SHORTEST_FRAGMENT = 12  # characters: a shorter one may begin or end any sentence
+
+
+def sentences_in(text: str) -> list[str]:
+    """Joined, they give the text again. A row of a table or a list counts as a sentence."""
+    import sentencex  # it is slow to import
+
+    spans = sentencex.get_sentence_boundaries("en", text)
+    ends = sorted({0, len(text), *(min(span["end_index"], len(text)) for span in spans)})
+    pieces = (text[start:end] for start, end in pairwise(ends))
+    return [
+        part for piece in pieces for line in _rows(piece) for part in _AFTER_WIDE_STOP.split(line) if part
+    ]
+
+
+def words_in(text: str) -> list[str]:
+    """Without letter case and accents."""
+    return _WORD.findall(fold_for_search(text))
+
+
+def without(text: str, goes: Callable[[str], bool]) -> str:
+    """Without the sentences that `goes` picks. A text that has none comes back as it is."""
+    sentences = sentences_in(text)
+    return _joined(sentences, {place for place, sentence in enumerate(sentences) if goes(sentence)})
+
+
+def without_sentences(text: str, unwanted: Collection[str]) -> str:
+    """A chunk may begin or end inside a sentence, so a part of one counts there."""
+    sentences = sentences_in(text)
+    return _joined(sentences, places_of(sentences, unwanted))
+
+
+def places_of(sentences: list[str], unwanted: Collection[str]) -> set[int]:
+    """Which of a text's sentences are among these, or are what the text has of one."""
+    sought, own = set(map(_squeezed, unwanted)) - {""}, list(map(_squeezed, sentences))
+    places = {place for place, sentence in enumerate(own) if sentence in sought}
+    filled = [place for place, sentence in enumerate(own) if sentence]
+    for place in {*filled[:1], *filled[-1:]}:
+        part = own[place].removesuffix("...")
+        is_first, is_last = place == filled[0], place == filled[-1]
+        if len(part) >= _SHORTEST_FRAGMENT and any(
+            (is_first and whole.endswith(part)) or (is_last and whole.startswith(part)) for whole in sought
+        ):
+            places.add(place)
+    return places
+
+
+def _joined(sentences: list[str], removed: Collection[int]) -> str:
+    """A line break that followed a removed sentence stays, so that its neighbours do not run together."""
+    if not removed:
+        return "".join(sentences)
+    kept: list[str] = []
+    for place, sentence in enumerate(sentences):
+        if place not in removed:
+            kept.append(sentence)
+        elif kept and "\n" in (space := sentence[len(sentence.rstrip()) :]) and not kept[-1].endswith("\n"):
+            kept[-1] = kept[-1].rstrip() + space
+    return "".join(kept).strip()
+
+
+def _rows(piece: str) -> Iterator[str]:
+    """A line break ends a sentence, unless the text is wrapped."""
+    lines = piece.splitlines(keepends=True)
+    is_prose = bool(_ENDS_SENTENCE.search(piece))
+    begun = ""
+    for line, following in zip(lines, [*lines[1:], ""], strict=False):
+        begun += line
+        is_wrapped = " " in line.strip() and (
+            following.lstrip()[:1].islower() or (is_prose and len(line) >= _WRAPPED_FROM)
+        )
+        if not (following and is_wrapped) or _ROW.search(following):
+            yield begun
+            begun = ""
+
+
+def _squeezed(sentence: str) -> str:
+    return " ".join(sentence.split())
