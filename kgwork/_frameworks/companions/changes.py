@@ -7,6 +7,7 @@ from typing import Any, TypeAlias
 from msgspec import structs
 
 from kgwork._frameworks.companions.protocol import (
+    CONTENT,
     EMBEDDED,
     POSITION,
     STAND_IN,
@@ -18,7 +19,7 @@ from kgwork._frameworks.companions.protocol import (
 from kgwork._graph.changes import Edge, Stored
 from kgwork._graph.values import Properties, digest, same
 
-_UNCOMPARED = VECTOR, STAND_IN, POSITION, EMBEDDED, TWINS, "vector"  # the last is LightRAG's second copy
+_UNCOMPARED = VECTOR, STAND_IN, POSITION, EMBEDDED, TWINS, CONTENT, "vector"  # the last is LightRAG's copy
 
 
 class DeleteRow(Stored, tag="delete row"):

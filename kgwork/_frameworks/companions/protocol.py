@@ -23,6 +23,7 @@ VECTOR = "__vector__"  # float32, as base64
 STAND_IN = "__stand_in__"  # true if no model made that vector of the row's text
 EMBEDDED = "__embedded__"  # the text of a new vector, for a store that may or may not have a column for it
 TWINS = "__twins__"  # where a key can be repeated: the further rows that have it
+CONTENT = "__content__"  # of a row that is a file. Its hash is compared in its place.
 POSITION = "__row__"  # where order is kept: its place in the table, so that undo can put it back there
 
 
