@@ -22,14 +22,15 @@ RELATION_CHUNKS = "kv_store_relation_chunks.json"
 CHUNK_VECTORS = "vdb_chunks.json"
 ENTITY_VECTORS = "vdb_entities.json"
 FACT_VECTORS = "vdb_relationships.json"
+MODEL_CACHE = "kv_store_llm_response_cache.json"
 
+CACHES = frozenset({MODEL_CACHE})  # only a forget reads them
 DOCUMENT_STORES = (FULL_DOCS, DOC_STATUS, FULL_ENTITIES, FULL_RELATIONS)
 ROW_STORES = (*DOCUMENT_STORES, TEXT_CHUNKS, ENTITY_CHUNKS, RELATION_CHUNKS)
 VECTOR_STORES = (CHUNK_VECTORS, ENTITY_VECTORS, FACT_VECTORS)
 FILES = frozenset({GRAPH, *ROW_STORES, *VECTOR_STORES})
 
 REBUILD_VECTORS = "python -m lightrag.tools.rebuild_vdb"
-_CACHE = "kv_store_llm_response_cache.json"
 _FLOAT32_BYTES = 4
 _ESCAPED_SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
 
@@ -83,15 +84,15 @@ def vectors_bytes(header: JsonRow, rows: list[tuple[JsonRow, bytes]]) -> bytes:
 def untouched_stores(folder: Path) -> list[str]:
     """Notes on the files that hold text or vectors, but that an export does not write."""
     notes = []
-    if (folder / _CACHE).exists():
+    if (folder / MODEL_CACHE).exists():
         notes.append(
             f"The model's cache is unchanged, and may repeat removed text. The run's report says which rows "
-            f"to delete from {folder / _CACHE}. Keep the file, which LightRAG's own delete needs."
+            f"to delete from {folder / MODEL_CACHE}. Keep the file, which LightRAG's own delete needs."
         )
     stores = {
         path.name for pattern in ("kv_store_*", "vdb_*", "faiss_index_*") for path in folder.glob(pattern)
     }
-    if unknown := sorted(stores - FILES - {_CACHE}):
+    if unknown := sorted(stores - FILES - {MODEL_CACHE}):
         notes.append(f"Unchanged, and may still hold removed items: {', '.join(unknown)}. Rebuild them.")
     return notes
 

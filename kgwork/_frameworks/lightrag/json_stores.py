@@ -40,6 +40,7 @@ class _Whole(msgspec.Struct):
     header: CompanionRow | None
     rows: list[tuple[str, CompanionRow, bytes]]
     positions: dict[str, int]
+    modes: list[str]  # of a cache that is nested by mode
 
 
 class JsonStores:
@@ -61,6 +62,7 @@ class JsonStores:
         if table not in self._scanned or self._scanned[table][0] != stamp:
             try:
                 rows = _scan_vectors(path) if table in files.VECTOR_STORES else _scan_rows(path)
+                rows = _flattened(rows) if _is_nested(table, rows) else rows
             except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
                 raise KgworkError(
                     f"{path} cannot be read: {error}. Stop what is writing it, or restore it."
@@ -106,12 +108,13 @@ class JsonStores:
         ordered = in_place(kept, (((rows[key] or {}).get(POSITION), entry) for key, entry in new.items()))
         with replacing_like(path) as file:
             if whole.header is None:
-                file.write(files.rows_bytes({key: row for key, row, _ in ordered}))
+                content = {key: row for key, row, _ in ordered}
+                file.write(files.rows_bytes(_nested(content, whole.modes) if whole.modes else content))
             else:
                 file.write(files.vectors_bytes(whole.header, [(row, vector) for _, row, vector in ordered]))
             if stamp_of(path) != whole.stamp:
                 raise KgworkError(f"{path} changed while it was being written. Stop what writes there.")
-        self._whole[table] = _whole(stamp_of(path), whole.header, ordered)
+        self._whole[table] = _whole(stamp_of(path), whole.header, ordered, whole.modes)
 
     def close(self) -> None:
         self._whole.clear()
@@ -119,7 +122,7 @@ class JsonStores:
     def _load(self, table: str) -> _Whole:
         """With the strict readers, since what they would lose is lost for good once the file is written."""
         path = self.folder / table
-        if table not in files.FILES or not path.is_file():
+        if table not in files.FILES | files.CACHES or not path.is_file():
             raise KgworkError(f"{path} is gone, or is no store of LightRAG. Restore it.")
         if table not in self._whole or self._whole[table].stamp != stamp_of(path):
             if not os.access(path.resolve().parent, os.W_OK):
@@ -129,13 +132,45 @@ class JsonStores:
                 header, pairs = files.read_vectors(path)
                 whole = _whole(stamp, header, [(str(row["__id__"]), row, vector) for row, vector in pairs])
             else:
-                whole = _whole(stamp, None, [(key, row, b"") for key, row in files.read_rows(path).items()])
+                rows = files.read_rows(path)
+                modes, rows = (list(rows), _flattened(rows)) if _is_nested(table, rows) else ([], rows)
+                whole = _whole(stamp, None, [(key, row, b"") for key, row in rows.items()], modes)
             self._whole[table] = whole
         return self._whole[table]
 
 
-def _whole(stamp: object, header: CompanionRow | None, rows: list[tuple[str, CompanionRow, bytes]]) -> _Whole:
-    return _Whole(stamp, header, rows, {key: position for position, (key, _, _) in enumerate(rows)})
+def _whole(
+    stamp: object,
+    header: CompanionRow | None,
+    rows: list[tuple[str, CompanionRow, bytes]],
+    modes: Collection[str] = (),
+) -> _Whole:
+    positions = {key: position for position, (key, _, _) in enumerate(rows)}
+    return _Whole(stamp, header, rows, positions, list(modes))
+
+
+def _is_nested(table: str, rows: Rows) -> bool:
+    """Early versions have the model's cache by mode, and then by hash."""
+    return table == files.MODEL_CACHE and all(
+        ":" not in mode and all(isinstance(row, dict) for row in own.values()) for mode, own in rows.items()
+    )
+
+
+def _flattened(modes: Rows) -> Rows:
+    """With the keys that LightRAG gives them when it is upgraded, so that an undo outlasts that."""
+    return {
+        f"{mode}:{row.get('cache_type', 'extract')}:{key}": row
+        for mode, own in modes.items()
+        for key, row in own.items()
+    }
+
+
+def _nested(rows: Rows, modes: Collection[str]) -> Rows:
+    nested: Rows = {mode: {} for mode in modes}
+    for key, row in rows.items():
+        mode, _, own_key = key.split(":", 2)
+        nested.setdefault(mode, {})[own_key] = row
+    return nested
 
 
 def _scan_rows(path: Path) -> Rows:

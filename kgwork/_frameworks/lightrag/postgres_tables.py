@@ -29,6 +29,7 @@ _ROW_TABLES = {
     files.FULL_RELATIONS: "lightrag_full_relations",
     files.ENTITY_CHUNKS: "lightrag_entity_chunks",
     files.RELATION_CHUNKS: "lightrag_relation_chunks",
+    files.MODEL_CACHE: "lightrag_llm_cache",
 }
 # Where LightRAG knows the embedding model's name, these end in it and in the vectors' length.
 _VECTOR_TABLES = {
@@ -40,6 +41,7 @@ _NO_MODEL = "none"
 _VECTOR_TABLE = re.compile(rf"(?:{'|'.join(_VECTOR_TABLES.values())})(?:_(.+_[0-9]+d))?")
 _FIELDS = {  # by column, where the two differ
     files.FULL_DOCS: {"doc_name": "file_path"},
+    files.MODEL_CACHE: {"return_value": "return"},
     files.FACT_VECTORS: {"source_id": "src_id", "target_id": "tgt_id"},
 }
 _VECTOR_COLUMN = "content_vector"
