@@ -20,6 +20,7 @@ from kgwork._cli.sample import sample_graph
 from kgwork._commit.input.notes import COUNTERS
 from kgwork._frameworks.load import load
 from kgwork._graph.connect import open_store
+from kgwork._models.chat import ChatService
 from kgwork._models.embeddings import EmbeddingService
 from kgwork._plan.kinds import KINDS
 from kgwork._profiles import schema
@@ -96,9 +97,9 @@ def test_every_setting_is_documented_with_its_default():
             if isinstance(value, Struct):
                 yield from fields(value)
 
-    defaults = dict(fields(Settings())) | {
-        "texts_per_request": EmbeddingService("http://a", "b").texts_per_request
-    }
+    services = ChatService("http://a", "b"), EmbeddingService("http://a", "b")
+    defaults = dict(fields(Settings())) | {name: value for one in services for name, value in fields(one)}
+    defaults |= {"url": None, "model": None}
     assert sorted(defaults.keys() - words_in_code("reference/settings")) == []
     shown = dict(re.findall(r"^\| `(\w+)` \| `(.+?)` \|", page("reference/settings"), re.MULTILINE))
     assert toml.decode("\n".join(f"{name} = {text}" for name, text in shown.items())) == {

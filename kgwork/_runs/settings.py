@@ -16,6 +16,7 @@ from kgwork._checks.registry import CHECKS
 from kgwork._frameworks.companions.vectors import Embed
 from kgwork._graph.connect import environment
 from kgwork._matching.records import Matching
+from kgwork._models.chat import Ask, ChatService, ask
 from kgwork._models.embeddings import EmbeddingService, embed
 from kgwork._plan.kinds import KINDS
 from kgwork._profiles.schema import Name, Selector
@@ -60,6 +61,7 @@ class Settings(_Reports, forbid_unknown_fields=True):
     profile: str | None = None
     decisions: Name = DECISIONS
     embedding_model: Name | None = None
+    chat_service: ChatService | None = None
     embedding_service: EmbeddingService | None = None
     retention_days: Annotated[float, Meta(gt=0, le=36_600)] | None = None
     batch_size: Annotated[int, Meta(ge=1, le=100_000)] = BATCH_SIZE
@@ -86,6 +88,13 @@ class Settings(_Reports, forbid_unknown_fields=True):
 def embedder(settings: Settings) -> Embed | None:
     service = settings.embedding_service
     return partial(embed, service, environment()) if service else None
+
+
+def asker(settings: Settings, location: str) -> Ask | None:
+    from kgwork._runs.answers import answers_folder  # which asks this module for the reports folder
+
+    service = settings.chat_service
+    return partial(ask, service, environment(), answers_folder(location)) if service else None
 
 
 def read_settings(graph: str | None = None) -> Settings:

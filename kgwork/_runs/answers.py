@@ -1,0 +1,49 @@
+"""Where a graph's cache of answers lies. It holds what a model wrote from that graph's text."""
+
+import contextlib
+import hashlib
+import os
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from kgwork._base.errors import KgworkError
+from kgwork._frameworks.connect import is_folder
+from kgwork._graph.connect import written_as
+from kgwork._models.answers import erase
+from kgwork._runs import settings
+
+ANSWERS = "answers"  # in the reports folder
+_LOOPBACK = ("127.0.0.1", "::1")
+_BOLT_PORT = 7687
+
+
+def answers_folder(location: str, reports: Path | None = None) -> Path:
+    """It need not exist."""
+    name = hashlib.sha256(os.fsencode(_one_spelling(location))).hexdigest()[:16]
+    return (reports or settings.reports_folder()) / ANSWERS / name
+
+
+def answers_folders(location: str, run: Path) -> list[Path]:
+    """Those that exist: this folder's, and the one beside a run that is named from another folder."""
+    folders = answers_folder(location), answers_folder(location, run.resolve().parent)
+    return list(dict.fromkeys(folder.resolve() for folder in folders if folder.is_dir()))
+
+
+def erase_answers(location: str, run: Path) -> None:
+    """All of the graph's, since nothing tells which of them quote a given document."""
+    for folder in answers_folders(location, run):
+        erase(folder)
+
+
+def _one_spelling(location: str) -> str:
+    """A purge must find the answers of an audit that named the graph in another way."""
+    if "://" in location:
+        parts = urlsplit(location)
+        return f"{'localhost' if parts.hostname in _LOOPBACK else parts.hostname}:{parts.port or _BOLT_PORT}"
+    path = Path(written_as(location))
+    if is_folder(location):
+        from kgwork._frameworks.layouts import layout_in  # pyarrow is slow to import
+
+        with contextlib.suppress(KgworkError):
+            path = layout_in(path)[0].resolve()
+    return str(path.parent if path.name == "output" else path)  # a GraphRAG project, even if it is gone
