@@ -28,11 +28,13 @@ from kgwork._cli.options import (
 )
 from kgwork._frameworks.connect import open_graph
 from kgwork._graph.connect import locate
-from kgwork._plan.kinds import COMMIT, KINDS, MERGE
+from kgwork._plan.kinds import COMMIT, FORGET, KINDS, MERGE
+from kgwork._plan.mass_delete import excesses_with_forget
 from kgwork._plan.repair import Repair, needs_a_person
+from kgwork._plan.subsets import forget_alone
 from kgwork._profiles.detect import choose_profile
 from kgwork._report.frames import DONE, outcomes_frame
-from kgwork._report.words import audit_in_words
+from kgwork._report.words import apply_command, audit_in_words
 from kgwork._review.approval import same_reviewer
 from kgwork._runs import folder
 from kgwork._runs.settings import read_settings
@@ -95,15 +97,19 @@ def audit(
     print(summary.verdict, *audit_in_words(summary), *summary.warnings, sep="\n")
     print(f"Profile: {summary.profile} ({summary.profile_reason})")
     _print_counts("Repairs", summary.repairs)
-    if count := _unconfirmed(folder.read_plan(path, summary.plan).repairs):
+    plan = folder.read_plan(path, summary.plan)
+    if count := _unconfirmed(plan.repairs):
         print(f"Unconfirmed: {count:,} of them. Read their notes in the report before you approve.")
     titles = {name: (summary.checks.get(name) or CHECKS[name]).title for name in summary.findings}
     _print_counts("Findings", {titles[name]: count for name, count in summary.findings.items()})
     if check:
         print("The check passed." if summary.passed else "The check failed:", *summary.failures, sep="\n  ")
     print(f"Report: {path / folder.REPORT}" if report else f"Run: {path}")
-    if sum(summary.repairs.values()) > summary.rejected_earlier + summary.left_to_a_person:
+    is_open = sum(summary.repairs.values()) > summary.rejected_earlier + summary.left_to_a_person
+    if is_open and (summary.repairs[FORGET] or not summary.forgets):
         print(f"Next: kgwork approve {command_line(path)} {what_to_approve(summary)} --reviewer NAME")
+        if steps := forget_alone(plan):
+            print(f"Then: {apply_command(path, summary.graph.location, excesses_with_forget(plan, steps))}")
     if summary.left_to_a_person:
         print(f"Once the report is reviewed: kgwork approve {command_line(path)} --from FILE")
     return FOUND_SOMETHING if check and not summary.passed else 0
@@ -124,7 +130,8 @@ def audit(
     metavar="KIND...",
     type=click.Choice(list(KINDS)),
     multiple=True,
-    help=f"Approve as --all does, but only repairs of these kinds. The kinds are: {', '.join(KINDS)}.",
+    help=f"Approve as --all does, but only repairs of these kinds, and those that a forget needs. "
+    f"The kinds are: {', '.join(KINDS)}.",
 )
 @click.option(
     "--from",
@@ -167,7 +174,9 @@ def approve(
     for line in (*_caveats(recorded, bulk), *approving.survivors_in_words(recorded)):
         print(line)
     if approved:
-        print(f"Next: {command_line('kgwork', 'apply', run, '--graph', files.summary.graph.location)}")
+        if too_many := excesses_with_forget(files.plan, approved | files.journal.effects.applied):
+            print(f"What is approved removes {' and '.join(too_many)}, which is more than a fifth.")
+        print(f"Next: {apply_command(run, files.summary.graph.location, too_many)}")
     return 0
 
 

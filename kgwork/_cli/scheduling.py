@@ -22,7 +22,7 @@ from kgwork._cli.options import (
 )
 from kgwork._report import pages
 from kgwork._report.index import needing_attention
-from kgwork._report.words import one_line, outcome, when
+from kgwork._report.words import apply_command, one_line, outcome, when
 from kgwork._runs import folder, history
 from kgwork._runs.files import Listed
 from kgwork._runs.lifecycle import read_progress
@@ -57,14 +57,14 @@ def status() -> int:
 
 def _next_steps(run: Listed) -> list[str]:
     name = command_line(run.path)
-    apply, undo = (
-        f"kgwork {verb} {name} --graph {command_line(run.state.graph)}" for verb in ("apply", "undo")
-    )
-    apply += " --allow-mass-delete" * run.state.mass_delete
+    apply = apply_command(run.path, run.state.graph, run.state.mass_delete)
+    undo = f"kgwork undo {name} --graph {command_line(run.state.graph)}"
     match run.state.stage:
         case "waiting" | "reviewed" | "applied":
             review = [f"Review: {run.path / folder.REPORT}"] if run.has_report else []
-            which = what_to_approve(run.summary)
+            which = what_to_approve(run.summary) if run.state.stage == "waiting" else "--all"
+            if which != "--all":
+                return [*review, f"Next: kgwork approve {name} {which} --reviewer NAME"]
             return [*review, f"Next: kgwork approve {name} --from FILE, or {which} --reviewer NAME"]
         case "failed":
             return ["A later run on this graph clears it. Or delete the run's folder."]

@@ -3,7 +3,15 @@
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 
-from kgwork._plan.repair import Repair, Totals
+from kgwork._plan.kinds import FORGET
+from kgwork._plan.repair import Plan, Repair, Totals
+
+
+def excesses_with_forget(plan: Plan, numbers: Iterable[int]) -> list[str]:
+    """Where these include a forget, the suggested command lifts the guard: the user asked for the removal."""
+    wanted = set(numbers)
+    repairs = [repair for repair in plan.repairs if repair.id in wanted]
+    return excesses(repairs, plan.totals) if any(repair.kind == FORGET for repair in repairs) else []
 
 
 def excesses(repairs: Iterable[Repair], totals: Mapping[str, Totals]) -> list[str]:

@@ -9,7 +9,23 @@ from kgwork._plan.repair import Plan, Repair, needs_a_person
 
 def in_bulk(plan: Plan, repairs: Iterable[Repair], rejected: Collection[int]) -> list[int]:
     """What approving many at once takes: no rejected repair, and no merge that is not confident."""
-    return without(plan, {repair.id for repair in repairs if not needs_a_person(repair)}, rejected)
+    wanted = with_needs_of_forget(plan, repairs)
+    return without(plan, {repair.id for repair in wanted if not needs_a_person(repair)}, rejected)
+
+
+def with_needs_of_forget(plan: Plan, repairs: Iterable[Repair]) -> list[Repair]:
+    """These, and the other repairs without which a forget among them cannot be made."""
+    chosen = {repair.id for repair in repairs}
+    needed: set[int] = set()
+    for repair in reversed(plan.repairs):  # each comes after those that it needs
+        if repair.id in needed or (repair.id in chosen and is_whole(repair.kind)):
+            needed.update(repair.needs)
+    return [repair for repair in plan.repairs if repair.id in chosen or repair.id in needed]
+
+
+def forget_alone(plan: Plan) -> list[int]:
+    """What `approve --kind forget` takes."""
+    return in_bulk(plan, (repair for repair in plan.repairs if is_whole(repair.kind)), ())
 
 
 def without(plan: Plan, chosen: set[int], unwanted: Collection[int]) -> list[int]:

@@ -48,10 +48,10 @@ def needing_attention(runs: Sequence[Listed]) -> list[Listed]:
         elif summary is None:
             needing += [run] if stage == "failed" and run.state.graph not in places else []
         elif stage in ("waiting", "reviewed", "applied") and run.state.undecided:
-            needing += [run] if summary.forget or scope_of(summary) not in scopes else []
+            needing += [run] if summary.forgets or scope_of(summary) not in scopes else []
         if not run.state.of_commit and run.state.corpus is None:
             places.add(run.state.graph)
-        if summary and not summary.forget:
+        if summary and not summary.forgets:
             scopes.add(scope_of(summary))
     return needing
 

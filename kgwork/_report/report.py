@@ -12,6 +12,8 @@ from typing import NamedTuple, TypeAlias
 import msgspec
 
 from kgwork._plan.kinds import KINDS
+from kgwork._plan.mass_delete import excesses_with_forget
+from kgwork._plan.subsets import forget_alone
 from kgwork._report.details import AMPLE, Room, deleted_nodes, details_of
 from kgwork._report.rendering import render, source_of, templates
 from kgwork._report.rows import row_of
@@ -136,12 +138,16 @@ def render_report(run: RunFiles) -> Iterator[str]:
         "details": packed.details,
         "lines": pack_lines(lists),
     }
+    forget, decided = forget_alone(run.plan), {*run.approval.approved, *run.journal.effects.applied}
+    offers_forget = bool(forget) and not decided and run.rejections.keys().isdisjoint(forget)
     template = templates().get_template("report.html")
     return template.generate(
         run=run,
         summary=summary,
         state=run.state,
         after=None if run.journal.undoing else run.state.after,
+        offers_forget=offers_forget,
+        mass_delete=excesses_with_forget(run.plan, forget if offers_forget else decided),
         lists=lists,
         lines_as_html=LINES_AS_HTML,
         approvals=_approvals(run),

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from datetime import datetime
 
 from kgwork._base.errors import counted, listing
+from kgwork._base.files import command_line
 from kgwork._plan.kinds import MERGE
 from kgwork._runs.state import State
 from kgwork._runs.summary import Measured, Summary
@@ -117,6 +118,11 @@ def audit_in_words(summary: Summary) -> list[str]:
     doubtful = counted(left, MERGE if left == summary.merges_to_review else "repair")
     to_review = f"For a person to decide, and left out of `approve --all`: {doubtful}." * bool(left)
     return list(filter(None, [*lines, rejected_in_words(summary), to_review]))
+
+
+def apply_command(run: object, graph: str, mass_delete: object) -> str:
+    guard = ["--allow-mass-delete"] if mass_delete else []
+    return command_line("kgwork", "apply", run, "--graph", graph, *guard)
 
 
 def hit_details(hit: Hit) -> str:

@@ -43,7 +43,7 @@ def in_grace(path: Path, plan: Plan, numbers: Collection[int], seconds: float) -
             unbroken -= named
         else:
             since |= dict.fromkeys(unbroken & named, event.at)
-            if not event.summary.forget:  # a forget's plan leaves out what goes with its document
+            if not event.summary.forgets:  # a forget's plan leaves out what goes with its document
                 unbroken &= named
         unbroken = {key for key in unbroken if since[key] + grace > began}
         if not unbroken:

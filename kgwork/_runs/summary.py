@@ -17,8 +17,9 @@ from kgwork._graph.changes import DeleteNode
 from kgwork._graph.model import GraphInfo
 from kgwork._plan.draft import Draft
 from kgwork._plan.kinds import FORGET, KINDS
-from kgwork._plan.mass_delete import excesses
+from kgwork._plan.mass_delete import excesses, excesses_with_forget
 from kgwork._plan.repair import Plan, needs_a_person
+from kgwork._plan.subsets import forget_alone
 from kgwork._rules.protocol import Rules
 from kgwork._snapshot.findings import Checked, Finding, findings_of
 from kgwork._snapshot.markers import markers_in
@@ -125,6 +126,11 @@ class Summary(Measured, kw_only=True):
     since: Since | None = None
     decisions_beside: list[str] = []  # the files beside the graph whose rejections count too
     sign_of_work: str | None = None  # how the framework was seen to be writing
+
+    @property
+    def forgets(self) -> bool:
+        """A document or an entity."""
+        return bool(self.forget or self.repairs.get(FORGET))
 
 
 def measure(
@@ -301,9 +307,10 @@ def _verdict(obstacle: str | None, repairs: int, faults: int, entities: int, *, 
 
 
 def _warnings(snapshot: GraphSnapshot, plan: Plan) -> Iterator[str]:
-    if too_many := excesses(plan.repairs, plan.totals):
+    by_forget = excesses_with_forget(plan, forget_alone(plan))
+    if too_many := by_forget or excesses(plan.repairs, plan.totals):
         yield (
-            f"The whole plan removes {' and '.join(too_many)}. "
+            f"The {'forget' if by_forget else 'whole plan'} removes {' and '.join(too_many)}. "
             "That is more than a fifth, so apply refuses it without --allow-mass-delete."
         )
     if snapshot.sign_of_work:

@@ -64,7 +64,7 @@ def compare_names(snapshot: GraphSnapshot, started: str) -> Compared:
         except (KgworkError, OSError) as error:
             logging.getLogger("kgwork").warning("What was lost is not named. %s", in_words(error))
     compared = compared or _by_totals(snapshot, census, last, since)
-    was_applied = any(run.summary and run.summary.forget for run in since)
+    was_applied = any(run.summary and run.summary.forgets for run in since)
     is_seen = any(turnover.forgotten for turnover in compared.turnover.values())
     return compared._replace(has_forgotten=was_applied or is_seen)
 
@@ -83,7 +83,7 @@ def tally_before_purge(path: Path) -> Tally | None:
     if not (purged and purged.summary and (written := last_written(purged))):
         return None
     latest = {scope_of(run.summary): run for run in reversed(runs) if run.summary}
-    may_await_export = bool(purged.summary.forget and purged.summary.imported_as)
+    may_await_export = bool(purged.summary.forgets and purged.summary.imported_as)
     stale = [
         run
         for scope, run in latest.items()

@@ -11,9 +11,10 @@ from kgwork._api.approving import decisions_in, left_out_in_words, record_review
 from kgwork._api.repairing import apply, undo
 from kgwork._base.errors import KgworkError, counted
 from kgwork._base.text import fold_for_search
-from kgwork._plan.kinds import KINDS
+from kgwork._plan.kinds import FORGET, KINDS
 from kgwork._plan.mass_delete import excesses
 from kgwork._plan.repair import Repair, needs_a_person
+from kgwork._plan.subsets import with_needs_of_forget
 from kgwork._report import pages
 from kgwork._report.details import Room, deleted_nodes, details_of
 from kgwork._report.rendering import templates
@@ -46,10 +47,11 @@ class ReviewForm:
         self._reviewer = widgets.Text(placeholder="Your name")
         self._load()
         kinds = [(f"{kind} ({count:,})", kind) for kind, count in self._run.summary.repairs.items() if count]
+        for_a_person = [kind for _, kind in kinds if KINDS[kind].unattended == "never"]
         self._search = widgets.Text(placeholder="Search repairs")
         self._kind = widgets.Dropdown(
             options=[("All kinds", ""), *kinds],
-            value=next((kind for _, kind in kinds if KINDS[kind].unattended == "never"), ""),
+            value=FORGET if FORGET in for_a_person else next(iter(for_a_person), ""),
         )
         self._mass = widgets.Checkbox(description="Allow mass delete", indent=False)
         self._reject = widgets.Checkbox(description="Remember them as rejected", indent=False)
@@ -140,9 +142,10 @@ class ReviewForm:
         self._redraw()
 
     def _in_reach(self, approves: bool) -> list[Repair]:
+        shown = self._cards.items
         return [
             repair
-            for repair in self._cards.items
+            for repair in (with_needs_of_forget(self._run.plan, shown) if approves else shown)
             if self._draft.is_open(repair) and not (approves and needs_a_person(repair))
         ]
 

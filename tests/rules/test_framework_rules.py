@@ -238,4 +238,5 @@ def test_a_forget_is_not_approved_without_a_repair_that_it_needs(embedded_graph)
     Path("strict.toml").write_text('extends = "graph-builder"\nevery_chunk_has_document = true')
     run = audit(embedded_graph, profile="strict.toml", forget="old.txt")
     with pytest.raises(kgwork.KgworkError, match="The forget needs repair 1"):
-        kgwork.approve(run, kinds="forget", reviewer="test")
+        kgwork.approve(run, repairs=run.repairs().query("kind == 'forget'")["repair"], reviewer="test")
+    assert 1 in set(kgwork.approve(run, kinds="forget", reviewer="test")["repair"])
