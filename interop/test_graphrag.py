@@ -10,8 +10,8 @@ import pytest
 
 import kgwork
 from interop import corpus, processes
+from interop.service import serving_model
 from interop.writers import model
-from tests.helpers.corpora import serving
 from tests.helpers.graphrag_folders import assert_in_step, everything, rows_in, texts_to_embed, vectors_in
 from tests.helpers.graphs import apply, approved, audit, found, repair, skipped, undo
 
@@ -42,35 +42,9 @@ def completion(prompt):
     return "##".join(f"({'<|>'.join(row)})" for row in rows) + "<|COMPLETE|>"
 
 
-def answer(request):
-    asked = request.json
-    usage = {
-        "usage": {"prompt_tokens": 1, "completion_tokens": 1, "total_tokens": 2},
-        "model": "mock",
-        "id": "1",
-    }
-    as_json = {"Content-Type": "application/json"}
-    if request.path.endswith("/embeddings"):
-        vectors = map(model.embed, asked["input"])
-        data = [{"object": "embedding", "index": n, "embedding": vector} for n, vector in enumerate(vectors)]
-        return 200, as_json, {"object": "list", "data": data} | usage
-    text = completion("\n".join(message["content"] for message in asked["messages"]))
-    choice = {"index": 0, "finish_reason": "stop"}
-    message = {"role": "assistant", "content": text}
-    if not asked.get("stream"):
-        return 200, as_json, {"object": "chat.completion", "choices": [choice | {"message": message}]} | usage
-    event = {"object": "chat.completion.chunk", "choices": [choice | {"delta": message}]} | usage
-    return (
-        200,
-        {"Content-Type": "text/event-stream"},
-        f"data: {json.dumps(event)}\n\ndata: [DONE]\n\n".encode(),
-    )
-
-
 @pytest.fixture(scope="module")
 def service():
-    with serving() as server:
-        server.answer = answer
+    with serving_model(completion, model.embed) as server:
         yield server
 
 

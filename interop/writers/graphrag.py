@@ -3,6 +3,7 @@
 import importlib.util
 import os
 import sys
+from collections import defaultdict
 from pathlib import Path
 
 # It would otherwise download a price list and a vocabulary.
@@ -15,14 +16,25 @@ sys.path.sort(key=lambda entry: Path(entry, "interop").is_dir())
 import pandas  # noqa: E402
 from graphrag import api  # noqa: E402
 from graphrag.config.load_config import load_config  # noqa: E402
-from graphrag.query.indexer_adapters import read_indexer_report_embeddings, read_indexer_reports  # noqa: E402
+from graphrag.query.factory import get_drift_search_engine  # noqa: E402
+from graphrag.query.indexer_adapters import (  # noqa: E402
+    read_indexer_entities,
+    read_indexer_report_embeddings,
+    read_indexer_reports,
+)
 from graphrag.utils.api import get_embedding_store  # noqa: E402
 
 from interop.writers.serving import serve  # noqa: E402
 
 
-async def index(update=False):
-    results = await api.build_index(load_config(Path.cwd()), is_update_run=update)
+def configured(url):
+    """A project's settings may leave the address of the model to the environment."""
+    os.environ["MODEL_URL"] = url
+    return load_config(Path.cwd())
+
+
+async def index(update=False, url=""):
+    results = await api.build_index(configured(url), is_update_run=update)
     assert not (errors := [result.error for result in results if result.error]), errors
 
 
@@ -46,4 +58,36 @@ async def retrieve():
     }
 
 
-serve(index, retrieve)
+async def ask(questions, url):
+    """For each search, its answers and all that it showed the model. For DRIFT, its first reports."""
+    config = configured(url)
+    tables = {path.stem: pandas.read_parquet(path) for path in Path("output").glob("*.parquet")}
+    graph = [tables[name] for name in ("entities", "communities", "community_reports")]
+    units, facts, claims = tables["text_units"], tables["relationships"], tables.get("covariates")
+    found = defaultdict(str)
+    for question in questions:
+        asked = {"response_type": "A line", "query": question}
+        searches = {
+            "local": await api.local_search(config, *graph, units, facts, claims, 9, **asked),
+            "global": await api.global_search(config, *graph, 9, False, **asked),
+            "basic": await api.basic_search(config, units, **asked),
+        }
+        for search, (answer, context) in searches.items():
+            found[search] += f"{answer}\n"
+            for name, table in context.items():
+                found[f"{search} {name}"] += table.to_csv()
+        found["drift"] += await drift_start(config, *graph, question)
+    return found
+
+
+async def drift_start(config, entities, communities, reports, question):
+    read = read_indexer_reports(reports, communities, 9)
+    read_indexer_report_embeddings(read, get_embedding_store(config.vector_store, "community_full_content"))
+    vectors = get_embedding_store(config.vector_store, "entity_description")
+    members = read_indexer_entities(entities, communities, 9)
+    engine = get_drift_search_engine(config, read, [], members, [], vectors, "A line")
+    nearest, _ = await engine.context_builder.build_context(question)
+    return nearest.to_csv()
+
+
+serve(index, retrieve, ask)

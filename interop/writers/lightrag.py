@@ -1,6 +1,7 @@
 """LightRAG, with its graph in its folder or on Neo4j. Its other stores are there or in PostgreSQL."""
 
 import contextlib
+import itertools
 import os
 
 import lightrag.kg.neo4j_impl
@@ -11,8 +12,10 @@ from lightrag import LightRAG, QueryParam
 from lightrag.utils import EmbeddingFunc, Tokenizer, compute_mdhash_id
 
 from interop import corpus
-from interop.writers import model
+from interop.writers import model, rewording
 from interop.writers.serving import serve
+
+MODES = ["local", "global", "hybrid", "mix", "naive"]
 
 
 class Characters:
@@ -36,8 +39,29 @@ async def embed(texts, **_):
     return numpy.array([model.embed(text) for text in texts])
 
 
+async def complete_rewording(prompt, system_prompt=None, history_messages=(), **_):
+    history = [message["content"] for message in history_messages or ()]
+    return rewording.for_lightrag("\n".join([system_prompt or "", *history, prompt]))
+
+
+async def embed_words(texts, **_):
+    return numpy.array([rewording.embed(text) for text in texts])
+
+
+QUOTING = {
+    "llm_model_func": complete,
+    "embedding_func": EmbeddingFunc(model.DIMENSIONS, embed, model_name="Toy-1"),
+    "entity_extract_max_gleaning": 0,
+}
+REWORDING = {
+    "llm_model_func": complete_rewording,
+    "embedding_func": EmbeddingFunc(rewording.DIMENSIONS, embed_words, model_name="Words-1"),
+    "force_llm_summary_on_merge": 3,
+}
+
+
 @contextlib.asynccontextmanager
-async def opened(storage, postgres=None, **settings):
+async def opened(storage, postgres=None, rewords=False, **settings):
     if postgres:
         os.environ.update({f"POSTGRES_{name.upper()}": value for name, value in postgres.items()})
         settings |= {
@@ -48,10 +72,8 @@ async def opened(storage, postgres=None, **settings):
     rag = LightRAG(
         working_dir=".",
         graph_storage=storage,
-        llm_model_func=complete,
-        embedding_func=EmbeddingFunc(embedding_dim=model.DIMENSIONS, func=embed, model_name="Toy-1"),
         tokenizer=Tokenizer("characters", Characters()),
-        entity_extract_max_gleaning=0,
+        **(REWORDING if rewords else QUOTING),
         **settings,
     )
     await rag.initialize_storages()
@@ -59,9 +81,9 @@ async def opened(storage, postgres=None, **settings):
     await rag.finalize_storages()
 
 
-async def ingest(document, name=None, **settings):
+async def ingest(document, name=None, text=None, **settings):
     async with opened(**settings) as rag:
-        text = corpus.text_of(document)
+        text = text or corpus.text_of(document)
         await rag.ainsert(text, corpus.SEPARATOR, split_by_character_only=True, file_paths=name or document)
 
 
@@ -124,4 +146,17 @@ async def retrieve(**place):
         return (await rag.aquery_data("What is there on the estuary?", everything))["data"]
 
 
-serve(ingest, delete, rename, describe, add_triplet, clear_cache, custom_kg, nearest, retrieve)
+async def ask(questions, **place):
+    """For each mode, its answers, which it caches. Also what it finds in the graph, and in the chunks."""
+    found = {mode: [] for mode in [*MODES, "entities", "relationships", "chunks"]}
+    async with opened(**place) as rag:
+        for question, mode in itertools.product(questions, MODES):
+            found[mode].append(await rag.aquery(question, QueryParam(mode=mode, enable_rerank=False)))
+        for question in questions:
+            data = (await rag.aquery_data(question, QueryParam(mode="mix", enable_rerank=False)))["data"]
+            for part in ("entities", "relationships", "chunks"):
+                found[part] += map(str, data.get(part, []))
+    return {place: "\n".join(texts) for place, texts in found.items()}
+
+
+serve(ingest, delete, rename, describe, add_triplet, clear_cache, custom_kg, nearest, retrieve, ask)
