@@ -205,7 +205,7 @@ def _apply(job: _Job, path: Path, plan: Plan, numbers: Collection[int], journal:
             batch_size=min(settings.batch_size, _BATCH_SIZE),
             allow_mass_delete=False,
             rejected=rejected_since(path, job.graph, plan, approval, journal),
-            embed=embedder(settings),
+            embed=embedder(settings, job.graph),
             go_on=go_on,
         )
 

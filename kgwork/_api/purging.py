@@ -13,6 +13,7 @@ from kgwork._base.errors import KgworkError
 from kgwork._base.files import not_fatal, write_readable_json
 from kgwork._report import pages
 from kgwork._runs import folder, history
+from kgwork._runs.answers import erase_ingest_answers
 from kgwork._runs.folder import StrPath
 from kgwork._runs.lifecycle import CUT_OFF, INTERRUPTED, stage_of, working
 from kgwork._runs.settings import reports_folder
@@ -88,6 +89,8 @@ def _purge(path: Path) -> None:
             f"{path} is {stage}, and only its journal can put that right. Finish it, or undo it, first."
         )
     with working(path, "purge", undecided=0, graph=folder.graph_of_run(path), tally=tally_before_purge(path)):
+        if (path / folder.INGEST).exists():
+            erase_ingest_answers(folder.graph_of_run(path), path)
         _remove_text(path)
     if had_report:
         pages.write_report(path)

@@ -58,7 +58,7 @@ def apply(
                 protect=settings.protect,
                 batch_size=settings.batch_size,
                 allow_mass_delete=allow_mass_delete,
-                embed=embedder(settings),
+                embed=embedder(settings, location),
                 rejected=rejected_since(path, location, plan, approval, journal),
             )
         folder.write_result(path, entries)

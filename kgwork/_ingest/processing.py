@@ -20,6 +20,7 @@ from kgwork._ingest import parsing
 from kgwork._ingest.corpus.stored import entity_names, read_corpora
 from kgwork._ingest.extractors.api import api_extractor
 from kgwork._ingest.extractors.found import Extractor, Text, extraction_of, joined_entities
+from kgwork._ingest.extractors.kept_answers import KeptAnswers
 from kgwork._ingest.extractors.known_names import has_name
 from kgwork._ingest.extractors.llm import llm_extractor
 from kgwork._ingest.extractors.names import names_extractor
@@ -29,11 +30,12 @@ from kgwork._ingest.logic import load_logic, logic_extractor
 from kgwork._ingest.protocol import PipelineLogic
 from kgwork._ingest.urls import is_url
 from kgwork._matching.verdicts import VerdictIndex
+from kgwork._models.structured import Sampling
 from kgwork._profiles.detect import load_profile
 from kgwork._profiles.schema import Profile
 from kgwork._search.indexing import try_to_update_index
 
-_EXTRACTORS = {"names": names_extractor, "ner": ner_extractor, "llm": llm_extractor, "api": api_extractor}
+_EXTRACTORS = {"names": names_extractor, "ner": ner_extractor, "api": api_extractor}
 _TRIES = 3  # a deadlock may pass
 _MOST_NOTES = 20
 _READING_SECONDS = 1800
@@ -54,15 +56,28 @@ class Tools:
     logic: PipelineLogic | None
     embedding_model: str | None
     verdicts: VerdictIndex | None
+    answers: KeptAnswers
     profile: Profile = field(default_factory=lambda: load_profile("links"))
     sources: dict[str, str] = field(default_factory=dict)  # the corpus's, by `id_digest`, once one is needed
 
 
-def tools_for(job: Job, logic: PipelineLogic | None = None) -> Tools:
+def tools_for(
+    job: Job,
+    logic: PipelineLogic | None = None,
+    sampling: Sampling | None = None,
+    answers: KeptAnswers | None = None,
+) -> Tools:
+    """`sampling` is no part of the job, so that a run which a wrong one has stopped can be finished."""
     logic = logic or (load_logic(job.location) if job.kind == "logic" else None)
-    extractor = logic_extractor(logic) if logic else _EXTRACTORS[job.extractor](job)
+    answers = answers or KeptAnswers()
+    if logic:
+        extractor = logic_extractor(logic)
+    elif job.extractor == "llm":
+        extractor = llm_extractor(job, sampling or Sampling(), answers)
+    else:
+        extractor = _EXTRACTORS[job.extractor](job)
     verdicts = None if job.verdicts is None else VerdictIndex(job.verdicts)
-    return Tools(job, extractor, logic, job.embedding_model, verdicts)
+    return Tools(job, extractor, logic, job.embedding_model, verdicts, answers)
 
 
 def process(tools: Tools, store: Store, item: Item) -> Result:
@@ -79,6 +94,7 @@ def process(tools: Tools, store: Store, item: Item) -> Result:
     checkpoint()
     job = tools.job
     if job.extractor != "names" and _loses_all_entities(store, item, version):
+        tools.answers.drop(job.corpus, item.id)  # or another try would get the same
         return set_aside(item, _FOUND_NOTHING)
     try:
         with _committing:
@@ -86,6 +102,7 @@ def process(tools: Tools, store: Store, item: Item) -> Result:
             changed, replacement = _commit(tools, store, version)
     except (SourceRefusedError, WriteRejectedError) as error:
         return set_aside(item, str(error))
+    tools.answers.drop(job.corpus, item.id)
     fingerprint = version.document["fingerprint"]
     return Result(
         item.id,
@@ -162,6 +179,7 @@ def _version(tools: Tools, store: Store, item: Item, notes: list[str]) -> Versio
     try:
         extraction = extraction_of(source, passages, findings)
     except ValueError as error:
+        tools.answers.drop(job.corpus, item.id)
         raise PassingError(f"What was found in it cannot be committed: {error}.") from error
     identity = {"corpus": job.corpus, "corpus_location": job.location, "document_id": item.id}
     mentions = {

@@ -1,29 +1,22 @@
 """HTTP with limits on time, size and tries. No message repeats a service's address or its token."""
 
-import re
 import time
 from collections.abc import Mapping
 from typing import Any, NamedTuple
-from urllib.parse import unquote
 
 import requests
 from tenacity import RetryCallState, Retrying, retry_if_exception_type, retry_if_result, stop_after_attempt
-from urllib3.exceptions import HTTPError, InvalidHeader, ProtocolError
-from urllib3.util import Retry
+from urllib3.exceptions import HTTPError, ProtocolError
 
+from kgwork._base.http import LONGEST_PAUSE, PAUSES, asked_pause, excerpt
 from kgwork._base.stop import checkpoint, pause
 from kgwork._graph.connect import environment
 from kgwork._ingest.job import HaltError, PassingError
 from kgwork._ingest.readers.files import LARGEST_FILE
 from kgwork._ingest.urls import is_url
 
-PAUSES = (0.5, 1, 2)  # before each further try, unless the server names its own
-LONGEST_PAUSE = 120
 _CONNECT_SECONDS = 10
 _MAY_PASS = (408, 425, 429, 500, 502, 503, 504)
-_EXCERPT = 200
-# Of an address: a password, a value in its query, or a long step of its path.
-_SECRET_PARTS = re.compile(r"(?<=:)[^:/@]+(?=@)|(?<==)[^&#]{4,}|(?<=/)[^/?#]{16,}")
 
 _not_before: dict[str, float] = {}  # by host
 
@@ -46,15 +39,13 @@ class _UnreachableError(PassingError):
     pass
 
 
-def service_at(variable: str, token_variable: str, timeout: float, path: str = "") -> Service:
+def service_at(variable: str, token_variable: str, timeout: float) -> Service:
     """There is no default address: documents go only where the user sends them."""
     url, token = (environment().get(name, "").strip() for name in (variable, token_variable))
     if not is_url(url):
         raise HaltError(f"Set {variable} to the service's http:// or https:// address, here or in .env.")
     if not (token.isascii() and token.isprintable()):
         raise HaltError(f"{token_variable} holds a character that no token has. Copy it again.")
-    base, mark, query = url.partition("?")
-    url = f"{base.rstrip('/').removesuffix(path)}{path}{mark}{query}" if path else url
     return Service(variable, url, token_variable, token, timeout)
 
 
@@ -72,14 +63,12 @@ def post(service: Service, payload: object) -> bytes:
         return answer.body
     if answer.status in (401, 403):  # such an answer may quote the token
         raise HaltError(f"{who} refused the login ({answer.status}). Check {service.token_variable}.")
-    text = answer.body.decode(errors="replace")
-    for secret in filter(None, [service.token, *_SECRET_PARTS.findall(service.url)]):
-        text = text.replace(secret, "…").replace(unquote(secret), "…")
-    excerpt = " ".join(text.split())[:_EXCERPT]
-    said = f"{who} answered with {answer.status}: {excerpt or 'no text'}"
-    # A wrong address or model, or a quota that is used up, is no fault of one document.
+    words = excerpt(answer.body.decode(errors="replace"), service.token, service.url)
+    said = f"{who} answered with {answer.status}: {words}"
+    # A wrong address, or a quota that is used up, is no fault of one document.
     is_general = (
-        answer.status in (*range(300, 400), 402, 404, 405, 429) or _asked_pause(answer, 0) > LONGEST_PAUSE
+        answer.status in (*range(300, 400), 402, 404, 405, 429)
+        or asked_pause(answer.headers, 0) > LONGEST_PAUSE
     )
     raise (HaltError if is_general else PassingError)(said)
 
@@ -89,7 +78,7 @@ def fetch(url: str, timeout: float) -> Answer:
         raise PassingError("Its server has asked for a long pause.")
     answer = _with_retries("Its server", "GET", url, timeout)
     if answer.status != 200:
-        if (seconds := _asked_pause(answer, 0)) > LONGEST_PAUSE:
+        if (seconds := asked_pause(answer.headers, 0)) > LONGEST_PAUSE:
             _not_before[host] = time.monotonic() + seconds
         raise PassingError(f"Its server answered with {answer.status}.")
     return answer
@@ -99,11 +88,11 @@ def _with_retries(who: str, method: str, url: str, timeout: float, **options: An
     """After the last try, its answer or its error counts."""
 
     def may_pass(answer: Answer) -> bool:
-        return answer.status in _MAY_PASS and _asked_pause(answer, 0) <= LONGEST_PAUSE
+        return answer.status in _MAY_PASS and asked_pause(answer.headers, 0) <= LONGEST_PAUSE
 
     def seconds(state: RetryCallState) -> float:
         usual, outcome = PAUSES[min(state.attempt_number, len(PAUSES)) - 1], state.outcome
-        return _asked_pause(outcome.result(), usual) if outcome and not outcome.failed else usual
+        return asked_pause(outcome.result().headers, usual) if outcome and not outcome.failed else usual
 
     retrying = Retrying(
         sleep=pause,
@@ -113,13 +102,6 @@ def _with_retries(who: str, method: str, url: str, timeout: float, **options: An
         retry_error_callback=lambda state: state.outcome and state.outcome.result(),
     )
     return retrying(_once, who, method, url, timeout, options)
-
-
-def _asked_pause(answer: Answer, default: float) -> float:
-    try:
-        return Retry().parse_retry_after(answer.headers["Retry-After"])
-    except (KeyError, InvalidHeader):
-        return default
 
 
 def _once(who: str, method: str, url: str, timeout: float, options: Mapping[str, Any]) -> Answer:

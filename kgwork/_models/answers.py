@@ -1,14 +1,21 @@
 """The cache of answers: a folder with one file for each. The questions are not kept."""
 
 import contextlib
+import hashlib
 import shutil
+from collections.abc import Iterable
 from pathlib import Path
+from typing import Any, NamedTuple
 
 import msgspec
 from msgspec import Struct
 
 from kgwork._base.files import write_whole
-from kgwork._models.structured import Answer
+
+
+class Answer(NamedTuple):
+    value: Any  # of the shape that was asked for
+    model: str  # as the service names it, often with a version
 
 
 class _Kept(Struct):
@@ -16,12 +23,17 @@ class _Kept(Struct):
     model: str
 
 
+def key_of(*request: object) -> str:
+    """Of plain values: all that decides an answer."""
+    return hashlib.sha256(ascii(request).encode()).hexdigest()
+
+
 def kept_answer(folder: Path, key: str, shape: type[Struct]) -> Answer | None:
-    """A file that is damaged, or of another release's making, is asked for again."""
+    """A file that cannot be read is asked for again."""
     try:
         kept = msgspec.json.decode((folder / f"{key}.json").read_bytes(), type=_Kept)
         return Answer(msgspec.json.decode(kept.answer, type=shape), kept.model)
-    except (FileNotFoundError, msgspec.DecodeError, UnicodeError):
+    except (OSError, msgspec.DecodeError, UnicodeError):
         return None
 
 
@@ -30,8 +42,15 @@ def keep_answer(folder: Path, key: str, answer: Answer) -> None:
     write_whole(folder / f"{key}.json", msgspec.json.encode({"answer": answer.value, "model": answer.model}))
 
 
+def drop_answers(folder: Path, keys: Iterable[str]) -> None:
+    for key in keys:
+        with contextlib.suppress(OSError):
+            (folder / f"{key}.json").unlink()
+
+
 def make_private(folder: Path) -> None:
-    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    for missing in reversed([place for place in (folder, *folder.parents) if not place.exists()]):
+        missing.mkdir(mode=0o700, exist_ok=True)
 
 
 def erase(folder: Path) -> None:

@@ -15,7 +15,7 @@ from kgwork._base.progress import progress
 from kgwork._base.stop import checkpoint, stopped_by
 from kgwork._models.answers import keep_answer, kept_answer, make_private
 from kgwork._models.client import Client, Endpoint, ServiceError, require_plain_url
-from kgwork._models.structured import ChatModel, Sampling, digest
+from kgwork._models.structured import ChatModel, Sampling, answer_key
 from kgwork._models.structured import Question as Question
 
 TOKEN = "KGWORK_CHAT_TOKEN"
@@ -41,7 +41,7 @@ def ask(
     service: ChatService, environment: Mapping[str, str], folder: Path, questions: Sequence[Question]
 ) -> list[Any]:
     """`folder` is the cache of answers."""
-    keys = [digest(question, service.url, service.model, service) for question in questions]
+    keys = [answer_key(question, service.url, service.model, service) for question in questions]
     distinct = dict(zip(keys, questions, strict=True))
     kept = {key: kept_answer(folder, key, question.shape) for key, question in distinct.items()}
     values = {key: answer.value for key, answer in kept.items() if answer}

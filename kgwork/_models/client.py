@@ -3,6 +3,7 @@
 import logging
 import os
 import time
+import weakref
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, NamedTuple
 from urllib.parse import parse_qsl, urlsplit
@@ -65,19 +66,22 @@ class Client:
             raise ServiceError(message, general=True)
         self.endpoint = endpoint
         base, _, query = endpoint.url.partition("?")
-        self._openai = openai.OpenAI(
-            base_url=base.rstrip("/").removesuffix("/chat/completions").removesuffix("/embeddings"),
-            api_key=endpoint.token or "none",
-            timeout=openai.Timeout(endpoint.timeout, connect=min(_CONNECT_SECONDS, endpoint.timeout)),
-            # Its own pauses cannot be stopped, and it tries a wrong address for as long as a busy service.
-            max_retries=0,
-            # A redirect would send the text, and perhaps the token, where the user did not.
-            http_client=openai.DefaultHttpxClient(follow_redirects=False),
-        )
-        self._extras = {"extra_headers": _headers(endpoint.token), "extra_query": dict(parse_qsl(query))}
-
-    def close(self) -> None:
-        self._openai.close()
+        # A redirect would send the text, and perhaps the token, where the user did not.
+        connections = openai.DefaultHttpxClient(follow_redirects=False)
+        self.close = weakref.finalize(self, connections.close)
+        try:
+            self._openai = openai.OpenAI(
+                base_url=base.rstrip("/").removesuffix("/chat/completions").removesuffix("/embeddings"),
+                api_key=endpoint.token or "none",
+                timeout=openai.Timeout(endpoint.timeout, connect=min(_CONNECT_SECONDS, endpoint.timeout)),
+                # Its own pauses cannot be stopped, and it tries a wrong address as long as a busy service.
+                max_retries=0,
+                http_client=connections,
+            )
+        except Exception:  # the transport's own error, which quotes the address
+            raise ServiceError(f"{endpoint.name} has no valid address. Correct it.", general=True) from None
+        parameters = dict(parse_qsl(query, keep_blank_values=True))
+        self._extras = {"extra_headers": _headers(endpoint.token), "extra_query": parameters}
 
     def chat(self, **request: Any) -> bytes:
         return self._send(self._openai.chat.completions.with_streaming_response.create, request)
@@ -119,11 +123,14 @@ class Client:
                     return bytes(body)
         except openai.APIStatusError as error:
             raise self._refusal(error) from None
-        except Exception as error:  # while the body is read, the transport's own errors come through
+        except openai.APIConnectionError as error:
             cause = type(error.__cause__ or error).__name__
-            if not connected and not cause.startswith(("Read", "Write", "RemoteProtocol")):
+            if not cause.startswith(("Read", "Write", "RemoteProtocol")):
                 message = f"{name} cannot be reached ({cause}). Check the address, and that it is running."
                 raise ServiceError(message, general=True, pauses=PAUSES) from None
+        except Exception:
+            if not connected:  # while the body is read, the transport's own errors come through
+                raise
         if len(body) > _LARGEST_ANSWER:
             raise ServiceError(f"{name} gave an answer that is too large.")
         if time.monotonic() > deadline:
@@ -152,13 +159,18 @@ class Client:
         return refusal
 
 
+def sendable(text: str) -> str:
+    """JSON that another program wrote may hold half a surrogate pair, which UTF-8 cannot."""
+    return text.encode(errors="replace").decode()
+
+
 def _headers(token: str) -> "dict[str, str | openai.Omit]":
     """Left to itself, the package would send the headers that are set for OpenAI to any service."""
     import openai
 
     lines = os.environ.get("OPENAI_CUSTOM_HEADERS", "").split("\n")
     names = ("OpenAI-Organization", "OpenAI-Project", *(line.partition(":")[0].strip() for line in lines))
-    omitted = {name: openai.omit for name in names if name and name.lower() != "authorization"}
+    omitted = {name: openai.omit for name in names if name}
     return {**omitted, "Authorization": f"Bearer {token}" if token else openai.omit}
 
 

@@ -1,7 +1,8 @@
 """An embedding service that speaks OpenAI's protocol."""
 
+import contextlib
 from collections.abc import Mapping, Sequence
-from contextlib import closing
+from pathlib import Path
 from typing import Annotated
 
 import msgspec
@@ -11,9 +12,11 @@ from numpy.typing import NDArray
 
 from kgwork._base.errors import KgworkError
 from kgwork._base.progress import progress
-from kgwork._models.client import Client, Endpoint, ServiceError, require_plain_url
+from kgwork._models.answers import Answer, drop_answers, keep_answer, kept_answer, key_of
+from kgwork._models.client import Client, Endpoint, ServiceError, require_plain_url, sendable
 
 TOKEN = "KGWORK_EMBEDDING_TOKEN"
+_VECTORS = "vectors"  # in the cache of answers
 
 
 class EmbeddingService(Struct, forbid_unknown_fields=True, frozen=True):
@@ -37,30 +40,48 @@ class _Rows(Struct):
 
 
 def embed(
-    service: EmbeddingService, environment: Mapping[str, str], texts: Sequence[str]
+    service: EmbeddingService, environment: Mapping[str, str], cache: Path, texts: Sequence[str]
 ) -> list[NDArray[np.float32]]:
+    """Each request's vectors are kept in the `cache` of answers until all have come."""
     token = environment.get(TOKEN, "").strip()
     endpoint = Endpoint("The embedding service", service.url, TOKEN, token, service.timeout, "`timeout`")
+    size, folder = service.texts_per_request, cache / _VECTORS
+    pages = [[sendable(text) or " " for text in texts[n : n + size]] for n in range(0, len(texts), size)]
+    keys = [key_of(service.url, service.model, service.dimensions, page) for page in pages]
     vectors: list[NDArray[np.float32]] = []
     try:
-        with closing(Client(endpoint)) as client, progress("Embedding", len(texts), "texts") as bar:
-            for first in range(0, len(texts), service.texts_per_request):
-                page = [text or " " for text in texts[first : first + service.texts_per_request]]
-                vectors += list(_vectors(client, service, page))
+        with (
+            contextlib.closing(Client(endpoint)) as client,
+            progress("Embedding", len(texts), "texts") as bar,
+        ):
+            for key, page in zip(keys, pages, strict=True):
+                kept = kept_answer(folder, key, _Rows)
+                rows = kept.value if kept else _rows(client, service, page)
+                vectors += list(_vectors(rows, len(page)))
+                if not kept and len(vectors) < len(texts):
+                    with contextlib.suppress(OSError):  # an apply does not depend on the reports folder
+                        keep_answer(folder, key, Answer(rows, service.model))
                 bar.update(len(page))
     except ServiceError as error:
         raise KgworkError(f"{error} Check [embedding_service] in kgwork.toml, and try again.") from None
+    drop_answers(folder, keys)
     return vectors
 
 
-def _vectors(client: Client, service: EmbeddingService, texts: list[str]) -> NDArray[np.float32]:
+def _rows(client: Client, service: EmbeddingService, texts: list[str]) -> _Rows:
     length = {"dimensions": service.dimensions} if service.dimensions else {}
     body = client.embeddings(model=service.model, input=texts, encoding_format="float", **length)
     try:
-        rows = sorted(msgspec.json.decode(body, type=_Rows).data, key=lambda row: row.index or 0)
-        found = np.array([row.embedding for row in rows], np.float32)
-    except (msgspec.DecodeError, RecursionError, ValueError):
+        return msgspec.json.decode(body, type=_Rows)
+    except (msgspec.DecodeError, RecursionError, UnicodeError):
         raise ServiceError("The embedding service did not answer with vectors.") from None
-    if len(found) != len(texts) or not found.size or not np.isfinite(found).all():
-        raise ServiceError("The embedding service did not give one vector for each text.")
-    return found
+
+
+def _vectors(rows: _Rows, count: int) -> NDArray[np.float32]:
+    with contextlib.suppress(ValueError):  # of unequal lengths
+        found = np.array(
+            [row.embedding for row in sorted(rows.data, key=lambda row: row.index or 0)], np.float32
+        )
+        if len(found) == count and found.size and np.isfinite(found).all():
+            return found
+    raise ServiceError("The embedding service did not give one vector for each text.")

@@ -1,7 +1,6 @@
 """Get an answer of a given shape from a chat model, whatever its service does with a JSON schema."""
 
 import contextlib
-import hashlib
 import re
 from functools import cache
 from typing import Annotated, Any, NamedTuple
@@ -10,7 +9,8 @@ import msgspec
 from msgspec import Meta, Struct
 
 from kgwork._base.http import excerpt
-from kgwork._models.client import Client, ServiceError
+from kgwork._models.answers import Answer, key_of
+from kgwork._models.client import Client, ServiceError, sendable
 
 _FORMATS = ("json_schema", "json_object", None)  # from the strictest down
 _FENCED = re.compile(r"```(?:json)?(.*?)```", re.DOTALL | re.IGNORECASE)
@@ -24,12 +24,7 @@ class Question(NamedTuple):
     shape: type[Struct]  # of the answer
 
 
-class Answer(NamedTuple):
-    value: Any  # of the question's shape
-    model: str  # as the service names it, often with a version
-
-
-class Sampling(Struct, frozen=True, kw_only=True, omit_defaults=True):
+class Sampling(Struct, forbid_unknown_fields=True, frozen=True, kw_only=True):
     """What is not set is left to the service."""
 
     temperature: Annotated[float, Meta(ge=0, le=2)] | None = None
@@ -62,11 +57,10 @@ class _Dialect(NamedTuple):
     limit: str = "max_tokens"  # Ollama knows only this name, and OpenAI's reasoning models only the other
 
 
-def digest(question: Question, url: str, model: str, sampling: Sampling) -> str:
-    """Of all that decides an answer. The token limit does not, since a cut answer is never used."""
+def answer_key(question: Question, url: str, model: str, sampling: Sampling) -> str:
+    """The token limit is no part of it, since a cut answer is never used."""
     asked = question.instruction, question.text, _schema(question.shape)
-    settings = url, model, sampling.temperature, sampling.reasoning_effort
-    return hashlib.sha256(ascii((asked, settings)).encode()).hexdigest()
+    return key_of(*asked, url, model, sampling.temperature, sampling.reasoning_effort)
 
 
 class ChatModel:
@@ -143,8 +137,8 @@ def _messages(question: Question) -> list[dict[str, str]]:
     schema = msgspec.json.encode(_schema(question.shape)).decode()
     form = f"Answer with one JSON object, and nothing else. It must fit this JSON schema: {schema}"
     return [
-        {"role": "system", "content": f"{question.instruction}\n\n{form}"},
-        {"role": "user", "content": question.text},
+        {"role": "system", "content": f"{sendable(question.instruction)}\n\n{form}"},
+        {"role": "user", "content": sendable(question.text)},
     ]
 
 

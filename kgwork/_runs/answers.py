@@ -13,6 +13,7 @@ from kgwork._models.answers import erase
 from kgwork._runs import settings
 
 ANSWERS = "answers"  # in the reports folder
+INGEST = "ingest"  # in a graph's cache: the answers for documents that are not committed yet
 _LOOPBACK = ("127.0.0.1", "::1")
 _BOLT_PORT = 7687
 
@@ -33,6 +34,11 @@ def erase_answers(location: str, run: Path) -> None:
     """All of the graph's, since nothing tells which of them quote a given document."""
     for folder in answers_folders(location, run):
         erase(folder)
+
+
+def erase_ingest_answers(location: str, run: Path) -> None:
+    for folder in answers_folders(location, run):
+        erase(folder / INGEST)
 
 
 def _one_spelling(location: str) -> str:

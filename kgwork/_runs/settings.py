@@ -18,6 +18,7 @@ from kgwork._graph.connect import environment
 from kgwork._matching.records import Matching
 from kgwork._models.chat import Ask, ChatService, ask
 from kgwork._models.embeddings import EmbeddingService, embed
+from kgwork._models.structured import Sampling
 from kgwork._plan.kinds import KINDS
 from kgwork._profiles.schema import Name, Selector
 
@@ -63,6 +64,7 @@ class Settings(_Reports, forbid_unknown_fields=True):
     embedding_model: Name | None = None
     chat_service: ChatService | None = None
     embedding_service: EmbeddingService | None = None
+    llm_extractor: Sampling = Sampling()
     retention_days: Annotated[float, Meta(gt=0, le=36_600)] | None = None
     batch_size: Annotated[int, Meta(ge=1, le=100_000)] = BATCH_SIZE
     protect: tuple[Selector, ...] = ()
@@ -85,16 +87,20 @@ class Settings(_Reports, forbid_unknown_fields=True):
                 raise ValueError(f"`thresholds.{name}`: {error}") from error
 
 
-def embedder(settings: Settings) -> Embed | None:
+def embedder(settings: Settings, location: str) -> Embed | None:
     service = settings.embedding_service
-    return partial(embed, service, environment()) if service else None
+    return partial(embed, service, environment(), _answers_folder(location)) if service else None
 
 
 def asker(settings: Settings, location: str) -> Ask | None:
+    service = settings.chat_service
+    return partial(ask, service, environment(), _answers_folder(location)) if service else None
+
+
+def _answers_folder(location: str) -> Path:
     from kgwork._runs.answers import answers_folder  # which asks this module for the reports folder
 
-    service = settings.chat_service
-    return partial(ask, service, environment(), answers_folder(location)) if service else None
+    return answers_folder(location)
 
 
 def read_settings(graph: str | None = None) -> Settings:

@@ -9,12 +9,13 @@ import pytest
 
 import kgwork
 from devtools.neo4j_server import CACHE, free_port
-from kgwork._ingest import logic, web
+from kgwork._ingest import logic
 from kgwork._ingest.extractors import names as by_names
 from kgwork._ingest.extractors.found import Text
 from kgwork._ingest.extractors.known_names import Lexicon, names_in_table
 from kgwork._ingest.job import Thing
 from kgwork._ingest.structure.passages import Passage
+from kgwork._models import client
 from tests.conftest import unavailable
 from tests.helpers.corpora import edit_source, ingest, labelled, names, outcomes, reasons, sources, write
 from tests.helpers.extractions import assert_clean, commit, facts, gene, nodes, related, result, undated
@@ -196,7 +197,7 @@ def by_llm(service, monkeypatch, embedded_graph):
     monkeypatch.setenv("OPENAI_BASE_URL", f"{service.url}/v1/")
     monkeypatch.setenv("OPENAI_API_KEY", TOKEN)
     pauses = service.pauses = []
-    monkeypatch.setattr(web, "pause", pauses.append)
+    monkeypatch.setattr(client, "pause", pauses.append)
     write({"a.txt": f"{ADA} She admired him. It rained."})
     yield lambda **options: ingest("docs", embedded_graph, extractor="llm", model="m", **options)
     assert not any(TOKEN.encode() in file.read_bytes() for file in Path().rglob("*") if file.is_file())
@@ -234,7 +235,7 @@ def test_retries_honour_retry_after(by_llm, service):
     answers = iter([(429, {"Retry-After": "7"}, b""), None, (503, {"Retry-After": soon}, b""), completion()])
     service.answer = lambda _: next(answers)
     assert outcomes(by_llm()) == {"a.txt": "new"}
-    assert service.pauses == [7, web.PAUSES[1], pytest.approx(70, abs=30)]
+    assert service.pauses == [7, 1, pytest.approx(70, abs=30)]
 
 
 @pytest.mark.slow
@@ -292,6 +293,52 @@ def test_a_failure_of_the_service_stops_the_run(by_llm, service, monkeypatch, st
     assert (TOKEN in str(raised.value), len(service.received)) == (False, int(bool(status)))
     service.answer = lambda _: completion()
     assert outcomes(by_llm()) == {"a.txt": "new", "b.txt": "new"}
+
+
+def kept_answers():
+    return list(Path("reports/answers").rglob("*.json"))
+
+
+def test_a_documents_answers_are_kept_until_it_is_committed_or_its_run_is_purged(by_llm, service):
+    def answer(request):
+        if "snowed" in request.json["messages"][1]["content"]:
+            return completion(finish_reason="content_filter")
+        return completion([("Ada Lovelace", "Person")])
+
+    Path("docs/a.txt").unlink()
+    write({name: f"# One\n\n{ADA} {name}\n\n# Two\n\nIt snowed." for name in ("a.md", "b.md")})
+    service.answer = answer
+    first = by_llm()
+    assert ("content filter" in reasons(first)["a.md"], len(kept_answers())) == (True, 2)
+    Path("docs/b.md").unlink()
+    service.answer, service.received[:] = lambda _: completion(), []
+    (done,) = by_llm()["documents"]
+    assert (done["outcome"], done["entities"], len(service.received), len(kept_answers())) == ("new", 1, 1, 1)
+    kgwork.purge(first["run"])
+    assert kept_answers() == []
+
+
+def test_a_wrong_setting_stops_the_run_and_a_right_one_finishes_it(by_llm, service, embedded_graph):
+    """The service refuses a schema, as DeepSeek does, and fences its JSON."""
+
+    def answer(request):
+        if request.json["response_format"]["type"] == "json_schema":
+            return 400, {}, {"error": {"message": "This response_format type is unavailable now"}}
+        if request.json["reasoning_effort"] != "low":
+            return 400, {}, {"error": {"message": "Invalid value", "param": "reasoning_effort"}}
+        content = completion([("London", "Place")])["choices"][0]["message"]["content"]
+        return {"choices": [{"message": {"content": [{"type": "text", "text": f"```json\n{content}\n```"}]}}]}
+
+    service.answer = answer
+    write({"b.txt": ADA})
+    settings = '[llm_extractor]\ntemperature = 0\nmax_tokens = 900\nreasoning_effort = "{}"'.format
+    Path("kgwork.toml").write_text(settings("lwo"))
+    with pytest.raises(kgwork.KgworkError, match="400: Invalid value"):
+        by_llm()
+    Path("kgwork.toml").write_text(settings("low"))
+    assert outcomes(by_llm()) == {"a.txt": "new", "b.txt": "new"}
+    assert (names(embedded_graph), len(service.received)) == (["London", "London"], 5)
+    assert service.received[-1].json.items() >= {"temperature": 0, "max_tokens": 900}.items()
 
 
 def test_the_scoring_service(service, monkeypatch, embedded_graph):

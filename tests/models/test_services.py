@@ -80,12 +80,14 @@ def call(request, mock, ask):
     """One call to either service, which tells whether the right answer came."""
     if request.param == "chat":
         return lambda: ask("abc") == ["abc"]
-    return lambda: embedder(configure(mock.base, "embedding_service"))(["abc"])[0].tolist() == [3, 1]
+    return lambda: (
+        embedder(configure(mock.base, "embedding_service"), "graph.db")(["abc"])[0].tolist() == [3, 1]
+    )
 
 
 def test_no_service_is_there_unless_it_is_configured(monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", TOKEN)
-    assert (asker(read_settings(), "graph.db"), embedder(read_settings())) == (None, None)
+    assert (asker(read_settings(), "graph.db"), embedder(read_settings(), "graph.db")) == (None, None)
     for url in f"http://me:{TOKEN}@localhost", f"http://localhost?key={TOKEN}", "localhost", "http://a:b":
         with pytest.raises(KgworkError, match="has a mistake") as raised:
             configure(url)
@@ -121,6 +123,17 @@ def test_after_a_failure_only_the_rest_is_paid_for(ask, mock):
     mock.answer, mock.received[:] = echo, []
     assert ask(*"abcdef", max_tokens=99) == [*"abcdef"]
     assert [text_of(request) for request in mock.received] == [*"bcdef"]
+
+
+def test_vectors_are_kept_until_all_have_come(mock):
+    embed = embedder(configure(mock.base, "embedding_service", texts_per_request=1), "graph.db")
+    texts = ["a", "b\ud83d", "ccc"]
+    mock.answer = lambda request: refusal("Down", 500) if request.json["input"] == ["ccc"] else echo(request)
+    with pytest.raises(KgworkError, match="500: Down"):
+        embed(texts)
+    mock.answer, mock.received[:] = echo, []
+    assert [vector.tolist() for vector in embed(texts)] == [[1, 1], [2, 1], [3, 1]]
+    assert (len(mock.received), list(answers_folder("graph.db").rglob("*.json"))) == (1, [])
 
 
 def test_a_stop_does_not_wait_for_the_model(ask, mock):

@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from msgspec import structs
 
@@ -20,6 +20,7 @@ from kgwork._ingest.corpus import recognition, stored
 from kgwork._ingest.corpus.listing import Listing
 from kgwork._ingest.corpus.selection import Query, query
 from kgwork._ingest.extractors import known_names
+from kgwork._ingest.extractors.kept_answers import KeptAnswers
 from kgwork._ingest.job import Job, Options, Result, Thing, source_id
 from kgwork._ingest.structure.domain import load_domain
 from kgwork._ingest.urls import is_url, without_secrets
@@ -27,7 +28,11 @@ from kgwork._matching.names.spelling import load_rules
 from kgwork._profiles.detect import load_profile
 from kgwork._profiles.schema import Selector
 from kgwork._review.decisions import verdicts_in
+from kgwork._runs.answers import INGEST, answers_folder
 from kgwork._runs.settings import Settings, decision_files
+
+if TYPE_CHECKING:
+    from kgwork._ingest.processing import Tools
 
 _NOT_INGESTED = "The graph has a source of its id that no ingest made. --reprocess replaces that, for good."
 
@@ -69,6 +74,12 @@ class IngestPlan:
             embedding_model=settings.embedding_model,
             recorded=self.recorded,
         )
+
+    def tools_for(self, job: Job) -> "Tools":
+        from kgwork._ingest.processing import tools_for  # slow to import
+
+        answers = KeptAnswers(answers_folder(self.graph) / INGEST)
+        return tools_for(job, self.corpus.logic, self.settings.llm_extractor, answers)
 
     def _known_names(self) -> list[Thing]:
         """A model's findings join the graph's entities by review, not by name."""

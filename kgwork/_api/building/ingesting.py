@@ -139,10 +139,8 @@ def _prepare(plan: IngestPlan, *, works: bool) -> Tools | None:
         ingest_options.require_harmless(options, record.remembered)
         if not (has_work or options != plan.options_before or options.extractor in ("llm", "api")):
             return None
-        from kgwork._ingest.processing import tools_for  # slow to import
-
         job = plan.job
-        return tools_for(job, plan.corpus.logic) if works else None
+        return plan.tools_for(job) if works else None
     except KgworkError as error:
         if not record.remembered:
             raise

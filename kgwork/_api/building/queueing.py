@@ -17,11 +17,12 @@ from kgwork._commit.opening import open_for_commits
 from kgwork._graph.connect import environment
 from kgwork._graph.queue_database import file_queue, shared_queue
 from kgwork._ingest.job import QUEUE_VARIABLE, Result
-from kgwork._ingest.processing import Tools, tools_for
+from kgwork._ingest.processing import Tools
 from kgwork._ingest.queue import batches
 from kgwork._ingest.queue.batches import Driver
 from kgwork._ingest.queue.worker import working
 from kgwork._runs import folder
+from kgwork._runs.settings import read_settings
 
 T = TypeVar("T")
 
@@ -61,8 +62,8 @@ def run_queue(
             if not works:
                 log.warning("The documents are queued. Waiting for `kgwork worker` to take them.")
                 return driver.drive(tell, lambda: None)
-            prepared = {run: tools or tools_for(job, plan.corpus.logic)}
-            with working(client, url, name, plan.graph, prepared) as keep_watch:
+            prepared = {run: tools or plan.tools_for(job)}
+            with working(client, url, name, plan.graph, prepared, plan.settings.llm_extractor) as keep_watch:
                 return driver.drive(tell, keep_watch)
 
     return _in_a_thread(through)
@@ -81,14 +82,14 @@ def discard_queue(record: Ingested) -> None:
 
 
 def work(graph: str, stop: threading.Event) -> None:
-    url = shared_url()
+    url, sampling = shared_url(), read_settings().llm_extractor
     with open_for_commits(graph) as store:
         name = batches.queue_name(store.info(counting=False).id)
     with (
         contextlib.suppress(Stopped),
         stopped_by(stop),
         batches.connected(url, name, None) as client,
-        working(client, url, name, graph, {}) as keep_watch,
+        working(client, url, name, graph, {}, sampling) as keep_watch,
     ):
         log.info("Waiting for documents for %s.", graph)
         while True:

@@ -19,9 +19,11 @@ from kgwork._base.text import as_json
 from kgwork._commit.opening import open_for_commits
 from kgwork._graph.queue_database import Presence, is_shared
 from kgwork._graph.store import Store
+from kgwork._ingest.extractors.kept_answers import KeptAnswers
 from kgwork._ingest.job import QUEUE_VERSION, Item
 from kgwork._ingest.processing import Tools, process, tools_for
 from kgwork._ingest.queue.batches import APPLICATION, WORKFLOW, StepResult, read_job
+from kgwork._models.structured import Sampling
 
 _STEP_SECONDS = 0.3
 _HANDOVER_SECONDS = 0.02
@@ -82,16 +84,16 @@ def _step(worker: _Worker, run: str, store: Callable[[], Store], items: list[Ite
 
 @contextlib.contextmanager
 def working(
-    client: DBOSClient, url: str, queue: str, graph: str, prepared: dict[str, Tools]
+    client: DBOSClient, url: str, queue: str, graph: str, prepared: dict[str, Tools], sampling: Sampling
 ) -> Iterator[Callable[[], None]]:
     """Batches run in other threads. Call what this gives now and then, to take over from dead workers."""
-    preparing = threading.Lock()
+    preparing, answers = threading.Lock(), KeptAnswers()
 
     @lru_cache(maxsize=4)
     def prepare(run: str) -> Tools:
         if not (job := read_job(client, run)):
             raise Stopped  # another run has taken its place
-        return tools_for(job)
+        return tools_for(job, None, sampling, answers)
 
     def tools(run: str) -> Tools:
         with preparing:
