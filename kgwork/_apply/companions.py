@@ -121,11 +121,15 @@ class RowKeeper:
             return
         found = list(self._beside.caches.leftovers(self._beside.companion, table, self._forgotten))
         self._editor.fetch(table, [key for key, _ in found])
+        first = len(self._editor.changes)
         for key, edits in found:
             if edits is None:
                 self._editor.delete(table, key)
             else:
                 self._editor.update(table, key, edits)
+        for change in self._editor.changes[first:]:
+            assert isinstance(change, RowChanged)
+            change.in_cache = True
 
     def _is_shared(self, deleted: Item) -> bool:
         """Whether a node that is still there has the same vector."""
@@ -148,6 +152,12 @@ class RowKeeper:
     def _take_back(self, made: Iterable[RecordedRow]) -> None:
         for change in filter(self._vectors.fits, reversed_rows(made)):
             if self._editor.make(change) or not isinstance(change, RowChanged):
+                continue
+            if change.in_cache:
+                # The same question was asked again, and the old answer wins. An edit is not taken back from
+                # a row that has changed since: a later forget may have cleaned it.
+                if change.before is None and change.after:
+                    self._editor.put(change.table, change.key, change.after)
                 continue
             row = self._editor.get(change.table, change.key)
             # A row that is already as the undo would leave it is in nobody's way.

@@ -62,6 +62,7 @@ class RowChanged(Stored, tag="row"):
     key: str
     before: CompanionRow | None
     after: CompanionRow | None
+    in_cache: bool = False  # which the framework may write again at any time
 
 
 class ListChanged(Stored, tag="list"):

@@ -43,18 +43,48 @@ def extracted_in(answer: str, known: Container[str] = ()) -> list[Extracted]:
     return [record.extracted for record in _records(answer, known) if record.extracted]
 
 
-def without_records(answer: str, goes: Callable[[str, Extracted | None], bool], known: Container[str]) -> str:
-    """`goes` gets each record's text, and None with what is no record. LightRAG can parse the rest."""
+def rewritten(
+    answer: str, revised: Callable[[str, Extracted | None], Extracted | bool], known: Container[str]
+) -> str:
+    """In its own format. `revised` says of each record whether it stays, or what takes its place.
+
+    It gets the record's text, and None with a text that is no record.
+    """
     records = _records(answer, known)
-    kept = [record for record in records if not (_has_words(record.text) and goes(*record))]
-    if len(kept) == len(records):
+    verdicts = [not _has_words(record.text) or revised(*record) for record in records]
+    if all(verdict is True for verdict in verdicts):
         return answer
+    kept = [
+        record if verdict is True else _Record(_as_record(verdict, record.text, answer), verdict)
+        for record, verdict in zip(records, verdicts, strict=True)
+        if verdict is not False
+    ]
     if not _is_json(answer):
         # An answer that is empty counts as not cached.
         return "".join(record.text for record in kept).strip() or _COMPLETE
     found = [(len(extracted.names), json.loads(text, strict=False)) for text, extracted in kept if extracted]
     lists = {name: [one for size, one in found if size == len(ends)] for name, ends in _JSON_LISTS.items()}
     return json.dumps(lists, ensure_ascii=False)
+
+
+def _as_record(extracted: Extracted, old: str, answer: str) -> str:
+    """In the place of an `old` one."""
+    names, description, type, keywords, weight = extracted
+    is_fact = len(names) > 1
+    if _is_json(answer):
+        own = dict(zip(_JSON_LISTS["relationships" if is_fact else "entities"], names, strict=True))
+        own |= {"keywords": keywords} if is_fact else {"type": type}
+        return json.dumps(own | {"description": description})
+    description = re.sub(r"<\||\|>|#", " ", description)
+    if not _IN_BRACKETS.search(answer):
+        fields = ["relation", *names, keywords] if is_fact else ["entity", *names, type]
+        return "<|#|>".join([*fields, description]) + "\n"
+    delimiter = next(_FIELD.finditer(old))[0]
+    beginning = _FIELD.split(old)[:3]  # the kind, and the name and type or the two names
+    rest = [f'"{description}"']
+    if is_fact:
+        rest = [*rest, f'"{keywords}"', f"{weight:g}"] if '"' in beginning[0] else [keywords, *rest]
+    return delimiter.join([*beginning, *rest]) + ")" + old.rpartition(")")[2]
 
 
 def normalised(text: str, *, is_name: bool = False) -> str:

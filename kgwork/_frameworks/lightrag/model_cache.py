@@ -1,115 +1,159 @@
-"""LightRAG's cache of a model's answers: whose each row is, and what a forget leaves of it."""
+"""What a forget takes out of LightRAG's cache of a model's answers.
 
-import json
+LightRAG's own delete rebuilds descriptions from the surviving chunks' extractions. So those stay, and hold
+nothing that is forgotten. Its questions have no key by which to tell what they drew on, so they all go.
+"""
+
 import re
 from collections import defaultdict
-from collections.abc import Collection, Container, Iterator
+from collections.abc import Iterator
 from functools import cached_property
 
-from kgwork._frameworks.companions.forgotten import Extracted, Forgotten, Names
-from kgwork._frameworks.companions.protocol import Companion, CompanionRow, Rows
+from kgwork._base.mentions import Mentions
+from kgwork._base.sentences import sentences_in, without_sentences
+from kgwork._frameworks.companions.forgotten import Extracted, Names
+from kgwork._frameworks.companions.protocol import Companion, CompanionRow, Leftover
 from kgwork._frameworks.lightrag import files
-from kgwork._frameworks.lightrag.answers import extracted_in
+from kgwork._frameworks.lightrag.answers import extracted_in, rewritten
+from kgwork._frameworks.lightrag.extractions import GraphNames, field_of, rows_by_chunk, type_of
 from kgwork._frameworks.lightrag.rows import is_texts
+from kgwork._frameworks.lightrag.traces import Quotes, Traces, text_in
+from kgwork._graph.values import Properties
 
-# Where the prompts had the chunk, in the versions whose rows name none.
-_EARLY_INPUT = re.compile(r"-Real Data-.*?\nText:\s(.*)\n#{22}\nOutput:", re.DOTALL)
+_SUMMARY_OF = re.compile(r"^(?:\w+ Name|Entities): (.*)\s+Description List", re.MULTILINE)
+_PLAIN_KEYWORD = "related"  # LightRAG drops a fact that has none
 
 
-class GraphNames(Container[str]):
-    """Only an early version's answers need them, so they are read when one is first asked for."""
+def leftovers(companion: Companion, table: str, traces: Traces) -> Iterator[Leftover]:
+    return _Cleaning(companion, traces).leftovers()
 
-    def __init__(self, companion: Companion, forgotten: Forgotten) -> None:
-        self._companion, self._forgotten = companion, forgotten
 
-    def __contains__(self, name: object) -> bool:
-        return name in self._names
+class _Cleaning:
+    def __init__(self, companion: Companion, traces: Traces) -> None:
+        self._companion, self._traces = companion, traces
+        self._cache = companion.scan(files.MODEL_CACHE)
+        self._known = GraphNames(companion, traces)
+        # As at the audit, whether or not the chunks have changed yet.
+        self._chunks = {
+            key: row | {"content": traces.chunks[key].text} if key in traces.chunks else row
+            for key, row in companion.scan(files.TEXT_CHUNKS).items()
+            if not traces.chunk_goes(key)
+        }
+        self._owners: dict[str, list[str]] = defaultdict(list)
+        for chunk, keys in rows_by_chunk(self._cache, self._chunks).items():
+            for key in keys:
+                self._owners[key].append(chunk)
+        self._removed: list[Extracted] = []
+
+    def leftovers(self) -> Iterator[Leftover]:
+        summaries = {}
+        for key, row in self._cache.items():
+            if key in self._owners:
+                yield from self._of_surviving_chunk(key, row)
+            elif _is_summary(row):
+                summaries[key] = row
+            elif not self._stays(key, row):
+                self._removed += self._extracted(row)
+                yield Leftover(key)
+        yield from self._summaries(summaries) if summaries else ()
+
+    def _stays(self, key: str, row: CompanionRow) -> bool:
+        """For a row of no surviving chunk: a question, or what is left of a deleted or a failed document."""
+        traces, chunk = self._traces, field_of(row, "chunk_id")
+        if key in self._of_documents:
+            return not traces.mentions(text_in(row))
+        is_question = key.count(":") == 2 and not key.startswith("default:")
+        is_forgotten = traces.is_forgotten_id(chunk) and (chunk in traces.chunks or chunk not in self._chunks)
+        if is_question or is_forgotten or type_of(row) != "extract" or traces.holds(text_in(row)):
+            return False
+        if field_of(row, "original_prompt"):
+            return True
+        # The first versions and nano-graphrag store only the answer, and no type.
+        names = {(name,) for extracted in self._extracted(row) for name in extracted.names}
+        return bool(names) and names <= self._known.items and names.isdisjoint(self._touched_names)
+
+    def _of_surviving_chunk(self, key: str, row: CompanionRow) -> Iterator[Leftover]:
+        traces, owners, edits = self._traces, self._owners[key], Properties()
+        changed = [chunk for chunk in owners if traces.loses_sentences(chunk)]
+        if type_of(row) != "extract":  # what a model saw in a picture or a table
+            yield from [Leftover(key)] if changed or traces.mentions(text_in(row)) else ()
+            return
+        answer, prompt = field_of(row, "return"), field_of(row, "original_prompt")
+        if changed or traces.mentions(answer):
+            edits["return"] = self._cleaned(answer, (changed or owners)[0])
+        # LightRAG never reads a prompt again. It only repeats the chunk, and any earlier answer.
+        if changed or traces.mentions(prompt):
+            edits |= {"original_prompt": "", "chunk_id": field_of(row, "chunk_id") or owners[0]}
+        # Chunks with equal text share a row, and LightRAG uses it only for the one that it names.
+        if traces.chunk_goes(field_of(row, "chunk_id")):
+            edits["chunk_id"] = owners[0]
+        if edits := {name: value for name, value in edits.items() if row.get(name) != value}:
+            yield Leftover(key, edits)
+
+    def _cleaned(self, answer: str, chunk: str) -> str:
+        traces = self._traces
+
+        def revised(text: str, extracted: Extracted | None) -> Extracted | bool:
+            if extracted is None:
+                return not (traces.loses_sentences(chunk) or traces.mentions(text))
+            if not (traces.taints(chunk, extracted) or traces.mentions(text)):
+                return True
+            self._removed.append(extracted)
+            return self._restated(chunk, extracted) or False
+
+        return rewritten(answer, revised, self._known)
+
+    def _restated(self, chunk: str, extracted: Extracted) -> Extracted | None:
+        """In the chunk's surviving sentences. With no line at all, LightRAG's own delete of another
+        document would have nothing to rebuild this item from, and would leave that document's text in it.
+        """
+        text, source = field_of(self._chunks[chunk], "content"), self._traces.chunks.get(chunk)
+        left = without_sentences(text, [*source.sentences, *source.doubtful]) if source else text
+        names = [Mentions([name]) for name in extracted.names]
+        own = (one for one in sentences_in(left) if all(name(one) for name in names))
+        description = " ".join(" ".join(one for one in own if not self._traces.mentions(one)).split())
+        if not description or self._traces.mentions("\n".join([*extracted.names, extracted.type])):
+            return None
+        return extracted._replace(description=description, keywords=_PLAIN_KEYWORD)
+
+    def _summaries(self, summaries: dict[str, CompanionRow]) -> Iterator[Leftover]:
+        """One stays only if it is of an item that the graph has, and that the forget does not touch."""
+        untouched = (
+            self._known.items - self._traces.touched - {extracted.names for extracted in self._removed}
+        )
+        subjects = {subject for names in untouched for subject in _as_subjects(names)}
+        repeats = Quotes(extracted.description for extracted in self._removed)
+        for key, row in summaries.items():
+            subject, text = _SUMMARY_OF.search(field_of(row, "original_prompt")), text_in(row)
+            if not (subject and subject[1] in subjects) or self._traces.holds(text) or repeats(text):
+                yield Leftover(key)
+
+    def _extracted(self, row: CompanionRow) -> list[Extracted]:
+        return extracted_in(field_of(row, "return"), self._known) if type_of(row) == "extract" else []
 
     @cached_property
-    def _names(self) -> set[object]:
-        listed = [*self._forgotten.touched, *(n for own in self._forgotten.sources for n in own.stated)]
-        vectors = self._companion.scan(files.ENTITY_VECTORS).values()
-        return {*(name for names in listed for name in names), *(row.get("entity_name") for row in vectors)}
+    def _touched_names(self) -> set[Names]:
+        return {(name,) for names in self._traces.touched for name in names}
+
+    @cached_property
+    def _of_documents(self) -> set[str]:
+        """The rows by which the headings of surviving documents were found."""
+        lists = (
+            metadata.get("smartheading_llm_cache_ids")
+            for key, row in self._companion.scan(files.DOC_STATUS).items()
+            if key not in self._traces.documents and isinstance(metadata := row.get("metadata"), dict)
+        )
+        return {key for listed in lists if is_texts(listed) for key in listed}
 
 
-def extractions(
-    companion: Companion, chunks: Collection[str], forgotten: Forgotten
-) -> dict[str, list[Extracted]]:
-    if not (chunks and (cache := companion.scan(files.MODEL_CACHE))):
-        return {}
-    stored, known = companion.scan(files.TEXT_CHUNKS), GraphNames(companion, forgotten)
-    found = {}
-    for chunk, keys in rows_by_chunk(cache, {key: stored[key] for key in chunks if key in stored}).items():
-        rounds = sorted((cache[key] for key in keys if _type_of(cache[key]) == "extract"), key=_time)
-        if answers := [extracted_in(_text(row, "return"), known) for row in rounds]:
-            found[chunk] = _best_of(answers)
-    return found
+def _is_summary(row: CompanionRow) -> bool:
+    """Early versions gave it the type of an extraction."""
+    is_early = type_of(row) == "extract" and not row.get("chunk_id")
+    return type_of(row) == "summary" or bool(
+        is_early and _SUMMARY_OF.search(field_of(row, "original_prompt"))
+    )
 
 
-def rows_by_chunk(cache: Rows, chunks: Rows) -> dict[str, list[str]]:
-    """The keys of the rows that were certainly made of these chunks, as they are now.
-
-    A chunk's own list comes first. Chunks with equal text share rows, and an id that is no hash of the text
-    may have belonged to an earlier version of the document, whose rows LightRAG has left.
-    """
-    found: dict[str, list[str]] = defaultdict(list)
-    unlisted: dict[str, list[str]] = defaultdict(list)  # by text
-    for chunk, row in chunks.items():
-        if is_texts(listed := row.get("llm_cache_list")) and listed:
-            found[chunk] = [key for key in dict.fromkeys(listed) if key in cache]
-        elif text := _text(row, "content").strip():
-            unlisted[text].append(chunk)
-    texts = {chunk: text for text, own in unlisted.items() for chunk in own}
-    for key, row in cache.items() if unlisted else ():
-        if not (chunk := _text(row, "chunk_id")):
-            for chunk in unlisted.get(_early_input(row), ()):
-                found[chunk].append(key)
-        elif chunk in texts and (chunk.startswith("chunk-") or _quotes(row, texts[chunk])):
-            found[chunk].append(key)
-    return found
-
-
-def _best_of(answers: list[list[Extracted]]) -> list[Extracted]:
-    """Of what several rounds say of one item, LightRAG keeps that of the round which says the most."""
-    best: dict[Names, list[Extracted]] = {}
-    for answer in answers:
-        own: dict[Names, list[Extracted]] = defaultdict(list)
-        for extracted in answer:
-            own[extracted.names].append(extracted)
-        for names, found in own.items():
-            if names not in best or len(found[0].description) > len(best[names][0].description):
-                best[names] = found
-    return [extracted for found in best.values() for extracted in found]
-
-
-def _early_input(row: CompanionRow) -> str:
-    """A later round's prompt begins with the earlier messages, as JSON."""
-    prompt = _text(row, "original_prompt")
-    if prompt.startswith("[{"):
-        try:
-            prompt = str(json.JSONDecoder().raw_decode(prompt)[0][0]["content"])
-        except (ValueError, LookupError, RecursionError):
-            return ""
-    return match[1].strip() if (match := _EARLY_INPUT.search(prompt)) else ""
-
-
-def _quotes(row: CompanionRow, text: str) -> bool:
-    return any(spelling in _text(row, "original_prompt") for spelling in _spellings(text))
-
-
-def _spellings(text: str) -> Iterator[str]:
-    """A prompt has earlier messages and descriptions as JSON."""
-    yield from dict.fromkeys([text, json.dumps(text, ensure_ascii=False)[1:-1], json.dumps(text)[1:-1]])
-
-
-def _type_of(row: CompanionRow) -> str:
-    return _text(row, "cache_type") or "extract"
-
-
-def _time(row: CompanionRow) -> tuple[str, int]:
-    """Within one second, the later round has the longer prompt."""
-    return str(row.get("create_time") or ""), len(_text(row, "original_prompt"))
-
-
-def _text(row: CompanionRow, field: str) -> str:
-    return value if isinstance(value := row.get(field), str) else ""
+def _as_subjects(names: Names) -> list[str]:
+    """As a prompt for a summary names an item."""
+    return [f"({', '.join(ends)})" for ends in (names, names[::-1])] if len(names) > 1 else list(names)

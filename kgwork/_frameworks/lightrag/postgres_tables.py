@@ -72,6 +72,8 @@ class PostgresTables:
         known = _ROW_TABLES | {table: name + ending for table, name in _VECTOR_TABLES.items() if model}
         self._names = {table: name for table, name in known.items() if name in database.columns}
         self._others = filled.keys() - self._names.values()  # they can be named, and are never read
+        if "mode" in database.columns.get(_ROW_TABLES[files.MODEL_CACHE], ()):  # it is part of the key there
+            self._others.add(self._names.pop(files.MODEL_CACHE))
         self._writable: set[str] = set()
         self.location = str(address._replace(workspace=self._workspace, model=model))
 

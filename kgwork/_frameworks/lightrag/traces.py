@@ -1,0 +1,105 @@
+"""How to tell that a row of a cache has something of what is forgotten."""
+
+import html
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from functools import cache, cached_property
+
+import ahocorasick
+
+from kgwork._base.sentences import sentences_in
+from kgwork._frameworks.companions.forgotten import Extracted, Forgotten, ForgottenSource, Names
+from kgwork._frameworks.lightrag.rows import SEPARATOR
+
+_SHORTEST_QUOTE = 16  # characters: a shorter sentence may be anyone's
+_LINE_END = re.compile(r"\n|\\n")
+_ESCAPE = re.compile(r'\\(?:u([0-9a-fA-F]{4})|(["\\/])|[nrt])')
+
+
+class Quotes:
+    """Finds any of many texts, however the spaces are set, and also inside JSON."""
+
+    def __init__(self, texts: Iterable[str]) -> None:
+        self._automaton = ahocorasick.Automaton()
+        for text in map(_plain, texts):
+            if len(text) >= _SHORTEST_QUOTE:
+                self._automaton.add_word(text, True)
+        self._automaton.make_automaton()
+
+    def __call__(self, text: str) -> bool:
+        return len(self._automaton) > 0 and any(self._automaton.iter(_plain(text)))
+
+
+class Traces:
+    def __init__(self, forgotten: Forgotten) -> None:
+        self.forgotten = forgotten
+        self.chunks = {source.key: source for source in forgotten.sources if source.role == "chunk"}
+        self.documents = {source.key: source for source in forgotten.sources if source.role == "document"}
+        self.stated: dict[str, set[Names]] = defaultdict(set)
+        for key, source in self.chunks.items():
+            self.stated[key].update(map(tuple, source.stated))
+        self.touched = set(map(tuple, forgotten.touched)).union(*self.stated.values())
+        mentions = forgotten.mentions()
+        # Prompts are long, and most of their lines are the same.
+        self._in_line = cache(lambda line: any(map(mentions, {line, _plain(line)})))
+
+    def mentions(self, text: str) -> bool:
+        return bool(self.forgotten.names) and any(map(self._in_line, _LINE_END.split(text)))
+
+    def holds(self, text: str) -> bool:
+        """Whether it names a forgotten entity, or repeats a forgotten sentence or an old description."""
+        return self.mentions(text) or self._quotes(text)
+
+    def chunk_goes(self, key: str) -> bool:
+        return key in self.chunks and self.chunks[key].goes
+
+    def loses_sentences(self, key: str) -> bool:
+        return key in self.chunks and not self.chunks[key].goes
+
+    def is_forgotten_id(self, chunk: str) -> bool:
+        """Also that of a chunk which an earlier version of a forgotten document had."""
+        starts = (chunk[: dash.start()] for dash in re.finditer("-(?:chunk|mm)-", chunk))
+        return chunk in self.chunks or any(start in self.documents for start in starts)
+
+    def taints(self, chunk: str, extracted: Extracted) -> bool:
+        """Whether this was worded from a sentence that a surviving chunk loses."""
+        said = "\n".join([*extracted.names, extracted.description, extracted.keywords, extracted.type])
+        is_repeated = self.loses_sentences(chunk) and self._lost_quotes(extracted.description)
+        return extracted.names in self.stated.get(chunk, ()) or is_repeated or self.mentions(said)
+
+    @cached_property
+    def _lost(self) -> list[str]:
+        return [sentence for source in self.forgotten.sources for sentence in _lost_by(source)]
+
+    @cached_property
+    def _lost_quotes(self) -> Quotes:
+        return Quotes(self._lost)
+
+    @cached_property
+    def _quotes(self) -> Quotes:
+        return Quotes(
+            [*self._lost, *(part for old in self.forgotten.old_texts for part in old.split(SEPARATOR))]
+        )
+
+
+def text_in(value: object) -> str:
+    """All the text of a JSON value."""
+    return "\n".join(_texts_in(value))
+
+
+def _texts_in(value: object) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, dict | list):
+        for inner in value.values() if isinstance(value, dict) else value:
+            yield from _texts_in(inner)
+
+
+def _lost_by(source: ForgottenSource) -> list[str]:
+    return [source.text, *sentences_in(source.text)] if source.goes else [*source.sentences, *source.doubtful]
+
+
+def _plain(text: str) -> str:
+    unescaped = _ESCAPE.sub(lambda match: chr(int(match[1], 16)) if match[1] else match[2] or " ", text)
+    return " ".join(html.unescape(unescaped).split())
