@@ -168,7 +168,7 @@ def test_a_forget_reaches_every_store_of_a_folder_and_undo_brings_it_back(graph)
     after = lightrag_folders.parsed(folder)
     assert [word for word in ("Byron", "Marzipan", "doc-a", "a.txt", "'a0'") if word in str(after)] == []
     assert (set(after["nodes"]), set(after["text_chunks"])) == ({"Ada", "Carl"}, {"b0", "both"})
-    assert "llm_response_cache" in run.summary["elsewhere"]
+    assert "The input files" in run.summary["elsewhere"]
     undo(run, graph)
     kgwork.export_graph(folder, graph, format="lightrag")
     assert lightrag_folders.parsed(folder) == original
