@@ -12,6 +12,7 @@ from kgwork._base.errors import KgworkError
 from kgwork._base.files import not_fatal, read_text, write_readable_json
 from kgwork._graph.connect import locate, written_as
 from kgwork._plan.repair import Plan
+from kgwork._planners.forget.planner import ToForget
 from kgwork._report import pages
 from kgwork._runs import folder, history, lifecycle
 from kgwork._runs.files import Findings
@@ -32,6 +33,7 @@ def audit(
     run: StrPath | None = None,
     forget: str | Iterable[str] | None = (),
     forget_from: StrPath | None = None,
+    forget_entity: str | Iterable[str] | None = (),
     duplicates: bool = False,
     report: bool = True,
 ) -> Run:
@@ -41,7 +43,8 @@ def audit(
     default the one that fits. `sources` is the folder or the PostgreSQL address of what is kept outside the
     graph. `tenant` holds the audit to one. `run` is a new folder, by default reports/<time>. `forget` names
     documents, to plan as if they were gone, and `forget_from` is a file with one such name to a line.
-    `duplicates` proposes merges too.
+    `forget_entity` names entities, to plan their erasure from every document. `duplicates` proposes
+    merges too.
     """
     forget, location = listed(forget), locate(graph)
     path = folder.new_folder(run)
@@ -62,7 +65,12 @@ def audit(
                 settings = read_settings(location)
                 forget += _names_in(Path(forget_from)) if forget_from else []
                 plan, findings, summary, compared = examine(
-                    path, location, Scope(profile, sources, tenant), forget, settings, duplicates=duplicates
+                    path,
+                    location,
+                    Scope(profile, sources, tenant),
+                    ToForget(forget, listed(forget_entity)),
+                    settings,
+                    duplicates=duplicates,
                 )
                 _record(path, state, plan, findings, summary, compared)
         except BaseException:

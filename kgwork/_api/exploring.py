@@ -12,6 +12,7 @@ from kgwork._checks.custom import load_checks
 from kgwork._frameworks.connect import open_graph
 from kgwork._graph.values import Properties
 from kgwork._plan.draft import Draft
+from kgwork._planners.forget.planner import ToForget, plan_with_forget
 from kgwork._planners.repairs import plan_repairs
 from kgwork._rules.engines import rules_for
 from kgwork._rules.forget_names import handle, names_of
@@ -152,7 +153,9 @@ class Exploration:
 
     def what_if_forgotten(self, document: str) -> Draft:
         with open_graph(self.graph) as store:
-            return answer(store, self.snapshot, self.assessment.rules.plan([document]))
+            return answer(
+                store, self.snapshot, plan_with_forget(self.assessment.rules, ToForget([document]), None)
+            )
 
     @cached_property
     def _searchable(self) -> dict[int, str]:

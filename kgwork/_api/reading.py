@@ -23,6 +23,7 @@ from kgwork._graph.store import Store
 from kgwork._plan.draft import Draft
 from kgwork._plan.repair import Plan
 from kgwork._plan.seal import seal
+from kgwork._planners.forget.planner import ToForget
 from kgwork._planners.repairs import plan_repairs
 from kgwork._profiles.detect import DRAFTED, choose_profile, other_profiles
 from kgwork._profiles.schema import Profile, Selector
@@ -34,7 +35,7 @@ from kgwork._rules.protocol import Rules
 from kgwork._runs import history
 from kgwork._runs.files import Findings
 from kgwork._runs.folder import StrPath, read_state
-from kgwork._runs.settings import Settings, decision_files, read_settings
+from kgwork._runs.settings import Settings, asker, decision_files, read_settings
 from kgwork._runs.summary import Assessment, Measured, Summary, measure, summarize
 from kgwork._runs.turnover import Compared, compare_names
 from kgwork._snapshot import frames
@@ -144,7 +145,7 @@ def snapshot(
 
 
 def examine(
-    path: Path, graph: str, scope: Scope, forget: list[str], settings: Settings, *, duplicates: bool
+    path: Path, graph: str, scope: Scope, forget: ToForget, settings: Settings, *, duplicates: bool
 ) -> tuple[Plan, Findings, Summary, Compared]:
     """Its snapshot is freed on return, which leaves room to encode the plan."""
     checks, decisions = load_checks(settings.checks), decision_files(graph)
@@ -153,7 +154,11 @@ def examine(
         snapshot, reason = read_graph(store, scope, settings)
         rules = rules_for(snapshot)
         can_embed = settings.embedding_service is not None
-        draft = answer(store, snapshot, plan_repairs(rules, forget, *merging, can_embed=can_embed))
+        draft = answer(
+            store,
+            snapshot,
+            plan_repairs(rules, forget, *merging, can_embed=can_embed, ask=asker(settings, graph)),
+        )
         plan = seal(draft, store)
         compared = compare_names(snapshot, read_state(path).started)
         assessment = assess(store, rules, draft, checks, compared)
@@ -162,6 +167,7 @@ def examine(
         plan,
         profile_reason=reason,
         forget=forget,
+        can_embed=can_embed,
         thresholds=settings.thresholds,
         rejected=rejected_in(plan, *decisions),
         run=path,

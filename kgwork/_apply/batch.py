@@ -39,6 +39,7 @@ from kgwork._plan.conditions import (
 )
 from kgwork._plan.footprint import footprint_of
 from kgwork._plan.key_search import ScopedKey
+from kgwork._plan.kinds import CUT
 from kgwork._plan.repair import Identity, Naming, Repair
 from kgwork._profiles.schema import Selector
 from kgwork._provenance.contributions import contributions_in, facts_stated, others_digest
@@ -150,14 +151,15 @@ class BatchRun:
             changes, to_undo = self._merger.changes(repair.merge, *merged), self._merger.to_undo(*merged)
             for node in {*merged, *(change.node for change in changes if isinstance(change, UpdateNode))}:
                 self._confirm(Unprotected(node))
-        for change in changes:
+        is_cut = repair.kind == CUT and self._context.action == "apply"
+        for change in map(self._changer.cutting, changes) if is_cut else changes:
             self._changer.make(
                 change if repair.renames is None else self._changer.joining(change, repair.renames)
             )
         if self._rows and self._context.action == "undo":
             entry.rows = self._rows.take_back(self._context.rows_made[repair.id])
         elif self._rows:
-            entry.rows = self._rows.make(repair.rows, merged_ids)
+            entry.rows = self._rows.make(repair.kind, repair.rows, merged_ids)
             entry.stand_ins = sum(map(puts_stand_in, entry.rows))
         entry.changes, entry.merged, entry.to_undo = self._working.graph.since_savepoint(), merged, to_undo
 

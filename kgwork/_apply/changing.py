@@ -7,6 +7,7 @@ from msgspec import structs
 
 from kgwork._apply.keys import KeysInUse, following, keys_held
 from kgwork._apply.working_set import DriftError, WorkingSet
+from kgwork._base.sentences import without_sentences
 from kgwork._graph.changes import (
     ALWAYS,
     Change,
@@ -76,6 +77,10 @@ class Changer:
             listed = after[renamed.property]
             after[renamed.property] = renamed_ids(listed, {renamed.old: renamed.new}, renamed.separator)
         return UpdateNode(change.node, before, after)
+
+    def cutting(self, change: Change) -> Change:
+        assert isinstance(change, UpdateNode)
+        return UpdateNode(change.node, *after_cut(self._working.node(change.node).properties, change.before))
 
     def _create_node(self, change: CreateNode) -> None:
         identity = self._working.identities[change.node]
@@ -168,6 +173,12 @@ class Changer:
         for name, value in self._working.naming.content(expected).items():
             if not same(found.get(name), value):
                 raise DriftError(f"{name} of {self._working.shown(element)} has changed.")
+
+
+def after_cut(values: Properties, sentences: Properties) -> tuple[Properties, Properties]:
+    """A cut is planned as its sentence alone, so that those of one text can be approved apart."""
+    before = {name: text for name in sentences if isinstance(text := values.get(name), str)}
+    return before, {name: without_sentences(text, [sentences[name]]) for name, text in before.items()}
 
 
 def keys_asked_for(working: WorkingSet, changes: Sequence[Change], *, undoing: bool) -> Iterator[ScopedKey]:

@@ -2,7 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Sequence
+from functools import partial
 
+from kgwork._apply.changing import after_cut
 from kgwork._apply.working_set import DriftError, WorkingSet
 from kgwork._base.errors import AtWorkError
 from kgwork._frameworks.companions.changes import (
@@ -12,6 +14,7 @@ from kgwork._frameworks.companions.changes import (
     RecordedRow,
     RowChange,
     RowChanged,
+    UpdateRow,
     change_row,
     reversed_rows,
     row_digest,
@@ -25,6 +28,7 @@ from kgwork._graph.changes import Edge
 from kgwork._graph.model import Lookup, Node, Relationship
 from kgwork._graph.store import Transaction
 from kgwork._graph.values import Key, same
+from kgwork._plan.kinds import CUT, KINDS
 
 
 def require_idle(beside: Beside | None) -> None:
@@ -72,11 +76,13 @@ class RowKeeper:
         for table, own in keys.items():
             self._editor.fetch(table, own)
 
-    def make(self, planned: Sequence[RowChange], merged: tuple[int, int] | None) -> list[RecordedRow]:
+    def make(
+        self, kind: str, planned: Sequence[RowChange], merged: tuple[int, int] | None
+    ) -> list[RecordedRow]:
         """After a repair's changes to the graph. `merged` are the ids of a duplicate and its survivor."""
         with self._editor.all_or_nothing() as made:
             first = len(self._editor.changes)
-            self._make(planned, merged)
+            self._make(kind, planned, merged)
             self._require_fit(self._editor.changes[first:])
         return made
 
@@ -88,7 +94,8 @@ class RowKeeper:
     def compute_vectors(self) -> None:
         self._vectors.compute()
 
-    def _make(self, planned: Sequence[RowChange], merged: tuple[int, int] | None) -> None:
+    def _make(self, kind: str, planned: Sequence[RowChange], merged: tuple[int, int] | None) -> None:
+        follow = partial(self._vectors.follow, afresh=KINDS[kind].erases)
         for change in planned:
             if isinstance(change, EmbedRow):
                 self._embed(change)
@@ -101,6 +108,8 @@ class RowKeeper:
                 raise DriftError(f"The row {key} of {table} is gone.")
             if isinstance(change, DeleteRow) and row_digest(row) == change.digest:
                 self._editor.delete(table, key)
+            elif kind == CUT and isinstance(change, UpdateRow):
+                self._editor.update(table, key, after_cut(row, change.before)[1])
             elif not isinstance(change, DeleteRow) and same(
                 {n: row.get(n) for n in change.before}, change.before
             ):
@@ -109,11 +118,11 @@ class RowKeeper:
                 raise DriftError(f"The row {key} of {table} has changed.")
             self._framework.follow_row(self._editor, table, key, row)
             if item := self._framework.item_in_row(table, key, row):
-                self._vectors.follow([item], list(self._item_in(table, key)))
+                follow([item], list(self._item_in(table, key)))
         for before, after in self._differences(merged):
             self._framework.follow(self._editor, before, after)
             if after or not any(map(self._is_shared, before)):
-                self._vectors.follow(before, after)
+                follow(before, after)
 
     def _clean(self, table: str) -> None:
         assert self._forgotten

@@ -9,6 +9,8 @@ from kgwork._base.text import fold_for_search
 _WORD = re.compile(r"\w+")
 _AFTER_WIDE_STOP = re.compile("(?<=[\u3002\uff01\uff1f])(?![\u3002\uff01\uff1f\u300d\u300f\u201d\\s])")
 _ENDS_SENTENCE = re.compile("[.!?\u3002][\"'\u2019\u201d)\\]_*]*\\s*$")
+_OPENING_QUOTE = re.compile(r"(?<!\S)[\"'\u2018\u201c\u201e\u00ab](?=\S)")
+_CLOSING_QUOTE = re.compile(r"[\"\u201c\u201d\u00bb]|['\u2019](?!\w)")
 _ROW = re.compile(r"[|\t]|^\s*(?:[-*#>]|[0-9]+[.)])\s")
 _WRAPPED_FROM = 40  # characters: a shorter line was not broken for its length
 _SHORTEST_FRAGMENT = 12  # characters: a shorter one may begin or end any sentence
@@ -18,7 +20,7 @@ def sentences_in(text: str) -> list[str]:
     """Joined, they give the text again. A row of a table or a list counts as a sentence."""
     import sentencex  # it is slow to import
 
-    spans = sentencex.get_sentence_boundaries("en", text)
+    spans = sentencex.get_sentence_boundaries("en", _unquoted(text))
     ends = sorted({0, len(text), *(min(span["end_index"], len(text)) for span in spans)})
     pieces = (text[start:end] for start, end in pairwise(ends))
     return [
@@ -69,6 +71,11 @@ def _joined(sentences: list[str], removed: Collection[int]) -> str:
         elif kept and "\n" in (space := sentence[len(sentence.rstrip()) :]) and not kept[-1].endswith("\n"):
             kept[-1] = kept[-1].rstrip() + space
     return "".join(kept).strip()
+
+
+def _unquoted(text: str) -> str:
+    """Of the same length. The library would take a whole quotation for one sentence."""
+    return _CLOSING_QUOTE.sub(" ", _OPENING_QUOTE.sub("A", text))
 
 
 def _rows(piece: str) -> Iterator[str]:

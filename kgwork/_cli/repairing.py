@@ -63,6 +63,13 @@ _SKIPS_SHOWN = 10
     metavar="FILE",
     help="Plan the removal of the documents in this UTF-8 file, which has one key or name to a line.",
 )
+@click.option(
+    "--forget-entity",
+    metavar="NAME",
+    multiple=True,
+    help="Plan the erasure of this person or other entity: its facts, and each sentence that names it. "
+    "Give its name or its key. Repeat the option for several entities.",
+)
 @click.option("--duplicates", is_flag=True, help="Also look for duplicate entities, and propose merges.")
 @click.option(
     "--check",
@@ -78,7 +85,8 @@ def audit(
 
     An audit only reads the graph. It writes a run: a folder with its findings, its plan and a report.
     """
-    report, scope["forget"] = not no_report, list(scope["forget"])
+    report = not no_report
+    scope |= {name: list(scope[name]) for name in ("forget", "forget_entity")}
     graph = locate(graph)  # refuses a password, before it could reach a notebook's parameters
     if report:
         path = folder.new_folder(run)

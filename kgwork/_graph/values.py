@@ -13,6 +13,7 @@ a one-key dict is free to tag the rest:
 import base64
 import hashlib
 import math
+from collections.abc import Iterator
 from typing import Any, TypeAlias, TypeGuard
 
 import msgspec
@@ -44,6 +45,15 @@ def _hashed(value: Value) -> str:
 
 
 _OF_NO_PROPERTIES = _hashed({})  # as most relationships have
+
+
+def texts_in(value: Value) -> Iterator[str]:
+    """The strings in it, however deep."""
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, list | dict):
+        for inner in value.values() if isinstance(value, dict) else value:
+            yield from texts_in(inner) if isinstance(inner, str | list | dict) else ()
 
 
 def byte_size(value: Value) -> int:

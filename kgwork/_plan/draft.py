@@ -43,6 +43,8 @@ class Draft:
         self.forgotten_documents: set[int] = set()
         self.forgotten_chunks: set[int] = set()  # with a document's other parts
         self.forgotten: Forgotten | None = None
+        self.outdated: set[Element] = set()  # they stay, and their text may repeat what is forgotten
+        self.rebuilt: set[Element] = set()  # those of them that get a new one
         self.about: dict[int, Element] = {}  # for repairs that may change rows alone, by their ids
         self.possibly_curated: set[int] = set()  # entities to delete that may not have been extracted
         self._node_references = node_references
@@ -120,6 +122,22 @@ class Draft:
     def forgotten_outside(self) -> list[int]:
         return sorted(filter(is_outside, self.forgotten_chunks | self.forgotten_documents))
 
+    def delete_fact(self, kind: str, number: int, reason: str, **details: Any) -> Repair:
+        fact, subject = self.snapshot.fact[number], self.snapshot.name(("fact", number))
+        changes: list[Change] = [DeleteRelationship(self.edge(fact))]
+        return self.add(
+            kind, fact.start, reason, changes, subject=subject, facts=self.facts_among([number]), **details
+        )
+
+    def forget_elements(self, reasons: Mapping[Element, str]) -> None:
+        """Delete those of these nodes and facts that no repair deletes yet."""
+        nodes = {element for element in reasons.keys() - self.removed() if element[0] != "fact"}
+        self.prepare_deletions({node for _, node in nodes})
+        for element in sorted(nodes):
+            self.delete(FORGET, element[1], reasons[element])
+        for element in sorted(reasons.keys() - self.removed()):
+            self.delete_fact(FORGET, element[1], reasons[element])
+
     def remove_forgotten_sources(self) -> None:
         """The last steps of a forget. Whatever fails before them, the document is there to try again."""
         chunks, documents = self.forgotten_chunks, self.forgotten_documents
@@ -135,9 +153,11 @@ class Draft:
                     step = self.add(FORGET, node, reasons[stage - 1], [], stage=stage, rows=deletions)
                     self.about[step.id] = self.snapshot.element(node)
 
-    def removed(self) -> set[Element]:
-        """The nodes and facts that the repairs so far delete."""
-        changes = [change for repair in self.repairs for change in repair.changes]
+    def removed(self, kind: str | None = None) -> set[Element]:
+        """The forgotten sources, and what the repairs so far delete, or those of one kind."""
+        changes = [
+            change for repair in self.repairs if kind in (None, repair.kind) for change in repair.changes
+        ]
         nodes = (
             *self.forgotten_documents,
             *self.forgotten_chunks,

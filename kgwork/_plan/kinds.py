@@ -2,7 +2,7 @@
 
 from typing import Literal, NamedTuple
 
-FORGET, MERGE = "forget", "merge"
+FORGET, CUT, MERGE = "forget", "cut", "merge"
 COMMIT = "commit"  # in a journal only: a commit is not planned
 
 
@@ -14,6 +14,7 @@ class Kind(NamedTuple):
     unattended: Literal["by default", "if listed", "never"] = "never"  # in the `kinds` of `maintain`
     whole: bool = False  # a plan's repairs of this kind are approved and applied together, or not at all
     fails: bool = True  # whether `audit --check` fails while one is proposed
+    erases: bool = False  # nothing may be made from what it removes, not even a stand-in for a vector
 
 
 KINDS = {
@@ -42,10 +43,12 @@ KINDS = {
         fails=False,
     ),
     FORGET: Kind(
-        "Removes a document and all that rests on it alone. Its steps are approved together.",
+        "Removes a document or an entity, and rebuilds what was made from it. It is approved whole.",
         "removes",
         whole=True,
+        erases=True,
     ),
+    CUT: Kind("Removes a sentence that may mean a forgotten entity.", "trims", in_bulk="never", erases=True),
     "join": Kind(
         "Keeps one of the facts that say the same, with the sources of all.",
         "joins",

@@ -31,7 +31,7 @@ def plan_companions(draft: Draft, comparison: Comparison, *, can_embed: bool) ->
         if element not in removed:
             _embed(draft, element, place, f"It has no vector, so no search finds it. {how}")
     for element, place in comparison.stand_ins.items() if can_embed else ():
-        if element not in removed:
+        if element not in removed and element not in draft.outdated:
             _embed(draft, element, place, f"Its vector is a stand-in. {how}")
 
 

@@ -4,10 +4,11 @@ from collections.abc import Sequence
 
 from kgwork._matching.records import Matching
 from kgwork._matching.verdicts import Verdict
+from kgwork._models.chat import Ask
 from kgwork._plan.draft import Draft, mark_unconfirmed
 from kgwork._planners.companions import note_stand_ins, plan_companions
 from kgwork._planners.confirmation import doubt_side_effects
-from kgwork._planners.forget.planner import finish_forget
+from kgwork._planners.forget.planner import NOTHING, ToForget, plan_with_forget
 from kgwork._planners.joins import plan_joins
 from kgwork._planners.merge.planner import plan_merges
 from kgwork._planners.validate import validate_profile
@@ -18,16 +19,15 @@ from kgwork._snapshot.requests import Asking
 
 def plan_repairs(
     rules: Rules,
-    forget: Sequence[str] = (),
+    forget: ToForget = NOTHING,
     matching: Matching | None = None,
     verdicts: Sequence[Verdict] = (),
     *,
     can_embed: bool = False,
+    ask: Ask | None = None,
 ) -> Asking[Draft]:
     """With `matching`, it plans merges too."""
-    draft = yield from rules.plan(forget)
-    if forget:
-        yield from finish_forget(draft, rules)
+    draft = yield from plan_with_forget(rules, forget, ask)
     draft.profile_doubts += validate_profile(rules.snapshot)
     plan_companions(draft, rules.comparison, can_embed=can_embed)
     if rules.snapshot.profile.records_sources:  # or else two equal facts may be two events

@@ -8,10 +8,11 @@ from kgwork._base.text import fold_name
 from kgwork._graph.values import Properties
 from kgwork._matching.records import Record
 from kgwork._profiles.schema import MERGED_FROM, Profile
-from kgwork._provenance.contributions import LISTS, SOURCES, TRACKING
+from kgwork._provenance.contributions import LISTS, SOURCES, TRACKING, merges_in
 from kgwork._provenance.id_lists import read_ids
 
 _OTHER_NAMES = ("aliases", "nicknames", "also_known_as")
+ALIAS_PROPERTIES = (*_OTHER_NAMES, MERGED_FROM)
 _LONGEST_VALUE = 200  # a longer one is prose, which two texts never word alike
 _LONGEST_DESCRIPTION = 1_000  # characters that are compared
 
@@ -30,6 +31,20 @@ def uninformative(profile: Profile) -> frozenset[str]:
     return frozenset(filter(None, names | provenance_of(profile)))
 
 
+def aliases_of(profile: Profile, properties: Properties) -> list[str]:
+    """With the names of the entities that were merged into it."""
+    return [
+        *_listed_aliases(profile, properties),
+        *(merge.name for merge in merges_in(properties) if merge.name),
+    ]
+
+
+def _listed_aliases(profile: Profile, properties: Properties) -> list[str]:
+    separator = profile.merge.separator if profile.merge.joined_lists else None
+    listed = (alias for field in _OTHER_NAMES for alias in read_ids(properties.get(field), separator))
+    return [alias for alias in listed if isinstance(alias, str)]
+
+
 def record_of(
     profile: Profile,
     ignored: Collection[str],
@@ -46,8 +61,6 @@ def record_of(
     spec = profile.nodes["entity"]
     kind = properties.get(spec.type or "")
     kind = kind.strip('" ') if isinstance(kind, str) else ":".join(labels)
-    separator = profile.merge.separator if profile.merge.joined_lists else None
-    aliases = [value for field in _OTHER_NAMES for value in read_ids(properties.get(field), separator)]
     vectors = (properties.get(embedding) for embedding in spec.embeddings)
     vector = next(
         (vector for vector in vectors if type(vector) is list and {*map(type, vector)} == {float}), None
@@ -57,7 +70,7 @@ def record_of(
         name,
         "" if fold_name(kind) == "unknown" else kind,
         tenant,
-        [alias for alias in aliases if isinstance(alias, str)],
+        _listed_aliases(profile, properties),
         str(properties.get("external_id", "")),
         frozenset(sources),
         frozenset(neighbours),

@@ -65,6 +65,22 @@ def forget_in_words(removes: Mapping[str, int]) -> str | None:
     return f"The forget removes {', '.join(parts)}." if parts else None
 
 
+def rewrites_in_words(rewrites: Mapping[str, int]) -> str | None:
+    rebuilt = [counted(count, what) for what in ("description", "report") if (count := rewrites.get(what))]
+    parts = (
+        [f"cuts {counted(count, 'sentence')} out of the sources"]
+        if (count := rewrites.get("sentence"))
+        else []
+    )
+    parts += [f"rebuilds {' and '.join(rebuilt)}"] if rebuilt else []
+    parts += (
+        [f"cleans {counted(count, 'cached answer or copy', 'cached answers and copies')}"]
+        if (count := rewrites.get("cached"))
+        else []
+    )
+    return f"It {', and '.join(parts)}." if parts else None
+
+
 def since_in_words(summary: Summary) -> str | None:
     if (since := summary.since) is None:
         return None
@@ -113,6 +129,7 @@ def audit_in_words(summary: Summary) -> list[str]:
         since_in_words(summary),
         *turnover_in_words(summary),
         forget_in_words(summary.forget_removes),
+        rewrites_in_words(summary.forget_rewrites),
     )
     left = summary.left_to_a_person or summary.merges_to_review  # a summary of version 1 has only these
     doubtful = counted(left, MERGE if left == summary.merges_to_review else "repair")

@@ -14,11 +14,13 @@ from kgwork._snapshot.snapshot import Element, GraphSnapshot
 
 
 def note_prose(draft: Draft, element: Element, *, forgotten: bool) -> None:
+    """A forget rebuilds it. After any other loss that is left to the user."""
     snapshot, role = draft.snapshot, element[0]
     specs = {"fact": snapshot.profile.facts.prose} | {r: s.prose for r, s in snapshot.profile.nodes.items()}
-    if present := [name for name in specs[role] if name in snapshot.properties_of(element)]:
-        source = "the forgotten text" if forgotten else "a source that is gone"
-        draft.note("needs_regeneration", element, f"Its {listing(present)} may repeat {source}.")
+    if forgotten:
+        draft.outdated.add(element)
+    elif present := [name for name in specs[role] if name in snapshot.properties_of(element)]:
+        draft.note("needs_regeneration", element, f"Its {listing(present)} may repeat a source that is gone.")
 
 
 def note_merged(draft: Draft, element: Element) -> None:

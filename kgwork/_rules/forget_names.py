@@ -13,7 +13,7 @@ from kgwork._base.text import fold_for_search
 from kgwork._provenance.id_lists import read_ids
 from kgwork._snapshot.markers import markers_in
 from kgwork._snapshot.requests import Asking
-from kgwork._snapshot.snapshot import GraphSnapshot, rows
+from kgwork._snapshot.snapshot import Element, GraphSnapshot, rows
 from kgwork._snapshot.source_values import read_dates, shown_date
 
 T = TypeVar("T")
@@ -23,9 +23,10 @@ T = TypeVar("T")
 class Forgetting:
     documents: set[int] = field(default_factory=set)
     chunks: set[int] = field(default_factory=set)  # named directly, having no document to go with
+    elements: dict[Element, str] = field(default_factory=dict)  # what goes with an entity, and why
 
     def __bool__(self) -> bool:
-        return bool(self.documents or self.chunks)
+        return bool(self.documents or self.chunks or self.elements)
 
 
 def resolve_names(

@@ -5,6 +5,7 @@ from functools import cached_property
 
 from kgwork._base.errors import KgworkError
 from kgwork._plan.draft import Draft
+from kgwork._rules.forget_names import Forgetting
 from kgwork._rules.protocol import Faults
 from kgwork._rules.support.rules import SupportRules
 from kgwork._rules.tracing import Tracing
@@ -23,11 +24,16 @@ class NoSourceRules(SupportRules):
     def faults(self) -> Faults:
         return Faults(*(Checked() for _ in Faults._fields))
 
-    def plan(self, forget: Sequence[str]) -> Asking[Draft]:
-        if forget:
+    def documents_named(self, names: Sequence[str]) -> Asking[Forgetting]:
+        if names:
             raise KgworkError(
                 "This graph records no sources, so it has no document to forget. "
                 "If it does have them, describe them in a profile."
             )
+        return super().documents_named(names)
+
+    def plan(self, forgetting: Forgetting) -> Asking[Draft]:
         yield from ()
-        return Draft(self.snapshot, {}, {})
+        draft = Draft(self.snapshot, {}, {})
+        draft.forget_elements(forgetting.elements)
+        return draft

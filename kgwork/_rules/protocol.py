@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import NamedTuple, Protocol
 
 from kgwork._plan.draft import Draft
+from kgwork._rules.forget_names import Forgetting
 from kgwork._rules.tracing import SourcePath, Tracing
 from kgwork._snapshot.comparison import Comparison
 from kgwork._snapshot.findings import Checked
@@ -56,8 +57,13 @@ class Rules(Protocol):
     def comparison(self) -> Comparison:
         """Of the graph with its companion."""
 
-    def plan(self, forget: Sequence[str]) -> Asking[Draft]:
-        """The repairs, as if the documents with these names were gone."""
+    def documents_named(self, names: Sequence[str]) -> Asking[Forgetting]: ...
+
+    def plan(self, forgetting: Forgetting) -> Asking[Draft]:
+        """The repairs, as if these were gone. The draft lists the sources, and does not yet remove them."""
+
+    def memberships(self) -> Iterator[tuple[Element, Element]]:
+        """Each member with its community. A member may be a community itself."""
 
     def fact_has_source(self, fact: int) -> bool:
         """Whether it names one, live or not."""

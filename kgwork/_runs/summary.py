@@ -12,14 +12,16 @@ from kgwork._base.files import now
 from kgwork._checks.check import Threshold, allowed
 from kgwork._checks.custom import OwnResult
 from kgwork._checks.registry import CHECKS
+from kgwork._frameworks.companions.changes import CleanTable
 from kgwork._frameworks.origin import FORMAT_PROPERTY
 from kgwork._graph.changes import DeleteNode
 from kgwork._graph.model import GraphInfo
 from kgwork._plan.draft import Draft
 from kgwork._plan.kinds import FORGET, KINDS
 from kgwork._plan.mass_delete import excesses, excesses_with_forget
-from kgwork._plan.repair import Plan, needs_a_person
+from kgwork._plan.repair import Plan, needs_a_person, removes
 from kgwork._plan.subsets import forget_alone
+from kgwork._planners.forget.planner import ToForget
 from kgwork._rules.protocol import Rules
 from kgwork._snapshot.findings import Checked, Finding, findings_of
 from kgwork._snapshot.markers import markers_in
@@ -125,6 +127,8 @@ class Summary(Measured, kw_only=True):
     left_to_a_person: int = 0  # with those merges, all that is never approved in bulk
     since: Since | None = None
     decisions_beside: list[str] = []  # the files beside the graph whose rejections count too
+    forget_entities: list[str] = []
+    forget_rewrites: dict[str, int] = {}  # what it changes in what stays
     sign_of_work: str | None = None  # how the framework was seen to be writing
 
     @property
@@ -169,7 +173,8 @@ def summarize(
     plan: Plan,
     *,
     profile_reason: str,
-    forget: Sequence[str],
+    forget: ToForget,
+    can_embed: bool,
     thresholds: Mapping[str, Threshold],
     rejected: Collection[int],
     run: Path,
@@ -186,11 +191,11 @@ def summarize(
     obstacle = obstacle_in(assessment)
     failing = sum(KINDS[repair.kind].fails and repair.id not in rejected for repair in plan.repairs)
     failures = [
-        *filter(None, [obstacle, "A document is to be forgotten." if forget else None]),
+        *filter(None, [obstacle, _to_be_forgotten(forget)]),
         *assessment.warnings,
         *_excess(measured, checks, failing, thresholds),
     ]
-    verdict = _verdict(obstacle, len(plan.repairs), faults, entities, forgetting=bool(forget))
+    verdict = _verdict(obstacle, len(plan.repairs), faults, entities, forgetting=any(forget))
     if not (snapshot.profile.records_sources or obstacle):
         outcome = verdict if plan.repairs or faults else "The other checks found no fault."
         verdict = f"The graph records no sources, so none was checked. {outcome}"
@@ -202,7 +207,11 @@ def summarize(
         sign_of_work=snapshot.sign_of_work,
         passed=not failures,
         failures=failures,
-        warnings=[*assessment.warnings, *_warnings(snapshot, plan)],
+        warnings=[
+            *assessment.warnings,
+            *_warnings(snapshot, plan),
+            *([] if can_embed else _on_stand_ins(assessment.draft)),
+        ],
         created=now(),
         graph=plan.graph,
         profile=plan.profile.name,
@@ -210,8 +219,10 @@ def summarize(
         tenant=snapshot.tenant,
         sources=plan.sources,
         imported_as=_imported_as(snapshot),
-        forget=list(forget),
-        forget_removes=forget_removes(assessment.draft) if forget else {},
+        forget=list(forget.documents),
+        forget_entities=list(forget.entities),
+        forget_removes=forget_removes(assessment.draft) if any(forget) else {},
+        forget_rewrites=forget_rewrites(assessment.draft),
         examined=measured.examined
         | {"references": sum(totals.references for totals in plan.totals.values())},
         health=measured.health,
@@ -239,9 +250,36 @@ def forget_removes(draft: Draft) -> dict[str, int]:
     nodes += draft.forgotten_outside if draft.snapshot.beside else []
     markers = markers_in(draft.snapshot)
     removed = Counter(str(draft.snapshot.roles[node]) for node in nodes if node not in markers)
-    if lost := sum(not step.changes and step.id not in draft.about for step in steps):
+    if lost := sum(removes(step) and not step.changes and step.id not in draft.about for step in steps):
         removed["leftover"] = lost
     return {**removed, "fact": len({fact for step in steps for fact in step.facts})}
+
+
+def forget_rewrites(draft: Draft) -> dict[str, int]:
+    roles = Counter(
+        "report" if role in ("community", "report") else "description" for role, _ in draft.rebuilt
+    )
+    sources = draft.forgotten.sources if draft.forgotten else []
+    # A document has the sentences of its chunks again.
+    by_role = (
+        {s for source in sources if source.role == role for s in source.sentences}
+        for role in ("document", "chunk")
+    )
+    cached = sum(row.found for repair in draft.repairs for row in repair.rows if isinstance(row, CleanTable))
+    return dict(+(roles + Counter(sentence=len(next(filter(None, by_role), ())), cached=cached)))
+
+
+def _to_be_forgotten(forget: ToForget) -> str | None:
+    return f"{'A document' if forget.documents else 'An entity'} is to be forgotten." if any(forget) else None
+
+
+def _on_stand_ins(draft: Draft) -> Iterator[str]:
+    beside = draft.snapshot.beside
+    if draft.rebuilt and beside and not beside.companion.tables().isdisjoint(beside.framework.VECTOR_TABLES):
+        yield (
+            "With no [embedding_service] in kgwork.toml, each rebuilt text gets a stand-in for its vector, "
+            "with which a search may miss it. Set one before the apply, or compute the vectors later."
+        )
 
 
 def obstacle_in(assessment: Assessment) -> str | None:

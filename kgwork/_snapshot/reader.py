@@ -14,10 +14,10 @@ from kgwork._graph.model import Node, Projection, Subgraph
 from kgwork._graph.store import Store, whole_pages
 from kgwork._graph.values import Properties
 from kgwork._profiles.schema import Nodes
-from kgwork._snapshot.requests import Asking, FindNames, ReadTexts, Request
+from kgwork._snapshot.requests import Asking, FindNames, FindValues, ReadTexts, Request
 from kgwork._snapshot.roles import first_key
 from kgwork._snapshot.snapshot import Element, GraphSnapshot, is_outside
-from kgwork._snapshot.source_text import text_matches, texts_of
+from kgwork._snapshot.source_text import text_matches, texts_of, values_with
 
 T = TypeVar("T")
 
@@ -39,6 +39,8 @@ def answer(store: Store, snapshot: GraphSnapshot, asking: Asking[T]) -> T:
 def _reply(store: Store, snapshot: GraphSnapshot, request: Request) -> object:
     if isinstance(request, ReadTexts):
         return dict(_texts(store, snapshot, request.sources))
+    if isinstance(request, FindValues):
+        return values_with(store, snapshot.profile, request.has)
     if isinstance(request, FindNames):
         texts = texts_of(snapshot.profile)
         return text_matches(store, snapshot.outside, texts, request.names, whole_words=request.whole_words)

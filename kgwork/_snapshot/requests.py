@@ -3,7 +3,7 @@
 It is a generator that yields a request and is sent the answer. `reader.answer` does the reading.
 """
 
-from collections.abc import Collection, Generator, Sequence
+from collections.abc import Callable, Collection, Generator, Sequence
 from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 from kgwork._graph.model import Projection
@@ -36,5 +36,11 @@ class ReadTexts(NamedTuple):
     sources: Sequence[int]
 
 
-Request: TypeAlias = ReadElements | FindNames | ReadTexts
+class FindValues(NamedTuple):
+    """The answer is a `Subgraph` of the elements that have such a text, with only the properties that do."""
+
+    has: Callable[[str], bool]
+
+
+Request: TypeAlias = ReadElements | FindNames | ReadTexts | FindValues
 Asking: TypeAlias = Generator[Request, Any, T]

@@ -1,16 +1,18 @@
 """Where not every source is recorded, a name in a chunk's text is a source that may have gone unrecorded."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 
 import ahocorasick
 from msgspec import Struct
+from msgspec.structs import replace
 
 from kgwork._base.progress import progress
 from kgwork._base.stop import with_checkpoints
 from kgwork._base.text import fold_for_search
-from kgwork._graph.model import Projection
+from kgwork._graph.model import Projection, Subgraph
 from kgwork._graph.store import Store
+from kgwork._graph.values import Properties, texts_in
 from kgwork._profiles.schema import Profile
 from kgwork._provenance.outside_sources import OutsideSources
 from kgwork._snapshot.requests import ChunkId, SoughtNames
@@ -55,6 +57,34 @@ def text_matches(
         names: sorted(set.intersection(*(holders[folded[name]] for name in names)), key=str)
         for names in wanted
     }
+
+
+def values_with(store: Store, profile: Profile, has: Callable[[str], bool]) -> Subgraph:
+    """Every property but the embeddings is streamed, once."""
+    embeddings = [
+        *profile.facts.embeddings,
+        *(name for spec in profile.nodes.values() for name in spec.embeddings),
+    ]
+    wanted, found, graph = (
+        Projection(prefix="", without=frozenset(embeddings)),
+        Subgraph([], []),
+        store.info(),
+    )
+
+    def having(properties: Properties) -> Properties:
+        return {name: value for name, value in properties.items() if any(map(has, texts_in(value)))}
+
+    with (
+        store.read() as transaction,
+        progress("Searching the graph", graph.nodes + graph.relationships, "elements") as bar,
+    ):
+        for page in with_checkpoints(transaction.scan(wanted, wanted)):
+            found.nodes += (replace(n, properties=own) for n in page.nodes if (own := having(n.properties)))
+            found.relationships += (
+                replace(r, properties=own) for r in page.relationships if (own := having(r.properties))
+            )
+            bar.update(len(page.nodes) + len(page.relationships))
+    return found
 
 
 def _is_in_a_word(text: str, start: int, end: int) -> bool:

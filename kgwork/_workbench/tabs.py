@@ -269,7 +269,7 @@ class WhatIfTab:
 def _consequences(draft: Draft) -> dict[str, list[Finding]]:
     parts: dict[str, list[Finding]] = {"What goes": [], "What is trimmed": []}
     for repair in draft.repairs:
-        if repair.kind == FORGET:
+        if repair.kind == FORGET and (repair.changes or repair.id in draft.about):
             element = draft.about.get(repair.id) or _element_of(draft, repair.changes[-1])
             role, goes = element[0], removes(repair)
             subject = repair.subject if role in ("entity", "fact") else f"{role} {repair.subject}"

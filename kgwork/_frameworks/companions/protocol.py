@@ -97,8 +97,8 @@ class Framework(Protocol):
     def vector_row(self, item: Item) -> tuple[str, CompanionRow]:
         """The text that the framework embeds, and the other fields of the row."""
 
-    def near(self, editor: "RowEditor", item: Item) -> Iterable[tuple[str, str]]:
-        """The tables and keys of vectors whose mean can stand in for this item's."""
+    def near(self, editor: "RowEditor", item: Item) -> Iterable[list[tuple[str, str]]]:
+        """Groups of vectors, by table and key, whose mean can stand in for its own. The best comes first."""
 
     def samples(self, editor: "RowEditor", table: str) -> Iterable[tuple[str, str]]:
         """The keys of rows of a vector table, each with the text that was embedded for it."""

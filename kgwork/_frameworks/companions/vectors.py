@@ -24,7 +24,8 @@ from kgwork._graph.store import Vector
 
 Embed: TypeAlias = Callable[[Sequence[str]], list[Vector]]
 
-_TEXT = "__text__"  # on a new row, until the service has embedded it
+_TEXT = "__text__"  # on a new row, until it has its vector
+_MEAN_OF = 200  # rows of a table
 _SAMPLES = 3  # a text may have been edited since it was embedded, so one miss proves little
 _SAME_MODEL = 0.98  # the cosine; a service does not answer twice with the very same digits
 
@@ -32,9 +33,12 @@ _SAME_MODEL = 0.98  # the cosine; a service does not answer twice with the very 
 class Vectors:
     def __init__(self, editor: RowEditor, framework: Framework, embed: Embed | None) -> None:
         self._editor, self._framework, self._embed = editor, framework, embed
+        self._afresh: dict[
+            tuple[str, str], tuple[Item, int]
+        ] = {}  # by table and text; with the vector's length
 
-    def follow(self, before: Sequence[Item], after: Sequence[Item]) -> None:
-        """The items `before` have become those `after`."""
+    def follow(self, before: Sequence[Item], after: Sequence[Item], *, afresh: bool = False) -> None:
+        """The items `before` have become those `after`. With `afresh`, a new text owes nothing to the old."""
         editor = self._editor
         old = [(item, place, self._keys(place)) for item in before if (place := self._place(item))]
         inherited = [row for _, place, keys in old for key in keys if (row := editor.get(place.table, key))]
@@ -51,6 +55,8 @@ class Vectors:
                 for key in self._keys(place):
                     row = editor.get(place.table, key) or {}
                     editor.update(place.table, key, {name: edits[name] for name in edits if name in row})
+            elif afresh and old:
+                self._put_afresh(place, item, inherited)
             elif not self._keys(place) or (old and not self._has_row(place, fields)):
                 self._put(place, item, inherited)  # an item that is put back keeps the row that it left
 
@@ -79,11 +85,12 @@ class Vectors:
         return table in editor.tables and len(lengths) < 2
 
     def compute(self) -> None:
-        """Ask the service for all the vectors of the batch at once."""
+        """Give the batch's new rows their vectors, all at once."""
         changes = [change for change in self._editor.changes if isinstance(change, RowChanged)]
         waiting = [(change.table, row) for change in changes for row in (change.before, change.after) if row]
         waiting = [(table, row) for table, row in waiting if _TEXT in row]
         if not (waiting and self._embed):
+            self._find_stand_ins(waiting)
             return
         self._require_same_model(self._embed, {table for table, _ in waiting})
         texts = list(dict.fromkeys(row[_TEXT] for _, row in waiting))
@@ -114,16 +121,57 @@ class Vectors:
             row |= {VECTOR: packed_vector(mean), STAND_IN: True}
         else:
             return False
+        self._replace(place, row)
+        return True
+
+    def _put_afresh(self, place: VectorPlace, item: Item, old: list[CompanionRow]) -> None:
+        """Its stand-in waits for the end of the batch, when no old vector is left near it."""
+        text, row = self._framework.vector_row(item)
+        lengths = [len(vector_in(was)) for was in old if VECTOR in was]
+        lengths += [
+            self._afresh[place.table, was[_TEXT]][1]
+            for was in old
+            if (place.table, was.get(_TEXT)) in self._afresh
+        ]
+        if lengths:  # or else it had none, and a repair of its own gives it one
+            self._afresh[place.table, text] = item, lengths[0]
+            self._replace(place, row | {_TEXT: text} | ({} if self._embed else {STAND_IN: True}))
+
+    def _find_stand_ins(self, waiting: list[tuple[str, CompanionRow]]) -> None:
+        """One that is found helps to find the next. The last resort is the mean of its table."""
+        while waiting := [(table, row) for table, row in waiting if _TEXT in row]:
+            items = [self._afresh[table, row[_TEXT]] for table, row in waiting]
+            means = [_mean(self._near(item, nearest_only=True)) for item, _ in items]
+            if all(mean is None for mean in means):
+                means = [_mean(self._near(item)) for item, _ in items]
+            if all(mean is None for mean in means):
+                table, (_, length) = waiting[0][0], items[0]
+                keys = list(islice(self._editor.scan(table), _MEAN_OF))
+                self._editor.fetch(table, keys)
+                mean = _mean(row for key in keys if (row := self._editor.get(table, key)))
+                means = [
+                    (_unit(np.ones(length, np.float32)) if mean is None else mean) if own == table else None
+                    for own, _ in waiting
+                ]
+            for (_, row), mean in zip(waiting, means, strict=True):
+                if mean is not None and row.pop(_TEXT, None) is not None:
+                    row[VECTOR] = packed_vector(mean)
+
+    def _replace(self, place: VectorPlace, row: CompanionRow) -> None:
         for key in self._keys(place):
             replaced = self._editor.get(place.table, key) or {}
             row |= {POSITION: replaced[POSITION]} if POSITION in replaced else {}
             self._editor.delete(place.table, key)
         self._editor.put(place.table, place.key, row)
-        return True
 
-    def _near(self, item: Item) -> list[CompanionRow]:
-        near = self._framework.near(self._editor, item)
-        return [row for table, key in near if (row := self._editor.get(table, key))]
+    def _near(self, item: Item, *, nearest_only: bool = False) -> list[CompanionRow]:
+        """The rows of the nearest group that has any vector."""
+        for group in islice(self._framework.near(self._editor, item), 1 if nearest_only else None):
+            for table in {table for table, _ in group}:
+                self._editor.fetch(table, [key for own, key in group if own == table])
+            if rows := [row for table, key in group if VECTOR in (row := self._editor.get(table, key) or {})]:
+                return rows
+        return []
 
     def _require_same_model(self, embed: Embed, tables: set[str]) -> None:
         """Vectors of two models cannot be compared, and nothing would show it later."""
@@ -148,7 +196,7 @@ class Vectors:
 
 
 def _is_computed(row: CompanionRow) -> bool:
-    return _TEXT in row or (VECTOR in row and STAND_IN not in row)
+    return STAND_IN not in row and (_TEXT in row or VECTOR in row)
 
 
 def _mean(rows: Iterable[CompanionRow]) -> Vector | None:

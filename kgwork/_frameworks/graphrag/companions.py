@@ -68,18 +68,17 @@ def vector_row(item: Item) -> tuple[str, CompanionRow]:
     return text, {"id": place.key, EMBEDDED: text}
 
 
-def near(editor: RowEditor, item: Item) -> Iterator[tuple[str, str]]:
+def near(editor: RowEditor, item: Item) -> Iterator[list[tuple[str, str]]]:
     """An entity's text units, or else its neighbours. The entities of a text unit, or of a report."""
     values, holders = item.properties, [item.properties]
     if _LABELS[ENTITY_VECTORS] in item.labels:
-        chunks = [key for key in values.get("text_unit_ids", ()) if key in editor.scan(CHUNK_VECTORS)]
-        yield from ((CHUNK_VECTORS, key) for key in chunks)
-        yield from ((ENTITY_VECTORS, key) for key in (() if chunks else _neighbours(editor, item)))
+        yield [(CHUNK_VECTORS, key) for key in values.get("text_unit_ids", ())]
+        yield [(ENTITY_VECTORS, key) for key in _neighbours(editor, item)]
         return
     if "community" in values:
         found = _nodes(editor, Lookup(tables.LABELS["communities"], "community"), [values["community"]])
         holders = [community.properties for community in found]
-    yield from ((ENTITY_VECTORS, key) for holder in holders for key in holder.get("entity_ids", ()))
+    yield [(ENTITY_VECTORS, key) for holder in holders for key in holder.get("entity_ids", ())]
 
 
 def samples(editor: RowEditor, table: str) -> Iterator[tuple[str, str]]:

@@ -72,14 +72,13 @@ def vector_row(item: Item) -> tuple[str, CompanionRow]:
     return text, {name: value for name, value in fields.items() if value is not None}
 
 
-def near(editor: RowEditor, item: Item) -> Iterator[tuple[str, str]]:
+def near(editor: RowEditor, item: Item) -> Iterator[list[tuple[str, str]]]:
     """An entity's facts are nearest to it. Only without any do its chunks serve."""
     names = names_of(item)
     table = files.FACT_VECTORS if len(names) == 1 else files.ENTITY_VECTORS
     handles = names or [("chunk", item.properties["id"])]
-    found = [key for handle in handles for key in editor.find(table, _names_and_chunks, handle)]
-    yield from ((table, key) for key in found)
-    yield from ((files.CHUNK_VECTORS, chunk) for chunk in _cited(item.properties) if not found)
+    yield [(table, key) for handle in handles for key in editor.find(table, _names_and_chunks, handle)]
+    yield [(files.CHUNK_VECTORS, chunk) for chunk in _cited(item.properties)]
 
 
 def samples(editor: RowEditor, table: str) -> Iterator[tuple[str, str]]:

@@ -1,37 +1,72 @@
-"""Finish a forget, once the rules have planned what goes."""
+"""Plan a forget. The rules say what goes, and the steps that are added here make it complete."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
 
 from kgwork._frameworks.companions.changes import CleanTable
 from kgwork._frameworks.companions.forgotten import Forgotten, ForgottenSource
 from kgwork._graph.values import digest
+from kgwork._models.chat import Ask
 from kgwork._plan.draft import Draft
 from kgwork._plan.kinds import FORGET
+from kgwork._planners.forget.edits import Edits
+from kgwork._planners.forget.entities import Erasure, trace_entities
+from kgwork._planners.forget.entity_steps import offer_sentences, remove_mentions
+from kgwork._planners.forget.rebuilding import plan_rebuilding
 from kgwork._rules.forget_names import handle, names_of
 from kgwork._rules.protocol import Rules
 from kgwork._snapshot.requests import Asking, ReadTexts
 
 
-def finish_forget(draft: Draft, rules: Rules) -> Asking[None]:
-    snapshot = draft.snapshot
-    texts = yield ReadTexts(sorted(draft.forgotten_documents | draft.forgotten_chunks))
-    sources = [
-        ForgottenSource(
-            str(snapshot.roles[node]),
-            handle(snapshot, node),
-            texts.get(node, ""),
-            files=sorted(names_of(snapshot, node)),
-        )
-        for node in sorted(draft.forgotten_documents | draft.forgotten_chunks)
-    ]
-    draft.forgotten = Forgotten(sources)
-    _clean_caches(draft, draft.forgotten)
+class ToForget(NamedTuple):
+    """As the user named them."""
+
+    documents: Sequence[str] = ()
+    entities: Sequence[str] = ()
+
+
+NOTHING = ToForget()
+
+
+def plan_with_forget(rules: Rules, named: ToForget, ask: Ask | None) -> Asking[Draft]:
+    """The rules' own repairs, as if these were gone, with every step of the forget."""
+    erasure = Erasure(forgetting=(yield from rules.documents_named(named.documents)))
+    if named.entities:
+        erasure = yield from trace_entities(rules, named.entities, erasure.forgetting)
+    draft = yield from rules.plan(erasure.forgetting)
+    if not any(named):
+        return draft
+    draft.outdated |= erasure.outdated
+    draft.forgotten = forgotten = erasure.forgotten
+    forgotten.sources += yield from _sources(draft, erasure)
+    edits = Edits(draft)
+    yield from plan_rebuilding(edits, rules, forgotten, erasure.trusted, ask)
+    yield from remove_mentions(edits, erasure)
+    _clean_caches(draft, forgotten)
     draft.remove_forgotten_sources()
+    if erasure.sentences:
+        yield from offer_sentences(edits, erasure)
+    return draft
+
+
+def _sources(draft: Draft, erasure: Erasure) -> Asking[list[ForgottenSource]]:
+    snapshot, whole = draft.snapshot, sorted(draft.forgotten_documents | draft.forgotten_chunks)
+    texts = yield ReadTexts(whole)
+    sources = {node: ForgottenSource("", "", texts.get(node, "")) for node in whole}
+    for node, own in erasure.sentences.items():
+        if node in erasure.trusted:
+            sources.setdefault(node, ForgottenSource("", "", own.text, own.named, list(own.doubtful)))
+    for node, source in sources.items():
+        source.role, source.key = str(snapshot.roles[node]), handle(snapshot, node)
+        source.files = sorted(names_of(snapshot, node))
+    return list(sources.values())
 
 
 def _clean_caches(draft: Draft, forgotten: Forgotten) -> None:
     """One that is clean now gets its step too, since the framework may write to it before the apply."""
     if not (beside := draft.snapshot.beside):
         return
-    key = digest([[source.key, source.sentences] for source in forgotten.sources])
+    key = digest([forgotten.names, [source.key for source in forgotten.sources]])
     for table, (title, reason) in beside.caches.caches(beside.companion).items():
         found = sum(1 for _ in beside.caches.leftovers(beside.companion, table, forgotten))
         draft.add(FORGET, None, reason, [], subject=title, rows=[CleanTable(table, key, found)])

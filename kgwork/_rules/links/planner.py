@@ -13,14 +13,15 @@ from kgwork._plan.repair import Repair
 from kgwork._provenance.attributes import prune_attribute
 from kgwork._provenance.references import Reference
 from kgwork._rules.follow_ups import note_merged, note_prose, note_sourceless_facts
+from kgwork._rules.forget_names import Forgetting
 from kgwork._rules.links.committed_sources import remove_facts, remove_leftover_parts, withdraw_values
 from kgwork._rules.links.evidence import LinkEvidence
 from kgwork._rules.links.impact import LinkImpact, impact_of_forgetting
 from kgwork._snapshot.requests import Asking
 
 
-def plan_links(evidence: LinkEvidence, forgotten: set[int]) -> Asking[Draft]:
-    planner = _LinkPlanner(evidence, forgotten)
+def plan_links(evidence: LinkEvidence, forgetting: Forgetting) -> Asking[Draft]:
+    planner, forgotten = _LinkPlanner(evidence, forgetting), forgetting.documents
     planner.normalize()
     planner.link()
     if evidence.has_sources:
@@ -28,22 +29,24 @@ def plan_links(evidence: LinkEvidence, forgotten: set[int]) -> Asking[Draft]:
         remove_facts(planner.draft, evidence, forgotten, planner.to_delete)
         remove_leftover_parts(planner.draft, evidence)
         planner.prune()
-    if forgotten:
+    if forgetting:
+        planner.draft.forget_elements(forgetting.elements)
         yield from planner.forget()
     return planner.draft
 
 
 class _LinkPlanner:
-    def __init__(self, evidence: LinkEvidence, forgotten: set[int]) -> None:
+    def __init__(self, evidence: LinkEvidence, forgetting: Forgetting) -> None:
         self.evidence = evidence
         self.snapshot = snapshot = evidence.snapshot
         self.link_type = snapshot.profile.links[0].type
-        self.forgotten = forgotten
-        if forgotten:
-            self.impact = impact_of_forgetting(evidence, forgotten)
+        self.forgotten, self.reasons = forgetting.documents, forgetting.elements
+        if forgetting:
+            entities = {number for role, number in forgetting.elements if role == "entity"}
+            self.impact = impact_of_forgetting(evidence, forgetting.documents | forgetting.chunks | entities)
         else:
             self.impact = LinkImpact(evidence, set(), pruning=evidence.has_sources)
-        self.touched = self.impact.touched() if forgotten else set()
+        self.touched = self.impact.touched() if forgetting else set()
         self.by_entity = self.impact.by_entity
         self.draft = Draft(snapshot, evidence.counts, {})
 
@@ -117,7 +120,7 @@ class _LinkPlanner:
             references = [reference for _, reference in self.evidence.references(entity)]
             dead = [reference.text for reference in references if reference.state == "dead"]
             if entity in self.impact.to_forget:
-                reason = "It rests on a forgotten document alone."
+                reason = self.reasons.get(("entity", entity), "It rests on what is forgotten alone.")
             elif dead:
                 reason = f"It has no {self.link_type}, and what it cites is gone: {listing(dead)}."
             else:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from kgwork._plan.draft import Draft
-from kgwork._rules.forget_names import resolve_names
+from kgwork._rules.forget_names import Forgetting, resolve_names
 from kgwork._rules.links import tracing
 from kgwork._rules.links.checks import check_links
 from kgwork._rules.links.evidence import LinkEvidence, read_link_evidence
@@ -48,9 +48,14 @@ class LinkRules:
     def comparison(self) -> Comparison:
         return Comparison()  # kgwork keeps nothing beside its own graphs
 
-    def plan(self, forget: Sequence[str]) -> Asking[Draft]:
-        forgetting = yield from resolve_names(self.snapshot, forget)
-        return (yield from plan_links(self._evidence, forgetting.documents))
+    def documents_named(self, names: Sequence[str]) -> Asking[Forgetting]:
+        return resolve_names(self.snapshot, names)
+
+    def plan(self, forgetting: Forgetting) -> Asking[Draft]:
+        return plan_links(self._evidence, forgetting)
+
+    def memberships(self) -> Iterator[tuple[Element, Element]]:
+        return iter(())
 
     def fact_has_source(self, fact: int) -> bool:
         return bool(self._evidence.fact_owners.get(fact))

@@ -35,7 +35,8 @@ def note_survivors(impact: SupportImpact, draft: Draft) -> Asking[None]:
             note_merged(draft, element)
         if forgotten and element[0] != "community" and not is_outside(element[1]):
             _note_why_it_stays(impact, draft, element)
-    _note_communities(impact, draft, {*impact.gone, *lost})
+    of_forget = impact.forgotten | {element for element, forgotten in lost.items() if forgotten}
+    _note_communities(impact, draft, {*impact.gone, *lost} - of_forget, of_forget)
     _note_nodes_without_role(impact, draft)
     if not snapshot.profile.facts_cite_sources:
         touched = {
@@ -86,13 +87,17 @@ def _file_of(snapshot: GraphSnapshot, chunk: int) -> str:
     return next((name for name in recorded if isinstance(name, str) and name in names), snapshot.names[chunk])
 
 
-def _note_communities(impact: SupportImpact, draft: Draft, affected: set[Element]) -> None:
-    for element in sorted(reachable(impact.evidence.memberships(), affected)):
-        if (
-            element[0] == "community"
-            and element not in impact.snapshot.unexamined
-            and element not in impact.gone
-        ):
+def _note_communities(
+    impact: SupportImpact, draft: Draft, affected: set[Element], of_forget: set[Element]
+) -> None:
+    memberships = list(impact.evidence.memberships()) if affected or of_forget else []
+    outdated = reachable(memberships, of_forget) if of_forget else set()
+    for element in sorted(outdated | reachable(memberships, affected) if affected else outdated):
+        if element[0] != "community" or element in impact.snapshot.unexamined or element in impact.gone:
+            continue
+        if element in outdated:
+            draft.outdated.add(element)
+        else:
             why = "It has lost a member or a source. Its summary, and any report on it, may repeat them."
             draft.note("needs_regeneration", element, why)
 

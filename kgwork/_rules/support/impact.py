@@ -17,6 +17,7 @@ class SupportImpact:
         self.evidence = evidence
         self.snapshot = snapshot = evidence.snapshot
         self.documents = set(forgetting.documents)
+        self.erased = forgetting.elements  # they go whatever supports them
         self.gone: set[Element] = {("document", document) for document in self.documents}
         self.forgotten: set[Element] = set()  # what goes because of the forget
         self.text_matches: dict[Element, Source] = {}  # the chunks whose text names each
@@ -65,7 +66,8 @@ class SupportImpact:
         return [number for role, number in source.reaches() if (role, number) not in self.gone]
 
     def supported(self, elements: Iterable[Element]) -> bool:
-        return any(not self.is_dead(source) for element in elements for source in self.sources(element))
+        staying = (element for element in elements if element not in self.erased)
+        return any(not self.is_dead(source) for element in staying for source in self.sources(element))
 
     def lost_all_sources(self, element: Element) -> bool:
         return bool(self.sources(element)) and not self.supported([element])

@@ -1,9 +1,7 @@
 """Plan the repairs of the `support` rules: an element stays while something supports it."""
 
-from collections.abc import Iterable
-
 from kgwork._base.errors import counted, listing
-from kgwork._graph.changes import Change, DeleteRelationship
+from kgwork._graph.changes import Change
 from kgwork._graph.model import edited
 from kgwork._graph.values import Properties
 from kgwork._plan.draft import NO_SIGN_OF_A_SOURCE, Draft, mark_unconfirmed
@@ -20,6 +18,7 @@ from kgwork._snapshot.snapshot import Element, ids, is_outside
 
 def plan_support(impact: SupportImpact) -> Asking[Draft]:
     planner = _SupportPlanner(impact)
+    planner.erase()
     yield from planner.link()
     if impact.evidence.has_sources:
         yield from planner.delete()
@@ -34,11 +33,22 @@ class _SupportPlanner(Steps):
         super().__init__(impact)
         self.spared: set[Element] = set()  # a surviving text names them, so they are left alone
 
+    def erase(self) -> None:
+        """Delete what goes with a forgotten entity."""
+        reasons = self.impact.erased
+        nodes = sorted(element for element in reasons if element[0] != "fact")
+        self.draft.prepare_deletions({node for _, node in nodes})
+        for role, node in nodes:
+            own = self.evidence.with_facts(node) if role == "entity" else [(role, node)]
+            self.note_deleted(own, self.draft.delete("forget", node, reasons[role, node]))
+        for fact in sorted(reasons.keys() - self.impact.gone):
+            self.note_deleted([fact], self.draft.delete_fact("forget", fact[1], reasons[fact]))
+
     def link(self) -> Asking[None]:
         """Give an entity that has no source of its own the live sources of its facts."""
         impact, ways = self.impact, edits.ways_to_cite(self.evidence)
         unsourced = {
-            entity: facts
+            entity: [fact for fact in facts if ("fact", fact) not in impact.erased]
             for entity, facts in self.evidence.facts_of.items()
             if ("entity", entity) not in self.untouchable and not impact.supported([("entity", entity)])
         }
@@ -85,12 +95,13 @@ class _SupportPlanner(Steps):
 
     def delete(self) -> Asking[None]:
         snapshot, evidence, impact = self.snapshot, self.evidence, self.impact
-        entities = ids(snapshot.of_role("entity")) - snapshot.protected - snapshot.repeated
+        kept = snapshot.protected | {number for role, number in impact.erased if role != "fact"}
+        entities = ids(snapshot.of_role("entity")) - kept - snapshot.repeated
         entities = {entity for entity in entities if not impact.supported(evidence.with_facts(entity))}
-        claims = ids(snapshot.of_role("claim")) - snapshot.protected
+        claims = ids(snapshot.of_role("claim")) - kept
         claims = {claim for claim in claims if impact.lost_all_sources(("claim", claim))}
         facts = [("fact", fact) for fact in snapshot.facts.index.tolist()]
-        facts = list(filter(impact.lost_all_sources, facts))
+        facts = [fact for fact in facts if fact not in impact.gone and impact.lost_all_sources(fact)]
         self.draft.prepare_deletions(entities | claims | impact.orphan_chunks)
         sourceless = set(filter(self._is_meant_to_be_sourceless, entities))
         entities -= sourceless
@@ -146,12 +157,12 @@ class _SupportPlanner(Steps):
     def _by_key(self, source: Element) -> tuple[str, Element]:
         return self.snapshot.keys.get(source[1]) or "", source
 
-    def _kind(self, kind: str, elements: Iterable[Element]) -> str:
-        return (
-            "forget"
-            if any(map(self.impact.is_forgotten, self.impact.sources_and_matches(elements)))
-            else kind
+    def _kind(self, kind: str, elements: list[Element]) -> str:
+        sources = self.impact.sources_and_matches(elements)
+        is_forget = any(map(self.impact.is_forgotten, sources)) or not self.impact.erased.keys().isdisjoint(
+            elements
         )
+        return "forget" if is_forget else kind
 
     def _is_meant_to_be_sourceless(self, entity: int) -> bool:
         """Its writer makes such entities on purpose, it has a neighbour, and no source of it is gone."""
@@ -205,18 +216,13 @@ class _SupportPlanner(Steps):
         return repair
 
     def _delete_fact(self, element: Element) -> None:
-        fact, kind = self.snapshot.fact[element[1]], self._kind("delete", [element])
-        repair = self.draft.add(
-            kind,
-            fact.start,
+        kind = self._kind("delete", [element])
+        reason = (
             "It rests on a forgotten document alone."
             if kind == "forget"
-            else "Every source of this fact is gone.",
-            [DeleteRelationship(self.draft.edge(fact))],
-            subject=self.snapshot.name(element),
-            facts=self.draft.facts_among([fact.id]),
-            **self.conditions.to_delete([element]),
+            else "Every source of this fact is gone."
         )
+        repair = self.draft.delete_fact(kind, element[1], reason, **self.conditions.to_delete([element]))
         self.note_deleted([element], repair)
 
     def _prune(self, element: Element, kind: str, dead: list[Source], file_names: set[str]) -> None:

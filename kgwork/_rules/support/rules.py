@@ -8,7 +8,7 @@ from functools import cached_property
 from kgwork._base.errors import KgworkError
 from kgwork._plan.draft import Draft
 from kgwork._profiles.schema import Citation
-from kgwork._rules.forget_names import resolve_names
+from kgwork._rules.forget_names import Forgetting, resolve_names
 from kgwork._rules.protocol import Faults, SourceReference
 from kgwork._rules.support import tracing
 from kgwork._rules.support.checks import check_support
@@ -52,19 +52,24 @@ class SupportRules:
         is_own = self.has_sources or self.snapshot.graph.store == "folder"
         return compare(self.snapshot) if is_own else Comparison()
 
-    def plan(self, forget: Sequence[str]) -> Asking[Draft]:
-        snapshot, evidence = self.snapshot, self._evidence
-        if forget and not self.has_sources and len(snapshot.of_role("entity")):
+    def documents_named(self, names: Sequence[str]) -> Asking[Forgetting]:
+        if names and not self.has_sources and len(self.snapshot.of_role("entity")):
             raise KgworkError(
                 "The graph has entities but no source at all, so what rests on a document cannot be told. "
                 "Restore its chunks, or give --sources, before you forget one."
             )
-        impact = SupportImpact(evidence, (yield from resolve_names(snapshot, forget, evidence.loose_chunks)))
+        return resolve_names(self.snapshot, names, self._evidence.loose_chunks)
+
+    def plan(self, forgetting: Forgetting) -> Asking[Draft]:
+        impact = SupportImpact(self._evidence, forgetting)
         doubted = yield from discount_collisions(impact)
         draft = yield from plan_support(impact)
         yield from note_survivors(impact, draft)
         note_collisions(impact, draft, doubted)
         return draft
+
+    def memberships(self) -> Iterator[tuple[Element, Element]]:
+        return self._evidence.memberships()
 
     def fact_has_source(self, fact: int) -> bool:
         return ("fact", fact) in self._evidence.sources

@@ -1,0 +1,116 @@
+"""Steps of a forget that set properties, in the graph or in the rows of a source outside it."""
+
+from collections.abc import Collection, Mapping
+
+from kgwork._frameworks.companions.changes import RowChange, UpdateRow
+from kgwork._graph.changes import Change, UpdateNode, UpdateRelationship
+from kgwork._graph.model import Projection, Subgraph
+from kgwork._graph.values import Properties, same
+from kgwork._plan.conditions import Condition, Unprotected
+from kgwork._plan.draft import Draft
+from kgwork._plan.kinds import FORGET
+from kgwork._plan.repair import Repair
+from kgwork._snapshot.requests import Asking, ReadElements
+from kgwork._snapshot.snapshot import Element, GraphSnapshot
+
+
+def read_properties(
+    elements: Collection[Element], names: Collection[str] | None
+) -> Asking[dict[Element, Properties]]:
+    """What the snapshot lacks. A fact comes with all its properties, and so does a node without `names`."""
+    nodes = {number: role for role, number in elements if role != "fact"}
+    facts = [number for role, number in elements if role == "fact"]
+    wanted = None if names is None else Projection(frozenset(names))
+    found: Subgraph = yield ReadElements(list(nodes), wanted, facts)
+    of_nodes = {(nodes[node.id], node.id): node.properties for node in found.nodes}
+    return of_nodes | {("fact", fact.id): fact.properties for fact in found.relationships}
+
+
+def prose_of(snapshot: GraphSnapshot, role: str) -> tuple[str, ...]:
+    specs = {str(name): spec.prose for name, spec in snapshot.profile.nodes.items()}
+    return snapshot.profile.facts.prose if role == "fact" else specs.get(role, ())
+
+
+def is_protected(snapshot: GraphSnapshot, element: Element) -> bool:
+    return element[0] != "fact" and element[1] in snapshot.protected
+
+
+class Edits:
+    """Each step starts from the values that the draft's earlier repairs leave."""
+
+    def __init__(self, draft: Draft) -> None:
+        self.draft = draft
+        self._seen = 0
+        self._set: dict[
+            object, dict[str, tuple[object, int]]
+        ] = {}  # by what is edited: a value, and its repair
+
+    def current(self, element: Element, stored: Properties) -> Properties:
+        return self._current(_handle(element), stored)
+
+    def current_row(self, table: str, key: str, stored: Properties) -> Properties:
+        return self._current((table, key), stored)
+
+    def add(
+        self,
+        element: Element,
+        reason: str,
+        before: Properties,
+        after: Properties,
+        rows: Mapping[str, tuple[Properties, Properties]] = {},
+    ) -> Repair | None:
+        """`rows` has a before and an after for each table. None if nothing would change."""
+        draft, (role, number) = self.draft, element
+        before, after = _differing(before, after)
+        needs = self._setters(_handle(element), after)
+        changes: list[Change] = []
+        conditions: list[Condition] = []
+        updates: list[RowChange] = []
+        if role == "fact":
+            fact = draft.snapshot.fact[number]
+            changes += [UpdateRelationship(draft.edge(fact), before, after)] if after else []
+            number = fact.start
+        elif after:
+            changes.append(UpdateNode(number, before, after))
+            conditions.append(Unprotected(number))
+        for table, sides in rows.items():
+            key, (old, new) = str(draft.snapshot.keys[number]), _differing(*sides)
+            updates += [UpdateRow(table, key, old, new)] if new else []
+            needs |= self._setters((table, key), new)
+        if not (changes or updates):
+            return None
+        details = {"subject": draft.snapshot.name(element), "conditions": conditions, "needs": sorted(needs)}
+        step = draft.add(FORGET, number, reason, changes, rows=updates, **details)
+        draft.about[step.id] = element
+        return step
+
+    def _current(self, handle: object, stored: Properties) -> Properties:
+        values = stored | {name: value for name, (value, _) in self._earlier(handle).items()}
+        return {name: value for name, value in values.items() if value is not None}
+
+    def _setters(self, handle: object, names: Collection[str]) -> set[int]:
+        return {repair for name, (_, repair) in self._earlier(handle).items() if name in names}
+
+    def _earlier(self, handle: object) -> dict[str, tuple[object, int]]:
+        for repair in self.draft.repairs[self._seen :]:
+            for change in (*repair.changes, *repair.rows):
+                if isinstance(change, UpdateNode | UpdateRelationship | UpdateRow):
+                    own = self._set.setdefault(_edited_by(change), {})
+                    own |= {name: (value, repair.id) for name, value in change.after.items()}
+        self._seen = len(self.draft.repairs)
+        return self._set.get(handle, {})
+
+
+def _handle(element: Element) -> object:
+    return element if element[0] == "fact" else element[1]
+
+
+def _edited_by(change: UpdateNode | UpdateRelationship | UpdateRow) -> object:
+    if isinstance(change, UpdateRow):
+        return change.table, change.key
+    return change.node if isinstance(change, UpdateNode) else ("fact", change.edge.id)
+
+
+def _differing(before: Properties, after: Properties) -> tuple[Properties, Properties]:
+    names = [name for name in after if not same(before.get(name), after[name])]
+    return {name: before.get(name) for name in names}, {name: after[name] for name in names}

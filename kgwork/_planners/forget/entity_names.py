@@ -1,0 +1,98 @@
+"""What the names given to `--forget-entity` mean, and which other entities bear them."""
+
+import difflib
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from kgwork._base.errors import KgworkError, counted, listing
+from kgwork._base.mentions import Mentions
+from kgwork._base.sentences import words_in
+from kgwork._base.text import fold_for_search, fold_name
+from kgwork._planners.forget.surviving import Spellings
+from kgwork._snapshot.snapshot import GraphSnapshot
+
+
+class Chosen(NamedTuple):
+    entities: dict[int, str]  # each with the reason why it goes
+    names: list[str]  # with their aliases
+    shared: list[str]  # those of the names that an entity which stays has too
+    longer: list[int]  # the entities that stay although their names contain one
+
+
+def choose_entities(snapshot: GraphSnapshot, spellings: Spellings, given: Sequence[str]) -> Chosen:
+    entities = snapshot.of_role("entity").index.tolist()
+    bearers = defaultdict(list)
+    for entity in entities:
+        for name in set(map(_folded, spellings.every(entity))):
+            bearers[name].append(entity)
+    handles = {handle: entity for entity in entities for handle in _handles(snapshot, spellings, entity)}
+    exact = {handles[name] for name in given if name in handles}
+    chosen, unknown = dict.fromkeys(sorted(exact), "This entity is to be forgotten."), []
+    for name in (name for name in given if name not in handles):
+        found = bearers.get(_folded(name), [])
+        found = [entity for entity in found if _folded(spellings.name(entity)) == _folded(name)] or found
+        if len(found) > 1:
+            raise KgworkError(
+                f"{name!r} names {counted(len(found), 'entity', 'entities')}, with the keys "
+                f"{', '.join(_told_apart(snapshot, spellings, entity) for entity in found)}. "
+                "Give --forget-entity the key of each one that is meant."
+            )
+        if not found:
+            _require_no_part(name, spellings, entities)
+            unknown.append(name)
+        chosen |= dict.fromkeys(found, "This entity is to be forgotten.")
+
+    names = list(dict.fromkeys([*(name for entity in chosen for name in spellings.every(entity)), *unknown]))
+    namesakes = {other for name in names for other in bearers.get(_folded(name), ())} - chosen.keys()
+    shared = [name for name in names if not namesakes.isdisjoint(bearers.get(_folded(name), ()))]
+    own = [name for name in names if name not in shared]
+    # Ann Arbor is not about Ann. Ann's diary is, and so is nearly all that has a name of several words.
+    about = Mentions(name if len(words_in(name)) > 1 else f"{name}'s" for name in own)
+    contains, longer = Mentions(names), []
+    for entity in (entity for entity in entities if entity not in chosen and entity not in namesakes):
+        if about(name := spellings.name(entity)):
+            chosen[entity] = "Its name has that of the forgotten entity in it."
+        elif contains(name):
+            longer.append(entity)
+    if protected := sorted(snapshot.protected & chosen.keys()):
+        raise KgworkError(
+            f"{snapshot.names[protected[0]]!r} is protected. Take it out of `protect` to forget it."
+        )
+    return Chosen(chosen, names, shared, longer)
+
+
+def unknown_entity(name: str, spellings: Spellings, entities: Sequence[int]) -> KgworkError:
+    folded: Mapping[str, str] = {fold_for_search(own := spellings.name(entity)): own for entity in entities}
+    near = [repr(folded[key]) for key in difflib.get_close_matches(fold_for_search(name), folded)]
+    way_out = f"The nearest: {', '.join(near)}" if near else "Check its spelling"
+    return KgworkError(f"No entity has the key or name {name!r}, and no text has it. {way_out}.")
+
+
+def _require_no_part(name: str, spellings: Spellings, entities: Sequence[int]) -> None:
+    """A name that only the texts have can be forgotten too, unless it looks like half of an entity's."""
+    if not words_in(name):
+        raise KgworkError("--forget-entity needs the name or the key of an entity.")
+    mentions = Mentions([name])
+    if fuller := [repr(own) for own in map(spellings.name, entities) if mentions(own)]:
+        raise KgworkError(f"No entity is called {name!r}. Give the whole name, such as {listing(fuller)}.")
+
+
+def _handles(snapshot: GraphSnapshot, spellings: Spellings, entity: int) -> list[str]:
+    """What names it alone. A key that is only its name does not, since letter case plays no part."""
+    key = snapshot.keys[entity]
+    is_own = key is not None and key != spellings.name(entity) and entity not in snapshot.repeated
+    return [*([str(key)] if is_own else []), f"#{entity}"]
+
+
+def _told_apart(snapshot: GraphSnapshot, spellings: Spellings, entity: int) -> str:
+    kind = snapshot.properties[entity].get(snapshot.profile.nodes["entity"].type or "")
+    facts = snapshot.facts
+    neighbours = [*facts.loc[facts["start"] == entity, "end"], *facts.loc[facts["end"] == entity, "start"]]
+    beside = f"next to {listing(snapshot.names[other] for other in neighbours)}" if neighbours else None
+    details = filter(None, [spellings.name(entity), kind, snapshot.tenants[entity], beside])
+    return f"{_handles(snapshot, spellings, entity)[0]} ({'; '.join(map(str, details))})"
+
+
+def _folded(name: str) -> str:
+    return fold_name(name).strip("\"' ")

@@ -1,0 +1,124 @@
+"""What rested on the sentences that a forgotten entity takes along: some of it goes, and some is rebuilt."""
+
+from collections import defaultdict
+from collections.abc import Collection, Mapping
+from functools import cache
+
+from kgwork._base.mentions import Mentions
+from kgwork._base.sentences import sentences_in, without_sentences, words_in
+from kgwork._graph.values import Properties
+from kgwork._planners.forget.edits import is_protected, prose_of, read_properties
+from kgwork._planners.forget.entity_sentences import Sentences, parts_of_names
+from kgwork._planners.forget.surviving import Spellings
+from kgwork._rules.protocol import Rules
+from kgwork._snapshot.requests import Asking
+from kgwork._snapshot.snapshot import Element, GraphSnapshot
+
+_SHORTEST_WORD = 4
+_ALONE = "It rests on sentences that name the forgotten entity, and on no other."
+
+
+def reach_of(
+    rules: Rules,
+    spellings: Spellings,
+    chosen: Mapping[int, str],
+    cut: Mapping[int, Sentences],
+    gone: Collection[int],
+) -> Asking[tuple[dict[Element, str], set[Element]]]:
+    """What goes, with the reason, and what may repeat those sentences. The sources `gone` go whole."""
+    snapshot = rules.snapshot
+    every = [(role, n) for role in ("entity", "fact", "claim") for n in snapshot.of_role(role).index.tolist()]
+    cites = yield from rules.sources_of(every)
+    citers = [element for element in every if not cut.keys().isdisjoint(cites[element])]
+    stored = yield from read_properties([e for e in citers if e[0] != "claim"], prose_of(snapshot, "entity"))
+    stored |= yield from read_properties([e for e in citers if e[0] == "claim"], None)
+    reading = _Reading(snapshot, spellings, cut)
+
+    def is_unsupported(element: Element, *, doubting: bool = False) -> bool:
+        rest = [source for source in cites[element] if source not in gone]
+        return bool(cites[element]) and all(s in cut and reading.took(element, s, doubting) for s in rest)
+
+    facts_of = defaultdict(list)
+    for number in snapshot.facts.index.tolist():
+        for end in spellings.ends(("fact", number)):
+            facts_of[end].append(("fact", number))
+    going = {("entity", entity): reason for entity, reason in chosen.items()}
+    going |= {fact: "It is a fact of the forgotten entity." for entity in chosen for fact in facts_of[entity]}
+    for fact in (e for e in citers if e[0] == "fact" and e not in going and is_unsupported(e)):
+        going[fact] = _ALONE
+    for entity in (
+        e for e in citers if e[0] == "entity" and e not in going and not is_protected(snapshot, e)
+    ):
+        facts = facts_of[entity[1]]
+        if snapshot.profile.facts_cite_sources:
+            facts_go = all(fact in going or (cites[fact] and {*cites[fact]} <= {*gone}) for fact in facts)
+        else:
+            facts_go = True
+        # One that is left with no fact is not kept for a sentence that is in doubt.
+        is_cut_off = bool(facts) and all(fact in going for fact in facts)
+        if facts_go and is_unsupported(entity, doubting=is_cut_off):
+            going |= dict.fromkeys(facts, _ALONE) | going | {entity: _ALONE}
+
+    repeating = {
+        e for e in citers if any(s in cut and reading.shaped(e, s, stored.get(e, {})) for s in cites[e])
+    }
+    ends = {("entity", end) for e in going if e[0] == "fact" for end in spellings.ends(e)}
+    going |= {
+        claim: _ALONE for claim in repeating if claim[0] == "claim" and not is_protected(snapshot, claim)
+    }
+    return going, (repeating | ends) - going.keys()
+
+
+class _Reading:
+    """Questions on the sources that lose sentences."""
+
+    def __init__(self, snapshot: GraphSnapshot, spellings: Spellings, cut: Mapping[int, Sentences]) -> None:
+        self._snapshot, self._spellings, self._cut = snapshot, spellings, cut
+        self._sides, self._loosely = cache(self._sides_of), cache(self._loose_mentions)
+        self._lost_words = cache(self._words_only_lost)
+        self._names_with = defaultdict(list)
+        for name in map(spellings.name, snapshot.of_role("entity").index.tolist()):
+            for word in words_in(name):
+                self._names_with[word].append(name)
+
+    def took(self, element: Element, source: int, doubting: bool) -> bool:
+        """Whether the sentences that go stated it, and those that stay do not."""
+        lost, kept = self._sides(source, doubting)
+        ends = self._spellings.ends(element)
+        if element[0] == "fact":
+            if any(self.took(("entity", end), source, doubting) for end in ends):
+                return True
+            return self._together(ends, lost) and not self._together(ends, kept)
+        if self._together(ends, kept):
+            return False
+        words = set(words_in(self._spellings.name(element[1])))
+        return self._together(ends, lost) or not words.isdisjoint(self._lost_words(source, doubting))
+
+    def shaped(self, element: Element, source: int, stored: Properties) -> bool:
+        """Whether they name it, or its text has a word that only they had."""
+        names = stored if element[0] == "claim" else prose_of(self._snapshot, element[0])
+        text = " ".join(str(stored[name]) for name in names if name in stored)
+        if not self._lost_words(source, True).isdisjoint(words_in(text)):
+            return True
+        return element[0] != "claim" and self._together(
+            self._spellings.ends(element), self._sides(source, True)[0]
+        )
+
+    def _together(self, entities: Collection[int], sentences: list[str]) -> bool:
+        return any(all(self._loosely(entity)(sentence) for entity in entities) for sentence in sentences)
+
+    def _sides_of(self, source: int, doubting: bool) -> tuple[list[str], list[str]]:
+        own = self._cut[source]
+        lost = [*own.named, *(own.doubtful if doubting else ())]
+        return lost, sentences_in(without_sentences(own.text, lost))
+
+    def _words_only_lost(self, source: int, doubting: bool) -> set[str]:
+        lost, kept = (set(words_in(" ".join(side))) for side in self._sides(source, doubting))
+        return {word for word in lost - kept if len(word) >= _SHORTEST_WORD}
+
+    def _loose_mentions(self, entity: int) -> Mentions:
+        """A text may have only the last word of the name that a model gave."""
+        names = self._spellings.every(entity)
+        last = parts_of_names(names[:1])[-1:] if len(words_in(names[0])) > 1 else []
+        others = [name for word in words_in(" ".join(last)) for name in self._names_with[word]]
+        return Mentions([*names, *last], last, [n for n in others if len(words_in(n)) > 1 and n not in names])

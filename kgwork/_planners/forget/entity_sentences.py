@@ -1,0 +1,78 @@
+"""Which sentences of the sources name a forgotten entity, and which may mean it."""
+
+import re
+from collections.abc import Collection, Iterable, Mapping
+from typing import NamedTuple
+
+from kgwork._base.mentions import Mentions
+from kgwork._base.sentences import places_of, sentences_in, without_sentences
+
+_PRONOUN = re.compile(
+    r"\b(?:he|she|him|his|hers?|himself|herself)\b|^\W*(?:its?|they|their)\b", re.IGNORECASE
+)
+_NO_NAME = {"the", "mrs", "miss", "sir", "prof", "inc", "ltd", "llc", "gmbh"}
+_SHORTEST_PART = 3
+
+
+class Sentences(NamedTuple):
+    """Of one source."""
+
+    text: str
+    named: list[str]
+    doubtful: dict[str, str]  # each with the reason
+
+    @property
+    def left(self) -> str:
+        return without_sentences(self.text, self.named)
+
+
+class Signs(NamedTuple):
+    """How a sentence of some source shows that it is about the entity."""
+
+    names: Mentions
+    hints: Mentions  # a part of a name, or a name that may be another's
+
+
+def parts_of_names(names: Iterable[str]) -> list[str]:
+    """The first and the last word of each name that has several: a given name, or a surname."""
+    split = (
+        [word for word in re.findall(r"[^\W\d_]+", name) if word.casefold() not in _NO_NAME] for name in names
+    )
+    ends = (word for words in split if words for word in (words[0], words[-1]))
+    return list(dict.fromkeys(word for word in ends if len(word) >= _SHORTEST_PART))
+
+
+def sentences_about(text: str, signs: Signs) -> Sentences:
+    sentences, spans = sentences_in(text), list(signs.names.spans(text))
+    named, doubtful, start, follows = [], {}, 0, False
+    for sentence in sentences:
+        end, own = start + len(sentence), sentence.strip()
+        # A line break inside a name may have been taken for the end of a sentence.
+        if any(first < end and start < last for first, last in spans):
+            named.append(own)
+            follows = True
+        elif follows and _PRONOUN.search(sentence):
+            doubtful[own] = "It follows a sentence that names the entity, and has a pronoun."
+        elif follows := signs.hints(sentence):
+            doubtful[own] = "It has a name that may mean the entity."
+        start = end
+    return Sentences(text, list(dict.fromkeys(filter(None, named))), doubtful)
+
+
+def with_fragments(found: Mapping[int, Sentences], sources: Collection[int]) -> dict[int, Sentences]:
+    """These are a document and its chunks. One may have the end of a sentence whose name another has."""
+    own = {source: found[source] for source in sources if source in found}
+    named = [sentence for sentences in own.values() for sentence in sentences.named]
+    doubtful = [sentence for sentences in own.values() for sentence in sentences.doubtful]
+    completed = {}
+    for source, sentences in own.items() if named or doubtful else ():
+        every = [sentence.strip() for sentence in sentences_in(sentences.text)]
+        going = [every[place] for place in sorted(places_of(every, named))]
+        parts = {every[place]: "" for place in sorted(places_of(every, doubtful))}
+        in_doubt = {
+            sentence: why for sentence, why in (parts | sentences.doubtful).items() if sentence not in going
+        }
+        completed[source] = Sentences(
+            sentences.text, list(dict.fromkeys([*sentences.named, *going])), in_doubt
+        )
+    return completed

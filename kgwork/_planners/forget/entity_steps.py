@@ -1,0 +1,178 @@
+"""Plan the steps that take a forgotten entity's sentences and name out of what stays."""
+
+import json
+from collections import defaultdict
+from collections.abc import Callable, Collection, Mapping
+
+from kgwork._base.errors import counted, listing
+from kgwork._base.mentions import Mentions
+from kgwork._base.sentences import without, without_sentences
+from kgwork._frameworks.companions.changes import UpdateRow
+from kgwork._graph.changes import UpdateNode
+from kgwork._graph.values import Properties, Value, texts_in
+from kgwork._plan.conditions import Unprotected
+from kgwork._plan.kinds import CUT, FORGET
+from kgwork._planners.forget.edits import Edits, is_protected, read_properties
+from kgwork._planners.forget.entities import Erasure
+from kgwork._snapshot.requests import Asking
+from kgwork._snapshot.snapshot import Element, GraphSnapshot, is_outside
+
+REMOVED = "[removed]"
+
+
+def remove_mentions(edits: Edits, erasure: Erasure) -> Asking[None]:
+    """It comes after the rebuilding, which has dealt with what a model wrote."""
+    draft, snapshot, mentions = edits.draft, edits.draft.snapshot, erasure.forgotten.mentions()
+    removed = draft.removed(FORGET)
+    losing = {snapshot.element(source) for source, own in erasure.sentences.items() if own.named}
+    elements = sorted(e for e in (losing | erasure.holders) - removed if e[0] != "link")
+    stored = yield from read_properties([e for e in elements if e[0] == "fact" or not is_outside(e[1])], None)
+    for element in elements:
+        role, number = element
+        sentences = erasure.sentences[number].named if element in losing else []
+        before = edits.current(element, stored.get(element, {}))
+        tables = draft.rows_of(number) if role != "fact" and is_outside(number) else {}
+        tables = {
+            table: edits.current_row(table, str(snapshot.keys[number]), row) for table, row in tables.items()
+        }
+        if is_protected(snapshot, element):
+            draft.note(
+                "forget_leftovers", element, "It is protected, so it still names the forgotten entity."
+            )
+            continue
+        fixed = _identifiers(snapshot, role)
+        if kept := [
+            name for own in (before, *tables.values()) for name in fixed if _has(own.get(name), mentions)
+        ]:
+            why = f"Its {listing(kept)} has the forgotten name, and stays, since it is an identifier."
+            draft.note("forget_leftovers", element, why)
+
+        def cleaned(values: Properties, role: str = role, sentences: list[str] = sentences) -> Properties:
+            return _cleaned(snapshot, role, values, sentences, mentions)
+
+        reason = f"It has {counted(len(sentences), 'sentence')} with the name of the forgotten entity."
+        rows = {table: (row, cleaned(row)) for table, row in tables.items() if snapshot.beside}
+        edits.add(
+            element, reason if sentences else "It names the forgotten entity.", before, cleaned(before), rows
+        )
+    for entity in erasure.similar:
+        if ("entity", entity) not in removed:
+            why = (
+                "Its name is like the forgotten entity's. If it is the same, give it to --forget-entity too."
+            )
+            draft.note("forget_leftovers", ("entity", entity), why)
+
+
+def offer_sentences(edits: Edits, erasure: Erasure) -> Asking[None]:
+    """Each is a repair of its own, which a person may approve beside the forget."""
+    draft, snapshot = edits.draft, edits.draft.snapshot
+    removed, last = draft.removed(), draft.repairs[-1].id
+    doubted = {
+        source: own.doubtful
+        for source, own in erasure.sentences.items()
+        if own.doubtful and snapshot.element(source) not in removed and source not in snapshot.protected
+    }
+    stored = yield from read_properties([snapshot.element(n) for n in doubted if not is_outside(n)], None)
+    reasons = {sentence: why for own in doubted.values() for sentence, why in own.items() if why}
+    holders = defaultdict(list)
+    for source, own in doubted.items():
+        for part in own:  # a chunk may have only a part of the sentence
+            wholes = (whole for whole in reasons if whole.startswith(part) or whole.endswith(part))
+            holders[max(wholes, key=len, default=part)].append((source, part))
+    for sentence, places in holders.items():
+        changes, rows = [], []
+        for source, part in places:
+            element, key = snapshot.element(source), str(snapshot.keys[source])
+            if sides := _preview(snapshot, element, stored.get(element, {}), part):
+                changes.append(UpdateNode(source, *sides))
+            for table, row in draft.rows_of(source).items() if is_outside(source) and snapshot.beside else ():
+                if sides := _preview(snapshot, element, row, part):
+                    rows.append(UpdateRow(table, key, *sides))
+        sources = sorted((source for source, _ in places), key=lambda n: snapshot.roles[n] != "document")
+        if changes or rows:
+            draft.add(
+                CUT,
+                sources[0],
+                f"{reasons.get(sentence, '')} It reads: {sentence}".strip(),
+                list(changes),
+                subject=f"a sentence of {snapshot.names[sources[0]]}",
+                rows=rows,
+                conditions=[Unprotected(change.node) for change in changes],
+                needs=[last],
+            )
+
+
+def _preview(
+    snapshot: GraphSnapshot, element: Element, values: Properties, sentence: str
+) -> tuple[Properties, Properties] | None:
+    texts = {
+        name: text for name, text in _editable(snapshot, element[0], values).items() if isinstance(text, str)
+    }
+    names = [name for name, text in texts.items() if without_sentences(text, [sentence]) != text]
+    return (dict.fromkeys(names, sentence), dict.fromkeys(names, "")) if names else None
+
+
+def _cleaned(
+    snapshot: GraphSnapshot, role: str, values: Properties, sentences: Collection[str], mentions: Mentions
+) -> Properties:
+    profile = snapshot.profile
+    spec = next((spec for name, spec in profile.nodes.items() if name == role), None)
+    labels = {
+        *(spec.name if spec else ()),
+        *(name for rule in profile.file_names for name in rule.properties),
+    }
+
+    def in_label(text: str) -> str:
+        return mentions.replaced(text, REMOVED)
+
+    def in_prose(text: str) -> str:
+        left = without_sentences(text, sentences) if sentences else text
+        left = without(left, mentions) if mentions(left) else left
+        return in_label(left) if left or not text else REMOVED
+
+    return {
+        name: _each_text(value, in_label if name in labels else in_prose, mentions)
+        for name, value in _editable(snapshot, role, values).items()
+    }
+
+
+def _each_text(value: Value, clean: Callable[[str], str], mentions: Mentions) -> Value:
+    """Also inside JSON, which stays valid. An item of a list that has nothing left goes."""
+    if isinstance(value, list):
+        items = ((item, _each_text(item, clean, mentions)) for item in value)
+        return [new for old, new in items if new != REMOVED or old == REMOVED]
+    if isinstance(value, dict):
+        return {
+            mentions.replaced(name, REMOVED): _each_text(inner, clean, mentions)
+            for name, inner in value.items()
+        }
+    if not isinstance(value, str):
+        return value
+    try:
+        parsed = json.loads(value) if value.startswith(("[", "{")) else None
+    except (ValueError, RecursionError):
+        parsed = None
+    if parsed is None:
+        return clean(value)
+    new = _each_text(parsed, clean, mentions)
+    return value if new == parsed else json.dumps(new, ensure_ascii=False)
+
+
+def _editable(snapshot: GraphSnapshot, role: str, values: Mapping[str, Value]) -> Properties:
+    """What an import adds is its own to keep in step."""
+    fixed = _identifiers(snapshot, role)
+    return {name: value for name, value in values.items() if name not in fixed and not name.startswith("__")}
+
+
+def _identifiers(snapshot: GraphSnapshot, role: str) -> set[str]:
+    """The properties by which elements find each other."""
+    profile = snapshot.profile
+    keys = {str(name): spec.key for name, spec in profile.nodes.items()} | {
+        "fact": (profile.facts.key or "",)
+    }
+    citations = (*profile.references, *profile.back_references)
+    return {"_id", *keys.get(role, ()), *(rule.property for rule in citations if rule.on == role)}
+
+
+def _has(value: Value, mentions: Mentions) -> bool:
+    return any(map(mentions, texts_in(value)))

@@ -1,0 +1,122 @@
+"""What the sources that stay say of an entity or a fact: their cached extractions, and their sentences."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from kgwork._base.mentions import Mentions
+from kgwork._base.sentences import sentences_in, words_in
+from kgwork._base.text import fold_name
+from kgwork._frameworks.companions.forgotten import Extracted, Forgotten, Names
+from kgwork._graph.values import Properties
+from kgwork._provenance.entity_records import aliases_of
+from kgwork._snapshot.roles import first_key
+from kgwork._snapshot.snapshot import Element, GraphSnapshot
+
+_SHORTEST_WORD = 4  # of a name, by which a sentence may be about it
+
+
+class Spellings:
+    """The names under which a text or a cache may have an entity."""
+
+    def __init__(self, snapshot: GraphSnapshot, stored: Mapping[Element, Properties]) -> None:
+        """`stored` has the aliases of those entities that have any."""
+        self._snapshot, self._stored = snapshot, stored
+        self._mentions: dict[int, Mentions] = {}
+
+    def ends(self, element: Element) -> tuple[int, ...]:
+        fact = self._snapshot.fact[element[1]] if element[0] == "fact" else None
+        return (fact.start, fact.end) if fact else (element[1],)
+
+    def name(self, entity: int) -> str:
+        spec = self._snapshot.profile.nodes["entity"]
+        found = first_key(self._snapshot.properties[entity], (*spec.name, *spec.key))
+        return str(found[1]) if found else self._snapshot.names[entity]
+
+    def names(self, element: Element) -> Names:
+        return tuple(sorted(map(self.name, self.ends(element))))
+
+    def every(self, entity: int) -> list[str]:
+        aliases = aliases_of(self._snapshot.profile, self._stored.get(("entity", entity), {}))
+        return list(dict.fromkeys([self.name(entity), *aliases]))
+
+    def mentions(self, entity: int) -> Mentions:
+        if entity not in self._mentions:
+            self._mentions[entity] = Mentions(self.every(entity))
+        return self._mentions[entity]
+
+
+@dataclass
+class Surviving:
+    spellings: Spellings
+    texts: Mapping[int, str]  # by source, without the sentences that go or are in doubt
+    extractions: Mapping[int, list[Extracted]]
+    forgotten: Forgotten
+    _sentences: dict[int, list[tuple[str, set[str]]]] = field(default_factory=dict)
+
+    def extracted(self, element: Element, source: int) -> list[Extracted]:
+        """A line that names a forgotten entity is left out."""
+        ends = [set(map(_folded, self.spellings.every(end))) for end in self.spellings.ends(element)]
+        keys = (
+            {(a,) for a in ends[0]}
+            if len(ends) == 1
+            else {tuple(sorted((a, b))) for a in ends[0] for b in ends[1]}
+        )
+        lines = (line for key in sorted(keys) for line in self._by_names.get((source, key), ()))
+        return [line for line in lines if not self.names_forgotten(f"{line.description}\n{line.keywords}")]
+
+    def sentences(self, element: Element, sources: Iterable[int]) -> list[str]:
+        """Of each source, those that name it. Where none does, those that come nearest."""
+        return [
+            sentence for source in sources for sentence in self._best(self.spellings.ends(element), source)
+        ]
+
+    def has(self, text: str, sources: Iterable[int]) -> bool:
+        """Whether one of these has the text word for word."""
+        words = " ".join(words_in(text))
+        own = (source for source in sources if self.words([source]).issuperset(words.split()))
+        return any(f" {words} " in f" {' '.join(words_in(self.texts.get(source, '')))} " for source in own)
+
+    def words(self, sources: Iterable[int]) -> set[str]:
+        return {word for source in sources for _, words in self._sentences_of(source) for word in words}
+
+    @cached_property
+    def names_forgotten(self) -> Mentions:
+        return self.forgotten.mentions()
+
+    @cached_property
+    def _by_names(self) -> dict[tuple[int, Names], list[Extracted]]:
+        index = defaultdict(list)
+        for source, lines in self.extractions.items():
+            for line in lines:
+                index[source, tuple(sorted(map(_folded, line.names)))].append(line)
+        return index
+
+    def _best(self, ends: Collection[int], source: int) -> list[str]:
+        """A model often gives a fuller name than the text has, and a fact's other end may be a pronoun."""
+        own = {end: set(words_in(" ".join(self.spellings.every(end)))) for end in ends}
+
+        def naming(end: int, sentence: str, words: set[str]) -> int:
+            shared = own[end] & words
+            if (shared or not sentence.isascii()) and self.spellings.mentions(end)(sentence):
+                return 3
+            return 2 if any(len(word) >= _SHORTEST_WORD for word in shared) else 0
+
+        scores = {
+            sentence: sum(naming(end, sentence, words) for end in ends)
+            for sentence, words in self._sentences_of(source)
+        }
+        best = max(scores.values(), default=0)
+        return [sentence for sentence, score in scores.items() if score == best > 0]
+
+    def _sentences_of(self, source: int) -> list[tuple[str, set[str]]]:
+        if source not in self._sentences:
+            sentences = sentences_in(self.texts.get(source, ""))
+            self._sentences[source] = [(sentence, set(words_in(sentence))) for sentence in sentences]
+        return self._sentences[source]
+
+
+def _folded(name: str) -> str:
+    """Some writers keep the quotes that a model put around a name."""
+    return fold_name(name).strip("\"' ")
