@@ -8,8 +8,8 @@ from kgwork._base.errors import KgworkError
 from kgwork._frameworks.companions.protocol import Companion
 from kgwork._frameworks.graphrag import in_place as graphrag_folder
 from kgwork._frameworks.graphrag import tables
-from kgwork._frameworks.graphrag.lance import LanceTables
 from kgwork._frameworks.graphrag.project import project_at
+from kgwork._frameworks.graphrag.stores import ProjectStores
 from kgwork._frameworks.lightrag import files, in_place
 from kgwork._frameworks.lightrag.json_stores import JsonStores
 from kgwork._graph.model import Subgraph
@@ -36,7 +36,7 @@ LAYOUTS = (
         tables.FILES,
         graphrag_folder.read_graph,
         graphrag_folder.graph_files,
-        LanceTables,
+        ProjectStores,
     ),
     Layout(
         "lightrag",

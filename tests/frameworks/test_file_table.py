@@ -33,7 +33,8 @@ def test_files_and_their_folders_come_back_as_they_were(table):
     before, rows = state(table.root), table.read([*CONTENTS, "absent"])
     assert table.scan() == {key: {"size": len(content)} for key, content in CONTENTS.items()}
     table.write(dict.fromkeys(CONTENTS) | {"empty": rows["empty"] | file_row(b"new")})
-    assert os.listdir(table.root) == ["empty"] and table.content("empty") == b"new"
+    assert os.listdir(table.root) == ["empty"]
+    assert table.content("empty") == b"new"
     table.write(rows)
     assert state(table.root) == before
 

@@ -37,7 +37,14 @@ class FileTable:
     def content(self, key: str) -> bytes | None:
         """For a look at a file, which needs no row."""
         path = self._existing(key)
-        return path and path.read_bytes()
+        return path.read_bytes() if path else None
+
+    def contents(self, among: Callable[[str], object] = bool) -> Iterator[tuple[str, bytes]]:
+        """For a look at many."""
+        for key, entry in self._entries(os.fspath(self.root), "", self._depth):
+            if among(key):
+                with open(entry, "rb", buffering=0) as file:
+                    yield key, file.readall()
 
     def read(self, keys: Collection[str]) -> Rows:
         self.require_small(keys)

@@ -1,20 +1,73 @@
 """What GraphRAG's caches and copies hold of a text. This module is a `Caches`."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
+from itertools import chain
 
 from kgwork._frameworks.companions.forgotten import Extracted, Forgotten
 from kgwork._frameworks.companions.protocol import Cache, Companion, Leftover
+from kgwork._frameworks.graphrag import copies, logs, stores
+from kgwork._frameworks.graphrag.model_cache import ModelCache, may_be_extraction
+from kgwork._frameworks.graphrag.remaining import Remaining
+from kgwork._frameworks.graphrag.stores import ProjectStores
+from kgwork._frameworks.graphrag.traces import Traces
+
+_ANSWERS = (
+    "What the model extracted from the forgotten text goes, with the summaries, reports and embeddings of "
+    "all that it touched. The other extractions stay."
+)
+_CACHES = {
+    stores.CACHE: Cache("The model's cache", _ANSWERS),
+    stores.CACHE_DATABASE: Cache("The model's cache in SQLite", _ANSWERS),
+    stores.SNAPSHOTS: Cache(
+        "Snapshots", "Those that hold anything forgotten are removed. GraphRAG never reads them."
+    ),
+    stores.UPDATES: Cache(
+        "The copies that updates have left",
+        "Each that holds anything forgotten is removed. GraphRAG never reads it again.",
+    ),
+    stores.UNUSED_VECTORS: Cache(
+        "Vector tables that no search reads", "They have the text of their rows, so they are removed."
+    ),
+    stores.LOGS: Cache("Logs", "The entries that may repeat the forgotten text go, and all logged answers."),
+}
 
 
 def caches(companion: Companion) -> dict[str, Cache]:
-    return {}
+    """In a project, an index or an update may make the first of its kind between the audit and the apply."""
+    if not isinstance(companion, ProjectStores):
+        return {}
+    expected = {*companion.answers, stores.UPDATES} if companion.project.cache else set()
+    present = {table for table, files in companion.files.items() if any(files.keys())}
+    return {table: cache for table, cache in _CACHES.items() if table in expected | present}
 
 
-def leftovers(companion: Companion, table: str, forgotten: Forgotten) -> Iterator[Leftover]:
-    yield from ()
+def leftovers(companion: Companion, table: str, forgotten: Forgotten) -> list[Leftover]:
+    assert isinstance(companion, ProjectStores)
+    if rows := companion.answers.get(table):
+        found = list(_model_cache(companion, forgotten).leftovers(rows.contents()))
+    else:
+        rows = files = companion.files[table]
+        match table:
+            case stores.SNAPSHOTS:
+                found = list(copies.snapshot_leftovers(files, forgotten))
+            case stores.UPDATES:
+                found = list(copies.update_leftovers(files, forgotten))
+            case stores.LOGS:
+                found = list(logs.leftovers(files, Traces(forgotten)))
+            case _:
+                found = list(map(Leftover, files.keys()))
+    rows.require_small(key for key, _ in found)
+    return found
 
 
 def extractions(
     companion: Companion, chunks: Collection[str], forgotten: Forgotten
 ) -> dict[str, list[Extracted]]:
-    return {}
+    if not (isinstance(companion, ProjectStores) and companion.answers and chunks):
+        return {}
+    rows = chain.from_iterable(table.contents(may_be_extraction) for table in companion.answers.values())
+    return _model_cache(companion, forgotten).extractions(rows, set(chunks))
+
+
+def _model_cache(companion: ProjectStores, forgotten: Forgotten) -> ModelCache:
+    return ModelCache(Remaining(companion.project.output, forgotten), companion.lance)

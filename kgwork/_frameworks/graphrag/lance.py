@@ -2,7 +2,8 @@
 
 import json
 from collections.abc import Collection, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
@@ -23,6 +24,7 @@ from kgwork._frameworks.companions.protocol import (
 )
 from kgwork._frameworks.folder_swap import OWN_FOLDER
 from kgwork._frameworks.graphrag.project import project_of
+from kgwork._graph.store import Vector
 from kgwork._graph.values import digest
 
 ENTITY_VECTORS, CHUNK_VECTORS, REPORT_VECTORS = (
@@ -30,7 +32,7 @@ ENTITY_VECTORS, CHUNK_VECTORS, REPORT_VECTORS = (
     "text_unit_text",
     "community_full_content",
 )
-_OLD_NAMES = {
+OLD_NAMES = {
     ENTITY_VECTORS: "default-entity-description",
     CHUNK_VECTORS: "default-text_unit-text",
     REPORT_VECTORS: "default-community-full_content",
@@ -53,7 +55,7 @@ class LanceTables:
         self._marks = output / OWN_FOLDER / "stand-ins.json"
 
     def tables(self) -> set[str]:
-        return {table for table in _OLD_NAMES if self._name_of(table)}
+        return {table for table in OLD_NAMES if self._name_of(table)}
 
     def scan(self, table: str) -> Rows:
         if not self._name_of(table):
@@ -94,11 +96,31 @@ class LanceTables:
                 )
         self._mark(table, {key: own for key, own in earlier.items() if key not in rows} | marks)
 
+    def vectors(self, table: str) -> Iterator[tuple[str, Vector]]:
+        """Each with its key, a page at a time."""
+        if not self._name_of(table):
+            return
+        with self._opened(table) as stored:
+            for page in stored.search().select(["id", "vector"]).limit(None).to_batches(_KEYS_AT_ONCE):
+                for key, cell in zip(page["id"].to_pylist(), page["vector"], strict=True):
+                    if cell.is_valid:
+                        yield key, cell.values.to_numpy(zero_copy_only=False)
+
+    def folders(self) -> set[str]:
+        """The names of those that GraphRAG searches."""
+        return {f"{self._name_of(table)}.lance" for table in self.tables()}
+
+    def drop_old_versions(self) -> None:
+        """Leave no byte of a row that was deleted or replaced. An undo takes its rows from the journal."""
+        for table in self.tables():
+            with self._opened(table) as stored:
+                _keep_only_the_present(stored)
+
     def close(self) -> None:
         """A table is opened for each use, so that it is always the latest version."""
 
     def _name_of(self, table: str) -> str | None:
-        names = table, _OLD_NAMES[table]
+        names = table, OLD_NAMES[table]
         return next((name for name in names if (self._folder / f"{name}.lance").is_dir()), None)
 
     @contextmanager
@@ -123,6 +145,26 @@ class LanceTables:
             known.tables[table] = marks
             with replacing_like(self._marks, self._marks.with_name("graph.json")) as file:
                 file.write(msgspec.json.encode(known))
+
+
+def _keep_only_the_present(stored: Any) -> None:
+    """Compaction spares a file with few deleted rows, and an index keeps its copies. So all are made anew.
+
+    Each step is a commit that leaves the table whole.
+    """
+    indexes = [(index, stored.index_stats(index.name)) for index in stored.list_indices()]
+    stored.update(values_sql={"id": "id"})
+    for index, stats in indexes:
+        stored.drop_index(index.name)
+        # GraphRAG's own index is made before there are rows, and covers none. Any search is exact without it.
+        if stats and stats.num_indexed_rows and index.columns == ["vector"]:
+            with suppress(RuntimeError, ValueError):  # too few rows are left to train one
+                stored.create_index(stats.distance_type, index_type=stats.index_type, name=index.name)
+        elif stats and stats.num_indexed_rows and stats.index_type == "FTS":
+            stored.create_fts_index(index.columns[0], name=index.name)
+        elif stats and stats.num_indexed_rows:
+            stored.create_scalar_index(index.columns[0], index_type=stats.index_type, name=index.name)
+    stored.optimize(cleanup_older_than=timedelta(0), delete_unverified=True)
 
 
 def _filters(keys: Collection[str]) -> Iterator[str]:

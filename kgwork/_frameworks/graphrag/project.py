@@ -9,34 +9,48 @@ import yaml
 from kgwork._base.errors import KgworkError
 
 _SETTINGS = "settings.yaml", "settings.yml", "settings.json"
+_REMOTE = "blob", "cosmosdb"
 _DEEPEST = 3  # version 0 wrote to output/<time>/artifacts
 
 
 class Project(NamedTuple):
+    root: Path
     output: Path
     vectors: Path
     updates: Path
+    logs: Path
+    cache: Path | None = None  # unless it is out of reach
+    cache_database: str = "cache.db"
 
 
-def project_at(root: Path) -> Project:
+def project_at(root: Path, timestamp: str = "") -> Project:
+    """`timestamp` is the name that version 0 gave the folder of a run."""
     settings = _settings_in(root)
+
+    def place(section: dict[str, Any], name: str = "base_dir") -> Path | None:
+        return _inside(root, str(section.get(name, "")).replace("${timestamp}", timestamp))
+
     store = _section(settings, "vector_store") or _section(_section(settings, "embeddings"), "vector_store")
     store = _section(store, "default_vector_store") or store
-    output = _section(settings, "output_storage", "output", "storage")
     updates = _section(settings, "update_output_storage", "update_index_output", "update_index_storage")
-    tables = _inside(root, output.get("base_dir")) or root / "output"
+    tables = place(_section(settings, "output_storage", "output", "storage")) or root / "output"
+    cache = _section(settings, "cache")
     return Project(
+        root,
         tables,
-        _inside(root, store.get("db_uri")) or tables / "lancedb",
-        _inside(root, updates.get("base_dir")) or root / "update_output",
+        place(store, "db_uri") or tables / "lancedb",
+        place(updates) or root / "update_output",
+        place(_section(settings, "reporting")) or root / "logs",
+        _cache_in(root, _section(cache, "storage") or cache),
+        str(cache.get("database_name", "cache.db")),
     )
 
 
 def project_of(output: Path) -> Project:
     """A copy of the tables that lies in a project is no part of it, and must not share its vectors."""
     roots = [output.parent, *filter(_has_settings, output.parents[1:_DEEPEST])]
-    projects = (project_at(root) for root in roots)
-    alone = Project(output, output / "lancedb", output / "update_output")
+    projects = (project_at(root, output.parent.name) for root in roots)
+    alone = Project(output, output, output / "lancedb", output / "update_output", output)
     return next((project for project in projects if project.output == output), alone)
 
 
@@ -50,6 +64,15 @@ def unfinished_run(project: Project) -> Path | None:
     except ValueError:  # it is being written
         return latest
     return latest if isinstance(stats, dict) and stats.get("total_runtime") == 0 else None
+
+
+def _cache_in(root: Path, storage: dict[str, Any]) -> Path | None:
+    """It may have yet to be made. A folder that is there counts whatever the settings say today."""
+    named = str(storage.get("base_dir") or "cache")
+    path = (root / named.replace("\\", "/")).resolve()
+    is_local = storage.get("type") not in _REMOTE and "$" not in named and path.is_relative_to(root)
+    expected = path if is_local and _has_settings(root) else None
+    return _inside(root, named) or _inside(root, "cache") or expected
 
 
 def _has_settings(root: Path) -> bool:
@@ -70,9 +93,9 @@ def _section(settings: Any, *names: str) -> dict[str, Any]:
     return next((section for section in sections if isinstance(section, dict)), {})
 
 
-def _inside(root: Path, setting: object) -> Path | None:
+def _inside(root: Path, setting: str) -> Path | None:
     """The settings of a copied project may still name the original, so a path that leads out is not taken."""
-    if not isinstance(setting, str) or not setting.strip():
+    if not setting.strip():
         return None
     path = (root / setting.replace("\\", "/")).resolve()
     return path if path.is_relative_to(root) and path.is_dir() else None

@@ -9,7 +9,7 @@ import json
 import math
 import uuid
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -50,7 +50,7 @@ FILES = frozenset(f"{prefix}{name}.parquet" for prefix in ("", _OLD_PREFIX) for 
 def read_graphrag(
     folder: Path, loose_ends: Iterable[str] = (), miscounts: Miscounts | None = None
 ) -> Subgraph:
-    paths = _paths(folder)
+    paths = table_paths(folder)
     tables = {name: _read_table(path, _REQUIRED.get(name, ())) for name, path in paths.items()}
     title = _title_column(tables["entities"].column_names)
     if title not in tables["entities"].column_names:
@@ -91,7 +91,7 @@ def read_graphrag(
     return graph
 
 
-def _paths(folder: Path) -> dict[str, Path]:
+def table_paths(folder: Path) -> dict[str, Path]:
     """A folder that was upgraded holds both layouts, and the newer one counts."""
     is_old = not (folder / "entities.parquet").exists() and any(folder.glob(f"{_OLD_PREFIX}*.parquet"))
     paths = {name: folder / f"{_OLD_PREFIX if is_old else ''}{name}.parquet" for name in _TABLES}
@@ -121,12 +121,18 @@ def _has_sources_of(level: Properties, entity: Properties) -> bool:
     return isinstance(joined, str) and set(joined.split(",")) == set(entity.get("text_unit_ids", ()))
 
 
-def _read_table(path: Path, required: Iterable[str]) -> Any:
+def read_columns(path: Path, wanted: Collection[str] | None = None) -> Any:
+    """Those of these that it has, or else all."""
     try:
         with path.open("rb") as file:
-            table = pq.ParquetFile(file).read()
+            stored = pq.ParquetFile(file)
+            return stored.read(wanted and [name for name in stored.schema_arrow.names if name in wanted])
     except (pa.ArrowException, OSError) as error:
         raise KgworkError(f"{path} is not a readable parquet file. Copy or write it again.") from error
+
+
+def _read_table(path: Path, required: Iterable[str]) -> Any:
+    table = read_columns(path)
     names = table.column_names
     if absent := [name for name in required if name not in names]:
         raise KgworkError(f"{path} has no column {absent[0]}. Give the tables as GraphRAG writes them.")

@@ -1,0 +1,65 @@
+"""All that a GraphRAG project has beside its tables, as one companion."""
+
+import re
+from collections.abc import Collection, Mapping
+from pathlib import Path
+
+from kgwork._base.errors import KgworkError
+from kgwork._frameworks.companions.files import FileTable
+from kgwork._frameworks.companions.protocol import CompanionRow, Rows
+from kgwork._frameworks.graphrag import copies, logs
+from kgwork._frameworks.graphrag.cache_database import CacheDatabase
+from kgwork._frameworks.graphrag.lance import OLD_NAMES, LanceTables
+from kgwork._frameworks.graphrag.project import project_of
+
+CACHE, CACHE_DATABASE = "cache", "cache_database"
+SNAPSHOTS, UPDATES, UNUSED_VECTORS, LOGS = "snapshots", "updates", "unused_vectors", "logs"
+
+# A hash of the request. Before version 3, the kind of request came first.
+_CACHED = re.compile(r"(?:.*[/_-])?[0-9a-f]{32,128}(?:_v[0-9]+)?")
+
+
+class ProjectStores:
+    """A table of files exists even while it has none, so that an undo can put them back."""
+
+    def __init__(self, output: Path) -> None:
+        self.location = str(output)
+        self.project = project = project_of(output)
+        self.lance = LanceTables(output)
+        self.files = {
+            SNAPSHOTS: FileTable(output, copies.snapshots_in(output), depth=0),
+            UPDATES: FileTable(project.updates, copies.UPDATE.fullmatch, depth=2),
+            UNUSED_VECTORS: FileTable(project.vectors, copies.vectors_besides(self.lance.folders())),
+            LOGS: FileTable(project.logs, logs.NAMES.__contains__, depth=0),
+        }
+        self.answers: dict[str, FileTable | CacheDatabase] = {}
+        if project.cache:
+            self.answers[CACHE] = FileTable(project.cache, _CACHED.fullmatch, depth=2)
+            database = project.cache / Path(project.cache_database).name
+            if database.is_file() and not database.is_symlink():
+                self.answers[CACHE_DATABASE] = CacheDatabase(database)
+
+    def tables(self) -> set[str]:
+        return {*self.lance.tables(), *self.files, *self.answers}
+
+    def scan(self, table: str) -> Rows:
+        if table in self.lance.tables():
+            return self.lance.scan(table)
+        return self._other(table).scan() if table in self.tables() else {}
+
+    def read(self, table: str, keys: Collection[str]) -> Rows:
+        return self.lance.read(table, keys) if table in OLD_NAMES else self._other(table).read(keys)
+
+    def write(self, table: str, rows: Mapping[str, CompanionRow | None]) -> None:
+        return self.lance.write(table, rows) if table in OLD_NAMES else self._other(table).write(rows)
+
+    def drop_old_versions(self) -> None:
+        self.lance.drop_old_versions()
+
+    def close(self) -> None:
+        """Nothing stays open."""
+
+    def _other(self, table: str) -> FileTable | CacheDatabase:
+        if not (found := self.files.get(table) or self.answers.get(table)):
+            raise KgworkError(f"GraphRAG's cache is no longer in {self.project.root}. Put it back.")
+        return found
