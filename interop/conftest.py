@@ -1,11 +1,18 @@
+import contextlib
+import functools
 import os
+import shutil
 
 import psycopg
 import pytest
 
 from devtools import neo4j_server, postgres_server
-from interop import corpus, graphs, lightrag_graphs, processes
+from interop import corpus, erasure, graphrag_graphs, graphs, lightrag_graphs, processes
+from interop.service import serving_model
 from interop.setups import SETUPS
+from interop.writers import rewording
+
+KINDS = lightrag_graphs.KINDS | graphrag_graphs.KINDS | {"graphiti": graphs.Graphiti}
 
 
 def pytest_configure(config):
@@ -55,14 +62,20 @@ def setup(request):
 
 
 @pytest.fixture(scope="session")
-def writer(setup, server, cypher):
+def writer_of(server):
+    """Importing a framework takes seconds, so its setups share one process."""
+    with contextlib.ExitStack() as stack:
+        yield functools.cache(lambda framework: stack.enter_context(processes.writer(framework, server)))
+
+
+@pytest.fixture(scope="session")
+def writer(setup, writer_of, cypher):
     """The framework's process, on a server without any other framework's constraints and indexes."""
     for (name,) in cypher("SHOW CONSTRAINTS YIELD name"):
         cypher(f"DROP CONSTRAINT `{name}`")
     for (name,) in cypher("SHOW INDEXES YIELD name, type WHERE type <> 'LOOKUP' RETURN name"):
         cypher(f"DROP INDEX `{name}`")
-    with processes.writer(setup.framework, server) as call:
-        yield call
+    return writer_of(setup.framework)
 
 
 @pytest.fixture
@@ -72,13 +85,12 @@ def empty_graph(setup, writer, server, cypher, tmp_path, monkeypatch, request):
         monkeypatch.delenv(name)
     for name, value in server.environment().items():
         monkeypatch.setenv(name, value)
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
     monkeypatch.chdir(tmp_path)
     cypher("MATCH (n) DETACH DELETE n")
     folder = tmp_path / "working"
     folder.mkdir()
-    graph = lightrag_graphs.KINDS.get(setup.name, graphs.Neo4jGraph)(
-        setup, writer, folder, server.uri, cypher
-    )
+    graph = KINDS.get(setup.name, graphs.Neo4jGraph)(setup, writer, folder, server.uri, cypher)
     if setup.name == "lightrag-postgres":
         graph.use(connection := request.getfixturevalue("postgres"))
         monkeypatch.setenv("PGPASSWORD", connection.info.password)
@@ -90,4 +102,35 @@ def graph(empty_graph):
     """All three documents, as the framework ingests them."""
     empty_graph.ingest(*corpus.DOCUMENTS)
     assert empty_graph.knowledge() == empty_graph.stated_by(corpus.DOCUMENTS)
+    return empty_graph
+
+
+@pytest.fixture(scope="session")
+def graphrag_model():
+    with serving_model(rewording.for_graphrag, rewording.embed) as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def graphrag_project(writer_of, graphrag_model, tmp_path_factory):
+    """The last document comes by an update, which leaves a copy of the earlier index."""
+    folder = tmp_path_factory.mktemp("graphrag")
+    project = graphrag_graphs.GraphRagProject(SETUPS[-1], writer_of("graphrag"), folder, None, None)
+    project.options["url"] = graphrag_model.url
+    *first, last = erasure.DOCUMENTS.items()
+    project.add(dict(first))
+    project.add(dict([last]))
+    return project
+
+
+@pytest.fixture
+def index(empty_graph, request):
+    """The documents of `erasure`, as the framework indexes them with the rewording model."""
+    if empty_graph.setup.framework == "graphrag":
+        project = request.getfixturevalue("graphrag_project")
+        shutil.copytree(project.folder, empty_graph.folder, dirs_exist_ok=True)
+        empty_graph.options = project.options
+    else:
+        empty_graph.options["rewords"] = True
+        empty_graph.add(erasure.DOCUMENTS)
     return empty_graph

@@ -27,13 +27,19 @@ class Knowledge(NamedTuple):
 class Neo4jGraph:
     def __init__(self, setup, writer, folder, uri, cypher):
         self.setup, self.writer, self.folder, self.uri, self.cypher = setup, writer, folder, uri, cypher
+        self.options = dict(setup.options)
 
     def call(self, action, **arguments):
-        return self.writer(action, self.folder, **self.setup.options, **arguments)
+        return self.writer(action, self.folder, **self.options, **arguments)
 
     def ingest(self, *documents, **settings):
         for document in documents:
             self.call("ingest", document=document, **settings)
+
+    def add(self, documents):
+        """Texts by their names, which only the rewording model can read."""
+        for name, text in documents.items():
+            self.ingest(name, text=text)
 
     def own_delete(self, document, **options):
         self.call("delete", document=document, **options)
@@ -69,6 +75,10 @@ class Neo4jGraph:
         rows = self.cypher("MATCH (n) RETURN n") + self.cypher("MATCH (a)-[r]->(b) RETURN a, r, b")
         return Counter(" ".join(map(text, row)) for row in rows)
 
+    def stores(self):
+        """What the framework keeps beside the graph."""
+        return {}
+
     def holders_of(self, *words):
         return [element for element in self.content() if any(word in element for word in words)]
 
@@ -85,12 +95,43 @@ class Neo4jGraph:
         assert set(outcomes["outcome"]) == {"undone"}, outcomes.to_string()
 
     def _audit(self, location, **options):
-        return kgwork.audit(
-            location, run=Path(mkdtemp(dir=self.folder.parent), "run"), report=False, **options
-        )
+        return kgwork.audit(location, **{"report": False} | options)
 
     def _location(self, run):
         return self.uri
+
+
+class Graphiti(Neo4jGraph):
+    def add(self, documents):
+        for name, text in documents.items():
+            self.ingest(name, text=text, saga="firm")
+        self.call("summarize")
+
+
+class Imported:
+    """Each audit imports the folder anew, and each apply and undo is exported over it."""
+
+    def __init__(self, *arguments):
+        super().__init__(*arguments)
+        self._imports = {}
+
+    def audit(self, **options):
+        location = Path(mkdtemp(dir=self.folder.parent), "graph.db")
+        kgwork.import_graph(self.folder, location)
+        run = self._audit(location, **options)
+        self._imports[run.path] = location
+        return run
+
+    def apply(self, run):
+        super().apply(run)
+        kgwork.export_graph(self.folder, self._location(run), format=self.setup.framework)
+
+    def undo(self, run):
+        super().undo(run)
+        kgwork.export_graph(self.folder, self._location(run), format=self.setup.framework)
+
+    def _location(self, run):
+        return self._imports[run.path]
 
 
 def planned(run):

@@ -2,13 +2,10 @@
 
 import json
 from collections import Counter
-from pathlib import Path
-from tempfile import mkdtemp
 
 import networkx as nx
 
-import kgwork
-from interop.graphs import Knowledge, Neo4jGraph
+from interop.graphs import Imported, Knowledge, Neo4jGraph
 
 ANSWERS = ["query", "keywords", "summary"]
 
@@ -84,30 +81,8 @@ class LightRagFolder(LightRagOnNeo4j):
         return nx.read_graphml(self.folder / "graph_chunk_entity_relation.graphml")
 
 
-class ImportedLightRag(LightRagFolder):
-    """Each audit imports the folder anew, and each apply and undo is exported over it."""
-
-    def __init__(self, *arguments):
-        super().__init__(*arguments)
-        self._imports = {}
-
-    def audit(self, **options):
-        location = Path(mkdtemp(dir=self.folder.parent), "graph.db")
-        kgwork.import_graph(self.folder, location)
-        run = self._audit(location, **options)
-        self._imports[run.path] = location
-        return run
-
-    def apply(self, run):
-        super().apply(run)
-        kgwork.export_graph(self.folder, self._location(run), format="lightrag")
-
-    def undo(self, run):
-        super().undo(run)
-        kgwork.export_graph(self.folder, self._location(run), format="lightrag")
-
-    def _location(self, run):
-        return self._imports[run.path]
+class ImportedLightRag(Imported, LightRagFolder):
+    pass
 
 
 class LightRagWithPostgres(LightRagOnNeo4j):

@@ -19,6 +19,8 @@ class Setup:
     stores_lone_entities: bool = True  # those that are in no fact
     on_neo4j: bool = True
     in_place: bool = True  # or else it is imported and exported
+    ingests: bool = True  # one document at a time, or else it indexes a folder
+    searches: bool = False  # its writer has the rewording model, and answers questions
 
 
 def _langchain(name, base_label):
@@ -49,7 +51,12 @@ def _llamaindex(name, implicit_paths):
 
 def _lightrag(name, **fields):
     storage = "Neo4JStorage" if fields["on_neo4j"] else "NetworkXStorage"
-    return Setup(name, "lightrag", None, "entity_id", {"storage": storage}, adds_facts_by_hand=True, **fields)
+    fields |= {"adds_facts_by_hand": True, "searches": True}
+    return Setup(name, "lightrag", None, "entity_id", {"storage": storage}, **fields)
+
+
+def _graphrag(name, **fields):
+    return Setup(name, "graphrag", None, "title", on_neo4j=False, ingests=False, searches=True, **fields)
 
 
 SETUPS = [
@@ -78,5 +85,8 @@ SETUPS = [
         "name",
         match_document="MATCH (n:Episodic {name: $name})",
         adds_facts_by_hand=True,
+        searches=True,
     ),
+    _graphrag("graphrag-folder"),
+    _graphrag("graphrag-imported", in_place=False),
 ]

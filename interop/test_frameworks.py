@@ -5,6 +5,8 @@ import pytest
 from interop.corpus import DOCUMENTS, REMOVED, TRIPLETS, ends
 from interop.graphs import found, planned, repair
 
+pytestmark = pytest.mark.only(ingests=True)
+
 
 def facts_of(document):
     return [fact for chunk in DOCUMENTS[document] for fact in chunk.facts]

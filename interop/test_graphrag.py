@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 import kgwork
-from interop import corpus, processes
+from interop import corpus
 from interop.service import serving_model
 from interop.writers import model
 from tests.helpers.graphrag_folders import assert_in_step, everything, rows_in, texts_to_embed, vectors_in
@@ -49,9 +49,9 @@ def service():
 
 
 @pytest.fixture(scope="module")
-def graphrag():
-    with processes.writer("graphrag") as call:
-        yield lambda action, folder="project", **arguments: call(action, Path(folder).resolve(), **arguments)
+def graphrag(writer_of):
+    call = writer_of("graphrag")
+    return lambda action, folder="project", **arguments: call(action, Path(folder).resolve(), **arguments)
 
 
 @pytest.fixture(scope="module")

@@ -111,9 +111,10 @@ async def summarize(rewords):
 async def ask(questions, rewords):
     """What its search over facts, entities, episodes and communities finds, and what its sagas say."""
     found = defaultdict(list)
+    recipe = COMBINED_HYBRID_SEARCH_RRF.model_copy(update={"limit": 30})
     async with opened(rewords) as graphiti:
         for question in questions:
-            results = await graphiti.search_(question, COMBINED_HYBRID_SEARCH_RRF, [GROUP])
+            results = await graphiti.search_(question, recipe, [GROUP])
             for edge in results.edges:
                 found["ended facts" if edge.invalid_at else "facts"].append(f"{edge.name}: {edge.fact}")
             found["entities"] += [f"{node.name}: {node.summary}" for node in results.nodes]
