@@ -81,7 +81,7 @@ def audit(
             pages.write_report(path, plan)
     if settings.retention_days:
         with not_fatal("Old runs were not purged."):
-            purge_expired(settings.retention_days)
+            purge_expired(settings.retention_days, path)
     if report:
         pages.update_index()
     return Run(path)

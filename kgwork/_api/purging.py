@@ -1,27 +1,29 @@
-"""purge: remove the graph's text from a run."""
+"""purge: remove the graph's text from a run, and a forget's from all that kgwork keeps."""
 
 import contextlib
 import logging
-import re
+from collections.abc import Callable, Iterator
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 from kgwork._api.arguments import checked, run_folder
 from kgwork._api.searching import scrub_graph
 from kgwork._apply.journal import Journal
-from kgwork._base.errors import KgworkError
-from kgwork._base.files import not_fatal, write_readable_json
+from kgwork._base.errors import KgworkError, counted
+from kgwork._base.files import not_fatal
 from kgwork._report import pages
-from kgwork._runs import folder, history
+from kgwork._runs import folder, history, past_forgets
 from kgwork._runs.answers import erase_ingest_answers
+from kgwork._runs.files import Listed
 from kgwork._runs.folder import StrPath
-from kgwork._runs.lifecycle import CUT_OFF, INTERRUPTED, stage_of, working
-from kgwork._runs.settings import reports_folder
+from kgwork._runs.lifecycle import CUT_OFF, INTERRUPTED, stage_of, update_state, working
+from kgwork._runs.purge.elsewhere import purge_elsewhere
+from kgwork._runs.purge.related import reports_folders
+from kgwork._runs.purge.run_files import remove_all_text, remove_text
+from kgwork._runs.purge.survey import Holder, Survey, stamps_of, survey
 from kgwork._runs.state import Stage
 from kgwork._runs.turnover import tally_before_purge
 
-_NOTEBOOK = re.compile(r"(audit|preview|apply|commit|ingest)(-\d+)?(-checkpoint)?\.ipynb")
-_KEPT = (folder.SUMMARY, folder.STATE, folder.REPORT)
 # Such a run is still needed: to put the graph right, or to do what was decided.
 _UNFINISHED: tuple[Stage, ...] = (*CUT_OFF, *INTERRUPTED, "partly undone", "approved")
 _ONLY_READ: tuple[Stage, ...] = ("failed", "nothing to repair", "waiting", "reviewed", "approved")
@@ -30,44 +32,80 @@ log = logging.getLogger("kgwork")
 
 
 @checked
-def purge(run: StrPath) -> None:
+def purge(run: StrPath, *, yes: bool = False) -> None:
     """Remove the graph's names and text from a run. It can then be neither applied nor undone.
 
-    What was deleted from the run's graph file is cleared from its bytes too.
+    What was deleted from the run's graph file is cleared from its bytes too. The purge of an applied forget
+    also takes what it removed out of the graph's other runs. Where that would end the undo of one, it
+    changes nothing without `yes`.
     """
+    for line in purge_run(run, lambda _: yes):
+        log.info("%s", line)
+
+
+def purge_run(run: StrPath, agrees: Callable[[str], bool]) -> list[str]:
+    """`agrees` is told what else would be lost. Returns what was done beyond the run, in sentences."""
     path = run_folder(run)
     if not (path / folder.STATE).is_file():
         folder.read_summary(path)
     with folder.locked(path):
         has_written = _may_have_written(path)
-        _purge(path)
+        _require_finished(path)
+        found = survey(path, wait=folder.LOCK_WAIT_SECONDS)
+        holders = found.holders if found else []
+        for holder in holders:
+            if holder.loses != "lines":
+                _require_finished(holder.run.path, f"It holds text that {path} has forgotten. ")
+        if ended := ", ".join(str(holder.run.path) for holder in holders if holder.ends_undo):
+            consequence = f"This ends the undo of {ended}, whose journal holds forgotten text too."
+            if not agrees(consequence):
+                raise KgworkError(f"Nothing was purged. {consequence} If that is right, purge with --yes.")
+        done = _purge_with(path, found)
     graph = folder.read_state(path).graph
     if graph and (has_written or Path(graph).is_file()):
         scrub_graph(graph, always=has_written)  # an older release may have left the text in free pages
-    if (reports_folder() / folder.INDEX).exists():
-        pages.update_index()
+    _update_indexes(path)
+    return done
 
 
-def purge_expired(days: float) -> None:
+def purge_expired(days: float, newest: Path) -> None:
+    """The `newest` audit is spared, since its command has yet to read it."""
     deadline = datetime.now(UTC) - timedelta(days=days)
+
+    def is_due(run: Listed) -> bool:
+        return datetime.fromisoformat(run.state.changed) <= deadline and not _is_needed(run)
+
     changed_graphs = set()
     for run in history.list_runs():
-        if run.state.stage == "purged" or datetime.fromisoformat(run.state.changed) > deadline:
+        if run.state.stage == "purged" or not is_due(run):
             continue
-        if run.summary and run.summary.forget and run.state.stage == "waiting":
-            continue
-        with contextlib.suppress(folder.BusyError), folder.locked(run.path, wait=0):
-            if (
-                folder.read_state(run.path).changed == run.state.changed
-                and run.state.stage not in _UNFINISHED
-            ):
-                with not_fatal(f"{run.path} was not purged."):
-                    if _may_have_written(run.path):
-                        changed_graphs.add(run.state.graph)
-                    _purge(run.path)
-                    log.warning("Purged %s, which has not changed for %g days.", run.path, days)
+        with (
+            not_fatal(f"{run.path} was not purged."),
+            contextlib.suppress(folder.BusyError),
+            folder.locked(run.path, wait=0),
+        ):
+            if folder.read_state(run.path).changed != run.state.changed:
+                continue
+            _require_finished(run.path)
+            found = survey(run.path, wait=0, spared=newest)
+            for holder in found.holders if found else ():
+                is_loss = holder.ends_undo or (holder.loses != "lines" and _is_needed(holder.run))
+                if is_loss and not is_due(holder.run):
+                    raise KgworkError(f"It waits until {holder.run.path} is due, which holds the same text.")
+            if _may_have_written(run.path):
+                changed_graphs.add(run.state.graph)
+            done = _purge_with(run.path, found)
+            log.warning(
+                "%s", " ".join([f"Purged {run.path}, which has not changed for {days:g} days.", *done])
+            )
+            _update_indexes(run.path)
     for graph in filter(None, changed_graphs):
         scrub_graph(graph, always=True)
+
+
+def _is_needed(run: Listed) -> bool:
+    awaits_review = run.summary and run.summary.forgets and run.state.stage == "waiting"
+    return bool(awaits_review or run.state.stage in _UNFINISHED)
 
 
 def _may_have_written(path: Path) -> bool:
@@ -76,9 +114,8 @@ def _may_have_written(path: Path) -> bool:
     return (path / folder.JOURNAL).exists() or bool(state.applied) or state.stage not in _ONLY_READ
 
 
-def _purge(path: Path) -> None:
-    """The state goes last, so that a purge which is cut off is taken up again."""
-    journal, had_report = Journal(path / folder.JOURNAL), (path / folder.REPORT).exists()
+def _require_finished(path: Path, why: str = "") -> None:
+    journal = Journal(path / folder.JOURNAL)
     stage = (
         stage_of(journal, None) if journal.header and not journal.closed else folder.read_state(path).stage
     )
@@ -86,32 +123,66 @@ def _purge(path: Path) -> None:
         raise KgworkError(f"{path} is {stage}. Run the same ingest again to finish it, first.")
     if stage in INTERRUPTED:
         raise KgworkError(
-            f"{path} is {stage}, and only its journal can put that right. Finish it, or undo it, first."
+            f"{path} is {stage}, and only its journal can put that right. {why}Finish it, or undo it, first."
         )
-    with working(path, "purge", undecided=0, graph=folder.graph_of_run(path), tally=tally_before_purge(path)):
+
+
+def _purge_with(path: Path, found: Survey | None) -> list[str]:
+    """The run itself goes last, since it alone knows the text. So a purge that is cut off can be repeated."""
+    done: list[str] = []
+    if found:
+        done += purge_elsewhere(path, found)
+        for holder in found.holders:
+            with folder.locked(holder.run.path):
+                if stamps_of(holder.run.path) != holder.stamps:
+                    raise KgworkError(f"{holder.run.path} has changed meanwhile. Run the purge again.")
+                done.append(_purge_other(holder, found))
+        done += _closing_words(found)
+    _purge(path)
+    return done
+
+
+def _purge_other(holder: Holder, found: Survey) -> str:
+    path, stage = holder.run.path, holder.run.state.stage
+    if holder.loses == "everything":
+        _purge(path)
+        loss = " It can no longer be undone." * holder.ends_undo or " Audit again." * _is_needed(holder.run)
+        return f"Also purged {path}, which held the same text.{loss}"
+    if holder.loses == "plan":
+        stage = stage_of(Journal(path / folder.JOURNAL), None)
+        update_state(path, without_plan=True, undecided=0, stage=stage)
+    remove_text(path, holder.files, found.removed)
+    if holder.run.has_report and not (path / folder.REPORT).exists():
+        with not_fatal(f"The report of {path} was not written again."):
+            pages.write_report(path)
+    if holder.loses == "plan":
+        return f"Removed the plan of {path}, which held the same text. It can still be undone."
+    return f"Took the same text out of {path}: {', '.join(sorted(file.name for file in holder.files))}."
+
+
+def _closing_words(found: Survey) -> Iterator[str]:
+    if clean := len(found.others) - len(found.holders) - len(found.unread):
+        yield f"Left as it was, with none of the text: {counted(clean, 'other run')} of this graph."
+    for reason in (*found.unread, *found.damaged):
+        log.warning(
+            "A run could not be read, and may still hold the text. If so, delete its folder. %s", reason
+        )
+
+
+def _purge(path: Path) -> None:
+    """The state goes last, so that a purge which is cut off is taken up again."""
+    had_report = (path / folder.REPORT).exists()
+    graph, tally = folder.graph_of_run(path), tally_before_purge(path)
+    with working(path, "purge", undecided=0, graph=graph, tally=tally):
         if (path / folder.INGEST).exists():
-            erase_ingest_answers(folder.graph_of_run(path), path)
-        _remove_text(path)
+            erase_ingest_answers(graph, path)
+        remove_all_text(path)
+        past_forgets.mark_purged(path)
     if had_report:
         pages.write_report(path)
 
 
-def _remove_text(path: Path) -> None:
-    (path / folder.PLAN).unlink(missing_ok=True)  # first, since that ends applying
-    for file in [*path.iterdir(), *path.glob(".ipynb_checkpoints/*")]:
-        unfinished = any(file.name.startswith(f".{name}.") for name in folder.FILES)
-        if unfinished or file.name in {*folder.FILES} - {*_KEPT} or _is_executed_notebook(file):
-            file.unlink()
-    (path / folder.REPORT).unlink(missing_ok=True)
-    if (path / folder.SUMMARY).exists():
-        summary = folder.read_summary(path)
-        summary.forget = ["(purged)"] * len(summary.forget)
-        summary.warnings, summary.failures = [], []
-        for turnover in filter(None, (summary.since.entities, summary.since.facts) if summary.since else ()):
-            turnover.lost_names = []
-        write_readable_json(path / folder.SUMMARY, summary)
-
-
-def _is_executed_notebook(file: Path) -> bool:
-    """The user's own copy has the same name."""
-    return bool(_NOTEBOOK.fullmatch(file.name)) and b'"injected-parameters"' in file.read_bytes()
+def _update_indexes(path: Path) -> None:
+    for reports in reports_folders(path):
+        if (reports / folder.INDEX).exists():
+            pages.update_index(reports)

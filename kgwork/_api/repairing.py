@@ -5,13 +5,14 @@ from __future__ import annotations
 import contextlib
 import logging
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from kgwork._api.approving import reject_undone, rejected_since
 from kgwork._api.arguments import checked, run_folder
 from kgwork._api.reading import measure_again
-from kgwork._api.searching import keep_index_in_step
+from kgwork._api.searching import keep_index_in_step, scrub_graph
 from kgwork._apply.apply import apply_plan
 from kgwork._apply.changed_keys import Changed
 from kgwork._apply.journal import Action, Entry, Journal
@@ -21,6 +22,7 @@ from kgwork._base.errors import KgworkError, Stopped
 from kgwork._base.files import not_fatal
 from kgwork._frameworks.connect import open_graph
 from kgwork._graph.connect import locate, written_as
+from kgwork._plan.kinds import FORGET
 from kgwork._plan.repair import Plan
 from kgwork._plan.subsets import require_valid
 from kgwork._report import pages
@@ -29,8 +31,11 @@ from kgwork._review.approval import MAINTAIN
 from kgwork._runs import folder, lifecycle
 from kgwork._runs.folder import StrPath
 from kgwork._runs.notify import notify
+from kgwork._runs.purge.forget import steps_in_force
+from kgwork._runs.purge.undo_guard import undo_guard
 from kgwork._runs.settings import embedder, read_settings
 from kgwork._runs.state import Stage, State
+from kgwork._runs.turnover import record_forget
 
 log = logging.getLogger("kgwork")
 
@@ -93,7 +98,8 @@ def undo(
     def take_back(journal: Journal, _: State) -> list[Entry]:
         with open_graph(location, writing=True) as store:
             # Before the undo, or a `maintain` that is running could make the repairs again.
-            return undo_journal(store, journal, lambda: _reject_applied(path, journal, asked=reject))
+            reject_first = partial(_reject_applied, path, journal, asked=reject)
+            return undo_journal(store, journal, reject_first, undo_guard(path, journal, store))
 
     with folder.locked(path):
         folder.require_unpurged(path)
@@ -134,12 +140,15 @@ def change_graph(
     # What a killed command did was never announced.
     unannounced = {number for number, entry in journal.unclosed[action].items() if not entry.skipped}
     made, succeeded = 0, False
+    is_forget = bool(steps_in_force(journal) or (plan and any(r.kind == FORGET for r in plan.repairs)))
     try:
         with lifecycle.working(path, action, **known) as state:
             try:
                 if report:
                     notice = f"An {action} began after this page was written. It is running, or was cut off."
                     pages.announce_work(path, notice)
+                if is_forget and action == "apply":
+                    record_forget(path, plan, in_force=True)  # a kill may come before the second record
                 entries = work(journal, state)
             except KeyboardInterrupt:  # it may have come while a batch was half counted
                 afresh = Changed()
@@ -160,8 +169,12 @@ def change_graph(
         with not_fatal(f"{folder.CHANGED} was not updated."):
             keys.mark_undone(journal.effects.applied)
             folder.write_changed(path, keys)
+        if is_forget and not damage:
+            record_forget(path, plan, in_force=bool(steps_in_force(journal) or journal.unsettled))
         if journal.header and succeeded:  # also if nothing was left to do, since a kill may have come here
             with contextlib.suppress(Stopped), not_fatal("The search index was not updated."):
+                if is_forget and made:  # the file does not count an entity's new values as a removal
+                    scrub_graph(graph, always=True)
                 keep_index_in_step(graph)
         if made or journal.unsettled:
             notify(action, written_as(graph), run=str(path.resolve()), repairs=made)

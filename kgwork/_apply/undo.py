@@ -17,7 +17,13 @@ from kgwork._graph.store import Store
 from kgwork._plan.repair import Repair
 
 
-def undo_journal(store: Store, journal: Journal, before_writing: Callable[[], None]) -> list[Entry]:
+def undo_journal(
+    store: Store,
+    journal: Journal,
+    before_writing: Callable[[], None],
+    objection: Callable[[Entry], str | None],
+) -> list[Entry]:
+    """`objection` gives the reason why an entry must stay in force, if there is one."""
     if journal.header is None:
         return []
     require_graph(journal.header.graph, graph := store.info())
@@ -40,6 +46,10 @@ def undo_journal(store: Store, journal: Journal, before_writing: Callable[[], No
     with progress("Undoing", len(applied), "repairs") as bar:
         for batch in journal.applied_batches_last_first():
             entries = [entry for entry in batch.entries if entry.repair in applied and not entry.skipped]
+            for reason, barred in _by_objection(entries, objection).items():
+                writer.skip([_reversal(entry, []) for entry in barred], reason)
+                numbers = {entry.repair for entry in barred}
+                entries = [entry for entry in entries if entry.repair not in numbers]
             if entries:
                 writer.commit(
                     [_reversal(entry, dependants[entry.repair]) for entry in entries[::-1]],
@@ -54,6 +64,14 @@ def undo_journal(store: Store, journal: Journal, before_writing: Callable[[], No
             "or the graph was restored. If you have a whole copy of the journal, undo with that."
         )
     return entries
+
+
+def _by_objection(entries: list[Entry], objection: Callable[[Entry], str | None]) -> dict[str, list[Entry]]:
+    barred = defaultdict(list)
+    for entry in entries:
+        if reason := objection(entry):
+            barred[reason].append(entry)
+    return barred
 
 
 def _reversal(entry: Entry, dependants: list[int]) -> Repair:

@@ -1,6 +1,7 @@
 """The operator's commands: status, purge and maintain."""
 
 import logging
+import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
@@ -92,13 +93,19 @@ def _next_steps(run: Listed) -> list[str]:
 
 @click.command(cls=Command)
 @click.argument("run")
-def purge(run: str) -> int:
+@click.option("--yes", is_flag=True, help="Do not ask before ending the undo of another run.")
+def purge(run: str, yes: bool) -> int:
     """Remove the graph's names and text from a run.
 
-    RUN is the run's folder. Its counts stay, but it can then be neither applied nor undone.
+    RUN is the run's folder. Its counts stay, but it can then be neither applied nor undone. The purge of an
+    applied forget also takes what it removed out of the graph's other runs and kgwork's other files.
     """
-    purging.purge(run)
-    print(f"Purged {run}. Its counts stay, and it can no longer be applied or undone.")
+
+    def agrees(consequence: str) -> bool:
+        return yes or (sys.stdin.isatty() and click.confirm(f"{consequence} Purge all the same?"))
+
+    done = purging.purge_run(run, agrees)
+    print(f"Purged {run}. Its counts stay, and it can no longer be applied or undone.", *done, sep="\n")
     return 0
 
 

@@ -2,7 +2,7 @@
 
 import contextlib
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
 from pathlib import Path
 from typing import TypeVar
@@ -83,11 +83,21 @@ class FolderStore(MemoryStore):
             state = structs.replace(self._state, marks=marks)
             if self.stored_rows() != before:
                 self._replace_files(_whole(transaction), state)
-            elif state != self._state:
-                model = self.folder / self._stamps[0][0]
-                with replacing_like(self.folder / folder_swap.STATE, model) as file:
-                    file.write(msgspec.json.encode(state))
-                self._state = state
+            else:
+                self._write_state(state)
+
+    def purge(self, is_forgotten: Callable[[str], bool]) -> None:
+        """Take these names out of the notes, which have them only for an undo. It needs `writing`."""
+        if self._state.notes:
+            notes = self._layout.purge_notes(self._state.notes, is_forgotten)
+            self._write_state(structs.replace(self._state, notes=notes))
+
+    def _write_state(self, state: _State) -> None:
+        if state != self._state:
+            model = self.folder / self._stamps[0][0]
+            with replacing_like(self.folder / folder_swap.STATE, model) as file:
+                file.write(msgspec.json.encode(state))
+            self._state = state
 
     def scrub(self, *, always: bool = False) -> None:
         """A file is written anew, so it keeps nothing."""

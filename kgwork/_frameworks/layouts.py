@@ -26,6 +26,7 @@ class Layout(NamedTuple):
         [Subgraph, Subgraph, Path], tuple[list[tuple[str, bytes]], str]
     ]  # the new graph, the old one
     companion: Callable[[Path], Companion]
+    purge_notes: Callable[[str, Callable[[str], bool]], str] = lambda notes, _: notes
 
 
 LAYOUTS = (
@@ -37,6 +38,7 @@ LAYOUTS = (
         graphrag_folder.read_graph,
         graphrag_folder.graph_files,
         ProjectStores,
+        graphrag_folder.purged_notes,
     ),
     Layout(
         "lightrag",

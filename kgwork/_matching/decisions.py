@@ -25,6 +25,7 @@ def decided_pairs(
     """
     if not verdicts:
         return {}
+    verdicts.meet(records)
     bearers = _Bearers(records)
     of_others = [
         verdict for verdict in verdicts.among(bearers.by_name.keys()) if anywhere and not verdict.same
@@ -44,6 +45,7 @@ def with_decisions(
     found = {(min(match[:2]), max(match[:2])): match for match in matches}
     if not verdicts:
         return list(found.values()), []
+    verdicts.meet(records)
     for pair, verdict in _to_propose(list(found), _Bearers(records), verdicts):
         one, other = (records[place] for place in pair)
         if not _differ_for_certain(one, other):

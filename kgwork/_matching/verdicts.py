@@ -1,13 +1,14 @@
 """What people have decided about pairs, by what survives a new index: names, types and documents."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, KeysView
+from collections.abc import Collection, Iterable, Iterator, KeysView, Mapping, Sequence
 from typing import NamedTuple
 
 from msgspec import Struct, structs
 
 from kgwork._base.text import fold_name
 from kgwork._graph.values import digest
+from kgwork._matching.hidden_names import by_hash, is_hidden
 from kgwork._matching.records import Record
 
 _MOST_DOCUMENTS = 20  # of each namesake. They are part of the fingerprint.
@@ -96,11 +97,32 @@ def as_record(known: Known) -> Record:
     return Record(known.name, known.type, known.tenant, known.aliases, sources=frozenset(known.documents))
 
 
+def names_in(pair: tuple[Known, Known]) -> list[str]:
+    return [name for side in pair for name in (side.name, *side.documents)]
+
+
+def revealed(verdict: Verdict, known: Mapping[str, str]) -> Verdict:
+    """With these names, by their hashes, where a purge has left only those."""
+
+    def side(old: Known) -> Known:
+        documents = tuple(known.get(document, document) for document in old.documents)
+        return structs.replace(old, name=known.get(old.name, old.name), documents=documents)
+
+    one, other = verdict.pair
+    return verdict._replace(
+        pair=(side(one), side(other)), survivor=verdict.survivor and side(verdict.survivor)
+    )
+
+
 class VerdictIndex:
     """Verdicts by their names and documents, so that those on other entities cost nothing."""
 
     def __init__(self, verdicts: Iterable[Verdict]) -> None:
-        self._verdicts = list(verdicts)
+        self._index(list(verdicts))
+
+    def _index(self, verdicts: list[Verdict]) -> None:
+        self._verdicts = verdicts
+        self._hidden = {name for verdict in verdicts for name in names_in(verdict.pair) if is_hidden(name)}
         # By name and document, their places in that list. A side that names no document is under "".
         self._by_document: dict[str, dict[str, list[int]]] = defaultdict(lambda: defaultdict(list))
         # By both names, and without their documents: what holds or is proposed anywhere.
@@ -119,8 +141,16 @@ class VerdictIndex:
     def __bool__(self) -> bool:
         return bool(self._verdicts)
 
-    def about(self, records: Iterable[Record]) -> list[Verdict]:
+    def meet(self, records: Iterable[Record]) -> None:
+        """Put these entities' names and documents in the place of their hashes."""
+        if self._hidden:
+            known = by_hash({name for r in records for name in (r.name, *r.aliases, *r.sources)})
+            if not self._hidden.isdisjoint(known):
+                self._index([revealed(verdict, known) for verdict in self._verdicts])
+
+    def about(self, records: Sequence[Record]) -> list[Verdict]:
         """Those that name one of these entities with one of its documents, and rejections that name none."""
+        self.meet(records)
         places: set[int] = set()
         for record in records:
             for by_document in filter(None, map(self._by_document.get, folded_names(record))):
@@ -138,6 +168,7 @@ class VerdictIndex:
 
     def confirmed_as(self, name: str) -> Iterator[str]:
         """The names that a bearer of this one was confirmed as, the latest first."""
+        self.meet([Record(name)])
         for verdicts in reversed(self._by_names.get(fold_name(name), {}).values()):
             for verdict in verdicts.values():
                 if verdict.same:

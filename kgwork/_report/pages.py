@@ -40,7 +40,11 @@ def read_run(path: Path, plan: Plan | None = None, journal: Journal | None = Non
 def write_report(path: Path, plan: Plan | None = None, journal: Journal | None = None) -> Path:
     state = folder.read_state(path)
     finished = (path / folder.SUMMARY).exists()
-    if state.stage == "purged" or (state.stage in ("auditing", "failed", "stopped") and not finished):
+    if (
+        state.stage == "purged"
+        or state.without_plan
+        or (state.stage in ("auditing", "failed", "stopped") and not finished)
+    ):
         summary = folder.read_summary(path) if finished else None
         write_whole(path / folder.REPORT, render_without_plan(path, state, summary).encode())
         return path / folder.REPORT
@@ -52,11 +56,11 @@ def write_report(path: Path, plan: Plan | None = None, journal: Journal | None =
     return path / folder.REPORT
 
 
-def write_index() -> None:
-    reports = reports_folder()
+def write_index(reports: Path | None = None) -> None:
+    reports = reports or reports_folder()
     reports.mkdir(parents=True, exist_ok=True)
     with folder.locked(reports):  # or an older listing could be the last to be written
-        write_whole(reports / folder.INDEX, render_index(reports, history.list_runs()).encode())
+        write_whole(reports / folder.INDEX, render_index(reports, history.list_runs(reports)).encode())
 
 
 def update_pages(path: Path, plan: Plan | None = None, journal: Journal | None = None) -> None:
@@ -66,9 +70,9 @@ def update_pages(path: Path, plan: Plan | None = None, journal: Journal | None =
     update_index()
 
 
-def update_index() -> None:
+def update_index(reports: Path | None = None) -> None:
     with not_fatal("The index of runs was not updated."):
-        write_index()
+        write_index(reports)
 
 
 def record_kill(run: Listed) -> None:

@@ -25,12 +25,15 @@ from kgwork._graph.model import Projection
 from kgwork._graph.values import Properties, digest
 from kgwork._matching.cannot_link import CannotLink
 from kgwork._matching.decisions import decided_pairs
+from kgwork._matching.hidden_names import by_hash, is_hidden
 from kgwork._matching.verdicts import (
     Known,
     Verdict,
     VerdictIndex,
     as_record,
     fingerprint_of,
+    names_in,
+    revealed,
     standing_verdicts,
 )
 from kgwork._plan.repair import Plan, Repair
@@ -108,8 +111,9 @@ def rejected_in(plan: Plan, *files: Path) -> dict[int, list[Rejection]]:
 def _standing_in(file: Path) -> dict[str, dict[str, Decision]]:
     """For each repair, the rejections since its last approval, by reviewer."""
     standing: dict[str, dict[str, Decision]] = defaultdict(dict)
-    for decision in _read_decisions(file):
-        key = fingerprint_of(decision.pair) if decision.pair else decision.repair
+    for decision in read_decisions(file):
+        is_legible = decision.pair and not any(map(is_hidden, names_in(decision.pair)))
+        key = fingerprint_of(decision.pair) if decision.pair and is_legible else decision.repair
         if decision.decision == "rejected":
             standing[key][decision.reviewer.lower()] = decision
         else:
@@ -153,7 +157,12 @@ def verdicts_in(own: Path, *beside: Path) -> list[Verdict]:
 
 def _verdicts(path: Path) -> list[Verdict]:
     """They go by the pair itself, so a person can edit a line."""
-    return standing_verdicts(filter(None, map(_verdict_in, _read_decisions(path))))
+    verdicts = list(filter(None, map(_verdict_in, read_decisions(path))))
+    names = {name for verdict in verdicts for name in names_in(verdict.pair)}
+    if any(map(is_hidden, names)):  # a later line, which has the names again, may end an earlier one
+        known = by_hash(names)
+        verdicts = [revealed(verdict, known) for verdict in verdicts]
+    return standing_verdicts(verdicts)
 
 
 def _verdict_in(line: Decision) -> Verdict | None:
@@ -259,7 +268,7 @@ def record(path: Path, decisions: Sequence[Decision], mode: int = 0o600) -> None
         flush_to_disk(file.fileno())
 
 
-def _read_decisions(path: Path) -> Iterable[Decision]:
+def read_decisions(path: Path) -> Iterable[Decision]:
     for number, line in enumerate(read_text(path).split("\n") if path.exists() else (), 1):
         if line.strip():
             try:

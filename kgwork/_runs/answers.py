@@ -24,16 +24,18 @@ def answers_folder(location: str, reports: Path | None = None) -> Path:
     return (reports or settings.reports_folder()) / ANSWERS / name
 
 
-def answers_folders(location: str, run: Path) -> list[Path]:
+def answers_folders(location: str, run: Path, *reports: Path) -> list[Path]:
     """Those that exist: this folder's, and the one beside a run that is named from another folder."""
-    folders = answers_folder(location), answers_folder(location, run.resolve().parent)
+    folders = (answers_folder(location, place) for place in (None, run.resolve().parent, *reports))
     return list(dict.fromkeys(folder.resolve() for folder in folders if folder.is_dir()))
 
 
-def erase_answers(location: str, run: Path) -> None:
-    """All of the graph's, since nothing tells which of them quote a given document."""
-    for folder in answers_folders(location, run):
+def erase_answers(location: str, run: Path, *reports: Path) -> list[Path]:
+    """All of the graph's, since nothing tells which of them quote a given document. Returns the folders."""
+    folders = answers_folders(location, run, *reports)
+    for folder in folders:
         erase(folder)
+    return folders
 
 
 def erase_ingest_answers(location: str, run: Path) -> None:

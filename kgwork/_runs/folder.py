@@ -81,7 +81,7 @@ FILES = (
 INDEX = "index.html"
 ELSEWHERE = "elsewhere.jsonl"
 
-_LOCK_WAIT_SECONDS = 60
+LOCK_WAIT_SECONDS = 60
 _RESULT_VERSION = 1
 
 
@@ -148,7 +148,7 @@ def registered(reports: Path) -> list[Path]:
 
 
 @contextlib.contextmanager
-def locked(folder: Path, wait: float = _LOCK_WAIT_SECONDS) -> Iterator[None]:
+def locked(folder: Path, wait: float = LOCK_WAIT_SECONDS) -> Iterator[None]:
     """One process at a time. The system frees the lock if that process dies."""
     try:
         lock = filelock.FileLock(folder / LOCK, mode=0o600).acquire(timeout=wait)
@@ -226,6 +226,10 @@ def write_plan(folder: Path, plan: Plan) -> str:
 
 def read_plan(folder: Path, digest: str) -> Plan:
     require_unpurged(folder)
+    if state_to_undo(folder).without_plan:
+        raise KgworkError(
+            f"The plan of {folder} was purged with a forget, so it can only be undone. Start a new audit."
+        )
     content = (folder / PLAN).read_bytes()
     if hashlib.sha256(content).hexdigest() != digest:
         raise KgworkError(f"{folder / PLAN} was edited after the audit. Restore it, or start a new audit.")

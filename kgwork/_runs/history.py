@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
+from pathlib import Path
 
 from kgwork._base.errors import KgworkError
 from kgwork._checks.losses import LOSSES
@@ -15,16 +16,16 @@ from kgwork._runs.summary import Since, Summary, Turnover
 from kgwork._snapshot.findings import Finding
 
 
-def list_runs() -> list[Listed]:
-    return runs_and_damaged()[0]
+def list_runs(reports: Path | None = None) -> list[Listed]:
+    return runs_and_damaged(reports)[0]
 
 
-def runs_and_damaged() -> tuple[list[Listed], list[KgworkError]]:
+def runs_and_damaged(reports: Path | None = None) -> tuple[list[Listed], list[KgworkError]]:
     """The runs, newest first, and why others cannot be read.
 
     A folder that is gone, or is not the user's to read, is left out.
     """
-    reports = reports_folder()
+    reports = reports or reports_folder()
     paths = [*folder.registered(reports), *(state.parent for state in reports.glob(f"*/{folder.STATE}"))]
     runs, damaged = [], []
     for path in {path.resolve(): path for path in paths}.values():

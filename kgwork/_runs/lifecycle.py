@@ -13,6 +13,7 @@ from kgwork._base.errors import Stopped
 from kgwork._base.files import in_words, not_fatal, now, replace_path, write_readable_json
 from kgwork._review.approval import Approval
 from kgwork._runs import folder
+from kgwork._runs.settings import reports_folder
 from kgwork._runs.state import Progress, Stage, State
 
 
@@ -51,6 +52,8 @@ def working(path: Path, action: str, **known: Any) -> Iterator[State]:
     state = structs.replace(
         folder.state_to_undo(path), stage=stages.running or stages.done, error=None, **known
     )
+    if action in _BEGIN_A_RUN:
+        state.reports = str(reports_folder().resolve())
     if action == "undo" and folder.damage_to_state(path):
         yield state
         return

@@ -57,6 +57,8 @@ class State(Struct, kw_only=True):
     gone: int = 0  # documents that have left the corpus
     after: Measured | None = None  # the graph after the latest apply
     tally: Tally | None = None
+    reports: str = ""  # the folder that lists it, where a purge from elsewhere finds the other runs
+    without_plan: bool = False  # the purge of a forget has removed that, and left the journal
 
 
 class Progress(Struct):

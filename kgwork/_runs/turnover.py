@@ -13,10 +13,13 @@ from typing import NamedTuple
 
 from kgwork._base.errors import KgworkError
 from kgwork._base.files import in_words, not_fatal
+from kgwork._plan.repair import Plan
 from kgwork._profiles.schema import Profile
-from kgwork._runs import folder, history
+from kgwork._runs import folder, history, past_forgets
 from kgwork._runs.files import AuditScope, Listed, scope_in, scope_of
 from kgwork._runs.own_changes import OwnChanges, folded, last_written, no_changes, read_own_changes
+from kgwork._runs.purge.related import reports_folders
+from kgwork._runs.settings import reports_folder
 from kgwork._runs.state import Tally
 from kgwork._runs.summary import Summary, Turnover
 from kgwork._snapshot.census import (
@@ -48,6 +51,8 @@ def compare_names(snapshot: GraphSnapshot, started: str) -> Compared:
     runs = []
     with not_fatal("This audit was not compared with the one before."):
         runs = history.list_runs()
+        runs += past_forgets.deleted_forgets(reports_folder(), runs)
+        runs.sort(key=lambda run: run.state.started, reverse=True)
     earlier = (run for run in runs if run.summary and run.state.started < started)
     last = next((run for run in earlier if run.summary and scope_of(run.summary) == scope), None)
     if last is None:
@@ -76,9 +81,19 @@ def drop_earlier_names(summary: Summary, started: str) -> None:
             (run.path / folder.NAMES).unlink(missing_ok=True)
 
 
+def record_forget(path: Path, plan: Plan | None, *, in_force: bool) -> None:
+    """Once some of a run's forget is applied or undone."""
+    with not_fatal("If this run is deleted, the next audit may name what it has forgotten."):
+        tally = None
+        if in_force:
+            profile = (plan or folder.read_plan(path, folder.read_summary(path).plan)).profile
+            tally = _tally(read_own_changes(path, profile)[0], folder.exactly_now())
+        past_forgets.record(path, tally)
+
+
 def tally_before_purge(path: Path) -> Tally | None:
     """Audits from before its last change have names that only its journal accounts for, so those go too."""
-    runs = history.list_runs()
+    runs = history.list_runs(reports_folders(path)[0])
     purged = next((run for run in runs if run.path.samefile(path)), None)
     if not (purged and purged.summary and (written := last_written(purged))):
         return None

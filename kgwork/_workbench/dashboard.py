@@ -93,6 +93,7 @@ class Dashboard:
             if run.summary
             and run.summary.graph.id == self._exploration.snapshot.graph.id
             and run.state.stage != "purged"
+            and not run.state.without_plan
         ]
         self._runs.options = [("or open an earlier run", ""), *runs]
         self._runs.value = chosen.resolve() if chosen else ""

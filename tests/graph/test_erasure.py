@@ -109,9 +109,10 @@ def test_a_reader_that_holds_the_old_pages_is_reported_and_the_next_command_fini
 def test_a_purge_clears_what_an_older_release_left(second_run, monkeypatch):
     with monkeypatch.context() as older:
         older.setattr(store.SqliteTransaction, "note_removal", lambda self: None)
+        older.setattr(store.SqliteStore, "scrub", lambda self, always: None)
         run = repair(GRAPH, forget=["complaint"])
     assert left()
-    kgwork.purge(run)
+    kgwork.purge(run, yes=True)
     assert left() == []
 
 
@@ -158,11 +159,11 @@ def test_random_versions_leave_none_of_their_words():
 def test_a_purge_clears_the_file_whatever_is_left_of_the_run(second_run, fate):
     run = repair(GRAPH, forget=["complaint"])
     if fate == "purged":
-        kgwork.purge(run)
+        kgwork.purge(run, yes=True)
     else:
         (run.path / ("state.json" if fate == "state removed" else "journal.jsonl")).unlink()
     leave_copies_in_free_pages()
-    kgwork.purge(run)
+    kgwork.purge(run, yes=True)
     assert left() == []
 
 

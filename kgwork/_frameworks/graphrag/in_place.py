@@ -2,6 +2,7 @@
 
 import json
 from collections import defaultdict
+from collections.abc import Callable
 from pathlib import Path
 
 import msgspec
@@ -65,6 +66,12 @@ def graph_files(graph: Subgraph, before: Subgraph, folder: Path) -> tuple[list[t
     nodes += [Node(-1 - number, (LABELS["nodes"],), level) for number, level in enumerate(ordered)]
     files, miscounts = tables.changed_files(Subgraph(nodes, graph.relationships), folder)
     return files, msgspec.json.encode(_Notes(tables.loose_ends(graph), miscounts)).decode()
+
+
+def purged_notes(notes: str, is_forgotten: Callable[[str], bool]) -> str:
+    known = msgspec.json.decode(notes, type=_Notes)
+    known.loose_ends = [name for name in known.loose_ends if not is_forgotten(name)]
+    return msgspec.json.encode(known).decode()
 
 
 def _levels_of(node: Node) -> list[Properties]:

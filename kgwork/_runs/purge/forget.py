@@ -1,0 +1,118 @@
+"""What an applied forget removed, by its journal and its plan. A run of version 1 has only the journal."""
+
+import contextlib
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+from kgwork._apply.journal import Entry, Journal
+from kgwork._base.errors import KgworkError
+from kgwork._frameworks.companions.forgotten import Forgotten
+from kgwork._graph.model import Node, Projection
+from kgwork._graph.recorded import (
+    NodeCreated,
+    NodeDeleted,
+    NodeUpdated,
+    RelationshipCreated,
+    RelationshipDeleted,
+    RelationshipUpdated,
+)
+from kgwork._graph.store import Store
+from kgwork._plan.kinds import FORGET
+from kgwork._plan.repair import Identity, Plan
+from kgwork._profiles.schema import Profile
+from kgwork._runs import folder
+from kgwork._runs.purge.removed_text import RemovedText, texts_in
+from kgwork._snapshot.roles import describe_nodes
+
+_USUAL_VECTORS = frozenset(["embedding", "description_embedding", "name_embedding", "fact_embedding"])
+
+
+def steps_in_force(journal: Journal) -> set[int]:
+    return {number for number in journal.effects.applied if journal.latest["apply"][number].kind == FORGET}
+
+
+def removed_by(run: Path) -> RemovedText | None:
+    """None unless some of a forget is in force."""
+    entries: list[Entry] = []
+    journal = Journal(run / folder.JOURNAL, lambda batch, _: entries.extend(batch))
+    if not (steps := steps_in_force(journal)):
+        return None
+    removed, plan = RemovedText(), _plan_of(run)
+    entries = [entry for entry in entries if entry.repair in steps]
+    _add_changes(removed, entries, journal.nodes, plan.profile if plan else None)
+    if plan and plan.forgotten:
+        _add_forgotten(removed, plan.forgotten)
+    removed.keep(_written(entries))
+    with contextlib.suppress(KgworkError):
+        for name in folder.read_summary(run).forget:
+            removed.add_name(name)
+    return removed
+
+
+def keep_what_stays(removed: RemovedText, store: Store) -> None:
+    """Another document may have the same name or sentence, and then no run need lose it."""
+    wanted = Projection(prefix="", without=_USUAL_VECTORS)
+    with store.read() as transaction:
+        for page in transaction.scan(wanted, wanted):
+            said = [(node.labels, node.properties) for node in page.nodes]
+            removed.keep(set(texts_in([said, [(fact.type, fact.properties) for fact in page.relationships]])))
+
+
+def _plan_of(run: Path) -> Plan | None:
+    try:
+        return folder.read_plan(run, folder.read_summary(run).plan)
+    except (KgworkError, OSError):
+        return None
+
+
+def _add_forgotten(removed: RemovedText, forgotten: Forgotten) -> None:
+    if forgotten.names:
+        removed.entities.append(forgotten.mentions())
+    for source in forgotten.sources:
+        for text in [source.text] if source.goes else source.sentences:
+            removed.add_text(text)
+        if source.goes:
+            removed.keys.add(source.key)
+            for name in source.files:
+                removed.add_name(name)
+    for text in texts_in(forgotten.old_texts):
+        removed.add_text(text)
+
+
+def _add_changes(
+    removed: RemovedText, entries: list[Entry], nodes: Mapping[int, Identity], profile: Profile | None
+) -> None:
+    """Not those of a companion's rows: a cache has prompts and other documents' text too."""
+    changes = [change for entry in entries for change in entry.changes]
+    deleted = [Node(c.node, c.labels, c.properties) for c in changes if isinstance(c, NodeDeleted)]
+    roles = describe_nodes(deleted, profile, ())["role"] if profile else ["entity"] * len(deleted)
+    for node, role in zip(deleted, roles, strict=True):
+        identity = nodes[node.id]
+        if role in ("entity", "document") and not identity.name.endswith(f" #{node.id}"):
+            removed.add_name(identity.name)
+        if role in ("document", "chunk") and profile:  # its other properties are the same for every source
+            removed.keys.update([str(identity.key)] if identity.twins and identity.key else [])
+            said = [node.properties.get(profile.nodes["chunk" if role == "chunk" else "document"].text or "")]
+        else:
+            said = [node.properties] if role else []
+        for text in texts_in(said):
+            removed.add_text(text)
+    for change in changes:
+        if isinstance(change, RelationshipDeleted):
+            ends = nodes[change.edge.start].name, nodes[change.edge.end].name
+            removed.facts.update([ends, ends[::-1]])
+            for text in texts_in(change.edge.properties):
+                removed.add_text(text)
+        elif isinstance(change, NodeUpdated | RelationshipUpdated):
+            for text in set(texts_in(change.before)):
+                removed.add_text(text, or_value=" " in text)
+
+
+def _written(entries: list[Entry]) -> Iterator[str]:
+    for change in (change for entry in entries for change in entry.changes):
+        if isinstance(change, NodeUpdated | RelationshipUpdated):
+            yield from texts_in(change.after)
+        elif isinstance(change, NodeCreated | RelationshipCreated):
+            yield from texts_in(
+                change.properties if isinstance(change, NodeCreated) else change.edge.properties
+            )

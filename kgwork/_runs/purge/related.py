@@ -1,0 +1,73 @@
+"""The other runs of a run's graph, as far as they can be known."""
+
+import os
+from pathlib import Path
+from typing import NamedTuple
+
+from kgwork._apply.journal import Journal
+from kgwork._base.errors import KgworkError
+from kgwork._graph.model import GraphInfo
+from kgwork._runs import folder, history
+from kgwork._runs.files import Listed
+from kgwork._runs.settings import reports_folder
+from kgwork._runs.summary import Summary
+
+
+class Related(NamedTuple):
+    runs: list[Listed]
+    damaged: list[KgworkError]  # why some cannot be read, of whatever graph
+
+
+def reports_folders(run: Path) -> list[Path]:
+    """The one that the run began with, unless it has been moved or copied, and this folder's."""
+    own, place = folder.state_to_undo(run).reports, run.resolve()
+    is_listed = own and (place.parent == Path(own) or place in folder.registered(Path(own)))
+    places = [Path(own)] if is_listed else []
+    return list(dict.fromkeys(place.resolve() for place in (*places, reports_folder())))
+
+
+def related_runs(run: Path, summary: Summary | None, graph: GraphInfo) -> Related:
+    """Those that its reports folders list, and those that lie beside it."""
+    listed: dict[Path, Listed] = {}
+    damaged: dict[str, KgworkError] = {}
+    for reports in dict.fromkeys([*reports_folders(run), run.resolve().parent]):
+        runs, errors = history.runs_and_damaged(reports)
+        listed |= {other.path.resolve(): other for other in runs}
+        damaged |= {str(error): error for error in errors}
+    listed.pop(run.resolve(), None)
+    graphs = {path: _graph_of(other) for path, other in listed.items()}
+    # A server has several addresses, and a file may have moved.
+    places = {graph.location, folder.graph_of_run(run)}
+    came_along = summary is not None and _are_copies(summary.run, str(run))  # as when a project is copied
+    for path, found in graphs.items():
+        if found and found.id == graph.id and (came_along or not _are_copies(found.location, graph.location)):
+            places |= {found.location, listed[path].state.graph}
+    related = [
+        other
+        for path, other in listed.items()
+        if not places.isdisjoint([other.state.graph, (found := graphs[path]) and found.location])
+        or (summary and other.summary and _is_import(summary, other.summary))
+    ]
+    if summary and summary.tenant is not None:
+        related = [run for run in related if not run.summary or run.summary.tenant in (None, summary.tenant)]
+    return Related(related, list(damaged.values()))
+
+
+def _graph_of(run: Listed) -> GraphInfo | None:
+    if run.summary or not run.state.of_commit:
+        return run.summary.graph if run.summary else None
+    try:
+        header = Journal(run.path / folder.JOURNAL).header
+    except (KgworkError, OSError):
+        return None
+    return header.graph if header else None
+
+
+def _are_copies(one: str, other: str) -> bool:
+    """A copy has the same id, and still has what was forgotten in the other."""
+    return os.path.exists(one) and os.path.exists(other) and not os.path.samefile(one, other)
+
+
+def _is_import(forget: Summary, other: Summary) -> bool:
+    """A forget in an imported graph reaches the folder by its export."""
+    return other.graph.store == "folder" and forget.imported_as == other.graph.version.lower()

@@ -1,0 +1,166 @@
+"""The names and sentences that a forget removed, and whether some stored value holds any of them."""
+
+import contextlib
+import html
+import re
+import zlib
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from functools import cache
+from typing import Any, TypeAlias
+
+import msgspec
+
+from kgwork._base.mentions import Mentions
+from kgwork._base.sentences import sentences_in
+from kgwork._base.text import fold_for_search
+from kgwork._frameworks.companions.files import content_in
+from kgwork._frameworks.companions.protocol import CONTENT
+
+Words: TypeAlias = tuple[str, ...]
+
+_SENTENCE = 4  # words. A shorter one may be anybody's.
+_CUT_SHORT = 6  # words of a sentence's beginning by which it is known where a text ends in it
+_UNSPACED = "\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff"
+_WORD = re.compile(f"[{_UNSPACED}]|[^\\W_{_UNSPACED}]+")
+_IS_PROSE = re.compile(f"[\\s{_UNSPACED}]")
+_ESCAPED_SPACE = re.compile(r"\\[nrt]")
+_BASE64 = re.compile(r"[A-Za-z0-9+/]{64,}={0,2}")
+_FACT = re.compile(r"(?:fact )?(.+?) (?:—.*)?→ (.+)")
+_SEPARATOR = "<SEP>"
+
+
+class RemovedText:
+    def __init__(self) -> None:
+        self.entities: list[Mentions] = []  # that were forgotten by name. They count whatever the graph says.
+        self.keys: set[str] = set()  # of sources: what stands beside one was made from its text
+        self.values: set[str] = set()  # too short to count inside another text
+        self.facts: set[tuple[str, str]] = set()  # by the names of their ends
+        self._names: dict[str, dict[Words, str]] = defaultdict(dict)  # by their first word
+        self._sentences: dict[Words, set[Words]] = defaultdict(set)  # by their first words
+
+    def add_name(self, name: str) -> None:
+        words = _words(name)
+        if len(name) < 3 and name.isascii():
+            self.values.add(name)
+        elif any(char.isalpha() for char in name) and words:
+            self._names[words[0]][words] = name
+
+    def add_text(self, text: str, *, or_value: bool = False) -> None:
+        for words in map(_words, sentences_in(text) if _IS_PROSE.search(text) else ()):
+            if sum(map(str.isalpha, words)) >= _SENTENCE:
+                self._sentences[words[:_SENTENCE]].add(words)
+        if or_value and len(words := _words(text)) < 2 * _SENTENCE and any(map(str.isalpha, words)):
+            self.values.add(text)
+
+    def update(self, other: "RemovedText") -> None:
+        self.entities += other.entities
+        self.keys |= other.keys
+        self.values |= other.values
+        self.facts |= other.facts
+        for first, names in other._names.items():
+            self._names[first] |= names
+        for start, sentences in other._sentences.items():
+            self._sentences[start] |= sentences
+
+    def keep(self, texts: Iterable[str]) -> None:
+        """What these texts say is not removed, since something else says it too."""
+        for text in texts:
+            self.keys.discard(text)
+            self.values.discard(text)
+            for found in list(self._found_in(text, whole=True)):
+                self._names[found[0]].pop(found, None)
+                self._sentences[found[:_SENTENCE]].discard(found)
+
+    def is_in_text(self, text: str) -> bool:
+        return any(map(self._is_in_part, texts_in(text)))
+
+    def is_in(self, value: Any) -> bool:
+        """Of plain JSON."""
+        texts: set[str] = set()
+        for part in _walk(value):
+            if isinstance(part, str):
+                texts.add(part)
+            elif part is None or self._cites_a_source(part):
+                return True
+        return any(map(self._is_in_part, texts))
+
+    def _is_in_part(self, text: str) -> bool:
+        if text in self.values or ((fact := _FACT.fullmatch(text[:500])) and fact.groups() in self.facts):
+            return True
+        return any(names(_plain(text)) for names in self.entities) or any(self._found_in(text, whole=False))
+
+    def _cites_a_source(self, element: dict[str, Any]) -> bool:
+        """Then its text may be an earlier wording, which the forget never saw."""
+        texts = [value for value in element.values() if isinstance(value, str)]
+        listed = (item for value in element.values() if isinstance(value, list) for item in value)
+        cited = (key for text in (*texts, *listed) if isinstance(text, str) for key in text.split(_SEPARATOR))
+        return not self.keys.isdisjoint(cited) and any(text.count(" ") >= _SENTENCE - 1 for text in texts)
+
+    def _found_in(self, text: str, *, whole: bool) -> Iterator[Words]:
+        words = _words(text := _plain(text))
+        for at, word in enumerate(words):
+            for name, spelt in self._names[word].items() if word in self._names else ():
+                if words[at : at + len(name)] == name and (len(name) > 1 or _is_name(spelt, text)):
+                    yield name
+            for sentence in self._sentences.get(words[at : at + _SENTENCE], ()):
+                rest = words[at : at + len(sentence)]
+                if rest == sentence or (
+                    not whole
+                    and len(rest) >= _CUT_SHORT
+                    and _is_cut(text)
+                    and rest[:-1] == sentence[: len(rest) - 1]
+                ):
+                    yield sentence
+
+
+def texts_in(value: Any) -> Iterator[str]:
+    """Every text in plain JSON, also inside a text that is JSON or a list itself."""
+    return (part for part in _walk(value) if isinstance(part, str))
+
+
+def _walk(value: Any) -> Iterator[str | dict[str, Any] | None]:
+    """None stands for a file that is no text, of which nobody can say that it holds nothing."""
+    if isinstance(value, dict):
+        yield value
+        if value.get("compressed") and CONTENT in value:
+            try:
+                value = value | {CONTENT: content_in(value).decode()}
+            except (ValueError, zlib.error):
+                yield None
+        value = list(value.values())
+    if isinstance(value, list | tuple):
+        for item in value:
+            if isinstance(item, str | dict | list | tuple):
+                yield from _walk(item)
+    elif isinstance(value, str):
+        if value.startswith(("{", "[")):
+            with contextlib.suppress(msgspec.DecodeError, RecursionError, UnicodeError):
+                nested = msgspec.json.decode(value)
+                yield from _walk([nested, list(nested) if isinstance(nested, dict) else ()])
+                return
+        yield from value.split(_SEPARATOR)
+
+
+def _plain(text: str) -> str:
+    if _BASE64.fullmatch(text):  # a vector has short words by chance
+        return ""
+    return _ESCAPED_SPACE.sub(" ", html.unescape(text))
+
+
+def _words(text: str) -> Words:
+    return tuple(_WORD.findall(fold_for_search(text)))
+
+
+def _is_cut(text: str) -> bool:
+    return text.rstrip("\"'\u201d) ").endswith(("…", "..."))
+
+
+def _is_name(word: str, text: str) -> bool:
+    """A name of one word may be a common word too, which is in lower case."""
+    return word.islower() or _capitalised(word)(text)
+
+
+@cache
+def _capitalised(name: str) -> Mentions:
+    return Mentions([name], [name])

@@ -1,0 +1,164 @@
+"""Which files of a run hold some text, and how each is rid of it."""
+
+import base64
+import contextlib
+import gzip
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import msgspec
+from msgspec import structs
+
+from kgwork._base.files import write_readable_json, write_whole
+from kgwork._runs import folder
+from kgwork._runs.purge.removed_text import RemovedText
+from kgwork._runs.summary import Summary
+
+PURGED = "(purged)"
+
+_NOTEBOOK = re.compile(r"(audit|preview|apply|commit|ingest)(-\d+)?(-checkpoint)?\.ipynb")
+_KEPT = (folder.SUMMARY, folder.STATE)
+_PAGES = (folder.REPORT, folder.FINDINGS_CSV)  # they are drawn from the other files
+# The files that can be edited, each with the keys under which it has text from the graph or from a person.
+_EDITED: dict[str, tuple[str, ...] | None] = {
+    folder.SUMMARY: ("forget", "forget_entities", "warnings", "failures", "sign_of_work", "since"),
+    folder.STATE: ("error", "corpus"),
+    folder.APPROVAL: ("reviews",),
+    folder.INGEST: None,
+    folder.COMMIT: None,
+}
+_OWN_WORDS = ("outcome", "mode", "band", "run", "began_in", "reviewer", "recorded_by")
+_PACKED = re.compile(r"H4sI[A-Za-z0-9+/]+=*")
+_CODE = re.compile(r"<(script|style)>.*?</\1>|<[^<>]*>", re.DOTALL)
+
+
+def remove_all_text(run: Path) -> None:
+    (run / folder.PLAN).unlink(missing_ok=True)  # first, since that ends applying
+    for file in sorted(_own_files(run), key=lambda file: file.name == folder.JOURNAL):
+        if file.name not in _KEPT:
+            file.unlink()
+    if (run / folder.SUMMARY).exists():
+        write_readable_json(run / folder.SUMMARY, without_names(folder.read_summary(run)))
+
+
+def without_names(summary: Summary) -> Summary:
+    since = summary.since
+    if since and since.entities and since.facts:
+        entities, facts = (structs.replace(part, lost_names=[]) for part in (since.entities, since.facts))
+        since = structs.replace(since, entities=entities, facts=facts)
+    return structs.replace(
+        summary,
+        forget=[PURGED] * len(summary.forget),
+        warnings=[],
+        failures=[],
+        sign_of_work=None,
+        since=since,
+    )
+
+
+def files_holding(run: Path, removed: RemovedText) -> list[Path]:
+    return [file for file in _own_files(run) if _holds(file, removed)]
+
+
+def remove_text(run: Path, files: list[Path], removed: RemovedText) -> None:
+    """Edit these files, or else delete them. The caller writes the report again.
+
+    What was drawn from them goes first: it shows some text cut short, which a second try might not find.
+    """
+    is_shown = any(file.name not in (folder.NAMES, *folder.QUEUE_FILES) for file in files)
+    for file in _own_files(run) if is_shown else ():
+        if file.name in _PAGES or file.suffix == ".ipynb":
+            file.unlink()
+    for file in files:
+        if file.name in _EDITED:
+            write_readable_json(file, _edited(file, removed))
+        elif file.name == folder.FINDINGS:
+            write_whole(file, msgspec.json.encode(_edited_findings(file, removed)))
+        elif file.name == folder.GONE:
+            lines = file.read_text(encoding="utf-8").splitlines(keepends=True)
+            write_whole(
+                file, "".join(line for line in lines if not removed.is_in_text(line.strip())).encode()
+            )
+        else:
+            file.unlink(missing_ok=True)
+
+
+def _own_files(run: Path) -> list[Path]:
+    """With those that a kill has left half written."""
+    return [
+        file
+        for file in [*run.iterdir(), *run.glob(".ipynb_checkpoints/*")]
+        if any(file.name == name or file.name.startswith(f".{name}.") for name in folder.FILES)
+        or _is_executed_notebook(file)
+    ]
+
+
+def _is_executed_notebook(file: Path) -> bool:
+    """The user's own copy has the same name."""
+    return bool(_NOTEBOOK.fullmatch(file.name)) and b'"injected-parameters"' in file.read_bytes()
+
+
+def _holds(file: Path, removed: RemovedText) -> bool:
+    if file.name in folder.QUEUE_FILES or file.name.startswith("."):
+        return True  # they cannot be read, and the command that was cut off does without them
+    if file.name in _EDITED:
+        return bool(_edited(file, removed) != _json_in(file))
+    if file.name == folder.FINDINGS:
+        return bool(_edited_findings(file, removed) != _json_in(file))
+    return any(map(removed.is_in, _contents(file)))
+
+
+def _contents(file: Path) -> Iterator[Any]:
+    """Without what is the same in every run, such as a profile or a script."""
+    if file.name == folder.JOURNAL:
+        with file.open("rb") as lines:
+            yield from map(
+                _json_or_text, filter(lambda line: b'"record":{"type":"header"' not in line[:50], lines)
+            )
+    elif file.name == folder.REPORT:
+        page = file.read_text(encoding="utf-8", errors="replace")
+        yield from (
+            _json_or_text(gzip.decompress(base64.b64decode(piece))) for piece in _PACKED.findall(page)
+        )
+        yield _CODE.sub("\n", _PACKED.sub("", page)).split("\n")
+    else:
+        content = _json_or_text(file.read_bytes())
+        if file.name == folder.PLAN and isinstance(content, dict):
+            content = [content.get(key) for key in ("nodes", "repairs", "groups", "forgotten")]
+        yield content
+
+
+def _json_in(file: Path) -> Any:
+    return msgspec.json.decode(file.read_bytes())
+
+
+def _json_or_text(content: bytes) -> Any:
+    with contextlib.suppress(msgspec.DecodeError, UnicodeDecodeError):
+        return msgspec.json.decode(content)
+    return content.decode(errors="replace").split("\n")
+
+
+def _edited(file: Path, removed: RemovedText) -> Any:
+    def redacted(value: Any) -> Any:
+        if isinstance(value, dict):
+            return {key: item if key in _OWN_WORDS else redacted(item) for key, item in value.items()}
+        if isinstance(value, list):
+            return list(map(redacted, value))
+        return PURGED if isinstance(value, str) and removed.is_in_text(value) else value
+
+    content, keys = _json_in(file), _EDITED[file.name]
+    return content | redacted({key: content[key] for key in content if keys is None or key in keys})
+
+
+def _edited_findings(file: Path, removed: RemovedText) -> Any:
+    """Each keeps its place, so that the counts stay true."""
+    content = _json_in(file)
+    for finding in (*content["findings"], *content.get("fixed", ())):
+        check, subject, detail = [*finding, ""][:3]
+        if removed.is_in_text(subject):
+            finding[1:3] = PURGED, detail if check == "not_updated" else ""
+        elif removed.is_in_text(detail):
+            finding[2] = PURGED
+    return content
