@@ -23,8 +23,16 @@ CHUNK_VECTORS = "vdb_chunks.json"
 ENTITY_VECTORS = "vdb_entities.json"
 FACT_VECTORS = "vdb_relationships.json"
 MODEL_CACHE = "kv_store_llm_response_cache.json"
+PARSE_CACHE = "kv_store_parse_cache.json"  # of RAG-Anything
+NANO_REPORTS = "kv_store_community_reports.json"
+# The rows of each FAISS index, by the store whose place it takes.
+FAISS = {
+    CHUNK_VECTORS: "faiss_index_chunks.index.meta.json",
+    ENTITY_VECTORS: "faiss_index_entities.index.meta.json",
+    FACT_VECTORS: "faiss_index_relationships.index.meta.json",
+}
 
-CACHES = frozenset({MODEL_CACHE})  # only a forget reads them
+CACHES = frozenset({MODEL_CACHE, PARSE_CACHE, NANO_REPORTS})  # only a forget reads them
 DOCUMENT_STORES = (FULL_DOCS, DOC_STATUS, FULL_ENTITIES, FULL_RELATIONS)
 ROW_STORES = (*DOCUMENT_STORES, TEXT_CHUNKS, ENTITY_CHUNKS, RELATION_CHUNKS)
 VECTOR_STORES = (CHUNK_VECTORS, ENTITY_VECTORS, FACT_VECTORS)

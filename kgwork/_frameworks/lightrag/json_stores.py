@@ -5,6 +5,7 @@ import os
 import re
 import zlib
 from collections.abc import Collection, Mapping
+from functools import cached_property
 from pathlib import Path
 from typing import BinaryIO
 
@@ -12,6 +13,7 @@ import msgspec
 
 from kgwork._base.errors import KgworkError
 from kgwork._base.files import replacing_like, stamp_of
+from kgwork._frameworks.companions.files import FileTable
 from kgwork._frameworks.companions.protocol import (
     POSITION,
     VECTOR,
@@ -20,7 +22,8 @@ from kgwork._frameworks.companions.protocol import (
     in_place,
     vector_in,
 )
-from kgwork._frameworks.lightrag import files
+from kgwork._frameworks.lightrag import faiss_files, files
+from kgwork._frameworks.lightrag.server_files import LogEntries, tables_around
 
 _BLOCK = 2**22
 _VECTOR_BEGINS = re.compile(rb'"(matrix|vector)"\s*:\s*"')  # inside a text, the quotes would be escaped
@@ -53,16 +56,24 @@ class JsonStores:
         self._whole: dict[str, _Whole] = {}
 
     def tables(self) -> set[str]:
-        return {path.name for path in self.folder.glob("*.json")}
+        """A FAISS index goes by the name of the store whose place it takes, if it does."""
+        names = {path.name for path in self.folder.glob("*.json")}
+        for table, name in files.FAISS.items():
+            if name in names and not faiss_files.is_flat(self.folder / name):
+                names = names - {name} | {name.removesuffix(".meta.json")}
+            elif name in names and table not in names:
+                names = names - {name} | {table}
+        return names | self._around.keys()
 
     def scan(self, table: str) -> Rows:
-        path = self.folder / table
-        if (stamp := stamp_of(path)) is None:
+        if table in self._around:
+            return self._around[table].scan()
+        path = self._path(table)
+        if (stamp := _stamp(path)) is None:
             return {}
         if table not in self._scanned or self._scanned[table][0] != stamp:
             try:
-                rows = _scan_vectors(path) if table in files.VECTOR_STORES else _scan_rows(path)
-                rows = _flattened(rows) if _is_nested(table, rows) else rows
+                rows = _scan(path)
             except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
                 raise KgworkError(
                     f"{path} cannot be read: {error}. Stop what is writing it, or restore it."
@@ -71,6 +82,8 @@ class JsonStores:
         return self._scanned[table][1]
 
     def read(self, table: str, keys: Collection[str]) -> Rows:
+        if table in self._around:
+            return self._around[table].read(keys)
         whole, found = self._load(table), {}
         for key in keys:
             if (position := whole.positions.get(key)) is not None:
@@ -80,7 +93,10 @@ class JsonStores:
         return found
 
     def write(self, table: str, rows: Mapping[str, CompanionRow | None]) -> None:
-        path, whole = self.folder / table, self._load(table)
+        if table in self._around:
+            self._around[table].write(rows)
+            return
+        path, whole = self._path(table), self._load(table)
         has_copies = any(_SECOND_COPY in row for _, row, _ in whole.rows)
 
         def stored(key: str, row: CompanionRow) -> tuple[str, CompanionRow, bytes]:
@@ -106,30 +122,33 @@ class JsonStores:
         kept = filter(None, (replaced.get(position, entry) for position, entry in enumerate(whole.rows)))
         new = {key: entry for key, entry in written.items() if entry and key not in whole.positions}
         ordered = in_place(kept, (((rows[key] or {}).get(POSITION), entry) for key, entry in new.items()))
-        with replacing_like(path) as file:
-            if whole.header is None:
-                content = {key: row for key, row, _ in ordered}
-                file.write(files.rows_bytes(_nested(content, whole.modes) if whole.modes else content))
-            else:
-                file.write(files.vectors_bytes(whole.header, [(row, vector) for _, row, vector in ordered]))
-            if stamp_of(path) != whole.stamp:
-                raise KgworkError(f"{path} changed while it was being written. Stop what writes there.")
-        self._whole[table] = _whole(stamp_of(path), whole.header, ordered, whole.modes)
+        _write(path, whole, ordered)
+        self._whole[table] = _whole(_stamp(path), whole.header, ordered, whole.modes)
 
     def close(self) -> None:
         self._whole.clear()
 
+    @cached_property
+    def _around(self) -> Mapping[str, FileTable | LogEntries]:
+        return tables_around(self.folder)
+
+    def _path(self, table: str) -> Path:
+        path, faiss = self.folder / table, self.folder / files.FAISS.get(table, table)
+        return faiss if faiss != path and not path.exists() and faiss_files.is_flat(faiss) else path
+
     def _load(self, table: str) -> _Whole:
         """With the strict readers, since what they would lose is lost for good once the file is written."""
-        path = self.folder / table
-        if table not in files.FILES | files.CACHES or not path.is_file():
+        path = self._path(table)
+        if table not in {*files.FILES, *files.CACHES, *files.FAISS.values()} or not path.is_file():
             raise KgworkError(f"{path} is gone, or is no store of LightRAG. Restore it.")
-        if table not in self._whole or self._whole[table].stamp != stamp_of(path):
+        if table not in self._whole or self._whole[table].stamp != _stamp(path):
             if not os.access(path.resolve().parent, os.W_OK):
                 raise KgworkError(f"{path} cannot be written. Check the permissions of its folder.")
-            stamp = stamp_of(path)
-            if table in files.VECTOR_STORES:
-                header, pairs = files.read_vectors(path)
+            if _is_faiss(path):
+                faiss_files.finish_write(path)
+            stamp = _stamp(path)
+            if table in files.VECTOR_STORES or _is_faiss(path):
+                header, pairs = (faiss_files.read if _is_faiss(path) else files.read_vectors)(path)
                 whole = _whole(stamp, header, [(str(row["__id__"]), row, vector) for row, vector in pairs])
             else:
                 rows = files.read_rows(path)
@@ -147,6 +166,41 @@ def _whole(
 ) -> _Whole:
     positions = {key: position for position, (key, _, _) in enumerate(rows)}
     return _Whole(stamp, header, rows, positions, list(modes))
+
+
+def _is_faiss(path: Path) -> bool:
+    return path.name in files.FAISS.values()
+
+
+def _stamp(path: Path) -> object:
+    return faiss_files.stamp(path) if _is_faiss(path) else stamp_of(path)
+
+
+def _write(path: Path, old: _Whole, rows: list[tuple[str, CompanionRow, bytes]]) -> None:
+    def require_unchanged() -> None:
+        if _stamp(path) != old.stamp:
+            raise KgworkError(f"{path} changed while it was being written. Stop what writes there.")
+
+    pairs = [(row, vector) for _, row, vector in rows]
+    if old.header and _is_faiss(path):
+        faiss_files.write(path, old.header, pairs, require_unchanged)
+        return
+    with replacing_like(path) as file:
+        if old.header is None:
+            content = {key: row for key, row, _ in rows}
+            file.write(files.rows_bytes(_nested(content, old.modes) if old.modes else content))
+        else:
+            file.write(files.vectors_bytes(old.header, pairs))
+        require_unchanged()
+
+
+def _scan(path: Path) -> Rows:
+    if _is_faiss(path):
+        return {str(row["__id__"]): row for row in faiss_files.scan(path)}
+    if path.name in files.VECTOR_STORES:
+        return _scan_vectors(path)
+    rows = _scan_rows(path)
+    return _flattened(rows) if _is_nested(path.name, rows) else rows
 
 
 def _is_nested(table: str, rows: Rows) -> bool:

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from functools import cached_property
 
 from kgwork._base.mentions import Mentions
-from kgwork._base.sentences import sentences_in, without_sentences
+from kgwork._base.sentences import sentences_in
 from kgwork._frameworks.companions.forgotten import Extracted, Names
 from kgwork._frameworks.companions.protocol import Companion, CompanionRow, Leftover
 from kgwork._frameworks.lightrag import files
@@ -107,8 +107,7 @@ class _Cleaning:
         """In the chunk's surviving sentences. With no line at all, LightRAG's own delete of another
         document would have nothing to rebuild this item from, and would leave that document's text in it.
         """
-        text, source = field_of(self._chunks[chunk], "content"), self._traces.chunks.get(chunk)
-        left = without_sentences(text, [*source.sentences, *source.doubtful]) if source else text
+        left = self._traces.left_of(chunk, field_of(self._chunks[chunk], "content"))
         names = [Mentions([name]) for name in extracted.names]
         own = (one for one in sentences_in(left) if all(name(one) for name in names))
         description = " ".join(" ".join(one for one in own if not self._traces.mentions(one)).split())

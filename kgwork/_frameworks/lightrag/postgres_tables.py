@@ -71,9 +71,16 @@ class PostgresTables:
         ending = "" if model == _NO_MODEL else f"_{model}"
         known = _ROW_TABLES | {table: name + ending for table, name in _VECTOR_TABLES.items() if model}
         self._names = {table: name for table, name in known.items() if name in database.columns}
-        self._others = filled.keys() - self._names.values()  # they can be named, and are never read
-        if "mode" in database.columns.get(_ROW_TABLES[files.MODEL_CACHE], ()):  # it is part of the key there
-            self._others.add(self._names.pop(files.MODEL_CACHE))
+        # Further tables of vectors go by their own names, and have the columns of the store of their kind.
+        self._kinds = {
+            name: table
+            for name in filled.keys() - self._names.values()
+            for table, start in _VECTOR_TABLES.items()
+            if name.startswith(start)
+        }
+        self._names |= {name: name for name in self._kinds}
+        if "mode" in database.columns.get(_ROW_TABLES[files.MODEL_CACHE], ()):  # early, with another key
+            del self._names[files.MODEL_CACHE]
         self._writable: set[str] = set()
         self.location = str(address._replace(workspace=self._workspace, model=model))
 
@@ -86,7 +93,7 @@ class PostgresTables:
             )
 
     def tables(self) -> set[str]:
-        return {*self._names, *self._others}
+        return set(self._names)
 
     def scan(self, table: str) -> Rows:
         if table not in self._names:
@@ -134,6 +141,7 @@ class PostgresTables:
         row: CompanionRow = {
             name: None for name in _TIMES if name in self._database.columns[self._names[table]]
         }
+        table = self._kinds.get(table, table)
         row |= {_FIELDS.get(table, {}).get(name, name): value for name, value in record.items()}
         if table == files.TEXT_CHUNKS and _is_custom(key, row):
             row["source_id"] = row["full_doc_id"]
@@ -148,7 +156,8 @@ class PostgresTables:
 
     def _record(self, table: str, row: CompanionRow) -> Record:
         now = datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%S")
-        record = dict.fromkeys(_TIMES, now) | row
+        record, columns = dict.fromkeys(_TIMES, now) | row, self._database.columns[self._names[table]]
+        table = self._kinds.get(table, table)
         if table in _VECTOR_TABLES:
             if isinstance(joined := record.pop("source_id", None), str):
                 record["chunk_ids"] = joined.split(SEPARATOR)
@@ -157,7 +166,7 @@ class PostgresTables:
         record |= {
             column: record[field] for column, field in _FIELDS.get(table, {}).items() if field in record
         }
-        return {name: record[name] for name in self._database.columns[self._names[table]] if name in record}
+        return {name: record[name] for name in columns if name in record}
 
 
 def _is_custom(key: str, chunk: CompanionRow) -> bool:

@@ -3,17 +3,18 @@
 import html
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cache, cached_property
 
 import ahocorasick
 
-from kgwork._base.sentences import sentences_in
+from kgwork._base.sentences import sentences_in, without_sentences
 from kgwork._frameworks.companions.forgotten import Extracted, Forgotten, ForgottenSource, Names
 from kgwork._frameworks.lightrag.rows import SEPARATOR
 
 _SHORTEST_QUOTE = 16  # characters: a shorter sentence may be anyone's
 _LINE_END = re.compile(r"\n|\\n")
+_ONE_WORD = re.compile("[0-9A-Za-z]{2}")  # other scripts may set no space between words
 _ESCAPE = re.compile(r'\\(?:u([0-9a-fA-F]{4})|(["\\/])|[nrt])')
 
 
@@ -57,6 +58,12 @@ class Traces:
     def loses_sentences(self, key: str) -> bool:
         return key in self.chunks and not self.chunks[key].goes
 
+    def left_of(self, chunk: str, text: str) -> str:
+        """The same whether `text` is from before the chunk's change or from after it."""
+        if (source := self.chunks.get(chunk)) is None:
+            return text
+        return "" if source.goes else without_sentences(source.text, _lost_by(source))
+
     def is_forgotten_id(self, chunk: str) -> bool:
         """Also that of a chunk which an earlier version of a forgotten document had."""
         starts = (chunk[: dash.start()] for dash in re.finditer("-(?:chunk|mm)-", chunk))
@@ -81,6 +88,23 @@ class Traces:
         return Quotes(
             [*self._lost, *(part for old in self.forgotten.old_texts for part in old.split(SEPARATOR))]
         )
+
+
+def whole_names(names: Iterable[str]) -> Callable[[str], set[str]]:
+    """It finds those of many names that a text has as whole words, spelled exactly so."""
+    automaton = ahocorasick.Automaton()
+    for name in names:
+        automaton.add_word(name, name)
+    automaton.make_automaton()
+
+    def found_in(text: str) -> set[str]:
+        def is_joined(at: int) -> bool:
+            return at > 0 and bool(_ONE_WORD.match(text, at - 1))
+
+        hits = automaton.iter(text) if len(automaton) else ()
+        return {name for last, name in hits if not (is_joined(last + 1) or is_joined(last + 1 - len(name)))}
+
+    return found_in
 
 
 def text_in(value: object) -> str:
