@@ -216,6 +216,7 @@ class Elsewhere(_Section, frozen=True):
     tables: Names = ()  # if the graph's companion has them all, repairs keep the store in step
     present: Names = ()  # patterns of tables or files: the store exists only if one matches
     absent: Names = ()  # and only if none of these does
+    cleaned_by_forget: bool = False  # so only other repairs leave it out of step
 
 
 class KeyCopy(_Section, frozen=True):

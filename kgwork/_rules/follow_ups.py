@@ -45,7 +45,7 @@ def note_sourceless_facts(
 def not_updated(draft: Draft) -> Iterator[Finding]:
     """For each store beside the graph that the plan leaves out of step, the keys that it affects."""
     snapshot = draft.snapshot
-    stores = list(_out_of_reach(snapshot))
+    stores = [store for store in _out_of_reach(snapshot) if not (store.cleaned_by_forget and draft.forgotten)]
     changed = dict.fromkeys(_changed(draft)) if stores else {}
     for store in stores:
         elements = (
