@@ -172,7 +172,7 @@ def not_updated(run):
     return {store: set(own["subject"]) for store, own in rows.groupby("detail")}
 
 
-ALWAYS = {"llm_response_cache", "The input files", "Embeddings of descriptions"}
+ALWAYS = {"llm_response_cache", "The input files"}
 FORGOTTEN = {"entity Nia Holt", "fact Amber Weir → Nia Holt"}
 MOVED = {"entity São Bento", "fact Slate Canal → São Bento"}
 CHUNK = f"chunk {document_id('weir.txt')}-chunk-000"
@@ -198,7 +198,7 @@ def unordered(subjects):
 
 
 @pytest.mark.parametrize("kind", [Folder, Imported])
-def test_faiss_indexes_are_named_and_left(kind):
+def test_faiss_files_that_cannot_be_read_are_named_and_left(kind):
     place = kind()
     (place.folder / "faiss_index_entities.index.meta.json").write_text(vector_key("Nia Holt"))
     named = not_updated(
@@ -218,6 +218,6 @@ def test_a_merge_without_the_sources_names_all_that_it_leaves(embedded_graph):
 def test_tables_that_postgresql_has_besides_or_lacks_are_named(embedded_graph, postgres):
     InPostgres("unused.db", postgres, model="").save_stores(new_index())
     place = InPostgres(embedded_graph, postgres).save(new_index() | {"doc_status": {}})
-    named = not_updated(place.repair(forget="weir.txt"))
-    assert named.keys() - ALWAYS == {"Vector tables of another model", "doc_status"}
+    assert "Vector tables of another model" in not_updated(place.audit(duplicates=True))
+    assert not_updated(place.repair(forget="weir.txt")).keys() - ALWAYS == {"doc_status"}
     assert_in_step(place.load())

@@ -210,7 +210,7 @@ class Folder:
         return {"nodes": dict(network.nodes(data=True)), "edges": edges}
 
     def save_stores(self, index):
-        for name in index.keys() & ROW_STORES:
+        for name in index.keys() & {*ROW_STORES, "llm_response_cache"}:
             text = json.dumps(index[name], indent=2, ensure_ascii=False)
             (self.folder / f"kv_store_{name}.json").write_text(text, encoding="utf-8")
         for name in index.keys() & VECTOR_STORES:

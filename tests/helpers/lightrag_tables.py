@@ -26,12 +26,18 @@ TABLES = {
     "full_relations": ("full_relations", "relation_pairs jsonb, count int"),
     "entity_chunks": ("entity_chunks", "chunk_ids jsonb, count int"),
     "relation_chunks": ("relation_chunks", "chunk_ids jsonb, count int"),
+    "llm_response_cache": (
+        "llm_cache",
+        "original_prompt text, return_value text, chunk_id varchar(255), cache_type varchar(32), "
+        "queryparam jsonb",
+    ),
     "vdb_chunks": ("vdb_chunks", _CHUNK),
     "vdb_entities": ("vdb_entity", f"entity_name varchar(512), {_CITED}"),
     "vdb_relationships": ("vdb_relation", f"source_id varchar(512), target_id varchar(512), {_CITED}"),
 }
 _COLUMNS = {
     "full_docs": {"file_path": "doc_name"},
+    "llm_response_cache": {"return": "return_value"},
     "vdb_entities": {"source_id": "chunk_ids"},
     "vdb_relationships": {"source_id": "chunk_ids", "src_id": "source_id", "tgt_id": "target_id"},
 }
@@ -39,12 +45,22 @@ _COLUMNS = {
 
 class InPostgres(Apart):
     def __init__(
-        self, graph, connection, *, label="base", workspace="default", model="_toy_32d", kind="vector"
+        self,
+        graph,
+        connection,
+        *,
+        label="base",
+        workspace="default",
+        model="_toy_32d",
+        kind="vector",
+        cached=False,
     ):
         super().__init__(graph, workspace=label)
         self.connection, self._own, self.tables = connection, workspace, {}
         self.sources = f"postgresql://kgwork@127.0.0.1:{connection.info.port}/postgres"
         for store, (name, columns) in TABLES.items():
+            if store == "llm_response_cache" and not cached:
+                continue
             is_vectors = store in VECTOR_STORES
             table = self.tables[store] = f"lightrag_{name}{model * is_vectors}"
             columns += f", content_vector {kind}({WIDTH})" * is_vectors + f", {_TIMES}" * (

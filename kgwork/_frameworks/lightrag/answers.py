@@ -81,7 +81,7 @@ def _as_record(extracted: Extracted, old: str, answer: str) -> str:
         return "<|#|>".join([*fields, description]) + "\n"
     delimiter = next(_FIELD.finditer(old))[0]
     beginning = _FIELD.split(old)[:3]  # the kind, and the name and type or the two names
-    rest = [f'"{description}"']
+    rest = [description]
     if is_fact:
         rest = [*rest, f'"{keywords}"', f"{weight:g}"] if '"' in beginning[0] else [keywords, *rest]
     return delimiter.join([*beginning, *rest]) + ")" + old.rpartition(")")[2]
