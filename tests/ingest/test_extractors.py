@@ -1,5 +1,6 @@
 """The four extractors and a user's logic. Services are mocks on loopback, and the NER model is real."""
 
+import itertools
 import json
 import re
 import time
@@ -12,10 +13,12 @@ from devtools.neo4j_server import CACHE, free_port
 from kgwork._ingest import logic
 from kgwork._ingest.extractors import names as by_names
 from kgwork._ingest.extractors.found import Text
+from kgwork._ingest.extractors.kept_answers import KeptAnswers
 from kgwork._ingest.extractors.known_names import Lexicon, names_in_table
 from kgwork._ingest.job import Thing
 from kgwork._ingest.structure.passages import Passage
 from kgwork._models import client
+from kgwork._models.answers import Answer
 from tests.conftest import unavailable
 from tests.helpers.corpora import edit_source, ingest, labelled, names, outcomes, reasons, sources, write
 from tests.helpers.extractions import assert_clean, commit, facts, gene, nodes, related, result, undated
@@ -316,6 +319,17 @@ def test_a_documents_answers_are_kept_until_it_is_committed_or_its_run_is_purged
     assert (done["outcome"], done["entities"], len(service.received), len(kept_answers())) == ("new", 1, 1, 1)
     kgwork.purge(first["run"])
     assert kept_answers() == []
+
+
+def test_a_worker_keeps_a_documents_answers_in_memory():
+    kept, numbers = KeptAnswers(), itertools.count()
+
+    def answer(document):
+        return kept.answer("docs", document, "key", Thing, lambda: Answer(next(numbers), "m")).value
+
+    assert [answer(document) for document in "aab"] == [0, 0, 1]
+    kept.drop("docs", "a")
+    assert ([answer(document) for document in "ab"], kept_answers()) == ([2, 1], [])
 
 
 def test_a_wrong_setting_stops_the_run_and_a_right_one_finishes_it(by_llm, service, embedded_graph):

@@ -17,7 +17,8 @@ from kgwork._models import client
 from kgwork._models.chat import Question
 from kgwork._runs.answers import answers_folder, erase_answers
 from kgwork._runs.settings import asker, embedder, read_settings
-from tests.helpers.corpora import serving, write
+from tests.helpers.corpora import serving, wait_until, write
+from tests.helpers.graphrag_folders import write_project
 
 TOKEN = "t0ken/that-is-secret"
 
@@ -106,6 +107,27 @@ def test_the_calls_are_counted_first_and_refused_above_the_limit(ask, mock, capl
         "This audit makes 1 call to the chat service (m).",
         *["This audit makes 2 calls to the chat service (m). The cache has 1 answer already."] * 2,
     ]
+
+
+@pytest.mark.slow
+def test_only_a_forget_asks_and_its_kernel_tells_the_terminal_first(mock, command, capfd):
+    printed = []
+
+    def answer(_):
+        wait_until(
+            lambda: printed.append(capfd.readouterr().err) or "to the chat service" in "".join(printed)
+        )
+        texts = dict.fromkeys(["description", "title", "summary"], "In a model's words.")
+        return said(json.dumps(texts | {"keywords": [], "findings": []}))
+
+    mock.answer = answer
+    write_project()
+    configure(mock.base, concurrency=1)
+    assert (command("audit", "--graph", "project", "--no-report")[0], mock.received) == (0, [])
+    assert command("audit", "--graph", "project", "--forget", "mill.txt", "--run", "run")[0] == 0
+    line = f"This audit makes {len(mock.received)} call"
+    assert (line in "".join(printed), line in Path("run/audit.ipynb").read_text()) == (True, True)
+    assert "In a model's words." in Path("run/plan.json").read_text()
 
 
 def test_after_a_failure_only_the_rest_is_paid_for(ask, mock):
