@@ -23,6 +23,7 @@ from kgwork._graph.store import Store
 from kgwork._plan.draft import Draft
 from kgwork._plan.repair import Plan
 from kgwork._plan.seal import seal
+from kgwork._planners.forget.imported import record_forget
 from kgwork._planners.forget.planner import ToForget
 from kgwork._planners.repairs import plan_repairs
 from kgwork._profiles.detect import DRAFTED, choose_profile, other_profiles
@@ -159,8 +160,10 @@ def examine(
             snapshot,
             plan_repairs(rules, forget, *merging, can_embed=can_embed, ask=asker(settings, graph)),
         )
+        started = read_state(path).started
+        record_forget(draft, started, path)
         plan = seal(draft, store)
-        compared = compare_names(snapshot, read_state(path).started)
+        compared = compare_names(snapshot, started)
         assessment = assess(store, rules, draft, checks, compared)
     summary = summarize(
         assessment,

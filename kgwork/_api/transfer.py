@@ -11,6 +11,7 @@ from kgwork._base.progress import progress
 from kgwork._frameworks.apoc import APOC_BEGINS, read_apoc, write_apoc
 from kgwork._frameworks.connect import is_folder
 from kgwork._frameworks.load import load, require_no_import
+from kgwork._frameworks.origin import forgets_in
 from kgwork._graph.connect import locate, open_store, written_as
 from kgwork._graph.model import Subgraph
 from kgwork._graph.sqlite.memory import MemoryStore
@@ -18,6 +19,7 @@ from kgwork._graph.store import Store
 from kgwork._runs.folder import StrPath
 from kgwork._runs.notify import notify
 from kgwork._runs.outputs import require_replaceable, require_unreserved
+from kgwork._runs.settings import embedder, read_settings
 
 Format = Literal["apoc", "graphrag", "lightrag"]
 FORMATS = get_args(Format)
@@ -68,9 +70,11 @@ def export_graph(path: StrPath, graph: StrPath | None = None, *, format: Format 
                 return write_apoc(pages, target) + notes
             require_unreserved(target, locate(graph))
             content = _joined(pages)
-    from kgwork._frameworks.folders import write_folder
+        from kgwork._api.exporting import export_folder
 
-    return write_folder(content, target, format) + notes
+        embed = embedder(read_settings(), locate(graph)) if forgets_in(content.nodes) else None
+        with store.read() as transaction:
+            return export_folder(content, transaction, target, format, embed) + notes
 
 
 def _open_to_export(location: str, target: Path) -> contextlib.closing[Store]:

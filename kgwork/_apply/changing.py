@@ -8,6 +8,8 @@ from msgspec import structs
 from kgwork._apply.keys import KeysInUse, following, keys_held
 from kgwork._apply.working_set import DriftError, WorkingSet
 from kgwork._base.sentences import without_sentences
+from kgwork._frameworks.lightrag.carried_text import without_sentence
+from kgwork._frameworks.lightrag.rows import ROWS
 from kgwork._graph.changes import (
     ALWAYS,
     Change,
@@ -178,7 +180,12 @@ class Changer:
 def after_cut(values: Properties, sentences: Properties) -> tuple[Properties, Properties]:
     """A cut is planned as its sentence alone, so that those of one text can be approved apart."""
     before = {name: text for name in sentences if isinstance(text := values.get(name), str)}
-    return before, {name: without_sentences(text, [sentences[name]]) for name, text in before.items()}
+    return before, {name: _cut(name, text, sentences[name]) for name, text in before.items()}
+
+
+def _cut(name: str, text: str, sentence: str) -> str:
+    """The property of an imported element that has its rows is cut row by row."""
+    return without_sentence(text, sentence) if name == ROWS else without_sentences(text, [sentence])
 
 
 def keys_asked_for(working: WorkingSet, changes: Sequence[Change], *, undoing: bool) -> Iterator[ScopedKey]:

@@ -126,19 +126,9 @@ class RowKeeper:
 
     def _clean(self, table: str) -> None:
         assert self._forgotten
-        if table not in self._editor.tables:
-            return
-        found = list(self._beside.caches.leftovers(self._beside.companion, table, self._forgotten))
-        self._editor.fetch(table, [key for key, _ in found])
-        first = len(self._editor.changes)
-        for key, edits in found:
-            if edits is None:
-                self._editor.delete(table, key)
-            else:
-                self._editor.update(table, key, edits)
-        for change in self._editor.changes[first:]:
-            assert isinstance(change, RowChanged)
-            change.in_cache = True
+        if table in self._editor.tables:
+            beside = self._beside
+            self._editor.clean(table, beside.caches.leftovers(beside.companion, table, self._forgotten))
 
     def _is_shared(self, deleted: Item) -> bool:
         """Whether a node that is still there has the same vector."""

@@ -77,7 +77,7 @@ def swap_in(folder: Path, files: Iterable[tuple[str, bytes]], origin: Origin, na
     """`names` are all the files that could hold a graph. Any other file is left alone."""
     own = folder / OWN_FOLDER
     if not own.exists():  # a refusal leaves nothing behind
-        _require_ours(folder, digests_in(folder, names), origin)
+        _require_ours(folder, names, origin)
     created = [place for place in (own, folder) if not place.exists()]
     folder.resolve().mkdir(parents=True, exist_ok=True)
 
@@ -88,7 +88,7 @@ def swap_in(folder: Path, files: Iterable[tuple[str, bytes]], origin: Origin, na
     with locked(folder):
         try:
             _finish_earlier(folder, origin, names)
-            _require_ours(folder, before := digests_in(folder, names), origin)
+            before = _require_ours(folder, names, origin)
             _stage(folder, files, _Receipt(_VERSION, origin.import_id, before, {}), None, require_unchanged)
             _move_into_place(folder)
         except BaseException:
@@ -197,20 +197,35 @@ def _finish_earlier(folder: Path, origin: Origin, names: Collection[str]) -> Non
     _move_into_place(folder)
 
 
-def _require_ours(folder: Path, now: Digests, origin: Origin) -> None:
-    if not now or now == origin.digests:
-        return
+def holds_graph(folder: Path, origin: Origin, names: Collection[str]) -> bool:
+    """Whether the folder is as this graph was imported from it, or last exported to it."""
+    try:
+        require_finished(folder)
+        return bool(_require_ours(folder, names, origin))
+    except (KgworkError, OSError):
+        return False
+
+
+def _require_ours(folder: Path, names: Collection[str], origin: Origin) -> Digests:
+    """Returns the digests that its files have now."""
+
+    def among(digests: Digests) -> Digests:
+        return {name: file_digest for name, file_digest in digests.items() if name in names}
+
+    now, imported = digests_in(folder, names), among(origin.digests)
+    if not now or now == imported:
+        return now
     receipt = _receipt_in(folder / OWN_FOLDER)
     if receipt and receipt.import_id == origin.import_id:
-        if now != receipt.after:
-            raise _changed(folder, now, receipt.after)
-    elif now.items() & origin.digests.items():
-        raise _changed(folder, now, origin.digests)
-    else:
-        raise KgworkError(
-            f"{folder} holds another graph, or one that changed since it was imported, and it would be lost. "
-            "Export to a new folder."
-        )
+        if now != among(receipt.after):
+            raise _changed(folder, now, among(receipt.after))
+        return now
+    if now.items() & imported.items():
+        raise _changed(folder, now, imported)
+    raise KgworkError(
+        f"{folder} holds another graph, or one that changed since it was imported, and it would be lost. "
+        "Export to a new folder."
+    )
 
 
 def _changed(folder: Path, now: Digests, known: Digests) -> KgworkError:

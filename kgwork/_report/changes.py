@@ -7,6 +7,8 @@ import msgspec
 
 from kgwork._base.text import as_json
 from kgwork._frameworks.companions.changes import CleanTable, DeleteRow, RowChange, UpdateRow
+from kgwork._frameworks.lightrag.carried_text import TEXT, changed_fields
+from kgwork._frameworks.lightrag.rows import ROWS
 from kgwork._graph.changes import (
     Change,
     CreateNode,
@@ -42,16 +44,23 @@ def show(change: Change, nodes: Mapping[int, Identity]) -> Iterator[Shown]:
         case DeleteRelationship(edge=edge):
             yield Shown("delete", "relationship", edge_name(edge, nodes), None, edge.properties, None)
         case UpdateNode(node=node):
-            for name, before in change.before.items():
-                yield Shown("update", "node", nodes[node].name, name, before, change.after[name])
+            for edit in _edits(change.before, change.after):
+                yield Shown("update", "node", nodes[node].name, *edit)
         case RelabelNode(node=node):
             yield Shown("update", "node", nodes[node].name, "(labels)", [*change.before], [*change.after])
         case RetypeRelationship(edge=edge):
             yield Shown("update", "relationship", edge_name(edge, nodes), "(type)", edge.type, change.after)
         case _:
             subject = edge_name(change.edge, nodes)
-            for name, before in change.before.items():
-                yield Shown("update", "relationship", subject, name, before, change.after[name])
+            for edit in _edits(change.before, change.after):
+                yield Shown("update", "relationship", subject, *edit)
+
+
+def _edits(before: Properties, after: Properties) -> Iterator[tuple[str, Value, Value]]:
+    """Of the rows that an imported element carries, only the fields that no property shows."""
+    yield from ((name, value, after[name]) for name, value in before.items() if name != ROWS)
+    if before.keys() == {ROWS}:  # a cut has only its sentence there
+        yield from changed_fields(before, after) if after[ROWS] else [(TEXT, before[ROWS], "")]
 
 
 def show_rows(rows: Iterable[RowChange]) -> Iterator[Shown]:

@@ -48,6 +48,7 @@ APPROVAL = "approval.json"
 JOURNAL = "journal.jsonl"
 RESULT = "result.json"
 CHANGED = "changed.json"
+EXPORTS = "exports.json"
 REPORT = "report.html"
 STATE = "state.json"
 FINDINGS_CSV = "findings.csv"
@@ -74,6 +75,7 @@ FILES = (
     JOURNAL,
     RESULT,
     CHANGED,
+    EXPORTS,
     REPORT,
 )
 

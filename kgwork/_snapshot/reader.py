@@ -10,6 +10,8 @@ from typing import NamedTuple, TypeVar
 
 from kgwork._base.errors import counted
 from kgwork._base.stop import checkpoint
+from kgwork._frameworks.lightrag.carried_text import TEXT, text_in
+from kgwork._frameworks.lightrag.rows import DOCUMENT, ROWS
 from kgwork._graph.model import Node, Projection, Subgraph
 from kgwork._graph.store import Store, whole_pages
 from kgwork._graph.values import Properties
@@ -111,6 +113,9 @@ def _texts(store: Store, snapshot: GraphSnapshot, sources: Sequence[int]) -> Ite
         with store.read() as transaction:
             inside = [node for node in page if not is_outside(node)]
             stored = {node.id: node for node in transaction.nodes(inside, Projection(frozenset(names)))}
+            imported = [node.id for node in stored.values() if DOCUMENT in node.labels]
+            for document in transaction.nodes(imported, Projection(frozenset([ROWS]))) if imported else ():
+                stored[document.id].properties.setdefault(TEXT, text_in(document.properties))
         for source in page:
             spec, node = spec_of[source], stored.get(source)
             if is_outside(source):

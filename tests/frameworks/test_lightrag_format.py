@@ -178,8 +178,8 @@ def test_rows_without_an_item_are_kept_and_counted(folder, capsys):
         "1 in kv_store_relation_chunks.json, 1 in vdb_chunks.json, 1 in vdb_entities.json, "
         "1 in vdb_relationships.json.",
         "1 kept row may repeat removed text, since a source is gone or is not recorded: gone.",
-        f"The model's cache is unchanged, and may repeat removed text. The run's report says which rows to "
-        f"delete from {folder / CACHE}. Keep the file, which LightRAG's own delete needs.",
+        f"Unchanged, and may still hold removed items: {CACHE}. "
+        "Keep the model's cache, which LightRAG's own delete needs.",
     ]
 
 

@@ -12,7 +12,7 @@ from kgwork._frameworks.companions.changes import (
     change_row,
     reversed_rows,
 )
-from kgwork._frameworks.companions.protocol import Companion, CompanionRow, Rows
+from kgwork._frameworks.companions.protocol import Companion, CompanionRow, Leftover, Rows
 from kgwork._graph.store import Transaction
 from kgwork._graph.values import Properties, same
 
@@ -73,6 +73,18 @@ class RowEditor:
             before = {name: row[name] for name in names if name in row}
             after = {name: edits[name] for name in names if edits[name] is not None}
             self.make(RowChanged(table, key, before, after))
+
+    def clean(self, table: str, leftovers: Iterable[Leftover]) -> None:
+        found, first = list(leftovers), len(self.changes)
+        self.fetch(table, [key for key, _ in found])
+        for key, edits in found:
+            if edits is None:
+                self.delete(table, key)
+            else:
+                self.update(table, key, edits)
+        for change in self.changes[first:]:
+            assert isinstance(change, RowChanged)
+            change.in_cache = True
 
     def replace_entry(self, table: str, key: str, field: str, old: Any, new: Any, counter: str) -> None:
         """In a row's list. With None as `new` it is removed, and with None as `old` one is added."""

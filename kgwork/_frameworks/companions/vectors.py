@@ -72,6 +72,13 @@ class Vectors:
             return None
         return "It needs an embedding service. Set [embedding_service] in kgwork.toml, and apply again."
 
+    def renew(self, item: Item, length: int) -> None:
+        """For an item whose old vector is gone already. A stand-in gives way to the service's vector."""
+        if place := self._place(item):
+            rows = [row for key in self._keys(place) if (row := self._editor.get(place.table, key))]
+            if not any(_is_computed(row) if self._embed else VECTOR in row for row in rows):
+                self._await_vector(place, item, length)
+
     def fits(self, change: RecordedRow) -> bool:
         """False for a journal's vector whose table is gone, or was made again with another length.
 
@@ -126,7 +133,6 @@ class Vectors:
 
     def _put_afresh(self, place: VectorPlace, item: Item, old: list[CompanionRow]) -> None:
         """Its stand-in waits for the end of the batch, when no old vector is left near it."""
-        text, row = self._framework.vector_row(item)
         lengths = [len(vector_in(was)) for was in old if VECTOR in was]
         lengths += [
             self._afresh[place.table, was[_TEXT]][1]
@@ -134,8 +140,12 @@ class Vectors:
             if (place.table, was.get(_TEXT)) in self._afresh
         ]
         if lengths:  # or else it had none, and a repair of its own gives it one
-            self._afresh[place.table, text] = item, lengths[0]
-            self._replace(place, row | {_TEXT: text} | ({} if self._embed else {STAND_IN: True}))
+            self._await_vector(place, item, lengths[0])
+
+    def _await_vector(self, place: VectorPlace, item: Item, length: int) -> None:
+        text, row = self._framework.vector_row(item)
+        self._afresh[place.table, text] = item, length
+        self._replace(place, row | {_TEXT: text} | ({} if self._embed else {STAND_IN: True}))
 
     def _find_stand_ins(self, waiting: list[tuple[str, CompanionRow]]) -> None:
         """One that is found helps to find the next. The last resort is the mean of its table."""

@@ -11,7 +11,8 @@ import pyarrow as pa
 from kgwork._frameworks.companions.protocol import POSITION, in_place
 from kgwork._frameworks.graphrag import tables
 from kgwork._frameworks.graphrag.counts import Miscounts
-from kgwork._frameworks.graphrag.tables import LABELS, OF_ENTITY
+from kgwork._frameworks.graphrag.tables import LABELS
+from kgwork._frameworks.origin import OF_ENTITY
 from kgwork._graph.model import Node, Relationship, Subgraph
 from kgwork._graph.values import Properties
 

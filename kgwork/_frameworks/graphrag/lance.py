@@ -37,6 +37,7 @@ OLD_NAMES = {
     CHUNK_VECTORS: "default-text_unit-text",
     REPORT_VECTORS: "default-community-full_content",
 }
+STAND_INS = f"{OWN_FOLDER}/stand-ins.json"
 _KEYS_AT_ONCE = 1_000
 _VERSION = 1
 
@@ -52,7 +53,7 @@ class LanceTables:
     def __init__(self, output: Path) -> None:
         self.location = str(output)
         self._folder = project_of(output).vectors
-        self._marks = output / OWN_FOLDER / "stand-ins.json"
+        self._marks = output / STAND_INS
 
     def tables(self) -> set[str]:
         return {table for table in OLD_NAMES if self._name_of(table)}

@@ -48,7 +48,7 @@ def project_at(root: Path, timestamp: str = "") -> Project:
 
 def project_of(output: Path) -> Project:
     """A copy of the tables that lies in a project is no part of it, and must not share its vectors."""
-    roots = [output.parent, *filter(_has_settings, output.parents[1:_DEEPEST])]
+    roots = [output.parent, *filter(has_settings, output.parents[1:_DEEPEST])]
     projects = (project_at(root, output.parent.name) for root in roots)
     alone = Project(output, output, output / "lancedb", output / "update_output", output)
     return next((project for project in projects if project.output == output), alone)
@@ -71,11 +71,11 @@ def _cache_in(root: Path, storage: dict[str, Any]) -> Path | None:
     named = str(storage.get("base_dir") or "cache")
     path = (root / named.replace("\\", "/")).resolve()
     is_local = storage.get("type") not in _REMOTE and "$" not in named and path.is_relative_to(root)
-    expected = path if is_local and _has_settings(root) else None
+    expected = path if is_local and has_settings(root) else None
     return _inside(root, named) or _inside(root, "cache") or expected
 
 
-def _has_settings(root: Path) -> bool:
+def has_settings(root: Path) -> bool:
     return any((root / name).is_file() for name in _SETTINGS)
 
 

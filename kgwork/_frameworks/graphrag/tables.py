@@ -20,7 +20,7 @@ from kgwork._base.errors import KgworkError
 from kgwork._frameworks.companions.protocol import POSITION
 from kgwork._frameworks.graphrag.cells import as_bytes, to_column, to_values
 from kgwork._frameworks.graphrag.counts import Miscounts, miscounts_in, recount
-from kgwork._frameworks.origin import left_out
+from kgwork._frameworks.origin import ENTITY_LEVEL, OF_ENTITY, left_out
 from kgwork._graph.model import Node, Relationship, Subgraph
 from kgwork._graph.values import Properties, Value, from_native, to_native
 
@@ -31,11 +31,10 @@ LABELS = {
     "covariates": "__Covariate__",
     "communities": "__Community__",
     "community_reports": "__CommunityReport__",
-    "nodes": "__EntityLevel__",  # one row for each entity at each level of communities
+    "nodes": ENTITY_LEVEL,
 }
 _TABLE = "__Table__"
 FACT = "RELATED"
-OF_ENTITY = "__entity_row__"
 _COPIES_SOURCES = "__copies_sources__"
 _REQUIRED = {"entities": ("text_unit_ids",), "relationships": ("source", "target", "text_unit_ids")}
 _PANDAS_INDEX = "__index_level_0__"
@@ -45,6 +44,7 @@ _OLD_PREFIX = "create_final_"
 _TABLES = (*LABELS, "relationships")
 
 FILES = frozenset(f"{prefix}{name}.parquet" for prefix in ("", _OLD_PREFIX) for name in _TABLES)
+OLD_FILES = frozenset(name for name in FILES if name.startswith(_OLD_PREFIX))
 
 
 def read_graphrag(
@@ -222,11 +222,9 @@ def _parquet(table: Any) -> bytes:
     return bytes(sink.getvalue())
 
 
-def untouched_stores(folder: Path, written: set[str]) -> list[str]:
-    """A note on the tables, snapshots and vectors that an export does not write."""
-    stores = {path.name for pattern in ("*.parquet", "*.graphml", "lancedb") for path in folder.glob(pattern)}
-    others = sorted(stores - written)
-    return [f"Unchanged, and may still hold removed items: {', '.join(others)}."] if others else []
+def untouched_stores(folder: Path) -> set[str]:
+    """The tables, snapshots and vectors in a folder, whether or not a graph has them."""
+    return {path.name for pattern in ("*.parquet", "*.graphml", "lancedb") for path in folder.glob(pattern)}
 
 
 def _level_rows(levels: list[Properties], entities: list[Properties]) -> Iterator[Properties]:

@@ -16,7 +16,7 @@ from kgwork._frameworks.lightrag import files, rows
 from kgwork._frameworks.lightrag.rows import SEPARATOR, ItemKey
 
 PROPERTIES = frozenset(["entity_id", "description", "source_id", "file_path"])
-VECTOR_TABLES = files.VECTOR_STORES
+VECTOR_TABLES: tuple[str, ...] = files.VECTOR_STORES
 FACT_TYPE = rows.FACT
 WORKING = "pending", "parsing", "analyzing", "preprocessed", "processing", "ready", "handling"
 

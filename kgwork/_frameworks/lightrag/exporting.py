@@ -1,16 +1,17 @@
 """The files of a LightRAG working folder, from the rows that the graph's elements carry."""
 
 import sys
-from collections import defaultdict
-from collections.abc import Iterator
-from pathlib import Path
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from kgwork._base.deferred import nx
 from kgwork._base.errors import KgworkError, counted
+from kgwork._frameworks.companions.protocol import Item
 from kgwork._frameworks.lightrag import files, rows
 from kgwork._frameworks.lightrag.files import JsonRow
 from kgwork._frameworks.lightrag.graphml import GraphmlGraph, graphml_bytes
+from kgwork._frameworks.lightrag.new_vectors import VectorRow
 from kgwork._frameworks.lightrag.rows import Carried, ItemKey
 from kgwork._frameworks.lightrag.unowned_rows import unowned_rows
 from kgwork._frameworks.origin import left_out
@@ -19,6 +20,11 @@ from kgwork._graph.values import Properties, to_native
 
 _LAST = sys.maxsize  # the position of what was added after the import
 _LABELS = {rows.ENTITY, rows.CHUNK, rows.DOCUMENT, rows.KEPT_ROW, rows.STORES}
+_LABEL_IN = {
+    files.CHUNK_VECTORS: rows.CHUNK,
+    files.ENTITY_VECTORS: rows.ENTITY,
+    files.FACT_VECTORS: rows.FACT,
+}
 
 
 class _Exported(NamedTuple):
@@ -43,10 +49,13 @@ class _Written(NamedTuple):
 
 
 _Exports = dict[ItemKey, _Exported]
+MakeVectors = Callable[[list[Item], dict[str, list[VectorRow]]], list[VectorRow]]
 
 
-def lightrag_export(graph: Subgraph, folder: Path) -> tuple[Iterator[tuple[str, bytes]], list[str]]:
-    """Each file with its content, and notes on what the files lack."""
+def lightrag_export(
+    graph: Subgraph, left: list[Carried], make_vectors: MakeVectors
+) -> tuple[Iterator[tuple[str, bytes]], list[str]]:
+    """Each file with its content, and notes on what the files lack. Only the folder has the rows `left`."""
     stores = rows.stores_in(graph)
     entities = _nodes(graph, rows.ENTITY, "entity_id")
     facts = _facts(graph)
@@ -64,7 +73,7 @@ def lightrag_export(graph: Subgraph, folder: Path) -> tuple[Iterator[tuple[str, 
     written[files.ENTITY_CHUNKS] += _tracking_rows(files.ENTITY_CHUNKS, entities)
     written[files.RELATION_CHUNKS] += _tracking_rows(files.RELATION_CHUNKS, facts)
 
-    unowned, notes = unowned_rows(graph, stores, folder)
+    unowned, notes = unowned_rows(graph, stores, left)
     # A merge may have moved a fact to the key of such a row, and then the fact's own row counts.
     taken = {
         (file, row.key) for file in (files.ENTITY_CHUNKS, files.RELATION_CHUNKS) for row in written[file]
@@ -74,14 +83,13 @@ def lightrag_export(graph: Subgraph, folder: Path) -> tuple[Iterator[tuple[str, 
             written[carried.file].append(_Written(carried.position, carried.key, carried.row, carried.vector))
 
     notes += left_out(graph, _LABELS, len(facts), "lightrag")
-    for file, items in zip(files.VECTOR_STORES, (chunks, entities, facts), strict=True):
-        vectors = [_vector_rows(file, names, item) for names, item in items.items()]
-        written[file] += [row for vector in vectors for row in vector]
-        if file in stores.files and (lacking := vectors.count([])):
-            notes.append(
-                f"{file} has no vector for {counted(lacking, 'item')} of the graph. "
-                f"An embedding needs your model: run `{files.REBUILD_VECTORS}`."
-            )
+    by_file = dict(zip(files.VECTOR_STORES, (chunks, entities, facts), strict=True))
+    lacking = _add_vectors(written, {file: by_file[file] for file in stores.vector_headers}, make_vectors)
+    notes += [
+        f"{file} has no vector for {counted(count, 'item')} of the graph. "
+        f"An embedding needs your model: run `{files.REBUILD_VECTORS}`."
+        for file, count in lacking.items()
+    ]
     return _files(stores, _network(stores, entities, facts), written), notes
 
 
@@ -237,6 +245,27 @@ def _tracking_rows(file: str, items: _Exports) -> Iterator[_Written]:
             yield _Written(carried.position, key, _recounted(carried.row | {"chunk_ids": listed}, carried))
         elif carried and not carried.copies:  # it never had a list
             yield _Written(carried.position, key, carried.row)
+
+
+def _add_vectors(
+    written: dict[str, list[_Written]], by_file: dict[str, _Exports], make_vectors: MakeVectors
+) -> Counter[str]:
+    """Returns by file how many items have none."""
+    lacking, wanted = Counter[str](), []
+    for file, items in by_file.items():
+        for names, item in items.items():
+            if (carried := item.row_in(file)) and not carried.vector:  # a forget has changed its text
+                ends = tuple({"entity_id": name} for name in item.ends)
+                wanted.append((carried, Item((_LABEL_IN[file],), item.properties, ends)))
+            elif found := _vector_rows(file, names, item):
+                written[file] += found
+            else:
+                lacking[file] += 1
+    others = {file: [(entry.row, entry.vector) for entry in written[file]] for file in by_file}
+    made = make_vectors([item for _, item in wanted], others) if wanted else []
+    for (carried, _), row in zip(wanted, made, strict=True):
+        written[carried.file].append(_Written(carried.position, "", *row))
+    return lacking
 
 
 def _vector_rows(file: str, names: ItemKey, item: _Exported) -> list[_Written]:

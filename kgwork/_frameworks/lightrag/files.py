@@ -38,6 +38,7 @@ ROW_STORES = (*DOCUMENT_STORES, TEXT_CHUNKS, ENTITY_CHUNKS, RELATION_CHUNKS)
 VECTOR_STORES = (CHUNK_VECTORS, ENTITY_VECTORS, FACT_VECTORS)
 FILES = frozenset({GRAPH, *ROW_STORES, *VECTOR_STORES})
 
+SECOND_COPY = "vector"  # of the vector, in its row
 REBUILD_VECTORS = "python -m lightrag.tools.rebuild_vdb"
 _FLOAT32_BYTES = 4
 _ESCAPED_SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
@@ -89,20 +90,10 @@ def vectors_bytes(header: JsonRow, rows: list[tuple[JsonRow, bytes]]) -> bytes:
     ).encode()
 
 
-def untouched_stores(folder: Path) -> list[str]:
-    """Notes on the files that hold text or vectors, but that an export does not write."""
-    notes = []
-    if (folder / MODEL_CACHE).exists():
-        notes.append(
-            f"The model's cache is unchanged, and may repeat removed text. The run's report says which rows "
-            f"to delete from {folder / MODEL_CACHE}. Keep the file, which LightRAG's own delete needs."
-        )
-    stores = {
-        path.name for pattern in ("kv_store_*", "vdb_*", "faiss_index_*") for path in folder.glob(pattern)
-    }
-    if unknown := sorted(stores - FILES - {MODEL_CACHE}):
-        notes.append(f"Unchanged, and may still hold removed items: {', '.join(unknown)}. Rebuild them.")
-    return notes
+def untouched_stores(folder: Path) -> set[str]:
+    """The files that may hold text or vectors, but that no graph carries."""
+    patterns = "kv_store_*", "vdb_*", "faiss_index_*"
+    return {path.name for pattern in patterns for path in folder.glob(pattern)} - FILES
 
 
 def _read_object(path: Path) -> dict[str, Any]:

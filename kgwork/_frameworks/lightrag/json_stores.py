@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 import msgspec
+import numpy as np
 
 from kgwork._base.errors import KgworkError
 from kgwork._base.files import replacing_like, stamp_of
@@ -28,7 +29,6 @@ from kgwork._frameworks.lightrag.server_files import LogEntries, tables_around
 _BLOCK = 2**22
 _VECTOR_BEGINS = re.compile(rb'"(matrix|vector)"\s*:\s*"')  # inside a text, the quotes would be escaped
 _LONGEST_BEGINNING = 64
-_SECOND_COPY = "vector"  # of the vector, in its row
 
 
 class _VectorFile(msgspec.Struct):
@@ -97,7 +97,7 @@ class JsonStores:
             self._around[table].write(rows)
             return
         path, whole = self._path(table), self._load(table)
-        has_copies = any(_SECOND_COPY in row for _, row, _ in whole.rows)
+        has_copies = any(files.SECOND_COPY in row for _, row, _ in whole.rows)
 
         def stored(key: str, row: CompanionRow) -> tuple[str, CompanionRow, bytes]:
             fields = {name: value for name, value in row.items() if name not in (POSITION, VECTOR)}
@@ -111,10 +111,8 @@ class JsonStores:
             vector = vector_in(row)
             if len(vector) != whole.header["embedding_dim"]:
                 raise KgworkError(f"{path} has vectors of another length than the run knows. Audit again.")
-            if has_copies and _SECOND_COPY not in fields:
-                fields[_SECOND_COPY] = base64.b64encode(
-                    zlib.compress(vector.astype("<f2").tobytes())
-                ).decode()
+            if has_copies and files.SECOND_COPY not in fields:
+                fields[files.SECOND_COPY] = second_copy(vector.tobytes())
             return key, fields, vector.tobytes()
 
         written = {key: None if row is None else stored(key, row) for key, row in rows.items()}
@@ -227,6 +225,10 @@ def _nested(rows: Rows, modes: Collection[str]) -> Rows:
     return nested
 
 
+def second_copy(vector: bytes) -> str:
+    return base64.b64encode(zlib.compress(np.frombuffer(vector, "<f4").astype("<f2").tobytes())).decode()
+
+
 def _scan_rows(path: Path) -> Rows:
     return msgspec.json.decode(path.read_text(encoding="utf-8-sig").strip() or "{}", type=Rows)
 
@@ -238,7 +240,7 @@ def _scan_vectors(path: Path) -> Rows:
     content = msgspec.json.decode(memoryview(rest)[3 * rest.startswith(b"\xef\xbb\xbf") :], type=_VectorFile)
     files.require_matrix(path, len(content.data), content.embedding_dim, characters * 3 // 4)
     rows = (
-        {name: msgspec.json.decode(raw) for name, raw in row.items() if name != _SECOND_COPY}
+        {name: msgspec.json.decode(raw) for name, raw in row.items() if name != files.SECOND_COPY}
         for row in content.data
     )
     return {str(row.get("__id__")): row for row in rows}

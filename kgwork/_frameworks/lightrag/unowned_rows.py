@@ -1,10 +1,11 @@
 """The rows of a LightRAG folder whose entity, fact or chunk is not in the graph. An export keeps them."""
 
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 
 from kgwork._base.errors import counted, listing
+from kgwork._frameworks.companions.forgotten import Forgotten
 from kgwork._frameworks.lightrag import files, rows
 from kgwork._frameworks.lightrag.importing import read_lightrag
 from kgwork._frameworks.lightrag.rows import Carried
@@ -13,19 +14,36 @@ from kgwork._graph.model import Subgraph
 _STORES = (files.ENTITY_CHUNKS, files.RELATION_CHUNKS, *files.VECTOR_STORES)
 
 
-def unowned_rows(graph: Subgraph, stores: rows.Stores, folder: Path) -> tuple[list[Carried], list[str]]:
-    """With notes on them. `folder` is the one that is about to be written."""
-    found, notes = _carried_in(graph), []
-    if stores.stale_rows:  # the import left these out, so only the folder has them
-        is_filled = (folder / files.GRAPH).exists()
-        in_folder = _carried_in(read_lightrag(folder)) if is_filled else []
-        found += [carried for carried in in_folder if carried.file in stores.stale_rows]
-        if lacking := Counter(stores.stale_rows) - Counter(carried.file for carried in found):
-            notes.append(
-                f"Not exported: {counted(lacking.total(), 'row')} without an item, which the release that "
-                f"imported this graph left out ({_by_file(lacking)}). Keep the imported folder, "
-                "or import it again."
-            )
+def left_in_folder(graph: Subgraph, folder: Path) -> list[Carried]:
+    """An import by kgwork 0.1 left these out, so only the folder has them."""
+    stale = rows.stores_in(graph).stale_rows
+    in_folder = carried_in(read_lightrag(folder)) if stale and (folder / files.GRAPH).exists() else []
+    return [carried for carried in in_folder if carried.file in stale]
+
+
+def repeating(unowned: Iterable[Carried], forgotten: Forgotten) -> list[Carried]:
+    """Those whose text rests on a forgotten source, or that name a forgotten entity."""
+    sources, mentions = {source.key for source in forgotten.sources}, forgotten.mentions()
+
+    def repeats(carried: Carried) -> bool:
+        texts = [carried.key, *(value for name, value in carried.row.items() if name != files.SECOND_COPY)]
+        rests_on_it = carried.file in files.VECTOR_STORES and not sources.isdisjoint(rows.sources_of(carried))
+        return rests_on_it or any(isinstance(text, str) and mentions(text) for text in texts)
+
+    return list(filter(repeats, unowned))
+
+
+def unowned_rows(
+    graph: Subgraph, stores: rows.Stores, left: list[Carried]
+) -> tuple[list[Carried], list[str]]:
+    """With notes on them. `left` are those that the graph does not carry."""
+    found, notes = [*carried_in(graph), *left], []
+    if lacking := Counter(stores.stale_rows) - Counter(carried.file for carried in found):
+        notes.append(
+            f"Not exported: {counted(lacking.total(), 'row')} without an item, which the release that "
+            f"imported this graph left out ({_by_file(lacking)}). "
+            "The imported folder has those that no forget has removed."
+        )
     if found:
         notes.append(
             f"Kept {counted(len(found), 'row')} whose item is not in the graph: "
@@ -40,7 +58,7 @@ def unowned_rows(graph: Subgraph, stores: rows.Stores, folder: Path) -> tuple[li
     return found, notes
 
 
-def _carried_in(graph: Subgraph) -> list[Carried]:
+def carried_in(graph: Subgraph) -> list[Carried]:
     """Each once, although several sources may carry it."""
     found = {
         (carried.file, carried.position): carried

@@ -8,6 +8,8 @@ from kgwork._base.errors import counted, listing
 from kgwork._base.mentions import Mentions
 from kgwork._base.sentences import without, without_sentences
 from kgwork._frameworks.companions.changes import UpdateRow
+from kgwork._frameworks.lightrag.carried_text import without_sentence
+from kgwork._frameworks.lightrag.rows import ROWS
 from kgwork._graph.changes import UpdateNode
 from kgwork._graph.values import Properties, Value, texts_in
 from kgwork._plan.conditions import Unprotected
@@ -48,7 +50,7 @@ def remove_mentions(edits: Edits, erasure: Erasure) -> Asking[None]:
             draft.note("forget_leftovers", element, why)
 
         def cleaned(values: Properties, role: str = role, sentences: list[str] = sentences) -> Properties:
-            return _cleaned(snapshot, role, values, sentences, mentions)
+            return cleaned_values(snapshot, role, values, sentences, mentions)
 
         reason = f"It has {counted(len(sentences), 'sentence')} with the name of the forgotten entity."
         rows = {table: (row, cleaned(row)) for table, row in tables.items() if snapshot.beside}
@@ -109,10 +111,12 @@ def _preview(
         name: text for name, text in _editable(snapshot, element[0], values).items() if isinstance(text, str)
     }
     names = [name for name, text in texts.items() if without_sentences(text, [sentence]) != text]
+    if ROWS in values and without_sentence(values[ROWS], sentence) != values[ROWS]:
+        names.append(ROWS)
     return (dict.fromkeys(names, sentence), dict.fromkeys(names, "")) if names else None
 
 
-def _cleaned(
+def cleaned_values(
     snapshot: GraphSnapshot, role: str, values: Properties, sentences: Collection[str], mentions: Mentions
 ) -> Properties:
     profile = snapshot.profile

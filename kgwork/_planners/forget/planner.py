@@ -12,6 +12,7 @@ from kgwork._plan.kinds import FORGET
 from kgwork._planners.forget.edits import Edits
 from kgwork._planners.forget.entities import Erasure, trace_entities
 from kgwork._planners.forget.entity_steps import offer_sentences, remove_mentions
+from kgwork._planners.forget.imported import follow_in_levels, follow_in_rows
 from kgwork._planners.forget.rebuilding import plan_rebuilding
 from kgwork._rules.forget_names import handle, names_of
 from kgwork._rules.protocol import Rules
@@ -41,7 +42,9 @@ def plan_with_forget(rules: Rules, named: ToForget, ask: Ask | None) -> Asking[D
     forgotten.sources += yield from _sources(draft, erasure)
     edits = Edits(draft)
     yield from plan_rebuilding(edits, rules, forgotten, erasure.trusted, ask)
+    yield from follow_in_levels(edits)
     yield from remove_mentions(edits, erasure)
+    yield from follow_in_rows(draft, erasure)
     _clean_caches(draft, forgotten)
     draft.remove_forgotten_sources()
     if erasure.sentences:

@@ -11,6 +11,7 @@ from kgwork._plan.draft import Draft
 from kgwork._plan.kinds import FORGET
 from kgwork._planners.forget.descriptions import Cited, rebuild_description
 from kgwork._planners.forget.edits import Edits, is_protected, prose_of, read_properties
+from kgwork._planners.forget.imported import imported_stores
 from kgwork._planners.forget.reports import TITLES, members_of, outlines_of, parts_of, rebuild_report
 from kgwork._planners.forget.surviving import Spellings, Surviving
 from kgwork._planners.forget.wording import Rebuilt
@@ -50,7 +51,8 @@ def plan_rebuilding(
     sources = {source for own in cited.values() for source in own.kept} - cut.keys()
     lost = {source for own in cited.values() for source in own.lost}
     texts = (yield ReadTexts(sorted(sources))) | dict(cut)
-    surviving = Surviving(spellings, texts, _extractions(snapshot, sources | lost, forgotten), forgotten)
+    extractions = yield from _extractions(snapshot, sources | lost, forgotten)
+    surviving = Surviving(spellings, texts, extractions, forgotten)
     rebuilt = [
         rebuild_description(
             snapshot, surviving, element, edits.current(element, stored[element]), cited[element]
@@ -124,11 +126,11 @@ def _surviving_sources(
 
 def _extractions(
     snapshot: GraphSnapshot, sources: Collection[int], forgotten: Forgotten
-) -> dict[int, list[Extracted]]:
-    if not (snapshot.beside and sources):
+) -> Asking[dict[int, list[Extracted]]]:
+    if not (sources and (beside := snapshot.beside or (yield from imported_stores(snapshot)))):
         return {}
     nodes = {handle(snapshot, source): source for source in sources}
-    found = snapshot.beside.caches.extractions(snapshot.beside.companion, nodes.keys(), forgotten)
+    found = beside.caches.extractions(beside.companion, nodes.keys(), forgotten)
     return {nodes[key]: lines for key, lines in found.items()}
 
 

@@ -1,0 +1,57 @@
+"""The export to a framework's folder."""
+
+import contextlib
+from collections.abc import Iterator
+from pathlib import Path
+
+from kgwork._api.exporting_forgets import ExportedForgets
+from kgwork._base.errors import counted
+from kgwork._frameworks.companions.protocol import STAND_IN, Item
+from kgwork._frameworks.companions.vectors import Embed
+from kgwork._frameworks.connect import FrameworkName
+from kgwork._frameworks.folders import folder_to_write, untouched_stores, write_folder
+from kgwork._frameworks.graphrag.tables import graphrag_export
+from kgwork._frameworks.lightrag.exporting import lightrag_export
+from kgwork._frameworks.lightrag.new_vectors import VectorRow, new_vectors
+from kgwork._frameworks.lightrag.rows import stores_in
+from kgwork._frameworks.origin import origin_of
+from kgwork._graph.model import Subgraph
+from kgwork._graph.store import Transaction
+
+
+def export_folder(
+    graph: Subgraph, transaction: Transaction, named: Path, format: FrameworkName, embed: Embed | None
+) -> list[str]:
+    """Returns what the user should know about the result, one sentence or two each."""
+    origin, folder = origin_of(graph, format), folder_to_write(named, format)
+    notes: list[str] = []
+    written: set[str] = set()
+
+    def make_vectors(items: list[Item], others: dict[str, list[VectorRow]]) -> list[VectorRow]:
+        made = new_vectors(items, others, stores_in(graph).vector_headers, folder, transaction, embed)
+        forgets.stand_ins += sum(STAND_IN in row for row, _ in made)
+        return made
+
+    def files() -> Iterator[tuple[str, bytes]]:
+        """Whatever can be refused comes before the first change to the folder."""
+        forgets.look()
+        if format == "lightrag":
+            made, lacking = lightrag_export(graph, forgets.unowned_rows(), make_vectors)
+        else:
+            made, lacking = graphrag_export(graph)
+        notes.extend(lacking)
+        for name, content in made:
+            written.add(name)
+            yield name, content
+        forgets.change_stores()
+
+    with contextlib.ExitStack() as locks:
+        forgets = ExportedForgets(graph, transaction, folder, origin, format, embed, locks)
+        notes += write_folder(files(), folder, origin)
+        notes += forgets.finish()
+    if forgets.stand_ins:
+        notes.append(
+            f"{counted(forgets.stand_ins, 'new vector is a stand-in', 'new vectors are stand-ins')}, with "
+            "which a search may miss the text. Set [embedding_service] in kgwork.toml, and export again."
+        )
+    return notes + ([] if forgets.in_force else untouched_stores(folder, format, written))

@@ -1,0 +1,61 @@
+"""exports.json: what exports have changed in a framework's folder for a run's forget.
+
+An export after the undo takes it back. It holds forgotten text, so `purge` removes it.
+"""
+
+import contextlib
+from pathlib import Path
+
+import msgspec
+
+from kgwork._base.errors import KgworkError
+from kgwork._base.files import read_json, write_whole
+from kgwork._frameworks.companions.changes import RecordedRow
+from kgwork._frameworks.connect import FrameworkName
+from kgwork._frameworks.lightrag.rows import Carried
+from kgwork._frameworks.origin import Forget
+from kgwork._runs import folder
+from kgwork._runs.settings import reports_folder
+
+_VERSION = 1
+
+
+class Export(msgspec.Struct):
+    id: str  # of the folder
+    folder: str
+    framework: FrameworkName
+    rows: list[RecordedRow] = []
+    unowned: list[Carried] = []  # removed, of the rows that an import by kgwork 0.1 left in the folder
+
+
+class _Exports(msgspec.Struct):
+    version: int
+    exports: list[Export]
+
+
+def exports_of(run: Path) -> list[Export]:
+    path = run / folder.EXPORTS
+    return read_json(path, _Exports, _VERSION).exports if path.exists() else []
+
+
+def record_export(run: Path, export: Export) -> None:
+    """Before the rows are written, so that a kill loses none. The caller holds the run's lock."""
+    earlier = exports_of(run)
+    if export.rows or export.unowned or all(other.folder != export.folder for other in earlier):
+        write_whole(run / folder.EXPORTS, msgspec.json.encode(_Exports(_VERSION, [*earlier, export])))
+
+
+def exported_folders(run: Path) -> dict[Path, FrameworkName]:
+    """Those that the run's forget was exported to. They may since have been moved or deleted."""
+    return {Path(export.folder): export.framework for export in exports_of(run)}
+
+
+def run_of(forget: Forget) -> Path | None:
+    """It may have been renamed, or moved with the reports folder. None if it is gone or was purged."""
+    reports = reports_folder()
+    states = (state for parent in (Path(forget.runs), reports) for state in parent.glob(f"*/{folder.STATE}"))
+    for run in (*(state.parent for state in states), *folder.registered(reports)):
+        with contextlib.suppress(KgworkError, OSError):  # another's run, or a damaged one
+            if folder.read_state(run).started == forget.started and (run / folder.JOURNAL).exists():
+                return run.resolve()
+    return None
