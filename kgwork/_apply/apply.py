@@ -11,6 +11,7 @@ from kgwork._apply.late_references import late_references
 from kgwork._apply.merging import Merges
 from kgwork._apply.writer import Writer, in_batches, require_graph, require_original, start_journal
 from kgwork._base.errors import KgworkError
+from kgwork._base.files import not_fatal
 from kgwork._base.progress import progress
 from kgwork._frameworks.address import from_run
 from kgwork._frameworks.companions.changes import UpdateRow
@@ -20,7 +21,7 @@ from kgwork._frameworks.connect import beside, open_companion
 from kgwork._graph.changes import RelabelNode, RetypeRelationship, UpdateNode, UpdateRelationship
 from kgwork._graph.store import Store
 from kgwork._plan.conditions import CompanionUnchanged, Linked, NoNewMention
-from kgwork._plan.kinds import is_whole
+from kgwork._plan.kinds import FORGET, is_whole
 from kgwork._plan.mass_delete import excesses
 from kgwork._plan.repair import Plan, Repair
 from kgwork._profiles.schema import Selector
@@ -98,7 +99,20 @@ def apply_plan(
                 break
             writer.commit(batch, context)
             bar.update(len(batch))
-    return writer.close()
+    entries = writer.close()
+    if any(repair.kind == FORGET and repair.id in journal.effects.applied for repair in plan.repairs):
+        _drop_old_versions(store)  # also if nothing was left to do, since a kill may have come here
+    return entries
+
+
+def _drop_old_versions(store: Store) -> None:
+    """Of a folder's vector tables. An undo does not need them: the journal has the rows."""
+    own = open_companion(store, None)
+    if drop := getattr(own, "drop_old_versions", None):
+        with not_fatal(
+            "Old versions of the vector tables may still hold what was forgotten. Apply this again."
+        ):
+            drop()
 
 
 def _pending(plan: Plan, approved: Collection[int], journal: Journal) -> list[Repair]:

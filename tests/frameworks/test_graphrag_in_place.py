@@ -239,7 +239,7 @@ def test_apply_says_what_it_leaves_unfinished(command):
     run = approved(write_project(rows, rows | {"entities": rows["entities"][1:]}), forget="bakery.txt")
     _, printed = command("apply", str(run.path), "--allow-mass-delete", "--no-report")
     assert "Stand-ins: 1 vector," in printed
-    assert "Older versions of the vector tables" in printed
+    assert "The input folder" in printed
     assert "The vectors of entities" not in printed
 
 

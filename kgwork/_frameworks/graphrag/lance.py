@@ -1,6 +1,7 @@
 """GraphRAG's LanceDB tables as a companion. They go by the names that version 3 gives them."""
 
 import json
+import warnings
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from datetime import timedelta
@@ -165,7 +166,8 @@ def _keep_only_the_present(stored: Any) -> None:
             stored.create_fts_index(index.columns[0], name=index.name)
         elif stats and stats.num_indexed_rows:
             stored.create_scalar_index(index.columns[0], index_type=stats.index_type, name=index.name)
-    stored.optimize(cleanup_older_than=timedelta(0), delete_unverified=True)
+    with warnings.catch_warnings(action="ignore"):  # that a search which is running now may fail
+        stored.optimize(cleanup_older_than=timedelta(0), delete_unverified=True)
 
 
 def _filters(keys: Collection[str]) -> Iterator[str]:

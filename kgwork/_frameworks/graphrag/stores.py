@@ -4,11 +4,12 @@ import re
 from collections.abc import Collection, Mapping
 from pathlib import Path
 
-from kgwork._base.errors import KgworkError
+from kgwork._base.errors import AtWorkError, KgworkError
 from kgwork._frameworks.companions.files import FileTable
 from kgwork._frameworks.companions.protocol import CompanionRow, Rows
 from kgwork._frameworks.graphrag import copies, logs
 from kgwork._frameworks.graphrag.cache_database import CacheDatabase
+from kgwork._frameworks.graphrag.companions import sign_of_work
 from kgwork._frameworks.graphrag.lance import OLD_NAMES, LanceTables
 from kgwork._frameworks.graphrag.project import project_of
 
@@ -54,6 +55,9 @@ class ProjectStores:
         return self.lance.write(table, rows) if table in OLD_NAMES else self._other(table).write(rows)
 
     def drop_old_versions(self) -> None:
+        """The files that a running index has yet to commit would go too."""
+        if sign := sign_of_work(self):
+            raise AtWorkError(sign)
         self.lance.drop_old_versions()
 
     def close(self) -> None:

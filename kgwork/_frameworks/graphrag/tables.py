@@ -22,7 +22,7 @@ from kgwork._frameworks.graphrag.cells import as_bytes, to_column, to_values
 from kgwork._frameworks.graphrag.counts import Miscounts, miscounts_in, recount
 from kgwork._frameworks.origin import ENTITY_LEVEL, OF_ENTITY, left_out
 from kgwork._graph.model import Node, Relationship, Subgraph
-from kgwork._graph.values import Properties, Value, from_native, to_native
+from kgwork._graph.values import Properties, Value, digest, from_native, to_native
 
 LABELS = {
     "entities": "__Entity__",
@@ -36,6 +36,8 @@ LABELS = {
 _TABLE = "__Table__"
 FACT = "RELATED"
 _COPIES_SOURCES = "__copies_sources__"
+_DIFFERS_FROM = "__differs_from__"  # a digest of its entity's description, where a level has another
+_MARKS = OF_ENTITY, _COPIES_SOURCES, _DIFFERS_FROM
 _REQUIRED = {"entities": ("text_unit_ids",), "relationships": ("source", "target", "text_unit_ids")}
 _PANDAS_INDEX = "__index_level_0__"
 _MISCOUNTS = "miscounts"  # JSON, on the table of entities. An import by kgwork 0.1 has none.
@@ -70,7 +72,10 @@ def read_graphrag(
         return by_title[text]
 
     rows = {name: list(_rows(table)) for name, table in tables.items()}
-    _tie_to_entities(rows.get("nodes", []), rows["entities"], title)
+    if "nodes" in tables:
+        _tie_to_entities(
+            rows["nodes"], rows["entities"], title, "description" in tables["nodes"].column_names
+        )
     miscounts = miscounts_in(
         rows, {name: table.column_names for name, table in tables.items()}, miscounts or {}
     )
@@ -105,8 +110,13 @@ def _title_column(columns: list[str]) -> str:
     return "name" if "name" in columns and "title" not in columns else "title"
 
 
-def _tie_to_entities(levels: list[Properties], entities: list[Properties], title: str) -> None:
-    """Note each row's entity, so that export can tell a deleted entity from one that never was there."""
+def _tie_to_entities(
+    levels: list[Properties], entities: list[Properties], title: str, has_descriptions: bool
+) -> None:
+    """Note each row's entity, so that export can tell a deleted entity from one that never was there.
+
+    A row does not keep its copy of the entity's description, which would outlast a new one.
+    """
     by_id = {str(row["id"]): row for row in reversed(entities) if "id" in row}
     by_title = {str(row[title]): row for row in reversed(entities) if title in row}
     for row in levels:
@@ -114,6 +124,10 @@ def _tie_to_entities(levels: list[Properties], entities: list[Properties], title
             row[OF_ENTITY] = entity[POSITION]
             if _has_sources_of(row, entity):
                 row[_COPIES_SOURCES] = True
+            if row.get("description") == entity.get("description"):
+                row.pop("description", None)
+            elif has_descriptions:
+                row[_DIFFERS_FROM] = digest(entity.get("description"))
 
 
 def _has_sources_of(level: Properties, entity: Properties) -> bool:
@@ -140,9 +154,7 @@ def _read_table(path: Path, required: Iterable[str]) -> Any:
         isinstance(cell, str) for cell in table["text_unit_ids"].to_pylist()
     ):
         raise KgworkError(f"{path} has text in text_unit_ids, where GraphRAG writes lists. Make them lists.")
-    if unusable := [
-        name for name in names if name in ("", POSITION, OF_ENTITY, _COPIES_SOURCES) or names.count(name) > 1
-    ]:
+    if unusable := [name for name in names if name in ("", POSITION, *_MARKS) or names.count(name) > 1]:
         raise KgworkError(
             f"{path} has a column named {unusable[0]!r}, which is repeated or reserved. Rename it."
         )
@@ -200,7 +212,8 @@ def _tables(graph: Subgraph) -> tuple[Iterator[tuple[str, Any]], list[str], Misc
     ]
     rows = {name: list(nodes[label].values()) for name, label in LABELS.items()}
     rows["entities"] = _entity_rows(entities, facts, columns)
-    rows["nodes"] = list(_level_rows(rows["nodes"], rows["entities"]))
+    is_described = "nodes" in recorded and "description" in _schema(recorded["nodes"]).names
+    rows["nodes"] = list(_level_rows(rows["nodes"], rows["entities"], is_described))
     rows["relationships"] = [
         fact.properties | {"source": entities[fact.start].get(title), "target": entities[fact.end].get(title)}
         for fact in facts
@@ -227,15 +240,19 @@ def untouched_stores(folder: Path) -> set[str]:
     return {path.name for pattern in ("*.parquet", "*.graphml", "lancedb") for path in folder.glob(pattern)}
 
 
-def _level_rows(levels: list[Properties], entities: list[Properties]) -> Iterator[Properties]:
+def _level_rows(
+    levels: list[Properties], entities: list[Properties], is_described: bool
+) -> Iterator[Properties]:
     by_position = {row[POSITION]: row for row in entities if POSITION in row}
     for level in levels:
-        row = {name: value for name, value in level.items() if name not in (OF_ENTITY, _COPIES_SOURCES)}
+        row = {name: value for name, value in level.items() if name not in _MARKS}
         if OF_ENTITY not in level:
             yield row
         elif entity := by_position.get(level[OF_ENTITY]):
             if _COPIES_SOURCES in level and not _has_sources_of(level, entity):
                 row["source_id"] = ",".join(entity.get("text_unit_ids", ()))
+            if is_described and level.get(_DIFFERS_FROM) != digest(entity.get("description")):
+                row["description"] = entity.get("description")
             yield row
 
 
