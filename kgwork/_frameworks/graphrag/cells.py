@@ -6,6 +6,7 @@ not bring it back exactly, as Arrow's own bytes. The column's type tells which i
 
 import base64
 import json
+from functools import partial
 from typing import Any
 
 import pyarrow as pa
@@ -31,7 +32,9 @@ def to_values(column: Any) -> list[Value]:
             json.dumps(cell) if cell and None in cell else from_native(cell) for cell in column.to_pylist()
         ]
     if _is_like_json(column.type):
-        return [None if cell is None else json.dumps(cell, ensure_ascii=False) for cell in column.to_pylist()]
+        # Sorted, so that what a repair writes is read back the same, whatever the order of the column's fields.
+        as_text = partial(json.dumps, ensure_ascii=False, sort_keys=True)
+        return [None if cell is None else as_text(cell) for cell in column.to_pylist()]
     return [from_native(_serialized(column.slice(row, 1))) for row in range(len(column))]
 
 

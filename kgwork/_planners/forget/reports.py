@@ -130,13 +130,24 @@ def _as_properties(report: Report, stored: Properties) -> Properties:
     sections = "\n\n".join(f"## {finding.summary}\n\n{finding.explanation}" for finding in report.findings)
     whole = msgspec.to_builtins(report) | {"rating": _rating(stored), "rating_explanation": _NOT_RATED}
     forms = dict.fromkeys(TITLES, one_line(report.title)) | {
-        "findings": json.dumps(whole["findings"], ensure_ascii=False),
+        "findings": _like_old_findings(whole["findings"], stored.get("findings")),
         "full_content": f"# {report.title}\n\n{report.summary}\n\n{sections}",
         "full_content_json": json.dumps(whole, indent=4, ensure_ascii=False),
         "rating_explanation": _NOT_RATED,
         "rank_explanation": _NOT_RATED,
     }
-    return {name: forms.get(name, report.summary) for name, value in stored.items() if _is_text(value)}
+    lines = [f"{finding.summary}: {finding.explanation}" for finding in report.findings]
+    texts = {name: forms.get(name, report.summary) for name, value in stored.items() if _is_text(value)}
+    return texts | {name: lines for name, value in stored.items() if value and isinstance(value, list)}
+
+
+def _like_old_findings(findings: list[Properties], old: object) -> str:
+    """As a table gives them back: sorted, and with every field that its column has."""
+    try:
+        fields = dict.fromkeys(json.loads(str(old))[0].keys())
+    except (ValueError, LookupError, TypeError, AttributeError):
+        fields = {}
+    return json.dumps([fields | finding for finding in findings], ensure_ascii=False, sort_keys=True)
 
 
 def _rating(stored: Properties) -> object:
