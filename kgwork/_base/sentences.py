@@ -7,7 +7,11 @@ from itertools import pairwise
 from kgwork._base.text import fold_for_search
 
 _WORD = re.compile(r"\w+")
-_AFTER_WIDE_STOP = re.compile("(?<=[\u3002\uff01\uff1f])(?![\u3002\uff01\uff1f\u300d\u300f\u201d\\s])")
+# The library takes "ill." and "no." for abbreviations, and in English it knows no Chinese full stop.
+_MISSED_END = re.compile(
+    r"(?<=\s)(?!(?:vs|cf|viz|incl|approx)\.)[a-z]{2,}\. +(?=[A-Z])"
+    r"|[\u3002\uff01\uff1f]+[\u300d\u300f\u201d]*\s*"
+)
 _ENDS_SENTENCE = re.compile("[.!?\u3002][\"'\u2019\u201d)\\]_*]*\\s*$")
 _OPENING_QUOTE = re.compile(r"(?<!\S)[\"'\u2018\u201c\u201e\u00ab](?=\S)")
 _CLOSING_QUOTE = re.compile(r"[\"\u201c\u201d\u00bb]|['\u2019](?!\w)")
@@ -21,11 +25,10 @@ def sentences_in(text: str) -> list[str]:
     import sentencex  # it is slow to import
 
     spans = sentencex.get_sentence_boundaries("en", _unquoted(text))
-    ends = sorted({0, len(text), *(min(span["end_index"], len(text)) for span in spans)})
-    pieces = (text[start:end] for start, end in pairwise(ends))
-    return [
-        part for piece in pieces for line in _rows(piece) for part in _AFTER_WIDE_STOP.split(line) if part
-    ]
+    ends = {0, len(text), *(min(span["end_index"], len(text)) for span in spans)}
+    ends.update(found.end() for found in _MISSED_END.finditer(text))
+    pieces = (text[start:end] for start, end in pairwise(sorted(ends)))
+    return [line for piece in pieces for line in _rows(piece)]
 
 
 def words_in(text: str) -> list[str]:

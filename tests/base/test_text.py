@@ -2,6 +2,8 @@
 
 import pytest
 
+from kgwork._base.mentions import Mentions
+from kgwork._base.sentences import sentences_in
 from kgwork._base.text import csv_cell, fold_for_search, fold_name
 from kgwork._matching.verdicts import Known, fingerprint_of
 from tests.helpers.extractions import commit, nodes
@@ -38,3 +40,31 @@ def test_a_formula_stays_text(cell):
 @pytest.mark.parametrize("cell", ["-5", "-0.5", -5, "a=b", "", None])
 def test_other_cells_stay_as_they_are(cell):
     assert csv_cell(cell) == cell
+
+
+@pytest.mark.parametrize(
+    "sentences",
+    [
+        ["Dr. Nia J. Holt rows. ", "She is ill. ", "Otto sings."],
+        ['"Go now. ', 'Nia waits," he said. ', '"Why?"'],
+        ["name,age\n", "Nia,31\n", "Otto,40"],
+        ["- Nia rows\n", "- Otto sings\n"],
+        ["The keeper of the weir, whom all knew as Nia\nHolt, was taken ill in March.\n", "Otto sings."],
+        ["\u4ed6\u6765\u4e86\u3002", "\u5979\u8d70\u4e86\u3002"],
+    ],
+)
+def test_a_text_is_split_into_sentences_with_nothing_lost(sentences):
+    assert sentences_in("".join(sentences)) == sentences
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("E\u0301MILE  Roe's hat", "#'s hat"),
+        ("emile.roe@example.org, Emile\\nRoe", "#@example.org, #"),
+        ("Emile Roem, C and C++", "Emile Roem, C and #"),
+        ("\u738b\u4f1f\u6765\u4e86", "#\u6765\u4e86"),
+    ],
+)
+def test_a_name_is_found_in_any_spelling_but_not_inside_a_word(text, expected):
+    assert Mentions(["\u00c9mile Roe", "C++", "\u738b\u4f1f"]).replaced(text, "#") == expected

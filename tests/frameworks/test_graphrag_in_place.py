@@ -238,7 +238,7 @@ def test_apply_says_what_it_leaves_unfinished(command):
     rows = sound_rows()
     run = approved(write_project(rows, rows | {"entities": rows["entities"][1:]}), forget="bakery.txt")
     _, printed = command("apply", str(run.path), "--allow-mass-delete", "--no-report")
-    assert "Stand-ins: 1 vector," in printed
+    assert "Stand-ins: 4 vectors," in printed
     assert "The input folder" in printed
     assert "The vectors of entities" not in printed
 

@@ -131,7 +131,7 @@ def recordings():
     profile = """rules = "support"
         nodes.document = { labels = ["Recording"], key = ["slug"], name = ["headline"] }
         nodes.chunk = { labels = ["Turn"], key = ["at"], text = "said" }
-        nodes.entity = { labels = ["Topic"], key = ["uid"], name = ["display"] }
+        nodes.entity = { labels = ["Topic"], key = ["uid"], name = ["display"], prose = ["gloss"] }
         nodes.community = { labels = ["Theme"] }
         members = [{ type = "UNDER" }]
         links = [{ type = "IN", on = "chunk" }]

@@ -58,13 +58,16 @@ def test_only_the_episode_node_was_deleted(graph):
     assert episodes_by_fact(graph) == {"F2": ["P2"], "F3": []}
 
 
-def test_a_shared_summary_is_flagged_and_not_claimed_to_be_erased(graph):
-    nodes = [episode("P1"), episode("P2"), person("E", summary="From both.")]
-    add(graph, nodes, [("P1", "MENTIONS", "E"), ("P2", "MENTIONS", "E")])
+def test_a_shared_summary_is_rebuilt_from_the_episode_that_stays(graph):
+    nodes = [episode("P1", content="Eve is ill."), episode("P2", content="It rains. Eve sings.")]
+    add(
+        graph,
+        [*nodes, person("Eve", summary="An ailing singer.")],
+        [(p, "MENTIONS", "Eve") for p in ("P1", "P2")],
+    )
     run = repair(graph, forget="P1")
-    assert properties(graph)["E"]["summary"] == "From both."
-    assert found(run, "needs_regeneration") == ["entity E"]
-    assert "may repeat the forgotten text" in run.write_report().read_text()
+    assert properties(graph)["Eve"]["summary"] == "Eve sings."
+    assert found(run, "needs_regeneration") == []
 
 
 def test_tracking_rows_go_with_their_entity_and_vectors_out_of_reach_are_named(graph):

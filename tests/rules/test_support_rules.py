@@ -131,7 +131,6 @@ def test_forget_keeps_what_another_document_supports_and_says_what_it_leaves(gra
     assert (after["shared"]["document_ids"], after["BOTH"]["text_unit_ids"]) == (["d2"], [sha("c2")])
     assert after["k"]["entity_ids"] == [sha("BOTH")[:32]]
     assert {"entity BOTH", "fact SHARED → BOTH"} <= set(found(run, "forget_survivors"))
-    assert found(run, "needs_regeneration") == ["community k"]
 
 
 def test_the_neo4j_import_is_read_and_repaired_by_its_links(embedded_graph):

@@ -32,7 +32,7 @@ def to_values(column: Any) -> list[Value]:
             json.dumps(cell) if cell and None in cell else from_native(cell) for cell in column.to_pylist()
         ]
     if _is_like_json(column.type):
-        # Sorted, so that what a repair writes is read back the same, whatever the order of the column's fields.
+        # Sorted, so that what a repair writes is read back the same, in any order of the column's fields.
         as_text = partial(json.dumps, ensure_ascii=False, sort_keys=True)
         return [None if cell is None else as_text(cell) for cell in column.to_pylist()]
     return [from_native(_serialized(column.slice(row, 1))) for row in range(len(column))]

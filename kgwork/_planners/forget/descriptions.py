@@ -17,6 +17,7 @@ from kgwork._planners.forget.surviving import Surviving
 from kgwork._planners.forget.wording import MODEL_READS, Description, Rebuilt, chosen, describing, one_line
 from kgwork._snapshot.snapshot import Element, GraphSnapshot
 
+NAME_ALONE = "its name alone"
 # Characters, unless the old text was longer. A framework leaves out of its answers what does not fit there.
 _ROOM = {"entity": 2_000, "fact": 600}
 
@@ -47,7 +48,7 @@ def rebuild_description(
     if sentences := surviving.sentences(element, uncached):
         basis.append(f"the sentences that name it in {counted(len(uncached), 'source')}")
     # Between two entities there may be several facts, and a sentence for each.
-    room = max(len(old), 0 if role == "fact" and profile.facts.parallel else _ROOM[role])
+    room = 0 if role == "fact" and profile.facts.parallel else max(len(old), _ROOM[role])
     known = chosen([*parts, *sentences], room, like=old)
     names = [surviving.spellings.name(end).strip('"') for end in surviving.spellings.ends(element)]
     separator = profile.merge.separator if profile.merge.joined_lists else " "
@@ -75,7 +76,7 @@ def rebuild_description(
     everything = chosen([*parts, *sentences], MODEL_READS)
     is_wanted = fields and (sentences or len(everything) > len(known))
     question = describing(" - ".join(names), everything) if is_wanted else None
-    return Rebuilt(element, stored, after, " and ".join(basis) or "its name alone", question, from_answer)
+    return Rebuilt(element, stored, after, " and ".join(basis) or NAME_ALONE, question, from_answer)
 
 
 def _parts_of_others(

@@ -63,8 +63,9 @@ def trace_entities(rules: Rules, given: Sequence[str], documents: Forgetting) ->
     )
     mentions = forgotten.mentions()
     holders = {e for e, values in found.items() if any(map(mentions, texts_in(list(values.values()))))}
-    if not (chosen.entities or holders):
-        raise unknown_entity(given[0], spellings, entities)
+    for name in chosen.in_text_only:
+        if not any(map(Mentions([name]), texts_in(list(found.values())))):
+            raise unknown_entity(name, spellings, entities)
 
     has_part = Mentions(parts)
     others = {

@@ -18,6 +18,7 @@ class Chosen(NamedTuple):
     names: list[str]  # with their aliases
     shared: list[str]  # those of the names that an entity which stays has too
     longer: list[int]  # the entities that stay although their names contain one
+    in_text_only: list[str]  # the given names that no entity has
 
 
 def choose_entities(snapshot: GraphSnapshot, spellings: Spellings, given: Sequence[str]) -> Chosen:
@@ -59,7 +60,7 @@ def choose_entities(snapshot: GraphSnapshot, spellings: Spellings, given: Sequen
         raise KgworkError(
             f"{snapshot.names[protected[0]]!r} is protected. Take it out of `protect` to forget it."
         )
-    return Chosen(chosen, names, shared, longer)
+    return Chosen(chosen, names, shared, longer, unknown)
 
 
 def unknown_entity(name: str, spellings: Spellings, entities: Sequence[int]) -> KgworkError:

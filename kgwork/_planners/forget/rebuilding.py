@@ -9,7 +9,7 @@ from kgwork._graph.values import Properties
 from kgwork._models.chat import Ask
 from kgwork._plan.draft import Draft
 from kgwork._plan.kinds import FORGET
-from kgwork._planners.forget.descriptions import Cited, rebuild_description
+from kgwork._planners.forget.descriptions import NAME_ALONE, Cited, rebuild_description
 from kgwork._planners.forget.edits import Edits, is_protected, prose_of, read_properties
 from kgwork._planners.forget.imported import imported_stores
 from kgwork._planners.forget.reports import TITLES, members_of, outlines_of, parts_of, rebuild_report
@@ -22,6 +22,7 @@ from kgwork._rules.support.communities import reports_by_community
 from kgwork._snapshot.requests import Asking, FindNames, ReadTexts
 from kgwork._snapshot.snapshot import Element, GraphSnapshot, is_outside, rows
 
+_NOTHING_LEFT = "No surviving text names it. Whatever else its old text said, even by hand, goes too."
 _MOST_SOURCES = 200  # of one entity. They say more than any description has room for.
 
 
@@ -51,7 +52,9 @@ def plan_rebuilding(
     sources = {source for own in cited.values() for source in own.kept} - cut.keys()
     lost = {source for own in cited.values() for source in own.lost}
     texts = (yield ReadTexts(sorted(sources))) | dict(cut)
-    extractions = yield from _extractions(snapshot, sources | lost, forgotten)
+    extractions = yield from _extractions(snapshot, sources, forgotten)
+    if snapshot.profile.merge.joined_lists:  # by these, the forgotten parts of a description are known
+        extractions |= yield from _extractions(snapshot, lost, Forgotten())
     surviving = Surviving(spellings, texts, extractions, forgotten)
     rebuilt = [
         rebuild_description(
@@ -71,8 +74,9 @@ def plan_rebuilding(
     for new in _by_the_model(rebuilt, forgotten, ask) if ask else rebuilt:
         names = listing(name for name, value in new.after.items() if value != new.before.get(name))
         reason = f"The forgotten text may have shaped its {names}. The new value is made from {new.basis}."
-        if edits.add(new.element, reason, new.before, new.after):
+        if step := edits.add(new.element, reason, new.before, new.after):
             draft.rebuilt.add(new.element)
+            step.notes += [_NOTHING_LEFT] if new.basis == NAME_ALONE else []
 
 
 def _is_described(snapshot: GraphSnapshot, element: Element) -> bool:
@@ -146,6 +150,10 @@ def _rebuilt_reports(
         if ("community", node) in changed or not changed.isdisjoint(members.get(node, ()))
     }
     _remove_findings(draft, touched)
+    if not (prose_of(snapshot, "community") or prose_of(snapshot, "report")):
+        why = "If it has a summary, that may repeat the forgotten text. The profile names none under `prose`."
+        for node in (node for node in touched if ("community", node) not in removed):
+            draft.note("needs_regeneration", ("community", node), why)
     reports = reports_by_community(snapshot)
     holders = {
         node: [("community", node), *(("report", n) for n in reports.get(node, ()))] for node in touched

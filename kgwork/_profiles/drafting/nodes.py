@@ -24,8 +24,10 @@ def node_table(roles: Roles, role: NodeRole, cited_in: Collection[str]) -> Table
     text = text_column(every.values()) if is_source else None
     if text and role == "document" and "chunk" in roles.kinds and _is_title(text, columns):
         text = None  # a long title
-    names = _names(roles, role, [*cited_in, text.name if text else ""])
-    keys = _keys(roles, role, names, [*cited_in, text.name if text else ""])
+    summaries = _of_form(columns.values(), "text") if role == "community" else []
+    taken = [*cited_in, text.name if text else "", *(name for name in summaries if name != "title")]
+    names = _names(roles, role, taken)
+    keys = _keys(roles, role, names, taken)
     table.set("key", keys, "Nearly all differ in it.")
     if not keys:
         table.comment += " No property tells them apart, so each is known by its content and neighbours."
@@ -35,8 +37,11 @@ def node_table(roles: Roles, role: NodeRole, cited_in: Collection[str]) -> Table
     if role == "entity":
         if len(kinds) == 1:
             table.set("type", _category(rest, "type kind category class label"), "A few words, which repeat.")
-        table.set("prose", _of_form(rest, "text"), "Text, which a model may have written.")
         table.set("stub_lacks", _lacked_by_stubs(roles, names, cited_in), "Some have nothing but a name.")
+    if not is_source:
+        titles = [name for name in names if role == "community" and name == "title" and name not in keys]
+        prose = _of_form(rest, "text")
+        table.set("prose", prose and [*titles, *prose], "Text, which a model may have written.")
     table.set("embeddings", _of_form(rest, "vector"), "Long lists of fractions.")
     return table
 

@@ -1,0 +1,220 @@
+"""--forget-entity erases someone across documents, and keeps every sentence that does not name them."""
+
+from pathlib import Path
+
+import pytest
+
+import kgwork
+from tests.helpers import graphrag_folders as graphrag
+from tests.helpers import lightrag_index as lightrag
+from tests.helpers.frameworks import episode, person, relates
+from tests.helpers.graphs import (
+    add,
+    apply,
+    audit,
+    chunk,
+    content,
+    found,
+    node,
+    properties,
+    repair,
+    settings,
+    skipped,
+    titled,
+    undo,
+)
+
+
+def told(graph, texts, entities, facts=(), **more):
+    """Episodes, and the entities that each mentions."""
+    nodes = [episode(name, content=text) for name, text in texts.items()]
+    nodes += [person(name, **more.get(name.split()[0], {})) for name in entities]
+    links = [(source, "MENTIONS", name) for name, sources in entities.items() for source in sources.split()]
+    add(graph, nodes, [*links, *facts])
+    return graph
+
+
+def texts_in(graph):
+    return {name: values["content"] for name, values in properties(graph).items() if "content" in values}
+
+
+def test_the_sentences_go_with_all_that_rested_on_them(graph):
+    texts = {
+        "a": "Nia Holt sued Otto Crane. Otto Crane sails. NIA  HOLT lay in Elm Ward.",
+        "b": "Elm Ward is near Slate Canal, says nia_holt@example.org. Otto Crane likes Slate Canal.",
+        "c": "The Keeper slept.",
+        "d": "Holtz and Niall row.",
+    }
+    entities = {"Nia Holt": "a b c", "Otto Crane": "a b", "Elm Ward": "a b", "Slate Canal": "b", "Holtz": "d"}
+    facts = [
+        relates("Nia Holt", "Otto Crane", "a"),
+        relates("Otto Crane", "Slate Canal", "b"),
+        relates("Elm Ward", "Slate Canal", "b"),
+    ]
+    otto = {
+        "summary": "A sailor who was taken to court.",
+        "enemies": ["Nia Holt", "Tom"],
+        "notes": '{"by": "Nia Holt"}',
+    }
+    before = content(told(graph, texts, entities, facts, Nia={"aliases": ["The Keeper"]}, Otto=otto))
+    run = repair(graph, forget_entity="nia holt")
+
+    assert texts_in(graph) == {
+        "a": "Otto Crane sails.",
+        "b": "Otto Crane likes Slate Canal.",
+        "d": texts["d"],
+    }
+    left = properties(graph)
+    assert left.keys() == {*"abd", "Otto Crane", "Slate Canal", "Holtz"}
+    assert [left["Otto Crane"][name] for name in otto] == [
+        "Otto Crane sails. Otto Crane likes Slate Canal.",
+        ["Tom"],
+        '{"by": "[removed]"}',
+    ]
+    assert audit(graph).summary["passed"]
+    assert skipped(undo(run, graph)) == {}
+    assert content(graph) == before
+
+
+def test_sentences_that_may_mean_it_are_offered_and_approved_apart(embedded_graph):
+    text = "Nia Holt met Otto Crane. She was ill. Rain fell. He sang. Holt left Otto Crane. Ben Holt stayed."
+    entities = {"Nia Holt": "a", "Otto Crane": "a", "Ben Holt": "a"}
+    graph = told(embedded_graph, {"a": text}, entities, Otto={"summary": "He knew her."})
+    before, run = content(graph), audit(graph, forget_entity="Nia Holt")
+    cuts = run.repairs().query("kind == 'cut'")
+    assert [reason.partition("It reads: ")[2] for reason in cuts["reason"]] == [
+        "She was ill.",
+        "Holt left Otto Crane.",
+    ]
+
+    kgwork.approve(run, all=True, reviewer="a")
+    assert skipped(apply(run, graph)) == {}
+    assert texts_in(graph)["a"] == text.removeprefix("Nia Holt met Otto Crane. ")
+    assert "Holt" not in properties(graph)["Otto Crane"]["summary"]
+    kgwork.approve(run, repairs=cuts["repair"][1:], reviewer="b")
+    assert skipped(apply(run, graph)) == {}
+    assert texts_in(graph)["a"] == "She was ill. Rain fell. He sang. Ben Holt stayed."
+    assert skipped(undo(run, graph)) == {}
+    assert content(graph) == before
+
+
+def test_a_name_of_one_word_spares_the_common_word_and_a_longer_name(embedded_graph):
+    text = "Will rows. It will rain. Will County is flat. Will's Diary is lost."
+    graph = told(embedded_graph, {"a": text}, dict.fromkeys(["Will", "Will County", "Will's Diary"], "a"))
+    run = audit(graph, forget_entity="Will")
+    kgwork.approve(run, kinds="forget", reviewer="a")
+    assert skipped(apply(run, graph)) == {}
+    assert texts_in(graph)["a"] == "It will rain. Will County is flat."
+    assert properties(graph).keys() == {"a", "Will County"}
+    assert found(run, "forget_leftovers") == ["entity Will County"]
+
+
+def test_namesakes_are_refused_and_the_one_that_stays_keeps_its_sentences(embedded_graph):
+    graph = told(embedded_graph, {"a": "Jo Lee rows. Rain fell.", "b": "Jo Lee bakes."}, {"Jo Lee": "a"})
+    add(
+        graph,
+        [node("Entity", tag="baker", uuid="u2", name="JO LEE", group_id="g")],
+        [("b", "MENTIONS", "baker")],
+    )
+    with pytest.raises(
+        kgwork.KgworkError, match=r"2 entities, with the keys uuid of Jo Lee \(.*\), u2 \(JO LEE"
+    ):
+        audit(graph, forget_entity="Jo Lee")
+    repair(graph, forget_entity="uuid of Jo Lee")
+    assert texts_in(graph) == {"a": "Rain fell.", "b": "Jo Lee bakes."}
+    assert properties(graph).keys() == {"a", "b", "baker"}
+
+
+@pytest.mark.parametrize(
+    ("name", "message"),
+    [
+        ("Nia Hotl", "The nearest: 'Nia Holt'"),
+        ("Nia", "whole name, such as 'Nia Holt'"),
+        (" ", "needs the name"),
+        ("Otto", "is protected"),
+    ],
+)
+def test_a_name_that_is_unclear_is_refused_also_beside_a_good_one(embedded_graph, name, message):
+    graph = told(
+        embedded_graph, {"a": "Nia Holt met Otto and Ida."}, dict.fromkeys(["Nia Holt", "Otto", "Ida"], "a")
+    )
+    settings('[[protect]]\nproperties = { name = "Otto" }')
+    with pytest.raises(kgwork.KgworkError, match=message):
+        audit(graph, forget_entity=["Ida", name])
+
+
+def test_a_name_that_only_the_text_has_can_be_forgotten(embedded_graph):
+    graph = told(embedded_graph, {"a": "Otto rows. Ida Roe watched."}, {"Otto": "a"})
+    repair(graph, forget_entity="Ida Roe")
+    assert texts_in(graph) == {"a": "Otto rows."}
+
+
+def test_a_chunk_loses_the_part_of_a_sentence_whose_name_is_in_another(embedded_graph):
+    first, second = "Otto rows. Nia Holt was treated for", "treated for scurvy in March. Otto sings."
+    whole = "Otto rows. Nia Holt was treated for scurvy in March. Otto sings."
+    nodes = [
+        node("__Document__", "d", tag="d", title="nia-holt.txt", text=whole),
+        chunk("one", "d", text=first),
+        chunk("two", "d", text=second),
+    ]
+    add(
+        embedded_graph,
+        [*nodes, titled("NIA HOLT", "one"), titled("OTTO", "one", "two"), titled("SCURVY", "two")],
+    )
+    repair(embedded_graph, forget_entity="Nia Holt")
+    left = properties(embedded_graph)
+    assert [left[name]["text"] for name in ("d", "one", "two")] == [
+        "Otto rows. Otto sings.",
+        "Otto rows.",
+        "Otto sings.",
+    ]
+    assert (left["d"]["title"], left.keys()) == ("[removed].txt", {"d", "one", "two", "OTTO"})
+
+
+def test_no_file_of_a_lightrag_folder_has_the_name_and_a_cut_reaches_its_rows():
+    index = lightrag.new_index()
+    lightrag.insert(
+        index,
+        "Nia Holt.txt",
+        [("Nia Holt", "rows", "Slate Canal"), ("She", "hates", "Cork Bales"), ("Slate Canal", "has", "Eels")],
+    )
+    folder = lightrag.Folder().save(index)
+    before = folder.exactly()
+    run = folder.repair("forget", "cut", forget_entity="Nia Holt")
+
+    lightrag.assert_in_step(index := folder.load())
+    assert [
+        path.name for path in Path(folder.folder).glob("*.*") if path.is_file() and "Holt" in path.read_text()
+    ] == []
+    for store in "full_docs", "text_chunks", "vdb_chunks":
+        assert {"Amber Weir feeds Slate Canal.", "Slate Canal has Eels."} <= {
+            row["content"] for row in index[store].values()
+        }
+    folder.undo(run)
+    assert folder.exactly() == before
+
+
+def test_no_table_of_a_graphrag_project_has_the_name_nor_an_old_vector():
+    project = graphrag.write_project(old=True)
+    before = graphrag.everything()
+    run = repair(project, forget_entity="Piet Lom")
+    graphrag.assert_in_step()
+    assert "piet" not in str([graphrag.rows_in(), graphrag.vectors_in()]).lower()
+    assert "Crumb Bakery buys flour from Harrow Mill." in [
+        row["text"] for row in graphrag.rows_in()["text_units"]
+    ]
+    assert graphrag.embedded(graphrag.TEXTS["bakery.txt"]) not in [
+        row["vector"] for row in graphrag.vectors_in()["text_unit_text"]
+    ]
+    assert skipped(undo(run, project)) == {}
+    assert graphrag.everything() == before
+
+
+def test_an_entity_is_forgotten_in_a_graph_without_sources(embedded_graph):
+    nodes = [node("Person", name="Nia Holt"), node("Film", name="Weir", plot="It rains. Nia Holt rows.")]
+    add(embedded_graph, nodes, [("Nia Holt", "ACTED_IN", "Weir")])
+    Path("own.toml").write_text(
+        'rules = "none"\nnodes.entity = { labels = ["Person", "Film"], key = ["name"] }'
+    )
+    repair(embedded_graph, profile="own.toml", forget_entity="Nia Holt")
+    assert properties(embedded_graph) == {"Weir": {"name": "Weir", "plot": "It rains."}}
