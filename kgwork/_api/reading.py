@@ -36,6 +36,7 @@ from kgwork._rules.protocol import Rules
 from kgwork._runs import history
 from kgwork._runs.files import Findings
 from kgwork._runs.folder import StrPath, read_state
+from kgwork._runs.past_forgets import profile_before_emptied
 from kgwork._runs.settings import Settings, asker, decision_files, read_settings
 from kgwork._runs.summary import Assessment, Measured, Summary, measure, summarize
 from kgwork._runs.turnover import Compared, compare_names
@@ -54,12 +55,18 @@ class Scope(NamedTuple):
     tenant: str | None = None
 
 
+def profile_of(store: Store, named: StrPath | None, *, or_draft: bool = False) -> tuple[Profile, str]:
+    return choose_profile(
+        store, named, or_draft=or_draft, earlier=None if named else profile_before_emptied(store)
+    )
+
+
 def read_graph(
     store: Store, scope: Scope, settings: Settings, *, for_checks: bool = True
 ) -> tuple[GraphSnapshot, str]:
     """With the reason for its profile."""
     require_no_import(store)
-    profile, reason = choose_profile(store, scope.profile or settings.profile)
+    profile, reason = profile_of(store, scope.profile or settings.profile)
     taken = _take(store, profile, settings.protect, scope)
     if for_checks:
         start_measuring(store, taken)
@@ -81,7 +88,7 @@ def read_to_look(store: Store, location: str, scope: Scope) -> tuple[Rules, Sour
     """With notes. No repair can follow from a look, so a draft will do where no profile fits."""
     require_no_import(store)
     settings = read_settings(location)
-    profile, reason = choose_profile(store, scope.profile or settings.profile, or_draft=True)
+    profile, reason = profile_of(store, scope.profile or settings.profile, or_draft=True)
     taken = _take(store, profile, settings.protect, scope)
     rules, notes = rules_for(taken), []
     if reason == DRAFTED:

@@ -10,6 +10,7 @@ import click
 
 from kgwork._api import approving, auditing, repairing
 from kgwork._api.arguments import run_folder
+from kgwork._api.reading import profile_of
 from kgwork._apply.journal import Action
 from kgwork._base.deferred import pd
 from kgwork._base.errors import counted, listing
@@ -32,7 +33,6 @@ from kgwork._plan.kinds import COMMIT, FORGET, KINDS, MERGE
 from kgwork._plan.mass_delete import excesses_with_forget
 from kgwork._plan.repair import Repair, needs_a_person
 from kgwork._plan.subsets import forget_alone
-from kgwork._profiles.detect import choose_profile
 from kgwork._report.frames import DONE, outcomes_frame
 from kgwork._report.words import apply_command, audit_in_words
 from kgwork._review.approval import same_reviewer
@@ -92,7 +92,7 @@ def audit(
         path = folder.new_folder(run)
         try:
             with open_graph(graph) as store:  # fail before there is a kernel to wait for
-                choose_profile(store, profile or read_settings().profile)
+                profile_of(store, profile or read_settings().profile)
             run_notebook("audit", path, graph=graph, profile=profile, run=str(path), **scope)
         except BaseException as error:
             auditing.record_failure(path, graph, error, report=True)

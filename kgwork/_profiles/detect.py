@@ -23,11 +23,16 @@ DRAFTED = "drafted"  # a reason for a profile
 
 
 def choose_profile(
-    store: Store, named: str | os.PathLike[str] | None, *, or_draft: bool = False
+    store: Store, named: str | os.PathLike[str] | None, *, or_draft: bool = False, earlier: str | None = None
 ) -> tuple[Profile, str]:
-    """The profile, and why it was taken. `or_draft` is for a reading from which no repair can follow."""
+    """The profile, and why it was taken. `or_draft` is for a reading from which no repair can follow.
+
+    `earlier` is the one that fitted until a forget emptied the graph.
+    """
     if named:
         return load_profile(named), "as asked"
+    if earlier in _BUILT_IN and not fitting_profiles(store):
+        return load_profile(earlier), "as before the forget"
     if not store.info().nodes:
         return load_profile("links"), "the default for an empty graph"
     fitting = fitting_profiles(store)

@@ -134,7 +134,7 @@ class Summary(Measured, kw_only=True):
     @property
     def forgets(self) -> bool:
         """A document or an entity."""
-        return bool(self.forget or self.repairs.get(FORGET))
+        return bool(self.forget or self.forget_entities)
 
 
 def measure(

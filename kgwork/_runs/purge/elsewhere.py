@@ -10,6 +10,7 @@ from kgwork._frameworks.connect import is_folder
 from kgwork._review.purging import purge_decisions
 from kgwork._runs import folder
 from kgwork._runs.answers import erase_answers
+from kgwork._runs.exports import exported_folders
 from kgwork._runs.purge.related import reports_folders
 from kgwork._runs.purge.survey import Survey
 from kgwork._runs.settings import decision_files
@@ -19,8 +20,9 @@ def purge_elsewhere(run: Path, found: Survey) -> Iterator[str]:
     """Gives what it has done, in sentences."""
     summary, removed = folder.read_summary(run), found.removed
     graph = folder.graph_of_run(run)
-    if summary.graph.store == "folder":
-        yield from _purge_folder(graph, found)
+    own = [graph] if summary.graph.store == "folder" else []
+    for place in (*own, *map(str, exported_folders(run))):
+        yield from _purge_folder(place, found)
     files = [*folder.decision_files(run), *decision_files(graph)]
     for other in found.others:
         with contextlib.suppress(KgworkError):

@@ -1,23 +1,26 @@
 """What an applied forget removed, by its journal and its plan. A run of version 1 has only the journal."""
 
 import contextlib
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from pathlib import Path
+from typing import Any
 
 from kgwork._apply.journal import Entry, Journal
 from kgwork._base.errors import KgworkError
+from kgwork._base.mentions import Mentions
+from kgwork._frameworks.companions.changes import RowChanged
 from kgwork._frameworks.companions.forgotten import Forgotten
 from kgwork._graph.model import Node, Projection
 from kgwork._graph.recorded import (
-    NodeCreated,
     NodeDeleted,
     NodeUpdated,
-    RelationshipCreated,
+    RecordedOfNode,
     RelationshipDeleted,
     RelationshipUpdated,
 )
 from kgwork._graph.store import Store
-from kgwork._plan.kinds import FORGET
+from kgwork._plan.kinds import CUT, FORGET
 from kgwork._plan.repair import Identity, Plan
 from kgwork._profiles.schema import Profile
 from kgwork._runs import folder
@@ -28,7 +31,9 @@ _USUAL_VECTORS = frozenset(["embedding", "description_embedding", "name_embeddin
 
 
 def steps_in_force(journal: Journal) -> set[int]:
-    return {number for number in journal.effects.applied if journal.latest["apply"][number].kind == FORGET}
+    return {
+        number for number in journal.effects.applied if journal.latest["apply"][number].kind in (FORGET, CUT)
+    }
 
 
 def removed_by(run: Path) -> RemovedText | None:
@@ -44,8 +49,11 @@ def removed_by(run: Path) -> RemovedText | None:
         _add_forgotten(removed, plan.forgotten)
     removed.keep(_written(entries))
     with contextlib.suppress(KgworkError):
-        for name in folder.read_summary(run).forget:
+        summary = folder.read_summary(run)
+        for name in summary.forget:
             removed.add_name(name)
+        if summary.forget_entities and not removed.entities:
+            removed.entities.append(Mentions(summary.forget_entities, summary.forget_entities))
     return removed
 
 
@@ -82,7 +90,8 @@ def _add_forgotten(removed: RemovedText, forgotten: Forgotten) -> None:
 def _add_changes(
     removed: RemovedText, entries: list[Entry], nodes: Mapping[int, Identity], profile: Profile | None
 ) -> None:
-    """Not those of a companion's rows: a cache has prompts and other documents' text too."""
+    for text in texts_in([row.before for entry in entries for row in _edited_rows(entry)]):
+        removed.add_text(text)
     changes = [change for entry in entries for change in entry.changes]
     deleted = [Node(c.node, c.labels, c.properties) for c in changes if isinstance(c, NodeDeleted)]
     roles = describe_nodes(deleted, profile, ())["role"] if profile else ["entity"] * len(deleted)
@@ -109,10 +118,22 @@ def _add_changes(
 
 
 def _written(entries: list[Entry]) -> Iterator[str]:
-    for change in (change for entry in entries for change in entry.changes):
-        if isinstance(change, NodeUpdated | RelationshipUpdated):
-            yield from texts_in(change.after)
-        elif isinstance(change, NodeCreated | RelationshipCreated):
-            yield from texts_in(
-                change.properties if isinstance(change, NodeCreated) else change.edge.properties
+    """The texts as the last step left them, since one step may write what the next removes."""
+    final: dict[object, dict[str, Any]] = defaultdict(dict)
+    for entry in entries:
+        for change in entry.changes:
+            element = (
+                change.node if isinstance(change, RecordedOfNode) else (change.edge.start, change.edge.end)
             )
+            if isinstance(change, NodeUpdated | RelationshipUpdated):
+                final[element] |= change.after
+            elif isinstance(change, NodeDeleted | RelationshipDeleted):
+                final.pop(element, None)
+        for row in _edited_rows(entry):
+            final[row.table, row.key] |= row.after or {}
+    return texts_in(list(final.values()))
+
+
+def _edited_rows(entry: Entry) -> list[RowChanged]:
+    """Not those that go whole: one of a cache has a prompt, and other documents' text too."""
+    return [row for row in entry.rows if isinstance(row, RowChanged) and row.before and row.after]

@@ -8,6 +8,7 @@ from kgwork._apply.journal import Journal
 from kgwork._base.errors import KgworkError
 from kgwork._graph.model import GraphInfo
 from kgwork._runs import folder, history
+from kgwork._runs.exports import exported_folders
 from kgwork._runs.files import Listed
 from kgwork._runs.settings import reports_folder
 from kgwork._runs.summary import Summary
@@ -36,8 +37,8 @@ def related_runs(run: Path, summary: Summary | None, graph: GraphInfo) -> Relate
         damaged |= {str(error): error for error in errors}
     listed.pop(run.resolve(), None)
     graphs = {path: _graph_of(other) for path, other in listed.items()}
-    # A server has several addresses, and a file may have moved.
-    places = {graph.location, folder.graph_of_run(run)}
+    # A server has several addresses, a file may have moved, and an export takes a forget to a folder.
+    places = {graph.location, folder.graph_of_run(run), *map(str, exported_folders(run))}
     came_along = summary is not None and _are_copies(summary.run, str(run))  # as when a project is copied
     for path, found in graphs.items():
         if found and found.id == graph.id and (came_along or not _are_copies(found.location, graph.location)):
@@ -46,7 +47,6 @@ def related_runs(run: Path, summary: Summary | None, graph: GraphInfo) -> Relate
         other
         for path, other in listed.items()
         if not places.isdisjoint([other.state.graph, (found := graphs[path]) and found.location])
-        or (summary and other.summary and _is_import(summary, other.summary))
     ]
     if summary and summary.tenant is not None:
         related = [run for run in related if not run.summary or run.summary.tenant in (None, summary.tenant)]
@@ -66,8 +66,3 @@ def _graph_of(run: Listed) -> GraphInfo | None:
 def _are_copies(one: str, other: str) -> bool:
     """A copy has the same id, and still has what was forgotten in the other."""
     return os.path.exists(one) and os.path.exists(other) and not os.path.samefile(one, other)
-
-
-def _is_import(forget: Summary, other: Summary) -> bool:
-    """A forget in an imported graph reaches the folder by its export."""
-    return other.graph.store == "folder" and forget.imported_as == other.graph.version.lower()

@@ -36,7 +36,7 @@ _CODE = re.compile(r"<(script|style)>.*?</\1>|<[^<>]*>", re.DOTALL)
 
 def remove_all_text(run: Path) -> None:
     (run / folder.PLAN).unlink(missing_ok=True)  # first, since that ends applying
-    for file in sorted(_own_files(run), key=lambda file: file.name == folder.JOURNAL):
+    for file in _own_files(run):
         if file.name not in _KEPT:
             file.unlink()
     if (run / folder.SUMMARY).exists():
@@ -51,6 +51,7 @@ def without_names(summary: Summary) -> Summary:
     return structs.replace(
         summary,
         forget=[PURGED] * len(summary.forget),
+        forget_entities=[PURGED] * len(summary.forget_entities),
         warnings=[],
         failures=[],
         sign_of_work=None,

@@ -85,7 +85,9 @@ def _removed_for_good(run: Path) -> RemovedText | None:
 def _examine(run: Listed, removed: RemovedText) -> Holder | None:
     path, state = run.path, folder.read_state(run.path)
     files = files_holding(path, removed)
-    names = {file.name for file in files}
+    names = {
+        folder.JOURNAL if file.name == folder.EXPORTS else file.name for file in files
+    }  # undo needs both
     has_lost_both = not any((path / name).exists() for name in (folder.PLAN, folder.JOURNAL))
     was_cut_off = (
         has_lost_both and state.stage != "purged" and bool(run.summary or state.stage == "committed")
