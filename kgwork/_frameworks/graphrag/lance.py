@@ -154,18 +154,17 @@ def _keep_only_the_present(stored: Any) -> None:
 
     Each step is a commit that leaves the table whole.
     """
+    import lancedb.index
+
     indexes = [(index, stored.index_stats(index.name)) for index in stored.list_indices()]
     stored.update(values_sql={"id": "id"})
     for index, stats in indexes:
-        stored.drop_index(index.name)
-        # GraphRAG's own index is made before there are rows, and covers none. Any search is exact without it.
-        if stats and stats.num_indexed_rows and index.columns == ["vector"]:
+        stored.drop_index(index.name)  # a search without it is exact
+        # GraphRAG's own index is made before there are rows, and covers none.
+        if stats and stats.num_indexed_rows and (kind := getattr(lancedb.index, index.index_type, None)):
+            config = kind(distance_type=stats.distance_type) if stats.distance_type else kind()
             with suppress(RuntimeError, ValueError):  # too few rows are left to train one
-                stored.create_index(stats.distance_type, index_type=stats.index_type, name=index.name)
-        elif stats and stats.num_indexed_rows and stats.index_type == "FTS":
-            stored.create_fts_index(index.columns[0], name=index.name)
-        elif stats and stats.num_indexed_rows:
-            stored.create_scalar_index(index.columns[0], index_type=stats.index_type, name=index.name)
+                stored.create_index(index.columns[0], config=config, name=index.name)
     with warnings.catch_warnings(action="ignore"):  # that a search which is running now may fail
         stored.optimize(cleanup_older_than=timedelta(0), delete_unverified=True)
 
