@@ -10,11 +10,12 @@ from typing import Any, NamedTuple
 from kgwork._frameworks.companions.forgotten import Extracted
 
 _COMPLETE = "<|COMPLETE|>"
-# The delimiter of each version, and the slips in it that LightRAG forgives.
+# The present delimiter, the one before it, and the slips in it that LightRAG forgives.
 _FIELD = re.compile(
     r"<\|(?:SEP|S|#\|*#|\\#)\|>|<.?\|#\|.?>\|?|<\|?#\|?>|<[^|]#\|>|<\|#[^|]>|<\|#[|:]+|<\|+#>"
-    r"|(?<=\S)<\|+>|<\|>|(?<=\S)<\|\||\|#\|>|\|\|#\|\|"
+    r"|(?<=\S)<\|+>(?=\S)|(?<=\S)<\|\|(?!>)|\|#\|>|\|\|#\|\|"
 )
+_FIELD_IN_BRACKETS = re.compile(r"<\|(?:\w+\||#\|)?>")
 _RECORD_END = r"\n|(?i:<\|COMPLETE\|>)|<\|#\|>(?=(?:entity|relation|relationship)<\|#\|>)"
 _IN_BRACKETS = re.compile(r'\(\s*"?(?:entity|relationship)"?\s*<\|')
 _JSON = re.compile(r"\s*(?:```\w*\s*)?[{\[]")
@@ -79,8 +80,8 @@ def _as_record(extracted: Extracted, old: str, answer: str) -> str:
     if not _IN_BRACKETS.search(answer):
         fields = ["relation", *names, keywords] if is_fact else ["entity", *names, type]
         return "<|#|>".join([*fields, description]) + "\n"
-    delimiter = next(_FIELD.finditer(old))[0]
-    beginning = _FIELD.split(old)[:3]  # the kind, and the name and type or the two names
+    delimiter = next(_FIELD_IN_BRACKETS.finditer(old))[0]
+    beginning = _FIELD_IN_BRACKETS.split(old)[:3]  # the kind, and the name and type or the two names
     rest = [description]
     if is_fact:
         rest = [*rest, f'"{keywords}"', f"{weight:g}"] if '"' in beginning[0] else [keywords, *rest]
@@ -115,10 +116,10 @@ def _records(answer: str, known: Container[str]) -> list[_Record]:
         return list(_json_records(answer))
     has_brackets = bool(_IN_BRACKETS.search(answer))
     pieces = re.split(f"({_RECORD_END}|##)" if has_brackets else f"({_RECORD_END})", answer)
-    records = []
+    records, delimiter = [], _FIELD_IN_BRACKETS if has_brackets else _FIELD
     for text, end in zip(pieces[::2], [*pieces[1::2], ""], strict=True):
         inner = text.partition("(")[2].rpartition(")")[0] if has_brackets else text
-        fields = [field.strip() for field in _FIELD.split(inner) if field.strip()]
+        fields = list(filter(None, map(str.strip, delimiter.split(inner))))
         is_early = has_brackets and inner.startswith('"')
         extracted = _early(fields, known) if is_early else _present(fields)
         if end.upper() == _COMPLETE:
