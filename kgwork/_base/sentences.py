@@ -7,9 +7,9 @@ from itertools import pairwise
 from kgwork._base.text import fold_for_search
 
 _WORD = re.compile(r"\w+")
-# The library takes "ill." and "no." for abbreviations, and in English it knows no Chinese full stop.
+# The library takes "ill." and "May." for abbreviations, and in English it knows no Chinese full stop.
 _MISSED_END = re.compile(
-    r"(?<=\s)(?!(?:vs|cf|viz|incl|approx)\.)[a-z]{2,}\. +(?=[A-Z])"
+    r"(?<=\s)(?!(?:vs|cf|viz|incl|approx)\.)(?:[a-z]{2,}|May)\. +(?=[A-Z])"
     r"|[\u3002\uff01\uff1f]+[\u300d\u300f\u201d]*\s*"
 )
 _ENDS_SENTENCE = re.compile("[.!?\u3002][\"'\u2019\u201d)\\]_*]*\\s*$")

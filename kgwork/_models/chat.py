@@ -4,7 +4,7 @@ import logging
 import threading
 from collections import deque
 from collections.abc import Mapping, Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import Annotated, Any, Protocol
 
@@ -15,7 +15,7 @@ from kgwork._base.progress import progress
 from kgwork._base.stop import checkpoint, stopped_by
 from kgwork._models.answers import keep_answer, kept_answer, make_private
 from kgwork._models.client import Client, Endpoint, ServiceError, require_plain_url
-from kgwork._models.structured import ChatModel, Sampling, answer_key
+from kgwork._models.structured import ChatModel, FilteredError, Sampling, answer_key
 from kgwork._models.structured import Question as Question
 
 TOKEN = "KGWORK_CHAT_TOKEN"
@@ -34,7 +34,7 @@ class ChatService(Sampling, forbid_unknown_fields=True, frozen=True):
 
 class Ask(Protocol):
     def __call__(self, questions: Sequence[Question], /) -> list[Any]:
-        """An answer to each, of its shape. It says how many calls it will make, and refuses too many."""
+        """An answer to each, or None if a content filter withheld it. It says how many calls it will make."""
 
 
 def ask(
@@ -69,7 +69,10 @@ def ask(
                 f"{error} The answers so far are kept. Audit again, after you have checked [chat_service] in "
                 "kgwork.toml. Without that table, the audit needs no model."
             ) from None
-    return [values[key] for key in keys]
+    if withheld := len(distinct.keys() - values.keys()):
+        said = "The service's content filter withheld %s. The plan has plainer text there."
+        logging.getLogger("kgwork").warning(said, counted(withheld, "answer"))
+    return [values.get(key) for key in keys]
 
 
 def _ask_all(model: ChatModel, questions: Mapping[str, Question], folder: Path, width: int) -> dict[str, Any]:
@@ -84,9 +87,10 @@ def _ask_all(model: ChatModel, questions: Mapping[str, Question], folder: Path, 
         with stopped_by(over):
             try:
                 while key := _next(waiting):
-                    answer = model.answer(questions[key])
-                    keep_answer(folder, key, answer)
-                    values[key] = answer.value
+                    with suppress(FilteredError):
+                        answer = model.answer(questions[key])
+                        keep_answer(folder, key, answer)
+                        values[key] = answer.value
             except Exception as error:
                 errors.append(error)
                 over.set()

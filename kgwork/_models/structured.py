@@ -18,6 +18,10 @@ _TOO_LONG = re.compile(r"too (?:long|large)|context.(?:length|size|window)", re.
 _FILTERED = "The service's content filter withheld the answer."
 
 
+class FilteredError(ServiceError):
+    """It is about one text, and asking again would not help."""
+
+
 class Question(NamedTuple):
     instruction: str
     text: str  # the user's text, which the model is told to take as data
@@ -88,7 +92,7 @@ class ChatModel:
                 if error.status not in (400, 422) or _TOO_LONG.search(error.said):
                     raise
                 if "content_filter" in error.said:  # Azure's, on the question
-                    raise ServiceError(_FILTERED) from None
+                    raise FilteredError(_FILTERED) from None
                 named = {name for name in options if name in error.said}
                 if "max_tokens" in options and "max_completion_tokens" in error.said:
                     dialect = dialect._replace(limit="max_completion_tokens")
@@ -117,7 +121,7 @@ class ChatModel:
 
     def _text_of(self, choice: _Choice) -> str:
         if choice.finish_reason == "content_filter":
-            raise ServiceError(_FILTERED)
+            raise FilteredError(_FILTERED)
         if choice.finish_reason in ("length", "model_length"):
             raise ServiceError(
                 "The model's answer was cut off. Give it a higher token limit or a larger context."

@@ -304,10 +304,18 @@ def test_json_is_found_in_what_a_model_puts_around_it(ask, mock):
 
 
 @pytest.mark.parametrize(
+    "answer",
+    [said('{"summary": "a"}', finish_reason="content_filter"), refusal("Filtered.", code="content_filter")],
+)
+def test_a_content_filter_is_named_and_does_not_stop_the_audit(ask, mock, answer, caplog):
+    mock.answer = lambda _: answer
+    assert ask("a", "b") == [None, None]
+    assert "content filter withheld 2 answers" in caplog.text
+
+
+@pytest.mark.parametrize(
     ("answer", "cause"),
     [
-        (said('{"summary": "a"}', finish_reason="content_filter"), "content filter"),
-        (refusal("The prompt was filtered.", code="content_filter"), "content filter"),
         (said('{"summary": "a', finish_reason="length"), "cut off"),
         (said('{"text": "a"}'), "missing required field `summary`"),
         (refusal("'temperature' does not support 0 with this model."), "'temperature' does not support"),

@@ -227,7 +227,7 @@ def _by_the_model(rebuilt: list[Rebuilt], forgotten: Forgotten, ask: Ask) -> lis
     names_forgotten, bettered = forgotten.mentions(), list(rebuilt)
     for place, answer in zip(asked, ask(list(asked.values())) if asked else [], strict=True):
         new = rebuilt[place]
-        after = new.from_answer(answer)
+        after = answer and new.from_answer(answer)
         if after and not any(names_forgotten(value) for value in after.values() if isinstance(value, str)):
             bettered[place] = new._replace(after=after, basis=f"{new.basis}, by the chat service")
     return bettered
