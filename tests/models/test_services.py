@@ -71,7 +71,7 @@ def ask(mock):
     def ask(*texts, graph="graph.db", **keys):
         questions = [Question("Sum it up.", text, Report) for text in texts]
         settings = configure(mock.base, **{"concurrency": 1} | keys)
-        return [answer.summary for answer in asker(settings, graph)(questions)]
+        return [answer and answer.summary for answer in asker(settings, graph)(questions)]
 
     return ask
 
