@@ -37,4 +37,5 @@ dependencies:
   - urllib3>=2.2
   - pip:
       - dbos>=3.9,<4
+      - pyspellchecker>=0.8
       - sentencex>=1.0

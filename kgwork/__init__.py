@@ -18,6 +18,7 @@ from kgwork._api.run import Run
 from kgwork._api.searching import rebuild_search, search
 from kgwork._api.sources import disable_source, enable_source, sources
 from kgwork._api.transfer import export_graph, import_graph
+from kgwork._api.verifying import verify
 from kgwork._base.errors import KgworkError
 from kgwork._commit.input.ends import drop_orphan_entities
 from kgwork._ingest.protocol import DocumentId, Mention, PipelineLogic, Scoring, Sentences
@@ -65,4 +66,5 @@ __all__ = [
     "snapshot",
     "sources",
     "undo",
+    "verify",
 ]

@@ -14,6 +14,7 @@ from typing import NamedTuple
 from kgwork._api.arguments import checked
 from kgwork._checks.check import Examined
 from kgwork._checks.custom import Function, load_checks, run_own_checks
+from kgwork._checks.forgotten import FORGOTTEN_TEXT
 from kgwork._checks.losses import LOSSES
 from kgwork._checks.registry import run_checks
 from kgwork._frameworks.address import from_run
@@ -45,6 +46,7 @@ from kgwork._snapshot.disabled_sources import hidden_in
 from kgwork._snapshot.reader import SourceTexts, answer
 from kgwork._snapshot.scan import as_seen_by, start_measuring, take_snapshot, with_shares
 from kgwork._snapshot.snapshot import GraphSnapshot
+from kgwork._verify.later import still_retrievable
 
 
 class Scope(NamedTuple):
@@ -112,6 +114,7 @@ def assess(
 ) -> Assessment:
     graph = _examined(store, rules)
     graph = graph._replace(lost=compared.lost) if compared else graph
+    graph = graph._replace(forgotten=still_retrievable(store, rules.snapshot))
     return Assessment(rules, draft, run_checks(graph), run_own_checks(own_checks, store, graph.source_texts))
 
 
@@ -193,6 +196,6 @@ def measure_again(graph: str, plan: Plan) -> Measured:
         )
         start_measuring(store, snapshot)
         measured = measure(snapshot, run_checks(_examined(store, rules_for(snapshot))))
-    for name in LOSSES:  # only an audit compares with the one before
+    for name in (*LOSSES, FORGOTTEN_TEXT):  # only an audit reads the earlier runs
         del measured.findings[name]
     return measured

@@ -13,6 +13,7 @@ from kgwork._api.approving import reject_undone, rejected_since
 from kgwork._api.arguments import checked, run_folder
 from kgwork._api.reading import measure_again
 from kgwork._api.searching import keep_index_in_step, scrub_graph
+from kgwork._api.verifying import graph_of, verify_after
 from kgwork._apply.apply import apply_plan
 from kgwork._apply.changed_keys import Changed
 from kgwork._apply.journal import Action, Entry, Journal
@@ -21,7 +22,7 @@ from kgwork._base.deferred import pd
 from kgwork._base.errors import KgworkError, Stopped
 from kgwork._base.files import not_fatal
 from kgwork._frameworks.connect import open_graph
-from kgwork._graph.connect import locate, written_as
+from kgwork._graph.connect import written_as
 from kgwork._plan.kinds import FORGET
 from kgwork._plan.repair import Plan
 from kgwork._plan.subsets import require_valid
@@ -36,6 +37,7 @@ from kgwork._runs.purge.undo_guard import undo_guard
 from kgwork._runs.settings import embedder, read_settings
 from kgwork._runs.state import Stage, State
 from kgwork._runs.turnover import record_forget
+from kgwork._verify.checking import after_undo, begin_forget
 
 log = logging.getLogger("kgwork")
 
@@ -47,7 +49,8 @@ def apply(
     """Make the approved repairs, or finish an apply that was interrupted.
 
     Returns a row for each repair that it tried: repair, kind, subject, outcome, reason. The outcome is
-    "applied" or "skipped".
+    "applied" or "skipped". After a forget it runs `verify`, and the frame's `attrs["verified"]` says what
+    that found.
     """
     path = run_folder(run)
     digest, location = folder.read_summary(path).plan, graph_of(path, graph)
@@ -55,6 +58,7 @@ def apply(
 
     def make_repairs(journal: Journal, _: State) -> list[Entry]:
         with open_graph(location, writing=True) as store:
+            begin_forget(path, plan, approval.approved)
             entries = apply_plan(
                 store,
                 plan,
@@ -76,7 +80,12 @@ def apply(
         entries = change_graph(
             path, location, "apply", plan, make_repairs, report=report, mass_delete=allow_mass_delete
         )
-    return outcomes_frame("apply", entries)
+        receipt = verify_after(path, location)
+    outcomes = outcomes_frame("apply", entries)
+    if receipt:
+        outcomes.attrs["verified"] = str(receipt)
+        log.log(logging.INFO if receipt.clean else logging.WARNING, "%s", receipt.verdict)
+    return outcomes
 
 
 @checked
@@ -105,12 +114,6 @@ def undo(
         folder.require_unpurged(path)
         entries = change_graph(path, location, "undo", None, take_back, report=report)
     return outcomes_frame("undo", entries)
-
-
-def graph_of(path: Path, graph: StrPath | None) -> str:
-    """With no graph named, the run's own file. Never its server: a run must not decide where a login goes."""
-    audited = folder.graph_of_run(path)
-    return locate(graph or (None if "://" in audited else audited))
 
 
 def change_graph(
@@ -171,6 +174,8 @@ def change_graph(
             folder.write_changed(path, keys)
         if is_forget and not damage:
             record_forget(path, plan, in_force=bool(steps_in_force(journal) or journal.unsettled))
+        with not_fatal("The receipt of the forget is out of date."):
+            after_undo(path, journal)
         if journal.header and succeeded:  # also if nothing was left to do, since a kill may have come here
             with contextlib.suppress(Stopped), not_fatal("The search index was not updated."):
                 if is_forget and made:  # the file does not count an entity's new values as a removal

@@ -18,6 +18,7 @@ class Examined(NamedTuple):
     rules: Rules
     source_texts: SourceTexts  # call it with any number of elements
     lost: tuple[Checked, Checked] = Checked(), Checked()  # the entities and the facts, since the audit before
+    forgotten: Checked = Checked()  # where the text of earlier forgets was found
 
     def ask(self, asking: Asking[T]) -> T:
         """Read what the snapshot lacks, as for a planner."""

@@ -1,12 +1,12 @@
 """All that an audit can find. The names are the keys of `findings` in summary.json."""
 
-from kgwork._checks import companions, content, documents, losses, provenance, repeats, structure
+from kgwork._checks import companions, content, documents, forgotten, losses, provenance, repeats, structure
 from kgwork._checks.check import Check, Examined
 from kgwork._snapshot.findings import Checked
 
 _DECLARED = {
     name: value
-    for module in (provenance, losses, repeats, documents, content, companions, structure)
+    for module in (provenance, losses, repeats, documents, content, companions, forgotten, structure)
     for name, value in vars(module).items()
     if isinstance(value, Check)
 }

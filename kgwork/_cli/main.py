@@ -14,7 +14,7 @@ import click
 
 from kgwork._base.errors import KgworkError
 from kgwork._base.files import in_words, plain_os_errors
-from kgwork._cli import building, exploring, ingesting, repairing, scheduling
+from kgwork._cli import building, exploring, ingesting, repairing, scheduling, verifying
 from kgwork._cli.demo import demo
 from kgwork._cli.options import FAILED, READER_LEFT, CommandGroup
 
@@ -26,6 +26,7 @@ _COMMANDS = [
     repairing.audit,
     repairing.approve,
     repairing.apply,
+    verifying.verify,
     repairing.undo,
     scheduling.status,
     scheduling.purge,
@@ -48,7 +49,7 @@ _WITHOUT_GARBAGE_COLLECTION = ("audit", "approve", "apply", "undo", "commit", "p
     commands=_COMMANDS,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
     epilog="The exit status is 0 when the work is done, 1 if it failed or was refused, 2 for wrong usage, "
-    "3 if --check found something, and 4 if a repair was skipped.",
+    "3 if --check or verify found something, and 4 if a repair was skipped.",
 )
 @click.version_option(package_name="kgwork", message="kgwork %(version)s")
 @click.pass_context

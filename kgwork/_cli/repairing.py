@@ -11,6 +11,7 @@ import click
 from kgwork._api import approving, auditing, repairing
 from kgwork._api.arguments import run_folder
 from kgwork._api.reading import profile_of
+from kgwork._api.verifying import graph_of
 from kgwork._apply.journal import Action
 from kgwork._base.deferred import pd
 from kgwork._base.errors import counted, listing
@@ -27,6 +28,7 @@ from kgwork._cli.options import (
     scope_options,
     what_to_approve,
 )
+from kgwork._cli.verifying import print_receipt
 from kgwork._frameworks.connect import open_graph
 from kgwork._graph.connect import locate
 from kgwork._plan.kinds import COMMIT, FORGET, KINDS, MERGE
@@ -38,6 +40,7 @@ from kgwork._report.words import apply_command, audit_in_words
 from kgwork._review.approval import same_reviewer
 from kgwork._runs import folder
 from kgwork._runs.settings import read_settings
+from kgwork._verify.receipt import read_receipt
 from kgwork._workbench.notebooks import run_notebook
 
 _SKIPS_SHOWN = 10
@@ -247,7 +250,7 @@ def apply(run: str, graph: str | None, allow_mass_delete: bool, no_report: bool)
     skipped. If an apply was interrupted, the same command finishes it.
     """
     path, report = Path(run), not no_report
-    digest, graph = folder.read_summary(path).plan, repairing.graph_of(path, graph)
+    digest, graph = folder.read_summary(path).plan, graph_of(path, graph)
     if report:
         folder.require_approval(path, digest)
         run_notebook("apply", path, run=run, graph=graph, allow_mass_delete=allow_mass_delete)
@@ -256,6 +259,7 @@ def apply(run: str, graph: str | None, allow_mass_delete: bool, no_report: bool)
         outcomes = repairing.apply(run, graph, allow_mass_delete=allow_mass_delete, report=False)
     if outcomes.empty:
         print("Nothing to apply: no approved repair is left. The graph is unchanged.")
+        print_receipt(path, read_receipt(path))
         return 0
     if status := _print_outcomes("apply", outcomes):
         print("A new audit plans afresh what was skipped.")
@@ -272,6 +276,7 @@ def apply(run: str, graph: str | None, allow_mass_delete: bool, no_report: bool)
     print(f"Changed keys: {path / folder.CHANGED}")
     if report:
         print(f"Report: {path / folder.REPORT}")
+    print_receipt(path, read_receipt(path))
     print(f"To take it back: kgwork undo {command_line(run)} --graph {command_line(graph)}")
     return status
 
@@ -304,7 +309,7 @@ def undo(run: str, graph: str | None, reject: bool, no_report: bool) -> int:
         print("The journal keeps what was not restored. Clear the way, and undo again.")
         print("If a later run has changed the same things, undo that one first.")
     if Path(run, folder.SUMMARY).exists():
-        _print_export_step(Path(run), repairing.graph_of(Path(run), graph))
+        _print_export_step(Path(run), graph_of(Path(run), graph))
     return status
 
 

@@ -62,6 +62,19 @@ class Database:
         query = _select(table, names) + SQL(' ORDER BY id COLLATE "C"')
         return {key: _record(names, texts) for key, _, *texts in self._query(query, [workspace])}
 
+    def whole_rows(self, table: str, workspace: str) -> dict[str, Record]:
+        """Of a table of any form. One that has no workspace is read whole."""
+        query = SQL("SELECT row_to_json(t)::text FROM {} t").format(Identifier(table))
+        if "workspace" in self.columns[table]:
+            found = self._query(query + SQL(" WHERE workspace = %s"), [workspace])
+        else:
+            found = self._query(query, [])
+        rows: dict[str, Record] = {}
+        for number, (text,) in enumerate(found):
+            key = str((record := json.loads(text)).get("id", number))
+            rows[f"{key} ({number})" if key in rows else key] = record
+        return rows
+
     def read(self, table: str, workspace: str, keys: Collection[str]) -> dict[str, Record]:
         names = self._values(table)
         possible = [key for key in keys if "\0" not in key]

@@ -22,6 +22,7 @@ from kgwork._report.rows import row_of
 from kgwork._review.approval import review_by
 from kgwork._runs import folder
 from kgwork._runs.folder import StrPath
+from kgwork._verify.receipt import RECEIPT_HTML, read_receipt
 from kgwork._workbench.draft_review import DraftReview
 from kgwork._workbench.parts import (
     Pages,
@@ -209,6 +210,11 @@ class ReviewForm:
             finally:
                 self._reload()
             self._message.value = text(f"{self._run.progress} The report is {self._path / folder.REPORT}.")
+            if receipt := read_receipt(self._path):
+                verdict, *details = str(receipt).split("\n")
+                self._message.value += text(verdict, "" if receipt.clean else "bad")
+                self._message.value += "".join(map(text, details))
+                self._message.value += text(f"The receipt is {self._path / RECEIPT_HTML}.")
             self._on_changed()
 
     def _reload(self) -> None:

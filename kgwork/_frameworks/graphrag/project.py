@@ -54,6 +54,18 @@ def project_of(output: Path) -> Project:
     return next((project for project in projects if project.output == output), alone)
 
 
+def inputs_of(project: Project) -> Path | None:
+    settings = _settings_in(project.root)
+    inputs = _section(settings, "input")
+    storage = _section(settings, "input_storage") or _section(inputs, "storage") or inputs
+    return _inside(project.root, str(storage.get("base_dir") or "input"))
+
+
+def is_whole(project: Project) -> bool:
+    """A folder that merely has a subfolder named output is no project."""
+    return bool(has_settings(project.root) or project.cache or inputs_of(project) or project.updates.is_dir())
+
+
 def unfinished_run(project: Project) -> Path | None:
     """The statistics of the latest index or update, if they show that it has not come to its end."""
     runs = [*project.output.glob("stats.json"), *project.updates.glob("*/delta/stats.json")]

@@ -1,0 +1,47 @@
+"""verify: look for what a forget should have removed."""
+
+import contextlib
+from collections.abc import Iterable
+from pathlib import Path
+
+from kgwork._api.arguments import checked, run_folder
+from kgwork._base.errors import Stopped
+from kgwork._base.files import not_fatal
+from kgwork._graph.connect import locate
+from kgwork._runs import folder
+from kgwork._runs.folder import StrPath
+from kgwork._verify.checking import check_run
+from kgwork._verify.receipt import Receipt
+from kgwork._verify.sought import SOUGHT
+
+
+@checked
+def verify(run: StrPath, graph: StrPath | None = None) -> Receipt:
+    """Search the graph and all that lies beside it for what the run forgot. It changes only the run.
+
+    It writes receipt.html and receipt.json there, and also works after `purge`. The result's `clean` says
+    whether the check passed, and printing it says why.
+    """
+    path = run_folder(run)
+    folder.read_summary(path)
+    location = graph_of(path, graph)
+    with folder.locked(path):
+        return check_run(path, location)
+
+
+def graph_of(path: Path, graph: StrPath | None) -> str:
+    """With no graph named, the run's own file. Never its server: a run must not decide where a login goes."""
+    audited = folder.graph_of_run(path)
+    return locate(graph or (None if "://" in audited else audited))
+
+
+def verify_after(path: Path, graph: StrPath | None = None, exported: Iterable[Path] = ()) -> Receipt | None:
+    """At the end of an apply, an export or a purge, which it never fails. The caller holds the run's lock.
+
+    None if the run has no forget in force, or if the check could not be made, which it then says.
+    """
+    if not ((path / SOUGHT).exists() and folder.read_state(path).applied):
+        return None
+    with contextlib.suppress(Stopped), not_fatal("The forget was not verified. Run `kgwork verify`."):
+        return check_run(path, graph_of(path, graph), exported)
+    return None

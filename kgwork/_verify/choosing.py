@@ -1,0 +1,154 @@
+"""What to look for, from what was to be forgotten and from the old values in the journal."""
+
+import secrets
+from collections.abc import Iterable, Iterator
+from itertools import product
+from pathlib import PurePosixPath
+from typing import Any, NamedTuple
+
+from kgwork._apply.journal import Entry, Journal
+from kgwork._base.text import fold_for_search
+from kgwork._frameworks.companions.changes import RowChanged
+from kgwork._frameworks.companions.forgotten import Forgotten
+from kgwork._frameworks.companions.protocol import VECTOR, vector_in
+from kgwork._graph import recorded
+from kgwork._graph.values import Properties
+from kgwork._plan.kinds import FORGET, KINDS
+from kgwork._plan.repair import Plan
+from kgwork._verify.narrowing import Clues
+from kgwork._verify.sought import Name, Reach, Sought
+from kgwork._verify.terms import Kind, frequencies_for, stems_in, terms_in, terms_of_old
+from kgwork._verify.values import Content, content_of
+from kgwork._verify.words import SHORT, Hasher, Words, unescaped, words_of
+
+
+class _Change(NamedTuple):
+    before: Properties
+    after: Properties
+    nodes: tuple[int, ...]  # the node, or the ends of a relationship
+
+
+class _Terms:
+    def __init__(self, salt: str) -> None:
+        self.hasher = Hasher(salt)
+        self.kinds: dict[int, Kind] = {}
+        self.beginnings: set[tuple[int, int]] = set()
+
+    def hashed(self, words: Words) -> int:
+        if len(words) > SHORT:
+            self.beginnings.add((self.hasher.of_words(words[:SHORT]), len(words)))
+        return self.hasher.of_words(words)
+
+    def add(self, terms: Iterable[tuple[Kind, Words]]) -> list[int]:
+        """Returns the phrases among them."""
+        own = [(self.hashed(words), kind) for kind, words in terms]
+        for value, kind in own:
+            self.kinds.setdefault(value, kind)
+        return sorted({value for value, kind in own if kind == "phrase"})
+
+    def by_kind(self) -> dict[Kind, list[int]]:
+        kinds = self.kinds
+        return {kind: sorted(v for v in kinds if kinds[v] == kind) for kind in dict.fromkeys(kinds.values())}
+
+
+def forget_steps(plan: Plan) -> set[int]:
+    return {repair.id for repair in plan.repairs if repair.kind == FORGET}
+
+
+def sought_for(plan: Plan, journal: Journal, salt: str | None) -> tuple[Sought, Clues]:
+    """All that may tell. What the surviving sources say too is taken out once they have been read."""
+    assert plan.forgotten
+    forgotten, profile, salt = plan.forgotten, plan.profile, salt or secrets.token_hex(16)
+    terms = _Terms(salt)
+    hasher, names = terms.hasher, list(_names(forgotten, terms))
+    # A doubtful sentence that the reviewer kept is still in its source, and is taken out again for that.
+    texts = [unescaped("\n".join([source.lost, *source.doubtful])) for source in forgotten.sources]
+    frequencies = frequencies_for(texts)
+    phrases = [terms.add(terms_in(text, frequencies)) for text in texts]
+
+    entries = list(_entries(journal))
+    changes = [change for entry in entries for change in _changes(entry)]
+    old = content_of([change.before for change in changes])
+    new = content_of([change.after for change in changes])
+    for value in dict.fromkeys(old.texts):
+        terms.add(terms_of_old(value, profile.merge.separator))
+    vectors = map(hasher.of_vector, (*old.vectors, *_row_vectors(entries, "before")))
+    terms.kinds.update((digest, "old vector") for digest in vectors if digest)
+
+    keys = {node: {known.name, str(known.key)} for node, known in journal.nodes.items()}
+    changed = {
+        frozenset(own) for change in changes for own in product(*(keys.get(n, ()) for n in change.nodes))
+    }
+    rested = {name for own in (*forgotten.touched, *changed) for name in own}
+    goes = [source for source in forgotten.sources if source.goes]
+    sought = Sought(
+        salt=salt,
+        reach=Reach(profile.nodes, plan.sources, plan.tenant, profile.tenant),
+        counts={
+            "document": sum(source.role == "document" for source in goes),
+            "chunk": sum(source.role != "document" for source in goes),
+            "name": len(forgotten.names),
+            "sentence": len({line.strip() for source in forgotten.sources for line in source.sentences}),
+        },
+        batches=journal.last_number,
+        steps_left=len(forget_steps(plan) - journal.effects.applied),
+        terms=terms.by_kind(),
+        names=names,
+        longer_names=sorted({terms.hashed(tuple(words_of(name))) for name in forgotten.longer_names}),
+        beginnings=sorted(terms.beginnings),
+        withheld=sorted({hasher[word] for word in _withheld(forgotten) if word}),
+        phrases=sorted(filter(None, phrases)),
+        gone=sorted({hasher.of_text(source.key) for source in goes}),
+        trimmed=sorted({hasher.of_text(source.key) for source in forgotten.sources if not source.goes}),
+        rested=sorted(map(hasher.of_text, rested)),
+    )
+    written = Content(new.texts, [*new.vectors, *_row_vectors(entries, "after")])
+    stems = stems_in("\n".join([*texts, *forgotten.names]), frequencies)
+    return sought, Clues(stems, changed, written, {source.key for source in goes})
+
+
+def _names(forgotten: Forgotten, terms: _Terms) -> Iterator[Name]:
+    """Also without its spaces, as in a file's name."""
+    for name in forgotten.names:
+        folded = fold_for_search(name).strip("\"' ")
+        if words := tuple(words_of(folded)):
+            ends = folded.partition(words[0])[0], folded.rpartition(words[-1])[2].rstrip(".")
+            before, after = ("" if any(map(str.isalnum, sign)) else sign for sign in ends)
+            for spelling in dict.fromkeys([words, ("".join(words),)]):
+                terms.add([("entity name", spelling)])
+                yield Name(terms.hashed(spelling), name in forgotten.capitalised, before, after)
+
+
+def _withheld(forgotten: Forgotten) -> Iterator[str]:
+    for name in forgotten.names:
+        yield from words_of(name)
+    for file in (file for source in forgotten.sources for file in source.files):
+        yield "".join(words_of(PurePosixPath(file.replace("\\", "/")).stem))
+
+
+def _entries(journal: Journal) -> Iterator[Entry]:
+    for batch in journal.applied_batches_last_first():
+        yield from (entry for entry in batch.entries if KINDS[entry.kind].erases and not entry.skipped)
+
+
+def _changes(entry: Entry) -> Iterator[_Change]:
+    """A cache's rows are left out: they quote the prompts."""
+    for change in entry.changes:
+        match change:
+            case recorded.NodeDeleted():
+                yield _Change(change.properties, {}, (change.node,))
+            case recorded.NodeCreated():
+                yield _Change({}, change.properties, (change.node,))
+            case recorded.NodeUpdated():
+                yield _Change(change.before, change.after, (change.node,))
+            case recorded.RelationshipDeleted(edge=edge):
+                yield _Change(edge.properties, {}, (edge.start, edge.end))
+            case recorded.RelationshipCreated(edge=edge):
+                yield _Change({}, edge.properties, (edge.start, edge.end))
+            case recorded.RelationshipUpdated():
+                yield _Change(change.before, change.after, (change.edge.start, change.edge.end))
+
+
+def _row_vectors(entries: list[Entry], side: str) -> list[Any]:
+    changes = (row for entry in entries for row in entry.rows if isinstance(row, RowChanged))
+    return [vector_in(row) for change in changes if VECTOR in (row := getattr(change, side) or {})]

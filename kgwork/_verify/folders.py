@@ -1,0 +1,187 @@
+"""Read every file in a framework's folder, and its name."""
+
+import base64
+import json
+import os
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from fnmatch import fnmatch
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from kgwork._verify.decoding import Unreadable, rows_of, strings_in, values_in
+from kgwork._verify.records import Place, Record, Setting, Survey, Unread
+from kgwork._verify.sought import Reach
+from kgwork._verify.stores import table_records
+from kgwork._verify.values import content_of
+
+_TABLES = "kv_store_*.json", "vdb_*.json"  # LightRAG's
+_BY_NAME: dict[Setting, tuple[str, ...]] = {
+    "log": ("*.log", "*.log.[0-9]*", "settings.y*ml", "settings.json", ".env", "stats.json", "context.json"),
+    "cache": (
+        *("raw_*.parquet", "embeddings.*.parquet", "create_*.parquet", "graph.graphml", "*_graph*.graphml"),
+        *("faiss_index_*", "cache.db*"),
+    ),
+}
+_PARSED = "__parsed__"  # where LightRAG's server moves an input file. The folders in it are its own.
+_ONLY_VECTORS = "*.index", "*.npy"
+
+
+class Folder(NamedTuple):
+    root: Path
+    stores: Path  # where the framework's tables are
+    graph_files: frozenset[str]  # those among them that are read as the graph
+    settings: Mapping[Path, Setting]  # of the folders that the framework knows
+    inputs: tuple[Path, ...]
+    title: str = ""  # goes before each path
+
+
+class Depth(NamedTuple):
+    """What to do about the places that may keep the text."""
+
+    own: set[Path]  # kgwork's folders, which are not read with the framework's
+    reads_inputs: bool
+    reads_versions: bool
+
+
+def folder_records(folder: Folder, reach: Reach, depth: Depth, survey: Survey) -> Iterator[Record]:
+    seen: set[Path] = set()
+
+    def shown(path: Path) -> str:
+        return folder.title + path.relative_to(folder.root).as_posix()
+
+    def failed(error: OSError) -> None:
+        survey.unread.append(Unread(shown(Path(error.filename)), f"{error.strerror}."))
+
+    for parent, folders, files in os.walk(folder.root, onerror=failed, followlinks=True):
+        here = Path(parent)
+        real, is_input = here.resolve(), _is_input(here, folder)
+        why = _left_out(here, real, files, folder.root)
+        if why or real in seen or (real in depth.own and here != folder.root) or here.suffix == ".lance":
+            folders.clear()
+            if why:
+                survey.unread.append(Unread(f"{shown(here)}/", why, is_fault=False))
+            elif here.suffix == ".lance" and real not in seen:
+                yield from _lance_records(here, shown(here), depth, survey)
+            continue
+        seen.add(real)
+        folders.sort()
+        if is_input and not depth.reads_inputs:
+            continue
+        name = f"{shown(here)}/" if here != folder.root else f"{folder.title}The top of the folder"
+        place = survey.place(name, "file", "input" if is_input else None)
+        for entry in sorted([*folders, *files]):
+            if not (is_input or (real / entry) in depth.own):
+                yield Record(place, f"the name of {entry}", "log", [entry], [])
+        for path in (here / file for file in sorted(files)):
+            if here == folder.stores and _matches(path, _TABLES) and (table := _table_in(path)):
+                role = next((role for role, spec in reach.roles.items() if path.name in spec.files[:1]), None)
+                yield from table_records(table[0], survey.place(shown(path), "row"), role, table[1])
+            else:
+                yield from file_records(path, path.name, _setting_of(path, folder), place, survey)
+
+
+def file_records(path: Path, where: str, setting: Setting, place: Place, survey: Survey) -> Iterator[Record]:
+    yield from _records(lambda: values_in(_bytes_of(path)), path, where, setting, place, survey)
+
+
+def byte_records(path: Path, place: Place, survey: Survey) -> Iterator[Record]:
+    """Of a database's own file, in which a free page may keep what no query returns."""
+    yield from _records(lambda: strings_in(_bytes_of(path)), path, path.name, "copy", place, survey)
+
+
+def _records(
+    read: Callable[[], Iterable[Any]], path: Path, where: str, setting: Setting, place: Place, survey: Survey
+) -> Iterator[Record]:
+    fields: set[str] = set()
+    try:
+        for value in read():
+            key = value.get("id") if isinstance(value, dict) else None
+            yield Record(
+                place, where, setting, *content_of(value, fields), () if key is None else (str(key),)
+            )
+        place.count += 1
+    except (Unreadable, OSError) as error:
+        name = place.name + where if place.name.endswith("/") else where
+        why = f"{error.strerror}." if isinstance(error, OSError) else str(error)
+        if _matches(path, _ONLY_VECTORS) and isinstance(error, Unreadable):
+            survey.unread.append(Unread(name, "It holds vectors in a form that kgwork cannot read.", False))
+        elif not place.keeper:
+            survey.unread.append(Unread(name, why))
+    yield Record(place, where, "stray" if setting == "stray" else "log", list(map(str, fields)), [])
+
+
+def _bytes_of(path: Path) -> bytes:
+    """A pipe would never end, and a link that leads nowhere holds nothing."""
+    return path.read_bytes() if path.is_file() else b""
+
+
+def _left_out(here: Path, real: Path, files: list[str], root: Path) -> str | None:
+    if here != root and ("pyvenv.cfg" in files or (here / "conda-meta").is_dir()):
+        return "It is a Python environment."
+    if here.name == ".git":
+        return "Git keeps every version of the files that were committed."
+    if here != root and root.resolve().is_relative_to(real):
+        return "It is a link to a folder above."
+    return None
+
+
+def _is_input(here: Path, folder: Folder) -> bool:
+    inside = (here.relative_to(top).parts for top in folder.inputs if here.is_relative_to(top))
+    return any(_PARSED not in parts[:-1] for parts in inside)
+
+
+def _matches(path: Path, patterns: Iterable[str]) -> bool:
+    return any(fnmatch(path.name, pattern) for pattern in patterns)
+
+
+def _setting_of(path: Path, folder: Folder) -> Setting:
+    if path.parent == folder.stores and path.name in folder.graph_files:
+        return "copy"
+    known = next((setting for top, setting in folder.settings.items() if path.is_relative_to(top)), None)
+    named = next((setting for setting, patterns in _BY_NAME.items() if _matches(path, patterns)), None)
+    return named or known or "stray"
+
+
+def _table_in(path: Path) -> tuple[dict[str, Any], dict[str, Any]] | None:
+    """Its rows and their vectors, by key. None for a file of another form, which is read like any other."""
+    try:
+        content = json.loads(path.read_bytes())
+        if not path.name.startswith("vdb_"):
+            return dict(content.items()), {}
+        data = content.pop("data")
+        matrix = np.frombuffer(base64.b64decode(content.pop("matrix")), "<f4")
+        rows, vectors = {"(header)": content}, {}
+        for row, vector in zip(data, matrix.reshape(len(data), content["embedding_dim"]), strict=True):
+            key = str(row["__id__"])
+            key = f"{key} ({len(rows)})" if key in rows else key
+            rows[key], vectors[key] = row, vector
+    except (OSError, ValueError, KeyError, TypeError, AttributeError, RecursionError):
+        return None
+    return rows, vectors
+
+
+def _lance_records(path: Path, shown: str, depth: Depth, survey: Survey) -> Iterator[Record]:
+    import lancedb  # it is slow to import
+
+    place = survey.place(shown, "row")
+    try:
+        table = lancedb.connect(path.parent).open_table(path.stem)
+        yield from _of_version(table, place)
+        if not (older := sorted(version["version"] for version in table.list_versions())[:-1]):
+            return
+        old = survey.place(f"{shown}, older versions", "row", None if depth.reads_versions else "versions")
+        old.is_read = depth.reads_versions
+        for version in older if depth.reads_versions else ():
+            table.checkout(version)
+            yield from _of_version(table, old)
+    except (ValueError, RuntimeError, OSError):
+        survey.unread.append(Unread(shown, "LanceDB cannot open it."))
+
+
+def _of_version(table: Any, place: Place) -> Iterator[Record]:
+    for batch in table.search().limit(None).to_arrow().to_batches(1_000):
+        for row in rows_of(batch):
+            place.count += 1
+            yield Record(place, f"row {row.get('id')}", "row", *content_of(row), (str(row.get("id")),))

@@ -1,0 +1,149 @@
+"""Which words and phrases of a text would show that a copy of it is left."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cache
+from typing import Literal, TypeAlias
+
+from kgwork._base.sentences import sentences_in
+from kgwork._verify.words import SHORT, Words, is_unspaced, spelt, words_of
+
+Kind: TypeAlias = Literal[
+    "entity name", "identifier", "name", "phrase", "rare word", "old value", "old sentence", "old vector"
+]
+BY_CHANCE: tuple[Kind, ...] = ("rare word", "old sentence")  # a model may write these of anything else
+OLD: tuple[Kind, ...] = ("old value", "old sentence", "old vector")
+Frequencies: TypeAlias = Mapping[str, float]  # uses in a million words
+
+_COMMON = 300  # uses in a million words: such a word says nothing in a phrase
+_STEM = 6  # letters
+_RARE = 25
+_ONLY_A_NAME = 0.3
+_LANGUAGES = "en", "de", "es", "fr", "it", "nl", "pt", "ru"
+_KNOWN_SHARE = 0.75  # of a text's words: if English has as many, no other language is tried
+_LEAST_SHARE = 0.5
+_UNSPACED_PHRASE = 10  # characters
+_SHORTEST_SENTENCE = 3  # words
+_LEAST_TELLING = 2  # words in a phrase that are neither common nor names
+_MEASURE = re.compile(r"[0-9]+[a-z]{1,3}")  # 1990s, 100th, 250kg
+_DATE = re.compile(r"\W*(?:[0-9]{4}(?:[-/.][0-9]{1,4}){1,2}|(?:[0-9]{1,2}[-/.]){2}[0-9]{2,4})\W*")
+
+
+def frequencies_for(texts: Sequence[str]) -> Frequencies:
+    """Of the language that they are in. It is empty for one that no word list fits."""
+    words = [word for text in texts for word in spelt(text) if word.isalpha() and not word.istitle()]
+    words = words_of(" ".join(words[:: len(words) // 5_000 + 1]))
+    shares = {}
+    for language in _LANGUAGES:
+        known = _frequencies(language)
+        shares[language] = sum(word in known for word in words) / len(words) if words else 1
+        if shares[language] >= _KNOWN_SHARE:
+            break
+    best = max(shares, key=shares.__getitem__)
+    return _frequencies(best) if shares[best] >= _LEAST_SHARE else {}
+
+
+@cache
+def _frequencies(language: str) -> Frequencies:
+    from spellchecker import SpellChecker
+
+    counts = SpellChecker(language=language).word_frequency
+    frequencies: dict[str, float] = {}
+    for entry, count in counts.items():
+        for word in [entry] if entry.isascii() and entry.isalpha() else words_of(entry):
+            frequencies[word] = frequencies.get(word, 0) + count * 1e6 / counts.total_words
+    return frequencies
+
+
+def stem_of(word: str) -> str:
+    """Enough to take diagnosis for diagnosed. A model changes a word's form freely."""
+    return word.removesuffix("s")[:_STEM]
+
+
+def stems_in(text: str, frequencies: Frequencies) -> set[str]:
+    return {stem_of(word) for word in set(words_of(text)) if frequencies.get(word, 0) < _COMMON}
+
+
+def terms_in(text: str, frequencies: Frequencies) -> Iterator[tuple[Kind, Words]]:
+    in_lower_case = {word for word in spelt(text) if word.islower()}
+    for sentence in sentences_in(text):
+        pairs = [(word, written) for written in spelt(sentence) for word in words_of(written)]
+        words = tuple(word for word, _ in pairs)
+        is_name = [written[0].isupper() and written.lower() not in in_lower_case for _, written in pairs]
+        if is_name and frequencies.get(words[0], 0) >= _RARE:
+            is_name[0] = False
+        for place, word in enumerate(words):
+            may_be_name = is_name[place] and (place > 0 or word not in frequencies)
+            if kind := _kind_of(word, may_be_name, frequencies):
+                yield kind, (word,)
+        yield from _full_names(words, is_name, frequencies)
+        telling = [
+            not name and word.isalpha() and len(word) > 2 and frequencies.get(word, 0) < _COMMON
+            for word, name in zip(words, is_name, strict=True)
+        ]
+        if is_unspaced(sentence):
+            yield from _phrases(words, [True] * len(words), _UNSPACED_PHRASE)
+        else:
+            yield from _phrases(words, telling, SHORT)
+        has_phrase = len(words) >= SHORT and sum(telling) >= _LEAST_TELLING
+        if len(words) >= _SHORTEST_SENTENCE and any(telling) and not has_phrase:
+            yield "old sentence", words
+    yield from _compound_identifiers(text)
+
+
+def _kind_of(word: str, may_be_name: bool, frequencies: Frequencies) -> Kind | None:
+    if word.isdigit():  # a short or a round number may be anything
+        if len(word) >= 6 and len(word.strip("0")) > 1:
+            return "identifier"
+        return "rare word" if len(word) >= 5 else None
+    if any(map(str.isdigit, word)):
+        return "identifier" if len(word) >= 5 and not _MEASURE.fullmatch(word) else None
+    frequency = frequencies.get(word, 0)
+    if may_be_name and frequencies and frequency < _ONLY_A_NAME and len(word) >= 4:
+        return "name"
+    shortest = 3 if may_be_name else 4 if frequencies else 8
+    return "rare word" if frequency < _RARE and len(word) >= shortest else None
+
+
+def _full_names(words: Words, is_name: list[bool], frequencies: Frequencies) -> Iterator[tuple[Kind, Words]]:
+    """Two capitalised words in a row. If both are ordinary words, a model may well put them so by chance."""
+    for place in range(len(words) - 1):
+        pair = words[place : place + 2]
+        uses = [frequencies.get(word, 0) for word in pair]
+        if all(is_name[place : place + 2]) and max(uses) < _COMMON and min(map(len, pair)) > 2:
+            yield "name" if frequencies and max(uses) < _RARE else "rare word", pair
+
+
+def _phrases(words: Words, telling: list[bool], length: int) -> Iterator[tuple[Kind, Words]]:
+    """They do not overlap, or their hashes would give the text away, one guessed word after another."""
+    start = 0
+    while start + length <= len(words):
+        if sum(telling[start : start + length]) >= _LEAST_TELLING:
+            yield "phrase", words[start : start + length]
+            start += length
+        else:
+            start += 1
+
+
+def _compound_identifiers(text: str) -> Iterator[tuple[Kind, Words]]:
+    """Such as AB-1234, 555-0142 or an email address."""
+    for written in text.split():
+        if (digits := sum(map(str.isdigit, written))) >= 3 or "@" in written:
+            words = tuple(words_of(written))
+            has_letters = any(map(str.isalpha, words))
+            if len(words) > 1 and not is_unspaced(written) and (has_letters or digits >= 6):
+                is_ordinary = _DATE.fullmatch(written) or (has_letters and written.islower())
+                yield "rare word" if is_ordinary and "@" not in written else "identifier", words
+
+
+def terms_of_old(value: str, separator: str) -> Iterator[tuple[Kind, Words]]:
+    """Of what a model wrote. Its single words and short phrases would come again by chance."""
+    for part in value.split(separator) if separator.strip() else [value]:
+        if _is_prose(part):
+            yield "old value", tuple(words_of(part))
+            sentences = filter(_is_prose, sentences_in(part))
+            yield from (("old sentence", tuple(words_of(sentence))) for sentence in sentences)
+
+
+def _is_prose(text: str) -> bool:
+    return len(words_of(text)) >= _UNSPACED_PHRASE if is_unspaced(text) else len(text.split()) >= SHORT

@@ -1,0 +1,73 @@
+"""The text and the vectors in a value, however deeply it nests them."""
+
+import base64
+import binascii
+import contextlib
+import re
+from typing import Any, NamedTuple
+
+import msgspec
+import numpy as np
+
+from kgwork._verify.words import unescaped
+
+_SHORTEST_VECTOR = 4
+_SMALLEST_NUMBER = 100_000  # a smaller one is a count or a position
+_BASE64 = re.compile(r"[A-Za-z0-9+/]{64}")
+_TRIED = 64  # characters of base64, to tell text from a vector
+
+
+class Content(NamedTuple):
+    texts: list[str]
+    vectors: list[Any]
+
+
+def content_of(value: Any, fields: set[str] | None = None) -> Content:
+    """The names of its fields are added to `fields`."""
+    content = Content([], [])
+    waiting = [value]
+    while waiting:
+        value = waiting.pop()
+        if isinstance(value, str):
+            if (nested := _nested(value)) is None:
+                content.texts.append(unescaped(value))
+            else:
+                waiting.append(nested)
+        elif isinstance(value, dict):
+            if fields is not None:
+                fields.update(value)
+            waiting += value.values()
+        elif isinstance(value, list | tuple):
+            if _is_vector(value):
+                content.vectors.append(value)
+            else:
+                waiting += value
+        elif isinstance(value, np.ndarray):
+            content.vectors.append(value)
+        elif isinstance(value, bytes):
+            waiting.append(value.decode(errors="replace"))
+        elif type(value) in (int, float) and _SMALLEST_NUMBER <= abs(value) < 1e18 and value == int(value):
+            content.texts.append(str(int(value)))
+    return content
+
+
+def _is_vector(values: list[Any] | tuple[Any, ...]) -> bool:
+    if len(values) < _SHORTEST_VECTOR or type(values[0]) not in (int, float):
+        return False
+    types = set(map(type, values))
+    return float in types and types <= {int, float}
+
+
+def _nested(text: str) -> Any:
+    """What a text holds as JSON or as base64. None if it is plain."""
+    if text[:1] in ("{", "["):
+        with contextlib.suppress(msgspec.DecodeError, UnicodeError, RecursionError):
+            value = msgspec.json.decode(text)
+            return [*value, *value.values()] if isinstance(value, dict) else value
+    elif len(text) >= _TRIED and " " not in text and _BASE64.match(text) and not text[:_TRIED].islower():
+        try:
+            base64.b64decode(text[:_TRIED])[:-3].decode("utf-8")
+            return base64.b64decode(text).decode("utf-8")
+        except (UnicodeError, binascii.Error):
+            return [] if text[:_TRIED].isalnum() is False or len(text) > 256 else None
+    return None
