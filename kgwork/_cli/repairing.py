@@ -120,7 +120,9 @@ def audit(
     if is_open and (summary.repairs[FORGET] or not summary.forgets):
         print(f"Next: kgwork approve {command_line(path)} {what_to_approve(summary)} --reviewer NAME")
         if steps := forget_alone(plan):
-            print(f"Then: {apply_command(path, summary.graph.location, excesses_with_forget(plan, steps))}")
+            print(
+                f"Then: {apply_command(path, folder.graph_of_run(path), excesses_with_forget(plan, steps))}"
+            )
     if summary.left_to_a_person:
         print(f"Once the report is reviewed: kgwork approve {command_line(path)} --from FILE")
     return FOUND_SOMETHING if check and not summary.passed else 0
@@ -187,7 +189,7 @@ def approve(
     if approved:
         if too_many := excesses_with_forget(files.plan, approved | files.journal.effects.applied):
             print(f"What is approved removes {' and '.join(too_many)}, which is more than a fifth.")
-        print(f"Next: {apply_command(run, files.summary.graph.location, too_many)}")
+        print(f"Next: {apply_command(run, files.state.graph or files.summary.graph.location, too_many)}")
     return 0
 
 

@@ -31,14 +31,15 @@ def related_runs(run: Path, summary: Summary | None, graph: GraphInfo) -> Relate
     """Those that its reports folders list, and those that lie beside it."""
     listed: dict[Path, Listed] = {}
     damaged: dict[str, KgworkError] = {}
-    for reports in dict.fromkeys([*reports_folders(run), run.resolve().parent]):
+    known = reports_folders(run)
+    for reports in dict.fromkeys([*known, run.resolve().parent]):
         runs, errors = history.runs_and_damaged(reports)
         listed |= {other.path.resolve(): other for other in runs}
-        damaged |= {str(error): error for error in errors}
+        damaged |= {str(error): error for error in errors if reports in known}  # or else it may be no run
     listed.pop(run.resolve(), None)
-    graphs = {path: _graph_of(other) for path, other in listed.items()}
     # A server has several addresses, a file may have moved, and an export takes a forget to a folder.
     places = {graph.location, folder.graph_of_run(run), *map(str, exported_folders(run))}
+    graphs = {path: _graph_of(other, places) for path, other in listed.items()}
     came_along = summary is not None and _are_copies(summary.run, str(run))  # as when a project is copied
     for path, found in graphs.items():
         if found and found.id == graph.id and (came_along or not _are_copies(found.location, graph.location)):
@@ -53,8 +54,9 @@ def related_runs(run: Path, summary: Summary | None, graph: GraphInfo) -> Relate
     return Related(related, list(damaged.values()))
 
 
-def _graph_of(run: Listed) -> GraphInfo | None:
-    if run.summary or not run.state.of_commit:
+def _graph_of(run: Listed, places: set[str]) -> GraphInfo | None:
+    """A commit's journal is read only where its place does not settle the matter."""
+    if run.summary or not run.state.of_commit or run.state.graph in places:
         return run.summary.graph if run.summary else None
     try:
         header = Journal(run.path / folder.JOURNAL).header
