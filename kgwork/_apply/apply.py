@@ -9,6 +9,7 @@ from kgwork._apply.companions import require_idle
 from kgwork._apply.journal import Entry, Journal
 from kgwork._apply.late_references import late_references
 from kgwork._apply.merging import Merges
+from kgwork._apply.new_vectors import NewVectors
 from kgwork._apply.writer import Writer, in_batches, require_graph, require_original, start_journal
 from kgwork._base.errors import KgworkError
 from kgwork._base.files import not_fatal
@@ -61,6 +62,7 @@ def apply_plan(
     companion = open_companion(store, from_run(plan.sources)) if is_needed else None
     require_idle(kept := beside(companion, plan.framework))
     seen = _look_again(store, companion, plan, pending)
+    vectors = NewVectors(plan, pending, embed)
 
     members = (node for group in plan.groups for node in group.checksums)
     header = journal.header or start_journal(
@@ -83,6 +85,7 @@ def apply_plan(
         kept,
         embed,
         plan.forgotten,
+        vectors,
     )
     batches = sum(1 for _ in in_batches(pending, batch_size))
     if pending:

@@ -12,6 +12,7 @@ from kgwork._apply.companions import RowKeeper
 from kgwork._apply.journal import Action, Entry, Journal
 from kgwork._apply.keys import KeysInUse
 from kgwork._apply.merging import Merger, Merges, add_reach
+from kgwork._apply.new_vectors import NewVectors
 from kgwork._apply.working_set import DriftError, WorkingSet
 from kgwork._base.errors import listing
 from kgwork._frameworks.companions.changes import RecordedRow, puts_stand_in
@@ -60,6 +61,7 @@ class Context:
     beside: Beside | None = None
     embed: Embed | None = None
     forgotten: Forgotten | None = None
+    vectors: NewVectors | None = None
     rows_made: Mapping[int, Sequence[RecordedRow]] = field(default_factory=dict)  # for an undo, by repair
 
 
@@ -144,7 +146,7 @@ class BatchRun:
         """The entry is filled in only if all goes well."""
         for condition in repair.conditions:
             self._confirm(condition)
-        merged, changes, to_undo, merged_ids = None, repair.changes, [], None
+        merged, changes, to_undo, merged_ids, stand_ins = None, repair.changes, [], None, 0
         if repair.merge and self._merger:
             merged = self._merger.sides(repair.id, repair.merge)
             merged_ids = self._working.node(merged[0]).id, self._working.node(merged[1]).id
@@ -152,7 +154,10 @@ class BatchRun:
             for node in {*merged, *(change.node for change in changes if isinstance(change, UpdateNode))}:
                 self._confirm(Unprotected(node))
         is_cut = repair.kind == CUT and self._context.action == "apply"
-        for change in map(self._changer.cutting, changes) if is_cut else changes:
+        for place, change in enumerate(map(self._changer.cutting, changes) if is_cut else changes):
+            if self._context.vectors and (own := [new for new in repair.vectors if new.change == place]):
+                change, count = self._context.vectors.added(change, own, self._working)
+                stand_ins += count
             self._changer.make(
                 change if repair.renames is None else self._changer.joining(change, repair.renames)
             )
@@ -161,6 +166,7 @@ class BatchRun:
         elif self._rows:
             entry.rows = self._rows.make(repair.kind, repair.rows, merged_ids)
             entry.stand_ins = sum(map(puts_stand_in, entry.rows))
+        entry.stand_ins += stand_ins
         entry.changes, entry.merged, entry.to_undo = self._working.graph.since_savepoint(), merged, to_undo
 
     def _confirm(self, condition: Condition) -> None:

@@ -24,10 +24,11 @@ from kgwork._graph.changes import (
     UpdateRelationship,
 )
 from kgwork._graph.model import Lookup, Node, Relationship, edited
-from kgwork._graph.values import Key, Properties, is_key, same
+from kgwork._graph.values import Key, Properties, Value, is_key, same
 from kgwork._plan.key_search import ScopedKey
 from kgwork._plan.repair import Renamed
 from kgwork._plan.signatures import UNSIGNED, content_digest
+from kgwork._provenance.checksums import rechecked
 from kgwork._provenance.id_lists import renamed_ids
 
 
@@ -179,13 +180,20 @@ class Changer:
 
 def after_cut(values: Properties, sentences: Properties) -> tuple[Properties, Properties]:
     """A cut is planned as its sentence alone, so that those of one text can be approved apart."""
-    before = {name: text for name in sentences if isinstance(text := values.get(name), str)}
-    return before, {name: _cut(name, text, sentences[name]) for name, text in before.items()}
+    after = {
+        name: _cut(name, values[name], sentence) for name, sentence in sentences.items() if name in values
+    }
+    after |= rechecked(values, after)
+    return {name: values[name] for name in after}, after
 
 
-def _cut(name: str, text: str, sentence: str) -> str:
-    """The property of an imported element that has its rows is cut row by row."""
-    return without_sentence(text, sentence) if name == ROWS else without_sentences(text, [sentence])
+def _cut(name: str, value: Value, sentence: str) -> Value:
+    """An imported element's rows are cut row by row. In a list, each sentence keeps its place."""
+    if isinstance(value, list):
+        return [_cut(name, item, sentence) for item in value]
+    if not isinstance(value, str):
+        return value
+    return without_sentence(value, sentence) if name == ROWS else without_sentences(value, [sentence])
 
 
 def keys_asked_for(working: WorkingSet, changes: Sequence[Change], *, undoing: bool) -> Iterator[ScopedKey]:

@@ -3,6 +3,7 @@
 from kgwork._base.errors import listing
 from kgwork._checks.check import Examined, check
 from kgwork._snapshot.findings import Checked, Row
+from kgwork._snapshot.snapshot import stand_ins_in
 
 
 @check(
@@ -46,4 +47,8 @@ def stand_in_vectors(graph: Examined) -> Checked:
         (graph.snapshot.subject(element), place.table, element)
         for element, place in graph.rules.comparison.stand_ins.items()
     ]
-    return Checked(graph.rules.comparison.vectors, found)
+    found += [
+        (graph.snapshot.subject(element), name, element) for element, name in stand_ins_in(graph.snapshot)
+    ]
+    in_graph = sum(map(len, graph.snapshot.embedding_lengths.values()))
+    return Checked(graph.rules.comparison.vectors + in_graph, found)

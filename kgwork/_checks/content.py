@@ -68,13 +68,18 @@ def missing_embeddings(graph: Examined) -> Checked:
             found += [
                 _row(snapshot, (role, number), f"no {name}")
                 for number, values in rows(snapshot.of_role(role), "properties")
-                if name not in values
+                if name not in values and not _has_no_vector(snapshot, role, number)
             ]
     beside = graph.rules.comparison
     found += [
         _row(snapshot, element, f"no row in {place.table}") for element, place in beside.missing.items()
     ]
     return Checked(examined + beside.vectors, found)
+
+
+def _has_no_vector(snapshot: GraphSnapshot, role: str, node: int) -> bool:
+    """A group that the user made and named is not embedded, as the model's communities are."""
+    return role == "community" and snapshot.profile.nodes["community"].is_named_by_user(snapshot.labels[node])
 
 
 @check(

@@ -4,32 +4,19 @@ An entity's links record what each source gave it. Everything else that a commit
 checksum of each property, and so a value without its checksum is someone else's.
 """
 
-import zlib
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
-
-import msgspec
 
 from kgwork._commit.input.version import OWN_NAMES
 from kgwork._graph.model import Node, edited
 from kgwork._graph.values import Properties, Value, same
-from kgwork._provenance.contributions import ENTITY, OWNER, VALUES, Contribution, combined
+from kgwork._provenance.checksums import CHECKSUMS, checksum
+from kgwork._provenance.contributions import ENTITY, OF_AN_INGEST, OWNER, VALUES, Contribution, combined
 
-CHECKSUMS = "kgwork_checksums"
 # kgwork finds things by these, so they are always as the latest version has them.
 _BOOKKEEPING = frozenset(["id", "entity_id", "template_id", "chunk_id", "chunk_index", OWNER, VALUES])
-OF_AN_INGEST = (
-    "corpus",
-    "corpus_location",
-    "corpus_options",
-    "document_options",
-    "document_id",
-    "path",
-    "fingerprint",
-)
 _UNCHECKED = frozenset([*_BOOKKEEPING, *OF_AN_INGEST, OWN_NAMES, "enabled"])
 _FEWEST_DIMENSIONS = 32  # a shorter list of numbers may be a place or a series
-_encode = msgspec.json.Encoder(enc_hook=repr).encode
 
 
 @dataclass
@@ -48,7 +35,7 @@ def shown(node: Node) -> str:
 
 
 def with_checksums(properties: Properties) -> Properties:
-    checked = (_checksum(name, properties[name]) for name in sorted(properties.keys() - _UNCHECKED))
+    checked = (checksum(name, properties[name]) for name in sorted(properties.keys() - _UNCHECKED))
     return properties | {CHECKSUMS: " ".join(checked)}
 
 
@@ -74,7 +61,7 @@ def persons_work(stored: Properties, written: Collection[str]) -> Properties:
 
 def is_as_written(stored: Properties, name: str, value: Value) -> bool:
     """Whether the last commit gave this element this value."""
-    return _checksum(name, value) in str(stored.get(CHECKSUMS))
+    return checksum(name, value) in str(stored.get(CHECKSUMS))
 
 
 def overruled(by_person: Properties, given: Properties) -> list[str]:
@@ -108,7 +95,3 @@ def _is_vector(name: str, value: Value) -> bool:
     if type(value) is not list or not value or type(value[0]) is not float:
         return False
     return len(value) >= _FEWEST_DIMENSIONS or "embedding" in name.lower() or "vector" in name.lower()
-
-
-def _checksum(name: str, value: Value) -> str:
-    return f"{zlib.crc32(_encode((name, value))):08x}"

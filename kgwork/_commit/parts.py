@@ -1,8 +1,6 @@
 """The properties of a document, a chunk or a template: its new version's, with what is someone else's."""
 
 from kgwork._commit.edits import (
-    CHECKSUMS,
-    OF_AN_INGEST,
     Kept,
     by_hand,
     is_as_written,
@@ -14,7 +12,8 @@ from kgwork._commit.edits import (
 from kgwork._commit.input.version import OWN_NAMES
 from kgwork._graph.model import Node
 from kgwork._graph.values import Properties, same
-from kgwork._provenance.contributions import ENTITY, OWNER, REMOVED_FROM
+from kgwork._provenance.checksums import CHECKSUMS
+from kgwork._provenance.contributions import ENTITY, OF_AN_INGEST, OWNER, REMOVED_FROM
 
 # What another writer may have stored too, on a document or a chunk. Its value then holds.
 _YIELDING = (

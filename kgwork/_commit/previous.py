@@ -6,12 +6,12 @@ from dataclasses import dataclass, field
 
 from kgwork._base.errors import KgworkError
 from kgwork._base.text import fold_name
-from kgwork._commit.edits import CHECKSUMS
 from kgwork._commit.input.version import Version
 from kgwork._graph.model import Lookup, Node, Relationship
 from kgwork._graph.store import Transaction
 from kgwork._graph.values import Properties
 from kgwork._profiles.schema import Selector
+from kgwork._provenance.checksums import CHECKSUMS
 from kgwork._provenance.contributions import (
     CHUNK,
     DOCUMENT,

@@ -2,11 +2,12 @@
 
 from collections.abc import Collection
 
-from kgwork._commit.edits import CHECKSUMS, Kept, by_hand, overruled, persons_work, shown, with_checksums
+from kgwork._commit.edits import Kept, by_hand, overruled, persons_work, shown, with_checksums
 from kgwork._graph.changes import ALWAYS
 from kgwork._graph.model import Relationship, edited
 from kgwork._graph.recorder import Recorder
 from kgwork._graph.values import same
+from kgwork._provenance.checksums import CHECKSUMS
 from kgwork._provenance.contributions import FORMER_LINK, LINK, OWNER, REMOVED_FROM
 
 

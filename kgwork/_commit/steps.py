@@ -10,6 +10,7 @@ from operator import attrgetter
 
 from kgwork._base.text import as_json
 from kgwork._commit.edits import Kept, edited_values, shown, was_worked_on
+from kgwork._commit.erased import Erased, erased_from
 from kgwork._commit.input.notes import COUNTERS
 from kgwork._commit.input.version import ON_FACTS, Claim, Version, cited
 from kgwork._commit.parts import differences, emptied, in_place_of, is_edited_part, rewritten
@@ -21,6 +22,7 @@ from kgwork._graph.store import Transaction
 from kgwork._graph.values import Properties, is_key, same
 from kgwork._plan.conditions import Condition, OtherSourcesUnchanged
 from kgwork._plan.repair import Identity
+from kgwork._profiles.embedded import stand_in_mark
 from kgwork._profiles.schema import Selector
 from kgwork._provenance.contributions import (
     CHUNK,
@@ -28,6 +30,7 @@ from kgwork._provenance.contributions import (
     DOCUMENT,
     ENABLED,
     ENTITY,
+    ERASED,
     LINK,
     OWNER,
     SOURCES,
@@ -35,6 +38,7 @@ from kgwork._provenance.contributions import (
     TEMPLATE,
     TRACKING,
     VALUES,
+    VERSION,
     Contribution,
     combined,
     contribution_in,
@@ -56,7 +60,7 @@ STEPS = (
     "Recording the statistics",
 )
 
-_VERSION = "version_digest"
+_STAND_IN = stand_in_mark("embedding")
 _ON_LINKS = {*ON_FACTS, VALUES, "entity_id"}
 
 
@@ -96,6 +100,7 @@ class Replacement:
         self._kept = Kept()
         self._worked_on: set[int] = set()  # entities that no source claims any more
         self.is_new = False
+        self.erased: Erased | None = None
         self.removed: dict[str, list[str]] = {"nodes": [], "edges": [], "templates": []}
         self.kept, self.kept_edits = self._kept.elements, self._kept.edits
         self.written: list[int] = []  # the ids of the nodes that were created or updated
@@ -119,7 +124,10 @@ class Replacement:
 
     def entity_ids(self) -> list[str]:
         """An entity that was merged goes by the id of the one that it became."""
-        nodes = (self._recorder.nodes[self._previous.node_of[claim.id]] for claim in self._version.claims)
+        node_of = self._previous.node_of
+        nodes = (
+            self._recorder.nodes[node_of[claim.id]] for claim in self._version.claims if claim.id in node_of
+        )
         return [node.properties.get("id", "") for node in nodes]
 
     def _take_steps(self, on_step: Callable[[int], object]) -> None:
@@ -128,10 +136,13 @@ class Replacement:
         self._previous = previous = read_previous(self._transaction, version, self._protect)
         recorder.load(previous.nodes(), [*previous.links, *previous.facts])
         recorder.load(self._transaction.nodes({fact.end for fact in previous.facts} - recorder.nodes.keys()))
+        self.erased = erased_from(self._transaction, version, previous.document)
+        if self.erased and self.erased.is_same_version:
+            return
         self.is_new = previous.document is None
         # Then only what is missing is written, and no edit by hand is lost.
         self._is_same = bool(
-            previous.document and previous.document.properties.get(_VERSION) == version.digest
+            previous.document and previous.document.properties.get(VERSION) == version.digest
         )
         on_step(2)
         for row in version.templates:
@@ -139,6 +150,8 @@ class Replacement:
         on_step(3)
         enabled = previous.document.properties.get(ENABLED, True) if previous.document else True
         document = self._put(DOCUMENT, version.document | {ENABLED: enabled}, previous.document)
+        if self.erased and previous.document:
+            self._update(document, {ERASED: None})
         for row in version.chunks:
             self._put(CHUNK, row, previous.parts[CHUNK].get(row["id"]))
         on_step(4)
@@ -159,6 +172,8 @@ class Replacement:
         return node.id
 
     def _update(self, node: int, edits: Properties) -> None:
+        if "embedding" in edits and _STAND_IN in self._recorder.nodes[node].properties:
+            edits = edits | {_STAND_IN: None}
         if edits:
             self._recorder.update_node(node, edits)
 
@@ -189,7 +204,10 @@ class Replacement:
             node
             for node in previous.entities.values()
             if not _alike(before[node.id], after[node.id])
-            or (embeddings.get(node.id) and "embedding" not in node.properties)
+            or (
+                embeddings.get(node.id)
+                and ("embedding" not in node.properties or _STAND_IN in node.properties)
+            )
         ]
         others = others_contributions(self._transaction, source, altered)
         edits, unclaimed = {}, []
@@ -286,7 +304,7 @@ class Replacement:
         citations = sum(len(claim.citations) for claim in version.claims)
         citations += sum(len(fact.citations) for fact in version.facts)
         figures: Properties = {
-            _VERSION: version.digest,
+            VERSION: version.digest,
             COMMITTED: sum(len(chunk["text"]) for chunk in version.chunks),
             "chunks_created": len(version.chunks),
             "nodes_created": len(version.claims),

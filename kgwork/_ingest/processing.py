@@ -103,6 +103,10 @@ def process(tools: Tools, store: Store, item: Item) -> Result:
     except (SourceRefusedError, WriteRejectedError) as error:
         return set_aside(item, str(error))
     tools.answers.drop(job.corpus, item.id)
+    if erased := replacement.erased:
+        if erased.is_same_version:
+            return set_aside(item, erased.warning)
+        notes.insert(0, erased.warning)
     fingerprint = version.document["fingerprint"]
     return Result(
         item.id,
@@ -191,6 +195,7 @@ def _version(tools: Tools, store: Store, item: Item, notes: list[str]) -> Versio
         tools.extractor.method, identity | properties | {"extractor": job.extractor}, mentions
     )
     version = version_of(extraction, pipeline=pipeline)
+    version.is_rescored = job.rescore
     version.document.update(job.recorded)  # outside its digest, since they change without a new reading
     joined = joined_entities(findings)
     for claim in version.claims:

@@ -43,8 +43,13 @@ class Draft:
         self.forgotten_documents: set[int] = set()
         self.forgotten_chunks: set[int] = set()  # with a document's other parts
         self.forgotten: Forgotten | None = None
+        self.losing: set[Element] = set()  # the entities and facts that stay, and lose a forgotten source
+        self.renamed: dict[
+            int, tuple[str, str]
+        ] = {}  # the entities that lose their name, with the old and the new
         self.outdated: set[Element] = set()  # they stay, and their text may repeat what is forgotten
         self.rebuilt: set[Element] = set()  # those of them that get a new one
+        self.samples: list[tuple[str, str]] = []  # as in the plan
         self.about: dict[int, Element] = {}  # for repairs that may change rows alone, by their ids
         self.possibly_curated: set[int] = set()  # entities to delete that may not have been extracted
         self._node_references = node_references

@@ -14,7 +14,10 @@ from kgwork._plan.conditions import (
     Unlinked,
     Unprotected,
 )
+from kgwork._plan.kinds import CUT
 from kgwork._plan.repair import Repair
+from kgwork._profiles.embedded import fields_in, stand_in_mark
+from kgwork._provenance.checksums import CHECKSUMS
 
 
 @dataclass
@@ -61,6 +64,12 @@ def footprint_of(repairs: Iterable[Repair]) -> Footprint:
             elif isinstance(condition, Unlinked):
                 ends = condition.edge.start, condition.edge.end
                 named.pairs.update([ends, ends[::-1]])
+        for vector in repair.vectors:
+            named.properties.update(
+                [vector.property, stand_in_mark(vector.property), *fields_in(vector.template)]
+            )
+        if repair.vectors or repair.kind == CUT:
+            named.properties.add(CHECKSUMS)
         for row in repair.rows:
             if isinstance(row, EmbedRow) and isinstance(row.of, Edge):
                 named.pairs.add((row.of.start, row.of.end))

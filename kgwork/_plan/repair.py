@@ -74,6 +74,17 @@ class Renamed(Struct, frozen=True):
     new: Key
 
 
+class NewVector(Stored):
+    """A property that apply adds to an update: computed from the text, or else the stand-in."""
+
+    change: int  # its place among the repair's changes
+    property: str
+    template: str  # of its text, with properties in braces
+    text: str  # as far as the plan can tell
+    length: int
+    stand_in: str = ""  # packed
+
+
 class Repair(Stored):
     id: int
     kind: str  # one of KINDS
@@ -95,6 +106,7 @@ class Repair(Stored):
     rows: list[RowChange] = field(default_factory=list)  # beside those that follow from the changes
     # Of a join. Its changes to nodes are a preview, so that joins which share a list can be approved apart.
     renames: list[Renamed] | None = None
+    vectors: list[NewVector] = field(default_factory=list)
 
 
 class Identity(Stored):
@@ -170,6 +182,7 @@ class Plan(Struct):
     groups: list[Group] = []
     framework: FrameworkName | None = None  # if the repairs keep its stores in step
     forgotten: Forgotten | None = None
+    samples: list[tuple[str, str]] = []  # texts with their packed vectors, to know their model by
 
 
 def decode_plan(content: bytes, path: Path) -> Plan:

@@ -63,6 +63,7 @@ def seal(draft: Draft, store: Store) -> Plan:
         groups=draft.groups,
         framework=snapshot.beside.name if snapshot.beside else None,
         forgotten=draft.forgotten,
+        samples=draft.samples,
     )
 
 

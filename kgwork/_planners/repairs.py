@@ -8,6 +8,7 @@ from kgwork._models.chat import Ask
 from kgwork._plan.draft import Draft, mark_unconfirmed
 from kgwork._planners.companions import note_stand_ins, plan_companions
 from kgwork._planners.confirmation import doubt_side_effects
+from kgwork._planners.embeddings import plan_embeddings
 from kgwork._planners.forget.planner import NOTHING, ToForget, plan_with_forget
 from kgwork._planners.joins import plan_joins
 from kgwork._planners.merge.planner import plan_merges
@@ -28,6 +29,7 @@ def plan_repairs(
 ) -> Asking[Draft]:
     """With `matching`, it plans merges too."""
     draft = yield from plan_with_forget(rules, forget, ask)
+    yield from plan_embeddings(draft, can_embed=can_embed)
     draft.profile_doubts += validate_profile(rules.snapshot)
     plan_companions(draft, rules.comparison, can_embed=can_embed)
     if rules.snapshot.profile.records_sources:  # or else two equal facts may be two events

@@ -67,6 +67,10 @@ class Nodes(_Section, frozen=True):
     prose: Names = ()  # written by a model from its sources
     findings: Name | None = None  # of a community: the relationship to each finding of its report
     embeddings: Names = ()
+    embedded: dict[Name, Name] = {}  # for a vector, its text, with properties in braces
+    attributes_besides: Names | None = None  # a model fills in every property but these
+    counts: dict[Name, Literal["chunk", "document"]] = {}  # of a community: its members' sources
+    named_by_user: Names = ()  # labels of the communities whose name no model wrote
     stub_lacks: Names = ()  # a node with none of these stands in for a missing one
     standalone: Name | None = None  # a chunk with this property was stored without a document
     files: Names = ()  # under --sources: JSON objects with a row for each node
@@ -79,6 +83,9 @@ class Nodes(_Section, frozen=True):
 
     def is_stub(self, properties: Properties) -> bool:
         return bool(self.stub_lacks) and properties.keys().isdisjoint(self.stub_lacks)
+
+    def is_named_by_user(self, labels: Collection[str]) -> bool:
+        return any(label in labels for label in self.named_by_user)
 
     @property
     def role_labels(self) -> Names:
@@ -93,6 +100,8 @@ class Facts(_Section, frozen=True):
     keywords: Name | None = None  # which of that is a list of words
     weight: Name | None = None  # each source adds to it
     embeddings: Names = ()
+    embedded: dict[Name, Name] = {}
+    attributes_besides: Names | None = None
     parallel: bool = False
     undirected: bool = False
 
@@ -114,6 +123,25 @@ class Members(_Section, frozen=True):
 
     type: Name
     from_community: bool = False
+
+
+class Chain(_Section, frozen=True):
+    """A relationship from each source to the next."""
+
+    type: Name
+    key: Name | None = None  # a new one gets a UUID here
+    first: Name | None = None  # properties of a community, with the keys of its chain's ends
+    last: Name | None = None
+
+
+class Validity(_Section, frozen=True):
+    """The properties that say when a fact holds."""
+
+    since: Name
+    until: Name
+    expired: Name  # when its end was stored
+    source_time: Name  # of a source: the time that it speaks of
+    said: Name | None = None  # that time of its first source
 
 
 class Hierarchy(_Section, frozen=True):
@@ -250,6 +278,8 @@ class Profile(_Section, frozen=True):
     back_references: tuple[Citation, ...] = ()
     members: tuple[Members, ...] = ()
     hierarchy: Hierarchy | None = None
+    chains: tuple[Chain, ...] = ()
+    validity: Validity | None = None
     short_id: Name | None = None  # the property by which the framework's answers cite something
     file_names: tuple[FileNames, ...] = ()
     elsewhere: tuple[Elsewhere, ...] = ()
@@ -258,6 +288,7 @@ class Profile(_Section, frozen=True):
     attribute_prefix: Name | None = None
     every_chunk_has_document: bool = False
     documents_are_optional: bool = False
+    copies_metadata: bool = False  # from a source to its entities and facts
     incomplete: tuple[Literal["entity", "fact"], ...] = ()  # not every source of these is recorded
     sourceless_by_design: tuple[Literal["untyped", "unmarked", "all"], ...] = ()
     unfinished: Name | None = None

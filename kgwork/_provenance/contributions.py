@@ -15,6 +15,7 @@ from kgwork._base.text import as_json
 from kgwork._graph.model import Probe, Relationship
 from kgwork._graph.store import Store
 from kgwork._graph.values import Properties, Value, digest, same
+from kgwork._profiles.embedded import stand_in_mark
 from kgwork._profiles.schema import MERGED_FROM
 
 DOCUMENT, CHUNK, TEMPLATE, ENTITY, LINK = "Document", "Chapter", "Template", "Entity", "SOURCE"
@@ -24,6 +25,18 @@ REMOVED_FROM = "removed from: "  # before the source's id, as the OWNER of a fac
 FORMER_LINK = "FORMER_SOURCE"
 ENABLED = "enabled"
 COMMITTED = "total_content_length"  # every source that was committed has it
+VERSION = "version_digest"
+# On a source that a forgotten entity was erased from: the fingerprint or digest of what had it.
+ERASED = "kgwork_erased"
+OF_AN_INGEST = (
+    "corpus",
+    "corpus_location",
+    "corpus_options",
+    "document_options",
+    "document_id",
+    "path",
+    "fingerprint",
+)
 FURTHER_CITATIONS = "further_citations"  # JSON, on a link or a fact that a source states again
 VALUES = "values"  # on a link, as JSON. An embedding is there by its digest.
 # Among a link's values, if a person chose its entity to survive and a commit merged that into another's node.
@@ -73,6 +86,11 @@ def owner_of(properties: Properties) -> str | None:
     source = source.removeprefix(REMOVED_FROM)
     is_ours = _OWN_ID.fullmatch(key) or (key.startswith(source) and _CHUNK_SUFFIX.fullmatch(key, len(source)))
     return source if is_ours else None
+
+
+def nameless_id(key: str) -> str:
+    """What an id becomes that spells a forgotten name. A later commit of that source finds it by this."""
+    return f"renamed-{digest(key)[:16]}"
 
 
 def was_removed(properties: Properties) -> bool:
@@ -143,7 +161,8 @@ def restated(
     for name in (old | new).keys() - {"aliases"}:
         was, becomes, now = old.get(name), new.get(name), entity.get(name)
         if name == "embedding":  # only the arriving source's own is at hand
-            if now is None or (was != becomes and digest(now) == was):
+            is_stand_in = bool(embedding) and stand_in_mark(name) in entity
+            if now is None or is_stand_in or (was != becomes and digest(now) == was):
                 edits[name] = embedding if embedding and digest(embedding) == becomes else None
         elif same(was, becomes) or (becomes is None and name in ("name", "type")):
             continue
@@ -155,8 +174,8 @@ def restated(
             edits[name] = _merged(now, was or [], becomes or []) or None
         elif now is None or same(now, was):
             edits[name] = becomes
-    if isinstance(entity.get("aliases", []), list) and _spellings(old) != _spellings(new):
-        spellings = _merged(_spellings(entity), _spellings(old), _spellings(new))
+    if isinstance(entity.get("aliases", []), list) and spellings_in(old) != spellings_in(new):
+        spellings = _merged(spellings_in(entity), spellings_in(old), spellings_in(new))
         shown = (entity | edits).get("name")
         edits["aliases"] = [spelling for spelling in spellings if spelling != shown] or None
     return {name: edits[name] for name in sorted(edits) if not same(edits[name], entity.get(name))}
@@ -167,7 +186,7 @@ def others_digest(entity: Value, contributions: Iterable[Contribution], sources:
     return digest(combined((given for given in contributions if given.source not in sources), entity))
 
 
-def _spellings(values: Properties) -> list[str]:
+def spellings_in(values: Properties) -> list[str]:
     return [spelling for spelling in (values.get("name"), *values.get("aliases", ())) if spelling is not None]
 
 
@@ -212,7 +231,7 @@ def rank_in(contribution: Contribution, entity: Value) -> int:
 
 def _added(values: Properties, given: Properties) -> Properties:
     added = {}
-    aliases = [spelling for spelling in _spellings(given) if spelling != values.get("name")]
+    aliases = [spelling for spelling in spellings_in(given) if spelling != values.get("name")]
     for name, value in (given | {"aliases": aliases}).items():
         if name in LISTS:
             if more := [item for item in value if item not in values.get(name, ())]:

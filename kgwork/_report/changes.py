@@ -80,6 +80,19 @@ def show_rows(rows: Iterable[RowChange]) -> Iterator[Shown]:
 
 def show_all(repair: Repair, nodes: Mapping[int, Identity]) -> Iterator[Shown]:
     yield from (shown for change in repair.changes for shown in show(change, nodes))
+    for vector in repair.vectors:
+        change = repair.changes[vector.change]
+        element, name = (
+            ("node", nodes[change.node].name)
+            if isinstance(change, UpdateNode)
+            else ("relationship", repair.subject)
+        )
+        sides = (
+            ("the vector of its old text", "a new vector")
+            if vector.stand_in
+            else ("a stand-in", "its own vector")
+        )
+        yield Shown("update", element, name, vector.property, *sides)
     yield from show_rows(repair.rows)
 
 

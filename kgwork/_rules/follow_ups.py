@@ -7,8 +7,7 @@ from kgwork._base.errors import listing
 from kgwork._frameworks.origin import imported_files
 from kgwork._graph.changes import DeleteNode, DeleteRelationship, UpdateNode, UpdateRelationship
 from kgwork._plan.draft import Draft
-from kgwork._profiles.schema import MERGED_FROM, Elsewhere
-from kgwork._provenance.contributions import merges_in
+from kgwork._profiles.schema import Elsewhere
 from kgwork._snapshot.findings import Finding
 from kgwork._snapshot.snapshot import Element, GraphSnapshot
 
@@ -21,15 +20,6 @@ def note_prose(draft: Draft, element: Element, *, forgotten: bool) -> None:
         draft.outdated.add(element)
     elif present := [name for name in specs[role] if name in snapshot.properties_of(element)]:
         draft.note("needs_regeneration", element, f"Its {listing(present)} may repeat a source that is gone.")
-
-
-def note_merged(draft: Draft, element: Element) -> None:
-    """A merge mixes values, and nothing records which document each came from."""
-    if merges := merges_in(draft.snapshot.properties_of(element)):
-        names = sorted({name for merge in merges for name in merge.mixed} | {MERGED_FROM})
-        others = listing(merge.name for merge in merges if merge.name) or "another"
-        why = f"It was merged with {others}. These may have come from the forgotten document"
-        draft.note("forget_leftovers", element, f"{why}: {', '.join(names)}.")
 
 
 def note_sourceless_facts(

@@ -24,6 +24,7 @@ from kgwork._frameworks.origin import FORMAT_PROPERTY, ORIGIN, WHOLE_PROPERTY
 from kgwork._graph.model import GraphInfo, Node, Projection, Relationship
 from kgwork._graph.store import RUN_MARK, Store
 from kgwork._graph.values import Properties
+from kgwork._profiles.embedded import stand_in_mark
 from kgwork._profiles.schema import MERGED_FROM, Profile, Selector
 from kgwork._provenance.contributions import ENABLED, OWNER
 from kgwork._provenance.outside_sources import OutsideSources
@@ -83,7 +84,8 @@ def wanted_properties(profile: Profile, protect: Sequence[Selector]) -> tuple[Pr
     noted: set[str] = set()
     for spec in profile.nodes.values():
         on_nodes |= {*spec.key, *spec.name, *spec.stub_lacks, spec.type, spec.standalone}
-        noted |= {*spec.has, *spec.lacks, *spec.prose, *spec.embeddings}
+        noted |= {*spec.has, *spec.lacks, *spec.prose, *spec.embeddings, *map(stand_in_mark, spec.embeddings)}
+    vectors = profile.facts.embeddings
     # A link that is moved takes its properties along.
     moved = frozenset(link.type for link in profile.links if profile.is_own_schema)
     return (
@@ -91,7 +93,7 @@ def wanted_properties(profile: Profile, protect: Sequence[Selector]) -> tuple[Pr
         Projection(
             frozenset(filter(None, on_facts)),
             whole_types=moved,
-            noted=frozenset([*profile.facts.prose, *profile.facts.embeddings]),
+            noted=frozenset([*profile.facts.prose, *vectors, *map(stand_in_mark, vectors)]),
         ),
     )
 

@@ -12,6 +12,7 @@ from kgwork._base.stop import with_checkpoints
 from kgwork._frameworks.connect import Beside
 from kgwork._graph.model import GraphInfo, Relationship
 from kgwork._graph.values import Properties
+from kgwork._profiles.embedded import stand_in_mark, templates_of
 from kgwork._profiles.schema import Citation, Profile, Selector
 from kgwork._provenance.outside_sources import OutsideSources
 
@@ -189,6 +190,14 @@ def ids(frame: pd.DataFrame) -> set[int]:
 
 def relationships_of(frame: pd.DataFrame) -> list[Relationship]:
     return [Relationship(*row) for row in rows(frame, "type", "start", "end", "properties")]
+
+
+def stand_ins_in(snapshot: GraphSnapshot) -> Iterator[tuple[Element, str]]:
+    """The elements with a vector among their properties that no model made, each with its name."""
+    for role in "fact", *snapshot.profile.nodes:
+        for name in templates_of(snapshot.profile, role):
+            mark, every = stand_in_mark(name), rows(snapshot.of_role(role), "properties")
+            yield from (((role, number), name) for number, values in every if mark in values)
 
 
 def is_outside(node: int) -> bool:

@@ -231,6 +231,8 @@ def _commit_source(job: _CommitJob, place: str, version: Version, done: Committe
         replacement.run(partial(job.tell, version.source), writing=job.writer is not None)
         outcome = outcome_of(place, version, replacement, changed=bool(replacement.changes))
         written = replacement.written
+        if replacement.erased:
+            log.warning("%s: %s", version.source, replacement.erased.warning)
         entry = Entry(
             len(done.sources) + 1, COMMIT, version.source, replacement.changes, to_undo=replacement.to_undo
         )

@@ -73,6 +73,7 @@ class Version:
     notes: Notes
     method: str
     digest: str = ""
+    is_rescored: bool = False  # its text was read from the graph
     resolved: dict[str, str] = field(default_factory=dict)  # the entity that a person said a claim is, by id
     surviving: set[str] = field(default_factory=set)  # those of them whose name and values are to show
     apart: set[str] = field(default_factory=set)  # claims that leave the entity they were merged into

@@ -197,12 +197,17 @@ class Vectors:
                 "No vector is left by which to tell that the embedding service has the right model. "
                 "Let the framework rebuild its vectors."
             )
-        pairs = zip(embed([text for text, _ in known]), (vector for _, vector in known), strict=True)
-        if not any(new.shape == old.shape and _unit(new) @ _unit(old) >= _SAME_MODEL for new, old in pairs):
-            raise KgworkError(
-                "The embedding service does not give the vectors that are stored, so it has another model. "
-                "In [embedding_service], name the model that built the index. Then apply again."
-            )
+        require_same_model(embed, known)
+
+
+def require_same_model(embed: Embed, known: Sequence[tuple[str, Vector]]) -> None:
+    """`known` are some texts with their stored vectors."""
+    pairs = zip(embed([text for text, _ in known]), (vector for _, vector in known), strict=True)
+    if not any(new.shape == old.shape and _unit(new) @ _unit(old) >= _SAME_MODEL for new, old in pairs):
+        raise KgworkError(
+            "The embedding service does not give the vectors that are stored, so it has another model. "
+            "In [embedding_service], name the model that built the index. Then apply again."
+        )
 
 
 def _is_computed(row: CompanionRow) -> bool:

@@ -17,7 +17,7 @@ from kgwork._graph.values import Properties
 from kgwork._ingest.job import source_id
 from kgwork._ingest.structure.passages import Passage
 from kgwork._ingest.urls import is_url, with_digest, without_secrets
-from kgwork._provenance.contributions import CHUNK, DOCUMENT, OWNER, contributions_in, owner_of
+from kgwork._provenance.contributions import CHUNK, DOCUMENT, ERASED, OWNER, contributions_in, owner_of
 
 OPTIONS = "corpus_options"
 OWN_OPTIONS = "document_options"  # of a file that was ingested alone, with others than its corpus's
@@ -138,7 +138,11 @@ def read_stored(store: Store, source: str) -> tuple[Properties, list[Passage]] |
     )
     # Beyond these are the chunks of an earlier version that were kept.
     size = documents[0].properties.get("chunks_created") if documents else None
-    if type(size) is not int or [chunk["chunk_index"] for chunk in own[:size]] != list(range(size)):
+    if type(size) is not int:
+        return None
+    own = [chunk for chunk in own if chunk["chunk_index"] < size]
+    # A forget removes a chunk whose every sentence named the entity.
+    if [chunk["chunk_index"] for chunk in own] != list(range(size)) and ERASED not in documents[0].properties:
         return None
     return documents[0].properties, [
         Passage(
@@ -148,5 +152,5 @@ def read_stored(store: Store, source: str) -> tuple[Properties, list[Passage]] |
             chunk.get("script"),
             msgspec.json.decode(chunk.get("mentions", "null")),
         )
-        for chunk in own[:size]
+        for chunk in own
     ]

@@ -1,29 +1,32 @@
 """Steps of a forget that set properties, in the graph or in the rows of a source outside it."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 
 from kgwork._frameworks.companions.changes import RowChange, UpdateRow
 from kgwork._graph.changes import Change, UpdateNode, UpdateRelationship
-from kgwork._graph.model import Projection, Subgraph
+from kgwork._graph.model import Projection, Relationship, Subgraph
 from kgwork._graph.values import Properties, same
 from kgwork._plan.conditions import Condition, Unprotected
 from kgwork._plan.draft import Draft
 from kgwork._plan.kinds import FORGET
 from kgwork._plan.repair import Repair
+from kgwork._provenance.checksums import rechecked
 from kgwork._snapshot.requests import Asking, ReadElements
-from kgwork._snapshot.snapshot import Element, GraphSnapshot
+from kgwork._snapshot.snapshot import Element, GraphSnapshot, relationships_of
+
+RELATIONSHIPS = "fact", "link"  # a link is any relationship that is no fact
 
 
 def read_properties(
     elements: Collection[Element], names: Collection[str] | None
 ) -> Asking[dict[Element, Properties]]:
     """What the snapshot lacks. A fact comes with all its properties, and so does a node without `names`."""
-    nodes = {number: role for role, number in elements if role != "fact"}
-    facts = [number for role, number in elements if role == "fact"]
+    nodes = {number: role for role, number in elements if role not in RELATIONSHIPS}
+    facts = {number: role for role, number in elements if role in RELATIONSHIPS}
     wanted = None if names is None else Projection(frozenset(names))
-    found: Subgraph = yield ReadElements(list(nodes), wanted, facts)
+    found: Subgraph = yield ReadElements(list(nodes), wanted, list(facts))
     of_nodes = {(nodes[node.id], node.id): node.properties for node in found.nodes}
-    return of_nodes | {("fact", fact.id): fact.properties for fact in found.relationships}
+    return of_nodes | {(facts[fact.id], fact.id): fact.properties for fact in found.relationships}
 
 
 def prose_of(snapshot: GraphSnapshot, role: str) -> tuple[str, ...]:
@@ -32,7 +35,7 @@ def prose_of(snapshot: GraphSnapshot, role: str) -> tuple[str, ...]:
 
 
 def is_protected(snapshot: GraphSnapshot, element: Element) -> bool:
-    return element[0] != "fact" and element[1] in snapshot.protected
+    return element[0] not in RELATIONSHIPS and element[1] in snapshot.protected
 
 
 class Edits:
@@ -61,13 +64,13 @@ class Edits:
     ) -> Repair | None:
         """`rows` has a before and an after for each table. None if nothing would change."""
         draft, (role, number) = self.draft, element
-        before, after = _differing(before, after)
+        before, after = _differing(before, after | rechecked(before, after))
         needs = self._setters(_handle(element), after)
         changes: list[Change] = []
         conditions: list[Condition] = []
         updates: list[RowChange] = []
-        if role == "fact":
-            fact = draft.snapshot.fact[number]
+        if role in RELATIONSHIPS:
+            fact = self.relationship(element)
             changes += [UpdateRelationship(draft.edge(fact), before, after)] if after else []
             number = fact.start
         elif after:
@@ -79,10 +82,35 @@ class Edits:
             needs |= self._setters((table, key), new)
         if not (changes or updates):
             return None
-        details = {"subject": draft.snapshot.name(element), "conditions": conditions, "needs": sorted(needs)}
+        subject = (
+            draft.snapshot.fact_name(fact.start, fact.end, {})
+            if role == "link"
+            else draft.snapshot.name(element)
+        )
+        details = {"subject": subject, "conditions": conditions, "needs": sorted(needs)}
         step = draft.add(FORGET, number, reason, changes, rows=updates, **details)
-        draft.about[step.id] = element
+        draft.about[step.id] = draft.snapshot.element(number) if role == "link" else element
         return step
+
+    def relationship(self, element: Element) -> Relationship:
+        snapshot, number = self.draft.snapshot, element[1]
+        return snapshot.fact.get(number) or relationships_of(snapshot.relationships.loc[[number]])[0]
+
+    def editable(self, elements: Iterable[Element]) -> list[Element]:
+        """Those that are not protected, and that no repair deletes. A link goes with either end."""
+        snapshot, removed = self.draft.snapshot, self.draft.removed()
+
+        def stays(element: Element) -> bool:
+            if element[0] != "link":
+                return element not in removed and not is_protected(snapshot, element)
+            link = self.relationship(element)
+            return removed.isdisjoint([("fact", link.id), *map(snapshot.element, (link.start, link.end))])
+
+        return sorted(filter(stays, elements))
+
+    def read_again(self) -> None:
+        """After a value of an earlier step was changed in place."""
+        self._seen = 0
 
     def _current(self, handle: object, stored: Properties) -> Properties:
         values = stored | {name: value for name, (value, _) in self._earlier(handle).items()}
@@ -102,7 +130,7 @@ class Edits:
 
 
 def _handle(element: Element) -> object:
-    return element if element[0] == "fact" else element[1]
+    return ("fact", element[1]) if element[0] in RELATIONSHIPS else element[1]
 
 
 def _edited_by(change: UpdateNode | UpdateRelationship | UpdateRow) -> object:

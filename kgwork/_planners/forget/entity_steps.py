@@ -16,6 +16,7 @@ from kgwork._plan.conditions import Unprotected
 from kgwork._plan.kinds import CUT, FORGET
 from kgwork._planners.forget.edits import Edits, is_protected, read_properties
 from kgwork._planners.forget.entities import Erasure
+from kgwork._provenance.contributions import OWNER
 from kgwork._snapshot.requests import Asking
 from kgwork._snapshot.snapshot import Element, GraphSnapshot, is_outside
 
@@ -28,7 +29,8 @@ def remove_mentions(edits: Edits, erasure: Erasure) -> Asking[None]:
     removed = draft.removed(FORGET)
     losing = {snapshot.element(source) for source, own in erasure.sentences.items() if own.named}
     elements = sorted(e for e in (losing | erasure.holders) - removed if e[0] != "link")
-    stored = yield from read_properties([e for e in elements if e[0] == "fact" or not is_outside(e[1])], None)
+    elements += edits.editable(e for e in erasure.holders if e[0] == "link")
+    stored = yield from read_properties([e for e in elements if not is_outside(e[1])], None)
     for element in elements:
         role, number = element
         sentences = erasure.sentences[number].named if element in losing else []
@@ -107,10 +109,12 @@ def offer_sentences(edits: Edits, erasure: Erasure) -> Asking[None]:
 def _preview(
     snapshot: GraphSnapshot, element: Element, values: Properties, sentence: str
 ) -> tuple[Properties, Properties] | None:
-    texts = {
-        name: text for name, text in _editable(snapshot, element[0], values).items() if isinstance(text, str)
-    }
-    names = [name for name, text in texts.items() if without_sentences(text, [sentence]) != text]
+    names = [
+        name
+        for name, value in _editable(snapshot, element[0], values).items()
+        if isinstance(value, str | list)
+        and any(without_sentences(text, [sentence]) != text for text in texts_in(value))
+    ]
     if ROWS in values and without_sentence(values[ROWS], sentence) != values[ROWS]:
         names.append(ROWS)
     return (dict.fromkeys(names, sentence), dict.fromkeys(names, "")) if names else None
@@ -175,7 +179,8 @@ def _identifiers(snapshot: GraphSnapshot, role: str) -> set[str]:
         "fact": (profile.facts.key or "",)
     }
     citations = (*profile.references, *profile.back_references)
-    return {"_id", *keys.get(role, ()), *(rule.property for rule in citations if rule.on == role)}
+    own = (OWNER, "chunk_id", "entity_id") if profile.is_own_schema else ()
+    return {"_id", *own, *keys.get(role, ()), *(rule.property for rule in citations if rule.on == role)}
 
 
 def _has(value: Value, mentions: Mentions) -> bool:

@@ -213,7 +213,11 @@ def _read_prose(snapshot: GraphSnapshot, elements: Collection[Element]) -> Askin
     names = {role: prose_of(snapshot, role) for role, _ in elements}
     with_prose = [e for e in elements if not snapshot.properties_of(e).keys().isdisjoint(names[e[0]])]
     found = yield from read_properties(with_prose, {name for own in names.values() for name in own})
-    return {e: {name: values[name] for name in names[e[0]] if name in values} for e, values in found.items()}
+    prose = {e: {name: values[name] for name in names[e[0]] if name in values} for e, values in found.items()}
+    for element in (e for e in prose if e[0] == "community"):
+        if (spec := snapshot.profile.nodes["community"]).is_named_by_user(snapshot.labels[element[1]]):
+            prose[element] = {name: value for name, value in prose[element].items() if name not in spec.name}
+    return prose
 
 
 def _texts_in(snapshot: GraphSnapshot, stored: Mapping[Element, Properties]) -> list[str]:

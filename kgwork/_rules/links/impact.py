@@ -27,7 +27,16 @@ class EntityImpact:
 class LinkImpact:
     """What follows when the nodes in `to_forget` are gone."""
 
-    def __init__(self, evidence: LinkEvidence, to_forget: set[int], *, pruning: bool = True) -> None:
+    def __init__(
+        self,
+        evidence: LinkEvidence,
+        to_forget: set[int],
+        erased: Collection[int] = (),
+        *,
+        pruning: bool = True,
+    ) -> None:
+        """An entry that speaks of one of the `erased` entities goes whole."""
+        self._erased = set(erased)
         self.evidence = evidence
         self.to_forget = to_forget
         self._pruning = pruning
@@ -100,6 +109,10 @@ class LinkImpact:
         )
         outcome.undeletable |= unclear
         lost = entry.lost_its_sources(self.is_dead)
+        if self._erased and any(
+            self._erased.intersection(self.evidence.nodes_named(m)) for m in entry.mentions
+        ):
+            lost = True
         dropped = pruning and lost and not unclear
         forgotten = dropped and any(map(self.is_forgotten, entry.sources))
         for reference, nodes in zip(references, named, strict=True):
@@ -119,10 +132,12 @@ class LinkImpact:
         return dropped
 
 
-def impact_of_forgetting(evidence: LinkEvidence, documents: Collection[int]) -> LinkImpact:
+def impact_of_forgetting(
+    evidence: LinkEvidence, documents: Collection[int], erased: Collection[int]
+) -> LinkImpact:
     """Widen what is forgotten to the documents' parts, and to the entities that rest on them alone."""
     protected = evidence.snapshot.protected
-    to_forget = set(documents)
+    to_forget = {*documents, *erased}
     to_forget |= {
         chunk
         for chunk, owners in evidence.documents_of.items()
@@ -136,7 +151,7 @@ def impact_of_forgetting(evidence: LinkEvidence, documents: Collection[int]) -> 
         and part not in protected
     }
     while True:
-        impact = LinkImpact(evidence, to_forget)
+        impact = LinkImpact(evidence, to_forget, erased)
         unsupported = impact.touched() - to_forget - _still_supported(impact)
         if not unsupported:
             return impact

@@ -12,7 +12,7 @@ from kgwork._plan.draft import NO_SIGN_OF_A_SOURCE, Draft, mark_unconfirmed
 from kgwork._plan.repair import Repair
 from kgwork._provenance.attributes import prune_attribute
 from kgwork._provenance.references import Reference
-from kgwork._rules.follow_ups import note_merged, note_prose, note_sourceless_facts
+from kgwork._rules.follow_ups import note_prose, note_sourceless_facts
 from kgwork._rules.forget_names import Forgetting
 from kgwork._rules.links.committed_sources import remove_facts, remove_leftover_parts, withdraw_values
 from kgwork._rules.links.evidence import LinkEvidence
@@ -43,7 +43,7 @@ class _LinkPlanner:
         self.forgotten, self.reasons = forgetting.documents, forgetting.elements
         if forgetting:
             entities = {number for role, number in forgetting.elements if role == "entity"}
-            self.impact = impact_of_forgetting(evidence, forgetting.documents | forgetting.chunks | entities)
+            self.impact = impact_of_forgetting(evidence, forgetting.documents | forgetting.chunks, entities)
         else:
             self.impact = LinkImpact(evidence, set(), pruning=evidence.has_sources)
         self.touched = self.impact.touched() if forgetting else set()
@@ -183,7 +183,7 @@ class _LinkPlanner:
         for entity in sorted(survivors):
             check, why = self._why_it_stays(entity, sources[entity])
             self.draft.note(check, ("entity", entity), why, subject=names[entity])
-            note_merged(self.draft, ("entity", entity))
+            self.draft.losing.add(("entity", entity))
             if entity not in restated:
                 note_prose(self.draft, ("entity", entity), forgotten=True)
         note_sourceless_facts(self.draft, survivors, sourced=self.evidence.fact_owners)

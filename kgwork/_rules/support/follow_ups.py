@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable
 
 from kgwork._base.errors import listing
 from kgwork._plan.draft import Draft
-from kgwork._rules.follow_ups import note_merged, note_prose, note_sourceless_facts
+from kgwork._rules.follow_ups import note_prose, note_sourceless_facts
 from kgwork._rules.forget_names import names_of
 from kgwork._rules.support.evidence import Source
 from kgwork._rules.support.impact import SupportImpact
@@ -32,7 +32,7 @@ def note_survivors(impact: SupportImpact, draft: Draft) -> Asking[None]:
         if element[0] in ("entity", "fact", "claim"):
             note_prose(draft, element, forgotten=forgotten)
         if forgotten and element[0] in ("entity", "fact"):
-            note_merged(draft, element)
+            draft.losing.add(element)
         if forgotten and element[0] != "community" and not is_outside(element[1]):
             _note_why_it_stays(impact, draft, element)
     of_forget = impact.forgotten | {element for element, forgotten in lost.items() if forgotten}

@@ -1,0 +1,97 @@
+"""Follow a name that a forget changes into the texts that it has rebuilt, and into ids that spell a name."""
+
+import json
+import re
+from collections.abc import Collection, Mapping
+
+from kgwork._base.mentions import Mentions
+from kgwork._base.text import as_json
+from kgwork._graph.changes import UpdateNode, UpdateRelationship
+from kgwork._graph.values import Properties, Value
+from kgwork._plan.kinds import FORGET
+from kgwork._planners.forget.edits import Edits, is_protected, prose_of, read_properties
+from kgwork._provenance.contributions import (
+    FURTHER_CITATIONS,
+    OF_AN_INGEST,
+    OWNER,
+    REMOVED_FROM,
+    VALUES,
+    nameless_id,
+)
+from kgwork._snapshot.requests import Asking
+from kgwork._snapshot.snapshot import Element, rows
+
+_IDS = "id", OWNER, "chunk_id", "entity_id"
+
+
+def follow_new_names(edits: Edits) -> Asking[None]:
+    draft, snapshot = edits.draft, edits.draft.snapshot
+    for entity, (old, new) in draft.renamed.items():
+        old_name, key = (
+            Mentions([old], longer=[name for name in snapshot.names.values() if old in name != old]),
+            snapshot.keys[entity],
+        )
+        _in_rebuilt_texts(edits, old_name, new)
+        if key == old:
+            copies = {name for copy in snapshot.profile.merge.mentions for name in copy.properties}
+            claims = [("claim", node) for node in snapshot.of_role("claim").index.tolist()]
+            for claim, stored in (yield from read_properties(set(claims) - draft.removed(), copies)).items():
+                before = edits.current(claim, stored)
+                after = {name: new for name in copies if before.get(name) == old}
+                edits.add(claim, "It is about an entity that takes another name.", before, after)
+        if snapshot.profile.is_own_schema and key and old_name(key):
+            entities = rows(snapshot.of_role("entity"), "properties")
+            citers = {("entity", node) for node, values in entities if f"://{key}" in str(values)}
+            yield from _change_ids(
+                edits, {key: new if key == old else nameless_id(key)}, {("entity", entity), *citers}
+            )
+
+
+def change_ids_with_the_name(edits: Edits, holders: Collection[Element]) -> Asking[None]:
+    """Whatever cites such an id has the name too, and so is among the `holders`."""
+    draft, snapshot = edits.draft, edits.draft.snapshot
+    if not (snapshot.profile.is_own_schema and draft.forgotten):
+        return
+    mentions, staying = draft.forgotten.mentions(), set(holders) - draft.removed()
+    # A protected entity is not edited, so what it cites keeps its id.
+    fixed = " ".join(str(snapshot.properties[e[1]]) for e in staying if is_protected(snapshot, e))
+    keys = (snapshot.keys[number] for role, number in staying if role in ("entity", "document"))
+    if ids := {key: nameless_id(key) for key in keys if key and mentions(key) and key not in fixed}:
+        yield from _change_ids(edits, ids, staying)
+
+
+def _in_rebuilt_texts(edits: Edits, old: Mentions, new: str) -> None:
+    """They were made while it had its old name."""
+    snapshot = edits.draft.snapshot
+    prose = {name for role in ("fact", *snapshot.profile.nodes) for name in prose_of(snapshot, role)}
+    texts: dict[str, str] = {}
+    for change in (change for step in edits.draft.repairs if step.kind == FORGET for change in step.changes):
+        if isinstance(change, UpdateNode | UpdateRelationship):
+            for name in prose & change.after.keys():
+                if isinstance(text := change.before.get(name), str):  # an earlier step may have set it
+                    change.before[name] = texts.get(text, text)
+                if isinstance(text := change.after[name], str):
+                    spelt = as_json(new)[1:-1] if text.startswith(("[", "{")) else new
+                    change.after[name] = texts[text] = old.replaced(text, spelt)
+    edits.read_again()
+
+
+def _change_ids(edits: Edits, ids: Mapping[str, str], holders: Collection[Element]) -> Asking[None]:
+    spelt = {
+        form: new for old, new in ids.items() for form in (old, as_json(old)[1:-1], json.dumps(old)[1:-1])
+    }
+    any_id = f"({'|'.join(map(re.escape, sorted(spelt, key=len, reverse=True)))})(?![^\\W_])"
+    whole, cited = re.compile(f"^({REMOVED_FROM}|){any_id}"), re.compile(f'(://|_id": ?"){any_id}')
+
+    def changed(name: str, value: Value) -> Value:
+        is_json = name in (VALUES, FURTHER_CITATIONS) or name.startswith("[")
+        if not (isinstance(value, str) and (is_json or name in _IDS)):
+            return value
+        return (cited if is_json else whole).sub(lambda found: found[1] + spelt[found[2]], value)
+
+    for element, stored in sorted((yield from read_properties(edits.editable(holders), None)).items()):
+        before = edits.current(element, stored)
+        after: Properties = {name: changed(name, value) for name, value in before.items()}
+        if element[0] == "document" and after.get("id") != before.get("id"):  # its file goes by the old id
+            after |= dict.fromkeys(OF_AN_INGEST)
+        edits.add(element, "It has or cites an id that spells the forgotten name.", before, after)
