@@ -8,6 +8,7 @@ from pathlib import Path
 
 from kgwork._api.arguments import checked, run_folder
 from kgwork._api.searching import scrub_graph
+from kgwork._api.verifying import verify_after
 from kgwork._apply.journal import Journal
 from kgwork._base.errors import KgworkError, counted
 from kgwork._base.files import not_fatal
@@ -65,7 +66,7 @@ def purge_run(run: StrPath, agrees: Callable[[str], bool]) -> list[str]:
     if graph and (has_written or Path(graph).is_file()):
         scrub_graph(graph, always=has_written)  # an older release may have left the text in free pages
     _update_indexes(path)
-    return done
+    return [*done, *_final_receipts(path, found)]
 
 
 def purge_expired(days: float, newest: Path) -> None:
@@ -75,7 +76,7 @@ def purge_expired(days: float, newest: Path) -> None:
     def is_due(run: Listed) -> bool:
         return datetime.fromisoformat(run.state.changed) <= deadline and not _is_needed(run)
 
-    changed_graphs = set()
+    changed_graphs, forgets = set(), []
     for run in history.list_runs():
         if run.state.stage == "purged" or not is_due(run):
             continue
@@ -99,8 +100,11 @@ def purge_expired(days: float, newest: Path) -> None:
                 "%s", " ".join([f"Purged {run.path}, which has not changed for {days:g} days.", *done])
             )
             _update_indexes(run.path)
+            forgets += [(run.path, found)] if found else []
     for graph in filter(None, changed_graphs):
         scrub_graph(graph, always=True)
+    for path, found in forgets:
+        _final_receipts(path, found)
 
 
 def _is_needed(run: Listed) -> bool:
@@ -180,6 +184,19 @@ def _purge(path: Path) -> None:
         past_forgets.mark_purged(path)
     if had_report:
         pages.write_report(path)
+
+
+def _final_receipts(path: Path, found: Survey | None) -> list[str]:
+    """Once all is gone that a check could find. Returns what this run's says."""
+    others = [holder.run.path for holder in found.holders if holder.is_forget] if found else []
+    for run in (*others, path):
+        with not_fatal(f"The receipt of {run} is out of date."), folder.locked(run):
+            receipt = verify_after(run)
+            if receipt and not receipt.clean:
+                log.warning("%s: %s", run, receipt.verdict)
+            if receipt and run == path:
+                return [str(receipt)]
+    return []
 
 
 def _update_indexes(path: Path) -> None:

@@ -54,7 +54,8 @@ def _delete_community(steps: Steps, elements: list[Element], members: set[Elemen
     if is_unclear or forgotten not in (set(), members):  # a forget waits for no other repair
         return None
     details = steps.conditions.of_dead(source for source in listed if source.state == "dead")
-    details["needs"] = sorted({steps.deleted_by[member] for member in members})
+    # A saga's members are documents, which a forget removes last.
+    details["needs"] = sorted({steps.deleted_by[member] for member in members & steps.deleted_by.keys()})
     reason = "All its members go." if members else "It has no member."
     reason += " Its report goes with it." if elements[1:] else ""
     repair = steps.draft.delete("forget" if forgotten else "delete", elements[0][1], reason, **details)
