@@ -123,6 +123,15 @@ def test_an_entity_s_lines_go_and_every_surviving_item_keeps_a_line(place):
     assert place.exactly() == before
 
 
+def test_a_line_under_a_name_that_the_graph_no_longer_has_goes_too():
+    index = cached_index()
+    index[CACHE]["default:extract:weir.txt-2"]["return"] = (
+        "entity<|#|>The Weir<|#|>thing<|#|>A woman keeps it."
+    )
+    (folder := Folder().save(index)).repair(forget_entity="Nia Holt")
+    assert "woman" not in str(folder.load())
+
+
 def test_a_row_belongs_to_the_chunks_that_list_it():
     """Equal chunks share a row, and a document that is inserted again takes its old ids."""
     index = cached_index()

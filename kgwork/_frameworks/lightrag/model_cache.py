@@ -96,7 +96,9 @@ class _Cleaning:
         def revised(text: str, extracted: Extracted | None) -> Extracted | bool:
             if extracted is None:
                 return not (traces.loses_sentences(chunk) or traces.mentions(text))
-            if not (traces.taints(chunk, extracted) or traces.mentions(text)):
+            # Of an item that was renamed or merged since, the plan knows only the new name.
+            is_unknown = traces.loses_sentences(chunk) and extracted.names not in self._known.items
+            if not (is_unknown or traces.taints(chunk, extracted) or traces.mentions(text)):
                 return True
             self._removed.append(extracted)
             return self._restated(chunk, extracted) or False

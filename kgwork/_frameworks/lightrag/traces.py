@@ -4,7 +4,7 @@ import html
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
-from functools import cache, cached_property
+from functools import cached_property
 
 import ahocorasick
 
@@ -13,7 +13,6 @@ from kgwork._frameworks.companions.forgotten import Extracted, Forgotten, Forgot
 from kgwork._frameworks.lightrag.rows import SEPARATOR
 
 _SHORTEST_QUOTE = 16  # characters: a shorter sentence may be anyone's
-_LINE_END = re.compile(r"\n|\\n")
 _ONE_WORD = re.compile("[0-9A-Za-z]{2}")  # other scripts may set no space between words
 _ESCAPE = re.compile(r'\\(?:u([0-9a-fA-F]{4})|(["\\/])|[nrt])')
 
@@ -41,12 +40,20 @@ class Traces:
         for key, source in self.chunks.items():
             self.stated[key].update(map(tuple, source.stated))
         self.touched = set(map(tuple, forgotten.touched)).union(*self.stated.values())
-        mentions = forgotten.mentions()
-        # Prompts are long, and most of their lines are the same.
-        self._in_line = cache(lambda line: any(map(mentions, {line, _plain(line)})))
+        self._mentions = forgotten.mentions()
+        self._clean_lines: set[str] = set()  # prompts are long, and most of their lines are the same
 
     def mentions(self, text: str) -> bool:
-        return bool(self.forgotten.names) and any(map(self._in_line, _LINE_END.split(text)))
+        if not self.forgotten.names:
+            return False
+        lines = set(text.replace("\\n", "\n").split("\n")) - self._clean_lines
+        unseen = " | | ".join(lines)  # no name reaches across that
+        if any(
+            map(self._mentions, [unseen, _plain(unseen)] if "\\" in unseen or "&" in unseen else [unseen])
+        ):
+            return True
+        self._clean_lines |= lines
+        return False
 
     def holds(self, text: str) -> bool:
         """Whether it names a forgotten entity, or repeats a forgotten sentence or an old description."""
