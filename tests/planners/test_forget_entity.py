@@ -51,12 +51,12 @@ def test_the_sentences_go_with_all_that_rested_on_them(graph):
         relates("Otto Crane", "Slate Canal", "b"),
         relates("Elm Ward", "Slate Canal", "b"),
     ]
-    otto = {
-        "summary": "A sailor who was taken to court.",
-        "enemies": ["Nia Holt", "Tom"],
-        "notes": '{"by": "Nia Holt"}',
+    more = {
+        "Nia": {"aliases": ["The Keeper"]},
+        "Otto": {"summary": "A sailor who was taken to court.", "status": "defendant"},
+        "Holtz": {"enemies": ["Nia Holt", "Tom"], "notes": '{"by": "Nia Holt"}'},
     }
-    before = content(told(graph, texts, entities, facts, Nia={"aliases": ["The Keeper"]}, Otto=otto))
+    before = content(told(graph, texts, entities, facts, **more))
     run = repair(graph, forget_entity="nia holt")
 
     assert texts_in(graph) == {
@@ -66,7 +66,8 @@ def test_the_sentences_go_with_all_that_rested_on_them(graph):
     }
     left = properties(graph)
     assert left.keys() == {*"abd", "Otto Crane", "Slate Canal", "Holtz"}
-    assert [left["Otto Crane"][name] for name in otto] == [
+    assert "status" not in left["Otto Crane"]
+    assert [left["Otto Crane"]["summary"], left["Holtz"]["enemies"], left["Holtz"]["notes"]] == [
         "Otto Crane sails. Otto Crane likes Slate Canal.",
         ["Tom"],
         '{"by": "[removed]"}',
