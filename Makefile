@@ -66,6 +66,9 @@ bench-forget: $(INSTALLED)
 	$(BIN)/python -m interop.environments
 	$(BIN)/python -m pytest --quiet interop/measure_forget.py $(ARGS)
 
+bench-forget: $(INSTALLED)
+	$(BIN)/python -m benchmarks.forget_speed
+
 bench-matching: $(INSTALLED)
 	$(BIN)/python -m benchmarks.matching
 

@@ -4,14 +4,15 @@ To cut the forgotten sentences out of the old text would not do, since a model r
 """
 
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import NamedTuple
 
 from kgwork._base.errors import counted
-from kgwork._base.sentences import words_in
 from kgwork._base.text import fold_name
 from kgwork._frameworks.companions.forgotten import Extracted
 from kgwork._graph.values import Properties
+from kgwork._models.chat import Question
 from kgwork._planners.forget.edits import prose_of
 from kgwork._planners.forget.surviving import Surviving
 from kgwork._planners.forget.wording import MODEL_READS, Description, Rebuilt, chosen, describing, one_line
@@ -58,12 +59,14 @@ def rebuild_description(
     if has_keywords := bool(keywords) and _has_text(stored.get(str(keywords))):
         old_keywords = _as_text(stored[str(keywords)]).replace(profile.merge.separator, ",")
         after[str(keywords)] = _like(
-            stored[str(keywords)], _keywords(old_keywords, lines, surviving.words(uncached))
+            stored[str(keywords)], _keywords(old_keywords, lines, partial(surviving.has, sources=uncached))
         )
     if role == "fact":
         after |= _weight(profile.facts.weight, stored, cited, list(by_source.values()))
     else:
-        after |= _type(profile.nodes["entity"].type, stored, lines, surviving.words(cited.kept))
+        after |= _type(
+            profile.nodes["entity"].type, stored, lines, partial(surviving.has, sources=cited.kept)
+        )
 
     def from_answer(answer: Description) -> Properties | None:
         if not (written := one_line(answer.description)):
@@ -73,9 +76,11 @@ def rebuild_description(
             name: _like(stored[name], new) for name, new in (dict.fromkeys(fields, written) | said).items()
         }
 
-    everything = chosen([*parts, *sentences], MODEL_READS)
-    is_wanted = fields and (sentences or len(everything) > len(known))
-    question = describing(" - ".join(names), everything) if is_wanted else None
+    def question() -> Question | None:
+        everything = chosen([*parts, *sentences], MODEL_READS)
+        is_wanted = fields and (sentences or len(everything) > len(known))
+        return describing(" - ".join(names), everything) if is_wanted else None
+
     return Rebuilt(element, stored, after, " and ".join(basis) or NAME_ALONE, question, from_answer)
 
 
@@ -100,12 +105,10 @@ def _parts_of_others(
     return [part for part in parts if part in theirs or not any(part in own for own in given)] or None
 
 
-def _keywords(old: str, lines: Sequence[Extracted], words: Collection[str]) -> str:
+def _keywords(old: str, lines: Sequence[Extracted], is_stated: Callable[[str], bool]) -> str:
     """The cached ones, and those that the other sources have in their text."""
     cached = [keyword for line in lines for keyword in line.keywords.split(",")]
-    stated = [
-        keyword for keyword in old.split(",") if (own := words_in(keyword)) and all(w in words for w in own)
-    ]
+    stated = filter(is_stated, old.split(","))
     return ",".join(sorted(set(filter(None, map(one_line, [*cached, *stated])))))
 
 
@@ -123,16 +126,13 @@ def _weight(
 
 
 def _type(
-    name: str | None, stored: Properties, lines: Sequence[Extracted], words: Collection[str]
+    name: str | None, stored: Properties, lines: Sequence[Extracted], is_stated: Callable[[str], bool]
 ) -> Properties:
     """Only the forgotten text may have called someone a patient."""
     old, types = stored.get(name or ""), Counter(line.type for line in lines if line.type)
-    if not (name and isinstance(old, str) and types) or fold_name(old).strip('"') in {
-        *map(fold_name, types),
-        *words,
-    }:
+    if not (name and isinstance(old, str) and types) or fold_name(old).strip('"') in map(fold_name, types):
         return {}
-    return {name: types.most_common(1)[0][0]}
+    return {} if is_stated(old) else {name: types.most_common(1)[0][0]}
 
 
 def _has_text(value: object) -> bool:

@@ -227,7 +227,7 @@ def _texts_in(snapshot: GraphSnapshot, stored: Mapping[Element, Properties]) -> 
 
 def _by_the_model(rebuilt: list[Rebuilt], forgotten: Forgotten, ask: Ask) -> list[Rebuilt]:
     """An answer that is empty, or names a forgotten entity from the model's own memory, is not taken."""
-    asked = {place: new.question for place, new in enumerate(rebuilt) if new.question}
+    asked = {place: question for place, new in enumerate(rebuilt) if (question := new.question())}
     names_forgotten, bettered = forgotten.mentions(), list(rebuilt)
     for place, answer in zip(asked, ask(list(asked.values())) if asked else [], strict=True):
         new = rebuilt[place]

@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import msgspec
 
-from kgwork._base.errors import listing
 from kgwork._base.sentences import sentences_in
 from kgwork._graph.values import Properties
+from kgwork._models.chat import Question
 from kgwork._planners.forget.wording import (
     MODEL_READS,
     Rebuilt,
@@ -24,6 +24,7 @@ from kgwork._snapshot.snapshot import Element, GraphSnapshot
 TITLES = "title", "name"
 _MOST_MEMBERS, _MOST_FACTS = 100, 300  # that are read for one report
 _REPORT_ROOM, _SUMMARY_ROOM, _LEAST_ROOM = 8_000, 1_000, 400  # characters, unless the old text was longer
+_NAMED = 5  # members, in a summary
 _NOT_RATED = "The rating was given before the report was last rebuilt."
 
 
@@ -87,26 +88,21 @@ def rebuild_report(
     longest = max(map(len, filter(_is_text, stored.values())), default=0)
     findings = list(_findings(snapshot, about, max(longest, _REPORT_ROOM)))
     names = [snapshot.names[number].strip('"') for _, number in outline.members]
-    summary = f"This community is about {listing(names)}." if names else "This community has no member left."
+    leading_names = ", ".join(names[:_NAMED]) + " and others" * bool(names[_NAMED:])
+    summary = f"This community is about {leading_names}." if names else "This community has no member left."
     room = max(len(str(stored.get("summary", ""))), _SUMMARY_ROOM)
-    leading = chosen((part for parts in about.values() for part in parts), room)
+    leading = chosen((part for parts in list(about.values())[:_NAMED] for part in parts), room)
     plain = Report(", ".join(names[:3]) or "Empty community", " ".join([summary, *leading]), findings)
 
     def from_answer(answer: Report) -> Properties | None:
         return _as_properties(answer, stored) if answer.title.strip() and answer.summary.strip() else None
 
-    lines = [
-        f"{finding.summary}: {finding.explanation}" for finding in _findings(snapshot, about, MODEL_READS)
-    ]
+    def question() -> Question | None:
+        lines = [f"{own.summary}: {own.explanation}" for own in _findings(snapshot, about, MODEL_READS)]
+        return reporting(lines) if lines else None
+
     basis = "what its members and their facts are left with"
-    return Rebuilt(
-        element,
-        stored,
-        _as_properties(plain, stored),
-        basis,
-        reporting(lines) if lines else None,
-        from_answer,
-    )
+    return Rebuilt(element, stored, _as_properties(plain, stored), basis, question, from_answer)
 
 
 def parts_of(text: str, separator: str) -> list[str]:
@@ -117,9 +113,9 @@ def _findings(snapshot: GraphSnapshot, about: Mapping[int, list[str]], room: int
     """One for each member. What one does not use of its share passes to the next."""
     used: set[str] = set()
     for place, (member, parts) in enumerate(about.items()):
-        new = [part for part in map(one_line, parts) if part not in used]
+        new = [part for part in map(one_line, parts) if part not in used] if room > 0 else []
         share = max(room // (len(about) - place), _LEAST_ROOM)
-        if room > 0 and (taken := chosen(new, share)):
+        if taken := chosen(new, share):
             used.update(taken)
             room -= sum(map(len, taken))
             yield ReportFinding(snapshot.names[member].strip('"'), " ".join(taken))

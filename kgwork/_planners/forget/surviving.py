@@ -3,7 +3,8 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cache, cached_property
+from itertools import product
 
 from kgwork._base.mentions import Mentions
 from kgwork._base.sentences import sentences_in, words_in
@@ -53,17 +54,16 @@ class Surviving:
     texts: Mapping[int, str]  # by source, without the sentences that go or are in doubt
     extractions: Mapping[int, list[Extracted]]
     forgotten: Forgotten
+    _words: dict[int, str] = field(default_factory=dict)
+    _keys: dict[Element, list[Names]] = field(default_factory=dict)
     _sentences: dict[int, list[tuple[str, set[str]]]] = field(default_factory=dict)
 
     def extracted(self, element: Element, source: int) -> list[Extracted]:
         """A line that names a forgotten entity is left out."""
-        ends = [set(map(_folded, self.spellings.every(end))) for end in self.spellings.ends(element)]
-        keys = (
-            {(a,) for a in ends[0]}
-            if len(ends) == 1
-            else {tuple(sorted((a, b))) for a in ends[0] for b in ends[1]}
-        )
-        lines = (line for key in sorted(keys) for line in self._by_names.get((source, key), ()))
+        if element not in self._keys:
+            ends = (set(map(_folded, self.spellings.every(end))) for end in self.spellings.ends(element))
+            self._keys[element] = sorted({tuple(sorted(names)) for names in product(*ends)})
+        lines = (line for key in self._keys[element] for line in self._by_names.get((source, key), ()))
         return [line for line in lines if not self.names_forgotten(f"{line.description}\n{line.keywords}")]
 
     def sentences(self, element: Element, sources: Iterable[int]) -> list[str]:
@@ -74,12 +74,8 @@ class Surviving:
 
     def has(self, text: str, sources: Iterable[int]) -> bool:
         """Whether one of these has the text word for word."""
-        words = " ".join(words_in(text))
-        own = (source for source in sources if self.words([source]).issuperset(words.split()))
-        return any(f" {words} " in f" {' '.join(words_in(self.texts.get(source, '')))} " for source in own)
-
-    def words(self, sources: Iterable[int]) -> set[str]:
-        return {word for source in sources for _, words in self._sentences_of(source) for word in words}
+        sought = f" {' '.join(words_in(text))} "
+        return bool(sought.strip()) and any(sought in self._words_of(source) for source in sources)
 
     @cached_property
     def names_forgotten(self) -> Mentions:
@@ -87,10 +83,10 @@ class Surviving:
 
     @cached_property
     def _by_names(self) -> dict[tuple[int, Names], list[Extracted]]:
-        index = defaultdict(list)
+        index, folded = defaultdict(list), cache(lambda names: tuple(sorted(map(_folded, names))))
         for source, lines in self.extractions.items():
             for line in lines:
-                index[source, tuple(sorted(map(_folded, line.names)))].append(line)
+                index[source, folded(line.names)].append(line)
         return index
 
     def _best(self, ends: Collection[int], source: int) -> list[str]:
@@ -109,6 +105,11 @@ class Surviving:
         }
         best = max(scores.values(), default=0)
         return [sentence for sentence, score in scores.items() if score == best > 0]
+
+    def _words_of(self, source: int) -> str:
+        if source not in self._words:
+            self._words[source] = f" {' '.join(words_in(self.texts.get(source, '')))} "
+        return self._words[source]
 
     def _sentences_of(self, source: int) -> list[tuple[str, set[str]]]:
         if source not in self._sentences:

@@ -44,8 +44,8 @@ class Rebuilt(NamedTuple):
     before: Properties
     after: Properties
     basis: str  # what it is made from, to follow "from"
-    question: Question | None = None
-    from_answer: Callable[..., Properties | None] = lambda _: None
+    question: Callable[[], Question | None]  # None where a model could not better it
+    from_answer: Callable[..., Properties | None]
 
 
 def describing(subject: str, parts: Iterable[str]) -> Question:
