@@ -56,7 +56,9 @@ def places_of(sentences: list[str], unwanted: Collection[str]) -> set[int]:
     for place in {*filled[:1], *filled[-1:]}:
         part = own[place].removesuffix("...")
         is_first, is_last = place == filled[0], place == filled[-1]
-        if len(part) >= _SHORTEST_FRAGMENT and any(
+        # A preview, such as LightRAG's content_summary, may be cut off inside a sentence's first word.
+        is_preview = is_last and not is_first and part not in ("", own[place])
+        if (is_preview or len(part) >= _SHORTEST_FRAGMENT) and any(
             (is_first and whole.endswith(part)) or (is_last and whole.startswith(part)) for whole in sought
         ):
             places.add(place)

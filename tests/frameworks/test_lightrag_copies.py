@@ -155,6 +155,20 @@ def test_what_the_server_parsed_and_logged_goes_and_the_user_s_file_stays():
     assert every_file() == before | {"lightrag.log": later.encode(), "lightrag.log.1": before["lightrag.log"]}
 
 
+def test_a_preview_that_is_cut_off_inside_the_name_loses_that_part():
+    index = new_index(
+        {"lock.txt": [("Amber Weir", "feeds", "Slate Canal"), ("Nia Holt", "tends", "Amber Weir")]}
+    )
+    index["doc_status"][document_id("lock.txt")]["content_summary"] = (
+        "Amber Weir feeds Slate Canal. Nia Ho..."
+    )
+    (place := Folder().save(index)).repair(forget_entity="Nia Holt")
+    assert (
+        place.load()["doc_status"][document_id("lock.txt")]["content_summary"]
+        == "Amber Weir feeds Slate Canal."
+    )
+
+
 def test_the_forget_of_a_copy_leaves_the_server_s_files():
     write(parsed := "inputs/__parsed__/weir.txt.parsed/a.blocks.jsonl", "Nia Holt")
     write("lightrag.log", "Nia Holt")
