@@ -148,7 +148,7 @@ def test_a_model_sees_only_what_survives_and_its_text_gets_a_true_vector(service
 
 def test_a_report_is_rebuilt_in_every_form_and_an_untouched_one_stays():
     rows = graphrag.sound_rows()
-    for report in rows["community_reports"]:
+    for report in rows["community_reports"][::2]:
         findings = [{"summary": "Orla", "explanation": "Orla grinds.", "sources": "1"}]
         report |= dict.fromkeys(["title", "summary", "rating_explanation"], "On Orla") | {
             "findings": findings

@@ -43,7 +43,8 @@ def parts_of_names(names: Iterable[str]) -> list[str]:
 
 
 def sentences_about(text: str, signs: Signs) -> Sentences:
-    sentences, spans = sentences_in(text), list(signs.names.spans(text))
+    spans = list(signs.names.spans(text))
+    sentences = sentences_in(text) if spans or signs.hints(text) else []
     named, doubtful, start, follows = [], {}, 0, False
     for sentence in sentences:
         end, own = start + len(sentence), sentence.strip()
