@@ -5,11 +5,12 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from kgwork._api.exporting_forgets import ExportedForgets
+from kgwork._api.verifying import verify_after
 from kgwork._base.errors import counted
 from kgwork._frameworks.companions.protocol import STAND_IN, Item
 from kgwork._frameworks.companions.vectors import Embed
 from kgwork._frameworks.connect import FrameworkName
-from kgwork._frameworks.folders import folder_to_write, untouched_stores, write_folder
+from kgwork._frameworks.folders import untouched_stores, write_folder
 from kgwork._frameworks.graphrag.tables import graphrag_export
 from kgwork._frameworks.lightrag.exporting import lightrag_export
 from kgwork._frameworks.lightrag.new_vectors import VectorRow, new_vectors
@@ -17,13 +18,15 @@ from kgwork._frameworks.lightrag.rows import stores_in
 from kgwork._frameworks.origin import origin_of
 from kgwork._graph.model import Subgraph
 from kgwork._graph.store import Transaction
+from kgwork._runs.folder import locked
+from kgwork._verify.receipt import RECEIPT_HTML
 
 
 def export_folder(
-    graph: Subgraph, transaction: Transaction, named: Path, format: FrameworkName, embed: Embed | None
-) -> list[str]:
-    """Returns what the user should know about the result, one sentence or two each."""
-    origin, folder = origin_of(graph, format), folder_to_write(named, format)
+    graph: Subgraph, transaction: Transaction, folder: Path, format: FrameworkName, embed: Embed | None
+) -> tuple[list[str], list[Path]]:
+    """Returns what the user should know about the result, and the runs whose forgets are to be verified."""
+    origin = origin_of(graph, format)
     notes: list[str] = []
     written: set[str] = set()
 
@@ -34,7 +37,7 @@ def export_folder(
 
     def files() -> Iterator[tuple[str, bytes]]:
         """Whatever can be refused comes before the first change to the folder."""
-        forgets.look()
+        forgets.look(locks)
         if format == "lightrag":
             made, lacking = lightrag_export(graph, forgets.unowned_rows(), make_vectors)
         else:
@@ -43,10 +46,10 @@ def export_folder(
         for name, content in made:
             written.add(name)
             yield name, content
-        forgets.change_stores()
+        forgets.change_stores(written)
 
     with contextlib.ExitStack() as locks:
-        forgets = ExportedForgets(graph, transaction, folder, origin, format, embed, locks)
+        forgets = ExportedForgets(graph, transaction, folder, format, embed)
         notes += write_folder(files(), folder, origin)
         notes += forgets.finish()
     if forgets.stand_ins:
@@ -54,4 +57,14 @@ def export_folder(
             f"{counted(forgets.stand_ins, 'new vector is a stand-in', 'new vectors are stand-ins')}, with "
             "which a search may miss the text. Set [embedding_service] in kgwork.toml, and export again."
         )
-    return notes + ([] if forgets.in_force else untouched_stores(folder, format, written))
+    runs = [forgets.runs[forget] for forget in forgets.pending or forgets.in_force if forget in forgets.runs]
+    if any(forget not in forgets.runs for forget in forgets.pending):
+        notes.append("A forget was not verified, since that needs its run.")
+    return notes + ([] if forgets.in_force else untouched_stores(folder, format, written)), runs
+
+
+def verified(run: Path, graph: str, folder: Path) -> list[str]:
+    """From now on, `verify` reads this folder too."""
+    with locked(run):
+        receipt = verify_after(run, graph, [folder.resolve()])
+    return [str(receipt), f"Receipt: {run / RECEIPT_HTML}"] if receipt else []

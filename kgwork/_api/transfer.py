@@ -15,7 +15,7 @@ from kgwork._frameworks.origin import forgets_in
 from kgwork._graph.connect import locate, open_store, written_as
 from kgwork._graph.model import Subgraph
 from kgwork._graph.sqlite.memory import MemoryStore
-from kgwork._graph.store import Store
+from kgwork._graph.store import RUN_MARK, Store
 from kgwork._runs.folder import StrPath
 from kgwork._runs.notify import notify
 from kgwork._runs.outputs import require_replaceable, require_unreserved
@@ -52,7 +52,8 @@ def import_graph(path: StrPath, graph: StrPath | None = None) -> dict[str, int]:
 def export_graph(path: StrPath, graph: StrPath | None = None, *, format: Format = "apoc") -> list[str]:
     """Write a graph as an APOC JSON Lines file, or as the GraphRAG or LightRAG folder that it came from.
 
-    Returns notes on what the export left out, turned into text or could not bring up to date.
+    Returns notes on what the export left out, turned into text or could not bring up to date. After a forget
+    it also cleans the folder's caches and renews its vectors, and the last notes say what `verify` found.
     """
     target = Path(path)
     if format == "apoc" and target.is_dir():
@@ -70,11 +71,16 @@ def export_graph(path: StrPath, graph: StrPath | None = None, *, format: Format 
                 return write_apoc(pages, target) + notes
             require_unreserved(target, locate(graph))
             content = _joined(pages)
-        from kgwork._api.exporting import export_folder
+        from kgwork._api.exporting import export_folder, verified  # pyarrow is slow to import
+        from kgwork._frameworks.folders import folder_to_write
 
         embed = embedder(read_settings(), locate(graph)) if forgets_in(content.nodes) else None
         with store.read() as transaction:
-            return export_folder(content, transaction, target, format, embed) + notes
+            if any(map(RUN_MARK.fullmatch, transaction.marks())):
+                notes.append("An apply or undo is running or was cut short. Finish it, and export again.")
+            folder = folder_to_write(target, format)
+            about_folder, runs = export_folder(content, transaction, folder, format, embed)
+    return about_folder + notes + [line for run in runs for line in verified(run, locate(graph), folder)]
 
 
 def _open_to_export(location: str, target: Path) -> contextlib.closing[Store]:

@@ -4,12 +4,12 @@ import fnmatch
 from collections.abc import Collection, Iterable, Iterator
 
 from kgwork._base.errors import listing
-from kgwork._frameworks.origin import imported_files
+from kgwork._frameworks.origin import imported_files, origin_among
 from kgwork._graph.changes import DeleteNode, DeleteRelationship, UpdateNode, UpdateRelationship
 from kgwork._plan.draft import Draft
 from kgwork._profiles.schema import Elsewhere
 from kgwork._snapshot.findings import Finding
-from kgwork._snapshot.snapshot import Element, GraphSnapshot
+from kgwork._snapshot.snapshot import Element
 
 
 def note_prose(draft: Draft, element: Element, *, forgotten: bool) -> None:
@@ -35,7 +35,7 @@ def note_sourceless_facts(
 def not_updated(draft: Draft) -> Iterator[Finding]:
     """For each store beside the graph that the plan leaves out of step, the keys that it affects."""
     snapshot = draft.snapshot
-    stores = [store for store in _out_of_reach(snapshot) if not (store.cleaned_by_forget and draft.forgotten)]
+    stores = [store for store in _out_of_reach(draft) if not (store.cleaned_by_forget and draft.forgotten)]
     changed = dict.fromkeys(_changed(draft)) if stores else {}
     for store in stores:
         elements = (
@@ -48,11 +48,16 @@ def not_updated(draft: Draft) -> Iterator[Finding]:
             )
 
 
-def _out_of_reach(snapshot: GraphSnapshot) -> Iterator[Elsewhere]:
+def _out_of_reach(draft: Draft) -> Iterator[Elsewhere]:
     """An imported graph carries the rows of its folder. Empty tables are not those that a framework uses."""
+    snapshot = draft.snapshot
     beside, applies = snapshot.beside, ("always", "with sources" if snapshot.outside else "without sources")
     others = snapshot.nodes.loc[snapshot.nodes["role"].isna(), "properties"]
     tables = beside.companion.tables() if beside else imported_files(others)
+    if draft.forgotten and not beside and (origin := origin_among(others)):
+        from kgwork._frameworks.not_imported import tables_at_export  # pyarrow is slow to import
+
+        tables = tables_at_export(origin)
 
     def has_any(patterns: Iterable[str]) -> bool:
         return any(fnmatch.filter(tables, pattern) for pattern in patterns)

@@ -11,7 +11,6 @@ import msgspec
 from kgwork._base.errors import KgworkError
 from kgwork._base.files import read_json, write_whole
 from kgwork._frameworks.companions.changes import RecordedRow
-from kgwork._frameworks.connect import FrameworkName
 from kgwork._frameworks.lightrag.rows import Carried
 from kgwork._frameworks.origin import Forget
 from kgwork._runs import folder
@@ -23,7 +22,6 @@ _VERSION = 1
 class Export(msgspec.Struct):
     id: str  # of the folder
     folder: str
-    framework: FrameworkName
     rows: list[RecordedRow] = []
     unowned: list[Carried] = []  # removed, of the rows that an import by kgwork 0.1 left in the folder
 
@@ -45,17 +43,20 @@ def record_export(run: Path, export: Export) -> None:
         write_whole(run / folder.EXPORTS, msgspec.json.encode(_Exports(_VERSION, [*earlier, export])))
 
 
-def exported_folders(run: Path) -> dict[Path, FrameworkName]:
+def exported_folders(run: Path) -> list[Path]:
     """Those that the run's forget was exported to. They may since have been moved or deleted."""
-    return {Path(export.folder): export.framework for export in exports_of(run)}
+    return list(dict.fromkeys(Path(export.folder) for export in exports_of(run)))
 
 
 def run_of(forget: Forget) -> Path | None:
-    """It may have been renamed, or moved with the reports folder. None if it is gone or was purged."""
+    """It may have been renamed, or moved with the reports folder. Of two copies, the applied one counts."""
     reports = reports_folder()
     states = (state for parent in (Path(forget.runs), reports) for state in parent.glob(f"*/{folder.STATE}"))
-    for run in (*(state.parent for state in states), *folder.registered(reports)):
+    for run in (*sorted(state.parent for state in states), *folder.registered(reports)):
         with contextlib.suppress(KgworkError, OSError):  # another's run, or a damaged one
-            if folder.read_state(run).started == forget.started and (run / folder.JOURNAL).exists():
+            state = folder.read_state(run)
+            if state.started == forget.started and (
+                (run / folder.JOURNAL).exists() or state.stage == "purged"
+            ):
                 return run.resolve()
     return None

@@ -12,10 +12,12 @@ from kgwork._apply.journal import Journal
 from kgwork._base.errors import KgworkError, counted
 from kgwork._base.files import now
 from kgwork._frameworks.connect import open_graph
+from kgwork._frameworks.origin import FORGET, ORIGIN, forgets_in, origin_among
+from kgwork._graph.store import Store
 from kgwork._plan.repair import Plan
 from kgwork._runs import folder
 from kgwork._runs.answers import answers_folders
-from kgwork._runs.exports import exported_folders
+from kgwork._runs.exports import exported_folders, exports_of
 from kgwork._runs.summary import Summary
 from kgwork._verify import evidence, runs
 from kgwork._verify.choosing import forget_steps, sought_for
@@ -34,7 +36,7 @@ from kgwork._verify.receipt import (
     remove_receipt,
     write_receipt,
 )
-from kgwork._verify.records import Keeper, Record, Survey
+from kgwork._verify.records import Keeper, Record, Survey, Unread
 from kgwork._verify.search import search
 from kgwork._verify.sought import SOUGHT, Sought, read_sought, write_sought
 
@@ -72,9 +74,10 @@ def check_run(run: Path, graph: str, exported: Iterable[Path] = ()) -> Receipt:
     """The caller holds the run's lock. `exported` are folders that the forget has reached, from now on."""
     summary, stored = folder.read_summary(run), read_sought(run)
     is_purged = folder.read_state(run).stage == "purged"
-    sought, clues, fault = _to_seek(run, summary, stored)
-    folders = [*sought.exported, *map(str, exported_folders(run)), *map(str, exported)]
-    sought = structs.replace(sought, exported=list(dict.fromkeys(folders)))
+    folders = dict.fromkeys(map(str, (*exported_folders(run), *exported)))
+    added = [path for path in folders if not (stored and path in stored.exported)]
+    sought, clues, fault = _to_seek(run, summary, stored, afresh=bool(added))
+    sought = structs.replace(sought, exported=[*sought.exported, *added])
     survey = Survey()
     with open_graph(graph) as store:
         info = store.info(counting=False)
@@ -90,6 +93,8 @@ def check_run(run: Path, graph: str, exported: Iterable[Path] = ()) -> Receipt:
             kept_records(kept, is_purged, survey),
         )
         searched = search(clues.noting(records) if clues else records, [sought])[sought.salt]
+        if sought.exported:
+            survey.unread += _imported_folder(store, folder.read_state(run).started)
     if sought.known is None:
         sought = narrowed(sought, searched, clues or Clues())
     if stored and sought != stored and (not fault or sought.steps_left < stored.steps_left):
@@ -103,8 +108,26 @@ def check_run(run: Path, graph: str, exported: Iterable[Path] = ()) -> Receipt:
     return receipt
 
 
-def _to_seek(run: Path, summary: Summary, stored: Sought | None) -> tuple[Sought, Clues | None, str | None]:
-    """With clues if it is yet to be narrowed, and with why the forget is not in force."""
+def _imported_folder(store: Store, started: str) -> list[Unread]:
+    """An export to another folder leaves it as it was."""
+    from kgwork._frameworks.new_folder import folder_with_the_text  # pyarrow is slow to import
+
+    with store.read() as transaction:
+        nodes = transaction.nodes([*transaction.labelled(ORIGIN), *transaction.labelled(FORGET)])
+    origin = origin_among(node.properties for node in nodes)
+    own = [forget for forget in forgets_in(nodes) if forget.started == started]
+    path = folder_with_the_text(origin, own) if origin and own else None
+    why = "The graph was imported from it, and it still has the text. Export to it too, or delete it."
+    return [Unread(str(path), why, is_fault=False)] if path else []
+
+
+def _to_seek(
+    run: Path, summary: Summary, stored: Sought | None, *, afresh: bool
+) -> tuple[Sought, Clues | None, str | None]:
+    """With clues if it is yet to be narrowed, and with why the forget is not in force.
+
+    It is narrowed `afresh` for a folder that has not been read before.
+    """
     nothing = f"There is nothing to verify in {run}:"
     if not summary.forgets:
         raise KgworkError(f"{nothing} it forgets nothing. Name the run of an audit with --forget.")
@@ -117,13 +140,18 @@ def _to_seek(run: Path, summary: Summary, stored: Sought | None) -> tuple[Sought
         raise KgworkError(f"{nothing} an earlier release planned it, and did not record the text.")
     journal = Journal(run / folder.JOURNAL)
     fault = _fault_of(plan, journal)
-    if stored and stored.known is not None and (stored.batches == journal.last_number or journal.undo_begun):
+    if (
+        stored
+        and stored.known is not None
+        and ((stored.batches == journal.last_number and not afresh) or journal.undo_begun)
+    ):
         return stored, None, fault
     return *_sought_now(run, plan, journal, stored), fault
 
 
 def _sought_now(run: Path, plan: Plan, journal: Journal, stored: Sought | None) -> tuple[Sought, Clues]:
-    sought, clues = sought_for(plan, journal, stored.salt if stored else runs.salt_of(plan.graph))
+    exported = (row for export in exports_of(run) for row in export.rows)
+    sought, clues = sought_for(plan, journal, stored.salt if stored else runs.salt_of(plan.graph), exported)
     steps, approval = forget_steps(plan), folder.standing_approval(run)
     reviews = [review for review in (approval.reviews if approval else ()) if steps & {*review.approved}]
     mask = Masker(sought)

@@ -6,11 +6,14 @@ from itertools import product
 from pathlib import PurePosixPath
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from kgwork._apply.journal import Entry, Journal
 from kgwork._base.text import fold_for_search
-from kgwork._frameworks.companions.changes import RowChanged
+from kgwork._frameworks.companions.changes import RecordedRow, RowChanged
 from kgwork._frameworks.companions.forgotten import Forgotten
 from kgwork._frameworks.companions.protocol import VECTOR, vector_in
+from kgwork._frameworks.lightrag.rows import ROWS, carried_by
 from kgwork._graph import recorded
 from kgwork._graph.values import Properties
 from kgwork._plan.kinds import FORGET, KINDS
@@ -55,7 +58,9 @@ def forget_steps(plan: Plan) -> set[int]:
     return {repair.id for repair in plan.repairs if repair.kind == FORGET}
 
 
-def sought_for(plan: Plan, journal: Journal, salt: str | None) -> tuple[Sought, Clues]:
+def sought_for(
+    plan: Plan, journal: Journal, salt: str | None, exported: Iterable[RecordedRow] = ()
+) -> tuple[Sought, Clues]:
     """All that may tell. What the surviving sources say too is taken out once they have been read."""
     assert plan.forgotten
     forgotten, profile, salt = plan.forgotten, plan.profile, salt or secrets.token_hex(16)
@@ -68,11 +73,12 @@ def sought_for(plan: Plan, journal: Journal, salt: str | None) -> tuple[Sought, 
 
     entries = list(_entries(journal))
     changes = [change for entry in entries for change in _changes(entry)]
-    old = content_of([change.before for change in changes])
-    new = content_of([change.after for change in changes])
+    rows = [*(row for entry in entries for row in entry.rows), *exported]
+    old = content_of([_without_rows(change.before) for change in changes])
+    new = content_of([_without_rows(change.after) for change in changes])
     for value in dict.fromkeys(old.texts):
         terms.add(terms_of_old(value, profile.merge.separator))
-    vectors = map(hasher.of_vector, (*old.vectors, *_row_vectors(entries, "before")))
+    vectors = map(hasher.of_vector, (*old.vectors, *_row_vectors(rows, "before")))
     terms.kinds.update((digest, "old vector") for digest in vectors if digest)
 
     keys = {node: {known.name, str(known.key)} for node, known in journal.nodes.items()}
@@ -102,7 +108,7 @@ def sought_for(plan: Plan, journal: Journal, salt: str | None) -> tuple[Sought, 
         trimmed=sorted({hasher.of_text(source.key) for source in forgotten.sources if not source.goes}),
         rested=sorted(map(hasher.of_text, rested)),
     )
-    written = Content(new.texts, [*new.vectors, *_row_vectors(entries, "after")])
+    written = Content(new.texts, [*new.vectors, *_row_vectors(rows, "after")])
     stems = stems_in("\n".join([*texts, *forgotten.names]), frequencies)
     return sought, Clues(stems, changed, written, {source.key for source in goes})
 
@@ -149,6 +155,14 @@ def _changes(entry: Entry) -> Iterator[_Change]:
                 yield _Change(change.before, change.after, (change.edge.start, change.edge.end))
 
 
-def _row_vectors(entries: list[Entry], side: str) -> list[Any]:
-    changes = (row for entry in entries for row in entry.rows if isinstance(row, RowChanged))
+def _without_rows(properties: Properties) -> dict[str, Any]:
+    """Of the rows that an imported element carries only the vectors count, as of those in a folder."""
+    if ROWS not in properties:
+        return properties
+    vectors = [np.frombuffer(row.vector, "<f4") for row in carried_by(properties) if row.vector]
+    return properties | {ROWS: vectors}
+
+
+def _row_vectors(rows: list[RecordedRow], side: str) -> list[Any]:
+    changes = (row for row in rows if isinstance(row, RowChanged))
     return [vector_in(row) for change in changes if VECTOR in (row := getattr(change, side) or {})]

@@ -23,6 +23,8 @@ def purge_elsewhere(run: Path, found: Survey) -> Iterator[str]:
     own = [graph] if summary.graph.store == "folder" else []
     for place in (*own, *map(str, exported_folders(run))):
         yield from _purge_folder(place, found)
+    if summary.imported_as and not exported_folders(run):
+        yield "The folder that the graph was imported from keeps the text until you export the graph to it."
     files = [*folder.decision_files(run), *decision_files(graph)]
     for other in found.others:
         with contextlib.suppress(KgworkError):

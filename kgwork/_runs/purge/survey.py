@@ -94,6 +94,7 @@ def _examine(run: Listed, removed: RemovedText) -> Holder | None:
     )
     if not (files or was_cut_off):
         return None
+    names |= {folder.JOURNAL} if folder.EXPORTS in names else set()  # an undo needs both
     in_force = is_forget = False
     if not names.isdisjoint([folder.PLAN, folder.JOURNAL]):
         journal = Journal(path / folder.JOURNAL)
