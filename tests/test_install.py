@@ -1,5 +1,6 @@
 """kgwork as users get it: built from the source, installed in an environment of its own."""
 
+import re
 import subprocess
 import sys
 import tomllib
@@ -36,8 +37,8 @@ def test_a_wheel_runs_the_demo_with_few_packages_and_the_rest_with_all():
     assert len(printed.splitlines()) < 50  # with the line of `make` about the install
     assert printed.splitlines()[-1].startswith(f"Open {run / 'report.html'}")
     assert {path.stem for path in run.glob("*.ipynb")} == {"audit", "preview", "apply"}
-    report = (run / "report.html").read_text()
-    assert all(f'<option value="{kind}">' in report for kind in ("normalize", "link", "prune", "delete"))
+    assert re.findall(r'"cracked" is in (\d+) file', printed) == ["7", "0"]
+    assert "Nothing that was forgotten can be retrieved." in printed
     assert kgwork("audit", "--graph", run / "sample.db", "--forget", "mars.pdf", "--no-report")[0] == 0
 
     Path("letters").mkdir()

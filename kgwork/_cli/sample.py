@@ -1,4 +1,4 @@
-"""The demo's data: a graph of moons with every kind of damage."""
+"""The tutorial's data: a graph of moons with every kind of damage."""
 
 import json
 
