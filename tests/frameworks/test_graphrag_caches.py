@@ -133,18 +133,20 @@ def test_only_the_rows_of_what_was_touched_go_before_and_after_the_tables_change
     assert leftovers() == expected
 
 
+def twice(description):
+    """Two lines that the mill's text and the bakery's could both have given."""
+    return [entity("HARROW", "A place"), entity("HARROW MILL", description)]
+
+
 @pytest.mark.parametrize(
     ("lines", "goes"),
     [
-        pytest.param([entity("HARROW MILL", "Crumb buys its flour")], False, id="by the other's words"),
-        pytest.param([entity("HARROW MILL", "It stands by a river")], True, id="by its own words"),
-        pytest.param([entity("HARROW MILL", "An old building")], True, id="no word tells"),
-        pytest.param(
-            [entity("HARROW MILL", "Piet Lom buys flour from where it stands")],
-            True,
-            id="one word of its own",
-        ),
-        pytest.param([entity("VENN", "A miller")], True, id="a line that GraphRAG lost"),
+        pytest.param(twice("Crumb buys its flour"), False, id="by the other's words"),
+        pytest.param(twice("It stands by a river"), True, id="by its own words"),
+        pytest.param(twice("An old building"), True, id="no word tells"),
+        pytest.param(twice("Piet Lom buys flour from where it stands"), True, id="one word of its own"),
+        pytest.param([entity("HARROW MILL", "Crumb buys its flour")], True, id="too short to tell"),
+        pytest.param([entity("MRS VENN", "A miller")], True, id="a line that GraphRAG lost"),
         pytest.param(
             [entity("PIET", "A baker"), entity("HARROW MILL", "Sells")], False, id="the other's lost line"
         ),

@@ -13,6 +13,8 @@ from kgwork._frameworks.graphrag.remaining import Remaining
 
 _RAREST = 3  # a row's own text unit is cited by one of its rarest items, even if a repair has removed some
 _CLEAR_LEAD = 2  # times as many words of its own
+_WORDS_PER_CHANCE = 300  # so many different words of a text include one of any row's
+_SHORTEST_WORD = 4
 _UNSPACED = re.compile("([\u0e00-\u0eff\u3040-\u9fff])")
 
 
@@ -47,16 +49,16 @@ class Attribution:
         items = self.items(records)
         best, explained = self._best(items)
         candidates = list(dict.fromkeys([*best, *self._rivals(items, explained)]))
-        is_explained = bool(best) and 2 * explained >= len(items)
+        # A single line may be a lost one, of a text unit that nothing points to. Its words are too few.
+        telling = best if len(items) > 1 else [key for key in best if self._stated[key] == {*items}]
+        is_explained = bool(telling) and 2 * explained >= len(items)
         if len(candidates) > 1 and is_explained:
             words = _words(" ".join(record.line for record in records))
-            first = max(best, key=lambda key: len(words & self._words(key)))
-            candidates = [key for key in candidates if not self._beats(first, key, items, words)]
+            first = max(telling, key=lambda key: len(words & self._words(key)))
+            by_chance = sum(len(self._words(key)) for key in telling) // _WORDS_PER_CHANCE
+            candidates = [key for key in candidates if not self._beats(first, key, items, words, by_chance)]
         losing = [key for key in candidates if key in self._remaining.losing]
-        if not is_explained or len(candidates) > 1:
-            return Owners(losing)
-        # A single line may be a lost one, of a text unit that nothing points to.
-        return Owners(losing, candidates[0] if len(items) > 1 or len(self._stated[best[0]]) == 1 else None)
+        return Owners(losing, candidates[0] if is_explained and len(candidates) == 1 else None)
 
     def only_forgotten(self, words: Collection[str]) -> set[str]:
         """Those of these words that the lost text has, and no text unit that stays whole."""
@@ -85,6 +87,11 @@ class Attribution:
 
         An entity counts by its name too, since the subject of a claim need not have been extracted.
         """
+        if len(items) == 1:  # a model may give a fuller name than the text has
+            parts = {word for word in self._name_words(items[0]) if len(word) >= _SHORTEST_WORD}
+            return [
+                key for key in self._remaining.losing if self._has(key, items[0]) or parts & self._words(key)
+            ]
         needed = max(explained, 1) if 2 * explained >= len(items) else 1
         by_name = {item for place, item in enumerate(items) if len(item) == 1 or not place}
         rivals = []
@@ -98,11 +105,11 @@ class Attribution:
     def _has(self, key: str, item: Names) -> bool:
         return item in self._stated[key] or self._name_words(item) <= self._words(key)
 
-    def _beats(self, first: str, other: str, items: list[Names], words: set[str]) -> bool:
-        """Whether the row is clearly of the first. A long text has many of any row's words by chance."""
+    def _beats(self, first: str, other: str, items: list[Names], words: set[str], by_chance: int) -> bool:
+        """Whether the row is clearly of the first."""
         own = words & self._words(first) - self._words(other)
         theirs = words & self._words(other) - self._words(first)
-        if len(own) <= _CLEAR_LEAD * len(theirs):
+        if len(own) <= _CLEAR_LEAD * len(theirs) + by_chance:
             return False
         if other not in self._remaining.losing or first in self._remaining.losing:
             return True
