@@ -11,7 +11,7 @@ import pyarrow.parquet as pq
 import pytest
 from lancedb.index import IvfFlat
 
-from kgwork._frameworks.companions.files import content_in
+from kgwork._frameworks.companions.files import FileTable, content_in
 from kgwork._frameworks.companions.forgotten import Extracted, Forgotten, ForgottenSource
 from kgwork._frameworks.graphrag import caches, tables
 from kgwork._frameworks.graphrag.stores import ProjectStores
@@ -84,13 +84,19 @@ def holding(text, root="project"):
     return {path.relative_to(root).as_posix() for path in found}
 
 
-def test_a_forget_leaves_the_text_only_in_the_users_files_and_undo_brings_all_back():
+def test_a_forget_leaves_the_text_only_in_the_users_files_and_undo_brings_all_back(monkeypatch):
     write_whole_project()
     before, live = files(), everything()
     run = approved("project", forget="mill.txt")
     assert files() == before
     write_tables(sound_rows(), late := "project/update_output/20200103-000000/previous")
-    before = files()
+    before, write = files(), FileTable.write
+    with monkeypatch.context() as cut_off:
+        cut_off.setattr(
+            FileTable, "write", lambda table, rows: write(table, dict([*rows.items()][:3])) or 1 / 0
+        )
+        with pytest.raises(ZeroDivisionError):
+            apply(run, "project")
     assert skipped(apply(run, "project")) == {}
     assert holding(b"Orla") == holding(b"Teal") == {*THEIRS}
     assert holding(b"manages") == holding(np.float32(embedded(TEXTS["mill.txt"])).tobytes()) == set()
@@ -159,6 +165,7 @@ def twice(description):
 )
 def test_a_row_that_might_be_the_forgotten_chunks_goes_and_is_never_rebuilt_from(lines, goes):
     write_tables(sound_rows())
+    write_files({"settings.yaml": "extract_graph: {model_instance_name: renamed}"}, "project")
     write_files({(key := key_of("renamed", "row")): json.dumps(SHAPES["3"]("##".join(lines), ""))})
     assert leftovers() == ({key: None} if goes else {})
     assert not (goes and caches.extractions(stores(), list(map(unit, TEXTS)), MILL))
@@ -222,6 +229,14 @@ def test_a_cache_outside_the_project_is_left_alone_and_named():
     run = audit("project", forget="mill.txt")
     assert "The model's cache" in set(run.findings().query("check == 'not_updated'")["detail"])
     assert "The model's cache" not in set(run.repairs()["subject"])
+
+
+def test_a_cache_belongs_to_the_tables_only_if_the_settings_or_its_steps_say_so():
+    write_files({key_of("theirs", "row"): '{"result": "Of another program"}'})
+    assert stores().project.cache is None
+    write_tables(sound_rows(), run := Path("project/output/20200102-030405/artifacts").resolve())
+    write_files({"settings.yaml": 'storage: {base_dir: "output/${timestamp}/artifacts"}'}, "project")
+    assert ProjectStores(run).project.cache == Path("project/cache").resolve()
 
 
 def test_one_removed_vector_among_many_leaves_the_files_and_the_index():

@@ -109,7 +109,7 @@ def write_whole_project():
         pa.table({"id": ["1"], "embedding": [[0.5]]}), "project/output/embeddings.text_unit_text.parquet"
     )
     began, failed = (
-        "2020-01-02 03:04:05.0006 - INFO - run - Started\n",
+        "2020-01-02 03:04:05.0006 - INFO - graphrag.run - Started\n",
         "2020-01-02 03:04:06.0007 - ERROR - run - ",
     )
     files = {
@@ -123,4 +123,4 @@ def write_whole_project():
     return "project"
 
 
-THEIRS = "input/mill.txt", "prompts/extract_graph.txt", "output/notes.txt", "cache/notes.txt", "logs/mine.log"
+THEIRS = "input/mill.txt", "prompts/extract_graph.txt", "output/notes.txt", "cache/notes.txt", "logs/logs.txt"

@@ -36,7 +36,11 @@ def caches(companion: Companion) -> dict[str, Cache]:
     """In a project, an index or an update may make the first of its kind between the audit and the apply."""
     if not isinstance(companion, ProjectStores):
         return {}
-    expected = {*companion.answers, stores.UPDATES} if companion.project.cache else set()
+    expected = (
+        {*companion.answers, stores.SNAPSHOTS, stores.UPDATES, stores.LOGS}
+        if companion.project.cache
+        else set()
+    )
     present = {table for table, files in companion.files.items() if any(files.keys())}
     return {table: cache for table, cache in _CACHES.items() if table in expected | present}
 

@@ -20,6 +20,8 @@ _INFO = re.compile(r".{24} - INFO - ")
 
 def leftovers(logs: FileTable, traces: Traces) -> Iterator[Leftover]:
     for key, content in logs.contents():
+        if b"graphrag" not in content:  # each entry names its module, so this is another program's log
+            continue
         entries = _ENTRY.split(content.decode(errors="surrogateescape"))
         kept = [entry for entry in entries if not _goes(entry, key, traces)]
         if len(kept) < len(entries):

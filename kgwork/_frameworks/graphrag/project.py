@@ -9,6 +9,7 @@ import yaml
 from kgwork._base.errors import KgworkError
 
 _SETTINGS = "settings.yaml", "settings.yml", "settings.json"
+_CACHED = "extract_graph", "entity_extraction", "community_reporting"  # steps that every index has one of
 _REMOTE = "blob", "cosmosdb"
 _DEEPEST = 3  # version 0 wrote to output/<time>/artifacts
 
@@ -80,11 +81,12 @@ def unfinished_run(project: Project) -> Path | None:
 
 def _cache_in(root: Path, storage: dict[str, Any]) -> Path | None:
     """It may have yet to be made. A folder that is there counts whatever the settings say today."""
+    if not has_settings(root):  # so a folder of that name may be another program's
+        return _inside(root, "cache") if any((root / "cache" / name).exists() for name in _CACHED) else None
     named = str(storage.get("base_dir") or "cache")
     path = (root / named.replace("\\", "/")).resolve()
     is_local = storage.get("type") not in _REMOTE and "$" not in named and path.is_relative_to(root)
-    expected = path if is_local and has_settings(root) else None
-    return _inside(root, named) or _inside(root, "cache") or expected
+    return _inside(root, named) or _inside(root, "cache") or (path if is_local else None)
 
 
 def has_settings(root: Path) -> bool:
