@@ -22,7 +22,7 @@ _NOTES = {
         "These match too, but the others in their groups do not. Audit again once the merges are decided.",
     ),
     "forget_survivors": Check(
-        "What stays", "The forgotten document touches these, and another supports them."
+        "What stays", "The forget touches these, and another supports them."
     ),
     "forget_leftovers": Check(
         "What forgetting cannot remove", "These stay, and may still hold or repeat the document's text."
