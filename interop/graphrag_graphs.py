@@ -1,12 +1,13 @@
 """A GraphRAG project that the rewording model indexes, with everything switched on that leaves a copy."""
 
 import json
+import shutil
 
 import pyarrow.parquet as pq
 
 from interop.graphs import Imported, Neo4jGraph
 from interop.writers import rewording
-from tests.helpers.graphrag_folders import vectors_in
+from tests.helpers.graphrag_folders import rows_in, texts_to_embed, vectors_in
 
 _MODEL = {"model_provider": "openai", "api_key": "none", "api_base": "${MODEL_URL}"}
 SETTINGS = {
@@ -34,6 +35,9 @@ class GraphRagProject(Neo4jGraph):
         (self.folder / "input" / document).unlink()
         self.call("index", update=True)
 
+    def clear_cache(self):
+        shutil.rmtree(self.folder / "cache")
+
     def content(self):
         return []  # its graph is among its files
 
@@ -54,10 +58,17 @@ class GraphRagProject(Neo4jGraph):
         }
         return files | {"lancedb": vectors_in(self.folder / "output" / "lancedb")}
 
+    def vectors(self):
+        stored, pairs = vectors_in(self.folder / "output" / "lancedb"), []
+        for table, texts in texts_to_embed(rows_in(self.folder / "output")).items():
+            by_id = {row["id"]: row["vector"] for row in stored[table]}
+            pairs += [(text, by_id[key]) for key, text in texts]
+        return pairs
+
     def audit(self, **options):
         return self._audit(self.folder, **options)
 
-    def _location(self, run):
+    def location(self, run):
         return self.folder
 
 

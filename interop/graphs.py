@@ -87,17 +87,17 @@ class Neo4jGraph:
 
     def apply(self, run):
         kgwork.approve(run, all=True, reviewer="interop")
-        outcomes = kgwork.apply(run, self._location(run), allow_mass_delete=True, report=False)
-        assert set(outcomes["outcome"]) == {"applied"}, outcomes.to_string()
+        outcomes = kgwork.apply(run, self.location(run), allow_mass_delete=True, report=False)
+        assert set(outcomes["outcome"]) == {"applied"}, _skipped(outcomes)
 
     def undo(self, run):
-        outcomes = kgwork.undo(run, self._location(run), report=False)
-        assert set(outcomes["outcome"]) == {"undone"}, outcomes.to_string()
+        outcomes = kgwork.undo(run, self.location(run), report=False)
+        assert set(outcomes["outcome"]) == {"undone"}, _skipped(outcomes)
 
     def _audit(self, location, **options):
         return kgwork.audit(location, **{"report": False} | options)
 
-    def _location(self, run):
+    def location(self, run):
         return self.uri
 
 
@@ -106,6 +106,11 @@ class Graphiti(Neo4jGraph):
         for name, text in documents.items():
             self.ingest(name, text=text, saga="firm")
         self.call("summarize")
+
+    def vectors(self):
+        """Each vector, after the text that it should be computed from."""
+        names = self.cypher("MATCH (n:Entity|Community) RETURN n.name, n.name_embedding")
+        return names + self.cypher("MATCH ()-[r:RELATES_TO]->() RETURN r.fact, r.fact_embedding")
 
 
 class Imported:
@@ -124,14 +129,18 @@ class Imported:
 
     def apply(self, run):
         super().apply(run)
-        kgwork.export_graph(self.folder, self._location(run), format=self.setup.framework)
+        kgwork.export_graph(self.folder, self.location(run), format=self.setup.framework)
 
     def undo(self, run):
         super().undo(run)
-        kgwork.export_graph(self.folder, self._location(run), format=self.setup.framework)
+        kgwork.export_graph(self.folder, self.location(run), format=self.setup.framework)
 
-    def _location(self, run):
+    def location(self, run):
         return self._imports[run.path]
+
+
+def _skipped(outcomes):
+    return outcomes.query("outcome == 'skipped'").to_string()
 
 
 def planned(run):

@@ -1,9 +1,11 @@
 """The places where LightRAG keeps a graph and its stores. They too are read back without kgwork."""
 
+import base64
 import json
 from collections import Counter
 
 import networkx as nx
+import numpy as np
 
 from interop.graphs import Imported, Knowledge, Neo4jGraph
 
@@ -16,6 +18,15 @@ class LightRagOnNeo4j(Neo4jGraph):
 
     def stores(self):
         return {path.name: json.loads(path.read_text()) for path in self.folder.glob("*.json")}
+
+    def vectors(self):
+        pairs = []
+        for path in self.folder.glob("vdb_*.json"):
+            store = json.loads(path.read_text())
+            matrix = np.frombuffer(base64.b64decode(store["matrix"]), np.float32)
+            texts = [row["content"] for row in store["data"]]
+            pairs += zip(texts, matrix.reshape(len(texts), -1).tolist(), strict=True)
+        return pairs
 
     def stores_holding(self, *words):
         return {name for name, store in self.stores().items() if any(w in json.dumps(store) for w in words)}
@@ -35,6 +46,9 @@ class LightRagOnNeo4j(Neo4jGraph):
             if row["chunk_id"] not in chunks and row["cache_type"] not in ANSWERS
         }
         (self.folder / "kv_store_llm_response_cache.json").write_text(json.dumps(kept))
+
+    def clear_cache(self):
+        self.call("clear_cache")
 
     def retrieved(self):
         """What LightRAG's own query finds, and the text of the chunks that it would show the model."""
@@ -74,7 +88,7 @@ class LightRagFolder(LightRagOnNeo4j):
     def audit(self, **options):
         return self._audit(self.folder, **options)
 
-    def _location(self, run):
+    def location(self, run):
         return self.folder
 
     def _network(self):
@@ -101,6 +115,11 @@ class LightRagWithPostgres(LightRagOnNeo4j):
             table: dict(self._connection.execute(f"SELECT workspace || ' ' || id, t::text FROM {table} t"))
             for table in self._tables()
         }
+
+    def vectors(self):
+        tables = [table for table in self._tables() if table.startswith("lightrag_vdb_")]
+        queries = (f"SELECT content, content_vector::real[] FROM {table}" for table in tables)
+        return [row for query in queries for row in self._connection.execute(query)]
 
     def ids_of(self, document):
         query = "SELECT id FROM lightrag_doc_full WHERE doc_name = %s"

@@ -11,6 +11,7 @@ import zlib
 
 DIMENSIONS = 256
 EXTRACTION, SUMMARY, REPORT = 1, 2, 3
+SIGNATURE = "anew:"  # begins what it writes for kgwork
 ADVERBS = ["", "reportedly", "evidently", "notably"]
 # A word, and what an extraction, a summary and a report say for it.
 SYNONYMS = [
@@ -180,3 +181,11 @@ def for_graphiti(question, prompt):
         case "EdgeTimestamps":
             return {}
     raise NotImplementedError(question)
+
+
+def for_kgwork(prompt):
+    text = _between(prompt, "JSON schema:")
+    written, signed = report(text), f"{SIGNATURE} {summary(text)}"
+    if '"findings"' in text:
+        return json.dumps({"title": written["title"], "summary": signed, "findings": written["findings"]})
+    return json.dumps({"description": signed, "keywords": nouns(summary(text))[:5]})
