@@ -26,7 +26,7 @@ from kgwork._plan.kinds import KINDS
 from kgwork._profiles import schema
 from kgwork._runs.settings import Settings, read_settings
 from kgwork._workbench.notebooks import copy_notebooks
-from tests.helpers import corpora, frameworks, lightrag_folders
+from tests.helpers import corpora, frameworks, lightrag_folders, lightrag_index
 from tests.helpers.graphs import add, age_runs, audit, damaged, edit, node, planned, settings
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -178,22 +178,23 @@ def test_a_document_is_removed_from_lightrag_and_erased(follow):
 @pytest.mark.slow
 def test_a_document_is_removed_from_graphrag(follow, shared_data, capfd):
     shutil.copytree(shared_data / "graphrag-dulce", "output")
-    name = "how-to/remove-a-document-from-graphrag"
-    exec(examples(name, "python")[0], {})
-    assert "dulce.txt" in capfd.readouterr().out
-    assert set(follow(name, removing("dulce.txt"))) == {0}
-    exec(examples(name, "python")[0], {})
-    assert "dulce.txt" not in capfd.readouterr().out
+    assert set(follow("how-to/remove-a-document-from-graphrag", removing("dulce.txt"))) == {0}
+    assert "Nothing that was forgotten can be retrieved." in capfd.readouterr().out
+    assert kgwork.snapshot("output").documents.empty
+
+
+def test_a_person_is_forgotten(follow):
+    folder = lightrag_index.Folder().save(lightrag_index.new_index())
+    assert set(follow("how-to/forget-a-person", removing(""))) == {0}
+    assert "Holt" not in str(folder.load())
 
 
 @pytest.mark.slow
-def test_a_document_is_removed_from_neo4j(follow, neo4j_graph, capfd, monkeypatch):
+def test_a_document_is_removed_from_neo4j(follow, neo4j_graph, monkeypatch):
     monkeypatch.setenv("NEO4J_URI", neo4j_graph)
     add(neo4j_graph, *frameworks.neo4j_graphrag())
-    name = "how-to/remove-a-document-from-neo4j"
-    assert set(follow(name, removing("old.txt"))) == {0}
-    exec(examples(name, "python")[0], {})
-    assert re.findall(r"\w+\.txt", capfd.readouterr().out) == ["new.txt"]
+    assert set(follow("how-to/remove-a-document-from-neo4j", removing("old.txt"))) == {0}
+    assert re.findall(r"\w+\.txt", str(kgwork.snapshot().documents["name"])) == ["new.txt"]
 
 
 def test_repairs_are_reviewed_and_undone(follow, embedded_graph):

@@ -21,11 +21,9 @@ _NOTES = {
         "Further possible duplicates",
         "These match too, but the others in their groups do not. Audit again once the merges are decided.",
     ),
-    "forget_survivors": Check(
-        "What stays", "The forget touches these, and another supports them."
-    ),
+    "forget_survivors": Check("What stays", "The forget touches these, and another supports them."),
     "forget_leftovers": Check(
-        "What forgetting cannot remove", "These stay, and may still hold or repeat the document's text."
+        "What forgetting cannot remove", "These stay, and may still hold or repeat the forgotten text."
     ),
     "needs_regeneration": Check(
         "To be generated again", "A model wrote these from sources that are gone, or go with this plan."
