@@ -20,7 +20,7 @@ from kgwork._runs.folder import StrPath
 from kgwork._runs.lifecycle import CUT_OFF, INTERRUPTED, stage_of, update_state, working
 from kgwork._runs.purge.elsewhere import purge_elsewhere
 from kgwork._runs.purge.related import reports_folders
-from kgwork._runs.purge.run_files import remove_all_text, remove_text
+from kgwork._runs.purge.run_files import RECEIPTS, remove_all_text, remove_text
 from kgwork._runs.purge.survey import Holder, Survey, stamps_of, survey
 from kgwork._runs.state import Stage
 from kgwork._runs.turnover import tally_before_purge
@@ -149,6 +149,7 @@ def _purge_with(path: Path, found: Survey | None) -> list[str]:
 def _purge_other(holder: Holder, found: Survey) -> str:
     path, stage = holder.run.path, holder.run.state.stage
     if holder.loses == "everything":
+        remove_text(path, [file for file in holder.files if file.name in RECEIPTS], found.removed)
         _purge(path)
         loss = " It can no longer be undone." * holder.ends_undo or " Audit again." * _is_needed(holder.run)
         return f"Also purged {path}, which held the same text.{loss}"
@@ -188,7 +189,7 @@ def _purge(path: Path) -> None:
 
 def _final_receipts(path: Path, found: Survey | None) -> list[str]:
     """Once all is gone that a check could find. Returns what this run's says."""
-    others = [holder.run.path for holder in found.holders if holder.is_forget] if found else []
+    others = [holder.run.path for holder in found.holders] if found else []
     for run in (*others, path):
         with not_fatal(f"The receipt of {run} is out of date."), folder.locked(run):
             receipt = verify_after(run)

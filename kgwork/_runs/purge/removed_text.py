@@ -3,7 +3,6 @@
 import contextlib
 import html
 import re
-import zlib
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import cache
@@ -81,7 +80,7 @@ class RemovedText:
         for part in _walk(value):
             if isinstance(part, str):
                 texts.add(part)
-            elif part is None or self._cites_a_source(part):
+            elif self._cites_a_source(part):
                 return True
         return any(map(self._is_in_part, texts))
 
@@ -119,16 +118,11 @@ def texts_in(value: Any) -> Iterator[str]:
     return (part for part in _walk(value) if isinstance(part, str))
 
 
-def _walk(value: Any) -> Iterator[str | dict[str, Any] | None]:
-    """None stands for a file that is no text, of which nobody can say that it holds nothing."""
+def _walk(value: Any) -> Iterator[str | dict[str, Any]]:
     if isinstance(value, dict):
         yield value
-        if value.get("compressed") and CONTENT in value:
-            try:
-                value = value | {CONTENT: content_in(value).decode()}
-            except (ValueError, zlib.error):
-                yield None
-        value = list(value.values())
+        is_packed = value.get("compressed") is True and CONTENT in value
+        value = _unpacked(content_in(value)) if is_packed else list(value.values())
     if isinstance(value, list | tuple):
         for item in value:
             if isinstance(item, str | dict | list | tuple):
@@ -140,6 +134,19 @@ def _walk(value: Any) -> Iterator[str | dict[str, Any] | None]:
                 yield from _walk([nested, list(nested) if isinstance(nested, dict) else ()])
                 return
         yield from value.split(_SEPARATOR)
+
+
+def _unpacked(file: bytes) -> Any:
+    """A journal may hold a framework's file whole."""
+    if not file.startswith(b"PAR1"):
+        return file.decode(errors="replace")
+    import pyarrow as pa  # it is slow to import
+    import pyarrow.parquet as pq
+
+    try:
+        return pq.read_table(pa.BufferReader(file)).to_pylist()
+    except pa.ArrowException:
+        return file.decode(errors="replace")
 
 
 def _plain(text: str) -> str:

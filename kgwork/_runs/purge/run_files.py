@@ -20,6 +20,7 @@ PURGED = "(purged)"
 
 _NOTEBOOK = re.compile(r"(audit|preview|apply|commit|ingest)(-\d+)?(-checkpoint)?\.ipynb")
 _KEPT = (folder.SUMMARY, folder.STATE)
+RECEIPTS = ("receipt.json", "receipt.html")  # they outlast a purge, and withhold only their own forget's text
 _PAGES = (folder.REPORT, folder.FINDINGS_CSV)  # they are drawn from the other files
 # The files that can be edited, each with the keys under which it has text from the graph or from a person.
 _EDITED: dict[str, tuple[str, ...] | None] = {
@@ -60,7 +61,8 @@ def without_names(summary: Summary) -> Summary:
 
 
 def files_holding(run: Path, removed: RemovedText) -> list[Path]:
-    return [file for file in _own_files(run) if _holds(file, removed)]
+    receipts = [run / name for name in RECEIPTS if (run / name).exists()]
+    return [file for file in (*_own_files(run), *receipts) if _holds(file, removed)]
 
 
 def remove_text(run: Path, files: list[Path], removed: RemovedText) -> None:
@@ -68,7 +70,7 @@ def remove_text(run: Path, files: list[Path], removed: RemovedText) -> None:
 
     What was drawn from them goes first: it shows some text cut short, which a second try might not find.
     """
-    is_shown = any(file.name not in (folder.NAMES, *folder.QUEUE_FILES) for file in files)
+    is_shown = any(file.name not in (folder.NAMES, *folder.QUEUE_FILES, *RECEIPTS) for file in files)
     for file in _own_files(run) if is_shown else ():
         if file.name in _PAGES or file.suffix == ".ipynb":
             file.unlink()
@@ -118,7 +120,7 @@ def _contents(file: Path) -> Iterator[Any]:
             yield from map(
                 _json_or_text, filter(lambda line: b'"record":{"type":"header"' not in line[:50], lines)
             )
-    elif file.name == folder.REPORT:
+    elif file.suffix == ".html":
         page = file.read_text(encoding="utf-8", errors="replace")
         yield from (
             _json_or_text(gzip.decompress(base64.b64decode(piece))) for piece in _PACKED.findall(page)
