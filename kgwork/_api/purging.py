@@ -8,10 +8,12 @@ from pathlib import Path
 
 from kgwork._api.arguments import checked, run_folder
 from kgwork._api.searching import scrub_graph
-from kgwork._api.verifying import verify_after
+from kgwork._api.verifying import graph_of, verify_after
 from kgwork._apply.journal import Journal
+from kgwork._apply.writer import require_graph
 from kgwork._base.errors import KgworkError, counted
 from kgwork._base.files import not_fatal
+from kgwork._frameworks.connect import open_graph
 from kgwork._report import pages
 from kgwork._runs import folder, history, past_forgets
 from kgwork._runs.answers import erase_ingest_answers
@@ -20,7 +22,7 @@ from kgwork._runs.folder import StrPath
 from kgwork._runs.lifecycle import CUT_OFF, INTERRUPTED, stage_of, update_state, working
 from kgwork._runs.purge.elsewhere import purge_elsewhere
 from kgwork._runs.purge.related import reports_folders
-from kgwork._runs.purge.run_files import RECEIPTS, remove_all_text, remove_text
+from kgwork._runs.purge.run_files import remove_all_text, remove_text
 from kgwork._runs.purge.survey import Holder, Survey, stamps_of, survey
 from kgwork._runs.state import Stage
 from kgwork._runs.turnover import tally_before_purge
@@ -28,23 +30,24 @@ from kgwork._runs.turnover import tally_before_purge
 # Such a run is still needed: to put the graph right, or to do what was decided.
 _UNFINISHED: tuple[Stage, ...] = (*CUT_OFF, *INTERRUPTED, "partly undone", "approved")
 _ONLY_READ: tuple[Stage, ...] = ("failed", "nothing to repair", "waiting", "reviewed", "approved")
+_UNREAD = "The graph could not be read, so what other documents say too may count. Name it with --graph."
 
 log = logging.getLogger("kgwork")
 
 
 @checked
-def purge(run: StrPath, *, yes: bool = False) -> None:
+def purge(run: StrPath, graph: StrPath | None = None, *, yes: bool = False) -> None:
     """Remove the graph's names and text from a run. It can then be neither applied nor undone.
 
     What was deleted from the run's graph file is cleared from its bytes too. The purge of an applied forget
     also takes what it removed out of the graph's other runs. Where that would end the undo of one, it
-    changes nothing without `yes`.
+    changes nothing without `yes`. `graph` is as for `undo`.
     """
-    for line in purge_run(run, lambda _: yes):
+    for line in purge_run(run, graph, lambda _: yes):
         log.info("%s", line)
 
 
-def purge_run(run: StrPath, agrees: Callable[[str], bool]) -> list[str]:
+def purge_run(run: StrPath, graph: StrPath | None, agrees: Callable[[str], bool]) -> list[str]:
     """`agrees` is told what else would be lost. Returns what was done beyond the run, in sentences."""
     path = run_folder(run)
     if not (path / folder.STATE).is_file():
@@ -52,21 +55,23 @@ def purge_run(run: StrPath, agrees: Callable[[str], bool]) -> list[str]:
     with folder.locked(path):
         has_written = _may_have_written(path)
         _require_finished(path)
-        found = survey(path, wait=folder.LOCK_WAIT_SECONDS)
+        reached = _graph_in_reach(path, graph)
+        found = survey(path, reached, wait=folder.LOCK_WAIT_SECONDS)
         holders = found.holders if found else []
         for holder in holders:
             if holder.loses != "lines":
                 _require_finished(holder.run.path, f"It holds text that {path} has forgotten. ")
         if ended := ", ".join(str(holder.run.path) for holder in holders if holder.ends_undo):
             consequence = f"This ends the undo of {ended}, whose journal holds forgotten text too."
+            consequence += "" if reached else f" {_UNREAD}"
             if not agrees(consequence):
                 raise KgworkError(f"Nothing was purged. {consequence} If that is right, purge with --yes.")
-        done = _purge_with(path, found)
-    graph = folder.read_state(path).graph
-    if graph and (has_written or Path(graph).is_file()):
-        scrub_graph(graph, always=has_written)  # an older release may have left the text in free pages
+        done = _purge_with(path, reached, found)
+    place = reached or folder.read_state(path).graph
+    if place and (has_written or Path(place).is_file()):
+        scrub_graph(place, always=has_written)  # an older release may have left the text in free pages
     _update_indexes(path)
-    return [*done, *_final_receipts(path, found)]
+    return [*done, *_final_receipts(path, reached, found)]
 
 
 def purge_expired(days: float, newest: Path) -> None:
@@ -88,23 +93,41 @@ def purge_expired(days: float, newest: Path) -> None:
             if folder.read_state(run.path).changed != run.state.changed:
                 continue
             _require_finished(run.path)
-            found = survey(run.path, wait=0, spared=newest)
+            reached = _graph_in_reach(run.path, None)
+            found = survey(run.path, reached, wait=0, spared=newest)
             for holder in found.holders if found else ():
                 is_loss = holder.ends_undo or (holder.loses != "lines" and _is_needed(holder.run))
                 if is_loss and not is_due(holder.run):
                     raise KgworkError(f"It waits until {holder.run.path} is due, which holds the same text.")
             if _may_have_written(run.path):
                 changed_graphs.add(run.state.graph)
-            done = _purge_with(run.path, found)
+            done = _purge_with(run.path, reached, found)
             log.warning(
                 "%s", " ".join([f"Purged {run.path}, which has not changed for {days:g} days.", *done])
             )
             _update_indexes(run.path)
-            forgets += [(run.path, found)] if found else []
+            forgets += [(run.path, reached, found)] if found else []
     for graph in filter(None, changed_graphs):
         scrub_graph(graph, always=True)
-    for path, found in forgets:
-        _final_receipts(path, found)
+    for forget in forgets:
+        _final_receipts(*forget)
+
+
+def _graph_in_reach(path: Path, named: StrPath | None) -> str | None:
+    """Only a forget's is looked for. One that the user names must be the run's."""
+    summary = folder.read_summary(path) if (path / folder.SUMMARY).exists() else None
+    header = None if summary or not named else Journal(path / folder.JOURNAL).header
+    if not (named or (summary and summary.forgets)):
+        return None
+    try:
+        with open_graph(location := graph_of(path, named)) as store:
+            if run := summary or header:
+                require_graph(run.graph, store.info(counting=False))
+    except (KgworkError, OSError):
+        if named:
+            raise
+        return None
+    return location
 
 
 def _is_needed(run: Listed) -> bool:
@@ -131,11 +154,11 @@ def _require_finished(path: Path, why: str = "") -> None:
         )
 
 
-def _purge_with(path: Path, found: Survey | None) -> list[str]:
+def _purge_with(path: Path, graph: str | None, found: Survey | None) -> list[str]:
     """The run itself goes last, since it alone knows the text. So a purge that is cut off can be repeated."""
     done: list[str] = []
     if found:
-        done += purge_elsewhere(path, found)
+        done += purge_elsewhere(path, graph or folder.graph_of_run(path), found)
         for holder in found.holders:
             with folder.locked(holder.run.path):
                 if stamps_of(holder.run.path) != holder.stamps:
@@ -149,7 +172,7 @@ def _purge_with(path: Path, found: Survey | None) -> list[str]:
 def _purge_other(holder: Holder, found: Survey) -> str:
     path, stage = holder.run.path, holder.run.state.stage
     if holder.loses == "everything":
-        remove_text(path, [file for file in holder.files if file.name in RECEIPTS], found.removed)
+        remove_text(path, [file for file in holder.files if file.name in folder.RECEIPTS], found.removed)
         _purge(path)
         loss = " It can no longer be undone." * holder.ends_undo or " Audit again." * _is_needed(holder.run)
         return f"Also purged {path}, which held the same text.{loss}"
@@ -187,12 +210,12 @@ def _purge(path: Path) -> None:
         pages.write_report(path)
 
 
-def _final_receipts(path: Path, found: Survey | None) -> list[str]:
+def _final_receipts(path: Path, graph: str | None, found: Survey | None) -> list[str]:
     """Once all is gone that a check could find. Returns what this run's says."""
     others = [holder.run.path for holder in found.holders] if found else []
     for run in (*others, path):
         with not_fatal(f"The receipt of {run} is out of date."), folder.locked(run):
-            receipt = verify_after(run)
+            receipt = verify_after(run, graph)
             if receipt and not receipt.clean:
                 log.warning("%s: %s", run, receipt.verdict)
             if receipt and run == path:

@@ -18,6 +18,7 @@ from kgwork._cli.options import (
     Command,
     graph_option,
     report_option,
+    run_graph_option,
     scope_options,
     what_to_approve,
 )
@@ -93,8 +94,9 @@ def _next_steps(run: Listed) -> list[str]:
 
 @click.command(cls=Command)
 @click.argument("run")
+@run_graph_option
 @click.option("--yes", is_flag=True, help="Do not ask before ending the undo of another run.")
-def purge(run: str, yes: bool) -> int:
+def purge(run: str, graph: str | None, yes: bool) -> int:
     """Remove the graph's names and text from a run.
 
     RUN is the run's folder. Its counts stay, but it can then be neither applied nor undone. The purge of an
@@ -104,7 +106,7 @@ def purge(run: str, yes: bool) -> int:
     def agrees(consequence: str) -> bool:
         return yes or (sys.stdin.isatty() and click.confirm(f"{consequence} Purge all the same?"))
 
-    done = purging.purge_run(run, agrees)
+    done = purging.purge_run(run, graph, agrees)
     print(f"Purged {run}. Its counts stay, and it can no longer be applied or undone.", *done, sep="\n")
     return 0
 

@@ -56,6 +56,7 @@ COMMIT = "commit.json"
 PROGRESS = "progress.json"
 INGEST = "ingest.json"
 GONE = "gone.txt"
+RECEIPTS = ("receipt.json", "receipt.html")
 LOCK = ".lock"
 QUEUE = "queue.db"
 QUEUE_FILES = (QUEUE, f"{QUEUE}-wal", f"{QUEUE}-shm")

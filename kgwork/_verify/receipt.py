@@ -9,10 +9,11 @@ from msgspec import Struct
 from kgwork._base.errors import counted
 from kgwork._base.files import read_json, write_readable_json, write_whole
 from kgwork._report.rendering import render
+from kgwork._runs.folder import RECEIPTS
 from kgwork._verify.sought import Sought, finders_for
 from kgwork._verify.words import words_of
 
-RECEIPT_JSON, RECEIPT_HTML = "receipt.json", "receipt.html"
+RECEIPT_JSON, RECEIPT_HTML = RECEIPTS
 WITHHELD = "(withheld)"
 _VERSION = 1
 _LINES_SHOWN = 10

@@ -73,6 +73,15 @@ def test_no_byte_is_left(second_run, remove, caplog):
     assert (left(), hits(GRAPH, "harrow"), caplog.text) == ([], ["Harrow Mill"], "")
 
 
+def test_a_description_that_a_forget_rewrites_leaves_no_byte():
+    commit(result("complaint", gene("BRCA1", description="Zebra7731 has epilepsy. " * 400)), GRAPH)
+    commit(result("minutes", gene("BRCA1", description="A gene")), GRAPH)
+    with open_store(GRAPH):
+        assert hits(GRAPH, "epilepsy") == ["BRCA1"]
+        repair(GRAPH, forget=["complaint"])
+        assert (left(), hits(GRAPH, "gene")) == ([], ["BRCA1"])
+
+
 def test_an_ingested_version_that_only_rewords_leaves_no_byte():
     Path("notes").mkdir()
     for text in "Zebra7731 has epilepsy.", "It is withdrawn.":

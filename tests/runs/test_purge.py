@@ -25,12 +25,14 @@ from tests.helpers.graphs import (
     audit,
     content,
     ids,
+    node,
     planned,
     repair,
     settings,
     skipped,
     undo,
 )
+from tests.helpers.lightrag_folders import write_folder
 
 GRAPH = "graph.db"
 SECRET = "She was treated for epilepsy last winter."
@@ -84,6 +86,15 @@ def test_no_file_has_the_text_and_a_run_without_it_keeps_its_undo(commits, comma
     assert (status, said.count("Also purged"), holding("epilepsy", "tamsin", "complaint")) == (0, 2, [])
     assert (before.state, files_of(minutes)) == ("purged", untouched)
     assert (skipped(undo(minutes, GRAPH)), ids(GRAPH)) == ({}, {})
+
+
+def test_a_graph_that_has_moved_is_named(commits):
+    forget = repair(GRAPH, forget="complaint")
+    shutil.move(GRAPH, "moved.db")
+    with pytest.raises(KgworkError, match="Name it with --graph"):
+        kgwork.purge(forget)
+    kgwork.purge(forget, "moved.db", yes=True)
+    assert (holding("epilepsy", "tamsin"), skipped(undo(commits[0], "moved.db"))) == ([], {})
 
 
 def test_a_terminal_is_asked(commits, command, monkeypatch):
@@ -228,3 +239,47 @@ def test_a_forget_whose_run_was_deleted_is_counted_and_not_named(story, command,
     said = command("audit", "--graph", story, "--no-report")[1]
     assert "Lost: nothing. Forgotten: 1 entity and 1 fact." in said
     assert [file for file in holding("byron") if Path(file).parent.samefile(kgwork.Run().path)] == []
+
+
+def test_an_entity_leaves_an_ingest_and_the_error_of_an_audit():
+    Path("notes").mkdir()
+    Path("notes/Tamsin Okoro.txt").write_text("Harrow Mill hired Tamsin Okoro. It grinds flour.")
+    Path("notes/empty.txt").write_text("")
+    kgwork.ingest("notes", GRAPH)
+    with pytest.raises(KgworkError, match="The nearest: 'Tamsin Okoro'"):
+        kgwork.audit(GRAPH, forget_entity="Tamsin Okoroo")
+    kgwork.purge(repair(GRAPH, forget_entity="Tamsin Okoro"))
+    assert holding("tamsin") == ["notes/Tamsin Okoro.txt"]
+    Path("notes/Tamsin Okoro.txt").unlink()
+    assert [aside["id"] for aside in kgwork.ingest("notes", GRAPH)["set_aside"]] == ["empty.txt"]
+
+
+def test_the_runs_of_a_folder_that_the_forget_was_exported_to():
+    folder = write_folder()
+    earlier = audit(folder, forget="a.txt")
+    kgwork.import_graph(folder, GRAPH)
+    forget = repair(GRAPH, forget="a.txt")
+    kgwork.export_graph(folder, GRAPH, format="lightrag")
+    assert holding("marzipan")
+    kgwork.purge(forget)
+    assert (earlier.state, holding("marzipan")) == ("purged", [])
+
+
+def test_a_forget_of_version_1_goes_by_its_journal():
+    shutil.copytree(Path(__file__).parents[1] / "formats/version-1/reports", "reports")
+    assert "reports/waiting/findings.json" in holding("phobos")
+    kgwork.purge("reports/applied")
+    assert (holding("phobos", "mars.pdf"), kgwork.Run("reports/waiting").state) == ([], "waiting")
+
+
+@pytest.mark.parametrize("name", ["lightrag", "graphiti"])
+def test_a_graph_without_its_last_document_keeps_its_profile_and_its_undo(embedded_graph, name):
+    add(embedded_graph, *frameworks.STORIES[name]())
+    if name == "graphiti":
+        add(embedded_graph, [node("Saga", name="all", uuid="all")], [("all", "HAS_EPISODE", "old")])
+    scope, before = {"sources": frameworks.lightrag_sources()} if name == "lightrag" else {}, content(GRAPH)
+    forget = repair(GRAPH, forget=["old.txt", "new.txt"], **scope)
+    later = audit(GRAPH, **scope).summary
+    assert (ids(GRAPH), later["profile"], later["since"]["entities"]["forgotten"]) == ({}, name, 4)
+    assert (kgwork.search("Ada", GRAPH, **scope).empty, kgwork.verify(forget).clean) == (True, True)
+    assert (skipped(undo(forget, GRAPH)), content(GRAPH)) == ({}, before)

@@ -16,10 +16,9 @@ from kgwork._runs.purge.survey import Survey
 from kgwork._runs.settings import decision_files
 
 
-def purge_elsewhere(run: Path, found: Survey) -> Iterator[str]:
+def purge_elsewhere(run: Path, graph: str, found: Survey) -> Iterator[str]:
     """Gives what it has done, in sentences."""
     summary, removed = folder.read_summary(run), found.removed
-    graph = folder.graph_of_run(run)
     own = [graph] if summary.graph.store == "folder" else []
     for place in (*own, *map(str, exported_folders(run))):
         yield from _purge_folder(place, found)
@@ -32,7 +31,9 @@ def purge_elsewhere(run: Path, found: Survey) -> Iterator[str]:
     for file in dict.fromkeys(files):
         if lines := purge_decisions(file, removed.is_in_text):
             yield f"Took the names out of {counted(lines, 'decision')} in {file}. They still hold."
-    for place in sorted({graph, *(other.state.graph for other in found.others)} - {""}):
+    for place in sorted(
+        {graph, folder.graph_of_run(run), *(other.state.graph for other in found.others)} - {""}
+    ):
         for cache in erase_answers(place, run, *reports_folders(run)):
             yield f"Removed the cached answers of models in {cache}."
 

@@ -9,7 +9,7 @@ from typing import Any
 from kgwork._apply.journal import Entry, Journal
 from kgwork._base.errors import KgworkError
 from kgwork._base.mentions import Mentions
-from kgwork._frameworks.companions.changes import RowChanged
+from kgwork._frameworks.companions.changes import CleanTable, RowChanged
 from kgwork._frameworks.companions.forgotten import Forgotten
 from kgwork._graph.model import Node, Projection
 from kgwork._graph.recorded import (
@@ -47,6 +47,11 @@ def removed_by(run: Path) -> RemovedText | None:
     _add_changes(removed, entries, journal.nodes, plan.profile if plan else None)
     if plan and plan.forgotten:
         _add_forgotten(removed, plan.forgotten)
+        # A cache has prompts and other documents' text too.
+        caches = {row.table for repair in plan.repairs for row in repair.rows if isinstance(row, CleanTable)}
+        edited = [row.before for entry in entries for row in _edited_rows(entry) if row.table not in caches]
+        for text in texts_in(edited):
+            removed.add_text(text)
     removed.keep(_written(entries))
     with contextlib.suppress(KgworkError):
         summary = folder.read_summary(run)
@@ -90,8 +95,6 @@ def _add_forgotten(removed: RemovedText, forgotten: Forgotten) -> None:
 def _add_changes(
     removed: RemovedText, entries: list[Entry], nodes: Mapping[int, Identity], profile: Profile | None
 ) -> None:
-    for text in texts_in([row.before for entry in entries for row in _edited_rows(entry)]):
-        removed.add_text(text)
     changes = [change for entry in entries for change in entry.changes]
     deleted = [Node(c.node, c.labels, c.properties) for c in changes if isinstance(c, NodeDeleted)]
     roles = describe_nodes(deleted, profile, ())["role"] if profile else ["entity"] * len(deleted)
@@ -135,5 +138,4 @@ def _written(entries: list[Entry]) -> Iterator[str]:
 
 
 def _edited_rows(entry: Entry) -> list[RowChanged]:
-    """Not those that go whole: one of a cache has a prompt, and other documents' text too."""
     return [row for row in entry.rows if isinstance(row, RowChanged) and row.before and row.after]

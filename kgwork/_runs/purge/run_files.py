@@ -20,7 +20,6 @@ PURGED = "(purged)"
 
 _NOTEBOOK = re.compile(r"(audit|preview|apply|commit|ingest)(-\d+)?(-checkpoint)?\.ipynb")
 _KEPT = (folder.SUMMARY, folder.STATE)
-RECEIPTS = ("receipt.json", "receipt.html")  # they outlast a purge, and withhold only their own forget's text
 _PAGES = (folder.REPORT, folder.FINDINGS_CSV)  # they are drawn from the other files
 # The files that can be edited, each with the keys under which it has text from the graph or from a person.
 _EDITED: dict[str, tuple[str, ...] | None] = {
@@ -61,7 +60,8 @@ def without_names(summary: Summary) -> Summary:
 
 
 def files_holding(run: Path, removed: RemovedText) -> list[Path]:
-    receipts = [run / name for name in RECEIPTS if (run / name).exists()]
+    """A receipt outlasts a purge, and withholds only its own forget's text."""
+    receipts = [run / name for name in folder.RECEIPTS if (run / name).exists()]
     return [file for file in (*_own_files(run), *receipts) if _holds(file, removed)]
 
 
@@ -70,7 +70,7 @@ def remove_text(run: Path, files: list[Path], removed: RemovedText) -> None:
 
     What was drawn from them goes first: it shows some text cut short, which a second try might not find.
     """
-    is_shown = any(file.name not in (folder.NAMES, *folder.QUEUE_FILES, *RECEIPTS) for file in files)
+    is_shown = any(file.name not in (folder.NAMES, *folder.QUEUE_FILES, *folder.RECEIPTS) for file in files)
     for file in _own_files(run) if is_shown else ():
         if file.name in _PAGES or file.suffix == ".ipynb":
             file.unlink()

@@ -1,6 +1,5 @@
 """What the purge of a forget has to do to the other runs of its graph. Nothing is changed here."""
 
-import contextlib
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -37,12 +36,12 @@ class Survey(NamedTuple):
     damaged: list[KgworkError]  # why runs cannot be listed, whose graph is unknown
 
 
-def survey(run: Path, *, wait: float, spared: Path | None = None) -> Survey | None:
-    """None unless a forget of the run is in force. The caller holds its lock.
+def survey(run: Path, graph: str | None, *, wait: float, spared: Path | None = None) -> Survey | None:
+    """None unless a forget of the run is in force. The caller holds its lock. `graph` is None if it is out of reach.
 
     A forget whose journal must go is purged like this one, since nothing would know its text afterwards.
     """
-    if (removed := _removed_for_good(run)) is None:
+    if (removed := _removed_for_good(run, graph)) is None:
         return None
     summary = folder.read_summary(run)
     others, damaged = related_runs(run, summary, summary.graph)
@@ -64,21 +63,17 @@ def survey(run: Path, *, wait: float, spared: Path | None = None) -> Survey | No
             return Survey(removed, [*holders, *reversed(forgets.values())], others, unread, damaged)
         for holder in found:
             forgets[holder.run.path] = holder
-            removed.update(_removed_for_good(holder.run.path) or RemovedText())
+            removed.update(_removed_for_good(holder.run.path, graph) or RemovedText())
 
 
 def stamps_of(run: Path) -> tuple[object, ...]:
     return tuple(stamp_of(run / name) for name in (folder.STATE, folder.JOURNAL, folder.APPROVAL))
 
 
-def _removed_for_good(run: Path) -> RemovedText | None:
-    """If the graph is out of reach, all that the forget removed counts. A run never picks a server."""
-    if removed := removed_by(run):
-        graph = folder.read_summary(run).graph
-        location = None if "://" in graph.location else folder.graph_of_run(run)  # None is NEO4J_URI
-        with contextlib.suppress(KgworkError, OSError), open_graph(location) as store:
-            if store.info(counting=False).id == graph.id:
-                keep_what_stays(removed, store)
+def _removed_for_good(run: Path, graph: str | None) -> RemovedText | None:
+    if (removed := removed_by(run)) and graph:
+        with open_graph(graph) as store:
+            keep_what_stays(removed, store)
     return removed
 
 
