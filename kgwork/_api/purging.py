@@ -174,7 +174,8 @@ def _purge_other(holder: Holder, found: Survey) -> str:
     if holder.loses == "everything":
         remove_text(path, [file for file in holder.files if file.name in folder.RECEIPTS], found.removed)
         _purge(path)
-        loss = " It can no longer be undone." * holder.ends_undo or " Audit again." * _is_needed(holder.run)
+        loss = " It can no longer be undone." * holder.ends_undo
+        loss += " What waited in it needs a new audit." * _is_needed(holder.run)
         return f"Also purged {path}, which held the same text.{loss}"
     if holder.loses == "plan":
         stage = stage_of(Journal(path / folder.JOURNAL), None)

@@ -37,8 +37,9 @@ class Survey(NamedTuple):
 
 
 def survey(run: Path, graph: str | None, *, wait: float, spared: Path | None = None) -> Survey | None:
-    """None unless a forget of the run is in force. The caller holds its lock. `graph` is None if it is out of reach.
+    """None unless a forget of the run is in force. The caller holds its lock.
 
+    `graph` is None if it is out of reach.
     A forget whose journal must go is purged like this one, since nothing would know its text afterwards.
     """
     if (removed := _removed_for_good(run, graph)) is None:
