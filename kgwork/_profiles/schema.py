@@ -239,7 +239,7 @@ class Elsewhere(_Section, frozen=True):
     store: Name
     on: tuple[Role, ...]
     how: Name
-    after: tuple[Literal["delete", "update"], ...] = ("delete",)
+    after: tuple[Literal["delete", "update", "rewrite"], ...] = ("delete",)
     when: Literal["always", "with sources", "without sources"] = "always"
     tables: Names = ()  # if the graph's companion has them all, repairs keep the store in step
     present: Names = ()  # patterns of tables or files: the store exists only if one matches

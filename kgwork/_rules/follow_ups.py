@@ -8,6 +8,7 @@ from kgwork._frameworks.origin import imported_files, origin_among
 from kgwork._graph.changes import DeleteNode, DeleteRelationship, UpdateNode, UpdateRelationship
 from kgwork._plan.draft import Draft
 from kgwork._profiles.schema import Elsewhere
+from kgwork._rules.forget_names import handle
 from kgwork._snapshot.findings import Finding
 from kgwork._snapshot.snapshot import Element
 
@@ -86,3 +87,10 @@ def _changed(draft: Draft) -> Iterator[tuple[str, Element]]:
         yield "delete", ("fact", fact)
     for node in draft.forgotten_outside:
         yield "delete", (str(snapshot.roles[node]), node)
+    yield from (("rewrite", element) for element in sorted(draft.rebuilt))
+    cut = {
+        (own.role, own.key) for own in (draft.forgotten.sources if draft.forgotten else ()) if own.sentences
+    }
+    for role in sorted({role for role, _ in cut}):
+        nodes = snapshot.nodes.index[snapshot.nodes["role"] == role].tolist()
+        yield from (("rewrite", (role, node)) for node in nodes if (role, handle(snapshot, node)) in cut)

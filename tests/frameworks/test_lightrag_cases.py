@@ -173,7 +173,8 @@ def not_updated(run):
 
 
 ALWAYS = {"llm_response_cache", "The input files"}
-FORGOTTEN = {"entity Nia Holt", "fact Amber Weir → Nia Holt"}
+REWRITTEN = {"entity Amber Weir", "fact Amber Weir → Slate Canal"}
+FORGOTTEN = {"entity Nia Holt", "fact Amber Weir → Nia Holt", *REWRITTEN}
 MOVED = {"entity São Bento", "fact Slate Canal → São Bento"}
 CHUNK = f"chunk {document_id('weir.txt')}-chunk-000"
 
@@ -191,6 +192,14 @@ def test_a_vector_database_is_named_with_the_keys_and_the_facts_that_a_merge_mov
     assert named.keys() - ALWAYS == {"vdb_chunks", "vdb_entities, vdb_relationships"}
     assert named["vdb_chunks"] == {CHUNK}
     assert unordered(named["vdb_entities, vdb_relationships"]) == unordered(FORGOTTEN | MOVED)
+
+
+def test_the_forget_of_an_entity_names_the_input_file_and_the_chunk_in_a_vector_database():
+    named = not_updated(Folder().save(without_vectors()).audit(forget_entity="Nia Holt"))
+    assert (named["vdb_chunks"], named["The input files"]) == (
+        {CHUNK},
+        {f"document {document_id('weir.txt')}"},
+    )
 
 
 def unordered(subjects):
