@@ -9,14 +9,20 @@ from typing import NamedTuple
 from kgwork._apply.journal import Entry, Journal
 from kgwork._base.text import fold_name
 from kgwork._graph.model import Node
-from kgwork._graph.recorded import NodeCreated, NodeDeleted, RelationshipCreated, RelationshipDeleted
+from kgwork._graph.recorded import (
+    NodeCreated,
+    NodeDeleted,
+    NodeUpdated,
+    RelationshipCreated,
+    RelationshipDeleted,
+)
 from kgwork._plan.kinds import FORGET
 from kgwork._plan.repair import Identity
 from kgwork._profiles.schema import Profile
 from kgwork._runs import folder
 from kgwork._runs.files import Listed
 from kgwork._snapshot.census import Named, type_of
-from kgwork._snapshot.roles import describe_nodes
+from kgwork._snapshot.roles import describe_nodes, first_key
 
 
 class OwnChanges(NamedTuple):
@@ -25,10 +31,11 @@ class OwnChanges(NamedTuple):
     forgotten: Counter[Named]
     removed: Counter[Named]
     added: Counter[Named]
+    renamed: Counter[Named]  # by a forget: an entity's old name and its new one
 
 
 def no_changes() -> OwnChanges:
-    return OwnChanges(Counter(), Counter(), Counter())
+    return OwnChanges(Counter(), Counter(), Counter(), Counter())
 
 
 def folded(named: Named, profile: Profile) -> Named:
@@ -51,9 +58,11 @@ def last_written(run: Listed) -> str | None:
 def read_own_changes(run: Path, profile: Profile) -> tuple[OwnChanges, OwnChanges]:
     """Those of the repairs that are in force, and those that an undo made."""
     made: list[tuple[int, str, bool, Named]] = []
+    renames: list[tuple[int, Named]] = []
 
     def note(entries: list[Entry], nodes: Mapping[int, Identity]) -> None:
         made.extend(_changes_in(entries, nodes, profile))
+        renames.extend((entry.repair, names) for entry in entries for names in _renames_in(entry, profile))
 
     journal = Journal(run / folder.JOURNAL, note)
     in_force = set(journal.effects.applied)
@@ -68,7 +77,19 @@ def read_own_changes(run: Path, profile: Profile) -> tuple[OwnChanges, OwnChange
             (standing.forgotten if kind == FORGET else standing.removed)[named] += 1
         else:
             standing.added[named] += 1
+    for repair, (old, new) in renames:
+        standing.renamed[(old, new) if repair in in_force else (new, old)] += 1
     return standing, undone
+
+
+def _renames_in(entry: Entry, profile: Profile) -> Iterator[Named]:
+    """Where only the forgotten document gave an entity's name, the forget gives it another."""
+    spec = profile.nodes["entity"]
+    for change in entry.changes if entry.kind == FORGET else ():
+        if isinstance(change, NodeUpdated):
+            old, new = (first_key(side, spec.name or spec.key) for side in (change.before, change.after))
+            if old and new and old != new:
+                yield fold_name(str(old[1])), fold_name(str(new[1]))
 
 
 def _changes_in(

@@ -133,6 +133,7 @@ def _by_name(
             for total, part in zip(own, changes, strict=True):
                 total.update(part)
     forgotten, removed, added = _take(gone, own.forgotten), _take(gone, own.removed), _take(come, own.added)
+    forgotten += _take_renamed(gone, come, own.renamed, profile)
     turnover, lost = {}, []
     for what, examined in ("entities", before.entities), ("facts", len(facts_in(before))):
         names = (spelt[named] for named in gone.elements() if len(named) == _PARTS[what])
@@ -190,8 +191,23 @@ def _take(names: Counter[Named], own: Counter[Named]) -> Counter[Named]:
     return taken
 
 
+def _take_renamed(
+    gone: Counter[Named], come: Counter[Named], renames: Iterable[Named], profile: Profile
+) -> Counter[Named]:
+    """Take out what has only changed its name. Returns the rest that has an old name, which is not shown."""
+    new_names, forgotten = {pair[0]: pair[1] for pair in renames}, Counter[Named]()
+    for named in list(gone) if new_names else ():
+        parts = [part.rpartition(TENANT_END) for part in named]
+        now = folded(tuple(tenant + end + new_names.get(name, name) for tenant, end, name in parts), profile)
+        if now != named:
+            same = min(gone[named], come[now])
+            come[now] -= same
+            forgotten[named] += gone.pop(named) - same
+    return forgotten
+
+
 def _tally(own: OwnChanges, at: str) -> Tally:
-    return Tally(at, {what: [_count(part, what) for part in own] for what in _PARTS})
+    return Tally(at, {what: [_count(part, what) for part in own[:3]] for what in _PARTS})
 
 
 def _count(names: Counter[Named], what: str) -> int:

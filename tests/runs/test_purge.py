@@ -15,7 +15,7 @@ import kgwork
 from kgwork import KgworkError
 from kgwork._runs.answers import answers_folder
 from tests.helpers import frameworks
-from tests.helpers.extractions import commit, result
+from tests.helpers.extractions import commit, nodes, result
 from tests.helpers.frameworks import person
 from tests.helpers.graphs import (
     add,
@@ -283,3 +283,15 @@ def test_a_graph_without_its_last_document_keeps_its_profile_and_its_undo(embedd
     assert (ids(GRAPH), later["profile"], later["since"]["entities"]["forgotten"]) == ({}, name, 4)
     assert (kgwork.search("Ada", GRAPH, **scope).empty, kgwork.verify(forget).clean) == (True, True)
     assert (skipped(undo(forget, GRAPH)), content(GRAPH)) == ({}, before)
+
+
+def test_a_name_that_a_forget_takes_from_an_entity_is_no_loss(command):
+    commit(result("complaint", {"name": "Tamsin Okoro", "external_id": "7"}), GRAPH)
+    known = {"name": "Tam", "external_id": "7"}
+    commit(result("minutes", known, "Piet Lom", facts=[("Tam", "knows", "Piet Lom")]), GRAPH)
+    assert set(nodes(GRAPH)) == {"Tamsin Okoro", "Piet Lom"}
+    forget = repair(GRAPH, forget="complaint")
+    said = command("audit", "--graph", GRAPH, "--no-report")[1]
+    assert ("Gained: nothing. Lost: nothing." in said, set(nodes(GRAPH))) == (True, {"Tam", "Piet Lom"})
+    kgwork.purge(forget, yes=True)
+    assert holding("okoro") == []

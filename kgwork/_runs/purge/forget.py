@@ -109,6 +109,8 @@ def _add_changes(
             said = [node.properties] if role else []
         for text in texts_in(said):
             removed.add_text(text)
+    entity = profile.nodes["entity"] if profile else None
+    naming = (*(entity.name or entity.key), "aliases") if entity else ("name", "aliases")
     for change in changes:
         if isinstance(change, RelationshipDeleted):
             ends = nodes[change.edge.start].name, nodes[change.edge.end].name
@@ -118,6 +120,8 @@ def _add_changes(
         elif isinstance(change, NodeUpdated | RelationshipUpdated):
             for text in set(texts_in(change.before)):
                 removed.add_text(text, or_value=" " in text)
+            for name in texts_in([change.before.get(key) for key in naming]):
+                removed.add_name(name)
 
 
 def _written(entries: list[Entry]) -> Iterator[str]:
