@@ -116,6 +116,17 @@ def test_its_searches_find_what_is_left_after_a_forget_and_all_after_the_undo(pr
     assert graphrag("retrieve") == whole
 
 
+def test_a_new_index_after_a_forget_pays_only_for_the_extraction_of_what_was_forgotten(
+    project, graphrag, service
+):
+    repair(project, forget=corpus.REMOVED)
+    service.received.clear()
+    graphrag("index")  # the input file is still there
+    prompts = [str(request.json.get("messages")) for request in service.received]
+    extracted = [prompt for prompt in prompts if "<|COMPLETE|>" in prompt]
+    assert [corpus.DOCUMENTS[corpus.REMOVED][0].text in prompt for prompt in extracted] == [True]
+
+
 def test_a_merged_entity_is_found_by_a_stand_in_and_then_gets_the_models_vector(project, graphrag, service):
     merge(project)
     assert_in_step()
