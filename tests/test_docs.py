@@ -176,10 +176,10 @@ def test_a_document_is_removed_from_lightrag_and_erased(follow):
 
 
 @pytest.mark.slow
-def test_a_document_is_removed_from_graphrag(follow, shared_data, capfd):
+def test_a_document_is_removed_from_graphrag(follow, shared_data):
     shutil.copytree(shared_data / "graphrag-dulce", "output")
     assert set(follow("how-to/remove-a-document-from-graphrag", removing("dulce.txt"))) == {0}
-    assert "Nothing that was forgotten can be retrieved." in capfd.readouterr().out
+    assert kgwork.verify("reports/forget").clean
     assert kgwork.snapshot("output").documents.empty
 
 
