@@ -148,12 +148,14 @@ def test_a_model_sees_only_what_survives_and_its_text_gets_a_true_vector(service
 
 def test_a_report_is_rebuilt_in_every_form_and_an_untouched_one_stays():
     rows = graphrag.sound_rows()
-    for report in rows["community_reports"][::2]:
+    for report in rows["community_reports"]:
         findings = [{"summary": "Orla", "explanation": "Orla grinds.", "sources": "1"}]
         report |= dict.fromkeys(["title", "summary", "rating_explanation"], "On Orla") | {
             "findings": findings
         }
         report["full_content_json"] = json.dumps({"title": "On Orla", "rating": 4.5})
+    for report in rows["community_reports"][1::2]:
+        report |= json.loads(json.dumps(report).replace("Orla", "Ida"))
     project = graphrag.write_project(rows)
     before = graphrag.everything()
     run = repair(project, forget="mill.txt")
