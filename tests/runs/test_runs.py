@@ -157,7 +157,8 @@ def test_purge_leaves_no_text_and_ends_undo(embedded_graph, command):
 
     assert command("purge", "run")[0] == 0
     left = {path.name: path.read_text() for path in Path("run").iterdir()}
-    assert left.keys() == {".lock", "mine.txt", "report.html", "state.json", "summary.json"}
+    of_verify = {"receipt.html", "receipt.json", "sought.json"}
+    assert left.keys() == {".lock", "mine.txt", "report.html", "state.json", "summary.json", *of_verify}
     assert secret not in "".join(left.values()) + Path("reports/index.html").read_text()
     for arguments in ("undo run", "apply run", "approve run --all --reviewer test"):
         assert command(*arguments.split()) == (
