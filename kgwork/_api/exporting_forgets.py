@@ -169,7 +169,8 @@ class ExportedForgets:
     def _clean(self, forgets: list[Forget], stores: Beside, judged: Beside) -> None:
         """A new folder has no graph yet, so its copies are `judged` where they came from."""
         caches = stores.caches.caches(stores.companion)
-        for forget in forgets:
+        # A purged forget comes first, or its text would be kept in another's run.
+        for forget in sorted(forgets, key=lambda forget: forget in self._unpurged):
             if (forgotten := self._forgotten[forget]) != Forgotten():
                 rows = not_imported.cleaning(stores, judged, self._transaction, forgotten)
                 self._write(stores, forget, rows)

@@ -51,7 +51,8 @@ def import_(path: str, graph: str | None) -> int:
 def export(path: str, graph: str | None, format: transfer.Format) -> int:
     """Write a graph to a file or a folder.
 
-    PATH is the file or the folder to write.
+    PATH is the file or the folder to write. After a forget, it also cleans the folder's caches and copies,
+    renews its vectors, and verifies the result.
     """
     notes = transfer.export_graph(path, graph, format=format)
     print(f"Exported to {path}.", *notes, sep="\n")

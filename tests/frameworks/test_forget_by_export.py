@@ -258,6 +258,7 @@ def test_graphrag_gets_vectors_in_a_new_folder_also_after_a_purge():
     kgwork.purge(forget("g.db", forget="mill.txt"))
     notes = export("new", format="graphrag")
     assert "needs a project" in notes
+    assert f"{audit('new').summary['findings']['stand_in_vectors']} new vectors" in notes
     assert CLEAN in notes
     graphrag.assert_in_step("new")
     assert holding("new", b"orla") == set()

@@ -76,7 +76,7 @@ class Vectors:
         """For an item whose old vector is gone already. A stand-in gives way to the service's vector."""
         if place := self._place(item):
             rows = [row for key in self._keys(place) if (row := self._editor.get(place.table, key))]
-            if not any(_is_computed(row) if self._embed else VECTOR in row for row in rows):
+            if not any(_is_computed(row) or (STAND_IN in row and not self._embed) for row in rows):
                 self._await_vector(place, item, length)
 
     def fits(self, change: RecordedRow) -> bool:
