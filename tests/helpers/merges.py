@@ -35,10 +35,10 @@ def assert_undone(run, graph, original):
     assert (skipped(undo(run, graph)), content(graph)) == ({}, original)
 
 
-def decide(one, other, decision="approved"):
+def decide(one, other, decision="approved", **both):
     """As a person would write it into the file. A side is a name, or a name and its documents."""
     pair = [
-        {"name": side} if isinstance(side, str) else {"name": side[0], "documents": side[1:]}
+        both | ({"name": side} if isinstance(side, str) else {"name": side[0], "documents": side[1:]})
         for side in (one, other)
     ]
     line = {

@@ -5,6 +5,7 @@ import hashlib
 import pytest
 
 import kgwork
+from tests.helpers import lightrag_index
 from tests.helpers.frameworks import STORIES, episode, person, relates
 from tests.helpers.graphs import (
     add,
@@ -23,6 +24,7 @@ from tests.helpers.graphs import (
     skipped,
     undo,
 )
+from tests.helpers.merges import decide, merge_all
 
 
 def day(month):
@@ -225,3 +227,20 @@ def test_metadata_that_llamaindex_copied_from_a_forgotten_chunk_goes(embedded_gr
     edit(graph, "Ada", born=1815)
     repair(graph, forget="old.txt")
     assert properties(graph)["Ada"].keys() & {"author", "file_size", "creation_date", "born"} == {"born"}
+
+
+@pytest.mark.parametrize("swap", [False, True])
+def test_a_merged_lightrag_entity_keeps_only_the_name_that_the_other_document_gives(swap):
+    said = {
+        "weir.txt": [("Nia Zed Holt", "tends", "Amber Weir")],
+        "port.txt": [("Nia Holt", "ships", "Cork")],
+    }
+    folder = lightrag_index.Folder().save(lightrag_index.new_index(said))
+    decide("Nia Zed Holt", "Nia Holt", tenant="base")
+    merge_all(folder.graph, swap=swap)
+    before, run = folder.exactly(), folder.repair(forget="weir.txt")
+    lightrag_index.assert_in_step(index := folder.load())
+    assert (sorted(index["nodes"]), "Zed" in str(index)) == (["Cork", "Nia Holt"], False)
+    assert "Zed" not in folder.audit().findings().to_string()
+    folder.undo(run)
+    assert folder.exactly() == before

@@ -25,6 +25,10 @@ class Text:
     def names(self, name: str) -> bool:
         return Mentions([name])(self.text)
 
+    def has_all_of(self, name: str) -> bool:
+        """Whether it has each word of a name, in any order. A short one counts, since it may be a surname."""
+        return self.names(name) or (bool(words := _stems(name) - {"the"}) and words <= self.words)
+
     def states(self, value: Value) -> bool:
         """Whether it has every word of the value that tells something."""
         return bool(words := words_of(value)) and words <= self.words

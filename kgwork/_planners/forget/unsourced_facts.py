@@ -3,6 +3,7 @@
 from collections.abc import Collection, Mapping
 
 from kgwork._base.mentions import Mentions
+from kgwork._base.sentences import words_in
 from kgwork._plan.conditions import NoNewMention
 from kgwork._plan.draft import Draft
 from kgwork._plan.kinds import FORGET
@@ -31,9 +32,12 @@ def remove_unsourced_facts(draft: Draft, rules: Rules) -> Asking[None]:
     ]
     # A whole document may name both ends far apart.
     lost = [source.lost for source in draft.forgotten.sources if source.role == snapshot.profile.source_role]
+    words = {word for text in lost for word in words_in(text.replace("_", " "))}
     lost_in = {
         end: {place for place, text in enumerate(lost) if spellings.mentions(end)(text)}
         for end in {end for fact in candidates for end in (fact.start, fact.end)} - snapshot.protected
+        if not (name := spellings.name(end)).isascii()
+        or not words.isdisjoint(words_in(name.replace("_", " ")))
     }
     stated = [fact for fact in candidates if lost_in.get(fact.start, set()) & lost_in.get(fact.end, set())]
     if not stated:

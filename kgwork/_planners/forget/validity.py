@@ -30,7 +30,7 @@ def restore_validity(edits: Edits, rules: Rules) -> Asking[None]:
     yield from timeline.read(near)
     dated = [fact for fact in near - timeline.gone if timeline.is_dated_by_forgotten(fact)]
     ended = [fact for fact in near - timeline.gone if _time(timeline.facts[fact].get(spec.until))]
-    doubted = sorted({*dated, *filter(timeline.may_be_ended_by_forgotten, ended)})
+    doubted = sorted({*dated, *timeline.ended_by_forgotten(ended, dated)})
     yield from timeline.read(timeline.near(doubted))
     texts = yield from kept_text_of(draft, rules, [("fact", fact) for fact in doubted])
     starts = {fact: timeline.new_start(fact, texts["fact", fact]) for fact in dated}
@@ -83,10 +83,17 @@ class _Timeline:
         """A later source that repeats a fact leaves its times alone."""
         return not self.gone_sources.isdisjoint(self.stated_by[fact][:1]) and bool(self._kept_times(fact))
 
-    def may_be_ended_by_forgotten(self, fact: int) -> bool:
-        causes = self._starting_at_its_end(fact, self._related(fact))
-        is_listed = not self.gone_sources.isdisjoint(self._enders(fact))
-        return is_listed or any(cause in self.gone or self.is_dated_by_forgotten(cause) for cause in causes)
+    def ended_by_forgotten(self, ended: Iterable[int], dated: Iterable[int]) -> Iterator[int]:
+        """Those that it may have ended. `dated` are the facts that stay, and whose start it gave."""
+        starting = defaultdict(set)
+        for cause in (*self.gone, *dated):
+            starting[self._start(cause)].add(cause)
+        for fact in ended:
+            causes = starting.get(_time(self.facts[fact].get(self.spec.until)) or _EVER)
+            if not self.gone_sources.isdisjoint(self._enders(fact)) or (
+                causes and causes & self._related(fact)
+            ):
+                yield fact
 
     def new_start(self, fact: int, text: Text) -> Properties:
         """What the first source that stays says held when it was written."""

@@ -39,7 +39,7 @@ class _Evidence(NamedTuple):
         )
         if is_given or not (isinstance(name, str) and self.kept.text):
             return False
-        return self.lost.names(name) and not (self.kept.names(name) or self.kept.states(name))
+        return self.lost.names(name) and not self.kept.has_all_of(name)
 
     def is_lost_value(self, value: Value, *, in_part: bool = False) -> bool:
         """With `in_part`, one word that only the forgotten text has is enough."""
