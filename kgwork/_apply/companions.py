@@ -200,7 +200,23 @@ class RowKeeper:
                 start, end = (became.get(end, end) for end in (old.start, old.end))
                 if not (after := groups[old.type, frozenset([start, end])][1]):
                     after += self._parallel(start, old.type, end)
-        return groups.values()
+        return [*groups.values(), *(pair for old, new in sides for pair in self._at_renamed(old, new))]
+
+    def _at_renamed(self, old: object, new: object) -> Iterator[tuple[list[Item], list[Item]]]:
+        """A fact's rows go by the keys of its ends. A repair that changes one names those facts."""
+        if not (isinstance(old, Node) and isinstance(new, Node)):
+            return
+        key = self._working.identities[self._working.names[new.id]].property or ""
+        for fact in (
+            self._working.graph.at(new.id) if old.properties.get(key) != new.properties.get(key) else ()
+        ):
+            ends = (
+                old if end == new.id else self._working.graph.nodes[end] for end in (fact.start, fact.end)
+            )
+            yield (
+                [Item((fact.type,), fact.properties, tuple(end.properties for end in ends))],
+                [self._item(fact)],
+            )
 
     def _parallel(self, start: int, type: str, end: int) -> list[Item]:
         """A fact that stays between these ends, in either direction. It keeps the rows that they share."""

@@ -92,7 +92,8 @@ def rebuild_report(
     summary = f"This community is about {leading_names}." if names else "This community has no member left."
     room = max(len(str(stored.get("summary", ""))), _SUMMARY_ROOM)
     leading = chosen((part for parts in list(about.values())[:_NAMED] for part in parts), room)
-    plain = Report(", ".join(names[:3]) or "Empty community", " ".join([summary, *leading]), findings)
+    opening = [] if leading and outline.members[0][0] != "entity" else [summary]  # a saga's are its episodes
+    plain = Report(", ".join(names[:3]) or "Empty community", " ".join([*opening, *leading]), findings)
 
     def from_answer(answer: Report) -> Properties | None:
         return _as_properties(answer, stored) if answer.title.strip() and answer.summary.strip() else None

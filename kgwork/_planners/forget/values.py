@@ -10,8 +10,10 @@ import msgspec
 
 from kgwork._base.errors import listing
 from kgwork._base.text import as_json
+from kgwork._graph.changes import Edge
 from kgwork._graph.model import edited
 from kgwork._graph.values import Properties, Value, same
+from kgwork._plan.conditions import Linked
 from kgwork._plan.draft import Draft
 from kgwork._planners.forget.borrowed import links_of
 from kgwork._planners.forget.edits import Edits, read_properties
@@ -23,7 +25,7 @@ from kgwork._provenance.id_lists import read_ids, without_ids
 from kgwork._rules.protocol import Rules
 from kgwork._snapshot.requests import Asking
 from kgwork._snapshot.roles import first_key
-from kgwork._snapshot.snapshot import Element, rows
+from kgwork._snapshot.snapshot import Element, relationships_of, rows
 
 _LEAST_NUMBER = 1_000  # a smaller one is in any text
 
@@ -70,7 +72,20 @@ def remove_values(edits: Edits, rules: Rules) -> Asking[None]:
             after |= _names(draft, element[1], before, evidence) if element[0] == "entity" else {}
             after |= _record(before, after, evidence)
             _note_what_a_merge_mixed(draft, element, edited(before, after), free[element], evidence)
-        edits.add(element, "No source that stays states these values.", before, after)
+        step = edits.add(element, "No source that stays states these values.", before, after)
+        if step and snapshot.beside and element[0] == "entity" and element[1] in draft.renamed:
+            step.conditions += _facts_at(draft, element[1])
+
+
+def _facts_at(draft: Draft, entity: int) -> list[Linked]:
+    """Their rows beside the graph have its name, and must follow."""
+    facts, removed = draft.snapshot.facts, draft.removed()
+    own = relationships_of(facts[(facts["start"] == entity) | (facts["end"] == entity)])
+    return [
+        Linked(Edge(None, fact.start, fact.type, fact.end))
+        for fact in own
+        if ("fact", fact.id) not in removed
+    ]
 
 
 def _needs_a_look(
