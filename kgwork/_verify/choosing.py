@@ -12,12 +12,13 @@ from kgwork._apply.journal import Entry, Journal
 from kgwork._base.text import fold_for_search
 from kgwork._frameworks.companions.changes import RecordedRow, RowChanged
 from kgwork._frameworks.companions.forgotten import Forgotten
-from kgwork._frameworks.companions.protocol import VECTOR, vector_in
+from kgwork._frameworks.companions.protocol import STAND_IN, VECTOR, vector_in
 from kgwork._frameworks.lightrag.rows import ROWS, carried_by
 from kgwork._graph import recorded
 from kgwork._graph.values import Properties
 from kgwork._plan.kinds import FORGET, KINDS
 from kgwork._plan.repair import Plan
+from kgwork._profiles.embedded import stand_in_mark
 from kgwork._verify.narrowing import Clues
 from kgwork._verify.sought import Name, Reach, Sought
 from kgwork._verify.terms import Kind, frequencies_for, stems_in, terms_in, terms_of_old
@@ -157,12 +158,20 @@ def _changes(entry: Entry) -> Iterator[_Change]:
 
 def _without_rows(properties: Properties) -> dict[str, Any]:
     """Of the rows that an imported element carries only the vectors count, as of those in a folder."""
+    properties = {
+        name: value for name, value in properties.items() if not properties.get(stand_in_mark(name))
+    }
     if ROWS not in properties:
         return properties
-    vectors = [np.frombuffer(row.vector, "<f4") for row in carried_by(properties) if row.vector]
+    vectors = [
+        np.frombuffer(row.vector, "<f4")
+        for row in carried_by(properties)
+        if row.vector and STAND_IN not in row.row
+    ]
     return properties | {ROWS: vectors}
 
 
 def _row_vectors(rows: list[RecordedRow], side: str) -> list[Any]:
-    changes = (row for row in rows if isinstance(row, RowChanged))
-    return [vector_in(row) for change in changes if VECTOR in (row := getattr(change, side) or {})]
+    """A stand-in may equal the vector of a neighbour that stays, so none counts, here or as a property."""
+    found = (getattr(change, side) or {} for change in rows if isinstance(change, RowChanged))
+    return [vector_in(row) for row in found if VECTOR in row and STAND_IN not in row]

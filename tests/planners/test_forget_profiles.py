@@ -241,6 +241,9 @@ def test_a_merged_lightrag_entity_keeps_only_the_name_that_the_other_document_gi
     before, run = folder.exactly(), folder.repair(forget="weir.txt")
     lightrag_index.assert_in_step(index := folder.load())
     assert (sorted(index["nodes"]), "Zed" in str(index)) == (["Cork", "Nia Holt"], False)
-    assert "Zed" not in folder.audit().findings().to_string()
+    assert ("Zed" in (later := folder.audit()).findings().to_string(), later.summary["failures"]) == (
+        False,
+        [],
+    )
     folder.undo(run)
     assert folder.exactly() == before

@@ -1,6 +1,6 @@
 """The text in the rows that an imported graph carries, and those rows once a forget has changed it."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 
 from msgspec import structs
 
@@ -64,6 +64,37 @@ def _is_outdated(vector: Carried, before: Item, after: Item) -> bool:
     embedded, text = vector.row.get(TEXT), after.properties.get("description")
     is_other = isinstance(embedded, str) and isinstance(text, str) and not embedded.endswith(text)
     return is_other or vector_row(before)[0] != vector_row(after)[0]
+
+
+def renamed(carried: list[Carried], names: Mapping[str, str]) -> list[Carried]:
+    """With the new names of some entities. A vector that was made under an old one leaves only its place."""
+
+    def anew(item: Value) -> Value:
+        return (
+            sorted(map(anew, item))
+            if rows.is_texts(item)
+            else names.get(item, item)
+            if isinstance(item, str)
+            else item
+        )
+
+    def edited(own: Carried) -> Carried:
+        if own.file in files.VECTOR_STORES and own.vector and not own.unowned:
+            is_old = not names.keys().isdisjoint(rows.vector_handle(own.file, own.row))
+            return Carried(own.file, own.position) if is_old else own
+        if own.file in (files.ENTITY_CHUNKS, files.RELATION_CHUNKS):
+            key = rows.SEPARATOR.join(anew(own.key.split(rows.SEPARATOR)))
+            return structs.replace(own, key=key, row=own.row | ({"_id": key} if "_id" in own.row else {}))
+        if own.file in (files.FULL_ENTITIES, files.FULL_RELATIONS):
+            field = rows.COUNTED[own.file][0]
+            listed = map(anew, own.row.get(field) or [])
+            return structs.replace(
+                own, row=own.row | {field: list({str(item): item for item in listed}.values())}
+            )
+        return own
+
+    spelt = [as_json(name)[1:-1] for name in names]
+    return [edited(own) if any(name in rows.packed([own]) for name in spelt) else own for own in carried]
 
 
 def without_names(carried: list[Carried], goes: Callable[[Names], bool]) -> list[Carried]:

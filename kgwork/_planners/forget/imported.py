@@ -10,7 +10,7 @@ from kgwork._frameworks.companions.forgotten import Forgotten, Names
 from kgwork._frameworks.companions.protocol import POSITION, Item
 from kgwork._frameworks.connect import Beside
 from kgwork._frameworks.lightrag import rows
-from kgwork._frameworks.lightrag.carried_text import cleaned, following, without_names
+from kgwork._frameworks.lightrag.carried_text import cleaned, following, renamed, without_names
 from kgwork._frameworks.lightrag.unowned_rows import carried_in, repeating
 from kgwork._frameworks.origin import (
     ENTITY_LEVEL,
@@ -62,6 +62,7 @@ def follow_in_rows(draft: Draft, erasure: Erasure) -> Asking[None]:
     if (labelled := _by_label(draft.snapshot))[rows.STORES]:
         yield from _follow_edits(draft)
         yield from _clean_rows(Edits(draft), erasure, labelled)
+        yield from _follow_new_names(Edits(draft), labelled[rows.DOCUMENT])
 
 
 def _by_label(snapshot: GraphSnapshot) -> dict[str, list[int]]:
@@ -95,6 +96,21 @@ def _follow_edits(draft: Draft) -> Asking[None]:
             step.needs = sorted({*step.needs, last_step.get(element, step.id)} - {step.id})
             last_step[element] = step.id
         current[element] = after
+
+
+def _follow_new_names(edits: Edits, documents: list[int]) -> Asking[None]:
+    """An entity's name is in its own rows, in those of its facts, and in its documents' lists."""
+    draft, facts = edits.draft, edits.draft.snapshot.facts
+    if not draft.renamed:
+        return
+    at_them = facts.index[facts["start"].isin(draft.renamed) | facts["end"].isin(draft.renamed)].tolist()
+    holders = [*map(draft.snapshot.element, [*draft.renamed, *documents]), *(("fact", n) for n in at_them)]
+    for element, stored in (yield from read_properties(edits.editable(holders), [rows.ROWS])).items():
+        before = edits.current(element, stored)
+        carried = renamed(rows.carried_by(before), dict(draft.renamed.values()))
+        if carried != rows.carried_by(before):
+            reason = "The rows that it carries for the folder have a name that is forgotten."
+            edits.add(element, reason, before, {rows.ROWS: rows.packed(carried)})
 
 
 def _edited(snapshot: GraphSnapshot, change: UpdateNode | UpdateRelationship) -> Element | None:
