@@ -1,12 +1,13 @@
 """Write the vectors that are properties in the graph, with the changes of the texts that they are made of."""
 
+import logging
 from collections.abc import Iterable
 
 from msgspec import structs
 
 from kgwork._apply.working_set import DriftError, WorkingSet
 from kgwork._frameworks.companions.protocol import VECTOR, vector_in
-from kgwork._frameworks.companions.vectors import Embed, require_same_model
+from kgwork._frameworks.companions.vectors import Embed, is_same_model, require_same_model
 from kgwork._graph.changes import Change, UpdateNode, UpdateRelationship
 from kgwork._graph.model import edited
 from kgwork._graph.store import Vector
@@ -20,14 +21,9 @@ class NewVectors:
     def __init__(self, plan: Plan, repairs: Iterable[Repair], embed: Embed | None) -> None:
         """It asks for what it can before the first write, so a service that fails leaves all as it was."""
         texts = list(dict.fromkeys(vector.text for repair in repairs for vector in repair.vectors))
-        self._embed = embed if texts and plan.samples else None
-        self._computed: dict[str, Vector] = {}
-        if self._embed:
-            require_same_model(
-                self._embed, [(text, vector_in({VECTOR: packed})) for text, packed in plan.samples]
-            )
-            texts = list(filter(None, texts))
-            self._computed = dict(zip(texts, self._embed(texts), strict=True))
+        self._embed = embed if embed and texts and plan.samples and _fits(embed, plan) else None
+        texts = list(filter(None, texts))
+        self._computed = dict(zip(texts, self._embed(texts), strict=True)) if self._embed else {}
 
     def added(self, change: Change, vectors: Iterable[NewVector], working: WorkingSet) -> tuple[Change, int]:
         """The change with its new vectors, and how many of them are stand-ins."""
@@ -57,3 +53,17 @@ class NewVectors:
         if self._embed and text not in self._computed:
             self._computed[text] = self._embed([text])[0]
         return self._computed.get(text)
+
+
+def _fits(embed: Embed, plan: Plan) -> bool:
+    """Where the profile does not say what was embedded, a miss may be due to the text, and stops nothing."""
+    known = [(text, vector_in({VECTOR: packed})) for text, packed in plan.samples]
+    if plan.profile.facts.embedded or any(spec.embedded for spec in plan.profile.nodes.values()):
+        require_same_model(embed, known)
+    elif not is_same_model(embed, known):
+        logging.getLogger("kgwork").warning(
+            "The embedding service does not give the stored vectors, so it is not used. Check its model, "
+            "and say with `embedded` in a profile which text each vector is made from."
+        )
+        return False
+    return True

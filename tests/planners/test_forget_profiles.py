@@ -28,11 +28,20 @@ from tests.helpers.merges import decide, merge_all
 
 
 def day(month):
-    return {"datetime": f"2024-{month:02}-05T09:00Z"}
+    return {"datetime": f"2024-{month:02}-05T09:00:00Z"}
 
 
 def vector(text):
     return [byte / 255 - 0.5 for byte in hashlib.sha256(text.encode()).digest()]
+
+
+def use(service, model=""):
+    def answer(request):
+        data = [{"embedding": vector(model + text)} for text in request.json["input"]]
+        return 200, {"Content-Type": "application/json"}, {"data": data}
+
+    service.answer = answer
+    settings(f'[embedding_service]\nurl = "{service.url}"\nmodel = "m"')
 
 
 def moves(graph):
@@ -144,17 +153,13 @@ def test_a_vector_in_the_graph_gets_a_stand_in_until_the_right_model_computes_it
     assert run.changes().query("property == 'fact_embedding'")["after"].tolist() == ["a new vector"]
     assert len(found(audit(graph), "stand_in_vectors")) == 2
 
-    def answer(request, model=""):
-        return {"data": [{"embedding": vector(model + text)} for text in request.json["input"]]}
-
-    settings(f'[embedding_service]\nurl = "{service.url}"\nmodel = "m"')
+    use(service, "another")
     run, before = approved(graph), content(graph)
     assert service.received == []
-    service.answer = lambda request: (200, {"Content-Type": "application/json"}, answer(request, "another"))
     with pytest.raises(kgwork.KgworkError, match="another model"):
         apply(run, graph)
     assert content(graph) == before
-    service.answer = lambda request: (200, {"Content-Type": "application/json"}, answer(request))
+    use(service)
     assert skipped(apply(run, graph)) == {}
     fact, circle = stated(graph)["Ada-Carl"], properties(graph)["circle"]
     assert fact["fact_embedding"] == pytest.approx(vector(fact["fact"]))
@@ -247,3 +252,15 @@ def test_a_merged_lightrag_entity_keeps_only_the_name_that_the_other_document_gi
     )
     folder.undo(run)
     assert folder.exactly() == before
+
+
+def test_a_service_stops_no_forget_where_the_embedded_text_is_not_known(embedded_graph, service, caplog):
+    add(graph := embedded_graph, *STORIES["llamaindex"]())
+    edit(graph, "Ada", description="Byron's friend", embedding=vector("Ada, with metadata"))
+    edit(graph, "Engine", embedding=vector("Engine, with metadata"))
+    use(service)
+    repair(graph, forget="old.txt")
+    assert ("it is not used" in caplog.text, found(audit(graph), "stand_in_vectors")) == (
+        True,
+        ["entity Ada"],
+    )

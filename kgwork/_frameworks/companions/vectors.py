@@ -200,10 +200,14 @@ class Vectors:
         require_same_model(embed, known)
 
 
-def require_same_model(embed: Embed, known: Sequence[tuple[str, Vector]]) -> None:
+def is_same_model(embed: Embed, known: Sequence[tuple[str, Vector]]) -> bool:
     """`known` are some texts with their stored vectors."""
     pairs = zip(embed([text for text, _ in known]), (vector for _, vector in known), strict=True)
-    if not any(new.shape == old.shape and _unit(new) @ _unit(old) >= _SAME_MODEL for new, old in pairs):
+    return any(new.shape == old.shape and _unit(new) @ _unit(old) >= _SAME_MODEL for new, old in pairs)
+
+
+def require_same_model(embed: Embed, known: Sequence[tuple[str, Vector]]) -> None:
+    if not is_same_model(embed, known):
         raise KgworkError(
             "The embedding service does not give the vectors that are stored, so it has another model. "
             "In [embedding_service], name the model that built the index. Then apply again."
