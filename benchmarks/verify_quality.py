@@ -77,7 +77,9 @@ def put_back(old: dict[str, str]) -> None:
         nx.write_graphml(network, GRAPH / GRAPHML)
         return
     frame = pd.read_parquet(table("entities"))
-    frame["description"] = frame["title" if "title" in frame else "name"].map(old).fillna(frame["description"])
+    frame["description"] = (
+        frame["title" if "title" in frame else "name"].map(old).fillna(frame["description"])
+    )
     frame.to_parquet(table("entities"))
 
 

@@ -21,7 +21,15 @@ from kgwork._plan.repair import Plan
 from kgwork._profiles.embedded import stand_in_mark
 from kgwork._verify.narrowing import Clues
 from kgwork._verify.sought import Name, Reach, Sought
-from kgwork._verify.terms import Kind, frequencies_for, stems_in, terms_in, terms_of_old
+from kgwork._verify.terms import (
+    Frequencies,
+    Kind,
+    frequencies_for,
+    stem_of,
+    terms_in,
+    terms_of_old,
+    uncommon_words,
+)
 from kgwork._verify.values import Content, content_of
 from kgwork._verify.words import SHORT, Hasher, Words, unescaped, words_of
 
@@ -77,16 +85,18 @@ def sought_for(
     rows = [*(row for entry in entries for row in entry.rows), *exported]
     old = content_of([_without_rows(change.before) for change in changes])
     new = content_of([_without_rows(change.after) for change in changes])
+    stems = set(map(stem_of, uncommon_words("\n".join([*texts, *forgotten.names]), frequencies)))
+    old_stems: dict[int, set[str]] = {}
     for value in dict.fromkeys(old.texts):
-        terms.add(terms_of_old(value, profile.merge.separator))
+        terms.add(own := list(terms_of_old(value, profile.merge.separator)))
+        old_stems |= {hasher.of_words(words): stems.intersection(map(stem_of, words)) for _, words in own}
     vectors = map(hasher.of_vector, (*old.vectors, *_row_vectors(rows, "before")))
     terms.kinds.update((digest, "old vector") for digest in vectors if digest)
 
     keys = {node: {known.name, str(known.key)} for node, known in journal.nodes.items()}
-    changed = {
-        frozenset(own) for change in changes for own in product(*(keys.get(n, ()) for n in change.nodes))
-    }
-    rested = {name for own in (*forgotten.touched, *changed) for name in own}
+    changed = {frozenset(ends) for one in changes for ends in product(*(keys.get(n, ()) for n in one.nodes))}
+    sources = {source.key for source in forgotten.sources}
+    linked = (ends - sources for ends in changed if len(ends) > len(ends - sources) > 0)
     goes = [source for source in forgotten.sources if source.goes]
     sought = Sought(
         salt=salt,
@@ -103,15 +113,14 @@ def sought_for(
         names=names,
         longer_names=sorted({terms.hashed(tuple(words_of(name))) for name in forgotten.longer_names}),
         beginnings=sorted(terms.beginnings),
-        withheld=sorted({hasher[word] for word in _withheld(forgotten) if word}),
+        withheld=sorted({hasher[word] for word in _withheld(forgotten, frequencies) if word}),
         phrases=sorted(filter(None, phrases)),
         gone=sorted({hasher.of_text(source.key) for source in goes}),
         trimmed=sorted({hasher.of_text(source.key) for source in forgotten.sources if not source.goes}),
-        rested=sorted(map(hasher.of_text, rested)),
+        rested=sorted(set(map(hasher.of_keys, (*forgotten.touched, *changed, *linked)))),
     )
     written = Content(new.texts, [*new.vectors, *_row_vectors(rows, "after")])
-    stems = stems_in("\n".join([*texts, *forgotten.names]), frequencies)
-    return sought, Clues(stems, changed, written, {source.key for source in goes})
+    return sought, Clues(old_stems, changed, written, {source.key for source in goes})
 
 
 def _names(forgotten: Forgotten, terms: _Terms) -> Iterator[Name]:
@@ -126,9 +135,9 @@ def _names(forgotten: Forgotten, terms: _Terms) -> Iterator[Name]:
                 yield Name(terms.hashed(spelling), name in forgotten.capitalised, before, after)
 
 
-def _withheld(forgotten: Forgotten) -> Iterator[str]:
+def _withheld(forgotten: Forgotten, frequencies: Frequencies) -> Iterator[str]:
     for name in forgotten.names:
-        yield from words_of(name)
+        yield from uncommon_words(name, frequencies)
     for file in (file for source in forgotten.sources for file in source.files):
         yield "".join(words_of(PurePosixPath(file.replace("\\", "/")).stem))
 

@@ -1,14 +1,15 @@
 """Tell a copy from chance. A word is worth less where it is likely to turn up anyway."""
 
 from collections import Counter
+from collections.abc import Iterator
 from typing import NamedTuple
 
-from kgwork._base.mentions import Mentions
-from kgwork._verify.records import SOURCES, Place, Setting
-from kgwork._verify.search import Hit, Searched, cites
-from kgwork._verify.sought import Sought
-from kgwork._verify.terms import BY_CHANCE, OLD, Kind
-from kgwork._verify.words import Words
+from kgwork._base.text import fold_for_search
+from kgwork._verify.records import SOURCES, Place
+from kgwork._verify.search import Hit, Searched, cites, in_its_key
+from kgwork._verify.sought import Name, Sought
+from kgwork._verify.terms import BY_CHANCE, OLD, Kind, is_ordinary_in
+from kgwork._verify.words import Words, spelt, words_of
 
 
 class Leftover(NamedTuple):
@@ -23,73 +24,92 @@ def leftovers(sought: Sought, searched: Searched) -> tuple[list[Leftover], int]:
     hasher, kinds = searched.hasher, sought.kinds()
     known, rested = set(sought.known or ()), set(sought.rested)
     hits = [Hit(hit.record, own) for hit in searched.hits if (own := _own_terms(hit, sought, kinds))]
-    keys = [[hasher.of_text(name) for name in hit.record.names] for hit in hits]
-    sources = [place for place, hit in enumerate(hits) if hit.record.setting in SOURCES]
-    back = {place for place in sources if _is_back(hits[place], keys[place][0], sought)}
-    added = searched.sources - known - {keys[place][0] for place in back}
+    keys = [hasher.of_keys(hit.record.names) for hit in hits]
+    sources = {place for place, hit in enumerate(hits) if hit.record.setting in SOURCES}
+    back = {place for place in sources if _is_back(hits[place], keys[place], sought)}
+    added = searched.sources - known - {keys[place] for place in back}
     has_documents = "document" in sought.reach.roles and sought.reach.roles["document"].text
 
-    # A known chunk that says more than it did was edited, unless its document says so too.
     said: set[int] = set()
-    for place in set(sources) - back:
+    for place in sources - back:
         record, found = hits[place]
-        if keys[place][0] not in known:
+        if keys[place] in added:
             said.update(found)
-        elif record.setting == "document" or not has_documents:
+        elif record.setting == "document" or not has_documents:  # a chunk alone was edited by hand
             said.update(value for value in found if kinds[value] != "entity name")
     excused = len(said)
-    # Once a source is added, a model has written anew.
     chance: set[int] = set()
-    for (record, found), names in zip(hits, keys, strict=True):
-        if added and record.setting == "element":
-            if not rested.issuperset(names):
-                chance.update(value for value in found if kinds[value] in BY_CHANCE)
-            if cites(record, added, hasher):
-                said.update(value for value in found if kinds[value] in OLD)
+    for hit, key in zip(hits, keys, strict=True) if added else ():  # a model has written anew
+        if hit.record.setting == "element":
+            chance.update(() if key in rested else (v for v in hit.found if kinds[v] in BY_CHANCE))
+            if cites(hit.record, added, hasher):
+                said.update(value for value in hit.found if kinds[value] in OLD)
+                said.update(in_its_key(hit, {value for value in hit.found if kinds[value] == "name"}))
     live = {value for record, found in hits if record.setting in (*SOURCES, "element") for value in found}
 
-    def counts(value: int, words: Words, setting: Setting, is_near: bool) -> bool:
-        kind = kinds[value]
-        if setting == "new value" or (setting == "copy" and value in live):
-            return False
-        if setting == "prompt" and kind == "entity name":
-            return len(words) > 1
-        if kind not in BY_CHANCE or setting == "stray":
-            return True
-        if setting in ("log", "prompt") or (value in chance and not is_near):
-            return False
-        if kind == "old sentence":
-            return setting != "cache"
-        return sought.is_short or (is_near and not added)
+    def evidence_in(hit: Hit, is_near: bool) -> Iterator[int]:
+        setting = hit.record.setting
+        is_lone = not sought.is_short and sum(kinds[value] == "phrase" for value in hit.found) == 1
+        for value, words in hit.found.items():
+            kind = kinds[value]
+            if setting == "new value" or (setting == "copy" and value in live):
+                counts = False
+            elif setting == "prompt" and kind == "entity name":
+                counts = len(words) > 1
+            elif setting == "stray" or not (kind in BY_CHANCE or (kind == "phrase" and is_lone)):
+                counts = True
+            elif setting in ("log", "prompt"):
+                counts = kind == "phrase"
+            elif sought.is_short:
+                counts = (is_near or value not in chance) and (kind, setting) != ("old passage", "cache")
+            elif kind == "rare word":
+                counts = is_near and not added
+            else:
+                counts = setting != "cache" and not added
+            if counts:
+                yield value
 
     found_at: dict[tuple[Place, str], set[int]] = {}
+    for place, hit in enumerate(hits):
+        is_near = place in sources or (hit.record.setting == "element" and keys[place] in rested)
+        if left := set(hit.found) if place in back else set(evidence_in(hit, is_near)) - said:
+            found_at.setdefault((hit.record.place, hit.record.where), set()).update(left)
     back_at = {(hits[place].record.place, hits[place].record.where) for place in back}
-    for place, (record, found) in enumerate(hits):
-        is_near = record.setting in SOURCES or (
-            record.setting == "element" and rested.issuperset(keys[place])
-        )
-        if left := {
-            value
-            for value, words in found.items()
-            if (value not in said or place in back) and counts(value, words, record.setting, is_near)
-        }:
-            found_at.setdefault((record.place, record.where), set()).update(left)
     result = [Leftover(*at, Counter(kinds[v] for v in left), at in back_at) for at, left in found_at.items()]
     return result, excused
 
 
 def _own_terms(hit: Hit, sought: Sought, kinds: dict[int, Kind]) -> dict[int, Words]:
-    """Ann is not named in Ann Arbor, nor Rose by a rose."""
-    own = {value: hit.found[value] for value in hit.found if value in kinds}
-    for value in [value for value in own if kinds[value] == "entity name"]:
-        longer = [" ".join(hit.found[other]) for other in sought.longer_names if other in hit.found]
+    def is_meant(value: int, words: Words) -> bool:
+        if kinds[value] == "name":
+            return not is_ordinary_in(hit.record.texts, words)
+        if kinds[value] != "entity name":
+            return True
+        longer = [hit.found[other] for other in sought.longer_names if other in hit.found]
         names = [name for name in sought.names if name.hash == value]
-        if longer or all(name.capitalised or name.before or name.after for name in names):
-            spellings = [f"{name.before}{' '.join(own[value])}{name.after}" for name in names]
-            capitalised = spellings if all(name.capitalised for name in names) else ()
-            if not any(map(Mentions(spellings, capitalised, longer), hit.record.texts)):
-                del own[value]
-    return own
+        return any(_is_named(name, words, longer, text) for name in names for text in hit.record.texts)
+
+    return {value: words for value, words in hit.found.items() if value in kinds and is_meant(value, words)}
+
+
+def _is_named(name: Name, words: Words, longer: list[Words], text: str) -> bool:
+    """Ann is not named in Ann Arbor, nor Rose by a rose, nor C++ by a C."""
+    if name.before or name.after:
+        folded = fold_for_search(text)
+        if name.before + words[0] not in folded or words[-1] + name.after not in folded:
+            return False
+    written = [(word, spelling) for spelling in spelt(text) for word in words_of(spelling)]
+    own = tuple(word for word, _ in written)
+
+    def places(run: Words) -> list[range]:
+        starts = (start for start, word in enumerate(own) if word == run[0])
+        return [range(start, start + len(run)) for start in starts if own[start : start + len(run)] == run]
+
+    taken = {place for other in longer for span in places(other) for place in span}
+    return any(
+        not (taken.issuperset(span) or (name.capitalised and all(written[at][1].islower() for at in span)))
+        for span in places(words)
+    )
 
 
 def _is_back(hit: Hit, key: int, sought: Sought) -> bool:

@@ -19,6 +19,8 @@ _VERSION = 1
 _LINES_SHOWN = 10
 _SHORTEST_PART = 4  # letters of a name that count inside another word
 _LONGEST_WORD = 64
+_BETWEEN = r"([/\\]| - |: |^the name of |^(?:row|entity|chunk|document) |\.(?=[a-z]{2,7}$))"
+_OWN_WORDS = {"The graph", "nodes", "relationships", "entity ", "chunk ", "document ", "row ", WITHHELD}
 
 Outcome: TypeAlias = Literal["clean", "clean where read", "incomplete", "found", "not in force"]
 
@@ -116,13 +118,15 @@ class Masker:
     def __call__(self, text: str) -> str:
         """Without the parts of a path, or the ends of a fact, that would tell."""
         parts = re.split(
-            r"([/\\]| - |: |^the name of |^(?:row|entity|chunk|document) |\.(?=[a-z]{2,7}$))",
+            _BETWEEN,
             text.encode(errors="replace").decode(),
         )
         masked = "".join(
-            WITHHELD if self._tells(part) or self._names(words_of(part)) else part for part in parts
+            part if part in _OWN_WORDS or not (self._tells(part) or self._names(words_of(part))) else WITHHELD
+            for part in parts
         )
-        return WITHHELD if self._tells(masked) else masked
+        rest = " ".join(part for part in re.split(_BETWEEN, masked) if part not in _OWN_WORDS)
+        return WITHHELD if self._tells(rest) else masked
 
     def _tells(self, text: str) -> bool:
         return any(finder.find([words_of(text)])[0] for finder in self._finders)

@@ -10,6 +10,7 @@ from kgwork._verify.sought import Sought, finders_for
 from kgwork._verify.words import Hasher, Words, words_of
 
 _WORDS_AT_ONCE = 250_000
+_BETWEEN_VALUES = " endofvalue "  # so that no run of words leads from one value into the next
 _BETWEEN_KEYS = re.compile(r"<SEP>|\n")
 
 
@@ -46,7 +47,7 @@ def _batches(records: Iterable[Record]) -> Iterator[tuple[list[Record], list[lis
     batch, texts, size = [], [], 0
     for record in with_checkpoints(iter(records)):
         batch.append(record)
-        texts.append(words_of("\n".join(record.texts)))
+        texts.append(words_of(_BETWEEN_VALUES.join(record.texts)))
         size += len(texts[-1]) + 100 * len(record.vectors) + 1
         if size >= _WORDS_AT_ONCE:
             yield batch, texts
@@ -59,3 +60,9 @@ def cites(record: Record, keys: set[int], hasher: Hasher) -> bool:
     """Whether it holds the key of one of these sources."""
     parts = (part for text in record.texts for part in _BETWEEN_KEYS.split(text))
     return any(hasher.of_text(part) in keys for part in parts)
+
+
+def in_its_key(hit: Hit, values: set[int]) -> set[int]:
+    """Where an entity goes by its name, each of its sources gave that name, if only in a model's reading."""
+    keys = [f" {' '.join(words_of(name))} " for name in hit.record.names]
+    return {value for value in values if any(f" {' '.join(hit.found[value])} " in key for key in keys)}

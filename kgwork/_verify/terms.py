@@ -3,16 +3,17 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
+from itertools import pairwise
 from typing import Literal, TypeAlias
 
 from kgwork._base.sentences import sentences_in
 from kgwork._verify.words import SHORT, Words, is_unspaced, spelt, words_of
 
 Kind: TypeAlias = Literal[
-    "entity name", "identifier", "name", "phrase", "rare word", "old value", "old sentence", "old vector"
+    "entity name", "identifier", "name", "phrase", "rare word", "old value", "old passage", "old vector"
 ]
-BY_CHANCE: tuple[Kind, ...] = ("rare word", "old sentence")  # a model may write these of anything else
-OLD: tuple[Kind, ...] = ("old value", "old sentence", "old vector")
+BY_CHANCE: tuple[Kind, ...] = ("rare word", "old passage")  # a model may write these of anything else
+OLD: tuple[Kind, ...] = ("old value", "old passage", "old vector")
 Frequencies: TypeAlias = Mapping[str, float]  # uses in a million words
 
 _COMMON = 300  # uses in a million words: such a word says nothing in a phrase
@@ -60,8 +61,15 @@ def stem_of(word: str) -> str:
     return word.removesuffix("s")[:_STEM]
 
 
-def stems_in(text: str, frequencies: Frequencies) -> set[str]:
-    return {stem_of(word) for word in set(words_of(text)) if frequencies.get(word, 0) < _COMMON}
+def uncommon_words(text: str, frequencies: Frequencies) -> set[str]:
+    return {word for word in words_of(text) if frequencies.get(word, 0) < _COMMON}
+
+
+def is_ordinary_in(texts: list[str], name: Words) -> bool:
+    """Whether they have it only as a word of the dictionary. A heading capitalises any word."""
+    if len(name) > 1 or name[0] not in _frequencies("en"):
+        return False
+    return not any(word.lower() == name[0] != word for text in texts for word in spelt(text))
 
 
 def terms_in(text: str, frequencies: Frequencies) -> Iterator[tuple[Kind, Words]]:
@@ -70,13 +78,15 @@ def terms_in(text: str, frequencies: Frequencies) -> Iterator[tuple[Kind, Words]
         pairs = [(word, written) for written in spelt(sentence) for word in words_of(written)]
         words = tuple(word for word, _ in pairs)
         is_name = [written[0].isupper() and written.lower() not in in_lower_case for _, written in pairs]
+        if sum(written.isupper() for _, written in pairs) > max(len(pairs) / 2, SHORT):
+            is_name = [False] * len(pairs)  # it is all set in capitals
         if is_name and frequencies.get(words[0], 0) >= _RARE:
             is_name[0] = False
         for place, word in enumerate(words):
             may_be_name = is_name[place] and (place > 0 or word not in frequencies)
             if kind := _kind_of(word, may_be_name, frequencies):
                 yield kind, (word,)
-        yield from _full_names(words, is_name, frequencies)
+        yield from _full_names(sentence, pairs, is_name, frequencies)
         telling = [
             not name and word.isalpha() and len(word) > 2 and frequencies.get(word, 0) < _COMMON
             for word, name in zip(words, is_name, strict=True)
@@ -87,7 +97,7 @@ def terms_in(text: str, frequencies: Frequencies) -> Iterator[tuple[Kind, Words]
             yield from _phrases(words, telling, SHORT)
         has_phrase = len(words) >= SHORT and sum(telling) >= _LEAST_TELLING
         if len(words) >= _SHORTEST_SENTENCE and any(telling) and not has_phrase:
-            yield "old sentence", words
+            yield "old passage", words
     yield from _compound_identifiers(text)
 
 
@@ -105,13 +115,16 @@ def _kind_of(word: str, may_be_name: bool, frequencies: Frequencies) -> Kind | N
     return "rare word" if frequency < _RARE and len(word) >= shortest else None
 
 
-def _full_names(words: Words, is_name: list[bool], frequencies: Frequencies) -> Iterator[tuple[Kind, Words]]:
-    """Two capitalised words in a row. If both are ordinary words, a model may well put them so by chance."""
-    for place in range(len(words) - 1):
-        pair = words[place : place + 2]
-        uses = [frequencies.get(word, 0) for word in pair]
-        if all(is_name[place : place + 2]) and max(uses) < _COMMON and min(map(len, pair)) > 2:
-            yield "name" if frequencies and max(uses) < _RARE else "rare word", pair
+def _full_names(
+    sentence: str, pairs: list[tuple[str, str]], is_name: list[bool], frequencies: Frequencies
+) -> Iterator[tuple[Kind, Words]]:
+    """Two capitalised words in a row. If one is an ordinary word, a model may put them so by chance."""
+    squeezed = " ".join(sentence.split())
+    for place, ((first, before), (second, after)) in enumerate(pairwise(pairs)):
+        uses = max(frequencies.get(first, 0), frequencies.get(second, 0))
+        is_telling = uses < _COMMON and min(len(first), len(second)) > 2
+        if is_name[place] and is_name[place + 1] and is_telling and f"{before} {after}" in squeezed:
+            yield "name" if frequencies and uses < _RARE else "rare word", (first, second)
 
 
 def _phrases(words: Words, telling: list[bool], length: int) -> Iterator[tuple[Kind, Words]]:
@@ -142,7 +155,7 @@ def terms_of_old(value: str, separator: str) -> Iterator[tuple[Kind, Words]]:
         if _is_prose(part):
             yield "old value", tuple(words_of(part))
             sentences = filter(_is_prose, sentences_in(part))
-            yield from (("old sentence", tuple(words_of(sentence))) for sentence in sentences)
+            yield from (("old passage", tuple(words_of(sentence))) for sentence in sentences)
 
 
 def _is_prose(text: str) -> bool:

@@ -77,7 +77,7 @@ def _digits(number: str) -> str:
 
 def words_of(text: str) -> list[str]:
     """Without letter case and accents."""
-    return spelt(text.lower() if text.isascii() else fold_for_search(text))
+    return spelt(text.lower()) if text.isascii() else fold_for_search(" ".join(spelt(text))).split()
 
 
 class Hasher(dict[str, int]):
@@ -92,6 +92,10 @@ class Hasher(dict[str, int]):
 
     def of_text(self, text: str) -> int:
         return self._of_bytes(text.encode(errors="replace"))
+
+    def of_keys(self, keys: Iterable[str]) -> int:
+        """Of a node's key, or of those of a fact's ends in any order."""
+        return self.of_text("\0".join(sorted(set(keys))))
 
     def of_words(self, words: Sequence[str]) -> int:
         value = 0
