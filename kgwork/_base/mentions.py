@@ -9,7 +9,7 @@ from kgwork._base.text import fold_for_search
 
 Span = tuple[int, int]
 
-_GAP = r"(?:[\W_]|\\[nrt]){0,3}"  # also that of a file name, an address, or a line break in JSON
+_GAP = r"(?:\s+|(?:[\W_]|\\[nrt]){0,3}\s*)"  # also of a file name, an address, or a line break in JSON
 _PART = re.compile(r"[^\W_]+")
 
 
@@ -90,4 +90,9 @@ def _folded(text: str) -> tuple[str, list[int] | None]:
 
 @cache
 def _folded_character(char: str) -> str:
-    return " " if char.isspace() else fold_for_search(unicodedata.normalize("NFKD", char))
+    """A trade mark's sign would unfold into letters, and so join the name before it."""
+    return (
+        " "
+        if char.isspace() or char in "\u2122\u2120"
+        else fold_for_search(unicodedata.normalize("NFKD", char))
+    )

@@ -2,7 +2,6 @@
 
 import secrets
 from collections.abc import Iterable, Iterator
-from itertools import product
 from pathlib import PurePosixPath
 from typing import Any, NamedTuple
 
@@ -19,8 +18,11 @@ from kgwork._graph.values import Properties
 from kgwork._plan.kinds import FORGET, KINDS
 from kgwork._plan.repair import Plan
 from kgwork._profiles.embedded import stand_in_mark
+from kgwork._profiles.embedded import fields_in
+from kgwork._profiles.schema import Profile
 from kgwork._verify.narrowing import Clues
 from kgwork._verify.sought import Name, Reach, Sought
+from kgwork._verify.stale_vectors import EMBEDDED_BESIDE, Rewritten
 from kgwork._verify.terms import (
     Frequencies,
     Kind,
@@ -93,8 +95,11 @@ def sought_for(
     vectors = map(hasher.of_vector, (*old.vectors, *_row_vectors(rows, "before")))
     terms.kinds.update((digest, "old vector") for digest in vectors if digest)
 
-    keys = {node: {known.name, str(known.key)} for node, known in journal.nodes.items()}
-    changed = {frozenset(ends) for one in changes for ends in product(*(keys.get(n, ()) for n in one.nodes))}
+    keys = {
+        node: str(known.key) if known.twins and known.key is not None else known.name
+        for node, known in journal.nodes.items()
+    }
+    changed = {frozenset(keys.get(node, "") for node in change.nodes) for change in changes}
     sources = {source.key for source in forgotten.sources}
     linked = (ends - sources for ends in changed if len(ends) > len(ends - sources) > 0)
     goes = [source for source in forgotten.sources if source.goes]
@@ -119,8 +124,24 @@ def sought_for(
         trimmed=sorted({hasher.of_text(source.key) for source in forgotten.sources if not source.goes}),
         rested=sorted(set(map(hasher.of_keys, (*forgotten.touched, *changed, *linked)))),
     )
+    rewritten = _rewritten(changes, keys, rows, profile)
     written = Content(new.texts, [*new.vectors, *_row_vectors(rows, "after")])
-    return sought, Clues(old_stems, changed, written, {source.key for source in goes})
+    return sought, Clues(old_stems, changed, written, {source.key for source in goes}, rewritten)
+
+
+def _rewritten(
+    changes: list[_Change], keys: dict[int, str], rows: list[RecordedRow], profile: Profile
+) -> Rewritten:
+    rewritten = Rewritten()
+    for before, after, nodes in changes:
+        if len(nodes) == 1 and before and after:
+            rewritten.fields.setdefault(frozenset([keys.get(nodes[0], "")]), set()).update(before)
+    edited = (row for row in rows if isinstance(row, RowChanged) and row.before and row.after)
+    rewritten.rows = {row.key for row in edited if EMBEDDED_BESIDE.intersection(row.before or ())}
+    for spec in profile.nodes.values():
+        for name, template in spec.embedded.items():
+            rewritten.inside.setdefault(name, set()).update(fields_in(template))
+    return rewritten
 
 
 def _names(forgotten: Forgotten, terms: _Terms) -> Iterator[Name]:

@@ -12,7 +12,6 @@ from kgwork._graph.store import Store
 from kgwork._snapshot.findings import Checked, Row
 from kgwork._snapshot.snapshot import GraphSnapshot
 from kgwork._verify import evidence, runs
-from kgwork._verify.checking import described
 from kgwork._verify.folders import Depth
 from kgwork._verify.narrowing import Clues, narrowed
 from kgwork._verify.reading import records_of
@@ -20,6 +19,7 @@ from kgwork._verify.receipt import Masker
 from kgwork._verify.records import Survey
 from kgwork._verify.search import search
 from kgwork._verify.sought import SOUGHT, Sought, read_sought
+from kgwork._verify.wording import described
 
 _NAMED = 200  # findings of one run. The others are only counted.
 

@@ -3,13 +3,15 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from typing import Any
 
 from msgspec import structs
 
 from kgwork._verify.records import SOURCES, Place, Record
 from kgwork._verify.search import Hit, Searched, cites, in_its_key
 from kgwork._verify.sought import Sought
-from kgwork._verify.terms import BY_CHANCE, OLD, Kind, stem_of
+from kgwork._verify.stale_vectors import Rewritten
+from kgwork._verify.terms import BY_CHANCE, OLD, Kind, is_ordinary_in, stem_of
 from kgwork._verify.values import Content
 from kgwork._verify.words import words_of
 
@@ -25,6 +27,9 @@ class Clues:
     changed: set[frozenset[str]] = field(default_factory=set)  # the keys of nodes, and of facts' ends
     written: Content = field(default_factory=lambda: Content([], []))  # the apply's new values
     gone: set[str] = field(default_factory=set)  # the keys of sources
+    rewritten: Rewritten = field(default_factory=Rewritten)
+    # What the reading adds.
+    suspects: list[tuple[Record, Any]] = field(default_factory=list)  # the vectors of rewritten texts
     kept_stems: set[str] = field(default_factory=set)  # of the sources that stay
 
     def noting(self, records: Iterable[Record]) -> Iterator[Record]:
@@ -33,18 +38,25 @@ class Clues:
         for record in records:
             if record.setting in SOURCES and record.names[0] not in self.gone:
                 self.kept_stems.update(map(stem_of, set(words_of("\n".join(record.texts)))))
+            self.suspects += [(record, vector) for vector in self.rewritten.vectors_in(record)]
             yield record
 
 
 def narrowed(sought: Sought, searched: Searched, clues: Clues) -> Sought:
     hasher, kinds = searched.hasher, sought.kinds()
+    stale = set()
+    written = set(map(hasher.of_vector, clues.written.vectors))
+    for record, vector in clues.suspects:
+        if (value := hasher.of_vector(vector)) and value not in written and value not in kinds:
+            stale.add(value)
+            searched.hits.append(Hit(record, {value: ()}))
     gone, trimmed, rested = set(sought.gone), set(sought.trimmed), set(sought.rested)
     staying = searched.sources - gone
     # An old value without any word that only the forgotten text had may have come from the other sources.
     vague = {value for value, stems in clues.old_stems.items() if stems <= clues.kept_stems}
     said: set[int] = set()  # by the other sources, in their own words
     derived: set[int] = set()  # by a model, from those
-    seen: set[int] = set()  # in what may or may not have rested on the forgotten text
+    seen: set[int] = set()  # in what may or may not have rested on the forgotten text, and alone
     harmless: set[tuple[str, ...]] = set()  # the keys of snapshots' rows whose old values are all vague
 
     def among(hit: Hit, *wanted: Kind) -> set[int]:
@@ -62,6 +74,7 @@ def narrowed(sought: Sought, searched: Searched, clues: Clues) -> Sought:
         elif record.setting == "prompt":
             derived |= among(hit, "name", *BY_CHANCE)
         elif record.setting == "element" and not cites(record, gone, hasher):  # or else the plan missed it
+            derived |= {v for v in among(hit, "name") if is_ordinary_in(record.texts, hit.found[v])}
             if key not in rested:
                 derived |= rare | among(hit, *OLD)
                 seen |= lone
@@ -80,11 +93,14 @@ def narrowed(sought: Sought, searched: Searched, clues: Clues) -> Sought:
     for hit in searched.hits:
         if hit.record.setting == "cache" and hit.record.names in harmless:
             derived |= among(hit, "old vector")
+        if hit.record.setting == "element" and len(rare := among(hit, "rare word") - said - derived) == 1:
+            seen |= rare
     is_short = len(set(sought.terms.get("rare word", ())) - said) <= _FEW
     left_out = said | derived | (set() if is_short else seen)
     terms = defaultdict[Kind, list[int]](list)
     for value in sorted(kinds.keys() - left_out):
         terms["old passage" if value in vague and kinds[value] == "old value" else kinds[value]].append(value)
+    terms["old vector"] = sorted({*terms["old vector"], *stale})
     return structs.replace(
         sought,
         terms=dict(terms),

@@ -1,5 +1,6 @@
 """What the readers hand to the search: places, and the records in them."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple, TypeAlias
 
@@ -37,6 +38,7 @@ class Record(NamedTuple):
     texts: list[str]
     vectors: list[Any]
     names: tuple[str, ...] = ()  # a node's key, those of a relationship's ends, or the chunk that a row is of
+    properties: Mapping[str, Any] = {}  # of a node
 
 
 class Unread(NamedTuple):

@@ -37,7 +37,7 @@ def search(records: Iterable[Record], every: Sequence[Sought]) -> dict[str, Sear
                 vectors = map(hasher.of_vector, record.vectors if has_vectors else ())
                 found |= {value: () for value in vectors if value and value in finder.hashes}
                 if found:
-                    hits.append(Hit(record._replace(vectors=[]), found))
+                    hits.append(Hit(record._replace(vectors=[], properties={}), found))
                 if record.setting in SOURCES:
                     sources.add(hasher.of_text(record.names[0]))
     return results

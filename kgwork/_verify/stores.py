@@ -70,7 +70,7 @@ def _of_node(
     keys[node.id] = own = str(key[1]) if key else f"#{node.id}"
     where = f"{role or ':'.join(node.labels) or 'node'} {name[1] if name and role == 'entity' else own}"
     setting: Setting = role if role in ("document", "chunk") else "element"
-    yield Record(place, where, setting, *content_of(node.properties, fields), (own,))
+    yield Record(place, where, setting, *content_of(node.properties, fields), (own,), node.properties)
 
 
 def _role_of(node: Node, reach: Reach) -> NodeRole | None:

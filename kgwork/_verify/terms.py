@@ -88,8 +88,8 @@ def terms_in(text: str, frequencies: Frequencies) -> Iterator[tuple[Kind, Words]
                 yield kind, (word,)
         yield from _full_names(sentence, pairs, is_name, frequencies)
         telling = [
-            not name and word.isalpha() and len(word) > 2 and frequencies.get(word, 0) < _COMMON
-            for word, name in zip(words, is_name, strict=True)
+            not written.istitle() and word.isalpha() and len(word) > 2 and frequencies.get(word, 0) < _COMMON
+            for word, written in pairs
         ]
         if is_unspaced(sentence):
             yield from _phrases(words, [True] * len(words), _UNSPACED_PHRASE)
@@ -122,7 +122,7 @@ def _full_names(
     squeezed = " ".join(sentence.split())
     for place, ((first, before), (second, after)) in enumerate(pairwise(pairs)):
         uses = max(frequencies.get(first, 0), frequencies.get(second, 0))
-        is_telling = uses < _COMMON and min(len(first), len(second)) > 2
+        is_telling = first != second and uses < _COMMON and min(len(first), len(second)) > 2
         if is_name[place] and is_name[place + 1] and is_telling and f"{before} {after}" in squeezed:
             yield "name" if frequencies and uses < _RARE else "rare word", (first, second)
 

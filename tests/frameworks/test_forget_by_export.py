@@ -181,7 +181,8 @@ def test_a_new_folder_gets_clean_copies_and_the_old_one_is_named(kind):
     before, run = files_in("in"), forget("g.db", **NIA)
     notes = export("new")
     assert f"The imported folder, {Path('in').resolve()}, still has the forgotten text" in notes
-    assert str(Path("in").resolve()) in [place.place for place in kgwork.verify(run).out_of_reach]
+    receipt = kgwork.verify(run)
+    assert (receipt.clean, str(Path("in").resolve()) in receipt.verdict) == (False, True)
     assert files_in("in") == before
     assert holding("new", b"holt") == set()
     lightrag.assert_in_step(kind("new").load())

@@ -1,0 +1,192 @@
+"""verify passes after a whole forget, and fails for each way in which the text can be left or come back."""
+
+import base64
+import contextlib
+import gzip
+import json
+import random
+import shutil
+import sqlite3
+import zipfile
+from pathlib import Path
+
+import lancedb
+import pandas as pd
+import pytest
+
+import kgwork
+from kgwork import KgworkError
+from kgwork._frameworks.graphrag.lance import LanceTables
+from tests.helpers import graphrag_folders as graphrag
+from tests.helpers import lightrag_index as lightrag
+from tests.helpers.extractions import commit, result
+from tests.helpers.graphs import apply, approved, audit, repair, undo
+from tests.helpers.lightrag_tables import InPostgres
+
+CASE = [
+    ("Nia Holt", "lodged the grievance HERON5512 against", "Amber Weir"),
+    ("Nia Holt", "was treated for narcolepsy at", "Quillfeather Hospice"),
+    ("Amber Weir", "paid damages of 730,500 crowns to", "Nia Holt"),
+]
+TEXT = " ".join(f"{' '.join(fact)}." for fact in CASE)
+SECRETS = "heron5512", "narcolepsy", "quillfeather", "730"
+
+
+@pytest.fixture
+def place():
+    return lightrag.Folder().save(lightrag.new_index(lightrag.DOCUMENTS | {"case.txt": CASE}))
+
+
+def found(receipt):
+    return sorted(one.where for place in receipt.places for one in place.found)
+
+
+def said_by(run):
+    pages = (run.path / name for name in ("receipt.html", "receipt.json", "sought.json"))
+    return "".join(page.read_text(encoding="utf-8") for page in pages).lower()
+
+
+def describe(index, name, text):
+    index["nodes"][name]["description"] = text
+
+
+def plant_everything(folder):
+    """Returns the names of the files."""
+    files = {
+        "copy.txt": TEXT.encode(),
+        "word.md": b"She suffers from NARCOLEPSY.",
+        "sum.csv": b"year,amount\n2020,730500\n",
+        "escaped.json": rb'{"note": "first\nQuillf\u0065ather"}',
+        "entities.xml": b"<note>HERON&#53;512</note>",
+        "wide.txt": "heron5512 is closed".encode("utf-16"),
+        "bare.txt": "heron5512 is closed".encode("utf-16-be"),
+        "packed.gz": gzip.compress(TEXT.encode()),
+        "mail.json": json.dumps([base64.b64encode(TEXT.encode()).decode()]).encode(),
+        "binary.pkl": b"\x80\x04\x00\x01" + TEXT.encode() + b"\x00",
+    }
+    for name, content in files.items():
+        (folder / name).write_bytes(content)
+    with zipfile.ZipFile(folder / "letter.docx", "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("word/document.xml", "<w:p><w:t>Quill</w:t><w:t>feather</w:t></w:p>")
+    pd.DataFrame({"notes": [[{"text": "About narcolepsy"}]]}).to_parquet(folder / "table.parquet")
+    with contextlib.closing(sqlite3.connect(folder / "other.db")) as database, database:
+        database.execute("CREATE TABLE sums AS SELECT 730500")
+    (folder / "HERON5512.txt").touch()
+    (folder / "harmless.txt").write_text("Nia Holt was paid at the weir, against the odds. 0.730500")
+    return [*files, "letter.docx", "table.parquet", "other.db", "the name of (withheld).txt"]
+
+
+def test_a_copy_in_any_form_fails_the_check_and_every_audit_until_it_is_gone(place, command):
+    run = place.approved(forget="case.txt")
+    status, said = command("apply", run.path, "--no-report", "--allow-mass-delete")
+    assert (status, "Nothing that was forgotten can be retrieved.\n" in said) == (0, True)
+    kgwork.purge(run)
+    assert (command("verify", run.path)[0], kgwork.verify(run).kept) == (0, [])
+
+    (old := place.folder / "old").mkdir()
+    planted = plant_everything(old)
+    assert (command("verify", run.path)[0], found(kgwork.verify(run))) == (3, sorted(planted))
+    later = place.audit()
+    findings = later.findings().query("check == 'forgotten_text'")
+    assert (later.summary["passed"], len(findings)) == (False, len(planted))
+    assert all(run.path.name in detail for detail in findings["detail"])
+    assert [word for word in SECRETS[:3] if word in said_by(run) + findings.to_csv().lower()] == []
+
+    shutil.rmtree(old)
+    assert place.audit().summary["passed"]
+    (place.folder / "scan.png").write_bytes(random.Random(0).randbytes(2_000))
+    receipt = kgwork.verify(run)
+    assert (receipt.outcome, [one.place for one in receipt.unreadable]) == ("incomplete", ["scan.png"])
+
+
+def test_what_is_put_back_is_found_and_what_a_later_source_says_is_not(place):
+    before = place.load()
+    run = place.repair(forget="case.txt")
+    after, weir = place.load(), lightrag.vector_key("Amber Weir")
+    place.change(describe, "Amber Weir", before["nodes"]["Amber Weir"]["description"])
+    place.change(describe, "Cork Bales", "Someone here has narcolepsy.")
+    place.change(
+        lambda index: index["vdb_entities"][weir].update(vector=before["vdb_entities"][weir]["vector"])
+    )
+    assert found(kgwork.verify(run)) == ["entity Amber Weir", "entity Cork Bales", f"row {weir}"]
+
+    place.save(after)
+    place.change(lightrag.insert, "news.txt", [("Quillfeather Hospice", "studies", "narcolepsy")])
+    assert kgwork.verify(run).outcome == "clean"
+    place.change(lightrag.insert, "renamed.txt", CASE)
+    assert "the forgotten text is a source" in str(kgwork.verify(run))
+
+
+def test_a_forget_that_is_not_in_force_fails_and_leaves_no_finding(place):
+    with pytest.raises(KgworkError, match="it forgets nothing"):
+        kgwork.verify(place.audit())
+    run = place.approved(forget="case.txt")
+    assert "has not been applied. Forgotten text can still" in kgwork.verify(run).verdict
+    (place.folder / "case.txt").write_text(TEXT)
+    assert "can still be retrieved" in apply(run, place.graph).attrs["verified"]
+    with pytest.raises(KgworkError, match="is not this run's graph"):
+        kgwork.verify(run, lightrag.Folder("other").save(lightrag.new_index()).graph)
+    undo(run, place.graph)
+    assert not (run.path / "receipt.html").exists()
+    assert "was undone. Forgotten text can still" in kgwork.verify(run).verdict
+    assert place.audit().summary["findings"]["forgotten_text"] == 0
+
+
+def test_an_entity_is_sought_by_its_name_which_no_receipt_shows():
+    others = [("Nia Holt Trust", "funds", "Amber Weir")]
+    place = lightrag.Folder("holt_files").save(lightrag.new_index(lightrag.DOCUMENTS | {"trust.txt": others}))
+    run = place.repair("forget", forget_entity="Nia Holt", run="erase-niaholt")
+    assert kgwork.verify(run).clean
+    place.change(describe, "Cork Bales", "Counted by NIA\n     HOLT™.")
+    (place.folder / "nia_holt.txt").touch()
+    assert found(kgwork.verify(run)) == ["entity Cork Bales", "the name of (withheld).txt"]
+    assert "holt" not in said_by(run)
+
+
+def test_graphrags_input_and_old_versions_are_listed_and_a_vector_that_was_not_replaced_is_found(monkeypatch):
+    project = Path(graphrag.write_project(old=True))
+    for folder, text in ("input", graphrag.TEXTS["mill.txt"]), ("prompts", "Name people such as Venn."):
+        (project / folder).mkdir()
+        (project / folder / "mill.txt").write_text(text)
+    shutil.copytree(project, "faulty")
+    run = repair(project, forget="mill.txt")
+    receipt = kgwork.verify(run)
+    kept = " ".join(one.place for one in receipt.kept)
+    assert (receipt.clean, "input/" in kept, "older versions" in kept) == (True, True, True)
+    kgwork.purge(run)
+    assert [one.place for one in kgwork.verify(run).kept] == ["input/(withheld).txt"]
+    rows = [{"id": "1", "text": graphrag.TEXTS["mill.txt"]}]
+    lancedb.connect(project / "output/lancedb").create_table("backup", rows)
+    assert found(kgwork.verify(run)) == ["row 1"]
+
+    monkeypatch.setattr(LanceTables, "tables", lambda _: set())  # so the forget leaves every vector
+    mill = graphrag.id_of("HARROW MILL")
+    assert f"row {mill}" in found(kgwork.verify(repair("faulty", forget="mill.txt")))
+
+
+def test_the_bytes_of_a_graph_file_are_read():
+    commit(result("minutes", "Amber Weir", chunks=[{"text": "Amber Weir feeds the canal."}]), "graph.db")
+    commit(result("case", "Amber Weir", "Nia Holt", chunks=[{"text": TEXT}]), "graph.db")
+    run = approved("graph.db", forget="case")
+    assert apply(run, "graph.db").attrs["verified"].startswith("Nothing that was forgotten")
+    with contextlib.closing(sqlite3.connect("graph.db", isolation_level=None)) as database:
+        database.execute("PRAGMA secure_delete = OFF")
+        database.execute("CREATE TABLE old AS SELECT ?", [TEXT])
+        database.execute("DROP TABLE old")
+    assert found(kgwork.verify(run)) == ["graph.db"]
+    assert audit("graph.db").summary["findings"]["forgotten_text"] == 0  # no search returns it
+
+
+@pytest.mark.slow
+def test_neo4j_and_a_table_that_no_repair_writes_are_read(neo4j_graph, postgres, cypher):
+    place = InPostgres(neo4j_graph, postgres).save(
+        lightrag.new_index(lightrag.DOCUMENTS | {"case.txt": CASE})
+    )
+    run = place.repair(forget="case.txt")
+    receipt = kgwork.verify(run, neo4j_graph)
+    assert (receipt.outcome, receipt.out_of_reach[0].place) == ("clean where read", "Neo4j's own files")
+    cypher("MATCH (n {entity_id: 'Cork Bales'})-[r]-() SET r.tags = ['HERON5512']")
+    postgres.execute("CREATE TABLE lightrag_notes (workspace text, body jsonb)")
+    for workspace in "default", "another":
+        postgres.execute("INSERT INTO lightrag_notes VALUES (%s, %s)", [workspace, json.dumps([TEXT])])
+    assert found(kgwork.verify(run, neo4j_graph)) == ["Cork Bales - Sao Bento", "row 0"]
