@@ -1,12 +1,11 @@
 """verify: look for what a forget should have removed."""
 
-import contextlib
+import logging
 from collections.abc import Iterable
 from pathlib import Path
 
 from kgwork._api.arguments import checked, run_folder
-from kgwork._base.errors import Stopped
-from kgwork._base.files import not_fatal
+from kgwork._base.files import in_words
 from kgwork._graph.connect import locate
 from kgwork._runs import folder
 from kgwork._runs.folder import StrPath
@@ -42,6 +41,10 @@ def verify_after(path: Path, graph: StrPath | None = None, exported: Iterable[Pa
     """
     if not ((path / SOUGHT).exists() and folder.read_state(path).applied):
         return None
-    with contextlib.suppress(Stopped), not_fatal("The forget was not verified. Run `kgwork verify`."):
+    try:
         return check_run(path, graph_of(path, graph), exported)
-    return None
+    except Exception as error:  # the work is done, and must not be reported as failed
+        logging.getLogger("kgwork").warning(
+            "The forget was not verified. %s Run `kgwork verify`.", in_words(error)
+        )
+        return None

@@ -13,7 +13,6 @@ from kgwork._frameworks.origin import FORGET, ORIGIN, forgets_in, origin_among
 from kgwork._graph.store import Store
 from kgwork._plan.repair import Plan
 from kgwork._runs import folder
-from kgwork._runs.answers import answers_folders
 from kgwork._runs.exports import exported_folders, exports_of
 from kgwork._runs.summary import Summary
 from kgwork._verify import evidence, runs
@@ -27,7 +26,7 @@ from kgwork._verify.receipt import (
     remove_receipt,
     write_receipt,
 )
-from kgwork._verify.records import Keeper, Record, Survey
+from kgwork._verify.records import Record, Survey
 from kgwork._verify.search import search
 from kgwork._verify.sought import SOUGHT, Sought, read_sought, write_sought
 from kgwork._verify.wording import receipt_for
@@ -62,10 +61,8 @@ def check_run(run: Path, graph: str, exported: Iterable[Path] = ()) -> Receipt:
         info = store.info(counting=False)
         if not runs.is_same_graph(summary, info):
             raise KgworkError(f"{info.location} is not this run's graph. That is {summary.graph.location}.")
-        kept: dict[Path, Keeper] = {run.resolve(): "run"}
-        kept.update((path, "other run") for path in runs.others_of(run, summary))
-        kept.update((path, "answers") for path in answers_folders(graph, run))
-        depth = Depth({*runs.own_folders(), *kept}, reads_inputs=True, reads_versions=is_purged)
+        kept = runs.keepers_of(run, summary, graph, sought.applied)
+        depth = Depth({*runs.own_paths(run), *kept}, False, is_purged, sought.applied)
         records: Iterable[Record] = chain(
             records_of(store, sought.reach, depth, survey),
             exported_records(sought.exported, sought.reach, depth, survey),
@@ -83,7 +80,7 @@ def check_run(run: Path, graph: str, exported: Iterable[Path] = ()) -> Receipt:
         write_sought(run, to_keep)
     found, excused = evidence.leftovers(sought, searched)
     receipt = receipt_for(run, summary, sought, survey, found, fault, excused)
-    receipt = structs.replace(receipt, graph=Masker(sought)(info.location), purged=is_purged)
+    receipt = structs.replace(receipt, graph=Masker(sought)(info.location))
     write_receipt(run, receipt)
     return receipt
 

@@ -9,6 +9,7 @@ import json
 import logging
 import lzma
 import re
+import struct
 import tarfile
 import zipfile
 import zlib
@@ -74,6 +75,14 @@ def _values_in(content: bytes, depth: int) -> Iterator[Any]:
     elif content.startswith(b"SQLite format 3\0"):
         yield from strings_in(content)  # its free pages too
         yield from rows_in(content)
+    elif content.startswith(b"IxF"):  # a flat index of FAISS, which ends in its vectors
+        width, count = struct.unpack_from("<iq", content, 4)
+        yield from np.frombuffer(content, "<f4", offset=len(content) - 4 * width * count).reshape(
+            count, width
+        )
+    elif content.startswith(b"\x93NUMPY"):
+        array = np.load(io.BytesIO(content), allow_pickle=False)
+        yield from np.atleast_2d(array) if array.dtype.kind == "f" else [array.tolist()]
     elif content.startswith(b"%PDF"):
         from pdfminer.high_level import extract_text
 

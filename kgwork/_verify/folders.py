@@ -4,28 +4,38 @@ import base64
 import json
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from datetime import datetime
 from fnmatch import fnmatch
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from kgwork._base.files import now
 from kgwork._verify.decoding import Unreadable, rows_of, strings_in, values_in
 from kgwork._verify.records import Place, Record, Setting, Survey, Unread
 from kgwork._verify.sought import Reach
 from kgwork._verify.stores import table_records
 from kgwork._verify.values import content_of
 
-_TABLES = "kv_store_*.json", "vdb_*.json"  # LightRAG's
+_TABLES = "kv_store_*.json", "vdb_*.json", "faiss_index_*.meta.json"  # LightRAG's
 _BY_NAME: dict[Setting, tuple[str, ...]] = {
-    "log": ("*.log", "*.log.[0-9]*", "settings.y*ml", "settings.json", ".env", "stats.json", "context.json"),
+    "log": (
+        "*.log",
+        "*.log.[0-9]*",
+        "settings.y*ml",
+        "settings.json",
+        ".env",
+        "stats.json",
+        "context.json",
+        "kgwork.toml",
+    ),
     "cache": (
         *("raw_*.parquet", "embeddings.*.parquet", "create_*.parquet", "graph.graphml", "*_graph*.graphml"),
         *("faiss_index_*", "cache.db*"),
     ),
 }
 _PARSED = "__parsed__"  # where LightRAG's server moves an input file. The folders in it are its own.
-_ONLY_VECTORS = "*.index", "*.npy"
 
 
 class Folder(NamedTuple):
@@ -40,9 +50,10 @@ class Folder(NamedTuple):
 class Depth(NamedTuple):
     """What to do about the places that may keep the text."""
 
-    own: set[Path]  # kgwork's folders, which are not read with the framework's
-    reads_inputs: bool
-    reads_versions: bool
+    own: set[Path]  # kgwork's files and folders, which are not read with the framework's
+    is_audit: bool = True  # then only what a search can reach is read, and the folder's other files
+    is_purged: bool = False
+    applied: str | None = None
 
 
 def folder_records(folder: Folder, reach: Reach, depth: Depth, survey: Survey) -> Iterator[Record]:
@@ -67,14 +78,14 @@ def folder_records(folder: Folder, reach: Reach, depth: Depth, survey: Survey) -
             continue
         seen.add(real)
         folders.sort()
-        if is_input and not depth.reads_inputs:
+        if is_input and depth.is_audit:
             continue
-        name = f"{shown(here)}/" if here != folder.root else f"{folder.title}The top of the folder"
+        name = f"{shown(here)}/" if here != folder.root else folder.title or "The top of the folder"
         place = survey.place(name, "file", "input" if is_input else None)
         for entry in sorted([*folders, *files]):
             if not (is_input or (real / entry) in depth.own):
                 yield Record(place, f"the name of {entry}", "log", [entry], [])
-        for path in (here / file for file in sorted(files)):
+        for path in (here / file for file in sorted(files) if real / file not in depth.own):
             if here == folder.stores and _matches(path, _TABLES) and (table := _table_in(path)):
                 role = next((role for role, spec in reach.roles.items() if path.name in spec.files[:1]), None)
                 yield from table_records(table[0], survey.place(shown(path), "row"), role, table[1])
@@ -83,16 +94,16 @@ def folder_records(folder: Folder, reach: Reach, depth: Depth, survey: Survey) -
 
 
 def file_records(path: Path, where: str, setting: Setting, place: Place, survey: Survey) -> Iterator[Record]:
-    yield from _records(lambda: values_in(_bytes_of(path)), path, where, setting, place, survey)
+    yield from _records(lambda: values_in(_bytes_of(path)), where, setting, place, survey)
 
 
 def byte_records(path: Path, place: Place, survey: Survey) -> Iterator[Record]:
     """Of a database's own file, in which a free page may keep what no query returns."""
-    yield from _records(lambda: strings_in(_bytes_of(path)), path, path.name, "copy", place, survey)
+    yield from _records(lambda: strings_in(_bytes_of(path)), path.name, "copy", place, survey)
 
 
 def _records(
-    read: Callable[[], Iterable[Any]], path: Path, where: str, setting: Setting, place: Place, survey: Survey
+    read: Callable[[], Iterable[Any]], where: str, setting: Setting, place: Place, survey: Survey
 ) -> Iterator[Record]:
     fields: set[str] = set()
     try:
@@ -103,12 +114,9 @@ def _records(
             )
         place.count += 1
     except (Unreadable, OSError) as error:
-        name = place.name + where if place.name.endswith("/") else where
         why = f"{error.strerror}." if isinstance(error, OSError) else str(error)
-        if _matches(path, _ONLY_VECTORS) and isinstance(error, Unreadable):
-            survey.unread.append(Unread(name, "It holds vectors in a form that kgwork cannot read.", False))
-        elif not place.keeper:
-            survey.unread.append(Unread(name, why))
+        if not place.keeper:
+            survey.unread.append(Unread(place.name + where if place.name.endswith("/") else where, why))
     yield Record(place, where, "stray" if setting == "stray" else "log", list(map(str, fields)), [])
 
 
@@ -128,7 +136,7 @@ def _left_out(here: Path, real: Path, files: list[str], root: Path) -> str | Non
 
 
 def _is_input(here: Path, folder: Folder) -> bool:
-    inside = (here.relative_to(top).parts for top in folder.inputs if here.is_relative_to(top))
+    inside = (here.relative_to(top.parent).parts for top in folder.inputs if here.is_relative_to(top))
     return any(_PARSED not in parts[:-1] for parts in inside)
 
 
@@ -169,11 +177,14 @@ def _lance_records(path: Path, shown: str, depth: Depth, survey: Survey) -> Iter
     try:
         table = lancedb.connect(path.parent).open_table(path.stem)
         yield from _of_version(table, place)
-        if not (older := sorted(version["version"] for version in table.list_versions())[:-1]):
+        applied = datetime.fromisoformat(depth.applied or now())
+        versions = sorted(table.list_versions(), key=lambda version: version["version"])[:-1]
+        older = [version["version"] for version in versions if version["timestamp"].astimezone() <= applied]
+        if depth.is_audit or not older:
             return
-        old = survey.place(f"{shown}, older versions", "row", None if depth.reads_versions else "versions")
-        old.is_read = depth.reads_versions
-        for version in older if depth.reads_versions else ():
+        old = survey.place(f"{shown}, older versions", "row", None if depth.is_purged else "versions")
+        old.is_read = depth.is_purged
+        for version in older if depth.is_purged else ():
             table.checkout(version)
             yield from _of_version(table, old)
     except (ValueError, RuntimeError, OSError):

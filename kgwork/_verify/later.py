@@ -46,7 +46,7 @@ def still_retrievable(store: Store, snapshot: GraphSnapshot) -> Checked:
     examined = unnamed = 0
     for forgets in by_reach.values():
         survey, every = Survey(), list(forgets.values())
-        depth = Depth(runs.own_folders(), reads_inputs=False, reads_versions=False)
+        depth = Depth(runs.own_paths(next(iter(forgets))))
         searched = search(records_of(store, every[0].reach, depth, survey), every)
         examined += sum(place.count for place in survey.places.values())
         found = {}

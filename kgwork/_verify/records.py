@@ -19,7 +19,7 @@ Setting: TypeAlias = Literal[
 ]
 SOURCES: tuple[Setting, ...] = ("document", "chunk")
 # Why a place may hold the text, and still not fail the check.
-Keeper: TypeAlias = Literal["input", "run", "other run", "answers", "versions"]
+Keeper: TypeAlias = Literal["input", "run", "other run", "answers", "versions", "record"]
 
 
 @dataclass(eq=False)

@@ -6,11 +6,12 @@ from pathlib import Path
 
 from kgwork._base.errors import KgworkError
 from kgwork._graph.model import GraphInfo
-from kgwork._runs import history
-from kgwork._runs.answers import ANSWERS
+from kgwork._runs import folder, history, past_forgets
+from kgwork._runs.answers import ANSWERS, answers_folders
 from kgwork._runs.files import Listed
-from kgwork._runs.settings import reports_folder
+from kgwork._runs.purge.related import related_runs, reports_folders
 from kgwork._runs.summary import Summary
+from kgwork._verify.records import Keeper
 from kgwork._verify.sought import SOUGHT, read_sought
 
 
@@ -32,19 +33,26 @@ def salt_of(graph: GraphInfo) -> str | None:
     return None
 
 
-def others_of(path: Path, summary: Summary) -> list[Path]:
-    return [
-        run.path.resolve()
-        for run in history.list_runs()
-        if (
-            is_same_graph(run.summary, summary.graph)
-            if run.summary
-            else run.state.graph == summary.graph.location
-        )
-        and not run.path.samefile(path)
+def keepers_of(run: Path, summary: Summary, graph: str, applied: str | None) -> dict[Path, Keeper]:
+    """What of kgwork's own may hold the text until the run is purged."""
+    kept: dict[Path, Keeper] = {run.resolve(): "run"}
+    for other in related_runs(run, summary, summary.graph).runs:
+        is_earlier = applied is None or other.state.started[: len("2000-01-01T00:00:00")] <= applied
+        if is_earlier and other.state.stage != "purged":
+            kept[other.path.resolve()] = "other run"
+    kept.update((path, "answers") for path in answers_folders(graph, run))
+    records = [
+        *folder.decision_files(run, graph),
+        *(reports / folder.INDEX for reports in reports_folders(run)),
     ]
+    kept.update((path.resolve(), "record") for path in records if path.is_file())
+    return kept
 
 
-def own_folders() -> set[Path]:
+def own_paths(run: Path) -> set[Path]:
     """They may lie inside the framework's folder."""
-    return {(reports_folder() / ANSWERS).resolve(), *(run.path.resolve() for run in history.list_runs())}
+    paths = set(folder.decision_files(run))
+    for reports in reports_folders(run):
+        paths |= {reports / name for name in (ANSWERS, past_forgets.FOLDER, folder.INDEX, folder.ELSEWHERE)}
+        paths |= {listed.path for listed in history.list_runs(reports)}
+    return {path.resolve() for path in paths}

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from kgwork._base.errors import counted
 from kgwork._base.files import now
+from kgwork._runs import folder
 from kgwork._runs.summary import Summary
 from kgwork._verify.evidence import Leftover
 from kgwork._verify.receipt import (
@@ -26,6 +27,7 @@ _KEPT: dict[Keeper, str] = {
     "run": "Undo needs the text, until `kgwork purge` removes it.",
     "other run": "Another run of this graph may have the text, until `kgwork purge` removes it.",
     "answers": "A model's cached answers may have the text, until `kgwork purge` removes them.",
+    "record": "It is kgwork's record of decisions or of runs. `kgwork purge` takes the text out of it.",
     "versions": "No search reads them. `kgwork purge` removes them.",
 }
 _STILL_KEPT = "It still has some of the text, and no search reads it. Purge or delete it."
@@ -40,7 +42,7 @@ def receipt_for(
     fault: str | None,
     excused: int,
 ) -> Receipt:
-    mask = Masker(sought)
+    mask, is_purged = Masker(sought), folder.read_state(run).stage == "purged"
     by_place = defaultdict(list)
     for leftover in leftovers:
         by_place[leftover.place].append(leftover)
@@ -50,7 +52,7 @@ def receipt_for(
         if place.keeper == "input":
             kept += [Noted(mask(place.name + one.where), _KEPT["input"]) for one in own[:_FOUND_SHOWN]]
         elif place.keeper and (own or not place.is_read):
-            kept.append(Noted(mask(place.name), _STILL_KEPT if own else _KEPT[place.keeper]))
+            kept.append(Noted(mask(place.name), _STILL_KEPT if is_purged else _KEPT[place.keeper]))
         elif place.count or own:
             found = [Found(mask(one.where), described(one)) for one in own[:_FOUND_SHOWN]]
             places.append(Examined(mask(place.name), counted(place.count, place.unit), len(own), found))
@@ -75,7 +77,7 @@ def receipt_for(
         tenant=summary.tenant and mask(summary.tenant),
         approvals=sought.approvals,
         applied=sought.applied,
-        purged=False,
+        purged=is_purged,
         checked=now(),
         kgwork=version("kgwork"),
         forgotten={what: count for what, count in sought.counts.items() if count},

@@ -79,7 +79,7 @@ def plant_everything(folder):
 def test_a_copy_in_any_form_fails_the_check_and_every_audit_until_it_is_gone(place, command):
     run = place.approved(forget="case.txt")
     status, said = command("apply", run.path, "--no-report", "--allow-mass-delete")
-    assert (status, "Nothing that was forgotten can be retrieved.\n" in said) == (0, True)
+    assert (status, "Nothing that was forgotten can be retrieved" in said) == (0, True)
     kgwork.purge(run)
     assert (command("verify", run.path)[0], kgwork.verify(run).kept) == (0, [])
 
@@ -112,7 +112,7 @@ def test_what_is_put_back_is_found_and_what_a_later_source_says_is_not(place):
 
     place.save(after)
     place.change(lightrag.insert, "news.txt", [("Quillfeather Hospice", "studies", "narcolepsy")])
-    assert kgwork.verify(run).outcome == "clean"
+    assert kgwork.verify(run).clean
     place.change(lightrag.insert, "renamed.txt", CASE)
     assert "the forgotten text is a source" in str(kgwork.verify(run))
 
@@ -149,7 +149,9 @@ def test_graphrags_input_and_old_versions_are_listed_and_a_vector_that_was_not_r
         (project / folder).mkdir()
         (project / folder / "mill.txt").write_text(text)
     shutil.copytree(project, "faulty")
-    run = repair(project, forget="mill.txt")
+    with monkeypatch.context() as patch:
+        patch.setattr(LanceTables, "drop_old_versions", lambda _: None)
+        run = repair(project, forget="mill.txt")
     receipt = kgwork.verify(run)
     kept = " ".join(one.place for one in receipt.kept)
     assert (receipt.clean, "input/" in kept, "older versions" in kept) == (True, True, True)
