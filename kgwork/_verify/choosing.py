@@ -22,7 +22,7 @@ from kgwork._profiles.embedded import fields_in
 from kgwork._profiles.schema import Profile
 from kgwork._verify.narrowing import Clues
 from kgwork._verify.sought import Name, Reach, Sought
-from kgwork._verify.stale_vectors import EMBEDDED_BESIDE, Rewritten
+from kgwork._verify.stale_vectors import Rewritten
 from kgwork._verify.terms import (
     Frequencies,
     Kind,
@@ -137,7 +137,7 @@ def _rewritten(
         if len(nodes) == 1 and before and after:
             rewritten.fields.setdefault(frozenset([keys.get(nodes[0], "")]), set()).update(before)
     edited = (row for row in rows if isinstance(row, RowChanged) and row.before and row.after)
-    rewritten.rows = {row.key for row in edited if EMBEDDED_BESIDE.intersection(row.before or ())}
+    rewritten.rows = {row.key for row in edited if "content" in (row.before or ())}
     for spec in profile.nodes.values():
         for name, template in spec.embedded.items():
             rewritten.inside.setdefault(name, set()).update(fields_in(template))

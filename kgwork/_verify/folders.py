@@ -4,7 +4,7 @@ import base64
 import json
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from datetime import datetime
+from datetime import datetime, timedelta
 from fnmatch import fnmatch
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -177,7 +177,7 @@ def _lance_records(path: Path, shown: str, depth: Depth, survey: Survey) -> Iter
     try:
         table = lancedb.connect(path.parent).open_table(path.stem)
         yield from _of_version(table, place)
-        applied = datetime.fromisoformat(depth.applied or now())
+        applied = datetime.fromisoformat(depth.applied or now()) + timedelta(seconds=1)  # it is rounded down
         versions = sorted(table.list_versions(), key=lambda version: version["version"])[:-1]
         older = [version["version"] for version in versions if version["timestamp"].astimezone() <= applied]
         if depth.is_audit or not older:

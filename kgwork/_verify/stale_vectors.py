@@ -9,7 +9,7 @@ from typing import Any
 
 from kgwork._verify.records import Record
 
-EMBEDDED_BESIDE = frozenset(["description", "text", "full_content", "content"])  # by a framework's own store
+_EMBEDDED_BY_ID = frozenset(["description", "text", "full_content"])  # in GraphRAG's tables
 
 
 @dataclass
@@ -23,7 +23,7 @@ class Rewritten:
         if record.setting == "row":
             yield from record.vectors if record.names[0] in self.rows else ()
         elif fields := record.properties and self.fields.get(frozenset(record.names)):
-            if len(record.names) == 1 and fields & EMBEDDED_BESIDE and "id" in record.properties:
+            if fields & _EMBEDDED_BY_ID and "id" in record.properties:
                 self.rows.add(str(record.properties["id"]))
             for name, made_of in self.inside.items():
                 if fields & made_of and isinstance(record.properties.get(name), list):

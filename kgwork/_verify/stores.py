@@ -7,6 +7,7 @@ from typing import Any
 from kgwork._base.errors import KgworkError
 from kgwork._base.progress import progress
 from kgwork._frameworks.address import Address
+from kgwork._frameworks.lightrag.rows import ROWS
 from kgwork._graph.model import Node, Relationship
 from kgwork._graph.store import Store
 from kgwork._profiles.schema import NodeRole
@@ -70,7 +71,11 @@ def _of_node(
     keys[node.id] = own = str(key[1]) if key else f"#{node.id}"
     where = f"{role or ':'.join(node.labels) or 'node'} {name[1] if name and role == 'entity' else own}"
     setting: Setting = role if role in ("document", "chunk") else "element"
-    yield Record(place, where, setting, *content_of(node.properties, fields), (own,), node.properties)
+    properties = node.properties
+    if setting != "element" and ROWS in properties:  # what an import adds, the source does not say itself
+        yield Record(place, where, "element", *content_of(properties[ROWS], fields), (own,))
+        properties = {name: value for name, value in properties.items() if name != ROWS}
+    yield Record(place, where, setting, *content_of(properties, fields), (own,), properties)
 
 
 def _role_of(node: Node, reach: Reach) -> NodeRole | None:

@@ -78,7 +78,8 @@ def with_a_pronoun():
 def test_lightrag_ends_as_a_forget_in_place_leaves_it_and_comes_back(graph, what):
     place, in_place = imported(graph, index=with_a_pronoun()), lightrag.Folder("own").save(with_a_pronoun())
     before, index, whole = files_in("in"), place.load(), content(graph)
-    forget("own", ("forget", "cut"), **what)
+    own = kgwork.verify(forget("own", ("forget", "cut"), **what))
+    assert own.clean or what == NIA  # a cut leaves the name of an entity that only its sentence had
     run = forget(graph, ("forget", "cut"), **what)
     assert files_in("in") == before
     assert not kgwork.verify(run, graph).clean
@@ -89,7 +90,7 @@ def test_lightrag_ends_as_a_forget_in_place_leaves_it_and_comes_back(graph, what
     assert base64.b64encode(np.float32(old["vector"]).tobytes()).decode() not in stored
     assert what == WEIR or not ("holt" in stored.lower() or "hums" in stored)
 
-    assert CLEAN in export("in", graph)
+    assert (CLEAN in export("in", graph)) == own.clean
     lightrag.assert_in_step(after := place.load())
     assert without_vectors(after) == without_vectors(in_place.load())
     assert holding("in", b"tends") == set()
@@ -256,14 +257,15 @@ def test_graphrag_is_cleaned_and_comes_back_also_after_kills(what, monkeypatch):
 
 def test_graphrag_gets_vectors_in_a_new_folder_also_after_a_purge():
     kgwork.import_graph(write_whole_project(), "g.db")
-    kgwork.purge(forget("g.db", forget="mill.txt"))
+    kgwork.purge(run := forget("g.db", forget="mill.txt"))
     notes = export("new", format="graphrag")
     assert "needs a project" in notes
     assert f"{audit('new').summary['findings']['stand_in_vectors']} new vectors" in notes
-    assert CLEAN in notes
+    assert not kgwork.verify(run).clean  # the imported project is as it was
     graphrag.assert_in_step("new")
     assert holding("new", b"orla") == set()
     shutil.rmtree("project")
+    assert kgwork.verify(run).clean
     assert "has no vectors" in export("bare", format="graphrag")
 
 

@@ -161,9 +161,12 @@ def test_graphrags_input_and_old_versions_are_listed_and_a_vector_that_was_not_r
     lancedb.connect(project / "output/lancedb").create_table("backup", rows)
     assert found(kgwork.verify(run)) == ["row 1"]
 
-    monkeypatch.setattr(LanceTables, "tables", lambda _: set())  # so the forget leaves every vector
-    mill = graphrag.id_of("HARROW MILL")
-    assert f"row {mill}" in found(kgwork.verify(repair("faulty", forget="mill.txt")))
+    run = audit("faulty", forget="mill.txt")
+    kgwork.approve(run, kinds=["forget"], reviewer="test")
+    monkeypatch.setattr("kgwork._frameworks.graphrag.companions.vector_place", lambda _: None)
+    apply(run, "faulty")
+    rows = {one.where: one.what for place in kgwork.verify(run).places for one in place.found}
+    assert "1 old vector" in rows[f"row {graphrag.id_of('HARROW MILL')}"]
 
 
 def test_the_bytes_of_a_graph_file_are_read():
