@@ -105,6 +105,10 @@ def planted(run: kgwork.Run, texts: list[str]) -> int:
     return sum(place.count for place in receipt.places if place.place == "planted/")
 
 
+def in_nodes(receipt: Receipt) -> int:
+    return next(place.count for place in receipt.places if place.place.endswith("nodes"))
+
+
 def alarm(receipt: Receipt) -> bool:
     if not receipt.clean:
         print(receipt, file=sys.stderr)
@@ -117,7 +121,7 @@ def trials(whole: Path, documents: dict[str, str]) -> Iterator[tuple[str, int, i
     for key, later in zip(keys, [*keys[2:], *keys[:2]], strict=True):
         restore(whole)
         old, run = descriptions(), forget(forget=key)
-        yield "False alarms, document", alarm(kgwork.verify(run)), 1
+        yield "False alarms, document", alarm(clean := kgwork.verify(run)), 1
         shutil.copytree(GRAPH, after := Path(f"after-{key}"))
         others = " ".join(" ".join(documents[other] for other in keys if other != key).split())
         sentences = [" ".join(sentence.split()) for sentence in sentences_in(documents[key])]
@@ -129,8 +133,7 @@ def trials(whole: Path, documents: dict[str, str]) -> Iterator[tuple[str, int, i
         yield "Long words found", planted(run, [f"It was about {word}." for word in sample]), len(sample)
         changed = [name for name, text in descriptions().items() if old.get(name) and text != old[name]]
         put_back({name: old[name] for name in changed})
-        found = next(place for place in kgwork.verify(run).places if place.place.endswith("nodes"))
-        yield "Descriptions found", found.count, len(changed)
+        yield "Descriptions found", in_nodes(kgwork.verify(run)) - in_nodes(clean), len(changed)
 
         # Another part comes after the forget, with all that the real model wrote about it.
         restore(whole)

@@ -17,8 +17,7 @@ from kgwork._graph import recorded
 from kgwork._graph.values import Properties
 from kgwork._plan.kinds import FORGET, KINDS
 from kgwork._plan.repair import Plan
-from kgwork._profiles.embedded import stand_in_mark
-from kgwork._profiles.embedded import fields_in
+from kgwork._profiles.embedded import fields_in, stand_in_mark
 from kgwork._profiles.schema import Profile
 from kgwork._verify.narrowing import Clues
 from kgwork._verify.sought import Name, Reach, Sought
@@ -85,14 +84,14 @@ def sought_for(
     entries = list(_entries(journal))
     changes = [change for entry in entries for change in _changes(entry)]
     rows = [*(row for entry in entries for row in entry.rows), *exported]
-    old = content_of([_without_rows(change.before) for change in changes])
-    new = content_of([_without_rows(change.after) for change in changes])
+    old = content_of([_without_rows(change.before, stand_ins=False) for change in changes])
+    new = content_of([_without_rows(change.after, stand_ins=True) for change in changes])
     stems = set(map(stem_of, uncommon_words("\n".join([*texts, *forgotten.names]), frequencies)))
     old_stems: dict[int, set[str]] = {}
     for value in dict.fromkeys(old.texts):
         terms.add(own := list(terms_of_old(value, profile.merge.separator)))
         old_stems |= {hasher.of_words(words): stems.intersection(map(stem_of, words)) for _, words in own}
-    vectors = map(hasher.of_vector, (*old.vectors, *_row_vectors(rows, "before")))
+    vectors = map(hasher.of_vector, (*old.vectors, *_row_vectors(rows, "before", stand_ins=False)))
     terms.kinds.update((digest, "old vector") for digest in vectors if digest)
 
     keys = {
@@ -125,7 +124,7 @@ def sought_for(
         rested=sorted(set(map(hasher.of_keys, (*forgotten.touched, *changed, *linked)))),
     )
     rewritten = _rewritten(changes, keys, rows, profile)
-    written = Content(new.texts, [*new.vectors, *_row_vectors(rows, "after")])
+    written = Content(new.texts, [*new.vectors, *_row_vectors(rows, "after", stand_ins=True)])
     return sought, Clues(old_stems, changed, written, {source.key for source in goes}, rewritten)
 
 
@@ -186,22 +185,20 @@ def _changes(entry: Entry) -> Iterator[_Change]:
                 yield _Change(change.before, change.after, (change.edge.start, change.edge.end))
 
 
-def _without_rows(properties: Properties) -> dict[str, Any]:
+def _without_rows(properties: Properties, *, stand_ins: bool) -> dict[str, Any]:
     """Of the rows that an imported element carries only the vectors count, as of those in a folder."""
-    properties = {
-        name: value for name, value in properties.items() if not properties.get(stand_in_mark(name))
+    kept = {
+        name: value
+        for name, value in properties.items()
+        if stand_ins or not properties.get(stand_in_mark(name))
     }
-    if ROWS not in properties:
-        return properties
-    vectors = [
-        np.frombuffer(row.vector, "<f4")
-        for row in carried_by(properties)
-        if row.vector and STAND_IN not in row.row
-    ]
-    return properties | {ROWS: vectors}
+    if ROWS in kept:
+        rows = (row for row in carried_by(kept) if stand_ins or STAND_IN not in row.row)
+        kept[ROWS] = [np.frombuffer(row.vector, "<f4") for row in rows if row.vector]
+    return kept
 
 
-def _row_vectors(rows: list[RecordedRow], side: str) -> list[Any]:
-    """A stand-in may equal the vector of a neighbour that stays, so none counts, here or as a property."""
+def _row_vectors(rows: list[RecordedRow], side: str, *, stand_ins: bool) -> list[Any]:
+    """An old stand-in may equal the vector of a neighbour that stays, so none is sought."""
     found = (getattr(change, side) or {} for change in rows if isinstance(change, RowChanged))
-    return [vector_in(row) for row in found if VECTOR in row and STAND_IN not in row]
+    return [vector_in(row) for row in found if VECTOR in row and (stand_ins or STAND_IN not in row)]
