@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from functools import partial
 
 from kgwork._apply.changing import after_cut
@@ -98,7 +99,7 @@ class RowKeeper:
         follow = partial(self._vectors.follow, afresh=KINDS[kind].erases)
         for change in planned:
             if isinstance(change, EmbedRow):
-                self._embed(change)
+                self._embed(change, afresh=KINDS[kind].erases)
                 continue
             if isinstance(change, CleanTable):
                 self._clean(change.table)
@@ -164,15 +165,23 @@ class RowKeeper:
                 what = "is there again" if change.before is None else "has changed or is gone"
                 raise DriftError(f"The row {change.key} of {change.table} {what}.")
 
-    def _embed(self, change: EmbedRow) -> None:
+    def _embed(self, change: EmbedRow, *, afresh: bool) -> None:
+        if afresh:
+            with suppress(DriftError):  # what has gone since has no stand-in left
+                self._vectors.drop_stand_in(self._embedded(change))
+        elif why := self._vectors.fill(self._embedded(change)):
+            raise DriftError(why)
+
+    def _embedded(self, change: EmbedRow) -> Item:
         if isinstance(change.of, str):
             item = next(self._item_in(change.of, change.key), None)
         elif isinstance(change.of, Edge):
             item = next(map(self._item, self._working.between(change.of)), None)
         else:
             item = self._item(self._working.node(change.of))
-        if why := self._vectors.fill(item) if item else "It is gone.":
-            raise DriftError(why)
+        if item is None:
+            raise DriftError("It is gone.")
+        return item
 
     def _item_in(self, table: str, key: str) -> Iterator[Item]:
         row = self._editor.get(table, key)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from kgwork._frameworks.companions.changes import RecordedRow
 from kgwork._frameworks.companions.editor import RowEditor
-from kgwork._frameworks.companions.protocol import VECTOR, Item, VectorPlace, vector_in
+from kgwork._frameworks.companions.protocol import STAND_IN, VECTOR, Item, VectorPlace, vector_in
 from kgwork._frameworks.companions.vectors import Embed, Vectors
 from kgwork._frameworks.connect import Beside
 from kgwork._frameworks.origin import Forget
@@ -75,6 +75,14 @@ def vector_changes(
             if place in new and place.table in lengths:
                 vectors.renew(new[place], lengths[place.table])
         changes[owner] += made
+    with editor.all_or_nothing() as made:  # an earlier stand-in may draw on a vector that has gone since
+        for place, item in new.items() if any(reach.is_pending for reach in forgets.values()) else ():
+            if (
+                STAND_IN in editor.scan(place.table).get(place.key, ())
+                and (place.table, place.key) not in restored
+            ):
+                vectors.drop_stand_in(item)
+    changes[newest] += made
     vectors.compute()
     return changes
 

@@ -48,6 +48,7 @@ class Draft:
             int, tuple[str, str]
         ] = {}  # the entities that lose their name, with the old and the new
         self.outdated: set[Element] = set()  # they stay, and their text may repeat what is forgotten
+        self.by_hand: set[Element] = set()  # those of them whose text no commit gave
         self.rebuilt: set[Element] = set()  # those of them that get a new one
         self.samples: list[tuple[str, str]] = []  # as in the plan
         self.about: dict[int, Element] = {}  # for repairs that may change rows alone, by their ids

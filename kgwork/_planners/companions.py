@@ -10,6 +10,7 @@ from kgwork._plan.conditions import CompanionUnchanged, Condition, Unlinked, Unp
 from kgwork._plan.draft import Draft, mark_unconfirmed
 from kgwork._plan.kinds import FORGET
 from kgwork._plan.repair import Repair
+from kgwork._planners.embeddings import OLD_STAND_IN
 from kgwork._snapshot.comparison import Comparison, LostItem, is_stub
 from kgwork._snapshot.snapshot import Element, is_outside, rows
 
@@ -30,9 +31,14 @@ def plan_companions(draft: Draft, comparison: Comparison, *, can_embed: bool) ->
     for element, place in comparison.missing.items():
         if element not in removed:
             _embed(draft, element, place, f"It has no vector, so no search finds it. {how}")
-    for element, place in comparison.stand_ins.items() if can_embed else ():
-        if element not in removed and element not in draft.outdated:
-            _embed(draft, element, place, f"Its vector is a stand-in. {how}")
+    stand_ins = {element: place for element, place in comparison.stand_ins.items() if element not in removed}
+    if draft.forgotten and stand_ins:
+        renewed = [_embedding(draft, element, place) for element, place in stand_ins.items()]
+        draft.add(
+            FORGET, None, OLD_STAND_IN, [], subject=counted(len(renewed), "stand-in vector"), rows=renewed
+        )
+    for element, place in stand_ins.items() if can_embed and not draft.forgotten else ():
+        _embed(draft, element, place, f"Its vector is a stand-in. {how}")
 
 
 def note_stand_ins(draft: Draft) -> None:
@@ -50,16 +56,22 @@ def note_stand_ins(draft: Draft) -> None:
 
 
 def _embed(draft: Draft, element: Element, place: VectorPlace, reason: str) -> None:
+    snapshot, (role, number) = draft.snapshot, element
+    node = snapshot.fact[number].start if role == "fact" else number
+    draft.add(
+        "embed", node, reason, [], subject=snapshot.name(element), rows=[_embedding(draft, element, place)]
+    )
+
+
+def _embedding(draft: Draft, element: Element, place: VectorPlace) -> EmbedRow:
     snapshot, (role, node) = draft.snapshot, element
     of: int | Edge | str = node
     if role == "fact":
         fact = snapshot.fact[node]
-        node, of = fact.start, Edge(None, fact.start, fact.type, fact.end)
+        of = Edge(None, fact.start, fact.type, fact.end)
     elif is_outside(node):
         of = snapshot.profile.nodes[snapshot.profile.source_role].files[0]
-    draft.add(
-        "embed", node, reason, [], subject=snapshot.name(element), rows=[EmbedRow(place.table, place.key, of)]
-    )
+    return EmbedRow(place.table, place.key, of)
 
 
 class _LostItems:

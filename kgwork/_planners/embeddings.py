@@ -26,6 +26,7 @@ from kgwork._provenance.contributions import contributions_in
 from kgwork._snapshot.requests import Asking
 from kgwork._snapshot.snapshot import Element, GraphSnapshot, is_outside, rows, stand_ins_in
 
+OLD_STAND_IN = "A stand-in may draw on a vector that this forget removes, so it is made again."
 _SAMPLES = 3  # of each kind of vector: a text may have been edited since it was embedded
 _MOST_RELATED = 16
 
@@ -40,13 +41,13 @@ def plan_embeddings(draft: Draft, *, can_embed: bool) -> Asking[None]:
     removed = draft.removed()
     steps = _steps_on_embedded_text(draft, removed) if draft.forgotten else {}
     marked = [element for element in dict(stand_ins_in(draft.snapshot)) if element not in removed]
-    if not (steps or (marked and can_embed)):
+    if not (steps or (marked and (can_embed or draft.forgotten))):
         return
     unfit = {*removed, *steps, *marked}
     yield from _take_samples(draft, {role for role, _ in (*steps, *marked)}, unfit)
     yield from _replace(draft, steps, unfit, can_embed=can_embed and bool(draft.samples))
-    if can_embed and draft.samples:
-        yield from _compute(draft, [element for element in marked if element not in steps])
+    if draft.forgotten or (can_embed and draft.samples):
+        yield from _renew(draft, [element for element in marked if element not in steps], unfit)
 
 
 def _steps_on_embedded_text(draft: Draft, removed: Collection[Element]) -> dict[Element, list[_Step]]:
@@ -77,8 +78,7 @@ def _replace(
     draft: Draft, steps: Mapping[Element, list[_Step]], unfit: Collection[Element], *, can_embed: bool
 ) -> Asking[None]:
     snapshot, related = draft.snapshot, _related(draft.snapshot, steps, unfit)
-    names = {name for role in snapshot.profile.nodes for name in templates_of(snapshot.profile, role)}
-    near = yield from read_properties({other for own in related.values() for other in own}, names)
+    near = yield from _vectors_of(snapshot, related)
     given = _given_by_commits(draft, [number for role, number in steps if role == "entity"])
     for element, stored in (yield from read_properties(steps, None)).items():
         for name, template in templates_of(snapshot.profile, element[0]).items():
@@ -89,8 +89,7 @@ def _replace(
                 step.change.before.pop(name, None)
             if any(name in step.change.after for step in own) and not given.get(element):
                 continue  # it goes with the only committed source that gave one
-            vectors = (vector for other in related[element] for vector in near.get(other, {}).values())
-            new = NewVector(0, name, template, "", len(old), _mean(vectors, old))
+            new = NewVector(0, name, template, "", len(old), _mean(near[element], old))
             for repair in _attach(new, stored, own) if own else ():
                 if not can_embed:
                     repair.notes.append(
@@ -126,8 +125,10 @@ def _given_by_commits(draft: Draft, entities: Collection[int]) -> dict[Element, 
     return given
 
 
-def _compute(draft: Draft, marked: Collection[Element]) -> Asking[None]:
-    snapshot = draft.snapshot
+def _renew(draft: Draft, marked: Collection[Element], unfit: Collection[Element]) -> Asking[None]:
+    """Stand-ins get true vectors. In a forget, they get new stand-ins at the least."""
+    snapshot, related = draft.snapshot, _related(draft.snapshot, marked if draft.forgotten else (), unfit)
+    near = yield from _vectors_of(snapshot, related)
     for element, stored in (yield from read_properties(marked, None)).items():
         role, node = element
         for name, template in templates_of(snapshot.profile, role).items():
@@ -141,11 +142,15 @@ def _compute(draft: Draft, marked: Collection[Element]) -> Asking[None]:
             else:
                 change = UpdateNode(node, {}, {})
             conditions: list[Condition] = [] if role == "fact" else [Unprotected(node)]
-            reason = f"Its {name} is a stand-in. The embedding service computes it."
+            kind, reason, mean = "embed", f"Its {name} is a stand-in. The embedding service computes it.", ""
+            if draft.forgotten:
+                kind, reason, mean = FORGET, OLD_STAND_IN, _mean(near[element], stored[name])
             repair = draft.add(
-                "embed", node, reason, [change], subject=snapshot.name(element), conditions=conditions
+                kind, node, reason, [change], subject=snapshot.name(element), conditions=conditions
             )
-            repair.vectors.append(NewVector(0, name, template, filled(template, stored), len(stored[name])))
+            repair.vectors.append(
+                NewVector(0, name, template, filled(template, stored), len(stored[name]), mean)
+            )
 
 
 def _take_samples(draft: Draft, first: Collection[str], unfit: Collection[Element]) -> Asking[None]:
@@ -193,6 +198,17 @@ def _related(
             islice(usable(n for node in own for n in neighbours[node]), _MOST_RELATED)
         )
     return related
+
+
+def _vectors_of(
+    snapshot: GraphSnapshot, related: Mapping[Element, list[Element]]
+) -> Asking[dict[Element, list[Value]]]:
+    names = {name for role in snapshot.profile.nodes for name in templates_of(snapshot.profile, role)}
+    found = yield from read_properties({other for own in related.values() for other in own}, names)
+    return {
+        element: [vector for other in own for vector in found.get(other, {}).values()]
+        for element, own in related.items()
+    }
 
 
 def _mean(values: Iterable[Value], like: list[float]) -> str:

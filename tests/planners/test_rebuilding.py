@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from kgwork._planners.forget.wording import chosen
+from tests.helpers import corpora
 from tests.helpers import graphrag_folders as graphrag
 from tests.helpers import lightrag_index as lightrag
 from tests.helpers.frameworks import episode, person, relates
@@ -14,6 +15,7 @@ from tests.helpers.graphs import (
     add,
     audit,
     chunk,
+    edit,
     found,
     node,
     properties,
@@ -221,3 +223,35 @@ def test_each_of_several_facts_gets_its_own_sentence_and_a_true_one_is_left(embe
 )
 def test_parts_are_chosen_for_what_they_add(parts, room, expected):
     assert chosen(parts, room) == expected
+
+
+def test_an_earlier_stand_in_is_made_again_without_what_a_later_forget_removes():
+    def vectors(word):
+        index = lightrag.new_index(DOCUMENTS | {"mill.txt": [("Amber Weir", "drives", "Old Mill")]})
+        index["vdb_relationships"][lightrag.vector_key("Amber Weir", "Old Mill")]["vector"] = (
+            lightrag.embedding(word)
+        )
+        folder = lightrag.Folder(word).save(index)
+        folder.repair(forget="secret.txt")
+        before, run = folder.exactly(), folder.repair(forget="mill.txt")
+        left = {store: folder.load()[store] for store in lightrag.VECTOR_STORES}
+        folder.undo(run)
+        assert folder.exactly() == before
+        return left
+
+    assert vectors("one") == vectors("other")
+
+
+@pytest.mark.parametrize(
+    ("written", "left"), [("Our best customer.", None), ("A bankrupt firm.", "Acme sells anvils.")]
+)
+def test_a_text_that_no_commit_gave_stays_unless_it_draws_on_the_forgotten_one(embedded_graph, written, left):
+    for name, text in ("a", "Acme is bankrupt."), ("b", "Acme sells anvils."):
+        Path("docs").mkdir(exist_ok=True)
+        Path("docs", f"{name}.txt").write_text(text)
+    Path("names.csv").write_text("name\nAcme\n")
+    corpora.ingest("docs", embedded_graph, names="names.csv")
+    (key,) = (name for name, values in properties(embedded_graph).items() if values.get("name") == "Acme")
+    edit(embedded_graph, key, description=written)
+    repair(embedded_graph, forget="a.txt")
+    assert properties(embedded_graph)[key]["description"] == (left or written)

@@ -72,6 +72,13 @@ class Vectors:
             return None
         return "It needs an embedding service. Set [embedding_service] in kgwork.toml, and apply again."
 
+    def drop_stand_in(self, item: Item) -> None:
+        """It gets another at the end of the batch, or a true vector."""
+        if place := self._place(item):
+            rows = [row for key in self._keys(place) if (row := self._editor.get(place.table, key))]
+            if all(STAND_IN in row and VECTOR in row for row in rows):
+                self._put_afresh(place, item, rows)
+
     def renew(self, item: Item, length: int) -> None:
         """For an item whose old vector is gone already. A stand-in gives way to the service's vector."""
         if place := self._place(item):

@@ -62,6 +62,8 @@ def plan_rebuilding(
         )
         for element in cited
         if not is_protected(snapshot, element)
+        if element not in draft.by_hand
+        or surviving.draws_on_forgotten(_texts_in(snapshot, {element: stored[element]}), cited[element].kept)
     ]
     rebuilt += yield from _rebuilt_reports(draft, rules, rebuilt, cut)
 

@@ -15,7 +15,7 @@ from kgwork._provenance.entity_records import aliases_of
 from kgwork._snapshot.roles import first_key
 from kgwork._snapshot.snapshot import Element, GraphSnapshot
 
-_SHORTEST_WORD = 4  # of a name, by which a sentence may be about it
+_SHORTEST_WORD = 4  # a shorter one says too little of what a text is about
 
 
 class Spellings:
@@ -76,6 +76,17 @@ class Surviving:
         """Whether one of these has the text word for word."""
         sought = f" {' '.join(words_in(text))} "
         return bool(sought.strip()) and any(sought in self._words_of(source) for source in sources)
+
+    def draws_on_forgotten(self, texts: Iterable[str], sources: Collection[int]) -> bool:
+        """Whether it has a forgotten name, or a word that the forgotten text has and these sources lack."""
+        text = "\n".join(texts)
+        shared = self._forgotten_words.intersection(words_in(text))
+        return self.names_forgotten(text) or not all(self.has(word, sources) for word in shared)
+
+    @cached_property
+    def _forgotten_words(self) -> set[str]:
+        words = (word for source in self.forgotten.sources for word in words_in(source.lost))
+        return {word for word in words if len(word) >= _SHORTEST_WORD}
 
     @cached_property
     def names_forgotten(self) -> Mentions:

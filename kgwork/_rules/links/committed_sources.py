@@ -89,6 +89,8 @@ def withdraw_values(
         prose = values.keys() & draft.snapshot.profile.nodes["entity"].prose
         if all(same(values[name], others.get(name)) for name in prose):
             clean.add(node.id)
+        else:
+            draft.by_hand.add(("entity", node.id))
     return clean
 
 
