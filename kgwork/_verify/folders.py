@@ -9,6 +9,7 @@ from fnmatch import fnmatch
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import msgspec
 import numpy as np
 
 from kgwork._base.files import now
@@ -89,8 +90,8 @@ def folder_records(folder: Folder, reach: Reach, depth: Depth, survey: Survey) -
             if here == folder.stores and _matches(path, _TABLES) and (table := _table_in(path)):
                 role = next((role for role, spec in reach.roles.items() if path.name in spec.files[:1]), None)
                 yield from table_records(table[0], survey.place(shown(path), "row"), role, table[1])
-            else:
-                yield from file_records(path, path.name, _setting_of(path, folder), place, survey)
+            elif (setting := _setting_of(path, folder)) != "copy" or not depth.is_audit:
+                yield from file_records(path, path.name, setting, place, survey)
 
 
 def file_records(path: Path, where: str, setting: Setting, place: Place, survey: Survey) -> Iterator[Record]:
@@ -155,11 +156,14 @@ def _setting_of(path: Path, folder: Folder) -> Setting:
 def _table_in(path: Path) -> tuple[dict[str, Any], dict[str, Any]] | None:
     """Its rows and their vectors, by key. None for a file of another form, which is read like any other."""
     try:
-        content = json.loads(path.read_bytes())
         if not path.name.startswith("vdb_"):
-            return dict(content.items()), {}
+            return dict(json.loads(path.read_bytes()).items()), {}
+        parts = msgspec.json.decode(
+            path.read_bytes(), type=dict[str, msgspec.Raw]
+        )  # the vectors are not copied
+        matrix = np.frombuffer(base64.b64decode(memoryview(parts.pop("matrix"))), "<f4")
+        content = {name: msgspec.json.decode(part) for name, part in parts.items()}
         data = content.pop("data")
-        matrix = np.frombuffer(base64.b64decode(content.pop("matrix")), "<f4")
         rows, vectors = {"(header)": content}, {}
         for row, vector in zip(data, matrix.reshape(len(data), content["embedding_dim"]), strict=True):
             key = str(row["__id__"])
