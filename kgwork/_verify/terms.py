@@ -24,6 +24,7 @@ _LANGUAGES = "en", "de", "es", "fr", "it", "nl", "pt", "ru"
 _KNOWN_SHARE = 0.75  # of a text's words: if English has as many, no other language is tried
 _LEAST_SHARE = 0.5
 _UNSPACED_PHRASE = 10  # characters
+_LONGEST_TITLE = 10  # words: so short a value may be written again for another source
 _SHORTEST_SENTENCE = 3  # words
 _LEAST_TELLING = 2  # words in a phrase that are neither common nor names
 _MEASURE = re.compile(r"[0-9]+[a-z]{1,3}")  # 1990s, 100th, 250kg
@@ -95,8 +96,7 @@ def terms_in(text: str, frequencies: Frequencies) -> Iterator[tuple[Kind, Words]
             yield from _phrases(words, [True] * len(words), _UNSPACED_PHRASE)
         else:
             yield from _phrases(words, telling, SHORT)
-        has_phrase = len(words) >= SHORT and sum(telling) >= _LEAST_TELLING
-        if len(words) >= _SHORTEST_SENTENCE and any(telling) and not has_phrase:
+        if _is_prose(sentence) or (len(words) >= _SHORTEST_SENTENCE and any(telling)):
             yield "old passage", words
     yield from _compound_identifiers(text)
 
@@ -153,7 +153,8 @@ def terms_of_old(value: str, separator: str) -> Iterator[tuple[Kind, Words]]:
     """Of what a model wrote. Its single words and short phrases would come again by chance."""
     for part in value.split(separator) if separator.strip() else [value]:
         if _is_prose(part):
-            yield "old value", tuple(words_of(part))
+            words = tuple(words_of(part))
+            yield "old value" if len(words) > _LONGEST_TITLE else "old passage", words
             sentences = filter(_is_prose, sentences_in(part))
             yield from (("old passage", tuple(words_of(sentence))) for sentence in sentences)
 
