@@ -39,6 +39,7 @@ _MARKS = (
 _CONTROL = re.compile("[\0-\x08\x0e-\x1a\x1c-\x1f]")
 _TAG = re.compile(r"<[^<>]*>")
 _END_OF_PARAGRAPH = re.compile(r"</(?:[a-z]+:)?(?:p|si|c|td|div|li|h[1-6]|data)>")
+_ENCODED = re.compile(rb"[A-Za-z0-9+/]{120,}")  # a vector as base64, in which any short name turns up
 _PRINTABLE = re.compile(rb"(?:[ -~\t\n\r]|[\xc2-\xdf][\x80-\xbf]|[\xe0-\xef][\x80-\xbf]{2}){6,}")
 _WIDE = re.compile(rb"(?:[ -~]\0){6,}")
 _LONG_WORD = re.compile(r"\w{6,}")
@@ -118,7 +119,7 @@ def rows_of(batch: Any) -> Iterator[dict[str, Any]]:
 def strings_in(content: bytes) -> Iterator[str]:
     """The text among other bytes."""
     for start in range(0, len(content), _PIECE):
-        piece = content[start : start + _PIECE + _OVERLAP]
+        piece = _ENCODED.sub(b" ", content[start : start + _PIECE + _OVERLAP])
         runs = [run.decode(errors="replace") for run in _PRINTABLE.findall(piece)]
         runs += [run.decode("utf-16-le") for run in _WIDE.findall(piece)]
         yield "\n".join(

@@ -115,6 +115,16 @@ def test_the_reviewer_sees_a_documents_text_and_verify_reads_the_exported_folder
     assert "notes.txt" in str(kgwork.verify(run))
 
 
+def test_a_name_that_a_vector_spells_in_base64_is_not_found():
+    index = lightrag.new_index({"a.txt": [("Otto", "rows", "Punts")], "b.txt": [("Punts", "need", "Poles")]})
+    spelt = np.frombuffer(base64.b64decode("AAA+Otto+AAAAAAA"), np.float32)
+    index["vdb_entities"][lightrag.vector_key("Poles")]["vector"][:3] = spelt.tolist()
+    imported(index=index)
+    run = forget("g.db", forget_entity="Otto")
+    assert b"+Otto+" in Path("g.db").read_bytes()
+    assert not any(place.count for place in kgwork.verify(run).places)
+
+
 def test_the_service_makes_each_vector_once_and_its_failure_changes_nothing(service):
     place, before = imported(), files_in("in")
     forget("g.db", **WEIR)
