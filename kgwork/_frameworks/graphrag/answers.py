@@ -4,6 +4,7 @@ import html
 import json
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import msgspec
@@ -74,6 +75,7 @@ def answer_in(content: bytes) -> Answer | None:
         return None
 
 
+@lru_cache(maxsize=2**16)  # a cache repeats each name many times
 def name_of(text: str) -> str:
     """As GraphRAG stores it. Its first versions kept the quotes that a model put around a name."""
     return _clean(text.upper()).strip('" ')

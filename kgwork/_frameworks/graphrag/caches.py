@@ -74,4 +74,4 @@ def extractions(
 
 
 def _model_cache(companion: ProjectStores, forgotten: Forgotten) -> ModelCache:
-    return ModelCache(Remaining(companion.project.output, forgotten), companion.lance)
+    return ModelCache(Remaining(companion.project.output, forgotten), companion.lance, companion.parsed)

@@ -33,8 +33,9 @@ def may_be_extraction(key: str) -> bool:
 
 
 class ModelCache:
-    def __init__(self, remaining: Remaining, lance: LanceTables) -> None:
-        self._remaining, self._lance = remaining, lance
+    def __init__(self, remaining: Remaining, lance: LanceTables, parsed: dict[bytes, Answer]) -> None:
+        """`parsed` keeps the extractions, which one audit reads twice."""
+        self._remaining, self._lance, self._parsed = remaining, lance, parsed
         self._attribution = Attribution(remaining)
         self._traces = Traces(remaining.forgotten)
 
@@ -44,6 +45,7 @@ class ModelCache:
         owned = defaultdict(list)
         for _, content in rows:
             answer = None if answers.is_embedding(content) else answers.answer_in(content)
+            self._parsed |= {content: answer} if answer else {}
             records = [record for record in answer.records if record.extracted] if answer else []
             if not wanted.isdisjoint(self._attribution.items(records)):
                 losing, certain = self._attribution.owners(records)
@@ -59,7 +61,7 @@ class ModelCache:
             if answers.is_embedding(content):
                 if not self._vectors.issuperset(answers.fingerprints_in(content)):
                     yield Leftover(key)
-            elif not (answer := answers.answer_in(content)):
+            elif not (answer := self._parsed.pop(content, None) or answers.answer_in(content)):
                 yield Leftover(key)
             elif answer.records:
                 extracting.add(_step(key))

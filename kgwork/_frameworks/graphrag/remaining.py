@@ -80,6 +80,8 @@ class Remaining:
 
     def item(self, names: Names) -> Names:
         """What has become of it, after any merges."""
+        if len(names) == 1:  # as most are, of millions
+            return (self._merged.get(names[0], names[0]),)
         return tuple(sorted(self._merged.get(name, name) for name in names))
 
     @cached_property

@@ -8,6 +8,7 @@ from kgwork._base.errors import AtWorkError, KgworkError
 from kgwork._frameworks.companions.files import FileTable
 from kgwork._frameworks.companions.protocol import CompanionRow, Rows
 from kgwork._frameworks.graphrag import copies, logs
+from kgwork._frameworks.graphrag.answers import Answer
 from kgwork._frameworks.graphrag.cache_database import CacheDatabase
 from kgwork._frameworks.graphrag.companions import sign_of_work
 from kgwork._frameworks.graphrag.lance import OLD_NAMES, LanceTables
@@ -34,6 +35,7 @@ class ProjectStores:
             LOGS: FileTable(project.logs, logs.NAMES.__contains__, depth=0),
         }
         self.answers: dict[str, FileTable | CacheDatabase] = {}
+        self.parsed: dict[bytes, Answer] = {}
         if project.cache:
             self.answers[CACHE] = FileTable(project.cache, _CACHED.fullmatch, depth=2)
             database = project.cache / Path(project.cache_database).name
