@@ -64,8 +64,8 @@ def imported_folder(origin: Origin) -> Path | None:
 
 def tables_at_export(origin: Origin) -> set[str]:
     """Those that the export of a forget brings into step. Without the folder, its names must tell."""
-    if folder := imported_folder(origin):
-        return stores_in_folder(folder, origin.format).companion.tables()
+    if origin.folder and all(Path(origin.folder, name).exists() for name in origin.digests):
+        return stores_in_folder(Path(origin.folder), origin.format).companion.tables()
     names = {*origin.digests, *origin.other_files}
     if origin.format == "graphrag":
         return {*names, SNAPSHOTS, *(OLD_NAMES if "lancedb" in names else ())}
