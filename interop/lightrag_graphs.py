@@ -9,8 +9,6 @@ import numpy as np
 
 from interop.graphs import Imported, Knowledge, Neo4jGraph
 
-ANSWERS = ["query", "keywords", "summary"]
-
 
 class LightRagOnNeo4j(Neo4jGraph):
     def rows(self, store):
@@ -36,16 +34,6 @@ class LightRagOnNeo4j(Neo4jGraph):
 
     def descriptions(self):
         return dict(self.cypher("MATCH (n) RETURN n.entity_id, n.description"))
-
-    def clean_cache(self, chunks):
-        """As the report advises."""
-        rows = self.rows("llm_response_cache").items()
-        kept = {
-            key: row
-            for key, row in rows
-            if row["chunk_id"] not in chunks and row["cache_type"] not in ANSWERS
-        }
-        (self.folder / "kv_store_llm_response_cache.json").write_text(json.dumps(kept))
 
     def clear_cache(self):
         self.call("clear_cache")
@@ -131,10 +119,6 @@ class LightRagWithPostgres(LightRagOnNeo4j):
             f"DELETE FROM lightrag_{table} WHERE {name} = %s RETURNING id" for table, name in tables.items()
         )
         return sorted({key for query in queries for (key,) in self._connection.execute(query, [document])})
-
-    def clean_cache(self, chunks):
-        query = "DELETE FROM lightrag_llm_cache WHERE chunk_id = ANY(%s) OR cache_type = ANY(%s)"
-        self._connection.execute(query, [chunks, ANSWERS])
 
     def audit(self, **options):
         info = self._connection.info

@@ -16,6 +16,8 @@ from interop.writers import rewording
 pytestmark = pytest.mark.only(searches=True)
 each_request = pytest.mark.parametrize("erased", [DOCUMENT, ENTITY], ids=lambda request: request.name)
 
+SAME = 0.9999  # the cosine of two vectors of one text
+
 
 def ask(index, words, questions=QUESTIONS):
     """Which of the words each search returns, and each part of what it shows the model."""
@@ -34,6 +36,14 @@ def forget(index, erased, **options):
     run = index.audit(**erased.options, **options)
     index.apply(run)
     return run
+
+
+def cosine(one, other):
+    return np.dot(one, other) / np.linalg.norm(one) / np.linalg.norm(other)
+
+
+def with_a_wrong_vector(index):
+    return [text for text, vector in index.vectors() if cosine(vector, rewording.embed(text)) < SAME]
 
 
 def assert_verified(index, run):
@@ -64,10 +74,12 @@ def test_it_retrieves_no_secret_and_all_else_and_a_purge_leaves_no_copy(index, e
     before = ask(index, words)
     assert anywhere(before) == words
     assert leaks(before, erased.secrets).keys() == before.keys() - {"ended facts"}
+    telling = [vector for text, vector in index.vectors() if among(erased.secrets, text)]
 
     run = forget(index, erased)
 
     assert_verified(index, run)
+    assert [text for text, new in index.vectors() for old in telling if cosine(old, new) > SAME] == []
     after = ask(index, words)  # the same questions, so that a cached answer would be given again
     assert leaks(after, erased.secrets) == {}
     assert anywhere(after) == erased.facts
@@ -127,13 +139,6 @@ def test_it_needs_neither_a_model_nor_the_cached_extractions(index, erased):
     assert anywhere(found) == found.get("entities", found.get("local entities")) == erased.facts
 
 
-def with_a_wrong_vector(index):
-    def cosine(vector, text):
-        return np.dot(vector, rewording.embed(text)) / np.linalg.norm(vector)
-
-    return [text for text, vector in index.vectors() if cosine(vector, text) < 0.9999]
-
-
 @each_request
 @pytest.mark.only(in_place=True)
 def test_services_write_new_text_and_true_vectors_and_see_no_secret(index, erased):
@@ -166,3 +171,14 @@ def test_a_forget_can_be_undone_after_its_questions_were_asked_again(index):
 
     found = ask(index, DOCUMENT.secrets)
     assert found["entities"] == found["relationships"] == found["chunks"] == DOCUMENT.secrets
+
+
+@pytest.mark.only(on_neo4j=False, in_place=True)
+def test_verify_fails_on_a_copy_in_the_models_words(index):
+    run = forget(index, DOCUMENT)
+
+    (index.folder / "notes.md").write_text(rewording.summary(erasure.DOCUMENTS[erasure.CONFIDENTIAL]))
+
+    receipt = kgwork.verify(run)
+    assert not receipt.clean
+    assert "notes.md" in str(receipt)

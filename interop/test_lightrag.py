@@ -1,4 +1,4 @@
-"""LightRAG goes on working with what kgwork changed, and the report's advice about its stores holds."""
+"""LightRAG goes on working with what kgwork changed."""
 
 from pathlib import Path
 
@@ -27,14 +27,11 @@ def test_it_no_longer_retrieves_a_forgotten_document_and_can_ingest_it_again(gra
     assert_retrieves(graph, DOCUMENTS)
     ids = graph.ids_of(REMOVED)
 
-    run = graph.audit(forget=[REMOVED])
-    graph.apply(run)
+    graph.apply(graph.audit(forget=[REMOVED]))
 
-    assert graph.stores_holding(*ids, REMOVED) <= CACHES
     texts = [chunk.text for chunk in DOCUMENTS[REMOVED]]
-    repeating = {name for name, said in graph.descriptions().items() if any(text in said for text in texts)}
-    assert repeating
-    assert {f"entity {name}" for name in repeating} <= set(found(run, "needs_regeneration"))
+    assert graph.stores_holding(*ids, REMOVED, *texts) == set()
+    assert graph.holders_of(*texts) == []
     assert_retrieves(graph, SURVIVORS)
     graph.ingest(REMOVED)
     assert_retrieves(graph, DOCUMENTS)
@@ -51,12 +48,8 @@ def test_undo_brings_a_forgotten_document_back_to_every_store(graph):
     assert_retrieves(graph, DOCUMENTS)
 
 
-def test_its_own_delete_still_works_after_a_forget_and_the_advised_cleaning_of_its_cache(graph):
-    ids, run = graph.ids_of(REMOVED), graph.audit(forget=[REMOVED])
-    graph.apply(run)
-    named = run.findings().query("check == 'not_updated' and detail == 'llm_response_cache'")["subject"]
-    graph.clean_cache([subject.removeprefix("chunk ") for subject in named])
-    assert graph.stores_holding(*ids) == set()
+def test_its_own_delete_still_works_after_a_forget(graph):
+    graph.apply(graph.audit(forget=[REMOVED]))
 
     graph.own_delete("mills.txt")
 
@@ -65,7 +58,7 @@ def test_its_own_delete_still_works_after_a_forget_and_the_advised_cleaning_of_i
 
 
 def test_dead_ids_that_its_delete_leaves_once_the_cache_is_cleared_are_pruned(graph):
-    graph.call("clear_cache")
+    graph.clear_cache()
     ids = graph.ids_of(REMOVED)
     assert graph.stores_holding(*ids).isdisjoint(CACHES)
     graph.own_delete(REMOVED)
@@ -190,4 +183,4 @@ def test_its_records_of_refused_uploads_go_with_their_document(graph):
 
     repair(graph, forget=[REMOVED])
 
-    assert graph.stores_holding(*ids, REMOVED, "copy.txt", "DUPLICATE") <= CACHES
+    assert graph.stores_holding(*ids, REMOVED, "copy.txt", "DUPLICATE") == set()
