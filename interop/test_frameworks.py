@@ -99,18 +99,8 @@ def test_forget_removes_what_only_that_document_states(graph, document):
     run = repair(graph, forget=[document])
 
     assert {kind for kind, _ in planned(run)} == {"forget"}
-    assert graph.knowledge() == surviving(graph, document)
+    assert graph.knowledge() == graph.stated_by(DOCUMENTS.keys() - {document})
     assert graph.holders_of(document) == []
-
-
-@pytest.mark.only(facts_have_sources=False)
-@pytest.mark.parametrize("document", DOCUMENTS)
-def test_forget_names_the_facts_that_it_cannot_remove(graph, document):
-    run = graph.audit(forget=[document])
-    graph.apply(run)
-
-    left = graph.knowledge().facts - graph.stated_by(DOCUMENTS.keys() - {document}).facts
-    assert left <= {tuple(sorted(subject.split(" → "))) for subject in found(run, "forget_leftovers")}
 
 
 def test_a_forgotten_document_can_be_ingested_again(graph):
