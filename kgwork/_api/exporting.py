@@ -10,11 +10,11 @@ from kgwork._base.errors import counted
 from kgwork._frameworks.companions.protocol import STAND_IN, Item
 from kgwork._frameworks.companions.vectors import Embed
 from kgwork._frameworks.connect import FrameworkName
-from kgwork._frameworks.folders import untouched_stores, write_folder
+from kgwork._frameworks.folders.transfer import untouched_stores, write_folder
 from kgwork._frameworks.graphrag.tables import graphrag_export
-from kgwork._frameworks.lightrag.exporting import lightrag_export
-from kgwork._frameworks.lightrag.new_vectors import VectorRow, new_vectors
 from kgwork._frameworks.lightrag.rows import stores_in
+from kgwork._frameworks.lightrag.transfer.exporting import lightrag_export
+from kgwork._frameworks.lightrag.transfer.new_vectors import VectorRow, new_vectors
 from kgwork._frameworks.origin import origin_of
 from kgwork._graph.model import Subgraph
 from kgwork._graph.store import Transaction

@@ -13,25 +13,25 @@ from pathlib import Path
 
 from kgwork._apply.journal import Journal
 from kgwork._base.errors import KgworkError, counted
-from kgwork._frameworks import not_imported
 from kgwork._frameworks.companions.changes import RecordedRow, puts_stand_in, write_rows
 from kgwork._frameworks.companions.forgotten import Forgotten
 from kgwork._frameworks.companions.vectors import Embed
 from kgwork._frameworks.connect import Beside, FrameworkName
-from kgwork._frameworks.exported_vectors import Reach, vector_changes
-from kgwork._frameworks.folder_swap import digests_in, locked
-from kgwork._frameworks.folders import STORE_FILES, read_folder
-from kgwork._frameworks.forgotten_since import forgotten_since
-from kgwork._frameworks.lightrag.rows import Carried
-from kgwork._frameworks.lightrag.unowned_rows import left_in_folder, repeating
-from kgwork._frameworks.new_folder import copying, notes_on_folder, stores_to_copy
-from kgwork._frameworks.not_imported import (
+from kgwork._frameworks.folders.folder_swap import digests_in, locked
+from kgwork._frameworks.folders.transfer import STORE_FILES, read_folder
+from kgwork._frameworks.forget_export import not_imported
+from kgwork._frameworks.forget_export.exported_vectors import Reach, vector_changes
+from kgwork._frameworks.forget_export.forgotten_since import forgotten_since
+from kgwork._frameworks.forget_export.new_folder import copying, notes_on_folder, stores_to_copy
+from kgwork._frameworks.forget_export.not_imported import (
     Cleaned,
     cleaned_in,
     imported_folder,
     stores_in_folder,
     write_cleaned,
 )
+from kgwork._frameworks.lightrag.rows import Carried
+from kgwork._frameworks.lightrag.transfer.unowned_rows import left_in_folder, repeating
 from kgwork._frameworks.origin import Forget, forgets_in, origin_of
 from kgwork._graph.model import Subgraph
 from kgwork._graph.store import Transaction

@@ -35,7 +35,7 @@ def import_graph(path: StrPath, graph: StrPath | None = None) -> dict[str, int]:
     if source.suffix.lower() in (".parquet", ".graphml") and not source.is_dir():
         raise KgworkError(f"{source} is one file of several. Import the folder that holds it.")
     if source.is_dir():
-        from kgwork._frameworks.folders import read_folder  # pyarrow is slow to import
+        from kgwork._frameworks.folders.transfer import read_folder  # pyarrow is slow to import
 
         content = read_folder(source)
     else:
@@ -72,7 +72,7 @@ def export_graph(path: StrPath, graph: StrPath | None = None, *, format: Format 
             require_unreserved(target, locate(graph))
             content = _joined(pages)
         from kgwork._api.exporting import export_folder, verified  # pyarrow is slow to import
-        from kgwork._frameworks.folders import folder_to_write
+        from kgwork._frameworks.folders.transfer import folder_to_write
 
         embed = embedder(read_settings(), locate(graph)) if forgets_in(content.nodes) else None
         with store.read() as transaction:
@@ -87,8 +87,8 @@ def _open_to_export(location: str, target: Path) -> contextlib.closing[Store]:
     """A folder is read as an import reads it, with the rows that it keeps beside the graph."""
     if not is_folder(location):
         return open_store(location)
-    from kgwork._frameworks.folders import read_folder
-    from kgwork._frameworks.layouts import layout_in
+    from kgwork._frameworks.folders.layouts import layout_in
+    from kgwork._frameworks.folders.transfer import read_folder
 
     named = Path(written_as(location))
     if target.resolve() in (named, layout_in(named)[0]):

@@ -8,8 +8,8 @@ from msgspec import structs
 from kgwork._apply.keys import KeysInUse, following, keys_held
 from kgwork._apply.working_set import DriftError, WorkingSet
 from kgwork._base.sentences import without_sentences
-from kgwork._frameworks.lightrag.carried_text import without_sentence
 from kgwork._frameworks.lightrag.rows import ROWS
+from kgwork._frameworks.lightrag.transfer.carried_text import without_sentence
 from kgwork._graph.changes import (
     ALWAYS,
     Change,

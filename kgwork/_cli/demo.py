@@ -10,7 +10,7 @@ from kgwork._base.files import command_line
 from kgwork._cli.options import Command
 from kgwork._cli.sample import sample_graph
 from kgwork._cli.sample_folder import ENTITY, FORGOTTEN, SECRET, write_sample_folder
-from kgwork._frameworks.lightrag.importing import read_network
+from kgwork._frameworks.lightrag.transfer.importing import read_network
 from kgwork._frameworks.load import load
 from kgwork._graph.connect import open_store
 from kgwork._runs import folder

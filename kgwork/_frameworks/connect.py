@@ -10,12 +10,12 @@ from typing import TYPE_CHECKING, Literal, NamedTuple, TypeAlias
 from kgwork._base.errors import KgworkError
 from kgwork._frameworks.address import Address, address_in
 from kgwork._frameworks.companions.protocol import Caches, Companion, Framework, RowReader
-from kgwork._frameworks.lightrag.json_stores import JsonStores
+from kgwork._frameworks.lightrag.stores.json_stores import JsonStores
 from kgwork._graph.connect import locate, open_store
 from kgwork._graph.store import Store
 
 if TYPE_CHECKING:
-    from kgwork._frameworks.lightrag.postgres_tables import PostgresTables
+    from kgwork._frameworks.lightrag.stores.postgres_tables import PostgresTables
 
 FrameworkName: TypeAlias = Literal["lightrag", "graphrag"]
 
@@ -38,7 +38,7 @@ def open_graph(graph: str | os.PathLike[str] | None, *, writing: bool = False) -
     """Only a folder needs to know of `writing`."""
     if not is_folder(location := locate(graph)):
         return open_store(location)
-    from kgwork._frameworks.folder_store import FolderStore  # pyarrow is slow to import
+    from kgwork._frameworks.folders.folder_store import FolderStore  # pyarrow is slow to import
 
     return contextlib.closing(FolderStore(Path(os.path.expanduser(location)), writing=writing))
 
@@ -55,7 +55,7 @@ def open_companion(store: Store, sources: str | None) -> Companion | None:
 
 def open_database(address: Address, tenant: str | None = None) -> "PostgresTables":
     try:
-        from kgwork._frameworks.lightrag.postgres_tables import PostgresTables
+        from kgwork._frameworks.lightrag.stores.postgres_tables import PostgresTables
     except ImportError as error:
         raise KgworkError("Sources in PostgreSQL need psycopg: pip install 'kgwork[postgres]'.") from error
     return PostgresTables(address, tenant)
@@ -65,6 +65,7 @@ def beside(companion: Companion | None, framework: FrameworkName | None) -> Besi
     if companion is None or framework is None:
         return None
     rows, caches = (
-        importlib.import_module(f"kgwork._frameworks.{framework}.{name}") for name in ("companions", "caches")
+        importlib.import_module(f"kgwork._frameworks.{framework}.{name}")
+        for name in ("companions", "caches.cleaning")
     )
     return Beside(companion, rows, framework, cache(companion.scan), caches)

@@ -7,8 +7,8 @@ import msgspec
 
 from kgwork._base.text import as_json
 from kgwork._frameworks.companions.changes import CleanTable, DeleteRow, RowChange, UpdateRow
-from kgwork._frameworks.lightrag.carried_text import TEXT, changed_fields
 from kgwork._frameworks.lightrag.rows import ROWS
+from kgwork._frameworks.lightrag.transfer.carried_text import TEXT, changed_fields
 from kgwork._graph.changes import (
     Change,
     CreateNode,

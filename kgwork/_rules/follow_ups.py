@@ -56,7 +56,9 @@ def _out_of_reach(draft: Draft) -> Iterator[Elsewhere]:
     others = snapshot.nodes.loc[snapshot.nodes["role"].isna(), "properties"]
     tables = beside.companion.tables() if beside else imported_files(others)
     if draft.forgotten and not beside and (origin := origin_among(others)):
-        from kgwork._frameworks.not_imported import tables_at_export  # pyarrow is slow to import
+        from kgwork._frameworks.forget_export.not_imported import (
+            tables_at_export,  # pyarrow is slow to import
+        )
 
         tables = tables_at_export(origin)
 

@@ -50,7 +50,7 @@ def _one_spelling(location: str) -> str:
         return f"{'localhost' if parts.hostname in _LOOPBACK else parts.hostname}:{parts.port or _BOLT_PORT}"
     path = Path(written_as(location))
     if is_folder(location):
-        from kgwork._frameworks.layouts import layout_in  # pyarrow is slow to import
+        from kgwork._frameworks.folders.layouts import layout_in  # pyarrow is slow to import
 
         with contextlib.suppress(KgworkError):
             path = layout_in(path)[0].resolve()

@@ -10,8 +10,8 @@ from typing import NamedTuple, TypeVar
 
 from kgwork._base.errors import counted
 from kgwork._base.stop import checkpoint
-from kgwork._frameworks.lightrag.carried_text import TEXT, text_in
 from kgwork._frameworks.lightrag.rows import DOCUMENT, ROWS
+from kgwork._frameworks.lightrag.transfer.carried_text import TEXT, text_in
 from kgwork._graph.model import Node, Projection, Subgraph
 from kgwork._graph.store import Store, whole_pages
 from kgwork._graph.values import Properties

@@ -19,7 +19,7 @@ from kgwork._base.stop import with_checkpoints
 from kgwork._frameworks.address import address_in
 from kgwork._frameworks.companions.protocol import Companion
 from kgwork._frameworks.connect import beside, open_companion, open_database
-from kgwork._frameworks.folder_swap import require_finished
+from kgwork._frameworks.folders.folder_swap import require_finished
 from kgwork._frameworks.origin import FORMAT_PROPERTY, ORIGIN, WHOLE_PROPERTY
 from kgwork._graph.model import GraphInfo, Node, Projection, Relationship
 from kgwork._graph.store import RUN_MARK, Store

@@ -87,7 +87,7 @@ def check_run(run: Path, graph: str, exported: Iterable[Path] = ()) -> Receipt:
 
 def _fault_of_import(store: Store, started: str, sought: Sought) -> str | None:
     """An export to another folder leaves the imported one as it was."""
-    from kgwork._frameworks.new_folder import folder_with_the_text  # pyarrow is slow to import
+    from kgwork._frameworks.forget_export.new_folder import folder_with_the_text  # pyarrow is slow to import
 
     if not sought.exported:
         return "The imported folder still has the text, since the forget has not been exported."

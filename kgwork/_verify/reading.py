@@ -6,7 +6,7 @@ from pathlib import Path
 from kgwork._base.errors import KgworkError
 from kgwork._frameworks.address import address_in, from_run
 from kgwork._frameworks.connect import open_graph
-from kgwork._frameworks.folder_swap import OWN_FOLDER
+from kgwork._frameworks.folders.folder_swap import OWN_FOLDER
 from kgwork._graph.store import Store
 from kgwork._verify.folders import Depth, Folder, byte_records, file_records, folder_records
 from kgwork._verify.records import Keeper, Record, Setting, Survey, Unread
@@ -62,8 +62,8 @@ def exported_records(folders: list[str], reach: Reach, depth: Depth, survey: Sur
 
 
 def _of_folder(stores: Path, title: str, reach: Reach, depth: Depth, survey: Survey) -> Iterator[Record]:
+    from kgwork._frameworks.folders.layouts import layout_in  # pyarrow is slow to import
     from kgwork._frameworks.graphrag.project import inputs_of, is_whole, project_of
-    from kgwork._frameworks.layouts import layout_in  # pyarrow is slow to import
 
     if (layout := layout_in(stores)[1]).name == "lightrag":
         yield from _of_lightrag(stores, layout.files, title, reach, depth, survey)

@@ -11,7 +11,8 @@ import filelock
 import pytest
 
 import kgwork
-from kgwork._frameworks import folder_swap, folders
+from kgwork._frameworks.folders import folder_swap
+from kgwork._frameworks.folders import transfer as folders
 from kgwork._graph.connect import open_store
 from kgwork._graph.model import Node
 from tests.frameworks import test_graphrag

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import kgwork
-from kgwork._frameworks import folder_swap
+from kgwork._frameworks.folders import folder_swap
 from tests.frameworks.test_graphrag import write_old_folder
 from tests.frameworks.test_lightrag_copies import WithFaiss
 from tests.frameworks.test_lightrag_model_cache import CACHE, cached_index

@@ -13,7 +13,8 @@ from lancedb.index import IvfFlat
 
 from kgwork._frameworks.companions.files import FileTable, content_in
 from kgwork._frameworks.companions.forgotten import Extracted, Forgotten, ForgottenSource
-from kgwork._frameworks.graphrag import caches, tables
+from kgwork._frameworks.graphrag import tables
+from kgwork._frameworks.graphrag.caches import cleaning as caches
 from kgwork._frameworks.graphrag.stores import ProjectStores
 from tests.helpers.graphrag_caches import (
     REWORDED,

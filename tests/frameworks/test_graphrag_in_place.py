@@ -9,7 +9,7 @@ import lancedb
 import pytest
 
 import kgwork
-from kgwork._frameworks import folder_swap
+from kgwork._frameworks.folders import folder_swap
 from kgwork._frameworks.graphrag.lance import LanceTables
 from tests.helpers.graphrag_folders import (
     FACTS,

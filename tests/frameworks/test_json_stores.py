@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from kgwork._frameworks.lightrag import json_stores
+from kgwork._frameworks.lightrag.stores import json_stores
 from tests.helpers.lightrag_folders import vector_file
 
 

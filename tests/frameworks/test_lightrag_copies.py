@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from kgwork import KgworkError
-from kgwork._frameworks.lightrag import faiss_files
+from kgwork._frameworks.lightrag.stores import faiss_files
 from tests.helpers.graphs import apply
 from tests.helpers.lightrag_index import (
     VECTOR_STORES,

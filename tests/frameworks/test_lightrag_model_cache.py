@@ -7,10 +7,10 @@ import pytest
 from kgwork import KgworkError
 from kgwork._base.mentions import Mentions
 from kgwork._frameworks.companions.forgotten import Extracted, Forgotten, ForgottenSource
-from kgwork._frameworks.lightrag import caches
-from kgwork._frameworks.lightrag.answers import extracted_in, rewritten
+from kgwork._frameworks.lightrag.caches import cleaning as caches
+from kgwork._frameworks.lightrag.caches.answers import extracted_in, rewritten
 from kgwork._frameworks.lightrag.files import MODEL_CACHE
-from kgwork._frameworks.lightrag.json_stores import JsonStores
+from kgwork._frameworks.lightrag.stores.json_stores import JsonStores
 from tests.helpers.lightrag_index import DOCUMENTS, Folder, document_id, new_index
 from tests.helpers.lightrag_tables import InPostgres
 

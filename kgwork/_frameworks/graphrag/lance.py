@@ -23,7 +23,7 @@ from kgwork._frameworks.companions.protocol import (
     packed_vector,
     vector_in,
 )
-from kgwork._frameworks.folder_swap import OWN_FOLDER
+from kgwork._frameworks.folders.folder_swap import OWN_FOLDER
 from kgwork._frameworks.graphrag.project import project_of
 from kgwork._graph.store import Vector
 from kgwork._graph.values import digest

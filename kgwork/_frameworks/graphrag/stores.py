@@ -7,9 +7,9 @@ from pathlib import Path
 from kgwork._base.errors import AtWorkError, KgworkError
 from kgwork._frameworks.companions.files import FileTable
 from kgwork._frameworks.companions.protocol import CompanionRow, Rows
-from kgwork._frameworks.graphrag import copies, logs
-from kgwork._frameworks.graphrag.answers import Answer
-from kgwork._frameworks.graphrag.cache_database import CacheDatabase
+from kgwork._frameworks.graphrag.caches import copies, logs
+from kgwork._frameworks.graphrag.caches.answers import Answer
+from kgwork._frameworks.graphrag.caches.cache_database import CacheDatabase
 from kgwork._frameworks.graphrag.companions import sign_of_work
 from kgwork._frameworks.graphrag.lance import OLD_NAMES, LanceTables
 from kgwork._frameworks.graphrag.project import project_of

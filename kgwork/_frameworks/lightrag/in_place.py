@@ -9,7 +9,7 @@ from kgwork._base.errors import KgworkError
 from kgwork._frameworks.companions.protocol import POSITION
 from kgwork._frameworks.lightrag import files, rows
 from kgwork._frameworks.lightrag.graphml import GraphmlGraph, graphml_bytes
-from kgwork._frameworks.lightrag.importing import graphml_properties, read_network
+from kgwork._frameworks.lightrag.transfer.importing import graphml_properties, read_network
 from kgwork._graph.model import Node, Relationship, Subgraph
 from kgwork._graph.values import Properties, to_native
 

@@ -8,8 +8,8 @@ from kgwork._base.errors import counted, listing
 from kgwork._base.mentions import Mentions
 from kgwork._base.sentences import without, without_sentences
 from kgwork._frameworks.companions.changes import UpdateRow
-from kgwork._frameworks.lightrag.carried_text import without_sentence
 from kgwork._frameworks.lightrag.rows import ROWS
+from kgwork._frameworks.lightrag.transfer.carried_text import without_sentence
 from kgwork._graph.changes import UpdateNode
 from kgwork._graph.values import Properties, Value, texts_in
 from kgwork._plan.conditions import Unprotected

@@ -10,8 +10,8 @@ from kgwork._frameworks.companions.forgotten import Forgotten, Names
 from kgwork._frameworks.companions.protocol import POSITION, Item
 from kgwork._frameworks.connect import Beside
 from kgwork._frameworks.lightrag import rows
-from kgwork._frameworks.lightrag.carried_text import cleaned, following, renamed, without_names
-from kgwork._frameworks.lightrag.unowned_rows import carried_in, repeating
+from kgwork._frameworks.lightrag.transfer.carried_text import cleaned, following, renamed, without_names
+from kgwork._frameworks.lightrag.transfer.unowned_rows import carried_in, repeating
 from kgwork._frameworks.origin import (
     ENTITY_LEVEL,
     OF_ENTITY,
@@ -51,7 +51,7 @@ def imported_stores(snapshot: GraphSnapshot) -> Asking[Beside | None]:
     labelled = _by_label(snapshot)
     if not (origin := origin_among(snapshot.properties[node] for node in labelled[ORIGIN])):
         return None
-    from kgwork._frameworks.not_imported import stores_in_step  # pyarrow is slow to import
+    from kgwork._frameworks.forget_export.not_imported import stores_in_step  # pyarrow is slow to import
 
     records: Subgraph = yield ReadElements(labelled[RECORD])
     return stores_in_step(origin, forgets_in(records.nodes))

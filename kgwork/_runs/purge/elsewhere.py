@@ -39,7 +39,7 @@ def purge_elsewhere(run: Path, graph: str, found: Survey) -> Iterator[str]:
 
 
 def _purge_folder(graph: str, found: Survey) -> Iterator[str]:
-    from kgwork._frameworks.folder_store import FolderStore  # pyarrow is slow to import
+    from kgwork._frameworks.folders.folder_store import FolderStore  # pyarrow is slow to import
 
     if not is_folder(graph):
         said = "There is no folder %s. If it was moved, what it keeps for an undo may still hold the text."

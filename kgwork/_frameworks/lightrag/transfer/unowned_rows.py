@@ -7,8 +7,8 @@ from pathlib import Path
 from kgwork._base.errors import counted, listing
 from kgwork._frameworks.companions.forgotten import Forgotten
 from kgwork._frameworks.lightrag import files, rows
-from kgwork._frameworks.lightrag.importing import read_lightrag
 from kgwork._frameworks.lightrag.rows import Carried
+from kgwork._frameworks.lightrag.transfer.importing import read_lightrag
 from kgwork._graph.model import Subgraph
 
 _STORES = (files.ENTITY_CHUNKS, files.RELATION_CHUNKS, *files.VECTOR_STORES)

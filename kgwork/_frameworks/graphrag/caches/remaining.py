@@ -8,7 +8,7 @@ from typing import Any
 
 from kgwork._frameworks.companions.forgotten import Forgotten, ForgottenSource, Names
 from kgwork._frameworks.graphrag import tables
-from kgwork._frameworks.graphrag.answers import name_of
+from kgwork._frameworks.graphrag.caches.answers import name_of
 
 
 class Remaining:

@@ -11,7 +11,7 @@ from kgwork._frameworks.graphrag import tables
 from kgwork._frameworks.graphrag.project import project_at
 from kgwork._frameworks.graphrag.stores import ProjectStores
 from kgwork._frameworks.lightrag import files, in_place
-from kgwork._frameworks.lightrag.json_stores import JsonStores
+from kgwork._frameworks.lightrag.stores.json_stores import JsonStores
 from kgwork._graph.model import Subgraph
 
 

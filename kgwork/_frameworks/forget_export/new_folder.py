@@ -6,11 +6,11 @@ from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 
 from kgwork._base.files import replace_path
-from kgwork._frameworks.folder_swap import OWN_FOLDER
+from kgwork._frameworks.folders.folder_swap import OWN_FOLDER
+from kgwork._frameworks.forget_export.not_imported import cleaned_in
 from kgwork._frameworks.graphrag.lance import STAND_INS
 from kgwork._frameworks.graphrag.project import has_settings, project_of
 from kgwork._frameworks.lightrag import files
-from kgwork._frameworks.not_imported import cleaned_in
 from kgwork._frameworks.origin import Forget, Origin
 
 _NO_VECTORS = (

@@ -11,9 +11,9 @@ from kgwork._frameworks.companions.protocol import Item
 from kgwork._frameworks.lightrag import files, rows
 from kgwork._frameworks.lightrag.files import JsonRow
 from kgwork._frameworks.lightrag.graphml import GraphmlGraph, graphml_bytes
-from kgwork._frameworks.lightrag.new_vectors import VectorRow
 from kgwork._frameworks.lightrag.rows import Carried, ItemKey
-from kgwork._frameworks.lightrag.unowned_rows import unowned_rows
+from kgwork._frameworks.lightrag.transfer.new_vectors import VectorRow
+from kgwork._frameworks.lightrag.transfer.unowned_rows import unowned_rows
 from kgwork._frameworks.origin import left_out
 from kgwork._graph.model import Subgraph
 from kgwork._graph.values import Properties, to_native

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from kgwork._frameworks.companions.files import FileTable, file_row
 from kgwork._frameworks.companions.protocol import Leftover
-from kgwork._frameworks.graphrag.traces import Traces
+from kgwork._frameworks.graphrag.caches.traces import Traces
 
 _QUERIES = "query.log"
 NAMES = frozenset([_QUERIES, "indexing-engine.log", "prompt-tuning.log", "logs.txt", "logs.json"])

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 from kgwork._base.sentences import words_in
 from kgwork._frameworks.companions.forgotten import Names
-from kgwork._frameworks.graphrag.answers import Record, name_of
-from kgwork._frameworks.graphrag.remaining import Remaining
+from kgwork._frameworks.graphrag.caches.answers import Record, name_of
+from kgwork._frameworks.graphrag.caches.remaining import Remaining
 
 _RAREST = 3  # a row's own text unit is cited by one of its rarest items, even if a repair has removed some
 _CLEAR_LEAD = 2  # times as many words of its own

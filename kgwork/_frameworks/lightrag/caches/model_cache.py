@@ -14,10 +14,10 @@ from kgwork._base.sentences import sentences_in
 from kgwork._frameworks.companions.forgotten import Extracted, Names
 from kgwork._frameworks.companions.protocol import Companion, CompanionRow, Leftover
 from kgwork._frameworks.lightrag import files
-from kgwork._frameworks.lightrag.answers import extracted_in, rewritten
-from kgwork._frameworks.lightrag.extractions import GraphNames, field_of, rows_by_chunk, type_of
+from kgwork._frameworks.lightrag.caches.answers import extracted_in, rewritten
+from kgwork._frameworks.lightrag.caches.extractions import GraphNames, field_of, rows_by_chunk, type_of
+from kgwork._frameworks.lightrag.caches.traces import Quotes, Traces, text_in
 from kgwork._frameworks.lightrag.rows import is_texts
-from kgwork._frameworks.lightrag.traces import Quotes, Traces, text_in
 from kgwork._graph.values import Properties
 
 _SUMMARY_OF = re.compile(r"^(?:\w+ Name|Entities): (.*)\s+Description List", re.MULTILINE)

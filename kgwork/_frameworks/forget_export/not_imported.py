@@ -14,11 +14,11 @@ from kgwork._frameworks.companions.editor import RowEditor
 from kgwork._frameworks.companions.forgotten import Forgotten
 from kgwork._frameworks.companions.vectors import Vectors
 from kgwork._frameworks.connect import Beside, beside
-from kgwork._frameworks.folder_swap import OWN_FOLDER, holds_graph
-from kgwork._frameworks.folders import store_files
+from kgwork._frameworks.folders.folder_swap import OWN_FOLDER, holds_graph
+from kgwork._frameworks.folders.layouts import LAYOUTS
+from kgwork._frameworks.folders.transfer import store_files
 from kgwork._frameworks.graphrag.lance import OLD_NAMES
 from kgwork._frameworks.graphrag.stores import SNAPSHOTS
-from kgwork._frameworks.layouts import LAYOUTS
 from kgwork._frameworks.origin import Forget, Origin
 from kgwork._graph.store import Transaction
 

@@ -5,12 +5,12 @@ from collections.abc import Collection, Iterable
 from pathlib import Path
 
 from kgwork._base.errors import KgworkError
-from kgwork._frameworks.folder_swap import OWN_FOLDER, digests_in, require_finished, swap_in
+from kgwork._frameworks.folders.folder_swap import OWN_FOLDER, digests_in, require_finished, swap_in
+from kgwork._frameworks.folders.layouts import layout_in, readable_name, require_no_workspaces
 from kgwork._frameworks.graphrag import tables
 from kgwork._frameworks.graphrag.project import has_settings, project_at
-from kgwork._frameworks.layouts import layout_in, readable_name, require_no_workspaces
 from kgwork._frameworks.lightrag import files as lightrag_files
-from kgwork._frameworks.lightrag.importing import read_lightrag
+from kgwork._frameworks.lightrag.transfer.importing import read_lightrag
 from kgwork._frameworks.origin import Origin, origin_node
 from kgwork._graph.model import Subgraph
 

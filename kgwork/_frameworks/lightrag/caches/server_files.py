@@ -17,7 +17,7 @@ from kgwork._base.files import replacing_like, stamp_of
 from kgwork._frameworks.companions.files import FileTable
 from kgwork._frameworks.companions.protocol import Companion, CompanionRow, Leftover, Rows
 from kgwork._frameworks.lightrag import files
-from kgwork._frameworks.lightrag.traces import Traces, whole_names
+from kgwork._frameworks.lightrag.caches.traces import Traces, whole_names
 
 PARSED, LOG, UNFINISHED = "__parsed__", "lightrag.log", "*.tmp.*"
 

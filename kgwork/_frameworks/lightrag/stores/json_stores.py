@@ -23,8 +23,9 @@ from kgwork._frameworks.companions.protocol import (
     in_place,
     vector_in,
 )
-from kgwork._frameworks.lightrag import faiss_files, files
-from kgwork._frameworks.lightrag.server_files import LogEntries, tables_around
+from kgwork._frameworks.lightrag import files
+from kgwork._frameworks.lightrag.caches.server_files import LogEntries, tables_around
+from kgwork._frameworks.lightrag.stores import faiss_files
 
 _BLOCK = 2**22
 _VECTOR_BEGINS = re.compile(rb'"(matrix|vector)"\s*:\s*"')  # inside a text, the quotes would be escaped

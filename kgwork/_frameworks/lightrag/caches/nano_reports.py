@@ -7,9 +7,9 @@ from itertools import islice
 from kgwork._base.sentences import sentences_in
 from kgwork._frameworks.companions.protocol import Companion, CompanionRow, Leftover
 from kgwork._frameworks.lightrag import files
-from kgwork._frameworks.lightrag.extractions import field_of
+from kgwork._frameworks.lightrag.caches.extractions import field_of
+from kgwork._frameworks.lightrag.caches.traces import Traces, text_in, whole_names
 from kgwork._frameworks.lightrag.rows import is_texts
-from kgwork._frameworks.lightrag.traces import Traces, text_in, whole_names
 
 # Its global search never ends if one report is longer than its limit of tokens.
 _FINDINGS, _SENTENCES, _LONGEST_SENTENCE = 10, 3, 300

@@ -5,11 +5,12 @@ from itertools import chain
 
 from kgwork._frameworks.companions.forgotten import Extracted, Forgotten
 from kgwork._frameworks.companions.protocol import Cache, Companion, Leftover
-from kgwork._frameworks.graphrag import copies, logs, stores
-from kgwork._frameworks.graphrag.model_cache import ModelCache, may_be_extraction
-from kgwork._frameworks.graphrag.remaining import Remaining
+from kgwork._frameworks.graphrag import stores
+from kgwork._frameworks.graphrag.caches import copies, logs
+from kgwork._frameworks.graphrag.caches.model_cache import ModelCache, may_be_extraction
+from kgwork._frameworks.graphrag.caches.remaining import Remaining
+from kgwork._frameworks.graphrag.caches.traces import Traces
 from kgwork._frameworks.graphrag.stores import ProjectStores
-from kgwork._frameworks.graphrag.traces import Traces
 
 _ANSWERS = (
     "What the model extracted from the forgotten text goes, with the summaries, reports and embeddings of "

@@ -9,7 +9,7 @@ from kgwork._base.sentences import sentences_in
 from kgwork._frameworks.companions.forgotten import Forgotten, ForgottenSource, Names
 from kgwork._frameworks.graphrag.tables import LABELS
 from kgwork._frameworks.lightrag import rows
-from kgwork._frameworks.lightrag.carried_text import text_in
+from kgwork._frameworks.lightrag.transfer.carried_text import text_in
 from kgwork._graph.model import Subgraph
 from kgwork._graph.values import Properties
 

@@ -13,12 +13,12 @@ from kgwork._base.sentences import words_in
 from kgwork._frameworks.companions.files import file_row
 from kgwork._frameworks.companions.forgotten import Extracted
 from kgwork._frameworks.companions.protocol import Leftover
-from kgwork._frameworks.graphrag import answers
-from kgwork._frameworks.graphrag.answers import Answer, Record
+from kgwork._frameworks.graphrag.caches import answers
+from kgwork._frameworks.graphrag.caches.answers import Answer, Record
+from kgwork._frameworks.graphrag.caches.owners import Attribution
+from kgwork._frameworks.graphrag.caches.remaining import Remaining
+from kgwork._frameworks.graphrag.caches.traces import Traces
 from kgwork._frameworks.graphrag.lance import CHUNK_VECTORS, ENTITY_VECTORS, REPORT_VECTORS, LanceTables
-from kgwork._frameworks.graphrag.owners import Attribution
-from kgwork._frameworks.graphrag.remaining import Remaining
-from kgwork._frameworks.graphrag.traces import Traces
 
 Contents = Iterable[tuple[str, bytes]]
 

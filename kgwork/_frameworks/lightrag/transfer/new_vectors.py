@@ -8,7 +8,7 @@ from kgwork._frameworks.companions.editor import RowEditor
 from kgwork._frameworks.companions.protocol import POSITION, STAND_IN, VECTOR, CompanionRow, Item, Rows
 from kgwork._frameworks.companions.vectors import Embed, Vectors
 from kgwork._frameworks.lightrag import companions, files
-from kgwork._frameworks.lightrag.json_stores import JsonStores, second_copy
+from kgwork._frameworks.lightrag.stores.json_stores import JsonStores, second_copy
 from kgwork._graph.store import Transaction
 
 VectorRow = tuple[files.JsonRow, bytes]

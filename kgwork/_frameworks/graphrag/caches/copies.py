@@ -16,8 +16,8 @@ import pyarrow.parquet as pq
 from kgwork._frameworks.companions.files import FileTable
 from kgwork._frameworks.companions.forgotten import Forgotten
 from kgwork._frameworks.companions.protocol import Leftover
-from kgwork._frameworks.graphrag.answers import name_of
-from kgwork._frameworks.graphrag.traces import Traces
+from kgwork._frameworks.graphrag.caches.answers import name_of
+from kgwork._frameworks.graphrag.caches.traces import Traces
 
 _SNAPSHOT = re.compile(
     r"(?P<vectors>embeddings\.[\w.]+\.parquet)"

@@ -12,9 +12,9 @@ from msgspec import Struct, structs
 
 from kgwork._base.errors import AtWorkError, KgworkError
 from kgwork._base.files import read_json, replacing_like, stamp_of
-from kgwork._frameworks import folder_swap
 from kgwork._frameworks.companions.protocol import POSITION, Companion, in_place
-from kgwork._frameworks.layouts import Layout, layout_in
+from kgwork._frameworks.folders import folder_swap
+from kgwork._frameworks.folders.layouts import Layout, layout_in
 from kgwork._graph.model import GraphInfo, Node, Relationship, Subgraph
 from kgwork._graph.sqlite.memory import MemoryStore
 from kgwork._graph.sqlite.queries import SqliteTransaction

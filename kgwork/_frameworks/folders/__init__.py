@@ -1,0 +1,1 @@
+"""A framework's folder: which one a path names, and how its files are read and replaced."""

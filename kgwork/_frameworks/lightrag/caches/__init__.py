@@ -1,0 +1,1 @@
+"""LightRAG's caches, copies and logs, and what a forget takes out of them."""

@@ -1,0 +1,1 @@
+"""LightRAG's stores as companions: JSON files, FAISS and PostgreSQL."""

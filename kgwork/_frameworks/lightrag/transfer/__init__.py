@@ -1,0 +1,1 @@
+"""The import of a LightRAG working folder, and its export."""
