@@ -19,7 +19,7 @@ from kgwork._plan.conditions import Condition, Unprotected
 from kgwork._plan.draft import Draft
 from kgwork._plan.kinds import CUT, FORGET
 from kgwork._plan.repair import NewVector, Repair
-from kgwork._planners.forget.borrowed import links_of
+from kgwork._planners.forget.committed.copied_values import links_of
 from kgwork._planners.forget.edits import read_properties
 from kgwork._profiles.embedded import fields_in, filled, stand_in_mark, templates_of
 from kgwork._provenance.contributions import contributions_in

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from kgwork._planners.forget.wording import chosen
+from kgwork._planners.forget.rebuilding.wording import chosen
 from tests.helpers import corpora
 from tests.helpers import graphrag_folders as graphrag
 from tests.helpers import lightrag_index as lightrag

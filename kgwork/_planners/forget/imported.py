@@ -28,8 +28,8 @@ from kgwork._graph.values import Properties
 from kgwork._plan.draft import Draft
 from kgwork._plan.kinds import FORGET
 from kgwork._planners.forget.edits import Edits, is_protected, read_properties
-from kgwork._planners.forget.entities import Erasure
-from kgwork._planners.forget.entity_steps import cleaned_values
+from kgwork._planners.forget.entity.steps import cleaned_values
+from kgwork._planners.forget.entity.tracing import Erasure
 from kgwork._snapshot.requests import Asking, ReadElements
 from kgwork._snapshot.snapshot import Element, GraphSnapshot
 

@@ -9,19 +9,19 @@ from kgwork._graph.values import digest
 from kgwork._models.chat import Ask
 from kgwork._plan.draft import Draft
 from kgwork._plan.kinds import FORGET
-from kgwork._planners.forget.borrowed import take_back_borrowed
-from kgwork._planners.forget.chains import mend_chains
-from kgwork._planners.forget.committed import clean_committed
-from kgwork._planners.forget.counts import count_again
+from kgwork._planners.forget.committed.copied_values import remove_copied_values
+from kgwork._planners.forget.committed.quotations import clean_quotations
 from kgwork._planners.forget.edits import Edits
-from kgwork._planners.forget.entities import Erasure, trace_entities
-from kgwork._planners.forget.entity_steps import offer_sentences, remove_mentions
+from kgwork._planners.forget.entity.steps import offer_sentences, remove_mentions
+from kgwork._planners.forget.entity.tracing import Erasure, trace_entities
 from kgwork._planners.forget.imported import follow_in_levels, follow_in_rows
-from kgwork._planners.forget.rebuilding import plan_rebuilding
-from kgwork._planners.forget.renaming import change_ids_with_the_name, follow_new_names
-from kgwork._planners.forget.unsourced_facts import remove_unsourced_facts
-from kgwork._planners.forget.validity import restore_validity
-from kgwork._planners.forget.values import remove_values
+from kgwork._planners.forget.rebuilding.counts import count_again
+from kgwork._planners.forget.rebuilding.planner import plan_rebuilding
+from kgwork._planners.forget.survivors.chains import mend_chains
+from kgwork._planners.forget.survivors.renaming import change_ids_with_the_name, follow_new_names
+from kgwork._planners.forget.survivors.unsourced_facts import remove_unsourced_facts
+from kgwork._planners.forget.survivors.validity import restore_validity
+from kgwork._planners.forget.survivors.values import remove_values
 from kgwork._rules.forget_names import handle, names_of
 from kgwork._rules.protocol import Rules
 from kgwork._snapshot.requests import Asking, ReadTexts
@@ -51,8 +51,8 @@ def plan_with_forget(rules: Rules, named: ToForget, ask: Ask | None) -> Asking[D
     edits = Edits(draft)
     yield from remove_unsourced_facts(draft, rules)
     yield from plan_rebuilding(edits, rules, forgotten, erasure.trusted, ask)
-    yield from take_back_borrowed(edits, rules)
-    yield from clean_committed(edits, rules, erasure)
+    yield from remove_copied_values(edits, rules)
+    yield from clean_quotations(edits, rules, erasure)
     yield from remove_values(edits, rules)
     yield from follow_new_names(edits)
     yield from follow_in_levels(edits)

@@ -9,16 +9,16 @@ from kgwork._frameworks.companions.forgotten import Forgotten
 from kgwork._graph.model import Subgraph
 from kgwork._graph.values import Properties, texts_in
 from kgwork._planners.forget.edits import is_protected, prose_of, read_properties
-from kgwork._planners.forget.entity_names import Chosen, choose_entities, unknown_entity
-from kgwork._planners.forget.entity_reach import reach_of
-from kgwork._planners.forget.entity_sentences import (
+from kgwork._planners.forget.entity.dependants import dependants_of
+from kgwork._planners.forget.entity.names import Chosen, choose_entities, unknown_entity
+from kgwork._planners.forget.entity.sentences import (
     Sentences,
     Signs,
     parts_of_names,
     sentences_about,
     with_fragments,
 )
-from kgwork._planners.forget.surviving import Spellings
+from kgwork._planners.forget.spellings import Spellings
 from kgwork._provenance.entity_records import ALIAS_PROPERTIES
 from kgwork._rules.forget_names import Forgetting
 from kgwork._rules.protocol import Rules
@@ -98,7 +98,7 @@ def trace_entities(rules: Rules, given: Sequence[str], documents: Forgetting) ->
         for source, own in sentences.items()
     }
     cut = {source: own for source, own in cut.items() if own.named or own.doubtful}
-    forgetting.elements, outdated = yield from reach_of(rules, spellings, chosen.entities, cut, gone)
+    forgetting.elements, outdated = yield from dependants_of(rules, spellings, chosen.entities, cut, gone)
     for element in sorted(holders - forgetting.elements.keys()):
         if element[0] == "claim" and not is_protected(snapshot, element):
             forgetting.elements[element] = "It names the forgotten entity."

@@ -15,7 +15,7 @@ from kgwork._graph.model import edited
 from kgwork._graph.values import Properties, Value, same
 from kgwork._plan.conditions import Linked
 from kgwork._plan.draft import Draft
-from kgwork._planners.forget.borrowed import links_of
+from kgwork._planners.forget.committed.copied_values import links_of
 from kgwork._planners.forget.edits import Edits, read_properties
 from kgwork._planners.forget.stated import Text, kept_text_of, lost_text, words_of
 from kgwork._profiles.schema import DATES, MERGED_FROM, Profile

@@ -8,44 +8,11 @@ from itertools import product
 
 from kgwork._base.mentions import Mentions
 from kgwork._base.sentences import sentences_in, words_in
-from kgwork._base.text import fold_name
 from kgwork._frameworks.companions.forgotten import Extracted, Forgotten, Names
-from kgwork._graph.values import Properties
-from kgwork._provenance.entity_records import aliases_of
-from kgwork._snapshot.roles import first_key
-from kgwork._snapshot.snapshot import Element, GraphSnapshot
+from kgwork._planners.forget.spellings import Spellings, fold_unquoted
+from kgwork._snapshot.snapshot import Element
 
 _SHORTEST_WORD = 4  # a shorter one says too little of what a text is about
-
-
-class Spellings:
-    """The names under which a text or a cache may have an entity."""
-
-    def __init__(self, snapshot: GraphSnapshot, stored: Mapping[Element, Properties]) -> None:
-        """`stored` has the aliases of those entities that have any."""
-        self._snapshot, self._stored = snapshot, stored
-        self._mentions: dict[int, Mentions] = {}
-
-    def ends(self, element: Element) -> tuple[int, ...]:
-        fact = self._snapshot.fact[element[1]] if element[0] == "fact" else None
-        return (fact.start, fact.end) if fact else (element[1],)
-
-    def name(self, entity: int) -> str:
-        spec = self._snapshot.profile.nodes["entity"]
-        found = first_key(self._snapshot.properties[entity], (*spec.name, *spec.key))
-        return str(found[1]) if found else self._snapshot.names[entity]
-
-    def names(self, element: Element) -> Names:
-        return tuple(sorted(map(self.name, self.ends(element))))
-
-    def every(self, entity: int) -> list[str]:
-        aliases = aliases_of(self._snapshot.profile, self._stored.get(("entity", entity), {}))
-        return list(dict.fromkeys([self.name(entity), *aliases]))
-
-    def mentions(self, entity: int) -> Mentions:
-        if entity not in self._mentions:
-            self._mentions[entity] = Mentions(self.every(entity))
-        return self._mentions[entity]
 
 
 @dataclass
@@ -61,7 +28,9 @@ class Surviving:
     def extracted(self, element: Element, source: int) -> list[Extracted]:
         """A line that names a forgotten entity is left out."""
         if element not in self._keys:
-            ends = (set(map(_folded, self.spellings.every(end))) for end in self.spellings.ends(element))
+            ends = (
+                set(map(fold_unquoted, self.spellings.every(end))) for end in self.spellings.ends(element)
+            )
             self._keys[element] = sorted({tuple(sorted(names)) for names in product(*ends)})
         lines = (line for key in self._keys[element] for line in self._by_names.get((source, key), ()))
         return [line for line in lines if not self.names_forgotten(f"{line.description}\n{line.keywords}")]
@@ -94,7 +63,7 @@ class Surviving:
 
     @cached_property
     def _by_names(self) -> dict[tuple[int, Names], list[Extracted]]:
-        index, folded = defaultdict(list), cache(lambda names: tuple(sorted(map(_folded, names))))
+        index, folded = defaultdict(list), cache(lambda names: tuple(sorted(map(fold_unquoted, names))))
         for source, lines in self.extractions.items():
             for line in lines:
                 index[source, folded(line.names)].append(line)
@@ -127,8 +96,3 @@ class Surviving:
             sentences = sentences_in(self.texts.get(source, ""))
             self._sentences[source] = [(sentence, set(words_in(sentence))) for sentence in sentences]
         return self._sentences[source]
-
-
-def _folded(name: str) -> str:
-    """Some writers keep the quotes that a model put around a name."""
-    return fold_name(name).strip("\"' ")

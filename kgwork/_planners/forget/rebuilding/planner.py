@@ -9,12 +9,19 @@ from kgwork._graph.values import Properties
 from kgwork._models.chat import Ask
 from kgwork._plan.draft import Draft
 from kgwork._plan.kinds import FORGET
-from kgwork._planners.forget.descriptions import NAME_ALONE, Cited, rebuild_description
 from kgwork._planners.forget.edits import Edits, is_protected, prose_of, read_properties
 from kgwork._planners.forget.imported import imported_stores
-from kgwork._planners.forget.reports import TITLES, members_of, outlines_of, parts_of, rebuild_report
-from kgwork._planners.forget.surviving import Spellings, Surviving
-from kgwork._planners.forget.wording import Rebuilt
+from kgwork._planners.forget.rebuilding.descriptions import NAME_ALONE, Cited, rebuild_description
+from kgwork._planners.forget.rebuilding.reports import (
+    TITLES,
+    members_of,
+    outlines_of,
+    parts_of,
+    rebuild_report,
+)
+from kgwork._planners.forget.rebuilding.surviving import Surviving
+from kgwork._planners.forget.rebuilding.wording import Rebuilt
+from kgwork._planners.forget.spellings import Spellings
 from kgwork._provenance.entity_records import ALIAS_PROPERTIES
 from kgwork._rules.forget_names import handle
 from kgwork._rules.protocol import Rules

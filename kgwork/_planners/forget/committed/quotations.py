@@ -10,9 +10,9 @@ from kgwork._graph.model import edited
 from kgwork._graph.values import Properties, Value
 from kgwork._plan.draft import Draft
 from kgwork._plan.kinds import FORGET
-from kgwork._planners.forget.borrowed import links_of
+from kgwork._planners.forget.committed.copied_values import links_of
 from kgwork._planners.forget.edits import Edits, read_properties
-from kgwork._planners.forget.entities import Erasure
+from kgwork._planners.forget.entity.tracing import Erasure
 from kgwork._planners.forget.stated import Text, words_of
 from kgwork._provenance.contributions import (
     ERASED,
@@ -50,7 +50,7 @@ class _Cut:
         return isinstance(value, str) and not self._lost_words.isdisjoint(words_of(value))
 
 
-def clean_committed(edits: Edits, rules: Rules, erasure: Erasure) -> Asking[None]:
+def clean_quotations(edits: Edits, rules: Rules, erasure: Erasure) -> Asking[None]:
     draft, snapshot = edits.draft, edits.draft.snapshot
     if not (snapshot.profile.is_own_schema and erasure.forgotten.names):
         return

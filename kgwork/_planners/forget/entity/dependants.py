@@ -8,8 +8,8 @@ from kgwork._base.mentions import Mentions
 from kgwork._base.sentences import sentences_in, without_sentences, words_in
 from kgwork._graph.values import Properties
 from kgwork._planners.forget.edits import is_protected, prose_of, read_properties
-from kgwork._planners.forget.entity_sentences import Sentences, parts_of_names
-from kgwork._planners.forget.surviving import Spellings
+from kgwork._planners.forget.entity.sentences import Sentences, parts_of_names
+from kgwork._planners.forget.spellings import Spellings
 from kgwork._rules.protocol import Rules
 from kgwork._snapshot.requests import Asking
 from kgwork._snapshot.snapshot import Element, GraphSnapshot
@@ -18,7 +18,7 @@ _SHORTEST_WORD = 4
 _ALONE = "It rests on sentences that name the forgotten entity, and on no other."
 
 
-def reach_of(
+def dependants_of(
     rules: Rules,
     spellings: Spellings,
     chosen: Mapping[int, str],

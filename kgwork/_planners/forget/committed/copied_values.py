@@ -75,7 +75,7 @@ def links_of(draft: Draft, entities: Collection[int]) -> dict[int, list[Relation
     return links
 
 
-def take_back_borrowed(edits: Edits, rules: Rules) -> Asking[None]:
+def remove_copied_values(edits: Edits, rules: Rules) -> Asking[None]:
     draft, snapshot, gone = edits.draft, edits.draft.snapshot, edits.draft.forgotten_documents
     if not (snapshot.profile.is_own_schema and gone):
         return
@@ -99,14 +99,14 @@ def take_back_borrowed(edits: Edits, rules: Rules) -> Asking[None]:
             for link in links[element[1]]
             if (given := contribution_in(link.properties))
         ]
-        lenders = [source for source in sources if source.link.end in gone]
+        forgotten = [source for source in sources if source.link.end in gone]
         kept = [source for source in sources if source.link.end not in gone]
         others = [
             texts.get(link.end, Text(()))
             for link in links[element[1]]
             if not contribution_in(link.properties) and link.end not in gone
         ]
-        before, new = edits.current(element, stored), list(_without_borrowed(lenders, kept, others))
+        before, new = edits.current(element, stored), list(_without_copies(forgotten, kept, others))
         for source, given in zip(kept, new, strict=True):
             if not same(given.values, source.given.values):
                 reason = "The ingest of this source copied these values from the forgotten one."
@@ -115,7 +115,7 @@ def take_back_borrowed(edits: Edits, rules: Rules) -> Asking[None]:
                 )
         after = restated(before, [source.given for source in kept], new)
         # A commit leaves an entity its type when the last source that gave one goes.
-        was_given = any(same(source.given.values.get("type"), before.get("type")) for source in lenders)
+        was_given = any(same(source.given.values.get("type"), before.get("type")) for source in forgotten)
         if was_given and kept and not others and not any("type" in given.values for given in new):
             after["type"] = None
         if "name" in after:
@@ -123,32 +123,38 @@ def take_back_borrowed(edits: Edits, rules: Rules) -> Asking[None]:
         edits.add(element, "Only the forgotten source gave these values.", before, after)
 
 
-def _without_borrowed(
-    lenders: Sequence[_Source], kept: Sequence[_Source], others: Sequence[Text]
+def _without_copies(
+    forgotten: Sequence[_Source], kept: Sequence[_Source], others: Sequence[Text]
 ) -> Iterator[Contribution]:
     """`others` are the texts of its sources that record no values. An empty one may have given any."""
-    lent = {name for source in lenders for name in source.own_spellings()}
-    lent -= {name for source in kept for name in source.own_spellings()}
-    lent = {name for name in lent if not any(text.names(name) or not text.text for text in others)}
-    lent = {
-        name for name in lent if not any(source.text.names(name) for source in kept if source.is_ingested)
+    copied_names = {name for source in forgotten for name in source.own_spellings()}
+    copied_names -= {name for source in kept for name in source.own_spellings()}
+    copied_names = {
+        name for name in copied_names if not any(text.names(name) or not text.text for text in others)
+    }
+    copied_names = {
+        name
+        for name in copied_names
+        if not any(source.text.names(name) for source in kept if source.is_ingested)
     }
     givers = [source for source in kept if source.has_own_ids or source.is_from_a_list]
     identity = {
         (name, source.given.values.get(name))
-        for source in lenders
+        for source in forgotten
         if source.has_own_ids
         for name in _IDENTITY
     } - {(name, source.given.values.get(name)) for source in givers for name in _IDENTITY}
-    known = [name for source in (*lenders, *kept) for name in spellings_in(source.given.values)]
+    known = [name for source in (*forgotten, *kept) for name in spellings_in(source.given.values)]
     for source in kept:
         values, name = source.given.values, source.given.values.get("name")
         after: Properties = {}
-        if name in lent:  # a template may have had it copied into a definition or a title
+        if name in copied_names:  # a template may have had it copied into a definition or a title
             written = _as_written(name, known, source)
             after |= {field: written for field, value in values.items() if value == name}
         aliases = [
-            alias for alias in values.get("aliases", ()) if alias not in lent and alias != after.get("name")
+            alias
+            for alias in values.get("aliases", ())
+            if alias not in copied_names and alias != after.get("name")
         ]
         after["aliases"] = aliases or None
         if source not in givers and "external_id" in values:

@@ -9,13 +9,20 @@ from functools import partial
 from typing import NamedTuple
 
 from kgwork._base.errors import counted
-from kgwork._base.text import fold_name
 from kgwork._frameworks.companions.forgotten import Extracted
 from kgwork._graph.values import Properties
 from kgwork._models.chat import Question
 from kgwork._planners.forget.edits import prose_of
-from kgwork._planners.forget.surviving import Surviving
-from kgwork._planners.forget.wording import MODEL_READS, Description, Rebuilt, chosen, describing, one_line
+from kgwork._planners.forget.rebuilding.surviving import Surviving
+from kgwork._planners.forget.rebuilding.wording import (
+    MODEL_READS,
+    Description,
+    Rebuilt,
+    chosen,
+    describing,
+    one_line,
+)
+from kgwork._planners.forget.spellings import fold_unquoted
 from kgwork._snapshot.snapshot import Element, GraphSnapshot
 
 NAME_ALONE = "its name alone"
@@ -130,7 +137,7 @@ def _type(
 ) -> Properties:
     """Only the forgotten text may have called someone a patient."""
     old, types = stored.get(name or ""), Counter(line.type for line in lines if line.type)
-    if not (name and isinstance(old, str) and types) or fold_name(old).strip('"') in map(fold_name, types):
+    if not (name and isinstance(old, str) and types) or fold_unquoted(old) in map(fold_unquoted, types):
         return {}
     return {} if is_stated(old) else {name: types.most_common(1)[0][0]}
 

@@ -8,8 +8,8 @@ from typing import NamedTuple
 from kgwork._base.errors import KgworkError, counted, listing
 from kgwork._base.mentions import Mentions
 from kgwork._base.sentences import words_in
-from kgwork._base.text import fold_for_search, fold_name
-from kgwork._planners.forget.surviving import Spellings
+from kgwork._base.text import fold_for_search
+from kgwork._planners.forget.spellings import Spellings, fold_unquoted
 from kgwork._snapshot.snapshot import GraphSnapshot
 
 
@@ -25,14 +25,16 @@ def choose_entities(snapshot: GraphSnapshot, spellings: Spellings, given: Sequen
     entities = snapshot.of_role("entity").index.tolist()
     bearers = defaultdict(list)
     for entity in entities:
-        for name in set(map(_folded, spellings.every(entity))):
+        for name in set(map(fold_unquoted, spellings.every(entity))):
             bearers[name].append(entity)
     handles = {handle: entity for entity in entities for handle in _handles(snapshot, spellings, entity)}
     exact = {handles[name] for name in given if name in handles}
     chosen, unknown = dict.fromkeys(sorted(exact), "This entity is to be forgotten."), []
     for name in (name for name in given if name not in handles):
-        found = bearers.get(_folded(name), [])
-        found = [entity for entity in found if _folded(spellings.name(entity)) == _folded(name)] or found
+        found = bearers.get(fold_unquoted(name), [])
+        found = [
+            entity for entity in found if fold_unquoted(spellings.name(entity)) == fold_unquoted(name)
+        ] or found
         if len(found) > 1:
             raise KgworkError(
                 f"{name!r} names {counted(len(found), 'entity', 'entities')}, with the keys "
@@ -45,8 +47,8 @@ def choose_entities(snapshot: GraphSnapshot, spellings: Spellings, given: Sequen
         chosen |= dict.fromkeys(found, "This entity is to be forgotten.")
 
     names = list(dict.fromkeys([*(name for entity in chosen for name in spellings.every(entity)), *unknown]))
-    namesakes = {other for name in names for other in bearers.get(_folded(name), ())} - chosen.keys()
-    shared = [name for name in names if not namesakes.isdisjoint(bearers.get(_folded(name), ()))]
+    namesakes = {other for name in names for other in bearers.get(fold_unquoted(name), ())} - chosen.keys()
+    shared = [name for name in names if not namesakes.isdisjoint(bearers.get(fold_unquoted(name), ()))]
     own = [name for name in names if name not in shared]
     # Ann Arbor is not about Ann. Ann's diary is, and so is nearly all that has a name of several words.
     about = Mentions(name if len(words_in(name)) > 1 else f"{name}'s" for name in own)
@@ -93,7 +95,3 @@ def _told_apart(snapshot: GraphSnapshot, spellings: Spellings, entity: int) -> s
     beside = f"next to {listing(snapshot.names[other] for other in neighbours)}" if neighbours else None
     details = filter(None, [spellings.name(entity), kind, snapshot.tenants[entity], beside])
     return f"{_handles(snapshot, spellings, entity)[0]} ({'; '.join(map(str, details))})"
-
-
-def _folded(name: str) -> str:
-    return fold_name(name).strip("\"' ")

@@ -15,7 +15,7 @@ from kgwork._graph.values import Properties, Value, texts_in
 from kgwork._plan.conditions import Unprotected
 from kgwork._plan.kinds import CUT, FORGET
 from kgwork._planners.forget.edits import Edits, is_protected, read_properties
-from kgwork._planners.forget.entities import Erasure
+from kgwork._planners.forget.entity.tracing import Erasure
 from kgwork._provenance.contributions import OWNER
 from kgwork._snapshot.requests import Asking
 from kgwork._snapshot.snapshot import Element, GraphSnapshot, is_outside

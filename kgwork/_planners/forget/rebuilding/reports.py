@@ -10,7 +10,7 @@ import msgspec
 from kgwork._base.sentences import sentences_in
 from kgwork._graph.values import Properties
 from kgwork._models.chat import Question
-from kgwork._planners.forget.wording import (
+from kgwork._planners.forget.rebuilding.wording import (
     MODEL_READS,
     Rebuilt,
     Report,

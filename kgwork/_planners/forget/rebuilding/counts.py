@@ -1,7 +1,7 @@
 """Count again what a community records of its members, such as the chunks that name them."""
 
 from kgwork._planners.forget.edits import Edits, is_protected, read_properties
-from kgwork._planners.forget.reports import members_of
+from kgwork._planners.forget.rebuilding.reports import members_of
 from kgwork._rules.protocol import Rules
 from kgwork._snapshot.requests import Asking
 

@@ -7,8 +7,8 @@ from kgwork._base.sentences import words_in
 from kgwork._plan.conditions import NoNewMention
 from kgwork._plan.draft import Draft
 from kgwork._plan.kinds import FORGET
+from kgwork._planners.forget.spellings import Spellings
 from kgwork._planners.forget.stated import kept_texts
-from kgwork._planners.forget.surviving import Spellings
 from kgwork._rules.forget_names import handle
 from kgwork._rules.protocol import Rules
 from kgwork._snapshot.requests import Asking, FindNames

@@ -1,0 +1,1 @@
+"""The steps of a forget that only kgwork's own schema needs."""

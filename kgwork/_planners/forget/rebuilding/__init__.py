@@ -1,0 +1,1 @@
+"""Make descriptions and reports again, from the sources that stay."""

@@ -1,0 +1,1 @@
+"""Mend what stays: its names, values, facts, times and order."""
