@@ -6,7 +6,7 @@ PIP_INSTALL := $(BIN)/python -m pip install --quiet --no-compile
 # A module is compiled at its first use, and kept. Many container images turn the keeping off.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo install lab test test-fast stress stress-properties stress-newest interop lint neo4j bench bench-graphcheck bench-workbench bench-commit bench-folder bench-forget bench-matching bench-ingest
+.PHONY: demo install lab test test-fast stress stress-properties stress-newest interop lint neo4j bench bench-graphcheck bench-workbench bench-commit bench-folder bench-forget bench-verify bench-matching bench-ingest
 
 demo: .venv/installed-demo
 	@$(BIN)/kgwork demo
@@ -68,6 +68,10 @@ bench-forget: $(INSTALLED)
 
 bench-forget: $(INSTALLED)
 	$(BIN)/python -m benchmarks.forget_speed
+
+bench-verify: $(INSTALLED)
+	$(BIN)/python -m benchmarks.verify_quality $(ARGS)
+	$(BIN)/python -m benchmarks.verify_speed
 
 bench-matching: $(INSTALLED)
 	$(BIN)/python -m benchmarks.matching

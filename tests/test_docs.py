@@ -173,6 +173,7 @@ def test_a_document_is_removed_from_lightrag_and_erased(follow):
     assert "journal.jsonl" in holders()
     assert follow("how-to/erase-removed-text") == [0]
     assert holders() == set()
+    assert follow("how-to/check-a-forget") == [0]
 
 
 @pytest.mark.slow

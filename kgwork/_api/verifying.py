@@ -21,6 +21,10 @@ def verify(run: StrPath, graph: StrPath | None = None) -> Receipt:
     It writes receipt.html and receipt.json there, and also works after `purge`. The result's `clean` says
     whether the check passed, and printing it says why.
     """
+    return verify_run(run, graph)[0]
+
+
+def verify_run(run: StrPath, graph: StrPath | None) -> tuple[Receipt, list[str]]:
     path = run_folder(run)
     folder.read_summary(path)
     location = graph_of(path, graph)
@@ -42,7 +46,7 @@ def verify_after(path: Path, graph: StrPath | None = None, exported: Iterable[Pa
     if not ((path / SOUGHT).exists() and folder.read_state(path).applied):
         return None
     try:
-        return check_run(path, graph_of(path, graph), exported)
+        return check_run(path, graph_of(path, graph), exported)[0]
     except Exception as error:  # the work is done, and must not be reported as failed
         logging.getLogger("kgwork").warning(
             "The forget was not verified. %s Run `kgwork verify`.", in_words(error)

@@ -19,8 +19,10 @@ def verify(run: str, graph: str | None) -> int:
     graph, the stores beside it and every file in its folder. It exits with 3 if it finds forgotten text,
     cannot read a place, or the forget is not in force.
     """
-    receipt = verifying.verify(run, graph)
+    receipt, withheld = verifying.verify_run(run, graph)
     print_receipt(Path(run), receipt)
+    if withheld:
+        print("The names that the receipt withholds:", *withheld, sep="\n  ")
     return 0 if receipt.clean else FOUND_SOMETHING
 
 

@@ -29,7 +29,7 @@ from kgwork._verify.receipt import (
 from kgwork._verify.records import Record, Survey
 from kgwork._verify.search import search
 from kgwork._verify.sought import SOUGHT, Sought, read_sought, write_sought
-from kgwork._verify.wording import receipt_for
+from kgwork._verify.wording import receipt_for, withheld_places
 
 
 def begin_forget(run: Path, plan: Plan, approved: Iterable[int]) -> None:
@@ -48,8 +48,11 @@ def after_undo(run: Path, journal: Journal) -> None:
             (run / SOUGHT).unlink(missing_ok=True)
 
 
-def check_run(run: Path, graph: str, exported: Iterable[Path] = ()) -> Receipt:
-    """The caller holds the run's lock. `exported` are folders that the forget has reached, from now on."""
+def check_run(run: Path, graph: str, exported: Iterable[Path] = ()) -> tuple[Receipt, list[str]]:
+    """With the real names of the places that the receipt withholds. The caller holds the run's lock.
+
+    `exported` are folders that the forget has reached, from now on.
+    """
     summary, stored = folder.read_summary(run), read_sought(run)
     is_purged = folder.read_state(run).stage == "purged"
     folders = dict.fromkeys(map(str, (*exported_folders(run), *exported)))
@@ -82,7 +85,7 @@ def check_run(run: Path, graph: str, exported: Iterable[Path] = ()) -> Receipt:
     receipt = receipt_for(run, summary, sought, survey, found, fault, excused)
     receipt = structs.replace(receipt, graph=Masker(sought)(info.location))
     write_receipt(run, receipt)
-    return receipt
+    return receipt, withheld_places(sought, found)
 
 
 def _fault_of_import(store: Store, started: str, sought: Sought) -> str | None:

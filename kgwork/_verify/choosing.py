@@ -1,6 +1,7 @@
 """What to look for, from what was to be forgotten and from the old values in the journal."""
 
 import secrets
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from pathlib import PurePosixPath
 from typing import Any, NamedTuple
@@ -79,7 +80,12 @@ def sought_for(
     # A doubtful sentence that the reviewer kept is still in its source, and is taken out again for that.
     texts = [unescaped("\n".join([source.lost, *source.doubtful])) for source in forgotten.sources]
     frequencies = frequencies_for(texts)
-    phrases = [terms.add(terms_in(text, frequencies)) for text in texts]
+    has_documents = any(source.role == "document" and source.text for source in forgotten.sources)
+    phrases = defaultdict[object, set[int]](set)  # by document, as far as that is known
+    for source, text in zip(forgotten.sources, texts, strict=True):
+        found = terms.add(terms_in(text, frequencies))
+        if source.role == "document" or not has_documents:
+            phrases[source.key if has_documents else tuple(source.files)].update(found)
 
     entries = list(_entries(journal))
     changes = [change for entry in entries for change in _changes(entry)]
@@ -88,9 +94,13 @@ def sought_for(
     new = content_of([_without_rows(change.after, stand_ins=True) for change in changes])
     stems = set(map(stem_of, uncommon_words("\n".join([*texts, *forgotten.names]), frequencies)))
     old_stems: dict[int, set[str]] = {}
+    sentences = {}
     for value in dict.fromkeys(old.texts):
-        terms.add(own := list(terms_of_old(value, profile.merge.separator)))
-        old_stems |= {hasher.of_words(words): stems.intersection(map(stem_of, words)) for _, words in own}
+        for own in terms_of_old(value, profile.merge.separator):
+            terms.add(own)
+            shared = [(hasher.of_words(words), stems.intersection(map(stem_of, words))) for _, words in own]
+            old_stems.update(shared)
+            sentences[shared[0][0]] = {digest for digest, _ in shared[1:] or shared}
     vectors = map(hasher.of_vector, (*old.vectors, *_row_vectors(rows, "before", stand_ins=False)))
     terms.kinds.update((digest, "old vector") for digest in vectors if digest)
 
@@ -118,14 +128,14 @@ def sought_for(
         longer_names=sorted({terms.hashed(tuple(words_of(name))) for name in forgotten.longer_names}),
         beginnings=sorted(terms.beginnings),
         withheld=sorted({hasher[word] for word in _withheld(forgotten, frequencies) if word}),
-        phrases=sorted(filter(None, phrases)),
+        phrases=sorted(sorted(own) for own in phrases.values() if own),
         gone=sorted({hasher.of_text(source.key) for source in goes}),
         trimmed=sorted({hasher.of_text(source.key) for source in forgotten.sources if not source.goes}),
         rested=sorted(set(map(hasher.of_keys, (*forgotten.touched, *changed, *linked)))),
     )
     rewritten = _rewritten(changes, keys, rows, profile)
     written = Content(new.texts, [*new.vectors, *_row_vectors(rows, "after", stand_ins=True)])
-    return sought, Clues(old_stems, changed, written, {source.key for source in goes}, rewritten)
+    return sought, Clues(old_stems, sentences, changed, written, {source.key for source in goes}, rewritten)
 
 
 def _rewritten(

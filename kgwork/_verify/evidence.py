@@ -11,6 +11,8 @@ from kgwork._verify.sought import Name, Sought
 from kgwork._verify.terms import BY_CHANCE, OLD, Kind, is_ordinary_in
 from kgwork._verify.words import Words, spelt, words_of
 
+_SURELY_THE_SAME = 10  # phrases, under its old key. With fewer it may be a new version.
+
 
 class Leftover(NamedTuple):
     place: Place
@@ -26,7 +28,7 @@ def leftovers(sought: Sought, searched: Searched) -> tuple[list[Leftover], int]:
     hits = [Hit(hit.record, own) for hit in searched.hits if (own := _own_terms(hit, sought, kinds))]
     keys = [hasher.of_keys(hit.record.names) for hit in hits]
     sources = {place for place, hit in enumerate(hits) if hit.record.setting in SOURCES}
-    back = {place for place in sources if _is_back(hits[place], keys[place], sought)}
+    back = _come_back({place: (keys[place], hits[place]) for place in sources}, sought)
     added = searched.sources - known - {keys[place] for place in back}
     has_documents = "document" in sought.reach.roles and sought.reach.roles["document"].text
 
@@ -112,12 +114,16 @@ def _is_named(name: Name, words: Words, longer: list[Words], text: str) -> bool:
     )
 
 
-def _is_back(hit: Hit, key: int, sought: Sought) -> bool:
-    """Whether a source is a forgotten one, under any key. One that only quotes from it is not."""
-    words = sum(len(text.split()) for text in hit.record.texts)
-    for phrases in sought.phrases:
-        found = [hit.found[value] for value in phrases if value in hit.found]
-        if len(found) > 1 and (2 * len(found) >= len(phrases) or 4 * sum(map(len, found)) >= words > 100):
-            return True
-    is_tiny = max(map(len, sought.phrases), default=0) <= 1
-    return key in sought.gone and (is_tiny or any(set(own) <= hit.found.keys() for own in sought.phrases))
+def _come_back(sources: dict[int, tuple[int, Hit]], sought: Sought) -> set[int]:
+    """Those that are a forgotten document again, under any key. One that only quotes from it is not."""
+    back: set[int] = set()
+    phrases, gone = set(sought.terms.get("phrase", ())), set(sought.gone)
+    for own in map(set, sought.phrases):
+        shared = {place: own & hit.found.keys() for place, (_, hit) in sources.items()}
+        together = set[int]().union(*shared.values())
+        if len(together) > 1 and 2 * len(together) >= len(own):
+            back.update(place for place in shared if shared[place])
+    for place, (key, hit) in sources.items():
+        if key in gone and (len(phrases) <= 1 or len(phrases & hit.found.keys()) >= _SURELY_THE_SAME):
+            back.add(place)
+    return back

@@ -36,6 +36,7 @@ _BY_NAME: dict[Setting, tuple[str, ...]] = {
         *("faiss_index_*", "cache.db*"),
     ),
 }
+_LANCE_FILES = "*.lance", "*.manifest", "*.txn", "*.arrow", "*.bin", "*.idx", "*hint*"
 _PARSED = "__parsed__"  # where LightRAG's server moves an input file. The folders in it are its own.
 
 
@@ -116,8 +117,8 @@ def _records(
         place.count += 1
     except (Unreadable, OSError) as error:
         why = f"{error.strerror}." if isinstance(error, OSError) else str(error)
-        if not place.keeper:
-            survey.unread.append(Unread(place.name + where if place.name.endswith("/") else where, why))
+        name = place.name + where if place.name.endswith("/") else where
+        survey.unread.append(Unread(name, why, is_fault=not place.keeper))
     yield Record(place, where, "stray" if setting == "stray" else "log", list(map(str, fields)), [])
 
 
@@ -177,13 +178,18 @@ def _table_in(path: Path) -> tuple[dict[str, Any], dict[str, Any]] | None:
 def _lance_records(path: Path, shown: str, depth: Depth, survey: Survey) -> Iterator[Record]:
     import lancedb  # it is slow to import
 
-    place = survey.place(shown, "row")
+    place, files = survey.place(shown, "row"), sorted(file for file in path.rglob("*") if file.is_file())
+    for file in (file for file in files if not _matches(file, _LANCE_FILES)):
+        yield from file_records(file, file.name, "stray", survey.place(f"{shown}/", "file"), survey)
     try:
         table = lancedb.connect(path.parent).open_table(path.stem)
         yield from _of_version(table, place)
         applied = datetime.fromisoformat(depth.applied or now()) + timedelta(seconds=1)  # it is rounded down
         versions = sorted(table.list_versions(), key=lambda version: version["version"])[:-1]
         older = [version["version"] for version in versions if version["timestamp"].astimezone() <= applied]
+        if not (depth.is_audit or older) and "text" in table.schema.names:
+            for file in path.glob("data/*.lance"):  # a deleted row stays there until the table is compacted
+                yield from byte_records(file, survey.place(f"{shown}/data/", "file"), survey)
         if depth.is_audit or not older:
             return
         old = survey.place(f"{shown}, older versions", "row", None if depth.is_purged else "versions")

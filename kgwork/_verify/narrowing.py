@@ -24,6 +24,7 @@ class Clues:
 
     # For each old value, the stems that it shares with the forgotten text.
     old_stems: dict[int, set[str]] = field(default_factory=dict)
+    sentences: dict[int, set[int]] = field(default_factory=dict)  # of each
     changed: set[frozenset[str]] = field(default_factory=set)  # the keys of nodes, and of facts' ends
     written: Content = field(default_factory=lambda: Content([], []))  # the apply's new values
     gone: set[str] = field(default_factory=set)  # the keys of sources
@@ -97,6 +98,8 @@ def narrowed(sought: Sought, searched: Searched, clues: Clues) -> Sought:
             seen |= rare
     is_short = len(set(sought.terms.get("rare word", ())) - said) <= _FEW
     left_out = said | derived | (set() if is_short else seen)
+    innocent = left_out | vague
+    vague |= {value for value, sentences in clues.sentences.items() if sentences <= innocent}
     terms = defaultdict[Kind, list[int]](list)
     for value in sorted(kinds.keys() - left_out):
         terms["old passage" if value in vague and kinds[value] == "old value" else kinds[value]].append(value)

@@ -149,14 +149,14 @@ def _compound_identifiers(text: str) -> Iterator[tuple[Kind, Words]]:
                 yield "rare word" if is_ordinary and "@" not in written else "identifier", words
 
 
-def terms_of_old(value: str, separator: str) -> Iterator[tuple[Kind, Words]]:
-    """Of what a model wrote. Its single words and short phrases would come again by chance."""
-    for part in value.split(separator) if separator.strip() else [value]:
-        if _is_prose(part):
-            words = tuple(words_of(part))
-            yield "old value" if len(words) > _LONGEST_TITLE else "old passage", words
-            sentences = filter(_is_prose, sentences_in(part))
-            yield from (("old passage", tuple(words_of(sentence))) for sentence in sentences)
+def terms_of_old(value: str, separator: str) -> Iterator[list[tuple[Kind, Words]]]:
+    """Each part of what a model wrote, followed by its sentences. Single words would come again by chance."""
+    for part in filter(_is_prose, value.split(separator) if separator.strip() else [value]):
+        words = tuple(words_of(part))
+        own: list[tuple[Kind, Words]] = [
+            ("old value" if len(words) > _LONGEST_TITLE else "old passage", words)
+        ]
+        yield own + [("old passage", tuple(words_of(one))) for one in sentences_in(part) if _is_prose(one)]
 
 
 def _is_prose(text: str) -> bool:

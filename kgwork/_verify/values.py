@@ -14,6 +14,7 @@ from kgwork._verify.words import unescaped
 _SHORTEST_VECTOR = 4
 _SMALLEST_NUMBER = 100_000  # a smaller one is a count or a position
 _BASE64 = re.compile(r"[A-Za-z0-9+/]{64}")
+_LONGEST_KEY = 128  # characters: longer base64 that is no text is a vector, and would give words by chance
 _TRIED = 64  # characters of base64, to tell text from a vector
 
 
@@ -69,5 +70,5 @@ def _nested(text: str) -> Any:
             base64.b64decode(text[:_TRIED])[:-3].decode("utf-8")
             return base64.b64decode(text).decode("utf-8")
         except (UnicodeError, binascii.Error):
-            return [] if text[:_TRIED].isalnum() is False or len(text) > 256 else None
+            return [] if len(text) > _LONGEST_KEY else None
     return None

@@ -23,7 +23,7 @@ from kgwork._verify.sought import Sought
 
 _FOUND_SHOWN = 50  # in one place
 _KEPT: dict[Keeper, str] = {
-    "input": "It is your own input file. Delete it, or the next index brings the text back.",
+    "input": "It is an input file, which kgwork leaves. Delete it, or the next index brings the text back.",
     "run": "Undo needs the text, until `kgwork purge` removes it.",
     "other run": "Another run of this graph may have the text, until `kgwork purge` removes it.",
     "answers": "A model's cached answers may have the text, until `kgwork purge` removes them.",
@@ -88,6 +88,14 @@ def receipt_for(
         kept=kept,
         notes=notes,
     )
+
+
+def withheld_places(sought: Sought, leftovers: list[Leftover]) -> list[str]:
+    """As they are really called, for whoever must find them. No receipt has these."""
+    mask = Masker(sought)
+    wanted = [one for one in leftovers if one.place.keeper in (None, "input")][:_FOUND_SHOWN]
+    names = (one.place.name + ("" if one.place.name.endswith("/") else ", ") + one.where for one in wanted)
+    return [name for name in names if mask(name) != name]
 
 
 def described(leftover: Leftover) -> str:

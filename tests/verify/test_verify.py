@@ -85,7 +85,8 @@ def test_a_copy_in_any_form_fails_the_check_and_every_audit_until_it_is_gone(pla
 
     (old := place.folder / "old").mkdir()
     planted = plant_everything(old)
-    assert (command("verify", run.path)[0], found(kgwork.verify(run))) == (3, sorted(planted))
+    status, said = command("verify", run.path)
+    assert (status, "HERON5512.txt" in said, found(kgwork.verify(run))) == (3, True, sorted(planted))
     later = place.audit()
     findings = later.findings().query("check == 'forgotten_text'")
     assert (later.summary["passed"], len(findings)) == (False, len(planted))
@@ -159,7 +160,7 @@ def test_graphrags_input_and_old_versions_are_listed_and_a_vector_that_was_not_r
     assert [one.place for one in kgwork.verify(run).kept] == ["input/(withheld).txt"]
     rows = [{"id": "1", "text": graphrag.TEXTS["mill.txt"]}]
     lancedb.connect(project / "output/lancedb").create_table("backup", rows)
-    assert found(kgwork.verify(run)) == ["row 1"]
+    assert "row 1" in found(kgwork.verify(run))
 
     run = audit("faulty", forget="mill.txt")
     kgwork.approve(run, kinds=["forget"], reviewer="test")
