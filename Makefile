@@ -6,7 +6,7 @@ PIP_INSTALL := $(BIN)/python -m pip install --quiet --no-compile
 # A module is compiled at its first use, and kept. Many container images turn the keeping off.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo install lab test test-fast stress stress-properties stress-newest interop lint neo4j bench bench-graphcheck bench-workbench bench-commit bench-folder bench-forget bench-verify bench-matching bench-ingest
+.PHONY: demo install lab test test-fast stress stress-properties stress-newest interop lint neo4j bench bench-graphcheck bench-workbench bench-commit bench-folder bench-forget bench-verify bench-retrieval bench-matching bench-ingest
 
 demo: .venv/installed-demo
 	@$(BIN)/kgwork demo
@@ -62,7 +62,7 @@ bench-commit: $(INSTALLED)
 bench-folder: $(INSTALLED)
 	$(BIN)/python -m benchmarks.folder_audit
 
-bench-forget: $(INSTALLED)
+bench-retrieval: $(INSTALLED)
 	$(BIN)/python -m interop.environments
 	$(BIN)/python -m pytest --quiet interop/measure_forget.py $(ARGS)
 

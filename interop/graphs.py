@@ -85,8 +85,8 @@ class Neo4jGraph:
     def audit(self, **options):
         return self._audit(self.uri, **options)
 
-    def apply(self, run):
-        kgwork.approve(run, all=True, reviewer="interop")
+    def apply(self, run, kinds=None):
+        kgwork.approve(run, all=not kinds, kinds=kinds, reviewer="interop")
         outcomes = kgwork.apply(run, self.location(run), allow_mass_delete=True, report=False)
         assert set(outcomes["outcome"]) == {"applied"}, _skipped(outcomes)
 
@@ -127,8 +127,8 @@ class Imported:
         self._imports[run.path] = location
         return run
 
-    def apply(self, run):
-        super().apply(run)
+    def apply(self, run, kinds=None):
+        super().apply(run, kinds)
         kgwork.export_graph(self.folder, self.location(run), format=self.setup.framework)
 
     def undo(self, run):

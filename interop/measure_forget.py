@@ -1,6 +1,6 @@
 """What each framework's own searches return: before, after its own delete, and after kgwork's forget.
 
-`make bench-forget` runs this through pytest, for the fixtures that start the frameworks and their servers.
+`make bench-retrieval` runs this through pytest, for the fixtures that start the frameworks and their servers.
 """
 
 from collections import defaultdict
@@ -46,5 +46,5 @@ def test_own_delete(index, table):
 
 def test_forget(index, table):
     retrieved(index)  # which fills its cache of answers
-    index.apply(index.audit(**DOCUMENT.options))
+    index.apply(index.audit(**DOCUMENT.options), kinds="forget")
     table[index.setup.name][COLUMNS[2]] = counts(retrieved(index))
