@@ -72,6 +72,7 @@ def test_an_analyst_explores_forgets_applies_and_undoes(browser, embedded_graph)
 
         click("Apply")
         shows("5 repairs applied, 1 rejected. The report is")
+        shows("Nothing that was forgotten can be retrieved.")
         assert {"orphan", "docid-2", HOSTILE} & properties(embedded_graph).keys() == {"orphan"}
         click("Undo")
         shows("5 repairs undone. The report is")
