@@ -21,7 +21,7 @@ from kgwork._frameworks.folders.folder_swap import digests_in, locked
 from kgwork._frameworks.folders.transfer import STORE_FILES, read_folder
 from kgwork._frameworks.forget_export import not_imported
 from kgwork._frameworks.forget_export.exported_vectors import Reach, vector_changes
-from kgwork._frameworks.forget_export.forgotten_since import forgotten_since
+from kgwork._frameworks.forget_export.forgotten_since import forgotten_since, has_any
 from kgwork._frameworks.forget_export.new_folder import copying, notes_on_folder, stores_to_copy
 from kgwork._frameworks.forget_export.not_imported import (
     Cleaned,
@@ -70,13 +70,20 @@ class ExportedForgets:
         self._source = imported if self._copies or self._is_new else folder
         known = cleaned_in(imported if imported and self._copies else folder, origin)
         self._cleaned = known or Cleaned(origin.import_id, uuid.uuid4().hex)
-        self._undone = [forget for forget in self._cleaned.begun if forget not in self.in_force]
-        self.pending = [forget for forget in self.in_force if forget not in self._cleaned.done]
-        for forget in (*self._undone, *self.in_force):
+        for forget in dict.fromkeys([*self._cleaned.begun, *self.in_force]):
             if run := run_of(forget):
                 locks.enter_context(run_folder.locked(run))
                 self.runs[forget] = run
                 self._unpurged |= {forget: run} if (run / run_folder.PLAN).exists() else {}
+        # Someone may have deleted the record of a forget, and left it in force.
+        unrecorded = [forget for forget in self._cleaned.begun if forget not in self.in_force]
+        self._undone = [
+            forget
+            for forget in unrecorded
+            if forget not in self._unpurged or has_any(self._graph, _forgotten_in(self._unpurged[forget]))
+        ]
+        self.in_force = sorted({*self.in_force, *unrecorded} - {*self._undone})
+        self.pending = [forget for forget in self.in_force if forget not in self._cleaned.done]
         self._forgotten = {forget: self._forgotten_by(forget) for forget in self.in_force}
 
     def unowned_rows(self) -> list[Carried]:
@@ -137,7 +144,7 @@ class ExportedForgets:
 
     def _forgotten_by(self, forget: Forget) -> Forgotten:
         if run := self._unpurged.get(forget):
-            return run_folder.read_plan(run, run_folder.read_summary(run).plan).forgotten or Forgotten()
+            return _forgotten_in(run)
         if forget in self.pending:
             return forgotten_since(self._before, self._graph, has_entities=forget.entities)
         return Forgotten()
@@ -148,9 +155,8 @@ class ExportedForgets:
 
     def _write(self, stores: Beside, forget: Forget, rows: list[RecordedRow]) -> None:
         if run := self._unpurged.get(forget):
-            record_export(
-                run, Export(self._cleaned.id, str(self._folder), rows, self._unowned.pop(forget, []))
-            )
+            place = self._cleaned.id, str(self._folder), run_folder.exactly_now()
+            record_export(run, Export(*place, rows, self._unowned.pop(forget, [])))
         write_rows(stores.companion, rows)
 
     def _restore(self, stores: Beside) -> set[tuple[str, str]]:
@@ -188,6 +194,10 @@ class ExportedForgets:
         for forget, rows in changes.items():
             self._write(stores, forget, rows)
             self.stand_ins += sum(map(puts_stand_in, rows))
+
+
+def _forgotten_in(run: Path) -> Forgotten:
+    return run_folder.read_plan(run, run_folder.read_summary(run).plan).forgotten or Forgotten()
 
 
 def _keys_named(run: Path | None) -> set[object] | None:

@@ -158,7 +158,7 @@ def _purge_with(path: Path, graph: str | None, found: Survey | None) -> list[str
     """The run itself goes last, since it alone knows the text. So a purge that is cut off can be repeated."""
     done: list[str] = []
     if found:
-        done += purge_elsewhere(path, graph or folder.graph_of_run(path), found)
+        done += purge_elsewhere(path, graph, found)
         for holder in found.holders:
             with folder.locked(holder.run.path):
                 if stamps_of(holder.run.path) != holder.stamps:

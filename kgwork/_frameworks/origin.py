@@ -27,7 +27,7 @@ class Origin(msgspec.Struct):
     folder: str = ""  # kgwork 0.1 did not record it
 
 
-class Forget(msgspec.Struct, frozen=True):
+class Forget(msgspec.Struct, frozen=True, order=True):
     """How an export finds a forget's run. It holds no text, nor the run's name, which may have some."""
 
     started: str  # the run's, which is to the microsecond
@@ -70,7 +70,7 @@ def forgets_in(nodes: Iterable[Node]) -> list[Forget]:
     """Those that are in force, the oldest first."""
     found = (node.properties for node in nodes if FORGET in node.labels)
     forgets = (Forget(str(own.get("id")), str(own.get("runs")), bool(own.get("entities"))) for own in found)
-    return sorted(forgets, key=lambda forget: forget.started)
+    return sorted(forgets)
 
 
 def origin_among(nodes: Iterable[Properties]) -> Origin | None:

@@ -3,6 +3,7 @@
 import contextlib
 import hashlib
 import os
+from collections.abc import Iterable
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -16,11 +17,12 @@ ANSWERS = "answers"  # in the reports folder
 INGEST = "ingest"  # in a graph's cache: the answers for documents that are not committed yet
 _LOOPBACK = ("127.0.0.1", "::1")
 _BOLT_PORT = 7687
+_NAME_LENGTH = 16
 
 
 def answers_folder(location: str, reports: Path | None = None) -> Path:
     """It need not exist."""
-    name = hashlib.sha256(os.fsencode(_one_spelling(location))).hexdigest()[:16]
+    name = hashlib.sha256(os.fsencode(_one_spelling(location))).hexdigest()[:_NAME_LENGTH]
     return (reports or settings.reports_folder()) / ANSWERS / name
 
 
@@ -30,12 +32,23 @@ def answers_folders(location: str, run: Path, *reports: Path) -> list[Path]:
     return list(dict.fromkeys(folder.resolve() for folder in folders if folder.is_dir()))
 
 
-def erase_answers(location: str, run: Path, *reports: Path) -> list[Path]:
-    """All of the graph's, since nothing tells which of them quote a given document. Returns the folders."""
-    folders = answers_folders(location, run, *reports)
+def erase_answers(own: Iterable[str], others: Iterable[str], run: Path, *reports: Path) -> list[Path]:
+    """All of the graph's, since nothing tells which of them quote a given document. Returns the folders.
+
+    A cache goes by its graph's place. So one that none of the `others` can still use may be this graph's
+    from before it was moved, and goes too.
+    """
+    folders = [folder for location in own for folder in answers_folders(location, run, *reports)]
+    used = {answers_folder(location).name for location in others if not is_gone(location)}
+    caches = (cache for place in reports for cache in (place / ANSWERS).glob("[0-9a-f]" * _NAME_LENGTH))
+    folders += (cache.resolve() for cache in caches if cache.name not in used and cache.is_dir())
     for folder in folders:
         erase(folder)
-    return folders
+    return sorted(set(folders))
+
+
+def is_gone(location: str) -> bool:
+    return bool(location) and "://" not in location and not os.path.exists(location)
 
 
 def erase_ingest_answers(location: str, run: Path) -> None:

@@ -22,6 +22,7 @@ _VERSION = 1
 class Export(msgspec.Struct):
     id: str  # of the folder
     folder: str
+    at: str  # in the form of `State.started`
     rows: list[RecordedRow] = []
     unowned: list[Carried] = []  # removed, of the rows that an import by kgwork 0.1 left in the folder
 
@@ -43,9 +44,9 @@ def record_export(run: Path, export: Export) -> None:
         write_whole(run / folder.EXPORTS, msgspec.json.encode(_Exports(_VERSION, [*earlier, export])))
 
 
-def exported_folders(run: Path) -> list[Path]:
-    """Those that the run's forget was exported to. They may since have been moved or deleted."""
-    return list(dict.fromkeys(Path(export.folder) for export in exports_of(run)))
+def latest_exports(run: Path) -> dict[str, Export]:
+    """By folder. It may since have been moved or deleted, and another may have taken its place."""
+    return {export.folder: export for export in exports_of(run)}
 
 
 def run_of(forget: Forget) -> Path | None:

@@ -13,7 +13,7 @@ from kgwork._frameworks.origin import FORGET, ORIGIN, forgets_in, origin_among
 from kgwork._graph.store import Store
 from kgwork._plan.repair import Plan
 from kgwork._runs import folder
-from kgwork._runs.exports import exported_folders, exports_of
+from kgwork._runs.exports import exports_of, latest_exports
 from kgwork._runs.summary import Summary
 from kgwork._verify import evidence, runs
 from kgwork._verify.choosing import forget_steps, sought_for
@@ -55,7 +55,7 @@ def check_run(run: Path, graph: str, exported: Iterable[Path] = ()) -> tuple[Rec
     """
     summary, stored = folder.read_summary(run), read_sought(run)
     is_purged = folder.read_state(run).stage == "purged"
-    folders = dict.fromkeys(map(str, (*exported_folders(run), *exported)))
+    folders = dict.fromkeys(map(str, (*latest_exports(run), *exported)))
     added = [path for path in folders if not (stored and path in stored.exported)]
     sought, clues, fault = _to_seek(run, summary, stored, afresh=bool(added))
     sought = structs.replace(sought, exported=[*sought.exported, *added])

@@ -286,3 +286,28 @@ def test_the_rows_of_an_entity_at_each_level_go_from_the_graph():
     assert "'B'" not in str(content("g.db"))
     undo(run, "g.db")
     assert content("g.db") == whole
+
+
+@pytest.mark.parametrize("what", [WEIR, NIA])
+def test_a_forget_whose_record_was_deleted_by_hand_stays_in_force(what):
+    imported()
+    forget("g.db", **what)
+    export("in")
+    exported = files_in("in")
+    (record,) = (key for key, own in lightrag_folders.elements("g.db").items() if "runs" in own.properties)
+    lightrag_folders.repair("g.db", delete=[record])
+    export("in")
+    assert files_in("in") == exported
+
+
+def test_a_purge_spares_whatever_has_taken_the_place_of_an_exported_folder():
+    kgwork.import_graph(write_whole_project(), "g.db")
+    run = forget("g.db", forget="mill.txt")
+    for name in "emptied", "project":
+        export(name, format="graphrag")
+        shutil.rmtree(name)
+    Path("emptied").mkdir()
+    other = audit(write_whole_project(), forget="mill.txt")
+    before = sorted(Path("project").rglob("*"))
+    kgwork.purge(run)
+    assert (run.state, other.state, sorted(Path("project").rglob("*"))) == ("purged", "waiting", before)

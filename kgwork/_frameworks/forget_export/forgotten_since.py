@@ -58,6 +58,16 @@ def forgotten_since(before: Subgraph, after: Subgraph, *, has_entities: bool) ->
     return forgotten
 
 
+def has_any(graph: Subgraph, forgotten: Forgotten) -> bool:
+    """Whether the graph has one of these sources or entities, as it does after an undo."""
+    content, mentions = _content(graph), forgotten.mentions()
+    return any(mentions(names[0]) for names in content.items if len(names) == 1) or any(
+        source.goes or mentions(_text(content.sources[source.role, source.key]))
+        for source in forgotten.sources
+        if (source.role, source.key) in content.sources
+    )
+
+
 def _content(graph: Subgraph) -> _Content:
     content, names = _Content({}, defaultdict(list), set()), {}
     for node in graph.nodes:

@@ -38,8 +38,16 @@ class Cleaned(msgspec.Struct):
 
 def cleaned_in(folder: Path, origin: Origin) -> Cleaned | None:
     """A later import of the folder knows nothing of these forgets, and has not undone them."""
-    found = read_json(folder / _CLEANED, Cleaned, _VERSION) if (folder / _CLEANED).exists() else None
+    found = _read_cleaned(folder)
     return found if found and found.import_id == origin.import_id else None
+
+
+def id_of_folder(folder: Path) -> str | None:
+    return found.id if (found := _read_cleaned(folder)) else None
+
+
+def _read_cleaned(folder: Path) -> Cleaned | None:
+    return read_json(folder / _CLEANED, Cleaned, _VERSION) if (folder / _CLEANED).exists() else None
 
 
 def write_cleaned(folder: Path, cleaned: Cleaned) -> None:

@@ -38,12 +38,10 @@ def steps_in_force(journal: Journal) -> set[int]:
 
 def removed_by(run: Path) -> RemovedText | None:
     """None unless some of a forget is in force."""
-    entries: list[Entry] = []
-    journal = Journal(run / folder.JOURNAL, lambda batch, _: entries.extend(batch))
-    if not (steps := steps_in_force(journal)):
+    journal, entries = _in_force(run)
+    if not entries:
         return None
     removed, plan = RemovedText(), _plan_of(run)
-    entries = [entry for entry in entries if entry.repair in steps]
     _add_changes(removed, entries, journal.nodes, plan.profile if plan else None)
     if plan and plan.forgotten:
         _add_forgotten(removed, plan.forgotten)
@@ -69,6 +67,32 @@ def keep_what_stays(removed: RemovedText, store: Store) -> None:
         for page in transaction.scan(wanted, wanted):
             said = [(node.labels, node.properties) for node in page.nodes]
             removed.keep(set(texts_in([said, [(fact.type, fact.properties) for fact in page.relationships]])))
+
+
+def keep_what_went_later(removed: RemovedText, later: Path) -> None:
+    """The graph still had that after this forget, unless the source came back and was forgotten again."""
+    if (theirs := removed_by(later)) and removed.keys.isdisjoint(theirs.keys):
+        removed.keep(set(texts_in(list(map(old_values, _in_force(later)[1])))))
+
+
+def old_values(entry: Entry) -> list[object]:
+    """What its undo would write to the graph."""
+    values: list[object] = []
+    for change in entry.changes:
+        if isinstance(change, NodeDeleted):
+            values.append(change.properties)
+        elif isinstance(change, RelationshipDeleted):
+            values.append(change.edge.properties)
+        elif isinstance(change, NodeUpdated | RelationshipUpdated):
+            values.append(change.before)
+    return values
+
+
+def _in_force(run: Path) -> tuple[Journal, list[Entry]]:
+    entries: list[Entry] = []
+    journal = Journal(run / folder.JOURNAL, lambda batch, _: entries.extend(batch))
+    steps = steps_in_force(journal)
+    return journal, [entry for entry in entries if entry.repair in steps]
 
 
 def _plan_of(run: Path) -> Plan | None:

@@ -8,7 +8,8 @@ from kgwork._apply.journal import Journal
 from kgwork._base.errors import KgworkError
 from kgwork._graph.model import GraphInfo
 from kgwork._runs import folder, history
-from kgwork._runs.exports import exported_folders
+from kgwork._runs.answers import is_gone
+from kgwork._runs.exports import latest_exports
 from kgwork._runs.files import Listed
 from kgwork._runs.settings import reports_folder
 from kgwork._runs.summary import Summary
@@ -36,22 +37,39 @@ def related_runs(run: Path, summary: Summary | None, graph: GraphInfo) -> Relate
         runs, errors = history.runs_and_damaged(reports)
         listed |= {other.path.resolve(): other for other in runs}
         damaged |= {str(error): error for error in errors if reports in known}  # or else it may be no run
-    listed.pop(run.resolve(), None)
-    # A server has several addresses, a file may have moved, and an export takes a forget to a folder.
-    places = {graph.location, folder.graph_of_run(run), *map(str, exported_folders(run))}
+    for path in run, *_originals(run):
+        listed.pop(path.resolve(), None)
+    # A server has several addresses, and a file may have moved.
+    places = {graph.location, folder.graph_of_run(run)}
+    exported = {place: export.at for place, export in latest_exports(run).items()}
     graphs = {path: _graph_of(other, places) for path, other in listed.items()}
     came_along = summary is not None and _are_copies(summary.run, str(run))  # as when a project is copied
     for path, found in graphs.items():
         if found and found.id == graph.id and (came_along or not _are_copies(found.location, graph.location)):
             places |= {found.location, listed[path].state.graph}
-    related = [
-        other
-        for path, other in listed.items()
-        if not places.isdisjoint([other.state.graph, (found := graphs[path]) and found.location])
-    ]
+    related = []
+    for path, other in listed.items():
+        own = {other.state.graph, found.location} if (found := graphs[path]) else {other.state.graph}
+        is_before_export = any(other.state.started < exported.get(place, "") for place in own)
+        if own & places or is_before_export or _may_have_moved(other, found, graph):
+            related.append(other)
     if summary and summary.tenant is not None:
         related = [run for run in related if not run.summary or run.summary.tenant in (None, summary.tenant)]
     return Related(related, list(damaged.values()))
+
+
+def _originals(run: Path) -> list[Path]:
+    """The copy of a project still lists those runs of the original that `--run` put elsewhere."""
+    own = folder.state_to_undo(run).reports
+    is_copy = own and Path(own).resolve() not in reports_folders(run)
+    return folder.registered(Path(own)) if is_copy else []
+
+
+def _may_have_moved(run: Listed, found: GraphInfo | None, graph: GraphInfo) -> bool:
+    """A folder has an id from its first apply on, and an ingest or a failed audit names only a place."""
+    has_id = found and (found.store != "folder" or (run.path / folder.JOURNAL).exists())
+    is_alike = found is None or (found.store, found.version) == (graph.store, graph.version)
+    return "://" not in graph.location and not has_id and is_alike and is_gone(run.state.graph)
 
 
 def _graph_of(run: Listed, places: set[str]) -> GraphInfo | None:

@@ -27,6 +27,7 @@ _ESCAPED_SPACE = re.compile(r"\\[nrt]")
 _BASE64 = re.compile(r"[A-Za-z0-9+/]{64,}={0,2}")
 _FACT = re.compile(r"(?:fact )?(.+?) (?:—.*)?→ (.+)")
 _SEPARATOR = "<SEP>"
+_OF_QUESTIONS = "query", "keywords"  # in LightRAG's cache
 
 
 class RemovedText:
@@ -74,13 +75,13 @@ class RemovedText:
     def is_in_text(self, text: str) -> bool:
         return any(map(self._is_in_part, texts_in(text)))
 
-    def is_in(self, value: Any) -> bool:
-        """Of plain JSON."""
+    def is_in(self, value: Any, *, is_older: bool = False) -> bool:
+        """Of plain JSON. If that is older than the forget, a cached answer may have the text in any words."""
         texts: set[str] = set()
         for part in _walk(value):
             if isinstance(part, str):
                 texts.add(part)
-            elif self._cites_a_source(part):
+            elif self._cites_a_source(part) or (is_older and part.get("cache_type") in _OF_QUESTIONS):
                 return True
         return any(map(self._is_in_part, texts))
 

@@ -59,10 +59,10 @@ def without_names(summary: Summary) -> Summary:
     )
 
 
-def files_holding(run: Path, removed: RemovedText) -> list[Path]:
+def files_holding(run: Path, removed: RemovedText, *, is_older: bool) -> list[Path]:
     """A receipt outlasts a purge, and withholds only its own forget's text."""
     receipts = [run / name for name in folder.RECEIPTS if (run / name).exists()]
-    return [file for file in (*_own_files(run), *receipts) if _holds(file, removed)]
+    return [file for file in (*_own_files(run), *receipts) if _holds(file, removed, is_older)]
 
 
 def remove_text(run: Path, files: list[Path], removed: RemovedText) -> None:
@@ -103,14 +103,14 @@ def _is_executed_notebook(file: Path) -> bool:
     return bool(_NOTEBOOK.fullmatch(file.name)) and b'"injected-parameters"' in file.read_bytes()
 
 
-def _holds(file: Path, removed: RemovedText) -> bool:
+def _holds(file: Path, removed: RemovedText, is_older: bool) -> bool:
     if file.name in folder.QUEUE_FILES or file.name.startswith("."):
         return True  # they cannot be read, and the command that was cut off does without them
     if file.name in _EDITED:
         return bool(_edited(file, removed) != _json_in(file))
     if file.name == folder.FINDINGS:
         return bool(_edited_findings(file, removed) != _json_in(file))
-    return any(map(removed.is_in, _contents(file)))
+    return any(removed.is_in(content, is_older=is_older) for content in _contents(file))
 
 
 def _contents(file: Path) -> Iterator[Any]:

@@ -1,5 +1,6 @@
 """What the purge of a forget has to do to the other runs of its graph. Nothing is changed here."""
 
+import contextlib
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -11,7 +12,8 @@ from kgwork._base.files import in_words, stamp_of
 from kgwork._frameworks.connect import open_graph
 from kgwork._runs import folder
 from kgwork._runs.files import Listed
-from kgwork._runs.purge.forget import keep_what_stays, removed_by, steps_in_force
+from kgwork._runs.own_changes import last_written
+from kgwork._runs.purge.forget import keep_what_stays, keep_what_went_later, removed_by, steps_in_force
 from kgwork._runs.purge.related import related_runs
 from kgwork._runs.purge.removed_text import RemovedText
 from kgwork._runs.purge.run_files import files_holding
@@ -47,6 +49,12 @@ def survey(run: Path, graph: str | None, *, wait: float, spared: Path | None = N
     summary = folder.read_summary(run)
     others, damaged = related_runs(run, summary, summary.graph)
     others = [other for other in others if not (spared and other.path.samefile(spared))]
+    own = Listed(run, folder.read_state(run), summary, has_report=False)
+    later = {other.path for other in others if _is_later(other, own)}
+    for other in others:
+        if other.path in later and other.summary and other.summary.forgets:
+            with contextlib.suppress(KgworkError, OSError):  # it is named below
+                keep_what_went_later(removed, other.path)
     forgets: dict[Path, Holder] = {}
     while True:
         holders: list[Holder] = []
@@ -54,7 +62,7 @@ def survey(run: Path, graph: str | None, *, wait: float, spared: Path | None = N
         for other in (other for other in others if other.path not in forgets):
             try:
                 with folder.locked(other.path, wait):
-                    holders += filter(None, [_examine(other, removed)])
+                    holders += filter(None, [_examine(other, removed, is_older=other.path not in later)])
             except folder.BusyError:
                 raise
             except (KgworkError, OSError, msgspec.DecodeError) as error:
@@ -71,6 +79,12 @@ def stamps_of(run: Path) -> tuple[object, ...]:
     return tuple(stamp_of(run / name) for name in (folder.STATE, folder.JOURNAL, folder.APPROVAL))
 
 
+def _is_later(other: Listed, own: Listed) -> bool:
+    """Both must say so, since a run may be applied long after its audit, and a copy has new times."""
+    is_written_later = (last_written(other) or "") > (last_written(own) or "")
+    return is_written_later and other.state.started > own.state.started
+
+
 def _removed_for_good(run: Path, graph: str | None) -> RemovedText | None:
     if (removed := removed_by(run)) and graph:
         with open_graph(graph) as store:
@@ -78,19 +92,17 @@ def _removed_for_good(run: Path, graph: str | None) -> RemovedText | None:
     return removed
 
 
-def _examine(run: Listed, removed: RemovedText) -> Holder | None:
+def _examine(run: Listed, removed: RemovedText, *, is_older: bool) -> Holder | None:
     path, state = run.path, folder.read_state(run.path)
-    files = files_holding(path, removed)
-    names = {
-        folder.JOURNAL if file.name == folder.EXPORTS else file.name for file in files
-    }  # undo needs both
+    files = files_holding(path, removed, is_older=is_older)
+    # An undo needs both of these.
+    names = {folder.JOURNAL if file.name == folder.EXPORTS else file.name for file in files}
     has_lost_both = not any((path / name).exists() for name in (folder.PLAN, folder.JOURNAL))
     was_cut_off = (
         has_lost_both and state.stage != "purged" and bool(run.summary or state.stage == "committed")
     )
     if not (files or was_cut_off):
         return None
-    names |= {folder.JOURNAL} if folder.EXPORTS in names else set()  # an undo needs both
     in_force = is_forget = False
     if not names.isdisjoint([folder.PLAN, folder.JOURNAL]):
         journal = Journal(path / folder.JOURNAL)

@@ -7,12 +7,11 @@ from pathlib import Path
 from kgwork._apply.journal import Entry, Journal
 from kgwork._base.files import not_fatal
 from kgwork._frameworks.companions.changes import RowChanged
-from kgwork._graph.recorded import NodeDeleted, NodeUpdated, RelationshipDeleted, RelationshipUpdated
 from kgwork._graph.store import Store
 from kgwork._runs import folder
 from kgwork._runs.own_changes import last_written
 from kgwork._runs.past_forgets import deleted_forgets
-from kgwork._runs.purge.forget import keep_what_stays, removed_by
+from kgwork._runs.purge.forget import keep_what_stays, old_values, removed_by
 from kgwork._runs.purge.related import related_runs, reports_folders
 from kgwork._runs.purge.removed_text import RemovedText
 
@@ -27,8 +26,9 @@ def undo_guard(run: Path, journal: Journal, store: Store) -> Callable[[Entry], s
             forgets = _later_forgets(run, journal, store)
 
     def objection(entry: Entry) -> str | None:
+        rows = [row.before for row in entry.rows if isinstance(row, RowChanged)]
         for forget, removed in forgets.items():
-            if removed.is_in(_restored(entry)):
+            if removed.is_in([old_values(entry), rows], is_older=True):
                 return f"It would bring back what {forget} has forgotten. Undo that run first."
         return None
 
@@ -62,16 +62,3 @@ def _later_forgets(run: Path, journal: Journal, store: Store) -> dict[Path, Remo
                     gone.summary.run,
                 )
     return forgets
-
-
-def _restored(entry: Entry) -> list[object]:
-    """What its undo would write."""
-    values: list[object] = [row.before for row in entry.rows if isinstance(row, RowChanged)]
-    for change in entry.changes:
-        if isinstance(change, NodeDeleted):
-            values.append(change.properties)
-        elif isinstance(change, RelationshipDeleted):
-            values.append(change.edge.properties)
-        elif isinstance(change, NodeUpdated | RelationshipUpdated):
-            values.append(change.before)
-    return values
