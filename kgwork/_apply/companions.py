@@ -154,10 +154,7 @@ class RowKeeper:
             if self._editor.make(change) or not isinstance(change, RowChanged):
                 continue
             if change.in_cache:
-                # The same question was asked again, and the old answer wins. An edit is not taken back from
-                # a row that has changed since: a later forget may have cleaned it.
-                if change.before is None and change.after:
-                    self._editor.put(change.table, change.key, change.after)
+                self._editor.put_back(change)
                 continue
             row = self._editor.get(change.table, change.key)
             # A row that is already as the undo would leave it is in nobody's way.

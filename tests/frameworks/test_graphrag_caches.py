@@ -11,6 +11,7 @@ import pyarrow.parquet as pq
 import pytest
 from lancedb.index import IvfFlat
 
+import kgwork
 from kgwork._frameworks.companions.files import FileTable, content_in
 from kgwork._frameworks.companions.forgotten import Extracted, Forgotten, ForgottenSource
 from kgwork._frameworks.graphrag import tables
@@ -42,7 +43,7 @@ from tests.helpers.graphrag_folders import (
     write_project,
     write_tables,
 )
-from tests.helpers.graphs import apply, approved, audit, skipped, undo
+from tests.helpers.graphs import apply, approved, audit, repair, skipped, undo
 
 OF_THE_MILL = [(name,) for name, cited in ENTITIES.items() if "mill.txt" in cited]
 OF_THE_MILL += [tuple(sorted(own[:2])) for own in FACTS if own[2] == "mill.txt"]
@@ -105,7 +106,7 @@ def test_a_forget_leaves_the_text_only_in_the_users_files_and_undo_brings_all_ba
     assert Path("project/update_output/20200102-030405/delta/documents.parquet").exists()
     assert Path("project/output/context.json").exists()
     assert not Path("project/output/embeddings.text_unit_text.parquet").exists()
-    assert Path("project/logs/indexing-engine.log").read_text().count("\n") == 2
+    assert Path("project/logs/indexing-engine.log").read_text().count("(removed by kgwork)") == 1
     assert everything()[0]["entities"]["description"][0].as_py() == REWORDED["bakery.txt"]
     assert set(run.findings().query("check == 'not_updated'")["detail"]) == {"The input folder"}
     assert skipped(undo(run, "project")) == {}
@@ -282,3 +283,29 @@ def test_the_levels_of_an_entity_follow_its_description():
     )
     expected = [level["description"] for level in levels]
     assert written["description"].to_pylist() == [expected[0], "New.", *expected[2:], "Its own."]
+
+
+def test_the_forget_of_a_copy_follows_no_link_to_the_originals_stores():
+    shutil.copytree(write_whole_project(), "original")
+    for name in "logs", "update_output", "cache", "output/lancedb":
+        shutil.rmtree(Path("project", name))
+        Path("project", name).symlink_to(Path("original", name).resolve())
+    before = {path: path.read_bytes() for path in Path("original").rglob("*") if path.is_file()}
+    run = repair("project", forget="mill.txt")
+    assert not kgwork.verify(run).clean
+    kgwork.purge(run)
+    assert {path: path.read_bytes() for path in Path("original").rglob("*") if path.is_file()} == before
+
+
+def test_undo_keeps_what_graphrag_has_written_since():
+    log = Path(write_whole_project(), "logs/indexing-engine.log")
+    entries = ({"type": "error", "details": {"text": text}} for text in (TEXTS["mill.txt"], "No route"))
+    log.with_name("logs.json").write_text("".join(json.dumps(entry, indent=4) + "\n" for entry in entries))
+    before, run = files(), repair("project", forget="mill.txt")
+    assert holding(b"Orla", "project/logs") == {"logs.txt"}
+    assert holding(b"No route", "project/logs") == {log.name, "logs.json"}
+    with log.open("ab") as file:
+        file.write(later := b"2020-01-03 03:04:05.0006 - INFO - graphrag.run - Started\n")
+    (snapshot := Path("project/output/graph.graphml")).write_bytes(b"<graphml />")
+    assert skipped(undo(run, "project")) == {}
+    assert files() == before | {log: before[log] + later, snapshot: b"<graphml />"}

@@ -199,3 +199,17 @@ def test_a_touched_report_of_nano_graphrag_is_made_of_surviving_sentences(forget
     assert (after["0"]["nodes"], after["0"]["report_json"]["rating"]) == (["Amber Weir"], 7)
     place.undo(run)
     assert every_file() == before
+
+
+@pytest.mark.parametrize("is_linked", [False, True])
+def test_an_input_folder_that_another_graph_shares_keeps_what_that_has_parsed(is_linked):
+    home = Path("shared" if is_linked else "")
+    write(home / "inputs/__parsed__/memo.txt.parsed/a.blocks.jsonl", '{"doc_id": "doc-9"}\n"Nia Holt"')
+    own = home / "inputs/__parsed__/weir.txt.parsed/a.blocks.jsonl"
+    write(own, f'{{"doc_id": "{WEIR}"}}\n"Nia Holt"')
+    write(home / "lightrag.log", "Nia Holt")
+    for name in ("inputs", "lightrag.log") if is_linked else ():
+        Path(name).symlink_to((home / name).resolve())
+    Folder().save(new_index()).repair(forget_entity="Nia Holt")
+    assert (home / "inputs/__parsed__/memo.txt.parsed").exists()
+    assert own.exists() == ("Holt" in (home / "lightrag.log").read_text()) == is_linked

@@ -12,7 +12,7 @@ from kgwork._frameworks.companions.changes import (
     change_row,
     reversed_rows,
 )
-from kgwork._frameworks.companions.protocol import Companion, CompanionRow, Leftover, Rows
+from kgwork._frameworks.companions.protocol import CONTENT, Companion, CompanionRow, Leftover, Rows
 from kgwork._graph.store import Transaction
 from kgwork._graph.values import Properties, same
 
@@ -106,6 +106,15 @@ class RowEditor:
         if isinstance(change, RowChanged) and change.before is None:
             self._index(change.table, change.key)
         return True
+
+    def put_back(self, change: RowChanged) -> None:
+        """For the undo of a cache's row that is not as the forget left it.
+
+        If the same question was asked again, the old answer wins. A file that the framework has written anew
+        stays, and so does a row that was only edited: a later forget may have cleaned it.
+        """
+        if change.in_cache and change.before is None and change.after and CONTENT not in change.after:
+            self.put(change.table, change.key, change.after)
 
     @contextmanager
     def all_or_nothing(self) -> Iterator[list[RecordedRow]]:

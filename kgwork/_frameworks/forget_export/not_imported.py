@@ -101,13 +101,11 @@ def cleaning(
 
 
 def restoring(stores: Beside, transaction: Transaction, made: Sequence[RecordedRow]) -> list[RecordedRow]:
-    """It does no harm twice. An edit is not taken back from a row that has changed since."""
+    """It does no harm twice."""
     editor = RowEditor(stores.companion, transaction)
     for table in {change.table for change in made}:
         editor.fetch(table, [change.key for change in made if change.table == table])
     for change in filter(Vectors(editor, stores.framework, None).fits, reversed_rows(made)):
-        if editor.make(change) or not isinstance(change, RowChanged):
-            continue
-        if change.in_cache and change.before is None and change.after:  # asked again: the old answer wins
-            editor.put(change.table, change.key, change.after)
+        if not editor.make(change) and isinstance(change, RowChanged):
+            editor.put_back(change)
     return editor.changes

@@ -53,7 +53,8 @@ class _StandIns(msgspec.Struct):
 class LanceTables:
     def __init__(self, output: Path) -> None:
         self.location = str(output)
-        self._folder = project_of(output).vectors
+        project = project_of(output)
+        self._folder, self._is_own = project.vectors, project.has(project.vectors)
         self._marks = output / STAND_INS
 
     def tables(self) -> set[str]:
@@ -122,7 +123,7 @@ class LanceTables:
         """A table is opened for each use, so that it is always the latest version."""
 
     def _name_of(self, table: str) -> str | None:
-        names = table, OLD_NAMES[table]
+        names = (table, OLD_NAMES[table]) if self._is_own else ()
         return next((name for name in names if (self._folder / f"{name}.lance").is_dir()), None)
 
     @contextmanager
@@ -130,6 +131,10 @@ class LanceTables:
         import lancedb  # it is slow to import
 
         path = self._folder / f"{self._name_of(table) or table}.lance"
+        if not self._is_own:
+            raise KgworkError(
+                f"{self._folder} is a link, which kgwork does not follow. Put the folder there."
+            )
         try:
             stored = lancedb.connect(self._folder).open_table(path.stem)
             if not {"id", "vector"} <= set(stored.schema.names):

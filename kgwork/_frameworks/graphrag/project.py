@@ -23,6 +23,10 @@ class Project(NamedTuple):
     cache: Path | None = None  # unless it is out of reach
     cache_database: str = "cache.db"
 
+    def has(self, place: Path) -> bool:
+        """Not if a link leads out of it: that of a copied project still leads to the original's store."""
+        return any(place.resolve().is_relative_to(own.resolve()) for own in (self.root, self.output))
+
 
 def project_at(root: Path, timestamp: str = "") -> Project:
     """`timestamp` is the name that version 0 gave the folder of a run."""

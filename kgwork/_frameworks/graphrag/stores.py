@@ -6,10 +6,12 @@ from pathlib import Path
 
 from kgwork._base.errors import AtWorkError, KgworkError
 from kgwork._frameworks.companions.files import FileTable
+from kgwork._frameworks.companions.logs import LogEntries
 from kgwork._frameworks.companions.protocol import CompanionRow, Rows
-from kgwork._frameworks.graphrag.caches import copies, logs
+from kgwork._frameworks.graphrag.caches import copies
 from kgwork._frameworks.graphrag.caches.answers import Answer
 from kgwork._frameworks.graphrag.caches.cache_database import CacheDatabase
+from kgwork._frameworks.graphrag.caches.logs import logs_in
 from kgwork._frameworks.graphrag.companions import sign_of_work
 from kgwork._frameworks.graphrag.lance import OLD_NAMES, LanceTables
 from kgwork._frameworks.graphrag.project import project_of
@@ -32,8 +34,9 @@ class ProjectStores:
             SNAPSHOTS: FileTable(output, copies.snapshots_in(output), depth=0),
             UPDATES: FileTable(project.updates, copies.UPDATE.fullmatch, depth=2),
             UNUSED_VECTORS: FileTable(project.vectors, copies.vectors_besides(self.lance.folders())),
-            LOGS: FileTable(project.logs, logs.NAMES.__contains__, depth=0),
         }
+        self.files = {table: files for table, files in self.files.items() if project.has(files.root)}
+        self.logs = logs_in(project.logs) if project.has(project.logs) else None
         self.answers: dict[str, FileTable | CacheDatabase] = {}
         self.parsed: dict[bytes, Answer] = {}
         if project.cache:
@@ -43,7 +46,7 @@ class ProjectStores:
                 self.answers[CACHE_DATABASE] = CacheDatabase(database)
 
     def tables(self) -> set[str]:
-        return {*self.lance.tables(), *self.files, *self.answers}
+        return {*self.lance.tables(), *self._others}
 
     def scan(self, table: str) -> Rows:
         if table in self.lance.tables():
@@ -65,7 +68,11 @@ class ProjectStores:
     def close(self) -> None:
         """Nothing stays open."""
 
-    def _other(self, table: str) -> FileTable | CacheDatabase:
-        if not (found := self.files.get(table) or self.answers.get(table)):
-            raise KgworkError(f"GraphRAG's cache is no longer in {self.project.root}. Put it back.")
-        return found
+    @property
+    def _others(self) -> Mapping[str, FileTable | CacheDatabase | LogEntries]:
+        return {**self.files, **self.answers, **({LOGS: self.logs} if self.logs else {})}
+
+    def _other(self, table: str) -> FileTable | CacheDatabase | LogEntries:
+        if table not in self._others:
+            raise KgworkError(f"{self.project.root} has lost its {table.replace('_', ' ')}. Put that back.")
+        return self._others[table]

@@ -11,6 +11,7 @@ import msgspec
 import numpy as np
 
 from kgwork._frameworks.companions.forgotten import Extracted, Names
+from kgwork._frameworks.companions.traces import text_in
 from kgwork._graph.store import Vector
 
 COMPLETE = "<|COMPLETE|>"
@@ -41,7 +42,7 @@ class Answer(NamedTuple):
 
     @property
     def request(self) -> str:
-        return "\n".join(_strings([self.stored.get(name) for name in _REQUEST]))
+        return text_in([self.stored.get(name) for name in _REQUEST])
 
     def rewritten(self, records: list[Record]) -> bytes:
         """With only these lines, and without its request, which GraphRAG never reads."""
@@ -137,14 +138,6 @@ def _weight(field: str) -> float:
 def _clean(text: str) -> str:
     text = html.unescape(text.strip())
     return text if text.isprintable() else _CONTROLS.sub("", text)
-
-
-def _strings(value: Any) -> Iterator[str]:
-    if isinstance(value, str):
-        yield value
-    elif isinstance(value, list | dict):
-        for part in value.values() if isinstance(value, dict) else value:
-            yield from _strings(part)
 
 
 def _replaced(value: Any, old: str, new: str) -> Any:

@@ -5,11 +5,11 @@ from itertools import chain
 
 from kgwork._frameworks.companions.forgotten import Extracted, Forgotten
 from kgwork._frameworks.companions.protocol import Cache, Companion, Leftover
+from kgwork._frameworks.companions.traces import Traces
 from kgwork._frameworks.graphrag import stores
 from kgwork._frameworks.graphrag.caches import copies, logs
 from kgwork._frameworks.graphrag.caches.model_cache import ModelCache, may_be_extraction
 from kgwork._frameworks.graphrag.caches.remaining import Remaining
-from kgwork._frameworks.graphrag.caches.traces import Traces
 from kgwork._frameworks.graphrag.stores import ProjectStores
 
 _ANSWERS = (
@@ -29,7 +29,9 @@ _CACHES = {
     stores.UNUSED_VECTORS: Cache(
         "Vector tables that no search reads", "They have the text of their rows, so they are removed."
     ),
-    stores.LOGS: Cache("Logs", "The entries that may repeat the forgotten text go, and all logged answers."),
+    stores.LOGS: Cache(
+        "Logs", "An entry loses its message if that is an answer, or may repeat the forgotten text."
+    ),
 }
 
 
@@ -37,28 +39,25 @@ def caches(companion: Companion) -> dict[str, Cache]:
     """In a project, an index or an update may make the first of its kind between the audit and the apply."""
     if not isinstance(companion, ProjectStores):
         return {}
-    expected = (
-        {*companion.answers, stores.SNAPSHOTS, stores.UPDATES, stores.LOGS}
-        if companion.project.cache
-        else set()
-    )
-    present = {table for table, files in companion.files.items() if any(files.keys())}
-    return {table: cache for table, cache in _CACHES.items() if table in expected | present}
+    filled = {table for table, files in companion.files.items() if any(files.keys())}
+    filled |= {stores.LOGS} if companion.logs and companion.logs.paths() else set()
+    expected = companion.tables() - {stores.UNUSED_VECTORS} if companion.project.cache else set()
+    return {table: cache for table, cache in _CACHES.items() if table in expected | filled}
 
 
 def leftovers(companion: Companion, table: str, forgotten: Forgotten) -> list[Leftover]:
     assert isinstance(companion, ProjectStores)
+    if table == stores.LOGS:
+        return list(logs.leftovers(companion.scan(table), Traces(forgotten)))
     if rows := companion.answers.get(table):
         found = list(_model_cache(companion, forgotten).leftovers(rows.contents()))
     else:
         rows = files = companion.files[table]
         match table:
             case stores.SNAPSHOTS:
-                found = list(copies.snapshot_leftovers(files, forgotten))
+                found = list(copies.snapshot_leftovers(files, Traces(forgotten)))
             case stores.UPDATES:
-                found = list(copies.update_leftovers(files, forgotten))
-            case stores.LOGS:
-                found = list(logs.leftovers(files, Traces(forgotten)))
+                found = list(copies.update_leftovers(files, Traces(forgotten)))
             case _:
                 found = list(map(Leftover, files.keys()))
     rows.require_small(key for key, _ in found)

@@ -14,10 +14,9 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from kgwork._frameworks.companions.files import FileTable
-from kgwork._frameworks.companions.forgotten import Forgotten
 from kgwork._frameworks.companions.protocol import Leftover
+from kgwork._frameworks.companions.traces import Traces
 from kgwork._frameworks.graphrag.caches.answers import name_of
-from kgwork._frameworks.graphrag.caches.traces import Traces
 
 _SNAPSHOT = re.compile(
     r"(?P<vectors>embeddings\.[\w.]+\.parquet)"
@@ -51,21 +50,20 @@ def vectors_besides(searched: Collection[str]) -> Callable[[str], object]:
     return lambda key: (table := key.partition("/")[0]) not in searched and _VECTOR_TABLE.fullmatch(table)
 
 
-def snapshot_leftovers(files: FileTable, forgotten: Forgotten) -> Iterator[Leftover]:
+def snapshot_leftovers(files: FileTable, traces: Traces) -> Iterator[Leftover]:
     """Vectors cannot be searched for a text, and a forget always changes some."""
     groups = _grouped(files, lambda key: (match := _SNAPSHOT.fullmatch(key)) and match.lastgroup)
     yield from map(Leftover, groups.pop("vectors", ()))
-    items = [*forgotten.touched, *(names for source in forgotten.sources for names in source.stated)]
-    touched = {name_of(name) for names in items for name in names}
+    touched = {name_of(name) for names in traces.touched for name in names}
     for key in groups.get("graph", ()):  # it has names and weights, and no sources
         nodes = _NODE.findall((files.content(key) or b"").decode(errors="replace"))
         if not touched.isdisjoint(name_of(html.unescape(node)) for node in nodes):
             yield from map(Leftover, groups.pop("graph"))
-    yield from _holding(files, groups, forgotten)
+    yield from _holding(files, groups, traces)
 
 
-def update_leftovers(files: FileTable, forgotten: Forgotten) -> Iterator[Leftover]:
-    return _holding(files, _grouped(files, lambda key: key.rpartition("/")[0]), forgotten)
+def update_leftovers(files: FileTable, traces: Traces) -> Iterator[Leftover]:
+    return _holding(files, _grouped(files, lambda key: key.rpartition("/")[0]), traces)
 
 
 def _grouped(files: FileTable, group: Callable[[str], object]) -> dict[object, list[str]]:
@@ -75,10 +73,9 @@ def _grouped(files: FileTable, group: Callable[[str], object]) -> dict[object, l
     return groups
 
 
-def _holding(files: FileTable, groups: dict[object, list[str]], forgotten: Forgotten) -> Iterator[Leftover]:
-    traces = Traces(forgotten)
+def _holding(files: FileTable, groups: dict[object, list[str]], traces: Traces) -> Iterator[Leftover]:
     # An earlier version of a document has another id and other words, and the same file name.
-    titles = {name for source in forgotten.sources if source.goes for name in source.files}
+    titles = {name for source in traces.forgotten.sources if source.goes for name in source.files}
     for keys in groups.values():
         likely_first = sorted(keys, key=lambda key: "documents" not in key)
         if any(_holds(files.root / key, traces, titles) for key in likely_first):
@@ -88,7 +85,7 @@ def _holding(files: FileTable, groups: dict[object, list[str]], forgotten: Forgo
 def _holds(path: Path, traces: Traces, titles: set[str]) -> bool:
     """A file that cannot be read may hold anything."""
     if path.suffix != ".parquet":
-        return traces.quoted_in(path.read_text(encoding="utf-8", errors="replace"))
+        return traces.has_passage(path.read_text(encoding="utf-8", errors="replace"))
     try:
         with path.open("rb") as file:
             stored = pq.ParquetFile(file)
@@ -96,7 +93,7 @@ def _holds(path: Path, traces: Traces, titles: set[str]) -> bool:
             for page in stored.iter_batches(1_000, columns=columns):
                 if "documents" in path.name and "title" in columns and titles & {*page["title"].to_pylist()}:
                     return True
-                if any(traces.quoted_in("\n".join(_texts(column))) for column in page.columns):
+                if any(traces.has_passage("\n".join(_texts(column))) for column in page.columns):
                     return True
     except (pa.ArrowException, OSError):
         return True

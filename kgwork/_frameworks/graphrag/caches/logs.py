@@ -2,34 +2,42 @@
 
 import re
 from collections.abc import Iterator
+from pathlib import Path
 
-from kgwork._frameworks.companions.files import FileTable, file_row
-from kgwork._frameworks.companions.protocol import Leftover
-from kgwork._frameworks.graphrag.caches.traces import Traces
+from kgwork._frameworks.companions.logs import LogEntries, without_messages
+from kgwork._frameworks.companions.protocol import Leftover, Rows
+from kgwork._frameworks.companions.traces import Traces
 
 _QUERIES = "query.log"
-NAMES = frozenset([_QUERIES, "indexing-engine.log", "prompt-tuning.log", "logs.txt", "logs.json"])
+_NAMES = _QUERIES, "indexing-engine.log", "prompt-tuning.log", "logs.txt", "logs.json"
 
 # An entry begins with its date or, in older versions, with its time or as a JSON object.
-_ENTRY = re.compile(
-    r"^(?=[0-9]{4}-[0-9]{2}-[0-9]{2} [0-9]{2}:|[0-9]{2}:[0-9]{2}:[0-9]{2},|\{\s*\"type\")", re.M
-)
-_PROGRESS = re.compile(r".{24} - INFO - graphrag\.logger\.progress - [^\n]*\n")
-_INFO = re.compile(r".{24} - INFO - ")
+_STAMP = r'[0-9]{4}-[0-9]{2}-[0-9]{2} [0-9:]{8}[.,0-9]*|[0-9]{2}:[0-9]{2}:[0-9]{2},[0-9]+|\{\s*"type": "\w+"'
+_HEADING = re.compile(rf"(?:{_STAMP})(?: - [A-Z]+ - [\w.]+ - | [\w.]+ [A-Z]+ | )?")
 
 
-def leftovers(logs: FileTable, traces: Traces) -> Iterator[Leftover]:
-    for key, content in logs.contents():
-        if b"graphrag" not in content:  # each entry names its module, so this is another program's log
-            continue
-        entries = _ENTRY.split(content.decode(errors="surrogateescape"))
-        kept = [entry for entry in entries if not _goes(entry, key, traces)]
-        if len(kept) < len(entries):
-            yield Leftover(key, file_row("".join(kept).encode(errors="surrogateescape")))
+def logs_in(folder: Path) -> LogEntries:
+    return LogEntries(folder, _NAMES, _STAMP.encode())
 
 
-def _goes(entry: str, log: str, traces: Traces) -> bool:
-    if not entry or _PROGRESS.fullmatch(entry):
-        return False
-    # An answer may repeat anything, in any words.
-    return (log == _QUERIES and not _INFO.match(entry)) or traces.named_in(entry)
+def leftovers(entries: Rows, traces: Traces) -> Iterator[Leftover]:
+    # Its own entries name their module, and another program's log may have the same name.
+    own = {
+        _log(key) for key, row in entries.items() if "graphrag" in row["text"] or _is_json(key, row["text"])
+    }
+
+    def goes(key: str, heading: str, message: str) -> bool:
+        if _log(key) not in own or heading.endswith("graphrag.logger.progress - "):
+            return False
+        # An answer may repeat anything, in any words.
+        return (_log(key) == _QUERIES and " - INFO - " not in heading) or traces.alludes(message)
+
+    return without_messages(entries, _HEADING, goes)
+
+
+def _log(key: str) -> str:
+    return key.partition(":")[0]
+
+
+def _is_json(key: str, entry: str) -> bool:
+    return _log(key) == "logs.json" and '"details":' in entry

@@ -13,11 +13,11 @@ from kgwork._base.sentences import words_in
 from kgwork._frameworks.companions.files import file_row
 from kgwork._frameworks.companions.forgotten import Extracted
 from kgwork._frameworks.companions.protocol import Leftover
+from kgwork._frameworks.companions.traces import Traces
 from kgwork._frameworks.graphrag.caches import answers
 from kgwork._frameworks.graphrag.caches.answers import Answer, Record
 from kgwork._frameworks.graphrag.caches.owners import Attribution
 from kgwork._frameworks.graphrag.caches.remaining import Remaining
-from kgwork._frameworks.graphrag.caches.traces import Traces
 from kgwork._frameworks.graphrag.lance import CHUNK_VECTORS, ENTITY_VECTORS, REPORT_VECTORS, LanceTables
 
 Contents = Iterable[tuple[str, bytes]]
@@ -96,7 +96,7 @@ class ModelCache:
         if kept != answer.records or is_named:
             can_be_edited = kept and kept != answer.records and not isinstance(answer.stored["result"], list)
             yield Leftover(key, file_row(answer.rewritten(kept)) if can_be_edited else None)
-        elif (request := answer.request) and self._traces.quoted_in(request):
+        elif (request := answer.request) and self._traces.has_passage(request):
             yield Leftover(key, file_row(answer.rewritten(kept)))
 
     def _as_indexed(self, chunk: str, rows: list[list[Record]]) -> Iterator[Extracted]:
@@ -136,7 +136,7 @@ class ModelCache:
         is_telling = (
             len(words) >= _TELLING_WORDS and len(self._attribution.only_forgotten(words)) >= _TELLING_WORDS
         )
-        return is_telling or self._traces.named_in(text)
+        return is_telling or self._traces.alludes(text)
 
     @cached_property
     def _descriptions(self) -> set[str]:

@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 from kgwork._frameworks.companions.forgotten import Forgotten
 from kgwork._frameworks.companions.protocol import Cache, Companion, Leftover
+from kgwork._frameworks.companions.traces import Traces, text_in
 from kgwork._frameworks.lightrag import files
 from kgwork._frameworks.lightrag.caches import model_cache, nano_reports, server_files
 from kgwork._frameworks.lightrag.caches.extractions import extractions as extractions
 from kgwork._frameworks.lightrag.caches.extractions import field_of
-from kgwork._frameworks.lightrag.caches.traces import Traces, text_in
 from kgwork._frameworks.lightrag.rows import SEPARATOR, names_in
 
 

@@ -8,9 +8,9 @@ from functools import cached_property
 
 from kgwork._frameworks.companions.forgotten import Extracted, Forgotten, Names
 from kgwork._frameworks.companions.protocol import Companion, CompanionRow, Rows
+from kgwork._frameworks.companions.traces import Traces
 from kgwork._frameworks.lightrag import files
 from kgwork._frameworks.lightrag.caches.answers import extracted_in
-from kgwork._frameworks.lightrag.caches.traces import Traces
 from kgwork._frameworks.lightrag.rows import SEPARATOR, is_texts, vector_handle
 
 # Where the prompts had the chunk, in the versions whose rows name none.

@@ -13,10 +13,10 @@ from kgwork._base.mentions import Mentions
 from kgwork._base.sentences import sentences_in
 from kgwork._frameworks.companions.forgotten import Extracted, Names
 from kgwork._frameworks.companions.protocol import Companion, CompanionRow, Leftover
+from kgwork._frameworks.companions.traces import Traces, quoting, text_in
 from kgwork._frameworks.lightrag import files
 from kgwork._frameworks.lightrag.caches.answers import extracted_in, rewritten
 from kgwork._frameworks.lightrag.caches.extractions import GraphNames, field_of, rows_by_chunk, type_of
-from kgwork._frameworks.lightrag.caches.traces import Quotes, Traces, text_in
 from kgwork._frameworks.lightrag.rows import is_texts
 from kgwork._graph.values import Properties
 
@@ -123,7 +123,7 @@ class _Cleaning:
             self._known.items - self._traces.touched - {extracted.names for extracted in self._removed}
         )
         subjects = {subject for names in untouched for subject in _as_subjects(names)}
-        repeats = Quotes(extracted.description for extracted in self._removed)
+        repeats = quoting(extracted.description for extracted in self._removed)
         for key, row in summaries.items():
             subject, text = _SUMMARY_OF.search(field_of(row, "original_prompt")), text_in(row)
             if not (subject and subject[1] in subjects) or self._traces.holds(text) or repeats(text):

@@ -6,9 +6,9 @@ from itertools import islice
 
 from kgwork._base.sentences import sentences_in
 from kgwork._frameworks.companions.protocol import Companion, CompanionRow, Leftover
+from kgwork._frameworks.companions.traces import Traces, text_in, whole_names
 from kgwork._frameworks.lightrag import files
 from kgwork._frameworks.lightrag.caches.extractions import field_of
-from kgwork._frameworks.lightrag.caches.traces import Traces, text_in, whole_names
 from kgwork._frameworks.lightrag.rows import is_texts
 
 # Its global search never ends if one report is longer than its limit of tokens.

@@ -15,6 +15,7 @@ import numpy as np
 from kgwork._base.errors import KgworkError
 from kgwork._base.files import replacing_like, stamp_of
 from kgwork._frameworks.companions.files import FileTable
+from kgwork._frameworks.companions.logs import LogEntries
 from kgwork._frameworks.companions.protocol import (
     POSITION,
     VECTOR,
@@ -24,7 +25,7 @@ from kgwork._frameworks.companions.protocol import (
     vector_in,
 )
 from kgwork._frameworks.lightrag import files
-from kgwork._frameworks.lightrag.caches.server_files import LogEntries, tables_around
+from kgwork._frameworks.lightrag.caches.server_files import tables_around
 from kgwork._frameworks.lightrag.stores import faiss_files
 
 _BLOCK = 2**22
