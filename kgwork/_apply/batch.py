@@ -20,7 +20,7 @@ from kgwork._frameworks.companions.forgotten import Forgotten
 from kgwork._frameworks.companions.protocol import Companion
 from kgwork._frameworks.companions.vectors import Embed
 from kgwork._frameworks.connect import Beside
-from kgwork._graph.changes import UpdateNode
+from kgwork._graph.changes import UpdateNode, UpdateRelationship
 from kgwork._graph.model import Lookup
 from kgwork._graph.recorder import UnrestorableError
 from kgwork._graph.store import Transaction
@@ -40,7 +40,7 @@ from kgwork._plan.conditions import (
 )
 from kgwork._plan.footprint import footprint_of
 from kgwork._plan.key_search import ScopedKey
-from kgwork._plan.kinds import CUT
+from kgwork._plan.kinds import CUT, FORGET
 from kgwork._plan.repair import Identity, Naming, Repair
 from kgwork._profiles.schema import Selector
 from kgwork._provenance.contributions import contributions_in, facts_stated, others_digest
@@ -131,6 +131,8 @@ class BatchRun:
             return structs.replace(entry, skipped=which.format(unmet[0]), waiting=True)
         if any(stage < repair.stage for stage in self._effects.skipped_stages):
             return structs.replace(entry, skipped="An earlier step of the forget was skipped.")
+        if applying and repair.kind == FORGET and self._edits_only_the_deleted(repair):
+            return entry
         self._working.savepoint()
         try:
             self._make(repair, entry)
@@ -141,6 +143,15 @@ class BatchRun:
             entry.skipped = f"{name} holds a type of value that kgwork could not write back."
         self._working.roll_back()
         return entry
+
+    def _edits_only_the_deleted(self, repair: Repair) -> bool:
+        """A forget also edits what another repair deletes, in case that one is not approved."""
+        nodes, edges = self._effects.deleted_nodes, self._effects.deleted_edges
+        return bool(repair.changes) and all(
+            (isinstance(change, UpdateNode) and change.node in nodes)
+            or (isinstance(change, UpdateRelationship) and change.edge.id in edges)
+            for change in repair.changes
+        )
 
     def _make(self, repair: Repair, entry: Entry) -> None:
         """The entry is filled in only if all goes well."""

@@ -39,7 +39,7 @@ class _Step(NamedTuple):
 
 def plan_embeddings(draft: Draft, *, can_embed: bool) -> Asking[None]:
     removed = draft.removed()
-    steps = _steps_on_embedded_text(draft, removed) if draft.forgotten else {}
+    steps = _steps_on_embedded_text(draft, draft.removed(FORGET)) if draft.forgotten else {}
     marked = [element for element in dict(stand_ins_in(draft.snapshot)) if element not in removed]
     if not (steps or (marked and (can_embed or draft.forgotten))):
         return

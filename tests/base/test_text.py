@@ -68,3 +68,16 @@ def test_a_text_is_split_into_sentences_with_nothing_lost(sentences):
 )
 def test_a_name_is_found_in_any_spelling_but_not_inside_a_word(text, expected):
     assert Mentions(["\u00c9mile Roe", "C++", "\u738b\u4f1f"]).replaced(text, "#") == expected
+
+
+@pytest.mark.parametrize(
+    ("names", "text", "expected"),
+    [
+        (["U.S.", "An Na"], "Tell us, Anna, of the US and AnNa", "Tell us, Anna, of the # and #"),
+        (["Nia Holt", "Nia"], "Nia Holts, Ho\u00adlt and Nia Ho\u00adlt", "# Holts, Ho\u00adlt and #"),
+        (["राम"], "रोम आराम राम", "रोम आराम #"),
+        (["علي"], "عليكم لعلي", "عليكم ل#"),
+    ],
+)
+def test_a_short_name_is_not_found_in_another_word(names, text, expected):
+    assert Mentions(names).replaced(text, "#") == expected

@@ -94,7 +94,7 @@ def extract(index, chunk, row, facts):
         own = {"src_id": first, "tgt_id": second, "content": content}
         _follow(index, "relation_chunks", "vdb_relationships", pair, edge, own)
     names = list(dict.fromkeys(name for start, _, end in facts for name in (start, end)))
-    return names, [sorted((start, end)) for start, _, end in facts]
+    return names, list(map(list, dict.fromkeys(tuple(sorted((start, end))) for start, _, end in facts)))
 
 
 def _join(values, given):

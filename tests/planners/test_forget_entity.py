@@ -19,6 +19,7 @@ from tests.helpers.graphs import (
     properties,
     repair,
     settings,
+    sha,
     skipped,
     titled,
     undo,
@@ -108,6 +109,89 @@ def test_a_name_of_one_word_spares_the_common_word_and_a_longer_name(embedded_gr
     assert texts_in(graph)["a"] == "It will rain. Will County is flat."
     assert properties(graph).keys() == {"a", "Will County"}
     assert found(run, "forget_leftovers") == ["entity Will County"]
+
+
+def offered(run):
+    return [reason.partition("It reads: ")[2] for reason in run.repairs().query("kind == 'cut'")["reason"]]
+
+
+def test_an_alias_that_anybody_may_have_counts_only_in_its_own_sources(embedded_graph):
+    others = "Marta Nowak bakes. Marta sells bread. Ask the boss."
+    texts = {"a": "Marta Kowal rows. Marta is ill. Rain fell. The boss sings.", "b": f"{others} Kowi is ill."}
+    graph = told(
+        embedded_graph, texts, {"Marta Kowal": "a"}, Marta={"aliases": ["Marta", "the boss", "Kowi"]}
+    )
+    add(graph, [person("Marta Nowak", summary="Marta is a baker.")], [("b", "MENTIONS", "Marta Nowak")])
+    run = repair(graph, forget_entity="Marta Kowal")
+    assert texts_in(graph) == {"a": "Rain fell.", "b": others}
+    assert properties(graph)["Marta Nowak"]["summary"] == "Marta is a baker."
+    assert offered(run) == ["Marta sells bread.", "Ask the boss."]
+
+
+def test_a_longer_name_that_may_be_another_persons_stays(embedded_graph):
+    staying, going = ["Mary Ann Lee", "Ann Lee Jr", "Ann Lee Smith"], ["Dr Ann Lee", "Ann Lee Fund"]
+    text = " ".join(f"{name} rows." for name in ("Ann Lee", *staying, *going))
+    graph = told(embedded_graph, {"a": text}, dict.fromkeys([*staying[:2], *going], "a"))
+    people = [node("Entity:Person", uuid=name, name=name, group_id="g") for name in ("Ann Lee", staying[2])]
+    add(graph, people, [("a", "MENTIONS", name) for name in ("Ann Lee", staying[2])])
+    run = repair(graph, forget_entity="Ann Lee")
+    assert properties(graph).keys() == {"a", *staying}
+    assert texts_in(graph)["a"] == " ".join(f"{name} rows." for name in staying)
+    assert found(run, "forget_leftovers") == sorted(f"entity {name}" for name in staying)
+
+
+@pytest.mark.parametrize(
+    ("name", "sentence"),
+    [("Иван Петров", "Врач лечил Ивана Петрова."), ("Nia Holt", "Nia Holts Akte fehlt.")],
+)
+def test_a_sentence_with_an_inflected_name_is_offered(embedded_graph, name, sentence):
+    graph = told(embedded_graph, {"a": f"{name} rows.", "b": f"Rain fell. {sentence}"}, {name: "a"})
+    assert offered(audit(graph, forget_entity=name)) == [sentence]
+
+
+def test_what_a_person_added_loses_only_the_name(embedded_graph):
+    more = {
+        "Otto": {"age": 40, "summary": "A man of forty."},
+        "Ida": {"post": "master", "summary": "Here since 1999. Nia Holt is her patient. She has scurvy."},
+        "Tom": {"account": "C-1009", "status": "defendant"},
+    }
+    texts = {"a": "Nia Holt sued Tom. Tom rows.", "b": "Otto is forty."}
+    facts = [relates("Nia Holt", name) for name in more]
+    graph = told(embedded_graph, texts, {"Nia Holt": "a", "Otto": "b", "Ida": "", "Tom": "a"}, facts, **more)
+    before, run = properties(graph), audit(graph, forget_entity="Nia Holt")
+    kgwork.approve(run, kinds="forget", reviewer="a")
+    assert skipped(apply(run, graph)) == {}
+    left = properties(graph)
+    assert (left["Otto"], left["Ida"]) == (before["Otto"], before["Ida"] | {"summary": "Here since 1999."})
+    assert left["Tom"].keys() & more["Tom"].keys() == {"account"}
+
+
+def test_a_claim_goes_only_for_a_word_that_tells_something(embedded_graph):
+    text = "Nia Holt has scurvy, with fever. Otto was fined for speeding."
+    claims = {"fine": "Otto was charged with speeding.", "illness": "Someone has scurvy."}
+    nodes = [node("__Document__", "d", tag="d", title="d.txt"), chunk("one", "d", text=text)]
+    nodes += [
+        node("__Covariate__", key, description=claim, text_unit_id=sha("one"))
+        for key, claim in claims.items()
+    ]
+    add(embedded_graph, [*nodes, titled("NIA HOLT", "one"), titled("OTTO", "one")])
+    repair(embedded_graph, forget_entity="Nia Holt")
+    assert properties(embedded_graph).keys() == {"d", "one", "OTTO", "fine"}
+
+
+@pytest.mark.parametrize("kinds", [["forget"], ["forget", "delete"]])
+def test_what_another_repair_deletes_is_cleaned_whether_or_not_that_is_approved(embedded_graph, kinds):
+    nodes = [node("__Document__", "d", tag="d"), chunk("one", "d", text="Otto rows.")]
+    nodes += [node("__Document__", "e", tag="e"), chunk("two", "e", text="Nia Holt rows.")]
+    nodes += [titled("NIA HOLT", "two"), titled("OTTO", "one")]
+    nodes += [titled("STRAY", "gone", description="It treated Nia Holt. She has scurvy.")]
+    nodes += [node("__Community__", "c", summary="Nia Holt is ill. The cause is scurvy.")]
+    add(graph := embedded_graph, nodes, [("STRAY", "IN_COMMUNITY", "c")])
+    before, run = content(graph), audit(graph, forget_entity="Nia Holt")
+    kgwork.approve(run, kinds=kinds, reviewer="a")
+    assert skipped(apply(run, graph)) == {}
+    assert ("scurvy" in str(content(graph)), "STRAY" in properties(graph)) == (False, "delete" not in kinds)
+    assert (skipped(undo(run, graph)), content(graph)) == ({}, before)
 
 
 def test_namesakes_are_refused_and_the_one_that_stays_keeps_its_sentences(embedded_graph):
@@ -211,11 +295,12 @@ def test_no_table_of_a_graphrag_project_has_the_name_nor_an_old_vector():
     assert graphrag.everything() == before
 
 
-def test_an_entity_is_forgotten_in_a_graph_without_sources(embedded_graph):
+@pytest.mark.parametrize("prose", [[], ["plot"]])
+def test_an_entity_is_forgotten_in_a_graph_without_sources(embedded_graph, prose):
     nodes = [node("Person", name="Nia Holt"), node("Film", name="Weir", plot="It rains. Nia Holt rows.")]
     add(embedded_graph, nodes, [("Nia Holt", "ACTED_IN", "Weir")])
     Path("own.toml").write_text(
-        'rules = "none"\nnodes.entity = { labels = ["Person", "Film"], key = ["name"] }'
+        f'rules = "none"\n[nodes.entity]\nlabels = ["Person", "Film"]\nkey = ["name"]\nprose = {prose}'
     )
     repair(embedded_graph, profile="own.toml", forget_entity="Nia Holt")
     assert properties(embedded_graph) == {"Weir": {"name": "Weir", "plot": "It rains."}}

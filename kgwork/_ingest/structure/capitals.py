@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple, TypeAlias
 
+from kgwork._base.words import FUNCTION_WORDS, TITLES
+
 WordRun: TypeAlias = list[re.Match[str]]
 
 _MOST_WORDS = 6  # more is a heading, or shouting
@@ -12,18 +14,8 @@ _POSSESSIVE = re.compile("['\u2019]s$")
 _PRONOUN = re.compile("I(?: [a-z]|['\u2019][dlmv])")
 _OPENS = re.compile(r"""(?:^[\W\d]*|[:.!?]\s+\W*|["\u201c\u2018])$""")
 # English words that begin no name, although they have a capital.
-_NO_NAMES = frozenset(
-    """a about above according after against all also although among an and another any are as at be because
-    before besides between both but by can could dear despite did do does during each either even every few
-    finally first for from further furthermore had has have he hence her here his how however i if in indeed
-    instead into is it its later let like many meanwhile more moreover most much must my near neither
-    nevertheless next no none nor not now of often on once one only or other our out over per perhaps please
-    see several she should since so some still such than that the their then there therefore these they this
-    those though through thus to today together tomorrow two under unless unlike until upon using was we were
-    what when where whereas whether which while who whose why with within without would yes yesterday yet
-    you your
-    dr miss mr mrs ms prof professor sir
-    appendix chapter eq fig figure page section table
+_NO_NAMES = (FUNCTION_WORDS | TITLES).union(
+    """appendix chapter eq fig figure page section table
     monday tuesday wednesday thursday friday saturday sunday""".split()  # noqa: SIM905
 )
 _MONTHS = frozenset(

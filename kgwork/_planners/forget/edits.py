@@ -97,8 +97,11 @@ class Edits:
         return snapshot.fact.get(number) or relationships_of(snapshot.relationships.loc[[number]])[0]
 
     def editable(self, elements: Iterable[Element]) -> list[Element]:
-        """Those that are not protected, and that no repair deletes. A link goes with either end."""
-        snapshot, removed = self.draft.snapshot, self.draft.removed()
+        """Those that are not protected, and that the forget does not delete. A link goes with either end.
+
+        What another repair deletes is edited all the same, since that one may not be approved.
+        """
+        snapshot, removed = self.draft.snapshot, self.draft.removed(FORGET)
 
         def stays(element: Element) -> bool:
             if element[0] != "link":

@@ -12,7 +12,7 @@ from kgwork._snapshot.snapshot import Element, GraphSnapshot
 
 
 class Spellings:
-    def __init__(self, snapshot: GraphSnapshot, stored: Mapping[Element, Properties]) -> None:
+    def __init__(self, snapshot: GraphSnapshot, stored: Mapping[Element, Properties] = {}) -> None:
         """`stored` has the aliases of those entities that have any."""
         self._snapshot, self._stored = snapshot, stored
         self._mentions: dict[int, Mentions] = {}

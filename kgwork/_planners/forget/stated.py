@@ -1,11 +1,12 @@
 """Tell by the text whether a name or a value came from what is forgotten, or from a source that stays."""
 
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
 from functools import cached_property
 
 from kgwork._base.mentions import Mentions
 from kgwork._base.sentences import without_sentences, words_in
+from kgwork._base.words import is_telling
 from kgwork._graph.values import Value, plain
 from kgwork._plan.draft import Draft
 from kgwork._rules.forget_names import handle
@@ -15,7 +16,6 @@ from kgwork._snapshot.snapshot import Element
 
 _THOUSANDS = re.compile(r"(?<=\d)[,.' ](?=\d{3}\b)")
 _STEM = 5  # letters: engineer and engineering count as one word
-_SHORTEST_WORD = 4  # a shorter one, unless it is a number, tells little
 
 
 class Text:
@@ -48,8 +48,8 @@ class Text:
 def words_of(value: Value) -> set[str]:
     if isinstance(value, list):
         return set().union(*map(words_of, value))
-    words = _stems(str(int(value) if type(value) is float and value.is_integer() else plain(value)))
-    return {word for word in words if len(word) >= _SHORTEST_WORD or word.isdigit()} or words
+    text = str(int(value) if type(value) is float and value.is_integer() else plain(value))
+    return _stems(text, is_telling) or _stems(text)
 
 
 def lost_text(draft: Draft) -> Text:
@@ -79,6 +79,6 @@ def kept_text_of(draft: Draft, rules: Rules, elements: Collection[Element]) -> A
     }
 
 
-def _stems(text: str) -> set[str]:
+def _stems(text: str, counts: Callable[[str], bool] = bool) -> set[str]:
     words = words_in(_THOUSANDS.sub("", text).replace("_", " "))
-    return {word[:_STEM] if word.isalpha() else word.lstrip("0") or "0" for word in words}
+    return {word[:_STEM] if word.isalpha() else word.lstrip("0") or "0" for word in words if counts(word)}

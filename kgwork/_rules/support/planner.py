@@ -159,10 +159,13 @@ class _SupportPlanner(Steps):
 
     def _kind(self, kind: str, elements: list[Element]) -> str:
         sources = self.impact.sources_and_matches(elements)
-        is_forget = any(map(self.impact.is_forgotten, sources)) or not self.impact.erased.keys().isdisjoint(
-            elements
-        )
-        return "forget" if is_forget else kind
+        is_erased = not self.impact.erased.keys().isdisjoint(elements) and self._is_cited(elements)
+        return "forget" if is_erased or any(map(self.impact.is_forgotten, sources)) else kind
+
+    def _is_cited(self, elements: list[Element]) -> bool:
+        """Whether one has, or had, a source that is known."""
+        sources = (source for element in elements for source in self.impact.sources(element))
+        return any(source.state == "live" or self.impact.is_dead(source) for source in sources)
 
     def _is_meant_to_be_sourceless(self, entity: int) -> bool:
         """Its writer makes such entities on purpose, it has a neighbour, and no source of it is gone."""
@@ -189,7 +192,7 @@ class _SupportPlanner(Steps):
 
     def _delete_entity(self, entity: int) -> None:
         elements = self.evidence.with_facts(entity)
-        if any(map(self.impact.sources, elements)):
+        if self._is_cited(elements):
             self._delete_node(elements, "Every source that it or its facts cite is gone.")
             return
         repair = self._delete_node(elements, "Neither it nor any fact of it has a source.")

@@ -15,6 +15,7 @@ from kgwork._base.text import as_json
 from kgwork._graph.model import Relationship, edited
 from kgwork._graph.values import Properties, same
 from kgwork._plan.draft import Draft
+from kgwork._plan.kinds import FORGET
 from kgwork._planners.forget.edits import Edits, read_properties
 from kgwork._planners.forget.stated import Text, kept_texts, lost_text
 from kgwork._provenance.contributions import (
@@ -79,7 +80,7 @@ def remove_copied_values(edits: Edits, rules: Rules) -> Asking[None]:
     draft, snapshot, gone = edits.draft, edits.draft.snapshot, edits.draft.forgotten_documents
     if not (snapshot.profile.is_own_schema and gone):
         return
-    removed = draft.removed()
+    removed = draft.removed(FORGET)
     entities = {n for role, n in draft.losing - removed if role == "entity"} - snapshot.protected
     links = links_of(draft, entities)
     ends = {link.end for own in links.values() for link in own if snapshot.roles[link.end] == "document"}

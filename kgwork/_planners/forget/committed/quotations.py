@@ -54,7 +54,7 @@ def clean_quotations(edits: Edits, rules: Rules, erasure: Erasure) -> Asking[Non
     draft, snapshot = edits.draft, edits.draft.snapshot
     if not (snapshot.profile.is_own_schema and erasure.forgotten.names):
         return
-    removed, frame = draft.removed(), snapshot.relationships
+    removed, frame = draft.removed(FORGET), snapshot.relationships
     losing = draft.forgotten_chunks | erasure.sentences.keys()
     chunks = {
         node: sorted(own) for node, own in rules.chunks_by_document().items() if not losing.isdisjoint(own)

@@ -6,6 +6,7 @@ from functools import cache
 
 from kgwork._base.mentions import Mentions
 from kgwork._base.sentences import sentences_in, without_sentences, words_in
+from kgwork._base.words import telling_words
 from kgwork._graph.values import Properties
 from kgwork._planners.forget.edits import is_protected, prose_of, read_properties
 from kgwork._planners.forget.entity.sentences import Sentences, parts_of_names
@@ -14,7 +15,6 @@ from kgwork._rules.protocol import Rules
 from kgwork._snapshot.requests import Asking
 from kgwork._snapshot.snapshot import Element, GraphSnapshot
 
-_SHORTEST_WORD = 4
 _ALONE = "It rests on sentences that name the forgotten entity, and on no other."
 
 
@@ -62,11 +62,15 @@ def dependants_of(
     repeating = {
         e for e in citers if any(s in cut and reading.shaped(e, s, stored.get(e, {})) for s in cites[e])
     }
-    ends = {("entity", end) for e in going if e[0] == "fact" for end in spellings.ends(e)}
+    # An entity's text draws on its facts, unless a person made the fact and no source has both ends.
+    for fact in (element for element in going if element[0] == "fact"):
+        one, other = (("entity", entity) for entity in spellings.ends(fact))
+        if cites[fact] or not set(cites[one]).isdisjoint(cites[other]):
+            repeating |= {one, other}
     going |= {
         claim: _ALONE for claim in repeating if claim[0] == "claim" and not is_protected(snapshot, claim)
     }
-    return going, (repeating | ends) - going.keys()
+    return going, repeating - going.keys()
 
 
 class _Reading:
@@ -113,8 +117,8 @@ class _Reading:
         return lost, sentences_in(without_sentences(own.text, lost))
 
     def _words_only_lost(self, source: int, doubting: bool) -> set[str]:
-        lost, kept = (set(words_in(" ".join(side))) for side in self._sides(source, doubting))
-        return {word for word in lost - kept if len(word) >= _SHORTEST_WORD}
+        lost, kept = (telling_words(" ".join(side)) for side in self._sides(source, doubting))
+        return lost - kept
 
     def _loose_mentions(self, entity: int) -> Mentions:
         """A text may have only the last word of the name that a model gave."""

@@ -2,21 +2,26 @@
 
 import difflib
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from kgwork._base.errors import KgworkError, counted, listing
 from kgwork._base.mentions import Mentions
 from kgwork._base.sentences import words_in
 from kgwork._base.text import fold_for_search
+from kgwork._base.words import FUNCTION_WORDS, is_english_word
+from kgwork._planners.forget.entity.sentences import NO_NAME
 from kgwork._planners.forget.spellings import Spellings, fold_unquoted
 from kgwork._snapshot.snapshot import GraphSnapshot
+
+_SHORT_ALIAS = 3  # letters
+_GENERATIONS = {"jr", "sr", "junior", "senior", "ii", "iii", "iv"}
 
 
 class Chosen(NamedTuple):
     entities: dict[int, str]  # each with the reason why it goes
     names: list[str]  # with their aliases
-    shared: list[str]  # those of the names that an entity which stays has too
+    shared: list[str]  # those of the names that may also mean something else
     longer: list[int]  # the entities that stay although their names contain one
     in_text_only: list[str]  # the given names that no entity has
 
@@ -49,14 +54,19 @@ def choose_entities(snapshot: GraphSnapshot, spellings: Spellings, given: Sequen
     names = list(dict.fromkeys([*(name for entity in chosen for name in spellings.every(entity)), *unknown]))
     namesakes = {other for name in names for other in bearers.get(fold_unquoted(name), ())} - chosen.keys()
     shared = [name for name in names if not namesakes.isdisjoint(bearers.get(fold_unquoted(name), ()))]
-    own = [name for name in names if name not in shared]
-    # Ann Arbor is not about Ann. Ann's diary is, and so is nearly all that has a name of several words.
-    about = Mentions(name if len(words_in(name)) > 1 else f"{name}'s" for name in own)
     contains, longer = Mentions(names), []
-    for entity in (entity for entity in entities if entity not in chosen and entity not in namesakes):
-        if about(name := spellings.name(entity)):
+    others = (entity for entity in entities if entity not in chosen and entity not in namesakes)
+    containing = {entity: name for entity in others if contains(name := spellings.name(entity))}
+    meant = set(map(fold_unquoted, [*given, *map(spellings.name, chosen), *shared]))
+    shared += [
+        name for name in names if fold_unquoted(name) not in meant and _is_vague(name, containing.values())
+    ]
+    own = [name for name in names if name not in shared]
+    types = {_type_of(snapshot, entity) for entity in chosen} - {""}
+    for entity, name in containing.items():
+        if _is_about(name, own, is_same_type=_type_of(snapshot, entity) in types):
             chosen[entity] = "Its name has that of the forgotten entity in it."
-        elif contains(name):
+        else:
             longer.append(entity)
     if protected := sorted(snapshot.protected & chosen.keys()):
         raise KgworkError(
@@ -70,6 +80,38 @@ def unknown_entity(name: str, spellings: Spellings, entities: Sequence[int]) -> 
     near = [repr(folded[key]) for key in difflib.get_close_matches(fold_for_search(name), folded)]
     way_out = f"The nearest: {', '.join(near)}" if near else "Check its spelling"
     return KgworkError(f"No entity has the key or name {name!r}, and no text has it. {way_out}.")
+
+
+def _is_vague(alias: str, other_names: Iterable[str]) -> bool:
+    """One word that anybody may be called, such as "the boss" or Tom, or that another entity's name has."""
+    word, *more = [word for word in words_in(alias) if word not in FUNCTION_WORDS] or [""]
+    if more:
+        return False
+    is_short = word.isascii() and len(word) <= _SHORT_ALIAS
+    return (
+        is_short or any(map(Mentions([alias], longer=[f"{alias}'s"]), other_names)) or is_english_word(word)
+    )
+
+
+def _is_about(longer: str, names: Sequence[str], *, is_same_type: bool) -> bool:
+    """Ann's diary, Dr Ann Lee and the Ann Lee Fund are about her. Ann Arbor and Mary Ann Lee are not."""
+    if Mentions(f"{name}'s" for name in names)(longer):
+        return True
+    span = next(Mentions(name for name in names if len(words_in(name)) > 1).spans(longer), None)
+    if span is None:
+        return False
+    before, after = (
+        [word for word in words_in(side) if word not in NO_NAME]
+        for side in (longer[: span[0]], longer[span[1] :])
+    )
+    is_a_name = (len(before) == 1 and not after) or not _GENERATIONS.isdisjoint(after)
+    return not (before or after) or not (is_same_type or is_a_name)
+
+
+def _type_of(snapshot: GraphSnapshot, entity: int) -> str:
+    spec = snapshot.profile.nodes["entity"]
+    labels = sorted(set(snapshot.labels[entity]) - {*spec.role_labels, spec.marker, snapshot.tenants[entity]})
+    return fold_unquoted(str(snapshot.properties[entity].get(spec.type or "") or ":".join(labels)))
 
 
 def _require_no_part(name: str, spellings: Spellings, entities: Sequence[int]) -> None:

@@ -6,12 +6,14 @@ from typing import NamedTuple
 
 from kgwork._base.mentions import Mentions
 from kgwork._base.sentences import places_of, sentences_in, without_sentences
+from kgwork._base.words import TITLES
 
 _PRONOUN = re.compile(
     r"\b(?:he|she|him|his|hers?|himself|herself)\b|^\W*(?:its?|they|their)\b", re.IGNORECASE
 )
-_NO_NAME = {"the", "mrs", "miss", "sir", "prof", "inc", "ltd", "llc", "gmbh"}
+NO_NAME = TITLES | {"the", "inc", "ltd", "llc", "gmbh"}
 _SHORTEST_PART = 3
+_SHORTEST_INFLECTED = 6  # characters: with an ending, a shorter name is any word
 
 
 class Sentences(NamedTuple):
@@ -25,6 +27,10 @@ class Sentences(NamedTuple):
     def left(self) -> str:
         return without_sentences(self.text, self.named)
 
+    @property
+    def undoubted(self) -> str:
+        return without_sentences(self.text, [*self.named, *self.doubtful])
+
 
 class Signs(NamedTuple):
     """How a sentence of some source shows that it is about the entity."""
@@ -36,10 +42,16 @@ class Signs(NamedTuple):
 def parts_of_names(names: Iterable[str]) -> list[str]:
     """The first and the last word of each name that has several: a given name, or a surname."""
     split = (
-        [word for word in re.findall(r"[^\W\d_]+", name) if word.casefold() not in _NO_NAME] for name in names
+        [word for word in re.findall(r"[^\W\d_]+", name) if word.casefold() not in NO_NAME] for name in names
     )
     ends = (word for words in split if words for word in (words[0], words[-1]))
     return list(dict.fromkeys(word for word in ends if len(word) >= _SHORTEST_PART))
+
+
+def may_be_inflected(name: str) -> bool:
+    """In a script without letter case, a name is found whatever follows it."""
+    is_english_like = name.isascii() and len(name.split()) == 1
+    return len(name) >= _SHORTEST_INFLECTED and name.lower() != name.upper() and not is_english_like
 
 
 def sentences_about(text: str, signs: Signs) -> Sentences:

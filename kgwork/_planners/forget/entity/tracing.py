@@ -14,6 +14,7 @@ from kgwork._planners.forget.entity.names import Chosen, choose_entities, unknow
 from kgwork._planners.forget.entity.sentences import (
     Sentences,
     Signs,
+    may_be_inflected,
     parts_of_names,
     sentences_about,
     with_fragments,
@@ -49,7 +50,8 @@ def trace_entities(rules: Rules, given: Sequence[str], documents: Forgetting) ->
     )
     chosen = choose_entities(snapshot, spellings, given)
     parts = [part for part in parts_of_names(chosen.names) if part not in chosen.names]
-    found = yield from _values_with(snapshot, Mentions([*chosen.names, *parts]))
+    inflected = list(filter(may_be_inflected, chosen.names))
+    found = yield from _values_with(snapshot, Mentions([*chosen.names, *parts], inflected=inflected))
     sources = [number for role, number in found if role in _SOURCES]
     families = [[document, *chunks] for document, chunks in rules.chunks_by_document().items()]
     families = [family for family in families if not set(sources).isdisjoint(family)]
@@ -75,7 +77,7 @@ def trace_entities(rules: Rules, given: Sequence[str], documents: Forgetting) ->
     }
     bare = {entity: name for entity, name in others.items() if len(words_in(name)) == 1}
     fuller = [*longer, *(name for entity, name in others.items() if entity not in bare)]
-    hints = Mentions([*chosen.names, *parts], parts, fuller)
+    hints = Mentions([*chosen.names, *parts], parts, fuller, inflected)
     own = yield from _sources_of_theirs_alone(rules, spellings, chosen, families)
     with_shared = Mentions(chosen.names, forgotten.capitalised, longer)
     sentences = {
@@ -106,7 +108,7 @@ def trace_entities(rules: Rules, given: Sequence[str], documents: Forgetting) ->
             map(mentions, texts_in([found[element].get(name) for name in prose_of(snapshot, element[0])]))
         ):
             outdated.add(element)
-    trusted = {source: own._replace(named=[*own.named, *own.doubtful]).left for source, own in cut.items()}
+    trusted = {source: own.undoubted for source, own in cut.items()}
     return Erasure(forgotten, forgetting, sentences, trusted, outdated, holders, [*chosen.longer, *bare])
 
 
@@ -148,7 +150,7 @@ def _capitalised(names: Sequence[str], given: Sequence[str], texts: Mapping[int,
 def _sources_of_theirs_alone(
     rules: Rules, spellings: Spellings, chosen: Chosen, families: list[list[int]]
 ) -> Asking[set[int]]:
-    """Where a namesake stays, the name means the forgotten entity only in the sources that it alone cites."""
+    """A name that may be another's means the forgotten entity only in the sources that it alone cites."""
     if not chosen.shared:
         return set()
     is_shared, entities = Mentions(chosen.shared), rules.snapshot.of_role("entity").index.tolist()

@@ -9,10 +9,12 @@ from functools import partial
 from typing import NamedTuple
 
 from kgwork._base.errors import counted
-from kgwork._frameworks.companions.forgotten import Extracted
+from kgwork._base.mentions import Mentions
+from kgwork._frameworks.companions.forgotten import Extracted, Forgotten
 from kgwork._graph.values import Properties
 from kgwork._models.chat import Question
 from kgwork._planners.forget.edits import prose_of
+from kgwork._planners.forget.entity.sentences import Signs, parts_of_names, sentences_about
 from kgwork._planners.forget.rebuilding.surviving import Surviving
 from kgwork._planners.forget.rebuilding.wording import (
     MODEL_READS,
@@ -22,7 +24,7 @@ from kgwork._planners.forget.rebuilding.wording import (
     describing,
     one_line,
 )
-from kgwork._planners.forget.spellings import fold_unquoted
+from kgwork._planners.forget.spellings import Spellings, fold_unquoted
 from kgwork._snapshot.snapshot import Element, GraphSnapshot
 
 NAME_ALONE = "its name alone"
@@ -58,9 +60,9 @@ def rebuild_description(
     # Between two entities there may be several facts, and a sentence for each.
     room = 0 if role == "fact" and profile.facts.parallel else max(len(old), _ROOM[role])
     known = chosen([*parts, *sentences], room, like=old)
-    names = [surviving.spellings.name(end).strip('"') for end in surviving.spellings.ends(element)]
+    names = _names(surviving.spellings, element)
     separator = profile.merge.separator if profile.merge.joined_lists else " "
-    text = separator.join(known) or (f"{names[0]} is related to {names[1]}." if names[1:] else names[0])
+    text = separator.join(known) or _from_names(names)
 
     after = {name: _like(stored[name], text) for name in fields}
     if has_keywords := bool(keywords) and _has_text(stored.get(str(keywords))):
@@ -89,6 +91,30 @@ def rebuild_description(
         return describing(" - ".join(names), everything) if is_wanted else None
 
     return Rebuilt(element, stored, after, " and ".join(basis) or NAME_ALONE, question, from_answer)
+
+
+def without_mentions(
+    snapshot: GraphSnapshot, element: Element, stored: Properties, forgotten: Forgotten
+) -> Rebuilt:
+    """For a text that no source gave, and that therefore cannot be made again."""
+    parts = parts_of_names(forgotten.names)
+    signs = Signs(forgotten.mentions(), Mentions(parts, parts, forgotten.longer_names))
+    after: Properties = {}
+    for name in prose_of(snapshot, element[0]):
+        if _has_text(stored.get(name)) and (own := sentences_about(_as_text(stored[name]), signs)).named:
+            after[name] = _like(
+                stored[name], own.undoubted or _from_names(_names(Spellings(snapshot), element))
+            )
+    basis = "its sentences that are not about the forgotten entity"
+    return Rebuilt(element, stored, after, basis, lambda: None, lambda _: None)
+
+
+def _names(spellings: Spellings, element: Element) -> list[str]:
+    return [spellings.name(end).strip('"') for end in spellings.ends(element)]
+
+
+def _from_names(names: Sequence[str]) -> str:
+    return f"{names[0]} is related to {names[1]}." if names[1:] else names[0]
 
 
 def _parts_of_others(

@@ -9,15 +9,14 @@ from kgwork._graph.values import Properties
 from kgwork._models.chat import Ask
 from kgwork._plan.draft import Draft
 from kgwork._plan.kinds import FORGET
-from kgwork._planners.forget.edits import Edits, is_protected, prose_of, read_properties
+from kgwork._planners.forget.edits import Edits, prose_of, read_properties
 from kgwork._planners.forget.imported import imported_stores
-from kgwork._planners.forget.rebuilding.descriptions import NAME_ALONE, Cited, rebuild_description
-from kgwork._planners.forget.rebuilding.reports import (
-    TITLES,
-    members_of,
-    outlines_of,
-    parts_of,
-    rebuild_report,
+from kgwork._planners.forget.rebuilding.communities import read_prose, rebuilt_reports
+from kgwork._planners.forget.rebuilding.descriptions import (
+    NAME_ALONE,
+    Cited,
+    rebuild_description,
+    without_mentions,
 )
 from kgwork._planners.forget.rebuilding.surviving import Surviving
 from kgwork._planners.forget.rebuilding.wording import Rebuilt
@@ -25,7 +24,6 @@ from kgwork._planners.forget.spellings import Spellings
 from kgwork._provenance.entity_records import ALIAS_PROPERTIES
 from kgwork._rules.forget_names import handle
 from kgwork._rules.protocol import Rules
-from kgwork._rules.support.communities import reports_by_community
 from kgwork._snapshot.requests import Asking, FindNames, ReadTexts
 from kgwork._snapshot.snapshot import Element, GraphSnapshot, is_outside, rows
 
@@ -38,45 +36,23 @@ def plan_rebuilding(
 ) -> Asking[None]:
     """`cut` has what is left of each source that loses sentences. It adds to `forgotten` what it replaces."""
     draft, snapshot = edits.draft, edits.draft.snapshot
-    gone, removed = draft.removed(FORGET), draft.removed()
+    gone = draft.removed(FORGET)
     touched = sorted(element for element in gone | draft.outdated if _is_described(snapshot, element))
-    staying = [element for element in touched if element not in removed]
     cites = yield from rules.sources_of(touched)
-    ends = {("entity", end) for element in touched for end in Spellings(snapshot, {}).ends(element)}
-    wanted = [
-        *prose_of(snapshot, "entity"),
-        *ALIAS_PROPERTIES,
-        *filter(None, [snapshot.profile.nodes["entity"].type]),
-    ]
-    stored = yield from read_properties({*touched, *ends}, wanted)
+    ends = {("entity", end) for element in touched for end in Spellings(snapshot).ends(element)}
+    wanted = [*prose_of(snapshot, "entity"), *ALIAS_PROPERTIES, snapshot.profile.nodes["entity"].type]
+    stored = yield from read_properties({*touched, *ends}, list(filter(None, wanted)))
     spellings = Spellings(snapshot, stored)
     forgotten.touched += sorted(set(map(spellings.names, touched)))
     _note_what_they_stated(snapshot, forgotten, spellings, cites)
 
-    cited = yield from _surviving_sources(
-        rules, spellings, [e for e in staying if e in stored], cites, removed
-    )
-    sources = {source for own in cited.values() for source in own.kept} - cut.keys()
-    lost = {source for own in cited.values() for source in own.lost}
-    texts = (yield ReadTexts(sorted(sources))) | dict(cut)
-    extractions = yield from _extractions(snapshot, sources, forgotten)
-    if snapshot.profile.merge.joined_lists:  # by these, the forgotten parts of a description are known
-        extractions |= yield from _extractions(snapshot, lost, Forgotten())
-    surviving = Surviving(spellings, texts, extractions, forgotten)
-    rebuilt = [
-        rebuild_description(
-            snapshot, surviving, element, edits.current(element, stored[element]), cited[element]
-        )
-        for element in cited
-        if not is_protected(snapshot, element)
-        if element not in draft.by_hand
-        or surviving.draws_on_forgotten(_texts_in(snapshot, {element: stored[element]}), cited[element].kept)
-    ]
-    rebuilt += yield from _rebuilt_reports(draft, rules, rebuilt, cut)
+    old = {element: stored[element] for element in touched if element in stored}
+    current = {element: edits.current(element, old[element]) for element in edits.editable(old)}
+    rebuilt = yield from _rebuilt_descriptions(draft, forgotten, spellings, current, cites, cut)
+    rebuilt += yield from rebuilt_reports(draft, rules, rebuilt, cut)
 
     others = [element for element in gone if element[0] in ("claim", "community", "report")]
-    old = {element: stored[element] for element in touched if element in stored}
-    old |= yield from _read_prose(
+    old |= yield from read_prose(
         snapshot, [*others, *(new.element for new in rebuilt if new.element not in old)]
     )
     forgotten.old_texts += _texts_in(snapshot, old)
@@ -86,6 +62,43 @@ def plan_rebuilding(
         if step := edits.add(new.element, reason, new.before, new.after):
             draft.rebuilt.add(new.element)
             step.notes += [_NOTHING_LEFT] if new.basis == NAME_ALONE else []
+
+
+def _rebuilt_descriptions(
+    draft: Draft,
+    forgotten: Forgotten,
+    spellings: Spellings,
+    current: Mapping[Element, Properties],
+    cites: Mapping[Element, Collection[int]],
+    cut: Mapping[int, str],
+) -> Asking[list[Rebuilt]]:
+    snapshot, lost_text = draft.snapshot, "\n\n".join(source.lost for source in forgotten.sources)
+    # It cites no source, and the forgotten text does not name it. So all that it can have is the name.
+    unsourced = {
+        element
+        for element in (current if forgotten.names else ())
+        if not (cites[element] or element in draft.losing)
+        if not all(spellings.mentions(end)(lost_text) for end in spellings.ends(element))
+    }
+    cited = yield from _surviving_sources(
+        draft, spellings, {e: cites[e] for e in current if e not in unsourced}
+    )
+    sources = {source for own in cited.values() for source in own.kept} - cut.keys()
+    texts = (yield ReadTexts(sorted(sources))) | dict(cut)
+    extractions = yield from _extractions(snapshot, sources, forgotten)
+    if snapshot.profile.merge.joined_lists:  # by these, the forgotten parts of a description are known
+        lost = {source for own in cited.values() for source in own.lost}
+        extractions |= yield from _extractions(snapshot, lost, Forgotten())
+    surviving = Surviving(spellings, texts, extractions, forgotten)
+    return [
+        *(without_mentions(snapshot, element, current[element], forgotten) for element in sorted(unsourced)),
+        *(
+            rebuild_description(snapshot, surviving, element, current[element], own)
+            for element, own in cited.items()
+            if element not in draft.by_hand
+            or surviving.draws_on_forgotten(_texts_in(snapshot, {element: current[element]}), own.kept)
+        ),
+    ]
 
 
 def _is_described(snapshot: GraphSnapshot, element: Element) -> bool:
@@ -107,21 +120,17 @@ def _note_what_they_stated(
 
 
 def _surviving_sources(
-    rules: Rules,
-    spellings: Spellings,
-    elements: list[Element],
-    cites: Mapping[Element, Collection[int]],
-    removed: Collection[Element],
+    draft: Draft, spellings: Spellings, cites: Mapping[Element, Collection[int]]
 ) -> Asking[dict[Element, Cited]]:
     """What has no source of its own left goes by the texts that name it."""
-    snapshot = rules.snapshot
+    snapshot, removed = draft.snapshot, draft.removed()
 
     def kept(sources: Collection[int]) -> list[int]:
         staying = (source for source in sources if snapshot.element(source) not in removed)
         return sorted(staying, key=lambda source: (snapshot.keys[source] or "", source))
 
-    own = {element: kept(cites[element]) for element in elements}
-    if sought := {element: spellings.names(element) for element in elements if not own[element]}:
+    own = {element: kept(sources) for element, sources in cites.items()}
+    if sought := {element: spellings.names(element) for element in own if not own[element]}:
         found = yield FindNames(set(sought.values()), whole_words=True)
         chunks = snapshot.of_role(snapshot.profile.source_role)
         nodes = {key if is_outside(node) else node: node for node, key in rows(chunks, "key")}
@@ -145,88 +154,6 @@ def _extractions(
     nodes = {handle(snapshot, source): source for source in sources}
     found = beside.caches.extractions(beside.companion, nodes.keys(), forgotten)
     return {nodes[key]: lines for key, lines in found.items()}
-
-
-def _rebuilt_reports(
-    draft: Draft, rules: Rules, rebuilt: list[Rebuilt], cut: Mapping[int, str]
-) -> Asking[list[Rebuilt]]:
-    snapshot, removed = draft.snapshot, draft.removed()
-    members = members_of(snapshot, rules.memberships())
-    changed = draft.removed(FORGET) | draft.outdated | set(map(snapshot.element, cut))
-    touched = {
-        node: members.get(node, set())
-        for node in snapshot.of_role("community").index.tolist()
-        if ("community", node) in changed or not changed.isdisjoint(members.get(node, ()))
-    }
-    _remove_findings(draft, touched)
-    if not (prose_of(snapshot, "community") or prose_of(snapshot, "report")):
-        why = "If it has a summary, that may repeat the forgotten text. The profile names none under `prose`."
-        for node in (node for node in touched if ("community", node) not in removed):
-            draft.note("needs_regeneration", ("community", node), why)
-    reports = reports_by_community(snapshot)
-    holders = {
-        node: [("community", node), *(("report", n) for n in reports.get(node, ()))] for node in touched
-    }
-    stored = yield from _read_prose(
-        snapshot, [e for own in holders.values() for e in own if e not in removed]
-    )
-    # A title alone is a number, or the user's own.
-    stored = {element: values for element, values in stored.items() if values.keys() - set(TITLES)}
-    for element in [element for element in stored if is_protected(snapshot, element)]:
-        draft.note("forget_leftovers", element, "It is protected, so it stays as it is.")
-        del stored[element]
-    needed = {node: own for node, own in touched.items() if not stored.keys().isdisjoint(holders[node])}
-    outlines = dict(outlines_of(snapshot, needed, removed))
-
-    covered = {e for own in outlines.values() for e in (*own.members, *(("fact", n) for n in own.facts))}
-    prose = yield from _read_prose(snapshot, covered)
-    prose |= {new.element: new.before | new.after for new in rebuilt}
-    texts = (yield ReadTexts([number for role, number in covered if role in ("chunk", "document")])) | dict(
-        cut
-    )
-    separator, keywords = snapshot.profile.merge.separator, snapshot.profile.facts.keywords
-    said = {snapshot.element(node): parts_of(text, separator) for node, text in texts.items()}
-    for element in covered & prose.keys():
-        names = (
-            ()
-            if element in draft.outdated and is_protected(snapshot, element)
-            else prose_of(snapshot, element[0])
-        )
-        values = (prose[element].get(name) for name in names if name != keywords)
-        said.setdefault(
-            element, [p for text in values if isinstance(text, str) for p in parts_of(text, separator)]
-        )
-    return [
-        rebuild_report(snapshot, element, stored[element], outline, said)
-        for node, outline in outlines.items()
-        for element in holders[node]
-        if element in stored
-    ]
-
-
-def _remove_findings(draft: Draft, communities: Collection[int]) -> None:
-    """Where each finding is a node of its own. The rebuilt report has the new ones in its text."""
-    snapshot, frame = draft.snapshot, draft.snapshot.relationships
-    link = snapshot.profile.nodes["community"].findings if communities else None
-    nodes = (
-        set(frame.loc[(frame["type"] == link) & frame["start"].isin(communities), "end"].tolist())
-        if link
-        else set()
-    )
-    draft.prepare_deletions(nodes := nodes - snapshot.protected)
-    for node in sorted(nodes):
-        draft.delete(FORGET, node, "It is a finding of a report that may repeat the forgotten text.")
-
-
-def _read_prose(snapshot: GraphSnapshot, elements: Collection[Element]) -> Asking[dict[Element, Properties]]:
-    names = {role: prose_of(snapshot, role) for role, _ in elements}
-    with_prose = [e for e in elements if not snapshot.properties_of(e).keys().isdisjoint(names[e[0]])]
-    found = yield from read_properties(with_prose, {name for own in names.values() for name in own})
-    prose = {e: {name: values[name] for name in names[e[0]] if name in values} for e, values in found.items()}
-    for element in (e for e in prose if e[0] == "community"):
-        if (spec := snapshot.profile.nodes["community"]).is_named_by_user(snapshot.labels[element[1]]):
-            prose[element] = {name: value for name, value in prose[element].items() if name not in spec.name}
-    return prose
 
 
 def _texts_in(snapshot: GraphSnapshot, stored: Mapping[Element, Properties]) -> list[str]:

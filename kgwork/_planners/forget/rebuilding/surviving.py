@@ -8,11 +8,10 @@ from itertools import product
 
 from kgwork._base.mentions import Mentions
 from kgwork._base.sentences import sentences_in, words_in
+from kgwork._base.words import is_telling, telling_words
 from kgwork._frameworks.companions.forgotten import Extracted, Forgotten, Names
 from kgwork._planners.forget.spellings import Spellings, fold_unquoted
 from kgwork._snapshot.snapshot import Element
-
-_SHORTEST_WORD = 4  # a shorter one says too little of what a text is about
 
 
 @dataclass
@@ -54,8 +53,7 @@ class Surviving:
 
     @cached_property
     def _forgotten_words(self) -> set[str]:
-        words = (word for source in self.forgotten.sources for word in words_in(source.lost))
-        return {word for word in words if len(word) >= _SHORTEST_WORD}
+        return {word for source in self.forgotten.sources for word in telling_words(source.lost)}
 
     @cached_property
     def names_forgotten(self) -> Mentions:
@@ -77,7 +75,7 @@ class Surviving:
             shared = own[end] & words
             if (shared or not sentence.isascii()) and self.spellings.mentions(end)(sentence):
                 return 3
-            return 2 if any(len(word) >= _SHORTEST_WORD for word in shared) else 0
+            return 2 if any(map(is_telling, shared)) else 0
 
         scores = {
             sentence: sum(naming(end, sentence, words) for end in ends)

@@ -63,7 +63,7 @@ def _bridge(draft: Draft, chain: Chain, bridges: Mapping[tuple[int, int], int]) 
 
 
 def _move_end(edits: Edits, name: str, way: Way, gone: Collection[int]) -> Asking[None]:
-    snapshot, removed = edits.draft.snapshot, edits.draft.removed()
+    snapshot, removed = edits.draft.snapshot, edits.draft.removed(FORGET)
     heirs = {snapshot.keys[node]: heir for node in gone for heir, _ in _beyond(node, way, gone)}
     communities = [("community", node) for node in snapshot.of_role("community").index.tolist() if heirs]
     for element, stored in (yield from read_properties(communities, [name])).items():

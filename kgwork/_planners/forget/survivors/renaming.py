@@ -35,7 +35,9 @@ def follow_new_names(edits: Edits) -> Asking[None]:
         if key == old:
             copies = {name for copy in snapshot.profile.merge.mentions for name in copy.properties}
             claims = [("claim", node) for node in snapshot.of_role("claim").index.tolist()]
-            for claim, stored in (yield from read_properties(set(claims) - draft.removed(), copies)).items():
+            for claim, stored in (
+                yield from read_properties(set(claims) - draft.removed(FORGET), copies)
+            ).items():
                 before = edits.current(claim, stored)
                 after = {name: new for name in copies if before.get(name) == old}
                 edits.add(claim, "It is about an entity that takes another name.", before, after)
@@ -52,7 +54,7 @@ def change_ids_with_the_name(edits: Edits, holders: Collection[Element]) -> Aski
     draft, snapshot = edits.draft, edits.draft.snapshot
     if not (snapshot.profile.is_own_schema and draft.forgotten):
         return
-    mentions, staying = draft.forgotten.mentions(), set(holders) - draft.removed()
+    mentions, staying = draft.forgotten.mentions(), set(holders) - draft.removed(FORGET)
     # A protected entity is not edited, so what it cites keeps its id.
     fixed = " ".join(str(snapshot.properties[e[1]]) for e in staying if is_protected(snapshot, e))
     keys = (snapshot.keys[number] for role, number in staying if role in ("entity", "document"))

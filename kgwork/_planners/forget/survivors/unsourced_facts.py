@@ -22,7 +22,7 @@ def remove_unsourced_facts(draft: Draft, rules: Rules) -> Asking[None]:
         return
     assert draft.forgotten
     touched = [number for role, number in draft.losing | draft.outdated if role == "entity"]
-    frame, spellings = snapshot.facts, Spellings(snapshot, {})
+    frame, spellings = snapshot.facts, Spellings(snapshot)
     candidates = [
         snapshot.fact[number]
         for number in frame.index[frame["start"].isin(touched) | frame["end"].isin(touched)].tolist()

@@ -3,6 +3,7 @@
 Nothing records which source gave these, so the text decides. What a model wrote as prose is rebuilt instead.
 """
 
+import re
 from collections.abc import Collection, Iterator, Mapping
 from typing import NamedTuple
 
@@ -28,12 +29,14 @@ from kgwork._snapshot.roles import first_key
 from kgwork._snapshot.snapshot import Element, relationships_of, rows
 
 _LEAST_NUMBER = 1_000  # a smaller one is in any text
+_IDENTIFIER = re.compile(r"(?![0-9])\S*(?:[0-9]{3}|@|://)\S*")
 
 
 class _Evidence(NamedTuple):
     lost: Text
     kept: Text  # of the element's own sources
     given: Properties  # by the committed sources that stay
+    has_sources: bool  # or else a person made it
 
     def is_lost_name(self, name: Value) -> bool:
         is_given = name == self.given.get("name") or any(
@@ -47,6 +50,12 @@ class _Evidence(NamedTuple):
         """With `in_part`, one word that only the forgotten text has is enough."""
         words = words_of(value) if _may_be_quoted(value) and self.kept.text else set()
         return bool((words & self.lost.words) - self.kept.words) and (in_part or words <= self.lost.words)
+
+    def may_be_reworded(self, value: Value) -> bool:
+        """Whether a model may have made it from the forgotten text. It makes up no id and no address."""
+        if not self.has_sources or (isinstance(value, str) and _IDENTIFIER.fullmatch(value)):
+            return self.lost.states(value) and not self.kept.states(value)
+        return not self.kept.states(value)
 
 
 def remove_values(edits: Edits, rules: Rules) -> Asking[None]:
@@ -63,11 +72,12 @@ def remove_values(edits: Edits, rules: Rules) -> Asking[None]:
     }
     doubted = [e for e in current if _needs_a_look(draft, e, current[e], free[e], given.get(e, {}), lost)]
     texts = yield from kept_text_of(draft, rules, doubted)
+    cites = yield from rules.sources_of(doubted)
     copied = yield from _copied_metadata(draft, rules, free)
     for element, before in current.items():
         after = dict.fromkeys(copied.get(element, ()))
         if element in texts:
-            evidence = _Evidence(lost, texts[element], given.get(element, {}))
+            evidence = _Evidence(lost, texts[element], given.get(element, {}), bool(cites[element]))
             after = dict(_values(snapshot.profile, element[0], before, free[element], evidence)) | after
             after |= _names(draft, element[1], before, evidence) if element[0] == "entity" else {}
             after |= _record(before, after, evidence)
@@ -109,7 +119,7 @@ def _values(
     for name, value in free.items():
         items = value if isinstance(value, list) else [value]
         if besides is not None:
-            left = [item for item in items if name in besides or evidence.kept.states(item)]
+            left = [item for item in items if name in besides or not evidence.may_be_reworded(item)]
         else:
             left = [item for item in items if not evidence.is_lost_value(item, in_part=name in mixed)]
         if len(left) < len(items):

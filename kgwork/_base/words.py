@@ -1,0 +1,44 @@
+"""Which words tell something of where a text came from."""
+
+from collections.abc import Mapping
+from functools import cache
+
+from kgwork._base.sentences import words_in
+
+FUNCTION_WORDS = frozenset(
+    """a about above according after against all also although among an and another any are as at be because
+    been before besides between both but by can could dear despite did do does during each either even every
+    few finally first for from further furthermore had has have he hence her here his how however i if in
+    indeed instead into is it its later let like many meanwhile more moreover most much must my near neither
+    nevertheless next no none nor not now of often on once one only or other our out over per perhaps please
+    see several she should since so some still such than that the their them then there therefore these they
+    this those though through thus to today together tomorrow two under unless unlike until upon using was we
+    were what when where whereas whether which while who whose why with within without would yes yesterday
+    yet you your""".split()  # noqa: SIM905
+)
+TITLES = frozenset(["dr", "miss", "mr", "mrs", "ms", "prof", "professor", "sir"])
+
+_SHORTEST_WORD = 4  # a shorter one, unless it is a number, tells little
+_COMMON = 1e-6  # of all the words in a text
+
+
+def is_telling(word: str) -> bool:
+    return word.isdigit() or (len(word) >= _SHORTEST_WORD and word not in FUNCTION_WORDS)
+
+
+def telling_words(text: str) -> set[str]:
+    return set(filter(is_telling, words_in(text)))
+
+
+def is_english_word(word: str) -> bool:
+    """Also a given name as common as Tom."""
+    counts, total = _english()
+    return counts.get(word, 0) >= total * _COMMON
+
+
+@cache
+def _english() -> tuple[Mapping[str, int], int]:
+    from spellchecker import SpellChecker  # it is slow to load
+
+    counts = SpellChecker(language="en").word_frequency
+    return counts.dictionary, counts.total_words
