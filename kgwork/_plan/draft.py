@@ -44,9 +44,7 @@ class Draft:
         self.forgotten_chunks: set[int] = set()  # with a document's other parts
         self.forgotten: Forgotten | None = None
         self.losing: set[Element] = set()  # the entities and facts that stay, and lose a forgotten source
-        self.renamed: dict[
-            int, tuple[str, str]
-        ] = {}  # the entities that lose their name, with the old and the new
+        self.renamed: dict[int, tuple[str, str]] = {}  # by entity, its old name and its new one
         self.outdated: set[Element] = set()  # they stay, and their text may repeat what is forgotten
         self.by_hand: set[Element] = set()  # those of them whose text no commit gave
         self.rebuilt: set[Element] = set()  # those of them that get a new one

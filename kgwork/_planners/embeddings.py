@@ -19,8 +19,8 @@ from kgwork._plan.conditions import Condition, Unprotected
 from kgwork._plan.draft import Draft
 from kgwork._plan.kinds import CUT, FORGET
 from kgwork._plan.repair import NewVector, Repair
-from kgwork._planners.forget.committed.copied_values import links_of
-from kgwork._planners.forget.edits import read_properties
+from kgwork._planners.forget.committed.links import links_of
+from kgwork._planners.forget.edits import edited_element, read_properties
 from kgwork._profiles.embedded import fields_in, filled, stand_in_mark, templates_of
 from kgwork._provenance.contributions import contributions_in
 from kgwork._snapshot.requests import Asking
@@ -61,12 +61,9 @@ def _steps_on_embedded_text(draft: Draft, removed: Collection[Element]) -> dict[
     }
     for repair in draft.repairs:
         for place, change in enumerate(repair.changes):
-            if isinstance(change, UpdateNode):
-                element = snapshot.element(change.node)
-            elif isinstance(change, UpdateRelationship) and change.edge.id in snapshot.fact:
-                element = ("fact", change.edge.id)
-            else:
+            if not (element := edited_element(snapshot, change)):
                 continue
+            assert isinstance(change, UpdateNode | UpdateRelationship)
             for name, fields in watched.get(element[0], {}).items():
                 if name in snapshot.properties_of(element) and fields & change.after.keys():
                     steps[element].append(_Step(repair, place, change))

@@ -330,6 +330,10 @@ class Profile(_Section, frozen=True):
         if self.tenant and self.tenant_is_label:
             raise ValueError("give `tenant` or `tenant_is_label`, not both")
 
+    def prose_of(self, role: str) -> Names:
+        specs = {str(name): spec.prose for name, spec in self.nodes.items()}
+        return self.facts.prose if role == "fact" else specs.get(role, ())
+
     @property
     def is_own_schema(self) -> bool:
         """Whether the graph is laid out as a commit writes it, and not as a framework does."""

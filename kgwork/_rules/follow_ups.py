@@ -16,10 +16,11 @@ from kgwork._snapshot.snapshot import Element
 def note_prose(draft: Draft, element: Element, *, forgotten: bool) -> None:
     """A forget rebuilds it. After any other loss that is left to the user."""
     snapshot, role = draft.snapshot, element[0]
-    specs = {"fact": snapshot.profile.facts.prose} | {r: s.prose for r, s in snapshot.profile.nodes.items()}
     if forgotten:
         draft.outdated.add(element)
-    elif present := [name for name in specs[role] if name in snapshot.properties_of(element)]:
+    elif present := [
+        name for name in snapshot.profile.prose_of(role) if name in snapshot.properties_of(element)
+    ]:
         draft.note("needs_regeneration", element, f"Its {listing(present)} may repeat a source that is gone.")
 
 

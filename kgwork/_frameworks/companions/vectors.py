@@ -33,9 +33,8 @@ _SAME_MODEL = 0.98  # the cosine; a service does not answer twice with the very 
 class Vectors:
     def __init__(self, editor: RowEditor, framework: Framework, embed: Embed | None) -> None:
         self._editor, self._framework, self._embed = editor, framework, embed
-        self._afresh: dict[
-            tuple[str, str], tuple[Item, int]
-        ] = {}  # by table and text; with the vector's length
+        # By table and text, the item and the length of its vector.
+        self._afresh: dict[tuple[str, str], tuple[Item, int]] = {}
 
     def follow(self, before: Sequence[Item], after: Sequence[Item], *, afresh: bool = False) -> None:
         """The items `before` have become those `after`. With `afresh`, a new text owes nothing to the old."""

@@ -29,9 +29,13 @@ def read_properties(
     return of_nodes | {(facts[fact.id], fact.id): fact.properties for fact in found.relationships}
 
 
-def prose_of(snapshot: GraphSnapshot, role: str) -> tuple[str, ...]:
-    specs = {str(name): spec.prose for name, spec in snapshot.profile.nodes.items()}
-    return snapshot.profile.facts.prose if role == "fact" else specs.get(role, ())
+def edited_element(snapshot: GraphSnapshot, change: Change) -> Element | None:
+    """The node or the fact whose properties it sets."""
+    if isinstance(change, UpdateNode):
+        return snapshot.element(change.node)
+    if isinstance(change, UpdateRelationship) and change.edge.id in snapshot.fact:
+        return "fact", change.edge.id
+    return None
 
 
 def is_protected(snapshot: GraphSnapshot, element: Element) -> bool:
@@ -44,9 +48,8 @@ class Edits:
     def __init__(self, draft: Draft) -> None:
         self.draft = draft
         self._seen = 0
-        self._set: dict[
-            object, dict[str, tuple[object, int]]
-        ] = {}  # by what is edited: a value, and its repair
+        # By what is edited, each value with the repair that sets it.
+        self._set: dict[object, dict[str, tuple[object, int]]] = {}
 
     def current(self, element: Element, stored: Properties) -> Properties:
         return self._current(_handle(element), stored)

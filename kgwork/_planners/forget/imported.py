@@ -27,7 +27,7 @@ from kgwork._graph.model import Node, Subgraph, edited
 from kgwork._graph.values import Properties
 from kgwork._plan.draft import Draft
 from kgwork._plan.kinds import FORGET
-from kgwork._planners.forget.edits import Edits, is_protected, read_properties
+from kgwork._planners.forget.edits import Edits, edited_element, is_protected, read_properties
 from kgwork._planners.forget.entity.steps import cleaned_values
 from kgwork._planners.forget.entity.tracing import Erasure
 from kgwork._snapshot.requests import Asking, ReadElements
@@ -81,7 +81,7 @@ def _follow_edits(draft: Draft) -> Asking[None]:
         for step in draft.repairs
         for change in (step.changes if step.kind == FORGET else ())
         if isinstance(change, UpdateNode | UpdateRelationship)
-        if (element := _edited(snapshot, change))
+        if (element := edited_element(snapshot, change))
     ]
     current = yield from read_properties({element for *_, element in steps}, None)
     last_step: dict[Element, int] = {}
@@ -111,12 +111,6 @@ def _follow_new_names(edits: Edits, documents: list[int]) -> Asking[None]:
         if carried != rows.carried_by(before):
             reason = "The rows that it carries for the folder have a name that is forgotten."
             edits.add(element, reason, before, {rows.ROWS: rows.packed(carried)})
-
-
-def _edited(snapshot: GraphSnapshot, change: UpdateNode | UpdateRelationship) -> Element | None:
-    if isinstance(change, UpdateNode):
-        return snapshot.element(change.node)
-    return ("fact", change.edge.id) if change.edge.id in snapshot.fact else None
 
 
 def _item(snapshot: GraphSnapshot, element: Element, properties: Properties) -> Item:

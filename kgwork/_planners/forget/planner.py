@@ -10,6 +10,7 @@ from kgwork._models.chat import Ask
 from kgwork._plan.draft import Draft
 from kgwork._plan.kinds import FORGET
 from kgwork._planners.forget.committed.copied_values import remove_copied_values
+from kgwork._planners.forget.committed.ids import change_ids_with_the_name
 from kgwork._planners.forget.committed.quotations import clean_quotations
 from kgwork._planners.forget.edits import Edits
 from kgwork._planners.forget.entity.steps import offer_sentences, remove_mentions
@@ -18,7 +19,7 @@ from kgwork._planners.forget.imported import follow_in_levels, follow_in_rows
 from kgwork._planners.forget.rebuilding.counts import count_again
 from kgwork._planners.forget.rebuilding.planner import plan_rebuilding
 from kgwork._planners.forget.survivors.chains import mend_chains
-from kgwork._planners.forget.survivors.renaming import change_ids_with_the_name, follow_new_names
+from kgwork._planners.forget.survivors.renaming import follow_new_names
 from kgwork._planners.forget.survivors.unsourced_facts import remove_unsourced_facts
 from kgwork._planners.forget.survivors.validity import restore_validity
 from kgwork._planners.forget.survivors.values import remove_values
@@ -46,27 +47,38 @@ def plan_with_forget(rules: Rules, named: ToForget, ask: Ask | None) -> Asking[D
     if not any(named):
         return draft
     draft.outdated |= erasure.outdated
-    draft.forgotten = forgotten = erasure.forgotten
-    forgotten.sources += yield from _sources(draft, erasure)
+    draft.forgotten = erasure.forgotten
+    draft.forgotten.sources += yield from _sources(draft, erasure)
     edits = Edits(draft)
     yield from remove_unsourced_facts(draft, rules)
-    yield from plan_rebuilding(edits, rules, forgotten, erasure.trusted, ask)
+    yield from plan_rebuilding(edits, rules, draft.forgotten, erasure.trusted, ask)
+    yield from _remove_what_it_gave(edits, rules, erasure)
+    yield from _close_gaps(edits, rules)
+    if named.entities:
+        yield from change_ids_with_the_name(edits, erasure.holders)
+        yield from remove_mentions(edits, erasure)
+    yield from follow_in_rows(draft, erasure)
+    _clean_caches(draft, draft.forgotten)
+    draft.remove_forgotten_sources()
+    if erasure.sentences:
+        yield from offer_sentences(edits, erasure)
+    return draft
+
+
+def _remove_what_it_gave(edits: Edits, rules: Rules, erasure: Erasure) -> Asking[None]:
+    """Names and values: first those whose source a commit has recorded, then those that the text tells."""
     yield from remove_copied_values(edits, rules)
     yield from clean_quotations(edits, rules, erasure)
     yield from remove_values(edits, rules)
     yield from follow_new_names(edits)
     yield from follow_in_levels(edits)
+
+
+def _close_gaps(edits: Edits, rules: Rules) -> Asking[None]:
+    """Times, order and counts become what the other sources would have made them."""
     yield from restore_validity(edits, rules)
     yield from mend_chains(edits)
     yield from count_again(edits, rules)
-    yield from change_ids_with_the_name(edits, erasure.holders)
-    yield from remove_mentions(edits, erasure)
-    yield from follow_in_rows(draft, erasure)
-    _clean_caches(draft, forgotten)
-    draft.remove_forgotten_sources()
-    if erasure.sentences:
-        yield from offer_sentences(edits, erasure)
-    return draft
 
 
 def _sources(draft: Draft, erasure: Erasure) -> Asking[list[ForgottenSource]]:

@@ -4,8 +4,7 @@ An ingest that finds a known entity by one of its names records the entity's mai
 as its own. So these would outlast the source that gave them.
 """
 
-from collections import defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import msgspec
@@ -14,12 +13,11 @@ from rapidfuzz import fuzz, process
 from kgwork._base.text import as_json
 from kgwork._graph.model import Relationship, edited
 from kgwork._graph.values import Properties, same
-from kgwork._plan.draft import Draft
 from kgwork._plan.kinds import FORGET
+from kgwork._planners.forget.committed.links import links_of
 from kgwork._planners.forget.edits import Edits, read_properties
 from kgwork._planners.forget.stated import Text, kept_texts, lost_text
 from kgwork._provenance.contributions import (
-    LINK,
     VALUES,
     Contribution,
     contribution_in,
@@ -28,7 +26,6 @@ from kgwork._provenance.contributions import (
 )
 from kgwork._rules.protocol import Rules
 from kgwork._snapshot.requests import Asking
-from kgwork._snapshot.snapshot import relationships_of
 
 _OF_AN_INGEST = "corpus", "extractor", "corpus_options", "document_options"
 _IDENTITY = "type", "external_id"
@@ -67,13 +64,6 @@ class _Source(NamedTuple):
             if self.is_ingested and not self.is_from_a_list
             else spellings
         )
-
-
-def links_of(draft: Draft, entities: Collection[int]) -> dict[int, list[Relationship]]:
-    frame, links = draft.snapshot.relationships, defaultdict(list)
-    for link in relationships_of(frame[(frame["type"] == LINK) & frame["start"].isin(entities)]):
-        links[link.start].append(link)
-    return links
 
 
 def remove_copied_values(edits: Edits, rules: Rules) -> Asking[None]:

@@ -10,7 +10,7 @@ from kgwork._graph.model import edited
 from kgwork._graph.values import Properties, Value
 from kgwork._plan.draft import Draft
 from kgwork._plan.kinds import FORGET
-from kgwork._planners.forget.committed.copied_values import links_of
+from kgwork._planners.forget.committed.links import links_of
 from kgwork._planners.forget.edits import Edits, read_properties
 from kgwork._planners.forget.entity.tracing import Erasure
 from kgwork._planners.forget.stated import Text, words_of
@@ -35,17 +35,17 @@ _QUOTE = "context_snippet"
 _OWN = {"name", "type", "external_id", "embedding", *TRACKING}  # of what a source gave an entity
 
 
-class _Cut:
+class _CutText:
     """One document's text, as the forget parts it. What is in doubt counts as lost."""
 
     def __init__(self, old: list[str], left: list[str]) -> None:
         self._old, self._left = _words("\n".join(old)), _words("\n".join(left))
         self._lost_words = Text(old).words - Text(left).words
 
-    def took(self, sentence: str) -> bool:
+    def is_lost(self, sentence: str) -> bool:
         return (words := _words(sentence)) in self._old and words not in self._left
 
-    def shaped(self, value: Value) -> bool:
+    def has_lost_word(self, value: Value) -> bool:
         """Whether it has a word that only the lost sentences had."""
         return isinstance(value, str) and not self._lost_words.isdisjoint(words_of(value))
 
@@ -74,7 +74,7 @@ def clean_quotations(edits: Edits, rules: Rules, erasure: Erasure) -> Asking[Non
         left = [
             erasure.trusted.get(chunk, texts[chunk]) for chunk in own if chunk not in draft.forgotten_chunks
         ]
-        cuts[document] = _Cut([texts[chunk] for chunk in own], left)
+        cuts[document] = _CutText([texts[chunk] for chunk in own], left)
 
     yield from _blank_sentences(edits, erasure)
     by_key = {snapshot.keys[document]: cut for document, cut in cuts.items()}
@@ -107,8 +107,8 @@ def _blank_sentences(edits: Edits, erasure: Erasure) -> Asking[None]:
     for element, stored in (yield from read_properties(edits.editable(chunks), None)).items():
         if isinstance(listed := stored.get("sentences"), list):
             own = erasure.sentences[element[1]]
-            took = _Cut([own.text], [own.left]).took
-            left = [without(text, took) if isinstance(text, str) else text for text in listed]
+            is_lost = _CutText([own.text], [own.left]).is_lost
+            left = [without(text, is_lost) if isinstance(text, str) else text for text in listed]
             after = {"sentences": left} | _mentions_left(
                 stored, [a == b for a, b in zip(listed, left, strict=True)]
             )
@@ -131,7 +131,7 @@ def _mentions_left(chunk: Properties, is_whole: list[bool]) -> Properties:
         return {}
 
 
-def _clean_citers(edits: Edits, cuts: Mapping[Element, _Cut]) -> Asking[None]:
+def _clean_citers(edits: Edits, cuts: Mapping[Element, _CutText]) -> Asking[None]:
     snapshot = edits.draft.snapshot
     restating = set()
     for element, stored in sorted((yield from read_properties(cuts, None)).items()):
@@ -143,27 +143,29 @@ def _clean_citers(edits: Edits, cuts: Mapping[Element, _Cut]) -> Asking[None]:
             kept = [new for old, new in zip(further, left, strict=True) if _QUOTE in new or _QUOTE not in old]
             after[FURTHER_CITATIONS] = as_json(kept) if kept else None
         if element[0] == "link" and (given := contribution_in(before)):
-            if edits_of := dict(_values(given.values, cut.shaped)):
+            if edits_of := dict(_values(given.values, cut.has_lost_word)):
                 after[VALUES] = as_json(edited(given.values, edits_of))
                 restating.add(edits.relationship(element).start)
         elif element[0] == "fact":
             after |= {
-                name: None for name in before.get("extracted_properties", ()) if cut.shaped(before.get(name))
+                name: None
+                for name in before.get("extracted_properties", ())
+                if cut.has_lost_word(before.get(name))
             }
         edits.add(element, "It quotes or repeats sentences that name the forgotten entity.", before, after)
     yield from _restate(edits, restating - snapshot.protected)
 
 
-def _citation(citation: Properties, cut: _Cut) -> Properties:
+def _citation(citation: Properties, cut: _CutText) -> Properties:
     """The edits to one. What a model said in its support goes with any sentence that it quotes."""
     quote = citation.get(_QUOTE)
-    left = without(quote, cut.took) if isinstance(quote, str) else quote
+    left = without(quote, cut.is_lost) if isinstance(quote, str) else quote
     after: Properties = (
         {} if left == quote else {_QUOTE: left} if left else dict.fromkeys([_QUOTE, "sent_ref"])
     )
-    if after or cut.shaped(citation.get("justification")):
+    if after or cut.has_lost_word(citation.get("justification")):
         after["justification"] = None
-    if isinstance(said := citation.get("values"), dict) and (after or cut.shaped(as_json(said))):
+    if isinstance(said := citation.get("values"), dict) and (after or cut.has_lost_word(as_json(said))):
         after["values"] = None
     return after
 

@@ -8,7 +8,7 @@ from kgwork._base.mentions import Mentions
 from kgwork._base.sentences import sentences_in, without_sentences, words_in
 from kgwork._base.words import telling_words
 from kgwork._graph.values import Properties
-from kgwork._planners.forget.edits import is_protected, prose_of, read_properties
+from kgwork._planners.forget.edits import is_protected, read_properties
 from kgwork._planners.forget.entity.sentences import Sentences, parts_of_names
 from kgwork._planners.forget.spellings import Spellings
 from kgwork._rules.protocol import Rules
@@ -30,13 +30,17 @@ def dependants_of(
     every = [(role, n) for role in ("entity", "fact", "claim") for n in snapshot.of_role(role).index.tolist()]
     cites = yield from rules.sources_of(every)
     citers = [element for element in every if not cut.keys().isdisjoint(cites[element])]
-    stored = yield from read_properties([e for e in citers if e[0] != "claim"], prose_of(snapshot, "entity"))
+    stored = yield from read_properties(
+        [e for e in citers if e[0] != "claim"], snapshot.profile.prose_of("entity")
+    )
     stored |= yield from read_properties([e for e in citers if e[0] == "claim"], None)
-    reading = _Reading(snapshot, spellings, cut)
+    cut_sources = _CutSources(snapshot, spellings, cut)
 
-    def is_unsupported(element: Element, *, doubting: bool = False) -> bool:
+    def is_unsupported(element: Element, *, with_doubtful: bool = False) -> bool:
         rest = [source for source in cites[element] if source not in gone]
-        return bool(cites[element]) and all(s in cut and reading.took(element, s, doubting) for s in rest)
+        return bool(cites[element]) and all(
+            s in cut and cut_sources.rests_on_lost(element, s, with_doubtful) for s in rest
+        )
 
     facts_of = defaultdict(list)
     for number in snapshot.facts.index.tolist():
@@ -56,11 +60,13 @@ def dependants_of(
             facts_go = True
         # One that is left with no fact is not kept for a sentence that is in doubt.
         is_cut_off = bool(facts) and all(fact in going for fact in facts)
-        if facts_go and is_unsupported(entity, doubting=is_cut_off):
+        if facts_go and is_unsupported(entity, with_doubtful=is_cut_off):
             going |= dict.fromkeys(facts, _ALONE) | going | {entity: _ALONE}
 
     repeating = {
-        e for e in citers if any(s in cut and reading.shaped(e, s, stored.get(e, {})) for s in cites[e])
+        e
+        for e in citers
+        if any(s in cut and cut_sources.may_repeat_lost(e, s, stored.get(e, {})) for s in cites[e])
     }
     # An entity's text draws on its facts, unless a person made the fact and no source has both ends.
     for fact in (element for element in going if element[0] == "fact"):
@@ -73,7 +79,7 @@ def dependants_of(
     return going, repeating - going.keys()
 
 
-class _Reading:
+class _CutSources:
     """Questions on the sources that lose sentences."""
 
     def __init__(self, snapshot: GraphSnapshot, spellings: Spellings, cut: Mapping[int, Sentences]) -> None:
@@ -85,22 +91,22 @@ class _Reading:
             for word in words_in(name):
                 self._names_with[word].append(name)
 
-    def took(self, element: Element, source: int, doubting: bool) -> bool:
+    def rests_on_lost(self, element: Element, source: int, with_doubtful: bool) -> bool:
         """Whether the sentences that go stated it, and those that stay do not."""
-        lost, kept = self._sides(source, doubting)
+        lost, kept = self._sides(source, with_doubtful)
         ends = self._spellings.ends(element)
         if element[0] == "fact":
-            if any(self.took(("entity", end), source, doubting) for end in ends):
+            if any(self.rests_on_lost(("entity", end), source, with_doubtful) for end in ends):
                 return True
             return self._together(ends, lost) and not self._together(ends, kept)
         if self._together(ends, kept):
             return False
         words = set(words_in(self._spellings.name(element[1])))
-        return self._together(ends, lost) or not words.isdisjoint(self._lost_words(source, doubting))
+        return self._together(ends, lost) or not words.isdisjoint(self._lost_words(source, with_doubtful))
 
-    def shaped(self, element: Element, source: int, stored: Properties) -> bool:
+    def may_repeat_lost(self, element: Element, source: int, stored: Properties) -> bool:
         """Whether they name it, or its text has a word that only they had."""
-        names = stored if element[0] == "claim" else prose_of(self._snapshot, element[0])
+        names = stored if element[0] == "claim" else self._snapshot.profile.prose_of(element[0])
         text = " ".join(str(stored[name]) for name in names if name in stored)
         if not self._lost_words(source, True).isdisjoint(words_in(text)):
             return True
@@ -111,13 +117,13 @@ class _Reading:
     def _together(self, entities: Collection[int], sentences: list[str]) -> bool:
         return any(all(self._loosely(entity)(sentence) for entity in entities) for sentence in sentences)
 
-    def _sides_of(self, source: int, doubting: bool) -> tuple[list[str], list[str]]:
+    def _sides_of(self, source: int, with_doubtful: bool) -> tuple[list[str], list[str]]:
         own = self._cut[source]
-        lost = [*own.named, *(own.doubtful if doubting else ())]
+        lost = [*own.named, *(own.doubtful if with_doubtful else ())]
         return lost, sentences_in(without_sentences(own.text, lost))
 
-    def _words_only_lost(self, source: int, doubting: bool) -> set[str]:
-        lost, kept = (telling_words(" ".join(side)) for side in self._sides(source, doubting))
+    def _words_only_lost(self, source: int, with_doubtful: bool) -> set[str]:
+        lost, kept = (telling_words(" ".join(side)) for side in self._sides(source, with_doubtful))
         return lost - kept
 
     def _loose_mentions(self, entity: int) -> Mentions:

@@ -8,7 +8,7 @@ from kgwork._base.sentences import words_in
 from kgwork._frameworks.companions.forgotten import Forgotten
 from kgwork._graph.model import Subgraph
 from kgwork._graph.values import Properties, texts_in
-from kgwork._planners.forget.edits import is_protected, prose_of, read_properties
+from kgwork._planners.forget.edits import is_protected, read_properties
 from kgwork._planners.forget.entity.dependants import dependants_of
 from kgwork._planners.forget.entity.names import Chosen, choose_entities, unknown_entity
 from kgwork._planners.forget.entity.sentences import (
@@ -105,7 +105,10 @@ def trace_entities(rules: Rules, given: Sequence[str], documents: Forgetting) ->
         if element[0] == "claim" and not is_protected(snapshot, element):
             forgetting.elements[element] = "It names the forgotten entity."
         elif any(
-            map(mentions, texts_in([found[element].get(name) for name in prose_of(snapshot, element[0])]))
+            map(
+                mentions,
+                texts_in([found[element].get(name) for name in snapshot.profile.prose_of(element[0])]),
+            )
         ):
             outdated.add(element)
     trusted = {source: own.undoubted for source, own in cut.items()}

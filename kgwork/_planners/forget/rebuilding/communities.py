@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping
 from kgwork._graph.values import Properties
 from kgwork._plan.draft import Draft
 from kgwork._plan.kinds import FORGET
-from kgwork._planners.forget.edits import is_protected, prose_of, read_properties
+from kgwork._planners.forget.edits import is_protected, read_properties
 from kgwork._planners.forget.rebuilding.reports import (
     TITLES,
     members_of,
@@ -32,7 +32,7 @@ def rebuilt_reports(
         if ("community", node) in changed or not changed.isdisjoint(members.get(node, ()))
     }
     _remove_findings(draft, touched)
-    if not (prose_of(snapshot, "community") or prose_of(snapshot, "report")):
+    if not (snapshot.profile.prose_of("community") or snapshot.profile.prose_of("report")):
         why = "If it has a summary, that may repeat the forgotten text. The profile names none under `prose`."
         for node in (node for node in touched if ("community", node) not in removed):
             draft.note("needs_regeneration", ("community", node), why)
@@ -61,7 +61,7 @@ def rebuilt_reports(
         names = (
             ()
             if element in draft.outdated and is_protected(snapshot, element)
-            else prose_of(snapshot, element[0])
+            else snapshot.profile.prose_of(element[0])
         )
         values = (prose[element].get(name) for name in names if name != keywords)
         said.setdefault(
@@ -90,7 +90,7 @@ def _remove_findings(draft: Draft, communities: Collection[int]) -> None:
 
 
 def read_prose(snapshot: GraphSnapshot, elements: Collection[Element]) -> Asking[dict[Element, Properties]]:
-    names = {role: prose_of(snapshot, role) for role, _ in elements}
+    names = {role: snapshot.profile.prose_of(role) for role, _ in elements}
     with_prose = [e for e in elements if not snapshot.properties_of(e).keys().isdisjoint(names[e[0]])]
     found = yield from read_properties(with_prose, {name for own in names.values() for name in own})
     prose = {e: {name: values[name] for name in names[e[0]] if name in values} for e, values in found.items()}

@@ -13,7 +13,6 @@ from kgwork._base.mentions import Mentions
 from kgwork._frameworks.companions.forgotten import Extracted, Forgotten
 from kgwork._graph.values import Properties
 from kgwork._models.chat import Question
-from kgwork._planners.forget.edits import prose_of
 from kgwork._planners.forget.entity.sentences import Signs, parts_of_names, sentences_about
 from kgwork._planners.forget.rebuilding.surviving import Surviving
 from kgwork._planners.forget.rebuilding.wording import (
@@ -42,7 +41,9 @@ def rebuild_description(
 ) -> Rebuilt:
     profile, role = snapshot.profile, element[0]
     keywords = profile.facts.keywords if role == "fact" else None
-    fields = [name for name in prose_of(snapshot, role) if name != keywords and _has_text(stored.get(name))]
+    fields = [
+        name for name in snapshot.profile.prose_of(role) if name != keywords and _has_text(stored.get(name))
+    ]
     old = " ".join(_as_text(stored[name]) for name in fields)
     fields = [name for name in fields if not surviving.has(_as_text(stored[name]), cited.kept)]
 
@@ -100,7 +101,7 @@ def without_mentions(
     parts = parts_of_names(forgotten.names)
     signs = Signs(forgotten.mentions(), Mentions(parts, parts, forgotten.longer_names))
     after: Properties = {}
-    for name in prose_of(snapshot, element[0]):
+    for name in snapshot.profile.prose_of(element[0]):
         if _has_text(stored.get(name)) and (own := sentences_about(_as_text(stored[name]), signs)).named:
             after[name] = _like(
                 stored[name], own.undoubted or _from_names(_names(Spellings(snapshot), element))

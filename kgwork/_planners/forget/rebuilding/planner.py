@@ -9,7 +9,7 @@ from kgwork._graph.values import Properties
 from kgwork._models.chat import Ask
 from kgwork._plan.draft import Draft
 from kgwork._plan.kinds import FORGET
-from kgwork._planners.forget.edits import Edits, prose_of, read_properties
+from kgwork._planners.forget.edits import Edits, read_properties
 from kgwork._planners.forget.imported import imported_stores
 from kgwork._planners.forget.rebuilding.communities import read_prose, rebuilt_reports
 from kgwork._planners.forget.rebuilding.descriptions import (
@@ -40,7 +40,7 @@ def plan_rebuilding(
     touched = sorted(element for element in gone | draft.outdated if _is_described(snapshot, element))
     cites = yield from rules.sources_of(touched)
     ends = {("entity", end) for element in touched for end in Spellings(snapshot).ends(element)}
-    wanted = [*prose_of(snapshot, "entity"), *ALIAS_PROPERTIES, snapshot.profile.nodes["entity"].type]
+    wanted = [*snapshot.profile.prose_of("entity"), *ALIAS_PROPERTIES, snapshot.profile.nodes["entity"].type]
     stored = yield from read_properties({*touched, *ends}, list(filter(None, wanted)))
     spellings = Spellings(snapshot, stored)
     forgotten.touched += sorted(set(map(spellings.names, touched)))
@@ -157,17 +157,17 @@ def _extractions(
 
 
 def _texts_in(snapshot: GraphSnapshot, stored: Mapping[Element, Properties]) -> list[str]:
-    values = (own.get(name) for (role, _), own in stored.items() for name in prose_of(snapshot, role))
+    values = (own.get(name) for (role, _), own in stored.items() for name in snapshot.profile.prose_of(role))
     return sorted({value for value in values if isinstance(value, str) and value.strip()})
 
 
 def _by_the_model(rebuilt: list[Rebuilt], forgotten: Forgotten, ask: Ask) -> list[Rebuilt]:
     """An answer that is empty, or names a forgotten entity from the model's own memory, is not taken."""
     asked = {place: question for place, new in enumerate(rebuilt) if (question := new.question())}
-    names_forgotten, bettered = forgotten.mentions(), list(rebuilt)
+    names_forgotten, improved = forgotten.mentions(), list(rebuilt)
     for place, answer in zip(asked, ask(list(asked.values())) if asked else [], strict=True):
         new = rebuilt[place]
         after = answer and new.from_answer(answer)
         if after and not any(names_forgotten(value) for value in after.values() if isinstance(value, str)):
-            bettered[place] = new._replace(after=after, basis=f"{new.basis}, by the chat service")
-    return bettered
+            improved[place] = new._replace(after=after, basis=f"{new.basis}, by the chat service")
+    return improved

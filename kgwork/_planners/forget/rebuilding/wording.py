@@ -38,13 +38,13 @@ class Report(Struct):
 
 
 class Rebuilt(NamedTuple):
-    """An element's new text. A model may better it."""
+    """An element's new text. A model may improve it."""
 
     element: Element
     before: Properties
     after: Properties
     basis: str  # what it is made from, to follow "from"
-    question: Callable[[], Question | None]  # None where a model could not better it
+    question: Callable[[], Question | None]  # None where a model could not improve it
     from_answer: Callable[..., Properties | None]
 
 

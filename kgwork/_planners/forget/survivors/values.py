@@ -16,7 +16,7 @@ from kgwork._graph.model import edited
 from kgwork._graph.values import Properties, Value, same
 from kgwork._plan.conditions import Linked
 from kgwork._plan.draft import Draft
-from kgwork._planners.forget.committed.copied_values import links_of
+from kgwork._planners.forget.committed.links import links_of
 from kgwork._planners.forget.edits import Edits, read_properties
 from kgwork._planners.forget.stated import Text, kept_text_of, lost_text, words_of
 from kgwork._profiles.schema import DATES, MERGED_FROM, Profile
@@ -65,23 +65,28 @@ def remove_values(edits: Edits, rules: Rules) -> Asking[None]:
     current = {
         e: edits.current(e, stored[e]) for e in sorted(stored) if e[0] != "fact" or not owner_of(stored[e])
     }
-    given, fixed = _given(edits, [n for role, n in current if role == "entity"]), _structure(snapshot.profile)
-    free = {
-        e: _free(values, {*fixed, *snapshot.properties_of(e)}, given.get(e, {}))
+    given, fixed = (
+        _given(edits, [n for role, n in current if role == "entity"]),
+        _structural_names(snapshot.profile),
+    )
+    attributes = {
+        e: _attributes(values, {*fixed, *snapshot.properties_of(e)}, given.get(e, {}))
         for e, values in current.items()
     }
-    doubted = [e for e in current if _needs_a_look(draft, e, current[e], free[e], given.get(e, {}), lost)]
+    doubted = [
+        e for e in current if _needs_its_sources(draft, e, current[e], attributes[e], given.get(e, {}), lost)
+    ]
     texts = yield from kept_text_of(draft, rules, doubted)
     cites = yield from rules.sources_of(doubted)
-    copied = yield from _copied_metadata(draft, rules, free)
+    copied = yield from _copied_metadata(draft, rules, attributes)
     for element, before in current.items():
         after = dict.fromkeys(copied.get(element, ()))
         if element in texts:
             evidence = _Evidence(lost, texts[element], given.get(element, {}), bool(cites[element]))
-            after = dict(_values(snapshot.profile, element[0], before, free[element], evidence)) | after
+            after = dict(_values(snapshot.profile, element[0], before, attributes[element], evidence)) | after
             after |= _names(draft, element[1], before, evidence) if element[0] == "entity" else {}
-            after |= _record(before, after, evidence)
-            _note_what_a_merge_mixed(draft, element, edited(before, after), free[element], evidence)
+            after |= _merge_record(before, after, evidence)
+            _note_what_a_merge_mixed(draft, element, edited(before, after), attributes[element], evidence)
         step = edits.add(element, "No source that stays states these values.", before, after)
         if step and snapshot.beside and element[0] == "entity" and element[1] in draft.renamed:
             step.conditions += _facts_at(draft, element[1])
@@ -98,28 +103,35 @@ def _facts_at(draft: Draft, entity: int) -> list[Linked]:
     ]
 
 
-def _needs_a_look(
-    draft: Draft, element: Element, values: Properties, free: Properties, given: Properties, lost: Text
+def _needs_its_sources(
+    draft: Draft, element: Element, values: Properties, attributes: Properties, given: Properties, lost: Text
 ) -> bool:
     """Most need no text read: a name that is the key was in each source that the entity has."""
     profile = draft.snapshot.profile
-    if MERGED_FROM in values or (free and _besides(profile, element[0]) is not None):
+    if MERGED_FROM in values or (attributes and _not_from_the_model(profile, element[0]) is not None):
         return True
     has_aliases = any(not same(values.get(name), given.get(name)) for name in ALIAS_PROPERTIES)
     name = first_key(values, profile.nodes["entity"].name) if element[0] == "entity" else None
     may_be_renamed = name and name[1] not in (draft.snapshot.keys[element[1]], given.get("name"))
-    return has_aliases or bool(may_be_renamed) or any(words_of(value) & lost.words for value in free.values())
+    return (
+        has_aliases
+        or bool(may_be_renamed)
+        or any(words_of(value) & lost.words for value in attributes.values())
+    )
 
 
 def _values(
-    profile: Profile, role: str, values: Properties, free: Properties, evidence: _Evidence
+    profile: Profile, role: str, values: Properties, attributes: Properties, evidence: _Evidence
 ) -> Iterator[tuple[str, Value]]:
     """A model rewords, so an attribute that it filled in stays only if the text that stays has it."""
-    besides, mixed = _besides(profile, role), {name for merge in merges_in(values) for name in merge.mixed}
-    for name, value in free.items():
+    exempt, mixed = (
+        _not_from_the_model(profile, role),
+        {name for merge in merges_in(values) for name in merge.mixed},
+    )
+    for name, value in attributes.items():
         items = value if isinstance(value, list) else [value]
-        if besides is not None:
-            left = [item for item in items if name in besides or not evidence.may_be_reworded(item)]
+        if exempt is not None:
+            left = [item for item in items if name in exempt or not evidence.may_be_reworded(item)]
         else:
             left = [item for item in items if not evidence.is_lost_value(item, in_part=name in mixed)]
         if len(left) < len(items):
@@ -148,7 +160,7 @@ def _names(draft: Draft, entity: int, values: Properties, evidence: _Evidence) -
     return after | {name: without_ids(values[name], unwanted, separator) or None for name in listed}
 
 
-def _record(values: Properties, after: Properties, evidence: _Evidence) -> Properties:
+def _merge_record(values: Properties, after: Properties, evidence: _Evidence) -> Properties:
     """`merged_from` without the forgotten names and values. A value that lost returns if the winner goes."""
     if not merges_in(values):
         return {}
@@ -170,11 +182,13 @@ def _record(values: Properties, after: Properties, evidence: _Evidence) -> Prope
 
 
 def _note_what_a_merge_mixed(
-    draft: Draft, element: Element, values: Properties, free: Collection[str], evidence: _Evidence
+    draft: Draft, element: Element, values: Properties, attributes: Collection[str], evidence: _Evidence
 ) -> None:
     """Those of its values that no text has, forgotten or not."""
     merges = merges_in(values)
-    mixed = {name for merge in merges for name in merge.mixed} & {*free, *ALIAS_PROPERTIES} & values.keys()
+    mixed = (
+        {name for merge in merges for name in merge.mixed} & {*attributes, *ALIAS_PROPERTIES} & values.keys()
+    )
     if names := sorted(name for name in mixed if not evidence.kept.states(values[name])):
         others = listing(merge.name for merge in merges if merge.name) or "another"
         why = f"It was merged with {others}. These may have come from the forgotten document"
@@ -182,22 +196,23 @@ def _note_what_a_merge_mixed(
 
 
 def _copied_metadata(
-    draft: Draft, rules: Rules, free: Mapping[Element, Properties]
+    draft: Draft, rules: Rules, attributes: Mapping[Element, Properties]
 ) -> Asking[dict[Element, list[str]]]:
     """The properties that a writer copied from a forgotten source, and from none that stays."""
     snapshot, gone = draft.snapshot, draft.forgotten_chunks | draft.forgotten_documents
     if not snapshot.profile.copies_metadata:
         return {}
-    cites = yield from rules.sources_of(free)
-    names = {name for values in free.values() for name in values}
+    cites = yield from rules.sources_of(attributes)
+    names = {name for values in attributes.values() for name in values}
     sources = yield from read_properties({snapshot.element(n) for own in cites.values() for n in own}, names)
 
     def origins(element: Element, name: str) -> set[int]:
-        value = free[element][name]
+        value = attributes[element][name]
         return {n for n in cites[element] if same(sources.get(snapshot.element(n), {}).get(name), value)}
 
     return {
-        e: [name for name in own if origins(e, name) and origins(e, name) <= gone] for e, own in free.items()
+        e: [name for name in own if origins(e, name) and origins(e, name) <= gone]
+        for e, own in attributes.items()
     }
 
 
@@ -212,7 +227,7 @@ def _given(edits: Edits, entities: Collection[int]) -> dict[Element, Properties]
     return given
 
 
-def _structure(profile: Profile) -> set[str]:
+def _structural_names(profile: Profile) -> set[str]:
     """The properties that mean something to the profile, beside those that a snapshot has."""
     copies = (name for mention in profile.merge.mentions for name in mention.properties)
     counted = (*profile.derived, *profile.merge.entities, *profile.merge.facts, profile.facts.weight or "")
@@ -230,7 +245,7 @@ def _structure(profile: Profile) -> set[str]:
     }
 
 
-def _free(values: Properties, structure: Collection[str], given: Properties) -> Properties:
+def _attributes(values: Properties, structure: Collection[str], given: Properties) -> Properties:
     return {
         name: value
         for name, value in values.items()
@@ -241,7 +256,7 @@ def _free(values: Properties, structure: Collection[str], given: Properties) -> 
     }
 
 
-def _besides(profile: Profile, role: str) -> tuple[str, ...] | None:
+def _not_from_the_model(profile: Profile, role: str) -> tuple[str, ...] | None:
     return (profile.facts if role == "fact" else profile.nodes["entity"]).attributes_besides
 
 
