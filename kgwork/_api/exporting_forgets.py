@@ -30,13 +30,14 @@ from kgwork._frameworks.forget_export.not_imported import (
     stores_in_folder,
     write_cleaned,
 )
-from kgwork._frameworks.lightrag.rows import Carried
+from kgwork._frameworks.lightrag.rows import CHUNK, Carried
 from kgwork._frameworks.lightrag.transfer.unowned_rows import left_in_folder, repeating
 from kgwork._frameworks.origin import Forget, forgets_in, origin_of
 from kgwork._graph.model import Subgraph
 from kgwork._graph.store import Transaction
 from kgwork._runs import folder as run_folder
 from kgwork._runs.exports import Export, exports_of, record_export, run_of
+from kgwork._runs.purge.forget import steps_in_force
 
 
 class ExportedForgets:
@@ -77,11 +78,7 @@ class ExportedForgets:
                 self._unpurged |= {forget: run} if (run / run_folder.PLAN).exists() else {}
         # Someone may have deleted the record of a forget, and left it in force.
         unrecorded = [forget for forget in self._cleaned.begun if forget not in self.in_force]
-        self._undone = [
-            forget
-            for forget in unrecorded
-            if forget not in self._unpurged or has_any(self._graph, _forgotten_in(self._unpurged[forget]))
-        ]
+        self._undone = [forget for forget in unrecorded if self._is_undone(forget)]
         self.in_force = sorted({*self.in_force, *unrecorded} - {*self._undone})
         self.pending = [forget for forget in self.in_force if forget not in self._cleaned.done]
         self._forgotten = {forget: self._forgotten_by(forget) for forget in self.in_force}
@@ -91,8 +88,9 @@ class ExportedForgets:
         exports = (export for forget in self._undone for export in self._exports(forget))
         found = (*left_in_folder(self._graph, self._folder), *(row for own in exports for row in own.unowned))
         left = list({(row.file, row.key, row.row.get("__id__")): row for row in found}.values())
+        chunks = [node.properties["id"] for node in self._graph.nodes if left and CHUNK in node.labels]
         for forget, forgotten in self._forgotten.items():
-            self._unowned[forget] = repeating(left, forgotten)
+            self._unowned[forget], _ = repeating(left, forgotten, chunks)
             left = [row for row in left if row not in self._unowned[forget]]
         return left
 
@@ -141,6 +139,12 @@ class ExportedForgets:
     @cached_property
     def _before(self) -> Subgraph:
         return read_folder(self._source) if self._source else self._graph
+
+    def _is_undone(self, forget: Forget) -> bool:
+        """The graph has the last word, since it may be a backup from before the forget."""
+        if not ((run := self._unpurged.get(forget)) and steps_in_force(Journal(run / run_folder.JOURNAL))):
+            return True
+        return has_any(self._graph, _forgotten_in(run))
 
     def _forgotten_by(self, forget: Forget) -> Forgotten:
         if run := self._unpurged.get(forget):

@@ -205,14 +205,14 @@ def test_a_new_folder_gets_clean_copies_and_the_old_one_is_named(kind):
 
 
 @pytest.mark.parametrize("is_old", [False, True], ids=["carried", "left by 0.1"])
-def test_the_rows_of_a_lost_entity_that_rest_on_the_text_go_and_come_back(is_old):
-    lightrag.lose(index := cached_index(), "Amber Weir")
+def test_the_rows_of_a_lost_entity_that_rest_on_the_text_alone_go_and_come_back(is_old):
+    lightrag.lose(index := cached_index(), "Nia Holt")
     place = imported(index=index)
     before = place.load()
     if is_old:
         found = lightrag_folders.elements("g.db")
         stores = json.loads(found["__Stores__"].properties["__stores__"])
-        stores |= {"stale_rows": {"vdb_entities.json": 1, "vdb_relationships.json": 2}, "source_lists": {}}
+        stores |= {"stale_rows": {"vdb_entities.json": 1, "vdb_relationships.json": 1}, "source_lists": {}}
         origin = json.loads(found["__Folder__"].properties["__origin__"])
         del origin["folder"]
         edits = {
@@ -230,6 +230,15 @@ def test_the_rows_of_a_lost_entity_that_rest_on_the_text_go_and_come_back(is_old
     undo(run, "g.db")
     export("in")
     assert all(place.load()[store] == before[store] for store in (*lightrag.VECTOR_STORES, CACHE))
+
+
+def test_the_last_copy_of_what_other_documents_say_too_stays_and_is_named():
+    lightrag.lose(index := cached_index(), "Amber Weir")
+    place, run = imported(index=index), forget("g.db", **WEIR)
+    assert "Amber Weir" in set(run.findings().query("check == 'forget_leftovers'")["subject"])
+    assert CLEAN not in export("in")
+    assert lightrag.vector_key("Amber Weir") in place.load()["vdb_entities"]
+    assert lightrag.vector_key("Amber Weir", "Nia Holt") not in place.load()["vdb_relationships"]
 
 
 def whole_project():

@@ -27,15 +27,16 @@ REWORDED = {
     "bakery.txt": "Piet Lom's shop purchases flour",
     "ferry.txt": "Ida Roe pilots a boat",
 }
+# As GraphRAG 3, GraphRAG 1.2 and 2 through fnllm, and GraphRAG 0.3.6 write a row
 SHAPES = {
     "3": lambda text, _: {
         "result": {"response": {"choices": [{"message": {"content": text}}], "content": text}}
     },
     "2": lambda text, asked: {
         "result": {"choices": [{"message": {"content": text}}]},
-        "input": {"prompt": asked},
+        "input": {"messages": [{"role": "user", "content": asked}], "parameters": {"model": "m"}},
     },
-    "0": lambda text, asked: {"result": text, "input": asked},
+    "0": lambda text, asked: {"result": text, "input": asked, "parameters": {"model": "m"}, "history": None},
 }
 
 

@@ -11,7 +11,7 @@ from kgwork._frameworks.companions.protocol import POSITION, Item
 from kgwork._frameworks.connect import Beside
 from kgwork._frameworks.lightrag import rows
 from kgwork._frameworks.lightrag.transfer.carried_text import cleaned, following, renamed, without_names
-from kgwork._frameworks.lightrag.transfer.unowned_rows import carried_in, repeating
+from kgwork._frameworks.lightrag.transfer.unowned_rows import carried_in, name_of, repeating
 from kgwork._frameworks.origin import (
     ENTITY_LEVEL,
     OF_ENTITY,
@@ -128,7 +128,7 @@ def _clean_rows(edits: Edits, erasure: Erasure, labelled: dict[str, list[int]]) 
     stored = yield from read_properties(
         {*map(snapshot.element, [*nodes, *draft.forgotten_chunks]), *named}, None
     )
-    if unwanted := _unowned_to_remove(snapshot, stored, forgotten):  # each of their sources has a copy
+    if unwanted := _unowned_to_remove(draft, stored, forgotten):  # each of their sources has a copy
         stored |= yield from read_properties(list(map(snapshot.element, labelled[rows.CHUNK])), None)
     gone, mentions = _names_that_go(snapshot, draft.removed(FORGET)), forgotten.mentions()
     for element in sorted(stored.keys() - draft.removed(FORGET)):
@@ -153,10 +153,20 @@ def _clean_rows(edits: Edits, erasure: Erasure, labelled: dict[str, list[int]]) 
 
 
 def _unowned_to_remove(
-    snapshot: GraphSnapshot, stored: dict[Element, Properties], forgotten: Forgotten
+    draft: Draft, stored: dict[Element, Properties], forgotten: Forgotten
 ) -> set[tuple[str, int]]:
+    snapshot = draft.snapshot
     nodes = [Node(n, snapshot.labels[n], values) for (role, n), values in stored.items() if role != "fact"]
-    return {(row.file, row.position) for row in repeating(carried_in(Subgraph(nodes, [])), forgotten)}
+    chunks = {str(snapshot.keys[node]): node for node in _by_label(snapshot)[rows.CHUNK]}
+    going, mixed = repeating(carried_in(Subgraph(nodes, [])), forgotten, chunks)
+    why = (
+        "It is lost from the graph, and its rows also rest on other documents. Restore it in the folder, and "
+        "import that again."
+    )
+    for row in mixed:
+        chunk = next(chunks[key] for key in rows.sources_of(row) if key in chunks)
+        draft.note("forget_leftovers", snapshot.element(chunk), why, subject=name_of(row))
+    return {(row.file, row.position) for row in going}
 
 
 def _names_that_go(snapshot: GraphSnapshot, removed: Collection[Element]) -> set[Names]:

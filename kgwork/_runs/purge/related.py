@@ -37,13 +37,13 @@ def related_runs(run: Path, summary: Summary | None, graph: GraphInfo) -> Relate
         runs, errors = history.runs_and_damaged(reports)
         listed |= {other.path.resolve(): other for other in runs}
         damaged |= {str(error): error for error in errors if reports in known}  # or else it may be no run
-    for path in run, *_originals(run):
+    came_along = summary is not None and _are_copies(summary.run, str(run))  # as when a project is copied
+    for path in run, *(_originals(run) if came_along else ()):
         listed.pop(path.resolve(), None)
     # A server has several addresses, and a file may have moved.
     places = {graph.location, folder.graph_of_run(run)}
     exported = {place: export.at for place, export in latest_exports(run).items()}
     graphs = {path: _graph_of(other, places) for path, other in listed.items()}
-    came_along = summary is not None and _are_copies(summary.run, str(run))  # as when a project is copied
     for path, found in graphs.items():
         if found and found.id == graph.id and (came_along or not _are_copies(found.location, graph.location)):
             places |= {found.location, listed[path].state.graph}
@@ -61,8 +61,8 @@ def related_runs(run: Path, summary: Summary | None, graph: GraphInfo) -> Relate
 def _originals(run: Path) -> list[Path]:
     """The copy of a project still lists those runs of the original that `--run` put elsewhere."""
     own = folder.state_to_undo(run).reports
-    is_copy = own and Path(own).resolve() not in reports_folders(run)
-    return folder.registered(Path(own)) if is_copy else []
+    listed = folder.registered(Path(own)) if own and Path(own).resolve() not in reports_folders(run) else []
+    return [path for path in listed if path.parent != run.resolve().parent]
 
 
 def _may_have_moved(run: Listed, found: GraphInfo | None, graph: GraphInfo) -> bool:

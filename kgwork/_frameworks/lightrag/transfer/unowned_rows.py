@@ -21,16 +21,23 @@ def left_in_folder(graph: Subgraph, folder: Path) -> list[Carried]:
     return [carried for carried in in_folder if carried.file in stale]
 
 
-def repeating(unowned: Iterable[Carried], forgotten: Forgotten) -> list[Carried]:
-    """Those whose text rests on a forgotten source, or that name a forgotten entity."""
+def repeating(
+    unowned: Iterable[Carried], forgotten: Forgotten, chunks: Iterable[str]
+) -> tuple[list[Carried], list[Carried]]:
+    """Those that go: they name a forgotten entity, or their text rests on forgotten sources alone.
+
+    And those that rest on one of the other `chunks` too. They may be the last copy of what that says.
+    """
     sources, mentions = {source.key for source in forgotten.sources}, forgotten.mentions()
-
-    def repeats(carried: Carried) -> bool:
+    others, going, mixed = set(chunks) - sources, list[Carried](), list[Carried]()
+    for carried in unowned:
         texts = [carried.key, *(value for name, value in carried.row.items() if name != files.SECOND_COPY)]
-        rests_on_it = carried.file in files.VECTOR_STORES and not sources.isdisjoint(rows.sources_of(carried))
-        return rests_on_it or any(isinstance(text, str) and mentions(text) for text in texts)
-
-    return list(filter(repeats, unowned))
+        cited = rows.sources_of(carried) if carried.file in files.VECTOR_STORES else []
+        if any(isinstance(text, str) and mentions(text) for text in texts):
+            going.append(carried)
+        elif not sources.isdisjoint(cited):
+            (going if others.isdisjoint(cited) else mixed).append(carried)
+    return going, mixed
 
 
 def unowned_rows(
@@ -53,7 +60,7 @@ def unowned_rows(
     if doubtful := [carried for carried in found if not _rests_on(carried, sources)]:
         notes.append(
             f"{counted(len(doubtful), 'kept row')} may repeat removed text, since a source is gone or is not "
-            f"recorded: {listing(map(_name, doubtful))}."
+            f"recorded: {listing(map(name_of, doubtful))}."
         )
     return found, notes
 
@@ -85,7 +92,7 @@ def _rests_on(carried: Carried, sources: Collection[str]) -> bool:
     return any(present) and (all(present) or carried.file == files.CHUNK_VECTORS)
 
 
-def _name(carried: Carried) -> str:
+def name_of(carried: Carried) -> str:
     if carried.file in files.VECTOR_STORES:
         handle = rows.vector_handle(carried.file, carried.row)
         return handle if isinstance(handle, str) else " - ".join(handle)
