@@ -58,7 +58,9 @@ class RowKeeper:
         self._editor = RowEditor(beside.companion, transaction)
         self._misfit = getattr(beside.companion, "misfit", None)
         self._usual_rows = getattr(beside.companion, "usual_rows", None)
-        self._vectors = Vectors(self._editor, beside.framework, embed)
+        self._vectors = Vectors(
+            self._editor, beside.framework, embed, set(forgotten.old_vectors if forgotten else ())
+        )
         self._holders: dict[Lookup, dict[Key, list[int]]] = {}
 
     def read_ahead(self, named: Iterable[RowChange | RecordedRow]) -> None:

@@ -2,7 +2,9 @@
 
 from kgwork._base.errors import counted
 from kgwork._frameworks.companions.changes import EmbedRow
+from kgwork._frameworks.companions.forgotten import Forgotten
 from kgwork._frameworks.companions.protocol import VectorPlace
+from kgwork._frameworks.companions.vectors import vector_name
 from kgwork._graph.changes import Change, CreateNode, CreateRelationship, Edge, UpdateNode
 from kgwork._graph.model import Lookup
 from kgwork._graph.values import Properties
@@ -32,6 +34,8 @@ def plan_companions(draft: Draft, comparison: Comparison, *, can_embed: bool) ->
         if element not in removed:
             _embed(draft, element, place, f"It has no vector, so no search finds it. {how}")
     stand_ins = {element: place for element, place in comparison.stand_ins.items() if element not in removed}
+    if draft.forgotten:
+        draft.forgotten.old_vectors = sorted(_old_vectors(draft, draft.forgotten, comparison))
     if draft.forgotten and stand_ins:
         renewed = [_embedding(draft, element, place) for element, place in stand_ins.items()]
         draft.add(
@@ -53,6 +57,15 @@ def note_stand_ins(draft: Draft) -> None:
                 "With no [embedding_service] in kgwork.toml, a new or changed text gets a stand-in for its "
                 "vector, with which a search may miss it."
             )
+
+
+def _old_vectors(draft: Draft, forgotten: Forgotten, comparison: Comparison) -> set[str]:
+    replaced, cut = draft.removed(FORGET) | draft.rebuilt, {source.key for source in forgotten.sources}
+    return {
+        vector_name(place.table, place.handle)
+        for element, place in comparison.places.items()
+        if element in replaced or (element[0] == "chunk" and place.key in cut)
+    }
 
 
 def _embed(draft: Draft, element: Element, place: VectorPlace, reason: str) -> None:

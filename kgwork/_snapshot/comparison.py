@@ -28,6 +28,7 @@ class Comparison(Struct):
     missing: dict[Element, VectorPlace] = {}
     stand_ins: dict[Element, VectorPlace] = {}
     lost: list[LostItem] = []
+    places: dict[Element, VectorPlace] = {}
 
 
 def compare(snapshot: GraphSnapshot) -> Comparison:
@@ -55,7 +56,7 @@ def compare(snapshot: GraphSnapshot) -> Comparison:
         elif is_stand_in:
             stand_ins[element] = place
     lost = list(_lost_items(snapshot, framework.lost_rows(beside.rows, items.values())))
-    return Comparison(len(wanted), sum(map(len, scans.values())), missing, stand_ins, lost)
+    return Comparison(len(wanted), sum(map(len, scans.values())), missing, stand_ins, lost, wanted)
 
 
 def _items(snapshot: GraphSnapshot) -> Iterator[tuple[Element, Item]]:

@@ -3,17 +3,22 @@
 import random
 import re
 from collections import defaultdict
+from contextlib import suppress
+from functools import partialmethod
+from itertools import chain, repeat
 from typing import NamedTuple
+from unittest.mock import DEFAULT, Mock, patch
 
 import pytest
 
 import kgwork
+from kgwork._apply.writer import Writer
 from tests.helpers import lightrag_index as lightrag
 from tests.helpers.extractions import commit
 from tests.helpers.frameworks import episode, person, relates
 from tests.helpers.graphs import add, apply, audit, chunk, content, node, settings, sha, skipped, titled, undo
 
-SEEDS = [0, 1, *(pytest.param(seed, marks=pytest.mark.stress) for seed in range(2, 30))]
+SEEDS = [0, 1, *(pytest.param(seed, marks=pytest.mark.stress) for seed in range(2, 50))]
 NAMES = "Nia Holt", "Otto Crane", "Amber Weir", "Slate Canal", "São Bento", "Sao Bento", "Иван Петров", "李明"
 
 
@@ -68,7 +73,9 @@ def graphrag(graph, documents, rng):
         else:
             values = {"text_unit_ids": list(map(sha, chunks)), "description": summary, "weight": 2.0}
             links.append((item[0], "RELATED", item[1], values | {"id": sha(str(item))[:32]}))
-    links.append(("Stray", "RELATED", nodes[-1][1]["title"], {"text_unit_ids": [sha("gone")]}))
+    links += [("Stray", "RELATED", nodes[-1][1]["title"], {"text_unit_ids": [sha("gone")]})] * rng.randrange(
+        2
+    )
     nodes += [node("__Community__", c, summary=summaries[c] or "None.") for c in {"c0", *summaries}]
     add(graph, nodes, links)
 
@@ -109,6 +116,15 @@ def committed(graph, documents, rng):
         commit(extraction, graph)
 
 
+def interrupt(run, graph, batch):
+    """Once the graph has this batch, and neither the journal nor any other store knows."""
+    stopping = Mock(
+        wraps=Writer._write_rows, side_effect=chain([DEFAULT] * (batch - 1), repeat(KeyboardInterrupt))
+    )
+    with patch.object(Writer, "_write_rows", partialmethod(stopping)), suppress(KeyboardInterrupt):
+        apply(run, graph)
+
+
 def run_through(graph, documents, rng, read):
     """`read` gives all that is stored."""
     names = sorted({name for own in documents.values() for said in own for name in said[::2]})
@@ -123,6 +139,8 @@ def run_through(graph, documents, rng, read):
     kgwork.approve(run, kinds="forget", reviewer="a")
     if others and rng.random() < 0.6:
         kgwork.approve(run, repairs=others, reviewer="b")
+    if rng.random() < 0.3:
+        interrupt(run, graph, rng.randint(1, 4))
     assert [why for why in skipped(apply(run, graph)).values() if "needs repair" not in why] == []
 
     left = str(read()).encode().decode("unicode_escape") + str(read())

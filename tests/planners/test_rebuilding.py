@@ -78,7 +78,10 @@ def test_a_summary_is_rebuilt_from_the_surviving_sentences_and_undone_exactly():
     assert folder.exactly() == before
 
 
-def test_a_stand_in_owes_nothing_to_the_vectors_that_the_forget_replaces():
+@pytest.mark.parametrize("batch_size", [1, 1000])
+def test_a_stand_in_owes_nothing_to_the_vectors_that_the_forget_replaces(batch_size):
+    settings(f"batch_size = {batch_size}")
+
     def stand_ins(index):
         folder = lightrag.Folder(f"folder-{len(list(Path().iterdir()))}").save(index)
         folder.repair(forget="secret.txt")

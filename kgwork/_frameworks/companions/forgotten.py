@@ -36,6 +36,7 @@ class Forgotten(Struct, omit_defaults=True):
     longer_names: list[str] = []  # of other entities, which stay although they contain one
     touched: list[Names] = []  # the entities and facts that go, or whose text is rebuilt
     old_texts: list[str] = []  # what a model wrote of those, and of their communities
+    old_vectors: list[str] = []  # those that go or are replaced, each as `vector_name` gives it
 
     def mentions(self) -> Mentions:
         return Mentions(self.names, self.capitalised, self.longer_names)

@@ -1,6 +1,6 @@
 """Keep vectors in step with their items: drop them, move them, and compute them or find a stand-in."""
 
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Container, Hashable, Iterable, Iterator, Sequence
 from itertools import islice
 from typing import TypeAlias
 
@@ -21,6 +21,7 @@ from kgwork._frameworks.companions.protocol import (
     vector_in,
 )
 from kgwork._graph.store import Vector
+from kgwork._graph.values import digest
 
 Embed: TypeAlias = Callable[[Sequence[str]], list[Vector]]
 
@@ -31,8 +32,11 @@ _SAME_MODEL = 0.98  # the cosine; a service does not answer twice with the very 
 
 
 class Vectors:
-    def __init__(self, editor: RowEditor, framework: Framework, embed: Embed | None) -> None:
-        self._editor, self._framework, self._embed = editor, framework, embed
+    def __init__(
+        self, editor: RowEditor, framework: Framework, embed: Embed | None, old: Container[str] = ()
+    ) -> None:
+        """No stand-in draws on the `old` vectors, which a later batch may have yet to remove."""
+        self._editor, self._framework, self._embed, self._old = editor, framework, embed, old
         # By table and text, the item and the length of its vector.
         self._afresh: dict[tuple[str, str], tuple[Item, int]] = {}
 
@@ -164,7 +168,7 @@ class Vectors:
                 table, (_, length) = waiting[0][0], items[0]
                 keys = list(islice(self._editor.scan(table), _MEAN_OF))
                 self._editor.fetch(table, keys)
-                mean = _mean(row for key in keys if (row := self._editor.get(table, key)))
+                mean = _mean(self._usable((table, key) for key in keys))
                 means = [
                     (_unit(np.ones(length, np.float32)) if mean is None else mean) if own == table else None
                     for own, _ in waiting
@@ -185,9 +189,18 @@ class Vectors:
         for group in islice(self._framework.near(self._editor, item), 1 if nearest_only else None):
             for table in {table for table, _ in group}:
                 self._editor.fetch(table, [key for own, key in group if own == table])
-            if rows := [row for table, key in group if VECTOR in (row := self._editor.get(table, key) or {})]:
+            if rows := list(self._usable(group)):
                 return rows
         return []
+
+    def _usable(self, places: Iterable[tuple[str, str]]) -> Iterator[CompanionRow]:
+        for table, key in places:
+            if VECTOR in (row := self._editor.get(table, key) or {}) and (
+                STAND_IN in row
+                or not self._old
+                or vector_name(table, self._framework.vector_handle(table, key, row)) not in self._old
+            ):
+                yield row
 
     def _require_same_model(self, embed: Embed, tables: set[str]) -> None:
         """Vectors of two models cannot be compared, and nothing would show it later."""
@@ -204,6 +217,10 @@ class Vectors:
                 "Let the framework rebuild its vectors."
             )
         require_same_model(embed, known)
+
+
+def vector_name(table: str, handle: Hashable) -> str:
+    return digest(f"{table} {handle}")
 
 
 def is_same_model(embed: Embed, known: Sequence[tuple[str, Vector]]) -> bool:
