@@ -285,6 +285,13 @@ def test_the_levels_of_an_entity_follow_its_description():
     assert written["description"].to_pylist() == [expected[0], "New.", *expected[2:], "Its own."]
 
 
+def test_an_updates_copy_of_a_report_that_is_rebuilt_goes():
+    write_tables(rows := sound_rows())
+    for day, report in enumerate(rows["community_reports"][:2], 1):
+        write_tables({"community_reports": [report]}, f"project/update_output/2020010{day}-000000/delta")
+    assert list(leftovers(table="updates")) == ["20200101-000000/delta/community_reports.parquet"]
+
+
 def test_the_forget_of_a_copy_follows_no_link_to_the_originals_stores():
     shutil.copytree(write_whole_project(), "original")
     for name in "logs", "update_output", "cache", "output/lancedb":

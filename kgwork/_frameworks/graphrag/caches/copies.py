@@ -6,7 +6,7 @@ Files that belong together go together, since a report or a vector does not name
 import html
 import re
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -76,14 +76,15 @@ def _grouped(files: FileTable, group: Callable[[str], object]) -> dict[object, l
 def _holding(files: FileTable, groups: dict[object, list[str]], traces: Traces) -> Iterator[Leftover]:
     # An earlier version of a document has another id and other words, and the same file name.
     titles = {name for source in traces.forgotten.sources if source.goes for name in source.files}
+    cells = {("documents", "title"): titles, ("reports", "full_content"): set(traces.forgotten.old_texts)}
     for keys in groups.values():
         likely_first = sorted(keys, key=lambda key: "documents" not in key)
-        if any(_holds(files.root / key, traces, titles) for key in likely_first):
+        if any(_holds(files.root / key, traces, cells) for key in likely_first):
             yield from map(Leftover, keys)
 
 
-def _holds(path: Path, traces: Traces, titles: set[str]) -> bool:
-    """A file that cannot be read may hold anything."""
+def _holds(path: Path, traces: Traces, cells: Mapping[tuple[str, str], set[str]]) -> bool:
+    """`cells` are whole values, by table and column. A file that cannot be read may hold anything."""
     if path.suffix != ".parquet":
         return traces.has_passage(path.read_text(encoding="utf-8", errors="replace"))
     try:
@@ -91,8 +92,9 @@ def _holds(path: Path, traces: Traces, titles: set[str]) -> bool:
             stored = pq.ParquetFile(file)
             columns = [field.name for field in stored.schema_arrow if "string" in str(field.type)]
             for page in stored.iter_batches(1_000, columns=columns):
-                if "documents" in path.name and "title" in columns and titles & {*page["title"].to_pylist()}:
-                    return True
+                for (table, name), values in cells.items():
+                    if table in path.name and name in columns and not values.isdisjoint(_texts(page[name])):
+                        return True
                 if any(traces.has_passage("\n".join(_texts(column))) for column in page.columns):
                     return True
     except (pa.ArrowException, OSError):
