@@ -1,9 +1,11 @@
 """Which words tell something of where a text came from."""
 
+import re
 from collections.abc import Mapping
 from functools import cache
 
 from kgwork._base.sentences import words_in
+from kgwork._base.text import fold_for_search
 
 FUNCTION_WORDS = frozenset(
     """a about above according after against all also although among an and another any are as at be because
@@ -18,8 +20,17 @@ FUNCTION_WORDS = frozenset(
 )
 TITLES = frozenset(["dr", "miss", "mr", "mrs", "ms", "prof", "professor", "sir"])
 
+# Thai, Lao, Burmese, Khmer, Japanese and Chinese, for a pattern
+UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff"
+
+_WORD_OR_CHARACTER = re.compile(f"(?=\\w)[{UNSPACED}]|[^\\W_{UNSPACED}]+")
 _SHORTEST_WORD = 4  # a shorter one, unless it is a number, tells little
 _COMMON = 1e-6  # of all the words in a text
+
+
+def words_or_characters(text: str) -> tuple[str, ...]:
+    """As `words_in`, but in a script that sets no spaces each character counts as a word."""
+    return tuple(_WORD_OR_CHARACTER.findall(fold_for_search(text)))
 
 
 def is_telling(word: str) -> bool:

@@ -7,6 +7,7 @@ import pytest
 
 import kgwork
 from kgwork._runs.answers import answers_folder
+from kgwork._runs.purge.removed_text import RemovedText
 from tests.helpers import graphrag_folders as graphrag
 from tests.helpers import lightrag_index as lightrag
 from tests.helpers.graphs import audit, repair, skipped, undo
@@ -63,3 +64,8 @@ def test_an_earlier_forget_has_cached_answers_in_any_words():
         kgwork.purge(second)
     kgwork.purge(second, yes=True)
     assert holding("treasure") == []
+
+
+def test_a_sentence_in_a_script_without_spaces_is_known_inside_another_text():
+    (removed := RemovedText()).add_text(sentence := "เธอเป็นโรคลมชัก")
+    assert (removed.is_in_text(f"หมอบอกว่า{sentence}มานาน"), removed.is_in_text("เธอเป็นครู")) == (True, False)

@@ -12,7 +12,7 @@ import msgspec
 
 from kgwork._base.mentions import Mentions
 from kgwork._base.sentences import sentences_in
-from kgwork._base.text import fold_for_search
+from kgwork._base.words import UNSPACED, words_or_characters
 from kgwork._frameworks.companions.files import content_in
 from kgwork._frameworks.companions.protocol import CONTENT
 
@@ -20,9 +20,7 @@ Words: TypeAlias = tuple[str, ...]
 
 _SENTENCE = 4  # words. A shorter one may be anybody's.
 _CUT_SHORT = 6  # words of a sentence's beginning by which it is known where a text ends in it
-_UNSPACED = "\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff"
-_WORD = re.compile(f"[{_UNSPACED}]|[^\\W_{_UNSPACED}]+")
-_IS_PROSE = re.compile(f"[\\s{_UNSPACED}]")
+_IS_PROSE = re.compile(f"[\\s{UNSPACED}]")
 _ESCAPED_SPACE = re.compile(r"\\[nrt]")
 _BASE64 = re.compile(r"[A-Za-z0-9+/]{64,}={0,2}")
 _FACT = re.compile(r"(?:fact )?(.+?) (?:—.*)?→ (.+)")
@@ -40,17 +38,21 @@ class RemovedText:
         self._sentences: dict[Words, set[Words]] = defaultdict(set)  # by their first words
 
     def add_name(self, name: str) -> None:
-        words = _words(name)
+        words = words_or_characters(name)
         if len(name) < 3 and name.isascii():
             self.values.add(name)
         elif any(char.isalpha() for char in name) and words:
             self._names[words[0]][words] = name
 
     def add_text(self, text: str, *, or_value: bool = False) -> None:
-        for words in map(_words, sentences_in(text) if _IS_PROSE.search(text) else ()):
+        for words in map(words_or_characters, sentences_in(text) if _IS_PROSE.search(text) else ()):
             if sum(map(str.isalpha, words)) >= _SENTENCE:
                 self._sentences[words[:_SENTENCE]].add(words)
-        if or_value and len(words := _words(text)) < 2 * _SENTENCE and any(map(str.isalpha, words)):
+        if (
+            or_value
+            and len(words := words_or_characters(text)) < 2 * _SENTENCE
+            and any(map(str.isalpha, words))
+        ):
             self.values.add(text)
 
     def update(self, other: "RemovedText") -> None:
@@ -98,7 +100,7 @@ class RemovedText:
         return not self.keys.isdisjoint(cited) and any(text.count(" ") >= _SENTENCE - 1 for text in texts)
 
     def _found_in(self, text: str, *, whole: bool) -> Iterator[Words]:
-        words = _words(text := _plain(text))
+        words = words_or_characters(text := _plain(text))
         for at, word in enumerate(words):
             for name, spelt in self._names[word].items() if word in self._names else ():
                 if words[at : at + len(name)] == name and (len(name) > 1 or _is_name(spelt, text)):
@@ -154,10 +156,6 @@ def _plain(text: str) -> str:
     if _BASE64.fullmatch(text):  # a vector has short words by chance
         return ""
     return _ESCAPED_SPACE.sub(" ", html.unescape(text))
-
-
-def _words(text: str) -> Words:
-    return tuple(_WORD.findall(fold_for_search(text)))
 
 
 def _is_cut(text: str) -> bool:

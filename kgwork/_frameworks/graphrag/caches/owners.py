@@ -1,12 +1,11 @@
 """Whose extraction a cached row is. It has no chunk id, so its entities, facts and words must tell."""
 
-import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from functools import cache, cached_property
 from typing import NamedTuple
 
-from kgwork._base.sentences import words_in
+from kgwork._base.words import words_or_characters
 from kgwork._frameworks.companions.forgotten import Names
 from kgwork._frameworks.graphrag.caches.answers import Record, name_of
 from kgwork._frameworks.graphrag.caches.remaining import Remaining
@@ -15,7 +14,6 @@ _RAREST = 3  # a row's own text unit is cited by one of its rarest items, even i
 _CLEAR_LEAD = 2  # times as many words of its own
 _WORDS_PER_CHANCE = 300  # so many different words of a text include one of any row's
 _SHORTEST_WORD = 4
-_UNSPACED = re.compile("([\u0e00-\u0eff\u3040-\u9fff])")
 
 
 class Owners(NamedTuple):
@@ -134,6 +132,4 @@ class Attribution:
 
 
 def _words(text: str) -> set[str]:
-    """In a script that sets no spaces, each character counts as a word."""
-    words = set(words_in(text))
-    return words if text.isascii() else {part for word in words for part in _UNSPACED.split(word) if part}
+    return set(words_or_characters(text))
