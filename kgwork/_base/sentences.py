@@ -11,7 +11,12 @@ _WORD = re.compile(r"\w+")
 _MISSED_END = re.compile(
     r"(?<=\s)(?!(?:vs|cf|viz|incl|approx)\.)(?:[a-z]{2,}|May)\. +(?=[A-Z])"
     r"|[\u3002\uff01\uff1f]+[\u300d\u300f\u201d]*\s*"
+    r"|</(?:li|tr|p|h[1-6])>\s*"
 )
+_GERMAN_DAY = re.compile(
+    r"\b[0-9]{1,2}\. +(?=(?:Januar|Februar|März|April|Mai|Ju[nl]i|August|(?:Sept|Nov|Dez)ember|Oktober)\b)"
+)
+_RECORD = re.compile(r'((?<=[\[,])\s*\{\s*"(?:(?![.!?] )[^{}])*\},?)')  # in a JSON array, and without prose
 _ENDS_SENTENCE = re.compile("[.!?\u3002][\"'\u2019\u201d)\\]_*]*\\s*$")
 _OPENING_QUOTE = re.compile(r"(?<!\S)[\"'\u2018\u201c\u201e\u00ab](?=\S)")
 _CLOSING_QUOTE = re.compile(r"[\"\u201c\u201d\u00bb]|['\u2019](?!\w)")
@@ -21,12 +26,18 @@ _SHORTEST_FRAGMENT = 12  # characters: a shorter one may begin or end any senten
 
 
 def sentences_in(text: str) -> list[str]:
-    """Joined, they give the text again. A row of a table or a list counts as a sentence."""
+    """Joined, they give the text again. A row of a table, a list or a JSON array counts as a sentence."""
+    pieces = enumerate(_RECORD.split(text) if "{" in text else [text])
+    return [sentence for place, piece in pieces for sentence in ([piece] if place % 2 else _split(piece))]
+
+
+def _split(text: str) -> list[str]:
     import sentencex  # it is slow to import
 
     spans = sentencex.get_sentence_boundaries("en", _unquoted(text))
     ends = {0, len(text), *(min(span["end_index"], len(text)) for span in spans)}
     ends.update(found.end() for found in _MISSED_END.finditer(text))
+    ends -= {found.end() for found in _GERMAN_DAY.finditer(text)}
     pieces = (text[start:end] for start, end in pairwise(sorted(ends)))
     return [line for piece in pieces for line in _rows(piece)]
 

@@ -45,6 +45,8 @@ def test_other_cells_stay_as_they_are(cell):
 @pytest.mark.parametrize(
     "sentences",
     [
+        ["Nia kam am 3. März zur Welt. ", "Otto singt."],
+        ["<ul><li>Nia: ill</li>", "<li>Otto: well</li>", "</ul>"],
         ["Dr. Nia J. Holt rows. ", "She is ill. ", "Otto sings."],
         ['"Go now. ', 'Nia waits," he said. ', '"Why?"'],
         ["name,age\n", "Nia,31\n", "Otto,40"],

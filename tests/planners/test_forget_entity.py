@@ -1,5 +1,6 @@
 """--forget-entity erases someone across documents, and keeps every sentence that does not name them."""
 
+import json
 from pathlib import Path
 
 import pytest
@@ -84,10 +85,7 @@ def test_sentences_that_may_mean_it_are_offered_and_approved_apart(embedded_grap
     graph = told(embedded_graph, {"a": text}, entities, Otto={"summary": "He knew her."})
     before, run = content(graph), audit(graph, forget_entity="Nia Holt")
     cuts = run.repairs().query("kind == 'cut'")
-    assert [reason.partition("It reads: ")[2] for reason in cuts["reason"]] == [
-        "She was ill.",
-        "Holt left Otto Crane.",
-    ]
+    assert offered(run) == ["She was ill.", "Holt left Otto Crane."]
 
     kgwork.approve(run, all=True, reviewer="a")
     assert skipped(apply(run, graph)) == {}
@@ -192,6 +190,16 @@ def test_what_another_repair_deletes_is_cleaned_whether_or_not_that_is_approved(
     assert skipped(apply(run, graph)) == {}
     assert ("scurvy" in str(content(graph)), "STRAY" in properties(graph)) == (False, "delete" not in kinds)
     assert (skipped(undo(run, graph)), content(graph)) == ({}, before)
+
+
+@pytest.mark.parametrize("indent", [None, 2])
+def test_a_source_in_json_loses_the_entitys_record_and_no_other(embedded_graph, indent):
+    staff = [{"name": "Nia Holt", "leave": "scurvy"}, {"name": "Otto", "role": "lead"}]
+    text = json.dumps({"team": "Sales", "staff": staff}, indent=indent)
+    graph = told(embedded_graph, {"a": text}, dict.fromkeys(["Nia Holt", "Otto", "Sales", "Scurvy"], "a"))
+    repair(graph, forget_entity="Nia Holt")
+    assert json.loads(texts_in(graph)["a"]) == {"team": "Sales", "staff": staff[1:]}
+    assert properties(graph).keys() == {"a", "Otto", "Sales"}
 
 
 def test_namesakes_are_refused_and_the_one_that_stays_keeps_its_sentences(embedded_graph):

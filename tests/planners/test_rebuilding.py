@@ -258,3 +258,17 @@ def test_a_text_that_no_commit_gave_stays_unless_it_draws_on_the_forgotten_one(e
     edit(embedded_graph, key, description=written)
     repair(embedded_graph, forget="a.txt")
     assert properties(embedded_graph)[key]["description"] == (left or written)
+
+
+def test_a_protected_community_keeps_its_findings(embedded_graph):
+    nodes = [node("__Document__", name, title=name) for name in "ab"]
+    nodes += [chunk(f"{name} chunk", name, text="Otto rows.") for name in "ab"]
+    nodes += [
+        titled("Otto", "a chunk", "b chunk"),
+        node("__Community__", "c", summary="Old."),
+        node("Finding", "f"),
+    ]
+    add(embedded_graph, nodes, [("Otto", "IN_COMMUNITY", "c"), ("c", "HAS_FINDING", "f")])
+    settings('[[protect]]\nproperties = { id = "c" }')
+    assert found(repair(embedded_graph, forget="a"), "forget_leftovers") == ["community c"]
+    assert "f" in properties(embedded_graph)

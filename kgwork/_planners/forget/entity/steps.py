@@ -3,10 +3,11 @@
 import json
 from collections import defaultdict
 from collections.abc import Callable, Collection, Mapping
+from functools import partial
 
 from kgwork._base.errors import counted, listing
 from kgwork._base.mentions import Mentions
-from kgwork._base.sentences import without, without_sentences
+from kgwork._base.sentences import sentences_in, without, without_sentences
 from kgwork._frameworks.companions.changes import UpdateRow
 from kgwork._frameworks.lightrag.rows import ROWS
 from kgwork._frameworks.lightrag.transfer.carried_text import without_sentence
@@ -139,21 +140,27 @@ def cleaned_values(
         return in_label(left) if left or not text else REMOVED
 
     return {
-        name: _each_text(value, in_label if name in labels else in_prose, mentions)
+        name: _each_text(value, in_label if name in labels else in_prose, mentions, is_source=bool(sentences))
         for name, value in _editable(snapshot, role, values).items()
     }
 
 
-def _each_text(value: Value, clean: Callable[[str], str], mentions: Mentions) -> Value:
-    """Also inside JSON, which stays valid. An item of a list that has nothing left goes."""
+def _each_text(value: Value, clean: Callable[[str], str], mentions: Mentions, *, is_source: bool) -> Value:
+    """Also inside JSON, which stays valid. An item of a list that has nothing left goes.
+
+    In a source, so does a record that has lost a whole value, since it is a row on the entity.
+    """
+    each = partial(_each_text, clean=clean, mentions=mentions, is_source=is_source)
+
+    def is_emptied(item: Value) -> bool:
+        return item == REMOVED or (is_source and _is_emptied_record(item))
+
     if isinstance(value, list):
-        items = ((item, _each_text(item, clean, mentions)) for item in value)
-        return [new for old, new in items if new != REMOVED or old == REMOVED]
+        return [
+            new for old, new in zip(value, map(each, value), strict=True) if new == old or not is_emptied(new)
+        ]
     if isinstance(value, dict):
-        return {
-            mentions.replaced(name, REMOVED): _each_text(inner, clean, mentions)
-            for name, inner in value.items()
-        }
+        return {mentions.replaced(name, REMOVED): each(inner) for name, inner in value.items()}
     if not isinstance(value, str):
         return value
     try:
@@ -162,8 +169,14 @@ def _each_text(value: Value, clean: Callable[[str], str], mentions: Mentions) ->
         parsed = None
     if parsed is None:
         return clean(value)
-    new = _each_text(parsed, clean, mentions)
+    new = each(parsed)
     return value if new == parsed else json.dumps(new, ensure_ascii=False)
+
+
+def _is_emptied_record(item: Value) -> bool:
+    """One with prose keeps the sentences that do not name the entity."""
+    is_emptied = isinstance(item, dict) and REMOVED in item.values()
+    return is_emptied and all(len(sentences_in(text)) < 2 for text in texts_in(item))
 
 
 def _editable(snapshot: GraphSnapshot, role: str, values: Mapping[str, Value]) -> Properties:

@@ -31,7 +31,7 @@ def rebuilt_reports(
         for node in snapshot.of_role("community").index.tolist()
         if ("community", node) in changed or not changed.isdisjoint(members.get(node, ()))
     }
-    _remove_findings(draft, touched)
+    _remove_findings(draft, touched.keys() - snapshot.protected)
     if not (snapshot.profile.prose_of("community") or snapshot.profile.prose_of("report")):
         why = "If it has a summary, that may repeat the forgotten text. The profile names none under `prose`."
         for node in (node for node in touched if ("community", node) not in removed):
