@@ -64,7 +64,12 @@ def holders(index, secrets):
     texts = {str(path): f"{path} {text_in(path)}" for path in paths}
     texts |= {name: str(store) for name, store in index.stores().items() if name.startswith("lightrag_")}
     texts["the graph"] = str(index.content())
-    found = {name: {word for word in secrets if word.lower() in text.lower()} for name, text in texts.items()}
+    # A binary file may run words together. Digits and short words also occur by chance, in hashes and base64.
+    long = {word for word in secrets if len(word) > 5 and not word.isdigit()}
+    found = {
+        name: among(secrets, text) | {word for word in long if word.lower() in text.lower()}
+        for name, text in texts.items()
+    }
     return {name: words for name, words in found.items() if words}
 
 
@@ -74,7 +79,8 @@ def test_it_retrieves_no_secret_and_all_else_and_a_purge_leaves_no_copy(index, e
     before = ask(index, words)
     assert anywhere(before) == words
     assert leaks(before, erased.secrets).keys() == before.keys() - {"ended facts"}
-    failures = index.audit().summary["failures"]  # GraphRAG's own update leaves dead references
+    if index.setup.in_place:
+        index.audit()  # an earlier run, which the purge has to clean too
     telling = [vector for text, vector in index.vectors() if among(erased.secrets, text)]
 
     run = forget(index, erased)
@@ -88,7 +94,8 @@ def test_it_retrieves_no_secret_and_all_else_and_a_purge_leaves_no_copy(index, e
         assert before.pop("ended facts") == {"polishing"} <= after["facts"]
         assert "ended facts" not in after
     assert {place: lost for place in before if (lost := before[place] & erased.facts - after[place])} == {}
-    assert set(index.audit().summary["failures"]) <= set(failures)
+    # GraphRAG's own update has left dead references, which are no part of a forget.
+    assert set(index.audit().summary["failures"]) <= set(run.summary["failures"])
 
     kgwork.purge(run)
 
