@@ -164,9 +164,14 @@ def test_what_a_person_added_loses_only_the_name(embedded_graph):
     assert left["Tom"].keys() & more["Tom"].keys() == {"account"}
 
 
-def test_a_claim_goes_only_for_a_word_that_tells_something(embedded_graph):
-    text = "Nia Holt has scurvy, with fever. Otto was fined for speeding."
-    claims = {"fine": "Otto was charged with speeding.", "illness": "Someone has scurvy."}
+def test_a_claim_stays_that_shares_only_ordinary_words_with_the_sentences(embedded_graph):
+    text = (
+        "Nia Holt has scurvy, with fever, and is known. Otto was fined fifty pounds for speeding near town."
+    )
+    claims = {
+        "fine": "Otto, a known driver, was fined fifty pounds, with speeding in town.",
+        "illness": "Someone has scurvy.",
+    }
     nodes = [node("__Document__", "d", tag="d", title="d.txt"), chunk("one", "d", text=text)]
     nodes += [
         node("__Covariate__", key, description=claim, text_unit_id=sha("one"))

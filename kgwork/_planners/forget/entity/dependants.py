@@ -6,8 +6,8 @@ from functools import cache
 
 from kgwork._base.mentions import Mentions
 from kgwork._base.sentences import sentences_in, without_sentences, words_in
-from kgwork._base.words import telling_words
-from kgwork._graph.values import Properties
+from kgwork._base.words import is_english_word, telling_words
+from kgwork._graph.values import Properties, texts_in
 from kgwork._planners.forget.edits import is_protected, read_properties
 from kgwork._planners.forget.entity.sentences import Sentences, parts_of_names
 from kgwork._planners.forget.spellings import Spellings
@@ -15,6 +15,7 @@ from kgwork._rules.protocol import Rules
 from kgwork._snapshot.requests import Asking
 from kgwork._snapshot.snapshot import Element, GraphSnapshot
 
+_LOST_SHARE = 0.2  # of the words that a claim has from its source
 _ALONE = "It rests on sentences that name the forgotten entity, and on no other."
 
 
@@ -24,6 +25,7 @@ def dependants_of(
     chosen: Mapping[int, str],
     cut: Mapping[int, Sentences],
     gone: Collection[int],
+    hints: Mentions,
 ) -> Asking[tuple[dict[Element, str], set[Element]]]:
     """What goes, with the reason, and what may repeat those sentences. The sources `gone` go whole."""
     snapshot = rules.snapshot
@@ -34,7 +36,7 @@ def dependants_of(
         [e for e in citers if e[0] != "claim"], snapshot.profile.prose_of("entity")
     )
     stored |= yield from read_properties([e for e in citers if e[0] == "claim"], None)
-    cut_sources = _CutSources(snapshot, spellings, cut)
+    cut_sources = _CutSources(snapshot, spellings, cut, hints)
 
     def is_unsupported(element: Element, *, with_doubtful: bool = False) -> bool:
         rest = [source for source in cites[element] if source not in gone]
@@ -82,8 +84,10 @@ def dependants_of(
 class _CutSources:
     """Questions on the sources that lose sentences."""
 
-    def __init__(self, snapshot: GraphSnapshot, spellings: Spellings, cut: Mapping[int, Sentences]) -> None:
-        self._snapshot, self._spellings, self._cut = snapshot, spellings, cut
+    def __init__(
+        self, snapshot: GraphSnapshot, spellings: Spellings, cut: Mapping[int, Sentences], hints: Mentions
+    ) -> None:
+        self._snapshot, self._spellings, self._cut, self._hints = snapshot, spellings, cut, hints
         self._sides, self._loosely = cache(self._sides_of), cache(self._loose_mentions)
         self._lost_words = cache(self._words_only_lost)
         self._names_with = defaultdict(list)
@@ -106,13 +110,21 @@ class _CutSources:
 
     def may_repeat_lost(self, element: Element, source: int, stored: Properties) -> bool:
         """Whether they name it, or its text has a word that only they had."""
-        names = stored if element[0] == "claim" else self._snapshot.profile.prose_of(element[0])
+        if element[0] == "claim":
+            return self._is_from_lost(" ".join(texts_in(list(stored.values()))), source)
+        names = self._snapshot.profile.prose_of(element[0])
         text = " ".join(str(stored[name]) for name in names if name in stored)
-        if not self._lost_words(source, True).isdisjoint(words_in(text)):
-            return True
-        return element[0] != "claim" and self._together(
+        return not self._lost_words(source, True).isdisjoint(words_in(text)) or self._together(
             self._spellings.ends(element), self._sides(source, True)[0]
         )
+
+    def _is_from_lost(self, claim: str, source: int) -> bool:
+        """A claim cannot be rebuilt, so an ordinary word that it shares by chance is not enough."""
+        words = telling_words(claim)
+        lost = words & self._lost_words(source, True)
+        kept = words & telling_words(" ".join(self._sides(source, True)[1]))
+        is_much = len(lost) >= _LOST_SHARE * len(lost | kept)
+        return self._hints(claim) or (bool(lost) and (is_much or not all(map(is_english_word, lost))))
 
     def _together(self, entities: Collection[int], sentences: list[str]) -> bool:
         return any(all(self._loosely(entity)(sentence) for entity in entities) for sentence in sentences)

@@ -100,7 +100,9 @@ def trace_entities(rules: Rules, given: Sequence[str], documents: Forgetting) ->
         for source, own in sentences.items()
     }
     cut = {source: own for source, own in cut.items() if own.named or own.doubtful}
-    forgetting.elements, outdated = yield from dependants_of(rules, spellings, chosen.entities, cut, gone)
+    forgetting.elements, outdated = yield from dependants_of(
+        rules, spellings, chosen.entities, cut, gone, hints
+    )
     for element in sorted(holders - forgetting.elements.keys()):
         if element[0] == "claim" and not is_protected(snapshot, element):
             forgetting.elements[element] = "It names the forgotten entity."
