@@ -10,6 +10,7 @@ import pytest
 import kgwork
 from interop import erasure
 from interop.erasure import DOCUMENT, ENTITY, QUESTIONS, among
+from interop.graphs import planned
 from interop.service import serving_model
 from interop.writers import rewording
 
@@ -95,7 +96,9 @@ def test_it_retrieves_no_secret_and_all_else_and_a_purge_leaves_no_copy(index, e
         assert "ended facts" not in after
     assert {place: lost for place in before if (lost := before[place] & erased.facts - after[place])} == {}
     # GraphRAG's own update has left dead references, which are no part of a forget.
-    assert set(index.audit().summary["failures"]) <= set(run.summary["failures"])
+    later, others = index.audit(), [repair for repair in planned(run) if repair[0] != "forget"]
+    assert planned(later) == others
+    assert {*later.summary["failures"]} <= {*run.summary["failures"], f"Repairs: {len(others)}."}
 
     kgwork.purge(run)
 
