@@ -165,13 +165,15 @@ class BatchRun:
             for node in {*merged, *(change.node for change in changes if isinstance(change, UpdateNode))}:
                 self._confirm(Unprotected(node))
         is_cut = repair.kind == CUT and self._context.action == "apply"
-        for place, change in enumerate(map(self._changer.cutting, changes) if is_cut else changes):
+        for place, change in enumerate(changes):
+            if is_cut:
+                change = self._changer.cutting(change, repair.renames or ())
+            elif repair.renames is not None:
+                change = self._changer.joining(change, repair.renames)
             if self._context.vectors and (own := [new for new in repair.vectors if new.change == place]):
                 change, count = self._context.vectors.added(change, own, self._working)
                 stand_ins += count
-            self._changer.make(
-                change if repair.renames is None else self._changer.joining(change, repair.renames)
-            )
+            self._changer.make(change)
         if self._rows and self._context.action == "undo":
             entry.rows = self._rows.take_back(self._context.rows_made[repair.id])
         elif self._rows:

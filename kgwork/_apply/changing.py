@@ -29,7 +29,7 @@ from kgwork._plan.key_search import ScopedKey
 from kgwork._plan.repair import Renamed
 from kgwork._plan.signatures import UNSIGNED, content_digest
 from kgwork._provenance.checksums import rechecked
-from kgwork._provenance.id_lists import renamed_ids
+from kgwork._provenance.id_lists import renamed_ids, without_ids
 
 
 class Changer:
@@ -78,11 +78,23 @@ class Changer:
         after = dict(before)
         for renamed in (renamed for renamed in renames if renamed.property in after):
             listed = after[renamed.property]
-            after[renamed.property] = renamed_ids(listed, {renamed.old: renamed.new}, renamed.separator)
+            if renamed.new is None:
+                after[renamed.property] = without_ids(listed, [renamed.old], renamed.separator)
+            else:
+                after[renamed.property] = renamed_ids(listed, {renamed.old: renamed.new}, renamed.separator)
         return UpdateNode(change.node, before, after)
 
-    def cutting(self, change: Change) -> Change:
-        assert isinstance(change, UpdateNode)
+    def cutting(self, change: Change, renames: Sequence[Renamed]) -> Change:
+        """A change of a cut. The forget and other cuts have changed the same things before it."""
+        if isinstance(change, DeleteNode):  # the cut's conditions see to it that it has no new source
+            node = self._working.node(change.node)
+            return structs.replace(
+                change, digest=content_digest(node.labels, node.properties, self._working.naming)
+            )
+        if not isinstance(change, UpdateNode):
+            return change
+        if any(renamed.property in change.after for renamed in renames):
+            return self.joining(change, renames)
         return UpdateNode(change.node, *after_cut(self._working.node(change.node).properties, change.before))
 
     def _create_node(self, change: CreateNode) -> None:

@@ -46,6 +46,8 @@ class Draft:
         self.losing: set[Element] = set()  # the entities and facts that stay, and lose a forgotten source
         self.renamed: dict[int, tuple[str, str]] = {}  # by entity, its old name and its new one
         self.outdated: set[Element] = set()  # they stay, and their text may repeat what is forgotten
+        # Those of them that only offered sentences state, each with whether its text may stay as it is.
+        self.in_doubt: dict[Element, bool] = {}
         self.by_hand: set[Element] = set()  # those of them whose text no commit gave
         self.rebuilt: set[Element] = set()  # those of them that get a new one
         self.samples: list[tuple[str, str]] = []  # as in the plan
@@ -102,6 +104,10 @@ class Draft:
             for node in {relationship.start, relationship.end}:
                 if node in nodes:
                     self._relationships_at[node].append(relationship)
+
+    def relationships_at(self, node: int) -> list[Relationship]:
+        """Of a node whose deletion is prepared."""
+        return self._relationships_at[node]
 
     def neighbours(self, node: int) -> set[int]:
         """Of a node whose deletion is prepared. A node with a self-loop is its own."""

@@ -66,12 +66,12 @@ class Group(Stored):
 
 
 class Renamed(Struct, frozen=True):
-    """An id in a list, and the one that takes its place."""
+    """An id in a list, and the one that takes its place, if any does."""
 
     property: str
     separator: str | None
     old: Key
-    new: Key
+    new: Key | None
 
 
 class NewVector(Stored):
@@ -104,7 +104,7 @@ class Repair(Stored):
     facts: dict[int, int] = field(default_factory=dict)  # with the references on each
     merge: Merge | None = None
     rows: list[RowChange] = field(default_factory=list)  # beside those that follow from the changes
-    # Of a join. Its changes to nodes are a preview, so that joins which share a list can be approved apart.
+    # Of a join or a cut. Its changes to nodes are a preview, so two on one list can be approved apart.
     renames: list[Renamed] | None = None
     vectors: list[NewVector] = field(default_factory=list)
 

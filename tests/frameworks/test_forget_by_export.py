@@ -79,7 +79,7 @@ def test_lightrag_ends_as_a_forget_in_place_leaves_it_and_comes_back(graph, what
     place, in_place = imported(graph, index=with_a_pronoun()), lightrag.Folder("own").save(with_a_pronoun())
     before, index, whole = files_in("in"), place.load(), content(graph)
     own = kgwork.verify(forget("own", ("forget", "cut"), **what))
-    assert own.clean or what == NIA  # a cut leaves the name of an entity that only its sentence had
+    assert own.clean
     run = forget(graph, ("forget", "cut"), **what)
     assert files_in("in") == before
     assert not kgwork.verify(run, graph).clean
@@ -90,7 +90,7 @@ def test_lightrag_ends_as_a_forget_in_place_leaves_it_and_comes_back(graph, what
     assert base64.b64encode(np.float32(old["vector"]).tobytes()).decode() not in stored
     assert what == WEIR or not ("holt" in stored.lower() or "hums" in stored)
 
-    assert (CLEAN in export("in", graph)) == own.clean
+    assert CLEAN in export("in", graph)
     lightrag.assert_in_step(after := place.load())
     assert without_vectors(after) == without_vectors(in_place.load())
     assert holding("in", b"tends") == set()

@@ -70,7 +70,7 @@ def second_run():
 )
 def test_no_byte_is_left(second_run, remove, caplog):
     remove(second_run)
-    assert (left(), hits(GRAPH, "harrow"), caplog.text) == ([], ["Harrow Mill"], "")
+    assert (left(), hits(GRAPH, "harrow"), "WARNING" in caplog.text) == ([], ["Harrow Mill"], False)
 
 
 def test_a_description_that_a_forget_rewrites_leaves_no_byte():

@@ -18,6 +18,7 @@ from tests.helpers.graphs import (
     found,
     node,
     properties,
+    related,
     repair,
     settings,
     sha,
@@ -317,3 +318,42 @@ def test_an_entity_is_forgotten_in_a_graph_without_sources(embedded_graph, prose
     )
     repair(embedded_graph, profile="own.toml", forget_entity="Nia Holt")
     assert properties(embedded_graph) == {"Weir": {"name": "Weir", "plot": "It rains."}}
+
+
+def test_a_cut_takes_along_what_only_its_sentence_states_and_until_then_that_keeps_its_text(embedded_graph):
+    text = "Nia Holt rows. She sees Quill at Elm Ward. Ms Holt earns well. Ms Holt owns Otto. Otto sings."
+    names = "NIA HOLT", "QUILL", "ELM WARD", "MS HOLT", "OTTO"
+    facts = [related("QUILL", "ELM WARD", "one"), related("MS HOLT", "OTTO", "one")]
+    listed = {
+        "entity_ids": [sha(name)[:32] for name in names],
+        "relationship_ids": [fact[3]["id"] for fact in facts],
+    }
+    nodes = [node("__Document__", "d"), chunk("one", "d", text=text, **listed)]
+    add(
+        embedded_graph,
+        [*nodes, *(titled(name, "one", description="As a model put it.") for name in names)],
+        facts,
+    )
+    before, run = content(embedded_graph), audit(embedded_graph, forget_entity="Nia Holt")
+    assert found(run, "forget_leftovers") == ["entity MS HOLT"]
+    cuts = run.repairs().query("kind == 'cut'")
+    assert "follows this: Nia Holt rows." in cuts["reason"].iloc[0]
+
+    kgwork.approve(run, kinds="forget", reviewer="a")
+    assert skipped(apply(run, embedded_graph)) == {}
+    left = properties(embedded_graph)
+    assert [left[name]["description"] for name in names[1:]] == [*["As a model put it."] * 3, "Otto sings."]
+    kgwork.approve(run, repairs=cuts["repair"], reviewer="b")
+    assert skipped(apply(run, embedded_graph)) == {}
+    left = properties(embedded_graph)
+    assert (left.keys(), left["one"]["text"]) == ({"d", "one", "OTTO"}, "Otto sings.")
+    assert (left["one"]["entity_ids"], left["one"]["relationship_ids"]) == ([sha("OTTO")[:32]], [])
+    assert kgwork.verify(run).clean
+    assert skipped(undo(run, embedded_graph)) == {}
+    assert content(embedded_graph) == before
+
+
+def test_a_name_that_a_model_made_up_does_not_go_for_one_of_its_words(embedded_graph):
+    texts = {"a": "The agents followed Nia Holt. The team was cheerful."}
+    repair(told(embedded_graph, texts, {"Nia Holt": "a", "Team of Agents": "a"}), forget_entity="Nia Holt")
+    assert "Team of Agents" in properties(embedded_graph)

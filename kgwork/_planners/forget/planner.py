@@ -13,7 +13,8 @@ from kgwork._planners.forget.committed.copied_values import remove_copied_values
 from kgwork._planners.forget.committed.ids import change_ids_with_the_name
 from kgwork._planners.forget.committed.quotations import clean_quotations
 from kgwork._planners.forget.edits import Edits
-from kgwork._planners.forget.entity.steps import offer_sentences, remove_mentions
+from kgwork._planners.forget.entity.cuts import offer_sentences
+from kgwork._planners.forget.entity.steps import remove_mentions
 from kgwork._planners.forget.entity.tracing import Erasure, trace_entities
 from kgwork._planners.forget.imported import follow_in_levels, follow_in_rows
 from kgwork._planners.forget.rebuilding.counts import count_again
@@ -47,6 +48,7 @@ def plan_with_forget(rules: Rules, named: ToForget, ask: Ask | None) -> Asking[D
     if not any(named):
         return draft
     draft.outdated |= erasure.outdated
+    draft.in_doubt = {element: doubt.keeps_text for element, doubt in erasure.in_doubt.items()}
     draft.forgotten = erasure.forgotten
     draft.forgotten.sources += yield from _sources(draft, erasure)
     edits = Edits(draft)
@@ -86,8 +88,7 @@ def _sources(draft: Draft, erasure: Erasure) -> Asking[list[ForgottenSource]]:
     texts = yield ReadTexts(whole)
     sources = {node: ForgottenSource("", "", texts.get(node, "")) for node in whole}
     for node, own in erasure.sentences.items():
-        if node in erasure.trusted:
-            sources.setdefault(node, ForgottenSource("", "", own.text, own.named, list(own.doubtful)))
+        sources.setdefault(node, ForgottenSource("", "", own.text, own.named, list(own.doubtful)))
     for node, source in sources.items():
         source.role, source.key = str(snapshot.roles[node]), handle(snapshot, node)
         source.files = sorted(names_of(snapshot, node))

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Collection, Mapping
 from functools import cache
+from typing import NamedTuple
 
 from kgwork._base.mentions import Mentions
 from kgwork._base.sentences import sentences_in, without_sentences, words_in
@@ -19,6 +20,19 @@ _LOST_SHARE = 0.2  # of the words that a claim has from its source
 _ALONE = "It rests on sentences that name the forgotten entity, and on no other."
 
 
+class Doubt(NamedTuple):
+    """Of an entity or a fact that stays for as long as these sentences do."""
+
+    sentences: set[str]
+    keeps_text: bool  # nothing in it seems to come from a sentence that goes for certain
+
+
+class Dependants(NamedTuple):
+    going: dict[Element, str]  # each with the reason
+    repeating: set[Element]  # they stay, and their text may repeat those sentences
+    in_doubt: dict[Element, Doubt]
+
+
 def dependants_of(
     rules: Rules,
     spellings: Spellings,
@@ -26,8 +40,8 @@ def dependants_of(
     cut: Mapping[int, Sentences],
     gone: Collection[int],
     hints: Mentions,
-) -> Asking[tuple[dict[Element, str], set[Element]]]:
-    """What goes, with the reason, and what may repeat those sentences. The sources `gone` go whole."""
+) -> Asking[Dependants]:
+    """The sources `gone` go whole."""
     snapshot = rules.snapshot
     every = [(role, n) for role in ("entity", "fact", "claim") for n in snapshot.of_role(role).index.tolist()]
     cites = yield from rules.sources_of(every)
@@ -65,11 +79,30 @@ def dependants_of(
         if facts_go and is_unsupported(entity, with_doubtful=is_cut_off):
             going |= dict.fromkeys(facts, _ALONE) | going | {entity: _ALONE}
 
-    repeating = {
-        e
-        for e in citers
-        if any(s in cut and cut_sources.may_repeat_lost(e, s, stored.get(e, {})) for s in cites[e])
-    }
+    def may_repeat(element: Element, *, with_doubtful: bool) -> bool:
+        own = stored.get(element, {})
+        return any(
+            s in cut and cut_sources.may_repeat_lost(element, s, own, with_doubtful) for s in cites[element]
+        )
+
+    in_doubt: dict[Element, Doubt] = {}
+    for element in sorted(
+        (e for e in citers if e[0] != "claim" and e not in going), reverse=True
+    ):  # facts first
+        others = (
+            facts_of[element[1]] if element[0] == "entity" and snapshot.profile.facts_cite_sources else ()
+        )
+        is_kept = is_protected(snapshot, element) or any(f not in going and f not in in_doubt for f in others)
+        if not is_kept and is_unsupported(element, with_doubtful=True):
+            own = {
+                sentence
+                for s in cites[element]
+                if s in cut
+                for sentence in cut_sources.doubtful_about(element, s)
+            }
+            in_doubt |= {element: Doubt(own, not may_repeat(element, with_doubtful=False))} if own else {}
+
+    repeating = {element for element in citers if may_repeat(element, with_doubtful=True)} | in_doubt.keys()
     # An entity's text draws on its facts, unless a person made the fact and no source has both ends.
     for fact in (element for element in going if element[0] == "fact"):
         one, other = (("entity", entity) for entity in spellings.ends(fact))
@@ -78,7 +111,7 @@ def dependants_of(
     going |= {
         claim: _ALONE for claim in repeating if claim[0] == "claim" and not is_protected(snapshot, claim)
     }
-    return going, repeating - going.keys()
+    return Dependants(going, repeating - going.keys(), in_doubt)
 
 
 class _CutSources:
@@ -105,17 +138,32 @@ class _CutSources:
             return self._together(ends, lost) and not self._together(ends, kept)
         if self._together(ends, kept):
             return False
-        words = set(words_in(self._spellings.name(element[1])))
-        return self._together(ends, lost) or not words.isdisjoint(self._lost_words(source, with_doubtful))
+        return any(map(self._spellings.mentions(element[1]), lost)) or self._is_named_in_words(
+            element[1], self._lost_words(source, with_doubtful)
+        )
 
-    def may_repeat_lost(self, element: Element, source: int, stored: Properties) -> bool:
+    def doubtful_about(self, element: Element, source: int) -> list[str]:
+        """Those of the sentences in doubt that may state it."""
+        ends, doubtful = self._spellings.ends(element), list(self._cut[source].doubtful)
+        if together := [sentence for sentence in doubtful if self._together(ends, [sentence])]:
+            return together
+        lost = self._lost_words(source, True)
+        words = lost & telling_words(" ".join(map(self._spellings.name, ends)))
+        return [sentence for sentence in doubtful if not words.isdisjoint(words_in(sentence))]
+
+    def _is_named_in_words(self, entity: int, lost: set[str]) -> bool:
+        """A model makes names up, so one ordinary word among others is not enough."""
+        words = telling_words(self._spellings.name(entity))
+        return 2 * len(words & lost) > len(words) or not all(map(is_english_word, words & lost))
+
+    def may_repeat_lost(self, element: Element, source: int, stored: Properties, with_doubtful: bool) -> bool:
         """Whether they name it, or its text has a word that only they had."""
         if element[0] == "claim":
             return self._is_from_lost(" ".join(texts_in(list(stored.values()))), source)
         names = self._snapshot.profile.prose_of(element[0])
         text = " ".join(str(stored[name]) for name in names if name in stored)
-        return not self._lost_words(source, True).isdisjoint(words_in(text)) or self._together(
-            self._spellings.ends(element), self._sides(source, True)[0]
+        return not self._lost_words(source, with_doubtful).isdisjoint(words_in(text)) or self._together(
+            self._spellings.ends(element), self._sides(source, with_doubtful)[0]
         )
 
     def _is_from_lost(self, claim: str, source: int) -> bool:

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Mapping
 from typing import NamedTuple
 
 from kgwork._base.mentions import Mentions
-from kgwork._base.sentences import places_of, sentences_in, without_sentences
+from kgwork._base.sentences import places_of, sentences_in, without_sentences, words_in
 from kgwork._base.words import TITLES
 
 _PRONOUN = re.compile(
@@ -48,6 +48,22 @@ def parts_of_names(names: Iterable[str]) -> list[str]:
     return list(dict.fromkeys(word for word in ends if len(word) >= _SHORTEST_PART))
 
 
+def logins_of(names: Iterable[str]) -> list[str]:
+    """An initial and a surname in one word, as an address may have them."""
+    split = (parts_of_names([name]) for name in names)
+    return [parts[0][0] + parts[-1] for parts in split if len(parts) > 1]
+
+
+def is_variant(other: str, names: Iterable[str]) -> bool:
+    """Ms Holt, N. Holt and Nia Ann Holt may be Nia Holt. Ben Holt is not."""
+    theirs = set(words_in(other)) - NO_NAME
+    for own in (set(words_in(name)) - NO_NAME for name in names):
+        initials = {word[0] for word in own}
+        if theirs <= own | initials or (len(own) > 1 and own <= theirs):
+            return True
+    return False
+
+
 def may_be_inflected(name: str) -> bool:
     """In a script without letter case, a name is found whatever follows it."""
     is_english_like = name.isascii() and len(name.split()) == 1
@@ -57,7 +73,7 @@ def may_be_inflected(name: str) -> bool:
 def sentences_about(text: str, signs: Signs) -> Sentences:
     spans = list(signs.names.spans(text))
     sentences = sentences_in(text) if spans or signs.hints(text) else []
-    named, doubtful, start, follows = [], {}, 0, False
+    named, doubtful, start, follows, before = [], {}, 0, False, ""
     for sentence in sentences:
         end, own = start + len(sentence), sentence.strip()
         # A line break inside a name may have been taken for the end of a sentence.
@@ -65,10 +81,10 @@ def sentences_about(text: str, signs: Signs) -> Sentences:
             named.append(own)
             follows = True
         elif follows and _PRONOUN.search(sentence):
-            doubtful[own] = "It follows a sentence that names the entity, and has a pronoun."
+            doubtful[own] = f"It has a pronoun, and follows this: {before}"
         elif follows := signs.hints(sentence):
             doubtful[own] = "It has a name that may mean the entity."
-        start = end
+        start, before = end, own or before
     return Sentences(text, list(dict.fromkeys(filter(None, named))), doubtful)
 
 

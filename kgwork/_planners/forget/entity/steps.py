@@ -1,25 +1,19 @@
 """Plan the steps that take a forgotten entity's sentences and name out of what stays."""
 
 import json
-from collections import defaultdict
 from collections.abc import Callable, Collection, Mapping
 from functools import partial
 
 from kgwork._base.errors import counted, listing
 from kgwork._base.mentions import Mentions
 from kgwork._base.sentences import sentences_in, without, without_sentences
-from kgwork._frameworks.companions.changes import UpdateRow
-from kgwork._frameworks.lightrag.rows import ROWS
-from kgwork._frameworks.lightrag.transfer.carried_text import without_sentence
-from kgwork._graph.changes import UpdateNode
 from kgwork._graph.values import Properties, Value, texts_in
-from kgwork._plan.conditions import Unprotected
-from kgwork._plan.kinds import CUT, FORGET
+from kgwork._plan.kinds import FORGET
 from kgwork._planners.forget.edits import Edits, is_protected, read_properties
 from kgwork._planners.forget.entity.tracing import Erasure
 from kgwork._provenance.contributions import OWNER
 from kgwork._snapshot.requests import Asking
-from kgwork._snapshot.snapshot import Element, GraphSnapshot, is_outside
+from kgwork._snapshot.snapshot import GraphSnapshot, is_outside
 
 REMOVED = "[removed]"
 
@@ -68,59 +62,6 @@ def remove_mentions(edits: Edits, erasure: Erasure) -> Asking[None]:
             draft.note("forget_leftovers", ("entity", entity), why)
 
 
-def offer_sentences(edits: Edits, erasure: Erasure) -> Asking[None]:
-    """Each is a repair of its own, which a person may approve beside the forget."""
-    draft, snapshot = edits.draft, edits.draft.snapshot
-    removed, last = draft.removed(), draft.repairs[-1].id
-    doubted = {
-        source: own.doubtful
-        for source, own in erasure.sentences.items()
-        if own.doubtful and snapshot.element(source) not in removed and source not in snapshot.protected
-    }
-    stored = yield from read_properties([snapshot.element(n) for n in doubted if not is_outside(n)], None)
-    reasons = {sentence: why for own in doubted.values() for sentence, why in own.items() if why}
-    holders = defaultdict(list)
-    for source, own in doubted.items():
-        for part in own:  # a chunk may have only a part of the sentence
-            wholes = (whole for whole in reasons if whole.startswith(part) or whole.endswith(part))
-            holders[max(wholes, key=len, default=part)].append((source, part))
-    for sentence, places in holders.items():
-        changes, rows = [], []
-        for source, part in places:
-            element, key = snapshot.element(source), str(snapshot.keys[source])
-            if sides := _preview(snapshot, element, stored.get(element, {}), part):
-                changes.append(UpdateNode(source, *sides))
-            for table, row in draft.rows_of(source).items() if is_outside(source) and snapshot.beside else ():
-                if sides := _preview(snapshot, element, row, part):
-                    rows.append(UpdateRow(table, key, *sides))
-        sources = sorted((source for source, _ in places), key=lambda n: snapshot.roles[n] != "document")
-        if changes or rows:
-            draft.add(
-                CUT,
-                sources[0],
-                f"{reasons.get(sentence, '')} It reads: {sentence}".strip(),
-                list(changes),
-                subject=f"a sentence of {snapshot.names[sources[0]]}",
-                rows=rows,
-                conditions=[Unprotected(change.node) for change in changes],
-                needs=[last],
-            )
-
-
-def _preview(
-    snapshot: GraphSnapshot, element: Element, values: Properties, sentence: str
-) -> tuple[Properties, Properties] | None:
-    names = [
-        name
-        for name, value in _editable(snapshot, element[0], values).items()
-        if isinstance(value, str | list)
-        and any(without_sentences(text, [sentence]) != text for text in texts_in(value))
-    ]
-    if ROWS in values and without_sentence(values[ROWS], sentence) != values[ROWS]:
-        names.append(ROWS)
-    return (dict.fromkeys(names, sentence), dict.fromkeys(names, "")) if names else None
-
-
 def cleaned_values(
     snapshot: GraphSnapshot, role: str, values: Properties, sentences: Collection[str], mentions: Mentions
 ) -> Properties:
@@ -141,7 +82,7 @@ def cleaned_values(
 
     return {
         name: _each_text(value, in_label if name in labels else in_prose, mentions, is_source=bool(sentences))
-        for name, value in _editable(snapshot, role, values).items()
+        for name, value in editable_values(snapshot, role, values).items()
     }
 
 
@@ -179,7 +120,7 @@ def _is_emptied_record(item: Value) -> bool:
     return is_emptied and all(len(sentences_in(text)) < 2 for text in texts_in(item))
 
 
-def _editable(snapshot: GraphSnapshot, role: str, values: Mapping[str, Value]) -> Properties:
+def editable_values(snapshot: GraphSnapshot, role: str, values: Mapping[str, Value]) -> Properties:
     """What an import adds is its own to keep in step."""
     fixed = _identifiers(snapshot, role)
     return {name: value for name, value in values.items() if name not in fixed and not name.startswith("__")}

@@ -9,11 +9,13 @@ from kgwork._frameworks.companions.forgotten import Forgotten
 from kgwork._graph.model import Subgraph
 from kgwork._graph.values import Properties, texts_in
 from kgwork._planners.forget.edits import is_protected, read_properties
-from kgwork._planners.forget.entity.dependants import dependants_of
+from kgwork._planners.forget.entity.dependants import Doubt, dependants_of
 from kgwork._planners.forget.entity.names import Chosen, choose_entities, unknown_entity
 from kgwork._planners.forget.entity.sentences import (
     Sentences,
     Signs,
+    is_variant,
+    logins_of,
     may_be_inflected,
     parts_of_names,
     sentences_about,
@@ -37,6 +39,7 @@ class Erasure:
     # By such a source, the text that other text may be rebuilt from.
     trusted: dict[int, str] = field(default_factory=dict)
     outdated: set[Element] = field(default_factory=set)
+    in_doubt: dict[Element, Doubt] = field(default_factory=dict)
     holders: set[Element] = field(default_factory=set)  # some property of theirs has the name
     similar: list[int] = field(default_factory=list)  # entities that stay, and may be the same
 
@@ -51,7 +54,8 @@ def trace_entities(rules: Rules, given: Sequence[str], documents: Forgetting) ->
     chosen = choose_entities(snapshot, spellings, given)
     parts = [part for part in parts_of_names(chosen.names) if part not in chosen.names]
     inflected = list(filter(may_be_inflected, chosen.names))
-    found = yield from _values_with(snapshot, Mentions([*chosen.names, *parts], inflected=inflected))
+    sought = [*chosen.names, *parts, *logins_of(chosen.names)]
+    found = yield from _values_with(snapshot, Mentions(sought, inflected=inflected))
     sources = [number for role, number in found if role in _SOURCES]
     families = [[document, *chunks] for document, chunks in rules.chunks_by_document().items()]
     families = [family for family in families if not set(sources).isdisjoint(family)]
@@ -75,9 +79,10 @@ def trace_entities(rules: Rules, given: Sequence[str], documents: Forgetting) ->
         for entity in entities
         if entity not in chosen.entities and has_part(name := spellings.name(entity))
     }
-    bare = {entity: name for entity, name in others.items() if len(words_in(name)) == 1}
-    fuller = [*longer, *(name for entity, name in others.items() if entity not in bare)]
-    hints = Mentions([*chosen.names, *parts], parts, fuller, inflected)
+    variants = [entity for entity, name in others.items() if is_variant(name, chosen.names)]
+    different = [*longer, *others.values()]
+    different = [name for name in different if name not in {others[entity] for entity in variants}]
+    hints = Mentions(sought, parts, different, inflected)
     own = yield from _sources_of_theirs_alone(rules, spellings, chosen, families)
     with_shared = Mentions(chosen.names, forgotten.capitalised, longer)
     sentences = {
@@ -93,15 +98,8 @@ def trace_entities(rules: Rules, given: Sequence[str], documents: Forgetting) ->
     gone |= {
         chunk for document in forgetting.documents for chunk in rules.chunks_by_document().get(document, ())
     }
-    # A sentence with the whole name of an entity that stays is offered too, but still speaks for that entity.
-    names_another = Mentions(bare.values())
-    cut = {
-        source: own._replace(doubtful={s: why for s, why in own.doubtful.items() if not names_another(s)})
-        for source, own in sentences.items()
-    }
-    cut = {source: own for source, own in cut.items() if own.named or own.doubtful}
-    forgetting.elements, outdated = yield from dependants_of(
-        rules, spellings, chosen.entities, cut, gone, hints
+    forgetting.elements, outdated, in_doubt = yield from dependants_of(
+        rules, spellings, chosen.entities, sentences, gone, hints
     )
     for element in sorted(holders - forgetting.elements.keys()):
         if element[0] == "claim" and not is_protected(snapshot, element):
@@ -113,8 +111,10 @@ def trace_entities(rules: Rules, given: Sequence[str], documents: Forgetting) ->
             )
         ):
             outdated.add(element)
-    trusted = {source: own.undoubted for source, own in cut.items()}
-    return Erasure(forgotten, forgetting, sentences, trusted, outdated, holders, [*chosen.longer, *bare])
+            in_doubt |= {element: in_doubt[element]._replace(keeps_text=False)} if element in in_doubt else {}
+    trusted = {source: own.undoubted for source, own in sentences.items()}
+    similar = sorted({*chosen.longer, *variants})
+    return Erasure(forgotten, forgetting, sentences, trusted, outdated, in_doubt, holders, similar)
 
 
 def _values_with(snapshot: GraphSnapshot, mentions: Mentions) -> Asking[dict[Element, Properties]]:

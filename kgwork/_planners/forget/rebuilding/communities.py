@@ -47,7 +47,7 @@ def rebuilt_reports(
         draft.note("forget_leftovers", element, "It is protected, so it stays as it is.")
         del stored[element]
     needed = {node: own for node, own in touched.items() if not stored.keys().isdisjoint(holders[node])}
-    outlines = dict(outlines_of(snapshot, needed, draft.removed()))
+    outlines = dict(outlines_of(snapshot, needed, draft.removed() | draft.in_doubt.keys()))
 
     covered = {e for own in outlines.values() for e in (*own.members, *(("fact", n) for n in own.facts))}
     prose = yield from read_prose(snapshot, covered)

@@ -47,7 +47,11 @@ def plan_rebuilding(
     _note_what_they_stated(snapshot, forgotten, spellings, cites)
 
     old = {element: stored[element] for element in touched if element in stored}
-    current = {element: edits.current(element, old[element]) for element in edits.editable(old)}
+    current = {
+        element: edits.current(element, old[element])
+        for element in edits.editable(old)
+        if not draft.in_doubt.get(element)
+    }
     rebuilt = yield from _rebuilt_descriptions(draft, forgotten, spellings, current, cites, cut)
     rebuilt += yield from rebuilt_reports(draft, rules, rebuilt, cut)
 
