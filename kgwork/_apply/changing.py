@@ -9,7 +9,7 @@ from kgwork._apply.keys import KeysInUse, following, keys_held
 from kgwork._apply.working_set import DriftError, WorkingSet
 from kgwork._base.sentences import without_sentences
 from kgwork._frameworks.lightrag.rows import ROWS
-from kgwork._frameworks.lightrag.transfer.carried_text import without_sentence
+from kgwork._frameworks.lightrag.transfer.carried_text import without_item, without_sentence
 from kgwork._graph.changes import (
     ALWAYS,
     Change,
@@ -78,7 +78,9 @@ class Changer:
         after = dict(before)
         for renamed in (renamed for renamed in renames if renamed.property in after):
             listed = after[renamed.property]
-            if renamed.new is None:
+            if renamed.property == ROWS:
+                after[ROWS] = without_item(str(listed), str(renamed.old))
+            elif renamed.new is None:
                 after[renamed.property] = without_ids(listed, [renamed.old], renamed.separator)
             else:
                 after[renamed.property] = renamed_ids(listed, {renamed.old: renamed.new}, renamed.separator)
@@ -93,7 +95,7 @@ class Changer:
             )
         if not isinstance(change, UpdateNode):
             return change
-        if any(renamed.property in change.after for renamed in renames):
+        if [] in change.after.values():  # of a list, where a sentence leaves an empty text
             return self.joining(change, renames)
         return UpdateNode(change.node, *after_cut(self._working.node(change.node).properties, change.before))
 

@@ -54,6 +54,8 @@ def resolve_names(
     paths = _index((_composed(_last_part(name)), name) for name in {*by_name, *chunks})
     paths |= _index((_composed(name), name) for name in known)
     for given in names:
+        if given not in known and _composed(given) not in paths and _is_an_entity(snapshot, given):
+            raise KgworkError(f"{given!r} is an entity, and no document. To erase it, use --forget-entity.")
         name = given if given in known else _one_of(given, paths)
         _require_one_file(snapshot, name, chunks.get(name, []))
         found = by_key.get(name) or [node for node in by_name.get(name, []) if node not in markers]
@@ -74,6 +76,10 @@ def resolve_names(
     forgetting.documents.update(_markers_of(snapshot, forgetting.documents, markers, by_name))
     forgetting.documents -= snapshot.protected
     return forgetting
+
+
+def _is_an_entity(snapshot: GraphSnapshot, name: str) -> bool:
+    return fold_for_search(name) in map(fold_for_search, snapshot.of_role("entity")["name"].tolist())
 
 
 def _markers_alone(
@@ -154,7 +160,11 @@ def _one_of(given: str, paths: Mapping[str, list[str]]) -> str:
     if not found:
         folded = {fold_for_search(name): name for name in paths}
         near = [repr(folded[key]) for key in difflib.get_close_matches(fold_for_search(given), folded)]
-        way_out = f"The nearest: {', '.join(near)}" if near else "Check its spelling and letter case"
+        way_out = (
+            f"The nearest: {', '.join(near)}"
+            if near
+            else "Check its spelling and letter case, and that it is not forgotten already"
+        )
         raise KgworkError(f"No document has the key or name {given!r}. {way_out}.")
     if len(found) > 1:
         raise _several_files(given, found)

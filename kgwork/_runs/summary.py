@@ -249,7 +249,7 @@ def forget_removes(draft: Draft) -> dict[str, int]:
     nodes = [change.node for step in steps for change in step.changes if isinstance(change, DeleteNode)]
     nodes += draft.forgotten_outside if draft.snapshot.beside else []
     markers = markers_in(draft.snapshot)
-    removed = Counter(str(draft.snapshot.roles[node]) for node in nodes if node not in markers)
+    removed = Counter(role for node in nodes if node not in markers and (role := draft.snapshot.roles[node]))
     if lost := sum(removes(step) and not step.changes and step.id not in draft.about for step in steps):
         removed["leftover"] = lost
     return {**removed, "fact": len({fact for step in steps for fact in step.facts})}

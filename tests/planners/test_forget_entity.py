@@ -219,6 +219,8 @@ def test_namesakes_are_refused_and_the_one_that_stays_keeps_its_sentences(embedd
         kgwork.KgworkError, match=r"2 entities, with the keys uuid of Jo Lee \(.*\), u2 \(JO LEE"
     ):
         audit(graph, forget_entity="Jo Lee")
+    with pytest.raises(kgwork.KgworkError, match="is an entity, and no document"):
+        audit(graph, forget="jo lee")
     repair(graph, forget_entity="uuid of Jo Lee")
     assert texts_in(graph) == {"a": "Rain fell.", "b": "Jo Lee bakes."}
     assert properties(graph).keys() == {"a", "b", "baker"}

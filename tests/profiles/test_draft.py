@@ -57,8 +57,12 @@ def test_a_real_graph_in_disguise_forgets_as_under_its_own_profile(shared_data, 
     assert draft.summary["health"] == built_in.summary["health"]
     removed = built_in.summary["forget_removes"]
     assert draft.summary["forget_removes"] == {role: removed[role] for role in removed.keys() - GROUPS}
-    groups = tuple(f'[["{disguised(label)}"]' for label in ("__Community__", "__CommunityReport__"))
-    assert {element for element in left if not str(element).startswith(groups)} == set(expected)
+    # Only the built-in profile knows the groups, and what an import keeps for the export.
+    labels = "__Community__", "__CommunityReport__", "__EntityLevel__", "__Forget__"
+    known = tuple(f'[["{disguised(label)}"]' for label in labels)
+    ours, theirs = ({e for e in side if not str(e).startswith(known)} for side in (left, expected))
+    assert ours == theirs
+    assert not [element for element in expected if str(element).startswith(known[:3])]
 
 
 @pytest.mark.parametrize("folder", REAL)

@@ -44,6 +44,12 @@ def without_sentence(packed: str, sentence: str) -> str:
     return rows.packed(cleaned(rows.carried_by({rows.ROWS: packed}), cut))
 
 
+def without_item(packed: str, joined_names: str) -> str:
+    """A document's rows, without one entity or fact in their lists."""
+    carried = rows.carried_by({rows.ROWS: packed})
+    return rows.packed(without_names(carried, lambda names: rows.SEPARATOR.join(names) == joined_names))
+
+
 def following(carried: list[Carried], before: Item, after: Item) -> list[Carried]:
     """Of a vector whose text has changed only the place is left, for which the export makes a new one."""
     place, followed = vector_place(after), []

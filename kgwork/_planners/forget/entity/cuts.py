@@ -6,7 +6,7 @@ from collections.abc import Collection, Mapping
 from kgwork._base.errors import listing
 from kgwork._base.sentences import without_sentences
 from kgwork._frameworks.companions.changes import UpdateRow
-from kgwork._frameworks.lightrag.rows import ROWS
+from kgwork._frameworks.lightrag.rows import ROWS, SEPARATOR
 from kgwork._frameworks.lightrag.transfer.carried_text import without_sentence
 from kgwork._graph.changes import DeleteNode, DeleteRelationship, UpdateNode
 from kgwork._graph.values import Properties, digest, is_key, texts_in
@@ -17,6 +17,7 @@ from kgwork._planners.forget.edits import Edits, read_properties
 from kgwork._planners.forget.entity.dependants import Doubt
 from kgwork._planners.forget.entity.steps import editable_values
 from kgwork._planners.forget.entity.tracing import Erasure
+from kgwork._planners.forget.spellings import Spellings
 from kgwork._provenance.id_lists import read_ids
 from kgwork._snapshot.requests import Asking
 from kgwork._snapshot.snapshot import Element, GraphSnapshot, is_outside, rows
@@ -61,17 +62,31 @@ def offer_sentences(edits: Edits, erasure: Erasure) -> Asking[None]:
                 needs=[last],
             )
             cuts |= dict.fromkeys((part for _, part in places), cut)
-    _take_along(edits, erasure.in_doubt, cuts)
+    _take_along(
+        edits,
+        erasure.in_doubt,
+        cuts,
+        [source for source in doubted if ROWS in stored.get(snapshot.element(source), ())],
+    )
 
 
-def _take_along(edits: Edits, in_doubt: Mapping[Element, Doubt], cuts: Mapping[str, Repair]) -> None:
-    """What one sentence alone states goes with its cut. What several do is offered after theirs."""
+def _take_along(
+    edits: Edits, in_doubt: Mapping[Element, Doubt], cuts: Mapping[str, Repair], imported: list[int]
+) -> None:
+    """What one sentence alone states goes with its cut. What several do is offered after theirs.
+
+    The `imported` sources carry LightRAG's rows, in which a document lists its entities and facts.
+    """
     draft, removed = edits.draft, edits.draft.removed()
     offered = {
         e: doubt for e, doubt in in_doubt.items() if e not in removed and doubt.sentences <= cuts.keys()
     }
     draft.prepare_deletions({number for role, number in offered if role != "fact"})
-    listed = _back_references(draft.snapshot, removed) if offered else {}
+    listed = _back_references(draft.snapshot, removed) if offered else defaultdict(list)
+    for document in (source for source in imported if draft.snapshot.roles[source] == "document"):
+        for element in offered:
+            names = SEPARATOR.join(Spellings(draft.snapshot).names(element))
+            listed[element].append((document, Renamed(ROWS, None, names, None)))
     further: dict[tuple[int, ...], Repair] = {}
     for element in sorted(offered, reverse=True):  # facts first
         own = {cuts[sentence].id: cuts[sentence] for sentence in offered[element].sentences}
@@ -117,7 +132,7 @@ def _back_references(
     snapshot: GraphSnapshot, removed: Collection[Element]
 ) -> dict[Element, list[tuple[int, Renamed]]]:
     """For each entity and fact, the nodes that list it."""
-    listed = defaultdict(list)
+    listed: dict[Element, list[tuple[int, Renamed]]] = defaultdict(list)
     for rule in (rule for rule in snapshot.profile.back_references if rule.to in ("entity", "fact")):
         targets = {
             values.get(rule.by): number for number, values in rows(snapshot.of_role(rule.to), "properties")

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from kgwork._base.errors import KgworkError, counted, listing
+from kgwork._base.files import command_line
 from kgwork._base.mentions import Mentions
 from kgwork._base.sentences import words_in
 from kgwork._base.text import fold_for_search
@@ -41,10 +42,13 @@ def choose_entities(snapshot: GraphSnapshot, spellings: Spellings, given: Sequen
             entity for entity in found if fold_unquoted(spellings.name(entity)) == fold_unquoted(name)
         ] or found
         if len(found) > 1:
+            every = (
+                word for one in found for word in ("--forget-entity", _handles(snapshot, spellings, one)[0])
+            )
             raise KgworkError(
                 f"{name!r} names {counted(len(found), 'entity', 'entities')}, with the keys "
                 f"{', '.join(_told_apart(snapshot, spellings, entity) for entity in found)}. "
-                "Give --forget-entity the key of each one that is meant."
+                f"Give the key of each one that is meant. For all of them: {command_line(*every)}"
             )
         if not found:
             _require_no_part(name, spellings, entities)
