@@ -120,9 +120,13 @@ def _delete_with(
     cut.changes += [DeleteRelationship(draft.edge(own)) for own in relationships if own.id not in deleted]
     cut.facts |= draft.facts_among(relationship.id for relationship in relationships)
     if role != "fact":
-        values = edits.current(element, snapshot.properties[number])
+        # The plan's edits of it may not all be approved.
+        states = snapshot.properties[number], edits.current(element, snapshot.properties[number])
         cited_in = (rule.property for rule in snapshot.profile.references if rule.on == role)
-        cut.conditions += [PropertyUnchanged(number, name, [digest(values.get(name))]) for name in cited_in]
+        cut.conditions += [
+            PropertyUnchanged(number, name, [digest(values.get(name)) for values in states])
+            for name in cited_in
+        ]
         cut.conditions.append(Unprotected(number))
         cut.changes.append(DeleteNode(number))
         cut.entities += 1
