@@ -66,5 +66,5 @@ def export_folder(
 def verified(run: Path, graph: str, folder: Path) -> list[str]:
     """From now on, `verify` reads this folder too."""
     with locked(run):
-        receipt = verify_after(run, graph, [folder.resolve()])
-    return [str(receipt), f"Receipt: {run / RECEIPT_HTML}"] if receipt else []
+        result = verify_after(run, graph, [folder.resolve()])
+    return [str(result.named), f"Receipt: {run / RECEIPT_HTML}"] if result else []

@@ -26,6 +26,7 @@ from kgwork._runs.purge.run_files import remove_all_text, remove_text
 from kgwork._runs.purge.survey import Holder, Survey, stamps_of, survey
 from kgwork._runs.state import Stage
 from kgwork._runs.turnover import tally_before_purge
+from kgwork._verify.checking import Verified
 
 # Such a run is still needed: to put the graph right, or to do what was decided.
 _UNFINISHED: tuple[Stage, ...] = (*CUT_OFF, *INTERRUPTED, "partly undone", "approved")
@@ -43,11 +44,17 @@ def purge(run: StrPath, graph: StrPath | None = None, *, yes: bool = False) -> N
     also takes what it removed out of the graph's other runs. Where that would end the undo of one, it
     changes nothing without `yes`. `graph` is as for `undo`.
     """
-    for line in purge_run(run, graph, lambda _: yes):
+    done, verified = purge_run(run, graph, lambda _: yes)
+    for line in done:
         log.info("%s", line)
+    if verified:
+        is_all_gone = verified.stored.clean and not verified.stored.sentences_left
+        log.log(logging.INFO if is_all_gone else logging.WARNING, "%s", verified.stored)
 
 
-def purge_run(run: StrPath, graph: StrPath | None, agrees: Callable[[str], bool]) -> list[str]:
+def purge_run(
+    run: StrPath, graph: StrPath | None, agrees: Callable[[str], bool]
+) -> tuple[list[str], Verified | None]:
     """`agrees` is told what else would be lost. Returns what was done beyond the run, in sentences."""
     path = run_folder(run)
     if not (path / folder.STATE).is_file():
@@ -71,7 +78,7 @@ def purge_run(run: StrPath, graph: StrPath | None, agrees: Callable[[str], bool]
     if place and (has_written or Path(place).is_file()):
         scrub_graph(place, always=has_written)  # an older release may have left the text in free pages
     _update_indexes(path)
-    return [*done, *_final_receipts(path, reached, found)]
+    return done, _final_receipts(path, reached, found)
 
 
 def purge_expired(days: float, newest: Path) -> None:
@@ -110,7 +117,8 @@ def purge_expired(days: float, newest: Path) -> None:
     for graph in filter(None, changed_graphs):
         scrub_graph(graph, always=True)
     for forget in forgets:
-        _final_receipts(*forget)
+        if (verified := _final_receipts(*forget)) and not verified.stored.clean:
+            log.warning("%s: %s", forget[0], verified.stored.verdict)
 
 
 def _graph_in_reach(path: Path, named: StrPath | None) -> str | None:
@@ -211,17 +219,17 @@ def _purge(path: Path) -> None:
         pages.write_report(path)
 
 
-def _final_receipts(path: Path, graph: str | None, found: Survey | None) -> list[str]:
-    """Once all is gone that a check could find. Returns what this run's says."""
+def _final_receipts(path: Path, graph: str | None, found: Survey | None) -> Verified | None:
+    """Once all is gone that a check could find. Returns this run's."""
     others = [holder.run.path for holder in found.holders] if found else []
     for run in (*others, path):
         with not_fatal(f"The receipt of {run} is out of date."), folder.locked(run):
-            receipt = verify_after(run, graph)
-            if receipt and not receipt.clean:
-                log.warning("%s: %s", run, receipt.verdict)
-            if receipt and run == path:
-                return [str(receipt)]
-    return []
+            verified = verify_after(run, graph)
+            if run == path:
+                return verified
+            if verified and not verified.stored.clean:
+                log.warning("%s: %s", run, verified.stored.verdict)
+    return None
 
 
 def _update_indexes(path: Path) -> None:

@@ -13,7 +13,7 @@ from kgwork._api.approving import reject_undone, rejected_since
 from kgwork._api.arguments import checked, run_folder
 from kgwork._api.reading import measure_again
 from kgwork._api.searching import keep_index_in_step, scrub_graph
-from kgwork._api.verifying import graph_of, verify_after
+from kgwork._api.verifying import VERDICTS, graph_of, verify_after
 from kgwork._apply.apply import apply_plan
 from kgwork._apply.changed_keys import Changed
 from kgwork._apply.journal import Action, Entry, Journal
@@ -37,7 +37,7 @@ from kgwork._runs.purge.undo_guard import undo_guard
 from kgwork._runs.settings import embedder, read_settings
 from kgwork._runs.state import Stage, State
 from kgwork._runs.turnover import record_forget
-from kgwork._verify.checking import after_undo, begin_forget
+from kgwork._verify.checking import Verified, after_undo, begin_forget
 
 log = logging.getLogger("kgwork")
 
@@ -52,13 +52,25 @@ def apply(
     "applied" or "skipped". After a forget it runs `verify`, and the frame's `attrs["verified"]` says what
     that found.
     """
+    outcomes, verified = apply_run(run, graph, allow_mass_delete=allow_mass_delete, report=report)
+    if verified:
+        receipt = verified.stored
+        outcomes.attrs["verified"] = str(receipt)
+        is_all_gone = receipt.clean and not receipt.sentences_left
+        VERDICTS.log(logging.INFO if is_all_gone else logging.WARNING, "%s", receipt.verdict)
+    return outcomes
+
+
+def apply_run(
+    run: StrPath, graph: StrPath | None, *, allow_mass_delete: bool, report: bool
+) -> tuple[pd.DataFrame, Verified | None]:
     path = run_folder(run)
     digest, location = folder.read_summary(path).plan, graph_of(path, graph)
     settings = read_settings(location)
 
     def make_repairs(journal: Journal, _: State) -> list[Entry]:
         with open_graph(location, writing=True) as store:
-            begin_forget(path, plan, approval.approved)
+            begin_forget(path, store, plan, approval.approved)
             entries = apply_plan(
                 store,
                 plan,
@@ -80,12 +92,7 @@ def apply(
         entries = change_graph(
             path, location, "apply", plan, make_repairs, report=report, mass_delete=allow_mass_delete
         )
-        receipt = verify_after(path, location)
-    outcomes = outcomes_frame("apply", entries)
-    if receipt:
-        outcomes.attrs["verified"] = str(receipt)
-        log.log(logging.INFO if receipt.clean else logging.WARNING, "%s", receipt.verdict)
-    return outcomes
+        return outcomes_frame("apply", entries), verify_after(path, location)
 
 
 @checked

@@ -9,9 +9,12 @@ from kgwork._base.files import in_words
 from kgwork._graph.connect import locate
 from kgwork._runs import folder
 from kgwork._runs.folder import StrPath
-from kgwork._verify.checking import check_run
+from kgwork._verify.checking import Verified, check_run
 from kgwork._verify.receipt import Receipt
 from kgwork._verify.sought import SOUGHT
+
+# For callers in Python, who may not look at the result. A command prints the whole result instead.
+VERDICTS = logging.getLogger("kgwork.verdicts")
 
 
 @checked
@@ -21,10 +24,10 @@ def verify(run: StrPath, graph: StrPath | None = None) -> Receipt:
     It writes receipt.html and receipt.json there, and also works after `purge`. The result's `clean` says
     whether the check passed, and printing it says why.
     """
-    return verify_run(run, graph)[0]
+    return verify_run(run, graph).stored
 
 
-def verify_run(run: StrPath, graph: StrPath | None) -> tuple[Receipt, list[str]]:
+def verify_run(run: StrPath, graph: StrPath | None) -> Verified:
     path = run_folder(run)
     folder.read_summary(path)
     location = graph_of(path, graph)
@@ -38,7 +41,7 @@ def graph_of(path: Path, graph: StrPath | None) -> str:
     return locate(graph or (None if "://" in audited else audited))
 
 
-def verify_after(path: Path, graph: StrPath | None = None, exported: Iterable[Path] = ()) -> Receipt | None:
+def verify_after(path: Path, graph: StrPath | None = None, exported: Iterable[Path] = ()) -> Verified | None:
     """At the end of an apply, an export or a purge, which it never fails. The caller holds the run's lock.
 
     None if the run has no forget in force, or if the check could not be made, which it then says.
@@ -46,7 +49,7 @@ def verify_after(path: Path, graph: StrPath | None = None, exported: Iterable[Pa
     if not ((path / SOUGHT).exists() and folder.read_state(path).applied):
         return None
     try:
-        return check_run(path, graph_of(path, graph), exported)[0]
+        return check_run(path, graph_of(path, graph), exported)
     except Exception as error:  # the work is done, and must not be reported as failed
         logging.getLogger("kgwork").warning(
             "The forget was not verified. %s Run `kgwork verify`.", in_words(error)

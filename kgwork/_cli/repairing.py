@@ -11,11 +11,11 @@ import click
 from kgwork._api import approving, auditing, repairing
 from kgwork._api.arguments import run_folder
 from kgwork._api.reading import profile_of
-from kgwork._api.verifying import graph_of
+from kgwork._api.verifying import graph_of, verify_after
 from kgwork._apply.journal import Action
 from kgwork._base.deferred import pd
 from kgwork._base.errors import counted, listing
-from kgwork._base.files import command_line
+from kgwork._base.files import command_line, not_fatal
 from kgwork._checks.registry import CHECKS
 from kgwork._cli.options import (
     FOUND_SOMETHING,
@@ -30,8 +30,9 @@ from kgwork._cli.options import (
 )
 from kgwork._cli.verifying import print_receipt
 from kgwork._frameworks.connect import open_graph
+from kgwork._frameworks.origin import ORIGIN, origin_among
 from kgwork._graph.connect import locate
-from kgwork._plan.kinds import COMMIT, FORGET, KINDS, MERGE
+from kgwork._plan.kinds import COMMIT, CUT, FORGET, KINDS, MERGE
 from kgwork._plan.mass_delete import excesses_with_forget
 from kgwork._plan.repair import Repair, needs_a_person
 from kgwork._plan.subsets import forget_alone
@@ -40,7 +41,7 @@ from kgwork._report.words import apply_command, audit_in_words
 from kgwork._review.approval import same_reviewer
 from kgwork._runs import folder
 from kgwork._runs.settings import read_settings
-from kgwork._verify.receipt import read_receipt
+from kgwork._verify.receipt import WITHHELD, Receipt, read_receipt
 from kgwork._workbench.notebooks import run_notebook
 
 _SKIPS_SHOWN = 10
@@ -117,13 +118,20 @@ def audit(
         print("The check passed." if summary.passed else "The check failed:", *summary.failures, sep="\n  ")
     print(f"Report: {path / folder.REPORT}" if report else f"Run: {path}")
     is_open = sum(summary.repairs.values()) > summary.rejected_earlier + summary.left_to_a_person
+    if cuts := summary.repairs.get(CUT):
+        sentences = counted(cuts, "sentence that may mean the entity", "sentences that may mean the entity")
+        print(
+            f"First: decide in the report on {sentences}, and hand in your decisions: "
+            f"kgwork approve {command_line(path)} --from FILE"
+        )
+        print("The commands below leave each one that you have not approved.")
     if is_open and (summary.repairs[FORGET] or not summary.forgets):
         print(f"Next: kgwork approve {command_line(path)} {what_to_approve(summary)} --reviewer NAME")
         if steps := forget_alone(plan):
             print(
                 f"Then: {apply_command(path, folder.graph_of_run(path), excesses_with_forget(plan, steps))}"
             )
-    if summary.left_to_a_person:
+    if summary.left_to_a_person and not cuts:
         print(f"Once the report is reviewed: kgwork approve {command_line(path)} --from FILE")
     return FOUND_SOMETHING if check and not summary.passed else 0
 
@@ -257,11 +265,15 @@ def apply(run: str, graph: str | None, allow_mass_delete: bool, no_report: bool)
         folder.require_approval(path, digest)
         run_notebook("apply", path, run=run, graph=graph, allow_mass_delete=allow_mass_delete)
         outcomes = outcomes_frame("apply", folder.read_result(path))
+        receipt = _named_receipt(path, graph)
     else:
-        outcomes = repairing.apply(run, graph, allow_mass_delete=allow_mass_delete, report=False)
+        outcomes, verified = repairing.apply_run(
+            run, graph, allow_mass_delete=allow_mass_delete, report=False
+        )
+        receipt = verified.named if verified else None
     if outcomes.empty:
         print("Nothing to apply: no approved repair is left. The graph is unchanged.")
-        print_receipt(path, read_receipt(path))
+        print_receipt(path, receipt)
         return 0
     if status := _print_outcomes("apply", outcomes):
         print("A new audit plans afresh what was skipped.")
@@ -273,12 +285,13 @@ def apply(run: str, graph: str | None, allow_mass_delete: bool, no_report: bool)
             "set [embedding_service] in kgwork.toml, and audit again."
         )
     for store, how in folder.read_summary(path).elsewhere.items():
-        print(f"Not updated: {store}. {how}")
+        if not (receipt and any(one.place == store for one in receipt.absent)):  # its lines have those
+            print(f"Not updated: {store}. {how}")
     _print_export_step(path, graph)
     print(f"Changed keys: {path / folder.CHANGED}")
     if report:
         print(f"Report: {path / folder.REPORT}")
-    print_receipt(path, read_receipt(path))
+    print_receipt(path, receipt)
     print(f"To take it back: kgwork undo {command_line(run)} --graph {command_line(graph)}")
     return status
 
@@ -315,9 +328,26 @@ def undo(run: str, graph: str | None, reject: bool, no_report: bool) -> int:
     return status
 
 
+def _named_receipt(run: Path, graph: str) -> Receipt | None:
+    """No file has the names that the notebook's check withheld, so only another check can give them."""
+    if not ((receipt := read_receipt(run)) and WITHHELD in str(receipt)):
+        return receipt
+    with folder.locked(run):
+        verified = verify_after(run, graph)
+    return verified.named if verified else receipt
+
+
 def _print_export_step(run: Path, graph: str) -> None:
     if format := folder.read_summary(run).imported_as:
-        command = f"kgwork export FOLDER --graph {command_line(graph)} --format {format}"
+        origin = None
+        with (
+            not_fatal("The imported folder is not known."),
+            open_graph(graph) as store,
+            store.read() as reading,
+        ):
+            origin = origin_among(node.properties for node in reading.nodes(reading.labelled(ORIGIN)))
+        target = (origin and origin.folder) or "FOLDER"  # kgwork 0.1 did not record it
+        command = command_line("kgwork", "export", target, "--graph", graph, "--format", format)
         print(f"To bring the imported folder into step, stop what uses it and run: {command}")
 
 

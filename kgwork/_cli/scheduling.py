@@ -4,6 +4,7 @@ import logging
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 from typing import Any
 
 import click
@@ -22,6 +23,7 @@ from kgwork._cli.options import (
     scope_options,
     what_to_approve,
 )
+from kgwork._cli.verifying import print_receipt
 from kgwork._report import pages
 from kgwork._report.index import needing_attention
 from kgwork._report.words import apply_command, one_line, outcome, when
@@ -106,8 +108,9 @@ def purge(run: str, graph: str | None, yes: bool) -> int:
     def agrees(consequence: str) -> bool:
         return yes or (sys.stdin.isatty() and click.confirm(f"{consequence} Purge all the same?"))
 
-    done = purging.purge_run(run, graph, agrees)
+    done, verified = purging.purge_run(run, graph, agrees)
     print(f"Purged {run}. Its counts stay, and it can no longer be applied or undone.", *done, sep="\n")
+    print_receipt(Path(run), verified and verified.named)
     return 0
 
 

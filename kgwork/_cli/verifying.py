@@ -19,10 +19,8 @@ def verify(run: str, graph: str | None) -> int:
     graph, the stores beside it and every file in its folder. It exits with 3 if it finds forgotten text,
     cannot read a place, or the forget is not in force.
     """
-    receipt, withheld = verifying.verify_run(run, graph)
+    receipt = verifying.verify_run(run, graph).named
     print_receipt(Path(run), receipt)
-    if withheld:
-        print("The names that the receipt withholds:", *withheld, sep="\n  ")
     return 0 if receipt.clean else FOUND_SOMETHING
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from itertools import chain
 from pathlib import Path
+from typing import NamedTuple
 
 from msgspec import structs
 
@@ -18,6 +19,7 @@ from kgwork._runs.summary import Summary
 from kgwork._verify import evidence, runs
 from kgwork._verify.choosing import forget_steps, sought_for
 from kgwork._verify.folders import Depth
+from kgwork._verify.inputs import input_records, inputs_of
 from kgwork._verify.narrowing import Clues, narrowed
 from kgwork._verify.reading import exported_records, kept_records, records_of
 from kgwork._verify.receipt import (
@@ -29,14 +31,22 @@ from kgwork._verify.receipt import (
 from kgwork._verify.records import Record, Survey
 from kgwork._verify.search import search
 from kgwork._verify.sought import SOUGHT, Sought, read_sought, write_sought
-from kgwork._verify.wording import receipt_for, withheld_places
+from kgwork._verify.wording import UNDONE, Result, receipt_for
 
 
-def begin_forget(run: Path, plan: Plan, approved: Iterable[int]) -> None:
+class Verified(NamedTuple):
+    stored: Receipt
+    named: Receipt  # it withholds no name, so it is for the operator's terminal alone
+
+
+def begin_forget(run: Path, store: Store, plan: Plan, approved: Iterable[int]) -> None:
     """Before the apply, so that however it ends there is something to look for, and no receipt is stale."""
     if plan.forgotten and not forget_steps(plan).isdisjoint(approved):
         if not (run / SOUGHT).exists():
-            write_sought(run, _sought_now(run, plan, Journal(run / folder.JOURNAL), None)[0])
+            sought, _ = _sought_now(run, plan, Journal(run / folder.JOURNAL), None)
+            if plan.profile.is_own_schema:
+                sought.inputs = inputs_of(store, plan.forgotten, sought)
+            write_sought(run, sought)
         remove_receipt(run)
 
 
@@ -48,11 +58,8 @@ def after_undo(run: Path, journal: Journal) -> None:
             (run / SOUGHT).unlink(missing_ok=True)
 
 
-def check_run(run: Path, graph: str, exported: Iterable[Path] = ()) -> tuple[Receipt, list[str]]:
-    """With the real names of the places that the receipt withholds. The caller holds the run's lock.
-
-    `exported` are folders that the forget has reached, from now on.
-    """
+def check_run(run: Path, graph: str, exported: Iterable[Path] = ()) -> Verified:
+    """The caller holds the run's lock. `exported` are folders that the forget has reached, from now on."""
     summary, stored = folder.read_summary(run), read_sought(run)
     is_purged = folder.read_state(run).stage == "purged"
     folders = dict.fromkeys(map(str, (*latest_exports(run), *exported)))
@@ -69,6 +76,7 @@ def check_run(run: Path, graph: str, exported: Iterable[Path] = ()) -> tuple[Rec
         records: Iterable[Record] = chain(
             records_of(store, sought.reach, depth, survey),
             exported_records(sought.exported, sought.reach, depth, survey),
+            input_records(sought, survey),
             kept_records(kept, is_purged, survey),
         )
         searched = search(clues.noting(records) if clues else records, [sought])[sought.salt]
@@ -82,10 +90,10 @@ def check_run(run: Path, graph: str, exported: Iterable[Path] = ()) -> tuple[Rec
     if stored and to_keep.batches and to_keep != stored:
         write_sought(run, to_keep)
     found, excused = evidence.leftovers(sought, searched)
-    receipt = receipt_for(run, summary, sought, survey, found, fault, excused)
-    receipt = structs.replace(receipt, graph=Masker(sought)(info.location))
-    write_receipt(run, receipt)
-    return receipt, withheld_places(sought, found)
+    result = Result(info.location, survey, found, fault, excused)
+    verified = Verified(*(receipt_for(run, summary, sought, result, mask) for mask in (Masker(sought), str)))
+    write_receipt(run, verified.stored)
+    return verified
 
 
 def _fault_of_import(store: Store, started: str, sought: Sought) -> str | None:
@@ -113,7 +121,8 @@ def _to_seek(
     nothing = f"There is nothing to verify in {run}:"
     if not summary.forgets:
         raise KgworkError(f"{nothing} it forgets nothing. Name the run of an audit with --forget.")
-    if (state := folder.read_state(run)).stage == "purged":
+    state = folder.read_state(run)
+    if state.stage == "purged" or (state.without_plan and stored):  # the purge of another run may take that
         if not stored:
             raise KgworkError(f"{nothing} it was purged, and no forget of this release was in force.")
         is_whole = not stored.steps_left if stored.batches else state.applied
@@ -140,16 +149,18 @@ def _sought_now(run: Path, plan: Plan, journal: Journal, stored: Sought | None) 
     sought.approvals = {mask(review.reviewer): review.at for review in reviews}
     if steps & journal.effects.applied and journal.closed and not journal.undoing:
         sought.applied = (stored.applied if stored and not stored.steps_left else None) or journal.closed.at
-    sought.exported = stored.exported if stored else []
+    if stored:
+        sought.exported, sought.inputs = stored.exported, stored.inputs
     return sought, clues
 
 
 def _fault_of(plan: Plan, journal: Journal) -> str | None:
     steps = forget_steps(plan)
     if journal.undo_begun:
-        return "The forget was undone."
+        return UNDONE
     if steps.isdisjoint(journal.effects.applied):
         return "The forget has not been applied."
     if left := len(steps - journal.effects.applied):
-        return f"The forget is not complete: {left:,} of its {counted(len(steps), 'step')} were not applied."
+        steps_left = f"{left:,} of its {counted(len(steps), 'step')} were not applied"
+        return f"The forget is not complete: {steps_left}. A new audit plans the rest."
     return None

@@ -16,7 +16,7 @@ from kgwork._frameworks.companions.protocol import STAND_IN, VECTOR, vector_in
 from kgwork._frameworks.lightrag.rows import ROWS, carried_by
 from kgwork._graph import recorded
 from kgwork._graph.values import Properties
-from kgwork._plan.kinds import FORGET, KINDS
+from kgwork._plan.kinds import CUT, FORGET, KINDS
 from kgwork._plan.repair import Plan
 from kgwork._profiles.embedded import fields_in, stand_in_mark
 from kgwork._profiles.schema import Profile
@@ -123,6 +123,12 @@ def sought_for(
         },
         batches=journal.last_number,
         steps_left=len(forget_steps(plan) - journal.effects.applied),
+        cuts_left=sum(r.kind == CUT and r.id not in journal.effects.applied for r in plan.repairs),
+        absent=[
+            one.store
+            for one in profile.elsewhere
+            if one.when == "always" and (one.tables or one.absent) and not one.present
+        ],
         terms=terms.by_kind(),
         names=names,
         longer_names=sorted({terms.hashed(tuple(words_of(name))) for name in forgotten.longer_names}),

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from kgwork._base.text import fold_for_search
 from kgwork._verify.records import SOURCES, Place
@@ -18,7 +18,7 @@ class Leftover(NamedTuple):
     place: Place
     where: str
     kinds: Counter[Kind]
-    is_back: bool  # it is a source, and has the forgotten text again
+    back: Literal["text", "name"] | None  # what it has again, if it is a source
 
 
 def leftovers(sought: Sought, searched: Searched) -> tuple[list[Leftover], int]:
@@ -35,9 +35,8 @@ def leftovers(sought: Sought, searched: Searched) -> tuple[list[Leftover], int]:
     said: set[int] = set()
     for place in sources - back:
         record, found = hits[place]
-        if keys[place] in added:
-            said.update(found)
-        elif record.setting == "document" or not has_documents:  # a chunk alone was edited by hand
+        # A known chunk that has more than its document was edited by hand.
+        if keys[place] in added or record.setting == "document" or not has_documents:
             said.update(value for value in found if kinds[value] != "entity name")
     excused = len(said)
     chance: set[int] = set()
@@ -72,12 +71,20 @@ def leftovers(sought: Sought, searched: Searched) -> tuple[list[Leftover], int]:
                 yield value
 
     found_at: dict[tuple[Place, str], set[int]] = {}
+    back_at: dict[tuple[Place, str], Literal["text", "name"]] = {}
     for place, hit in enumerate(hits):
+        at = hit.record.place, hit.record.where
         is_near = place in sources or (hit.record.setting == "element" and keys[place] in rested)
         if left := set(hit.found) if place in back else set(evidence_in(hit, is_near)) - said:
-            found_at.setdefault((hit.record.place, hit.record.where), set()).update(left)
-    back_at = {(hits[place].record.place, hits[place].record.where) for place in back}
-    result = [Leftover(*at, Counter(kinds[v] for v in left), at in back_at) for at, left in found_at.items()]
+            found_at.setdefault(at, set()).update(left)
+        is_named = place in sources and any(kinds[value] == "entity name" for value in left)
+        if is_named and keys[place] not in sought.still_named:
+            back_at[at] = "name"
+        elif place in back:
+            back_at[at] = "text"
+    result = [
+        Leftover(*at, Counter(kinds[v] for v in left), back_at.get(at)) for at, left in found_at.items()
+    ]
     return result, excused
 
 

@@ -63,7 +63,7 @@ def still_retrievable(store: Store, snapshot: GraphSnapshot) -> Checked:
             rows += [
                 (
                     mask(f"{one.place.name}: {one.where}"),
-                    f"It has {described(one)}. See {mask(str(path))}.",
+                    f"{'Here' if one.back else 'It has'} {described(one)}. See {mask(str(path))}.",
                     None,
                 )
                 for one in leftovers[:_NAMED]

@@ -59,6 +59,7 @@ def narrowed(sought: Sought, searched: Searched, clues: Clues) -> Sought:
     derived: set[int] = set()  # by a model, from those
     seen: set[int] = set()  # in what may or may not have rested on the forgotten text, and alone
     harmless: set[tuple[str, ...]] = set()  # the keys of snapshots' rows whose old values are all vague
+    still_named: set[int] = set()
 
     def among(hit: Hit, *wanted: Kind) -> set[int]:
         return {value for value in hit.found if kinds.get(value) in wanted}
@@ -69,7 +70,8 @@ def narrowed(sought: Sought, searched: Searched, clues: Clues) -> Sought:
         lone = phrases if len(phrases := among(hit, "phrase")) == 1 else set()
         said |= {v for v in rare if len(hit.found[v]) == 1 and stem_of(hit.found[v][0]) in clues.kept_stems}
         if record.setting in SOURCES and key not in gone:
-            said |= hit.found.keys() - among(hit, "entity name")
+            said |= hit.found.keys() - (names := among(hit, "entity name"))
+            still_named |= {key} if names else set()
         elif record.setting == "new value":
             derived |= among(hit, *OLD)
         elif record.setting == "prompt":
@@ -109,5 +111,6 @@ def narrowed(sought: Sought, searched: Searched, clues: Clues) -> Sought:
         terms=dict(terms),
         phrases=sorted(filter(None, ([v for v in own if v not in left_out] for own in sought.phrases))),
         known=sorted(staying),
+        still_named=sorted(still_named),
         is_short=is_short,
     )

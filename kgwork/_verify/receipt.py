@@ -1,6 +1,7 @@
-"""The result of a check, as data, as a page and as lines. None of them holds what was forgotten."""
+"""The result of a check, as data, as a page and as lines. What is stored holds nothing forgotten."""
 
 import re
+from collections import Counter
 from pathlib import Path
 from typing import Literal, TypeAlias
 
@@ -15,6 +16,7 @@ from kgwork._verify.words import words_of
 
 RECEIPT_JSON, RECEIPT_HTML = RECEIPTS
 WITHHELD = "(withheld)"
+INPUTS_STAY = "kgwork leaves input files."
 _VERSION = 1
 _LINES_SHOWN = 10
 _SHORTEST_PART = 4  # letters of a name that count inside another word
@@ -58,12 +60,17 @@ class Receipt(Struct, kw_only=True):
     checked: str
     kgwork: str
     forgotten: dict[str, int]
+    removed: dict[str, int] = {}  # once the forget is applied in full
+    rebuilt: dict[str, int] = {}
+    sentences_left: int = 0  # they were offered for review, and not cut
     looked_for: dict[str, int]
     places: list[Examined]
     unreadable: list[Noted]
     out_of_reach: list[Noted]
+    absent: list[Noted] = []  # stores that the framework may have, and of which kgwork found none
     kept: list[Noted]  # these have the text, or may, and do not fail the check
     notes: list[str]
+    next_steps: list[str] = []
 
     @property
     def clean(self) -> bool:
@@ -80,11 +87,18 @@ class Receipt(Struct, kw_only=True):
             lines.append(f"  and {more:,} more")
         if self.out_of_reach:
             lines.append(f"  Not read: {'; '.join(one.place for one in self.out_of_reach)}.")
+        if self.absent:
+            lines.append(
+                f"  Not here: {'; '.join(one.place for one in self.absent)}. If your index has none, there "
+                "is nothing to do. If it keeps them somewhere else, the receipt says how to clean them."
+            )
         for why in dict.fromkeys(one.why for one in self.kept):
-            places = [one.place for one in self.kept if one.why == why]
-            more_places = f" and {len(places) - 1:,} more" if len(places) > 1 else ""
-            lines.append(f"  Kept: {places[0]}{more_places}. {why}")
-        return "\n".join([*lines, *(f"  {note}" for note in self.notes)])
+            places = Counter(one.place for one in self.kept if one.why == why)
+            named = [place if count == 1 else f"{place} ({count:,} files)" for place, count in places.items()]
+            if len(named) > _LINES_SHOWN and not why.startswith(INPUTS_STAY):  # each of those needs work
+                named[_LINES_SHOWN:] = [f"and {len(named) - _LINES_SHOWN:,} more"]
+            lines.append(f"  Kept: {', '.join(named)}. {why}")
+        return "\n".join([*lines, *(f"  {line}" for line in (*self.notes, *self.next_steps))])
 
     def _repr_html_(self) -> str:
         return render("lines_of_receipt.html", lines=str(self).split("\n"))

@@ -43,6 +43,9 @@ class Sought(Struct, kw_only=True):
     applied: str | None = None
     batches: int = 0
     steps_left: int = 0
+    cuts_left: int = 0  # the sentences that were offered for review, and are not cut
+    absent: list[str] = []  # the stores that the framework may have, and of which the audit found none
+    inputs: list[list[str | int]] = []  # of an ingest: each path's parts, hashed where they would tell
     exported: list[str] = []  # the folders that it has reached from an imported graph
     # All that follows is hashed. Each list is sorted, so that it says nothing of the order in the text.
     terms: dict[Kind, list[int]] = {}
@@ -55,6 +58,7 @@ class Sought(Struct, kw_only=True):
     trimmed: list[int] = []
     rested: list[int] = []  # the keys and names of what rested on the forgotten text
     known: list[int] | None = None  # the keys of the other sources. None until they have been read.
+    still_named: list[int] = []  # those of them from which the apply did not take an entity's name
     is_short: bool = True  # it has so few rare words that none should turn up by chance
 
     def kinds(self) -> dict[int, Kind]:

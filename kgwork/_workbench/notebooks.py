@@ -26,6 +26,8 @@ _KERNEL_OPTIONS = (
     "--IPKernelApp.log_level=ERROR",
     # The kernel ends with its notebook, and the collector would walk a large snapshot again and again.
     "--IPKernelApp.exec_lines=__import__('gc').disable()",
+    # The command prints the verdict on a forget itself.
+    "--IPKernelApp.exec_lines=__import__('logging').getLogger('kgwork.verdicts').disabled = True",
 )
 _OFFLINE = ("--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate", "--LabApp.news_url=None")
 

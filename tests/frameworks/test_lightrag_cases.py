@@ -172,7 +172,7 @@ def not_updated(run):
     return {store: set(own["subject"]) for store, own in rows.groupby("detail")}
 
 
-ALWAYS = {"llm_response_cache", "The input files"}
+ALWAYS = {"The model's cache", "The input files"}
 REWRITTEN = {"entity Amber Weir", "fact Amber Weir → Slate Canal"}
 FORGOTTEN = {"entity Nia Holt", "fact Amber Weir → Nia Holt", *REWRITTEN}
 MOVED = {"entity São Bento", "fact Slate Canal → São Bento"}

@@ -118,12 +118,13 @@ def test_what_is_put_back_is_found_and_what_a_later_source_says_is_not(place):
     assert "the forgotten text is a source" in str(kgwork.verify(run))
 
 
-def test_a_forget_that_is_not_in_force_fails_and_leaves_no_finding(place):
+def test_a_forget_that_is_not_in_force_fails_and_leaves_no_finding(place, command):
     with pytest.raises(KgworkError, match="it forgets nothing"):
         kgwork.verify(place.audit())
     run = place.approved(forget="case.txt")
     assert "has not been applied. Forgotten text can still" in kgwork.verify(run).verdict
     (place.folder / "case.txt").write_text(TEXT)
+    assert command("apply", run.path, "--no-report", "--allow-mass-delete")[1].count("can still be") == 1
     assert "can still be retrieved" in apply(run, place.graph).attrs["verified"]
     with pytest.raises(KgworkError, match="is not this run's graph"):
         kgwork.verify(run, lightrag.Folder("other").save(lightrag.new_index()).graph)
@@ -142,6 +143,48 @@ def test_an_entity_is_sought_by_its_name_which_no_receipt_shows():
     (place.folder / "nia_holt.txt").touch()
     assert found(kgwork.verify(run)) == ["entity Cork Bales", "the name of (withheld).txt"]
     assert "holt" not in said_by(run)
+
+
+def test_a_name_that_a_later_source_brings_back_is_found_until_that_is_accepted(place):
+    run = place.repair("forget", forget_entity="Nia Holt")
+    kgwork.purge(run)
+    place.change(lightrag.insert, "news.txt", [("Nia Holt", "opened", "Cork Bales")])
+    receipt = kgwork.verify(run)
+    assert (receipt.clean, "name is back in the graph" in receipt.verdict) == (False, True)
+    assert not place.audit().summary["passed"]
+    (run.path / "sought.json").unlink()
+    assert place.audit().summary["passed"]
+
+
+def test_an_ingests_input_and_the_sentences_that_were_not_cut_are_told_also_after_the_purge(command):
+    (docs := Path("holt_papers")).mkdir()
+    (docs / "staff.txt").write_text(
+        "Nia Holt joined Amber Weir. She takes lithium. Amber Weir feeds Slate Canal."
+    )
+    (docs / "canal.txt").write_text("Slate Canal runs past Cork Bales.")
+    kgwork.ingest(docs, "graph.db", report=False)
+    _, said = command(
+        "audit", "--graph", "graph.db", "--forget-entity", "Nia Holt", "--run", "r", "--no-report"
+    )
+    assert said.index("First: decide in the report on 1 sentence") < said.index("Next:")
+    kgwork.approve("r", kinds=["forget"], reviewer="test")
+    for words in ["apply", "r", "--no-report", "--allow-mass-delete"], ["purge", "r"], ["verify", "r"]:
+        status, said = command(*words)
+        assert (status, said.count("1 sentence that may mean it was offered for review")) == (0, 1)
+        assert "holt_papers/staff.txt. kgwork leaves input files. Take the sentences" in said
+        assert not any(word in said for word in ("withheld", "canal.txt", "Nothing that was forgotten"))
+    receipt = kgwork.verify("r")
+    assert (receipt.sentences_left, receipt.removed["sentence"], receipt.removed["entity"]) == (1, 1, 1)
+    assert "holt" not in said_by(kgwork.Run("r"))
+    (docs / "staff.txt").write_text("Amber Weir feeds Slate Canal.")
+    assert kgwork.verify("r").kept == []
+
+
+def test_a_store_that_the_index_does_not_have_is_not_called_out_of_reach():
+    index = {name: rows for name, rows in lightrag.new_index().items() if not name.startswith("vdb_")}
+    receipt = kgwork.verify(lightrag.Folder().save(index).repair(forget="weir.txt"))
+    assert (receipt.clean, receipt.out_of_reach, receipt.absent[0].place) == (True, [], "vdb_chunks")
+    assert "If your index has none, there is nothing to do" in str(receipt)
 
 
 def test_graphrags_input_and_old_versions_are_listed_and_a_vector_that_was_not_replaced_is_found(monkeypatch):
