@@ -107,6 +107,7 @@ class Repair(Stored):
     # Of a join or a cut. Its changes to nodes are a preview, so two on one list can be approved apart.
     renames: list[Renamed] | None = None
     vectors: list[NewVector] = field(default_factory=list)
+    file: str = ""  # if a forget's step is about a chunk: what a reviewer knows it by
 
 
 class Identity(Stored):

@@ -113,12 +113,17 @@ def as_items(value: Value) -> list[str]:
         return [as_text(value)]
 
 
-def visible(properties: Properties) -> list[tuple[str, str]]:
-    """Without the row numbers that an import adds."""
+def is_bookkeeping(name: str) -> bool:
+    """An import adds it."""
+    return name.startswith("__") and name.endswith("__")
+
+
+def visible(properties: Properties, separator: str | None) -> list[tuple[str, str]]:
+    """The parts of a value that `separator` joins get a line each."""
     return [
-        (name, as_text(value))
+        (name, as_text(value).replace(separator or "\n", "\n"))
         for name, value in properties.items()
-        if name not in ("__row__", "__rows__", "__entity_id__")
+        if not is_bookkeeping(name)
     ]
 
 
@@ -126,5 +131,10 @@ def _node_name(change: CreateNode | DeleteNode, nodes: Mapping[int, Identity]) -
     return f"{nodes[change.node].name} ({', '.join(change.labels) or 'no label'})"
 
 
+def type_name(edge: Edge) -> str:
+    """LightRAG calls every fact DIRECTED, although none has a direction."""
+    return "related" if edge.type == "DIRECTED" else edge.type
+
+
 def edge_name(edge: Edge, nodes: Mapping[int, Identity]) -> str:
-    return f"{nodes[edge.start].name} —{edge.type}→ {nodes[edge.end].name}"
+    return f"{nodes[edge.start].name} —{type_name(edge)}→ {nodes[edge.end].name}"

@@ -1,13 +1,13 @@
 """The details of a repair as a reviewer reads them: its evidence, and its before and after."""
 
-from collections.abc import Iterator, Sequence
-from itertools import takewhile
-from operator import eq
-from typing import NamedTuple, TypeAlias
+from collections.abc import Iterable, Iterator, Sequence
+from typing import TypeAlias
 
 from msgspec import Struct, structs
 
-from kgwork._base.errors import listing
+from kgwork._base.errors import counted, listing
+from kgwork._frameworks.companions.changes import CleanTable
+from kgwork._frameworks.lightrag.rows import CHUNK_IDS
 from kgwork._graph.changes import CreateRelationship, DeleteNode, DeleteRelationship, Edge
 from kgwork._graph.values import Key, Properties, Value
 from kgwork._plan.conditions import (
@@ -18,23 +18,17 @@ from kgwork._plan.conditions import (
     Present,
     PropertyUnchanged,
 )
+from kgwork._plan.kinds import CUT, KINDS
 from kgwork._plan.repair import Merge, Plan, Repair, Side
-from kgwork._report.changes import Shown, as_items, as_text, edge_name, show_all, visible
+from kgwork._report.changes import Shown, as_text, edge_name, is_bookkeeping, show_all, type_name, visible
+from kgwork._report.edits import Edit, edit_of, joiner
+from kgwork._report.room import Room, clipped, clipped_line
 from kgwork._report.words import brief, shortened
 
 Pairs: TypeAlias = list[tuple[str, str]]
-Items: TypeAlias = list[tuple[str, bool]]  # each with whether it changes
 
-
-class Room(NamedTuple):
-    """How much of one repair is shown."""
-
-    characters: int  # of one value
-    items: int  # of one list, or properties of one element
-    relationships: int  # that go with one node
-
-
-AMPLE = Room(2_000, 200, 1_000)
+# The frameworks' texts, each with the properties that only repeat it.
+_REPEATED_IN = {"full_content": ("summary", "findings", "full_content_json"), "content": ("content_summary",)}
 _COMPARED = 600  # characters of a value, in a narrow column
 # What a merge makes of two values, in the order in which they are shown.
 HOW = {
@@ -46,12 +40,6 @@ HOW = {
     "filled": "Kept",
     "kept": "The survivor's",
 }
-
-
-class Edit(Struct, gc=False):
-    property: str
-    before: Items
-    after: Items
 
 
 class ShownElement(Struct, omit_defaults=True, gc=False):
@@ -85,6 +73,8 @@ class Details(Struct, omit_defaults=True, gc=False):
     evidence: list[str] = []
     elements: list[ShownElement] = []
     edits: list[Edit] = []
+    remarks: list[str] = []  # on changes that have no before and after of their own
+    cut: tuple[str, str, str] | None = None  # its reason, with the sentence that goes in the middle
     # Of a deletion: the node, or the start of the fact, and what is cut from it.
     centre: str | None = None
     centre_goes: bool = False
@@ -108,7 +98,7 @@ def details_of(repair: Repair, plan: Plan, deleted: set[int], room: Room) -> Det
     evidence = list(dict.fromkeys(_evidence(repair, plan)))
     details = Details([clipped_line(line, room) for line in _some(evidence, room.items)])
     last, changes = next(reversed(repair.changes), None), repair.changes
-    if isinstance(last, DeleteNode | DeleteRelationship):
+    if isinstance(last, DeleteNode | DeleteRelationship) and repair.kind != CUT:
         centre = last.node if isinstance(last, DeleteNode) else last.edge.start
         edges = [change.edge for change in changes if isinstance(change, DeleteRelationship)]
         details.centre = clipped(plan.nodes[centre].name, room)
@@ -117,13 +107,62 @@ def details_of(repair: Repair, plan: Plan, deleted: set[int], room: Room) -> Det
             _neighbour(edge, centre, plan, deleted, room) for edge in edges[: room.relationships]
         ]
         details.more, changes = len(edges) - len(details.around), [last]
-    for shown in show_all(structs.replace(repair, changes=changes), plan.nodes):
-        if shown.action == "update":
-            details.edits.append(_edit(shown, plan, room))
-        else:
-            properties = _properties(shown.after if shown.action == "create" else shown.before, room)
-            details.elements.append(ShownElement(shown.action, clipped_line(shown.name, room), properties))
+    rows = [row for row in repair.rows if not isinstance(row, CleanTable)]
+    details.remarks = [_cleaning(row) for row in repair.rows if isinstance(row, CleanTable)]
+    every = list(show_all(structs.replace(repair, changes=changes, rows=rows), plan.nodes))
+    updates = [shown for shown in every if shown.action == "update"]
+    elements = [shown for shown in every if shown.action != "update"]
+    if repair.kind == CUT:
+        _add_cut(details, repair.reason, updates, room)
+    else:
+        _add_edits(details, updates, plan, room, rewrites=KINDS[repair.kind].erases)
+    for shown in elements[: room.relationships]:
+        properties = shown.after if shown.action == "create" else shown.before
+        pairs = _properties(_prose(properties, plan) if details.cut else properties, plan, room)
+        details.elements.append(ShownElement(shown.action, clipped_line(shown.name, room), pairs))
+    if left := len(elements) - len(details.elements):
+        details.remarks.insert(0, f"… and {left:,} more.")
     return details
+
+
+def _add_cut(details: Details, reason: str, updates: list[Shown], room: Room) -> None:
+    """Each source that has the sentence, or a part of it, has an update for it. The others are of lists."""
+    sentence = max((as_text(shown.before) for shown in updates if shown.after == ""), key=len, default="")
+    opening, _, closing = reason.rpartition(sentence) if sentence and sentence in reason else (reason, "", "")
+    details.cut = clipped_line(opening, room), clipped_line(sentence, room), clipped_line(closing, room)
+    if any(shown.after == [] for shown in updates):
+        details.remarks.append("The sources and communities that list these are brought into step.")
+
+
+def _add_edits(details: Details, updates: list[Shown], plan: Plan, room: Room, *, rewrites: bool) -> None:
+    repeating = _repeating(map(_field, updates))
+    for shown in updates:
+        name = _field(shown)
+        # The full list of an element's chunks is the framework's own, and may be all that a repair changes.
+        if name not in repeating and (name == CHUNK_IDS or not is_bookkeeping(name)):
+            details.edits.append(edit_of(shown, plan.profile, room, rewrites=rewrites))
+    if repeating:
+        details.remarks.append(f"Rebuilt from the same text too: {', '.join(repeating)}.")
+
+
+def _cleaning(cache: CleanTable) -> str:
+    found = counted(cache.found, "entry", "entries") if cache.found else "no entry"
+    return f"The audit found {found} to clean in {cache.table}. Apply looks again, for any added since."
+
+
+def _field(shown: Shown) -> str:
+    """An imported row's is followed by its file."""
+    return (shown.property or "").partition(" in ")[0]
+
+
+def _repeating(names: Iterable[str]) -> list[str]:
+    own = set(names)
+    return [name for text, copies in _REPEATED_IN.items() if text in own for name in copies if name in own]
+
+
+def _prose(properties: Properties, plan: Plan) -> Properties:
+    specs = (plan.profile.facts.prose, *(spec.prose for spec in plan.profile.nodes.values()))
+    return {name: value for name, value in properties.items() if any(name in prose for prose in specs)}
 
 
 def _comparison(merge: Merge, separator: str, room: Room) -> Comparison:
@@ -194,59 +233,19 @@ def _stems(keys: Sequence[Key]) -> list[str]:
 def _neighbour(edge: Edge, centre: int, plan: Plan, deleted: set[int], room: Room) -> ShownNeighbour:
     other = edge.end if edge.start == centre else edge.start
     name = clipped(plan.nodes[other].name, room)
-    predicate = edge.properties.get(plan.profile.facts.type or "", edge.type)
-    properties = _properties(edge.properties, room) if room.items > 1 else []
+    predicate = edge.properties.get(plan.profile.facts.type or "", type_name(edge))
+    properties = _properties(edge.properties, plan, room) if room.items > 1 else []
     return ShownNeighbour(
         name, clipped(str(predicate), room), edge.start != centre, other in deleted, properties
     )
 
 
-def _edit(shown: Shown, plan: Plan, room: Room) -> Edit:
-    rules = (*plan.profile.references, *plan.profile.back_references)
-    separator = next((rule.separator for rule in rules if rule.property == shown.property), None)
-
-    def items(value: Value) -> list[str]:
-        return value.split(separator) if separator and isinstance(value, str) else as_items(value)
-
-    before, after = items(shown.before), items(shown.after)
-    return Edit(shown.property or "", _marked(before, after, room), _marked(after, before, room))
-
-
-def _marked(items: list[str], others: list[str], room: Room) -> Items:
-    """Where not all fit, those that change are shown."""
-    own, other = set(items), set(others)
-    chosen = sorted(sorted(range(len(items)), key=lambda place: items[place] in other)[: room.items])
-    new = [item for item in others if item not in own][: room.items]
-    marked = [(_near_difference(items[place], new, room), items[place] not in other) for place in chosen]
-    changed = sum(item not in other for item in items) - sum(changes for _, changes in marked)
-    if left := len(items) - len(marked):
-        marked.append((f"… and {left:,} more" + (f", of which {changed:,} change" if changed else ""), False))
-    return marked
-
-
-def _near_difference(item: str, others: list[str], room: Room) -> str:
-    """A long value is shown from just before the place where it changes."""
-    if len(item) <= room.characters:
-        return brief(item)
-    same = max((sum(takewhile(bool, map(eq, item, other))) for other in others), default=0)
-    start = min(max(same - room.characters // 3, 0), len(item) - room.characters)
-    return ("…" if start else "") + clipped(item[start:], room)
-
-
-def _properties(properties: Properties, room: Room) -> Pairs:
-    pairs = visible(properties)
+def _properties(properties: Properties, plan: Plan, room: Room) -> Pairs:
+    repeating = _repeating(properties)
+    pairs = [pair for pair in visible(properties, joiner(plan.profile)) if pair[0] not in repeating]
     more = [("…", f"and {len(pairs) - room.items:,} more")] if len(pairs) > room.items else []
     return [(name, clipped(text, room)) for name, text in pairs[: room.items]] + more
 
 
 def _some(lines: list[str], count: int) -> list[str]:
     return lines if len(lines) <= count + 1 else [*lines[:count], f"… and {len(lines) - count:,} more."]
-
-
-def clipped(text: str, room: Room) -> str:
-    return shortened(brief(text), room.characters)
-
-
-def clipped_line(text: str, room: Room) -> str:
-    """A sentence has the room of three values."""
-    return shortened(brief(text), 3 * room.characters)

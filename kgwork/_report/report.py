@@ -14,9 +14,10 @@ import msgspec
 from kgwork._plan.kinds import KINDS
 from kgwork._plan.mass_delete import excesses_with_forget
 from kgwork._plan.subsets import forget_alone
-from kgwork._report.details import AMPLE, Room, deleted_nodes, details_of
+from kgwork._report.details import deleted_nodes, details_of
 from kgwork._report.rendering import render, source_of, templates
-from kgwork._report.rows import row_of
+from kgwork._report.room import AMPLE, Room
+from kgwork._report.rows import cuts_first, row_of
 from kgwork._report.words import brief
 from kgwork._review.approval import APPROVAL_FILE_VERSION
 from kgwork._runs.files import RunFiles
@@ -154,7 +155,7 @@ def render_report(run: RunFiles) -> Iterator[str]:
         abridged=packed.room if packed.room != AMPLE else None,
         plain=[
             (row_of(repair, run, _PLAIN_ROOM), details_of(repair, run.plan, deleted, _PLAIN_ROOM))
-            for repair in run.plan.repairs[:_PLAIN_REPAIRS]
+            for repair in cuts_first(run.plan.repairs)[:_PLAIN_REPAIRS]
         ],
         data=data,
         script=script,

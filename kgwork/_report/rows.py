@@ -1,11 +1,12 @@
 """A repair in one line: what the reviewer filters by, and how it stands."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 
 from msgspec import Struct
 
+from kgwork._plan.kinds import CUT
 from kgwork._plan.repair import Repair, needs_a_person, removes
-from kgwork._report.details import Room, clipped, clipped_line
+from kgwork._report.room import Room, clipped, clipped_line
 from kgwork._report.words import brief, shortened, when
 from kgwork._review.approval import same_reviewer
 from kgwork._runs.files import RunFiles
@@ -42,7 +43,7 @@ def row_of(
     row = RepairRow(
         repair.id,
         repair.kind,
-        clipped_line(repair.subject, room),
+        clipped_line(_title(repair), room),
         clipped_line(repair.reason, room),
         status.word,
         len(repair.changes) + len(repair.rows),
@@ -61,6 +62,15 @@ def row_of(
         row.survivor = (run.survivors if survivors is None else survivors)[repair.id]
         row.survivor_name = clipped(run.plan.nodes[row.survivor].name, room)
     return row
+
+
+def _title(repair: Repair) -> str:
+    return f"a chunk of {repair.file}" if repair.file else repair.subject
+
+
+def cuts_first(repairs: Iterable[Repair]) -> list[Repair]:
+    """They are what the reviewer of a forget has to decide."""
+    return sorted(repairs, key=lambda repair: repair.kind != CUT)
 
 
 def _decisions_on(number: int, run: RunFiles) -> Iterator[str]:

@@ -7,7 +7,7 @@ from datetime import datetime
 
 from kgwork._base.errors import counted, listing
 from kgwork._base.files import command_line
-from kgwork._plan.kinds import MERGE
+from kgwork._plan.kinds import CUT, MERGE
 from kgwork._runs.state import State
 from kgwork._runs.summary import Measured, Summary
 from kgwork._search.hits import Hit
@@ -63,6 +63,20 @@ def forget_in_words(removes: Mapping[str, int]) -> str | None:
     if lost := removes.get("leftover"):
         parts.append(f"the rows of {counted(lost, 'item')} that the graph no longer has")
     return f"The forget removes {', '.join(parts)}." if parts else None
+
+
+def forget_title(summary: Summary) -> str | None:
+    names = [shortened(brief(name), 200) for name in (*summary.forget, *summary.forget_entities)]
+    return f"Forgetting {listing(names)}" if names else None
+
+
+def cuts_in_words(summary: Summary) -> str | None:
+    if not (count := summary.repairs.get(CUT)):
+        return None
+    return (
+        f"For you to decide: {counted(count, 'sentence')} that may mean the forgotten entity, listed first. "
+        "A sentence stays unless you approve its cut."
+    )
 
 
 def rewrites_in_words(rewrites: Mapping[str, int]) -> str | None:

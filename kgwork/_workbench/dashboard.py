@@ -1,5 +1,6 @@
 """The dashboard: its tabs, and the ways from one to another."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 import ipywidgets as widgets
@@ -56,8 +57,8 @@ class Dashboard:
         self._about.value = text(
             f"{graph.location}: {size}. Profile {exploration.snapshot.profile.name}.{hidden}", "quiet"
         )
-        self._entities = EntityTab(exploration, self._visit)
-        self._what_if = WhatIfTab(exploration, self._visit, self._audit)
+        self._entities = EntityTab(exploration, self._visit, lambda name: self._audit(entities=[name]))
+        self._what_if = WhatIfTab(exploration, self._visit, lambda name: self._audit(documents=[name]))
         refill(self._views["Health"], [HealthTab(exploration, self._visit).widget])
         refill(self._views["Entities"], [self._entities.widget])
         refill(self._views["What if"], [self._what_if.widget])
@@ -81,9 +82,10 @@ class Dashboard:
             self._turn_to("What if")
             self._what_if.open(handle(snapshot, node))
 
-    def _audit(self, *forget: str) -> None:
+    def _audit(self, documents: Sequence[str] = (), entities: Sequence[str] = ()) -> None:
         with working(self._message, "Auditing…"):
-            self._list_runs(audit(self._graph, **self._scope._asdict(), forget=forget).path)
+            run = audit(self._graph, **self._scope._asdict(), forget=documents, forget_entity=entities)
+            self._list_runs(run.path)
             self._turn_to("Review")
 
     def _list_runs(self, chosen: Path | None) -> None:

@@ -11,14 +11,16 @@ from kgwork._api.approving import decisions_in, left_out_in_words, record_review
 from kgwork._api.repairing import apply, undo
 from kgwork._base.errors import KgworkError, counted
 from kgwork._base.text import fold_for_search
-from kgwork._plan.kinds import FORGET, KINDS
+from kgwork._plan.kinds import CUT, FORGET, KINDS
 from kgwork._plan.mass_delete import excesses
 from kgwork._plan.repair import Repair, needs_a_person
 from kgwork._plan.subsets import with_needs_of_forget
 from kgwork._report import pages
-from kgwork._report.details import Room, deleted_nodes, details_of
+from kgwork._report.details import deleted_nodes, details_of
 from kgwork._report.rendering import templates
-from kgwork._report.rows import row_of
+from kgwork._report.room import Room
+from kgwork._report.rows import cuts_first, row_of
+from kgwork._report.words import cuts_in_words, forget_title
 from kgwork._review.approval import review_by
 from kgwork._runs import folder
 from kgwork._runs.folder import StrPath
@@ -37,7 +39,7 @@ from kgwork._workbench.parts import (
     working,
 )
 
-_ROOM = Room(400, 20, 20)
+_ROOM = Room(2_000, 200, 20)
 
 
 class ReviewForm:
@@ -49,11 +51,12 @@ class ReviewForm:
         self._load()
         kinds = [(f"{kind} ({count:,})", kind) for kind, count in self._run.summary.repairs.items() if count]
         for_a_person = [kind for _, kind in kinds if KINDS[kind].unattended == "never"]
+        first = FORGET if FORGET in for_a_person else next(iter(for_a_person), "")
+        if CUT in for_a_person:
+            first = f"{CUT} {FORGET}"
+            kinds.insert(0, (f"{CUT} and {FORGET}", first))
         self._search = widgets.Text(placeholder="Search repairs")
-        self._kind = widgets.Dropdown(
-            options=[("All kinds", ""), *kinds],
-            value=FORGET if FORGET in for_a_person else next(iter(for_a_person), ""),
-        )
+        self._kind = widgets.Dropdown(options=[("All kinds", ""), *kinds], value=first)
         self._mass = widgets.Checkbox(description="Allow mass delete", indent=False)
         self._reject = widgets.Checkbox(description="Remember them as rejected", indent=False)
         self._title, self._tally, self._message = html(), html(), html()
@@ -89,9 +92,14 @@ class ReviewForm:
 
     def _filter(self) -> None:
         words = fold_for_search(self._search.value).split()
-        of_kind = (repair for repair in self._run.plan.repairs if self._kind.value in ("", repair.kind))
+        kinds = self._kind.value.split() or KINDS
         self._cards.show(
-            [r for r in of_kind if all(word in fold_for_search(f"{r.subject} {r.reason}") for word in words)]
+            cuts_first(
+                r
+                for r in self._run.plan.repairs
+                if r.kind in kinds
+                and all(word in fold_for_search(f"{r.subject} {r.file} {r.reason}") for word in words)
+            )
         )
         self._refresh()
 
@@ -153,8 +161,14 @@ class ReviewForm:
     def _refresh(self) -> None:
         run, (approved, rejected) = self._run, self._draft.outcome()
         warnings = [] if run.journal.header else run.summary.warnings
-        self._title.value = text(run.progress or run.summary.verdict, "heading") + "".join(
-            [*(text(warning, "warning") for warning in warnings), text(f"Run {self._path}", "quiet")]
+        heading, *verdict = filter(None, [forget_title(run.summary), run.progress or run.summary.verdict])
+        cuts = None if run.journal.header else cuts_in_words(run.summary)
+        self._title.value = text(heading, "heading") + "".join(
+            [
+                *map(text, filter(None, [*verdict, cuts])),
+                *(text(warning, "warning") for warning in warnings),
+                text(f"Run {self._path}", "quiet"),
+            ]
         )
         unsaved, undecided = self._draft.is_changed(), len(run.plan.repairs) - len(approved | rejected)
         tally = f"{len(approved):,} approved, {len(rejected):,} rejected, {undecided:,} undecided."

@@ -20,6 +20,7 @@ from kgwork._plan.draft import Draft
 from kgwork._plan.kinds import FORGET
 from kgwork._plan.repair import removes
 from kgwork._report.changes import visible
+from kgwork._report.edits import joiner
 from kgwork._report.frames import findings_frame, write_csv
 from kgwork._report.words import (
     brief,
@@ -31,6 +32,7 @@ from kgwork._report.words import (
     percent,
     shortened,
 )
+from kgwork._rules.forget_names import handle
 from kgwork._runs.summary import CheckSummary, forget_removes
 from kgwork._search.hits import Hit
 from kgwork._snapshot.findings import Finding
@@ -140,7 +142,7 @@ def _quiet_checks(exploration: Exploration) -> str:
 
 
 class EntityTab:
-    def __init__(self, exploration: Exploration, visit: Visit) -> None:
+    def __init__(self, exploration: Exploration, visit: Visit, plan: Callable[[str], object]) -> None:
         self._exploration, self._visit, self._entity = exploration, visit, -1
         self._search = widgets.Text(placeholder="Search entities by name or key")
         self._count, self._title, self._facts, self._message = html(), html(), html(), html()
@@ -149,17 +151,19 @@ class EntityTab:
         self._quote = html()
         self._trail: list[int] = []
         self._back = button("Back", self._go_back)
+        self._forget = button("Plan to forget it", lambda: plan(self._name_to_forget()))
         on_change(self._search, self._find)
         self.widget = column(
             row(self._search, self._count),
             self._hits.widget,
-            row(self._title, self._back, style="ruled"),
+            row(self._title, row(self._back, self._forget), style="ruled"),
             styled(self._picture.widget, "scrolling"),
             self._quote,
             self._facts,
             self._message,
         )
         show_if(self._back, False)
+        show_if(self._forget, False)
         self._find()
         if self._hits.items:
             self.open(self._hits.items[0])
@@ -177,13 +181,14 @@ class EntityTab:
             self._title.value = text(name, "heading") + text(f"{legend} Click any of them.", "quiet")
             self._picture.show(list(zip_longest(neighbours, paths)) or [(None, None)])
             show_if(self._back, len(self._trail) > 1)
+            show_if(self._forget, True)
             warnings = (
                 text(f"{exploration.checks[f.check].title}{': ' if f.detail else ''}{f.detail}", "warning")
                 for f in exploration.findings_about(entity)[:10]
             )
             pairs = [
                 ("labels", ", ".join(exploration.snapshot.labels[entity])),
-                *visible(exploration.properties(entity)),
+                *visible(exploration.properties(entity), joiner(exploration.snapshot.profile)),
             ]
             listed = (
                 f"<dt>{escape(key)}</dt><dd>{text(shortened(value, 1000))}</dd>" for key, value in pairs
@@ -211,6 +216,13 @@ class EntityTab:
         descriptions = self._exploration.fact_descriptions([neighbour.fact for neighbour in neighbours])
         name = self._exploration.snapshot.names[self._entity]
         return [drawing(name, neighbours, paths, descriptions, self._visit)]
+
+    def _name_to_forget(self) -> str:
+        """Its key, if another entity has its name."""
+        snapshot = self._exploration.snapshot
+        name = snapshot.names[self._entity]
+        alike = (fold_for_search(snapshot.names[other]) for other in self._exploration.search(name))
+        return name if list(alike).count(fold_for_search(name)) == 1 else handle(snapshot, self._entity)
 
     def _go_back(self) -> None:
         if len(self._trail) > 1:
@@ -267,14 +279,15 @@ class WhatIfTab:
 
 
 def _consequences(draft: Draft) -> dict[str, list[Finding]]:
-    parts: dict[str, list[Finding]] = {"What goes": [], "What is trimmed": []}
+    parts: dict[str, list[Finding]] = {"What goes": [], "What is changed": []}
     for repair in draft.repairs:
         if repair.kind == FORGET and (repair.changes or repair.id in draft.about):
             element = draft.about.get(repair.id) or _element_of(draft, repair.changes[-1])
             role, goes = element[0], removes(repair)
-            subject = repair.subject if role in ("entity", "fact") else f"{role} {repair.subject}"
+            name = f"of {repair.file}" if repair.file else repair.subject
+            subject = name if role in ("entity", "fact") else f"{role} {name}"
             found = Finding(role, subject, repair.reason, element)
-            parts["What goes" if goes else "What is trimmed"].append(found)
+            parts["What goes" if goes else "What is changed"].append(found)
     for rows in parts.values():
         rows.sort(key=lambda finding: {"document": 0, "entity": 1, "fact": 2}.get(finding.check, 3))
     for name in ("forget_survivors", "found_in_text", "forget_leftovers", "needs_regeneration"):

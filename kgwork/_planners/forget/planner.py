@@ -62,6 +62,7 @@ def plan_with_forget(rules: Rules, named: ToForget, ask: Ask | None) -> Asking[D
     yield from follow_in_rows(draft, erasure)
     _clean_caches(draft, draft.forgotten)
     draft.remove_forgotten_sources()
+    _name_files(draft, rules)
     if erasure.sentences:
         yield from offer_sentences(edits, erasure)
     return draft
@@ -93,6 +94,17 @@ def _sources(draft: Draft, erasure: Erasure) -> Asking[list[ForgottenSource]]:
         source.role, source.key = str(snapshot.roles[node]), handle(snapshot, node)
         source.files = sorted(names_of(snapshot, node))
     return list(sources.values())
+
+
+def _name_files(draft: Draft, rules: Rules) -> None:
+    """A chunk's id tells the reviewer nothing."""
+    snapshot = draft.snapshot
+    chunks = {snapshot.names[chunk]: chunk for chunk in snapshot.of_role("chunk").index.tolist()}
+    documents = {chunk: document for document, own in rules.chunks_by_document().items() for chunk in own}
+    for step in draft.repairs:
+        if step.kind == FORGET and (chunk := chunks.get(step.subject)) is not None:
+            recorded = max(sorted(names_of(snapshot, chunk)), key=len, default="")
+            step.file = snapshot.names[documents[chunk]] if chunk in documents else recorded
 
 
 def _clean_caches(draft: Draft, forgotten: Forgotten) -> None:

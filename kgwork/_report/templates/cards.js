@@ -11,15 +11,18 @@ function changedElement({ action, name, properties }) {
   return html("div", { class: "change" }, html(action === "create" ? "ins" : "del", {}, name), propertyList(properties));
 }
 
-function beforeAndAfter({ property, before, after }) {
+function beforeAndAfter({ property, before, after, is_text: isText }) {
   const side = (title, items, tag) => {
-    const lines = items.map(([text, changes]) => html("li", {}, changes ? html(tag, {}, text) : text));
-    const list = html("ul", {}, lines.length ? lines : html("li", { class: "quiet" }, "nothing"));
+    const lines = items.map(([text, changes]) => html("li", { class: changes === null && "quiet" }, changes ? html(tag, {}, text) : text));
+    const list = html("ul", { class: isText ? "prose" : false }, lines.length ? lines : html("li", { class: "quiet" }, "nothing"));
     return html("div", {}, html("span", { class: "quiet" }, title), list);
   };
-  const pair = html("div", { class: "pair" }, side("Before", before, "del"), side("After", after, "ins"));
-  return html("div", { class: "change" }, html("code", {}, property), pair);
+  const sides = after ? [side("Before", before, "del"), side("After", after, "ins")] : side("What is marked goes, and the rest stays", before, "del");
+  return html("div", { class: "change" }, html("code", {}, property), html("div", { class: "pair" }, sides));
 }
+
+const cutSentence = ([opening, sentence, closing]) =>
+  [html("p", {}, opening), sentence && html("p", { class: "prose" }, html("del", {}, sentence)), closing && html("p", {}, closing)];
 
 function goesWithIt({ centre, around = [], more = 0 }) {
   if (!around.length) return html("p", { class: "quiet" }, "No relationship goes with it.");
@@ -71,18 +74,20 @@ function picture({ centre, centre_goes: centreGoes, around = [], more = 0 }) {
 }
 
 function repairBody(row, details) {
-  const { evidence = [], elements = [], edits = [] } = details;
+  const { evidence = [], elements = [], edits = [], remarks = [], cut } = details;
   const needs = (row.needs ?? []).slice(0, 20).flatMap((id) => [" ", html("a", { href: `#repair-${id}` }, `${id}`)]);
   const unlisted = (row.needs ?? []).length - 20;
   const text = html("div", {},
-    html("p", {}, row.reason),
+    cut ? cutSentence(cut) : html("p", {}, row.reason),
     [...(row.notes ?? []), row.why].map((note) => note && html("p", { class: "warning" }, note)),
     (row.decided ?? []).map((line) => html("p", { class: wasRejected(row) ? "warning" : "quiet" }, line)),
     evidence.length > 0 && html("p", { class: "quiet" }, `Evidence: ${evidence.join(" ")}`),
     needs.length > 0 && html("p", { class: "quiet" }, "Needs repair", needs, unlisted > 0 && ` and ${number(unlisted)} more`, "."),
     details.comparison && [html("p", { class: "survivor" }), comparisonTable(row, details.comparison)],
+    cut && elements.length > 0 && html("p", { class: "quiet" }, "Goes with it:"),
     elements.map(changedElement),
     edits.map(beforeAndAfter),
+    remarks.map((line) => html("p", {}, line)),
     details.centre_goes && goesWithIt(details));
   return html("div", { class: "body" }, text, "centre" in details && picture(details), details.comparison && mergePicture(details.comparison));
 }

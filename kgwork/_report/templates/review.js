@@ -2,6 +2,7 @@
 
 const PAGE_SIZE = 50;
 const SORTS = {
+  "": (a, b) => (b.kind === "cut") - (a.kind === "cut"),
   name: (a, b) => collator.compare(a.subject, b.subject),
   kind: (a, b) => collator.compare(a.kind, b.kind) || collator.compare(a.subject, b.subject),
   size: (a, b) => b.size - a.size,
@@ -63,7 +64,7 @@ async function filter() {
   const hasDecision = decided[decision] ?? ((row) => stateOf(row) === decision);
   const hasKind = (row) => !kind || (row.kind === kind && (!part || PARTS[part](row)));
   shown = rows.filter((row) => hasKind(row) && hasDecision(row) && matches(row));
-  if (byId("sort").value) shown.sort(SORTS[byId("sort").value]);
+  shown.sort(SORTS[byId("sort").value]);
   drawnPage = -1;
   await moveTo(0, false);
 }
