@@ -122,7 +122,9 @@ def _to_seek(
     if not summary.forgets:
         raise KgworkError(f"{nothing} it forgets nothing. Name the run of an audit with --forget.")
     state = folder.read_state(run)
-    if state.stage == "purged" or (state.without_plan and stored):  # the purge of another run may take that
+    if state.stage == "purged" or (state.without_plan and stored):  # another run's purge may take the plan
+        if stored and Journal(run / folder.JOURNAL).undo_begun:
+            return stored, None, UNDONE
         if not stored:
             raise KgworkError(f"{nothing} it was purged, and no forget of this release was in force.")
         is_whole = not stored.steps_left if stored.batches else state.applied

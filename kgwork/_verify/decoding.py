@@ -20,14 +20,14 @@ import numpy as np
 
 from kgwork._graph.sqlite.foreign import rows_in
 
-_LARGEST = 2**31  # bytes, once unpacked
+LARGEST = 2**31  # bytes, once unpacked
 _DEEPEST = 4  # archives in archives
 _PIECE = 2**22  # characters
 _OVERLAP = 2**10
 _ROWS_AT_ONCE = 1_000
 _PACKED: dict[bytes, Callable[[IO[bytes]], Any]] = {
     b"\x1f\x8b": gzip.open,
-    b"BZh9": bz2.open,
+    **{b"BZh%d1AY" % level: bz2.open for level in range(1, 10)},
     b"\xfd7zXZ": lzma.open,
 }
 _MARKS = (
@@ -155,7 +155,7 @@ def _bounded(file: IO[bytes]) -> bytes:
     with file:
         while piece := file.read(_PIECE):
             content += piece
-            if len(content) > _LARGEST:
+            if len(content) > LARGEST:
                 raise Unreadable("It unpacks to more than 2 GiB.")
     return bytes(content)
 

@@ -2,6 +2,7 @@
 
 import base64
 import json
+import math
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from datetime import datetime, timedelta
@@ -13,7 +14,7 @@ import msgspec
 import numpy as np
 
 from kgwork._base.files import now
-from kgwork._verify.decoding import Unreadable, rows_of, strings_in, values_in
+from kgwork._verify.decoding import LARGEST, Unreadable, rows_of, strings_in, values_in
 from kgwork._verify.records import Place, Record, Setting, Survey, Unread
 from kgwork._verify.sought import Reach
 from kgwork._verify.stores import table_records
@@ -62,7 +63,7 @@ def folder_records(folder: Folder, reach: Reach, depth: Depth, survey: Survey) -
     seen: set[Path] = set()
 
     def shown(path: Path) -> str:
-        return folder.title + path.relative_to(folder.root).as_posix()
+        return str(path) if path == folder.root else folder.title + path.relative_to(folder.root).as_posix()
 
     def failed(error: OSError) -> None:
         survey.unread.append(Unread(shown(Path(error.filename)), f"{error.strerror}."))
@@ -96,7 +97,7 @@ def folder_records(folder: Folder, reach: Reach, depth: Depth, survey: Survey) -
 
 
 def file_records(path: Path, where: str, setting: Setting, place: Place, survey: Survey) -> Iterator[Record]:
-    yield from _records(lambda: values_in(_bytes_of(path)), where, setting, place, survey)
+    yield from _records(lambda: values_in(_bytes_of(path, LARGEST)), where, setting, place, survey)
 
 
 def byte_records(path: Path, place: Place, survey: Survey) -> Iterator[Record]:
@@ -115,16 +116,21 @@ def _records(
                 place, where, setting, *content_of(value, fields), () if key is None else (str(key),)
             )
         place.count += 1
-    except (Unreadable, OSError) as error:
-        why = f"{error.strerror}." if isinstance(error, OSError) else str(error)
+    except (Unreadable, OSError, ValueError, OverflowError) as error:  # no odd file may stop an audit
+        why = str(error) if isinstance(error, Unreadable) else "It has a value that kgwork cannot read."
+        why = f"{error.strerror}." if isinstance(error, OSError) else why
         name = place.name + where if place.name.endswith("/") else where
         survey.unread.append(Unread(name, why, is_fault=not place.keeper))
     yield Record(place, where, "stray" if setting == "stray" else "log", list(map(str, fields)), [])
 
 
-def _bytes_of(path: Path) -> bytes:
+def _bytes_of(path: Path, largest: float = math.inf) -> bytes:
     """A pipe would never end, and a link that leads nowhere holds nothing."""
-    return path.read_bytes() if path.is_file() else b""
+    if not path.is_file():
+        return b""
+    if path.stat().st_size > largest:
+        raise Unreadable("It is larger than 2 GiB.")
+    return path.read_bytes()
 
 
 def _left_out(here: Path, real: Path, files: list[str], root: Path) -> str | None:

@@ -1,7 +1,6 @@
 """The text and the vectors in a value, however deeply it nests them."""
 
 import base64
-import binascii
 import contextlib
 import re
 from typing import Any, NamedTuple
@@ -13,7 +12,7 @@ from kgwork._verify.words import unescaped
 
 _SHORTEST_VECTOR = 4
 _SMALLEST_NUMBER = 100_000  # a smaller one is a count or a position
-_BASE64 = re.compile(r"[A-Za-z0-9+/]{64}")
+_BASE64 = re.compile(r"[A-Za-z0-9+/]{64}[A-Za-z0-9+/\r\n]*+=*\s*")
 _LONGEST_KEY = 128  # characters: longer base64 that is no text is a vector, and would give words by chance
 _TRIED = 64  # characters of base64, to tell text from a vector
 
@@ -65,10 +64,11 @@ def _nested(text: str) -> Any:
         with contextlib.suppress(msgspec.DecodeError, UnicodeError, RecursionError):
             value = msgspec.json.decode(text)
             return [*value, *value.values()] if isinstance(value, dict) else value
-    elif len(text) >= _TRIED and " " not in text and _BASE64.match(text) and not text[:_TRIED].islower():
+    elif _BASE64.fullmatch(text) and not text[:_TRIED].islower():
         try:
             base64.b64decode(text[:_TRIED])[:-3].decode("utf-8")
-            return base64.b64decode(text).decode("utf-8")
-        except (UnicodeError, binascii.Error):
+        except UnicodeError:
             return [] if len(text) > _LONGEST_KEY else None
+        digits = "".join(text.split()).rstrip("=")  # it may be cut short
+        return base64.b64decode(digits[: -1 if len(digits) % 4 == 1 else None] + "==")
     return None

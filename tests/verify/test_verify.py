@@ -1,6 +1,7 @@
 """verify passes after a whole forget, and fails for each way in which the text can be left or come back."""
 
 import base64
+import bz2
 import contextlib
 import gzip
 import json
@@ -62,6 +63,9 @@ def plant_everything(folder):
         "bare.txt": "heron5512 is closed".encode("utf-16-be"),
         "packed.gz": gzip.compress(TEXT.encode()),
         "mail.json": json.dumps([base64.b64encode(TEXT.encode()).decode()]).encode(),
+        "cut.json": json.dumps([base64.b64encode(TEXT.encode()).decode()[:-7]]).encode(),
+        "signed.json": json.dumps([f"{'Ab1' * 50}。HERON5512", f"{'QUJD' * 20}…"]).encode(),
+        "fast.bz2": bz2.compress(b"HERON5512", 1),
         "binary.pkl": b"\x80\x04\x00\x01" + TEXT.encode() + b"\x00",
     }
     for name, content in files.items():
@@ -76,7 +80,7 @@ def plant_everything(folder):
     return [*files, "letter.docx", "table.parquet", "other.db", "the name of (withheld).txt"]
 
 
-def test_a_copy_in_any_form_fails_the_check_and_every_audit_until_it_is_gone(place, command):
+def test_a_copy_in_any_form_fails_the_check_and_every_audit_until_it_is_gone(place, command, monkeypatch):
     run = place.approved(forget="case.txt")
     status, said = command("apply", run.path, "--no-report", "--allow-mass-delete")
     assert (status, "Nothing that was forgotten can be retrieved" in said) == (0, True)
@@ -96,8 +100,12 @@ def test_a_copy_in_any_form_fails_the_check_and_every_audit_until_it_is_gone(pla
     shutil.rmtree(old)
     assert place.audit().summary["passed"]
     (place.folder / "scan.png").write_bytes(random.Random(0).randbytes(2_000))
+    (place.folder / "odd.json").write_text(json.dumps([f"&#{'9' * 5_000};"]))
+    (place.folder / "video.raw").write_bytes(bytes(100_001))
+    monkeypatch.setattr("kgwork._verify.folders.LARGEST", 100_000)
     receipt = kgwork.verify(run)
-    assert (receipt.outcome, [one.place for one in receipt.unreadable]) == ("incomplete", ["scan.png"])
+    assert (receipt.outcome, len(receipt.unreadable)) == ("incomplete", 3)
+    assert place.audit().summary["passed"]
 
 
 def test_what_is_put_back_is_found_and_what_a_later_source_says_is_not(place):
