@@ -116,9 +116,8 @@ def _records(
                 place, where, setting, *content_of(value, fields), () if key is None else (str(key),)
             )
         place.count += 1
-    except (Unreadable, OSError, ValueError, OverflowError) as error:  # no odd file may stop an audit
-        why = str(error) if isinstance(error, Unreadable) else "It has a value that kgwork cannot read."
-        why = f"{error.strerror}." if isinstance(error, OSError) else why
+    except (Unreadable, OSError) as error:
+        why = f"{error.strerror}." if isinstance(error, OSError) else str(error)
         name = place.name + where if place.name.endswith("/") else where
         survey.unread.append(Unread(name, why, is_fault=not place.keeper))
     yield Record(place, where, "stray" if setting == "stray" else "log", list(map(str, fields)), [])

@@ -12,6 +12,7 @@ from kgwork._verify.words import unescaped
 
 _SHORTEST_VECTOR = 4
 _SMALLEST_NUMBER = 100_000  # a smaller one is a count or a position
+_LARGEST_NUMBER = 1e18
 _BASE64 = re.compile(r"[A-Za-z0-9+/]{64}[A-Za-z0-9+/\r\n]*+=*\s*")
 _LONGEST_KEY = 128  # characters: longer base64 that is no text is a vector, and would give words by chance
 _TRIED = 64  # characters of base64, to tell text from a vector
@@ -46,7 +47,11 @@ def content_of(value: Any, fields: set[str] | None = None) -> Content:
             content.vectors.append(value)
         elif isinstance(value, bytes):
             waiting.append(value.decode(errors="replace"))
-        elif type(value) in (int, float) and _SMALLEST_NUMBER <= abs(value) < 1e18 and value == int(value):
+        elif (
+            type(value) in (int, float)
+            and _SMALLEST_NUMBER <= abs(value) < _LARGEST_NUMBER
+            and value == int(value)
+        ):
             content.texts.append(str(int(value)))
     return content
 
@@ -55,7 +60,7 @@ def _is_vector(values: list[Any] | tuple[Any, ...]) -> bool:
     if len(values) < _SHORTEST_VECTOR or type(values[0]) not in (int, float):
         return False
     types = set(map(type, values))
-    return float in types and types <= {int, float}
+    return types == {float} or (types == {int, float} and max(map(abs, values)) < _LARGEST_NUMBER)
 
 
 def _nested(text: str) -> Any:

@@ -35,6 +35,7 @@ _KEPT: dict[Keeper, str] = {
 }
 _STILL_KEPT = "It still has some of the text, and no search reads it. Purge or delete it."
 _INPUTS = "The input f"  # how the profiles' stores of input files are called. The check reads those itself.
+_RECORDS = folder.SUMMARY, folder.STATE, SOUGHT
 _BACK = {"text": "the forgotten text is a source", "name": "a later source names the forgotten entity"}
 
 
@@ -80,6 +81,7 @@ def receipt_for(
         )
     if not any(sought.terms.values()):
         notes.append("There was nothing to look for: the other sources say all that the forgotten text did.")
+    next_steps = list(_next_steps(run, found, unreadable, sought.cuts_left, is_purged))
     planned = Counter(summary.forget_rewrites)
     cut = planned.pop("sentence", 0) + summary.repairs.get(CUT, 0) - sought.cuts_left
     is_done = bool(sought.applied) and not sought.steps_left and result.fault != UNDONE
@@ -106,7 +108,7 @@ def receipt_for(
         absent=absent,
         kept=kept,
         notes=notes,
-        next_steps=[] if result.fault else list(_next_steps(found, unreadable, sought.cuts_left, is_purged)),
+        next_steps=[] if result.fault else next_steps,
     )
 
 
@@ -161,15 +163,21 @@ def _verdict(
 
 
 def _next_steps(
-    found: list[Leftover], unreadable: list[Noted], cuts_left: int, is_purged: bool
+    run: Path, found: list[Leftover], unreadable: list[Noted], cuts_left: int, is_purged: bool
 ) -> Iterator[str]:
     """For a forget that is in force."""
+    records = [one for one in found if one.place.name == str(run.resolve()) and one.where in _RECORDS]
+    if records:
+        yield (
+            "The run's own files have it, as they do if the run or the graph is named after it. "
+            "Rename that, and change it in those files too, without deleting them. Then run `kgwork verify`."
+        )
     if any(one.back for one in found):
         yield (
             "Mend the input file, and forget it once more. If its return is wanted, "
             f"delete {SOUGHT} in the run's folder, which ends the search."
         )
-    elif found:
+    elif len(found) > len(records):
         yield (
             "Take the text out of each place that was found, or delete that file. If it is an entity that "
             "should go, audit with --forget-entity. Then run `kgwork verify`."

@@ -23,6 +23,7 @@ _BASE = 0x9E3779B97F4A7C15
 _INVERSE = pow(_BASE, -1, _MODULUS)
 _SIEVE_BITS = 22
 _ESCAPE = re.compile(r"(?:\\u[0-9a-fA-F]{4})+|\\[nrt]")
+_NO_CHARACTER = re.compile(r"&#(?=[0-9]{100})")  # `html.unescape` raises at so long a number
 _NUMBER = re.compile(r"[0-9](?:(?<!\w[0-9])[0-9]{0,2}(?:[,.' ][0-9]{3})+(?![0-9])|\.[0-9]{4,})")
 _UNSPACED = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff]")
 
@@ -51,7 +52,7 @@ def unescaped(text: str) -> str:
     if "\\" in text:
         text = _ESCAPE.sub(_from_escape, text)
     if "&" in text:
-        text = html.unescape(text)
+        text = html.unescape(_NO_CHARACTER.sub(" ", text))
     return unquote(text) if "%" in text else text
 
 

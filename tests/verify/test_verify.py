@@ -100,11 +100,11 @@ def test_a_copy_in_any_form_fails_the_check_and_every_audit_until_it_is_gone(pla
     shutil.rmtree(old)
     assert place.audit().summary["passed"]
     (place.folder / "scan.png").write_bytes(random.Random(0).randbytes(2_000))
-    (place.folder / "odd.json").write_text(json.dumps([f"&#{'9' * 5_000};"]))
+    (place.folder / "odd.json").write_text(json.dumps([f"&#{'9' * 5_000};", [0.5, 1, 2, 10**400]]))
     (place.folder / "video.raw").write_bytes(bytes(100_001))
     monkeypatch.setattr("kgwork._verify.folders.LARGEST", 100_000)
     receipt = kgwork.verify(run)
-    assert (receipt.outcome, len(receipt.unreadable)) == ("incomplete", 3)
+    assert (receipt.outcome, len(receipt.unreadable)) == ("incomplete", 2)
     assert place.audit().summary["passed"]
 
 
@@ -151,6 +151,8 @@ def test_an_entity_is_sought_by_its_name_which_no_receipt_shows():
     (place.folder / "nia_holt.txt").touch()
     assert found(kgwork.verify(run)) == ["entity Cork Bales", "the name of (withheld).txt"]
     assert "holt" not in said_by(run)
+    kgwork.purge(run)
+    assert "the run or the graph is named after it" in str(kgwork.verify(run))
 
 
 def test_a_name_that_a_later_source_brings_back_is_found_until_that_is_accepted(place):
