@@ -32,10 +32,10 @@ from kgwork._cli.verifying import print_receipt
 from kgwork._frameworks.connect import open_graph
 from kgwork._frameworks.origin import ORIGIN, origin_among
 from kgwork._graph.connect import locate
-from kgwork._plan.kinds import COMMIT, CUT, FORGET, KINDS, MERGE
+from kgwork._plan.kinds import COMMIT, FORGET, KINDS, MERGE
 from kgwork._plan.mass_delete import excesses_with_forget
 from kgwork._plan.repair import Repair, needs_a_person
-from kgwork._plan.subsets import forget_alone
+from kgwork._plan.subsets import forget_alone, offered_sentences
 from kgwork._report.frames import DONE, outcomes_frame
 from kgwork._report.words import apply_command, audit_in_words
 from kgwork._review.approval import same_reviewer
@@ -118,7 +118,7 @@ def audit(
         print("The check passed." if summary.passed else "The check failed:", *summary.failures, sep="\n  ")
     print(f"Report: {path / folder.REPORT}" if report else f"Run: {path}")
     is_open = sum(summary.repairs.values()) > summary.rejected_earlier + summary.left_to_a_person
-    if cuts := summary.repairs.get(CUT):
+    if cuts := len(offered_sentences(plan)):
         sentences = counted(cuts, "sentence that may mean the entity", "sentences that may mean the entity")
         print(
             f"First: decide in the report on {sentences}, and hand in your decisions: "

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable
 
 from kgwork._base.errors import KgworkError
-from kgwork._plan.kinds import is_whole
+from kgwork._plan.kinds import CUT, is_whole
 from kgwork._plan.repair import Plan, Repair, needs_a_person
 
 
@@ -26,6 +26,12 @@ def with_needs_of_forget(plan: Plan, repairs: Iterable[Repair]) -> list[Repair]:
 def forget_alone(plan: Plan) -> list[int]:
     """What `approve --kind forget` takes."""
     return in_bulk(plan, (repair for repair in plan.repairs if is_whole(repair.kind)), ())
+
+
+def offered_sentences(plan: Plan) -> set[int]:
+    """A cut that needs other cuts has no sentence of its own, and removes what theirs state."""
+    cuts = {repair.id: repair for repair in plan.repairs if repair.kind == CUT}
+    return {number for number, cut in cuts.items() if cuts.keys().isdisjoint(cut.needs)}
 
 
 def without(plan: Plan, chosen: set[int], unwanted: Collection[int]) -> list[int]:

@@ -18,6 +18,7 @@ from kgwork._graph import recorded
 from kgwork._graph.values import Properties
 from kgwork._plan.kinds import CUT, FORGET, KINDS
 from kgwork._plan.repair import Plan
+from kgwork._plan.subsets import offered_sentences
 from kgwork._profiles.embedded import fields_in, stand_in_mark
 from kgwork._profiles.schema import Profile
 from kgwork._verify.narrowing import Clues
@@ -112,6 +113,8 @@ def sought_for(
     sources = {source.key for source in forgotten.sources}
     linked = (ends - sources for ends in changed if len(ends) > len(ends - sources) > 0)
     goes = [source for source in forgotten.sources if source.goes]
+    offered = offered_sentences(plan)
+    cuts = [repair for repair in plan.repairs if repair.kind == CUT and repair.id in journal.effects.applied]
     sought = Sought(
         salt=salt,
         reach=Reach(profile.nodes, plan.sources, plan.tenant, profile.tenant),
@@ -123,7 +126,12 @@ def sought_for(
         },
         batches=journal.last_number,
         steps_left=len(forget_steps(plan) - journal.effects.applied),
-        cuts_left=sum(r.kind == CUT and r.id not in journal.effects.applied for r in plan.repairs),
+        cuts_left=len(offered - journal.effects.applied),
+        removed_by_cuts={
+            "sentence": len(offered & journal.effects.applied),
+            "entity": sum(cut.entities for cut in cuts),
+            "fact": len({fact for cut in cuts for fact in cut.facts}),
+        },
         absent=[
             one.store
             for one in profile.elsewhere

@@ -44,6 +44,7 @@ class Sought(Struct, kw_only=True):
     batches: int = 0
     steps_left: int = 0
     cuts_left: int = 0  # the sentences that were offered for review, and are not cut
+    removed_by_cuts: dict[str, int] = {}
     absent: list[str] = []  # the stores that the framework may have, and of which the audit found none
     inputs: list[list[str | int]] = []  # of an ingest: each path's parts, hashed where they would tell
     exported: list[str] = []  # the folders that it has reached from an imported graph

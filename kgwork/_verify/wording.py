@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 from kgwork._base.errors import counted
 from kgwork._base.files import now
-from kgwork._plan.kinds import CUT
 from kgwork._runs import folder
 from kgwork._runs.summary import Summary
 from kgwork._verify.evidence import Leftover
@@ -82,8 +81,8 @@ def receipt_for(
     if not any(sought.terms.values()):
         notes.append("There was nothing to look for: the other sources say all that the forgotten text did.")
     next_steps = list(_next_steps(run, found, unreadable, sought.cuts_left, is_purged))
-    planned = Counter(summary.forget_rewrites)
-    cut = planned.pop("sentence", 0) + summary.repairs.get(CUT, 0) - sought.cuts_left
+    rebuilt = dict(summary.forget_rewrites)
+    removed = Counter(summary.forget_removes | {"sentence": rebuilt.pop("sentence", 0)})
     is_done = bool(sought.applied) and not sought.steps_left and result.fault != UNDONE
     return Receipt(
         outcome=outcome,
@@ -98,8 +97,8 @@ def receipt_for(
         checked=now(),
         kgwork=version("kgwork"),
         forgotten={what: count for what, count in sought.counts.items() if count},
-        removed=dict(+Counter({**summary.forget_removes, "sentence": cut})) if is_done else {},
-        rebuilt=dict(planned) if is_done else {},
+        removed=dict(removed + Counter(sought.removed_by_cuts)) if is_done else {},
+        rebuilt=rebuilt if is_done else {},
         sentences_left=sought.cuts_left,
         looked_for={kind: len(values) for kind, values in sought.terms.items() if values},
         places=places,

@@ -190,6 +190,20 @@ def test_an_ingests_input_and_the_sentences_that_were_not_cut_are_told_also_afte
     assert kgwork.verify("r").kept == []
 
 
+def test_the_receipt_counts_what_cuts_remove_and_no_sentence_twice():
+    text = "Nia Holt joined Amber Weir. She sees Doctor Quill. She pays Doctor Quill. Amber Weir is old."
+    commit(result("staff", "Nia Holt", "Amber Weir", "Doctor Quill", chunks=[{"text": text}]), "graph.db")
+    run = audit("graph.db", forget_entity="Nia Holt")
+    kgwork.approve(run, kinds=["forget"], reviewer="test")
+    apply(run, "graph.db")
+    assert (run.summary["repairs"]["cut"], kgwork.verify(run).sentences_left) == (3, 2)
+    kgwork.approve(run, repairs=run.repairs()["repair"].tolist(), reviewer="test")
+    apply(run, "graph.db")
+    receipt = kgwork.verify(run)
+    assert receipt.verdict == "Nothing that was forgotten can be retrieved."
+    assert (receipt.removed["sentence"], receipt.removed["entity"]) == (3, 2)
+
+
 def test_a_store_that_the_index_does_not_have_is_not_called_out_of_reach():
     index = {name: rows for name, rows in lightrag.new_index().items() if not name.startswith("vdb_")}
     receipt = kgwork.verify(lightrag.Folder().save(index).repair(forget="weir.txt"))
