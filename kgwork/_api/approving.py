@@ -144,6 +144,13 @@ def record_review(
     path: Path, decided: ApprovalFile, kinds: Sequence[str] | None = None, overrule: Collection[int] = ()
 ) -> Recorded:
     """`kinds` are approved in bulk, beside what was decided."""
+    singly_only = [kind for kind in kinds or () if kind in KINDS and KINDS[kind].in_bulk == "never"]
+    if kinds and len(singly_only) == len(kinds) and not (decided.approved or decided.rejected):
+        raise KgworkError(
+            f"A repair of the kind {' or '.join(dict.fromkeys(singly_only))} is never approved in bulk, so "
+            f"nothing was recorded, and earlier decisions stand. Decide each in {path / folder.REPORT}, and "
+            "hand in its file with --from. In Python, give their numbers as `repairs`."
+        )
     with folder.locked(path):
         run = pages.read_run(path)
         plan = run.plan

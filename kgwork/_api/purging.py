@@ -14,6 +14,7 @@ from kgwork._apply.writer import require_graph
 from kgwork._base.errors import KgworkError, counted
 from kgwork._base.files import not_fatal
 from kgwork._frameworks.connect import open_graph
+from kgwork._plan.kinds import CUT
 from kgwork._report import pages
 from kgwork._runs import folder, history, past_forgets
 from kgwork._runs.answers import erase_ingest_answers
@@ -41,8 +42,8 @@ def purge(run: StrPath, graph: StrPath | None = None, *, yes: bool = False) -> N
     """Remove the graph's names and text from a run. It can then be neither applied nor undone.
 
     What was deleted from the run's graph file is cleared from its bytes too. The purge of an applied forget
-    also takes what it removed out of the graph's other runs. Where that would end the undo of one, it
-    changes nothing without `yes`. `graph` is as for `undo`.
+    also takes what it removed out of the graph's other runs. Where that would end the undo of one, or
+    the forget has cuts that are still open, it changes nothing without `yes`. `graph` is as for `undo`.
     """
     done, verified = purge_run(run, graph, lambda _: yes)
     for line in done:
@@ -68,11 +69,12 @@ def purge_run(
         for holder in holders:
             if holder.loses != "lines":
                 _require_finished(holder.run.path, f"It holds text that {path} has forgotten. ")
+        losses = _open_cuts(path) if found else []
         if ended := ", ".join(str(holder.run.path) for holder in holders if holder.ends_undo):
-            consequence = f"This ends the undo of {ended}, whose journal holds forgotten text too."
-            consequence += "" if reached else f" {_UNREAD}"
-            if not agrees(consequence):
-                raise KgworkError(f"Nothing was purged. {consequence} If that is right, purge with --yes.")
+            losses.append(f"This ends the undo of {ended}, whose journal holds forgotten text too.")
+            losses += [] if reached else [_UNREAD]
+        if losses and not agrees(consequence := " ".join(losses)):
+            raise KgworkError(f"Nothing was purged. {consequence} If that is right, purge with --yes.")
         done = _purge_with(path, reached, found)
     place = reached or folder.read_state(path).graph
     if place and (has_written or Path(place).is_file()):
@@ -108,7 +110,8 @@ def purge_expired(days: float, newest: Path) -> None:
                     raise KgworkError(f"It waits until {holder.run.path} is due, which holds the same text.")
             if _may_have_written(run.path):
                 changed_graphs.add(run.state.graph)
-            done = _purge_with(run.path, reached, found)
+            done = _open_cuts(run.path) if found else []
+            done += _purge_with(run.path, reached, found)
             log.warning(
                 "%s", " ".join([f"Purged {run.path}, which has not changed for {days:g} days.", *done])
             )
@@ -138,6 +141,30 @@ def _graph_in_reach(path: Path, named: StrPath | None) -> str | None:
     return location
 
 
+def _why_nothing_is_forgotten(path: Path) -> str | None:
+    """Of a run that has no forget in force. Once a purge has removed its journal, that cannot be told."""
+    if not ((path / folder.SUMMARY).exists() and folder.read_summary(path).forgets):
+        return None
+    if (path / folder.JOURNAL).exists():
+        return "was undone" if Journal(path / folder.JOURNAL).undoing else "was never applied"
+    return None if _may_have_written(path) else "was never applied"
+
+
+def _open_cuts(path: Path) -> list[str]:
+    """Those that are neither made nor rejected. With the name gone, no audit finds their sentences again."""
+    try:
+        run = pages.read_run(path)
+    except (KgworkError, OSError):  # with no plan, nobody can decide them any more
+        return []
+    settled = {*run.rejections, *run.journal.latest["apply"]}
+    count = sum(repair.kind == CUT and repair.id not in settled for repair in run.plan.repairs)
+    said = (
+        f"The graph keeps {counted(count, 'sentence')} that may mean the forgotten entity, with a cut in "
+        f"{path} that is neither applied nor rejected. After a purge, no audit offers such a cut again."
+    )
+    return [said] if count else []
+
+
 def _is_needed(run: Listed) -> bool:
     awaits_review = run.summary and run.summary.forgets and run.state.stage == "waiting"
     return bool(awaits_review or run.state.stage in _UNFINISHED)
@@ -165,6 +192,13 @@ def _require_finished(path: Path, why: str = "") -> None:
 def _purge_with(path: Path, graph: str | None, found: Survey | None) -> list[str]:
     """The run itself goes last, since it alone knows the text. So a purge that is cut off can be repeated."""
     done: list[str] = []
+    if not found and (how := _why_nothing_is_forgotten(path)):
+        log.warning(
+            "The forget in %s %s, so the graph still has everything. A purge only clears the run. "
+            "To forget it, audit again, approve and apply.",
+            path,
+            how,
+        )
     if found:
         done += purge_elsewhere(path, graph, found)
         for holder in found.holders:

@@ -97,7 +97,11 @@ def _next_steps(run: Listed) -> list[str]:
 @click.command(cls=Command)
 @click.argument("run")
 @run_graph_option
-@click.option("--yes", is_flag=True, help="Do not ask before ending the undo of another run.")
+@click.option(
+    "--yes",
+    is_flag=True,
+    help="Do not ask before ending the undo of another run, or the review of a forget's cuts.",
+)
 def purge(run: str, graph: str | None, yes: bool) -> int:
     """Remove the graph's names and text from a run.
 

@@ -14,6 +14,7 @@ import pytest
 import kgwork
 from kgwork import KgworkError
 from kgwork._runs.answers import answers_folder
+from tests.frameworks.test_forget_by_export import with_a_pronoun
 from tests.helpers import frameworks
 from tests.helpers.extractions import commit, nodes, result
 from tests.helpers.frameworks import person
@@ -33,6 +34,7 @@ from tests.helpers.graphs import (
     undo,
 )
 from tests.helpers.lightrag_folders import write_folder
+from tests.helpers.lightrag_index import Folder
 
 GRAPH = "graph.db"
 SECRET = "She was treated for epilepsy last winter."
@@ -248,7 +250,7 @@ def test_an_entity_leaves_an_ingest_and_the_error_of_an_audit():
     kgwork.ingest("notes", GRAPH)
     with pytest.raises(KgworkError, match="The nearest: 'Tamsin Okoro'"):
         kgwork.audit(GRAPH, forget_entity="Tamsin Okoroo")
-    kgwork.purge(repair(GRAPH, forget_entity="Tamsin Okoro"))
+    kgwork.purge(repair(GRAPH, forget_entity="Tamsin Okoro"), yes=True)
     assert holding("tamsin") == ["notes/Tamsin Okoro.txt"]
     Path("notes/Tamsin Okoro.txt").unlink()
     assert [aside["id"] for aside in kgwork.ingest("notes", GRAPH)["set_aside"]] == ["empty.txt"]
@@ -295,3 +297,22 @@ def test_a_name_that_a_forget_takes_from_an_entity_is_no_loss(command):
     assert ("Gained: nothing. Lost: nothing." in said, set(nodes(GRAPH))) == (True, {"Tam", "Piet Lom"})
     kgwork.purge(forget, yes=True)
     assert holding("okoro") == []
+
+
+def test_the_purge_of_a_forget_says_what_the_graph_keeps(caplog):
+    place = Folder().save(with_a_pronoun())
+    kgwork.purge(place.audit(forget_entity="Nia Holt"))
+    assert "was never applied, so the graph still has everything" in caplog.text
+    caplog.clear()
+
+    run = place.audit(forget_entity="Nia Holt")
+    kgwork.approve(run, kinds="forget", reviewer="test")
+    with pytest.raises(KgworkError, match=r"cut is never approved in bulk.*report.html"):
+        kgwork.approve(run, kinds="cut", reviewer="test")
+    assert set(apply(run, place.graph)["outcome"]) == {"applied"}
+    with pytest.raises(KgworkError, match=r"Nothing was purged. The graph keeps 1 sentence.*--yes"):
+        kgwork.purge(run)
+    kgwork.approve(run, reject=run.repairs().query("kind == 'cut'")["repair"], reviewer="other")
+    kgwork.purge(run)
+    kgwork.purge(run)
+    assert (run.state, "still has everything" in caplog.text) == ("purged", False)

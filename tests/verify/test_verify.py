@@ -178,7 +178,11 @@ def test_an_ingests_input_and_the_sentences_that_were_not_cut_are_told_also_afte
     )
     assert said.index("First: decide in the report on 1 sentence") < said.index("Next:")
     kgwork.approve("r", kinds=["forget"], reviewer="test")
-    for words in ["apply", "r", "--no-report", "--allow-mass-delete"], ["purge", "r"], ["verify", "r"]:
+    for words in (
+        ["apply", "r", "--no-report", "--allow-mass-delete"],
+        ["purge", "r", "--yes"],
+        ["verify", "r"],
+    ):
         status, said = command(*words)
         assert (status, said.count("1 sentence that may mean it was offered for review")) == (0, 1)
         assert "holt_papers/staff.txt. kgwork leaves input files. Take the sentences" in said
