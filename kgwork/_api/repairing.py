@@ -101,6 +101,7 @@ def undo(
 ) -> pd.DataFrame:
     """Take back what a run applied or committed. Calling it again retries whatever was skipped.
 
+    A forget is undone whole: if anything is in its way, this raises and changes nothing.
     With `reject`, and for a run of `maintain`, its repairs are remembered as rejected.
     Returns rows as `apply` does. The outcome is "undone" or "skipped".
     """

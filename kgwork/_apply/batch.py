@@ -11,6 +11,7 @@ from kgwork._apply.changing import Changer, keys_asked_for
 from kgwork._apply.companions import RowKeeper
 from kgwork._apply.journal import Action, Entry, Journal
 from kgwork._apply.keys import KeysInUse
+from kgwork._apply.later_vectors import take_back_change
 from kgwork._apply.merging import Merger, Merges, add_reach
 from kgwork._apply.new_vectors import NewVectors
 from kgwork._apply.working_set import DriftError, WorkingSet
@@ -40,7 +41,7 @@ from kgwork._plan.conditions import (
 )
 from kgwork._plan.footprint import footprint_of
 from kgwork._plan.key_search import ScopedKey
-from kgwork._plan.kinds import CUT, FORGET
+from kgwork._plan.kinds import CUT, FORGET, erases
 from kgwork._plan.repair import Identity, Naming, Repair
 from kgwork._profiles.schema import Selector
 from kgwork._provenance.contributions import contributions_in, facts_stated, others_digest
@@ -173,9 +174,12 @@ class BatchRun:
             if self._context.vectors and (own := [new for new in repair.vectors if new.change == place]):
                 change, count = self._context.vectors.added(change, own, self._working)
                 stand_ins += count
-            self._changer.make(change)
+            if self._context.action == "undo" and erases(repair.kind):
+                take_back_change(self._changer, self._working, change)
+            else:
+                self._changer.make(change)
         if self._rows and self._context.action == "undo":
-            entry.rows = self._rows.take_back(self._context.rows_made[repair.id])
+            entry.rows = self._rows.take_back(repair, self._context.rows_made[repair.id])
         elif self._rows:
             entry.rows = self._rows.make(repair.kind, repair.rows, merged_ids)
             entry.stand_ins = sum(map(puts_stand_in, entry.rows))

@@ -59,7 +59,7 @@ class Changer:
                 self._create_node(change)
             case UpdateRelationship():
                 found = self._working.relationship(change.edge)
-                self._require_values(change.edge, found.properties, change.before)
+                self.require_values(change.edge, found.properties, change.before)
                 self._graph.update_relationship(found, change.after, change.edge)
             case RelabelNode():
                 self._relabel_node(change)
@@ -123,7 +123,7 @@ class Changer:
 
     def _update_node(self, change: UpdateNode) -> None:
         node, key_property = self._working.node(change.node), self._working.identities[change.node].property
-        self._require_values(change.node, node.properties, change.before)
+        self.require_values(change.node, node.properties, change.before)
         becomes = Node(node.id, node.labels, edited(node.properties, change.after))
         beside = self._move_key(change, node, becomes) if key_property in change.after else 0
         self._graph.update_node(node.id, change.after, beside)
@@ -186,7 +186,7 @@ class Changer:
             raise DriftError(f"{self._working.shown(edge)} has changed or is gone.")
         return equal[0], len(equal) - 1
 
-    def _require_values(self, element: int | Edge, found: Properties, expected: Properties) -> None:
+    def require_values(self, element: int | Edge, found: Properties, expected: Properties) -> None:
         for name, value in self._working.naming.content(expected).items():
             if not same(found.get(name), value):
                 raise DriftError(f"{name} of {self._working.shown(element)} has changed.")

@@ -6,6 +6,7 @@ from contextlib import suppress
 from functools import partial
 
 from kgwork._apply.changing import after_cut
+from kgwork._apply.later_vectors import take_back_vector
 from kgwork._apply.working_set import DriftError, WorkingSet
 from kgwork._base.errors import AtWorkError
 from kgwork._frameworks.companions.changes import (
@@ -29,7 +30,8 @@ from kgwork._graph.changes import Edge
 from kgwork._graph.model import Lookup, Node, Relationship
 from kgwork._graph.store import Transaction
 from kgwork._graph.values import Key, same
-from kgwork._plan.kinds import CUT, KINDS
+from kgwork._plan.kinds import CUT, KINDS, erases
+from kgwork._plan.repair import Repair
 
 
 def require_idle(beside: Beside | None) -> None:
@@ -89,9 +91,9 @@ class RowKeeper:
             self._require_fit(self._editor.changes[first:])
         return made
 
-    def take_back(self, rows: Iterable[RecordedRow]) -> list[RecordedRow]:
+    def take_back(self, repair: Repair, rows: Sequence[RecordedRow]) -> list[RecordedRow]:
         with self._editor.all_or_nothing() as made:
-            self._take_back(rows)
+            self._take_back(repair, rows)
         return made
 
     def compute_vectors(self) -> None:
@@ -151,9 +153,15 @@ class RowKeeper:
             if row and self._misfit and (why := self._misfit(change.table, change.key, row)):
                 raise DriftError(why)
 
-    def _take_back(self, made: Iterable[RecordedRow]) -> None:
+    def _take_back(self, repair: Repair, made: Sequence[RecordedRow]) -> None:
+        vector_tables = self._framework.VECTOR_TABLES if erases(repair.kind) else ()
+        overtaken: dict[tuple[str, str], list[RowChanged]] = defaultdict(list)
         for change in filter(self._vectors.fits, reversed_rows(made)):
-            if self._editor.make(change) or not isinstance(change, RowChanged):
+            place = change.table, change.key
+            if (place not in overtaken and self._editor.make(change)) or not isinstance(change, RowChanged):
+                continue
+            if change.table in vector_tables:
+                overtaken[place].append(change)
                 continue
             if change.in_cache:
                 self._editor.put_back(change)
@@ -163,6 +171,10 @@ class RowKeeper:
             if not change_row({change.key: row} if row else {}, reversed_rows([change])[0]):
                 what = "is there again" if change.before is None else "has changed or is gone"
                 raise DriftError(f"The row {change.key} of {change.table} {what}.")
+        # If the step changed no text, and only renewed stand-ins, the later vectors are the better ones.
+        if repair.changes or any(change.table not in vector_tables for change in made):
+            for changes in overtaken.values():
+                take_back_vector(self._editor, changes)
 
     def _embed(self, change: EmbedRow, *, afresh: bool) -> None:
         if afresh:

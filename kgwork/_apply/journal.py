@@ -59,6 +59,7 @@ class Header(Struct, tag="header"):
     watched: list[int] = []  # the nodes that may be merged
     framework: FrameworkName | None = None  # as in the plan
     sources: str | None = None
+    begun: str = ""  # when, to the microsecond
 
 
 class Batch(Struct, tag="batch", omit_defaults=True):

@@ -9,6 +9,7 @@ import os
 import uuid
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import TypeAlias
 
@@ -103,6 +104,7 @@ def start_journal(
         list(watched),
         framework,
         sources,
+        datetime.now(UTC).isoformat(timespec="microseconds"),
     )
     journal.append(header)
     return header

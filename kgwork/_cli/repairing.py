@@ -152,7 +152,9 @@ def audit(
     type=click.Choice(list(KINDS)),
     multiple=True,
     help=f"Approve as --all does, but only repairs of these kinds, and those that a forget needs. "
-    f"The kinds are: {', '.join(KINDS)}.",
+    f"The kinds are: {', '.join(kind for kind in KINDS if KINDS[kind].in_bulk != 'never')}. "
+    f"These are only decided one by one, in the report: "
+    f"{', '.join(kind for kind in KINDS if KINDS[kind].in_bulk == 'never')}.",
 )
 @click.option(
     "--from",
@@ -309,6 +311,7 @@ def undo(run: str, graph: str | None, reject: bool, no_report: bool) -> int:
     """Take back what a run applied or committed.
 
     RUN is the folder that an audit or a commit wrote. Repeating the command retries whatever was skipped.
+    A forget is undone whole or not at all.
     """
     outcomes = repairing.undo(run, graph, reject=reject, report=not no_report)
     if (reject or folder.state_to_undo(Path(run)).unattended) and Path(run, folder.PLAN).exists():
@@ -364,8 +367,14 @@ def _print_outcomes(action: Action, outcomes: pd.DataFrame) -> int:
     noun = "commit" if (outcomes["kind"] == COMMIT).all() else "repair"
     done = f"{counted(len(outcomes) - len(skipped), noun)} {DONE[action]}"
     print(f"{done}, {len(skipped):,} skipped:" if len(skipped) else f"{done}.")
-    for row in skipped.head(_SKIPS_SHOWN).itertuples():
-        print(f"  {row.repair!s} ({row.kind!s} {row.subject!s}): {row.reason!s}")
-    if len(skipped) > _SKIPS_SHOWN:
-        print(f"  and {len(skipped) - _SKIPS_SHOWN:,} more, in the report and the journal")
+    # The steps of a forget that is skipped whole have one reason.
+    is_repeat = (skipped["kind"] == FORGET) & skipped.duplicated(["kind", "reason"])
+    steps = skipped[skipped["kind"] == FORGET]["reason"].value_counts()
+    shown, count = skipped[~is_repeat].head(_SKIPS_SHOWN), 0
+    for row in shown.itertuples():
+        count += (alike := int(steps[str(row.reason)]) if row.kind == FORGET else 1)
+        what = f"{row.repair!s} ({row.kind!s} {row.subject!s})"
+        print(f"  {what if alike == 1 else f'{alike:,} steps of the forget'}: {row.reason!s}")
+    if len(skipped) > count:
+        print(f"  and {len(skipped) - count:,} more, in the report and the journal")
     return SKIPPED_SOMETHING if len(skipped) else 0

@@ -67,5 +67,10 @@ def is_whole(kind: str) -> bool:
     return kind in KINDS and KINDS[kind].whole
 
 
+def erases(kind: str) -> bool:
+    """True of a forget's steps and of its cuts, which are undone together."""
+    return kind in KINDS and KINDS[kind].erases
+
+
 def only_adds(kind: str) -> bool:
     return KINDS[kind].effect == "adds"

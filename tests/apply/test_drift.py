@@ -225,4 +225,10 @@ def test_undo_restores_a_repeated_key_unless_it_has_been_written_since(graph, in
     add(graph, [node("__Document__", "d"), node("__Document__", "e"), *twins, titled("A", "same")])
     run = repair(graph, profile="graphrag", forget="d")
     add(graph, twins[:ingested_again])
-    assert list(skipped(undo(run, graph))) == [sha("same")] * ingested_again
+    if ingested_again:
+        before = content(graph)
+        with pytest.raises(kgwork.KgworkError, match=f"The key {sha('same')} is in use again"):
+            undo(run, graph)
+        assert content(graph) == before
+    else:
+        assert skipped(undo(run, graph)) == {}

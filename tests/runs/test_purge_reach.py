@@ -59,7 +59,8 @@ def test_an_earlier_forget_has_cached_answers_in_any_words():
     index["llm_response_cache"] = {"mix:query:1": {"cache_type": "query", "return": "She has a treasure."}}
     lightrag.Folder().save(index)
     first, second = (repair("rag_storage", forget=name) for name in ("a.txt", "b.txt"))
-    assert list(skipped(undo(first, "rag_storage"))) == ["The model's cache"]
+    with pytest.raises(kgwork.KgworkError, match="would bring back"):
+        undo(first, "rag_storage")
     with pytest.raises(kgwork.KgworkError, match="ends the undo"):
         kgwork.purge(second)
     kgwork.purge(second, yes=True)

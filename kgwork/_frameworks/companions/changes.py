@@ -95,17 +95,17 @@ def puts_stand_in(change: RecordedRow) -> bool:
 
 
 def row_digest(row: CompanionRow) -> str:
-    return digest(_compared(row))
+    return digest(compared(row))
 
 
 def without_vectors(change: RecordedRow) -> RecordedRow:
     if isinstance(change, ListChanged):
         return change
-    before, after = (row and _compared(row) for row in (change.before, change.after))
+    before, after = (row and compared(row) for row in (change.before, change.after))
     return RowChanged(change.table, change.key, before, after)
 
 
-def _compared(row: CompanionRow) -> CompanionRow:
+def compared(row: CompanionRow) -> CompanionRow:
     """What a scan and a whole reading share. A framework may also save a vector with other last digits."""
     return {name: value for name, value in row.items() if name not in _UNCOMPARED}
 

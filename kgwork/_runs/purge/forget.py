@@ -20,7 +20,7 @@ from kgwork._graph.recorded import (
     RelationshipUpdated,
 )
 from kgwork._graph.store import Store
-from kgwork._plan.kinds import CUT, FORGET
+from kgwork._plan.kinds import erases
 from kgwork._plan.repair import Identity, Plan
 from kgwork._profiles.schema import Profile
 from kgwork._runs import folder
@@ -31,9 +31,7 @@ _USUAL_VECTORS = frozenset(["embedding", "description_embedding", "name_embeddin
 
 
 def steps_in_force(journal: Journal) -> set[int]:
-    return {
-        number for number in journal.effects.applied if journal.latest["apply"][number].kind in (FORGET, CUT)
-    }
+    return {number for number in journal.effects.applied if erases(journal.latest["apply"][number].kind)}
 
 
 def removed_by(run: Path) -> RemovedText | None:

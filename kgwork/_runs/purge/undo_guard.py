@@ -11,7 +11,7 @@ from kgwork._graph.store import Store
 from kgwork._runs import folder
 from kgwork._runs.own_changes import last_written
 from kgwork._runs.past_forgets import deleted_forgets
-from kgwork._runs.purge.forget import keep_what_stays, old_values, removed_by
+from kgwork._runs.purge.forget import keep_what_stays, old_values, removed_by, steps_in_force
 from kgwork._runs.purge.related import related_runs, reports_folders
 from kgwork._runs.purge.removed_text import RemovedText
 
@@ -35,6 +35,13 @@ def undo_guard(run: Path, journal: Journal, store: Store) -> Callable[[Entry], s
     return objection
 
 
+def _came_first(other: Path, journal: Journal) -> bool:
+    """Of two forgets, only one may wait for the other. A file's time does not tell which, in a copy."""
+    assert journal.header
+    theirs = Journal(other / folder.JOURNAL).header if steps_in_force(journal) else None
+    return theirs is not None and theirs.begun < journal.header.begun
+
+
 def _later_forgets(run: Path, journal: Journal, store: Store) -> dict[Path, RemovedText]:
     assert journal.header
     has_state = (run / folder.STATE).exists() and not folder.damage_to_state(run)
@@ -44,7 +51,7 @@ def _later_forgets(run: Path, journal: Journal, store: Store) -> dict[Path, Remo
     forgets = {}
     for other in runs:
         is_later = other.summary and other.summary.forgets and (last_written(other) or "") > since
-        if is_later and (removed := removed_by(other.path)):
+        if is_later and not _came_first(other.path, journal) and (removed := removed_by(other.path)):
             keep_what_stays(removed, store)
             forgets[other.path] = removed
     for reports in reports_folders(run):
