@@ -7,6 +7,7 @@ from datetime import datetime
 
 from kgwork._base.errors import counted, listing
 from kgwork._base.files import command_line
+from kgwork._frameworks.companions.forgotten import Forgotten
 from kgwork._plan.kinds import CUT, MERGE
 from kgwork._runs.state import State
 from kgwork._runs.summary import Measured, Summary
@@ -65,8 +66,15 @@ def forget_in_words(removes: Mapping[str, int]) -> str | None:
     return f"The forget removes {', '.join(parts)}." if parts else None
 
 
-def forget_title(summary: Summary) -> str | None:
-    names = [shortened(brief(name), 200) for name in (*summary.forget, *summary.forget_entities)]
+def forget_title(summary: Summary, forgotten: Forgotten | None) -> str | None:
+    """A document that was named by its key is called by its file."""
+    files = {
+        own.key: own.files[0]
+        for own in (forgotten.sources if forgotten else ())
+        if own.files and own.role == "document"
+    }
+    named = (*(files.get(name, name) for name in summary.forget), *summary.forget_entities)
+    names = [shortened(brief(name), 200) for name in named]
     return f"Forgetting {listing(names)}" if names else None
 
 
@@ -74,8 +82,8 @@ def cuts_in_words(summary: Summary) -> str | None:
     if not (count := summary.repairs.get(CUT)):
         return None
     return (
-        f"For you to decide: {counted(count, 'sentence')} that may mean the forgotten entity, listed first. "
-        "A sentence stays unless you approve its cut."
+        f"For you to decide: {counted(count, 'cut')}, listed first. "
+        "A sentence that may or may not mean the entity stays, unless you approve its cut."
     )
 
 

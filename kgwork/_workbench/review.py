@@ -161,7 +161,8 @@ class ReviewForm:
     def _refresh(self) -> None:
         run, (approved, rejected) = self._run, self._draft.outcome()
         warnings = [] if run.journal.header else run.summary.warnings
-        heading, *verdict = filter(None, [forget_title(run.summary), run.progress or run.summary.verdict])
+        forgetting = forget_title(run.summary, run.plan.forgotten)
+        heading, *verdict = filter(None, [forgetting, run.progress or run.summary.verdict])
         cuts = None if run.journal.header else cuts_in_words(run.summary)
         self._title.value = text(heading, "heading") + "".join(
             [

@@ -288,6 +288,8 @@ def _consequences(draft: Draft) -> dict[str, list[Finding]]:
             subject = name if role in ("entity", "fact") else f"{role} {name}"
             found = Finding(role, subject, repair.reason, element)
             parts["What goes" if goes else "What is changed"].append(found)
+        elif repair.kind == FORGET:  # of a cache
+            parts["What is changed"].append(Finding("cache", repair.subject, repair.reason))
     for rows in parts.values():
         rows.sort(key=lambda finding: {"document": 0, "entity": 1, "fact": 2}.get(finding.check, 3))
     for name in ("forget_survivors", "found_in_text", "forget_leftovers", "needs_regeneration"):

@@ -9,7 +9,7 @@ import pytest
 from playwright.sync_api import expect
 
 import kgwork
-from tests.helpers import frameworks
+from tests.helpers import frameworks, graphrag_folders, lightrag_index
 from tests.helpers.graphs import (
     add,
     apply,
@@ -271,6 +271,38 @@ def test_a_forget_in_a_framework_s_graph_can_be_read_in_its_two_parts(show, embe
     page.select_option("#kind", "forget removes")
     deleting = run.changes().query("action == 'delete'")["repair"].nunique()
     expect(page.locator("#cards figure")).to_have_count(deleting)
+
+
+@pytest.mark.parametrize("scripts", [True, False])
+def test_a_forget_marks_each_sentence_that_goes_and_its_cuts_come_first(show, scripts):
+    filler = [("Slate Canal", f"<i>passes</i> lock {n} on its long way to", "Sao Bento") for n in range(60)]
+    said = [("Nia Holt", "rows on", "Slate Canal"), ("She", "hates", "Eels")]
+    index = lightrag_index.new_index()
+    lightrag_index.insert(index, "log.txt", [*filler[:50], *said, *filler[50:], ("Nia Holt", "left", "Cork")])
+    run = lightrag_index.Folder().save(index).audit(forget_entity="Nia Holt")
+    page = show(run.write_report(), java_script_enabled=scripts)
+    assert page.inner_text("h1") == "Forgetting Nia Holt"
+    assert "For you to decide: 1 cut" in page.inner_text("header")
+    cut = page.locator("article").first
+    expect(cut.locator(".prose")).to_have_text(["She hates Eels."])
+    assert "Nia Holt rows on Slate Canal." in cut.inner_text()
+
+    chunk = page.locator("article", has_text="a chunk of log.txt")
+    expect(chunk.locator("del")).to_have_text(["Nia Holt rows on Slate Canal.", "Nia Holt left Cork."])
+    expect(chunk.locator("li.quiet")).to_have_text(["… 49 unchanged sentences", "… 9 unchanged sentences"])
+    expect(chunk).to_contain_text("<i>passes</i> lock 49")
+    assert "<SEP>" not in page.text_content("#cards" if scripts else "noscript")
+
+
+def test_a_rebuilt_report_is_shown_once(show):
+    rows = graphrag_folders.sound_rows()
+    for report in rows["community_reports"]:
+        report["summary"] = report["full_content"]
+    graphrag_folders.write_project(rows)
+    page = show(audit("project", forget="mill.txt").write_report())
+    card = page.locator("article", has_text="Rebuilt from the same text too: summary.").first
+    expect(card.locator(".change > code")).to_contain_text(["full_content"])
+    assert "summary" not in card.locator(".change > code").all_text_contents()
 
 
 def test_a_rejection_that_arrives_during_a_review_is_not_overruled_unseen(show, run):

@@ -56,6 +56,7 @@ def test_an_analyst_explores_forgets_applies_and_undoes(browser, embedded_graph)
         shows("The forget removes 1 document, 1 entity, 1 fact.")
         assert content(embedded_graph) == original
         click("Plan this forget")
+        shows("Forgetting diary.pdf")
         shows("6 repairs proposed.")
         board.locator("select:visible").last.select_option("All kinds")
         orphan = board.locator(".repair", has_text="what it cites is gone")
@@ -76,6 +77,12 @@ def test_an_analyst_explores_forgets_applies_and_undoes(browser, embedded_graph)
         assert {"orphan", "docid-2", HOSTILE} & properties(embedded_graph).keys() == {"orphan"}
         click("Undo")
         shows("5 repairs undone. The report is")
+        board.get_by_role("tab", name="Entities").click()
+        board.get_by_placeholder("Search entities").fill("unlinked")
+        expect(board.locator(".hit:visible")).to_have_text(["unlinked"])
+        board.locator(".hit:visible").click()
+        click("Plan to forget it")
+        shows("Forgetting unlinked")
     assert content(embedded_graph) == original
     assert list(kgwork.Run().repairs().query("rejected")["comment"]) == ["keep it"]
 
