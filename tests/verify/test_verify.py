@@ -17,6 +17,7 @@ import pytest
 
 import kgwork
 from kgwork import KgworkError
+from kgwork._base.files import command_line
 from kgwork._frameworks.graphrag.lance import LanceTables
 from tests.helpers import graphrag_folders as graphrag
 from tests.helpers import lightrag_index as lightrag
@@ -206,6 +207,16 @@ def test_the_receipt_counts_what_cuts_remove_and_no_sentence_twice():
     receipt = kgwork.verify(run)
     assert receipt.verdict == "Nothing that was forgotten can be retrieved."
     assert (receipt.removed["sentence"], receipt.removed["entity"]) == (3, 2)
+
+
+def test_an_imported_folder_is_named_until_the_forget_is_exported(place, command):
+    kgwork.import_graph(place.folder, "graph.db")
+    run = approved("graph.db", forget="case.txt")
+    _, said = command("apply", run.path, "--no-report", "--allow-mass-delete")
+    assert f"{command_line('kgwork', 'export', place.folder.resolve())} --graph" in said
+    (place.folder / "HERON5512.txt").touch()
+    _, said = command("export", place.folder, "--graph", "graph.db", "--format", "lightrag")
+    assert ("the name of HERON5512.txt" in said, "heron" in said_by(run)) == (True, False)
 
 
 def test_a_store_that_the_index_does_not_have_is_not_called_out_of_reach():
