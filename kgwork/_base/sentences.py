@@ -21,6 +21,7 @@ _ENDS_SENTENCE = re.compile("[.!?\u3002][\"'\u2019\u201d)\\]_*]*\\s*$")
 _OPENING_QUOTE = re.compile(r"(?<!\S)[\"'\u2018\u201c\u201e\u00ab](?=\S)")
 _CLOSING_QUOTE = re.compile(r"[\"\u201c\u201d\u00bb]|['\u2019](?!\w)")
 _ROW = re.compile(r"[|\t]|^\s*(?:[-*#>]|[0-9]+[.)])\s")
+_GOES_ON = re.compile(r" (?:the|an?|of|on|in|at|to|by|for|with|and)\s*$")
 _WRAPPED_FROM = 40  # characters: a shorter line was not broken for its length
 _SHORTEST_FRAGMENT = 12  # characters: a shorter one may begin or end any sentence
 
@@ -102,7 +103,8 @@ def _rows(piece: str) -> Iterator[str]:
     for line, following in zip(lines, [*lines[1:], ""], strict=False):
         begun += line
         is_wrapped = " " in line.strip() and (
-            following.lstrip()[:1].islower() or (is_prose and len(line) >= _WRAPPED_FROM)
+            following.lstrip()[:1].islower()
+            or (len(line) >= _WRAPPED_FROM and (is_prose or _GOES_ON.search(line)))
         )
         if not (following and is_wrapped) or _ROW.search(following):
             yield begun

@@ -15,6 +15,7 @@ from tests.helpers.graphs import (
     audit,
     chunk,
     content,
+    edges,
     found,
     node,
     properties,
@@ -359,3 +360,10 @@ def test_a_name_that_a_model_made_up_does_not_go_for_one_of_its_words(embedded_g
     texts = {"a": "The agents followed Nia Holt. The team was cheerful."}
     repair(told(embedded_graph, texts, {"Nia Holt": "a", "Team of Agents": "a"}), forget_entity="Nia Holt")
     assert "Team of Agents" in properties(embedded_graph)
+
+
+def test_a_fact_stays_whose_end_another_sentence_may_mean_by_a_pronoun(embedded_graph):
+    texts = {"a": "Nia Holt sued Otto. Rain fell. The man sails for Brenn.", "b": "Otto sings."}
+    entities = {"Nia Holt": "a", "Otto": "a b", "Brenn": "a"}
+    repair(told(embedded_graph, texts, entities, [relates("Otto", "Brenn", "a")]), forget_entity="Nia Holt")
+    assert ("Otto", "RELATES_TO", "Brenn") in edges(embedded_graph)

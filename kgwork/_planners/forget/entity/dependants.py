@@ -52,10 +52,16 @@ def dependants_of(
     stored |= yield from read_properties([e for e in citers if e[0] == "claim"], None)
     cut_sources = _CutSources(snapshot, spellings, cut, hints)
 
+    @cache
     def is_unsupported(element: Element, *, with_doubtful: bool = False) -> bool:
+        """An end that other sources keep may be meant by a pronoun, so it takes no fact along."""
+        ends = [("entity", end) for end in spellings.ends(element)] if element[0] == "fact" else []
+        lost_ends = [end for end in ends if end in cites and is_unsupported(end, with_doubtful=with_doubtful)]
         rest = [source for source in cites[element] if source not in gone]
         return bool(cites[element]) and all(
-            s in cut and cut_sources.rests_on_lost(element, s, with_doubtful) for s in rest
+            s in cut
+            and any(cut_sources.rests_on_lost(one, s, with_doubtful) for one in (element, *lost_ends))
+            for s in rest
         )
 
     facts_of = defaultdict(list)
@@ -133,8 +139,6 @@ class _CutSources:
         lost, kept = self._sides(source, with_doubtful)
         ends = self._spellings.ends(element)
         if element[0] == "fact":
-            if any(self.rests_on_lost(("entity", end), source, with_doubtful) for end in ends):
-                return True
             return self._together(ends, lost) and not self._together(ends, kept)
         if self._together(ends, kept):
             return False

@@ -83,7 +83,9 @@ def sentences_about(text: str, signs: Signs) -> Sentences:
         elif follows and _PRONOUN.search(sentence):
             doubtful[own] = f"It has a pronoun, and follows this: {before}"
         elif follows := signs.hints(sentence):
-            doubtful[own] = "It has a name that may mean the entity."
+            doubtful[own] = "It has a name that may mean the entity" + (
+                f", and follows this: {before}" if before else "."
+            )
         start, before = end, own or before
     return Sentences(text, list(dict.fromkeys(filter(None, named))), doubtful)
 
