@@ -152,7 +152,7 @@ def test_an_entity_is_sought_by_its_name_which_no_receipt_shows():
     (place.folder / "nia_holt.txt").touch()
     assert found(kgwork.verify(run)) == ["entity Cork Bales", "the name of (withheld).txt"]
     assert "holt" not in said_by(run)
-    kgwork.purge(run)
+    kgwork.purge(run, yes=True)
     assert "the run or the graph is named after it" in str(kgwork.verify(run))
 
 
