@@ -78,6 +78,9 @@ def narrowed(sought: Sought, searched: Searched, clues: Clues) -> Sought:
             derived |= among(hit, "name", *BY_CHANCE)
         elif record.setting == "element" and not cites(record, gone, hasher):  # or else the plan missed it
             derived |= {v for v in among(hit, "name") if is_ordinary_in(record.texts, hit.found[v])}
+            if trimmed:  # a source that only loses sentences goes on naming the same people
+                pairs = (v for v in among(hit, "name") if len(hit.found[v]) > 1)
+                derived |= {v for v in pairs if clues.kept_stems.issuperset(map(stem_of, hit.found[v]))}
             if key not in rested:
                 derived |= rare | among(hit, *OLD)
                 seen |= lone

@@ -22,7 +22,8 @@ from kgwork._frameworks.graphrag.lance import LanceTables
 from tests.helpers import graphrag_folders as graphrag
 from tests.helpers import lightrag_index as lightrag
 from tests.helpers.extractions import commit, result
-from tests.helpers.graphs import apply, approved, audit, repair, undo
+from tests.helpers.frameworks import episode, person
+from tests.helpers.graphs import add, apply, approved, audit, edit, repair, undo
 from tests.helpers.lightrag_tables import InPostgres
 
 CASE = [
@@ -278,3 +279,21 @@ def test_neo4j_and_a_table_that_no_repair_writes_are_read(neo4j_graph, postgres,
     for workspace in "default", "another":
         postgres.execute("INSERT INTO lightrag_notes VALUES (%s, %s)", [workspace, json.dumps([TEXT])])
     assert found(kgwork.verify(run, neo4j_graph)) == ["Cork Bales - Sao Bento", "row 0"]
+
+
+def test_two_words_that_the_sources_keep_apart_are_no_forgotten_name(embedded_graph):
+    text = "Nia Holt met Orrin Vashti. Orrin rows. Vashti sings. The weir is old."
+    nodes = [
+        episode("a", content=text),
+        person("Nia Holt"),
+        person("Boat", summary="It carried Orrin. Vashti saw it."),
+    ]
+    add(
+        embedded_graph,
+        [*nodes, episode("b", content="A Boat.")],
+        [("a", "MENTIONS", "Nia Holt"), ("b", "MENTIONS", "Boat")],
+    )
+    run = repair(embedded_graph, forget_entity="Nia Holt")
+    assert kgwork.verify(run).clean
+    edit(embedded_graph, "Boat", summary="Nia Holt")
+    assert not kgwork.verify(run).clean
