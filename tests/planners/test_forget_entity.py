@@ -367,3 +367,20 @@ def test_a_fact_stays_whose_end_another_sentence_may_mean_by_a_pronoun(embedded_
     entities = {"Nia Holt": "a", "Otto": "a b", "Brenn": "a"}
     repair(told(embedded_graph, texts, entities, [relates("Otto", "Brenn", "a")]), forget_entity="Nia Holt")
     assert ("Otto", "RELATES_TO", "Brenn") in edges(embedded_graph)
+
+
+def test_a_claim_with_a_surname_that_may_be_anothers_goes_only_with_its_sentence(embedded_graph):
+    text = "Nia Holt rows. Rain fell. Holt forged a cheque. Otto's aunt knits. Otto sings."
+    claim = node(
+        "__Covariate__", "c", subject_id="HOLT", description="Holt is a forger.", text_unit_id=sha("one")
+    )
+    entities = [titled(name, "one") for name in ("NIA HOLT", "OTTO", "OTTO'S AUNT")]
+    add(embedded_graph, [node("__Document__", "d"), chunk("one", "d", text=text), claim, *entities])
+    run = audit(embedded_graph, forget_entity=["Nia Holt", "Otto's aunt"])
+    (cut,) = run.repairs().query("kind == 'cut'")["repair"]
+    kgwork.approve(run, kinds="forget", reviewer="a")
+    assert skipped(apply(run, embedded_graph)) == {}
+    assert "c" in properties(embedded_graph)
+    kgwork.approve(run, repairs=[cut], reviewer="b")
+    assert skipped(apply(run, embedded_graph)) == {}
+    assert properties(embedded_graph).keys() == {"d", "one", "OTTO"}

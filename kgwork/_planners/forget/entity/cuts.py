@@ -129,15 +129,15 @@ def _delete_with(
         ]
         cut.conditions.append(Unprotected(number))
         cut.changes.append(DeleteNode(number))
-        cut.entities += 1
+        cut.entities += role == "entity"
 
 
 def _back_references(
     snapshot: GraphSnapshot, removed: Collection[Element]
 ) -> dict[Element, list[tuple[int, Renamed]]]:
-    """For each entity and fact, the nodes that list it."""
+    """For each entity, fact and claim, the nodes that list it."""
     listed: dict[Element, list[tuple[int, Renamed]]] = defaultdict(list)
-    for rule in (rule for rule in snapshot.profile.back_references if rule.to in ("entity", "fact")):
+    for rule in (rule for rule in snapshot.profile.back_references if rule.to in ("entity", "fact", "claim")):
         targets = {
             values.get(rule.by): number for number, values in rows(snapshot.of_role(rule.to), "properties")
         }

@@ -21,7 +21,7 @@ _ALONE = "It rests on sentences that name the forgotten entity, and on no other.
 
 
 class Doubt(NamedTuple):
-    """Of an entity or a fact that stays for as long as these sentences do."""
+    """Of an entity, a fact or a claim that stays for as long as these sentences do."""
 
     sentences: set[str]
     keeps_text: bool  # nothing in it seems to come from a sentence that goes for certain
@@ -114,9 +114,16 @@ def dependants_of(
         one, other = (("entity", entity) for entity in spellings.ends(fact))
         if cites[fact] or not set(cites[one]).isdisjoint(cites[other]):
             repeating |= {one, other}
-    going |= {
-        claim: _ALONE for claim in repeating if claim[0] == "claim" and not is_protected(snapshot, claim)
-    }
+    for claim in (element for element in repeating if element[0] == "claim"):
+        text = " ".join(texts_in(list(stored[claim].values()))) if claim in stored else ""
+        if is_protected(snapshot, claim):
+            continue
+        if may_repeat(claim, with_doubtful=False):
+            going[claim] = _ALONE
+        elif own := {
+            s for source in cites[claim] if source in cut for s in cut_sources.likeliest(text, source)
+        }:
+            in_doubt[claim] = Doubt(own, True)
     return Dependants(going, repeating - going.keys(), in_doubt)
 
 
@@ -163,20 +170,25 @@ class _CutSources:
     def may_repeat_lost(self, element: Element, source: int, stored: Properties, with_doubtful: bool) -> bool:
         """Whether they name it, or its text has a word that only they had."""
         if element[0] == "claim":
-            return self._is_from_lost(" ".join(texts_in(list(stored.values()))), source)
+            return self._is_from_lost(" ".join(texts_in(list(stored.values()))), source, with_doubtful)
         names = self._snapshot.profile.prose_of(element[0])
         text = " ".join(str(stored[name]) for name in names if name in stored)
         return not self._lost_words(source, with_doubtful).isdisjoint(words_in(text)) or self._together(
             self._spellings.ends(element), self._sides(source, with_doubtful)[0]
         )
 
-    def _is_from_lost(self, claim: str, source: int) -> bool:
+    def likeliest(self, claim: str, source: int) -> list[str]:
+        """The sentence in doubt that shares the most words with it, if there is any."""
+        words, doubtful = telling_words(claim), self._cut[source].doubtful
+        return sorted(doubtful, key=lambda sentence: -len(words & telling_words(sentence)))[:1]
+
+    def _is_from_lost(self, claim: str, source: int, with_doubtful: bool) -> bool:
         """A claim cannot be rebuilt, so an ordinary word that it shares by chance is not enough."""
-        words = telling_words(claim)
-        lost = words & self._lost_words(source, True)
-        kept = words & telling_words(" ".join(self._sides(source, True)[1]))
+        words, left = telling_words(claim), " ".join(self._sides(source, with_doubtful)[1])
+        lost, kept = words & self._lost_words(source, with_doubtful), words & telling_words(left)
         is_much = len(lost) >= _LOST_SHARE * len(lost | kept)
-        return self._hints(claim) or (bool(lost) and (is_much or not all(map(is_english_word, lost))))
+        has_their_name = self._hints(claim) and not self._hints(left)
+        return has_their_name or (bool(lost) and (is_much or not all(map(is_english_word, lost))))
 
     def _together(self, entities: Collection[int], sentences: list[str]) -> bool:
         return any(all(self._loosely(entity)(sentence) for entity in entities) for sentence in sentences)

@@ -11,6 +11,7 @@ from kgwork._base.words import TITLES
 _PRONOUN = re.compile(
     r"\b(?:he|she|him|his|hers?|himself|herself)\b|^\W*(?:its?|they|their)\b", re.IGNORECASE
 )
+_NAME_PART = re.compile(r"\b[^\W\d_]{2,}\b(?!['\u2019][sS]\b)")
 NO_NAME = TITLES | {"the", "inc", "ltd", "llc", "gmbh"}
 _SHORTEST_PART = 3
 _SHORTEST_INFLECTED = 6  # characters: with an ending, a shorter name is any word
@@ -40,10 +41,11 @@ class Signs(NamedTuple):
 
 
 def parts_of_names(names: Iterable[str]) -> list[str]:
-    """The first and the last word of each name that has several: a given name, or a surname."""
-    split = (
-        [word for word in re.findall(r"[^\W\d_]+", name) if word.casefold() not in NO_NAME] for name in names
-    )
+    """The first and the last word of each name that has several: a given name, or a surname.
+
+    In "Holt's niece", Holt is someone else.
+    """
+    split = ([word for word in _NAME_PART.findall(name) if word.casefold() not in NO_NAME] for name in names)
     ends = (word for words in split if words for word in (words[0], words[-1]))
     return list(dict.fromkeys(word for word in ends if len(word) >= _SHORTEST_PART))
 
