@@ -249,6 +249,9 @@ def test_a_name_that_only_the_text_has_can_be_forgotten(embedded_graph):
     graph = told(embedded_graph, {"a": "Otto rows. Ida Roe watched."}, {"Otto": "a"})
     repair(graph, forget_entity="Ida Roe")
     assert texts_in(graph) == {"a": "Otto rows."}
+    told(graph, {"b": "Nia Holt sings. Holt hums. Rain falls."}, {"Nia Holt": "b"})
+    repair(graph, forget_entity=["Holt", "Nia Holt"])
+    assert texts_in(graph)["b"] == "Rain falls."
 
 
 def test_a_chunk_loses_the_part_of_a_sentence_whose_name_is_in_another(embedded_graph):

@@ -51,9 +51,11 @@ def choose_entities(snapshot: GraphSnapshot, spellings: Spellings, given: Sequen
                 f"Give the key of each one that is meant. For all of them: {command_line(*every)}"
             )
         if not found:
-            _require_no_part(name, spellings, entities)
             unknown.append(name)
         chosen |= dict.fromkeys(found, "This entity is to be forgotten.")
+
+    for name in unknown:
+        _require_no_part(name, spellings, [entity for entity in entities if entity not in chosen])
 
     names = list(dict.fromkeys([*(name for entity in chosen for name in spellings.every(entity)), *unknown]))
     namesakes = {other for name in names for other in bearers.get(fold_unquoted(name), ())} - chosen.keys()
@@ -124,7 +126,10 @@ def _require_no_part(name: str, spellings: Spellings, entities: Sequence[int]) -
         raise KgworkError("--forget-entity needs the name or the key of an entity.")
     mentions = Mentions([name])
     if fuller := [repr(own) for own in map(spellings.name, entities) if mentions(own)]:
-        raise KgworkError(f"No entity is called {name!r}. Give the whole name, such as {listing(fuller)}.")
+        raise KgworkError(
+            f"No entity is called {name!r}. Give the whole name, such as {listing(fuller)}. "
+            "To erase the shorter one too, give both."
+        )
 
 
 def _handles(snapshot: GraphSnapshot, spellings: Spellings, entity: int) -> list[str]:
