@@ -56,6 +56,7 @@ class Draft:
         self._node_references = node_references
         self._fact_references = fact_references
         self._tenants = snapshot.tenants
+        self._own_tenant = snapshot.tenant or next(iter(snapshot.tenants.values()), "")
         self._facts = snapshot.facts.index
         self._keyed_facts = _facts_with_own_key(snapshot)
         self._relationships_at: dict[int, list[Relationship]] = {}
@@ -66,7 +67,7 @@ class Draft:
         subject = (
             details.pop("subject") if "subject" in details or node is None else self.snapshot.names[node]
         )
-        tenant = next(iter(self._tenants.values()), "") if node is None else self._tenants[node]
+        tenant = self._own_tenant if node is None else self._tenants[node]
         repair = Repair(len(self.repairs) + 1, kind, subject, reason, changes, tenant=tenant, **details)
         self.repairs.append(repair)
         return repair

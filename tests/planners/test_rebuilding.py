@@ -16,6 +16,7 @@ from tests.helpers.graphs import (
     audit,
     chunk,
     edit,
+    empty,
     found,
     node,
     properties,
@@ -272,3 +273,19 @@ def test_a_protected_community_keeps_its_findings(embedded_graph):
     settings('[[protect]]\nproperties = { id = "c" }')
     assert found(repair(embedded_graph, forget="a"), "forget_leftovers") == ["community c"]
     assert "f" in properties(embedded_graph)
+
+
+def test_a_cache_is_cleaned_in_the_tenant_of_the_audit_and_not_in_the_first_of_the_graph(embedded_graph):
+    place = lightrag.Apart(embedded_graph).save(lightrag.new_index(DOCUMENTS))
+    cache(place, secret=["entity|Nia Holt|thing|A wrecker."])
+    nodes, relationships = read(embedded_graph)
+    empty(embedded_graph)
+    names = {stored.id: stored.properties["entity_id"] for stored in nodes}
+    add(embedded_graph, [node("other", tag="theirs", entity_id="Elm", source_id="chunk-1")])
+    add(
+        embedded_graph,
+        [node("base", tag=names[stored.id], **stored.properties) for stored in nodes],
+        [(names[edge.start], edge.type, names[edge.end], edge.properties) for edge in relationships],
+    )
+    place.repair(forget="secret.txt", tenant="base")
+    assert "wrecker" not in Path(place.folder, "kv_store_llm_response_cache.json").read_text()
