@@ -12,17 +12,16 @@ from kgwork._base.files import now
 from kgwork._checks.check import Threshold, allowed
 from kgwork._checks.custom import OwnResult
 from kgwork._checks.registry import CHECKS
-from kgwork._frameworks.companions.changes import CleanTable
 from kgwork._frameworks.origin import FORMAT_PROPERTY
-from kgwork._graph.changes import DeleteNode
 from kgwork._graph.model import GraphInfo
 from kgwork._plan.draft import Draft
-from kgwork._plan.kinds import FORGET, KINDS
+from kgwork._plan.kinds import KINDS
 from kgwork._plan.mass_delete import excesses, excesses_with_forget
-from kgwork._plan.repair import Plan, needs_a_person, removes
+from kgwork._plan.repair import Plan, needs_a_person
 from kgwork._plan.subsets import forget_alone
 from kgwork._planners.forget.planner import ToForget
 from kgwork._rules.protocol import Rules
+from kgwork._runs.forget_summary import forget_removes, forget_rewrites, stand_in_warnings, to_be_forgotten
 from kgwork._snapshot.findings import Checked, Finding, findings_of
 from kgwork._snapshot.markers import markers_in
 from kgwork._snapshot.snapshot import GraphSnapshot, rows
@@ -191,7 +190,7 @@ def summarize(
     obstacle = obstacle_in(assessment)
     failing = sum(KINDS[repair.kind].fails and repair.id not in rejected for repair in plan.repairs)
     failures = [
-        *filter(None, [obstacle, _to_be_forgotten(forget)]),
+        *filter(None, [obstacle, to_be_forgotten(forget)]),
         *assessment.warnings,
         *_excess(measured, checks, failing, thresholds),
     ]
@@ -210,7 +209,7 @@ def summarize(
         warnings=[
             *assessment.warnings,
             *_warnings(snapshot, plan),
-            *([] if can_embed else _on_stand_ins(assessment.draft)),
+            *([] if can_embed else stand_in_warnings(assessment.draft)),
         ],
         created=now(),
         graph=plan.graph,
@@ -242,44 +241,6 @@ def summarize(
         merges_to_review=sum(needs_a_person(repair) for repair in plan.repairs if repair.merge),
         left_to_a_person=sum(map(needs_a_person, plan.repairs)),
     )
-
-
-def forget_removes(draft: Draft) -> dict[str, int]:
-    steps = [repair for repair in draft.repairs if repair.kind == FORGET]
-    nodes = [change.node for step in steps for change in step.changes if isinstance(change, DeleteNode)]
-    nodes += draft.forgotten_outside if draft.snapshot.beside else []
-    markers = markers_in(draft.snapshot)
-    removed = Counter(role for node in nodes if node not in markers and (role := draft.snapshot.roles[node]))
-    if lost := sum(removes(step) and not step.changes and step.id not in draft.about for step in steps):
-        removed["leftover"] = lost
-    return {**removed, "fact": len({fact for step in steps for fact in step.facts})}
-
-
-def forget_rewrites(draft: Draft) -> dict[str, int]:
-    roles = Counter(
-        "report" if role in ("community", "report") else "description" for role, _ in draft.rebuilt
-    )
-    sources = draft.forgotten.sources if draft.forgotten else []
-    # A document has the sentences of its chunks again.
-    by_role = (
-        {s for source in sources if source.role == role for s in source.sentences}
-        for role in ("document", "chunk")
-    )
-    cached = sum(row.found for repair in draft.repairs for row in repair.rows if isinstance(row, CleanTable))
-    return dict(+(roles + Counter(sentence=len(next(filter(None, by_role), ())), cached=cached)))
-
-
-def _to_be_forgotten(forget: ToForget) -> str | None:
-    return f"{'A document' if forget.documents else 'An entity'} is to be forgotten." if any(forget) else None
-
-
-def _on_stand_ins(draft: Draft) -> Iterator[str]:
-    beside = draft.snapshot.beside
-    if draft.rebuilt and beside and not beside.companion.tables().isdisjoint(beside.framework.VECTOR_TABLES):
-        yield (
-            "With no [embedding_service] in kgwork.toml, each rebuilt text gets a stand-in for its vector, "
-            "with which a search may miss it. Set one before the apply, or compute the vectors later."
-        )
 
 
 def obstacle_in(assessment: Assessment) -> str | None:

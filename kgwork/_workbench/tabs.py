@@ -33,7 +33,8 @@ from kgwork._report.words import (
     shortened,
 )
 from kgwork._rules.forget_names import handle
-from kgwork._runs.summary import CheckSummary, forget_removes
+from kgwork._runs.forget_summary import forget_removes
+from kgwork._runs.summary import CheckSummary
 from kgwork._search.hits import Hit
 from kgwork._snapshot.findings import Finding
 from kgwork._snapshot.snapshot import Element
