@@ -185,7 +185,7 @@ def test_answers_are_private_and_belong_to_one_graph_and_one_model(ask, mock):
 
     graph, run, other = os.path.abspath("graph.db"), Path("reports/run").resolve(), answers_folder("other.db")
     Path("kgwork.toml").write_text('reports = "elsewhere"')
-    erase_answers(graph, run)
+    erase_answers([graph], [], run)
     assert list(Path("reports/answers").iterdir()) == [other]
 
 

@@ -77,9 +77,10 @@ def test_a_join_passes_the_check_and_is_never_made_in_bulk_or_unattended(embedde
     twins(embedded_graph)
     original, run = content(embedded_graph), audit(embedded_graph)
     assert run.summary["passed"]
-    for bulk in {"all": True}, {"kinds": ["join"]}:
-        kgwork.approve(run, reviewer="test", **bulk)
-        assert apply(run, embedded_graph).empty
+    kgwork.approve(run, reviewer="test", all=True)
+    with pytest.raises(kgwork.KgworkError, match="never approved in bulk"):
+        kgwork.approve(run, reviewer="test", kinds=["join"])
+    assert apply(run, embedded_graph).empty
     settings("[maintain]\ngrace = 0\nunconfirmed = true")
     kgwork.maintain(embedded_graph, once=True, report=False)
     assert content(embedded_graph) == original

@@ -147,7 +147,7 @@ def test_the_model_typed_an_entity_as_a_document(graph):
     run = audit(graph)
     assert (found(run, "label_clashes"), found(run, "chunks_without_document")) == (["The Treaty"], ["stray"])
     assert (run.summary["examined"]["documents"], found(run, "untraced_entities")) == (2, ["Clause"])
-    with pytest.raises(kgwork.KgworkError, match="No document"):
+    with pytest.raises(kgwork.KgworkError, match="no document"):
         audit(graph, forget="The Treaty")
 
 

@@ -78,6 +78,8 @@ def test_an_analyst_explores_forgets_applies_and_undoes(browser, embedded_graph)
         click("Undo")
         shows("5 repairs undone. The report is")
         board.get_by_role("tab", name="Entities").click()
+        # The tabs are made anew after the undo, and would lose what is typed before that.
+        expect(board.locator(".hit:visible", has_text="</script>")).to_be_visible()
         board.get_by_placeholder("Search entities").fill("unlinked")
         expect(board.locator(".hit:visible")).to_have_text(["unlinked"])
         board.locator(".hit:visible").click()
