@@ -28,6 +28,7 @@ from kgwork._runs.purge.survey import Holder, Survey, stamps_of, survey
 from kgwork._runs.state import Stage
 from kgwork._runs.turnover import tally_before_purge
 from kgwork._verify.checking import Verified
+from kgwork._verify.receipt import log_level
 
 # Such a run is still needed: to put the graph right, or to do what was decided.
 _UNFINISHED: tuple[Stage, ...] = (*CUT_OFF, *INTERRUPTED, "partly undone", "approved")
@@ -49,8 +50,7 @@ def purge(run: StrPath, graph: StrPath | None = None, *, yes: bool = False) -> N
     for line in done:
         log.info("%s", line)
     if verified:
-        is_all_gone = verified.stored.clean and not verified.stored.sentences_left
-        log.log(logging.INFO if is_all_gone else logging.WARNING, "%s", verified.stored)
+        log.log(log_level(verified.stored), "%s", verified.stored)
 
 
 def purge_run(

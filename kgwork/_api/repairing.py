@@ -38,6 +38,7 @@ from kgwork._runs.settings import embedder, read_settings
 from kgwork._runs.state import Stage, State
 from kgwork._runs.turnover import record_forget
 from kgwork._verify.checking import Verified, after_undo, begin_forget
+from kgwork._verify.receipt import log_level
 
 log = logging.getLogger("kgwork")
 
@@ -56,8 +57,7 @@ def apply(
     if verified:
         receipt = verified.stored
         outcomes.attrs["verified"] = str(receipt)
-        is_all_gone = receipt.clean and not receipt.sentences_left
-        VERDICTS.log(logging.INFO if is_all_gone else logging.WARNING, "%s", receipt.verdict)
+        VERDICTS.log(log_level(receipt), "%s", receipt.verdict)
     return outcomes
 
 

@@ -105,16 +105,16 @@ def _starts_inside_a_word(folded: str, start: int, end: int) -> bool:
     """Hebrew and Arabic set their prepositions in front of a name."""
     if not start or folded[max(start - 2, 0) : start] in ("\\n", "\\r", "\\t"):
         return False
-    return _is_joined(folded, start) or bool(
+    return is_joined(folded, start) or bool(
         end - start <= _SHORT_NAME and _STARTS_INSIDE.match(folded, start - 1)
     )
 
 
 def _ends_inside_a_word(folded: str, start: int, end: int) -> bool:
-    return _is_joined(folded, end) or bool(end - start <= _SHORT_NAME and _ENDS_INSIDE.match(folded, end - 1))
+    return is_joined(folded, end) or bool(end - start <= _SHORT_NAME and _ENDS_INSIDE.match(folded, end - 1))
 
 
-def _is_joined(folded: str, at: int) -> bool:
+def is_joined(folded: str, at: int) -> bool:
     """Only digits and letters that have a case join: other scripts may set no space between words."""
     pair = folded[max(at - 1, 0) : at + 1]
     return len(pair) == 2 and all(char.islower() or char.isdigit() for char in pair)

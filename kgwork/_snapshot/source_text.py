@@ -7,6 +7,7 @@ import ahocorasick
 from msgspec import Struct
 from msgspec.structs import replace
 
+from kgwork._base.mentions import is_joined
 from kgwork._base.progress import progress
 from kgwork._base.stop import with_checkpoints
 from kgwork._base.text import fold_for_search
@@ -88,10 +89,7 @@ def values_with(store: Store, profile: Profile, has: Callable[[str], bool]) -> S
 
 
 def _is_in_a_word(text: str, start: int, end: int) -> bool:
-    """Only digits and letters that have a case count: other scripts may set no space between words."""
-    borders = text[max(start - 1, 0) : start + 1], text[end - 1 : end + 1]
-    joined = [len(pair) == 2 and all(char.islower() or char.isdigit() for char in pair) for pair in borders]
-    return any(joined)
+    return is_joined(text, start) or is_joined(text, end)
 
 
 def _streamed(store: Store, outside: OutsideSources | None, texts: Texts) -> Iterator[tuple[ChunkId, str]]:

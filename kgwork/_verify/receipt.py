@@ -1,5 +1,6 @@
 """The result of a check, as data, as a page and as lines. What is stored holds nothing forgotten."""
 
+import logging
 import re
 from collections import Counter
 from pathlib import Path
@@ -102,6 +103,11 @@ class Receipt(Struct, kw_only=True):
 
     def _repr_html_(self) -> str:
         return render("lines_of_receipt.html", lines=str(self).split("\n"))
+
+
+def log_level(receipt: Receipt) -> int:
+    """A warning, unless all is gone: sentences that were offered and not cut can still be retrieved."""
+    return logging.INFO if receipt.clean and not receipt.sentences_left else logging.WARNING
 
 
 def write_receipt(run: Path, receipt: Receipt) -> None:

@@ -3,13 +3,14 @@
 import html
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from functools import cached_property
 
 import ahocorasick
 
 from kgwork._base.sentences import sentences_in, without_sentences, words_in
 from kgwork._frameworks.companions.forgotten import Extracted, Forgotten, ForgottenSource, Names
+from kgwork._graph.values import texts_in
 
 _SHORTEST_QUOTE = 16  # characters: a shorter sentence may be anyone's
 _PASSAGE, _SHORTEST_PASSAGE = 60, 20  # characters
@@ -150,15 +151,7 @@ def _finder(needles: Iterable[str]) -> _Finder:
 
 def text_in(value: object) -> str:
     """All the text of a JSON value."""
-    return "\n".join(_texts_in(value))
-
-
-def _texts_in(value: object) -> Iterator[str]:
-    if isinstance(value, str):
-        yield value
-    elif isinstance(value, dict | list):
-        for inner in value.values() if isinstance(value, dict) else value:
-            yield from _texts_in(inner)
+    return "\n".join(texts_in(value))
 
 
 def _lost_by(source: ForgottenSource) -> list[str]:

@@ -19,7 +19,7 @@ class KeptAnswers:
     def answer(
         self, corpus: str, document: str, key: str, shape: type[Struct], ask: Callable[[], Answer]
     ) -> Answer:
-        name = id_digest(source_id(corpus, document))[:16]
+        name = _name_of(corpus, document)
         if self._folder is None:
             answers = self._in_memory.setdefault(name, {})
             return answers.get(key) or answers.setdefault(key, ask())
@@ -28,7 +28,11 @@ class KeptAnswers:
         return answer
 
     def drop(self, corpus: str, document: str) -> None:
-        name = id_digest(source_id(corpus, document))[:16]
+        name = _name_of(corpus, document)
         self._in_memory.pop(name, None)
         if self._folder:
             erase(self._folder / name)
+
+
+def _name_of(corpus: str, document: str) -> str:
+    return id_digest(source_id(corpus, document))[:16]

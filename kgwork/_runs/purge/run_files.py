@@ -12,11 +12,10 @@ import msgspec
 from msgspec import structs
 
 from kgwork._base.files import write_readable_json, write_whole
+from kgwork._review.purging import PURGED
 from kgwork._runs import folder
 from kgwork._runs.purge.removed_text import RemovedText
 from kgwork._runs.summary import Summary
-
-PURGED = "(purged)"
 
 _NOTEBOOK = re.compile(r"(audit|preview|apply|commit|ingest)(-\d+)?(-checkpoint)?\.ipynb")
 _KEPT = (folder.SUMMARY, folder.STATE)

@@ -60,7 +60,7 @@ def clean_quotations(edits: Edits, rules: Rules, erasure: Erasure) -> Asking[Non
         node: sorted(own) for node, own in rules.chunks_by_document().items() if not losing.isdisjoint(own)
     }
     links = frame[frame["type"] == LINK]
-    gone = [number for role, number in draft.removed(FORGET) if role == "entity"]
+    gone = [number for role, number in removed if role == "entity"]
     linked = {
         node
         for node in links.loc[links["start"].isin(gone), "end"].tolist()
