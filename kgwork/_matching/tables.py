@@ -37,7 +37,7 @@ def read_table(source: Path | pd.DataFrame, side: str, *, headed: Sequence[str] 
         return _table(f"The {side} table", "row", _frame_rows(source), needs_ids)
     if source.stat().st_size > MOST_BYTES:
         raise KgworkError(f"{source} is over {MOST_BYTES // 10**6} MB. Split it, by type for example.")
-    return _table(str(source), "line", _file_rows(source, headed), needs_ids)
+    return _table(str(source), "line", file_rows(source, headed), needs_ids)
 
 
 def records_of(table: Table, name: str) -> list[Record]:
@@ -54,7 +54,7 @@ def records_of(table: Table, name: str) -> list[Record]:
     ]
 
 
-def _file_rows(path: Path, headed: Sequence[str]) -> Iterator[tuple[int, Sequence[str]]]:
+def file_rows(path: Path, headed: Sequence[str]) -> Iterator[tuple[int, Sequence[str]]]:
     """From the header on, each with its line number."""
     lines = io.StringIO(read_text(path)).readlines()
     start, separator = _find_header(lines, path, headed)

@@ -2,14 +2,14 @@
 
 from typing import Literal, NamedTuple
 
-FORGET, CUT, MERGE = "forget", "cut", "merge"
+FORGET, CUT, MERGE, EDIT = "forget", "cut", "merge", "edit"
 COMMIT = "commit"  # in a journal only: a commit is not planned
 
 
 class Kind(NamedTuple):
     explanation: str  # for the reviewer
     # It gives the badge its colour. `maintain` makes what only adds first, and with no grace period.
-    effect: Literal["adds", "trims", "removes", "joins"]
+    effect: Literal["adds", "trims", "removes", "joins", "corrects"]
     in_bulk: Literal["always", "if confirmed", "never"] = "always"  # whether approving all takes it
     unattended: Literal["by default", "if listed", "never"] = "never"  # in the `kinds` of `maintain`
     whole: bool = False  # a plan's repairs of this kind are approved and applied together, or not at all
@@ -60,6 +60,7 @@ KINDS = {
         "joins",
         in_bulk="if confirmed",
     ),
+    EDIT: Kind("Makes a correction that a person wrote.", "corrects", unattended="if listed"),
 }
 
 

@@ -61,6 +61,7 @@ class _Safeguards(Struct):
 class Settings(_Reports, forbid_unknown_fields=True):
     profile: str | None = None
     decisions: Name = DECISIONS
+    edits: Name | None = None
     embedding_model: Name | None = None
     chat_service: ChatService | None = None
     embedding_service: EmbeddingService | None = None
