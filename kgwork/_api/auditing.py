@@ -12,6 +12,7 @@ from kgwork._base.errors import KgworkError
 from kgwork._base.files import not_fatal, read_text, write_readable_json
 from kgwork._graph.connect import locate, written_as
 from kgwork._plan.repair import Plan
+from kgwork._planners.edit.file import Edits, read_edits
 from kgwork._planners.forget.planner import ToForget
 from kgwork._report import pages
 from kgwork._runs import folder, history, lifecycle
@@ -35,6 +36,7 @@ def audit(
     forget_from: StrPath | None = None,
     forget_entity: str | Iterable[str] | None = (),
     duplicates: bool = False,
+    edits: Edits | None = None,
     report: bool = True,
 ) -> Run:
     """Examine a graph and plan its repairs. The graph is only read.
@@ -44,7 +46,8 @@ def audit(
     graph. `tenant` holds the audit to one. `run` is a new folder, by default reports/<time>. `forget` names
     documents, to plan as if they were gone, and `forget_from` is a file with one such name to a line.
     `forget_entity` names entities, to plan their erasure from every document. `duplicates` proposes
-    merges too.
+    merges too. `edits` are corrections by hand: a TOML or CSV file, a DataFrame, or a list of dicts. By
+    default they are those of the file that kgwork.toml names.
     """
     forget, location = listed(forget), locate(graph)
     path = folder.new_folder(run)
@@ -64,6 +67,7 @@ def audit(
                     pages.write_report(path)  # what stays if the process is killed
                 settings = read_settings(location)
                 forget += _names_in(Path(forget_from)) if forget_from else []
+                edits = settings.edits if edits is None else edits
                 plan, findings, summary, compared = examine(
                     path,
                     location,
@@ -71,6 +75,7 @@ def audit(
                     ToForget(forget, listed(forget_entity)),
                     settings,
                     duplicates=duplicates,
+                    edits=None if edits is None else read_edits(edits),
                 )
                 _record(path, state, plan, findings, summary, compared)
         except BaseException:

@@ -7,14 +7,14 @@ from pathlib import Path
 from kgwork._api.exporting_forgets import ExportedForgets
 from kgwork._api.verifying import verify_after
 from kgwork._base.errors import counted
-from kgwork._frameworks.companions.protocol import STAND_IN, Item
+from kgwork._frameworks.companions.protocol import STAND_IN
 from kgwork._frameworks.companions.vectors import Embed
 from kgwork._frameworks.connect import FrameworkName
 from kgwork._frameworks.folders.transfer import untouched_stores, write_folder
 from kgwork._frameworks.graphrag.tables import graphrag_export
 from kgwork._frameworks.lightrag.rows import stores_in
 from kgwork._frameworks.lightrag.transfer.exporting import lightrag_export
-from kgwork._frameworks.lightrag.transfer.new_vectors import VectorRow, new_vectors
+from kgwork._frameworks.lightrag.transfer.new_vectors import VectorRow, Wanted, new_vectors
 from kgwork._frameworks.origin import origin_of
 from kgwork._graph.model import Subgraph
 from kgwork._graph.store import Transaction
@@ -30,7 +30,7 @@ def export_folder(
     notes: list[str] = []
     written: set[str] = set()
 
-    def make_vectors(items: list[Item], others: dict[str, list[VectorRow]]) -> list[VectorRow]:
+    def make_vectors(items: list[Wanted], others: dict[str, list[VectorRow]]) -> list[VectorRow]:
         made = new_vectors(items, others, stores_in(graph).vector_headers, folder, transaction, embed)
         forgets.stand_ins += sum(STAND_IN in row for row, _ in made)
         return made

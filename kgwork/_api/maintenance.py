@@ -162,7 +162,9 @@ def _round(job: _Job) -> Run:
 
 
 def _may_make(policy: Policy, repair: Repair) -> bool:
-    """An unconfirmed link is always left to a person, since it may create an entity."""
+    """A split and an unconfirmed link are always left to a person, since they may create an entity."""
+    if repair.edit and repair.edit.division:
+        return False
     return repair.kind in policy.kinds and (
         not repair.unconfirmed or (policy.unconfirmed and not only_adds(repair.kind))
     )

@@ -7,7 +7,7 @@ import logging
 import os
 from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -24,6 +24,9 @@ from kgwork._graph.store import Store
 from kgwork._plan.draft import Draft
 from kgwork._plan.repair import Plan
 from kgwork._plan.seal import seal
+from kgwork._planners.edit.file import EditsFile, new_texts, texts_of
+from kgwork._planners.edit.forgetting import TAKE_OUT
+from kgwork._planners.edit.planner import PlannedEdits, plan_edits
 from kgwork._planners.forget.imported import record_forget
 from kgwork._planners.forget.planner import ToForget
 from kgwork._planners.repairs import plan_repairs
@@ -35,8 +38,10 @@ from kgwork._rules.engines import rules_for
 from kgwork._rules.other_profiles import shares_of
 from kgwork._rules.protocol import Rules
 from kgwork._runs import history
+from kgwork._runs.edit_summary import count_edits
 from kgwork._runs.files import Findings
 from kgwork._runs.folder import StrPath, read_state
+from kgwork._runs.past_edits import applied_edits
 from kgwork._runs.past_forgets import profile_before_emptied
 from kgwork._runs.settings import Settings, asker, decision_files, read_settings
 from kgwork._runs.summary import Assessment, Measured, Summary, measure, summarize
@@ -46,7 +51,7 @@ from kgwork._snapshot.disabled_sources import hidden_in
 from kgwork._snapshot.reader import SourceTexts, answer
 from kgwork._snapshot.scan import as_seen_by, start_measuring, take_snapshot, with_shares
 from kgwork._snapshot.snapshot import GraphSnapshot
-from kgwork._verify.later import still_retrievable
+from kgwork._verify.later import still_retrievable, with_forgotten_text
 
 
 class Scope(NamedTuple):
@@ -156,7 +161,14 @@ def snapshot(
 
 
 def examine(
-    path: Path, graph: str, scope: Scope, forget: ToForget, settings: Settings, *, duplicates: bool
+    path: Path,
+    graph: str,
+    scope: Scope,
+    forget: ToForget,
+    settings: Settings,
+    *,
+    duplicates: bool,
+    edits: EditsFile | None,
 ) -> tuple[Plan, Findings, Summary, Compared]:
     """Its snapshot is freed on return, which leaves room to encode the plan."""
     checks, decisions = load_checks(settings.checks), decision_files(graph)
@@ -165,10 +177,13 @@ def examine(
         snapshot, reason = read_graph(store, scope, settings)
         rules = rules_for(snapshot)
         can_embed = settings.embedding_service is not None
+        planned = _plan_edits(store, rules, edits) if edits else None
         draft = answer(
             store,
             snapshot,
-            plan_repairs(rules, forget, *merging, can_embed=can_embed, ask=asker(settings, graph)),
+            plan_repairs(
+                rules, forget, *merging, can_embed=can_embed, ask=asker(settings, graph), edits=planned
+            ),
         )
         started = read_state(path).started
         record_forget(draft, started, path)
@@ -180,6 +195,7 @@ def examine(
         plan,
         profile_reason=reason,
         forget=forget,
+        edits=count_edits(planned) if planned else None,
         can_embed=can_embed,
         thresholds=settings.thresholds,
         rejected=rejected_in(plan, *decisions),
@@ -187,6 +203,20 @@ def examine(
         decisions=decisions,
     )
     return plan, Findings(assessment.findings()), summary, compared
+
+
+def _plan_edits(store: Store, rules: Rules, file: EditsFile) -> PlannedEdits:
+    """No row brings back what an earlier forget has removed, and no message names it."""
+    snapshot = rules.snapshot
+    writing = with_forgotten_text(snapshot, {row.number: new_texts(row) for row in file.rows})
+    file = file._replace(rows=[row for row in file.rows if row.number not in writing])
+    planned = answer(store, snapshot, plan_edits(rules, file, cache(partial(applied_edits, snapshot.graph))))
+    refused = {row.number: texts_of(row) for row in file.rows if row.number in planned.messages}
+    refused |= {number: [message] for number, message in file.mistakes.items()}
+    planned.messages |= dict.fromkeys(
+        writing | with_forgotten_text(snapshot, refused, as_names=True), TAKE_OUT
+    )
+    return planned
 
 
 def measure_again(graph: str, plan: Plan) -> Measured:

@@ -65,8 +65,15 @@ def apply_plan(
     vectors = NewVectors(plan, pending, embed)
 
     members = (node for group in plan.groups for node in group.checksums)
+    parts = {part for repair in plan.repairs if repair.edit for part in repair.edit.checksums}
     header = journal.header or start_journal(
-        journal, graph, plan.naming, watched=members, framework=plan.framework, sources=plan.sources
+        journal,
+        graph,
+        plan.naming,
+        watched=members,
+        watched_parts=parts,
+        framework=plan.framework,
+        sources=plan.sources,
     )
     writer = Writer(store, journal, header, "apply", approvers(approval), kept)
     pending = _pending(plan, approved, journal)  # the writer has settled the batch that was in flight

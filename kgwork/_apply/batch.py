@@ -9,6 +9,7 @@ from msgspec import structs
 
 from kgwork._apply.changing import Changer, keys_asked_for
 from kgwork._apply.companions import RowKeeper
+from kgwork._apply.editing import Editor, add_holders, not_yet_created
 from kgwork._apply.journal import Action, Entry, Journal
 from kgwork._apply.keys import KeysInUse
 from kgwork._apply.later_vectors import take_back_change
@@ -39,10 +40,12 @@ from kgwork._plan.conditions import (
     Unlinked,
     Unprotected,
 )
+from kgwork._plan.edit import Edit
 from kgwork._plan.footprint import footprint_of
 from kgwork._plan.key_search import ScopedKey
-from kgwork._plan.kinds import CUT, FORGET, erases
+from kgwork._plan.kinds import CUT, EDIT, FORGET, erases
 from kgwork._plan.repair import Identity, Naming, Repair
+from kgwork._planners.edit.changes import nodes_changed
 from kgwork._profiles.schema import Selector
 from kgwork._provenance.contributions import contributions_in, facts_stated, others_digest
 from kgwork._provenance.outside_sources import OutsideSources
@@ -82,6 +85,10 @@ class BatchRun:
             footprint.pairs |= {(end, start) for start, end in footprint.pairs}  # both ways share their rows
         if context.merges:
             add_reach(footprint, context.merges, repairs, effects)
+        edits = [repair.edit for repair in repairs if repair.edit]
+        if edits and context.merges:
+            add_holders(footprint, context.merges.plan.profile, edits)
+            effects.deleted_nodes |= not_yet_created(context.merges.plan, effects.applied)
         # The journal's identities come first, since the run's own changes alter keys and signatures.
         identities = ChainMap(journal.nodes, context.nodes)
         self._working = working = WorkingSet(transaction, footprint, identities, context.naming, effects)
@@ -93,6 +100,10 @@ class BatchRun:
         self._changer = Changer(working, self._keys, deleted_twins)
         has_merges = any(repair.merge for repair in repairs)
         self._merger = Merger(context.merges, working) if context.merges and has_merges else None
+        self._editor = None
+        if edits and context.merges and context.vectors:
+            plan, _, late = context.merges
+            self._editor = Editor(plan.profile, working, late, context.vectors)
         self._outside = context.companion and OutsideSources(context.companion, journal.effects.rows)
         self._rows = context.beside and RowKeeper(
             context.beside, transaction, working, context.embed, context.forgotten
@@ -158,10 +169,12 @@ class BatchRun:
         """The entry is filled in only if all goes well."""
         for condition in repair.conditions:
             self._confirm(condition)
-        merged, changes, to_undo, merged_ids, stand_ins = None, repair.changes, [], None, 0
+        if repair.edit:
+            return self._edit(repair.edit, entry)
+        merged, changes, to_undo, became, stand_ins = None, repair.changes, [], {}, 0
         if repair.merge and self._merger:
             merged = self._merger.sides(repair.id, repair.merge)
-            merged_ids = self._working.node(merged[0]).id, self._working.node(merged[1]).id
+            became = {self._working.node(merged[0]).id: self._working.node(merged[1]).id}
             changes, to_undo = self._merger.changes(repair.merge, *merged), self._merger.to_undo(*merged)
             for node in {*merged, *(change.node for change in changes if isinstance(change, UpdateNode))}:
                 self._confirm(Unprotected(node))
@@ -181,10 +194,26 @@ class BatchRun:
         if self._rows and self._context.action == "undo":
             entry.rows = self._rows.take_back(repair, self._context.rows_made[repair.id])
         elif self._rows:
-            entry.rows = self._rows.make(repair.kind, repair.rows, merged_ids)
+            entry.rows = self._rows.make(repair.kind, repair.rows, became)
             entry.stand_ins = sum(map(puts_stand_in, entry.rows))
         entry.stand_ins += stand_ins
         entry.changes, entry.merged, entry.to_undo = self._working.graph.since_savepoint(), merged, to_undo
+        return None
+
+    def _edit(self, edit: Edit, entry: Entry) -> None:
+        assert self._editor
+        working = self._working
+        found = [node.id for node in map(working.find, edit.entities) if node]
+        for change in self._editor.changes(edit):
+            for node in nodes_changed(change, edit):
+                self._confirm(Unprotected(node))
+            self._changer.make(change)
+        # The rows of what is merged or split are worked out together.
+        became = dict.fromkeys(found[1:], found[0]) if edit.action == "merge" else {}
+        became |= {working.node(edit.division.new).id: found[0]} if edit.division else {}
+        entry.rows = self._rows.make(EDIT, (), became) if self._rows else []
+        entry.stand_ins = self._editor.stand_ins + sum(map(puts_stand_in, entry.rows))
+        entry.changes = working.graph.since_savepoint()
 
     def _confirm(self, condition: Condition) -> None:
         working, context = self._working, self._context

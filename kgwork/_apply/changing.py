@@ -108,6 +108,8 @@ class Changer:
             holders = self._keys.holders(keys_held(identity, (), self._working.naming))
             if sum(node >= 0 for node in holders) > allowed:
                 raise DriftError(f"The key {identity.key} is in use again.")
+        elif self._keys.holders(keys_held(identity, (), self._working.naming)):
+            raise DriftError(f"Another node has the {identity.property} {identity.key!r} by now.")
         node = self._working.create_node(change.node, change.labels, change.properties)
         self._keys.note(node, identity.property)
 
@@ -217,7 +219,7 @@ def keys_asked_for(working: WorkingSet, changes: Sequence[Change], *, undoing: b
     for change in changes:
         if undoing and isinstance(change, CreateRelationship) and change.edge.key:
             yield _key_of(change.edge, change.edge.key)
-        elif undoing and isinstance(change, CreateNode):
+        elif isinstance(change, CreateNode):
             moved[change.node] = Node(0, change.labels, change.properties)
             yield from keys_held(identities[change.node], (), naming)
         elif isinstance(change, RelabelNode | UpdateNode):

@@ -1,7 +1,7 @@
 """The rows of a batch: those that its repairs name, and those that follow from what they do to the graph."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
 
@@ -81,13 +81,14 @@ class RowKeeper:
         for table, own in keys.items():
             self._editor.fetch(table, own)
 
-    def make(
-        self, kind: str, planned: Sequence[RowChange], merged: tuple[int, int] | None
-    ) -> list[RecordedRow]:
-        """After a repair's changes to the graph. `merged` are the ids of a duplicate and its survivor."""
+    def make(self, kind: str, planned: Sequence[RowChange], became: Mapping[int, int]) -> list[RecordedRow]:
+        """After a repair's changes to the graph. `became` has the survivor of each duplicate, by their ids.
+
+        An entity that is split off counts as a duplicate of the one that it comes from.
+        """
         with self._editor.all_or_nothing() as made:
             first = len(self._editor.changes)
-            self._make(kind, planned, merged)
+            self._make(kind, planned, became)
             self._require_fit(self._editor.changes[first:])
         return made
 
@@ -99,7 +100,7 @@ class RowKeeper:
     def compute_vectors(self) -> None:
         self._vectors.compute()
 
-    def _make(self, kind: str, planned: Sequence[RowChange], merged: tuple[int, int] | None) -> None:
+    def _make(self, kind: str, planned: Sequence[RowChange], became: Mapping[int, int]) -> None:
         follow = partial(self._vectors.follow, afresh=KINDS[kind].erases)
         for change in planned:
             if isinstance(change, EmbedRow):
@@ -124,7 +125,7 @@ class RowKeeper:
             self._framework.follow_row(self._editor, table, key, row)
             if item := self._framework.item_in_row(table, key, row):
                 follow([item], list(self._item_in(table, key)))
-        for before, after in self._differences(merged):
+        for before, after in self._differences(became):
             self._framework.follow(self._editor, before, after)
             if after or not any(map(self._is_shared, before)):
                 follow(before, after)
@@ -199,13 +200,12 @@ class RowKeeper:
         if row and (item := self._framework.item_in_row(table, key, row)):
             yield item
 
-    def _differences(self, merged: tuple[int, int] | None) -> Iterable[tuple[list[Item], list[Item]]]:
+    def _differences(self, became: Mapping[int, int]) -> Iterable[tuple[list[Item], list[Item]]]:
         """What became what: a merge makes one of two entities, and of their facts with a third."""
-        became = dict([merged]) if merged else {}
         groups: dict[Hashable, tuple[list[Item], list[Item]]] = defaultdict(lambda: ([], []))
         sides = self._working.graph.differences()
-        if merged:
-            survivor = self._working.graph.nodes[merged[1]]
+        earlier = {old.id: old for old, _ in sides if isinstance(old, Node)}
+        for survivor in map(self._working.graph.nodes.__getitem__, set(became.values())):
             own = next((pair for pair in sides if pair[1] is survivor), (survivor, survivor))
             sides = [own, *(pair for pair in sides if pair is not own)]
         for old, new in sides:
@@ -214,37 +214,36 @@ class RowKeeper:
                     groups[became.get(element.id, element.id)][side].append(self._item(element))
                 elif element:
                     ends = frozenset(became.get(end, end) for end in (element.start, element.end))
-                    groups[element.type, ends][side].append(self._item(element))
+                    groups[element.type, ends][side].append(self._item(element, {} if side else earlier))
         for old, _ in sides:
             if isinstance(old, Relationship):
                 start, end = (became.get(end, end) for end in (old.start, old.end))
                 if not (after := groups[old.type, frozenset([start, end])][1]):
                     after += self._parallel(start, old.type, end)
-        return [*groups.values(), *(pair for old, new in sides for pair in self._at_renamed(old, new))]
+        done = {new.id for _, new in sides if isinstance(new, Relationship)}
+        return [*groups.values(), *(pair for old, new in sides for pair in self._at_renamed(old, new, done))]
 
-    def _at_renamed(self, old: object, new: object) -> Iterator[tuple[list[Item], list[Item]]]:
+    def _at_renamed(
+        self, old: object, new: object, done: set[int]
+    ) -> Iterator[tuple[list[Item], list[Item]]]:
         """A fact's rows go by the keys of its ends. A repair that changes one names those facts."""
         if not (isinstance(old, Node) and isinstance(new, Node)):
             return
-        key = self._working.identities[self._working.names[new.id]].property or ""
-        for fact in (
-            self._working.graph.at(new.id) if old.properties.get(key) != new.properties.get(key) else ()
-        ):
-            ends = (
-                old if end == new.id else self._working.graph.nodes[end] for end in (fact.start, fact.end)
-            )
-            yield (
-                [Item((fact.type,), fact.properties, tuple(end.properties for end in ends))],
-                [self._item(fact)],
-            )
+        graph, key = self._working.graph, self._working.identities[self._working.names[new.id]].property or ""
+        for fact in graph.at(new.id) if old.properties.get(key) != new.properties.get(key) else ():
+            if fact.id not in done and fact.start in graph.nodes and fact.end in graph.nodes:
+                yield [self._item(fact, {old.id: old})], [self._item(fact)]
 
     def _parallel(self, start: int, type: str, end: int) -> list[Item]:
         """A fact that stays between these ends, in either direction. It keeps the rows that they share."""
         graph = self._working.graph
         return list(map(self._item, [*graph.between(start, type, end), *graph.between(end, type, start)][:1]))
 
-    def _item(self, element: Node | Relationship) -> Item:
+    def _item(self, element: Node | Relationship, earlier: Mapping[int, Node] = {}) -> Item:
+        """`earlier` has nodes as they were before the repair."""
         if isinstance(element, Node):
             return Item(element.labels, element.properties)
-        ends = map(self._working.graph.last_seen, (element.start, element.end))
+        ends = (
+            earlier.get(end) or self._working.graph.last_seen(end) for end in (element.start, element.end)
+        )
         return Item((element.type,), element.properties, tuple(end.properties for end in ends))

@@ -25,6 +25,7 @@ from kgwork._graph.recorded import (
 from kgwork._plan.checksums import differences
 from kgwork._plan.conditions import Condition
 from kgwork._plan.kinds import is_whole
+from kgwork._plan.part_checksums import part_differences
 from kgwork._plan.repair import Identity, Naming
 
 JOURNAL_VERSION = 2
@@ -60,6 +61,7 @@ class Header(Struct, tag="header"):
     framework: FrameworkName | None = None  # as in the plan
     sources: str | None = None
     begun: str = ""  # when, to the microsecond
+    watched_parts: list[str] = []  # what the plan's edits read
 
 
 class Batch(Struct, tag="batch", omit_defaults=True):
@@ -111,6 +113,7 @@ class Effects:
     skipped_stages: set[int] = field(default_factory=set)  # of the forget
     merged_into: dict[int, int] = field(default_factory=dict)
     checksums: dict[int, int] = field(default_factory=dict)  # for each watched node, what the run has added
+    part_checksums: dict[str, int] = field(default_factory=dict)  # and for each watched part
     rows: list[RecordedRow] = field(default_factory=list)  # without their vectors
 
     def now(self, node: int) -> int:
@@ -134,6 +137,9 @@ class Effects:
         for change in entry.changes if self.checksums and action == "apply" else ():
             for node, difference in differences(change, self.checksums, naming):
                 self.checksums[node] += difference
+        for change in entry.changes if self.part_checksums and action == "apply" else ():
+            for part, difference in part_differences(change, self.part_checksums, naming):
+                self.part_checksums[part] += difference
         for change in entry.changes:
             if isinstance(change, NodeDeleted):
                 self.deleted_nodes.add(change.node)
@@ -226,6 +232,7 @@ class Journal:
             case Header():
                 self.header = record
                 self.effects.checksums = dict.fromkeys(record.watched, 0)
+                self.effects.part_checksums = dict.fromkeys(record.watched_parts, 0)
             case Batch():
                 self.unsettled, self._unsettled_at, self.last_number = record, self._size, record.number
                 self.least_mark = self.least_mark or 0

@@ -1,27 +1,26 @@
-"""A merge rewrites the `kg://` references that its audit found. Look for those that have come since."""
+"""Merges and edits rewrite the `kg://` references that their audit found. Look for those that came since."""
 
-import re
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 
 from kgwork._apply.journal import Journal
 from kgwork._apply.locate import locate
 from kgwork._base.stop import with_checkpoints
-from kgwork._graph.model import Node, Projection
+from kgwork._graph.model import Projection
 from kgwork._graph.store import Store, Transaction
 from kgwork._plan.key_search import with_their_keys
-from kgwork._plan.repair import Plan, Repair
+from kgwork._plan.repair import Group, Plan, Repair
 from kgwork._profiles.schema import Profile
-from kgwork._provenance.attributes import read_attribute
+from kgwork._provenance.attributes import entities_named
 from kgwork._provenance.references import Resolver
 from kgwork._snapshot.roles import describe_nodes
 
-_MAY_NAME_AN_ENTITY = re.compile(r"kg:|inno:|\\u00[0-7]", re.IGNORECASE)  # an escape could hide it
-
 
 def late_references(store: Store, plan: Plan, pending: Sequence[Repair], journal: Journal) -> dict[int, str]:
-    """For each entity of these merges that has gained a reference, the name of a node that holds one."""
+    """For each entity of these repairs that has gained a reference, the name of a node that holds one."""
     groups = [plan.groups[place] for place in {repair.merge.group for repair in pending if repair.merge}]
+    edits = (r.edit for r in pending if r.edit and r.edit.whole and not r.edit.division)
+    groups += [Group(dict.fromkeys(edit.entities, 0), [], [], edit.holders, edit.cited, {}) for edit in edits]
     if not groups or not plan.profile.attribute_prefix:
         return {}
     now, identities = journal.effects.now, plan.nodes | journal.nodes
@@ -58,18 +57,7 @@ def _holders(
     for page in with_checkpoints(transaction.scan_nodes(wanted)):
         described = describe_nodes(page, profile, ())
         for node, role, name in zip(page, described["role"], described["name"], strict=True):
-            for key in _entities_named(node, prefix, resolver) if role == "entity" else ():
+            for key in entities_named(node.properties, prefix, resolver) if role == "entity" else ():
                 if key in keys:
                     holders[key][node.id] = name
     return holders
-
-
-def _entities_named(node: Node, prefix: str, resolver: Resolver) -> set[str]:
-    return {
-        reference.key
-        for name, value in node.properties.items()
-        if name.startswith(prefix) and type(value) is str and _MAY_NAME_AN_ENTITY.search(value)
-        for entry in read_attribute(value, resolver) or ()
-        for reference in entry.references
-        if (reference.state, reference.role) == ("live", "entity")
-    }

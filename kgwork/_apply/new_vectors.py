@@ -1,7 +1,7 @@
 """Write the vectors that are properties in the graph, with the changes of the texts that they are made of."""
 
 import logging
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from msgspec import structs
 
@@ -18,9 +18,10 @@ from kgwork._provenance.checksums import rechecked
 
 
 class NewVectors:
-    def __init__(self, plan: Plan, repairs: Iterable[Repair], embed: Embed | None) -> None:
+    def __init__(self, plan: Plan, repairs: Sequence[Repair], embed: Embed | None) -> None:
         """It asks for what it can before the first write, so a service that fails leaves all as it was."""
-        texts = list(dict.fromkeys(vector.text for repair in repairs for vector in repair.vectors))
+        texts = [vector.text for repair in repairs for vector in repair.vectors]
+        texts = list(dict.fromkeys([*texts, *(text for r in repairs if r.edit for text in r.edit.texts)]))
         self._embed = embed if embed and texts and plan.samples and _fits(embed, plan) else None
         texts = list(filter(None, texts))
         self._computed = dict(zip(texts, self._embed(texts), strict=True)) if self._embed else {}
@@ -34,7 +35,7 @@ class NewVectors:
         values = edited(found.properties, change.after)
         after: Properties = {}
         for new in vectors:
-            vector = self._of(filled(new.template, values))
+            vector = self.of(filled(new.template, values))
             is_computed = vector is not None and len(vector) == new.length
             if not (is_computed or new.stand_in):
                 raise DriftError(
@@ -48,8 +49,8 @@ class NewVectors:
         stand_ins = sum(value is True for value in after.values())
         return structs.replace(change, after=change.after | after | rechecked(values, after)), stand_ins
 
-    def _of(self, text: str) -> Vector | None:
-        """The text that a cut leaves depends on which others were approved."""
+    def of(self, text: str) -> Vector | None:
+        """The text that a cut or an edit leaves depends on which others were approved."""
         if self._embed and text not in self._computed:
             self._computed[text] = self._embed([text])[0]
         return self._computed.get(text)

@@ -91,6 +91,7 @@ def start_journal(
     *,
     of_commit: bool = False,
     watched: Iterable[int] = (),
+    watched_parts: Iterable[str] = (),
     framework: FrameworkName | None = None,
     sources: str | None = None,
 ) -> Header:
@@ -105,6 +106,7 @@ def start_journal(
         framework,
         sources,
         datetime.now(UTC).isoformat(timespec="microseconds"),
+        sorted(watched_parts),
     )
     journal.append(header)
     return header

@@ -21,12 +21,16 @@ _NOTES = {
         "Further possible duplicates",
         "These match too, but the others in their groups do not. Audit again once the merges are decided.",
     ),
+    "edits_not_planned": Check(
+        "Edits that are not planned", "Rows of the edits file that a person must correct, or take out."
+    ),
     "forget_survivors": Check("What stays", "The forget touches these, and another supports them."),
     "forget_leftovers": Check(
         "What forgetting cannot remove", "These stay, and may still hold or repeat the forgotten text."
     ),
     "needs_regeneration": Check(
-        "To be generated again", "A model wrote these from sources that are gone, or go with this plan."
+        "To be generated again",
+        "A model wrote these from what is gone, or from what this plan removes or edits.",
     ),
     "not_updated": Check(
         "What kgwork cannot update",

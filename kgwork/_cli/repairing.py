@@ -74,6 +74,12 @@ _SKIPS_SHOWN = 10
     help="Plan the erasure of this person or other entity: its facts, and each sentence that names it. "
     "Give its name or its key. Repeat the option for several entities.",
 )
+@click.option(
+    "--edits",
+    metavar="FILE",
+    help="Plan the corrections in this TOML or CSV file that are not in force. The default is the file that "
+    "`edits` in kgwork.toml names.",
+)
 @click.option("--duplicates", is_flag=True, help="Also look for duplicate entities, and propose merges.")
 @click.option(
     "--check",

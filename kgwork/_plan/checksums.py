@@ -22,10 +22,10 @@ MODULUS = 2**62
 
 
 def checksum(node: Node, relationships: Iterable[Relationship], naming: Naming) -> int:
-    total = _term(node.labels) + _terms("", node.properties, naming)
+    total = term(node.labels) + _terms("", node.properties, naming)
     for relationship in relationships:
         for way in _ways(node.id, relationship.start, relationship.type, relationship.end, naming):
-            total += _term(way) + _terms(way, relationship.properties, naming)
+            total += term(way) + _terms(way, relationship.properties, naming)
     return total % MODULUS
 
 
@@ -34,7 +34,7 @@ def differences(change: Recorded, watched: Collection[int], naming: Naming) -> I
     if isinstance(change, NodeUpdated) and change.node in watched:
         yield change.node, _terms("", change.after, naming) - _terms("", change.before, naming)
     elif isinstance(change, NodeRelabelled) and change.node in watched:
-        yield change.node, _term(change.after) - _term(change.before)
+        yield change.node, term(change.after) - term(change.before)
     elif isinstance(change, RelationshipCreated | RelationshipDeleted | RelationshipUpdated):
         edge = change.edge
         for node in (node for node in {edge.start, edge.end} if node in watched):
@@ -43,7 +43,7 @@ def differences(change: Recorded, watched: Collection[int], naming: Naming) -> I
                     yield node, _terms(way, change.after, naming) - _terms(way, change.before, naming)
                 else:
                     sign = 1 if isinstance(change, RelationshipCreated) else -1
-                    yield node, sign * (_term(way) + _terms(way, edge.properties, naming))
+                    yield node, sign * (term(way) + _terms(way, edge.properties, naming))
 
 
 def _ways(node: int, start: int, name: str, end: int, naming: Naming) -> list[str]:
@@ -53,8 +53,8 @@ def _ways(node: int, start: int, name: str, end: int, naming: Naming) -> list[st
 
 def _terms(place: str, properties: Properties, naming: Naming) -> int:
     content = naming.content(properties).items()
-    return sum(_term([place, name, value]) for name, value in content if value is not None)
+    return sum(term([place, name, value]) for name, value in content if value is not None)
 
 
-def _term(value: object) -> int:
+def term(value: object) -> int:
     return int(digest(value)[:15], 16)

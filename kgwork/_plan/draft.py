@@ -53,6 +53,8 @@ class Draft:
         self.samples: list[tuple[str, str]] = []  # as in the plan
         self.about: dict[int, Element] = {}  # for repairs that may change rows alone, by their ids
         self.possibly_curated: set[int] = set()  # entities to delete that may not have been extracted
+        self.edited: set[int] = set()  # the entities that a person's edits name
+        self.changed_by_edits: list[tuple[str, Element]] = []  # each with "delete" or "rewrite"
         self._node_references = node_references
         self._fact_references = fact_references
         self._tenants = snapshot.tenants
@@ -165,10 +167,9 @@ class Draft:
                     self.about[step.id] = self.snapshot.element(node)
 
     def removed(self, kind: str | None = None) -> set[Element]:
-        """The forgotten sources, and what the repairs so far delete, or those of one kind."""
-        changes = [
-            change for repair in self.repairs if kind in (None, repair.kind) for change in repair.changes
-        ]
+        """The forgotten sources, and what the repairs so far delete, or those of one kind. No edit counts."""
+        chosen = (repair for repair in self.repairs if kind in (None, repair.kind) and not repair.edit)
+        changes = [change for repair in chosen for change in repair.changes]
         nodes = (
             *self.forgotten_documents,
             *self.forgotten_chunks,

@@ -14,6 +14,7 @@ from kgwork._plan.conditions import (
     Unlinked,
     Unprotected,
 )
+from kgwork._plan.edit import Edit
 from kgwork._plan.kinds import CUT
 from kgwork._plan.repair import Repair
 from kgwork._profiles.embedded import fields_in, stand_in_mark
@@ -34,7 +35,9 @@ class Footprint:
 def footprint_of(repairs: Iterable[Repair]) -> Footprint:
     named = Footprint()
     for repair in repairs:
-        for change in repair.changes:
+        if repair.edit:
+            _add_edit(named, repair.edit)
+        for change in () if repair.edit else repair.changes:
             if isinstance(change, UpdateNode):
                 named.nodes.add(change.node)
                 named.properties.update(change.before, change.after)
@@ -77,3 +80,15 @@ def footprint_of(repairs: Iterable[Repair]) -> Footprint:
                 named.nodes.add(row.of)
     named.nodes.update(named.subjects, named.whole, named.shared, *named.pairs)
     return named
+
+
+def _add_edit(named: Footprint, edit: Edit) -> None:
+    own = {*edit.entities, *edit.ends()}
+    named.nodes.update(
+        own, edit.neighbours, edit.others, edit.holders, [edit.division.new] if edit.division else ()
+    )
+    named.holders |= own
+    named.whole.update(edit.whole)
+    named.pairs.update(
+        pair for fact in edit.facts for pair in ((fact.start, fact.end), (fact.end, fact.start))
+    )

@@ -13,6 +13,7 @@ from kgwork._graph.model import GraphInfo, Lookup
 from kgwork._graph.values import Key, Properties, Value, digest
 from kgwork._matching.verdicts import Known
 from kgwork._plan.conditions import Condition, Linked, PropertyUnchanged
+from kgwork._plan.edit import Edit
 from kgwork._plan.kinds import KINDS
 from kgwork._profiles.schema import Profile, Selector
 from kgwork._snapshot.source_text import Texts
@@ -103,6 +104,7 @@ class Repair(Stored):
     references: int = 0
     facts: dict[int, int] = field(default_factory=dict)  # with the references on each
     merge: Merge | None = None
+    edit: Edit | None = None  # with either, the changes are a preview
     rows: list[RowChange] = field(default_factory=list)  # beside those that follow from the changes
     # Of a join or a cut. Its changes to nodes are a preview, so two on one list can be approved apart.
     renames: list[Renamed] | None = None

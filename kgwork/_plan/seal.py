@@ -36,8 +36,9 @@ def seal(draft: Draft, store: Store) -> Plan:
     snapshot, profile = draft.snapshot, draft.snapshot.profile
     naming, companion = draft.naming, snapshot.outside and snapshot.outside.companion
     with store.read() as transaction:
-        _seal_deleted_nodes(transaction, snapshot, draft.repairs, naming)
-        _seal_edges(transaction, snapshot, draft.repairs, naming)
+        unsealed = [repair for repair in draft.repairs if not repair.edit]  # which has checksums of its own
+        _seal_deleted_nodes(transaction, snapshot, unsealed, naming)
+        _seal_edges(transaction, snapshot, unsealed, naming)
         nodes = _identities(
             transaction,
             snapshot,

@@ -37,11 +37,11 @@ class _Step(NamedTuple):
     change: UpdateNode | UpdateRelationship
 
 
-def plan_embeddings(draft: Draft, *, can_embed: bool) -> Asking[None]:
+def plan_embeddings(draft: Draft, *, can_embed: bool, for_edits: bool) -> Asking[None]:
     removed = draft.removed()
     steps = _steps_on_embedded_text(draft, draft.removed(FORGET)) if draft.forgotten else {}
     marked = [element for element in dict(stand_ins_in(draft.snapshot)) if element not in removed]
-    if not (steps or (marked and (can_embed or draft.forgotten))):
+    if not (steps or for_edits or (marked and (can_embed or draft.forgotten))):
         return
     unfit = {*removed, *steps, *marked}
     yield from _take_samples(draft, {role for role, _ in (*steps, *marked)}, unfit)

@@ -21,6 +21,7 @@ Positive: TypeAlias = Annotated[int, Meta(ge=1)]
 MergeRule: TypeAlias = Literal["keep", "join", "sum", "min", "max"]
 
 MERGED_FROM = "merged_from"  # JSON: what was merged into an element, and the values that lost
+EDITED = "kgwork_edits"  # JSON: what edits have done to an element
 DATES = ("created_at", "createdAt", "creation_date", "ingested_at", "create_time")  # when it was stored
 
 

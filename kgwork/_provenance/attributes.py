@@ -1,13 +1,13 @@
 """Read and prune attributes: JSON arrays of entries with a `value` and a `source_id`."""
 
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from typing import TypeAlias
 
 import msgspec
 
 from kgwork._base.text import as_json
-from kgwork._graph.values import Value
+from kgwork._graph.values import Properties, Value
 from kgwork._provenance.references import Reference, Resolver
 
 IsDead: TypeAlias = Callable[[Reference], bool]
@@ -16,6 +16,7 @@ IsDead: TypeAlias = Callable[[Reference], bool]
 _STRING = re.compile(r'("(?>(?:[^"\\]++|\\.)*)")(\s*:)?')
 # An escape that could hide a reference, or half a surrogate pair, which makes a string unreadable.
 _DOUBTFUL_ESCAPE = re.compile(r"\\(?:/|u00[0-7]|u[dD])")
+_MAY_NAME_AN_ENTITY = re.compile(r"kg:|inno:|\\u00[0-7]", re.IGNORECASE)  # an escape could hide it
 
 
 class _StoredEntry(msgspec.Struct, gc=False):
@@ -96,6 +97,53 @@ def with_entity_renamed(attribute: Value, old: str, new: str, resolver: Resolver
     return attribute if read_attribute(attribute, resolver) is None else _STRING.sub(renamed, attribute)
 
 
+def without_entity(attribute: Value, key: str, resolver: Resolver) -> Value:
+    """Without the references to one entity, and without the entries that had no other source."""
+
+    def is_it(reference: Reference) -> bool:
+        return (reference.state, reference.role, reference.key) == ("live", "entity", key)
+
+    entries = read_attribute(attribute, resolver) or []
+    if not any(is_it(reference) for entry in entries for reference in entry.references):
+        return attribute
+    return prune_attribute(attribute, [entry.lost_its_sources(is_it) for entry in entries], resolver, is_it)
+
+
+def divide_attribute(attribute: Value, documents: Collection[str], resolver: Resolver) -> tuple[Value, Value]:
+    """What the other sources say, and what these documents do. An entry of both is in both."""
+
+    def moves(reference: Reference) -> bool:
+        return (reference.state, reference.role) == ("live", "document") and reference.key in documents
+
+    def stays(reference: Reference) -> bool:
+        return not moves(reference)
+
+    entries = read_attribute(attribute, resolver) or []
+    if not any(moves(source) for entry in entries for source in entry.sources):
+        return attribute, None
+    stored, sides = list(zip(_decode_raw_entries(attribute), entries, strict=True)), []
+    for is_own, is_other in (stays, moves), (moves, stays):
+        own = [
+            _prune_entry(raw, resolver, is_other, in_value=False)
+            for raw, entry in stored
+            if any(map(is_own, entry.sources)) or (is_own is stays and not entry.sources)
+        ]
+        sides.append(f"[{', '.join(own)}]" if own else None)
+    return sides[0], sides[1]
+
+
+def entities_named(properties: Properties, prefix: str, resolver: Resolver) -> set[str]:
+    """The ids of the entities that these attributes refer to."""
+    return {
+        reference.key
+        for name, value in properties.items()
+        if name.startswith(prefix) and type(value) is str and _MAY_NAME_AN_ENTITY.search(value)
+        for entry in read_attribute(value, resolver) or ()
+        for reference in entry.references
+        if (reference.state, reference.role) == ("live", "entity")
+    }
+
+
 def _may_mention(value: str) -> bool:
     return "://" in value or "\\" in value  # an escape could hide one
 
@@ -135,14 +183,14 @@ def _cut(text: str, references: Iterable[Reference]) -> str:
     return "".join([*pieces, text[position:]])
 
 
-def _prune_entry(raw: msgspec.Raw, resolver: Resolver, is_dead: IsDead) -> str:
+def _prune_entry(raw: msgspec.Raw, resolver: Resolver, is_dead: IsDead, *, in_value: bool = True) -> str:
     stored = {name: bytes(value).decode() for name, value in _decode_raw_keys(raw).items()}
     pruned = dict(stored)
     if stored.get("source_id", "null") != "null":
         source_id = _decode_string(stored["source_id"])
         if (shorter := _prune_source_id(source_id, resolver, is_dead)) != source_id:
             pruned["source_id"] = as_json(shorter)
-    if _may_mention(stored.get("value", "")):
+    if in_value and _may_mention(stored.get("value", "")):
         pruned["value"] = _STRING.sub(
             lambda string: _prune_string(string, resolver, is_dead), stored["value"]
         )

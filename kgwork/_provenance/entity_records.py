@@ -7,12 +7,13 @@ import numpy as np
 from kgwork._base.text import fold_name
 from kgwork._graph.values import Properties
 from kgwork._matching.records import Record
-from kgwork._profiles.schema import MERGED_FROM, Profile
+from kgwork._profiles.schema import EDITED, MERGED_FROM, Profile
 from kgwork._provenance.contributions import LISTS, SOURCES, TRACKING, merges_in
+from kgwork._provenance.edit_records import former_names
 from kgwork._provenance.id_lists import read_ids
 
 _OTHER_NAMES = ("aliases", "nicknames", "also_known_as")
-ALIAS_PROPERTIES = (*_OTHER_NAMES, MERGED_FROM)
+ALIAS_PROPERTIES = (*_OTHER_NAMES, MERGED_FROM, EDITED)
 _LONGEST_VALUE = 200  # a longer one is prose, which two texts never word alike
 _LONGEST_DESCRIPTION = 1_000  # characters that are compared
 
@@ -27,15 +28,16 @@ def uninformative(profile: Profile) -> frozenset[str]:
     """Those, and the others that are no evidence of what an entity is."""
     spec = profile.nodes["entity"]
     names = {*spec.key, *spec.name, *spec.prose, *spec.embeddings, spec.type, profile.tenant}
-    names |= {*profile.merge.entities, *LISTS, MERGED_FROM, "external_id", "definition"}
+    names |= {*profile.merge.entities, *LISTS, MERGED_FROM, EDITED, "external_id", "definition"}
     return frozenset(filter(None, names | provenance_of(profile)))
 
 
 def aliases_of(profile: Profile, properties: Properties) -> list[str]:
-    """With the names of the entities that were merged into it."""
+    """With the names of the entities that were merged into it, and those that it had before an edit."""
     return [
         *_listed_aliases(profile, properties),
         *(merge.name for merge in merges_in(properties) if merge.name),
+        *former_names(properties),
     ]
 
 

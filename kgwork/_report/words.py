@@ -137,6 +137,15 @@ def turnover_in_words(summary: Summary) -> list[str]:
     return lines
 
 
+def edits_in_words(summary: Summary) -> str | None:
+    if (edits := summary.edits) is None:
+        return None
+    counts = {"proposed": edits.proposed, "in force": edits.in_force, "not planned": edits.not_planned}
+    said = ", ".join(f"{count:,} {what}" for what, count in counts.items() if count)
+    rows = f"{'Row' if len(edits.found_nothing) == 1 else 'Rows'} {listing(edits.found_nothing)}"
+    return f"Edits: {said or 'none'}." + f" {rows} found nothing left to remove." * bool(edits.found_nothing)
+
+
 def rejected_in_words(summary: Summary) -> str | None:
     count = summary.rejected_earlier
     return (
@@ -152,6 +161,7 @@ def audit_in_words(summary: Summary) -> list[str]:
         *turnover_in_words(summary),
         forget_in_words(summary.forget_removes),
         rewrites_in_words(summary.forget_rewrites),
+        edits_in_words(summary),
     )
     left = summary.left_to_a_person or summary.merges_to_review  # a summary of version 1 has only these
     doubtful = counted(left, MERGE if left == summary.merges_to_review else "repair")

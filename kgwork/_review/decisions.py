@@ -85,6 +85,11 @@ def fingerprinter(plan: Plan) -> Callable[[Repair], str]:
     def fingerprint(repair: Repair) -> str:
         if repair.merge:
             return fingerprint_of(repair.merge.pair)
+        if repair.edit:  # one row may make several, as for a type that thousands have
+            own = sorted(digest(known_as(node)) for node in {*repair.edit.entities, *repair.edit.ends()})
+            return digest(
+                [repair.kind, repair.tenant, repair.edit.row, own if repair.edit.old_type else None]
+            )
         deleted = [change for change in repair.changes if isinstance(change, DeleteNode)]
         parts = {digest(grounds(change)) for change in deleted or repair.changes}
         parts = parts or {digest([row.table, row.key, getattr(row, "after", None)]) for row in repair.rows}

@@ -77,7 +77,8 @@ def _out_of_reach(draft: Draft) -> Iterator[Elsewhere]:
 
 def _changed(draft: Draft) -> Iterator[tuple[str, Element]]:
     snapshot = draft.snapshot
-    for change in (change for repair in draft.repairs for change in repair.changes):
+    yield from draft.changed_by_edits
+    for change in (change for repair in draft.repairs if not repair.edit for change in repair.changes):
         action = "delete" if isinstance(change, DeleteNode | DeleteRelationship) else "update"
         if isinstance(change, DeleteNode | UpdateNode):
             yield action, (str(snapshot.roles[change.node]), change.node)

@@ -1,6 +1,6 @@
 """The `none` rules, for a graph that records no sources: nothing is traced, and nothing is deleted."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from functools import cached_property
 
 from kgwork._base.errors import KgworkError
@@ -11,6 +11,7 @@ from kgwork._rules.support.rules import SupportRules
 from kgwork._rules.tracing import Tracing
 from kgwork._snapshot.findings import Checked
 from kgwork._snapshot.requests import Asking
+from kgwork._snapshot.snapshot import Element
 
 
 class NoSourceRules(SupportRules):
@@ -32,7 +33,7 @@ class NoSourceRules(SupportRules):
             )
         return super().documents_named(names)
 
-    def plan(self, forgetting: Forgetting) -> Asking[Draft]:
+    def plan(self, forgetting: Forgetting, edited: Collection[Element] = ()) -> Asking[Draft]:
         yield from ()
         draft = Draft(self.snapshot, {}, {})
         draft.forget_elements(forgetting.elements)

@@ -59,8 +59,11 @@ class Rules(Protocol):
 
     def documents_named(self, names: Sequence[str]) -> Asking[Forgetting]: ...
 
-    def plan(self, forgetting: Forgetting) -> Asking[Draft]:
-        """The repairs, as if these were gone. The draft lists the sources, and does not yet remove them."""
+    def plan(self, forgetting: Forgetting, edited: Collection[Element] = ()) -> Asking[Draft]:
+        """The repairs, as if these were gone. The draft lists the sources, and does not yet remove them.
+
+        Only a forget deletes what is to be `edited`.
+        """
 
     def memberships(self) -> Iterator[tuple[Element, Element]]:
         """Each member with its community. A member may be a community itself."""

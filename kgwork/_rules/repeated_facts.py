@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from kgwork._graph.model import Relationship, Subgraph
 from kgwork._graph.values import Properties, digest, same
-from kgwork._profiles.schema import DATES, MERGED_FROM, Profile
+from kgwork._profiles.schema import DATES, EDITED, MERGED_FROM, Profile
 from kgwork._provenance.contributions import owner_of
 from kgwork._provenance.id_lists import read_ids
 from kgwork._snapshot.requests import Asking, ReadElements
@@ -96,7 +96,7 @@ def _statement(profile: Profile, properties: Properties) -> Properties:
     spec, references = profile.facts, [rule for rule in profile.references if rule.on == "fact"]
     lists = [rule for rule in references if not rule.single]
     incidental = {
-        *(spec.key, *spec.embeddings, *DATES, *profile.derived, MERGED_FROM),
+        *(spec.key, *spec.embeddings, *DATES, *profile.derived, MERGED_FROM, EDITED),
         *(profile.merge.facts.keys() - set(spec.prose)),
         *(place.property for rule in lists for place in (rule, rule.full_list, rule.cut_mark) if place),
         *(name for rule in profile.file_names if rule.separator for name in rule.properties),

@@ -53,6 +53,8 @@ def in_grace(path: Path, plan: Plan, numbers: Collection[int], seconds: float) -
 
 def _removes(repair: Repair) -> bool:
     """A link does too, where it takes the place of a dead id."""
+    if repair.edit:
+        return repair.edit.action == "remove"
     return not only_adds(repair.kind) or any(
         isinstance(condition, Missing) for condition in repair.conditions
     )

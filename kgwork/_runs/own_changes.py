@@ -15,8 +15,9 @@ from kgwork._graph.recorded import (
     NodeUpdated,
     RelationshipCreated,
     RelationshipDeleted,
+    RelationshipUpdated,
 )
-from kgwork._plan.kinds import FORGET
+from kgwork._plan.kinds import EDIT, FORGET
 from kgwork._plan.repair import Identity
 from kgwork._profiles.schema import Profile
 from kgwork._runs import folder
@@ -32,10 +33,11 @@ class OwnChanges(NamedTuple):
     removed: Counter[Named]
     added: Counter[Named]
     renamed: Counter[Named]  # by a forget: an entity's old name and its new one
+    edited: Counter[Named]  # the same, by an edit
 
 
 def no_changes() -> OwnChanges:
-    return OwnChanges(Counter(), Counter(), Counter(), Counter())
+    return OwnChanges(Counter(), Counter(), Counter(), Counter(), Counter())
 
 
 def folded(named: Named, profile: Profile) -> Named:
@@ -58,11 +60,11 @@ def last_written(run: Listed) -> str | None:
 def read_own_changes(run: Path, profile: Profile) -> tuple[OwnChanges, OwnChanges]:
     """Those of the repairs that are in force, and those that an undo made."""
     made: list[tuple[int, str, bool, Named]] = []
-    renames: list[tuple[int, Named]] = []
+    renames: list[tuple[int, str, Named]] = []
 
     def note(entries: list[Entry], nodes: Mapping[int, Identity]) -> None:
         made.extend(_changes_in(entries, nodes, profile))
-        renames.extend((entry.repair, names) for entry in entries for names in _renames_in(entry, profile))
+        renames.extend((e.repair, e.kind, names) for e in entries for names in _renames_in(e, nodes, profile))
 
     journal = Journal(run / folder.JOURNAL, note)
     in_force = set(journal.effects.applied)
@@ -77,19 +79,23 @@ def read_own_changes(run: Path, profile: Profile) -> tuple[OwnChanges, OwnChange
             (standing.forgotten if kind == FORGET else standing.removed)[named] += 1
         else:
             standing.added[named] += 1
-    for repair, (old, new) in renames:
-        standing.renamed[(old, new) if repair in in_force else (new, old)] += 1
+    for repair, kind, (old, new) in renames:
+        own = standing.renamed if kind == FORGET else standing.edited
+        own[(old, new) if repair in in_force else (new, old)] += 1
     return standing, undone
 
 
-def _renames_in(entry: Entry, profile: Profile) -> Iterator[Named]:
-    """Where only the forgotten document gave an entity's name, the forget gives it another."""
+def _renames_in(entry: Entry, nodes: Mapping[int, Identity], profile: Profile) -> Iterator[Named]:
+    """From the name at the audit. A forget gives another where only the forgotten document gave it."""
     spec = profile.nodes["entity"]
-    for change in entry.changes if entry.kind == FORGET else ():
+    for change in entry.changes if entry.kind in (FORGET, EDIT) else ():
         if isinstance(change, NodeUpdated):
-            old, new = (first_key(side, spec.name or spec.key) for side in (change.before, change.after))
-            if old and new and old != new:
-                yield fold_name(str(old[1])), fold_name(str(new[1]))
+            old, new = (first_key(side, (*spec.name, *spec.key)) for side in (change.before, change.after))
+            if old and new and old != new and (entry.kind == EDIT or old[0] in (spec.name or spec.key)):
+                yield (
+                    fold_name(nodes[change.node].name if entry.kind == EDIT else str(old[1])),
+                    fold_name(str(new[1])),
+                )
 
 
 def _changes_in(
@@ -119,3 +125,7 @@ def _changes_in(
             ):
                 fact = name(edge.start), type_of(profile, edge.type, edge.properties), name(edge.end)
                 yield entry.repair, entry.kind, isinstance(change, RelationshipDeleted), folded(fact, profile)
+        elif isinstance(change, RelationshipUpdated) and profile.facts.type in change.after:  # another type
+            for is_removal, values in (True, change.before), (False, change.after):
+                fact = name(change.edge.start), type_of(profile, "", values), name(change.edge.end)
+                yield entry.repair, entry.kind, is_removal, folded(fact, profile)

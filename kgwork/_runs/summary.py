@@ -19,14 +19,17 @@ from kgwork._plan.kinds import KINDS
 from kgwork._plan.mass_delete import excesses, excesses_with_forget
 from kgwork._plan.repair import Plan, needs_a_person
 from kgwork._plan.subsets import forget_alone
+from kgwork._planners.edit.repairs import NOT_PLANNED
 from kgwork._planners.forget.planner import ToForget
 from kgwork._rules.protocol import Rules
+from kgwork._runs.edit_summary import EditCounts
 from kgwork._runs.forget_summary import forget_removes, forget_rewrites, stand_in_warnings, to_be_forgotten
 from kgwork._snapshot.findings import Checked, Finding, findings_of
 from kgwork._snapshot.markers import markers_in
 from kgwork._snapshot.snapshot import GraphSnapshot, rows
 
 SUMMARY_VERSION = 1
+_ROWS_SHOWN = 30
 
 
 class Assessment(NamedTuple):
@@ -39,7 +42,17 @@ class Assessment(NamedTuple):
 
     @property
     def warnings(self) -> list[str]:
-        return [*self.draft.profile_doubts, *(result.error for result in self.own.values() if result.error)]
+        rows = [
+            f"{row.subject} of the edits: {row.detail}"
+            for row in self.draft.findings
+            if row.check == NOT_PLANNED
+        ]
+        if (more := len(rows) - _ROWS_SHOWN) > 0:
+            rows[_ROWS_SHOWN:] = [
+                f"The findings have {counted(more, 'more row')} of the edits that need attention."
+            ]
+        errors = (result.error for result in self.own.values() if result.error)
+        return [*self.draft.profile_doubts, *errors, *rows]
 
     def findings(self) -> list[Finding]:
         own = {name: result.checked for name, result in self.own.items()}
@@ -129,6 +142,7 @@ class Summary(Measured, kw_only=True):
     forget_entities: list[str] = []
     forget_rewrites: dict[str, int] = {}  # what it changes in what stays
     sign_of_work: str | None = None  # how the framework was seen to be writing
+    edits: EditCounts | None = None
 
     @property
     def forgets(self) -> bool:
@@ -173,6 +187,7 @@ def summarize(
     *,
     profile_reason: str,
     forget: ToForget,
+    edits: EditCounts | None,
     can_embed: bool,
     thresholds: Mapping[str, Threshold],
     rejected: Collection[int],
@@ -186,7 +201,8 @@ def summarize(
     faults = sum(
         check.found for name, check in checks.items() if name in own or CHECKS[name].fails or check.failed
     )
-    faults += len(assessment.draft.profile_doubts)  # so that such a graph is not called sound
+    # With these, a graph is not called sound.
+    faults += len(assessment.draft.profile_doubts) + measured.findings[NOT_PLANNED]
     obstacle = obstacle_in(assessment)
     failing = sum(KINDS[repair.kind].fails and repair.id not in rejected for repair in plan.repairs)
     failures = [
@@ -204,6 +220,7 @@ def summarize(
         verdict=verdict,
         obstacle=obstacle,
         sign_of_work=snapshot.sign_of_work,
+        edits=edits,
         passed=not failures,
         failures=failures,
         warnings=[

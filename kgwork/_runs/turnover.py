@@ -132,7 +132,10 @@ def _by_name(
         for changes in read_own_changes(path, profile):
             for total, part in zip(own, changes, strict=True):
                 total.update(part)
-    forgotten, removed, added = _take(gone, own.forgotten), _take(gone, own.removed), _take(come, own.added)
+    new_names = {pair[0]: pair[1] for pair in own.edited}  # a journal goes by the names at its audit
+    own_added = Counter(_renamed(named, new_names, profile) for named in own.added.elements())
+    forgotten, removed, added = _take(gone, own.forgotten), _take(gone, own.removed), _take(come, own_added)
+    removed += _take_renamed(gone, come, own.edited, profile)
     forgotten += _take_renamed(gone, come, own.renamed, profile)
     turnover, lost = {}, []
     for what, examined in ("entities", before.entities), ("facts", len(facts_in(before))):
@@ -197,13 +200,16 @@ def _take_renamed(
     """Take out what has only changed its name. Returns the rest that has an old name, which is not shown."""
     new_names, forgotten = {pair[0]: pair[1] for pair in renames}, Counter[Named]()
     for named in list(gone) if new_names else ():
-        parts = [part.rpartition(TENANT_END) for part in named]
-        now = folded(tuple(tenant + end + new_names.get(name, name) for tenant, end, name in parts), profile)
-        if now != named:
+        if (now := _renamed(named, new_names, profile)) != named:
             same = min(gone[named], come[now])
             come[now] -= same
             forgotten[named] += gone.pop(named) - same
     return forgotten
+
+
+def _renamed(named: Named, new_names: Mapping[str, str], profile: Profile) -> Named:
+    parts = [part.rpartition(TENANT_END) for part in named]
+    return folded(tuple(tenant + end + new_names.get(name, name) for tenant, end, name in parts), profile)
 
 
 def _tally(own: OwnChanges, at: str) -> Tally:

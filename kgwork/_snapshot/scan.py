@@ -25,7 +25,7 @@ from kgwork._graph.model import GraphInfo, Node, Projection, Relationship
 from kgwork._graph.store import RUN_MARK, Store
 from kgwork._graph.values import Properties
 from kgwork._profiles.embedded import stand_in_mark
-from kgwork._profiles.schema import MERGED_FROM, Profile, Selector
+from kgwork._profiles.schema import EDITED, MERGED_FROM, Profile, Selector
 from kgwork._provenance.contributions import ENABLED, OWNER
 from kgwork._provenance.outside_sources import OutsideSources
 from kgwork._snapshot.roles import describe_nodes, tenants_of
@@ -62,6 +62,7 @@ def wanted_properties(profile: Profile, protect: Sequence[Selector]) -> tuple[Pr
         used |= {(rule.on, place.property) for place in (rule.cut_mark, rule.full_list) if place}
     if profile.is_own_schema:  # what a commit writes
         used |= {("fact", "id"), ("fact", OWNER), ("chunk", OWNER), ("document", ENABLED)}
+    used |= {("entity", EDITED), ("fact", EDITED)}
     used |= {("entity", MERGED_FROM), ("fact", MERGED_FROM if profile.merge.one_fact else None)}
     used |= {
         (role, name) for naming in profile.file_names for role in naming.on for name in naming.properties

@@ -13,7 +13,8 @@ from kgwork._frameworks.connect import Beside
 from kgwork._graph.model import GraphInfo, Relationship
 from kgwork._graph.values import Properties
 from kgwork._profiles.embedded import stand_in_mark, templates_of
-from kgwork._profiles.schema import Citation, Profile, Selector
+from kgwork._profiles.schema import EDITED, Citation, Profile, Selector
+from kgwork._provenance.edit_records import is_by_hand
 from kgwork._provenance.outside_sources import OutsideSources
 
 # A role and an id. The role is needed because a node and a relationship can have the same id.
@@ -114,6 +115,16 @@ class GraphSnapshot:
     @cached_property
     def protected(self) -> set[int]:
         return ids(self.nodes[self.nodes["protected"]])
+
+    @cached_property
+    def by_hand(self) -> set[Element]:
+        """The entities and facts to which an edit has added something, and the ends of those facts."""
+        found: set[Element] = set()
+        for role in "entity", "fact":
+            every = rows(self.in_any_tenant(role), "properties")
+            found |= {(role, number) for number, values in every if EDITED in values and is_by_hand(values)}
+        facts = [self.fact[number] for role, number in found if role == "fact"]
+        return found | {("entity", end) for fact in facts for end in (fact.start, fact.end)}
 
     @cached_property
     def repeated(self) -> set[int]:

@@ -2,6 +2,7 @@
 
 import logging
 from collections import defaultdict
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 import msgspec
@@ -16,7 +17,7 @@ from kgwork._verify.folders import Depth
 from kgwork._verify.narrowing import Clues, narrowed
 from kgwork._verify.reading import records_of
 from kgwork._verify.receipt import Masker
-from kgwork._verify.records import Survey
+from kgwork._verify.records import Place, Record, Survey
 from kgwork._verify.search import search
 from kgwork._verify.sought import SOUGHT, Sought, read_sought
 from kgwork._verify.wording import described
@@ -27,22 +28,10 @@ _NAMED = 200  # findings of one run. The others are only counted.
 def still_retrievable(store: Store, snapshot: GraphSnapshot) -> Checked:
     rows: list[Row] = []
     by_reach = defaultdict[bytes, dict[Path, Sought]](dict)
-    for run in runs.with_forgets():
-        assert run.summary
-        is_own = runs.is_same_graph(run.summary, snapshot.graph)
-        if not (run.state.applied and (is_own or run.summary.imported_as)):
-            continue
-        try:
-            sought = read_sought(run.path)
-        except (KgworkError, OSError) as error:
-            rows += [(SOUGHT, f"This forget cannot be checked. {in_words(error)}", None)] if is_own else []
-            continue
-        if not (sought and (is_own or snapshot.graph.location in sought.exported)):
-            continue
+    for path, sought in _forgets_of(snapshot, rows):
         if snapshot.outside and snapshot.graph.store != "folder":  # they may have moved
             sought.reach = msgspec.structs.replace(sought.reach, sources=snapshot.outside.companion.location)
-        if snapshot.tenant is None or sought.reach.tenant in (None, snapshot.tenant):
-            by_reach[msgspec.json.encode(sought.reach)][run.path] = sought
+        by_reach[msgspec.json.encode(sought.reach)][path] = sought
     examined = unnamed = 0
     for forgets in by_reach.values():
         survey, every = Survey(), list(forgets.values())
@@ -74,3 +63,43 @@ def still_retrievable(store: Store, snapshot: GraphSnapshot) -> Checked:
                 "Not searched for forgotten text: %s.", listing(map(mask, unread))
             )
     return Checked(examined, rows, unnamed)
+
+
+def with_forgotten_text(
+    snapshot: GraphSnapshot, texts: Mapping[int, list[str]], *, as_names: bool = False
+) -> set[int]:
+    """Which of these have what a forget removed. `as_names` counts the name of anything that rested on it."""
+    every = [sought for _, sought in _forgets_of(snapshot, [])] if texts else []
+    place, found = Place("", ""), set[int]()
+    records = (Record(place, str(number), "element", own, []) for number, own in texts.items())
+    searched = search(records, every) if every else {}
+    for sought in every:
+        own, rested = searched[sought.salt], {*sought.rested, *sought.gone} if as_names else set()
+        found.update(int(leftover.where) for leftover in evidence.leftovers(sought, own)[0])
+        found.update(
+            n for n, names in texts.items() if any(own.hasher.of_keys((name,)) in rested for name in names)
+        )
+    return found
+
+
+def _forgets_of(snapshot: GraphSnapshot, unreadable: list[Row]) -> Iterator[tuple[Path, Sought]]:
+    """Those that are in force on this graph and tenant."""
+    for run in runs.with_forgets():
+        assert run.summary
+        is_own = runs.is_same_graph(run.summary, snapshot.graph)
+        if not (run.state.applied and (is_own or run.summary.imported_as)):
+            continue
+        try:
+            sought = read_sought(run.path)
+        except (KgworkError, OSError) as error:
+            unreadable += (
+                [(SOUGHT, f"This forget cannot be checked. {in_words(error)}", None)] if is_own else []
+            )
+            continue
+        is_reached = sought and (is_own or snapshot.graph.location in sought.exported)
+        if (
+            sought
+            and is_reached
+            and (snapshot.tenant is None or sought.reach.tenant in (None, snapshot.tenant))
+        ):
+            yield run.path, sought

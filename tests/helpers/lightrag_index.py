@@ -133,12 +133,17 @@ def assert_in_step(index):
     items = {"entity": {(name,): node for name, node in index["nodes"].items()}, "relation": index["edges"]}
     for kind, vectors in ("entity", "vdb_entities"), ("relation", "vdb_relationships"):
         assert set(index[vectors]) == {vector_key(*names) for names in items[kind]}
-        assert set(index[f"{kind}_chunks"]) == {SEP.join(names) for names in items[kind]}
+        chunks = {
+            names: sorted(set(values["source_id"].split(SEP)) - {"manual_creation"})
+            for names, values in items[kind].items()
+        }
+        assert set(index[f"{kind}_chunks"]) - {SEP.join(names) for names in items[kind]} == set()
         for names, values in items[kind].items():
-            row, tracked = index[vectors][vector_key(*names)], index[f"{kind}_chunks"][SEP.join(names)]
-            assert row["content"].endswith("\n".join([*names, values["description"]]))
+            row = index[vectors][vector_key(*names)]
+            tracked = index[f"{kind}_chunks"].get(SEP.join(names), {"chunk_ids": [], "count": 0})
+            assert row["content"].endswith("\n".join([*names, values.get("description", "")]))
             assert (row["source_id"], row["file_path"]) == (values["source_id"], values["file_path"])
-            assert sorted(tracked["chunk_ids"]) == sorted(values["source_id"].split(SEP))
+            assert sorted(tracked["chunk_ids"]) == chunks[names]
             assert tracked["count"] == len(tracked["chunk_ids"])
             assert set(tracked["chunk_ids"]) <= set(index["text_chunks"])
     assert set(index["vdb_chunks"]) == set(index["text_chunks"])

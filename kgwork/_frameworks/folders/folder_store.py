@@ -2,7 +2,7 @@
 
 import contextlib
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterator, Sequence
 from functools import lru_cache
 from pathlib import Path
 from typing import TypeVar
@@ -82,7 +82,7 @@ class FolderStore(MemoryStore):
             marks = {name: transaction.mark(name) or 0 for name in transaction.marks()}
             state = structs.replace(self._state, marks=marks)
             if self.stored_rows() != before:
-                self._replace_files(_whole(transaction), state)
+                self._replace_files(transaction, state)
             else:
                 self._write_state(state)
 
@@ -119,7 +119,7 @@ class FolderStore(MemoryStore):
                 transaction.set_mark(name, value)
         self._state = state
 
-    def _replace_files(self, graph: Subgraph, state: _State) -> None:
+    def _replace_files(self, changed: SqliteTransaction, state: _State) -> None:
         if links := [name for name, _ in self._stamps if (self.folder / name).is_symlink()]:
             raise KgworkError(
                 f"{self.folder / links[0]} is a link. Name the folder that has the file itself."
@@ -128,8 +128,10 @@ class FolderStore(MemoryStore):
             unchanged.restore(_serialized(self.folder, self._layout, self._stamps, state.notes))
             with unchanged.read() as transaction:
                 before = _whole(transaction)
+        graph = _whole(changed)
         ordered = Subgraph(
-            _in_order(graph.nodes, before.nodes), _in_order(graph.relationships, before.relationships)
+            _in_order(graph.nodes, changed.new_nodes),
+            _in_order(graph.relationships, changed.new_relationships),
         )
         files, notes = self._layout.write(ordered, before, self.folder)
         state = structs.replace(state, notes=notes)
@@ -163,19 +165,13 @@ def _whole(transaction: SqliteTransaction) -> Subgraph:
     return Subgraph(nodes, [relationship for page in pages for relationship in page.relationships])
 
 
-def _in_order(elements: Sequence[NodeOrFact], before: Sequence[NodeOrFact]) -> list[NodeOrFact]:
+def _in_order(elements: Sequence[NodeOrFact], created: Container[int]) -> list[NodeOrFact]:
     """As in their files, with each that is put back where it was. Every label has a table of its own."""
-
-    def table(element: NodeOrFact) -> tuple[str, ...]:
-        return element.labels if isinstance(element, Node) else ()
-
-    known = {(element.id, table(element), element.properties.get(POSITION)) for element in before}
     tables: dict[tuple[str, ...], tuple[list[NodeOrFact], list[tuple[int | None, NodeOrFact]]]] = {}
     for element in elements:
-        kept, new = tables.setdefault(table(element), ([], []))
-        position = element.properties.get(POSITION)
-        if (element.id, table(element), position) in known:
-            kept.append(element)
+        kept, new = tables.setdefault(element.labels if isinstance(element, Node) else (), ([], []))
+        if element.id in created:
+            new.append((element.properties.get(POSITION), element))
         else:
-            new.append((position, element))
+            kept.append(element)
     return [element for kept, new in tables.values() for element in in_place(kept, new)]

@@ -37,7 +37,9 @@ _TABLE = "__Table__"
 FACT = "RELATED"
 _COPIES_SOURCES = "__copies_sources__"
 _DIFFERS_FROM = "__differs_from__"  # a digest of its entity's description, where a level has another
-_MARKS = OF_ENTITY, _COPIES_SOURCES, _DIFFERS_FROM
+_OWN = "__own__"  # which of the columns that a level copies from its entity differ from that
+_COPIED = "id", "human_readable_id", "type", "title"
+_MARKS = OF_ENTITY, _COPIES_SOURCES, _DIFFERS_FROM, _OWN
 _REQUIRED = {"entities": ("text_unit_ids",), "relationships": ("source", "target", "text_unit_ids")}
 _PANDAS_INDEX = "__index_level_0__"
 _MISCOUNTS = "miscounts"  # JSON, on the table of entities. An import by kgwork 0.1 has none.
@@ -122,6 +124,9 @@ def _tie_to_entities(
     for row in levels:
         if entity := by_id.get(str(row.get("id"))) or by_title.get(row.get("title", "")):
             row[OF_ENTITY] = entity[POSITION]
+            copies = entity | {"title": entity.get(title)}
+            if own := [name for name in _COPIED if name in row and row[name] != copies.get(name)]:
+                row[_OWN] = own
             if _has_sources_of(row, entity):
                 row[_COPIES_SOURCES] = True
             if row.get("description") == entity.get("description"):
@@ -218,6 +223,8 @@ def _tables(graph: Subgraph) -> tuple[Iterator[tuple[str, Any]], list[str], Misc
         fact.properties | {"source": entities[fact.start].get(title), "target": entities[fact.end].get(title)}
         for fact in facts
     ]
+    for name in "entities", "relationships":
+        _index_new_rows(rows[name])
     labels = {_TABLE, *(label for name, label in LABELS.items() if name in recorded)}
     files = {name: recorded[name]["file"] for name in _TABLES if name in recorded}
     schemas, unused = {name: _schema(recorded[name]) for name in files}, {}
@@ -249,6 +256,9 @@ def _level_rows(
         if OF_ENTITY not in level:
             yield row
         elif entity := by_position.get(level[OF_ENTITY]):
+            copies = entity | {"title": entity.get("title", entity.get("name"))}
+            followed = (name for name in _COPIED if name in row and name not in level.get(_OWN, ()))
+            row |= {name: copies[name] for name in followed if copies.get(name) is not None}
             if _COPIES_SOURCES in level and not _has_sources_of(level, entity):
                 row["source_id"] = ",".join(entity.get("text_unit_ids", ()))
             if is_described and level.get(_DIFFERS_FROM) != digest(entity.get("description")):
@@ -268,7 +278,6 @@ def _entity_rows(
     title = _title_column(columns)
     degrees = Counter(end for fact in facts for end in (fact.start, fact.end))
     numbers = [row["human_readable_id"] for row in rows if isinstance(row.get("human_readable_id"), int)]
-    indexes = [row[_PANDAS_INDEX] for row in rows if isinstance(row.get(_PANDAS_INDEX), int)]
     linked = [
         (n, row)
         for n, row in entities.items()
@@ -283,10 +292,15 @@ def _entity_rows(
             "frequency": len(row["text_unit_ids"]),
             "degree": degrees[node],
         }
-        if indexes:
-            filled[_PANDAS_INDEX] = max(indexes) + number
         rows.append({name: value for name, value in filled.items() if name in columns} | row)
     return rows
+
+
+def _index_new_rows(rows: list[Properties]) -> None:
+    """Where pandas has stored its index, an empty cell would turn that into floats."""
+    if indexes := [row[_PANDAS_INDEX] for row in rows if isinstance(row.get(_PANDAS_INDEX), int)]:
+        for number, row in enumerate((row for row in rows if _PANDAS_INDEX not in row), max(indexes) + 1):
+            row[_PANDAS_INDEX] = number
 
 
 def _is_row(entity: Properties) -> bool:

@@ -88,6 +88,9 @@ def samples(editor: RowEditor, table: str) -> Iterator[tuple[str, str]]:
 def follow(editor: RowEditor, before: Sequence[Item], after: Sequence[Item]) -> None:
     old = {names: item for item in before if (names := names_of(item))}
     new = [names for item in after if (names := names_of(item))]
+    if len(old) == 1 and len(added := set(new) - old.keys()) == 1 and len(set(new)) == 2:
+        _divide(editor, next(iter(old.items())), next(item for item in after if names_of(item) in added))
+        return
     for names in new:
         _track(editor, names, old)
     for names in (names for names in old if names not in new):
@@ -176,16 +179,43 @@ def _track(editor: RowEditor, names: ItemKey, old: dict[ItemKey, Item]) -> None:
         editor.update(table, key, {"chunk_ids": chunks} | ({"count": len(chunks)} if "count" in row else {}))
 
 
+def _divide(editor: RowEditor, whole: tuple[ItemKey, Item], part: Item) -> None:
+    """A split has moved some of an item's chunks to a new one."""
+    (old, item), new, moved = whole, names_of(part), _cited(part.properties)
+    tracking, listing = _TRACKING[len(old)], _LISTS[len(old)]
+    row = editor.get(tracking, SEPARATOR.join(old))
+    kept = [chunk for chunk in _listed(row or {}) or _cited(item.properties) if chunk not in moved]
+    if row:
+        editor.update(
+            tracking,
+            SEPARATOR.join(old),
+            {"chunk_ids": kept} | ({"count": len(kept)} if "count" in row else {}),
+        )
+        editor.put(tracking, SEPARATOR.join(new), {"chunk_ids": moved, "count": len(moved)})
+    theirs, ours = (
+        {(editor.get(files.TEXT_CHUNKS, c) or {}).get("full_doc_id") for c in own} for own in (moved, kept)
+    )
+    field, count = rows.COUNTED[listing]
+    for document in filter(theirs.__contains__, editor.find(listing, _listed_names, old)):
+        editor.replace_entry(listing, document, field, None, new[0] if len(new) == 1 else list(new), count)
+        for spelling in _spellings(old) if document not in ours else ():
+            editor.replace_entry(listing, document, field, spelling, None, count)
+
+
+def _spellings(names: ItemKey) -> list[object]:
+    """As a document's list may have an entity or a fact."""
+    return [names[0]] if len(names) == 1 else [list(names), list(names[::-1])]
+
+
 def _relist(editor: RowEditor, old: ItemKey, new: ItemKey | None) -> None:
     """In the lists by which LightRAG knows what to rebuild when it deletes a document."""
     table = _LISTS[len(old)]
     field, count = rows.COUNTED[table]
-    spellings = [old[0]] if len(old) == 1 else [list(old), list(old[::-1])]
     for document in editor.find(table, _listed_names, old):
         listed = (editor.get(table, document) or {}).get(field) or []
         is_listed = new is None or (len(new) == 2 and list(new[::-1]) in listed)
         entry = None if new is None or is_listed else new[0] if len(new) == 1 else list(new)
-        for spelling in spellings:
+        for spelling in _spellings(old):
             editor.replace_entry(table, document, field, spelling, entry, count)
 
 

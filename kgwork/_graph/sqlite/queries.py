@@ -27,7 +27,9 @@ _decode_lazily = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
 class SqliteTransaction:
     def __init__(self, db: sqlite3.Connection) -> None:
         self._db = db
-        self._created: set[int] = set()
+        # The ids of deleted elements are used again, so only these tell what is new.
+        self.new_nodes: set[int] = set()
+        self.new_relationships: set[int] = set()
 
     def scan(self, on_nodes: Projection | None, on_relationships: Projection | None) -> Iterator[Subgraph]:
         for nodes in self.scan_nodes(on_nodes):
@@ -106,19 +108,21 @@ class SqliteTransaction:
             for new, node in enumerate(nodes, first)
         ]
         self._db.executemany("INSERT INTO nodes VALUES (?, ?, ?)", rows)
-        self._created.update(row[0] for row in rows)
+        self.new_nodes.update(row[0] for row in rows)
         return [row[0] for row in rows]
 
     def create_relationships(self, relationships: Sequence[Relationship]) -> None:
+        (first,) = self._db.execute("SELECT coalesce(max(id), 0) + 1 FROM relationships").fetchone()
         rows = [
-            (relationship.type, relationship.start, relationship.end, as_json(relationship.properties))
-            for relationship in relationships
+            (new, relationship.type, relationship.start, relationship.end, as_json(relationship.properties))
+            for new, relationship in enumerate(relationships, first)
         ]
-        self._db.executemany("INSERT INTO relationships VALUES (NULL, ?, ?, ?, ?)", rows)
+        self._db.executemany("INSERT INTO relationships VALUES (?, ?, ?, ?, ?)", rows)
+        self.new_relationships.update(row[0] for row in rows)
 
     def update_nodes(self, edits: Mapping[int, Properties]) -> None:
         # A source that is added restates the entities that it shares, and loses nothing by that.
-        earlier = self._given(f"SELECT labels FROM nodes WHERE id IN {_GIVEN}", edits.keys() - self._created)
+        earlier = self._given(f"SELECT labels FROM nodes WHERE id IN {_GIVEN}", edits.keys() - self.new_nodes)
         if any("Entity" not in labels_in(labels) for (labels,) in earlier):
             self.note_removal()
         self._update("nodes", edits)

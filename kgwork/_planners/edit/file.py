@@ -11,7 +11,7 @@ import tomllib
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import zip_longest
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 from msgspec import Struct, structs
 
@@ -21,6 +21,8 @@ from kgwork._base.files import read_text, require_size, too_deep
 from kgwork._base.text import csv_cell, fold_name
 from kgwork._graph.values import digest
 from kgwork._matching.tables import file_rows
+
+Edits: TypeAlias = str | os.PathLike[str] | Iterable[Any]  # a file, a DataFrame, or dicts
 
 MOST_MEBIBYTES = 32
 # For each action, the keys that it needs. Of those in one group, it needs exactly one.
@@ -78,7 +80,22 @@ def row_digest(row: EditRow) -> str:
     return digest(structs.replace(row, number=0, reason="", by=""))[:12]
 
 
-def read_edits(source: str | os.PathLike[str] | pd.DataFrame | Iterable[Mapping[str, Any]]) -> EditsFile:
+def new_texts(row: EditRow) -> list[str]:
+    """What it would write into the graph."""
+    return list(filter(None, [row.to, *map(str, _values_in([row.value, *row.properties.values()]))]))
+
+
+def texts_of(row: EditRow) -> list[str]:
+    names = row.entity, row.from_type, *row.fact, *row.entities, *row.documents, *row.chunks
+    return list(filter(None, [*names, *new_texts(row), row.reason]))
+
+
+def _values_in(values: list[Any]) -> Iterator[Any]:
+    for value in values:
+        yield from _values_in(value) if isinstance(value, list) else [] if value is None else [value]
+
+
+def read_edits(source: Edits) -> EditsFile:
     name, lines = "the edits", dict[int, int]()
     given: list[Any]
     if isinstance(source, str | os.PathLike):
@@ -92,7 +109,7 @@ def read_edits(source: str | os.PathLike[str] | pd.DataFrame | Iterable[Mapping[
             given = [cells for _, cells in numbered]
         else:
             given = _toml_rows(path)
-    elif isinstance(source, pd.DataFrame):
+    elif not isinstance(source, list) and isinstance(source, pd.DataFrame):
         given = source.dropna(how="all").to_dict("records")
     elif isinstance(source, Iterable) and not isinstance(source, Mapping | bytes):
         given = list(source)

@@ -1,6 +1,6 @@
 """Plan a forget. The rules say what goes, and the steps that are added here make it complete."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from kgwork._frameworks.companions.changes import CleanTable
@@ -24,9 +24,11 @@ from kgwork._planners.forget.survivors.renaming import follow_new_names
 from kgwork._planners.forget.survivors.unsourced_facts import remove_unsourced_facts
 from kgwork._planners.forget.survivors.validity import restore_validity
 from kgwork._planners.forget.survivors.values import remove_values
+from kgwork._provenance.edit_records import edits_in
 from kgwork._rules.forget_names import handle, names_of
 from kgwork._rules.protocol import Rules
 from kgwork._snapshot.requests import Asking, ReadTexts
+from kgwork._snapshot.snapshot import Element
 
 
 class ToForget(NamedTuple):
@@ -39,15 +41,18 @@ class ToForget(NamedTuple):
 NOTHING = ToForget()
 
 
-def plan_with_forget(rules: Rules, named: ToForget, ask: Ask | None) -> Asking[Draft]:
+def plan_with_forget(
+    rules: Rules, named: ToForget, ask: Ask | None, edited: Collection[Element] = ()
+) -> Asking[Draft]:
     """The rules' own repairs, as if these were gone, with every step of the forget."""
     erasure = Erasure(forgetting=(yield from rules.documents_named(named.documents)))
     if named.entities:
         erasure = yield from trace_entities(rules, named.entities, erasure.forgetting)
-    draft = yield from rules.plan(erasure.forgetting)
+    draft = yield from rules.plan(erasure.forgetting, edited)
     if not any(named):
         return draft
     draft.outdated |= erasure.outdated
+    draft.by_hand |= _described_by_hand(draft)
     draft.in_doubt = {element: doubt.keeps_text for element, doubt in erasure.in_doubt.items()}
     draft.forgotten = erasure.forgotten
     draft.forgotten.sources += yield from _sources(draft, erasure)
@@ -66,6 +71,16 @@ def plan_with_forget(rules: Rules, named: ToForget, ask: Ask | None) -> Asking[D
     if erasure.sentences:
         yield from offer_sentences(edits, erasure)
     return draft
+
+
+def _described_by_hand(draft: Draft) -> set[Element]:
+    snapshot = draft.snapshot
+    given = {element: edits_in(snapshot.properties_of(element)) for element in snapshot.by_hand}
+    return {
+        element
+        for element, records in given.items()
+        if any(record.added or record.set in snapshot.profile.prose_of(element[0]) for record in records)
+    }
 
 
 def _remove_what_it_gave(edits: Edits, rules: Rules, erasure: Erasure) -> Asking[None]:

@@ -5,7 +5,7 @@ preview is this same function on the graph as the audit saw it.
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -19,14 +19,11 @@ from kgwork._graph.changes import (
     UpdateNode,
 )
 from kgwork._graph.model import Node, Relationship
-from kgwork._graph.values import Properties, Value, is_key, same
+from kgwork._graph.values import same
+from kgwork._planners.merge.renames import Renames
 from kgwork._planners.merge.values import How, merged_entity, merged_fact
 from kgwork._profiles.schema import Profile
-from kgwork._provenance.attributes import with_entity_renamed
 from kgwork._provenance.contributions import contributions_in
-from kgwork._provenance.id_lists import renamed_ids, without_ids
-from kgwork._provenance.references import Resolver
-from kgwork._snapshot.roles import first_key
 
 
 class Scene(NamedTuple):
@@ -56,7 +53,7 @@ def merge_changes(profile: Profile, scene: Scene) -> MergeOutcome:
         contributions_in(r for r in scene.relationships if r.start == n.id) for n in (survivor, duplicate)
     )
     merged = merged_entity(profile, survivor, duplicate, (ours, theirs))
-    renames = _Renames(profile, duplicate.properties, merged.properties, scene.cited)
+    renames = Renames(profile, duplicate.properties, merged.properties, scene.cited)
 
     moving = sorted(
         (r for r in scene.relationships if duplicate.id in (r.start, r.end)), key=_in_order(name_of)
@@ -68,7 +65,7 @@ def merge_changes(profile: Profile, scene: Scene) -> MergeOutcome:
         if {relationship.start, relationship.end} == {survivor.id, duplicate.id} and _is_fact(
             profile, scene, relationship
         ):
-            renames.drop_fact(relationship.properties)
+            renames.drop("fact", relationship.properties)
         else:
             arriving.append(_moved(relationship, scene, renames))
     replaced, created, joined, parallel = _settled(profile, scene, staying, arriving, renames)
@@ -108,7 +105,7 @@ def _in_order(name_of: Callable[[int], int]) -> Callable[[Relationship], tuple[i
     return lambda relationship: (name_of(relationship.start), relationship.type, name_of(relationship.end))
 
 
-def _moved(relationship: Relationship, scene: Scene, renames: "_Renames") -> Relationship:
+def _moved(relationship: Relationship, scene: Scene, renames: Renames) -> Relationship:
     start, end = (
         scene.survivor.id if node == scene.duplicate.id else node
         for node in (relationship.start, relationship.end)
@@ -121,7 +118,7 @@ def _settled(
     scene: Scene,
     staying: Iterable[Relationship],
     arriving: Iterable[Relationship],
-    renames: "_Renames",
+    renames: Renames,
 ) -> tuple[list[Relationship], list[Relationship], int, int]:
     """The survivor's relationships that are replaced, the new ones, and how many were joined or not."""
     is_fact = partial(_is_fact, profile, scene)
@@ -162,57 +159,3 @@ def _settled(
             others.append(relationship)
             created[id(relationship)] = relationship
     return replaced, list(created.values()), joined, parallel
-
-
-class _Renames:
-    """The ids that go with a merge, and those that references must hold in their place."""
-
-    def __init__(
-        self, profile: Profile, duplicate: Properties, survivor: Properties, cited: Collection[str]
-    ) -> None:
-        self._profile = profile
-        self._rules = [
-            citation for citation in (*profile.references, *profile.back_references) if citation.on != "fact"
-        ]
-        self._ids: dict[tuple[str, str], dict[Value, Value]] = defaultdict(dict)
-        self._dropped: list[Properties] = []
-        self._note("entity", duplicate, survivor)
-        old, new = (first_key(side, profile.nodes["entity"].key) for side in (duplicate, survivor))
-        self._keys: Mapping[Value, Value] = {old[1]: new[1]} if old and new and old[1] != new[1] else {}
-        self._resolver = Resolver((), [*cited, *map(str, self._keys)])
-
-    def note_fact(self, duplicate: Properties, survivor: Properties) -> None:
-        self._note("fact", duplicate, survivor)
-
-    def drop_fact(self, properties: Properties) -> None:
-        self._dropped.append(properties)
-
-    def on_fact(self, properties: Properties) -> Properties:
-        return properties | dict(self._mentions(properties, on_fact=True))
-
-    def on_node(self, properties: Properties) -> Properties:
-        after = properties | dict(self._mentions(properties, on_fact=False))
-        for rule in self._rules:
-            if rule.property in after and (ids := self._ids.get((rule.to, rule.by))):
-                after[rule.property] = renamed_ids(after[rule.property], ids, rule.separator)
-            if rule.property in after and rule.to == "fact" and self._dropped:
-                dropped = [key for fact in self._dropped if is_key(key := fact.get(rule.by))]
-                after[rule.property] = without_ids(after[rule.property], dropped, rule.separator)
-        prefix = self._profile.attribute_prefix
-        for name in (name for name in after if prefix and name.startswith(prefix)):
-            for old, new in self._keys.items():
-                after[name] = with_entity_renamed(after[name], str(old), str(new), self._resolver)
-        return after
-
-    def _note(self, role: str, duplicate: Properties, survivor: Properties) -> None:
-        for by in {rule.by for rule in self._rules if rule.to == role}:
-            if is_key(old := duplicate.get(by)) and is_key(new := survivor.get(by)) and old != new:
-                self._ids[role, by][old] = new
-
-    def _mentions(self, properties: Properties, *, on_fact: bool) -> Iterator[tuple[str, Value]]:
-        for mention in (
-            mention for mention in self._profile.merge.mentions if (mention.on == "fact") == on_fact
-        ):
-            for name in mention.properties:
-                if is_key(value := properties.get(name)) and value in self._keys:
-                    yield name, self._keys[value]

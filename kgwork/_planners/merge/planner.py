@@ -106,12 +106,12 @@ def _matches(snapshot: GraphSnapshot, found: _Candidates, settings: Matching) ->
 
 
 def _candidates(draft: Draft, holders: Mapping[int, set[int]]) -> list[int]:
-    """Not what is protected or a protected node refers to, is being written, or is planned to go."""
+    """Not what is protected or a protected node refers to, is being written, or is to go or be edited."""
     snapshot = draft.snapshot
     to_delete = {c.node for repair in draft.repairs for c in repair.changes if isinstance(c, DeleteNode)}
     return [
         node
-        for node in sorted(ids(snapshot.of_role("entity")) - to_delete - snapshot.protected)
+        for node in sorted(ids(snapshot.of_role("entity")) - to_delete - snapshot.protected - draft.edited)
         if snapshot.protected.isdisjoint(holders.get(node, ()))
         and snapshot.profile.unfinished not in snapshot.properties[node]
     ]
@@ -173,7 +173,7 @@ def _plan_group(
         return  # another writer is at work on them
     around = around.union(*(gaining.get(node, ()) for node in members))
     holders = set().union(*(read.holders[node] for node in members)) & read.nodes.keys()
-    cited = {key for node in members for key in _beginning_with(found.keys, snapshot.keys[node])}
+    cited = {key for node in members for key in keys_beginning_with(found.keys, snapshot.keys[node])}
     known = {found.nodes[place]: known_as(found.records[place]) for pair in tree for place in pair[:2]}
     size = sum(byte_size(read.nodes[node].properties) for node in members)
     checksums = {node: checksum(read.nodes[node], read.at[node].values(), draft.naming) for node in members}
@@ -235,7 +235,7 @@ def _plan_group(
         )
 
 
-def _beginning_with(keys: list[str], start: str | None) -> list[str]:
+def keys_beginning_with(keys: list[str], start: str | None) -> list[str]:
     """`kg://AC/DC` is no reference to `AC` if an entity has the longer id."""
     if not start:
         return []

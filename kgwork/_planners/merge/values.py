@@ -8,7 +8,7 @@ import msgspec
 from kgwork._base.text import as_json
 from kgwork._graph.model import Node, edited
 from kgwork._graph.values import Properties, Value, digest, plain, same
-from kgwork._profiles.schema import MERGED_FROM, Profile
+from kgwork._profiles.schema import EDITED, MERGED_FROM, Profile
 from kgwork._provenance.contributions import (
     LISTS,
     SOURCES,
@@ -144,7 +144,9 @@ def _merged_value(profile: Profile, role: str, name: str, ours: Value, theirs: V
         return ours, "kept"
     if rule in ("min", "max") and (numbers or type(ours) is type(theirs) is str):
         return (min(ours, theirs), "min") if rule == "min" else (max(ours, theirs), "max")
-    if name == MERGED_FROM or (profile.attribute_prefix and name.startswith(profile.attribute_prefix)):
+    if name in (MERGED_FROM, EDITED) or (
+        profile.attribute_prefix and name.startswith(profile.attribute_prefix)
+    ):
         first, second = entries_of(ours), entries_of(theirs)
         if first is not None and second is not None:
             return f"[{', '.join([*first, *(item for item in second if item not in first)])}]", "joined"
@@ -214,7 +216,7 @@ def _put_on_record(
     mixed = [name for name in differing if not name.startswith("__")]
     entry = about | {
         "conflicts": {name: plain(duplicate[name]) for name in duplicate if how[name] == "conflict"},
-        "mixed": [name for name in mixed if name != MERGED_FROM],
+        "mixed": [name for name in mixed if name not in (MERGED_FROM, EDITED)],
     }
     earlier = entries_of(properties.get(MERGED_FROM))
     if earlier is None:  # a property of the user's own

@@ -11,6 +11,7 @@ from kgwork._snapshot.findings import Checked, Row
 
 def check_links(evidence: LinkEvidence, citations: Citations, tracing: Tracing) -> Faults:
     snapshot, sourced = evidence.snapshot, citations.citing | citations.cited_by.keys()
+    sourced |= {number for role, number in snapshot.by_hand if role == "entity"}
     unsourced = [
         snapshot.row(entity, why) for entity, why in tracing.entities.items() if entity not in sourced
     ]
@@ -18,7 +19,8 @@ def check_links(evidence: LinkEvidence, citations: Citations, tracing: Tracing) 
         snapshot.row(entity, name) for entity, names in evidence.unreadable.items() for name in names
     ]
     orphans = [snapshot.row(chunk) for chunk, documents in evidence.documents_of.items() if not documents]
-    unstated = snapshot.fact_rows(evidence.facts_without(set()))
+    gone = evidence.facts_without(set())
+    unstated = snapshot.fact_rows({n: gone[n] for n in gone if ("fact", n) not in snapshot.by_hand})
     return Faults(
         **_references(evidence),
         entities_without_source=Checked(len(evidence.entities), unsourced),

@@ -19,10 +19,15 @@ from kgwork._provenance.contributions import (
 )
 from kgwork._rules.links.evidence import LinkEvidence
 from kgwork._snapshot.requests import Asking, ReadElements
+from kgwork._snapshot.snapshot import Element
 
 
 def remove_facts(
-    draft: Draft, evidence: LinkEvidence, forgotten: set[int], to_delete: Collection[int]
+    draft: Draft,
+    evidence: LinkEvidence,
+    forgotten: set[int],
+    to_delete: Collection[int],
+    kept: Collection[Element],
 ) -> None:
     """Those that do not go with one of their ends."""
     for number, source in evidence.facts_without(forgotten).items():
@@ -30,6 +35,8 @@ def remove_facts(
         if fact.start in to_delete or fact.end in to_delete:
             continue
         is_forgotten = bool(evidence.documents_with(source))
+        if not is_forgotten and ("fact", number) in kept:
+            continue
         reason = f"The source that stated it is gone: {source}."
         draft.add(
             "forget" if is_forgotten else "delete",

@@ -1,7 +1,7 @@
 """Plan the repairs of the `links` rules."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 from kgwork._base.errors import listing
 from kgwork._graph.changes import Change, CreateRelationship, DeleteRelationship, Edge, UpdateNode
@@ -18,15 +18,17 @@ from kgwork._rules.links.committed_sources import remove_facts, remove_leftover_
 from kgwork._rules.links.evidence import LinkEvidence
 from kgwork._rules.links.impact import LinkImpact, impact_of_forgetting
 from kgwork._snapshot.requests import Asking
+from kgwork._snapshot.snapshot import Element
 
 
-def plan_links(evidence: LinkEvidence, forgetting: Forgetting) -> Asking[Draft]:
-    planner, forgotten = _LinkPlanner(evidence, forgetting), forgetting.documents
+def plan_links(evidence: LinkEvidence, forgetting: Forgetting, kept: Collection[Element]) -> Asking[Draft]:
+    """Only a forget deletes what is `kept`."""
+    planner, forgotten = _LinkPlanner(evidence, forgetting, kept), forgetting.documents
     planner.normalize()
     planner.link()
     if evidence.has_sources:
         planner.delete()
-        remove_facts(planner.draft, evidence, forgotten, planner.to_delete)
+        remove_facts(planner.draft, evidence, forgotten, planner.to_delete, kept)
         remove_leftover_parts(planner.draft, evidence)
         planner.prune()
     if forgetting:
@@ -36,7 +38,7 @@ def plan_links(evidence: LinkEvidence, forgetting: Forgetting) -> Asking[Draft]:
 
 
 class _LinkPlanner:
-    def __init__(self, evidence: LinkEvidence, forgetting: Forgetting) -> None:
+    def __init__(self, evidence: LinkEvidence, forgetting: Forgetting, kept: Collection[Element]) -> None:
         self.evidence = evidence
         self.snapshot = snapshot = evidence.snapshot
         self.link_type = snapshot.profile.links[0].type
@@ -51,6 +53,7 @@ class _LinkPlanner:
         self.draft = Draft(snapshot, evidence.counts, {})
 
         sourced = snapshot.protected.union(*self.impact.surviving_links())
+        sourced |= {number for role, number in kept if role == "entity"}
         self.to_delete = {
             entity
             for entity, outcome in self.by_entity.items()

@@ -51,14 +51,14 @@ class LinkRules:
     def documents_named(self, names: Sequence[str]) -> Asking[Forgetting]:
         return resolve_names(self.snapshot, names)
 
-    def plan(self, forgetting: Forgetting) -> Asking[Draft]:
-        return plan_links(self._evidence, forgetting)
+    def plan(self, forgetting: Forgetting, edited: Collection[Element] = ()) -> Asking[Draft]:
+        return plan_links(self._evidence, forgetting, {*edited, *self.snapshot.by_hand})
 
     def memberships(self) -> Iterator[tuple[Element, Element]]:
         return iter(())
 
     def fact_has_source(self, fact: int) -> bool:
-        return bool(self._evidence.fact_owners.get(fact))
+        return bool(self._evidence.fact_owners.get(fact)) or ("fact", fact) in self.snapshot.by_hand
 
     def doubt_about_fact(self, fact: int, other_end: str) -> str | None:
         if (owner := self._evidence.fact_owners.get(fact)) and self._evidence.documents_with(owner):

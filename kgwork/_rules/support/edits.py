@@ -34,7 +34,9 @@ def trimmed(
                 source.value for source in impact.sources(element) if impact.is_live(source) and source.value
             ]
             after = with_ids(after, list(dict.fromkeys(live))[: rule.limit], rule.separator)
-        if "" in rule.placeholders and not read_ids(after, rule.separator):
+        if "" in rule.placeholders and not (
+            read_ids(after, rule.separator) or element in impact.snapshot.by_hand
+        ):
             continue  # an empty list would read as made by hand, and support its holder for good
         edits[rule.property] = after
         # Once it is shorter, only the mark can tell that the list was cut.

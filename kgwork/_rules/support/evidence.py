@@ -33,6 +33,9 @@ class Source(Struct, frozen=True, gc=False):
         return [(self.to, target) for target in self.targets]
 
 
+BY_HAND = Source("foreign", "document", value="an edit")
+
+
 @dataclass(frozen=True)
 class SupportEvidence:
     snapshot: GraphSnapshot
@@ -161,6 +164,8 @@ def read_support_evidence(snapshot: GraphSnapshot) -> SupportEvidence:
     for element, other_profile in snapshot.supported_elsewhere.items():
         sources[element].append(Source("foreign", profile.source_role, value=other_profile))
 
+    for element in snapshot.by_hand:
+        sources[element].append(BY_HAND)
     facts_of = defaultdict(list)
     for fact in snapshot.fact.values():
         for entity in {fact.start, fact.end}:

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from functools import cached_property
 
 from kgwork._rules.forget_names import Forgetting
-from kgwork._rules.support.evidence import Source, SupportEvidence
+from kgwork._rules.support.evidence import BY_HAND, Source, SupportEvidence
 from kgwork._snapshot.requests import Asking, ChunkId, FindNames, SoughtNames
 from kgwork._snapshot.roles import first_key
 from kgwork._snapshot.snapshot import Element, ids, is_outside, rows
@@ -66,8 +66,13 @@ class SupportImpact:
         return [number for role, number in source.reaches() if (role, number) not in self.gone]
 
     def supported(self, elements: Iterable[Element]) -> bool:
-        staying = (element for element in elements if element not in self.erased)
-        return any(not self.is_dead(source) for element in staying for source in self.sources(element))
+        """That a person edited it does not hold against a forget."""
+        sources = [
+            source for element in elements if element not in self.erased for source in self.sources(element)
+        ]
+        if any(not (self.is_dead(source) or source is BY_HAND) for source in sources):
+            return True
+        return BY_HAND in sources and not any(map(self.is_forgotten, sources))
 
     def lost_all_sources(self, element: Element) -> bool:
         return bool(self.sources(element)) and not self.supported([element])

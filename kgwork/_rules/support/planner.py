@@ -1,5 +1,7 @@
 """Plan the repairs of the `support` rules: an element stays while something supports it."""
 
+from collections.abc import Collection
+
 from kgwork._base.errors import counted, listing
 from kgwork._graph.changes import Change
 from kgwork._graph.model import edited
@@ -16,8 +18,8 @@ from kgwork._snapshot.requests import Asking
 from kgwork._snapshot.snapshot import Element, ids, is_outside
 
 
-def plan_support(impact: SupportImpact) -> Asking[Draft]:
-    planner = _SupportPlanner(impact)
+def plan_support(impact: SupportImpact, edited: Collection[Element]) -> Asking[Draft]:
+    planner = _SupportPlanner(impact, edited)
     planner.erase()
     yield from planner.link()
     if impact.evidence.has_sources:
@@ -29,9 +31,10 @@ def plan_support(impact: SupportImpact) -> Asking[Draft]:
 
 
 class _SupportPlanner(Steps):
-    def __init__(self, impact: SupportImpact) -> None:
+    def __init__(self, impact: SupportImpact, edited: Collection[Element]) -> None:
         super().__init__(impact)
-        self.spared: set[Element] = set()  # a surviving text names them, so they are left alone
+        self._edited = edited
+        self.spared: set[Element] = set()  # left alone, since a surviving text or an edit names them
 
     def erase(self) -> None:
         """Delete what goes with a forgotten entity."""
@@ -119,7 +122,8 @@ class _SupportPlanner(Steps):
             if not self._spare(evidence.with_facts(entity)):
                 self._delete_entity(entity)
         for entity in sorted(sourceless):
-            self._delete_with_its_neighbours(entity)
+            if ("entity", entity) not in self._edited:
+                self._delete_with_its_neighbours(entity)
         for fact in facts:
             if fact not in impact.gone and not self._spare([fact]):
                 self._delete_fact(fact)
@@ -182,6 +186,9 @@ class _SupportPlanner(Steps):
         )
 
     def _spare(self, elements: list[Element]) -> bool:
+        if elements[0] in self._edited and self._kind("delete", elements) != "forget":
+            self.spared.add(elements[0])
+            return True
         if chunks := self.impact.seen_in(elements):
             self.spared.add(elements[0])
             where = listing(self.snapshot.names[chunk] for chunk in chunks)

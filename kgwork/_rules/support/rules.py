@@ -60,10 +60,10 @@ class SupportRules:
             )
         return resolve_names(self.snapshot, names, self._evidence.loose_chunks)
 
-    def plan(self, forgetting: Forgetting) -> Asking[Draft]:
+    def plan(self, forgetting: Forgetting, edited: Collection[Element] = ()) -> Asking[Draft]:
         impact = SupportImpact(self._evidence, forgetting)
         doubted = yield from discount_collisions(impact)
-        draft = yield from plan_support(impact)
+        draft = yield from plan_support(impact, edited)
         yield from note_survivors(impact, draft)
         note_collisions(impact, draft, doubted)
         return draft

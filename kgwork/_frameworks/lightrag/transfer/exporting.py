@@ -9,10 +9,11 @@ from kgwork._base.deferred import nx
 from kgwork._base.errors import KgworkError, counted
 from kgwork._frameworks.companions.protocol import Item
 from kgwork._frameworks.lightrag import files, rows
+from kgwork._frameworks.lightrag.companions import vector_row
 from kgwork._frameworks.lightrag.files import JsonRow
 from kgwork._frameworks.lightrag.graphml import GraphmlGraph, graphml_bytes
 from kgwork._frameworks.lightrag.rows import Carried, ItemKey
-from kgwork._frameworks.lightrag.transfer.new_vectors import VectorRow
+from kgwork._frameworks.lightrag.transfer.new_vectors import VectorRow, Wanted
 from kgwork._frameworks.lightrag.transfer.unowned_rows import unowned_rows
 from kgwork._frameworks.origin import left_out
 from kgwork._graph.model import Subgraph
@@ -31,6 +32,7 @@ class _Exported(NamedTuple):
     properties: Properties
     carried: list[Carried]
     ends: ItemKey = ()  # of a fact, in its own direction
+    is_edited: bool = False  # by a person; of a fact, that or one of its ends
 
     def row_in(self, file: str) -> Carried | None:
         return next(
@@ -49,7 +51,7 @@ class _Written(NamedTuple):
 
 
 _Exports = dict[ItemKey, _Exported]
-MakeVectors = Callable[[list[Item], dict[str, list[VectorRow]]], list[VectorRow]]
+MakeVectors = Callable[[list[Wanted], dict[str, list[VectorRow]]], list[VectorRow]]
 
 
 def lightrag_export(
@@ -58,7 +60,7 @@ def lightrag_export(
     """Each file with its content, and notes on what the files lack. Only the folder has the rows `left`."""
     stores = rows.stores_in(graph)
     entities = _nodes(graph, rows.ENTITY, "entity_id")
-    facts = _facts(graph)
+    facts = _facts(graph, entities)
     documents = _nodes(graph, rows.DOCUMENT, "id")
     chunks = _with_owners(_nodes(graph, rows.CHUNK, "id"), documents)
     kept = [_element(node.properties) for node in graph.nodes if rows.KEPT_ROW in node.labels]
@@ -69,6 +71,8 @@ def lightrag_export(
         for carried in holder.carried:
             if carried.file in files.DOCUMENT_STORES:
                 written[carried.file].append(_document_row(carried, holder, entities, facts, survivors))
+    for file, items in (files.FULL_ENTITIES, entities), (files.FULL_RELATIONS, facts):
+        _list_the_edited(file, written[file], items, chunks)
     written[files.TEXT_CHUNKS] += _chunk_rows(chunks)
     written[files.ENTITY_CHUNKS] += _tracking_rows(files.ENTITY_CHUNKS, entities)
     written[files.RELATION_CHUNKS] += _tracking_rows(files.RELATION_CHUNKS, facts)
@@ -106,9 +110,9 @@ def _files(
             yield file, files.rows_bytes({entry.key: entry.row for entry in ordered})
 
 
-def _element(properties: Properties, ends: ItemKey = ()) -> _Exported:
+def _element(properties: Properties, ends: ItemKey = (), *, at_edited: bool = False) -> _Exported:
     native = {name: to_native(value) for name, value in properties.items()}
-    return _Exported(native, rows.carried_by(properties), ends)
+    return _Exported(native, rows.carried_by(properties), ends, at_edited or "kgwork_edits" in properties)
 
 
 def _nodes(graph: Subgraph, label: str, key: str) -> _Exports:
@@ -124,7 +128,7 @@ def _nodes(graph: Subgraph, label: str, key: str) -> _Exports:
     return elements
 
 
-def _facts(graph: Subgraph) -> _Exports:
+def _facts(graph: Subgraph, entities: _Exports) -> _Exports:
     names = {node.id: node.properties["entity_id"] for node in graph.nodes if rows.ENTITY in node.labels}
     facts: _Exports = {}
     for relationship in graph.relationships:
@@ -132,7 +136,9 @@ def _facts(graph: Subgraph) -> _Exports:
             ends = names[relationship.start], names[relationship.end]
             if (pair := tuple(sorted(ends))) in facts:
                 raise _unfit(f"There are two facts between {ends[0]!r} and {ends[1]!r}")
-            facts[pair] = _element(relationship.properties, ends)
+            facts[pair] = _element(
+                relationship.properties, ends, at_edited=any(entities[end,].is_edited for end in ends)
+            )
     return facts
 
 
@@ -209,6 +215,20 @@ def _document_row(
     return _Written(carried.position, carried.key, _recounted(row, carried))
 
 
+def _list_the_edited(file: str, lists: list[_Written], items: _Exports, chunks: _Exports) -> None:
+    """An edit may have given them names that their documents do not list."""
+    (field, count), by_document = rows.COUNTED[file], {own.key: own.row for own in lists}
+    for names, item in ((names, item) for names, item in items.items() if item.is_edited):
+        cited = item.properties.get(rows.CHUNK_IDS) or str(item.properties.get("source_id")).split(
+            rows.SEPARATOR
+        )
+        for document in {chunks[key,].properties.get("full_doc_id") for key in cited if (key,) in chunks}:
+            row = by_document.get(str(document), {})
+            if isinstance(row.get(field), list) and names not in map(rows.names_in, row[field]):
+                row[field] = [*row[field], list(names) if item.ends else names[0]]
+                row.update({count: len(row[field])} if count in row else {})
+
+
 def _survivors(entities: _Exports) -> dict[str, str]:
     """For each name that was merged away, the entity that has it as an alias now."""
     merged = (
@@ -242,7 +262,12 @@ def _tracking_rows(file: str, items: _Exports) -> Iterator[_Written]:
         key, carried = rows.SEPARATOR.join(names), item.row_in(file)
         if (listed := item.properties.get(rows.CHUNK_IDS)) is not None:
             carried = carried or Carried(file, _LAST, {"chunk_ids": None, "count": None})
-            yield _Written(carried.position, key, _recounted(carried.row | {"chunk_ids": listed}, carried))
+            row = (
+                carried.row
+                | {"chunk_ids": listed}
+                | ({"_id": key} if item.is_edited and "_id" in carried.row else {})
+            )
+            yield _Written(carried.position, key, _recounted(row, carried))
         elif carried and not carried.copies:  # it never had a list
             yield _Written(carried.position, key, carried.row)
 
@@ -254,18 +279,27 @@ def _add_vectors(
     lacking, wanted = Counter[str](), []
     for file, items in by_file.items():
         for names, item in items.items():
-            if (carried := item.row_in(file)) and not carried.vector:  # a forget has changed its text
-                ends = tuple({"entity_id": name} for name in item.ends)
-                wanted.append((carried, Item((_LABEL_IN[file],), item.properties, ends)))
-            elif found := _vector_rows(file, names, item):
+            carried, found = item.row_in(file), _vector_rows(file, names, item)
+            own = Item((_LABEL_IN[file],), item.properties, tuple({"entity_id": name} for name in item.ends))
+            if (carried and not carried.vector) or (item.is_edited and not _is_of_its_text(found, own)):
+                wanted.append(
+                    (carried or Carried(file, _LAST), own)
+                )  # a forget or an edit has changed its text
+            elif found:
                 written[file] += found
             else:
                 lacking[file] += 1
     others = {file: [(entry.row, entry.vector) for entry in written[file]] for file in by_file}
-    made = make_vectors([item for _, item in wanted], others) if wanted else []
+    made = make_vectors([(item, carried.vector) for carried, item in wanted], others) if wanted else []
     for (carried, _), row in zip(wanted, made, strict=True):
         written[carried.file].append(_Written(carried.position, "", *row))
     return lacking
+
+
+def _is_of_its_text(vectors: list[_Written], item: Item) -> bool:
+    """A fact's text may have its ends in either order."""
+    words = sorted(vector_row(item)[0].split())
+    return bool(vectors) and all(sorted(own.row.get("content", "").split()) in ([], words) for own in vectors)
 
 
 def _vector_rows(file: str, names: ItemKey, item: _Exported) -> list[_Written]:

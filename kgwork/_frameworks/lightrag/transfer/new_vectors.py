@@ -1,4 +1,4 @@
-"""The vectors that a forget took from an imported graph. An export makes them before it writes the files."""
+"""The vectors that a forget or an edit has outdated in an imported graph. An export makes them first."""
 
 import base64
 from collections.abc import Collection, Mapping, Sequence
@@ -12,6 +12,7 @@ from kgwork._frameworks.lightrag.stores.json_stores import JsonStores, second_co
 from kgwork._graph.store import Transaction
 
 VectorRow = tuple[files.JsonRow, bytes]
+Wanted = tuple[Item, bytes]  # with its old vector, if that may stand in
 
 
 class _Unwritten:
@@ -41,7 +42,7 @@ class _Unwritten:
 
 
 def new_vectors(
-    items: Sequence[Item],
+    wanted: Sequence[Wanted],
     stores: Mapping[str, Sequence[VectorRow]],
     headers: Mapping[str, files.JsonRow],
     folder: Path,
@@ -51,12 +52,17 @@ def new_vectors(
     """A row for each item. `stores` has the other vectors, and `folder` may have an earlier export."""
     editor = RowEditor(_Unwritten(stores), transaction)
     vectors, earlier = Vectors(editor, companions, embed), JsonStores(folder)
+    items = [item for item, _ in wanted]
     places = [place for item in items if (place := companions.vector_place(item))]
-    for item, place in zip(items, places, strict=True):
+    for (item, old), place in zip(wanted, places, strict=True):
         text, fields = companions.vector_row(item)
         known = earlier.scan(place.table).get(place.key, {})
         if known.get("content") == text and STAND_IN not in known:  # it was paid for
             editor.put(place.table, place.key, earlier.read(place.table, [place.key])[place.key] | fields)
+        elif old:
+            editor.put(
+                place.table, place.key, fields | {VECTOR: base64.b64encode(old).decode(), STAND_IN: True}
+            )
     for item, place in zip(items, places, strict=True):
         vectors.renew(item, headers[place.table]["embedding_dim"])
     vectors.compute()

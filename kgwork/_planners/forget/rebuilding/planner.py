@@ -89,10 +89,10 @@ def _rebuilt_descriptions(
     )
     sources = {source for own in cited.values() for source in own.kept} - cut.keys()
     texts = (yield ReadTexts(sorted(sources))) | dict(cut)
-    extractions = yield from _extractions(snapshot, sources, forgotten)
+    extractions = yield from cached_extractions(snapshot, sources, forgotten)
     if snapshot.profile.merge.joined_lists:  # by these, the forgotten parts of a description are known
         lost = {source for own in cited.values() for source in own.lost}
-        extractions |= yield from _extractions(snapshot, lost, Forgotten())
+        extractions |= yield from cached_extractions(snapshot, lost, Forgotten())
     surviving = Surviving(spellings, texts, extractions, forgotten)
     return [
         *(without_mentions(snapshot, element, current[element], forgotten) for element in sorted(unsourced)),
@@ -150,7 +150,7 @@ def _surviving_sources(
     }
 
 
-def _extractions(
+def cached_extractions(
     snapshot: GraphSnapshot, sources: Collection[int], forgotten: Forgotten
 ) -> Asking[dict[int, list[Extracted]]]:
     if not (sources and (beside := snapshot.beside or (yield from imported_stores(snapshot)))):

@@ -21,6 +21,7 @@ from kgwork._planners.forget.edits import Edits, read_properties
 from kgwork._planners.forget.stated import Text, kept_text_of, lost_text, words_of
 from kgwork._profiles.schema import DATES, MERGED_FROM, Profile
 from kgwork._provenance.contributions import TRACKING, combined, contribution_in, merges_in, owner_of
+from kgwork._provenance.edit_records import former_names, without_former_names
 from kgwork._provenance.entity_records import ALIAS_PROPERTIES
 from kgwork._provenance.id_lists import read_ids, without_ids
 from kgwork._rules.protocol import Rules
@@ -143,7 +144,8 @@ def _names(draft: Draft, entity: int, values: Properties, evidence: _Evidence) -
     snapshot, profile = draft.snapshot, draft.snapshot.profile
     spec, separator = profile.nodes["entity"], profile.merge.separator if profile.merge.joined_lists else None
     aliases = [alias for name in ALIAS_PROPERTIES for alias in read_ids(values.get(name), separator)]
-    unwanted, after = list(filter(evidence.is_lost_name, aliases)), {}
+    aliases += former_names(values)
+    unwanted, after = list(filter(evidence.is_lost_name, aliases)), Properties()
     if (found := first_key(values, (*spec.name, *spec.key))) and evidence.is_lost_name(old := str(found[1])):
         is_key = old == snapshot.keys[entity]
         taken = {key for _, key in rows(snapshot.of_role("entity"), "key")} if is_key else set()
@@ -157,7 +159,8 @@ def _names(draft: Draft, entity: int, values: Properties, evidence: _Evidence) -
             why = "Only the forgotten text has its name, and the sources that stay give it no other."
             draft.note("forget_leftovers", ("entity", entity), why)
     listed = (name for name in ALIAS_PROPERTIES if name in values and unwanted)
-    return after | {name: without_ids(values[name], unwanted, separator) or None for name in listed}
+    after |= {name: without_ids(values[name], unwanted, separator) or None for name in listed}
+    return after | without_former_names(values, unwanted)
 
 
 def _merge_record(values: Properties, after: Properties, evidence: _Evidence) -> Properties:
