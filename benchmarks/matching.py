@@ -42,6 +42,9 @@ def on_biored(data: Path) -> None:
     found = {
         "kgwork, all proposed": {matched[:2] for matched in matches},
         "kgwork, confident only": {matched[:2] for matched in matches if matched.confident},
+        "kgwork, also across types, as in an audit": {
+            matched[:2] for matched in find_matches(records, Matching(), across_types=True)
+        },
     }
     names, types = [record.name for record in records], np.array([record.type for record in records])
     for title, rule in peer_rules.RULES.items():

@@ -135,7 +135,7 @@ def _propose(
     }
     settings = with_affinity_by_name(settings, [(version.source, version.document["name"])])
     matches, rejected = with_decisions(
-        judge_pairs(records, sorted(pairs), settings), records, verdicts, settings
+        judge_pairs(records, sorted(pairs), settings, across_types=True), records, verdicts, settings
     )
     matches = sorted((match for match in matches if match[:2] in pairs), key=lambda m: (m.score, -m.right))
     best = {match.left: match for match in matches}

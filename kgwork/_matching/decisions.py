@@ -33,7 +33,7 @@ def decided_pairs(
     of_these = sorted(verdicts.about(records), key=lambda verdict: not verdict.same)
     decided: dict[Pair, Verdict] = {}
     for verdict in (*of_others, *of_these):
-        sides = bearers.shown(verdict.pair) if verdict.same else bearers.fitting(verdict.pair)
+        sides = bearers.shown(verdict.pair) if verdict.same else bearers.fitting(verdict.pair, merged=True)
         decided |= dict.fromkeys(_pairs(*sides), verdict)
     return decided
 
@@ -104,14 +104,14 @@ class _Bearers:
                     self._by_document[name][document].append(place)
         return sorted({place for document in side.documents for place in self._by_document[name][document]})
 
-    def fitting(self, pair: tuple[Known, Known]) -> list[list[int]]:
-        """For each side, all the records that it may mean."""
+    def fitting(self, pair: tuple[Known, Known], *, merged: bool = False) -> list[list[int]]:
+        """For each side, all the records that it may mean, also if it was `merged` into another type."""
         exactly = differ_only_in_case(pair)
         return [
             [
                 place
                 for place in self._in_documents_of(side)
-                if _fits(self._records[place], side, exactly=exactly)
+                if _fits(self._records[place], side, exactly=exactly, merged=merged)
             ]
             for side in pair
         ]
@@ -185,7 +185,8 @@ def _pairs(ones: Iterable[int], others: Collection[int]) -> Iterator[Pair]:
     return ((min(a, b), max(a, b)) for a in ones for b in others if a != b)
 
 
-def _fits(record: Record, known: Known, *, exactly: bool) -> bool:
+def _fits(record: Record, known: Known, *, exactly: bool, merged: bool = False) -> bool:
     spelt = not exactly or known.name in (record.name, *record.aliases)
     typed = not (record.type and known.type) or fold_name(record.type) == fold_name(known.type)
-    return spelt and typed and record.tenant == known.tenant
+    is_alias = merged and fold_name(known.name) in map(fold_name, record.aliases)
+    return spelt and (typed or is_alias) and record.tenant == known.tenant

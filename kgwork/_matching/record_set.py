@@ -39,6 +39,7 @@ class RecordSet(NamedTuple):
     values: Counter[tuple[str, str]]
     prose: Counter[str]  # how many of the sampled descriptions have each word
     sampled: int
+    across_types: bool  # whether two of different types may match
 
     def weight(self, word: Word) -> float:
         return math.log((len(self.entries) + _UNSEEN) / (self.words[word.stem] + 1))
@@ -53,7 +54,7 @@ class RecordSet(NamedTuple):
         }
 
 
-def record_set_of(records: Sequence[Record], settings: Matching) -> RecordSet:
+def record_set_of(records: Sequence[Record], settings: Matching, *, across_types: bool) -> RecordSet:
     rules = load_rules(settings.rules)
 
     @cache
@@ -74,7 +75,7 @@ def record_set_of(records: Sequence[Record], settings: Matching) -> RecordSet:
         favours = (
             {key for source in record.sources for key in favoured_by(source)} if settings.affinity else ()
         )
-        return ParsedRecord(record, names, fold_name(record.type).rstrip("."), tuple(sorted(favours)))
+        return ParsedRecord(record, names, folded_type(record), tuple(sorted(favours)))
 
     entries = [entry(record) for record in records]
     aliases = {(alias.key, entry.names[0].stems) for entry in entries for alias in entry.names[1:]}
@@ -91,7 +92,12 @@ def record_set_of(records: Sequence[Record], settings: Matching) -> RecordSet:
         Counter(item for record in records for item in record.properties.items()),
         Counter(word for description in sample for word in _words_in(description)),
         len(sample),
+        across_types,
     )
+
+
+def folded_type(record: Record) -> str:
+    return fold_name(record.type).rstrip(".")
 
 
 def _words_in(text: str) -> list[str]:

@@ -15,7 +15,7 @@ class Record(Struct, gc=False):
     """An entity of a graph, or a row of a table."""
 
     name: str
-    type: str = ""  # two that differ never match; an empty one is unknown
+    type: str = ""  # an empty one is unknown
     tenant: str = ""  # two that differ never match
     aliases: Sequence[str] = ()
     external_id: str = ""  # within a type, equal ones are one thing and different ones are two

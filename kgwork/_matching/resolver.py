@@ -6,19 +6,26 @@ from collections.abc import Iterable, Iterator, Sequence
 from kgwork._matching.candidates.best_match import Closeness, with_best_matches
 from kgwork._matching.candidates.keys import keyed_pairs
 from kgwork._matching.evidence import compare_properties
-from kgwork._matching.names.abbreviations import is_short_form
+from kgwork._matching.names.abbreviations import is_initials, is_short_form
 from kgwork._matching.record_set import ParsedRecord, RecordSet, record_set_of
 from kgwork._matching.records import Match, Matching, Record
 from kgwork._matching.scoring import below_confident, judge, may_match, similarity_of
 
 
 def find_matches(
-    records: Sequence[Record], settings: Matching, others: Sequence[Record] | None = None
+    records: Sequence[Record],
+    settings: Matching,
+    others: Sequence[Record] | None = None,
+    *,
+    across_types: bool = False,
 ) -> list[Match]:
-    """In order of place. Within one list, left < right. With `others`, right is a place in those."""
+    """In order of place. Within one list, left < right. With `others`, right is a place in those.
+
+    `across_types` is for types that a model assigned. A pair whose types differ then goes to review.
+    """
     if not records or (others is not None and not others):
         return []
-    record_set = record_set_of([*records, *(others or ())], settings)
+    record_set = record_set_of([*records, *(others or ())], settings, across_types=across_types)
     if others is None:
         return _within(record_set, settings)
     split = len(records)
@@ -26,11 +33,17 @@ def find_matches(
 
 
 def judge_pairs(
-    records: Sequence[Record], pairs: Iterable[tuple[int, int]], settings: Matching
+    records: Sequence[Record],
+    pairs: Iterable[tuple[int, int]],
+    settings: Matching,
+    *,
+    across_types: bool = False,
 ) -> list[Match]:
     """Score pairs that were found elsewhere. Those that pass keep their order, and that of their sides."""
     distinct = [(a, b) for a, b in dict.fromkeys(pairs) if a != b]
-    return _judged(distinct, record_set_of(records, settings), settings) if distinct else []
+    if not distinct:
+        return []
+    return _judged(distinct, record_set_of(records, settings, across_types=across_types), settings)
 
 
 def _judged(pairs: Iterable[tuple[int, int]], record_set: RecordSet, settings: Matching) -> list[Match]:
@@ -41,9 +54,7 @@ def _within(record_set: RecordSet, settings: Matching) -> list[Match]:
     from kgwork._matching.candidates import nearest  # scipy is slow to import
 
     pairs = keyed_pairs(record_set.entries, None)
-    pairs |= nearest.nearest_pairs(
-        nearest.name_matrix(record_set), record_set.entries, None, most=8, budget=500
-    )
+    pairs |= nearest.nearest_pairs(nearest.name_matrix(record_set), record_set, None, most=8, budget=500)
     matches = _judged(sorted(pairs), record_set, settings)
     return sorted(matches + implied_matches(matches, record_set, settings))
 
@@ -54,7 +65,7 @@ def _between(record_set: RecordSet, split: int, settings: Matching) -> list[Matc
     matrices = nearest.name_matrix(record_set), nearest.record_matrix(record_set)
     found = keyed_pairs(record_set.entries, split)
     for matrix in matrices:
-        found |= nearest.nearest_pairs(matrix, record_set.entries, split, most=5, budget=1500)
+        found |= nearest.nearest_pairs(matrix, record_set, split, most=5, budget=1500)
     pairs = sorted(found)
     closeness = map(Closeness, *(nearest.cosines(matrix, pairs) for matrix in matrices))
     matches = _judged(pairs, record_set, settings)
@@ -90,6 +101,8 @@ def _steps(
             other = entries[twin].names[0]
             # Not the other way round: PD stands for Parkinson's disease, and for panic disorder.
             abbreviates = is_short_form(other) and len(name.key) > 2 * len(other.key)
+            if name.text.isupper():  # capitals then mark no abbreviation: JACOB is none of JACOB MARLEY
+                abbreviates = abbreviates and is_initials(other, name)
             if abbreviates or (name.stems == other.stems and name.text != other.text):
                 yield from (
                     (middle, twin, third) for third in linked if third != twin and third not in partners[twin]
@@ -98,7 +111,7 @@ def _steps(
 
 def _compatible(one: ParsedRecord, other: ParsedRecord, record_set: RecordSet) -> bool:
     return (
-        may_match(one, other)
+        may_match(one, other, record_set)
         and not similarity_of(one, other, record_set).clash
         and not compare_properties(one.record, other.record, record_set.rules)[1]
     )

@@ -18,20 +18,25 @@ from kgwork._matching.records import Match, Matching
 _HOPELESS = 50
 _SAME_MEANING = 0.97
 _TITLE = 3  # main words
+_OTHER_TYPE = 3  # points, as for a property that conflicts
 
 
-def may_match(one: ParsedRecord, other: ParsedRecord) -> bool:
+def may_match(one: ParsedRecord, other: ParsedRecord, record_set: RecordSet) -> bool:
     a, b = one.record, other.record
     return (
         a.tenant == b.tenant
-        and (one.type == other.type or not one.type or not other.type)
+        and (record_set.across_types or not _differ_in_type(one, other))
         and (a.external_id == b.external_id or not a.external_id or not b.external_id)
     )
 
 
+def _differ_in_type(one: ParsedRecord, other: ParsedRecord) -> bool:
+    return bool(one.type and other.type) and one.type != other.type
+
+
 def judge(left: int, right: int, record_set: RecordSet, settings: Matching) -> Match | None:
     one, other = record_set.entries[left], record_set.entries[right]
-    if not may_match(one, other):
+    if not may_match(one, other, record_set):
         return None
     if one.record.external_id and other.record.external_id and one.type == other.type:
         return Match(left, right, 100, True, [f"Both have the external id {one.record.external_id}."])
@@ -50,12 +55,19 @@ def judge(left: int, right: int, record_set: RecordSet, settings: Matching) -> M
     if doubt or evidence.conflicting or similarity.partial:
         score = min(score, below_confident(settings) - min(len(evidence.conflicting), 4))
         reasons += [doubt] if doubt else []
+    if _differ_in_type(one, other):  # after the threshold, so that a type hides no pair
+        score = lowered_for_type(score, settings)
+        reasons.append(f"Their types differ: {one.record.type} and {other.record.type}.")
     score = round(max(score, 0), 1)
-    return Match(left, right, score, score >= settings.confident, reasons)
+    return Match(left, right, score, score >= settings.confident and not _differ_in_type(one, other), reasons)
 
 
 def below_confident(settings: Matching) -> float:
     return max(settings.confident - 1, 0)
+
+
+def lowered_for_type(score: float, settings: Matching) -> float:
+    return max(min(score, below_confident(settings)) - _OTHER_TYPE, 0)
 
 
 def similarity_of(one: ParsedRecord, other: ParsedRecord, record_set: RecordSet) -> Similarity:

@@ -10,7 +10,7 @@ import pytest
 
 import kgwork
 from kgwork._matching.grouping import group
-from kgwork._matching.records import Match, Record
+from kgwork._matching.records import Match, Matching, Record
 from kgwork._runs import folder
 from tests.helpers.extractions import assert_clean, commit, facts, gene, hits, nodes, related, result, undated
 from tests.helpers.graphs import (
@@ -39,7 +39,7 @@ def groups(names, links, rejected=(), confident=False, **fields):
         for place, name in enumerate(names)
     ]
     trees, _ = group(
-        records, [Match(a, b, 95 if confident else 86, confident, []) for a, b in links], rejected
+        records, [Match(a, b, 95 if confident else 86, confident, []) for a, b in links], rejected, Matching()
     )
     return [sorted({place for pair in tree for place in pair[:2]}) for tree in trees]
 
@@ -51,10 +51,10 @@ def test_links_do_not_chain_into_a_giant_group(confident, largest):
     assert max(map(len, groups(names, [(0, n) for n in range(1, 500)], confident=confident))) == largest
 
 
-def test_a_third_entity_bridges_no_rejection_no_two_types_and_no_two_external_ids():
+def test_a_third_entity_bridges_no_rejection_and_no_two_external_ids():
     links = [(0, 1), (1, 2)]
     assert groups("aaa", links) == [[0, 1, 2]]
-    assert groups("aaa", links, [(0, 2)]) == groups("aaa", links, type=["x", "", "y"]) == [[0, 1]]
+    assert groups("aaa", links, [(0, 2)]) == [[0, 1]]
     assert groups("aaa", links, external_id=["1", "", "2"]) == [[0, 1]]
 
 

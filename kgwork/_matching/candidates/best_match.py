@@ -38,7 +38,7 @@ def with_best_matches(
     entries = record_set.entries
     ranked: dict[int, list[tuple[float, Pair]]] = defaultdict(list)
     for pair, close in closeness.items():
-        if may_match(entries[pair[0]], entries[pair[1]]):
+        if may_match(entries[pair[0]], entries[pair[1]], record_set):
             for place in pair:
                 ranked[place].append((close.mean, pair))
     for rivals in ranked.values():

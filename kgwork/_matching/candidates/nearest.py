@@ -20,6 +20,7 @@ from kgwork._matching.records import Pair
 
 Matrix: TypeAlias = Any  # a sparse array: a row of length 1 for each record
 _ROWS_AT_ONCE = 2_000
+_OF_OTHER_TYPES = 3
 
 
 def name_matrix(record_set: RecordSet) -> Matrix:
@@ -39,9 +40,10 @@ def record_matrix(record_set: RecordSet) -> Matrix:
 
 
 def nearest_pairs(
-    matrix: Matrix, entries: Sequence[ParsedRecord], split: int | None, *, most: int, budget: int
+    matrix: Matrix, record_set: RecordSet, split: int | None, *, most: int, budget: int
 ) -> set[Pair]:
     """For every record, the `most` nearest among about `budget` that share its rarest features."""
+    entries = record_set.entries
     tenants = _numbered(entry.record.tenant for entry in entries)
     types = _numbered(entry.type for entry in entries)
     everything = range(len(entries))
@@ -55,8 +57,12 @@ def nearest_pairs(
             found = (_rarest(rows, holders, budget) @ index).tocoo()
             a, b = found.row + start, found.col + asked.start
             typed = (types[a] == types[b]) | (types[a] == 0) | (types[b] == 0)
-            fits = (a != b) & (tenants[a] == tenants[b]) & typed
-            pairs.update(_best(a[fits], b[fits], found.data[fits], most))
+            possible = (a != b) & (tenants[a] == tenants[b])
+            # Other types have places of their own, so that they crowd out none of a record's own type.
+            places = [(possible & typed, most)]
+            places += [(possible & ~typed, _OF_OTHER_TYPES)] if record_set.across_types else []
+            for fits, room in places:
+                pairs.update(_best(a[fits], b[fits], found.data[fits], room))
     return pairs
 
 

@@ -90,3 +90,18 @@ def _spells(letters: str, words: tuple[str, ...]) -> bool:
         if (at := word.find(letters[used : used + 1], at + 1)) < 0:
             break
     return False
+
+
+def is_short_for(short: ParsedName, full: ParsedName) -> bool:
+    """Whether `full` says all that `short` does, as John Smith does for Smith, J. Smith, JS and JohnSmith."""
+    stems = {word.stem for word in full.words}
+    stems |= {word.text[0] for word in full.words if word.kind == "word"}
+    return (
+        short.key == full.key
+        or all(word.stem in stems for word in short.words)
+        or (is_short_form(short) and is_initials(short, full))
+    )
+
+
+def are_short_and_full(one: ParsedName, other: ParsedName) -> bool:
+    return is_short_for(one, other) or is_short_for(other, one)

@@ -13,6 +13,7 @@ from kgwork._base.progress import progress
 from kgwork._graph.changes import Change, CreateRelationship, DeleteNode, DeleteRelationship, UpdateNode
 from kgwork._graph.model import Node, Relationship, Subgraph
 from kgwork._graph.values import byte_size, is_key
+from kgwork._matching.ambiguity import doubt_the_ambiguous
 from kgwork._matching.decisions import with_decisions
 from kgwork._matching.grouping import group
 from kgwork._matching.records import Match, Matching, Record
@@ -65,8 +66,9 @@ def plan_merges(draft: Draft, rules: Rules, settings: Matching, verdicts: Sequen
     found = _Candidates(nodes, records, origins, neighbours, rules.keys_in_text())
 
     settings = with_affinity_by_name(settings, ((name, snapshot.names[n]) for n, name in lasting.items()))
-    matches, rejected = with_decisions(_matches(snapshot, found, settings), records, index, settings)
-    trees, left_over = group(records, matches, rejected)
+    matches = doubt_the_ambiguous(list(_matches(snapshot, found, settings)), records, settings)
+    matches, rejected = with_decisions(matches, records, index, settings)
+    trees, left_over = group(records, matches, rejected, settings)
     gaining = _gaining(draft)
     with progress("Planning merges", sum(map(len, trees)), "pairs") as bar:
         for first in range(0, len(trees), _TREES_AT_ONCE):
@@ -87,7 +89,8 @@ def plan_merges(draft: Draft, rules: Rules, settings: Matching, verdicts: Sequen
 
 def _matches(snapshot: GraphSnapshot, found: _Candidates, settings: Matching) -> Iterator[Match]:
     last = len(found.nodes) - 1
-    for pair in find_matches(found.records[::-1], settings):  # so that a reason names the survivor second
+    # Reversed, so that a reason names the survivor second.
+    for pair in find_matches(found.records[::-1], settings, across_types=True):
         match = pair._replace(left=last - pair.left, right=last - pair.right)
         one, other = (found.records[place] for place in match[:2])
         are_committed = all(SOURCES in snapshot.properties[found.nodes[place]] for place in match[:2])
@@ -218,7 +221,9 @@ def _plan_group(
             listed = listing(snapshot.names[member] for member in members)
             notes.append(f"They belong to a group of {len(members):,} possible duplicates: {listed}.")
         names = [side.name for side in merge.sides]
-        if one.name == other.name:
+        if one.name == other.name and one.sources == other.sources and one.type != other.type:
+            names = [f"{side.name} ({side.type or 'no type'})" for side in merge.sides]
+        elif one.name == other.name:
             names = [f"{side.name} ({listing(side.sources) or 'no source'})" for side in merge.sides]
         draft.add(
             "merge",

@@ -37,6 +37,7 @@ def _survivor_order(
         snapshot.profile.nodes["entity"].is_stub(snapshot.properties[node]),
         not record.external_id,
         not survived,
+        not record.type,
         *(-size for size in sizes),
         record.name,
         snapshot.keys[node] or "",
