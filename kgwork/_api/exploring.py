@@ -106,6 +106,11 @@ class Exploration:
             found = transaction.nodes([node], readable(self.snapshot.profile))
         return self.hidden.shown(node, found[0].properties) if found else {}
 
+    def fact_properties(self, fact: int) -> Properties:
+        with open_graph(self.graph) as store, store.read() as transaction:
+            found = transaction.relationships([fact])
+        return found[0].properties if found else {}
+
     def fact_descriptions(self, facts: list[int]) -> dict[int, str]:
         """What a model wrote of each of these facts."""
         prose = self.snapshot.profile.facts.prose

@@ -90,7 +90,7 @@ def _has_no_vector(snapshot: GraphSnapshot, role: str, node: int) -> bool:
 def type_spellings(graph: Examined) -> Checked:
     snapshot = graph.snapshot
     examined, found = 0, []
-    for role, types_in in ("entity", _entity_types), ("fact", _fact_types):
+    for role, types_in in ("entity", entity_types), ("fact", _fact_types):
         uses = Counter(name for _, name in types_in(snapshot))
         usual = _usual_spellings(name for name, _ in uses.most_common())
         examined += len(uses)
@@ -126,7 +126,7 @@ def _row(snapshot: GraphSnapshot, element: Element, detail: str) -> Row:
     return snapshot.subject(element), detail, element
 
 
-def _entity_types(snapshot: GraphSnapshot) -> Iterator[tuple[int, str]]:
+def entity_types(snapshot: GraphSnapshot) -> Iterator[tuple[int, str]]:
     """From the profile's type property or, without one, from the labels that say nothing else."""
     spec = snapshot.profile.nodes["entity"]
 

@@ -57,7 +57,7 @@ def records_of(table: Table, name: str) -> list[Record]:
 def file_rows(path: Path, headed: Sequence[str]) -> Iterator[tuple[int, Sequence[str]]]:
     """From the header on, each with its line number."""
     lines = io.StringIO(read_text(path)).readlines()
-    start, separator = _find_header(lines, path, headed)
+    start, separator = find_header(lines, path, headed)
     reader = csv.reader(lines[start:], delimiter=separator, skipinitialspace=True)
     line = start + 1
     try:
@@ -77,7 +77,7 @@ def _require_closed_quotes(lines: Sequence[str], separator: str) -> None:
     list(csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True))
 
 
-def _find_header(lines: Sequence[str], path: Path, headed: Sequence[str]) -> tuple[int, str]:
+def find_header(lines: Sequence[str], path: Path, headed: Sequence[str]) -> tuple[int, str]:
     """The first line that some separator splits into `id` and more."""
     for number, line in enumerate(lines[:_HEADER_WITHIN]):
         for separator in _SEPARATORS:

@@ -8,10 +8,14 @@ import ipywidgets as widgets
 from kgwork._api.auditing import audit
 from kgwork._api.exploring import Exploration
 from kgwork._api.reading import Scope
+from kgwork._api.run import Run
 from kgwork._base.errors import counted
 from kgwork._report.words import when
 from kgwork._rules.forget_names import handle
 from kgwork._runs import history
+from kgwork._workbench.edit_list import EditList
+from kgwork._workbench.edit_terms import Terms
+from kgwork._workbench.editing import Editor
 from kgwork._workbench.parts import (
     button,
     column,
@@ -26,14 +30,18 @@ from kgwork._workbench.parts import (
 )
 from kgwork._workbench.review import ReviewForm
 from kgwork._workbench.tabs import EntityTab, HealthTab, SearchTab, WhatIfTab
+from kgwork._workbench.types_table import types_tab
 
 
 class Dashboard:
-    def __init__(self, graph: str, scope: Scope) -> None:
+    def __init__(self, graph: str, scope: Scope, edits: Path) -> None:
         self._graph, self._scope = graph, scope
         self._about, self._message, self._review = html(), html(), column()
-        self._views = {title: column() for title in ("Health", "Entities", "Search", "What if", "Review")}
+        self._views = {
+            title: column() for title in ("Health", "Entities", "Types", "Search", "What if", "Review")
+        }
         self._runs = widgets.Dropdown()
+        self._edits = EditList(graph, edits, self._plan_edits)
         self._read()
         self._list_runs(None)
         on_change(self._runs, self._open_run)
@@ -44,6 +52,7 @@ class Dashboard:
             column(
                 row(self._about, button("Read again", self._read_again), style="ends"),
                 self._message,
+                self._edits.widget,
                 self._tabs,
             )
         )
@@ -57,10 +66,15 @@ class Dashboard:
         self._about.value = text(
             f"{graph.location}: {size}. Profile {exploration.snapshot.profile.name}.{hidden}", "quiet"
         )
-        self._entities = EntityTab(exploration, self._visit, lambda name: self._audit(entities=[name]))
+        terms = Terms(exploration)
+        editor = Editor(terms, self._edits.collect)
+        self._entities = EntityTab(
+            exploration, self._visit, lambda name: self._audit(entities=[name]), editor
+        )
         self._what_if = WhatIfTab(exploration, self._visit, lambda name: self._audit(documents=[name]))
         refill(self._views["Health"], [HealthTab(exploration, self._visit).widget])
         refill(self._views["Entities"], [self._entities.widget])
+        refill(self._views["Types"], [types_tab(terms, self._edits.collect)])
         refill(self._views["What if"], [self._what_if.widget])
         refill(self._views["Search"], [SearchTab(exploration, self._visit).widget])
 
@@ -69,6 +83,7 @@ class Dashboard:
 
     def _read_again(self) -> None:
         with working(self._message, "Reading the graph…"):
+            self._edits.refresh()
             self._read()
 
     def _visit(self, node: int) -> None:
@@ -87,6 +102,12 @@ class Dashboard:
             run = audit(self._graph, **self._scope._asdict(), forget=documents, forget_entity=entities)
             self._list_runs(run.path)
             self._turn_to("Review")
+
+    def _plan_edits(self, path: Path) -> Run:
+        run = audit(self._graph, **self._scope._asdict(), edits=path)
+        self._list_runs(run.path)
+        self._turn_to("Review")
+        return run
 
     def _list_runs(self, chosen: Path | None) -> None:
         runs = [

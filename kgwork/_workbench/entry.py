@@ -1,11 +1,13 @@
 """The public widgets. ipywidgets is slow to import, so it is imported when one is asked for."""
 
+from pathlib import Path
 from typing import Any
 
 from kgwork._api.arguments import checked, run_folder
 from kgwork._api.reading import Scope
 from kgwork._runs import history
 from kgwork._runs.folder import StrPath
+from kgwork._runs.settings import read_settings
 
 
 @checked
@@ -15,14 +17,17 @@ def explore(
     profile: StrPath | None = None,
     sources: StrPath | None = None,
     tenant: str | None = None,
+    edits: StrPath | None = None,
 ) -> Any:
     """A dashboard of a graph: its health, its entities, what a forget would do, and its repairs.
 
     The arguments are those of `audit`. With no graph and no NEO4J_URI, it takes the newest run's file.
+    `edits` is the file that corrections are added to: by default that of the settings, or else edits.toml.
     """
     from kgwork._workbench.dashboard import Dashboard
 
-    return Dashboard(history.graph_to_look_at(graph), Scope(profile, sources, tenant)).widget
+    file = Path(edits or read_settings().edits or "edits.toml").expanduser()
+    return Dashboard(history.graph_to_look_at(graph), Scope(profile, sources, tenant), file).widget
 
 
 @checked

@@ -2,6 +2,7 @@
 
 import contextlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 from html import escape
 from importlib.resources import files
 from typing import Any
@@ -105,13 +106,19 @@ class Pages:
         self.widget = column(self._body, self._pager)
         show_if(self._pager, False)
 
-    def show(self, items: Sequence[Any]) -> None:
-        self.items, self._first = items, 0
+    def show(self, items: Sequence[Any], place: int = 0) -> None:
+        """It opens at the page that has this place, or else at the last."""
+        self.items, self._first = items, max(min(place, len(items) - 1), 0) // self._size * self._size
         self.redraw()
 
     def redraw(self) -> None:
         page = self.items[self._first : self._first + self._size]
-        refill(self._body, self._draw(page) if page else [html(text(self._empty, "quiet"))])
+        try:
+            with plain_os_errors():  # drawing may read the graph
+                drawn = list(self._draw(page)) if page else [html(text(self._empty, "quiet"))]
+        except KgworkError as error:
+            drawn = [html(text(error, "bad"))]
+        refill(self._body, drawn)
         self._place.value = text(f"{self._first + 1:,} to {self._first + len(page):,} of {len(self.items):,}")
         self._back.disabled, self._on.disabled = not self._first, self._first + self._size >= len(self.items)
         show_if(self._pager, len(self.items) > self._size)
@@ -120,3 +127,41 @@ class Pages:
         if 0 <= self._first + step * self._size < len(self.items):
             self._first += step * self._size
             self.redraw()
+
+
+class Ticks:
+    """Pages of items to tick. `describe` gives their HTML, since a box's own label would be typeset."""
+
+    def __init__(
+        self,
+        describe: Callable[[Sequence[Any]], Iterable[str]],
+        size: int,
+        empty: str = "",
+        on_tick: Callable[[], object] = lambda: None,
+    ) -> None:
+        self.ticked: list[Any] = []
+        self._describe, self._on_tick = describe, on_tick
+        self._pages = Pages(self._draw, size, empty)
+        self.widget, self.show = self._pages.widget, self._pages.show
+
+    def tick_all(self) -> None:
+        self._set(list(dict.fromkeys([*self.ticked, *self._pages.items])))
+
+    def clear(self) -> None:
+        if self.ticked:
+            self._set([])
+
+    def _set(self, ticked: list[Any]) -> None:
+        self.ticked = ticked
+        self._pages.redraw()
+        self._on_tick()
+
+    def _draw(self, page: Sequence[Any]) -> Iterator[Widget]:
+        for item, described in zip(page, self._describe(page), strict=True):
+            box = widgets.Checkbox(item in self.ticked, indent=False)
+            on_change(box, partial(self._tick, item, box))
+            yield row(box, html(described), style="item")
+
+    def _tick(self, item: Any, box: Widget) -> None:
+        self.ticked = [other for other in self.ticked if other != item] + [item] * box.value
+        self._on_tick()

@@ -38,6 +38,7 @@ from kgwork._runs.summary import CheckSummary
 from kgwork._search.hits import Hit
 from kgwork._snapshot.findings import Finding
 from kgwork._snapshot.snapshot import Element
+from kgwork._workbench.editing import Editor
 from kgwork._workbench.neighbourhood import drawing
 from kgwork._workbench.parts import (
     Pages,
@@ -143,8 +144,10 @@ def _quiet_checks(exploration: Exploration) -> str:
 
 
 class EntityTab:
-    def __init__(self, exploration: Exploration, visit: Visit, plan: Callable[[str], object]) -> None:
-        self._exploration, self._visit, self._entity = exploration, visit, -1
+    def __init__(
+        self, exploration: Exploration, visit: Visit, plan: Callable[[str], object], editor: Editor
+    ) -> None:
+        self._exploration, self._visit, self._editor, self._entity = exploration, visit, editor, -1
         self._search = widgets.Text(placeholder="Search entities by name or key")
         self._count, self._title, self._facts, self._message = html(), html(), html(), html()
         self._hits = Pages(self._hit_buttons, 12, "No entity matches.")
@@ -158,9 +161,11 @@ class EntityTab:
             row(self._search, self._count),
             self._hits.widget,
             row(self._title, row(self._back, self._forget), style="ruled"),
+            editor.actions,
             styled(self._picture.widget, "scrolling"),
             self._quote,
             self._facts,
+            editor.facts,
             self._message,
         )
         show_if(self._back, False)
@@ -183,6 +188,7 @@ class EntityTab:
             self._picture.show(list(zip_longest(neighbours, paths)) or [(None, None)])
             show_if(self._back, len(self._trail) > 1)
             show_if(self._forget, True)
+            self._editor.open(entity, neighbours)
             warnings = (
                 text(f"{exploration.checks[f.check].title}{': ' if f.detail else ''}{f.detail}", "warning")
                 for f in exploration.findings_about(entity)[:10]

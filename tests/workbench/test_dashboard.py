@@ -7,7 +7,7 @@ from playwright.sync_api import expect
 import kgwork
 from kgwork._workbench.notebooks import copy_notebooks
 from tests.helpers.extractions import commit, letters, result
-from tests.helpers.graphs import add, audit, content, damaged, document, entity, properties
+from tests.helpers.graphs import add, audit, content, damaged, document, edges, entity, properties
 from tests.helpers.lab import jupyterlab, run_all_cells
 from tests.helpers.merges import linked
 
@@ -16,7 +16,7 @@ HOSTILE = '</script><img src=x onerror="document.title=1">{{7*7}} $x^2$'
 expect.set_options(timeout=30_000)
 
 
-def test_an_analyst_explores_forgets_applies_and_undoes(browser, embedded_graph):
+def test_an_analyst_explores_forgets_applies_undoes_and_edits(browser, embedded_graph):
     damaged(embedded_graph)
     nodes = [document("docid-2", name="diary.pdf"), entity(HOSTILE, (HOSTILE, "doc://docid-2"))]
     add(embedded_graph, nodes, [(HOSTILE, "SOURCE", "docid-2"), (HOSTILE, HOSTILE, "stale")])
@@ -85,8 +85,30 @@ def test_an_analyst_explores_forgets_applies_and_undoes(browser, embedded_graph)
         board.locator(".hit:visible").click()
         click("Plan to forget it")
         shows("Forgetting unlinked")
-    assert content(embedded_graph) == original
-    assert list(kgwork.Run().repairs().query("rejected")["comment"]) == ["keep it"]
+        assert content(embedded_graph) == original
+        assert list(kgwork.Run().repairs().query("rejected")["comment"]) == ["keep it"]
+
+        board.get_by_role("tab", name="Entities").click()
+        click("Rename")
+        board.get_by_placeholder("New name").fill(f"{HOSTILE}!")
+        click("Add to the list")
+        expect(board.locator(".edits")).to_contain_text(f"Rename unlinked to {HOSTILE}!.")
+        board.get_by_role("tab", name="Types").click()
+        board.locator(".item:visible", has_text="1 fact").filter(has_text="onerror").locator("input").check()
+        shows("1 type ticked.")
+        board.get_by_placeholder("The type to keep").last.fill("KNOWS")
+        click("Join the ticked types")
+        shows(f"Retype 1 fact from {HOSTILE} to KNOWS.")
+        expect(board.locator("img, script, mjx-container")).to_have_count(0)
+        click("Save and review")
+        click("Approve all 2")
+        board.get_by_placeholder("Your name").fill("Analyst")
+        click("Record approval")
+        shows("Approved 2 repairs.")
+        click("Apply")
+        shows("2 repairs applied")
+    assert properties(embedded_graph)["unlinked"]["name"] == f"{HOSTILE}!"
+    assert (HOSTILE, "KNOWS", "stale") in edges(embedded_graph)
 
 
 def test_an_analyst_searches_and_reads_the_sentence(browser, embedded_graph):
