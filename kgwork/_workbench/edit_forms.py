@@ -32,14 +32,14 @@ class Target(NamedTuple):
     properties: Callable[[], Properties]
 
 
-def rename(target: Target) -> Form:
+def rename(terms: Terms, entity: int, target: Target) -> Form:
     name = widgets.Text(target.words, placeholder="New name")
 
     def edit() -> Edit:
         to = _given(name, "a new name", [target.words])
         return Edit(f"Rename {target.words} to {to}.", {"action": "rename", **target.cells, "to": to})
 
-    return Form(f"Give {target.words} another name.", [name], edit)
+    return Form(f"Give {target.words} another name.", [name, _clash(terms, entity, name)], edit)
 
 
 def retype(terms: Terms, target: Target) -> Form:
@@ -119,13 +119,8 @@ def merge(terms: Terms, entity: int) -> Form:
 
     def edit() -> Edit:
         lost, kept = (other.chosen(), entity) if stays.value else (entity, other.chosen())
-        cells = {
-            "action": "merge",
-            "entities": [terms.name(lost), terms.name(kept)],
-            "into": terms.name(kept),
-        }
         return Edit(
-            f"Merge {names[lost]} into {names[kept]}.", cells | terms.within(terms.snapshot.tenants[entity])
+            f"Merge {names[lost]} into {names[kept]}.", {"action": "merge", **terms.merge(lost, kept)}
         )
 
     return Form(f"Choose the entity that is the same as {names[entity]}.", [other.widget, row(stays)], edit)
@@ -142,12 +137,26 @@ def split(terms: Terms, entity: int, target: Target) -> Form:
     hint = (
         "Tick the sources that are about someone or something else. What they support moves to a new entity."
     )
-    return Form(hint, [sources.widget, name], edit)
+    return Form(hint, [sources.widget, name, _clash(terms, entity, name)], edit)
 
 
 def fact_in_words(terms: Terms, start: int, kind: str, end: int) -> str:
     names = terms.snapshot.names
     return f"{names[start]} {f'—{kind}' if terms.facts_have_types else ''}→ {names[end]}"
+
+
+def _clash(terms: Terms, entity: int, name: Widget) -> Widget:
+    """Only a warning, since an earlier edit may free the name."""
+
+    def check() -> None:
+        said = (
+            "Another entity has this name. Unless an earlier edit frees it, choose another or merge the two."
+        )
+        warning.value = text(said, "warning") if terms.is_taken(name.value, entity) else ""
+
+    warning = html()
+    on_change(name, check)
+    return warning
 
 
 def _given(field: Widget, what: str, present: Sequence[str] = ()) -> str:

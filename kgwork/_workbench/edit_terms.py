@@ -7,8 +7,8 @@ from typing import Any
 
 from kgwork._api.exploring import Exploration
 from kgwork._base.errors import KgworkError
-from kgwork._base.text import fold_name
 from kgwork._checks.content import entity_types
+from kgwork._planners.forget.spellings import fold_unquoted
 from kgwork._profiles.schema import MERGED_FROM, Profile
 from kgwork._provenance.contributions import FURTHER_CITATIONS, TRACKING
 from kgwork._report.changes import is_bookkeeping
@@ -26,30 +26,32 @@ class Terms:
         self._called: dict[str, dict[str, set[int]]] = {}
 
     def entity(self, node: int) -> dict[str, Any]:
-        """The cells that name it. A name outlasts a new index, and a key may not."""
-        name, within = self.snapshot.names[node], self.within(self.snapshot.tenants[node])
-        if len(alike := self._fitting(name, node)) > 1 and node in alike:
-            others = {fold_name(kind) for other in alike - {node} for kind in self.types_of(other)}
-            if own := [kind for kind in self.types_of(node) if fold_name(kind) not in others]:
-                return {"entity": name, "type": own[0], **within}
-        return {"entity": self.name(node), **within}
+        (name,), more = self._names([node])
+        return {"entity": name, **more}
 
     def fact(self, start: int, kind: str, end: int) -> dict[str, Any]:
-        middle = [kind] if self.facts_have_types else []
-        return {
-            "fact": [self.name(start), *middle, self.name(end)],
-            **self.within(self.snapshot.tenants[start]),
-        }
+        (first, last), more = self._names([start, end])
+        return {"fact": [first, kind, last] if self.facts_have_types else [first, last], **more}
+
+    def merge(self, lost: int, kept: int) -> dict[str, Any]:
+        name, pair = self.snapshot.names[kept], [lost, kept]
+        if self._fitting(name, kept) == {*pair} and not all(map(self._own_term, pair)):
+            names, more = [name, name], self.within(self.snapshot.tenants[kept])  # twice means both
+        else:
+            names, more = self._names(pair)
+        return {"entities": names, "into": names[1], **more}
 
     def name(self, node: int) -> str:
         """Of an entity or a document: its name, or its key if another has that name."""
-        for term in self.snapshot.names[node], self.snapshot.keys[node]:
-            if term and self._fitting(term, node) == {node}:
-                return term
+        if term := self._own_term(node):
+            return term
         raise KgworkError(
             f"An edit cannot tell this {self.snapshot.names[node]} from another: "
             "they have one name, and no key of their own."
         )
+
+    def is_taken(self, name: str, entity: int) -> bool:
+        return bool(self._fitting(name, entity) - {entity})
 
     def within(self, tenant: str) -> dict[str, str]:
         return {"tenant": tenant} if tenant and self._has_tenants else {}
@@ -90,6 +92,26 @@ class Terms:
     def _has_tenants(self) -> bool:
         return self.snapshot.in_any_tenant("entity")["tenant"].nunique() > 1
 
+    def _names(self, entities: list[int]) -> tuple[list[str], dict[str, str]]:
+        """With the cells that tell them from namesakes. A name outlasts a new index, and a key may not."""
+        names, more = self.snapshot.names, self.within(self.snapshot.tenants[entities[0]])
+        unclear = [node for node in entities if self._fitting(names[node], node) != {node}]
+        # A row has one `type`, so it goes to an entity that has no key to go by.
+        for node in sorted(unclear, key=lambda node: bool(self._own_term(node))):
+            if kind := self._own_type(node):
+                return [names[n] if n == node else self.name(n) for n in entities], {"type": kind, **more}
+        return list(map(self.name, entities)), more
+
+    def _own_term(self, node: int) -> str | None:
+        terms = self.snapshot.names[node], self.snapshot.keys[node]
+        return next((term for term in terms if term and self._fitting(term, node) == {node}), None)
+
+    def _own_type(self, entity: int) -> str | None:
+        alike = self._fitting(self.snapshot.names[entity], entity)
+        taken = {fold_unquoted(kind) for other in alike - {entity} for kind in self.types_of(other)}
+        own = (kind for kind in self.types_of(entity) if fold_unquoted(kind) not in taken)
+        return next(own, None) if entity in alike else None
+
     def _fitting(self, term: str, like: int) -> set[int]:
         """Those of this node's role and tenant. Letter case counts only where it must."""
         whole = self.exploration.assessment.rules.snapshot  # as an audit sees it, with the disabled sources
@@ -98,8 +120,8 @@ class Terms:
             called = self._called[role] = defaultdict(set)
             for node, name, key in rows(whole.in_any_tenant(role), "name", "key"):
                 for known in filter(None, (name, key)):
-                    called[fold_name(known)].add(node)
-        alike = self._called[role].get(fold_name(term), set())
+                    called[fold_unquoted(known)].add(node)
+        alike = self._called[role].get(fold_unquoted(term), set())
         alike = {node for node in alike if whole.tenants[node] == whole.tenants[like]}
         return {node for node in alike if term.strip() in (whole.names[node], whole.keys[node])} or alike
 

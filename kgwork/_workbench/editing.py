@@ -29,6 +29,7 @@ from kgwork._workbench.parts import (
 
 Collect: TypeAlias = Callable[[Edit], object]
 _FACTS = 6  # to a page
+_OF_A_STUB = "Rename", "Remove", "Merge"  # it is only a name in facts
 
 
 class _Actions:
@@ -88,12 +89,14 @@ class Editor:
             return Target("entity", name, terms.entity(entity), terms.types_of(entity), properties)
 
         offered = {
-            "Rename": lambda: forms.rename(target()),
+            "Rename": lambda: forms.rename(terms, entity, target()),
             **self._shared(target, has_type=True),
             "Add a fact": lambda: forms.add_fact(terms, entity),
             "Merge": lambda: forms.merge(terms, entity),
             "Split": lambda: forms.split(terms, entity, target()),
         }
+        if terms.snapshot.profile.nodes["entity"].is_stub(terms.snapshot.properties[entity]):
+            offered = {name: offered[name] for name in _OF_A_STUB}
         actions = _Actions(offered, self._collect)
         refill(self.actions, [actions.buttons, actions.below])
 
@@ -129,7 +132,12 @@ class Editor:
         terms, fact = self._terms, self._terms.snapshot.fact[neighbour.fact]
         ends = fact.start, neighbour.type, fact.end
         # An edit means every fact with these ends and this type.
-        alike = sum(other._replace(fact=fact.id) == neighbour for other in self._neighbours)
+        either_way = terms.snapshot.profile.facts.undirected
+        alike = sum(
+            (other.node, other.type) == (neighbour.node, neighbour.type)
+            for other in self._neighbours
+            if either_way or other.incoming == neighbour.incoming
+        )
         words = f"{f'all {alike:,} facts' if alike > 1 else 'the fact'} {forms.fact_in_words(terms, *ends)}"
         properties = partial(terms.exploration.fact_properties, fact.id)
         return Target("fact", words, terms.fact(*ends), [neighbour.type], properties)

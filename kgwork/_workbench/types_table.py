@@ -83,8 +83,11 @@ class TypesTable:
             self._message.value = text(f"Added {counted(len(edits), 'edit')} to the list above the tabs.")
 
     def _edits(self, name: str, into: str) -> Iterator[Edit]:
-        for tenant, count in self._tenants[name].items():
+        """An edit means all that have the type, both entities and facts."""
+        for tenant in self._tenants[name]:
+            uses = ((role, types.get(name, Counter())[tenant]) for role, types in self._terms.types.items())
+            what = " and ".join(counted(count, *_NOUNS[role]) for role, count in uses if count)
             within = self._terms.within(tenant)
             where = f" in {tenant}" if within else ""
-            words = f"Retype {counted(count, *self._nouns)}{where} from {name} to {into}."
+            words = f"Retype {what}{where} from {name} to {into}."
             yield Edit(words, {"action": "retype", "from": name, "to": into, **within})

@@ -10,7 +10,19 @@ import pytest
 import kgwork
 from tests.helpers import frameworks
 from tests.helpers.extractions import commit, result
-from tests.helpers.graphs import add, chunk, document, entity, node, related, settings, sha, titled
+from tests.helpers.graphs import (
+    add,
+    audit,
+    chunk,
+    document,
+    entity,
+    found,
+    node,
+    related,
+    settings,
+    sha,
+    titled,
+)
 
 
 class Board:
@@ -118,7 +130,8 @@ def test_each_action_becomes_its_row(board):
 def test_a_form_says_what_is_missing_and_stays_open(board, action, typed, message):
     board.edit(action, typed)
     assert message in board.text
-    assert board.buttons("Add to the list") and not board.buttons("Save")
+    assert board.buttons("Add to the list")
+    assert not board.buttons("Save")
 
 
 def test_the_list_outlasts_a_new_reading_a_new_dashboard_and_a_damaged_file(board, embedded_graph):
@@ -151,7 +164,42 @@ def test_namesakes_are_told_apart_and_a_protected_entity_has_no_actions(embedded
         {"action": "remove", "entity": "e2"},
     ]
     board.open("boss")
-    assert "This entity is protected" in board.text and not board.buttons("Remove")
+    assert "This entity is protected" in board.text
+    assert not board.buttons("Remove")
+
+
+def test_namesakes_without_a_key_of_their_own_go_by_type_or_are_merged_as_a_pair(embedded_graph):
+    nodes = [node(f"__Entity__:{kind}", "Paris", tag=kind) for kind in ("City", "Person")]
+    add(embedded_graph, [*nodes, node("__Entity__:Land", "France")], [("City", "IN", "France")])
+    board = Board(embedded_graph)
+    board.open("Paris")
+    board.edit("Remove", place=1)
+    board.click("Merge")
+    board.field("Search for the other").value = "Paris"
+    board.click("Paris", 2)
+    board.click("Add to the list")
+    board.click("Rename")
+    board.field("New name").value = "france"
+    assert "Another entity has this name." in board.text
+    assert board.saved() == [
+        {"action": "remove", "fact": ["Paris", "IN", "France"], "type": "City"},
+        {"action": "merge", "entities": ["Paris", "Paris"], "into": "Paris"},
+    ]
+    run = audit(embedded_graph, edits="edits.toml")
+    assert (run.summary["repairs"]["edit"], found(run, "edits_not_planned")) == (2, [])
+
+
+def test_the_button_opens_the_run_and_lists_what_cannot_be_planned(board, embedded_graph):
+    Path("edits.toml").write_text('[[edit]]\naction = "rename"\nentity = "Babage"\nto = "Charles"\n')
+    board.edit("Rename", {"New name": "Ada King"})
+    board.click("Save and review")
+    assert all(words in board.text for words in ("1 edit cannot be planned.", "Row 1", "'Babbage'"))
+    board.click("Approve all 1")
+    board.field("Your name").value = "Analyst"
+    board.click("Record approval")
+    board.click("Apply")
+    board.open("Ada")
+    assert board.buttons("Ada King")
 
 
 def test_graphrag_s_facts_have_no_type_and_its_entities_split_by_chunk(embedded_graph):
