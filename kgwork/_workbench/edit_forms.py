@@ -50,7 +50,9 @@ def retype(terms: Terms, target: Target) -> Form:
         return Edit(f"Retype {target.words} as {to}.", {"action": "retype", **target.cells, "to": to})
 
     return Form(
-        f"Its type is {', '.join(target.types)}." if target.types else "It has no type.", [kind], edit
+        f"The type of {target.words} is {', '.join(target.types)}." if target.types else "It has no type.",
+        [kind],
+        edit,
     )
 
 
@@ -82,7 +84,11 @@ def set_property(terms: Terms, target: Target) -> Form:
 
     on_change(known, fill)
     fill()
-    return Form("Change the value, or empty it to remove the property.", [row(known, new), value], edit)
+    return Form(
+        f"Change a value of {target.words}, or empty it to remove the property.",
+        [row(known, new), value],
+        edit,
+    )
 
 
 def remove(target: Target) -> Form:

@@ -9,7 +9,9 @@ from msgspec import structs
 
 from kgwork._api.run import Run
 from kgwork._base.errors import KgworkError, counted
+from kgwork._plan.kinds import EDIT
 from kgwork._planners.edit.file import RowError, row_digest, row_from
+from kgwork._planners.edit.repairs import NOT_PLANNED
 from kgwork._report.words import shortened
 from kgwork._workbench.edit_file import Cells, append_edits, saved_edits
 from kgwork._workbench.parts import Pages, Widget, button, column, html, row, show_if, text, working
@@ -101,13 +103,15 @@ class EditList:
                 self._report(self._plan(self._path))
 
     def _report(self, run: Run) -> None:
-        findings = run.findings().query("check == 'edits_not_planned'")
-        refused = [f"{row.subject}: {row.detail}" for row in findings.itertuples()]
+        findings = run.findings()
+        refused = [
+            f"{row.subject}: {row.detail}" for row in findings.itertuples() if row.check == NOT_PLANNED
+        ]
         self._refused.show(refused)
         if refused:
-            way_out = f"Correct or delete {'them' if refused[1:] else 'it'} in {self._path}."
+            way_out = f"Correct or delete {'their rows' if refused[1:] else 'its row'} in {self._path}."
             self._message.value = text(f"{counted(len(refused), 'edit')} cannot be planned. {way_out}", "bad")
-        elif not run.summary["repairs"].get("edit"):
+        elif not run.summary["repairs"].get(EDIT):
             self._message.value = text("These edits have nothing to change in the graph.")
 
 

@@ -1,15 +1,17 @@
 """What an edit may say of one reading of a graph: its entities, facts, sources, types and properties."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 from functools import cached_property
 from typing import Any
 
 from kgwork._api.exploring import Exploration
 from kgwork._base.errors import KgworkError
 from kgwork._checks.content import entity_types
+from kgwork._planners.edit.types import facts_have_types
+from kgwork._planners.edit.values import reserved
 from kgwork._planners.forget.spellings import fold_unquoted
-from kgwork._profiles.schema import MERGED_FROM, Profile
+from kgwork._profiles.schema import Profile
 from kgwork._provenance.contributions import FURTHER_CITATIONS, TRACKING
 from kgwork._report.changes import is_bookkeeping
 from kgwork._snapshot.census import type_of
@@ -22,7 +24,7 @@ _OF_A_COMMIT = *TRACKING, FURTHER_CITATIONS, "id", "chunk_id", "chunk_index", "s
 class Terms:
     def __init__(self, exploration: Exploration) -> None:
         self.exploration, self.snapshot = exploration, exploration.snapshot
-        self.facts_have_types = not self.snapshot.profile.companions
+        self.facts_have_types = facts_have_types(self.snapshot.profile)
         self._called: dict[str, dict[str, set[int]]] = {}
 
     def entity(self, node: int) -> dict[str, Any]:
@@ -135,20 +137,13 @@ def editable(profile: Profile, role: str, names: Iterable[str]) -> list[str]:
     return sorted(free, key=lambda name: name not in profile.prose_of(role))
 
 
-def _fixed(profile: Profile, role: str) -> Collection[str | None]:
-    entity, facts = profile.nodes["entity"], profile.facts
-    fixed = {*profile.derived, profile.tenant, MERGED_FROM}
-    fixed |= (
-        {facts.key, facts.type, *facts.embeddings}
-        if role == "fact"
-        else {*entity.key, *entity.name, entity.type, *entity.embeddings}
-    )
-    fixed.update(_OF_A_COMMIT if profile.is_own_schema else ())
-    for rule in profile.references:
-        fixed |= (
-            {rule.property, rule.cut_mark.property if rule.cut_mark else None} if rule.on == role else set()
-        )
-    fixed.update(rule.by for rule in profile.back_references if rule.to == role)
-    fixed.update(name for rule in profile.file_names if role in rule.on for name in rule.properties)
-    fixed.update(name for rule in profile.merge.mentions if rule.on == role for name in rule.properties)
-    return fixed
+def _fixed(profile: Profile, role: str) -> set[str | None]:
+    """What the planner refuses, what has an action of its own, and what tells of a source."""
+    entity = profile.nodes["entity"]
+    return {
+        *reserved(profile, role),
+        *([profile.facts.type] if role == "fact" else [*entity.name, entity.type]),
+        *(rule.cut_mark.property for rule in profile.references if rule.cut_mark),
+        *(name for rule in profile.file_names if role in rule.on for name in rule.properties),
+        *(_OF_A_COMMIT if profile.is_own_schema else ()),
+    }

@@ -138,6 +138,6 @@ class Editor:
             for other in self._neighbours
             if either_way or other.incoming == neighbour.incoming
         )
-        words = f"{f'all {alike:,} facts' if alike > 1 else 'the fact'} {forms.fact_in_words(terms, *ends)}"
+        words = f"{f'the {alike:,} facts' if alike > 1 else 'the fact'} {forms.fact_in_words(terms, *ends)}"
         properties = partial(terms.exploration.fact_properties, fact.id)
         return Target("fact", words, terms.fact(*ends), [neighbour.type], properties)

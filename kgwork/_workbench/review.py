@@ -11,7 +11,7 @@ from kgwork._api.approving import decisions_in, left_out_in_words, record_review
 from kgwork._api.repairing import apply, undo
 from kgwork._base.errors import KgworkError, counted
 from kgwork._base.text import fold_for_search
-from kgwork._plan.kinds import CUT, FORGET, KINDS
+from kgwork._plan.kinds import CUT, EDIT, FORGET, KINDS
 from kgwork._plan.mass_delete import excesses
 from kgwork._plan.repair import Repair, needs_a_person
 from kgwork._plan.subsets import with_needs_of_forget
@@ -51,7 +51,8 @@ class ReviewForm:
         self._load()
         kinds = [(f"{kind} ({count:,})", kind) for kind, count in self._run.summary.repairs.items() if count]
         for_a_person = [kind for _, kind in kinds if KINDS[kind].unattended == "never"]
-        first = FORGET if FORGET in for_a_person else next(iter(for_a_person), "")
+        asked_for = [kind for kind in (FORGET, EDIT) if self._run.summary.repairs.get(kind)]
+        first = next(iter([*asked_for, *for_a_person]), "")
         if CUT in for_a_person:
             first = f"{CUT} {FORGET}"
             kinds.insert(0, (f"{CUT} and {FORGET}", first))
