@@ -107,7 +107,7 @@ def test_an_analyst_explores_forgets_applies_undoes_and_edits(browser, embedded_
         shows("Approved 2 repairs.")
         click("Apply")
         shows("2 repairs applied")
-    assert properties(embedded_graph)["unlinked"]["name"] == f"{HOSTILE}!"
+    assert {"unlinked", f"{HOSTILE}!"} & properties(embedded_graph).keys() == {f"{HOSTILE}!"}
     assert (HOSTILE, "KNOWS", "stale") in edges(embedded_graph)
 
 
