@@ -24,8 +24,11 @@ class SplitSources:
         self._sources = _sources_of(terms, entity)
         ways = [(f"By {way[:-1]}", way) for way, sources in self._sources.items() if len(sources) > 1]
         if not ways:
-            source = "document" if terms.snapshot.profile.is_own_schema else "source"
-            raise KgworkError(f"A split divides an entity by {source}, and this one has fewer than two.")
+            profile = terms.snapshot.profile
+            if profile.has_outside_sources and not terms.snapshot.in_any_tenant("chunk").size:
+                raise KgworkError("A split needs the chunks, which are outside this graph. Give `sources`.")
+            source = "document" if profile.is_own_schema else "source"
+            raise KgworkError(f"A split divides an entity by {source}, and this one records fewer than two.")
         self._way = widgets.Dropdown(options=ways)
         self._ticks = Ticks(self._describe, 5)
         on_change(self._way, self._list)
