@@ -110,5 +110,7 @@ def _is_option(word: str) -> bool:
 
 
 def what_to_approve(summary: Summary | None) -> str:
-    """Whoever asked to remove one document should not be led to approve unrelated deletions with it."""
-    return "--kind forget" if summary and summary.repairs.get("forget") else "--all"
+    """Whoever asked for a forget or for edits should not be led to approve unrelated deletions with them."""
+    return next(
+        (f"--kind {kind}" for kind in ("forget", "edit") if summary and summary.repairs.get(kind)), "--all"
+    )

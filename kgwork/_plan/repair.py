@@ -201,6 +201,8 @@ def needs_a_person(repair: Repair) -> bool:
 
 def removes(repair: Repair) -> bool:
     """Whether what it is about goes."""
+    if repair.edit:
+        return repair.edit.action == "remove"
     return isinstance((repair.changes or repair.rows)[-1], DeleteNode | DeleteRelationship | DeleteRow)
 
 

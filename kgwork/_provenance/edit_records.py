@@ -15,6 +15,7 @@ class EditRecord(msgspec.Struct, omit_defaults=True):
     name: str = ""  # one that the entity had, or that was merged into it
     set: str = ""  # a property whose value a person gave
     added: bool = False
+    split: bool = False  # another entity was split off it
 
 
 def edits_in(properties: Properties) -> list[EditRecord]:

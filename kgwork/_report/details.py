@@ -19,8 +19,9 @@ from kgwork._plan.conditions import (
     PropertyUnchanged,
 )
 from kgwork._plan.kinds import CUT, KINDS
-from kgwork._plan.repair import Merge, Plan, Repair, Side
+from kgwork._plan.repair import Merge, Plan, Repair, Side, removes
 from kgwork._report.changes import Shown, as_text, edge_name, is_bookkeeping, show_all, type_name, visible
+from kgwork._report.edit_preview import condensed
 from kgwork._report.edits import Edit, edit_of, joiner
 from kgwork._report.room import Room, clipped, clipped_line
 from kgwork._report.words import brief, shortened
@@ -87,7 +88,10 @@ def deleted_nodes(plan: Plan) -> set[int]:
     return {
         repair.changes[-1].node
         for repair in plan.repairs
-        if repair.changes and isinstance(repair.changes[-1], DeleteNode) and not repair.merge
+        if repair.changes
+        and isinstance(repair.changes[-1], DeleteNode)
+        and not repair.merge
+        and removes(repair)
     }
 
 
@@ -97,8 +101,9 @@ def details_of(repair: Repair, plan: Plan, deleted: set[int], room: Room) -> Det
         return Details(reasons, comparison=_comparison(repair.merge, plan.profile.merge.separator, room))
     evidence = list(dict.fromkeys(_evidence(repair, plan)))
     details = Details([clipped_line(line, room) for line in _some(evidence, room.items)])
-    last, changes = next(reversed(repair.changes), None), repair.changes
-    if isinstance(last, DeleteNode | DeleteRelationship) and repair.kind != CUT:
+    changes, remarks = condensed(repair.edit, repair.changes, plan) if repair.edit else (repair.changes, [])
+    last = next(reversed(changes), None)
+    if isinstance(last, DeleteNode | DeleteRelationship) and repair.kind != CUT and removes(repair):
         centre = last.node if isinstance(last, DeleteNode) else last.edge.start
         edges = [change.edge for change in changes if isinstance(change, DeleteRelationship)]
         details.centre = clipped(plan.nodes[centre].name, room)
@@ -106,16 +111,18 @@ def details_of(repair: Repair, plan: Plan, deleted: set[int], room: Room) -> Det
         details.around = [
             _neighbour(edge, centre, plan, deleted, room) for edge in edges[: room.relationships]
         ]
-        details.more, changes = len(edges) - len(details.around), [last]
+        details.more = len(edges) - len(details.around)
+        changes = changes if repair.edit and not details.centre_goes else [last]
     rows = [row for row in repair.rows if not isinstance(row, CleanTable)]
     details.remarks = [_cleaning(row) for row in repair.rows if isinstance(row, CleanTable)]
+    details.remarks += (clipped_line(line, room) for line in _some(remarks, room.relationships))
     every = list(show_all(structs.replace(repair, changes=changes, rows=rows), plan.nodes))
     updates = [shown for shown in every if shown.action == "update"]
     elements = [shown for shown in every if shown.action != "update"]
     if repair.kind == CUT:
         _add_cut(details, repair.reason, updates, room)
     else:
-        _add_edits(details, updates, plan, room, rewrites=KINDS[repair.kind].erases)
+        _add_edits(details, updates, plan, room, rewrites=KINDS[repair.kind].erases or bool(repair.edit))
     for shown in elements[: room.relationships]:
         properties = shown.after if shown.action == "create" else shown.before
         pairs = _properties(_prose(properties, plan) if details.cut else properties, plan, room)

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping
 
 from msgspec import Struct
 
-from kgwork._plan.kinds import CUT
+from kgwork._plan.kinds import CUT, EDIT
 from kgwork._plan.repair import Repair, needs_a_person, removes
 from kgwork._report.room import Room, clipped, clipped_line
 from kgwork._report.words import brief, shortened, when
@@ -69,8 +69,8 @@ def _title(repair: Repair) -> str:
 
 
 def cuts_first(repairs: Iterable[Repair]) -> list[Repair]:
-    """They are what the reviewer of a forget has to decide."""
-    return sorted(repairs, key=lambda repair: repair.kind != CUT)
+    """They are what the reviewer of a forget has to decide. A person's edits come next."""
+    return sorted(repairs, key=lambda repair: (repair.kind != CUT, repair.kind != EDIT))
 
 
 def _decisions_on(number: int, run: RunFiles) -> Iterator[str]:

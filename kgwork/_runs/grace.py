@@ -12,7 +12,7 @@ from kgwork._apply.journal import Journal
 from kgwork._base.errors import KgworkError
 from kgwork._plan.conditions import Missing
 from kgwork._plan.kinds import only_adds
-from kgwork._plan.repair import Plan, Repair
+from kgwork._plan.repair import Plan, Repair, removes
 from kgwork._review.decisions import fingerprinter
 from kgwork._runs import folder, history
 from kgwork._runs.files import scope_of
@@ -54,7 +54,7 @@ def in_grace(path: Path, plan: Plan, numbers: Collection[int], seconds: float) -
 def _removes(repair: Repair) -> bool:
     """A link does too, where it takes the place of a dead id."""
     if repair.edit:
-        return repair.edit.action == "remove"
+        return removes(repair)
     return not only_adds(repair.kind) or any(
         isinstance(condition, Missing) for condition in repair.conditions
     )

@@ -60,7 +60,7 @@ def test_no_threshold_lets_an_empty_graph_pass(embedded_graph):
         ('[thresholds]\nhubs = "5"', "`thresholds.hubs`: '5' is neither a count"),
         ('[checks]\nhubs = "a.py:b"', "the name of a built-in check"),
         ('[checks]\nmine = "absent.py:b"', "The check mine cannot be loaded from absent.py:b"),
-        ('[maintain]\nkinds = ["merge"]', "prune, delete, embed, drop, but not merge"),
+        ('[maintain]\nkinds = ["merge"]', "prune, delete, embed, drop, edit, but not merge"),
         ("retention_days = 0", "$.retention_days"),
     ],
 )

@@ -27,7 +27,7 @@ from kgwork._plan.edit import Edit
 from kgwork._planners.edit.file import RowError
 from kgwork._planners.edit.region import Region, differing, edge_of, updating
 from kgwork._planners.edit.splitting import split_changes
-from kgwork._planners.edit.types import retyped, spelt_like, type_of_fact, types_of
+from kgwork._planners.edit.types import name_of, retyped, spelt_like, type_of_fact, types_of
 from kgwork._planners.merge.changes import Scene, merge_changes
 from kgwork._planners.merge.renames import Renames
 from kgwork._profiles.embedded import filled, stand_in_mark, templates_of
@@ -87,12 +87,6 @@ def nodes_changed(change: Change, edit: Edit) -> list[int]:
     if isinstance(change, UpdateNode | DeleteNode | RelabelNode):
         return [change.node]
     return [change.edge.start, change.edge.end] if edit.facts and not isinstance(change, CreateNode) else []
-
-
-def name_of(profile: Profile, node: Node) -> str:
-    spec = profile.nodes["entity"]
-    found = first_key(node.properties, (*spec.name, *spec.key))
-    return str(found[1]) if found else ""
 
 
 def new_name(profile: Profile, node: Node, name: str) -> Properties:

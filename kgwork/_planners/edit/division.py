@@ -27,6 +27,7 @@ from kgwork._snapshot.requests import Asking, ReadTexts
 from kgwork._snapshot.snapshot import ids
 
 _SHORTEST_PREFIX = 8  # of a chunk's id, which pages show cut short
+_HASH = re.compile("[0-9a-f]{16}")
 _ROOM = 600  # characters of a description that is made of its sources' sentences
 
 
@@ -88,9 +89,7 @@ class Splitter:
         if not found and len(start := name.removesuffix("…")) >= _SHORTEST_PREFIX:
             found = {node for key, nodes in known.items() if key.startswith(start) for node in nodes}
         if not found:
-            nearest = self._names.nearest(
-                name, (snapshot.names[n] for nodes in known.values() for n in nodes)
-            )
+            nearest = self._names.nearest(name, (own for own in known if not _HASH.search(own)))
             raise RowError(f"No {role} has the key or name {name!r}.{nearest}")
         if len(found) > 1 and any(snapshot.roles[node] == role for node in found):
             keys = listing(sorted(handle(snapshot, node) for node in found))

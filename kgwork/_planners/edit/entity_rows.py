@@ -16,7 +16,7 @@ from kgwork._planners.edit.file import EditRow, RowError, row_digest
 from kgwork._planners.edit.names import Names, Superseded
 from kgwork._planners.edit.preview import Preview, Step
 from kgwork._planners.edit.splitting import derived_id
-from kgwork._planners.edit.types import unquoted
+from kgwork._planners.edit.types import types_of, unquoted
 from kgwork._planners.edit.values import Values
 from kgwork._planners.forget.spellings import fold_unquoted
 from kgwork._provenance.edit_records import has_row
@@ -112,15 +112,20 @@ class EntityRows:
 
     def split(self, row: EditRow) -> Asking[list[int]]:
         preview, names = self._preview, self._names
-        made = names.find(row, row.to, row.number + 1, by_type=False)
-        if done := [node for node in made if has_row(preview.region.node(node).properties, row_digest(row))]:
+        try:
+            made, is_superseded = names.find(row, row.to, row.number + 1, by_type=False), False
+        except Superseded:
+            made, is_superseded = [], True
+        if done := [node for node in made if self._has_record(row, node)]:
             return done
         node, name = names.one(row, row.entity), row.entity
         self.sources[row.number] = named = self._splitter.sources_named(row)
-        own = preview.sources.get(node, set())
-        if made and (own.isdisjoint(named) or row_digest(row) in self._past()):
+        own, made = preview.sources.get(node, set()), [other for other in made if other != node]
+        has_moved = own.isdisjoint(named) and (made or is_superseded)
+        if has_moved or self._has_record(row, node) or (made and row_digest(row) in self._past()):
             return [node, *made]
-        if others := names.others_called(row.to, node) or [node] * (node in made):
+        is_own_name = fold_unquoted(preview.name(node)) == fold_unquoted(row.to)
+        if others := names.others_called(row.to, node) or [node] * is_own_name:
             raise RowError(
                 f"There is an entity called {preview.name(others[0])!r} already. Split to a new name, "
                 "and merge that into it in the next row."
@@ -135,8 +140,8 @@ class EntityRows:
         self.require_stored(node)
         keys_of_new = self._new_keys(row, node)
         division, notes = yield from self._splitter.divide(node, named, row.to)
-        what = counted(len(preview.sources[division.new]), "source")
-        reason = f"Moves what {what} of {len(own):,} say of {preview.name(node)} to the new entity {row.to}."
+        what = f"{len(preview.sources[division.new]):,} of its {len(own):,} sources"
+        reason = f"Splits the new entity {row.to} off {preview.name(node)}, with {what}."
         step = self._step(row, "split", [node], reason, to=row.to, division=division, values=keys_of_new)
         step.notes += notes
         preview.make(step, [], is_whole=True)
@@ -172,8 +177,10 @@ class EntityRows:
 
     def _was_made(self, row: EditRow, node: int) -> bool:
         """GraphRAG's update drops the record, and then the earlier runs tell."""
-        own = self._preview.region.node(node).properties
-        return has_row(own, row_digest(row)) or row_digest(row) in self._past()
+        return self._has_record(row, node) or row_digest(row) in self._past()
+
+    def _has_record(self, row: EditRow, node: int) -> bool:
+        return has_row(self._preview.region.node(node).properties, row_digest(row))
 
     def _merge(self, row: EditRow, members: list[int], name: str, reason: str) -> list[int]:
         preview, wanted = self._preview, name or self._preview.name(members[0])
@@ -181,7 +188,16 @@ class EntityRows:
         to = "" if preview.name(members[0]) == wanted else wanted
         if len(members) > 1 or to:
             step = self._step(row, "merge", members, reason, to=to)
-            step.subject = " and ".join(dict.fromkeys(map(preview.name, members[:3])))
+            step.subject = (
+                listing(map(preview.name, members))
+                if members[2:]
+                else " and ".join(map(preview.name, members))
+            )
+            types = [types_of(preview.profile, preview.region.node(node)) for node in members]
+            if others := {kind for own in types for kind in own}.difference(types[0]) if types[0] else ():
+                step.notes.append(
+                    f"It has the type {listing(types[0])}. {listing(sorted(others))} stays on record."
+                )
             if preview.make(step, [], is_whole=True) and preview.sources:
                 preview.sources[members[0]] = set[int]().union(*(preview.sources.get(n, ()) for n in members))
         return members

@@ -24,12 +24,12 @@ from kgwork._graph.values import rough_size
 from kgwork._plan.edit import Edit, Statement
 from kgwork._plan.part_checksums import pair_part
 from kgwork._plan.repair import Identity, naming_of
-from kgwork._planners.edit.changes import edit_changes, name_of, nodes_changed, sides_of
+from kgwork._planners.edit.changes import edit_changes, nodes_changed, sides_of
 from kgwork._planners.edit.file import EditRow, RowError
 from kgwork._planners.edit.reach import Reach
 from kgwork._planners.edit.reading import Read
 from kgwork._planners.edit.region import Region
-from kgwork._planners.edit.types import type_of_fact, types_of
+from kgwork._planners.edit.types import name_of, type_of_fact, types_of
 from kgwork._planners.forget.spellings import fold_unquoted
 from kgwork._profiles.embedded import filled, stand_in_mark, templates_of
 from kgwork._provenance.edit_records import edits_in

@@ -48,7 +48,7 @@ def split_changes(edit: Edit, region: Region) -> Iterator[Change]:
         list, entity=[(node.properties, new)]
     )
     yield CreateNode(division.new, node.labels, new)
-    yield from updating(node, kept)
+    yield from updating(node, kept | recording(node.properties, EditRecord(split=True)))
     numbers, links = count(division.numbers[1]), {link.type for link in profile.links}
     for old in relationships:
         other = old.end if old.start == node.id else old.start

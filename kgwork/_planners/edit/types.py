@@ -1,10 +1,11 @@
-"""The type of an entity or a fact, which is a property, a label, a relationship's type, or two of these."""
+"""Names and types. A type is a property, a label, a relationship's type, or two of these."""
 
 import re
 
 from kgwork._graph.model import Node, Relationship
 from kgwork._graph.values import Properties
 from kgwork._profiles.schema import Profile
+from kgwork._snapshot.roles import first_key
 
 _NOT_IN_A_LABEL = re.compile(r"[\W_]+")
 
@@ -19,10 +20,25 @@ def spelt_like(old: object, new: str) -> str:
     return f'"{unquoted(new)}"' if is_quoted else new
 
 
-def types_of(profile: Profile, node: Node) -> list[str]:
+def name_of(profile: Profile, node: Node) -> str:
     spec = profile.nodes["entity"]
-    if spec.type:
-        return [unquoted(kind)] if isinstance(kind := node.properties.get(spec.type), str) and kind else []
+    found = first_key(node.properties, (*spec.name, *spec.key))
+    return str(found[1]) if found else ""
+
+
+def types_of(profile: Profile, node: Node) -> list[str]:
+    kind = node.properties.get(profile.nodes["entity"].type or "")
+    if not isinstance(kind, str):
+        return _type_labels(profile, node)
+    has_quotes = unquoted(name := name_of(profile, node)) != name  # or else they make it another type
+    return [unquoted(kind) if has_quotes else kind] if kind else []
+
+
+def _type_labels(profile: Profile, node: Node) -> list[str]:
+    """GraphRAG's import into Neo4j has them in place of the property."""
+    spec = profile.nodes["entity"]
+    if spec.type and (profile.tenant_is_label or profile.is_own_schema):
+        return []
     own = {*spec.role_labels, spec.marker}
     return [label for label in node.labels if label not in own and not label.startswith("__")]
 
@@ -40,8 +56,8 @@ def retyped(profile: Profile, node: Node, old: str, new: str) -> tuple[tuple[str
     """Its labels, and the edits of its properties. With `old`, any other type of it stays."""
     spec, types = profile.nodes["entity"], types_of(profile, node)
     edits: Properties = {}
-    if spec.type:
-        edits[spec.type] = spelt_like(node.properties.get(spec.type), new)
+    if spec.type and (spec.type in node.properties or not types):
+        edits[spec.type] = spelt_like(name_of(profile, node), new)
         # A label may repeat the property, as it is or in CamelCase.
         own = {*spec.role_labels, profile.default_tenant}
         copies = {

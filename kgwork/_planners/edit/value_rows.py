@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from functools import cached_property
+from itertools import product
 
 from kgwork._base.errors import counted, listing
 from kgwork._graph.model import Node, Relationship, edited
@@ -12,7 +13,7 @@ from kgwork._planners.edit.entity_rows import EntityRows, Past
 from kgwork._planners.edit.file import EditRow, RowError, row_digest
 from kgwork._planners.edit.names import Names, Superseded
 from kgwork._planners.edit.preview import Preview, Step
-from kgwork._planners.edit.types import facts_have_types, retyped, type_of_fact, types_of
+from kgwork._planners.edit.types import facts_have_types, retyped, type_of_fact, types_of, unquoted
 from kgwork._planners.edit.values import Values
 from kgwork._planners.forget.spellings import fold_unquoted
 from kgwork._provenance.edit_records import has_row
@@ -151,9 +152,7 @@ class ValueRows:
             )
         self.facts[row.number] = facts
         if not (facts or may_be_gone):
-            if self._later(row, "remove") or any(
-                self._split_later(row, name) for name in (row.fact[0], row.fact[-1])
-            ):
+            if self._later(row, "remove") or self._was_split_off(row, start, end):
                 raise Superseded
             found = (*every, *self._between(end, start))
             near = listing(self._shown(self._preview.statement(fact)) for fact in found)
@@ -192,8 +191,14 @@ class ValueRows:
         others = min(others, self._by_ends[fold_unquoted(row.fact[-1])], key=len)
         return [o for o in others if o.number > row.number and o.action == action and is_same(o.fact)]
 
-    def _split_later(self, row: EditRow, name: str) -> bool:
-        return any(o.number > row.number and o.action == "split" for o in self._by_ends[fold_unquoted(name)])
+    def _was_split_off(self, row: EditRow, start: int, end: int) -> bool:
+        """Whether a later row has moved the fact to a new entity."""
+        starts, ends = [start], [end]
+        for name, nodes in (row.fact[0], starts), (row.fact[-1], ends):
+            for later in self._by_ends[fold_unquoted(name)]:
+                if later.number > row.number and later.action == "split":
+                    nodes += self._names.find(later, later.to, later.number + 1, by_type=False)
+        return any(self._between(*pair) for pair in product(starts, ends) if pair != (start, end))
 
     def _retype_all(self, row: EditRow, fields: dict[str, object]) -> None:
         preview, profile, folded = self._preview, self._profile, fold_unquoted(row.from_type)
@@ -205,7 +210,9 @@ class ValueRows:
             if any(self._is_open(row, fact.start, found.properties) for found in self._region.facts(fact)):
                 having[fact.predicate or fact.type].append(fact)
         spellings = sorted(kind for kind in having if fold_unquoted(kind) == folded and kind != row.to)
-        if spellings and row.from_type not in spellings:
+        spellings = [kind for kind in spellings if f'"{kind}"' != row.to]
+        given = row.from_type if row.from_type in spellings else unquoted(row.from_type)
+        if spellings and given not in spellings:
             spellings = [kind for kind in spellings if kind not in self._past().get(row_digest(row), ())]
             if len(spellings) > 1:
                 raise RowError(
@@ -213,7 +220,7 @@ class ValueRows:
                 )
         if not spellings:
             return self._require_known(row)
-        old = row.from_type if row.from_type in spellings else spellings[0]
+        old = given if given in spellings else spellings[0]
         protected = preview.snapshot.protected
         free = [
             own for own in having[old] if protected.isdisjoint([own] if isinstance(own, int) else own[:3:2])

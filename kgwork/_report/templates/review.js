@@ -2,7 +2,7 @@
 
 const PAGE_SIZE = 50;
 const SORTS = {
-  "": (a, b) => (b.kind === "cut") - (a.kind === "cut"),
+  "": (a, b) => (b.kind === "cut") - (a.kind === "cut") || (b.kind === "edit") - (a.kind === "edit"),
   name: (a, b) => collator.compare(a.subject, b.subject),
   kind: (a, b) => collator.compare(a.kind, b.kind) || collator.compare(a.subject, b.subject),
   size: (a, b) => b.size - a.size,

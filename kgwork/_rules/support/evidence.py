@@ -10,6 +10,7 @@ from msgspec import Struct, structs
 
 from kgwork._graph.values import Key, Properties, Value, is_key
 from kgwork._profiles.schema import Citation, Link
+from kgwork._provenance.edit_records import edits_in
 from kgwork._provenance.id_lists import read_ids
 from kgwork._provenance.references import ReferenceState
 from kgwork._rules.support.unfinished import Unfinished
@@ -165,7 +166,9 @@ def read_support_evidence(snapshot: GraphSnapshot) -> SupportEvidence:
         sources[element].append(Source("foreign", profile.source_role, value=other_profile))
 
     for element in snapshot.by_hand:
-        sources[element].append(BY_HAND)
+        is_added = any(record.added for record in edits_in(snapshot.properties_of(element)))
+        own = (source for source in sources[element] if not (is_added and source.state == "foreign"))
+        sources[element] = [*own, BY_HAND]  # in place of the placeholder that the edit wrote
     facts_of = defaultdict(list)
     for fact in snapshot.fact.values():
         for entity in {fact.start, fact.end}:

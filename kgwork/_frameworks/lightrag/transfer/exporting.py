@@ -279,7 +279,8 @@ def _add_vectors(
     lacking, wanted = Counter[str](), []
     for file, items in by_file.items():
         for names, item in items.items():
-            carried, found = item.row_in(file), _vector_rows(file, names, item)
+            carried = item.row_in(file)
+            found = _vector_rows(file, names, item) if carried and carried.vector else []
             own = Item((_LABEL_IN[file],), item.properties, tuple({"entity_id": name} for name in item.ends))
             if (carried and not carried.vector) or (item.is_edited and not _is_of_its_text(found, own)):
                 wanted.append(
