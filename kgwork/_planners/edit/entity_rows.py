@@ -77,12 +77,12 @@ class EntityRows:
         for name, times in Counter(row.entities).items():
             # A name that is listed twice means two namesakes.
             found = names.bearers(row, name, row.number) or self._under_another_name(row, name)
-            members += found if len(found) <= times else [names.only(row, name, found)]
             missing += [] if found else [name]
+            members += found if len(found) <= times else [names.only(row, name, found)]
         try:
             into = names.find(row, row.to, row.number + 1, by_type=False)
         except Superseded:
-            if not members:
+            if all(self._has_record(row, node) for node in members):
                 raise
             into = []
         own = [node for node in members if node in into]

@@ -16,7 +16,7 @@ from kgwork._planners.edit.preview import Preview, Step
 from kgwork._planners.edit.types import facts_have_types, retyped, type_of_fact, types_of, unquoted
 from kgwork._planners.edit.values import Values
 from kgwork._planners.forget.spellings import fold_unquoted
-from kgwork._provenance.edit_records import has_row
+from kgwork._provenance.edit_records import edits_in, has_row
 from kgwork._snapshot.requests import Asking
 from kgwork._snapshot.roles import describe_nodes
 from kgwork._snapshot.snapshot import rows
@@ -44,6 +44,7 @@ class ValueRows:
         self.conflicts: dict[int, str] = {}
         self.facts: dict[int, list[Relationship]] = {}  # that each row is about
         self._by_ends = defaultdict[str, list[EditRow]](list)  # the rows on facts, and those that split
+        self._adding = {row_digest(row): row.number for row in every if row.action == "add"}
         for row in every:
             for name in {*row.fact[:1], *row.fact[-1:], *[row.entity] * (row.action == "split")}:
                 self._by_ends[fold_unquoted(name)].append(row)
@@ -97,8 +98,7 @@ class ValueRows:
             ends, facts = self._facts(row, may_be_gone=True)
         except _NoSuchEnd:
             return []
-        readded = [row_digest(later) for later in self._later(row, "add")]
-        if facts := [fact for fact in facts if not any(has_row(fact.properties, own) for own in readded)]:
+        if facts := [fact for fact in facts if not self._is_added_later(row, fact)]:
             reason = (
                 "Removes this fact."
                 if len(facts) == 1
@@ -158,6 +158,9 @@ class ValueRows:
             near = listing(self._shown(self._preview.statement(fact)) for fact in found)
             raise RowError("The graph has no such fact." + f" It has {near}." * bool(near))
         return [start, end], facts
+
+    def _is_added_later(self, row: EditRow, fact: Relationship) -> bool:
+        return any(self._adding.get(record.row, 0) > row.number for record in edits_in(fact.properties))
 
     def _end(self, row: EditRow, name: str) -> int:
         if not (found := self._names.find(row, name, row.number, by_type=False)):
