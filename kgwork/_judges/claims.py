@@ -1,0 +1,67 @@
+"""A fact as the one sentence that is judged, and that a reviewer is shown."""
+
+import re
+from functools import lru_cache
+from typing import NamedTuple
+
+from kgwork._base.sentences import sentences_in
+from kgwork._base.stems import stems
+from kgwork._judges.predicates import says_nothing, sentence_of
+
+_PARTS = re.compile(r"<SEP>|\n\s*\n")
+_SHOUTED = re.compile(r"[^\W\d_]+(?:['\u2019][^\W\d_]+)?")
+_SMALL_WORDS = frozenset(["and", "for", "in", "of", "on", "the", "to"])
+_LONGEST_ACRONYM = 4
+_LONGEST = 400  # characters of a description
+
+
+class Claim(NamedTuple):
+    start: str
+    type: str
+    end: str
+    description: str = ""
+    start_aliases: tuple[str, ...] = ()
+    end_aliases: tuple[str, ...] = ()
+
+
+@lru_cache(maxsize=4096)
+def claim_text(claim: Claim) -> str:
+    """A description that names both ends is the fact in the extractor's own words, so it goes before the type."""
+    start, end = _written(claim.start), _written(claim.end)
+    sentence, named = _main_sentence(claim)
+    if named == 2:
+        return sentence
+    if not says_nothing(claim.type):
+        return sentence_of(start, claim.type, end)
+    # An edge's direction may be arbitrary, so the names cannot be put in the place of "she" and "it".
+    return f"{start} \u2013 {end}: {sentence}" if sentence else f"{start} is related to {end}."
+
+
+def _main_sentence(claim: Claim) -> tuple[str, int]:
+    """The first that names the most ends, and how many. A long description sums up many sources."""
+    parts = (part.strip().strip('"') for part in _PARTS.split(claim.description))
+    sentences = (" ".join(sentence.split()) for part in parts for sentence in sentences_in(part))
+    start, end = stems(claim.start), stems(claim.end)
+    best, most = "", -1
+    for sentence in filter(None, sentences):
+        found = stems(sentence)
+        # Of Bob Cratchit and Peter Cratchit, the surname names neither.
+        named = bool(found & (start - end or start)) + bool(found & (end - start or end))
+        if named > most:
+            best, most = sentence, named
+        if most == 2:
+            break
+    return best if len(best) <= _LONGEST else best[:_LONGEST].rsplit(" ", 1)[0] + "\u2026", most
+
+
+def _written(name: str) -> str:
+    """As prose has it: frameworks quote names, and put them in capitals."""
+    name = " ".join(name.replace("_", " ").strip("\"' ").split())
+    if not name.isupper() or (" " not in name and (len(name) <= _LONGEST_ACRONYM or not name.isalpha())):
+        return name
+    return _SHOUTED.sub(
+        lambda word: (
+            word[0].lower() if word.start() and word[0].lower() in _SMALL_WORDS else word[0].capitalize()
+        ),
+        name,
+    )
