@@ -26,7 +26,7 @@ class Claim(NamedTuple):
 
 @lru_cache(maxsize=4096)
 def claim_text(claim: Claim) -> str:
-    """A description that names both ends is the fact in the extractor's own words, so it goes before the type."""
+    """A description that names both ends is the fact in its extractor's words, and goes before the type."""
     start, end = _written(claim.start), _written(claim.end)
     sentence, named = _main_sentence(claim)
     if named == 2:

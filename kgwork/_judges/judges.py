@@ -13,7 +13,7 @@ from kgwork._models.chat import Ask
 
 Cases = Sequence[tuple[Claim, Evidence]]
 
-_VERSION = 1  # raise it when the same claim and text would get another score, so that no kept verdict is used
+_VERSION = 1  # raise it when a case would get another score, so that no kept verdict is used
 
 
 class Judge(NamedTuple):
@@ -48,7 +48,7 @@ def _llm(ask: Ask | None, service: str) -> Judge:
             "The judge `llm` needs a chat service. Give its `url` and `model` under [chat_service] in "
             "kgwork.toml, or choose the judge `local` or `words`."
         )
-    trust = "How often your chat model is wrong has not been measured. Read the sentence before you retract a fact."
+    trust = "How often your chat model is wrong has not been measured. Read each sentence yourself."
     identity = f"llm {_VERSION} {key_of(service, INSTRUCTION, SCORES)}"
     # One batch, so that `max_calls` bounds the whole audit. The service's answers are kept one by one.
     return Judge("llm", identity, 0.5, trust, 1_000_000, partial(llm_scores, ask))
