@@ -28,6 +28,7 @@ from kgwork._plan.kinds import only_adds
 from kgwork._plan.mass_delete import excesses
 from kgwork._plan.repair import Plan, Repair
 from kgwork._plan.subsets import self_contained
+from kgwork._planners.edit.repairs import NOT_PLANNED
 from kgwork._report.words import one_line, when
 from kgwork._review.approval import MAINTAIN, Approval, ApprovalFile, review_by, sole_approval
 from kgwork._review.decisions import rejected_in
@@ -107,6 +108,8 @@ def _round(job: _Job) -> Run:
         keep_index_in_step(job.graph)
     run = audit(job.graph, **job.scope._asdict(), report=job.report)
     path, summary = run.path, folder.read_summary(run.path)
+    for warning in summary.warnings if summary.findings[NOT_PLANNED] else ():
+        log.warning("%s: %s", path, one_line(warning))
     if summary.sign_of_work:
         log.warning("%s: the repairs wait for the next round. %s", path, summary.sign_of_work)
         return run

@@ -15,6 +15,7 @@ from kgwork._search.hits import Hit
 
 _UNCOUNTED = ("committing", "half committed", "undoing", "half undone")
 _LOST_SHOWN = 10
+_ROWS_SHOWN = 30
 _OWN_CHANGES = {
     "forgotten": "Forgotten",
     "removed_by_repairs": "Removed or merged by repairs",
@@ -142,8 +143,11 @@ def edits_in_words(summary: Summary) -> str | None:
         return None
     counts = {"proposed": edits.proposed, "in force": edits.in_force, "not planned": edits.not_planned}
     said = ", ".join(f"{count:,} {what}" for what, count in counts.items() if count)
-    rows = f"{'Row' if len(edits.found_nothing) == 1 else 'Rows'} {listing(edits.found_nothing)}"
-    return f"Edits: {said or 'none'}." + f" {rows} found nothing left to remove." * bool(edits.found_nothing)
+    doubtful = ", ".join(map(str, edits.found_nothing[:_ROWS_SHOWN])) + " and more" * bool(
+        edits.found_nothing[_ROWS_SHOWN:]
+    )
+    hint = f" Check the spelling in these rows, whose old name or type the graph does not have: {doubtful}."
+    return f"Edits: {said or 'none'}." + hint * bool(doubtful)
 
 
 def rejected_in_words(summary: Summary) -> str | None:

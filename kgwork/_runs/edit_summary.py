@@ -8,9 +8,9 @@ from kgwork._planners.edit.planner import PlannedEdits
 class EditCounts(Struct):
     file: str
     proposed: int
-    in_force: int
     not_planned: int
-    found_nothing: list[int]  # the removals among those in force. A misspelt name looks the same.
+    in_force: int
+    found_nothing: list[int]  # those of them that no run has applied. A misspelt name looks the same.
 
 
 def count_edits(planned: PlannedEdits) -> EditCounts:
@@ -18,7 +18,7 @@ def count_edits(planned: PlannedEdits) -> EditCounts:
     silent = [
         row for row in planned.file.rows if not (row.number in proposed or row.number in planned.messages)
     ]
-    removals = [row.number for row in silent if row.action == "remove"]
+    doubtful = [number for number in planned.found_nothing if number not in planned.messages]
     return EditCounts(
-        planned.file.name, len(proposed), len(silent), len(planned.messages.keys() - proposed), removals
+        planned.file.name, len(proposed), len(planned.messages.keys() - proposed), len(silent), doubtful
     )

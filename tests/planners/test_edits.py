@@ -2,11 +2,12 @@
 
 import datetime as dt
 import json
+from pathlib import Path
 
 import pytest
 
 import kgwork
-from tests.helpers import frameworks
+from tests.helpers import corpora, frameworks
 from tests.helpers import graphs as g
 from tests.helpers.edits import (
     add,
@@ -331,3 +332,30 @@ def test_a_changed_text_gets_a_new_vector_or_is_listed(embedded_graph, service, 
     listed = [] if has_service else ["entity Ada Lovelace", "fact Byron —SAW→ Engine"]
     assert found(audit(graph), "stand_in_vectors") == listed
     assert (skipped(undo(run, graph)), content(graph)) == ({}, before)
+
+
+def test_slips_that_would_pass_for_an_edit_are_pointed_out(plain):
+    g.edit(plain, "Ada", description="A countess")
+    rows = [
+        setting("Ada", "Description", "x"),
+        setting("Ada", "descripton", "x"),
+        merge("Byron", into="Carll"),
+    ]
+    run = audit(plain, edits=[*rows, rename("Bryon", "Carl"), retype_all("Thnig", "Thing"), remove("Engin")])
+    assert list(messages(run)) == [1, 3]
+    assert "It has `description`" in run.repairs()["notes"].item()
+    assert run.summary["edits"]["found_nothing"] == [4, 5, 6]
+    make(plain, remove("Engine"), add("Byron", "MET", "Carl"))
+    later = audit(plain, edits=[remove("Engine")]).summary
+    assert (later["edits"]["found_nothing"], later["health"]["share"]) == ([], 1)
+
+
+def test_an_ingest_with_a_list_of_names_goes_on_after_a_rename_and_a_split(embedded_graph):
+    graph, texts = embedded_graph, {"a.txt": "Mary Jones met John Smith.", "b.txt": "John Smith is a baker."}
+    Path("names.csv").write_text("name\nMary Jones\nJohn Smith")
+    corpora.ingest(corpora.write(texts), graph, names="names.csv")
+    make(graph, rename("Mary Jones", "Mary Smith"), split("John Smith", "John the baker", "b.txt"))
+    corpora.ingest(
+        corpora.write({name: f"{text} It rained." for name, text in texts.items()}), graph, names="names.csv"
+    )
+    assert sorted(nodes(graph)) == ["John Smith", "John the baker", "Mary Smith"]

@@ -99,7 +99,8 @@ def test_the_command_plans_a_file_and_says_what_became_of_its_rows(embedded_grap
     written("e.csv", "action,entity,to\nrename,Ada,Ada King\nremove,Nobody,\nretype,Bryon,Poet")
     status, output = command("audit", "--graph", embedded_graph, "--edits", "e.csv", "--no-report", "--check")
     assert status == 3
-    assert "Edits: 1 proposed, 1 in force, 1 not planned. Row 2 found nothing left to remove." in output
+    assert "Edits: 1 proposed, 1 in force, 1 not planned. Check the spelling" in output
+    assert "the graph does not have: 2." in output
     assert (
         "Row 3 (line 4) of the edits: No entity has the name or key 'Bryon'. The nearest: 'Byron'." in output
     )

@@ -18,10 +18,11 @@ from kgwork._graph.values import Properties
 from kgwork._ingest.extractors.found import GUESSED, KNOWN, Occurrence
 from kgwork._ingest.job import Thing
 from kgwork._matching.tables import read_table
-from kgwork._profiles.schema import MERGED_FROM, Selector
+from kgwork._profiles.schema import EDITED, MERGED_FROM, Selector
 from kgwork._provenance.contributions import DOCUMENT, ENTITY, LINK, OWNER, contributions_in, merges_in
+from kgwork._provenance.edit_records import former_names
 
-_ON_ENTITIES = frozenset(["id", "name", "type", "external_id", "aliases", OWNER, MERGED_FROM])
+_ON_ENTITIES = frozenset(["id", "name", "type", "external_id", "aliases", OWNER, MERGED_FROM, EDITED])
 
 
 def names_in_table(path: Path) -> list[Thing]:
@@ -51,9 +52,12 @@ def require_own_ids(store: Store, things: Sequence[Thing], path: Path) -> None:
     with store.read() as transaction:
         found = transaction.find(Lookup(ENTITY, "external_id"), {key for _, key in listed})
         holders = transaction.nodes({node for _, node in found}, Projection(_ON_ENTITIES))
-    for held in (_thing(holder.properties, "") for holder in holders):
+    for holder in holders:
+        held = _thing(holder.properties, "")
         row = listed.get((fold_name(held.type), held.external_id))
-        if row and _spellings(row).isdisjoint(_spellings(held)):
+        if row and _spellings(row).isdisjoint(
+            [*_spellings(held), *map(fold_name, former_names(holder.properties))]
+        ):
             raise KgworkError(
                 f"{path} gives {row.name} the id {row.external_id}, which {held.name} has in the graph. "
                 "If they are one, list that name among its aliases. If not, give it another id or type."

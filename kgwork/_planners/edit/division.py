@@ -82,6 +82,16 @@ class Splitter:
         )
         return division, [note] * bool(unclear)
 
+    def shown(self, source: int) -> str:
+        """As a row can name it."""
+        short, name = (
+            self._snapshot.properties[source].get(self._profile.short_id or ""),
+            self._snapshot.names[source],
+        )
+        if not _HASH.fullmatch(name[:16]):
+            return name
+        return f"{name[:12]}…" + f" (number {short})" * (short is not None)
+
     def _source(self, role: str, name: str) -> list[int]:
         """Chunks that have no document answer to their file's name."""
         snapshot, known = self._snapshot, self._sources[role]

@@ -35,6 +35,7 @@ class EntityRows:
         self._preview, self._names, self._past = preview, names, past
         self._splitter, self._spec = Splitter(preview, names, values), preview.profile.nodes["entity"]
         self.remarks: dict[int, str] = {}  # on rows that are planned in part
+        self.found_nothing: set[int] = set()  # the rows that are in force, or else misspelt
         self.sources: dict[int, set[int]] = {}  # that each split names
 
     def rename(self, row: EditRow) -> list[int]:
@@ -63,6 +64,7 @@ class EntityRows:
     def remove(self, row: EditRow) -> list[int]:
         preview = self._preview
         if (node := self._bearer(row)) is None:
+            self.found_nothing.add(row.number)
             return []
         name, facts = preview.name(node), len(self._facts_at(node))
         step = self._step(row, "remove", [node], f"Removes {name}, with {counted(facts, 'fact')}.")
@@ -85,6 +87,9 @@ class EntityRows:
             if all(self._has_record(row, node) for node in members):
                 raise
             into = []
+        else:
+            if not into and len(row.entities) == 1:
+                raise RowError(names.nothing_fits(row, row.to, by_type=False))
         own = [node for node in members if node in into]
         survivor = own[0] if own else names.only(row, row.to, into) if into else None
         members = list(dict.fromkeys([*filter(lambda node: node is not None, [survivor]), *members]))  # type: ignore[list-item]
@@ -108,7 +113,12 @@ class EntityRows:
         ]:
             raise RowError(f"There is an entity called {preview.name(strangers[0])!r} already.")
         listed = listing(preview.name(node) for node in members if node != survivor)
-        return self._merge(row, members, name, f"Merges {listed} into {name}.")
+        return self._merge(
+            row,
+            members,
+            name,
+            f"Merges {listed} into {'one entity with the new name ' * (survivor is None)}{name}.",
+        )
 
     def split(self, row: EditRow) -> Asking[list[int]]:
         preview, names = self._preview, self._names
@@ -131,7 +141,7 @@ class EntityRows:
                 "and merge that into it in the next row."
             )
         if own.isdisjoint(named) or own <= named:
-            keys = listing(sorted(preview.snapshot.names[source] for source in own))
+            keys = listing(map(self._splitter.shown, sorted(own)))
             raise RowError(
                 f"All the sources of {name!r} are named, so nothing would stay. Rename it."
                 if own & named
@@ -145,6 +155,10 @@ class EntityRows:
         step = self._step(row, "split", [node], reason, to=row.to, division=division, values=keys_of_new)
         step.notes += notes
         preview.make(step, [], is_whole=True)
+        if staying := [fact.end if fact.start == node else fact.start for fact in self._facts_at(node)]:
+            step.reason += (
+                f" {preview.name(node)} keeps its facts with {listing(map(preview.name, staying))}."
+            )
         preview.new_nodes[division.new] = self._identity(division.new, node)
         return [node, division.new]
 
@@ -166,6 +180,9 @@ class EntityRows:
 
     def _already(self, row: EditRow, old: str) -> list[int]:
         if found := self._names.find(row, row.to, row.number + 1, by_type=False):
+            self.found_nothing |= (
+                set() if any(self._has_record(row, node) for node in found) else {row.number}
+            )
             return found
         raise RowError(self._names.nothing_fits(row, old))
 

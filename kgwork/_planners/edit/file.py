@@ -9,6 +9,7 @@ import os
 import re
 import tomllib
 from collections.abc import Iterable, Iterator, Mapping
+from functools import cache
 from itertools import zip_longest
 from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
@@ -39,6 +40,7 @@ _OPTIONAL = {"set": ("value",), "add": ("properties",)}
 _OF_ANY_ACTION = "action", "type", "tenant", "reason", "by"
 _LISTS = "fact", "entities", "documents", "chunks"
 KEYS = *_OF_ANY_ACTION, *_LISTS, "entity", "from", "to", "into", "property", "value", "properties"
+_NO_HEADING = "(a column without a heading)"
 _UNWRITABLE = re.compile("[\x00-\x08\x0b-\x1f\ud800-\udfff\ufffe\uffff]")  # GraphML cannot hold these
 
 
@@ -106,11 +108,12 @@ def read_edits(source: Edits) -> EditsFile:
         if path.suffix.lower() in (".csv", ".tsv"):
             numbered = list(_csv_rows(path))
             lines = {number: line for number, (line, _) in enumerate(numbered, 1)}
-            given = [cells for _, cells in numbered]
+            given = [_without_remarks(cells) for _, cells in numbered]
         else:
             given = _toml_rows(path)
     elif not isinstance(source, list) and isinstance(source, pd.DataFrame):
-        given = source.dropna(how="all").to_dict("records")
+        # With an empty cell, pandas has made floats of a column's whole numbers.
+        given = list(map(_without_remarks, source.dropna(how="all").convert_dtypes().to_dict("records")))
     elif isinstance(source, Iterable) and not isinstance(source, Mapping | bytes):
         given = list(source)
     else:
@@ -148,7 +151,17 @@ def _csv_rows(path: Path) -> Iterator[tuple[int, dict[str, str]]]:
         texts = [cell[1:] if csv_cell(cell[1:]) == cell else cell.strip() for cell in cells]
         if any(texts):
             named = zip_longest(names, texts, fillvalue="")
-            yield line, {name or "(a column without a heading)": text for name, text in named if text}
+            yield line, {name or _NO_HEADING: text for name, text in named if text}
+
+
+def _without_remarks(cells: Mapping[Any, Any]) -> dict[Any, Any]:
+    """A table may have columns of its user's own. One that looks like a misspelt key is an error."""
+    return {key: value for key, value in cells.items() if _may_be_a_key(fold_name(str(key)))}
+
+
+@cache
+def _may_be_a_key(column: str) -> bool:
+    return column == _NO_HEADING or bool(difflib.get_close_matches(column, KEYS, 1, 0.7))
 
 
 def row_from(number: int, cells: object) -> EditRow:
@@ -220,7 +233,7 @@ def _text(key: str, value: Any) -> str:
         value = int(value)
     if type(value) not in (str, int) or not str(value).strip():
         raise RowError(f"Its `{key}` must be text, and not empty.")
-    return str(value).strip()
+    return str(value).strip().replace("\u00a0", " ") if key in ("to", "into") else str(value).strip()
 
 
 def _names(key: str, value: Any) -> tuple[str, ...]:

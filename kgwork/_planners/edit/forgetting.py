@@ -24,7 +24,9 @@ def yield_to_forget(draft: Draft, rules: Rules, planned: PlannedEdits) -> Asking
         if isinstance(change, UpdateNode | UpdateRelationship)
         for name in change.after
     }
-    gone = {draft.snapshot.name(element).casefold() for element in removed if element[0] != "fact"}
+    gone = {
+        draft.snapshot.name(element).casefold() for element in removed if element[0] in ("entity", "document")
+    }
     in_force = planned.about.keys() - {step.row.number for step in planned.steps}
     borrowed = {row.number: words_of(new_texts(row)) & lost for row in planned.file.rows}
     doubted = {

@@ -9,7 +9,7 @@ from kgwork._base.progress import progress
 from kgwork._base.stop import checkpoint
 from kgwork._plan.repair import Identity
 from kgwork._planners.edit.entity_rows import EntityRows, Past
-from kgwork._planners.edit.file import EditRow, EditsFile, RowError
+from kgwork._planners.edit.file import EditRow, EditsFile, RowError, row_digest
 from kgwork._planners.edit.names import Names, Superseded
 from kgwork._planners.edit.preview import Preview, Step
 from kgwork._planners.edit.reading import Read, read_for
@@ -29,6 +29,7 @@ class PlannedEdits:
     steps: list[Step] = field(default_factory=list)
     new_nodes: dict[int, Identity] = field(default_factory=dict)
     messages: dict[int, str] = field(default_factory=dict)  # by row, why it is not planned, or not wholly
+    found_nothing: list[int] = field(default_factory=list)  # the rows that are in force, or else misspelt
     about: dict[int, list[Element]] = field(default_factory=dict)  # by row, what it names
 
     def to_keep(self) -> set[Element]:
@@ -88,6 +89,10 @@ def _plan(
             except RowError as error:
                 planned.messages[row.number] = str(error)
             bar.update()
+    silent = (
+        row for row in rows if row.number in entities.found_nothing and row.number not in planned.messages
+    )
+    planned.found_nothing = [row.number for row in silent if row_digest(row) not in past()]
     conflicts, made = dict(of_values.conflicts), len(preview.steps)
     # A merge or a split may take back what an earlier row did. The file says what should hold in the end.
     last = max(

@@ -13,7 +13,7 @@ from kgwork._graph.changes import (
     UpdateRelationship,
 )
 from kgwork._graph.model import Node, Relationship
-from kgwork._graph.values import Properties, is_key
+from kgwork._graph.values import Properties, Value, is_key
 from kgwork._plan.draft import Draft, mark_unconfirmed
 from kgwork._plan.kinds import EDIT
 from kgwork._plan.seal import abridged
@@ -27,6 +27,7 @@ from kgwork._snapshot.findings import Finding
 from kgwork._snapshot.snapshot import Element
 
 NOT_PLANNED = "edits_not_planned"
+_LONG_LIST = 20
 _KEEPS_VECTOR = (
     "With no [embedding_service] in kgwork.toml, a changed text keeps its old vector, and a new one takes "
     "that of what is nearest. Audits list these until they are computed."
@@ -143,7 +144,11 @@ def _only_what_differs(values: Properties, others: Properties) -> Properties:
     """A community's list may have thousands of ids, of which one changes."""
     shown = dict(values)
     for name, value in values.items():
-        if type(value) is type(other := others[name]) is list and all(map(is_key, [*value, *other])):
+        if type(value) is type(other := others[name]) is list and _is_long(value, other):
             common = set(other)
             shown[name] = [item for item in value if item not in common]
     return shown
+
+
+def _is_long(one: list[Value], other: list[Value]) -> bool:
+    return max(len(one), len(other)) > _LONG_LIST and all(map(is_key, [*one, *other]))

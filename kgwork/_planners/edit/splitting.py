@@ -131,6 +131,8 @@ def _divide_entity(
         own = combined(contributions_in(link for link in links if link.end in division.sources), None)
         moved |= {name: value for name, value in own.items() if name not in unchanged}
         moved |= {SOURCES: f"[{', '.join(own[SOURCES])}]"} if own else {}
+        if moved.get("external_id") == edited(old, kept).get("external_id"):  # it would make them one again
+            moved.pop("external_id", None)
     return kept, edited(new, moved)
 
 

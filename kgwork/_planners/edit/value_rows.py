@@ -97,7 +97,8 @@ class ValueRows:
         try:
             ends, facts = self._facts(row, may_be_gone=True)
         except _NoSuchEnd:
-            return []
+            ends, facts = [], []
+        self._entities.found_nothing |= set() if facts else {row.number}
         if facts := [fact for fact in facts if not self._is_added_later(row, fact)]:
             reason = (
                 "Removes this fact."
@@ -222,6 +223,7 @@ class ValueRows:
                     f"The type {row.from_type!r} fits several: {listing(spellings)}. Give a row to each."
                 )
         if not spellings:
+            self._entities.found_nothing.add(row.number)
             return self._require_known(row)
         old = given if given in spellings else spellings[0]
         protected = preview.snapshot.protected
@@ -277,7 +279,12 @@ class ValueRows:
 
     def _require_role(self, node: Node) -> None:
         if describe_nodes([node], self._profile, ())["role"] != ["entity"]:
-            raise RowError(f"With that, the profile {self._profile.name} would not take it for an entity.")
+            way_out = (
+                " Add the type to the profile's `labels`." * self._profile.nodes["entity"].labels_are_types
+            )
+            raise RowError(
+                f"With that, the profile {self._profile.name} would not take it for an entity.{way_out}"
+            )
 
     def _require_types(self) -> None:
         if not facts_have_types(self._profile):
@@ -323,9 +330,9 @@ class ValueRows:
         subject = edit.old_type or (
             self._shown(edit.facts[0]) if edit.facts else self._preview.name(edit.entities[0])
         )
-        self._preview.make(
-            Step(row, edit, f"The type {subject}" if edit.old_type else subject, reason), list(parts)
-        )
+        step = Step(row, edit, f"The type {subject}" if edit.old_type else subject, reason)
+        step.notes, self._values.doubts = self._values.doubts, []
+        self._preview.make(step, list(parts))
 
     def _shown(self, fact: Statement) -> str:
         kind = f"—{fact.predicate or fact.type}" * facts_have_types(self._profile)

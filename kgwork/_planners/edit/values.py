@@ -2,6 +2,7 @@
 
 import contextlib
 import datetime as dt
+import difflib
 import math
 import re
 from collections.abc import Iterator
@@ -52,9 +53,11 @@ class Values:
         self._preview, self._profile = preview, preview.profile
         self._columns: dict[tuple[str, str], Value] = {}  # a value of each, where the graph is tables
         self._numbers: dict[str, int] = {}
+        self.doubts: list[str] = []  # for the reviewer of the next step
 
     def fitted(self, role: str, given: Properties, present: Properties) -> Asking[Properties]:
         """A value takes the type of the one that it replaces, since a cell of a CSV file is always text."""
+        self.doubts = []
         fitted, is_table = {}, self._profile.companions == "graphrag"
         for name, value in given.items():
             if (
@@ -63,6 +66,10 @@ class Values:
                 or not name.strip()
             ):
                 raise RowError(f"kgwork or the framework looks after `{name}`, so no edit may set it.")
+            if name not in present and (near := difflib.get_close_matches(name.lower(), present, 1, 0.8)):
+                if near[0].casefold() == name.casefold():
+                    raise RowError(f"The property is spelt `{near[0]}`, and `{name}` would be a second one.")
+                self.doubts.append(f"`{name}` is a new property. It has `{near[0]}`, which stays as it is.")
             like = present.get(name)
             if like is None and is_table and value is not None:
                 like = yield from self._column(role, name)

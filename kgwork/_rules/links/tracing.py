@@ -54,7 +54,8 @@ def trace_links(evidence: LinkEvidence, citations: Citations) -> Tracing:
     cited_by, citing = citations
     lost = {chunk for chunk, documents in evidence.documents_of.items() if not documents}
     sources = cited_by.keys() - entities - lost
-    traced = _resting_on(evidence, cited_by, sources | snapshot.protected)
+    by_hand = {number for role, number in snapshot.by_hand if role == "entity"}
+    traced = _resting_on(evidence, cited_by, sources | snapshot.protected | by_hand)
     on_lost = _resting_on(evidence, cited_by, lost)
     untraced = {
         entity: ON_LOST_CHUNKS

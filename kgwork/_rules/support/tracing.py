@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from functools import cache
 
-from kgwork._rules.support.evidence import Source, SupportEvidence
+from kgwork._rules.support.evidence import BY_HAND, Source, SupportEvidence
 from kgwork._rules.tracing import (
     ALL_GONE,
     NO_SOURCE,
@@ -34,7 +34,8 @@ def trace_support(evidence: SupportEvidence) -> Tracing:
             number: _why_unsupported(own_sources)
             for number, own_sources in listed.items()
             if not any(
-                source.state == "live" or not roots.isdisjoint(source.targets) for source in own_sources
+                source.state == "live" or source is BY_HAND or not roots.isdisjoint(source.targets)
+                for source in own_sources
             )
         }
 
