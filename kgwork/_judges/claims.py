@@ -9,6 +9,8 @@ from kgwork._base.stems import stems
 from kgwork._judges.predicates import says_nothing, sentence_of
 
 _PARTS = re.compile(r"<SEP>|\n\s*\n")
+# Models end a fact with their own reading of it: ", reflecting his change of heart". No text states that.
+_COMMENT = re.compile(r", (?!during|including|according|following)[a-z]{3,}ing \D*$")
 _SHOUTED = re.compile(r"[^\W\d_]+(?:['\u2019][^\W\d_]+)?")
 _SMALL_WORDS = frozenset(["and", "for", "in", "of", "on", "the", "to"])
 _LONGEST_ACRONYM = 4
@@ -43,7 +45,8 @@ def _main_sentence(claim: Claim) -> tuple[str, int]:
     sentences = (" ".join(sentence.split()) for part in parts for sentence in sentences_in(part))
     start, end = stems(claim.start), stems(claim.end)
     best, most = "", -1
-    for sentence in filter(None, sentences):
+    wordings = (wording for whole in filter(None, sentences) for wording in (_COMMENT.sub(".", whole), whole))
+    for sentence in wordings:
         found = stems(sentence)
         # Of Bob Cratchit and Peter Cratchit, the surname names neither.
         named = bool(found & (start - end or start)) + bool(found & (end - start or end))

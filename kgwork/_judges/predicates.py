@@ -2,6 +2,8 @@
 
 import re
 
+from kgwork._base.words import is_english_word
+
 _WORD_START = re.compile(r"(?<=[a-z])(?=[A-Z])")
 _EMPTY = frozenset(
     """connected directed edge has is link linked rel related relates relation relationship to undirected
@@ -11,11 +13,18 @@ _PREPOSITIONS = frozenset(
     """about after against around as at before between by during for from in into near of on onto over
     through to under upon via with within""".split()  # noqa: SIM905
 )
-# Verbs that do not end in -s or -ed
-_VERBS = frozenset(
-    """are became began bought brought built can could did do does drew fought found gave got had has have
-    held is knew led left lost made may met must paid ran said sang saw sent should sold spoke taught told
-    took was went were will won wrote""".split()  # noqa: SIM905
+_AUXILIARIES = frozenset(
+    "are can could did do does had has have is may must should was were will".split()  # noqa: SIM905
+)
+_PAST = frozenset(
+    """became began bought brought built drew fought found gave got held knew led left lost made met paid ran
+    said sang saw sent sold spoke taught told took went won wrote""".split()  # noqa: SIM905
+)
+_INFINITIVES = frozenset(
+    """acquire activate affect attend belong bind buy cause collaborate compete consist contain create depend
+    develop employ enable follow improve include increase inhibit interact involve know lead like live love
+    make manage mention oppose own participate play prevent produce provide reduce regulate require sell
+    support treat use visit work write""".split()  # noqa: SIM905
 )
 # "Located in" needs "is", and "worked in" does not.
 _PASSIVE = frozenset(
@@ -30,19 +39,25 @@ def says_nothing(type: str) -> bool:
 
 
 def sentence_of(start: str, type: str, end: str) -> str:
+    """Of a type that says something. A noun is taken as Wikidata means it: the end is the start's capital."""
     words = _words(type)
-    first, phrase = words[0], " ".join(words)
-    has_preposition = not _PREPOSITIONS.isdisjoint(words[1:2] + words[-1:])
-    if first in ("is", "was", "are", "were", "has", "have", "had") or not phrase.isascii():
+    at = 1 if words[1:] and _is_adverb(words[0]) else 0
+    first, phrase = words[at], " ".join(words)
+    has_preposition = not _PREPOSITIONS.isdisjoint(words[at + 1 : at + 2] + words[-1:])
+    if first in _AUXILIARIES:
         said = f"{start} {phrase} {end}"
     elif words[-1] == "by" or (first in _PASSIVE and has_preposition):
         said = f"{start} is {phrase} {end}"
+    elif first in _INFINITIVES and "of" not in words and (has_preposition or not words[at + 1 :]):
+        said = " ".join([start, *words[:at], f"{first}s", *words[at + 1 :], end])
     elif _is_verb(first):
         said = f"{start} {phrase} {end}"
     elif words[-1] in _PREPOSITIONS:
         said = f"{start} is {phrase} {end}"
-    else:
+    elif any(map(is_english_word, words)):
         said = f"The {phrase} of {start} is {end}"
+    else:
+        said = f"{start} {phrase} {end}"
     return said.removesuffix(".") + "."
 
 
@@ -50,5 +65,9 @@ def _words(type: str) -> list[str]:
     return _WORD_START.sub(" ", type).replace("_", " ").strip("\"' ").lower().split()
 
 
+def _is_adverb(word: str) -> bool:
+    return word == "also" or (word.endswith("ly") and word not in ("ally", "assembly", "family", "supply"))
+
+
 def _is_verb(word: str) -> bool:
-    return word in _VERBS or (word.endswith(("s", "ed")) and not word.endswith(("ss", "us", "is", "eed")))
+    return word in _PAST or (word.endswith(("s", "ed")) and not word.endswith(("ss", "us", "is", "eed")))
