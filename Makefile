@@ -6,7 +6,7 @@ PIP_INSTALL := $(BIN)/python -m pip install --quiet --no-compile
 # A module is compiled at its first use, and kept. Many container images turn the keeping off.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo install lab test test-fast stress stress-properties stress-newest interop lint neo4j bench bench-graphcheck bench-workbench bench-commit bench-folder bench-forget bench-verify bench-retrieval bench-matching bench-ingest
+.PHONY: demo install lab test test-fast stress stress-properties stress-newest interop lint neo4j bench bench-graphcheck bench-workbench bench-commit bench-folder bench-forget bench-verify bench-retrieval bench-matching bench-ingest bench-facts
 
 demo: .venv/installed-demo
 	@$(BIN)/kgwork demo
@@ -78,6 +78,17 @@ bench-matching: $(INSTALLED)
 
 bench-ingest: $(INSTALLED)
 	$(BIN)/python -m benchmarks.ingest_speed $(ARGS)
+
+# It has an environment of its own, since torch is too large for the tests' one.
+bench-facts: .cache/facts/installed
+	.cache/facts/bin/python -m pytest --quiet --noconftest tests/judges/test_local.py
+	OMP_NUM_THREADS=1 .cache/facts/bin/python -m benchmarks.facts $(ARGS)
+
+.cache/facts/installed: pyproject.toml
+	@echo 'Installing kgwork with torch into .cache/facts, which takes a few minutes.'
+	@$(PYTHON) -m venv .cache/facts
+	@.cache/facts/bin/python -m pip install --quiet --no-compile --editable '.[facts]' pytest
+	@touch $@
 
 # A current pip installs in half the time, and knows --group.
 NEW_VENV := $(PYTHON) -m venv --upgrade-deps .venv >/dev/null
