@@ -7,7 +7,7 @@ import logging
 import os
 from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
-from functools import cache, partial
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -24,7 +24,7 @@ from kgwork._graph.store import Store
 from kgwork._plan.draft import Draft
 from kgwork._plan.repair import Plan
 from kgwork._plan.seal import seal
-from kgwork._planners.edit.file import EditsFile, new_texts, texts_of
+from kgwork._planners.edit.file import EditsFile, stored_texts, texts_of
 from kgwork._planners.edit.forgetting import TAKE_OUT
 from kgwork._planners.edit.planner import PlannedEdits, plan_edits
 from kgwork._planners.forget.imported import record_forget
@@ -41,7 +41,7 @@ from kgwork._runs import history
 from kgwork._runs.edit_summary import count_edits
 from kgwork._runs.files import Findings
 from kgwork._runs.folder import StrPath, read_state
-from kgwork._runs.past_edits import applied_edits
+from kgwork._runs.past_edits import past_edits
 from kgwork._runs.past_forgets import profile_before_emptied
 from kgwork._runs.settings import Settings, asker, decision_files, read_settings
 from kgwork._runs.summary import Assessment, Measured, Summary, measure, summarize
@@ -208,9 +208,9 @@ def examine(
 def _plan_edits(store: Store, rules: Rules, file: EditsFile) -> PlannedEdits:
     """No row brings back what an earlier forget has removed, and no message names it."""
     snapshot = rules.snapshot
-    writing = with_forgotten_text(snapshot, {row.number: new_texts(row) for row in file.rows})
+    writing = with_forgotten_text(snapshot, {row.number: stored_texts(row) for row in file.rows})
     file = file._replace(rows=[row for row in file.rows if row.number not in writing])
-    planned = answer(store, snapshot, plan_edits(rules, file, cache(partial(applied_edits, snapshot.graph))))
+    planned = answer(store, snapshot, plan_edits(rules, file, past_edits(snapshot.graph)))
     refused = {row.number: texts_of(row) for row in file.rows if row.number in planned.messages}
     refused |= {number: [message] for number, message in file.mistakes.items()}
     planned.messages |= dict.fromkeys(

@@ -22,7 +22,7 @@ from kgwork._frameworks.companions.forgotten import Forgotten
 from kgwork._frameworks.companions.protocol import Companion
 from kgwork._frameworks.companions.vectors import Embed
 from kgwork._frameworks.connect import Beside
-from kgwork._graph.changes import UpdateNode, UpdateRelationship
+from kgwork._graph.changes import Change, UpdateNode, UpdateRelationship
 from kgwork._graph.model import Lookup
 from kgwork._graph.recorder import UnrestorableError
 from kgwork._graph.store import Transaction
@@ -130,7 +130,7 @@ class BatchRun:
             for condition in repair.conditions:
                 if isinstance(condition, Missing):
                     yield from ((self._context.lookups[condition.lookup], key) for key in condition.keys)
-        changes = [change for repair in self._repairs for change in repair.changes]
+        changes = [change for repair in self._repairs for change in _certain_changes(repair)]
         yield from keys_asked_for(self._working, changes, undoing=self._context.action == "undo")
 
     def _try(self, repair: Repair) -> Entry:
@@ -261,3 +261,10 @@ class BatchRun:
                 outside = self._outside
                 if not outside or outside.digest(file, keys, field, inverse=inverse) != expected:
                     raise DriftError(f"What {file} says of {listing(keys)} has changed.")
+
+
+def _certain_changes(repair: Repair) -> list[Change]:
+    """An edit's preview may have neighbours that come with an earlier edit, which may be left out."""
+    if not (edit := repair.edit):
+        return repair.changes
+    return [own for own in repair.changes if not isinstance(own, UpdateNode) or own.node in edit.entities]

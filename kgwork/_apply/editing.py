@@ -9,6 +9,7 @@ from kgwork._graph.model import Node
 from kgwork._plan.checksums import MODULUS
 from kgwork._plan.edit import Edit
 from kgwork._plan.footprint import Footprint
+from kgwork._plan.part_checksums import nodes_of
 from kgwork._plan.repair import Plan
 from kgwork._planners.edit.changes import edit_changes, sides_of, with_values
 from kgwork._planners.edit.file import RowError
@@ -59,8 +60,7 @@ class Editor:
             if edit.whole and not edit.division and (holder := self._late_references.get(node)):
                 raise DriftError(f"{holder} has come to refer to {working.shown(node)} since the audit.")
         for part in edit.checksums.keys() - self._checked:
-            subject, _, name = part.partition(".")
-            nodes = [int(node) for node in subject.partition(":")[0].split("-")]
+            nodes, name = nodes_of(part), part.partition(".")[2]
             expected = (edit.checksums[part] + working.effects.part_checksums[part]) % MODULUS
             if gone.isdisjoint(nodes) and self._region.checksum(part, working.naming) != expected:
                 names = " and ".join(map(working.shown, nodes))

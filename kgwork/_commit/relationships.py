@@ -6,7 +6,8 @@ from kgwork._commit.edits import Kept, by_hand, overruled, persons_work, shown, 
 from kgwork._graph.changes import ALWAYS
 from kgwork._graph.model import Relationship, edited
 from kgwork._graph.recorder import Recorder
-from kgwork._graph.values import same
+from kgwork._graph.values import Properties, same
+from kgwork._profiles.schema import EDITED
 from kgwork._provenance.checksums import CHECKSUMS
 from kgwork._provenance.contributions import FORMER_LINK, LINK, OWNER, REMOVED_FROM
 
@@ -38,7 +39,7 @@ class Relationships:
                 # It loses what the source said, and keeps what lets a later version or a forget find it.
                 left = {key: old.properties.get(key), OWNER: REMOVED_FROM + self._source, CHECKSUMS: ""}
                 name = FORMER_LINK if old.type == LINK else old.type
-                remainder = Relationship(0, name, old.start, old.end, edited(left, held))
+                remainder = Relationship(0, name, old.start, old.end, edited(left, held | _record(old)))
                 self._kept.elements.append(self._in_words(remainder))
                 self._replace(old, remainder)
             else:
@@ -54,7 +55,7 @@ class Relationships:
             self._kept.note_edits(self._in_words(old), held, given)
         # A fact's id stands for the type that the source gave it, so another is a person's.
         name = LINK if old.type == FORMER_LINK else old.type
-        self._replace(old, Relationship(0, name, new.start, new.end, given | held))
+        self._replace(old, Relationship(0, name, new.start, new.end, given | held | _record(old)))
 
     def _replace(self, old: Relationship, new: Relationship) -> None:
         if (old.start, old.end) != (new.start, new.end) or not same(old.properties, new.properties):
@@ -64,3 +65,8 @@ class Relationships:
     def _in_words(self, relationship: Relationship) -> str:
         start, end = (self._recorder.nodes[node] for node in (relationship.start, relationship.end))
         return f"{shown(start)} —{relationship.type}→ {shown(end)}"
+
+
+def _record(old: Relationship) -> Properties:
+    """By this, an audit knows that a person has edited it."""
+    return {EDITED: old.properties[EDITED]} if EDITED in old.properties else {}

@@ -42,7 +42,6 @@ class Edit(Stored):
     vector_lengths: dict[str, int] = field(default_factory=dict)  # of a new fact
     is_recorded: bool = False  # of a retype, which an earlier row would otherwise take back
     division: Division | None = None
-    spared: list[str] = field(default_factory=list)  # spellings in another letter case, which stay
     # What apply must lock and read, whichever of the earlier edits were made.
     whole: list[int] = field(default_factory=list)  # with every relationship
     neighbours: list[int] = field(default_factory=list)  # the entities next to those

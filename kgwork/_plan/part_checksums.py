@@ -25,6 +25,11 @@ def pair_part(start: int, type: str, end: int) -> str:
     return f"{min(start, end)}-{max(start, end)}:{type}"
 
 
+def nodes_of(part: str) -> list[int]:
+    """One, or the two of a pair."""
+    return [int(node) for node in part.partition(".")[0].partition(":")[0].split("-")]
+
+
 def node_checksum(node: Node, part: str, naming: Naming) -> int:
     """Without its relationships."""
     number, is_property, name = part.partition(".")

@@ -11,6 +11,7 @@ class EditCounts(Struct):
     not_planned: int
     in_force: int
     found_nothing: list[int]  # those of them that no run has applied. A misspelt name looks the same.
+    told_apart: list[str] = []  # for later audits: digests of two spellings that the graph had side by side
 
 
 def count_edits(planned: PlannedEdits) -> EditCounts:
@@ -20,5 +21,10 @@ def count_edits(planned: PlannedEdits) -> EditCounts:
     ]
     doubtful = [number for number in planned.found_nothing if number not in planned.messages]
     return EditCounts(
-        planned.file.name, len(proposed), len(planned.messages.keys() - proposed), len(silent), doubtful
+        planned.file.name,
+        len(proposed),
+        len(planned.messages.keys() - proposed),
+        len(silent),
+        doubtful,
+        planned.told_apart,
     )

@@ -205,6 +205,43 @@ def test_no_row_brings_back_what_a_forget_removed():
     assert "Cork" not in json.dumps(folder.load()["nodes"])
 
 
+def test_no_part_of_a_row_writes_a_forgotten_name_down():
+    folder = Folder().save(new_index())
+    repair(folder.graph, forget_entity="Nia Holt")
+    rows = [
+        add("Slate Canal", "is owned by Nia Holt and sold to", "Cork Bales"),
+        setting("Slate Canal", "Nia Holt", "x"),
+        setting("Slate Canal", "note", "x", reason="Nia Holt told us"),
+        setting("Slate Canal", "depth", 3, by="Nia Holt"),
+    ]
+    run = audit(folder.graph, edits=rows)
+    assert list(messages(run)) == [1, 2, 3, 4]
+    assert not [file for file in run.path.iterdir() if b"Holt" in file.read_bytes()]
+
+
+def test_the_edit_after_those_that_a_forget_refuses_is_applied():
+    project = graphrag.write_project()
+    rows = [
+        merge("TEAL", "PIET LOM", "GULL FERRY", into="GULL FERRY"),
+        merge("PIET LOM", "IDA ROE", into="IDA ROE"),
+        remove("IDA ROE"),
+    ]
+    assert skipped(apply(approved(project, forget="bakery.txt", edits=rows), project)) == {}
+    assert "IDA ROE" not in kgwork.snapshot(project).entities["name"].tolist()
+
+
+def test_a_split_that_an_insert_has_taken_back_is_proposed_again():
+    folder, rows = Folder().save(new_index()), [split("Slate Canal", "Slate Cut", "canal.txt")]
+    make(folder.graph, *rows)
+    edges = set(folder.load()["edges"])
+    folder.change(lightrag.insert, "canal.txt", lightrag.DOCUMENTS["canal.txt"])
+    assert set(folder.load()["edges"]) != edges
+    run = audit(folder.graph, edits=rows)
+    kgwork.approve(run, repairs=run.repairs()["repair"], reviewer="test")
+    assert skipped(apply(run, folder.graph)) == {}
+    assert (set(folder.load()["edges"]), proposed(audit(folder.graph, edits=rows))) == (edges, [])
+
+
 def test_forgetting_a_renamed_entity_finds_its_old_name():
     folder = Folder().save(new_index())
     make(folder.graph, rename("Nia Holt", "The Keeper"))

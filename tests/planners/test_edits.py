@@ -218,11 +218,66 @@ def test_a_file_that_uses_a_name_again_is_in_force_after_one_apply(plain, rows, 
     assert seen(plain)[0] == names
 
 
-@pytest.mark.parametrize("row", [remove("Carl"), rename("Carl", "Charles")])
-def test_a_row_that_is_in_force_does_not_move_on_to_a_namesake(plain, row):
-    g.add(plain, [g.node("__Entity__:Thing", "CARL")], [("old chunk", "MENTIONS", "CARL")])
-    make(plain, row)
-    assert "CARL" in seen(plain)[0]
+ELEMENT = {"type": "Element"}
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        [remove("apple")],
+        [rename("apple", "Pear")],
+        [rename("apple", "Junk"), remove("Junk")],
+        [remove(["Ada", "LIKES", "apple"]), setting("apple", "taste", "sour"), remove("apple")],
+        [remove(["Ada", "knows", "Byron"])],
+        [retype_all("Fruit", "Food")],
+        [merge("Mercury", "Quicksilver", into="Quicksilver") | ELEMENT],
+        [merge("Mercury", "Engine", into="Engine") | ELEMENT],
+        [remove(["Ada", "LIKES", "Mercury"], **ELEMENT), rename("Mercury", "Hg", **ELEMENT)],
+        [remove(["Ada", "LIKES", "Mercury"], **ELEMENT), remove("Mercury", **ELEMENT)],
+        [add("Ada", "DRANK", "Mercury") | ELEMENT, rename("Mercury", "Hg", **ELEMENT)],
+        [remove("Mercury", **ELEMENT), retype_all("Planet", "Element")],
+        [remove(["Ada", "KNOWS", "Byron"]), retype(["Ada", "knows", "Byron"], "KNOWS")],
+        [remove(["Ada", "Carl"]), rename("Carl", "Charles"), add("Ada", "MET", "Charles")],
+        [add("Ada", "MET", "Carl"), rename("Ada", "A"), remove(["A", "MET", "Carl"])],
+    ],
+)
+def test_a_row_that_is_in_force_does_not_move_on_to_a_namesake(embedded_graph, rows):
+    graph, types = embedded_graph, {"apple": "Fruit", "Apple": "FRUIT", "Quicksilver": "Element"}
+    named = [*types.items(), ("Mercury", "Element"), ("Mercury", "Planet")]
+    g.add(graph, *frameworks.neo4j_graphrag())
+    g.add(
+        graph,
+        [g.node(f"__KGBuilder__:__Entity__:{kind}", tag=name + kind, name=name) for name, kind in named],
+        [
+            *((name + kind, "FROM_CHUNK", "old chunk") for name, kind in named),
+            *(("Ada", "LIKES", name + kind) for name, kind in named),
+            ("Ada", "knows", "Byron"),
+        ],
+    )
+    kgwork.purge(make(graph, *rows))
+    later = audit(graph, edits=rows)
+    assert (proposed(later), messages(later)) == ([], {})
+
+
+def test_an_old_removal_does_not_take_a_fact_that_a_person_has_added_since(plain):
+    make(plain, row := remove(["Ada", "Byron"]))
+    make(plain, add("Ada", "CHILD_OF", "Byron"))
+    assert audit(plain, edits=[row]).repairs()["unconfirmed"].tolist() == [True]
+
+
+def test_an_edited_fact_outlasts_a_commit_without_it(embedded_graph):
+    fact = ("Ann", "HELPS", "Bo")
+    commit([result("a.txt", "Ann", "Bo", facts=[fact])], embedded_graph)
+    make(embedded_graph, setting(fact, "note", "checked"))
+    commit([result("a.txt", "Ann", "Bo", "Cy", facts=[fact])], embedded_graph)
+    commit([result("a.txt", "Ann")], embedded_graph)
+    assert (g.planned(audit(embedded_graph)), facts(embedded_graph)) == ([], [fact])
+
+
+def test_a_name_cannot_be_set_to_nothing(embedded_graph):
+    g.add(embedded_graph, *frameworks.neo4j_graphrag())
+    run = audit(embedded_graph, edits=[setting("Ada", "name", value) for value in (None, "", 5)])
+    assert messages(run) == dict.fromkeys([1, 2, 3], "`name` is its name, which must be text, and not empty.")
 
 
 def test_type_and_tenant_tell_namesakes_apart(embedded_graph):

@@ -1,5 +1,6 @@
 """An edits file as people save it gives the same rows as a clean one, or a message that names the cause."""
 
+import datetime as dt
 from pathlib import Path
 
 import pandas as pd
@@ -105,3 +106,8 @@ def test_the_command_plans_a_file_and_says_what_became_of_its_rows(embedded_grap
         "Row 3 (line 4) of the edits: No entity has the name or key 'Bryon'. The nearest: 'Byron'." in output
     )
     assert "--kind edit" in output
+
+
+def test_a_timestamp_of_pandas_is_a_plain_time():
+    row = {"action": "set", "entity": "Ada", "property": "born", "value": pd.Timestamp("1815-12-10")}
+    assert type(read_edits(pd.DataFrame([row])).rows[0].value) is dt.datetime

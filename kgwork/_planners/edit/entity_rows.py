@@ -1,8 +1,9 @@
 """Plan the rows that rename, merge, split or remove an entity."""
 
 from collections import Counter
-from collections.abc import Callable, Mapping
 from contextlib import suppress
+
+from msgspec import structs
 
 from kgwork._base.errors import counted, listing
 from kgwork._graph.model import Relationship
@@ -14,6 +15,7 @@ from kgwork._planners.edit.changes import new_name
 from kgwork._planners.edit.division import Splitter
 from kgwork._planners.edit.file import EditRow, RowError, row_digest
 from kgwork._planners.edit.names import Names, Superseded
+from kgwork._planners.edit.past import Past
 from kgwork._planners.edit.preview import Preview, Step
 from kgwork._planners.edit.splitting import derived_id
 from kgwork._planners.edit.types import types_of, unquoted
@@ -23,9 +25,6 @@ from kgwork._provenance.edit_records import has_row
 from kgwork._provenance.entity_records import aliases_of
 from kgwork._snapshot.requests import Asking
 from kgwork._snapshot.roles import first_key
-
-# By its digest, each row that an earlier run has applied to this graph, with the spellings that it spared.
-Past = Callable[[], Mapping[str, list[str]]]
 
 
 class EntityRows:
@@ -68,42 +67,27 @@ class EntityRows:
             return []
         name, facts = preview.name(node), len(self._facts_at(node))
         step = self._step(row, "remove", [node], f"Removes {name}, with {counted(facts, 'fact')}.")
-        step.edit.spared = [preview.name(other) for other in self._names.others_called(name, node)]
         if preview.make(step, [], is_whole=True) and (claims := self._deleted(step) - 1):
             step.notes.append(f"What is claimed of it goes too: {counted(claims, 'claim')}.")
         return [node]
 
     def merge(self, row: EditRow) -> list[int]:
         preview, names = self._preview, self._names
-        members, missing = list[int](), []
-        for name, times in Counter(row.entities).items():
-            # A name that is listed twice means two namesakes.
-            found = names.bearers(row, name, row.number) or self._under_another_name(row, name)
-            missing += [] if found else [name]
-            members += found if len(found) <= times else [names.only(row, name, found)]
-        try:
-            into = names.find(row, row.to, row.number + 1, by_type=False)
-        except Superseded:
-            if all(self._has_record(row, node) for node in members):
-                raise
-            into = []
-        else:
-            if not into and len(row.entities) == 1:
-                raise RowError(names.nothing_fits(row, row.to, by_type=False))
-        own = [node for node in members if node in into]
-        survivor = own[0] if own else names.only(row, row.to, into) if into else None
-        members = list(dict.fromkeys([*filter(lambda node: node is not None, [survivor]), *members]))  # type: ignore[list-item]
+        members, missing = self._members(row)
+        into = self._called_into(row, members)
+        survivor = next((node for node in members if node in into), None)
+        if into:
+            survivor = names.only(row, row.to, into) if survivor is None else survivor
+            members = [survivor, *(node for node in members if node != survivor)]
         is_known = bool(members) and self._was_made(row, members[0])
         had = aliases_of(preview.profile, preview.region.node(members[0]).properties) if members else []
         unknown = [
             n for n in missing if fold_unquoted(n) not in map(fold_unquoted, [row.to, *had]) and not is_known
         ]
         if (unknown and len(members) + (survivor is None) < 2) or not members:
-            raise RowError(names.nothing_fits(row, (unknown or missing)[0], by_type=False))
+            raise RowError(names.nothing_fits(row, (unknown or missing)[0]))
         if unknown:
-            self.remarks[row.number] = (
-                f"{names.nothing_fits(row, unknown[0], by_type=False)} The others are merged."
-            )
+            self.remarks[row.number] = f"{names.nothing_fits(row, unknown[0])} The others are merged."
         if len({preview.tenants[node] for node in members}) > 1:
             raise RowError("These entities belong to several tenants, which are never mixed. Give `tenant`.")
         has_variants = len(into) > 1 and all(preview.name(node) != row.to for node in into)
@@ -120,6 +104,26 @@ class EntityRows:
             f"Merges {listed} into {'one entity with the new name ' * (survivor is None)}{name}.",
         )
 
+    def _members(self, row: EditRow) -> tuple[list[int], list[str]]:
+        """Of a merge, with the names that fit nothing. A name that is listed twice means two namesakes."""
+        names, members, missing = self._names, list[int](), []
+        for name, times in Counter(row.entities).items():
+            found = names.bearers(row, name, row.number) or self._under_another_name(row, name)
+            missing += [] if found else [name]
+            members += found if len(found) <= times else [names.only(row, name, found)]
+        return list(dict.fromkeys(members)), missing
+
+    def _called_into(self, row: EditRow, members: list[int]) -> list[int]:
+        try:
+            into = self._names.find(row, row.to, row.number + 1, by_type=False)
+        except Superseded:
+            if all(self._has_record(row, node) for node in members):
+                raise
+            return []
+        if not into and len(row.entities) == 1:
+            raise RowError(self._names.nothing_fits(row, row.to))
+        return into
+
     def split(self, row: EditRow) -> Asking[list[int]]:
         preview, names = self._preview, self._names
         try:
@@ -127,12 +131,14 @@ class EntityRows:
         except Superseded:
             made, is_superseded = [], True
         if done := [node for node in made if self._has_record(row, node)]:
+            yield from self._split_again(row, done)
             return done
         node, name = names.one(row, row.entity), row.entity
         self.sources[row.number] = named = self._splitter.sources_named(row)
         own, made = preview.sources.get(node, set()), [other for other in made if other != node]
         has_moved = own.isdisjoint(named) and (made or is_superseded)
-        if has_moved or self._has_record(row, node) or (made and row_digest(row) in self._past()):
+        if has_moved or self._has_record(row, node) or (made and row_digest(row) in self._past.applied()):
+            yield from self._split_again(row, made)
             return [node, *made]
         is_own_name = fold_unquoted(preview.name(node)) == fold_unquoted(row.to)
         if others := names.others_called(row.to, node) or [node] * is_own_name:
@@ -147,6 +153,28 @@ class EntityRows:
                 if own & named
                 else f"None of these is a source of {name!r}. It has {keys or 'no source'}."
             )
+        return [node, (yield from self._split_off(row, node, named))]
+
+    def _split_again(self, row: EditRow, made: list[int]) -> Asking[None]:
+        """A framework that reads a source again gives it back to the old entity."""
+        preview, names = self._preview, self._names
+        try:
+            node, named = names.one(row, row.entity), self._splitter.sources_named(row)
+        except (RowError, Superseded):
+            return
+        own, name = preview.sources.get(node, set()), preview.name(node)
+        if len(made) != 1 or node in made or own.isdisjoint(named) or own <= named:
+            return
+        if names.is_merged_later(row, row.entity) or names.is_merged_later(row, name):
+            return
+        again = structs.replace(row, to=f"{row.to} (split off again)")
+        if not (new := next(iter(names.others_called(again.to, node)), None)):
+            new = yield from self._split_off(again, node, named)
+            preview.steps[-1].doubt = f"this was split before, and {name} has those sources again"
+        self._merge(row, [*made, new], "", f"Merges what is split off again into {preview.name(made[0])}.")
+
+    def _split_off(self, row: EditRow, node: int, named: set[int]) -> Asking[int]:
+        preview, own = self._preview, self._preview.sources[node]
         self.require_stored(node)
         keys_of_new = self._new_keys(row, node)
         division, notes = yield from self._splitter.divide(node, named, row.to)
@@ -160,7 +188,7 @@ class EntityRows:
                 f" {preview.name(node)} keeps its facts with {listing(map(preview.name, staying))}."
             )
         preview.new_nodes[division.new] = self._identity(division.new, node)
-        return [node, division.new]
+        return division.new
 
     def require_stored(self, node: int) -> None:
         if self._spec.is_stub(self._preview.region.node(node).properties):
@@ -170,13 +198,11 @@ class EntityRows:
             )
 
     def _bearer(self, row: EditRow) -> int | None:
-        """Of the name that a row takes away. Once it is in force, it must not move on to a namesake."""
-        preview, names = self._preview, self._names
-        found = names.bearers(row, row.entity, row.number, {fold_unquoted(row.type)} if row.type else None)
-        if found and row.entity not in (unquoted(preview.name(found[0])), preview.key(found[0])):
-            spared = self._past().get(row_digest(row), ())
-            found = [node for node in found if preview.name(node) not in spared]
-        return names.only(row, row.entity, found) if found else None
+        """Of the name that a row takes away."""
+        found = self._names.bearers(
+            row, row.entity, row.number, {fold_unquoted(row.type)} if row.type else None
+        )
+        return self._names.only(row, row.entity, found) if found else None
 
     def _already(self, row: EditRow, old: str) -> list[int]:
         if found := self._names.find(row, row.to, row.number + 1, by_type=False):
@@ -194,7 +220,7 @@ class EntityRows:
 
     def _was_made(self, row: EditRow, node: int) -> bool:
         """GraphRAG's update drops the record, and then the earlier runs tell."""
-        return self._has_record(row, node) or row_digest(row) in self._past()
+        return self._has_record(row, node) or row_digest(row) in self._past.applied()
 
     def _has_record(self, row: EditRow, node: int) -> bool:
         return has_row(self._preview.region.node(node).properties, row_digest(row))
@@ -227,7 +253,7 @@ class EntityRows:
             for name in (row.entity, *row.entities)
             for giver in self._names.later_givers(row, name, row.number)
         )
-        if reused := [giver for giver in givers if row_digest(giver) in self._past()]:
+        if reused := [giver for giver in givers if row_digest(giver) in self._past.applied()]:
             step.doubt = f"row {reused[0].number} has given this name to another entity, which this may be"
         return step
 

@@ -87,9 +87,20 @@ def new_texts(row: EditRow) -> list[str]:
     return list(filter(None, [row.to, *map(str, _values_in([row.value, *row.properties.values()]))]))
 
 
+def stored_texts(row: EditRow) -> list[str]:
+    """With the names that it gives to a fact or a property, and what the plan keeps of it."""
+    names = *(row.fact[1:-1] if row.action == "add" else ()), row.property, *row.properties
+    return list(filter(None, [*new_texts(row), *names, row.reason, row.by]))
+
+
 def texts_of(row: EditRow) -> list[str]:
     names = row.entity, row.from_type, *row.fact, *row.entities, *row.documents, *row.chunks
-    return list(filter(None, [*names, *new_texts(row), row.reason]))
+    return list(filter(None, [*names, *stored_texts(row)]))
+
+
+def type_given(row: EditRow) -> str:
+    """To an entity or a fact, or to a new fact."""
+    return {"retype": row.to, "add": "".join(row.fact[1:-1])}.get(row.action, "")
 
 
 def _values_in(values: list[Any]) -> Iterator[Any]:
@@ -216,7 +227,9 @@ def _native(value: Any) -> Any:
     value = value.tolist() if hasattr(value, "tolist") else value
     if isinstance(value, list | tuple):
         return [_native(item) for item in value]
-    return value if isinstance(value, str | int) or not pd.isna(value) else None
+    if isinstance(value, str | int):
+        return value
+    return None if pd.isna(value) else value.to_pydatetime() if isinstance(value, pd.Timestamp) else value
 
 
 def _texts_in(value: Any) -> Iterator[str]:

@@ -4,18 +4,22 @@ So a name that is gone is followed through the rows that come after, and an enti
 later row is not the one that an earlier row means.
 """
 
+import math
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
+from msgspec import structs
 from rapidfuzz import fuzz, process
 
 from kgwork._base.errors import counted, listing
 from kgwork._graph.model import Node
-from kgwork._planners.edit.file import EditRow, RowError, row_digest
+from kgwork._graph.values import Properties
+from kgwork._planners.edit.file import EditRow, RowError, row_digest, type_given
+from kgwork._planners.edit.past import Past
 from kgwork._planners.edit.preview import Preview
 from kgwork._planners.edit.types import types_of, unquoted
 from kgwork._planners.forget.spellings import fold_unquoted
-from kgwork._provenance.edit_records import former_names, has_row
+from kgwork._provenance.edit_records import edits_in, former_names, has_row
 
 _LEAST_SIMILARITY = 70
 _MOST_SEARCHES = 200  # for near names, each of which reads every name
@@ -27,8 +31,8 @@ class Superseded(Exception):
 
 
 class Names:
-    def __init__(self, preview: Preview, rows: Sequence[EditRow]) -> None:
-        self._preview, self._searches = preview, 0
+    def __init__(self, preview: Preview, rows: Sequence[EditRow], past: Past) -> None:
+        self._preview, self._past, self._searches = preview, past, 0
         # By a folded name, the rows that take it away, and those that give it.
         self._taking, self._giving = (
             defaultdict[str, list[EditRow]](list),
@@ -36,12 +40,15 @@ class Names:
         )
         self._retyping = defaultdict[str, list[EditRow]](list)  # by the old type, or else by the entity
         self._typing = defaultdict[str, list[tuple[int, str]]](list)
+        self._first_asking: dict[str, int] = {}  # by a folded type, the first row that looks for it
         for row in rows:
+            for kind in filter(None, (row.type, row.from_type, *row.fact[1:-1])):
+                self._first_asking.setdefault(fold_unquoted(kind), row.number)
             for name in {fold_unquoted(name) for name in _old_names(row)}:
                 self._taking[name].append(row)
             if row.action in ("rename", "merge", "split"):
                 self._giving[fold_unquoted(row.to)].append(row)
-            if kind := row.to if row.action == "retype" else "".join(row.fact[1:-1]) * (row.action == "add"):
+            if kind := type_given(row):
                 self._typing[fold_unquoted(kind)].append((row.number, row_digest(row)))
             if row.action == "retype" and not row.fact:
                 self._retyping[fold_unquoted(row.from_type or row.entity)].append(row)
@@ -50,7 +57,7 @@ class Names:
         """The entity that has or had this name."""
         if found := self.find(row, name, row.number, by_type=by_type):
             return self.only(row, name, found)
-        raise RowError(self.nothing_fits(row, name, by_type=by_type))
+        raise RowError(self.nothing_fits(row, name))
 
     def find(self, row: EditRow, name: str, since: int, *, by_type: bool) -> list[int]:
         """`since` is the number of the first row that may have taken the name away."""
@@ -71,15 +78,29 @@ class Names:
 
     def _called(self, row: EditRow, name: str, types: set[str] | None = None) -> list[int]:
         """Letter case counts only where one has or had the name exactly."""
-        preview, candidates = self._preview, self._candidates(row, name, types)
+        preview, candidates, folded = self._preview, self._candidates(row, name, types), fold_unquoted(name)
         spelt = {
-            node: {unquoted(preview.name(node)), preview.name(node), preview.key(node)} for node in candidates
+            node: {
+                own for own in (unquoted(preview.name(node)), preview.name(node), preview.key(node)) if own
+            }
+            for node in candidates
         }
-        found = [node for node in candidates if name in spelt[node]]
-        if not (found or any(name in map(unquoted, self._former(node)) for node in candidates)):
-            folded = fold_unquoted(name)
-            found = [node for node in candidates if folded in map(fold_unquoted, filter(None, spelt[node]))]
-        return found
+        every = {own for spellings in spelt.values() for own in spellings if fold_unquoted(own) == folded}
+        had = {name} if any(name in map(unquoted, self._former(node)) for node in candidates) else set()
+        meant = self._past.meant(name, every | had)
+        return [node for node in candidates if not meant.isdisjoint(spelt[node])]
+
+    def later_names(self, row: EditRow, name: str, until: float = math.inf) -> set[str]:
+        """This name, folded, and those that renames and merges give it before the row `until`."""
+        names, since = {fold_unquoted(name)}, row.number
+        while (later := self._next(row, name, since)) and later.number < until and later.to:
+            name, since = later.to, later.number + 1
+            names.add(fold_unquoted(name))
+        return names
+
+    def is_merged_later(self, row: EditRow, name: str) -> bool:
+        others = (*self._taking.get(fold_unquoted(name), ()), *self._giving.get(fold_unquoted(name), ()))
+        return any(other.action == "merge" and other.number > row.number for other in others)
 
     def others_called(self, name: str, entity: int) -> list[int]:
         """In its tenant, whatever their letter case or type."""
@@ -108,20 +129,20 @@ class Names:
                     waiting.append(new)
         return types
 
-    def retypings(self, kind: str) -> list[EditRow]:
-        """The rows that give all of this type another."""
-        return [row for row in self._retyping.get(fold_unquoted(kind), ()) if row.from_type]
+    def is_asked_for_before(self, row: EditRow, kind: str) -> bool:
+        """If so, what gets this type from the row must be told from what had it."""
+        return self._first_asking.get(fold_unquoted(kind), row.number) < row.number
 
-    def retyped_to(self, kind: str) -> list[tuple[int, str]]:
-        """The number and the digest of each row that gives this type."""
-        return self._typing.get(fold_unquoted(kind), [])
+    def has_type_from_later_row(self, row: EditRow, kind: str, properties: Properties) -> bool:
+        givers = self._typing.get(fold_unquoted(kind), ())
+        return any(number > row.number and has_row(properties, digest) for number, digest in givers)
 
     def only(self, row: EditRow, name: str, found: list[int]) -> int:
-        """A row's `type` tells namesakes apart, also where it does not have to fit."""
+        if len(found) == 1:
+            return found[0]
         preview = self._preview
-        typed = [node for node in found if fold_unquoted(row.type) in self._types(node)]
-        if len(found) == 1 or len(typed) == 1:
-            return (found if len(found) == 1 else typed)[0]
+        if len(typed := [node for node in found if fold_unquoted(row.type) in self._types(node)]) == 1:
+            return typed[0]  # the others have a type that a later row gives
         shown = "; ".join(map(self._told_apart, found[:_NAMESAKES_SHOWN]))
         ways = ["its key"] * any(
             preview.key(node) != preview.name(node) for node in found if preview.key(node)
@@ -136,10 +157,10 @@ class Names:
         )
         raise RowError(f"{name!r} fits {counted(len(found), 'entity', 'entities')}: {shown}. {way_out}")
 
-    def nothing_fits(self, row: EditRow, name: str, *, by_type: bool = True) -> str:
+    def nothing_fits(self, row: EditRow, name: str) -> str:
         preview = self._preview
         others = self._candidates(row, name, None)
-        if by_type and row.type and (named := self.bearers(row, name, row.number)):
+        if row.type and (named := self.bearers(structs.replace(row, type=""), name, row.number)):
             return f"No {name!r} has the type {row.type}. There is {listing(map(self._told_apart, named))}."
         if renamed := [node for node in others if name in map(unquoted, self._former(node))]:
             return f"{name!r} is called {preview.name(renamed[0])!r} by now."
@@ -161,12 +182,38 @@ class Names:
 
     def _candidates(self, row: EditRow, name: str, types: set[str] | None) -> list[int]:
         preview = self._preview
-        return [
+        found = [
             node
             for node in sorted(preview.by_name[fold_unquoted(name)])
             if preview.region.has(node) and row.tenant in ("", preview.tenants[node])
-            if types is None or not types.isdisjoint(self._types(node))
         ]
+        if not row.type or not (types or self._is_type_of(row, name, found)):
+            return found
+        return [
+            node for node in found if self._fits(row, node, types or self.later_types(row, row.type, name))
+        ]
+
+    def _is_type_of(self, row: EditRow, name: str, found: list[int]) -> bool:
+        """A row with several names has one `type`. It is about those of which one has or had it."""
+        kind, takers = fold_unquoted(row.type), self._taking.get(fold_unquoted(name), ())
+        return any(kind in self._types(node) or self._has_absorbed(row, node, name) for node in found) or any(
+            taker.entity and taker.number > row.number and fold_unquoted(taker.type) == kind
+            for taker in takers
+        )
+
+    def _fits(self, row: EditRow, node: int, types: set[str]) -> bool:
+        properties = self._preview.region.node(node).properties
+        if row.action == "merge" and has_row(properties, row_digest(row)):
+            return True
+        return not (
+            types.isdisjoint(self._types(node)) or self.has_type_from_later_row(row, row.type, properties)
+        )
+
+    def _has_absorbed(self, row: EditRow, node: int, name: str) -> bool:
+        records = edits_in(self._preview.region.node(node).properties)
+        return any(
+            own.row == row_digest(row) and fold_unquoted(own.name) == fold_unquoted(name) for own in records
+        )
 
     def _types(self, node: int) -> set[str]:
         """As it is now, and as the audit found it."""

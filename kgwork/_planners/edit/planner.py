@@ -1,6 +1,7 @@
 """Plan the rows of an edits file, in their order. One that is in force plans nothing."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 from msgspec import structs
@@ -8,9 +9,10 @@ from msgspec import structs
 from kgwork._base.progress import progress
 from kgwork._base.stop import checkpoint
 from kgwork._plan.repair import Identity
-from kgwork._planners.edit.entity_rows import EntityRows, Past
+from kgwork._planners.edit.entity_rows import EntityRows
 from kgwork._planners.edit.file import EditRow, EditsFile, RowError, row_digest
 from kgwork._planners.edit.names import Names, Superseded
+from kgwork._planners.edit.past import Past
 from kgwork._planners.edit.preview import Preview, Step
 from kgwork._planners.edit.reading import Read, read_for
 from kgwork._planners.edit.value_rows import ValueRows
@@ -31,6 +33,7 @@ class PlannedEdits:
     messages: dict[int, str] = field(default_factory=dict)  # by row, why it is not planned, or not wholly
     found_nothing: list[int] = field(default_factory=list)  # the rows that are in force, or else misspelt
     about: dict[int, list[Element]] = field(default_factory=dict)  # by row, what it names
+    told_apart: list[str] = field(default_factory=list)  # see `Past`
 
     def to_keep(self) -> set[Element]:
         """What a person is about to edit, so that no other repair of this audit deletes it."""
@@ -47,6 +50,7 @@ def plan_edits(rules: Rules, file: EditsFile, past: Past) -> Asking[PlannedEdits
         planned = PlannedEdits(file, read, messages=file.mistakes | conflicts)
         found = yield from _plan(rules, planned, [row for row in rows if row.number not in conflicts], past)
         if not found:
+            planned.told_apart = sorted(past.seen_apart)
             return planned
         conflicts |= found
 
@@ -56,7 +60,7 @@ def _plan(
 ) -> Asking[Mapping[int, str]]:
     """Returns the rows that conflict."""
     preview = Preview(rules, planned.read)
-    names, values = Names(preview, rows), Values(preview)
+    names, values = Names(preview, rows, past), Values(preview)
     entities = EntityRows(preview, names, values, past)
     of_values = ValueRows(preview, names, values, entities, past, rows)
 
@@ -92,23 +96,28 @@ def _plan(
     silent = (
         row for row in rows if row.number in entities.found_nothing and row.number not in planned.messages
     )
-    planned.found_nothing = [row.number for row in silent if row_digest(row) not in past()]
-    conflicts, made = dict(of_values.conflicts), len(preview.steps)
-    # A merge or a split may take back what an earlier row did. The file says what should hold in the end.
-    last = max(
-        (step.row.number for step in preview.steps if step.edit.action in ("merge", "split")), default=0
-    )
-    for row in (row for row in rows if row.number < last and row.number in planned.about and not conflicts):
-        if row.action == "set" or row.fact:
-            try:
-                yield from plan(row)
-            except (Superseded, RowError):
-                continue
-    for step in preview.steps[made:]:
-        step.reason += " A later row would otherwise take that back."
+    planned.found_nothing = [row.number for row in silent if row_digest(row) not in past.applied()]
+    if not (conflicts := dict(of_values.conflicts)):
+        yield from _restate_after_merges(preview, [row for row in rows if row.number in planned.about], plan)
     planned.messages = entities.remarks | planned.messages
     planned.steps, planned.new_nodes = preview.steps, preview.new_nodes
     return conflicts
+
+
+def _restate_after_merges(
+    preview: Preview, rows: Sequence[EditRow], plan: Callable[[EditRow], Asking[list[int]]]
+) -> Asking[None]:
+    """A merge or a split may take back what an earlier row did. The file says what should hold in the end."""
+    made = len(preview.steps)
+    last = max(
+        (step.row.number for step in preview.steps if step.edit.action in ("merge", "split")), default=0
+    )
+    for row in rows:
+        if row.number < last and (row.action == "set" or row.fact):
+            with suppress(Superseded, RowError):
+                yield from plan(row)
+    for step in preview.steps[made:]:
+        step.reason += " A later row would otherwise take that back."
 
 
 def _as_meant(profile: Profile, row: EditRow) -> EditRow:

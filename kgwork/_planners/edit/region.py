@@ -8,7 +8,7 @@ from kgwork._graph.recorder import Recorder
 from kgwork._graph.values import Properties, same
 from kgwork._plan.checksums import MODULUS
 from kgwork._plan.edit import Statement
-from kgwork._plan.part_checksums import node_checksum, relationships_checksum
+from kgwork._plan.part_checksums import node_checksum, nodes_of, relationships_checksum
 from kgwork._plan.repair import Naming
 from kgwork._profiles.schema import Profile
 
@@ -56,12 +56,11 @@ class Region:
         return [fact for fact in found if statement.predicate in (None, fact.properties.get(spec.type or ""))]
 
     def checksum(self, part: str, naming: Naming) -> int:
-        numbers = part.partition(".")[0].partition(":")[0]
-        if "-" in numbers:
-            start, end = map(int, numbers.split("-"))
-            found = self.between(start, part.partition(":")[2], end, both_ways=True)
+        node, *other = nodes_of(part)
+        if other:
+            found = self.between(node, part.partition(":")[2], other[0], both_ways=True)
             return relationships_checksum(found, naming) % MODULUS
-        if not self.has(node := int(numbers)):
+        if not self.has(node):
             return 0
         around = relationships_checksum(self.at(node), naming) if part.isdigit() else 0
         return (node_checksum(self.node(node), part, naming) + around) % MODULUS

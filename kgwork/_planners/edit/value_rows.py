@@ -9,14 +9,15 @@ from kgwork._base.errors import counted, listing
 from kgwork._graph.model import Node, Relationship, edited
 from kgwork._graph.values import Properties, Value, same
 from kgwork._plan.edit import Edit, Statement
-from kgwork._planners.edit.entity_rows import EntityRows, Past
-from kgwork._planners.edit.file import EditRow, RowError, row_digest
+from kgwork._planners.edit.entity_rows import EntityRows
+from kgwork._planners.edit.file import EditRow, RowError, row_digest, type_given
 from kgwork._planners.edit.names import Names, Superseded
+from kgwork._planners.edit.past import Past
 from kgwork._planners.edit.preview import Preview, Step
 from kgwork._planners.edit.types import facts_have_types, retyped, type_of_fact, types_of, unquoted
 from kgwork._planners.edit.values import Values
 from kgwork._planners.forget.spellings import fold_unquoted
-from kgwork._provenance.edit_records import edits_in, has_row
+from kgwork._provenance.edit_records import edits_in, is_by_hand
 from kgwork._snapshot.requests import Asking
 from kgwork._snapshot.roles import describe_nodes
 from kgwork._snapshot.snapshot import rows
@@ -44,7 +45,9 @@ class ValueRows:
         self.conflicts: dict[int, str] = {}
         self.facts: dict[int, list[Relationship]] = {}  # that each row is about
         self._by_ends = defaultdict[str, list[EditRow]](list)  # the rows on facts, and those that split
-        self._adding = {row_digest(row): row.number for row in every if row.action == "add"}
+        self._adding = {
+            row_digest(row): row.number for row in every if type_given(row) or row.action == "add"
+        }
         for row in every:
             for name in {*row.fact[:1], *row.fact[-1:], *[row.entity] * (row.action == "split")}:
                 self._by_ends[fold_unquoted(name)].append(row)
@@ -57,7 +60,9 @@ class ValueRows:
             return ends
         node = self._names.one(row, row.entity)
         self._entities.require_stored(node)
-        entity = self._region.node(node)
+        entity, spec = self._region.node(node), self._profile.nodes["entity"]
+        if row.property in spec.name[:1]:
+            raise RowError(f"`{row.property}` is its name, which must be text, and not empty.")
         values = yield from self._values.fitted("entity", {row.property: row.value}, entity.properties)
         self._claim(row, node, values)
         self._require_role(Node(node, entity.labels, edited(entity.properties, values)))
@@ -70,7 +75,7 @@ class ValueRows:
         later = self._names.later_types(row, row.to) - {fold_unquoted(row.to)}
         fields = {
             "to": row.to,
-            "is_recorded": any(r.number < row.number for r in self._names.retypings(row.to)),
+            "is_recorded": self._names.is_asked_for_before(row, row.to),
         }
         if row.from_type:
             self._retype_all(row, fields)
@@ -106,6 +111,8 @@ class ValueRows:
                 else f"Removes this fact, which is stored {len(facts):,} times."
             )
             self._step(row, self._on_facts(row, "remove", facts), reason)
+            if any(is_by_hand(fact.properties) for fact in facts) and row_digest(row) in self._past.applied():
+                self._preview.steps[-1].doubt = "a person has worked on this fact since the row was applied"
         return ends
 
     def add(self, row: EditRow) -> Asking[list[int]]:
@@ -141,7 +148,7 @@ class ValueRows:
         except _NoSuchEnd as missing:
             if row.action == "remove":
                 raise
-            raise RowError(self._names.nothing_fits(row, missing.name, by_type=False)) from None
+            raise RowError(self._names.nothing_fits(row, missing.name)) from None
         every = self._between(start, end)
         kinds = sorted({type_of_fact(self._profile, fact) for fact in every})
         facts = every
@@ -161,6 +168,7 @@ class ValueRows:
         return [start, end], facts
 
     def _is_added_later(self, row: EditRow, fact: Relationship) -> bool:
+        """Or given its type by a later row."""
         return any(self._adding.get(record.row, 0) > row.number for record in edits_in(fact.properties))
 
     def _end(self, row: EditRow, name: str) -> int:
@@ -175,25 +183,32 @@ class ValueRows:
     def _of_type(self, row: EditRow, facts: list[Relationship], kinds: list[str]) -> list[Relationship]:
         """Or else those that this row or a later one has retyped. What is to go has not been retyped."""
         given = row.fact[1]
-        wanted = [given] if given in kinds else [k for k in kinds if fold_unquoted(k) == fold_unquoted(given)]
+        wanted = self._past.meant(given, {k for k in kinds if fold_unquoted(k) == fold_unquoted(given)})
         if not wanted and row.action != "remove":
             later = [own.to for own in (row, *self._later(row, "retype")) if own.action == "retype"]
             becomes = set[str]().union(*(self._names.later_types(row, kind) for kind in (given, *later)))
-            wanted = [kind for kind in kinds if fold_unquoted(kind) in becomes]
+            wanted = {kind for kind in kinds if fold_unquoted(kind) in becomes - {fold_unquoted(given)}}
         return [fact for fact in facts if type_of_fact(self._profile, fact) in wanted]
 
     def _later(self, row: EditRow, action: str) -> list[EditRow]:
         """The later rows that do this to the same fact."""
 
-        def is_same(fact: tuple[str, ...]) -> bool:
-            one, other = ([fold_unquoted(part) for part in own] for own in (row.fact, fact))
-            ends = [[other[0], other[-1]], *[[other[-1], other[0]]] * self._profile.facts.undirected]
-            has_types = facts_have_types(self._profile) and len(one) == len(other) == 3
-            return [one[0], one[-1]] in ends and (not has_types or one[1] == other[1])
+        def is_same(other: EditRow) -> bool:
+            ends = [fold_unquoted(other.fact[0]), fold_unquoted(other.fact[-1])]
+            has_types = facts_have_types(self._profile) and len(row.fact) == len(other.fact) == 3
+            if has_types and fold_unquoted(row.fact[1]) != fold_unquoted(other.fact[1]):
+                return False
+            start, end = (
+                self._names.later_names(row, name, other.number) for name in (row.fact[0], row.fact[-1])
+            )
+            ways = [ends, ends[::-1]] if self._profile.facts.undirected else [ends]
+            return any(first in start and second in end for first, second in ways)
 
-        others = self._by_ends[fold_unquoted(row.fact[0])]
-        others = min(others, self._by_ends[fold_unquoted(row.fact[-1])], key=len)
-        return [o for o in others if o.number > row.number and o.action == action and is_same(o.fact)]
+        others = min((self._rows_on(row, name) for name in (row.fact[0], row.fact[-1])), key=len)
+        return [o for o in others if o.number > row.number and o.action == action and is_same(o)]
+
+    def _rows_on(self, row: EditRow, name: str) -> list[EditRow]:
+        return [other for own in self._names.later_names(row, name) for other in self._by_ends[own]]
 
     def _was_split_off(self, row: EditRow, start: int, end: int) -> bool:
         """Whether a later row has moved the fact to a new entity."""
@@ -213,20 +228,17 @@ class ValueRows:
         for fact in sorted(preview.facts_by_type[folded], key=str) if facts_have_types(profile) else ():
             if any(self._is_open(row, fact.start, found.properties) for found in self._region.facts(fact)):
                 having[fact.predicate or fact.type].append(fact)
-        spellings = sorted(kind for kind in having if fold_unquoted(kind) == folded and kind != row.to)
-        spellings = [kind for kind in spellings if f'"{kind}"' != row.to]
-        given = row.from_type if row.from_type in spellings else unquoted(row.from_type)
-        if spellings and given not in spellings:
-            spellings = [kind for kind in spellings if kind not in self._past().get(row_digest(row), ())]
-            if len(spellings) > 1:
-                raise RowError(
-                    f"The type {row.from_type!r} fits several: {listing(spellings)}. Give a row to each."
-                )
+        every = {kind for kind in having if fold_unquoted(kind) == folded}
+        given = row.from_type if row.from_type in every else unquoted(row.from_type)
+        spellings = sorted(self._past.meant(given, every - {row.to, unquoted(row.to)}))
+        if len(spellings) > 1:
+            raise RowError(
+                f"The type {row.from_type!r} fits several: {listing(spellings)}. Give a row to each."
+            )
         if not spellings:
             self._entities.found_nothing.add(row.number)
             return self._require_known(row)
-        old = given if given in spellings else spellings[0]
-        protected = preview.snapshot.protected
+        old, protected = spellings[0], preview.snapshot.protected
         free = [
             own for own in having[old] if protected.isdisjoint([own] if isinstance(own, int) else own[:3:2])
         ]
@@ -241,7 +253,6 @@ class ValueRows:
                 [f for f in some if isinstance(f, Statement)],
             )
             edit = Edit("retype", row_digest(row), nodes, facts, old_type=old, **fields)  # type: ignore[arg-type]
-            edit.spared = [kind for kind in spellings if kind != old]
             what = [counted(len(nodes), "entity", "entities")] * bool(nodes) + [
                 counted(len(facts), "fact")
             ] * bool(facts)
@@ -250,10 +261,8 @@ class ValueRows:
 
     def _is_open(self, row: EditRow, node: int, properties: Properties) -> bool:
         """Not in another tenant, nor given its type by a later row."""
-        later = (digest for number, digest in self._names.retyped_to(row.from_type) if number > row.number)
-        return row.tenant in ("", self._preview.tenants[node]) and not any(
-            has_row(properties, d) for d in later
-        )
+        is_later = self._names.has_type_from_later_row(row, row.from_type, properties)
+        return row.tenant in ("", self._preview.tenants[node]) and not is_later
 
     def _require_known(self, row: EditRow) -> None:
         """If nothing has the old type, the new one shows that the row is in force."""
