@@ -4,6 +4,8 @@ import contextlib
 from collections.abc import Iterable
 from pathlib import Path
 
+from msgspec import structs
+
 from kgwork._api.arguments import checked, listed
 from kgwork._api.purging import purge_expired
 from kgwork._api.reading import Scope, examine
@@ -18,10 +20,15 @@ from kgwork._report import pages
 from kgwork._runs import folder, history, lifecycle
 from kgwork._runs.files import Findings
 from kgwork._runs.folder import StrPath
-from kgwork._runs.settings import read_settings
+from kgwork._runs.settings import JudgeName, Limit, read_settings
 from kgwork._runs.state import State
 from kgwork._runs.summary import Summary
 from kgwork._runs.turnover import Compared, drop_earlier_names
+
+NOT_WITH_A_FORGET = (
+    "The facts cannot be judged in the same audit as a forget, since the run would quote what is to be "
+    "forgotten. Apply the forget first."
+)
 
 
 @checked
@@ -37,6 +44,9 @@ def audit(
     forget_entity: str | Iterable[str] | None = (),
     duplicates: bool = False,
     edits: Edits | None = None,
+    facts: bool = False,
+    judge: JudgeName | None = None,
+    limit: Limit | None = None,
     report: bool = True,
 ) -> Run:
     """Examine a graph and plan its repairs. The graph is only read.
@@ -47,9 +57,17 @@ def audit(
     documents, to plan as if they were gone, and `forget_from` is a file with one such name to a line.
     `forget_entity` names entities, to plan their erasure from every document. `duplicates` proposes
     merges too. `edits` are corrections by hand: a TOML or CSV file, a DataFrame, or a list of dicts. By
-    default they are those of the file that kgwork.toml names.
+    default they are those of the file that kgwork.toml names. `facts` judges each fact by the text that it
+    cites, and proposes to retract those that are not stated. `judge` is "words", "local" or "llm", and
+    `limit` is the most facts to judge anew. By default they are those under [facts] in kgwork.toml.
     """
     forget, location = listed(forget), locate(graph)
+    entities: list[str] = listed(forget_entity)
+    judging = {name: value for name, value in [("judge", judge), ("limit", limit)] if value}
+    if judging and not facts:
+        raise KgworkError(f"Only an audit of the facts has a {next(iter(judging))}. Give facts=True too.")
+    if facts and (forget or forget_from or entities):
+        raise KgworkError(NOT_WITH_A_FORGET)
     path = folder.new_folder(run)
     with folder.locked(path):
         folder.require_unused(path)
@@ -58,6 +76,7 @@ def audit(
             folder.PLAN,
             folder.FINDINGS,
             folder.NAMES,
+            folder.SUPPORT,
             folder.STATE,
         ):  # of an audit that failed here
             (path / name).unlink(missing_ok=True)
@@ -66,16 +85,18 @@ def audit(
                 if report:
                     pages.write_report(path)  # what stays if the process is killed
                 settings = read_settings(location)
+                settings.facts = structs.replace(settings.facts, **judging)
                 forget += _names_in(Path(forget_from)) if forget_from else []
                 edits = settings.edits if edits is None else edits
                 plan, findings, summary, compared = examine(
                     path,
                     location,
                     Scope(profile, sources, tenant),
-                    ToForget(forget, listed(forget_entity)),
+                    ToForget(forget, entities),
                     settings,
                     duplicates=duplicates,
                     edits=None if edits is None else read_edits(edits),
+                    facts=facts,
                 )
                 _record(path, state, plan, findings, summary, compared)
         except BaseException:

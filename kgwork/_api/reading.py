@@ -30,6 +30,7 @@ from kgwork._planners.edit.planner import PlannedEdits, plan_edits
 from kgwork._planners.forget.imported import record_forget
 from kgwork._planners.forget.planner import ToForget
 from kgwork._planners.repairs import plan_repairs
+from kgwork._planners.retract.cases import read_cases
 from kgwork._profiles.detect import DRAFTED, choose_profile, other_profiles
 from kgwork._profiles.schema import Profile, Selector
 from kgwork._provenance.outside_sources import OutsideSources
@@ -40,12 +41,14 @@ from kgwork._rules.protocol import Rules
 from kgwork._runs import history
 from kgwork._runs.edit_summary import count_edits
 from kgwork._runs.files import Findings
-from kgwork._runs.folder import StrPath, read_state
 from kgwork._runs.past_edits import past_edits
+from kgwork._runs.folder import SUPPORT, StrPath, read_state
 from kgwork._runs.past_forgets import profile_before_emptied
 from kgwork._runs.settings import Settings, asker, decision_files, read_settings
 from kgwork._runs.summary import Assessment, Measured, Summary, measure, summarize
+from kgwork._runs.support import count_facts, support_rows, write_support
 from kgwork._runs.turnover import Compared, compare_names
+from kgwork._runs.verdicts import judge_facts, judge_of
 from kgwork._snapshot import frames
 from kgwork._snapshot.disabled_sources import hidden_in
 from kgwork._snapshot.reader import SourceTexts, answer
@@ -169,20 +172,32 @@ def examine(
     *,
     duplicates: bool,
     edits: EditsFile | None,
+    facts: bool,
 ) -> tuple[Plan, Findings, Summary, Compared]:
     """Its snapshot is freed on return, which leaves room to encode the plan."""
     checks, decisions = load_checks(settings.checks), decision_files(graph)
     merging = (settings.matching, verdicts_in(*decisions)) if duplicates else ()
+    judge = judge_of(settings, graph) if facts else None
     with open_graph(graph) as store:
         snapshot, reason = read_graph(store, scope, settings)
         rules = rules_for(snapshot)
         can_embed = settings.embedding_service is not None
         planned = _plan_edits(store, rules, edits) if edits else None
+        judged = None
+        if judge:
+            cited = answer(store, snapshot, read_cases(rules))
+            judged = judge_facts(snapshot, cited, judge, settings.facts.limit, graph)
         draft = answer(
             store,
             snapshot,
             plan_repairs(
-                rules, forget, *merging, can_embed=can_embed, ask=asker(settings, graph), edits=planned
+                rules,
+                forget,
+                *merging,
+                can_embed=can_embed,
+                ask=asker(settings, graph),
+                edits=planned,
+                judged=judged,
             ),
         )
         started = read_state(path).started
@@ -202,6 +217,9 @@ def examine(
         run=path,
         decisions=decisions,
     )
+    if judged:
+        summary.facts = count_facts(judged)
+        write_support(path / SUPPORT, support_rows(snapshot, judged))
     return plan, Findings(assessment.findings()), summary, compared
 
 

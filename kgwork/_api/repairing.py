@@ -37,6 +37,7 @@ from kgwork._runs.purge.undo_guard import undo_guard
 from kgwork._runs.settings import embedder, read_settings
 from kgwork._runs.state import Stage, State
 from kgwork._runs.turnover import record_forget
+from kgwork._runs.verdicts import forget_verdicts
 from kgwork._verify.checking import Verified, after_undo, begin_forget
 from kgwork._verify.receipt import log_level
 
@@ -160,6 +161,8 @@ def change_graph(
                     pages.announce_work(path, notice)
                 if is_forget and action == "apply":
                     record_forget(path, plan, in_force=True)  # a kill may come before the second record
+                    if plan and plan.forgotten:
+                        forget_verdicts(plan.forgotten, graph, path)
                 entries = work(journal, state)
             except KeyboardInterrupt:  # it may have come while a batch was half counted
                 afresh = Changed()

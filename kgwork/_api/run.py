@@ -18,6 +18,7 @@ from kgwork._runs import folder, history, lifecycle
 from kgwork._runs.folder import StrPath
 from kgwork._runs.outputs import require_replaceable
 from kgwork._runs.settings import reports_folder
+from kgwork._runs.support import read_support
 
 
 class Run:
@@ -68,6 +69,20 @@ class Run:
         begins = r'"check","subject","detail","new"\r?\n'
         require_replaceable(Path(path), "list of findings", begins, self._summary.graph.location)
         frames.write_csv(self.findings(), Path(path))
+
+    @plain_os_errors()
+    def support(self) -> pd.DataFrame:
+        """A row for each fact and document that it cites: start, type, end, document, score, sentence.
+
+        Only an audit with `facts` has them. A score of 1 is stated, and NaN was not judged.
+        """
+        folder.require_unpurged(self.path)
+        if not self._summary.facts:
+            raise KgworkError(f"{self.path} judged no facts. Audit with --facts, or facts=True.")
+        try:
+            return frames.support_frame(read_support(self.path / folder.SUPPORT))
+        except ValueError as error:
+            raise KgworkError(f"{self.path / folder.SUPPORT} cannot be read: {error}.") from error
 
     def to_networkx(self) -> nx.MultiDiGraph[int]:
         """The nodes and relationships that the repairs touch, each with its `action` and its `repair`."""

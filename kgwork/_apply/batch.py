@@ -180,6 +180,8 @@ class BatchRun:
                 self._confirm(Unprotected(node))
         is_cut = repair.kind == CUT and self._context.action == "apply"
         for place, change in enumerate(changes):
+            if repair.support and self._changer.is_in_use(change):
+                continue
             if is_cut:
                 change = self._changer.cutting(change, repair.renames or ())
             elif repair.renames is not None:

@@ -86,6 +86,14 @@ class Changer:
                 after[renamed.property] = renamed_ids(listed, {renamed.old: renamed.new}, renamed.separator)
         return UpdateNode(change.node, before, after)
 
+    def is_in_use(self, change: Change) -> bool:
+        """Of a retraction: a stub goes with its last fact, unless it has become an entity."""
+        if not isinstance(change, DeleteNode):
+            return False
+        node = self._working.node(change.node)
+        is_same = content_digest(node.labels, node.properties, self._working.naming) == change.digest
+        return bool(self._graph.at(node.id)) or not is_same
+
     def cutting(self, change: Change, renames: Sequence[Renamed]) -> Change:
         """A change of a cut. The forget and other cuts have changed the same things before it."""
         if isinstance(change, DeleteNode):  # the cut's conditions see to it that it has no new source

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 import click
 
@@ -40,7 +40,7 @@ from kgwork._report.frames import DONE, outcomes_frame
 from kgwork._report.words import apply_command, audit_in_words
 from kgwork._review.approval import same_reviewer
 from kgwork._runs import folder
-from kgwork._runs.settings import read_settings
+from kgwork._runs.settings import JudgeName, read_settings
 from kgwork._verify.receipt import WITHHELD, Receipt, read_receipt
 from kgwork._workbench.notebooks import run_notebook
 
@@ -82,6 +82,26 @@ _SKIPS_SHOWN = 10
 )
 @click.option("--duplicates", is_flag=True, help="Also look for duplicate entities, and propose merges.")
 @click.option(
+    "--facts",
+    is_flag=True,
+    help="Also judge each fact by the text that it cites, write support.csv, and propose to retract those "
+    "that are not stated.",
+)
+@click.option(
+    "--judge",
+    metavar="JUDGE",
+    type=click.Choice(get_args(JudgeName)),
+    help="With --facts: words, local (a model on this machine) or llm (the chat service in kgwork.toml). "
+    "The default is the one in kgwork.toml, or local if the extra `facts` is installed, or else words.",
+)
+@click.option(
+    "--limit",
+    metavar="N",
+    type=click.IntRange(min=1),
+    help="With --facts: judge at most this many facts, the most doubtful first. Those that an earlier "
+    "audit has judged do not count.",
+)
+@click.option(
     "--check",
     is_flag=True,
     help="Exit with 3 if there is a repair or a finding of a kind that fails, or nothing to examine. "
@@ -97,6 +117,10 @@ def audit(
     """
     report = not no_report
     scope |= {name: list(scope[name]) for name in ("forget", "forget_entity")}
+    if not scope["facts"] and (given := [name for name in ("judge", "limit") if scope[name]]):
+        raise click.UsageError(f"--{given[0]} needs --facts.")
+    if scope["facts"] and (scope["forget"] or scope["forget_from"] or scope["forget_entity"]):
+        raise click.UsageError(auditing.NOT_WITH_A_FORGET)
     graph = locate(graph)  # refuses a password, before it could reach a notebook's parameters
     if report:
         path = folder.new_folder(run)
@@ -123,6 +147,8 @@ def audit(
     if check:
         print("The check passed." if summary.passed else "The check failed:", *summary.failures, sep="\n  ")
     print(f"Report: {path / folder.REPORT}" if report else f"Run: {path}")
+    if summary.facts:
+        print(f"Scores: {path / folder.SUPPORT}")
     is_open = sum(summary.repairs.values()) > summary.rejected_earlier + summary.left_to_a_person
     if cuts := len(offered_sentences(plan)):
         sentences = counted(cuts, "sentence that may mean the entity", "sentences that may mean the entity")

@@ -2,7 +2,7 @@
 
 from typing import Literal, NamedTuple
 
-FORGET, CUT, MERGE, EDIT = "forget", "cut", "merge", "edit"
+FORGET, CUT, MERGE, EDIT, RETRACT = "forget", "cut", "merge", "edit", "retract"
 COMMIT = "commit"  # in a journal only: a commit is not planned
 
 
@@ -52,6 +52,12 @@ KINDS = {
     "join": Kind(
         "Keeps one of the facts that say the same, with the sources of all.",
         "joins",
+        in_bulk="never",
+        fails=False,
+    ),
+    RETRACT: Kind(
+        "Removes a fact that its sources do not seem to state. Your rejection is remembered.",
+        "removes",
         in_bulk="never",
         fails=False,
     ),

@@ -86,6 +86,15 @@ class NewVector(Stored):
     stand_in: str = ""  # packed
 
 
+class Support(Stored):
+    """What a judge made of a fact, in the document that supports it best."""
+
+    claim: str
+    sentence: str
+    document: str  # its key
+    score: float
+
+
 class Repair(Stored):
     id: int
     kind: str  # one of KINDS
@@ -106,10 +115,11 @@ class Repair(Stored):
     merge: Merge | None = None
     edit: Edit | None = None  # with either, the changes are a preview
     rows: list[RowChange] = field(default_factory=list)  # beside those that follow from the changes
-    # Of a join or a cut. Its changes to nodes are a preview, so two on one list can be approved apart.
+    # Of a join, a cut or a retraction. Its updates are a preview, so two on one list can be approved apart.
     renames: list[Renamed] | None = None
     vectors: list[NewVector] = field(default_factory=list)
     file: str = ""  # if a forget's step is about a chunk: what a reviewer knows it by
+    support: Support | None = None  # of a retraction
 
 
 class Identity(Stored):

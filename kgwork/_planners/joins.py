@@ -1,22 +1,20 @@
 """Plan a join for each fact that is stored more than once. The oldest stays, with every source."""
 
-from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections import defaultdict
 from functools import cached_property
 
 from kgwork._base.errors import listing
-from kgwork._graph.changes import Change, DeleteRelationship, UpdateNode, UpdateRelationship
+from kgwork._graph.changes import Change, DeleteRelationship, UpdateRelationship
 from kgwork._graph.model import Relationship, edited
-from kgwork._graph.values import Key, Properties, is_key, same
+from kgwork._graph.values import Properties, same
 from kgwork._plan.conditions import Unprotected
 from kgwork._plan.draft import Draft
-from kgwork._plan.repair import Renamed
+from kgwork._planners.fact_lists import FactLists, may_change
 from kgwork._planners.merge.values import merged_fact
-from kgwork._profiles.schema import DATES, Citation
-from kgwork._provenance.id_lists import read_ids, renamed_ids
+from kgwork._profiles.schema import DATES
 from kgwork._rules.repeated_facts import Repeat, find_repeats
 from kgwork._snapshot.requests import Asking
-from kgwork._snapshot.snapshot import Element, is_outside, rows
+from kgwork._snapshot.snapshot import Element
 
 
 def plan_joins(draft: Draft) -> Asking[None]:
@@ -29,8 +27,7 @@ class _JoinPlanner:
 
     def __init__(self, draft: Draft) -> None:
         self._draft, self._snapshot, self._profile = draft, draft.snapshot, draft.snapshot.profile
-        cited = (*self._profile.references, *self._profile.back_references)
-        self._lists = [rule for rule in cited if rule.to == "fact" and rule.on != "fact"]
+        self._lists = FactLists(draft)
 
     def plan(self, repeat: Repeat) -> None:
         draft, snapshot = self._draft, self._snapshot
@@ -41,9 +38,9 @@ class _JoinPlanner:
         before, *others = map(self._as_planned, facts)
         if (after := self._joined(before, others)) is None:
             return
-        lists = list(self._lists_naming(others, after))
+        lists = list(self._lists.naming(others, after))
         touched = {survivor.start, survivor.end, *(update.node for update, _ in lists)}
-        if not all(map(self._may_change, touched)):
+        if not all(may_change(snapshot, node) for node in touched):
             return
         names = [name for name in after if not same(after[name], before.get(name))]
         edits = {name: before.get(name) for name in names}, {name: after[name] for name in names}
@@ -74,37 +71,11 @@ class _JoinPlanner:
             survivor = both
         return survivor
 
-    def _lists_naming(
-        self, dropped: list[Properties], survivor: Properties
-    ) -> Iterator[tuple[UpdateNode, list[Renamed]]]:
-        """Each change shows only the ids in question. Apply edits the list as it then is."""
-        for rule in self._lists:
-            going = Counter(key for fact in dropped if is_key(key := fact.get(rule.by)))
-            # An id that yet another fact has goes on naming that one.
-            old = [key for key, count in going.items() if count == self._uses[rule.by][key]]
-            if not is_key(new := survivor.get(rule.by)):
-                continue
-            renames = {key: new for key in old if key != new}
-            renamed = [Renamed(rule.property, rule.separator, key, new) for key in renames]
-            for holder in sorted({node for key in renames for node in self._holders[rule].get(key, ())}):
-                shown = [key for key in (new, *renames) if holder in self._holders[rule].get(key, ())]
-                sides = {rule.property: shown}, {rule.property: renamed_ids(shown, renames, None)}
-                yield UpdateNode(holder, *sides), renamed
-
     def _as_planned(self, fact: Relationship) -> Properties:
         properties = fact.properties
         for _, edits in self._edits.get(fact.id, ()):
             properties = edited(properties, edits)
         return properties
-
-    def _may_change(self, node: int) -> bool:
-        snapshot = self._snapshot
-        return not (
-            is_outside(node)
-            or node in snapshot.protected
-            or snapshot.element(node) in snapshot.unexamined
-            or snapshot.profile.unfinished in snapshot.properties[node]
-        )
 
     @cached_property
     def _out_of_reach(self) -> set[Element]:
@@ -120,21 +91,3 @@ class _JoinPlanner:
                 if isinstance(change, UpdateRelationship):
                     edits[change.edge.id].append((repair.id, change.after))
         return edits
-
-    @cached_property
-    def _holders(self) -> dict[Citation, dict[Key, set[int]]]:
-        """For each kind of list, and each id in one, the nodes that have it there and are not to go."""
-        holders: dict[Citation, dict[Key, set[int]]] = {rule: defaultdict(set) for rule in self._lists}
-        removed = self._draft.removed()
-        for rule in self._lists:
-            for node, properties in rows(self._snapshot.in_any_tenant(rule.on), "properties"):
-                listed = read_ids(properties.get(rule.property), rule.separator)
-                for key in () if (rule.on, node) in removed else filter(is_key, listed):
-                    holders[rule][key].add(node)
-        return holders
-
-    @cached_property
-    def _uses(self) -> dict[str, Counter[Key]]:
-        facts = self._snapshot.in_any_tenant("fact")["properties"].tolist()
-        names = {rule.by for rule in self._lists}
-        return {name: Counter(filter(is_key, (fact.get(name) for fact in facts))) for name in names}

@@ -15,6 +15,7 @@ from kgwork._planners.embeddings import plan_embeddings
 from kgwork._planners.forget.planner import NOTHING, ToForget, plan_with_forget
 from kgwork._planners.joins import plan_joins
 from kgwork._planners.merge.planner import plan_merges
+from kgwork._planners.retract.planner import Judged, plan_retractions
 from kgwork._planners.validate import validate_profile
 from kgwork._rules.follow_ups import not_updated
 from kgwork._rules.protocol import Rules
@@ -30,8 +31,9 @@ def plan_repairs(
     can_embed: bool = False,
     ask: Ask | None = None,
     edits: PlannedEdits | None = None,
+    judged: Judged | None = None,
 ) -> Asking[Draft]:
-    """With `matching`, it plans merges too."""
+    """With `matching`, it plans merges too, and with `judged`, retractions."""
     edited = edits.to_keep() if edits else set()
     draft = yield from plan_with_forget(rules, forget, ask, edited)
     if edits and draft.forgotten:
@@ -44,6 +46,8 @@ def plan_repairs(
     if rules.snapshot.profile.records_sources:  # or else two equal facts may be two events
         yield from plan_joins(draft)
     doubt_side_effects(draft, rules)
+    if judged:
+        plan_retractions(draft, rules, judged, edited)
     if matching:
         yield from plan_merges(draft, rules, matching, verdicts)
     if not can_embed:

@@ -76,6 +76,7 @@ class Details(Struct, omit_defaults=True, gc=False):
     edits: list[Edit] = []
     remarks: list[str] = []  # on changes that have no before and after of their own
     cut: tuple[str, str, str] | None = None  # its reason, with the sentence that goes in the middle
+    support: tuple[str, str] | None = None  # of a retraction: the claim, and its best sentence
     # Of a deletion: the node, or the start of the fact, and what is cut from it.
     centre: str | None = None
     centre_goes: bool = False
@@ -102,6 +103,10 @@ def details_of(repair: Repair, plan: Plan, deleted: set[int], room: Room) -> Det
     evidence = list(dict.fromkeys(_evidence(repair, plan)))
     details = Details([clipped_line(line, room) for line in _some(evidence, room.items)])
     changes, remarks = condensed(repair.edit, repair.changes, plan) if repair.edit else (repair.changes, [])
+    if support := repair.support:
+        details.support = clipped_line(support.claim, room), clipped_line(support.sentence, room)
+        changes = [change for change in changes if isinstance(change, DeleteRelationship)]
+        remarks = list(_with_a_retraction(repair, plan))
     last = next(reversed(changes), None)
     if isinstance(last, DeleteNode | DeleteRelationship) and repair.kind != CUT and removes(repair):
         centre = last.node if isinstance(last, DeleteNode) else last.edge.start
@@ -130,6 +135,14 @@ def details_of(repair: Repair, plan: Plan, deleted: set[int], room: Room) -> Det
     if left := len(elements) - len(details.elements):
         details.remarks.insert(0, f"… and {left:,} more.")
     return details
+
+
+def _with_a_retraction(repair: Repair, plan: Plan) -> Iterator[str]:
+    for change in repair.changes:
+        if isinstance(change, DeleteNode):
+            yield f"{plan.nodes[change.node].name} is only a name in facts, and goes with the last of them."
+    if repair.renames:
+        yield "The sources and communities that list it are brought into step."
 
 
 def _add_cut(details: Details, reason: str, updates: list[Shown], room: Room) -> None:

@@ -16,6 +16,7 @@ from kgwork._plan.repair import Plan
 from kgwork._report.changes import Shown, show_all
 from kgwork._review.approval import Rejections
 from kgwork._runs.summary import Summary
+from kgwork._runs.support import SupportRow
 from kgwork._snapshot.findings import Finding
 
 DONE = {"apply": "applied", "undo": "undone"}
@@ -35,7 +36,10 @@ def repairs_frame(plan: Plan, rejected: Rejections, survivors: Mapping[int, int]
     return frame.assign(
         rejected=frame["repair"].isin(rejected.keys()),
         comment=comments,
-        score=pd.Series([r.merge and r.merge.score for r in plan.repairs], dtype="float64"),
+        score=pd.Series(
+            [scored and scored.score for scored in (r.merge or r.support for r in plan.repairs)],
+            dtype="float64",
+        ),
         survivor=[plan.nodes[survivors[r.id]].name if r.merge else "" for r in plan.repairs],
     )
 
@@ -49,6 +53,11 @@ def findings_frame(findings: Iterable[Finding], new: Iterable[int] = ()) -> pd.D
     rows = [(finding.check, finding.subject, finding.detail) for finding in findings]
     frame = pd.DataFrame(rows, columns=["check", "subject", "detail"])
     return frame.assign(new=frame.index.isin(list(new)))
+
+
+def support_frame(rows: Iterable[SupportRow]) -> pd.DataFrame:
+    frame = pd.DataFrame(list(rows), columns=list(SupportRow._fields))
+    return frame.assign(score=pd.Series([float(score or "nan") for score in frame["score"]], dtype="float64"))
 
 
 def checks_frame(summary: Summary) -> pd.DataFrame:

@@ -8,7 +8,7 @@ from datetime import datetime
 from kgwork._base.errors import counted, listing
 from kgwork._base.files import command_line
 from kgwork._frameworks.companions.forgotten import Forgotten
-from kgwork._plan.kinds import CUT, MERGE
+from kgwork._plan.kinds import CUT, MERGE, RETRACT
 from kgwork._runs.state import State
 from kgwork._runs.summary import Measured, Summary
 from kgwork._search.hits import Hit
@@ -150,6 +150,30 @@ def edits_in_words(summary: Summary) -> str | None:
     return f"Edits: {said or 'none'}." + hint * bool(doubtful)
 
 
+def facts_in_words(summary: Summary) -> list[str]:
+    """What was judged, what was found, and how far to trust that."""
+    if (facts := summary.facts) is None:
+        return []
+    cached = f", {facts.cached:,} of them in earlier audits" * bool(facts.cached)
+    left = {
+        "beyond the limit": facts.beyond_limit,
+        "with no text to judge by": facts.without_text,
+        "on which the judge gave no verdict": facts.without_verdict,
+    }
+    unjudged = ", ".join(f"{count:,} {why}" for why, count in left.items() if count)
+    every = counted(summary.examined["facts"], "fact")
+    lines = [f"The judge `{facts.judge}` scored {facts.judged:,} of {every}{cached}."]
+    lines[0] += f" Not judged: {unjudged}." * bool(unjudged)
+    if facts.judged:
+        lines.append(f"Below its threshold of {facts.threshold:g}: {counted(facts.unsupported, 'fact')}.")
+    if spared := facts.unsupported - summary.repairs.get(RETRACT, 0):
+        lines[-1] += (
+            f" No retraction is proposed for {spared:,} of them, which are protected, edited by hand, "
+            "part of another repair, or have a source that could not be read."
+        )
+    return [*lines, facts.trust] if facts.unsupported else lines
+
+
 def rejected_in_words(summary: Summary) -> str | None:
     count = summary.rejected_earlier
     return (
@@ -166,6 +190,7 @@ def audit_in_words(summary: Summary) -> list[str]:
         forget_in_words(summary.forget_removes),
         rewrites_in_words(summary.forget_rewrites),
         edits_in_words(summary),
+        *facts_in_words(summary),
     )
     left = summary.left_to_a_person or summary.merges_to_review  # a summary of version 1 has only these
     doubtful = counted(left, MERGE if left == summary.merges_to_review else "repair")

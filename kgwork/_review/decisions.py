@@ -90,6 +90,10 @@ def fingerprinter(plan: Plan) -> Callable[[Repair], str]:
             return digest(
                 [repair.kind, repair.tenant, repair.edit.row, own if repair.edit.old_type else None]
             )
+        if repair.support:  # not its sources or its score, so that a new index or judge does not ask again
+            edge = next(change.edge for change in repair.changes if isinstance(change, DeleteRelationship))
+            ends = sorted(plan.nodes[end].name for end in (edge.start, edge.end))
+            return digest([repair.kind, repair.tenant, ends, edge.type, repair.support.claim])
         deleted = [change for change in repair.changes if isinstance(change, DeleteNode)]
         parts = {digest(grounds(change)) for change in deleted or repair.changes}
         parts = parts or {digest([row.table, row.key, getattr(row, "after", None)]) for row in repair.rows}

@@ -52,6 +52,7 @@ EXPORTS = "exports.json"
 REPORT = "report.html"
 STATE = "state.json"
 FINDINGS_CSV = "findings.csv"
+SUPPORT = "support.csv"
 COMMIT = "commit.json"
 PROGRESS = "progress.json"
 INGEST = "ingest.json"
@@ -72,6 +73,7 @@ FILES = (
     FINDINGS,
     NAMES,
     FINDINGS_CSV,
+    SUPPORT,
     APPROVAL,
     JOURNAL,
     RESULT,

@@ -4,7 +4,7 @@ import difflib
 import os
 from functools import partial
 from pathlib import Path
-from typing import Annotated, TypeAlias
+from typing import Annotated, Literal, TypeAlias
 
 from msgspec import Meta, Struct, structs
 
@@ -27,6 +27,8 @@ Seconds: TypeAlias = Annotated[float, Meta(ge=0, le=_YEAR, description="a number
 Interval: TypeAlias = Annotated[
     float, Meta(gt=0, le=_YEAR, description="a number of seconds, more than 0 and up to a year")
 ]
+JudgeName: TypeAlias = Literal["words", "local", "llm"]
+Limit: TypeAlias = Annotated[int, Meta(ge=1, description="a whole number, 1 or more")]
 FILE = Path("kgwork.toml")
 DECISIONS = "kgwork-decisions.jsonl"
 _UNATTENDED_KINDS = [name for name, kind in KINDS.items() if kind.unattended != "never"]
@@ -45,6 +47,14 @@ class Policy(Struct, forbid_unknown_fields=True, frozen=True):
     def __post_init__(self) -> None:
         if others := [kind for kind in self.kinds if kind not in _UNATTENDED_KINDS]:
             raise ValueError(f"`kinds` may hold {', '.join(_UNATTENDED_KINDS)}, but not {others[0]}")
+
+
+class Judging(Struct, forbid_unknown_fields=True, frozen=True):
+    """How `audit --facts` judges."""
+
+    judge: JudgeName | None = None
+    model: Name | None = None
+    limit: Limit | None = None
 
 
 class _Reports(Struct):
@@ -73,6 +83,7 @@ class Settings(_Reports, forbid_unknown_fields=True):
     checks: dict[Name, str] = {}
     maintain: Policy = Policy()
     matching: Matching = Matching()
+    facts: Judging = Judging()
 
     def __post_init__(self) -> None:
         if taken := sorted(self.checks.keys() & {*CHECKS, *_TOTALS}):

@@ -24,6 +24,7 @@ from kgwork._planners.forget.planner import ToForget
 from kgwork._rules.protocol import Rules
 from kgwork._runs.edit_summary import EditCounts
 from kgwork._runs.forget_summary import forget_removes, forget_rewrites, stand_in_warnings, to_be_forgotten
+from kgwork._runs.support import FactCounts
 from kgwork._snapshot.findings import Checked, Finding, findings_of
 from kgwork._snapshot.markers import markers_in
 from kgwork._snapshot.snapshot import GraphSnapshot, rows
@@ -143,6 +144,7 @@ class Summary(Measured, kw_only=True):
     forget_rewrites: dict[str, int] = {}  # what it changes in what stays
     sign_of_work: str | None = None  # how the framework was seen to be writing
     edits: EditCounts | None = None
+    facts: FactCounts | None = None  # with `--facts`
 
     @property
     def forgets(self) -> bool:

@@ -24,6 +24,11 @@ function beforeAndAfter({ property, before, after, is_text: isText }) {
 const cutSentence = ([opening, sentence, closing]) =>
   [html("p", {}, opening), sentence && html("p", { class: "prose" }, html("del", {}, sentence)), closing && html("p", {}, closing)];
 
+function claimAndSentence([claim, sentence]) {
+  const side = (title, text) => html("div", {}, html("span", { class: "quiet" }, title), html("p", { class: "prose" }, text));
+  return html("div", { class: "pair change" }, side("The graph claims", claim), side("The best sentence of its source", sentence));
+}
+
 function goesWithIt({ centre, around = [], more = 0 }) {
   if (!around.length) return html("p", { class: "quiet" }, "No relationship goes with it.");
   const lines = around.map(({ name, type, incoming, properties }) => {
@@ -79,6 +84,7 @@ function repairBody(row, details) {
   const unlisted = (row.needs ?? []).length - 20;
   const text = html("div", {},
     cut ? cutSentence(cut) : html("p", {}, row.reason),
+    details.support && claimAndSentence(details.support),
     [...(row.notes ?? []), row.why].map((note) => note && html("p", { class: "warning" }, note)),
     (row.decided ?? []).map((line) => html("p", { class: wasRejected(row) ? "warning" : "quiet" }, line)),
     evidence.length > 0 && html("p", { class: "quiet" }, `Evidence: ${evidence.join(" ")}`),

@@ -20,6 +20,7 @@ Words: TypeAlias = tuple[str, ...]
 
 _SENTENCE = 4  # words. A shorter one may be anybody's.
 _CUT_SHORT = 6  # words of a sentence's beginning by which it is known where a text ends in it
+_LONG, _PIECE = 200, 12  # letters of a sentence that may be quoted in pieces, and of a piece that counts
 _IS_PROSE = re.compile(f"[\\s{UNSPACED}]")
 _ESCAPED_SPACE = re.compile(r"\\[nrt]")
 _BASE64 = re.compile(r"[A-Za-z0-9+/]{64,}={0,2}")
@@ -30,6 +31,7 @@ _OF_QUESTIONS = "query", "keywords"  # in LightRAG's cache
 
 class RemovedText:
     def __init__(self) -> None:
+        self._long: dict[Words, str] = {}  # the long sentences, without their spaces
         self.entities: list[Mentions] = []  # that were forgotten by name. They count whatever the graph says.
         self.keys: set[str] = set()  # of sources: what stands beside one was made from its text
         self.values: set[str] = set()  # too short to count inside another text
@@ -48,6 +50,8 @@ class RemovedText:
         for words in map(words_or_characters, sentences_in(text) if _IS_PROSE.search(text) else ()):
             if sum(map(str.isalpha, words)) >= _SENTENCE:
                 self._sentences[words[:_SENTENCE]].add(words)
+                if len(whole := "".join(words)) >= _LONG:
+                    self._long[words] = whole
         if (
             or_value
             and len(words := words_or_characters(text)) < 2 * _SENTENCE
@@ -57,6 +61,7 @@ class RemovedText:
 
     def update(self, other: "RemovedText") -> None:
         self.entities += other.entities
+        self._long |= other._long
         self.keys |= other.keys
         self.values |= other.values
         self.facts |= other.facts
@@ -83,9 +88,23 @@ class RemovedText:
         for part in _walk(value):
             if isinstance(part, str):
                 texts.add(part)
-            elif self._cites_a_source(part) or (is_older and part.get("cache_type") in _OF_QUESTIONS):
+            elif (
+                self._cites_a_source(part)
+                or (is_older and part.get("cache_type") in _OF_QUESTIONS)
+                or ("claim" in part and self.is_in_evidence(str(part.get("sentence", ""))))
+            ):
                 return True
         return any(map(self._is_in_part, texts))
+
+    def is_in_evidence(self, sentence: str) -> bool:
+        """A judge's best sentence may be any piece of a long one."""
+        piece = "".join(words_or_characters(sentence))
+        is_piece = len(piece) >= _PIECE and any(
+            piece in whole
+            for words, whole in self._long.items()
+            if words in self._sentences[words[:_SENTENCE]]
+        )
+        return is_piece or self.is_in_text(sentence)
 
     def _is_in_part(self, text: str) -> bool:
         if text in self.values or ((fact := _FACT.fullmatch(text[:500])) and fact.groups() in self.facts):

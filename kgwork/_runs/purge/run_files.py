@@ -5,6 +5,7 @@ import contextlib
 import gzip
 import re
 from collections.abc import Iterator
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +17,7 @@ from kgwork._review.purging import PURGED
 from kgwork._runs import folder
 from kgwork._runs.purge.removed_text import RemovedText
 from kgwork._runs.summary import Summary
+from kgwork._runs.support import SupportRow, read_support, write_support
 
 _NOTEBOOK = re.compile(r"(audit|preview|apply|commit|ingest)(-\d+)?(-checkpoint)?\.ipynb")
 _KEPT = (folder.SUMMARY, folder.STATE)
@@ -69,7 +71,10 @@ def remove_text(run: Path, files: list[Path], removed: RemovedText) -> None:
 
     What was drawn from them goes first: it shows some text cut short, which a second try might not find.
     """
-    is_shown = any(file.name not in (folder.NAMES, *folder.QUEUE_FILES, *folder.RECEIPTS) for file in files)
+    is_shown = any(
+        file.name not in (folder.NAMES, folder.SUPPORT, *folder.QUEUE_FILES, *folder.RECEIPTS)
+        for file in files
+    )
     for file in _own_files(run) if is_shown else ():
         if file.name in _PAGES or file.suffix == ".ipynb":
             file.unlink()
@@ -78,6 +83,8 @@ def remove_text(run: Path, files: list[Path], removed: RemovedText) -> None:
             write_readable_json(file, _edited(file, removed))
         elif file.name == folder.FINDINGS:
             write_whole(file, msgspec.json.encode(_edited_findings(file, removed)))
+        elif file.name == folder.SUPPORT and (rows := _support_left(file, removed)[0]) is not None:
+            write_support(file, rows)
         elif file.name == folder.GONE:
             lines = file.read_text(encoding="utf-8").splitlines(keepends=True)
             write_whole(
@@ -109,6 +116,8 @@ def _holds(file: Path, removed: RemovedText, is_older: bool) -> bool:
         return bool(_edited(file, removed) != _json_in(file))
     if file.name == folder.FINDINGS:
         return bool(_edited_findings(file, removed) != _json_in(file))
+    if file.name == folder.SUPPORT:
+        return _support_left(file, removed)[1]
     return any(removed.is_in(content, is_older=is_older) for content in _contents(file))
 
 
@@ -130,6 +139,22 @@ def _contents(file: Path) -> Iterator[Any]:
         if file.name == folder.PLAN and isinstance(content, dict):
             content = [content.get(key) for key in ("nodes", "repairs", "groups", "forgotten")]
         yield content
+
+
+def _support_left(file: Path, removed: RemovedText) -> tuple[list[SupportRow] | None, bool]:
+    """The rows that stay, and whether any go. A file that cannot be read goes whole."""
+    try:
+        rows = read_support(file)
+    except ValueError:
+        return None, True
+    is_named, is_quoted = cache(removed.is_in_text), cache(removed.is_in_evidence)
+    left = [
+        row
+        for row in rows
+        if row.document not in removed.keys
+        and not (any(map(is_named, (row.start, row.end, row.document))) or is_quoted(row.sentence))
+    ]
+    return left, len(left) < len(rows)
 
 
 def _json_in(file: Path) -> Any:
