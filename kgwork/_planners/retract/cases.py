@@ -91,7 +91,8 @@ def _cases(
 
 def _claim(snapshot: GraphSnapshot, fact: Relationship) -> Claim:
     profile = snapshot.profile
-    prose = (fact.properties.get(name) for name in profile.facts.prose if name != profile.facts.keywords)
+    names = profile.facts.prose or ("description",)
+    prose = (fact.properties.get(name) for name in names if name != profile.facts.keywords)
     return Claim(
         snapshot.names[fact.start],
         type_of_fact(profile, fact),
