@@ -41,8 +41,8 @@ from kgwork._rules.protocol import Rules
 from kgwork._runs import history
 from kgwork._runs.edit_summary import count_edits
 from kgwork._runs.files import Findings
-from kgwork._runs.past_edits import past_edits
 from kgwork._runs.folder import SUPPORT, StrPath, read_state
+from kgwork._runs.past_edits import past_edits
 from kgwork._runs.past_forgets import profile_before_emptied
 from kgwork._runs.settings import Settings, asker, decision_files, read_settings
 from kgwork._runs.summary import Assessment, Measured, Summary, measure, summarize

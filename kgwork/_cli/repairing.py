@@ -97,7 +97,7 @@ _SKIPS_SHOWN = 10
 @click.option(
     "--limit",
     metavar="N",
-    type=click.IntRange(min=1),
+    type=int,
     help="With --facts: judge at most this many facts, the most doubtful first. Those that an earlier "
     "audit has judged do not count.",
 )
@@ -117,6 +117,8 @@ def audit(
     """
     report = not no_report
     scope |= {name: list(scope[name]) for name in ("forget", "forget_entity")}
+    if scope["limit"] is not None and scope["limit"] < 1:
+        raise click.UsageError("--limit must be 1 or more.")
     if not scope["facts"] and (given := [name for name in ("judge", "limit") if scope[name]]):
         raise click.UsageError(f"--{given[0]} needs --facts.")
     if scope["facts"] and (scope["forget"] or scope["forget_from"] or scope["forget_entity"]):
