@@ -207,6 +207,7 @@ def test_rows_that_cannot_be_planned_are_told_why_and_the_others_are_planned(pla
             ["Ada", "Byron", "Carl", "Engine"],
         ),
         ([remove("Ada"), rename("Carl", "Ada")], ["Ada", "Byron", "Engine"]),
+        ([merge("Ada", into="Byron"), rename("Carl", "Ada")], ["Ada", "Byron", "Engine"]),
         ([rename("Ada", "A"), split("A", "Ada", "new.txt")], ["A", "Ada", "Byron", "Carl", "Engine"]),
         ([split("Ada", "T", "new.txt"), merge("T", into="Engine")], ["Ada", "Byron", "Carl", "Engine"]),
         ([remove(["Ada", "Carl"]), add("Ada", "KNOWS", "Carl", n=1)], ["Ada", "Byron", "Carl", "Engine"]),
@@ -314,6 +315,12 @@ def test_a_rejected_edit_leaves_the_others_and_is_remembered(plain):
     assert skipped(apply(run, plain)) == {}
     assert seen(plain) == (["Ada", "Byron"], [("Ada", "Byron")])
     assert audit(plain, edits=rows).repairs()["rejected"].tolist() == [True]
+
+
+def test_a_split_needs_the_edits_that_give_the_new_entity_its_type(plain):
+    run = audit(plain, edits=[retype("Ada", "Place"), split("Ada", "Ada II", "new.txt")])
+    kgwork.approve(run, repairs=[2], reviewer="test")
+    assert skipped(apply(run, plain)) == {"Ada": "It needs repair 1, which was not applied."}
 
 
 def test_an_edit_is_skipped_only_if_what_it_reads_has_changed(plain):

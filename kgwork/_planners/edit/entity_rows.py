@@ -1,7 +1,6 @@
 """Plan the rows that rename, merge, split or remove an entity."""
 
 from collections import Counter
-from contextlib import suppress
 
 from msgspec import structs
 
@@ -108,7 +107,7 @@ class EntityRows:
         """Of a merge, with the names that fit nothing. A name that is listed twice means two namesakes."""
         names, members, missing = self._names, list[int](), []
         for name, times in Counter(row.entities).items():
-            found = names.bearers(row, name, row.number) or self._under_another_name(row, name)
+            found = names.bearers(row, name, row.number) or names.once_called(row, name)
             missing += [] if found else [name]
             members += found if len(found) <= times else [names.only(row, name, found)]
         return list(dict.fromkeys(members)), missing
@@ -211,12 +210,6 @@ class EntityRows:
             )
             return found
         raise RowError(self._names.nothing_fits(row, old))
-
-    def _under_another_name(self, row: EditRow, name: str) -> list[int]:
-        """An earlier row may have renamed it."""
-        with suppress(Superseded):
-            return self._names.find(row, name, 2**62, by_type=False)
-        return []
 
     def _was_made(self, row: EditRow, node: int) -> bool:
         """GraphRAG's update drops the record, and then the earlier runs tell."""

@@ -68,6 +68,9 @@ class Names:
             if later.action != "rename":
                 raise Superseded
             return self.find(row, later.to, later.number + 1, by_type=by_type)
+        return self.once_called(row, name, types)
+
+    def once_called(self, row: EditRow, name: str, types: set[str] | None = None) -> list[int]:
         named = self._candidates(row, name, types)
         return [node for node in named if fold_unquoted(name) in map(fold_unquoted, self._former(node))]
 

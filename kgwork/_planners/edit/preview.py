@@ -75,9 +75,8 @@ class Preview:
         self.facts_by_type = defaultdict[str, set[Statement]](set)
         self.types_between = defaultdict[frozenset[int], set[str]](set)  # of relationships
         self._last_step: dict[object, Step] = {}  # that created, freed or retyped something
-        self._reshaping = defaultdict[int, list[Step]](
-            list
-        )  # those that made the entity which a split divides
+        # By entity, the steps that made it what a split divides.
+        self._reshaping = defaultdict[int, list[Step]](list)
         for node in read.entities:
             self._index(read.nodes[node])
         for number in read.relationships.keys() & self.snapshot.fact.keys():
@@ -194,7 +193,9 @@ class Preview:
         self.steps.append(step)
         self._reach.note(edit)
         if edit.action == "retype":
-            self._last_step |= {("retyped", node): step for node in edit.entities}
+            for node in edit.entities:
+                self._last_step["retyped", node] = step
+                self._reshaping[node].append(step)
         elif edit.entities and edit.action in ("set", "merge", "split"):
             own = [*(other for node in edit.entities for other in self._reshaping[node]), step]
             self._reshaping[edit.entities[0]] = own
