@@ -162,7 +162,7 @@ def facts_in_words(summary: Summary) -> list[str]:
     }
     unjudged = ", ".join(f"{count:,} {why}" for why, count in left.items() if count)
     every = counted(summary.examined["facts"], "fact")
-    lines = [f"The judge `{facts.judge}` scored {facts.judged:,} of {every}{cached}."]
+    lines = [f"The {facts.judge} judge scored {facts.judged:,} of {every}{cached}."]
     lines[0] += f" Not judged: {unjudged}." * bool(unjudged)
     if facts.judged:
         lines.append(f"Below its threshold of {facts.threshold:g}: {counted(facts.unsupported, 'fact')}.")

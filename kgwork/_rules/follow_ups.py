@@ -5,8 +5,9 @@ from collections.abc import Collection, Iterable, Iterator
 
 from kgwork._base.errors import listing
 from kgwork._frameworks.origin import imported_files, origin_among
-from kgwork._graph.changes import DeleteNode, DeleteRelationship, UpdateNode, UpdateRelationship
+from kgwork._graph.changes import Change, DeleteNode, DeleteRelationship, UpdateNode, UpdateRelationship
 from kgwork._plan.draft import Draft
+from kgwork._plan.repair import Repair
 from kgwork._profiles.schema import Elsewhere
 from kgwork._rules.forget_names import handle
 from kgwork._snapshot.findings import Finding
@@ -75,10 +76,17 @@ def _out_of_reach(draft: Draft) -> Iterator[Elsewhere]:
             yield store
 
 
+def _reaching_stores(repair: Repair) -> list[Change]:
+    """An edit's changes are a preview. A retraction deletes no node but a stub, which has no row."""
+    if repair.support:
+        return [change for change in repair.changes if not isinstance(change, DeleteNode)]
+    return [] if repair.edit else repair.changes
+
+
 def _changed(draft: Draft) -> Iterator[tuple[str, Element]]:
     snapshot = draft.snapshot
     yield from draft.changed_by_edits
-    for change in (change for repair in draft.repairs if not repair.edit for change in repair.changes):
+    for change in (change for repair in draft.repairs for change in _reaching_stores(repair)):
         action = "delete" if isinstance(change, DeleteNode | DeleteRelationship) else "update"
         if isinstance(change, DeleteNode | UpdateNode):
             yield action, (str(snapshot.roles[change.node]), change.node)

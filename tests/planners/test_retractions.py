@@ -120,7 +120,7 @@ def test_what_is_protected_or_made_by_hand_is_only_scored(mill, command):
     graphs.settings('[[protect]]\nproperties = { name = "Jane Roe" }\n[facts]\njudge = "words"\n')
     status, said = command("audit", "--graph", mill, "--facts", "--no-report")
     assert status == 0
-    assert "The judge `words` scored 4 of 4 facts" in said
+    assert "The words judge scored 4 of 4 facts" in said
     assert "No retraction is proposed for 2 of them" in said
 
 

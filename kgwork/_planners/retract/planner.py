@@ -83,7 +83,7 @@ def _reason(judge: Judge, cited: CitedFact, score: float, document: str) -> str:
         if len(cited.cases) == 1
         else f"{document}, the best of {counted(len(cited.cases), 'document')}"
     )
-    return f"The judge `{judge.name}` does not find it stated. It scores {score:.2f} in {where}."
+    return f"Its sources do not seem to state it. The {judge.name} judge scores it {score:.2f} in {where}."
 
 
 def _joined(draft: Draft) -> set[Element]:
