@@ -67,6 +67,8 @@ def judge_facts(
                 questions.setdefault(_key(judge, fact.claim, evidence), (fact, evidence))
     keys = list(questions)
     with progress(f"Judging with {judge.name}", len(keys), "claims") as bar:
+        if keys and judge.name == "local":  # its model has yet to load, so the first batch is slow to come
+            bar.refresh()
         for first in range(0, len(keys), judge.batch):
             checkpoint()
             batch = keys[first : first + judge.batch]
