@@ -122,7 +122,7 @@ def assess(
 ) -> Assessment:
     graph = _examined(store, rules)
     graph = graph._replace(lost=compared.lost) if compared else graph
-    graph = graph._replace(forgotten=still_retrievable(store, rules.snapshot))
+    graph = graph._replace(forgotten=still_retrievable(store, rules.snapshot), may_quote=not draft.forgotten)
     return Assessment(rules, draft, run_checks(graph), run_own_checks(own_checks, store, graph.source_texts))
 
 
@@ -243,7 +243,8 @@ def measure_again(graph: str, plan: Plan) -> Measured:
             store, plan.profile, plan.protect, Scope(sources=from_run(plan.sources), tenant=plan.tenant)
         )
         start_measuring(store, snapshot)
-        measured = measure(snapshot, run_checks(_examined(store, rules_for(snapshot))))
+        examined = _examined(store, rules_for(snapshot))._replace(may_quote=False)
+        measured = measure(snapshot, run_checks(examined))
     for name in (*LOSSES, FORGOTTEN_TEXT):  # only an audit reads the earlier runs
         del measured.findings[name]
     return measured

@@ -13,12 +13,20 @@ from kgwork._snapshot.requests import Asking
 from kgwork._snapshot.snapshot import GraphSnapshot
 
 
+class InSource(NamedTuple):
+    names: Checked = Checked()
+    facts: Checked = Checked()
+    descriptions: Checked = Checked()
+
+
 class Examined(NamedTuple):
     snapshot: GraphSnapshot
     rules: Rules
     source_texts: SourceTexts  # call it with any number of elements
     lost: tuple[Checked, Checked] = Checked(), Checked()  # the entities and the facts, since the audit before
     forgotten: Checked = Checked()  # where the text of earlier forgets was found
+    in_source: InSource = InSource()  # `run_checks` fills it in
+    may_quote: bool = True  # whether a finding may hold a sentence of the graph
 
     def ask(self, asking: Asking[T]) -> T:
         """Read what the snapshot lacks, as for a planner."""

@@ -1,15 +1,10 @@
-"""Checks on what is stored for nodes and facts: embeddings, rows outside the graph, types and labels."""
+"""Checks on what is stored for nodes and facts: embeddings, rows outside the graph, and labels."""
 
 from __future__ import annotations
 
-import re
 import statistics
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
-from functools import cache
 
 from kgwork._base.errors import listing
-from kgwork._base.text import fold_for_search
 from kgwork._checks.check import Examined, check
 from kgwork._snapshot.findings import Checked, Row
 from kgwork._snapshot.snapshot import Element, GraphSnapshot, ids, rows
@@ -83,26 +78,6 @@ def _has_no_vector(snapshot: GraphSnapshot, role: str, node: int) -> bool:
 
 
 @check(
-    "Types that differ only in spelling",
-    "Entities and facts whose type is a rarer spelling of another, as in case, spaces or a plural.",
-    among="types",
-)
-def type_spellings(graph: Examined) -> Checked:
-    snapshot = graph.snapshot
-    examined, found = 0, []
-    for role, types_in in ("entity", entity_types), ("fact", _fact_types):
-        uses = Counter(name for _, name in types_in(snapshot))
-        usual = _usual_spellings(name for name, _ in uses.most_common())
-        examined += len(uses)
-        found += [
-            _row(snapshot, (role, element), f"{name}, beside {uses[usual[name]]:,} of {usual[name]}")
-            for element, name in (types_in(snapshot) if usual else ())
-            if name in usual
-        ]
-    return Checked(examined, found)
-
-
-@check(
     "Labels that clash",
     "Nodes that have a source's label and are none. They never count as one.",
     among="nodes",
@@ -124,42 +99,3 @@ def label_clashes(graph: Examined) -> Checked:
 def _row(snapshot: GraphSnapshot, element: Element, detail: str) -> Row:
     """These checks list nodes and facts together, so a subject begins with its role."""
     return snapshot.subject(element), detail, element
-
-
-def entity_types(snapshot: GraphSnapshot) -> Iterator[tuple[int, str]]:
-    """From the profile's type property or, without one, from the labels that say nothing else."""
-    spec = snapshot.profile.nodes["entity"]
-
-    @cache
-    def types(labels: tuple[str, ...], own: str) -> list[str]:
-        return [
-            label
-            for label in labels
-            if label != own and label not in spec.role_labels and not label.startswith("__")
-        ]
-
-    for entity, labels, label, values in rows(snapshot.of_role("entity"), "labels", "label", "properties"):
-        if isinstance(name := values.get(spec.type), str):
-            yield entity, name
-        else:
-            yield from (
-                (entity, type_name)
-                for type_name in types(labels, label if snapshot.profile.tenant_is_label else "")
-            )
-
-
-def _fact_types(snapshot: GraphSnapshot) -> Iterator[tuple[int, str]]:
-    if name := snapshot.profile.facts.type:
-        return (
-            (fact, str(values[name])) for fact, values in rows(snapshot.facts, "properties") if name in values
-        )
-    return rows(snapshot.facts, "type")
-
-
-def _usual_spellings(commonest_first: Iterable[str]) -> dict[str, str]:
-    """Each rarer spelling, with the commonest one."""
-    spellings = defaultdict(list)
-    for name in commonest_first:
-        plain = re.sub("[ _\"'-]", "", fold_for_search(name))
-        spellings[re.sub("ies$", "y", plain).replace("iz", "is").removesuffix("s")].append(name)
-    return {name: usual for usual, *rarer in spellings.values() for name in rarer}

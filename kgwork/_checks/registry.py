@@ -1,12 +1,39 @@
 """All that an audit can find. The names are the keys of `findings` in summary.json."""
 
-from kgwork._checks import companions, content, documents, forgotten, losses, provenance, repeats, structure
+from kgwork._checks import (
+    companions,
+    content,
+    contradictions,
+    documents,
+    forgotten,
+    in_source,
+    junk,
+    losses,
+    provenance,
+    repeats,
+    structure,
+    types,
+)
 from kgwork._checks.check import Check, Examined
+from kgwork._checks.text.findings import compare_with_text
 from kgwork._snapshot.findings import Checked
 
 _DECLARED = {
     name: value
-    for module in (provenance, losses, repeats, documents, content, companions, forgotten, structure)
+    for module in (
+        provenance,
+        in_source,
+        contradictions,
+        junk,
+        types,
+        losses,
+        repeats,
+        documents,
+        content,
+        companions,
+        forgotten,
+        structure,
+    )
     for name, value in vars(module).items()
     if isinstance(value, Check)
 }
@@ -43,4 +70,5 @@ CHECKS = dict(sorted(_DECLARED.items(), key=lambda item: not item[1].fails)) | _
 
 
 def run_checks(graph: Examined) -> dict[str, Checked]:
+    graph = graph._replace(in_source=compare_with_text(graph))
     return {name: check.function(graph) for name, check in CHECKS.items() if check.function}

@@ -18,6 +18,17 @@ _DOCUMENTS = {
     ),
     "docid-4": ("mars.pdf", "Mars", "Phobos Deimos"),
 }
+_TEXTS = {
+    "docid-1": "Jupiter is the largest planet. In 1610 Galileo Galilei saw its four large moons: Io, "
+    "Europa, Ganymede and Callisto. Io has active volcanoes, and Europa has an ocean under its ice. Metis, "
+    "Amalthea and Thebe orbit close to the planet, and Himalia and Elara far from it.",
+    "docid-2": "Titan is the largest moon of Saturn, and its air is mostly nitrogen. Mimas, Enceladus, "
+    "Tethys, Dione, Rhea and Iapetus are mostly ice. Hyperion tumbles, Phoebe orbits backwards, and Janus "
+    "shares its orbit with another moon. Atlas orbits near the A ring.",
+    "docid-3": "The five large moons of Uranus are Miranda, Ariel, Umbriel, Titania and Oberon. Voyager 2 "
+    "found smaller ones, among them Puck, Portia, Juliet, Belinda, Cressida, Rosalind, Desdemona and Bianca.",
+    "docid-4": "Mars has two small moons. Phobos orbits it three times a day, and Deimos in thirty hours.",
+}
 _GONE = "doc://docid-9"  # a document that was deleted
 
 
@@ -41,6 +52,7 @@ def sample_graph() -> Subgraph:
 
     for document, (file, planet, moons) in _DOCUMENTS.items():
         add(document, "Document", name=file)
+        add(f"{document}-c0", "Chapter", text=_TEXTS[document])
         entity(planet, ("A planet", f"doc://{document}"))
         relate(planet.lower(), "SOURCE", document)
         for moon in moons.split():
@@ -48,8 +60,12 @@ def sample_graph() -> Subgraph:
             relate(moon.lower(), "SOURCE", document)
             relate(moon.lower(), "ORBITS", planet.lower())
 
+    # A moon that the model made up. Its references are intact, but its document never names it.
+    entity("Themis", ("A moon of Saturn", "doc://docid-2"))
+    relate("themis", "SOURCE", "docid-2")
+    relate("themis", "ORBITS", "saturn")
     # A link that stops at a paragraph, and one whose document is gone.
-    add("docid-2-c0-p3", "Paragraph")
+    add("docid-2-c0-p3", "Paragraph", text="Pan orbits Saturn in the Encke Gap.")
     entity("Pan", ("Orbits in the Encke Gap", "doc://docid-2-c0-p3"))
     relate("pan", "SOURCE", "docid-2-c0-p3", confidence=0.9)
     relate("pan", "ORBITS", "saturn")

@@ -37,6 +37,8 @@ _DOCUMENTS = {
     ],
     FORGOTTEN: [("Petrel", "Quillon Surveyors", "Quillon Surveyors found that Petrel has a cracked keel.")],
 }
+# What the model made up: it cites the document, which does not say it.
+_INVENTED = {"routes.txt": [("Lunde Line", "Polar Freight", "Lunde Line belongs to Polar Freight.")]}
 # As a model would sum the documents up: in other words, and with no sign of which said what.
 _SUMMARY = "A ferry from Norvik Yard that serves Skarra, although a survey showed its keel to be cracked."
 
@@ -57,7 +59,7 @@ def write_sample_folder(folder: Path) -> None:
             "file_path": file,
         }
         stores[files.TEXT_CHUNKS][chunk] = {"content": text, "full_doc_id": document, "file_path": file}
-        for start, end, sentence in facts:
+        for start, end, sentence in (*facts, *_INVENTED.get(file, ())):
             given = {"description": sentence, "source_id": chunk, "file_path": file}
             network.add_edge(start, end, weight=1.0, keywords="shipping", **given)
             for name in start, end:

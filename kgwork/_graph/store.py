@@ -119,7 +119,7 @@ class Transaction(Protocol):
     def nodes(self, ids: Collection[int], wanted: Projection | None = None) -> list[Node]:
         """Those of these nodes that exist."""
 
-    def relationships(self, ids: Collection[int]) -> list[Relationship]:
+    def relationships(self, ids: Collection[int], wanted: Projection | None = None) -> list[Relationship]:
         """Those of these relationships that exist."""
 
     def relationships_at(self, ids: Collection[int], wanted: Projection | None = None) -> list[Relationship]:

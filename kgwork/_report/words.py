@@ -7,10 +7,11 @@ from datetime import datetime
 
 from kgwork._base.errors import counted, listing
 from kgwork._base.files import command_line
+from kgwork._checks.in_source import IN_SOURCE
 from kgwork._frameworks.companions.forgotten import Forgotten
 from kgwork._plan.kinds import CUT, MERGE, RETRACT
 from kgwork._runs.state import State
-from kgwork._runs.summary import Measured, Summary
+from kgwork._runs.summary import InText, Measured, Summary
 from kgwork._search.hits import Hit
 
 _UNCOUNTED = ("committing", "half committed", "undoing", "half undone")
@@ -47,15 +48,47 @@ def one_line(text: str) -> str:
     return _CONTROL.sub(" ", text)
 
 
-def headline(measured: Measured) -> str | None:
+def headline(measured: Measured) -> list[str]:
+    """A line for each of the two shares."""
+    share, in_text = measured.health.share, measured.in_text
+    if share is None:
+        return []
+    lines = [f"References intact: {percent(share)} trace back to a live source ({traced_counts(measured)})."]
+    if in_text and in_text.share is None:
+        lines.append("Found in their text: not examined, since there is no text to compare with.")
+    elif in_text:
+        lines.append(f"Found in their text: {percent(in_text.share)} ({in_text_counts(in_text)}).")
+    return lines
+
+
+def traced_counts(measured: Measured) -> str:
     health, examined = measured.health, measured.examined
-    if health.share is None:
+    return (
+        f"{health.entities:,} of {counted(examined['entities'], 'entity', 'entities')} "
+        f"and {health.facts:,} of {counted(examined['facts'], 'fact')}"
+    )
+
+
+def in_text_counts(in_text: InText) -> str:
+    if in_text.share is None:
+        return "There is no text to compare with."
+    return (
+        f"{in_text.names:,} of {counted(in_text.names_examined, 'name')} "
+        f"and {in_text.facts:,} of {counted(in_text.facts_examined, 'fact')}"
+    )
+
+
+def most_names_missing(measured: Measured) -> str | None:
+    if not (in_text := measured.in_text) or 2 * in_text.names >= in_text.names_examined:
         return None
     return (
-        f"{percent(health.share)} trace back to a live source: "
-        f"{health.entities:,} of {counted(examined['entities'], 'entity', 'entities')} "
-        f"and {health.facts:,} of {counted(examined['facts'], 'fact')}."
+        "Most names are not in the text that they cite. "
+        "The model may have translated them, or the chunks may not be the ones that it read."
     )
+
+
+def is_all_in_text(measured: Measured) -> bool:
+    return not any(map(measured.findings.get, IN_SOURCE))
 
 
 def forget_in_words(removes: Mapping[str, int]) -> str | None:
@@ -184,7 +217,8 @@ def rejected_in_words(summary: Summary) -> str | None:
 def audit_in_words(summary: Summary) -> list[str]:
     """What follows the verdict."""
     lines = (
-        headline(summary),
+        *headline(summary),
+        most_names_missing(summary),
         since_in_words(summary),
         *turnover_in_words(summary),
         forget_in_words(summary.forget_removes),

@@ -4,7 +4,10 @@ from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 
+from msgspec import structs
+
 from kgwork._base.errors import KgworkError
+from kgwork._base.quotes import without_quotes
 from kgwork._checks.losses import LOSSES
 from kgwork._checks.registry import CHECKS
 from kgwork._graph.connect import default_graph, locate
@@ -63,7 +66,10 @@ def compare_with_last(
         new, fixed = now - then, then - now
     else:
         findings.new, gone = differences(findings.findings, before, checks)
-        findings.fixed = [before[place] for place in gone]
+        # The text that such a finding quoted may be gone from the graph.
+        findings.fixed = [
+            structs.replace(before[place], detail=without_quotes(before[place].detail)) for place in gone
+        ]
         new = Counter(findings.findings[place].check for place in findings.new)
         fixed = Counter(finding.check for finding in findings.fixed)
     findings.new += [place for place, finding in enumerate(findings.findings) if finding.check in LOSSES]

@@ -11,6 +11,7 @@ from kgwork._base.errors import counted
 from kgwork._base.files import now
 from kgwork._checks.check import Threshold, allowed
 from kgwork._checks.custom import OwnResult
+from kgwork._checks.in_source import DESCRIPTIONS, FACTS, NAMES
 from kgwork._checks.registry import CHECKS
 from kgwork._frameworks.origin import FORMAT_PROPERTY
 from kgwork._graph.model import GraphInfo
@@ -68,12 +69,23 @@ class Health(Struct):
     facts: int
 
 
+class InText(Struct):
+    """How many are found in the text that they cite, of those that have one to compare with."""
+
+    share: float | None  # of names and facts together; None if there are none
+    names: int
+    facts: int
+    names_examined: int
+    facts_examined: int
+
+
 class Measured(Struct):
     """A graph's health at one time."""
 
     examined: dict[str, int]
     health: Health
     findings: dict[str, int]
+    in_text: InText | None = None  # release 0.1 did not compare
 
 
 class CheckSummary(Struct):
@@ -169,7 +181,16 @@ def measure(
         },
         health=Health(share, *traced) if snapshot.profile.records_sources else Health(None, 0, 0),
         findings={name: found[name] for name in CHECKS},
+        in_text=_in_text(checked[NAMES], checked[FACTS]),
     )
+
+
+def _in_text(names: Checked, facts: Checked) -> InText:
+    found, examined = (
+        (names.examined - names.found, facts.examined - facts.found),
+        names.examined + facts.examined,
+    )
+    return InText(sum(found) / examined if examined else None, *found, names.examined, facts.examined)
 
 
 def summarize_checks(assessment: Assessment, thresholds: Mapping[str, Threshold]) -> dict[str, CheckSummary]:
@@ -199,11 +220,10 @@ def summarize(
     snapshot, notes, own = assessment.rules.snapshot, assessment.draft.findings, assessment.own
     kinds = Counter(repair.kind for repair in plan.repairs)
     measured, checks = measure(snapshot, assessment.checked, notes), summarize_checks(assessment, thresholds)
-    entities = measured.examined["entities"]
     faults = sum(
         check.found for name, check in checks.items() if name in own or CHECKS[name].fails or check.failed
     )
-    # With these, a graph is not called sound.
+    # With these, the verdict asks for a person.
     faults += len(assessment.draft.profile_doubts) + measured.findings[NOT_PLANNED]
     obstacle = obstacle_in(assessment)
     failing = sum(KINDS[repair.kind].fails and repair.id not in rejected for repair in plan.repairs)
@@ -212,7 +232,7 @@ def summarize(
         *assessment.warnings,
         *_excess(measured, checks, failing, thresholds),
     ]
-    verdict = _verdict(obstacle, len(plan.repairs), faults, entities, forgetting=any(forget))
+    verdict = _verdict(obstacle, len(plan.repairs), faults, measured, forgetting=any(forget))
     if not (snapshot.profile.records_sources or obstacle):
         outcome = verdict if plan.repairs or faults else "The other checks found no fault."
         verdict = f"The graph records no sources, so none was checked. {outcome}"
@@ -244,6 +264,7 @@ def summarize(
         examined=measured.examined
         | {"references": sum(totals.references for totals in plan.totals.values())},
         health=measured.health,
+        in_text=measured.in_text,
         repairs={kind: kinds[kind] for kind in KINDS},
         rejected_earlier=len(rejected),
         run=str(run.resolve()),
@@ -312,7 +333,7 @@ def _imported_as(snapshot: GraphSnapshot) -> str | None:
     return next(filter(None, (other.get(FORMAT_PROPERTY) for other in others)), None)
 
 
-def _verdict(obstacle: str | None, repairs: int, faults: int, entities: int, *, forgetting: bool) -> str:
+def _verdict(obstacle: str | None, repairs: int, faults: int, measured: Measured, *, forgetting: bool) -> str:
     if repairs:
         return " ".join(filter(None, [obstacle, f"{counted(repairs, 'repair')} proposed."]))
     if obstacle:
@@ -321,7 +342,18 @@ def _verdict(obstacle: str | None, repairs: int, faults: int, entities: int, *, 
         return "Nothing in the graph rests on what is to be forgotten. Only stores beside it hold that."
     if faults:
         return f"No repair is proposed, but a person should look at {counted(faults, 'finding')}."
-    return f"The graph is sound: {counted(entities, 'entity', 'entities')}, nothing to repair."
+    entities = counted(measured.examined["entities"], "entity", "entities")
+    return f"Nothing to repair in the references of {entities}. {_about_the_text(measured)}"
+
+
+def _about_the_text(measured: Measured) -> str:
+    if not measured.in_text or measured.in_text.share is None:
+        return "There is no text to compare them with."
+    nouns = {NAMES: "name", FACTS: "fact", DESCRIPTIONS: "description"}
+    missing = [counted(count, noun) for check, noun in nouns.items() if (count := measured.findings[check])]
+    return (
+        f"Not found in their text: {', '.join(missing)}." if missing else "No name is missing from its text."
+    )
 
 
 def _warnings(snapshot: GraphSnapshot, plan: Plan) -> Iterator[str]:

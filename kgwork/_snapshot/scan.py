@@ -27,6 +27,7 @@ from kgwork._graph.values import Properties
 from kgwork._profiles.embedded import stand_in_mark
 from kgwork._profiles.schema import EDITED, MERGED_FROM, Profile, Selector
 from kgwork._provenance.contributions import ENABLED, OWNER
+from kgwork._provenance.entity_records import ALIAS_PROPERTIES
 from kgwork._provenance.outside_sources import OutsideSources
 from kgwork._snapshot.roles import describe_nodes, tenants_of
 from kgwork._snapshot.snapshot import Element, GraphSnapshot, Shares, is_outside, rows
@@ -62,8 +63,8 @@ def wanted_properties(profile: Profile, protect: Sequence[Selector]) -> tuple[Pr
         used |= {(rule.on, place.property) for place in (rule.cut_mark, rule.full_list) if place}
     if profile.is_own_schema:  # what a commit writes
         used |= {("fact", "id"), ("fact", OWNER), ("chunk", OWNER), ("document", ENABLED)}
-    used |= {("entity", EDITED), ("fact", EDITED)}
-    used |= {("entity", MERGED_FROM), ("fact", MERGED_FROM if profile.merge.one_fact else None)}
+    used |= {("entity", name) for name in ALIAS_PROPERTIES}
+    used |= {("fact", EDITED), ("fact", MERGED_FROM if profile.merge.one_fact else None)}
     used |= {
         (role, name) for naming in profile.file_names for role in naming.on for name in naming.properties
     }
@@ -86,6 +87,7 @@ def wanted_properties(profile: Profile, protect: Sequence[Selector]) -> tuple[Pr
     for spec in profile.nodes.values():
         on_nodes |= {*spec.key, *spec.name, *spec.stub_lacks, spec.type, spec.standalone}
         noted |= {*spec.has, *spec.lacks, *spec.prose, *spec.embeddings, *map(stand_in_mark, spec.embeddings)}
+        noted |= {spec.text} if spec.text else set()
     vectors = profile.facts.embeddings
     # A link that is moved takes its properties along.
     moved = frozenset(link.type for link in profile.links if profile.is_own_schema)

@@ -7,7 +7,7 @@ from typing import Any
 
 from kgwork._api.exploring import Exploration
 from kgwork._base.errors import KgworkError
-from kgwork._checks.content import entity_types
+from kgwork._checks.types import entity_types
 from kgwork._planners.edit.types import facts_have_types
 from kgwork._planners.edit.values import reserved
 from kgwork._planners.forget.spellings import fold_unquoted

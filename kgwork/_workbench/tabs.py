@@ -25,12 +25,14 @@ from kgwork._report.frames import findings_frame, write_csv
 from kgwork._report.words import (
     brief,
     forget_in_words,
-    headline,
     hit_details,
     hit_origin,
     hit_text,
+    in_text_counts,
+    most_names_missing,
     percent,
     shortened,
+    traced_counts,
 )
 from kgwork._rules.forget_names import handle
 from kgwork._runs.forget_summary import forget_removes
@@ -111,9 +113,16 @@ class HealthTab:
 def _tiles(exploration: Exploration) -> str:
     kinds = Counter(repair.kind for repair in exploration.assessment.draft.repairs)
     failed = sum(check.failed for check in exploration.checks.values())
-    traced = (headline(exploration.measured) or "").partition(": ")[2]
+    measured, in_text = exploration.measured, exploration.measured.in_text
+    assert in_text  # only a stored run can lack it
+    traced = "" if measured.health.share is None else traced_counts(measured)
     tiles = [
-        (percent(exploration.measured.health.share), "trace back to a live source", traced),
+        (percent(measured.health.share), "references intact: they trace back to a live source", traced),
+        (
+            percent(in_text.share),
+            "found in their text",
+            most_names_missing(measured) or in_text_counts(in_text),
+        ),
         (f"{failed} of {len(exploration.checks)}", "checks fail", "Choose one to see its rows."),
         (f"{kinds.total():,}", "repairs to propose", ", ".join(f"{n:,} {kind}" for kind, n in kinds.items())),
     ]

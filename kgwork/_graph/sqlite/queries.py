@@ -55,8 +55,8 @@ class SqliteTransaction:
     def nodes(self, ids: Collection[int], wanted: Projection | None = None) -> list[Node]:
         return _nodes(self._given(f"{_NODES} WHERE id IN {_GIVEN}", ids), wanted)
 
-    def relationships(self, ids: Collection[int]) -> list[Relationship]:
-        return _relationships(self._given(f"{_RELATIONSHIPS} WHERE id IN {_GIVEN}", ids), None)
+    def relationships(self, ids: Collection[int], wanted: Projection | None = None) -> list[Relationship]:
+        return _relationships(self._given(f"{_RELATIONSHIPS} WHERE id IN {_GIVEN}", ids), wanted)
 
     def relationships_at(self, ids: Collection[int], wanted: Projection | None = None) -> list[Relationship]:
         query = f"{_RELATIONSHIPS} WHERE start_id IN {_GIVEN} OR end_id IN {_GIVEN}"

@@ -1,0 +1,1 @@
+"""How names, facts and descriptions are compared with the text that they cite."""

@@ -1,0 +1,150 @@
+"""Stream the sources once, and keep only the elements that their text has not yet borne out."""
+
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from kgwork._base.progress import progress
+from kgwork._checks.text.descriptions import Description
+from kgwork._checks.text.names import Name, forms_of
+from kgwork._checks.text.passage import Passage
+from kgwork._graph.model import Projection
+from kgwork._graph.store import whole_pages
+from kgwork._graph.values import Properties
+from kgwork._provenance.edit_records import edits_in, set_by_hand
+from kgwork._provenance.entity_records import ALIAS_PROPERTIES, aliases_of
+from kgwork._snapshot.reader import SourceTexts
+from kgwork._snapshot.roles import first_key
+from kgwork._snapshot.snapshot import Element, GraphSnapshot, rows
+
+_SOURCES_AT_ONCE = 200  # the descriptions of all that cite them are in memory together
+
+
+@dataclass(slots=True)
+class Doubt:
+    """What the sources so far lack of an entity or a fact."""
+
+    named: tuple[int, ...]  # the entity, or the fact's ends
+    missing: list[int]  # those whose name is not found
+    descriptions: list[Description]
+    is_described: bool = False
+    sources: list[int] = field(default_factory=list)
+    nearest: tuple[int, int] = (-1, 0)  # the most of its words that a source has, and that source
+
+
+class Comparison:
+    def __init__(self, texts: SourceTexts) -> None:
+        self._texts, self._snapshot = texts, texts.snapshot
+        self.names: dict[int, list[Name]] = {}
+        self.doubts: dict[Element, Doubt] = {}
+        self.examined: Counter[str] = Counter()  # by role, and "description"
+        self._begun: set[Element] = set()
+
+    def run(self) -> None:
+        citers = _citers(self._texts)
+        if not citers:
+            return
+        self.names, sources = dict(_names(self._snapshot)), sorted(citers)
+        with progress("Comparing with the text", len(sources), "sources") as bar:
+            for first in range(0, len(sources), _SOURCES_AT_ONCE):
+                page = sources[first : first + _SOURCES_AT_ONCE]
+                new = {element for source in page for element in citers[source]} - self._begun
+                prose = dict(_read_prose(self._texts, new))
+                for source, text in self._texts.of_sources(page):
+                    if text.strip():
+                        self._compare(source, Passage(text), citers[source], prose)
+                bar.update(len(page))
+
+    def _compare(
+        self, source: int, passage: Passage, citers: Sequence[Element], prose: Mapping[Element, Properties]
+    ) -> None:
+        known: dict[int, bool] = {}
+
+        def is_named(entity: int) -> bool:
+            if entity not in known:
+                known[entity] = any(name.is_in(passage) for name in self.names[entity])
+            return known[entity]
+
+        for element in citers:
+            doubt = self.doubts.get(element) if element in self._begun else self._begin(element, prose)
+            if doubt is None:
+                continue
+            doubt.missing = [entity for entity in doubt.missing if not is_named(entity)]
+            for description in doubt.descriptions:
+                description.compare(passage)
+            doubt.descriptions = [part for part in doubt.descriptions if not part.is_found]
+            if doubt.missing or doubt.descriptions:
+                shared = sum(len(self.names[entity][0].words & passage.words) for entity in doubt.named)
+                doubt.nearest = max(doubt.nearest, (shared, source))
+                doubt.sources.append(source)
+                self.doubts[element] = doubt
+            else:
+                self.doubts.pop(element, None)
+
+    def _begin(self, element: Element, prose: Mapping[Element, Properties]) -> Doubt:
+        snapshot, (role, number) = self._snapshot, element
+        self._begun.add(element)
+        ends = (snapshot.fact[number].start, snapshot.fact[number].end) if role == "fact" else (number,)
+        named = tuple(entity for entity in dict.fromkeys(ends) if entity in self.names)
+        missing = [] if element in snapshot.by_hand else list(named)
+        words = set[str]().union(*(self.names[entity][0].all_words for entity in named))
+        # A framework that dates its facts has its model work out what "last year" was.
+        with_numbers = snapshot.profile.validity is None
+        parts = _parts(snapshot, element, prose.get(element, {}))
+        descriptions = [Description(part, words, with_numbers=with_numbers) for part in parts]
+        descriptions = [part for part in descriptions if part.can_be_judged]
+        self.examined[role] += bool(missing)
+        self.examined["description"] += bool(descriptions)
+        return Doubt(named, missing, descriptions, bool(descriptions))
+
+
+def _citers(texts: SourceTexts) -> dict[int, list[Element]]:
+    """Of the sources that have a text. The scan has noted which do, so a graph without any costs nothing."""
+    snapshot = texts.snapshot
+    with_text = {
+        source
+        for role, spec in snapshot.profile.nodes.items()
+        if spec.text
+        for source, values in rows(snapshot.in_any_tenant(role), "properties")
+        if spec.text in values
+    }
+    citers = defaultdict(list)
+    if with_text:
+        elements = [(role, n) for role in ("entity", "fact") for n in snapshot.of_role(role).index.tolist()]
+        for element, sources in texts.sources(elements).items():
+            for source in with_text.intersection(sources):
+                citers[source].append(element)
+    return citers
+
+
+def _names(snapshot: GraphSnapshot) -> Iterator[tuple[int, list[Name]]]:
+    """A key that only stands in for a missing name would be in no text."""
+    profile = snapshot.profile
+    naming = profile.nodes["entity"].name or profile.nodes["entity"].key
+    for entity, values in rows(snapshot.of_role("entity"), "properties"):
+        if name := first_key(values, naming):
+            has_aliases = not values.keys().isdisjoint(ALIAS_PROPERTIES)
+            yield entity, forms_of(str(name[1]), aliases_of(profile, values) if has_aliases else ())
+
+
+def _read_prose(texts: SourceTexts, elements: Collection[Element]) -> Iterator[tuple[Element, Properties]]:
+    snapshot = texts.snapshot
+    for role in "entity", "fact":
+        # Keywords are the model's own by design.
+        names = frozenset(snapshot.profile.prose_of(role)) - {snapshot.profile.facts.keywords}
+        having = (e[1] for e in elements if e[0] == role and not names.isdisjoint(snapshot.properties_of(e)))
+        for page in whole_pages(sorted(having)):
+            with texts.open_store() as store, store.read() as transaction:
+                read = transaction.relationships if role == "fact" else transaction.nodes
+                found = read(page, Projection(names))
+            yield from (((role, element.id), element.properties) for element in found)
+
+
+def _parts(snapshot: GraphSnapshot, element: Element, prose: Properties) -> list[str]:
+    """Where the store joins what each chunk gave, one part may be invented among many that are not."""
+    if element in snapshot.by_hand:
+        values = snapshot.properties_of(element)
+        is_added = any(record.added for record in edits_in(values))
+        prose = {} if is_added else {name: prose[name] for name in prose.keys() - set_by_hand(values)}
+    texts, merge = [text for text in prose.values() if isinstance(text, str)], snapshot.profile.merge
+    return [part for text in texts for part in text.split(merge.separator)] if merge.joined_lists else texts

@@ -1,0 +1,63 @@
+"""How much of a description its sources have. It may take several, so what is missing is carried along."""
+
+import re
+from collections.abc import Set
+
+from kgwork._base.stems import stem
+from kgwork._base.words import FUNCTION_WORDS
+from kgwork._checks.text.passage import Passage, words_of
+
+# What a model says of anything that it describes.
+_FILLER = frozenset(
+    """associated central character characters concept connected connection context depicted described
+    entity event figure highlighting important indicating individual involved key known linked location
+    mentioned narrative organization part person place play plays reference referenced referred refers
+    reflecting related relationship representing represents role s serves showcasing significant story
+    suggesting symbolizes symbolizing text various within""".split()  # noqa: SIM905
+)
+_IGNORED = FUNCTION_WORDS | _FILLER
+_FEWEST_WORDS = 3  # fewer cannot tell a paraphrase from an invention
+# Models reword freely. A short description, or one with some words from its text, is in doubt only if it
+# also has a proper name that the text lacks.
+_SHORT, _SOME, _PLENTY = 4, 0.15, 1 / 3
+_PROPER_NAME = re.compile("(?<=[a-z,] )[A-Z][a-z]+")
+_NUMBER = re.compile(r"[0-9][0-9][0-9,.]*[0-9]")  # a shorter one is often counted, or spelt out in the text
+
+
+class Description:
+    """Without the words of the names that it is about, which would vouch for anything."""
+
+    def __init__(self, text: str, names: Set[str], *, with_numbers: bool) -> None:
+        self.text = text
+        self.missing = set(words_of(text)) - _IGNORED - names
+        self.size = len(self.missing)
+        has_digits = with_numbers and not "".join(self.missing).isalpha()
+        self.numbers = {n for n in _NUMBER.findall(text) if n not in names} if has_digits else set()
+
+    @property
+    def can_be_judged(self) -> bool:
+        return self.size >= _FEWEST_WORDS or bool(self.numbers)
+
+    @property
+    def found(self) -> int:
+        return self.size - len(self.missing)
+
+    @property
+    def has_enough_words(self) -> bool:
+        size, found = self.size, self.found
+        if size < _FEWEST_WORDS or found >= _PLENTY * size:
+            return True
+        if size > _SHORT and found < _SOME * size:
+            return False
+        return self.missing.isdisjoint(map(str.lower, _PROPER_NAME.findall(self.text)))
+
+    @property
+    def is_found(self) -> bool:
+        return self.has_enough_words and not self.numbers
+
+    def compare(self, passage: Passage) -> None:
+        self.missing -= self.missing & passage.words
+        if not self.has_enough_words:
+            self.missing = {word for word in self.missing if stem(word) not in passage.stems}
+        if self.numbers:
+            self.numbers = {n for n in self.numbers if re.sub("[,.]", "", n) not in passage.joined}

@@ -1,0 +1,104 @@
+"""Whether a passage has a name, in any of the forms that a model may have made it from."""
+
+import re
+from collections.abc import Sequence
+
+from anyascii import anyascii
+
+from kgwork._base.stems import stem
+from kgwork._base.words import FUNCTION_WORDS, TITLES
+from kgwork._checks.text.passage import Passage, words_of
+from kgwork._checks.text.prompt_examples import prompt_of
+
+_LEGAL_FORMS = ("ag", "co", "corp", "corporation", "gmbh", "inc", "limited", "llc", "ltd", "plc")
+_SMALL_WORDS = FUNCTION_WORDS | TITLES | {*_LEGAL_FORMS, "s"}
+_BRACKETS = re.compile("(.+?)[(\uff08](.+)[)\uff09]\\W*")
+_ENDING = 3  # letters that a case or a plural may add
+_SHORTEST_ROOT = 4
+_SHORTEST_JOINED = 6  # letters: fewer may span two words by chance
+_LONGEST_ACRONYM = 6
+
+
+class Name:
+    def __init__(self, written: str) -> None:
+        self.written, self.all_words = written, words_of(written)
+        self.words = {word for word in self.all_words if word not in _SMALL_WORDS} or {*self.all_words}
+        # Only an example that stands in the text as one name is taken to come from there.
+        self.prompt = prompt_of(self.all_words)
+
+    @property
+    def stems(self) -> set[str]:
+        return set(map(stem, self.words))
+
+    def is_in(self, passage: Passage) -> bool:
+        if not self.words:
+            return self.written.strip() in passage.text
+        if self.prompt and len(self.words) > 1:
+            return self._is_respaced(passage) or self._is_named_in_part(passage)
+        if self.words <= passage.words:
+            return True
+        missing = [word for word in self.words if not _has_word(passage, word)]
+        # Flight 93 is not part of Flight 447, but a date may be written in other ways.
+        lacks_number = any(map(str.isdigit, missing)) and not all(map(str.isdigit, self.words))
+        has_part = not lacks_number and len(missing) < len(self.words)
+        return (
+            (has_part and (2 * len(missing) < len(self.words) or self._is_named_in_part(passage)))
+            or self._is_respaced(passage)
+            or self._is_abbreviated(passage)
+            or self._is_spelt_out(passage)
+        )
+
+    def _is_named_in_part(self, passage: Passage) -> bool:
+        """Mr Venn may be Orla Venn, but Piet Venn is not."""
+        stems = self.stems
+        return not stems.isdisjoint(passage.stems) and any(map(stems.issuperset, passage.proper_names))
+
+    def _is_respaced(self, passage: Passage) -> bool:
+        joined = "".join(self.all_words)
+        return joined in (passage.joined if len(joined) >= _SHORTEST_JOINED else passage.words)
+
+    def _is_abbreviated(self, passage: Passage) -> bool:
+        telling = [word for word in self.all_words if word in self.words]
+        # The United States of America are the US too.
+        forms = (self.all_words, telling, telling[:-1]) if len(telling) > 1 else ()
+        return any("".join(word[0] for word in words) in passage.acronyms for words in forms)
+
+    def _is_spelt_out(self, passage: Passage) -> bool:
+        letters = "".join(self.all_words)
+        is_acronym = sum(map(str.isupper, self.written)) > 1 and len(self.all_words) in (1, len(letters))
+        if not is_acronym or len(letters) > _LONGEST_ACRONYM or self.prompt:
+            return False
+        # Any text has two words in a row with the right initials, so those must be capitals.
+        initials = passage.initials if len(letters) == 2 else passage.initials.upper()
+        return letters.upper() in initials or letters in passage.acronyms
+
+
+def forms_of(name: str, aliases: Sequence[str]) -> list[Name]:
+    """The name itself comes first. What it has in brackets may be another name, or only a remark."""
+    parts = _BRACKETS.fullmatch(name) if "(" in name or "\uff08" in name else None
+    others = [parts[1], *([parts[2]] if not parts[2].islower() else [])] if parts else []
+    return [Name(name), *(Name(other) for other in (*others, *aliases) if other.strip())]
+
+
+def _has_word(passage: Passage, word: str) -> bool:
+    root = stem(word)
+    if root in passage.stems or root in passage.in_latin:
+        return True
+    if not word.isascii():
+        # Korean, Hebrew, Arabic and others have no case, and join particles to a name.
+        if word.upper() == word and word in passage.spaced:
+            return True
+        if stem(anyascii(word).lower()) in passage.stems:
+            return True
+    if word.isdigit():
+        return any(f"{word.lstrip('0')}{end}" in passage.words for end in ("", "st", "nd", "rd", "th"))
+    return len(root) >= _SHORTEST_ROOT and _is_inflected(passage.spaced, root)
+
+
+def _is_inflected(spaced: str, root: str) -> bool:
+    at = -1
+    while (at := spaced.find(f" {root}", at + 1)) >= 0:
+        ending = spaced[at + 1 + len(root) : spaced.find(" ", at + 1)]
+        if len(ending) <= _ENDING and ending.isalpha():
+            return True
+    return False

@@ -1,0 +1,110 @@
+"""The words of one source's text. Most names need only its stems, so the rest is worked out on demand."""
+
+import re
+from collections.abc import Set
+from functools import cached_property
+
+from anyascii import anyascii
+
+from kgwork._base.sentences import sentences_in
+from kgwork._base.stems import stem
+from kgwork._base.text import fold_for_search
+from kgwork._base.words import FUNCTION_WORDS, TITLES, UNSPACED
+
+# It lowers the letters of ASCII and blanks its signs, ten times as fast as a pattern would.
+_PLAIN = bytes(
+    byte if byte > 127 else ord(chr(byte).lower() if chr(byte).isalnum() else " ") for byte in range(256)
+)
+# With the vowel signs of Arabic and the Indic scripts, which are no letters.
+_WORD = re.compile(f"([{UNSPACED}]+)|((?:[^\\W_{UNSPACED}]|[\u064b-\u065f\u0900-\u0963\u0970-\u0dff])+)")
+_CAPITALISED = r"[^\W\d_a-z]\w*"  # beyond ASCII, `_capitalised` looks again
+_RUN = re.compile(rf"\b{_CAPITALISED}(?:[ -]{_CAPITALISED})*")
+_ACRONYM = re.compile(r"\b[A-Z](?:[.&]?[A-Z])+(?=s?\b)")
+_LETTERS = re.compile(r"[^\W\d_]+")
+
+
+def words_of(text: str) -> list[str]:
+    """Folded. In a script that sets no spaces, each pair of characters counts as a word."""
+    words = text.encode(errors="replace").translate(_PLAIN).decode().split()
+    if text.isascii():
+        return words
+    return [part for word in words for part in ((word,) if word.isascii() else _parts(word))]
+
+
+def _parts(word: str) -> list[str]:
+    parts = []
+    for run, spaced in _WORD.findall(fold_for_search(word)):
+        parts += [spaced] if spaced else [run[at : at + 2] for at in range(max(len(run) - 1, 1))]
+    return parts
+
+
+def stems_of(text: str) -> set[str]:
+    return set(map(stem, set(words_of(text)) - FUNCTION_WORDS))
+
+
+class Passage:
+    def __init__(self, text: str) -> None:
+        self.text, self.in_order = text, words_of(text)
+        self.words = set(self.in_order)
+
+    @cached_property
+    def stems(self) -> set[str]:
+        return set(map(stem, self.words))
+
+    @cached_property
+    def spaced(self) -> str:
+        """Its words, each between spaces."""
+        return f" {' '.join(self.in_order)} "
+
+    @cached_property
+    def joined(self) -> str:
+        return "".join(self.in_order)
+
+    @cached_property
+    def in_latin(self) -> set[str]:
+        """The stems of the words beyond ASCII, as they would be written in it."""
+        if self.text.isascii():
+            return set()
+        return {stem(anyascii(word).lower()) for word in self.words if not word.isascii()}
+
+    @cached_property
+    def proper_names(self) -> set[frozenset[str]]:
+        """The stems of each run of capitalised words."""
+        runs = (_capitalised(run) for run in set(_RUN.findall(self.text)))
+        return {frozenset(map(stem, words)) for run in runs for words in run if words}
+
+    @cached_property
+    def acronyms(self) -> set[str]:
+        return {re.sub("[.&]", "", found).lower() for found in _ACRONYM.findall(self.text)}
+
+    @cached_property
+    def initials(self) -> str:
+        """The first letter of each word as it is written: with the function words, and then without."""
+        words = _LETTERS.findall(self.text)
+        telling = [word[0] for word in words if word.lower() not in FUNCTION_WORDS]
+        return "".join([*(word[0] for word in words), " ", *telling])
+
+    @cached_property
+    def _sentences(self) -> list[tuple[str, set[str]]]:
+        return [(sentence, stems_of(sentence)) for sentence in sentences_in(self.text) if sentence.strip()]
+
+    def nearest_sentence(self, names: Set[str], others: Set[str]) -> str:
+        """The first with the most of these stems. Those of names count double."""
+
+        def shared(sentence: tuple[str, set[str]]) -> tuple[int, bool]:
+            return 2 * len(names & sentence[1]) + len(others & sentence[1]), bool(sentence[1])
+
+        return max(self._sentences, key=shared, default=("", set[str]()))[0]
+
+
+def _capitalised(run: str) -> list[list[str]]:
+    """The run's words, parted wherever one is in lower case after all."""
+    names: list[list[str]] = [[]]
+    for word in run.split():
+        if word[0].isupper():
+            names[-1] += [
+                part for part in words_of(word) if part not in FUNCTION_WORDS and part not in TITLES
+            ]
+        else:
+            names.append([])
+    return names
