@@ -141,7 +141,7 @@ def test_hubs_and_islands(built):
 def test_the_headline_is_never_rounded_up_to_all(built):
     summary = audit(built)._summary
     summary.health = Health(0.99999, 4, 3)
-    assert headline(summary).startswith("99.9% trace back")
+    assert headline(summary)[0].startswith("References intact: 99.9% trace back")
 
 
 @pytest.mark.parametrize(

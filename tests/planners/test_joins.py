@@ -69,7 +69,7 @@ def test_the_oldest_stays_with_every_source_and_takes_the_others_place_in_lists(
     assert skipped(kgwork.apply(approve(run), graph)) == {}
     assert [(fact["uuid"], fact["episodes"]) for fact in facts_in(graph)] == [("f1", ["p1", "p2"])]
     assert [properties(graph)[name]["entity_edges"] for name in ("p1", "p2")] == [["f1"], ["f1"]]
-    assert audit(graph).summary["verdict"].startswith("The graph is sound")
+    assert audit(graph).summary["verdict"].startswith("Nothing to repair")
     assert (skipped(undo(run, graph)), content(graph)) == ({}, original)
 
 

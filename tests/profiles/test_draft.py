@@ -168,7 +168,7 @@ def test_a_user_who_has_left_is_no_dead_source(embedded_graph):
     run = audit(embedded_graph, profile=drafted(embedded_graph))
     assert planned(run) == []
     assert "doubt to settle" in run.summary["warnings"][0]
-    assert "sound" not in run.summary["verdict"]
+    assert "Nothing to repair" not in run.summary["verdict"]
 
 
 def test_sources_in_a_form_that_no_rule_reads_leave_every_repair_unconfirmed(embedded_graph):

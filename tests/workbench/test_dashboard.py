@@ -32,7 +32,8 @@ def test_an_analyst_explores_forgets_applies_undoes_and_edits(browser, embedded_
         def shows(text):
             expect(board).to_contain_text(text, use_inner_text=True)
 
-        shows("trace back to a live source")
+        shows("references intact: they trace back to a live source")
+        shows("found in their text")
         click("Save all findings as CSV")
         shows("findings as findings.csv")
         assert '"dead_references","orphan"' in Path("findings.csv").read_text()

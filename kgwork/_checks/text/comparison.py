@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import filterfalse
 
 from kgwork._base.progress import progress
 from kgwork._checks.text.descriptions import Description
@@ -24,7 +25,7 @@ _SOURCES_AT_ONCE = 200  # the descriptions of all that cite them are in memory t
 class Doubt:
     """What the sources so far lack of an entity or a fact."""
 
-    named: tuple[int, ...]  # the entity, or the fact's ends
+    named: list[int]  # the entity, or the fact's ends
     missing: list[int]  # those whose name is not found
     descriptions: list[Description]
     is_described: bool = False
@@ -39,12 +40,21 @@ class Comparison:
         self.doubts: dict[Element, Doubt] = {}
         self.examined: Counter[str] = Counter()  # by role, and "description"
         self._begun: set[Element] = set()
+        self._with_text: set[int] = set()
+        self._ends: dict[int, tuple[int, ...]] = {}
+        self._by_hand: set[Element] = set()
+        # A framework that dates its facts has its model work out what "last year" was.
+        self._with_numbers = self._snapshot.profile.validity is None
 
     def run(self) -> None:
         citers = _citers(self._texts)
         if not citers:
             return
         self.names, sources = dict(_names(self._snapshot)), sorted(citers)
+        self._with_text = {n for own in citers.values() for role, n in own if role == "entity"}
+        facts = rows(self._snapshot.facts, "start", "end")
+        self._ends = {fact: (start,) if start == end else (start, end) for fact, start, end in facts}
+        self._by_hand = self._snapshot.by_hand
         with progress("Comparing with the text", len(sources), "sources") as bar:
             for first in range(0, len(sources), _SOURCES_AT_ONCE):
                 page = sources[first : first + _SOURCES_AT_ONCE]
@@ -56,46 +66,49 @@ class Comparison:
                 bar.update(len(page))
 
     def _compare(
-        self, source: int, passage: Passage, citers: Sequence[Element], prose: Mapping[Element, Properties]
+        self, source: int, passage: Passage, citers: Sequence[Element], prose: Mapping[Element, list[str]]
     ) -> None:
-        known: dict[int, bool] = {}
-
-        def is_named(entity: int) -> bool:
-            if entity not in known:
-                known[entity] = any(name.is_in(passage) for name in self.names[entity])
-            return known[entity]
-
+        is_named = _Named(self.names, passage)
         for element in citers:
-            doubt = self.doubts.get(element) if element in self._begun else self._begin(element, prose)
+            doubt = self.doubts.pop(element, None) if element in self._begun else self._begin(element, prose)
             if doubt is None:
                 continue
-            doubt.missing = [entity for entity in doubt.missing if not is_named(entity)]
-            for description in doubt.descriptions:
-                description.compare(passage)
-            doubt.descriptions = [part for part in doubt.descriptions if not part.is_found]
+            doubt.missing = list(filterfalse(is_named.__getitem__, doubt.missing))
+            if doubt.descriptions:
+                doubt.descriptions = [part for part in doubt.descriptions if not part.is_found_with(passage)]
             if doubt.missing or doubt.descriptions:
                 shared = sum(len(self.names[entity][0].words & passage.words) for entity in doubt.named)
                 doubt.nearest = max(doubt.nearest, (shared, source))
                 doubt.sources.append(source)
                 self.doubts[element] = doubt
-            else:
-                self.doubts.pop(element, None)
 
-    def _begin(self, element: Element, prose: Mapping[Element, Properties]) -> Doubt:
-        snapshot, (role, number) = self._snapshot, element
+    def _begin(self, element: Element, prose: Mapping[Element, list[str]]) -> Doubt:
+        (role, number), names = element, self.names
         self._begun.add(element)
-        ends = (snapshot.fact[number].start, snapshot.fact[number].end) if role == "fact" else (number,)
-        named = tuple(entity for entity in dict.fromkeys(ends) if entity in self.names)
-        missing = [] if element in snapshot.by_hand else list(named)
-        words = set[str]().union(*(self.names[entity][0].all_words for entity in named))
-        # A framework that dates its facts has its model work out what "last year" was.
-        with_numbers = snapshot.profile.validity is None
-        parts = _parts(snapshot, element, prose.get(element, {}))
-        descriptions = [Description(part, words, with_numbers=with_numbers) for part in parts]
-        descriptions = [part for part in descriptions if part.can_be_judged]
-        self.examined[role] += bool(missing)
-        self.examined["description"] += bool(descriptions)
-        return Doubt(named, missing, descriptions, bool(descriptions))
+        named = list(filter(names.__contains__, self._ends[number] if role == "fact" else (number,)))
+        # A fact that records no source takes those of its ends, and one of them may have lost its own.
+        is_comparable = bool(named) and self._with_text.issuperset(named) and element not in self._by_hand
+        self.examined[role] += is_comparable
+        descriptions = []
+        if parts := prose.get(element):
+            words = [word for entity in named for word in names[entity][0].all_words]
+            for part in parts:
+                if (description := Description(part, words, self._with_numbers)).can_be_judged:
+                    descriptions.append(description)
+            self.examined["description"] += bool(descriptions)
+        return Doubt(named, named if is_comparable else [], descriptions, bool(descriptions))
+
+
+class _Named(dict[int, bool]):
+    """Whether a passage names an entity, which each of its facts asks again."""
+
+    def __init__(self, names: Mapping[int, list[Name]], passage: Passage) -> None:
+        self._names, self._passage = names, passage
+
+    def __missing__(self, entity: int) -> bool:
+        name, *others = self._names[entity]
+        self[entity] = name.is_in(self._passage) or any(other.is_in(self._passage) for other in others)
+        return self[entity]
 
 
 def _citers(texts: SourceTexts) -> dict[int, list[Element]]:
@@ -127,17 +140,19 @@ def _names(snapshot: GraphSnapshot) -> Iterator[tuple[int, list[Name]]]:
             yield entity, forms_of(str(name[1]), aliases_of(profile, values) if has_aliases else ())
 
 
-def _read_prose(texts: SourceTexts, elements: Collection[Element]) -> Iterator[tuple[Element, Properties]]:
+def _read_prose(texts: SourceTexts, elements: Collection[Element]) -> Iterator[tuple[Element, list[str]]]:
     snapshot = texts.snapshot
     for role in "entity", "fact":
         # Keywords are the model's own by design.
         names = frozenset(snapshot.profile.prose_of(role)) - {snapshot.profile.facts.keywords}
-        having = (e[1] for e in elements if e[0] == role and not names.isdisjoint(snapshot.properties_of(e)))
+        own = (element for element in elements if element[0] == role)
+        having = (element[1] for element in own if not names.isdisjoint(snapshot.properties_of(element)))
         for page in whole_pages(sorted(having)):
             with texts.open_store() as store, store.read() as transaction:
                 read = transaction.relationships if role == "fact" else transaction.nodes
                 found = read(page, Projection(names))
-            yield from (((role, element.id), element.properties) for element in found)
+            for stored in found:
+                yield (role, stored.id), _parts(snapshot, (role, stored.id), stored.properties)
 
 
 def _parts(snapshot: GraphSnapshot, element: Element, prose: Properties) -> list[str]:

@@ -1,7 +1,7 @@
 """How much of a description its sources have. It may take several, so what is missing is carried along."""
 
 import re
-from collections.abc import Set
+from collections.abc import Collection
 
 from kgwork._base.stems import stem
 from kgwork._base.words import FUNCTION_WORDS
@@ -24,15 +24,23 @@ _PROPER_NAME = re.compile("(?<=[a-z,] )[A-Z][a-z]+")
 _NUMBER = re.compile(r"[0-9][0-9][0-9,.]*[0-9]")  # a shorter one is often counted, or spelt out in the text
 
 
+def telling_words(text: str) -> set[str]:
+    return set(words_of(text)) - _IGNORED
+
+
 class Description:
     """Without the words of the names that it is about, which would vouch for anything."""
 
-    def __init__(self, text: str, names: Set[str], *, with_numbers: bool) -> None:
-        self.text = text
-        self.missing = set(words_of(text)) - _IGNORED - names
+    __slots__ = "missing", "numbers", "size", "text"
+
+    def __init__(self, text: str, names: Collection[str], with_numbers: bool) -> None:
+        self.text, self.missing = text, telling_words(text)
+        self.missing.difference_update(names)
         self.size = len(self.missing)
         has_digits = with_numbers and not "".join(self.missing).isalpha()
-        self.numbers = {n for n in _NUMBER.findall(text) if n not in names} if has_digits else set()
+        self.numbers = (
+            [number for number in _NUMBER.findall(text) if number not in names] if has_digits else []
+        )
 
     @property
     def can_be_judged(self) -> bool:
@@ -51,13 +59,12 @@ class Description:
             return False
         return self.missing.isdisjoint(map(str.lower, _PROPER_NAME.findall(self.text)))
 
-    @property
-    def is_found(self) -> bool:
-        return self.has_enough_words and not self.numbers
-
-    def compare(self, passage: Passage) -> None:
-        self.missing -= self.missing & passage.words
+    def is_found_with(self, passage: Passage) -> bool:
+        """In this passage and those before it, together."""
+        self.missing = self.missing - passage.words
+        if self.numbers:
+            self.numbers = [number for number in self.numbers if not passage.has_number(number)]
         if not self.has_enough_words:
             self.missing = {word for word in self.missing if stem(word) not in passage.stems}
-        if self.numbers:
-            self.numbers = {n for n in self.numbers if re.sub("[,.]", "", n) not in passage.joined}
+            return self.has_enough_words and not self.numbers
+        return not self.numbers

@@ -6,11 +6,10 @@ from typing import NamedTuple
 
 from kgwork._base.errors import counted
 from kgwork._base.quotes import described_as, nearest_in
-from kgwork._base.sentences import sentences_in
 from kgwork._checks.check import Examined, InSource
 from kgwork._checks.text.comparison import Comparison, Doubt
-from kgwork._checks.text.descriptions import Description
-from kgwork._checks.text.passage import Passage, stems_of
+from kgwork._checks.text.descriptions import Description, telling_words
+from kgwork._checks.text.nearest import Sentences, rough_sentences
 from kgwork._snapshot.disabled_sources import hidden_in
 from kgwork._snapshot.findings import Checked, Row
 from kgwork._snapshot.snapshot import Element
@@ -84,12 +83,12 @@ def _quotes(
             by_source[doubt.nearest[1]].append(element)
     documents = _documents_of(graph, by_source.keys())
     for source, text in graph.source_texts.of_sources(sorted(by_source)):
-        passage, where = Passage(text), snapshot.names[documents.get(source, source)]
+        sentences, where = Sentences(text), snapshot.names[documents.get(source, source)]
         for element in by_source[source]:
             doubt = flagged[element]
-            names = set[str]().union(*(comparison.names[entity][0].stems for entity in doubt.named))
+            names = set[str]().union(*(comparison.names[entity][0].words for entity in doubt.named))
             said = _doubtful_sentence(doubt.descriptions[0]) if doubt.descriptions else ""
-            nearest = passage.nearest_sentence(names, stems_of(said))
+            nearest = sentences.nearest(names, telling_words(said))
             yield element, _Quotes(described_as(said), nearest_in(where, nearest))
 
 
@@ -99,5 +98,5 @@ def _documents_of(graph: Examined, chunks: Collection[int]) -> dict[int, int]:
 
 
 def _doubtful_sentence(description: Description) -> str:
-    sentences = [sentence for sentence in sentences_in(description.text) if sentence.strip()]
+    sentences = rough_sentences(description.text)
     return max(sentences, key=lambda sentence: any(number in sentence for number in description.numbers))

@@ -1,12 +1,11 @@
 """The words of one source's text. Most names need only its stems, so the rest is worked out on demand."""
 
 import re
-from collections.abc import Set
-from functools import cached_property
+from functools import cached_property, lru_cache
+from itertools import filterfalse
 
 from anyascii import anyascii
 
-from kgwork._base.sentences import sentences_in
 from kgwork._base.stems import stem
 from kgwork._base.text import fold_for_search
 from kgwork._base.words import FUNCTION_WORDS, TITLES, UNSPACED
@@ -15,6 +14,9 @@ from kgwork._base.words import FUNCTION_WORDS, TITLES, UNSPACED
 _PLAIN = bytes(
     byte if byte > 127 else ord(chr(byte).lower() if chr(byte).isalnum() else " ") for byte in range(256)
 )
+_TYPOGRAPHY = re.compile(
+    rb"\xe2\x80."
+)  # curly quotes and dashes, which are all that most texts have beyond ASCII
 # With the vowel signs of Arabic and the Indic scripts, which are no letters.
 _WORD = re.compile(f"([{UNSPACED}]+)|((?:[^\\W_{UNSPACED}]|[\u064b-\u065f\u0900-\u0963\u0970-\u0dff])+)")
 _CAPITALISED = r"[^\W\d_a-z]\w*"  # beyond ASCII, `_capitalised` looks again
@@ -25,21 +27,21 @@ _LETTERS = re.compile(r"[^\W\d_]+")
 
 def words_of(text: str) -> list[str]:
     """Folded. In a script that sets no spaces, each pair of characters counts as a word."""
-    words = text.encode(errors="replace").translate(_PLAIN).decode().split()
-    if text.isascii():
-        return words
-    return [part for word in words for part in ((word,) if word.isascii() else _parts(word))]
+    plain = text.encode(errors="replace").translate(_PLAIN)
+    if plain.isascii() or (plain := _TYPOGRAPHY.sub(b" ", plain)).isascii():
+        return plain.decode().split()
+    words = plain.decode().split()
+    for place in reversed([place for place, word in enumerate(words) if not word.isascii()]):
+        words[place : place + 1] = _parts(words[place])
+    return words
 
 
+@lru_cache(maxsize=50_000)
 def _parts(word: str) -> list[str]:
     parts = []
     for run, spaced in _WORD.findall(fold_for_search(word)):
         parts += [spaced] if spaced else [run[at : at + 2] for at in range(max(len(run) - 1, 1))]
     return parts
-
-
-def stems_of(text: str) -> set[str]:
-    return set(map(stem, set(words_of(text)) - FUNCTION_WORDS))
 
 
 class Passage:
@@ -60,12 +62,14 @@ class Passage:
     def joined(self) -> str:
         return "".join(self.in_order)
 
+    def has_number(self, number: str) -> bool:
+        """However its digits are grouped."""
+        return number in self.words or re.sub("[,.]", "", number) in self.joined
+
     @cached_property
     def in_latin(self) -> set[str]:
         """The stems of the words beyond ASCII, as they would be written in it."""
-        if self.text.isascii():
-            return set()
-        return {stem(anyascii(word).lower()) for word in self.words if not word.isascii()}
+        return {stem(anyascii(word).lower()) for word in filterfalse(str.isascii, self.words)}
 
     @cached_property
     def proper_names(self) -> set[frozenset[str]]:
@@ -83,18 +87,6 @@ class Passage:
         words = _LETTERS.findall(self.text)
         telling = [word[0] for word in words if word.lower() not in FUNCTION_WORDS]
         return "".join([*(word[0] for word in words), " ", *telling])
-
-    @cached_property
-    def _sentences(self) -> list[tuple[str, set[str]]]:
-        return [(sentence, stems_of(sentence)) for sentence in sentences_in(self.text) if sentence.strip()]
-
-    def nearest_sentence(self, names: Set[str], others: Set[str]) -> str:
-        """The first with the most of these stems. Those of names count double."""
-
-        def shared(sentence: tuple[str, set[str]]) -> tuple[int, bool]:
-            return 2 * len(names & sentence[1]) + len(others & sentence[1]), bool(sentence[1])
-
-        return max(self._sentences, key=shared, default=("", set[str]()))[0]
 
 
 def _capitalised(run: str) -> list[list[str]]:

@@ -11,6 +11,7 @@ from typing import Any, TypeAlias
 import msgspec
 
 from kgwork._base.mentions import Mentions
+from kgwork._base.quotes import quotable, quotes_in
 from kgwork._base.sentences import sentences_in
 from kgwork._base.words import UNSPACED, words_or_characters
 from kgwork._frameworks.companions.files import content_in
@@ -38,6 +39,7 @@ class RemovedText:
         self.facts: set[tuple[str, str]] = set()  # by the names of their ends
         self._names: dict[str, dict[Words, str]] = defaultdict(dict)  # by their first word
         self._sentences: dict[Words, set[Words]] = defaultdict(set)  # by their first words
+        self._quotable: set[str] = set()  # whole texts, of which a finding may quote any part
 
     def add_name(self, name: str) -> None:
         words = words_or_characters(name)
@@ -47,6 +49,7 @@ class RemovedText:
             self._names[words[0]][words] = name
 
     def add_text(self, text: str, *, or_value: bool = False) -> None:
+        self._quotable.add(quotable(text))
         for words in map(words_or_characters, sentences_in(text) if _IS_PROSE.search(text) else ()):
             if sum(map(str.isalpha, words)) >= _SENTENCE:
                 self._sentences[words[:_SENTENCE]].add(words)
@@ -65,6 +68,7 @@ class RemovedText:
         self.keys |= other.keys
         self.values |= other.values
         self.facts |= other.facts
+        self._quotable |= other._quotable
         for first, names in other._names.items():
             self._names[first] |= names
         for start, sentences in other._sentences.items():
@@ -81,6 +85,10 @@ class RemovedText:
 
     def is_in_text(self, text: str) -> bool:
         return any(map(self._is_in_part, texts_in(text)))
+
+    def is_quoted_in(self, detail: str) -> bool:
+        """Also if the graph still says it: a finding loses little with its quote."""
+        return any(quote in text for quote in quotes_in(detail) for text in self._quotable)
 
     def is_in(self, value: Any, *, is_older: bool = False) -> bool:
         """Of plain JSON. If that is older than the forget, a cached answer may have the text in any words."""

@@ -186,6 +186,6 @@ def _edited_findings(file: Path, removed: RemovedText) -> Any:
         check, subject, detail = [*finding, ""][:3]
         if removed.is_in_text(subject):
             finding[1:3] = PURGED, detail if check == "not_updated" else ""
-        elif removed.is_in_text(detail):
+        elif removed.is_in_text(detail) or removed.is_quoted_in(detail):
             finding[2] = PURGED
     return content
