@@ -110,12 +110,12 @@ def measured() -> Iterator[str]:
             write(graph := Path(scratch, "graph"), grounded(size, invented))
             rounds = sorted((in_new_process(graph) for _ in range(3)), key=lambda times: times[0] / times[1])
             checks, rest = rounds[1]
-            yield f"| {title} | {size:,} | {invented:.0%} | {rest:.1f} s | {checks:.2f} s | {checks / rest:.0%} |"
+            times = f"{rest:.1f} s | {checks:.2f} s | {checks / rest:.0%}"
+            yield f"| {title} | {size:,} | {invented:.0%} | {times} |"
 
 
 if __name__ == "__main__":
-    print(
-        "| Graph | Entities | Invented | The rest of the audit | These checks | Added |\n|---|---|---|---|---|---|"
-    )
+    print("| Graph | Entities | Invented | The rest of the audit | These checks | Added |")
+    print("|---|---|---|---|---|---|")
     for line in measured():
         print(line, flush=True)

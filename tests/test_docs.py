@@ -27,7 +27,7 @@ from kgwork._profiles import schema
 from kgwork._runs.settings import Settings, read_settings
 from kgwork._workbench.notebooks import copy_notebooks
 from tests.helpers import corpora, frameworks, lightrag_folders, lightrag_index
-from tests.helpers.graphs import add, age_runs, audit, damaged, edit, node, planned, settings
+from tests.helpers.graphs import add, age_runs, audit, damaged, edit, found, node, planned, settings
 
 ROOT = Path(__file__).resolve().parent.parent
 DOCS = ROOT / "docs"
@@ -269,6 +269,14 @@ def test_the_example_check_works(follow, embedded_graph):
     settings(examples(name, "toml")[0])
     Path("checks.py").write_text(examples(name, "python")[0])
     assert follow(name) == [3]
+
+
+def test_a_check_of_ones_own_reads_the_text(embedded_graph):
+    add(embedded_graph, *frameworks.langchain())
+    edit(embedded_graph, "new chunk", text="DRAFT")
+    settings('[checks]\nfrom_a_draft = "checks.py:from_a_draft"')
+    Path("checks.py").write_text(examples("how-to/write-your-own-check", "python")[1])
+    assert found(audit(embedded_graph), "from_a_draft") == ["Ada → Carl", "Carl → Engine"]
 
 
 @pytest.mark.slow

@@ -135,7 +135,7 @@ def unreadable_attributes(graph: Examined) -> Checked:
 
 @check(
     "Entities that trace to no live source",
-    "The entities that the headline share leaves out.",
+    "The entities that the share of intact references leaves out.",
     among="entities",
 )
 def untraced_entities(graph: Examined) -> Checked:
@@ -143,7 +143,11 @@ def untraced_entities(graph: Examined) -> Checked:
     return Checked(len(graph.snapshot.of_role("entity")), found)
 
 
-@check("Facts that trace to no live source", "The facts that the headline share leaves out.", among="facts")
+@check(
+    "Facts that trace to no live source",
+    "The facts that the share of intact references leaves out.",
+    among="facts",
+)
 def untraced_facts(graph: Examined) -> Checked:
     return Checked(len(graph.snapshot.facts), graph.snapshot.fact_rows(graph.rules.tracing.facts))
 

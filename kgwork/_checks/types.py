@@ -56,6 +56,7 @@ def rare_types(graph: Examined) -> Checked:
     for role, typed, uses in _types(snapshot):
         usual, total = _usual_forms(uses, role), uses.total()
         rare = {name for name, count in uses.items() if count <= _RARE_USES and count < _RARE_SHARE * total}
+        rare = {name for name in rare if _plain(name) not in _NO_TYPE}
         examined += total
         details = {
             name: f"{uses[name]} of {name}, among {total:,}" for name in rare - {*usual, *usual.values()}
