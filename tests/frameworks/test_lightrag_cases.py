@@ -46,7 +46,7 @@ def place(request):
 
 def add_custom(index, label="notes-1"):
     row = {
-        "content": "From a ferryman.",
+        "content": " ".join(["From a ferryman.", *(f"{' '.join(fact)}." for fact in FERRY)]),
         "source_id": "notes-1",
         "full_doc_id": label,
         "file_path": "notes.txt",

@@ -222,6 +222,7 @@ def test_a_graph_without_sources_gets_the_other_checks_and_duplicates_and_no_del
         "repeated_relationships": 1,
         "repeated_facts": 1,
         "entities_without_facts": 1,
+        "names_with_several_types": 2,
     }
     run = repair(graph, duplicates=True)
     assert run.repairs()["kind"].tolist().count("merge") == len(run.repairs())
