@@ -22,6 +22,7 @@ from tests.helpers.lightrag_index import (
 from tests.helpers.lightrag_tables import InPostgres
 
 FERRY = [("Ivo Marsh", "rows", "Reed Ferry"), ("Reed Ferry", "crosses", "Slate Canal")]
+FERRY_TEXT = " ".join(["From a ferryman.", *(f"{' '.join(fact)}." for fact in FERRY)])
 
 
 class Imported(Folder):
@@ -46,7 +47,7 @@ def place(request):
 
 def add_custom(index, label="notes-1"):
     row = {
-        "content": " ".join(["From a ferryman.", *(f"{' '.join(fact)}." for fact in FERRY)]),
+        "content": FERRY_TEXT,
         "source_id": "notes-1",
         "full_doc_id": label,
         "file_path": "notes.txt",
@@ -73,7 +74,7 @@ def test_a_custom_graph_is_forgotten_by_its_file_or_its_label(place, name):
 def test_a_custom_chunk_outlasts_other_documents_and_gets_a_missing_vector(place):
     index = add_custom(new_index())
     if not isinstance(place, Imported):
-        del index["vdb_chunks"][f"chunk-{md5('From a ferryman.')}"]
+        del index["vdb_chunks"][f"chunk-{md5(FERRY_TEXT)}"]
     run = place.save(index).repair(forget=["weir.txt", "canal.txt", "port.txt"])
     assert_in_step(after := place.load())
     assert set(after["nodes"]) == {"Ivo Marsh", "Reed Ferry", "Slate Canal"}
