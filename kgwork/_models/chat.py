@@ -67,10 +67,10 @@ def ask(
         except ServiceError as error:
             raise KgworkError(
                 f"{error} The answers so far are kept. Audit again, after you have checked [chat_service] in "
-                "kgwork.toml. Without that table, the audit needs no model."
+                "kgwork.toml."
             ) from None
     if withheld := len(distinct.keys() - values.keys()):
-        said = "The service's content filter withheld %s. The plan has plainer text there."
+        said = "The service's content filter withheld %s. The audit goes on without that."
         logging.getLogger("kgwork").warning(said, counted(withheld, "answer"))
     return [values.get(key) for key in keys]
 
