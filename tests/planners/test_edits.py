@@ -421,3 +421,18 @@ def test_an_ingest_with_a_list_of_names_goes_on_after_a_rename_and_a_split(embed
         corpora.write({name: f"{text} It rained." for name, text in texts.items()}), graph, names="names.csv"
     )
     assert sorted(nodes(graph)) == ["John Smith", "John the baker", "Mary Smith"]
+
+
+def test_a_retyped_entity_that_comes_back_with_its_old_type_is_merged_if_a_person_agrees(plain):
+    rows = [retype("Ada", "Mathematician")]
+    ada = next(node for node in g.read(plain)[0] if node.properties.get("id") == "Ada")
+    make(plain, *rows)
+    g.add(plain, [(ada.labels, ada.properties)])
+    run = audit(plain, edits=rows)
+    assert run.repairs().query("kind == 'edit'")["unconfirmed"].tolist() == [True]
+    kgwork.approve(run, repairs=[g.number(run, "edit", "Ada and Ada")], reviewer="test")
+    assert skipped(apply(run, plain)) == {}
+    (labels,) = (node.labels for node in g.read(plain)[0] if node.properties.get("id") == "Ada")
+    assert "Mathematician" in labels
+    again = audit(plain, edits=rows)
+    assert (proposed(again), messages(again)) == ([], {})

@@ -189,6 +189,19 @@ class EntityRows:
         preview.new_nodes[division.new] = self._identity(division.new, node)
         return division.new
 
+    def reunite(self, row: EditRow) -> None:
+        """A framework that knows an entity by its name and type makes a retyped one anew."""
+        preview = self._preview
+        found = [] if row.type else self._names.bearers(row, row.entity, row.number)
+        if len(found) != 2 or len({(preview.tenants[node], preview.name(node)) for node in found}) > 1:
+            return
+        types = {node: types_of(preview.profile, preview.region.node(node)) for node in found}
+        retyped = [node for node in found if fold_unquoted(row.to) in map(fold_unquoted, types[node])]
+        if len(retyped) == 1 and row_digest(row) in self._past.applied():
+            reason = f"{preview.name(found[0])} has come back with another type. The two are merged."
+            self._merge(row, list(dict.fromkeys([*retyped, *found])), "", reason)
+            preview.steps[-1].doubt = "the one that came back may be a namesake"
+
     def require_stored(self, node: int) -> None:
         if self._spec.is_stub(self._preview.region.node(node).properties):
             raise RowError(

@@ -47,6 +47,10 @@ def read_for(rules: Rules, edits: Sequence[EditRow]) -> Asking[Read]:
 
     # Setting a value of an entity needs none of its relationships.
     whole = named(row for row in edits if row.fact or row.action not in ("set", "retype"))
+    retyped = (by_name[fold_unquoted(row.entity)] for row in edits if row.action == "retype")
+    whole = whole.union(
+        *(nodes for nodes in retyped if len(nodes) > 1)
+    )  # one may have come back, to be merged
     old_types = {fold_unquoted(row.from_type) for row in edits if row.from_type}
     read.entities = named(iter(edits)) | _of_types(snapshot, old_types)
     claims = yield from _claims(snapshot, whole, read)

@@ -90,6 +90,7 @@ class ValueRows:
                     row, self._on_facts(row, "retype", facts, **fields), f"Gives it the type {row.to}."
                 )
             return ends
+        self._entities.reunite(row)
         node = self._names.one(row, row.entity)
         self._entities.require_stored(node)
         self._claim(row, node, {_TYPE: row.to})
