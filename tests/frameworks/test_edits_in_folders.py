@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 
 import kgwork
+from kgwork._planners.edit import division
 from tests.helpers import graphrag_folders as graphrag
 from tests.helpers import lightrag_index as lightrag
 from tests.helpers.edits import (
@@ -249,3 +250,11 @@ def test_forgetting_a_renamed_entity_finds_its_old_name():
     assert not [
         path for path in folder.folder.rglob("*.*") if path.is_file() and b"Holt" in path.read_bytes()
     ]
+
+
+def test_several_splits_read_the_cached_extractions_once(monkeypatch):
+    folder, readings, read = Folder().save(new_index()), [], division.cached_extractions
+    monkeypatch.setattr(division, "cached_extractions", lambda *given: readings.append(given) or read(*given))
+    rows = [split("Slate Canal", "Slate Cut", "canal.txt"), split("Amber Weir", "Amber Sill", "canal.txt")]
+    assert len(proposed(audit(folder.graph, edits=rows))) == 2
+    assert len(readings) == 1

@@ -35,6 +35,7 @@ class Splitter:
     def __init__(self, preview: Preview, names: Names, values: Values) -> None:
         self._preview, self._names, self._values = preview, names, values
         self._snapshot, self._profile = preview.snapshot, preview.profile
+        self._extracted: dict[int, set[str]] = {}  # by chunk, the descriptions in its cached extraction
 
     def sources_named(self, row: EditRow) -> set[int]:
         """A document comes with its chunks."""
@@ -52,11 +53,7 @@ class Splitter:
         facts = [(fact, end) for fact, end in ends if snapshot.roles.get(end, "entity") == "entity"]
         shared = {end: preview.sources.get(end, set()) & preview.sources[node] for _, end in facts}
         uncited = {} if profile.facts_cite_sources else shared
-        going = [
-            claim
-            for claim, own in preview.sources.items()
-            if snapshot.roles.get(claim) == "claim" and own & moved
-        ]
+        going = [claim for claim in self._claims if preview.sources[claim] & moved]
         files = [set[str]().union(*(names_of(snapshot, source) for source in side)) for side in (kept, moved)]
         texts = yield from self._descriptions(
             node, [fact.properties for fact, _ in facts], kept, moved, new_name
@@ -107,6 +104,10 @@ class Splitter:
         return sorted(found)
 
     @cached_property
+    def _claims(self) -> list[int]:
+        return [node for node in self._preview.sources if self._snapshot.roles.get(node) == "claim"]
+
+    @cached_property
     def _sources(self) -> dict[str, dict[str, set[int]]]:
         snapshot, found = self._snapshot, defaultdict[str, dict[str, set[int]]](lambda: defaultdict(set))
         documents, chunks = (ids(snapshot.of_role(role)) for role in ("document", "chunk"))
@@ -131,17 +132,27 @@ class Splitter:
             name: [values[name] for values in every if is_key(values.get(name))] for name in sorted(names)
         }
 
+    def _chunks(self, sources: Iterable[int]) -> set[int]:
+        chunks_of = self._preview.rules.chunks_by_document()
+        return set[int]().union(*(chunks_of.get(source) or [source] for source in sources))
+
+    def _extractions(self, chunks: Collection[int]) -> Asking[dict[int, set[str]]]:
+        """Each reading goes through the whole cache, so the first one serves all the splits."""
+        read, known = self._preview.read, self._extracted
+        if any(chunk not in known for chunk in chunks):
+            later = self._chunks(source for node in read.to_split for source in read.sources.get(node, ()))
+            wanted = later.union(chunks) - known.keys()
+            cached = yield from cached_extractions(self._snapshot, wanted, Forgotten())
+            known |= {n: {one_line(line.description) for line in cached.get(n, ())} for n in wanted}
+        return {chunk: known[chunk] for chunk in chunks}
+
     def _descriptions(
         self, node: int, facts: Iterable[Mapping[str, object]], kept: set[int], moved: set[int], new_name: str
     ) -> Asking[dict[str, tuple[str, str]]]:
         preview, profile = self._preview, self._profile
-        chunks_of = preview.rules.chunks_by_document()
-        sides = [set[int]().union(*(chunks_of.get(n) or [n] for n in side)) for side in (kept, moved)]
+        sides = [self._chunks(side) for side in (kept, moved)]
         texts: dict[int, str] = yield ReadTexts(sorted(sides[0] | sides[1]))
-        cached = yield from cached_extractions(self._snapshot, texts.keys(), Forgotten())
-        judge = _Judge(
-            texts, {n: {one_line(line.description) for line in own} for n, own in cached.items()}, sides[1]
-        )
+        judge = _Judge(texts, (yield from self._extractions(texts.keys())), sides[1])
         separator = profile.merge.separator if profile.merge.joined_lists else None
         divided = {}
         for fact in facts:

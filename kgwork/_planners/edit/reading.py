@@ -30,6 +30,7 @@ class Read:
     listed_by: dict[int, set[int]] = field(default_factory=lambda: defaultdict(set))
     named_by: dict[int, set[int]] = field(default_factory=lambda: defaultdict(set))
     sources: dict[int, set[int]] = field(default_factory=dict)  # only if a row splits
+    to_split: set[int] = field(default_factory=set)  # the entities that such a row may mean
 
 
 def names_in(row: EditRow) -> list[str]:
@@ -72,6 +73,7 @@ def read_for(rules: Rules, edits: Sequence[EditRow]) -> Asking[Read]:
     known = (found for found in read.relationships.values() if {found.start, found.end} <= read.nodes.keys())
     read.relationships = {found.id: found for found in known}
     if any(row.action == "split" for row in edits):
+        read.to_split = named(row for row in edits if row.action == "split") & read.entities
         read.sources = yield from _sources(rules, read, whole & read.entities)
     return read
 
