@@ -94,7 +94,8 @@ def apply_plan(
         plan.forgotten,
         vectors,
     )
-    batches = sum(1 for _ in in_batches(pending, batch_size))
+    for_folder = graph.store == "folder"
+    batches = sum(1 for _ in in_batches(pending, batch_size, for_folder=for_folder))
     if pending:
         writer.open(batches, {*plan.lookups, *(identity.lookup() for identity in plan.nodes.values())})
 
@@ -104,7 +105,7 @@ def apply_plan(
         writer.skip(forget, f"The forget is skipped whole. {obstacle}")
         pending = [repair for repair in pending if not is_whole(repair.kind)]
     with progress("Applying", len(pending), "repairs") as bar:
-        for batch in in_batches(pending, batch_size):
+        for batch in in_batches(pending, batch_size, for_folder=for_folder):
             if not go_on():
                 break
             writer.commit(batch, context)

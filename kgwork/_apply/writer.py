@@ -41,17 +41,18 @@ Made: TypeAlias = tuple[list[Entry], dict[int, Identity]]  # with the nodes as i
 
 BATCH_SIZE = 10_000
 _KILOBYTES_PER_CHANGE = 2
+_KILOBYTES_IN_A_FOLDER = 20  # where each batch writes all the tables anew, and reads them again
 _TRIES = 3
 # With fewer batches, scanning for the keys of each costs less than building an index.
 _BATCHES_WORTH_AN_INDEX = 12
 
 
-def in_batches(repairs: Iterable[Repair], size: int) -> Iterator[list[Repair]]:
+def in_batches(repairs: Iterable[Repair], size: int, *, for_folder: bool = False) -> Iterator[list[Repair]]:
     """At most `size` changes to a batch, and fewer if they are bulky. A repair is never split."""
     batch: list[Repair] = []
-    load = 0
+    load, per_change = 0, _KILOBYTES_IN_A_FOLDER if for_folder else _KILOBYTES_PER_CHANGE
     for repair in repairs:
-        weight = max(len(repair.changes) + len(repair.rows), repair.kilobytes // _KILOBYTES_PER_CHANGE)
+        weight = max(len(repair.changes) + len(repair.rows), repair.kilobytes // per_change)
         if batch and load + weight > size:
             yield batch
             batch, load = [], 0

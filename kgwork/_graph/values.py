@@ -13,7 +13,7 @@ a one-key dict is free to tag the rest:
 import base64
 import hashlib
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any, TypeAlias, TypeGuard
 
 import msgspec
@@ -71,6 +71,11 @@ def rough_size(properties: Properties) -> int:
 def is_key(value: Value) -> TypeGuard[Key]:
     """Whether a node or relationship can be looked up by this value."""
     return type(value) is str or type(value) is int
+
+
+def are_keys(values: Iterable[Value]) -> bool:
+    """For a long list, this is several times as fast as asking of each item."""
+    return {*map(type, values)} <= {str, int}
 
 
 def tag_of(value: Value) -> str | None:

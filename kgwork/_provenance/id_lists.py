@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Mapping, Sequence
 
-from kgwork._graph.values import Value, is_key
+from kgwork._graph.values import Value, are_keys, is_key
 
 
 def read_ids(value: Value, separator: str | None) -> list[Value]:
@@ -16,6 +16,8 @@ def read_ids(value: Value, separator: str | None) -> list[Value]:
 
 def without_ids(value: Value, unwanted: Collection[Value], separator: str | None) -> Value:
     """The value in its own form. None if it was a single id, which leaves no property."""
+    if isinstance(value, list) and not separator and are_keys(value):  # a community lists thousands
+        return [item for item in value if item not in unwanted]
     if isinstance(value, list):
         kept = ((item, without_ids(item, unwanted, separator)) for item in value)
         return [after for before, after in kept if after == before or after not in (None, "")]
@@ -33,7 +35,7 @@ def with_ids(value: Value, added: Sequence[Value], separator: str | None) -> Val
 def renamed_ids(value: Value, renames: Mapping[Value, Value], separator: str | None) -> Value:
     """The value in its own form, with each id once. One that holds none of these stays as it is."""
     ids = read_ids(value, separator)
-    if not all(map(is_key, ids)) or renames.keys().isdisjoint(ids):
+    if not are_keys(ids) or renames.keys().isdisjoint(ids):
         return value
-    ids = list(dict.fromkeys(renames.get(cited, cited) for cited in ids))
+    ids = list(dict.fromkeys(map(renames.get, ids, ids)))
     return ids if isinstance(value, list) else separator.join(map(str, ids)) if separator else ids[0]

@@ -258,3 +258,13 @@ def test_several_splits_read_the_cached_extractions_once(monkeypatch):
     rows = [split("Slate Canal", "Slate Cut", "canal.txt"), split("Amber Weir", "Amber Sill", "canal.txt")]
     assert len(proposed(audit(folder.graph, edits=rows))) == 2
     assert len(readings) == 1
+
+
+def test_long_lists_of_members_do_not_make_a_batch_of_each_edit():
+    tables = graphrag.sound_rows()
+    tables["communities"][0]["text_unit_ids"] *= 200
+    project = graphrag.write_project(tables, output=str(Path("project/output").resolve()))
+    Path("kgwork.toml").write_text("batch_size = 20")
+    run = make(project, remove(["ORLA VENN", "HARROW MILL"]), remove(["PIET LOM", "CRUMB BAKERY"]))
+    lines = (run.path / "journal.jsonl").read_text().splitlines()
+    assert sum("entries" in json.loads(line)["record"] for line in lines) == 1

@@ -59,6 +59,8 @@ def as_bytes(cell: bytes | str) -> bytes:
 def _as_its_type(cell: Any, kind: Any) -> Any:
     """So do a NaN and an infinity."""
     if isinstance(cell, list) and kind is not None and _is_list(kind) and str in map(type, cell):
+        if pa.types.is_string(kind.value_type):  # lists of ids, which are the bulk of the cells
+            return cell
         return [_as_its_type(item, kind.value_type) for item in cell]
     if kind is None or not isinstance(cell, str):
         return cell

@@ -13,7 +13,7 @@ from kgwork._graph.changes import (
     UpdateRelationship,
 )
 from kgwork._graph.model import Node, Relationship
-from kgwork._graph.values import Properties, Value, is_key
+from kgwork._graph.values import Properties, Value, are_keys
 from kgwork._plan.draft import Draft, mark_unconfirmed
 from kgwork._plan.kinds import EDIT
 from kgwork._plan.seal import abridged
@@ -151,4 +151,4 @@ def _only_what_differs(values: Properties, others: Properties) -> Properties:
 
 
 def _is_long(one: list[Value], other: list[Value]) -> bool:
-    return max(len(one), len(other)) > _LONG_LIST and all(map(is_key, [*one, *other]))
+    return max(len(one), len(other)) > _LONG_LIST and are_keys([*one, *other])
