@@ -124,6 +124,19 @@ async def ask(questions, rewords):
     return {place: "\n".join(texts) for place, texts in found.items()}
 
 
+async def search(queries, rewords):
+    """For each query, the entities that it finds, the best first, and the facts."""
+    found = []
+    async with opened(rewords) as graphiti:
+        names = {node.uuid: node.name for node in await EntityNode.get_by_group_ids(graphiti.driver, [GROUP])}
+        for query in queries:
+            results = await graphiti.search_(query, COMBINED_HYBRID_SEARCH_RRF, [GROUP])
+            entities = [(n.name, " ".join(set(n.labels) - {"Entity"}), n.summary) for n in results.nodes]
+            facts = [(names[e.source_node_uuid], names[e.target_node_uuid], e.fact) for e in results.edges]
+            found.append((entities, facts))
+    return found
+
+
 async def delete(document, rewords=False):
     async with opened(rewords) as graphiti:
         episodes = await EpisodicNode.get_by_group_ids(graphiti.driver, [GROUP])
@@ -144,4 +157,4 @@ async def add_triplet(fact):
         await graphiti.add_triplet(start, edge, end)
 
 
-serve(ingest, summarize, ask, delete, add_triplet)
+serve(ingest, summarize, ask, search, delete, add_triplet)

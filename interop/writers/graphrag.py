@@ -90,4 +90,18 @@ async def drift_start(config, entities, communities, reports, question):
     return nearest.to_csv()
 
 
-serve(index, retrieve, ask)
+async def search(queries, url):
+    """For each query, the entities that its local search finds, the nearest first, and the facts."""
+    config, found = configured(url), []
+    names = "entities", "communities", "community_reports", "text_units", "relationships", "covariates"
+    tables = [pandas.read_parquet(f"output/{name}.parquet") for name in names]
+    types = {entity.title: entity.type for entity in read_indexer_entities(*tables[:2], 9)}
+    for query in queries:
+        _, context = await api.local_search(config, *tables, 9, "A line", query)
+        entities = [(e.entity, types[e.entity], e.description) for e in context["entities"].itertuples()]
+        facts = [(r.source, r.target, r.description) for r in context["relationships"].itertuples()]
+        found.append((entities, facts))
+    return found
+
+
+serve(index, retrieve, ask, search)

@@ -29,4 +29,21 @@ def ingest(document, base_label):
     graph.close()
 
 
-serve(ingest)
+def search(queries, base_label):
+    """As its Cypher chain does it, which knows only the labels and types of the schema that it has read."""
+    graph = Neo4jGraph(*connection(), driver_config={"telemetry_disabled": True})
+    schema, found = graph.get_structured_schema, []
+    known = {"labels": list(schema["node_props"]), "types": [own["type"] for own in schema["relationships"]]}
+    entities = (
+        "MATCH (n {id: $id}) UNWIND labels(n) AS l WITH * WHERE l IN $labels RETURN n.id, l, n.description"
+    )
+    facts = """MATCH (a)-[r]->(b) WHERE $id IN [a.id, b.id] AND type(r) IN $types AND NOT a:Document
+        RETURN a.id, b.id, type(r)"""
+    for query in queries:
+        results = (graph.query(cypher, known | {"id": query}) for cypher in (entities, facts))
+        found.append([[list(row.values()) for row in rows] for rows in results])
+    graph.close()
+    return found
+
+
+serve(ingest, search)

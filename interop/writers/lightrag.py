@@ -159,4 +159,19 @@ async def ask(questions, **place):
     return {place: "\n".join(texts) for place, texts in found.items()}
 
 
-serve(ingest, delete, rename, describe, add_triplet, clear_cache, custom_kg, nearest, retrieve, ask)
+async def search(queries, **place):
+    """For each query, the entities that it finds, the nearest first, and the facts."""
+    found = []
+    async with opened(**place) as rag:
+        for query in queries:
+            asked = QueryParam(mode="hybrid", hl_keywords=[query], ll_keywords=[query], enable_rerank=False)
+            data = (await rag.aquery_data(query, asked))["data"]
+            entities = [
+                (e["entity_name"], e["entity_type"], e["description"]) for e in data.get("entities", [])
+            ]
+            facts = [(r["src_id"], r["tgt_id"], r["description"]) for r in data.get("relationships", [])]
+            found.append((entities, facts))
+    return found
+
+
+serve(ingest, delete, rename, describe, add_triplet, clear_cache, custom_kg, nearest, retrieve, ask, search)

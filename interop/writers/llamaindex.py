@@ -5,7 +5,11 @@ from pathlib import Path
 
 from llama_index.core import Document, PropertyGraphIndex, StorageContext
 from llama_index.core.embeddings import MockEmbedding
-from llama_index.core.indices.property_graph import ImplicitPathExtractor, SimpleLLMPathExtractor
+from llama_index.core.indices.property_graph import (
+    ImplicitPathExtractor,
+    LLMSynonymRetriever,
+    SimpleLLMPathExtractor,
+)
 from llama_index.core.llms import CompletionResponse, MockLLM
 from llama_index.core.node_parser import TextSplitter
 from llama_index.core.storage.docstore import SimpleDocumentStore
@@ -59,9 +63,24 @@ def delete(document, implicit_paths):
         index.delete_ref_doc(document_id(document))
 
 
+def search(queries, implicit_paths):
+    """For each name, the entity with that id, and the facts that its keyword retriever finds."""
+    found = []
+    with opened(implicit_paths) as index:
+        store = index.property_graph_store
+        for query in queries:
+            retriever = LLMSynonymRetriever(
+                store, False, llm=Model(), output_parsing_fn=lambda _, q=query: [q]
+            )
+            triples = [result.text.split(" -> ") for result in retriever.retrieve(query)]
+            entities = [(e.name, e.label, e.properties.get("description")) for e in store.get(ids=[query])]
+            found.append((entities, [(start, end, kind) for start, kind, end in triples]))
+    return found
+
+
 def document_id(document):
     """Not the file name, so that forgetting by name has to go through the chunks."""
     return f"document-{list(corpus.DOCUMENTS).index(document)}"
 
 
-serve(ingest, delete)
+serve(ingest, delete, search)

@@ -7,7 +7,9 @@ from neo4j_graphrag.components.text_splitters.base import TextSplitter
 from neo4j_graphrag.components.types import TextChunk, TextChunks
 from neo4j_graphrag.embeddings import Embedder
 from neo4j_graphrag.experimental.pipeline.kg_builder import SimpleKGPipeline
+from neo4j_graphrag.indexes import create_vector_index
 from neo4j_graphrag.llm import LLMInterface, LLMResponse
+from neo4j_graphrag.retrievers import VectorCypherRetriever
 
 from interop import corpus
 from interop.writers import model
@@ -40,9 +42,13 @@ class Paragraphs(TextSplitter):
         return TextChunks(chunks=[TextChunk(text=paragraph, index=index) for index, paragraph in paragraphs])
 
 
-async def ingest(document):
+def connected():
     uri, *credentials = connection()
-    with neo4j.GraphDatabase.driver(uri, auth=tuple(credentials), telemetry_disabled=True) as driver:
+    return neo4j.GraphDatabase.driver(uri, auth=tuple(credentials), telemetry_disabled=True)
+
+
+async def ingest(document):
+    with connected() as driver:
         pipeline = SimpleKGPipeline(
             llm=Model("stub"),
             driver=driver,
@@ -55,4 +61,22 @@ async def ingest(document):
         await pipeline.run_async(file_path=f"texts/{document}", text=corpus.text_of(document))
 
 
-serve(ingest)
+def search(queries):
+    """Its retriever goes from the chunks to their entities and facts. The limit exceeds the corpus."""
+    around = """MATCH (node)<-[:FROM_CHUNK]-(n) WITH DISTINCT n WHERE n.name = $name
+        RETURN [n.name, [l IN labels(n) WHERE NOT l STARTS WITH '__'][0], n.description] AS entity,
+        [(n)-[r]-(:__Entity__) | [startNode(r).name, endNode(r).name, type(r)]] AS facts"""
+    found = []
+    with connected() as driver:
+        create_vector_index(driver, "chunks", "Chunk", "embedding", model.DIMENSIONS, "cosine")
+        driver.execute_query("CALL db.awaitIndexes()")
+        retriever = VectorCypherRetriever(driver, "chunks", around, Embeddings())
+        for query in queries:
+            rows = retriever.get_search_results(
+                query_text=query, top_k=99, query_params={"name": query}
+            ).records
+            found.append(([row["entity"] for row in rows], [fact for row in rows for fact in row["facts"]]))
+    return found
+
+
+serve(ingest, search)
