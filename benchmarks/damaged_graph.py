@@ -8,8 +8,8 @@ from kgwork._graph.model import Node, Relationship, Subgraph
 DAMAGE = ("chunk link", "missing link", "dead token", "dead entry and URI", "no source")
 
 
-def damaged_graph(entities: int) -> Subgraph:
-    """Each entity has two attributes, two facts, and one or two sources."""
+def damaged_graph(entities: int, every: int = 3) -> Subgraph:
+    """Each entity has two attributes, two facts, and one or two sources. One in `every` is damaged."""
     chance = random.Random(1)
     documents = max(entities // 50, 2)
     graph = Subgraph([], [])
@@ -29,7 +29,7 @@ def damaged_graph(entities: int) -> Subgraph:
     ]
     first = len(graph.nodes)
     for number in range(entities):
-        damage = DAMAGE[number // 3 % len(DAMAGE)] if number % 3 == 0 else None
+        damage = DAMAGE[number // every % len(DAMAGE)] if number % every == 0 else None
         own, other = chance.sample(range(documents), 2)
         other = other if chance.random() < 0.7 and damage != "no source" else own
         gone = f"doc://docid-{documents + chance.randrange(documents)}"
