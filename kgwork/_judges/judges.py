@@ -16,8 +16,15 @@ from kgwork._models.entailment import DEFAULT_MODEL, NEEDS_EXTRA, is_installed, 
 Cases = Sequence[tuple[Claim, Evidence]]
 
 _VERSION = 2  # raise it when a case would get another score, so that no kept verdict is used
-_WORDS_TRUST = "How often this judge is wrong has not been measured."
-_LOCAL_TRUST = "How often this judge is wrong has not been measured."
+_WORDS_TRUST = (
+    "This judge only compares words, so it misses a wrong relation between names that are in the text. In "
+    "tests where a fifth of the facts were wrong, up to 17% of its flags were mistaken on long passages with "
+    "planted faults, and 82% on single sentences, which is no better than chance."
+)
+_LOCAL_TRUST = (
+    "In tests on English text where a fifth of the facts were wrong, this judge found about half of those. "
+    "Of its flags, 28% were mistaken on single sentences, 40% on abstracts and 61% on a novel."
+)
 _NOT_MEASURED = (
     "How often this model is wrong has not been measured, so read the text before you retract a fact."
 )
