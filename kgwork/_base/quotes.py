@@ -4,7 +4,7 @@ import re
 
 _LONGEST = 200  # characters
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
-_QUOTE = re.compile(" (?:Described as|Nearest, in [^\u201c\u201d]*): \u201c([^\u201c\u201d]+?)…?\u201d")
+_QUOTE = re.compile(" (?:Described as|Nearest, in ([^\u201c\u201d]*)): \u201c…?([^\u201c\u201d]+?)…?\u201d")
 
 
 def described_as(sentence: str) -> str:
@@ -17,8 +17,8 @@ def nearest_in(source: str, sentence: str) -> str:
     return (quote := _quoted(sentence)) and f" Nearest, in {quotable(source)}: {quote}"
 
 
-def quotes_in(detail: str) -> list[str]:
-    """Each is a part of its text, once that is made `quotable`."""
+def quotes_in(detail: str) -> list[tuple[str, str]]:
+    """The name of each one's source, if it has one, and the part of its text. Both are made `quotable`."""
     return _QUOTE.findall(detail)
 
 

@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from functools import cache, lru_cache
 
-from kgwork._base.errors import listing
+from kgwork._base.errors import counted, listing
 from kgwork._base.text import fold_for_search
 from kgwork._checks.check import Examined, check
 from kgwork._snapshot.findings import Checked, Row
@@ -30,16 +30,17 @@ _SYNONYMS = {
 @check(
     "Variants of a type",
     "Entities and facts whose type is a rarer form of another: a spelling, a short form or a translation.",
-    among="types",
+    among="entities and facts with a type",
 )
 def type_spellings(graph: Examined) -> Checked:
     snapshot = graph.snapshot
     examined, found = 0, list[Row]()
     for role, typed, uses in _types(snapshot):
         usual = _usual_forms(uses, role)
-        examined += len(uses)
+        examined += uses.total()
         details = {
-            name: f"{uses[name]:,} of {name}, beside {uses[to]:,} of {to}" for name, to in usual.items()
+            name: f"Its type {name} has {counted(uses[name], 'use')}, and {to} has {uses[to]:,}."
+            for name, to in usual.items()
         }
         found += _rows(snapshot, role, typed, details)
     return Checked(examined, found)
@@ -59,7 +60,8 @@ def rare_types(graph: Examined) -> Checked:
         rare = {name for name in rare if _plain(name) not in _NO_TYPE}
         examined += total
         details = {
-            name: f"{uses[name]} of {name}, among {total:,}" for name in rare - {*usual, *usual.values()}
+            name: f"Its type {name} has {counted(uses[name], 'use')} in {total:,}."
+            for name in rare - {*usual, *usual.values()}
         }
         found += _rows(snapshot, role, typed, details)
     return Checked(examined, found)

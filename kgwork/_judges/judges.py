@@ -25,6 +25,7 @@ _LOCAL_TRUST = (
     "In tests on English text where a fifth of the facts were wrong, this judge found about half of those. "
     "Of its flags, 28% were mistaken on single sentences, 40% on abstracts and 61% on a novel."
 )
+_OWN_THRESHOLD = "How often this judge is wrong at your threshold has not been measured."
 _NOT_MEASURED = (
     "How often this model is wrong has not been measured, so read the text before you retract a fact."
 )
@@ -49,6 +50,12 @@ def open_judge(
         return _local(model or DEFAULT_MODEL)
     score = partial(_with_text, lambda cases: [found.words for _, found in cases])
     return Judge("words", f"words {_VERSION}", 0.3, _WORDS_TRUST, 1000, score)
+
+
+def with_threshold(judge: Judge, threshold: float | None) -> Judge:
+    if threshold is None or threshold == judge.threshold:
+        return judge
+    return judge._replace(threshold=threshold, trust=_OWN_THRESHOLD)
 
 
 def _local(model: str) -> Judge:

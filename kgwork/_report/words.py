@@ -73,8 +73,8 @@ def in_text_counts(in_text: InText) -> str:
     if in_text.share is None:
         return "There is no text to compare with."
     return (
-        f"{in_text.names:,} of {counted(in_text.names_examined, 'name')} "
-        f"and {in_text.facts:,} of {counted(in_text.facts_examined, 'fact')}"
+        f"{in_text.names:,} of {counted(in_text.names_examined, 'name')}, "
+        f"and both ends of {in_text.facts:,} of {counted(in_text.facts_examined, 'fact')}"
     )
 
 
@@ -87,8 +87,11 @@ def most_names_missing(measured: Measured) -> str | None:
     )
 
 
-def is_all_in_text(measured: Measured) -> bool:
-    return not any(map(measured.findings.get, IN_SOURCE))
+def has_no_doubts(summary: Summary) -> bool:
+    """Of what the graph says. None of these fails an audit."""
+    return not (
+        any(map(summary.findings.get, (*IN_SOURCE, "contradicting_facts"))) or summary.repairs.get(RETRACT)
+    )
 
 
 def forget_in_words(removes: Mapping[str, int]) -> str | None:
@@ -186,7 +189,10 @@ def edits_in_words(summary: Summary) -> str | None:
 def facts_in_words(summary: Summary) -> list[str]:
     """What was judged, what was found, and how far to trust that."""
     if (facts := summary.facts) is None:
-        return []
+        has_text = summary.in_text and summary.in_text.facts_examined and not summary.forgets
+        return ["Whether the text states each fact was not judged. `audit --facts` does that."] * bool(
+            has_text
+        )
     cached = f", {facts.cached:,} of them in earlier audits" * bool(facts.cached)
     left = {
         "beyond the limit": facts.beyond_limit,

@@ -54,6 +54,7 @@ class Judging(Struct, forbid_unknown_fields=True, frozen=True):
 
     judge: JudgeName | None = None
     model: Name | None = None
+    threshold: Annotated[float, Meta(gt=0, le=1, description="a number above 0, and at most 1")] | None = None
     limit: Limit | None = None
 
 

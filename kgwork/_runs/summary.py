@@ -351,9 +351,11 @@ def _about_the_text(measured: Measured) -> str:
         return "There is no text to compare them with."
     nouns = {NAMES: "name", FACTS: "fact", DESCRIPTIONS: "description"}
     missing = [counted(count, noun) for check, noun in nouns.items() if (count := measured.findings[check])]
-    return (
+    said = (
         f"Not found in their text: {', '.join(missing)}." if missing else "No name is missing from its text."
     )
+    opposed = measured.findings["contradicting_facts"]
+    return said + f" Contradicted by another: {counted(opposed, 'fact')}." * bool(opposed)
 
 
 def _warnings(snapshot: GraphSnapshot, plan: Plan) -> Iterator[str]:

@@ -18,7 +18,7 @@ from kgwork._frameworks.companions.forgotten import Forgotten
 from kgwork._graph.connect import environment
 from kgwork._judges.claims import Claim, claim_text
 from kgwork._judges.evidence import Evidence
-from kgwork._judges.judges import Judge, open_judge
+from kgwork._judges.judges import Judge, open_judge, with_threshold
 from kgwork._models.answers import erase, key_of, make_private
 from kgwork._models.chat import ask
 from kgwork._planners.retract.cases import CitedFact
@@ -44,11 +44,11 @@ class _Line(Struct):
 
 def judge_of(settings: Settings, location: str) -> Judge:
     service, wanted = settings.chat_service, settings.facts
-    if not service:
-        return open_judge(wanted.judge, wanted.model, None)
-    asking = partial(ask, service, environment(), answers_folder(location) / _UNDER_WAY)
-    identity = key_of(service.url, service.model, service.temperature, service.reasoning_effort)
-    return open_judge(wanted.judge, wanted.model, asking, identity)
+    asking, identity = None, ""
+    if service:
+        asking = partial(ask, service, environment(), answers_folder(location) / _UNDER_WAY)
+        identity = key_of(service.url, service.model, service.temperature, service.reasoning_effort)
+    return with_threshold(open_judge(wanted.judge, wanted.model, asking, identity), wanted.threshold)
 
 
 def judge_facts(
@@ -60,11 +60,11 @@ def judge_facts(
     readable = [fact for fact in facts if _take_scores(fact, judge, scores)]
     waiting = [fact for fact in readable if not fact.best()]
     waiting.sort(key=lambda fact: (max(evidence.words for _, evidence in fact.readable()), fact.claim))
-    chosen, questions = waiting[:limit], dict[str, tuple[CitedFact, Evidence]]()
+    chosen, questions = waiting[:limit], dict[str, tuple[CitedFact, Claim, Evidence]]()
     for fact in chosen:
         for case, evidence in fact.readable():
             if case.score is None:
-                questions.setdefault(_key(judge, fact.claim, evidence), (fact, evidence))
+                questions.setdefault(_key(judge, case.claim, evidence), (fact, case.claim, evidence))
     keys = list(questions)
     with progress(f"Judging with {judge.name}", len(keys), "claims") as bar:
         if keys and judge.name == "local":  # its model has yet to load, so the first batch is slow to come
@@ -72,7 +72,7 @@ def judge_facts(
         for first in range(0, len(keys), judge.batch):
             checkpoint()
             batch = keys[first : first + judge.batch]
-            given = judge.score([(questions[key][0].claim, questions[key][1]) for key in batch])
+            given = judge.score([questions[key][1:] for key in batch])
             new = {
                 key: round(score, _DIGITS)
                 for key, score in zip(batch, given, strict=True)
@@ -101,7 +101,7 @@ def forget_verdicts(forgotten: Forgotten, location: str, run: Path) -> None:
 def _take_scores(fact: CitedFact, judge: Judge, scores: dict[str, float]) -> bool:
     """Returns whether it has any text."""
     for case, evidence in (readable := fact.readable()):
-        case.score = scores.get(_key(judge, fact.claim, evidence))
+        case.score = scores.get(_key(judge, case.claim, evidence))
     return bool(readable)
 
 

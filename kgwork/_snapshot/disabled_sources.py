@@ -38,6 +38,11 @@ class Hidden(NamedTuple):
 NOTHING = Hidden(frozenset(), frozenset(), frozenset(), {})
 
 
+def unquotable(snapshot: GraphSnapshot) -> set[int]:
+    """No run may hold the text of a disabled source, or another tenant's, whose purge would miss it."""
+    return {*hidden_in(snapshot).nodes, *(node for role, node in snapshot.unexamined if role != "fact")}
+
+
 def hidden_in(snapshot: GraphSnapshot) -> Hidden:
     documents = rows(snapshot.of_role("document"), "key", "properties")
     disabled = {node: key for node, key, values in documents if is_disabled(values)}

@@ -8,7 +8,7 @@ import pytest
 import kgwork
 from kgwork._checks.in_source import DESCRIPTIONS, FACTS, IN_SOURCE, NAMES
 from kgwork._checks.text.names import forms_of
-from kgwork._checks.text.nearest import rough_sentences
+from kgwork._checks.text.nearest import Sentences, rough_sentences
 from kgwork._checks.text.passage import Passage
 from kgwork._cli.sample import sample_graph
 from kgwork._frameworks.load import load
@@ -26,6 +26,7 @@ from tests.helpers.graphs import (
     node,
     related,
     remove,
+    repair,
     settings,
     titled,
 )
@@ -210,7 +211,7 @@ def test_prompt_examples_are_marked_and_a_graph_of_them_is_said_once(embedded_gr
     assert sorted(listed) == ["Cruz", "Gold Futures", "NOAH CARTER", "Tokyo"]
     assert all("It is an example in LightRAG's prompt." in detail for detail in listed.values())
     assert "References intact: 100%" in printed
-    assert "Found in their text: 50% (3 of 7 names and 1 of 1 fact)." in printed
+    assert "Found in their text: 50% (3 of 7 names, and both ends of 1 of 1 fact)." in printed
     page = Path("run/report.html").read_text(encoding="utf-8")
     assert [text.count("Most names are not in the text") for text in (printed, page)] == [1, 1]
     assert 'class="card sound"' not in page
@@ -248,6 +249,26 @@ def test_a_purged_forget_leaves_no_quote_in_any_run(embedded_graph, forget):
     files = [path for path in Path("reports").rglob("*") if path.is_file()]
     assert [path for path in files if b"zebra" in path.read_bytes()] == []
     assert kgwork.verify(run).clean
+
+
+@pytest.mark.parametrize("key", ["4711", "memo"])
+def test_a_purge_takes_the_quotes_of_an_earlier_version(embedded_graph, key):
+    def commit(key, name, sentence):
+        result = extractions.result(key, "Ada", "Zed") | {"chunks": [{"sentences": [sentence]}]}
+        extractions.commit([result | {"source": result["source"] | {"name": name}}], embedded_graph)
+
+    commit("other", "memo", "Nothing.")
+    commit(key, key, "Ada hid the ocelot.")
+    run = audit(embedded_graph)
+    assert "ocelot" in details(run, NAMES)["Zed"]
+    commit(key, key, "Ada met Zed.")
+    kgwork.purge(repair(embedded_graph, forget=key), yes=True)
+    assert [file for file in run.path.iterdir() if b"ocelot" in file.read_bytes()] == []
+
+
+def test_the_nearest_sentence_has_a_like_word_and_is_quoted_from_near_it():
+    text = f"It rains. The {'very ' * 60}poor and destitute suffer."
+    assert Sentences(text).nearest({"destiute"}, set()) == f"…{'very ' * 8}poor and destitute suffer."
 
 
 def test_the_sample_has_one_invented_fact(embedded_graph):

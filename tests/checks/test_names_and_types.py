@@ -1,5 +1,6 @@
 """Contradictions, junk names, and types that are rare, variants, or several for one name."""
 
+from kgwork._base.errors import counted
 from tests.helpers import frameworks
 from tests.helpers.frameworks import episode, person, relates
 from tests.helpers.graphs import add, audit, chunk, found, node, related, titled
@@ -53,7 +54,8 @@ def test_every_variant_of_a_type_is_listed_with_its_count(embedded_graph):
     kinds = [*["organization"] * 3, *variants, "person"]
     run = typed(embedded_graph, {f"Firm{n}": kind for n, kind in enumerate(kinds)})
     listed = run.findings().query("check == 'type_spellings'")["detail"].tolist()
-    assert listed == [f"{variants.count(kind)} of {kind}, beside 3 of organization" for kind in variants]
+    uses = {kind: counted(variants.count(kind), "use") for kind in variants}
+    assert listed == [f"Its type {kind} has {uses[kind]}, and organization has 3." for kind in variants]
 
 
 def test_rare_types_and_names_with_several(embedded_graph):

@@ -151,6 +151,33 @@ def test_only_what_no_source_states_goes(embedded_graph):
     assert graphs.properties(embedded_graph)["a"]["entity_edges"] == ["Ida-Gull", "Mars-Kim"]
 
 
+def test_another_tenants_text_is_never_quoted(embedded_graph):
+    nodes = [episode("a", content="It rains."), episode("b", "other", content="They hid the ocelot.")]
+    names = "Moon", "Jane"
+    links = [relates(*names, "b"), *(("a", "MENTIONS", name) for name in names)]
+    graphs.add(embedded_graph, [*nodes, *map(person, names)], links)
+    run = judged(embedded_graph, tenant="g")
+    assert (len(run.support()), retractions(run)) == (1, {})
+    assert [file for file in run.path.iterdir() if b"ocelot" in file.read_bytes()] == []
+
+
+def test_one_stated_part_of_a_joined_description_keeps_the_fact():
+    index = lightrag.new_index()
+    aside = (
+        "Nia Holt secretly dreams of leaving Amber Weir for distant, warmer and wealthier southern islands."
+    )
+    (fact,) = (fact for ends, fact in index["edges"].items() if {*ends} == {"Nia Holt", "Amber Weir"})
+    fact["description"] = f"{aside}<SEP>{fact['description']}"
+    scores = judged(lightrag.Folder().save(index).graph).support()["score"]
+    assert scores.min() == 1
+
+
+def test_a_threshold_of_ones_own_claims_no_error_rate(mill):
+    graphs.settings("[facts]\nthreshold = 0.9")
+    facts = judged(mill).summary["facts"]
+    assert (facts["threshold"], "has not been measured" in facts["trust"]) == (0.9, True)
+
+
 def lightrag_with_a_made_up_fact(documents=lightrag.DOCUMENTS):
     index = lightrag.new_index(documents | {"weir.txt": [*documents["weir.txt"], MADE_UP]})
     for store in "full_docs", "text_chunks", "vdb_chunks":

@@ -10,7 +10,7 @@ from kgwork._checks.check import Examined, InSource
 from kgwork._checks.text.comparison import Comparison, Doubt
 from kgwork._checks.text.descriptions import Description, telling_words
 from kgwork._checks.text.nearest import Sentences, rough_sentences
-from kgwork._snapshot.disabled_sources import hidden_in
+from kgwork._snapshot.disabled_sources import unquotable
 from kgwork._snapshot.findings import Checked, Row
 from kgwork._snapshot.snapshot import Element
 
@@ -69,17 +69,18 @@ def _about_names(comparison: Comparison, element: Element, doubt: Doubt, cited: 
 def _about_description(description: Description, cited: str) -> str:
     if description.has_enough_words:
         return f"It has a number that is not in {cited}."
-    return f"{description.size - description.found:,} of its {description.size:,} words are not in {cited}."
+    missing = description.size - description.found
+    return f"Of the description's {description.size:,} main words, {missing:,} are not in {cited}."
 
 
 def _quotes(
     graph: Examined, comparison: Comparison, flagged: Mapping[Element, Doubt]
 ) -> Iterator[tuple[Element, _Quotes]]:
-    """Only the sources that are quoted are read again. Nothing is quoted of a disabled one."""
-    snapshot, disabled = graph.snapshot, hidden_in(graph.snapshot).nodes
+    """Only the sources that are quoted are read again."""
+    snapshot, withheld = graph.snapshot, unquotable(graph.snapshot)
     by_source = defaultdict(list)
     for element, doubt in flagged.items():
-        if disabled.isdisjoint(doubt.sources):
+        if withheld.isdisjoint(doubt.sources):
             by_source[doubt.nearest[1]].append(element)
     documents = _documents_of(graph, by_source.keys())
     for source, text in graph.source_texts.of_sources(sorted(by_source)):

@@ -12,7 +12,7 @@ from kgwork._checks.text.prompt_examples import prompt_of
 
 _LEGAL_FORMS = ("ag", "co", "corp", "corporation", "gmbh", "inc", "limited", "llc", "ltd", "plc")
 _SMALL_WORDS = FUNCTION_WORDS | TITLES | {*_LEGAL_FORMS, "s"}
-_BRACKETS = re.compile("(.+?)[(\uff08](.+)[)\uff09]\\W*")
+_BRACKETS = re.compile("([^(\uff08]+)[(\uff08](.+)[)\uff09][^\\w)\uff09]*")
 _ENDING = 3  # letters that a case or a plural may add
 _SHORTEST_ROOT = 4
 _SHORTEST_JOINED = 6  # letters: fewer may span two words by chance

@@ -4,15 +4,19 @@ import re
 from collections.abc import Set
 from itertools import pairwise
 
+from rapidfuzz import fuzz, process
+
 from kgwork._checks.text.passage import words_of
 
 # `sentences_in` is more exact, but splitting a chunk with it takes longer than all the checks on that chunk.
 _END = re.compile(
     r"[.!?\n\u3002\uff01\uff1f](?:"
     r"(?<=[.!?])(?<!\b[A-Z]\.)(?<!\b(?:Mr|Ms|Dr|St)\.)(?<!\bMrs\.)[\"'\u2019\u201d)]*\s+(?![a-z\s])"
-    r"|(?<=\n)(?=\s*\n|[-*#|>])"
+    r"|(?<=\n)(?=[^\S\n]*\n|[-*#|>])"
     r"|(?<![.!?\n]))"
 )
+_ALIKE = 75  # of 100
+_LEAD = 20  # words
 
 
 def rough_sentences(text: str) -> list[str]:
@@ -24,12 +28,30 @@ class Sentences:
     def __init__(self, text: str) -> None:
         split = ((sentence, set(words_of(sentence))) for sentence in rough_sentences(text))
         self._sentences = [(sentence, words) for sentence, words in split if words]
+        self._words = dict.fromkeys(word for _, words in self._sentences for word in sorted(words)).keys()
 
     def nearest(self, names: Set[str], others: Set[str]) -> str:
         """The first with the most of these words. Those of names count double."""
+        if self._words.isdisjoint(names):  # then a name may be misspelt or inflected
+            close = (
+                process.extractOne(name, self._words, scorer=fuzz.ratio, score_cutoff=_ALIKE)
+                for name in names
+            )
+            names = {found[0] for found in close if found}
         best, most, wanted = "", -1, {*names, *others}
         for sentence, words in self._sentences:
             if most < 0 or not words.isdisjoint(wanted):
                 shared = len(words & wanted) + len(words & names)
                 best, most = (sentence, shared) if shared > most else (best, most)
-        return best
+        return _from_near(best, names)
+
+
+def _from_near(sentence: str, names: Set[str]) -> str:
+    """A quote is cut short, so that of a long sentence begins a little before the name."""
+    words = sentence.split()
+    first = (
+        next((at for at, word in enumerate(words) if not names.isdisjoint(words_of(word))), 0)
+        if words[_LEAD:]
+        else 0
+    )
+    return "…" + " ".join(words[first - _LEAD // 2 :]) if first > _LEAD else sentence

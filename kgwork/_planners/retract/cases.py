@@ -14,7 +14,7 @@ from kgwork._judges.evidence import Evidence, evidence_for
 from kgwork._planners.edit.types import type_of_fact
 from kgwork._provenance.entity_records import aliases_of
 from kgwork._rules.protocol import Rules
-from kgwork._snapshot.disabled_sources import hidden_in
+from kgwork._snapshot.disabled_sources import hidden_in, unquotable
 from kgwork._snapshot.requests import Asking, ReadElements, ReadTexts
 from kgwork._snapshot.roles import first_key
 from kgwork._snapshot.snapshot import GraphSnapshot
@@ -25,6 +25,7 @@ _FACTS_AT_ONCE = 500  # the texts of all their sources are in memory together
 @dataclass(slots=True)
 class Case:
     document: int  # or a chunk that has none
+    claim: Claim  # with that part of a joined description which the document has most of
     evidence: Evidence | None  # None if there is no text to judge by
     score: float | None = None
 
@@ -48,7 +49,7 @@ class CitedFact(NamedTuple):
 
 def read_cases(rules: Rules) -> Asking[list[CitedFact]]:
     """Every examined fact, in the graph's order. Of a text, only the best sentences are kept."""
-    snapshot, hidden = rules.snapshot, hidden_in(rules.snapshot)
+    snapshot, hidden, withheld = rules.snapshot, hidden_in(rules.snapshot), unquotable(rules.snapshot)
     numbers = snapshot.facts.index.tolist()
     cited = yield from rules.sources_of([("fact", number) for number in numbers])
     sources = {number: sorted(cited.get(("fact", number), ())) for number in numbers}
@@ -63,7 +64,7 @@ def read_cases(rules: Rules) -> Asking[list[CitedFact]]:
             page = by_source[first : first + _FACTS_AT_ONCE]
             read: Subgraph = yield ReadElements(relationships=page)
             whole = {fact.id: fact for fact in read.relationships}
-            texts = yield ReadTexts(sorted({source for n in page for source in sources[n]} - hidden.nodes))
+            texts = yield ReadTexts(sorted({source for n in page for source in sources[n]} - withheld))
             digests = {source: digest(text) for source, text in texts.items() if text.strip()}
             for number in page:
                 checkpoint()
@@ -71,22 +72,36 @@ def read_cases(rules: Rules) -> Asking[list[CitedFact]]:
                 now = whole.get(number)
                 can_judge = number not in hidden.facts and _is_named(snapshot, fact) and _is_same(fact, now)
                 claim = _claim(snapshot, now if now and can_judge else fact)
-                cases = list(_cases(claim, sources[number], documents, texts if can_judge else {}))
+                cases = list(
+                    _cases(_by_part(snapshot, claim), sources[number], documents, texts if can_judge else {})
+                )
                 found[number] = CitedFact(number, claim, cases, {s: digests.get(s) for s in sources[number]})
                 bar.update()
     return [found[number] for number in numbers]
 
 
 def _cases(
-    claim: Claim, sources: Sequence[int], documents: Mapping[int, Collection[int]], texts: Mapping[int, str]
+    claims: Sequence[Claim],
+    sources: Sequence[int],
+    documents: Mapping[int, Collection[int]],
+    texts: Mapping[int, str],
 ) -> Iterator[Case]:
     by_document = defaultdict(list)
     for source in sources:
         for document in documents.get(source) or [source]:
             by_document[document].append(texts.get(source, ""))
     for document, own in by_document.items():
-        evidence = evidence_for(claim, own)
-        yield Case(document, evidence if evidence.passage else None)
+        claim, evidence = max(
+            ((claim, evidence_for(claim, own)) for claim in claims), key=lambda pair: pair[1].words
+        )
+        yield Case(document, claim, evidence if evidence.passage else None)
+
+
+def _by_part(snapshot: GraphSnapshot, claim: Claim) -> list[Claim]:
+    """Where a store joins what each chunk said of a fact, a retraction would delete all of that."""
+    merge = snapshot.profile.merge
+    parts = filter(str.strip, claim.description.split(merge.separator)) if merge.joined_lists else ()
+    return [claim._replace(description=part) for part in dict.fromkeys(parts)] or [claim]
 
 
 def _claim(snapshot: GraphSnapshot, fact: Relationship) -> Claim:

@@ -68,9 +68,11 @@ def plan_retractions(draft: Draft, rules: Rules, judged: Judged, edited: Collect
             facts=draft.facts_among([fact.id]),
             entities=len(uncounted.intersection(bare)),
             renames=list(dict.fromkeys(renamed for _, renames in mended for renamed in renames)),
-            support=Support(claim_text(cited.claim), best.evidence.sentence, document, best.score),
+            support=Support(claim_text(best.claim), best.evidence.sentence, document, best.score),
         )
         uncounted.difference_update(bare)
+        if best.claim != cited.claim:
+            repair.notes.append("Its description has several parts. The claim is from the best supported.")
         if not rules.fact_has_source(fact.id):
             repair.notes.append(
                 "It records no source of its own, so it was judged by the sources of its ends."

@@ -40,8 +40,11 @@ class RemovedText:
         self._names: dict[str, dict[Words, str]] = defaultdict(dict)  # by their first word
         self._sentences: dict[Words, set[Words]] = defaultdict(set)  # by their first words
         self._quotable: set[str] = set()  # whole texts, of which a finding may quote any part
+        self._every_name: set[str] = set()  # also those that are numbers, or that something else has too
+        self._trigrams, self._indexed = set[int](), 0  # of so many of the whole texts
 
     def add_name(self, name: str) -> None:
+        self._every_name.add(quotable(name))
         words = words_or_characters(name)
         if len(name) < 3 and name.isascii():
             self.values.add(name)
@@ -69,6 +72,7 @@ class RemovedText:
         self.values |= other.values
         self.facts |= other.facts
         self._quotable |= other._quotable
+        self._every_name |= other._every_name
         for first, names in other._names.items():
             self._names[first] |= names
         for start, sentences in other._sentences.items():
@@ -87,8 +91,24 @@ class RemovedText:
         return any(map(self._is_in_part, texts_in(text)))
 
     def is_quoted_in(self, detail: str) -> bool:
-        """Also if the graph still says it: a finding loses little with its quote."""
-        return any(quote in text for quote in quotes_in(detail) for text in self._quotable)
+        """Also if the graph still says it: a finding loses little with its quote.
+
+        What is quoted under a removed name may be from an earlier version of that document.
+        """
+        return any(
+            (source and source in self._every_name)
+            or (self._may_be_a_piece(quote) and any(quote in text for text in self._quotable))
+            for source, quote in quotes_in(detail)
+        )
+
+    def _may_be_a_piece(self, text: str) -> bool:
+        """A quick test before the slow search. The first and the last word may be cut."""
+        if self._indexed != len(self._quotable):
+            self._trigrams = {
+                own for whole in self._quotable for own in _trigrams(words_or_characters(whole))
+            }
+            self._indexed = len(self._quotable)
+        return self._trigrams.issuperset(_trigrams(words_or_characters(text)[1:-1]))
 
     def is_in(self, value: Any, *, is_older: bool = False) -> bool:
         """Of plain JSON. If that is older than the forget, a cached answer may have the text in any words."""
@@ -107,10 +127,14 @@ class RemovedText:
     def is_in_evidence(self, sentence: str) -> bool:
         """A judge's best sentence may be any piece of a long one."""
         piece = "".join(words_or_characters(sentence))
-        is_piece = len(piece) >= _PIECE and any(
-            piece in whole
-            for words, whole in self._long.items()
-            if words in self._sentences[words[:_SENTENCE]]
+        is_piece = (
+            len(piece) >= _PIECE
+            and self._may_be_a_piece(sentence)
+            and any(
+                piece in whole
+                for words, whole in self._long.items()
+                if words in self._sentences[words[:_SENTENCE]]
+            )
         )
         return is_piece or self.is_in_text(sentence)
 
@@ -141,6 +165,10 @@ class RemovedText:
                     and rest[:-1] == sentence[: len(rest) - 1]
                 ):
                     yield sentence
+
+
+def _trigrams(words: Words) -> Iterator[int]:
+    return map(hash, zip(words, words[1:], words[2:], strict=False))
 
 
 def texts_in(value: Any) -> Iterator[str]:
