@@ -82,7 +82,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 def run() -> NoReturn:
     """The command as a process. DBOS waits for a lost database for ever, and Python would wait for DBOS."""
-    atexit.register(gc.freeze)  # spares the exit a last walk over every object
+    # It spares the exit a last walk over every object. Without that walk, torch reports leaks.
+    atexit.register(lambda: "torch" in sys.modules or gc.freeze())
     if sys.argv[1:] and sys.argv[1] in _WITHOUT_GARBAGE_COLLECTION:
         gc.disable()
     status = main()
