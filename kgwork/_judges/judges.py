@@ -19,7 +19,8 @@ _VERSION = 2  # raise it when a case would get another score, so that no kept ve
 _WORDS_TRUST = (
     "This judge only compares words, so it misses a wrong relation between names that are in the text. In "
     "tests where a fifth of the facts were wrong, up to 17% of its flags were mistaken on long passages with "
-    "planted faults, and 82% on single sentences, which is no better than chance."
+    "planted faults, and 82% on single sentences, which is no better than chance. On a real graph of a "
+    "novel, at least 29% were."
 )
 _LOCAL_TRUST = (
     "In tests on English text where a fifth of the facts were wrong, this judge found about half of those. "
