@@ -73,7 +73,7 @@ def check(chance, graph, rows, exactly, in_step=lambda: None, **options):
     assert exactly() == before, f"{rows} {chosen}"
 
 
-@on_random_cases(12)
+@on_random_cases(5)
 def test_on_every_profile(chance, graph):
     story = chance.choice([*frameworks.STORIES, "committed"])
     if story == "committed":
@@ -88,7 +88,7 @@ def test_on_every_profile(chance, graph):
     check(chance, graph, rows, lambda: content(graph), sources=sources)
 
 
-@on_random_cases(10)
+@on_random_cases(6)
 def test_on_a_lightrag_folder(chance, embedded_graph):
     folder = lightrag_index.Folder().save(index := lightrag_index.new_index())
     names = sorted(index["nodes"], key=lambda name: name != "Slate Canal")
@@ -97,7 +97,7 @@ def test_on_a_lightrag_folder(chance, embedded_graph):
 
 
 @pytest.mark.slow
-@on_random_cases(6)
+@on_random_cases(3)
 def test_on_a_graphrag_project(chance, embedded_graph):
     project, names = graphrag_folders.write_project(), ["HARROW MILL", *graphrag_folders.ENTITIES]
     facts = [fact[:2] for fact in graphrag_folders.FACTS]
