@@ -82,8 +82,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 def run() -> NoReturn:
     """The command as a process. DBOS waits for a lost database for ever, and Python would wait for DBOS."""
-    # It spares the exit a last walk over every object. Without that walk, torch reports leaks.
-    atexit.register(lambda: "torch" in sys.modules or gc.freeze())
+    atexit.register(_skip_last_collection)
     if sys.argv[1:] and sys.argv[1] in _WITHOUT_GARBAGE_COLLECTION:
         gc.disable()
     status = main()
@@ -93,6 +92,12 @@ def run() -> NoReturn:
             if thread.is_alive():
                 os._exit(status)
     sys.exit(status)
+
+
+def _skip_last_collection() -> None:
+    """It spares the exit a walk over every object. Without that walk, torch reports leaks."""
+    if "torch" not in sys.modules:
+        gc.freeze()
 
 
 def _invoke(words: list[str]) -> int:
