@@ -22,17 +22,20 @@ MODULUS = 2**62
 
 
 def checksum(node: Node, relationships: Iterable[Relationship], naming: Naming) -> int:
-    total = term(node.labels) + _terms("", node.properties, naming)
+    total = term(node.labels) + property_terms("", node.properties, naming)
     for relationship in relationships:
         for way in _ways(node.id, relationship.start, relationship.type, relationship.end, naming):
-            total += term(way) + _terms(way, relationship.properties, naming)
+            total += term(way) + property_terms(way, relationship.properties, naming)
     return total % MODULUS
 
 
 def differences(change: Recorded, watched: Collection[int], naming: Naming) -> Iterator[tuple[int, int]]:
     """What a change that was made adds to the checksums of these nodes."""
     if isinstance(change, NodeUpdated) and change.node in watched:
-        yield change.node, _terms("", change.after, naming) - _terms("", change.before, naming)
+        yield (
+            change.node,
+            property_terms("", change.after, naming) - property_terms("", change.before, naming),
+        )
     elif isinstance(change, NodeRelabelled) and change.node in watched:
         yield change.node, term(change.after) - term(change.before)
     elif isinstance(change, RelationshipCreated | RelationshipDeleted | RelationshipUpdated):
@@ -40,10 +43,14 @@ def differences(change: Recorded, watched: Collection[int], naming: Naming) -> I
         for node in (node for node in {edge.start, edge.end} if node in watched):
             for way in _ways(node, edge.start, edge.type, edge.end, naming):
                 if isinstance(change, RelationshipUpdated):
-                    yield node, _terms(way, change.after, naming) - _terms(way, change.before, naming)
+                    yield (
+                        node,
+                        property_terms(way, change.after, naming)
+                        - property_terms(way, change.before, naming),
+                    )
                 else:
                     sign = 1 if isinstance(change, RelationshipCreated) else -1
-                    yield node, sign * (term(way) + _terms(way, edge.properties, naming))
+                    yield node, sign * (term(way) + property_terms(way, edge.properties, naming))
 
 
 def _ways(node: int, start: int, name: str, end: int, naming: Naming) -> list[str]:
@@ -51,7 +58,7 @@ def _ways(node: int, start: int, name: str, end: int, naming: Naming) -> list[st
     return [f"{way} {name}" for way, at in zip(ways, (start, end), strict=True) if at == node]
 
 
-def _terms(place: str, properties: Properties, naming: Naming) -> int:
+def property_terms(place: str, properties: Properties, naming: Naming) -> int:
     content = naming.content(properties).items()
     return sum(term([place, name, value]) for name, value in content if value is not None)
 

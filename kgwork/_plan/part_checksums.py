@@ -17,7 +17,7 @@ from kgwork._graph.recorded import (
     RelationshipUpdated,
 )
 from kgwork._graph.values import Properties, Value
-from kgwork._plan.checksums import term
+from kgwork._plan.checksums import property_terms, term
 from kgwork._plan.repair import Naming
 
 
@@ -70,9 +70,9 @@ def part_differences(change: Recorded, watched: Container[str], naming: Naming) 
 
 
 def _terms(place: str, properties: Properties, naming: Naming) -> int:
-    counted = {name: value for name, value in properties.items() if not _is_left_out(value)}
-    return sum(term([place, name, value]) for name, value in naming.content(counted).items())
+    counted = {name: value for name, value in properties.items() if not _is_vector(value)}
+    return property_terms(place, counted, naming)
 
 
-def _is_left_out(value: Value) -> bool:
-    return value is None or (type(value) is list and bool(value) and type(value[0]) is float)
+def _is_vector(value: Value) -> bool:
+    return type(value) is list and bool(value) and type(value[0]) is float

@@ -38,9 +38,9 @@ class Hidden(NamedTuple):
 NOTHING = Hidden(frozenset(), frozenset(), frozenset(), {})
 
 
-def unquotable(snapshot: GraphSnapshot) -> set[int]:
+def unquotable(snapshot: GraphSnapshot, hidden: Hidden) -> set[int]:
     """No run may hold the text of a disabled source, or another tenant's, whose purge would miss it."""
-    return {*hidden_in(snapshot).nodes, *(node for role, node in snapshot.unexamined if role != "fact")}
+    return {*hidden.nodes, *(node for role, node in snapshot.unexamined if role != "fact")}
 
 
 def hidden_in(snapshot: GraphSnapshot) -> Hidden:

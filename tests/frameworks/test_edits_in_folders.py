@@ -6,7 +6,6 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-import pytest
 
 import kgwork
 from kgwork._planners.edit import division
@@ -26,8 +25,7 @@ from tests.helpers.edits import (
     split,
 )
 from tests.helpers.graphs import apply, approved, audit, found, repair, skipped, undo
-from tests.helpers.lightrag_index import Apart, Folder, assert_in_step, new_index, vector_key
-from tests.helpers.lightrag_tables import InPostgres
+from tests.helpers.lightrag_index import Folder, assert_in_step, new_index, vector_key
 
 ROWS = [
     rename("Nia Holt", "Nia Holt-Reyes"),
@@ -37,14 +35,6 @@ ROWS = [
     add("Nia Holt-Reyes", "buys", "Cork Bales"),
     remove(["Cork Bales", "São Bento"]),
 ]
-
-
-@pytest.fixture(params=["folder", "neo4j", pytest.param("postgres", marks=pytest.mark.slow)])
-def place(request):
-    get = request.getfixturevalue
-    if request.param == "postgres":
-        return InPostgres(get("embedded_graph"), get("postgres")).save(new_index())
-    return (Folder() if request.param == "folder" else Apart(get("neo4j_graph"))).save(new_index())
 
 
 def assert_edited(index, before):

@@ -28,20 +28,11 @@ from tests.helpers.lightrag_index import (
     new_index,
     vector_key,
 )
-from tests.helpers.lightrag_tables import InPostgres
 from tests.stress.children import begun
 from tests.stress.scenes import FULL
 
 STORES = *ROW_STORES, *VECTOR_STORES
 TOKEN = "a-token-of-the-tests"
-
-
-@pytest.fixture(params=["folder", "neo4j", pytest.param("postgres", marks=pytest.mark.slow)])
-def place(request):
-    get = request.getfixturevalue
-    if request.param == "postgres":
-        return InPostgres(get("embedded_graph"), get("postgres")).save(new_index())
-    return (Folder() if request.param == "folder" else Apart(get("neo4j_graph"))).save(new_index())
 
 
 @pytest.fixture

@@ -10,7 +10,7 @@ from kgwork._checks.check import Examined, InSource
 from kgwork._checks.text.comparison import Comparison, Doubt
 from kgwork._checks.text.descriptions import Description, telling_words
 from kgwork._checks.text.nearest import Sentences, rough_sentences
-from kgwork._snapshot.disabled_sources import unquotable
+from kgwork._snapshot.disabled_sources import hidden_in, unquotable
 from kgwork._snapshot.findings import Checked, Row
 from kgwork._snapshot.snapshot import Element
 
@@ -77,7 +77,7 @@ def _quotes(
     graph: Examined, comparison: Comparison, flagged: Mapping[Element, Doubt]
 ) -> Iterator[tuple[Element, _Quotes]]:
     """Only the sources that are quoted are read again."""
-    snapshot, withheld = graph.snapshot, unquotable(graph.snapshot)
+    snapshot, withheld = graph.snapshot, unquotable(graph.snapshot, hidden_in(graph.snapshot))
     by_source = defaultdict(list)
     for element, doubt in flagged.items():
         if withheld.isdisjoint(doubt.sources):

@@ -48,10 +48,7 @@ class Sentences:
 
 def _from_near(sentence: str, names: Set[str]) -> str:
     """A quote is cut short, so that of a long sentence begins a little before the name."""
-    words = sentence.split()
-    first = (
-        next((at for at, word in enumerate(words) if not names.isdisjoint(words_of(word))), 0)
-        if words[_LEAD:]
-        else 0
-    )
+    if len(words := sentence.split()) <= _LEAD:
+        return sentence
+    first = next((at for at, word in enumerate(words) if not names.isdisjoint(words_of(word))), 0)
     return "…" + " ".join(words[first - _LEAD // 2 :]) if first > _LEAD else sentence

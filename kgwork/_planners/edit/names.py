@@ -53,9 +53,9 @@ class Names:
             if row.action == "retype" and not row.fact:
                 self._retyping[fold_unquoted(row.from_type or row.entity)].append(row)
 
-    def one(self, row: EditRow, name: str, *, by_type: bool = True) -> int:
+    def one(self, row: EditRow, name: str) -> int:
         """The entity that has or had this name."""
-        if found := self.find(row, name, row.number, by_type=by_type):
+        if found := self.find(row, name, row.number, by_type=True):
             return self.only(row, name, found)
         raise RowError(self.nothing_fits(row, name))
 

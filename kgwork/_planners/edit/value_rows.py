@@ -10,7 +10,7 @@ from kgwork._graph.model import Node, Relationship, edited
 from kgwork._graph.values import Properties, Value, same
 from kgwork._plan.edit import Edit, Statement
 from kgwork._planners.edit.entity_rows import EntityRows
-from kgwork._planners.edit.file import EditRow, RowError, row_digest, type_given
+from kgwork._planners.edit.file import EditRow, RowError, row_digest
 from kgwork._planners.edit.names import Names, Superseded
 from kgwork._planners.edit.past import Past
 from kgwork._planners.edit.preview import Preview, Step
@@ -45,9 +45,7 @@ class ValueRows:
         self.conflicts: dict[int, str] = {}
         self.facts: dict[int, list[Relationship]] = {}  # that each row is about
         self._by_ends = defaultdict[str, list[EditRow]](list)  # the rows on facts, and those that split
-        self._adding = {
-            row_digest(row): row.number for row in every if type_given(row) or row.action == "add"
-        }
+        self._adding = {row_digest(row): row.number for row in every if row.action in ("add", "retype")}
         for row in every:
             for name in {*row.fact[:1], *row.fact[-1:], *[row.entity] * (row.action == "split")}:
                 self._by_ends[fold_unquoted(name)].append(row)

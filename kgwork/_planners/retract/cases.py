@@ -49,7 +49,8 @@ class CitedFact(NamedTuple):
 
 def read_cases(rules: Rules) -> Asking[list[CitedFact]]:
     """Every examined fact, in the graph's order. Of a text, only the best sentences are kept."""
-    snapshot, hidden, withheld = rules.snapshot, hidden_in(rules.snapshot), unquotable(rules.snapshot)
+    snapshot, hidden = rules.snapshot, hidden_in(rules.snapshot)
+    withheld = unquotable(snapshot, hidden)
     numbers = snapshot.facts.index.tolist()
     cited = yield from rules.sources_of([("fact", number) for number in numbers])
     sources = {number: sorted(cited.get(("fact", number), ())) for number in numbers}
