@@ -3,7 +3,10 @@
 import contextlib
 import gc
 import multiprocessing
+import os
 import random
+import subprocess
+import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator
@@ -17,6 +20,7 @@ import kgwork
 from benchmarks import folder_audit
 from benchmarks.folder_audit import Corpus, corpus, hashed
 from kgwork._checks import registry
+from kgwork._checks.text.comparison import Comparison
 from kgwork._frameworks.load import load
 from kgwork._graph.connect import open_store
 from kgwork._graph.model import Node, Relationship, Subgraph
@@ -69,7 +73,7 @@ def write_file(path: Path, made: Corpus, text: str = "text") -> None:
 
 def audit(graph: Path) -> tuple[float, float]:
     """The seconds of the checks, and of all else that this process has done since it started."""
-    spent = []
+    spent, compare = [], Comparison.run
 
     def timed(function: Any, *arguments: Any) -> Any:
         began = time.process_time()
@@ -82,7 +86,9 @@ def audit(graph: Path) -> tuple[float, float]:
     gc.disable()  # as the command does
     with (
         mock.patch.dict(registry.CHECKS, checks),
-        mock.patch.object(registry, "compare_with_text", partial(timed, registry.compare_with_text)),
+        mock.patch.object(Comparison, "run", lambda self: timed(compare, self)),
+        mock.patch.object(registry, "not_in_source", partial(timed, registry.not_in_source)),
+        mock.patch.object(registry, "with_quotes", partial(timed, registry.with_quotes)),
         tempfile.TemporaryDirectory() as scratch,
         contextlib.chdir(scratch),
     ):
@@ -93,6 +99,16 @@ def audit(graph: Path) -> tuple[float, float]:
 def in_new_process(graph: Path) -> tuple[float, float]:
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
         return pool.submit(audit, graph).result()
+
+
+def whole_command(graph: Path) -> float:
+    """The seconds of `kgwork audit` as people run it, with the kernel of its notebook."""
+    with tempfile.TemporaryDirectory() as scratch:
+        before = os.times()
+        command = [sys.executable, "-m", "kgwork", "audit", "--graph", str(graph)]
+        subprocess.run(command, cwd=scratch, check=True, capture_output=True)
+        after = os.times()
+    return after.children_user + after.children_system - before.children_user - before.children_system
 
 
 def measured() -> Iterator[str]:
@@ -110,12 +126,15 @@ def measured() -> Iterator[str]:
             write(graph := Path(scratch, "graph"), grounded(size, invented))
             rounds = sorted((in_new_process(graph) for _ in range(3)), key=lambda times: times[0] / times[1])
             checks, rest = rounds[1]
-            times = f"{rest:.1f} s | {checks:.2f} s | {checks / rest:.0%}"
+            command = sorted(whole_command(graph) for _ in range(3))[1] - checks
+            times = f"{checks:.2f} s | {checks / command:.0%} | {checks / rest:.0%}"
             yield f"| {title} | {size:,} | {invented:.0%} | {times} |"
 
 
 if __name__ == "__main__":
-    print("| Graph | Entities | Invented | The rest of the audit | These checks | Added |")
+    print(
+        "| Graph | Entities | Invented | These checks | Added to `kgwork audit` | Added to `kgwork.audit()` |"
+    )
     print("|---|---|---|---|---|---|")
     for line in measured():
         print(line, flush=True)

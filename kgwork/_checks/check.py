@@ -40,13 +40,14 @@ class Check(NamedTuple):
     among: str = ""  # what it examines; empty for a note on the plan
     fails: bool = False  # makes `--check` fail
     function: Callable[[Examined], Checked] | None = None  # a note has none, since a planner makes it
+    quotes: bool = False  # its findings show the nearest sentence of their source
 
 
 def check(
-    title: str, looks_for: str, *, among: str, fails: bool = False
+    title: str, looks_for: str, *, among: str, fails: bool = False, quotes: bool = False
 ) -> Callable[[Callable[[Examined], Checked]], Check]:
     """The function's name is the check's, in summary.json and in `[thresholds]`."""
-    return lambda function: Check(title, looks_for, among, fails, function)
+    return lambda function: Check(title, looks_for, among, fails, function, quotes)
 
 
 Threshold: TypeAlias = int | float | str  # a count, or a share such as 0.02 or "2%"

@@ -51,6 +51,7 @@ _Statement = tuple[int, str, int]
     "Facts that contradict each other",
     "Facts that run both ways where only one can hold, as when each of two has acquired the other.",
     among="facts",
+    quotes=True,
 )
 def contradicting_facts(graph: Examined) -> Checked:
     snapshot, stating = graph.snapshot, defaultdict(list)

@@ -14,6 +14,7 @@ NAMES, FACTS, DESCRIPTIONS = IN_SOURCE = (
     "Names not in their text",
     "Entities whose name is in none of the text that they cite. It may be invented, reworded or translated.",
     among="names with a text",
+    quotes=True,
 )
 def names_not_in_source(graph: Examined) -> Checked:
     return graph.in_source.names
@@ -23,6 +24,7 @@ def names_not_in_source(graph: Examined) -> Checked:
     "Facts not in their text",
     "Facts with an end that the text they cite does not name.",
     among="facts with a text",
+    quotes=True,
 )
 def facts_not_in_source(graph: Examined) -> Checked:
     return graph.in_source.facts
@@ -32,6 +34,7 @@ def facts_not_in_source(graph: Examined) -> Checked:
     "Descriptions not in their text",
     "Descriptions that share hardly a word with the text that they cite, or have a number that it lacks.",
     among="descriptions with a text",
+    quotes=True,
 )
 def descriptions_not_in_source(graph: Examined) -> Checked:
     return graph.in_source.descriptions

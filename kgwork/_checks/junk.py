@@ -29,17 +29,20 @@ _SENTENCE, _TOO_LONG = 5, 20  # words: with a full stop, and without
     "Junk names",
     "Entities whose name is a pronoun, a bare number, punctuation, a sentence or a piece of the prompt.",
     among="entities",
+    quotes=True,
 )
 def junk_names(graph: Examined) -> Checked:
     snapshot = graph.snapshot
     entities = snapshot.of_role("entity")
     junk = {entity: why for entity, name in rows(entities, "name") if (why := _why_junk(name))}
-    typed = entity_types(snapshot) if "a bare number" in junk.values() else ()
+    typed = entity_types(snapshot) if "is a bare number" in junk.values() else ()
     meant = {
-        entity for entity, name in typed if junk.get(entity) == "a bare number" and _IS_NUMERIC.search(name)
+        entity
+        for entity, name in typed
+        if junk.get(entity) == "is a bare number" and _IS_NUMERIC.search(name)
     }
     found = [
-        snapshot.row(entity, why)
+        snapshot.row(entity, f"The name {why}.")
         for entity, why in junk.items()
         if entity not in meant and ("entity", entity) not in snapshot.by_hand
     ]
@@ -50,14 +53,20 @@ def _why_junk(written: str) -> str | None:
     bare = written.strip("\"' \t\n")
     name = bare.lower()
     if name in _PRONOUNS and bare != "IT":
-        return "a pronoun"
+        return "is a pronoun"
     if name in _PLACEHOLDERS or (name[:1] in "<{" and _PLACEHOLDER.fullmatch(name)):
-        return "a placeholder"
+        return "is a placeholder"
     if not name.replace(" ", "").isalnum() and _DELIMITER.search(name):
         return "has a delimiter of the prompt"
     if not (name[:1].isalpha() or _LETTER.search(name)):
-        return "a bare number" if any(map(str.isdigit, name)) else "only punctuation" if name else "empty"
+        return (
+            "is a bare number"
+            if any(map(str.isdigit, name))
+            else "is only punctuation"
+            if name
+            else "is empty"
+        )
     words = name.count(" ") + 1
     if words > _TOO_LONG or "\u3002" in name or (words >= _SENTENCE and _FULL_STOP.search(name)):
-        return "a whole sentence"
+        return "is a whole sentence"
     return None

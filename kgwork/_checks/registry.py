@@ -15,7 +15,9 @@ from kgwork._checks import (
     types,
 )
 from kgwork._checks.check import Check, Examined
-from kgwork._checks.text.findings import compare_with_text
+from kgwork._checks.text.comparison import Comparison
+from kgwork._checks.text.findings import not_in_source
+from kgwork._checks.text.quoting import with_quotes
 from kgwork._snapshot.findings import Checked
 
 _DECLARED = {
@@ -70,5 +72,9 @@ CHECKS = dict(sorted(_DECLARED.items(), key=lambda item: not item[1].fails)) | _
 
 
 def run_checks(graph: Examined) -> dict[str, Checked]:
-    graph = graph._replace(in_source=compare_with_text(graph))
-    return {name: check.function(graph) for name, check in CHECKS.items() if check.function}
+    comparison = Comparison(graph.source_texts)
+    comparison.run()
+    graph = graph._replace(in_source=not_in_source(graph.snapshot, comparison))
+    results = {name: check.function(graph) for name, check in CHECKS.items() if check.function}
+    quoting = {name: result for name, result in results.items() if CHECKS[name].quotes and graph.may_quote}
+    return results | with_quotes(graph, comparison, quoting)

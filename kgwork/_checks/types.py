@@ -31,6 +31,7 @@ _SYNONYMS = {
     "Variants of a type",
     "Entities and facts whose type is a rarer form of another: a spelling, a short form or a translation.",
     among="entities and facts with a type",
+    quotes=True,
 )
 def type_spellings(graph: Examined) -> Checked:
     snapshot = graph.snapshot
@@ -50,6 +51,7 @@ def type_spellings(graph: Examined) -> Checked:
     "Rare types",
     "Entities and facts whose type is used only once or twice, and is no variant of another.",
     among="entities and facts with a type",
+    quotes=True,
 )
 def rare_types(graph: Examined) -> Checked:
     snapshot = graph.snapshot
@@ -71,6 +73,7 @@ def rare_types(graph: Examined) -> Checked:
     "Names with several types",
     "Entities that have several types, or share their name with one of another type.",
     among="entities with a type",
+    quotes=True,
 )
 def names_with_several_types(graph: Examined) -> Checked:
     snapshot = graph.snapshot
@@ -83,7 +86,7 @@ def names_with_several_types(graph: Examined) -> Checked:
     found: list[Row] = []
     for group in bearers.values():
         if len(group) > 1 and len(kinds := {_meaning(name): name for _, name in group}) > 1:
-            detail = f"typed as {listing(sorted(kinds.values()))}"
+            detail = f"The name has the types {listing(sorted(kinds.values()))}."
             found += [snapshot.row(entity, detail) for entity in dict(group)]
     return Checked(len(dict(typed)), found)
 

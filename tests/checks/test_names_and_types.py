@@ -91,3 +91,27 @@ def test_junk_names(embedded_graph):
     fine = ["US", "IT", "C++", "3M", "Smith and Sons of Leeds Ltd.", "门店经理"]
     run = typed(embedded_graph, dict.fromkeys([*junk, *fine], "thing") | {"1843": "date"})
     assert (found(run, "junk_names"), run.summary["checks"]["junk_names"]["allowed"]) == (sorted(junk), None)
+
+
+def test_each_of_these_findings_quotes_its_nearest_sentence(embedded_graph):
+    sentences = ["It rained.", "She left early.", "Acme bought Brill.", "The Ark was sold."]
+    types = {f"Firm {n}": "firm" for n in range(40)} | {"She": "firm", "Acme": "firm", "Brill": "Firm"}
+    nodes = [titled(name, "c", type=kind) for name, kind in (types | {"Ark": "ship", "ARK": "firm"}).items()]
+    ends = ("Acme", "Brill"), ("Brill", "Acme")
+    facts = [
+        (*(own := related(a, b, "c"))[:3], own[3] | {"description": f"{a} bought {b}."}) for a, b in ends
+    ]
+    add(embedded_graph, [SOURCES[0], chunk("c", "d", text=" ".join(sentences)), *nodes], facts)
+    findings = audit(embedded_graph).findings()
+    expected = {
+        "junk_names": sentences[1],
+        "contradicting_facts": sentences[2],
+        "type_spellings": sentences[2],
+        "rare_types": sentences[3],
+        "names_with_several_types": sentences[3],
+    }
+    for check, sentence in expected.items():
+        details = findings.loc[findings["check"] == check, "detail"]
+        assert {detail.rpartition(". Nearest, in ")[2] for detail in details} == {
+            f"d: \u201c{sentence}\u201d"
+        }

@@ -30,7 +30,7 @@ class Doubt:
     descriptions: list[Description]
     is_described: bool = False
     sources: list[int] = field(default_factory=list)
-    nearest: tuple[int, int] = (-1, 0)  # the most of its words that a source has, and that source
+    most_shared: int = -1  # the most words of its names that one of these has
 
 
 class Comparison:
@@ -39,7 +39,7 @@ class Comparison:
         self.names: dict[int, list[Name]] = {}
         self.doubts: dict[Element, Doubt] = {}
         self.examined: Counter[str] = Counter()  # by role, and "description"
-        self._begun: set[Element] = set()
+        self.nearest: dict[Element, int] = {}  # the source that bears each out, or else comes closest
         self._with_text: set[int] = set()
         self._ends: dict[int, tuple[int, ...]] = {}
         self._by_hand: set[Element] = set()
@@ -58,7 +58,7 @@ class Comparison:
         with progress("Comparing with the text", len(sources), "sources") as bar:
             for first in range(0, len(sources), _SOURCES_AT_ONCE):
                 page = sources[first : first + _SOURCES_AT_ONCE]
-                new = {element for source in page for element in citers[source]} - self._begun
+                new = {element for source in page for element in citers[source]}.difference(self.nearest)
                 prose = dict(_read_prose(self._texts, new))
                 for source, text in self._texts.of_sources(page):
                     if text.strip():
@@ -70,22 +70,28 @@ class Comparison:
     ) -> None:
         is_named = _Named(self.names, passage)
         for element in citers:
-            doubt = self.doubts.pop(element, None) if element in self._begun else self._begin(element, prose)
+            doubt = self.doubts.pop(element, None) if element in self.nearest else self._begin(element, prose)
             if doubt is None:
                 continue
             doubt.missing = list(filterfalse(is_named.__getitem__, doubt.missing))
             if doubt.descriptions:
                 doubt.descriptions = [part for part in doubt.descriptions if not part.is_found_with(passage)]
-            if doubt.missing or doubt.descriptions:
-                shared = sum(len(self.names[entity][0].words & passage.words) for entity in doubt.named)
-                doubt.nearest = max(doubt.nearest, (shared, source))
-                doubt.sources.append(source)
-                self.doubts[element] = doubt
+            if not (doubt.missing or doubt.descriptions):
+                self.nearest[element] = source
+                continue
+            shared = sum(len(self.names[entity][0].words & passage.words) for entity in doubt.named)
+            if shared >= doubt.most_shared:
+                doubt.most_shared, self.nearest[element] = shared, source
+            doubt.sources.append(source)
+            self.doubts[element] = doubt
+
+    def named_by(self, element: Element) -> list[int]:
+        """The entity, or the fact's ends."""
+        role, number = element
+        return list(filter(self.names.__contains__, self._ends[number] if role == "fact" else (number,)))
 
     def _begin(self, element: Element, prose: Mapping[Element, list[str]]) -> Doubt:
-        (role, number), names = element, self.names
-        self._begun.add(element)
-        named = list(filter(names.__contains__, self._ends[number] if role == "fact" else (number,)))
+        role, names, named = element[0], self.names, self.named_by(element)
         # A fact that records no source takes those of its ends, and one of them may have lost its own.
         is_comparable = bool(named) and self._with_text.issuperset(named) and element not in self._by_hand
         self.examined[role] += is_comparable
@@ -145,14 +151,17 @@ def _read_prose(texts: SourceTexts, elements: Collection[Element]) -> Iterator[t
     for role in "entity", "fact":
         # Keywords are the model's own by design.
         names = frozenset(snapshot.profile.prose_of(role)) - {snapshot.profile.facts.keywords}
-        own = (element for element in elements if element[0] == role)
-        having = (element[1] for element in own if not names.isdisjoint(snapshot.properties_of(element)))
+        own = [number for kind, number in elements if kind == role]
+        known = (snapshot.relationships if role == "fact" else snapshot.nodes)["properties"].loc[own]
+        having = (
+            number for number, values in zip(own, known.tolist(), strict=True) if not names.isdisjoint(values)
+        )
         for page in whole_pages(sorted(having)):
             with texts.open_store() as store, store.read() as transaction:
                 read = transaction.relationships if role == "fact" else transaction.nodes
                 found = read(page, Projection(names))
             for stored in found:
-                yield (role, stored.id), _parts(snapshot, (role, stored.id), stored.properties)
+                yield (element := (role, stored.id)), _parts(snapshot, element, stored.properties)
 
 
 def _parts(snapshot: GraphSnapshot, element: Element, prose: Properties) -> list[str]:

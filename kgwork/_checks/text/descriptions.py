@@ -25,7 +25,9 @@ _NUMBER = re.compile(r"[0-9][0-9][0-9,.]*[0-9]")  # a shorter one is often count
 
 
 def telling_words(text: str) -> set[str]:
-    return set(words_of(text)) - _IGNORED
+    words = set(words_of(text))
+    words -= words & _IGNORED  # quicker than making a second set
+    return words
 
 
 class Description:
@@ -52,7 +54,7 @@ class Description:
 
     @property
     def has_enough_words(self) -> bool:
-        size, found = self.size, self.found
+        size, found = self.size, self.size - len(self.missing)
         if size < _FEWEST_WORDS or found >= _PLENTY * size:
             return True
         if size > _SHORT and found < _SOME * size:
@@ -65,6 +67,7 @@ class Description:
         if self.numbers:
             self.numbers = [number for number in self.numbers if not passage.has_number(number)]
         if not self.has_enough_words:
-            self.missing = {word for word in self.missing if stem(word) not in passage.stems}
+            stems = passage.stems
+            self.missing = {word for word in self.missing if stem(word) not in stems}
             return self.has_enough_words and not self.numbers
         return not self.numbers

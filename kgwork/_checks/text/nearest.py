@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Set
-from itertools import pairwise
+from itertools import chain, pairwise
 
 from rapidfuzz import fuzz, process
 
@@ -26,9 +26,9 @@ def rough_sentences(text: str) -> list[str]:
 
 class Sentences:
     def __init__(self, text: str) -> None:
-        split = ((sentence, set(words_of(sentence))) for sentence in rough_sentences(text))
+        split = ((sentence, words_of(sentence)) for sentence in rough_sentences(text))
         self._sentences = [(sentence, words) for sentence, words in split if words]
-        self._words = dict.fromkeys(word for _, words in self._sentences for word in sorted(words)).keys()
+        self._words = dict.fromkeys(chain.from_iterable(words for _, words in self._sentences)).keys()
 
     def nearest(self, names: Set[str], others: Set[str]) -> str:
         """The first with the most of these words. Those of names count double."""
@@ -38,11 +38,11 @@ class Sentences:
                 for name in names
             )
             names = {found[0] for found in close if found}
-        best, most, wanted = "", -1, {*names, *others}
-        for sentence, words in self._sentences:
-            if most < 0 or not words.isdisjoint(wanted):
-                shared = len(words & wanted) + len(words & names)
-                best, most = (sentence, shared) if shared > most else (best, most)
+        best, most, wanted = "", -1, self._words & {*names, *others}
+        for sentence, words in self._sentences if wanted else self._sentences[:1]:
+            own = wanted.intersection(words)
+            if (shared := len(own) + len(own & names)) > most:
+                best, most = sentence, shared
         return _from_near(best, names)
 
 

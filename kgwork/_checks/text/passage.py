@@ -21,7 +21,7 @@ _TYPOGRAPHY = re.compile(
 _WORD = re.compile(f"([{UNSPACED}]+)|((?:[^\\W_{UNSPACED}]|[\u064b-\u065f\u0900-\u0963\u0970-\u0dff])+)")
 _CAPITALISED = r"[^\W\d_a-z]\w*"  # beyond ASCII, `_capitalised` looks again
 _RUN = re.compile(rf"\b{_CAPITALISED}(?:[ -]{_CAPITALISED})*")
-_ACRONYM = re.compile(r"\b[A-Z](?:[.&]?[A-Z])+(?=s?\b)")
+_ACRONYM = re.compile(r"[A-Z](?<!\w.)(?:[.&]?[A-Z])+(?=s?\b)")
 _LETTERS = re.compile(r"[^\W\d_]+")
 
 

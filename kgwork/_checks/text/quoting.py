@@ -1,0 +1,66 @@
+"""Add to findings the nearest sentence of their elements' sources."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Mapping
+
+from kgwork._base.quotes import described_as, nearest_in
+from kgwork._checks.check import Examined
+from kgwork._checks.in_source import DESCRIPTIONS
+from kgwork._checks.text.comparison import Comparison
+from kgwork._checks.text.descriptions import Description, telling_words
+from kgwork._checks.text.nearest import Sentences, rough_sentences
+from kgwork._snapshot.disabled_sources import hidden_in, unquotable
+from kgwork._snapshot.findings import Checked, Row
+from kgwork._snapshot.snapshot import Element
+
+
+def with_quotes(
+    graph: Examined, comparison: Comparison, results: Mapping[str, Checked]
+) -> dict[str, Checked]:
+    found = {element for result in results.values() for _, _, element in result.rows if element}
+    quotes = {element: own for element, *own in _quotes(graph, comparison, found)} if found else {}
+
+    def quoting(check: str, subject: str, detail: str, element: Element | None) -> Row:
+        if element not in quotes:
+            return subject, detail, element
+        description, nearest = quotes[element]
+        return subject, f"{detail}{description if check == DESCRIPTIONS else ''}{nearest}", element
+
+    return {
+        check: result._replace(rows=[quoting(check, *row) for row in result.rows])
+        for check, result in results.items()
+    }
+
+
+def _quotes(
+    graph: Examined, comparison: Comparison, elements: Collection[Element]
+) -> Iterator[tuple[Element, str, str]]:
+    """Of each one's doubtful description, and of its source. Only those sources are read again."""
+    snapshot, withheld = graph.snapshot, unquotable(graph.snapshot, hidden_in(graph.snapshot))
+    by_source = defaultdict(list)
+    for element in filter(comparison.nearest.__contains__, elements):
+        source, doubt = comparison.nearest[element], comparison.doubts.get(element)
+        if withheld.isdisjoint(doubt.sources if doubt else [source]):
+            by_source[source].append(element)
+    documents = _documents_of(graph, by_source.keys())
+    for source, text in graph.source_texts.of_sources(sorted(by_source)):
+        sentences, where = Sentences(text), snapshot.names[documents.get(source, source)]
+        for element in by_source[source]:
+            doubt, named = comparison.doubts.get(element), comparison.named_by(element)
+            names = set[str]().union(*(comparison.names[entity][0].words for entity in named))
+            said = _doubtful_sentence(doubt.descriptions[0]) if doubt and doubt.descriptions else ""
+            yield (
+                element,
+                described_as(said),
+                nearest_in(where, sentences.nearest(names, telling_words(said))),
+            )
+
+
+def _documents_of(graph: Examined, chunks: Collection[int]) -> dict[int, int]:
+    owned = graph.rules.chunks_by_document().items()
+    return {chunk: document for document, own in owned for chunk in own if chunk in chunks}
+
+
+def _doubtful_sentence(description: Description) -> str:
+    sentences = rough_sentences(description.text)
+    return max(sentences, key=lambda sentence: any(number in sentence for number in description.numbers))
