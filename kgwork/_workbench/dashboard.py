@@ -16,6 +16,8 @@ from kgwork._runs import history
 from kgwork._workbench.edit_list import EditList
 from kgwork._workbench.edit_terms import Terms
 from kgwork._workbench.editing import Editor
+from kgwork._workbench.entity_tab import EntityTab
+from kgwork._workbench.health_tab import HealthTab
 from kgwork._workbench.parts import (
     button,
     column,
@@ -29,8 +31,9 @@ from kgwork._workbench.parts import (
     working,
 )
 from kgwork._workbench.review import ReviewForm
-from kgwork._workbench.tabs import EntityTab, HealthTab, SearchTab, WhatIfTab
+from kgwork._workbench.search_tab import SearchTab
 from kgwork._workbench.types_table import types_tab
+from kgwork._workbench.what_if_tab import WhatIfTab
 
 
 class Dashboard:
