@@ -6,6 +6,7 @@ channels:
 dependencies:
   - python>=3.11
   - anyascii>=0.3.2
+  - anywidget>=0.9.13
   - beautifulsoup4>=4.13
   - click>=8.2
   - filelock>=3.13
