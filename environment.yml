@@ -26,6 +26,7 @@ dependencies:
   - pip
   - pyahocorasick>=2.1
   - pyarrow>=17
+  - pystemmer>=2.2
   - python-dateutil>=2.9
   - python-docx>=1.1
   - python-dotenv>=1.0
