@@ -17,8 +17,8 @@ from kgwork._planners.repairs import plan_repairs
 from kgwork._rules.engines import rules_for
 from kgwork._rules.forget_names import handle, names_of
 from kgwork._rules.tracing import SourcePath
+from kgwork._runs.assessment import measure, obstacle_in, summarize_checks
 from kgwork._runs.settings import read_settings
-from kgwork._runs.summary import measure, obstacle_in, summarize_checks
 from kgwork._search.hits import Hit
 from kgwork._snapshot.disabled_sources import hidden_in
 from kgwork._snapshot.findings import Finding

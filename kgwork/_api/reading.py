@@ -39,13 +39,15 @@ from kgwork._rules.engines import rules_for
 from kgwork._rules.other_profiles import shares_of
 from kgwork._rules.protocol import Rules
 from kgwork._runs import history
+from kgwork._runs.assessment import Assessment, measure
 from kgwork._runs.edit_summary import count_edits
 from kgwork._runs.files import Findings
 from kgwork._runs.folder import SUPPORT, StrPath, read_state
 from kgwork._runs.past_edits import past_edits
 from kgwork._runs.past_forgets import profile_before_emptied
 from kgwork._runs.settings import Settings, asker, decision_files, read_settings
-from kgwork._runs.summary import Assessment, Measured, Summary, measure, summarize
+from kgwork._runs.summarizing import summarize
+from kgwork._runs.summary import Measured, Summary
 from kgwork._runs.support import count_facts, support_rows, write_support
 from kgwork._runs.turnover import Compared, compare_names
 from kgwork._runs.verdicts import judge_facts, judge_of

@@ -14,7 +14,7 @@ import click
 
 from kgwork._base.errors import KgworkError
 from kgwork._base.files import in_words, plain_os_errors
-from kgwork._cli import building, exploring, ingesting, repairing, scheduling, verifying
+from kgwork._cli import approving, auditing, building, exploring, ingesting, repairing, scheduling, verifying
 from kgwork._cli.demo import demo
 from kgwork._cli.options import FAILED, READER_LEFT, CommandGroup
 
@@ -23,8 +23,8 @@ _COMMANDS = [
     building.import_,
     building.export,
     exploring.profile,
-    repairing.audit,
-    repairing.approve,
+    auditing.audit,
+    approving.approve,
     repairing.apply,
     verifying.verify,
     repairing.undo,

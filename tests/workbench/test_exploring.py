@@ -5,7 +5,7 @@ import pytest
 import kgwork
 from kgwork._api.exploring import Exploration
 from kgwork._api.reading import Scope
-from kgwork._runs.summary import forget_removes
+from kgwork._runs.forget_summary import forget_removes
 from tests.helpers import frameworks
 from tests.helpers.graphs import (
     add,
