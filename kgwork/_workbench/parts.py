@@ -1,7 +1,9 @@
 """What the widgets share. Text from a graph goes into a button's label, or into HTML by way of `text`."""
 
 import contextlib
+import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from datetime import datetime
 from functools import partial
 from html import escape
 from importlib.resources import files
@@ -15,6 +17,9 @@ from kgwork._report.rendering import source_of
 from kgwork._report.words import brief
 
 Widget = Any
+
+_DOUBLE_CLICK = 0.5  # seconds
+_outcomes: list[bool] = []  # whether each piece of `working` since the last click went well
 
 
 def text(value: object, style: str = "") -> str:
@@ -31,8 +36,27 @@ def styled(widget: Widget, *styles: str) -> Widget:
     return widget
 
 
+class _Button(widgets.Button):  # type: ignore[misc]
+    """It drops a click that the browser sent during its work, or as the second of a double click.
+
+    Such a click waits in the kernel's queue, so disabling the button would come too late.
+    """
+
+    _deaf_until = 0.0  # by the browser's clock
+
+    def _handle_msg(self, msg: dict[str, Any]) -> None:
+        date = msg.get("header", {}).get("date")
+        sent, began = date.timestamp() if isinstance(date, datetime) else time.time(), time.monotonic()
+        if sent < self._deaf_until and msg["content"]["data"]["method"] == "custom":
+            return
+        _outcomes.clear()
+        super()._handle_msg(msg)
+        if _outcomes:
+            self._deaf_until = sent + max(time.monotonic() - began, _DOUBLE_CLICK * all(_outcomes))
+
+
 def button(label: str, on_click: Callable[[], object], *styles: str, **traits: Any) -> Widget:
-    made = styled(widgets.Button(description=brief(label), **({"tooltip": label} | traits)), *styles)
+    made = styled(_Button(description=brief(label), **({"tooltip": label} | traits)), *styles)
     made.on_click(lambda _: on_click())
     return made
 
@@ -79,16 +103,24 @@ def _close(widget: Widget) -> None:
 
 @contextlib.contextmanager
 def working(message: Widget, doing: str) -> Iterator[None]:
-    """Say what is under way. An error in a widget's callback would otherwise show only in a log."""
+    """Say what is under way. An error in a widget's callback would otherwise show only in a log.
+
+    With words for `doing` it counts as work, which a double click on its button starts only once.
+    """
     message.value = waiting = text(doing, "quiet")
+    went_well = False
     try:
         with plain_os_errors():
             yield
+        went_well = True
     except KgworkError as error:
         message.value = text(error, "bad")
     except Exception as error:
         message.value = text(f"{type(error).__name__}: {error}", "bad")
         raise
+    finally:
+        if doing:
+            _outcomes.append(went_well)
     if message.value == waiting:
         message.value = ""
 
