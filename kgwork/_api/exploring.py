@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from functools import cached_property, partial
 from typing import NamedTuple
 
 from kgwork._api.reading import Scope, assess, read_graph
+from kgwork._base.excerpts import Excerpt
 from kgwork._base.files import plain_os_errors
 from kgwork._base.text import fold_for_search
 from kgwork._checks.custom import load_checks
@@ -15,6 +17,7 @@ from kgwork._plan.draft import Draft
 from kgwork._planners.forget.planner import ToForget, plan_with_forget
 from kgwork._planners.repairs import plan_repairs
 from kgwork._rules.engines import rules_for
+from kgwork._rules.excerpts import excerpts_for, sought_for
 from kgwork._rules.forget_names import handle, names_of
 from kgwork._rules.tracing import SourcePath
 from kgwork._runs.assessment import measure, obstacle_in, summarize_checks
@@ -24,7 +27,7 @@ from kgwork._snapshot.disabled_sources import hidden_in
 from kgwork._snapshot.findings import Finding
 from kgwork._snapshot.frames import readable
 from kgwork._snapshot.reader import SourceTexts, answer
-from kgwork._snapshot.snapshot import rows
+from kgwork._snapshot.snapshot import Element, rows
 
 
 class Neighbour(NamedTuple):
@@ -56,6 +59,14 @@ class Exploration:
         self.source_texts = SourceTexts(
             self.snapshot, rules.sources_of, partial(open_graph, graph), self.hidden.nodes
         )
+
+    def excerpts(self, elements: Collection[Element], limit: int = 1) -> dict[Element, list[Excerpt]]:
+        """For each entity, fact or claim, the best sentence of up to `limit` documents, the best first."""
+        rules = self.assessment.rules
+        with open_graph(self.graph) as store:
+            sought = answer(store, self.snapshot, sought_for(rules, self.hidden, elements))
+            found = answer(store, self.snapshot, excerpts_for(rules, self.hidden, [*sought.values()], limit))
+        return {element: [] for element in elements} | dict(zip(sought, found, strict=True))
 
     def paths_of(self, entity: int) -> list[SourcePath]:
         return [

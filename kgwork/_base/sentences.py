@@ -22,6 +22,12 @@ _OPENING_QUOTE = re.compile(r"(?<!\S)[\"'\u2018\u201c\u201e\u00ab](?=\S)")
 _CLOSING_QUOTE = re.compile(r"[\"\u201c\u201d\u00bb]|['\u2019](?!\w)")
 _ROW = re.compile(r"[|\t]|^\s*(?:[-*#>]|[0-9]+[.)])\s")
 _GOES_ON = re.compile(r" (?:the|an?|of|on|in|at|to|by|for|with|and)\s*$")
+_ROUGH_END = re.compile(
+    r"[.!?\n\u3002\uff01\uff1f](?:"
+    r"(?<=[.!?])(?<!\b[A-Z]\.)(?<!\b(?:Mr|Ms|Dr|St)\.)(?<!\bMrs\.)[\"'\u2019\u201d)]*\s+(?![a-z\s])"
+    r"|(?<=\n)(?=[^\S\n]*\n|[-*#|>])"
+    r"|(?<![.!?\n]))"
+)
 _WRAPPED_FROM = 40  # characters: a shorter line was not broken for its length
 _SHORTEST_FRAGMENT = 12  # characters: a shorter one may begin or end any sentence
 
@@ -30,6 +36,12 @@ def sentences_in(text: str) -> list[str]:
     """Joined, they give the text again. A row of a table, a list or a JSON array counts as a sentence."""
     pieces = enumerate(_RECORD.split(text) if "{" in text else [text])
     return [sentence for place, piece in pieces for sentence in ([piece] if place % 2 else _split(piece))]
+
+
+def rough_sentences(text: str) -> list[str]:
+    """For showing one. `sentences_in` is more exact, but takes longer than all the checks on a chunk."""
+    ends = [0, *(found.end() for found in _ROUGH_END.finditer(text)), len(text)]
+    return [text[start:end] for start, end in pairwise(ends) if start < end]
 
 
 def _split(text: str) -> list[str]:

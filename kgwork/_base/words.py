@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping
-from functools import cache
+from functools import cache, lru_cache
 
 from kgwork._base.sentences import words_in
 from kgwork._base.text import fold_for_search
@@ -24,6 +24,17 @@ TITLES = frozenset(["dr", "miss", "mr", "mrs", "ms", "prof", "professor", "sir"]
 UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff"
 
 _WORD_OR_CHARACTER = re.compile(f"(?=\\w)[{UNSPACED}]|[^\\W_{UNSPACED}]+")
+# It lowers the letters of ASCII and blanks its signs, ten times as fast as a pattern would.
+_PLAIN = bytes(
+    byte if byte > 127 else ord(chr(byte).lower() if chr(byte).isalnum() else " ") for byte in range(256)
+)
+_TYPOGRAPHY = re.compile(
+    rb"\xe2\x80."
+)  # curly quotes and dashes, which are all that most texts have beyond ASCII
+# With the vowel signs of Arabic and the Indic scripts, which are no letters.
+WORD_OR_RUN = re.compile(
+    f"([{UNSPACED}]+)|((?:[^\\W_{UNSPACED}]|[\u064b-\u065f\u0900-\u0963\u0970-\u0dff])+)"
+)
 _SHORTEST_WORD = 4  # a shorter one, unless it is a number, tells little
 _COMMON = 1e-6  # of all the words in a text
 
@@ -31,6 +42,25 @@ _COMMON = 1e-6  # of all the words in a text
 def words_or_characters(text: str) -> tuple[str, ...]:
     """As `words_in`, but in a script that sets no spaces each character counts as a word."""
     return tuple(_WORD_OR_CHARACTER.findall(fold_for_search(text)))
+
+
+def words_of(text: str) -> list[str]:
+    """Folded. In a script that sets no spaces, each pair of characters counts as a word."""
+    plain = text.encode(errors="replace").translate(_PLAIN)
+    if plain.isascii() or (plain := _TYPOGRAPHY.sub(b" ", plain)).isascii():
+        return plain.decode().split()
+    words = plain.decode().split()
+    for place in reversed([place for place, word in enumerate(words) if not word.isascii()]):
+        words[place : place + 1] = _parts(words[place])
+    return words
+
+
+@lru_cache(maxsize=50_000)
+def _parts(word: str) -> list[str]:
+    parts = []
+    for run, spaced in WORD_OR_RUN.findall(fold_for_search(word)):
+        parts += [spaced] if spaced else [run[at : at + 2] for at in range(max(len(run) - 1, 1))]
+    return parts
 
 
 def is_telling(word: str) -> bool:

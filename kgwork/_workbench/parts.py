@@ -80,7 +80,10 @@ def show_if(widget: Widget, wanted: object) -> None:
 def framed(widget: Widget) -> Widget:
     own = files(__package__).joinpath("widgets.css").read_text(encoding="utf-8")
     return column(
-        styled(html(f"<style>.kgwork {{ {source_of('change.css')} {own} }}</style>"), "unseen"),
+        styled(
+            html(f"<style>.kgwork {{ {source_of('change.css')} {source_of('excerpt.css')} {own} }}</style>"),
+            "unseen",
+        ),
         widget,
         style="kgwork",
     )

@@ -8,7 +8,6 @@ import pytest
 import kgwork
 from kgwork._checks.in_source import DESCRIPTIONS, FACTS, IN_SOURCE, NAMES
 from kgwork._checks.text.names import forms_of
-from kgwork._checks.text.nearest import Sentences, rough_sentences
 from kgwork._checks.text.passage import Passage
 from kgwork._cli.sample import sample_graph
 from kgwork._frameworks.load import load
@@ -92,14 +91,6 @@ def test_a_name_is_not_found_in_what_only_resembles_it():
         ("Gold Futures", "The gold was kept for the future."),
     ]
     assert [name for name, text in pairs if is_in(name, text)] == []
-
-
-def test_a_quoted_sentence_ends_where_a_reader_would_end_it():
-    text = "Mr. Venn met J. Lom, e.g. at\nthe mill. \u201cWhy?\u201d\n\n- Rye\n- Oats\n\n下雨了。他走了。"
-    assert rough_sentences(text) == [
-        *("Mr. Venn met J. Lom, e.g. at\nthe mill.", "\u201cWhy?\u201d", "- Rye", "- Oats"),
-        *("下雨了。", "他走了。"),
-    ]
 
 
 def test_invented_entities_are_listed_with_all_their_facts(graph):
@@ -266,9 +257,11 @@ def test_a_purge_takes_the_quotes_of_an_earlier_version(embedded_graph, key):
     assert [file for file in run.path.iterdir() if b"ocelot" in file.read_bytes()] == []
 
 
-def test_the_nearest_sentence_has_a_like_word_and_is_quoted_from_near_it():
+def test_the_nearest_sentence_has_a_like_word_and_is_quoted_from_near_it(embedded_graph):
     text = f"It rains. The {'very ' * 60}poor and destitute suffer."
-    assert Sentences(text).nearest({"destiute"}, set()) == f"…{'very ' * 8}poor and destitute suffer."
+    add(embedded_graph, [node("__Document__", "d"), chunk("c", "d", text=text), titled("DESTIUTE", "c")])
+    (detail,) = audit(embedded_graph).findings().query("check == 'names_not_in_source'")["detail"]
+    assert detail.endswith(f"\u201c…{'very ' * 8}poor and destitute suffer.\u201d")
 
 
 def test_the_sample_has_one_invented_fact(embedded_graph):

@@ -4,8 +4,8 @@ import re
 from collections.abc import Collection
 
 from kgwork._base.stems import stem
-from kgwork._base.words import FUNCTION_WORDS
-from kgwork._checks.text.passage import Passage, words_of
+from kgwork._base.words import FUNCTION_WORDS, words_of
+from kgwork._checks.text.passage import Passage
 
 # What a model says of anything that it describes.
 _FILLER = frozenset(

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from anyascii import anyascii
 
 from kgwork._base.stems import stem
-from kgwork._base.words import FUNCTION_WORDS, TITLES
-from kgwork._checks.text.passage import Passage, words_of
+from kgwork._base.words import FUNCTION_WORDS, TITLES, words_of
+from kgwork._checks.text.passage import Passage
 from kgwork._checks.text.prompt_examples import prompt_of
 
 _LEGAL_FORMS = ("ag", "co", "corp", "corporation", "gmbh", "inc", "limited", "llc", "ltd", "plc")

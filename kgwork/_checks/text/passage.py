@@ -1,47 +1,18 @@
 """The words of one source's text. Most names need only its stems, so the rest is worked out on demand."""
 
 import re
-from functools import cached_property, lru_cache
+from functools import cached_property
 from itertools import filterfalse
 
 from anyascii import anyascii
 
 from kgwork._base.stems import stem
-from kgwork._base.text import fold_for_search
-from kgwork._base.words import FUNCTION_WORDS, TITLES, UNSPACED
+from kgwork._base.words import FUNCTION_WORDS, TITLES, words_of
 
-# It lowers the letters of ASCII and blanks its signs, ten times as fast as a pattern would.
-_PLAIN = bytes(
-    byte if byte > 127 else ord(chr(byte).lower() if chr(byte).isalnum() else " ") for byte in range(256)
-)
-_TYPOGRAPHY = re.compile(
-    rb"\xe2\x80."
-)  # curly quotes and dashes, which are all that most texts have beyond ASCII
-# With the vowel signs of Arabic and the Indic scripts, which are no letters.
-_WORD = re.compile(f"([{UNSPACED}]+)|((?:[^\\W_{UNSPACED}]|[\u064b-\u065f\u0900-\u0963\u0970-\u0dff])+)")
 _CAPITALISED = r"[^\W\d_a-z]\w*"  # beyond ASCII, `_capitalised` looks again
 _RUN = re.compile(rf"\b{_CAPITALISED}(?:[ -]{_CAPITALISED})*")
 _ACRONYM = re.compile(r"[A-Z](?<!\w.)(?:[.&]?[A-Z])+(?=s?\b)")
 _LETTERS = re.compile(r"[^\W\d_]+")
-
-
-def words_of(text: str) -> list[str]:
-    """Folded. In a script that sets no spaces, each pair of characters counts as a word."""
-    plain = text.encode(errors="replace").translate(_PLAIN)
-    if plain.isascii() or (plain := _TYPOGRAPHY.sub(b" ", plain)).isascii():
-        return plain.decode().split()
-    words = plain.decode().split()
-    for place in reversed([place for place, word in enumerate(words) if not word.isascii()]):
-        words[place : place + 1] = _parts(words[place])
-    return words
-
-
-@lru_cache(maxsize=50_000)
-def _parts(word: str) -> list[str]:
-    parts = []
-    for run, spaced in _WORD.findall(fold_for_search(word)):
-        parts += [spaced] if spaced else [run[at : at + 2] for at in range(max(len(run) - 1, 1))]
-    return parts
 
 
 class Passage:

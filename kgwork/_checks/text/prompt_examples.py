@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from functools import cache
 from importlib import resources
 
-from kgwork._checks.text.passage import words_of
+from kgwork._base.words import words_of
 
 
 def prompt_of(words: Sequence[str]) -> str | None:

@@ -1,17 +1,22 @@
 """Add to findings the nearest sentence of their elements' sources."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Set
 
+from kgwork._base.excerpts import IndexedText
 from kgwork._base.quotes import described_as, nearest_in
+from kgwork._base.sentences import rough_sentences
+from kgwork._base.words import words_of
 from kgwork._checks.check import Examined
 from kgwork._checks.in_source import DESCRIPTIONS
 from kgwork._checks.text.comparison import Comparison
-from kgwork._checks.text.descriptions import Description, telling_words
-from kgwork._checks.text.nearest import Sentences, rough_sentences
+from kgwork._checks.text.descriptions import Description
+from kgwork._rules.excerpts import document_names
 from kgwork._snapshot.disabled_sources import hidden_in, unquotable
 from kgwork._snapshot.findings import Checked, Row
 from kgwork._snapshot.snapshot import Element
+
+_LEAD = 20  # words
 
 
 def with_quotes(
@@ -36,29 +41,29 @@ def _quotes(
     graph: Examined, comparison: Comparison, elements: Collection[Element]
 ) -> Iterator[tuple[Element, str, str]]:
     """Of each one's doubtful description, and of its source. Only those sources are read again."""
-    snapshot, withheld = graph.snapshot, unquotable(graph.snapshot, hidden_in(graph.snapshot))
+    withheld = unquotable(graph.snapshot, hidden_in(graph.snapshot))
     by_source = defaultdict(list)
     for element in filter(comparison.nearest.__contains__, elements):
         source, doubt = comparison.nearest[element], comparison.doubts.get(element)
         if withheld.isdisjoint(doubt.sources if doubt else [source]):
             by_source[source].append(element)
-    documents = _documents_of(graph, by_source.keys())
+    documents = document_names(graph.rules, by_source.keys())
     for source, text in graph.source_texts.of_sources(sorted(by_source)):
-        sentences, where = Sentences(text), snapshot.names[documents.get(source, source)]
+        sentences = IndexedText(text)
         for element in by_source[source]:
             doubt, named = comparison.doubts.get(element), comparison.named_by(element)
-            names = set[str]().union(*(comparison.names[entity][0].words for entity in named))
             said = _doubtful_sentence(doubt.descriptions[0]) if doubt and doubt.descriptions else ""
-            yield (
-                element,
-                described_as(said),
-                nearest_in(where, sentences.nearest(names, telling_words(said))),
-            )
+            match = sentences.best((comparison.names[entity][0].written for entity in named), said)
+            nearest = _from_near(sentences.sentences[match.place], match.words) if match else ""
+            yield element, described_as(said), nearest_in(documents[source], nearest)
 
 
-def _documents_of(graph: Examined, chunks: Collection[int]) -> dict[int, int]:
-    owned = graph.rules.chunks_by_document().items()
-    return {chunk: document for document, own in owned for chunk in own if chunk in chunks}
+def _from_near(sentence: str, names: Set[str]) -> str:
+    """A quote is cut short, so that of a long sentence begins a little before the name."""
+    if len(words := sentence.split()) <= _LEAD:
+        return sentence
+    first = next((at for at, word in enumerate(words) if not names.isdisjoint(words_of(word))), 0)
+    return "…" + " ".join(words[first - _LEAD // 2 :]) if first > _LEAD else sentence
 
 
 def _doubtful_sentence(description: Description) -> str:

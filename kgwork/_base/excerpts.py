@@ -1,0 +1,147 @@
+"""The sentence of a text that says most about some names, with the passage around it."""
+
+import re
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from functools import lru_cache
+from typing import NamedTuple
+
+from msgspec import Struct
+from rapidfuzz import fuzz, process
+
+from kgwork._base.mentions import Span
+from kgwork._base.sentences import rough_sentences
+from kgwork._base.stems import stem
+from kgwork._base.words import FUNCTION_WORDS, TITLES, WORD_OR_RUN, words_of
+
+_SENTENCE, _LEAD, _AROUND = 400, 120, 400  # characters: at most, before its first name, and on each side
+_ALIKE = 75  # of 100
+_NAME_WEIGHT = 2  # of a whole name, against all the other words together
+_MINOR = FUNCTION_WORDS | TITLES | {"s"}
+_WITHIN_A_NAME = re.compile("(?:['\u2019]s)?[ -]?(?:of (?:the )?)?")
+
+
+class Excerpt(Struct, omit_defaults=True, gc=False):
+    document: str  # its name
+    before: str
+    sentence: str
+    after: str
+    marks: list[Span]  # in the sentence
+    is_named: bool = True  # if not, the sentence is only the nearest
+
+
+class Match(NamedTuple):
+    score: float
+    place: int  # of the sentence
+    words: set[str]  # the text's own forms of the names' words
+    is_named: bool
+
+
+class IndexedText:
+    def __init__(self, text: str) -> None:
+        self.sentences = rough_sentences(text)
+        self._places: dict[str, set[int]] = defaultdict(set)
+        for place, sentence in enumerate(self.sentences):
+            for word in words_of(sentence):
+                self._places[word].add(place)
+        self._by_stem = defaultdict(list)
+        for word in self._places:
+            self._by_stem[stem(word)].append(word)
+
+    def best(self, names: Iterable[str], about: str = "") -> Match | None:
+        """The first sentence with most of the names, and of the words that are said `about` them."""
+        if not self._places:
+            return None
+        sought = [words for name in names if (words := _main_words(name))]
+        forms = {word: self._forms(word) for words in sought for word in words}
+        is_near = not any(forms.values())  # then a name may be misspelt
+        forms = {word: self._alike(word) for word in forms} if is_near else forms
+        shares = [self._shares([forms[word] for word in words]) for words in sought]
+        scores = self._shares([self._forms(word) for word in set(words_of(about)) - _MINOR - forms.keys()])
+        for own in shares:
+            for place, share in own.items():
+                scores[place] += _NAME_WEIGHT * share
+        first = min(next(iter(self._places.values())))
+        place = min(scores, key=lambda place: (-round(scores[place], 6), place), default=first)
+        is_named = not is_near and any(own[place] >= 0.5 for own in shares)  # Mr Venn names Orla Venn
+        score = scores[place] / (10 if is_near else 1)
+        return Match(score, place, {form for own in forms.values() for form in own}, is_named)
+
+    def excerpt(self, match: Match, document: str = "") -> Excerpt:
+        whole = _on_one_line(self.sentences[match.place])
+        marks = _joined(whole, _spans(whole, match.words))
+        start = _word_start(whole, marks[0][0] - _LEAD) if marks and len(whole) > _SENTENCE else 0
+        end = _word_start(whole, start + _SENTENCE)
+        before = _on_one_line("".join(self.sentences[: match.place])[-2 * _AROUND :] + " " + whole[:start])
+        after = _on_one_line(whole[end:] + " " + "".join(self.sentences[match.place + 1 :])[: 2 * _AROUND])
+        cut, rest = _word_start(before, len(before) - _AROUND), _word_start(after, _AROUND)
+        return Excerpt(
+            document,
+            "…" * bool(cut) + before[cut:],
+            whole[start:end].rstrip(),
+            after[:rest].rstrip() + "…" * (rest < len(after)),
+            [(first - start, last - start) for first, last in marks if start <= first and last <= end],
+            match.is_named,
+        )
+
+    def _forms(self, word: str) -> list[str]:
+        """A stem is short, so Christian has that of Christmas."""
+        return [
+            own
+            for own in self._by_stem.get(stem(word), ())
+            if own.startswith(word[:-1]) or word.startswith(own[:-1])
+        ]
+
+    def _alike(self, word: str) -> list[str]:
+        found = process.extractOne(word, self._places.keys(), scorer=fuzz.ratio, score_cutoff=_ALIKE)
+        return [found[0]] if found else []
+
+    def _shares(self, words: Sequence[Sequence[str]]) -> defaultdict[int, float]:
+        """How many of these words each sentence has, in any of their forms."""
+        shares = defaultdict[int, float](float)
+        for forms in filter(None, words):
+            for place in set[int]().union(*map(self._places.__getitem__, forms)):
+                shares[place] += 1 / len(words)
+        return shares
+
+
+indexed = lru_cache(maxsize=64)(IndexedText)
+
+
+def excerpt_in(text: str, names: Iterable[str], about: str = "", document: str = "") -> Excerpt | None:
+    """None if the text has no word."""
+    match = indexed(text).best(names, about)
+    return match and indexed(text).excerpt(match, document)
+
+
+def _main_words(name: str) -> set[str]:
+    return (words := set(words_of(name))) - _MINOR or words
+
+
+def _on_one_line(text: str) -> str:
+    return " ".join(text.split())
+
+
+def _word_start(text: str, at: int) -> int:
+    """At or shortly before this place."""
+    if not 0 < at < len(text):
+        return min(max(at, 0), len(text))
+    return text.rfind(" ", max(at - 30, 0), at) + 1 or at
+
+
+def _spans(sentence: str, words: Collection[str]) -> Iterator[Span]:
+    for found in WORD_OR_RUN.finditer(sentence):
+        # In a script that sets no spaces, each pair of characters is a word.
+        pairs = range(found.start(), max(found.end() - 1, found.start() + 1))
+        for start, end in [(at, min(at + 2, found.end())) for at in pairs] if found[1] else [found.span()]:
+            if any(word in words for word in words_of(sentence[start:end])):
+                yield start, end
+
+
+def _joined(sentence: str, spans: Iterable[Span]) -> list[Span]:
+    joined: list[Span] = []
+    for start, end in spans:
+        if joined and _WITHIN_A_NAME.fullmatch(sentence[joined[-1][1] : start]):
+            start = joined.pop()[0]
+        joined.append((start, end))
+    return joined

@@ -1,0 +1,26 @@
+"""A sentence with its names marked, which opens into its passage. excerpts.js draws the same."""
+
+from itertools import chain, pairwise
+
+from markupsafe import Markup, escape
+
+from kgwork._base.excerpts import Excerpt
+from kgwork._report.words import brief, shortened
+
+_HTML = Markup(
+    '<details class="excerpt"><summary><span class="around">{before} </span>'
+    '<span class="sentence">{sentence}</span><span class="around"> {after}</span> '
+    "<cite>{source}</cite></summary></details>"
+)
+
+
+def excerpt_html(excerpt: Excerpt) -> str:
+    ends = pairwise([0, *chain.from_iterable(excerpt.marks), len(excerpt.sentence)])
+    pieces = (excerpt.sentence[start:end] for start, end in ends)
+    sentence = Markup().join(
+        Markup("<mark>{}</mark>").format(piece) if place % 2 else escape(piece)
+        for place, piece in enumerate(pieces)
+    )
+    document = shortened(brief(excerpt.document), 120)
+    source = document if excerpt.is_named else f"Not named there. This is the nearest sentence of {document}"
+    return str(_HTML.format(before=excerpt.before, sentence=sentence, after=excerpt.after, source=source))
