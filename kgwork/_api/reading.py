@@ -219,6 +219,7 @@ def examine(
         run=path,
         decisions=decisions,
     )
+    summary.duplicates = duplicates
     if judged:
         summary.facts = count_facts(judged)
         write_support(path / SUPPORT, support_rows(snapshot, judged))

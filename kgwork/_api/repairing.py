@@ -177,6 +177,7 @@ def change_graph(
                     _stage(path, journal) or earlier.stage,
                     len(journal.effects.applied),
                 )
+                state.skipped = sum(bool(entry.skipped) for entry in journal.latest["apply"].values())
                 state.after = None if made or journal.unsettled else earlier.after
         succeeded = True
     finally:

@@ -25,12 +25,12 @@ from kgwork._cli.options import (
 )
 from kgwork._cli.verifying import print_receipt
 from kgwork._report import pages
-from kgwork._report.index import needing_attention
 from kgwork._report.words import apply_command, one_line, outcome, when
 from kgwork._runs import folder, history
 from kgwork._runs.files import Listed
 from kgwork._runs.lifecycle import read_progress
 from kgwork._runs.settings import reports_folder
+from kgwork._runs.superseding import needing_attention
 
 
 @click.command(cls=Command)

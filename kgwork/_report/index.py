@@ -12,7 +12,7 @@ from urllib.parse import quote
 from kgwork._base.files import now
 from kgwork._report.rendering import render
 from kgwork._runs.files import Listed, scope_of
-from kgwork._runs.lifecycle import CUT_OFF, INTERRUPTED
+from kgwork._runs.superseding import needing_attention
 
 _CHARTED_RUNS = 200
 
@@ -28,32 +28,6 @@ class _Point(NamedTuple):
 class _Chart(NamedTuple):
     points: list[_Point]
     floor: float  # the share at the bottom
-
-
-def needing_attention(runs: Sequence[Listed]) -> list[Listed]:
-    """Of runs listed newest first. One that failed, or that nobody decided, is superseded by its like."""
-    needing, places, committed, scopes, corpora = [], set(), set(), set(), set()
-    for run in runs:
-        stage, summary = run.state.stage, run.summary
-        if stage in (*CUT_OFF, *INTERRUPTED, "approved", "partly undone"):
-            needing.append(run)
-        elif run.state.corpus is not None:
-            is_latest = (corpus := (run.state.graph, run.state.corpus)) not in corpora
-            if is_latest and stage == "ingested" and (run.state.set_aside or run.state.gone):
-                needing.append(run)
-            corpora.add(corpus)
-        elif run.state.of_commit:
-            needing += [run] if stage == "failed" and run.state.graph not in committed else []
-            committed.add(run.state.graph)
-        elif summary is None:
-            needing += [run] if stage == "failed" and run.state.graph not in places else []
-        elif stage in ("waiting", "reviewed", "applied") and run.state.undecided:
-            needing += [run] if summary.forgets or scope_of(summary) not in scopes else []
-        if not run.state.of_commit and run.state.corpus is None:
-            places.add(run.state.graph)
-        if summary and not summary.forgets:
-            scopes.add(scope_of(summary))
-    return needing
 
 
 def render_index(reports: Path, runs: Sequence[Listed]) -> str:

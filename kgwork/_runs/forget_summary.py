@@ -4,12 +4,19 @@ from collections import Counter
 from collections.abc import Iterator
 
 from kgwork._frameworks.companions.changes import CleanTable
+from kgwork._frameworks.companions.forgotten import Forgotten
 from kgwork._graph.changes import DeleteNode
 from kgwork._plan.draft import Draft
 from kgwork._plan.kinds import FORGET
 from kgwork._plan.repair import removes
 from kgwork._planners.forget.planner import ToForget
 from kgwork._snapshot.markers import markers_in
+
+
+def forget_files(forget: ToForget, forgotten: Forgotten | None) -> list[str]:
+    sources = forgotten.sources if forgotten else []
+    files = {source.key: source.files[0] for source in sources if source.files and source.role == "document"}
+    return [files.get(name, name) for name in forget.documents]
 
 
 def forget_removes(draft: Draft) -> dict[str, int]:

@@ -50,7 +50,7 @@ def working(path: Path, action: str, **known: Any) -> Iterator[State]:
     """
     stages = STAGES[action]
     state = structs.replace(
-        folder.state_to_undo(path), stage=stages.running or stages.done, error=None, **known
+        folder.state_to_undo(path), stage=stages.running or stages.done, error=None, refused=None, **known
     )
     if action in _BEGIN_A_RUN:
         state.reports = str(reports_folder().resolve())

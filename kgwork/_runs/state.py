@@ -31,6 +31,7 @@ Stage: TypeAlias = Literal[
     "undone",
     "purged",
 ]
+Refusal: TypeAlias = Literal["apply", "mass delete", "undo"]
 
 
 class Tally(Struct):
@@ -47,11 +48,13 @@ class State(Struct, kw_only=True):
     changed: str
     graph: str = ""
     error: str | None = None  # why the latest command failed
+    refused: Refusal | None = None  # if that command changed nothing, and would fail again as it stands
     of_commit: bool = False
     unattended: bool = False
     mass_delete: bool = False  # the latest apply was allowed one, or the approved forget needs that
     undecided: int = 0  # repairs that nobody has approved or rejected
     applied: int = 0  # repairs in force, or the sources of a commit or an ingest
+    skipped: int = 0  # approved repairs that the apply did not make
     corpus: str | None = None  # of an ingest
     set_aside: int = 0  # documents
     gone: int = 0  # documents that have left the corpus

@@ -18,7 +18,13 @@ from kgwork._planners.edit.repairs import NOT_PLANNED
 from kgwork._planners.forget.planner import ToForget
 from kgwork._runs.assessment import Assessment, measure, obstacle_in, summarize_checks
 from kgwork._runs.edit_summary import EditCounts
-from kgwork._runs.forget_summary import forget_removes, forget_rewrites, stand_in_warnings, to_be_forgotten
+from kgwork._runs.forget_summary import (
+    forget_files,
+    forget_removes,
+    forget_rewrites,
+    stand_in_warnings,
+    to_be_forgotten,
+)
 from kgwork._runs.summary import SUMMARY_VERSION, CheckSummary, Measured, Summary
 from kgwork._snapshot.snapshot import GraphSnapshot, rows
 
@@ -77,6 +83,7 @@ def summarize(
         sources=plan.sources,
         imported_as=_imported_as(snapshot),
         forget=list(forget.documents),
+        forget_files=forget_files(forget, plan.forgotten),
         forget_entities=list(forget.entities),
         forget_removes=forget_removes(assessment.draft) if any(forget) else {},
         forget_rewrites=forget_rewrites(assessment.draft),

@@ -105,6 +105,8 @@ class Summary(Measured, kw_only=True):
     sign_of_work: str | None = None  # how the framework was seen to be writing
     edits: EditCounts | None = None
     facts: FactCounts | None = None  # with `--facts`
+    duplicates: bool = False  # whether it looked for them
+    forget_files: list[str] = []  # `forget`, with a file's name in the place of its document's key
 
     @property
     def forgets(self) -> bool:

@@ -10,9 +10,11 @@ from kgwork._api.exploring import Exploration
 from kgwork._api.reading import Scope
 from kgwork._api.run import Run
 from kgwork._base.errors import counted
+from kgwork._report.run_names import run_name
 from kgwork._report.words import when
 from kgwork._rules.forget_names import handle
 from kgwork._runs import history
+from kgwork._runs.superseding import successors
 from kgwork._workbench.edit_list import EditList
 from kgwork._workbench.edit_terms import Terms
 from kgwork._workbench.editing import Editor
@@ -113,9 +115,10 @@ class Dashboard:
         return run
 
     def _list_runs(self, chosen: Path | None) -> None:
+        later = successors(listed := history.list_runs())
         runs = [
-            (f"{when(run.state.started)}: {run.summary.verdict}", run.path.resolve())
-            for run in history.list_runs()
+            (f"{when(run.state.started)}: {run_name(run, later.get(run.path))}", run.path.resolve())
+            for run in listed
             if run.summary
             and run.summary.graph.id == self._exploration.snapshot.graph.id
             and run.state.stage != "purged"

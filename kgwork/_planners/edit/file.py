@@ -40,6 +40,7 @@ _OPTIONAL = {"set": ("value",), "add": ("properties",)}
 _OF_ANY_ACTION = "action", "type", "tenant", "reason", "by"
 _LISTS = "fact", "entities", "documents", "chunks"
 KEYS = *_OF_ANY_ACTION, *_LISTS, "entity", "from", "to", "into", "property", "value", "properties"
+NO_FILE = "the edits"  # the name of those that are given in Python
 _NO_HEADING = "(a column without a heading)"
 _UNWRITABLE = re.compile("[\x00-\x08\x0b-\x1f\ud800-\udfff\ufffe\uffff]")  # GraphML cannot hold these
 
@@ -109,7 +110,7 @@ def _values_in(values: list[Any]) -> Iterator[Any]:
 
 
 def read_edits(source: Edits) -> EditsFile:
-    name, lines = "the edits", dict[int, int]()
+    name, lines = NO_FILE, dict[int, int]()
     given: list[Any]
     if isinstance(source, str | os.PathLike):
         path = Path(name := os.fspath(source)).expanduser()

@@ -24,7 +24,15 @@ _KEPT = (folder.SUMMARY, folder.STATE)
 _PAGES = (folder.REPORT, folder.FINDINGS_CSV)  # they are drawn from the other files
 # The files that can be edited, each with the keys under which it has text from the graph or from a person.
 _EDITED: dict[str, tuple[str, ...] | None] = {
-    folder.SUMMARY: ("forget", "forget_entities", "warnings", "failures", "sign_of_work", "since"),
+    folder.SUMMARY: (
+        "forget",
+        "forget_files",
+        "forget_entities",
+        "warnings",
+        "failures",
+        "sign_of_work",
+        "since",
+    ),
     folder.STATE: ("error", "corpus"),
     folder.APPROVAL: ("reviews",),
     folder.INGEST: None,
@@ -52,6 +60,7 @@ def without_names(summary: Summary) -> Summary:
     return structs.replace(
         summary,
         forget=[PURGED] * len(summary.forget),
+        forget_files=[],
         forget_entities=[PURGED] * len(summary.forget_entities),
         warnings=[],
         failures=[],

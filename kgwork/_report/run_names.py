@@ -1,0 +1,171 @@
+"""A run by what it does, what became of it, and how to undo it. Every list of runs uses these words."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+from kgwork._base.errors import counted, listing
+from kgwork._base.files import command_line
+from kgwork._plan.kinds import EDIT, MERGE, RETRACT
+from kgwork._report.words import brief, one_line, shortened, when
+from kgwork._review.purging import PURGED
+from kgwork._runs.files import Listed
+from kgwork._runs.lifecycle import CUT_OFF
+from kgwork._runs.state import State
+from kgwork._runs.summary import Summary
+
+_LONGEST_NAME = 60
+_KINDS_SHOWN = 3
+# One, several, and what is to be done with them. A kind without a row is called by its own name.
+_TO_DO = {
+    "normalize": ("link", "links", "to move"),
+    "link": ("link", "links", "to restore"),
+    "prune": ("list of references", "lists of references", "to clean"),
+    "delete": ("unsupported item", "unsupported items", "to remove"),
+    "restore": ("lost item", "lost items", "to put back"),
+    "embed": ("vector", "vectors", "to add"),
+    "drop": ("leftover", "leftovers", "to remove"),
+    "discard": ("last copy", "last copies", "to discard"),
+    "join": ("repeated fact", "repeated facts", "to join"),
+}
+_FATES = {"waiting": "waiting for review", "approved": "approved, not yet applied"}
+
+
+class Step(NamedTuple):
+    """A sentence, or the words that lead to a command."""
+
+    words: str
+    command: str = ""
+
+    def __str__(self) -> str:
+        return f"{self.words}: {self.command}" if self.command else self.words
+
+
+def run_name(run: Listed, successor: Listed | None = None) -> str:
+    """Such as `Forget part2.txt (applied)`. `successor` comes from `superseding.successors`."""
+    return f"{run_title(run.state, run.summary, superseded=bool(successor))} ({run_fate(run, successor)})"
+
+
+def run_title(state: State, summary: Summary | None, *, superseded: bool = False) -> str:
+    """What the run does. A list names an entity only while its forget is still to be made."""
+    if state.corpus is not None:
+        return "Ingest" if state.corpus == PURGED else f"Ingest of {_short(state.corpus)}"
+    if state.of_commit:
+        is_counted = state.applied and state.stage in ("committed", "purged")
+        return f"Commit of {counted(state.applied, 'document')}" if is_counted else "Commit"
+    if summary is None:
+        return "Audit"
+    if summary.forgets:
+        is_ahead = state.stage in ("waiting", "reviewed", "approved") and not (state.applied or superseded)
+        return f"Forget {_forgotten(summary, may_name_entities=is_ahead)}"
+    counts = {kind: count for kind, count in summary.repairs.items() if count}
+    if asked := _asked_for(summary):
+        others = sum(count for kind, count in counts.items() if kind not in (EDIT, MERGE, RETRACT))
+        title = ", ".join(asked) + f", and {counted(others, 'other repair')}" * bool(others)
+        return title[0].upper() + title[1:]
+    topics = {"duplicates": summary.duplicates, "facts": summary.facts, "edits": summary.edits}
+    of = " and ".join(topic for topic, is_asked in topics.items() if is_asked)
+    audit = "Maintenance" if state.unattended else f"Audit of {of}" if of else "Audit"
+    return f"{audit}: {_to_do(counts)}" if counts else audit
+
+
+def run_fate(run: Listed, successor: Listed | None = None) -> str:
+    """What became of the run, in a few words."""
+    state = run.state
+    if state.stage == "applied":
+        return "applied" if not state.skipped else "partly applied" if state.applied else "skipped"
+    if successor:
+        return f"superseded by the run of {when(successor.state.started)}"
+    if state.stage == "reviewed":
+        return "partly reviewed" if state.undecided else "rejected"
+    if state.stage == "purged" and state.applied:
+        return "applied and purged" if run.summary else "purged"
+    if state.stage == "nothing to repair" and run.summary and not run.summary.passed:
+        return "nothing examined" if run.summary.obstacle else "needs a look"
+    return _FATES.get(state.stage, state.stage)
+
+
+def run_details(state: State, summary: Summary | None) -> str:
+    """The counts and the error that neither the title nor the fate has."""
+    if state.corpus is not None:
+        counts = {"set aside": state.set_aside, "gone": state.gone}
+        parts = [f"{counted(state.applied, 'document')} committed"]
+        parts += [f"{count:,} {what}" for what, count in counts.items() if count]
+        said = [f"{', '.join(parts)}."] * (state.stage == "ingested")
+    elif summary is None:
+        said = []
+    elif not any(summary.repairs.values()):
+        said = [summary.verdict]
+    else:
+        is_undoing = state.stage in ("half undone", "partly undone")
+        is_decided = state.stage in ("reviewed", "approved", "applied")
+        counts = {
+            "still in force" if is_undoing else "applied" + " by maintain" * state.unattended: state.applied,
+            "skipped": state.skipped * is_decided,
+            "undecided": state.undecided * is_decided,
+        }
+        said = [summary.obstacle or "", *(f"{count:,} {what}." for what, count in counts.items() if count)]
+    return " ".join(filter(None, [*said, state.error]))
+
+
+def how_to_undo(path: Path, state: State) -> Step | None:
+    """The command, or why there is none. None for a run that has nothing in force."""
+    if state.stage in CUT_OFF:
+        return None
+    if state.corpus is not None:
+        is_made = state.applied or state.stage == "half ingested"
+        return Step("An ingest has no undo. To take a document out, forget it.") if is_made else None
+    if not (state.applied or state.stage in ("half applied", "half committed", "half undone")):
+        return None
+    if state.stage == "purged":
+        return Step("It was purged, so it cannot be undone.")
+    if state.refused == "undo":
+        return Step("The undo was refused. Once the cause is gone, undo the run again.")
+    if state.stage == "partly undone":
+        return Step(
+            "Later changes are in the way of the rest. Undo the run that made them, or clear what the undo "
+            "named, and then undo this run again."
+        )
+    words = "To finish it" if state.stage == "half undone" else "To take it back"
+    return Step(words, command_line("kgwork", "undo", path, "--graph", state.graph))
+
+
+def _forgotten(summary: Summary, *, may_name_entities: bool) -> str:
+    documents, entities = summary.forget_files or summary.forget, summary.forget_entities
+    parts = [
+        _named(documents, "a document", "documents", may_name=True),
+        _named(entities, "an entity", "entities", may_name=may_name_entities),
+    ]
+    return " and ".join(filter(None, parts))
+
+
+def _named(names: list[str], one: str, several: str, *, may_name: bool) -> str:
+    if may_name and PURGED not in names:
+        return listing(map(_short, names))
+    return "" if not names else one if len(names) == 1 else f"{len(names):,} {several}"
+
+
+def _asked_for(summary: Summary) -> list[str]:
+    """The repairs that a plain audit would not have proposed."""
+    verbs = {EDIT: ("make", "edit"), MERGE: ("merge", "duplicate"), RETRACT: ("retract", "fact")}
+    return [
+        f"{verb} {counted(count, noun)}"
+        for kind, (verb, noun) in verbs.items()
+        if (count := summary.repairs.get(kind))
+    ]
+
+
+def _to_do(counts: dict[str, int]) -> str:
+    most = sorted(counts, key=lambda kind: -counts[kind])
+    parts = []
+    for kind in most[:_KINDS_SHOWN]:
+        one, several, verb = _TO_DO.get(kind, ("repair", "repairs", f"to {kind}"))
+        parts.append(f"{counted(counts[kind], one, several)} {verb}")
+    others = sum(counts[kind] for kind in most[_KINDS_SHOWN:])
+    return ", ".join(parts) + f", and {counted(others, 'other repair')}" * bool(others)
+
+
+def _short(name: str) -> str:
+    """The end of a path or an address says most."""
+    name = one_line(brief(name))
+    is_long_path = len(name) > _LONGEST_NAME and "/" in name.rstrip("/")
+    return f"…{name[1 - _LONGEST_NAME :]}" if is_long_path else shortened(name, _LONGEST_NAME)
