@@ -5,150 +5,128 @@ from pathlib import Path
 from playwright.sync_api import expect
 
 import kgwork
-from kgwork._workbench.notebooks import copy_notebooks
 from tests.helpers.extractions import commit, letters, result
 from tests.helpers.graphs import add, audit, content, damaged, document, edges, entity, properties
-from tests.helpers.lab import jupyterlab, run_all_cells
 from tests.helpers.merges import linked
 
 HOSTILE = '</script><img src=x onerror="document.title=1">{{7*7}} $x^2$'
 
-expect.set_options(timeout=30_000)
 
-
-def test_an_analyst_explores_forgets_applies_undoes_and_edits(browser, embedded_graph):
+def test_an_analyst_explores_forgets_applies_undoes_and_edits(lab, embedded_graph):
     damaged(embedded_graph)
     nodes = [document("docid-2", name="diary.pdf"), entity(HOSTILE, (HOSTILE, "doc://docid-2"))]
     add(embedded_graph, nodes, [(HOSTILE, "SOURCE", "docid-2"), (HOSTILE, HOSTILE, "stale")])
     original = content(embedded_graph)
     audit(embedded_graph)  # by which the notebook finds the graph
-    with jupyterlab() as address, browser.new_page(viewport={"width": 1400, "height": 1800}) as page:
-        page.goto(address)
-        board = run_all_cells(page)
+    board, click, shows = lab.open(), lab.click, lab.shows
+    shows("references intact: they trace back to a live source")
+    shows("found in their text")
+    click("Save all findings as CSV")
+    shows("findings as findings.csv")
+    assert '"dead_references","orphan"' in Path("findings.csv").read_text()
+    click("Entities without a source")
+    shows("Entities without a source: 1")
+    click("orphan")
+    expect(board.locator(".centre")).to_have_text("orphan")
+    expect(board.locator(".node.dead")).to_have_text("doc://gone")
+    board.locator(".neighbourhood").get_by_role("button", name="stale").click()
+    expect(board.locator(".node.source:visible")).to_have_text("letters.pdf")
+    drawn = [board.locator(f".neighbourhood .{part}").bounding_box()["x"] for part in ("centre", "source")]
+    assert board.get_by_role("button", name="orphan").last.bounding_box()["x"] < drawn[0] < drawn[1]
+    board.get_by_placeholder("Search entities").fill("ONERROR")
+    expect(board.locator(".hit:visible")).to_have_text([HOSTILE])
+    board.locator(".hit:visible").click()
+    expect(board.locator(".heading:visible")).to_have_text(HOSTILE)
 
-        def click(name):
-            board.get_by_role("button", name=name, exact=True).locator("visible=true").last.click()
+    click("diary.pdf")
+    shows("The forget removes 1 document, 1 entity, 1 fact.")
+    assert content(embedded_graph) == original
+    click("Plan this forget")
+    shows("Forgetting diary.pdf")
+    shows("6 repairs proposed.")
+    board.locator("select:visible").last.select_option("All kinds")
+    orphan = board.locator(".repair", has_text="what it cites is gone")
+    orphan.get_by_placeholder("Comment").fill("keep it")
+    orphan.get_by_role("button", name="Reject").click()
+    click("Approve all 6")
+    click("Record approval")
+    shows("An approval needs the reviewer's name.")
+    board.get_by_placeholder("Your name").fill("Analyst")
+    click("Record approval")
+    shows("Approved 5 repairs.")
+    expect(board.locator(".title strong", has_text="onerror")).to_have_text(HOSTILE)
+    expect(board.locator("img, script, mjx-container")).to_have_count(0)
 
-        def shows(text):
-            expect(board).to_contain_text(text, use_inner_text=True)
+    click("Apply")
+    shows("5 repairs applied, 1 rejected. The report is")
+    shows("Nothing that was forgotten can be retrieved.")
+    assert {"orphan", "docid-2", HOSTILE} & properties(embedded_graph).keys() == {"orphan"}
+    click("Undo")
+    shows("5 repairs undone. The report is")
+    board.get_by_role("tab", name="Entities").click()
+    # The tabs are made anew after the undo, and would lose what is typed before that.
+    expect(board.locator(".hit:visible", has_text="</script>")).to_be_visible()
+    board.get_by_placeholder("Search entities").fill("unlinked")
+    expect(board.locator(".hit:visible")).to_have_text(["unlinked"])
+    board.locator(".hit:visible").click()
+    click("Plan to forget it")
+    shows("Forgetting unlinked")
+    assert content(embedded_graph) == original
+    assert list(kgwork.Run().repairs().query("rejected")["comment"]) == ["keep it"]
 
-        shows("references intact: they trace back to a live source")
-        shows("found in their text")
-        click("Save all findings as CSV")
-        shows("findings as findings.csv")
-        assert '"dead_references","orphan"' in Path("findings.csv").read_text()
-        click("Entities without a source")
-        shows("Entities without a source: 1")
-        click("orphan")
-        expect(board.locator(".centre")).to_have_text("orphan")
-        expect(board.locator(".node.dead")).to_have_text("doc://gone")
-        board.locator(".neighbourhood").get_by_role("button", name="stale").click()
-        expect(board.locator(".node.source:visible")).to_have_text("letters.pdf")
-        drawn = [
-            board.locator(f".neighbourhood .{part}").bounding_box()["x"] for part in ("centre", "source")
-        ]
-        assert board.get_by_role("button", name="orphan").last.bounding_box()["x"] < drawn[0] < drawn[1]
-        board.get_by_placeholder("Search entities").fill("ONERROR")
-        expect(board.locator(".hit:visible")).to_have_text([HOSTILE])
-        board.locator(".hit:visible").click()
-        expect(board.locator(".heading:visible")).to_have_text(HOSTILE)
-
-        click("diary.pdf")
-        shows("The forget removes 1 document, 1 entity, 1 fact.")
-        assert content(embedded_graph) == original
-        click("Plan this forget")
-        shows("Forgetting diary.pdf")
-        shows("6 repairs proposed.")
-        board.locator("select:visible").last.select_option("All kinds")
-        orphan = board.locator(".repair", has_text="what it cites is gone")
-        orphan.get_by_placeholder("Comment").fill("keep it")
-        orphan.get_by_role("button", name="Reject").click()
-        click("Approve all 6")
-        click("Record approval")
-        shows("An approval needs the reviewer's name.")
-        board.get_by_placeholder("Your name").fill("Analyst")
-        click("Record approval")
-        shows("Approved 5 repairs.")
-        expect(board.locator(".title strong", has_text="onerror")).to_have_text(HOSTILE)
-        expect(board.locator("img, script, mjx-container")).to_have_count(0)
-
-        click("Apply")
-        shows("5 repairs applied, 1 rejected. The report is")
-        shows("Nothing that was forgotten can be retrieved.")
-        assert {"orphan", "docid-2", HOSTILE} & properties(embedded_graph).keys() == {"orphan"}
-        click("Undo")
-        shows("5 repairs undone. The report is")
-        board.get_by_role("tab", name="Entities").click()
-        # The tabs are made anew after the undo, and would lose what is typed before that.
-        expect(board.locator(".hit:visible", has_text="</script>")).to_be_visible()
-        board.get_by_placeholder("Search entities").fill("unlinked")
-        expect(board.locator(".hit:visible")).to_have_text(["unlinked"])
-        board.locator(".hit:visible").click()
-        click("Plan to forget it")
-        shows("Forgetting unlinked")
-        assert content(embedded_graph) == original
-        assert list(kgwork.Run().repairs().query("rejected")["comment"]) == ["keep it"]
-
-        board.get_by_role("tab", name="Entities").click()
-        click("Rename")
-        board.get_by_placeholder("New name").fill(f"{HOSTILE}!")
-        click("Add to the list")
-        expect(board.locator(".edits")).to_contain_text(f"Rename unlinked to {HOSTILE}!.")
-        board.get_by_role("tab", name="Types").click()
-        board.locator(".item:visible", has_text="1 fact").filter(has_text="onerror").locator("input").check()
-        shows("1 type ticked.")
-        board.get_by_placeholder("The type to keep").last.fill("KNOWS")
-        click("Join the ticked types")
-        shows(f"Retype 1 fact from {HOSTILE} to KNOWS.")
-        expect(board.locator("img, script, mjx-container")).to_have_count(0)
-        click("Save and review")
-        click("Approve all 2")
-        board.get_by_placeholder("Your name").fill("Analyst")
-        click("Record approval")
-        shows("Approved 2 repairs.")
-        click("Apply")
-        shows("2 repairs applied")
+    board.get_by_role("tab", name="Entities").click()
+    click("Rename")
+    board.get_by_placeholder("New name").fill(f"{HOSTILE}!")
+    click("Add to the list")
+    expect(board.locator(".edits")).to_contain_text(f"Rename unlinked to {HOSTILE}!.")
+    board.get_by_role("tab", name="Types").click()
+    board.locator(".item:visible", has_text="1 fact").filter(has_text="onerror").locator("input").check()
+    shows("1 type ticked.")
+    board.get_by_placeholder("The type to keep").last.fill("KNOWS")
+    click("Join the ticked types")
+    shows(f"Retype 1 fact from {HOSTILE} to KNOWS.")
+    expect(board.locator("img, script, mjx-container")).to_have_count(0)
+    click("Save and review")
+    click("Approve all 2")
+    board.get_by_placeholder("Your name").fill("Analyst")
+    click("Record approval")
+    shows("Approved 2 repairs.")
+    click("Apply")
+    shows("2 repairs applied")
     assert {"unlinked", f"{HOSTILE}!"} & properties(embedded_graph).keys() == {f"{HOSTILE}!"}
     assert (HOSTILE, "KNOWS", "stale") in edges(embedded_graph)
 
 
-def test_an_analyst_searches_and_reads_the_sentence(browser, embedded_graph):
+def test_an_analyst_searches_and_reads_the_sentence(lab, embedded_graph):
     commit([letters(), result("other", HOSTILE), result("hidden", "Byron Bay")], embedded_graph)
     kgwork.disable_source("hidden", embedded_graph)
-    with jupyterlab() as address, browser.new_page(viewport={"width": 1400, "height": 1200}) as page:
-        page.goto(address)
-        board = run_all_cells(page)
-        expect(board).to_contain_text("Hidden: 1 disabled source.")
-        board.get_by_role("tab", name="Search").click()
-        box = board.get_by_placeholder("Search the graph")
-        box.fill("onerror")
-        box.press("Enter")
-        expect(board.locator(".found blockquote")).to_have_text([f"{HOSTILE} is in other."] * 2)
-        expect(board.locator("img, script, mjx-container")).to_have_count(0)
-        box.fill("byron")
-        box.press("Enter")
-        expect(board.locator(".found blockquote")).to_have_text(["Ada was Byron's child."] * 2)
-        board.locator(".found").get_by_role("button", name="Byron").click()
-        expect(board.locator(".centre")).to_have_text("Byron")
+    board = lab.open()
+    expect(board).to_contain_text("Hidden: 1 disabled source.")
+    board.get_by_role("tab", name="Search").click()
+    box = board.get_by_placeholder("Search the graph")
+    box.fill("onerror")
+    box.press("Enter")
+    expect(board.locator(".found blockquote")).to_have_text([f"{HOSTILE} is in other."] * 2)
+    expect(board.locator("img, script, mjx-container")).to_have_count(0)
+    box.fill("byron")
+    box.press("Enter")
+    expect(board.locator(".found blockquote")).to_have_text(["Ada was Byron's child."] * 2)
+    board.locator(".found").get_by_role("button", name="Byron").click()
+    expect(board.locator(".centre")).to_have_text("Byron")
 
 
-def test_duplicates_are_decided_in_the_resolve_notebook(browser, embedded_graph):
+def test_duplicates_are_decided_in_the_resolve_notebook(lab, embedded_graph):
     linked(embedded_graph, ("a", "Begada (29.1)", "d1", {"note": HOSTILE}), ("b", "Begada", "d2"))
-    copy_notebooks(Path.cwd())
-    notebook = Path("resolve.ipynb")
-    notebook.write_text(notebook.read_text().replace("graph = None", "graph = 'graph.db'"))
-    with jupyterlab() as address, browser.new_page(viewport={"width": 1400, "height": 1400}) as page:
-        page.goto(address.replace("/?", "/lab/tree/resolve.ipynb?"))
-        form = run_all_cells(page)
-        expect(form).to_contain_text("We found Begada. The graph has Begada (29.1). Is this a match?")
-        expect(form.locator("tr", has_text="note").locator("td")).to_have_text(["", HOSTILE])
-        expect(form.get_by_role("button", name="Approve all 0")).to_be_visible()
-        form.get_by_role("button", name="Swap the survivor").click()
-        expect(form.locator("th", has_text="survives")).to_have_text("We found: Begada (survives)")
-        form.get_by_role("button", name="Approve", exact=True).click()
-        form.get_by_placeholder("Your name").fill("Analyst")
-        form.get_by_role("button", name="Record approval").click()
-        expect(form).to_contain_text("Approved 1 repair.")
-        form.get_by_role("button", name="Apply", exact=True).click()
-        expect(form).to_contain_text("1 repair applied.")
+    form = lab.open("resolve", graph="graph.db")
+    expect(form).to_contain_text("We found Begada. The graph has Begada (29.1). Is this a match?")
+    expect(form.locator("tr", has_text="note").locator("td")).to_have_text(["", HOSTILE])
+    expect(form.get_by_role("button", name="Approve all 0")).to_be_visible()
+    form.get_by_role("button", name="Swap the survivor").click()
+    expect(form.locator("th", has_text="survives")).to_have_text("We found: Begada (survives)")
+    form.get_by_role("button", name="Approve", exact=True).click()
+    form.get_by_placeholder("Your name").fill("Analyst")
+    form.get_by_role("button", name="Record approval").click()
+    expect(form).to_contain_text("Approved 1 repair.")
+    form.get_by_role("button", name="Apply", exact=True).click()
+    expect(form).to_contain_text("1 repair applied.")
     assert properties(embedded_graph)["b"]["aliases"] == ["Begada (29.1)"]
