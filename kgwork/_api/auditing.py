@@ -76,6 +76,7 @@ def audit(
             folder.PLAN,
             folder.FINDINGS,
             folder.NAMES,
+            folder.EXCERPTS,
             folder.SUPPORT,
             folder.STATE,
         ):  # of an audit that failed here
@@ -97,6 +98,7 @@ def audit(
                     duplicates=duplicates,
                     edits=None if edits is None else read_edits(edits),
                     facts=facts,
+                    report=report,
                 )
                 _record(path, state, plan, findings, summary, compared)
         except BaseException:

@@ -41,8 +41,9 @@ from kgwork._rules.protocol import Rules
 from kgwork._runs import history
 from kgwork._runs.assessment import Assessment, measure
 from kgwork._runs.edit_summary import count_edits
+from kgwork._runs.excerpts import find_excerpts
 from kgwork._runs.files import Findings
-from kgwork._runs.folder import SUPPORT, StrPath, read_state
+from kgwork._runs.folder import SUPPORT, StrPath, read_state, write_excerpts
 from kgwork._runs.past_edits import past_edits
 from kgwork._runs.past_forgets import profile_before_emptied
 from kgwork._runs.settings import Settings, asker, decision_files, read_settings
@@ -175,6 +176,7 @@ def examine(
     duplicates: bool,
     edits: EditsFile | None,
     facts: bool,
+    report: bool,
 ) -> tuple[Plan, Findings, Summary, Compared]:
     """Its snapshot is freed on return, which leaves room to encode the plan."""
     checks, decisions = load_checks(settings.checks), decision_files(graph)
@@ -207,6 +209,9 @@ def examine(
         plan = seal(draft, store)
         compared = compare_names(snapshot, started)
         assessment = assess(store, rules, draft, checks, compared)
+        findings = assessment.findings()
+        if report:
+            write_excerpts(path, answer(store, snapshot, find_excerpts(rules, draft, findings)))
     summary = summarize(
         assessment,
         plan,
@@ -223,7 +228,7 @@ def examine(
     if judged:
         summary.facts = count_facts(judged)
         write_support(path / SUPPORT, support_rows(snapshot, judged))
-    return plan, Findings(assessment.findings()), summary, compared
+    return plan, Findings(findings), summary, compared
 
 
 def _plan_edits(store: Store, rules: Rules, file: EditsFile) -> PlannedEdits:

@@ -48,8 +48,11 @@ class IndexedText:
         for word in self._places:
             self._by_stem[stem(word)].append(word)
 
-    def best(self, names: Iterable[str], about: str = "") -> Match | None:
-        """The first sentence with most of the names, and of the words that are said `about` them."""
+    def best(self, names: Iterable[str], about: str = "", *, is_quote: bool = False) -> Match | None:
+        """The first sentence with most of the names, and of the words that are said `about` them.
+
+        If those are a quote from the text, the names only break a tie.
+        """
         if not self._places:
             return None
         sought = [words for name in names if (words := _main_words(name))]
@@ -60,7 +63,7 @@ class IndexedText:
         scores = self._shares([self._forms(word) for word in set(words_of(about)) - _MINOR - forms.keys()])
         for own in shares:
             for place, share in own.items():
-                scores[place] += _NAME_WEIGHT * share
+                scores[place] += share * (0.01 if is_quote else _NAME_WEIGHT)
         first = min(next(iter(self._places.values())))
         place = min(scores, key=lambda place: (-round(scores[place], 6), place), default=first)
         is_named = not is_near and any(own[place] >= 0.5 for own in shares)  # Mr Venn names Orla Venn

@@ -26,6 +26,11 @@ def without_quotes(detail: str) -> str:
     return _QUOTE.sub("", detail)
 
 
+def without_nearest(detail: str) -> str:
+    """For a page that shows the sentence in full."""
+    return _QUOTE.sub(lambda quote: quote[0] if quote[1] is None else "", detail)
+
+
 def quotable(text: str) -> str:
     """On one line, and with nothing that would end a quote."""
     line = " ".join((text if text.isprintable() else _CONTROL.sub(" ", text)).split())

@@ -6,6 +6,7 @@ from typing import TypeAlias
 from msgspec import Struct, structs
 
 from kgwork._base.errors import counted, listing
+from kgwork._base.excerpts import Excerpt
 from kgwork._frameworks.companions.changes import CleanTable
 from kgwork._frameworks.lightrag.rows import CHUNK_IDS
 from kgwork._graph.changes import CreateRelationship, DeleteNode, DeleteRelationship, Edge
@@ -25,6 +26,7 @@ from kgwork._report.edit_preview import condensed
 from kgwork._report.edits import Edit, edit_of, joiner
 from kgwork._report.room import Room, clipped, clipped_line
 from kgwork._report.words import brief, shortened
+from kgwork._runs.files import RunFiles
 
 Pairs: TypeAlias = list[tuple[str, str]]
 
@@ -83,6 +85,7 @@ class Details(Struct, omit_defaults=True, gc=False):
     around: list[ShownNeighbour] = []
     more: int = 0  # relationships that there was no room for
     comparison: Comparison | None = None
+    excerpts: list[tuple[str, Excerpt]] = []  # each with the name of what it is about
 
 
 def deleted_nodes(plan: Plan) -> set[int]:
@@ -96,7 +99,16 @@ def deleted_nodes(plan: Plan) -> set[int]:
     }
 
 
-def details_of(repair: Repair, plan: Plan, deleted: set[int], room: Room) -> Details:
+def details_of(repair: Repair, run: RunFiles, deleted: set[int], room: Room) -> Details:
+    details = _of_changes(repair, run.plan, deleted, room)
+    details.excerpts = [
+        (clipped(name, room), structs.replace(excerpt, document=clipped(excerpt.document, room)))
+        for name, excerpt in run.excerpts.repairs.get(repair.id, ())[: room.items]
+    ]
+    return details
+
+
+def _of_changes(repair: Repair, plan: Plan, deleted: set[int], room: Room) -> Details:
     if repair.merge:
         reasons = [clipped_line(line, room) for line in repair.merge.reasons]
         return Details(reasons, comparison=_comparison(repair.merge, plan.profile.merge.separator, room))

@@ -21,6 +21,6 @@ def excerpt_html(excerpt: Excerpt) -> str:
         Markup("<mark>{}</mark>").format(piece) if place % 2 else escape(piece)
         for place, piece in enumerate(pieces)
     )
-    document = shortened(brief(excerpt.document), 120)
+    document = shortened(brief(excerpt.document), 200)
     source = document if excerpt.is_named else f"Not named there. This is the nearest sentence of {document}"
     return str(_HTML.format(before=excerpt.before, sentence=sentence, after=excerpt.after, source=source))

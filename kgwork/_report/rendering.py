@@ -3,12 +3,14 @@
 from functools import cache
 
 import jinja2
+from markupsafe import Markup
 
 from kgwork._base.errors import counted
 from kgwork._base.files import command_line
 from kgwork._checks.registry import CHECKS
 from kgwork._plan.kinds import KINDS
 from kgwork._report import words
+from kgwork._report.excerpts import excerpt_html
 
 
 @cache
@@ -27,6 +29,7 @@ def templates() -> jinja2.Environment:
         "brief": words.brief,
         "shortened": words.shortened,
         "percent": words.percent,
+        "excerpt": lambda excerpt: Markup(excerpt_html(excerpt)),
     }
     environment.globals |= {"counted": counted, "words": words, "CHECKS": CHECKS, "KINDS": KINDS}
     return environment

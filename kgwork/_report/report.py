@@ -7,10 +7,12 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from html import escape
 from pathlib import Path
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import msgspec
 
+from kgwork._base.excerpts import Excerpt
+from kgwork._base.quotes import without_nearest
 from kgwork._plan.kinds import KINDS
 from kgwork._plan.mass_delete import excesses_with_forget
 from kgwork._plan.subsets import forget_alone
@@ -24,7 +26,13 @@ from kgwork._runs.files import RunFiles
 from kgwork._runs.state import State
 from kgwork._runs.summary import Summary
 
-FindingLine: TypeAlias = tuple[str, str, bool]  # a subject, a detail, and whether it is new
+
+class FindingLine(NamedTuple):
+    subject: str
+    detail: str = ""
+    is_new: bool = False
+    excerpt: Excerpt | None = None
+
 
 PIECE = 500  # repairs
 LINES_AS_HTML = 500  # of each list; its other lines are packed
@@ -49,8 +57,7 @@ def pack_repairs(run: RunFiles) -> Packed:
     def packed(room: Room, step: int) -> Packed:
         rows = [_pack([row_of(repair, run, room) for repair in piece]) for piece in pieces[::step]]
         details = [
-            _pack([details_of(repair, run.plan, deleted, room) for repair in piece])
-            for piece in pieces[::step]
+            _pack([details_of(repair, run, deleted, room) for repair in piece]) for piece in pieces[::step]
         ]
         return Packed(rows, details, room)
 
@@ -82,14 +89,14 @@ def pack_lines(lists: Mapping[str, Sequence[FindingLine]]) -> dict[str, list[str
 def _pieces(lines: Sequence[FindingLine]) -> Iterator[str]:
     for first in range(LINES_AS_HTML, len(lines), _LINES_TO_A_PIECE):
         piece = lines[first : first + _LINES_TO_A_PIECE]
-        yield _pack([(brief(subject), brief(detail), new) for subject, detail, new in piece])
+        yield _pack([(brief(subject), brief(detail), *rest) for subject, detail, *rest in piece])
 
 
 def _pack(value: object) -> str:
     return base64.b64encode(gzip.compress(msgspec.json.encode(value), compresslevel=6, mtime=0)).decode()
 
 
-_SCRIPTS = ("page.js", "cards.js", "merges.js", "decisions.js", "review.js")
+_SCRIPTS = ("page.js", "excerpts.js", "cards.js", "merges.js", "decisions.js", "review.js")
 _NOTICE = b"<!--notice-->"
 # For a viewer that runs no script.
 _PLAIN_REPAIRS = 100
@@ -154,7 +161,7 @@ def render_report(run: RunFiles) -> Iterator[str]:
         approvals=_approvals(run),
         abridged=packed.room if packed.room != AMPLE else None,
         plain=[
-            (row_of(repair, run, _PLAIN_ROOM), details_of(repair, run.plan, deleted, _PLAIN_ROOM))
+            (row_of(repair, run, _PLAIN_ROOM), details_of(repair, run, deleted, _PLAIN_ROOM))
             for repair in cuts_first(run.plan.repairs)[:_PLAIN_REPAIRS]
         ],
         data=data,
@@ -170,14 +177,18 @@ def _lists(run: RunFiles) -> dict[str, list[FindingLine]]:
     for place in sorted(range(len(findings)), key=lambda place: place not in new):
         check, subject, detail = findings[place].check, findings[place].subject, findings[place].detail
         if check == "not_updated":
-            lists[f"store: {detail}"].append((subject, "", False))
+            lists[f"store: {detail}"].append(FindingLine(subject))
         else:
-            lists[check].append((subject, detail, place in new))
+            excerpt = run.excerpts.findings.get(place)
+            detail = without_nearest(detail) if excerpt else detail
+            lists[check].append(FindingLine(subject, detail, place in new, excerpt))
     for finding in run.findings.fixed:
-        lists[f"fixed: {finding.check}"].append((finding.subject, finding.detail, False))
+        lists[f"fixed: {finding.check}"].append(FindingLine(finding.subject, finding.detail))
     for repair in run.plan.repairs:
         if reason := run.statuses[repair.id].reason:
-            lists["repairs: skipped"].append((f"{repair.id} {repair.kind} {repair.subject}", reason, False))
+            lists["repairs: skipped"].append(
+                FindingLine(f"{repair.id} {repair.kind} {repair.subject}", reason)
+            )
     return dict(lists)
 
 

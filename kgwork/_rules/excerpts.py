@@ -26,6 +26,7 @@ class Sought(NamedTuple):
     names: Sequence[str]
     about: str
     sources: Collection[int]
+    is_quote: bool = False  # `about` is the very sentence, as a judge chose it
 
 
 def sought_for(rules: Rules, hidden: Hidden, elements: Collection[Element]) -> Asking[dict[Element, Sought]]:
@@ -40,7 +41,6 @@ def sought_for(rules: Rules, hidden: Hidden, elements: Collection[Element]) -> A
     if not wanted:
         return {}
     cited = yield from rules.sources_of(wanted)
-    wanted = {element for element in wanted if cited.get(element)}
     prose = frozenset(name for role in ("entity", "claim") for name in snapshot.profile.prose_of(role))
     nodes, facts = ([n for role, n in wanted if (role == "fact") is kind] for kind in (False, True))
     read: Subgraph = yield ReadElements(nodes, Projection(prose), facts)
@@ -50,7 +50,7 @@ def sought_for(rules: Rules, hidden: Hidden, elements: Collection[Element]) -> A
         element: Sought(
             _names(snapshot, element),
             _about(snapshot, element, stored[element].properties if element in stored else {}),
-            cited[element],
+            cited.get(element, ()),
         )
         for element in wanted
     }
@@ -74,7 +74,8 @@ def excerpts_for(
             checkpoint()
             sentences, document = IndexedText(text), documents[source]
             for place in askers[source]:
-                match, known = sentences.best(sought[place].names, sought[place].about), best[place]
+                names, about, _, is_quote = sought[place]
+                match, known = sentences.best(names, about, is_quote=is_quote), best[place]
                 if match and (document not in known or match.score > known[document][0]):
                     known[document] = match.score, sentences.excerpt(match, document)
     return [

@@ -16,6 +16,7 @@ from kgwork._graph.model import GraphInfo
 from kgwork._plan.repair import Plan
 from kgwork._review.approval import Approval, Rejection, Rejections, approvers, standing_rejections
 from kgwork._review.survivors import survivors
+from kgwork._runs.excerpts import Excerpts
 from kgwork._runs.state import State
 from kgwork._runs.summary import Summary
 from kgwork._snapshot.findings import Finding
@@ -55,6 +56,7 @@ class RunFiles:
     summary: Summary
     plan: Plan
     read_findings: Callable[[], Findings]
+    read_excerpts: Callable[[], Excerpts]
     approval: Approval
     journal: Journal
     remembered: Rejections
@@ -63,6 +65,10 @@ class RunFiles:
     @cached_property
     def findings(self) -> Findings:
         return self.read_findings()
+
+    @cached_property
+    def excerpts(self) -> Excerpts:
+        return self.read_excerpts()
 
     @cached_property
     def rejections(self) -> dict[int, list[Rejection]]:

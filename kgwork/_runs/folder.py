@@ -33,6 +33,7 @@ from kgwork._review.approval import (
     sole_approval,
 )
 from kgwork._runs import settings
+from kgwork._runs.excerpts import EXCERPTS_VERSION, Excerpts
 from kgwork._runs.files import Findings, findings_in
 from kgwork._runs.state import STATE_VERSION, State
 from kgwork._runs.summary import SUMMARY_VERSION, Summary
@@ -44,6 +45,7 @@ SUMMARY = "summary.json"
 PLAN = "plan.json"
 FINDINGS = "findings.json"
 NAMES = "names.json"
+EXCERPTS = "excerpts.json"
 APPROVAL = "approval.json"
 JOURNAL = "journal.jsonl"
 RESULT = "result.json"
@@ -72,6 +74,7 @@ FILES = (
     PLAN,
     FINDINGS,
     NAMES,
+    EXCERPTS,
     FINDINGS_CSV,
     SUPPORT,
     APPROVAL,
@@ -248,6 +251,16 @@ def write_findings(folder: Path, findings: Findings) -> None:
 def read_findings(folder: Path) -> Findings:
     require_unpurged(folder)
     return findings_in(folder / FINDINGS)
+
+
+def write_excerpts(folder: Path, excerpts: Excerpts) -> None:
+    write_whole(folder / EXCERPTS, msgspec.json.encode(excerpts))
+
+
+def read_excerpts(folder: Path) -> Excerpts:
+    """A run without a report has none."""
+    file = folder / EXCERPTS
+    return read_json(file, Excerpts, EXCERPTS_VERSION) if file.exists() else Excerpts()
 
 
 def write_census(folder: Path, census: Census) -> None:

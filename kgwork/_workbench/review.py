@@ -109,7 +109,7 @@ class ReviewForm:
         survivors = self._draft.survivors()
         for repair in page:
             line = row_of(repair, self._run, _ROOM, survivors)
-            shown = article(line, details_of(repair, self._run.plan, self._deleted, _ROOM))
+            shown = article(line, details_of(repair, self._run, self._deleted, _ROOM))
             choices = [self._choices(repair)] if self._draft.is_open(repair) else []
             yield column(html(shown), *choices, style="repair")
 

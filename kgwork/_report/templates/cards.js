@@ -24,9 +24,11 @@ function beforeAndAfter({ property, before, after, is_text: isText }) {
 const cutSentence = ([opening, sentence, closing]) =>
   [html("p", {}, opening), sentence && html("p", { class: "prose" }, html("del", {}, sentence)), closing && html("p", {}, closing)];
 
-function claimAndSentence([claim, sentence]) {
-  const side = (title, text) => html("div", {}, html("span", { class: "quiet" }, title), html("p", { class: "prose" }, text));
-  return html("div", { class: "pair change" }, side("The graph claims", claim), side("The best sentence of its source", sentence));
+function claimAndSentence([claim, sentence], [[, excerpt] = []] = []) {
+  const side = (title, text) => html("div", {}, html("span", { class: "quiet" }, title), text);
+  const prose = (text) => html("p", { class: "prose" }, text);
+  return html("div", { class: "pair change" }, side("The graph claims", prose(claim)),
+    side("The best sentence of its source", excerpt ? excerptView(excerpt) : prose(sentence)));
 }
 
 function goesWithIt({ centre, around = [], more = 0 }) {
@@ -84,7 +86,7 @@ function repairBody(row, details) {
   const unlisted = (row.needs ?? []).length - 20;
   const text = html("div", {},
     cut ? cutSentence(cut) : html("p", {}, row.reason),
-    details.support && claimAndSentence(details.support),
+    details.support ? claimAndSentence(details.support, details.excerpts) : excerptViews(details.excerpts),
     [...(row.notes ?? []), row.why].map((note) => note && html("p", { class: "warning" }, note)),
     (row.decided ?? []).map((line) => html("p", { class: wasRejected(row) ? "warning" : "quiet" }, line)),
     evidence.length > 0 && html("p", { class: "quiet" }, `Evidence: ${evidence.join(" ")}`),

@@ -34,9 +34,9 @@ for (const button of document.querySelectorAll("button[data-lines]")) {
   button.onclick = async () => {
     const piece = pieces.shift();
     button.hidden = !pieces.length;
-    for (const [subject, detail, isNew] of await unpack(piece)) {
+    for (const [subject, detail, isNew, excerpt] of await unpack(piece)) {
       const badge = isNew && html("span", { class: "badge new" }, "new");
-      body.append(html("tr", {}, html("td", {}, badge, isNew && " ", subject), html("td", {}, detail)));
+      body.append(html("tr", {}, html("td", {}, badge, isNew && " ", subject), html("td", {}, detail, excerpt && excerptView(excerpt))));
     }
     button.nextElementSibling.textContent = number(body.rows.length);
   };

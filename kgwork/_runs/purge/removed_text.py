@@ -91,14 +91,16 @@ class RemovedText:
         return any(map(self._is_in_part, texts_in(text)))
 
     def is_quoted_in(self, detail: str) -> bool:
-        """Also if the graph still says it: a finding loses little with its quote.
+        return any(self.is_quoted(source, [quote]) for source, quote in quotes_in(detail))
+
+    def is_quoted(self, source: str, quotes: Iterable[str]) -> bool:
+        """Also if the graph still says it: a run loses little with a quote.
 
         What is quoted under a removed name may be from an earlier version of that document.
         """
-        return any(
-            (source and source in self._every_name)
-            or (self._may_be_a_piece(quote) and any(quote in text for text in self._quotable))
-            for source, quote in quotes_in(detail)
+        return bool(source and (source in self.keys or quotable(source) in self._every_name)) or any(
+            self._may_be_a_piece(quote) and any(quote in text for text in self._quotable)
+            for quote in map(quotable, quotes)
         )
 
     def _may_be_a_piece(self, text: str) -> bool:

@@ -12,9 +12,13 @@ from typing import Any
 import msgspec
 from msgspec import structs
 
+from kgwork._base.excerpts import Excerpt
 from kgwork._base.files import write_readable_json, write_whole
+from kgwork._base.sentences import rough_sentences
+from kgwork._base.words import words_or_characters
 from kgwork._review.purging import PURGED
 from kgwork._runs import folder
+from kgwork._runs.excerpts import Excerpts
 from kgwork._runs.purge.removed_text import RemovedText
 from kgwork._runs.summary import Summary
 from kgwork._runs.support import SupportRow, read_support, write_support
@@ -94,6 +98,8 @@ def remove_text(run: Path, files: list[Path], removed: RemovedText) -> None:
             write_whole(file, msgspec.json.encode(_edited_findings(file, removed)))
         elif file.name == folder.SUPPORT and (rows := _support_left(file, removed)[0]) is not None:
             write_support(file, rows)
+        elif file.name == folder.EXCERPTS:
+            folder.write_excerpts(run, _excerpts_left(run, removed))
         elif file.name == folder.GONE:
             lines = file.read_text(encoding="utf-8").splitlines(keepends=True)
             write_whole(
@@ -125,6 +131,8 @@ def _holds(file: Path, removed: RemovedText, is_older: bool) -> bool:
         return bool(_edited(file, removed) != _json_in(file))
     if file.name == folder.FINDINGS:
         return bool(_edited_findings(file, removed) != _json_in(file))
+    if file.name == folder.EXCERPTS:
+        return _excerpts_left(file.parent, removed) != folder.read_excerpts(file.parent)
     if file.name == folder.SUPPORT:
         return _support_left(file, removed)[1]
     return any(removed.is_in(content, is_older=is_older) for content in _contents(file))
@@ -164,6 +172,26 @@ def _support_left(file: Path, removed: RemovedText) -> tuple[list[SupportRow] | 
         and not (any(map(is_named, (row.start, row.end, row.document))) or is_quoted(row.sentence))
     ]
     return left, len(left) < len(rows)
+
+
+def _excerpts_left(run: Path, removed: RemovedText) -> Excerpts:
+    def stays(excerpt: Excerpt) -> bool:
+        passage = f"{excerpt.before} {excerpt.sentence} {excerpt.after}".strip("… ")
+        pieces = (piece for piece in rough_sentences(passage) if len(words_or_characters(piece)) > 3)
+        return not (
+            removed.is_in_text(passage) or removed.is_quoted(excerpt.document, [excerpt.sentence, *pieces])
+        )
+
+    stored = folder.read_excerpts(run)
+    return Excerpts(
+        {
+            repair: [
+                (name, excerpt) for name, excerpt in own if stays(excerpt) and not removed.is_in_text(name)
+            ]
+            for repair, own in stored.repairs.items()
+        },
+        {place: excerpt for place, excerpt in stored.findings.items() if stays(excerpt)},
+    )
 
 
 def _json_in(file: Path) -> Any:

@@ -1,0 +1,56 @@
+"""The sentences that a run keeps as evidence for its repairs and findings."""
+
+import pytest
+
+import kgwork
+from kgwork._runs.folder import read_excerpts
+from tests.helpers.graphs import add, audit, chunk, node, related, repair, titled
+
+MILL = "It rained all week. Orla Venn sold the mill to Piet Lom. The ocelot slept through it."
+FARM = "Nothing grew that year. Dr Orla Venn kept bees on the farm. Piet Lom was away."
+
+
+@pytest.fixture
+def story(embedded_graph):
+    nodes = [
+        *(node("__Document__", name, title=f"{name}.txt") for name in ("mill", "farm")),
+        *(chunk("m", "mill", text=MILL), chunk("f", "farm", text=FARM)),
+        *(titled("ORLA VENN", "m"), titled("Orla Venn", "f"), titled("PIET LOM", "m", "f", "gone")),
+    ]
+    add(embedded_graph, nodes, [related("ORLA VENN", "PIET LOM", "m", "gone")])
+    return embedded_graph
+
+
+def shown(run):
+    kinds, stored = run.repairs().set_index("repair")["kind"], read_excerpts(run.path).repairs
+    return {(kinds[n], name, own.document, own.sentence) for n in stored for name, own in stored[n]}
+
+
+def test_a_repair_has_the_sentence_of_what_it_is_about(story):
+    sold, kept = "Orla Venn sold the mill to Piet Lom.", "Dr Orla Venn kept bees on the farm."
+    assert shown(kgwork.audit(story, duplicates=True)) == {
+        ("prune", "PIET LOM", "mill.txt", sold),
+        ("prune", "ORLA VENN → PIET LOM", "mill.txt", sold),
+        ("merge", "ORLA VENN", "mill.txt", sold),
+        ("merge", "Orla Venn", "farm.txt", kept),
+    }
+
+
+def test_what_survives_a_forget_is_shown_by_a_surviving_sentence(story):
+    run = kgwork.audit(story, forget="mill.txt")
+    assert {row[2:] for row in shown(run) if row[1] == "PIET LOM"} == {("farm.txt", "Piet Lom was away.")}
+    assert {own.document for own in read_excerpts(run.path).findings.values()} == {"farm.txt"}
+
+
+@pytest.mark.parametrize("forget", [{"forget": "mill.txt"}, {"forget_entity": "PIET LOM"}])
+def test_a_purge_takes_the_forgotten_passages_out_of_other_runs(story, forget):
+    add(story, [titled("NOBODY", "m")])
+    repair(story)
+    earlier = kgwork.audit(story)
+    assert b"sold the mill" in (earlier.path / "excerpts.json").read_bytes()
+    kgwork.purge(repair(story, **forget), yes=True)
+    assert [file.name for file in earlier.path.iterdir() if b"sold the mill" in file.read_bytes()] == []
+
+
+def test_an_audit_without_a_report_keeps_no_passage(story):
+    assert not (audit(story).path / "excerpts.json").exists()
