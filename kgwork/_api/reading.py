@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from kgwork._api.arguments import checked
-from kgwork._checks.check import Examined
+from kgwork._checks.check import Examined, allowed
 from kgwork._checks.custom import Function, load_checks, run_own_checks
 from kgwork._checks.forgotten import FORGOTTEN_TEXT
 from kgwork._checks.losses import LOSSES
@@ -48,7 +48,7 @@ from kgwork._runs.past_edits import past_edits
 from kgwork._runs.past_forgets import profile_before_emptied
 from kgwork._runs.settings import Settings, asker, decision_files, read_settings
 from kgwork._runs.summarizing import summarize
-from kgwork._runs.summary import Measured, Summary
+from kgwork._runs.summary import Remeasured, Summary
 from kgwork._runs.support import count_facts, support_rows, write_support
 from kgwork._runs.turnover import Compared, compare_names
 from kgwork._runs.verdicts import judge_facts, judge_of
@@ -245,14 +245,19 @@ def _plan_edits(store: Store, rules: Rules, file: EditsFile) -> PlannedEdits:
     return planned
 
 
-def measure_again(graph: str, plan: Plan) -> Measured:
+def measure_again(graph: str, plan: Plan) -> Remeasured:
     with open_graph(graph) as store:
         snapshot = _take(
             store, plan.profile, plan.protect, Scope(sources=from_run(plan.sources), tenant=plan.tenant)
         )
         start_measuring(store, snapshot)
         examined = _examined(store, rules_for(snapshot))._replace(may_quote=False)
-        measured = measure(snapshot, run_checks(examined))
+        measured = measure(snapshot, checked := run_checks(examined))
     for name in (*LOSSES, FORGOTTEN_TEXT):  # only an audit reads the earlier runs
         del measured.findings[name]
-    return measured
+    limits = {
+        name: allowed(threshold, checked[name].examined)
+        for name, threshold in read_settings(graph).thresholds.items()
+        if name in checked and name in measured.findings
+    }
+    return Remeasured(measured.examined, measured.health, measured.findings, measured.in_text, limits)

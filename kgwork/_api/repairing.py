@@ -177,7 +177,8 @@ def change_graph(
                     _stage(path, journal) or earlier.stage,
                     len(journal.effects.applied),
                 )
-                state.skipped = sum(bool(entry.skipped) for entry in journal.latest["apply"].values())
+                skipped = [entry.kind for entry in journal.latest["apply"].values() if entry.skipped]
+                state.skipped, state.forget_skipped = len(skipped), FORGET in skipped
                 state.after = None if made or journal.unsettled else earlier.after
         succeeded = True
     finally:
@@ -197,7 +198,7 @@ def change_graph(
             notify(action, written_as(graph), run=str(path.resolve()), repairs=made)
         if report and succeeded and plan and state.applied and not (state.after or journal.undoing):
             with contextlib.suppress(Stopped), not_fatal("The health after the repairs was not measured."):
-                lifecycle.update_state(path, after=measure_again(graph, plan))
+                lifecycle.update_state(path, after=measure_again(graph, plan), after_at=folder.exactly_now())
         if report:
             pages.update_pages(path, plan, journal)
     return entries

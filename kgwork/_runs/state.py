@@ -4,7 +4,7 @@ from typing import Literal, TypeAlias
 
 from msgspec import Struct
 
-from kgwork._runs.summary import Measured
+from kgwork._runs.summary import Remeasured
 
 STATE_VERSION = 1
 
@@ -55,10 +55,12 @@ class State(Struct, kw_only=True):
     undecided: int = 0  # repairs that nobody has approved or rejected
     applied: int = 0  # repairs in force, or the sources of a commit or an ingest
     skipped: int = 0  # approved repairs that the apply did not make
+    forget_skipped: bool = False  # a step of a forget is among those
     corpus: str | None = None  # of an ingest
     set_aside: int = 0  # documents
     gone: int = 0  # documents that have left the corpus
-    after: Measured | None = None  # the graph after the latest apply
+    after: Remeasured | None = None  # the graph after the latest apply
+    after_at: str = ""  # when that was measured
     tally: Tally | None = None
     reports: str = ""  # the folder that lists it, where a purge from elsewhere finds the other runs
     without_plan: bool = False  # the purge of a forget has removed that, and left the journal

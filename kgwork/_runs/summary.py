@@ -36,6 +36,12 @@ class Measured(Struct):
     in_text: InText | None = None  # release 0.1 did not compare
 
 
+class Remeasured(Measured):
+    """The same after a run's repairs."""
+
+    allowed: dict[str, int] = {}  # by check, since a threshold in percent follows the size of the graph
+
+
 class CheckSummary(Struct):
     title: str
     looks_for: str
