@@ -56,6 +56,6 @@ def test_the_decisions_still_hold():
 
 
 def test_an_ingested_corpus_is_known(command):
-    assert "An ingest of letters: 1 document committed, 1 set aside." in command("status")[1]
+    assert "Ingest of letters\n  1 document committed, 1 set aside." in command("status")[1]
     done = ingest("letters", GRAPH)
     assert (done["corpus"], done["unchanged"], list(reasons(done))) == ("letters", 1, ["empty.txt"])

@@ -19,7 +19,7 @@ from kgwork._apply.changed_keys import Changed
 from kgwork._apply.journal import Action, Entry, Journal
 from kgwork._apply.undo import undo_journal
 from kgwork._base.deferred import pd
-from kgwork._base.errors import KgworkError, Stopped
+from kgwork._base.errors import KgworkError, MassDeleteError, Stopped
 from kgwork._base.files import not_fatal
 from kgwork._frameworks.connect import open_graph
 from kgwork._graph.connect import written_as
@@ -35,7 +35,7 @@ from kgwork._runs.notify import notify
 from kgwork._runs.purge.forget import steps_in_force
 from kgwork._runs.purge.undo_guard import undo_guard
 from kgwork._runs.settings import embedder, read_settings
-from kgwork._runs.state import Stage, State
+from kgwork._runs.state import Refusal, Stage, State
 from kgwork._runs.turnover import record_forget
 from kgwork._runs.verdicts import forget_verdicts
 from kgwork._verify.checking import Verified, after_undo, begin_forget
@@ -145,13 +145,18 @@ def change_graph(
         log.warning("The run's state and its report are not updated. %s", damage)
         report = False
     keys = Changed()
-    journal = Journal(path / folder.JOURNAL, keys.add)
+    try:
+        journal = Journal(path / folder.JOURNAL, keys.add)
+    except KgworkError as error:
+        lifecycle.record_refusal(path, action, error)
+        raise
     if action == "apply" and journal.undo_begun:
         raise KgworkError("This run was undone, and cannot be applied again. Start a new audit.")
     earlier, before = folder.state_to_undo(path), set(journal.effects.applied)
     # What a killed command did was never announced.
     unannounced = {number for number, entry in journal.unclosed[action].items() if not entry.skipped}
     made, succeeded = 0, False
+    refused: Refusal | None = None
     is_forget = bool(steps_in_force(journal) or (plan and any(r.kind == FORGET for r in plan.repairs)))
     try:
         with lifecycle.working(path, action, **known) as state:
@@ -164,6 +169,12 @@ def change_graph(
                     if plan and plan.forgotten:
                         forget_verdicts(plan.forgotten, graph, path)
                 entries = work(journal, state)
+            except MassDeleteError:
+                refused = "mass delete"
+                raise
+            except KgworkError:  # on another graph than the run's, it says nothing of the command to suggest
+                refused = action if written_as(graph) == earlier.graph else None
+                raise
             except KeyboardInterrupt:  # it may have come while a batch was half counted
                 afresh = Changed()
                 journal, keys = (
@@ -179,6 +190,8 @@ def change_graph(
                 )
                 skipped = [entry.kind for entry in journal.latest["apply"].values() if entry.skipped]
                 state.skipped, state.forget_skipped = len(skipped), FORGET in skipped
+                is_as_before = state.stage == lifecycle.CUT_OFF.get(earlier.stage, earlier.stage)
+                state.refused = refused if is_as_before and not made else None
                 state.after = None if made or journal.unsettled else earlier.after
         succeeded = True
     finally:

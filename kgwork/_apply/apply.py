@@ -11,7 +11,7 @@ from kgwork._apply.late_references import late_references
 from kgwork._apply.merging import Merges
 from kgwork._apply.new_vectors import NewVectors
 from kgwork._apply.writer import Writer, in_batches, require_graph, require_original, start_journal
-from kgwork._base.errors import KgworkError
+from kgwork._base.errors import KgworkError, MassDeleteError
 from kgwork._base.files import not_fatal
 from kgwork._base.progress import progress
 from kgwork._frameworks.address import from_run
@@ -175,7 +175,7 @@ def _require_companions(store: Store, plan: Plan) -> None:
 
 def _refuse_mass_delete(plan: Plan, chosen: set[int]) -> None:
     if too_many := excesses((repair for repair in plan.repairs if repair.id in chosen), plan.totals):
-        raise KgworkError(
+        raise MassDeleteError(
             f"This run removes {' and '.join(too_many)}, which is more than a fifth. "
             "Check the report; if that is right, apply with --allow-mass-delete."
         )

@@ -13,6 +13,10 @@ class AtWorkError(KgworkError):
     """A framework is writing the graph or the stores beside it. A later try may succeed."""
 
 
+class MassDeleteError(KgworkError):
+    """The guard against mass deletion has stopped an apply."""
+
+
 class Stopped(Exception):
     """Another thread asked for a stop."""
 

@@ -18,13 +18,13 @@ from kgwork._cli.options import (
     graph_option,
     report_option,
     scope_options,
-    what_to_approve,
 )
 from kgwork._frameworks.connect import open_graph
 from kgwork._graph.connect import locate
 from kgwork._plan.kinds import FORGET
 from kgwork._plan.mass_delete import excesses_with_forget
 from kgwork._plan.subsets import forget_alone, offered_sentences
+from kgwork._report.next_steps import what_to_approve
 from kgwork._report.words import apply_command, audit_in_words
 from kgwork._runs import folder
 from kgwork._runs.settings import JudgeName, read_settings

@@ -21,6 +21,7 @@ from kgwork._base.stop import on_signal
 from kgwork._cli.options import FAILED, Command, at_most_one, graph_option, report_option
 from kgwork._graph.connect import locate
 from kgwork._ingest.job import EXTRACTORS, TIMEOUT, Result
+from kgwork._report.next_steps import how_to_forget
 from kgwork._report.words import one_line
 from kgwork._runs import folder
 from kgwork._runs.settings import Interval
@@ -138,11 +139,6 @@ def worker(graph: str | None) -> int:
     return 0
 
 
-def how_to_forget(run: Path, graph: str) -> str:
-    words = ["kgwork", "audit", "--graph", graph, "--forget-from", str(run / folder.GONE)]
-    return f"To review forgetting what is gone: {command_line(*words)}"
-
-
 def _interrupt() -> NoReturn:
     raise KeyboardInterrupt
 
@@ -209,7 +205,7 @@ def _in_words(done: Ingested, graph: str) -> list[str]:
         lines.append(f"Gone from the corpus, and still in the graph: {listing(done.gone)}")
         if done.is_empty:
             lines.append("It holds no document at all. If it is on a drive, check that this is mounted.")
-        lines.append(how_to_forget(Path(done.run), graph))
+        lines.append(str(how_to_forget(Path(done.run), graph)))
     return [*lines, f"Run: {done.run}"]
 
 

@@ -17,6 +17,7 @@ from kgwork._base.files import in_words, plain_os_errors
 from kgwork._cli import approving, auditing, building, exploring, ingesting, repairing, scheduling, verifying
 from kgwork._cli.demo import demo
 from kgwork._cli.options import FAILED, READER_LEFT, CommandGroup
+from kgwork._cli.status import status
 
 _COMMANDS = [
     demo,
@@ -28,7 +29,7 @@ _COMMANDS = [
     repairing.apply,
     verifying.verify,
     repairing.undo,
-    scheduling.status,
+    status,
     scheduling.purge,
     scheduling.maintain,
     building.extract,

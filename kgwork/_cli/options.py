@@ -7,7 +7,6 @@ from typing import Any, TypeVar
 import click
 
 from kgwork._frameworks.address import address_in
-from kgwork._runs.summary import Summary
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -107,10 +106,3 @@ class CommandGroup(click.Group):
 def _is_option(word: str) -> bool:
     """A negative number is none, and neither is text with a space."""
     return bool(re.fullmatch(r"--|--?[^\s\d.=][^\s=]*(=.*)?", word, re.DOTALL))
-
-
-def what_to_approve(summary: Summary | None) -> str:
-    """Whoever asked for a forget or for edits should not be led to approve unrelated deletions with them."""
-    return next(
-        (f"--kind {kind}" for kind in ("forget", "edit") if summary and summary.repairs.get(kind)), "--all"
-    )

@@ -1,4 +1,4 @@
-"""The operator's commands: status, purge and maintain."""
+"""The operator's commands: purge and maintain."""
 
 import logging
 import sys
@@ -10,10 +10,7 @@ from typing import Any
 import click
 
 from kgwork._api import maintenance, purging
-from kgwork._base.errors import counted
-from kgwork._base.files import command_line
 from kgwork._base.stop import on_signal
-from kgwork._cli.ingesting import how_to_forget
 from kgwork._cli.options import (
     SKIPPED_SOMETHING,
     Command,
@@ -21,77 +18,9 @@ from kgwork._cli.options import (
     report_option,
     run_graph_option,
     scope_options,
-    what_to_approve,
 )
 from kgwork._cli.verifying import print_receipt
-from kgwork._report import pages
-from kgwork._report.words import apply_command, one_line, outcome, when
-from kgwork._runs import folder, history
-from kgwork._runs.files import Listed
-from kgwork._runs.lifecycle import read_progress
-from kgwork._runs.settings import reports_folder
-from kgwork._runs.superseding import needing_attention
-
-
-@click.command(cls=Command)
-def status() -> int:
-    """List the runs that need attention.
-
-    These are the runs that failed, were cut off or have undecided repairs. Each comes with its next step.
-    """
-    (runs, damaged), index = history.runs_and_damaged(), reports_folder() / folder.INDEX
-    needing = needing_attention(runs)
-    for run in needing:
-        pages.record_kill(run)
-        print(f"{run.path}: {run.state.stage} ({when(run.state.started)}, {run.state.graph})")
-        print(f"  {outcome(run.state, run.summary)}", *(f"  {line}" for line in _next_steps(run)), sep="\n")
-    for error in damaged:
-        print(error)
-    if needing or damaged:
-        print(f"{len(needing) + len(damaged):,} open of {counted(len(runs) + len(damaged), 'run')}.")
-    elif runs:
-        print(f"No run waits or is half applied, of {len(runs):,}.")
-    else:
-        print(f"There is no run in {reports_folder()}.")
-    if index.exists():  # a run that was killed could not update it
-        pages.update_index()
-        print(f"All runs: {index}")
-    return 0
-
-
-def _next_steps(run: Listed) -> list[str]:
-    name = command_line(run.path)
-    apply = apply_command(run.path, run.state.graph, run.state.mass_delete)
-    undo = f"kgwork undo {name} --graph {command_line(run.state.graph)}"
-    match run.state.stage:
-        case "waiting" | "reviewed" | "applied":
-            review = [f"Review: {run.path / folder.REPORT}"] if run.has_report else []
-            which = what_to_approve(run.summary) if run.state.stage == "waiting" else "--all"
-            if which != "--all":
-                return [*review, f"Next: kgwork approve {name} {which} --reviewer NAME"]
-            return [*review, f"Next: kgwork approve {name} --from FILE, or {which} --reviewer NAME"]
-        case "failed":
-            return ["A later run on this graph clears it. Or delete the run's folder."]
-        case "approved":
-            return [f"Next: {apply}"]
-        case "half applied":
-            return [f"To finish it: {apply}", f"To take it back: {undo}"]
-        case "committing" if at := read_progress(run.path):
-            return [one_line(f"{at.source}: step {at.step} of {at.steps}, {at.title.lower()}")]
-        case "half committed":
-            return ["Each source is whole. To finish it, commit its files again.", f"To take it back: {undo}"]
-        case "ingesting" if at := read_progress(run.path):
-            return [f"{at.step:,} of {counted(at.steps, 'document')} done"]
-        case "half ingested":
-            return ["Each document is whole. To finish it, run the same ingest again."]
-        case "ingested":
-            retry = f"The reasons are in {run.path / folder.INGEST}. To try again, ingest with --retry."
-            return [retry] * bool(run.state.set_aside) + [how_to_forget(run.path, run.state.graph)] * bool(
-                run.state.gone
-            )
-        case "half undone" | "partly undone":
-            return [f"To finish it: {undo}"]
-    return []
+from kgwork._runs import folder
 
 
 @click.command(cls=Command)

@@ -2,27 +2,26 @@
 
 import math
 import os
-from collections import defaultdict
 from collections.abc import Sequence
-from datetime import datetime
 from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import quote
 
 from kgwork._base.files import now
+from kgwork._report.next_steps import next_steps
 from kgwork._report.rendering import render
-from kgwork._runs.files import Listed, scope_of
-from kgwork._runs.superseding import needing_attention
+from kgwork._runs.files import Listed
+from kgwork._runs.health import HealthPoint, failing_checks, health_by_scope
+from kgwork._runs.superseding import needing_attention, successors
 
-_CHARTED_RUNS = 200
+_CHARTED_POINTS = 400
 
 
 class _Point(NamedTuple):
     x: float  # percent of the chart
     y: float
     share: float
-    run: Listed
-    after: bool  # measured after the run's repairs
+    measured: HealthPoint
 
 
 class _Chart(NamedTuple):
@@ -31,18 +30,16 @@ class _Chart(NamedTuple):
 
 
 def render_index(reports: Path, runs: Sequence[Listed]) -> str:
-    by_scope = defaultdict(list)
-    for run in runs:
-        if run.summary and run.summary.health.share is not None:
-            by_scope[scope_of(run.summary)].append(run)
+    steps = {run.path: next_steps(run, runs) for run in needing_attention(runs)}
+    graphs = sorted(health_by_scope(runs).values(), key=lambda points: points[-1].at, reverse=True)
     return render(
         "index.html",
-        runs=runs,
-        needing={run.path for run in needing_attention(runs)},
-        graphs=[
-            (runs_of_graph[0].summary, _chart(runs_of_graph[:_CHARTED_RUNS]))
-            for runs_of_graph in by_scope.values()
-        ],
+        open_runs=[run for run in runs if run.path in steps],
+        other_runs=[run for run in runs if run.path not in steps],
+        steps=steps,
+        successors=successors(runs),
+        charts=[chart for points in graphs if (chart := _chart(points[-_CHARTED_POINTS:]))],
+        doubts=[(points[-1].run, doubts) for points in graphs if (doubts := _doubts(points[-1]))],
         link=lambda run: quote(
             os.fsencode(os.path.relpath(run.path.resolve() / "report.html", reports.resolve()))
         ),
@@ -50,18 +47,24 @@ def render_index(reports: Path, runs: Sequence[Listed]) -> str:
     )
 
 
-def _chart(runs: Sequence[Listed]) -> _Chart:
-    measured = []
-    for run in runs[::-1]:
-        for health, after in (run.summary, False), (run.state.after, True):
-            if health and health.health.share is not None:
-                measured.append((datetime.fromisoformat(run.state.started), health.health.share, run, after))
-    first, span = measured[0][0], measured[-1][0] - measured[0][0]
-    floor = min(math.floor(min(share for _, share, *_ in measured) * 10) / 10, 0.9)
+def _doubts(latest: HealthPoint) -> list[str]:
+    """The titles of the checks that failed when a graph was last measured."""
+    state, summary = latest.run.state, latest.run.summary
+    assert summary
+    failing = failing_checks(summary, state.after if latest.after_repairs else None)
+    return [summary.checks[name].title for name in failing]
+
+
+def _chart(measured: Sequence[HealthPoint]) -> _Chart | None:
+    shares = [(point, point.references_intact) for point in measured if point.references_intact is not None]
+    if not shares:
+        return None
+    first, span = shares[0][0].at, shares[-1][0].at - shares[0][0].at
+    floor = min(math.floor(min(share for _, share in shares) * 10) / 10, 0.9)
     points = [
         _Point(
-            100 * ((at - first) / span) if span else 50, 100 * (1 - share) / (1 - floor), share, run, after
+            100 * ((point.at - first) / span) if span else 50, 100 * (1 - share) / (1 - floor), share, point
         )
-        for at, share, run, after in measured
+        for point, share in shares
     ]
     return _Chart(points, floor)

@@ -9,7 +9,7 @@ from kgwork._base.errors import counted
 from kgwork._base.files import command_line
 from kgwork._checks.registry import CHECKS
 from kgwork._plan.kinds import KINDS
-from kgwork._report import words
+from kgwork._report import run_names, words
 from kgwork._report.excerpts import excerpt_html
 
 
@@ -31,7 +31,13 @@ def templates() -> jinja2.Environment:
         "percent": words.percent,
         "excerpt": lambda excerpt: Markup(excerpt_html(excerpt)),
     }
-    environment.globals |= {"counted": counted, "words": words, "CHECKS": CHECKS, "KINDS": KINDS}
+    environment.globals |= {
+        "counted": counted,
+        "words": words,
+        "run_names": run_names,
+        "CHECKS": CHECKS,
+        "KINDS": KINDS,
+    }
     return environment
 
 

@@ -10,11 +10,9 @@ from kgwork._base.files import command_line
 from kgwork._checks.in_source import IN_SOURCE
 from kgwork._frameworks.companions.forgotten import Forgotten
 from kgwork._plan.kinds import CUT, MERGE, RETRACT
-from kgwork._runs.state import State
 from kgwork._runs.summary import InText, Measured, Summary
 from kgwork._search.hits import Hit
 
-_UNCOUNTED = ("committing", "half committed", "undoing", "half undone")
 _LOST_SHOWN = 10
 _ROWS_SHOWN = 30
 _OWN_CHANGES = {
@@ -258,24 +256,3 @@ def hit_text(hit: Hit) -> str:
     if hit.description and (hit.kind == "fact" or not hit.sentence):
         return f"Described as: {hit.description}"
     return hit.sentence or "No sentence is recorded."
-
-
-def outcome(state: State, summary: Summary | None) -> str:
-    """A run in one line."""
-    parts = [summary.verdict if summary else "It is running." if state.stage == "auditing" else None]
-    if state.corpus is not None:
-        counts = [f"{counted(state.applied, 'document')} committed"]
-        counts += [f"{n:,} {what}" for n, what in ((state.set_aside, "set aside"), (state.gone, "gone")) if n]
-        done = f": {', '.join(counts)}" if state.stage == "ingested" else ""
-        parts.append(f"An ingest of {state.corpus}{done}.")
-    elif state.of_commit:
-        parts.append(
-            f"A commit, with {counted(state.applied, 'source')} in force."
-            if state.stage not in _UNCOUNTED
-            else "A commit."
-        )
-    elif state.applied:
-        parts.append(f"{state.applied:,} applied{' by maintain' if state.unattended else ''}.")
-    if state.undecided and state.stage in ("reviewed", "approved", "applied"):
-        parts.append(f"{state.undecided:,} undecided.")
-    return " ".join(filter(None, [*parts, state.error]))

@@ -233,6 +233,10 @@ def write_plan(folder: Path, plan: Plan) -> str:
 
 
 def read_plan(folder: Path, digest: str) -> Plan:
+    return decode_plan(plan_content(folder, digest), folder / PLAN)
+
+
+def plan_content(folder: Path, digest: str) -> bytes:
     require_unpurged(folder)
     if state_to_undo(folder).without_plan:
         raise KgworkError(
@@ -241,7 +245,7 @@ def read_plan(folder: Path, digest: str) -> Plan:
     content = (folder / PLAN).read_bytes()
     if hashlib.sha256(content).hexdigest() != digest:
         raise KgworkError(f"{folder / PLAN} was edited after the audit. Restore it, or start a new audit.")
-    return decode_plan(content, folder / PLAN)
+    return content
 
 
 def write_findings(folder: Path, findings: Findings) -> None:

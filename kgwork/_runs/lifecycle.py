@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 import msgspec
 from msgspec import structs
 
-from kgwork._apply.journal import Journal
-from kgwork._base.errors import Stopped
+from kgwork._apply.journal import Action, Journal
+from kgwork._base.errors import KgworkError, Stopped
 from kgwork._base.files import in_words, not_fatal, now, replace_path, write_readable_json
 from kgwork._review.approval import Approval
 from kgwork._runs import folder
@@ -80,6 +80,12 @@ def record_failure(path: Path, action: str, error: BaseException, **known: Any) 
     state = structs.replace(folder.read_state(path), stage=stages.running, **known)
     _end(path, action, _after_failure(state, stages, error))
     _register(path)
+
+
+def record_refusal(path: Path, action: Action, error: KgworkError) -> None:
+    """Of an action that could not begin, so that it is not suggested again."""
+    with contextlib.suppress(KgworkError, OSError):
+        update_state(path, error=STAGES[action].failure + in_words(error), refused=action)
 
 
 def update_state(path: Path, **changes: Any) -> None:

@@ -67,7 +67,9 @@ def has_gone_left(ingest: Listed, runs: Sequence[Listed]) -> bool:
 
 
 def _is_undecided(run: Listed) -> bool:
-    return run.state.stage in ("waiting", "reviewed", "applied") and bool(run.state.undecided)
+    """A forget that was skipped is still to be made."""
+    state = run.state
+    return state.stage in ("waiting", "reviewed", "applied") and bool(state.undecided or state.forget_skipped)
 
 
 def _covers(newer: Listed, older: Listed) -> bool:
@@ -94,7 +96,7 @@ def _covers_forget(newer: Listed, older: Listed) -> bool:
         for s in (newer.summary, older.summary)
         if s
     )
-    if old and older.state.applied:  # no later audit offers its cuts
+    if old and older.state.applied and not older.state.forget_skipped:  # no later audit offers its cuts
         return False
     return new == old or bool(old and old < new and newer.state.applied)
 

@@ -161,7 +161,7 @@ def test_a_source_that_neo4j_rejects_holds_up_no_other(neo4j_graph, cypher):
 def test_the_commands_undo_and_purge_a_commit(graph, command):
     Path("in.json").write_text(json.dumps(letters()))
     assert command("commit", "in.json", "--graph", graph, "--run", "run")[0] == 0
-    assert "A commit, with 1 source in force." in Path("reports/index.html").read_text()
+    assert "Commit of 1 document" in Path("reports/index.html").read_text()
     assert "needs no approval" in command("apply", "run", "--graph", graph)[1]
     assert "never overwritten" in command("commit", "in.json", "--graph", graph, "--run", "run")[1]
     assert command("undo", "run", "--graph", graph) == (0, "1 commit undone.\n")

@@ -210,7 +210,7 @@ def test_names_stay_text(show, embedded_graph, name, scripts):
     assert page.title() == "2 repairs proposed. · kgwork"
     index = show("reports/index.html")
     assert [index.locator(tag).count() for tag in ("script", "img", "h1")] == [0, 0, 1]
-    assert name.replace("/", "") in index.inner_text("table")
+    assert name.replace("/", "") in index.inner_text(".runs")
 
 
 @pytest.mark.stress

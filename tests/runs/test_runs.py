@@ -64,7 +64,7 @@ def test_status_shows_what_is_open_and_drops_what_a_newer_audit_replaces(graph, 
     assert f"Next: kgwork apply {older.path} --graph {graph}" in command("status")[1]
     apply(older, graph)
     assert (older.state, audit(graph).state) == ("applied", "nothing to repair")
-    assert command("status") == (0, "No run waits or is half applied, of 3.\n")
+    assert command("status")[1].startswith("No run waits or is half applied, of 3.\n")
 
 
 def test_a_killed_apply_shows_as_half_applied_and_cannot_be_purged(graph, command):
@@ -127,7 +127,7 @@ def test_overlapping_audits_each_get_a_run_and_all_are_listed(graph):
     errors = [process.communicate()[1] for process in started]
     assert sorted(b"already holds a run" in error for error in errors) == [False, False, False, True]
     index = Path("reports/index.html").read_text()
-    assert [index.count(text) for text in (">waiting<", ">superseded<", "<circle")] == [1, 2, 3]
+    assert [index.count(text) for text in (">waiting for review<", ">superseded<", "<circle")] == [1, 2, 3]
     assert kgwork.Run("shared").state == "waiting"
 
 
