@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Collection
-from functools import cached_property, partial
+from functools import cached_property
 from typing import NamedTuple
 
+from kgwork._api.freshness import Freshness, stamp_of_graph
 from kgwork._api.reading import Scope, assess, read_graph
 from kgwork._base.excerpts import Excerpt
 from kgwork._base.files import plain_os_errors
@@ -45,6 +47,7 @@ class Exploration:
         checks = load_checks(settings.checks)
         self.graph, self.scope = graph, scope
         with open_graph(graph) as store:
+            stamp = stamp_of_graph(store)
             self.snapshot, _ = read_graph(store, scope, settings)
             rules = rules_for(self.snapshot)
             draft = answer(store, self.snapshot, plan_repairs(rules))
@@ -56,14 +59,14 @@ class Exploration:
         # The checks above cover every source, as an audit does. What follows leaves out the disabled ones.
         self.hidden = hidden_in(self.snapshot)
         self.snapshot = self.hidden.renamed(self.snapshot)
-        self.source_texts = SourceTexts(
-            self.snapshot, rules.sources_of, partial(open_graph, graph), self.hidden.nodes
-        )
+        self.freshness = Freshness(graph, stamp, self.snapshot, lambda: self.documents_of)
+        self.open_store = self.freshness.open_store  # for every later read by id
+        self.source_texts = SourceTexts(self.snapshot, rules.sources_of, self.open_store, self.hidden.nodes)
 
     def excerpts(self, elements: Collection[Element], limit: int = 1) -> dict[Element, list[Excerpt]]:
         """For each entity, fact or claim, the best sentence of up to `limit` documents, the best first."""
         rules = self.assessment.rules
-        with open_graph(self.graph) as store:
+        with self.open_store() as store:
             sought = answer(store, self.snapshot, sought_for(rules, self.hidden, elements))
             found = answer(store, self.snapshot, excerpts_for(rules, self.hidden, [*sought.values()], limit))
         return {element: [] for element in elements} | dict(zip(sought, found, strict=True))
@@ -112,20 +115,20 @@ class Exploration:
         return sorted(found, key=lambda neighbour: (neighbour.name, neighbour.type))
 
     def properties(self, node: int) -> Properties:
-        """As they are now, with those that the profile does not read."""
-        with open_graph(self.graph) as store, store.read() as transaction:
+        """With those that the profile does not read."""
+        with self.open_store() as store, store.read() as transaction:
             found = transaction.nodes([node], readable(self.snapshot.profile))
         return self.hidden.shown(node, found[0].properties) if found else {}
 
     def fact_properties(self, fact: int) -> Properties:
-        with open_graph(self.graph) as store, store.read() as transaction:
+        with self.open_store() as store, store.read() as transaction:
             found = transaction.relationships([fact])
         return found[0].properties if found else {}
 
     def fact_descriptions(self, facts: list[int]) -> dict[int, str]:
         """What a model wrote of each of these facts."""
         prose = self.snapshot.profile.facts.prose
-        with open_graph(self.graph) as store, store.read() as transaction:
+        with self.open_store() as store, store.read() as transaction:
             found = transaction.relationships(facts if prose else [])
         return {
             element.id: " ".join(str(element.properties[n]) for n in prose if n in element.properties)
@@ -167,8 +170,18 @@ class Exploration:
                     found[handle(snapshot, chunk)] = shown
         return dict(sorted(found.items(), key=lambda pair: pair[1].casefold()))
 
+    @cached_property
+    def documents_of(self) -> dict[int, list[int]]:
+        """By chunk."""
+        found = defaultdict(list)
+        for document, chunks in self.assessment.rules.chunks_by_document().items():
+            for chunk in chunks:
+                found[chunk].append(document)
+        return dict(found)
+
     def what_if_forgotten(self, document: str) -> Draft:
-        with open_graph(self.graph) as store:
+        self.freshness.require()
+        with self.open_store() as store:
             return answer(
                 store, self.snapshot, plan_with_forget(self.assessment.rules, ToForget([document]), None)
             )

@@ -34,6 +34,7 @@ from kgwork._workbench.parts import (
 )
 from kgwork._workbench.review import ReviewForm
 from kgwork._workbench.search_tab import SearchTab
+from kgwork._workbench.stale_notice import StaleNotice
 from kgwork._workbench.types_table import types_tab
 from kgwork._workbench.what_if_tab import WhatIfTab
 
@@ -46,6 +47,7 @@ class Dashboard:
             title: column() for title in ("Health", "Entities", "Types", "Search", "What if", "Review")
         }
         self._runs = widgets.Dropdown()
+        self._stale = StaleNotice(self._views["Health"])
         self._edits = EditList(graph, edits, self._plan_edits)
         self._read()
         self._list_runs(None)
@@ -57,13 +59,16 @@ class Dashboard:
             column(
                 row(self._about, button("Read again", self._read_again), style="ends"),
                 self._message,
+                self._stale.widget,
                 self._edits.widget,
                 self._tabs,
             )
         )
 
     def _read(self) -> None:
+        self._stale.check()  # the old reading stays if a new one fails
         self._exploration = exploration = Exploration(self._graph, self._scope)
+        self._stale.watch(exploration.freshness)
         graph = exploration.snapshot.graph
         size = f"{counted(graph.nodes, 'node')}, {counted(graph.relationships, 'relationship')}"
         disabled = len(exploration.hidden.documents)
