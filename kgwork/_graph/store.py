@@ -177,6 +177,9 @@ class Store(Protocol):
     def info(self, *, counting: bool = True) -> GraphInfo:
         """Counting takes longer as a graph grows. Without it, both counts are 0."""
 
+    def revision(self) -> object:
+        """It differs after any program's write, and now and then without one. It is quick to get."""
+
     def vocabulary(self) -> tuple[set[str], set[str]]:
         """The labels and the relationship types in use."""
 

@@ -2,9 +2,11 @@
 
 import pytest
 
+from kgwork._graph.connect import open_store
 from kgwork._graph.model import Lookup, Node, Probe, Projection, Relationship
 from kgwork._graph.store import WriteRejectedError
 from kgwork._graph.values import UNREAD, same
+from tests.helpers import graphs
 
 EVERY_VALUE = {
     "text": "a\u0000b \U0001f600 \\ ' \"",
@@ -258,3 +260,15 @@ def test_a_probe_needs_one_node_to_fit_it_whole(store):
     others = [Probe("C"), Probe("A", ("x", "y")), Probe("B", starts="R")]
     with store.read() as transaction:
         assert [value for value in (*fitting, *others) if transaction.exists(value)] == fitting
+
+
+def test_the_revision_tells_of_another_programs_write(graph):
+    def revision():
+        with open_store(graph) as store:
+            return store.revision()
+
+    graphs.add(graph, [graphs.node("Entity", "a", name="Ada")])
+    before = revision()
+    assert revision() == before
+    graphs.edit(graph, "a", type="Person")
+    assert revision() != before

@@ -66,6 +66,9 @@ class FolderStore(MemoryStore):
             counted, id=self._state.id, store="folder", version=self._layout.title, content=content
         )
 
+    def revision(self) -> object:
+        return self._stamps
+
     def read(self) -> contextlib.AbstractContextManager[SqliteTransaction]:
         if self._writing and self._stamps != self._stamps_now():
             self._load()

@@ -74,6 +74,12 @@ class Neo4jStore:
             )
         return GraphInfo(self._id, "Neo4j", self._version, self._uri, nodes, relationships)
 
+    def revision(self) -> object:
+        """The bookmark of a read names the last transaction that was committed."""
+        with self._explaining(writing=False), self._session(neo4j.READ_ACCESS) as session:
+            session.run("MATCH (x) RETURN 1 LIMIT 1").consume()
+            return self._id, session.last_bookmarks().raw_values or object()
+
     def vocabulary(self) -> tuple[set[str], set[str]]:
         with self.read() as transaction:
             (labels,) = transaction.run("CALL db.labels() YIELD label RETURN collect(label)")

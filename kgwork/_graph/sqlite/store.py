@@ -11,7 +11,7 @@ import msgspec
 import tenacity
 
 from kgwork._base.errors import KgworkError
-from kgwork._base.files import require_version
+from kgwork._base.files import require_version, stamp_of
 from kgwork._graph.model import GraphInfo, Lookup
 from kgwork._graph.sqlite.queries import SCRUB_DUE, SqliteTransaction, extracted, labels_in, table_of
 from kgwork._graph.sqlite.search import SqliteSearch
@@ -99,6 +99,11 @@ class SqliteStore:
                 nodes=self._one("SELECT count(*) FROM nodes") if counting else 0,
                 relationships=self._one("SELECT count(*) FROM relationships") if counting else 0,
             )
+
+    def revision(self) -> object:
+        stamps = map(stamp_of, [self._path, Path(f"{self._path}-wal")])
+        # A reader makes an empty log, and may renew a file's owner, which is the last part of a stamp.
+        return [stamp[:-1] for stamp in stamps if stamp and stamp[1]]
 
     def vocabulary(self) -> tuple[set[str], set[str]]:
         with self.read():
