@@ -10,12 +10,14 @@ from playwright.sync_api import sync_playwright
 from devtools import neo4j_server, postgres_server
 from kgwork._cli.main import main
 from kgwork._graph.connect import open_store
+from tests.helpers.browsers import running_firefox
 from tests.helpers.corpora import serving
+from tests.helpers.reports import mailed_pages
 from tests.stress.scenes import FULL
 
 SHARED_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 # A test with one of these fixtures needs a server, a browser or public data, so it is marked `slow`.
-NEEDS_MORE = {"_server", "_postgres", "browser", "shared_data"}
+NEEDS_MORE = {"_server", "_postgres", "_playwright", "each_browser", "show", "shared_data"}
 
 
 def unavailable(reason):
@@ -142,12 +144,43 @@ def store(graph):
         yield store
 
 
+@pytest.fixture(scope="module")  # its event loop would be in the way of other modules' tests
+def _playwright():
+    with sync_playwright() as playwright:
+        yield playwright
+
+
 @pytest.fixture(scope="module")
-def browser():
+def browser(_playwright):
+    """Chromium. A test of how a page behaves asks for `each_browser`, and so runs in Firefox too.
+
+    There, a file comes through `tests.helpers.browsers.downloaded`. A report's test has `in_each_browser`.
+    """
     if not (chromium := shutil.which("chromium")):
         unavailable("the tests of the pages need chromium on the PATH")
-    with sync_playwright() as playwright, playwright.chromium.launch(executable_path=chromium) as browser:
+    with _playwright.chromium.launch(executable_path=chromium) as browser:
         yield browser
+
+
+@pytest.fixture(scope="module")
+def firefox(_playwright):
+    """It takes seconds to start, so few modules should use it."""
+    if not (program := shutil.which("firefox") or shutil.which("firefox-esr")):
+        unavailable("the tests of the pages need firefox on the PATH")
+    with running_firefox(_playwright, program) as browser:
+        yield browser
+
+
+@pytest.fixture(params=["browser", "firefox"], ids=["chromium", "firefox"])
+def each_browser(request):
+    return request.getfixturevalue(request.param)
+
+
+@pytest.fixture
+def show(request):
+    """Opens a report in Chromium, or with the mark `tests.helpers.reports.in_each_browser` in Firefox too."""
+    with mailed_pages(request.getfixturevalue(getattr(request, "param", "browser"))) as open_page:
+        yield open_page
 
 
 @pytest.fixture

@@ -24,35 +24,13 @@ from tests.helpers.graphs import (
     properties,
 )
 from tests.helpers.merges import decide, linked
+from tests.helpers.reports import download, in_each_browser
 
 HOSTILE = [
     '<script>document.title="run"</script><img src="//127.0.0.1:1/x">',
     "</script><!--notice--><h1>x</h1>",
     "{{7*7}} {% raw %}",
 ]
-
-
-@pytest.fixture
-def show(browser):
-    """Opens a page as it would come by mail: alone in a folder. No request may leave it."""
-    contexts, requests, errors = [], [], []
-
-    def open_page(path, **options):
-        Path("mail").mkdir(exist_ok=True)
-        copy = Path(shutil.copy(Path(path, "report.html") if Path(path).is_dir() else path, "mail")).resolve()
-        contexts.append(browser.new_context(offline=True, viewport={"width": 400, "height": 800}, **options))
-        page = contexts[-1].new_page()
-        page.on("request", lambda request: requests.append(request.url))
-        page.on("pageerror", lambda error: errors.append(error))
-        page.on("console", lambda message: errors.append(message.text))
-        page.goto(copy.as_uri())
-        return page
-
-    yield open_page
-    for context in contexts:
-        context.close()
-    assert [url for url in requests if not (url.startswith("file:") and url.endswith(".html"))] == []
-    assert errors == []
 
 
 @pytest.fixture
@@ -63,14 +41,6 @@ def run(embedded_graph):
 
 def subjects(page):
     return page.locator("#cards .title strong")
-
-
-def download(page, name="Reviewer"):
-    page.fill("#reviewer", name)
-    with page.expect_download() as started:
-        page.click("text=Download approval")
-    started.value.save_as(started.value.suggested_filename)
-    return Path(started.value.suggested_filename)
 
 
 def test_a_review_is_downloaded_approved_and_applied(show, command, graph):
@@ -134,6 +104,7 @@ def test_in_a_frame_that_blocks_downloads_the_approval_is_shown_as_text(browser,
     assert len(kgwork.approve(run, file="approval.json")) == 4
 
 
+@in_each_browser
 def test_filter_search_and_sort(show, run):
     page = show(run)
     expect(subjects(page)).to_have_text(["deep", "unlinked", "orphan", "stale"])
@@ -154,6 +125,7 @@ def test_filter_search_and_sort(show, run):
     assert page.evaluate("document.documentElement.scrollWidth") <= 400
 
 
+@in_each_browser
 def test_the_keyboard_alone_is_enough(show, run):
     page = show(run)
     expect(subjects(page)).to_have_count(4)
