@@ -32,6 +32,7 @@ from kgwork._workbench.parts import (
     text,
     working,
 )
+from kgwork._workbench.picture.overview_tab import OverviewTab
 from kgwork._workbench.review import ReviewForm
 from kgwork._workbench.search_tab import SearchTab
 from kgwork._workbench.stale_notice import StaleNotice
@@ -44,7 +45,8 @@ class Dashboard:
         self._graph, self._scope = graph, scope
         self._about, self._message, self._review = html(), html(), column()
         self._views = {
-            title: column() for title in ("Health", "Entities", "Types", "Search", "What if", "Review")
+            title: column()
+            for title in ("Health", "Overview", "Entities", "Types", "Search", "What if", "Review")
         }
         self._runs = widgets.Dropdown()
         self._stale = StaleNotice(self._views["Health"])
@@ -83,6 +85,7 @@ class Dashboard:
         )
         self._what_if = WhatIfTab(exploration, self._visit, lambda name: self._audit(documents=[name]))
         refill(self._views["Health"], [HealthTab(exploration, self._visit).widget])
+        refill(self._views["Overview"], [OverviewTab(exploration, self._visit).widget])
         refill(self._views["Entities"], [self._entities.widget])
         refill(self._views["Types"], [types_tab(terms, self._edits.collect)])
         refill(self._views["What if"], [self._what_if.widget])

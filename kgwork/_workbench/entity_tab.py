@@ -3,8 +3,6 @@
 from collections.abc import Callable, Sequence
 from functools import partial
 from html import escape
-from itertools import zip_longest
-from typing import Any
 
 import ipywidgets as widgets
 
@@ -17,9 +15,10 @@ from kgwork._report.words import (
     shortened,
 )
 from kgwork._rules.forget_names import handle
+from kgwork._rules.tracing import SourcePath, Step
 from kgwork._workbench.editing import Editor
 from kgwork._workbench.finding_rows import Visit
-from kgwork._workbench.neighbourhood import drawing
+from kgwork._workbench.neighbourhood import Neighbourhood
 from kgwork._workbench.parts import (
     Pages,
     Widget,
@@ -29,7 +28,6 @@ from kgwork._workbench.parts import (
     on_change,
     row,
     show_if,
-    styled,
     text,
     working,
 )
@@ -43,7 +41,7 @@ class EntityTab:
         self._search = widgets.Text(placeholder="Search entities by name or key")
         self._count, self._title, self._facts, self._message = html(), html(), html(), html()
         self._hits = Pages(self._hit_buttons, 12, "No entity matches.")
-        self._picture = Pages(self._draw, 10)
+        self._picture, self._paths = Neighbourhood(exploration, visit), Pages(self._draw, 10)
         self._quote = html()
         self._trail: list[int] = []
         self._back = button("Back", self._go_back)
@@ -54,7 +52,8 @@ class EntityTab:
             self._hits.widget,
             row(self._title, row(self._back, self._forget), style="ruled"),
             editor.actions,
-            styled(self._picture.widget, "scrolling"),
+            self._picture.widget,
+            self._paths.widget,
             self._quote,
             self._facts,
             editor.facts,
@@ -75,9 +74,9 @@ class EntityTab:
             paths = exploration.paths_of(entity)
             name = exploration.snapshot.names[entity]
             facts, sources = counted(len(neighbours), "fact"), counted(len(paths), "path")
-            legend = f"Left: {facts}. Right: {sources} towards a source."
-            self._title.value = text(name, "heading") + text(f"{legend} Click any of them.", "quiet")
-            self._picture.show(list(zip_longest(neighbours, paths)) or [(None, None)])
+            self._title.value = text(name, "heading") + text(f"{facts}, and {sources} to a source.", "quiet")
+            self._picture.open(entity)
+            self._paths.show(paths)
             show_if(self._back, len(self._trail) > 1)
             show_if(self._forget, True)
             self._editor.open(entity, neighbours)
@@ -110,11 +109,14 @@ class EntityTab:
         names = self._exploration.snapshot.names
         return [row(*(button(names[entity], partial(self.open, entity), "node", "hit") for entity in page))]
 
-    def _draw(self, page: Sequence[tuple[Any, Any]]) -> list[Widget]:
-        neighbours, paths = (list(filter(None, side)) for side in zip(*page, strict=True))
-        descriptions = self._exploration.fact_descriptions([neighbour.fact for neighbour in neighbours])
-        name = self._exploration.snapshot.names[self._entity]
-        return [drawing(name, neighbours, paths, descriptions, self._visit)]
+    def _draw(self, page: Sequence[SourcePath]) -> list[Widget]:
+        return [row(*map(self._step, path)) for path in page]
+
+    def _step(self, step: Step) -> Widget:
+        style = "source" if step.role in ("document", "chunk") else ""
+        if step.node is None or step.role not in ("entity", "chunk", "document"):
+            return button(step.name, lambda: None, "node", step.state, style, "inert")
+        return button(step.name, partial(self._visit, step.node), "node", step.state, style)
 
     def _name_to_forget(self) -> str:
         """Its key, if another entity has its name."""

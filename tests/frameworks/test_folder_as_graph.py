@@ -123,7 +123,7 @@ def test_the_dashboard_searches_the_folder_and_applies_and_undoes_in_it(name, br
         board.get_by_placeholder("Search the graph").press("Enter")
         shows(hits["sentence"][0])
         click(hits["name"][0])
-        expect(board.locator(".centre")).to_have_text(hits["name"][0], timeout=SLOW)
+        expect(board.locator(".heading:visible")).to_have_text(hits["name"][0], timeout=SLOW)
         board.get_by_role("tab", name="What if").click()
         click(document)
         click("Plan this forget")

@@ -27,12 +27,11 @@ def test_an_analyst_explores_forgets_applies_undoes_and_edits(lab, embedded_grap
     click("Entities without a source")
     shows("Entities without a source: 1")
     click("orphan")
-    expect(board.locator(".centre")).to_have_text("orphan")
+    expect(board.locator(".heading:visible")).to_have_text("orphan")
     expect(board.locator(".node.dead")).to_have_text("doc://gone")
-    board.locator(".neighbourhood").get_by_role("button", name="stale").click()
+    board.get_by_label("Select in the picture").locator("visible=true").select_option(label="stale")
+    click("Open this entity")
     expect(board.locator(".node.source:visible")).to_have_text("letters.pdf")
-    drawn = [board.locator(f".neighbourhood .{part}").bounding_box()["x"] for part in ("centre", "source")]
-    assert board.get_by_role("button", name="orphan").last.bounding_box()["x"] < drawn[0] < drawn[1]
     board.get_by_placeholder("Search entities").fill("ONERROR")
     expect(board.locator(".hit:visible")).to_have_text([HOSTILE])
     board.locator(".hit:visible").click()
@@ -112,7 +111,7 @@ def test_an_analyst_searches_and_reads_the_sentence(lab, embedded_graph):
     box.press("Enter")
     expect(board.locator(".found blockquote")).to_have_text(["Ada was Byron's child."] * 2)
     board.locator(".found").get_by_role("button", name="Byron").click()
-    expect(board.locator(".centre")).to_have_text("Byron")
+    expect(board.locator(".heading:visible")).to_have_text("Byron")
 
 
 def test_duplicates_are_decided_in_the_resolve_notebook(lab, embedded_graph):
