@@ -17,7 +17,6 @@ from kgwork._base.deferred import pd
 from kgwork._base.errors import KgworkError, listing
 from kgwork._base.files import not_fatal
 from kgwork._plan.kinds import KINDS
-from kgwork._plan.mass_delete import excesses_with_forget
 from kgwork._plan.repair import Plan, Repair
 from kgwork._plan.subsets import begun_with, in_bulk, require_known, require_valid, without
 from kgwork._report import pages
@@ -184,7 +183,7 @@ def record_review(
         waiting = {number: left[number] for number in (left.keys() - tried) & set(approval.approved)}
         record(own, confirmations_to_add(own, plan, review, singly, waiting))
         undecided = len(plan.repairs) - len({*approval.approved, *standing, *tried})
-        too_many = excesses_with_forget(plan, {*approval.approved, *run.journal.effects.applied})
+        too_many = run.excesses({*approval.approved, *run.journal.effects.applied})
         is_allowed = run.state.mass_delete and run.journal.header is not None  # by an earlier apply
         with working(path, "approve", undecided=undecided, mass_delete=bool(too_many) or is_allowed) as state:
             folder.write_approval(path, approval)

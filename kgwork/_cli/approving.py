@@ -14,7 +14,6 @@ from kgwork._cli.options import (
     at_most_one,
 )
 from kgwork._plan.kinds import KINDS, MERGE
-from kgwork._plan.mass_delete import excesses_with_forget
 from kgwork._plan.repair import Repair, needs_a_person
 from kgwork._report.words import apply_command
 from kgwork._review.approval import same_reviewer
@@ -81,7 +80,7 @@ def approve(
     for line in (*_caveats(recorded, bulk), *approving.survivors_in_words(recorded)):
         print(line)
     if approved:
-        if too_many := excesses_with_forget(files.plan, approved | files.journal.effects.applied):
+        if too_many := files.excesses(approved | files.journal.effects.applied):
             print(f"What is approved removes {' and '.join(too_many)}, which is more than a fifth.")
         print(f"Next: {apply_command(run, files.state.graph or files.summary.graph.location, too_many)}")
     return 0

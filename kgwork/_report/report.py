@@ -14,15 +14,16 @@ import msgspec
 from kgwork._base.excerpts import Excerpt
 from kgwork._base.quotes import without_nearest
 from kgwork._plan.kinds import KINDS
-from kgwork._plan.mass_delete import excesses_with_forget
 from kgwork._plan.subsets import forget_alone
 from kgwork._report.details import deleted_nodes, details_of
 from kgwork._report.rendering import render, source_of, templates
 from kgwork._report.room import AMPLE, Room
 from kgwork._report.rows import cuts_first, row_of
+from kgwork._report.soundness import is_sound
 from kgwork._report.words import brief
 from kgwork._review.approval import APPROVAL_FILE_VERSION
 from kgwork._runs.files import RunFiles
+from kgwork._runs.health import failing_checks
 from kgwork._runs.state import State
 from kgwork._runs.summary import Summary
 
@@ -153,9 +154,11 @@ def render_report(run: RunFiles) -> Iterator[str]:
         run=run,
         summary=summary,
         state=run.state,
-        after=None if run.journal.undoing else run.state.after,
+        after=(after := None if run.journal.undoing else run.state.after),
+        failing=failing_checks(summary, after),
+        sound=is_sound(run),
         offers_forget=offers_forget,
-        mass_delete=excesses_with_forget(run.plan, forget if offers_forget else decided),
+        mass_delete=run.excesses(forget if offers_forget else decided),
         lists=lists,
         lines_as_html=LINES_AS_HTML,
         approvals=_approvals(run),
@@ -186,7 +189,7 @@ def _lists(run: RunFiles) -> dict[str, list[FindingLine]]:
         lists[f"fixed: {finding.check}"].append(FindingLine(finding.subject, finding.detail))
     for repair in run.plan.repairs:
         if reason := run.statuses[repair.id].reason:
-            lists["repairs: skipped"].append(
+            lists[f"repairs: {run.statuses[repair.id].word}"].append(
                 FindingLine(f"{repair.id} {repair.kind} {repair.subject}", reason)
             )
     return dict(lists)

@@ -3,12 +3,14 @@
 from pathlib import Path
 from typing import NamedTuple
 
+from msgspec import structs
+
 from kgwork._base.errors import counted, listing
 from kgwork._base.files import command_line
 from kgwork._plan.kinds import EDIT, MERGE, RETRACT
 from kgwork._report.words import brief, one_line, shortened, when
 from kgwork._review.purging import PURGED
-from kgwork._runs.files import Listed
+from kgwork._runs.files import Listed, RunFiles
 from kgwork._runs.lifecycle import CUT_OFF
 from kgwork._runs.state import State
 from kgwork._runs.summary import Summary
@@ -126,7 +128,14 @@ def how_to_undo(path: Path, state: State) -> Step | None:
             "named, and then undo this run again."
         )
     words = "To finish it" if state.stage == "half undone" else "To take it back"
-    return Step(words, command_line("kgwork", "undo", path, "--graph", state.graph))
+    return Step(words, command_line("kgwork", "undo", path, *["--graph", state.graph] * bool(state.graph)))
+
+
+def undo_in_report(run: RunFiles) -> Step | None:
+    """Its writer holds the run's lock, so any work was cut off. The journal knows what is in force."""
+    state = run.state
+    stage, applied = CUT_OFF.get(state.stage, state.stage), len(run.journal.effects.applied)
+    return how_to_undo(run.path, structs.replace(state, stage=stage, applied=applied))
 
 
 def _forgotten(summary: Summary, *, may_name_entities: bool) -> str:

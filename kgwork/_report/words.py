@@ -7,7 +7,6 @@ from datetime import datetime
 
 from kgwork._base.errors import counted, listing
 from kgwork._base.files import command_line
-from kgwork._checks.in_source import IN_SOURCE
 from kgwork._frameworks.companions.forgotten import Forgotten
 from kgwork._plan.kinds import CUT, MERGE, RETRACT
 from kgwork._runs.summary import InText, Measured, Summary
@@ -82,13 +81,6 @@ def most_names_missing(measured: Measured) -> str | None:
     return (
         "Most names are not in the text that they cite. "
         "The model may have translated them, or the chunks may not be the ones that it read."
-    )
-
-
-def has_no_doubts(summary: Summary) -> bool:
-    """Of what the graph says. None of these fails an audit."""
-    return not (
-        any(map(summary.findings.get, (*IN_SOURCE, "contradicting_facts"))) or summary.repairs.get(RETRACT)
     )
 
 

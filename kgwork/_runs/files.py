@@ -13,6 +13,7 @@ from kgwork._apply.journal import Journal
 from kgwork._base.errors import counted
 from kgwork._base.files import decode_json, version_of
 from kgwork._graph.model import GraphInfo
+from kgwork._plan.mass_delete import excesses, excesses_with_forget
 from kgwork._plan.repair import Plan
 from kgwork._review.approval import Approval, Rejection, Rejections, approvers, standing_rejections
 from kgwork._review.survivors import survivors
@@ -110,6 +111,13 @@ class RunFiles:
         merged = {n: entry.merged[1] for n, entry in self.journal.latest["apply"].items() if entry.merged}
         planned = survivors(self.plan, {*approved, *merged}, swapped, effects.now)
         return planned | {number: effects.now(node) for number, node in merged.items()}
+
+    def excesses(self, numbers: Collection[int]) -> list[str]:
+        """Why the suggested apply of these lifts the guard: they forget, or the guard has had its say."""
+        if self.state.refused == "mass delete" or (self.state.mass_delete and not self.summary.forgets):
+            wanted = set(numbers)
+            return excesses((repair for repair in self.plan.repairs if repair.id in wanted), self.plan.totals)
+        return excesses_with_forget(self.plan, numbers)
 
     @property
     def progress(self) -> str | None:

@@ -100,6 +100,15 @@ def test_a_plain_audit_proposes_none(mill):
         run.support()
 
 
+def test_a_review_of_facts_is_superseded_only_by_an_audit_that_judges_them(mill, command):
+    run = judged(mill)
+    graphs.audit(mill)
+    assert f"{run.path}: waiting for review" in command("status")[1]
+    judged(mill)
+    said = command("status")[1]
+    assert (f"{run.path}:" in said, "  Retract 1 fact\n" in said, "--all" in said) == (False, True, False)
+
+
 def test_a_rejection_is_remembered_after_a_new_version(mill):
     run = judged(mill)
     kgwork.approve(run, reviewer="test", reject=list(retractions(run).values()))
