@@ -19,7 +19,6 @@ class Group(NamedTuple):
     title: str
     members: list[int]  # the best-connected first
     summary_in: int | None = None  # the community or report that says what it is about
-    is_rest: bool = False  # it has the entities that belong to no group
 
 
 def own_communities(exploration: Exploration) -> list[Group]:
@@ -95,5 +94,5 @@ def _named_after(network: Network, members: list[int]) -> str:
 
 
 def _with_rest(groups: Iterable[Group], title: str, rest: list[int]) -> list[Group]:
-    every = [*groups, Group(title, rest, is_rest=True)] if rest else groups
+    every = [*groups, Group(title, rest)] if rest else groups
     return sorted(every, key=lambda group: -len(group.members))

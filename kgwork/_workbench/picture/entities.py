@@ -9,7 +9,7 @@ import pandas as pd
 
 from kgwork._api.exploring import Exploration
 from kgwork._api.network import Network, network_of
-from kgwork._base.errors import counted
+from kgwork._base.errors import KgworkError, counted
 from kgwork._snapshot.snapshot import rows
 from kgwork._workbench.finding_rows import Visit
 from kgwork._workbench.parts import Widget, button, column, html, refill, row, text, working
@@ -67,8 +67,13 @@ class Picture:
         self._places, self._centre, self._members = dict(places), centre, members
         self._key, self._introduction = next(self._keys), introduction
         with working(self.message, ""):
+            try:
+                self._draw()
+            except KgworkError:  # the last picture must not pass for this one
+                self.show_other([], [], "")
+                self.tell()
+                raise
             self._introduce()
-            self._draw()
 
     def _receive(self, event: str, selected: str) -> None:
         role, _, number = selected.partition(" ")
@@ -90,7 +95,7 @@ class Picture:
     def _introduce(self) -> None:
         noun = "member" if self._centre is None else "neighbour"
         more = self._offer(self._members, noun, self._grow)
-        self.tell(html(self._introduction), row(*more), html(text(_HINT, "quiet")))
+        self.tell(html(self._introduction), row(*more), html(text(_HINT, "quiet picture-said")))
 
     def _select(self, entity: int) -> None:
         self.tell()  # so that an error is not shown above another entity

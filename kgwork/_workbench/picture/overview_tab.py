@@ -10,15 +10,16 @@ from kgwork._api import overview
 from kgwork._api.exploring import Exploration
 from kgwork._api.overview import Group
 from kgwork._base.errors import counted
+from kgwork._graph.values import Properties
 from kgwork._report.words import shortened
 from kgwork._snapshot.snapshot import rows
 from kgwork._workbench.finding_rows import Visit
 from kgwork._workbench.parts import button, column, html, on_change, row, show_if, text, working
 from kgwork._workbench.picture.entities import Picture
-from kgwork._workbench.picture.scenes import Edge, Node, Place, arranged, disc
+from kgwork._workbench.picture.scenes import Edge, Node, Place, arranged, grid
 from kgwork._workbench.picture.selection import fact_name
 
-_GROUPS, _LINES, _EXAMPLES = 24, 60, 8  # on one page; between them; of one line's facts
+_GROUPS, _LINES, _EXAMPLES = 23, 60, 8  # on one page; between them; of one line's facts
 _OWN, _COMPUTED, _TYPES = "The graph's communities", "Computed communities", "Types"
 _GROUPINGS = {
     _OWN: overview.own_communities,
@@ -81,12 +82,12 @@ class OverviewTab:
 
     def _show(self, first: int) -> None:
         with working(self._picture.message, "Grouping the entities…"):
-            self._first = first if 0 <= first < len(self._groups) else self._first if first else 0
+            self._first = min(max(first, 0), max(len(self._groups) - 1, 0) // _GROUPS * _GROUPS)
             page, network = self._page, self._picture.network
             pairs = rows(overview.facts_between(network, page), "first", "second")
             joined = Counter((first, second) for _, first, second in pairs)
             lines = dict(joined.most_common(_LINES))
-            places = arranged(range(len(page)), lines, disc(len(page)))
+            places = arranged(range(len(page)), lines, grid(len(page)))
             nodes = [self._node(number, places[number]) for number in range(len(page))]
             edges = [self._edge(*pair, facts, max(lines.values())) for pair, facts in lines.items()]
             self._picture.show_other(nodes, edges, self._caption(len(lines), len(joined)))
@@ -94,7 +95,15 @@ class OverviewTab:
             self._introduce()
 
     def _introduce(self) -> None:
-        self._picture.tell(html(text(f"{_EXPLANATIONS[self._grouping.value]} {_HINT}", "quiet")))
+        lines = (
+            row(
+                button(shortened(group.title, 120), partial(self._open, number), "link-button"),
+                html(text(f"{len(group.members):,}", "quiet")),
+                style="line",
+            )
+            for number, group in enumerate(self._page)
+        )
+        self._picture.tell(html(text(f"{_EXPLANATIONS[self._grouping.value]} {_HINT}", "quiet")), *lines)
 
     def _node(self, number: int, place: Place) -> Node:
         group, network = self._page[number], self._picture.network
@@ -112,7 +121,7 @@ class OverviewTab:
     def _edge(self, first: int, second: int, facts: int, most: int) -> Edge:
         name = f"{self._page[first].title} — {self._page[second].title}"
         ends = f"line {first} {second}", f"group {first}", f"group {second}"
-        return Edge(*ends, name, counted(facts, "fact"), width=1 + 5 * facts / max(most, 5))
+        return Edge(*ends, name, counted(facts, "fact"), width=1 + 5 * facts / max(most, 5), style="bowed")
 
     def _caption(self, lines: int, joined: int) -> str:
         page, total = self._page, len(self._groups)
@@ -129,7 +138,9 @@ class OverviewTab:
 
     def _open(self, number: int) -> None:
         group = self._page[number]
-        told = {} if group.summary_in is None else self._exploration.properties(group.summary_in)
+        told: Properties = {}
+        with working(self._picture.message, ""):
+            told = {} if group.summary_in is None else self._exploration.properties(group.summary_in)
         introduction = text(group.title, "picture-title")
         introduction += text(counted(len(group.members), "entity", "entities"), "quiet")
         if summary := told.get("summary"):

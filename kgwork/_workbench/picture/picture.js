@@ -3,6 +3,7 @@
 
 const FONT = 12, LINE = 14, LABEL_WIDTH = 116, LABEL_LINES = 3, SLICES = 12;
 const MARGIN = { x: 70, y: 52 }, ROOM = { x: 112, y: 58 };  // pixels around the picture, and for one node
+const SIDES = { below: [0, 1], above: [0, -1], right: [1, 0], left: [-1, 0] };  // where a name may stand
 const GOLDEN_ANGLE = Math.PI * (3 - Math.sqrt(5));
 const pen = document.createElement("canvas").getContext("2d", { willReadFrequently: true });
 
@@ -66,10 +67,14 @@ function styles(cy, theme, colourBy) {
     node: {
       ...text, width: size, height: size, "background-color": (node) => colours(node)[0][0], color: theme.text,
       "font-size": px(FONT), "line-height": LINE / FONT, "text-wrap": "wrap", "text-max-width": px(1000),
-      "text-valign": "bottom", "text-margin-y": px(3), "text-events": "yes", "overlay-opacity": 0,
+      "text-events": "yes", "overlay-opacity": 0,
     },
     "node.mixed": Object.assign({}, ...slices),
     "node.named": { label: "data(label)", "z-index": 1 },
+    "node.below": { "text-valign": "bottom", "text-margin-y": px(3) },
+    "node.above": { "text-valign": "top", "text-margin-y": px(-3) },
+    "node.right": { "text-valign": "center", "text-halign": "right", "text-margin-x": px(3) },
+    "node.left": { "text-valign": "center", "text-halign": "left", "text-margin-x": px(-3) },
     "node.centre": { "font-weight": "bold", "border-width": px(2), "border-color": theme.text },
     "node:selected": { "outline-width": px(3), "outline-offset": px(2), "outline-color": theme.accent, "z-index": 2 },
     edge: {
@@ -78,28 +83,36 @@ function styles(cy, theme, colourBy) {
       "text-rotation": "autorotate", "text-events": "yes", "overlay-opacity": 0,
     },
     "edge.directed": { "target-arrow-shape": "triangle", "arrow-scale": Math.min(px(0.9), 2) },
+    "edge.bowed": { "curve-style": "unbundled-bezier", "control-point-distances": 45, "line-opacity": 0.4 },
     "edge.aside": { "line-opacity": 0.3 },
     "edge.found": colourBy === "finding" ? { width: thickness(1), "line-opacity": 1 } : {},
     "edge.named": { label: "data(type)" },
     "edge.near": { "line-opacity": 1, width: thickness(0.7) },
     "edge.far": { "line-opacity": 0.15 },
     "edge:selected, edge.pointed": { width: thickness(2.5), "line-opacity": 1, label: "data(type)" },
-    "edge:selected": { "line-color": theme.accent, "target-arrow-color": theme.accent },
+    "edge:selected": { "line-color": theme.text, "target-arrow-color": theme.text },
   }).map(([selector, style]) => ({ selector, style }));
 }
 
 // As on a map: where names would overlap, the more important is shown, and zooming in brings out the rest.
 function showNames(cy) {
-  const taken = [], chosen = cy.$(":selected"), near = chosen.edges().connectedNodes().union(chosen.neighborhood());
-  const claim = ({ x, y }, across, down) => {
-    const clash = taken.some((box) => Math.abs(box.x - x) * 2 < box.across + across && Math.abs(box.y - y) * 2 < box.down + down);
-    return !clash && taken.push({ x, y, across, down }) > 0;
+  const chosen = cy.$(":selected"), near = chosen.edges().connectedNodes().union(chosen.neighborhood());
+  const taken = cy.nodes().map((node) => ({ ...node.renderedPosition(), across: diameter(node) * 0.8, down: diameter(node) * 0.8 }));
+  const claim = ({ x, y }, across, down, anyway = false) => {
+    const clashes = (box) => Math.abs(box.x - x) * 2 < box.across + across && Math.abs(box.y - y) * 2 < box.down + down;
+    return (anyway || !taken.some(clashes)) && taken.push({ x, y, across, down }) > 0;
   };
-  const rank = (node) => node.data("size") + 400 * node.selected() + 200 * node.hasClass("centre") + 100 * near.has(node);
+  const leads = (node) => node.selected() || node.hasClass("centre");
+  const rank = (node) => node.data("size") + 200 * leads(node) + 100 * near.has(node);
   cy.batch(() => {
     for (const node of cy.nodes().sort((a, b) => rank(b) - rank(a))) {
-      const { x, y } = node.renderedPosition(), { across, down } = node.data();
-      node.toggleClass("named", claim({ x, y: y + diameter(node) / 2 + 3 + down / 2 }, across, down));
+      const { x, y } = node.renderedPosition(), { across, down } = node.data(), gap = diameter(node) / 2 + 3;
+      const side = Object.keys(SIDES).find((name) => {
+        const [right, below] = SIDES[name], middle = { x: x + right * (gap + across / 2), y: y + below * (gap + down / 2) };
+        const isInside = Math.abs(2 * middle.x - cy.width()) + across < cy.width() && middle.y > down / 2;
+        return isInside && claim(middle, across, down, leads(node));
+      });
+      node.removeClass(Object.keys(SIDES)).addClass(side ?? "").toggleClass("named", Boolean(side));
     }
     for (const edge of cy.edges()) {
       const isNear = near.has(edge), isFar = chosen.isNode() && !isNear, type = edge.data("type");
@@ -199,7 +212,10 @@ function listen(cy, parts, send) {
     cy.$id(parts.choice.value).select();
     send("select", parts.choice.value);
   };
-  cy.on("tap", ({ target }) => send("select", parts.choice.value = target === cy ? "" : target.id()));
+  cy.on("tap", ({ target }) => {
+    const id = target === cy ? "" : target.id();
+    if (id !== parts.choice.value) send("select", parts.choice.value = id);
+  });
   cy.on("dbltap", "node", ({ target }) => send("expand", target.id()));
 }
 
@@ -208,10 +224,10 @@ function describe(parts, { nodes, edges, caption }, selected) {
     ? [make("optgroup", { label }, ...members.toSorted((a, b) => a.name.localeCompare(b.name)).map((part) => new Option(part.name, part.id)))]
     : [];
   const kind = nodes[0]?.style === "group" ? "Groups" : "Entities";
-  parts.choice.replaceChildren(new Option("Select…", ""), ...group(kind, nodes), ...group("Facts", edges));
+  parts.choice.replaceChildren(new Option("Select…", ""), ...group(kind, nodes), ...group(kind === "Groups" ? "Lines" : "Facts", edges));
   parts.choice.value = selected ?? "";
   parts.graph.ariaLabel = caption;
-  parts.caption.textContent = `${caption} Drag to move, and hold Ctrl to zoom with the wheel.`;
+  parts.caption.textContent = nodes.length ? `${caption} Drag to move, and hold Ctrl to zoom with the wheel.` : caption;
 }
 
 function start(cytoscape, model, parts) {
@@ -239,7 +255,7 @@ function start(cytoscape, model, parts) {
     clearTimeout(waiting);
   };
   const soon = () => { clearTimeout(waiting); waiting = setTimeout(paint, 60); };
-  cy.on("zoom", soon);
+  cy.on("viewport", soon);
   cy.on("select unselect dragfree", () => showNames(cy));
   listen(cy, parts, (event, id) => model.send({ event, id, scene: key }));
   for (const name of ["type", "finding"]) {

@@ -88,6 +88,12 @@ def disc(count: int) -> list[Place]:
     return [(far * math.cos(angle), far * math.sin(angle)) for far, angle in polar]
 
 
+def grid(count: int) -> list[Place]:
+    """Up to 23 places in staggered rows, which leave room for a long title. The middle fills first."""
+    places = [(x / 4, y / 2) for y in range(-2, 3) for x in range(-4, 5) if (x + y) % 2 == 0]
+    return sorted(places, key=lambda place: math.hypot(*place))[:count] if count > 7 else disc(count)
+
+
 def arranged(nodes: Sequence[int], links: Iterable[tuple[int, int]], places: list[Place]) -> dict[int, Place]:
     """Gives each node one of the places, so that linked nodes are close."""
     from scipy.optimize import linear_sum_assignment  # slow to import

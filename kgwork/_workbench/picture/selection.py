@@ -10,7 +10,7 @@ from kgwork._report.words import shortened
 from kgwork._snapshot.snapshot import Element
 from kgwork._workbench.parts import text
 
-_LONGEST = 600  # characters of a description
+_LONGEST = 400  # characters of a description
 
 
 def type_and_degree(network: Network, entity: int) -> str:
