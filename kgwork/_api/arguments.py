@@ -75,7 +75,11 @@ def check(name: str, value: Any, annotation: object) -> Any:
             if plain is shape or (shape is not False and msgspec.convert(plain, shape) == plain):
                 return plain
     expected = " or ".join(dict.fromkeys(words for _, words in types if words))
-    cause = f"No {name} was given." if value is None else f"{name} must be {expected}, not {plain!r:.80}."
+    if value is None:
+        raise KgworkError(
+            f"No {name} was given. Set `{name}` to {'a path' if os.PathLike[str] in members else expected}."
+        )
+    cause = f"{name} must be {expected}, not {plain!r:.80}."
     raise KgworkError(f"{cause} With papermill, pass it with -r." if str in members else cause)
 
 

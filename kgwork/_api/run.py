@@ -8,6 +8,7 @@ from typing import Any
 
 import msgspec
 
+from kgwork._api.arguments import check
 from kgwork._base.deferred import nx, pd
 from kgwork._base.errors import KgworkError
 from kgwork._base.files import plain_os_errors
@@ -27,7 +28,7 @@ class Run:
     @plain_os_errors()
     def __init__(self, path: StrPath | None = None) -> None:
         """Open the run in `path`, or else the newest one."""
-        self.path = Path(path) if path else _newest()
+        self.path = Path(path) if check("run", path, StrPath | None) and path else _newest()
         self._summary = folder.read_summary(self.path)
 
     @property

@@ -2,11 +2,17 @@
 
 from collections.abc import Iterable
 
+from kgwork._base.option_names import PARAMETERS, reworded
+
 _LISTED = 3
 
 
 class KgworkError(Exception):
     """An expected failure. Its message names the cause and the way out."""
+
+    def _render_traceback_(self) -> list[str]:
+        """What a notebook shows in place of a traceback. The cell still fails, and so does papermill."""
+        return [reworded(str(self), PARAMETERS)]
 
 
 class AtWorkError(KgworkError):

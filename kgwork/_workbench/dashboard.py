@@ -1,6 +1,6 @@
 """The dashboard: its tabs, and the ways from one to another."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import ipywidgets as widgets
@@ -23,7 +23,6 @@ from kgwork._workbench.health_tab import HealthTab
 from kgwork._workbench.parts import (
     button,
     column,
-    framed,
     html,
     on_change,
     refill,
@@ -41,7 +40,7 @@ from kgwork._workbench.what_if_tab import WhatIfTab
 
 
 class Dashboard:
-    def __init__(self, graph: str, scope: Scope, edits: Path) -> None:
+    def __init__(self, graph: str, scope: Scope, edits: Path, switch: Callable[[], object]) -> None:
         self._graph, self._scope = graph, scope
         self._about, self._message, self._review = html(), html(), column()
         self._views = {
@@ -57,15 +56,9 @@ class Dashboard:
         choice = row(button("Audit now", self._audit, button_style="primary"), self._runs)
         refill(self._views["Review"], [choice, self._review])
         self._tabs = widgets.Tab(list(self._views.values()), titles=list(self._views))
-        self.widget = framed(
-            column(
-                row(self._about, button("Read again", self._read_again), style="ends"),
-                self._message,
-                self._stale.widget,
-                self._edits.widget,
-                self._tabs,
-            )
-        )
+        controls = button("Read again", self._read_again), button("Switch graph", switch)
+        top = row(self._about, *controls, style="top")
+        self.widget = column(top, self._message, self._stale.widget, self._edits.widget, self._tabs)
 
     def _read(self) -> None:
         self._stale.check()  # the old reading stays if a new one fails

@@ -1,11 +1,11 @@
 """The public widgets. ipywidgets is slow to import, so it is imported when one is asked for."""
 
+import os
 from pathlib import Path
 from typing import Any
 
 from kgwork._api.arguments import checked, run_folder
 from kgwork._api.reading import Scope
-from kgwork._runs import history
 from kgwork._runs.folder import StrPath
 from kgwork._runs.settings import read_settings
 
@@ -21,13 +21,14 @@ def explore(
 ) -> Any:
     """A dashboard of a graph: its health, its entities, what a forget would do, and its repairs.
 
-    The arguments are those of `audit`. With no graph and no NEO4J_URI, it takes the newest run's file.
+    The arguments are those of `audit`. With no graph it offers those that it finds, and opens that of
+    NEO4J_URI, or else the newest run's.
     `edits` is the file that corrections are added to: by default that of the settings, or else edits.toml.
     """
-    from kgwork._workbench.dashboard import Dashboard
+    from kgwork._workbench.graph_choice import GraphChoice
 
     file = Path(edits or read_settings().edits or "edits.toml").expanduser()
-    return Dashboard(history.graph_to_look_at(graph), Scope(profile, sources, tenant), file).widget
+    return GraphChoice(os.fspath(graph) if graph else None, Scope(profile, sources, tenant), file).widget
 
 
 @checked

@@ -13,7 +13,7 @@ import tempfile
 from pathlib import Path
 from typing import Any, NoReturn
 
-from kgwork._base.errors import KgworkError, Stopped
+from kgwork._base.errors import AtWorkError, KgworkError, Stopped
 from kgwork._base.progress import MODE_VARIABLE
 from kgwork._base.stop import on_signal
 from kgwork._graph.store import WriteRejectedError
@@ -92,7 +92,9 @@ def run_notebook(name: str, folder: Path, **parameters: Any) -> None:
             raise KeyboardInterrupt from error
         if error.ename == ModuleNotFoundError.__name__ and (missing := re.search("'(.+?)'", error.evalue)):
             raise ModuleNotFoundError(error.evalue, name=missing[1]) from error
-        if error.ename in (KgworkError.__name__, BusyError.__name__, WriteRejectedError.__name__):
+        if error.ename in (
+            kind.__name__ for kind in (KgworkError, AtWorkError, BusyError, WriteRejectedError)
+        ):
             raise KgworkError(error.evalue) from error
         raise KgworkError(
             f"The {name} notebook failed: {error.ename}: {error.evalue}\nSee {output}."
@@ -147,6 +149,9 @@ def open_lab(options: list[str]) -> NoReturn:
         )
     if copied := copy_notebooks(Path.cwd()):
         print(f"Copied {', '.join(copied)} to this folder.", flush=True)
+    # Defaults that add a button "Run all". JupyterLab reads them beside the user's own settings.
+    folders = os.environ.get("JUPYTER_CONFIG_PATH"), str(Path(__file__).with_name("jupyter"))
+    os.environ["JUPYTER_CONFIG_PATH"] = os.pathsep.join(filter(None, folders))
     command = [sys.executable, "-m", "jupyterlab", "--LabApp.default_url=/lab/tree/explore.ipynb", *_OFFLINE]
     if sys.platform == "win32":  # where `execv` does not quote its arguments, and returns to the prompt
         with on_signal(lambda: None):  # the console gives Ctrl-C to JupyterLab too

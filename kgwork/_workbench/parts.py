@@ -13,6 +13,7 @@ import ipywidgets as widgets
 
 from kgwork._base.errors import KgworkError
 from kgwork._base.files import plain_os_errors
+from kgwork._base.option_names import CONTROLS, reworded
 from kgwork._report.rendering import source_of
 from kgwork._report.words import brief
 
@@ -23,6 +24,8 @@ _outcomes: list[bool] = []  # whether each piece of `working` since the last cli
 
 
 def text(value: object, style: str = "") -> str:
+    if style in ("bad", "warning"):  # a message, which may name an option of the command line
+        value = reworded(str(value), CONTROLS)
     return f'<p class="{style}">{escape(brief(str(value)))}</p>'
 
 

@@ -19,7 +19,7 @@ HINT = " With papermill, pass it with -r."
         (kgwork.audit, {"graph": 7}, f"graph must be text, not 7.{HINT}"),
         (kgwork.audit, {"forget": ["a", 7]}, f"forget must be text or several texts, not ['a', 7].{HINT}"),
         (kgwork.audit, {"duplicates": "false"}, "duplicates must be True or False, not 'false'."),
-        (kgwork.apply, {"run": None}, f"No run was given.{HINT}"),
+        (kgwork.apply, {"run": None}, "No run was given. Set `run` to a path."),
         (kgwork.apply, {"run": ""}, "No run was named."),
         (kgwork.undo, {"run": "run", "reject": 1}, "reject must be True or False, not 1."),
         (kgwork.approve, {"run": "run", "repairs": [True]}, "repairs must be a whole number or several"),

@@ -97,7 +97,6 @@ def jupyterlab():
 
 def run_all_cells(page):
     expect(page.locator(".jp-StatusBar-Widget, #jp-main-statusbar")).to_contain_text("Idle", timeout=SLOW)
-    page.get_by_role("menuitem", name="Run", exact=True).click()
-    page.locator('.lm-Menu [data-command="runmenu:run-all"]').click()
+    page.locator(".jp-NotebookPanel-toolbar").get_by_text("Run all").click()
     expect(page.locator(".kgwork")).to_be_visible(timeout=SLOW)
     return page.locator(".kgwork")

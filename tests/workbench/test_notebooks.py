@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -14,6 +15,8 @@ from kgwork._workbench.notebooks import NOTEBOOKS, copy_notebooks
 from tests.helpers.corpora import write
 from tests.helpers.extractions import nodes, result
 from tests.helpers.graphs import add, apply, approved, audit, document, edges, entity, settings
+
+NAMES = "audit", "preview", "apply", "explore", "commit", "resolve", "ingest"
 
 
 @pytest.fixture
@@ -33,16 +36,51 @@ def test_they_run_under_plain_papermill(graph):
     assert papermill("audit", graph=graph, run="run").returncode == 0
     assert papermill("preview", run="run").returncode == 0
     assert "a —SOURCE→ docid-1" in Path("preview-out.ipynb").read_text()
+    assert papermill("explore", graph=graph, tenant="a").returncode == 1
+    (error,) = (
+        out for cell in nbformat.read("explore-out.ipynb", 4).cells for out in cell.get("outputs", ())
+    )
+    assert error.traceback == ["The profile links has no tenants. Leave out `tenant`."]
     kgwork.approve("run", kinds="link", reviewer="test")
     assert papermill("apply", graph=graph, run="run").returncode == 0
     assert edges(graph) == [("a", "SOURCE", "docid-1")]
     assert "<h1>1 repair applied, 1 not approved.</h1>" in Path("run/report.html").read_text()
 
 
-@pytest.mark.parametrize("name", ["audit", "preview", "apply", "explore", "commit", "resolve", "ingest"])
-def test_they_are_stored_without_outputs(name):
+@pytest.mark.parametrize("name", NAMES)
+def test_they_are_stored_without_outputs_and_show_an_example(name):
     cells = nbformat.read(NOTEBOOKS / f"{name}.ipynb", 4).cells
     assert not any(cell.get("outputs") or cell.get("execution_count") for cell in cells)
+    words = "\n".join(cell.source for cell in cells if cell.cell_type == "markdown")
+    examples = set(re.findall(r"(?m)(?:^|as in `)(\w+) = ", words))
+    assert examples
+    assert examples <= set(re.findall(r"(?m)^(\w+) = ", cells[1].source))
+
+
+def shown_for(name, **parameters):
+    """What IPython shows of the error that ends a notebook."""
+    variables = {}
+    with pytest.raises(kgwork.KgworkError) as raised:  # noqa: PT012
+        for cell in nbformat.read(NOTEBOOKS / f"{name}.ipynb", 4).cells:
+            if cell.cell_type == "code":
+                exec(cell.source, variables)
+                variables |= parameters
+    (shown,) = raised.value._render_traceback_()
+    return shown
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_a_mistake_gets_a_sentence_that_names_no_option_of_the_command_line(name, graph):
+    if name != "explore":
+        assert re.search("No (graph|run) was|There is no run", shown_for(name))
+    Path("notes.txt").write_text("No graph.")
+    Path("in.json").write_text(json.dumps(result("d", "Ada")))
+    write({"a.txt": "We met Ada."})
+    right = {"files": "in.json", "source": "docs"} | ({"run": approved(graph)} if name == "apply" else {})
+    first = "run" if name == "preview" else "graph"
+    shown = [shown_for(name, **right | {first: value}) for value in ("notes.txt", "notes.txt/gone", 2024)]
+    assert f"{first} must be text, not 2024" in shown[2]
+    assert [line for line in shown[:2] if "notes.txt" not in line or "--" in line] == []
 
 
 def test_the_review_form_does_not_apply_an_approval_that_it_has_not_shown(graph):

@@ -40,6 +40,16 @@ _SCHEMA = (
 )
 
 
+def is_graph_file(path: Path) -> bool:
+    """By its header alone, since a connection would put files beside it."""
+    with contextlib.suppress(OSError):
+        if path.is_file() and path.stat().st_size % 512 == 0:  # SQLite writes whole pages
+            with path.open("rb") as file:
+                header = file.read(72)
+            return header.startswith(b"SQLite format 3\0") and int.from_bytes(header[68:]) == _APPLICATION_ID
+    return False
+
+
 class SqliteStore:
     def __init__(self, path: Path, *, create: bool = False) -> None:
         self._path = path.resolve()
