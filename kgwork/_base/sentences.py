@@ -51,8 +51,7 @@ def _split(text: str) -> list[str]:
     ends = {0, len(text), *(min(span["end_index"], len(text)) for span in spans)}
     ends.update(found.end() for found in _MISSED_END.finditer(text))
     ends -= {found.end() for found in _GERMAN_DAY.finditer(text)}
-    pieces = (text[start:end] for start, end in pairwise(sorted(ends)))
-    return [line for piece in pieces for line in _rows(piece)]
+    return [row for start, end in pairwise(sorted(ends)) for row in _rows(text, start, end)]
 
 
 def words_in(text: str) -> list[str]:
@@ -107,16 +106,20 @@ def _unquoted(text: str) -> str:
     return _CLOSING_QUOTE.sub(" ", _OPENING_QUOTE.sub("A", text))
 
 
-def _rows(piece: str) -> Iterator[str]:
+def _rows(text: str, start: int, end: int) -> Iterator[str]:
     """A line break ends a sentence, unless the text is wrapped."""
+    piece = text[start:end]
+    # A sentence may begin near the end of a wrapped line, so the whole of that line is measured.
+    before = text[max(0, start - _WRAPPED_FROM) : start].rpartition("\n")[2]
     lines = piece.splitlines(keepends=True)
     is_prose = bool(_ENDS_SENTENCE.search(piece))
     begun = ""
     for line, following in zip(lines, [*lines[1:], ""], strict=False):
         begun += line
-        is_wrapped = " " in line.strip() and (
+        whole, before = before + line, ""
+        is_wrapped = " " in whole.strip() and (
             following.lstrip()[:1].islower()
-            or (len(line) >= _WRAPPED_FROM and (is_prose or _GOES_ON.search(line)))
+            or (len(whole) >= _WRAPPED_FROM and (is_prose or _GOES_ON.search(line)))
         )
         if not (following and is_wrapped) or _ROW.search(following):
             yield begun

@@ -53,6 +53,7 @@ def test_other_cells_stay_as_they_are(cell):
         ["[Picture: Nia Holt goes down the long slide on\nCornhill]\n", "Otto"],
         ["- Nia rows\n", "- Otto sings\n"],
         ["The keeper of the weir, whom all knew as Nia\nHolt, was taken ill in March.\n", "Otto sings."],
+        ["The keeper of the weir was taken ill in March. ", "Then\nNia Holt came. ", "She rows."],
         ["\u4ed6\u6765\u4e86\u3002", "\u5979\u8d70\u4e86\u3002"],
     ],
 )
