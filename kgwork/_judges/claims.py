@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from kgwork._base.sentences import sentences_in
 from kgwork._base.stems import stems
-from kgwork._judges.predicates import says_nothing, sentence_of
+from kgwork._judges.predicates import phrase_of, says_nothing, sentences_of
 
 _PARTS = re.compile(r"<SEP>|\n\s*\n")
 # Models end a fact with their own reading of it: ", reflecting his change of heart". No text states that.
@@ -26,17 +26,24 @@ class Claim(NamedTuple):
     end_aliases: tuple[str, ...] = ()
 
 
-@lru_cache(maxsize=4096)
 def claim_text(claim: Claim) -> str:
+    """A fact that can be read both ways is shown as it is stored."""
+    first, *others = readings_of(claim)
+    parts = _written(claim.start), phrase_of(claim.type), _written(claim.end)
+    return " \u2013 ".join(parts) if others else first
+
+
+@lru_cache(maxsize=4096)
+def readings_of(claim: Claim) -> list[str]:
     """A description that names both ends is the fact in its extractor's words, and goes before the type."""
     start, end = _written(claim.start), _written(claim.end)
     sentence, named = _main_sentence(claim)
     if named == 2:
-        return sentence
+        return [sentence]
     if not says_nothing(claim.type):
-        return sentence_of(start, claim.type, end)
+        return sentences_of(start, claim.type, end)
     # An edge's direction may be arbitrary, so the names cannot be put in the place of "she" and "it".
-    return f"{start} \u2013 {end}: {sentence}" if sentence else f"{start} is related to {end}."
+    return [f"{start} \u2013 {end}: {sentence}" if sentence else f"{start} is related to {end}."]
 
 
 def _main_sentence(claim: Claim) -> tuple[str, int]:

@@ -15,7 +15,8 @@ INSTRUCTION = (
     " it. Decide whether the passage states the claim. Use nothing from your own knowledge: a true claim "
     "that the passage does not make is not stated. Other wording, another language and a shorter form of "
     "a name do not matter. Who does what to whom, numbers and negations do. A claim may begin with the "
-    'two names that it is about, in either order. Answer "stated" if the passage says all of it, '
+    "two names that it is about, in either order. A claim such as Ann \u2013 owner \u2013 Acme holds if "
+    'either is the owner of the other. Answer "stated" if the passage says all of it, '
     '"implied" if it plainly follows, "partly" if the passage says the main point but not a detail, '
     '"absent" if it does not say the main point, and "contradicted" if it says otherwise.'
 )

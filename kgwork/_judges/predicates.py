@@ -38,8 +38,12 @@ def says_nothing(type: str) -> bool:
     return _EMPTY.issuperset(_words(type))
 
 
-def sentence_of(start: str, type: str, end: str) -> str:
-    """Of a type that says something. A noun is taken as Wikidata means it: the end is the start's capital."""
+def phrase_of(type: str) -> str:
+    return " ".join(_words(type))
+
+
+def sentences_of(start: str, type: str, end: str) -> list[str]:
+    """The readings of a type that says something. A noun has two: either end may be the other's CEO."""
     words = _words(type)
     at = 1 if words[1:] and _is_adverb(words[0]) else 0
     first, phrase = words[at], " ".join(words)
@@ -55,10 +59,14 @@ def sentence_of(start: str, type: str, end: str) -> str:
     elif words[-1] in _PREPOSITIONS:
         said = f"{start} is {phrase} {end}"
     elif any(map(is_english_word, words)):
-        said = f"The {phrase} of {start} is {end}"
+        return [_ended(f"The {phrase} of {start} is {end}"), _ended(f"The {phrase} of {end} is {start}")]
     else:
         said = f"{start} {phrase} {end}"
-    return said.removesuffix(".") + "."
+    return [_ended(said)]
+
+
+def _ended(sentence: str) -> str:
+    return sentence.removesuffix(".") + "."
 
 
 def _words(type: str) -> list[str]:

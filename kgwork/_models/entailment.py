@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
@@ -82,7 +82,7 @@ def _loaded(model: str) -> _Model:
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
     os.environ.setdefault("DISABLE_SAFETENSORS_CONVERSION", "1")  # it would ask a service on the hub
     try:
-        with suppress(OSError):
+        with suppress(OSError), _without_progress_bars():
             return _read(model, local_files_only=True)
         return _read(model, local_files_only=False)
     except KgworkError:
@@ -93,6 +93,22 @@ def _loaded(model: str) -> _Model:
             "repository with a tokenizer, safetensors weights and no code of its own, and check that the hub "
             "can be reached. The judge `words` needs no model."
         ) from error
+
+
+@contextmanager
+def _without_progress_bars() -> Iterator[None]:
+    """The library's one switch also hides the progress of a download, so it is put back."""
+    try:
+        from transformers.utils import logging
+    except ImportError as error:
+        raise KgworkError(NEEDS_EXTRA) from error
+    were_shown = logging.is_progress_bar_enabled()
+    logging.disable_progress_bar()
+    try:
+        yield
+    finally:
+        if were_shown:
+            logging.enable_progress_bar()
 
 
 def _read(model: str, local_files_only: bool) -> _Model:

@@ -17,7 +17,7 @@ from kgwork._judges.claims import Claim, claim_text
         ("WAS_FIRED_BY", "Ann was fired by Acme."),
         ("CLOSELY_ASSOCIATED_WITH", "Ann is closely associated with Acme."),
         ("MEMBER_OF", "Ann is member of Acme."),
-        ("place of work", "The place of work of Ann is Acme."),
+        ("place of work", "Ann \u2013 place of work \u2013 Acme"),
         ("ARBEITET_FUER", "Ann arbeitet fuer Acme."),
         ("RELATED_TO", "Ann is related to Acme."),
         ("", "Ann is related to Acme."),

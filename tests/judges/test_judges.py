@@ -67,6 +67,16 @@ def test_the_words_decide_where_the_model_is_unsure(extra, monkeypatch):
     assert [passes(judge, claim, text) for claim, text, _ in FACTS] == [is_stated for *_, is_stated in FACTS]
 
 
+def test_a_noun_is_read_both_ways_and_a_verb_is_not(extra, monkeypatch):
+    stated = {"The owner of Harrow Mill is Orla Venn.", "Orla Venn runs Harrow Mill."}
+    monkeypatch.setattr(
+        local, "entailment", lambda model, pairs: [float(said in stated) for _, said in pairs]
+    )
+    ends = ("Orla Venn", "Harrow Mill"), ("Harrow Mill", "Orla Venn")
+    cases = [case(Claim(start, type, end), MILL) for type in ("RUNS", "OWNER") for start, end in ends]
+    assert open_judge("local", None, None).score(cases) == [1, 0, 1, 1]
+
+
 def test_the_model_is_told_of_an_alias_only_where_the_text_uses_it():
     claim = RUNS._replace(start_aliases=("Venn",), end="Teal Works", end_aliases=("Old Forge", "Harrow Mill"))
     assert local.premise(claim, MILL) == f"Harrow Mill is another name for Teal Works. {MILL}"

@@ -13,6 +13,8 @@ from tests.judges.mill import BAKERY, FACTS, MILL, case, passes
 pytestmark = [pytest.mark.slow, pytest.mark.skipif(not is_installed(), reason="`make bench-facts` runs it")]
 
 SUBTLE = [
+    (Claim("Piet Lom", "OWNER", "Crumb Bakery"), BAKERY, True),
+    (Claim("Crumb Bakery", "OWNER", "Piet Lom"), BAKERY, True),
     (Claim("Piet Lom", "OWNS", "Crumb Bakery"), BAKERY, True),
     (Claim("Crumb Bakery", "ownedBy", "Piet Lom"), BAKERY, True),
     (Claim("Piet Lom", "OWNS", "Daily Loaf", end_aliases=("Crumb Bakery",)), BAKERY, True),
@@ -43,7 +45,7 @@ def refusal(folder):
     return str(raised.value)
 
 
-def test_a_folder_needs_a_label_a_tokenizer_and_weights(tmp_path):
+def test_a_folder_needs_a_label_a_tokenizer_and_weights(tmp_path, capsys):
     import transformers
 
     config = transformers.AutoConfig.from_pretrained(DEFAULT_MODEL)
@@ -54,7 +56,9 @@ def test_a_folder_needs_a_label_a_tokenizer_and_weights(tmp_path):
     transformers.AutoModelForSequenceClassification.from_config(config).save_pretrained(tmp_path)
     assert "cannot be loaded" in refusal(tmp_path)
     transformers.AutoTokenizer.from_pretrained(DEFAULT_MODEL).save_pretrained(tmp_path)
+    capsys.readouterr()
     assert open_judge("local", str(tmp_path), None).score([case(FACTS[0][0], MILL)])[0] > 0
+    assert capsys.readouterr().err == ""
 
 
 def test_a_models_own_code_is_not_run(tmp_path):
