@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 from scipy.stats import mannwhitneyu
 
-from benchmarks.facts_data import STATED, Case, biored, graphrag, half_of, webred
+from benchmarks.facts_data import STATED, Case, biored, graphrag, half_of, real_errors, webred
 from kgwork._base.stems import stems
 from kgwork._judges.evidence import evidence_for
 from kgwork._judges.judges import Judge, open_judge
@@ -62,11 +62,19 @@ def auc(stated: np.ndarray, faulty: np.ndarray) -> float:
     return mannwhitneyu(stated, faulty).statistic / (len(stated) * len(faulty))
 
 
+def interval(stated: np.ndarray, faulty: np.ndarray) -> str:
+    """Of 95%, by the bootstrap. Facts of one text count as independent, so it is somewhat too narrow."""
+    chance = np.random.default_rng(0)
+    drawn = [auc(chance.choice(stated, len(stated)), chance.choice(faulty, len(faulty))) for _ in range(1000)]
+    return "{:.2f} to {:.2f}".format(*np.quantile(drawn, [0.025, 0.975]))
+
+
 def flags(stated: np.ndarray, faulty: np.ndarray, threshold: float) -> str:
     false, caught = np.mean(stated < threshold), np.mean(faulty < threshold)
     flagged = false * (1 - WRONG) + caught * WRONG
     wrong = f"{false * (1 - WRONG) / flagged:.0%}" if flagged else "none"
-    return f"below {threshold}: {false:.0%} of stated facts, {caught:.0%} of faults; wrong flags {wrong}"
+    counts = f"{np.sum(stated < threshold)} stated facts ({false:.0%}), {np.sum(faulty < threshold)} faults"
+    return f"below {threshold}: {counts} ({caught:.0%}); wrong flags {wrong}"
 
 
 def measure(name: str, scorer: Scorer, cases: list[Case], thresholds: Sequence[float]) -> None:
@@ -75,7 +83,8 @@ def measure(name: str, scorer: Scorer, cases: list[Case], thresholds: Sequence[f
     speed = len(cases) / (time.process_time() - began)
     stated, faulty = scores[kinds == STATED], scores[kinds != STATED]
     by_kind = (f"{kind} {auc(stated, scores[kinds == kind]):.2f}" for kind in sorted(set(kinds) - {STATED}))
-    print(f"  {name}: AUC {auc(stated, faulty):.3f} ({', '.join(by_kind)}), {speed:,.1f} facts a second")
+    overall = f"AUC {auc(stated, faulty):.3f}, {interval(stated, faulty)}"
+    print(f"  {name}: {overall} ({', '.join(by_kind)}), {speed:,.1f} facts a second")
     for threshold in thresholds:
         print(f"    {flags(stated, faulty, threshold)}", flush=True)
 
@@ -92,9 +101,9 @@ def main() -> None:
     options = parser.parse_args()
     judges = [open_judge("words", None, None), open_judge("local", options.model, None)]
     entailment(options.model, [("It is loaded.", "Loading is not timed.")])
-    for read in webred, graphrag, biored:
+    for read in webred, real_errors, graphrag, biored:
         cases = half_of(read(options.data), is_held_out=not options.development)
-        cases = cases if read is webred else sample(cases, *PLANTED)
+        cases = cases if read in (webred, real_errors) else sample(cases, *PLANTED)
         print(read.__name__, dict(Counter(case.kind for case in cases)))
         measure("share of words", share_of_words, cases, ())
         measure("plain model", partial(plain_model, options.model), cases, ())

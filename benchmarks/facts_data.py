@@ -1,5 +1,6 @@
-"""Facts that their text states and facts that it does not: WebRED's, and two sets with planted faults."""
+"""Facts that their text states and facts that it does not: WebRED's, real errors, and planted faults."""
 
+import csv
 import hashlib
 import json
 import random
@@ -9,11 +10,11 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-import pandas as pd
-
+from benchmarks.facts_folders import facts_in
 from kgwork._judges.claims import Claim, claim_text
 
 STATED = "stated"
+_LABELS = Path(__file__).with_name("facts_labels.csv")
 _AUXILIARY = re.compile(r"\b(?:is|are|was|were|can|will|may|must)\b(?! not)")
 _COUNT = re.compile(r"\b(?:[0-9]+|two|three|four|five|six|seven|forty)\b")
 _BIORED_TYPES = {
@@ -51,18 +52,16 @@ def webred(data: Path) -> list[Case]:
     ]
 
 
+def real_errors(data: Path) -> list[Case]:
+    """A model-labelled sample of four folders. A fact is known by its place in its file, from 0."""
+    rows = list(csv.DictReader(_LABELS.read_text(encoding="utf-8").splitlines()))
+    facts = {folder: list(facts_in(data / folder)) for folder in {row["folder"] for row in rows}}
+    return [Case(*facts[row["folder"]][int(row["row"])], row["label"]) for row in rows]
+
+
 def graphrag(data: Path) -> list[Case]:
     """Nobody has labelled these facts. They count as stated, though the extractor made some of them up."""
-    units = pd.read_parquet(data / "graphrag-verbs/text_units.parquet")
-    text_of = dict(zip(units.id, units.text, strict=True))
-    facts = [
-        Case(
-            Claim(row.source, "RELATED", row.target, row.description),
-            tuple(map(text_of.get, row.text_unit_ids)),
-            STATED,
-        )
-        for row in pd.read_parquet(data / "graphrag-verbs/relationships.parquet").itertuples()
-    ]
+    facts = [Case(*fact, STATED) for fact in facts_in(data / "graphrag-verbs")]
     names = defaultdict(set)
     for claim, texts, _ in facts:
         names[texts[0]] |= {claim.start, claim.end}

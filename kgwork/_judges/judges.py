@@ -15,16 +15,17 @@ from kgwork._models.entailment import DEFAULT_MODEL, NEEDS_EXTRA, is_installed, 
 
 Cases = Sequence[tuple[Claim, Evidence]]
 
-_VERSION = 2  # raise it when a case would get another score, so that no kept verdict is used
+_VERSION = 3  # raise it when a case would get another score, so that no kept verdict is used
 _WORDS_TRUST = (
     "This judge only compares words, so it misses a wrong relation between names that are in the text. In "
     "tests where a fifth of the facts were wrong, up to 17% of its flags were mistaken on long passages with "
-    "planted faults, and 82% on single sentences, which is no better than chance. On a real graph of a "
-    "novel, at least 29% were."
+    "planted faults, and 82% on single sentences, which is no better than chance. On real graphs of two "
+    "stories, 7 of its 11 flags were."
 )
 _LOCAL_TRUST = (
     "In tests on English text where a fifth of the facts were wrong, this judge found about half of those. "
-    "Of its flags, 28% were mistaken on single sentences, 40% on abstracts and 61% on a novel."
+    "Of its flags, 28% were mistaken on single sentences and 40% on abstracts. On real graphs of two stories "
+    "it was no better than chance: 42 of its 47 flags were mistaken, and it found 5 of 29 errors."
 )
 _OWN_THRESHOLD = "How often this judge is wrong at your threshold has not been measured."
 _NOT_MEASURED = (
