@@ -188,8 +188,7 @@ def change_graph(
                     _stage(path, journal) or earlier.stage,
                     len(journal.effects.applied),
                 )
-                skipped = [entry.kind for entry in journal.latest["apply"].values() if entry.skipped]
-                state.skipped, state.forget_skipped = len(skipped), FORGET in skipped
+                _count_outcomes(state, journal, is_forget=is_forget)
                 is_as_before = state.stage == lifecycle.CUT_OFF.get(earlier.stage, earlier.stage)
                 state.refused = refused if is_as_before and not made else None
                 state.after = None if made or journal.unsettled else earlier.after
@@ -215,6 +214,14 @@ def change_graph(
         if report:
             pages.update_pages(path, plan, journal)
     return entries
+
+
+def _count_outcomes(state: State, journal: Journal, *, is_forget: bool) -> None:
+    tried = journal.latest["apply"].values()
+    state.skipped = sum(bool(entry.skipped) for entry in tried)
+    if is_forget:
+        skips = [entry.skipped for entry in tried if entry.kind == FORGET]
+        state.forget = "not approved" if not skips else "skipped" if any(skips) else "made"
 
 
 def _stage(path: Path, journal: Journal) -> Stage | None:

@@ -32,6 +32,7 @@ def status() -> int:
         has_more = run.state.undecided or run.state.refused or run.state.stage in ("applied", "partly undone")
         report = [f"Report: {run.path / folder.REPORT}"] if run.has_report and has_more else []
         _print_run(run, [*report, *next_steps(run, runs)])
+        print()
     for error in damaged:
         print(error)
     if needing or damaged:

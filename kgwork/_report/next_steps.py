@@ -33,7 +33,7 @@ def how_to_forget(run: Path, graph: str) -> Step:
 def _way_on(run: Listed, runs: Sequence[Listed]) -> list[Step]:
     path, state = run.path, run.state
     match state.stage:
-        case "applied" if state.forget_skipped:
+        case "applied" if state.forget == "skipped":
             return [Step("The forget was skipped, and its report says why. A new audit plans it afresh.")]
         case "waiting" | "reviewed" | "applied" | "approved" | "half applied" if run.summary:
             if damage := _damage(run, run.summary):

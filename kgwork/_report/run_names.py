@@ -74,13 +74,13 @@ def run_fate(run: Listed, successor: Listed | None = None) -> str:
     """What became of the run, in a few words."""
     state = run.state
     if state.stage == "applied":
-        return "applied" if not state.skipped else "partly applied" if state.applied else "skipped"
+        return _how_far_applied(run)
     if successor:
         return f"superseded by the run of {when(successor.state.started)}"
     if state.stage == "reviewed":
         return "partly reviewed" if state.undecided else "rejected"
     if state.stage == "purged" and state.applied:
-        return "applied and purged" if run.summary else "purged"
+        return f"{_how_far_applied(run)} and purged" if run.summary else "purged"
     if state.stage == "nothing to repair" and run.summary and not run.summary.passed:
         return "nothing examined" if run.summary.obstacle else "needs a look"
     return _FATES.get(state.stage, state.stage)
@@ -136,6 +136,22 @@ def undo_in_report(run: RunFiles) -> Step | None:
     state = run.state
     stage, applied = CUT_OFF.get(state.stage, state.stage), len(run.journal.effects.applied)
     return how_to_undo(run.path, structs.replace(state, stage=stage, applied=applied))
+
+
+def _how_far_applied(run: Listed) -> str:
+    """It speaks of what the title names, so a forget's other repairs do not count."""
+    state, summary = run.state, run.summary
+    if summary is None or not state.applied:
+        return "skipped" if state.skipped else "applied"
+    if summary.forgets:
+        return (
+            "applied"
+            if state.has_forgotten
+            else "partly applied"
+            if state.forget == "skipped"
+            else "not applied"
+        )
+    return "applied" if state.applied >= sum(summary.repairs.values()) else "partly applied"
 
 
 def _forgotten(summary: Summary, *, may_name_entities: bool) -> str:

@@ -55,7 +55,8 @@ class State(Struct, kw_only=True):
     undecided: int = 0  # repairs that nobody has approved or rejected
     applied: int = 0  # repairs in force, or the sources of a commit or an ingest
     skipped: int = 0  # approved repairs that the apply did not make
-    forget_skipped: bool = False  # a step of a forget is among those
+    # What the apply did with the run's forget. Release 0.1 did not record it.
+    forget: Literal["made", "skipped", "not approved"] | None = None
     corpus: str | None = None  # of an ingest
     set_aside: int = 0  # documents
     gone: int = 0  # documents that have left the corpus
@@ -64,6 +65,11 @@ class State(Struct, kw_only=True):
     tally: Tally | None = None
     reports: str = ""  # the folder that lists it, where a purge from elsewhere finds the other runs
     without_plan: bool = False  # the purge of a forget has removed that, and left the journal
+
+    @property
+    def has_forgotten(self) -> bool:
+        """Of a run that forgets."""
+        return bool(self.applied) and self.forget in ("made", None)
 
 
 class Progress(Struct):

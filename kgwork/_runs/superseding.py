@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 
-from kgwork._plan.kinds import EDIT, MERGE, RETRACT
+from kgwork._plan.kinds import CUT, EDIT, MERGE, RETRACT
 from kgwork._planners.edit.file import NO_FILE
 from kgwork._runs import folder
 from kgwork._runs.files import AuditScope, Listed, scope_of
@@ -61,7 +61,7 @@ def has_gone_left(ingest: Listed, runs: Sequence[Listed]) -> bool:
         return False
     for _, state, summary, _ in runs:
         is_later = state.graph == ingest.state.graph and state.started > ingest.state.started
-        if summary and is_later and state.applied:
+        if summary and is_later and state.has_forgotten:
             gone -= set(summary.forget)
     return bool(gone)
 
@@ -69,7 +69,9 @@ def has_gone_left(ingest: Listed, runs: Sequence[Listed]) -> bool:
 def _is_undecided(run: Listed) -> bool:
     """A forget that was skipped is still to be made."""
     state = run.state
-    return state.stage in ("waiting", "reviewed", "applied") and bool(state.undecided or state.forget_skipped)
+    return state.stage in ("waiting", "reviewed", "applied") and bool(
+        state.undecided or state.forget == "skipped"
+    )
 
 
 def _covers(newer: Listed, older: Listed) -> bool:
@@ -96,9 +98,9 @@ def _covers_forget(newer: Listed, older: Listed) -> bool:
         for s in (newer.summary, older.summary)
         if s
     )
-    if old and older.state.applied and not older.state.forget_skipped:  # no later audit offers its cuts
-        return False
-    return new == old or bool(old and old < new and newer.state.applied)
+    if old and older.state.has_forgotten:  # other repairs are left, or cuts, which no audit offers again
+        return not (new or (older.summary and older.summary.repairs.get(CUT)))
+    return new == old or bool(old and old < new and newer.state.has_forgotten)
 
 
 def _covers_facts(new: Summary, old: Summary) -> bool:

@@ -134,6 +134,17 @@ def test_a_skipped_forget_stays_open_and_a_refused_undo_is_not_suggested(graph, 
     assert "kgwork undo" not in (run.path / "report.html").read_text()
 
 
+def test_a_forget_is_called_applied_only_if_it_is_and_its_other_repairs_are_superseded(graph):
+    run = audit(graph, forget="memo")
+    kgwork.approve(run, reviewer="test", kinds="normalize")
+    apply(run, graph)
+    plain = audit(graph)
+    assert (name_of(run), still_open()) == ("Forget memo (not applied)", {run.path, plain.path})
+    kgwork.approve(run, reviewer="test", kinds="forget")
+    apply(run, graph)
+    assert (name_of(run), still_open()) == ("Forget memo (applied)", {plain.path})
+
+
 def test_the_report_tells_what_is_mended_and_what_an_undo_has_left_in_force(graph, command):
     run = approved(graph)
     before = run.write_report().read_text()
