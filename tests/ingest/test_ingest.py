@@ -75,7 +75,9 @@ def test_only_new_and_changed_documents_are_read_and_one_that_left_stays(embedde
     assert "--forget-from run/gone.txt" in said
     assert "--forget-from" in command("status")[1]
     assert "keeps no journal" in command("undo", "run")[1]
-    apply(approved(embedded_graph, forget_from="run/gone.txt"), embedded_graph)
+    apply(forget := approved(embedded_graph, forget_from="run/gone.txt"), embedded_graph)
+    assert "--forget-from" not in command("status")[1]
+    assert (command("purge", forget.path, "--yes")[0], "--forget-from" in command("status")[1]) == (0, False)
     assert ("Topic2" in names(embedded_graph), ingest("docs", embedded_graph)["gone"]) == (False, [])
 
 

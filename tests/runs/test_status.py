@@ -114,6 +114,7 @@ def test_an_apply_that_was_or_would_be_refused_is_not_suggested(graph, command):
     Path(graph).rename("away.db")
     assert (command(*command_to_apply, "--no-report")[0], suggested(command)) == (1, [])
     assert "There is no graph file" in command("status")[1]
+    assert "kgwork apply" not in run.write_report().read_text()
     Path("away.db").rename(graph)
     assert command(*command_to_apply, "--no-report")[0] == 0
 
