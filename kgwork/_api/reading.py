@@ -38,6 +38,7 @@ from kgwork._review.decisions import rejected_in, verdicts_in
 from kgwork._rules.engines import rules_for
 from kgwork._rules.other_profiles import shares_of
 from kgwork._rules.protocol import Rules
+from kgwork._rules.source_names import names_for_ids
 from kgwork._runs import history
 from kgwork._runs.assessment import Assessment, measure
 from kgwork._runs.edit_summary import count_edits
@@ -207,6 +208,7 @@ def examine(
         started = read_state(path).started
         record_forget(draft, started, path)
         plan = seal(draft, store)
+        plan.called = names_for_ids(rules, [plan.repairs, [node.name for node in plan.nodes.values()]])
         compared = compare_names(snapshot, started)
         assessment = assess(store, rules, draft, checks, compared)
         findings = assessment.findings()
@@ -228,7 +230,7 @@ def examine(
     if judged:
         summary.facts = count_facts(judged)
         write_support(path / SUPPORT, support_rows(snapshot, judged))
-    return plan, Findings(findings), summary, compared
+    return plan, Findings(findings, called=names_for_ids(rules, findings)), summary, compared
 
 
 def _plan_edits(store: Store, rules: Rules, file: EditsFile) -> PlannedEdits:

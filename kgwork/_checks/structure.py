@@ -42,9 +42,7 @@ def islands(graph: Examined) -> Checked:
     found: list[Row] = []
     for _, *islands in by_tenant.values():
         for island in islands:
-            detail = (
-                f"in a component of {len(island):,}: {listing(snapshot.names[member] for member in island)}"
-            )
+            detail = f"in a group of {len(island):,}: {listing(snapshot.names[member] for member in island)}"
             found += [snapshot.row(member, detail) for member in island]
     return Checked(len(network.entities), found)
 

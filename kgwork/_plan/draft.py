@@ -19,7 +19,7 @@ from kgwork._snapshot.findings import Finding
 from kgwork._snapshot.snapshot import Element, GraphSnapshot, is_outside, relationships_of, rows
 
 _NEW_NODES = 2**52  # above the id of any stored node, and still exact in a browser
-NO_SIGN_OF_A_SOURCE = "no source of it is seen to be gone, so a person may have added it"
+NO_SIGN_OF_A_SOURCE = "there is no sign that it ever had a source, so a person may have added it"
 
 
 def mark_unconfirmed(repair: Repair, why: str) -> None:
@@ -71,6 +71,9 @@ class Draft:
         )
         tenant = self._own_tenant if node is None else self._tenants[node]
         repair = Repair(len(self.repairs) + 1, kind, subject, reason, changes, tenant=tenant, **details)
+        if node is not None:
+            is_fact = "→" in subject.removeprefix(self.snapshot.names[node])
+            repair.role = "fact" if is_fact else self.snapshot.roles[node] or ""
         self.repairs.append(repair)
         return repair
 

@@ -120,6 +120,7 @@ class Repair(Stored):
     vectors: list[NewVector] = field(default_factory=list)
     file: str = ""  # if a forget's step is about a chunk: what a reviewer knows it by
     support: Support | None = None  # of a retraction
+    role: str = ""  # of its subject, if that is in the graph
 
 
 class Identity(Stored):
@@ -196,6 +197,7 @@ class Plan(Struct):
     framework: FrameworkName | None = None  # if the repairs keep its stores in step
     forgotten: Forgotten | None = None
     samples: list[tuple[str, str]] = []  # texts with their packed vectors, to know their model by
+    called: dict[str, str] = {}  # a reader's names for the ids in its repairs
 
 
 def decode_plan(content: bytes, path: Path) -> Plan:

@@ -109,7 +109,9 @@ class _LostItems:
             self._draft.note("forget_leftovers", forgotten[0], why, subject=item.name)
         elif not item.is_last_copy:
             self._drop(
-                "drop", item, f"It is not in the graph, and has left {counted(len(item.rows), 'row')}."
+                "drop",
+                item,
+                f"It is not in the graph, but has left {counted(len(item.rows), 'row')} in other stores.",
             )
         else:
             restore = self._restore(item)
@@ -139,7 +141,7 @@ class _LostItems:
         repair = self._draft.add(
             "restore",
             None,
-            f"It is missing from the graph, and is put back from its row. That does not record its {lacks}.",
+            f"It is missing from the graph, and is put back from a copy. That does not record its {lacks}.",
             [change],
             subject=item.name,
             conditions=conditions,

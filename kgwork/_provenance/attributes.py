@@ -44,6 +44,11 @@ _decode_raw_keys = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
 _decode_string = msgspec.json.Decoder(str).decode
 
 
+def attribute_name(name: str) -> str:
+    """For a sentence: without the brackets that mark a property as an attribute."""
+    return name[1:-1] if name.startswith("[") and name.endswith("]") else name
+
+
 def read_attribute(attribute: Value, resolver: Resolver) -> list[AttributeEntry] | None:
     """The references of each entry, or None if this is not such an array."""
     if not isinstance(attribute, str):

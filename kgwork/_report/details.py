@@ -1,30 +1,25 @@
 """The details of a repair as a reviewer reads them: its evidence, and its before and after."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from typing import TypeAlias
 
 from msgspec import Struct, structs
 
-from kgwork._base.errors import counted, listing
+from kgwork._base.errors import counted
 from kgwork._base.excerpts import Excerpt
 from kgwork._frameworks.companions.changes import CleanTable
 from kgwork._frameworks.lightrag.rows import CHUNK_IDS
-from kgwork._graph.changes import CreateRelationship, DeleteNode, DeleteRelationship, Edge
-from kgwork._graph.values import Key, Properties, Value
-from kgwork._plan.conditions import (
-    CompanionUnchanged,
-    Linked,
-    Missing,
-    NoNewMention,
-    Present,
-    PropertyUnchanged,
-)
+from kgwork._graph.changes import Change, CreateNode, CreateRelationship, DeleteNode, DeleteRelationship, Edge
+from kgwork._graph.values import Properties, Value
 from kgwork._plan.kinds import CUT, KINDS
 from kgwork._plan.repair import Merge, Plan, Repair, Side, removes
-from kgwork._report.changes import Shown, as_text, edge_name, is_bookkeeping, show_all, type_name, visible
+from kgwork._report.changes import Shown, as_text, is_bookkeeping, show, show_all, show_rows
 from kgwork._report.edit_preview import condensed
-from kgwork._report.edits import Edit, edit_of, joiner
+from kgwork._report.edits import Edit, as_stored, edit_of
+from kgwork._report.evidence import evidence_in_words, technical_evidence
+from kgwork._report.plain import Wording
 from kgwork._report.room import Room, clipped, clipped_line
+from kgwork._report.rows import title_of
 from kgwork._report.words import brief, shortened
 from kgwork._runs.files import RunFiles
 
@@ -85,6 +80,7 @@ class Details(Struct, omit_defaults=True, gc=False):
     around: list[ShownNeighbour] = []
     more: int = 0  # relationships that there was no room for
     comparison: Comparison | None = None
+    technical: Pairs = []  # for an engineer, on a click
     excerpts: list[tuple[str, Excerpt]] = []  # each with the name of what it is about
 
 
@@ -112,8 +108,9 @@ def _of_changes(repair: Repair, plan: Plan, deleted: set[int], room: Room) -> De
     if repair.merge:
         reasons = [clipped_line(line, room) for line in repair.merge.reasons]
         return Details(reasons, comparison=_comparison(repair.merge, plan.profile.merge.separator, room))
-    evidence = list(dict.fromkeys(_evidence(repair, plan)))
-    details = Details([clipped_line(line, room) for line in _some(evidence, room.items)])
+    wording = Wording(plan.profile, plan.called)
+    details = Details(_lines(evidence_in_words(repair, plan, wording), room))
+    details.technical = [("checked", line) for line in _lines(technical_evidence(repair, plan), room)]
     changes, remarks = condensed(repair.edit, repair.changes, plan) if repair.edit else (repair.changes, [])
     if support := repair.support:
         details.support = clipped_line(support.claim, room), clipped_line(support.sentence, room)
@@ -123,30 +120,56 @@ def _of_changes(repair: Repair, plan: Plan, deleted: set[int], room: Room) -> De
     if isinstance(last, DeleteNode | DeleteRelationship) and repair.kind != CUT and removes(repair):
         centre = last.node if isinstance(last, DeleteNode) else last.edge.start
         edges = [change.edge for change in changes if isinstance(change, DeleteRelationship)]
-        details.centre = clipped(plan.nodes[centre].name, room)
+        details.centre = clipped(wording.node(plan.nodes[centre]), room)
         details.centre_goes = isinstance(last, DeleteNode)
         details.around = [
-            _neighbour(edge, centre, plan, deleted, room) for edge in edges[: room.relationships]
+            _neighbour(edge, centre, plan, wording, deleted, room) for edge in edges[: room.relationships]
         ]
         details.more = len(edges) - len(details.around)
         changes = changes if repair.edit and not details.centre_goes else [last]
     rows = [row for row in repair.rows if not isinstance(row, CleanTable)]
-    details.remarks = [_cleaning(row) for row in repair.rows if isinstance(row, CleanTable)]
-    details.remarks += (clipped_line(line, room) for line in _some(remarks, room.relationships))
-    every = list(show_all(structs.replace(repair, changes=changes, rows=rows), plan.nodes))
-    updates = [shown for shown in every if shown.action == "update"]
-    elements = [shown for shown in every if shown.action != "update"]
+    details.technical += [(row.table, _cleaning(row)) for row in repair.rows if isinstance(row, CleanTable)]
+    details.remarks = [clipped_line(wording.line(line), room) for line in _some(remarks, room.relationships)]
+    updates = [
+        shown
+        for shown in show_all(structs.replace(repair, changes=changes, rows=rows), plan.nodes)
+        if shown.action == "update"
+    ]
     if repair.kind == CUT:
         _add_cut(details, repair.reason, updates, room)
     else:
-        _add_edits(details, updates, plan, room, rewrites=KINDS[repair.kind].erases or bool(repair.edit))
-    for shown in elements[: room.relationships]:
+        _add_edits(details, updates, repair, wording, room)
+    elements = list(_elements(repair, changes, plan, wording))
+    for shown, name, title in elements[: room.relationships]:
         properties = shown.after if shown.action == "create" else shown.before
-        pairs = _properties(_prose(properties, plan) if details.cut else properties, plan, room)
-        details.elements.append(ShownElement(shown.action, clipped_line(shown.name, room), pairs))
-    if left := len(elements) - len(details.elements):
+        readable, technical = _properties(
+            _prose(properties, plan) if details.cut else properties, name, wording, room
+        )
+        details.technical += [(shown.action, clipped_line(shown.name, room)), *technical]
+        if title:
+            details.elements.append(ShownElement(shown.action, clipped_line(title, room), readable))
+    if left := len(elements[room.relationships :]):
         details.remarks.insert(0, f"… and {left:,} more.")
     return details
+
+
+def _elements(
+    repair: Repair, changes: list[Change], plan: Plan, wording: Wording
+) -> Iterator[tuple[Shown, str, str]]:
+    """What is created or deleted, each with its name and its title. Further copies in rows have no title."""
+    for change in changes:
+        if isinstance(change, CreateNode | DeleteNode):
+            node = plan.nodes[change.node]
+            yield next(show(change, plan.nodes)), node.name, wording.node(node)
+        elif isinstance(change, CreateRelationship | DeleteRelationship):
+            yield (
+                next(show(change, plan.nodes)),
+                wording.type(change.edge),
+                wording.edge(change.edge, plan.nodes),
+            )
+    rows = (shown for shown in show_rows(repair.rows) if shown.action != "update")
+    for place, shown in enumerate(rows):
+        yield shown, repair.subject, "" if place or changes else title_of(repair, wording)
 
 
 def _with_a_retraction(repair: Repair, plan: Plan) -> Iterator[str]:
@@ -154,7 +177,7 @@ def _with_a_retraction(repair: Repair, plan: Plan) -> Iterator[str]:
         if isinstance(change, DeleteNode):
             yield f"{plan.nodes[change.node].name} is only a name in facts, and goes with the last of them."
     if repair.renames:
-        yield "The sources and communities that list it are brought into step."
+        yield "It is taken off the lists of its passages and communities."
 
 
 def _add_cut(details: Details, reason: str, updates: list[Shown], room: Room) -> None:
@@ -163,23 +186,33 @@ def _add_cut(details: Details, reason: str, updates: list[Shown], room: Room) ->
     opening, _, closing = reason.rpartition(sentence) if sentence and sentence in reason else (reason, "", "")
     details.cut = clipped_line(opening, room), clipped_line(sentence, room), clipped_line(closing, room)
     if any(shown.after == [] for shown in updates):
-        details.remarks.append("The sources and communities that list these are brought into step.")
+        details.remarks.append("These are taken off the lists of their passages and communities.")
 
 
-def _add_edits(details: Details, updates: list[Shown], plan: Plan, room: Room, *, rewrites: bool) -> None:
-    repeating = _repeating(map(_field, updates))
+def _add_edits(details: Details, updates: list[Shown], repair: Repair, wording: Wording, room: Room) -> None:
+    repeating, rewrites = _repeating(map(_field, updates)), KINDS[repair.kind].erases or bool(repair.edit)
     for shown in updates:
         name = _field(shown)
         # The full list of an element's chunks is the framework's own, and may be all that a repair changes.
-        if name not in repeating and (name == CHUNK_IDS or not is_bookkeeping(name)):
-            details.edits.append(edit_of(shown, plan.profile, room, rewrites=rewrites))
+        if name in repeating or (name != CHUNK_IDS and is_bookkeeping(name)):
+            continue
+        is_technical = not (repair.edit or wording.listed_in(name)) and wording.is_technical(
+            name, shown.before or shown.after
+        )
+        edit = None if is_technical else edit_of(shown, wording, room, rewrites=rewrites)
+        if edit and edit not in details.edits:
+            details.edits.append(edit)
+        if not (edit and edit.is_text):
+            details.technical.append(
+                (shown.property or "", clipped_line(as_stored(shown, wording, room), room))
+            )
     if repeating:
-        details.remarks.append(f"Rebuilt from the same text too: {', '.join(repeating)}.")
+        details.technical.append(("rebuilt from the same text", ", ".join(repeating)))
 
 
 def _cleaning(cache: CleanTable) -> str:
     found = counted(cache.found, "entry", "entries") if cache.found else "no entry"
-    return f"The audit found {found} to clean in {cache.table}. Apply looks again, for any added since."
+    return f"The audit found {found} to clean. Apply looks again, for any added since."
 
 
 def _field(shown: Shown) -> str:
@@ -223,60 +256,38 @@ def _comparison(merge: Merge, separator: str, room: Room) -> Comparison:
     )
 
 
-def _evidence(repair: Repair, plan: Plan) -> Iterator[str]:
-    """What the audit established, and apply checks again."""
-    missing: dict[tuple[Key, ...], list[str]] = {}
-    for condition in repair.conditions:
-        match condition:
-            case Missing():
-                lookup = plan.lookups[condition.lookup]
-                label = None if plan.profile.tenant_is_label else lookup.label  # a workspace names no kind
-                what = label or ("relationship" if lookup.relationships else "node")
-                missing.setdefault(condition.keys, []).append(what)
-            case Present():
-                where = f", in {condition.part_of}" if condition.part_of else ""
-                yield f"The source {plan.nodes[condition.node].name} exists{where}."
-            case PropertyUnchanged(element=Edge() as fact):
-                yield f"{edge_name(fact, plan.nodes)} cites the source in {condition.property}."
-            case Linked():
-                yield f"It keeps its source {plan.nodes[condition.edge.end].name}."
-            case NoNewMention():
-                yield f"No surviving text names {' together with '.join(condition.names)}."
-            case CompanionUnchanged():
-                yield f"Checked against {condition.file}."
-    for keys, labels in missing.items():
-        shown = _stems(keys) if plan.profile.is_own_schema else keys
-        yield f"No {' or '.join(dict.fromkeys(labels))} has the key {listing(shown)}."
-    for change in repair.changes:
-        if isinstance(change, CreateRelationship) and plan.profile.is_own_schema:
-            target = plan.nodes[change.edge.end]
-            yield f"The {target.label or 'node'} {target.name} exists."
-
-
-def _stems(keys: Sequence[Key]) -> list[str]:
-    """The end of an id in a text is uncertain, so the longer readings are looked up too."""
-    stems: list[str] = []
-    for key in sorted(map(str, keys)):
-        if not (stems and key.startswith(stems[-1]) and not key[len(stems[-1]) :][:1].isalnum()):
-            stems.append(key)
-    return stems
-
-
-def _neighbour(edge: Edge, centre: int, plan: Plan, deleted: set[int], room: Room) -> ShownNeighbour:
+def _neighbour(
+    edge: Edge, centre: int, plan: Plan, wording: Wording, deleted: set[int], room: Room
+) -> ShownNeighbour:
     other = edge.end if edge.start == centre else edge.start
-    name = clipped(plan.nodes[other].name, room)
-    predicate = edge.properties.get(plan.profile.facts.type or "", type_name(edge))
-    properties = _properties(edge.properties, plan, room) if room.items > 1 else []
-    return ShownNeighbour(
-        name, clipped(str(predicate), room), edge.start != centre, other in deleted, properties
-    )
+    name, predicate = clipped(wording.node(plan.nodes[other]), room), clipped(wording.type(edge), room)
+    properties = _properties(edge.properties, predicate, wording, room)[0] if room.items > 1 else []
+    return ShownNeighbour(name, predicate, edge.start != centre, other in deleted, properties)
 
 
-def _properties(properties: Properties, plan: Plan, room: Room) -> Pairs:
-    repeating = _repeating(properties)
-    pairs = [pair for pair in visible(properties, joiner(plan.profile)) if pair[0] not in repeating]
+def _properties(properties: Properties, name: str, wording: Wording, room: Room) -> tuple[Pairs, Pairs]:
+    """Those for any reader, without the `name` that heads them, and the technical ones as they are stored."""
+    repeating, readable, technical = _repeating(properties), [], []
+    for own, value in properties.items():
+        if is_bookkeeping(own) or own in repeating or value == name:
+            continue
+        is_technical = wording.is_technical(own, value)
+        if is_technical or wording.listed_in(own):
+            technical.append(
+                (own, "\n".join(wording.ids(own, value)) if wording.listed_in(own) else as_text(value))
+            )
+        if not is_technical and (items := wording.items(own, value)):
+            readable.append((wording.label(own), (", " if wording.listed_in(own) else "\n").join(items)))
+    return _fitted(readable, room), _fitted(technical, room)
+
+
+def _fitted(pairs: Pairs, room: Room) -> Pairs:
     more = [("…", f"and {len(pairs) - room.items:,} more")] if len(pairs) > room.items else []
     return [(name, clipped(text, room)) for name, text in pairs[: room.items]] + more
+
+
+def _lines(lines: Iterable[str], room: Room) -> list[str]:
+    return [clipped_line(line, room) for line in _some(list(dict.fromkeys(lines)), room.items)]
 
 
 def _some(lines: list[str], count: int) -> list[str]:

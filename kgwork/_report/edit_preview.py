@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from msgspec import structs
 
-from kgwork._base.errors import counted
+from kgwork._base.nouns import some
 from kgwork._graph.changes import (
     Change,
     CreateNode,
@@ -23,8 +23,6 @@ from kgwork._plan.repair import Plan
 from kgwork._profiles.schema import MERGED_FROM
 from kgwork._report.changes import edge_name
 
-_PLURALS = {"entity": "entities", "community": "communities"}
-
 
 def condensed(edit: Edit, changes: list[Change], plan: Plan) -> tuple[list[Change], list[str]]:
     """The changes to show, and remarks on the others."""
@@ -36,7 +34,7 @@ def condensed(edit: Edit, changes: list[Change], plan: Plan) -> tuple[list[Chang
         ]
     own = {*edit.entities, *([edit.division.new] if edit.division else ())}
     holders = [change.node for change in changes if isinstance(change, UpdateNode) and change.node not in own]
-    remarks = [f"Kept in step, since they list or name it: {_counts(holders, plan)}."] * bool(holders)
+    remarks = [f"Also updated, since they list or name it: {_counts(holders, plan)}."] * bool(holders)
     if edit.action in ("merge", "split"):
         of_facts = [change for change in changes if isinstance(change, RelationshipChange)]
         remarks += _what_becomes_of_facts(edit, of_facts, own, plan)
@@ -72,13 +70,17 @@ def _what_becomes_of_facts(
             edit.division and not _is_divided(edge, facts, own)
         )
         what = (
-            "Moves" if is_moved else "Both keep their part of" if edit.division else "Joined with a like one"
+            "Moves"
+            if is_moved
+            else "Both keep their part of"
+            if edit.division
+            else "Joined with a similar fact"
         )
         lines.append(f"{what}: {edge_name(edge, plan.nodes)}")
     kept = set(map(place, created))
     for edge in (edge for edge in deleted.values() if place(edge) not in kept):
         what = (
-            "Goes, since it is between them" if {edge.start, edge.end} <= own else "Joined with an equal one"
+            "Goes, since it is between them" if {edge.start, edge.end} <= own else "Joined with an equal fact"
         )
         lines.append(f"{what}: {edge_name(edge, plan.nodes)}")
     yield from sorted(set(lines))
@@ -100,4 +102,4 @@ def _plain(properties: Properties, plan: Plan) -> Properties:
 def _counts(nodes: list[int], plan: Plan) -> str:
     roles = {label: role for role, spec in plan.profile.nodes.items() for label in spec.labels}
     counts = Counter(str(roles.get(plan.nodes[node].label or "", "node")) for node in set(nodes))
-    return ", ".join(counted(count, role, _PLURALS.get(role, "")) for role, count in sorted(counts.items()))
+    return ", ".join(some(count, role) for role, count in sorted(counts.items()))

@@ -12,6 +12,7 @@ from kgwork._base.sentences import sentences_in
 from kgwork._graph.values import Value
 from kgwork._profiles.schema import Profile
 from kgwork._report.changes import Shown, as_items
+from kgwork._report.plain import Wording
 from kgwork._report.room import Room, clipped
 from kgwork._report.words import brief
 
@@ -27,17 +28,47 @@ class Edit(Struct, omit_defaults=True, gc=False):
     is_text: bool = False
 
 
-def edit_of(shown: Shown, profile: Profile, room: Room, *, rewrites: bool) -> Edit:
+def edit_of(shown: Shown, wording: Wording, room: Room, *, rewrites: bool) -> Edit:
     """Where a repair `rewrites` texts, they are compared sentence by sentence."""
-    name, values = shown.property or "", (shown.before, shown.after)
-    rules = (*profile.references, *profile.back_references)
-    separator = next((rule.separator for rule in rules if rule.property == name), None)
-    if rewrites and not separator and _is_text(shown.before) and _is_text(shown.after):
-        old, new = (_sentences(str(text), joiner(profile)) for text in values)
-        return _rewritten(name, old, new, room)
-    separator = separator or joiner(profile)
-    before, after = (v.split(separator) if separator and isinstance(v, str) else as_items(v) for v in values)
-    return Edit(name, _marked(before, after, room), _marked(after, before, room))
+    name, values = (shown.property or "").partition(" in ")[0], (shown.before, shown.after)
+    label = wording.label(name)
+    if wording.listed_in(name):
+        old, new = (wording.ids(name, value) for value in values)
+        return Edit(label, _listed(name, old, new, wording, room), _listed(name, new, old, wording, room))
+    if rewrites and all(map(_is_text, values)) and label != "files":
+        old, new = (_sentences(str(text), joiner(wording.profile)) for text in values)
+        return _rewritten(label, old, new, room)
+    before, after = (wording.items(name, value) for value in values)
+    return Edit(label, _marked(before, after, room), _marked(after, before, room))
+
+
+def as_stored(shown: Shown, wording: Wording, room: Room) -> str:
+    """Only the items that go or come, for an engineer."""
+    name = (shown.property or "").partition(" in ")[0]
+    old, new = (
+        wording.ids(name, value) if wording.listed_in(name) else as_items(value)
+        for value in (shown.before, shown.after)
+    )
+    stays = set(old).intersection(new)
+    lines = [
+        [f"{sign} {item}" for item in side if item not in stays][: room.items]
+        for sign, side in (("\u2212", old), ("+", new))
+    ]
+    return "\n".join([*lines[0], *lines[1]])
+
+
+def _listed(name: str, ids: list[str], others: list[str], wording: Wording, room: Room) -> Items:
+    """Those that change come first."""
+    other = set(others)
+    changing, staying = (
+        wording.listed(name, (own for own in ids if (own in other) == stays)) for stays in (False, True)
+    )
+    items: Items = [
+        (clipped(text, room), place < len(changing))
+        for place, text in enumerate([*changing, *staying][: room.items])
+    ]
+    left = len(changing) + len(staying) - len(items)
+    return items + [(f"… and {left:,} more", None)] * bool(left)
 
 
 def joiner(profile: Profile) -> str | None:

@@ -16,9 +16,10 @@ from kgwork._base.quotes import without_nearest
 from kgwork._plan.kinds import KINDS
 from kgwork._plan.subsets import forget_alone
 from kgwork._report.details import deleted_nodes, details_of
+from kgwork._report.plain import Wording
 from kgwork._report.rendering import render, source_of, templates
 from kgwork._report.room import AMPLE, Room
-from kgwork._report.rows import cuts_first, row_of
+from kgwork._report.rows import cuts_first, row_of, title_of
 from kgwork._report.soundness import is_sound
 from kgwork._report.words import brief
 from kgwork._review.approval import APPROVAL_FILE_VERSION
@@ -177,20 +178,23 @@ def _lists(run: RunFiles) -> dict[str, list[FindingLine]]:
     """By the name of a check, or by a name that no check can have. What is new comes first."""
     lists: dict[str, list[FindingLine]] = defaultdict(list)
     findings, new = run.findings.findings, set(run.findings.new)
+    wording = Wording(run.plan.profile, run.plan.called | run.findings.called)
     for place in sorted(range(len(findings)), key=lambda place: place not in new):
-        check, subject, detail = findings[place].check, findings[place].subject, findings[place].detail
-        if check == "not_updated":
-            lists[f"store: {detail}"].append(FindingLine(subject))
+        finding = findings[place]
+        if finding.check == "not_updated":  # its keys are for an engineer
+            lists[f"store: {finding.detail}"].append(FindingLine(finding.subject))
         else:
+            subject, detail = wording.finding(finding)
             excerpt = run.excerpts.findings.get(place)
             detail = without_nearest(detail) if excerpt else detail
-            lists[check].append(FindingLine(subject, detail, place in new, excerpt))
+            lists[finding.check].append(FindingLine(subject, detail, place in new, excerpt))
     for finding in run.findings.fixed:
-        lists[f"fixed: {finding.check}"].append(FindingLine(finding.subject, finding.detail))
+        lists[f"fixed: {finding.check}"].append(FindingLine(*wording.finding(finding)))
     for repair in run.plan.repairs:
         if reason := run.statuses[repair.id].reason:
+            subject = f"{repair.id} {repair.kind} {title_of(repair, wording)}"
             lists[f"repairs: {run.statuses[repair.id].word}"].append(
-                FindingLine(f"{repair.id} {repair.kind} {repair.subject}", reason)
+                FindingLine(subject, wording.line(reason))
             )
     return dict(lists)
 

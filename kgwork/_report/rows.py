@@ -6,8 +6,9 @@ from msgspec import Struct
 
 from kgwork._plan.kinds import CUT, EDIT
 from kgwork._plan.repair import Repair, needs_a_person, removes
+from kgwork._report.plain import Wording
 from kgwork._report.room import Room, clipped, clipped_line
-from kgwork._report.words import brief, shortened, when
+from kgwork._report.words import shortened, when
 from kgwork._review.approval import same_reviewer
 from kgwork._runs.files import RunFiles
 
@@ -39,19 +40,19 @@ def row_of(
     repair: Repair, run: RunFiles, room: Room, survivors: Mapping[int, int] | None = None
 ) -> RepairRow:
     """`survivors` are those of decisions that are not recorded yet."""
-    status = run.statuses[repair.id]
+    status, wording = run.statuses[repair.id], Wording(run.plan.profile, run.plan.called)
     row = RepairRow(
         repair.id,
         repair.kind,
-        clipped_line(_title(repair), room),
-        clipped_line(repair.reason, room),
+        clipped_line(title_of(repair, wording), room),
+        clipped_line(repair.reason if repair.kind == CUT else wording.line(repair.reason), room),
         status.word,
         len(repair.changes) + len(repair.rows),
         removes=removes(repair),
-        notes=[shortened(note, 3 * room.characters) for note in repair.notes],
+        notes=[shortened(wording.line(note), 3 * room.characters) for note in repair.notes],
         needs=repair.needs,
         doubtful=needs_a_person(repair),
-        why=brief(status.reason),
+        why=wording.line(status.reason),
         decided=list(_decisions_on(repair.id, run)),
         rejected_at=max((rejection.at for rejection in run.rejections.get(repair.id, ())), default=""),
     )
@@ -64,8 +65,11 @@ def row_of(
     return row
 
 
-def _title(repair: Repair) -> str:
-    return f"a chunk of {repair.file}" if repair.file else repair.subject
+def title_of(repair: Repair, wording: Wording) -> str:
+    if repair.file:
+        return f"a passage of {wording.name(repair.file)}"
+    is_sentence = repair.kind == CUT and repair.subject.startswith("a sentence of ")
+    return wording.title("" if is_sentence or repair.merge else repair.role, repair.subject)
 
 
 def cuts_first(repairs: Iterable[Repair]) -> list[Repair]:

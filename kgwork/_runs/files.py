@@ -30,6 +30,7 @@ class Findings(Struct):
     new: list[int] = []  # the places of those that the audit before did not have
     fixed: list[Finding] = []  # those that it had, and this one has not
     version: int = FINDINGS_VERSION
+    called: dict[str, str] = {}  # a reader's names for the ids in them
 
 
 def findings_in(path: Path) -> Findings:

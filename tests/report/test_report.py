@@ -48,7 +48,8 @@ def test_a_review_is_downloaded_approved_and_applied(show, command, graph):
     run = kgwork.audit(graph)
     page, orphan = show(run), number(run, "delete", "orphan")
     card = page.locator(f"#repair-{orphan}")
-    expect(card).to_contain_text("Evidence: No Document has the key gone.")
+    expect(card).to_contain_text("what it cites is gone: document gone.")
+    expect(card.locator(".technical")).to_contain_text("No Document has the key gone.")
     expect(card.locator("figure title")).to_have_text(["stale", "orphan"])
     card.get_by_role("button", name="Reject").click()
     card.get_by_role("button", name="Comment").click()
@@ -115,7 +116,7 @@ def test_filter_search_and_sort(show, run):
     page.fill("#search", "doc://gone")
     page.select_option("#kind", "prune")
     expect(subjects(page)).to_have_text(["stale"])
-    expect(page.locator("#cards del")).to_have_text(['{"value": "text", "source_id": "doc://gone"}'])
+    expect(page.locator("#cards del")).to_have_text(["text (from document gone)"])
     page.click("#approve-shown")
     assert json.loads(download(page).read_text())["approved"] == [number(run, "prune", "stale")]
     page.fill("#search", "")
@@ -175,7 +176,7 @@ def test_names_stay_text(show, embedded_graph, name, scripts):
     kgwork.approve(run, reviewer=name, repairs=2, reject=1, comments={1: name})
     page = show(run, java_script_enabled=scripts)
     expect(page.locator("article .title strong")).to_have_text([name, "stale"])
-    assert f"{name} (Entity)" in page.locator("article del").all_text_contents()
+    assert name in page.locator("article del").all_text_contents()
     assert f"{name} approved 1 repair" in page.inner_text("header")
     assert page.locator("#entities_without_source td").first.text_content() == name
     assert [page.locator(tag).count() for tag in ("script", "img", "h1")] == [2, 0, 1]
@@ -215,7 +216,7 @@ def test_a_change_deep_in_a_long_value_is_shown(show, embedded_graph):
     long = entity("long", (f"{'before ' * 900}doc://gone{' after' * 900}", "doc://docid-1"))
     add(embedded_graph, [document("docid-1"), long], [("long", "SOURCE", "docid-1")])
     page = show(kgwork.audit(embedded_graph))
-    expect(page.locator("#cards del")).to_contain_text("before doc://gone after")
+    expect(page.locator("#cards del")).to_contain_text("before document gone after")
     expect(page.locator("#cards ins")).to_contain_text("before after")
 
 
@@ -259,7 +260,7 @@ def test_a_forget_marks_each_sentence_that_goes_and_its_cuts_come_first(show, sc
     expect(cut.locator(".prose")).to_have_text(["She hates Eels."])
     assert "Nia Holt rows on Slate Canal." in cut.inner_text()
 
-    chunk = page.locator("article", has_text="a chunk of log.txt")
+    chunk = page.locator("article", has=page.locator(".title", has_text="a passage of log.txt"))
     expect(chunk.locator("del")).to_have_text(["Nia Holt rows on Slate Canal.", "Nia Holt left Cork."])
     expect(chunk.locator("li.quiet")).to_have_text(["… 49 unchanged sentences", "… 9 unchanged sentences"])
     expect(chunk).to_contain_text("<i>passes</i> lock 49")
@@ -272,9 +273,9 @@ def test_a_rebuilt_report_is_shown_once(show):
         report["summary"] = report["full_content"]
     graphrag_folders.write_project(rows)
     page = show(audit("project", forget="mill.txt").write_report())
-    card = page.locator("article", has_text="Rebuilt from the same text too: summary.").first
-    expect(card.locator(".change > code")).to_contain_text(["full_content"])
-    assert "summary" not in card.locator(".change > code").all_text_contents()
+    card = page.locator("article", has_text="rebuilt from the same text").first
+    expect(card.locator(".property")).to_contain_text(["full text"])
+    assert "summary" not in card.locator(".property").all_text_contents()
 
 
 def test_a_rejection_that_arrives_during_a_review_is_not_overruled_unseen(show, run):

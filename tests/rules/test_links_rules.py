@@ -108,7 +108,7 @@ def test_delete_takes_entities_with_no_source_in_either_direction(graph):
     )
     run = repair(graph)
     assert planned(run) == [("delete", "bare"), ("delete", "dead"), ("delete", "foreign")]
-    assert "All its references are foreign" in run.repairs().set_index("subject").loc["foreign", "notes"]
+    assert "All its sources are outside" in run.repairs().set_index("subject").loc["foreign", "notes"]
     assert edges(graph) == [("docid-1", "SOURCE", "target")]
 
 

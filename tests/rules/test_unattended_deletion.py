@@ -58,10 +58,13 @@ def test_under_the_links_rules_only_a_dead_reference_confirms_a_deletion(graph):
     damaged(graph, sound=40)
     by_hand = json.dumps([{"value": "Met her in May."}])
     doubtful = {
-        "curated": ("No source of it is seen to be gone", entity("curated")),
-        "from the web": ("All its references are foreign", entity("from the web", "https://example.org/a")),
-        "partly": ("Some of its references", entity("partly", "doc://gone", "https://example.org/a")),
-        "annotated": ("[note] names no source", entity("annotated", "doc://gone", **{"[note]": by_hand})),
+        "curated": ("There is no sign that it ever had a source", entity("curated")),
+        "from the web": ("All its sources are outside", entity("from the web", "https://example.org/a")),
+        "partly": ("Some of its sources", entity("partly", "doc://gone", "https://example.org/a")),
+        "annotated": (
+            "note has a value with no source",
+            entity("annotated", "doc://gone", **{"[note]": by_hand}),
+        ),
         "owned": ("which the profile does not know", entity("owned", "doc://gone")),
         "friend": ("to curated, which a person may have added", entity("friend", "doc://gone")),
         "pupil": ("to Ada, which is protected", entity("pupil", "doc://gone")),
@@ -123,7 +126,7 @@ def test_in_no_profile_is_an_entity_without_any_source_deleted(embedded_graph, s
     before = content(embedded_graph)
     run = maintain(embedded_graph, sources=lightrag_sources() if story == "lightrag" else None)
     assert left_to_a_person(run) == {
-        "mine": "Unconfirmed: No source of it is seen to be gone, so a person may have added it."
+        "mine": "Unconfirmed: There is no sign that it ever had a source, so a person may have added it."
     }
     assert content(embedded_graph) == before
 

@@ -61,7 +61,7 @@ def plan_retractions(draft: Draft, rules: Rules, judged: Judged, edited: Collect
         repair = draft.add(
             RETRACT,
             fact.start,
-            _reason(judged.judge, cited, best.score, snapshot.names[best.document]),
+            _reason(cited, best.score, snapshot.names[best.document]),
             changes,
             subject=snapshot.name(("fact", fact.id)),
             conditions=[*map(Unprotected, touched), *_same_texts(draft, cited, removed)],
@@ -79,13 +79,16 @@ def plan_retractions(draft: Draft, rules: Rules, judged: Judged, edited: Collect
             )
 
 
-def _reason(judge: Judge, cited: CitedFact, score: float, document: str) -> str:
+def _reason(cited: CitedFact, score: float, document: str) -> str:
     where = (
         document
         if len(cited.cases) == 1
         else f"{document}, the best of {counted(len(cited.cases), 'document')}"
     )
-    return f"Its sources do not seem to state it. The {judge.name} judge scores it {score:.2f} in {where}."
+    return (
+        f"Its sources do not seem to state it. On a scale from 0 (not stated) to 1 (stated), "
+        f"it gets {score:.2f} in {where}."
+    )
 
 
 def _joined(draft: Draft) -> set[Element]:

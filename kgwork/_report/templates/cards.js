@@ -18,7 +18,7 @@ function beforeAndAfter({ property, before, after, is_text: isText }) {
     return html("div", {}, html("span", { class: "quiet" }, title), list);
   };
   const sides = after ? [side("Before", before, "del"), side("After", after, "ins")] : side("What is marked goes, and the rest stays", before, "del");
-  return html("div", { class: "change" }, html("code", {}, property), html("div", { class: "pair" }, sides));
+  return html("div", { class: "change" }, html("span", { class: "property" }, property), html("div", { class: "pair" }, sides));
 }
 
 const cutSentence = ([opening, sentence, closing]) =>
@@ -32,12 +32,12 @@ function claimAndSentence([claim, sentence], [[, excerpt] = []] = []) {
 }
 
 function goesWithIt({ centre, around = [], more = 0 }) {
-  if (!around.length) return html("p", { class: "quiet" }, "No relationship goes with it.");
+  if (!around.length) return false;
   const lines = around.map(({ name, type, incoming, properties }) => {
     const [start, end] = incoming ? [name, centre] : [centre, name];
     return changedElement({ action: "delete", name: `${start} —${type}→ ${end}`, properties });
   });
-  const title = html("summary", {}, `Goes with it: ${counted(around.length + more, "relationship")}`);
+  const title = html("summary", {}, `Goes with it: ${counted(around.length + more, "connection")}`);
   const rest = more > 0 && html("p", { class: "quiet" }, `… and ${number(more)} more`);
   return html("details", { open: around.length <= 3 && "" }, title, lines, rest);
 }
@@ -60,7 +60,7 @@ const box = (name, x, y, style) =>
 
 function picture({ centre, centre_goes: centreGoes, around = [], more = 0 }) {
   const drawn = around.slice(0, PICTURED);
-  const height = 36 * Math.max(drawn.length, 1) + 4;
+  const height = 36 * drawn.length + 4;
   const middle = height / 2;
   const spokes = drawn.flatMap(({ name, type, incoming, goes }, place) => {
     const y = 20 + 36 * place;
@@ -72,9 +72,7 @@ function picture({ centre, centre_goes: centreGoes, around = [], more = 0 }) {
     ];
   });
   const hidden = around.length + more - drawn.length;
-  const caption = drawn.length
-    ? `Red goes with this plan, grey stays.${hidden ? ` Not drawn: ${number(hidden)} more.` : ""}`
-    : "It has no neighbour.";
+  const caption = `Red is removed, and grey stays.${hidden ? ` Not drawn: ${number(hidden)} more.` : ""}`;
   const label = `The neighbourhood of ${centre}`;
   const drawing = svg("svg", { viewBox: `0 0 430 ${height}`, role: "img", "aria-label": label }, spokes, box(centre, 1, middle, centreGoes ? "goes" : "stays"));
   return html("figure", {}, drawing, html("figcaption", { class: "quiet" }, caption));
@@ -89,13 +87,14 @@ function repairBody(row, details) {
     details.support ? claimAndSentence(details.support, details.excerpts) : excerptViews(details.excerpts),
     [...(row.notes ?? []), row.why].map((note) => note && html("p", { class: "warning" }, note)),
     (row.decided ?? []).map((line) => html("p", { class: wasRejected(row) ? "warning" : "quiet" }, line)),
-    evidence.length > 0 && html("p", { class: "quiet" }, `Evidence: ${evidence.join(" ")}`),
-    needs.length > 0 && html("p", { class: "quiet" }, "Needs repair", needs, unlisted > 0 && ` and ${number(unlisted)} more`, "."),
+    evidence.length > 0 && html("p", { class: "quiet" }, evidence.join(" ")),
+    needs.length > 0 && html("p", { class: "quiet" }, "It can only be made together with repair", needs, unlisted > 0 && ` and ${number(unlisted)} more`, "."),
     details.comparison && [html("p", { class: "survivor" }), comparisonTable(row, details.comparison)],
     cut && elements.length > 0 && html("p", { class: "quiet" }, "Goes with it:"),
     elements.map(changedElement),
     edits.map(beforeAndAfter),
     remarks.map((line) => html("p", {}, line)),
-    details.centre_goes && goesWithIt(details));
-  return html("div", { class: "body" }, text, "centre" in details && picture(details), details.comparison && mergePicture(details.comparison));
+    details.centre_goes && goesWithIt(details),
+    details.technical && html("details", { class: "technical" }, html("summary", {}, "Technical details"), propertyList(details.technical)));
+  return html("div", { class: "body" }, text, details.around && picture(details), details.comparison && mergePicture(details.comparison));
 }

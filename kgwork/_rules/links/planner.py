@@ -3,14 +3,14 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterable
 
-from kgwork._base.errors import listing
+from kgwork._base.errors import counted, listing
 from kgwork._graph.changes import Change, CreateRelationship, DeleteRelationship, Edge, UpdateNode
 from kgwork._graph.model import Lookup, Relationship
 from kgwork._graph.values import Key, Properties, digest
 from kgwork._plan.conditions import Condition, Linked, PropertyUnchanged, Unprotected
 from kgwork._plan.draft import NO_SIGN_OF_A_SOURCE, Draft, mark_unconfirmed
 from kgwork._plan.repair import Repair
-from kgwork._provenance.attributes import prune_attribute
+from kgwork._provenance.attributes import attribute_name, prune_attribute
 from kgwork._provenance.references import Reference
 from kgwork._rules.follow_ups import note_prose, note_sourceless_facts
 from kgwork._rules.forget_names import Forgetting
@@ -85,8 +85,10 @@ class _LinkPlanner:
             for link in links:
                 changes.append(DeleteRelationship(self.draft.edge(link)))
                 changes.append(CreateRelationship(Edge(None, entity, link.type, document, link.properties)))
-            chunks = listing(names[link.end] for link in links)
-            reason = f"Its {self.link_type} stops at {chunks}, and belongs on the document {names[document]}."
+            reason = (
+                f"It is linked to {counted(len(links), 'passage')} of {names[document]}, "
+                "and should be linked to the document itself."
+            )
             repair = self.draft.add(self._kind("normalize", entity), entity, reason, changes)
             self.linked_by[entity, document] = repair.id
 
@@ -94,7 +96,7 @@ class _LinkPlanner:
         for entity, outcome in self.by_entity.items():
             if entity in self.snapshot.protected or entity in self.to_delete:
                 continue
-            for target, (name, reference) in outcome.cites.items():
+            for target, (name, _) in outcome.cites.items():
                 if (entity, target) in self.evidence.linked or (entity, target) in self.linked_by:
                     continue
                 states = [self.snapshot.properties[entity][name]]
@@ -103,7 +105,8 @@ class _LinkPlanner:
                 repair = self.draft.add(
                     self._kind("link", entity),
                     entity,
-                    f"It cites {reference.text} in {name}, and has no {self.link_type} to it.",
+                    f"Its {attribute_name(name)} cites {self.snapshot.names[target]}, "
+                    "but the link to that source is missing.",
                     [CreateRelationship(Edge(None, entity, self.link_type, target), unless="any")],
                     conditions=[
                         Unprotected(entity),
@@ -123,11 +126,11 @@ class _LinkPlanner:
             references = [reference for _, reference in self.evidence.references(entity)]
             dead = [reference.text for reference in references if reference.state == "dead"]
             if entity in self.impact.to_forget:
-                reason = self.reasons.get(("entity", entity), "It rests on what is forgotten alone.")
+                reason = self.reasons.get(("entity", entity), "Only what is forgotten supports it.")
             elif dead:
-                reason = f"It has no {self.link_type}, and what it cites is gone: {listing(dead)}."
+                reason = f"It is linked to no source, and what it cites is gone: {listing(dead)}."
             else:
-                reason = f"It has no {self.link_type}, and cites nothing in this graph."
+                reason = "It is linked to no source, and cites nothing in this graph."
             kind = "forget" if entity in self.impact.to_forget else "delete"
             repair = self.draft.delete(kind, entity, reason, conditions=self._still_dead(references))
             self.deleted_by[entity] = repair.id
@@ -141,14 +144,17 @@ class _LinkPlanner:
         """Why some of what the entity holds may not have come from a source that is gone."""
         if foreign := [reference.text for reference in references if reference.state == "foreign"]:
             which = "some of its" if len(foreign) < len(references) else "all its"
-            return f"{which} references are foreign, and kgwork cannot check them: {listing(foreign)}"
+            return (
+                f"{which} sources are outside this graph, where kgwork cannot check them: {listing(foreign)}"
+            )
         if entity in self.impact.to_forget:
             return None
         if not references:
             return NO_SIGN_OF_A_SOURCE
         attributes = self.evidence.attributes(entity).items()
         if unsourced := [name for name, entries in attributes for entry in entries if not entry.references]:
-            return f"an entry of {listing(unsourced)} names no source, so a person may have added it"
+            names = listing(map(attribute_name, unsourced))
+            return f"its {names} has a value with no source, so a person may have added it"
         return None
 
     def prune(self) -> None:
@@ -166,7 +172,7 @@ class _LinkPlanner:
             self.pruned_by[entity] = self.draft.add(
                 self._kind("prune", entity),
                 entity,
-                f"It cites what is {gone}: {listing(reference.text for reference in dead)}.",
+                f"It still cites what is {gone}: {listing(reference.text for reference in dead)}.",
                 [UpdateNode(entity, before, after)],
                 conditions=conditions,
                 needs=needs,
@@ -197,9 +203,12 @@ class _LinkPlanner:
         if other := self.snapshot.supported_elsewhere.get(("entity", entity)):
             return "forget_survivors", f"The profile {other} supports it."
         if self.by_entity[entity].undeletable:
-            why = "It has a repeated key, an unreadable attribute or an unclear reference, which stay."
+            why = "Another entity has its key, or one of its values or sources cannot be read, so it stays."
             return "forget_leftovers", why
-        return "forget_survivors", f"Supported by {listing(sources)}." if sources else "A survivor cites it."
+        return (
+            "forget_survivors",
+            f"Supported by {listing(sources)}." if sources else "An entity that stays cites it.",
+        )
 
     def _kind(self, kind: str, entity: int) -> str:
         return "forget" if entity in self.touched else kind

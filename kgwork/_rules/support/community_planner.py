@@ -22,7 +22,7 @@ def delete_empty_communities(steps: Steps) -> None:
         if steps.untouchable.isdisjoint(own) and _delete_community(steps, own, members):
             removed.append(node)
     for report in orphans:
-        reason = "Its community is gone, and a search still reads it. No other table has its text."
+        reason = "Its community is gone, and a search still reads it. This is the only copy of its text."
         steps.note_deleted([("report", report)], steps.draft.delete("discard", report, reason))
     for parent, lost in communities.parents_of(steps.snapshot, removed):
         if parent in steps.impact.gone or parent in steps.untouchable:
@@ -73,5 +73,5 @@ def _unlist_child(steps: Steps, parent: Element, child: Value, deletion: Repair)
     name = steps.snapshot.profile.hierarchy.children
     after = {name: [other for other in steps.properties(parent)[name] if other != child]}
     kind = "forget" if deletion.kind == "forget" else "prune"
-    reason = f"This {parent[0]} lists {deletion.subject} as a child, which this plan deletes."
+    reason = f"This {parent[0]} still lists {deletion.subject} as a part of it, and that goes."
     steps.edit(parent, kind, reason, after, {"conditions": [], "needs": [deletion.id]})

@@ -62,9 +62,13 @@ def _note_why_it_stays(impact: SupportImpact, draft: Draft, element: Element) ->
     elif other := snapshot.supported_elsewhere.get(element):
         draft.note("forget_survivors", element, f"The profile {other} supports it.")
     elif impact.seen_in(elements):
-        draft.note("forget_survivors", element, "The second look finds it in another text.")
+        draft.note("forget_survivors", element, "Another text names it.")
     else:
-        why = "It has a placeholder or an unknown source." if sources else "Its key is not its alone."
+        why = (
+            "One of its sources is unknown, or was entered by hand."
+            if sources
+            else "Another has the same key, so it is left alone."
+        )
         draft.note("forget_leftovers", element, why)
 
 
@@ -112,7 +116,7 @@ def _note_nodes_without_role(impact: SupportImpact, draft: Draft) -> None:
             frame.loc[(frame["type"] == link.type) & frame[source].isin(forgotten), other].unique().tolist()
         ):
             if snapshot.roles[node] is None:
-                why = "It came from the forgotten text, but the profile does not take it for an entity."
+                why = "It came from the forgotten text, but kgwork does not know it as an entity."
                 draft.note("forget_leftovers", snapshot.element(node), why, subject=snapshot.names[node])
 
 

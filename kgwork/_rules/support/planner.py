@@ -1,8 +1,10 @@
 """Plan the repairs of the `support` rules: an element stays while something supports it."""
 
+from collections import Counter
 from collections.abc import Collection
 
-from kgwork._base.errors import counted, listing
+from kgwork._base.errors import listing
+from kgwork._base.nouns import NOUNS, some
 from kgwork._graph.changes import Change
 from kgwork._graph.model import edited
 from kgwork._graph.values import Properties
@@ -85,9 +87,10 @@ class _SupportPlanner(Steps):
                 *self.conditions.still_citing(cited),
             ]
             names = listing(self.snapshot.name(("fact", fact)) for fact in cited)
-            sources = f"the {counted(len(gained), 'source')} of its {counted(len(cited), 'fact')}: {names}"
+            sources = f"the {'source' if len(gained) == 1 else f'{len(gained):,} sources'}"
+            sources += f" of its {'fact' if len(cited) == 1 else f'{len(cited):,} facts'}: {names}"
             if entity in naming:
-                reason = f"This creates a new entity. It is missing, and its name is in {sources}."
+                reason = f"This creates a new entity. The graph lacks it, although its name is in {sources}."
                 repair = self.edit(element, "link", reason, after, details, changes)
                 repair.subject += " (new entity)"
                 mark_unconfirmed(repair, "someone may have removed this entity on purpose")
@@ -113,9 +116,7 @@ class _SupportPlanner(Steps):
         )
 
         for chunk in sorted(loose for loose in impact.orphan_chunks if not is_outside(loose)):
-            self._delete_node(
-                [("chunk", chunk)], "It has no document, and the profile says every chunk has one."
-            )
+            self._delete_node([("chunk", chunk)], "The document that this passage came from is gone.")
         for claim in sorted(claims):
             self._delete_node([("claim", claim)], "Every source of this claim is gone.")
         for entity in sorted(entities):
@@ -200,7 +201,7 @@ class _SupportPlanner(Steps):
     def _delete_entity(self, entity: int) -> None:
         elements = self.evidence.with_facts(entity)
         if self._is_cited(elements):
-            self._delete_node(elements, "Every source that it or its facts cite is gone.")
+            self._delete_node(elements, "Every source that it or its facts came from is gone.")
             return
         repair = self._delete_node(elements, "Neither it nor any fact of it has a source.")
         mark_unconfirmed(repair, NO_SIGN_OF_A_SOURCE)
@@ -220,7 +221,7 @@ class _SupportPlanner(Steps):
     def _delete_node(self, elements: list[Element], reason: str) -> Repair:
         """Delete the first of these. The others are its facts."""
         kind = self._kind("delete", elements)
-        reason = "It rests on a forgotten document alone." if kind == "forget" else reason
+        reason = "Only a forgotten document supports it." if kind == "forget" else reason
         repair = self.draft.delete(kind, elements[0][1], reason, **self.conditions.to_delete(elements))
         self.note_deleted(elements, repair)
         return repair
@@ -228,7 +229,7 @@ class _SupportPlanner(Steps):
     def _delete_fact(self, element: Element) -> None:
         kind = self._kind("delete", [element])
         reason = (
-            "It rests on a forgotten document alone."
+            "Only a forgotten document supports it."
             if kind == "forget"
             else "Every source of this fact is gone."
         )
@@ -240,20 +241,23 @@ class _SupportPlanner(Steps):
             return
         role, properties = element[0], self.properties(element)
         after = edits.trimmed(self.impact, element, properties, dead)
-        gone = "forgotten" if kind == "forget" else "gone, or deleted by this plan"
-        reasons = (
-            [f"lists {counted(len({source.value for source in dead}), 'id')} of what is {gone}"]
-            if after
-            else []
-        )
+        gone = "forgotten" if kind == "forget" else "gone, or goes with another repair"
+        reasons = [f"still lists what is {gone}: {_counts(dead)}"] if after else []
         if unnamed := edits.without_file_names(self.impact, role, edited(properties, after), file_names):
-            reasons.append("names a forgotten file")
+            reasons.insert(0, "names a forgotten file")
         if reasons:
             own = self.impact.sources(element)
             details = self.conditions.of_dead(dead) | {
                 "references": len({s.value for s in dead if s in own and after})
             }
-            self.edit(element, kind, f"This {role} {' and '.join(reasons)}.", after | unnamed, details)
+            self.edit(
+                element, kind, f"This {NOUNS[role][0]} {' and '.join(reasons)}.", after | unnamed, details
+            )
+
+
+def _counts(sources: list[Source]) -> str:
+    roles = Counter(role for role, _ in dict.fromkeys((source.to, str(source.value)) for source in sources))
+    return ", ".join(some(count, role) for role, count in roles.items())
 
 
 def _stated_in(cited: dict[int, list[Source]], chunks: set[int]) -> dict[int, list[Source]]:

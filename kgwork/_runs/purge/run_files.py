@@ -154,7 +154,7 @@ def _contents(file: Path) -> Iterator[Any]:
     else:
         content = _json_or_text(file.read_bytes())
         if file.name == folder.PLAN and isinstance(content, dict):
-            content = [content.get(key) for key in ("nodes", "repairs", "groups", "forgotten")]
+            content = [content.get(key) for key in ("nodes", "repairs", "groups", "forgotten", "called")]
         yield content
 
 
@@ -225,4 +225,6 @@ def _edited_findings(file: Path, removed: RemovedText) -> Any:
             finding[1:3] = PURGED, detail if check == "not_updated" else ""
         elif removed.is_in_text(detail) or removed.is_quoted_in(detail):
             finding[2] = PURGED
+    if called := content.get("called"):
+        content["called"] = {own: name for own, name in called.items() if not removed.is_in([own, name])}
     return content

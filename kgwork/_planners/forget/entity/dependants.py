@@ -17,7 +17,7 @@ from kgwork._snapshot.requests import Asking
 from kgwork._snapshot.snapshot import Element, GraphSnapshot
 
 _LOST_SHARE = 0.2  # of the words that a claim has from its source
-_ALONE = "It rests on sentences that name the forgotten entity, and on no other."
+_ALONE = "Only sentences that name the forgotten entity support it."
 
 
 class Doubt(NamedTuple):

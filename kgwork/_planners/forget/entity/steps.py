@@ -56,9 +56,7 @@ def remove_mentions(edits: Edits, erasure: Erasure) -> Asking[None]:
         )
     for entity in erasure.similar:
         if ("entity", entity) not in removed:
-            why = (
-                "Its name is like the forgotten entity's. If it is the same, give it to --forget-entity too."
-            )
+            why = "Its name is like the forgotten entity's. If it is the same, it must be forgotten too."
             draft.note("forget_leftovers", ("entity", entity), why)
 
 

@@ -52,7 +52,9 @@ def rebuild_description(
     uncached = [source for source, own in by_source.items() if not own]
     parts = [line.description for line in lines]
     basis = (
-        [f"the cached extractions of {counted(len(cited.kept) - len(uncached), 'source')}"] if lines else []
+        [f"what the model had extracted from {counted(len(cited.kept) - len(uncached), 'source')}"]
+        if lines
+        else []
     )
     if (own := _parts_of_others(snapshot, surviving, element, old, cited)) is not None:
         parts, basis, uncached = own, ["those of its parts that the forgotten text did not give"], []

@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Collection, Mapping
 
-from kgwork._base.errors import listing
 from kgwork._frameworks.companions.forgotten import Extracted, Forgotten
 from kgwork._graph.values import Properties
 from kgwork._models.chat import Ask
@@ -61,8 +60,7 @@ def plan_rebuilding(
     )
     forgotten.old_texts += _texts_in(snapshot, old)
     for new in _by_the_model(rebuilt, forgotten, ask) if ask else rebuilt:
-        names = listing(name for name, value in new.after.items() if value != new.before.get(name))
-        reason = f"The forgotten text may have shaped its {names}. The new value is made from {new.basis}."
+        reason = f"What it says may come from the forgotten text. It is written again from {new.basis}."
         if step := edits.add(new.element, reason, new.before, new.after):
             draft.rebuilt.add(new.element)
             step.notes += [_NOTHING_LEFT] if new.basis == NAME_ALONE else []

@@ -1,0 +1,51 @@
+"""What a reader calls the ids that a run mentions. A stored plan or finding keeps the ids themselves."""
+
+from collections import defaultdict
+
+import msgspec
+
+from kgwork._rules.forget_names import names_of
+from kgwork._rules.protocol import Rules
+from kgwork._snapshot.snapshot import GraphSnapshot, rows
+
+# Whatever ASCII character is not part of a word parts two words.
+_WORDS = bytes(byte if byte > 127 or chr(byte).isalnum() or byte == ord("-") else 32 for byte in range(256))
+
+
+def names_for_ids(rules: Rules, stored: object) -> dict[str, str]:
+    """For each id of a document, a chunk or a cited entity that is somewhere in `stored`, its name."""
+    snapshot, text = rules.snapshot, msgspec.json.encode(stored)
+    words = set(text.translate(_WORDS).split())
+
+    def mentioned(role: str) -> list[tuple[str, int]]:
+        nodes = rows(snapshot.of_role(role), "key", "name")
+        ids = ((own, node) for node, *both in nodes for own in dict.fromkeys(both) if own)
+        return [(own, node) for own, node in ids if words.issuperset(own.encode().translate(_WORDS).split())]
+
+    called: dict[str, set[str]] = defaultdict(set)
+    if b"kg://" in text or b"inno://" in text:
+        for own, entity in mentioned("entity"):
+            if own != snapshot.names[entity]:
+                called[f"kg://{own}"].add(snapshot.names[entity])
+    for own, document in mentioned("document"):
+        if name := _document_name(snapshot, document):
+            called[own].add(name)
+    if chunks := mentioned("chunk"):
+        documents = {chunk: document for document, own in rules.chunks_by_document().items() for chunk in own}
+        for own, chunk in chunks:
+            if chunk in documents:
+                document = documents[chunk]
+                file = _document_name(snapshot, document) or snapshot.keys[document]
+            else:
+                file = max(sorted(names_of(snapshot, chunk) - _unnamed(snapshot)), key=len, default="")
+            called[own].add(f"a passage of {file}" if file else snapshot.names[chunk])
+    return {own: name for own, (name, *others) in called.items() if not others and name != own}
+
+
+def _document_name(snapshot: GraphSnapshot, document: int) -> str:
+    name = snapshot.names[document]
+    return "" if name in _unnamed(snapshot) else name
+
+
+def _unnamed(snapshot: GraphSnapshot) -> set[str]:
+    return {name for spec in snapshot.profile.nodes.values() for name in spec.unnamed}
