@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Collection, Iterator
 
 import click
@@ -15,7 +16,7 @@ from kgwork._cli.options import (
 )
 from kgwork._plan.kinds import KINDS, MERGE
 from kgwork._plan.repair import Repair, needs_a_person
-from kgwork._report.words import apply_command
+from kgwork._report.words import apply_command, one_line, shortened
 from kgwork._review.approval import same_reviewer
 
 
@@ -77,7 +78,7 @@ def approve(
     if others := [other.reviewer for other in files.approval.reviews[:-1]]:
         together = f"{len(approved):,} approved and {len(files.rejections):,} rejected"
         print(f"With the decisions of {listing(others)}: {together}.")
-    for line in (*_caveats(recorded, bulk), *approving.survivors_in_words(recorded)):
+    for line in (*_caveats(recorded, bulk), *approving.survivors_in_words(recorded), *_comments(recorded)):
         print(line)
     if approved:
         if too_many := files.excesses(approved | files.journal.effects.applied):
@@ -89,6 +90,20 @@ def approve(
 def count_unconfirmed(repairs: Collection[Repair]) -> int:
     """A doubtful merge is counted as left to a person."""
     return sum(repair.unconfirmed and not repair.merge for repair in repairs)
+
+
+def _comments(recorded: approving.Recorded) -> Iterator[str]:
+    """The merges of a group share their comment, which is printed once."""
+    review, together = recorded.review, defaultdict(list)
+    approved, rejected = set(review.approved), set(review.rejected)
+    for number, comment in sorted(review.comments.items()):
+        repair = recorded.run.plan.repairs[number - 1]
+        decision = "approved" if number in approved else "rejected" if number in rejected else "undecided"
+        together[("group", repair.merge.group) if repair.merge else number, decision, comment].append(repair)
+    for (_, decision, comment), repairs in together.items():
+        about = f"{repairs[0].kind} {shortened(repairs[0].subject, 80)}" + ", and others" * (len(repairs) > 1)
+        numbers = listing(repair.id for repair in repairs)
+        yield one_line(f"Comment on repair {numbers} ({about}), {decision}: {comment}")
 
 
 def _caveats(recorded: approving.Recorded, bulk: Collection[str]) -> Iterator[str]:

@@ -98,7 +98,18 @@ def _pack(value: object) -> str:
     return base64.b64encode(gzip.compress(msgspec.json.encode(value), compresslevel=6, mtime=0)).decode()
 
 
-_SCRIPTS = ("page.js", "excerpts.js", "cards.js", "merges.js", "decisions.js", "review.js")
+_SCRIPTS = (
+    "page.js",
+    "excerpts.js",
+    "cards.js",
+    "decisions.js",
+    "groups.js",
+    "merges.js",
+    "list.js",
+    "deciding.js",
+    "keys.js",
+    "review.js",
+)
 _NOTICE = b"<!--notice-->"
 # For a viewer that runs no script.
 _PLAIN_REPAIRS = 100

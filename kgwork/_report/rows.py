@@ -24,14 +24,15 @@ class RepairRow(Struct, omit_defaults=True, gc=False):
     notes: list[str] = []
     needs: list[int] = []
     decided: list[str] = []  # by whom, and with what comment
+    commented: bool = False
     rejected_at: str = ""  # the latest rejection that stands
     why: str = ""  # it was skipped
     doubtful: bool = False  # it is not approved in bulk
     # Of a merge:
+    group: int | None = None
     score: float | None = None
     swapped: bool = False
     pair: tuple[int, int] | None = None  # the node that goes, and the one that stays
-    names: tuple[str, str] | None = None
     survivor: int | None = None  # of its group
     survivor_name: str = ""
 
@@ -53,13 +54,14 @@ def row_of(
         needs=repair.needs,
         doubtful=needs_a_person(repair),
         why=wording.line(status.reason),
-        decided=list(_decisions_on(repair.id, run)),
+        decided=list(_decisions_on(repair, run)),
+        commented=any(rejection.comment for rejection in run.rejections.get(repair.id, ()))
+        or any(repair.id in review.comments for review in run.approval.reviews),
         rejected_at=max((rejection.at for rejection in run.rejections.get(repair.id, ())), default=""),
     )
     if merge := repair.merge:
-        row.score = merge.score
+        row.group, row.score = merge.group, merge.score
         row.swapped, row.pair = repair.id in run.swapped, (merge.duplicate, merge.survivor)
-        row.names = clipped(merge.sides[0].name, room), clipped(merge.sides[1].name, room)
         row.survivor = (run.survivors if survivors is None else survivors)[repair.id]
         row.survivor_name = clipped(run.plan.nodes[row.survivor].name, room)
     return row
@@ -77,7 +79,8 @@ def cuts_first(repairs: Iterable[Repair]) -> list[Repair]:
     return sorted(repairs, key=lambda repair: (repair.kind != CUT, repair.kind != EDIT))
 
 
-def _decisions_on(number: int, run: RunFiles) -> Iterator[str]:
+def _decisions_on(repair: Repair, run: RunFiles) -> Iterator[str]:
+    number = repair.id
     rejections = run.rejections.get(number, ())
     if approvers := run.approved_by.get(number):
         yield f"Approved by {' and '.join(approvers)}."
@@ -89,8 +92,8 @@ def _decisions_on(number: int, run: RunFiles) -> Iterator[str]:
             if not same_reviewer(ended.reviewer, review.reviewer):
                 said = f": {ended.comment}" if ended.comment else "."
                 yield f"{review.reviewer} overruled the rejection by {ended.reviewer}{said}"
-        if number in review.swapped and number in run.swapped:
-            yield f"{review.reviewer} chose the first of the two as the survivor."
+        if repair.merge and number in review.swapped and number in run.swapped:
+            yield f"{review.reviewer} chose {repair.merge.sides[0].name} as the survivor."
         comment = review.comments.get(number)
         if comment and all(comment != rejection.comment for rejection in rejections):
             yield f"Comment by {review.reviewer}: {comment}"

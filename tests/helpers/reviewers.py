@@ -9,6 +9,7 @@ from playwright.sync_api import expect
 
 import kgwork
 from kgwork._cli.main import main
+from tests.helpers.browsers import downloaded
 
 
 def rejected_now(run):
@@ -66,12 +67,10 @@ class InTheReport:
                 button = self.page.locator(f"#repair-{number} .{choice}")
                 if (button.get_attribute("aria-pressed") == "true") != (number in chosen):
                     button.click()
-        with self.page.expect_download() as started:
-            self.page.click("#download")
-        started.value.save_as("downloaded.json")
+        file = downloaded(self.page, lambda: self.page.click("#download"))
         self.states = self.page.locator("#cards .state").all_text_contents()
         self.page.close()
-        assert main(["approve", str(self.run.path), "--from", "downloaded.json"]) == 0
+        assert main(["approve", str(self.run.path), "--from", str(file)]) == 0
 
 
 class InTheDashboard:

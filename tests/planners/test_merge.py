@@ -66,7 +66,7 @@ def test_it_keeps_both_sources_their_facts_and_the_other_spelling(graph):
         graph, ("a", "Electrons", "d1", one), ("b", "electrons", "d2", other), *others, facts=facts
     )
     run = duplicates(graph)
-    assert list(run.repairs()["reason"]) == ["We found electrons. The graph has Electrons. Is this a match?"]
+    assert list(run.repairs()["reason"]) == ["The graph has both electrons and Electrons. Are they the same?"]
     assert (content(graph), planned(audit(graph))) == (original, [])
     kgwork.approve(run, all=True, reviewer="test")
     assert skipped(kgwork.apply(run, graph)) == {}

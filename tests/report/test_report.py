@@ -23,8 +23,7 @@ from tests.helpers.graphs import (
     number,
     properties,
 )
-from tests.helpers.merges import decide, linked
-from tests.helpers.reports import download, in_each_browser
+from tests.helpers.reports import download
 
 HOSTILE = [
     '<script>document.title="run"</script><img src="//127.0.0.1:1/x">',
@@ -105,7 +104,6 @@ def test_in_a_frame_that_blocks_downloads_the_approval_is_shown_as_text(browser,
     assert len(kgwork.approve(run, file="approval.json")) == 4
 
 
-@in_each_browser
 def test_filter_search_and_sort(show, run):
     page = show(run)
     expect(subjects(page)).to_have_text(["deep", "unlinked", "orphan", "stale"])
@@ -124,24 +122,6 @@ def test_filter_search_and_sort(show, run):
     page.select_option("#decision", "undecided")
     expect(subjects(page)).to_have_text(["deep", "orphan", "unlinked"])
     assert page.evaluate("document.documentElement.scrollWidth") <= 400
-
-
-@in_each_browser
-def test_the_keyboard_alone_is_enough(show, run):
-    page = show(run)
-    expect(subjects(page)).to_have_count(4)
-    for key in "karc":
-        page.keyboard.press(key)
-    expect(page.locator("#repair-2 .comment")).to_be_focused()
-    page.keyboard.type("a jar")
-    page.keyboard.press("Enter")
-    page.keyboard.press("Shift+A")
-    expect(page.locator("#message")).to_contain_text("Left as rejected: 1")
-    page.keyboard.press("j")
-    page.keyboard.press("u")
-    expect(page.locator("#tally")).to_have_text("2 approved · 1 rejected · 1 undecided")
-    approval = json.loads(download(page).read_text())
-    assert (approval["approved"], approval["rejected"], approval["comments"]) == ([1, 4], [2], {"2": "a jar"})
 
 
 def test_a_download_needs_a_decision_a_name_and_a_whole_forget(show, embedded_graph):
@@ -285,37 +265,7 @@ def test_a_rejection_that_arrives_during_a_review_is_not_overruled_unseen(show, 
     assert list(kgwork.approve(run, file=download(page))["repair"]) == [1, 2, 4]
     shutil.copy(run.path / "report.html", "mail")
     page.reload()
-    page.click("#approve-shown")
+    expect(page.locator("#approve-shown")).to_be_disabled()
     expect(page.locator("#repair-3 .state")).to_have_text("rejected")
     page.click("#repair-3 .approve")
     assert list(kgwork.approve(run, file=download(page))["repair"]) == [1, 2, 3, 4]
-
-
-def test_merges_are_compared_side_by_side_and_the_reviewer_picks_the_survivor(show, command, embedded_graph):
-    entities = [("a", "Begada (29.1)", "d1", {"note": HOSTILE[0]}), ("b", "Begada", "d2")]
-    entities += [("c", "Electrons", "d1", {"mass": 1}), ("d", "electrons", "d1", {"mass": 2})]
-    linked(embedded_graph, *entities, ("x", HOSTILE[1], "d1"), facts=[("a", "IS", "x"), ("c", "IN", "x")])
-    decide(("Electrons", "d1"), ("electrons", "d1"))
-    run = kgwork.audit(embedded_graph, duplicates=True)
-    page = show(run)
-    doubtful, sure = (page.locator("#cards article", has_text=name) for name in ("Begada", "Electrons"))
-    expect(doubtful).to_contain_text("We found Begada. The graph has Begada (29.1). Is this a match?")
-    expect(doubtful.locator("tr", has_text="note").locator("td")).to_have_text(["", HOSTILE[0]])
-    expect(doubtful.locator("figure title")).to_have_text([HOSTILE[1], "Begada", "Begada (29.1)"])
-    expect(sure.locator("tr.conflict td")).to_have_text(["2", "1"])
-    page.click("#approve-shown")
-    expect(page.locator("#message")).to_contain_text(
-        "Approved 1 repair. Left for you to decide one by one: 1"
-    )
-    doubtful.get_by_label("This one survives").first.check()
-    page.keyboard.press("a")
-    expect(page.locator("#tally")).to_contain_text("2 approved")
-    page.reload()
-    expect(doubtful.get_by_label("This one survives").first).to_be_checked()
-    page.select_option("#kind", "merge doubtful")
-    expect(subjects(page)).to_have_text(["Begada and Begada (29.1)"])
-    assert page.evaluate("document.documentElement.scrollWidth") == 400
-    assert command("approve", run.path, "--from", download(page))[0] == 0
-    kgwork.apply(run, embedded_graph)
-    assert properties(embedded_graph).keys() & set("abcd") == {"b", "c"}
-    expect(show(run).locator("#cards article", has_text="Begada").locator("input.swaps")).to_be_checked()

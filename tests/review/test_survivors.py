@@ -1,5 +1,6 @@
 """A group of duplicates has one survivor, and it is the one that the reviewer was shown."""
 
+import re
 from itertools import pairwise
 
 import pytest
@@ -30,13 +31,8 @@ def left(graph):
 
 
 def shown_in(page):
-    """For each merge, the name that is marked or that its sentence gives."""
-    names = []
-    for card in page.locator("#cards article").all():
-        marked = card.locator("th:has(input:checked)").all_text_contents()
-        text = marked[0] if marked else card.locator(".survivor").inner_text().split(".")[0]
-        names.append(next(name for name in NAMES if name in text))
-    return names
+    """The survivors that the card names for what is approved."""
+    return re.findall(r"merged into ([\w ]+)\.", page.inner_text(".outcome").splitlines()[0])
 
 
 @pytest.mark.parametrize(
@@ -52,28 +48,25 @@ def test_the_survivor_that_is_shown_is_the_one_that_is_left(
 
         def in_the_report():
             page.goto(chain.write_report().resolve().as_uri())
-            expect(page.locator("#cards article")).to_have_count(3)
-            return [name for number, name in enumerate(shown_in(page), 1) if number in approved]
+            expect(page.locator("#cards article")).to_have_count(1)
+            return shown_in(page)
 
-        assert in_the_report() == shown
+        assert in_the_report() == list(dict.fromkeys(shown))
         assert skipped(apply(chain, embedded_graph)) == {}
         merged = {name for number in approved for name in NAMES[number - 1 : number + 1]}
         assert left(embedded_graph) == set(NAMES) - merged | set(shown)
-        assert in_the_report() == shown
+        assert in_the_report() == list(dict.fromkeys(shown))
 
 
 @pytest.mark.parametrize("name", NAMES)
 def test_any_member_can_be_chosen_in_the_report(chain, embedded_graph, browser, name):
     with browser.new_page() as page:
         page.goto(chain.write_report().resolve().as_uri())
-        expect(page.locator("#repair-3")).to_contain_text(
-            "approved too, Alphabetical, of repair 1, is the survivor"
-        )
-        for number in 1, 2, 3:
-            page.click(f"#repair-{number} .approve")
-        page.locator("#repair-2 input.swaps").check()
-        page.locator("th", has_text=name).last.get_by_label("This one survives").check()
-        assert shown_in(page) == [name] * 3
+        expect(page.locator(".outcome")).to_contain_text("are merged into Alphabetical.")
+        page.click("#cards article > .title .approve")
+        for chosen in "Cedar Oak", name:
+            page.get_by_label(f"Keep this name: {chosen}").check()
+        assert shown_in(page) == [name]
         page.fill("#reviewer", "test")
         with page.expect_download() as started:
             page.click("#download")
@@ -123,4 +116,4 @@ def test_reviewers_are_told_if_their_decisions_together_give_another_survivor(ch
     assert caplog.text == ""
     kgwork.approve(chain, repairs=2, swap=2, reviewer="Bob")
     assert "Cedar Oak is the survivor of repair 1, 2. A reviewer had another." in caplog.text
-    assert "Bob chose the first of the two as the survivor." in chain.write_report().read_text()
+    assert "Bob chose Cedar Oak as the survivor." in chain.write_report().read_text()

@@ -117,11 +117,11 @@ def test_an_analyst_searches_and_reads_the_sentence(lab, embedded_graph):
 def test_duplicates_are_decided_in_the_resolve_notebook(lab, embedded_graph):
     linked(embedded_graph, ("a", "Begada (29.1)", "d1", {"note": HOSTILE}), ("b", "Begada", "d2"))
     form = lab.open("resolve", graph="graph.db")
-    expect(form).to_contain_text("We found Begada. The graph has Begada (29.1). Is this a match?")
+    expect(form).to_contain_text("The graph has both Begada and Begada (29.1). Are they the same?")
     expect(form.locator("tr", has_text="note").locator("td")).to_have_text(["", HOSTILE])
     expect(form.get_by_role("button", name="Approve all 0")).to_be_visible()
     form.get_by_role("button", name="Swap the survivor").click()
-    expect(form.locator("th", has_text="survives")).to_have_text("We found: Begada (survives)")
+    expect(form.locator("th", has_text="survives")).to_have_text("Begada (survives)")
     form.get_by_role("button", name="Approve", exact=True).click()
     form.get_by_placeholder("Your name").fill("Analyst")
     form.get_by_role("button", name="Record approval").click()

@@ -228,9 +228,7 @@ def _plan_group(
         draft.add(
             "merge",
             duplicate.id,
-            "We found {}. The graph has {}. Is this a match?".format(
-                *(name.removesuffix(".") for name in names)
-            ),
+            "The graph has both {} and {}. Are they the same?".format(names[0], names[1].removesuffix(".")),
             [_shortened(change) for change in outcome.changes],
             subject=" and ".join(names),
             notes=notes,

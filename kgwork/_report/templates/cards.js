@@ -86,15 +86,14 @@ function repairBody(row, details) {
     cut ? cutSentence(cut) : html("p", {}, row.reason),
     details.support ? claimAndSentence(details.support, details.excerpts) : excerptViews(details.excerpts),
     [...(row.notes ?? []), row.why].map((note) => note && html("p", { class: "warning" }, note)),
-    (row.decided ?? []).map((line) => html("p", { class: wasRejected(row) ? "warning" : "quiet" }, line)),
+    (row.decided ?? []).map((line) => html("p", { class: wasRejected(row) ? "warning said" : "quiet said" }, line)),
     evidence.length > 0 && html("p", { class: "quiet" }, evidence.join(" ")),
     needs.length > 0 && html("p", { class: "quiet" }, "It can only be made together with repair", needs, unlisted > 0 && ` and ${number(unlisted)} more`, "."),
-    details.comparison && [html("p", { class: "survivor" }), comparisonTable(row, details.comparison)],
     cut && elements.length > 0 && html("p", { class: "quiet" }, "Goes with it:"),
     elements.map(changedElement),
     edits.map(beforeAndAfter),
     remarks.map((line) => html("p", {}, line)),
     details.centre_goes && goesWithIt(details),
     details.technical && html("details", { class: "technical" }, html("summary", {}, "Technical details"), propertyList(details.technical)));
-  return html("div", { class: "body" }, text, details.around && picture(details), details.comparison && mergePicture(details.comparison));
+  return html("div", { class: "body" }, text, details.around && picture(details));
 }

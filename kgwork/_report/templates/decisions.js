@@ -95,18 +95,17 @@ const keepsRejection = (row) => ownMark(row) === REJECTED || isHeldBack(row);
 // Nor does it take a merge that is not confident.
 const needsAPerson = (row) => row.doubtful && ownMark(row) !== APPROVED;
 
-// Returns how many it left rejected, and how many merges it left to a person.
-function markInBulk(rows, mark) {
-  let [kept, doubtful] = [0, 0];
-  for (const row of rows.filter((each) => !isSettled(each))) {
-    const isSoAlready = ownMark(row) === { [APPROVED_IN_BULK]: APPROVED, [REJECTED_IN_BULK]: REJECTED }[mark];
-    if (mark === APPROVED_IN_BULK && keepsRejection(row)) kept += 1;
-    else if (mark === APPROVED_IN_BULK && needsAPerson(row)) doubtful += 1;
-    else if (!isSoAlready) row.mark = mark;
-  }
-  return [kept, doubtful];
+// The rows whose decision a bulk decision changes.
+function changedInBulk(rows, mark) {
+  const changes = {
+    [APPROVED_IN_BULK]: (row) => ownMark(row) !== APPROVED && !keepsRejection(row) && !needsAPerson(row),
+    [REJECTED_IN_BULK]: (row) => !rejects(ownMark(row)),
+    [UNDECIDED]: (row) => ownMark(row) !== UNDECIDED,
+  };
+  return rows.filter(changes[mark]);
 }
 
+const isTurnedDown = (row) => stateOf(row).startsWith("rejected");
 const isMade = (row) => ["approved", "applied"].includes(stateOf(row));
 
 // Repairs are numbered from 1, in the order of the rows.

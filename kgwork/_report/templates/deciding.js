@@ -1,0 +1,137 @@
+// What the reviewer does: decide on a card or on all that are listed, take that back, and hand it in.
+
+let marksBefore = null; // those before the last decision
+
+const say = (...parts) => byId("message").replaceChildren(...parts.filter(Boolean));
+const openRows = (item) => item.rows.filter((row) => !isSettled(row));
+
+// The second click of a double click would undo the first, or land on a button that has moved under the pointer.
+const onFirstClick = (work) => (event) => {
+  event.preventDefault();
+  if (event.detail < 2 && event.currentTarget.ariaDisabled !== "true") work();
+};
+
+// An approval that is shown as text must not outlast the decisions in it.
+function withdrawText() {
+  if (byId("message").querySelector("textarea")) say();
+}
+
+function save() {
+  withdrawText();
+  if (!saveDecisions(rows, byId("reviewer").value)) {
+    say("This browser will not keep your decisions. Download the approval before you leave or reload.");
+  }
+}
+
+// `work` changes marks, and may return what to say of that.
+function change(work) {
+  const before = rows.map((row) => row.mark);
+  const words = work() ?? [];
+  if (rows.some((row, place) => row.mark !== before[place])) marksBefore = before;
+  say(...words);
+  save();
+  refresh();
+}
+
+function takeBack() {
+  if (!marksBefore) return;
+  const changed = rows.filter((row, place) => row.mark !== marksBefore[place]);
+  for (const row of changed) row.mark = marksBefore[row.id - 1];
+  marksBefore = null;
+  say(`Took back your last decision, on ${counted(changed.length, "repair")}.`);
+  save();
+  refresh();
+  return changed;
+}
+
+const mark = (some, decision) => change(() => some.forEach((row) => (row.mark = decision)));
+
+// Approving a group leaves out the members that are rejected, unless all are.
+function toApprove(some) {
+  const wanted = some.filter((row) => !isTurnedDown(row));
+  return wanted.length ? wanted : some;
+}
+
+const isChosen = (some, decision) =>
+  some.length > 0 && (decision === APPROVED ? toApprove(some).every(approvesIt) : some.every((row) => rejects(ownMark(row))));
+const decide = (some, decision) => mark(decision === APPROVED ? toApprove(some) : some, decision);
+
+function toggle(some, decision) {
+  if (!isChosen(some, decision)) return decide(some, decision);
+  mark(decision === APPROVED ? toApprove(some) : some, UNDECIDED);
+}
+
+// In bulk
+
+function refreshBulk() {
+  const some = stillListed();
+  const [approvable, rejectable, clearable] = [APPROVED_IN_BULK, REJECTED_IN_BULK, UNDECIDED].map((decision) => changedInBulk(some, decision).length);
+  const label = (id, verb, count) => {
+    const which = !count ? "all" : count === some.length ? `all ${number(count)}` : `${number(count)} of ${number(some.length)}`;
+    // A button that is disabled outright would lose the keyboard's focus.
+    Object.assign(byId(id), { textContent: `${verb} ${which}`, ariaDisabled: String(!count) });
+  };
+  label("approve-shown", "Approve", approvable);
+  label("reject-shown", "Reject", rejectable);
+  byId("clear-shown").ariaDisabled = String(!clearable);
+  const noneInBulk = listed.length > 0 && listed.every((row) => row.doubtful);
+  const waiting = some.filter((row) => needsAPerson(row) && !keepsRejection(row)).length;
+  byId("approve-shown").hidden = noneInBulk;
+  byId("singly").hidden = !(noneInBulk || waiting);
+  byId("singly").textContent = `${noneInBulk ? "These" : `${number(waiting)} of these`} can only be approved one by one, since kgwork may be wrong.`;
+}
+
+function decideInBulk(decision) {
+  const some = stillListed();
+  const changed = changedInBulk(some, decision);
+  if (!changed.length && byId("take-back")) return;
+  const left = decision === APPROVED_IN_BULK ? some : [];
+  const kept = left.filter(keepsRejection).length;
+  const doubtful = left.filter((row) => needsAPerson(row) && !keepsRejection(row)).length;
+  const verb = { [APPROVED_IN_BULK]: "Approved", [REJECTED_IN_BULK]: "Rejected", [UNDECIDED]: "Cleared" }[decision];
+  const back = onFirstClick(() => {
+    takeBack();
+    byId("message").focus({ preventScroll: true });
+  });
+  change(() => {
+    for (const row of changed) row.mark = decision;
+    return [
+      `${verb} ${counted(changed.length, "repair")}.`,
+      kept > 0 && ` Left as rejected: ${number(kept)}, which you can approve one by one.`,
+      doubtful > 0 && ` Left for you to decide one by one: ${counted(doubtful, "repair")}, which kgwork is not confident of.`,
+      changed.length > 0 && html("button", { id: "take-back", type: "button", onclick: back }, "Take back"),
+    ];
+  });
+}
+
+// Handing in
+
+function refreshTally() {
+  const tally = { approved: 0, rejected: 0, undecided: 0 };
+  for (const state of rows.filter((row) => !isSettled(row)).map(stateOf)) tally[state] = (tally[state] ?? 0) + 1;
+  const counts = Object.entries(tally).map(([state, count]) => `${number(count)} ${state}`).join(" · ");
+  byId("tally").textContent = (rows.some(isSettled) ? "Of those not yet applied: " : "") + counts;
+}
+
+function handIn() {
+  const reviewer = tidyName(byId("reviewer").value);
+  const missing = missingFromForget(rows).size;
+  const isDecided = (row) =>
+    ownMark(row) !== UNDECIDED || recordedMark(row) !== UNDECIDED || row.swaps !== Boolean(row.swapped) || ownComment(row).trim();
+  if (!rows.some((row) => !isSettled(row) && isDecided(row))) return say("Approve or reject a repair first.");
+  if (missing) {
+    const onclick = () => inTurn(() => filterBy("needed by the forget").then(() => moveTo(0)));
+    const show = html("button", { type: "button", onclick }, "Show them");
+    return say(`A forget is approved whole. Approve ${counted(missing, "more repair")}, or none of its steps.`, show);
+  }
+  if (!reviewer) {
+    byId("reviewer").focus();
+    return say("Enter your name first.");
+  }
+  const waiting = rows.filter((row) => stateOf(row) === "approved" && unmetNeeds(row, rows).length).length;
+  say(
+    ...handOver(approvalFile(rows, reviewer)),
+    rows.some((row) => isWhole(row) && stateOf(row) === "rejected") && " One rejected step rejects the whole forget.",
+    waiting > 0 && ` Apply will skip ${counted(waiting, "approved repair")}: a repair that is needed first is not approved.`,
+  );
+}
