@@ -11,6 +11,7 @@ from typing import Any
 
 from kgwork._api.approving import reject_undone, rejected_since
 from kgwork._api.arguments import checked, run_folder
+from kgwork._api.outcomes import left_after_apply
 from kgwork._api.reading import measure_again
 from kgwork._api.searching import keep_index_in_step, scrub_graph
 from kgwork._api.verifying import VERDICTS, graph_of, verify_after
@@ -52,9 +53,11 @@ def apply(
 
     Returns a row for each repair that it tried: repair, kind, subject, outcome, reason. The outcome is
     "applied" or "skipped". After a forget it runs `verify`, and the frame's `attrs["verified"]` says what
-    that found.
+    that found. `attrs["left_to_do"]` names any step that is left to you.
     """
     outcomes, verified = apply_run(run, graph, allow_mass_delete=allow_mass_delete, report=report)
+    if left := list(left_after_apply(Path(run), graph, outcomes, verified.stored if verified else None)):
+        outcomes.attrs["left_to_do"] = "\n".join(left)
     if verified:
         receipt = verified.stored
         outcomes.attrs["verified"] = str(receipt)

@@ -17,7 +17,7 @@ CONTROLS = {
     "--sources": "“Sources”",
     "--tenant": "“Tenant”",
     "--allow-mass-delete": "a tick at “Allow mass delete”",
-    "--reject": "the tick at “Remember them as rejected”",
+    "--reject": "a tick at “Remember them as rejected”",
     "--forget": "“Plan this forget”",
     "--forget-entity": "“Plan to forget it”",
 }

@@ -5,16 +5,11 @@ from pathlib import Path
 
 import ipywidgets as widgets
 
-from kgwork._api.auditing import audit
 from kgwork._api.exploring import Exploration
 from kgwork._api.reading import Scope
 from kgwork._api.run import Run
 from kgwork._base.errors import counted
-from kgwork._report.run_names import run_name
-from kgwork._report.words import when
 from kgwork._rules.forget_names import handle
-from kgwork._runs import history
-from kgwork._runs.superseding import successors
 from kgwork._workbench.edit_list import EditList
 from kgwork._workbench.edit_terms import Terms
 from kgwork._workbench.editing import Editor
@@ -24,15 +19,13 @@ from kgwork._workbench.parts import (
     button,
     column,
     html,
-    on_change,
     refill,
     row,
-    show_if,
     text,
     working,
 )
 from kgwork._workbench.picture.overview_tab import OverviewTab
-from kgwork._workbench.review import ReviewForm
+from kgwork._workbench.review_tab import ReviewTab
 from kgwork._workbench.search_tab import SearchTab
 from kgwork._workbench.stale_notice import StaleNotice
 from kgwork._workbench.types_table import types_tab
@@ -42,19 +35,16 @@ from kgwork._workbench.what_if_tab import WhatIfTab
 class Dashboard:
     def __init__(self, graph: str, scope: Scope, edits: Path, switch: Callable[[], object]) -> None:
         self._graph, self._scope = graph, scope
-        self._about, self._message, self._review = html(), html(), column()
+        self._about, self._message = html(), html()
         self._views = {
             title: column()
             for title in ("Health", "Overview", "Entities", "Types", "Search", "What if", "Review")
         }
-        self._runs = widgets.Dropdown()
+        self._review = ReviewTab(graph, scope, self._read_again)
         self._stale = StaleNotice(self._views["Health"])
         self._edits = EditList(graph, edits, self._plan_edits)
         self._read()
-        self._list_runs(None)
-        on_change(self._runs, self._open_run)
-        choice = row(button("Audit now", self._audit, button_style="primary"), self._runs)
-        refill(self._views["Review"], [choice, self._review])
+        refill(self._views["Review"], [self._review.widget])
         self._tabs = widgets.Tab(list(self._views.values()), titles=list(self._views))
         controls = button("Read again", self._read_again), button("Switch graph", switch)
         top = row(self._about, *controls, style="top")
@@ -71,6 +61,7 @@ class Dashboard:
         self._about.value = text(
             f"{graph.location}: {size}. Profile {exploration.snapshot.profile.name}.{hidden}", "quiet"
         )
+        self._review.read(graph.id)
         terms = Terms(exploration)
         editor = Editor(terms, self._edits.collect)
         self._entities = EntityTab(
@@ -105,32 +96,10 @@ class Dashboard:
 
     def _audit(self, documents: Sequence[str] = (), entities: Sequence[str] = ()) -> None:
         with working(self._message, "Auditing…"):
-            run = audit(self._graph, **self._scope._asdict(), forget=documents, forget_entity=entities)
-            self._list_runs(run.path)
+            self._review.plan(forget=documents, forget_entity=entities)
             self._turn_to("Review")
 
     def _plan_edits(self, path: Path) -> Run:
-        run = audit(self._graph, **self._scope._asdict(), edits=path)
-        self._list_runs(run.path)
+        run = self._review.plan(edits=path)
         self._turn_to("Review")
         return run
-
-    def _list_runs(self, chosen: Path | None) -> None:
-        later = successors(listed := history.list_runs())
-        runs = [
-            (f"{when(run.state.started)}: {run_name(run, later.get(run.path))}", run.path.resolve())
-            for run in listed
-            if run.summary
-            and run.summary.graph.id == self._exploration.snapshot.graph.id
-            and run.state.stage != "purged"
-            and not run.state.without_plan
-        ]
-        self._runs.options = [("or open an earlier run", ""), *runs]
-        self._runs.value = chosen.resolve() if chosen else ""
-        show_if(self._runs, runs)
-
-    def _open_run(self) -> None:
-        refill(self._review, [])
-        if self._runs.value:
-            with working(self._message, "Opening the run…"):
-                refill(self._review, [ReviewForm(self._runs.value, self._graph, self._read_again).widget])

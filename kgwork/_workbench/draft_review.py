@@ -1,6 +1,8 @@
 """What a reviewer has decided in the form and not yet recorded. The report's script keeps the same."""
 
+import copy
 from collections.abc import Iterable
+from pathlib import Path
 
 from kgwork._plan.repair import Repair
 from kgwork._review.approval import ApprovalFile, Review, hand_in, review_by
@@ -15,43 +17,49 @@ class DraftReview:
     """A decision is True to approve and False to reject. What is not touched here holds as recorded."""
 
     def __init__(self, run: RunFiles, reviewer: str) -> None:
-        self._run = run
+        self.reviewer = reviewer
+        self.start_anew(run)
+
+    def start_anew(self, run: RunFiles) -> None:
+        self.run = run
         self._touched: dict[int, bool | None] = {}
         self._in_bulk: set[int] = set()  # another bulk decision may change these
         self._swapped = set(run.swapped)
         self.comments: dict[int, str] = {}
         self.recorded: Review | None = None
-        self.review_as(reviewer)
+        self.review_as(self.reviewer)
 
     def review_as(self, reviewer: str) -> bool:
         """Whether that name has another recorded review than the one before."""
-        before, self.recorded = self.recorded, review_by(reviewer, self._run.approval)
-        self._reviewer = reviewer
+        before, self.recorded = self.recorded, review_by(reviewer, self.run.approval)
+        self.reviewer = reviewer
         self._as_recorded: dict[int, bool] = {}
         if self.recorded:
             self._as_recorded = dict.fromkeys(self.recorded.approved, True)
             self._as_recorded |= dict.fromkeys(self.recorded.rejected, False)
         return self.recorded is not before
 
-    def carried_over(self, run: RunFiles) -> "DraftReview":
-        """For the run as it is now. What was rejected meanwhile is the reviewer's to approve again."""
-        draft, seen = DraftReview(run, self._reviewer), self._run.rejections
-        draft._touched = {
-            n: approves for n, approves in self._touched.items() if run.rejections.get(n) == seen.get(n)
+    def carry_over(self, run: RunFiles) -> None:
+        """To the run as it is now. What was rejected meanwhile is the reviewer's to approve again."""
+        before, self.run = self.run, run
+        self._touched = {
+            n: approves
+            for n, approves in self._touched.items()
+            if run.statuses[n].word in _OPEN
+            and (approves is False or run.rejections.get(n) == before.rejections.get(n))
         }
-        draft._in_bulk = self._in_bulk
-        draft.comments, draft._swapped = self.comments, draft._swapped ^ (self._swapped ^ self._run.swapped)
-        return draft
+        self._swapped = (run.swapped | (self._swapped - before.swapped)) - (before.swapped - self._swapped)
+        self.review_as(self.reviewer)
 
     def is_open(self, repair: Repair) -> bool:
-        return self._run.statuses[repair.id].word in _OPEN and not self._run.journal.undoing
+        return self.run.statuses[repair.id].word in _OPEN and not self.run.journal.undoing
 
     def decision(self, number: int) -> bool | None:
         """A recorded approval that a rejection holds back shows as none, so that it can be given again."""
         if number in self._touched:
             return self._touched[number]
         recorded = self._as_recorded.get(number)
-        return None if recorded and number in self._run.rejections else recorded
+        return None if recorded and number in self.run.rejections else recorded
 
     def comment(self, number: int) -> str:
         return self.comments.get(number, self.recorded.comments.get(number, "") if self.recorded else "")
@@ -67,7 +75,7 @@ class DraftReview:
         singly = {n for n in numbers - self._in_bulk if self.decision(n) is not None}
         rejected = {n for n in singly if self.decision(n) is False}
         if approves:
-            standing = (n for n in numbers if n in self._run.rejections or n in ended)
+            standing = (n for n in numbers if n in self.run.rejections or n in ended)
             rejected.update(n for n in standing if not self.decision(n))
         changed = numbers - rejected - (singly if approves else set())
         self._touched |= dict.fromkeys(changed, approves)
@@ -78,15 +86,20 @@ class DraftReview:
         assert repair.merge
         duplicate, survivor = repair.merge.duplicate, repair.merge.survivor
         other = survivor if self.survivors()[repair.id] == duplicate else duplicate
-        self._swapped = choosing(self._run.plan, self.outcome()[0], self._swapped, repair.id, other)
+        self._swapped = choosing(self.run.plan, self.outcome()[0], self._swapped, repair.id, other)
 
     def is_changed(self) -> bool:
-        overrules = any(approves and n in self._run.rejections for n, approves in self._touched.items())
+        overrules = any(approves and n in self.run.rejections for n, approves in self._touched.items())
         differs = any(approves is not self._as_recorded.get(n) for n, approves in self._touched.items())
-        return overrules or differs or self._swapped != self._run.swapped
+        return overrules or differs or self._swapped != self.run.swapped
+
+    def has_unrecorded(self) -> bool:
+        """A comment too, though it does not hold up an apply."""
+        recorded = self.recorded.comments if self.recorded else {}
+        return self.is_changed() or any(said != recorded.get(n, "") for n, said in self.comments.items())
 
     def as_file(self) -> ApprovalFile:
-        run = self._run
+        run = self.run
         decisions = self._as_recorded | self._touched
         own = self.recorded or Review(reviewer="", at="", recorded="")
         singly = [
@@ -94,7 +107,7 @@ class DraftReview:
         ]
         return ApprovalFile(
             plan=run.summary.plan,
-            reviewer=self._reviewer,
+            reviewer=self.reviewer,
             seen=run.read_at,
             approved=[number for number, approves in decisions.items() if approves],
             rejected=[number for number, approves in decisions.items() if approves is False],
@@ -107,7 +120,7 @@ class DraftReview:
 
     def outcome(self) -> tuple[set[int], set[int]]:
         """What would be approved and what rejected, by all reviewers, if this were recorded."""
-        run = self._run
+        run = self.run
         approval, rejections = hand_in(
             self.as_file(),
             run.approval,
@@ -119,7 +132,30 @@ class DraftReview:
         return set(approval.approved), set(rejections)
 
     def survivors(self) -> dict[int, int]:
-        if not self._run.plan.groups:
+        if not self.run.plan.groups:
             return {}
-        tried = self._run.journal.latest["apply"]
-        return self._run.survivors_if(self.outcome()[0] - tried.keys(), self._swapped)
+        tried = self.run.journal.latest["apply"]
+        return self.run.survivors_if(self.outcome()[0] - tried.keys(), self._swapped)
+
+
+# By run and its start. They outlive their forms, so that opening another run or graph loses nothing.
+_DRAFTS: dict[tuple[Path, str], DraftReview] = {}
+
+
+def keep(draft: DraftReview) -> None:
+    key = draft.run.path.resolve(), draft.run.state.started
+    if draft.has_unrecorded():
+        _DRAFTS[key] = draft
+    elif _DRAFTS.get(key) is draft:
+        del _DRAFTS[key]
+
+
+def open_draft(run: RunFiles, reviewer: str) -> DraftReview:
+    """It begins with what an earlier form of this run has not recorded."""
+    kept = _DRAFTS.get((run.path.resolve(), run.state.started))
+    if kept is None:
+        return DraftReview(run, reviewer)
+    draft = copy.deepcopy(kept, {id(kept.run): kept.run})  # that form may still be open
+    draft.reviewer = kept.reviewer or reviewer
+    draft.carry_over(run)
+    return draft

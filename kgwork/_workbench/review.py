@@ -1,6 +1,6 @@
 """A form that approves, applies and undoes a run's repairs."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from pathlib import Path
 
@@ -8,60 +8,41 @@ import ipywidgets as widgets
 from msgspec import structs
 
 from kgwork._api.approving import decisions_in, left_out_in_words, record_review, survivors_in_words
-from kgwork._api.repairing import apply, undo
+from kgwork._api.outcomes import has, left_after_apply, left_after_undo, outcomes_in_words
+from kgwork._api.repairing import apply_run, undo
 from kgwork._base.errors import KgworkError, counted
-from kgwork._base.text import fold_for_search
-from kgwork._plan.kinds import CUT, EDIT, FORGET, KINDS
 from kgwork._plan.mass_delete import excesses
 from kgwork._plan.repair import Repair, needs_a_person
 from kgwork._plan.subsets import with_needs_of_forget
 from kgwork._report import pages
-from kgwork._report.details import deleted_nodes, details_of
-from kgwork._report.rendering import templates
-from kgwork._report.room import Room
-from kgwork._report.rows import cuts_first, row_of
+from kgwork._report.run_names import run_title
 from kgwork._report.words import cuts_in_words, forget_title
 from kgwork._review.approval import review_by
 from kgwork._runs import folder
+from kgwork._runs.files import RunFiles
 from kgwork._runs.folder import StrPath
-from kgwork._verify.receipt import RECEIPT_HTML, read_receipt
-from kgwork._workbench.draft_review import DraftReview
-from kgwork._workbench.parts import (
-    Pages,
-    Widget,
-    button,
-    column,
-    html,
-    on_change,
-    row,
-    show_if,
-    text,
-    working,
-)
-
-_ROOM = Room(2_000, 200, 20)
+from kgwork._verify.receipt import RECEIPT_HTML
+from kgwork._workbench.draft_review import keep, open_draft
+from kgwork._workbench.parts import button, column, html, on_change, row, show_if, text, working
+from kgwork._workbench.review_list import RepairList
 
 
 class ReviewForm:
     def __init__(
-        self, path: Path, graph: StrPath | None, on_changed: Callable[[], object] = lambda: None
+        self,
+        path: Path,
+        graph: StrPath | None,
+        on_changed: Callable[[bool], object] = lambda _: None,
+        reviewer: str = "",
     ) -> None:
+        """`on_changed` is told whether the graph may have changed, or only the run."""
         self._path, self._graph, self._on_changed = path, graph, on_changed
-        self._reviewer = widgets.Text(placeholder="Your name")
-        self._load()
-        kinds = [(f"{kind} ({count:,})", kind) for kind, count in self._run.summary.repairs.items() if count]
-        for_a_person = [kind for _, kind in kinds if KINDS[kind].unattended == "never"]
-        asked_for = [kind for kind in (FORGET, EDIT) if self._run.summary.repairs.get(kind)]
-        first = next(iter([*asked_for, *for_a_person]), "")
-        if CUT in for_a_person:
-            first = f"{CUT} {FORGET}"
-            kinds.insert(0, (f"{CUT} and {FORGET}", first))
-        self._search = widgets.Text(placeholder="Search repairs")
-        self._kind = widgets.Dropdown(options=[("All kinds", ""), *kinds], value=first)
+        self._draft = open_draft(pages.read_run(path), reviewer)
+        self._reviewer = widgets.Text(self._draft.reviewer, placeholder="Your name")
         self._mass = widgets.Checkbox(description="Allow mass delete", indent=False)
         self._reject = widgets.Checkbox(description="Remember them as rejected", indent=False)
         self._title, self._tally, self._message = html(), html(), html()
-        self._cards = Pages(self._draw, 5, "No repair matches.")
+        self._list = RepairList(self._draft, self._refresh)
         self._bulk = row(
             button("Approve", partial(self._decide_shown, True), "approve"),
             button("Reject", partial(self._decide_shown, False), "reject"),
@@ -69,81 +50,38 @@ class ReviewForm:
         self._record = button("Record approval", self._approve, button_style="primary")
         self._apply = button("Apply", self._make, button_style="primary")
         self._undo = button("Undo", self._take_back)
-        for control in (self._search, self._kind):
-            on_change(control, self._filter)
         on_change(self._reviewer, self._rename)
-        form = column(
-            row(self._search, self._kind, self._bulk),
-            self._cards.widget,
-            row(self._tally, style="ruled"),
-            row(self._reviewer, self._record, self._apply, self._mass, self._undo, self._reject),
-        )
+        on_change(self._reject, self._refresh)
+        steps = row(self._reviewer, self._record, self._apply, self._mass, self._undo, self._reject)
+        controls = column(row(self._bulk, self._tally), steps, self._message, style="controls")
+        form = column(self._list.filters, controls, self._list.widget)
         show_if(form, self._run.plan.repairs)
-        self.widget = column(self._title, form, self._message)
-        self._filter()
+        self.widget = column(self._title, form)
+        self._refresh()
 
-    def _load(self) -> None:
-        self._run = pages.read_run(self._path)
-        self._deleted = deleted_nodes(self._run.plan)
-        self._draft = DraftReview(self._run, self._reviewer.value)
+    @property
+    def reviewer(self) -> str:
+        return self._draft.reviewer
+
+    @property
+    def _run(self) -> RunFiles:
+        return self._draft.run
+
+    def read_again(self) -> None:
+        """With what was decided, applied or purged elsewhere. What is not recorded yet stays."""
+        is_same = folder.read_summary(self._path).plan == self._run.summary.plan
+        self._draft.carry_over(pages.read_run(self._path, self._run.plan if is_same else None))
+        if not is_same:
+            self._list.filter()
+        self._redraw()
+
+    def _redraw(self) -> None:
+        self._list.redraw()
+        self._refresh()
 
     def _rename(self) -> None:
         if self._draft.review_as(self._reviewer.value):
             self._redraw()
-
-    def _filter(self) -> None:
-        words = fold_for_search(self._search.value).split()
-        kinds = self._kind.value.split() or KINDS
-        self._cards.show(
-            cuts_first(
-                r
-                for r in self._run.plan.repairs
-                if r.kind in kinds
-                and all(word in fold_for_search(f"{r.subject} {r.file} {r.reason}") for word in words)
-            )
-        )
-        self._refresh()
-
-    def _draw(self, page: Sequence[Repair]) -> Iterator[Widget]:
-        article = vars(templates().get_template("repair.html").module)["article"]
-        survivors = self._draft.survivors()
-        for repair in page:
-            line = row_of(repair, self._run, _ROOM, survivors)
-            shown = article(line, details_of(repair, self._run, self._deleted, _ROOM))
-            choices = [self._choices(repair)] if self._draft.is_open(repair) else []
-            yield column(html(shown), *choices, style="repair")
-
-    def _swap(self, repair: Repair) -> None:
-        self._draft.swap(repair)
-        self._redraw()
-
-    def _choices(self, repair: Repair) -> Widget:
-        draft, number = self._draft, repair.id
-
-        def mark() -> None:
-            for approves, choice in buttons.items():
-                (choice.add_class if draft.decision(number) is approves else choice.remove_class)("chosen")
-
-        def decide(approves: bool) -> None:
-            before = draft.survivors() if repair.merge else None
-            draft.toggle(number, approves)
-            mark()
-            if repair.merge and draft.survivors() != before:
-                self._cards.redraw()
-            self._refresh()
-
-        def note() -> None:
-            draft.comments[number] = comment.value
-
-        buttons = {
-            True: button("Approve", partial(decide, True), "approve"),
-            False: button("Reject", partial(decide, False), "reject"),
-        }
-        comment = widgets.Text(draft.comment(number), placeholder="Comment")
-        on_change(comment, note)
-        mark()
-        swap = [button("Swap the survivor", partial(self._swap, repair))] if repair.merge else []
-        return row(*buttons.values(), *swap, comment)
 
     def _decide_shown(self, approves: bool) -> None:
         rejected = self._draft.decide_in_bulk(self._in_reach(approves), approves)
@@ -152,7 +90,7 @@ class ReviewForm:
         self._redraw()
 
     def _in_reach(self, approves: bool) -> list[Repair]:
-        shown = self._cards.items
+        shown = self._list.shown
         return [
             repair
             for repair in (with_needs_of_forget(self._run.plan, shown) if approves else shown)
@@ -161,82 +99,99 @@ class ReviewForm:
 
     def _refresh(self) -> None:
         run, (approved, rejected) = self._run, self._draft.outcome()
-        warnings = [] if run.journal.header else run.summary.warnings
-        forgetting = forget_title(run.summary, run.plan.forgotten)
-        heading, *verdict = filter(None, [forgetting, run.progress or run.summary.verdict])
-        cuts = None if run.journal.header else cuts_in_words(run.summary)
-        self._title.value = text(heading, "heading") + "".join(
-            [
-                *map(text, filter(None, [*verdict, cuts])),
-                *(text(warning, "warning") for warning in warnings),
-                text(f"Run {self._path}", "quiet"),
-            ]
-        )
+        keep(self._draft)
+        self._title.value = "".join(_heading(run))
         unsaved, undecided = self._draft.is_changed(), len(run.plan.repairs) - len(approved | rejected)
         tally = f"{len(approved):,} approved, {len(rejected):,} rejected, {undecided:,} undecided."
-        self._tally.value = "" if run.journal.undoing else text(tally + " Not recorded yet." * unsaved)
+        unrecorded = " Not recorded yet." * self._draft.has_unrecorded()
+        self._tally.value = "" if run.journal.undoing else text(tally + unrecorded)
         unfinished = run.journal.header is not None and not run.journal.closed
         waiting = unfinished or any(status.word == "approved" for status in run.statuses.values())
         self._apply.disabled = unsaved or not waiting or run.journal.undoing
-        self._undo.disabled = not (run.journal.effects.applied or unfinished)
+        in_force = bool(run.journal.effects.applied or unfinished)
+        self._undo.disabled = not (in_force or (run.journal.undoing and self._reject.value))
         self._record.disabled = not any(map(self._draft.is_open, run.plan.repairs))
         for control, verb in zip(self._bulk.children, ("Approve", "Reject"), strict=True):
-            control.description = f"{verb} all {len(self._in_reach(verb == 'Approve')):,}"
+            count = len(self._in_reach(verb == "Approve"))
+            control.description, control.disabled = f"{verb} all {count:,}", not count
         show_if(self._bulk, not self._record.disabled)
-        show_if(self._reject, not self._undo.disabled)
-        chosen = (repair for repair in run.plan.repairs if repair.id in approved)
+        show_if(self._reject, in_force or run.journal.undoing)
+        at_hand = approved | run.journal.effects.applied
+        chosen = (repair for repair in run.plan.repairs if repair.id in at_hand)
         show_if(self._mass, not self._apply.disabled and excesses(chosen, run.plan.totals))
 
     def _approve(self) -> None:
         with working(self._message, "Recording…"):
             reviewer = decisions_in(self._path, None, self._reviewer.value).reviewer
-            run = pages.read_run(self._path, self._run.plan)
-            if review_by(reviewer, run.approval) != self._draft.recorded:
-                self._run, self._draft = run, self._draft.carried_over(run)
-                self._redraw()
+            if (
+                review_by(reviewer, pages.read_run(self._path, self._run.plan).approval)
+                != self._draft.recorded
+            ):
+                self.read_again()
                 raise KgworkError(f"{reviewer} has decided elsewhere meanwhile. Check, and record again.")
             recorded = record_review(self._path, structs.replace(self._draft.as_file(), reviewer=reviewer))
-            self._reload()
+            self._draft.start_anew(pages.read_run(self._path, self._run.plan))
+            self._redraw()
             own = set(recorded.review.approved).intersection(recorded.run.approval.approved)
-            self._message.value = text(
-                f"Approved {counted(len(own - self._run.journal.effects.applied), 'repair')}. "
-                "The graph changes only at Apply."
-            )
+            approved = counted(len(own - self._run.journal.effects.applied), "repair")
+            warnings = list(survivors_in_words(recorded))
             if left_out := recorded.left_out:
-                way_out = "To overrule that, approve the repair again."
-                self._message.value += text(f"{left_out_in_words(left_out)} {way_out}", "warning")
-            self._message.value += "".join(text(line, "warning") for line in survivors_in_words(recorded))
+                warnings.insert(
+                    0, f"{left_out_in_words(left_out)} To overrule that, approve the repair again."
+                )
+            self._message.value = text(f"Approved {approved}. The graph changes only at Apply.")
+            self._message.value += _lines(warnings, "warning")
+            self._on_changed(False)
 
     def _make(self) -> None:
-        if pages.read_run(self._path, self._run.plan).approval != self._run.approval:
-            self._reload()
-            self._message.value = text(
-                "The approval was changed elsewhere. Check it, and apply again.", "bad"
-            )
-            return
-        self._change("Applying…", lambda: apply(self._path, self._graph, allow_mass_delete=self._mass.value))
+        self._change("Applying…", self._applying())
 
     def _take_back(self) -> None:
-        self._change("Undoing…", lambda: undo(self._path, self._graph, reject=self._reject.value))
+        self._change("Undoing…", self._undoing())
 
-    def _change(self, doing: str, change: Callable[[], object]) -> None:
+    def _applying(self) -> Iterator[str]:
+        path = self._path
+        if pages.read_run(path, self._run.plan).approval != self._run.approval:
+            raise KgworkError("The approval was changed elsewhere. Check it, and apply again.")
+        outcomes, verified = apply_run(path, self._graph, allow_mass_delete=self._mass.value, report=True)
+        receipt = verified.stored if verified else None
+        yield _lines(outcomes_in_words("apply", outcomes), "bad" if has(outcomes, "skipped") else "")
+        yield _lines(left_after_apply(path, self._graph, outcomes, receipt), "warning")
+        if receipt:
+            verdict, *details = str(receipt).split("\n")
+            yield text(verdict, "good" if receipt.clean else "bad") + _lines(details)
+            yield text(f"The receipt is {path / RECEIPT_HTML}.", "quiet")
+        if has(outcomes, "applied"):
+            yield text(f"The keys that changed are in {path / folder.CHANGED}.", "quiet")
+
+    def _undoing(self) -> Iterator[str]:
+        outcomes = undo(self._path, self._graph, reject=self._reject.value)
+        yield _lines(outcomes_in_words("undo", outcomes), "bad" if has(outcomes, "skipped") else "")
+        yield _lines(left_after_undo(self._path, self._graph, outcomes, reject=self._reject.value), "warning")
+
+    def _change(self, doing: str, work: Iterator[str]) -> None:
+        """One that fails may have done a part, so the run and the graph are then read again too."""
         with working(self._message, doing):
+            before = self._run.journal.effects.applied
             try:
-                change()
+                said = "".join(work)
             finally:
-                self._reload()
-            self._message.value = text(f"{self._run.progress} The report is {self._path / folder.REPORT}.")
-            if receipt := read_receipt(self._path):
-                verdict, *details = str(receipt).split("\n")
-                self._message.value += text(verdict, "" if receipt.clean else "bad")
-                self._message.value += "".join(map(text, details))
-                self._message.value += text(f"The receipt is {self._path / RECEIPT_HTML}.")
-            self._on_changed()
+                self.read_again()
+                self._on_changed(self._run.journal.effects.applied != before)
+            self._message.value = said + text(f"The report is {self._path / folder.REPORT}.", "quiet")
 
-    def _reload(self) -> None:
-        self._load()
-        self._redraw()
 
-    def _redraw(self) -> None:
-        self._cards.redraw()
-        self._refresh()
+def _heading(run: RunFiles) -> Iterator[str]:
+    summary, journal = run.summary, run.journal
+    yield text(forget_title(summary, run.plan.forgotten) or run_title(run.state, summary), "heading")
+    if journal.header and not journal.closed:
+        yield text(f"This run was interrupted. Press {'Undo' if journal.undoing else 'Apply'} to finish it.")
+    else:
+        yield text(run.progress or summary.verdict)
+    if not journal.header:
+        yield _lines(filter(None, [cuts_in_words(summary)])) + _lines(summary.warnings, "warning")
+    yield text(f"Run {run.path}", "quiet")
+
+
+def _lines(lines: Iterable[str], style: str = "") -> str:
+    return "".join(text(line, style) for line in lines)

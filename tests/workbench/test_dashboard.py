@@ -56,12 +56,17 @@ def test_an_analyst_explores_forgets_applies_undoes_and_edits(lab, embedded_grap
     expect(board.locator(".title strong", has_text="onerror")).to_have_text(HOSTILE)
     expect(board.locator("img, script, mjx-container")).to_have_count(0)
 
-    click("Apply")
-    shows("5 repairs applied, 1 rejected. The report is")
+    page = lab.page
+    page.set_viewport_size({"width": 1400, "height": 700})
+    board.locator(".repair").last.get_by_placeholder("Comment").scroll_into_view_if_needed()
+    expect(board.get_by_role("button", name="Apply")).to_be_in_viewport()
+    page.set_viewport_size({"width": 1400, "height": 1800})
+    board.get_by_role("button", name="Apply").dblclick()
+    shows("5 repairs applied, 1 rejected.")
     shows("Nothing that was forgotten can be retrieved.")
     assert {"orphan", "docid-2", HOSTILE} & properties(embedded_graph).keys() == {"orphan"}
-    click("Undo")
-    shows("5 repairs undone. The report is")
+    board.get_by_role("button", name="Undo").dblclick()
+    expect(board.locator(".controls")).to_contain_text("5 repairs undone.")
     board.get_by_role("tab", name="Entities").click()
     # The tabs are made anew after the undo, and would lose what is typed before that.
     expect(board.locator(".hit:visible", has_text="</script>")).to_be_visible()

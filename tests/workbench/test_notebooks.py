@@ -14,7 +14,7 @@ import kgwork
 from kgwork._workbench.notebooks import NOTEBOOKS, copy_notebooks
 from tests.helpers.corpora import write
 from tests.helpers.extractions import nodes, result
-from tests.helpers.graphs import add, apply, approved, audit, document, edges, entity, settings
+from tests.helpers.graphs import add, apply, approved, document, edges, entity, settings
 
 NAMES = "audit", "preview", "apply", "explore", "commit", "resolve", "ingest"
 
@@ -81,16 +81,6 @@ def test_a_mistake_gets_a_sentence_that_names_no_option_of_the_command_line(name
     shown = [shown_for(name, **right | {first: value}) for value in ("notes.txt", "notes.txt/gone", 2024)]
     assert f"{first} must be text, not 2024" in shown[2]
     assert [line for line in shown[:2] if "notes.txt" not in line or "--" in line] == []
-
-
-def test_the_review_form_does_not_apply_an_approval_that_it_has_not_shown(graph):
-    run = audit(graph)
-    kgwork.approve(run, kinds="link", reviewer="first")
-    _, form, message = kgwork.review(run).children[1].children
-    kgwork.approve(run, all=True, reviewer="second")
-    (button,) = [control for control in form.children[-1].children if control.description == "Apply"]
-    button.click()
-    assert ("changed elsewhere" in message.value, edges(graph)) == (True, [])
 
 
 def test_lab_never_copies_over_edits():

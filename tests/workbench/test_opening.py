@@ -9,8 +9,8 @@ from kgwork._base.option_names import CONTROLS, PARAMETERS, reworded
 from kgwork._cli.sample_folder import write_sample_folder
 from kgwork._graph.connect import open_store
 from kgwork._workbench import nearby_graphs as nearby
+from tests.helpers.board import Board
 from tests.helpers.graphs import add, audit, document, entity
-from tests.workbench.test_editing import Board
 
 
 @pytest.fixture(autouse=True)

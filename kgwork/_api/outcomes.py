@@ -1,0 +1,96 @@
+"""What an apply or an undo did, and what is left to do, in the same words wherever it was started."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from kgwork._api.verifying import graph_of
+from kgwork._apply.journal import Action
+from kgwork._base.deferred import pd
+from kgwork._base.errors import counted
+from kgwork._base.files import command_line, not_fatal
+from kgwork._frameworks.connect import open_graph
+from kgwork._frameworks.origin import ORIGIN, origin_among
+from kgwork._plan.kinds import COMMIT, FORGET, MERGE
+from kgwork._report.frames import DONE
+from kgwork._runs import folder
+from kgwork._runs.folder import StrPath
+from kgwork._verify.receipt import Receipt
+
+_SKIPS_SHOWN = 10
+
+
+def has(outcomes: pd.DataFrame, outcome: str) -> bool:
+    return bool((outcomes["outcome"] == outcome).any())
+
+
+def outcomes_in_words(action: Action, outcomes: pd.DataFrame) -> Iterator[str]:
+    """The counts, and then why each repair was skipped."""
+    if outcomes.empty:
+        cause = "no approved repair is left" if action == "apply" else "no change of this run is in force"
+        yield f"Nothing to {action}: {cause}. The graph is unchanged."
+        return
+    skipped = outcomes[outcomes["outcome"] == "skipped"]
+    noun = "commit" if (outcomes["kind"] == COMMIT).all() else "repair"
+    done = f"{counted(len(outcomes) - len(skipped), noun)} {DONE[action]}"
+    yield f"{done}, {len(skipped):,} skipped:" if len(skipped) else f"{done}."
+    # The steps of a forget that is skipped whole have one reason.
+    is_repeat = (skipped["kind"] == FORGET) & skipped.duplicated(["kind", "reason"])
+    steps = skipped[skipped["kind"] == FORGET]["reason"].value_counts()
+    shown, count = skipped[~is_repeat].head(_SKIPS_SHOWN), 0
+    for row in shown.itertuples():
+        count += (alike := int(steps[str(row.reason)]) if row.kind == FORGET else 1)
+        what = f"{row.repair!s} ({row.kind!s} {row.subject!s})"
+        yield f"  {what if alike == 1 else f'{alike:,} steps of the forget'}: {row.reason!s}"
+    if len(skipped) > count:
+        yield f"  and {len(skipped) - count:,} more, in the report and the journal"
+
+
+def left_after_apply(
+    run: Path, graph: StrPath | None, outcomes: pd.DataFrame, receipt: Receipt | None
+) -> Iterator[str]:
+    if has(outcomes, "skipped"):
+        yield "A new audit plans afresh what was skipped."
+    if not has(outcomes, "applied"):
+        return
+    if count := sum(entry.stand_ins for entry in folder.read_result(run)):
+        yield (
+            f"Stand-ins: {counted(count, 'vector')}, with which a search may miss things. For true ones, "
+            "set [embedding_service] in kgwork.toml, and audit again."
+        )
+    for store, how in folder.read_summary(run).elsewhere.items():
+        if not (receipt and any(one.place == store for one in receipt.absent)):  # its lines have those
+            yield f"Not updated: {store}. {how}"
+    yield from _export_step(run, graph)
+
+
+def left_after_undo(
+    run: Path, graph: StrPath | None, outcomes: pd.DataFrame, *, reject: bool
+) -> Iterator[str]:
+    if (reject or folder.state_to_undo(run).unattended) and (run / folder.PLAN).exists():
+        whose, file = "this run" if reject else "maintain", folder.decision_files(run)[0]
+        yield f"The repairs that {whose} made are remembered as rejected, in {file}."
+    if outcomes.empty:
+        return
+    if not reject and (outcomes["kind"] == MERGE).any():
+        yield "A pair that was confirmed stays so. If these are no duplicates, undo again with --reject."
+    if has(outcomes, "skipped"):
+        yield "The journal keeps what was not restored. Clear the way, and undo again."
+        yield "If a later run has changed the same things, undo that one first."
+    if (run / folder.SUMMARY).exists():
+        yield from _export_step(run, graph)
+
+
+def _export_step(run: Path, named: StrPath | None) -> Iterator[str]:
+    if format := folder.read_summary(run).imported_as:
+        graph, origin = graph_of(run, named), None
+        with (
+            not_fatal("The imported folder is not known."),
+            open_graph(graph) as store,
+            store.read() as reading,
+        ):
+            origin = origin_among(node.properties for node in reading.nodes(reading.labelled(ORIGIN)))
+        target = (origin and origin.folder) or "FOLDER"  # kgwork 0.1 did not record it
+        command = command_line("kgwork", "export", target, "--graph", graph, "--format", format)
+        yield f"To bring the imported folder into step, stop what uses it and run: {command}"

@@ -1,0 +1,119 @@
+"""The review form, by its widgets. tests/review holds it to the same results as the report."""
+
+import json
+from pathlib import Path
+
+import ipywidgets as widgets
+
+import kgwork
+from kgwork._cli.sample_folder import write_sample_folder
+from tests.helpers.board import Board
+from tests.helpers.graphs import audit, damaged, edges
+from tests.helpers.merges import linked
+
+
+def reviewing(graph, button="Audit now"):
+    board = Board(graph)
+    board.tab("Review")
+    board.click(button)
+    return board
+
+
+def press(board, start):
+    next(button for button in board.shown(widgets.Button) if button.description.startswith(start)).click()
+
+
+def record(board):
+    board.field("Your name").value = "Ann"
+    board.click("Record approval")
+
+
+def choose_run(board, run):
+    next(board.shown(widgets.Dropdown)).value = run.path.resolve()
+
+
+def tick(board, label):
+    next(box for box in board.shown(widgets.Checkbox) if box.description == label).value = True
+
+
+def test_decisions_and_comments_outlast_another_run_a_new_reading_and_another_dashboard(embedded_graph):
+    damaged(embedded_graph)
+    other, board = audit(embedded_graph), reviewing(embedded_graph)
+    run = kgwork.Run()
+    board.click("Approve", 0)
+    board.click("Reject", 1)
+    board.field("Comment").value = "checked"
+    choose_run(board, other)
+    assert "0 approved, 0 rejected" in board.text
+    choose_run(board, run)
+    kgwork.approve(run, reviewer="Bob", repairs=3)
+    board.click("Read again")
+    assert "2 approved, 1 rejected, 1 undecided. Not recorded yet." in board.text
+
+    board = Board(embedded_graph)
+    board.tab("Review")
+    choose_run(board, run)
+    record(board)
+    review = json.loads((run.path / "approval.json").read_text())["reviews"][-1]
+    assert (review["approved"], review["rejected"], review["comments"]) == ([1], [2], {"1": "checked"})
+    assert "Not recorded yet" not in board.text
+
+
+def test_an_approval_that_the_form_has_not_shown_is_not_applied(embedded_graph):
+    damaged(embedded_graph)
+    board, before = reviewing(embedded_graph), edges(embedded_graph)
+    board.click("Approve")
+    record(board)
+    kgwork.approve(kgwork.Run(), all=True, reviewer="Bob")
+    board.click("Apply")
+    assert ("changed elsewhere" in board.text, edges(embedded_graph)) == (True, before)
+
+
+def test_apply_and_undo_say_what_the_commands_say_and_a_refusal_names_the_checkbox(command):
+    write_sample_folder(Path("rag_storage"))
+    kgwork.import_graph("rag_storage", "graph.db")
+    documents = list(kgwork.sources("graph.db")["id"])[1:]
+    runs = [audit("graph.db", forget=documents) for _ in "ab"]
+    kgwork.approve(runs[0], reviewer="Ann", kinds="forget")
+    printed = command("apply", runs[0].path, "--graph", "graph.db", "--no-report", "--allow-mass-delete")[1]
+    left = [
+        line for line in printed.splitlines() if line.startswith(("Stand-ins", "Not updated", "To bring"))
+    ]
+    assert left[-1] in command("undo", runs[0].path, "--graph", "graph.db", "--no-report")[1]
+
+    board = Board("graph.db")
+    board.tab("Review")
+    choose_run(board, runs[1])
+    press(board, "Approve")
+    record(board)
+    board.click("Apply")
+    assert ("apply with a tick at “Allow mass delete”" in board.text, "--allow" in board.text) == (
+        True,
+        False,
+    )
+    tick(board, "Allow mass delete")
+    board.click("Apply")
+    assert [line for line in left if line not in board.text] == []
+    board.click("Undo")
+    assert ("undone." in board.text, left[-1] in board.text) == (True, True)
+
+
+def test_a_search_for_duplicates_lists_nothing_else_and_an_undone_merge_can_be_rejected(embedded_graph):
+    damaged(embedded_graph)
+    board = reviewing(embedded_graph, "Find duplicates")
+    assert ("Not shown: 4 other repairs." in board.text, board.buttons("Approve all 0")[0].disabled) == (
+        True,
+        True,
+    )
+
+    linked(embedded_graph, ("a", "Kurt Gödel", "d1"), ("b", "Kurt Godel", "d1"))
+    board.click("Find duplicates")
+    board.click("Approve all 1")
+    record(board)
+    board.click("Apply")
+    board.click("Undo")
+    assert "undo again with a tick at “Remember them as rejected”" in board.text
+    tick(board, "Remember them as rejected")
+    assert not board.buttons("Undo")[0].disabled
+    board.click("Undo")
+    assert not audit(embedded_graph, duplicates=True).summary["repairs"]["merge"]
