@@ -24,7 +24,7 @@ _WORDS_TRUST = (
 )
 _LOCAL_TRUST = (
     "In tests on English text where a fifth of the facts were wrong, this judge found about half of those. "
-    "Of its flags, 28% were mistaken on single sentences and 40% on abstracts. On real graphs of two stories "
+    "Of its flags, 24% were mistaken on single sentences and 40% on abstracts. On real graphs of two stories "
     "it was no better than chance: 42 of its 47 flags were mistaken, and it found 5 of 29 errors."
 )
 _OWN_THRESHOLD = "How often this judge is wrong at your threshold has not been measured."
