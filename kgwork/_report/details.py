@@ -105,10 +105,10 @@ def details_of(repair: Repair, run: RunFiles, deleted: set[int], room: Room) -> 
 
 
 def _of_changes(repair: Repair, plan: Plan, deleted: set[int], room: Room) -> Details:
-    if repair.merge:
-        reasons = [clipped_line(line, room) for line in repair.merge.reasons]
-        return Details(reasons, comparison=_comparison(repair.merge, plan.profile.merge.separator, room))
     wording = Wording(plan.profile, plan.called)
+    if repair.merge:
+        reasons = [clipped_line(wording.line(line), room) for line in repair.merge.reasons]
+        return Details(reasons, comparison=_comparison(repair.merge, wording, room))
     details = Details(_lines(evidence_in_words(repair, plan, wording), room))
     details.technical = [("checked", line) for line in _lines(technical_evidence(repair, plan), room)]
     changes, remarks = condensed(repair.edit, repair.changes, plan) if repair.edit else (repair.changes, [])
@@ -230,14 +230,14 @@ def _prose(properties: Properties, plan: Plan) -> Properties:
     return {name: value for name, value in properties.items() if any(name in prose for prose in specs)}
 
 
-def _comparison(merge: Merge, separator: str, room: Room) -> Comparison:
+def _comparison(merge: Merge, wording: Wording, room: Room) -> Comparison:
     def shown(value: Value) -> str:
-        text = "" if value is None else as_text(value).replace(separator, "\n")
+        text = "" if value is None else as_text(value).replace(wording.profile.merge.separator, "\n")
         return shortened(brief(text), min(room.characters, _COMPARED))
 
     def side(whole: Side) -> Side:
         lists = {
-            name: [clipped(item, room) for item in getattr(whole, name)[: room.items]]
+            name: [clipped(wording.name(item), room) for item in getattr(whole, name)[: room.items]]
             for name in ("sources", "neighbours")
         }
         return structs.replace(whole, name=clipped(whole.name, room), **lists)

@@ -29,19 +29,33 @@ def expect_states(page, *states):
     expect(page.locator("#cards article > .title .state")).to_have_text(list(states))
 
 
+def double_click(page, selector):
+    if page.context.browser.browser_type.name == "chromium":
+        page.dblclick(selector)
+    else:  # Playwright's two clicks each count as a first one in Firefox, unlike a person's
+        page.click(selector)
+        page.dispatch_event(selector, "click", {"detail": 2})
+
+
 def test_a_bulk_decision_takes_what_the_filter_matches_now_and_can_be_taken_back(show, run):
     page = show(run)
     page.select_option("#decision", "undecided")
-    page.dblclick("#repair-1 .approve")
+    double_click(page, "#repair-1 .approve")
     expect(page.locator("#reject-shown")).to_have_text("Reject all 3")
-    page.dblclick("#reject-shown")
+    double_click(page, "#reject-shown")
     page.keyboard.press("Enter")  # on the same button, which has kept the focus
     expect_states(page, "approved", "rejected", "rejected", "rejected")
     expect(page.locator("#reject-shown")).to_be_focused()
     page.click("text=Take back >> visible=true")
     expect_states(page, "approved", "undecided", "undecided", "undecided")
     page.select_option("#decision", "")
+    page.click("#repair-1 >> text=Comment")
+    page.keyboard.type("yes")
+    page.click("#shown")
+    page.keyboard.press("r")
+    expect(page.locator("#repair-2")).to_be_focused()
     expect(page.locator("#approve-shown")).to_have_text("Approve 3 of 4")
+    expect_states(page, "approved", "undecided", "undecided", "undecided")
 
 
 def test_the_keyboard_alone_is_enough(show, run, command):
@@ -100,6 +114,7 @@ def test_a_group_is_one_card_with_a_choice_of_members_and_survivor(show, embedde
     page.reload()
     expect(outcome).to_have_text(two)
     page.get_by_role("checkbox", name="Alphabetical").uncheck()
+    expect(page.locator("#message")).to_contain_text("matched only with Alphabetical: Borneo Isle.")
     page.get_by_role("checkbox", name="Cedar Oak").check()
     page.keyboard.press("s")
     expect(outcome).to_have_text(

@@ -44,6 +44,14 @@ function takeBack() {
   return changed;
 }
 
+function takeBackButton() {
+  const onclick = onFirstClick(() => {
+    takeBack();
+    byId("message").focus({ preventScroll: true });
+  });
+  return html("button", { id: "take-back", type: "button", onclick }, "Take back");
+}
+
 const mark = (some, decision) => change(() => some.forEach((row) => (row.mark = decision)));
 
 // Approving a group leaves out the members that are rejected, unless all are.
@@ -89,17 +97,13 @@ function decideInBulk(decision) {
   const kept = left.filter(keepsRejection).length;
   const doubtful = left.filter((row) => needsAPerson(row) && !keepsRejection(row)).length;
   const verb = { [APPROVED_IN_BULK]: "Approved", [REJECTED_IN_BULK]: "Rejected", [UNDECIDED]: "Cleared" }[decision];
-  const back = onFirstClick(() => {
-    takeBack();
-    byId("message").focus({ preventScroll: true });
-  });
   change(() => {
     for (const row of changed) row.mark = decision;
     return [
       `${verb} ${counted(changed.length, "repair")}.`,
       kept > 0 && ` Left as rejected: ${number(kept)}, which you can approve one by one.`,
       doubtful > 0 && ` Left for you to decide one by one: ${counted(doubtful, "repair")}, which kgwork is not confident of.`,
-      changed.length > 0 && html("button", { id: "take-back", type: "button", onclick: back }, "Take back"),
+      changed.length > 0 && takeBackButton(),
     ];
   });
 }

@@ -47,9 +47,15 @@ function chooseNextSurvivor(item) {
 // A member that is left out is merged with nothing. One that comes back is joined to the members that are in.
 function chooseMember(item, node, isIn) {
   const own = openRows(item).filter((row) => row.pair.includes(node));
-  if (!isIn) return mark(own, REJECTED);
   const wanted = item.rows.filter(isWanted);
   const members = new Set(nodesOf(wanted));
+  if (!isIn) return change(() => {
+    for (const row of own) row.mark = REJECTED;
+    const left = new Set([node, ...nodesOf(item.rows.filter(isWanted))]);
+    const stranded = [...members].filter((other) => !left.has(other)).map(labelOf(item));
+    const words = `Left out too, as matched only with ${labelOf(item)(node)}: ${upTo(A_FEW, stranded)}`;
+    return stranded.length > 0 ? [sentence(words), takeBackButton()] : [];
+  });
   const toMembers = own.filter((row) => row.pair.some((other) => members.has(other)));
   const isApproved = isChosen(wanted.filter((row) => !isSettled(row)), APPROVED);
   change(() => {

@@ -1,6 +1,9 @@
 // The keyboard.
 
 let justDecided = null; // the place that a key has decided, and moved on from
+let justCommented = null; // an item
+
+const isDone = (item) => item.rows.every((row) => stateOf(row) !== "undecided");
 
 // A key never decides what is out of sight: it brings it into view first.
 const onCurrentCard = (work) => () => {
@@ -11,6 +14,7 @@ const onCurrentCard = (work) => () => {
 
 const decideCurrent = (decision) => onCurrentCard(async (item) => {
   const place = current;
+  if (item === justCommented && isDone(item) && decision !== UNDECIDED) return moveTo(place + 1); // left by Tab or a click
   decide(openRows(item), decision);
   await moveTo(place + (decision === UNDECIDED ? 0 : 1));
   justDecided = place;
@@ -55,9 +59,8 @@ const KEYS = {
 
 // After a comment on a card that is decided, the next key is meant for the next card.
 function leaveField(field) {
-  const isDone = field.matches(".comment") && shown[current].rows.every((row) => stateOf(row) !== "undecided");
   field.blur();
-  return moveTo(current + Number(isDone));
+  return moveTo(current + Number(field.matches(".comment") && isDone(shown[current])));
 }
 
 function onKey(event) {

@@ -123,7 +123,7 @@ function isInSight(element) {
 }
 
 async function moveTo(place, focus = true) {
-  justDecided = null;
+  justDecided = justCommented = null;
   current = Math.max(Math.min(place, shown.length), 0);
   const page = Math.max(pageStarts.findLastIndex((first) => first <= current), 0);
   if (page !== drawnPage) {

@@ -29,6 +29,7 @@ function commentBox(item) {
   // The box grows with a hidden copy of its text.
   const frame = html("div", { class: "growing", "data-text": text, hidden: !text && "" }, comment);
   comment.oninput = () => {
+    justCommented = item;
     frame.dataset.text = comment.value;
     for (const row of openRows(item)) row.comment = comment.value;
     save();
