@@ -72,7 +72,15 @@ def run_title(state: State, summary: Summary | None, *, superseded: bool = False
 
 def run_fate(run: Listed, successor: Listed | None = None) -> str:
     """What became of the run, in a few words."""
-    state = run.state
+    state, summary = run.state, run.summary
+    if summary and state.stage in ("nothing to repair", "reviewed") and not any(summary.repairs.values()):
+        return (
+            "nothing to repair"
+            if summary.passed
+            else "nothing examined"
+            if summary.obstacle
+            else "needs a look"
+        )
     if state.stage == "applied":
         return _how_far_applied(run)
     if successor:
@@ -81,8 +89,6 @@ def run_fate(run: Listed, successor: Listed | None = None) -> str:
         return "partly reviewed" if state.undecided else "rejected"
     if state.stage == "purged" and state.applied:
         return f"{_how_far_applied(run)} and purged" if run.summary else "purged"
-    if state.stage == "nothing to repair" and run.summary and not run.summary.passed:
-        return "nothing examined" if run.summary.obstacle else "needs a look"
     return _FATES.get(state.stage, state.stage)
 
 

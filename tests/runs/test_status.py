@@ -146,6 +146,11 @@ def test_a_forget_is_called_applied_only_if_it_is_and_its_other_repairs_are_supe
     assert (name_of(run), still_open()) == ("Forget memo (applied)", {plain.path})
 
 
+def test_approving_an_empty_plan_rejects_nothing(embedded_graph):
+    add(embedded_graph, [document("memo"), entity("Ada", "doc://memo")], [("Ada", "SOURCE", "memo")])
+    assert name_of(approved(embedded_graph)) == "Audit (nothing to repair)"
+
+
 def test_the_report_tells_what_is_mended_and_what_an_undo_has_left_in_force(graph, command):
     run = approved(graph)
     before = run.write_report().read_text()
