@@ -44,9 +44,10 @@ class IndexedText:
         for place, sentence in enumerate(self.sentences):
             for word in words_of(sentence):
                 self._places[word].add(place)
-        self._by_stem = defaultdict(list)
+        self._by_stem, self._by_initial = defaultdict(list), defaultdict(list)
         for word in self._places:
             self._by_stem[stem(word)].append(word)
+            self._by_initial[word[0]].append(word)
 
     def best(self, names: Iterable[str], about: str = "", *, is_quote: bool = False) -> Match | None:
         """The first sentence with most of the names, and of the words that are said `about` them.
@@ -60,7 +61,8 @@ class IndexedText:
         is_near = not any(forms.values())  # then a name may be misspelt
         forms = {word: self._alike(word) for word in forms} if is_near else forms
         shares = [self._shares([forms[word] for word in words]) for words in sought]
-        scores = self._shares([self._forms(word) for word in set(words_of(about)) - _MINOR - forms.keys()])
+        said = set(words_of(about)).difference(_MINOR, forms)
+        scores = self._shares([self._forms(word) if stem(word) in self._by_stem else () for word in said])
         for own in shares:
             for place, share in own.items():
                 scores[place] += share * (0.01 if is_quote else _NAME_WEIGHT)
@@ -96,7 +98,9 @@ class IndexedText:
         ]
 
     def _alike(self, word: str) -> list[str]:
-        found = process.extractOne(word, self._places.keys(), scorer=fuzz.ratio, score_cutoff=_ALIKE)
+        """A misspelling seldom has the first letter wrong."""
+        words = self._by_initial.get(word[0], ()) if word.isalpha() else ()
+        found = process.extractOne(word, words, scorer=fuzz.ratio, score_cutoff=_ALIKE)
         return [found[0]] if found else []
 
     def _shares(self, words: Sequence[Sequence[str]]) -> defaultdict[int, float]:
