@@ -24,7 +24,7 @@ from kgwork._rules.forget_names import handle, names_of
 from kgwork._rules.tracing import SourcePath
 from kgwork._runs.assessment import measure, obstacle_in, summarize_checks
 from kgwork._runs.settings import read_settings
-from kgwork._search.hits import Hit
+from kgwork._search.hits import Identity, identity_of
 from kgwork._snapshot.disabled_sources import hidden_in
 from kgwork._snapshot.findings import Finding
 from kgwork._snapshot.frames import readable
@@ -78,18 +78,14 @@ class Exploration:
             if self.hidden.nodes.isdisjoint(step.node for step in path)
         ]
 
-    def shows(self, node: int, hit: Hit) -> bool:
-        """Whether this reading has the hit's entity, or its fact's start. A search reads the graph anew."""
-        if node not in self._searchable:
-            return False
-        name, key = self.snapshot.names[node], self.snapshot.keys[node]
-        return (
-            hit.name.startswith(f"{name} ")
-            if hit.kind == "fact"
-            else key == hit.id
-            if hit.id
-            else name == hit.name
-        )
+    def number_of(self, entity: Identity, found_as: int) -> int | None:
+        """In this reading, if it has the entity. A search follows the graph, where numbers are reused."""
+        entities = self.snapshot.of_role("entity")
+        named = set(entities.index[entities["name"] == entity.name].tolist()) - self.hidden.nodes
+        same = [node for node in named if identity_of(self.snapshot, node) == entity]
+        if len(same) > 1:  # only their numbers tell them apart
+            return found_as if found_as in same and not self.freshness.is_stale() else None
+        return next(iter(same), None)
 
     def search(self, text: str) -> list[int]:
         """The entities with every word in their name or key: an exact name first, then the shortest."""

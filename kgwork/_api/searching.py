@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import logging
-from collections.abc import Sequence
-from typing import Annotated, TypeAlias
+from collections import Counter
+from collections.abc import Collection, Sequence
+from pathlib import Path
+from typing import Annotated, NamedTuple, TypeAlias
 
 import numpy as np
 from msgspec import Meta
@@ -12,20 +14,30 @@ from msgspec import Meta
 from kgwork._api.arguments import checked
 from kgwork._api.reading import Scope, read_to_look
 from kgwork._base.deferred import pd
-from kgwork._base.errors import KgworkError, counted, listing
-from kgwork._base.files import command_line
+from kgwork._base.errors import KgworkError, Stopped
+from kgwork._base.files import stamp_of
 from kgwork._frameworks.connect import is_folder, open_graph
 from kgwork._frameworks.load import require_no_import
 from kgwork._graph.connect import locate
-from kgwork._graph.store import GIVEN, LABELS, Store, Vector
-from kgwork._profiles.detect import is_in_own_schema, load_profile, require_own_schema
-from kgwork._provenance.contributions import DOCUMENT, was_committed_to
+from kgwork._graph.store import GIVEN, Store, Vector
+from kgwork._profiles.detect import is_in_own_schema
+from kgwork._provenance.contributions import was_committed_to
 from kgwork._runs.folder import StrPath
 from kgwork._runs.settings import read_settings
-from kgwork._search.by_role import find_by_role
-from kgwork._search.hits import MOST_WORDS, Hit, find_hits, words_in
-from kgwork._search.indexing import embed, should_have_index, space_of, try_to_update_index, update_index
+from kgwork._search.catalog import Catalog
+from kgwork._search.hits import COLUMNS, Hit, hits_for
+from kgwork._search.indexing import (
+    embed,
+    may_have_index,
+    should_have_index,
+    space_of,
+    try_to_update_index,
+    update_index,
+)
+from kgwork._search.query import terms_in
+from kgwork._search.ranking import by_words, with_meaning
 
+_BY_WORDS = "kgwork did not write this graph, so it is searched only by words."
 Limit: TypeAlias = Annotated[int, Meta(ge=1, le=10_000, description="a whole number from 1 to 10,000")]
 
 log = logging.getLogger("kgwork")
@@ -44,14 +56,14 @@ def search(
 ) -> pd.DataFrame:
     """Find entities, facts, chunks and templates, best first, each with the sentence that supports it.
 
-    A hit has all the words or, with an `embedding_model` in kgwork.toml, a like meaning. `vector` is
-    compared with the embeddings that came with the input, and `text` may then be empty. Both need kgwork's
-    own schema. `profile`, `sources` and `tenant` are those of `audit`.
+    A hit has all the words in some form or, with an `embedding_model` in kgwork.toml, a like meaning.
+    `vector` is compared with the embeddings that came with the input, and `text` may then be empty. Both need
+    a graph that kgwork wrote. `profile`, `sources` and `tenant` are those of `audit`.
     """
-    found, notes = hits_in(graph, text, limit, vector, Scope(profile, sources, tenant))
+    hits, _, notes = Searcher(graph, Scope(profile, sources, tenant)).find(text, limit, vector)
     for note in notes:
         log.warning("%s", note)
-    return pd.DataFrame([hit for _, hit in found], columns=list(Hit._fields))
+    return pd.DataFrame([hit[: len(COLUMNS)] for hit in hits], columns=COLUMNS)
 
 
 @checked
@@ -60,73 +72,94 @@ def rebuild_search(graph: StrPath | None = None) -> None:
     model = read_settings().embedding_model
     with open_graph(graph) as store:
         require_no_import(store)
-        _require_indexable(store)
+        if not may_have_index(store):
+            raise KgworkError(
+                "kgwork did not write this graph, so it is searched without an index. Leave out --rebuild."
+            )
         if model:
             embed(model, ["A model that fails must do so before the index is gone."])
         store.search_index().drop()
         update_index(store, model)
 
 
+class Results(NamedTuple):
+    hits: list[Hit]
+    counts: Counter[str]  # of all that was found, by kind
+    notes: list[str]  # on what could not be searched
+
+
+class Searcher:
+    """It reads the graph at its first search, and again only after someone has written to it."""
+
+    def __init__(self, graph: StrPath | None, scope: Scope) -> None:
+        self._location, self._scope = locate(graph), scope
+        self._read: tuple[object, Catalog, list[str]] | None = None
+        self._indexed: object = None
+
+    def find(
+        self, text: str, limit: int, vector: Sequence[float] | None = None, kinds: Collection[str] = ()
+    ) -> Results:
+        _require_query(text, limit, vector)
+        with open_graph(self._location) as store:
+            require_no_import(store)
+            vectors, lacking = self._vectors(store, text, vector)
+            catalog, notes = self._catalog(store)
+            terms = terms_in(text, catalog.vocabulary)
+            found = by_words(catalog, text, terms)
+            if vectors:
+                found = with_meaning(found, catalog, store.search_index(), vectors, limit)
+            found = [own for own in found if not kinds or own.entry.role in kinds]
+            counts = Counter(own.entry.role for own in found)
+            return Results(hits_for(store, catalog, found[:limit], terms), counts, [*notes, *lacking])
+
+    def _catalog(self, store: Store) -> tuple[Catalog, list[str]]:
+        sources = Path(self._scope.sources).glob("**/kv_store_*.json") if self._scope.sources else ()
+        revision = store.revision(), {path: stamp_of(path) for path in sources if "cache" not in path.name}
+        if not self._read or self._read[0] != revision:
+            self._read = None  # two would take twice the memory
+            rules, texts, notes = read_to_look(store, self._location, self._scope_in(store))
+            if others := sorted(set(rules.snapshot.left_out.values())):
+                notes.append(f"A part of this graph is searched only with --profile {' or '.join(others)}.")
+            self._read = revision, Catalog(store, rules, texts), notes
+        return self._read[1:]
+
+    def _scope_in(self, store: Store) -> Scope:
+        """What was committed is searched as that, whatever else the database holds."""
+        scope = self._scope
+        if scope != Scope() or not was_committed_to(store):
+            return scope
+        return scope if is_in_own_schema(store, read_settings(self._location).profile) else Scope("links")
+
+    def _vectors(
+        self, store: Store, text: str, vector: Sequence[float] | None
+    ) -> tuple[dict[str, Vector], list[str]]:
+        """The query in each space, with notes. It brings the index into step for them."""
+        vectors, notes = {} if vector is None else {GIVEN: _as_vector(vector)}, []
+        model = read_settings().embedding_model if text.strip() else None
+        if (vectors or model) and not may_have_index(store):
+            if vectors:
+                raise KgworkError(f"{_BY_WORDS} Leave out `vector`.")
+            return {}, [_BY_WORDS]
+        if model:
+            try:
+                vectors[space_of(model)] = embed(model, [text])[0]
+            except KgworkError as error:
+                model, notes = None, [f"Only the words were searched. {error}"]
+        if vectors and self._indexed != (store.revision(), model):
+            try:
+                update_index(store, model)
+                self._indexed = store.revision(), model
+            except Stopped:
+                raise
+            except KgworkError as error:  # such as for an account that may only read
+                notes.append(f"Hits by meaning may be missing, since the index is not up to date. {error}")
+        return vectors if vectors and store.search_index().exists() else {}, notes
+
+
 @checked
-def hits_in(
-    graph: StrPath | None, text: str, limit: Limit, vector: Sequence[float] | None, scope: Scope
-) -> tuple[list[tuple[int, Hit]], list[str]]:
-    """With notes on what could not be searched."""
+def _require_query(text: str, limit: Limit, vector: Sequence[float] | None) -> None:
     if vector is None and not text.strip():
         raise KgworkError("There is nothing to search for. Give some words.")
-    location = locate(graph)
-    with open_graph(location) as store:
-        if _goes_by_index(store, scope) or (vector is not None and is_in_own_schema(store, scope.profile)):
-            hits, notes = _from_index(store, location, text, limit, vector)
-        elif vector is not None:
-            raise KgworkError(
-                "This graph has no search index, so it is searched by words. Leave out `vector`."
-            )
-        else:
-            rules, texts, notes = read_to_look(store, location, scope)
-            hits = find_by_role(store, rules, texts, text, limit)
-            if rules.snapshot.profile.is_own_schema:
-                notes.append(
-                    f"Templates, tags and meaning need an index. Make one with `{_rebuild(location)}`."
-                )
-            elif read_settings().embedding_model:
-                notes.append("Only the words were searched, since this graph has no search index.")
-    if len(words_in(text)) > MOST_WORDS:
-        notes.append(f"Only the first {MOST_WORDS} words were searched for.")
-    return hits, notes
-
-
-def _goes_by_index(store: Store, scope: Scope) -> bool:
-    if scope.sources or scope.tenant is not None or not should_have_index(store):
-        return False
-    return not scope.profile or load_profile(scope.profile).is_own_schema
-
-
-def _rebuild(location: str) -> str:
-    return command_line("kgwork", "search", "--rebuild", "--graph", location)
-
-
-def _from_index(
-    store: Store, location: str, text: str, limit: int, vector: Sequence[float] | None
-) -> tuple[list[tuple[int, Hit]], list[str]]:
-    vectors, notes = {} if vector is None else {GIVEN: _as_vector(vector)}, []
-    model = read_settings().embedding_model
-    rebuild = _rebuild(location)
-    if not (index := store.search_index()).exists():
-        raise KgworkError(f"This graph has no search index. Make one with `{rebuild}`.")
-    if model and text.strip():
-        try:
-            vectors[space_of(model)] = embed(model, [text])[0]
-        except KgworkError as error:
-            notes.append(f"Only the words were searched. {error}")
-    if waiting := index.waiting(space_of(model) if model and not notes else None):
-        notes.append(
-            f"Hits may be missing: the index lacks {counted(waiting, 'item')}. "
-            f"`kgwork maintain` or `{rebuild}` brings it into step."
-        )
-    if unsearched := [] if was_committed_to(store) else sorted(store.vocabulary()[0] - {*LABELS, DOCUMENT}):
-        notes.append(f"Search does not know these labels, so hits may be missing: {listing(unsearched)}.")
-    return find_hits(store, text, vectors, limit), notes
 
 
 def keep_index_in_step(graph: str) -> None:
@@ -137,17 +170,6 @@ def keep_index_in_step(graph: str) -> None:
     with open_graph(graph) as store:
         if should_have_index(store):
             try_to_update_index(store, read_settings().embedding_model)
-
-
-def _require_indexable(store: Store) -> None:
-    """A framework's database gets no index of ours."""
-    if was_committed_to(store):
-        return
-    unneeded = "it is searched without an index. Leave out --rebuild"
-    require_own_schema(store, unneeded)
-    labels = store.vocabulary()[0]
-    if labels and labels.isdisjoint(LABELS):
-        raise KgworkError(f"This graph has no node labelled {' or '.join(LABELS)}, and {unneeded}.")
 
 
 def _as_vector(values: Sequence[float]) -> Vector:

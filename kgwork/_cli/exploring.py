@@ -1,6 +1,7 @@
 """The commands that look into a graph or a table: profile, search, source, match and lab."""
 
 import sys
+from itertools import chain, pairwise
 from typing import Any, NoReturn
 
 import click
@@ -11,11 +12,13 @@ from kgwork._api.matching import match_tables
 from kgwork._api.reading import Scope
 from kgwork._base.deferred import pd
 from kgwork._base.errors import counted
+from kgwork._base.excerpts import Excerpt
 from kgwork._cli.options import Command, CommandGroup, graph_option, scope_options
-from kgwork._report.words import brief, hit_details, hit_origin, hit_text, one_line, shortened
+from kgwork._report.hits import NO_HIT, NO_SENTENCE, details_of, origin_of, title_of
+from kgwork._report.words import one_line, shortened
 from kgwork._workbench.notebooks import open_lab
 
-_LONGEST_SENTENCE = 600
+_LONGEST_NAME = 300
 
 
 @click.command(cls=Command)
@@ -95,7 +98,11 @@ def disable(source: str, graph: str | None) -> int:
 @graph_option
 @scope_options
 @click.option("--limit", metavar="N", default=10, help="How many hits to show. The default is 10.")
-@click.option("--rebuild", is_flag=True, help="Build the search index afresh. TEXT may then be left out.")
+@click.option(
+    "--rebuild",
+    is_flag=True,
+    help="Make a committed graph's index afresh, if it is damaged. TEXT may be left out.",
+)
 def search(text: tuple[str, ...], graph: str | None, limit: int, rebuild: bool, **scope: Any) -> int:
     """Find entities, facts, chunks and templates by their words.
 
@@ -108,16 +115,26 @@ def search(text: tuple[str, ...], graph: str | None, limit: int, rebuild: bool, 
         print("The search index is rebuilt.")
     if not text:
         return 0
-    hits, notes = searching.hits_in(graph, " ".join(text), limit, None, Scope(**scope))
-    for number, (_, hit) in enumerate(hits, 1):
-        print(one_line(f"{number:>2}. {brief(hit.name)} ({hit_details(hit)})"))
-        print(f"    {shortened(one_line(hit_text(hit)), _LONGEST_SENTENCE)}")
-        print(one_line(f"    — {hit_origin(hit)}"))
+    hits, _, notes = searching.Searcher(graph, Scope(**scope)).find(" ".join(text), limit)
+    for number, (hit, details) in enumerate(zip(hits, details_of(hits), strict=True), 1):
+        print(one_line(f"{number:>2}. {shortened(title_of(hit), _LONGEST_NAME)} ({details})"))
+        if hit.kind != "template":
+            click.echo(f"    {_in_bold(hit.excerpt) if hit.excerpt else NO_SENTENCE}")
+        print(one_line(f"    — {origin_of(hit)}"))
+        if hit.described:
+            click.echo(f"    Described as: {_in_bold(hit.described)}")
     if not hits:
-        print("No hit has all these words.")
+        print(NO_HIT)
     for note in notes:
         print(f"kgwork: {note}", file=sys.stderr)
     return 0
+
+
+def _in_bold(excerpt: Excerpt) -> str:
+    """With its marks in bold, which `click.echo` leaves out of a pipe or a file."""
+    ends = pairwise([0, *chain.from_iterable(excerpt.marks), len(excerpt.sentence)])
+    pieces = enumerate(one_line(excerpt.sentence[start:end]) for start, end in ends)
+    return "".join(click.style(piece, bold=True) if place % 2 else piece for place, piece in pieces)
 
 
 @click.command(cls=Command)

@@ -16,7 +16,7 @@ Vector: TypeAlias = NDArray[np.float32]
 NamedNode: TypeAlias = tuple[int, list[str]]  # a node, with its name and aliases
 
 LABELS = ("Entity", "Chapter", "Paragraph", "Template")
-NAMES = ("name", "aliases", "nicknames", "also_known_as", "external_id")  # these weigh more
+NAMES = ("name", "aliases", "nicknames", "also_known_as", "external_id")
 BODY = ("type", "description", "tags", "descriptors", "text")
 TEXT = Projection(frozenset([*NAMES, *BODY]))
 STEM = 5
@@ -50,7 +50,10 @@ def still_as_embedded(nodes: Sequence[Node], texts: Mapping[int, str]) -> list[i
 
 
 class SearchIndex(Protocol):
-    """It can always be made again from the graph, so no journal and no export holds any of it."""
+    """Names, for a commit to match against, and vectors, for a search by meaning.
+
+    It can always be made again from the graph, so no journal and no export holds any of it.
+    """
 
     def exists(self) -> bool: ...
 
@@ -62,17 +65,11 @@ class SearchIndex(Protocol):
     def catch_up(self) -> None:
         """Bring the text and the given vectors of the nodes that wait into step."""
 
-    def waiting(self, space: str | None) -> int:
-        """How many nodes wait, for that or for a vector in a model's space."""
-
     def unembedded(self, space: str, among: Collection[int] | None) -> list[int]:
         """The nodes without a vector in a model's space. A change to its text takes a node's away."""
 
     def set_vectors(self, space: str, texts: Mapping[int, str], vectors: Mapping[int, Vector]) -> None:
         """For those nodes that still have these texts."""
-
-    def matching(self, words: Sequence[str], limit: int) -> list[int]:
-        """The nodes that have all these words, best first. No character is an operator."""
 
     def named(self, name: str, limit: int) -> list[int]:
         """The nodes that have this very name or alias, in any letter case."""

@@ -14,13 +14,18 @@ _HTML = Markup(
 )
 
 
-def excerpt_html(excerpt: Excerpt) -> str:
+def marked_html(excerpt: Excerpt) -> Markup:
+    """The sentence alone."""
     ends = pairwise([0, *chain.from_iterable(excerpt.marks), len(excerpt.sentence)])
     pieces = (excerpt.sentence[start:end] for start, end in ends)
-    sentence = Markup().join(
+    return Markup().join(
         Markup("<mark>{}</mark>").format(piece) if place % 2 else escape(piece)
         for place, piece in enumerate(pieces)
     )
+
+
+def excerpt_html(excerpt: Excerpt) -> str:
+    sentence = marked_html(excerpt)
     document = shortened(brief(excerpt.document), 200)
     source = document if excerpt.is_named else f"Not named there. This is the nearest sentence of {document}"
     return str(_HTML.format(before=excerpt.before, sentence=sentence, after=excerpt.after, source=source))

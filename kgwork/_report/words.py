@@ -10,7 +10,6 @@ from kgwork._base.files import command_line
 from kgwork._frameworks.companions.forgotten import Forgotten
 from kgwork._plan.kinds import CUT, MERGE, RETRACT
 from kgwork._runs.summary import InText, Measured, Summary
-from kgwork._search.hits import Hit
 
 _LOST_SHOWN = 10
 _ROWS_SHOWN = 30
@@ -231,20 +230,3 @@ def audit_in_words(summary: Summary) -> list[str]:
 def apply_command(run: object, graph: str, mass_delete: object) -> str:
     guard = ["--allow-mass-delete"] if mass_delete else []
     return command_line("kgwork", "apply", run, "--graph", graph, *guard)
-
-
-def hit_details(hit: Hit) -> str:
-    return ", ".join(filter(None, [hit.kind, hit.type, "by meaning" * (hit.matched == "meaning")]))
-
-
-def hit_origin(hit: Hit) -> str:
-    chunk = brief(hit.chunk_id) * (hit.kind in ("entity", "fact") and hit.chunk_id != hit.source_name)
-    others = f"; also in {listing(map(brief, hit.sources[1:]))}" * (len(hit.sources) > 1)
-    return ", ".join(filter(None, [brief(hit.source_name) or "no source", chunk])) + others
-
-
-def hit_text(hit: Hit) -> str:
-    """A fact's description says what the fact is, which a sentence that names its ends may not."""
-    if hit.description and (hit.kind == "fact" or not hit.sentence):
-        return f"Described as: {hit.description}"
-    return hit.sentence or "No sentence is recorded."

@@ -1,1 +1,1 @@
-"""Embeddings, indexing, and hits with the sentences that support them."""
+"""Search by words through a graph's profile, the index for search by meaning, and each hit's sentence."""

@@ -1,34 +1,39 @@
-"""Search: rank by words and by meaning, leave out what is disabled, and give each hit its sentence."""
+"""A hit as it is shown: with the sentence that supports it, and with its documents."""
 
-import re
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from kgwork._base.text import fold_for_search
-from kgwork._graph.model import Lookup, Node, Projection, Relationship, edited
-from kgwork._graph.store import NAMES, TEXT, Store, Transaction, Vector, text_of
-from kgwork._graph.values import Properties
-from kgwork._provenance.contributions import (
-    CHUNK,
-    DOCUMENT,
-    ENABLED,
-    ENTITY,
-    LINK,
-    OWNER,
-    TEMPLATE,
-    citations_in,
-    is_disabled,
-    was_removed,
-    without_sources,
-)
-from kgwork._provenance.uris import root_document_id
+from msgspec.structs import replace
 
-MOST_WORDS = 12  # Neo4j limits the clauses of a query
-_FUSION = 60  # the usual constant of reciprocal rank fusion
-_AROUND = 120  # characters on each side of a word, in an excerpt
-_READ = Projection(TEXT.names | {"id", "sentences", "kind", OWNER})
-_OF_DOCUMENTS = Projection(frozenset(["id", "name", ENABLED]))
+from kgwork._base.excerpts import Excerpt, indexed
+from kgwork._base.mentions import Mentions
+from kgwork._base.words import words_of
+from kgwork._graph.store import Store
+from kgwork._graph.values import Properties
+from kgwork._provenance.contributions import LINK, OWNER, citations_in
+from kgwork._provenance.edit_records import former_names
+from kgwork._rules.excerpts import document_names
+from kgwork._rules.forget_names import handle
+from kgwork._rules.origins import Origin
+from kgwork._search.catalog import Catalog, Entry
+from kgwork._search.query import Term
+from kgwork._search.ranking import Found
+from kgwork._snapshot.reader import answer
+from kgwork._snapshot.requests import Asking, ReadTexts
+from kgwork._snapshot.snapshot import Element, GraphSnapshot
+
+_SOURCES_READ = 12  # for one hit. A hub cites thousands.
+_AROUND = 400  # characters
+
+
+class Identity(NamedTuple):
+    """How to know an entity in another reading of the graph, where its number may be another's."""
+
+    name: str
+    key: str | None
+    tenant: str
+    labels: tuple[str, ...]
 
 
 class Hit(NamedTuple):
@@ -42,177 +47,187 @@ class Hit(NamedTuple):
     id: str
     matched: str  # words, meaning or both
     sources: list[str]  # the names of all its documents
-    description: str  # what a model wrote of an entity or a fact
+    description: str  # what a model wrote of it
+    tenant: str
+    named: bool  # whether the sentence has its name, or is only the nearest
+    # These are for showing it, and no columns of the frame.
+    excerpt: Excerpt | None
+    described: Excerpt | None  # the best sentence of the description
+    entities: list[tuple[int, Identity]]  # itself, or the ends of a fact
 
 
-def words_in(text: str) -> list[str]:
-    return [word for word in dict.fromkeys(text.replace("\0", " ").split()) if any(map(str.isalnum, word))]
+COLUMNS = list(Hit._fields[: Hit._fields.index("excerpt")])
 
 
-def find_hits(store: Store, text: str, vectors: Mapping[str, Vector], limit: int) -> list[tuple[int, Hit]]:
-    """With each hit's node. `vectors` holds the query in each space that is to be searched."""
-    index = store.search_index()
-    words, size = words_in(text)[:MOST_WORDS], 2 * limit + 20
-    named = index.named(" ".join(words), size) if words else []  # a long description can rank one far down
-    while True:
-        by_words = list(dict.fromkeys([*named, *index.matching(words, size)])) if words else []
-        by_meaning = [index.nearest(space, vector, size) for space, vector in vectors.items()]
-        with store.read() as transaction:
-            hits = _hits(transaction, text, words, by_words, by_meaning, limit)
-        # Disabled sources may have taken the first places.
-        if len(hits) == limit or all(len(ranking) < size for ranking in (by_words, *by_meaning)):
-            return hits
-        size *= 8
+class _Quote(NamedTuple):
+    score: float
+    source: int
+    excerpt: Excerpt
 
 
-def _hits(
-    transaction: Transaction,
-    text: str,
-    words: Sequence[str],
-    by_words: list[int],
-    by_meaning: list[list[int]],
-    limit: int,
-) -> list[tuple[int, Hit]]:
-    scores: dict[int, float] = defaultdict(float)
-    for ranking in by_words, *by_meaning:
-        for place, number in enumerate(ranking):
-            scores[number] += 1 / (_FUSION + place)
-    worded, meant, asked = set(by_words), set().union(*by_meaning), plain(text)
+def identity_of(snapshot: GraphSnapshot, node: int) -> Identity:
+    return Identity(snapshot.names[node], snapshot.keys[node], snapshot.tenants[node], snapshot.labels[node])
 
-    def rank(node: Node) -> tuple[bool, bool, float, str]:
-        """An entity of that very name comes first, and all the words come before meaning alone."""
-        is_named = ENTITY in node.labels and asked in map(plain, text_of(node.properties, NAMES).split("\n"))
-        return not is_named, node.id not in worded, -scores[node.id], str(node.properties.get("id"))
 
+def hits_for(store: Store, catalog: Catalog, found: Sequence[Found], terms: Sequence[Term]) -> list[Hit]:
+    rules, elements = catalog.rules, [entry.element for entry, _, _ in found]
+    citers = [element for element in elements if element[0] in ("entity", "fact")]
+    cited = {element: [element[1]] for element in elements} | {
+        element: sorted(set(own) - catalog.withheld, key=abs)
+        for element, own in answer(store, rules.snapshot, rules.sources_of(citers)).items()
+    }
+    citations = _citations(store, catalog, citers)
+    read = {element: _likeliest(catalog, cited[element], terms) for element in elements}
+    texts = answer(store, rules.snapshot, _texts(sorted(set().union(*read.values()))))
+    documents = _documents(catalog, set().union(*cited.values()))
+    forms = frozenset[str]().union(*(term.forms for term in terms))
     hits = []
-    nodes = sorted(transaction.nodes(scores, _READ), key=rank)
-    for node, links, documents in _with_sources(transaction, nodes, max(limit, len(nodes) // 20)):
-        disabled = {number for number, document in documents.items() if is_disabled(document)}
-        if was_removed(node.properties) or (documents and len(disabled) == len(documents)):
-            continue
-        enabled = {number: document for number, document in documents.items() if number not in disabled}
-        shown = edited(node.properties, without_sources(node.properties, links, disabled))
-        has_words = node.id in worded and (not disabled or _keeps_words(node.properties, shown, words))
-        if has_words or node.id in meant:
-            matched = "meaning" if not has_words else "both" if node.id in meant else "words"
-            hit = _hit(transaction, Node(node.id, node.labels, shown), links, enabled, words, matched)
-            hits.append((node.id, hit))
-        if len(hits) == limit:
-            break
+    for entry, matched, _ in found:
+        own = {source: texts[source] for source in read[entry.element] if source in texts}
+        quotes = _quotes(catalog, entry, own, citations[entry.element], forms)
+        best = max(quotes, key=lambda quote: quote.score, default=None)
+        sources = [best.source, *cited[entry.element]] if best else cited[entry.element]
+        origins = list(dict.fromkeys(origin for source in sources for origin in documents[source]))
+        hits.append(_hit(catalog.snapshot, entry, matched, best, origins, forms))
     return hits
 
 
-def _with_sources(
-    transaction: Transaction, nodes: Sequence[Node], at_once: int
-) -> Iterator[tuple[Node, list[Relationship], dict[int, Properties]]]:
-    """Each node with its links, and with what it came from, by id."""
-    for first in range(0, len(nodes), at_once):
-        page = nodes[first : first + at_once]
-        links = defaultdict(list)
-        for link in transaction.relationships_from([n.id for n in page if ENTITY in n.labels], LINK):
-            links[link.start].append(link)
-        owners = {node.id: _owner(node) for node in page if ENTITY not in node.labels}
-        by_key = dict(transaction.find(Lookup(DOCUMENT, "id"), set(owners.values())))
-        ends = {link.end for some in links.values() for link in some}
-        read = {
-            document.id: document.properties
-            for document in transaction.nodes({*ends, *by_key.values()}, _OF_DOCUMENTS)
-        }
-        for node in page:
-            sources = (
-                [by_key.get(owners[node.id])] if node.id in owners else [link.end for link in links[node.id]]
+def _texts(sources: list[int]) -> Asking[dict[int, str]]:
+    texts: dict[int, str] = yield ReadTexts(sources)
+    return texts
+
+
+def _likeliest(catalog: Catalog, sources: Sequence[int], terms: Sequence[Term]) -> list[int]:
+    """Those with most of the words."""
+
+    def lacking(source: int) -> int:
+        words = catalog.nodes[source].words if source in catalog.nodes else ""
+        return sum(not term.pattern.search(words) for term in terms) + (not words)
+
+    return sorted(sources, key=lacking)[:_SOURCES_READ]
+
+
+def _citations(store: Store, catalog: Catalog, citers: Sequence[Element]) -> dict[Element, list[Properties]]:
+    """A commit records the very sentences that the extractor cited."""
+    found: dict[Element, list[Properties]] = defaultdict(list)
+    if catalog.snapshot.profile.is_own_schema:
+        entities, facts = ([n for role, n in citers if role == own] for own in ("entity", "fact"))
+        with store.read() as transaction:
+            for link in transaction.relationships_from(entities, LINK):
+                found["entity", link.start] += citations_in(link.properties)
+            for fact in transaction.relationships(facts):
+                found["fact", fact.id] += citations_in(fact.properties)
+    return found
+
+
+def _documents(catalog: Catalog, sources: Collection[int]) -> dict[int, list[Origin]]:
+    snapshot, names = catalog.snapshot, document_names(catalog.rules, sources)
+    documents = snapshot.of_role("document")
+
+    def of(source: int) -> list[Origin]:
+        if snapshot.roles[source] == "template":
+            owners = documents[documents["key"] == snapshot.properties[source].get(OWNER)]
+            return list(map(Origin, owners["key"], owners["name"]))
+        origins = catalog.origins.of(source)
+        return [Origin(origins[0].key, names[source])] if len(origins) == 1 else origins
+
+    return {source: of(source) for source in sources}
+
+
+def _quotes(
+    catalog: Catalog,
+    entry: Entry,
+    texts: Mapping[int, str],
+    citations: Sequence[Properties],
+    forms: frozenset[str],
+) -> Iterator[_Quote]:
+    """The sentences that were cited, or else the best of each text."""
+    snapshot, ends = catalog.snapshot, _entities(catalog.snapshot, entry)
+    if not ends:
+        yield from (_Quote(0, source, own) for source, text in texts.items() if (own := _best(text, forms)))
+        return
+    names = [name for node in ends for name in _spellings(catalog, node)]
+    names += [name for name in names if not forms.isdisjoint(words_of(name))]  # what was asked counts twice
+    asked = " ".join(forms.intersection(entry.words.split()).difference(entry.names.split()))
+    about = asked if asked and entry.role == "entity" else f"{asked} {entry.type} {entry.description}"
+    chunks = {snapshot.keys[source]: source for source in texts}
+    cited = [
+        (chunks[citation["chunk_id"]], str(citation["context_snippet"]))
+        for citation in citations
+        if "context_snippet" in citation and citation.get("chunk_id") in chunks
+    ]
+    for source, sentence in cited:
+        score = len(forms.intersection(words_of(sentence)))
+        yield _Quote(score, source, _cited(sentence, texts[source], [*names, *forms]))
+    for source, text in () if cited else texts.items():
+        if (match := indexed(text).best(names, about)) and match.score:
+            yield _Quote(
+                match.score, source, indexed(text).excerpt(match._replace(words=match.words | forms))
             )
-            yield node, links[node.id], {source: read[source] for source in sources if source in read}
 
 
-def _owner(node: Node) -> str:
-    return str(node.properties.get(OWNER) or root_document_id(str(node.properties.get("id"))))
+def _spellings(catalog: Catalog, entity: int) -> list[str]:
+    """Its sources may know it only by the name that it had before an edit."""
+    snapshot = catalog.snapshot
+    aliases = catalog.nodes[entity].aliases.splitlines() if entity in catalog.nodes else []
+    return [snapshot.names[entity], *aliases, *former_names(snapshot.properties[entity])]
 
 
-def _keeps_words(whole: Properties, shown: Properties, words: Sequence[str]) -> bool:
-    """Not if a word was only in what a disabled source gave."""
-    return overlap(text_of(shown), words) == overlap(text_of(whole), words)
+def _best(text: str, forms: frozenset[str]) -> Excerpt | None:
+    """The sentence with most of the words, or else the first."""
+    match = indexed(text).best([" ".join(forms.intersection(words_of(text)))])
+    return match and indexed(text).excerpt(match._replace(words={*forms}, is_named=True))
+
+
+def _cited(sentence: str, text: str, names: Sequence[str]) -> Excerpt:
+    sentence = " ".join(sentence.split())
+    before, found, after = " ".join(text.split()).partition(sentence)
+    before = before.strip() * bool(found)  # sentences that are far apart have no one passage
+    return Excerpt(
+        "",
+        before if len(before) <= _AROUND else "…" + before[-_AROUND:].split(" ", 1)[-1],
+        sentence,
+        after.strip() if len(after) <= _AROUND else after[:_AROUND].strip().rsplit(" ", 1)[0] + "…",
+        list(Mentions(names).spans(sentence)),
+    )
+
+
+def _entities(snapshot: GraphSnapshot, entry: Entry) -> list[int]:
+    if entry.role == "fact":
+        return [snapshot.fact[entry.number].start, snapshot.fact[entry.number].end]
+    return [entry.number] if entry.role == "entity" else []
 
 
 def _hit(
-    transaction: Transaction,
-    node: Node,
-    links: Sequence[Relationship],
-    documents: Mapping[int, Properties],
-    words: Sequence[str],
+    snapshot: GraphSnapshot,
+    entry: Entry,
     matched: str,
+    quote: _Quote | None,
+    origins: Sequence[Origin],
+    forms: frozenset[str],
 ) -> Hit:
-    values, document = node.properties, next(iter(documents.values()), {})
-    key = str(values.get("id", ""))
-    if ENTITY in node.labels:
-        kind, detail = "entity", values.get("type", "")
-        document, chunk, sentence = _support(transaction, values, links, documents, words)
-    elif TEMPLATE in node.labels:
-        kind, detail, chunk, sentence = "template", values.get("kind", ""), "", values.get("description", "")
+    ends, (source, document) = _entities(snapshot, entry), next(iter(origins), ("", ""))
+    if entry.role == "fact":
+        name = snapshot.name(entry.element)
+        key = snapshot.properties_of(entry.element).get(snapshot.profile.facts.key or "id")
     else:
-        kind, detail, chunk, sentence = "chunk", "", key, best_sentence(values, words)
-    source = str(document.get("id", ""))
-    name, source_name = str(values.get("name", key)), str(document.get("name", source))
-    others = {str(other.get("id")): str(other.get("name", other.get("id"))) for other in documents.values()}
-    sources = [others[own] for own in sorted(others, key=lambda other: (other != source, other))]
-    described = text_of(values, ["description"]) if kind == "entity" else ""
+        name, key = snapshot.names[entry.number], snapshot.keys[entry.number]
+    excerpt = quote and replace(quote.excerpt, document=document)
     return Hit(
-        kind, name, str(detail), str(sentence), source, source_name, chunk, key, matched, sources, described
+        kind=entry.role,
+        name=name,
+        type=entry.type,
+        sentence=excerpt.sentence if excerpt else entry.description * (entry.role == "template"),
+        source=source,
+        source_name=document,
+        chunk_id=handle(snapshot, quote.source) if quote and snapshot.roles[quote.source] == "chunk" else "",
+        id="" if key is None else str(key),
+        matched=matched,
+        sources=[origin.name for origin in origins],
+        description=entry.description,
+        tenant=snapshot.tenants[ends[0] if ends else entry.number],
+        named=bool(excerpt and excerpt.is_named),
+        excerpt=excerpt,
+        described=_best(entry.description, forms),
+        entities=[(node, identity_of(snapshot, node)) for node in ends],
     )
-
-
-def _support(
-    transaction: Transaction,
-    entity: Properties,
-    links: Sequence[Relationship],
-    documents: Mapping[int, Properties],
-    words: Sequence[str],
-) -> tuple[Properties, str, str]:
-    """The document, chunk and sentence of the citation that has most of the words."""
-    ordered = sorted(
-        (link for link in links if link.end in documents), key=lambda link: str(documents[link.end].get("id"))
-    )
-    cited = [
-        (documents[link.end], citation) for link in ordered for citation in citations_in(link.properties)
-    ]
-    if quoted := [pair for pair in cited if "context_snippet" in pair[1]]:
-        document, citation = max(quoted, key=lambda pair: overlap(pair[1]["context_snippet"], words))
-        return document, citation.get("chunk_id", ""), citation["context_snippet"]
-    if not cited:
-        return {}, "", ""
-    # With no sentence cited, one that names the entity is the next best.
-    (document, citation), names = cited[0], text_of(entity, NAMES).split("\n")
-    lookup, key = ("id", citation["chunk_id"]) if "chunk_id" in citation else (OWNER, document.get("id", ""))
-    chunks = transaction.nodes([node for _, node in transaction.find(Lookup(CHUNK, lookup), [key])], _READ)
-    for chunk in sorted(chunks, key=lambda candidate: candidate.id):
-        if overlap(sentence := best_sentence(chunk.properties, names), names):
-            return document, chunk.properties["id"], sentence
-    return document, citation.get("chunk_id", ""), ""
-
-
-def plain(text: str) -> str:
-    """Without letter case, Latin accents, and the punctuation at its ends."""
-    return fold_for_search(text).strip(" .,;:!?\"'()[]")
-
-
-def overlap(text: str, words: Sequence[str]) -> int:
-    """How many of the words it has."""
-    bare = plain(text)
-    return sum(bool(whole_word(plain(word)).search(bare)) for word in words if plain(word))
-
-
-def best_sentence(chunk: Properties, words: Sequence[str]) -> str:
-    """A chunk that came without its sentences gives an excerpt."""
-    sentences = chunk.get("sentences")
-    if isinstance(sentences, list) and sentences:
-        return max(map(str, sentences), key=lambda sentence: overlap(sentence, words))
-    text = str(chunk.get("text", ""))
-    found = next(filter(None, (whole_word(word).search(text) for word in words)), None)
-    first = max(found.start() - _AROUND, 0) if found else 0
-    last = first + 2 * _AROUND + (len(found[0]) if found else 0)
-    return f"{'…' * (first > 0)}{text[first:last]}{'…' * (last < len(text))}"
-
-
-def whole_word(word: str) -> re.Pattern[str]:
-    """Not as a part of a longer Latin word. Some other scripts have no spaces to go by."""
-    return re.compile(f"(?<![a-z0-9]){re.escape(word)}(?![a-z0-9])", re.IGNORECASE)

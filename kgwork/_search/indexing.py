@@ -13,9 +13,10 @@ from kgwork._base.errors import KgworkError, Stopped
 from kgwork._base.files import in_words
 from kgwork._base.progress import progress
 from kgwork._base.stop import checkpoint
+from kgwork._graph.model import Probe
 from kgwork._graph.store import TEXT, Store, Vector, text_of
 from kgwork._graph.values import digest
-from kgwork._provenance.contributions import was_committed_to
+from kgwork._provenance.contributions import COMMITTED, DOCUMENT, VERSION, was_committed_to
 
 _TEXTS_AT_ONCE = 64  # few enough for `maintain` to stop soon
 _WEIGHTS = "onnx/model.onnx"
@@ -57,8 +58,16 @@ def try_to_update_index(store: Store, model: str | None, among: Collection[int] 
 
 
 def should_have_index(store: Store) -> bool:
-    """A graph that was committed to should, even if making it failed. Another gets one only on request."""
+    """A graph that was committed to should, even if making it failed."""
     return store.search_index().exists() or was_committed_to(store)
+
+
+def may_have_index(store: Store) -> bool:
+    """Only a graph that kgwork wrote may. It may have been exported and imported since."""
+    if should_have_index(store):
+        return True
+    with store.read() as transaction:
+        return transaction.exists(Probe(DOCUMENT, (COMMITTED, VERSION)))
 
 
 def space_of(model: str) -> str:

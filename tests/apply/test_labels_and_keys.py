@@ -203,7 +203,7 @@ def test_search_follows_the_labels(graph, plan):
     apply(run := plan(graph, RelabelNode(ada, ("Entity",), ("Archived",))), graph)
     with open_store(graph) as store:
         (index := store.search_index()).catch_up()
-        assert ada not in index.matching(["Ada"], 10)
+        assert ada not in index.named("Ada", 10)
     undo(run, graph)
     assert hits(graph, "Ada") == ["Ada"]
 

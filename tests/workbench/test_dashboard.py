@@ -110,12 +110,17 @@ def test_an_analyst_searches_and_reads_the_sentence(lab, embedded_graph):
     box = board.get_by_placeholder("Search the graph")
     box.fill("onerror")
     box.press("Enter")
-    expect(board.locator(".found blockquote")).to_have_text([f"{HOSTILE} is in other."] * 2)
+    expect(board.locator(".found .sentence")).to_have_text([f"{HOSTILE} is in other."] * 2)
     expect(board.locator("img, script, mjx-container")).to_have_count(0)
     box.fill("byron")
     box.press("Enter")
-    expect(board.locator(".found blockquote")).to_have_text(["Ada was Byron's child."] * 2)
-    board.locator(".found").get_by_role("button", name="Byron").click()
+    expect(board.locator(".found .sentence")).to_have_text(["Ada was Byron's child."] * 5)
+    first = board.locator(".found").first
+    expect(first.locator("mark, cite")).to_have_text(["Byron", "letters.pdf"])
+    expect(first.get_by_text("She wrote.")).to_be_hidden()
+    first.locator(".sentence").click()
+    expect(first.get_by_text("She wrote.")).to_be_visible()
+    first.get_by_role("button", name="Byron").click()
     expect(board.locator(".heading:visible")).to_have_text("Byron")
 
 

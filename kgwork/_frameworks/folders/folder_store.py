@@ -67,7 +67,9 @@ class FolderStore(MemoryStore):
         )
 
     def revision(self) -> object:
-        return self._stamps
+        # A framework adds to its cache whenever it answers a question.
+        beside = (name for name in sorted(self._layout.store_files) if "cache" not in name)
+        return self._stamps, [stamp_of(self.folder / name) for name in beside]
 
     def read(self) -> contextlib.AbstractContextManager[SqliteTransaction]:
         if self._writing and self._stamps != self._stamps_now():

@@ -4,14 +4,13 @@ The server keeps those in step with every writer. What can wait is an index that
 online, and a model's vector, which kgwork keeps in a property that its reads leave out.
 """
 
-import unicodedata
 from collections.abc import Collection, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from kgwork._base.errors import KgworkError
+from kgwork._graph.model import Projection
 from kgwork._graph.neo4j.queries import MODEL_VECTOR, quoted
 from kgwork._graph.store import (
-    BODY,
     GIVEN,
     LABELS,
     NAMES,
@@ -23,7 +22,10 @@ from kgwork._graph.store import (
     Vector,
     stems_in,
     still_as_embedded,
+    text_of,
+    whole_pages,
 )
+from kgwork._graph.values import digest
 
 if TYPE_CHECKING:
     from kgwork._graph.neo4j.store import Neo4jStore
@@ -32,7 +34,7 @@ _PREFIX = "kgwork_search_"
 _TEXT_INDEX = f"{_PREFIX}text"
 _ANY_LABEL = "|".join(LABELS)
 _WAIT_SECONDS = 600
-_NAME_WEIGHT = 4
+_OF_TEXT = "_of"
 _FEWEST_NEIGHBOURS = 100  # the vector index is approximate, and misses less when it is asked for more
 
 
@@ -52,7 +54,7 @@ class Neo4jSearch:
             # This analyzer keeps words such as "was" and "will", which can be names.
             self._store.command(
                 f"""CREATE FULLTEXT INDEX {_TEXT_INDEX} IF NOT EXISTS FOR (x:{_ANY_LABEL})
-                ON EACH [{", ".join(f"x.{name}" for name in (*NAMES, *BODY))}]
+                ON EACH [{", ".join(f"x.{name}" for name in NAMES)}]
                 OPTIONS {{indexConfig: {{`fulltext.analyzer`: 'standard-no-stop-words'}}}}"""
             )
             if not self.exists():
@@ -73,18 +75,18 @@ class Neo4jSearch:
         for name in (name for name, state in self._states().items() if state != "ONLINE"):
             self._store.command(f"CALL db.awaitIndex($name, {_WAIT_SECONDS})", name=name)
 
-    def waiting(self, space: str | None) -> int:
-        online = set(self._states().values()) == {"ONLINE"}
-        if online and not space:
-            return 0
-        unembedded = f"WHERE x.{_property(space)} IS NULL" if online and space else ""
-        return int(self._read(f"MATCH (x:{_ANY_LABEL}) {unembedded} RETURN count(x)"))
-
     def unembedded(self, space: str, among: Collection[int] | None) -> list[int]:
+        """Another program may reword a node and leave its vector, so each has the digest of its text."""
         which = f"MATCH (x:{_ANY_LABEL})" if among is None else "MATCH (x) WHERE id(x) IN $ids"
-        match = f"{which} WITH x WHERE x:{_ANY_LABEL} AND x.{_property(space)} IS NULL"
+        made_of = _property(space) + _OF_TEXT
         with self._store.read() as transaction:
-            return transaction.ids(match, ids=list(among or ()))
+            ids = transaction.ids(f"{which} WITH x WHERE x:{_ANY_LABEL}", ids=list(among or ()))
+            return [
+                node.id
+                for page in whole_pages(ids)
+                for node in transaction.nodes(page, Projection(TEXT.names | {made_of}))
+                if node.properties.get(made_of) != digest(text_of(node.properties))
+            ]
 
     def set_vectors(self, space: str, texts: Mapping[int, str], vectors: Mapping[int, Vector]) -> None:
         if len(self._vector_indexes(space)) < len(LABELS):
@@ -93,18 +95,12 @@ class Neo4jSearch:
         with self._store.write() as transaction:
             current = still_as_embedded(transaction.nodes(vectors, TEXT), texts)
             transaction.run(
-                """UNWIND $rows AS row MATCH (x) WHERE id(x) = row[0]
+                """UNWIND $rows AS row MATCH (x) WHERE id(x) = row[0] SET x[$made_of] = row[2] WITH x, row
                 CALL db.create.setNodeVectorProperty(x, $name, row[1]) RETURN count(x)""",
-                rows=[[node, vectors[node].tolist()] for node in current],
+                rows=[[node, vectors[node].tolist(), digest(texts[node])] for node in current],
+                made_of=_property(space) + _OF_TEXT,
                 name=_property(space),
             )
-
-    def matching(self, words: Sequence[str], limit: int) -> list[int]:
-        query = "CALL db.index.fulltext.queryNodes($index, $text, {limit: $limit}) YIELD node"
-        text = " ".join(map(_required, words))
-        return list(
-            self._read(f"{query} RETURN collect(id(node))", index=_TEXT_INDEX, text=text, limit=limit)
-        )
 
     def named(self, name: str, limit: int) -> list[int]:
         spellings = " + ".join(f"coalesce(node.{name}, [])" for name in NAMES)
@@ -173,11 +169,3 @@ def _escaped(phrase: str) -> str:
 def _in_a_name(stem: str) -> str:
     term = f'"{stem}" {stem.lower()}*' if len(stem) >= STEM else f'"{stem}"'
     return f"name:({term}) aliases:({term})"
-
-
-def _required(word: str) -> str:
-    """As Lucene's syntax. Its tokens keep apostrophes and accents as typed, so each way is asked for."""
-    forms = {unicodedata.normalize(form, _escaped(word)).replace("\u2019", "'") for form in ("NFC", "NFD")}
-    ways = {way.replace("'", mark) for form in forms for way in (form, f"{form}'s") for mark in "'\u2019"}
-    as_name = " ".join(f'{name}:"{_escaped(word)}"^{_NAME_WEIGHT}' for name in NAMES)
-    return "+({} {})".format(as_name, " ".join(f'"{way}"' for way in sorted(ways)))

@@ -52,7 +52,6 @@ _QUEUED = "(SELECT node FROM search_queue)"
 _UNEMBEDDED = """FROM search_text WHERE rowid NOT IN (SELECT node FROM search_queue)
     AND NOT EXISTS (SELECT 1 FROM search_vectors WHERE node = search_text.rowid AND space = ?2)"""
 _WANTED = Projection(TEXT.names | {GIVEN})
-_NAME_WEIGHT = 10
 _WRITTEN_WITHOUT_SPACES = re.compile("[\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff\U00020000-\U0003134f]")
 
 
@@ -79,7 +78,7 @@ class SqliteSearch:
             self._drop()
 
     def catch_up(self) -> None:
-        while self.waiting(None):
+        while self._is_behind():
             with self._store.write() as transaction:
                 ids = self._column("SELECT node FROM search_queue LIMIT ?", PAGE_SIZE)
                 nodes = transaction.nodes(ids, _WANTED)
@@ -93,10 +92,9 @@ class SqliteSearch:
         with self._store.write():
             self._db.execute("INSERT INTO search_text (search_text) VALUES ('rebuild')")
 
-    def waiting(self, space: str | None) -> int:
+    def _is_behind(self) -> bool:
         with self._store.read():
-            unembedded = self._column(f"SELECT count(*) {_UNEMBEDDED}", None, space) if space else []
-            return int(sum([*self._column("SELECT count(*) FROM search_queue"), *unembedded]))
+            return bool(self._column("SELECT node FROM search_queue LIMIT 1"))
 
     def unembedded(self, space: str, among: Collection[int] | None) -> list[int]:
         only = "" if among is None else f"AND rowid IN {_GIVEN_IDS}"
@@ -107,13 +105,6 @@ class SqliteSearch:
         with self._store.write() as transaction:
             current = still_as_embedded(transaction.nodes(vectors, TEXT), texts)
             self._put_vectors(space, {node: vectors[node] for node in current})
-
-    def matching(self, words: Sequence[str], limit: int) -> list[int]:
-        phrases = " ".join(map(_phrase, words))
-        query = f"""SELECT rowid FROM search_text WHERE search_text MATCH ? AND +rowid NOT IN {_QUEUED}
-            ORDER BY bm25(search_text, {_NAME_WEIGHT}, 1, 0), rowid LIMIT ?"""
-        with self._store.read():
-            return self._column(query, phrases, limit)
 
     def named(self, name: str, limit: int) -> list[int]:
         query = f"SELECT rowid, names FROM search_text WHERE names MATCH ? AND +rowid NOT IN {_QUEUED}"

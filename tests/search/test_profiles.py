@@ -1,4 +1,4 @@
-"""Search without an index, in each framework's graph and in one that no profile fits."""
+"""Search in each framework's graph and in one that no profile fits."""
 
 import pytest
 
