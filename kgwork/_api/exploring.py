@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
@@ -47,7 +47,7 @@ class Exploration:
         checks = load_checks(settings.checks)
         self.graph, self.scope = graph, scope
         with open_graph(graph) as store:
-            stamp = stamp_of_graph(store)
+            stamp = stamp_of_graph(graph, store)
             self.snapshot, _ = read_graph(store, scope, settings)
             rules = rules_for(self.snapshot)
             draft = answer(store, self.snapshot, plan_repairs(rules))
@@ -63,13 +63,38 @@ class Exploration:
         self.open_store = self.freshness.open_store  # for every later read by id
         self.source_texts = SourceTexts(self.snapshot, rules.sources_of, self.open_store, self.hidden.nodes)
 
-    def excerpts(self, elements: Collection[Element], limit: int = 1) -> dict[Element, list[Excerpt]]:
-        """For each entity, fact or claim, the best sentence of up to `limit` documents, the best first."""
+    def excerpts(
+        self, elements: Collection[Element], limit: int = 1, without: Collection[int] = ()
+    ) -> dict[Element, list[Excerpt]]:
+        """For each entity, fact or claim, the best sentence of up to `limit` documents, the best first.
+
+        The sources in `without` are quoted only for what has no others.
+        """
         rules = self.assessment.rules
         with self.open_store() as store:
             sought = answer(store, self.snapshot, sought_for(rules, self.hidden, elements))
-            found = answer(store, self.snapshot, excerpts_for(rules, self.hidden, [*sought.values()], limit))
+            wanted = [*sought.values()]
+            for place, ((role, number), own) in enumerate(sought.items() if without else ()):
+                others = {*own.sources}.difference(without)
+                if not others and role == "entity":  # its facts may keep it
+                    facts = [("fact", neighbour.fact) for neighbour in self.neighbours(number)]
+                    cited = answer(store, self.snapshot, rules.sources_of(facts))
+                    others = set[int]().union(*cited.values()).difference(without)
+                wanted[place] = own._replace(sources=others or own.sources)
+            found = answer(store, self.snapshot, excerpts_for(rules, self.hidden, wanted, limit))
         return {element: [] for element in elements} | dict(zip(sought, found, strict=True))
+
+    def excerpts_in(self, entity: int, sources: Sequence[int | None]) -> list[Excerpt | None]:
+        """The best sentence on an entity in each of these chunks or documents."""
+        rules, element = self.assessment.rules, ("entity", entity)
+        with self.open_store() as store:
+            sought = answer(store, self.snapshot, sought_for(rules, self.hidden, [element]))[element]
+            wanted = []
+            for source in sources:
+                parts = set() if source is None else {source, *rules.chunks_by_document().get(source, ())}
+                wanted.append(sought._replace(sources=parts.intersection(sought.sources) or parts))
+            found = answer(store, self.snapshot, excerpts_for(rules, self.hidden, wanted))
+        return [next(iter(own), None) for own in found]
 
     def paths_of(self, entity: int) -> list[SourcePath]:
         return [

@@ -7,7 +7,7 @@ from typing import Any, NoReturn, cast
 
 from kgwork._base.errors import KgworkError
 from kgwork._base.files import stamp_of
-from kgwork._frameworks.connect import open_graph
+from kgwork._frameworks.connect import is_folder, open_graph
 from kgwork._frameworks.folders.layouts import layout_in
 from kgwork._graph.model import Node, Projection, Relationship
 from kgwork._graph.store import Store, Transaction
@@ -17,27 +17,14 @@ from kgwork._snapshot.snapshot import GraphSnapshot, is_outside, relationships_o
 CHANGED = "The graph has changed since it was read. Press Read again."
 
 
-def stamp_of_graph(store: Store) -> object:
-    """It changes with a graph's files. Of a server it has only the counts."""
-    info = store.info()
-    return (info.id, info.nodes, info.relationships) if "://" in info.location else _stamps(info.location)
-
-
-def _stamps(location: str) -> object:
-    path = Path(location)
-    if path.is_dir():
-        try:
-            folder, layout = layout_in(path)
-        except KgworkError:  # its files are gone
-            return None
+def stamp_of_graph(graph: str, store: Store | None = None) -> object:
+    """It changes with the graph. In a folder, the stores beside the graph count too."""
+    if is_folder(graph):
+        folder, layout = layout_in(Path(graph).expanduser())
         # A framework adds to its cache whenever it answers a question.
         return [stamp_of(folder / name) for name in sorted(layout.store_files) if "cache" not in name]
-    # A reader makes an empty log, and removes it again.
-    log = Path(f"{path}-wal")
-    with contextlib.suppress(FileNotFoundError):
-        if (status := log.stat()).st_size:
-            return stamp_of(path), status.st_size, status.st_mtime_ns
-    return stamp_of(path)
+    with contextlib.nullcontext(store) if store else open_graph(graph) as opened:
+        return opened.revision()
 
 
 class Freshness:
@@ -56,7 +43,7 @@ class Freshness:
         self.on_stale: Callable[[], object] = lambda: None
 
     def is_stale(self, store: Store | None = None) -> bool:
-        if not self._is_stale and self._stamp_now(store) != self._stamp:
+        if not self._is_stale and stamp_of_graph(self._graph, store) != self._stamp:
             self.expire()
         return self._is_stale
 
@@ -70,11 +57,10 @@ class Freshness:
 
     @contextlib.contextmanager
     def indexing(self) -> Iterator[None]:
-        """A search may write its index into the graph's file, which changes nothing that was read."""
+        """A search may write its index into the graph, which changes nothing that was read."""
         self.is_stale()
         yield
-        if "://" not in self._graph:
-            self._stamp = self._stamp_now(None)
+        self._stamp = stamp_of_graph(self._graph)
 
     @contextlib.contextmanager
     def open_store(self) -> Iterator[Store]:
@@ -84,12 +70,6 @@ class Freshness:
             if self.is_stale(store) and self._snapshot.outside:
                 self._refuse()
             yield cast(Store, _CheckedStore(store, self))
-
-    def _stamp_now(self, store: Store | None) -> object:
-        if "://" not in self._graph:
-            return _stamps(self._snapshot.graph.location)
-        with contextlib.nullcontext(store) if store else open_graph(self._graph) as opened:
-            return stamp_of_graph(opened)
 
     def require_nodes(self, transaction: Transaction, ids: Collection[int]) -> None:
         snapshot = self._snapshot

@@ -1,4 +1,4 @@
-"""The dashboard: its tabs, and the ways from one to another."""
+"""The dashboard: one reading of a graph in tabs, and the review of its runs."""
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -9,12 +9,8 @@ from kgwork._api.exploring import Exploration
 from kgwork._api.reading import Scope
 from kgwork._api.run import Run
 from kgwork._base.errors import counted
-from kgwork._rules.forget_names import handle
 from kgwork._workbench.edit_list import EditList
-from kgwork._workbench.edit_terms import Terms
-from kgwork._workbench.editing import Editor
-from kgwork._workbench.entity_tab import EntityTab
-from kgwork._workbench.health_tab import HealthTab
+from kgwork._workbench.graph_views import TITLES, GraphViews
 from kgwork._workbench.parts import (
     button,
     column,
@@ -24,28 +20,23 @@ from kgwork._workbench.parts import (
     text,
     working,
 )
-from kgwork._workbench.picture.overview_tab import OverviewTab
 from kgwork._workbench.review_tab import ReviewTab
-from kgwork._workbench.search_tab import SearchTab
 from kgwork._workbench.stale_notice import StaleNotice
-from kgwork._workbench.types_table import types_tab
-from kgwork._workbench.what_if_tab import WhatIfTab
 
 
 class Dashboard:
     def __init__(self, graph: str, scope: Scope, edits: Path, switch: Callable[[], object]) -> None:
         self._graph, self._scope = graph, scope
         self._about, self._message = html(), html()
-        self._views = {
-            title: column()
-            for title in ("Health", "Overview", "Entities", "Types", "Search", "What if", "Review")
-        }
+        self._views = {title: column() for title in (*TITLES, "Review")}
+        self._tabs = widgets.Tab(list(self._views.values()), titles=list(self._views))
+        self._tabs.observe(lambda _: self._fill_tab(), "selected_index")
+        self._graph_views: GraphViews | None = None
         self._review = ReviewTab(graph, scope, self._read_again)
         self._stale = StaleNotice(self._views["Health"])
         self._edits = EditList(graph, edits, self._plan_edits)
         self._read()
         refill(self._views["Review"], [self._review.widget])
-        self._tabs = widgets.Tab(list(self._views.values()), titles=list(self._views))
         controls = button("Read again", self._read_again), button("Switch graph", switch)
         top = row(self._about, *controls, style="top")
         self.widget = column(top, self._message, self._stale.widget, self._edits.widget, self._tabs)
@@ -62,18 +53,22 @@ class Dashboard:
             f"{graph.location}: {size}. Profile {exploration.snapshot.profile.name}.{hidden}", "quiet"
         )
         self._review.read(graph.id)
-        terms = Terms(exploration)
-        editor = Editor(terms, self._edits.collect)
-        self._entities = EntityTab(
-            exploration, self._visit, lambda name: self._audit(entities=[name]), editor
-        )
-        self._what_if = WhatIfTab(exploration, self._visit, lambda name: self._audit(documents=[name]))
-        refill(self._views["Health"], [HealthTab(exploration, self._visit).widget])
-        refill(self._views["Overview"], [OverviewTab(exploration, self._visit).widget])
-        refill(self._views["Entities"], [self._entities.widget])
-        refill(self._views["Types"], [types_tab(terms, self._edits.collect)])
-        refill(self._views["What if"], [self._what_if.widget])
-        refill(self._views["Search"], [SearchTab(exploration, self._visit).widget])
+        earlier = self._graph_views
+        self._graph_views = GraphViews(exploration, self._turn_to, self._audit, self._edits.collect)
+        if earlier:
+            self._graph_views.carry_on_from(earlier)
+        for title in TITLES:
+            refill(self._views[title], [])
+        self._fill_tab()
+
+    def _fill_tab(self) -> None:
+        title = self._tabs.titles[self._tabs.selected_index]
+        if self._graph_views and title in TITLES:
+            view = self._views[title]
+            if not view.children:
+                view.children = [html(text("Opening…", "quiet"))]
+            with working(self._message, ""):
+                view.children = [self._graph_views.widget(title)]
 
     def _turn_to(self, title: str) -> None:
         self._tabs.selected_index = list(self._views).index(title)
@@ -82,17 +77,6 @@ class Dashboard:
         with working(self._message, "Reading the graph…"):
             self._edits.refresh()
             self._read()
-
-    def _visit(self, node: int) -> None:
-        snapshot = self._exploration.snapshot
-        if snapshot.roles[node] == "entity":
-            self._turn_to("Entities")
-            self._entities.open(node)
-        elif snapshot.roles[node] == "chunk":
-            self._entities.quote(node)
-        else:
-            self._turn_to("What if")
-            self._what_if.open(handle(snapshot, node))
 
     def _audit(self, documents: Sequence[str] = (), entities: Sequence[str] = ()) -> None:
         with working(self._message, "Auditing…"):

@@ -196,8 +196,10 @@ class _OtherEntity:
         self._hits.show([n for n in found if n != self._entity and tenants[n] == tenants[self._entity]])
 
     def _draw(self, page: Sequence[int]) -> list[Widget]:
-        names = self._terms.snapshot.names
-        return [row(*(button(names[node], partial(self._choose, node), "node", "hit") for node in page))]
+        names, traits = self._terms.snapshot.names, self._terms.inventory.told_apart
+        labels = (f"{names[node]} ({traits(node)})" if traits(node) else names[node] for node in page)
+        pairs = zip(labels, page, strict=True)
+        return [row(*(button(label, partial(self._choose, node), "node") for label, node in pairs))]
 
     def _choose(self, node: int) -> None:
         """With what tells it from a namesake."""

@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any
 
 from kgwork._api.exploring import Exploration
+from kgwork._api.inventory import Inventory
 from kgwork._base.errors import KgworkError
 from kgwork._checks.types import entity_types
 from kgwork._planners.edit.types import facts_have_types
@@ -24,6 +25,7 @@ _OF_A_COMMIT = *TRACKING, FURTHER_CITATIONS, "id", "chunk_id", "chunk_index", "s
 class Terms:
     def __init__(self, exploration: Exploration) -> None:
         self.exploration, self.snapshot = exploration, exploration.snapshot
+        self.inventory = Inventory(exploration)
         self.facts_have_types = facts_have_types(self.snapshot.profile)
         self._called: dict[str, dict[str, set[int]]] = {}
 

@@ -1,131 +1,135 @@
-"""The dashboard's tab of one entity, with its facts and its sources."""
+"""The dashboard's tab of the entities, and of one of them with its facts and its sources."""
 
-from collections.abc import Callable, Sequence
-from functools import partial
+from collections.abc import Callable, Iterator, Sequence
 from html import escape
 
-import ipywidgets as widgets
-
-from kgwork._api.exploring import Exploration
+from kgwork._api.inventory import Inventory
 from kgwork._base.errors import counted
-from kgwork._base.text import fold_for_search
+from kgwork._base.quotes import without_nearest
 from kgwork._report.changes import visible
 from kgwork._report.edits import joiner
-from kgwork._report.words import (
-    shortened,
-)
+from kgwork._report.excerpts import excerpt_html
+from kgwork._report.words import shortened
 from kgwork._rules.forget_names import handle
-from kgwork._rules.tracing import SourcePath, Step
+from kgwork._workbench.clickable import Clickable
 from kgwork._workbench.editing import Editor
 from kgwork._workbench.finding_rows import Visit
+from kgwork._workbench.graph_tables import FactsTable, SourcesTable, entities_table
 from kgwork._workbench.neighbourhood import Neighbourhood
-from kgwork._workbench.parts import (
-    Pages,
-    Widget,
-    button,
-    column,
-    html,
-    on_change,
-    row,
-    show_if,
-    text,
-    working,
-)
+from kgwork._workbench.parts import button, column, html, row, show_if, text, working
+
+_MOST_FINDINGS = 10
 
 
 class EntityTab:
     def __init__(
-        self, exploration: Exploration, visit: Visit, plan: Callable[[str], object], editor: Editor
+        self, inventory: Inventory, visit: Visit, plan: Callable[[str], object], editor: Editor
     ) -> None:
-        self._exploration, self._visit, self._editor, self._entity = exploration, visit, editor, -1
-        self._search = widgets.Text(placeholder="Search entities by name or key")
-        self._count, self._title, self._facts, self._message = html(), html(), html(), html()
-        self._hits = Pages(self._hit_buttons, 12, "No entity matches.")
-        self._picture, self._paths = Neighbourhood(exploration, visit), Pages(self._draw, 10)
-        self._quote = html()
+        self._inventory, self._exploration, self._editor = inventory, inventory.exploration, editor
+        self._list = entities_table(inventory, self.open)
+        self._facts, self._sources = FactsTable(inventory, visit, editor, 6), SourcesTable(inventory, visit)
+        self._picture = Neighbourhood(self._exploration, visit)
+        self._title, self._about, self._properties, self._message = Clickable(), html(), html(), html()
         self._trail: list[int] = []
         self._back = button("Back", self._go_back)
-        self._forget = button("Plan to forget it", lambda: plan(self._name_to_forget()))
-        on_change(self._search, self._find)
-        self.widget = column(
-            row(self._search, self._count),
-            self._hits.widget,
-            row(self._title, row(self._back, self._forget), style="ruled"),
+        forget = button("Plan to forget it", lambda: plan(self._name_to_forget()))
+        self._entity = column(
+            row(self._title, row(self._back, forget), style="ruled"),
             editor.actions,
-            self._picture.widget,
-            self._paths.widget,
-            self._quote,
-            self._facts,
-            editor.facts,
             self._message,
+            self._about,
+            self._picture.widget,
+            html(text("Its facts", "subheading")),
+            self._facts.table.widget,
+            html(text("Its sources", "subheading")),
+            self._sources.table.widget,
+            self._properties,
         )
-        show_if(self._back, False)
-        show_if(self._forget, False)
-        self._find()
-        if self._hits.items:
-            self.open(self._hits.items[0])
+        self.widget = column(self._list.widget, self._entity)
+        self._list.show(list(inventory.degrees))
+        show_if(self._entity, False)
+
+    @property
+    def entity(self) -> int | None:
+        """The one that is open."""
+        return self._trail[-1] if self._trail else None
+
+    def open_first(self, wanted: int | None) -> None:
+        if self._list.matching and not self._trail:
+            self._show(self._list.matching[0] if wanted is None else wanted)
 
     def open(self, entity: int) -> None:
+        if entity != self.entity:
+            self._show(entity)
+        self._title.reveal()
+
+    def narrow(self, entities: Sequence[int], which: str) -> None:
+        self._list.narrow(entities, which)
+        if entities:
+            self._show(entities[0])
+
+    def _show(self, entity: int) -> None:
+        inventory, neighbours = self._inventory, self._exploration.neighbours(entity)
+        if self._trail[-1:] != [entity]:
+            self._trail.append(entity)
+        traits = [
+            inventory.network.types.get(entity),
+            counted(len(neighbours), "fact"),
+            counted(len(inventory.origins.get(entity, ())), "document"),
+            inventory.key_of(entity) if inventory.has_namesake(entity) else "",
+        ]
+        name = inventory.snapshot.names[entity]
+        self._title.show([text(name, "heading"), text(" · ".join(filter(None, traits)), "quiet")])
+        show_if(self._entity, True)
+        show_if(self._back, len(self._trail) > 1)
+        self._editor.open(entity)
+        # Nothing of the last entity may stay if this one cannot be read.
+        self._about.value = self._properties.value = ""
         with working(self._message, ""):
-            exploration, self._entity, self._quote.value = self._exploration, entity, ""
-            if self._trail[-1:] != [entity]:
-                self._trail.append(entity)
-            neighbours = exploration.neighbours(entity)
-            paths = exploration.paths_of(entity)
-            name = exploration.snapshot.names[entity]
-            facts, sources = counted(len(neighbours), "fact"), counted(len(paths), "path")
-            self._title.value = text(name, "heading") + text(f"{facts}, and {sources} to a source.", "quiet")
-            self._picture.open(entity)
-            self._paths.show(paths)
-            show_if(self._back, len(self._trail) > 1)
-            show_if(self._forget, True)
-            self._editor.open(entity, neighbours)
-            warnings = (
-                text(f"{exploration.checks[f.check].title}{': ' if f.detail else ''}{f.detail}", "warning")
-                for f in exploration.findings_about(entity)[:10]
-            )
-            pairs = [
-                ("labels", ", ".join(exploration.snapshot.labels[entity])),
-                *visible(exploration.properties(entity), joiner(exploration.snapshot.profile)),
-            ]
-            listed = (
-                f"<dt>{escape(key)}</dt><dd>{text(shortened(value, 1000))}</dd>" for key, value in pairs
-            )
-            self._facts.value = f"{''.join(warnings)}<dl>{''.join(listed)}</dl>"
+            self._describe(entity)
+        self._facts.centre = entity
+        self._facts.table.show([neighbour.fact for neighbour in neighbours])
+        self._sources.open(entity)
+        self._picture.open(entity)
 
-    def quote(self, chunk: int) -> None:
-        with working(self._message, ""):
-            said = shortened(self._exploration.source_texts.text_of(chunk), 20_000) or "It holds no text."
-            self._quote.value = (
-                text(self._exploration.snapshot.names[chunk], "quiet")
-                + f"<blockquote>{escape(said)}</blockquote>"
-            )
+    def _describe(self, entity: int) -> None:
+        exploration, profile, element = (
+            self._exploration,
+            self._inventory.snapshot.profile,
+            ("entity", entity),
+        )
+        values = dict(visible(exploration.properties(entity), joiner(profile)))
+        prose = (
+            text(shortened(values[name], 700), "lines")
+            for name in profile.prose_of("entity")
+            if name in values
+        )
+        excerpts = map(excerpt_html, exploration.excerpts([element])[element])
+        self._about.value = "".join([*self._warnings(entity), *prose, *excerpts])
+        pairs = [("labels", ", ".join(exploration.snapshot.labels[entity])), *values.items()]
+        listed = (f"<dt>{escape(key)}</dt><dd>{text(shortened(value, 5000))}</dd>" for key, value in pairs)
+        self._properties.value = (
+            f"<details><summary>All its properties</summary><dl>{''.join(listed)}</dl></details>"
+        )
 
-    def _find(self) -> None:
-        self._hits.show(self._exploration.search(self._search.value))
-        self._count.value = text(counted(len(self._hits.items), "entity", "entities"), "quiet")
-
-    def _hit_buttons(self, page: Sequence[int]) -> list[Widget]:
-        names = self._exploration.snapshot.names
-        return [row(*(button(names[entity], partial(self.open, entity), "node", "hit") for entity in page))]
-
-    def _draw(self, page: Sequence[SourcePath]) -> list[Widget]:
-        return [row(*map(self._step, path)) for path in page]
-
-    def _step(self, step: Step) -> Widget:
-        style = "source" if step.role in ("document", "chunk") else ""
-        if step.node is None or step.role not in ("entity", "chunk", "document"):
-            return button(step.name, lambda: None, "node", step.state, style, "inert")
-        return button(step.name, partial(self._visit, step.node), "node", step.state, style)
+    def _warnings(self, entity: int) -> Iterator[str]:
+        found = self._exploration.findings_about(entity)
+        for finding in found[:_MOST_FINDINGS]:
+            title, detail = self._exploration.checks[finding.check].title, without_nearest(finding.detail)
+            yield text(f"{title}: {detail}" if detail else title, "finding")
+        if more := found[_MOST_FINDINGS:]:
+            yield text(f"The Health tab has {counted(len(more), 'more finding')}.", "quiet")
 
     def _name_to_forget(self) -> str:
         """Its key, if another entity has its name."""
-        snapshot = self._exploration.snapshot
-        name = snapshot.names[self._entity]
-        alike = (fold_for_search(snapshot.names[other]) for other in self._exploration.search(name))
-        return name if list(alike).count(fold_for_search(name)) == 1 else handle(snapshot, self._entity)
+        snapshot, entity = self._inventory.snapshot, self._trail[-1]
+        if not self._inventory.has_namesake(entity):
+            return snapshot.names[entity]
+        if snapshot.keys[entity] is None:  # then it goes by its id, which may have come to mean another
+            self._exploration.freshness.require()
+        return handle(snapshot, entity)
 
     def _go_back(self) -> None:
         if len(self._trail) > 1:
             self._trail.pop()
-            self.open(self._trail[-1])
+            self._show(self._trail[-1])

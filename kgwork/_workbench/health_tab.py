@@ -6,6 +6,7 @@ from html import escape
 from pathlib import Path
 
 from kgwork._api.exploring import Exploration
+from kgwork._api.inventory import Inventory
 from kgwork._base.errors import counted
 from kgwork._report.frames import findings_frame, write_csv
 from kgwork._report.words import (
@@ -15,36 +16,37 @@ from kgwork._report.words import (
     traced_counts,
 )
 from kgwork._runs.summary import CheckSummary
-from kgwork._workbench.finding_rows import Visit, finding_rows
+from kgwork._workbench.finding_rows import Visit, findings_table
 from kgwork._workbench.parts import (
-    Pages,
     button,
     column,
     html,
     row,
+    show_if,
     text,
     working,
 )
 
 
 class HealthTab:
-    def __init__(self, exploration: Exploration, visit: Visit) -> None:
-        self._exploration, self._title, self._message = exploration, html(), html()
-        self._rows = Pages(partial(finding_rows, exploration, visit), 12, "No check found anything.")
+    def __init__(self, inventory: Inventory, visit: Visit) -> None:
+        self._exploration = exploration = inventory.exploration
+        self._title, self._message = html(text("No check found anything.", "quiet")), html()
+        self._rows = findings_table(inventory, visit, ("finding", "findings"), 6)
         found = {name: check for name, check in exploration.checks.items() if check.found}
         self._buttons = {
             name: button(c.title, partial(self.open, name), "link-button") for name, c in found.items()
         }
         checks = [row(self._buttons[name], html(_bar(check)), style="line") for name, check in found.items()]
+        save = button("Save all findings as CSV", self._save)
         self.widget = column(
             html(_tiles(exploration), *(text(warning, "warning") for warning in exploration.warnings)),
             row(
-                column(*checks, html(_quiet_checks(exploration)), style="half"),
+                column(*checks, html(_quiet_checks(exploration)), save, self._message, style="third"),
                 column(self._title, self._rows.widget, style="half"),
             ),
-            row(button("Save all findings as CSV", self._save), self._message),
         )
-        self._rows.show([])
+        show_if(self._rows.widget, found)
         if found:
             self.open(next(iter(found)))
 
@@ -80,7 +82,11 @@ def _tiles(exploration: Exploration) -> str:
             "found in their text",
             most_names_missing(measured) or in_text_counts(in_text),
         ),
-        (f"{failed} of {len(exploration.checks)}", "checks fail", "Choose one to see its rows."),
+        (
+            f"{failed} of {len(exploration.checks)}",
+            "checks fail",
+            "Choose one to see its rows." * any(c.found for c in exploration.checks.values()),
+        ),
         (f"{kinds.total():,}", "repairs to propose", ", ".join(f"{n:,} {kind}" for kind, n in kinds.items())),
     ]
     shown = (f"<div>{text(big, 'big')}{text(what)}{text(more, 'quiet')}</div>" for big, what, more in tiles)

@@ -4,7 +4,6 @@ import contextlib
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import datetime
-from functools import partial
 from html import escape
 from importlib.resources import files
 from typing import Any
@@ -131,75 +130,49 @@ def working(message: Widget, doing: str) -> Iterator[None]:
         message.value = ""
 
 
+class Pager:
+    """Which page is shown, and the buttons that turn it."""
+
+    def __init__(self, size: int, on_turn: Callable[[], object]) -> None:
+        self.size, self.first, self._count, self._on_turn = size, 0, 0, on_turn
+        self._place = html()
+        self._back = button("Previous", lambda: self._turn(-1))
+        self._on = button("Next", lambda: self._turn(1))
+        self.widget = row(self._back, self._place, self._on)
+        show_if(self.widget, False)
+
+    def page_of(self, items: Sequence[Any]) -> Sequence[Any]:
+        page, self._count = items[self.first : self.first + self.size], len(items)
+        self._place.value = text(f"{self.first + 1:,} to {self.first + len(page):,} of {len(items):,}")
+        self._back.disabled, self._on.disabled = not self.first, self.first + self.size >= len(items)
+        show_if(self.widget, len(items) > self.size)
+        return page
+
+    def _turn(self, step: int) -> None:
+        if 0 <= self.first + step * self.size < self._count:
+            self.first += step * self.size
+            self._on_turn()
+
+
 class Pages:
     """Any number of items, of which `draw` makes widgets a page at a time."""
 
     def __init__(self, draw: Callable[[Sequence[Any]], Iterable[Widget]], size: int, empty: str = "") -> None:
         self.items: Sequence[Any] = ()
-        self._draw, self._size, self._empty, self._first = draw, size, empty, 0
-        self._body, self._place = column(), html()
-        self._back = button("Previous", lambda: self._turn(-1))
-        self._on = button("Next", lambda: self._turn(1))
-        self._pager = row(self._back, self._place, self._on)
-        self.widget = column(self._body, self._pager)
-        show_if(self._pager, False)
+        self._draw, self._empty, self._body, self._pager = draw, empty, column(), Pager(size, self.redraw)
+        self.widget = column(self._body, self._pager.widget)
 
     def show(self, items: Sequence[Any], place: int = 0) -> None:
         """It opens at the page that has this place, or else at the last."""
-        self.items, self._first = items, max(min(place, len(items) - 1), 0) // self._size * self._size
+        size = self._pager.size
+        self.items, self._pager.first = items, max(min(place, len(items) - 1), 0) // size * size
         self.redraw()
 
     def redraw(self) -> None:
-        page = self.items[self._first : self._first + self._size]
+        page = self._pager.page_of(self.items)
         try:
             with plain_os_errors():  # drawing may read the graph
                 drawn = list(self._draw(page)) if page else [html(text(self._empty, "quiet"))]
         except KgworkError as error:
             drawn = [html(text(error, "bad"))]
         refill(self._body, drawn)
-        self._place.value = text(f"{self._first + 1:,} to {self._first + len(page):,} of {len(self.items):,}")
-        self._back.disabled, self._on.disabled = not self._first, self._first + self._size >= len(self.items)
-        show_if(self._pager, len(self.items) > self._size)
-
-    def _turn(self, step: int) -> None:
-        if 0 <= self._first + step * self._size < len(self.items):
-            self._first += step * self._size
-            self.redraw()
-
-
-class Ticks:
-    """Pages of items to tick. `describe` gives their HTML, since a box's own label would be typeset."""
-
-    def __init__(
-        self,
-        describe: Callable[[Sequence[Any]], Iterable[str]],
-        size: int,
-        empty: str = "",
-        on_tick: Callable[[], object] = lambda: None,
-    ) -> None:
-        self.ticked: list[Any] = []
-        self._describe, self._on_tick = describe, on_tick
-        self._pages = Pages(self._draw, size, empty)
-        self.widget, self.show = self._pages.widget, self._pages.show
-
-    def tick_all(self) -> None:
-        self._set(list(dict.fromkeys([*self.ticked, *self._pages.items])))
-
-    def clear(self) -> None:
-        if self.ticked:
-            self._set([])
-
-    def _set(self, ticked: list[Any]) -> None:
-        self.ticked = ticked
-        self._pages.redraw()
-        self._on_tick()
-
-    def _draw(self, page: Sequence[Any]) -> Iterator[Widget]:
-        for item, described in zip(page, self._describe(page), strict=True):
-            box = widgets.Checkbox(item in self.ticked, indent=False)
-            on_change(box, partial(self._tick, item, box))
-            yield row(box, html(described), style="item")
-
-    def _tick(self, item: Any, box: Widget) -> None:
-        self.ticked = [other for other in self.ticked if other != item] + [item] * box.value
-        self._on_tick()

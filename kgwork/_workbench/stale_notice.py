@@ -1,7 +1,5 @@
 """The notice that another program has changed the graph."""
 
-import contextlib
-
 import anywidget
 
 from kgwork._api.freshness import CHANGED, Freshness
@@ -18,7 +16,7 @@ class _Returns(anywidget.AnyWidget):  # type: ignore[misc]
       let last = 0;
       const tell = event => {
         const isOurs = event.target === window || event.target.closest?.(".kgwork")?.contains(el);
-        const pause = event.type === "pointerover" ? 5000 : 500;
+        const pause = event.target === window ? -1 : event.type === "pointerover" ? 5000 : 1000;
         if (isOurs && Date.now() - last > pause) { last = Date.now(); model.send("back"); }
       };
       for (const name of ["focus", "pointerdown", "pointerover"]) addEventListener(name, tell, options);
@@ -44,9 +42,11 @@ class StaleNotice:
         self._show(False)
 
     def check(self) -> None:
-        with contextlib.suppress(KgworkError, OSError):  # the next read says what is wrong
-            if self._freshness:
+        if self._freshness:
+            try:
                 self._freshness.is_stale()
+            except (KgworkError, OSError):  # it may be gone. The next reading says what is wrong.
+                self._freshness.expire()
 
     def _show(self, is_stale: bool) -> None:
         show_if(self._words, is_stale)

@@ -1,12 +1,10 @@
 """The dashboard's tab in which a forget is tried out."""
 
-from collections.abc import Callable, Sequence
+from collections import Counter
+from collections.abc import Callable
 from functools import partial
 
-import ipywidgets as widgets
-
-from kgwork._api.exploring import Exploration
-from kgwork._base.text import fold_for_search
+from kgwork._api.inventory import Contribution, Inventory
 from kgwork._checks.registry import CHECKS
 from kgwork._graph.changes import Change, NodeChange
 from kgwork._plan.draft import Draft
@@ -18,68 +16,86 @@ from kgwork._report.words import (
 from kgwork._runs.forget_summary import forget_removes
 from kgwork._snapshot.findings import Finding
 from kgwork._snapshot.snapshot import Element
-from kgwork._workbench.finding_rows import Visit, finding_rows
+from kgwork._workbench.charts_tab import ShowRows
+from kgwork._workbench.clickable import Clickable, Link, Parts, plain
+from kgwork._workbench.finding_rows import Visit, findings_table
 from kgwork._workbench.parts import (
-    Pages,
     Widget,
     button,
     column,
     html,
-    on_change,
     refill,
     row,
     show_if,
     text,
     working,
 )
+from kgwork._workbench.table import Column, Table, each, numbers
 
 
 class WhatIfTab:
-    def __init__(self, exploration: Exploration, visit: Visit, plan: Callable[[str], object]) -> None:
-        self._exploration, self._visit, self._document = exploration, visit, ""
-        self._search = widgets.Text(placeholder="Search documents")
-        self._documents = Pages(self._document_buttons, 12, "No document matches.")
-        self._message, self._result = html(), column()
+    def __init__(
+        self, inventory: Inventory, visit: Visit, plan: Callable[[str], object], show: ShowRows
+    ) -> None:
+        self._inventory, self._exploration, self._visit, self._show = (
+            inventory,
+            inventory.exploration,
+            visit,
+            show,
+        )
+        self._bearers, self._document = Counter(self._exploration.documents.values()), ""
+        self._message, self._title, self._result = html(), Clickable(), column()
         self._plan = button("Plan this forget", lambda: plan(self._document), button_style="primary")
-        on_change(self._search, self._find)
+        self._top = row(self._title, self._plan, style="ruled")
+        every = inventory.contributions
+        columns = [
+            Column("Document", lambda own: own.name, each(self._name)),
+            self._entities("Entities", lambda own: own.entities, "from"),
+            self._entities("Only in it", lambda own: own.alone, "only in"),
+            *([numbers("Facts", lambda own: own.facts, "8em")] if any(own.facts for own in every) else []),
+        ]
+        table = Table(columns, ("document", "documents"), 8, "Search documents", lambda own: own.key)
+        table.show(every)
         self.widget = column(
             html(text("What if a document were forgotten? Choose one. Nothing is changed.", "quiet")),
-            self._search,
-            self._documents.widget,
+            table.widget,
             self._message,
+            self._top,
             self._result,
-            self._plan,
         )
-        show_if(self._plan, False)
-        self._find()
+        show_if(self._top, False)
+
+    def _name(self, document: Contribution) -> Parts:
+        yield Link(document.name, partial(self.open, document.key))
+        if self._bearers[document.name] > 1:
+            yield f' <span class="quiet small">{plain(document.key)}</span>'
+
+    def _entities(self, title: str, of: Callable[[Contribution], list[int]], which: str) -> Column:
+        def cell(own: Contribution) -> Parts:
+            count, listing = f"{len(of(own)):,}", partial(self._show, of(own), f"{which} {own.name}")
+            return [Link(count, listing) if of(own) else count]
+
+        return Column(title, lambda own: len(of(own)), each(cell), "8em", "number")
 
     def open(self, document: str) -> None:
         refill(self._result, [])
-        show_if(self._plan, False)
+        show_if(self._top, False)
         with working(self._message, "Working it out…"):
             draft, self._document = self._exploration.what_if_forgotten(document), document
             removes = forget_in_words(forget_removes(draft)) or "Nothing in the graph rests on it."
-            title = html(
-                text(f"Without {self._exploration.documents.get(document, document)}", "heading"),
-                text(removes),
-            )
-            parts = [self._part(name, rows) for name, rows in _consequences(draft).items() if rows]
-            refill(self._result, [row(title, style="ruled"), *parts])
-            show_if(self._plan, True)
+            name = self._exploration.documents.get(document, document)
+            self._title.show([text(f"Without {name}", "heading"), text(removes)])
+            gone = draft.forgotten_chunks | draft.forgotten_documents
+            parts = _consequences(draft).items()
+            refill(self._result, [self._part(title, rows, gone) for title, rows in parts if rows])
+            show_if(self._top, True)
+            self._title.reveal()
 
-    def _part(self, title: str, rows: list[Finding]) -> Widget:
-        pages = Pages(partial(finding_rows, self._exploration, self._visit), 8)
-        pages.show(rows)
-        return column(html(text(f"{title}: {len(rows):,}", "subheading")), pages.widget)
-
-    def _find(self) -> None:
-        wanted = fold_for_search(self._search.value)
-        documents = self._exploration.documents.items()
-        self._documents.show([pair for pair in documents if wanted in fold_for_search(" ".join(pair))])
-
-    def _document_buttons(self, page: Sequence[tuple[str, str]]) -> list[Widget]:
-        styles = "node", "hit", "source"
-        return [row(*(button(name, partial(self.open, key), *styles, tooltip=key) for key, name in page))]
+    def _part(self, title: str, rows: list[Finding], gone: set[int]) -> Widget:
+        """What stays is shown with a sentence of the documents that stay."""
+        table = findings_table(self._inventory, self._visit, ("row", "rows"), 5, gone)
+        table.show(rows)
+        return column(html(text(title, "subheading")), table.widget)
 
 
 def _consequences(draft: Draft) -> dict[str, list[Finding]]:

@@ -3,10 +3,13 @@
 import tomllib
 from html import unescape
 from pathlib import Path
+from types import SimpleNamespace
 
 import ipywidgets as widgets
+from bs4 import BeautifulSoup
 
 import kgwork
+from kgwork._workbench.clickable import Clickable
 from kgwork._workbench.stale_notice import _Returns
 
 
@@ -26,13 +29,31 @@ class Board:
 
     @property
     def text(self):
-        return unescape(" ".join(part.value for part in self.shown(widgets.HTML)))
+        return unescape(" ".join(part.value for part in self.shown(widgets.HTML | Clickable)))
+
+    def links(self):
+        return [link for part in self.shown(Clickable) for link in part.links.values()]
 
     def buttons(self, label):
-        return [button for button in self.shown(widgets.Button) if button.description == label]
+        """With the links of tables and charts."""
+        found = []
+        for widget in self.shown(widgets.Button | Clickable):
+            if isinstance(widget, Clickable):
+                found += [
+                    SimpleNamespace(click=link.act) for link in widget.links.values() if link.label == label
+                ]
+            elif widget.description == label:
+                found.append(widget)
+        return found
 
     def click(self, label, place=0):
         self.buttons(label)[place].click()
+
+    def rows(self, table=0):
+        """The text of each cell of a table that is in view."""
+        tables = [part.value for part in self.shown(Clickable) if "<thead>" in part.value]
+        rows = BeautifulSoup(tables[table], "lxml").select("tr:has(td)")
+        return [[" ".join(cell.get_text(" ").split()) for cell in row.select("td")] for row in rows]
 
     def field(self, placeholder):
         fields = self.shown(widgets.Text | widgets.Textarea)
@@ -49,10 +70,10 @@ class Board:
     def open(self, words):
         self.tab("Entities")
         self.field("Search entities").value = words
-        next(button for button in self.shown(widgets.Button) if "hit" in button._dom_classes).click()
+        next(link for link in self.links() if not link.style).act()
 
     def tick(self, place):
-        list(self.shown(widgets.Checkbox))[place].value = True
+        [link for link in self.links() if link.ticked is not None][place].act()
 
     def edit(self, action, typed=None, *, place=0, other=None, tick=None):
         self.click(action, place)
@@ -60,7 +81,7 @@ class Board:
             self.field(placeholder).value = value
         if other:
             self.field("Search for the other").value = other
-            self.click(other)
+            next(button for button in self.shown(widgets.Button) if button.description == other).click()
         if tick is not None:
             self.tick(tick)
         self.click("Add to the list")

@@ -5,6 +5,7 @@ from pathlib import Path
 from playwright.sync_api import expect
 
 import kgwork
+from kgwork._runs.history import list_runs
 from tests.helpers.extractions import commit, letters, result
 from tests.helpers.graphs import add, audit, content, damaged, document, edges, entity, properties
 from tests.helpers.merges import linked
@@ -24,17 +25,26 @@ def test_an_analyst_explores_forgets_applies_undoes_and_edits(lab, embedded_grap
     click("Save all findings as CSV")
     shows("findings as findings.csv")
     assert '"dead_references","orphan"' in Path("findings.csv").read_text()
+    lab.turn_to("Charts")
+    expect(board.locator(".line-chart circle")).to_have_count(2)  # the audit, and this reading
+    click("1 fact: 4")
+    shows("4 entities with 1 fact")
+    click("Sort by name")
+    listed = board.locator(".table:visible").first.locator(".link")
+    expect(listed).to_have_text([HOSTILE, "orphan", "sound 0", "sound 19"])
+    click("Show all")
+    lab.turn_to("Health")
     click("Entities without a source")
     shows("Entities without a source: 1")
     click("orphan")
     expect(board.locator(".heading:visible")).to_have_text("orphan")
-    expect(board.locator(".node.dead")).to_have_text("doc://gone")
+    expect(board.locator(".table .dead")).to_have_text("doc://gone")
     board.get_by_label("Select in the picture").locator("visible=true").select_option(label="stale")
     click("Open this entity")
-    expect(board.locator(".node.source:visible")).to_have_text("letters.pdf")
+    expect(board.locator(".table:visible").last).to_contain_text("letters.pdf")
     board.get_by_placeholder("Search entities").fill("ONERROR")
-    expect(board.locator(".hit:visible")).to_have_text([HOSTILE])
-    board.locator(".hit:visible").click()
+    expect(listed).to_have_text([HOSTILE])
+    listed.click()
     expect(board.locator(".heading:visible")).to_have_text(HOSTILE)
 
     click("diary.pdf")
@@ -68,12 +78,12 @@ def test_an_analyst_explores_forgets_applies_undoes_and_edits(lab, embedded_grap
     board.get_by_role("button", name="Undo").dblclick()
     expect(board.locator(".controls")).to_contain_text("5 repairs undone.")
     board.get_by_role("tab", name="Entities").click()
-    # The tabs are made anew after the undo, and would lose what is typed before that.
-    expect(board.locator(".hit:visible", has_text="</script>")).to_be_visible()
     board.get_by_placeholder("Search entities").fill("unlinked")
-    expect(board.locator(".hit:visible")).to_have_text(["unlinked"])
-    board.locator(".hit:visible").click()
-    click("Plan to forget it")
+    expect(listed).to_have_text(["unlinked"])
+    listed.click()
+    expect(board.locator(".heading:visible")).to_have_text("unlinked")
+    runs = len(list_runs())
+    board.get_by_role("button", name="Plan to forget it").dblclick()
     shows("Forgetting unlinked")
     assert content(embedded_graph) == original
     assert list(kgwork.Run().repairs().query("rejected")["comment"]) == ["keep it"]
@@ -81,10 +91,11 @@ def test_an_analyst_explores_forgets_applies_undoes_and_edits(lab, embedded_grap
     board.get_by_role("tab", name="Entities").click()
     click("Rename")
     board.get_by_placeholder("New name").fill(f"{HOSTILE}!")
+    assert len(list_runs()) == runs + 1  # the kernel is past the second click
     click("Add to the list")
     expect(board.locator(".edits")).to_contain_text(f"Rename unlinked to {HOSTILE}!.")
     board.get_by_role("tab", name="Types").click()
-    board.locator(".item:visible", has_text="1 fact").filter(has_text="onerror").locator("input").check()
+    board.get_by_role("checkbox", name=HOSTILE).check()
     shows("1 type ticked.")
     board.get_by_placeholder("The type to keep").last.fill("KNOWS")
     click("Join the ticked types")
@@ -99,6 +110,12 @@ def test_an_analyst_explores_forgets_applies_undoes_and_edits(lab, embedded_grap
     shows("2 repairs applied")
     assert {"unlinked", f"{HOSTILE}!"} & properties(embedded_graph).keys() == {f"{HOSTILE}!"}
     assert (HOSTILE, "KNOWS", "stale") in edges(embedded_graph)
+
+    lab.turn_to("Health")
+    shows("checks fail")
+    kgwork.undo(kgwork.Run().path, embedded_graph, report=False)
+    lab.page.evaluate("dispatchEvent(new Event('focus'))")
+    shows("The graph has changed since it was read.")
 
 
 def test_an_analyst_searches_and_reads_the_sentence(lab, embedded_graph):

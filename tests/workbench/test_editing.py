@@ -118,7 +118,7 @@ def test_namesakes_without_a_key_of_their_own_go_by_type_or_are_merged_as_a_pair
     board.edit("Remove", place=1)
     board.click("Merge")
     board.field("Search for the other").value = "Paris"
-    board.click("Paris", 2)
+    board.click("Paris (Person · #2)")
     board.click("Add to the list")
     board.click("Rename")
     board.field("New name").value = "france"
@@ -161,7 +161,7 @@ def test_graphrag_s_facts_have_no_type_and_its_entities_split_by_chunk(embedded_
     assert [name for _, name in offered.options] == ["description", "note", ""]
     assert board.field("Value").value == "Two girls"
     board.click("Split")
-    assert any("The &lt;i&gt;<b>girl</b>&lt;/i&gt; sang." in part.value for part in board.shown(widgets.HTML))
+    assert "The <i> girl </i> sang." in board.rows(1)[0][2]
     board.edit("Split", {"Name of the new": "SINGER"}, tick=0)
     board.edit("Add a fact", {"Description": "They met."}, other="BOB")
     assert board.saved("mine.toml") == [
