@@ -9,7 +9,7 @@ from kgwork._base.files import not_fatal, replacing, write_whole
 from kgwork._plan.repair import Plan
 from kgwork._report.frames import findings_frame, write_csv
 from kgwork._report.index import render_index
-from kgwork._report.report import render_report, render_without_plan, with_notice
+from kgwork._report.report import render_commit, render_report, render_without_plan, with_notice
 from kgwork._review.approval import Approval
 from kgwork._review.decisions import rejected_in
 from kgwork._runs import folder, history
@@ -40,6 +40,9 @@ def read_run(path: Path, plan: Plan | None = None, journal: Journal | None = Non
 
 def write_report(path: Path, plan: Plan | None = None, journal: Journal | None = None) -> Path:
     state = folder.read_state(path)
+    if state.of_commit and state.stage != "purged":
+        write_whole(path / folder.REPORT, render_commit(path, state).encode())
+        return path / folder.REPORT
     finished = (path / folder.SUMMARY).exists()
     if (
         state.stage == "purged"
@@ -66,8 +69,7 @@ def write_index(reports: Path | None = None) -> None:
 
 def update_pages(path: Path, plan: Plan | None = None, journal: Journal | None = None) -> None:
     with not_fatal("The report was not updated."):
-        if not (journal and journal.header and journal.header.of_commit):
-            write_report(path, plan, journal)
+        write_report(path, plan, journal)
     update_index()
 
 

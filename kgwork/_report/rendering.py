@@ -11,6 +11,7 @@ from kgwork._checks.registry import CHECKS
 from kgwork._plan.kinds import KINDS
 from kgwork._report import run_names, words
 from kgwork._report.excerpts import excerpt_html
+from kgwork._report.plain import passages
 
 
 @cache
@@ -29,6 +30,7 @@ def templates() -> jinja2.Environment:
         "brief": words.brief,
         "shortened": words.shortened,
         "percent": words.percent,
+        "passages": passages,
         "excerpt": lambda excerpt: Markup(excerpt_html(excerpt)),
     }
     environment.globals |= {

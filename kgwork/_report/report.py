@@ -16,10 +16,12 @@ from kgwork._base.quotes import without_nearest
 from kgwork._plan.kinds import KINDS
 from kgwork._plan.subsets import forget_alone
 from kgwork._report.details import deleted_nodes, details_of
+from kgwork._report.first_screen import cautions, first_screen, of_a_commit
 from kgwork._report.plain import Wording
 from kgwork._report.rendering import render, source_of, templates
 from kgwork._report.room import AMPLE, Room
 from kgwork._report.rows import cuts_first, row_of, title_of
+from kgwork._report.run_names import how_to_undo
 from kgwork._report.soundness import is_sound
 from kgwork._report.words import brief
 from kgwork._review.approval import APPROVAL_FILE_VERSION
@@ -126,6 +128,12 @@ def render_without_plan(path: Path, state: State, summary: Summary | None) -> st
     return render("unfinished.html", path=path, state=state, summary=summary)
 
 
+def render_commit(path: Path, state: State) -> str:
+    return render(
+        "commit.html", path=path, state=state, screen=of_a_commit(state), undo=how_to_undo(path, state)
+    )
+
+
 def with_notice(page: bytes, notice: str) -> bytes:
     shown = f'<p class="card notice">{escape(notice)} <code>kgwork status</code> tells which.</p>'
     return page.replace(_NOTICE, shown.encode(), 1)
@@ -164,6 +172,9 @@ def render_report(run: RunFiles) -> Iterator[str]:
     template = templates().get_template("report.html")
     return template.generate(
         run=run,
+        screen=first_screen(run),
+        cautions=cautions(run),
+        kinds_among=lambda numbers: Counter(run.plan.repairs[number - 1].kind for number in numbers),
         summary=summary,
         state=run.state,
         after=(after := None if run.journal.undoing else run.state.after),
@@ -203,7 +214,7 @@ def _lists(run: RunFiles) -> dict[str, list[FindingLine]]:
         lists[f"fixed: {finding.check}"].append(FindingLine(*wording.finding(finding)))
     for repair in run.plan.repairs:
         if reason := run.statuses[repair.id].reason:
-            subject = f"{repair.id} {repair.kind} {title_of(repair, wording)}"
+            subject = f"{repair.id} {KINDS[repair.kind].label or repair.kind}: {title_of(repair, wording)}"
             lists[f"repairs: {run.statuses[repair.id].word}"].append(
                 FindingLine(subject, wording.line(reason))
             )

@@ -8,7 +8,7 @@ from datetime import datetime
 from kgwork._base.errors import counted, listing
 from kgwork._base.files import command_line
 from kgwork._frameworks.companions.forgotten import Forgotten
-from kgwork._plan.kinds import CUT, MERGE, RETRACT
+from kgwork._plan.kinds import CUT, FORGET, KINDS, MERGE, RETRACT
 from kgwork._runs.summary import InText, Measured, Summary
 
 _LOST_SHOWN = 10
@@ -102,6 +102,18 @@ def forget_title(summary: Summary, forgotten: Forgotten | None) -> str | None:
     named = (*(files.get(name, name) for name in summary.forget), *summary.forget_entities)
     names = [shortened(brief(name), 200) for name in named]
     return f"Forgetting {listing(names)}" if names else None
+
+
+def kinds_in_words(counts: Mapping[str, int]) -> str:
+    return ", ".join(f"{KINDS[kind].label or kind} ({count:,})" for kind, count in counts.items())
+
+
+def repairs_in_words(counts: Mapping[str, int]) -> str:
+    """By kind. The steps of a forget are one decision."""
+    if not (others := {kind: count for kind, count in counts.items() if kind != FORGET}):
+        return "the forget"
+    repairs = f"{counted(sum(others.values()), 'repair')}: {kinds_in_words(others)}"
+    return "the forget, and " * (FORGET in counts) + repairs
 
 
 def cuts_in_words(summary: Summary) -> str | None:

@@ -70,9 +70,9 @@ def test_a_review_is_downloaded_approved_and_applied(show, command, graph):
     page = show(run)
     assert page.inner_text("h1") == "2 repairs applied, 1 skipped, 1 rejected."
     text = page.inner_text("main")
-    assert "Zoë approved 3 repairs: 1 normalize, 1 link, 1 prune." in text
+    assert "Zoë approved 3 repairs: move link (1), add link (1), clean up (1)." in text
     assert f"kgwork undo {run.path} --graph " in text
-    assert "prune stale\t[a] of stale has changed" in text.replace("The property ", "")
+    assert "clean up: stale\t[a] of stale has changed" in text.replace("The property ", "")
     assert "1 → 0" in page.inner_text("#missing_links")
 
     page = show(kgwork.audit(graph))
@@ -160,7 +160,7 @@ def test_names_stay_text(show, embedded_graph, name, scripts):
     assert f"{name} approved 1 repair" in page.inner_text("header")
     assert page.locator("#entities_without_source td").first.text_content() == name
     assert [page.locator(tag).count() for tag in ("script", "img", "h1")] == [2, 0, 1]
-    assert page.title() == "2 repairs proposed. · kgwork"
+    assert page.title() == f"{page.inner_text('h1')} · kgwork"
     index = show("reports/index.html")
     assert [index.locator(tag).count() for tag in ("script", "img", "h1")] == [0, 0, 1]
     assert name.replace("/", "") in index.inner_text(".runs")
@@ -206,8 +206,9 @@ def test_the_report_says_who_approved_each_round(show, run, embedded_graph):
         apply(run, embedded_graph)
     run.write_report()
     page = show(run)
-    assert "first approved 1 repair: 1 link.\n\nsecond approved 1 repair: 1 delete." in page.inner_text(
-        "header"
+    assert (
+        "first approved 1 repair: add link (1).\n\nsecond approved 1 repair: delete (1)."
+        in page.inner_text("header")
     )
     expect(page.locator("#approve-shown")).to_have_text("Approve all 2")
     kgwork.undo(run)
@@ -234,8 +235,8 @@ def test_a_forget_marks_each_sentence_that_goes_and_its_cuts_come_first(show, sc
     lightrag_index.insert(index, "log.txt", [*filler[:50], *said, *filler[50:], ("Nia Holt", "left", "Cork")])
     run = lightrag_index.Folder().save(index).audit(forget_entity="Nia Holt")
     page = show(run.write_report(), java_script_enabled=scripts)
-    assert page.inner_text("h1") == "Forgetting Nia Holt"
-    assert "For you to decide: 1 cut" in page.inner_text("header")
+    assert page.inner_text("h1") == "Forget Nia Holt"
+    assert "Decide on 1 sentence that may" in page.inner_text("header")
     cut = page.locator("article").first
     expect(cut.locator(".prose")).to_have_text(["She hates Eels."])
     assert "Nia Holt rows on Slate Canal." in cut.inner_text()

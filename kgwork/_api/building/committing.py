@@ -294,4 +294,4 @@ def _finish(
     if changed:
         notify("commit", written_as(graph), run=str(Path(str(done.run)).resolve()), sources=done.changed)
     if done.run and report:
-        pages.update_index()
+        pages.update_pages(Path(done.run))
