@@ -20,7 +20,7 @@ from kgwork._report.evidence import evidence_in_words, technical_evidence
 from kgwork._report.plain import Wording
 from kgwork._report.room import Room, clipped, clipped_line
 from kgwork._report.rows import title_of
-from kgwork._report.words import brief, shortened
+from kgwork._report.words import shortened
 from kgwork._runs.files import RunFiles
 
 Pairs: TypeAlias = list[tuple[str, str]]
@@ -231,9 +231,8 @@ def _prose(properties: Properties, plan: Plan) -> Properties:
 
 
 def _comparison(merge: Merge, wording: Wording, room: Room) -> Comparison:
-    def shown(value: Value) -> str:
-        text = "" if value is None else as_text(value).replace(wording.profile.merge.separator, "\n")
-        return shortened(brief(text), min(room.characters, _COMPARED))
+    def shown(name: str, value: Value) -> str:
+        return shortened("\n".join(wording.items(name, value)), min(room.characters, _COMPARED))
 
     def side(whole: Side) -> Side:
         lists = {
@@ -242,17 +241,33 @@ def _comparison(merge: Merge, wording: Wording, room: Room) -> Comparison:
         }
         return structs.replace(whole, name=clipped(whole.name, room), **lists)
 
-    compared = [value for value in merge.compared if not value.property.startswith("__")]
+    compared = [
+        value
+        for value in merge.compared
+        if not (
+            value.property.startswith("__")
+            or wording.is_technical(value.property, value.found or value.present)
+        )
+    ]
     differing = sorted(
         (value for value in compared if value.how != "same"), key=lambda value: list(HOW).index(value.how)
     )
     return Comparison(
         (side(merge.sides[0]), side(merge.sides[1])),
         [
-            Difference(value.property, shown(value.found), shown(value.present), HOW[value.how])
+            Difference(
+                wording.label(value.property),
+                shown(value.property, value.found),
+                shown(value.property, value.present),
+                HOW[value.how],
+            )
             for value in differing[: room.items]
         ],
-        [(value.property, shown(value.present)) for value in compared if value.how == "same"][: room.items],
+        [
+            (wording.label(value.property), shown(value.property, value.present))
+            for value in compared
+            if value.how == "same"
+        ][: room.items],
     )
 
 

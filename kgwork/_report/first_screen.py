@@ -17,8 +17,8 @@ from kgwork._runs.summary import Summary
 _PROBLEMS_SHOWN = 3
 _WRONG, _HAPPENED = "What is wrong", "What happened"
 _SEND_BACK = (
-    "When you are done, enter your name, press Download approval, "
-    "and send the downloaded file to whoever sent you this one."
+    "Decide on this page. Then enter your name below the list, download your approval, "
+    "and send that file to whoever sent you this one."
 )
 _KEEP = "Keep it as a record, or delete it. There is nothing to send back."
 _OPEN = ("proposed", "not approved")

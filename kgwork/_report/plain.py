@@ -137,6 +137,10 @@ class Wording:
         """The role of what a property lists by id."""
         return rule.to if (rule := self._rules.get(name)) else None
 
+    def is_about_sources(self, name: str) -> bool:
+        """Whether a property only lists ids, or the files that something came from."""
+        return name in self._rules or any(name in rule.properties for rule in self.profile.file_names)
+
     def is_technical(self, name: str, value: Value) -> bool:
         """An id, a count, a vector or the like, which says nothing about the world."""
         if name in self._rules:

@@ -13,10 +13,11 @@ import msgspec
 
 from kgwork._base.excerpts import Excerpt
 from kgwork._base.quotes import without_nearest
-from kgwork._plan.kinds import KINDS
+from kgwork._plan.kinds import KINDS, is_whole
 from kgwork._plan.subsets import forget_alone
 from kgwork._report.details import deleted_nodes, details_of
 from kgwork._report.first_screen import cautions, first_screen, of_a_commit
+from kgwork._report.forget import SURVIVORS, forget_view
 from kgwork._report.plain import Wording
 from kgwork._report.rendering import render, source_of, templates
 from kgwork._report.room import AMPLE, Room
@@ -105,6 +106,7 @@ _SCRIPTS = (
     "excerpts.js",
     "cards.js",
     "decisions.js",
+    "forget.js",
     "groups.js",
     "merges.js",
     "list.js",
@@ -142,11 +144,16 @@ def with_notice(page: bytes, notice: str) -> bytes:
 def render_report(run: RunFiles) -> Iterator[str]:
     summary, lists, packed = run.summary, _lists(run), pack_repairs(run)
     script, deleted = "\n".join(map(source_of, _SCRIPTS)), deleted_nodes(run.plan)
+    if view := forget_view(run):
+        lists.pop(SURVIVORS, None)  # its card has them
     data = {
         "version": APPROVAL_FILE_VERSION,
         "plan": summary.plan,
         "created": run.state.started,
-        "kinds": {name: {"effect": kind.effect, "whole": kind.whole} for name, kind in KINDS.items()},
+        "kinds": {
+            name: {"effect": kind.effect, "whole": kind.whole, "label": kind.label or name}
+            for name, kind in KINDS.items()
+        },
         "seen": run.read_at,
         "reviews": [
             {
@@ -162,6 +169,7 @@ def render_report(run: RunFiles) -> Iterator[str]:
         ],
         "became": run.journal.effects.merged_into,
         "closed": run.journal.undoing,
+        "forget": view and _pack(view),
         "piece": PIECE,
         "rows": packed.rows,
         "details": packed.details,
@@ -180,6 +188,7 @@ def render_report(run: RunFiles) -> Iterator[str]:
         after=(after := None if run.journal.undoing else run.state.after),
         failing=failing_checks(summary, after),
         sound=is_sound(run),
+        forget=view,
         offers_forget=offers_forget,
         mass_delete=run.excesses(forget if offers_forget else decided),
         lists=lists,
@@ -188,7 +197,9 @@ def render_report(run: RunFiles) -> Iterator[str]:
         abridged=packed.room if packed.room != AMPLE else None,
         plain=[
             (row_of(repair, run, _PLAIN_ROOM), details_of(repair, run, deleted, _PLAIN_ROOM))
-            for repair in cuts_first(run.plan.repairs)[:_PLAIN_REPAIRS]
+            for repair in cuts_first(repair for repair in run.plan.repairs if not is_whole(repair.kind))[
+                :_PLAIN_REPAIRS
+            ]
         ],
         data=data,
         script=script,

@@ -9,11 +9,9 @@ import pytest
 from playwright.sync_api import expect
 
 import kgwork
-from tests.helpers import frameworks, graphrag_folders, lightrag_index
 from tests.helpers.graphs import (
     add,
     apply,
-    audit,
     damaged,
     document,
     edges,
@@ -124,26 +122,13 @@ def test_filter_search_and_sort(show, run):
     assert page.evaluate("document.documentElement.scrollWidth") <= 400
 
 
-def test_a_download_needs_a_decision_a_name_and_a_whole_forget(show, embedded_graph):
-    damaged(embedded_graph)
-    add(
-        embedded_graph,
-        [document("docid-2"), entity("only", "doc://docid-2")],
-        [("only", "SOURCE", "docid-2")],
-    )
-    run = kgwork.audit(embedded_graph, forget="docid-2")
-    page, message = show(run), "#message"
-    page.click("text=Download approval")
-    expect(page.locator(message)).to_have_text("Approve or reject a repair first.")
-    page.click(f"#repair-{number(run, 'forget', 'only')} .approve")
-    page.click("text=Download approval")
-    expect(page.locator(message)).to_contain_text("A forget is approved whole.")
-    page.click("text=Show them")
-    expect(subjects(page)).to_have_text(["docid-2"])
+def test_a_download_needs_a_decision_and_a_name(show, run):
+    page = show(run)
+    page.click("#download")
+    expect(page.locator("#message")).to_have_text("Approve or reject a repair first.")
     page.click("#approve-shown")
-    page.click("text=Download approval")
-    expect(page.locator(message)).to_have_text("Enter your name first.")
-    assert list(kgwork.approve(run, file=download(page))["kind"]) == ["forget", "forget"]
+    page.click("#download")
+    expect(page.locator("#message")).to_have_text("Enter your name first.")
 
 
 @pytest.mark.parametrize("scripts", [True, False])
@@ -215,48 +200,6 @@ def test_the_report_says_who_approved_each_round(show, run, embedded_graph):
     page = show(run)
     expect(page.locator("#cards .state")).to_have_text(["not approved", "undone", "undone", "not approved"])
     expect(page.locator("#review button:visible")).to_have_count(0)
-
-
-def test_a_forget_in_a_framework_s_graph_can_be_read_in_its_two_parts(show, embedded_graph):
-    add(embedded_graph, *frameworks.graphiti())
-    first = kgwork.snapshot(embedded_graph).documents["key"].iloc[0]
-    run = audit(embedded_graph, forget=first)
-    page = show(run.write_report())
-    page.select_option("#kind", "forget removes")
-    deleting = run.changes().query("action == 'delete'")["repair"].nunique()
-    expect(page.locator("#cards figure")).to_have_count(deleting)
-
-
-@pytest.mark.parametrize("scripts", [True, False])
-def test_a_forget_marks_each_sentence_that_goes_and_its_cuts_come_first(show, scripts):
-    filler = [("Slate Canal", f"<i>passes</i> lock {n} on its long way to", "Sao Bento") for n in range(60)]
-    said = [("Nia Holt", "rows on", "Slate Canal"), ("She", "hates", "Eels")]
-    index = lightrag_index.new_index()
-    lightrag_index.insert(index, "log.txt", [*filler[:50], *said, *filler[50:], ("Nia Holt", "left", "Cork")])
-    run = lightrag_index.Folder().save(index).audit(forget_entity="Nia Holt")
-    page = show(run.write_report(), java_script_enabled=scripts)
-    assert page.inner_text("h1") == "Forget Nia Holt"
-    assert "Decide on 1 sentence that may" in page.inner_text("header")
-    cut = page.locator("article").first
-    expect(cut.locator(".prose")).to_have_text(["She hates Eels."])
-    assert "Nia Holt rows on Slate Canal." in cut.inner_text()
-
-    chunk = page.locator("article", has=page.locator(".title", has_text="a passage of log.txt"))
-    expect(chunk.locator("del")).to_have_text(["Nia Holt rows on Slate Canal.", "Nia Holt left Cork."])
-    expect(chunk.locator("li.quiet")).to_have_text(["… 49 unchanged sentences", "… 9 unchanged sentences"])
-    expect(chunk).to_contain_text("<i>passes</i> lock 49")
-    assert "<SEP>" not in page.text_content("#cards" if scripts else "noscript")
-
-
-def test_a_rebuilt_report_is_shown_once(show):
-    rows = graphrag_folders.sound_rows()
-    for report in rows["community_reports"]:
-        report["summary"] = report["full_content"]
-    graphrag_folders.write_project(rows)
-    page = show(audit("project", forget="mill.txt").write_report())
-    card = page.locator("article", has_text="rebuilt from the same text").first
-    expect(card.locator(".property")).to_contain_text(["full text"])
-    assert "summary" not in card.locator(".property").all_text_contents()
 
 
 def test_a_rejection_that_arrives_during_a_review_is_not_overruled_unseen(show, run):

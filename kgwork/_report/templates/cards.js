@@ -78,17 +78,22 @@ function picture({ centre, centre_goes: centreGoes, around = [], more = 0 }) {
   return html("figure", {}, drawing, html("figcaption", { class: "quiet" }, caption));
 }
 
+function repairLinks(ids) {
+  const links = ids.slice(0, 20).flatMap((id) => [" ", html("a", { href: `#repair-${id}` }, `${id}`)]);
+  return [...links, ids.length > 20 && ` and ${number(ids.length - 20)} more`, "."];
+}
+
 function repairBody(row, details) {
   const { evidence = [], elements = [], edits = [], remarks = [], cut } = details;
-  const needs = (row.needs ?? []).slice(0, 20).flatMap((id) => [" ", html("a", { href: `#repair-${id}` }, `${id}`)]);
-  const unlisted = (row.needs ?? []).length - 20;
+  const needs = (row.needs ?? []).filter((id) => !isWhole(rows[id - 1]));
   const text = html("div", {},
     cut ? cutSentence(cut) : html("p", {}, row.reason),
     details.support ? claimAndSentence(details.support, details.excerpts) : excerptViews(details.excerpts),
     [...(row.notes ?? []), row.why].map((note) => note && html("p", { class: "warning" }, note)),
     (row.decided ?? []).map((line) => html("p", { class: wasRejected(row) ? "warning said" : "quiet said" }, line)),
     evidence.length > 0 && html("p", { class: "quiet" }, evidence.join(" ")),
-    needs.length > 0 && html("p", { class: "quiet" }, "It can only be made together with repair", needs, unlisted > 0 && ` and ${number(unlisted)} more`, "."),
+    needs.length < row.needs?.length && html("p", { class: "quiet" }, "It can only be made together with the forget."),
+    needs.length > 0 && html("p", { class: "quiet" }, "It can only be made together with repair", repairLinks(needs)),
     cut && elements.length > 0 && html("p", { class: "quiet" }, "Goes with it:"),
     elements.map(changedElement),
     edits.map(beforeAndAfter),

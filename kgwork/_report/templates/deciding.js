@@ -38,7 +38,7 @@ function takeBack() {
   const changed = rows.filter((row, place) => row.mark !== marksBefore[place]);
   for (const row of changed) row.mark = marksBefore[row.id - 1];
   marksBefore = null;
-  say(`Took back your last decision, on ${counted(changed.length, "repair")}.`);
+  say(`Took back your last decision, on ${counted(asDecisions(changed).length, "repair")}.`);
   save();
   refresh();
   return changed;
@@ -55,7 +55,9 @@ function takeBackButton() {
 const mark = (some, decision) => change(() => some.forEach((row) => (row.mark = decision)));
 
 // Approving a group leaves out the members that are rejected, unless all are.
+// A forget has no members to leave out, and brings along what it needs.
 function toApprove(some) {
+  if (some.some(isWhole)) return [...some, ...neededBy(some).filter((row) => !isSettled(row) && !isTurnedDown(row) && !row.doubtful)];
   const wanted = some.filter((row) => !isTurnedDown(row));
   return wanted.length ? wanted : some;
 }
@@ -72,7 +74,7 @@ function toggle(some, decision) {
 // In bulk
 
 function refreshBulk() {
-  const some = stillListed();
+  const some = asDecisions(stillListed());
   const [approvable, rejectable, clearable] = [APPROVED_IN_BULK, REJECTED_IN_BULK, UNDECIDED].map((decision) => changedInBulk(some, decision).length);
   const label = (id, verb, count) => {
     const which = !count ? "all" : count === some.length ? `all ${number(count)}` : `${number(count)} of ${number(some.length)}`;
@@ -100,7 +102,7 @@ function decideInBulk(decision) {
   change(() => {
     for (const row of changed) row.mark = decision;
     return [
-      `${verb} ${counted(changed.length, "repair")}.`,
+      `${verb} ${counted(asDecisions(changed).length, "repair")}.`,
       kept > 0 && ` Left as rejected: ${number(kept)}, which you can approve one by one.`,
       doubtful > 0 && ` Left for you to decide one by one: ${counted(doubtful, "repair")}, which kgwork is not confident of.`,
       changed.length > 0 && takeBackButton(),
@@ -112,7 +114,7 @@ function decideInBulk(decision) {
 
 function refreshTally() {
   const tally = { approved: 0, rejected: 0, undecided: 0 };
-  for (const state of rows.filter((row) => !isSettled(row)).map(stateOf)) tally[state] = (tally[state] ?? 0) + 1;
+  for (const state of asDecisions(rows.filter((row) => !isSettled(row))).map(stateOf)) tally[state] = (tally[state] ?? 0) + 1;
   const counts = Object.entries(tally).map(([state, count]) => `${number(count)} ${state}`).join(" · ");
   byId("tally").textContent = (rows.some(isSettled) ? "Of those not yet applied: " : "") + counts;
 }
@@ -126,7 +128,7 @@ function handIn() {
   if (missing) {
     const onclick = () => inTurn(() => filterBy("needed by the forget").then(() => moveTo(0)));
     const show = html("button", { type: "button", onclick }, "Show them");
-    return say(`A forget is approved whole. Approve ${counted(missing, "more repair")}, or none of its steps.`, show);
+    return say(`The forget cannot be made without ${counted(missing, "more repair")}. Approve that too, or reject the forget.`, show);
   }
   if (!reviewer) {
     byId("reviewer").focus();
@@ -135,7 +137,6 @@ function handIn() {
   const waiting = rows.filter((row) => stateOf(row) === "approved" && unmetNeeds(row, rows).length).length;
   say(
     ...handOver(approvalFile(rows, reviewer)),
-    rows.some((row) => isWhole(row) && stateOf(row) === "rejected") && " One rejected step rejects the whole forget.",
     waiting > 0 && ` Apply will skip ${counted(waiting, "approved repair")}: a repair that is needed first is not approved.`,
   );
 }

@@ -1,17 +1,15 @@
 // The list: its search, filters and pages, and the card that the keys act on.
-// An item is what one card decides: one repair, or the merges of one group of duplicates.
+// An item is what one card decides: one repair, the merges of one group of duplicates, or the steps of a forget.
 
 const PAGE_SIZE = 50; // repairs, or a few more where a group ends later
 const SORTS = {
-  "": (a, b) => (b.kind === "cut") - (a.kind === "cut") || (b.kind === "edit") - (a.kind === "edit"),
+  "": (a, b) => isWhole(b) - isWhole(a) || (b.kind === "cut") - (a.kind === "cut") || (b.kind === "edit") - (a.kind === "edit"),
   name: (a, b) => collator.compare(a.subject, b.subject),
   kind: (a, b) => collator.compare(a.kind, b.kind) || collator.compare(a.subject, b.subject),
   size: (a, b) => b.size - a.size,
   score: (a, b) => (b.score ?? -1) - (a.score ?? -1),
 };
 const PARTS = {
-  removes: (row) => row.removes,
-  trims: (row) => !row.removes,
   doubtful: (row) => row.doubtful,
   confident: (row) => !row.doubtful,
 };
@@ -35,7 +33,9 @@ const cardOf = (item) => byId(item.id);
 
 function gatherItems() {
   const groups = new Map();
-  for (const row of rows) {
+  const forget = { id: "forget", rows: rows.filter(isWhole) };
+  for (const step of forget.rows) step.item = forget;
+  for (const row of rows.filter((other) => !other.item)) {
     row.item = groups.get(row.group) ?? { id: `repair-${row.id}`, rows: [] };
     if (row.item.rows.push(row) > 1) row.item.id = `group-${row.group}`;
     if (row.pair) groups.set(row.group, row.item);
@@ -80,7 +80,7 @@ function decisionTest() {
 }
 
 // What a bulk decision acts on. Under "undecided", that is not what has been decided meanwhile.
-const stillListed = () => listed.filter(decisionTest()).filter((row) => !isSettled(row));
+const stillListed = () => withWholeForget(listed.filter(decisionTest())).filter((row) => !isSettled(row));
 
 async function filter() {
   const query = byId("search").value.trim();
@@ -93,7 +93,7 @@ async function filter() {
   let onPage = PAGE_SIZE;
   shown.forEach((item, place) => {
     if (onPage >= PAGE_SIZE) [onPage, pageStarts[pageStarts.length]] = [0, place];
-    onPage += item.rows.length;
+    onPage += asDecisions(item.rows).length;
   });
   drawnPage = -1;
   await moveTo(0, false);
@@ -127,7 +127,7 @@ async function moveTo(place, focus = true) {
   current = Math.max(Math.min(place, shown.length), 0);
   const page = Math.max(pageStarts.findLastIndex((first) => first <= current), 0);
   if (page !== drawnPage) {
-    const details = await Promise.all(itemsOn(page).map((item) => Promise.all(item.rows.map(detailsOf))));
+    const details = await Promise.all(itemsOn(page).map((item) => Promise.all(asDecisions(item.rows).map(detailsOf))));
     const cards = itemsOn(page).map((item, at) => card(item, details[at], pageStarts[page] + at));
     byId("cards").replaceChildren(...(cards.length ? cards : [html("p", { class: "card quiet" }, "No repair matches.")]));
     drawnPage = page;
@@ -155,7 +155,7 @@ async function showRepair(id) {
 
 function refreshPager() {
   const pages = pageStarts.length;
-  byId("shown").textContent = `${number(listed.length)} of ${counted(rows.length, "repair")}${pages > 1 ? `, on ${number(pages)} pages` : ""}`;
+  byId("shown").textContent = `${number(asDecisions(listed).length)} of ${counted(asDecisions(rows).length, "repair")}${pages > 1 ? `, on ${number(pages)} pages` : ""}`;
   byId("pager").hidden = pages < 2;
   byId("page").textContent = `Page ${number(drawnPage + 1)} of ${number(pages)}`;
   byId("previous").disabled = drawnPage === 0;

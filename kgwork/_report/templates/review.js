@@ -18,6 +18,8 @@ function refreshTitle(title, some) {
 function jointState(some) {
   const states = new Set(some.map(stateOf));
   if (states.size === 1) return [...states][0];
+  if (isWhole(some[0]) && some.some(isTurnedDown)) return "rejected"; // one step rejects them all
+  if (isWhole(some[0]) && states.has("skipped") && states.has("applied")) return "half applied";
   if (states.has("undecided")) return "partly decided";
   return ["approved", "applied", "not undone", "undone", "skipped", "rejected"].find((state) => states.has(state)) ?? [...states][0];
 }
@@ -31,7 +33,7 @@ function commentBox(item) {
   comment.oninput = () => {
     justCommented = item;
     frame.dataset.text = comment.value;
-    for (const row of openRows(item)) row.comment = comment.value;
+    for (const row of asDecisions(openRows(item))) row.comment = comment.value;
     save();
     reveal(comment);
   };
@@ -49,10 +51,10 @@ function editComment(item) {
 function card(item, details, place) {
   const [row] = item.rows;
   const open = openRows(item);
-  const name = row.pair ? groupTitle(item, details) : row.subject;
+  const name = row.pair ? groupTitle(item, details) : isWhole(row) ? forgetView.name : row.subject;
   const title = html("div", { class: "title" },
-    html("span", { class: "quiet" }, item.rows.length > 1 ? `${row.id}–${item.rows.at(-1).id}` : `${row.id}`),
-    html("span", { class: `badge ${data.kinds[row.kind].effect}` }, row.kind),
+    !isWhole(row) && html("span", { class: "quiet" }, item.rows.length > 1 ? `${row.id}–${item.rows.at(-1).id}` : `${row.id}`),
+    html("span", { class: `badge ${data.kinds[row.kind].effect}` }, data.kinds[row.kind].label),
     html("strong", {}, name),
     html("span", { class: "state" }),
     open.length > 0 && html("div", { class: "controls choices" },
@@ -61,7 +63,7 @@ function card(item, details, place) {
     title,
     open.length > 0 && commentBox(item),
     html("p", { class: "warning unmet" }),
-    row.pair ? groupBody(item, details) : repairBody(row, details[0]));
+    row.pair ? groupBody(item, details) : isWhole(row) ? forgetBody(item) : repairBody(row, details[0]));
   article.addEventListener("focusin", () => {
     [current, justDecided] = [place, null];
     refreshCards();
@@ -76,7 +78,7 @@ function refreshCards() {
     article.className = `card ${state.replace(" ", "-")}${item === shown[current] ? " current" : ""}`;
     if (item.rows[0].pair) refreshGroup(item, article);
     const unmet = item.rows.flatMap((row) => (stateOf(row) === "approved" ? unmetNeeds(row, rows) : []));
-    const warning = `It will be skipped unless repair ${unmet[0]} is approved too.`;
+    const warning = `It will be skipped unless ${unmet.length && isWhole(rows[unmet[0] - 1]) ? "the forget" : `repair ${unmet[0]}`} is approved too.`;
     Object.assign(article.querySelector(".unmet"), { hidden: !unmet.length, textContent: unmet.length ? warning : "" });
   }
 }
@@ -95,7 +97,7 @@ function offerFilters() {
     ...rows.map(stateOf),
     rows.some((row) => row.notes) && "with a warning",
     (isOpen || rows.some((row) => row.commented)) && "with a comment",
-    isOpen && rows.some(isWhole) && "needed by the forget",
+    isOpen && neededBy(rows).length > 0 && "needed by the forget",
   ];
   byId("decision").append(...[...new Set(decisions.filter(Boolean))].map((decision) => html("option", {}, decision)));
   byId("review").classList.toggle("closed", !isOpen);
@@ -132,6 +134,7 @@ function listen() {
 
 async function start() {
   rows = (await Promise.all(data.rows.map(unpack))).flat();
+  forgetView = data.forget && await unpack(data.forget);
   gatherItems();
   byId("reviewer").value = loadDecisions(rows);
   offerFilters();
