@@ -213,6 +213,8 @@ def _hit(
     else:
         name, key = snapshot.names[entry.number], snapshot.keys[entry.number]
     excerpt = quote and replace(quote.excerpt, document=document)
+    if excerpt and entry.role == "fact" and entry.element in snapshot.by_hand:
+        excerpt.is_named = False  # a sentence on one of its ends must not pass for its source
     return Hit(
         kind=entry.role,
         name=name,

@@ -52,9 +52,9 @@ class SearchTab:
                 names.insert(1, html(text("→", "quiet")))
             origin = also_in(hit) if hit.excerpt else origin_of(hit)
             about = html(text(" · ".join(filter(None, [details, origin])), "quiet"))
-            said = f"<p>{marked_html(hit.described)}</p>" if hit.described else ""
+            said = f'<p class="quiet">Described as: {marked_html(hit.described)}</p>' if hit.described else ""
             evidence = excerpt_html(hit.excerpt) if hit.excerpt else text(NO_SENTENCE, "quiet")
-            yield column(row(*names, about), html(said, evidence * (hit.kind != "template")), style="found")
+            yield column(row(*names, about), html(evidence * (hit.kind != "template"), said), style="found")
 
     def _link(self, number: int, entity: Identity) -> Widget:
         node = self._exploration.number_of(entity, number)

@@ -14,6 +14,7 @@ from kgwork._graph.connect import open_store
 from kgwork._search.catalog import Catalog
 from tests.commit.test_recommit import FIRST, SECOND
 from tests.helpers.extractions import assert_clean, commit, gene, hits, letters, nodes, result
+from tests.helpers.frameworks import STORIES
 from tests.helpers.graphs import add, content, edit, ids, node, remove, repair, settings, skipped, undo
 
 pytestmark = pytest.mark.keeps_indexes
@@ -43,6 +44,25 @@ def test_each_hit_has_its_sentence(graph):
     ]
     assert (hits(graph, "human", "template"), hits(graph, "Ada Mary")) == (["Person"], [])
     assert hits(graph, "Ada's parents", "fact") == ["Byron → Ada"]
+
+
+def test_an_edit_is_found_and_a_fact_by_hand_has_only_the_nearest_sentence(embedded_graph):
+    commit(letters(), embedded_graph)
+    rename = '[[edit]]\naction = "rename"\nentity = "Byron"\nto = "George"\n'
+    Path("e.toml").write_text(rename + '[[edit]]\naction = "add"\nfact = ["Ada", "admired", "George"]')
+    repair(embedded_graph, edits="e.toml")
+    found = [kgwork.search(text, embedded_graph).iloc[0] for text in ("George", "admires")]
+    assert [(hit["name"], hit["sentence"], hit["named"]) for hit in found] == [
+        ("George", "Ada was Byron's child.", True),
+        ("Ada → George", "Ada was Byron's child.", False),
+    ]
+
+
+def test_what_was_committed_is_searched_beside_a_frameworks_graph(embedded_graph, caplog):
+    commit(result("d", "Quillon"), embedded_graph)
+    add(embedded_graph, *STORIES["graphiti"]())
+    assert (hits(embedded_graph, "Quillon"), "--profile graphiti" in caplog.text) == (["Quillon"], True)
+    assert hits(embedded_graph, "Byron", profile="graphiti") == ["Byron"]
 
 
 def test_an_english_word_is_found_and_marked_in_any_form(embedded_graph):
