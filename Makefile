@@ -6,7 +6,7 @@ PIP_INSTALL := $(BIN)/python -m pip install --quiet --no-compile
 # A module is compiled at its first use, and kept. Many container images turn the keeping off.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo install lab test test-fast stress stress-properties stress-newest interop lint neo4j bench bench-graphcheck bench-workbench bench-search bench-commit bench-edits bench-folder bench-text bench-forget bench-verify bench-retrieval bench-matching bench-ingest bench-facts
+.PHONY: demo install lab test test-fast stress stress-properties stress-newest interop lint neo4j bench bench-graphcheck bench-workbench bench-search bench-dashboard bench-commit bench-edits bench-folder bench-text bench-forget bench-verify bench-retrieval bench-matching bench-ingest bench-facts
 
 demo: .venv/installed-demo
 	@$(BIN)/kgwork demo
@@ -55,6 +55,9 @@ bench-graphcheck: $(INSTALLED)
 
 bench-workbench: $(INSTALLED)
 	$(BIN)/python -m benchmarks.workbench_speed
+
+bench-dashboard: $(INSTALLED)
+	$(BIN)/python -m benchmarks.dashboard_speed
 
 bench-search: $(INSTALLED)
 	$(BIN)/python -m benchmarks.search_speed

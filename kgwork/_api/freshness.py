@@ -60,7 +60,8 @@ class Freshness:
         """A search may write its index into the graph, which changes nothing that was read."""
         self.is_stale()
         yield
-        self._stamp = stamp_of_graph(self._graph)
+        if self._snapshot.profile.is_own_schema:  # no other graph gets one
+            self._stamp = stamp_of_graph(self._graph)
 
     @contextlib.contextmanager
     def open_store(self) -> Iterator[Store]:

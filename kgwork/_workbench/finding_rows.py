@@ -17,9 +17,9 @@ from kgwork._workbench.table import Column, Table, each
 Visit: TypeAlias = Callable[[int], object]
 
 
-def entity_link(inventory: Inventory, visit: Visit, entity: int, label: str = "") -> Parts:
+def entity_link(inventory: Inventory, visit: Visit, entity: int) -> Parts:
     """With what tells it from a namesake."""
-    yield Link(label or inventory.snapshot.names[entity], partial(visit, entity))
+    yield Link(inventory.snapshot.names[entity], partial(visit, entity))
     if traits := inventory.told_apart(entity):
         yield text(shortened(traits, 300), "quiet small")
 
@@ -39,10 +39,12 @@ def _subject(inventory: Inventory, visit: Visit, finding: Finding) -> Parts:
     role, number = finding.element or ("", -1)
     if (entity := inventory.exploration.entity_in(finding)) is not None:
         if role == "fact":
-            return [Link(finding.subject, partial(visit, entity))]
-        return entity_link(inventory, visit, entity, finding.subject)
+            return [Link(finding.subject.removeprefix("fact "), partial(visit, entity))]
+        return entity_link(inventory, visit, entity)
     if role == "chunk" and (documents := inventory.document_names(inventory.documents_of(number))):
-        return [plain(f"A chunk of {documents}"), text(inventory.snapshot.names[number], "quiet small")]
+        # What a check finds may have to be looked up in the graph.
+        key = inventory.snapshot.names[number] if finding.check in inventory.exploration.checks else ""
+        return [plain(f"A chunk of {documents}"), text(key, "quiet small")]
     return [plain(finding.subject)]
 
 

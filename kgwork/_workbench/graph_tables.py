@@ -4,16 +4,19 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 
 from kgwork._api.inventory import Inventory, source_in
+from kgwork._base.excerpts import Excerpt
+from kgwork._base.mentions import Mentions
 from kgwork._report.edits import joiner
-from kgwork._report.excerpts import excerpt_html
+from kgwork._report.excerpts import excerpt_html, marked_html
 from kgwork._report.words import shortened
 from kgwork._rules.tracing import SourcePath, Step
 from kgwork._workbench.clickable import Link, Parts, plain
 from kgwork._workbench.editing import Editor
 from kgwork._workbench.finding_rows import Visit, entity_link
-from kgwork._workbench.parts import text
+from kgwork._workbench.parts import button, column, html, text, working
 from kgwork._workbench.table import Column, Table, each, numbers
 
+_LONGEST_CHUNK = 20_000  # characters
 _STATES = {
     "dead": "It is gone.",
     "unknown": "It is unclear where this leads.",
@@ -119,6 +122,7 @@ class SourcesTable:
         columns = [
             Column("Source", self._name, each(self._source), "30%"),
             Column("What it says", cells=self._said),
+            Column("", cells=each(self._actions), width="7.5em", style="actions"),
         ]
         self.table = Table(columns, ("source", "sources"), 5, "Filter sources by name")
 
@@ -128,7 +132,7 @@ class SourcesTable:
         self.table.show(
             sorted(
                 paths,
-                key=lambda path: (path[-1].state == "live", _is_indirect(path), self._name(path).casefold()),
+                key=lambda path: (path[-1].state == "live", bool(_way(path)), self._name(path).casefold()),
             )
         )
 
@@ -156,14 +160,26 @@ class SourcesTable:
             last = path[-1]
             is_lost = last.role == "document" and last.node is None and path[1:]
             state = "This chunk has no document." if is_lost else _STATES.get(last.state, "")
-            said = excerpt_html(excerpt) if excerpt else "" if state else text("It holds no text.", "quiet")
+            lacking = f"It cites this {last.role}." if source_in(path) is None else "It holds no text."
+            said = excerpt_html(excerpt) if excerpt else "" if state else text(lacking, "quiet")
             yield [text(state, "bad" if last.state == "dead" else "warning"), said]
+
+    def _actions(self, path: SourcePath) -> Parts:
+        chunk = source_in(path)
+        if chunk is not None and self._inventory.snapshot.roles[chunk] == "chunk":
+            yield Link("Whole chunk", partial(self._read, path, chunk))
+
+    def _read(self, path: SourcePath, chunk: int) -> None:
+        """With its key, by which an edits file names it."""
+        names, shown = self._inventory.snapshot.names, html()
+        with working(shown, ""):
+            said = shortened(self._inventory.exploration.source_texts.text_of(chunk), _LONGEST_CHUNK)
+            marks = [*Mentions([names[self._entity].strip('"')]).spans(said)]
+            marked = marked_html(Excerpt("", "", said or "It holds no text.", "", marks))
+            shown.value = text(f"Chunk {names[chunk]}", "quiet") + f"<blockquote>{marked}</blockquote>"
+        self.table.open_below(path, column(shown, button("Close", self.table.redraw), style="form"))
 
 
 def _way(path: SourcePath) -> list[Step]:
     """The entities and facts between an entity and its source."""
     return [step for step in path[:-1] if step.role not in ("chunk", "document")]
-
-
-def _is_indirect(path: SourcePath) -> bool:
-    return bool(_way(path))

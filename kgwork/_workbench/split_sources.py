@@ -8,7 +8,7 @@ from kgwork._base.errors import KgworkError
 from kgwork._report.excerpts import excerpt_html
 from kgwork._workbench.clickable import Parts
 from kgwork._workbench.edit_terms import Terms
-from kgwork._workbench.parts import column, on_change, show_if, text
+from kgwork._workbench.parts import column, on_change, row, show_if, text
 from kgwork._workbench.table import Column, Table, Ticks
 
 
@@ -33,7 +33,7 @@ class SplitSources:
         self._table = Table(columns, ("source", "sources"), 5)
         on_change(self._way, self._list)
         show_if(self._way, len(ways) > 1)
-        self.widget = column(self._way, self._table.widget)
+        self.widget = column(row(self._way), self._table.widget)
         self._list()
 
     def chosen(self) -> tuple[str, list[str]]:
@@ -45,7 +45,7 @@ class SplitSources:
 
     def _list(self) -> None:
         self._ticks.set([])
-        self._table.show(self._sources[self._way.value])
+        self._table.show(sorted(self._sources[self._way.value], key=self._name))
 
     def _name(self, source: int) -> str:
         inventory = self._terms.inventory

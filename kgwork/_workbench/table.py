@@ -89,7 +89,7 @@ class Table:
     def _arrange(self) -> None:
         if self._is_quiet:
             return
-        places, wanted = self._order(), fold_for_search(self._filter.value).strip()
+        places, wanted = self._order(), fold_for_search(self._filter.value).strip(' "')
         if wanted:
             known = self._known_words()
             for word in wanted.split():
@@ -171,7 +171,7 @@ class Table:
 def _folded(texts: Iterable[Any]) -> list[str]:
     """Each distinct text is folded once, since a name stands in many rows."""
     listed = list(texts)
-    folded = {own: fold_for_search(own) for own in set(listed)}
+    folded = {own: fold_for_search(own).strip('"') for own in set(listed)}  # LightRAG once quoted its names
     return [folded[own] for own in listed]
 
 

@@ -54,7 +54,7 @@ class TypesTable:
             row(self._into, button("Join the ticked types", self._join, button_style="primary")),
         )
         show_if(form, self._counts)
-        title = html(text(f"Types of {_NOUNS[role][1]}: {len(self._counts):,}", "heading"))
+        title = html(text(f"Types of {_NOUNS[role][1]}" + ": none" * (not self._counts), "heading"))
         self.widget = column(title, form, self._message, style="half")
         self._table.show(sorted(self._counts, key=lambda name: (-self._counts[name], name.casefold())))
 

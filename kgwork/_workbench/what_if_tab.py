@@ -105,7 +105,9 @@ def _consequences(draft: Draft) -> dict[str, list[Finding]]:
             element = draft.about.get(repair.id) or _element_of(draft, repair.changes[-1])
             role, goes = element[0], removes(repair)
             name = f"of {repair.file}" if repair.file else repair.subject
-            subject = name if role in ("entity", "fact") else f"{role} {name}"
+            subject = (
+                name if role in ("entity", "fact") or name.lower().startswith(role) else f"{role} {name}"
+            )
             found = Finding(role, subject, repair.reason, element)
             parts["What goes" if goes else "What is changed"].append(found)
         elif repair.kind == FORGET:  # of a cache

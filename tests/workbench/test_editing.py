@@ -195,7 +195,7 @@ def test_types_are_counted_and_joined_into_the_most_used(embedded_graph, as_labe
     add(embedded_graph, nodes, [("e0", "OWNS", "e1")])
     board = Board(embedded_graph)
     board.tab("Types")
-    assert all(words in board.text for words in ("Types of entities: 4", "2 entities", "OWNS", "1 fact"))
+    assert all(words in board.text for words in ("4 types", "2 entities", "OWNS", "1 fact"))
     board.click("Join the ticked types")
     assert "Tick the types to join" in board.text
     for place in 1, 0, 3:

@@ -36,8 +36,10 @@ def test_facts_and_sources_have_their_sentences_and_their_own_pagers(board):
     board.click("Next", 0)
     assert ([row[1] for row in board.rows(1)], board.rows(2)) == (["Guest G"], sources)
     board.field("Filter sources").value = "b.t"
-    assert board.rows(2) == [["b.txt", "Ada <b>wrote</b>. b.txt"]]
+    assert board.rows(2) == [["b.txt", "Ada <b>wrote</b>. b.txt", "Whole chunk"]]
     assert len(board.rows(1)) == 1
+    board.click("Whole chunk")
+    assert "<blockquote><mark>Ada</mark> <b>wrote</b>.</blockquote>" in board.text
 
 
 def test_a_table_sorts_and_filters_and_puts_the_very_name_first(board):
