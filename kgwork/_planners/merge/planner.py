@@ -247,11 +247,11 @@ def keys_beginning_with(keys: list[str], start: str | None) -> list[str]:
 
 def _consequences(outcome: MergeOutcome) -> Iterator[str]:
     if outcome.joined:
-        yield f"Joined with an equal one: {counted(outcome.joined, 'relationship')}."
+        yield f"They have {counted(outcome.joined, 'connection')} in common, which the survivor gets once."
     if outcome.parallel:
-        yield f"Kept beside a like one with other values: {counted(outcome.parallel, 'relationship')}."
+        yield f"They have {counted(outcome.parallel, 'connection')} with different details, so both versions stay."
     if outcome.dropped:
-        yield f"Between the two, so removed and kept in the journal: {counted(outcome.dropped, 'fact')}."
+        yield f"Merging removes {counted(outcome.dropped, 'fact')} between the two."
 
 
 def _side(snapshot: GraphSnapshot, found: _Candidates, node: int, other: int, record: Record) -> Side:

@@ -14,6 +14,9 @@ function excerptOf({ excerpts = [], comparison: { sides } }, place) {
   return fitting.length === 1 && fitting[0] === sides[place] ? excerpts[0][1] : undefined;
 }
 
+const isConflict = ({ how }) => how.startsWith("Conflict");
+const conflictsIn = ({ differences }) => differences.filter(isConflict).map(({ property }) => property);
+
 // By their nodes. Each but the first has the merge that takes it into another. A label tells namesakes apart.
 function membersOf(item, details) {
   if (item.members) return item.members;
@@ -22,7 +25,7 @@ function membersOf(item, details) {
     for (const place of [1, 0]) {
       const member = item.members.get(row.pair[place]) ?? { node: row.pair[place], ...details[at].comparison.sides[place] };
       member.excerpt ??= excerptOf(details[at], place);
-      item.members.set(member.node, place ? member : { ...member, row });
+      item.members.set(member.node, place ? member : { ...member, row, conflicts: conflictsIn(details[at].comparison) });
     }
   });
   const marks = [(member) => member.type || "no type", (member) => some(member.sources, member.source_count), (_, place) => place + 1];
@@ -45,7 +48,7 @@ function whyTheyMatch(row, { evidence = [] }) {
   return [html("p", { class: "quiet" }, `${matchInWords(row)}. ${evidence.join(" ")}`), ...notes.map(lineOf("warning"))];
 }
 
-function memberTile(item, { node, label, type, excerpt, row, ...side }) {
+function memberTile(item, { node, label, type, excerpt, row, conflicts, ...side }) {
   const isGroup = item.rows.length > 1;
   const included = html("input", { type: "checkbox", onchange: () => chooseMember(item, node, included.checked) });
   const kept = html("input", { type: "radio", "aria-label": `Keep this name: ${label}`, onchange: () => chooseSurvivor(item, node) });
@@ -61,6 +64,7 @@ function memberTile(item, { node, label, type, excerpt, row, ...side }) {
     html("div", {},
       excerpt && excerptView(excerpt),
       lineOf("quiet")(context.filter(Boolean).join(" ")),
+      isGroup && row && conflicts.length > 0 && html("p", { class: "warning" }, `The two conflict in ${inWords(conflicts)}.`),
       isGroup && row && whatWasDecided(row)));
 }
 
@@ -147,7 +151,7 @@ function comparisonTable(labels, score, { sides, differences, equal }) {
     line("Similarity", "", [`${Math.round(score)} out of 100`]),
     line("Sources", "", sides.map((side) => some(side.sources, side.source_count))),
     line("Related to", "", sides.map((side) => some(side.neighbours, side.neighbour_count))),
-    differences.map(({ property, found, present, how }) => line(property, how, [found, present], how.startsWith("Conflict") ? "conflict" : "")),
+    differences.map(({ property, found, present, how }) => line(property, how, [found, present], isConflict({ how }) ? "conflict" : "")),
     equal.map(([name, text]) => line(name, "Equal", [text])));
 }
 
