@@ -11,6 +11,7 @@ from kgwork._snapshot.snapshot import Element
 from kgwork._workbench.parts import text
 
 _LONGEST = 400  # characters of a description
+_SAID_OF_A_FACT = "description", "justification"  # where a profile names no such property
 
 
 def type_and_degree(network: Network, entity: int) -> str:
@@ -43,7 +44,10 @@ def of_fact(exploration: Exploration, fact: int) -> str:
     row = network.facts.loc[[fact]]
     start, end, kind = row["start"].item(), row["end"].item(), network.fact_types(row).get(fact, "")
     heading = text(fact_name(network, start, kind, end), "picture-title")
-    return heading + _details(exploration, ("fact", fact), descriptions(exploration, [fact]).get(fact, ""))
+    values = dict(visible(exploration.fact_properties(fact), joiner(network.profile)))
+    names = network.profile.facts.prose or _SAID_OF_A_FACT
+    said = "\n".join(values[name] for name in names if values.get(name))
+    return heading + _details(exploration, ("fact", fact), said)
 
 
 def _details(exploration: Exploration, element: Element, said: str) -> str:
