@@ -54,7 +54,7 @@ bench-graphcheck: $(INSTALLED)
 	$(BIN)/python -m benchmarks.graphcheck_peer
 
 bench-workbench: $(INSTALLED)
-	$(BIN)/python -m benchmarks.workbench_speed
+	$(BIN)/python -m benchmarks.workbench_speed $(ARGS)
 
 bench-dashboard: $(INSTALLED)
 	$(BIN)/python -m benchmarks.dashboard_speed

@@ -1,5 +1,6 @@
-"""Time a report of 50,000 repairs in Chromium, and how soon `maintain` stops on a real Neo4j."""
+"""Time a large report and the pictures of a large graph in Chromium, and how soon `maintain` stops on Neo4j."""
 
+import argparse
 import os
 import shutil
 import tempfile
@@ -13,6 +14,7 @@ from unittest import mock
 from playwright.sync_api import sync_playwright
 
 import kgwork
+from benchmarks.picture_speed import time_pictures
 from benchmarks.repair_speed import fill
 from devtools import neo4j_server
 from kgwork._apply.writer import Writer
@@ -69,16 +71,24 @@ def stop_after(seconds: float, graph: str) -> None:
         kgwork.undo(journal.parent, graph, report=False)
 
 
+def time_stops() -> None:
+    with neo4j_server.running(heap="2g") as server:
+        os.environ.update(server.environment(), NEO4J_DATABASE="neo4j")
+        fill(server.uri, 100_000)
+        for step in range(1, STOPS + 1):
+            stop_after(1.7 * step, server.uri)
+
+
 def main() -> None:
+    parts = {"report": time_report, "pictures": time_pictures, "stops": time_stops}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", choices=parts)
+    only = parser.parse_args().only
     with tempfile.TemporaryDirectory() as scratch:
         os.chdir(scratch)  # away from any .env or kgwork.toml
         os.environ.pop("KGWORK_NOTIFY_URL", None)
-        time_report()
-        with neo4j_server.running(heap="2g") as server:
-            os.environ.update(server.environment(), NEO4J_DATABASE="neo4j")
-            fill(server.uri, 100_000)
-            for step in range(1, STOPS + 1):
-                stop_after(1.7 * step, server.uri)
+        for name in [only] if only else parts:
+            parts[name]()
 
 
 if __name__ == "__main__":

@@ -134,7 +134,7 @@ def test_an_analyst_goes_from_the_overview_to_the_sentence_behind_a_fact(lab, em
     drawn.says("in 3 groups")
     drawn.click("Ada, Byron")
     drawn.says("its 2 members, and the 1 fact among them")
-    drawn.click("Byron —PARENT_OF→ Ada")
+    drawn.click("Byron —parent_of→ Ada")
     expect(drawn.panel).to_contain_text("She is called his child.")
     expect(drawn.panel.locator(".sentence")).to_have_text("Ada was Byron's child.")
     expect(drawn.panel.locator("cite")).to_have_text("letters.pdf")
