@@ -20,7 +20,9 @@ ENTITIES, HUB_FACTS, HUB = 100_000, 10_000, "Entity 1"
 def fill(path: str) -> None:
     graph = damaged_graph(ENTITIES)
     entities = [node.id for node in graph.nodes if "Entity" in node.labels]
-    graph.relationships.extend(Relationship(0, "KNOWS", entities[1], end, {}) for end in entities[-HUB_FACTS:])
+    graph.relationships.extend(
+        Relationship(0, "KNOWS", entities[1], end, {}) for end in entities[-HUB_FACTS:]
+    )
     with open_store(path, create=True) as store:
         load(store, graph)
 
@@ -38,7 +40,7 @@ def time_pictures() -> None:
             started = time.perf_counter()
             act()
             page.wait_for_function(  # which looks at every frame, as `expect` does not
-                "(done) => [...document.querySelectorAll('.picture')].some((p) => p.innerText.includes(done))",
+                "done => [...document.querySelectorAll('.picture')].some(p => p.innerText.includes(done))",
                 arg=done,
             )
             print(f"  {name:24}{time.perf_counter() - started:6.2f} s", flush=True)

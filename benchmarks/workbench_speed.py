@@ -1,4 +1,4 @@
-"""Time a large report and the pictures of a large graph in Chromium, and how soon `maintain` stops on Neo4j."""
+"""Time a large report and a large graph's pictures in Chromium, and how soon `maintain` stops on Neo4j."""
 
 import argparse
 import os

@@ -73,7 +73,7 @@ def test_a_disabled_source_gives_no_entity_fact_or_name(embedded_graph):
     assert sizes(overview.types(seen)) == [("Gene", 1), ("No type", 1)]
     picture = Picture(seen, print)
     picture.show_around(seen.search("BRCA1")[0])
-    scene = picture.widget.children[0].scene
+    scene = picture.widget.children[0].value
     assert [drawn["name"] for drawn in scene["nodes"]] == ["BRCA1", "Ada"]
     assert not any(word in str(scene).lower() for word in ("babbage", "code name", "met"))
 
@@ -85,7 +85,7 @@ def test_a_full_picture_says_what_it_leaves_out(embedded_graph, monkeypatch):
     picture = Picture(seen, print)
     picture.show_around(seen.search("Saturn")[0])
     canvas, side = picture.widget.children
-    assert canvas.scene["caption"].endswith(
+    assert canvas.value["caption"].endswith(
         "best-connected of its 45 neighbours, and 23 of the 29 facts among them."
     )
     (offer,) = side.children[1].children[1].children
@@ -105,8 +105,12 @@ def test_an_analyst_goes_from_the_overview_to_the_sentence_behind_a_fact(lab, em
     commit([letters(relationships=[poem], inverse_relationships={}), planet(), alone], embedded_graph)
     page, hosts, errors = lab.page, set(), []
     page.on("request", lambda request: hosts.add(urlsplit(request.url).hostname))
+    # As on a busy machine, where the two seconds in which anywidget wants a widget loaded run out.
+    page.add_init_script(
+        "{ const after = AbortSignal.timeout; AbortSignal.timeout = (ms) => after(ms === 2000 ? 0 : ms); }"
+    )
     lab.open(graph=str(embedded_graph))
-    page.on("pageerror", lambda error: errors.append(error))
+    page.on("pageerror", lambda error: errors.append(error.message))
     page.evaluate("""() => {
         const make = URL.createObjectURL;
         window.libraries = 0;
@@ -179,4 +183,5 @@ def test_an_analyst_goes_from_the_overview_to_the_sentence_behind_a_fact(lab, em
     assert drawn.ask("cy.zoom()") == pytest.approx(zoom)
 
     assert page.evaluate("libraries") == 1
-    assert (hosts - {None}, errors) == ({"127.0.0.1"}, [])
+    assert hosts - {None} == {"127.0.0.1"}
+    assert [error for error in errors if "[anywidget] Failed to initialize" not in error] == []

@@ -52,7 +52,7 @@ class Picture:
 
     def show_other(self, nodes: Sequence[Node], edges: Sequence[Edge], caption: str) -> None:
         self._places, self._key = {}, next(self._keys)
-        self._canvas.scene = scene(self._key, self.network, nodes, edges, caption)
+        self._canvas.value = scene(self._key, self.network, nodes, edges, caption)
 
     def tell(self, *parts: Widget) -> None:
         refill(self._panel, parts)
@@ -138,7 +138,7 @@ class Picture:
         facts = self._thinned(among)
         nodes = [self._node(entity, place) for entity, place in self._places.items()]
         caption = self._caption(len(facts), len(among))
-        self._canvas.scene = scene(self._key, self.network, nodes, self._edges(facts), caption)
+        self._canvas.value = scene(self._key, self.network, nodes, self._edges(facts), caption)
 
     def _thinned(self, facts: pd.DataFrame) -> pd.DataFrame:
         """Each entity keeps its tie to the earliest one drawn, whatever else is left out."""

@@ -232,9 +232,9 @@ function describe(parts, { nodes, edges, caption }, selected) {
 
 function start(cytoscape, model, parts) {
   const cy = cytoscape({ container: parts.graph, minZoom: 0.1, maxZoom: 8, boxSelectionEnabled: false });
-  let theme = themeOf(parts.graph), key, waiting, isStale = false, width = cy.width();
+  let theme = themeOf(parts.graph), colourBy = "type", key, waiting, isStale = false, width = cy.width();
   const paint = () => {
-    const colourBy = model.get("colour_by"), entries = model.get("scene").legend?.[colourBy] ?? [];
+    const entries = model.get("value").legend?.[colourBy] ?? [];
     for (const name of ["type", "finding"]) parts[name].ariaPressed = name === colourBy;
     parts.legend.replaceChildren(...entries.map(([name, colour, className]) =>
       make("span", {}, make("i", { className, style: `background: ${colour}` }), name)));
@@ -242,7 +242,7 @@ function start(cytoscape, model, parts) {
     showNames(cy);
   };
   const draw = () => {
-    const scene = model.get("scene");
+    const scene = model.get("value");
     isStale = !parts.graph.offsetWidth;  // a hidden tab has no size to fit into
     if (isStale || !scene.nodes) return;
     cy.resize();
@@ -259,10 +259,9 @@ function start(cytoscape, model, parts) {
   cy.on("select unselect dragfree", () => showNames(cy));
   listen(cy, parts, (event, id) => model.send({ event, id, scene: key }));
   for (const name of ["type", "finding"]) {
-    parts[name].onclick = () => { model.set("colour_by", name); model.save_changes(); };
+    parts[name].onclick = () => { colourBy = name; paint(); };
   }
-  model.on("change:scene", draw);
-  model.on("change:colour_by", paint);
+  model.on("change:value", draw);
   const themes = new MutationObserver(() => { theme = themeOf(parts.graph); paint(); });
   themes.observe(document.body, { attributeFilter: ["data-jp-theme-name", "data-vscode-theme-name"] });
   const sizes = new ResizeObserver(() => {
