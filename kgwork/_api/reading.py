@@ -208,7 +208,9 @@ def examine(
         started = read_state(path).started
         record_forget(draft, started, path)
         plan = seal(draft, store)
-        plan.called = names_for_ids(rules, [plan.repairs, [node.name for node in plan.nodes.values()]])
+        plan.called = names_for_ids(
+            rules, [plan.repairs, [node.name for node in plan.nodes.values()]], plan.nodes
+        )
         compared = compare_names(snapshot, started)
         assessment = assess(store, rules, draft, checks, compared)
         findings = assessment.findings()
@@ -230,7 +232,8 @@ def examine(
     if judged:
         summary.facts = count_facts(judged)
         write_support(path / SUPPORT, support_rows(snapshot, judged))
-    return plan, Findings(findings, called=names_for_ids(rules, findings)), summary, compared
+    called = names_for_ids(rules, findings, {finding.element[1] for finding in findings if finding.element})
+    return plan, Findings(findings, called=called), summary, compared
 
 
 def _plan_edits(store: Store, rules: Rules, file: EditsFile) -> PlannedEdits:

@@ -8,7 +8,15 @@ from kgwork._base.files import decode_json, version_of
 from kgwork._frameworks.companions.changes import DeleteRow, RowChange
 from kgwork._frameworks.companions.forgotten import Forgotten
 from kgwork._frameworks.connect import FrameworkName
-from kgwork._graph.changes import Change, DeleteNode, DeleteRelationship, Edge, RelationshipChange, Stored
+from kgwork._graph.changes import (
+    Change,
+    DeleteNode,
+    DeleteRelationship,
+    Edge,
+    RelationshipChange,
+    Stored,
+    UpdateNode,
+)
 from kgwork._graph.model import GraphInfo, Lookup
 from kgwork._graph.values import Key, Properties, Value, digest
 from kgwork._matching.verdicts import Known
@@ -216,6 +224,12 @@ def removes(repair: Repair) -> bool:
     if repair.edit:
         return repair.edit.action == "remove"
     return isinstance((repair.changes or repair.rows)[-1], DeleteNode | DeleteRelationship | DeleteRow)
+
+
+def node_of(repair: Repair) -> int | None:
+    """The node that it deletes or updates last, which is its subject unless that is a fact."""
+    changes = reversed(repair.changes)
+    return next((change.node for change in changes if isinstance(change, DeleteNode | UpdateNode)), None)
 
 
 def edges_named(repair: Repair) -> list[Edge]:

@@ -10,34 +10,23 @@ from kgwork._base.excerpts import Excerpt
 from kgwork._frameworks.companions.changes import CleanTable
 from kgwork._frameworks.lightrag.rows import CHUNK_IDS
 from kgwork._graph.changes import Change, CreateNode, CreateRelationship, DeleteNode, DeleteRelationship, Edge
-from kgwork._graph.values import Properties, Value
+from kgwork._graph.values import Properties
 from kgwork._plan.kinds import CUT, KINDS
-from kgwork._plan.repair import Merge, Plan, Repair, Side, removes
+from kgwork._plan.repair import Plan, Repair, removes
 from kgwork._report.changes import Shown, as_text, is_bookkeeping, show, show_all, show_rows
+from kgwork._report.comparison import Comparison, comparison_of
 from kgwork._report.edit_preview import condensed
 from kgwork._report.edits import Edit, as_stored, edit_of
 from kgwork._report.evidence import evidence_in_words, technical_evidence
 from kgwork._report.plain import Wording
 from kgwork._report.room import Room, clipped, clipped_line
 from kgwork._report.rows import title_of
-from kgwork._report.words import shortened
 from kgwork._runs.files import RunFiles
 
 Pairs: TypeAlias = list[tuple[str, str]]
 
 # The frameworks' texts, each with the properties that only repeat it.
 _REPEATED_IN = {"full_content": ("summary", "findings", "full_content_json"), "content": ("content_summary",)}
-_COMPARED = 600  # characters of a value, in a narrow column
-# What a merge makes of two values, in the order in which they are shown.
-HOW = {
-    "conflict": "Conflict: the survivor's holds",
-    "joined": "Joined",
-    "sum": "Added up",
-    "min": "The smaller",
-    "max": "The larger",
-    "filled": "Kept",
-    "kept": "The survivor's",
-}
 
 
 class ShownElement(Struct, omit_defaults=True, gc=False):
@@ -52,19 +41,6 @@ class ShownNeighbour(Struct, omit_defaults=True, gc=False):
     incoming: bool = False
     goes: bool = False  # this plan deletes it too
     properties: Pairs = []
-
-
-class Difference(Struct, gc=False):
-    property: str
-    found: str
-    present: str
-    how: str
-
-
-class Comparison(Struct, gc=False):
-    sides: tuple[Side, Side]
-    differences: list[Difference]
-    equal: Pairs
 
 
 class Details(Struct, omit_defaults=True, gc=False):
@@ -108,7 +84,7 @@ def _of_changes(repair: Repair, plan: Plan, deleted: set[int], room: Room) -> De
     wording = Wording(plan.profile, plan.called)
     if repair.merge:
         reasons = [clipped_line(wording.line(line), room) for line in repair.merge.reasons]
-        return Details(reasons, comparison=_comparison(repair.merge, wording, room))
+        return Details(reasons, comparison=comparison_of(repair.merge, wording, room))
     details = Details(_lines(evidence_in_words(repair, plan, wording), room))
     details.technical = [("checked", line) for line in _lines(technical_evidence(repair, plan), room)]
     changes, remarks = condensed(repair.edit, repair.changes, plan) if repair.edit else (repair.changes, [])
@@ -184,6 +160,7 @@ def _add_cut(details: Details, reason: str, updates: list[Shown], room: Room) ->
     """Each source that has the sentence, or a part of it, has an update for it. The others are of lists."""
     sentence = max((as_text(shown.before) for shown in updates if shown.after == ""), key=len, default="")
     opening, _, closing = reason.rpartition(sentence) if sentence and sentence in reason else (reason, "", "")
+    opening = opening.rstrip().removesuffix("It reads:").rstrip()
     details.cut = clipped_line(opening, room), clipped_line(sentence, room), clipped_line(closing, room)
     if any(shown.after == [] for shown in updates):
         details.remarks.append("These are taken off the lists of their passages and communities.")
@@ -230,53 +207,16 @@ def _prose(properties: Properties, plan: Plan) -> Properties:
     return {name: value for name, value in properties.items() if any(name in prose for prose in specs)}
 
 
-def _comparison(merge: Merge, wording: Wording, room: Room) -> Comparison:
-    def shown(name: str, value: Value) -> str:
-        return shortened("\n".join(wording.items(name, value)), min(room.characters, _COMPARED))
-
-    def side(whole: Side) -> Side:
-        lists = {
-            name: [clipped(wording.name(item), room) for item in getattr(whole, name)[: room.items]]
-            for name in ("sources", "neighbours")
-        }
-        return structs.replace(whole, name=clipped(whole.name, room), **lists)
-
-    compared = [
-        value
-        for value in merge.compared
-        if not (
-            value.property.startswith("__")
-            or wording.is_technical(value.property, value.found or value.present)
-        )
-    ]
-    differing = sorted(
-        (value for value in compared if value.how != "same"), key=lambda value: list(HOW).index(value.how)
-    )
-    return Comparison(
-        (side(merge.sides[0]), side(merge.sides[1])),
-        [
-            Difference(
-                wording.label(value.property),
-                shown(value.property, value.found),
-                shown(value.property, value.present),
-                HOW[value.how],
-            )
-            for value in differing[: room.items]
-        ],
-        [
-            (wording.label(value.property), shown(value.property, value.present))
-            for value in compared
-            if value.how == "same"
-        ][: room.items],
-    )
-
-
 def _neighbour(
     edge: Edge, centre: int, plan: Plan, wording: Wording, deleted: set[int], room: Room
 ) -> ShownNeighbour:
     other = edge.end if edge.start == centre else edge.start
     name, predicate = clipped(wording.node(plan.nodes[other]), room), clipped(wording.type(edge), room)
-    properties = _properties(edge.properties, predicate, wording, room)[0] if room.items > 1 else []
+    properties = (
+        _properties(edge.properties, predicate, wording, room)[0]
+        if room.items > 1 and not wording.is_link(edge)
+        else []
+    )
     return ShownNeighbour(name, predicate, edge.start != centre, other in deleted, properties)
 
 

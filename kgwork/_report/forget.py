@@ -28,6 +28,7 @@ class Line(NamedTuple):
     name: str
     steps: list[int]  # whose details a click shows
     remark: str = ""
+    connection: int | None = None  # of a fact that goes with an entity: its place among those of that step
 
 
 class Listed(Struct):
@@ -63,8 +64,8 @@ def forget_view(run: RunFiles) -> ForgetView | None:
         if step.rows and isinstance(step.rows[0], CleanTable):
             copies.append(line)
         elif removes(step):
-            for role, element, name in _removed_by(step, run.plan, wording):
-                goes[role][element] = line._replace(name=shortened(name, _LONGEST))
+            for role, element, name, connection in _removed_by(step, run.plan, wording):
+                goes[role][element] = Line(shortened(name, _LONGEST), [step.id], "", connection)
         elif _says_something_else(step, run.plan, wording):
             rewritten[step.role].setdefault(_element_of(step), Line(line.name, [])).steps.append(step.id)
         else:
@@ -118,21 +119,17 @@ def _says_something_else(step: Repair, plan: Plan, wording: Wording) -> bool:
     )
 
 
-def _removed_by(step: Repair, plan: Plan, wording: Wording) -> Iterator[tuple[str, object, str]]:
-    """The role, a key and the name of each. Most facts go with an entity, and a report with its community."""
-    if step.role != "fact" or not step.facts:
-        yield step.role, step.id, title_of(step, wording)
-    for change in step.changes:
-        if isinstance(change, DeleteRelationship) and change.edge.id in step.facts:
-            yield (
-                "fact",
-                ("fact", change.edge.id),
-                wording.edge(change.edge, plan.nodes).replace("—related→", "→"),
-            )
-        elif isinstance(change, DeleteNode) and change is not step.changes[-1]:
-            node = plan.nodes[change.node]
-            if role := wording.role_of(node):
-                yield role, (role, change.node), wording.node(node)
+def _removed_by(step: Repair, plan: Plan, wording: Wording) -> Iterator[tuple[str, object, str, int | None]]:
+    """Each with its role, a key, its name and its connection. A community takes its report along."""
+    key = ("fact", next(iter(step.facts))) if step.role == "fact" and step.facts else step.id
+    yield step.role, key, title_of(step, wording), None
+    edges = [change.edge for change in step.changes if isinstance(change, DeleteRelationship)]
+    for place, edge in enumerate(edges if step.role != "fact" else ()):
+        if edge.id in step.facts:
+            yield "fact", ("fact", edge.id), wording.edge(edge, plan.nodes).replace("—related→", "→"), place
+    for change in step.changes[:-1]:
+        if isinstance(change, DeleteNode) and (role := wording.role_of(node := plan.nodes[change.node])):
+            yield role, (role, change.node), wording.node(node), None
 
 
 def _lists(by_role: _Lines) -> list[Listed]:

@@ -14,7 +14,7 @@ from kgwork._frameworks.lightrag.rows import CHUNK_IDS
 from kgwork._graph.changes import Edge
 from kgwork._graph.values import Value, plain
 from kgwork._plan.repair import Identity
-from kgwork._profiles.schema import Profile
+from kgwork._profiles.schema import Link, Members, Profile
 from kgwork._provenance.attributes import attribute_name
 from kgwork._provenance.id_lists import read_ids
 from kgwork._provenance.uris import BARE_DOCUMENT, parse_reference_uri, root_document_id
@@ -40,15 +40,28 @@ _LABELS = {
 }
 _TITLES = {"claim": "a claim about {}", "report": "the report “{}”"}
 _OF_A_REFERENCE = ("dead_references", "unknown_references", "protected_dead_references", "missing_links")
-_HASH = re.compile(r"(?:\b(doc|chunk)-)?\b([0-9a-f]{8})(?:[0-9a-f]{24,}|(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})\b")
+# Their details name a table or a property, which findings.csv still has.
+_DETAILS = {
+    "lost_from_graph": "It is missing from the graph, but another store still has it.",
+    "stale_rows": "It is not in the graph, but another store still lists its sources.",
+    "stale_vectors": "It is not in the graph, but a search can still find it.",
+    "stand_in_vectors": "A search by meaning may miss it.",
+    "missing_embeddings": "A search by meaning cannot find it.",
+}
+_HASH = re.compile(
+    r"(?:\b(doc|chunk|entity|template)-)?\b([0-9a-f]{8})(?:[0-9a-f]{16,}|(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})\b"
+)
 _ID = r"(?:\b(?:doc|kg|inno)://[^\s<>\"),]*[^\s<>\"),.]|(?<![\w.-])(?=[\w.-]*\d)(?=[\d.-]*[^\W\d])\w[\w.-]{3,}\w)"
 _QUOTE_OR_IDS = re.compile(f"“[^”]*”|({_ID}(?:, {_ID})*)")
+_NUMBERED_CHUNK = re.compile(r"(doc-[0-9a-f]{32})-chunk-[0-9]+")  # LightRAG's
 _MAY_HAVE_AN_ID = re.compile(r"\d|://")
 _CHUNK = re.compile(r"\b((?:[Tt]he|[Tt]his|[Ii]ts|[Aa]|another|or|\d) )chunk(s?)\b(?!-)")
 _TECHNICAL = re.compile(
-    r"(^|_)(ids?|uuid|(cre|upd)ated?_(at|time)|tokens|order|index|embedding|vector)$"
-    r"|^(clusters|community|parent|children|level|period|truncate|covariate_type|x|y|_node_content)$"
+    r"(^|_)(ids?|uuid|(created?|updated?|ingested)_(at|time)|tokens|order|index|embedding|vector|checksums)$"
+    r"|^(clusters|community|parent|children|level|period|truncate|count|covariate_type|x|y|_node_content"
+    r"|extraction_method|sent_ref|source_type|source_document_name)$"
 )
+_PROPERTIES = re.compile(r"(?<=\b[Ii]ts )(?:[a-z]+, )*[a-z]+_[a-z_]+(?:, [a-z_]+)*")
 _ARROW = re.compile(r"—(\w+)→")
 
 
@@ -58,13 +71,13 @@ def passages(text: str) -> str:
 
 
 def has_hash(text: str) -> bool:
-    return len(text) >= 32 and bool(_HASH.search(text))
+    return len(text) >= 24 and bool(_HASH.search(text))
 
 
 def without_hashes(text: str) -> str:
     """The first digits are enough to tell apart two things that have no other name."""
-    nouns = {"doc": "document ", "chunk": "passage ", None: ""}
-    return _HASH.sub(lambda found: f"{nouns[found[1]]}no. {found[2]}", text) if len(text) >= 32 else text
+    nouns = {"doc": "document ", "chunk": "passage ", "entity": "entity ", "template": "template ", None: ""}
+    return _HASH.sub(lambda found: f"{nouns[found[1]]}no. {found[2]}", text) if len(text) >= 24 else text
 
 
 class Wording:
@@ -96,9 +109,13 @@ class Wording:
             and root_document_id(stored) != stored
         ):
             return self.name(f"doc://{stored}")
+        if stored not in self._called and (found := _NUMBERED_CHUNK.fullmatch(stored)):
+            return _PASSAGE + self.name(found[1])
         return without_hashes(self._called.get(stored, stored))
 
-    def title(self, role: str, name: str) -> str:
+    def title(self, role: str, name: str, node: int | None = None) -> str:
+        if role == "chunk" and f"#{node}" in self._called:
+            return without_hashes(self._called[f"#{node}"])
         if role in ("chunk", "document"):
             return self.name(name)
         return _TITLES.get(role, "{}").format(without_hashes(name) if role else self.line(name))
@@ -108,7 +125,7 @@ class Wording:
         return next((role for role, spec in self.profile.nodes.items() if node.label in spec.labels), "")
 
     def node(self, node: Identity) -> str:
-        return self.title(self.role_of(node) or "entity", node.name)
+        return self.title(self.role_of(node) or "entity", node.name, node.hint)
 
     def edge(self, edge: Edge, nodes: Mapping[int, Identity]) -> str:
         return f"{self.node(nodes[edge.start])} —{self.type(edge)}→ {self.node(nodes[edge.end])}"
@@ -125,10 +142,13 @@ class Wording:
 
         if _MAY_HAVE_AN_ID.search(text):
             text = _QUOTE_OR_IDS.sub(named, text)
-        if "chunk" in text:
-            own, quote, rest = text.partition("“")
-            text = _CHUNK.sub(r"\1passage\2", own) + quote + rest
-        return _ARROW.sub(lambda found: f"—{self._types.get(found[1], found[1])}→", text)
+        own, quote, rest = text.partition("“")
+        own = _CHUNK.sub(r"\1passage\2", own) if "chunk" in own else own
+        own = _PROPERTIES.sub(self._labels, own) if "_" in own else own
+        return _ARROW.sub(lambda found: f"—{self._types.get(found[1], found[1])}→", own) + quote + rest
+
+    def _labels(self, found: re.Match[str]) -> str:
+        return ", ".join(dict.fromkeys(map(self.label, found[0].split(", "))))
 
     def type(self, edge: Edge) -> str:
         return str(edge.properties.get(self.profile.facts.type or "", self._types.get(edge.type, edge.type)))
@@ -136,6 +156,11 @@ class Wording:
     def listed_in(self, name: str) -> str | None:
         """The role of what a property lists by id."""
         return rule.to if (rule := self._rules.get(name)) else None
+
+    def is_link(self, edge: Edge) -> bool:
+        """To a source or a community. Its properties are the writer's records."""
+        rules: list[Link | Members] = [*self.profile.links, *self.profile.members]
+        return any(edge.type == rule.type for rule in rules)
 
     def is_about_sources(self, name: str) -> bool:
         """Whether a property only lists ids, or the files that something came from."""
@@ -171,7 +196,8 @@ class Wording:
         """The ids of a property, by name where they have one, and else counted."""
         ids, role = list(ids), self._rules[name].to
         named = [self.name(own) for own in ids if own in self._called or not has_hash(own)]
-        return _together(named) + [some(len(ids) - len(named), role)] * (len(ids) > len(named))
+        others = some(len(ids) - len(named), role) + " of an unknown document" * (role == "chunk")
+        return _together(named) + [others] * (len(ids) > len(named))
 
     def items(self, name: str, value: Value) -> list[str]:
         """The parts of any value, with no JSON and no separator."""
@@ -189,12 +215,12 @@ class Wording:
         if not isinstance(content, dict):
             text = "none" if content is None else str(content)
             return self.line(text) if "://" in text else self.name(text) if has_hash(text) else text
-        own = dict(content)
-        cited = str(own.pop("source_id", None) or "").split(",") if "value" in own else []
+        own = {name: part for name, part in content.items() if not _TECHNICAL.search(str(name))}
+        cited = str(content.get("source_id") or "").split(",")
         parts = [self._part(own.pop("value"))] if "value" in own else []
         parts += (f"{self.label(str(name))}: {self._part(part)}" for name, part in own.items())
         sources = ", ".join(_together([self.name(source.strip()) for source in cited if source.strip()]))
-        return "; ".join(parts) + f" (from {sources})" * bool(sources)
+        return "; ".join(parts) + f" (from {sources})" * bool(sources) if parts else sources
 
     def finding(self, finding: Finding) -> tuple[str, str]:
         """Its subject and its detail."""
@@ -203,10 +229,14 @@ class Wording:
             detail = self._reference(*detail.removeprefix("cites ").split(" in ", 1))
         elif finding.check == "unreadable_attributes":
             detail = f"Its {self.label(detail)} cannot be read."
+        elif finding.check == "repeated_short_ids":
+            detail = re.sub(r"have the \S+", "have the number", detail, count=1)
+        detail = _DETAILS.get(finding.check, detail)
         subject = subject.removeprefix(f"{role} ") if role else subject
         for separator in {rule.separator for rule in self._rules.values()} if not role else ():
             subject = subject.replace(separator, " and ") if separator and separator != "," else subject
-        return self.title(role if role in NOUNS and role != "fact" else "", subject), self.line(detail)
+        node = finding.element[1] if finding.element else None
+        return self.title(role if role in NOUNS and role != "fact" else "", subject, node), self.line(detail)
 
     def _reference(self, cited: str, name: str) -> str:
         if name not in self._rules:

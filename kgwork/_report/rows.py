@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from msgspec import Struct
 
 from kgwork._plan.kinds import CUT, EDIT
-from kgwork._plan.repair import Repair, needs_a_person, removes
+from kgwork._plan.repair import Repair, needs_a_person, node_of, removes
 from kgwork._report.plain import Wording
 from kgwork._report.room import Room, clipped, clipped_line
 from kgwork._report.words import shortened, when
@@ -70,8 +70,10 @@ def row_of(
 def title_of(repair: Repair, wording: Wording) -> str:
     if repair.file:
         return f"a passage of {wording.name(repair.file)}"
-    is_sentence = repair.kind == CUT and repair.subject.startswith("a sentence of ")
-    return wording.title("" if is_sentence or repair.merge else repair.role, repair.subject)
+    if repair.kind == CUT and repair.subject.startswith("a sentence of "):
+        source = wording.name(repair.subject.removeprefix("a sentence of "))
+        return f"a sentence of {source.removeprefix('a passage of ')}"
+    return wording.title("" if repair.merge else repair.role, repair.subject, node_of(repair))
 
 
 def cuts_first(repairs: Iterable[Repair]) -> list[Repair]:

@@ -1,6 +1,7 @@
 """What a reader calls the ids that a run mentions. A stored plan or finding keeps the ids themselves."""
 
 from collections import defaultdict
+from collections.abc import Container
 
 import msgspec
 
@@ -12,14 +13,17 @@ from kgwork._snapshot.snapshot import GraphSnapshot, rows
 _WORDS = bytes(byte if byte > 127 or chr(byte).isalnum() or byte == ord("-") else 32 for byte in range(256))
 
 
-def names_for_ids(rules: Rules, stored: object) -> dict[str, str]:
-    """For each id of a document, a chunk or a cited entity that is somewhere in `stored`, its name."""
+def names_for_ids(rules: Rules, stored: object, nodes: Container[int]) -> dict[str, str]:
+    """For each id of a document, a chunk or a cited entity that is somewhere in `stored`, its name.
+
+    A chunk among `nodes` whose name others have too, such as "Chunk 0", is listed as `#` and its number.
+    """
     snapshot, text = rules.snapshot, msgspec.json.encode(stored)
     words = set(text.translate(_WORDS).split())
 
     def mentioned(role: str) -> list[tuple[str, int]]:
-        nodes = rows(snapshot.of_role(role), "key", "name")
-        ids = ((own, node) for node, *both in nodes for own in dict.fromkeys(both) if own)
+        every = rows(snapshot.of_role(role), "key", "name")
+        ids = ((own, node) for node, *both in every for own in dict.fromkeys(both) if own)
         return [(own, node) for own, node in ids if words.issuperset(own.encode().translate(_WORDS).split())]
 
     called: dict[str, set[str]] = defaultdict(set)
@@ -32,13 +36,18 @@ def names_for_ids(rules: Rules, stored: object) -> dict[str, str]:
             called[own].add(name)
     if chunks := mentioned("chunk"):
         documents = {chunk: document for document, own in rules.chunks_by_document().items() for chunk in own}
+        passages = {}
         for own, chunk in chunks:
             if chunk in documents:
                 document = documents[chunk]
                 file = _document_name(snapshot, document) or snapshot.keys[document]
             else:
                 file = max(sorted(names_of(snapshot, chunk) - _unnamed(snapshot)), key=len, default="")
-            called[own].add(f"a passage of {file}" if file else snapshot.names[chunk])
+            passages[chunk] = f"a passage of {file}" if file else snapshot.names[chunk]
+            called[own].add(passages[chunk])
+        called |= {
+            f"#{chunk}": {passages[chunk]} for own, chunk in chunks if len(called[own]) > 1 and chunk in nodes
+        }
     return {own: name for own, (name, *others) in called.items() if not others and name != own}
 
 

@@ -56,6 +56,7 @@ def test_every_kind_of_run_opens_with_what_is_asked_and_shows_no_id_or_json(show
     assert_plain(show, run, "4 repairs undone", "Nothing")
     commit = Path(kgwork.commit(extractions.result("d", "Ada"), embedded_graph)["run"])
     assert_plain(show, commit, "Commit of 1 document", "Nothing")
+    assert_plain(show, audit(embedded_graph, forget_entity="Ada"), "Forget Ada", "the forget, as a whole")
     kgwork.undo(commit)
     assert "and then taken back" in assert_plain(show, commit, "Commit", "Nothing")
 
@@ -124,6 +125,12 @@ def test_to_approve_a_forget_approves_the_repair_that_it_needs(show, embedded_gr
     page.click("#forget .approve")
     expect(page.locator("#repair-1 .state")).to_have_text("approved")
     assert set(kgwork.approve(run, file=download(page))["kind"]) == {"delete", "forget"}
+
+
+def test_a_passage_is_named_by_its_own_document_where_each_has_a_chunk_0(embedded_graph):
+    add(embedded_graph, *frameworks.neo4j_graphrag())
+    page = kgwork.audit(embedded_graph, forget="old.txt").write_report().read_text()
+    assert set(re.findall(r"a passage of \S+\.txt", page)) == {"a passage of texts/old.txt"}
 
 
 @pytest.mark.parametrize("scripts", [True, False])

@@ -9,6 +9,7 @@ from kgwork._graph.values import digest
 from kgwork._models.chat import Ask
 from kgwork._plan.draft import Draft
 from kgwork._plan.kinds import FORGET
+from kgwork._plan.repair import Repair, node_of
 from kgwork._planners.forget.committed.copied_values import remove_copied_values
 from kgwork._planners.forget.committed.ids import change_ids_with_the_name
 from kgwork._planners.forget.committed.quotations import clean_quotations
@@ -114,12 +115,18 @@ def _sources(draft: Draft, erasure: Erasure) -> Asking[list[ForgottenSource]]:
 def _name_files(draft: Draft, rules: Rules) -> None:
     """A chunk's id tells the reviewer nothing."""
     snapshot = draft.snapshot
-    chunks = {snapshot.names[chunk]: chunk for chunk in snapshot.of_role("chunk").index.tolist()}
     documents = {chunk: document for document, own in rules.chunks_by_document().items() for chunk in own}
     for step in draft.repairs:
-        if step.kind == FORGET and (chunk := chunks.get(step.subject)) is not None:
+        if step.kind == FORGET and (chunk := _chunk_of(step, draft)) is not None:
             recorded = max(sorted(names_of(snapshot, chunk)), key=len, default="")
             step.file = snapshot.names[documents[chunk]] if chunk in documents else recorded
+
+
+def _chunk_of(step: Repair, draft: Draft) -> int | None:
+    """Not by its name, since every document may have a "Chunk 0"."""
+    if step.role != "chunk":
+        return None
+    return draft.about[step.id][1] if step.id in draft.about else node_of(step)
 
 
 def _clean_caches(draft: Draft, forgotten: Forgotten) -> None:

@@ -22,7 +22,8 @@ function beforeAndAfter({ property, before, after, is_text: isText }) {
 }
 
 const cutSentence = ([opening, sentence, closing]) =>
-  [html("p", {}, opening), sentence && html("p", { class: "prose" }, html("del", {}, sentence)), closing && html("p", {}, closing)];
+  [html("p", {}, opening), sentence && html("p", { class: "quiet" }, "Approve to remove this sentence too, or reject to keep it:"),
+    sentence && html("p", { class: "prose" }, html("del", {}, sentence)), closing && html("p", {}, closing)];
 
 function claimAndSentence([claim, sentence], [[, excerpt] = []] = []) {
   const side = (title, text) => html("div", {}, html("span", { class: "quiet" }, title), text);

@@ -30,13 +30,17 @@ function onFirstOpening(details, work) {
   return details;
 }
 
-function forgetLine([name, steps, remark]) {
+const connectionBody = ({ centre, around = [] }, place) =>
+  html("div", { class: "body" }, html("div", { class: "change" }, html("p", {}, `It goes with ${centre}.`), propertyList(around[place]?.properties)));
+
+function forgetLine([name, steps, remark, connection]) {
   const own = steps.map((id) => rows[id - 1]);
   if (!own.length) return html("li", {}, name, " ", html("span", { class: "quiet" }, remark));
   const flag = own.some((row) => row.notes || row.why) && html("span", { class: "badge needing" }, "see the warning");
   const line = html("details", {}, html("summary", {}, name, " ", html("span", { class: "quiet" }, remark), flag));
   const show = async () => {
     const details = await Promise.all(own.map(detailsOf));
+    if (connection !== null) return line.append(connectionBody(details[0], connection));
     line.append(...own.map((row, at) => repairBody({ ...row, needs: [], decided: [] }, details[at])));
   };
   return html("li", {}, onFirstOpening(line, () => inTurn(show)));
@@ -59,7 +63,8 @@ function forgetList(title, lines, isOpen) {
 function forgetBody(item) {
   const query = byId("search").value.trim();
   const matches = matcher(query);
-  const isFound = ([name, steps, remark]) => matches({ text: folded(`${name} ${remark}`) }) || steps.some((id) => matches(rows[id - 1]));
+  const isFound = ([name, steps, remark, connection]) =>
+    matches({ text: folded(`${name} ${remark}`) }) || connection === null && steps.some((id) => matches(rows[id - 1]));
   const parts = forgetView.parts.flatMap(({ title, explanation, lists }) => {
     const drawn = lists.flatMap(({ title, lines }) => {
       const found = query ? lines.filter(isFound) : lines;

@@ -241,7 +241,8 @@ class _SupportPlanner(Steps):
             return
         role, properties = element[0], self.properties(element)
         after = edits.trimmed(self.impact, element, properties, dead)
-        gone = "forgotten" if kind == "forget" else "gone, or goes with another repair"
+        is_gone = all(source.state == "dead" for source in dead)
+        gone = "forgotten" if kind == "forget" else "gone" if is_gone else "gone or is to be deleted"
         reasons = [f"still lists what is {gone}: {_counts(dead)}"] if after else []
         if unnamed := edits.without_file_names(self.impact, role, edited(properties, after), file_names):
             reasons.insert(0, "names a forgotten file")

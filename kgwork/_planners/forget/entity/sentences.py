@@ -83,7 +83,7 @@ def sentences_about(text: str, signs: Signs) -> Sentences:
             named.append(own)
             follows = True
         elif follows and _PRONOUN.search(sentence):
-            doubtful[own] = f"It has a pronoun, and follows this: {before}"
+            doubtful[own] = f"It has a pronoun that may mean the entity, and follows this: {before}"
         elif follows := signs.hints(sentence):
             doubtful[own] = "It has a name that may mean the entity" + (
                 f", and follows this: {before}" if before else "."
