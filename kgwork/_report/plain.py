@@ -43,7 +43,7 @@ _OF_A_REFERENCE = ("dead_references", "unknown_references", "protected_dead_refe
 # Their details name a table or a property, which findings.csv still has.
 _DETAILS = {
     "lost_from_graph": "It is missing from the graph, but another store still has it.",
-    "stale_rows": "It is not in the graph, but another store still lists its sources.",
+    "stale_outside_rows": "It is not in the graph, but another store still lists its sources.",
     "stale_vectors": "It is not in the graph, but a search can still find it.",
     "stand_in_vectors": "A search by meaning may miss it.",
     "missing_embeddings": "A search by meaning cannot find it.",

@@ -14,6 +14,7 @@ import msgspec
 from kgwork._base.excerpts import Excerpt
 from kgwork._base.quotes import without_nearest
 from kgwork._plan.kinds import KINDS, is_whole
+from kgwork._plan.repair import Repair
 from kgwork._plan.subsets import forget_alone
 from kgwork._report.details import deleted_nodes, details_of
 from kgwork._report.first_screen import cautions, first_screen, of_a_commit
@@ -26,7 +27,7 @@ from kgwork._report.run_names import how_to_undo
 from kgwork._report.soundness import is_sound
 from kgwork._report.words import brief
 from kgwork._review.approval import APPROVAL_FILE_VERSION
-from kgwork._runs.files import RunFiles
+from kgwork._runs.files import RunFiles, Status
 from kgwork._runs.health import failing_checks
 from kgwork._runs.state import State
 from kgwork._runs.summary import Summary
@@ -223,13 +224,21 @@ def _lists(run: RunFiles) -> dict[str, list[FindingLine]]:
             lists[finding.check].append(FindingLine(subject, detail, place in new, excerpt))
     for finding in run.findings.fixed:
         lists[f"fixed: {finding.check}"].append(FindingLine(*wording.finding(finding)))
+    return {**lists, **_not_done(run, wording)}
+
+
+def _not_done(run: RunFiles, wording: Wording) -> dict[str, list[FindingLine]]:
+    """The steps of a forget that fail for one reason take one line."""
+    alike: dict[tuple[Status, int], list[Repair]] = defaultdict(list)
     for repair in run.plan.repairs:
-        if reason := run.statuses[repair.id].reason:
-            subject = f"{repair.id} {KINDS[repair.kind].label or repair.kind}: {title_of(repair, wording)}"
-            lists[f"repairs: {run.statuses[repair.id].word}"].append(
-                FindingLine(subject, wording.line(reason))
-            )
-    return dict(lists)
+        if (status := run.statuses[repair.id]).reason:
+            alike[status, 0 if is_whole(repair.kind) else repair.id].append(repair)
+    lists: dict[str, list[FindingLine]] = defaultdict(list)
+    for (status, _), (first, *others) in alike.items():
+        subject = f"{first.id} {KINDS[first.kind].label or first.kind}: {title_of(first, wording)}"
+        subject = f"{len(others) + 1:,} steps of the forget" if others else subject
+        lists[f"repairs: {status.word}"].append(FindingLine(subject, wording.line(status.reason)))
+    return lists
 
 
 def _approvals(run: RunFiles) -> dict[str, Counter[str]]:
