@@ -249,7 +249,7 @@ def _consequences(outcome: MergeOutcome) -> Iterator[str]:
     if outcome.joined:
         yield f"They have {counted(outcome.joined, 'connection')} in common, which the survivor gets once."
     if outcome.parallel:
-        yield f"They have {counted(outcome.parallel, 'connection')} with different details, so both versions stay."
+        yield f"They have {counted(outcome.parallel, 'connection')} whose details differ, so both stay."
     if outcome.dropped:
         yield f"Merging removes {counted(outcome.dropped, 'fact')} between the two."
 
