@@ -81,8 +81,8 @@ def test_each_reviewer_is_credited_with_their_own_decisions(run, embedded_graph,
     apply(run, embedded_graph)
     kgwork.approve(run, reviewer="Ann", repairs=4)
     report = run.write_report().read_text()
-    assert "Ann approved 2 repairs: 1 normalize, 1 prune." in report
-    assert "Bob approved 1 repair: 1 link." in report
+    assert "Ann approved 2 repairs: move link (1), clean up (1)." in report
+    assert "Bob approved 1 repair: add link (1)." in report
 
 
 def test_the_next_reviewer_at_one_browser_starts_with_no_decision(run, browser, command):
