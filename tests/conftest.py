@@ -12,6 +12,7 @@ from kgwork._cli.main import main
 from kgwork._graph.connect import open_store
 from tests.helpers.browsers import running_firefox
 from tests.helpers.corpora import serving
+from tests.helpers.lab import Lab, serving_jupyterlab
 from tests.helpers.reports import mailed_pages
 from tests.stress.scenes import FULL
 
@@ -181,6 +182,25 @@ def show(request):
     """Opens a report in Chromium, or with the mark `tests.helpers.reports.in_each_browser` in Firefox too."""
     with mailed_pages(request.getfixturevalue(getattr(request, "param", "browser"))) as open_page:
         yield open_page
+
+
+@pytest.fixture(scope="session")
+def _jupyterlab(tmp_path_factory):
+    with serving_jupyterlab(tmp_path_factory.getbasetemp()) as server:
+        yield server
+
+
+@pytest.fixture
+def lab(browser, _jupyterlab):
+    """A page of the one JupyterLab that the tests share. `lab.open(graph="graph.db")` gives the dashboard.
+
+    Each `open` starts a kernel in the test's folder, which takes seconds, so do much in one.
+    The kernel does not see the test's environment: write what it needs into `.env`.
+    """
+    with browser.new_page(viewport={"width": 1400, "height": 1800}) as page:
+        page.set_default_timeout(60_000)
+        yield (opened := Lab(_jupyterlab, page))
+        opened.end_kernels()
 
 
 @pytest.fixture

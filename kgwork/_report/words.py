@@ -5,10 +5,9 @@ import re
 from collections.abc import Mapping
 from datetime import datetime
 
-from kgwork._base.errors import counted, listing
+from kgwork._base.errors import counted
 from kgwork._base.files import command_line
-from kgwork._frameworks.companions.forgotten import Forgotten
-from kgwork._plan.kinds import CUT, FORGET, KINDS, MERGE, RETRACT
+from kgwork._plan.kinds import FORGET, KINDS, MERGE, RETRACT
 from kgwork._runs.summary import InText, Measured, Summary
 
 _LOST_SHOWN = 10
@@ -92,18 +91,6 @@ def forget_in_words(removes: Mapping[str, int]) -> str | None:
     return f"The forget removes {', '.join(parts)}." if parts else None
 
 
-def forget_title(summary: Summary, forgotten: Forgotten | None) -> str | None:
-    """A document that was named by its key is called by its file."""
-    files = {
-        own.key: own.files[0]
-        for own in (forgotten.sources if forgotten else ())
-        if own.files and own.role == "document"
-    }
-    named = (*(files.get(name, name) for name in summary.forget), *summary.forget_entities)
-    names = [shortened(brief(name), 200) for name in named]
-    return f"Forgetting {listing(names)}" if names else None
-
-
 def kinds_in_words(counts: Mapping[str, int]) -> str:
     return ", ".join(f"{KINDS[kind].label or kind} ({count:,})" for kind, count in counts.items())
 
@@ -114,15 +101,6 @@ def repairs_in_words(counts: Mapping[str, int]) -> str:
         return "the forget"
     repairs = f"{counted(sum(others.values()), 'repair')}: {kinds_in_words(others)}"
     return "the forget, and " * (FORGET in counts) + repairs
-
-
-def cuts_in_words(summary: Summary) -> str | None:
-    if not (count := summary.repairs.get(CUT)):
-        return None
-    return (
-        f"For you to decide: {counted(count, 'cut')}, listed first. "
-        "A sentence that may or may not mean the entity stays, unless you approve its cut."
-    )
 
 
 def rewrites_in_words(rewrites: Mapping[str, int]) -> str | None:

@@ -1,10 +1,11 @@
 """What a reviewer has decided in the form and not yet recorded. The report's script keeps the same."""
 
 import copy
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
 
-from kgwork._plan.repair import Repair
+from kgwork._plan.repair import Repair, needs_a_person
+from kgwork._plan.subsets import with_needs_of_forget
 from kgwork._review.approval import ApprovalFile, Review, hand_in, review_by
 from kgwork._review.survivors import choosing
 from kgwork._runs.files import RunFiles
@@ -24,6 +25,7 @@ class DraftReview:
         self.run = run
         self._touched: dict[int, bool | None] = {}
         self._in_bulk: set[int] = set()  # another bulk decision may change these
+        self._for_the_forget: set[int] = set()
         self._swapped = set(run.swapped)
         self.comments: dict[int, str] = {}
         self.recorded: Review | None = None
@@ -64,10 +66,22 @@ class DraftReview:
     def comment(self, number: int) -> str:
         return self.comments.get(number, self.recorded.comments.get(number, "") if self.recorded else "")
 
-    def toggle(self, number: int, approves: bool) -> None:
-        """A second click clears it."""
-        self._touched[number] = None if self.decision(number) is approves else approves
-        self._in_bulk.discard(number)
+    def decide(self, repairs: Iterable[Repair], approves: bool | None) -> None:
+        numbers = [repair.id for repair in repairs]
+        self._touched |= dict.fromkeys(numbers, approves)
+        self._in_bulk.difference_update(numbers)
+
+    def decide_forget(self, steps: Sequence[Repair], approves: bool | None) -> None:
+        """Its approval takes the undecided repairs that it needs, and they go with that approval too."""
+        self.decide(steps, approves)
+        for number in self._for_the_forget & self._in_bulk:
+            self._touched.pop(number, None)
+        needs = with_needs_of_forget(self.run.plan, steps) if approves else []
+        taken = [
+            r for r in needs if self.is_open(r) and self.decision(r.id) is None and not needs_a_person(r)
+        ]
+        self.decide_in_bulk(taken, True)
+        self._for_the_forget = {repair.id for repair in taken}
 
     def decide_in_bulk(self, repairs: Iterable[Repair], approves: bool) -> int:
         """Approving many at once overrules no rejection of one. Returns how many it left rejected."""
@@ -80,13 +94,12 @@ class DraftReview:
         changed = numbers - rejected - (singly if approves else set())
         self._touched |= dict.fromkeys(changed, approves)
         self._in_bulk |= changed
+        self._for_the_forget -= changed
         return len(rejected)
 
-    def swap(self, repair: Repair) -> None:
-        assert repair.merge
-        duplicate, survivor = repair.merge.duplicate, repair.merge.survivor
-        other = survivor if self.survivors()[repair.id] == duplicate else duplicate
-        self._swapped = choosing(self.run.plan, self.outcome()[0], self._swapped, repair.id, other)
+    def choose_survivor(self, repair: Repair, node: int, merges: Collection[int]) -> None:
+        """`node` is one of the two of this merge, and is to be left once these merges are made."""
+        self._swapped = choosing(self.run.plan, merges, self._swapped, repair.id, node)
 
     def is_changed(self) -> bool:
         overrules = any(approves and n in self.run.rejections for n, approves in self._touched.items())
@@ -131,11 +144,11 @@ class DraftReview:
         )
         return set(approval.approved), set(rejections)
 
-    def survivors(self) -> dict[int, int]:
+    def survivors(self, approved: set[int]) -> dict[int, int]:
         if not self.run.plan.groups:
             return {}
         tried = self.run.journal.latest["apply"]
-        return self.run.survivors_if(self.outcome()[0] - tried.keys(), self._swapped)
+        return self.run.survivors_if(approved - tried.keys(), self._swapped)
 
 
 # By run and its start. They outlive their forms, so that opening another run or graph loses nothing.

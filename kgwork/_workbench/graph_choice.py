@@ -63,7 +63,7 @@ class GraphChoice:
             row(self._path, button("Open", self._open_typed, button_style="primary"), style="ruled"),
             html(text("You can leave the next three empty, unless kgwork asks for one.", "quiet")),
             row(*self._options),
-            style="choice",
+            style="graph-choice",
         )
         self.widget = framed(column(self._choice, self._also, self._message, self._dashboard))
         self._start(graph, scope)

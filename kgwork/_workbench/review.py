@@ -11,12 +11,13 @@ from kgwork._api.approving import decisions_in, left_out_in_words, record_review
 from kgwork._api.outcomes import has, left_after_apply, left_after_undo, outcomes_in_words
 from kgwork._api.repairing import apply_run, undo
 from kgwork._base.errors import KgworkError, counted
+from kgwork._plan.kinds import CUT, FORGET, MERGE
 from kgwork._plan.mass_delete import excesses
 from kgwork._plan.repair import Repair, needs_a_person
 from kgwork._plan.subsets import with_needs_of_forget
 from kgwork._report import pages
+from kgwork._report.first_screen import first_screen
 from kgwork._report.run_names import run_title
-from kgwork._report.words import cuts_in_words, forget_title
 from kgwork._review.approval import review_by
 from kgwork._runs import folder
 from kgwork._runs.files import RunFiles
@@ -24,7 +25,9 @@ from kgwork._runs.folder import StrPath
 from kgwork._verify.receipt import RECEIPT_HTML
 from kgwork._workbench.draft_review import keep, open_draft
 from kgwork._workbench.parts import button, column, html, on_change, row, show_if, text, working
-from kgwork._workbench.review_list import RepairList
+from kgwork._workbench.review_list import RepairList, decisions_among
+
+_CUTS = "A sentence that may or may not mean the entity stays, unless you approve its cut. These come first."
 
 
 class ReviewForm:
@@ -71,8 +74,8 @@ class ReviewForm:
         """With what was decided, applied or purged elsewhere. What is not recorded yet stays."""
         is_same = folder.read_summary(self._path).plan == self._run.summary.plan
         self._draft.carry_over(pages.read_run(self._path, self._run.plan if is_same else None))
-        if not is_same:
-            self._list.filter()
+        if not is_same:  # the purge of a forget has taken text out of it
+            self._list.read_plan()
         self._redraw()
 
     def _redraw(self) -> None:
@@ -87,7 +90,7 @@ class ReviewForm:
         rejected = self._draft.decide_in_bulk(self._in_reach(approves), approves)
         kept = f"Left as rejected: {rejected:,}, which you can approve one by one."
         self._message.value = text(kept) if rejected and approves else ""
-        self._redraw()
+        self._list.cards.changed()
 
     def _in_reach(self, approves: bool) -> list[Repair]:
         shown = self._list.shown
@@ -98,13 +101,12 @@ class ReviewForm:
         ]
 
     def _refresh(self) -> None:
-        run, (approved, rejected) = self._run, self._draft.outcome()
+        run, approved, rejected = self._run, self._list.cards.approved, self._list.cards.rejected
         keep(self._draft)
         self._title.value = "".join(_heading(run))
-        unsaved, undecided = self._draft.is_changed(), len(run.plan.repairs) - len(approved | rejected)
-        tally = f"{len(approved):,} approved, {len(rejected):,} rejected, {undecided:,} undecided."
+        unsaved, tally = self._draft.is_changed(), _tally(run, approved, rejected)
         unrecorded = " Not recorded yet." * self._draft.has_unrecorded()
-        self._tally.value = "" if run.journal.undoing else text(tally + unrecorded)
+        self._tally.value = text(tally + unrecorded)
         unfinished = run.journal.header is not None and not run.journal.closed
         waiting = unfinished or any(status.word == "approved" for status in run.statuses.values())
         self._apply.disabled = unsaved or not waiting or run.journal.undoing
@@ -112,9 +114,10 @@ class ReviewForm:
         self._undo.disabled = not (in_force or (run.journal.undoing and self._reject.value))
         self._record.disabled = not any(map(self._draft.is_open, run.plan.repairs))
         for control, verb in zip(self._bulk.children, ("Approve", "Reject"), strict=True):
-            count = len(self._in_reach(verb == "Approve"))
+            count = decisions_among(self._in_reach(verb == "Approve"))
             control.description, control.disabled = f"{verb} all {count:,}", not count
-        show_if(self._bulk, not self._record.disabled)
+        for control in self._bulk, self._tally:
+            show_if(control, not self._record.disabled)
         show_if(self._reject, in_force or run.journal.undoing)
         at_hand = approved | run.journal.effects.applied
         chosen = (repair for repair in run.plan.repairs if repair.id in at_hand)
@@ -133,7 +136,7 @@ class ReviewForm:
             self._draft.start_anew(pages.read_run(self._path, self._run.plan))
             self._redraw()
             own = set(recorded.review.approved).intersection(recorded.run.approval.approved)
-            approved = counted(len(own - self._run.journal.effects.applied), "repair")
+            approved = _in_words(self._run, own - self._run.journal.effects.applied)
             warnings = list(survivors_in_words(recorded))
             if left_out := recorded.left_out:
                 warnings.insert(
@@ -183,14 +186,36 @@ class ReviewForm:
 
 def _heading(run: RunFiles) -> Iterator[str]:
     summary, journal = run.summary, run.journal
-    yield text(forget_title(summary, run.plan.forgotten) or run_title(run.state, summary), "heading")
+    yield text(run_title(run.state, summary), "heading")
     if journal.header and not journal.closed:
         yield text(f"This run was interrupted. Press {'Undo' if journal.undoing else 'Apply'} to finish it.")
+    elif summary.repairs.get(FORGET):
+        yield _lines(first_screen(run).lines)
+    elif summary.duplicates and not summary.repairs.get(MERGE):
+        yield _lines(filter(None, [summary.obstacle or "No duplicates were found.", run.progress]))
     else:
         yield text(run.progress or summary.verdict)
     if not journal.header:
-        yield _lines(filter(None, [cuts_in_words(summary)])) + _lines(summary.warnings, "warning")
+        yield text(_CUTS) * bool(summary.repairs.get(CUT)) + _lines(summary.warnings, "warning")
     yield text(f"Run {run.path}", "quiet")
+
+
+def _tally(run: RunFiles, approved: set[int], rejected: set[int]) -> str:
+    steps = {repair.id for repair in run.plan.repairs if repair.kind == FORGET}
+    others = {repair.id for repair in run.plan.repairs} - steps
+    counts = len(others & approved), len(others & rejected), len(others - approved - rejected)
+    tally = "{:,} approved, {:,} rejected, {:,} undecided.".format(*counts)
+    if not steps:
+        return tally
+    state = "rejected" if steps & rejected else "approved" if steps <= approved else "undecided"
+    return f"The forget is {state}." + f" Other repairs: {tally}" * bool(others)
+
+
+def _in_words(run: RunFiles, numbers: set[int]) -> str:
+    others = sum(repair.id in numbers and repair.kind != FORGET for repair in run.plan.repairs)
+    if others == len(numbers):
+        return counted(others, "repair")
+    return "the forget" + f" and {counted(others, 'other repair')}" * bool(others)
 
 
 def _lines(lines: Iterable[str], style: str = "") -> str:

@@ -11,7 +11,6 @@ from playwright.sync_api import expect
 import kgwork
 from kgwork._workbench.notebooks import NOTEBOOKS
 from tests.helpers.graphs import audit, content
-from tests.helpers.lab import SLOW, jupyterlab, run_all_cells
 
 ENTITIES = {"graphrag-dulce": "Alex Mercer", "lightrag-nano-carol": "Scrooge"}
 
@@ -102,39 +101,27 @@ def test_the_notebooks_work_on_the_folder_and_status_names_it(name, command):
 
 
 @pytest.mark.parametrize("name", ["lightrag-nano-carol"], indirect=True)
-def test_the_dashboard_searches_the_folder_and_applies_and_undoes_in_it(name, browser):
+def test_the_dashboard_searches_the_folder_and_applies_and_undoes_in_it(name, lab):
     hits, size = kgwork.search(name, "index"), len(kgwork.snapshot("index").entities)
     (document,) = kgwork.sources("index")["name"]
-    audit("index")  # by which the notebook finds the graph
-    with jupyterlab() as address, browser.new_page(viewport={"width": 1400, "height": 1800}) as page:
-        page.goto(address)
-        board = run_all_cells(page)
-
-        def click(title):
-            board.get_by_role("button", name=title, exact=True).locator("visible=true").last.click(
-                timeout=SLOW
-            )
-
-        def shows(text):
-            expect(board).to_contain_text(text, use_inner_text=True, timeout=SLOW)
-
-        board.get_by_role("tab", name="Search").click()
-        board.get_by_placeholder("Search the graph").fill(name)
-        board.get_by_placeholder("Search the graph").press("Enter")
-        shows(hits["sentence"][0])
-        click(hits["name"][0])
-        expect(board.locator(".heading:visible")).to_have_text(hits["name"][0], timeout=SLOW)
-        board.get_by_role("tab", name="What if").click()
-        click(document)
-        click("Plan this forget")
-        board.get_by_role("button", name="Approve all").click(timeout=SLOW)
-        board.get_by_placeholder("Your name").fill("Analyst")
-        click("Record approval")
-        board.get_by_label("Allow mass delete").check(timeout=SLOW)
-        click("Apply")
-        shows("The report is")
-        assert kgwork.snapshot("index").entities.empty
-        click("Undo")
-        shows("ndone")
-        assert len(kgwork.snapshot("index").entities) == size
+    board, click, shows = lab.open(graph="index"), lab.click, lab.shows
+    board.get_by_role("tab", name="Search").click()
+    board.get_by_placeholder("Search the graph").fill(name)
+    board.get_by_placeholder("Search the graph").press("Enter")
+    shows(hits["sentence"][0])
+    click(hits["name"][0])
+    expect(board.locator(".heading:visible")).to_have_text(hits["name"][0])
+    board.get_by_role("tab", name="What if").click()
+    click(document)
+    click("Plan this forget")
+    board.get_by_role("button", name="Approve all").click()
+    board.get_by_placeholder("Your name").fill("Analyst")
+    click("Record approval")
+    board.get_by_label("Allow mass delete").check()
+    click("Apply")
+    shows("The report is")
+    assert kgwork.snapshot("index").entities.empty
+    click("Undo")
+    shows("ndone")
+    assert len(kgwork.snapshot("index").entities) == size
     assert kgwork.search(name, "index").equals(hits)

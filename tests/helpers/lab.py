@@ -18,6 +18,8 @@ from kgwork._workbench.notebooks import NOTEBOOKS
 
 SLOW = 120_000  # milliseconds, for a kernel to start on a busy machine
 
+expect.set_options(timeout=30_000)
+
 
 class Server(NamedTuple):
     address: str
@@ -26,7 +28,7 @@ class Server(NamedTuple):
 
 
 @contextlib.contextmanager
-def serving(root):
+def serving_jupyterlab(root):
     """It serves every folder below `root`."""
     home, token, log = root / "jupyter", secrets.token_hex(), root / "lab.log"
     folders = ("JUPYTER_CONFIG_DIR", "JUPYTER_DATA_DIR", "JUPYTER_RUNTIME_DIR", "IPYTHONDIR")
@@ -70,7 +72,10 @@ class Lab:
         # In a workspace of its own, which restores no other test's notebook.
         place = f"workspaces/{secrets.token_hex(4)}/tree/{quote(path.relative_to(root).as_posix())}"
         self.page.goto(f"{address}/lab/{place}?token={token}")
-        return run_all_cells(self.page)
+        expect(self.page.locator("#jp-main-statusbar")).to_contain_text("Idle", timeout=SLOW)
+        self.page.locator(".jp-NotebookPanel-toolbar").get_by_text("Run all").click()
+        expect(self.board).to_be_visible(timeout=SLOW)
+        return self.board
 
     def click(self, name):
         self.board.get_by_role("button", name=name, exact=True).locator("visible=true").last.click()
@@ -79,7 +84,7 @@ class Lab:
         self.board.get_by_role("tab", name=title, exact=True).click()
 
     def shows(self, text):
-        expect(self.board).to_contain_text(text, use_inner_text=True)
+        expect(self.board).to_contain_text(text, use_inner_text=True, timeout=SLOW)
 
     def end_kernels(self):
         address, token, _ = self._server
@@ -87,16 +92,3 @@ class Lab:
         self.page.goto("about:blank")
         for session in request.get(f"{address}/api/sessions", headers=headers).json():
             request.delete(f"{address}/api/sessions/{session['id']}", headers=headers)
-
-
-@contextlib.contextmanager
-def jupyterlab():
-    with serving(Path.cwd()) as server:
-        yield f"{server.address}/?token={server.token}"
-
-
-def run_all_cells(page):
-    expect(page.locator(".jp-StatusBar-Widget, #jp-main-statusbar")).to_contain_text("Idle", timeout=SLOW)
-    page.locator(".jp-NotebookPanel-toolbar").get_by_text("Run all").click()
-    expect(page.locator(".kgwork")).to_be_visible(timeout=SLOW)
-    return page.locator(".kgwork")

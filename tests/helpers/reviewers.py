@@ -93,10 +93,12 @@ class InTheDashboard:
     def decide(self, approve, reject):
         if approve == "all":
             self.widgets(description="Approve all .*")[0].click()
+        for fold in self.widgets(description="Why they match.*"):
+            if "open" not in fold._dom_classes:
+                fold.click()
         for label, chosen in () if approve == "all" else (("Approve", approve), ("Reject", reject)):
-            for place in range(len(self.widgets(description=label))):
-                button = self.widgets(description=label)[place]
-                if ("chosen" in button._dom_classes) != (place + 1 in chosen):
+            for button in self.widgets(tooltip=rf"{label} repair \d+"):
+                if ("chosen" in button._dom_classes) != (int(button.tooltip.split()[-1]) in chosen):
                     button.click()
         self.widgets(description="Record approval")[0].click()
 

@@ -79,7 +79,7 @@ def test_the_form_names_the_survivor_of_the_whole_group(chain, embedded_graph):
     form = InTheDashboard(chain, "test", None)
     form.decide([1, 2, 3], [])
     assert len(form.widgets(value="(?s).*Alphabetical is the survivor of their group.*")) == 2
-    form.widgets(description="Swap the survivor")[2].click()
+    form.widgets(description="Keep this name", tooltip="Dune")[0].click()
     assert len(form.widgets(value="(?s).*Dune is the survivor of their group.*")) == 2
     form.decide([1, 2, 3], [])
     apply(chain, embedded_graph)

@@ -51,19 +51,20 @@ def test_an_analyst_explores_forgets_applies_undoes_and_edits(lab, embedded_grap
     shows("The forget removes 1 document, 1 entity, 1 fact.")
     assert content(embedded_graph) == original
     click("Plan this forget")
-    shows("Forgetting diary.pdf")
-    shows("6 repairs proposed.")
+    shows("The forget is undecided.")
+    click("1 entity")
+    click(HOSTILE)
+    expect(board.locator(".title strong", has_text="onerror")).to_have_text(HOSTILE)
     board.locator("select:visible").last.select_option("All kinds")
     orphan = board.locator(".repair", has_text="what it cites is gone")
     orphan.get_by_placeholder("Comment").fill("keep it")
     orphan.get_by_role("button", name="Reject").click()
-    click("Approve all 6")
+    click("Approve all 5")
     click("Record approval")
     shows("An approval needs the reviewer's name.")
     board.get_by_placeholder("Your name").fill("Analyst")
     click("Record approval")
-    shows("Approved 5 repairs.")
-    expect(board.locator(".title strong", has_text="onerror")).to_have_text(HOSTILE)
+    shows("Approved the forget and 3 other repairs.")
     expect(board.locator("img, script, mjx-container")).to_have_count(0)
 
     page = lab.page
@@ -72,7 +73,7 @@ def test_an_analyst_explores_forgets_applies_undoes_and_edits(lab, embedded_grap
     expect(board.get_by_role("button", name="Apply")).to_be_in_viewport()
     page.set_viewport_size({"width": 1400, "height": 1800})
     board.get_by_role("button", name="Apply").dblclick()
-    shows("5 repairs applied, 1 rejected.")
+    shows("5 repairs applied.")
     shows("Nothing that was forgotten can be retrieved.")
     assert {"orphan", "docid-2", HOSTILE} & properties(embedded_graph).keys() == {"orphan"}
     board.get_by_role("button", name="Undo").dblclick()
@@ -84,7 +85,7 @@ def test_an_analyst_explores_forgets_applies_undoes_and_edits(lab, embedded_grap
     expect(board.locator(".heading:visible")).to_have_text("unlinked")
     runs = len(list_runs())
     board.get_by_role("button", name="Plan to forget it").dblclick()
-    shows("Forgetting unlinked")
+    shows("Forget unlinked")
     assert content(embedded_graph) == original
     assert list(kgwork.Run().repairs().query("rejected")["comment"]) == ["keep it"]
 
@@ -121,7 +122,11 @@ def test_an_analyst_explores_forgets_applies_undoes_and_edits(lab, embedded_grap
 def test_an_analyst_searches_and_reads_the_sentence(lab, embedded_graph):
     commit([letters(), result("other", HOSTILE), result("hidden", "Byron Bay")], embedded_graph)
     kgwork.disable_source("hidden", embedded_graph)
-    board = lab.open()
+    board = lab.open(graph="misspelt.db")
+    lab.shows("There is no file or folder misspelt.db.")
+    expect(lab.page.locator(".jp-Notebook").get_by_text("import kgwork")).to_be_hidden()
+    board.get_by_placeholder("The path").fill("graph.db")
+    board.get_by_placeholder("The path").press("Enter")
     expect(board).to_contain_text("Hidden: 1 disabled source.")
     board.get_by_role("tab", name="Search").click()
     box = board.get_by_placeholder("Search the graph")
@@ -144,10 +149,11 @@ def test_an_analyst_searches_and_reads_the_sentence(lab, embedded_graph):
 def test_duplicates_are_decided_in_the_resolve_notebook(lab, embedded_graph):
     linked(embedded_graph, ("a", "Begada (29.1)", "d1", {"note": HOSTILE}), ("b", "Begada", "d2"))
     form = lab.open("resolve", graph="graph.db")
-    expect(form).to_contain_text("The graph has both Begada and Begada (29.1). Are they the same?")
+    lab.shows("If you approve: Begada is merged into Begada (29.1).")
+    lab.click("Compare their values")
     expect(form.locator("tr", has_text="note").locator("td")).to_have_text(["", HOSTILE])
-    expect(form.get_by_role("button", name="Approve all 0")).to_be_visible()
-    form.get_by_role("button", name="Swap the survivor").click()
+    expect(form.get_by_role("button", name="Approve all 0")).to_be_disabled()
+    lab.click("Keep this name")
     expect(form.locator("th", has_text="survives")).to_have_text("Begada (survives)")
     form.get_by_role("button", name="Approve", exact=True).click()
     form.get_by_placeholder("Your name").fill("Analyst")

@@ -7,9 +7,10 @@ import ipywidgets as widgets
 
 import kgwork
 from kgwork._cli.sample_folder import write_sample_folder
+from tests.helpers import frameworks
 from tests.helpers.board import Board
-from tests.helpers.graphs import audit, damaged, edges
-from tests.helpers.merges import linked
+from tests.helpers.graphs import add, audit, damaged, edges, node, properties
+from tests.helpers.merges import decide, linked
 
 
 def reviewing(graph, button="Audit now"):
@@ -17,10 +18,6 @@ def reviewing(graph, button="Audit now"):
     board.tab("Review")
     board.click(button)
     return board
-
-
-def press(board, start):
-    next(button for button in board.shown(widgets.Button) if button.description.startswith(start)).click()
 
 
 def record(board):
@@ -84,7 +81,7 @@ def test_apply_and_undo_say_what_the_commands_say_and_a_refusal_names_the_checkb
     board = Board("graph.db")
     board.tab("Review")
     choose_run(board, runs[1])
-    press(board, "Approve")
+    board.click("Approve")
     record(board)
     board.click("Apply")
     assert ("apply with a tick at “Allow mass delete”" in board.text, "--allow" in board.text) == (
@@ -117,3 +114,49 @@ def test_a_search_for_duplicates_lists_nothing_else_and_an_undone_merge_can_be_r
     assert not board.buttons("Undo")[0].disabled
     board.click("Undo")
     assert not audit(embedded_graph, duplicates=True).summary["repairs"]["merge"]
+
+
+def test_a_forget_is_one_decision_that_takes_the_repairs_that_it_needs(embedded_graph):
+    add(embedded_graph, *frameworks.graph_builder())
+    add(embedded_graph, [node("Chunk", "loose", text="x")], [("loose", "HAS_ENTITY", "Byron")])
+    Path("strict.toml").write_text('extends = "graph-builder"\nevery_chunk_has_document = true')
+    by_command, run = (audit(embedded_graph, profile="strict.toml", forget="old.txt") for _ in "ab")
+    kgwork.approve(by_command, reviewer="Ann", kinds="forget")
+    board = Board(embedded_graph)
+    board.tab("Review")
+    choose_run(board, run)
+    board.field("Search repairs").value = "byron"
+    assert (len(board.buttons("Approve")), "What goes" in board.text) == (1, True)
+    board.click("Approve")
+    assert "The forget is approved. Other repairs: 1 approved" in board.text
+    board.click("Reject")
+    assert "The forget is rejected. Other repairs: 0 approved" in board.text
+    board.click("Approve")
+    record(board)
+    assert "Approved the forget and 1 other repair." in board.text
+    ours, theirs = (json.loads((one.path / "approval.json").read_text()) for one in (run, by_command))
+    assert ours["approved"] == theirs["approved"]
+
+
+def test_a_group_is_one_card_whose_choices_mean_what_they_do_in_the_report(embedded_graph):
+    names = ["Alphabetical", "Borneo Isle", "Cedar Oak", "Dune", "Elm"]
+    linked(embedded_graph, *((name, name, "d1") for name in names))
+    for place in range(4):
+        decide(*((name, "d1") for name in names[place : place + 2]))
+    board = reviewing(embedded_graph, "Find duplicates")
+    members = dict(zip(names, board.shown(widgets.Checkbox), strict=True))
+    members["Cedar Oak"].value = False
+    board.click("Keep this name", 4)
+    two = "Borneo Isle is merged into Alphabetical. Dune is merged into Elm. Cedar Oak stays apart."
+    assert f"If you approve: {two}" in board.text
+    board.click("Approve")
+    members["Alphabetical"].value = False
+    assert not members["Borneo Isle"].value
+    members["Cedar Oak"].value = True
+    board.click("Keep this name", 2)
+    assert "Dune and Elm are merged into Cedar Oak. Alphabetical and Borneo Isle stay apart." in board.text
+    record(board)
+    assert list(kgwork.Run().repairs()["rejected"]) == [True, True, False, False]
+    board.click("Apply")
+    assert "Dune and Elm were merged into Cedar Oak." in board.text
+    assert properties(embedded_graph).keys() & set(names) == set(names[:3])
