@@ -18,7 +18,7 @@ from tests.stress.scenes import FULL
 
 SHARED_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 # A test with one of these fixtures needs a server, a browser or public data, so it is marked `slow`.
-NEEDS_MORE = {"_server", "_postgres", "_playwright", "each_browser", "show", "shared_data"}
+NEEDS_MORE = {"_server", "_postgres", "_playwright", "each_browser", "show", "lab", "shared_data"}
 
 
 def unavailable(reason):
@@ -191,12 +191,14 @@ def _jupyterlab(tmp_path_factory):
 
 
 @pytest.fixture
-def lab(browser, _jupyterlab):
+def lab(request, _jupyterlab):
     """A page of the one JupyterLab that the tests share. `lab.open(graph="graph.db")` gives the dashboard.
 
     Each `open` starts a kernel in the test's folder, which takes seconds, so do much in one.
     The kernel does not see the test's environment: write what it needs into `.env`.
+    It is in Chromium, unless the test gives this fixture the parameter "firefox".
     """
+    browser = request.getfixturevalue(getattr(request, "param", "browser"))
     with browser.new_page(viewport={"width": 1400, "height": 1800}) as page:
         page.set_default_timeout(60_000)
         yield (opened := Lab(_jupyterlab, page))

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+import pytest
 from playwright.sync_api import expect
 
 import kgwork
@@ -146,6 +147,7 @@ def test_an_analyst_searches_and_reads_the_sentence(lab, embedded_graph):
     expect(board.locator(".heading:visible")).to_have_text("Byron")
 
 
+@pytest.mark.parametrize("lab", ["firefox"], indirect=True)
 def test_duplicates_are_decided_in_the_resolve_notebook(lab, embedded_graph):
     linked(embedded_graph, ("a", "Begada (29.1)", "d1", {"note": HOSTILE}), ("b", "Begada", "d2"))
     form = lab.open("resolve", graph="graph.db")
