@@ -1,5 +1,8 @@
 """A form that approves, applies and undoes a run's repairs."""
 
+import contextlib
+import logging.handlers
+import sys
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from pathlib import Path
@@ -177,11 +180,24 @@ class ReviewForm:
         with working(self._message, doing):
             before = self._run.journal.effects.applied
             try:
-                said = "".join(work)
+                with _logged() as warnings:
+                    said = "".join(work) + _lines((record.getMessage() for record in warnings), "warning")
             finally:
                 self.read_again()
                 self._on_changed(self._run.journal.effects.applied != before)
             self._message.value = said + text(f"The report is {self._path / folder.REPORT}.", "quiet")
+
+
+@contextlib.contextmanager
+def _logged() -> Iterator[list[logging.LogRecord]]:
+    """The warnings that a command would print. From a button they reach only JupyterLab's log."""
+    log, handler = logging.getLogger("kgwork"), logging.handlers.BufferingHandler(sys.maxsize)
+    handler.setLevel(logging.WARNING)
+    log.addHandler(handler)
+    try:
+        yield handler.buffer
+    finally:
+        log.removeHandler(handler)
 
 
 def _heading(run: RunFiles) -> Iterator[str]:

@@ -57,14 +57,26 @@ def test_they_are_stored_without_outputs_and_show_an_example(name):
     assert examples <= set(re.findall(r"(?m)^(\w+) = ", cells[1].source))
 
 
+def execute(name, **parameters):
+    """Without a kernel."""
+    variables = {}
+    for cell in nbformat.read(NOTEBOOKS / f"{name}.ipynb", 4).cells:
+        if cell.cell_type == "code":
+            exec(cell.source, variables)
+            variables |= parameters
+
+
+def test_they_run_where_there_is_nothing_to_do(embedded_graph):
+    add(embedded_graph, [document("docid-1"), entity("a", "doc://docid-1")], [("a", "SOURCE", "docid-1")])
+    for name in "audit", "resolve", "preview", "explore":
+        execute(name, graph=embedded_graph)
+    assert kgwork.Run().state == "nothing to repair"
+
+
 def shown_for(name, **parameters):
     """What IPython shows of the error that ends a notebook."""
-    variables = {}
-    with pytest.raises(kgwork.KgworkError) as raised:  # noqa: PT012
-        for cell in nbformat.read(NOTEBOOKS / f"{name}.ipynb", 4).cells:
-            if cell.cell_type == "code":
-                exec(cell.source, variables)
-                variables |= parameters
+    with pytest.raises(kgwork.KgworkError) as raised:
+        execute(name, **parameters)
     (shown,) = raised.value._render_traceback_()
     return shown
 

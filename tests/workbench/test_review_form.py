@@ -91,7 +91,10 @@ def test_apply_and_undo_say_what_the_commands_say_and_a_refusal_names_the_checkb
     tick(board, "Allow mass delete")
     board.click("Apply")
     assert [line for line in left if line not in board.text] == []
+    (runs[1].path / "changed.json").unlink()
+    (runs[1].path / "changed.json").mkdir()
     board.click("Undo")
+    assert "changed.json was not updated." in board.text
     assert ("undone." in board.text, left[-1] in board.text) == (True, True)
 
 
