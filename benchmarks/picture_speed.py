@@ -4,6 +4,7 @@ import shutil
 import time
 from collections.abc import Callable
 from pathlib import Path
+from unittest import mock
 
 from playwright.sync_api import expect, sync_playwright
 
@@ -11,10 +12,11 @@ from benchmarks.damaged_graph import damaged_graph
 from kgwork._frameworks.load import load
 from kgwork._graph.connect import open_store
 from kgwork._graph.model import Relationship
-from tests.helpers.lab import Lab, serving
+from tests.helpers.lab import Lab, serving_jupyterlab
 from tests.helpers.picture import Drawn
 
 ENTITIES, HUB_FACTS, HUB = 100_000, 10_000, "Entity 1"
+PATIENCE = 600_000  # milliseconds
 
 
 def fill(path: str) -> None:
@@ -29,11 +31,11 @@ def fill(path: str) -> None:
 
 def time_pictures() -> None:
     fill("pictures.db")
-    expect.set_options(timeout=600_000)
-    with serving(Path.cwd()) as server, sync_playwright() as playwright:
+    expect.set_options(timeout=PATIENCE)
+    with serving_jupyterlab(Path.cwd()) as server, sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
         page = browser.new_page(viewport={"width": 1400, "height": 1400})
-        page.set_default_timeout(600_000)
+        page.set_default_timeout(60_000)
         lab, drawn = Lab(server, page), Drawn(page)
 
         def timed(name: str, act: Callable[[], object], done: str) -> None:
@@ -45,7 +47,8 @@ def time_pictures() -> None:
             )
             print(f"  {name:24}{time.perf_counter() - started:6.2f} s", flush=True)
 
-        timed("start the dashboard", lambda: lab.open(graph="pictures.db"), "")
+        with mock.patch("tests.helpers.lab.SLOW", PATIENCE):  # the dashboard first runs every check
+            lab.open(graph="pictures.db")
         timed("open the overview", lambda: lab.turn_to("Overview"), "Drawn: groups")
         timed("open a group", drawn.panel.get_by_role("button", name=f"{HUB}, ").click, "Drawn: the 20")
         timed("select the hub", lambda: drawn.click(HUB), "In the text")
