@@ -1,5 +1,6 @@
 """What the report says to someone who has never heard of kgwork."""
 
+import json
 import re
 from pathlib import Path
 
@@ -169,3 +170,13 @@ def test_a_rebuilt_report_is_shown_once(show):
     report = page.locator("#forget .body", has_text="rebuilt from the same text").first
     expect(report.locator(".property")).to_contain_text(["full text"])
     assert "summary" not in report.locator(".property").all_text_contents()
+
+
+def test_a_purge_takes_a_document_s_name_out_of_what_an_older_run_calls_its_ids():
+    index = lightrag_index.new_index()
+    lightrag_index.insert(index, "copy.txt", lightrag_index.DOCUMENTS["port.txt"])
+    folder = lightrag_index.Folder().save(index)
+    findings = folder.audit().path / "findings.json"
+    assert "copy.txt" in json.loads(findings.read_text())["called"].values()
+    kgwork.purge(folder.repair("forget", forget="copy.txt"), yes=True)
+    assert set(json.loads(findings.read_text())["called"].values()) == {"port.txt"}
