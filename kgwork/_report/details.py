@@ -224,7 +224,7 @@ def _properties(properties: Properties, name: str, wording: Wording, room: Room)
     """Those for any reader, without the `name` that heads them, and the technical ones as they are stored."""
     repeating, readable, technical = _repeating(properties), [], []
     for own, value in properties.items():
-        if is_bookkeeping(own) or own in repeating or value == name:
+        if is_bookkeeping(own) or own in repeating or value in (name, "NONE"):  # as GraphRAG writes no value
             continue
         is_technical = wording.is_technical(own, value)
         if is_technical or wording.listed_in(own):
