@@ -108,9 +108,13 @@ class GroupCard:
         return row(box, html(*self._about(node)), keep, style="item").add_class("member")
 
     def _about(self, node: int) -> Iterator[str]:
-        side, own = self._sides[node], self._merges_of(node)
+        own = self._merges_of(node)
+        details, place = self._cards.details(own[0]), int(node != _merge(own[0]).duplicate)
+        assert details.comparison
+        sides = details.comparison.sides  # as the report words them
+        side = sides[place]
         yield f'<p><b>{escape(self._labels[node])}</b> <span class="quiet">{escape(side.type)}</span></p>'
-        if excerpt := self._excerpt(node, own[0]):
+        if excerpt := _excerpt(details.excerpts, sides, place):
             yield excerpt_html(excerpt)
         context = [f"From {_some(side.sources, side.source_count)}."] * (side.source_count > bool(excerpt))
         if side.neighbour_count:
@@ -120,15 +124,6 @@ class GroupCard:
         yield text(" ".join(context), "quiet")
         for line in map(self._cards.row, joining):
             yield "".join(map(text, line.decided)) + text(line.why, "warning") * bool(line.why)
-
-    def _excerpt(self, node: int, repair: Repair) -> Excerpt | None:
-        """The duplicate's comes first, but a side that no source names has none."""
-        merge, quoted = _merge(repair), self._cards.details(repair).excerpts
-        place = int(node != merge.duplicate)
-        if quoted[1:]:
-            return quoted[place][1]
-        fits = [bool(quoted and side.source_count and side.name == quoted[0][0]) for side in merge.sides]
-        return quoted[0][1] if fits[place] and not all(fits) else None
 
     def _refresh_member(self, node: int, box: Widget, keep: Widget) -> None:
         own, effects = self._merges_of(node), self._draft.run.journal.effects
@@ -173,6 +168,14 @@ def _merge(repair: Repair) -> Merge:
 
 def _pair(repair: Repair) -> tuple[int, int]:
     return _merge(repair).survivor, _merge(repair).duplicate
+
+
+def _excerpt(quoted: list[tuple[str, Excerpt]], sides: Sequence[Side], place: int) -> Excerpt | None:
+    """They are in the order of the sides, but a side that no source names has none."""
+    if quoted[1:]:
+        return quoted[place][1]
+    fits = [bool(quoted and side.source_count and side.name == quoted[0][0]) for side in sides]
+    return quoted[0][1] if fits[place] and not all(fits) else None
 
 
 def _match(repair: Repair) -> str:
