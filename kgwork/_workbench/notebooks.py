@@ -13,11 +13,10 @@ import tempfile
 from pathlib import Path
 from typing import Any, NoReturn
 
-from kgwork._base.errors import AtWorkError, KgworkError, Stopped
+from kgwork._base.errors import KgworkError, Stopped
+from kgwork._base.option_names import PARAMETERS, reworded
 from kgwork._base.progress import MODE_VARIABLE
 from kgwork._base.stop import on_signal
-from kgwork._graph.store import WriteRejectedError
-from kgwork._runs.folder import BusyError
 
 _PACKAGE = Path(__file__).resolve().parent.parent
 # A wheel carries the notebooks inside the package. A checkout keeps them beside it.
@@ -92,9 +91,7 @@ def run_notebook(name: str, folder: Path, **parameters: Any) -> None:
             raise KeyboardInterrupt from error
         if error.ename == ModuleNotFoundError.__name__ and (missing := re.search("'(.+?)'", error.evalue)):
             raise ModuleNotFoundError(error.evalue, name=missing[1]) from error
-        if error.ename in (
-            kind.__name__ for kind in (KgworkError, AtWorkError, BusyError, WriteRejectedError)
-        ):
+        if error.traceback == [reworded(error.evalue, PARAMETERS)]:  # as any KgworkError shows itself
             raise KgworkError(error.evalue) from error
         raise KgworkError(
             f"The {name} notebook failed: {error.ename}: {error.evalue}\nSee {output}."
