@@ -15,7 +15,7 @@ from kgwork._base.stems import stem
 from kgwork._base.words import FUNCTION_WORDS, TITLES, WORD_OR_RUN, words_of
 
 _SENTENCE, _LEAD, _AROUND = 400, 120, 400  # characters: at most, before its first name, and on each side
-_ALIKE = 75  # of 100
+_ALIKE = 80  # of 100
 _NAME_WEIGHT = 2  # of a whole name, against all the other words together
 _MINOR = FUNCTION_WORDS | TITLES | {"s"}
 _WITHIN_A_NAME = re.compile("(?:['\u2019]s)?[ -]?(?:of (?:the )?)?")

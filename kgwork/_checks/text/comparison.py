@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import filterfalse
+from itertools import filterfalse, repeat
 
 from kgwork._base.progress import progress
 from kgwork._checks.text.descriptions import Description
@@ -30,7 +30,8 @@ class Doubt:
     descriptions: list[Description]
     is_described: bool = False
     sources: list[int] = field(default_factory=list)
-    most_shared: int = -1  # the most words of its names that one of these has
+    words: set[str] = field(default_factory=set)  # of its names
+    most_shared: int = -1  # of those, with one of the sources
 
 
 class Comparison:
@@ -79,7 +80,9 @@ class Comparison:
             if not (doubt.missing or doubt.descriptions):
                 self.nearest[element] = source
                 continue
-            shared = sum(len(self.names[entity][0].words & passage.words) for entity in doubt.named)
+            if not doubt.sources:
+                doubt.words.update(*(self.names[entity][0].words for entity in doubt.named))
+            shared = len(doubt.words & passage.words)
             if shared >= doubt.most_shared:
                 doubt.most_shared, self.nearest[element] = shared, source
             doubt.sources.append(source)
@@ -112,9 +115,8 @@ class _Named(dict[int, bool]):
         self._names, self._passage = names, passage
 
     def __missing__(self, entity: int) -> bool:
-        name, *others = self._names[entity]
-        self[entity] = name.is_in(self._passage) or any(other.is_in(self._passage) for other in others)
-        return self[entity]
+        self[entity] = found = any(map(Name.is_in, self._names[entity], repeat(self._passage)))
+        return found
 
 
 def _citers(texts: SourceTexts) -> dict[int, list[Element]]:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import cached_property
 
 from anyascii import anyascii
 
@@ -26,9 +27,26 @@ class Name:
         # Only an example that stands in the text as one name is taken to come from there.
         self.prompt = prompt_of(self.all_words)
 
-    @property
-    def stems(self) -> set[str]:
+    # A name that is in no text is sought in every source that it cites, so these are kept.
+    @cached_property
+    def _stems(self) -> set[str]:
         return set(map(stem, self.words))
+
+    @cached_property
+    def _joined(self) -> str:
+        return "".join(self.all_words)
+
+    @cached_property
+    def _acronyms(self) -> list[str]:
+        telling = [word for word in self.all_words if word in self.words]
+        # The United States of America are the US too.
+        forms = (self.all_words, telling, telling[:-1]) if len(telling) > 1 else ()
+        return ["".join(word[0] for word in words) for words in forms]
+
+    @cached_property
+    def _is_acronym(self) -> bool:
+        is_short = len(self._joined) <= _LONGEST_ACRONYM and len(self.all_words) in (1, len(self._joined))
+        return is_short and sum(map(str.isupper, self.written)) > 1 and not self.prompt
 
     def is_in(self, passage: Passage) -> bool:
         if not self.words:
@@ -38,39 +56,30 @@ class Name:
         if self.words <= passage.words:
             return True
         missing = [word for word in self.words if not _has_word(passage, word)]
+        return (
+            (len(missing) < len(self.words) and self._is_in_without(missing, passage))
+            or self._is_respaced(passage)
+            or not passage.acronyms.isdisjoint(self._acronyms)
+            or (self._is_acronym and self._is_spelt_out(passage))
+        )
+
+    def _is_in_without(self, missing: Sequence[str], passage: Passage) -> bool:
         # Flight 93 is not part of Flight 447, but a date may be written in other ways.
         lacks_number = any(map(str.isdigit, missing)) and not all(map(str.isdigit, self.words))
-        has_part = not lacks_number and len(missing) < len(self.words)
-        return (
-            (has_part and (2 * len(missing) < len(self.words) or self._is_named_in_part(passage)))
-            or self._is_respaced(passage)
-            or self._is_abbreviated(passage)
-            or self._is_spelt_out(passage)
-        )
+        return not lacks_number and (2 * len(missing) < len(self.words) or self._is_named_in_part(passage))
 
     def _is_named_in_part(self, passage: Passage) -> bool:
         """Mr Venn may be Orla Venn, but Piet Venn is not."""
-        stems = self.stems
+        stems = self._stems
         return not stems.isdisjoint(passage.stems) and any(map(stems.issuperset, passage.proper_names))
 
     def _is_respaced(self, passage: Passage) -> bool:
-        joined = "".join(self.all_words)
-        return joined in (passage.joined if len(joined) >= _SHORTEST_JOINED else passage.words)
-
-    def _is_abbreviated(self, passage: Passage) -> bool:
-        telling = [word for word in self.all_words if word in self.words]
-        # The United States of America are the US too.
-        forms = (self.all_words, telling, telling[:-1]) if len(telling) > 1 else ()
-        return any("".join(word[0] for word in words) in passage.acronyms for words in forms)
+        return self._joined in (passage.joined if len(self._joined) >= _SHORTEST_JOINED else passage.words)
 
     def _is_spelt_out(self, passage: Passage) -> bool:
-        letters = "".join(self.all_words)
-        is_acronym = sum(map(str.isupper, self.written)) > 1 and len(self.all_words) in (1, len(letters))
-        if not is_acronym or len(letters) > _LONGEST_ACRONYM or self.prompt:
-            return False
         # Any text has two words in a row with the right initials, so those must be capitals.
-        initials = passage.initials if len(letters) == 2 else passage.initials.upper()
-        return letters.upper() in initials or letters in passage.acronyms
+        initials = passage.initials if len(self._joined) == 2 else passage.initials.upper()
+        return self._joined.upper() in initials or self._joined in passage.acronyms
 
 
 def forms_of(name: str, aliases: Sequence[str]) -> list[Name]:
@@ -91,7 +100,7 @@ def _has_word(passage: Passage, word: str) -> bool:
         if stem(anyascii(word).lower()) in passage.stems:
             return True
     if word.isdigit():
-        return any(f"{word.lstrip('0')}{end}" in passage.words for end in ("", "st", "nd", "rd", "th"))
+        return word.lstrip("0") in passage.numbers
     return len(root) >= _SHORTEST_ROOT and _is_inflected(passage.spaced, root)
 
 

@@ -12,6 +12,7 @@ from kgwork._base.words import FUNCTION_WORDS, TITLES, words_of
 _CAPITALISED = r"[^\W\d_a-z]\w*"  # beyond ASCII, `_capitalised` looks again
 _RUN = re.compile(rf"\b{_CAPITALISED}(?:[ -]{_CAPITALISED})*")
 _ACRONYM = re.compile(r"[A-Z](?<!\w.)(?:[.&]?[A-Z])+(?=s?\b)")
+_NUMBER = re.compile(r" (\d+)(?:st|nd|rd|th)?(?= )")
 _LETTERS = re.compile(r"[^\W\d_]+")
 
 
@@ -36,6 +37,11 @@ class Passage:
     def has_number(self, number: str) -> bool:
         """However its digits are grouped."""
         return number in self.words or re.sub("[,.]", "", number) in self.joined
+
+    @cached_property
+    def numbers(self) -> set[str]:
+        """With the ordinal ones."""
+        return set(_NUMBER.findall(self.spaced))
 
     @cached_property
     def in_latin(self) -> set[str]:

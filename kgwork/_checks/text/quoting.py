@@ -60,7 +60,7 @@ def _quotes(
 
 def _from_near(sentence: str, names: Set[str]) -> str:
     """A quote is cut short, so that of a long sentence begins a little before the name."""
-    if len(words := sentence.split()) <= _LEAD:
+    if not names or len(words := sentence.split()) <= _LEAD:
         return sentence
     first = next((at for at, word in enumerate(words) if not names.isdisjoint(words_of(word))), 0)
     return "…" + " ".join(words[first - _LEAD // 2 :]) if first > _LEAD else sentence
