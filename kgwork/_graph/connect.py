@@ -21,7 +21,8 @@ def locate(graph: str | os.PathLike[str] | None) -> str:
     location = os.fspath(graph) if graph else default_graph()
     if not location:
         raise KgworkError(
-            "No graph was named. Give a file, a folder or a neo4j:// address as --graph, or set NEO4J_URI."
+            "No graph was named. Give a file, a folder or a neo4j:// address: as `--graph` in a command, "
+            "or as `graph` in Python or a notebook. Or set NEO4J_URI."
         )
     if "://" not in location:
         return location
