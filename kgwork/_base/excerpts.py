@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -17,6 +17,7 @@ from kgwork._base.words import FUNCTION_WORDS, TITLES, WORD_OR_RUN, words_of
 _SENTENCE, _LEAD, _AROUND = 400, 120, 400  # characters: at most, before its first name, and on each side
 _ALIKE = 80  # of 100
 _NAME_WEIGHT = 2  # of a whole name, against all the other words together
+_OTHER_FORM = 0.6
 _MINOR = FUNCTION_WORDS | TITLES | {"s"}
 _WITHIN_A_NAME = re.compile("(?:['\u2019]s)?[ -]?(?:of (?:the )?)?")
 
@@ -60,12 +61,16 @@ class IndexedText:
         forms = {word: self._forms(word) for words in sought for word in words}
         is_near = not any(forms.values())  # then a name may be misspelt
         forms = {word: self._alike(word) for word in forms} if is_near else forms
-        shares = [self._shares([forms[word] for word in words]) for words in sought]
+        shares = [self._shares({word: forms[word] for word in words}) for words in sought]
         said = set(words_of(about)).difference(_MINOR, forms)
-        scores = self._shares([self._forms(word) if stem(word) in self._by_stem else () for word in said])
-        for own in shares:
+        scores = self._shares(
+            {word: self._forms(word) if stem(word) in self._by_stem else () for word in said}
+        )
+        for own in filter(None, shares):
+            # Of a fact's ends, the one that the text seldom names shows better where it is stated.
+            weight = 0.01 if is_quote else _NAME_WEIGHT + (len(sought) > 1) / len(own)
             for place, share in own.items():
-                scores[place] += share * (0.01 if is_quote else _NAME_WEIGHT)
+                scores[place] += share * weight
         first = min(next(iter(self._places.values())))
         place = min(scores, key=lambda place: (-round(scores[place], 6), place), default=first)
         is_named = not is_near and any(own[place] >= 0.5 for own in shares)  # Mr Venn names Orla Venn
@@ -103,12 +108,12 @@ class IndexedText:
         found = process.extractOne(word, words, scorer=fuzz.ratio, score_cutoff=_ALIKE)
         return [found[0]] if found else []
 
-    def _shares(self, words: Sequence[Sequence[str]]) -> defaultdict[int, float]:
-        """How many of these words each sentence has, in any of their forms."""
+    def _shares(self, forms: Mapping[str, Sequence[str]]) -> defaultdict[int, float]:
+        """How many of these words each sentence has. Another form counts less, as a bell is not Belle."""
         shares = defaultdict[int, float](float)
-        for forms in filter(None, words):
-            for place in set[int]().union(*map(self._places.__getitem__, forms)):
-                shares[place] += 1 / len(words)
+        for word, own in forms.items():
+            for place in set[int]().union(*map(self._places.__getitem__, own)) if own else ():
+                shares[place] += (1 if place in self._places.get(word, ()) else _OTHER_FORM) / len(forms)
         return shares
 
 

@@ -26,6 +26,11 @@ def test_both_names_count_most_and_then_what_is_said_of_them():
     assert (excerpt.sentence, marked(excerpt)) == ("Then Orla sold Piet the mill.", ["Orla", "Piet"])
 
 
+def test_where_no_sentence_has_both_ends_the_rarer_one_is_shown():
+    text = "Orla read. Orla remembered a tale. Orla slept. It was Ali Baba!"
+    assert excerpt_in(text, ["ORLA", "ALI BABA"], "Orla remembered him fondly").sentence == "It was Ali Baba!"
+
+
 @pytest.mark.parametrize(
     ("name", "text", "marks"),
     [
@@ -33,6 +38,7 @@ def test_both_names_count_most_and_then_what_is_said_of_them():
         ("Bakeries", "It rained. One bakery shut.", ["bakery"]),
         ("Orla Venn", "It rained. Ms Venn left.", ["Venn"]),
         ("Christmas", "A Christian came. It was Christmas.", ["Christmas"]),
+        ("BELLE", "A bell rang. Belle came in.", ["Belle"]),
         ("门店经理", "下雨了。我们的门店经理负责退款。", ["门店经理"]),
     ],
 )
