@@ -18,7 +18,6 @@ from tests.helpers import frameworks
 from tests.helpers.extractions import commit, gene, letters, result
 from tests.helpers.graphrag_folders import sound_rows, write_tables
 from tests.helpers.graphs import add, node
-from tests.helpers.lab import Lab
 from tests.helpers.picture import Drawn
 
 HOSTILE = '<img src=x onerror="document.title=1"> $x^2$'
@@ -92,18 +91,13 @@ def test_a_full_picture_says_what_it_leaves_out(embedded_graph, monkeypatch):
     assert "25 neighbours are not drawn. The picture is full" in offer.value
 
 
-@pytest.fixture
-def lab(each_browser, _jupyterlab):
-    with each_browser.new_page(viewport={"width": 1400, "height": 1100}) as page:
-        yield (opened := Lab(_jupyterlab, page))
-        opened.end_kernels()
-
-
+@pytest.mark.parametrize("lab", ["browser", "firefox"], ids=["chromium", "firefox"], indirect=True)
 def test_an_analyst_goes_from_the_overview_to_the_sentence_behind_a_fact(lab, embedded_graph):
     alone = result("odd", {"name": HOSTILE, "type": HOSTILE[:30]})
     poem = {"source": 1, "target": 0, "type": "parent_of", "justification": "She is called his child."}
     commit([letters(relationships=[poem], inverse_relationships={}), planet(), alone], embedded_graph)
     page, hosts, errors = lab.page, set(), []
+    page.set_viewport_size({"width": 1400, "height": 1100})  # so that the page can scroll
     page.on("request", lambda request: hosts.add(urlsplit(request.url).hostname))
     # As on a busy machine, where the two seconds in which anywidget wants a widget loaded run out.
     page.add_init_script(
