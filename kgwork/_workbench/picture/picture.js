@@ -276,6 +276,7 @@ function start(cytoscape, model, parts) {
 
 function render({ model, el }) {
   el.classList.add("picture-canvas");
+  el.dataset.lmSuppressShortcuts = "true";  // or JupyterLab takes Enter and the arrows for the notebook
   const parts = frameIn(el);
   let stop = () => {}, isClosed = false;
   const firstSight = new ResizeObserver(async () => {
