@@ -6,12 +6,11 @@ from importlib.resources import files
 from itertools import count
 from typing import NamedTuple, TypeAlias
 
-import anywidget
-import traitlets
-
 from kgwork._report.words import brief, shortened
+from kgwork._workbench.scripted import Scripted
 
 _NUMBERS = count()
+_SCRIPT = files(__package__).joinpath("clickable.js").read_text(encoding="utf-8")
 
 
 class Link(NamedTuple):
@@ -30,13 +29,9 @@ def plain(value: object, most: int = 300) -> str:
     return escape(shortened(brief(str(value)), most))
 
 
-class Clickable(anywidget.AnyWidget):  # type: ignore[misc]
-    _esm = files(__package__).joinpath("clickable.js").read_text(encoding="utf-8")
-
-    value = traitlets.Unicode().tag(sync=True)
-
+class Clickable(Scripted):
     def __init__(self, parts: Parts = ()) -> None:
-        super().__init__()
+        super().__init__(_SCRIPT, "")
         self.on_msg(self._follow)
         self.show(parts)
 
