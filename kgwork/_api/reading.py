@@ -208,9 +208,6 @@ def examine(
         started = read_state(path).started
         record_forget(draft, started, path)
         plan = seal(draft, store)
-        plan.called = names_for_ids(
-            rules, [plan.repairs, [node.name for node in plan.nodes.values()]], plan.nodes
-        )
         compared = compare_names(snapshot, started)
         assessment = assess(store, rules, draft, checks, compared)
         findings = assessment.findings()
@@ -232,7 +229,9 @@ def examine(
     if judged:
         summary.facts = count_facts(judged)
         write_support(path / SUPPORT, support_rows(snapshot, judged))
-    called = names_for_ids(rules, findings, {finding.element[1] for finding in findings if finding.element})
+    shown = plan.nodes.keys() | {finding.element[1] for finding in findings if finding.element}
+    stored = [plan.repairs, [node.name for node in plan.nodes.values()], findings]
+    called = names_for_ids(rules, stored, shown)
     return plan, Findings(findings, called=called), summary, compared
 
 

@@ -205,7 +205,6 @@ class Plan(Struct):
     framework: FrameworkName | None = None  # if the repairs keep its stores in step
     forgotten: Forgotten | None = None
     samples: list[tuple[str, str]] = []  # texts with their packed vectors, to know their model by
-    called: dict[str, str] = {}  # a reader's names for the ids in its repairs
 
 
 def decode_plan(content: bytes, path: Path) -> Plan:

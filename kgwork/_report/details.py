@@ -72,7 +72,7 @@ def deleted_nodes(plan: Plan) -> set[int]:
 
 
 def details_of(repair: Repair, run: RunFiles, deleted: set[int], room: Room) -> Details:
-    details = _of_changes(repair, run.plan, deleted, room)
+    details = _of_changes(repair, run.plan, Wording(run.plan.profile, run.findings.called), deleted, room)
     details.excerpts = [
         (clipped(name, room), structs.replace(excerpt, document=clipped(excerpt.document, room)))
         for name, excerpt in run.excerpts.repairs.get(repair.id, ())[: room.items]
@@ -80,8 +80,7 @@ def details_of(repair: Repair, run: RunFiles, deleted: set[int], room: Room) -> 
     return details
 
 
-def _of_changes(repair: Repair, plan: Plan, deleted: set[int], room: Room) -> Details:
-    wording = Wording(plan.profile, plan.called)
+def _of_changes(repair: Repair, plan: Plan, wording: Wording, deleted: set[int], room: Room) -> Details:
     if repair.merge:
         reasons = [clipped_line(wording.line(line), room) for line in repair.merge.reasons]
         return Details(reasons, comparison=comparison_of(repair.merge, wording, room))

@@ -56,7 +56,7 @@ def forget_view(run: RunFiles) -> ForgetView | None:
     plan = run.plan
     if not (steps := [repair for repair in plan.repairs if repair.kind == FORGET]):
         return None
-    wording = Wording(plan.profile, plan.called | run.findings.called)
+    wording = Wording(plan.profile, run.findings.called)
     goes, rewritten, stays = (_no_lines() for _ in range(3))
     copies, tidying, notes = [], [], defaultdict(list)
     for step in steps:

@@ -212,7 +212,7 @@ def _lists(run: RunFiles) -> dict[str, list[FindingLine]]:
     """By the name of a check, or by a name that no check can have. What is new comes first."""
     lists: dict[str, list[FindingLine]] = defaultdict(list)
     findings, new = run.findings.findings, set(run.findings.new)
-    wording = Wording(run.plan.profile, run.plan.called | run.findings.called)
+    wording = Wording(run.plan.profile, run.findings.called)
     for place in sorted(range(len(findings)), key=lambda place: place not in new):
         finding = findings[place]
         if finding.check == "not_updated":  # its keys are for an engineer

@@ -41,7 +41,7 @@ def row_of(
     repair: Repair, run: RunFiles, room: Room, survivors: Mapping[int, int] | None = None
 ) -> RepairRow:
     """`survivors` are those of decisions that are not recorded yet."""
-    status, wording = run.statuses[repair.id], Wording(run.plan.profile, run.plan.called)
+    status, wording = run.statuses[repair.id], Wording(run.plan.profile, run.findings.called)
     row = RepairRow(
         repair.id,
         repair.kind,

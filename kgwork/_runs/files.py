@@ -30,7 +30,8 @@ class Findings(Struct):
     new: list[int] = []  # the places of those that the audit before did not have
     fixed: list[Finding] = []  # those that it had, and this one has not
     version: int = FINDINGS_VERSION
-    called: dict[str, str] = {}  # a reader's names for the ids in them
+    # A reader's names for the ids in them and in the plan. A purge can edit them here, but not in a plan.
+    called: dict[str, str] = {}
 
 
 def findings_in(path: Path) -> Findings:

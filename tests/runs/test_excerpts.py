@@ -4,7 +4,7 @@ import pytest
 
 import kgwork
 from kgwork._runs.folder import read_excerpts
-from tests.helpers.graphs import add, audit, chunk, node, related, repair, titled
+from tests.helpers.graphs import add, apply, audit, chunk, node, related, repair, titled
 
 MILL = "It rained all week. Orla Venn sold the mill to Piet Lom. The ocelot slept through it."
 FARM = "Nothing grew that year. Dr Orla Venn kept bees on the farm. Piet Lom was away."
@@ -50,6 +50,18 @@ def test_a_purge_takes_the_forgotten_passages_out_of_other_runs(story, forget):
     assert b"sold the mill" in (earlier.path / "excerpts.json").read_bytes()
     kgwork.purge(repair(story, **forget), yes=True)
     assert [file.name for file in earlier.path.iterdir() if b"sold the mill" in file.read_bytes()] == []
+
+
+def test_a_purge_spares_a_waiting_run_that_only_has_the_name_of_the_document(embedded_graph):
+    nodes = [node("__Document__", "1", title="mill.txt"), node("__Document__", "2", title="farm.txt")]
+    nodes += [chunk("m", "1", text=MILL), chunk("f", "2", text="They kept bees on the farm.")]
+    add(embedded_graph, [*nodes, titled("ORLA VENN", "m"), titled("BEES", "f", "gone")])
+    waiting, forget = audit(embedded_graph), audit(embedded_graph, forget="mill.txt")
+    kgwork.approve(forget, kinds="forget", reviewer="test")
+    apply(forget, embedded_graph)
+    kgwork.purge(forget, yes=True)
+    assert len(kgwork.approve(waiting, all=True, reviewer="test")) == 1
+    assert [file.name for file in waiting.path.iterdir() if b"mill.txt" in file.read_bytes()] == []
 
 
 def test_an_audit_without_a_report_keeps_no_passage(story):

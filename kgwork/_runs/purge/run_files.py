@@ -154,7 +154,7 @@ def _contents(file: Path) -> Iterator[Any]:
     else:
         content = _json_or_text(file.read_bytes())
         if file.name == folder.PLAN and isinstance(content, dict):
-            content = [content.get(key) for key in ("nodes", "repairs", "groups", "forgotten", "called")]
+            content = [content.get(key) for key in ("nodes", "repairs", "groups", "forgotten")]
         yield content
 
 
@@ -179,7 +179,8 @@ def _excerpts_left(run: Path, removed: RemovedText) -> Excerpts:
         passage = f"{excerpt.before} {excerpt.sentence} {excerpt.after}".strip("… ")
         pieces = (piece for piece in rough_sentences(passage) if len(words_or_characters(piece)) > 3)
         return not (
-            removed.is_in_text(passage) or removed.is_quoted(excerpt.document, [excerpt.sentence, *pieces])
+            removed.is_in([passage, excerpt.document])
+            or removed.is_quoted(excerpt.document, [excerpt.sentence, *pieces])
         )
 
     stored = folder.read_excerpts(run)
