@@ -125,6 +125,9 @@ def test_to_approve_a_forget_approves_the_repair_that_it_needs(show, embedded_gr
     page.click("#clear-shown")
     page.click("#forget .approve")
     expect(page.locator("#repair-1 .state")).to_have_text("approved")
+    page.click("#forget .reject")
+    expect(page.locator("#repair-1 .state")).to_have_text("undecided")  # nobody approved it for itself
+    page.click("#forget .approve")
     assert set(kgwork.approve(run, file=download(page))["kind"]) == {"delete", "forget"}
 
 

@@ -27,6 +27,9 @@ function save() {
 function change(work) {
   const before = rows.map((row) => row.mark);
   const words = work() ?? [];
+  if (!rows.some((row) => isWhole(row) && ownMark(row) === APPROVED)) {
+    for (const row of rows) if (row.mark === APPROVED_WITH_FORGET) row.mark = UNDECIDED;
+  }
   if (rows.some((row, place) => row.mark !== before[place])) marksBefore = before;
   say(...words);
   save();
@@ -64,11 +67,21 @@ function toApprove(some) {
 
 const isChosen = (some, decision) =>
   some.length > 0 && (decision === APPROVED ? toApprove(some).every(approvesIt) : some.every((row) => rejects(ownMark(row))));
-const decide = (some, decision) => mark(decision === APPROVED ? toApprove(some) : some, decision);
+
+function decide(some, decision) {
+  if (decision !== APPROVED) return mark(some, decision);
+  const isForget = some.some(isWhole);
+  change(() => {
+    for (const row of toApprove(some)) {
+      if (!isForget || isWhole(row)) row.mark = APPROVED;
+      else if (!approvesIt(row)) row.mark = APPROVED_WITH_FORGET;
+    }
+  });
+}
 
 function toggle(some, decision) {
   if (!isChosen(some, decision)) return decide(some, decision);
-  mark(decision === APPROVED ? toApprove(some) : some, UNDECIDED);
+  mark(decision === APPROVED && !some.some(isWhole) ? toApprove(some) : some, UNDECIDED);
 }
 
 // In bulk

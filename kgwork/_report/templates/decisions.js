@@ -5,6 +5,7 @@ const UNTOUCHED = "-"; // here, so what is recorded under the reviewer's name ho
 const UNDECIDED = "u";
 const APPROVED = "a";
 const APPROVED_IN_BULK = "c"; // which overrules and confirms nothing
+const APPROVED_WITH_FORGET = "f"; // as one in bulk, and only while the forget that needs it is approved
 const REJECTED = "r";
 const REJECTED_IN_BULK = "b"; // which another bulk decision may change
 const TRIED = ["applied", "skipped", "undone", "not undone"];
@@ -27,7 +28,7 @@ const isWhole = (row) => data.kinds[row.kind].whole;
 const wasRejected = (row) => row.status.startsWith("rejected");
 const rejects = (mark) => mark === REJECTED || mark === REJECTED_IN_BULK;
 const recordedMark = (row) => (ownReview.rejected.has(row.id) ? REJECTED : ownReview.approved.has(row.id) ? APPROVED : UNDECIDED);
-const ownMark = (row) => (row.mark === UNTOUCHED ? recordedMark(row) : row.mark === APPROVED_IN_BULK ? APPROVED : row.mark);
+const ownMark = (row) => (row.mark === UNTOUCHED ? recordedMark(row) : [APPROVED_IN_BULK, APPROVED_WITH_FORGET].includes(row.mark) ? APPROVED : row.mark);
 const ownComment = (row) => row.comment ?? ownReview.comments[row.id] ?? "";
 
 // A rejection stands until the repair is approved on this page. One that the reviewer ended comes back without their approval.
