@@ -63,8 +63,11 @@ class IndexedText:
         forms = {word: self._alike(word) for word in forms} if is_near else forms
         shares = [self._shares({word: forms[word] for word in words}) for words in sought]
         said = set(words_of(about)).difference(_MINOR, forms)
+        # No sentence without a name beats one with a whole name, so a long text need not be scored whole.
+        has_name = not is_quote and any(share > 0.99 for own in shares for share in own.values())
         scores = self._shares(
-            {word: self._forms(word) if stem(word) in self._by_stem else () for word in said}
+            {word: self._forms(word) if stem(word) in self._by_stem else () for word in said},
+            among=set[int]().union(*shares) if has_name else None,
         )
         for own in filter(None, shares):
             # Of a fact's ends, the one that the text seldom names shows better where it is stated.
@@ -108,11 +111,14 @@ class IndexedText:
         found = process.extractOne(word, words, scorer=fuzz.ratio, score_cutoff=_ALIKE)
         return [found[0]] if found else []
 
-    def _shares(self, forms: Mapping[str, Sequence[str]]) -> defaultdict[int, float]:
+    def _shares(
+        self, forms: Mapping[str, Sequence[str]], among: set[int] | None = None
+    ) -> defaultdict[int, float]:
         """How many of these words each sentence has. Another form counts less, as a bell is not Belle."""
         shares = defaultdict[int, float](float)
         for word, own in forms.items():
-            for place in set[int]().union(*map(self._places.__getitem__, own)) if own else ():
+            places = (self._places[form] if among is None else self._places[form] & among for form in own)
+            for place in set[int]().union(*places) if own else ():
                 shares[place] += (1 if place in self._places.get(word, ()) else _OTHER_FORM) / len(forms)
         return shares
 
