@@ -14,6 +14,7 @@ from kgwork._cli.options import (
     Command,
     at_most_one,
 )
+from kgwork._cli.output import say
 from kgwork._plan.kinds import KINDS, MERGE
 from kgwork._plan.repair import Repair, needs_a_person
 from kgwork._report.words import apply_command, one_line, shortened
@@ -74,16 +75,16 @@ def approve(
     rejected = f", and rejected {len(review.rejected):,}" if review.rejected else ""
     earlier = " This replaces their earlier decisions." if recorded.replaced else ""
     proposed = counted(len(files.plan.repairs), "repair")
-    print(f"{review.reviewer} approved {len(own):,} of {proposed}{rejected}.{earlier}")
+    say(f"{review.reviewer} approved {len(own):,} of {proposed}{rejected}.{earlier}")
     if others := [other.reviewer for other in files.approval.reviews[:-1]]:
         together = f"{len(approved):,} approved and {len(files.rejections):,} rejected"
-        print(f"With the decisions of {listing(others)}: {together}.")
+        say(f"With the decisions of {listing(others)}: {together}.")
     for line in (*_caveats(recorded, bulk), *approving.survivors_in_words(recorded), *_comments(recorded)):
-        print(line)
+        say(line)
     if approved:
         if too_many := files.excesses(approved | files.journal.effects.applied):
-            print(f"What is approved removes {' and '.join(too_many)}, which is more than a fifth.")
-        print(f"Next: {apply_command(run, files.state.graph or files.summary.graph.location, too_many)}")
+            say(f"What is approved removes {' and '.join(too_many)}, which is more than a fifth.")
+        say(f"Next: {apply_command(run, files.state.graph or files.summary.graph.location, too_many)}")
     return 0
 
 

@@ -19,6 +19,7 @@ from kgwork._cli.options import (
     report_option,
     scope_options,
 )
+from kgwork._cli.output import say
 from kgwork._frameworks.connect import open_graph
 from kgwork._graph.connect import locate
 from kgwork._plan.kinds import FORGET
@@ -122,41 +123,39 @@ def audit(
         path = auditing.audit(graph, profile=profile, run=run, report=False, **scope).path
 
     summary = folder.read_summary(path)
-    print(summary.verdict, *audit_in_words(summary), *summary.warnings, sep="\n")
-    print(f"Profile: {summary.profile} ({summary.profile_reason})")
+    say(summary.verdict, *audit_in_words(summary), *summary.warnings)
+    say(f"Profile: {summary.profile} ({summary.profile_reason})")
     _print_counts("Repairs", summary.repairs)
     plan = folder.read_plan(path, summary.plan)
     if count := count_unconfirmed(plan.repairs):
-        print(f"Unconfirmed: {count:,} of them. Read their notes in the report before you approve.")
+        say(f"Unconfirmed: {count:,} of them. Read their notes in the report before you approve.")
     titles = {name: (summary.checks.get(name) or CHECKS[name]).title for name in summary.findings}
     _print_counts("Findings", {titles[name]: count for name, count in summary.findings.items()})
     if check:
-        print("The check passed." if summary.passed else "The check failed:", *summary.failures, sep="\n  ")
-    print(f"Report: {path / folder.REPORT}" if report else f"Run: {path}")
+        say("The check passed." if summary.passed else "The check failed:", *summary.failures, sep="\n  ")
+    say(f"Report: {path / folder.REPORT}" if report else f"Run: {path}")
     if summary.facts:
-        print(f"Scores: {path / folder.SUPPORT}")
+        say(f"Scores: {path / folder.SUPPORT}")
     is_open = sum(summary.repairs.values()) > summary.rejected_earlier + summary.left_to_a_person
     if cuts := len(offered_sentences(plan)):
         sentences = counted(cuts, "sentence that may mean the entity", "sentences that may mean the entity")
-        print(
+        say(
             f"First: decide in the report on {sentences}, and hand in your decisions: "
             f"kgwork approve {command_line(path)} --from FILE"
         )
-        print("The commands below leave each one that you have not approved.")
+        say("The commands below leave each one that you have not approved.")
     if is_open and (summary.repairs[FORGET] or not summary.forgets):
-        print(f"Next: kgwork approve {command_line(path)} {what_to_approve(summary)} --reviewer NAME")
+        say(f"Next: kgwork approve {command_line(path)} {what_to_approve(summary)} --reviewer NAME")
         if steps := forget_alone(plan):
-            print(
-                f"Then: {apply_command(path, folder.graph_of_run(path), excesses_with_forget(plan, steps))}"
-            )
+            say(f"Then: {apply_command(path, folder.graph_of_run(path), excesses_with_forget(plan, steps))}")
     if summary.left_to_a_person and not cuts:
-        print(f"Once the report is reviewed: kgwork approve {command_line(path)} --from FILE")
+        say(f"Once the report is reviewed: kgwork approve {command_line(path)} --from FILE")
     return FOUND_SOMETHING if check and not summary.passed else 0
 
 
 def _print_counts(title: str, counts: dict[str, int]) -> None:
     if any(counts.values()):
-        print(f"{title}:")
+        say(f"{title}:")
         for name, count in counts.items():
             if count:
-                print(f"{count:>9,}  {name}")
+                say(f"{count:>9,}  {name}")

@@ -17,6 +17,7 @@ from kgwork._base.files import in_words, plain_os_errors
 from kgwork._cli import approving, auditing, building, exploring, ingesting, repairing, scheduling, verifying
 from kgwork._cli.demo import demo
 from kgwork._cli.options import FAILED, READER_LEFT, CommandGroup
+from kgwork._cli.output import say
 from kgwork._cli.status import status
 
 _COMMANDS = [
@@ -75,9 +76,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
         error.show()
         return error.exit_code
     except (KgworkError, ModuleNotFoundError) as error:
-        print(f"kgwork: {in_words(error)}", file=sys.stderr)
+        say(f"kgwork: {in_words(error)}", file=sys.stderr)
     except KeyboardInterrupt:
-        print("kgwork: Interrupted. Run the same command again to finish.", file=sys.stderr)
+        say("kgwork: Interrupted. Run the same command again to finish.", file=sys.stderr)
     return FAILED
 
 

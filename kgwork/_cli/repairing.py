@@ -16,6 +16,7 @@ from kgwork._cli.options import (
     report_option,
     run_graph_option,
 )
+from kgwork._cli.output import say
 from kgwork._cli.verifying import print_receipt
 from kgwork._report.frames import outcomes_frame
 from kgwork._runs import folder
@@ -50,17 +51,17 @@ def apply(run: str, graph: str | None, allow_mass_delete: bool, no_report: bool)
             run, graph, allow_mass_delete=allow_mass_delete, report=False
         )
         receipt = verified.named if verified else None
-    print(*outcomes_in_words("apply", outcomes), *left_after_apply(path, graph, outcomes, receipt), sep="\n")
+    say(*outcomes_in_words("apply", outcomes), *left_after_apply(path, graph, outcomes, receipt))
     status = SKIPPED_SOMETHING if has(outcomes, "skipped") else 0
     if outcomes.empty:
         print_receipt(path, receipt)
     if not has(outcomes, "applied"):
         return status
-    print(f"Changed keys: {path / folder.CHANGED}")
+    say(f"Changed keys: {path / folder.CHANGED}")
     if report:
-        print(f"Report: {path / folder.REPORT}")
+        say(f"Report: {path / folder.REPORT}")
     print_receipt(path, receipt)
-    print(f"To take it back: kgwork undo {command_line(run)} --graph {command_line(graph)}")
+    say(f"To take it back: kgwork undo {command_line(run)} --graph {command_line(graph)}")
     return status
 
 
@@ -81,7 +82,7 @@ def undo(run: str, graph: str | None, reject: bool, no_report: bool) -> int:
     """
     outcomes = repairing.undo(run, graph, reject=reject, report=not no_report)
     left = left_after_undo(Path(run), graph, outcomes, reject=reject)
-    print(*outcomes_in_words("undo", outcomes), *left, sep="\n")
+    say(*outcomes_in_words("undo", outcomes), *left)
     return SKIPPED_SOMETHING if has(outcomes, "skipped") else 0
 
 

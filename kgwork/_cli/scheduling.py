@@ -19,6 +19,7 @@ from kgwork._cli.options import (
     run_graph_option,
     scope_options,
 )
+from kgwork._cli.output import say
 from kgwork._cli.verifying import print_receipt
 from kgwork._runs import folder
 
@@ -42,7 +43,7 @@ def purge(run: str, graph: str | None, yes: bool) -> int:
         return yes or (sys.stdin.isatty() and click.confirm(f"{consequence} Purge all the same?"))
 
     done, verified = purging.purge_run(run, graph, agrees)
-    print(f"Purged {run}. Its counts stay, and it can no longer be applied or undone.", *done, sep="\n")
+    say(f"Purged {run}. Its counts stay, and it can no longer be applied or undone.", *done)
     print_receipt(Path(run), verified and verified.named)
     return 0
 

@@ -6,6 +6,7 @@ import click
 
 from kgwork._base.errors import counted
 from kgwork._cli.options import Command
+from kgwork._cli.output import say
 from kgwork._report import pages
 from kgwork._report.next_steps import next_steps
 from kgwork._report.run_names import how_to_undo, run_details, run_fate, run_title
@@ -32,29 +33,29 @@ def status() -> int:
         has_more = run.state.undecided or run.state.refused or run.state.stage in ("applied", "partly undone")
         report = [f"Report: {run.path / folder.REPORT}"] if run.has_report and has_more else []
         _print_run(run, [*report, *next_steps(run, runs)])
-        print()
+        say()
     for error in damaged:
-        print(error)
+        say(error)
     if needing or damaged:
-        print(f"{len(needing) + len(damaged):,} open of {counted(len(runs) + len(damaged), 'run')}.")
+        say(f"{len(needing) + len(damaged):,} open of {counted(len(runs) + len(damaged), 'run')}.")
     elif runs:
-        print(f"No run waits or is half applied, of {len(runs):,}.")
+        say(f"No run waits or is half applied, of {len(runs):,}.")
     else:
-        print(f"There is no run in {reports_folder()}.")
+        say(f"There is no run in {reports_folder()}.")
     shown = {run.path for run in needing}
     if in_force := [run for run in runs if run.state.applied and run.path not in shown]:
-        print("\nThe latest finished runs whose changes are in force:")
+        say("\nThe latest finished runs whose changes are in force:")
         for run in in_force[:_CHANGES_SHOWN]:
             _print_run(run, filter(None, [how_to_undo(run.path, run.state)]))
     if index.exists():  # a run that was killed could not update it
         pages.update_index()
-        print(f"All runs: {index}")
+        say(f"All runs: {index}")
     return 0
 
 
 def _print_run(run: Listed, steps: Iterable[object]) -> None:
     state, summary = run.state, run.summary
     tenant = [summary.tenant] if summary and summary.tenant is not None else []
-    print(f"{run.path}: {run_fate(run)} ({', '.join([when(state.started), state.graph, *tenant])})")
+    say(f"{run.path}: {run_fate(run)} ({', '.join([when(state.started), state.graph, *tenant])})")
     for line in filter(None, [run_title(state, summary), run_details(state, summary), *steps]):
-        print("  " + str(line).replace("\n", "\n  "))
+        say("  " + str(line).replace("\n", "\n  "))

@@ -6,6 +6,7 @@ import click
 
 from kgwork._api import verifying
 from kgwork._cli.options import FOUND_SOMETHING, Command, run_graph_option
+from kgwork._cli.output import say
 from kgwork._verify.receipt import RECEIPT_HTML, Receipt
 
 
@@ -26,4 +27,4 @@ def verify(run: str, graph: str | None) -> int:
 
 def print_receipt(run: Path, receipt: Receipt | None) -> None:
     if receipt:
-        print(receipt, f"Receipt: {run / RECEIPT_HTML}", sep="\n")
+        say(receipt, f"Receipt: {run / RECEIPT_HTML}")
