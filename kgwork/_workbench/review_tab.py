@@ -62,6 +62,7 @@ class ReviewTab:
             for run in listed
             if run.summary
             and run.summary.graph.id == self._graph_id
+            and self._scope.tenant in (None, run.summary.tenant)  # any other run quotes other tenants
             and run.state.stage != "purged"
             and not run.state.without_plan
         }

@@ -163,3 +163,12 @@ def test_a_group_is_one_card_whose_choices_mean_what_they_do_in_the_report(embed
     board.click("Apply")
     assert "Dune and Elm were merged into Cedar Oak." in board.text
     assert properties(embedded_graph).keys() & set(names) == set(names[:3])
+
+
+def test_a_dashboard_on_one_tenant_offers_only_its_runs(embedded_graph):
+    people = [frameworks.person("Ann"), frameworks.person("Cy", "other")]
+    add(embedded_graph, [*people, frameworks.episode("one")], [("one", "MENTIONS", "Ann")])
+    own, _, _ = (audit(embedded_graph, profile="graphiti", tenant=name) for name in ("g", "other", None))
+    board = Board(embedded_graph, profile="graphiti", tenant="g")
+    board.tab("Review")
+    assert [path for _, path in next(board.shown(widgets.Dropdown)).options] == ["", own.path.resolve()]
