@@ -201,7 +201,7 @@ class Exploration:
         return dict(found)
 
     def what_if_forgotten(self, document: str) -> Draft:
-        self.freshness.require()
+        """As in an audit, the graph is searched too, so ask a reading that is fresh."""
         with self.open_store() as store:
             return answer(
                 store, self.snapshot, plan_with_forget(self.assessment.rules, ToForget([document]), None)

@@ -17,6 +17,11 @@ from kgwork._snapshot.snapshot import GraphSnapshot, is_outside, relationships_o
 CHANGED = "The graph has changed since it was read. Press Read again."
 
 
+class StaleError(KgworkError):
+    def __init__(self) -> None:
+        super().__init__(CHANGED)
+
+
 def stamp_of_graph(graph: str, store: Store | None = None) -> object:
     """It changes with the graph. In a folder, the stores beside the graph count too."""
     if is_folder(graph):
@@ -53,7 +58,7 @@ class Freshness:
 
     def require(self) -> None:
         if self.is_stale():
-            raise KgworkError(CHANGED)
+            raise StaleError
 
     @contextlib.contextmanager
     def indexing(self) -> Iterator[None]:
@@ -92,7 +97,7 @@ class Freshness:
 
     def _refuse(self) -> NoReturn:
         self.expire()
-        raise KgworkError(CHANGED)
+        raise StaleError
 
 
 class _CheckedStore:

@@ -7,7 +7,7 @@ export default {
       el.innerHTML = model.get("value");
       links()[focused]?.focus({ preventScroll: true });
     };
-    const reveal = () => requestAnimationFrame(() => el.scrollIntoView({ block: "nearest" }));
+    const reveal = () => requestAnimationFrame(() => (el.querySelector("thead") ?? el).scrollIntoView({ block: "nearest" }));
     el.classList.add("clickable");
     el.addEventListener("click", event => {
       const link = event.target.closest("[data-link]");

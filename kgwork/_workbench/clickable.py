@@ -41,7 +41,7 @@ class Clickable(Scripted):
         self.value = "".join(_button(n, part) if isinstance(part, Link) else part for n, part in numbered)
 
     def reveal(self) -> None:
-        """Scroll to it, if it is out of view."""
+        """Scroll to it, or to its table's headings, if that is out of view."""
         self.send("reveal")
 
     def _follow(self, _: object, number: int, __: object) -> None:

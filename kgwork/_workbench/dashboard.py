@@ -33,7 +33,7 @@ class Dashboard:
         self._tabs.observe(lambda _: self._fill_tab(), "selected_index")
         self._graph_views: GraphViews | None = None
         self._review = ReviewTab(graph, scope, self._read_again)
-        self._stale = StaleNotice(self._views["Health"])
+        self._stale = StaleNotice(self._views["Health"], self._read_again)
         self._edits = EditList(graph, edits, self._plan_edits)
         self._read()
         refill(self._views["Review"], [self._review.widget])

@@ -1,8 +1,10 @@
 """The dashboard's tab of the entities, and of one of them with its facts and its sources."""
 
+import contextlib
 from collections.abc import Callable, Iterator, Sequence
 from html import escape
 
+from kgwork._api.freshness import StaleError
 from kgwork._api.inventory import Inventory
 from kgwork._base.errors import counted
 from kgwork._base.quotes import without_nearest
@@ -16,7 +18,7 @@ from kgwork._workbench.editing import Editor
 from kgwork._workbench.finding_rows import Visit
 from kgwork._workbench.graph_tables import FactsTable, SourcesTable, entities_table
 from kgwork._workbench.neighbourhood import Neighbourhood
-from kgwork._workbench.parts import button, column, html, row, show_if, text, working
+from kgwork._workbench.parts import button, column, html, prose, row, show_if, text, working
 
 _MOST_FINDINGS = 10
 
@@ -85,11 +87,12 @@ class EntityTab:
         self._editor.open(entity)
         # Nothing of the last entity may stay if this one cannot be read.
         self._about.value = self._properties.value = ""
-        with working(self._message, ""):
+        with working(self._message, ""), contextlib.suppress(StaleError):  # the notice says so
             self._describe(entity)
         self._facts.centre = entity
         self._facts.table.show([neighbour.fact for neighbour in neighbours])
         self._sources.open(entity)
+        show_if(self._picture.widget, neighbours)
         self._picture.open(entity)
 
     def _describe(self, entity: int) -> None:
@@ -99,13 +102,9 @@ class EntityTab:
             ("entity", entity),
         )
         values = dict(visible(exploration.properties(entity), joiner(profile)))
-        prose = (
-            text(shortened(values[name], 700), "lines")
-            for name in profile.prose_of("entity")
-            if name in values
-        )
+        described = (prose(values[name], 600) for name in profile.prose_of("entity") if name in values)
         excerpts = map(excerpt_html, exploration.excerpts([element])[element])
-        self._about.value = "".join([*self._warnings(entity), *prose, *excerpts])
+        self._about.value = "".join([*self._warnings(entity), *described, *excerpts])
         pairs = [("labels", ", ".join(exploration.snapshot.labels[entity])), *values.items()]
         listed = (f"<dt>{escape(key)}</dt><dd>{text(shortened(value, 5000))}</dd>" for key, value in pairs)
         self._properties.value = (

@@ -13,7 +13,7 @@ from kgwork._rules.tracing import SourcePath, Step
 from kgwork._workbench.clickable import Link, Parts, plain
 from kgwork._workbench.editing import Editor
 from kgwork._workbench.finding_rows import Visit, entity_link
-from kgwork._workbench.parts import button, column, html, text, working
+from kgwork._workbench.parts import button, column, html, prose, text, working
 from kgwork._workbench.table import Column, Table, each, numbers
 
 _LONGEST_CHUNK = 20_000  # characters
@@ -101,9 +101,9 @@ class FactsTable:
         descriptions = exploration.fact_descriptions(list(page))
         excerpts = exploration.excerpts([("fact", fact) for fact in page])
         for fact in page:
-            description = shortened(descriptions.get(fact, "").replace(separator, " "), 400)
+            description = descriptions.get(fact, "").replace(separator, " ")
             evidence = [*map(excerpt_html, excerpts["fact", fact])]
-            yield [text(description), *(evidence or [text("No text of a source was found.", "quiet")])]
+            yield [prose(description, 300), *(evidence or [text("No text of a source was found.", "quiet")])]
 
     def _actions(self, fact: int) -> Parts:
         actions = self._editor.of_fact(fact)

@@ -11,6 +11,7 @@ from kgwork._base.errors import counted
 from kgwork._report.frames import findings_frame, write_csv
 from kgwork._report.words import (
     in_text_counts,
+    kinds_in_words,
     most_names_missing,
     percent,
     traced_counts,
@@ -87,7 +88,7 @@ def _tiles(exploration: Exploration) -> str:
             "checks fail",
             "Choose one to see its rows." * any(c.found for c in exploration.checks.values()),
         ),
-        (f"{kinds.total():,}", "repairs to propose", ", ".join(f"{n:,} {kind}" for kind, n in kinds.items())),
+        (f"{kinds.total():,}", "repairs to propose", kinds_in_words(kinds)),
     ]
     shown = (f"<div>{text(big, 'big')}{text(what)}{text(more, 'quiet')}</div>" for big, what, more in tiles)
     return f'<div class="tiles">{"".join(shown)}</div>'

@@ -14,11 +14,13 @@ from kgwork._base.errors import KgworkError
 from kgwork._base.files import plain_os_errors
 from kgwork._base.option_names import CONTROLS, reworded
 from kgwork._report.rendering import source_of
-from kgwork._report.words import brief
+from kgwork._report.words import brief, shortened
+from kgwork._workbench.scripted import Scripted
 
 Widget = Any
 
 _DOUBLE_CLICK = 0.5  # seconds
+_LONGEST_PROSE = 20_000  # characters
 _outcomes: list[bool] = []  # whether each piece of `working` since the last click went well
 
 
@@ -26,6 +28,15 @@ def text(value: object, style: str = "") -> str:
     if style in ("bad", "warning"):  # a message, which may name an option of the command line
         value = reworded(str(value), CONTROLS)
     return f'<p class="{style}">{escape(brief(str(value)))}</p>'
+
+
+def prose(value: str, most: int) -> str:
+    """A description. Past `most` characters, the rest is shown on a click."""
+    if len(value) <= most * 1.2:
+        return text(value, "lines")
+    start = value[:most].rsplit(" ", 1)[0]
+    summary = f"<summary><span>{escape(start)}… </span></summary>"
+    return f'<details class="long">{summary}{text(shortened(value, _LONGEST_PROSE), "lines")}</details>'
 
 
 def html(*parts: str) -> Widget:
@@ -80,15 +91,12 @@ def show_if(widget: Widget, wanted: object) -> None:
 
 
 def framed(widget: Widget) -> Widget:
-    own = files(__package__).joinpath("widgets.css").read_text(encoding="utf-8")
-    return column(
-        styled(
-            html(f"<style>.kgwork {{ {source_of('change.css')} {source_of('excerpt.css')} {own} }}</style>"),
-            "unseen",
-        ),
-        widget,
-        style="kgwork",
+    own, keyboard = (
+        files(__package__).joinpath(name).read_text(encoding="utf-8")
+        for name in ("widgets.css", "keyboard.js")
     )
+    style = html(f"<style>.kgwork {{ {source_of('change.css')} {source_of('excerpt.css')} {own} }}</style>")
+    return column(column(style, Scripted(keyboard, None), style="unseen"), widget, style="kgwork")
 
 
 def refill(box: Widget, children: Iterable[Widget]) -> None:

@@ -76,7 +76,10 @@ class ReviewForm:
     def read_again(self) -> None:
         """With what was decided, applied or purged elsewhere. What is not recorded yet stays."""
         is_same = folder.read_summary(self._path).plan == self._run.summary.plan
+        before = self._run.journal.effects.applied
         self._draft.carry_over(pages.read_run(self._path, self._run.plan if is_same else None))
+        if self._run.journal.effects.applied != before:  # what it said of an apply or an undo holds no more
+            self._message.value = ""
         if not is_same:  # the purge of a forget has taken text out of it
             self._list.read_plan()
         self._redraw()

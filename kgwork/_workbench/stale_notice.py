@@ -1,10 +1,12 @@
 """The notice that another program has changed the graph."""
 
+from collections.abc import Callable
+
 import anywidget
 
 from kgwork._api.freshness import CHANGED, Freshness
 from kgwork._base.errors import KgworkError
-from kgwork._workbench.parts import Widget, column, html, show_if, text
+from kgwork._workbench.parts import Widget, button, column, html, row, show_if, text
 
 
 class _Returns(anywidget.AnyWidget):  # type: ignore[misc]
@@ -26,10 +28,11 @@ class _Returns(anywidget.AnyWidget):  # type: ignore[misc]
 
 
 class StaleNotice:
-    """While it shows, `outdated` has the class of that name."""
+    """It stays in view, so no part repeats it. While it shows, `outdated` has the class of that name."""
 
-    def __init__(self, outdated: Widget) -> None:
-        self._outdated, self._words, returns = outdated, html(text(CHANGED, "notice")), _Returns()
+    def __init__(self, outdated: Widget, read_again: Callable[[], object]) -> None:
+        self._outdated, returns = outdated, _Returns()
+        self._words = row(html(text(CHANGED)), button("Read again", read_again), style="notice")
         self._freshness: Freshness | None = None
         returns.on_msg(lambda *_: self.check())
         self.widget = column(self._words, returns, style="stale")
@@ -50,4 +53,5 @@ class StaleNotice:
 
     def _show(self, is_stale: bool) -> None:
         show_if(self._words, is_stale)
-        (self._outdated.add_class if is_stale else self._outdated.remove_class)("outdated")
+        for widget, style in (self._outdated, "outdated"), (self.widget, "shown"):
+            (widget.add_class if is_stale else widget.remove_class)(style)

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import ipywidgets as widgets
 
+from kgwork._api.freshness import StaleError
 from kgwork._base.errors import KgworkError, counted
 from kgwork._base.files import plain_os_errors
 from kgwork._base.text import fold_for_search
@@ -51,7 +52,7 @@ class Table:
         self._count, self._error = html(), html()
         self._widen = button("Show all", lambda: self.show(self._all), "link-button")
         self._upper, self._inset, self._lower = Clickable(), column(), Clickable()
-        self._pager = Pager(size, self.redraw)
+        self._pager = Pager(size, self._turn)
         self._rows: list[tuple[Any, list[str | Link]]] = []
         on_change(self._filter, self._arrange)
         controls = row(self._filter, self._count, self._widen)
@@ -85,6 +86,11 @@ class Table:
         self._rows = [(item, [*self._row(cells)]) for item, *cells in zip(page, *by_column, strict=True)]
         refill(self._inset, [])
         self._send(len(page))
+
+    def _turn(self) -> None:
+        """The pager lies below the rows, and a page is read from its top."""
+        self.redraw()
+        self._upper.reveal()
 
     def _arrange(self) -> None:
         if self._is_quiet:
@@ -134,6 +140,8 @@ class Table:
         try:
             with plain_os_errors():
                 return [[*parts] for parts in own.cells(page)]
+        except StaleError:  # the dashboard's notice says so
+            return [[text("Out of date", "quiet")] for _ in page]
         except KgworkError as error:
             self._error.value = text(error, "bad")
             return [[] for _ in page]

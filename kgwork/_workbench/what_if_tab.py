@@ -1,9 +1,11 @@
 """The dashboard's tab in which a forget is tried out."""
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from functools import partial
 
+from kgwork._api.exploring import Exploration
+from kgwork._api.freshness import StaleError
 from kgwork._api.inventory import Contribution, Inventory
 from kgwork._checks.registry import CHECKS
 from kgwork._graph.changes import Change, NodeChange
@@ -43,6 +45,7 @@ class WhatIfTab:
             visit,
             show,
         )
+        self._latest = inventory
         self._bearers, self._document = Counter(self._exploration.documents.values()), ""
         self._message, self._title, self._result = html(), Clickable(), column()
         self._plan = button("Plan this forget", lambda: plan(self._document), button_style="primary")
@@ -81,24 +84,39 @@ class WhatIfTab:
         refill(self._result, [])
         show_if(self._top, False)
         with working(self._message, "Working it out…"):
-            draft, self._document = self._exploration.what_if_forgotten(document), document
+            name = self._exploration.documents.get(document)
+            # A graph in use has changed again by the time that anyone has pressed Read again.
+            if self._latest.exploration.freshness.is_stale():
+                self._exploration.freshness.expire()
+                self._latest = Inventory(Exploration(self._exploration.graph, self._exploration.scope))
+            latest = self._latest.exploration
+            if latest.documents.get(document) != name:
+                raise StaleError
+            draft, self._document = latest.what_if_forgotten(document), document
             removes = forget_in_words(forget_removes(draft)) or "Nothing in the graph rests on it."
-            name = self._exploration.documents.get(document, document)
-            self._title.show([text(f"Without {name}", "heading"), text(removes)])
+            now = "" if latest is self._exploration else ", in the graph as it is now"
+            self._title.show([text(f"Without {name or document}{now}", "heading"), text(removes)])
             gone = draft.forgotten_chunks | draft.forgotten_documents
-            parts = _consequences(draft).items()
+            parts = _consequences(draft, latest.hidden.facts).items()
             refill(self._result, [self._part(title, rows, gone) for title, rows in parts if rows])
             show_if(self._top, True)
             self._title.reveal()
 
     def _part(self, title: str, rows: list[Finding], gone: set[int]) -> Widget:
         """What stays is shown with a sentence of the documents that stay."""
-        table = findings_table(self._inventory, self._visit, ("row", "rows"), 5, gone)
+        table = findings_table(self._latest, self._visit_latest, ("row", "rows"), 5, gone)
         table.show(rows)
         return column(html(text(title, "subheading")), table.widget)
 
+    def _visit_latest(self, entity: int) -> None:
+        own = entity if self._latest is self._inventory else self._inventory.same_as(self._latest, entity)
+        if own is None:
+            self._message.value = text("Press Read again to open this entity.", "warning")
+        else:
+            self._visit(own)
 
-def _consequences(draft: Draft) -> dict[str, list[Finding]]:
+
+def _consequences(draft: Draft, hidden: Collection[int]) -> dict[str, list[Finding]]:
     parts: dict[str, list[Finding]] = {"What goes": [], "What is changed": []}
     for repair in draft.repairs:
         if repair.kind == FORGET and (repair.changes or repair.id in draft.about):
@@ -112,11 +130,33 @@ def _consequences(draft: Draft) -> dict[str, list[Finding]]:
             parts["What goes" if goes else "What is changed"].append(found)
         elif repair.kind == FORGET:  # of a cache
             parts["What is changed"].append(Finding("cache", repair.subject, repair.reason))
+    listed = {finding.element for finding in parts["What goes"]}
+    parts["What goes"] += (
+        finding
+        for fact, finding in _facts_that_go(draft).items()
+        if finding.element not in listed and fact not in hidden
+    )
     for rows in parts.values():
         rows.sort(key=lambda finding: {"document": 0, "entity": 1, "fact": 2}.get(finding.check, 3))
     for name in ("forget_survivors", "found_in_text", "forget_leftovers", "needs_regeneration"):
         parts[CHECKS[name].title] = [finding for finding in draft.findings if finding.check == name]
     return parts
+
+
+def _facts_that_go(draft: Draft) -> dict[int, Finding]:
+    """Those of an entity that goes have no step of their own."""
+    facts, names = draft.snapshot.fact, draft.snapshot.names
+    return {
+        n: Finding(
+            "fact",
+            f"{names[facts[n].start]} → {names[facts[n].end]}",
+            f"It goes with {step.subject}.",
+            ("fact", n),
+        )
+        for step in draft.repairs
+        if step.kind == FORGET
+        for n in step.facts
+    }
 
 
 def _element_of(draft: Draft, change: Change) -> Element:

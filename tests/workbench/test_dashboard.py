@@ -91,11 +91,14 @@ def test_an_analyst_explores_forgets_applies_undoes_and_edits(lab, embedded_grap
     assert list(kgwork.Run().repairs().query("rejected")["comment"]) == ["keep it"]
 
     board.get_by_role("tab", name="Entities").click()
+    page.keyboard.type("rxm")  # JupyterLab's commands on a cell, each of which would remove the dashboard
     click("Rename")
+    expect(board.get_by_placeholder("New name")).to_be_focused()
     board.get_by_placeholder("New name").fill(f"{HOSTILE}!")
     assert len(list_runs()) == runs + 1  # the kernel is past the second click
     click("Add to the list")
     expect(board.locator(".edits")).to_contain_text(f"Rename unlinked to {HOSTILE}!.")
+    page.keyboard.type("rxm")  # the button that had the focus is gone
     board.get_by_role("tab", name="Types").click()
     board.get_by_role("checkbox", name=HOSTILE).check()
     shows("1 type ticked.")
@@ -118,6 +121,11 @@ def test_an_analyst_explores_forgets_applies_undoes_and_edits(lab, embedded_grap
     kgwork.undo(kgwork.Run().path, embedded_graph, report=False)
     lab.page.evaluate("dispatchEvent(new Event('focus'))")
     shows("The graph has changed since it was read.")
+    click("Read again")
+    expect(board.locator(".notice")).to_be_hidden()
+    lab.turn_to("Review")
+    shows("2 repairs undone")
+    expect(board.locator(".controls")).not_to_contain_text("applied")
 
 
 def test_an_analyst_searches_and_reads_the_sentence(lab, embedded_graph):

@@ -3,9 +3,10 @@
 import pytest
 
 import kgwork
+from kgwork._api.freshness import CHANGED
 from tests.helpers.board import Board
 from tests.helpers.extractions import commit, result
-from tests.helpers.graphs import add, audit, chunk, document, entity, node, related, titled
+from tests.helpers.graphs import add, audit, chunk, document, edit, entity, node, related, renumber, titled
 
 
 @pytest.fixture
@@ -78,6 +79,35 @@ def test_what_stays_after_a_forget_is_shown_with_a_sentence_that_stays(board):
         "Only a forgotten document supports it. It rained. Ada met Guest G there. a.txt",
     ] in board.rows(1)
     assert board.rows(3)[0][1].endswith("Ada <b>wrote</b>. b.txt")
+    board.field("Filter rows").value = "→"
+    assert "7 of 22 rows" in board.text  # the facts that go with their entities
+
+
+def test_a_what_if_is_of_the_graph_as_it_now_is(board, embedded_graph):
+    board.tab("What if")
+    edit(embedded_graph, "Guest A", title="A host")
+    add(embedded_graph, [titled("A poem", "alone")])
+    renumber(embedded_graph)
+    board.click("b.txt")
+    assert "as it is now" in board.text
+    assert "removes 1 document, 1 chunk, 1 entity." in board.text
+    board.click("A poem")
+    assert "Press Read again to open this entity." in board.text
+    board.click("Ada")
+    assert "POET · 7 facts" in board.text
+    assert board.text.count(CHANGED) == 1
+
+
+def test_a_long_description_can_be_read_to_its_end(embedded_graph):
+    nodes = [
+        node("__Document__", "d"),
+        chunk("c", "d"),
+        titled("Ada", "c", description="So. " * 300 + "<End>"),
+    ]
+    add(embedded_graph, nodes)
+    board = Board(embedded_graph)
+    board.tab("Entities")
+    assert "So. <End></p></details>" in board.text
 
 
 def test_namesakes_are_told_apart_and_keep_their_findings_and_their_place(embedded_graph):

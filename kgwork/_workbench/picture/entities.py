@@ -8,6 +8,7 @@ from itertools import count
 import pandas as pd
 
 from kgwork._api.exploring import Exploration
+from kgwork._api.freshness import StaleError
 from kgwork._api.network import Network, network_of
 from kgwork._base.errors import KgworkError, counted
 from kgwork._snapshot.snapshot import rows
@@ -69,9 +70,11 @@ class Picture:
         with working(self.message, ""):
             try:
                 self._draw()
-            except KgworkError:  # the last picture must not pass for this one
-                self.show_other([], [], "")
+            except KgworkError as error:  # the last picture must not pass for this one
+                self.show_other([], [], "Out of date" if isinstance(error, StaleError) else "")
                 self.tell()
+                if isinstance(error, StaleError):  # the dashboard's notice says so
+                    return
                 raise
             self._introduce()
 
