@@ -29,6 +29,7 @@ class Excerpt(Struct, omit_defaults=True, gc=False):
     after: str
     marks: list[Span]  # in the sentence
     is_named: bool = True  # if not, the sentence is only the nearest
+    lacks_an_end: bool = False  # of a fact, whose other end it names
 
 
 class Match(NamedTuple):
@@ -80,7 +81,8 @@ class IndexedText:
         score = scores[place] / (10 if is_near else 1)
         return Match(score, place, {form for own in forms.values() for form in own}, is_named)
 
-    def excerpt(self, match: Match, document: str = "") -> Excerpt:
+    def excerpt(self, match: Match, document: str = "", ends: Sequence[Sequence[str]] = ()) -> Excerpt:
+        """`ends` has the spellings of each end of a fact."""
         whole = _on_one_line(self.sentences[match.place])
         marks = _joined(whole, _spans(whole, match.words))
         start = _word_start(whole, marks[0][0] - _LEAD) if marks and len(whole) > _SENTENCE else 0
@@ -95,6 +97,19 @@ class IndexedText:
             after[:rest].rstrip() + "…" * (rest < len(after)),
             [(first - start, last - start) for first, last in marks if start <= first and last <= end],
             match.is_named,
+            match.is_named and self._lacks_an_end(match.place, ends),
+        )
+
+    def _lacks_an_end(self, place: int, ends: Sequence[Sequence[str]]) -> bool:
+        """An end is told by the words that the other lacks: "Orla" does not name Orla's nephew."""
+
+        def is_named(words: set[str]) -> bool:
+            return self._shares({word: self._forms(word) for word in words})[place] >= 0.5
+
+        spellings = [list(filter(None, map(_main_words, end))) for end in ends]
+        return not all(
+            any(is_named(words.difference(*other) or words) for words in own)
+            for own, other in zip(spellings, reversed(spellings), strict=True)
         )
 
     def _forms(self, word: str) -> list[str]:

@@ -2,6 +2,7 @@
 
 from typing import Literal, NamedTuple
 
+NEW_ENTITY = " (new entity)"  # ends the subject of a link that creates its entity
 FORGET, CUT, MERGE, EDIT, RETRACT = "forget", "cut", "merge", "edit", "retract"
 COMMIT = "commit"  # in a journal only: a commit is not planned
 
@@ -32,7 +33,7 @@ KINDS = {
         ),
     ),
     "link": Kind(
-        "Links an entity to a source that it, or a fact of it, cites.",
+        "Links an entity to a source that it, or a fact of it, cites. Creates one that only facts name.",
         "adds",
         unattended="by default",
         label="add link",

@@ -160,7 +160,11 @@ def _add_cut(details: Details, reason: str, updates: list[Shown], room: Room) ->
     sentence = max((as_text(shown.before) for shown in updates if shown.after == ""), key=len, default="")
     opening, _, closing = reason.rpartition(sentence) if sentence and sentence in reason else (reason, "", "")
     opening = opening.rstrip().removesuffix("It reads:").rstrip()
-    details.cut = clipped_line(opening, room), clipped_line(sentence, room), clipped_line(closing, room)
+    details.cut = (
+        clipped_line(opening, room),
+        clipped_line(" ".join(sentence.split()), room),
+        clipped_line(closing, room),
+    )
     if any(shown.after == [] for shown in updates):
         details.remarks.append("These are taken off the lists of their passages and communities.")
 

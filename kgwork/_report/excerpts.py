@@ -26,6 +26,9 @@ def marked_html(excerpt: Excerpt) -> Markup:
 
 def excerpt_html(excerpt: Excerpt) -> str:
     sentence = marked_html(excerpt)
-    document = shortened(brief(excerpt.document), 200)
-    source = document if excerpt.is_named else f"Not named there. This is the nearest sentence of {document}"
+    source = shortened(brief(excerpt.document), 200)
+    if not excerpt.is_named:
+        source = f"This is only the nearest sentence of {source}"
+    elif excerpt.lacks_an_end:
+        source = f"Only one of the two is named in this sentence of {source}"
     return str(_HTML.format(before=excerpt.before, sentence=sentence, after=excerpt.after, source=source))

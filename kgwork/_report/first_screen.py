@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 from kgwork._base.errors import counted
 from kgwork._base.nouns import NOUNS, some
-from kgwork._plan.kinds import CUT, FORGET, KINDS
-from kgwork._report.plain import passages, without_hashes
+from kgwork._plan.kinds import CUT, FORGET, KINDS, NEW_ENTITY
+from kgwork._report.check_words import check_title
+from kgwork._report.plain import without_hashes
 from kgwork._report.run_names import run_title
 from kgwork._report.words import kinds_in_words
 from kgwork._runs.files import RunFiles
@@ -21,6 +22,10 @@ _SEND_BACK = (
     "and send that file to whoever sent you this one."
 )
 _KEEP = "Keep it as a record, or delete it. There is nothing to send back."
+_MISSING = (
+    "entity that a fact names is missing from the graph",
+    "entities that facts name are missing from the graph",
+)
 _OPEN = ("proposed", "not approved")
 
 
@@ -42,7 +47,7 @@ def first_screen(run: RunFiles) -> FirstScreen:
     if title.startswith("Audit"):  # its lines say the same
         title = f"{counted(len(run.plan.repairs), 'repair')} {'to review' if undecided else 'reviewed'}"
     if journal.header is None:
-        lines = _to_forget(summary) if summary.repairs.get(FORGET) else _problems(summary.repairs)
+        lines = _to_forget(summary) if summary.repairs.get(FORGET) else _problems(run)
         screen = FirstScreen(title, _WRONG, [*filter(None, [summary.obstacle]), *lines], _decided(run))
     elif journal.closed is None:
         asked = "Tell whoever looks after the graph. Some repairs may be made, and others not."
@@ -58,13 +63,15 @@ def first_screen(run: RunFiles) -> FirstScreen:
 
 
 def _without_repairs(summary: Summary, title: str) -> FirstScreen:
-    found = [check for check in summary.checks.values() if check.found]
+    found = {name: check for name, check in summary.checks.items() if check.found}
     if summary.obstacle or summary.forgets:
         title = title if summary.forgets else "The graph could not be checked"
         return FirstScreen(title, _WRONG, [summary.verdict], "Tell whoever looks after the graph.")
     if not found and summary.passed:
         return FirstScreen("Nothing to repair", "What was found", [summary.verdict], "Nothing.")
-    failed = [f"{passages(check.title)}: {check.found:,}" for check in found if check.failed]
+    failed = [
+        f"{check_title(name, check.title)}: {check.found:,}" for name, check in found.items() if check.failed
+    ]
     return FirstScreen(
         "Nothing to repair, but some things to look at"
         if summary.passed
@@ -77,14 +84,18 @@ def _without_repairs(summary: Summary, title: str) -> FirstScreen:
     )
 
 
-def _problems(counts: dict[str, int]) -> list[str]:
+def _problems(run: RunFiles) -> list[str]:
     """What was asked for in particular comes first, which is the end of the table."""
-    kinds = [kind for kind in reversed(KINDS) if counts.get(kind)]
-    lines = []
-    for kind in kinds[: _PROBLEMS_SHOWN + (len(kinds) == _PROBLEMS_SHOWN + 1)]:
-        one, several = KINDS[kind].problem
-        lines.append(f"{counted(counts[kind], one, several)}.")
-    others = sum(counts[kind] for kind in kinds[len(lines) :])
+    counts = Counter(
+        _MISSING if r.kind == "link" and r.subject.endswith(NEW_ENTITY) else KINDS[r.kind].problem
+        for r in run.plan.repairs
+    )
+    problems = [
+        *filter(counts.get, dict.fromkeys([*(kind.problem for kind in reversed(KINDS.values())), _MISSING]))
+    ]
+    shown = problems[: _PROBLEMS_SHOWN + (len(problems) == _PROBLEMS_SHOWN + 1)]
+    lines = [f"{counted(counts[problem], *problem)}." for problem in shown]
+    others = sum(counts[problem] for problem in problems[len(shown) :])
     return lines + [f"There {'is' if others == 1 else 'are'} {counted(others, 'other problem')}."] * bool(
         others
     )

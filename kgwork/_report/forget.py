@@ -80,14 +80,18 @@ def forget_view(run: RunFiles) -> ForgetView | None:
     for step, name in tidying:
         lines = rewritten if _element_of(step) in rewritten[step.role] else stays
         lines[step.role].setdefault(_element_of(step), Line(name, [])).steps.append(step.id)
+    overlap = any(stays[role].keys() & lines.keys() for role, lines in rewritten.items())
+    also = " Those whose text changes are under “What is rewritten” too." * overlap
     parts = [
         Part("What goes", "Open a list, and then a line, to see what it says.", _lists(goes)),
         Part(
             "What is rewritten",
-            "These lose what is forgotten. Open one to see it before and after.",
+            "These stay, and lose what is forgotten. Open one to see it before and after.",
             _lists(rewritten) + [Listed("Caches and copies", copies)] * bool(copies),
         ),
-        Part("What stays", "The forget touches these, but something else supports them.", _lists(stays)),
+        Part(
+            "What stays", f"The forget touches these, but something else supports them.{also}", _lists(stays)
+        ),
     ]
     warnings = [f"{listing(names)}: {note}" for note, names in notes.items()]
     if more := len(warnings[_WARNINGS_SHOWN:]):

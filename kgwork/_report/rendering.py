@@ -10,6 +10,7 @@ from kgwork._base.files import command_line
 from kgwork._checks.registry import CHECKS
 from kgwork._plan.kinds import KINDS
 from kgwork._report import run_names, words
+from kgwork._report.check_words import check_meaning, check_title
 from kgwork._report.excerpts import excerpt_html
 from kgwork._report.plain import passages
 
@@ -35,6 +36,8 @@ def templates() -> jinja2.Environment:
     }
     environment.globals |= {
         "counted": counted,
+        "check_title": check_title,
+        "check_meaning": check_meaning,
         "words": words,
         "run_names": run_names,
         "CHECKS": CHECKS,

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping
 
 from msgspec import Struct
 
-from kgwork._plan.kinds import CUT, EDIT
+from kgwork._plan.kinds import CUT, EDIT, RETRACT
 from kgwork._plan.repair import Repair, needs_a_person, node_of, removes
 from kgwork._report.plain import Wording
 from kgwork._report.room import Room, clipped, clipped_line
@@ -77,8 +77,10 @@ def title_of(repair: Repair, wording: Wording) -> str:
 
 
 def cuts_first(repairs: Iterable[Repair]) -> list[Repair]:
-    """They are what the reviewer of a forget has to decide. A person's edits come next."""
-    return sorted(repairs, key=lambda repair: (repair.kind != CUT, repair.kind != EDIT))
+    """They are what the reviewer of a forget has to decide. A person's edits come next, then retractions."""
+    return sorted(
+        repairs, key=lambda repair: (repair.kind != CUT, repair.kind != EDIT, repair.kind != RETRACT)
+    )
 
 
 def _decisions_on(repair: Repair, run: RunFiles) -> Iterator[str]:

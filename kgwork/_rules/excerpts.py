@@ -23,7 +23,7 @@ _SOURCES_AT_ONCE = 200
 class Sought(NamedTuple):
     """What to find a sentence on, and where."""
 
-    names: Sequence[str]
+    spellings: Sequence[Sequence[str]]  # of the entity, or of each end of the fact
     about: str
     sources: Collection[int]
     is_quote: bool = False  # `about` is the very sentence, as a judge chose it
@@ -48,7 +48,7 @@ def sought_for(rules: Rules, hidden: Hidden, elements: Collection[Element]) -> A
     stored |= {("fact", fact.id): fact for fact in read.relationships}
     return {
         element: Sought(
-            _names(snapshot, element),
+            _spellings(snapshot, element),
             _about(snapshot, element, stored[element].properties if element in stored else {}),
             cited.get(element, ()),
         )
@@ -74,10 +74,11 @@ def excerpts_for(
             checkpoint()
             sentences, document = IndexedText(text), documents[source]
             for place in askers[source]:
-                names, about, _, is_quote = sought[place]
+                spellings, about, _, is_quote = sought[place]
+                names, ends = dict.fromkeys(chain(*spellings)), spellings if len(spellings) > 1 else ()
                 match, known = sentences.best(names, about, is_quote=is_quote), best[place]
                 if match and (document not in known or match.score > known[document][0]):
-                    known[document] = match.score, sentences.excerpt(match, document)
+                    known[document] = match.score, sentences.excerpt(match, document, ends)
     return [
         [excerpt for _, excerpt in sorted(own.values(), key=lambda pair: -pair[0])[:limit]] for own in best
     ]
@@ -106,11 +107,12 @@ def _spread(sources: Collection[int], documents: Mapping[int, str], most: int) -
     return list(islice((source for source in turns if source is not None), most))
 
 
-def _names(snapshot: GraphSnapshot, element: Element) -> list[str]:
+def _spellings(snapshot: GraphSnapshot, element: Element) -> list[list[str]]:
     role, number = element
     nodes = (snapshot.fact[number].start, snapshot.fact[number].end) if role == "fact" else (number,)
-    aliases = (aliases_of(snapshot.profile, snapshot.properties[node]) for node in nodes)
-    return list(dict.fromkeys(chain(map(snapshot.names.__getitem__, nodes), *aliases)))
+    return [
+        [snapshot.names[node], *aliases_of(snapshot.profile, snapshot.properties[node])] for node in nodes
+    ]
 
 
 def _about(snapshot: GraphSnapshot, element: Element, properties: Properties) -> str:

@@ -14,6 +14,7 @@ from kgwork._plan.draft import Draft
 from kgwork._plan.kinds import CUT
 from kgwork._plan.repair import Repair, removes
 from kgwork._rules.excerpts import Sought, excerpts_for, sought_for
+from kgwork._rules.forget_names import handle
 from kgwork._rules.protocol import Rules
 from kgwork._snapshot.disabled_sources import hidden_in
 from kgwork._snapshot.findings import Finding
@@ -41,13 +42,16 @@ def find_excerpts(rules: Rules, draft: Draft, findings: Sequence[Finding]) -> As
     snapshot, hidden = rules.snapshot, hidden_in(rules.snapshot)
     every = ((repair, list(islice(_subjects(draft, repair), _TO_A_REPAIR))) for repair in draft.repairs)
     repairs = list(islice(((repair, subjects) for repair, subjects in every if subjects), MOST_REPAIRS))
-    found = dict(_elements_of(findings)) if not _forgets_an_entity(draft) else {}
+    found = dict(_elements_of(findings))
     elements = {*found.values(), *(subject.element for _, subjects in repairs for subject in subjects)}
     known = yield from sought_for(rules, hidden, elements)
     forgotten, chunks = draft.forgotten_chunks | draft.forgotten_documents, rules.chunks_by_document()
+    cut = {source.key for source in draft.forgotten.sources} if draft.forgotten else set()
 
     def staying(sought: Sought) -> Sought:
-        return sought._replace(sources=set(sought.sources) - forgotten)
+        """A source that is to lose sentences is no evidence for what stays."""
+        sources = set(sought.sources) - forgotten
+        return sought._replace(sources={s for s in sources if not (cut and handle(snapshot, s) in cut)})
 
     asked: list[tuple[int, str, Sought]] = []
     for repair, subjects in repairs:
@@ -70,11 +74,6 @@ def find_excerpts(rules: Rules, draft: Draft, findings: Sequence[Finding]) -> As
     return excerpts
 
 
-def _forgets_an_entity(draft: Draft) -> bool:
-    """Then what stays cannot be quoted, since its text is still to lose sentences."""
-    return bool(draft.forgotten and draft.forgotten.names)
-
-
 def _elements_of(findings: Sequence[Finding]) -> Iterator[tuple[int, Element]]:
     counts = Counter[str]()
     for place, finding in enumerate(findings):
@@ -85,7 +84,7 @@ def _elements_of(findings: Sequence[Finding]) -> Iterator[tuple[int, Element]]:
 
 def _subjects(draft: Draft, repair: Repair) -> Iterator[_Subject]:
     snapshot = draft.snapshot
-    if repair.kind == CUT or (_forgets_an_entity(draft) and not removes(repair)):
+    if repair.kind == CUT:
         return
     if repair.merge:
         yield from (_Subject(("entity", node)) for node in (repair.merge.duplicate, repair.merge.survivor))

@@ -146,7 +146,8 @@ def _quotes(
     if not ends:
         yield from (_Quote(0, source, own) for source, text in texts.items() if (own := _best(text, forms)))
         return
-    names = [name for node in ends for name in _spellings(catalog, node)]
+    spellings = [_spellings(catalog, node) for node in ends]
+    names = [name for own in spellings for name in own]
     names += [name for name in names if not forms.isdisjoint(words_of(name))]  # what was asked counts twice
     asked = " ".join(forms.intersection(entry.words.split()).difference(entry.names.split()))
     about = asked if asked and entry.role == "entity" else f"{asked} {entry.type} {entry.description}"
@@ -161,9 +162,8 @@ def _quotes(
         yield _Quote(score, source, _cited(sentence, texts[source], [*names, *forms]))
     for source, text in () if cited else texts.items():
         if (match := indexed(text).best(names, about)) and match.score:
-            yield _Quote(
-                match.score, source, indexed(text).excerpt(match._replace(words=match.words | forms))
-            )
+            marked, of_a_fact = match._replace(words=match.words | forms), spellings * (len(ends) > 1)
+            yield _Quote(match.score, source, indexed(text).excerpt(marked, ends=of_a_fact))
 
 
 def _spellings(catalog: Catalog, entity: int) -> list[str]:

@@ -3,6 +3,7 @@
 import pytest
 
 import kgwork
+from kgwork._report.excerpts import excerpt_html
 from kgwork._runs.folder import read_excerpts
 from tests.helpers.graphs import add, apply, audit, chunk, node, related, repair, titled
 
@@ -66,3 +67,19 @@ def test_a_purge_spares_a_waiting_run_that_only_has_the_name_of_the_document(emb
 
 def test_an_audit_without_a_report_keeps_no_passage(story):
     assert not (audit(story).path / "excerpts.json").exists()
+
+
+def test_beside_the_forget_of_an_entity_what_stays_is_shown_by_a_text_that_loses_nothing(story):
+    add(story, [chunk("b", "farm", text="The bees swarmed."), titled("BEES", "b", "gone")])
+    run = kgwork.audit(story, forget_entity="PIET LOM")
+    assert {row[1:] for row in shown(run) if row[0] == "prune"} == {("BEES", "farm.txt", "The bees swarmed.")}
+
+
+def test_a_sentence_that_names_one_end_of_a_fact_says_so(story):
+    add(story, [titled("ORLA'S SON", "m")], [related("ORLA VENN", "ORLA'S SON", "m", "gone")])
+    stored = read_excerpts(kgwork.audit(story).path).repairs.values()
+    captions = {name: excerpt_html(own).partition("<cite>")[2] for some in stored for name, own in some}
+    assert captions["ORLA VENN → ORLA'S SON"].startswith(
+        "Only one of the two is named in this sentence of mill"
+    )
+    assert captions["ORLA VENN → PIET LOM"].startswith("mill.txt")

@@ -28,7 +28,7 @@ const cutSentence = ([opening, sentence, closing]) =>
 function claimAndSentence([claim, sentence], [[, excerpt] = []] = []) {
   const side = (title, text) => html("div", {}, html("span", { class: "quiet" }, title), text);
   const prose = (text) => html("p", { class: "prose" }, text);
-  return html("div", { class: "pair change" }, side("The graph claims", prose(claim)),
+  return html("div", { class: "pair change" }, side("The graph says", prose(claim)),
     side("The best sentence of its source", excerpt ? excerptView(excerpt) : prose(sentence)));
 }
 

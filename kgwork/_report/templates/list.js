@@ -3,7 +3,8 @@
 
 const PAGE_SIZE = 50; // repairs, or a few more where a group ends later
 const SORTS = {
-  "": (a, b) => isWhole(b) - isWhole(a) || (b.kind === "cut") - (a.kind === "cut") || (b.kind === "edit") - (a.kind === "edit"),
+  "": (a, b) => isWhole(b) - isWhole(a) || (b.kind === "cut") - (a.kind === "cut") || (b.kind === "edit") - (a.kind === "edit")
+    || (b.kind === "retract") - (a.kind === "retract"),
   name: (a, b) => collator.compare(a.subject, b.subject),
   kind: (a, b) => collator.compare(a.kind, b.kind) || collator.compare(a.subject, b.subject),
   size: (a, b) => b.size - a.size,

@@ -9,6 +9,7 @@ from kgwork._graph.changes import Change
 from kgwork._graph.model import edited
 from kgwork._graph.values import Properties
 from kgwork._plan.draft import NO_SIGN_OF_A_SOURCE, Draft, mark_unconfirmed
+from kgwork._plan.kinds import NEW_ENTITY
 from kgwork._plan.repair import Repair
 from kgwork._profiles.schema import Citation, Link
 from kgwork._rules.support import edits
@@ -92,7 +93,7 @@ class _SupportPlanner(Steps):
             if entity in naming:
                 reason = f"This creates a new entity. The graph lacks it, although its name is in {sources}."
                 repair = self.edit(element, "link", reason, after, details, changes)
-                repair.subject += " (new entity)"
+                repair.subject += NEW_ENTITY
                 mark_unconfirmed(repair, "someone may have removed this entity on purpose")
             else:
                 kind = self._kind("link", self.evidence.with_facts(entity))
