@@ -5,8 +5,10 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from kgwork._api.arguments import checked, run_folder
-from kgwork._base.files import in_words
+from kgwork._base.files import in_words, not_fatal
 from kgwork._graph.connect import locate
+from kgwork._report.pages import write_report
+from kgwork._report.soundness import failed_check
 from kgwork._runs import folder
 from kgwork._runs.folder import StrPath
 from kgwork._verify.checking import Verified, check_run
@@ -32,7 +34,17 @@ def verify_run(run: StrPath, graph: StrPath | None) -> Verified:
     folder.read_summary(path)
     location = graph_of(path, graph)
     with folder.locked(path):
-        return check_run(path, location)
+        return _check(path, location)
+
+
+def _check(path: Path, graph: str, exported: Iterable[Path] = ()) -> Verified:
+    """The report tells of a check that fails. A large one is slow to write, so only if that has changed."""
+    before = failed_check(path)
+    verified = check_run(path, graph, exported)
+    if failed_check(path) != before and (path / folder.REPORT).exists():
+        with not_fatal("The report was not updated."):
+            write_report(path)
+    return verified
 
 
 def graph_of(path: Path, graph: StrPath | None) -> str:
@@ -49,7 +61,7 @@ def verify_after(path: Path, graph: StrPath | None = None, exported: Iterable[Pa
     if not ((path / SOUGHT).exists() and folder.read_state(path).applied):
         return None
     try:
-        return check_run(path, graph_of(path, graph), exported)
+        return _check(path, graph_of(path, graph), exported)
     except Exception as error:  # the work is done, and must not be reported as failed
         logging.getLogger("kgwork").warning(
             "The forget was not verified. %s Run `kgwork verify`.", in_words(error)

@@ -9,6 +9,7 @@ from kgwork._plan.kinds import CUT, FORGET, KINDS, NEW_ENTITY
 from kgwork._report.check_words import check_title
 from kgwork._report.plain import without_hashes
 from kgwork._report.run_names import run_title
+from kgwork._report.soundness import failed_check
 from kgwork._report.words import kinds_in_words
 from kgwork._runs.files import RunFiles
 from kgwork._runs.health import failing_checks
@@ -23,8 +24,8 @@ _SEND_BACK = (
 )
 _KEEP = "Keep it as a record, or delete it. There is nothing to send back."
 _MISSING = (
-    "entity that a fact names is missing from the graph",
-    "entities that facts name are missing from the graph",
+    "entity that a fact names is missing from the graph, and can be added",
+    "entities that facts name are missing from the graph, and can be added",
 )
 _OPEN = ("proposed", "not approved")
 
@@ -146,10 +147,10 @@ def _decided(run: RunFiles) -> str:
 def _afterwards(run: RunFiles, title: str) -> FirstScreen:
     summary, progress = run.summary, run.progress or ""
     words = Counter(status.word for status in run.statuses.values())
+    failed = failed_check(run.path)
     if summary.repairs.get(FORGET):
-        lines = [_of_the_forget(run)] + [f"In all: {progress}"] * (
-            summary.repairs[FORGET] < len(run.plan.repairs)
-        )
+        lines = [_of_the_forget(run)] + [f"The check afterwards did not pass. {failed}"] * bool(failed)
+        lines += [f"In all: {progress}"] * (summary.repairs[FORGET] < len(run.plan.repairs))
     elif run.journal.undoing:
         left = f", but {words['not undone']:,} could not be" * bool(words["not undone"])
         title, lines = progress, [f"Repairs that had been made were taken back{left}."]
@@ -165,6 +166,9 @@ def _afterwards(run: RunFiles, title: str) -> FirstScreen:
         anchor = "#not_undone" if words["not undone"] else "#skipped"
         asked = "Look at what could not be done, and tell whoever looks after the graph if it matters."
         return FirstScreen(title, _HAPPENED, lines, asked, link=(anchor, "See what was not done"))
+    if failed:
+        asked = "Tell whoever looks after the graph. The receipt of this forget says where to look."
+        return FirstScreen(title, _HAPPENED, lines, asked)
     waits = words["approved"] and not run.journal.undoing
     return FirstScreen(
         title, _HAPPENED, lines, _decided(run) if waits else "Nothing. This report is a record."

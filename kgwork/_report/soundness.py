@@ -1,10 +1,29 @@
 """Whether a run's report may mark its graph as sound."""
 
+import contextlib
+from pathlib import Path
+
+import msgspec
+
 from kgwork._checks.in_source import IN_SOURCE
 from kgwork._plan.kinds import RETRACT
 from kgwork._runs.files import RunFiles
+from kgwork._runs.folder import RECEIPTS
 from kgwork._runs.health import failing_checks
 from kgwork._runs.summary import Measured
+
+
+class _Receipt(msgspec.Struct):
+    outcome: str
+    verdict: str  # it names nothing that was forgotten
+
+
+def failed_check(run: Path) -> str | None:
+    """The verdict of the latest `verify`, if that found forgotten text or could not read all."""
+    with contextlib.suppress(FileNotFoundError, msgspec.DecodeError):
+        receipt = msgspec.json.decode((run / RECEIPTS[0]).read_bytes(), type=_Receipt)
+        return receipt.verdict if receipt.outcome in ("found", "incomplete") else None
+    return None
 
 
 def is_sound(run: RunFiles) -> bool:

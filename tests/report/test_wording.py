@@ -131,6 +131,15 @@ def test_to_approve_a_forget_approves_the_repair_that_it_needs(show, embedded_gr
     assert set(kgwork.approve(run, file=download(page))["kind"]) == {"delete", "forget"}
 
 
+def test_a_link_that_creates_an_entity_is_headed_as_a_missing_entity():
+    rows = graphrag_folders.sound_rows()
+    rows["entities"] = [row for row in rows["entities"] if row["title"] != "PIET LOM"]
+    graphrag_folders.write_project(rows)
+    page = audit("project").write_report().read_text()
+    assert "1 entity that a fact names is missing from the graph, and can be added." in page
+    assert "to its source is missing" not in page
+
+
 def test_a_passage_is_named_by_its_own_document_where_each_has_a_chunk_0(embedded_graph):
     add(embedded_graph, *frameworks.neo4j_graphrag())
     page = kgwork.audit(embedded_graph, forget="old.txt").write_report().read_text()

@@ -110,6 +110,16 @@ def test_a_copy_in_any_form_fails_the_check_and_every_audit_until_it_is_gone(pla
     assert place.audit().summary["passed"]
 
 
+def test_the_report_tells_of_a_failed_check_until_one_passes(place, command):
+    run = place.approved(forget="case.txt")
+    (copy := place.folder / "copy.txt").write_text(TEXT)
+    command("apply", run.path, "--allow-mass-delete")
+    assert "did not pass. Forgotten text can still be retrieved" in (run.path / "report.html").read_text()
+    copy.unlink()
+    assert kgwork.verify(run).clean
+    assert "did not pass" not in (run.path / "report.html").read_text()
+
+
 def test_what_is_put_back_is_found_and_what_a_later_source_says_is_not(place):
     before = place.load()
     run = place.repair(forget="case.txt")

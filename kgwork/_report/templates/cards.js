@@ -101,5 +101,5 @@ function repairBody(row, details) {
     remarks.map((line) => html("p", {}, line)),
     details.centre_goes && goesWithIt(details),
     details.technical && html("details", { class: "technical" }, html("summary", {}, "Technical details"), propertyList(details.technical)));
-  return html("div", { class: "body" }, text, details.around && picture(details));
+  return html("div", { class: "body" }, text, details.around && !details.support && picture(details));
 }
