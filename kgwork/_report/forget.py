@@ -81,7 +81,7 @@ def forget_view(run: RunFiles) -> ForgetView | None:
         lines = rewritten if _element_of(step) in rewritten[step.role] else stays
         lines[step.role].setdefault(_element_of(step), Line(name, [])).steps.append(step.id)
     overlap = any(stays[role].keys() & lines.keys() for role, lines in rewritten.items())
-    also = " Those whose text changes are under “What is rewritten” too." * overlap
+    also = " Some of them also get a new text, and are listed above too." * overlap
     parts = [
         Part("What goes", "Open a list, and then a line, to see what it says.", _lists(goes)),
         Part(
