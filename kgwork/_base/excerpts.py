@@ -19,6 +19,7 @@ _ALIKE = 80  # of 100
 _NAME_WEIGHT = 2  # of a whole name, against all the other words together
 _OTHER_FORM = 0.6
 _MINOR = FUNCTION_WORDS | TITLES | {"s"}
+_FILE_NAME = re.compile(r"\Atitle: .*\.\w{2,4}\.\n")  # which GraphRAG puts before each passage
 _WITHIN_A_NAME = re.compile("(?:['\u2019]s)?[ -]?(?:of (?:the )?)?")
 
 
@@ -41,7 +42,7 @@ class Match(NamedTuple):
 
 class IndexedText:
     def __init__(self, text: str) -> None:
-        self.sentences = rough_sentences(text)
+        self.sentences = rough_sentences(_FILE_NAME.sub("", text))
         self._places: dict[str, set[int]] = defaultdict(set)
         for place, sentence in enumerate(self.sentences):
             for word in words_of(sentence):
@@ -113,7 +114,9 @@ class IndexedText:
         )
 
     def _forms(self, word: str) -> list[str]:
-        """A stem is short, so Christian has that of Christmas."""
+        """A stem is short, so Christian has that of Christmas, and time that of Tim."""
+        if len(word) <= 3:
+            return [own for own in (word, word + "s") if own in self._places]
         return [
             own
             for own in self._by_stem.get(stem(word), ())

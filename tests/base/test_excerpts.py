@@ -38,6 +38,7 @@ def test_where_no_sentence_has_both_ends_the_rarer_one_is_shown():
         ("Bakeries", "It rained. One bakery shut.", ["bakery"]),
         ("Orla Venn", "It rained. Ms Venn left.", ["Venn"]),
         ("Christmas", "A Christian came. It was Christmas.", ["Christmas"]),
+        ("TINY TIM", "It rained. Tiny Tim had no time.", ["Tiny Tim"]),
         ("BELLE", "A bell rang. Belle came in.", ["Belle"]),
         ("门店经理", "下雨了。我们的门店经理负责退款。", ["门店经理"]),
     ],
@@ -51,6 +52,11 @@ def test_a_sentence_without_the_name_is_only_called_the_nearest():
     excerpt = excerpt_in("It rained. They carted hay.", ["Noah Carter"], document="a.txt")
     assert "the nearest sentence of a.txt" in excerpt_html(excerpt)
     assert excerpt_in(" … ", ["Noah Carter"]) is None
+
+
+def test_the_file_name_before_a_graphrag_passage_is_no_sentence():
+    excerpt = excerpt_in("title: the-mill.txt.\nand so the mill shut. It rained.", ["MILL"])
+    assert (excerpt.before, excerpt.sentence) == ("", "and so the mill shut.")
 
 
 def test_a_long_sentence_is_shown_around_the_name():
