@@ -24,6 +24,7 @@ def explore(
     The arguments are those of `audit`. With no graph it offers those that it finds, and opens that of
     NEO4J_URI, or else the newest run's.
     `edits` is the file that corrections are added to: by default that of the settings, or else edits.toml.
+    It is for the graph that is named, or the only one that is found. Any other gets its own file beside it.
     """
     from kgwork._workbench.graph_choice import GraphChoice
 

@@ -1,6 +1,8 @@
 """The choice of a graph, and the dashboard of the one that is open."""
 
+import hashlib
 import os
+import re
 from collections.abc import Iterator, Sequence
 from functools import partial
 from pathlib import Path
@@ -44,6 +46,7 @@ _OPTIONS = {
 class GraphChoice:
     def __init__(self, graph: str | None, scope: Scope, edits: Path) -> None:
         self._edits, self._graph = edits, ""
+        self._owner: tuple[str, str | None] | None = None  # the graph and tenant that `edits` is for
         self._message, self._dashboard, self._also = html(), column(), row()
         self._found = Pages(self._draw, _TO_A_PAGE, _NONE_FOUND)
         self._path = widgets.Text(placeholder="The path of a folder or a graph file, or neo4j://…")
@@ -73,6 +76,8 @@ class GraphChoice:
         self._found.show(found)
         self._turn(choosing=True)
         asked_for = graph or default_graph()
+        if owner := asked_for or (len(found) == 1 and found[0].location):
+            self._owner = written_as(owner), scope.tenant
         is_obvious = len(found) == 1 or (found and found[0].has_runs)
         if not (first := asked_for or (is_obvious and found[0].location)):
             return
@@ -131,11 +136,22 @@ class GraphChoice:
     def _show(self, location: str, scope: Scope) -> None:
         if "://" not in location and not os.path.exists(os.path.expanduser(location)):
             raise KgworkError(f"There is no file or folder {location}. A path starts from {Path.cwd()}.")
-        refill(self._dashboard, [Dashboard(locate(location), scope, self._edits, self._choose).widget])
-        self._graph = written_as(location)
+        opened = written_as(location), scope.tenant
+        # Which of several graphs opens first changes with the newest run, so `edits` is for none of them.
+        owner = self._owner or (None if self._found.items[1:] else opened)
+        edits = self._edits if opened == owner else _own_edits(self._edits, *opened)
+        refill(self._dashboard, [Dashboard(locate(location), scope, edits, self._choose).widget])
+        self._graph, self._owner = written_as(location), owner
         for field in self._path, *self._options:  # they were this graph's, and would not fit the next
             field.value = ""
         self._turn(choosing=False)
+
+
+def _own_edits(edits: Path, graph: str, tenant: str | None) -> Path:
+    """A file beside `edits`. An edit names no graph, so two that shared a file would get each other's."""
+    name = " ".join(filter(None, [short_name(graph), tenant]))
+    words, digest = "-".join(re.findall(r"\w+", name))[-40:], hashlib.sha256(os.fsencode(name)).hexdigest()
+    return edits.with_name(f"{edits.stem}-{words}-{digest[:6]}{edits.suffix}")
 
 
 def _is_attended() -> bool:

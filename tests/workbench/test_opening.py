@@ -8,6 +8,7 @@ import pytest
 from kgwork._base.option_names import CONTROLS, PARAMETERS, reworded
 from kgwork._cli.sample_folder import write_sample_folder
 from kgwork._graph.connect import open_store
+from kgwork._planners.edit.file import read_edits
 from kgwork._workbench import nearby_graphs as nearby
 from tests.helpers.board import Board
 from tests.helpers.graphs import add, audit, document, entity
@@ -91,6 +92,33 @@ def test_a_graph_is_chosen_and_switched_without_code():
     assert "Profile links" in board.text
     board.click("rag_storage")
     assert "Profile lightrag" in board.text
+
+
+def test_each_graph_has_its_own_edits_file_and_a_single_one_has_the_default():
+    def rename(board, name):
+        board.tab("Entities")
+        board.edit("Rename", {"New name": name})
+        board.click("Save")
+
+    graph_file("one.db")
+    rename(board := Board(None), "First")
+    graph_file("two.db")
+    board.click("Switch graph")
+    board.click("two.db")
+    assert "has 1 edit" not in board.text
+    rename(board, "Second")
+    (own,) = Path().glob("edits-two-db-*.toml")
+    assert [[row.to for row in read_edits(path).rows] for path in ("edits.toml", own)] == [
+        ["First"],
+        ["Second"],
+    ]
+    board.click("Switch graph")
+    board.click("one.db")
+    assert "edits.toml has 1 edit." in board.text
+
+    audit("two.db")  # so it opens first
+    assert f"{own} has 1 edit." in Board(None).text
+    assert "edits.toml has 1 edit." in Board("one.db").text
 
 
 def test_an_option_is_named_as_its_reader_knows_it_and_a_command_stays():
