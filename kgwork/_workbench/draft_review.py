@@ -27,6 +27,7 @@ class DraftReview:
         self._in_bulk: set[int] = set()  # another bulk decision may change these
         self._for_the_forget: set[int] = set()
         self._swapped = set(run.swapped)
+        self.ticked: set[int] = set()  # members of groups, by hand. A tick decides nothing until an approval.
         self.comments: dict[int, str] = {}
         self.recorded: Review | None = None
         self.review_as(self.reviewer)
@@ -66,10 +67,15 @@ class DraftReview:
     def comment(self, number: int) -> str:
         return self.comments.get(number, self.recorded.comments.get(number, "") if self.recorded else "")
 
-    def decide(self, repairs: Iterable[Repair], approves: bool | None) -> None:
+    def decide(self, repairs: Sequence[Repair], approves: bool | None) -> None:
         numbers = [repair.id for repair in repairs]
+        self._untick(repairs if approves is False else ())
         self._touched |= dict.fromkeys(numbers, approves)
         self._in_bulk.difference_update(numbers)
+
+    def _untick(self, repairs: Iterable[Repair]) -> None:
+        for merge in filter(None, (repair.merge for repair in repairs)):
+            self.ticked -= {merge.duplicate, merge.survivor}
 
     def decide_forget(self, steps: Sequence[Repair], approves: bool | None) -> None:
         """Its approval takes the undecided repairs that it needs, and they go with that approval too."""
@@ -83,7 +89,7 @@ class DraftReview:
         self.decide_in_bulk(taken, True)
         self._for_the_forget = {repair.id for repair in taken}
 
-    def decide_in_bulk(self, repairs: Iterable[Repair], approves: bool) -> int:
+    def decide_in_bulk(self, repairs: Sequence[Repair], approves: bool) -> int:
         """Approving many at once overrules no rejection of one. Returns how many it left rejected."""
         numbers, ended = {repair.id for repair in repairs}, self.recorded.overruled if self.recorded else {}
         singly = {n for n in numbers - self._in_bulk if self.decision(n) is not None}
@@ -93,6 +99,7 @@ class DraftReview:
             rejected.update(n for n in standing if not self.decision(n))
         changed = numbers - rejected - (singly if approves else set())
         self._touched |= dict.fromkeys(changed, approves)
+        self._untick(() if approves else repairs)
         self._in_bulk |= changed
         self._for_the_forget -= changed
         return len(rejected)

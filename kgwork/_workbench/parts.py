@@ -55,6 +55,7 @@ class _Button(widgets.Button):  # type: ignore[misc]
     Such a click waits in the kernel's queue, so disabling the button would come too late.
     """
 
+    toggles = False  # a second click would take back the first
     _deaf_until = 0.0  # by the browser's clock
 
     def _handle_msg(self, msg: dict[str, Any]) -> None:
@@ -64,12 +65,15 @@ class _Button(widgets.Button):  # type: ignore[misc]
             return
         _outcomes.clear()
         super()._handle_msg(msg)
-        if _outcomes:
+        if _outcomes or self.toggles:
             self._deaf_until = sent + max(time.monotonic() - began, _DOUBLE_CLICK * all(_outcomes))
 
 
-def button(label: str, on_click: Callable[[], object], *styles: str, **traits: Any) -> Widget:
+def button(
+    label: str, on_click: Callable[[], object], *styles: str, toggles: bool = False, **traits: Any
+) -> Widget:
     made = styled(_Button(description=brief(label), **({"tooltip": label} | traits)), *styles)
+    made.toggles = toggles
     made.on_click(lambda _: on_click())
     return made
 

@@ -47,7 +47,7 @@ class ReviewForm:
         self._reviewer = widgets.Text(self._draft.reviewer, placeholder="Your name")
         self._mass = widgets.Checkbox(description="Allow mass delete", indent=False)
         self._reject = widgets.Checkbox(description="Remember them as rejected", indent=False)
-        self._title, self._tally, self._message = html(), html(), html()
+        self._title, self._tally, self._singly, self._message = html(), html(), html(), html()
         self._list = RepairList(self._draft, self._refresh)
         self._bulk = row(
             button("Approve", partial(self._decide_shown, True), "approve"),
@@ -59,7 +59,7 @@ class ReviewForm:
         on_change(self._reviewer, self._rename)
         on_change(self._reject, self._refresh)
         steps = row(self._reviewer, self._record, self._apply, self._mass, self._undo, self._reject)
-        controls = column(row(self._bulk, self._tally), steps, self._message, style="controls")
+        controls = column(row(self._bulk, self._tally), self._singly, steps, self._message, style="controls")
         form = column(self._list.filters, controls, self._list.widget)
         show_if(form, self._run.plan.repairs)
         self.widget = column(self._title, form)
@@ -119,15 +119,28 @@ class ReviewForm:
         in_force = bool(run.journal.effects.applied or unfinished)
         self._undo.disabled = not (in_force or (run.journal.undoing and self._reject.value))
         self._record.disabled = not any(map(self._draft.is_open, run.plan.repairs))
-        for control, verb in zip(self._bulk.children, ("Approve", "Reject"), strict=True):
-            count = decisions_among(self._in_reach(verb == "Approve"))
-            control.description, control.disabled = f"{verb} all {count:,}", not count
+        self._refresh_bulk()
         for control in self._bulk, self._tally:
             show_if(control, not self._record.disabled)
         show_if(self._reject, in_force or run.journal.undoing)
         at_hand = approved | run.journal.effects.applied
         chosen = (repair for repair in run.plan.repairs if repair.id in at_hand)
         show_if(self._mass, not self._apply.disabled and excesses(chosen, run.plan.totals))
+
+    def _refresh_bulk(self) -> None:
+        for control, verb in zip(self._bulk.children, ("Approve", "Reject"), strict=True):
+            count = decisions_among(self._in_reach(verb == "Approve"))
+            control.description = f"{verb} all {count:,}" if count else f"{verb} all"
+            control.disabled = not count
+        approve, cards = self._bulk.children[0], self._list.cards
+        doubtful = {repair.id for repair in self._in_reach(False) if needs_a_person(repair)}
+        none_in_bulk, waiting = doubtful and approve.disabled, doubtful - cards.approved - cards.rejected
+        which = "These" if none_in_bulk else f"{len(waiting):,} of these"
+        self._singly.value = text(
+            f"{which} can only be approved one by one, since kgwork may be wrong.", "quiet"
+        )
+        show_if(approve, not none_in_bulk)
+        show_if(self._singly, none_in_bulk or waiting)
 
     def _approve(self) -> None:
         with working(self._message, "Recording…"):

@@ -70,19 +70,19 @@ class Cards:
     def choices(
         self,
         repairs: Sequence[Repair],
-        to_approve: Callable[[], Sequence[Repair]] = list,
+        to_approve: Callable[[], Sequence[Repair]] | None = None,
         decide: Callable[[Sequence[Repair], bool | None], object] | None = None,
     ) -> list[Widget]:
-        """Approve, Reject and a comment for all that are open. Approve takes only `to_approve`, if any is."""
+        """Approve, Reject and a comment for all that are open. Of several, Approve takes `to_approve`."""
         draft, still_open = self.draft, [repair for repair in repairs if self.draft.is_open(repair)]
         if not still_open:
             return []
 
         def meant(approves: bool) -> Sequence[Repair]:
-            return (to_approve() if approves else ()) or still_open
+            return to_approve() if approves and to_approve and still_open[1:] else still_open
 
         def is_chosen(approves: bool) -> bool:
-            return all(draft.decision(repair.id) is approves for repair in meant(approves))
+            return {draft.decision(repair.id) for repair in meant(approves)} == {approves}
 
         def toggle(approves: bool) -> None:
             (decide or draft.decide)(meant(approves), None if is_chosen(approves) else approves)
@@ -90,8 +90,12 @@ class Cards:
 
         def choice(label: str, approves: bool) -> Widget:
             which = f"{label} repair {repairs[0].id}" if len(repairs) == 1 else f"{label} it as a whole"
-            made = button(label, partial(toggle, approves), label.lower(), tooltip=which)
-            return self.follow(made, lambda: mark(made, "chosen", is_chosen(approves)))
+            made = button(label, partial(toggle, approves), label.lower(), toggles=True, tooltip=which)
+            return self.follow(made, partial(refresh, made, approves))
+
+        def refresh(made: Widget, approves: bool) -> None:
+            made.disabled = not meant(approves)
+            mark(made, "chosen", is_chosen(approves))
 
         # A group's comment goes with each merge, so that a rejection of any is remembered with it.
         comment = self._comment(still_open if repairs[0].merge else still_open[:1])

@@ -1,6 +1,6 @@
 """The card of a group of duplicates: which members become one, and which is left. groups.js does the same.
 
-The group's merges form a tree. The choices are only decisions and swaps on those merges.
+The group's merges form a tree. What is recorded is only decisions and swaps on those merges.
 """
 
 from collections import defaultdict
@@ -21,6 +21,11 @@ from kgwork._workbench.review_cards import Cards, macro, mark, paged
 _MEMBERS, _PAIRS = 12, 3  # to a page
 _IN_A_TITLE, _NAMED = 3, 20  # names in a title, and in what a decision does
 _MIXED = "Several of these matches are uncertain, so they may be more than one thing."
+_TICK_FIRST = "Tick two or more that are the same, and then approve."
+_WHAT_IS_KEPT = (
+    "A member that you leave unticked stays undecided, and is proposed again. "
+    "Reject keeps them all apart, and is remembered."
+)
 
 
 class GroupCard:
@@ -32,12 +37,14 @@ class GroupCard:
             for node, side in zip(_pair(repair), _merge(repair).sides[::-1], strict=True)
         }
         self._labels = _told_apart(self._sides)
+        self._open = [repair for repair in merges if self._draft.is_open(repair)]
         self._outcome = html()
         cards.follow(self._outcome, self._refresh)
-        choices = cards.choices(merges, lambda: [r for r in self._wanted if self._draft.is_open(r)])
+        choices = cards.choices(merges, self._open_and_wanted)
         question = "The graph has both of these. Are they the same?"
         if merges[1:]:
-            question = f"The graph has these {len(self._sides):,}. Are they the same? Untick any that is not."
+            advice = _WHAT_IS_KEPT if self._open[1:] else "Untick any that is something else."
+            question = f"The graph has these {len(self._sides):,}. Which are the same? {advice}"
             pairs = partial(paged, merges, cards.repair, _PAIRS)
             below = [cards.fold("Why they match, pair by pair", merges[0].id, pairs)]
         else:
@@ -63,20 +70,42 @@ class GroupCard:
         table = partial(macro("compared"), comparison=cards.details(repair).comparison)
         return cards.follow(shown, lambda: setattr(shown, "value", table(cards.row(repair))))
 
-    def _refresh(self) -> None:
+    def _read_draft(self) -> None:
         draft, approved, rejected = self._draft, self._cards.approved, self._cards.rejected
         in_force = draft.run.journal.effects.applied
-        made = [r for r in self._merges if r.id in in_force or (draft.is_open(r) and r.id in approved)]
-        undecided = [
-            r for r in self._merges if draft.is_open(r) and not (r.id in approved or r.id in rejected)
+        self._made = [r for r in self._merges if r.id in in_force or (draft.is_open(r) and r.id in approved)]
+        self._undecided = [r for r in self._open if not (r.id in approved or r.id in rejected)]
+        # Uncertain matches chain different things, so one starts ticked only if it is all that the card asks.
+        self._unasked = self._made + [
+            r for r in self._undecided if not (self._open[1:] and needs_a_person(r))
         ]
-        self._wanted = sorted([*made, *undecided], key=lambda repair: repair.id)
-        self._parts = self._parts_of(self._wanted)
+        by_hand = draft.ticked & self._sides.keys()
+        self._ticked = by_hand.union(*map(_pair, self._unasked))
+        asked = [r for r in self._undecided if self._ticked.issuperset(_pair(r)) and by_hand & {*_pair(r)}]
+        wanted = {repair.id for repair in (*self._unasked, *asked)}
+        self._wanted = [repair for repair in self._merges if repair.id in wanted]
+
+    def _open_and_wanted(self) -> list[Repair]:
+        return [repair for repair in self._wanted if self._draft.is_open(repair)]
+
+    def _refresh(self) -> None:
+        self._read_draft()
+        made, self._parts = self._made, self._parts_of(self._wanted)
         lines = [self._result(made)]
-        if undecided:
+        if len(self._wanted) > len(made):
             lines = [f"So far: {lines[0]}"] * bool(made)
             lines.append(f"If you approve{' the rest' * bool(made)}: {self._result(self._wanted)}")
-        self._outcome.value = "".join(text(line, "outcome") for line in lines)
+        self._outcome.value = "".join(text(line, "outcome") for line in (*lines, self._advice()) if line)
+
+    def _advice(self) -> str:
+        alone = self._ticked.difference(*self._parts.values())
+        if alone:
+            node = next(node for node in self._sides if node in alone)
+            matched = (other for repair in self._open if node in _pair(repair) for other in _pair(repair))
+            if names := [self._labels[other] for other in matched if other not in self._ticked]:
+                advice = f"To merge {self._labels[node]}, also tick a member that it was matched with"
+                return f"{advice}: {_in_words(names, _IN_A_TITLE).removesuffix('.')}."
+        return _TICK_FIRST if self._open[1:] and not self._open_and_wanted() else ""
 
     def _parts_of(self, merges: Sequence[Repair]) -> dict[int, list[int]]:
         """What these merges make: each survivor, with its members."""
@@ -96,16 +125,19 @@ class GroupCard:
             )
             apart.pop(survivor, None)
         if sentences and apart:
-            sentences.append(f"{_in_words(apart.values())} {'stay' if len(apart) > 1 else 'stays'} apart")
+            verb = "stay" if len(apart) > 1 else "stays"
+            sentences.append(f"{_in_words(apart.values(), _IN_A_TITLE)} {verb} apart")
         return " ".join(f"{sentence.removesuffix('.')}." for sentence in sentences) or "Nothing is merged."
 
     def _member(self, node: int) -> Widget:
-        box = widgets.Checkbox(indent=False)
+        box, standing = widgets.Checkbox(indent=False), html()
         keep = button("Keep this name", partial(self._keep, node), "keep", tooltip=self._labels[node])
-        self._cards.follow(keep, partial(self._refresh_member, node, box, keep))
+        self._cards.follow(keep, partial(self._refresh_member, node, box, keep, standing))
         on_change(box, partial(self._choose, node, box))
         show_if(box, self._merges[1:])
-        return row(box, html(*self._about(node)), keep, style="item").add_class("member")
+        return row(
+            box, html(*self._about(node)), column(keep, standing, style="standing"), style="item"
+        ).add_class("member")
 
     def _about(self, node: int) -> Iterator[str]:
         own = self._merges_of(node)
@@ -125,20 +157,26 @@ class GroupCard:
         for line in map(self._cards.row, joining):
             yield "".join(map(text, line.decided)) + text(line.why, "warning") * bool(line.why)
 
-    def _refresh_member(self, node: int, box: Widget, keep: Widget) -> None:
+    def _refresh_member(self, node: int, box: Widget, keep: Widget, standing: Widget) -> None:
         own, effects = self._merges_of(node), self._draft.run.journal.effects
-        box.value = self._is_in(node)
+        box.value = node in self._ticked
+        said = "" if box.value or not self._merges[1:] else self._standing(own)
+        standing.value = text(said, "quiet") * bool(said)
         box.disabled = not any(map(self._draft.is_open, own)) or any(r.id in effects.applied for r in own)
         members = next((members for members in self._parts.values() if node in members), ())
         is_open = any(self._draft.is_open(r) and _merge(r).duplicate in members for r in self._wanted)
         keep.disabled = not is_open or effects.now(node) != node
         mark(keep, "chosen", node in self._parts)
 
+    def _standing(self, own: Sequence[Repair]) -> str:
+        """Of a member that is not ticked."""
+        is_rejected = any(repair.id in self._cards.rejected for repair in own)
+        if any(repair in self._undecided for repair in own):
+            return "Partly rejected, partly undecided" if is_rejected else "Left undecided"
+        return "Rejected, and not proposed again" * is_rejected
+
     def _merges_of(self, node: int) -> list[Repair]:
         return [repair for repair in self._merges if node in _pair(repair)]
-
-    def _is_in(self, node: int) -> bool:
-        return any(node in members for members in self._parts.values())
 
     def _keep(self, node: int) -> None:
         if own := [repair for repair in self._wanted if node in _pair(repair)]:
@@ -146,19 +184,27 @@ class GroupCard:
             self._cards.changed()
 
     def _choose(self, node: int, box: Widget) -> None:
-        """A member that is left out is merged with nothing. One that comes back joins those that are in."""
-        if box.value == self._is_in(node):  # it only follows the draft
-            return
+        if box.value != (node in self._ticked):  # or else it only follows the draft
+            (self._tick if box.value else self._untick)(node)
+            self._cards.changed()
+
+    def _tick(self, node: int) -> None:
         draft = self._draft
-        own = [repair for repair in self._merges_of(node) if draft.is_open(repair)]
-        if not box.value:
-            draft.decide(own, False)
-        else:
-            decisions = {draft.decision(repair.id) for repair in self._wanted if draft.is_open(repair)}
-            for repair in [r for r in own if any(map(self._is_in, _pair(r)))] or own[:1]:
+        is_approved = {draft.decision(repair.id) for repair in self._open_and_wanted()} == {True}
+        draft.ticked.add(node)
+        for repair in self._open:
+            if node in _pair(repair) and self._ticked.intersection(_pair(repair)):
                 # Only an approval ends a recorded rejection.
-                draft.decide([repair], decisions == {True} or repair.id in draft.run.rejections or None)
-        self._cards.changed()
+                draft.decide([repair], is_approved or repair.id in draft.run.rejections or None)
+
+    def _untick(self, node: int) -> None:
+        """It rejects only the merges that would otherwise be made, as by Approve all."""
+        own = [repair for repair in self._open_and_wanted() if node in _pair(repair)]
+        self._draft.ticked.discard(node)
+        self._draft.decide(own, None)
+        self._cards.read_draft()
+        self._read_draft()
+        self._draft.decide([repair for repair in own if repair in self._unasked], False)
 
 
 def _merge(repair: Repair) -> Merge:

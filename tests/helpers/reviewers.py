@@ -92,7 +92,7 @@ class InTheDashboard:
 
     def decide(self, approve, reject):
         if approve == "all":
-            self.widgets(description="Approve all .*")[0].click()
+            self.widgets(description="Approve all.*")[0].click()
         for fold in self.widgets(description="Why they match.*"):
             if "open" not in fold._dom_classes:
                 fold.click()

@@ -2,10 +2,15 @@
 
 import json
 
+import ipywidgets as widgets
+import msgspec
 import pytest
 from playwright.sync_api import expect
 
 import kgwork
+from kgwork._workbench.draft_review import _DRAFTS
+from kgwork._workbench.review import ReviewForm
+from tests.helpers.board import Board
 from tests.helpers.browsers import downloaded
 from tests.helpers.graphs import apply, damaged, properties
 from tests.helpers.merges import decide, linked
@@ -155,3 +160,75 @@ def test_two_duplicates_are_compared_and_an_uncertain_match_needs_its_own_approv
     kgwork.approve(run, file=download(page))
     apply(run, embedded_graph)
     assert properties(embedded_graph).keys() & set("abcd") == {"b", "c"}
+
+
+# The merges: 1 is W with F, 2 is M with F, 3 is O with F, and 4 is m with M. Only the last is confident.
+MEMBERS = {
+    "W": "Mrs. Fezziwig",
+    "F": "Fezziwig",
+    "M": "Mr. Fezziwig",
+    "O": "Old Fezziwig",
+    "m": "Mr Fezziwig",
+}
+# A letter ticks or unticks that member, + is Approve, - is Reject, and ! keeps the last member's name.
+# After the presses: who is ticked, what is approved and rejected, and words of the card.
+GROUP_CASES = [
+    ("+", "Mm", [4], [], "Left undecided"),
+    ("m+", "", [], [4], "Tick two or more"),
+    ("M+", "", [], [4], "Partly rejected, partly undecided"),
+    ("W+", "WMm", [4], [], "To merge Mrs. Fezziwig, also tick a member that it was matched with: Fezziwig."),
+    ("F!+", "FMm", [2, 4], [], "Fezziwig and Mr. Fezziwig are merged into Mr Fezziwig."),
+    ("WFW+", "FMm", [2, 4], [], "Mrs. Fezziwig and Old Fezziwig stay apart."),
+    ("+FOO", "FMm", [2, 4], [], "Left undecided"),
+    ("F-+", "", [], [1, 2, 3, 4], "Rejected, and not proposed again"),
+    ("F--+", "Mm", [4], [], "Mr Fezziwig is merged into Mr. Fezziwig."),
+    ("-FO+", "FO", [3], [1, 2, 4], "Old Fezziwig is merged into Fezziwig."),
+]
+
+
+def group_in_the_report(page, presses):
+    page.evaluate("localStorage.clear()")
+    page.reload()
+    boxes = {letter: page.get_by_role("checkbox", name=name, exact=True) for letter, name in MEMBERS.items()}
+    card = page.locator("#cards article")
+    others = {
+        "+": card.locator(".approve"),
+        "-": card.locator(".reject"),
+        "!": card.locator("[type=radio]").last,
+    }
+    for press in presses:
+        (boxes | others)[press].first.dispatch_event("click")  # Approve may be disabled
+    ticked = "".join(letter for letter, box in boxes.items() if box.is_checked())
+    return ticked, json.loads(page.evaluate("approvalFile(rows, `Ann`).text")), card.inner_text()
+
+
+def group_in_the_form(run, presses):
+    _DRAFTS.clear()
+    board, form = Board.__new__(Board), ReviewForm(run.path, None)
+    board.root = form.widget
+    boxes = dict(zip(MEMBERS, board.shown(widgets.Checkbox), strict=True))
+    for press in presses:
+        if press in boxes:
+            boxes[press].value ^= True
+        else:
+            board.click(*{"+": ["Approve"], "-": ["Reject"], "!": ["Keep this name", -1]}[press])
+    ticked = "".join(letter for letter, box in boxes.items() if box.value)
+    return ticked, msgspec.to_builtins(form._draft.as_file()), board.text
+
+
+def test_one_press_merges_only_what_is_ticked_in_the_report_and_the_form_alike(show, embedded_graph):
+    linked(embedded_graph, *((name, name, "d1") for name in MEMBERS.values()))
+    run = kgwork.audit(embedded_graph, duplicates=True)
+    page = show(run)
+    for presses, *expected, words in GROUP_CASES:
+        results = group_in_the_report(page, presses), group_in_the_form(run, presses)
+        for ticked, file, said in results:
+            assert [ticked, sorted(file["approved"]), sorted(file["rejected"])] == expected, presses
+            assert words in said, presses
+        assert results[0][1]["swapped"] == results[1][1].get("swapped", []), presses
+
+    group_in_the_report(page, "m")
+    page.locator("#cards article").press("a")
+    expect(page.locator("#message")).to_contain_text("Tick two or more")
+    kgwork.approve(run, reviewer="Ann", all=True)
+    assert json.loads((run.path / "approval.json").read_text())["approved"] == GROUP_CASES[0][2]

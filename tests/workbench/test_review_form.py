@@ -11,6 +11,7 @@ from tests.helpers import frameworks
 from tests.helpers.board import Board
 from tests.helpers.graphs import add, audit, damaged, edges, node, properties
 from tests.helpers.merges import decide, linked
+from tests.workbench.test_parts import click_at
 
 
 def reviewing(graph, button="Audit now"):
@@ -54,6 +55,18 @@ def test_decisions_and_comments_outlast_another_run_a_new_reading_and_another_da
     review = json.loads((run.path / "approval.json").read_text())["reviews"][-1]
     assert (review["approved"], review["rejected"], review["comments"]) == ([1], [2], {"1": "checked"})
     assert "Not recorded yet" not in board.text
+
+
+def test_a_double_click_decides_once_and_uncertain_matches_have_no_approve_all(embedded_graph):
+    linked(embedded_graph, ("a", "Begada (29.1)", "d1"), ("b", "Begada", "d2"))
+    board = reviewing(embedded_graph, "Find duplicates")
+    assert "These can only be approved one by one" in board.text
+    assert not [one for one in board.shown(widgets.Button) if one.description.startswith("Approve all")]
+    for label, tally in ("Approve", "1 approved, 0 rejected"), ("Reject", "0 approved, 1 rejected"):
+        click_at(board.buttons(label)[0], 0, 0.2)
+        assert tally in board.text
+    click_at(board.buttons("Reject")[0], 2)
+    assert "0 approved, 0 rejected" in board.text
 
 
 def test_an_approval_that_the_form_has_not_shown_is_not_applied(embedded_graph):
@@ -101,7 +114,7 @@ def test_apply_and_undo_say_what_the_commands_say_and_a_refusal_names_the_checkb
 def test_a_search_for_duplicates_lists_nothing_else_and_an_undone_merge_can_be_rejected(embedded_graph):
     damaged(embedded_graph)
     board = reviewing(embedded_graph, "Find duplicates")
-    assert ("Not shown: 4 other repairs." in board.text, board.buttons("Approve all 0")[0].disabled) == (
+    assert ("Not shown: 4 other repairs." in board.text, board.buttons("Approve all")[0].disabled) == (
         True,
         True,
     )

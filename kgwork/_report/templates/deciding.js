@@ -30,7 +30,9 @@ function change(work) {
   if (!rows.some((row) => isWhole(row) && ownMark(row) === APPROVED)) {
     for (const row of rows) if (row.mark === APPROVED_WITH_FORGET) row.mark = UNDECIDED;
   }
-  if (rows.some((row, place) => row.mark !== before[place])) marksBefore = before;
+  const changed = rows.filter((row, place) => row.mark !== before[place]);
+  if (changed.length) marksBefore = before;
+  for (const node of changed.flatMap((row) => (rejects(row.mark) && row.pair) || [])) tickedByHand.delete(node);
   say(...words);
   save();
   refresh();
@@ -57,16 +59,17 @@ function takeBackButton() {
 
 const mark = (some, decision) => change(() => some.forEach((row) => (row.mark = decision)));
 
-// Approving a group leaves out the members that are rejected, unless all are.
+// Approving a group takes only the members that are ticked.
 // A forget has no members to leave out, and brings along what it needs.
 function toApprove(some) {
   if (some.some(isWhole)) return [...some, ...neededBy(some).filter((row) => !isSettled(row) && !isTurnedDown(row) && !row.doubtful)];
-  const wanted = some.filter((row) => !isTurnedDown(row));
-  return wanted.length ? wanted : some;
+  return some.length > 1 ? openAndWanted(some[0].item) : some;
 }
 
-const isChosen = (some, decision) =>
-  some.length > 0 && (decision === APPROVED ? toApprove(some).every(approvesIt) : some.every((row) => rejects(ownMark(row))));
+function isChosen(some, decision) {
+  const meant = decision === APPROVED ? toApprove(some) : some;
+  return meant.length > 0 && meant.every((row) => (decision === APPROVED ? approvesIt(row) : rejects(ownMark(row))));
+}
 
 function decide(some, decision) {
   if (decision !== APPROVED) return mark(some, decision);

@@ -1,6 +1,9 @@
 // A group of duplicates: which members become one, and which is left. The rule is that of survivors.py.
 // Its merges form a tree. A merge's `pair` is the node that goes, then the one that stays.
-// The reviewer's choices are only marks and swaps on those merges, so every way of approving understands them.
+// The reviewer's decisions are only marks and swaps on those merges, so every way of approving understands them.
+// review_group.py does the same, and tests/review/test_deciding.py puts both to one table of cases.
+
+const tickedByHand = new Set(); // nodes. A tick decides nothing until the card is approved.
 
 function topFinder(merges) {
   const goesInto = new Map(merges.map((row) => row.pair));
@@ -11,8 +14,25 @@ function topFinder(merges) {
 
 const became = (node) => (node in data.became ? became(data.became[node]) : node);
 const isInForce = (row) => isMade(row) || row.status === "not undone";
-const isWanted = (row) => isInForce(row) || (!isSettled(row) && stateOf(row) === "undecided");
+const isUndecided = (row) => !isSettled(row) && stateOf(row) === "undecided";
 const nodesOf = (merges) => [...new Set(merges.flatMap((row) => row.pair.toReversed()))];
+
+// Uncertain matches chain different things, so one starts ticked only where it is all that the card asks.
+function wantedUnasked(item) {
+  const isPair = openRows(item).length === 1;
+  return item.rows.filter((row) => isInForce(row) || (isUndecided(row) && (isPair || !row.doubtful)));
+}
+
+const tickedIn = (item) => new Set([...nodesOf(wantedUnasked(item)), ...nodesOf(item.rows).filter((node) => tickedByHand.has(node))]);
+
+// The merges that hold once the card is approved. A tick by hand joins a member to the ticked ones that it matches.
+function wantedIn(item) {
+  const [unasked, ticked] = [new Set(wantedUnasked(item)), tickedIn(item)];
+  const isAsked = ({ pair }) => pair.every((node) => ticked.has(node)) && pair.some((node) => tickedByHand.has(node));
+  return item.rows.filter((row) => unasked.has(row) || (isUndecided(row) && isAsked(row)));
+}
+
+const openAndWanted = (item) => wantedIn(item).filter((row) => !isSettled(row));
 
 // What these merges make: for each entity that is left, its survivor and its members.
 function outcomeOf(merges) {
@@ -24,7 +44,7 @@ function outcomeOf(merges) {
 }
 
 function chooseSurvivor(item, node) {
-  const top = topFinder(item.rows.filter(isWanted));
+  const top = topFinder(wantedIn(item));
   for (const row of item.rows.filter((merge) => top(merge.pair[0]) === top(node))) row.swaps = row.pair[0] === node;
   item.chosen = node;
   save();
@@ -33,10 +53,10 @@ function chooseSurvivor(item, node) {
 
 // Those that can still be chosen, in an outcome that is still open.
 const candidatesOf = (item, { members }) =>
-  openRows(item).some((row) => isWanted(row) && members.includes(row.pair[0])) ? members.filter((node) => became(node) === node) : [];
+  openAndWanted(item).some((row) => members.includes(row.pair[0])) ? members.filter((node) => became(node) === node) : [];
 
 function chooseNextSurvivor(item) {
-  const outcomes = outcomeOf(item.rows.filter(isWanted));
+  const outcomes = outcomeOf(wantedIn(item));
   const nodes = outcomes.flatMap((outcome) => candidatesOf(item, outcome));
   const survivors = outcomes.map((outcome) => outcome.survivor);
   const from = nodes.indexOf(survivors.includes(item.chosen) ? item.chosen : survivors[0]) + 1;
@@ -44,22 +64,26 @@ function chooseNextSurvivor(item) {
   if (next !== undefined) chooseSurvivor(item, next);
 }
 
-// A member that is left out is merged with nothing. One that comes back is joined to the members that are in.
-function chooseMember(item, node, isIn) {
-  const own = openRows(item).filter((row) => row.pair.includes(node));
-  const wanted = item.rows.filter(isWanted);
-  const members = new Set(nodesOf(wanted));
-  if (!isIn) return change(() => {
-    for (const row of own) row.mark = REJECTED;
-    const left = new Set([node, ...nodesOf(item.rows.filter(isWanted))]);
-    const stranded = [...members].filter((other) => !left.has(other)).map(labelOf(item));
+// It rejects only the merges that would otherwise be made, as by Approve all. The others are left undecided.
+function untick(item, node) {
+  const [own, before] = [openAndWanted(item).filter((row) => row.pair.includes(node)), tickedIn(item)];
+  change(() => {
+    tickedByHand.delete(node);
+    for (const row of own) row.mark = UNDECIDED;
+    for (const row of wantedUnasked(item)) if (own.includes(row)) row.mark = REJECTED;
+    const left = tickedIn(item).add(node);
+    const stranded = [...before].filter((other) => !left.has(other)).map(labelOf(item));
     const words = `Left out too, as matched only with ${labelOf(item)(node)}: ${upTo(A_FEW, stranded)}`;
     return stranded.length > 0 ? [sentence(words), takeBackButton()] : [];
   });
-  const toMembers = own.filter((row) => row.pair.some((other) => members.has(other)));
-  const isApproved = isChosen(wanted.filter((row) => !isSettled(row)), APPROVED);
+}
+
+function tick(item, node) {
+  const [ticked, wanted] = [tickedIn(item), openAndWanted(item)];
+  const isApproved = wanted.length > 0 && wanted.every(approvesIt);
   change(() => {
-    for (const row of toMembers.length ? toMembers : own.slice(0, 1)) {
+    tickedByHand.add(node);
+    for (const row of openRows(item).filter(({ pair }) => pair.includes(node) && pair.some((other) => ticked.has(other)))) {
       row.mark = UNDECIDED;
       if (isApproved || isHeldBack(row)) row.mark = APPROVED; // only an approval ends a recorded rejection
     }

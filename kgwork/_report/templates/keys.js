@@ -3,7 +3,7 @@
 let justDecided = null; // the place that a key has decided, and moved on from
 let justCommented = null; // an item
 
-const isDone = (item) => item.rows.every((row) => stateOf(row) !== "undecided");
+const isDone = (item) => item.rows.every((row) => stateOf(row) !== "undecided") || isChosen(openRows(item), APPROVED);
 
 // A key never decides what is out of sight: it brings it into view first.
 const onCurrentCard = (work) => () => {
@@ -15,6 +15,7 @@ const onCurrentCard = (work) => () => {
 const decideCurrent = (decision) => onCurrentCard(async (item) => {
   const place = current;
   if (item === justCommented && isDone(item) && decision !== UNDECIDED) return moveTo(place + 1); // left by Tab or a click
+  if (decision === APPROVED && openRows(item).length && !toApprove(openRows(item)).length) return say(TICK_FIRST);
   decide(openRows(item), decision);
   await moveTo(place + (decision === UNDECIDED ? 0 : 1));
   justDecided = place;

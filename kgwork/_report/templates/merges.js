@@ -1,6 +1,8 @@
 // The card of a group of duplicates: its members side by side, what becomes of them, and each pair compared.
 
 const [A_FEW, MANY] = [3, 20]; // names in a title, and in what a decision does
+const TICK_FIRST = "Tick two or more that are the same, and then approve.";
+const WHAT_IS_KEPT = "A member that you leave unticked stays undecided, and is proposed again. Reject keeps them all apart, and is remembered.";
 const some = (names, count) => (names.join(", ") || "none") + (count > names.length ? ` and ${number(count - names.length)} more` : "");
 const inWords = (names) => (names.length > 1 ? `${names.slice(0, -1).join(", ")} and ${names.at(-1)}` : names.join(""));
 const upTo = (most, names) => (names.length > most + 1 ? some(names.slice(0, most), names.length) : inWords(names));
@@ -50,7 +52,7 @@ function whyTheyMatch(row, { evidence = [] }) {
 
 function memberTile(item, { node, label, type, excerpt, row, conflicts, ...side }) {
   const isGroup = item.rows.length > 1;
-  const included = html("input", { type: "checkbox", onchange: () => chooseMember(item, node, included.checked) });
+  const included = html("input", { type: "checkbox", onchange: () => (included.checked ? tick : untick)(item, node) });
   const kept = html("input", { type: "radio", "aria-label": `Keep this name: ${label}`, onchange: () => chooseSurvivor(item, node) });
   const context = [
     side.source_count > (excerpt ? 1 : 0) && sentence(`From ${some(side.sources.slice(0, A_FEW), side.source_count)}`),
@@ -60,7 +62,8 @@ function memberTile(item, { node, label, type, excerpt, row, conflicts, ...side 
   return html("li", { class: "member", "data-node": node },
     html("div", { class: "heading" },
       html(isGroup ? "label" : "span", { class: "name" }, isGroup && included, html("b", {}, label)),
-      html("div", { class: "kind" }, html("span", { class: "quiet" }, type), html("label", { class: "keep" }, kept, "Keep this name"))),
+      html("div", { class: "kind" }, html("span", { class: "quiet" }, type), html("label", { class: "keep" }, kept, "Keep this name")),
+      isGroup && html("span", { class: "quiet standing" })),
     html("div", {},
       excerpt && excerptView(excerpt),
       lineOf("quiet")(context.filter(Boolean).join(" ")),
@@ -91,7 +94,7 @@ function groupBody(item, details) {
   const members = [...membersOf(item, details).values()];
   const isGroup = item.rows.length > 1;
   const question = isGroup
-    ? `The graph has these ${number(members.length)}. Are they the same? Untick any that is something else.`
+    ? `The graph has these ${number(members.length)}. Which are the same? ${openRows(item).length > 1 ? WHAT_IS_KEPT : "Untick any that is something else."}`
     : "The graph has both of these. Are they the same?";
   const isMixed = openRows(item).filter((row) => row.doubtful).length > 1;
   const [first] = item.rows;
@@ -117,29 +120,44 @@ function outcomeInWords(item, merges) {
   const merged = new Set(nodesOf(merges));
   const apart = nodesOf(item.rows).filter((node) => !merged.has(node)).map(label);
   if (!joined.length) return "Nothing is merged.";
-  return [...joined, apart.length > 0 && `${upTo(MANY, apart)} ${apart.length > 1 ? "stay" : "stays"} apart.`].filter(Boolean).join(" ");
+  return [...joined, apart.length > 0 && `${upTo(A_FEW, apart)} ${apart.length > 1 ? "stay" : "stays"} apart.`].filter(Boolean).join(" ");
+}
+
+// Of a member that is not ticked.
+function standingOf(own) {
+  if (own.some(isUndecided)) return own.some(isTurnedDown) ? "Partly rejected, partly undecided" : "Left undecided";
+  return own.some(isTurnedDown) ? "Rejected, and not proposed again" : "";
+}
+
+function outcomeLines(item, wanted, ticked) {
+  const [made, label, joined] = [item.rows.filter(isInForce), labelOf(item), new Set(nodesOf(wanted))];
+  const alone = [...ticked].filter((node) => !joined.has(node));
+  const matches = nodesOf(openRows(item).filter((row) => row.pair.includes(alone[0]))).filter((node) => !ticked.has(node));
+  const advice = matches.length > 0
+    ? sentence(`To merge ${label(alone[0])}, also tick a member that it was matched with: ${upTo(A_FEW, matches.map(label))}`)
+    : openRows(item).length > 1 && !openAndWanted(item).length && TICK_FIRST;
+  if (made.length === wanted.length) return [outcomeInWords(item, made), advice];
+  return [made.length > 0 && `So far: ${outcomeInWords(item, made)}`, `If you approve${made.length ? " the rest" : ""}: ${outcomeInWords(item, wanted)}`, advice];
 }
 
 function refreshGroup(item, article) {
-  const [made, wanted] = [item.rows.filter(isInForce), item.rows.filter(isWanted)];
+  const [wanted, ticked] = [wantedIn(item), tickedIn(item)];
   const outcomes = outcomeOf(wanted);
   for (const tile of article.querySelectorAll(".member")) {
     const node = Number(tile.dataset.node);
     const part = outcomes.findIndex(({ members }) => members.includes(node));
     const own = item.rows.filter((row) => row.pair.includes(node));
     const isFixed = own.every(isSettled) || own.some((row) => isSettled(row) && isInForce(row));
-    tile.classList.toggle("left-out", part < 0);
-    Object.assign(tile.querySelector("[type=checkbox]") ?? {}, { checked: part >= 0, disabled: isFixed });
+    tile.classList.toggle("left-out", !ticked.has(node) && !own.some(isUndecided));
+    Object.assign(tile.querySelector(".standing") ?? {}, { textContent: ticked.has(node) ? "" : standingOf(own) });
+    Object.assign(tile.querySelector("[type=checkbox]") ?? {}, { checked: ticked.has(node), disabled: isFixed });
     Object.assign(tile.querySelector("[type=radio]"), {
       checked: false, // or it would take the mark from another, as its name changes
       name: `${item.id}-${part}`,
       disabled: part < 0 || !candidatesOf(item, outcomes[part]).includes(node),
     }).checked = outcomes[part]?.survivor === node;
   }
-  const lines = made.length === wanted.length
-    ? [outcomeInWords(item, made)]
-    : [made.length > 0 && `So far: ${outcomeInWords(item, made)}`, `If you approve${made.length ? " the rest" : ""}: ${outcomeInWords(item, wanted)}`];
-  article.querySelector(".outcome").textContent = lines.filter(Boolean).join("\n");
+  article.querySelector(".outcome").textContent = outcomeLines(item, wanted, ticked).filter(Boolean).join("\n");
   if (item.rows.length > 1) for (const row of item.rows) refreshTitle(byId(`repair-${row.id}`).firstChild, [row]);
 }
 

@@ -11,6 +11,7 @@ function refreshTitle(title, some) {
   const open = some.filter((row) => !isSettled(row));
   Object.assign(title.querySelector(".state"), { className: `state badge ${state.replace(" ", "-")}`, textContent: state });
   title.querySelector(".approve")?.setAttribute("aria-pressed", isChosen(open, APPROVED));
+  title.querySelector(".approve")?.setAttribute("aria-disabled", !toApprove(open).length);
   title.querySelector(".reject")?.setAttribute("aria-pressed", isChosen(open, REJECTED));
   return state;
 }
