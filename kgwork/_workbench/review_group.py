@@ -56,7 +56,8 @@ class GroupCard:
             text(_MIXED, "warning") * is_mixed,
         )
         members = paged(list(self._sides), self._member, _MEMBERS)
-        self.widget = column(top, self._outcome, *choices, members, *below, style="repair")
+        # Below the outcome, whose length changes, a button would move during a double click.
+        self.widget = column(top, *choices, self._outcome, members, *below, style="repair")
 
     def _why(self) -> Iterator[str]:
         (repair,) = self._merges

@@ -182,6 +182,7 @@ GROUP_CASES = [
     ("+FOO", "FMm", [2, 4], [], "Left undecided"),
     ("F-+", "", [], [1, 2, 3, 4], "Rejected, and not proposed again"),
     ("F--+", "Mm", [4], [], "Mr Fezziwig is merged into Mr. Fezziwig."),
+    ("mm-M+", "M", [], [1, 2, 3, 4], "To merge Mr. Fezziwig, also tick"),
     ("-FO+", "FO", [3], [1, 2, 4], "Old Fezziwig is merged into Fezziwig."),
 ]
 

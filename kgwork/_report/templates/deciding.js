@@ -30,9 +30,7 @@ function change(work) {
   if (!rows.some((row) => isWhole(row) && ownMark(row) === APPROVED)) {
     for (const row of rows) if (row.mark === APPROVED_WITH_FORGET) row.mark = UNDECIDED;
   }
-  const changed = rows.filter((row, place) => row.mark !== before[place]);
-  if (changed.length) marksBefore = before;
-  for (const node of changed.flatMap((row) => (rejects(row.mark) && row.pair) || [])) tickedByHand.delete(node);
+  if (rows.some((row, place) => row.mark !== before[place])) marksBefore = before;
   say(...words);
   save();
   refresh();
@@ -57,7 +55,10 @@ function takeBackButton() {
   return html("button", { id: "take-back", type: "button", onclick }, "Take back");
 }
 
-const mark = (some, decision) => change(() => some.forEach((row) => (row.mark = decision)));
+const mark = (some, decision) => change(() => {
+  for (const row of some) row.mark = decision;
+  if (rejects(decision)) clearTicks(some);
+});
 
 // Approving a group takes only the members that are ticked.
 // A forget has no members to leave out, and brings along what it needs.
@@ -117,6 +118,7 @@ function decideInBulk(decision) {
   const verb = { [APPROVED_IN_BULK]: "Approved", [REJECTED_IN_BULK]: "Rejected", [UNDECIDED]: "Cleared" }[decision];
   change(() => {
     for (const row of changed) row.mark = decision;
+    if (rejects(decision)) clearTicks(some);
     return [
       `${verb} ${counted(asDecisions(changed).length, "repair")}.`,
       kept > 0 && ` Left as rejected: ${number(kept)}, which you can approve one by one.`,

@@ -5,6 +5,8 @@
 
 const tickedByHand = new Set(); // nodes. A tick decides nothing until the card is approved.
 
+const clearTicks = (some) => some.flatMap((row) => row.pair ?? []).forEach((node) => tickedByHand.delete(node));
+
 function topFinder(merges) {
   const goesInto = new Map(merges.map((row) => row.pair));
   return function top(node) {
@@ -70,7 +72,9 @@ function untick(item, node) {
   change(() => {
     tickedByHand.delete(node);
     for (const row of own) row.mark = UNDECIDED;
-    for (const row of wantedUnasked(item)) if (own.includes(row)) row.mark = REJECTED;
+    const rejected = wantedUnasked(item).filter((row) => own.includes(row));
+    for (const row of rejected) row.mark = REJECTED;
+    clearTicks(rejected);
     const left = tickedIn(item).add(node);
     const stranded = [...before].filter((other) => !left.has(other)).map(labelOf(item));
     const words = `Left out too, as matched only with ${labelOf(item)(node)}: ${upTo(A_FEW, stranded)}`;
