@@ -32,7 +32,7 @@ class Dashboard:
         self._tabs = widgets.Tab(list(self._views.values()), titles=list(self._views))
         self._tabs.observe(lambda _: self._fill_tab(), "selected_index")
         self._graph_views: GraphViews | None = None
-        self._review = ReviewTab(graph, scope, self._read_again)
+        self._review = ReviewTab(graph, scope, edits, self._read_again)
         self._stale = StaleNotice(self._views["Health"], self._read_again)
         self._edits = EditList(graph, edits, self._plan_edits)
         self._read()

@@ -13,6 +13,7 @@ from kgwork._api.run import Run
 from kgwork._report.run_names import run_name
 from kgwork._report.words import when
 from kgwork._runs import history
+from kgwork._runs.settings import read_settings
 from kgwork._runs.superseding import successors
 from kgwork._workbench.parts import button, column, html, on_change, refill, row, show_if, text, working
 from kgwork._workbench.review import ReviewForm
@@ -23,8 +24,9 @@ _HINT = (
 
 
 class ReviewTab:
-    def __init__(self, graph: str, scope: Scope, on_changed: Callable[[], object]) -> None:
+    def __init__(self, graph: str, scope: Scope, edits: Path, on_changed: Callable[[], object]) -> None:
         self._graph, self._scope, self._on_changed, self._graph_id = graph, scope, on_changed, ""
+        self._edits = edits
         self._form: ReviewForm | None = None
         self._message, self._body, self._runs = html(), column(html(text(_HINT, "quiet"))), widgets.Dropdown()
         self._is_listing = False
@@ -46,6 +48,9 @@ class ReviewTab:
 
     def plan(self, **options: Any) -> Run:
         """Audit the graph, and open the run."""
+        usual = read_settings().edits
+        if usual and Path(usual).expanduser() != self._edits:  # those may be another graph's
+            options.setdefault("edits", self._edits if self._edits.exists() else [])
         run = audit(self._graph, **self._scope._asdict(), **options)
         self._list(run.path.resolve())
         self._open()

@@ -1,10 +1,12 @@
 """Finding graphs, and choosing one."""
 
 import os
+import shutil
 from pathlib import Path
 
 import pytest
 
+import kgwork
 from kgwork._base.option_names import CONTROLS, PARAMETERS, reworded
 from kgwork._cli.sample_folder import write_sample_folder
 from kgwork._graph.connect import open_store
@@ -119,6 +121,26 @@ def test_each_graph_has_its_own_edits_file_and_a_single_one_has_the_default():
     audit("two.db")  # so it opens first
     assert f"{own} has 1 edit." in Board(None).text
     assert "edits.toml has 1 edit." in Board("one.db").text
+
+
+def test_the_edits_of_the_settings_are_not_proposed_for_another_graph():
+    graph_file("one.db")
+    board = Board("one.db")
+    board.tab("Entities")
+    board.edit("Rename", {"New name": "First"})
+    board.click("Save")
+    Path("kgwork.toml").write_text('edits = "edits.toml"')
+
+    def is_proposed():
+        board.tab("Review")
+        board.click("Audit now")
+        return "edit" in set(kgwork.Run().repairs()["kind"])
+
+    assert is_proposed()
+    shutil.copy("one.db", "two.db")
+    board.click("Switch graph")
+    board.click("two.db")
+    assert not is_proposed()
 
 
 def test_an_option_is_named_as_its_reader_knows_it_and_a_command_stays():
