@@ -192,6 +192,8 @@ def change_graph(
                     len(journal.effects.applied),
                 )
                 _count_outcomes(state, journal, is_forget=is_forget)
+                if made:  # it may have been moved since the audit, or be a copy
+                    state.graph = written_as(graph)
                 is_as_before = state.stage == lifecycle.CUT_OFF.get(earlier.stage, earlier.stage)
                 state.refused = refused if is_as_before and not made else None
                 state.after = None if made or journal.unsettled else earlier.after

@@ -6,8 +6,8 @@ from pathlib import Path
 from kgwork._base.errors import KgworkError, counted
 from kgwork._base.files import command_line, in_words
 from kgwork._plan.kinds import EDIT, FORGET
-from kgwork._report.run_names import Step, how_to_undo
-from kgwork._report.words import apply_command, one_line
+from kgwork._report.run_names import Step, how_to_undo, step_on_graph
+from kgwork._report.words import one_line
 from kgwork._runs import folder
 from kgwork._runs.files import Listed
 from kgwork._runs.lifecycle import read_progress
@@ -93,7 +93,8 @@ def _to_apply(run: Listed) -> list[Step]:
     state = run.state
     if state.refused == "apply":
         return [Step("Once the cause is gone, apply the run again. Or start a new audit.")]
-    if state.refused == "mass delete":
-        return [Step("If the report shows that this is right", apply_command(run.path, state.graph, True))]
     words = "Next" if state.stage == "approved" else "To finish it"
-    return [Step(words, apply_command(run.path, state.graph, state.mass_delete))]
+    if state.refused == "mass delete":
+        words = "If the report shows that this is right"
+    guard = ["--allow-mass-delete"] if state.mass_delete or state.refused == "mass delete" else []
+    return [step_on_graph(words, "apply", run.path, state, *guard)]

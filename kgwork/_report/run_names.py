@@ -5,11 +5,13 @@ from typing import NamedTuple
 
 from msgspec import structs
 
+from kgwork._apply.journal import Action
 from kgwork._base.errors import counted, listing
 from kgwork._base.files import command_line
 from kgwork._plan.kinds import EDIT, MERGE, RETRACT
 from kgwork._report.words import brief, one_line, shortened, when
 from kgwork._review.purging import PURGED
+from kgwork._runs.answers import is_gone
 from kgwork._runs.files import Listed, RunFiles
 from kgwork._runs.lifecycle import CUT_OFF
 from kgwork._runs.state import State
@@ -134,7 +136,14 @@ def how_to_undo(path: Path, state: State) -> Step | None:
             "named, and then undo this run again."
         )
     words = "To finish it" if state.stage == "half undone" else "To take it back"
-    return Step(words, command_line("kgwork", "undo", path, *["--graph", state.graph] * bool(state.graph)))
+    return step_on_graph(words, "undo", path, state)
+
+
+def step_on_graph(words: str, action: Action, path: Path, state: State, *options: str) -> Step:
+    graph = state.graph
+    if is_gone(graph):
+        words, graph = f"The graph is no longer where it was. {words}", "NEW_PATH"
+    return Step(words, command_line("kgwork", action, path, *["--graph", graph] * bool(graph), *options))
 
 
 def undo_in_report(run: RunFiles) -> Step | None:

@@ -1,13 +1,15 @@
-"""The commands that kgwork prints after a forget work as they stand, and make the forget alone."""
+"""The commands that kgwork prints work as they stand. Those after a forget make the forget alone."""
 
 import html
 import re
 import shlex
+import shutil
+from pathlib import Path
 
 import pytest
 
 import kgwork
-from tests.helpers.graphs import add, damaged, document, entity, ids
+from tests.helpers.graphs import add, audit, damaged, document, entity, ids
 
 
 def commands_in(text):
@@ -36,3 +38,19 @@ def test_the_suggested_commands_make_the_forget_alone(embedded_graph, command, w
     )[0]
     assert (status, "--allow-mass-delete" in apply, command(*apply, "--no-report")[0]) == (0, is_mass, 0)
     assert before - set(ids(embedded_graph)) == {"memo", *names}
+
+
+@pytest.mark.parametrize("bring", [shutil.move, shutil.copy])
+def test_the_suggested_undo_names_the_graph_that_was_changed(embedded_graph, command, bring):
+    damaged(embedded_graph)
+    before, run = set(ids(embedded_graph)), audit(embedded_graph)
+    kgwork.approve(run, all=True, reviewer="test")
+    bring(embedded_graph, "other.db")
+    assert ("--graph NEW_PATH" in command("status")[1]) == (bring is shutil.move)
+    kgwork.apply(run, "other.db", allow_mass_delete=True, report=False)
+    (undo,) = re.findall(r"kgwork (undo .*)", command("status")[1])
+    assert shlex.split(undo)[-1] == str(Path("other.db").resolve())
+    shutil.move("other.db", "third.db")
+    (undo,) = re.findall(r"kgwork (undo .* --graph) NEW_PATH", command("status")[1])
+    assert command(*shlex.split(undo), "third.db", "--no-report")[0] == 0
+    assert set(ids("third.db")) == before
