@@ -8,8 +8,7 @@ from msgspec import Struct
 
 from kgwork._base.errors import listing
 from kgwork._base.nouns import NOUNS, some
-from kgwork._frameworks.companions.changes import CleanTable
-from kgwork._graph.changes import DeleteNode, DeleteRelationship, UpdateNode, UpdateRelationship
+from kgwork._graph.changes import CreateNode, DeleteNode, DeleteRelationship, UpdateNode, UpdateRelationship
 from kgwork._plan.kinds import FORGET
 from kgwork._plan.repair import Plan, Repair, removes
 from kgwork._report.changes import is_bookkeeping, show_all
@@ -61,7 +60,7 @@ def forget_view(run: RunFiles) -> ForgetView | None:
     copies, tidying, notes = [], [], defaultdict(list)
     for step in steps:
         line = Line(shortened(title_of(step, wording), _LONGEST), [step.id])
-        if step.rows and isinstance(step.rows[0], CleanTable):
+        if _is_about_a_copy(step):
             copies.append(line)
         elif removes(step):
             for role, element, name, connection in _removed_by(step, run.plan, wording):
@@ -102,6 +101,11 @@ def forget_view(run: RunFiles) -> ForgetView | None:
 
 def _no_lines() -> _Lines:
     return defaultdict(dict)
+
+
+def _is_about_a_copy(step: Repair) -> bool:
+    """A cache, stand-in vectors, or the imported folder, for whose export the graph gets a record."""
+    return not (step.role or removes(step)) and all(isinstance(change, CreateNode) for change in step.changes)
 
 
 def _element_of(step: Repair) -> object:

@@ -192,3 +192,11 @@ def test_a_purge_takes_a_document_s_name_out_of_what_an_older_run_calls_its_ids(
     assert "copy.txt" in json.loads(findings.read_text())["called"].values()
     kgwork.purge(folder.repair("forget", forget="copy.txt"), yes=True)
     assert set(json.loads(findings.read_text())["called"].values()) == {"port.txt"}
+
+
+def test_the_imported_folder_is_among_the_copies_of_a_forget():
+    graphrag_folders.write_project()
+    kgwork.import_graph("project/output", "imported.db")
+    page = kgwork.audit("imported.db", forget="ferry.txt").write_report().read_text()
+    assert re.search(r"<b>Caches and copies</b></summary><ul>\s*<li>The imported folder", page)
+    assert "<b>1 item</b>" not in page
