@@ -44,7 +44,7 @@ def _subject(inventory: Inventory, visit: Visit, finding: Finding) -> Parts:
     if role == "chunk" and (documents := inventory.document_names(inventory.documents_of(number))):
         # What a check finds may have to be looked up in the graph.
         key = inventory.snapshot.names[number] if finding.check in inventory.exploration.checks else ""
-        return [plain(f"A chunk of {documents}"), text(key, "quiet small")]
+        return [plain(f"A passage of {documents}"), text(key, "quiet small")]
     return [plain(finding.subject)]
 
 

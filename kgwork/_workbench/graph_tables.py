@@ -8,6 +8,7 @@ from kgwork._base.excerpts import Excerpt
 from kgwork._base.mentions import Mentions
 from kgwork._report.edits import joiner
 from kgwork._report.excerpts import excerpt_html, marked_html
+from kgwork._report.plain import passages
 from kgwork._report.words import shortened
 from kgwork._rules.tracing import SourcePath, Step
 from kgwork._workbench.clickable import Link, Parts, plain
@@ -159,15 +160,17 @@ class SourcesTable:
         for path, excerpt in zip(page, excerpts, strict=True):
             last = path[-1]
             is_lost = last.role == "document" and last.node is None and path[1:]
-            state = "This chunk has no document." if is_lost else _STATES.get(last.state, "")
-            lacking = f"It cites this {last.role}." if source_in(path) is None else "It holds no text."
+            state = "This passage has no document." if is_lost else _STATES.get(last.state, "")
+            lacking = (
+                f"It cites this {passages(last.role)}." if source_in(path) is None else "It holds no text."
+            )
             said = excerpt_html(excerpt) if excerpt else "" if state else text(lacking, "quiet")
             yield [text(state, "bad" if last.state == "dead" else "warning"), said]
 
     def _actions(self, path: SourcePath) -> Parts:
         chunk = source_in(path)
         if chunk is not None and self._inventory.snapshot.roles[chunk] == "chunk":
-            yield Link("Whole chunk", partial(self._read, path, chunk))
+            yield Link("Whole passage", partial(self._read, path, chunk))
 
     def _read(self, path: SourcePath, chunk: int) -> None:
         """With its key, by which an edits file names it."""
@@ -176,7 +179,7 @@ class SourcesTable:
             said = shortened(self._inventory.exploration.source_texts.text_of(chunk), _LONGEST_CHUNK)
             marks = [*Mentions([names[self._entity].strip('"')]).spans(said)]
             marked = marked_html(Excerpt("", "", said or "It holds no text.", "", marks))
-            shown.value = text(f"Chunk {names[chunk]}", "quiet") + f"<blockquote>{marked}</blockquote>"
+            shown.value = text(f"Passage {names[chunk]}", "quiet") + f"<blockquote>{marked}</blockquote>"
         self.table.open_below(path, column(shown, button("Close", self.table.redraw), style="form"))
 
 

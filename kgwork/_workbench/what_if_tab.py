@@ -12,9 +12,8 @@ from kgwork._graph.changes import Change, NodeChange
 from kgwork._plan.draft import Draft
 from kgwork._plan.kinds import FORGET
 from kgwork._plan.repair import removes
-from kgwork._report.words import (
-    forget_in_words,
-)
+from kgwork._report.plain import Wording, passages
+from kgwork._report.words import forget_in_words
 from kgwork._runs.forget_summary import forget_removes
 from kgwork._snapshot.findings import Finding
 from kgwork._snapshot.snapshot import Element
@@ -95,7 +94,7 @@ class WhatIfTab:
             draft, self._document = latest.what_if_forgotten(document), document
             removes = forget_in_words(forget_removes(draft)) or "Nothing in the graph rests on it."
             now = "" if latest is self._exploration else ", in the graph as it is now"
-            self._title.show([text(f"Without {name or document}{now}", "heading"), text(removes)])
+            self._title.show([text(f"Without {name or document}{now}", "heading"), text(passages(removes))])
             gone = draft.forgotten_chunks | draft.forgotten_documents
             parts = _consequences(draft, latest.hidden.facts).items()
             refill(self._result, [self._part(title, rows, gone) for title, rows in parts if rows])
@@ -118,15 +117,18 @@ class WhatIfTab:
 
 def _consequences(draft: Draft, hidden: Collection[int]) -> dict[str, list[Finding]]:
     parts: dict[str, list[Finding]] = {"What goes": [], "What is changed": []}
+    wording = Wording(draft.snapshot.profile, {})
     for repair in draft.repairs:
         if repair.kind == FORGET and (repair.changes or repair.id in draft.about):
             element = draft.about.get(repair.id) or _element_of(draft, repair.changes[-1])
             role, goes = element[0], removes(repair)
             name = f"of {repair.file}" if repair.file else repair.subject
             subject = (
-                name if role in ("entity", "fact") or name.lower().startswith(role) else f"{role} {name}"
+                name
+                if role in ("entity", "fact") or name.lower().startswith(role)
+                else f"{passages(role)} {name}"
             )
-            found = Finding(role, subject, repair.reason, element)
+            found = Finding(role, subject, wording.line(repair.reason), element)
             parts["What goes" if goes else "What is changed"].append(found)
         elif repair.kind == FORGET:  # of a cache
             parts["What is changed"].append(Finding("cache", repair.subject, repair.reason))

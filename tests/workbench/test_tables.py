@@ -37,9 +37,9 @@ def test_facts_and_sources_have_their_sentences_and_their_own_pagers(board):
     board.click("Next", 0)
     assert ([row[1] for row in board.rows(1)], board.rows(2)) == (["Guest G"], sources)
     board.field("Filter sources").value = "b.t"
-    assert board.rows(2) == [["b.txt", "Ada <b>wrote</b>. b.txt", "Whole chunk"]]
+    assert board.rows(2) == [["b.txt", "Ada <b>wrote</b>. b.txt", "Whole passage"]]
     assert len(board.rows(1)) == 1
-    board.click("Whole chunk")
+    board.click("Whole passage")
     assert "<blockquote><mark>Ada</mark> <b>wrote</b>.</blockquote>" in board.text
 
 
@@ -90,7 +90,7 @@ def test_a_what_if_is_of_the_graph_as_it_now_is(board, embedded_graph):
     renumber(embedded_graph)
     board.click("b.txt")
     assert "as it is now" in board.text
-    assert "removes 1 document, 1 chunk, 1 entity." in board.text
+    assert "removes 1 document, 1 passage, 1 entity." in board.text
     board.click("A poem")
     assert "Press Read again to open this entity." in board.text
     board.click("Ada")
