@@ -20,6 +20,7 @@ from kgwork._report import pages
 from kgwork._runs import folder, history, lifecycle
 from kgwork._runs.files import Findings
 from kgwork._runs.folder import StrPath
+from kgwork._runs.places import new_folder, require_unused
 from kgwork._runs.settings import JudgeName, Limit, read_settings
 from kgwork._runs.state import State
 from kgwork._runs.summary import Summary
@@ -68,9 +69,9 @@ def audit(
         raise KgworkError(f"Only an audit of the facts has a {next(iter(judging))}. Give facts=True too.")
     if facts and (forget or forget_from or entities):
         raise KgworkError(NOT_WITH_A_FORGET)
-    path = folder.new_folder(run)
+    path = new_folder(run)
     with folder.locked(path):
-        folder.require_unused(path)
+        require_unused(path)
         for name in (
             folder.REPORT,
             folder.PLAN,
@@ -118,7 +119,7 @@ def audit(
 def record_failure(path: Path, graph: str, error: BaseException, *, report: bool) -> None:
     """For an error outside `audit` itself. A scheduled audit has nobody to read it, so the run keeps it."""
     with contextlib.suppress(KgworkError, OSError), folder.locked(path, wait=0):
-        folder.require_unused(path)
+        require_unused(path)
         lifecycle.record_failure(path, "audit", error, graph=written_as(graph))
         if report:
             _show_failure(path)

@@ -35,6 +35,7 @@ from kgwork._review.decisions import rejected_in
 from kgwork._runs import folder, history
 from kgwork._runs.folder import StrPath
 from kgwork._runs.grace import in_grace
+from kgwork._runs.places import new_folder
 from kgwork._runs.settings import Interval, Policy, Seconds, embedder, read_settings
 from kgwork._runs.state import State
 
@@ -77,7 +78,7 @@ def maintain(
     try:
         settings = read_settings(locate(graph))
     except KgworkError as error:
-        record_failure(folder.new_folder(None), locate(graph), error, report=report)
+        record_failure(new_folder(None), locate(graph), error, report=report)
         raise
     policy = structs.replace(settings.maintain, **given)
     job = _Job(locate(graph), Scope(profile, sources, tenant), policy, stop or threading.Event(), report)

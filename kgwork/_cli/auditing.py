@@ -28,6 +28,7 @@ from kgwork._plan.subsets import forget_alone, offered_sentences
 from kgwork._report.next_steps import what_to_approve
 from kgwork._report.words import apply_command, audit_in_words
 from kgwork._runs import folder
+from kgwork._runs.places import new_folder
 from kgwork._runs.settings import JudgeName, read_settings
 from kgwork._workbench.notebooks import run_notebook
 
@@ -110,7 +111,7 @@ def audit(
         raise click.UsageError(auditing.NOT_WITH_A_FORGET)
     graph = locate(graph)  # refuses a password, before it could reach a notebook's parameters
     if report:
-        path = folder.new_folder(run)
+        path = new_folder(run)
         try:
             with open_graph(graph) as store:  # fail before there is a kernel to wait for
                 profile_of(store, profile or read_settings().profile)

@@ -14,6 +14,7 @@ from kgwork._frameworks.lightrag.transfer.importing import read_network
 from kgwork._frameworks.load import load
 from kgwork._graph.connect import open_store
 from kgwork._runs import folder
+from kgwork._runs.places import new_folder
 
 
 @click.command(cls=Command)
@@ -24,7 +25,7 @@ def demo() -> int:
     leaves a damaged graph for the tutorial. Everything goes into a new folder under reports.
     """
     os.environ["KGWORK_NOTIFY_URL"] = ""  # a sample is no news for anybody
-    path = folder.new_folder(None, "-demo")
+    path = new_folder(None, "-demo")
     with open_store(str(path / "sample.db"), create=True) as store:
         load(store, sample_graph())
     write_sample_folder(sample := path / "rag_storage")

@@ -14,6 +14,7 @@ from kgwork._frameworks.companions.changes import RecordedRow
 from kgwork._frameworks.lightrag.rows import Carried
 from kgwork._frameworks.origin import Forget
 from kgwork._runs import folder
+from kgwork._runs.places import registered
 from kgwork._runs.settings import reports_folder
 
 _VERSION = 1
@@ -53,7 +54,7 @@ def run_of(forget: Forget) -> Path | None:
     """It may have been renamed, or moved with the reports folder. Of two copies, the applied one counts."""
     reports = reports_folder()
     states = (state for parent in (Path(forget.runs), reports) for state in parent.glob(f"*/{folder.STATE}"))
-    for run in (*sorted(state.parent for state in states), *folder.registered(reports)):
+    for run in (*sorted(state.parent for state in states), *registered(reports)):
         with contextlib.suppress(KgworkError, OSError):  # another's run, or a damaged one
             state = folder.read_state(run)
             if state.started == forget.started and (

@@ -14,6 +14,7 @@ from kgwork._graph.connect import default_graph, locate
 from kgwork._runs import folder
 from kgwork._runs.files import Findings, Listed
 from kgwork._runs.lifecycle import present_state
+from kgwork._runs.places import registered
 from kgwork._runs.settings import reports_folder
 from kgwork._runs.summary import Since, Summary, Turnover
 from kgwork._snapshot.findings import Finding
@@ -29,7 +30,7 @@ def runs_and_damaged(reports: Path | None = None) -> tuple[list[Listed], list[Kg
     A folder that is gone, or is not the user's to read, is left out.
     """
     reports = reports or reports_folder()
-    paths = [*folder.registered(reports), *(state.parent for state in reports.glob(f"*/{folder.STATE}"))]
+    paths = [*registered(reports), *(state.parent for state in reports.glob(f"*/{folder.STATE}"))]
     runs, damaged = [], []
     for path in {path.resolve(): path for path in paths}.values():
         try:

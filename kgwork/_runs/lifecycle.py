@@ -13,6 +13,7 @@ from kgwork._base.errors import KgworkError, Stopped
 from kgwork._base.files import in_words, not_fatal, now, replace_path, write_readable_json
 from kgwork._review.approval import Approval
 from kgwork._runs import folder
+from kgwork._runs.places import register
 from kgwork._runs.settings import reports_folder
 from kgwork._runs.state import Progress, Stage, State
 
@@ -136,7 +137,7 @@ def read_progress(path: Path) -> Progress | None:
 
 def _register(path: Path) -> None:
     with not_fatal("This run will not be listed with the others."):
-        folder.register(path)
+        register(path)
 
 
 def _after_failure(state: State, stages: Stages, error: BaseException) -> State:

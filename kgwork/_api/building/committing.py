@@ -37,6 +37,7 @@ from kgwork._review.decisions import verdicts_in
 from kgwork._runs import folder, history, lifecycle
 from kgwork._runs.folder import StrPath
 from kgwork._runs.notify import notify
+from kgwork._runs.places import new_folder, require_unused
 from kgwork._runs.settings import Settings, decision_files, read_settings
 from kgwork._runs.state import Progress, State
 from kgwork._search.indexing import try_to_update_index
@@ -100,7 +101,7 @@ def commit_all(
     settings, done = read_settings(location), Committed(dry_run)
     verdicts = VerdictIndex(verdicts_in(*decision_files(location))) if match else None
     if run and not dry_run:
-        folder.require_unused(Path(run))
+        require_unused(Path(run))
     versions = _versions(() if results is None else results, done, drop_orphans=drop_orphans)
     if (first := next(versions, None)) is None:  # so neither a graph file nor a run is made
         if not done.sources:
@@ -138,9 +139,9 @@ class _CommitJob:
 def _in_a_new_run(store: Store, run: StrPath | None, done: Committed, work: Callable[[Writer], None]) -> None:
     graph = store.info(counting=False)
     _close_cut_off(store)
-    path = folder.new_folder(run, "-commit")
+    path = new_folder(run, "-commit")
     with folder.locked(path):
-        folder.require_unused(path)
+        require_unused(path)
         journal = Journal(path / folder.JOURNAL)
         header = start_journal(journal, graph, naming_of(load_profile("links")), of_commit=True)
         with lifecycle.working(path, "commit", graph=graph.location, of_commit=True) as state:

@@ -14,6 +14,7 @@ from kgwork._ingest.job import Result
 from kgwork._runs import folder, history, lifecycle
 from kgwork._runs.folder import StrPath
 from kgwork._runs.notify import notify
+from kgwork._runs.places import new_folder
 
 _VERSION = 1
 
@@ -81,7 +82,7 @@ def in_a_run(
 ) -> None:
     """A resumed run stays in its folder, unless `run` differs."""
     stays = resumed and (not run or Path(run).resolve() == resumed.resolve())
-    path = resumed if resumed and stays else folder.new_folder(run, "-ingest")
+    path = resumed if resumed and stays else new_folder(run, "-ingest")
     with folder.locked(path, wait=5):
         record.run = str(path)
         if not (resumed and Path(record.began_in).is_dir()):

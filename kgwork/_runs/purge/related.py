@@ -11,6 +11,7 @@ from kgwork._runs import folder, history
 from kgwork._runs.answers import is_gone
 from kgwork._runs.exports import latest_exports
 from kgwork._runs.files import Listed
+from kgwork._runs.places import registered
 from kgwork._runs.settings import reports_folder
 from kgwork._runs.summary import Summary
 
@@ -23,7 +24,7 @@ class Related(NamedTuple):
 def reports_folders(run: Path) -> list[Path]:
     """The one that the run began with, unless it has been moved or copied, and this folder's."""
     own, place = folder.state_to_undo(run).reports, run.resolve()
-    is_listed = own and (place.parent == Path(own) or place in folder.registered(Path(own)))
+    is_listed = own and (place.parent == Path(own) or place in registered(Path(own)))
     places = [Path(own)] if is_listed else []
     return list(dict.fromkeys(place.resolve() for place in (*places, reports_folder())))
 
@@ -61,7 +62,7 @@ def related_runs(run: Path, summary: Summary | None, graph: GraphInfo) -> Relate
 def _originals(run: Path) -> list[Path]:
     """The copy of a project still lists those runs of the original that `--run` put elsewhere."""
     own = folder.state_to_undo(run).reports
-    listed = folder.registered(Path(own)) if own and Path(own).resolve() not in reports_folders(run) else []
+    listed = registered(Path(own)) if own and Path(own).resolve() not in reports_folders(run) else []
     return [path for path in listed if path.parent != run.resolve().parent]
 
 
