@@ -1,5 +1,7 @@
 """The sentences that a run keeps as evidence for its repairs and findings."""
 
+import shutil
+
 import pytest
 
 import kgwork
@@ -63,6 +65,16 @@ def test_a_purge_spares_a_waiting_run_that_only_has_the_name_of_the_document(emb
     kgwork.purge(forget, yes=True)
     assert len(kgwork.approve(waiting, all=True, reviewer="test")) == 1
     assert [file.name for file in waiting.path.iterdir() if b"mill.txt" in file.read_bytes()] == []
+
+
+def test_the_purge_of_a_forget_that_was_applied_to_a_copy_reaches_the_runs_of_that_copy_alone(story):
+    shutil.copy(story, "copy.db")
+    of_original, of_copy = (audit(graph, forget="mill.txt") for graph in (story, "copy.db"))
+    forget = audit(story, forget="mill.txt")
+    kgwork.approve(forget, kinds="forget", reviewer="test")
+    apply(forget, "copy.db")
+    kgwork.purge(forget)
+    assert (of_original.state, of_copy.state) == ("waiting", "purged")
 
 
 def test_an_audit_without_a_report_keeps_no_passage(story):

@@ -41,13 +41,16 @@ def related_runs(run: Path, summary: Summary | None, graph: GraphInfo) -> Relate
     came_along = summary is not None and _are_copies(summary.run, str(run))  # as when a project is copied
     for path in run, *(_originals(run) if came_along else ()):
         listed.pop(path.resolve(), None)
+    changed = folder.graph_of_run(run)
+    location = changed if _are_copies(changed, graph.location) and not came_along else graph.location
     # A server has several addresses, and a file may have moved.
-    places = {graph.location, folder.graph_of_run(run)}
+    places = {location, changed}
     exported = {place: export.at for place, export in latest_exports(run).items()}
     graphs = {path: _graph_of(other, places) for path, other in listed.items()}
     for path, found in graphs.items():
-        if found and found.id == graph.id and (came_along or not _are_copies(found.location, graph.location)):
-            places |= {found.location, listed[path].state.graph}
+        if found and found.id == graph.id:
+            own = {found.location, listed[path].state.graph}
+            places |= {place for place in own if came_along or not _are_copies(place, location)}
     related = []
     for path, other in listed.items():
         own = {other.state.graph, found.location} if (found := graphs[path]) else {other.state.graph}
