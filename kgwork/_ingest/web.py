@@ -12,7 +12,7 @@ from kgwork._base.http import LONGEST_PAUSE, PAUSES, asked_pause, excerpt
 from kgwork._base.stop import checkpoint, pause
 from kgwork._graph.connect import environment
 from kgwork._ingest.job import HaltError, PassingError
-from kgwork._ingest.readers.files import LARGEST_FILE
+from kgwork._ingest.readers.document import LARGEST_FILE
 from kgwork._ingest.urls import is_url
 
 _CONNECT_SECONDS = 10

@@ -135,7 +135,7 @@ def test_a_file_that_cannot_be_read_says_why(command, name, content, message):
 
 
 def test_a_docx_that_unpacks_to_too_much_is_refused(monkeypatch):
-    monkeypatch.setattr("kgwork._ingest.readers.files.LARGEST_FILE", 100_000)
+    monkeypatch.setattr("kgwork._ingest.readers.docx.LARGEST_FILE", 100_000)
     with zipfile.ZipFile("a.docx", "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("word/document.xml", " " * 200_000)
     with pytest.raises(kgwork.KgworkError, match="unpacks to more than"):

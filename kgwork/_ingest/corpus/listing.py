@@ -15,7 +15,8 @@ from kgwork._base.errors import KgworkError
 from kgwork._base.files import in_words
 from kgwork._ingest.corpus.manifests import read_manifest
 from kgwork._ingest.job import CorpusKind, Item
-from kgwork._ingest.readers.files import LARGEST_FILE, SUFFIXES
+from kgwork._ingest.readers.document import LARGEST_FILE
+from kgwork._ingest.readers.files import SUFFIXES
 from kgwork._ingest.urls import is_url, with_digest, without_secrets
 
 

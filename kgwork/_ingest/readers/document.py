@@ -4,6 +4,8 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
+LARGEST_FILE = 200 * 2**20  # and the most that a DOCX may unpack to
+
 
 class Block(NamedTuple):
     """A paragraph or a heading. Its lines are as the file breaks them."""

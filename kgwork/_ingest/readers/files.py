@@ -1,30 +1,19 @@
 """A file of any supported format as blocks of text, or the reason why it has none."""
 
-import html
 import re
 import unicodedata
-import zipfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
 from kgwork._base.errors import KgworkError
 from kgwork._base.files import read_text
-from kgwork._ingest.readers.document import Block, Document
+from kgwork._ingest.readers.document import LARGEST_FILE, Block, Document
 
-LARGEST_FILE = 200 * 2**20  # and the most that a DOCX may unpack to
-_DEEPEST = 104  # levels of Markdown. A list takes two.
 _MOST_GARBLED = 0.05  # of the characters
 # A lost or private character, a control code, or UTF-8 read as Latin-1.
 _GARBLED = re.compile(r"[\ufffd\ue000-\uf8ff\x00-\x08\x0e-\x1f]|[ÂÃÐÑ][\x80-\xbf]|à[¤-·]\S|â€\S")
 _INVISIBLE = re.compile("[\u00ad\u200b\ufeff]")
-_FRONT_MATTER = re.compile(r"\A---\n((?:[\w-]+:.*\n(?:[ \t-].*\n)*)+)---\n")
-# In Markdown, any other tag within a line is text, as in List<String>.
-_FORMATTING = re.compile(
-    r"<!--|</?(?:a|abbr|b|br|code|del|em|font|i|img|ins|kbd|mark|small|span|strong|sub|sup|u)\b"
-)
 _NO_LETTER = re.compile(r"\(cid:\d+\)")  # how a PDF's glyph without one is read
-_OLD_OFFICE = bytes.fromhex("d0cf11e0")
 
 
 def read_document(path: Path) -> Document:
@@ -67,25 +56,9 @@ def _read_html(path: Path) -> Document:
 
 
 def _read_markdown(path: Path) -> Document:
-    from markdown_it import MarkdownIt
+    from kgwork._ingest.readers.markdown import read_markdown
 
-    from kgwork._ingest.readers.html import read_rendered
-
-    def inline_tag(_: object, tokens: Any, place: int, *__: object) -> str:
-        tag: str = tokens[place].content
-        return tag if _FORMATTING.match(tag) else html.escape(tag)
-
-    text = read_text(path)
-    front = _FRONT_MATTER.match(text)
-    markdown = MarkdownIt("commonmark", {"breaks": True, "maxNesting": _DEEPEST}).enable("table")
-    markdown.add_render_rule("html_inline", inline_tag)
-    tokens = markdown.parse(text[front.end() :] if front else text)
-    if any(token.level >= _DEEPEST - 1 for token in tokens):  # the parser drops what lies deeper
-        raise KgworkError(f"{path} is nested too deeply, with lists or quotations. Flatten it.")
-    document = read_rendered(markdown.renderer.render(tokens, markdown.options, {}))
-    if front and (title := re.search(r"^title:(.+)", front[1], re.MULTILINE)):
-        document.title = title[1].strip(" \"'")
-    return document
+    return read_markdown(path)
 
 
 def _read_pdf(path: Path) -> Document:
@@ -95,34 +68,9 @@ def _read_pdf(path: Path) -> Document:
 
 
 def _read_docx(path: Path) -> Document:
-    import docx
+    from kgwork._ingest.readers.docx import read_docx
 
-    with path.open("rb") as file:
-        if file.read(len(_OLD_OFFICE)) == _OLD_OFFICE:
-            raise KgworkError(
-                f"{path} is encrypted, or is an old .doc file. Save it as .docx with no password."
-            )
-        try:
-            if sum(member.file_size for member in zipfile.ZipFile(file).infolist()) > LARGEST_FILE:
-                raise KgworkError(f"{path} unpacks to more than {LARGEST_FILE // 2**20} MiB. Split it.")
-            document = docx.Document(file)
-            blocks, title = list(_docx_blocks(document)), document.core_properties.title
-        except KgworkError:
-            raise
-        except Exception as error:  # zip, XML and the format each have their own
-            raise KgworkError(f"{path} is damaged, or is no DOCX file. Save it again.") from error
-    return Document(title or next((block.text for block in blocks[:1] if block.is_heading), ""), blocks)
-
-
-def _docx_blocks(document: Any) -> Iterator[Block]:
-    """Headers, footers, comments and deleted text are elsewhere in the file, or under other tags."""
-    styles = {style.style_id: (style.name or "").lower() for style in document.styles}
-    # Unlike `document.paragraphs`, this reaches tables, content controls and tracked insertions.
-    for paragraph in document.element.body.xpath(".//w:p[not(ancestor::w:txbxContent)]"):
-        style = styles.get(paragraph.style, "")
-        if not style.startswith("toc "):
-            runs = paragraph.xpath(".//w:r[not(ancestor::w:txbxContent or ancestor::w:moveFrom)]")
-            yield Block("".join(run.text for run in runs), style.startswith(("heading", "title")))
+    return read_docx(path)
 
 
 _READERS: dict[str, Callable[[Path], Document]] = {
