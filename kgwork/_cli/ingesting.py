@@ -173,6 +173,10 @@ def _in_words(done: Ingested, graph: str) -> list[str]:
         lines.append("The options of this run hold for this document alone. The corpus keeps its own.")
     if done.replaced_options:
         lines.append(f"From this run on, the whole corpus is read without {as_flags(done.replaced_options)}")
+    if moved := [f"{before} to {now}" for now, before in done.moved.items()]:
+        lines.append(
+            f"Moved, and still the same {'documents' if moved[1:] else 'document'}: {listing(moved)}"
+        )
     committed = [document for document in done.documents if document.outcome in ("new", "replaced")]
     if committed:
         entities = counted(sum(document.entities for document in committed), "entity", "entities")
@@ -187,6 +191,11 @@ def _in_words(done: Ingested, graph: str) -> list[str]:
         )
     if edits := [name for document in committed for name in document.kept_edits]:
         lines.append(f"Edits that were kept: {listing(edits)}")
+    if hidden := [f"{own.id} (like {own.like_disabled})" for own in committed if own.like_disabled]:
+        lines.append(
+            f"Disabled, with the content or the file name of a disabled document: {listing(hidden)}. "
+            "`kgwork source enable` shows a document."
+        )
     if notes := [f"{document.id}: {note}" for document in committed for note in document.notes]:
         lines.append(f"{counted(len(notes), 'note')} in {folder.INGEST}, such as {notes[0]}")
     if others := done.other_formats:

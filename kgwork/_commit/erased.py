@@ -8,6 +8,8 @@ from kgwork._graph.model import Node
 from kgwork._graph.store import Transaction
 from kgwork._provenance.contributions import DOCUMENT, ERASED, nameless_id
 
+WOULD_RETURN = "An entity was erased from it, and this version would bring that back. Take it out first."
+
 
 class Erased(NamedTuple):
     is_same_version: bool  # and so nothing is written
@@ -21,10 +23,7 @@ def erased_from(transaction: Transaction, version: Version, document: Node | Non
     if version.is_rescored or not (stored and ERASED in stored.properties):
         return None
     if stored.properties[ERASED] in (version.digest, version.document.get("fingerprint")):
-        return Erased(
-            True,
-            "An entity was erased from it, and this version would bring that back. Take it out first.",
-        )
+        return Erased(True, WOULD_RETURN)
     earlier = "" if document else f" The graph also has the earlier version, as {renamed}."
     return Erased(
         False,

@@ -149,7 +149,7 @@ class Replacement:
             self._put(TEMPLATE, row, previous.parts[TEMPLATE].get(row["id"]))
         on_step(3)
         enabled = previous.document.properties.get(ENABLED, True) if previous.document else True
-        document = self._put(DOCUMENT, version.document | {ENABLED: enabled}, previous.document)
+        document = self._put(DOCUMENT, {ENABLED: enabled} | version.document, previous.document)
         if self.erased and previous.document:
             self._update(document, {ERASED: None})
         for row in version.chunks:

@@ -68,6 +68,8 @@ class Item(Struct, frozen=True, omit_defaults=True, gc=False):
     force: bool = False  # read it even if its content is as it was
     is_signed: bool = False  # its URL has more to it in the manifest
     known_as: str = ""  # the `id_digest` of its source, if that has another id, which may hold a token
+    source: str = ""  # the id for a new one, if a document that has moved away has its usual id
+    like_disabled: str = ""  # a disabled document that it may be, so that it is disabled too
 
 
 class Result(Struct, frozen=True, omit_defaults=True, gc=False):
@@ -82,6 +84,7 @@ class Result(Struct, frozen=True, omit_defaults=True, gc=False):
     matches: int = 0  # entities that the graph may have had already
     merged: tuple[str, ...] = ()  # by a person's confirmation
     notes: tuple[str, ...] = ()
+    like_disabled: str = ""  # as of its `Item`
     removed_entities: int = 0
     removed_facts: int = 0
     kept: tuple[str, ...] = ()  # what it no longer has, but someone uses or has worked on

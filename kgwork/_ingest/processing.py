@@ -33,6 +33,7 @@ from kgwork._matching.verdicts import VerdictIndex
 from kgwork._models.structured import Sampling
 from kgwork._profiles.detect import load_profile
 from kgwork._profiles.schema import Profile
+from kgwork._provenance.contributions import ENABLED
 from kgwork._search.indexing import try_to_update_index
 
 _EXTRACTORS = {"names": names_extractor, "ner": ner_extractor, "api": api_extractor}
@@ -108,6 +109,7 @@ def process(tools: Tools, store: Store, item: Item) -> Result:
             return set_aside(item, erased.warning)
         notes.insert(0, erased.warning)
     fingerprint = version.document["fingerprint"]
+    shown = source_id(job.corpus, item.id) if is_url(item.place) else version.source
     return Result(
         item.id,
         # By what the graph had when the run began, since a try that was killed may have committed.
@@ -128,10 +130,11 @@ def process(tools: Tools, store: Store, item: Item) -> Result:
             if len(notes) <= _MOST_NOTES
             else [*notes[:_MOST_NOTES], f"And {len(notes) - _MOST_NOTES:,} more."]
         ),
+        like_disabled=item.like_disabled,
         removed_entities=len(replacement.removed["nodes"]),
         removed_facts=len(replacement.removed["edges"]),
-        kept=_shown(replacement.kept, version.source, source_id(job.corpus, item.id)),
-        kept_edits=_shown(replacement.kept_edits, version.source, source_id(job.corpus, item.id)),
+        kept=_shown(replacement.kept, version.source, shown),
+        kept_edits=_shown(replacement.kept_edits, version.source, shown),
     )
 
 
@@ -151,9 +154,9 @@ def _shown(names: list[str], source: str, plain: str) -> tuple[str, ...]:
 
 def _source_of(tools: Tools, store: Store, item: Item) -> str:
     if item.known_as and item.known_as not in tools.sources:
-        own = read_corpora(store)[0].get(tools.job.corpus, {})
+        own = read_corpora(store).corpora.get(tools.job.corpus, {})
         tools.sources = {id_digest(document.source): document.source for document in own.values()}
-    return tools.sources.get(item.known_as) or source_id(tools.job.corpus, item.id)
+    return tools.sources.get(item.known_as) or item.source or source_id(tools.job.corpus, item.id)
 
 
 def _parse(tools: Tools, store: Store, item: Item, source: str) -> parsing.Parsed | None:
@@ -197,6 +200,8 @@ def _version(tools: Tools, store: Store, item: Item, notes: list[str]) -> Versio
     version = version_of(extraction, pipeline=pipeline)
     version.is_rescored = job.rescore
     version.document.update(job.recorded)  # outside its digest, since they change without a new reading
+    if item.like_disabled:
+        version.document[ENABLED] = False
     joined = joined_entities(findings)
     for claim in version.claims:
         name, kind, external = (claim.values.get(key, "") for key in ("name", "type", "external_id"))

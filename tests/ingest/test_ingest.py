@@ -240,7 +240,7 @@ def test_another_folder_at_a_corpuss_path_overwrites_nothing(embedded_graph, sou
 def test_a_file_in_common_does_not_make_another_folder_the_corpus(embedded_graph):
     ingest(write({"notes.txt": ADA}, project("docs", "Grace Hopper")), embedded_graph)
     Path("docs/notes.txt").unlink()
-    write({"readme.txt": "We met Alan Turing.", "new.txt": ADA})
+    write({"readme.txt": "We met Alan Turing.", "new.txt": "We met Mary Somerville."})
     with pytest.raises(kgwork.KgworkError, match="may no longer be the corpus docs"):
         ingest("docs", embedded_graph)
     done = ingest("docs", embedded_graph, corpus="docs")

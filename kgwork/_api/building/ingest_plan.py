@@ -14,11 +14,13 @@ from kgwork._api.building.ingest_request import GivenCorpus, Request
 from kgwork._api.building.ingest_run import Ingested, earlier_runs
 from kgwork._base.errors import KgworkError
 from kgwork._base.text import as_json
+from kgwork._commit.erased import WOULD_RETURN
 from kgwork._graph.connect import open_store
 from kgwork._graph.values import Properties
 from kgwork._ingest.corpus import recognition, stored
 from kgwork._ingest.corpus.listing import Listing
-from kgwork._ingest.corpus.selection import Query, query
+from kgwork._ingest.corpus.moves import Files, with_moves
+from kgwork._ingest.corpus.selection import Query, placed_among, query
 from kgwork._ingest.extractors import known_names
 from kgwork._ingest.extractors.kept_answers import KeptAnswers
 from kgwork._ingest.job import Job, Options, Result, Thing, source_id
@@ -108,11 +110,11 @@ def plan_ingest(
     settings: Settings,
 ) -> IngestPlan:
     """`named` are the options that were given. The `request` gets the others from the corpus."""
-    graph_id, others = "", set[str]()
-    corpora: dict[str, dict[str, stored.StoredDocument]] = {}
+    graph_id, sources = "", stored.Sources({}, set(), set())
     if "://" in graph or os.path.exists(graph):
         with open_store(graph, create=True) as store:
-            graph_id, (corpora, others) = store.info(counting=False).id, stored.read_corpora(store)
+            graph_id, sources = store.info(counting=False).id, stored.read_corpora(store)
+    corpora = sources.corpora
     if corpus.path and corpus.kind == "file" and not name:
         corpus = corpus._replace(location=str(recognition.folder_holding(corpus.path, corpora)))
     listing, is_named = list_it(corpus), bool(name)
@@ -121,20 +123,30 @@ def plan_ingest(
         raise KgworkError(f"The graph has no document of the corpus {name} to rescore. Ingest it first.")
     if not (listing.present or name in corpora or corpus.logic):
         raise KgworkError(f"{corpus.path} holds no document in HTML, PDF, DOCX, Markdown or text.")
-    if request.mode != "reprocess":
-        taken = {item.id for item in listing.items if source_id(name, item.id) in others}
-        listing.refuse(taken, _NOT_INGESTED)
 
-    own = recognition.as_listed(corpora.get(name, {}), listing)
-    runs = earlier_runs(graph, name, every=not any(document.options for document in own.values()))
+    had, files = (
+        recognition.as_listed(corpora.get(name, {}), listing),
+        Files(name, corpus.location, corpus.kind, listing),
+    )
+    elsewhere = (
+        document for other in sorted(corpora.keys() - {name}) for document in corpora[other].values()
+    )
+    own = with_moves(had, elsewhere, files)
+    arrived = [item for item in listing.items if item.id not in own]
+    listing.refuse({item.id for item in arrived if item.fingerprint in sources.erased}, WOULD_RETURN)
+    if request.mode != "reprocess":
+        taken = {item.id for item in arrived if source_id(name, item.id) in sources.others}
+        listing.refuse(taken - listing.unreadable.keys(), _NOT_INGESTED)
+
+    runs = earlier_runs(graph, name, every=not any(document.options for document in had.values()))
     last = next((run.record for run in runs if run.is_finished), None)
     if not is_named and request.mode != "rescore":
         gone = set(last.gone if last else ())
-        recognition.require_same_corpus(name, own, corpus.location, corpus.kind, listing, gone)
+        recognition.require_same_corpus(own, files, gone)
     # A run that left no document tells only of its own place.
     records = [run.record for run in runs if run.record.graph_id == graph_id]
-    records = [record for record in records if own or record.request.location == request.location]
-    shared = ingest_options.options_before(graph, name, own.values(), records, named)
+    records = [record for record in records if had or record.request.location == request.location]
+    shared = ingest_options.options_before(graph, name, had.values(), records, named)
     file = next(iter(listing.present), "") if corpus.kind == "file" else ""  # its id
     is_one_of_several = bool(file and own.keys() - {file})
     before = ingest_options.of_document(own.get(file), shared)
@@ -147,12 +159,12 @@ def plan_ingest(
     record.resumed, record.other_formats = resumed is not None, listing.other_formats
     record.remembered, record.is_empty = ingest_options.remembered(options, named), not listing.present
     if is_one_of_several:  # what is named for it leaves the others as they are
-        of_corpus = ingest_options.on_record(own.values())
+        of_corpus = ingest_options.on_record(had.values())
         apart = {file: options} if not of_corpus or ingest_options.differing(options, shared) else {}
         record.is_for_one_document = bool(apart or named)
     else:
         of_corpus, apart = as_json(options), {} if file else ingest_options.kept_apart(own, named, options)
-    if own and not (resumed or is_one_of_several):
+    if had and not (resumed or is_one_of_several):
         record.replaced_options = {
             option: value
             for option, value in ingest_options.remembered(before, ()).items()
@@ -163,6 +175,8 @@ def plan_ingest(
     listing.present |= {key for key, document in own.items() if document.location != corpus.location} - moved
     aside = list(map(_without_secrets, last.aside)) if last and last.graph_id == graph_id else []
     todo = query(listing, corpus.kind, request.mode, own, aside)
+    todo = todo._replace(wanted=placed_among(todo.wanted, own, files, sources))
+    record.moved |= {key: document.moved_from for key, document in sorted(own.items()) if document.moved_from}
     own_options = {key: own[key].own_options for key in own if file and key != file}
     own_options |= {key: as_json(kept) for key, kept in apart.items()}
     recorded = {stored.OPTIONS: of_corpus, stored.OWN_OPTIONS: own_options.get(file, "")}

@@ -38,6 +38,7 @@ class Ingested(Struct, kw_only=True):
     unchanged: int = 0  # and so not taken on
     read_otherwise: int = 0  # of those: by another extractor or model, or with other names or domain
     removed: dict[str, int] = {}  # how many entities and facts
+    moved: dict[str, str] = {}  # by its id, the one that each moved document had
     gone: list[str] = []
     is_empty: bool = False  # its folder or manifest lists nothing
     other_formats: dict[str, int] = {}
@@ -135,6 +136,8 @@ def as_result(done: Ingested) -> dict[str, Any]:
         "set_aside": [{"id": document.id, "reason": document.reason} for document in done.aside],
         "remembered": done.remembered,
         "removed": done.removed,
+        "moved": [{"id": now, "from": before} for now, before in done.moved.items()],
+        "disabled": [document.id for document in done.documents if document.like_disabled],
         "gone": done.gone,
         "run": done.run,
     }

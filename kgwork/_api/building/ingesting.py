@@ -154,7 +154,11 @@ def _with_nothing_to_do(plan: IngestPlan, run: StrPath | None) -> None:
     """With nothing new to say either, the run before stands: a schedule would pile up empty ones."""
     record, last = plan.record, plan.last
     _sum_up(plan, {})
-    if last and not run and (last.gone, set(last.aside)) == (record.gone, set(record.aside)):
+    if (
+        last
+        and not (run or record.moved)
+        and (last.gone, set(last.aside)) == (record.gone, set(record.aside))
+    ):
         record.run = last.run
     else:
         announce = partial(ingest_run.announce, record, plan.graph, always=False)

@@ -1,17 +1,17 @@
 """Which of the graph's corpora a folder or a manifest is, and which of its documents each listed one is.
 
-An ingest cannot be undone, so a guess never overwrites a document.
+A guess never overwrites a document.
 """
 
-import contextlib
 import os
 from collections.abc import Collection, Mapping
 from itertools import count
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import NamedTuple, TypeAlias
 
 from kgwork._base.errors import KgworkError, counted, listing
-from kgwork._ingest.corpus.listing import Listing, fingerprint_of
+from kgwork._ingest.corpus.listing import Listing
+from kgwork._ingest.corpus.moves import Files, with_moves
 from kgwork._ingest.corpus.stored import StoredDocument
 from kgwork._ingest.job import CorpusKind
 from kgwork._ingest.urls import is_url, without_secrets
@@ -44,7 +44,8 @@ def corpus_name(
     alike = {}
     for name, own in sorted(corpora.items()):
         moved = as_listed({document.id: document for document in moved_away(own, location)}, found)
-        if 2 * len((compared := _compare(moved, location, kind, found)).same) > len(own):
+        files = Files(name, location, kind, found)
+        if 2 * len((compared := _compare(with_moves(moved, (), files), files)).same) > len(own):
             alike[name] = compared
     for name, (same, changed, absent) in alike.items():
         if len(alike) > 1 or changed or absent or 2 * len(same) < len(found.present):
@@ -56,19 +57,18 @@ def corpus_name(
     return next(iter(alike), free)
 
 
-def require_same_corpus(
-    name: str, own: Documents, location: str, kind: CorpusKind, found: Listing, gone: Collection[str]
-) -> None:
+def require_same_corpus(own: Documents, files: Files, gone: Collection[str]) -> None:
     """Another folder may have been put at a corpus's path. So a run that would overwrite a document asks
     first, if some have left and more than half are changed or have left. Edits alone are no sign of it.
 
     `gone` are those that had left by the last run, and do not count.
     """
-    known = (item for item in found.items if item.id in own)
+    name, location = files.corpus, files.location
+    known = (item for item in files.found.items if item.id in own)
     differing = [item.id for item in known if not _is_as_stored(own[item.id], item.place, item.fingerprint)]
-    if kind == "logic" or not differing:
+    if files.kind == "logic" or not differing:
         return
-    same, changed, absent = _compare(own, location, kind, found)
+    same, changed, absent = _compare(own, files)
     if foreign := [key for key in differing if own[key].location != location]:
         raise KgworkError(
             f"The corpus {name} has {listing(foreign)} from {own[foreign[0]].location}, with other content. "
@@ -117,27 +117,17 @@ def moved_here(own: Documents, location: str, found: Listing) -> list[StoredDocu
     return moved if 2 * len(here) >= len(moved) else here
 
 
-def _compare(own: Documents, location: str, kind: CorpusKind, found: Listing) -> _Differences:
-    """Also those that the run leaves out, by a date range or since it is of one file."""
-    compared, items = _Differences([], [], []), {item.id: item for item in found.items}
+def _compare(own: Documents, files: Files) -> _Differences:
+    compared = _Differences([], [], [])
     for key, document in own.items():
-        place = found.places.get(key) or (_beside(location, key) if kind == "file" else None)
-        fingerprint = items[key].fingerprint if key in items else None
-        if place and key not in items and not is_url(place):
-            with contextlib.suppress(KgworkError, OSError):
-                fingerprint = fingerprint_of(Path(place))
-        if not place:
+        if not (place := files.place(key)):
             compared.absent.append(key)
+        elif _is_as_stored(document, place, files.fingerprint(key)):
+            compared.same.append(key)
         else:
-            (compared.same if _is_as_stored(document, place, fingerprint) else compared.changed).append(key)
+            compared.changed.append(key)
     return compared
 
 
 def _is_as_stored(document: StoredDocument, place: str, fingerprint: str | None) -> bool:
     return place == document.place if is_url(place) else fingerprint == document.fingerprint
-
-
-def _beside(folder: str, key: str) -> str | None:
-    file = Path(folder, key)
-    is_within = file.is_relative_to(folder) and ".." not in PurePosixPath(key).parts
-    return str(file) if is_within and os.path.isfile(file) else None

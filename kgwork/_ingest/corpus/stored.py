@@ -6,6 +6,7 @@ The graph is the only record of which documents are done, so no other can disagr
 from collections import defaultdict
 from collections.abc import Collection, Mapping
 from operator import itemgetter
+from pathlib import PurePosixPath
 from typing import NamedTuple
 
 import msgspec
@@ -17,7 +18,17 @@ from kgwork._graph.values import Properties
 from kgwork._ingest.job import source_id
 from kgwork._ingest.structure.passages import Passage
 from kgwork._ingest.urls import is_url, with_digest, without_secrets
-from kgwork._provenance.contributions import CHUNK, DOCUMENT, ERASED, OWNER, contributions_in, owner_of
+from kgwork._provenance.checksums import rechecked
+from kgwork._provenance.contributions import (
+    CHUNK,
+    DOCUMENT,
+    ENABLED,
+    ERASED,
+    OWNER,
+    contributions_in,
+    is_disabled,
+    owner_of,
+)
 
 OPTIONS = "corpus_options"
 OWN_OPTIONS = "document_options"  # of a file that was ingested alone, with others than its corpus's
@@ -38,8 +49,10 @@ class StoredDocument(NamedTuple):
     options: str
     own_options: str
     ingested_at: str
+    is_disabled: bool = False
     has_secret: bool = False  # in its source's id
     outdated: Mapping[str, str] = {}  # what some of its properties are to become
+    moved_from: str = ""  # its id before this run, if its file has moved
 
     @property
     def shown(self) -> str:
@@ -55,29 +68,35 @@ class Traces(NamedTuple):
     has_listed_names: bool
 
 
-def read_corpora(store: Store) -> tuple[dict[str, dict[str, StoredDocument]], set[str]]:
-    """The documents of each, by their id there. And the ids of the sources that no ingest made."""
+class Sources(NamedTuple):
+    corpora: dict[str, dict[str, StoredDocument]]  # the documents of each, by their id there
+    others: set[str]  # the ids of those that no ingest made
+    erased: set[str]  # the fingerprints of the files that have a forgotten entity
+
+
+def read_corpora(store: Store) -> Sources:
     with store.read() as transaction:
-        wanted = Projection(frozenset([*_ON_DOCUMENTS, *_OPTIONAL]))
+        wanted = Projection(frozenset([*_ON_DOCUMENTS, *_OPTIONAL, ENABLED, ERASED]))
         nodes = transaction.nodes(transaction.labelled(DOCUMENT), wanted)
     corpora: dict[str, dict[str, StoredDocument]] = defaultdict(dict)
     others = set()
     for node in nodes:
         if all(type(node.properties.get(name)) is str for name in _ON_DOCUMENTS):
             values = (str(node.properties.get(name, "")) for name in (*_ON_DOCUMENTS, *_OPTIONAL))
-            document = StoredDocument(*values)  # type: ignore[arg-type]
+            document = StoredDocument(*values)._replace(is_disabled=is_disabled(node.properties))  # type: ignore[arg-type]
             document = _without_secrets(document) if is_url(document.place) else document
             corpora[document.corpus][document.id] = document
         else:
             others.add(str(node.properties.get("id")))
-    return dict(corpora), others
+    erased = {str(node.properties[ERASED]) for node in nodes if ERASED in node.properties}
+    return Sources(dict(corpora), others, erased)
 
 
 def _without_secrets(stored: StoredDocument) -> StoredDocument:
     given, url = stored.source.removeprefix(source_id(stored.corpus, "")), without_secrets(stored.place)
     has_secret = is_url(given) and without_secrets(given) != given
     document = stored._replace(
-        id=with_digest(given) if has_secret else given,
+        id=with_digest(given) if has_secret else given if is_url(given) else stored.id,
         place=url,
         fingerprint=stored.fingerprint.replace(stored.place, url),
         has_secret=has_secret,
@@ -96,11 +115,23 @@ def update_documents(store: Store, edits: Mapping[str, Properties]) -> None:
     with store.write() as transaction:
         found = transaction.find(Lookup(DOCUMENT, "id"), edits)
         changes = {}
-        for node in transaction.nodes([node for _, node in found], Projection(frozenset(["id", OWN_NAMES]))):
+        for node in transaction.nodes([node for _, node in found]):
             edit = edits.get(node.properties.get("id", ""), {})
             own = [*node.properties.get(OWN_NAMES, ()), *edit]
-            changes[node.id] = edit | {OWN_NAMES: list(dict.fromkeys(own))}
+            changes[node.id] = edit | {OWN_NAMES: list(dict.fromkeys(own))} | _renamed(node.properties, edit)
         transaction.update_nodes(changes)
+
+
+def _renamed(stored: Properties, edit: Properties) -> Properties:
+    """The name and the title follow a moved file's, unless a person or the document itself gave them."""
+    if "document_id" not in edit:
+        return {}
+    old, new = (PurePosixPath(str(values["path"])) for values in (stored, edit))
+    following = {"name": (old.name, new.name), "title": (old.stem, new.stem)}
+    edits: Properties = {
+        name: now for name, (was, now) in following.items() if stored.get(name) == was != now
+    }
+    return edits | rechecked(stored, edits)
 
 
 def traces_of_options(store: Store, sources: Collection[str]) -> Traces:

@@ -33,6 +33,12 @@ def change_ids_with_the_name(edits: Edits, holders: Collection[Element]) -> Aski
     keys = (snapshot.keys[number] for role, number in staying if role in ("entity", "document"))
     if ids := {key: nameless_id(key) for key in keys if key and mentions(key) and key not in fixed}:
         yield from change_ids(edits, ids, staying)
+    # A file that was moved or is listed in a manifest has a path that is not its document's id.
+    documents = edits.editable({element for element in staying if element[0] == "document"})
+    for element, stored in sorted((yield from read_properties(documents, OF_AN_INGEST)).items()):
+        if any(mentions(str(stored.get(name, ""))) for name in ("document_id", "path")):
+            before = edits.current(element, stored)
+            edits.add(element, "Its file has the forgotten name.", before, dict.fromkeys(OF_AN_INGEST))
 
 
 def change_ids(edits: Edits, ids: Mapping[str, str], holders: Collection[Element]) -> Asking[None]:
