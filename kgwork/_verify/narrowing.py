@@ -84,6 +84,8 @@ def narrowed(sought: Sought, searched: Searched, clues: Clues) -> Sought:
             if key not in rested:
                 derived |= rare | among(hit, *OLD)
                 seen |= lone
+                # Another name in an erased sentence says nothing of the entity, and a model may know it.
+                derived |= set() if sought.counts["document"] else among(hit, "name")
             elif frozenset(record.names) not in clues.changed:
                 derived |= old & vague
             if cites(record, staying - trimmed, hasher):

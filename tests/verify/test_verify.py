@@ -307,3 +307,14 @@ def test_two_words_that_the_sources_keep_apart_are_no_forgotten_name(embedded_gr
     assert kgwork.verify(run).clean
     edit(embedded_graph, "Boat", summary="Nia Holt")
     assert not kgwork.verify(run).clean
+
+
+def test_a_name_beside_the_entitys_is_no_leak_where_a_model_wrote_of_another_source(embedded_graph):
+    nodes = [
+        episode("a", content="Nia Holt left before one could say Jack Robinson. The weir is old."),
+        episode("b", content="He read of Crusoe."),
+        person("Nia Holt"),
+        person("Crusoe", summary="The castaway Robinson Crusoe."),
+    ]
+    add(embedded_graph, nodes, [("a", "MENTIONS", "Nia Holt"), ("b", "MENTIONS", "Crusoe")])
+    assert kgwork.verify(repair(embedded_graph, forget_entity="Nia Holt")).clean
