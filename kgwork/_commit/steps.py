@@ -314,7 +314,9 @@ class Replacement:
             **{name: len(version.notes.get(name, ())) for name in COUNTERS},
         }
         node = self._recorder.nodes[document]
-        if self._recorder.changes or differences(node, figures):
+        # It may have been stored before one of the counters existed.
+        compared = {name: value for name, value in figures.items() if value or name in node.properties}
+        if self._recorder.changes or differences(node, compared):
             self._update(document, differences(node, figures | {"ingested_at": self._now}))
 
 

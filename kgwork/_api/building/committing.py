@@ -18,7 +18,7 @@ from kgwork._apply.writer import Made, Writer, require_graph, require_original, 
 from kgwork._base.errors import KgworkError, counted
 from kgwork._base.files import in_words, not_fatal, now, write_whole
 from kgwork._base.progress import progress as progress_bar
-from kgwork._commit.input.extraction import Read, Refused, read_file, read_mapping
+from kgwork._commit.input.reading import Read, Refused, read_file, read_mapping
 from kgwork._commit.input.version import Version, version_of
 from kgwork._commit.matches import try_to_propose
 from kgwork._commit.opening import open_for_commits
@@ -198,7 +198,7 @@ def _versions(
                 done.sources.append(Outcome(read.place, "failed", error=read.problem))
                 continue
             try:
-                version = version_of(read.extraction, read.unknown_fields, drop_orphans=drop_orphans)
+                version = version_of(read.extraction, read.notes, drop_orphans=drop_orphans)
             except KgworkError as error:
                 done.sources.append(Outcome(read.place, "failed", str(read.extraction.source.id), str(error)))
             else:

@@ -20,6 +20,7 @@ COUNTERS = {
     "templates_repeated": Counter("template", "", "skipped for a repeated name"),
     "edge_templates_unused": Counter("edge template", "", "skipped, since no relationship has that type"),
     "fields_unknown": Counter("field", "", "skipped as unknown"),
+    "fields_invalid": Counter("field", "", "skipped for a bad value"),
     "external_ids_invalid": Counter("external_id", "external_id values", "skipped as a placeholder"),
     "chunk_indexes_invalid": Counter(
         "chunk_index", "chunk_index values", "skipped, since no such chunk is given"

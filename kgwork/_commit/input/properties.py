@@ -4,7 +4,6 @@ import re
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
-from kgwork._base.errors import KgworkError
 from kgwork._base.text import as_json
 from kgwork._commit.input.extraction import LONGEST_KEY, Chunk, Entity, ExtractedRelationship
 from kgwork._commit.input.notes import Notes
@@ -23,7 +22,8 @@ def storable(given: Mapping[str, Any], reserved: Collection[str], where: str, no
     properties = {}
     for name, value in given.items():
         if len(name) > LONGEST_KEY or "\0" in name:
-            raise KgworkError(f"`{where}.properties`: the name {name[:40]!r} is too long, or holds a NUL.")
+            notes["fields_invalid"].append(f"{where}.properties (the name {name[:40]!r})")
+            continue
         if (value := stored_value(name, value)) is None:
             continue
         if name in reserved or name.startswith(_RESERVED_PREFIXES) or not name.strip():

@@ -81,13 +81,13 @@ class Version:
 
 def version_of(
     extraction: Extraction,
-    unknown_fields: Sequence[str] = (),
+    skipped: Notes | None = None,
     *,
     drop_orphans: bool = False,
     pipeline: Pipeline | None = None,
 ) -> Version:
     source, (method, on_document, on_chunks) = str(extraction.source.id), pipeline or Pipeline()
-    notes: Notes = defaultdict(list, fields_unknown=list(unknown_fields))
+    notes: Notes = defaultdict(list, {name: list(items) for name, items in (skipped or {}).items()})
     document = {"id": source, "name": extraction.source.name or source, "type": extraction.source.type}
     document["metadata"] = (extraction.source.metadata and as_json(extraction.source.metadata)) or None
     document |= on_document
