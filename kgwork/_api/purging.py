@@ -17,11 +17,11 @@ from kgwork._frameworks.connect import open_graph
 from kgwork._plan.kinds import CUT
 from kgwork._report import pages
 from kgwork._runs import folder, history, past_forgets
-from kgwork._runs.answers import erase_ingest_answers
 from kgwork._runs.files import Listed
 from kgwork._runs.folder import StrPath
 from kgwork._runs.lifecycle import CUT_OFF, INTERRUPTED, stage_of, update_state, working
 from kgwork._runs.purge.elsewhere import purge_elsewhere
+from kgwork._runs.purge.ingest_answers import purge_ingest_answers
 from kgwork._runs.purge.related import reports_folders
 from kgwork._runs.purge.run_files import remove_all_text, remove_text
 from kgwork._runs.purge.survey import Holder, Survey, stamps_of, survey
@@ -207,6 +207,8 @@ def _purge_with(path: Path, graph: str | None, found: Survey | None) -> list[str
                     raise KgworkError(f"{holder.run.path} has changed meanwhile. Run the purge again.")
                 done.append(_purge_other(holder, found))
         done += _closing_words(found)
+    if (path / folder.INGEST).exists():
+        purge_ingest_answers(path)
     _purge(path)
     return done
 
@@ -245,8 +247,6 @@ def _purge(path: Path) -> None:
     had_report = (path / folder.REPORT).exists()
     graph, tally = folder.graph_of_run(path), tally_before_purge(path)
     with working(path, "purge", undecided=0, graph=graph, tally=tally):
-        if (path / folder.INGEST).exists():
-            erase_ingest_answers(graph, path)
         remove_all_text(path)
         past_forgets.mark_purged(path)
     if had_report:

@@ -169,6 +169,11 @@ def _in_words(done: Ingested, graph: str) -> list[str]:
     if done.remembered:
         whose = "that it keeps" if done.is_for_one_document else "taken from the corpus"
         lines.append(f"Options {whose}: {as_flags(done.remembered)}")
+    if done.terms_kept:
+        lines.append(f"Settings of [llm_extractor] taken from the corpus: {', '.join(done.terms_kept)}")
+    if done.terms_changed:
+        changed = ", ".join(done.terms_changed)
+        lines.append(f"From this run on, these settings of [llm_extractor] are other than before: {changed}")
     if done.is_for_one_document:
         lines.append("The options of this run hold for this document alone. The corpus keeps its own.")
     if done.replaced_options:
@@ -198,6 +203,11 @@ def _in_words(done: Ingested, graph: str) -> list[str]:
         )
     if notes := [f"{document.id}: {note}" for document in committed for note in document.notes]:
         lines.append(f"{counted(len(notes), 'note')} in {folder.INGEST}, such as {notes[0]}")
+    if doubtful := len(done.doubtful):
+        some = counted(
+            doubtful, "fact is doubtful, since its quote does", "facts are doubtful, since their quotes do"
+        )
+        lines.append(f"{some} not name both ends: {Path(done.run, folder.DOUBTFUL)}")
     if others := done.other_formats:
         lines.append(f"Skipped {counted(sum(others.values()), 'file')} of other formats: {listing(others)}")
     if done.read_otherwise:

@@ -6,6 +6,7 @@ from typing import Annotated, Literal, TypeAlias
 from msgspec import Meta, Struct
 
 from kgwork._base.errors import KgworkError
+from kgwork._ingest.extractors.terms import Terms
 from kgwork._ingest.structure.domain import Domain
 from kgwork._matching.records import Matching
 from kgwork._matching.verdicts import Verdict
@@ -14,7 +15,7 @@ from kgwork._profiles.schema import Selector
 CorpusKind: TypeAlias = Literal["folder", "file", "manifest", "logic"]
 EXTRACTORS = ("names", "ner", "llm", "api")
 QUEUE_VARIABLE = "KGWORK_QUEUE_URL"
-QUEUE_VERSION = "2"  # of the workflow and its data. A worker takes only batches of its own version.
+QUEUE_VERSION = "3"  # of the workflow and its data. A worker takes only batches of its own version.
 TIMEOUT = 120
 
 
@@ -27,6 +28,7 @@ class Options(Struct, frozen=True, omit_defaults=True):
     names: str | None = None
     match: bool = True
     timeout: Annotated[float, Meta(gt=0, le=366 * 86_400)] = TIMEOUT
+    terms: Terms | None = None  # of the extractor llm, unless they are the default ones
 
 
 class Thing(Struct, frozen=True, omit_defaults=True, gc=False):
@@ -56,6 +58,8 @@ class Job(Struct, frozen=True, kw_only=True):
     protect: tuple[Selector, ...]
     embedding_model: str | None
     recorded: dict[str, str] = {}  # the options, as properties of each document
+    terms: Terms = Terms()
+    answers_mark: str = ""  # a file in the ingest's cache of answers, for the workers that can reach it
 
 
 class Item(Struct, frozen=True, omit_defaults=True, gc=False):
@@ -72,6 +76,17 @@ class Item(Struct, frozen=True, omit_defaults=True, gc=False):
     like_disabled: str = ""  # a disabled document that it may be, so that it is disabled too
 
 
+class DoubtfulFact(Struct, frozen=True, gc=False):
+    """It is committed, although its quote does not name both of its ends."""
+
+    start: str
+    type: str
+    end: str
+    document: str
+    score: float
+    sentence: str
+
+
 class Result(Struct, frozen=True, omit_defaults=True, gc=False):
     id: str
     outcome: Literal["new", "replaced", "unchanged", "set aside"]
@@ -84,6 +99,7 @@ class Result(Struct, frozen=True, omit_defaults=True, gc=False):
     matches: int = 0  # entities that the graph may have had already
     merged: tuple[str, ...] = ()  # by a person's confirmation
     notes: tuple[str, ...] = ()
+    doubtful: tuple[DoubtfulFact, ...] = ()
     like_disabled: str = ""  # as of its `Item`
     removed_entities: int = 0
     removed_facts: int = 0

@@ -19,13 +19,24 @@ from kgwork._graph.store import Store, WriteRejectedError
 from kgwork._ingest import parsing
 from kgwork._ingest.corpus.stored import entity_names, read_corpora
 from kgwork._ingest.extractors.api import api_extractor
+from kgwork._ingest.extractors.doubtful import doubtful_facts
 from kgwork._ingest.extractors.found import Extractor, Text, extraction_of, joined_entities
 from kgwork._ingest.extractors.kept_answers import KeptAnswers
 from kgwork._ingest.extractors.known_names import has_name
 from kgwork._ingest.extractors.llm import llm_extractor
 from kgwork._ingest.extractors.names import names_extractor
 from kgwork._ingest.extractors.ner import ner_extractor
-from kgwork._ingest.job import HaltError, Item, Job, PassingError, Result, id_digest, set_aside, source_id
+from kgwork._ingest.job import (
+    DoubtfulFact,
+    HaltError,
+    Item,
+    Job,
+    PassingError,
+    Result,
+    id_digest,
+    set_aside,
+    source_id,
+)
 from kgwork._ingest.logic import load_logic, logic_extractor
 from kgwork._ingest.protocol import PipelineLogic
 from kgwork._ingest.urls import is_url
@@ -57,7 +68,6 @@ class Tools:
     logic: PipelineLogic | None
     embedding_model: str | None
     verdicts: VerdictIndex | None
-    answers: KeptAnswers
     profile: Profile = field(default_factory=lambda: load_profile("links"))
     sources: dict[str, str] = field(default_factory=dict)  # the corpus's, by `id_digest`, once one is needed
 
@@ -70,22 +80,24 @@ def tools_for(
 ) -> Tools:
     """`sampling` is no part of the job, so that a run which a wrong one has stopped can be finished."""
     logic = logic or (load_logic(job.location) if job.kind == "logic" else None)
-    answers = answers or KeptAnswers()
     if logic:
         extractor = logic_extractor(logic)
     elif job.extractor == "llm":
-        extractor = llm_extractor(job, sampling or Sampling(), answers)
+        extractor = llm_extractor(
+            job, sampling or Sampling(), (answers or KeptAnswers()).or_shared(job.answers_mark)
+        )
     else:
         extractor = _EXTRACTORS[job.extractor](job)
     verdicts = None if job.verdicts is None else VerdictIndex(job.verdicts)
-    return Tools(job, extractor, logic, job.embedding_model, verdicts, answers)
+    return Tools(job, extractor, logic, job.embedding_model, verdicts)
 
 
 def process(tools: Tools, store: Store, item: Item) -> Result:
     """A failure of the document is its result. One of the graph or of a service raises."""
     notes: list[str] = []
+    doubtful: list[DoubtfulFact] = []
     try:
-        if (version := _version(tools, store, item, notes)) is None:
+        if (version := _version(tools, store, item, notes, doubtful)) is None:
             return Result(item.id, "unchanged", item.stored)
     except (HaltError, Stopped):
         raise
@@ -95,7 +107,6 @@ def process(tools: Tools, store: Store, item: Item) -> Result:
     checkpoint()
     job = tools.job
     if job.extractor != "names" and _loses_all_entities(store, item, version):
-        tools.answers.drop(job.corpus, item.id)  # or another try would get the same
         return set_aside(item, _FOUND_NOTHING)
     try:
         with _committing:
@@ -103,13 +114,12 @@ def process(tools: Tools, store: Store, item: Item) -> Result:
             changed, replacement = _commit(tools, store, version)
     except (SourceRefusedError, WriteRejectedError) as error:
         return set_aside(item, str(error))
-    tools.answers.drop(job.corpus, item.id)
     if erased := replacement.erased:
         if erased.is_same_version:
             return set_aside(item, erased.warning)
         notes.insert(0, erased.warning)
     fingerprint = version.document["fingerprint"]
-    shown = source_id(job.corpus, item.id) if is_url(item.place) else version.source
+    shown = _shown_source(job, item, version.source)
     return Result(
         item.id,
         # By what the graph had when the run began, since a try that was killed may have committed.
@@ -130,6 +140,7 @@ def process(tools: Tools, store: Store, item: Item) -> Result:
             if len(notes) <= _MOST_NOTES
             else [*notes[:_MOST_NOTES], f"And {len(notes) - _MOST_NOTES:,} more."]
         ),
+        doubtful=tuple(doubtful),
         like_disabled=item.like_disabled,
         removed_entities=len(replacement.removed["nodes"]),
         removed_facts=len(replacement.removed["edges"]),
@@ -145,6 +156,10 @@ def _loses_all_entities(store: Store, item: Item, version: Version) -> bool:
     text = fold_for_search(" ".join(chunk["text"] for chunk in version.chunks))
     is_same = version.document["fingerprint"] == item.stored
     return is_same or any(has_name(text, fold_for_search(name)) for name in names)
+
+
+def _shown_source(job: Job, item: Item, source: str) -> str:
+    return source_id(job.corpus, item.id) if is_url(item.place) else source
 
 
 def _shown(names: list[str], source: str, plain: str) -> tuple[str, ...]:
@@ -171,7 +186,9 @@ def _parse(tools: Tools, store: Store, item: Item, source: str) -> parsing.Parse
     return abandonable(lambda: read(tools.job, item), _READING_SECONDS)
 
 
-def _version(tools: Tools, store: Store, item: Item, notes: list[str]) -> Version | None:
+def _version(
+    tools: Tools, store: Store, item: Item, notes: list[str], doubtful: list[DoubtfulFact]
+) -> Version | None:
     key = _source_of(tools, store, item)
     if (parsed := _parse(tools, store, item, key)) is None:
         return None
@@ -181,12 +198,12 @@ def _version(tools: Tools, store: Store, item: Item, notes: list[str]) -> Versio
     origins = frozenset(
         filter(None, [str(source.id), source.name, *map(properties.get, ("path", "address"))])
     )
-    text = Text(job.corpus, item.id, passages, origins)
+    text = Text(job.corpus, item.id, passages, origins, item.force)
     findings = abandonable(lambda: list(tools.extractor.find(text, notes.append)))
+    doubtful += doubtful_facts(findings, passages, _shown_source(job, item, key))
     try:
         extraction = extraction_of(source, passages, findings)
     except ValueError as error:
-        tools.answers.drop(job.corpus, item.id)
         raise PassingError(f"What was found in it cannot be committed: {error}.") from error
     identity = {"corpus": job.corpus, "corpus_location": job.location, "document_id": item.id}
     mentions = {

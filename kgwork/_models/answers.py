@@ -3,7 +3,7 @@
 import contextlib
 import hashlib
 import shutil
-from collections.abc import Iterable
+from collections.abc import Iterable, Set
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -53,6 +53,14 @@ def make_private(folder: Path) -> None:
         missing.mkdir(mode=0o700, exist_ok=True)
 
 
-def erase(folder: Path) -> None:
+def erase(folder: Path, spared: Set[Path] = frozenset()) -> None:
+    """With all that is in it, at any depth, but for the `spared` files."""
     with contextlib.suppress(FileNotFoundError):
-        shutil.rmtree(folder)
+        if not any(folder in file.parents for file in spared):
+            shutil.rmtree(folder)
+            return
+        for path in set(folder.iterdir()) - spared:
+            if path.is_dir():
+                erase(path, spared)
+            else:
+                path.unlink(missing_ok=True)

@@ -26,6 +26,7 @@ class Question(NamedTuple):
     instruction: str
     text: str  # the user's text, which the model is told to take as data
     shape: type[Struct]  # of the answer
+    schema: dict[str, Any] | None = None  # what is asked for, if that is more than the shape requires
 
 
 class Sampling(Struct, forbid_unknown_fields=True, frozen=True, kw_only=True):
@@ -63,7 +64,7 @@ class _Dialect(NamedTuple):
 
 def answer_key(question: Question, url: str, model: str, sampling: Sampling) -> str:
     """The token limit is no part of it, since a cut answer is never used."""
-    asked = question.instruction, question.text, _schema(question.shape)
+    asked = question.instruction, question.text, _schema_of(question)
     return key_of(*asked, url, model, sampling.temperature, sampling.reasoning_effort)
 
 
@@ -85,7 +86,7 @@ class ChatModel:
     def _complete(self, question: Question) -> bytes:
         dialect, may_be_format = self._accepted or _Dialect(), self._accepted is None
         while True:
-            options = self._options(question.shape, dialect)
+            options = self._options(question, dialect)
             try:
                 body = self._client.chat(model=self._model, messages=_messages(question), **options)
             except ServiceError as error:
@@ -106,11 +107,11 @@ class ChatModel:
                 self._accepted = dialect
                 return body
 
-    def _options(self, shape: type[Struct], dialect: _Dialect) -> dict[str, Any]:
+    def _options(self, question: Question, dialect: _Dialect) -> dict[str, Any]:
         sampling = self._sampling
         wanted: dict[str, Any] = {"type": dialect.format}
         if dialect.format == "json_schema":
-            wanted["json_schema"] = {"name": "answer", "strict": True, "schema": _schema(shape)}
+            wanted["json_schema"] = {"name": "answer", "strict": True, "schema": _schema_of(question)}
         options = {
             "response_format": wanted if dialect.format else None,
             "temperature": sampling.temperature,
@@ -138,7 +139,7 @@ class ChatModel:
 
 def _messages(question: Question) -> list[dict[str, str]]:
     """The prompt has the schema too, since some services ignore `response_format`."""
-    schema = msgspec.json.encode(_schema(question.shape)).decode()
+    schema = msgspec.json.encode(_schema_of(question)).decode()
     form = f"Answer with one JSON object, and nothing else. It must fit this JSON schema: {schema}"
     return [
         {"role": "system", "content": f"{sendable(question.instruction)}\n\n{form}"},
@@ -155,17 +156,29 @@ def _decode(text: str, shape: type[Struct]) -> Struct:
     return msgspec.json.decode(said[said.find("{") : said.rfind("}") + 1] or said, type=shape, strict=False)
 
 
+def object_schema(**properties: dict[str, Any]) -> dict[str, Any]:
+    """As OpenAI's strict mode wants it: every property required, and no other allowed."""
+    return {
+        "type": "object",
+        "properties": properties,
+        "required": [*properties],
+        "additionalProperties": False,
+    }
+
+
+def _schema_of(question: Question) -> dict[str, Any]:
+    return question.schema or _schema(question.shape)
+
+
 @cache
 def _schema(shape: type[Struct]) -> dict[str, Any]:
-    """As OpenAI's strict mode wants it: every property required, and no other allowed."""
     (root,), definitions = msgspec.json.schema_components([shape], ref_template="{name}")
 
     def strict(schema: dict[str, Any]) -> dict[str, Any]:
         schema = definitions[schema["$ref"]] if "$ref" in schema else schema
         schema = {key: value for key, value in schema.items() if key not in ("title", "default")}
         if "properties" in schema:
-            properties = {name: strict(value) for name, value in schema["properties"].items()}
-            schema |= {"properties": properties, "required": [*properties], "additionalProperties": False}
+            schema |= object_schema(**{name: strict(value) for name, value in schema["properties"].items()})
         if "items" in schema:
             schema["items"] = strict(schema["items"])
         if "anyOf" in schema:

@@ -3,7 +3,7 @@
 import contextlib
 import hashlib
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Set
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -14,7 +14,7 @@ from kgwork._models.answers import erase
 from kgwork._runs import settings
 
 ANSWERS = "answers"  # in the reports folder
-INGEST = "ingest"  # in a graph's cache: the answers for documents that are not committed yet
+INGEST = "ingest"  # in a graph's cache: the answers about chunks
 _LOOPBACK = ("127.0.0.1", "::1")
 _BOLT_PORT = 7687
 _NAME_LENGTH = 16
@@ -32,8 +32,10 @@ def answers_folders(location: str, run: Path, *reports: Path) -> list[Path]:
     return list(dict.fromkeys(folder.resolve() for folder in folders if folder.is_dir()))
 
 
-def erase_answers(own: Iterable[str], others: Iterable[str], run: Path, *reports: Path) -> list[Path]:
-    """All of the graph's, since nothing tells which of them quote a given document. Returns the folders.
+def erase_answers(
+    own: Iterable[str], others: Iterable[str], run: Path, *reports: Path, spared: Set[Path] = frozenset()
+) -> list[Path]:
+    """All but the `spared`, since nothing tells what an audit's answer drew on. Returns the folders.
 
     A cache goes by its graph's place. So one that none of the `others` can still use may be this graph's
     from before it was moved, and goes too.
@@ -43,17 +45,12 @@ def erase_answers(own: Iterable[str], others: Iterable[str], run: Path, *reports
     caches = (cache for place in reports for cache in (place / ANSWERS).glob("[0-9a-f]" * _NAME_LENGTH))
     folders += (cache.resolve() for cache in caches if cache.name not in used and cache.is_dir())
     for folder in folders:
-        erase(folder)
+        erase(folder, spared)
     return sorted(set(folders))
 
 
 def is_gone(location: str) -> bool:
     return bool(location) and "://" not in location and not os.path.exists(location)
-
-
-def erase_ingest_answers(location: str, run: Path) -> None:
-    for folder in answers_folders(location, run):
-        erase(folder / INGEST)
 
 
 def _one_spelling(location: str) -> str:

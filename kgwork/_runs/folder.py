@@ -58,6 +58,7 @@ COMMIT = "commit.json"
 PROGRESS = "progress.json"
 INGEST = "ingest.json"
 GONE = "gone.txt"
+DOUBTFUL = "doubtful.csv"  # with the columns of support.csv
 RECEIPTS = ("receipt.json", "receipt.html")
 LOCK = ".lock"
 QUEUE = "queue.db"
@@ -65,6 +66,7 @@ QUEUE_FILES = (QUEUE, f"{QUEUE}-wal", f"{QUEUE}-shm")
 FILES = (
     INGEST,
     GONE,
+    DOUBTFUL,
     *QUEUE_FILES,
     COMMIT,
     PROGRESS,

@@ -15,10 +15,10 @@ from kgwork._checks.check import Threshold, allowed
 from kgwork._checks.registry import CHECKS
 from kgwork._frameworks.companions.vectors import Embed
 from kgwork._graph.connect import environment
+from kgwork._ingest.extractors.terms import ExtractorSettings
 from kgwork._matching.records import Matching
 from kgwork._models.chat import Ask, ChatService, ask
 from kgwork._models.embeddings import EmbeddingService, embed
-from kgwork._models.structured import Sampling
 from kgwork._plan.kinds import KINDS
 from kgwork._profiles.schema import Name, Selector
 
@@ -76,7 +76,7 @@ class Settings(_Reports, forbid_unknown_fields=True):
     embedding_model: Name | None = None
     chat_service: ChatService | None = None
     embedding_service: EmbeddingService | None = None
-    llm_extractor: Sampling = Sampling()
+    llm_extractor: ExtractorSettings = ExtractorSettings()
     retention_days: Annotated[float, Meta(gt=0, le=36_600)] | None = None
     batch_size: Annotated[int, Meta(ge=1, le=100_000)] = BATCH_SIZE
     protect: tuple[Selector, ...] = ()

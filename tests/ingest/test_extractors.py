@@ -1,6 +1,5 @@
 """The four extractors and a user's logic. Services are mocks on loopback, and the NER model is real."""
 
-import itertools
 import json
 import re
 import time
@@ -13,12 +12,10 @@ from devtools.neo4j_server import CACHE, free_port
 from kgwork._ingest import logic
 from kgwork._ingest.extractors import names as by_names
 from kgwork._ingest.extractors.found import Text
-from kgwork._ingest.extractors.kept_answers import KeptAnswers
 from kgwork._ingest.extractors.known_names import Lexicon, names_in_table
 from kgwork._ingest.job import Thing
 from kgwork._ingest.structure.passages import Passage
 from kgwork._models import client
-from kgwork._models.answers import Answer
 from tests.conftest import unavailable
 from tests.helpers.corpora import edit_source, ingest, labelled, names, outcomes, reasons, sources, write
 from tests.helpers.extractions import assert_clean, commit, facts, gene, nodes, related, result, undated
@@ -218,11 +215,10 @@ def test_what_a_model_invents_is_dropped(by_llm, service, embedded_graph):
         [
             ("Ada Lovelace", "Looks up to", "Charles Babbage", "in London. She admired him."),
             ("Ada Lovelace", "married", "Charles Babbage", "Ada married Charles."),
-            ("Ada Lovelace", "hates", "Charles Babbage", "It rained."),
             ("Ada Lovelace", "child_of", "Lord Byron", ADA),
         ],
     )
-    assert len(by_llm()["documents"][0]["notes"]) == 5
+    assert len(by_llm()["documents"][0]["notes"]) == 4
     assert names(embedded_graph) == ["Ada Lovelace", "Charles Babbage"]
     ((key, fact),) = stated(embedded_graph).items()
     assert key == ("Ada Lovelace", "looks_up_to", "Charles Babbage")
@@ -250,6 +246,7 @@ def test_retries_honour_retry_after(by_llm, service):
         (None, 4, "broke the connection"),
         (b"<html>", 1, "not the JSON"),
         (completion(finish_reason="length"), 1, "was cut off"),
+        (completion(finish_reason="content_filter"), 1, "content filter withheld"),
         ({"choices": [{"message": {"refusal": "No."}}]}, 1, "no answer. No."),
     ],
 )
@@ -296,40 +293,6 @@ def test_a_failure_of_the_service_stops_the_run(by_llm, service, monkeypatch, st
     assert (TOKEN in str(raised.value), len(service.received)) == (False, int(bool(status)))
     service.answer = lambda _: completion()
     assert outcomes(by_llm()) == {"a.txt": "new", "b.txt": "new"}
-
-
-def kept_answers():
-    return list(Path("reports/answers").rglob("*.json"))
-
-
-def test_a_documents_answers_are_kept_until_it_is_committed_or_its_run_is_purged(by_llm, service):
-    def answer(request):
-        if "snowed" in request.json["messages"][1]["content"]:
-            return completion(finish_reason="content_filter")
-        return completion([("Ada Lovelace", "Person")])
-
-    Path("docs/a.txt").unlink()
-    write({name: f"# One\n\n{ADA} {name}\n\n# Two\n\nIt snowed." for name in ("a.md", "b.md")})
-    service.answer = answer
-    first = by_llm()
-    assert ("content filter" in reasons(first)["a.md"], len(kept_answers())) == (True, 2)
-    Path("docs/b.md").unlink()
-    service.answer, service.received[:] = lambda _: completion(), []
-    (done,) = by_llm()["documents"]
-    assert (done["outcome"], done["entities"], len(service.received), len(kept_answers())) == ("new", 1, 1, 1)
-    kgwork.purge(first["run"])
-    assert kept_answers() == []
-
-
-def test_a_worker_keeps_a_documents_answers_in_memory():
-    kept, numbers = KeptAnswers(), itertools.count()
-
-    def answer(document):
-        return kept.answer("docs", document, "key", Thing, lambda: Answer(next(numbers), "m")).value
-
-    assert [answer(document) for document in "aab"] == [0, 0, 1]
-    kept.drop("docs", "a")
-    assert ([answer(document) for document in "ab"], kept_answers()) == ([2, 1], [])
 
 
 def test_a_wrong_setting_stops_the_run_and_a_right_one_finishes_it(by_llm, service, embedded_graph):

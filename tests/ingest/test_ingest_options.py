@@ -76,7 +76,7 @@ def test_an_option_that_cannot_be_honoured_changes_nothing(graph, monkeypatch, i
 
 def test_a_corpus_whose_documents_were_all_set_aside_keeps_its_model(graph, service):
     answer, service.answer = service.answer, lambda _: (400, {}, b"")
-    ingest(write({"a.txt": ADA}, "other"), graph, extractor="llm", model="m")
+    ingest(write({"a.txt": f"{ADA} It rained."}, "other"), graph, extractor="llm", model="m")
     service.answer = answer
     assert (outcomes(ingest("other", graph)), facts(graph)) == ({"a.txt": "new"}, [MET] * 2)
 
@@ -143,6 +143,7 @@ def test_a_files_own_options_give_way_only_to_named_ones(graph, service, mode, i
     ingest(f"{write({'b.txt': ADA})}/b.txt", graph, model="large")
     write({"b.txt": f"{ADA} It rained."})
     service.received.clear()
+    shutil.rmtree("reports/answers")
     done = ingest("docs", graph, **mode)
     assert "It keeps --model large" in reasons(done)["b.txt"]
     assert [request.json["model"] for request in service.received] == ["m"] * len(mode)
@@ -158,6 +159,7 @@ def test_a_files_own_options_give_way_only_to_named_ones(graph, service, mode, i
 @pytest.mark.parametrize("answered", [[], [("Nobody Here", "Person")]])
 def test_a_model_that_finds_nothing_any_more_wipes_nothing(graph, service, command, flag, answered):
     answer, service.answer = service.answer, lambda _: completion(answered, [])
+    shutil.rmtree("reports/answers")
     write({} if flag else {"a.txt": f"{ADA} It rained."})
     before = content(graph)
     status, said = command("ingest", "docs", "--graph", graph, *filter(None, [flag]))

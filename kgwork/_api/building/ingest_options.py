@@ -23,7 +23,7 @@ from kgwork._ingest.structure.domain import domain_name, is_built_in
 from kgwork._runs.folder import StrPath
 from kgwork._runs.settings import Interval
 
-_OF_READING = ("extractor", "model", "domain", "names")  # those that decide what a document gives
+_OF_READING = ("extractor", "model", "domain", "names", "terms")  # those that decide what a document gives
 _SAMPLE = 200  # documents, whose facts tell what made a corpus that has no record of its options
 
 
@@ -68,10 +68,12 @@ def logic_options(named: Mapping[str, Any], before: Options) -> Options:
 
 def chosen_options(named: Mapping[str, Any], before: Options) -> Options:
     if before.extractor != named.get("extractor", before.extractor):
-        before = structs.replace(before, model=None)  # a model belongs to its extractor
+        before = structs.replace(before, model=None, terms=None)  # they belong to their extractor
     options = structs.replace(before, **named)
     if options.extractor == "logic":
         options = structs.replace(options, extractor="names")
+    if options.extractor != "llm":
+        options = structs.replace(options, terms=None)
     if options.model and options.extractor not in ("ner", "llm"):
         raise KgworkError("Only the extractors ner and llm have a model. Choose one with --extractor.")
     return options
@@ -116,7 +118,8 @@ def on_record(documents: Collection[StoredDocument]) -> str:
 
 
 def remembered(options: Options, named: Collection[str]) -> dict[str, Any]:
-    """Those that come from the corpus, and are not the default."""
+    """Those that come from the corpus, and are not the default. Only those that a flag can name."""
+    named = {*named, "terms"}
     defaults = structs.asdict(Options("logic" if options.extractor == "logic" else "names"))
     return {
         n: value for n, value in structs.asdict(options).items() if n not in named and value != defaults[n]
@@ -125,8 +128,9 @@ def remembered(options: Options, named: Collection[str]) -> dict[str, Any]:
 
 def as_flags(options: Mapping[str, Any]) -> str:
     none = {"match": ["--no-match"], "names": ["--no-names"], "domain": ["--domain", "default"], "model": []}
-    flags = ([f"--{name}", value] if value else none[name] for name, value in options.items())
-    return command_line(*(word for flag in flags for word in flag))
+    flags = ([f"--{n}", value] if value else none[n] for n, value in options.items() if n != "terms")
+    said = command_line(*(word for flag in flags for word in flag))
+    return " and ".join(filter(None, [said, "its own [llm_extractor]" * ("terms" in options)]))
 
 
 def require_harmless(options: Options, taken: Collection[str]) -> None:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from msgspec import structs
 
-from kgwork._api.building import ingest_options
+from kgwork._api.building import ingest_options, ingest_terms
 from kgwork._api.building.ingest_request import GivenCorpus, Request
 from kgwork._api.building.ingest_run import Ingested, earlier_runs
 from kgwork._base.errors import KgworkError
@@ -22,7 +22,8 @@ from kgwork._ingest.corpus.listing import Listing
 from kgwork._ingest.corpus.moves import Files, with_moves
 from kgwork._ingest.corpus.selection import Query, placed_among, query
 from kgwork._ingest.extractors import known_names
-from kgwork._ingest.extractors.kept_answers import KeptAnswers
+from kgwork._ingest.extractors.kept_answers import KeptAnswers, mark_for_workers
+from kgwork._ingest.extractors.terms import Terms
 from kgwork._ingest.job import Job, Options, Result, Thing, source_id
 from kgwork._ingest.structure.domain import load_domain
 from kgwork._ingest.urls import is_url, without_secrets
@@ -75,13 +76,20 @@ class IngestPlan:
             protect=self._protect,
             embedding_model=settings.embedding_model,
             recorded=self.recorded,
+            terms=request.terms or Terms(),
+            answers_mark=mark_for_workers(self._answers)
+            if request.shared_queue and request.extractor == "llm"
+            else "",
         )
 
     def tools_for(self, job: Job) -> "Tools":
         from kgwork._ingest.processing import tools_for  # slow to import
 
-        answers = KeptAnswers(answers_folder(self.graph) / INGEST)
-        return tools_for(job, self.corpus.logic, self.settings.llm_extractor, answers)
+        return tools_for(job, self.corpus.logic, self.settings.llm_extractor, KeptAnswers(self._answers))
+
+    @property
+    def _answers(self) -> Path:
+        return answers_folder(self.graph) / INGEST
 
     def _known_names(self) -> list[Thing]:
         """A model's findings join the graph's entities by review, not by name."""
@@ -150,6 +158,8 @@ def plan_ingest(
     file = next(iter(listing.present), "") if corpus.kind == "file" else ""  # its id
     is_one_of_several = bool(file and own.keys() - {file})
     before = ingest_options.of_document(own.get(file), shared)
+    terms, is_afresh = settings.llm_extractor.terms(), not had or request.mode in ("reprocess", "rescore")
+    named = ingest_terms.with_terms(named, terms, before, name, is_afresh=is_afresh)
     options = (ingest_options.logic_options if corpus.logic else ingest_options.chosen_options)(named, before)
     request = structs.replace(request, **structs.asdict(options))
 
@@ -158,10 +168,11 @@ def plan_ingest(
     resumed, record = next(alike, (None, Ingested(corpus=name, request=request, graph_id=graph_id)))
     record.resumed, record.other_formats = resumed is not None, listing.other_formats
     record.remembered, record.is_empty = ingest_options.remembered(options, named), not listing.present
+    ingest_terms.note_terms(record, terms, before, is_new=not had or record.resumed)
     if is_one_of_several:  # what is named for it leaves the others as they are
         of_corpus = ingest_options.on_record(had.values())
         apart = {file: options} if not of_corpus or ingest_options.differing(options, shared) else {}
-        record.is_for_one_document = bool(apart or named)
+        record.is_for_one_document = bool(apart or named.keys() - {"terms"})
     else:
         of_corpus, apart = as_json(options), {} if file else ingest_options.kept_apart(own, named, options)
     if had and not (resumed or is_one_of_several):

@@ -13,6 +13,7 @@ from kgwork._base.errors import KgworkError
 from kgwork._graph.connect import environment
 from kgwork._ingest.corpus.listing import Listing, Period, kind_of, list_files, list_manifest
 from kgwork._ingest.corpus.selection import Mode
+from kgwork._ingest.extractors.terms import Terms
 from kgwork._ingest.job import QUEUE_VARIABLE, QUEUE_VERSION, CorpusKind, Options
 from kgwork._ingest.logic import lacking, load_logic, logic_items
 from kgwork._ingest.protocol import PipelineLogic
@@ -42,6 +43,7 @@ class Request(Struct, frozen=True, kw_only=True):
     domain: str | None
     names: str | None
     match: bool
+    terms: Terms | None = None
     shared_queue: bool
     queue_version: str = "1"
 

@@ -10,11 +10,12 @@ from msgspec import Struct, field, structs
 from kgwork._api.building.ingest_request import Request
 from kgwork._base.errors import KgworkError
 from kgwork._base.files import not_fatal, read_json, write_readable_json, write_whole
-from kgwork._ingest.job import Result
+from kgwork._ingest.job import DoubtfulFact, Result
 from kgwork._runs import folder, history, lifecycle
 from kgwork._runs.folder import StrPath
 from kgwork._runs.notify import notify
 from kgwork._runs.places import new_folder
+from kgwork._runs.support import SupportRow, write_support
 
 _VERSION = 1
 
@@ -27,6 +28,8 @@ class Ingested(Struct, kw_only=True):
     request: Request
     remembered: dict[str, Any] = {}  # the options that were taken from the corpus
     replaced_options: dict[str, Any] = {}  # those that it had, and has no more
+    terms_kept: list[str] = []  # the keys of [llm_extractor] that were taken from the corpus
+    terms_changed: list[str] = []  # and those that have another value from this run on
     is_for_one_document: bool = False  # its options are not the corpus's
     graph_id: str = ""
     queue_id: str = field(default_factory=lambda: uuid.uuid4().hex)
@@ -45,6 +48,10 @@ class Ingested(Struct, kw_only=True):
 
     def count(self, *outcomes: str) -> int:
         return sum(document.outcome in outcomes for document in self.documents)
+
+    @property
+    def doubtful(self) -> list[DoubtfulFact]:
+        return [fact for document in self.documents for fact in document.doubtful]
 
     @property
     def aside(self) -> list[Result]:
@@ -100,7 +107,14 @@ def in_a_run(
 def announce(record: Ingested, graph: str, *, always: bool) -> None:
     """Before the run is closed: a kill in between then repeats the notice, rather than losing it."""
     path = Path(record.run)
-    write_readable_json(path / folder.INGEST, record)
+    if doubtful := record.doubtful:
+        write_support(
+            path / folder.DOUBTFUL, (SupportRow(*map(str, structs.astuple(fact))) for fact in doubtful)
+        )
+    documents = [
+        structs.replace(document, doubtful=()) for document in record.documents
+    ]  # one list is enough
+    write_readable_json(path / folder.INGEST, structs.replace(record, documents=documents))
     if record.gone:
         write_whole(path / folder.GONE, "".join(f"{source}\n" for source in record.gone).encode())
     if (changed := record.count("new", "replaced")) or always:
@@ -134,6 +148,7 @@ def as_result(done: Ingested) -> dict[str, Any]:
         ],
         "unchanged": done.unchanged + done.count("unchanged"),
         "set_aside": [{"id": document.id, "reason": document.reason} for document in done.aside],
+        "doubtful": list(map(structs.asdict, done.doubtful)),
         "remembered": done.remembered,
         "removed": done.removed,
         "moved": [{"id": now, "from": before} for now, before in done.moved.items()],

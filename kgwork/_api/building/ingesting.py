@@ -68,6 +68,9 @@ def ingest(
     named. Those named for one of its files hold for that file alone. `names=False` and `domain="default"`
     name none. The result has those that were "remembered", and how many entities and facts the run "removed".
 
+    With the extractor llm, the corpus also keeps the types and instructions of `[llm_extractor]`. The result
+    lists the facts that are "doubtful", since their quote does not name both ends.
+
     `progress` is called with how many documents are done, and of how many.
     """
     return ingest_run.as_result(ingest_all(**locals()))
@@ -202,7 +205,7 @@ def _sum_up(plan: IngestPlan, results: Mapping[str, Result]) -> None:
         "facts": sum(document.removed_facts for document in record.documents),
     }
     now, before = record.request, plan.options_before
-    has_changed = (now.names, now.model, now.domain) != (before.names, before.model, before.domain)
+    has_changed = bool(ingest_options.differing(now.options, before).keys() - {"extractor"})
     record.read_otherwise = sum(
         has_changed or document.extractor != now.extractor
         for document in unchanged

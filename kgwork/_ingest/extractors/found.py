@@ -44,6 +44,7 @@ class StatedFact(NamedTuple):
     score: float
     extractor: str
     model_version: str
+    is_doubtful: bool = False  # its quote does not name both ends
 
 
 class Annotation(NamedTuple):
@@ -60,6 +61,7 @@ class Text(NamedTuple):
     id: str
     passages: list[Passage]
     origins: frozenset[str] = frozenset()  # what its source is called, for affinity
+    is_forced: bool = False  # the user has asked for it to be read again
 
     def sentences(self) -> Iterator[tuple[int, range, str]]:
         for index, passage in enumerate(self.passages):

@@ -10,6 +10,7 @@ from kgwork._review.purging import purge_decisions
 from kgwork._runs import folder, history
 from kgwork._runs.answers import erase_answers
 from kgwork._runs.exports import Export, latest_exports
+from kgwork._runs.purge.ingest_answers import spared_by_forget
 from kgwork._runs.purge.related import reports_folders
 from kgwork._runs.purge.survey import Survey
 from kgwork._runs.settings import decision_files
@@ -41,8 +42,10 @@ def purge_elsewhere(run: Path, reached: str | None, found: Survey) -> Iterator[s
     own = {graph, folder.graph_of_run(run), *(other.state.graph for other in found.others)} - {""}
     reports = reports_folders(run)
     others = {other.state.graph for place in reports for other in history.list_runs(place)} - {""}
-    for cache in erase_answers(own, others, run, *reports):
-        yield f"Removed the cached answers of models in {cache}."
+    spared = spared_by_forget(reached, run, removed) if reached else set()
+    for cache in erase_answers(own, others, run, *reports, spared=spared):
+        but = ", except those about chunks that the graph still has" if cache.exists() else ""
+        yield f"Removed the cached answers of models in {cache}{but}."
 
 
 def _is_still_there(export: Export) -> bool:

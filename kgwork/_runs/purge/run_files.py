@@ -26,6 +26,7 @@ from kgwork._runs.support import SupportRow, read_support, write_support
 _NOTEBOOK = re.compile(r"(audit|preview|apply|commit|ingest)(-\d+)?(-checkpoint)?\.ipynb")
 _KEPT = (folder.SUMMARY, folder.STATE)
 _PAGES = (folder.REPORT, folder.FINDINGS_CSV)  # they are drawn from the other files
+_TABLES = (folder.SUPPORT, folder.DOUBTFUL)  # of facts
 # The files that can be edited, each with the keys under which it has text from the graph or from a person.
 _EDITED: dict[str, tuple[str, ...] | None] = {
     folder.SUMMARY: (
@@ -85,8 +86,7 @@ def remove_text(run: Path, files: list[Path], removed: RemovedText) -> None:
     What was drawn from them goes first: it shows some text cut short, which a second try might not find.
     """
     is_shown = any(
-        file.name not in (folder.NAMES, folder.SUPPORT, *folder.QUEUE_FILES, *folder.RECEIPTS)
-        for file in files
+        file.name not in (folder.NAMES, *_TABLES, *folder.QUEUE_FILES, *folder.RECEIPTS) for file in files
     )
     for file in _own_files(run) if is_shown else ():
         if file.name in _PAGES or file.suffix == ".ipynb":
@@ -96,7 +96,7 @@ def remove_text(run: Path, files: list[Path], removed: RemovedText) -> None:
             write_readable_json(file, _edited(file, removed))
         elif file.name == folder.FINDINGS:
             write_whole(file, msgspec.json.encode(_edited_findings(file, removed)))
-        elif file.name == folder.SUPPORT and (rows := _support_left(file, removed)[0]) is not None:
+        elif file.name in _TABLES and (rows := _support_left(file, removed)[0]) is not None:
             write_support(file, rows)
         elif file.name == folder.EXCERPTS:
             folder.write_excerpts(run, _excerpts_left(run, removed))
@@ -133,7 +133,7 @@ def _holds(file: Path, removed: RemovedText, is_older: bool) -> bool:
         return bool(_edited_findings(file, removed) != _json_in(file))
     if file.name == folder.EXCERPTS:
         return _excerpts_left(file.parent, removed) != folder.read_excerpts(file.parent)
-    if file.name == folder.SUPPORT:
+    if file.name in _TABLES:
         return _support_left(file, removed)[1]
     return any(removed.is_in(content, is_older=is_older) for content in _contents(file))
 
@@ -214,6 +214,11 @@ def _edited(file: Path, removed: RemovedText) -> Any:
         return PURGED if isinstance(value, str) and removed.is_in_text(value) else value
 
     content, keys = _json_in(file), _EDITED[file.name]
+    for document in content.get("documents", ()) if file.name == folder.INGEST else ():
+        # Its notes name what was dropped, which the graph never had and so the forget does not know.
+        source = f"{content['corpus']}:{document['id']}"
+        if "notes" in document and (source in removed.keys or removed.is_in_text(document["id"])):
+            document["notes"] = [PURGED]
     return content | redacted({key: content[key] for key in content if keys is None or key in keys})
 
 
