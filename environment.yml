@@ -28,16 +28,16 @@ dependencies:
   - pyarrow>=17
   - pystemmer>=2.2
   - python-dateutil>=2.9
-  - python-docx>=1.1
   - python-dotenv>=1.0
   - rapidfuzz>=3.9
-  - requests>=2.32
+  - requests>=2.33
   - scipy>=1.13
   - sqlalchemy>=2.0
   - tenacity>=8.2
   - tqdm>=4.66
   - urllib3>=2.2
   - pip:
+      - chardet>=7.8,<8
       - dbos>=3.9,<4
       - pyspellchecker>=0.8
       - sentencex>=1.0

@@ -1,6 +1,7 @@
 """Stored files: written whole or not at all, and read with their version checked."""
 
 import contextlib
+import functools
 import logging
 import os
 import re
@@ -16,6 +17,7 @@ from typing import Any, BinaryIO, TypeVar
 
 import msgspec
 
+from kgwork._base.encodings import SavedText, decoded, with_plain_newlines
 from kgwork._base.errors import KgworkError, Stopped
 
 T = TypeVar("T")
@@ -166,7 +168,26 @@ def require_size(path: Path, mebibytes: int) -> None:
 
 
 def read_text(path: Path, mebibytes: int = 1024) -> str:
-    """Of a file that an editor may have saved with a byte order mark."""
+    """Of a user's file, however it was saved. The log names an encoding that is not UTF-8."""
+    saved = read_saved(path, mebibytes)
+    if saved.note:
+        _say_once(f"{path}: {saved.note}", stamp_of(path))
+    return with_plain_newlines(saved.text)
+
+
+@functools.lru_cache(maxsize=64)
+def _say_once(message: str, _stamp: object) -> None:
+    """One command may read a file several times."""
+    logging.getLogger("kgwork").warning("%s", message)
+
+
+def read_saved(path: Path, mebibytes: int = 1024) -> SavedText:
+    require_size(path, mebibytes)
+    return decoded(path.read_bytes(), path)
+
+
+def read_utf8(path: Path, mebibytes: int = 1024) -> str:
+    """For what a program wrote, and for TOML and secrets, where no guess is safe."""
     require_size(path, mebibytes)
     try:
         return path.read_text(encoding="utf-8-sig")
@@ -176,7 +197,7 @@ def read_text(path: Path, mebibytes: int = 1024) -> str:
 
 def read_json(path: Path, shape: type[T], version: int) -> T:
     """What kgwork wrote itself has no limit to speak of."""
-    return decode_json(read_text(path, mebibytes=2**20), path, shape, version)
+    return decode_json(read_utf8(path, mebibytes=2**20), path, shape, version)
 
 
 def decode_json(content: bytes | str, path: Path, shape: type[T], version: int, way_out: str = _RESTORE) -> T:
@@ -191,7 +212,7 @@ def decode_json(content: bytes | str, path: Path, shape: type[T], version: int, 
 
 def read_toml(path: Path, shape: type[T]) -> T:
     try:
-        data: dict[str, Any] = tomllib.loads(read_text(path, TOML_MEBIBYTES))
+        data: dict[str, Any] = tomllib.loads(read_utf8(path, TOML_MEBIBYTES))
         return msgspec.convert(data, shape)
     except (tomllib.TOMLDecodeError, msgspec.ValidationError) as error:
         raise KgworkError(f"{path} has a mistake: {error}.") from error

@@ -51,7 +51,7 @@ from kgwork._workbench.notebooks import run_notebook
 @click.option(
     "--forget-from",
     metavar="FILE",
-    help="Plan the removal of the documents in this UTF-8 file, which has one key or name to a line.",
+    help="Plan the removal of the documents in this file, which has one key or name to a line.",
 )
 @click.option(
     "--forget-entity",

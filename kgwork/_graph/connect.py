@@ -9,7 +9,7 @@ from pathlib import Path
 from dotenv import dotenv_values
 
 from kgwork._base.errors import KgworkError
-from kgwork._base.files import read_text
+from kgwork._base.files import read_utf8
 from kgwork._graph.sqlite.store import SqliteStore
 from kgwork._graph.store import Store
 
@@ -56,7 +56,7 @@ def open_store(graph: str | os.PathLike[str] | None, *, create: bool = False) ->
 
 
 def environment() -> dict[str, str]:
-    text = read_text(Path(".env")) if Path(".env").is_file() else ""
+    text = read_utf8(Path(".env")) if Path(".env").is_file() else ""
     # Without interpolation, so that a password may hold `${`.
     from_file = dotenv_values(stream=io.StringIO(text), interpolate=False)
     return {name: value for name, value in from_file.items() if value is not None} | dict(os.environ)

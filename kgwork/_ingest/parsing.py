@@ -19,7 +19,7 @@ from kgwork._ingest.corpus.stored import read_stored
 from kgwork._ingest.job import Item, Job, PassingError, source_id
 from kgwork._ingest.logic import logic_passages
 from kgwork._ingest.protocol import PipelineLogic
-from kgwork._ingest.readers.files import SUFFIXES, read_document
+from kgwork._ingest.readers.files import SUFFIXES, read_document, stem_of, suffix_of
 from kgwork._ingest.structure.passages import Passage, passages_of
 from kgwork._ingest.structure.sections import structure_of
 from kgwork._ingest.urls import is_url, without_secrets
@@ -101,12 +101,10 @@ def _parsed(job: Job, item: Item, path: Path, name: str, fingerprint: str) -> Pa
         document = read_document(path)
     except KgworkError as error:
         raise KgworkError(str(error).replace(str(path), "It", 1)) from error
-    if document.title == path.stem:
-        document.title = PurePosixPath(name).stem
+    if document.title == stem_of(path):
+        document.title = stem_of(PurePosixPath(name))
     structure = structure_of(document, job.domain)
-    source = ExtractedSource(
-        source_id(job.corpus, item.id), name, path.suffix.lower()[1:], structure.metadata
-    )
+    source = ExtractedSource(source_id(job.corpus, item.id), name, suffix_of(path)[1:], structure.metadata)
     place = item.place if is_url(item.place) or job.kind == "manifest" else item.id
     address = without_secrets(document.address)
     properties = dict(zip(_KEPT, (place, structure.title, address, fingerprint), strict=True))

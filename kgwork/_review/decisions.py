@@ -11,7 +11,7 @@ import msgspec
 from msgspec import Struct
 
 from kgwork._base.errors import KgworkError
-from kgwork._base.files import decode_json, flush_to_disk, read_text
+from kgwork._base.files import decode_json, flush_to_disk, read_utf8
 from kgwork._graph.changes import (
     Change,
     DeleteNode,
@@ -278,7 +278,7 @@ def record(path: Path, decisions: Sequence[Decision], mode: int = 0o600) -> None
 
 
 def read_decisions(path: Path) -> Iterable[Decision]:
-    for number, line in enumerate(read_text(path).split("\n") if path.exists() else (), 1):
+    for number, line in enumerate(read_utf8(path).split("\n") if path.exists() else (), 1):
         if line.strip():
             try:
                 yield decode_json(line, path, Decision, DECISIONS_VERSION)

@@ -7,7 +7,7 @@ import msgspec
 from msgspec import structs
 
 from kgwork._base.errors import KgworkError
-from kgwork._base.files import read_text, replacing_like, stamp_of
+from kgwork._base.files import read_utf8, replacing_like, stamp_of
 from kgwork._matching.hidden_names import hidden, is_hidden
 from kgwork._matching.verdicts import Known, differ_only_in_case, fingerprint_of, names_in
 from kgwork._review.decisions import Decision, read_decisions
@@ -19,7 +19,7 @@ def purge_decisions(path: Path, is_forgotten: Callable[[str], bool]) -> int:
     """Returns how many lines it changed. The others stay as a person may have written them."""
     if (stamp := stamp_of(path)) is None:
         return 0
-    lines = [line for line in read_text(path).split("\n") if line.strip()]
+    lines = [line for line in read_utf8(path).split("\n") if line.strip()]
     decisions = list(read_decisions(path))
     edited = [_without(decision, is_forgotten) for decision in decisions]
     if edited == decisions:

@@ -8,7 +8,7 @@ from pathlib import Path
 import msgspec
 
 from kgwork._base.errors import KgworkError
-from kgwork._base.files import read_text
+from kgwork._base.files import read_utf8
 from kgwork._runs import settings
 from kgwork._runs.folder import (
     APPROVAL,
@@ -70,7 +70,7 @@ def register(folder: Path) -> None:
 
 def registered(reports: Path) -> list[Path]:
     folders = []
-    for line in read_text(reports / ELSEWHERE).split("\n") if (reports / ELSEWHERE).exists() else ():
+    for line in read_utf8(reports / ELSEWHERE).split("\n") if (reports / ELSEWHERE).exists() else ():
         with contextlib.suppress(msgspec.DecodeError):  # blank, or torn by a full disk
             folders.append(Path(msgspec.json.decode(line, type=_Elsewhere).run))
     return folders

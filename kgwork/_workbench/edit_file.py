@@ -1,6 +1,5 @@
 """Add edits to the end of a file. What a person wrote there stays as it is."""
 
-import codecs
 import csv
 import io
 import os
@@ -9,8 +8,9 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeAlias
 
+from kgwork._base.encodings import SavedText, decoded
 from kgwork._base.errors import KgworkError
-from kgwork._base.files import replacing_like, stamp_of
+from kgwork._base.files import read_saved, replacing_like, stamp_of
 from kgwork._base.text import as_json, csv_cell, fold_name
 from kgwork._matching.tables import find_header
 from kgwork._planners.edit.file import EditsFile, read_edits, row_digest, row_from
@@ -21,7 +21,7 @@ Cells: TypeAlias = Mapping[str, Any]  # of one edit: texts, lists of texts and t
 
 def saved_edits(path: Path) -> EditsFile:
     """A file that is missing or blank has none."""
-    is_blank = not path.exists() or (path.stat().st_size < 1024 and not _text_of(path.read_bytes()).strip())
+    is_blank = not path.exists() or (path.stat().st_size < 1024 and not read_saved(path).text.strip())
     return read_edits([] if is_blank else path)
 
 
@@ -35,16 +35,19 @@ def append_edits(path: Path, edits: Sequence[Cells]) -> int:
         return 0
     if stamp and not os.access(path, os.W_OK):
         raise KgworkError(f"{path} is read-only. Allow writing to it, and save again.")
-    old = path.read_bytes() if stamp else b""
-    text = _text_of(old)
+    text, codec = read_saved(path) if stamp else SavedText("", "utf-8")
     newline = "\r\n" if "\r\n" in text else "\n"
     text += newline if text and not text.endswith("\n") else ""
     if path.suffix.lower() in (".csv", ".tsv"):
         text = _with_csv_rows(path, text, list(new.values()), newline)
     else:
         text += newline * bool(text) + "\n".join(map(_toml_table, new.values())).replace("\n", newline)
-    content = text.encode("utf-8-sig" if old.startswith(codecs.BOM_UTF8) else "utf-8")
-    if _digests_in(content, path.suffix) != [*known, *new]:
+    content = text.encode(codec, "replace")
+    if decoded(content, path).text != text:
+        raise KgworkError(
+            f"The encoding of {path} lacks letters of these edits. Save it as UTF-8, and save again."
+        )
+    if _digests_in(text.encode(), path.suffix) != [*known, *new]:
         raise KgworkError(
             f"These edits cannot be added to {path} so that it still reads right. "
             "Use a TOML file in which each edit begins with a line [[edit]]."
@@ -55,10 +58,6 @@ def append_edits(path: Path, edits: Sequence[Cells]) -> int:
         if stamp_of(path) != stamp:
             raise KgworkError(f"Another program has just changed {path}. Save again.")
     return len(new)
-
-
-def _text_of(content: bytes) -> str:
-    return content.decode("utf-8-sig", errors="replace")  # `read_edits` refuses what is not UTF-8
 
 
 def _digests_in(content: bytes, suffix: str) -> list[str]:

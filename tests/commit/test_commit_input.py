@@ -82,7 +82,7 @@ def test_bad_input_names_the_file_and_the_field_and_the_others_go_on(command, ch
         (b"[]", "It is not an extraction result"),
         (ONE[:-30].encode(), "truncated"),
         (b'{\n"source": {"id": "a"},\n"entities": [{"name": a}]\n}', "in line 3, near"),
-        (ONE.encode("utf-16"), "It is not UTF-8 text"),
+        (ONE.encode("utf-16")[:-1], "It is not text in UTF-8"),
         (b"[" * 100_000, "nested too deeply"),
         (b'So:\n```json\n{\n"source": a}\n```', "in line 4, near"),
         (None, "No such file"),

@@ -119,7 +119,7 @@ def test_scanned_and_encrypted_pdfs_are_reported_as_such(printed, browser):
     [
         ("a.txt", "வாதாபி கணபதிம்".encode().decode("latin-1"), "is garbled"),
         ("a.txt", "\ufffd\ufffd words \ue001", "is garbled"),
-        ("a.txt", "Gödel".encode("cp1252"), "is not UTF-8"),
+        ("a.txt", "Gödel".encode("utf-16")[:-1], "is not text in UTF-8"),
         ("a.txt", " \n", "holds no text"),
         ("a.html", "<nav>Home</nav>", "holds no text"),
         ("a.pdf", "%PDF-1.4 cut off", "is damaged"),

@@ -95,7 +95,7 @@ def test_a_bad_document_is_set_aside_and_holds_up_no_other(embedded_graph, comma
     os.symlink("nowhere", "docs/link.txt")
     status, said = command("ingest", "docs", "--graph", embedded_graph)
     assert (status, sources(embedded_graph), "1 new, 6 set aside" in said) == (1, ["docs:c.txt"], True)
-    assert "b.txt: It is not UTF-8 text" in said
+    assert "b.txt: It is not text in UTF-8" in said
     assert "6 set aside" in command("status")[1]
 
     for name in "line\nbreak.txt", os.fsdecode(b"\xe9.txt"), "pipe.txt", "link.txt":

@@ -68,7 +68,7 @@ def test_a_file_is_read_as_people_save_it(text):
         ("id,name\n,Ada\n", "line 2 has no id"),
         ("id,name\n1,Lovelace, Ada\n", "line 2 has more cells"),
         ('id,name\n1,"Ada\n2,Byron\n', "line 2 cannot be read"),
-        ("id,name\n1,Gödel\n".encode("latin-1"), "not UTF-8"),
+        ("id,name\n1,Gödel\n".encode("utf-16")[:-1], "not text in UTF-8"),
     ],
 )
 def test_a_bad_file_is_refused_with_the_cause(text, message):

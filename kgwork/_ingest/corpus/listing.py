@@ -15,6 +15,7 @@ from kgwork._base.errors import KgworkError
 from kgwork._base.files import in_words
 from kgwork._ingest.corpus.manifests import read_manifest
 from kgwork._ingest.job import CorpusKind, Item
+from kgwork._ingest.readers.bare_files import is_bare, is_prose
 from kgwork._ingest.readers.document import LARGEST_FILE
 from kgwork._ingest.readers.files import SUFFIXES
 from kgwork._ingest.urls import is_url, with_digest, without_secrets
@@ -68,6 +69,7 @@ class Listing:
     signed: set[str] = field(default_factory=set)  # the ids of those whose URL has a secret
     signed_ids: dict[str, str] = field(default_factory=dict)  # each id that is a URL, by its `with_digest`
     unreadable: dict[str, str] = field(default_factory=dict)  # why, by id
+    skipped: set[str] = field(default_factory=set)  # the ids that files of other formats would have
     other_formats: Counter[str] = field(default_factory=Counter)
     is_partial: bool = False  # a date range or one file was asked for
 
@@ -104,10 +106,12 @@ def list_files(path: Path, root: Path, period: Period, ours: Collection[Path]) -
     """Of the folder `root`, or of one file in it. `ours` are folders of reports, which are no documents."""
     listing = Listing()
     for file in _walk(path, ours) if path.is_dir() else [path]:
-        if file.suffix.lower() in SUFFIXES or file == path:
-            _add_file(listing, file.relative_to(root).as_posix(), file, period, None)
+        key = file.relative_to(root).as_posix()
+        if file == path or _is_document(file):
+            _add_file(listing, key, file, period, None)
         else:
-            listing.other_formats[file.suffix.lower() or "no suffix"] += 1
+            listing.skipped.add(key)
+            listing.other_formats["no suffix" if is_bare(file) else file.suffix.lower()] += 1
     return listing
 
 
@@ -149,6 +153,12 @@ def _walk(folder: Path, ours: Collection[Path]) -> Iterator[Path]:
             yield entry
         elif not (entry.is_symlink() or _is_of_saved_page(entry)):
             yield from _walk(entry, ours)
+
+
+def _is_document(file: Path) -> bool:
+    with contextlib.suppress(OSError):  # such as a key that only its owner may read
+        return is_prose(file) if is_bare(file) else file.suffix.lower() in SUFFIXES
+    return False
 
 
 def _is_of_saved_page(folder: Path) -> bool:

@@ -31,7 +31,9 @@ def query(
 ) -> Query:
     is_whole = kind in ("folder", "manifest")  # only then does an absence mean anything
     gone = sorted(
-        document.shown for key, document in stored.items() if is_whole and key not in listing.present
+        document.shown
+        for key, document in stored.items()
+        if is_whole and key not in listing.present and key not in listing.skipped
     )
     failed = {result.id: result for result in aside if result.id in listing.present or not is_whole}
     wanted, unchanged = [], []

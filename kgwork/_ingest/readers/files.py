@@ -3,10 +3,12 @@
 import re
 import unicodedata
 from collections.abc import Callable
-from pathlib import Path
+from pathlib import Path, PurePath
 
+from kgwork._base.encodings import with_plain_newlines
 from kgwork._base.errors import KgworkError
-from kgwork._base.files import read_text
+from kgwork._base.files import read_saved
+from kgwork._ingest.readers.bare_files import is_bare, is_plain_text
 from kgwork._ingest.readers.document import LARGEST_FILE, Block, Document
 
 _MOST_GARBLED = 0.05  # of the characters
@@ -21,14 +23,15 @@ def read_document(path: Path) -> Document:
         raise KgworkError(f"{path} is a folder. Name one file.")
     if path.stat().st_size > LARGEST_FILE:
         raise KgworkError(f"{path} is larger than {LARGEST_FILE // 2**20} MiB. Split it.")
-    if (reader := _READERS.get(path.suffix.lower())) is None:
+    reader = _READERS.get(suffix_of(path))
+    if reader is None or (is_bare(path) and not is_plain_text(path)):
         raise KgworkError(
             f"{path} is of no format that kgwork reads. Save it as one of {', '.join(_READERS)}."
         )
     document = reader(path)
     tidied = (Block(_tidy(block.text), block.is_heading) for block in document.blocks)
     document.blocks = [block for block in tidied if block.text]
-    document.title = " ".join(_tidy(document.title).split()) or path.stem
+    document.title = " ".join(_tidy(document.title).split()) or stem_of(path)
     text = "".join(block.text for block in document.blocks)
     if not text:
         raise KgworkError(f"{path} holds no text{', but for menus and the like' * (reader is _read_html)}.")
@@ -40,13 +43,28 @@ def read_document(path: Path) -> Document:
     return document
 
 
+def suffix_of(path: PurePath) -> str:
+    """The one that names its format."""
+    return ".txt" if is_bare(path) else path.suffix.lower()
+
+
+def stem_of(path: PurePath) -> str:
+    return path.name if is_bare(path) else path.stem
+
+
 def _tidy(text: str) -> str:
     lines = unicodedata.normalize("NFC", _INVISIBLE.sub("", _NO_LETTER.sub("\ufffd", text))).splitlines()
     return "\n".join(filter(None, (" ".join(line.split()) for line in lines)))
 
 
 def _read_plain(path: Path) -> Document:
-    return Document("", [Block(paragraph) for paragraph in re.split(r"\n\s*\n", read_text(path))])
+    text, notes = _text_of(path)
+    return Document("", [Block(paragraph) for paragraph in re.split(r"\n\s*\n", text)], warnings=notes)
+
+
+def _text_of(path: Path) -> tuple[str, list[str]]:
+    saved = read_saved(path)
+    return with_plain_newlines(saved.text), [saved.note] if saved.note else []
 
 
 def _read_html(path: Path) -> Document:
@@ -58,7 +76,10 @@ def _read_html(path: Path) -> Document:
 def _read_markdown(path: Path) -> Document:
     from kgwork._ingest.readers.markdown import read_markdown
 
-    return read_markdown(path)
+    text, notes = _text_of(path)
+    document = read_markdown(text, path)
+    document.warnings += notes
+    return document
 
 
 def _read_pdf(path: Path) -> Document:

@@ -65,7 +65,8 @@ def read_rendered(markup: str) -> Document:
 
 def _parsed(markup: bytes | str) -> BeautifulSoup:
     with warnings.catch_warnings(action="ignore"):  # such as that XHTML is XML
-        return BeautifulSoup(markup, "lxml")
+        # The encoding is judged by a page's start. As ASCII, it would end at its first other letter.
+        return BeautifulSoup(markup, "lxml", exclude_encodings=["ascii"])
 
 
 def _title(page: BeautifulSoup) -> str:

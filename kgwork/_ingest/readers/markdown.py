@@ -8,7 +8,6 @@ from typing import Any
 from markdown_it import MarkdownIt
 
 from kgwork._base.errors import KgworkError
-from kgwork._base.files import read_text
 from kgwork._ingest.readers.document import Document
 from kgwork._ingest.readers.html import read_rendered
 
@@ -20,12 +19,11 @@ _FORMATTING = re.compile(
 )
 
 
-def read_markdown(path: Path) -> Document:
+def read_markdown(text: str, path: Path) -> Document:
     def inline_tag(_: object, tokens: Any, place: int, *__: object) -> str:
         tag: str = tokens[place].content
         return tag if _FORMATTING.match(tag) else html.escape(tag)
 
-    text = read_text(path)
     front = _FRONT_MATTER.match(text)
     markdown = MarkdownIt("commonmark", {"breaks": True, "maxNesting": _DEEPEST}).enable("table")
     markdown.add_render_rule("html_inline", inline_tag)

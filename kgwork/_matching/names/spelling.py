@@ -10,7 +10,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from kgwork._base.errors import KgworkError
-from kgwork._base.files import TOML_MEBIBYTES, read_text, read_toml
+from kgwork._base.files import TOML_MEBIBYTES, read_toml, read_utf8
 
 _BUILT_IN = Path(__file__).parent / "rules"
 
@@ -47,7 +47,7 @@ def load_rules(paths: Sequence[str]) -> NameRules:
     for path in own:
         if not path.is_file():
             raise KgworkError(f"There is no rules file {path}. Correct `matching.rules` in kgwork.toml.")
-    return _load(tuple((path, read_text(path, TOML_MEBIBYTES)) for path in own))
+    return _load(tuple((path, read_utf8(path, TOML_MEBIBYTES)) for path in own))
 
 
 @lru_cache(maxsize=4)

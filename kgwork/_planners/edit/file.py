@@ -18,7 +18,7 @@ from msgspec import Struct, structs
 
 from kgwork._base.deferred import pd
 from kgwork._base.errors import KgworkError
-from kgwork._base.files import read_text, require_size, too_deep
+from kgwork._base.files import read_utf8, require_size, too_deep
 from kgwork._base.text import csv_cell, fold_name
 from kgwork._graph.values import digest
 from kgwork._matching.tables import file_rows
@@ -143,7 +143,7 @@ def _toml_rows(path: Path) -> list[Any]:
     if path.suffix.lower() in (".xlsx", ".xls", ".ods", ".json"):
         raise KgworkError(f"{path} is neither TOML nor CSV. Save it as one of these.")
     try:
-        tables = tomllib.loads(read_text(path))
+        tables = tomllib.loads(read_utf8(path))
     except tomllib.TOMLDecodeError as error:
         raise KgworkError(f"{path} has a mistake: {error}.") from error
     except RecursionError as error:
