@@ -1,18 +1,25 @@
-"""Time `kgwork ingest` against a plain loop over the same steps, and against its own second run."""
+"""Time `kgwork ingest` against a plain loop over the same steps, and against its own second run and undo."""
 
 import argparse
+import itertools
+import operator
 import os
 import random
+import shutil
+import statistics
 import subprocess
 import sys
 import tempfile
 import time
 from collections.abc import Callable
 from pathlib import Path
+from typing import NamedTuple
 
 from devtools import neo4j_server
+from kgwork._apply.commits import Commit
 from kgwork._commit.opening import open_for_commits
 from kgwork._graph.connect import open_store
+from kgwork._graph.store import Store
 from kgwork._ingest.corpus.listing import Period, list_files
 from kgwork._ingest.extractors.known_names import names_in_table
 from kgwork._ingest.job import Job
@@ -44,8 +51,14 @@ def write_corpus(documents: int, sentences: int) -> None:
         Path(f"corpus/{number}.{suffix}").write_text(layout.format(title=f"note {number}", body=body))
 
 
+def without_journal(store: Store, commit: Commit) -> None:
+    with store.write() as transaction:
+        transaction.take_turn()
+        commit(transaction, itertools.count())
+
+
 def plain_loop(graph: str) -> None:
-    """No queue, no run folder and no start-up."""
+    """No queue, no run folder, no journal and no start-up."""
     corpus = Path("corpus").resolve()
     job = Job(
         corpus="corpus",
@@ -65,35 +78,63 @@ def plain_loop(graph: str) -> None:
     tools = tools_for(job)
     with open_for_commits(graph) as store:
         for item in list_files(corpus, corpus, Period(), ()).items:
-            assert process(tools, store, item).outcome == "new"
+            assert process(tools, store, item, without_journal).outcome == "new"
 
 
-def command(graph: str) -> None:
-    words = [sys.executable, "-m", "kgwork", "ingest", "corpus", "--names", "names.csv", "--graph", graph]
-    subprocess.run(words, check=True, stdout=subprocess.DEVNULL)
+def kgwork(*words: str) -> None:
+    subprocess.run([sys.executable, "-m", "kgwork", *words], check=True, stdout=subprocess.DEVNULL)
 
 
-def timed(work: Callable[[str], None], graph: str) -> tuple[float, tuple[int, int]]:
-    started = time.perf_counter()
+def ingest(graph: str) -> None:
+    kgwork("ingest", "corpus", "--names", "names.csv", "--graph", graph)
+
+
+def undo(graph: str) -> None:
+    (journal,) = Path("reports").glob("*/journal.jsonl")
+    kgwork("undo", str(journal.parent), "--graph", graph)
+
+
+class Timed(NamedTuple):
+    seconds: float
+    processor: float  # of this process and its commands, so without Neo4j's
+    size: tuple[int, int]  # of the graph afterwards
+
+
+def timed(work: Callable[[str], None], graph: str) -> Timed:
+    started, used = time.perf_counter(), sum(os.times()[:4])
     work(graph)
-    seconds = time.perf_counter() - started
+    seconds, processor = time.perf_counter() - started, sum(os.times()[:4]) - used
     with open_store(graph) as store:
-        return seconds, (store.info().nodes, store.info().relationships)
+        return Timed(seconds, processor, (store.info().nodes, store.info().relationships))
 
 
-def compare(title: str, empty: Callable[[], str]) -> None:
-    loop, expected = timed(plain_loop, empty())
-    first, size = timed(command, graph := empty())
-    second, again = timed(command, graph)
-    assert expected == size == again
-    print(f"{title}: {size[0]:,} nodes, {size[1]:,} relationships")
-    print(f"  loop {loop:.1f} s, ingest {first:.1f} s: {first / loop:.2f} times")
-    print(f"  second run {second:.2f} s: {second / first:.3f} of the first", flush=True)
+def compare(title: str, empty: Callable[[], str], rounds: int) -> None:
+    """The two take turns, so that other work on the machine slows both alike."""
+    loops, ingests = [], []
+    for _ in range(rounds):
+        shutil.rmtree("reports", ignore_errors=True)
+        loops.append(timed(plain_loop, empty()))
+        ingests.append(timed(ingest, graph := empty()))
+    megabytes = sum(journal.stat().st_size for journal in Path("reports").glob("*/journal.jsonl")) / 1e6
+    second, undone = timed(ingest, graph), timed(undo, graph)
+    (size,) = {one.size for one in (*loops, *ingests, second)}
+    assert undone.size == (0, 0)
+    print(f"{title}: {size[0]:,} nodes, {size[1]:,} relationships, a journal of {megabytes:.0f} MB")
+    for clock in "seconds", "processor":
+        loop, first = ([getattr(one, clock) for one in times] for times in (loops, ingests))
+        ratios = sorted(map(operator.truediv, first, loop))
+        print(
+            f"  {clock}: loop {statistics.median(loop):.1f}, ingest {statistics.median(first):.1f}, "
+            f"{statistics.median(ratios):.2f} times ({ratios[0]:.2f} to {ratios[-1]:.2f}); "
+            f"second run {getattr(second, clock):.2f}, undo {getattr(undone, clock):.1f}",
+            flush=True,
+        )
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--documents", type=int, default=1_000)
+    parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--embedded-only", action="store_true")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
@@ -101,7 +142,11 @@ def main() -> None:
         os.environ.update(KGWORK_NOTIFY_URL="", KGWORK_QUEUE_URL="")
         for sentences in (2, 10):
             write_corpus(options.documents, sentences)
-            compare(f"Embedded, {sentences} sentences each", lambda: tempfile.mkdtemp(dir=".") + "/graph.db")
+            compare(
+                f"Embedded, {sentences} sentences each",
+                lambda: tempfile.mkdtemp(dir=".") + "/graph.db",
+                options.rounds,
+            )
         if options.embedded_only:
             return
         with neo4j_server.running(heap="2g") as server, server.driver() as driver:
@@ -112,7 +157,7 @@ def main() -> None:
                 return server.uri
 
             plain_loop(empty())  # warms the server up
-            compare(f"Neo4j {neo4j_server.VERSION}, 10 sentences each", empty)
+            compare(f"Neo4j {neo4j_server.VERSION}, 10 sentences each", empty, options.rounds)
 
 
 if __name__ == "__main__":

@@ -12,7 +12,7 @@ from kgwork._base.errors import counted
 from kgwork._base.files import command_line, not_fatal
 from kgwork._frameworks.connect import open_graph
 from kgwork._frameworks.origin import ORIGIN, origin_among
-from kgwork._plan.kinds import COMMIT, FORGET, MERGE
+from kgwork._plan.kinds import COMMIT, CORPUS, FORGET, MERGE
 from kgwork._report.frames import DONE
 from kgwork._runs import folder
 from kgwork._runs.folder import StrPath
@@ -32,7 +32,8 @@ def outcomes_in_words(action: Action, outcomes: pd.DataFrame) -> Iterator[str]:
         yield f"Nothing to {action}: {cause}. The graph is unchanged."
         return
     skipped = outcomes[outcomes["outcome"] == "skipped"]
-    noun = "commit" if (outcomes["kind"] == COMMIT).all() else "repair"
+    kinds = set(outcomes["kind"])
+    noun = "change" if CORPUS in kinds else "commit" if COMMIT in kinds else "repair"
     done = f"{counted(len(outcomes) - len(skipped), noun)} {DONE[action]}"
     yield f"{done}, {len(skipped):,} skipped:" if len(skipped) else f"{done}."
     # The steps of a forget that is skipped whole have one reason.
@@ -44,7 +45,8 @@ def outcomes_in_words(action: Action, outcomes: pd.DataFrame) -> Iterator[str]:
         what = f"{row.repair!s} ({row.kind!s} {row.subject!s})"
         yield f"  {what if alike == 1 else f'{alike:,} steps of the forget'}: {row.reason!s}"
     if len(skipped) > count:
-        yield f"  and {len(skipped) - count:,} more, in the report and the journal"
+        where = "the report and the journal" if noun == "repair" else "the journal"
+        yield f"  and {len(skipped) - count:,} more, in {where}"
 
 
 def left_after_apply(

@@ -19,7 +19,7 @@ from kgwork._report import pages
 from kgwork._runs import folder, history, past_forgets
 from kgwork._runs.files import Listed
 from kgwork._runs.folder import StrPath
-from kgwork._runs.lifecycle import CUT_OFF, INTERRUPTED, stage_of, update_state, working
+from kgwork._runs.lifecycle import CUT_OFF, INTERRUPTED, stage_of, tells_stage, update_state, working
 from kgwork._runs.purge.elsewhere import purge_elsewhere
 from kgwork._runs.purge.ingest_answers import purge_ingest_answers
 from kgwork._runs.purge.related import reports_folders
@@ -171,7 +171,7 @@ def _is_needed(run: Listed) -> bool:
 
 
 def _may_have_written(path: Path) -> bool:
-    """An ingest has no journal, and an earlier purge, even one that was cut off, has removed it."""
+    """An ingest of 0.1 has no journal, and an earlier purge, even one that was cut off, has removed it."""
     state = folder.read_state(path)
     return (path / folder.JOURNAL).exists() or bool(state.applied) or state.stage not in _ONLY_READ
 
@@ -179,10 +179,14 @@ def _may_have_written(path: Path) -> bool:
 def _require_finished(path: Path, why: str = "") -> None:
     journal = Journal(path / folder.JOURNAL)
     stage = (
-        stage_of(journal, None) if journal.header and not journal.closed else folder.read_state(path).stage
+        stage_of(journal, None)
+        if tells_stage(journal) and not journal.closed
+        else folder.read_state(path).stage
     )
     if (stage := CUT_OFF.get(stage, stage)) == "half ingested":
-        raise KgworkError(f"{path} is {stage}. Run the same ingest again to finish it, first.")
+        raise KgworkError(
+            f"{path} is {stage}. {why}Run the same ingest again to finish it, or undo it, first."
+        )
     if stage in INTERRUPTED:
         raise KgworkError(
             f"{path} is {stage}, and only its journal can put that right. {why}Finish it, or undo it, first."
@@ -224,13 +228,16 @@ def _purge_other(holder: Holder, found: Survey) -> str:
     if holder.loses == "plan":
         stage = stage_of(Journal(path / folder.JOURNAL), None)
         update_state(path, without_plan=True, undecided=0, stage=stage)
+    if holder.loses == "journal":
+        update_state(path, journal="purged", stage="stopped" if stage == "partly undone" else stage)
     remove_text(path, holder.files, found.removed)
     if holder.run.has_report and not (path / folder.REPORT).exists():
         with not_fatal(f"The report of {path} was not written again."):
             pages.write_report(path)
     if holder.loses == "plan":
         return f"Removed the plan of {path}, which held the same text. It can still be undone."
-    return f"Took the same text out of {path}: {', '.join(sorted(file.name for file in holder.files))}."
+    files = ", ".join(sorted(file.name for file in holder.files))
+    return f"Took the same text out of {path}: {files}." + " It can no longer be undone." * holder.ends_undo
 
 
 def _closing_words(found: Survey) -> Iterator[str]:

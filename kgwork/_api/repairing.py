@@ -11,19 +11,21 @@ from typing import Any
 
 from kgwork._api.approving import reject_undone, rejected_since
 from kgwork._api.arguments import checked, run_folder
+from kgwork._api.building.ingest_run import make_ready_for_undo
 from kgwork._api.outcomes import left_after_apply
 from kgwork._api.reading import measure_again
 from kgwork._api.searching import keep_index_in_step, scrub_graph
 from kgwork._api.verifying import VERDICTS, graph_of, verify_after
 from kgwork._apply.apply import apply_plan
 from kgwork._apply.changed_keys import Changed
-from kgwork._apply.journal import Action, Entry, Journal
+from kgwork._apply.journal import Action, Entry, Journal, read_header
 from kgwork._apply.undo import undo_journal
 from kgwork._base.deferred import pd
 from kgwork._base.errors import KgworkError, MassDeleteError, Stopped
 from kgwork._base.files import not_fatal
 from kgwork._frameworks.connect import open_graph
 from kgwork._graph.connect import written_as
+from kgwork._ingest.stored_tokens import urls_to_hide
 from kgwork._plan.kinds import FORGET
 from kgwork._plan.repair import Plan
 from kgwork._plan.subsets import require_valid
@@ -103,27 +105,35 @@ def apply_run(
 def undo(
     run: StrPath, graph: StrPath | None = None, *, reject: bool = False, report: bool = True
 ) -> pd.DataFrame:
-    """Take back what a run applied or committed. Calling it again retries whatever was skipped.
+    """Take back what a run applied, committed or ingested. Calling it again retries whatever was skipped.
 
+    An ingest that was cut off is ended first, and its workers commit nothing more.
     A forget is undone whole: if anything is in its way, this raises and changes nothing.
     With `reject`, and for a run of `maintain`, its repairs are remembered as rejected.
     Returns rows as `apply` does. The outcome is "undone" or "skipped".
     """
     path = run_folder(run)
-    if not (path / folder.JOURNAL).exists():  # the journal alone is enough to undo
+    state, header = folder.state_to_undo(path), read_header(path / folder.JOURNAL)
+    of_ingest = state.corpus is not None or bool(header and header.of_ingest)
+    if not (of_ingest or (path / folder.JOURNAL).exists()):  # the journal alone is enough to undo
         folder.read_summary(path)
-    if folder.state_to_undo(path).of_commit and reject:
-        raise KgworkError(f"{path} holds a commit, which has no repair to reject. Leave out --reject.")
+    if reject and (of_ingest or state.of_commit):
+        what = "an ingest" if of_ingest else "a commit"
+        raise KgworkError(f"{path} holds {what}, which has no repair to reject. Leave out --reject.")
     location = graph_of(path, graph)
 
     def take_back(journal: Journal, _: State) -> list[Entry]:
         with open_graph(location, writing=True) as store:
+            if of_ingest:
+                journal.hide(urls_to_hide(store))
             # Before the undo, or a `maintain` that is running could make the repairs again.
             reject_first = partial(_reject_applied, path, journal, asked=reject)
             return undo_journal(store, journal, reject_first, undo_guard(path, journal, store))
 
     with folder.locked(path):
         folder.require_unpurged(path)
+        if of_ingest:
+            make_ready_for_undo(path, location)
         entries = change_graph(path, location, "undo", None, take_back, report=report)
     return outcomes_frame("undo", entries)
 
@@ -187,10 +197,8 @@ def change_graph(
                 raise
             finally:
                 made = len((before ^ journal.effects.applied) | (unannounced if journal.closed else set()))
-                state.stage, state.applied = (
-                    _stage(path, journal) or earlier.stage,
-                    len(journal.effects.applied),
-                )
+                state.stage = _stage(path, journal) or earlier.stage
+                lifecycle.count_in_force(state, journal)
                 _count_outcomes(state, journal, is_forget=is_forget)
                 if made:  # it may have been moved since the audit, or be a copy
                     state.graph = written_as(graph)
@@ -230,11 +238,11 @@ def _count_outcomes(state: State, journal: Journal, *, is_forget: bool) -> None:
 
 
 def _stage(path: Path, journal: Journal) -> Stage | None:
-    """None for a run with neither an approval nor a journal, which is as it was."""
+    """None for a run with no approval, and no journal that tells. It is as it was."""
     approval = None
     with not_fatal("The run's state leaves out its approval."):
         approval = folder.standing_approval(path)
-    return lifecycle.stage_of(journal, approval) if approval or journal.header else None
+    return lifecycle.stage_of(journal, approval) if approval or lifecycle.tells_stage(journal) else None
 
 
 def _reject_applied(path: Path, journal: Journal, *, asked: bool) -> None:

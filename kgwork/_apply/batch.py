@@ -77,8 +77,10 @@ class BatchRun:
             structs.replace(repair, changes=[]) if repair.merge else repair for repair in repairs
         ]
         self._context = context
-        self._effects = effects = journal.effects.copy()  # the transaction may yet be rolled back
         footprint = footprint_of(repairs)
+        # A copy, since the transaction may yet be rolled back.
+        of_commit = journal.header is not None and journal.header.of_commit
+        self._effects = effects = journal.effects.on(footprint.nodes) if of_commit else journal.effects.copy()
         footprint.properties.update(name for selector in context.protect for name in selector.properties)
         if context.beside:
             footprint.properties.update(context.beside.framework.PROPERTIES)

@@ -10,6 +10,7 @@ from typing import Literal, TypeAlias
 import msgspec
 from msgspec import Struct
 
+from kgwork._apply.hidden_urls import HiddenUrls
 from kgwork._base.errors import KgworkError
 from kgwork._base.files import flush_to_disk, require_version, sync_folder
 from kgwork._frameworks.companions.changes import RecordedRow, without_vectors
@@ -62,6 +63,8 @@ class Header(Struct, tag="header"):
     sources: str | None = None
     begun: str = ""  # when, to the microsecond
     watched_parts: list[str] = []  # what the plan's edits read
+    of_ingest: bool = False  # whose entries are commits too
+    queue: str | None = None  # its id in the shared queue, where workers leave their batches for it
 
 
 class Batch(Struct, tag="batch", omit_defaults=True):
@@ -125,6 +128,10 @@ class Effects:
     def copy(self) -> "Effects":
         return Effects(**{name: value.copy() for name, value in vars(self).items()})
 
+    def on(self, nodes: set[int]) -> "Effects":
+        """All that the undo of a commit needs. A copy of the whole for each would make it quadratic."""
+        return Effects(deleted_nodes=self.deleted_nodes & nodes)
+
     def absorb(self, action: Action, entry: Entry, naming: Naming) -> None:
         if entry.skipped:
             if is_whole(entry.kind):
@@ -173,6 +180,7 @@ class Journal:
         self._applied_at: list[int] = []  # where each committed batch of the apply starts
         self._unsettled_at = 0
         self._size = 0
+        self._hidden: HiddenUrls | None = None
         if path.exists():
             self._load()
 
@@ -181,15 +189,25 @@ class Journal:
         """Unlike `undoing`, this counts a batch that may or may not have committed."""
         return self.undoing or (self.unsettled is not None and self.unsettled.action == "undo")
 
-    def append(self, record: JournalRecord) -> None:
+    def hide(self, urls: HiddenUrls) -> None:
+        """From now on their tokens are left out of what is written, and put back into what is read."""
+        self._hidden = urls
+        self.nodes = msgspec.json.decode(
+            urls.reveal(msgspec.json.encode(self.nodes)), type=dict[int, Identity]
+        )
+
+    def append(self, record: JournalRecord, *, flush: bool = True) -> None:
+        """Without `flush`, it is sure to survive a power cut only once the next record is appended."""
         body = msgspec.json.encode(record)
+        body = self._hidden.hide(body) if self._hidden else body
         line = b'{"crc32":%d,"record":%b}\n' % (zlib.crc32(body), body)
         with open(os.open(self.path, os.O_RDWR | os.O_CREAT, 0o600), "r+b") as file:
             file.seek(self._size)
             file.truncate()  # drops a torn last record
             file.write(line)
             file.flush()
-            flush_to_disk(file.fileno())
+            if flush:
+                flush_to_disk(file.fileno())
         if self._size == 0:
             sync_folder(self.path.parent)
         self._take(record, len(line))
@@ -198,7 +216,7 @@ class Journal:
         for position in self._applied_at[::-1]:
             with self.path.open("rb") as file:
                 file.seek(position)
-                batch = _parse(file.readline(), self.header)
+                batch = _parse(file.readline(), self.header, self._hidden)
             if not isinstance(batch, Batch):
                 raise KgworkError(f"{self.path} changed while it was being read. Run the command again.")
             yield batch
@@ -264,15 +282,27 @@ class Journal:
         for entry in batch.entries:
             self.effects.absorb(batch.action, entry, self.header.naming)
             brief = msgspec.structs.replace(entry, changes=[], to_undo=[], rows=[])
+            if self._hidden:  # it is shown
+                brief = msgspec.json.decode(self._hidden.hide(msgspec.json.encode(brief)), type=Entry)
             self.latest[batch.action][entry.repair] = self.unclosed[batch.action][entry.repair] = brief
 
 
-def _parse(line: bytes, header: Header | None) -> JournalRecord | None:
+def read_header(path: Path) -> Header | None:
+    """Without the rest, which may be large. None if there is no journal, or its first line is damaged."""
+    if not path.exists():
+        return None
+    with path.open("rb") as file:
+        record = _parse(file.readline(), None)
+    return record if isinstance(record, Header) else None
+
+
+def _parse(line: bytes, header: Header | None, hidden: HiddenUrls | None = None) -> JournalRecord | None:
     try:
         framed = _decode_line(line)
         intact = line.endswith(b"\n") and zlib.crc32(framed.record) == framed.crc32
         decode = _from_version_1 if header and header.version == 1 else _decode_record
-        record: JournalRecord | None = decode(framed.record) if intact else None
+        raw = msgspec.Raw(hidden.reveal(bytes(framed.record))) if hidden else framed.record
+        record: JournalRecord | None = decode(raw) if intact else None
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
         return None
     return record

@@ -5,6 +5,7 @@ whether its last batch committed, the mark does. The rows of a companion are wri
 committed, and again if a kill left that in doubt.
 """
 
+import copy
 import os
 import uuid
 from collections import defaultdict
@@ -34,7 +35,6 @@ from kgwork._frameworks.companions.changes import write_rows
 from kgwork._frameworks.connect import Beside, FrameworkName
 from kgwork._graph.model import GraphInfo, Lookup
 from kgwork._graph.store import Store, TooLargeToIndexError, Transaction, WriteRejectedError
-from kgwork._plan.kinds import COMMIT
 from kgwork._plan.repair import Identity, Naming, Repair
 
 Made: TypeAlias = tuple[list[Entry], dict[int, Identity]]  # with the nodes as it leaves them
@@ -91,6 +91,8 @@ def start_journal(
     naming: Naming,
     *,
     of_commit: bool = False,
+    of_ingest: bool = False,
+    queue: str | None = None,
     watched: Iterable[int] = (),
     watched_parts: Iterable[str] = (),
     framework: FrameworkName | None = None,
@@ -108,6 +110,8 @@ def start_journal(
         sources,
         datetime.now(UTC).isoformat(timespec="microseconds"),
         sorted(watched_parts),
+        of_ingest,
+        queue,
     )
     journal.append(header)
     return header
@@ -126,11 +130,18 @@ class Writer:
         self._beside = beside
         self._store = store
         self._journal = journal
+        self._header = header
         self._action = action
         self._approvers = approvers or {}
         self._name = f"kgwork_{header.id}"
         self.out_of_step = False  # the graph and the journal disagree on how far the run came
         self.settle()
+
+    def through(self, store: Store) -> "Writer":
+        """For a thread that has its own connection to the same graph."""
+        other = copy.copy(self)
+        other._store = store
+        return other
 
     def open(self, batches: int, lookups: Collection[Lookup | None]) -> None:
         # The mark exists before any batch, so that `settle` can wait on its lock for one in flight.
@@ -187,7 +198,8 @@ class Writer:
             self.settle()
             raise
         self._write_rows()
-        self._journal.append(Settled(number, committed=True))
+        # Where a batch has no rows, the mark says all that this does.
+        self._journal.append(Settled(number, committed=True), flush=not self._header.of_commit)
 
     def _write_rows(self, *, late: bool = False) -> None:
         """Those of the batch that the graph has committed. `late` if that was in an earlier command."""
@@ -221,7 +233,7 @@ class Writer:
             raise
 
     def _make(self, transaction: Transaction, repairs: Sequence[Repair], context: Context) -> Made:
-        if repairs[0].kind == COMMIT:
+        if self._header.of_commit:
             transaction.take_turn()
         require_idle(self._beside)
         run = BatchRun(transaction, repairs, context, self._journal)
@@ -237,7 +249,8 @@ class Writer:
                 f"{journal.path} is older than the graph. Use the copy of the run that was applied."
             )
         self.out_of_step |= journal.least_mark is not None and (mark is None or mark < journal.least_mark)
-        if self.out_of_step and self._action == "apply":
+        # An ingest goes by the graph as it is, and its undo skips what that no longer has.
+        if self.out_of_step and self._action == "apply" and not self._header.of_ingest:
             raise KgworkError(
                 "The graph has no trace of this run's interrupted apply, so it is a copy or was restored. "
                 "Name the graph that it was applied to, or audit this one."

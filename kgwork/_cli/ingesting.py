@@ -225,7 +225,13 @@ def _in_words(done: Ingested, graph: str) -> list[str]:
         if done.is_empty:
             lines.append("It holds no document at all. If it is on a drive, check that this is mounted.")
         lines.append(str(how_to_forget(Path(done.run), graph)))
-    return [*lines, f"Run: {done.run}"]
+    lines.append(f"Run: {done.run}")
+    if done.has_undo:
+        lines.append(f"To take it back: {command_line('kgwork', 'undo', done.run, '--graph', graph)}")
+    for old in done.took_over:
+        undo = command_line("kgwork", "undo", old, "--graph", graph)
+        lines.append(f"It replaced a run that was cut off. To take back what that had committed too: {undo}")
+    return lines
 
 
 def _print_aside(title: str, results: Sequence[Result]) -> None:

@@ -75,10 +75,10 @@ def apply(run: str, graph: str | None, allow_mass_delete: bool, no_report: bool)
 )
 @report_option
 def undo(run: str, graph: str | None, reject: bool, no_report: bool) -> int:
-    """Take back what a run applied or committed.
+    """Take back what a run applied, committed or ingested.
 
-    RUN is the folder that an audit or a commit wrote. Repeating the command retries whatever was skipped.
-    A forget is undone whole or not at all.
+    RUN is the folder that an audit, a commit or an ingest wrote. Repeating the command retries whatever was
+    skipped. A forget is undone whole or not at all.
     """
     outcomes = repairing.undo(run, graph, reject=reject, report=not no_report)
     left = left_after_undo(Path(run), graph, outcomes, reject=reject)

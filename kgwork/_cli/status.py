@@ -43,7 +43,7 @@ def status() -> int:
     else:
         say(f"There is no run in {reports_folder()}.")
     shown = {run.path for run in needing}
-    if in_force := [run for run in runs if run.state.applied and run.path not in shown]:
+    if in_force := [run for run in runs if run.state.is_in_force and run.path not in shown]:
         say("\nThe latest finished runs whose changes are in force:")
         for run in in_force[:_CHANGES_SHOWN]:
             _print_run(run, filter(None, [how_to_undo(run.path, run.state)]))

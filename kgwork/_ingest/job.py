@@ -15,7 +15,7 @@ from kgwork._profiles.schema import Selector
 CorpusKind: TypeAlias = Literal["folder", "file", "manifest", "logic"]
 EXTRACTORS = ("names", "ner", "llm", "api")
 QUEUE_VARIABLE = "KGWORK_QUEUE_URL"
-QUEUE_VERSION = "3"  # of the workflow and its data. A worker takes only batches of its own version.
+QUEUE_VERSION = "4"  # of the workflow and its data. A worker takes only batches of its own version.
 TIMEOUT = 120
 
 

@@ -1,12 +1,15 @@
 """One document's whole way: parse, score, resolve, commit. To repeat it changes nothing."""
 
-import itertools
 import threading
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from msgspec import structs
 from tenacity import retry, retry_if_exception_type, stop_after_attempt
 
+from kgwork._apply.commits import Transact
+from kgwork._apply.journal import Entry
+from kgwork._apply.writer import Made
 from kgwork._base.errors import KgworkError, Stopped
 from kgwork._base.files import in_words, now
 from kgwork._base.stop import abandonable, checkpoint
@@ -15,7 +18,7 @@ from kgwork._commit.input.version import Pipeline, Version, version_of
 from kgwork._commit.matches import try_to_propose
 from kgwork._commit.previous import SourceRefusedError
 from kgwork._commit.steps import Replacement
-from kgwork._graph.store import Store, WriteRejectedError
+from kgwork._graph.store import Store, Transaction, WriteRejectedError
 from kgwork._ingest import parsing
 from kgwork._ingest.corpus.stored import entity_names, read_corpora
 from kgwork._ingest.extractors.api import api_extractor
@@ -42,6 +45,7 @@ from kgwork._ingest.protocol import PipelineLogic
 from kgwork._ingest.urls import is_url
 from kgwork._matching.verdicts import VerdictIndex
 from kgwork._models.structured import Sampling
+from kgwork._plan.kinds import COMMIT
 from kgwork._profiles.detect import load_profile
 from kgwork._profiles.schema import Profile
 from kgwork._provenance.contributions import ENABLED
@@ -92,7 +96,7 @@ def tools_for(
     return Tools(job, extractor, logic, job.embedding_model, verdicts)
 
 
-def process(tools: Tools, store: Store, item: Item) -> Result:
+def process(tools: Tools, store: Store, item: Item, transact: Transact) -> Result:
     """A failure of the document is its result. One of the graph or of a service raises."""
     notes: list[str] = []
     doubtful: list[DoubtfulFact] = []
@@ -111,7 +115,7 @@ def process(tools: Tools, store: Store, item: Item) -> Result:
     try:
         with _committing:
             matches = try_to_propose(store, version, tools.profile, job.matching, tools.verdicts, job.protect)
-            changed, replacement = _commit(tools, store, version)
+            changed, replacement = _commit(tools, store, version, transact)
     except (SourceRefusedError, WriteRejectedError) as error:
         return set_aside(item, str(error))
     if erased := replacement.erased:
@@ -228,12 +232,18 @@ def _version(
 
 
 @retry(retry=retry_if_exception_type(WriteRejectedError), stop=stop_after_attempt(_TRIES), reraise=True)
-def _commit(tools: Tools, store: Store, version: Version) -> tuple[bool, Replacement]:
-    """Returns whether the graph changed, and how. There is no journal: the corpus can rebuild the graph."""
-    with store.write() as transaction:
-        transaction.take_turn()
-        replacement = Replacement(transaction, version, itertools.count(), tools.job.protect, now())
-        replacement.run(lambda _: None)
+def _commit(tools: Tools, store: Store, version: Version, transact: Transact) -> tuple[bool, Replacement]:
+    """Returns whether the graph changed, and how."""
+    made: list[Replacement] = []
+
+    def commit(transaction: Transaction, node_names: Iterator[int]) -> Made:
+        made.append(new := Replacement(transaction, version, node_names, tools.job.protect, now()))
+        new.run(lambda _: None)
+        entry = Entry(0, COMMIT, version.source, new.changes, to_undo=new.to_undo)
+        return ([entry], new.identities) if new.changes else ([], {})
+
+    transact(store, commit)
+    (replacement,) = made
     if not try_to_update_index(store, tools.embedding_model, replacement.written):
         tools.embedding_model = None  # the text need not wait for a model that has failed
     return bool(replacement.changes), replacement

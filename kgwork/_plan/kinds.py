@@ -5,6 +5,7 @@ from typing import Literal, NamedTuple
 NEW_ENTITY = " (new entity)"  # ends the subject of a link that creates its entity
 FORGET, CUT, MERGE, EDIT, RETRACT = "forget", "cut", "merge", "edit", "retract"
 COMMIT = "commit"  # in a journal only: a commit is not planned
+CORPUS = "corpus"  # as well: an ingest gave a document new options or a new place
 
 
 class Kind(NamedTuple):

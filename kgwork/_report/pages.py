@@ -69,7 +69,8 @@ def write_index(reports: Path | None = None) -> None:
 
 def update_pages(path: Path, plan: Plan | None = None, journal: Journal | None = None) -> None:
     with not_fatal("The report was not updated."):
-        write_report(path, plan, journal)
+        if not (path / folder.INGEST).exists():  # which has none
+            write_report(path, plan, journal)
     update_index()
 
 

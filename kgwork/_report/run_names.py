@@ -13,8 +13,8 @@ from kgwork._report.words import brief, one_line, shortened, when
 from kgwork._review.purging import PURGED
 from kgwork._runs.answers import is_gone
 from kgwork._runs.files import Listed, RunFiles
-from kgwork._runs.lifecycle import CUT_OFF
-from kgwork._runs.state import State
+from kgwork._runs.lifecycle import CUT_OFF, INTERRUPTED
+from kgwork._runs.state import WITHOUT_JOURNAL, State
 from kgwork._runs.summary import Summary
 
 _LONGEST_NAME = 60
@@ -97,10 +97,13 @@ def run_fate(run: Listed, successor: Listed | None = None) -> str:
 def run_details(state: State, summary: Summary | None) -> str:
     """The counts and the error that neither the title nor the fate has."""
     if state.corpus is not None:
-        counts = {"set aside": state.set_aside, "gone": state.gone}
-        parts = [f"{counted(state.applied, 'document')} committed"]
+        is_finished = state.stage == "ingested"
+        parts = [f"{counted(state.applied, 'document')} {'committed' if is_finished else 'in force'}"]
+        counts = {"given new options or a new place": state.updated}
+        counts |= {"set aside": state.set_aside, "gone": state.gone} if is_finished else {}
         parts += [f"{count:,} {what}" for what, count in counts.items() if count]
-        said = [f"{', '.join(parts)}."] * (state.stage == "ingested")
+        is_left = state.is_in_force and state.stage in ("stopped", "half undone", "partly undone")
+        said = [f"{', '.join(parts)}."] * (is_finished or is_left)
     elif summary is None:
         said = []
     elif not any(summary.repairs.values()):
@@ -121,13 +124,12 @@ def how_to_undo(path: Path, state: State) -> Step | None:
     """The command, or why there is none. None for a run that has nothing in force."""
     if state.stage in CUT_OFF:
         return None
-    if state.corpus is not None:
-        is_made = state.applied or state.stage == "half ingested"
-        return Step("An ingest has no undo. To take a document out, forget it.") if is_made else None
-    if not (state.applied or state.stage in ("half applied", "half committed", "half undone")):
+    if not (state.is_in_force or state.stage in INTERRUPTED):
         return None
     if state.stage == "purged":
         return Step("It was purged, so it cannot be undone.")
+    if state.corpus is not None and state.journal != "kept":
+        return Step(f"It cannot be undone, since {WITHOUT_JOURNAL[state.journal]}.")
     if state.refused == "undo":
         return Step("The undo was refused. Once the cause is gone, undo the run again.")
     if state.stage == "partly undone":

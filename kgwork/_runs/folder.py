@@ -162,8 +162,7 @@ def read_summary(folder: Path) -> Summary:
     if not (folder / SUMMARY).is_file():
         if (folder / INGEST).exists():
             raise KgworkError(
-                f"{folder} holds an ingest, which needs no approval and keeps no journal. "
-                "To take a document out, audit with --forget."
+                f"{folder} holds an ingest, which needs no approval. It can be undone or purged."
             )
         if (folder / COMMIT).exists():
             raise KgworkError(

@@ -11,6 +11,7 @@ from msgspec import structs
 from kgwork._apply.journal import Action, Journal
 from kgwork._base.errors import KgworkError, Stopped
 from kgwork._base.files import in_words, not_fatal, now, replace_path, write_readable_json
+from kgwork._plan.kinds import COMMIT
 from kgwork._review.approval import Approval
 from kgwork._runs import folder
 from kgwork._runs.places import register
@@ -34,6 +35,7 @@ STAGES = {
     "undo": Stages("undone", "undoing", "half undone", "The latest undo failed. "),
     "commit": Stages("committed", "committing", "half committed", "The commit did not finish. "),
     "ingest": Stages("ingested", "ingesting", "half ingested", "The ingest did not finish. "),
+    "stop": Stages("stopped"),  # of an ingest that was cut off, and is not to be finished
     "purge": Stages("purged"),
 }
 CUT_OFF = {stages.running: stages.cut_off for stages in STAGES.values() if stages.running and stages.cut_off}
@@ -106,8 +108,13 @@ def present_state(path: Path) -> State:
     return state
 
 
+def tells_stage(journal: Journal) -> bool:
+    """The journal of an ingest does not know whether any document is left."""
+    return journal.header is not None and (journal.undo_begun or not journal.header.of_ingest)
+
+
 def stage_of(journal: Journal, approval: Approval | None) -> Stage:
-    """Of a run that has an approval or a journal, and that nobody is working on."""
+    """Of a run that has an approval or a journal which `tells_stage`, and that nobody is working on."""
     of_commit = journal.header is not None and journal.header.of_commit
     if journal.header and not journal.closed:
         return "half undone" if journal.undo_begun else "half committed" if of_commit else "half applied"
@@ -118,6 +125,15 @@ def stage_of(journal: Journal, approval: Approval | None) -> Stage:
     if approval and set(approval.approved) - journal.latest["apply"].keys():
         return "approved"
     return "applied" if journal.latest["apply"] else "reviewed"
+
+
+def count_in_force(state: State, journal: Journal) -> None:
+    """An ingest may have several entries for one document."""
+    state.applied = len(journal.effects.applied)
+    if journal.header and journal.header.of_ingest:
+        entries = [journal.latest["apply"][number] for number in journal.effects.applied]
+        state.applied = len({entry.subject for entry in entries if entry.kind == COMMIT})
+        state.updated = len({entry.subject for entry in entries}) - state.applied
 
 
 def show_progress(path: Path, progress: Progress) -> None:
@@ -150,6 +166,6 @@ def _after_failure(state: State, stages: Stages, error: BaseException) -> State:
 def _end(path: Path, action: str, state: State) -> None:
     """What the work did stands, so a failure here is only a warning."""
     with not_fatal("The run's state was not updated."):
-        if action in _BEGIN_A_RUN:
+        if action in (*_BEGIN_A_RUN, "stop"):
             (path / folder.PROGRESS).unlink(missing_ok=True)
         update_state(path, **structs.asdict(state))

@@ -32,6 +32,12 @@ Stage: TypeAlias = Literal[
     "purged",
 ]
 Refusal: TypeAlias = Literal["apply", "mass delete", "undo"]
+# Why an ingest has no journal, by what its state says of that.
+WITHOUT_JOURNAL = {
+    "none": "an earlier kgwork made this ingest, and kept no journal",
+    "kept": "its journal.jsonl is missing",
+    "purged": "its journal held forgotten text, and was purged with that forget",
+}
 
 
 class Tally(Struct):
@@ -58,6 +64,8 @@ class State(Struct, kw_only=True):
     # What the apply did with the run's forget. Release 0.1 did not record it.
     forget: Literal["made", "skipped", "not approved"] | None = None
     corpus: str | None = None  # of an ingest
+    journal: Literal["none", "kept", "purged"] = "none"  # Release 0.1 kept none, and a forget may purge it.
+    updated: int = 0  # documents that it did not read, and gave new options or a new place
     set_aside: int = 0  # documents
     gone: int = 0  # documents that have left the corpus
     after: Remeasured | None = None  # the graph after the latest apply
@@ -65,6 +73,10 @@ class State(Struct, kw_only=True):
     tally: Tally | None = None
     reports: str = ""  # the folder that lists it, where a purge from elsewhere finds the other runs
     without_plan: bool = False  # the purge of a forget has removed that, and left the journal
+
+    @property
+    def is_in_force(self) -> bool:
+        return bool(self.applied or self.updated)
 
     @property
     def has_forgotten(self) -> bool:

@@ -36,7 +36,8 @@ def needing_attention(runs: Sequence[Listed]) -> list[Listed]:
         elif state.corpus is not None:
             is_latest = (state.graph, state.corpus) not in corpora
             is_open = is_latest and stage == "ingested" and bool(state.set_aside or has_gone_left(run, runs))
-            corpora.add((state.graph, state.corpus))
+            if stage != "undone":  # then the one before it stands again
+                corpora.add((state.graph, state.corpus))
         elif state.of_commit:
             is_open = stage == "failed" and state.graph not in committed
             committed.add(state.graph)

@@ -72,6 +72,7 @@ def check_run(run: Path, graph: str, exported: Iterable[Path] = ()) -> Verified:
         if not runs.is_same_graph(summary, info):
             raise KgworkError(f"{info.location} is not this run's graph. That is {summary.graph.location}.")
         kept = runs.keepers_of(run, summary, graph, sought.applied)
+        survey.unread += runs.unread_queues(run, summary)
         depth = Depth({*runs.own_paths(run), *kept}, False, is_purged, sought.applied)
         records: Iterable[Record] = chain(
             records_of(store, sought.reach, depth, survey),

@@ -10,8 +10,9 @@ from kgwork._runs import folder, history, past_forgets
 from kgwork._runs.answers import ANSWERS, answers_folders
 from kgwork._runs.files import Listed
 from kgwork._runs.purge.related import related_runs, reports_folders
+from kgwork._runs.purge.survey import has_commits_in_queue
 from kgwork._runs.summary import Summary
-from kgwork._verify.records import Keeper
+from kgwork._verify.records import Keeper, Unread
 from kgwork._verify.sought import SOUGHT, read_sought
 
 
@@ -47,6 +48,12 @@ def keepers_of(run: Path, summary: Summary, graph: str, applied: str | None) -> 
     ]
     kept.update((path.resolve(), "record") for path in records if path.is_file())
     return kept
+
+
+def unread_queues(run: Path, summary: Summary) -> list[Unread]:
+    why = "It may have commits for the journal of that ingest, until the ingest is finished or undone."
+    unfinished = filter(has_commits_in_queue, related_runs(run, summary, summary.graph).runs)
+    return [Unread(f"The queue in PostgreSQL of {other.path}", why, is_fault=False) for other in unfinished]
 
 
 def own_paths(run: Path) -> set[Path]:

@@ -162,7 +162,7 @@ class ReviewForm:
                     0, f"{left_out_in_words(left_out)} To overrule that, approve the repair again."
                 )
             self._message.value = text(f"Approved {approved}. The graph changes only at Apply.")
-            self._message.value += _lines(warnings, "warning")
+            self._message.value += as_lines(warnings, "warning")
             self._on_changed(False)
 
     def _make(self) -> None:
@@ -177,27 +177,29 @@ class ReviewForm:
             raise KgworkError("The approval was changed elsewhere. Check it, and apply again.")
         outcomes, verified = apply_run(path, self._graph, allow_mass_delete=self._mass.value, report=True)
         receipt = verified.stored if verified else None
-        yield _lines(outcomes_in_words("apply", outcomes), "bad" if has(outcomes, "skipped") else "")
-        yield _lines(left_after_apply(path, self._graph, outcomes, receipt), "warning")
+        yield as_lines(outcomes_in_words("apply", outcomes), "bad" if has(outcomes, "skipped") else "")
+        yield as_lines(left_after_apply(path, self._graph, outcomes, receipt), "warning")
         if receipt:
             verdict, *details = str(receipt).split("\n")
-            yield text(verdict, "good" if receipt.clean else "bad") + _lines(details)
+            yield text(verdict, "good" if receipt.clean else "bad") + as_lines(details)
             yield text(f"The receipt is {path / RECEIPT_HTML}.", "quiet")
         if has(outcomes, "applied"):
             yield text(f"The keys that changed are in {path / folder.CHANGED}.", "quiet")
 
     def _undoing(self) -> Iterator[str]:
         outcomes = undo(self._path, self._graph, reject=self._reject.value)
-        yield _lines(outcomes_in_words("undo", outcomes), "bad" if has(outcomes, "skipped") else "")
-        yield _lines(left_after_undo(self._path, self._graph, outcomes, reject=self._reject.value), "warning")
+        yield as_lines(outcomes_in_words("undo", outcomes), "bad" if has(outcomes, "skipped") else "")
+        yield as_lines(
+            left_after_undo(self._path, self._graph, outcomes, reject=self._reject.value), "warning"
+        )
 
     def _change(self, doing: str, work: Iterator[str]) -> None:
         """One that fails may have done a part, so the run and the graph are then read again too."""
         with working(self._message, doing):
             before = self._run.journal.effects.applied
             try:
-                with _logged() as warnings:
-                    said = "".join(work) + _lines((record.getMessage() for record in warnings), "warning")
+                with logged() as warnings:
+                    said = "".join(work) + as_lines((record.getMessage() for record in warnings), "warning")
             finally:
                 self.read_again()
                 self._on_changed(self._run.journal.effects.applied != before)
@@ -205,7 +207,7 @@ class ReviewForm:
 
 
 @contextlib.contextmanager
-def _logged() -> Iterator[list[logging.LogRecord]]:
+def logged() -> Iterator[list[logging.LogRecord]]:
     """The warnings that a command would print. From a button they reach only JupyterLab's log."""
     log, handler = logging.getLogger("kgwork"), logging.handlers.BufferingHandler(sys.maxsize)
     handler.setLevel(logging.WARNING)
@@ -222,13 +224,13 @@ def _heading(run: RunFiles) -> Iterator[str]:
     if journal.header and not journal.closed:
         yield text(f"This run was interrupted. Press {'Undo' if journal.undoing else 'Apply'} to finish it.")
     elif summary.repairs.get(FORGET):
-        yield _lines(first_screen(run).lines)
+        yield as_lines(first_screen(run).lines)
     elif summary.duplicates and not summary.repairs.get(MERGE):
-        yield _lines(filter(None, [summary.obstacle or "No duplicates were found.", run.progress]))
+        yield as_lines(filter(None, [summary.obstacle or "No duplicates were found.", run.progress]))
     else:
         yield text(run.progress or summary.verdict)
     if not journal.header:
-        yield text(_CUTS) * bool(summary.repairs.get(CUT)) + _lines(summary.warnings, "warning")
+        yield text(_CUTS) * bool(summary.repairs.get(CUT)) + as_lines(summary.warnings, "warning")
     yield text(f"Run {run.path}", "quiet")
 
 
@@ -250,5 +252,5 @@ def _in_words(run: RunFiles, numbers: set[int]) -> str:
     return "the forget" + f" and {counted(others, 'other repair')}" * bool(others)
 
 
-def _lines(lines: Iterable[str], style: str = "") -> str:
+def as_lines(lines: Iterable[str], style: str = "") -> str:
     return "".join(text(line, style) for line in lines)

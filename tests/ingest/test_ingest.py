@@ -74,7 +74,6 @@ def test_only_new_and_changed_documents_are_read_and_one_that_left_stays(embedde
     assert {"Topic1", "Topic2", "New Name"} & {*names(embedded_graph)} == {"Topic2", "New Name"}
     assert "--forget-from run/gone.txt" in said
     assert "--forget-from" in command("status")[1]
-    assert "keeps no journal" in command("undo", "run")[1]
     apply(forget := approved(embedded_graph, forget_from="run/gone.txt"), embedded_graph)
     assert "--forget-from" not in command("status")[1]
     assert (command("purge", forget.path, "--yes")[0], "--forget-from" in command("status")[1]) == (0, False)
@@ -379,7 +378,12 @@ def test_it_notifies_once_and_progress_only_rises(embedded_graph, service, monke
     assert [(request.json["event"], request.json["sources"]) for request in service.received] == [
         ("ingest", 60)
     ]
-    assert sorted(file.name for file in Path(done["run"]).iterdir()) == [".lock", "ingest.json", "state.json"]
+    assert sorted(file.name for file in Path(done["run"]).iterdir()) == [
+        ".lock",
+        "ingest.json",
+        "journal.jsonl",
+        "state.json",
+    ]
     assert json.loads(Path(done["run"], "ingest.json").read_text())["version"] == 1
 
 

@@ -23,6 +23,7 @@ from tests.helpers.corpora import (
     write,
 )
 from tests.helpers.extractions import assert_clean, undated
+from tests.helpers.graphs import content, undo
 from tests.ingest.test_extractors import example_logic
 
 DOCUMENTS = 24
@@ -134,7 +135,7 @@ def test_two_workers_finish_although_one_is_killed(neo4j_graph, scoring, monkeyp
         graph = ("--graph", neo4j_graph)
         with (
             started("worker", *graph) as first,
-            started("ingest", "docs", *graph, *OPTIONS, "--workers-only") as run,
+            started("ingest", "docs", *graph, *OPTIONS, "--workers-only", "--run", "shared") as run,
         ):
             wait_until(scoring.reached.is_set, first, run)
             with started("worker", *graph) as second:
@@ -147,6 +148,8 @@ def test_two_workers_finish_although_one_is_killed(neo4j_graph, scoring, monkeyp
                 assert "A worker has died" in second.log.read_text()
     assert (undated(neo4j_graph), notices(scoring)) == (undated("unbroken.db"), [DOCUMENTS])
     assert_clean(neo4j_graph)
+    monkeypatch.delenv("KGWORK_QUEUE_URL")  # the run's folder has all that its undo needs
+    assert (len(undo("shared", neo4j_graph)), content(neo4j_graph)) == (DOCUMENTS, {})
     password = url.split(":")[2].split("@")[0].encode()
     assert not any(password in file.read_bytes() for file in Path().rglob("*") if file.is_file())
 

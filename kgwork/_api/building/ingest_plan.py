@@ -37,7 +37,7 @@ from kgwork._runs.settings import Settings, decision_files
 if TYPE_CHECKING:
     from kgwork._ingest.processing import Tools
 
-_NOT_INGESTED = "The graph has a source of its id that no ingest made. --reprocess replaces that, for good."
+_NOT_INGESTED = "The graph has a source of its id that no ingest made. --reprocess replaces that."
 
 
 @dataclass

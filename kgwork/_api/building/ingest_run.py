@@ -1,23 +1,29 @@
 """The run folder of an ingest: what was asked, where its queue is, and what became of each document."""
 
+import shutil
 import uuid
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from msgspec import Struct, field, structs
 
+from kgwork._api.building.ingest_journal import end_journal, in_a_thread, require_journal
 from kgwork._api.building.ingest_request import Request
+from kgwork._apply.journal import Journal
 from kgwork._base.errors import KgworkError
 from kgwork._base.files import not_fatal, read_json, write_readable_json, write_whole
+from kgwork._graph.connect import open_store
 from kgwork._ingest.job import DoubtfulFact, Result
 from kgwork._runs import folder, history, lifecycle
 from kgwork._runs.folder import StrPath
 from kgwork._runs.notify import notify
 from kgwork._runs.places import new_folder
+from kgwork._runs.state import State
 from kgwork._runs.support import SupportRow, write_support
 
 _VERSION = 1
+_UNFINISHED = ("ingesting", "half ingested")  # to whoever holds the lock
 
 
 class Ingested(Struct, kw_only=True):
@@ -36,6 +42,8 @@ class Ingested(Struct, kw_only=True):
     run: str = ""
     began_in: str = ""  # the run whose folder has the queue's file
     resumed: bool = False
+    has_undo: bool = False  # it has changed the graph
+    took_over: list[str] = []  # the runs that it has replaced, where their commits are in force
     documents: list[Result] = []  # those that this run took on
     still_aside: list[Result] = []
     unchanged: int = 0  # and so not taken on
@@ -52,6 +60,10 @@ class Ingested(Struct, kw_only=True):
     @property
     def doubtful(self) -> list[DoubtfulFact]:
         return [fact for document in self.documents for fact in document.doubtful]
+
+    @property
+    def shared_id(self) -> str | None:
+        return self.queue_id if self.request.shared_queue else None
 
     @property
     def aside(self) -> list[Result]:
@@ -86,27 +98,42 @@ def earlier_runs(graph: str, corpus: str, *, every: bool) -> list[Earlier]:
 
 
 def in_a_run(
-    record: Ingested, graph: str, run: StrPath | None, resumed: Path | None, work: Callable[[], None]
+    record: Ingested,
+    graph: str,
+    run: StrPath | None,
+    cut_off: Sequence[Path],
+    work: Callable[[Journal], None],
 ) -> None:
-    """A resumed run stays in its folder, unless `run` differs."""
+    """`cut_off` are the folders of this very ingest, newest first. It stays in that, unless `run` differs."""
+    resumed = cut_off[0] if cut_off else None
     stays = resumed and (not run or Path(run).resolve() == resumed.resolve())
     path = resumed if resumed and stays else new_folder(run, "-ingest")
     with folder.locked(path, wait=5):
+        if resumed:
+            _require_cut_off(resumed)
         record.run = str(path)
         if not (resumed and Path(record.began_in).is_dir()):
             record.began_in = str(path.resolve())
         write_readable_json(path / folder.INGEST, record)
-        with lifecycle.working(path, "ingest", graph=graph, corpus=record.corpus) as state:
-            if resumed and not stays:
-                hand_over(resumed, path)
-            work()
-            state.applied = record.count("new", "replaced")
+        with lifecycle.working(path, "ingest", graph=graph, corpus=record.corpus, journal="kept") as state:
+            for old in cut_off[bool(stays) :]:
+                _continue_here(old, path)
+            journal = Journal(path / folder.JOURNAL)
+            try:
+                work(journal)
+            finally:
+                lifecycle.count_in_force(state, journal)
             state.set_aside, state.gone = len(record.aside), len(record.gone)
 
 
-def announce(record: Ingested, graph: str, *, always: bool) -> None:
+def _require_cut_off(path: Path) -> None:
+    if folder.read_state(path).stage not in _UNFINISHED:
+        raise KgworkError(f"{path} was finished or undone meanwhile. Run the command again.")
+
+
+def announce(record: Ingested, graph: str, journal: Journal, *, always: bool) -> None:
     """Before the run is closed: a kill in between then repeats the notice, rather than losing it."""
-    path = Path(record.run)
+    path, record.has_undo = Path(record.run), bool(journal.effects.applied)
     if doubtful := record.doubtful:
         write_support(
             path / folder.DOUBTFUL, (SupportRow(*map(str, structs.astuple(fact))) for fact in doubtful)
@@ -121,18 +148,64 @@ def announce(record: Ingested, graph: str, *, always: bool) -> None:
         notify("ingest", graph, run=str(path.resolve()), sources=changed)
 
 
-def hand_over(old: Path, new: Path) -> None:
-    with (
-        not_fatal(f"{old} stays half ingested."),
-        folder.locked(old, wait=5),
-        lifecycle.working(old, "ingest") as state,
-    ):
-        state.stage, state.error = "stopped", f"{new} took its place."
+def _continue_here(old: Path, new: Path) -> None:
+    """The journal comes along, so that one undo takes back the whole ingest."""
+    with folder.locked(old, wait=5):
+        _require_cut_off(old)
+        with lifecycle.working(old, "stop") as state:
+            if (old / folder.JOURNAL).exists():
+                shutil.move(old / folder.JOURNAL, new / folder.JOURNAL)
+            state.error = f"It was continued in {new}, which has its journal."
+            state.applied = state.updated = 0
 
 
-def remove_queue_file(record: Ingested) -> None:
+def take_over(old: Path, earlier: Ingested, record: Ingested, graph: str) -> None:
+    """From a run that asked for something else. What that has committed stays, with its own undo."""
+    with not_fatal(f"{old} stays half ingested."), folder.locked(old, wait=5):
+        _require_cut_off(old)
+        is_ours = earlier.graph_id == record.graph_id  # or else its graph is gone from here
+        state = _stop(old, graph if is_ours else None, f"{record.run} took its place.")
+        if is_ours and state.is_in_force:
+            record.took_over.append(str(old))
+            write_readable_json(Path(record.run, folder.INGEST), record)  # this one may be cut off too
+
+
+def make_ready_for_undo(path: Path, graph: str) -> None:
+    """The caller holds the run's lock."""
+    require_journal(path, state := folder.state_to_undo(path))
+    if state.stage in _UNFINISHED:
+        _stop(path, graph, "An undo has ended it.")
+    elif state.stage in ("stopped", "waiting"):  # replaced in another graph, or without its state
+        _end_journal(path, graph)
+
+
+def _stop(path: Path, graph: str | None, why: str) -> State:
+    """A run that was cut off, for good. Its queue goes last, since that may have a part of its journal."""
+    with lifecycle.working(path, "stop") as state:
+        if graph:
+            lifecycle.count_in_force(state, _end_journal(path, graph))
+        with not_fatal("The run's batches stay in the queue."):
+            discard_queue(read_json(path / folder.INGEST, Ingested, _VERSION))
+        state.error = why
+    return state
+
+
+def _end_journal(path: Path, graph: str) -> Journal:
+    def end() -> Journal:
+        with open_store(graph) as store:
+            end_journal(store, journal := Journal(path / folder.JOURNAL))
+        return journal
+
+    return in_a_thread(end)
+
+
+def discard_queue(record: Ingested) -> None:
     for name in folder.QUEUE_FILES:
         Path(record.began_in, name).unlink(missing_ok=True)
+    if record.shared_id:
+        from kgwork._api.building.queueing import remove_from_shared_queue  # DBOS is slow to import
+
+        remove_from_shared_queue(record.graph_id, record.shared_id)
 
 
 def as_result(done: Ingested) -> dict[str, Any]:

@@ -11,16 +11,17 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeAlias
 from msgspec import Meta
 
 from kgwork._api.arguments import checked
-from kgwork._api.building import ingest_options, ingest_request, ingest_run
+from kgwork._api.building import ingest_journal, ingest_options, ingest_request, ingest_run
 from kgwork._api.building.ingest_plan import IngestPlan, plan_ingest
 from kgwork._api.building.ingest_run import Ingested
 from kgwork._api.searching import scrub_graph
+from kgwork._apply.journal import Journal
 from kgwork._base.errors import KgworkError
+from kgwork._base.files import not_fatal
 from kgwork._base.progress import progress as progress_bar
 from kgwork._commit.opening import open_for_commits
 from kgwork._graph.connect import locate, written_as
 from kgwork._ingest.corpus.listing import period_of
-from kgwork._ingest.corpus.stored import update_documents
 from kgwork._ingest.job import Result
 from kgwork._ingest.protocol import PipelineLogic
 from kgwork._report import pages
@@ -62,7 +63,8 @@ def ingest(
 
     Returns the "corpus"; a row for each of the "documents" that were read; how many were "unchanged"; those
     "set_aside", each with its reason; the sources that are "gone" from the corpus, which stay in the graph
-    until an audit forgets them; and the "run". A call that was cut off is finished by the same call.
+    until an audit forgets them; and the "run", which `undo` takes. If nothing was to do, that may be the
+    run before. A call that was cut off is finished by the same call.
 
     The corpus keeps its `extractor`, `model`, `domain`, `names`, `match` and `timeout` until others are
     named. Those named for one of its files hold for that file alone. `names=False` and `domain="default"`
@@ -109,15 +111,12 @@ def ingest_all(
     record, todo = plan.record, plan.todo
     record.gone = todo.gone
     tools = _prepare(plan, works=not workers_only)
-    if plan.document_edits:
-        with open_for_commits(location) as store:
-            update_documents(store, plan.document_edits)
     try:
         if todo.wanted or plan.resumed or plan.superseded:
             with open_for_commits(location) as store:
                 record.graph_id = store.info(counting=False).id
             work = partial(_through_the_queue, plan, tools, progress, concurrency, works=not workers_only)
-            ingest_run.in_a_run(record, location, run, plan.resumed, work)
+            ingest_run.in_a_run(record, location, run, _folders_so_far(plan), work)
         else:
             _with_nothing_to_do(plan, run)
         if Path(location).exists():
@@ -157,19 +156,39 @@ def _with_nothing_to_do(plan: IngestPlan, run: StrPath | None) -> None:
     """With nothing new to say either, the run before stands: a schedule would pile up empty ones."""
     record, last = plan.record, plan.last
     _sum_up(plan, {})
-    if (
-        last
-        and not (run or record.moved)
-        and (last.gone, set(last.aside)) == (record.gone, set(record.aside))
-    ):
+    has_news = run or record.moved or plan.document_edits
+    if last and not has_news and (last.gone, set(last.aside)) == (record.gone, set(record.aside)):
         record.run = last.run
-    else:
-        announce = partial(ingest_run.announce, record, plan.graph, always=False)
-        ingest_run.in_a_run(record, plan.graph, run, None, announce)
+        return
+
+    def update(journal: Journal) -> None:
+        with open_for_commits(plan.graph) as store:
+            ingest_journal.begin_journal(store, journal, record.shared_id)
+            with ingest_journal.own_commits(store, journal) as transact:
+                ingest_journal.update_documents(store, transact, plan.document_edits)
+
+    def work(journal: Journal) -> None:
+        if plan.document_edits:
+            ingest_journal.in_a_thread(partial(update, journal))
+        ingest_run.announce(record, plan.graph, journal, always=False)
+
+    ingest_run.in_a_run(record, plan.graph, run, (), work)
+
+
+def _folders_so_far(plan: IngestPlan) -> list[Path]:
+    """There are two if a kill came while the ingest went on from one to another."""
+    older = [path for path, old in plan.superseded if old.queue_id == plan.record.queue_id]
+    return [plan.resumed, *older] if plan.resumed else []
 
 
 def _through_the_queue(
-    plan: IngestPlan, tools: Tools | None, progress: OnProgress | None, concurrency: int, *, works: bool
+    plan: IngestPlan,
+    tools: Tools | None,
+    progress: OnProgress | None,
+    concurrency: int,
+    journal: Journal,
+    *,
+    works: bool,
 ) -> None:
     # DBOS is slow to import, and a run with nothing to do needs none.
     from kgwork._api.building import queueing
@@ -185,12 +204,13 @@ def _through_the_queue(
                 progress(done, total)
 
         for other, old in plan.superseded:
-            queueing.discard_queue(old)
-            ingest_run.hand_over(other, path)
-        _sum_up(plan, queueing.run_queue(plan, tools, tell, concurrency, works=works))
+            if old.queue_id != record.queue_id:
+                ingest_run.take_over(other, old, record, plan.graph)
+        _sum_up(plan, queueing.run_queue(plan, journal, tools, tell, concurrency, works=works))
         # A run that was cut off may have changed the graph, and told nobody.
-        ingest_run.announce(record, plan.graph, always=bool(plan.resumed or plan.superseded))
-        queueing.discard_queue(record)
+        ingest_run.announce(record, plan.graph, journal, always=bool(plan.resumed or plan.superseded))
+        with not_fatal("A finished run's batches stay in the queue."):
+            ingest_run.discard_queue(record)
 
 
 def _sum_up(plan: IngestPlan, results: Mapping[str, Result]) -> None:

@@ -3,28 +3,28 @@
 import contextlib
 import logging
 import threading
-from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+import time
+from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import TypeVar
 
+from kgwork._api.building.ingest_journal import begin_journal, in_a_thread, own_commits, update_documents
 from kgwork._api.building.ingest_plan import IngestPlan
-from kgwork._api.building.ingest_run import Ingested, remove_queue_file
+from kgwork._apply.commits import Transact
+from kgwork._apply.journal import Journal
 from kgwork._base.errors import KgworkError, Stopped
-from kgwork._base.files import not_fatal
 from kgwork._base.stop import pause, stopped_by
 from kgwork._commit.opening import open_for_commits
 from kgwork._graph.connect import environment
 from kgwork._graph.queue_database import file_queue, shared_queue
+from kgwork._graph.store import Store
 from kgwork._ingest.job import QUEUE_VARIABLE, Result
 from kgwork._ingest.processing import Tools
 from kgwork._ingest.queue import batches
 from kgwork._ingest.queue.batches import Driver
+from kgwork._ingest.queue.commits import QueuedCommits, stop_commits
 from kgwork._ingest.queue.worker import working
 from kgwork._runs import folder
 from kgwork._runs.settings import read_settings
-
-T = TypeVar("T")
 
 _WATCH_SECONDS = 1
 _LIKELY_WORKERS = 4
@@ -40,6 +40,7 @@ def shared_url() -> str:
 
 def run_queue(
     plan: IngestPlan,
+    journal: Journal,
     tools: Tools | None,
     tell: Callable[[int, int], None],
     concurrency: int,
@@ -52,33 +53,70 @@ def run_queue(
     url = shared_url() if record.request.shared_queue else file_queue(Path(record.began_in, folder.QUEUE))
 
     def through() -> dict[str, Result]:
-        with batches.connected(url, name, concurrency) as client:
+        with contextlib.ExitStack() as stack:
+            client = stack.enter_context(batches.connected(url, name, concurrency))
+            store = stack.enter_context(open_for_commits(plan.graph))
+            begin_journal(store, journal, record.shared_id)
+            if record.shared_id:
+                commits = QueuedCommits(client, url, run)
+                transact, collect = stack.enter_context(_shared_commits(commits, store, journal))
+            else:
+                transact, collect = stack.enter_context(own_commits(store, journal)), lambda: None
+            update_documents(store, transact, plan.document_edits)
             if not (job := batches.read_job(client, run)):
                 batches.put_job(client, run, job := plan.job)
             driver = Driver(batches.Batches(client, name, run))
-            driver.hand_in(
-                plan.todo.wanted, concurrency * (_LIKELY_WORKERS if record.request.shared_queue else 1)
-            )
+            driver.hand_in(plan.todo.wanted, concurrency * (_LIKELY_WORKERS if record.shared_id else 1))
             if not works:
                 log.warning("The documents are queued. Waiting for `kgwork worker` to take them.")
-                return driver.drive(tell, lambda: None)
-            prepared = {run: tools or plan.tools_for(job)}
+                return driver.drive(tell, collect)
+            prepared = {run: (tools or plan.tools_for(job), transact)}
             with working(client, url, name, plan.graph, prepared, plan.settings.llm_extractor) as keep_watch:
-                return driver.drive(tell, keep_watch)
+                return driver.drive(tell, keep_watch, collect)
 
-    return _in_a_thread(through)
+    return in_a_thread(through)
 
 
-def discard_queue(record: Ingested) -> None:
-    with not_fatal("A finished run's batches stay in the queue."):
-        remove_queue_file(record)
-        if record.request.shared_queue:
+@contextlib.contextmanager
+def _shared_commits(
+    commits: QueuedCommits, store: Store, journal: Journal
+) -> Iterator[tuple[Transact, Callable[[], None]]]:
+    """Also gives what to call now and then. A failure leaves the journal open, since the workers go on."""
+    collected_at = time.monotonic()
 
-            def remove() -> None:
-                with batches.connected(shared_url(), batches.queue_name(record.graph_id), None) as client:
-                    batches.remove_run(client, record.queue_id)
+    def collect() -> None:
+        nonlocal collected_at
+        if time.monotonic() > collected_at + _WATCH_SECONDS:
+            commits.collect(store, journal)
+            collected_at = time.monotonic()
 
-            _in_a_thread(remove)
+    commits.open(store, journal)
+    yield commits.transact, collect
+    commits.close(store, journal)
+
+
+def end_shared_journal(store: Store, journal: Journal) -> None:
+    """The workers are stopped even if the queue is out of reach."""
+    assert journal.header
+    assert journal.header.queue
+    run, name = journal.header.queue, batches.queue_name(journal.header.graph.id)
+    if not stop_commits(store, run):
+        return
+    if not environment().get(QUEUE_VARIABLE, "").strip():
+        raise KgworkError(
+            f"Workers commit nothing more for {journal.path.parent}, but a part of its journal may still be "
+            f"in their queue. Set {QUEUE_VARIABLE} to that queue, and run the command again."
+        )
+    with batches.connected(url := shared_url(), name, None) as client:
+        QueuedCommits(client, url, run).close(store, journal)
+
+
+def remove_from_shared_queue(graph_id: str, run: str) -> None:
+    def remove() -> None:
+        with batches.connected(shared_url(), batches.queue_name(graph_id), None) as client:
+            batches.remove_run(client, run)
+
+    in_a_thread(remove)
 
 
 def work(graph: str, stop: threading.Event) -> None:
@@ -95,18 +133,3 @@ def work(graph: str, stop: threading.Event) -> None:
         while True:
             keep_watch()
             pause(_WATCH_SECONDS)
-
-
-def _in_a_thread(function: Callable[[], T]) -> T:
-    """DBOS refuses to run under a notebook's event loop. And an interrupt then lands in none of its calls."""
-    stop = threading.Event()
-
-    def stoppable() -> T:
-        with stopped_by(stop):
-            return function()
-
-    with ThreadPoolExecutor(1) as thread:
-        try:
-            return thread.submit(stoppable).result()
-        finally:
-            stop.set()

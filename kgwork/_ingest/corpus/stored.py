@@ -12,8 +12,8 @@ from typing import NamedTuple
 import msgspec
 
 from kgwork._commit.input.version import OWN_NAMES
-from kgwork._graph.model import Lookup, Projection
-from kgwork._graph.store import Store
+from kgwork._graph.model import Lookup, Node, Projection
+from kgwork._graph.store import Store, Transaction
 from kgwork._graph.values import Properties
 from kgwork._ingest.job import source_id
 from kgwork._ingest.structure.passages import Passage
@@ -110,16 +110,16 @@ def _without_secrets(stored: StoredDocument) -> StoredDocument:
     )
 
 
-def update_documents(store: Store, edits: Mapping[str, Properties]) -> None:
-    """By their sources' ids. What is written counts as the ingest's own."""
-    with store.write() as transaction:
-        found = transaction.find(Lookup(DOCUMENT, "id"), edits)
-        changes = {}
-        for node in transaction.nodes([node for _, node in found]):
-            edit = edits.get(node.properties.get("id", ""), {})
-            own = [*node.properties.get(OWN_NAMES, ()), *edit]
-            changes[node.id] = edit | {OWN_NAMES: list(dict.fromkeys(own))} | _renamed(node.properties, edit)
-        transaction.update_nodes(changes)
+def document_updates(
+    transaction: Transaction, edits: Mapping[str, Properties]
+) -> list[tuple[Node, Properties]]:
+    """The documents of these sources, each with all that its edit sets. That counts as the ingest's own."""
+    updates = []
+    for node in transaction.nodes([node for _, node in transaction.find(Lookup(DOCUMENT, "id"), edits)]):
+        if edit := edits.get(node.properties.get("id", "")):
+            own = list(dict.fromkeys([*node.properties.get(OWN_NAMES, ()), *edit]))
+            updates.append((node, edit | {OWN_NAMES: own} | _renamed(node.properties, edit)))
+    return updates
 
 
 def _renamed(stored: Properties, edit: Properties) -> Properties:

@@ -21,9 +21,10 @@ WORKFLOW = "kgwork_batch"
 WAITING = ("ENQUEUED", "PENDING")
 GIVEN_UP = "MAX_RECOVERY_ATTEMPTS_EXCEEDED"
 
-_JOBS = "kgwork-jobs"  # nobody listens to it: it only holds each run's job
+_JOBS = "kgwork-jobs"  # nobody listens to it: it only holds each run's job, and the commits for its journal
 _TRIAL = "-trial"
 _POLLING_SECONDS = 0.25
+_KEYS_AT_ONCE = 1_000
 
 
 class StepResult(Struct, omit_defaults=True):
@@ -73,12 +74,32 @@ def connected(url: str, queue: str, concurrency: int | None) -> Iterator[DBOSCli
 
 
 def read_job(client: DBOSClient, run: str) -> Job | None:
-    found = client.list_workflows(workflow_ids=[f"{run}-job"], load_output=False)
-    return msgspec.json.decode(_arguments(found[0])[0], type=Job) if found else None
+    found = read_kept(client, [f"{run}-job"])
+    return msgspec.json.decode(found[0], type=Job) if found else None
 
 
 def put_job(client: DBOSClient, run: str, job: Job) -> None:
-    client.enqueue(_options(_JOBS, f"{run}-job"), as_json(job))
+    keep(client, f"{run}-job", as_json(job))
+
+
+def keep(client: DBOSClient, key: str, text: str) -> None:
+    """Until it is removed, or the run whose id the key begins with."""
+    client.enqueue(_options(_JOBS, key), text)
+
+
+def kept_under(client: DBOSClient, prefix: str) -> list[str]:
+    found = client.list_workflows(workflow_id_prefix=prefix, load_input=False, load_output=False)
+    return [workflow.workflow_id for workflow in found]
+
+
+def read_kept(client: DBOSClient, keys: list[str]) -> list[str]:
+    found = {one.workflow_id: one for one in client.list_workflows(workflow_ids=keys, load_output=False)}
+    return [_arguments(found[key])[0] for key in keys if key in found]
+
+
+def remove_kept(client: DBOSClient, keys: list[str]) -> None:
+    for first in range(0, len(keys), _KEYS_AT_ONCE):
+        client.delete_workflows(keys[first : first + _KEYS_AT_ONCE])
 
 
 def remove_run(client: DBOSClient, run: str) -> None:
@@ -159,15 +180,16 @@ class Driver:
             self._enter(self._batches.add(fresh[first : first + size]))
         self._hand_back(list(self._batches.by_id.values()))
 
-    def drive(self, tell: Callable[[int, int], None], keep_watch: Callable[[], None]) -> dict[str, Result]:
-        """`tell` is given how many documents are done, and of how many."""
+    def drive(self, tell: Callable[[int, int], None], *chores: Callable[[], None]) -> dict[str, Result]:
+        """`tell` is given how many documents are done, and of how many. Each look does the `chores`."""
         since = time.monotonic()
         while True:
             tell(len(self._results), len(self._latest))
             if not self._is_busy():
                 return self._results
             pause(min(_LOOK_SECONDS[0] + (time.monotonic() - since) / 10, _LOOK_SECONDS[1]))
-            keep_watch()
+            for chore in chores:
+                chore()
             moving = self._batches.refresh()
             for batch in moving:
                 _require_going(batch)

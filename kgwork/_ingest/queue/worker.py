@@ -12,6 +12,7 @@ from functools import lru_cache
 import msgspec
 from dbos import DBOS, DBOSClient, DBOSConfig, DBOSPortableJSONSerializer
 
+from kgwork._apply.commits import Transact
 from kgwork._base.errors import KgworkError, Stopped, counted
 from kgwork._base.files import in_words
 from kgwork._base.stop import checkpoint, stopped_by
@@ -23,6 +24,7 @@ from kgwork._ingest.extractors.kept_answers import KeptAnswers
 from kgwork._ingest.job import QUEUE_VERSION, Item
 from kgwork._ingest.processing import Tools, process, tools_for
 from kgwork._ingest.queue.batches import APPLICATION, WORKFLOW, StepResult, read_job
+from kgwork._ingest.queue.commits import QueuedCommits
 from kgwork._models.structured import Sampling
 
 _STEP_SECONDS = 0.3
@@ -37,6 +39,7 @@ class _Worker:
     graph: str
     queue: str
     tools: Callable[[str], Tools]  # by run
+    transact: Callable[[str], Transact]
     stop: threading.Event = field(default_factory=threading.Event)
 
     def wake(self) -> None:
@@ -70,7 +73,7 @@ def _step(worker: _Worker, run: str, store: Callable[[], Store], items: list[Ite
     try:
         for item in items:
             checkpoint()
-            step.results.append(result := process(worker.tools(run), store(), item))
+            step.results.append(result := process(worker.tools(run), store(), item, worker.transact(run)))
             log.info("%s", f"{item.id}: {result.outcome}. {result.reason}".strip())
             if time.monotonic() > deadline:
                 break
@@ -84,7 +87,12 @@ def _step(worker: _Worker, run: str, store: Callable[[], Store], items: list[Ite
 
 @contextlib.contextmanager
 def working(
-    client: DBOSClient, url: str, queue: str, graph: str, prepared: dict[str, Tools], sampling: Sampling
+    client: DBOSClient,
+    url: str,
+    queue: str,
+    graph: str,
+    prepared: dict[str, tuple[Tools, Transact]],
+    sampling: Sampling,
 ) -> Iterator[Callable[[], None]]:
     """Batches run in other threads. Call what this gives now and then, to take over from dead workers."""
     preparing, answers = threading.Lock(), KeptAnswers()
@@ -97,7 +105,11 @@ def working(
 
     def tools(run: str) -> Tools:
         with preparing:
-            return prepared.get(run) or prepare(run)
+            return prepared[run][0] if run in prepared else prepare(run)
+
+    @lru_cache(maxsize=4)
+    def transact(run: str) -> Transact:
+        return prepared[run][1] if run in prepared else QueuedCommits(client, url, run).transact
 
     if not _in_use.acquire(blocking=False):
         raise KgworkError("Another ingest is running in this process. Wait for it, or use another process.")
@@ -106,7 +118,7 @@ def working(
         # A file has one worker, and DBOS itself resumes what that left unfinished.
         name = uuid.uuid4().hex if is_shared(url) else "local"
         presence = stack.enter_context(contextlib.closing(Presence(url, name))) if is_shared(url) else None
-        _workers[:] = [worker := _Worker(graph, queue, tools)]
+        _workers[:] = [worker := _Worker(graph, queue, tools, transact)]
         stack.callback(_wind_down, worker, client, name)
         DBOS(config=_config(url, name))
         DBOS.listen_queues([queue])

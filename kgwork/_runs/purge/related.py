@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 from typing import NamedTuple
 
-from kgwork._apply.journal import Journal
+from kgwork._apply.journal import read_header
 from kgwork._base.errors import KgworkError
 from kgwork._graph.model import GraphInfo
 from kgwork._runs import folder, history
@@ -70,19 +70,19 @@ def _originals(run: Path) -> list[Path]:
 
 
 def _may_have_moved(run: Listed, found: GraphInfo | None, graph: GraphInfo) -> bool:
-    """A folder has an id from its first apply on, and an ingest or a failed audit names only a place."""
+    """A folder has an id from its first apply on, and a run without a journal may name only a place."""
     has_id = found and (found.store != "folder" or (run.path / folder.JOURNAL).exists())
     is_alike = found is None or (found.store, found.version) == (graph.store, graph.version)
     return "://" not in graph.location and not has_id and is_alike and is_gone(run.state.graph)
 
 
 def _graph_of(run: Listed, places: set[str]) -> GraphInfo | None:
-    """A commit's journal is read only where its place does not settle the matter."""
-    if run.summary or not run.state.of_commit or run.state.graph in places:
+    """The journal of a commit or an ingest is read only where its place does not settle the matter."""
+    if run.summary or run.state.graph in places:
         return run.summary.graph if run.summary else None
     try:
-        header = Journal(run.path / folder.JOURNAL).header
-    except (KgworkError, OSError):
+        header = read_header(run.path / folder.JOURNAL)
+    except OSError:
         return None
     return header.graph if header else None
 

@@ -43,7 +43,7 @@ _EDITED: dict[str, tuple[str, ...] | None] = {
     folder.INGEST: None,
     folder.COMMIT: None,
 }
-_OWN_WORDS = ("outcome", "mode", "band", "run", "began_in", "reviewer", "recorded_by")
+_OWN_WORDS = ("outcome", "mode", "band", "run", "began_in", "took_over", "reviewer", "recorded_by")
 _PACKED = re.compile(r"H4sI[A-Za-z0-9+/]+=*")
 _CODE = re.compile(r"<(script|style)>.*?</\1>|<[^<>]*>", re.DOTALL)
 

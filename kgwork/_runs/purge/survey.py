@@ -2,11 +2,11 @@
 
 import contextlib
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, TypeAlias
 
 import msgspec
 
-from kgwork._apply.journal import Journal
+from kgwork._apply.journal import Journal, read_header
 from kgwork._base.errors import KgworkError
 from kgwork._base.files import in_words, stamp_of
 from kgwork._frameworks.connect import open_graph
@@ -18,13 +18,16 @@ from kgwork._runs.purge.related import related_runs
 from kgwork._runs.purge.removed_text import RemovedText
 from kgwork._runs.purge.run_files import files_holding
 
+# An ingest loses only its journal, since the next one reads what it set aside.
+Loss: TypeAlias = Literal["everything", "plan", "journal", "lines"]
+
 
 class Holder(NamedTuple):
     """A run that holds some of the text. A plan and a journal cannot be edited, so they go whole."""
 
     run: Listed
     files: list[Path]
-    loses: Literal["everything", "plan", "lines"]
+    loses: Loss
     ends_undo: bool
     is_forget: bool  # one that is in force
     stamps: tuple[object, ...]
@@ -95,6 +98,8 @@ def _removed_for_good(run: Path, graph: str | None) -> RemovedText | None:
 def _examine(run: Listed, removed: RemovedText, *, is_older: bool) -> Holder | None:
     path, state = run.path, folder.read_state(run.path)
     files = files_holding(path, removed, is_older=is_older)
+    if state.corpus is not None:
+        return _examine_ingest(run._replace(state=state), files)
     # An undo needs both of these.
     names = {folder.JOURNAL if file.name == folder.EXPORTS else file.name for file in files}
     has_lost_both = not any((path / name).exists() for name in (folder.PLAN, folder.JOURNAL))
@@ -113,7 +118,20 @@ def _examine(run: Listed, removed: RemovedText, *, is_older: bool) -> Holder | N
     is_whole = (
         was_cut_off or folder.JOURNAL in names or (folder.PLAN in names and (is_forget or not in_force))
     )
-    loses: Literal["everything", "plan", "lines"] = (
-        "everything" if is_whole else "plan" if folder.PLAN in names else "lines"
-    )
+    loses: Loss = "everything" if is_whole else "plan" if folder.PLAN in names else "lines"
     return Holder(run._replace(state=state), files, loses, is_whole and in_force, is_forget, stamps_of(path))
+
+
+def _examine_ingest(run: Listed, files: list[Path]) -> Holder | None:
+    """What the workers of an unfinished one have left in their queue cannot be read from here."""
+    journal = run.path / folder.JOURNAL
+    if journal not in files and not has_commits_in_queue(run):
+        return Holder(run, files, "lines", False, False, stamps_of(run.path)) if files else None
+    return Holder(run, files, "journal", run.state.is_in_force, False, stamps_of(run.path))
+
+
+def has_commits_in_queue(run: Listed) -> bool:
+    if run.state.stage not in ("ingesting", "half ingested"):
+        return False
+    header = read_header(run.path / folder.JOURNAL)
+    return bool(header and header.queue)
