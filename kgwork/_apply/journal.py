@@ -196,8 +196,7 @@ class Journal:
             urls.reveal(msgspec.json.encode(self.nodes)), type=dict[int, Identity]
         )
 
-    def append(self, record: JournalRecord, *, flush: bool = True) -> None:
-        """Without `flush`, it is sure to survive a power cut only once the next record is appended."""
+    def append(self, record: JournalRecord) -> None:
         body = msgspec.json.encode(record)
         body = self._hidden.hide(body) if self._hidden else body
         line = b'{"crc32":%d,"record":%b}\n' % (zlib.crc32(body), body)
@@ -206,7 +205,8 @@ class Journal:
             file.truncate()  # drops a torn last record
             file.write(line)
             file.flush()
-            if flush:
+            # A commit has no rows, so the graph can tell again that it settled. The next record flushes it.
+            if not (isinstance(record, Settled) and self.header and self.header.of_commit):
                 flush_to_disk(file.fileno())
         if self._size == 0:
             sync_folder(self.path.parent)

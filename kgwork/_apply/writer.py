@@ -198,8 +198,7 @@ class Writer:
             self.settle()
             raise
         self._write_rows()
-        # Where a batch has no rows, the mark says all that this does.
-        self._journal.append(Settled(number, committed=True), flush=not self._header.of_commit)
+        self._journal.append(Settled(number, committed=True))
 
     def _write_rows(self, *, late: bool = False) -> None:
         """Those of the batch that the graph has committed. `late` if that was in an earlier command."""

@@ -103,7 +103,7 @@ class QueuedCommits:
             committed.append(key)
         for batch in self._batches(committed[::-1]):
             number_entries(batch.entries, journal)
-            journal.append(batch, flush=False)
+            journal.append(batch)
             journal.append(Settled(batch.number, committed=True))
         done = [key for new, (_, key) in tries.items() if _number(new) <= journal.last_number]
         remove_kept(self._client, done)
