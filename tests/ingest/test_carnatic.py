@@ -189,6 +189,96 @@ def test_a_tamil_translation_after_the_last_numbered_line_is_cut_off():
     )
 
 
+KEY = [
+    "க,ச,ட,த,ப - 2-ख छ ठ थ फ; 3-ग ड द ब",
+    "(ச3 - ஜ)",
+    "ச2 - சத்திரம்",
+    "ஸ1 श - शशि - சசி",
+    "ரு2 ऋ - तृण - திருணம்",
+    "(க3 = க)",
+]
+PROSE = {
+    "latin": ["His name is life.", "Sun and moon are his eyes.", "Guard me, father of love."],
+    "devanagari": ["उसका नाम ही प्राण है।", "सूरज और चाँद उसके नयन हैं।", "मेरी रक्षा करो।"],
+    "tamil": ["அவன் பெயரே என் வாழ்வு.", "கதிரும் மதியும் அவன் கண்கள்.", "என்னைக் காப்பாய்."],
+    "telugu": ["అతని పేరే నా బ్రతుకు.", "రవి చంద్రులు అతని కళ్ళు.", "నన్ను కాపాడు."],
+}
+
+
+@pytest.mark.parametrize("first", [0, 1], ids=["labelled", "unlabelled"])
+@pytest.mark.parametrize("script", PROSE)
+def test_a_second_pass_through_the_labels_is_the_meaning(script, first):
+    translation = [line for pair in zip(EVERY[script], PROSE[script], strict=True) for line in pair]
+    divided = [line.replace(" ", "-") for line in lines_of(script)]
+    key = KEY if script == "tamil" else []
+    lines = [script, *key, *lines_of(script)[first:], *translation, "Word Division", *divided]
+    result = extracted(*lines, "Kannada", *lines_of("kannada"))
+    assert (lyrics(result), result["warnings"]) == (expected(script, "kannada"), [])
+    assert result["metadata"] == {"meaning": "\n".join(PROSE[script]), "word_division": "\n".join(divided)}
+
+
+def test_a_key_does_not_turn_a_verses_first_word_into_a_label():
+    devanagari = ["Devanagari", "ए,के,चे.. - E,kE,cE..(long);", *lines_of("devanagari")[1:]]
+    result = extracted("Pallavi", "A rAmuni dayacE", "P one", *devanagari, "Tamil", *KEY, *lines_of("tamil"))
+    latin = {"latin": [("pallavi", "A rAmuni dayacE\nP one")]}
+    assert (lyrics(result), result["metadata"]) == (latin | expected("devanagari", "tamil"), {})
+
+
+@pytest.mark.parametrize(
+    ("lines", "lyric", "meaning"),
+    [
+        ("P one|C1 two|P (sung again)|C2 three", "one|two|(sung again)|three", ""),
+        ("P one|A two|C three|P uno|C four", "one|two|three|uno|four", ""),
+        ("P one|C two|P again|C three|P again|C four", "one|two|again|three|four", ""),
+        ("P rAma nAmamE|C two|P rAma nAmame, 2|C three", "rAma nAmamE|two|three", ""),
+        ("P one|A two|C1 three|P one|A two|C2 four", "one|two|three|four", ""),
+        ("P one|C1 two|C1 three|C3 four", "one|two|three|four", ""),
+        (
+            f"P one|C {'jaya rAma ' * 5}harE|C {'jaya rAma ' * 5}namO",
+            f"one|{'jaya rAma ' * 5}harE|{'jaya rAma ' * 5}namO",
+            "",
+        ),
+        ("P one|C1 S R - G M|C2 S - R", "one|S R - G M|S - R", ""),
+        ("C1 one|C2 two|C1 uno|C2 dos", "one|two", "uno|dos"),
+        ("P one|A two|C three|P one|A dos|C tres", "one|two|three", "one|dos|tres"),
+        ("Raga: Sri|one|A two|C three|A dos|C tres", "one|two|three", "dos|tres"),
+    ],
+    ids=range(11),
+)
+def test_a_refrain_between_the_stanzas_costs_no_verse(lines, lyric, meaning):
+    result = extracted(*lines.split("|"))
+    assert [text for _, text in lyrics(result)["latin"]] == lyric.split("|")
+    assert result["metadata"].get("meaning", "") == meaning.replace("|", "\n")
+
+
+def test_a_ragamalika_with_no_section_label_keeps_its_verses():
+    latin = ["SrI rAgaM", "rAma nAmamE", "(madhyama kAla sAhityam)", "jIvanamu", "gauLa rAgaM", "sOma sUrya"]
+    tamil = ["ஸ்ரீ ராகம்", "ராம நாமமே", "(மத்4யம கால ஸாஹித்யம்)", "ஜீவனமு", "கௌ3ள ராகம்", "ஸோம ஸூர்ய"]
+    result = extracted("English", *latin, "Tamil", "ராம நாமமே - ராக3 மாலிகா", *tamil)
+    for variant, lines in zip(result["variants"], (latin, tamil), strict=True):
+        (section,) = variant["sections"]
+        assert section["text"].split("\n") == lines[:2] + lines[3:]
+        assert [
+            (part["type"], section["text"][part["start"] :].split("\n")[0]) for part in section["parts"]
+        ] == [
+            ("raga", lines[0]),
+            ("madhyama_kala", lines[3]),
+            ("raga", lines[4]),
+        ]
+
+
+def test_the_other_scripts_show_where_a_translation_with_no_labels_begins():
+    result = extracted(*lines_of("latin"), *lines_of("telugu"), *PROSE["telugu"], *lines_of("kannada"))
+    assert lyrics(result) == expected("latin", "telugu", "kannada")
+    assert result["metadata"] == {"meaning": "\n".join(PROSE["telugu"])}
+
+
+def test_last_verses_with_no_digit_stay_if_another_script_has_them():
+    tamil = ["ப4ஜரே ராம", "ராம நாமமே ஜீவனமு ஸோம ஸூர்ய", "காம ஜனக பாலயமாம் ராம நாமமே"]
+    result = extracted("Pallavi", *LATIN.values(), "பல்லவி", *tamil)
+    assert (lyrics(result)["tamil"], result["metadata"]) == ([("pallavi", "\n".join(tamil))], {})
+
+
 def test_a_long_meaning_after_a_short_lyric_is_never_in_it():
     result = extracted(
         "Raga: Kalyani", *lines_of("latin"), "Meaning:", *["His name is all of life to me."] * 30

@@ -52,6 +52,9 @@ class Domain(_Strict, frozen=True):
             if pattern in named and "name" not in groups:
                 raise ValueError(f"the mention {pattern!r} has no group (?P<name>...)")
 
+    def is_boilerplate(self, line: str) -> bool:
+        return any(re.search(pattern, line, re.IGNORECASE) for pattern in self.boilerplate)
+
 
 def is_built_in(name: str) -> bool:
     return name in _BUILT_IN

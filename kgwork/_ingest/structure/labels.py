@@ -11,6 +11,8 @@ from kgwork._ingest.structure.domain import Domain
 
 LineKind: TypeAlias = Literal["text", "section", "script", "metadata", "untyped"]
 
+LATIN = "latin"
+
 _LEAD = r"[\s\-\u2013\u2014•*=#_>(\[]*"
 _CLOSE = r"[\s\-\u2013\u2014*=#_:.)\]]*"
 # A name ends where no letter or mark follows. `\b` would end it at a vowel sign.
@@ -26,11 +28,23 @@ class LabelledLine(NamedTuple):
     whole: str
     of_a_script: bool = False  # as "Tamil - Word Division" is
 
+    @property
+    def label(self) -> str:
+        return self.whole[: len(self.whole) - len(self.text)].strip()
+
+    @property
+    def number(self) -> int | None:
+        return int(found[0]) if (found := re.search(r"\d+(?=[\W_]*$)", self.label)) else None
+
 
 @lru_cache(maxsize=8192)
 def _script_of_letter(letter: str) -> str:
     is_letter = unicodedata.category(letter)[0] == "L"
     return unicodedata.name(letter, "").partition(" ")[0].lower() if is_letter else ""
+
+
+def scripts_in(text: str) -> set[str]:
+    return set(map(_script_of_letter, text)) - {""}
 
 
 def script_of(text: str) -> str:
@@ -55,6 +69,9 @@ def labelled(texts: Sequence[str], domain: Domain) -> list[LabelledLine]:
     inline = any(numbered.starting(text, r"\d{0,2}[.:)]?\s+(?=\S)") for text in texts)
 
     languages = "|".join(re.escape(name) for some in domain.scripts.values() for name in some)
+    headers = "|".join(re.escape(name) for some in domain.metadata.values() for name in some)
+    # "Meaning in English", or a header with its own translation in brackets
+    header_end = rf"(?: in (?i:{languages})|\s*\((?i:{headers})\))?{_ALONE_OR_BEFORE_TEXT}"
 
     def line(text: str) -> LabelledLine:
         script = scripts.starting(text, r"[\s:\-\u2013(]+")
@@ -66,7 +83,7 @@ def labelled(texts: Sequence[str], domain: Domain) -> list[LabelledLine]:
         if not letter and (inline or not text.lstrip("([")[:1].isascii()):
             letter = letters.starting(text, r"\d{0,2}[.:)]?\s+" if text[:1].isascii() else r"\d{0,2}\.\s*")
         readings: list[tuple[LineKind, tuple[str, str] | None]] = [
-            ("metadata", metadata.starting(text, rf"(?: in (?i:{languages}))?{_ALONE_OR_BEFORE_TEXT}")),
+            ("metadata", metadata.starting(text, header_end)),
             ("script", scripts.starting(text, rf"(?:\s+(?:script|version|lyrics?))?{_CLOSE}$")),
             ("untyped", untyped.starting(text, _CLOSE)),
             ("section", sections.starting(text, _NUMBER + _CLOSE) or letter),
@@ -83,7 +100,7 @@ def _with_verses_restored(lines: list[LabelledLine]) -> list[LabelledLine]:
     """A verse may begin with a section's name: right after a label, or before that section's own."""
     ahead: set[tuple[str, str]] = set()  # the labels that stand alone, up to the next metadata
     for place, line in reversed(list(enumerate(lines))):
-        label = line.whole[: len(line.whole) - len(line.text)].strip()
+        label = line.label
         if line.kind == "metadata":
             ahead.clear()
         elif line.kind == "section" and not line.text:
