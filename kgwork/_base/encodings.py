@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from kgwork._base.errors import KgworkError
 
-READ_AS = "It was read as "  # how the note on an encoding begins
+_READ_AS = "It was read as "
 # Python's name and the user's. With DOS, Mac and ISO code pages too, short files are misread more often.
 _ENCODINGS = {
     **dict.fromkeys(("ascii", "utf-8", "utf-8-sig"), "UTF-8"),
@@ -28,10 +28,10 @@ class SavedText(NamedTuple):
         """Empty for UTF-8. A code page is a guess, so its reader gets some letters to check."""
         name = _ENCODINGS[self.codec]
         if name.startswith("UTF"):
-            return "" if name == "UTF-8" else f"{READ_AS}{name}."
+            return "" if name == "UTF-8" else f"{_READ_AS}{name}."
         letters = [letter for letter in dict.fromkeys(self.text) if letter > "~" and letter.isprintable()]
         shown = " ".join(letters[:_LETTERS_SHOWN]) or "only spaces and marks"
-        return f"{READ_AS}{name}, which gives {shown}. If that is wrong, save it as UTF-8."
+        return f"{_READ_AS}{name}, which gives {shown}. If that is wrong, save it as UTF-8."
 
 
 def decoded(content: bytes, path: Path) -> SavedText:
@@ -50,6 +50,11 @@ def decoded(content: bytes, path: Path) -> SavedText:
     # Encodings share many letters. Of those that give this very text, the commonest is named.
     alike = (common for common in ("utf-8", "cp1252") if content.decode(common, "replace") == text)
     return SavedText(text, next(alike, codec))
+
+
+def encoding_named_in(note: str) -> str | None:
+    found = re.match(rf"{_READ_AS}([\w-]+)", note)
+    return found[1] if found else None
 
 
 def with_plain_newlines(text: str) -> str:

@@ -15,6 +15,7 @@ from kgwork._api.arguments import check
 from kgwork._api.building.ingest_options import as_flags
 from kgwork._api.building.ingest_run import Ingested
 from kgwork._api.building.ingesting import ingest_all
+from kgwork._base.encodings import encoding_named_in
 from kgwork._base.errors import KgworkError, counted, listing
 from kgwork._base.files import command_line
 from kgwork._base.stop import on_signal
@@ -201,7 +202,10 @@ def _in_words(done: Ingested, graph: str) -> list[str]:
             f"Disabled, with the content or the file name of a disabled document: {listing(hidden)}. "
             "`kgwork source enable` shows a document."
         )
-    if notes := [f"{document.id}: {note}" for document in committed for note in document.notes]:
+    noted = [(document.id, note) for document in committed for note in document.notes]
+    if recoded := [f"{key} ({encoding})" for key, note in noted if (encoding := encoding_named_in(note))]:
+        lines.append(f"Not in UTF-8: {listing(recoded)}")
+    if notes := [f"{key}: {note}" for key, note in noted]:
         lines.append(f"{counted(len(notes), 'note')} in {folder.INGEST}, such as {notes[0]}")
     if doubtful := len(done.doubtful):
         some = counted(

@@ -18,7 +18,7 @@ from kgwork._base.files import (
     decode_json,
     now,
     read_json,
-    read_text,
+    read_utf8,
     version_of,
     write_readable_json,
     write_whole,
@@ -235,7 +235,7 @@ def decision_files(folder: Path, graph: str | None = None) -> list[Path]:
 
 def read_approval_file(path: Path, digest: str) -> ApprovalFile:
     way_out = "Download it from the report again"
-    text = read_text(path, mebibytes=200)
+    text = read_utf8(path, mebibytes=200)
     if version_of(text) == APPROVAL_VERSION and path.name == APPROVAL:
         raise KgworkError(
             f"{path} is a run's record of all its reviews. Hand in the file that a report gives."

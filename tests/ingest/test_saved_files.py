@@ -60,6 +60,7 @@ def test_an_ingest_reads_its_manifest_names_and_documents(command, embedded_grap
     saved("names.csv", "name\ttype\r\nKurt Gödel\tPerson\r\n".encode("utf-16"))
     status, said = command("ingest", "list.csv", "--names", "names.csv", "--graph", embedded_graph)
     assert (status, names(embedded_graph)) == (0, ["José Müller", "José Müller", "Kurt Gödel"])
+    assert "Not in UTF-8: Zürich.txt (Windows-1252), b.md (UTF-16)" in said
     assert "list.csv: It was read as Windows-1252" in said
     assert "names.csv: It was read as UTF-16" in said
     assert kgwork.extract("b.md")["warnings"] == ["It was read as UTF-16."]
