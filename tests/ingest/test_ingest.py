@@ -374,7 +374,7 @@ def test_it_notifies_once_and_progress_only_rises(embedded_graph, service, monke
     seen = []
     done = ingest(letters(60), embedded_graph, concurrency=3, progress=lambda *counts: seen.append(counts))
     assert (seen == sorted(seen), {total for _, total in seen}, seen[-1]) == (True, {60}, (60, 60))
-    assert ingest("docs", embedded_graph)["run"] == done["run"]
+    assert ingest("docs", embedded_graph)["run"] == ingest("docs", embedded_graph)["run"] != done["run"]
     assert [(request.json["event"], request.json["sources"]) for request in service.received] == [
         ("ingest", 60)
     ]

@@ -73,6 +73,8 @@ def test_the_commands_say_how_to_undo_and_what_was_left(embedded_graph, command)
     words = ["undo", "one", "--graph", embedded_graph]
     assert f"To take it back: kgwork {' '.join(words)}" in said
     assert "take it back" not in command("ingest", "docs", "--graph", embedded_graph)[1]
+    idle = ingest("docs", embedded_graph)["run"]
+    assert (undo(idle, embedded_graph).empty, len(list(Path("reports").glob("*-ingest*")))) == (True, 1)
     assert "kgwork undo" in command("status")[1]
     assert "kgwork undo" in Path("reports/index.html").read_text()
     assert "no repair to reject" in command(*words, "--reject")[1]

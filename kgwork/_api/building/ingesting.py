@@ -63,8 +63,8 @@ def ingest(
 
     Returns the "corpus"; a row for each of the "documents" that were read; how many were "unchanged"; those
     "set_aside", each with its reason; the sources that are "gone" from the corpus, which stay in the graph
-    until an audit forgets them; and the "run", which `undo` takes. If nothing was to do, that may be the
-    run before. A call that was cut off is finished by the same call.
+    until an audit forgets them; and the "run", which `undo` takes. A call that was cut off is finished by
+    the same call.
 
     The corpus keeps its `extractor`, `model`, `domain`, `names`, `match` and `timeout` until others are
     named. Those named for one of its files hold for that file alone. `names=False` and `domain="default"`
@@ -153,10 +153,13 @@ def _prepare(plan: IngestPlan, *, works: bool) -> Tools | None:
 
 
 def _with_nothing_to_do(plan: IngestPlan, run: StrPath | None) -> None:
-    """With nothing new to say either, the run before stands: a schedule would pile up empty ones."""
+    """With nothing new to say either, the run before stands: a schedule would pile up empty ones.
+
+    One that has changed the graph never does, or the undo of this call's run would take that back.
+    """
     record, last = plan.record, plan.last
     _sum_up(plan, {})
-    has_news = run or record.moved or plan.document_edits
+    has_news = run or record.moved or plan.document_edits or (last and last.has_undo)
     if last and not has_news and (last.gone, set(last.aside)) == (record.gone, set(record.aside)):
         record.run = last.run
         return
