@@ -60,7 +60,7 @@ bench-dashboard: $(INSTALLED)
 	$(BIN)/python -m benchmarks.dashboard_speed
 
 bench-search: $(INSTALLED)
-	$(BIN)/python -m benchmarks.search_speed
+	$(BIN)/python -m benchmarks.search_speed $(ARGS)
 
 bench-commit: $(INSTALLED)
 	$(BIN)/python -m benchmarks.commit_speed

@@ -10,6 +10,7 @@ from devtools.format_sample import VALUES
 from tests.helpers.corpora import ingest, labelled, reasons
 from tests.helpers.extractions import hits
 from tests.helpers.graphs import apply, audit, content, skipped, undo
+from tests.search.test_word_index import assert_as_scanned
 
 GRAPH = "graph.db"
 
@@ -33,6 +34,7 @@ def assert_as_exported(name):
 def test_the_graph_file_and_its_search_index_open():
     assert_as_exported("after")
     assert hits(GRAPH, "Lovelace") == ["Ada Lovelace"]
+    assert_as_scanned(GRAPH, "Lovelace")
 
 
 def test_the_journals_of_an_apply_and_of_a_commit_undo():

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Annotated, NamedTuple, TypeAlias
 
 import numpy as np
-from msgspec import Meta
+from msgspec import Meta, structs
 
 from kgwork._api.arguments import checked
 from kgwork._api.reading import Scope, read_to_look
@@ -20,13 +20,14 @@ from kgwork._frameworks.connect import is_folder, open_graph
 from kgwork._frameworks.load import require_no_import
 from kgwork._graph.connect import locate
 from kgwork._graph.store import GIVEN, Store, Vector
-from kgwork._profiles.detect import is_in_own_schema
+from kgwork._profiles.detect import is_in_own_schema, is_shared_with_a_framework, load_profile
 from kgwork._provenance.contributions import was_committed_to
 from kgwork._runs.folder import StrPath
 from kgwork._runs.settings import read_settings
-from kgwork._search.catalog import Catalog
+from kgwork._search.catalog import Catalog, pages_of
 from kgwork._search.hits import COLUMNS, Hit, hits_for
 from kgwork._search.indexing import (
+    current_words,
     embed,
     may_have_index,
     should_have_index,
@@ -34,7 +35,8 @@ from kgwork._search.indexing import (
     try_to_update_index,
     update_index,
 )
-from kgwork._search.query import terms_in
+from kgwork._search.parts import Parts, Whole
+from kgwork._search.query import terms_in, words_asked
 from kgwork._search.ranking import by_words, with_meaning
 
 _BY_WORDS = "kgwork did not write this graph, so it is searched only by words."
@@ -79,6 +81,7 @@ def rebuild_search(graph: StrPath | None = None) -> None:
         if model:
             embed(model, ["A model that fails must do so before the index is gone."])
         store.search_index().drop()
+        store.word_index().drop()
         update_index(store, model)
 
 
@@ -88,8 +91,18 @@ class Results(NamedTuple):
     notes: list[str]  # on what could not be searched
 
 
+class _Query(NamedTuple):
+    text: str
+    limit: int
+    vectors: dict[str, Vector]
+    kinds: Collection[str]
+
+
 class Searcher:
-    """It reads the graph at its first search, and again only after someone has written to it."""
+    """Of a graph that kgwork wrote, it reads what the index finds.
+
+    Any other it reads whole at its first search, and again only after someone has written to it.
+    """
 
     def __init__(self, graph: StrPath | None, scope: Scope) -> None:
         self._location, self._scope = locate(graph), scope
@@ -103,14 +116,29 @@ class Searcher:
         with open_graph(self._location) as store:
             require_no_import(store)
             vectors, lacking = self._vectors(store, text, vector)
+            query = _Query(text, limit, vectors, kinds)
+            try:
+                if parts := self._parts(store):
+                    return Results(*_search(store, parts, query), lacking)
+            except Stopped:
+                raise
+            except KgworkError as error:  # the index is damaged, or someone has just dropped it
+                lacking.append(f"The whole graph was read, since its index failed. {error}")
             catalog, notes = self._catalog(store)
-            terms = terms_in(text, catalog.vocabulary)
-            found = by_words(catalog, text, terms)
-            if vectors:
-                found = with_meaning(found, catalog, store.search_index(), vectors, limit)
-            found = [own for own in found if not kinds or own.entry.role in kinds]
-            counts = Counter(own.entry.role for own in found)
-            return Results(hits_for(store, catalog, found[:limit], terms), counts, [*notes, *lacking])
+            return Results(*_search(store, Whole(catalog), query), [*notes, *lacking])
+
+    def _parts(self, store: Store) -> Parts | None:
+        """The index has what the built-in profile searches. A framework's part is told apart by a scan."""
+        named, sources, tenant = self._scope
+        if sources or tenant is not None or is_folder(self._location):
+            return None
+        links, asked = load_profile("links"), named or read_settings(self._location).profile
+        profile = load_profile(asked) if asked else links
+        is_usual = structs.replace(profile, name=links.name, protect=links.protect) == links
+        if not is_usual and (named or profile.is_own_schema):
+            return None
+        index = current_words(store)
+        return Parts(store, index, links) if index and not is_shared_with_a_framework(store, index) else None
 
     def _catalog(self, store: Store) -> tuple[Catalog, list[str]]:
         sources = Path(self._scope.sources).glob("**/kv_store_*.json") if self._scope.sources else ()
@@ -120,7 +148,7 @@ class Searcher:
             rules, texts, notes = read_to_look(store, self._location, self._scope_in(store))
             if others := sorted(set(rules.snapshot.left_out.values())):
                 notes.append(f"A part of this graph is searched only with --profile {' or '.join(others)}.")
-            self._read = revision, Catalog(store, rules, texts), notes
+            self._read = revision, Catalog(pages_of(store, rules.snapshot.profile), rules, texts), notes
         return self._read[1:]
 
     def _scope_in(self, store: Store) -> Scope:
@@ -154,6 +182,22 @@ class Searcher:
             except KgworkError as error:  # such as for an account that may only read
                 notes.append(f"Hits by meaning may be missing, since the index is not up to date. {error}")
         return vectors if vectors and store.search_index().exists() else {}, notes
+
+
+def _search(store: Store, graph: Parts | Whole, query: _Query) -> tuple[list[Hit], Counter[str]]:
+    text, limit, vectors, kinds = query
+    words = words_asked(text)
+    catalog = graph.having(words)
+    found = by_words(catalog, text, terms_in(text, catalog.vocabulary))
+    if vectors:
+        found = with_meaning(found, graph.of_nodes, store.search_index(), vectors, limit)
+    found = [own for own in found if not kinds or own.entry.role in kinds]
+    counts, best = Counter(own.entry.role for own in found), found[:limit]
+    if not best:
+        return [], counts
+    catalog = graph.with_sources([own.entry.element for own in best])
+    best = [own for own in best if catalog.has(own.entry)]  # a writer may have come between the readings
+    return hits_for(store, catalog, best, terms_in(text, catalog.vocabulary.union(words))), counts
 
 
 @checked

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from kgwork._base.errors import KgworkError
 from kgwork._graph.model import GraphInfo, Lookup, Node, Probe, Projection, Relationship, Subgraph
 from kgwork._graph.values import Key, Properties
+from kgwork._graph.words import WordIndex
 
 Vector: TypeAlias = NDArray[np.float32]
 NamedNode: TypeAlias = tuple[int, list[str]]  # a node, with its name and aliases
@@ -208,5 +209,7 @@ class Store(Protocol):
         """
 
     def search_index(self) -> SearchIndex: ...
+
+    def word_index(self) -> WordIndex: ...
 
     def close(self) -> None: ...

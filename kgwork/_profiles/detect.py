@@ -3,6 +3,7 @@
 import contextlib
 import os
 from collections.abc import Iterable
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,7 @@ from kgwork._base.errors import KgworkError
 from kgwork._base.files import command_line, read_toml
 from kgwork._graph.model import Probe
 from kgwork._graph.store import Store
+from kgwork._graph.words import WordIndex
 from kgwork._profiles.draft import NoDraftError, draft
 from kgwork._profiles.drafting.writing import quoted
 from kgwork._profiles.schema import Nodes, Profile
@@ -65,6 +67,22 @@ def require_own_schema(store: Store, otherwise: str) -> None:
     signs = {name: load_profile(name).detect.signs for name in _BUILT_IN if name != "links"}
     if frameworks := _shown(store, signs):
         raise KgworkError(f"This is a graph of {' or '.join(frameworks)}, and {otherwise}.")
+
+
+def is_shared_with_a_framework(store: Store, index: WordIndex) -> bool:
+    """The index tells which signs are worth looking for, without a pass over the graph."""
+    signs = _signs_of_frameworks()
+    labels, types = index.in_use({sign.label or "" for sign in signs}, {sign.starts or "" for sign in signs})
+    with store.read() as transaction:
+        return any(
+            sign.label in (None, *labels) and sign.starts in (None, *types) and transaction.exists(sign)
+            for sign in signs
+        )
+
+
+@cache
+def _signs_of_frameworks() -> list[Probe]:
+    return [sign for name in _BUILT_IN if name != "links" for sign in load_profile(name).detect.signs]
 
 
 def load_profile(name_or_file: str | os.PathLike[str]) -> Profile:

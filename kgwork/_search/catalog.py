@@ -1,14 +1,15 @@
-"""All that a search may find in a graph, read once through its profile's roles and held in memory."""
+"""All that a search may find in a graph or in a part of it, read through its profile's roles."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 
 from msgspec import Struct
 
 from kgwork._base.stop import with_checkpoints
-from kgwork._graph.model import Node, Projection, Relationship
+from kgwork._graph.model import Node, Projection, Relationship, Subgraph
 from kgwork._graph.store import NAMES, Store, text_of
+from kgwork._graph.words import IN_FACTS
 from kgwork._profiles.schema import MERGED_FROM, Profile
 from kgwork._provenance.contributions import merges_in, was_removed
 from kgwork._rules.origins import Origins
@@ -19,7 +20,6 @@ from kgwork._snapshot.reader import SourceTexts
 from kgwork._snapshot.snapshot import Element, ids, rows
 
 _TAGS = ("tags", "descriptors")
-_STATED = ("description", "justification")  # of a fact that was committed
 
 
 class Entry(Struct, gc=False):
@@ -36,14 +36,27 @@ class Entry(Struct, gc=False):
         return self.role, self.number
 
 
+def searched_properties(profile: Profile) -> tuple[Projection, Projection]:
+    """Of nodes, and of facts."""
+    spec = profile.nodes["entity"]
+    on_nodes = [*NAMES, MERGED_FROM, *_TAGS, "id", "kind", "description", spec.type, *spec.prose]
+    on_facts = [*_stated(profile), profile.facts.type]
+    return Projection(frozenset(filter(None, on_nodes))), Projection(frozenset(filter(None, on_facts)))
+
+
+def pages_of(store: Store, profile: Profile) -> Iterator[Subgraph]:
+    with store.read() as transaction:
+        yield from with_checkpoints(transaction.scan(*searched_properties(profile)))
+
+
 class Catalog:
     """It has nothing of a disabled source, or of a tenant that was not asked for."""
 
-    def __init__(self, store: Store, rules: Rules, texts: SourceTexts) -> None:
+    def __init__(self, pages: Iterable[Subgraph], rules: Rules, texts: SourceTexts) -> None:
         self.rules, self.hidden = rules, hidden_in(rules.snapshot)
         self.snapshot = self.hidden.renamed(rules.snapshot)
         self.withheld = unquotable(rules.snapshot, self.hidden)
-        self.entries = [*self._in_graph(store), *self._sources(texts)]
+        self.entries = [*self._in_graph(pages), *self._sources(texts)]
         self.vocabulary: set[str] = set()
         for entry in with_checkpoints(iter(self.entries)):
             self.vocabulary.update(entry.words.split())
@@ -61,33 +74,34 @@ class Catalog:
     def nodes(self) -> dict[int, Entry]:
         return {entry.number: entry for entry in self.entries if entry.role != "fact"}
 
+    @cached_property
+    def _facts(self) -> dict[int, Entry]:
+        return {entry.number: entry for entry in self.entries if entry.role == "fact"}
+
+    def has(self, entry: Entry) -> bool:
+        return (self._facts if entry.role == "fact" else self.nodes).get(entry.number) == entry
+
     def _shown(self, role: str) -> set[int]:
         own = rows(self.snapshot.of_role(role), "properties")
         kept = {node for node, values in own if role == "entity" or not was_removed(values)}
         return kept - self.hidden.nodes
 
-    def _in_graph(self, store: Store) -> Iterator[Entry]:
+    def _in_graph(self, pages: Iterable[Subgraph]) -> Iterator[Entry]:
         snapshot, profile = self.snapshot, self.snapshot.profile
         entities, templates = self._shown("entity"), self._shown("template")
-        facts, spec = ids(snapshot.facts) - self.hidden.facts, profile.nodes["entity"]
-        stated = profile.facts.prose or (_STATED if profile.is_own_schema else ())
-        on_nodes = [*NAMES, MERGED_FROM, *_TAGS, "kind", "description", spec.type, *spec.prose]
-        wanted = (
-            Projection(frozenset(filter(None, own))) for own in (on_nodes, [*stated, profile.facts.type])
-        )
+        facts, stated = ids(snapshot.facts) - self.hidden.facts, _stated(profile)
         names = {entity: spaced(snapshot.names[entity]) for entity in entities}
-        with store.read() as transaction:
-            for page in with_checkpoints(transaction.scan(*wanted)):
-                for node in page.nodes:
-                    if node.id in entities:
-                        yield self._entity(node, names[node.id])
-                    elif node.id in templates:
-                        kind, said = (text_of(node.properties, [name]) for name in ("kind", "description"))
-                        name = spaced(snapshot.names[node.id])
-                        yield Entry("template", node.id, kind, said, "", name, name + spaced(said))
-                for fact in page.relationships:
-                    if fact.id in facts and fact.start in names and fact.end in names:
-                        yield _fact(profile, fact, names[fact.start] + names[fact.end], stated)
+        for page in pages:
+            for node in page.nodes:
+                if node.id in entities:
+                    yield self._entity(node, names[node.id])
+                elif node.id in templates:
+                    kind, said = (text_of(node.properties, [name]) for name in ("kind", "description"))
+                    name = spaced(snapshot.names[node.id])
+                    yield Entry("template", node.id, kind, said, "", name, name + spaced(said))
+            for fact in page.relationships:
+                if fact.id in facts and fact.start in names and fact.end in names:
+                    yield _fact(profile, fact, names[fact.start] + names[fact.end], stated)
 
     def _entity(self, node: Node, name: str) -> Entry:
         profile = self.snapshot.profile
@@ -106,6 +120,10 @@ class Catalog:
         role = self.snapshot.profile.source_role
         for source, text in texts.of_sources(sorted(self._shown(role), key=abs)):
             yield Entry(role, source, "", "", "", "", spaced(text))
+
+
+def _stated(profile: Profile) -> Sequence[str]:
+    return profile.facts.prose or (IN_FACTS if profile.is_own_schema else ())
 
 
 def _fact(profile: Profile, fact: Relationship, ends: str, stated: Sequence[str]) -> Entry:

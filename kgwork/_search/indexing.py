@@ -16,6 +16,7 @@ from kgwork._base.stop import checkpoint
 from kgwork._graph.model import Probe
 from kgwork._graph.store import TEXT, Store, Vector, text_of
 from kgwork._graph.values import digest
+from kgwork._graph.words import WordIndex
 from kgwork._provenance.contributions import COMMITTED, DOCUMENT, VERSION, was_committed_to
 
 _TEXTS_AT_ONCE = 64  # few enough for `maintain` to stop soon
@@ -30,6 +31,7 @@ def update_index(store: Store, model: str | None, among: Collection[int] | None 
     index = store.search_index()
     index.create()
     index.catch_up()
+    store.word_index().update()
     if model is None:
         return
     space = space_of(model)
@@ -64,8 +66,24 @@ def should_have_index(store: Store) -> bool:
 
 def may_have_index(store: Store) -> bool:
     """Only a graph that kgwork wrote may. It may have been exported and imported since."""
-    if should_have_index(store):
-        return True
+    return should_have_index(store) or _has_committed_source(store)
+
+
+def current_words(store: Store) -> WordIndex | None:
+    """None if kgwork did not write the graph, or if it has no index that can be brought up to date."""
+    if not (was_committed_to(store) or _has_committed_source(store)):
+        return None
+    index = store.word_index()
+    try:
+        index.update(in_haste=True)
+    except Stopped:
+        raise
+    except KgworkError as error:  # such as for an account that may only read
+        log.debug("The index of words cannot be brought up to date. %s", error)
+    return index if index.is_complete() else None
+
+
+def _has_committed_source(store: Store) -> bool:
     with store.read() as transaction:
         return transaction.exists(Probe(DOCUMENT, (COMMITTED, VERSION)))
 

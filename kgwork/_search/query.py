@@ -4,13 +4,10 @@ import re
 from collections.abc import Collection
 from typing import NamedTuple
 
-import Stemmer
-
-from kgwork._base.words import UNSPACED, words_of
+from kgwork._base.words import words_of
+from kgwork._graph.words import is_form_of
 
 _POSSESSIVE = re.compile("(?<=\\w)['\u2019]s\\W*$", re.IGNORECASE)
-# Hebrew, Arabic and Korean join their particles to a word, and the others set no spaces at all.
-_JOINING = re.compile(f"[\u05d0-\u05ea\u0620-\u06d3\uac00-\ud7a3{UNSPACED}]")
 
 
 class Term(NamedTuple):
@@ -29,10 +26,10 @@ def spaced(text: str) -> str:
 def terms_in(text: str, vocabulary: Collection[str]) -> list[Term]:
     """None at all if a word is in no form in the vocabulary, since a hit needs every one."""
     terms = []
-    for typed in dict.fromkeys(spaced(_POSSESSIVE.sub("", word)) for word in text.split()):
+    for typed in _typed(text):
         parts = []
         for word in typed.split():
-            parts.append(_forms(word, vocabulary))
+            parts.append(list(filter(is_form_of(word), vocabulary)))
             if not parts[-1]:
                 return []
         if parts:
@@ -41,11 +38,9 @@ def terms_in(text: str, vocabulary: Collection[str]) -> list[Term]:
     return terms
 
 
-def _forms(word: str, vocabulary: Collection[str]) -> list[str]:
-    if _JOINING.match(word):
-        return [other for other in vocabulary if word in other]
-    if not (word.isascii() and word.isalpha()):
-        return [word] * (word in vocabulary)
-    stem = Stemmer.Stemmer("english", 0).stemWord  # one may not be shared between threads
-    wanted = stem(word)
-    return [other for other in vocabulary if other[0] == word[0] and stem(other) == wanted]
+def words_asked(text: str) -> list[str]:
+    return list(dict.fromkeys("".join(_typed(text)).split()))
+
+
+def _typed(text: str) -> list[str]:
+    return list(dict.fromkeys(spaced(_POSSESSIVE.sub("", word)) for word in text.split()))

@@ -1,9 +1,9 @@
 """Which entries a search finds, by words and by meaning, and in what order."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from statistics import fmean
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 from kgwork._base.text import fold_for_search
 from kgwork._graph.store import SearchIndex, Vector
@@ -15,6 +15,9 @@ _SATURATION, _BY_LENGTH = 1.2, 0.75  # BM25's usual k1 and b
 _CLOSE = 80  # characters, which is about a sentence to either side
 _FUSION = 60  # the usual constant of reciprocal rank fusion
 _NAMED, _ALIASED, _TYPED_IN_NAME, _IN_NAME, _ELSEWHERE = range(5)
+_AMONG_EQUALS = {"entity": 0, "template": 0, "fact": 1, "chunk": 2, "document": 2}
+
+CatalogOf: TypeAlias = Callable[[Sequence[int]], Catalog]  # one that has these nodes, unless they are hidden
 
 
 class Found(NamedTuple):
@@ -35,10 +38,11 @@ def by_words(catalog: Catalog, text: str, terms: Sequence[Term]) -> list[Found]:
     usual = {role: fmean(own) for role, own in lengths.items()}
     asked, phrase = _plain(text), spaced(text)
 
-    def order(found: Found) -> tuple[int, int, float]:
+    def order(found: Found) -> tuple[float, ...]:
         entry, _, place = found
         degree = catalog.degrees[entry.number] if place < _ELSEWHERE else 0
-        return place, -degree, -_score(entry, terms, phrase, len(entry.words) / usual[entry.role])
+        score = _score(entry, terms, phrase, len(entry.words) / usual[entry.role])
+        return place, -degree, -score, _AMONG_EQUALS.get(entry.role, 0), abs(entry.number)
 
     return sorted(
         (Found(entry, "words", _place(catalog, entry, asked, terms)) for entry in entries), key=order
@@ -46,10 +50,10 @@ def by_words(catalog: Catalog, text: str, terms: Sequence[Term]) -> list[Found]:
 
 
 def with_meaning(
-    worded: Sequence[Found], catalog: Catalog, index: SearchIndex, vectors: Mapping[str, Vector], limit: int
+    worded: Sequence[Found], read: CatalogOf, index: SearchIndex, vectors: Mapping[str, Vector], limit: int
 ) -> list[Found]:
     """`vectors` holds the query in each space. All the words come before meaning alone."""
-    nearest = [_nearest(catalog, index, space, vector, 2 * limit + 20) for space, vector in vectors.items()]
+    nearest = [_nearest(read, index, space, vector, 2 * limit + 20) for space, vector in vectors.items()]
     scores: dict[Element, float] = defaultdict(float)
     for ranking in [found.entry for found in worded], *nearest:
         for place, entry in enumerate(ranking):
@@ -64,11 +68,12 @@ def with_meaning(
     )
 
 
-def _nearest(catalog: Catalog, index: SearchIndex, space: str, vector: Vector, wanted: int) -> list[Entry]:
+def _nearest(read: CatalogOf, index: SearchIndex, space: str, vector: Vector, wanted: int) -> list[Entry]:
     size = wanted
     while True:  # disabled sources may have taken the first places
         nodes = index.nearest(space, vector, size)
-        shown = [catalog.nodes[node] for node in nodes if node in catalog.nodes]
+        entries = read(nodes).nodes
+        shown = [entries[node] for node in nodes if node in entries]
         if len(shown) >= wanted or len(nodes) < size:
             return shown[:wanted]
         size *= 8

@@ -21,7 +21,7 @@ from kgwork._frameworks.companions.protocol import Companion
 from kgwork._frameworks.connect import beside, open_companion, open_database
 from kgwork._frameworks.folders.folder_swap import require_finished
 from kgwork._frameworks.origin import FORMAT_PROPERTY, ORIGIN, WHOLE_PROPERTY
-from kgwork._graph.model import GraphInfo, Node, Projection, Relationship
+from kgwork._graph.model import GraphInfo, Node, Projection, Relationship, Subgraph
 from kgwork._graph.store import RUN_MARK, Store
 from kgwork._graph.values import Properties
 from kgwork._profiles.embedded import stand_in_mark
@@ -160,6 +160,14 @@ def as_seen_by(store: Store, graph: GraphInfo, profile: Profile) -> GraphSnapsho
     nodes, relationships = _read(store, graph, profile, profile.protect)
     frame = _hold_to(_node_frame(nodes, profile, profile.protect), None)
     return GraphSnapshot(graph, profile, profile.protect, frame, _with_roles(relationships, frame, profile))
+
+
+def snapshot_of(graph: GraphInfo, profile: Profile, part: Subgraph) -> GraphSnapshot:
+    """Of elements that have been read already, in a graph with no tenants and no sources outside it."""
+    relationships = _Relationships()
+    relationships.add(part.relationships)
+    frame = _hold_to(_node_frame(part.nodes, profile, ()), None)
+    return GraphSnapshot(graph, profile, (), frame, _with_roles(relationships.frame(), frame, profile))
 
 
 def _shared(shares: Shares, nodes: pd.DataFrame, relationships: pd.DataFrame) -> dict[Element, str]:

@@ -192,7 +192,8 @@ def test_a_damaged_index_fails_no_commit_and_is_rebuilt(embedded_graph, command,
     assert commit(result("d", "Ida"), embedded_graph)["indexed"] is True
 
 
-def test_a_searcher_reads_the_graph_again_after_any_write_and_only_then(graph):
+def test_a_searcher_without_an_index_reads_the_graph_again_after_any_write_and_only_then(graph, monkeypatch):
+    monkeypatch.setattr("kgwork._api.searching.current_words", lambda _: None)
     commit([letters(), ANIMALS], graph)
     searcher = Searcher(graph, Scope())
 
@@ -278,4 +279,4 @@ def test_a_graph_that_kgwork_did_not_write_is_searched_and_gets_no_index(graph, 
     assert kgwork.search("scrooge", graph)["kind"].tolist() == ["entity"]
     assert "searched only by words" in caplog.text
     with open_store(graph) as store:
-        assert not store.search_index().exists()
+        assert (store.search_index().exists(), store.word_index().is_complete()) == (False, False)

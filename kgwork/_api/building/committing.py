@@ -258,6 +258,7 @@ def _commit_source(job: _CommitJob, place: str, version: Version, done: Committe
     elif job.writer:  # the model has failed once, and the text need not wait for it
         with contextlib.suppress(KgworkError):
             job.store.search_index().catch_up()
+            job.store.word_index().update()
 
 
 def _tell(run: str | None, bar: Any, progress: OnStep | None, source: str, step: int) -> None:

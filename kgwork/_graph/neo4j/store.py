@@ -18,6 +18,7 @@ from kgwork._graph.neo4j.channels import Channel, ReadChannel
 from kgwork._graph.neo4j.errors import FAILURES, explained
 from kgwork._graph.neo4j.queries import MARK_LABEL, Neo4jTransaction, pattern, quoted
 from kgwork._graph.neo4j.search import Neo4jSearch
+from kgwork._graph.neo4j.words import Neo4jWords
 from kgwork._graph.store import KEYS, whole_pages
 from kgwork._graph.values import digest
 
@@ -151,6 +152,9 @@ class Neo4jStore:
 
     def search_index(self) -> Neo4jSearch:
         return Neo4jSearch(self)
+
+    def word_index(self) -> Neo4jWords:
+        return Neo4jWords(self)
 
     def command(self, query: str, **parameters: Any) -> list[neo4j.Record]:
         """Run a schema command, which must be safe to repeat: two processes may send the same at once."""

@@ -44,7 +44,7 @@ _SCHEMA = {
         "TABLE {} (node INTEGER, space TEXT, vector BLOB, PRIMARY KEY (node, space))"
     ),
     # Without the marks, M*, a Hindi word would be split at each vowel sign.
-    ("TABLE", "search_text"): """VIRTUAL TABLE {} USING fts5(names, body, stems,
+    ("TABLE", "search_text"): """VIRTUAL TABLE {} USING fts5(names, body UNINDEXED, stems,
         tokenize = "unicode61 remove_diacritics 2 categories 'L* N* Co M*'")""",
 }
 _GIVEN_IDS = "(SELECT value FROM json_each(?1))"

@@ -15,6 +15,7 @@ from kgwork._base.files import require_version, stamp_of
 from kgwork._graph.model import GraphInfo, Lookup
 from kgwork._graph.sqlite.queries import SCRUB_DUE, SqliteTransaction, extracted, labels_in, table_of
 from kgwork._graph.sqlite.search import SqliteSearch
+from kgwork._graph.sqlite.words import SqliteWords
 from kgwork._graph.store import KEYS, WriteRejectedError, whole_pages
 from kgwork._graph.values import digest
 
@@ -167,6 +168,7 @@ class SqliteStore:
         if (index := self.search_index()).exists():
             index.catch_up()
             index.drop_removed_words()
+        self.word_index().drop_removed_words()
         with self._plain_errors():
             # Old copies lie in free pages and between the cells of live ones. Only a rewrite leaves none.
             self._db.execute("VACUUM")
@@ -182,6 +184,9 @@ class SqliteStore:
 
     def search_index(self) -> SqliteSearch:
         return SqliteSearch(self, self._db)
+
+    def word_index(self) -> SqliteWords:
+        return SqliteWords(self, self._db)
 
     def close(self) -> None:
         self._db.close()
