@@ -17,6 +17,8 @@ _ENCODINGS = {
     "big5hkscs": "Big5",
 }
 _LETTERS_SHOWN = 8
+# A colour code, or the NULs that pad a field of fixed width.
+_ADDED = re.compile(r"\x1b\[[\d;]*m|\x00(?<!\x00\x00)\x00*+(?!\w)")
 
 
 class SavedText(NamedTuple):
@@ -57,5 +59,6 @@ def encoding_named_in(note: str) -> str | None:
     return found[1] if found else None
 
 
-def with_plain_newlines(text: str) -> str:
-    return re.sub(r"\r\n?", "\n", text)
+def as_plain_text(text: str) -> str:
+    """With one kind of line end, and without what terminals and old programs add."""
+    return _ADDED.sub("", text.replace("\r\n", "\n").replace("\r", "\n"))

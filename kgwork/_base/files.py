@@ -17,7 +17,7 @@ from typing import Any, BinaryIO, TypeVar
 
 import msgspec
 
-from kgwork._base.encodings import SavedText, decoded, with_plain_newlines
+from kgwork._base.encodings import SavedText, as_plain_text, decoded
 from kgwork._base.errors import KgworkError, Stopped
 
 T = TypeVar("T")
@@ -172,7 +172,7 @@ def read_text(path: Path, mebibytes: int = 1024) -> str:
     saved = read_saved(path, mebibytes)
     if saved.note:
         _say_once(f"{path}: {saved.note}", stamp_of(path))
-    return with_plain_newlines(saved.text)
+    return as_plain_text(saved.text)
 
 
 @functools.lru_cache(maxsize=64)

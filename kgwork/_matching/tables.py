@@ -58,6 +58,8 @@ def file_rows(path: Path, headed: Sequence[str]) -> Iterator[tuple[int, Sequence
     """From the header on, each with its line number."""
     lines = io.StringIO(read_text(path)).readlines()
     start, separator = find_header(lines, path, headed)
+    if start and lines[start - 1].startswith("```"):  # pasted from a chat, with its Markdown fence
+        lines[start:] = ["\n" if line.strip() == "```" else line for line in lines[start:]]
     reader = csv.reader(lines[start:], delimiter=separator, skipinitialspace=True)
     line = start + 1
     try:

@@ -8,6 +8,7 @@ import pytest
 
 import kgwork
 from kgwork._base.files import read_text
+from kgwork._ingest.extractors.known_names import names_in_table
 from kgwork._planners.edit.file import read_edits
 from kgwork._workbench.edit_file import append_edits
 from tests.helpers.corpora import ingest, names, outcomes, write
@@ -64,6 +65,28 @@ def test_an_ingest_reads_its_manifest_names_and_documents(command, embedded_grap
     assert "list.csv: It was read as Windows-1252" in said
     assert "names.csv: It was read as UTF-16" in said
     assert kgwork.extract("b.md")["warnings"] == ["It was read as UTF-16."]
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        "```csv\nname\nKurt Gödel\n```\n",
+        "name\n\x1b[1;32mKurt Gödel\x1b[0m\n",
+        "name,type\rKurt Gödel\0\0,\r",
+    ],
+    ids=["fenced", "coloured", "padded"],
+)
+def test_what_a_chat_a_terminal_or_an_export_adds_is_no_name(table):
+    assert [thing.name for thing in names_in_table(Path(saved("names.csv", table)))] == ["Kurt Gödel"]
+
+
+def test_aliases_are_not_taken_for_missing_names():
+    with pytest.raises(kgwork.KgworkError, match="no column called name"):
+        names_in_table(Path(saved("names.csv", "id,aliases\n1,KG|Kurt")))
+
+
+def test_front_matter_may_have_spaces_at_its_lines_ends():
+    assert sections(saved("a.md", f"--- \ntitle: Letters \n--- \n{STORY}")) == [("body", STORY)]
 
 
 def test_a_commit_reads_what_powershell_saves(command, embedded_graph):

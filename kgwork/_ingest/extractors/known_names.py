@@ -29,6 +29,8 @@ def names_in_table(path: Path) -> list[Thing]:
     """A row's id is its external id. With none, its name is."""
     table = read_table(path, "names", headed=("name",))
     name = "name" if "name" in table.columns else table.columns[0]
+    if name in ("aliases", "external_id"):
+        raise KgworkError(f"{path} has no column called name. Add one.")
     things = (
         Thing(
             _tidy(row[name]),

@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Callable
 from pathlib import Path, PurePath
 
-from kgwork._base.encodings import with_plain_newlines
+from kgwork._base.encodings import as_plain_text
 from kgwork._base.errors import KgworkError
 from kgwork._base.files import read_saved
 from kgwork._ingest.readers.bare_files import is_bare, is_plain_text
@@ -64,7 +64,7 @@ def _read_plain(path: Path) -> Document:
 
 def _text_of(path: Path) -> tuple[str, list[str]]:
     saved = read_saved(path)
-    return with_plain_newlines(saved.text), [saved.note] if saved.note else []
+    return as_plain_text(saved.text), [saved.note] if saved.note else []
 
 
 def _read_html(path: Path) -> Document:

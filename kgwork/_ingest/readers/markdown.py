@@ -12,7 +12,7 @@ from kgwork._ingest.readers.document import Document
 from kgwork._ingest.readers.html import read_rendered
 
 _DEEPEST = 104  # levels of Markdown. A list takes two.
-_FRONT_MATTER = re.compile(r"\A---\n((?:[\w-]+:.*\n(?:[ \t-].*\n)*)+)---\n")
+_FRONT_MATTER = re.compile(r"\A--- *\n((?:[\w-]+:.*\n(?:[ \t-].*\n)*)+)--- *\n")
 # In Markdown, any other tag within a line is text, as in List<String>.
 _FORMATTING = re.compile(
     r"<!--|</?(?:a|abbr|b|br|code|del|em|font|i|img|ins|kbd|mark|small|span|strong|sub|sup|u)\b"
