@@ -1,5 +1,6 @@
 """The carnatic domain. The lyrics here are made up."""
 
+import re
 from pathlib import Path
 
 import pytest
@@ -277,6 +278,13 @@ def test_last_verses_with_no_digit_stay_if_another_script_has_them():
     tamil = ["ப4ஜரே ராம", "ராம நாமமே ஜீவனமு ஸோம ஸூர்ய", "காம ஜனக பாலயமாம் ராம நாமமே"]
     result = extracted("Pallavi", *LATIN.values(), "பல்லவி", *tamil)
     assert (lyrics(result)["tamil"], result["metadata"]) == ([("pallavi", "\n".join(tamil))], {})
+
+
+def test_a_raised_pronunciation_digit_stays_in_its_word():
+    verses = ["ப4ஜரே வரத3 ராம", "(மத்4யம கால ஸாஹித்யம்)", "க3மன ராம"]
+    raised = [re.sub(r"\d", r"<sup>\g<0></sup>", verse) for verse in verses]
+    page = extracted('<meta charset="utf-8">', "<br>".join(["பல்லவி", *raised]), name="song.html")
+    assert lyrics(page) == {"tamil": [("pallavi", f"{verses[0]}\n{verses[2]}")]}
 
 
 def test_a_long_meaning_after_a_short_lyric_is_never_in_it():
