@@ -56,13 +56,19 @@ class Decision(Struct, kw_only=True):
     comment: str = ""
     pair: tuple[Known, Known] | msgspec.UnsetType = msgspec.UNSET  # of a merge
     survivor: Literal[0, 1] | msgspec.UnsetType = msgspec.UNSET  # its place in a confirmed pair
+    effect: str | msgspec.UnsetType = msgspec.UNSET  # a second fingerprint, of one that edits lists
+
+    @property
+    def fingerprints(self) -> list[str]:
+        return [self.repair] if self.effect is msgspec.UNSET else [self.repair, self.effect]
 
 
-def fingerprinter(plan: Plan) -> Callable[[Repair], str]:
+def fingerprinter(plan: Plan, *, by_effect: bool = False) -> Callable[[Repair], str]:
     """What makes a repair the same one in another audit. Stored decisions depend on every detail here.
 
     It is what the repair changes, as far as the profile reads it. Element ids and wording play no part. Nor
     do its conditions, or the relationships of a node that is to be deleted: other repairs alter those.
+    They may also add to a list that it edits. `by_effect`, only the items that it takes out or puts in count.
     """
     on_nodes, on_relationships = wanted_properties(plan.profile, ())
 
@@ -71,8 +77,13 @@ def fingerprinter(plan: Plan) -> Callable[[Repair], str]:
         named = identity.twins or identity.property in plan.naming.properties  # or else it is any value
         return [identity.label, identity.key if named else None]
 
+    def sides(before: Properties, after: Properties) -> list[object]:
+        return [_beyond(before, after), _beyond(after, before)] if by_effect else [before, after]
+
     def grounds(change: Change) -> list[object]:
-        if isinstance(change, UpdateNode | RelabelNode):
+        if isinstance(change, UpdateNode):
+            return [known_as(change.node), *sides(change.before, change.after)]
+        if isinstance(change, RelabelNode):
             return [known_as(change.node), change.before, change.after]
         if isinstance(change, NodeChange):
             return [known_as(change.node), _read(change.properties, on_nodes)]
@@ -80,7 +91,9 @@ def fingerprinter(plan: Plan) -> Callable[[Repair], str]:
         ends: list[object] = [known_as(edge.start), edge.type, known_as(edge.end)]
         if isinstance(change, DeleteRelationship | UpdateRelationship):
             ends.append(_read(edge.properties, on_relationships))
-        return [*ends, change.before, change.after] if isinstance(change, UpdateRelationship) else ends
+        return (
+            [*ends, *sides(change.before, change.after)] if isinstance(change, UpdateRelationship) else ends
+        )
 
     def fingerprint(repair: Repair) -> str:
         if repair.merge:
@@ -102,6 +115,22 @@ def fingerprinter(plan: Plan) -> Callable[[Repair], str]:
     return fingerprint
 
 
+def _beyond(one: Properties, other: Properties) -> Properties:
+    """Each list without the items that the other side has too."""
+    return {
+        name: [item for item in value if item not in theirs]
+        if type(value) is list and type(theirs := other.get(name)) is list
+        else value
+        for name, value in one.items()
+    }
+
+
+def _fingerprints(plan: Plan) -> Callable[[Repair], list[str]]:
+    """As `Decision.fingerprints`."""
+    whole, by_effect = fingerprinter(plan), fingerprinter(plan, by_effect=True)
+    return lambda repair: list(dict.fromkeys([whole(repair), by_effect(repair)]))
+
+
 def rejected_in(plan: Plan, *files: Path) -> dict[int, list[Rejection]]:
     """By number, the repairs of this plan that are remembered as rejected, and by whom."""
     standing: dict[str, dict[str, Decision]] = defaultdict(dict)
@@ -109,12 +138,12 @@ def rejected_in(plan: Plan, *files: Path) -> dict[int, list[Rejection]]:
         for key, by_reviewer in _standing_in(file).items():
             standing[key] = by_reviewer | standing[key]
     kinds = {decision.kind for by_reviewer in standing.values() for decision in by_reviewer.values()}
-    fingerprint = fingerprinter(plan)
-    return {
-        repair.id: [Rejection(line.reviewer, line.at, line.comment) for line in lines.values()]
-        for repair in plan.repairs
-        if repair.kind in kinds and (lines := standing.get(fingerprint(repair)))
-    }
+    fingerprints, found = _fingerprints(plan), {}
+    for repair in plan.repairs:
+        keys = fingerprints(repair) if repair.kind in kinds else ()
+        if lines := {who: line for key in keys for who, line in standing.get(key, {}).items()}:
+            found[repair.id] = [Rejection(line.reviewer, line.at, line.comment) for line in lines.values()]
+    return found
 
 
 def _standing_in(file: Path) -> dict[str, dict[str, Decision]]:
@@ -122,11 +151,13 @@ def _standing_in(file: Path) -> dict[str, dict[str, Decision]]:
     standing: dict[str, dict[str, Decision]] = defaultdict(dict)
     for decision in read_decisions(file):
         is_legible = decision.pair and not any(map(is_hidden, names_in(decision.pair)))
-        key = fingerprint_of(decision.pair) if decision.pair and is_legible else decision.repair
-        if decision.decision == "rejected":
-            standing[key][decision.reviewer.lower()] = decision
-        else:
-            standing.pop(key, None)
+        keys = [fingerprint_of(decision.pair)] if decision.pair and is_legible else decision.fingerprints
+        for key in keys:
+            if decision.decision == "rejected":
+                standing[key][decision.reviewer.lower()] = decision
+            else:
+                for ended in standing.pop(key, {}).values():
+                    standing.pop(ended.repair, None)
     return standing
 
 
@@ -195,17 +226,18 @@ def lines_to_add(
     file: Path, plan: Plan, review: Review, standing: Rejections, new: set[int]
 ) -> list[Decision]:
     """What the file lacks: the end of what the review overruled, and the rejections of the `new` repairs."""
-    written, fingerprint = rejected_in(plan, file), fingerprinter(plan)
+    written, fingerprints = rejected_in(plan, file), _fingerprints(plan)
     lifts = _approvals(plan, review, review.overruled.keys() & written.keys())
-    lifted = {line.repair for line in lifts}  # that ends every rejection, so those that stand are repeated
+    # That ends every rejection, so those that stand are repeated.
+    lifted = {key for line in lifts for key in line.fingerprints}
 
     def is_lacking(repair: Repair, rejection: Rejection) -> bool:
         said = [(line.reviewer, line.comment) for line in written.get(repair.id, ())]
         is_new = repair.id in new and (rejection.reviewer, rejection.comment) not in said
-        return is_new or (bool(lifted) and fingerprint(repair) in lifted)
+        return is_new or (bool(lifted) and not lifted.isdisjoint(fingerprints(repair)))
 
     return lifts + [
-        _line("rejected", repair, fingerprint(repair), rejection)
+        _line("rejected", repair, fingerprints(repair), rejection)
         for repair in plan.repairs
         for rejection in standing.get(repair.id, ())
         if is_lacking(repair, rejection)
@@ -234,12 +266,12 @@ def confirmations_to_add(
 
 
 def _approvals(plan: Plan, review: Review, numbers: Collection[int]) -> list[Decision]:
-    fingerprint = fingerprinter(plan)
+    fingerprints = _fingerprints(plan)
     return [
         _line(
             "approved",
             r,
-            fingerprint(r),
+            fingerprints(r),
             Rejection(review.reviewer, review.recorded, review.comments.get(r.id, "")),
         )
         for r in plan.repairs
@@ -248,17 +280,18 @@ def _approvals(plan: Plan, review: Review, numbers: Collection[int]) -> list[Dec
 
 
 def _line(
-    decision: Literal["rejected", "approved"], repair: Repair, fingerprint: str, by: Rejection
+    decision: Literal["rejected", "approved"], repair: Repair, fingerprints: Sequence[str], by: Rejection
 ) -> Decision:
     return Decision(
         decision=decision,
-        repair=fingerprint,
+        repair=fingerprints[0],
         kind=repair.kind,
         subject=repair.subject,
         reviewer=by.reviewer,
         at=by.at,
         comment=by.comment,
         pair=repair.merge.pair if repair.merge else msgspec.UNSET,
+        effect=fingerprints[1] if fingerprints[1:] else msgspec.UNSET,
     )
 
 

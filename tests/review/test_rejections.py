@@ -15,15 +15,19 @@ from tests.helpers.graphs import (
     approved,
     attribute,
     audit,
+    chunk,
     damaged,
     document,
     edit,
     entity,
+    node,
     number,
     planned,
     renumber,
     settings,
+    sha,
     skipped,
+    titled,
 )
 from tests.helpers.random_cases import on_random_cases
 from tests.helpers.random_graphs import graphrag_graph, links_graph
@@ -180,6 +184,23 @@ def test_applying_the_other_repairs_never_ends_a_rejection(embedded_graph, make,
     for _ in range(3):
         applied = apply(approved(embedded_graph), embedded_graph)
         assert applied.merge(refused, on=["kind", "subject"]).empty
+
+
+def test_the_rejection_of_a_prune_outlives_a_new_item_in_its_list(embedded_graph):
+    add(embedded_graph, [node("__Document__", "d"), chunk("c1", "d"), chunk("c2", "d"), titled("A", "c1")])
+
+    def prune_of(*chunks):
+        edit(embedded_graph, "A", text_unit_ids=list(map(sha, chunks)))
+        run = audit(embedded_graph)
+        return run, number(run, "prune", "A")
+
+    run, prune = prune_of("c1", "gone")
+    kgwork.approve(run, reviewer="test", reject=prune)
+    assert rejected(prune_of("c1", "gone", "gone too")[0]) == []
+    run, prune = prune_of("c1", "gone", "c2")
+    assert rejected(run) == [("A", "")]
+    kgwork.approve(run, reviewer="test", repairs=prune, overrule=prune)
+    assert rejected(prune_of("c1", "gone")[0]) == []
 
 
 def test_a_node_without_a_key_is_known_by_its_name_and_its_twin_can_be_approved(embedded_graph):
