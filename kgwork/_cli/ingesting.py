@@ -21,6 +21,7 @@ from kgwork._base.files import command_line
 from kgwork._base.stop import on_signal
 from kgwork._cli.options import FAILED, Command, at_most_one, graph_option, report_option
 from kgwork._graph.connect import locate
+from kgwork._ingest.extractors.found import ONLY_CO_OCCURRENCES
 from kgwork._ingest.job import EXTRACTORS, TIMEOUT, Result
 from kgwork._report.next_steps import how_to_forget
 from kgwork._report.words import one_line
@@ -188,6 +189,8 @@ def _in_words(done: Ingested, graph: str) -> list[str]:
         entities = counted(sum(document.entities for document in committed), "entity", "entities")
         facts = counted(sum(document.facts for document in committed), "fact")
         lines.append(f"Committed {entities} and {facts}, counted by document.")
+    if done.has_only_co_occurrences:
+        lines.append(ONLY_CO_OCCURRENCES.format("--extractor llm --model NAME --rescore"))
     if done.count("replaced"):
         entities = counted(done.removed["entities"], "entity", "entities")
         lines.append(f"Removed {entities} and {counted(done.removed['facts'], 'fact')} of earlier versions.")

@@ -13,7 +13,7 @@ from kgwork._commit.input.version import OWN_NAMES
 from kgwork._graph.model import Node
 from kgwork._graph.values import Properties, same
 from kgwork._provenance.checksums import CHECKSUMS
-from kgwork._provenance.contributions import ENTITY, OF_AN_INGEST, OWNER, REMOVED_FROM
+from kgwork._provenance.contributions import CODE, ENTITY, OF_AN_INGEST, OWNER, REMOVED_FROM
 
 # What another writer may have stored too, on a document or a chunk. Its value then holds.
 _YIELDING = (
@@ -32,6 +32,7 @@ _YIELDING = (
     "address",
     "extractor",
     "mentions",
+    CODE,
 )
 _ON_PARTS = ("id", OWNER, "chunk_index", "status", "text", "kind")  # of chunks and templates
 

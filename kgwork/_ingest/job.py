@@ -8,6 +8,7 @@ from msgspec import Meta, Struct
 from kgwork._base.errors import KgworkError
 from kgwork._ingest.extractors.terms import Terms
 from kgwork._ingest.structure.domain import Domain
+from kgwork._ingest.structure.usage import WordCounts
 from kgwork._matching.records import Matching
 from kgwork._matching.verdicts import Verdict
 from kgwork._profiles.schema import Selector
@@ -15,7 +16,7 @@ from kgwork._profiles.schema import Selector
 CorpusKind: TypeAlias = Literal["folder", "file", "manifest", "logic"]
 EXTRACTORS = ("names", "ner", "llm", "api")
 QUEUE_VARIABLE = "KGWORK_QUEUE_URL"
-QUEUE_VERSION = "4"  # of the workflow and its data. A worker takes only batches of its own version.
+QUEUE_VERSION = "5"  # of the workflow and its data. A worker takes only batches of its own version.
 TIMEOUT = 120
 
 
@@ -39,6 +40,7 @@ class Thing(Struct, frozen=True, omit_defaults=True, gc=False):
     external_id: str = ""
     aliases: tuple[str, ...] = ()
     entity: str = ""  # the id of the graph's entity that it is
+    needs_capitals: bool = False  # it was read from a text, so Turkey is not turkey
 
 
 class Job(Struct, frozen=True, kw_only=True):
@@ -60,6 +62,8 @@ class Job(Struct, frozen=True, kw_only=True):
     recorded: dict[str, str] = {}  # the options, as properties of each document
     terms: Terms = Terms()
     answers_mark: str = ""  # a file in the ingest's cache of answers, for the workers that can reach it
+    usage: WordCounts | None = None  # how the corpus writes its words
+    only_reads: bool = False  # it counts each document's words, for the `usage` of the job that follows
 
 
 class Item(Struct, frozen=True, omit_defaults=True, gc=False):
@@ -89,11 +93,12 @@ class DoubtfulFact(Struct, frozen=True, gc=False):
 
 class Result(Struct, frozen=True, omit_defaults=True, gc=False):
     id: str
-    outcome: Literal["new", "replaced", "unchanged", "set aside"]
+    outcome: Literal["new", "replaced", "unchanged", "set aside", "read"]
     fingerprint: str | None = None
     place: str = ""  # of one that is set aside
     reason: str = ""
     lasting: bool = False  # nothing but a change of the file would help
+    words: WordCounts | None = None  # of one that was only read
     entities: int = 0
     facts: int = 0
     matches: int = 0  # entities that the graph may have had already

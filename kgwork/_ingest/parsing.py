@@ -111,6 +111,6 @@ def _parsed(job: Job, item: Item, path: Path, name: str, fingerprint: str) -> Pa
     return Parsed(
         source,
         {name: value for name, value in properties.items() if value},
-        passages_of(structure, job.domain),
+        passages_of(structure, job.domain, document.blocks),
         tuple(structure.warnings),
     )

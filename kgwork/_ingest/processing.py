@@ -13,14 +13,15 @@ from kgwork._apply.writer import Made
 from kgwork._base.errors import KgworkError, Stopped
 from kgwork._base.files import in_words, now
 from kgwork._base.stop import abandonable, checkpoint
-from kgwork._base.text import as_json, fold_for_search
+from kgwork._base.text import fold_for_search
 from kgwork._commit.input.version import Pipeline, Version, version_of
 from kgwork._commit.matches import try_to_propose
 from kgwork._commit.previous import SourceRefusedError
 from kgwork._commit.steps import Replacement
 from kgwork._graph.store import Store, Transaction, WriteRejectedError
 from kgwork._ingest import parsing
-from kgwork._ingest.corpus.stored import entity_names, read_corpora
+from kgwork._ingest.corpus.stored import beside_the_text, entity_names, read_corpora
+from kgwork._ingest.corpus.survey import words_of
 from kgwork._ingest.extractors.api import api_extractor
 from kgwork._ingest.extractors.doubtful import doubtful_facts
 from kgwork._ingest.extractors.found import Extractor, Text, extraction_of, joined_entities
@@ -74,6 +75,7 @@ class Tools:
     verdicts: VerdictIndex | None
     profile: Profile = field(default_factory=lambda: load_profile("links"))
     sources: dict[str, str] = field(default_factory=dict)  # the corpus's, by `id_digest`, once one is needed
+    read: dict[str, parsing.Parsed] = field(default_factory=dict)  # for the survey, and not yet committed
 
 
 def tools_for(
@@ -101,6 +103,8 @@ def process(tools: Tools, store: Store, item: Item, transact: Transact) -> Resul
     notes: list[str] = []
     doubtful: list[DoubtfulFact] = []
     try:
+        if tools.job.only_reads:
+            return _read(tools, store, item)
         if (version := _version(tools, store, item, notes, doubtful)) is None:
             return Result(item.id, "unchanged", item.stored)
     except (HaltError, Stopped):
@@ -153,6 +157,13 @@ def process(tools: Tools, store: Store, item: Item, transact: Transact) -> Resul
     )
 
 
+def _read(tools: Tools, store: Store, item: Item) -> Result:
+    if (parsed := _parse(tools, store, item, "")) is None:
+        return Result(item.id, "unchanged", item.stored)
+    tools.read[item.id] = parsed
+    return Result(item.id, "read", words=words_of(parsed.passages))
+
+
 def _loses_all_entities(store: Store, item: Item, version: Version) -> bool:
     """Although its text is as it was, or still names one. A model that fails may answer with empty lists."""
     if version.claims or not (names := entity_names(store, version.source)):
@@ -190,11 +201,17 @@ def _parse(tools: Tools, store: Store, item: Item, source: str) -> parsing.Parse
     return abandonable(lambda: read(tools.job, item), _READING_SECONDS)
 
 
+def _read_earlier(tools: Tools, item: Item) -> parsing.Parsed | None:
+    """A worker outlives a run that was cut off, and the file may have changed since."""
+    parsed = tools.read.pop(item.id, None)
+    return parsed if parsed and item.fingerprint in (None, parsed.properties["fingerprint"]) else None
+
+
 def _version(
     tools: Tools, store: Store, item: Item, notes: list[str], doubtful: list[DoubtfulFact]
 ) -> Version | None:
     key = _source_of(tools, store, item)
-    if (parsed := _parse(tools, store, item, key)) is None:
+    if (parsed := _read_earlier(tools, item) or _parse(tools, store, item, key)) is None:
         return None
     job, (source, properties, passages, warnings) = tools.job, parsed
     source = structs.replace(source, id=key)
@@ -202,7 +219,7 @@ def _version(
     origins = frozenset(
         filter(None, [str(source.id), source.name, *map(properties.get, ("path", "address"))])
     )
-    text = Text(job.corpus, item.id, passages, origins, item.force)
+    text = Text(job.corpus, item.id, passages, origins, item.force, job.usage)
     findings = abandonable(lambda: list(tools.extractor.find(text, notes.append)))
     doubtful += doubtful_facts(findings, passages, _shown_source(job, item, key))
     try:
@@ -210,13 +227,10 @@ def _version(
     except ValueError as error:
         raise PassingError(f"What was found in it cannot be committed: {error}.") from error
     identity = {"corpus": job.corpus, "corpus_location": job.location, "document_id": item.id}
-    mentions = {
-        n: {"mentions": as_json(passage.mentions)}
-        for n, passage in enumerate(passages)
-        if any(passage.mentions or ())
-    }
     pipeline = Pipeline(
-        tools.extractor.method, identity | properties | {"extractor": job.extractor}, mentions
+        tools.extractor.method,
+        identity | properties | {"extractor": job.extractor},
+        dict(enumerate(map(beside_the_text, passages))),
     )
     version = version_of(extraction, pipeline=pipeline)
     version.is_rescored = job.rescore

@@ -37,6 +37,7 @@ OF_AN_INGEST = (
     "path",
     "fingerprint",
 )
+CODE = "code_spans"  # JSON, on an ingested chunk: for each sentence, the offsets of what is set as code
 FURTHER_CITATIONS = "further_citations"  # JSON, on a link or a fact that a source states again
 VALUES = "values"  # on a link, as JSON. An embedding is there by its digest.
 # Among a link's values, if a person chose its entity to survive and a commit merged that into another's node.

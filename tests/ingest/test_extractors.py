@@ -124,8 +124,8 @@ def test_a_later_bearer_of_a_merged_name_is_proposed_and_not_joined(embedded_gra
     assert len(names(graph)) == 1
 
     later = ingest(write({"c.txt": "We saw Jon Smith.", "d.txt": "We saw john smith."}, "later"), graph)
-    assert [document["matches"] for document in later["documents"]] == [1, 0 if listed else 1]
-    assert len(names(graph)) == (2 if listed else 3)
+    assert [document["matches"] for document in later["documents"]] == [1, 0]
+    assert len(names(graph)) == 2
 
 
 @pytest.mark.slow

@@ -55,7 +55,7 @@ def test_a_fact_has_its_sentence_score_extractor_and_version(embedded_graph):
         "sent_ref": "S2",
         "score": 0.5,
         "extractor": "names",
-        "model_version": "1",
+        "model_version": "2",
     }
     assert properties.items() >= (expected | {"extraction_method": "co_occurrence"}).items()
 

@@ -14,6 +14,7 @@ from kgwork._apply.journal import Journal
 from kgwork._base.errors import KgworkError
 from kgwork._base.files import not_fatal, read_json, write_readable_json, write_whole
 from kgwork._graph.connect import open_store
+from kgwork._ingest.extractors.found import ONLY_CO_OCCURRENCES
 from kgwork._ingest.job import DoubtfulFact, Result
 from kgwork._runs import folder, history, lifecycle
 from kgwork._runs.folder import StrPath
@@ -64,6 +65,11 @@ class Ingested(Struct, kw_only=True):
     @property
     def shared_id(self) -> str | None:
         return self.queue_id if self.request.shared_queue else None
+
+    @property
+    def has_only_co_occurrences(self) -> bool:
+        committed = (document for document in self.documents if document.outcome in ("new", "replaced"))
+        return self.request.extractor in ("names", "ner") and any(document.facts for document in committed)
 
     @property
     def aside(self) -> list[Result]:
@@ -222,6 +228,9 @@ def as_result(done: Ingested) -> dict[str, Any]:
         "unchanged": done.unchanged + done.count("unchanged"),
         "set_aside": [{"id": document.id, "reason": document.reason} for document in done.aside],
         "doubtful": list(map(structs.asdict, done.doubtful)),
+        "notice": ONLY_CO_OCCURRENCES.format('extractor="llm", model="NAME" and rescore=True')
+        if done.has_only_co_occurrences
+        else None,
         "remembered": done.remembered,
         "removed": done.removed,
         "moved": [{"id": now, "from": before} for now, before in done.moved.items()],

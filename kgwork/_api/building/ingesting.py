@@ -70,6 +70,8 @@ def ingest(
     named. Those named for one of its files hold for that file alone. `names=False` and `domain="default"`
     name none. The result has those that were "remembered", and how many entities and facts the run "removed".
 
+    If the facts that it committed are only co-occurrences, the "notice" says so, and how to get others.
+
     With the extractor llm, the corpus also keeps the types and instructions of `[llm_extractor]`. The result
     lists the facts that are "doubtful", since their quote does not name both ends.
 

@@ -4,25 +4,31 @@ import contextlib
 import logging
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
+
+from msgspec import structs
 
 from kgwork._api.building.ingest_journal import begin_journal, in_a_thread, own_commits, update_documents
 from kgwork._api.building.ingest_plan import IngestPlan
 from kgwork._apply.commits import Transact
 from kgwork._apply.journal import Journal
 from kgwork._base.errors import KgworkError, Stopped
+from kgwork._base.progress import progress
 from kgwork._base.stop import pause, stopped_by
 from kgwork._commit.opening import open_for_commits
 from kgwork._graph.connect import environment
 from kgwork._graph.queue_database import file_queue, shared_queue
 from kgwork._graph.store import Store
-from kgwork._ingest.job import QUEUE_VARIABLE, Result
+from kgwork._ingest.corpus.survey import surveyed
+from kgwork._ingest.job import QUEUE_VARIABLE, Item, Job, Result
 from kgwork._ingest.processing import Tools
 from kgwork._ingest.queue import batches
 from kgwork._ingest.queue.batches import Driver
 from kgwork._ingest.queue.commits import QueuedCommits, stop_commits
-from kgwork._ingest.queue.worker import working
+from kgwork._ingest.queue.worker import wake, working
 from kgwork._runs import folder
 from kgwork._runs.settings import read_settings
 
@@ -63,16 +69,40 @@ def run_queue(
             else:
                 transact, collect = stack.enter_context(own_commits(store, journal)), lambda: None
             update_documents(store, transact, plan.document_edits)
-            if not (job := batches.read_job(client, run)):
-                batches.put_job(client, run, job := plan.job)
-            driver = Driver(batches.Batches(client, name, run))
-            driver.hand_in(plan.todo.wanted, concurrency * (_LIKELY_WORKERS if record.shared_id else 1))
+            begun = batches.read_job(client, run)
+            job, chores = begun or plan.job, [collect]
+            own = (tools or plan.tools_for(job)) if works else None
+            prepared: dict[str, tuple[Tools, Transact]] = {}
+            at_once = concurrency * (_LIKELY_WORKERS if record.shared_id else 1)
+
+            def hand_in(key: str, job: Job, items: Sequence[Item]) -> Driver:
+                if own:
+                    prepared[key] = replace(own, job=job), transact
+                if not batches.has_job(client, key):
+                    batches.put_job(client, key, job)
+                driver = Driver(batches.Batches(client, name, key))
+                driver.hand_in(items, at_once)
+                if len(chores) > 1:
+                    wake()
+                elif own:  # only now, since it resumes at once what it left unfinished
+                    sampling = plan.settings.llm_extractor
+                    chores.append(
+                        stack.enter_context(working(client, url, name, plan.graph, prepared, sampling))
+                    )
+                return driver
+
+            def read(items: list[Item]) -> dict[str, Result]:
+                driver = hand_in(run + batches.SURVEY, structs.replace(job, known=[], only_reads=True), items)
+                with progress("Reading", len(items), "documents") as bar:
+                    waiting = partial(tell, 0, len(plan.todo.wanted))
+                    return driver.drive(lambda done, _: bar.update(done - bar.n), waiting, *chores)
+
             if not works:
                 log.warning("The documents are queued. Waiting for `kgwork worker` to take them.")
-                return driver.drive(tell, collect)
-            prepared = {run: (tools or plan.tools_for(job), transact)}
-            with working(client, url, name, plan.graph, prepared, plan.settings.llm_extractor) as keep_watch:
-                return driver.drive(tell, keep_watch, collect)
+            job, settled = (job, {}) if begun else surveyed(job, plan.todo.wanted, store, read)
+            driver = hand_in(run, job, [item for item in plan.todo.wanted if item.id not in settled])
+            more = len(settled)
+            return settled | driver.drive(lambda done, total: tell(done + more, total + more), *chores)
 
     return in_a_thread(through)
 

@@ -4,23 +4,25 @@ The graph is the only record of which documents are done, so no other can disagr
 """
 
 from collections import defaultdict
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from operator import itemgetter
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
 import msgspec
 
+from kgwork._base.text import as_json
 from kgwork._commit.input.version import OWN_NAMES
 from kgwork._graph.model import Lookup, Node, Projection
 from kgwork._graph.store import Store, Transaction
 from kgwork._graph.values import Properties
 from kgwork._ingest.job import source_id
-from kgwork._ingest.structure.passages import Passage
+from kgwork._ingest.structure.passages import Passage, Span
 from kgwork._ingest.urls import is_url, with_digest, without_secrets
 from kgwork._provenance.checksums import rechecked
 from kgwork._provenance.contributions import (
     CHUNK,
+    CODE,
     DOCUMENT,
     ENABLED,
     ERASED,
@@ -157,6 +159,20 @@ def entity_names(store: Store, source: str) -> list[str]:
     return [str(given.values.get("name", "")) for given in contributions_in(links)]
 
 
+def beside_the_text(passage: Passage) -> Properties:
+    """What a chunk keeps of each of its sentences, for a rescore."""
+    lists: dict[str, Sequence[object] | None] = {"mentions": passage.mentions, CODE: passage.code}
+    return {name: as_json(values) for name, values in lists.items() if any(values or ())}
+
+
+def _code_of(chunk: Properties) -> list[list[Span]] | None:
+    """Another writer may have used that name first."""
+    try:
+        return msgspec.json.decode(chunk[CODE], type=list[list[Span]])
+    except (KeyError, TypeError, msgspec.DecodeError):
+        return None
+
+
 def read_stored(store: Store, source: str) -> tuple[Properties, list[Passage]] | None:
     """A document's properties and its passages. None if it has left the graph."""
     with store.read() as transaction:
@@ -182,6 +198,7 @@ def read_stored(store: Store, source: str) -> tuple[Properties, list[Passage]] |
             chunk.get("section"),
             chunk.get("script"),
             msgspec.json.decode(chunk.get("mentions", "null")),
+            _code_of(chunk),
         )
         for chunk in own
     ]

@@ -15,11 +15,17 @@ from kgwork._commit.input.extraction import (
 )
 from kgwork._ingest.job import Thing
 from kgwork._ingest.structure.passages import Passage
+from kgwork._ingest.structure.usage import WordCounts
 
 Note: TypeAlias = Callable[[str], None]  # tells the user of something dropped or doubtful
 
 CO_OCCURS, BY_CO_OCCURRENCE = "co_occurs_with", "co_occurrence"
 KNOWN, GUESSED = 1.0, 0.5  # the score of a known name, and of one that comes with none
+ONLY_CO_OCCURRENCES = (
+    f"These facts are only co-occurrences: {CO_OCCURS} says that two names share a sentence, and not how "
+    "they are related. For facts such as works_for, set OPENAI_BASE_URL to a language model's endpoint, and "
+    "ingest again with {}."
+)
 
 _NEIGHBOURS = 4  # or a list of 100 names would make 4,950 facts
 _MOST_CITATIONS = 10  # of one entity or fact, in one document
@@ -62,6 +68,7 @@ class Text(NamedTuple):
     passages: list[Passage]
     origins: frozenset[str] = frozenset()  # what its source is called, for affinity
     is_forced: bool = False  # the user has asked for it to be read again
+    usage: WordCounts | None = None  # how its corpus writes its words
 
     def sentences(self) -> Iterator[tuple[int, range, str]]:
         for index, passage in enumerate(self.passages):

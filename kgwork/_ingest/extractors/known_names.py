@@ -19,7 +19,15 @@ from kgwork._ingest.extractors.found import GUESSED, KNOWN, Occurrence
 from kgwork._ingest.job import Thing
 from kgwork._matching.tables import read_table
 from kgwork._profiles.schema import EDITED, MERGED_FROM, Selector
-from kgwork._provenance.contributions import DOCUMENT, ENTITY, LINK, OWNER, contributions_in, merges_in
+from kgwork._provenance.contributions import (
+    DOCUMENT,
+    ENTITY,
+    LINK,
+    OWNER,
+    contributions_in,
+    merges_in,
+    spellings_in,
+)
 from kgwork._provenance.edit_records import former_names
 
 _ON_ENTITIES = frozenset(["id", "name", "type", "external_id", "aliases", OWNER, MERGED_FROM, EDITED])
@@ -98,7 +106,7 @@ def names_in_graph(store: Store, protect: Sequence[Selector]) -> list[Thing]:
             things.append(structs.replace(whole, name=joining[0], aliases=tuple(joining[1:])))
         own = set(map(fold_name, joining))
         things += [
-            Thing(name)
+            Thing(name, needs_capitals=_is_from_text(name, links[node.id], ingested))
             for name in (whole.name, *whole.aliases)
             if name.strip() and fold_name(name) not in own
         ]
@@ -121,6 +129,15 @@ def _joining_names(entity: Properties, links: Sequence[Relationship]) -> list[st
     return [name for name in (thing.name, *thing.aliases) if name not in local]
 
 
+def _is_from_text(name: str, links: Sequence[Relationship], ingested: set[str]) -> bool:
+    """An ingest read it, or a person has renamed what an ingest read. No list or other program gave it."""
+    given = [
+        (source in ingested and "external_id" not in values, name in spellings_in(values))
+        for source, _, values in contributions_in(links)
+    ]
+    return any(is_read for is_read, _ in given) and (False, True) not in given
+
+
 def _without_namesakes(things: Sequence[Thing]) -> Iterator[Thing]:
     """A commit takes two of one name and type for one. So each of their spellings stands alone."""
     keys = [(fold_name(thing.name), fold_name(thing.type), thing.external_id) for thing in things]
@@ -129,7 +146,8 @@ def _without_namesakes(things: Sequence[Thing]) -> Iterator[Thing]:
         if bearers[key] == 1 or thing.external_id:
             yield thing
         else:
-            yield from (Thing(spelling) for spelling in (thing.name, *thing.aliases) if spelling.strip())
+            spellings = filter(str.strip, (thing.name, *thing.aliases))
+            yield from (Thing(spelling, needs_capitals=thing.needs_capitals) for spelling in spellings)
 
 
 def _is_plain(entity: Properties, ingested: set[str]) -> bool:
@@ -181,16 +199,26 @@ class Lexicon:
 
     def meaning(self, written: str) -> tuple[Thing, float] | None:
         """A name that several bear is none of them, since nothing here can tell which is meant."""
-        bearers = [
-            (spelling, thing)
+        things = {
+            thing
             for spelling, thing in self._bearers.get(_lower_in_place(written), ())
-            if len(spelling) > _SHORT or spelling.islower() or spelling == written
-        ]
-        things = {thing for _, thing in bearers}
+            if _fits(written, spelling, thing)
+        }
+        # What a text and another program both gave is one name.
+        things -= {
+            structs.replace(thing, needs_capitals=True) for thing in things if not thing.needs_capitals
+        }
         if len(things) <= 1:
             return (things.pop(), KNOWN) if things else None
         types = {thing.type for thing in things}
         return Thing(written, types.pop() if len(types) == 1 else ""), GUESSED
+
+
+def _fits(written: str, spelling: str, thing: Thing) -> bool:
+    if len(spelling) <= _SHORT and not spelling.islower():
+        return spelling == written
+    pairs = zip(spelling, written, strict=False)
+    return not (thing.needs_capitals and any(own.isupper() and not other.isupper() for own, other in pairs))
 
 
 def has_name(text: str, name: str) -> bool:

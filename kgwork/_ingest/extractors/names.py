@@ -21,14 +21,16 @@ from kgwork._ingest.job import Job, Thing
 from kgwork._ingest.structure import capitals
 from kgwork._ingest.structure.candidates import KnownNames, candidates_for, named_in
 from kgwork._ingest.structure.passages import TITLE
+from kgwork._ingest.structure.prose import prose_of
 from kgwork._ingest.structure.sections import INTRODUCTION
+from kgwork._ingest.structure.usage import WordCounts
 from kgwork._matching.records import Record
 from kgwork._matching.verdicts import VerdictIndex
 
 # For each sentence of a text, its mentions.
 Finder: TypeAlias = Callable[[Text, Note], list[list[Occurrence]]]
 
-_VERSION = "1"  # raise it when the rules find something else
+_VERSION = "2"  # raise it when the rules find something else
 
 
 def names_extractor(job: Job) -> Extractor:
@@ -55,21 +57,35 @@ def finder_for(job: Job) -> Finder:
 
 
 def _by_names(lexicon: Lexicon, text: Text, _: Note) -> list[list[Occurrence]]:
-    sentences = [sentence for *_, sentence in text.sentences()]
-    usage = capitals.usage_in(sentences)
-    return [_in_sentence(sentence, lexicon, usage) for sentence in sentences]
+    prose = prose_of(text.passages)
+    usage = capitals.Usage(prose, text.usage or WordCounts())
+    return [
+        _in_sentence(blanked, _known_in(sentence, blanked, lexicon, usage), usage)
+        for (*_, sentence), blanked in zip(text.sentences(), prose, strict=True)
+    ]
 
 
-def _in_sentence(sentence: str, lexicon: Lexicon, usage: capitals.Usage) -> list[Occurrence]:
+def _known_in(sentence: str, prose: str, lexicon: Lexicon, usage: capitals.Usage) -> list[Occurrence]:
+    """A name that is known only by its capitals counts only where those would make a new one."""
+
+    def counts(mention: Occurrence) -> bool:
+        written = sentence[mention.start : mention.end]
+        if prose[mention.start : mention.end] != written:
+            return False
+        return " " in written or not capitals.is_ordinary(written, usage)
+
+    return [hit for hit in lexicon.mentions(sentence) if not hit.thing.needs_capitals or counts(hit)]
+
+
+def _in_sentence(sentence: str, known: list[Occurrence], usage: capitals.Usage) -> list[Occurrence]:
     """One known word may be part of another name, as London is of Jack London."""
-    known = lexicon.mentions(sentence)
     loose = {mention.span: mention for mention in known if _is_one_word(sentence, mention)}
     mentions = [mention for mention in known if mention.span not in loose]
     for whole in capitals.runs_in(sentence, [mention.span for mention in mentions]):
         run = whole if capitals.span_of(whole) in loose else capitals.without_common_words(whole, usage)
         if len(run) > 1 and capitals.is_doubtful(run[0], usage) and capitals.span_of(run[1:]) in loose:
             run = run[1:]
-        if run and (span := capitals.span_of(run)) in loose:
+        if run and (span := capitals.without_footnote_mark(run, usage)) in loose:
             mentions.append(loose[span])
         elif capitals.is_name(run, usage):
             mentions.append(

@@ -40,7 +40,11 @@ def ner_extractor(job: Job) -> Extractor:
         with in_use:
             parsed = list(model.pipe(sentence for *_, sentence in sentences))
         for (passage, numbers, sentence), doc in zip(sentences, parsed, strict=True):
-            yield co_occurring(passage, numbers, _mentions(sentence, doc.ents, lexicon), "ner", version)
+            code = text.passages[passage].code_in(numbers.start)
+            spans = [
+                ent for ent in doc.ents if not any(a < ent.end_char and ent.start_char < b for a, b in code)
+            ]
+            yield co_occurring(passage, numbers, _mentions(sentence, spans, lexicon), "ner", version)
 
     return Extractor(BY_CO_OCCURRENCE, find)
 

@@ -20,6 +20,7 @@ APPLICATION = "kgwork"
 WORKFLOW = "kgwork_batch"
 WAITING = ("ENQUEUED", "PENDING")
 GIVEN_UP = "MAX_RECOVERY_ATTEMPTS_EXCEEDED"
+SURVEY = "-survey"  # after a run's id, for the reading that comes before it
 
 _JOBS = "kgwork-jobs"  # nobody listens to it: it only holds each run's job, and the commits for its journal
 _TRIAL = "-trial"
@@ -76,6 +77,10 @@ def connected(url: str, queue: str, concurrency: int | None) -> Iterator[DBOSCli
 def read_job(client: DBOSClient, run: str) -> Job | None:
     found = read_kept(client, [f"{run}-job"])
     return msgspec.json.decode(found[0], type=Job) if found else None
+
+
+def has_job(client: DBOSClient, run: str) -> bool:
+    return bool(kept_under(client, f"{run}-job"))
 
 
 def put_job(client: DBOSClient, run: str, job: Job) -> None:
@@ -180,7 +185,7 @@ class Driver:
             self._enter(self._batches.add(fresh[first : first + size]))
         self._hand_back(list(self._batches.by_id.values()))
 
-    def drive(self, tell: Callable[[int, int], None], *chores: Callable[[], None]) -> dict[str, Result]:
+    def drive(self, tell: Callable[[int, int], object], *chores: Callable[[], None]) -> dict[str, Result]:
         """`tell` is given how many documents are done, and of how many. Each look does the `chores`."""
         since = time.monotonic()
         while True:

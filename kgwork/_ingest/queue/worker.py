@@ -6,7 +6,7 @@ import threading
 import time
 import uuid
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 
 import msgspec
@@ -22,8 +22,9 @@ from kgwork._graph.queue_database import Presence, is_shared
 from kgwork._graph.store import Store
 from kgwork._ingest.extractors.kept_answers import KeptAnswers
 from kgwork._ingest.job import QUEUE_VERSION, Item
+from kgwork._ingest.parsing import Parsed
 from kgwork._ingest.processing import Tools, process, tools_for
-from kgwork._ingest.queue.batches import APPLICATION, WORKFLOW, StepResult, read_job
+from kgwork._ingest.queue.batches import APPLICATION, SURVEY, WORKFLOW, StepResult, read_job
 from kgwork._ingest.queue.commits import QueuedCommits
 from kgwork._models.structured import Sampling
 
@@ -98,10 +99,14 @@ def working(
     preparing, answers = threading.Lock(), KeptAnswers()
 
     @lru_cache(maxsize=4)
+    def read_for(_run: str) -> dict[str, Parsed]:
+        return {}
+
+    @lru_cache(maxsize=4)
     def prepare(run: str) -> Tools:
         if not (job := read_job(client, run)):
             raise Stopped  # another run has taken its place
-        return tools_for(job, None, sampling, answers)
+        return replace(tools_for(job, None, sampling, answers), read=read_for(run.removesuffix(SURVEY)))
 
     def tools(run: str) -> Tools:
         with preparing:
@@ -125,6 +130,12 @@ def working(
         DBOS.launch()
         worker.wake()
         yield lambda: _take_over(client, queue, presence) if presence else None
+
+
+def wake() -> None:
+    """This process looks at the queue now, if it works there."""
+    for worker in _workers:
+        worker.wake()
 
 
 def _config(url: str, name: str) -> DBOSConfig:

@@ -1,8 +1,15 @@
 """What every reader gives, and the structure that is made of it."""
 
+import re
 from typing import NamedTuple
 
 from msgspec import Struct
+
+RAISED = "\ufdd0"  # no character of any text. A reader sets it on both sides of a superscript.
+_FOOTNOTE_MARK = re.compile(
+    rf"(?:(?<=[^\W\d_]{{3}})|(?<=[^\W\d_]{{2}}[.,;:)\u201d]))(?={RAISED}\d[\d,]*{RAISED})"
+    rf"|(?<=\d{RAISED})(?=[^\W\d_]{{2}})"
+)
 
 LARGEST_FILE = 200 * 2**20  # and the most that a DOCX may unpack to
 
@@ -12,6 +19,7 @@ class Block(NamedTuple):
 
     text: str
     is_heading: bool = False
+    code: frozenset[str] = frozenset()  # its words that are set as code
 
 
 class Document(Struct):
@@ -53,3 +61,12 @@ class Structure(Struct):
     variants: list[Variant]
     metadata: dict[str, str]
     warnings: list[str]
+
+
+def words_in_code(code: str) -> frozenset[str]:
+    return frozenset(re.findall(r"\w+", code))
+
+
+def with_marks_apart(text: str) -> str:
+    """A footnote's number must not become part of a word, as in Smith2 and 1The. An exponent stays."""
+    return _FOOTNOTE_MARK.sub(" ", text).replace(RAISED, "") if RAISED in text else text

@@ -29,7 +29,7 @@ def read_document(path: Path) -> Document:
             f"{path} is of no format that kgwork reads. Save it as one of {', '.join(_READERS)}."
         )
     document = reader(path)
-    tidied = (Block(_tidy(block.text), block.is_heading) for block in document.blocks)
+    tidied = (block._replace(text=_tidy(block.text)) for block in document.blocks)
     document.blocks = [block for block in tidied if block.text]
     document.title = " ".join(_tidy(document.title).split()) or stem_of(path)
     text = "".join(block.text for block in document.blocks)

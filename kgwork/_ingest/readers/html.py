@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from bs4 import BeautifulSoup
 from bs4.element import NavigableString, PageElement, Tag
 
-from kgwork._ingest.readers.document import Block, Document
+from kgwork._ingest.readers.document import RAISED, Block, Document, with_marks_apart, words_in_code
 
 _NEVER_TEXT = (
     "script, style, noscript, template, iframe, svg, button, select, textarea, [hidden], .headerlink"
@@ -34,6 +34,8 @@ _HEADINGS = {f"h{level}" for level in range(1, 7)}
 _PARAGRAPHS = {"p", "pre", "blockquote", "li", "dt", "dd", "tr", "figcaption", "caption", "address", "hr"}
 _CONTAINERS = {"div", "section", "article", "header", "center", "table", "ul", "ol"}
 _BLOCKS = _HEADINGS | _PARAGRAPHS | _CONTAINERS
+_CODE = {"pre", "code", "kbd", "samp", "tt", "var"}
+_ALL_PREFORMATTED = 0.9  # of a page's text
 
 
 def read_page(markup: bytes) -> Document:
@@ -44,7 +46,7 @@ def read_page(markup: bytes) -> Document:
     prose = _prose_in(page)
     _remove_boilerplate(page)
     roots = _roots(page)
-    blocks = [block for root in roots for block in _blocks(root)]
+    blocks = [block for root in roots for block in _blocks(root, _code_tags(root))]
     # Where a page marks its text, much else may rightly go, such as a long thread of comments.
     is_doubtful = all(root.name == "body" for root in roots) and 2 * _prose_in(page) < prose
     return Document(
@@ -121,23 +123,39 @@ def _names_boilerplate(name: str | None) -> bool:
     return bool(found and not _DESCRIBING.search(found.string, 0, found.start() + 1))
 
 
-def _blocks(root: Tag) -> Iterator[Block]:
+def _code_tags(root: Tag) -> set[str]:
+    """An RFC or a mailing list's page has all its prose in `pre`."""
+    preformatted = sum(len(element.get_text(strip=True)) for element in root.find_all("pre"))
+    is_prose = preformatted and preformatted > _ALL_PREFORMATTED * len(root.get_text(strip=True))
+    return _CODE - {"pre"} if is_prose else _CODE
+
+
+def _blocks(root: Tag, code_tags: set[str] = _CODE) -> Iterator[Block]:
     """With a stack of its own, since old pages nest their unclosed tags very deeply."""
     pieces: list[str] = []
+    code: list[str] = []  # those of the pieces that are
     waiting: list[tuple[PageElement, bool]] = [(root, False)]
-    depths = {"heading": 0, "pre": 0}
+    depths = {"heading": 0, "pre": 0, "code": 0}
     while waiting:
         node, leaving = waiting.pop()
         if type(node) is NavigableString:  # and not a comment
             pieces.append(str(node) if depths["pre"] else re.sub(r"\s+", " ", node))
+            code.append(pieces[-1] if depths["code"] else " ")
         elif isinstance(node, Tag):
             if node.name in _BLOCKS or node is root:
-                paragraphs = re.split(r"\n\s*\n", "".join(pieces))
-                yield from (Block(paragraph, depths["heading"] > 0) for paragraph in paragraphs)
+                paragraphs = re.split(r"\n\s*\n", with_marks_apart("".join(pieces)))
+                words = words_in_code("".join(code))
+                yield from (Block(paragraph, depths["heading"] > 0, words) for paragraph in paragraphs)
                 pieces.clear()
+                code.clear()
             elif node.name in ("br", "td", "th") and not leaving:
                 pieces.append("\n" if node.name == "br" else " ")
-            if kind := "heading" if node.name in _HEADINGS else "pre" if node.name == "pre" else None:
-                depths[kind] += -1 if leaving else 1
+                code.append(" ")
+            elif node.name == "sup":
+                pieces.append(RAISED)
+            step = -1 if leaving else 1
+            depths["heading"] += step * (node.name in _HEADINGS)
+            depths["pre"] += step * (node.name == "pre")
+            depths["code"] += step * (node.name in code_tags)
             if not leaving:
                 waiting += [(node, True), *((child, False) for child in reversed(node.contents))]

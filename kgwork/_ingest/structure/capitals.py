@@ -1,58 +1,118 @@
-"""The plain rule for new names: runs of words that have a capital."""
+"""The rule for new names: runs of words that have a capital, unless something else explains it."""
 
 import re
-from collections.abc import Iterable, Sequence
-from typing import NamedTuple, TypeAlias
+from collections.abc import Sequence
+from functools import cached_property
+from typing import TypeAlias
 
-from kgwork._base.words import FUNCTION_WORDS, TITLES
+from kgwork._base.words import FUNCTION_WORDS, TITLES, is_english_word
+from kgwork._ingest.structure.prose import is_heading
+from kgwork._ingest.structure.usage import (
+    POSSESSIVE,
+    WORD,
+    WordCounts,
+    checksum,
+    counts_in,
+    has_capital,
+    opens_sentence,
+)
 
 WordRun: TypeAlias = list[re.Match[str]]
 
-_MOST_WORDS = 6  # more is a heading, or shouting
-_WORD = re.compile(r"[^\W_]+(?:[-'\u2019/&][^\W_]+)*[+#]*")
-_POSSESSIVE = re.compile("['\u2019]s$")
+_MOST_WORDS = 6  # more is a heading
 _PRONOUN = re.compile("I(?: [a-z]|['\u2019][dlmv])")
-_OPENS = re.compile(r"""(?:^[\W\d]*|[:.!?]\s+\W*|["\u201c\u2018])$""")
+_NO_WORD = re.compile(
+    r"""\d(?!-[A-Z][a-z])  # 1The and 64KB, but not 7-Eleven
+    | [a-z]{2,}[A-Z\d] | [a-z]\d | [a-z][A-Z]\w?$  # getName, x5D and xD, but not iPhone or al-Qaeda
+    | \w+\+$ | [\dA-F-]{8} | (?=.*\d)\w{16}  # U+ and keys, but not C++""",
+    re.VERBOSE,
+)
+# What shows an English word that is too rare for the list.
+_OF_A_WORD = re.compile(
+    r"-[a-z]|\w{3}(?:ly|ing|ed|es|[^aeious]s|[st]ion|ity|ness|ment|[ai]ble|ive|ous|ary|ical|ize)$"
+)
+_NUMBERED = re.compile(r"([^\W\d]{3,}[a-z])(\d\d?)")
+_JOINS = re.compile(r" (?:(?:of|&|bin|d[aeiou]|de la|del|der|van|van de[nr]|von) )?")
+# The next sentence's first word, where a full stop is missing.
+_NOT_LAST = ("Copyright", "For", "If", "In", "It", "The", "These", "This", "We", "When")
+_SHORTENED = ("St", "Mt", "Ft")
+_KEYWORDS = frozenset("MUST SHALL SHOULD MAY NOT REQUIRED RECOMMENDED OPTIONAL NOTE OK".split())  # noqa: SIM905
 # English words that begin no name, although they have a capital.
 _NO_NAMES = (FUNCTION_WORDS | TITLES).union(
-    """appendix chapter eq fig figure page section table
+    """appendix chapter copyright eq fig figure page section sections table
     monday tuesday wednesday thursday friday saturday sunday""".split()  # noqa: SIM905
 )
-_MONTHS = frozenset(
-    "january february march april may june july august september october november december".split()  # noqa: SIM905
+# Before a person's name, these are no part of it.
+_RANKS = frozenset(
+    """Bishop Chancellor Emperor Governor Judge Minister
+    Pope President Prime Reverend Senator""".split()  # noqa: SIM905
+)
+_NOT_ALONE = frozenset(
+    """january february march april may june july august september october november december
+    feb apr aug sep sept oct nov dec ad am bc bce pm ps inc ltd corp co jr sr st
+    ii iii iv vi vii viii ix xi xii""".split()  # noqa: SIM905
 )
 
 
-class Usage(NamedTuple):
-    """How a document writes its words, which tells whether a sentence's first is a name."""
+class Usage:
+    """How a document and its corpus write their words."""
 
-    capitalised: set[str]  # where no sentence begins
-    lower: set[str]
+    def __init__(self, prose: Sequence[str], corpus: WordCounts) -> None:
+        self._prose, self._own, self._corpus = prose, counts_in(prose), corpus
 
+    def is_lower(self, word: str) -> bool:
+        key = checksum(word.lower())
+        return key in self._own.lower or key in self._corpus.lower
 
-def usage_in(sentences: Iterable[str]) -> Usage:
-    usage = Usage(set(), set())
-    for word in (word for sentence in sentences for word in _WORD.finditer(sentence)):
-        if not _has_capital(word):
-            usage.lower.add(word[0])
-        elif not opens_sentence(word):
-            usage.capitalised.add(_bare(word[0]))
-    return usage
+    def is_capitalised(self, word: str) -> bool:
+        key = checksum(word)
+        return key in self._own.capitalised or (key in self._corpus.capitalised and not self.is_lower(word))
+
+    def is_ordinary(self, word: str) -> bool:
+        """It is written in lower case more often than as a name. The document can overrule its corpus."""
+        (own_lower, own_name), (lower, name) = (
+            (counts.lower.get(checksum(word.lower()), 0), counts.as_name.get(checksum(word), 0))
+            for counts in (self._own, self._corpus)
+        )
+        return own_name <= own_lower + 1 and (own_lower > own_name or lower > max(name, own_name))
+
+    def is_abbreviation(self, word: str) -> bool:
+        return checksum(word) in self._own.as_name or checksum(word) in self._corpus.as_name
+
+    def has_phrase(self, phrase: str) -> bool:
+        return phrase in self._phrases
+
+    def has_footnote(self, number: str) -> bool:
+        return number in self._footnotes
+
+    @cached_property
+    def is_english(self) -> bool:
+        common = sum(self._own.lower.get(checksum(word), 0) for word in FUNCTION_WORDS)
+        return common > 0.25 * sum(self._own.lower.values())
+
+    @cached_property
+    def _phrases(self) -> str:
+        return "\n".join(sentence for sentence in self._prose if not is_heading(sentence))
+
+    @cached_property
+    def _footnotes(self) -> set[str]:
+        return {found[1] for sentence in self._prose if (found := re.match(r"(\d\d?) ?[A-Z][a-z]", sentence))}
 
 
 def runs_in(sentence: str, taken: Sequence[range] = ()) -> list[WordRun]:
     runs: list[WordRun] = []
-    for word in filter(_has_capital, _WORD.finditer(sentence)):
-        if _PRONOUN.match(sentence, word.start()):
+    for word in filter(has_capital, WORD.finditer(sentence)):
+        if _PRONOUN.match(sentence, word.start()) or _NO_WORD.match(word[0]) or word[0] in _KEYWORDS:
             continue
         if any(word.start() < span.stop and span.start < word.end() for span in taken):
             continue
         last = runs[-1][-1] if runs else None
         gap = sentence[last.end() : word.start()] if last else ""
+        is_short = last and (len(last[0]) == 1 or last[0] in _SHORTENED)
         is_joined = (
             last
-            and not _POSSESSIVE.search(last[0])
-            and (gap in (" ", " of ") or (gap == ". " and len(last[0]) == 1))
+            and not POSSESSIVE.search(last[0])
+            and (_JOINS.fullmatch(gap) or (is_short and gap in (".", ". ")))
         )
         runs[-1].append(word) if is_joined else runs.append([word])
     return runs
@@ -62,8 +122,12 @@ def span_of(run: WordRun) -> range:
     return range(run[0].start(), run[-1].start() + len(_bare(run[-1][0])))
 
 
-def opens_sentence(word: re.Match[str]) -> bool:
-    return bool(_OPENS.search(word.string, max(word.start() - 12, 0), word.start()))
+def without_footnote_mark(run: WordRun, usage: Usage) -> range:
+    """Smith2 is Smith with a footnote, and Sox2 is a gene."""
+    span, numbered = span_of(run), _NUMBERED.fullmatch(run[-1][0])
+    if numbered and (len(run) > 1 or usage.is_capitalised(numbered[1]) or usage.has_footnote(numbered[2])):
+        return range(span.start, span.stop - len(numbered[2]))
+    return span
 
 
 def without_common_words(run: WordRun, usage: Usage) -> WordRun:
@@ -72,28 +136,61 @@ def without_common_words(run: WordRun, usage: Usage) -> WordRun:
         if is_initial or (len(word[0]) > 1 and word[0].isupper()):
             return False
         stem = re.split("['\u2019]", word[0])[0].lower()
-        return stem in _NO_NAMES or (is_doubtful(word, usage) and word[0].lower() in usage.lower)
+        return stem in _NO_NAMES or (is_doubtful(word, usage) and usage.is_lower(word[0]))
 
     first = next((place for place, word in enumerate(run) if not is_common(word)), len(run))
-    return run[first:]
+    if len(run) > first and run[-1][0] in _NOT_LAST:
+        run = run[:-1]
+    named = next((place for place in range(first, len(run)) if run[place][0] not in _RANKS), first)
+    is_after_rank = named > first and run[named].start() == run[named - 1].end() + 1
+    return run[named if is_after_rank else first :]
 
 
 def is_doubtful(word: re.Match[str], usage: Usage) -> bool:
     """Its capital may be only that of its sentence."""
     is_plain = word[0][1:] == word[0][1:].lower() and not any(map(str.isdigit, word[0]))
-    return is_plain and opens_sentence(word) and _bare(word[0]) not in usage.capitalised
+    return is_plain and opens_sentence(word) and not usage.is_capitalised(word[0])
 
 
 def is_name(run: WordRun, usage: Usage) -> bool:
-    if len(run) != 1:
-        return 1 < len(run) <= _MOST_WORDS
-    word = _bare(run[0][0])
-    return len(word) > 1 and word.lower() not in _MONTHS and not is_doubtful(run[0], usage)
+    if not 0 < len(run) <= _MOST_WORDS:
+        return False
+    words, sentence, span = [_bare(word[0]) for word in run], run[0].string, span_of(run)
+    written = sentence[span.start : span.stop]
+    if is_heading(sentence) and not usage.has_phrase(written) and _are_words(words, sentence, usage):
+        return False
+    if len(run) > 1:
+        is_item = len(run) == 2 and len(words[0]) == 1 and opens_sentence(run[0])  # as in "B. List them."
+        if (is_item or written.isupper()) and any(is_ordinary(word, usage) for word in words if word[1:]):
+            return False
+        return not usage.has_phrase(written.lower())
+    if len(written) == 1 or written.lower() in _NOT_ALONE or is_ordinary(written, usage):
+        return False
+    if is_doubtful(run[0], usage):
+        return usage.is_english and not _is_word(written)
+    return True
 
 
-def _has_capital(word: re.Match[str]) -> bool:
-    return word[0] != word[0].lower()
+def is_ordinary(word: str, usage: Usage) -> bool:
+    if not (word.isupper() and word.replace("-", "").isalpha()):
+        return usage.is_ordinary(word)
+    if len(word) > 4:
+        last = word.rpartition("-")[2].lower()
+        return (len(last) > 4 and _is_word(last, 8)) or usage.is_ordinary(word)
+    is_word = word.lower() in FUNCTION_WORDS or usage.is_ordinary(word)
+    return is_word and not (len(word) < 4 and usage.is_abbreviation(word))
+
+
+def _is_word(word: str, shortest: int = 0) -> bool:
+    """An ending tells only in a word of the `shortest` length or more."""
+    return is_english_word(word.lower()) or (len(word) >= shortest and bool(_OF_A_WORD.search(word)))
+
+
+def _are_words(words: Sequence[str], heading: str, usage: Usage) -> bool:
+    """The dictionary alone would also take Grace Hopper, in a list of people."""
+    telling = (word for word in WORD.findall(heading) if word[1:] and word.lower() not in _NO_NAMES)
+    return all(usage.is_lower(word) or _is_word(word) for word in words) and any(map(usage.is_lower, telling))
 
 
 def _bare(word: str) -> str:
-    return _POSSESSIVE.sub("", word)
+    return POSSESSIVE.sub("", word)

@@ -1,14 +1,20 @@
 """A document's text in passages, each of which becomes a chunk."""
 
+import re
 import textwrap
-from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from bisect import bisect_right
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import groupby
+from typing import Any, NamedTuple, TypeAlias
 
-from kgwork._ingest.readers.document import Structure
+from kgwork._ingest.readers.document import Block, Structure, TextSection
 from kgwork._ingest.structure.domain import Domain
 
 TITLE = "title"
 LONGEST = 2_000  # characters, which a small model can take at once
+
+Span: TypeAlias = tuple[int, int]  # of characters
+_Sentence: TypeAlias = tuple[str, frozenset[str]]  # with the words that its paragraph sets as code
 
 
 class Passage(NamedTuple):
@@ -17,18 +23,24 @@ class Passage(NamedTuple):
     section: str | None = None
     script: str | None = None
     mentions: list[list[Any]] | None = None  # for each sentence, those that a user's logic gave with it
+    code: list[list[Span]] | None = None  # for each sentence, the stretches that are set as code
+
+    def code_in(self, number: int) -> list[Span]:
+        """Someone may have edited the sentences since."""
+        return self.code[number] if self.code and len(self.code) == len(self.sentences) else []
 
 
-def passages_of(structure: Structure, domain: Domain) -> list[Passage]:
-    """A title is one only where the domain looks for names in it."""
-    passages = list(_in_passages([structure.title], "\n", TITLE)) if domain.mentions else []
+def passages_of(structure: Structure, domain: Domain, blocks: Sequence[Block] = ()) -> list[Passage]:
+    """A title is one only where the domain looks for names in it. `blocks` tell what is code."""
+    passages = list(_in_passages(_plain([structure.title]), "\n", TITLE)) if domain.mentions else []
     separator = "\n" if domain.sections else " "
+    code = {_letters(block.text): block.code for block in blocks if block.code and not domain.sections}
     for variant in structure.variants:
         for section in variant.sections:
-            sentences = [sentence.text for sentence in section.sentences]
+            sentences = _with_code(section, code)
             passages += _in_passages(sentences, separator, section.heading or section.type, variant.script)
     for kind, text in structure.metadata.items():
-        passages += _in_passages(text.split("\n"), "\n", kind)
+        passages += _in_passages(_plain(text.split("\n")), "\n", kind)
     return passages
 
 
@@ -43,15 +55,41 @@ def groups_of(sentences: Sequence[str]) -> Iterator[slice]:
         yield slice(first, len(sentences))
 
 
+def _plain(sentences: Sequence[str]) -> list[_Sentence]:
+    return [(sentence, frozenset()) for sentence in sentences]
+
+
+def _letters(paragraph: str) -> str:
+    """What a block still has in common with its paragraph, once its lines and broken words are joined."""
+    return re.sub(r"\W+", "", paragraph)
+
+
+def _with_code(section: TextSection, code: Mapping[str, frozenset[str]]) -> list[_Sentence]:
+    if not code:
+        return _plain([sentence.text for sentence in section.sentences])
+    paragraphs = list(re.finditer(".+", section.text))
+    starts = [paragraph.start() for paragraph in paragraphs]
+    words = [code.get(_letters(paragraph[0]), frozenset()) for paragraph in paragraphs]
+    return [
+        (sentence.text, words[bisect_right(starts, sentence.start) - 1]) for sentence in section.sentences
+    ]
+
+
+def _spans(sentence: str, code: frozenset[str]) -> list[Span]:
+    runs = groupby(re.finditer(r"\w+", sentence), lambda word: word[0] in code) if code else ()
+    stretches = [list(words) for is_code, words in runs if is_code]
+    return [(words[0].start(), words[-1].end()) for words in stretches]
+
+
 def _in_passages(
-    sentences: Sequence[str], separator: str, section: str, script: str | None = None
+    sentences: Sequence[_Sentence], separator: str, section: str, script: str | None = None
 ) -> Iterator[Passage]:
     """A text with no full stop would otherwise be cited whole, for each of its names."""
-    parts = [
-        part
-        for sentence in sentences
-        for part in ([sentence] if len(sentence) <= LONGEST else textwrap.wrap(sentence, LONGEST // 2))
-    ]
-    return (
-        Passage(parts[group], separator.join(parts[group]), section, script) for group in groups_of(parts)
-    )
+    parts, spans = [], []
+    for sentence, code in sentences:
+        for part in [sentence] if len(sentence) <= LONGEST else textwrap.wrap(sentence, LONGEST // 2):
+            parts.append(part)
+            spans.append(_spans(part, code))
+    for group in groups_of(parts):
+        own = spans[group] if any(spans[group]) else None
+        yield Passage(parts[group], separator.join(parts[group]), section, script, code=own)

@@ -15,6 +15,7 @@ from kgwork._planners.forget.edits import Edits, read_properties
 from kgwork._planners.forget.entity.tracing import Erasure
 from kgwork._planners.forget.stated import Text, words_of
 from kgwork._provenance.contributions import (
+    CODE,
     ERASED,
     FURTHER_CITATIONS,
     LINK,
@@ -109,9 +110,9 @@ def _blank_sentences(edits: Edits, erasure: Erasure) -> Asking[None]:
             own = erasure.sentences[element[1]]
             is_lost = _CutText([own.text], [own.left]).is_lost
             left = [without(text, is_lost) if isinstance(text, str) else text for text in listed]
-            after = {"sentences": left} | _mentions_left(
-                stored, [a == b for a, b in zip(listed, left, strict=True)]
-            )
+            is_whole = [a == b for a, b in zip(listed, left, strict=True)]
+            after = {"sentences": left} | _places_left(stored, "mentions", is_whole)
+            after |= _places_left(stored, CODE, is_whole)
             edits.add(
                 element,
                 "It lists sentences that name the forgotten entity.",
@@ -120,13 +121,11 @@ def _blank_sentences(edits: Edits, erasure: Erasure) -> Asking[None]:
             )
 
 
-def _mentions_left(chunk: Properties, is_whole: list[bool]) -> Properties:
-    """What a user's logic found in each sentence. Offsets hold only in a sentence that is whole."""
+def _places_left(chunk: Properties, name: str, is_whole: list[bool]) -> Properties:
+    """Of what was found in each sentence. Offsets hold only in a sentence that is whole."""
     try:
-        found = msgspec.json.decode(chunk["mentions"], type=list)
-        return {
-            "mentions": as_json([own if whole else [] for own, whole in zip(found, is_whole, strict=True)])
-        }
+        found = msgspec.json.decode(chunk[name], type=list)
+        return {name: as_json([own if whole else [] for own, whole in zip(found, is_whole, strict=True)])}
     except (KeyError, TypeError, ValueError, msgspec.DecodeError):
         return {}
 
