@@ -20,9 +20,9 @@ from kgwork._ingest.extractors.known_names import Lexicon
 from kgwork._ingest.job import Job, Thing
 from kgwork._ingest.structure import capitals
 from kgwork._ingest.structure.candidates import KnownNames, candidates_for, named_in
+from kgwork._ingest.structure.lyrics import INTRODUCTION
 from kgwork._ingest.structure.passages import TITLE
 from kgwork._ingest.structure.prose import prose_of
-from kgwork._ingest.structure.sections import INTRODUCTION
 from kgwork._ingest.structure.usage import WordCounts
 from kgwork._matching.records import Record
 from kgwork._matching.verdicts import VerdictIndex

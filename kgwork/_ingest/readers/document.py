@@ -6,9 +6,10 @@ from typing import NamedTuple
 from msgspec import Struct
 
 RAISED = "\ufdd0"  # no character of any text. A reader sets it on both sides of a superscript.
+_LETTER = r"[^\W\d_\u0b80-\u0bff]"  # in Tamil a raised digit says how its letter is pronounced
 _FOOTNOTE_MARK = re.compile(
-    rf"(?:(?<=[^\W\d_]{{3}})|(?<=[^\W\d_]{{2}}[.,;:)\u201d]))(?={RAISED}\d[\d,]*{RAISED})"
-    rf"|(?<=\d{RAISED})(?=[^\W\d_]{{2}})"
+    rf"(?:(?<={_LETTER}{{3}})|(?<={_LETTER}{{2}}[.,;:)\u201d]))(?={RAISED}\d[\d,]*{RAISED})"
+    rf"|(?<=\d{RAISED})(?={_LETTER}{{2}})"
 )
 
 LARGEST_FILE = 200 * 2**20  # and the most that a DOCX may unpack to

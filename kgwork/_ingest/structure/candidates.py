@@ -11,7 +11,7 @@ from kgwork._base.text import fold_name
 from kgwork._ingest.readers.document import Document, Structure
 from kgwork._ingest.structure import capitals
 from kgwork._ingest.structure.domain import Domain
-from kgwork._ingest.structure.sections import INTRODUCTION
+from kgwork._ingest.structure.lyrics import INTRODUCTION
 from kgwork._matching.decisions import with_decisions
 from kgwork._matching.records import Matching, Record
 from kgwork._matching.resolver import find_matches

@@ -7,9 +7,7 @@ from kgwork._base.errors import listing
 from kgwork._ingest.readers.document import Document, SentenceSpan, Structure, TextSection, Variant
 from kgwork._ingest.structure.domain import Domain
 from kgwork._ingest.structure.labels import LATIN, script_of
-from kgwork._ingest.structure.lyrics import BODY, INTRODUCTION, by_labels, only_in_metadata
-
-__all__ = ["BODY", "INTRODUCTION", "structure_of"]
+from kgwork._ingest.structure.lyrics import BODY, by_labels, only_in_metadata
 
 _BROKEN_WORD = re.compile(r"\b([^\W\d_]+)-\n(?=([a-zß-ÿ]\w*))")
 
