@@ -89,6 +89,14 @@ def test_a_head_that_names_its_chapter_is_left_out_of_a_pdf(printed):
     ] == sorted(people)
 
 
+def test_the_first_line_of_each_invoice_is_no_running_head(printed):
+    page = (
+        "<div style='break-before: page; padding: 1px'><p>Invoice {0}</p><p>It is for {0} pounds.</p></div>"
+    )
+    text, _ = text_and_names(printed("<body style=margin:0>" + "".join(map(page.format, range(701, 707)))))
+    assert text.count("Invoice") == 6
+
+
 CORPUS = {
     "a.md": "We met Ada Lovelace at the Widget with `Quux`. We saw Alan Turing by `Zork`.",
     "b.txt": "One widget fell on a widget. An apple fell on an apple, and so did the next apple.",

@@ -20,7 +20,7 @@ from kgwork._base.errors import KgworkError, listing
 from kgwork._ingest.readers.document import RAISED, Block, Document, with_marks_apart, words_in_code
 
 _MARGIN = 0.09  # of a page's height
-_WIDEST_MARGIN = 0.2  # where a page's first or last row may still be a running head
+_WIDEST_MARGIN = 20  # percent, where a page's first or last row may still be a running head
 _FEWEST_PAGES = 4  # that show where such rows are
 _HEADING_SIZE = 1.12  # times that of most text
 _LONGEST_HEADING = 200
@@ -37,7 +37,7 @@ class _Line(NamedTuple):
     page: int
     box: int
     in_margin: bool
-    height: float  # of its foot, as a share of its page's
+    height: int  # of its foot, in percent of its page's
     by_font: list[tuple[str, str]]  # its stretches, each after the name of its font
 
 
@@ -87,7 +87,7 @@ def _lines(page: LTPage, number: int, widths: Mapping[str, dict[str, float]]) ->
             size = statistics.median(char.size for char in chars)
             text = _text(line, size, statistics.median(char.y0 for char in chars))
             in_margin = line.y1 < page.y0 + margin or line.y0 > page.y1 - margin
-            height = (line.y0 - page.y0) / (page.height or 1)
+            height = round(100 * (line.y0 - page.y0) / (page.height or 1))
             yield _Line(text, round(size, 1), number, place, in_margin, height, _by_font(line))
 
 
@@ -131,34 +131,38 @@ def _shape(line: _Line) -> str:
 
 def _without_running_rows(lines: list[_Line]) -> list[_Line]:
     """A head that names the chapter changes every few pages. But it keeps its height, which no text has."""
-    rows: dict[int, dict[int, list[_Line]]] = defaultdict(lambda: defaultdict(list))  # by height and page
+    rows: dict[int, list[_Line]] = defaultdict(list)
     for line in lines:
-        rows[round(line.height * 100)][line.page].append(line)
-    pages, largest = len({line.page for line in lines}), _HEADING_SIZE * _usual_size(lines)
-    everywhere = Counter(map(_shape, lines))
-
-    def is_running(row: dict[int, list[_Line]]) -> bool:
-        shapes = Counter(_shape(line) for some in row.values() for line in some if line.size < largest)
-        # The rows of a list repeat at every height.
-        own = {shape for shape, count in shapes.items() if count > max(1, everywhere[shape] / 3)}
-        repeating = sum(any(_shape(line) in own for line in some) for some in row.values())
-        return repeating >= max(_FEWEST_PAGES, pages / 3, 0.8 * len(row))
-
-    edge = round(_WIDEST_MARGIN * 100)
+        rows[line.height].append(line)
+    pages, largest = _pages(lines), _HEADING_SIZE * _usual_size(lines)
+    everywhere = Counter(map(_unnumbered, lines))
+    common = sorted(height for height, row in rows.items() if _pages(row) >= pages / 3)
     running = set()
-    for inwards in sorted(rows, reverse=True), sorted(rows):
-        common = (height for height in inwards if len(rows[height]) >= pages / 3)
-        if (
-            (first := next(common, None)) is not None
-            and not edge < first < 100 - edge
-            and is_running(rows[first])
-        ):
-            running.add(first)
-    return [line for line in lines if round(line.height * 100) not in running or line.size >= largest]
+    for height in {*common[:1], *common[-1:]} - set(range(_WIDEST_MARGIN, 100 - _WIDEST_MARGIN)):
+        row = [line for line in rows[height] if line.size < largest]
+        # The rows of a list repeat at every height.
+        counts = Counter(map(_unnumbered, row))
+        own = [line for line in row if counts[text := _unnumbered(line)] > max(1, everywhere[text] / 3)]
+        if _pages(own) >= max(_FEWEST_PAGES, pages / 3, 0.8 * _pages(rows[height])):
+            running |= set(map(id, own))
+    return [line for line in lines if id(line) not in running]
+
+
+def _pages(lines: list[_Line]) -> int:
+    return len({line.page for line in lines})
+
+
+def _unnumbered(line: _Line) -> str:
+    """Without what may be its page's number. That of an invoice is text."""
+    return re.sub(
+        r"\b\d{1,4}\b|^[ivx]+$",
+        lambda n: n[0] if n[0].isdigit() and int(n[0]) > line.page else "#",
+        line.text,
+    )
 
 
 def _without_running_heads(lines: list[_Line]) -> list[_Line]:
-    pages = len({line.page for line in lines})
+    pages = _pages(lines)
     repeats = Counter(text for text, _ in {(_shape(line), line.page) for line in lines if line.in_margin})
     in_body = Counter(_shape(line) for line in lines if not line.in_margin)
     usual = _usual_size(lines)
