@@ -77,6 +77,11 @@ def is_english_word(word: str) -> bool:
     return counts.get(word, 0) >= total * _COMMON
 
 
+def is_in_dictionary(word: str) -> bool:
+    """Of English, however rare it is."""
+    return word in _english()[0]
+
+
 @cache
 def _english() -> tuple[Mapping[str, int], int]:
     from spellchecker import SpellChecker  # it is slow to load

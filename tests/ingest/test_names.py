@@ -35,7 +35,10 @@ def text_and_names(file):
         ("We asked IBM, NASA, ESA and the WHO.", ["ESA", "IBM", "NASA", "WHO"]),
         ("A client SHOULD use TLS, and MUST NOT send OFFSET as an offset.", ["TLS"]),
         ("Security Considerations|It needs security.|Grace Hopper|1.2 Kew . . . . . . 7", ["Grace Hopper"]),
-        ("Call getName, Foo_Bar, Init() or `Quux` with xD, #xA and /usr/Lib on an iPhone.", ["iPhone"]),
+        (
+            "Call getName, Foo_Bar, Init() or `Quux` with xD, #xA and /usr/Lib on an iPhone with iOS.",
+            ["iOS", "iPhone"],
+        ),
         ("if (Ready) { Start(Engine); }", []),
         ("1The claim is by Smith2 and Ada Lovelace3.\n\n2 See there.", ["Ada Lovelace", "Smith"]),
         ("We saw Sox2 and BRCA1.", ["BRCA1", "Sox2"]),
@@ -43,13 +46,15 @@ def text_and_names(file):
         ("You get a license, or a work license, by this License.", []),
         ("We met Apple, and left Apple. I ate an apple.", ["Apple"]),
         ("Babbage wrote to her. Optionally, he left. Visitors came to it.", ["Babbage"]),
+        ("We saw Notch1, and lost Notch1.|1 The end.", ["Notch1"]),
+        ("We left NASA, and joined NASA. I love nasa.", ["NASA"]),
         ("Gestern kamen wir heim.", []),
         (
             "We saw President Ada van Dyke at St. Paul with the U.S. Army.",
             ["Ada van Dyke", "St. Paul", "U.S. Army"],
         ),
     ],
-    ids=range(14),
+    ids=range(16),
 )
 def test_what_a_capital_means_in_plain_text(text, expected):
     Path("a.txt").write_text(text.replace("|", "\n\n"))
@@ -70,6 +75,18 @@ def test_code_and_footnote_marks_are_no_names(kind, request):
     text, found = text_and_names(f"a.{kind}")
     assert found == ["Paris"]
     assert text.startswith("We ran Quux in Paris 2 on 9 m2. load Zork now 2 The reader")
+
+
+def test_a_word_that_is_mostly_set_as_code_is_code_throughout():
+    paragraphs = [
+        "Call `ZorkError`.",
+        "Try `ZorkError`.",
+        "It is ZorkError.",
+        *["Try `CRAN.org`."] * 2,
+        "It is CRAN.",
+    ]
+    Path("a.md").write_text("\n\n".join(paragraphs))
+    assert text_and_names("a.md")[1] == ["CRAN"]
 
 
 def test_a_text_that_is_all_monospaced_is_no_code(printed):

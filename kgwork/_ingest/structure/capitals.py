@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import TypeAlias
 
-from kgwork._base.words import FUNCTION_WORDS, TITLES, is_english_word
+from kgwork._base.words import FUNCTION_WORDS, TITLES, is_english_word, is_in_dictionary
 from kgwork._ingest.structure.prose import is_heading
 from kgwork._ingest.structure.usage import (
     POSSESSIVE,
@@ -20,10 +20,12 @@ from kgwork._ingest.structure.usage import (
 WordRun: TypeAlias = list[re.Match[str]]
 
 _MOST_WORDS = 6  # more is a heading
+_ENGLISH = 0.25  # the least share of function words among those in lower case
 _PRONOUN = re.compile("I(?: [a-z]|['\u2019][dlmv])")
 _NO_WORD = re.compile(
     r"""\d(?!-[A-Z][a-z])  # 1The and 64KB, but not 7-Eleven
-    | [a-z]{2,}[A-Z\d] | [a-z]\d | [a-z][A-Z]\w?$  # getName, x5D and xD, but not iPhone or al-Qaeda
+    | (?![a-z]+OS$) (?:[a-z]{2,}[A-Z] | [a-z][A-Z]\w?$)  # getName and xD, but not iPhone or macOS
+    | [a-z]+\d  # x5D
     | \w+\+$ | [\dA-F-]{8} | (?=.*\d)\w{16}  # U+ and keys, but not C++""",
     re.VERBOSE,
 )
@@ -59,6 +61,7 @@ class Usage:
 
     def __init__(self, prose: Sequence[str], corpus: WordCounts) -> None:
         self._prose, self._own, self._corpus = prose, counts_in(prose), corpus
+        self._sought: dict[str, bool] = {}
 
     def is_lower(self, word: str) -> bool:
         key = checksum(word.lower())
@@ -70,17 +73,29 @@ class Usage:
 
     def is_ordinary(self, word: str) -> bool:
         """It is written in lower case more often than as a name. The document can overrule its corpus."""
+        if not self.is_lower(word):
+            return False
+        is_abbreviation = word.isupper() and not is_in_dictionary(word.lower())  # IBM needs no article
         (own_lower, own_name), (lower, name) = (
-            (counts.lower.get(checksum(word.lower()), 0), counts.as_name.get(checksum(word), 0))
+            (
+                counts.lower.get(checksum(word.lower()), 0),
+                (counts.capitalised if is_abbreviation else counts.as_name).get(checksum(word), 0),
+            )
             for counts in (self._own, self._corpus)
         )
         return own_name <= own_lower + 1 and (own_lower > own_name or lower > max(name, own_name))
+
+    def is_repeated(self, word: str) -> bool:
+        return self._own.capitalised.get(checksum(word), 0) > 1
 
     def is_abbreviation(self, word: str) -> bool:
         return checksum(word) in self._own.as_name or checksum(word) in self._corpus.as_name
 
     def has_phrase(self, phrase: str) -> bool:
-        return phrase in self._phrases
+        """In a sentence of the document that is no heading."""
+        if phrase not in self._sought:
+            self._sought[phrase] = phrase in self._phrases
+        return self._sought[phrase]
 
     def has_footnote(self, number: str) -> bool:
         return number in self._footnotes
@@ -88,7 +103,7 @@ class Usage:
     @cached_property
     def is_english(self) -> bool:
         common = sum(self._own.lower.get(checksum(word), 0) for word in FUNCTION_WORDS)
-        return common > 0.25 * sum(self._own.lower.values())
+        return common > _ENGLISH * sum(self._own.lower.values())
 
     @cached_property
     def _phrases(self) -> str:
@@ -123,11 +138,12 @@ def span_of(run: WordRun) -> range:
 
 
 def without_footnote_mark(run: WordRun, usage: Usage) -> range:
-    """Smith2 is Smith with a footnote, and Sox2 is a gene."""
+    """Smith2 is Smith with a footnote. Notch1 is a gene, which comes again with the same number."""
     span, numbered = span_of(run), _NUMBERED.fullmatch(run[-1][0])
-    if numbered and (len(run) > 1 or usage.is_capitalised(numbered[1]) or usage.has_footnote(numbered[2])):
-        return range(span.start, span.stop - len(numbered[2]))
-    return span
+    if not numbered or usage.is_repeated(numbered[0]):
+        return span
+    is_mark = len(run) > 1 or usage.is_capitalised(numbered[1]) or usage.has_footnote(numbered[2])
+    return range(span.start, span.stop - len(numbered[2]) * is_mark)
 
 
 def without_common_words(run: WordRun, usage: Usage) -> WordRun:
@@ -157,13 +173,13 @@ def is_name(run: WordRun, usage: Usage) -> bool:
         return False
     words, sentence, span = [_bare(word[0]) for word in run], run[0].string, span_of(run)
     written = sentence[span.start : span.stop]
-    if is_heading(sentence) and not usage.has_phrase(written) and _are_words(words, sentence, usage):
+    if is_heading(sentence) and _are_words(words, sentence, usage) and not usage.has_phrase(written):
         return False
     if len(run) > 1:
         is_item = len(run) == 2 and len(words[0]) == 1 and opens_sentence(run[0])  # as in "B. List them."
         if (is_item or written.isupper()) and any(is_ordinary(word, usage) for word in words if word[1:]):
             return False
-        return not usage.has_phrase(written.lower())
+        return not (all(map(usage.is_lower, words)) and usage.has_phrase(written.lower()))
     if len(written) == 1 or written.lower() in _NOT_ALONE or is_ordinary(written, usage):
         return False
     if is_doubtful(run[0], usage):

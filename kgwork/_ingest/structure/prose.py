@@ -24,7 +24,7 @@ _MARKED = re.compile(
 )
 _STATEMENT = re.compile(r"[{}]\s*$|\);| = .*;|^(?:>>>|\$) ")
 _LEADER = re.compile(r"(?:\. ?){5}")  # in a table of contents
-_IN_CAPITALS = re.compile(r"(?<![\w-])[A-Z][A-Z'\u2019]*(?:[\W\d]+[A-Z][A-Z'\u2019]*)+(?![\w-])")
+_IN_CAPITALS = re.compile(r"(?<![\w-])[A-Z]+(?:[\W\d]+[A-Z]+)+(?![\w-])")
 _ENDS_SENTENCE = re.compile(r"[.!?]\W*$")
 _SMALL_WORDS = frozenset(["a", "an", "and", "by", "for", "from", "in", "of", "on", "or", "the", "to", "with"])
 _LONGEST_HEAD = 100  # characters
@@ -67,7 +67,7 @@ def _identifiers(sentences: Sequence[str], code: Sequence[Sequence[Span]]) -> se
     marked = (
         sentence[start:end] for sentence, spans in zip(sentences, code, strict=True) for start, end in spans
     )
-    as_code = Counter(_IDENTIFIER.findall(" ".join(marked)))
+    as_code = Counter(filter(_IDENTIFIER.fullmatch, marked))  # a part of an address or a command is none
     every = Counter(_IDENTIFIER.findall(" ".join(sentences)) if as_code else ())
     return {word for word, count in as_code.items() if 2 * count > every[word]}
 

@@ -23,7 +23,7 @@ class WordCounts(Struct, frozen=True, omit_defaults=True):
 
     lower: dict[int, int] = {}
     capitalised: dict[int, int] = {}  # where nothing else explains the capital
-    as_name: dict[int, int] = {}  # of those: on its own, and not as in "this Agreement"
+    as_name: dict[int, int] = {}  # of those: at the end of a name, and not as in "this Agreement"
 
 
 @lru_cache(maxsize=50_000)
