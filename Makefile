@@ -6,7 +6,7 @@ PIP_INSTALL := $(BIN)/python -m pip install --quiet --no-compile
 # A module is compiled at its first use, and kept. Many container images turn the keeping off.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo install lab test test-fast stress stress-properties stress-newest interop lint neo4j bench bench-graphcheck bench-workbench bench-search bench-dashboard bench-commit bench-edits bench-folder bench-text bench-forget bench-verify bench-retrieval bench-matching bench-ingest bench-facts
+.PHONY: demo install lab test test-fast stress stress-properties stress-newest interop lint neo4j bench bench-graphcheck bench-workbench bench-search bench-dashboard bench-commit bench-edits bench-folder bench-text bench-forget bench-verify bench-retrieval bench-matching bench-ingest bench-names bench-facts
 
 demo: .venv/installed-demo
 	@$(BIN)/kgwork demo
@@ -90,6 +90,10 @@ bench-matching: $(INSTALLED)
 
 bench-ingest: $(INSTALLED)
 	$(BIN)/python -m benchmarks.ingest_speed $(ARGS)
+
+# ARGS names the labelled files, which docs/reference/measurements.md describes.
+bench-names: $(INSTALLED)
+	$(BIN)/python -m benchmarks.names $(ARGS)
 
 # It has an environment of its own, since torch is too large for the tests' one.
 bench-facts: .cache/facts/installed
