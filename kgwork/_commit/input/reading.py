@@ -25,7 +25,9 @@ from kgwork._commit.input.extraction import (
 from kgwork._commit.input.notes import Notes
 
 # No string of JSON has a line break, so a fence at either end of a line is outside it. The last may be open.
-_FENCED = re.compile(r"^[ \t]*(```|~~~)[`~]*[ \t]*[\w-]*(.*?)(?:\1[`~]*[ \t]*$|\Z)", re.MULTILINE | re.DOTALL)
+_FENCED = re.compile(
+    r"^[ \t]*(```|~~~)[`~]*[ \t]*[\w-]*(.*?)(?:\1[`~]*[ \t\r]*$|\Z)", re.MULTILINE | re.DOTALL
+)
 _BEGINS_JSON = re.compile(r"^[ \t]*(?:\[\s*)?\{", re.MULTILINE)
 _PARTS: dict[str, type[Struct]] = {
     "chunks": Chunk,
