@@ -22,7 +22,7 @@ from kgwork._models.answers import Answer
 from kgwork._runs.settings import read_settings
 from tests.helpers.corpora import ingest, names, outcomes, reasons, started, wait_until, write
 from tests.helpers.extractions import facts
-from tests.helpers.graphs import apply, approved, content
+from tests.helpers.graphs import apply, approved, content, undo
 from tests.test_docs import page
 
 ADA, ALAN, GRACE = (
@@ -93,7 +93,9 @@ def test_no_chunk_is_paid_for_twice(paid, graph, service):
     write({"a.md": chunks(GRACE, ADA, ALAN)})
     Path("docs/b.md").rename("docs/c.md")
     assert (paid(), outcomes(paid.done)["a.md"]) == ([GRACE], "replaced")
-    assert (paid(reprocess=True), len(facts(graph))) == ([], 4)
+    undo(paid.done["run"], graph)
+    assert (len(facts(graph)), paid(), len(facts(graph))) == (3, [], 4)
+    assert paid(reprocess=True) == []
     write({"kgwork.toml": "[llm_extractor]\nmin_confidence = 0.9"}, ".")
     assert (paid(rescore=True), facts(graph)) == ([], [])
     assert "its confidence of 0.8 is below `min_confidence`, 0.9" in paid.done["documents"][0]["notes"][0]
@@ -265,8 +267,8 @@ def test_a_corpus_keeps_its_terms(paid, graph, service, command, monkeypatch):
     asked = service.received[0].json
     lists = asked["response_format"]["json_schema"]["schema"]["properties"]
     types = [lists[name]["items"]["properties"]["type"]["enum"] for name in ("entities", "facts")]
-    assert types == [["Person", "Place"], ["MET", "lives_in"]]
-    for part in "Person, Place", "MET (source: Person; target: Person)", "Ships are no people.":
+    assert types == [["Person", "Place", "other"], ["MET", "lives_in", "other"]]
+    for part in "Person, Place", "MET, which leads from a named Person to a named Person", "Ships are no people.":
         assert part in asked["messages"][0]["content"]
 
     write({"b.md": ALAN})
@@ -292,7 +294,7 @@ def test_doubtful_facts_are_committed_counted_and_listed(graph, service, command
     sentence = f"=HYPERLINK is by {', '.join(people)}."
     found = [fact("=HYPERLINK", "by", name, "is by") for name in people]
     found.append(fact("=HYPERLINK", "by", "Name0", sentence))
-    service.answer = lambda _: reply([(name, "T") for name in ("=HYPERLINK", *people)], found)
+    service.answer = lambda _: reply([(name, "T") for name in ("=HYPERLINK", "Dropped", *people)], found)
     write({"a.txt": sentence})
     status, said = command(
         "ingest", "docs", "--graph", graph, "--extractor", "llm", "--model", "m", "--run", "r"
@@ -307,6 +309,5 @@ def test_doubtful_facts_are_committed_counted_and_listed(graph, service, command
     assert again["doubtful"][0]["end"] == "Name1"
     apply(run := approved(graph, forget="a.txt"), graph)
     kgwork.purge(run.path, yes=True)
-    assert [
-        file for file in Path().glob("r*/**/*.*") if file.is_file() and b"HYPERLINK" in file.read_bytes()
-    ] == []
+    files = [file for file in Path().glob("r*/**/*.*") if file.is_file()]
+    assert [file for file in files if re.search(b"HYPERLINK|Dropped", file.read_bytes())] == []
