@@ -268,7 +268,11 @@ def test_a_corpus_keeps_its_terms(paid, graph, service, command, monkeypatch):
     lists = asked["response_format"]["json_schema"]["schema"]["properties"]
     types = [lists[name]["items"]["properties"]["type"]["enum"] for name in ("entities", "facts")]
     assert types == [["Person", "Place", "other"], ["MET", "lives_in", "other"]]
-    for part in "Person, Place", "MET, which leads from a named Person to a named Person", "Ships are no people.":
+    for part in (
+        "Person, Place",
+        "MET, which leads from a named Person to a named Person",
+        "Ships are no people.",
+    ):
         assert part in asked["messages"][0]["content"]
 
     write({"b.md": ALAN})
