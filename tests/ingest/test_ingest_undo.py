@@ -45,6 +45,9 @@ def cut_off(source, graph, **options):
 
 
 @pytest.mark.keeps_indexes
+@pytest.mark.parametrize(
+    "graph", ["embedded", pytest.param("neo4j", marks=pytest.mark.stress)], indirect=True
+)
 def test_ingests_are_undone_exactly_and_last_first(graph):
     Path("names.csv").write_text("name,type\nAda Lovelace,Person\nMary Somerville,Person")
     commit(result("by hand", "Grace Hopper"), graph)

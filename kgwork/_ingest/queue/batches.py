@@ -161,7 +161,7 @@ def _arguments(workflow: Any) -> Sequence[str]:
 
 _LARGEST_BATCH = 50  # documents. The queue's cost is per batch.
 _BATCHES_EACH = 4  # so that even a small run is shared out
-_LOOK_SECONDS = (0.03, 0.5)  # how often it looks: just after a batch has ended, and long after
+_LOOK_SECONDS = (0.03, 0.5)  # between two looks: for each batch that is left, and at most
 _CRASHED = "Its process died twice while reading it alone. It may be too large, or damaged."
 
 
@@ -190,9 +190,9 @@ class Driver:
         since = time.monotonic()
         while True:
             tell(len(self._results), len(self._latest))
-            if not self._is_busy():
+            if not (left := self._batches_left()):
                 return self._results
-            pause(min(_LOOK_SECONDS[0] + (time.monotonic() - since) / 10, _LOOK_SECONDS[1]))
+            pause(min(_LOOK_SECONDS[0] * left + (time.monotonic() - since) / 10, _LOOK_SECONDS[1]))
             for chore in chores:
                 chore()
             moving = self._batches.refresh()
@@ -222,8 +222,8 @@ class Driver:
         is_given = item.id in self._latest and self._latest[item.id][1].fingerprint == item.fingerprint
         return is_given and (not result or result.lasting)
 
-    def _is_busy(self) -> bool:
-        return any(batch.status in WAITING for batch in self._batches.by_id.values())
+    def _batches_left(self) -> int:
+        return sum(batch.status in WAITING for batch in self._batches.by_id.values())
 
     def _undone(self, batch: QueuedBatch) -> list[Item]:
         return [
@@ -235,7 +235,7 @@ class Driver:
         for batch in batches:
             if batch.status not in (*WAITING, GIVEN_UP) and (items := self._undone(batch)):
                 self._enter(self._batches.add(items))
-        if not self._is_busy():
+        if not self._batches_left():
             given_up = [batch for batch in self._batches.by_id.values() if batch.status == GIVEN_UP]
             if suspect := next((item for batch in given_up for item in self._undone(batch)), None):
                 self._enter(self._batches.add([suspect], is_trial=True))
