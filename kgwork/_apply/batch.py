@@ -47,7 +47,14 @@ from kgwork._plan.kinds import CUT, EDIT, FORGET, erases
 from kgwork._plan.repair import Identity, Naming, Repair
 from kgwork._planners.edit.changes import nodes_changed
 from kgwork._profiles.schema import Selector
-from kgwork._provenance.contributions import contributions_in, facts_stated, others_digest
+from kgwork._provenance.contributions import (
+    SOURCES,
+    Contribution,
+    contributions_in,
+    facts_stated,
+    others_digest,
+)
+from kgwork._provenance.other_sources import others_contributions
 from kgwork._provenance.outside_sources import OutsideSources
 from kgwork._snapshot.requests import SoughtNames
 
@@ -91,9 +98,17 @@ class BatchRun:
         if edits and context.merges:
             add_holders(footprint, context.merges.plan.profile, edits)
             effects.deleted_nodes |= not_yet_created(context.merges.plan, effects.applied)
+        shared = set[int]()
+        if of_commit:  # it reads no more of a busy entity's sources than the commit did
+            shared, footprint.shared = footprint.shared, shared
+            footprint.properties.add(SOURCES)
         # The journal's identities come first, since the run's own changes alter keys and signatures.
         identities = ChainMap(journal.nodes, context.nodes)
         self._working = working = WorkingSet(transaction, footprint, identities, context.naming, effects)
+        self._others: dict[int, list[Contribution]] | None = None
+        if shared:  # a batch has one commit
+            entities = filter(None, map(working.find, shared))
+            self._others = others_contributions(transaction, repairs[0].subject, entities)
         self._keys = KeysInUse(transaction, working.graph, set(self._keys_asked_for()))
         deleted_twins = None
         if context.action == "undo":
@@ -246,7 +261,8 @@ class BatchRun:
                     raise DriftError(f"{working.shown(edge)} was missing at the audit, and exists now.")
             case OtherSourcesUnchanged():
                 node = working.node(condition.node)
-                given = contributions_in(link for link in working.at(condition.node) if link.start == node.id)
+                links = (link for link in working.at(condition.node) if link.start == node.id)
+                given = contributions_in(links) if self._others is None else self._others.get(node.id, [])
                 if others_digest(node.properties.get("id"), given, condition.sources) != condition.digest:
                     raise DriftError(
                         f"What other sources say of {working.shown(condition.node)} has changed."

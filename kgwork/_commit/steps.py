@@ -14,7 +14,7 @@ from kgwork._commit.erased import Erased, erased_from
 from kgwork._commit.input.notes import COUNTERS
 from kgwork._commit.input.version import ON_FACTS, Claim, Version, cited
 from kgwork._commit.parts import differences, emptied, in_place_of, is_edited_part, rewritten
-from kgwork._commit.previous import SourceRefusedError, others_contributions, read_previous
+from kgwork._commit.previous import SourceRefusedError, read_previous
 from kgwork._commit.relationships import Relationships
 from kgwork._graph.model import Node, Projection, Relationship
 from kgwork._graph.recorder import Recorder, UnrestorableError
@@ -48,6 +48,7 @@ from kgwork._provenance.contributions import (
     rank_in,
     restated,
 )
+from kgwork._provenance.other_sources import others_contributions
 
 STEPS = (
     "Reading the previous version",
