@@ -86,9 +86,19 @@ def _signs_of_frameworks() -> list[Probe]:
 
 
 def load_profile(name_or_file: str | os.PathLike[str]) -> Profile:
-    path = _BUILT_IN.get(os.fspath(name_or_file)) or Path(name_or_file)
-    if not path.is_file():
+    if os.fspath(name_or_file) in _BUILT_IN:
+        return _built_in(os.fspath(name_or_file))
+    if not Path(name_or_file).is_file():
         raise KgworkError(f"There is no profile {name_or_file}. {_choices(_BUILT_IN)}")
+    return _read_profile(Path(name_or_file))
+
+
+@cache
+def _built_in(name: str) -> Profile:
+    return _read_profile(_BUILT_IN[name])
+
+
+def _read_profile(path: Path) -> Profile:
     data = {"name": path.stem} | read_toml(path, dict[str, Any])
     if "extends" in data:
         base = str(data.pop("extends"))

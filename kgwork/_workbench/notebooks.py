@@ -54,6 +54,8 @@ class _Relay:
 
 def run_notebook(name: str, folder: Path, **parameters: Any) -> None:
     """Execute a notebook, and leave it in the run's folder with its outputs."""
+    # jsonschema would spend seconds on this optional package's grammar, for a format that no notebook has.
+    sys.modules.setdefault("rfc3987_syntax", None)  # type: ignore[arg-type]
     import papermill  # slow to import, and --no-report does without it
     from jupyter_client.kernelspec import KernelSpecManager
     from jupyter_client.manager import AsyncKernelManager
