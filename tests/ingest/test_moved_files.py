@@ -7,7 +7,7 @@ import pytest
 import kgwork
 from tests.helpers.corpora import edit_source, ingest, labelled, names, outcomes, reasons, sources, write
 from tests.helpers.extractions import hits
-from tests.helpers.graphs import apply, approved, audit, content
+from tests.helpers.graphs import apply, approved, audit, content, undo
 
 ADA = "We met Ada Lovelace and Charles Babbage."
 ALAN, GRACE = "We met Alan Turing.", "We met Grace Hopper."
@@ -55,6 +55,18 @@ def test_a_new_file_at_the_old_path_is_another_document(embedded_graph):
     assert paths(embedded_graph) == {"docs:a.txt": "b.txt", "docs:a.txt~2": "a.txt"}
     assert names(embedded_graph) == ["Ada Lovelace", "Charles Babbage", "Grace Hopper"]
     assert audit(embedded_graph).repairs().empty
+
+
+def test_an_undone_move_to_a_path_that_is_taken_loses_neither_document(embedded_graph):
+    ingest(write({"a.txt": ADA}), embedded_graph)
+    kgwork.disable_source("docs:a.txt", embedded_graph)
+    shutil.move("docs/a.txt", "docs/b.txt")
+    move = ingest("docs", embedded_graph)["run"]
+    ingest(write({"a.txt": ALAN}), embedded_graph)
+    undo(move, embedded_graph)
+    assert outcomes(ingest("docs", embedded_graph)) == {}
+    assert paths(embedded_graph) == {"docs:a.txt": "b.txt", "docs:a.txt~2": "a.txt"}
+    assert hits(embedded_graph, "Lovelace") == []
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,7 @@ The graph is the only record of which documents are done, so no other can disagr
 
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
-from operator import itemgetter
+from operator import attrgetter, itemgetter
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
@@ -87,7 +87,12 @@ def read_corpora(store: Store) -> Sources:
             values = (str(node.properties.get(name, "")) for name in (*_ON_DOCUMENTS, *_OPTIONAL))
             document = StoredDocument(*values)._replace(is_disabled=is_disabled(node.properties))  # type: ignore[arg-type]
             document = _without_secrets(document) if is_url(document.place) else document
-            corpora[document.corpus][document.id] = document
+            own = corpora[document.corpus]
+            # The undo of a move may give back a path that another has taken. Content then tells them apart.
+            if (other := own.get(document.id)) and not is_url(document.place):
+                older, document = sorted((other, document), key=attrgetter("ingested_at", "source"))
+                own[older.shown] = older._replace(id=older.shown)
+            own[document.id] = document
         else:
             others.add(str(node.properties.get("id")))
     erased = {str(node.properties[ERASED]) for node in nodes if ERASED in node.properties}
