@@ -156,8 +156,9 @@ def _standing_in(file: Path) -> dict[str, dict[str, Decision]]:
             if decision.decision == "rejected":
                 standing[key][decision.reviewer.lower()] = decision
             else:
-                for ended in standing.pop(key, {}).values():
-                    standing.pop(ended.repair, None)
+                ended = standing.pop(key, {}).values()
+                for other in {other for line in ended for other in line.fingerprints}:
+                    standing.pop(other, None)
     return standing
 
 

@@ -200,7 +200,15 @@ def test_the_rejection_of_a_prune_outlives_a_new_item_in_its_list(embedded_graph
     run, prune = prune_of("c1", "gone", "c2")
     assert rejected(run) == [("A", "")]
     kgwork.approve(run, reviewer="test", repairs=prune, overrule=prune)
-    assert rejected(prune_of("c1", "gone")[0]) == []
+    run, prune = prune_of("c1", "gone")
+    assert rejected(run) == []
+
+    kgwork.approve(run, reviewer="test", reject=prune)
+    file = Path("kgwork-decisions.jsonl")
+    by_hand = json.loads(file.read_text().splitlines()[-1]) | {"decision": "approved"}
+    del by_hand["effect"]
+    file.write_text(f"{file.read_text()}{json.dumps(by_hand)}\n")
+    assert rejected(audit(embedded_graph)) == []
 
 
 def test_a_node_without_a_key_is_known_by_its_name_and_its_twin_can_be_approved(embedded_graph):
