@@ -98,6 +98,7 @@ class Result(Struct, frozen=True, omit_defaults=True, gc=False):
     place: str = ""  # of one that is set aside
     reason: str = ""
     lasting: bool = False  # nothing but a change of the file would help
+    source: str = ""  # its id in the graph, where a move has made that another than `source_id`
     words: WordCounts | None = None  # of one that was only read
     entities: int = 0
     facts: int = 0

@@ -137,6 +137,7 @@ def process(tools: Tools, store: Store, item: Item, transact: Transact) -> Resul
         if changed or fingerprint != item.stored
         else "unchanged",
         fingerprint,
+        source="" if shown == source_id(job.corpus, item.id) else shown,
         entities=len(version.claims),
         facts=len(version.facts),
         matches=sum(match.band != "confirmed" for match in matches),

@@ -154,6 +154,36 @@ def test_the_purge_of_an_ingest_spares_what_a_later_one_has_used(paid):
     assert cached() == ""
 
 
+def test_the_purge_of_an_ingest_spares_what_only_an_earlier_one_has_used(paid):
+    write({"a.md": chunks(ADA)})
+    paid(run="reports/first")
+    write({"b.md": chunks(GRACE)})
+    paid(run="reports/second")
+    kgwork.purge("reports/second")
+    assert set(re.findall("Ada|Grace", cached())) == {"Ada"}
+    kgwork.purge("reports/first")
+    assert cached() == ""
+
+
+def test_a_purged_forget_leaves_no_note_and_no_file_name_of_a_moved_document(paid, graph, service):
+    def rename(old, new):
+        Path("docs", old).rename(Path("docs", new))
+        paid()
+
+    write({"a.md": ADA})
+    paid()
+    rename("a.md", "b.md")
+    service.answer = lambda _: reply([("Alan Turing", "Person"), ("Dropped", "Person")], [])
+    write({"b.md": ALAN})
+    paid()
+    assert "Dropped" in str(paid.done["documents"])
+    rename("b.md", "Alan Turing.md")
+    apply(run := approved(graph, forget="docs:a.md"), graph)
+    kgwork.purge(run.path, yes=True)
+    files = [file for file in Path("reports").rglob("*") if file.is_file()]
+    assert [file for file in files if re.search(b"Turing|Dropped", file.read_bytes())] == []
+
+
 def test_a_worker_writes_answers_only_to_the_ingests_own_folder():
     answer, mark = Answer(Thing("x"), "m"), mark_for_workers(Path("shared"))
     for given in "", f"{mark}-of-another-machine":

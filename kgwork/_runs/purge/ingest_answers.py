@@ -1,6 +1,7 @@
 """Which of a model's answers about chunks outlast a purge. They were paid for."""
 
 import contextlib
+import math
 from collections.abc import Iterable
 from datetime import datetime
 from pathlib import Path
@@ -37,17 +38,22 @@ def spared_by_forget(graph: str, run: Path, removed: RemovedText) -> set[Path]:
 
 
 def purge_ingest_answers(run: Path) -> None:
-    """All of its graph's, but for those that a later ingest has used. They go with the purge of that one."""
-    graph, started = folder.graph_of_run(run), folder.read_state(run).started
+    """All of its graph's, but for those that another ingest used last. They go with the purge of that one."""
+    graph, own = folder.graph_of_run(run), _seconds(folder.read_state(run).started)
     runs = (other for reports in reports_folders(run) for other in history.list_runs(reports))
-    later = [
-        datetime.fromisoformat(other.state.started).timestamp()
+    starts = [
+        _seconds(other.state.started)
         for other in runs
-        if other.state.graph == graph and other.state.started > started
-        if (other.path / folder.INGEST).exists()
+        if other.state.graph == graph and (other.path / folder.INGEST).exists()
     ]
+    since = own if any(start < own for start in starts) else 0
+    until = min((start for start in starts if start > own), default=math.inf)
     for cache in _caches(graph, run):
-        erase(cache, {file for file in _files(graph, run) if later and _last_used(file) >= min(later)})
+        erase(cache, {file for file in _files(graph, run) if not since <= _last_used(file) < until})
+
+
+def _seconds(time: str) -> float:
+    return datetime.fromisoformat(time).timestamp()
 
 
 def _caches(graph: str, run: Path) -> Iterable[Path]:

@@ -216,9 +216,11 @@ def _edited(file: Path, removed: RemovedText) -> Any:
     content, keys = _json_in(file), _EDITED[file.name]
     for document in content.get("documents", ()) if file.name == folder.INGEST else ():
         # Its notes name what was dropped, which the graph never had and so the forget does not know.
-        source = f"{content['corpus']}:{document['id']}"
+        source = document.get("source") or f"{content['corpus']}:{document['id']}"
         if "notes" in document and (source in removed.keys or removed.is_in_text(document["id"])):
             document["notes"] = [PURGED]
+    if "moved" in content:  # its keys are file names too
+        content["moved"] = {now: was for now, was in content["moved"].items() if not removed.is_in_text(now)}
     return content | redacted({key: content[key] for key in content if keys is None or key in keys})
 
 
