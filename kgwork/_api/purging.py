@@ -113,7 +113,10 @@ def purge_expired(days: float, newest: Path) -> None:
             done = _open_cuts(run.path) if found else []
             done += _purge_with(run.path, reached, found)
             log.warning(
-                "%s", " ".join([f"Purged {run.path}, which has not changed for {days:g} days.", *done])
+                "%s",
+                " ".join(
+                    [f"Purged {run.path}, which has not changed for {days:g} day{'s' * (days != 1)}.", *done]
+                ),
             )
             _update_indexes(run.path)
             forgets += [(run.path, reached, found)] if found else []

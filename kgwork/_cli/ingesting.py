@@ -180,7 +180,7 @@ def _in_words(done: Ingested, graph: str) -> list[str]:
         lines.append("The options of this run hold for this document alone. The corpus keeps its own.")
     if done.replaced_options:
         lines.append(f"From this run on, the whole corpus is read without {as_flags(done.replaced_options)}")
-    if moved := [f"{before} to {now}" for now, before in done.moved.items()]:
+    if moved := [f"{move.before} to {move.id}" for move in done.moved]:
         lines.append(
             f"Moved, and still the same {'documents' if moved[1:] else 'document'}: {listing(moved)}"
         )
@@ -202,7 +202,7 @@ def _in_words(done: Ingested, graph: str) -> list[str]:
         lines.append(f"Edits that were kept: {listing(edits)}")
     if hidden := [f"{own.id} (like {own.like_disabled})" for own in committed if own.like_disabled]:
         lines.append(
-            f"Disabled, with the content or the file name of a disabled document: {listing(hidden)}. "
+            f"Disabled, as having the text of a disabled document: {listing(hidden)}. "
             "`kgwork source enable` shows a document."
         )
     noted = [(document.id, note) for document in committed for note in document.notes]
@@ -219,7 +219,10 @@ def _in_words(done: Ingested, graph: str) -> list[str]:
         lines.append(f"Skipped {counted(sum(others.values()), 'file')} of other formats: {listing(others)}")
     if done.read_otherwise:
         some = counted(done.read_otherwise, "unchanged document")
-        lines.append(f"Other options read {some}. --rescore applies these, and --reprocess also a domain.")
+        lines.append(
+            f"The present options were not applied to {some}. "
+            "--rescore applies them, and --reprocess also a domain."
+        )
     if merged := [pair for document in committed for pair in document.merged]:
         lines.append(f"Resolved by an earlier decision: {listing(merged)}")
     if matches := sum(document.matches for document in committed):

@@ -59,6 +59,7 @@ class Job(Struct, frozen=True, kw_only=True):
     verdicts: list[Verdict] | None  # None if nothing is to be matched
     protect: tuple[Selector, ...]
     embedding_model: str | None
+    disabled: list[str] = []  # the disabled documents that have left, and may be back moved and edited
     recorded: dict[str, str] = {}  # the options, as properties of each document
     terms: Terms = Terms()
     answers_mark: str = ""  # a file in the ingest's cache of answers, for the workers that can reach it

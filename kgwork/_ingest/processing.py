@@ -20,7 +20,8 @@ from kgwork._commit.previous import SourceRefusedError
 from kgwork._commit.steps import Replacement
 from kgwork._graph.store import Store, Transaction, WriteRejectedError
 from kgwork._ingest import parsing
-from kgwork._ingest.corpus.stored import beside_the_text, entity_names, read_corpora
+from kgwork._ingest.corpus.overlap import are_versions, shingles_of
+from kgwork._ingest.corpus.stored import beside_the_text, entity_names, read_corpora, read_stored
 from kgwork._ingest.corpus.survey import words_of
 from kgwork._ingest.extractors.api import api_extractor
 from kgwork._ingest.extractors.doubtful import doubtful_facts
@@ -75,6 +76,7 @@ class Tools:
     verdicts: VerdictIndex | None
     profile: Profile = field(default_factory=lambda: load_profile("links"))
     sources: dict[str, str] = field(default_factory=dict)  # the corpus's, by `id_digest`, once one is needed
+    shingles: dict[str, set[int]] = field(default_factory=dict)  # of the job's `disabled`
     read: dict[str, parsing.Parsed] = field(default_factory=dict)  # for the survey, and not yet committed
 
 
@@ -116,6 +118,8 @@ def process(tools: Tools, store: Store, item: Item, transact: Transact) -> Resul
     job = tools.job
     if job.extractor != "names" and _loses_all_entities(store, item, version):
         return set_aside(item, _FOUND_NOTHING)
+    if like_disabled := item.like_disabled or _disabled_before(tools, store, item, version):
+        version.document[ENABLED] = False
     try:
         with _committing:
             matches = try_to_propose(store, version, tools.profile, job.matching, tools.verdicts, job.protect)
@@ -150,7 +154,7 @@ def process(tools: Tools, store: Store, item: Item, transact: Transact) -> Resul
             else [*notes[:_MOST_NOTES], f"And {len(notes) - _MOST_NOTES:,} more."]
         ),
         doubtful=tuple(doubtful),
-        like_disabled=item.like_disabled,
+        like_disabled=like_disabled,
         removed_entities=len(replacement.removed["nodes"]),
         removed_facts=len(replacement.removed["edges"]),
         kept=_shown(replacement.kept, version.source, shown),
@@ -163,6 +167,20 @@ def _read(tools: Tools, store: Store, item: Item) -> Result:
         return Result(item.id, "unchanged", item.stored)
     tools.read[item.id] = parsed
     return Result(item.id, "read", words=words_of(parsed.passages))
+
+
+def _disabled_before(tools: Tools, store: Store, item: Item, version: Version) -> str:
+    """The disabled document that a new one may be a version of."""
+    if item.stored is not None or not tools.job.disabled:
+        return ""
+    own = shingles_of(chunk["text"] for chunk in version.chunks)
+    for source in tools.job.disabled:
+        if source not in tools.shingles:
+            _, passages = read_stored(store, source) or ({}, [])
+            tools.shingles[source] = shingles_of(passage.text for passage in passages)
+        if are_versions(own, tools.shingles[source]):
+            return source
+    return ""
 
 
 def _loses_all_entities(store: Store, item: Item, version: Version) -> bool:
@@ -236,8 +254,6 @@ def _version(
     version = version_of(extraction, pipeline=pipeline)
     version.is_rescored = job.rescore
     version.document.update(job.recorded)  # outside its digest, since they change without a new reading
-    if item.like_disabled:
-        version.document[ENABLED] = False
     joined = joined_entities(findings)
     for claim in version.claims:
         name, kind, external = (claim.values.get(key, "") for key in ("name", "type", "external_id"))

@@ -155,7 +155,7 @@ def exactly_now() -> str:
 
 def require_unpurged(folder: Path) -> None:
     if state_to_undo(folder).stage == "purged":
-        raise KgworkError(f"{folder} was purged, and holds no repairs any more. Start a new audit.")
+        raise KgworkError(f"{folder} was purged, so nothing of it can be shown, applied or undone any more.")
 
 
 def read_summary(folder: Path) -> Summary:

@@ -249,7 +249,7 @@ def test_a_file_in_common_does_not_make_another_folder_the_corpus(embedded_graph
 
 def test_every_document_of_a_small_corpus_may_change_and_others_come(embedded_graph):
     ingest(write({"a.txt": ADA}), embedded_graph)
-    done = ingest(write({"a.txt": "We met Alan Turing.", "b.txt": ADA}), embedded_graph)
+    done = ingest(write({"a.txt": "We met Alan Turing.", "b.txt": "We met Grace Hopper."}), embedded_graph)
     assert outcomes(done) == {"a.txt": "replaced", "b.txt": "new"}
 
 

@@ -127,7 +127,7 @@ def test_options_named_for_one_file_are_that_files_alone(graph, command):
     status, said = command("ingest", "docs/b.txt", "--graph", graph, "--extractor", "names", "--no-match")
     assert (status, "for this document alone" in said, "whole corpus" in said) == (0, True, False)
     status, said = command("ingest", "docs", "--graph", graph)
-    assert (status, "Other options read" in said) == (0, False)
+    assert (status, "were not applied" in said) == (0, False)
     assert "Options taken from the corpus: --extractor llm --model m\n" in said
     ingest("docs/b.txt", graph, reprocess=True)
     extractors = {document["id"]: document["extractor"] for document in labelled(graph, "Document")}

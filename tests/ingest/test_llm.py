@@ -317,7 +317,7 @@ def test_a_corpus_keeps_its_terms(paid, graph, service, command, monkeypatch):
         ingest("../docs", graph)
     assert content(graph) == before
     said = command("ingest", "../docs", "--graph", graph, "--extractor", "llm")[1]
-    assert ("From this run on" in said, "Other options read 2 unchanged documents" in said) == (True, True)
+    assert ("From this run on" in said, "not applied to 2 unchanged documents" in said) == (True, True)
     shutil.rmtree("reports")
     ingest("../docs", graph, rescore=True)
     assert {kind for _, kind, _ in facts(graph)} == {"met"}

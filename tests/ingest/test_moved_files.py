@@ -1,4 +1,5 @@
 import os
+import re
 import shutil
 from pathlib import Path
 
@@ -75,7 +76,8 @@ def test_an_undone_move_to_a_path_that_is_taken_loses_neither_document(embedded_
         ({"1": ADA, "2": ALAN}, {"1": ALAN, "2": ADA}, {"1": "2", "2": "1"}, {}),
         ({"1": ADA, "2": ALAN}, {"2": ADA, "3": ALAN}, {"1": "2", "2": "3"}, {}),
         ({"1": ADA}, {"1": ADA, "copy": ADA}, {}, {"copy": "new"}),
-        ({"1": ADA}, {"1": ALAN, "backup": ADA}, {}, {"1": "replaced", "backup": "new"}),
+        ({"1": ADA}, {"1": f"{ADA} {ALAN}", "backup": ADA}, {}, {"1": "replaced", "backup": "new"}),
+        ({"1": ADA}, {"1": ALAN, "2025": ADA}, {"1": "2025"}, {"1": "new"}),
         ({"1": ADA, "2": ALAN}, {"2": ADA}, {}, {"2": "replaced"}),
         ({"x/b": ADA, "y/a": ADA}, {"z/a": ADA, "z/b": ADA}, {"x/b": "z/b", "y/a": "z/a"}, {}),
         ({"b": ADA}, {"a": ADA, "z/b": ADA}, {"b": "z/b"}, {"a": "new"}),
@@ -112,14 +114,22 @@ def test_a_move_is_seen_by_every_kind_of_run(embedded_graph, way):
     assert ingest(source, embedded_graph)["unchanged"] == 1
 
 
+def test_a_corpus_may_move_into_another(embedded_graph):
+    ingest(write({"c.txt": GRACE}, "archive"), embedded_graph)
+    ingest(write({"a.txt": ADA, "b.txt": ALAN}), embedded_graph)
+    shutil.move("docs", "archive")
+    done = ingest("archive", embedded_graph)
+    assert (moves(done), done["documents"]) == ({"docs:a.txt": "docs/a.txt", "docs:b.txt": "docs/b.txt"}, [])
+
+
 def test_what_may_be_a_disabled_document_is_disabled(embedded_graph, command):
     ingest(write({"a.txt": ADA, "b.txt": ALAN}), embedded_graph)
     for source in ("docs:a.txt", "docs:b.txt"):
         kgwork.disable_source(source, embedded_graph)
     Path("docs/b.txt").unlink()
-    write({"copy.txt": ADA, "old/b.txt": ALAN + " He was late.", "new.txt": GRACE})
+    write({"copy.txt": ADA, "c.txt": ALAN + " He was late.", "new.txt": GRACE})
     said = command("ingest", "docs", "--graph", embedded_graph)[1]
-    assert "copy.txt (like docs:a.txt), old/b.txt (like docs:b.txt)" in said
+    assert "c.txt (like docs:b.txt), copy.txt (like docs:a.txt)" in said
     assert [hits(embedded_graph, name) for name in ("Lovelace", "Turing")] == [[], []]
     assert hits(embedded_graph, "Hopper") == ["Grace Hopper"]
     kgwork.enable_source("docs:copy.txt", embedded_graph)
@@ -141,3 +151,24 @@ def test_a_move_does_not_bring_back_an_erased_entity(embedded_graph, file_names)
     shutil.copy(last, "docs/copy.txt")
     assert "would bring that back" in reasons(ingest("docs", embedded_graph))["copy.txt"]
     assert "Lovelace" not in str(content(embedded_graph))
+
+
+def test_a_document_that_turns_up_in_another_corpus_is_no_longer_to_be_forgotten(embedded_graph, command):
+    ingest(write({"a.txt": ADA, "b.txt": ALAN}), embedded_graph)
+    os.renames("docs/a.txt", "archive/a.txt")
+    gone = Path(ingest("docs", embedded_graph)["run"], "gone.txt")
+    assert (gone.read_text(), "--forget-from" in command("status")[1]) == ("docs:a.txt\n", True)
+    ingest("archive", embedded_graph)
+    assert (gone.read_text(), "--forget-from" in command("status")[1]) == ("", False)
+
+
+def test_a_purge_leaves_no_name_that_a_file_has_had(embedded_graph):
+    ingest(write({"quixley.txt": ADA, "other.txt": ALAN}), embedded_graph)
+    for old, new in ("quixley", "diagnosis"), ("diagnosis", "case-17"):
+        os.rename(f"docs/{old}.txt", f"docs/{new}.txt")
+        ingest("docs", embedded_graph)
+    Path("docs/case-17.txt").unlink()
+    apply(run := approved(embedded_graph, forget=["case-17.txt"]), embedded_graph)
+    kgwork.purge(run, yes=True)
+    files = (file for file in Path().rglob("*") if file.is_file())
+    assert [file for file in files if re.search(rb"quixley|diagnosis|case-17", file.read_bytes())] == []

@@ -163,7 +163,7 @@ def test_purge_leaves_no_text_and_ends_undo(embedded_graph, command):
     for arguments in ("undo run", "apply run", "approve run --all --reviewer test"):
         assert command(*arguments.split()) == (
             1,
-            "kgwork: run was purged, and holds no repairs any more. Start a new audit.\n",
+            "kgwork: run was purged, so nothing of it can be shown, applied or undone any more.\n",
         )
     assert (command("purge", "run")[0], command("purge", ".")[0], content(embedded_graph)) == (0, 1, after)
 

@@ -11,7 +11,7 @@ from msgspec import structs
 
 from kgwork._api.building import ingest_options, ingest_terms
 from kgwork._api.building.ingest_request import GivenCorpus, Request
-from kgwork._api.building.ingest_run import Ingested, earlier_runs
+from kgwork._api.building.ingest_run import Ingested, Move, earlier_runs
 from kgwork._base.errors import KgworkError
 from kgwork._base.text import as_json
 from kgwork._commit.erased import WOULD_RETURN
@@ -19,7 +19,7 @@ from kgwork._graph.connect import open_store
 from kgwork._graph.values import Properties
 from kgwork._ingest.corpus import recognition, stored
 from kgwork._ingest.corpus.listing import Listing
-from kgwork._ingest.corpus.moves import Files, with_moves
+from kgwork._ingest.corpus.moves import Files, has_left_its_folder, with_moves
 from kgwork._ingest.corpus.selection import Query, placed_among, query
 from kgwork._ingest.extractors import known_names
 from kgwork._ingest.extractors.kept_answers import KeptAnswers, mark_for_workers
@@ -54,6 +54,8 @@ class IngestPlan:
     kept_apart: Collection[str]  # the documents that it leaves to their own options
     options_before: Options
     last: Ingested | None
+    disabled: list[str]  # as the job's
+    present: set[str]  # the sources that are in the corpus
 
     @cached_property
     def job(self) -> Job:
@@ -75,6 +77,7 @@ class IngestPlan:
             verdicts=verdicts_in(*decision_files(self.graph)) if request.match else None,
             protect=self._protect,
             embedding_model=settings.embedding_model,
+            disabled=self.disabled,
             recorded=self.recorded,
             terms=request.terms or Terms(),
             answers_mark=mark_for_workers(self._answers)
@@ -187,7 +190,9 @@ def plan_ingest(
     aside = list(map(_without_secrets, last.aside)) if last and last.graph_id == graph_id else []
     todo = query(listing, corpus.kind, request.mode, own, aside)
     todo = todo._replace(wanted=placed_among(todo.wanted, own, files, sources))
-    record.moved |= {key: document.moved_from for key, document in sorted(own.items()) if document.moved_from}
+    record.moved += [
+        Move(key, one.moved_from, one.source) for key, one in sorted(own.items()) if one.moved_from
+    ]
     own_options = {key: own[key].own_options for key in own if file and key != file}
     own_options |= {key: as_json(kept) for key, kept in apart.items()}
     recorded = {stored.OPTIONS: of_corpus, stored.OWN_OPTIONS: own_options.get(file, "")}
@@ -204,7 +209,22 @@ def plan_ingest(
         () if file else apart,
         before,
         last,
+        _disabled_that_left(own, files, sources),
+        {document.shown for key, document in own.items() if files.place(key)},
     )
+
+
+def _disabled_that_left(
+    own: Mapping[str, stored.StoredDocument], files: Files, sources: stored.Sources
+) -> list[str]:
+    others = (
+        document
+        for name in sources.corpora.keys() - {files.corpus}
+        for document in sources.corpora[name].values()
+    )
+    left = [document for key, document in own.items() if document.is_disabled and not files.place(key)]
+    left += [document for document in others if document.is_disabled and has_left_its_folder(document)]
+    return sorted(document.source for document in left if not document.has_secret)
 
 
 def _without(apart: Mapping[str, Options], todo: Query, options: Options) -> Query:

@@ -2,7 +2,7 @@
 
 import shutil
 import uuid
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -25,6 +25,12 @@ from kgwork._runs.support import SupportRow, write_support
 
 _VERSION = 1
 _UNFINISHED = ("ingesting", "half ingested")  # to whoever holds the lock
+
+
+class Move(Struct, frozen=True):
+    id: str  # in the corpus
+    before: str
+    source: str
 
 
 class Ingested(Struct, kw_only=True):
@@ -50,7 +56,7 @@ class Ingested(Struct, kw_only=True):
     unchanged: int = 0  # and so not taken on
     read_otherwise: int = 0  # of those: by another extractor or model, or with other names or domain
     removed: dict[str, int] = {}  # how many entities and facts
-    moved: dict[str, str] = {}  # by its id, the one that each moved document had
+    moved: list[Move] = []
     gone: list[str] = []
     is_empty: bool = False  # its folder or manifest lists nothing
     other_formats: dict[str, int] = {}
@@ -154,6 +160,17 @@ def announce(record: Ingested, graph: str, journal: Journal, *, always: bool) ->
         notify("ingest", graph, run=str(path.resolve()), sources=changed)
 
 
+def take_off_gone_lists(graph: str, present: Collection[str]) -> None:
+    """Of earlier runs, whose suggested forget would now remove a document that is back or has only moved."""
+    for run in history.list_runs():
+        if run.state.graph == graph and run.state.gone and (file := run.path / folder.GONE).exists():
+            with not_fatal(f"{file} may list documents that are back."):
+                gone = file.read_text(encoding="utf-8").split("\n")
+                if (left := [source for source in gone if source not in present]) != gone:
+                    with folder.locked(run.path, wait=5):
+                        write_whole(file, "\n".join(left).encode())
+
+
 def _continue_here(old: Path, new: Path) -> None:
     """The journal comes along, so that one undo takes back the whole ingest."""
     with folder.locked(old, wait=5):
@@ -233,7 +250,7 @@ def as_result(done: Ingested) -> dict[str, Any]:
         else None,
         "remembered": done.remembered,
         "removed": done.removed,
-        "moved": [{"id": now, "from": before} for now, before in done.moved.items()],
+        "moved": [{"id": move.id, "from": move.before} for move in done.moved],
         "disabled": [document.id for document in done.documents if document.like_disabled],
         "gone": done.gone,
         "run": done.run,

@@ -121,6 +121,7 @@ def ingest_all(
             ingest_run.in_a_run(record, location, run, _folders_so_far(plan), work)
         else:
             _with_nothing_to_do(plan, run)
+        ingest_run.take_off_gone_lists(location, plan.present)
         if Path(location).exists():
             scrub_graph(location)
     finally:
@@ -161,7 +162,12 @@ def _with_nothing_to_do(plan: IngestPlan, run: StrPath | None) -> None:
     """
     record, last = plan.record, plan.last
     _sum_up(plan, {})
-    has_news = run or record.moved or plan.document_edits or (last and last.has_undo)
+    has_news = (
+        run
+        or record.moved
+        or plan.document_edits
+        or (last and (last.has_undo or last.count("new", "replaced")))
+    )
     if last and not has_news and (last.gone, set(last.aside)) == (record.gone, set(record.aside)):
         record.run = last.run
         return

@@ -2,14 +2,16 @@
 
 import contextlib
 import os
-from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from pathlib import Path, PurePosixPath
 
 from kgwork._base.errors import KgworkError
 from kgwork._ingest.corpus.listing import Listing, fingerprint_of
+from kgwork._ingest.corpus.overlap import are_versions, shingles_of
 from kgwork._ingest.corpus.stored import StoredDocument
 from kgwork._ingest.job import CorpusKind, source_id
+from kgwork._ingest.readers.files import read_document
 from kgwork._ingest.urls import is_url
 
 
@@ -41,13 +43,21 @@ def with_moves(
     candidates = [document for document in (*own.values(), *elsewhere) if _has_checksum(document)]
     contents = {document.fingerprint for document in candidates}
     listed = {item.id: item.fingerprint for item in files.found.items}
+    arrived = {item.fingerprint: item.place for item in files.found.items if item.id not in own}
+    # A new corpus has been told apart from those whose folder is gone.
+    come_along = _folders_that_came(candidates, arrived.keys()) if own else set()
 
     def has_left(document: StoredDocument) -> bool:
         if own.get(document.id) is not document or _is_away(document, files):
-            return _has_left_its_folder(document)
-        # Other content at its place is an edit, unless it is another document's, as after a renumbering.
-        now = listed.get(document.id)
-        return not files.place(document.id) or (now != document.fingerprint and now in contents)
+            return document.location in come_along or has_left_its_folder(document)
+        if not (place := files.place(document.id)):
+            return True
+        if (now := listed.get(document.id)) in (None, document.fingerprint):
+            return False
+        # Other content at its place is an edit, unless that is another document's, as after a renumbering.
+        # If the old content is in a new file, the text tells a backup from a file that has made way.
+        kept = arrived.get(document.fingerprint)
+        return now in contents or bool(kept and _are_unrelated(Path(place), Path(kept)))
 
     if not (left := list(filter(has_left, candidates))):
         return dict(own)
@@ -61,6 +71,22 @@ def with_moves(
         moves = {key: document for key, document in moves.items() if key not in taken}
     staying = {key: document for key, document in own.items() if document.source not in moving}
     return staying | {key: _at(key, document, files) for key, document in moves.items()}
+
+
+def _folders_that_came(documents: Iterable[StoredDocument], arrived: Collection[str | None]) -> set[str]:
+    """Those that are gone from their place, and most of whose documents have arrived here."""
+    balance: Counter[str] = Counter()
+    for document in documents:
+        balance[document.location] += 1 if document.fingerprint in arrived else -1
+    return {folder for folder, lead in balance.items() if lead > 0 and not os.path.exists(folder)}
+
+
+def _are_unrelated(*paths: Path) -> bool:
+    try:
+        texts = [[block.text for block in read_document(path).blocks] for path in paths]
+    except (KgworkError, OSError):
+        return False
+    return not are_versions(*map(shingles_of, texts))
 
 
 def _pairs(documents: Sequence[StoredDocument], contents: Mapping[str, str]) -> dict[str, StoredDocument]:
@@ -77,10 +103,10 @@ def _pairs(documents: Sequence[StoredDocument], contents: Mapping[str, str]) -> 
     for content, copies in left.items():
         by_name = defaultdict(list)
         for document in copies:
-            by_name[file_name(document.id)].append(document)
+            by_name[_file_name(document.id)].append(document)
         renamed = []
         for key in come[content]:
-            if namesakes := by_name[file_name(key)]:
+            if namesakes := by_name[_file_name(key)]:
                 pairs[key] = namesakes.pop(0)
             else:
                 renamed.append(key)
@@ -89,7 +115,7 @@ def _pairs(documents: Sequence[StoredDocument], contents: Mapping[str, str]) -> 
     return pairs
 
 
-def file_name(key: str) -> str:
+def _file_name(key: str) -> str:
     return PurePosixPath(key).name
 
 
@@ -113,7 +139,7 @@ def _is_away(document: StoredDocument, files: Files) -> bool:
     return document.location != files.location and os.path.exists(document.location)
 
 
-def _has_left_its_folder(document: StoredDocument) -> bool:
+def has_left_its_folder(document: StoredDocument) -> bool:
     """A folder that is gone altogether may be so for now only, as on a drive."""
     return os.path.isdir(document.location) and not os.path.lexists(Path(document.location, document.place))
 

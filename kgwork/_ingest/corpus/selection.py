@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple, TypeAlias
 from msgspec import structs
 
 from kgwork._ingest.corpus.listing import Listing
-from kgwork._ingest.corpus.moves import Files, file_name
+from kgwork._ingest.corpus.moves import Files
 from kgwork._ingest.corpus.stored import Sources, StoredDocument
 from kgwork._ingest.job import CorpusKind, Item, Result, id_digest, source_id
 
@@ -71,24 +71,16 @@ def query(
 def placed_among(
     wanted: Sequence[Item], own: Mapping[str, StoredDocument], files: Files, sources: Sources
 ) -> list[Item]:
-    """A new document gets an id that is free. And what may be a disabled one must not show its text again:
-    a copy of it, or a file of its name that has come where it has left, as after a move and an edit.
-    """
+    """A new document gets an id that is free. And a copy of a disabled one must not show its text again."""
     everything = [document for corpus in sources.corpora.values() for document in corpus.values()]
     taken = {document.source for document in everything} | sources.others
     by_content = {document.fingerprint: document for document in everything if document.is_disabled}
-    by_name = {
-        file_name(key): document
-        for key, document in own.items()
-        if document.is_disabled and not files.place(key) and files.kind != "logic"
-    }
 
     def placed(item: Item) -> Item:
         before, usual = own.get(item.id), source_id(files.corpus, item.id)
         if before and (before.is_disabled or before.fingerprint == item.fingerprint):
             return item
         alike = by_content.get(item.fingerprint or "") if files.kind != "logic" else None
-        alike = alike or (None if before else by_name.get(file_name(item.id)))
         source = ""
         if not before and usual in taken and usual not in sources.others:
             source = next(key for number in count(2) if (key := f"{usual}~{number}") not in taken)

@@ -16,6 +16,7 @@ from kgwork._base.sentences import sentences_in
 from kgwork._base.words import UNSPACED, words_or_characters
 from kgwork._frameworks.companions.files import content_in
 from kgwork._frameworks.companions.protocol import CONTENT
+from kgwork._provenance.contributions import DOCUMENT
 
 Words: TypeAlias = tuple[str, ...]
 
@@ -120,6 +121,8 @@ class RemovedText:
                 texts.add(part)
             elif (
                 self._cites_a_source(part)
+                # A journal names a document by its file, which may have had another name then.
+                or (part.get("label") == DOCUMENT and str(part.get("key")) in self.keys)
                 or (is_older and part.get("cache_type") in _OF_QUESTIONS)
                 or ("claim" in part and self.is_in_evidence(str(part.get("sentence", ""))))
             ):

@@ -211,16 +211,21 @@ def _edited(file: Path, removed: RemovedText) -> Any:
             return {key: item if key in _OWN_WORDS else redacted(item) for key, item in value.items()}
         if isinstance(value, list):
             return list(map(redacted, value))
-        return PURGED if isinstance(value, str) and removed.is_in_text(value) else value
+        return (
+            PURGED
+            if isinstance(value, str) and (value in removed.keys or removed.is_in_text(value))
+            else value
+        )
 
     content, keys = _json_in(file), _EDITED[file.name]
     for document in content.get("documents", ()) if file.name == folder.INGEST else ():
         # Its notes name what was dropped, which the graph never had and so the forget does not know.
         source = document.get("source") or f"{content['corpus']}:{document['id']}"
-        if "notes" in document and (source in removed.keys or removed.is_in_text(document["id"])):
-            document["notes"] = [PURGED]
-    if "moved" in content:  # its keys are file names too
-        content["moved"] = {now: was for now, was in content["moved"].items() if not removed.is_in_text(now)}
+        if source in removed.keys or removed.is_in_text(document["id"]):
+            document["id"] = PURGED  # the forget knows only the last name of a file that has moved
+            document |= {"notes": [PURGED]} if "notes" in document else {}
+    if "moved" in content:
+        content["moved"] = [move for move in content["moved"] if move["source"] not in removed.keys]
     return content | redacted({key: content[key] for key in content if keys is None or key in keys})
 
 
