@@ -50,7 +50,10 @@ def test_an_ordinary_variant_gives_the_same_graph(text):
         ({"entities": [{"name": ["a"]}]}, "`entities[0].name`: Expected `str`, got `array`"),
         ({"entities": [{"name": "a\ud83d"}]}, "`entities[0].name` holds half of a surrogate pair"),
         ({"entities": "n/a"}, "`entities`: Expected `array`"),
-        ({"entities": None, "chunks": "n/a"}, "It has no `entities`, and a bad chunks"),
+        ({"relationships": "n/a"}, "`relationships`: Expected `array`"),
+        ({"relationships": {}}, "`relationships`: Expected `array`"),
+        ({"chunks": "n/a"}, "`chunks`: Expected `array`"),
+        ({"entities": None, "chunks": [], "suggested_templates": 1}, "It has no `entities`, and a bad sugg"),
         ({"entities": [{"Name": "a"}]}, "`entities[].Name` must be spelt `name`"),
         ({"entities": None, "error": "rate limit"}, "It has no `entities`, but `error`"),
         (
@@ -175,12 +178,12 @@ def read(given):
 
 @pytest.mark.parametrize("bad", [float("nan"), "\ud83d", [[float("inf")]]], ids=range(3))
 def test_any_bad_optional_field_costs_itself_and_a_note(bad):
-    required = r"source(\.id)?|entities(\[\d](\.name)?)?|relationships\[0](\.type)?"
+    required = r"source(\.id)?|entities(\[\d](\.name)?)?|relationships(\[0](\.type)?)?"
     for path in places(full("d")):
         where = "".join(f"[{key}]" if type(key) is int else f".{key}" for key in path)[1:]
         given, without = spoilt(path, bad)
         found = read(given)
-        is_needed = bool(re.fullmatch(required, where)) or (where, type(bad)) == ("relationships", list)
+        is_needed = bool(re.fullmatch(required, where)) or (where == "chunks" and type(bad) is not list)
         assert (type(found) is Refused) == is_needed, (where, found)
         if is_needed:
             continue

@@ -13,8 +13,8 @@ from msgspec import Struct, structs
 from kgwork._commit.input.extraction import Chunk, Extraction, Inverse, PropertyDefinition
 
 _SHOWN = 40  # characters of a bad value
-# Without its entities a result would empty its source, and an extractor that fails may well write so.
-_NEEDED = {(Extraction, "entities")}
+# Without one of these a result would erase what its source has, and an extractor that fails may well write so.
+_NEEDED = {(Extraction, "chunks"), (Extraction, "entities"), (Extraction, "relationships")}
 _OTHER_WAY = {"source": "from", "from": "source", "target": "to", "to": "target"}  # of giving an end
 _WHOLE = ("sentences", "embedding")  # their items are known by their places
 _ITEMS_NEEDED = ("entities", "relationships")  # a mistake in what these require is bad input
