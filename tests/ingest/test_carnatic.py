@@ -218,6 +218,21 @@ def test_a_second_pass_through_the_labels_is_the_meaning(script, first):
     assert result["metadata"] == {"meaning": "\n".join(PROSE[script]), "word_division": "\n".join(divided)}
 
 
+@pytest.mark.parametrize("sign", [" - ", "-", " \u2013 ", "\u2014", " = ", "="])
+def test_no_row_of_a_key_starts_a_section_or_a_variant(sign):
+    rows = "(ப3~ब)|(ப3~ப)|(ப~ब)|ப3~ப|அ~अ|(ச2~छ)|ச1~ச|(प~ப)|ప~प|P~ப|(ஸ்வ~स्व)|2~ख छ ठ"
+    rows += "|(ப3~ब) (ச3~ஜ)|ப2~फ, ப3~ब; ப4~भ|(ப3~ப, ச3~ஜ)"
+    for row in rows.replace("~", sign).split("|"):
+        for place in 0, 1, len(KEY):
+            result = extracted("Tamil", *KEY[:place], row, *KEY[place:], *lines_of("tamil"))
+            assert (lyrics(result), result["metadata"]) == (expected("tamil"), {}), row
+
+
+def test_a_key_needs_no_header_of_its_script():
+    result = extracted(*lines_of("telugu"), "(ச3 - ஜ)", "(ப3 - ப)", "ப2=फ, ப3=ब", *lines_of("tamil"))
+    assert lyrics(result) == expected("telugu", "tamil")
+
+
 def test_a_key_does_not_turn_a_verses_first_word_into_a_label():
     devanagari = ["Devanagari", "ए,के,चे.. - E,kE,cE..(long);", *lines_of("devanagari")[1:]]
     result = extracted("Pallavi", "A rAmuni dayacE", "P one", *devanagari, "Tamil", *KEY, *lines_of("tamil"))
