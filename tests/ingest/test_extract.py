@@ -99,6 +99,13 @@ def test_the_command_prints_sentences_with_their_offsets(command):
     )
 
 
+def test_a_pdf_with_evenly_spaced_boxes_reads_the_same_each_time(printed):
+    place = "position: absolute; font: 16px monospace; left: {}px; top: {}px"
+    cells = (f'<p style="{place.format(n % 6 * 80, n // 6 * 80)}">w{n:02}</p>' for n in range(36))
+    file = printed("".join(cells))
+    assert len({str(kgwork.extract(file)) for _ in range(8)}) == 1
+
+
 def test_scanned_and_encrypted_pdfs_are_reported_as_such(printed, browser):
     with browser.new_page() as page:
         page.set_content(ARTICLE)

@@ -8,10 +8,11 @@ import re
 import statistics
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
-from itertools import groupby
+from itertools import count, groupby
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from pdfminer import layout
 from pdfminer.high_level import extract_pages
 from pdfminer.layout import LAParams, LTChar, LTContainer, LTImage, LTPage, LTTextBox, LTTextLine
 from pdfminer.pdfdocument import PDFEncryptionError
@@ -29,6 +30,17 @@ _FEWEST_LETTERS = 5  # of a font, to tell that all have one width
 _ALL_MONOSPACED = 0.8  # of the text, as in an RFC or a typescript. Its font then marks no code.
 _PAGE_NUMBER = re.compile(r"\W*(?:page\s*)?#(?:\s*(?:/|of)\s*#)?\W*", re.IGNORECASE)
 _LIGATURES = dict(enumerate(("ff", "fi", "fl", "ffi", "ffl"), 0xFB00))
+
+_serial_numbers = count()
+
+
+def _serial_number(box: object) -> int:
+    return int(vars(box).setdefault("serial_number", next(_serial_numbers)))
+
+
+# pdfminer orders a page by joining its nearest boxes. It breaks ties by `id`, their addresses in memory, so a
+# page would read differently each time. Its only option against that gives up the order of columns.
+vars(layout)["id"] = _serial_number
 
 
 class _Line(NamedTuple):
