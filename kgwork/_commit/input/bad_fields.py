@@ -13,7 +13,7 @@ from msgspec import Struct, structs
 from kgwork._commit.input.extraction import Chunk, Extraction, Inverse, PropertyDefinition
 
 _SHOWN = 40  # characters of a bad value
-# Without one of these a result would erase what its source has, and an extractor that fails may well write so.
+# Without one of these a result would erase what its source has. An extractor that fails may well write so.
 _NEEDED = {(Extraction, "chunks"), (Extraction, "entities"), (Extraction, "relationships")}
 _OTHER_WAY = {"source": "from", "from": "source", "target": "to", "to": "target"}  # of giving an end
 _WHOLE = ("sentences", "embedding")  # their items are known by their places

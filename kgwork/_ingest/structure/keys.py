@@ -45,7 +45,7 @@ def _is_row(line: LabelledLine) -> bool:
 
 
 def _is_sure_row(text: str) -> bool:
-    """No verse sets single letters of two Indic scripts side by side, or numbers one of a pair in brackets."""
+    """No verse has single letters of two Indic scripts, or a numbered pair of letters in brackets."""
     if not re.search(_SIGN, text) or set(_word_lengths(re.sub(_SIGN, " ", text))) != {1}:
         return False
     scripts = scripts_in(text) - {LATIN}
