@@ -61,6 +61,36 @@ def test_what_a_capital_means_in_plain_text(text, expected):
     assert text_and_names("a.txt")[1] == expected
 
 
+THREE = ["Anna Berg", "Peter Smith", "Tom Hill"]
+
+
+@pytest.mark.parametrize(
+    ("file", "text"),
+    [
+        ("a.html", "<p>They came:<br>Peter Smith<br>Anna Berg<br>Tom Hill</p>"),
+        ("a.html", "<table><tr><td>Peter Smith<td>Anna Berg<tr><th>Tom Hill<td>4</table>"),
+        ("a.md", "| Peter Smith | Anna Berg |\n|---|---|\n| Tom Hill | 4 |"),
+        ("a.md", "Peter Smith\nAnna Berg\nTom Hill"),
+        ("a.txt", "Peter Smith\r\nAnna Berg\r\nTom Hill\r\nThe meeting was short.\r\n"),
+        ("a.txt", "Peter Smith\tAnna Berg\nTom Hill\tPeter Smith\n"),
+        ("a.txt", "From: Peter Smith\nTo: Anna Berg\n\nBest regards\nTom Hill\nAnna Berg\nab@example.org"),
+        ("a.txt", "We met Tom Hill and Anna Berg\nPeter Smith stayed at home"),
+        ("a.txt", "A. Peter Smith\nB. Anna Berg\nC. Tom Hill met them.\nD. Preserve all of it."),
+        ("a.txt", "We had long meant to visit Peter\nSmith, and so we went with Anna\nBerg and Tom\nHill."),
+        ("a.txt", "Tom Hill, Anna Berg and Peter\nSmith came."),
+        ("a.md", "Anna Berg and Tom Hill wrote a long letter, and then they sent it to Peter\nSmith"),
+    ],
+    ids=range(12),
+)
+def test_a_name_ends_with_its_cell_or_item_but_not_with_a_wrapped_line(file, text):
+    Path(file).write_text(text)
+    assert text_and_names(file)[1] == THREE
+
+
+def test_a_label_that_touches_its_text_in_a_pdf_is_a_word_of_its_own(printed):
+    assert text_and_names(printed("<p>GNOME<i>The GNOME desktop</i></p>"))[1] == ["GNOME"]
+
+
 CODE = "<p>We ran <code>Quux</code> in Paris<sup>2</sup> on 9 m<sup>2</sup>.</p><pre>load Zork now</pre>"
 
 

@@ -16,7 +16,7 @@ LARGEST_FILE = 200 * 2**20  # and the most that a DOCX may unpack to
 
 
 class Block(NamedTuple):
-    """A paragraph or a heading. Its lines are as the file breaks them."""
+    """A paragraph or a heading. Its lines are as the file breaks them, and a tab parts a row's cells."""
 
     text: str
     is_heading: bool = False

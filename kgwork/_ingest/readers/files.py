@@ -54,7 +54,8 @@ def stem_of(path: PurePath) -> str:
 
 def _tidy(text: str) -> str:
     lines = unicodedata.normalize("NFC", _INVISIBLE.sub("", _NO_LETTER.sub("\ufffd", text))).splitlines()
-    return "\n".join(filter(None, (" ".join(line.split()) for line in lines)))
+    rows = ((" ".join(cell.split()) for cell in line.split("\t")) for line in lines)
+    return "\n".join(filter(None, ("\t".join(filter(None, cells)) for cells in rows)))
 
 
 def _read_plain(path: Path) -> Document:

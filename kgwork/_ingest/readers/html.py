@@ -139,7 +139,7 @@ def _blocks(root: Tag, code_tags: set[str] = _CODE) -> Iterator[Block]:
     while waiting:
         node, leaving = waiting.pop()
         if type(node) is NavigableString:  # and not a comment
-            pieces.append(str(node) if depths["pre"] else re.sub(r"\s+", " ", node))
+            pieces.append(re.sub(r"\t" if depths["pre"] else r"\s+", " ", node))
             code.append(pieces[-1] if depths["code"] else " ")
         elif isinstance(node, Tag):
             if node.name in _BLOCKS or node is root:
@@ -149,7 +149,7 @@ def _blocks(root: Tag, code_tags: set[str] = _CODE) -> Iterator[Block]:
                 pieces.clear()
                 code.clear()
             elif node.name in ("br", "td", "th") and not leaving:
-                pieces.append("\n" if node.name == "br" else " ")
+                pieces.append("\n" if node.name == "br" else "\t")
                 code.append(" ")
             elif node.name == "sup":
                 pieces.append(RAISED)

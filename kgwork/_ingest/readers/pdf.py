@@ -7,7 +7,7 @@ import logging
 import re
 import statistics
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import count, groupby
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -108,13 +108,22 @@ def _text(line: LTTextLine, size: float, baseline: float) -> str:
         is_small = isinstance(item, LTChar) and item.size < _RAISED_SIZE * size
         return is_small and item.y0 > baseline + _RAISED_BY * size
 
-    stretches = ((raised, _joined(items)) for raised, items in groupby(line, is_raised))
+    stretches = ((raised, _with_fonts_apart(items)) for raised, items in groupby(line, is_raised))
     return with_marks_apart(
         "".join(RAISED * raised + text + RAISED * raised for raised, text in stretches)
     ).strip()
 
 
-def _by_font(line: LTTextLine) -> list[tuple[str, str]]:
+def _with_fonts_apart(items: Iterable[Any]) -> str:
+    """A label may touch its text, as GNOME does "The" in italics. They are read as two cells."""
+    text = ""
+    for _, stretch in _by_font(items):
+        is_new_word = len(text) > 1 and text[-2:].isalpha() and re.match("[A-Z][a-z]", stretch)
+        text += f"\t{stretch}" if is_new_word else stretch
+    return text
+
+
+def _by_font(line: Iterable[Any]) -> list[tuple[str, str]]:
     return [
         (font, _joined(items)) for font, items in groupby(line, lambda item: getattr(item, "fontname", ""))
     ]

@@ -100,7 +100,7 @@ def _by_patterns(document: Document, structure: Structure, domain: Domain) -> It
         for part in section.parts
         if part.name
     ]
-    every = [line for block in document.blocks for line in block.text.split("\n")]
+    every = [line for block in document.blocks for line in block.text.replace("\t", " ").split("\n")]
     lines = [*((line, True) for line in about), *((line, False) for line in every)]
     found = [mention[1:] for line, anywhere in lines for mention in named_in(line, domain, anywhere=anywhere)]
     yield from (key for kind in domain.mentions for key in found if key[1] == kind)

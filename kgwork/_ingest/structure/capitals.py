@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from functools import cached_property
+from string import ascii_uppercase
 from typing import TypeAlias
 
 from kgwork._base.words import FUNCTION_WORDS, TITLES, is_english_word, is_in_dictionary
@@ -100,6 +101,17 @@ class Usage:
     def has_footnote(self, number: str) -> bool:
         return number in self._footnotes
 
+    def is_list_letter(self, word: re.Match[str]) -> bool:
+        return word.start() == 0 and word.string in self._lettered
+
+    @cached_property
+    def _lettered(self) -> set[str]:
+        """The sentences that begin a list's items. Initials seldom follow the alphabet."""
+        items = [sentence for sentence in self._prose if re.match(r"[A-Z]\. ", sentence)]
+        letters = "".join(item[0] for item in items)
+        rows = (items[n : n + 3] for n in range(len(items) - 2) if letters[n : n + 3] in ascii_uppercase)
+        return {item for row in rows for item in row} | set(items[:2] if letters[:2] == "AB" else ())
+
     @cached_property
     def is_english(self) -> bool:
         common = sum(self._own.lower.get(checksum(word), 0) for word in FUNCTION_WORDS)
@@ -150,7 +162,7 @@ def without_common_words(run: WordRun, usage: Usage) -> WordRun:
     def is_common(word: re.Match[str]) -> bool:
         is_initial = len(word[0]) == 1 and word.string.startswith(".", word.end())
         if is_initial or (len(word[0]) > 1 and word[0].isupper()):
-            return False
+            return is_initial and usage.is_list_letter(word)
         stem = re.split("['\u2019]", word[0])[0].lower()
         return stem in _NO_NAMES or (is_doubtful(word, usage) and usage.is_lower(word[0]))
 

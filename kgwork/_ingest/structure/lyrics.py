@@ -18,7 +18,7 @@ _MENU_WITHIN, _MENU_IN_OVER = 200, 600  # characters: a header this early in a t
 
 
 def by_labels(document: Document, domain: Domain) -> tuple[list[Variant], dict[str, str]]:
-    texts = [line for block in document.blocks for line in block.text.split("\n")]
+    texts = [line for block in document.blocks for line in block.text.replace("\t", " ").split("\n")]
     lines = labelled(
         without_keys([text for text in texts if not domain.is_boilerplate(text)], domain), domain
     )

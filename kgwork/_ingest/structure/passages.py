@@ -9,6 +9,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 from kgwork._ingest.readers.document import Block, Structure, TextSection
 from kgwork._ingest.structure.domain import Domain
+from kgwork._ingest.structure.line_breaks import paragraphs_in
 
 TITLE = "title"
 LONGEST = 2_000  # characters, which a small model can take at once
@@ -34,7 +35,8 @@ def passages_of(structure: Structure, domain: Domain, blocks: Sequence[Block] = 
     """A title is one only where the domain looks for names in it. `blocks` tell what is code."""
     passages = list(_in_passages(_plain([structure.title]), "\n", TITLE)) if domain.mentions else []
     separator = "\n" if domain.sections else " "
-    code = {_letters(block.text): block.code for block in blocks if block.code and not domain.sections}
+    with_code = [block for block in blocks if block.code and not domain.sections]
+    code = {_letters(text): block.code for block in with_code for text in paragraphs_in(block.text)}
     for variant in structure.variants:
         for section in variant.sections:
             sentences = _with_code(section, code)

@@ -7,6 +7,7 @@ from kgwork._base.errors import listing
 from kgwork._ingest.readers.document import Document, SentenceSpan, Structure, TextSection, Variant
 from kgwork._ingest.structure.domain import Domain
 from kgwork._ingest.structure.labels import LATIN, script_of
+from kgwork._ingest.structure.line_breaks import paragraphs_in
 from kgwork._ingest.structure.lyrics import BODY, by_labels, only_in_metadata
 
 _BROKEN_WORD = re.compile(r"\b([^\W\d_]+)-\n(?=([a-zß-ÿ]\w*))")
@@ -49,11 +50,12 @@ def _by_headings(document: Document, domain: Domain) -> list[Variant]:
 
     for block in document.blocks:
         kept = "\n".join(line for line in block.text.split("\n") if not domain.is_boilerplate(line))
-        text = _BROKEN_WORD.sub(rejoined, kept).replace("\n", " ")
+        paragraphs = [kept.replace("\t", " ")] if block.is_heading else paragraphs_in(kept)
+        texts = [_BROKEN_WORD.sub(rejoined, paragraph).replace("\n", " ") for paragraph in paragraphs]
         if block.is_heading:
-            headed.append((text, []))
-        elif text:
-            headed[-1][1].append(text)
+            headed.append((texts[0], []))
+        else:
+            headed[-1][1].extend(filter(None, texts))
     sections = [
         TextSection(heading.lower() or BODY, "\n".join(texts), heading) for heading, texts in headed if texts
     ]
