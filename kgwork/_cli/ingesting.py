@@ -208,6 +208,8 @@ def _in_words(done: Ingested, graph: str) -> list[str]:
     noted = [(document.id, note) for document in committed for note in document.notes]
     if recoded := [f"{key} ({encoding})" for key, note in noted if (encoding := encoding_named_in(note))]:
         lines.append(f"Not in UTF-8: {listing(recoded)}")
+    if dropped := sum(document.dropped_facts for document in committed):
+        lines.append(f"Dropped {counted(dropped, 'fact')} that the model gave. The notes say why.")
     if notes := [f"{key}: {note}" for key, note in noted]:
         lines.append(f"{counted(len(notes), 'note')} in {folder.INGEST}, such as {notes[0]}")
     if doubtful := len(done.doubtful):

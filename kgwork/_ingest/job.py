@@ -106,6 +106,7 @@ class Result(Struct, frozen=True, omit_defaults=True, gc=False):
     matches: int = 0  # entities that the graph may have had already
     merged: tuple[str, ...] = ()  # by a person's confirmation
     notes: tuple[str, ...] = ()
+    dropped_facts: int = 0  # of a model's answers
     doubtful: tuple[DoubtfulFact, ...] = ()
     like_disabled: str = ""  # as of its `Item`
     removed_entities: int = 0

@@ -29,6 +29,7 @@ from kgwork._ingest.extractors.found import Extractor, Text, extraction_of, join
 from kgwork._ingest.extractors.kept_answers import KeptAnswers
 from kgwork._ingest.extractors.known_names import has_name
 from kgwork._ingest.extractors.llm import llm_extractor
+from kgwork._ingest.extractors.llm_answer import is_of_dropped_fact
 from kgwork._ingest.extractors.names import names_extractor
 from kgwork._ingest.extractors.ner import ner_extractor
 from kgwork._ingest.job import (
@@ -153,6 +154,7 @@ def process(tools: Tools, store: Store, item: Item, transact: Transact) -> Resul
             if len(notes) <= _MOST_NOTES
             else [*notes[:_MOST_NOTES], f"And {len(notes) - _MOST_NOTES:,} more."]
         ),
+        dropped_facts=sum(map(is_of_dropped_fact, notes)),
         doubtful=tuple(doubtful),
         like_disabled=like_disabled,
         removed_entities=len(replacement.removed["nodes"]),

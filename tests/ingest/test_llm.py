@@ -328,12 +328,14 @@ def test_doubtful_facts_are_committed_counted_and_listed(graph, service, command
     sentence = f"=HYPERLINK is by {', '.join(people)}."
     found = [fact("=HYPERLINK", "by", name, "is by") for name in people]
     found.append(fact("=HYPERLINK", "by", "Name0", sentence))
+    found += [{"source": "Name0"}, *(fact("Dropped", "by", name, "is by") for name in people)]
     service.answer = lambda _: reply([(name, "T") for name in ("=HYPERLINK", "Dropped", *people)], found)
     write({"a.txt": sentence})
     status, said = command(
         "ingest", "docs", "--graph", graph, "--extractor", "llm", "--model", "m", "--run", "r"
     )
     assert (status, len(facts(graph)), len(names(graph))) == (0, 30, 31)
+    assert "Dropped 31 facts that the model gave." in said
     assert (
         f"29 facts are doubtful, since their quotes do not name both ends: {Path('r/doubtful.csv')}" in said
     )

@@ -116,6 +116,10 @@ class AnswerReader:
         return kind.name
 
 
+def is_of_dropped_fact(note: str) -> bool:
+    return note.startswith(("The fact ", "A fact is dropped"))
+
+
 def _readable(items: Sequence[Any], shape: type[T], what: str, note: Note) -> Iterator[T]:
     for item in items:
         try:
