@@ -104,7 +104,7 @@ class IndexedText:
     def _lacks_an_end(self, place: int, ends: Sequence[Sequence[str]]) -> bool:
         """An end is told by the words that the other lacks: "Orla" does not name Orla's nephew."""
 
-        def is_named(words: set[str]) -> bool:
+        def is_named(words: frozenset[str]) -> bool:
             return self._shares({word: self._forms(word) for word in words})[place] >= 0.5
 
         spellings = [list(filter(None, map(_main_words, end))) for end in ends]
@@ -150,8 +150,9 @@ def excerpt_in(text: str, names: Iterable[str], about: str = "", document: str =
     return match and indexed(text).excerpt(match, document)
 
 
-def _main_words(name: str) -> set[str]:
-    return (words := set(words_of(name))) - _MINOR or words
+@lru_cache(maxsize=4096)  # an entity's name comes again with each of its facts
+def _main_words(name: str) -> frozenset[str]:
+    return (words := frozenset(words_of(name))) - _MINOR or words
 
 
 def _on_one_line(text: str) -> str:

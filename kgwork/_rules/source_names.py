@@ -1,5 +1,6 @@
 """What a reader calls the ids that a run mentions. A stored plan or finding keeps the ids themselves."""
 
+import re
 from collections import defaultdict
 from collections.abc import Container
 
@@ -11,6 +12,7 @@ from kgwork._snapshot.snapshot import GraphSnapshot, rows
 
 # Whatever ASCII character is not part of a word parts two words.
 _WORDS = bytes(byte if byte > 127 or chr(byte).isalnum() or byte == ord("-") else 32 for byte in range(256))
+_PIECE = re.compile(rb"(?s).{1,1000000}[^ ]*")
 
 
 def names_for_ids(rules: Rules, stored: object, nodes: Container[int]) -> dict[str, str]:
@@ -19,7 +21,7 @@ def names_for_ids(rules: Rules, stored: object, nodes: Container[int]) -> dict[s
     A chunk among `nodes` whose name others have too, such as "Chunk 0", is listed as `#` and its number.
     """
     snapshot, text = rules.snapshot, msgspec.json.encode(stored)
-    words = set(text.translate(_WORDS).split())
+    words = _words_in(text)
 
     def mentioned(role: str) -> list[tuple[str, int]]:
         every = rows(snapshot.of_role(role), "key", "name")
@@ -49,6 +51,14 @@ def names_for_ids(rules: Rules, stored: object, nodes: Container[int]) -> dict[s
             f"#{chunk}": {passages[chunk]} for own, chunk in chunks if len(called[own]) > 1 and chunk in nodes
         }
     return {own: name for own, (name, *others) in called.items() if not others and name != own}
+
+
+def _words_in(text: bytes) -> set[bytes]:
+    """A piece at a time, since a list of them all would take ten times the memory of the text."""
+    words: set[bytes] = set()
+    for piece in _PIECE.finditer(text.translate(_WORDS)):
+        words.update(piece[0].split())
+    return words
 
 
 def _document_name(snapshot: GraphSnapshot, document: int) -> str:

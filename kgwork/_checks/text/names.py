@@ -4,8 +4,6 @@ import re
 from collections.abc import Sequence
 from functools import cached_property
 
-from anyascii import anyascii
-
 from kgwork._base.stems import stem
 from kgwork._base.words import FUNCTION_WORDS, TITLES, words_of
 from kgwork._checks.text.passage import Passage
@@ -14,8 +12,6 @@ from kgwork._checks.text.prompt_examples import prompt_of
 _LEGAL_FORMS = ("ag", "co", "corp", "corporation", "gmbh", "inc", "limited", "llc", "ltd", "plc")
 _SMALL_WORDS = FUNCTION_WORDS | TITLES | {*_LEGAL_FORMS, "s"}
 _BRACKETS = re.compile("([^(\uff08]+)[(\uff08](.+)[)\uff09][^\\w)\uff09]*")
-_ENDING = 3  # letters that a case or a plural may add
-_SHORTEST_ROOT = 4
 _SHORTEST_JOINED = 6  # letters: fewer may span two words by chance
 _LONGEST_ACRONYM = 6
 
@@ -55,7 +51,7 @@ class Name:
             return self._is_respaced(passage) or self._is_named_in_part(passage)
         if self.words <= passage.words:
             return True
-        missing = [word for word in self.words if not _has_word(passage, word)]
+        missing = [word for word in self.words if not passage.has_word(word)]
         return (
             (len(missing) < len(self.words) and self._is_in_without(missing, passage))
             or self._is_respaced(passage)
@@ -87,27 +83,3 @@ def forms_of(name: str, aliases: Sequence[str]) -> list[Name]:
     parts = _BRACKETS.fullmatch(name) if "(" in name or "\uff08" in name else None
     others = [parts[1], *([parts[2]] if not parts[2].islower() else [])] if parts else []
     return [Name(name), *(Name(other) for other in (*others, *aliases) if other.strip())]
-
-
-def _has_word(passage: Passage, word: str) -> bool:
-    root = stem(word)
-    if root in passage.stems or root in passage.in_latin:
-        return True
-    if not word.isascii():
-        # Korean, Hebrew, Arabic and others have no case, and join particles to a name.
-        if word.upper() == word and word in passage.spaced:
-            return True
-        if stem(anyascii(word).lower()) in passage.stems:
-            return True
-    if word.isdigit():
-        return word.lstrip("0") in passage.numbers
-    return len(root) >= _SHORTEST_ROOT and _is_inflected(passage.spaced, root)
-
-
-def _is_inflected(spaced: str, root: str) -> bool:
-    at = -1
-    while (at := spaced.find(f" {root}", at + 1)) >= 0:
-        ending = spaced[at + 1 + len(root) : spaced.find(" ", at + 1)]
-        if len(ending) <= _ENDING and ending.isalpha():
-            return True
-    return False

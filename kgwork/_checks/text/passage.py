@@ -14,12 +14,15 @@ _RUN = re.compile(rf"\b{_CAPITALISED}(?:[ -]{_CAPITALISED})*")
 _ACRONYM = re.compile(r"[A-Z](?<!\w.)(?:[.&]?[A-Z])+(?=s?\b)")
 _NUMBER = re.compile(r" (\d+)(?:st|nd|rd|th)?(?= )")
 _LETTERS = re.compile(r"[^\W\d_]+")
+_ENDING = 3  # letters that a case or a plural may add
+_SHORTEST_ROOT = 4
 
 
 class Passage:
     def __init__(self, text: str) -> None:
         self.text, self.in_order = text, words_of(text)
         self.words = set(self.in_order)
+        self._asked: dict[str, bool] = {}  # many names share a word
 
     @cached_property
     def stems(self) -> set[str]:
@@ -33,6 +36,12 @@ class Passage:
     @cached_property
     def joined(self) -> str:
         return "".join(self.in_order)
+
+    def has_word(self, word: str) -> bool:
+        """In any form."""
+        if word not in self._asked:
+            self._asked[word] = _has_word(self, word)
+        return self._asked[word]
 
     def has_number(self, number: str) -> bool:
         """However its digits are grouped."""
@@ -77,3 +86,27 @@ def _capitalised(run: str) -> list[list[str]]:
         else:
             names.append([])
     return names
+
+
+def _has_word(passage: Passage, word: str) -> bool:
+    root = stem(word)
+    if root in passage.stems or root in passage.in_latin:
+        return True
+    if not word.isascii():
+        # Korean, Hebrew, Arabic and others have no case, and join particles to a name.
+        if word.upper() == word and word in passage.spaced:
+            return True
+        if stem(anyascii(word).lower()) in passage.stems:
+            return True
+    if word.isdigit():
+        return word.lstrip("0") in passage.numbers
+    return len(root) >= _SHORTEST_ROOT and _is_inflected(passage.spaced, root)
+
+
+def _is_inflected(spaced: str, root: str) -> bool:
+    at = -1
+    while (at := spaced.find(f" {root}", at + 1)) >= 0:
+        ending = spaced[at + 1 + len(root) : spaced.find(" ", at + 1)]
+        if len(ending) <= _ENDING and ending.isalpha():
+            return True
+    return False

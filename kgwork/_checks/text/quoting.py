@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Set
+from functools import cache, partial
 
 from kgwork._base.excerpts import IndexedText
 from kgwork._base.quotes import described_as, nearest_in
@@ -49,13 +50,13 @@ def _quotes(
             by_source[source].append(element)
     documents = document_names(graph.rules, by_source.keys())
     for source, text in graph.source_texts.of_sources(sorted(by_source)):
-        sentences = IndexedText(text)
+        sentences, quoted = IndexedText(text), cache(partial(nearest_in, documents[source]))
         for element in by_source[source]:
             doubt, named = comparison.doubts.get(element), comparison.named_by(element)
             said = _doubtful_sentence(doubt.descriptions[0]) if doubt and doubt.descriptions else ""
             match = sentences.best((comparison.names[entity][0].written for entity in named), said)
             nearest = _from_near(sentences.sentences[match.place], match.words) if match else ""
-            yield element, described_as(said), nearest_in(documents[source], nearest)
+            yield element, described_as(said), quoted(nearest)
 
 
 def _from_near(sentence: str, names: Set[str]) -> str:
