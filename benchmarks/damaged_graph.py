@@ -8,8 +8,11 @@ from kgwork._graph.model import Node, Relationship, Subgraph
 DAMAGE = ("chunk link", "missing link", "dead token", "dead entry and URI", "no source")
 
 
-def damaged_graph(entities: int, every: int = 3) -> Subgraph:
-    """Each entity has two attributes, two facts, and one or two sources. One in `every` is damaged."""
+def damaged_graph(entities: int, every: int = 3, *, named: bool = False) -> Subgraph:
+    """Each entity has two attributes, two facts, and one or two sources. One in `every` is damaged.
+
+    No text has an entity's name, unless they are `named`: then a paragraph of its first source does.
+    """
     chance = random.Random(1)
     documents = max(entities // 50, 2)
     graph = Subgraph([], [])
@@ -45,6 +48,9 @@ def damaged_graph(entities: int, every: int = 3) -> Subgraph:
             notes[0]["value"] = f"See {gone} for more."
         attributes = {"[description]": json.dumps(description), "[notes]": json.dumps(notes)}
         entity = add("Entity", {"id": f"entity-{number}", "name": f"Entity {number}", **attributes})
+        if named:
+            paragraph = graph.nodes[paragraphs[own][number % 5]].properties
+            paragraph["text"] = f"Entity {number}. " + paragraph["text"].removesuffix("text text ")
         if damage == "chunk link":
             relate(entity, "SOURCE", paragraphs[own][number % 5])
         elif damage not in ("missing link", "no source"):

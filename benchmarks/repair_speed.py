@@ -108,21 +108,21 @@ def time_loop(session: neo4j.Session, sample: int) -> float:
     return once + per_entity * len(entities)
 
 
-def fill(graph: str, entities: int) -> None:
+def fill(graph: str, entities: int, named: bool = False) -> None:
     with open_store(graph, create=True) as store:
-        load(store, damaged_graph(entities))
+        load(store, damaged_graph(entities, named=named))
         info = store.info()
     print(f"{info.store} {info.version}: {info.nodes:,} nodes, {info.relationships:,} relationships")
 
 
-def on_neo4j(entities: int, rounds: int, sample: int, *, embeddings: bool) -> dict[str, float]:
+def on_neo4j(entities: int, rounds: int, sample: int, *, embeddings: bool, named: bool) -> dict[str, float]:
     with neo4j_server.running(heap="4g", page_cache="3g") as server, server.driver() as driver:
         os.environ.update(server.environment(), NEO4J_DATABASE="neo4j")
 
         def refill(size: int) -> None:
             with driver.session(database="neo4j") as session:
                 session.run("MATCH (x) CALL (x) { DETACH DELETE x } IN TRANSACTIONS OF 5000 ROWS").consume()
-            fill(server.uri, size)
+            fill(server.uri, size, named)
 
         print("To have the server compile its queries")
         refill(20_000)
@@ -142,9 +142,9 @@ def on_neo4j(entities: int, rounds: int, sample: int, *, embeddings: bool) -> di
     return figures
 
 
-def embedded(entities: int, rounds: int, _: int, *, embeddings: bool) -> dict[str, float]:
+def embedded(entities: int, rounds: int, _: int, *, embeddings: bool, named: bool) -> dict[str, float]:
     with tempfile.TemporaryDirectory(dir=".") as folder:
-        fill(graph := f"{folder}/graph.db", entities)
+        fill(graph := f"{folder}/graph.db", entities, named)
         figures = compare(graph, None, rounds)
         if embeddings:
             time_embeddings(graph)
@@ -159,15 +159,18 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=3, help="at the first size; the others get one")
     parser.add_argument("--sample", type=int, default=5_000, help="of the loop; 0 leaves it out")
     parser.add_argument("--no-embeddings", dest="embeddings", action="store_false")
+    parser.add_argument("--named", action="store_true", help="put each entity's name in its text")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         os.chdir(scratch)  # away from any .env or kgwork.toml
         os.environ.update(KGWORK_NOTIFY_URL="")
         for measure in map(stores.__getitem__, options.stores):
             smallest, *others = options.entities
-            first = measure(smallest, options.rounds, options.sample, embeddings=options.embeddings)
+            first = measure(
+                smallest, options.rounds, options.sample, named=options.named, embeddings=options.embeddings
+            )
             for size in others:
-                later = measure(size, 1, options.sample, embeddings=False)
+                later = measure(size, 1, options.sample, named=options.named, embeddings=False)
                 growth = ", ".join(f"{name} {later[name] / first[name]:.1f}" for name in ("audit", "apply"))
                 print(f"  {size / smallest:g} times the entities, and times as long: {growth}")
 

@@ -74,9 +74,9 @@ def stop_after(seconds: float, graph: str) -> None:
 def time_stops() -> None:
     with neo4j_server.running(heap="2g") as server:
         os.environ.update(server.environment(), NEO4J_DATABASE="neo4j")
-        fill(server.uri, 100_000)
+        fill(server.uri, 100_000, named=True)
         for step in range(1, STOPS + 1):
-            stop_after(1.7 * step, server.uri)
+            stop_after(3 * step, server.uri)
 
 
 def main() -> None:
