@@ -7,6 +7,7 @@ from itertools import filterfalse, repeat
 
 from kgwork._base.progress import progress
 from kgwork._checks.text.descriptions import Description
+from kgwork._checks.text.name_index import sources_naming
 from kgwork._checks.text.names import Name, forms_of
 from kgwork._checks.text.passage import Passage
 from kgwork._graph.model import Projection
@@ -19,6 +20,7 @@ from kgwork._snapshot.roles import first_key
 from kgwork._snapshot.snapshot import Element, GraphSnapshot, rows
 
 _SOURCES_AT_ONCE = 200  # the descriptions of all that cite them are in memory together
+_ROLES = "entity", "fact"
 
 
 @dataclass(slots=True)
@@ -48,14 +50,20 @@ class Comparison:
         self._with_numbers = self._snapshot.profile.validity is None
 
     def run(self) -> None:
-        citers = _citers(self._texts)
-        if not citers:
+        cited = _cited(self._texts)
+        if not cited:
             return
-        self.names, sources = dict(_names(self._snapshot)), sorted(citers)
-        self._with_text = {n for own in citers.values() for role, n in own if role == "entity"}
+        self.names = dict(_names(self._snapshot))
+        self._with_text = {number for role, number in cited if role == "entity"}
         facts = rows(self._snapshot.facts, "start", "end")
         self._ends = {fact: (start,) if start == end else (start, end) for fact, start, end in facts}
         self._by_hand = self._snapshot.by_hand
+        citers = defaultdict(list)
+        for element in self._not_plainly_named(cited):
+            for source in cited[element]:
+                citers[source].append(element)
+        sources = sorted(citers)
+        del cited
         with progress("Comparing with the text", len(sources), "sources") as bar:
             for first in range(0, len(sources), _SOURCES_AT_ONCE):
                 page = sources[first : first + _SOURCES_AT_ONCE]
@@ -65,6 +73,23 @@ class Comparison:
                     if text.strip():
                         self._compare(source, Passage(text), citers[source], prose)
                 bar.update(len(page))
+
+    def _not_plainly_named(self, cited: Mapping[Element, Collection[int]]) -> Iterator[Element]:
+        """The others have no description, and a source that has each name as it is. That settles them."""
+        described = _with_prose(self._snapshot, cited)
+        plain = {element for element in cited.keys() - described if self._is_comparable(element)}
+        names = {entity: self.names[entity][0] for element in plain for entity in self.named_by(element)}
+        sources = sorted(set[int]().union(*map(cited.__getitem__, plain)))
+        naming = sources_naming(names, self._texts.of_sources(sources))
+        for element, own in cited.items():
+            found = (
+                [naming[end].intersection(own) for end in self.named_by(element)] if element in plain else []
+            )
+            if found and all(found):
+                self.examined[element[0]] += 1
+                self.nearest[element] = max(map(min, found))
+            else:
+                yield element
 
     def _compare(
         self, source: int, passage: Passage, citers: Sequence[Element], prose: Mapping[Element, list[str]]
@@ -93,10 +118,14 @@ class Comparison:
         role, number = element
         return list(filter(self.names.__contains__, self._ends[number] if role == "fact" else (number,)))
 
+    def _is_comparable(self, element: Element) -> bool:
+        """A fact that records no source takes those of its ends, and one of them may have lost its own."""
+        named = self.named_by(element)
+        return bool(named) and self._with_text.issuperset(named) and element not in self._by_hand
+
     def _begin(self, element: Element, prose: Mapping[Element, list[str]]) -> Doubt:
         role, names, named = element[0], self.names, self.named_by(element)
-        # A fact that records no source takes those of its ends, and one of them may have lost its own.
-        is_comparable = bool(named) and self._with_text.issuperset(named) and element not in self._by_hand
+        is_comparable = self._is_comparable(element)
         self.examined[role] += is_comparable
         descriptions = []
         if parts := prose.get(element):
@@ -119,8 +148,8 @@ class _Named(dict[int, bool]):
         return found
 
 
-def _citers(texts: SourceTexts) -> dict[int, list[Element]]:
-    """Of the sources that have a text. The scan has noted which do, so a graph without any costs nothing."""
+def _cited(texts: SourceTexts) -> dict[Element, Collection[int]]:
+    """The sources that have a text. The scan has noted which do, so a graph without any costs nothing."""
     snapshot = texts.snapshot
     with_text = {
         source
@@ -129,13 +158,16 @@ def _citers(texts: SourceTexts) -> dict[int, list[Element]]:
         for source, values in rows(snapshot.in_any_tenant(role), "properties")
         if spec.text in values
     }
-    citers = defaultdict(list)
-    if with_text:
-        elements = [(role, n) for role in ("entity", "fact") for n in snapshot.of_role(role).index.tolist()]
-        for element, sources in texts.sources(elements).items():
-            for source in with_text.intersection(sources):
-                citers[source].append(element)
-    return citers
+    if not with_text:
+        return {}
+    elements = [(role, n) for role in _ROLES for n in snapshot.of_role(role).index.tolist()]
+    cited = texts.sources(elements)
+    # Most cite nothing else, and a copy of each one's would double the memory.
+    return {
+        element: own
+        for element, sources in cited.items()
+        if (own := sources if with_text.issuperset(sources) else with_text.intersection(sources))
+    }
 
 
 def _names(snapshot: GraphSnapshot) -> Iterator[tuple[int, list[Name]]]:
@@ -148,17 +180,30 @@ def _names(snapshot: GraphSnapshot) -> Iterator[tuple[int, list[Name]]]:
             yield entity, forms_of(str(name[1]), aliases_of(profile, values) if has_aliases else ())
 
 
+def _prose_of(snapshot: GraphSnapshot, role: str) -> frozenset[str]:
+    """Keywords are the model's own by design."""
+    return frozenset(snapshot.profile.prose_of(role)) - {snapshot.profile.facts.keywords}
+
+
+def _with_prose(snapshot: GraphSnapshot, elements: Collection[Element]) -> set[Element]:
+    having: set[Element] = set()
+    for role in _ROLES:
+        names, own = _prose_of(snapshot, role), [number for kind, number in elements if kind == role]
+        known = (snapshot.relationships if role == "fact" else snapshot.nodes)["properties"].loc[own]
+        having.update(
+            (role, number)
+            for number, values in zip(own, known.tolist(), strict=True)
+            if not names.isdisjoint(values)
+        )
+    return having
+
+
 def _read_prose(texts: SourceTexts, elements: Collection[Element]) -> Iterator[tuple[Element, list[str]]]:
     snapshot = texts.snapshot
-    for role in "entity", "fact":
-        # Keywords are the model's own by design.
-        names = frozenset(snapshot.profile.prose_of(role)) - {snapshot.profile.facts.keywords}
-        own = [number for kind, number in elements if kind == role]
-        known = (snapshot.relationships if role == "fact" else snapshot.nodes)["properties"].loc[own]
-        having = (
-            number for number, values in zip(own, known.tolist(), strict=True) if not names.isdisjoint(values)
-        )
-        for page in whole_pages(sorted(having)):
+    having = _with_prose(snapshot, elements)
+    for role in _ROLES:
+        names = _prose_of(snapshot, role)
+        for page in whole_pages(sorted(number for kind, number in having if kind == role)):
             with texts.open_store() as store, store.read() as transaction:
                 read = transaction.relationships if role == "fact" else transaction.nodes
                 found = read(page, Projection(names))
