@@ -13,6 +13,7 @@ from kgwork._graph.connect import open_store
 from tests.helpers.browsers import running_firefox
 from tests.helpers.corpora import serving
 from tests.helpers.lab import Lab, serving_jupyterlab
+from tests.helpers.random_cases import WIDENED
 from tests.helpers.reports import mailed_pages
 from tests.stress.scenes import FULL
 
@@ -41,6 +42,9 @@ def pytest_collection_modifyitems(items):
             return 2
         return int(item.get_closest_marker("keeps_indexes") is not None)
 
+    for item in items:
+        if item.get_closest_marker("long_on_neo4j") and place(item) < 2 and not WIDENED:
+            item.add_marker("stress")
     items[:] = (item for item in items if FULL or not item.get_closest_marker("stress"))
     items.sort(key=place)
     for item in items:

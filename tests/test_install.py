@@ -22,11 +22,20 @@ def kgwork(*words):
     return done.returncode, done.stdout, done.stderr
 
 
-@pytest.mark.slow
-def test_a_wheel_runs_the_demo_with_few_packages_and_the_rest_with_all():
+@pytest.fixture
+def wheel():
+    """With an empty environment for it, and some documents."""
     subprocess.run([sys.executable, "-m", "build", "--outdir", "dist", ROOT], check=True, capture_output=True)
     subprocess.run([sys.executable, "-m", "venv", "--without-pip", "env"], check=True)
-    (wheel,) = Path("dist").glob("*.whl")
+    Path("letters").mkdir()
+    for name, text in DOCUMENTS.items():
+        Path("letters", name).write_text(text)
+    (built,) = Path("dist").glob("*.whl")
+    return built
+
+
+@pytest.mark.slow
+def test_a_wheel_runs_the_demo_with_few_packages(wheel):
     few = tomllib.loads((ROOT / "pyproject.toml").read_text())["dependency-groups"]["demo"]
     subprocess.run([*PIP, *few], check=True)
     subprocess.run([*PIP, "--no-deps", wheel], check=True)
@@ -41,12 +50,12 @@ def test_a_wheel_runs_the_demo_with_few_packages_and_the_rest_with_all():
     assert "Nothing that was forgotten can be retrieved." in printed
     assert kgwork("audit", "--graph", run / "sample.db", "--forget", "mars.pdf", "--no-report")[0] == 0
 
-    Path("letters").mkdir()
-    for name, text in DOCUMENTS.items():
-        Path("letters", name).write_text(text)
     assert "`make lab` installs it" in kgwork("lab")[2]
     assert "`make install` adds the rest" in kgwork("ingest", "letters", "--graph", "letters.db")[2]
 
+
+@pytest.mark.stress
+def test_a_plain_install_of_the_wheel_has_all_that_the_commands_need(wheel):
     subprocess.run([*PIP, wheel], check=True)
     assert kgwork("ingest", "letters", "--graph", "letters.db")[0] == 0
     assert "2  merge" in kgwork("audit", "--graph", "letters.db", "--duplicates", "--no-report")[1]

@@ -34,6 +34,7 @@ def fill(graph, chance, make):
     return documents, live
 
 
+@pytest.mark.long_on_neo4j
 @on_random_cases(4)
 def test_apply_then_undo_restores_the_graph_for_any_subset(graph, chance, make):
     documents, _ = fill(graph, chance, make)
@@ -61,6 +62,7 @@ def test_apply_then_undo_restores_the_graph_for_any_subset(graph, chance, make):
     assert content(graph) == original
 
 
+@pytest.mark.long_on_neo4j
 @on_random_cases(4)
 def test_a_second_audit_proposes_nothing(graph, chance, make):
     documents, _ = fill(graph, chance, make)
@@ -71,6 +73,7 @@ def test_a_second_audit_proposes_nothing(graph, chance, make):
     assert planned(audit(graph)) == []
 
 
+@pytest.mark.long_on_neo4j
 @on_random_cases(4)
 def test_no_live_reference_is_removed(graph, chance, make):
     """It stays in the text or, where its entry lost its own sources, as a link."""

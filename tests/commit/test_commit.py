@@ -51,6 +51,7 @@ def test_it_makes_entities_facts_templates_and_citations(graph):
     assert content(graph) == {}
 
 
+@pytest.mark.long_on_neo4j
 def test_biored_commits_audits_clean_and_finds_a_gene(graph, shared_data, command):
     lines = map(json.dumps, extraction_results(shared_data / "biored" / "Dev.PubTator"))
     Path("biored.jsonl").write_text("\n".join(lines))

@@ -109,6 +109,7 @@ def test_a_failing_reload_does_not_fail_the_commit(embedded_graph, caplog):
 @pytest.mark.slow
 @pytest.mark.parametrize("store", ["embedded", "neo4j"])
 @pytest.mark.keeps_indexes(False)
+@pytest.mark.long_on_neo4j
 def test_first_commits_at_once_leave_one_copy(request, store):
     graph = "new.db" if store == "embedded" else request.getfixturevalue("neo4j_graph")
     versions = [result("same", gene("g"), f"only {n}", facts=[("g", "is", f"only {n}")]) for n in range(3)]

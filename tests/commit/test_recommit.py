@@ -331,6 +331,7 @@ def random_result(rng, source):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("seed", range(int(os.environ.get("PROPERTY_SEEDS", "3"))))
+@pytest.mark.long_on_neo4j
 def test_any_history_gives_the_graph_of_its_latest_versions_and_can_be_undone(graph, seed):
     rng, latest, history = random.Random(seed), {}, []
     for _ in range(10):

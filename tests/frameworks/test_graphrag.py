@@ -99,6 +99,7 @@ def test_the_main_job_on_real_output(shared_data, graph, name, missing, stubs, i
     assert exported(graph) == original
 
 
+@pytest.mark.long_on_neo4j
 def test_forgetting_the_only_document_leaves_no_row(shared_data, graph):
     kgwork.import_graph(shared_data / "graphrag-verbs", graph)
     run = repair(graph, forget="a-christmas-carol.txt")

@@ -353,6 +353,7 @@ def is_killed(command, run, place, tables):
 
 
 @pytest.mark.slow
+@pytest.mark.long_on_neo4j
 def test_a_kill_between_the_graph_and_each_table_is_mended_by_the_same_command(place):
     before = place.exactly()
     for tables in range(0, len(STORES) + 1, 1 if FULL else 3):

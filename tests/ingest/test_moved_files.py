@@ -22,6 +22,7 @@ def moves(result):
     return {move["from"]: move["id"] for move in result["moved"]}
 
 
+@pytest.mark.long_on_neo4j
 def test_a_moved_file_stays_disabled_and_keeps_what_people_added(graph, command):
     ingest(write({"a.txt": ADA, "other.txt": ALAN}), graph)
     kgwork.disable_source("docs:a.txt", graph)

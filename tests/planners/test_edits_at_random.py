@@ -73,6 +73,7 @@ def check(chance, graph, rows, exactly, in_step=lambda: None, **options):
     assert exactly() == before, f"{rows} {chosen}"
 
 
+@pytest.mark.long_on_neo4j
 @on_random_cases(5)
 def test_on_every_profile(chance, graph):
     story = chance.choice([*frameworks.STORIES, "committed"])

@@ -356,6 +356,7 @@ def random_graph(rng, keyless):
 
 @pytest.mark.parametrize("keyless", [False, True])
 @pytest.mark.parametrize("seed", range(int(os.environ.get("PROPERTY_SEEDS", "4"))))
+@pytest.mark.long_on_neo4j
 def test_any_subset_with_any_survivors_loses_nothing_and_is_undone(graph, seed, keyless):
     rng = random.Random(seed)
     add(graph, *random_graph(rng, keyless))

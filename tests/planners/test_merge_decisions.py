@@ -291,6 +291,7 @@ def exported(graph, out, format):
     ("data", "format"),
     [("lightrag-nano-carol", "lightrag"), ("graphrag-verbs", "graphrag"), ("graphrag-legacy", "graphrag")],
 )
+@pytest.mark.long_on_neo4j
 def test_duplicates_in_a_real_graph_are_merged_exported_and_undone(graph, shared_data, data, format):
     kgwork.import_graph(shared_data / data, graph)
     before, original = kgwork.snapshot(graph), exported(graph, "before", format)

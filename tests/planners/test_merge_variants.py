@@ -80,6 +80,7 @@ def retyped(story, labels, values, name, kind):
 
 @pytest.mark.parametrize("swap", [False, True])
 @pytest.mark.parametrize("story", STORIES)
+@pytest.mark.long_on_neo4j
 def test_in_every_profile_the_survivor_keeps_its_own_type(graph, story, swap):
     every, relationships = STORIES[story]()
     ada = next(node for node in every if handle(node[1]) == "Ada")

@@ -123,6 +123,7 @@ def test_the_given_embeddings_are_searched_by_a_vector(graph):
 
 
 @pytest.mark.slow
+@pytest.mark.long_on_neo4j
 def test_a_real_model_finds_by_meaning_and_leaves_the_graph_as_it_is(graph, caplog):
     first = commit(ANIMALS, graph)
     before = content(graph)
