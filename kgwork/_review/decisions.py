@@ -117,12 +117,12 @@ def fingerprinter(plan: Plan, *, by_effect: bool = False) -> Callable[[Repair], 
 
 def _beyond(one: Properties, other: Properties) -> Properties:
     """Each list without the items that the other side has too."""
-    return {
-        name: [item for item in value if item not in theirs]
-        if type(value) is list and type(theirs := other.get(name)) is list
-        else value
-        for name, value in one.items()
-    }
+    beyond = dict(one)
+    for name, value in one.items():
+        if type(value) is list and type(theirs := other.get(name)) is list:
+            shared = set(map(repr, theirs))  # a community lists thousands, and an item may be unhashable
+            beyond[name] = [item for item in value if repr(item) not in shared]
+    return beyond
 
 
 def _fingerprints(plan: Plan) -> Callable[[Repair], list[str]]:
