@@ -58,8 +58,8 @@ class Comparison:
         facts = rows(self._snapshot.facts, "start", "end")
         self._ends = {fact: (start,) if start == end else (start, end) for fact, start, end in facts}
         self._by_hand = self._snapshot.by_hand
-        citers = defaultdict(list)
-        for element in self._not_plainly_named(cited):
+        described, citers = _with_prose(self._snapshot, cited), defaultdict(list)
+        for element in self._not_plainly_named(cited, described):
             for source in cited[element]:
                 citers[source].append(element)
         sources = sorted(citers)
@@ -68,15 +68,16 @@ class Comparison:
             for first in range(0, len(sources), _SOURCES_AT_ONCE):
                 page = sources[first : first + _SOURCES_AT_ONCE]
                 new = {element for source in page for element in citers[source]}.difference(self.nearest)
-                prose = dict(_read_prose(self._texts, new))
+                prose = dict(_read_prose(self._texts, new & described))
                 for source, text in self._texts.of_sources(page):
                     if text.strip():
                         self._compare(source, Passage(text), citers[source], prose)
                 bar.update(len(page))
 
-    def _not_plainly_named(self, cited: Mapping[Element, Collection[int]]) -> Iterator[Element]:
+    def _not_plainly_named(
+        self, cited: Mapping[Element, Collection[int]], described: set[Element]
+    ) -> Iterator[Element]:
         """The others have no description, and a source that has each name as it is. That settles them."""
-        described = _with_prose(self._snapshot, cited)
         plain = {element for element in cited.keys() - described if self._is_comparable(element)}
         names = {entity: self.names[entity][0] for element in plain for entity in self.named_by(element)}
         sources = sorted(set[int]().union(*map(cited.__getitem__, plain)))
@@ -200,10 +201,9 @@ def _with_prose(snapshot: GraphSnapshot, elements: Collection[Element]) -> set[E
 
 def _read_prose(texts: SourceTexts, elements: Collection[Element]) -> Iterator[tuple[Element, list[str]]]:
     snapshot = texts.snapshot
-    having = _with_prose(snapshot, elements)
     for role in _ROLES:
         names = _prose_of(snapshot, role)
-        for page in whole_pages(sorted(number for kind, number in having if kind == role)):
+        for page in whole_pages(sorted(number for kind, number in elements if kind == role)):
             with texts.open_store() as store, store.read() as transaction:
                 read = transaction.relationships if role == "fact" else transaction.nodes
                 found = read(page, Projection(names))
