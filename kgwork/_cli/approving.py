@@ -16,7 +16,7 @@ from kgwork._cli.options import (
 )
 from kgwork._cli.output import say
 from kgwork._plan.kinds import KINDS, MERGE
-from kgwork._plan.repair import Repair, needs_a_person
+from kgwork._plan.repair import count_unconfirmed, needs_a_person
 from kgwork._report.words import apply_command, one_line, shortened
 from kgwork._review.approval import same_reviewer
 
@@ -86,11 +86,6 @@ def approve(
             say(f"What is approved removes {' and '.join(too_many)}, which is more than a fifth.")
         say(f"Next: {apply_command(run, files.state.graph or files.summary.graph.location, too_many)}")
     return 0
-
-
-def count_unconfirmed(repairs: Collection[Repair]) -> int:
-    """A doubtful merge is counted as left to a person."""
-    return sum(repair.unconfirmed and not repair.merge for repair in repairs)
 
 
 def _comments(recorded: approving.Recorded) -> Iterator[str]:

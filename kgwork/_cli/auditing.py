@@ -11,7 +11,6 @@ from kgwork._api.reading import profile_of
 from kgwork._base.errors import counted
 from kgwork._base.files import command_line
 from kgwork._checks.registry import CHECKS
-from kgwork._cli.approving import count_unconfirmed
 from kgwork._cli.options import (
     FOUND_SOMETHING,
     Command,
@@ -23,8 +22,6 @@ from kgwork._cli.output import say
 from kgwork._frameworks.connect import open_graph
 from kgwork._graph.connect import locate
 from kgwork._plan.kinds import FORGET
-from kgwork._plan.mass_delete import excesses_with_forget
-from kgwork._plan.subsets import forget_alone, offered_sentences
 from kgwork._report.next_steps import what_to_approve
 from kgwork._report.words import apply_command, audit_in_words
 from kgwork._runs import folder
@@ -127,8 +124,7 @@ def audit(
     say(summary.verdict, *audit_in_words(summary), *summary.warnings)
     say(f"Profile: {summary.profile} ({summary.profile_reason})")
     _print_counts("Repairs", summary.repairs)
-    plan = folder.read_plan(path, summary.plan)
-    if count := count_unconfirmed(plan.repairs):
+    if count := summary.unconfirmed:
         say(f"Unconfirmed: {count:,} of them. Read their notes in the report before you approve.")
     titles = {name: (summary.checks.get(name) or CHECKS[name]).title for name in summary.findings}
     _print_counts("Findings", {titles[name]: count for name, count in summary.findings.items()})
@@ -138,7 +134,7 @@ def audit(
     if summary.facts:
         say(f"Scores: {path / folder.SUPPORT}")
     is_open = sum(summary.repairs.values()) > summary.rejected_earlier + summary.left_to_a_person
-    if cuts := len(offered_sentences(plan)):
+    if cuts := summary.sentences_to_decide:
         sentences = counted(cuts, "sentence that may mean the entity", "sentences that may mean the entity")
         say(
             f"First: decide in the report on {sentences}, and hand in your decisions: "
@@ -147,8 +143,8 @@ def audit(
         say("The commands below leave each one that you have not approved.")
     if is_open and (summary.repairs[FORGET] or not summary.forgets):
         say(f"Next: kgwork approve {command_line(path)} {what_to_approve(summary)} --reviewer NAME")
-        if steps := forget_alone(plan):
-            say(f"Then: {apply_command(path, folder.graph_of_run(path), excesses_with_forget(plan, steps))}")
+        if summary.forget_excesses is not None:
+            say(f"Then: {apply_command(path, folder.graph_of_run(path), summary.forget_excesses)}")
     if summary.left_to_a_person and not cuts:
         say(f"Once the report is reviewed: kgwork approve {command_line(path)} --from FILE")
     return FOUND_SOMETHING if check and not summary.passed else 0

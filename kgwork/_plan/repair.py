@@ -1,5 +1,6 @@
 """The plan: repairs, what must hold for each, and how to find the nodes that they name."""
 
+from collections.abc import Iterable
 from pathlib import Path
 
 from msgspec import Struct, field
@@ -216,6 +217,11 @@ def needs_a_person(repair: Repair) -> bool:
     """It is never approved in bulk, such as a merge that is not confident."""
     in_bulk = KINDS[repair.kind].in_bulk
     return in_bulk == "never" or (in_bulk == "if confirmed" and repair.unconfirmed)
+
+
+def count_unconfirmed(repairs: Iterable[Repair]) -> int:
+    """A doubtful merge is counted as left to a person."""
+    return sum(repair.unconfirmed and not repair.merge for repair in repairs)
 
 
 def removes(repair: Repair) -> bool:

@@ -12,8 +12,8 @@ from kgwork._checks.registry import CHECKS
 from kgwork._frameworks.origin import FORMAT_PROPERTY
 from kgwork._plan.kinds import KINDS
 from kgwork._plan.mass_delete import excesses, excesses_with_forget
-from kgwork._plan.repair import Plan, needs_a_person
-from kgwork._plan.subsets import forget_alone
+from kgwork._plan.repair import Plan, count_unconfirmed, needs_a_person
+from kgwork._plan.subsets import forget_alone, offered_sentences
 from kgwork._planners.edit.repairs import NOT_PLANNED
 from kgwork._planners.forget.planner import ToForget
 from kgwork._runs.assessment import Assessment, measure, obstacle_in, summarize_checks
@@ -106,6 +106,9 @@ def summarize(
         plan="",  # its digest, once it is written
         merges_to_review=sum(needs_a_person(repair) for repair in plan.repairs if repair.merge),
         left_to_a_person=sum(map(needs_a_person, plan.repairs)),
+        unconfirmed=count_unconfirmed(plan.repairs),
+        sentences_to_decide=len(offered_sentences(plan)),
+        forget_excesses=excesses_with_forget(plan, steps) if (steps := forget_alone(plan)) else None,
     )
 
 

@@ -113,6 +113,10 @@ class Summary(Measured, kw_only=True):
     facts: FactCounts | None = None  # with `--facts`
     duplicates: bool = False  # whether it looked for them
     forget_files: list[str] = []  # `forget`, with a file's name in the place of its document's key
+    # What the command prints of the plan, which is too large to read again for that.
+    unconfirmed: int = 0
+    sentences_to_decide: int = 0  # that may mean an entity that is to be forgotten
+    forget_excesses: list[str] | None = None  # as the guard has them; None if no forget can be approved alone
 
     @property
     def forgets(self) -> bool:
