@@ -1,13 +1,11 @@
 """What an apply or an undo did, and what is left to do, in the same words wherever it was started."""
 
-from __future__ import annotations
-
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from kgwork._api.verifying import graph_of
-from kgwork._apply.journal import Action
-from kgwork._base.deferred import pd
+from kgwork._apply.journal import Action, Entry
 from kgwork._base.errors import counted
 from kgwork._base.files import command_line, not_fatal
 from kgwork._frameworks.connect import open_graph
@@ -21,42 +19,46 @@ from kgwork._verify.receipt import Receipt
 _SKIPS_SHOWN = 10
 
 
-def has(outcomes: pd.DataFrame, outcome: str) -> bool:
-    return bool((outcomes["outcome"] == outcome).any())
+def has_skipped(entries: Sequence[Entry]) -> bool:
+    return any(entry.skipped for entry in entries)
 
 
-def outcomes_in_words(action: Action, outcomes: pd.DataFrame) -> Iterator[str]:
+def has_made(entries: Sequence[Entry]) -> bool:
+    return not all(entry.skipped for entry in entries)
+
+
+def outcomes_in_words(action: Action, entries: Sequence[Entry]) -> Iterator[str]:
     """The counts, and then why each repair was skipped."""
-    if outcomes.empty:
+    if not entries:
         cause = "no approved repair is left" if action == "apply" else "no change of this run is in force"
         yield f"Nothing to {action}: {cause}. The graph is unchanged."
         return
-    skipped = outcomes[outcomes["outcome"] == "skipped"]
-    kinds = set(outcomes["kind"])
+    skipped = [entry for entry in entries if entry.skipped]
+    kinds = {entry.kind for entry in entries}
     noun = "change" if CORPUS in kinds else "commit" if COMMIT in kinds else "repair"
-    done = f"{counted(len(outcomes) - len(skipped), noun)} {DONE[action]}"
-    yield f"{done}, {len(skipped):,} skipped:" if len(skipped) else f"{done}."
-    # The steps of a forget that is skipped whole have one reason.
-    is_repeat = (skipped["kind"] == FORGET) & skipped.duplicated(["kind", "reason"])
-    steps = skipped[skipped["kind"] == FORGET]["reason"].value_counts()
-    shown, count = skipped[~is_repeat].head(_SKIPS_SHOWN), 0
-    for row in shown.itertuples():
-        count += (alike := int(steps[str(row.reason)]) if row.kind == FORGET else 1)
-        what = f"{row.repair!s} ({row.kind!s} {row.subject!s})"
-        yield f"  {what if alike == 1 else f'{alike:,} steps of the forget'}: {row.reason!s}"
-    if len(skipped) > count:
+    done = f"{counted(len(entries) - len(skipped), noun)} {DONE[action]}"
+    yield f"{done}, {len(skipped):,} skipped:" if skipped else f"{done}."
+    # The steps of a forget that is skipped whole have one reason, and so one line.
+    lines = defaultdict(list)
+    for entry in skipped:
+        lines[entry.skipped if entry.kind == FORGET else entry.repair].append(entry)
+    shown = list(lines.values())[:_SKIPS_SHOWN]
+    for first, *alike in shown:
+        what = f"{first.repair} ({first.kind} {first.subject})"
+        yield f"  {f'{len(alike) + 1:,} steps of the forget' if alike else what}: {first.skipped}"
+    if more := len(skipped) - sum(map(len, shown)):
         where = "the report and the journal" if noun == "repair" else "the journal"
-        yield f"  and {len(skipped) - count:,} more, in {where}"
+        yield f"  and {more:,} more, in {where}"
 
 
 def left_after_apply(
-    run: Path, graph: StrPath | None, outcomes: pd.DataFrame, receipt: Receipt | None
+    run: Path, graph: StrPath | None, entries: Sequence[Entry], receipt: Receipt | None
 ) -> Iterator[str]:
-    if has(outcomes, "skipped"):
+    if has_skipped(entries):
         yield "A new audit plans afresh what was skipped."
-    if not has(outcomes, "applied"):
+    if not has_made(entries):
         return
-    if count := sum(entry.stand_ins for entry in folder.read_result(run)):
+    if count := sum(entry.stand_ins for entry in entries):
         yield (
             f"Stand-ins: {counted(count, 'vector')}, with which a search may miss things. For true ones, "
             "set [embedding_service] in kgwork.toml, and audit again."
@@ -68,16 +70,16 @@ def left_after_apply(
 
 
 def left_after_undo(
-    run: Path, graph: StrPath | None, outcomes: pd.DataFrame, *, reject: bool
+    run: Path, graph: StrPath | None, entries: Sequence[Entry], *, reject: bool
 ) -> Iterator[str]:
     if (reject or folder.state_to_undo(run).unattended) and (run / folder.PLAN).exists():
         whose, file = "this run" if reject else "maintain", folder.decision_files(run)[0]
         yield f"The repairs that {whose} made are remembered as rejected, in {file}."
-    if outcomes.empty:
+    if not entries:
         return
-    if not reject and (outcomes["kind"] == MERGE).any():
+    if not reject and any(entry.kind == MERGE for entry in entries):
         yield "A pair that was confirmed stays so. If these are no duplicates, undo again with --reject."
-    if has(outcomes, "skipped"):
+    if has_skipped(entries):
         yield "The journal keeps what was not restored. Clear the way, and undo again."
         yield "If a later run has changed the same things, undo that one first."
     if (run / folder.SUMMARY).exists():

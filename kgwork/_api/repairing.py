@@ -11,7 +11,6 @@ from typing import Any
 
 from kgwork._api.approving import reject_undone, rejected_since
 from kgwork._api.arguments import checked, run_folder
-from kgwork._api.building.ingest_run import make_ready_for_undo
 from kgwork._api.outcomes import left_after_apply
 from kgwork._api.reading import measure_again
 from kgwork._api.searching import keep_index_in_step, scrub_graph
@@ -57,8 +56,9 @@ def apply(
     "applied" or "skipped". After a forget it runs `verify`, and the frame's `attrs["verified"]` says what
     that found. `attrs["left_to_do"]` names any step that is left to you.
     """
-    outcomes, verified = apply_run(run, graph, allow_mass_delete=allow_mass_delete, report=report)
-    if left := list(left_after_apply(Path(run), graph, outcomes, verified.stored if verified else None)):
+    entries, verified = apply_run(run, graph, allow_mass_delete=allow_mass_delete, report=report)
+    outcomes = outcomes_frame("apply", entries)
+    if left := list(left_after_apply(Path(run), graph, entries, verified.stored if verified else None)):
         outcomes.attrs["left_to_do"] = "\n".join(left)
     if verified:
         receipt = verified.stored
@@ -69,7 +69,7 @@ def apply(
 
 def apply_run(
     run: StrPath, graph: StrPath | None, *, allow_mass_delete: bool, report: bool
-) -> tuple[pd.DataFrame, Verified | None]:
+) -> tuple[list[Entry], Verified | None]:
     path = run_folder(run)
     digest, location = folder.read_summary(path).plan, graph_of(path, graph)
     settings = read_settings(location)
@@ -98,7 +98,7 @@ def apply_run(
         entries = change_graph(
             path, location, "apply", plan, make_repairs, report=report, mass_delete=allow_mass_delete
         )
-        return outcomes_frame("apply", entries), verify_after(path, location)
+        return entries, verify_after(path, location)
 
 
 @checked
@@ -112,6 +112,11 @@ def undo(
     With `reject`, and for a run of `maintain`, its repairs are remembered as rejected.
     Returns rows as `apply` does. The outcome is "undone" or "skipped".
     """
+    return outcomes_frame("undo", undo_run(run, graph, reject=reject, report=report))
+
+
+@checked
+def undo_run(run: StrPath, graph: StrPath | None, *, reject: bool, report: bool) -> list[Entry]:
     path = run_folder(run)
     state, header = folder.state_to_undo(path), read_header(path / folder.JOURNAL)
     of_ingest = state.corpus is not None or bool(header and header.of_ingest)
@@ -133,9 +138,10 @@ def undo(
     with folder.locked(path):
         folder.require_unpurged(path)
         if of_ingest:
+            from kgwork._api.building.ingest_run import make_ready_for_undo  # it is slow to import
+
             make_ready_for_undo(path, location)
-        entries = change_graph(path, location, "undo", None, take_back, report=report)
-    return outcomes_frame("undo", entries)
+        return change_graph(path, location, "undo", None, take_back, report=report)
 
 
 def change_graph(

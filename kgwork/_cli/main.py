@@ -87,6 +87,10 @@ def run() -> NoReturn:
     atexit.register(_skip_last_collection)
     if sys.argv[1:] and sys.argv[1] in _WITHOUT_GARBAGE_COLLECTION:
         gc.disable()
+    if sys.argv[1:2] in (["apply"], ["undo"]) and "--no-report" in sys.argv:  # none of the user's code runs
+        from kgwork._graph.connect import HIDDEN_FROM_DRIVER
+
+        HIDDEN_FROM_DRIVER.update(["pandas", "pyarrow"])
     status = main()
     for thread in threading.enumerate():
         if thread is not threading.current_thread() and not thread.daemon:

@@ -7,7 +7,7 @@ from pathlib import Path
 import click
 
 from kgwork._api import repairing
-from kgwork._api.outcomes import has, left_after_apply, left_after_undo, outcomes_in_words
+from kgwork._api.outcomes import has_made, has_skipped, left_after_apply, left_after_undo, outcomes_in_words
 from kgwork._api.verifying import graph_of, verify_after
 from kgwork._base.files import command_line
 from kgwork._cli.options import (
@@ -18,7 +18,6 @@ from kgwork._cli.options import (
 )
 from kgwork._cli.output import say
 from kgwork._cli.verifying import print_receipt
-from kgwork._report.frames import outcomes_frame
 from kgwork._runs import folder
 from kgwork._verify.receipt import WITHHELD, Receipt, read_receipt
 from kgwork._workbench.notebooks import run_notebook
@@ -44,18 +43,16 @@ def apply(run: str, graph: str | None, allow_mass_delete: bool, no_report: bool)
     if report:
         folder.require_approval(path, digest)
         run_notebook("apply", path, run=run, graph=graph, allow_mass_delete=allow_mass_delete)
-        outcomes = outcomes_frame("apply", folder.read_result(path))
+        entries = folder.read_result(path)
         receipt = _named_receipt(path, graph)
     else:
-        outcomes, verified = repairing.apply_run(
-            run, graph, allow_mass_delete=allow_mass_delete, report=False
-        )
+        entries, verified = repairing.apply_run(run, graph, allow_mass_delete=allow_mass_delete, report=False)
         receipt = verified.named if verified else None
-    say(*outcomes_in_words("apply", outcomes), *left_after_apply(path, graph, outcomes, receipt))
-    status = SKIPPED_SOMETHING if has(outcomes, "skipped") else 0
-    if outcomes.empty:
+    say(*outcomes_in_words("apply", entries), *left_after_apply(path, graph, entries, receipt))
+    status = SKIPPED_SOMETHING if has_skipped(entries) else 0
+    if not entries:
         print_receipt(path, receipt)
-    if not has(outcomes, "applied"):
+    if not has_made(entries):
         return status
     say(f"Changed keys: {path / folder.CHANGED}")
     if report:
@@ -80,10 +77,10 @@ def undo(run: str, graph: str | None, reject: bool, no_report: bool) -> int:
     RUN is the folder that an audit, a commit or an ingest wrote. Repeating the command retries whatever was
     skipped. A forget is undone whole or not at all.
     """
-    outcomes = repairing.undo(run, graph, reject=reject, report=not no_report)
-    left = left_after_undo(Path(run), graph, outcomes, reject=reject)
-    say(*outcomes_in_words("undo", outcomes), *left)
-    return SKIPPED_SOMETHING if has(outcomes, "skipped") else 0
+    entries = repairing.undo_run(run, graph, reject=reject, report=not no_report)
+    left = left_after_undo(Path(run), graph, entries, reject=reject)
+    say(*outcomes_in_words("undo", entries), *left)
+    return SKIPPED_SOMETHING if has_skipped(entries) else 0
 
 
 def _named_receipt(run: Path, graph: str) -> Receipt | None:

@@ -1,9 +1,12 @@
 """From what the user names to an open store."""
 
 import contextlib
+import importlib
 import io
 import os
 import re
+import sys
+from collections.abc import Iterator
 from pathlib import Path
 
 from dotenv import dotenv_values
@@ -14,6 +17,9 @@ from kgwork._graph.sqlite.store import SqliteStore
 from kgwork._graph.store import Store
 
 _NEO4J_URI = re.compile(r"(neo4j|bolt)(\+s|\+ssc)?://", re.IGNORECASE)
+# Neo4j's driver imports pandas and pyarrow only to accept their values, which triples its time to load.
+# A process in which nobody else uses the driver may name them here.
+HIDDEN_FROM_DRIVER: set[str] = set()
 
 
 def locate(graph: str | os.PathLike[str] | None) -> str:
@@ -49,10 +55,23 @@ def written_as(location: str) -> str:
 def open_store(graph: str | os.PathLike[str] | None, *, create: bool = False) -> contextlib.closing[Store]:
     location = locate(graph)
     if "://" in location:
+        with _hiding(HIDDEN_FROM_DRIVER - sys.modules.keys()):
+            importlib.import_module("neo4j")
         from kgwork._graph.neo4j.store import Neo4jStore  # its driver is slow to import
 
         return contextlib.closing(Neo4jStore(location, environment()))
     return contextlib.closing(SqliteStore(Path(os.path.expanduser(location)), create=create))
+
+
+@contextlib.contextmanager
+def _hiding(modules: set[str]) -> Iterator[None]:
+    """Meanwhile they seem not to be installed."""
+    sys.modules.update(dict.fromkeys(modules))  # type: ignore[arg-type]
+    try:
+        yield
+    finally:
+        for name in modules:
+            del sys.modules[name]
 
 
 def environment() -> dict[str, str]:

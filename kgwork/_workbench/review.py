@@ -11,8 +11,8 @@ import ipywidgets as widgets
 from msgspec import structs
 
 from kgwork._api.approving import decisions_in, left_out_in_words, record_review, survivors_in_words
-from kgwork._api.outcomes import has, left_after_apply, left_after_undo, outcomes_in_words
-from kgwork._api.repairing import apply_run, undo
+from kgwork._api.outcomes import has_made, has_skipped, left_after_apply, left_after_undo, outcomes_in_words
+from kgwork._api.repairing import apply_run, undo_run
 from kgwork._base.errors import KgworkError, counted
 from kgwork._plan.kinds import CUT, FORGET, MERGE
 from kgwork._plan.mass_delete import excesses
@@ -175,22 +175,22 @@ class ReviewForm:
         path = self._path
         if pages.read_run(path, self._run.plan).approval != self._run.approval:
             raise KgworkError("The approval was changed elsewhere. Check it, and apply again.")
-        outcomes, verified = apply_run(path, self._graph, allow_mass_delete=self._mass.value, report=True)
+        entries, verified = apply_run(path, self._graph, allow_mass_delete=self._mass.value, report=True)
         receipt = verified.stored if verified else None
-        yield as_lines(outcomes_in_words("apply", outcomes), "bad" if has(outcomes, "skipped") else "")
-        yield as_lines(left_after_apply(path, self._graph, outcomes, receipt), "warning")
+        yield as_lines(outcomes_in_words("apply", entries), "bad" if has_skipped(entries) else "")
+        yield as_lines(left_after_apply(path, self._graph, entries, receipt), "warning")
         if receipt:
             verdict, *details = str(receipt).split("\n")
             yield text(verdict, "good" if receipt.clean else "bad") + as_lines(details)
             yield text(f"The receipt is {path / RECEIPT_HTML}.", "quiet")
-        if has(outcomes, "applied"):
+        if has_made(entries):
             yield text(f"The keys that changed are in {path / folder.CHANGED}.", "quiet")
 
     def _undoing(self) -> Iterator[str]:
-        outcomes = undo(self._path, self._graph, reject=self._reject.value)
-        yield as_lines(outcomes_in_words("undo", outcomes), "bad" if has(outcomes, "skipped") else "")
+        entries = undo_run(self._path, self._graph, reject=self._reject.value, report=True)
+        yield as_lines(outcomes_in_words("undo", entries), "bad" if has_skipped(entries) else "")
         yield as_lines(
-            left_after_undo(self._path, self._graph, outcomes, reject=self._reject.value), "warning"
+            left_after_undo(self._path, self._graph, entries, reject=self._reject.value), "warning"
         )
 
     def _change(self, doing: str, work: Iterator[str]) -> None:

@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from pathlib import Path
 
-from kgwork._api.outcomes import has, left_after_undo, outcomes_in_words
-from kgwork._api.repairing import undo
+from kgwork._api.outcomes import has_skipped, left_after_undo, outcomes_in_words
+from kgwork._api.repairing import undo_run
 from kgwork._report.run_names import run_details, run_name
 from kgwork._runs.files import Listed
 from kgwork._runs.lifecycle import CUT_OFF, INTERRUPTED, present_state
@@ -36,10 +36,10 @@ class UndoForm:
         with working(self._message, "Undoing…"):
             try:
                 with logged() as warnings:
-                    outcomes = undo(self._path, self._graph)
+                    entries = undo_run(self._path, self._graph, reject=False, report=True)
             finally:  # one that fails may have done a part
                 self.read_again()
                 self._on_changed(True)
-            left = left_after_undo(self._path, self._graph, outcomes, reject=False)
-            said = as_lines(outcomes_in_words("undo", outcomes), "bad" if has(outcomes, "skipped") else "")
+            left = left_after_undo(self._path, self._graph, entries, reject=False)
+            said = as_lines(outcomes_in_words("undo", entries), "bad" if has_skipped(entries) else "")
             self._message.value = said + as_lines([*left, *(one.getMessage() for one in warnings)], "warning")
