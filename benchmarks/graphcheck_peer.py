@@ -30,6 +30,20 @@ _MODEL = {
     "name_property": "id",
 }
 
+# For each planted fault, the check or the repair of kgwork that lists it.
+_CHECKS = {
+    "entities with no chunk": "entities_without_source",
+    "chunks with no document": "chunks_without_document",
+    "entities on such chunks": "entities_on_lost_chunks",
+    "chunks with no entity": "chunks_without_entities",
+    "embeddings missing": "missing_embeddings",
+    "embeddings of another length": "mixed_embeddings",
+    "embeddings of zeros": "zero_embeddings",
+    "labels used once": "rare_types",
+    "labels used once, on chunks": "labels_used_once",
+    "names that differ in case": "merge",
+}
+
 
 def install_graphcheck() -> Path:
     folder = neo4j_server.CACHE / "graphcheck"
@@ -62,9 +76,12 @@ def seconds_of(*command: str | Path, status: int = 0) -> float:
 
 
 def print_findings(run: Path) -> None:
-    print("Planted:", PLANTED)
     summary = json.loads((run / "summary.json").read_text())
-    print("kgwork:", {name: n for name, n in (summary["findings"] | summary["repairs"]).items() if n})
+    counts = summary["findings"] | summary["repairs"]
+    for fault, planted in PLANTED.items():
+        name = _CHECKS[fault]
+        print(f"{fault}: {planted:,} planted, {counts.pop(name):,} under kgwork's {name}")
+    print("kgwork, besides:", {name: n for name, n in counts.items() if n})
     results = max(Path("out").rglob("results.json"), key=lambda file: file.stat().st_mtime)
     for check in json.loads(results.read_text())["checks"]:
         numbers = {name: n for name, n in (check["measured"] or {}).items() if isinstance(n, int | float)}

@@ -16,6 +16,7 @@ PLANTED = {
     "embeddings of another length": 110,
     "embeddings of zeros": 120,
     "labels used once": 50,
+    "labels used once, on chunks": 20,
     "names that differ in case": 1_000,
 }
 _WIDTH = 384
@@ -66,6 +67,8 @@ def planted_graph(entities: int) -> Subgraph:
         entity.labels = (word(), "__Entity__")
     for number in range(PLANTED["names that differ in case"]):
         sourced[2 * number].properties["id"] = sourced[2 * number + 1].properties["id"].upper()
+    for node in chunks[-PLANTED["labels used once, on chunks"] :]:
+        node.labels = tuple(sorted([word(), "Chunk"]))
     return graph
 
 

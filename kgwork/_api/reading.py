@@ -55,8 +55,9 @@ from kgwork._runs.turnover import Compared, compare_names
 from kgwork._runs.verdicts import judge_facts, judge_of
 from kgwork._snapshot import frames
 from kgwork._snapshot.disabled_sources import hidden_in
+from kgwork._snapshot.embeddings import start_measuring
 from kgwork._snapshot.reader import SourceTexts, answer
-from kgwork._snapshot.scan import as_seen_by, start_measuring, take_snapshot, with_shares
+from kgwork._snapshot.scan import as_seen_by, take_snapshot, with_shares
 from kgwork._snapshot.snapshot import GraphSnapshot
 from kgwork._verify.later import still_retrievable, with_forgotten_text
 

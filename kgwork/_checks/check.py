@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from fractions import Fraction
 from typing import NamedTuple, TypeAlias
 
@@ -26,6 +26,7 @@ class Examined(NamedTuple):
     lost: tuple[Checked, Checked] = Checked(), Checked()  # the entities and the facts, since the audit before
     forgotten: Checked = Checked()  # where the text of earlier forgets was found
     in_source: InSource = InSource()  # `run_checks` fills it in
+    cited: Collection[int] = ()  # and this: the chunks and documents that an entity or a fact cites
     may_quote: bool = True  # whether a finding may hold a sentence of the graph
 
     def ask(self, asking: Asking[T]) -> T:
@@ -41,13 +42,20 @@ class Check(NamedTuple):
     fails: bool = False  # makes `--check` fail
     function: Callable[[Examined], Checked] | None = None  # a note has none, since a planner makes it
     quotes: bool = False  # its findings show the nearest sentence of their source
+    besides: tuple[str, ...] = ()  # it leaves out the elements that these checks list
 
 
 def check(
-    title: str, looks_for: str, *, among: str, fails: bool = False, quotes: bool = False
+    title: str,
+    looks_for: str,
+    *,
+    among: str,
+    fails: bool = False,
+    quotes: bool = False,
+    besides: tuple[str, ...] = (),
 ) -> Callable[[Callable[[Examined], Checked]], Check]:
     """The function's name is the check's, in summary.json and in `[thresholds]`."""
-    return lambda function: Check(title, looks_for, among, fails, function, quotes)
+    return lambda function: Check(title, looks_for, among, fails, function, quotes, besides)
 
 
 Threshold: TypeAlias = int | float | str  # a count, or a share such as 0.02 or "2%"

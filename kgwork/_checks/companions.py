@@ -2,6 +2,7 @@
 
 from kgwork._base.errors import listing
 from kgwork._checks.check import Examined, check
+from kgwork._snapshot.embeddings import embeddings_in
 from kgwork._snapshot.findings import Checked, Row
 from kgwork._snapshot.snapshot import stand_ins_in
 
@@ -50,5 +51,5 @@ def stand_in_vectors(graph: Examined) -> Checked:
     found += [
         (graph.snapshot.subject(element), name, element) for element, name in stand_ins_in(graph.snapshot)
     ]
-    in_graph = sum(map(len, graph.snapshot.embedding_lengths.values()))
+    in_graph = sum(len(measured.ids) for _, _, measured in embeddings_in(graph.snapshot))
     return Checked(graph.rules.comparison.vectors + in_graph, found)

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-import statistics
+import numpy as np
 
 from kgwork._base.errors import listing
 from kgwork._checks.check import Examined, check
+from kgwork._snapshot.embeddings import embeddings_in, having
 from kgwork._snapshot.findings import Checked, Row
-from kgwork._snapshot.snapshot import Element, GraphSnapshot, ids, rows
+from kgwork._snapshot.snapshot import Element, GraphSnapshot, ids, rows, stand_ins_in
 
 
 @check(
@@ -19,14 +20,16 @@ from kgwork._snapshot.snapshot import Element, GraphSnapshot, ids, rows
 def mixed_embeddings(graph: Examined) -> Checked:
     snapshot, examined = graph.snapshot, 0
     found: list[Row] = []
-    for (role, name), lengths in snapshot.embedding_lengths.items():
-        usual = statistics.mode(lengths.values() or [0])
-        examined += len(lengths)
-        found += [
-            _row(snapshot, (role, number), f"{name} has {length:,} values, and most have {usual:,}")
-            for number, length in lengths.items()
-            if length != usual
-        ]
+    for role, name, (elements, lengths, _) in embeddings_in(snapshot):
+        if len(elements):
+            _, firsts, counts = np.unique(lengths, return_index=True, return_counts=True)
+            usual = int(lengths[firsts[counts == counts.max()].min()])  # in a tie, the one that came first
+            examined += len(elements)
+            odd = lengths != usual
+            found += [
+                _row(snapshot, (role, number), f"{name} has {length:,} values, and most have {usual:,}")
+                for number, length in zip(elements[odd].tolist(), lengths[odd].tolist(), strict=True)
+            ]
     return Checked(examined, found)
 
 
@@ -57,13 +60,14 @@ def missing_embeddings(graph: Examined) -> Checked:
     """A property that none of a role's elements has is not in use, and is missing nowhere."""
     snapshot, examined = graph.snapshot, 0
     found: list[Row] = []
-    for (role, name), lengths in snapshot.embedding_lengths.items():
-        if lengths:
-            examined += len(snapshot.of_role(role))
+    for role, name, measured in embeddings_in(snapshot):
+        if len(measured.ids):
+            elements = snapshot.of_role(role).index
+            examined += len(elements)
             found += [
                 _row(snapshot, (role, number), f"no {name}")
-                for number, values in rows(snapshot.of_role(role), "properties")
-                if name not in values and not _has_no_vector(snapshot, role, number)
+                for number in elements[~elements.isin(having(snapshot, role, name))].tolist()
+                if not _has_no_vector(snapshot, role, number)
             ]
     beside = graph.rules.comparison
     found += [
@@ -75,6 +79,23 @@ def missing_embeddings(graph: Examined) -> Checked:
 def _has_no_vector(snapshot: GraphSnapshot, role: str, node: int) -> bool:
     """A group that the user made and named is not embedded, as the model's communities are."""
     return role == "community" and snapshot.profile.nodes["community"].is_named_by_user(snapshot.labels[node])
+
+
+@check(
+    "Embeddings of zeros",
+    "Embeddings that are all zeros, or have a value that is no finite number. No search can rank them.",
+    among="embeddings",
+)
+def zero_embeddings(graph: Examined) -> Checked:
+    snapshot, every = graph.snapshot, list(embeddings_in(graph.snapshot))
+    unusable = [
+        ((role, number), name)
+        for role, name, measured in every
+        for number in measured.ids[measured.unusable].tolist()
+    ]
+    stand_ins = set(stand_ins_in(snapshot) if unusable else ())  # these have a check of their own
+    found = [_row(snapshot, element, name) for element, name in unusable if (element, name) not in stand_ins]
+    return Checked(sum(len(measured.ids) for _, _, measured in every), found)
 
 
 @check(

@@ -4,6 +4,7 @@ from kgwork._checks import (
     companions,
     content,
     contradictions,
+    coverage,
     documents,
     forgotten,
     in_source,
@@ -28,6 +29,7 @@ _DECLARED = {
         contradictions,
         junk,
         types,
+        coverage,
         losses,
         repeats,
         documents,
@@ -74,7 +76,11 @@ CHECKS = dict(sorted(_DECLARED.items(), key=lambda item: not item[1].fails)) | _
 def run_checks(graph: Examined) -> dict[str, Checked]:
     comparison = Comparison(graph.source_texts)
     comparison.run()
-    graph = graph._replace(in_source=not_in_source(graph.snapshot, comparison))
+    graph = graph._replace(in_source=not_in_source(graph.snapshot, comparison), cited=comparison.cited)
     results = {name: check.function(graph) for name, check in CHECKS.items() if check.function}
+    for name, result in results.items():
+        if result.rows and CHECKS[name].besides:
+            listed = {element for other in CHECKS[name].besides for _, _, element in results[other].rows}
+            results[name] = result._replace(rows=[row for row in result.rows if row[2] not in listed])
     quoting = {name: result for name, result in results.items() if CHECKS[name].quotes and graph.may_quote}
     return results | with_quotes(graph, comparison, quoting)

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from kgwork._base.errors import KgworkError
 from kgwork._graph.model import GraphInfo, Lookup, Node, Probe, Projection, Relationship, Subgraph
 from kgwork._graph.values import Key, Properties
+from kgwork._graph.vectors import Measured
 from kgwork._graph.words import WordIndex
 
 Vector: TypeAlias = NDArray[np.float32]
@@ -186,8 +187,8 @@ class Store(Protocol):
     def write(self) -> AbstractContextManager[Transaction]:
         """Commits when the block ends, and rolls back if it raises."""
 
-    def lengths(self, name: str, ids: Sequence[int], *, relationships: bool) -> Iterator[dict[int, int]]:
-        """The length of each element's list, or 0 for another value. Take the pages before `close`."""
+    def measure_vectors(self, name: str, ids: Sequence[int], *, relationships: bool) -> Iterator[Measured]:
+        """Of those elements that have this property. Take the pages before `close`."""
 
     def create_indexes(self, prefix: str, lookups: Collection[Lookup]) -> None:
         """Speed up these lookups, if the account may and no index does already."""

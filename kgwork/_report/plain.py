@@ -46,6 +46,8 @@ _DETAILS = {
     "stale_outside_rows": "It is not in the graph, but another store still lists its sources.",
     "stale_vectors": "It is not in the graph, but a search can still find it.",
     "stand_in_vectors": "A search by meaning may miss it.",
+    "zero_embeddings": "A search by meaning cannot find it.",
+    "chunks_without_entities": "No entity or fact came from it.",
     "missing_embeddings": "A search by meaning cannot find it.",
 }
 _HASH = re.compile(

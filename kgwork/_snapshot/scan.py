@@ -30,7 +30,7 @@ from kgwork._provenance.contributions import ENABLED, OWNER
 from kgwork._provenance.entity_records import ALIAS_PROPERTIES
 from kgwork._provenance.outside_sources import OutsideSources
 from kgwork._snapshot.roles import describe_nodes, tenants_of
-from kgwork._snapshot.snapshot import Element, GraphSnapshot, Shares, is_outside, rows
+from kgwork._snapshot.snapshot import Element, GraphSnapshot, Shares, rows
 
 
 class _Relationships:
@@ -193,16 +193,6 @@ def _read(
             relationships.add(page.relationships)
             bar.update(len(page.nodes) + len(page.relationships))
     return nodes, relationships.frame()
-
-
-def start_measuring(store: Store, snapshot: GraphSnapshot) -> None:
-    """The store measures the embeddings beside other work. `embedding_lengths` collects the results."""
-    of_nodes = [(role, spec.embeddings) for role, spec in snapshot.profile.nodes.items()]
-    for role, names in ("fact", snapshot.profile.facts.embeddings), *of_nodes:
-        for name in names:
-            having = [node for node, values in rows(snapshot.of_role(role), "properties") if name in values]
-            if stored := [element for element in having if not is_outside(element)]:
-                snapshot.measuring[role, name] = store.lengths(name, stored, relationships=role == "fact")
 
 
 def _open_sources(store: Store, profile: Profile, sources: str, tenant: str | None) -> Companion | None:

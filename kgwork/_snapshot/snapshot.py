@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, TypeAlias
@@ -12,6 +12,7 @@ from kgwork._base.stop import with_checkpoints
 from kgwork._frameworks.connect import Beside
 from kgwork._graph.model import GraphInfo, Relationship
 from kgwork._graph.values import Properties
+from kgwork._graph.vectors import Measured
 from kgwork._profiles.embedded import stand_in_mark, templates_of
 from kgwork._profiles.schema import EDITED, Citation, Profile, Selector
 from kgwork._provenance.edit_records import is_by_hand
@@ -43,17 +44,7 @@ class GraphSnapshot:
     # Where other profiles fit the graph too, the name of the one that an element is left to.
     left_out: dict[int, str] = field(default_factory=dict)  # nodes that are only its, and have no role here
     supported_elsewhere: dict[Element, str] = field(default_factory=dict)  # those that both have
-    measuring: dict[tuple[str, str], Iterator[dict[int, int]]] = field(default_factory=dict)
-
-    @cached_property
-    def embedding_lengths(self) -> dict[tuple[str, str], dict[int, int]]:
-        """By role and property, then by element. The first call needs the store to be open still."""
-        return {
-            embedding: {
-                element: length for page in with_checkpoints(pages) for element, length in page.items()
-            }
-            for embedding, pages in self.measuring.items()
-        }
+    measuring: dict[tuple[str, str], Callable[[], Measured]] = field(default_factory=dict)  # of embeddings
 
     def of_role(self, role: str) -> pd.DataFrame:
         """The examined nodes of a role, or the examined facts."""

@@ -6,6 +6,7 @@ from kgwork._graph.connect import open_store
 from kgwork._graph.model import Lookup, Node, Probe, Projection, Relationship
 from kgwork._graph.store import WriteRejectedError
 from kgwork._graph.values import UNREAD, same
+from kgwork._graph.vectors import joined
 from tests.helpers import graphs
 
 EVERY_VALUE = {
@@ -244,14 +245,19 @@ def test_a_noted_property_comes_without_its_value(store):
 
 @pytest.mark.parametrize("relationships", [False, True])
 def test_lists_are_measured_by_the_store(store, relationships):
-    every = [{"a`b": [0.5] * 3}, {"a`b": ["x,y"]}, {"a`b": []}, {"a`b": "[1, 2]"}, {"other": [1]}]
+    nan, infinite = {"float": "nan"}, {"float": "-inf"}
+    usable = [[0.5] * 3, [0.0, 0.0, 1e-300], [0, -2], [1e300, 0.0]]
+    unusable = [[0.0, -0.0], [0], [0.5, nan], [infinite, 0.5, 1.0], ["x,y"], [True], [False, False]]
+    expected = [(value, len(value), value in unusable) for value in (*usable, *unusable)]
+    expected += [([], 0, False), ("[1, 2]", 0, False), (0.0, 0, False)]
+    every = [*({"a`b": value} for value, _, _ in expected), {"other": [1], "text": '{"a`b":[0]}'}]
     fill(store, [(("A",), values) for values in every], [(0, "R", 0, values) for values in every])
-    elements = scan(store)[relationships]
-    pages = store.lengths("a`b", [element.id for element in elements] + [10**9], relationships=relationships)
-    lengths = {element: length for page in pages for element, length in page.items()}
-    by_value = {str(element.properties.get("a`b")): lengths.pop(element.id, None) for element in elements}
-    assert by_value == {"[0.5, 0.5, 0.5]": 3, "['x,y']": 1, "[]": 0, "[1, 2]": 0, "None": None}
-    assert not lengths
+    values = {element.id: element.properties.get("a`b") for element in scan(store)[relationships]}
+    measured = joined(store.measure_vectors("a`b", [*values, 10**9], relationships=relationships))
+    found = zip(
+        map(values.get, measured.ids), measured.lengths.tolist(), measured.unusable.tolist(), strict=True
+    )
+    assert sorted(map(str, found)) == sorted(map(str, expected))
 
 
 def test_a_probe_needs_one_node_to_fit_it_whole(store):

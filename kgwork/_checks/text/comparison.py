@@ -43,6 +43,7 @@ class Comparison:
         self.doubts: dict[Element, Doubt] = {}
         self.examined: Counter[str] = Counter()  # by role, and "description"
         self.nearest: dict[Element, int] = {}  # the source that bears each out, or else comes closest
+        self.cited: set[int] = set()  # all the sources of entities and facts, with a text or without
         self._with_text: set[int] = set()
         self._ends: dict[int, tuple[int, ...]] = {}
         self._by_hand: set[Element] = set()
@@ -50,7 +51,7 @@ class Comparison:
         self._with_numbers = self._snapshot.profile.validity is None
 
     def run(self) -> None:
-        cited = _cited(self._texts)
+        cited = _cited(self._texts, self.cited)
         if not cited:
             return
         self.names = dict(_names(self._snapshot))
@@ -149,8 +150,8 @@ class _Named(dict[int, bool]):
         return found
 
 
-def _cited(texts: SourceTexts) -> dict[Element, Collection[int]]:
-    """The sources that have a text. The scan has noted which do, so a graph without any costs nothing."""
+def _cited(texts: SourceTexts, every: set[int]) -> dict[Element, Collection[int]]:
+    """The sources that have a text. The scan has noted which do, and `every` gets the others too."""
     snapshot = texts.snapshot
     with_text = {
         source
@@ -159,10 +160,11 @@ def _cited(texts: SourceTexts) -> dict[Element, Collection[int]]:
         for source, values in rows(snapshot.in_any_tenant(role), "properties")
         if spec.text in values
     }
-    if not with_text:
+    if not (with_text or len(snapshot.of_role("chunk"))):
         return {}
     elements = [(role, n) for role in _ROLES for n in snapshot.of_role(role).index.tolist()]
     cited = texts.sources(elements)
+    every.update(*cited.values())
     # Most cite nothing else, and a copy of each one's would double the memory.
     return {
         element: own

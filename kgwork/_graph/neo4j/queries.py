@@ -140,12 +140,9 @@ class Neo4jTransaction:
         except KgworkError:
             return search(self), done
 
-    def lengths(self, name: str, ids: Sequence[int], *, relationships: bool) -> dict[int, int]:
-        match = f"MATCH {pattern(Lookup(None, name, relationships))} WHERE id(x) IN $ids"
-        length = f"[v IN [x.{quoted(name)}] | CASE WHEN v IS :: LIST<ANY> THEN size(v) ELSE 0 END][0]"
-        query = f"{match} RETURN collect([id(x), {length}])"
-        pairs = self._channel.in_parts(lambda part: self._run(query, ids=part)[0], ids)
-        return {element: length for element, length in pairs if length is not None}
+    def in_parts(self, query: str, ids: Sequence[int]) -> list[Any]:
+        """The list that the query returns for `$ids`, which are halved while they are too many."""
+        return self._channel.in_parts(lambda part: self._run(query, ids=part)[0], ids)
 
     def labelled(self, label: str) -> list[int]:
         return self.ids(f"MATCH (x:{quoted(label)})")

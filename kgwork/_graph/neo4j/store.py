@@ -18,9 +18,11 @@ from kgwork._graph.neo4j.channels import Channel, ReadChannel
 from kgwork._graph.neo4j.errors import FAILURES, explained
 from kgwork._graph.neo4j.queries import MARK_LABEL, Neo4jTransaction, pattern, quoted
 from kgwork._graph.neo4j.search import Neo4jSearch
+from kgwork._graph.neo4j.vectors import measure
 from kgwork._graph.neo4j.words import Neo4jWords
 from kgwork._graph.store import KEYS, whole_pages
 from kgwork._graph.values import digest
+from kgwork._graph.vectors import Measured
 
 _OLDEST_SERVER = (5, 26)  # for labels and types given as parameters
 _CONNECT_SECONDS = 10
@@ -95,14 +97,14 @@ class Neo4jStore:
     def write(self) -> contextlib.AbstractContextManager[Neo4jTransaction]:
         return self._writing(_WRITE_SECONDS)
 
-    def lengths(self, name: str, ids: Sequence[int], *, relationships: bool) -> Iterator[dict[int, int]]:
+    def measure_vectors(self, name: str, ids: Sequence[int], *, relationships: bool) -> Iterator[Measured]:
         """Neo4j loads a list to count it, which takes as long as the rest of an audit. So it starts now."""
 
-        def measure(page: Sequence[int]) -> dict[int, int]:
+        def of_page(page: Sequence[int]) -> Measured:
             with self.read() as transaction:
-                return transaction.lengths(name, page, relationships=relationships)
+                return measure(transaction, name, page, relationships=relationships)
 
-        return self._background.map(measure, whole_pages(ids))
+        return self._background.map(of_page, whole_pages(ids))
 
     def create_indexes(self, prefix: str, lookups: Collection[Lookup]) -> None:
         for lookup in lookups:

@@ -20,7 +20,6 @@ _RELATIONSHIPS = "SELECT r.id, r.type, r.start_id, r.end_id, r.properties FROM r
 _GIVEN = "(SELECT value FROM json_each(?1))"
 
 _decode = msgspec.json.decode
-_decode_items = msgspec.json.Decoder(list[msgspec.Raw]).decode
 _decode_lazily = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
 
 
@@ -87,12 +86,6 @@ class SqliteTransaction:
 
     def meanwhile(self, search: Callable[["SqliteTransaction"], T], work: Callable[[], U]) -> tuple[T, U]:
         return search(self), work()
-
-    def lengths(self, name: str, ids: Sequence[int], *, relationships: bool) -> dict[int, int]:
-        table = table_of(Lookup(None, name, relationships))
-        query = f"SELECT id, properties FROM {table} WHERE id IN {_GIVEN}"
-        stored = ((element, _decode_lazily(text)) for element, text in self._given(query, ids))
-        return {element: _length(properties[name]) for element, properties in stored if name in properties}
 
     def labelled(self, label: str) -> list[int]:
         rows = self._db.execute("SELECT id, labels FROM nodes")
@@ -201,10 +194,6 @@ def _properties(text: str, wanted: Projection | None) -> Properties:
         for name, raw in stored
         if (covered := wanted.covers(name)) or name in wanted.noted
     }
-
-
-def _length(raw: msgspec.Raw) -> int:
-    return len(_decode_items(raw)) if bytes(raw).startswith(b"[") else 0
 
 
 def _nodes(rows: list[Any], wanted: Projection | None) -> list[Node]:

@@ -15,9 +15,11 @@ from kgwork._base.files import require_version, stamp_of
 from kgwork._graph.model import GraphInfo, Lookup
 from kgwork._graph.sqlite.queries import SCRUB_DUE, SqliteTransaction, extracted, labels_in, table_of
 from kgwork._graph.sqlite.search import SqliteSearch
+from kgwork._graph.sqlite.vectors import measure
 from kgwork._graph.sqlite.words import SqliteWords
 from kgwork._graph.store import KEYS, WriteRejectedError, whole_pages
 from kgwork._graph.values import digest
+from kgwork._graph.vectors import Measured
 
 FORMAT_VERSION = 1
 _APPLICATION_ID = int.from_bytes(b"kgwk")
@@ -128,10 +130,10 @@ class SqliteStore:
     def write(self) -> contextlib.AbstractContextManager[SqliteTransaction]:
         return self._transaction("BEGIN IMMEDIATE", "COMMIT")  # one lock, on the whole file
 
-    def lengths(self, name: str, ids: Sequence[int], *, relationships: bool) -> Iterator[dict[int, int]]:
+    def measure_vectors(self, name: str, ids: Sequence[int], *, relationships: bool) -> Iterator[Measured]:
         for page in whole_pages(ids):
-            with self.read() as transaction:
-                measured = transaction.lengths(name, page, relationships=relationships)
+            with self.read():
+                measured = measure(self._db, name, page, relationships=relationships)
             yield measured
 
     def create_indexes(self, prefix: str, lookups: Collection[Lookup]) -> None:
