@@ -112,8 +112,7 @@ def test_every_setting_is_documented_with_its_default():
 def test_every_environment_variable_is_documented():
     code = "".join(path.read_text(encoding="utf-8") for path in (ROOT / "kgwork").rglob("*.py"))
     read = set(re.findall(r'"((?:NEO4J|KGWORK|OPENAI|PLATFORM)_[A-Z_]+|PG[A-Z]+)"', code))
-    private = {"KGWORK_PROGRESS"}  # from a command to the kernel that it starts
-    private |= {"OPENAI_CUSTOM_HEADERS"}  # read only to keep it from other services
+    private = {"OPENAI_CUSTOM_HEADERS"}  # read only to keep it from other services
     assert read - private == {word for word in words_in_code("reference/settings") if word.isupper()}
 
 

@@ -20,6 +20,7 @@ from kgwork._report import pages
 from kgwork._runs import folder, history, lifecycle
 from kgwork._runs.files import Findings
 from kgwork._runs.folder import StrPath
+from kgwork._runs.memory import keep
 from kgwork._runs.places import new_folder, require_unused
 from kgwork._runs.settings import JudgeName, Limit, read_settings
 from kgwork._runs.state import State
@@ -135,6 +136,7 @@ def _record(
     path: Path, state: State, plan: Plan, findings: Findings, summary: Summary, compared: Compared
 ) -> None:
     summary.plan = folder.write_plan(path, plan)
+    keep(path / folder.PLAN, summary.plan, plan)
     if compared.last:
         history.compare_with_last(summary, findings, compared.last, compared.turnover)
     if compared.has_forgotten:  # a finding that went with the forget would name what it removed

@@ -22,6 +22,7 @@ from kgwork._apply.journal import Entry, Journal
 from kgwork._base.errors import AtWorkError, KgworkError, Stopped, counted, listing
 from kgwork._base.files import in_words, not_fatal, now, plain_os_errors
 from kgwork._base.stop import checkpoint, stopped_by
+from kgwork._base.text import one_line
 from kgwork._frameworks.connect import open_graph
 from kgwork._graph.connect import locate, written_as
 from kgwork._plan.kinds import only_adds
@@ -29,7 +30,7 @@ from kgwork._plan.mass_delete import excesses
 from kgwork._plan.repair import Plan, Repair
 from kgwork._plan.subsets import self_contained
 from kgwork._planners.edit.repairs import NOT_PLANNED
-from kgwork._report.words import one_line, when
+from kgwork._report.words import when
 from kgwork._review.approval import MAINTAIN, Approval, ApprovalFile, review_by, sole_approval
 from kgwork._review.decisions import rejected_in
 from kgwork._runs import folder, history

@@ -7,6 +7,7 @@ import msgspec
 
 _ACCENTS = re.compile("[\u0300-\u036f]")
 _STRAIGHT_QUOTES = {"\u2018": "'", "\u2019": "'", "\u201c": '"', "\u201d": '"'}
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]+")
 _FORMULA_STARTS = ("=", "+", "-", "@")
 _NEGATIVE_NUMBER = re.compile(r"-(?:[0-9]+\.?[0-9]*|\.[0-9]+)")
 
@@ -27,6 +28,11 @@ def fold_for_search(text: str) -> str:
         for curly, straight in _STRAIGHT_QUOTES.items():
             text = text.replace(curly, straight)
     return fold_name(text)
+
+
+def one_line(text: str) -> str:
+    """A terminal would obey a control character in a document's text."""
+    return _CONTROL.sub(" ", text)
 
 
 def as_json(value: object) -> str:

@@ -10,6 +10,7 @@ import click
 from kgwork._api import approving
 from kgwork._api.arguments import run_folder
 from kgwork._base.errors import counted, listing
+from kgwork._base.text import one_line
 from kgwork._cli.options import (
     Command,
     at_most_one,
@@ -17,7 +18,7 @@ from kgwork._cli.options import (
 from kgwork._cli.output import say
 from kgwork._plan.kinds import KINDS, MERGE
 from kgwork._plan.repair import count_unconfirmed, needs_a_person
-from kgwork._report.words import apply_command, one_line, shortened
+from kgwork._report.words import apply_command, shortened
 from kgwork._review.approval import same_reviewer
 
 

@@ -7,7 +7,6 @@ from typing import Any, get_args
 import click
 
 from kgwork._api import auditing
-from kgwork._api.reading import profile_of
 from kgwork._base.errors import counted
 from kgwork._base.files import command_line
 from kgwork._checks.registry import CHECKS
@@ -19,14 +18,14 @@ from kgwork._cli.options import (
     scope_options,
 )
 from kgwork._cli.output import say
-from kgwork._frameworks.connect import open_graph
 from kgwork._graph.connect import locate
 from kgwork._plan.kinds import FORGET
 from kgwork._report.next_steps import what_to_approve
 from kgwork._report.words import apply_command, audit_in_words
 from kgwork._runs import folder
+from kgwork._runs.memory import keeping
 from kgwork._runs.places import new_folder
-from kgwork._runs.settings import JudgeName, read_settings
+from kgwork._runs.settings import JudgeName
 from kgwork._workbench.notebooks import run_notebook
 
 
@@ -109,14 +108,13 @@ def audit(
     graph = locate(graph)  # refuses a password, before it could reach a notebook's parameters
     if report:
         path = new_folder(run)
-        try:
-            with open_graph(graph) as store:  # fail before there is a kernel to wait for
-                profile_of(store, profile or read_settings().profile)
-            run_notebook("audit", path, graph=graph, profile=profile, run=str(path), **scope)
-        except BaseException as error:
-            auditing.record_failure(path, graph, error, report=True)
-            raise
-        run_notebook("preview", path, run=str(path))
+        with keeping():
+            try:
+                run_notebook("audit", path, graph=graph, profile=profile, run=str(path), **scope)
+            except BaseException as error:
+                auditing.record_failure(path, graph, error, report=True)
+                raise
+            run_notebook("preview", path, run=str(path))
     else:
         path = auditing.audit(graph, profile=profile, run=run, report=False, **scope).path
 

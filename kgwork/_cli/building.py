@@ -12,12 +12,13 @@ from kgwork._api import transfer
 from kgwork._api.building import committing, extracting
 from kgwork._base.errors import counted, listing
 from kgwork._base.files import command_line
+from kgwork._base.text import one_line
 from kgwork._cli.options import FAILED, Command, at_most_one, graph_option, report_option
 from kgwork._commit.input.notes import COUNTERS
 from kgwork._commit.matches import Proposal
 from kgwork._commit.outcome import Outcome
 from kgwork._graph.connect import locate
-from kgwork._report.words import one_line, shortened
+from kgwork._report.words import shortened
 from kgwork._runs import folder
 
 _SOURCES_SHOWN = 20

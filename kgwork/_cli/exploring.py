@@ -13,9 +13,10 @@ from kgwork._api.reading import Scope
 from kgwork._base.deferred import pd
 from kgwork._base.errors import counted
 from kgwork._base.excerpts import Excerpt
+from kgwork._base.text import one_line
 from kgwork._cli.options import Command, CommandGroup, graph_option, scope_options
 from kgwork._report.hits import NO_HIT, NO_SENTENCE, details_of, origin_of, title_of
-from kgwork._report.words import one_line, shortened
+from kgwork._report.words import shortened
 from kgwork._workbench.notebooks import open_lab
 
 _LONGEST_NAME = 300

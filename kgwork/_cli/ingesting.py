@@ -19,12 +19,12 @@ from kgwork._base.encodings import encoding_named_in
 from kgwork._base.errors import KgworkError, counted, listing
 from kgwork._base.files import command_line
 from kgwork._base.stop import on_signal
+from kgwork._base.text import one_line
 from kgwork._cli.options import FAILED, Command, at_most_one, graph_option, report_option
 from kgwork._graph.connect import locate
 from kgwork._ingest.extractors.found import ONLY_CO_OCCURRENCES
 from kgwork._ingest.job import EXTRACTORS, TIMEOUT, Result
 from kgwork._report.next_steps import how_to_forget
-from kgwork._report.words import one_line
 from kgwork._runs import folder
 from kgwork._runs.settings import Interval
 

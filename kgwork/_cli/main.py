@@ -5,50 +5,57 @@ import gc
 import io
 import logging
 import os
+import pkgutil
 import sys
 import threading
+from collections import UserDict
 from collections.abc import Sequence
-from typing import NoReturn
+from typing import Any, NoReturn
 
 import click
 
 from kgwork._base.errors import KgworkError
 from kgwork._base.files import in_words, plain_os_errors
-from kgwork._cli import approving, auditing, building, exploring, ingesting, repairing, scheduling, verifying
-from kgwork._cli.demo import demo
 from kgwork._cli.options import FAILED, READER_LEFT, CommandGroup
 from kgwork._cli.output import say
-from kgwork._cli.status import status
 
-_COMMANDS = [
-    demo,
-    building.import_,
-    building.export,
-    exploring.profile,
-    auditing.audit,
-    approving.approve,
-    repairing.apply,
-    verifying.verify,
-    repairing.undo,
-    status,
-    scheduling.purge,
-    scheduling.maintain,
-    building.extract,
-    ingesting.ingest,
-    ingesting.worker,
-    building.commit,
-    exploring.search,
-    exploring.source,
-    exploring.match,
-    exploring.lab,
-]
+# Where each command is, in the order of their use.
+_COMMANDS = {
+    "demo": "demo:demo",
+    "import": "building:import_",
+    "export": "building:export",
+    "profile": "exploring:profile",
+    "audit": "auditing:audit",
+    "approve": "approving:approve",
+    "apply": "repairing:apply",
+    "verify": "verifying:verify",
+    "undo": "repairing:undo",
+    "status": "status:status",
+    "purge": "scheduling:purge",
+    "maintain": "scheduling:maintain",
+    "extract": "building:extract",
+    "ingest": "ingesting:ingest",
+    "worker": "ingesting:worker",
+    "commit": "building:commit",
+    "search": "exploring:search",
+    "source": "exploring:source",
+    "match": "exploring:match",
+    "lab": "exploring:lab",
+}
 # These make millions of objects that stay in use, and hardly any cycles, and then their process ends.
 _WITHOUT_GARBAGE_COLLECTION = ("audit", "approve", "apply", "undo", "commit", "profile")
 
 
+class _Commands(UserDict[str, Any]):
+    """A command's code is imported when that command is asked for."""
+
+    def __getitem__(self, name: str) -> Any:
+        return pkgutil.resolve_name(f"kgwork._cli.{self.data[name]}")
+
+
 @click.group(
     cls=CommandGroup,
-    commands=_COMMANDS,
+    commands=_Commands(_COMMANDS),
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
     epilog="The exit status is 0 when the work is done, 1 if it failed or was refused, 2 for wrong usage, "
     "3 if --check or verify found something, and 4 if a repair was skipped.",

@@ -6,8 +6,6 @@ from typing import Any, TypeVar
 
 import click
 
-from kgwork._frameworks.address import address_in
-
 F = TypeVar("F", bound=Callable[..., Any])
 
 FAILED = 1
@@ -35,6 +33,8 @@ report_option = click.option(
 
 def _without_password(_: click.Context, __: click.Parameter, sources: str | None) -> str | None:
     """It is refused here, before it could reach a notebook's parameters."""
+    from kgwork._frameworks.address import address_in  # which other commands can do without
+
     address_in(sources)
     return sources
 

@@ -2,7 +2,7 @@
 
 from typing import TextIO
 
-from kgwork._report.words import one_line
+from kgwork._base.text import one_line
 
 
 def say(*parts: object, sep: str = "\n", file: TextIO | None = None) -> None:

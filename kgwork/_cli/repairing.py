@@ -8,7 +8,7 @@ import click
 
 from kgwork._api import repairing
 from kgwork._api.outcomes import has_made, has_skipped, left_after_apply, left_after_undo, outcomes_in_words
-from kgwork._api.verifying import graph_of, verify_after
+from kgwork._api.verifying import VERDICTS, graph_of, verify_after
 from kgwork._base.files import command_line
 from kgwork._cli.options import (
     SKIPPED_SOMETHING,
@@ -42,7 +42,11 @@ def apply(run: str, graph: str | None, allow_mass_delete: bool, no_report: bool)
     digest, graph = folder.read_summary(path).plan, graph_of(path, graph)
     if report:
         folder.require_approval(path, digest)
-        run_notebook("apply", path, run=run, graph=graph, allow_mass_delete=allow_mass_delete)
+        VERDICTS.disabled = True  # the command prints the verdict on a forget itself
+        try:
+            run_notebook("apply", path, run=run, graph=graph, allow_mass_delete=allow_mass_delete)
+        finally:
+            VERDICTS.disabled = False
         entries = folder.read_result(path)
         receipt = _named_receipt(path, graph)
     else:

@@ -5,9 +5,9 @@ from pathlib import Path
 
 from kgwork._base.errors import KgworkError, counted
 from kgwork._base.files import command_line, in_words
+from kgwork._base.text import one_line
 from kgwork._plan.kinds import EDIT, FORGET
 from kgwork._report.run_names import Step, how_to_undo, step_on_graph
-from kgwork._report.words import one_line
 from kgwork._runs import folder
 from kgwork._runs.files import Listed
 from kgwork._runs.lifecycle import read_progress

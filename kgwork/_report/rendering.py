@@ -1,8 +1,10 @@
 """The templates, in which whatever comes from a graph is escaped."""
 
-from functools import cache
+from __future__ import annotations
 
-import jinja2
+from functools import cache
+from typing import TYPE_CHECKING
+
 from markupsafe import Markup
 
 from kgwork._base.errors import counted
@@ -14,9 +16,14 @@ from kgwork._report.check_words import check_meaning, check_title
 from kgwork._report.excerpts import excerpt_html
 from kgwork._report.plain import passages
 
+if TYPE_CHECKING:
+    import jinja2
+
 
 @cache
 def templates() -> jinja2.Environment:
+    import jinja2  # --no-report does without it
+
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__ or ""),
         autoescape=True,

@@ -8,8 +8,9 @@ from msgspec import structs
 from kgwork._apply.journal import Action
 from kgwork._base.errors import counted, listing
 from kgwork._base.files import command_line
+from kgwork._base.text import one_line
 from kgwork._plan.kinds import EDIT, MERGE, RETRACT
-from kgwork._report.words import brief, one_line, shortened, when
+from kgwork._report.words import brief, shortened, when
 from kgwork._review.purging import PURGED
 from kgwork._runs.answers import is_gone
 from kgwork._runs.files import Listed, RunFiles

@@ -7,6 +7,7 @@ from datetime import datetime
 
 from kgwork._base.errors import counted
 from kgwork._base.files import command_line
+from kgwork._base.text import one_line
 from kgwork._plan.kinds import FORGET, KINDS, MERGE, RETRACT
 from kgwork._runs.summary import InText, Measured, Summary
 
@@ -17,7 +18,6 @@ _OWN_CHANGES = {
     "removed_by_repairs": "Removed or merged by repairs",
     "added_by_repairs": "Added or put back by repairs",
 }
-_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]+")
 _LONG_HASH = re.compile(r"\b([0-9a-f]{12})[0-9a-f]{28,}\b")
 
 
@@ -36,11 +36,6 @@ def brief(text: str) -> str:
 
 def shortened(text: str, limit: int) -> str:
     return text if len(text) <= limit else f"{text[: limit - 1]}…"
-
-
-def one_line(text: str) -> str:
-    """A terminal would obey a control character in a document's text."""
-    return _CONTROL.sub(" ", text)
 
 
 def headline(measured: Measured) -> list[str]:

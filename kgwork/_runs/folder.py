@@ -34,6 +34,7 @@ from kgwork._review.approval import (
 from kgwork._runs import settings
 from kgwork._runs.excerpts import EXCERPTS_VERSION, Excerpts
 from kgwork._runs.files import Findings, findings_in
+from kgwork._runs.memory import keep, once
 from kgwork._runs.state import STATE_VERSION, State
 from kgwork._runs.summary import SUMMARY_VERSION, Summary
 from kgwork._snapshot.census import CENSUS_VERSION, Census
@@ -180,15 +181,20 @@ def write_plan(folder: Path, plan: Plan) -> str:
 
 
 def read_plan(folder: Path, digest: str) -> Plan:
-    return decode_plan(plan_content(folder, digest), folder / PLAN)
+    _require_a_plan(folder)
+    return once(folder / PLAN, digest, lambda: decode_plan(plan_content(folder, digest), folder / PLAN))
 
 
-def plan_content(folder: Path, digest: str) -> bytes:
+def _require_a_plan(folder: Path) -> None:
     require_unpurged(folder)
     if state_to_undo(folder).without_plan:
         raise KgworkError(
             f"The plan of {folder} was purged with a forget, so it can only be undone. Start a new audit."
         )
+
+
+def plan_content(folder: Path, digest: str) -> bytes:
+    _require_a_plan(folder)
     content = (folder / PLAN).read_bytes()
     if hashlib.sha256(content).hexdigest() != digest:
         raise KgworkError(f"{folder / PLAN} was edited after the audit. Restore it, or start a new audit.")
@@ -206,12 +212,15 @@ def read_findings(folder: Path) -> Findings:
 
 def write_excerpts(folder: Path, excerpts: Excerpts) -> None:
     write_whole(folder / EXCERPTS, msgspec.json.encode(excerpts))
+    keep(folder / EXCERPTS, "excerpts", excerpts)
 
 
 def read_excerpts(folder: Path) -> Excerpts:
     """A run without a report has none."""
     file = folder / EXCERPTS
-    return read_json(file, Excerpts, EXCERPTS_VERSION) if file.exists() else Excerpts()
+    if not file.exists():
+        return Excerpts()
+    return once(file, "excerpts", lambda: read_json(file, Excerpts, EXCERPTS_VERSION))
 
 
 def write_census(folder: Path, census: Census) -> None:
@@ -273,7 +282,7 @@ def write_approval(folder: Path, approval: Approval) -> None:
 
 
 def write_result(folder: Path, entries: list[Entry]) -> None:
-    """A notebook cannot hand anything back to its caller, so the outcome goes through a file."""
+    """A notebook hands nothing back to its caller, so the outcome goes through a file."""
     write_whole(folder / RESULT, msgspec.json.encode(_Result(_RESULT_VERSION, entries)))
 
 

@@ -78,7 +78,7 @@ def working(path: Path, action: str, **known: Any) -> Iterator[State]:
 
 
 def record_failure(path: Path, action: str, error: BaseException, **known: Any) -> None:
-    """Of an action that could not say so itself, as when its notebook's kernel did not start."""
+    """Of an action that could not say so itself, as when its notebook did not start."""
     stages = STAGES[action]
     state = structs.replace(folder.read_state(path), stage=stages.running, **known)
     _end(path, action, _after_failure(state, stages, error))

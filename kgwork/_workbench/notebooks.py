@@ -3,115 +3,36 @@
 import contextlib
 import importlib.util
 import itertools
-import logging
 import os
-import re
-import signal
 import subprocess
 import sys
-import tempfile
 from pathlib import Path
 from typing import Any, NoReturn
 
-from kgwork._base.errors import KgworkError, Stopped
-from kgwork._base.option_names import PARAMETERS, reworded
-from kgwork._base.progress import MODE_VARIABLE
+from kgwork._base.errors import KgworkError
 from kgwork._base.stop import on_signal
 
 _PACKAGE = Path(__file__).resolve().parent.parent
 # A wheel carries the notebooks inside the package. A checkout keeps them beside it.
 NOTEBOOKS = next(path for path in (_PACKAGE / "_notebooks", _PACKAGE.parent / "notebooks") if path.is_dir())
-_KERNEL_OPTIONS = (
-    "--IPKernelApp.log_level=ERROR",
-    # The kernel ends with its notebook, and the collector would walk a large snapshot again and again.
-    "--IPKernelApp.exec_lines=__import__('gc').disable()",
-    # The command prints the verdict on a forget itself.
-    "--IPKernelApp.exec_lines=__import__('logging').getLogger('kgwork.verdicts').disabled = True",
-)
 _OFFLINE = ("--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate", "--LabApp.news_url=None")
-
-
-class _Relay:
-    """Passes an interruption on to the kernel, which does the work and keeps the run's books."""
-
-    manager: Any = None
-    in_a_cell = interrupted = False
-
-    def interrupt(self) -> None:
-        # On Windows the kernel gets the console's Ctrl-C itself, and `os.kill` would end it outright.
-        if self.in_a_cell and sys.platform != "win32":
-            os.kill(self.manager.provisioner.pid, signal.SIGINT)
-        self.interrupted = True
-
-    def before_cell(self, **_: object) -> None:
-        if self.interrupted:
-            raise Stopped
-        self.in_a_cell = True
-
-    def after_cell(self, **_: object) -> None:
-        self.in_a_cell = False
 
 
 def run_notebook(name: str, folder: Path, **parameters: Any) -> None:
     """Execute a notebook, and leave it in the run's folder with its outputs."""
     # jsonschema would spend seconds on this optional package's grammar, for a format that no notebook has.
     sys.modules.setdefault("rfc3987_syntax", None)  # type: ignore[arg-type]
-    import papermill  # slow to import, and --no-report does without it
-    from jupyter_client.kernelspec import KernelSpecManager
-    from jupyter_client.manager import AsyncKernelManager
+    from kgwork._workbench.engine import execute  # slow to import, and --no-report does without it
 
-    class ThisPython(AsyncKernelManager):
-        """Ignores the installed kernels, which may belong to another environment."""
-
-        def __init__(self, **options: Any) -> None:
-            super().__init__(
-                kernel_spec_manager=KernelSpecManager(kernel_dirs=[]), **_transport(sockets), **options
-            )
-            relay.manager = self
-
-    relay = _Relay()
     output = _unused_name(folder, name)
-    os.environ[MODE_VARIABLE] = "text" if sys.stderr.isatty() else "off"
-    logging.getLogger("papermill").setLevel(logging.ERROR)
-    try:
-        with tempfile.TemporaryDirectory() as sockets, on_signal(relay.interrupt):
-            papermill.execute_notebook(
-                _literally(NOTEBOOKS / f"{name}.ipynb"),
-                _literally(output),
-                parameters,
-                kernel_name="python3",
-                kernel_manager_class=ThisPython,
-                extra_arguments=list(_KERNEL_OPTIONS),
-                shutdown_kernel="immediate",  # its work is on disk, and its own teardown can crash aloud
-                on_cell_execute=relay.before_cell,
-                on_cell_executed=relay.after_cell,
-                progress_bar=False,
-                stderr_file=sys.stderr,
-            )
-    except papermill.PapermillExecutionError as error:
-        if error.ename == KeyboardInterrupt.__name__:
-            raise KeyboardInterrupt from error
-        if error.ename == ModuleNotFoundError.__name__ and (missing := re.search("'(.+?)'", error.evalue)):
-            raise ModuleNotFoundError(error.evalue, name=missing[1]) from error
-        if error.traceback == [reworded(error.evalue, PARAMETERS)]:  # as any KgworkError shows itself
-            raise KgworkError(error.evalue) from error
-        raise KgworkError(
-            f"The {name} notebook failed: {error.ename}: {error.evalue}\nSee {output}."
-        ) from error
-    except Stopped as error:
-        raise KeyboardInterrupt from error
-    except RuntimeError as error:
-        raise KgworkError(
-            f"The {name} notebook's kernel stopped ({error}). Run the command again."
-        ) from error
-    finally:
-        del os.environ[MODE_VARIABLE]
-
-
-def _transport(folder: str) -> dict[str, str]:
-    """Unix sockets where they can be had: kernels that start together may pick the same TCP port."""
-    stem = os.path.join(folder, "k")
-    return {"transport": "ipc", "ip": stem} if os.name == "posix" and len(os.fsencode(stem)) < 100 else {}
+    error = execute(_literally(NOTEBOOKS / f"{name}.ipynb"), _literally(output), parameters)
+    if error is None:
+        return
+    if isinstance(error, KgworkError | KeyboardInterrupt | ModuleNotFoundError):
+        raise error
+    raise KgworkError(
+        f"The {name} notebook failed: {type(error).__name__}: {error}\nSee {output}."
+    ) from error
 
 
 def _unused_name(folder: Path, name: str) -> Path:

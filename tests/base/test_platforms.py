@@ -82,17 +82,6 @@ def test_the_journal_and_the_graph_file_ask_for_a_full_flush(monkeypatch):
         assert [store._one(f"PRAGMA {name}") for name in ("fullfsync", "checkpoint_fullfsync")] == [1, 1]
 
 
-@pytest.mark.parametrize(("platform", "expected"), [("linux", [(7, signal.SIGINT)]), ("win32", [])])
-def test_ctrl_c_is_relayed_only_where_that_does_not_kill_the_kernel(monkeypatch, platform, expected):
-    sent, relay = [], notebooks._Relay()
-    relay.manager = SimpleNamespace(provisioner=SimpleNamespace(pid=7))
-    monkeypatch.setattr(sys, "platform", platform)
-    monkeypatch.setattr(os, "kill", lambda *arguments: sent.append(arguments))
-    relay.before_cell()
-    relay.interrupt()
-    assert (sent, relay.interrupted) == (expected, True)
-
-
 def test_on_windows_the_lab_is_a_child_that_outlasts_ctrl_c(monkeypatch):
     def run_lab(command):
         signal.raise_signal(signal.SIGINT)

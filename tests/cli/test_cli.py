@@ -221,7 +221,7 @@ def test_output_survives_a_narrow_alphabet_and_a_reader_that_left(embedded_graph
 @pytest.mark.parametrize(
     ("words", "is_on"),
     [
-        (["-m", "kgwork", "audit", "--graph"], False),  # in its notebook's kernel
+        (["-m", "kgwork", "audit", "--graph"], False),
         (["-m", "kgwork", "audit", "--no-report", "--graph"], False),
         (["-m", "kgwork", "maintain", "--once", "--no-report", "--graph"], True),
         (["-c", "import kgwork, sys; kgwork.audit(sys.argv[1], report=False)"], True),

@@ -110,7 +110,7 @@ def test_the_calls_are_counted_first_and_refused_above_the_limit(ask, mock, capl
 
 
 @pytest.mark.slow
-def test_only_a_forget_asks_and_its_kernel_tells_the_terminal_first(mock, command, capfd):
+def test_only_a_forget_asks_and_it_tells_the_terminal_first(mock, command, capfd):
     printed = []
 
     def answer(_):

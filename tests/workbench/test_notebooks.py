@@ -1,5 +1,4 @@
 import json
-import os
 import re
 import signal
 import subprocess
@@ -11,7 +10,7 @@ import nbformat
 import pytest
 
 import kgwork
-from kgwork._workbench.notebooks import NOTEBOOKS, copy_notebooks
+from kgwork._workbench.notebooks import NOTEBOOKS, copy_notebooks, run_notebook
 from tests.helpers.corpora import write
 from tests.helpers.extractions import nodes, result
 from tests.helpers.graphs import add, apply, approved, document, edges, entity, settings
@@ -31,10 +30,25 @@ def papermill(name, **parameters):
     return subprocess.run(command, capture_output=True, text=True)
 
 
+def as_read(path):
+    """The outputs of a notebook and the words of its widgets, without the ids that differ in each run."""
+    notebook = nbformat.read(path, 4)
+    nbformat.validate(notebook)
+    outputs = [out for cell in notebook.cells for out in cell.get("outputs", ())]
+    (saved,) = notebook.metadata.widgets.values()
+    assert outputs[-1].data["application/vnd.jupyter.widget-view+json"].pop("model_id") in saved.state
+    words = [
+        str([widget.state.get(key) for key in ("value", "description")]) for widget in saved.state.values()
+    ]
+    return outputs, sorted(words)
+
+
 @pytest.mark.slow
 def test_they_run_under_plain_papermill(graph):
     assert papermill("audit", graph=graph, run="run").returncode == 0
     assert papermill("preview", run="run").returncode == 0
+    run_notebook("preview", Path(), run="run")
+    assert as_read("preview.ipynb") == as_read("preview-out.ipynb")
     assert "a —SOURCE→ docid-1" in Path("preview-out.ipynb").read_text()
     assert papermill("explore", graph=graph, tenant="a").returncode == 1
     (error,) = (
@@ -95,6 +109,26 @@ def test_a_mistake_gets_a_sentence_that_names_no_option_of_the_command_line(name
     assert [line for line in shown[:2] if "notes.txt" not in line or "--" in line] == []
 
 
+def test_a_command_saves_the_error_that_ends_its_notebook(graph, command, monkeypatch):
+    def error_in(run):
+        cells = nbformat.read(Path(run, "audit.ipynb"), 4).cells
+        (error,) = (out for cell in cells for out in cell.get("outputs", ()))
+        assert "An Exception was encountered" in cells[0].source
+        assert json.loads(Path(run, "state.json").read_text())["stage"] == "failed"
+        return error.traceback
+
+    refusal = "kgwork: The profile links has no tenants. Leave out --tenant.\n"
+    assert command("audit", "--graph", graph, "--tenant", "a", "--run", "refused") == (1, refusal)
+    assert error_in("refused") == ["The profile links has no tenants. Leave out `tenant`."]
+
+    monkeypatch.setattr("kgwork._api.auditing.read_settings", lambda _: 1 / 0)
+    failure = (
+        "kgwork: The audit notebook failed: ZeroDivisionError: division by zero\nSee broken/audit.ipynb.\n"
+    )
+    assert command("audit", "--graph", graph, "--run", "broken") == (1, failure)
+    assert "audited = kgwork.audit(" in "".join(error_in("broken"))
+
+
 def test_lab_never_copies_over_edits():
     Path("audit.ipynb").write_text("mine")
     copy_notebooks(Path.cwd())
@@ -120,14 +154,6 @@ def test_a_signal_to_the_command_stops_its_notebook_too(embedded_graph, number):
     assert "<h1>This run was interrupted." in (run.path / "report.html").read_text()
     settings("")
     assert (len(apply(run, embedded_graph)), len(edges(embedded_graph))) == (5_000, 5_000)
-
-
-@pytest.mark.slow
-def test_a_kernel_starts_where_the_temporary_folder_is_too_deep_for_a_socket(graph):
-    (deep := Path("d" * 120)).mkdir()
-    words = [sys.executable, "-m", "kgwork", "audit", "--graph", graph, "--run", "run"]
-    subprocess.run(words, check=True, env=os.environ | {"TMPDIR": str(deep.resolve())})
-    assert (kgwork.Run("run").state, list(deep.iterdir())) == ("waiting", [])
 
 
 @pytest.mark.slow

@@ -9,7 +9,8 @@ import numpy as np
 
 from kgwork._api.network import Network
 from kgwork._base.deferred import nx
-from kgwork._report.words import brief, one_line, shortened
+from kgwork._base.text import one_line
+from kgwork._report.words import brief, shortened
 
 Place = tuple[float, float]  # from -1 to 1, across and down
 
