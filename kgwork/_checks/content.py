@@ -83,7 +83,7 @@ def _has_no_vector(snapshot: GraphSnapshot, role: str, node: int) -> bool:
 
 @check(
     "Embeddings of zeros",
-    "Embeddings that are all zeros, or have a value that is no finite number. No search can rank them.",
+    "Embeddings that are all zeros, or have a value that is not a number. No search can rank them.",
     among="embeddings",
 )
 def zero_embeddings(graph: Examined) -> Checked:

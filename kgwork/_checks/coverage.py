@@ -19,7 +19,7 @@ _FEWEST_NODES = 50  # in a smaller graph, a label that is used once is no sign o
 
 @check(
     "Chunks without entities",
-    "Chunks that no entity or fact came from, although one came from their document, or they have none.",
+    "Chunks that no entity or fact cites, unless that holds for their whole document.",
     among="chunks",
 )
 def chunks_without_entities(graph: Examined) -> Checked:

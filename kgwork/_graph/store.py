@@ -188,7 +188,7 @@ class Store(Protocol):
         """Commits when the block ends, and rolls back if it raises."""
 
     def measure_vectors(self, name: str, ids: Sequence[int], *, relationships: bool) -> Iterator[Measured]:
-        """Of those elements that have this property. Take the pages before `close`."""
+        """Of those that have this property, now or in the last scan. Take the pages before `close`."""
 
     def create_indexes(self, prefix: str, lookups: Collection[Lookup]) -> None:
         """Speed up these lookups, if the account may and no index does already."""

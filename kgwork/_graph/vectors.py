@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 class Measured(NamedTuple):
     ids: NDArray[np.int64]  # of the elements that have the property
     lengths: NDArray[np.int32]  # 0 for a value that is no list
-    unusable: NDArray[np.bool_]  # it is all zeros, or has something that is no finite number
+    unusable: NDArray[np.bool_]  # it is all zeros, or has something that is not a number
 
 
 def measured(ids: ArrayLike, signed_lengths: ArrayLike) -> Measured:

@@ -47,7 +47,7 @@ _DETAILS = {
     "stale_vectors": "It is not in the graph, but a search can still find it.",
     "stand_in_vectors": "A search by meaning may miss it.",
     "zero_embeddings": "A search by meaning cannot find it.",
-    "chunks_without_entities": "No entity or fact came from it.",
+    "chunks_without_entities": "No entity or fact cites it.",
     "missing_embeddings": "A search by meaning cannot find it.",
 }
 _HASH = re.compile(

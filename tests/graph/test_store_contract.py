@@ -1,5 +1,7 @@
 """What the engine may rely on, from either store."""
 
+import json
+
 import pytest
 
 from kgwork._graph.connect import open_store
@@ -244,20 +246,25 @@ def test_a_noted_property_comes_without_its_value(store):
 
 
 @pytest.mark.parametrize("relationships", [False, True])
-def test_lists_are_measured_by_the_store(store, relationships):
+@pytest.mark.parametrize(("name", "times"), [("a`b", 1), ("vector", 500)])
+def test_lists_are_measured_by_the_store(store, relationships, name, times):
     nan, infinite = {"float": "nan"}, {"float": "-inf"}
-    usable = [[0.5] * 3, [0.0, 0.0, 1e-300], [0, -2], [1e300, 0.0]]
-    unusable = [[0.0, -0.0], [0], [0.5, nan], [infinite, 0.5, 1.0], ["x,y"], [True], [False, False]]
-    expected = [(value, len(value), value in unusable) for value in (*usable, *unusable)]
+    usable = [[0.5] * 3, [0.0, 0.0, 1e-300], [0, -2], [1e300, 0.0], [infinite, 0.5, 1.0]]
+    unusable = [[0.0, -0.0], [0], [0.5, nan], ["x,y"], [True], [False, False]]
+    expected = [(value * times, len(value) * times, value in unusable) for value in (*usable, *unusable)]
     expected += [([], 0, False), ("[1, 2]", 0, False), (0.0, 0, False)]
-    every = [*({"a`b": value} for value, _, _ in expected), {"other": [1], "text": '{"a`b":[0]}'}]
+    other = {"other": [1] * times, "text": json.dumps({name: [0] * times}, separators=",:"), "z": ":[0]"}
+    every = [*({"a": "é", name: value} | other for value, _, _ in expected), other]
     fill(store, [(("A",), values) for values in every], [(0, "R", 0, values) for values in every])
-    values = {element.id: element.properties.get("a`b") for element in scan(store)[relationships]}
-    measured = joined(store.measure_vectors("a`b", [*values, 10**9], relationships=relationships))
-    found = zip(
-        map(values.get, measured.ids), measured.lengths.tolist(), measured.unusable.tolist(), strict=True
-    )
-    assert sorted(map(str, found)) == sorted(map(str, expected))
+    whole = {element.id: element.properties for element in scan(store)[relationships]}
+    for wanted in None, Projection(frozenset(["a", *other]), noted=frozenset([name])):
+        for element in scan(store, wanted, wanted)[relationships] if wanted else ():
+            assert element.properties == wanted.view(whole[element.id])
+        ids, *results = joined(store.measure_vectors(name, [*whole, 10**9], relationships=relationships))
+        found = zip(
+            (whole[element][name] for element in ids), *(own.tolist() for own in results), strict=True
+        )
+        assert sorted(map(str, found)) == sorted(map(str, expected))
 
 
 def test_a_probe_needs_one_node_to_fit_it_whole(store):

@@ -6,12 +6,11 @@ from kgwork._graph.model import Lookup
 from kgwork._graph.neo4j.queries import Neo4jTransaction, pattern, quoted
 from kgwork._graph.vectors import Measured, measured
 
-# A list that is stored holds one type. NaN and the infinities are the floats that differ from themselves
-# by something other than 0.
+# A stored list holds one type. It differs from itself if it has a NaN, which is the quickest test for one.
 _SIGNED_LENGTH = """CASE
     WHEN NOT v IS :: LIST<ANY> THEN 0
     WHEN NOT (v IS :: LIST<FLOAT> OR v IS :: LIST<INTEGER>) THEN -size(v)
-    WHEN all(e IN v WHERE e = 0) OR any(e IN v WHERE isNaN(e - e)) THEN -size(v)
+    WHEN all(e IN v WHERE e = 0) OR NOT v = v THEN -size(v)
     ELSE size(v) END"""
 
 

@@ -10,6 +10,7 @@ import msgspec
 
 from kgwork._base.text import as_json
 from kgwork._graph.model import Lookup, Node, Probe, Projection, Relationship, Subgraph, edited
+from kgwork._graph.sqlite.vectors import LONG, Measurements, split_off_vectors
 from kgwork._graph.store import WHOLE_PAGE_SIZE, T, U
 from kgwork._graph.values import UNREAD, Key, Properties
 
@@ -24,8 +25,8 @@ _decode_lazily = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
 
 
 class SqliteTransaction:
-    def __init__(self, db: sqlite3.Connection) -> None:
-        self._db = db
+    def __init__(self, db: sqlite3.Connection, measurements: Measurements) -> None:
+        self._db, self._measurements = db, measurements
         # The ids of deleted elements are used again, so only these tell what is new.
         self.new_nodes: set[int] = set()
         self.new_relationships: set[int] = set()
@@ -35,12 +36,13 @@ class SqliteTransaction:
             yield Subgraph(nodes, [])
         cursor = self._db.execute(_RELATIONSHIPS)
         while rows := cursor.fetchmany(WHOLE_PAGE_SIZE):
-            yield Subgraph([], _relationships(rows, on_relationships))
+            yield Subgraph([], _relationships(rows, on_relationships, self._measurements))
 
     def scan_nodes(self, wanted: Projection | None) -> Iterator[list[Node]]:
+        self._measurements.clear()
         cursor = self._db.execute(_NODES)
         while rows := cursor.fetchmany(WHOLE_PAGE_SIZE):
-            yield _nodes(rows, wanted)
+            yield _nodes(rows, wanted, self._measurements)
 
     def exists(self, probe: Probe) -> bool:
         tests = [
@@ -183,26 +185,48 @@ def labels_in(text: str) -> tuple[str, ...]:
     return tuple(_decode(text))
 
 
-def _properties(text: str, wanted: Projection | None) -> Properties:
+def _properties(
+    table: str, element: int, text: str, wanted: Projection | None, measurements: Measurements | None
+) -> Properties:
     if text == "{}":
         return {}
     if wanted is None:
         return _decode(text, type=dict)
-    stored = _decode_lazily(text).items()
+    stored: Mapping[str, msgspec.Raw | str]
+    if len(text) < LONG:
+        stored = _decode_lazily(text)
+    else:
+        others, vectors = split_off_vectors(text)
+        stored = {**others, **vectors}
+        if measurements:
+            measurements.add(table, element, vectors, wanted.noted)
     return {
         name: _decode(raw) if covered else UNREAD
-        for name, raw in stored
+        for name, raw in stored.items()
         if (covered := wanted.covers(name)) or name in wanted.noted
     }
 
 
-def _nodes(rows: list[Any], wanted: Projection | None) -> list[Node]:
-    return [Node(node, labels_in(labels), _properties(text, wanted)) for node, labels, text in rows]
+def _nodes(
+    rows: list[Any], wanted: Projection | None, measurements: Measurements | None = None
+) -> list[Node]:
+    return [
+        Node(node, labels_in(labels), _properties("nodes", node, text, wanted, measurements))
+        for node, labels, text in rows
+    ]
 
 
-def _relationships(rows: list[Any], wanted: Projection | None) -> list[Relationship]:
+def _relationships(
+    rows: list[Any], wanted: Projection | None, measurements: Measurements | None = None
+) -> list[Relationship]:
     whole = wanted.whole_types if wanted else frozenset()
     return [
-        Relationship(element, name, start, end, _properties(text, None if name in whole else wanted))
+        Relationship(
+            element,
+            name,
+            start,
+            end,
+            _properties("relationships", element, text, None if name in whole else wanted, measurements),
+        )
         for element, name, start, end, text in rows
     ]

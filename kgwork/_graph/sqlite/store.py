@@ -15,7 +15,7 @@ from kgwork._base.files import require_version, stamp_of
 from kgwork._graph.model import GraphInfo, Lookup
 from kgwork._graph.sqlite.queries import SCRUB_DUE, SqliteTransaction, extracted, labels_in, table_of
 from kgwork._graph.sqlite.search import SqliteSearch
-from kgwork._graph.sqlite.vectors import measure
+from kgwork._graph.sqlite.vectors import Measurements, measure
 from kgwork._graph.sqlite.words import SqliteWords
 from kgwork._graph.store import KEYS, WriteRejectedError, whole_pages
 from kgwork._graph.values import digest
@@ -77,6 +77,7 @@ class SqliteStore:
                 raise
 
     def _prepare(self, create: bool) -> None:
+        self._measurements = Measurements()
         if create and self._one("PRAGMA schema_version") == 0:
             self._use_write_ahead_log()
             with self._transaction("BEGIN IMMEDIATE", "COMMIT"):
@@ -131,9 +132,12 @@ class SqliteStore:
         return self._transaction("BEGIN IMMEDIATE", "COMMIT")  # one lock, on the whole file
 
     def measure_vectors(self, name: str, ids: Sequence[int], *, relationships: bool) -> Iterator[Measured]:
-        for page in whole_pages(ids):
+        table = table_of(Lookup(None, name, relationships))
+        scanned, others = self._measurements.among(table, name, ids)
+        yield scanned
+        for page in whole_pages(others):
             with self.read():
-                measured = measure(self._db, name, page, relationships=relationships)
+                measured = measure(self._db, table, name, page)
             yield measured
 
     def create_indexes(self, prefix: str, lookups: Collection[Lookup]) -> None:
@@ -206,7 +210,7 @@ class SqliteStore:
         with self._plain_errors():
             self._db.execute(begin)
             try:
-                yield SqliteTransaction(self._db)
+                yield SqliteTransaction(self._db, self._measurements)
                 self._db.execute(end)
             finally:
                 self._db.rollback()
