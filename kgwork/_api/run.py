@@ -13,7 +13,7 @@ from kgwork._base.deferred import nx, pd
 from kgwork._base.errors import KgworkError
 from kgwork._base.files import plain_os_errors
 from kgwork._plan.repair import Plan
-from kgwork._report import frames, pages
+from kgwork._report import frames, pages, stored_findings
 from kgwork._report.report import render_card
 from kgwork._runs import folder, history, lifecycle
 from kgwork._runs.folder import StrPath
@@ -56,20 +56,21 @@ class Run:
     @plain_os_errors()
     def findings(self) -> pd.DataFrame:
         """A row for each finding: check, subject, detail, and whether it is new since the audit before."""
-        found = folder.read_findings(self.path)
-        return frames.findings_frame(found.findings, found.new)
+        folder.require_unpurged(self.path)
+        return stored_findings.frame_of(self.path)
 
     @plain_os_errors()
     def fixed(self) -> pd.DataFrame:
         """A row for each finding of the audit before that is gone: check, subject, detail."""
-        return frames.findings_frame(folder.read_findings(self.path).fixed).drop(columns="new")
+        return frames.findings_frame(stored_findings.fixed_in(self.path))
 
     @plain_os_errors()
     def export_findings(self, path: StrPath) -> None:
         """Write the findings as CSV, in which no name can be taken for a formula."""
         begins = r'"check","subject","detail","new"\r?\n'
         require_replaceable(Path(path), "list of findings", begins, self._summary.graph.location)
-        frames.write_csv(self.findings(), Path(path))
+        for _ in stored_findings.writing_csv(self.path, Path(path)):
+            pass
 
     @plain_os_errors()
     def support(self) -> pd.DataFrame:

@@ -27,6 +27,7 @@ Pairs: TypeAlias = list[tuple[str, str]]
 
 # The frameworks' texts, each with the properties that only repeat it.
 _REPEATED_IN = {"full_content": ("summary", "findings", "full_content_json"), "content": ("content_summary",)}
+_CREATE_OR_DELETE = {CreateNode, DeleteNode, CreateRelationship, DeleteRelationship}
 
 
 class ShownElement(Struct, omit_defaults=True, gc=False):
@@ -71,8 +72,8 @@ def deleted_nodes(plan: Plan) -> set[int]:
     }
 
 
-def details_of(repair: Repair, run: RunFiles, deleted: set[int], room: Room) -> Details:
-    details = _of_changes(repair, run.plan, Wording(run.plan.profile, run.findings.called), deleted, room)
+def details_of(repair: Repair, run: RunFiles, wording: Wording, deleted: set[int], room: Room) -> Details:
+    details = _of_changes(repair, run.plan, wording, deleted, room)
     details.excerpts = [
         (clipped(name, room), structs.replace(excerpt, document=clipped(excerpt.document, room)))
         for name, excerpt in run.excerpts.repairs.get(repair.id, ())[: room.items]
@@ -102,17 +103,15 @@ def _of_changes(repair: Repair, plan: Plan, wording: Wording, deleted: set[int],
         ]
         details.more = len(edges) - len(details.around)
         changes = changes if repair.edit and not details.centre_goes else [last]
-    rows = [row for row in repair.rows if not isinstance(row, CleanTable)]
-    details.technical += [(row.table, _cleaning(row)) for row in repair.rows if isinstance(row, CleanTable)]
-    details.remarks = [clipped_line(wording.line(line), room) for line in _some(remarks, room.relationships)]
-    updates = [
-        shown
-        for shown in show_all(structs.replace(repair, changes=changes, rows=rows), plan.nodes)
-        if shown.action == "update"
-    ]
+    for row in repair.rows:
+        if isinstance(row, CleanTable):
+            details.technical.append((row.table, _cleaning(row)))
+    for line in _some(remarks, room.relationships):
+        details.remarks.append(clipped_line(wording.line(line), room))
+    updates = _updates(repair, changes, plan)
     if repair.kind == CUT:
         _add_cut(details, repair.reason, updates, room)
-    else:
+    elif updates:
         _add_edits(details, updates, repair, wording, room)
     elements = list(_elements(repair, changes, plan, wording))
     for shown, name, title in elements[: room.relationships]:
@@ -126,6 +125,14 @@ def _of_changes(repair: Repair, plan: Plan, wording: Wording, deleted: set[int],
     if left := len(elements[room.relationships :]):
         details.remarks.insert(0, f"… and {left:,} more.")
     return details
+
+
+def _updates(repair: Repair, changes: list[Change], plan: Plan) -> list[Shown]:
+    if not (repair.rows or repair.vectors) and _CREATE_OR_DELETE.issuperset(map(type, changes)):
+        return []
+    rows = [row for row in repair.rows if not isinstance(row, CleanTable)]
+    every = show_all(structs.replace(repair, changes=changes, rows=rows), plan.nodes)
+    return [shown for shown in every if shown.action == "update"]
 
 
 def _elements(
@@ -142,7 +149,7 @@ def _elements(
                 wording.type(change.edge),
                 wording.edge(change.edge, plan.nodes),
             )
-    rows = (shown for shown in show_rows(repair.rows) if shown.action != "update")
+    rows = (shown for shown in show_rows(repair.rows) if shown.action != "update") if repair.rows else ()
     for place, shown in enumerate(rows):
         yield shown, repair.subject, "" if place or changes else title_of(repair, wording)
 
@@ -225,6 +232,8 @@ def _neighbour(
 
 def _properties(properties: Properties, name: str, wording: Wording, room: Room) -> tuple[Pairs, Pairs]:
     """Those for any reader, without the `name` that heads them, and the technical ones as they are stored."""
+    if not properties:
+        return [], []
     repeating, readable, technical = _repeating(properties), [], []
     for own, value in properties.items():
         if is_bookkeeping(own) or own in repeating or value in (name, "NONE"):  # as GraphRAG writes no value
@@ -240,12 +249,15 @@ def _properties(properties: Properties, name: str, wording: Wording, room: Room)
 
 
 def _fitted(pairs: Pairs, room: Room) -> Pairs:
+    if not pairs:
+        return pairs
     more = [("…", f"and {len(pairs) - room.items:,} more")] if len(pairs) > room.items else []
     return [(name, clipped(text, room)) for name, text in pairs[: room.items]] + more
 
 
 def _lines(lines: Iterable[str], room: Room) -> list[str]:
-    return [clipped_line(line, room) for line in _some(list(dict.fromkeys(lines)), room.items)]
+    distinct = list(dict.fromkeys(lines))
+    return distinct and [clipped_line(line, room) for line in _some(distinct, room.items)]
 
 
 def _some(lines: list[str], count: int) -> list[str]:

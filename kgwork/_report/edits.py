@@ -126,6 +126,8 @@ def _in_context(
 def _marked(items: list[str], others: list[str], room: Room) -> Items:
     """Where not all fit, those that change are shown."""
     own, other = set(items), set(others)
+    if len(items) <= room.items and max(map(len, items), default=0) <= room.characters:
+        return [(brief(item), item not in other) for item in items]
     chosen = sorted(sorted(range(len(items)), key=lambda place: items[place] in other)[: room.items])
     new = [item for item in others if item not in own][: room.items]
     marked: Items = [(_near_difference(items[at], new, room), items[at] not in other) for at in chosen]

@@ -15,6 +15,7 @@ from kgwork._report.changes import is_bookkeeping, show_all
 from kgwork._report.plain import Wording, without_hashes
 from kgwork._report.rows import title_of
 from kgwork._report.run_names import run_title
+from kgwork._report.stored_findings import pages_in
 from kgwork._report.words import shortened
 from kgwork._runs.files import RunFiles
 
@@ -51,11 +52,10 @@ class ForgetView(Struct):
 _Lines: TypeAlias = defaultdict[str, dict[object, Line]]
 
 
-def forget_view(run: RunFiles) -> ForgetView | None:
+def forget_view(run: RunFiles, wording: Wording) -> ForgetView | None:
     plan = run.plan
     if not (steps := [repair for repair in plan.repairs if repair.kind == FORGET]):
         return None
-    wording = Wording(plan.profile, run.findings.called)
     goes, rewritten, stays = (_no_lines() for _ in range(3))
     copies, tidying, notes = [], [], defaultdict(list)
     for step in steps:
@@ -71,7 +71,7 @@ def forget_view(run: RunFiles) -> ForgetView | None:
             tidying.append((step, line.name))
         for note in step.notes:
             notes[wording.line(note)].append(line.name)
-    for finding in run.findings.findings:
+    for finding in (finding for page in pages_in(run.path) for finding in page.findings):
         if finding.check == SURVIVORS:
             name, why = (shortened(text, _LONGEST) for text in wording.finding(finding))
             role, number = finding.element or ("", len(stays[""]))

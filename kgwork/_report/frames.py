@@ -49,10 +49,9 @@ def changes_frame(plan: Plan) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["repair", *Shown._fields])
 
 
-def findings_frame(findings: Iterable[Finding], new: Iterable[int] = ()) -> pd.DataFrame:
+def findings_frame(findings: Iterable[Finding]) -> pd.DataFrame:
     rows = [(finding.check, finding.subject, finding.detail) for finding in findings]
-    frame = pd.DataFrame(rows, columns=["check", "subject", "detail"])
-    return frame.assign(new=frame.index.isin(list(new)))
+    return pd.DataFrame(rows, columns=["check", "subject", "detail"])
 
 
 def support_frame(rows: Iterable[SupportRow]) -> pd.DataFrame:

@@ -7,9 +7,10 @@ from pathlib import Path
 from kgwork._apply.journal import Journal
 from kgwork._base.files import not_fatal, replacing, write_whole
 from kgwork._plan.repair import Plan
-from kgwork._report.frames import findings_frame, write_csv
+from kgwork._report.content import earlier_content, new_content
 from kgwork._report.index import render_index
 from kgwork._report.report import render_commit, render_report, render_without_plan, with_notice
+from kgwork._report.stored_findings import pages_in, wording_of, writing_csv
 from kgwork._review.approval import Approval
 from kgwork._review.decisions import rejected_in
 from kgwork._runs import folder, history
@@ -38,7 +39,10 @@ def read_run(path: Path, plan: Plan | None = None, journal: Journal | None = Non
     )
 
 
-def write_report(path: Path, plan: Plan | None = None, journal: Journal | None = None) -> Path:
+def write_report(
+    path: Path, plan: Plan | None = None, journal: Journal | None = None, *, afresh: bool = True
+) -> Path:
+    """Unless `afresh`, it takes over from the last version what is still true."""
     state = folder.read_state(path)
     if state.of_commit and state.stage != "purged":
         write_whole(path / folder.REPORT, render_commit(path, state).encode())
@@ -53,10 +57,11 @@ def write_report(path: Path, plan: Plan | None = None, journal: Journal | None =
         write_whole(path / folder.REPORT, render_without_plan(path, state, summary).encode())
         return path / folder.REPORT
     run = read_run(path, plan, journal)
+    wording, csv = wording_of(run), path / folder.FINDINGS_CSV
+    content = earlier_content(run, wording) if csv.exists() and not afresh else None
+    content = content or new_content(run, wording, pages_in(path) if csv.exists() else writing_csv(path, csv))
     with replacing(path / folder.REPORT) as file:
-        file.writelines(part.encode() for part in render_report(run))
-    if not (path / folder.FINDINGS_CSV).exists():
-        write_csv(findings_frame(run.findings.findings, run.findings.new), path / folder.FINDINGS_CSV)
+        file.writelines(part.encode() for part in render_report(run, wording, content))
     return path / folder.REPORT
 
 
@@ -70,7 +75,7 @@ def write_index(reports: Path | None = None) -> None:
 def update_pages(path: Path, plan: Plan | None = None, journal: Journal | None = None) -> None:
     with not_fatal("The report was not updated."):
         if not (path / folder.INGEST).exists():  # which has none
-            write_report(path, plan, journal)
+            write_report(path, plan, journal, afresh=False)
     update_index()
 
 
@@ -89,7 +94,7 @@ def record_kill(run: Listed) -> None:
         if stage := CUT_OFF.get(folder.read_state(run.path).stage):
             update_state(run.path, stage=stage, error=run.state.error)
             if run.has_report:
-                write_report(run.path)
+                write_report(run.path, afresh=False)
 
 
 def announce_work(path: Path, notice: str) -> None:

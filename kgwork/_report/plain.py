@@ -6,6 +6,7 @@ Runs are compared, and rejections remembered, by what is stored. So these words 
 import re
 from collections import Counter
 from collections.abc import Iterable, Mapping
+from functools import lru_cache
 
 import msgspec
 
@@ -14,12 +15,13 @@ from kgwork._frameworks.lightrag.rows import CHUNK_IDS
 from kgwork._graph.changes import Edge
 from kgwork._graph.values import Value, plain
 from kgwork._plan.repair import Identity
-from kgwork._profiles.schema import Link, Members, Profile
+from kgwork._profiles.schema import Profile
 from kgwork._provenance.attributes import attribute_name
 from kgwork._provenance.id_lists import read_ids
 from kgwork._provenance.uris import BARE_DOCUMENT, parse_reference_uri, root_document_id
 from kgwork._snapshot.findings import Finding
 
+_REMEMBERED = 50_000
 _PASSAGE = "a passage of "
 _LABELS = {
     "full_content": "full text",
@@ -95,8 +97,17 @@ class Wording:
             own = "is part of" if link.on == "chunk" else "comes from"
             self._types[link.type] = "is a source of" if link.from_source else own
         self._types |= {rule.type: "includes" if rule.from_community else "is in" for rule in profile.members}
+        specs = profile.nodes.values()
+        self._roles = {label: role for role, spec in reversed(profile.nodes.items()) for label in spec.labels}
+        self._links = {rule.type for rule in profile.links} | {rule.type for rule in profile.members}
+        vectors = (*profile.facts.embeddings, *(own for spec in specs for own in spec.embeddings))
+        self._technical = {*profile.derived, profile.facts.weight, *vectors}
+        # A large plan names the same sources and properties, and gives the same reasons, again and again.
+        remembered = lru_cache(maxsize=_REMEMBERED)
+        self.name, self.line = remembered(self._name), remembered(self._line)
+        self.label, self._sources = remembered(self._label), remembered(self._cited)
 
-    def name(self, stored: str) -> str:
+    def _name(self, stored: str) -> str:
         """Of a node, or of whatever an id stands for."""
         if uri := "://" in stored and parse_reference_uri(stored):
             label, key = uri
@@ -120,11 +131,12 @@ class Wording:
             return without_hashes(self._called[f"#{node}"])
         if role in ("chunk", "document"):
             return self.name(name)
-        return _TITLES.get(role, "{}").format(without_hashes(name) if role else self.line(name))
+        name = without_hashes(name) if role else self.line(name)
+        return _TITLES[role].format(name) if role in _TITLES else name
 
     def role_of(self, node: Identity) -> str:
         """As far as its label tells."""
-        return next((role for role, spec in self.profile.nodes.items() if node.label in spec.labels), "")
+        return self._roles.get(node.label or "", "")
 
     def node(self, node: Identity) -> str:
         return self.title(self.role_of(node) or "entity", node.name, node.hint)
@@ -132,7 +144,7 @@ class Wording:
     def edge(self, edge: Edge, nodes: Mapping[int, Identity]) -> str:
         return f"{self.node(nodes[edge.start])} —{self.type(edge)}→ {self.node(nodes[edge.end])}"
 
-    def line(self, text: str) -> str:
+    def _line(self, text: str) -> str:
         """A sentence of kgwork's own. What it quotes stays as it is."""
 
         def named(found: re.Match[str]) -> str:
@@ -147,7 +159,11 @@ class Wording:
         own, quote, rest = text.partition("“")
         own = _CHUNK.sub(r"\1passage\2", own) if "chunk" in own else own
         own = _PROPERTIES.sub(self._labels, own) if "_" in own else own
-        return _ARROW.sub(lambda found: f"—{self._types.get(found[1], found[1])}→", own) + quote + rest
+        own = _ARROW.sub(self._arrow, own) if "→" in own else own
+        return own + quote + rest
+
+    def _arrow(self, found: re.Match[str]) -> str:
+        return f"—{self._types.get(found[1], found[1])}→"
 
     def _labels(self, found: re.Match[str]) -> str:
         return ", ".join(dict.fromkeys(map(self.label, found[0].split(", "))))
@@ -161,8 +177,7 @@ class Wording:
 
     def is_link(self, edge: Edge) -> bool:
         """To a source or a community. Its properties are the writer's records."""
-        rules: list[Link | Members] = [*self.profile.links, *self.profile.members]
-        return any(edge.type == rule.type for rule in rules)
+        return edge.type in self._links
 
     def is_about_sources(self, name: str) -> bool:
         """Whether a property only lists ids, or the files that something came from."""
@@ -174,19 +189,9 @@ class Wording:
             return self._rules[name] not in self.profile.references
         if isinstance(value, str) and _HASH.fullmatch(value):
             return True
-        profile = self.profile
-        vectors = (
-            *profile.facts.embeddings,
-            *(own for spec in profile.nodes.values() for own in spec.embeddings),
-        )
-        own = {
-            *profile.derived,
-            profile.facts.weight,
-            *vectors,
-        }
-        return name in own or (name not in _LABELS and bool(_TECHNICAL.search(name)))
+        return name in self._technical or (name not in _LABELS and _has_technical_name(name))
 
-    def label(self, name: str) -> str:
+    def _label(self, name: str) -> str:
         if rule := self._rules.get(name):
             return "sources" if rule in self.profile.references else NOUNS[rule.to][1]
         return _LABELS.get(name) or attribute_name(name).replace("_", " ").strip()
@@ -217,12 +222,15 @@ class Wording:
         if not isinstance(content, dict):
             text = "none" if content is None else str(content)
             return self.line(text) if "://" in text else self.name(text) if has_hash(text) else text
-        own = {name: part for name, part in content.items() if not _TECHNICAL.search(str(name))}
-        cited = str(content.get("source_id") or "").split(",")
-        parts = [self._part(own.pop("value"))] if "value" in own else []
-        parts += (f"{self.label(str(name))}: {self._part(part)}" for name, part in own.items())
-        sources = ", ".join(_together([self.name(source.strip()) for source in cited if source.strip()]))
+        parts = [self._part(content["value"])] if "value" in content else []
+        for name, part in content.items():
+            if name != "value" and not _has_technical_name(str(name)):
+                parts.append(f"{self.label(str(name))}: {self._part(part)}")
+        sources = self._sources(str(content.get("source_id") or ""))
         return "; ".join(parts) + f" (from {sources})" * bool(sources) if parts else sources
+
+    def _cited(self, ids: str) -> str:
+        return ", ".join(_together([self.name(own.strip()) for own in ids.split(",") if own.strip()]))
 
     def finding(self, finding: Finding) -> tuple[str, str]:
         """Its subject and its detail."""
@@ -246,8 +254,15 @@ class Wording:
         return f"It lists {self.listed(name, [cited])[0]}."
 
 
+@lru_cache(maxsize=_REMEMBERED)
+def _has_technical_name(name: str) -> bool:
+    return bool(_TECHNICAL.search(name))
+
+
 def _together(names: list[str]) -> list[str]:
     """The passages of one document are counted."""
+    if len(set(names)) == len(names):
+        return names
     return [
         f"{count:,} passages of {name.removeprefix(_PASSAGE)}"
         if count > 1 and name.startswith(_PASSAGE)

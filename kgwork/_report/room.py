@@ -12,12 +12,13 @@ class Room(NamedTuple):
 
 
 AMPLE = Room(2_000, 200, 1_000)
+_SHORT = 40  # characters, which fit any room and hold no long hash
 
 
 def clipped(text: str, room: Room) -> str:
-    return shortened(brief(text), room.characters)
+    return text if len(text) < _SHORT else shortened(brief(text), room.characters)
 
 
 def clipped_line(text: str, room: Room) -> str:
     """A sentence has the room of three values."""
-    return shortened(brief(text), 3 * room.characters)
+    return text if len(text) < _SHORT else shortened(brief(text), 3 * room.characters)

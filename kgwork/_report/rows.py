@@ -38,33 +38,43 @@ class RepairRow(Struct, omit_defaults=True, gc=False):
 
 
 def row_of(
-    repair: Repair, run: RunFiles, room: Room, survivors: Mapping[int, int] | None = None
+    repair: Repair, run: RunFiles, wording: Wording, room: Room, survivors: Mapping[int, int] | None = None
 ) -> RepairRow:
     """`survivors` are those of decisions that are not recorded yet."""
-    status, wording = run.statuses[repair.id], Wording(run.plan.profile, run.findings.called)
     row = RepairRow(
         repair.id,
         repair.kind,
         clipped_line(title_of(repair, wording), room),
         clipped_line(repair.reason if repair.kind == CUT else wording.line(repair.reason), room),
-        status.word,
+        "",
         len(repair.changes) + len(repair.rows),
         removes=removes(repair),
         notes=[shortened(wording.line(note), 3 * room.characters) for note in repair.notes],
         needs=repair.needs,
         doubtful=needs_a_person(repair),
-        why=wording.line(status.reason),
-        decided=list(_decisions_on(repair, run)),
-        commented=any(rejection.comment for rejection in run.rejections.get(repair.id, ()))
-        or any(repair.id in review.comments for review in run.approval.reviews),
-        rejected_at=max((rejection.at for rejection in run.rejections.get(repair.id, ())), default=""),
     )
     if merge := repair.merge:
-        row.group, row.score = merge.group, merge.score
-        row.swapped, row.pair = repair.id in run.swapped, (merge.duplicate, merge.survivor)
-        row.survivor = (run.survivors if survivors is None else survivors)[repair.id]
-        row.survivor_name = clipped(run.plan.nodes[row.survivor].name, room)
+        row.group, row.score, row.pair = merge.group, merge.score, (merge.duplicate, merge.survivor)
+    set_standing(row, run, wording, room, survivors)
     return row
+
+
+def set_standing(
+    row: RepairRow, run: RunFiles, wording: Wording, room: Room, survivors: Mapping[int, int] | None = None
+) -> None:
+    """All of a row that a decision, an apply or an undo can change."""
+    number = row.id
+    (row.status, reason), rejections = run.statuses[number], run.rejections.get(number)
+    row.why = reason and wording.line(reason)
+    row.decided = list(_decisions_on(run.plan.repairs[number - 1], run))
+    row.commented = any(rejection.comment for rejection in rejections) if rejections else False
+    for review in run.approval.reviews:
+        row.commented |= number in review.comments
+    row.rejected_at = max(rejection.at for rejection in rejections) if rejections else ""
+    if row.pair:
+        row.swapped = number in run.swapped
+        row.survivor = (run.survivors if survivors is None else survivors)[number]
+        row.survivor_name = clipped(run.plan.nodes[row.survivor].name, room)
 
 
 def title_of(repair: Repair, wording: Wording) -> str:

@@ -18,6 +18,7 @@ _OWN_CHANGES = {
     "removed_by_repairs": "Removed or merged by repairs",
     "added_by_repairs": "Added or put back by repairs",
 }
+_HEX_AS_ZEROS = bytes.maketrans(b"123456789abcdef", b"0" * 15)
 _LONG_HASH = re.compile(r"\b([0-9a-f]{12})[0-9a-f]{28,}\b")
 
 
@@ -31,7 +32,12 @@ def when(moment: str) -> str:
 
 
 def brief(text: str) -> str:
-    return _LONG_HASH.sub(r"\1…", text) if len(text) >= 40 else text
+    return _LONG_HASH.sub(r"\1…", text) if len(text) >= 40 and _has_long_hash(text) else text
+
+
+def _has_long_hash(text: str) -> bool:
+    """It is several times as fast as the pattern, and few texts have one."""
+    return b"0" * 40 in text.encode(errors="replace").translate(_HEX_AS_ZEROS)
 
 
 def shortened(text: str, limit: int) -> str:

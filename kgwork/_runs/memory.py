@@ -23,6 +23,10 @@ def keeping() -> Iterator[None]:
         _kept.reset(token)
 
 
+def is_keeping() -> bool:
+    return _kept.get() is not None
+
+
 def once(file: Path, what: str, read: Callable[[], T]) -> T:
     """`what` tells apart the things that are read from one file. A file that has changed is read again."""
     if (kept := _kept.get()) is None:

@@ -64,7 +64,7 @@ class HealthTab:
         with working(self._message, "Saving…"):
             names = (Path(f"findings{f'-{n}' if n > 1 else ''}.csv") for n in range(1, 10_000))
             path = next(name for name in names if not name.exists())
-            write_csv(findings_frame(self._exploration.findings).drop(columns="new"), path)
+            write_csv(findings_frame(self._exploration.findings), path)
             self._message.value = text(
                 f"Saved {counted(len(self._exploration.findings), 'finding')} as {path}."
             )

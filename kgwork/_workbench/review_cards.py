@@ -10,9 +10,11 @@ import ipywidgets as widgets
 from kgwork._plan.repair import Repair
 from kgwork._report.details import Details, deleted_nodes, details_of
 from kgwork._report.forget import ForgetView, forget_view
+from kgwork._report.plain import Wording
 from kgwork._report.rendering import templates
 from kgwork._report.room import Room
 from kgwork._report.rows import RepairRow, row_of
+from kgwork._report.stored_findings import wording_of
 from kgwork._workbench.draft_review import DraftReview
 from kgwork._workbench.parts import Pages, Widget, button, column, html, on_change, refill, row
 
@@ -30,7 +32,16 @@ class Cards:
 
     @cached_property
     def forget(self) -> ForgetView | None:
-        return forget_view(self.draft.run)
+        return forget_view(self.draft.run, self._wording)
+
+    @cached_property
+    def _wording(self) -> Wording:
+        return wording_of(self.draft.run)
+
+    def read_findings(self) -> None:
+        """A purge may have changed them."""
+        for name in "forget", "_wording":
+            vars(self).pop(name, None)
 
     def read_draft(self) -> None:
         """Once for all cards, since it goes through the whole plan."""
@@ -51,10 +62,10 @@ class Cards:
         self._on_changed()
 
     def row(self, repair: Repair) -> RepairRow:
-        return row_of(repair, self.draft.run, _ROOM, self._survivors)
+        return row_of(repair, self.draft.run, self._wording, _ROOM, self._survivors)
 
     def details(self, repair: Repair) -> Details:
-        return details_of(repair, self.draft.run, self._deleted, _ROOM)
+        return details_of(repair, self.draft.run, self._wording, self._deleted, _ROOM)
 
     def repair(self, repair: Repair) -> Widget:
         shown, details = html(), self.details(repair)

@@ -60,7 +60,7 @@ class RepairList:
         self._pages.show(matching)
 
     def redraw(self) -> None:
-        vars(self.cards).pop("forget", None)  # a purge may have changed the findings that it lists
+        self.cards.read_findings()
         self.cards.read_draft()
         self._pages.redraw()
 
