@@ -12,10 +12,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from kgwork._api.arguments import checked
-from kgwork._checks.check import Examined, allowed
+from kgwork._checks.check import Examined
 from kgwork._checks.custom import Function, load_checks, run_own_checks
-from kgwork._checks.forgotten import FORGOTTEN_TEXT
-from kgwork._checks.losses import LOSSES
 from kgwork._checks.registry import run_checks
 from kgwork._frameworks.address import from_run
 from kgwork._frameworks.connect import open_companion, open_graph
@@ -40,7 +38,7 @@ from kgwork._rules.other_profiles import shares_of
 from kgwork._rules.protocol import Rules
 from kgwork._rules.source_names import names_for_ids
 from kgwork._runs import history
-from kgwork._runs.assessment import Assessment, measure
+from kgwork._runs.assessment import Assessment
 from kgwork._runs.edit_summary import count_edits
 from kgwork._runs.excerpts import find_excerpts
 from kgwork._runs.files import Findings
@@ -49,7 +47,7 @@ from kgwork._runs.past_edits import past_edits
 from kgwork._runs.past_forgets import profile_before_emptied
 from kgwork._runs.settings import Settings, asker, decision_files, read_settings
 from kgwork._runs.summarizing import summarize
-from kgwork._runs.summary import Remeasured, Summary
+from kgwork._runs.summary import Summary
 from kgwork._runs.support import count_facts, support_rows, write_support
 from kgwork._runs.turnover import Compared, compare_names
 from kgwork._runs.verdicts import judge_facts, judge_of
@@ -250,19 +248,7 @@ def _plan_edits(store: Store, rules: Rules, file: EditsFile) -> PlannedEdits:
     return planned
 
 
-def measure_again(graph: str, plan: Plan) -> Remeasured:
-    with open_graph(graph) as store:
-        snapshot = _take(
-            store, plan.profile, plan.protect, Scope(sources=from_run(plan.sources), tenant=plan.tenant)
-        )
-        start_measuring(store, snapshot)
-        examined = _examined(store, rules_for(snapshot))._replace(may_quote=False)
-        measured = measure(snapshot, checked := run_checks(examined))
-    for name in (*LOSSES, FORGOTTEN_TEXT):  # only an audit reads the earlier runs
-        del measured.findings[name]
-    limits = {
-        name: allowed(threshold, checked[name].examined)
-        for name, threshold in read_settings(graph).thresholds.items()
-        if name in checked and name in measured.findings
-    }
-    return Remeasured(measured.examined, measured.health, measured.findings, measured.in_text, limits)
+def read_as_planned(store: Store, plan: Plan) -> Examined:
+    """The graph as it is now, seen as that plan's audit saw it."""
+    scope = Scope(sources=from_run(plan.sources), tenant=plan.tenant)
+    return _examined(store, rules_for(_take(store, plan.profile, plan.protect, scope)))

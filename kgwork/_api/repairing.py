@@ -12,7 +12,7 @@ from typing import Any
 from kgwork._api.approving import reject_undone, rejected_since
 from kgwork._api.arguments import checked, run_folder
 from kgwork._api.outcomes import left_after_apply
-from kgwork._api.reading import measure_again
+from kgwork._api.remeasuring import measure_again
 from kgwork._api.searching import keep_index_in_step, scrub_graph
 from kgwork._api.verifying import VERDICTS, graph_of, verify_after
 from kgwork._apply.apply import apply_plan
@@ -229,7 +229,8 @@ def change_graph(
             notify(action, written_as(graph), run=str(path.resolve()), repairs=made)
         if report and succeeded and plan and state.applied and not (state.after or journal.undoing):
             with contextlib.suppress(Stopped), not_fatal("The health after the repairs was not measured."):
-                lifecycle.update_state(path, after=measure_again(graph, plan), after_at=folder.exactly_now())
+                after = measure_again(graph, plan, folder.read_summary(path), journal.effects.applied)
+                lifecycle.update_state(path, after=after, after_at=folder.exactly_now())
         if report:
             pages.update_pages(path, plan, journal)
     return entries

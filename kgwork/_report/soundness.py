@@ -34,6 +34,8 @@ def is_sound(run: RunFiles) -> bool:
     is_whole = run.journal.closed and not (run.journal.undoing or state.skipped or state.undecided)
     if not (is_whole and (after := state.after)) or summary.forgets or summary.obstacle:
         return False
+    if after.only_references:
+        return False
     is_traced = summary.passed or after.health.share in (1, None)
     return is_traced and not (failing_checks(summary, after) or _has_doubts(after))
 

@@ -40,6 +40,7 @@ class Remeasured(Measured):
     """The same after a run's repairs."""
 
     allowed: dict[str, int] = {}  # by check, since a threshold in percent follows the size of the graph
+    only_references: bool = False  # the other checks were not made again, and `findings` lacks them
 
 
 class CheckSummary(Struct):
