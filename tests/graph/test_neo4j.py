@@ -233,10 +233,13 @@ def test_a_graph_without_relationships_is_not_scanned_for_each_row(neo4j_graph, 
     monkeypatch.setattr(Channel, "send", noted)
     run = approved(neo4j_graph)
     assert skipped(apply(run, neo4j_graph)) == skipped(undo(run, neo4j_graph)) == {}
-    assert (edges(neo4j_graph), any("$pairs" in query for query in queries)) == ([], True)
+    assert (edges(neo4j_graph), any("$given.pairs" in query for query in queries)) == ([], True)
     cypher("CALL db.clearQueryCaches()")
     plans = {
         query: driver.execute_query(f"CYPHER 5 EXPLAIN {query}", queries[query]).summary.plan
         for query in queries
     }
     assert [query for query, plan in plans.items() if scans_for_each_row(plan)] == []
+    # One plan serves any number of ids, also after the graph has grown.
+    by_id = [str(plan) for query, plan in plans.items() if "$given" in query]
+    assert {("ByIdSeek" in plan, "Scan" in plan) for plan in by_id} == {(True, False)}

@@ -3,6 +3,9 @@
 The driver's cost is per record, so each query returns one record of lists. Queries are Cypher 5, whose
 `id()` is a dense integer: a scan can page by ranges of it with no index and no list of ids.
 Where such a record is too large for the server's memory, the ids are streamed and then read in parts.
+
+Neo4j plans a query again for each order of magnitude of a list parameter's length, and the query that reads
+properties takes long to plan. So where its plan is the same for any length, its lists are inside maps.
 """
 
 import sys
@@ -17,7 +20,7 @@ from typing import Any, TypeAlias, TypeVar
 from kgwork._base.errors import KgworkError
 from kgwork._graph.model import Lookup, Node, Probe, Projection, Relationship, Subgraph
 from kgwork._graph.neo4j.channels import Channel
-from kgwork._graph.neo4j.values import READ_COLUMN, WRITE_CLAUSE, from_columns, to_row
+from kgwork._graph.neo4j.values import READ_COLUMN, from_columns, to_row, write_clause
 from kgwork._graph.store import LABELS, PAGE_SIZE, TEXT, WHOLE_PAGE_SIZE, T, U
 from kgwork._graph.values import Key, Properties
 
@@ -35,9 +38,15 @@ _NODE_PAGE = f"{_PAGE} MATCH (x) WHERE id(x) = i AND NOT x:{MARK_LABEL}"
 # On a graph with hardly any relationships, Neo4j plans to scan them all for each row, and keeps that plan
 # while the graph grows. Given one end, behind a SKIP that it cannot plan across, it walks from there.
 _RELATIONSHIP_PAGE = f"{_PAGE} MATCH (n) WHERE id(n) = i WITH n SKIP 0 MATCH (n)-[x]->()"
-_NODE_BY_ID = "UNWIND $rows AS row MATCH (x) WHERE id(x) = row.id"
-_RELATIONSHIP_BY_ID = "UNWIND $rows AS row MATCH ()-[x]->() WHERE id(x) = row.id"
+_FROM_NODES = "UNWIND $given.ids AS i MATCH (n) WHERE id(n) = i WITH n SKIP 0"
+_NODE_BY_ID = "UNWIND $rows AS row MATCH (x) WHERE id(x) = row[2]"
+_RELATIONSHIP_BY_ID = "UNWIND $rows AS row MATCH ()-[x]->() WHERE id(x) = row[2]"
 _ONCE = " WITH DISTINCT x"
+
+# Whether the value of the property `k` is wanted.
+_COVERED = f"""k IN $wanted.names OR kind IN $wanted.whole
+    OR k STARTS WITH $wanted.prefix AND NOT k STARTS WITH '{MODEL_VECTOR}' AND NOT k IN $wanted.without"""
+_EVERYTHING = Projection(prefix="")
 
 _BESIDE_SECONDS = 10
 
@@ -92,8 +101,10 @@ class Neo4jTransaction:
         return bool(self.run(f"MATCH (x{label}){onward} WHERE {tests} RETURN 1 LIMIT 1"))
 
     def nodes(self, ids: Collection[int], wanted: Projection | None = None) -> list[Node]:
-        match = "MATCH (x) WHERE id(x) IN $ids"
-        return self._channel.in_parts(lambda part: self._read_nodes(match, wanted, ids=part), sorted({*ids}))
+        match = "UNWIND $given.ids AS i MATCH (x) WHERE id(x) = i"
+        return self._channel.in_parts(
+            lambda part: self._read_nodes(match, wanted, given={"ids": part}), sorted({*ids})
+        )
 
     def relationships(self, ids: Collection[int], wanted: Projection | None = None) -> list[Relationship]:
         match = "MATCH ()-[x]->() WHERE id(x) IN $ids"
@@ -102,24 +113,25 @@ class Neo4jTransaction:
         )
 
     def relationships_at(self, ids: Collection[int], wanted: Projection | None = None) -> list[Relationship]:
-        match = f"MATCH (n)-[x]-() WHERE id(n) IN $ids{_ONCE}"
-        return self._relationships(match, wanted, ids=list(ids)) if ids else []
+        match = f"{_FROM_NODES} MATCH (n)-[x]-(){_ONCE}"
+        return self._relationships(match, wanted, given={"ids": sorted({*ids})}) if ids else []
 
     def relationships_from(
         self, ids: Collection[int], type: str | None = None, having: tuple[str, str] | None = None
     ) -> list[Relationship]:
         typed = "" if type is None else f":{quoted(type)}"
         name, value = having or (None, None)
-        match = f"MATCH (n) WHERE id(n) IN $ids WITH n SKIP 0 MATCH (n)-[x{typed}]->()"
-        match += "" if name is None else f" WHERE x.{quoted(name)} = $value"
-        return self._relationships(match, None, ids=list(ids), value=value) if ids else []
+        match = f"{_FROM_NODES} MATCH (n)-[x{typed}]->()"
+        match += "" if name is None else f" WHERE x.{quoted(name)} = $given.value"
+        return self._relationships(match, None, given={"ids": sorted({*ids}), "value": value}) if ids else []
 
     def relationships_between(self, pairs: Collection[tuple[int, int]]) -> list[Relationship]:
         # From one end, as in _RELATIONSHIP_PAGE. The other may be a hub.
-        match = """UNWIND $pairs AS pair MATCH (a) WHERE id(a) = pair[0] MATCH (b) WHERE id(b) = pair[1]
+        match = """UNWIND $given.pairs AS pair
+            MATCH (a) WHERE id(a) = pair[0] MATCH (b) WHERE id(b) = pair[1]
             WITH a, b, CASE WHEN COUNT { (a)--() } < COUNT { (b)--() } THEN a ELSE b END AS quieter SKIP 0
             MATCH (quieter)-[x]-() WHERE startNode(x) = a AND endNode(x) = b"""
-        return self._relationships(match, None, pairs=[list(pair) for pair in pairs]) if pairs else []
+        return self._relationships(match, None, given={"pairs": list(map(list, pairs))}) if pairs else []
 
     def find(self, lookup: Lookup, keys: Collection[Key]) -> list[tuple[Key, int]]:
         key = f"x.{quoted(lookup.property)}"
@@ -152,25 +164,24 @@ class Neo4jTransaction:
         self.run(f"CREATE (x:{MARK_LABEL} {{name: 'kgwork_turn'}}) DELETE x")
 
     def create_nodes(self, nodes: Sequence[Node]) -> list[int]:
-        rows = [to_row(node.properties) | {"labels": list(node.labels)} for node in nodes]
-        query = f"UNWIND $rows AS row CREATE (x:$(row.labels)) {WRITE_CLAUSE} RETURN collect(id(x))"
+        rows = [to_row(node.properties, list(node.labels)) for node in nodes]
+        query = f"UNWIND $rows AS row CREATE (x:$(row[2])) {write_clause(rows)} RETURN collect(id(x))"
         return self.run(query, rows=rows)[0] if rows else []
 
     def create_relationships(self, relationships: Sequence[Relationship]) -> None:
-        rows = [
-            to_row(r.properties) | {"type": r.type, "start": r.start, "end": r.end} for r in relationships
-        ]
-        ends = "UNWIND $rows AS row MATCH (a) WHERE id(a) = row.start MATCH (b) WHERE id(b) = row.end"
-        self._write(f"{ends} CREATE (a)-[x:$(row.type)]->(b) {WRITE_CLAUSE}", rows)
+        rows = [to_row(r.properties, r.type, r.start, r.end) for r in relationships]
+        ends = "UNWIND $rows AS row MATCH (a) WHERE id(a) = row[3] MATCH (b) WHERE id(b) = row[4]"
+        self._write(f"{ends} CREATE (a)-[x:$(row[2])]->(b) {write_clause(rows)}", rows)
 
     def update_nodes(self, edits: Mapping[int, Properties]) -> None:
         self._update(_NODE_BY_ID, edits)
         self._drop_vectors([node for node, edit in edits.items() if not TEXT.names.isdisjoint(edit)])
 
     def set_labels(self, labels: Mapping[int, Sequence[str]]) -> None:
+        match = "UNWIND $rows AS row MATCH (x) WHERE id(x) = row.id"
         going = "WITH x, row, [label IN labels(x) WHERE NOT label IN row.labels] AS going"
         rows = [{"id": node, "labels": list(names)} for node, names in labels.items()]
-        self._write(f"{_NODE_BY_ID} {going} REMOVE x:$(going) SET x:$(row.labels)", rows)
+        self._write(f"{match} {going} REMOVE x:$(going) SET x:$(row.labels)", rows)
         self._drop_vectors([node for node, names in labels.items() if set(names).isdisjoint(LABELS)])
 
     def update_relationships(self, edits: Mapping[int, Properties]) -> None:
@@ -200,9 +211,8 @@ class Neo4jTransaction:
         return ({"first": first, "size": size} for first in range(0, last + 1, size))
 
     def _update(self, match: str, edits: Mapping[int, Properties]) -> None:
-        self._write(
-            f"{match} {WRITE_CLAUSE}", [to_row(edit) | {"id": element} for element, edit in edits.items()]
-        )
+        rows = [to_row(edit, element) for element, edit in edits.items()]
+        self._write(f"{match} {write_clause(rows)}", rows)
 
     def _drop_vectors(self, ids: list[int]) -> None:
         stale = f"FOREACH (k IN [k IN keys(x) WHERE k STARTS WITH '{MODEL_VECTOR}'] | SET x[k] = null)"
@@ -260,23 +270,21 @@ class Neo4jTransaction:
 
         What Cypher does for each value costs more than reading it. So it makes a column for each name.
         """
-        if wanted is not None:
-            given |= {"names": list(wanted.names), "prefix": wanted.prefix, "whole": list(wanted.whole_types)}
-            given |= {"noted": list(wanted.noted), "without": list(wanted.without)}
-        covered = _covered(wanted)
-        noted = "false" if wanted is None else "k IN $noted"
+        wanted = wanted or _EVERYTHING
+        asked = {"names": list(wanted.names), "prefix": wanted.prefix, "whole": list(wanted.whole_types)}
+        asked |= {"noted": list(wanted.noted), "without": list(wanted.without)}
         collected = ", ".join(f"collect({number})" for number in numbers)
-        values = f"CASE WHEN {covered} THEN {READ_COLUMN} END"
+        values = f"CASE WHEN {_COVERED} THEN {READ_COLUMN} END"
         query = f"""{match}
             WITH {kind} AS kind, collect([x, keys(x)]) AS named, [{collected}] AS numbers
             CALL (kind, named) {{
                 UNWIND named AS pair UNWIND pair[1] AS k
-                WITH k, collect(pair[0]) AS elements WHERE {covered} OR {noted}
+                WITH k, collect(pair[0]) AS elements WHERE {_COVERED} OR k IN $wanted.noted
                 RETURN collect([k, [x IN elements | id(x)], {values}]) AS columns
             }}
             RETURN collect([kind, numbers, columns])"""
         groups, torn = [], set[int]()
-        for shared, lists, columns in self._run(query, **given)[0]:
+        for shared, lists, columns in self._run(query, wanted=asked, **given)[0]:
             properties, lost = from_columns(lists[0], columns)
             groups.append((shared, properties, lists))
             torn |= lost
@@ -295,16 +303,3 @@ class Neo4jTransaction:
 def _sorted_once(labels: tuple[str, ...]) -> tuple[str, ...]:
     """Nodes with equal labels share one tuple."""
     return tuple(sorted(labels))
-
-
-def _covered(wanted: Projection | None) -> str:
-    """Cypher for whether the value of the property `k` is wanted."""
-    visible = f"NOT k STARTS WITH '{MODEL_VECTOR}'"
-    if wanted is None:
-        return visible
-    tests = ["k IN $names"]
-    if wanted.prefix is not None:
-        tests.append(f"k STARTS WITH $prefix AND {visible} AND NOT k IN $without")
-    if wanted.whole_types:
-        tests.append("kind IN $whole")
-    return " OR ".join(tests)

@@ -52,11 +52,9 @@ _EXACT = f"""CASE
 READ_COLUMN = f"""[column IN [[x IN elements | x[k]]] |
     CASE WHEN column IS :: LIST<STRING> THEN column ELSE [v IN column | {_EXACT}] END][0]"""
 
-# Cypher that gives `x` the properties of a `row` made by `to_row`.
-WRITE_CLAUSE = f"""SET x += row.plain
-    FOREACH (t IN row.temporal |
-        SET x[t.name] = [parsed IN [[p IN t.parts | {_PARSE}]] |
-            CASE WHEN t.many THEN parsed ELSE parsed[0] END][0])"""
+_SET_TEMPORAL = f"""FOREACH (t IN row[1] |
+    SET x[t.name] = [parsed IN [[p IN t.parts | {_PARSE}]] |
+        CASE WHEN t.many THEN parsed ELSE parsed[0] END][0])"""
 
 
 def from_columns(ids: list[int], columns: list[Column]) -> tuple[list[Properties], set[int]]:
@@ -87,7 +85,13 @@ def _read(value: Any) -> Value:
     return {"unsupported": repr(value)}
 
 
-def to_row(properties: Properties) -> dict[str, Any]:
+def write_clause(rows: list[list[Any]]) -> str:
+    """Cypher that gives `x` the properties of a `row` of these. Times are rare, and slow to plan."""
+    return "SET x += row[0] " + (_SET_TEMPORAL if any(row[1] for row in rows) else "")
+
+
+def to_row(properties: Properties, *others: Any) -> list[Any]:
+    """The plain values, the times, and then the `others`. A list is much cheaper to send than a map."""
     plain, temporal = {}, []
     for name, value in properties.items():
         if type(value) not in (dict, list):
@@ -102,7 +106,7 @@ def to_row(properties: Properties) -> dict[str, Any]:
             plain[name] = [_point(item) for item in value] if isinstance(value, list) else _point(value)
         else:
             plain[name] = to_native(value)
-    return {"plain": plain, "temporal": temporal}
+    return [plain, temporal or None, *others]
 
 
 def _parts(tag: str, text: str) -> list[str | None]:
