@@ -45,6 +45,7 @@ _KILOBYTES_IN_A_FOLDER = 20  # where each batch writes all the tables anew, and 
 _TRIES = 3
 # With fewer batches, scanning for the keys of each costs less than building an index.
 _BATCHES_WORTH_AN_INDEX = 12
+_IN_A_FILE = 2  # where a scan costs nearly as much as an index, and each label takes one
 
 
 def in_batches(repairs: Iterable[Repair], size: int, *, for_folder: bool = False) -> Iterator[list[Repair]]:
@@ -147,7 +148,7 @@ class Writer:
         # The mark exists before any batch, so that `settle` can wait on its lock for one in flight.
         with self._store.write() as transaction:
             transaction.set_mark(self._name, self._journal.last_number)
-        if batches >= _BATCHES_WORTH_AN_INDEX:
+        if batches >= (_IN_A_FILE if self._header.graph.store == "embedded" else _BATCHES_WORTH_AN_INDEX):
             self._store.create_indexes(self._name, set(filter(None, lookups)))
 
     def commit(self, repairs: Sequence[Repair], context: Context) -> None:

@@ -75,7 +75,7 @@ class SqliteTransaction:
 
     def relationships_between(self, pairs: Collection[tuple[int, int]]) -> list[Relationship]:
         query = f"{_RELATIONSHIPS} WHERE start_id = ? AND end_id = ?"
-        return _relationships([row for pair in pairs for row in self._db.execute(query, pair)], None)
+        return _relationships([row for pair in sorted(pairs) for row in self._db.execute(query, pair)], None)
 
     def find(self, lookup: Lookup, keys: Collection[Key]) -> list[tuple[Key, int]]:
         key, kind = extracted(lookup.property), "type" if lookup.relationships else "labels"

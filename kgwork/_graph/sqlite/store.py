@@ -25,6 +25,7 @@ FORMAT_VERSION = 1
 _APPLICATION_ID = int.from_bytes(b"kgwk")
 _LOCK_WAIT_SECONDS = 60
 _READER_WAIT_SECONDS = 10  # other writers wait too, meanwhile
+_WRITING_CACHE_KIBIBYTES = 65_536
 
 _SCHEMA = (
     f"PRAGMA application_id = {_APPLICATION_ID}",
@@ -129,6 +130,8 @@ class SqliteStore:
         return self._transaction("BEGIN", "ROLLBACK")
 
     def write(self) -> contextlib.AbstractContextManager[SqliteTransaction]:
+        with self._plain_errors():  # a batch comes back to its pages several times, which a scan never does
+            self._db.execute(f"PRAGMA cache_size = -{_WRITING_CACHE_KIBIBYTES}")
         return self._transaction("BEGIN IMMEDIATE", "COMMIT")  # one lock, on the whole file
 
     def measure_vectors(self, name: str, ids: Sequence[int], *, relationships: bool) -> Iterator[Measured]:
