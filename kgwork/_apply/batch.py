@@ -1,7 +1,7 @@
 """One batch of repairs inside one transaction: lock, re-check, change. Apply and undo both use it."""
 
 import re
-from collections import ChainMap, Counter
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence, Sized
 from dataclasses import dataclass, field
 
@@ -102,9 +102,9 @@ class BatchRun:
         if of_commit:  # it reads no more of a busy entity's sources than the commit did
             shared, footprint.shared = footprint.shared, shared
             footprint.properties.add(SOURCES)
-        # The journal's identities come first, since the run's own changes alter keys and signatures.
-        identities = ChainMap(journal.nodes, context.nodes)
-        self._working = working = WorkingSet(transaction, footprint, identities, context.naming, effects)
+        self._working = working = WorkingSet(
+            transaction, footprint, context.nodes, journal.nodes, context.naming, effects
+        )
         self._others: dict[int, list[Contribution]] | None = None
         if shared:  # a batch has one commit
             entities = filter(None, map(working.find, shared))
@@ -145,20 +145,24 @@ class BatchRun:
     def _keys_asked_for(self) -> Iterator[ScopedKey]:
         for repair in self._repairs:
             for condition in repair.conditions:
-                if isinstance(condition, Missing):
-                    yield from ((self._context.lookups[condition.lookup], key) for key in condition.keys)
+                if type(condition) is Missing:
+                    for key in condition.keys:
+                        yield self._context.lookups[condition.lookup], key
         changes = [change for repair in self._repairs for change in _certain_changes(repair)]
         yield from keys_asked_for(self._working, changes, undoing=self._context.action == "undo")
 
     def _try(self, repair: Repair) -> Entry:
         entry = Entry(repair.id, repair.kind, repair.subject, needs=repair.needs, stage=repair.stage)
         applying = self._context.action == "apply"
-        if unmet := [needed for needed in repair.needs if (needed in self._effects.applied) != applying]:
-            which = (
-                "It needs repair {}, which was not applied." if applying else "Repair {} still rests on it."
-            )
-            return structs.replace(entry, skipped=which.format(unmet[0]), waiting=True)
-        if any(stage < repair.stage for stage in self._effects.skipped_stages):
+        for needed in repair.needs:
+            if (needed in self._effects.applied) != applying:
+                which = (
+                    "It needs repair {}, which was not applied."
+                    if applying
+                    else "Repair {} still rests on it."
+                )
+                return structs.replace(entry, skipped=which.format(needed), waiting=True)
+        if repair.stage and any(stage < repair.stage for stage in self._effects.skipped_stages):
             return structs.replace(entry, skipped="An earlier step of the forget was skipped.")
         if applying and repair.kind == FORGET and self._edits_only_the_deleted(repair):
             return entry
@@ -196,6 +200,7 @@ class BatchRun:
             for node in {*merged, *(change.node for change in changes if isinstance(change, UpdateNode))}:
                 self._confirm(Unprotected(node))
         is_cut = repair.kind == CUT and self._context.action == "apply"
+        restores_erased = self._context.action == "undo" and erases(repair.kind)
         for place, change in enumerate(changes):
             if repair.support and self._changer.is_in_use(change):
                 continue
@@ -203,10 +208,11 @@ class BatchRun:
                 change = self._changer.cutting(change, repair.renames or ())
             elif repair.renames is not None:
                 change = self._changer.joining(change, repair.renames)
-            if self._context.vectors and (own := [new for new in repair.vectors if new.change == place]):
+            own = repair.vectors and [new for new in repair.vectors if new.change == place]
+            if own and self._context.vectors:
                 change, count = self._context.vectors.added(change, own, self._working)
                 stand_ins += count
-            if self._context.action == "undo" and erases(repair.kind):
+            if restores_erased:
                 take_back_change(self._changer, self._working, change)
             else:
                 self._changer.make(change)
@@ -242,12 +248,13 @@ class BatchRun:
                     sought = context.lookups[condition.lookup], key
                     if self._keys.in_store(sought) or self._keys.given(sought):
                         raise DriftError(f"{key} was missing at the audit, and exists now.")
-            case Present():
-                working.node(condition.node)
             case Unprotected():
                 node = working.node(condition.node)
-                if any(selector.matches(node.labels, node.properties) for selector in context.protect):
-                    raise DriftError(f"{working.shown(condition.node)} is protected now.")
+                for selector in context.protect:
+                    if selector.matches(node.labels, node.properties):
+                        raise DriftError(f"{working.shown(condition.node)} is protected now.")
+            case Present():
+                working.node(condition.node)
             case PropertyUnchanged(element=element):
                 found = working.node(element) if isinstance(element, int) else working.relationship(element)
                 if digest(found.properties.get(condition.property)) not in condition.digests:

@@ -13,7 +13,7 @@ from kgwork._graph.recorded import (
     NodeRelabelled,
     NodeUpdated,
     Recorded,
-    RecordedOfNode,
+    RecordedOfRelationship,
     RelationshipCreated,
     RelationshipDeleted,
 )
@@ -24,8 +24,10 @@ CHANGED_VERSION = 1
 
 Action = Literal["create", "update", "delete"]
 
-_CREATIONS = CreateNode, CreateRelationship, NodeCreated, RelationshipCreated
-_DELETIONS = DeleteNode, DeleteRelationship, NodeDeleted, RelationshipDeleted
+_ACTIONS: dict[type, Action] = {
+    **dict.fromkeys([CreateNode, CreateRelationship, NodeCreated, RelationshipCreated], "create"),
+    **dict.fromkeys([DeleteNode, DeleteRelationship, NodeDeleted, RelationshipDeleted], "delete"),
+}
 
 
 class ChangedNode(Struct, gc=False):
@@ -62,22 +64,26 @@ class Changed(Struct):
         of_nodes, of_relationships = [], []
         for entry in reversed(entries):
             for change in reversed(entry.changes):
-                made = entry.repair, action_of(change)
-                if isinstance(change, RecordedOfNode):
-                    node = earlier.get(change.node) or nodes[change.node]
-                    row = ChangedNode(*made, node.label, node.key if node.twins else None, node.name)
-                    if isinstance(change, NodeRelabelled):
-                        row.old_labels, row.labels = change.before, change.after
-                    elif isinstance(change, NodeUpdated) and node.twins and node.property in change.before:
-                        row.old_key = change.before[node.property]
-                        earlier[change.node] = structs.replace(node, key=row.old_key)
-                    of_nodes.append(row)
-                else:
+                action = action_of(change)
+                if isinstance(change, RecordedOfRelationship):
                     edge = change.edge
                     key = edge.properties[edge.key] if edge.key else None
                     start = _handle(earlier.get(edge.start) or nodes[edge.start])
                     end = _handle(earlier.get(edge.end) or nodes[edge.end])
-                    of_relationships.append(ChangedRelationship(*made, edge.type, key, start, end))
+                    of_relationships.append(
+                        ChangedRelationship(entry.repair, action, edge.type, key, start, end)
+                    )
+                    continue
+                node = earlier.get(change.node) or nodes[change.node]
+                row = ChangedNode(
+                    entry.repair, action, node.label, node.key if node.twins else None, node.name
+                )
+                if type(change) is NodeRelabelled:
+                    row.old_labels, row.labels = change.before, change.after
+                elif type(change) is NodeUpdated and node.twins and node.property in change.before:
+                    row.old_key = change.before[node.property]
+                    earlier[change.node] = structs.replace(node, key=row.old_key)
+                of_nodes.append(row)
         self.nodes += reversed(of_nodes)
         self.relationships += reversed(of_relationships)
 
@@ -88,9 +94,7 @@ class Changed(Struct):
 
 
 def action_of(change: Change | Recorded) -> Action:
-    if isinstance(change, _CREATIONS):
-        return "create"
-    return "delete" if isinstance(change, _DELETIONS) else "update"
+    return _ACTIONS.get(type(change), "update")
 
 
 def _handle(node: Identity) -> Key:

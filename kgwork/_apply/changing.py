@@ -225,19 +225,21 @@ def keys_asked_for(working: WorkingSet, changes: Sequence[Change], *, undoing: b
     naming, identities = working.naming, working.identities
     moved: dict[int, Node] = {}
     for change in changes:
-        if undoing and isinstance(change, CreateRelationship) and change.edge.key:
+        if undoing and type(change) is CreateRelationship and change.edge.key:
             yield _key_of(change.edge, change.edge.key)
-        elif isinstance(change, CreateNode):
+        elif type(change) is CreateNode:
             moved[change.node] = Node(0, change.labels, change.properties)
             yield from keys_held(identities[change.node], (), naming)
-        elif isinstance(change, RelabelNode | UpdateNode):
+        elif type(change) is RelabelNode or (
+            type(change) is UpdateNode and identities[change.node].property in change.after
+        ):
             identity, node = identities[change.node], moved.get(change.node) or working.find(change.node)
-            if node and isinstance(change, RelabelNode):
-                moved[change.node] = Node(0, change.after, node.properties)
-            elif node and isinstance(change, UpdateNode) and identity.property in change.after:
-                moved[change.node] = Node(0, node.labels, edited(node.properties, change.after))
-            else:
+            if not node:
                 continue
+            if isinstance(change, RelabelNode):
+                moved[change.node] = Node(0, change.after, node.properties)
+            else:
+                moved[change.node] = Node(0, node.labels, edited(node.properties, change.after))
             before, after = (
                 keys_held(following(identity, state, naming), state.labels, naming)
                 for state in (node, moved[change.node])

@@ -138,26 +138,29 @@ class Effects:
                 self.skipped_stages.add(entry.stage)
             return
         (self.applied.add if action == "apply" else self.applied.discard)(entry.repair)
-        self.rows += map(without_vectors, entry.rows)
+        if entry.rows:
+            self.rows += map(without_vectors, entry.rows)
         if entry.merged:
             self.merged_into[entry.merged[0]] = entry.merged[1]
-        for change in entry.changes if self.checksums and action == "apply" else ():
+        if action == "apply" and (self.checksums or self.part_checksums):
+            self._add_to_checksums(entry.changes, naming)
+        for change in entry.changes:
+            if type(change) is RelationshipDeleted and change.edge.id is not None:
+                self.deleted_edges.add(change.edge.id)
+            elif type(change) is NodeDeleted:
+                self.deleted_nodes.add(change.node)
+            elif type(change) is NodeCreated:
+                self.deleted_nodes.discard(change.node)
+            elif type(change) is RelationshipUpdated and change.edge.id is not None and change.edge.digest:
+                self.edge_digests[change.edge.id] = change.edge.digest
+
+    def _add_to_checksums(self, changes: list[Recorded], naming: Naming) -> None:
+        for change in changes if self.checksums else ():
             for node, difference in differences(change, self.checksums, naming):
                 self.checksums[node] += difference
-        for change in entry.changes if self.part_checksums and action == "apply" else ():
+        for change in changes if self.part_checksums else ():
             for part, difference in part_differences(change, self.part_checksums, naming):
                 self.part_checksums[part] += difference
-        for change in entry.changes:
-            if isinstance(change, NodeDeleted):
-                self.deleted_nodes.add(change.node)
-            elif isinstance(change, NodeCreated):
-                self.deleted_nodes.discard(change.node)
-            elif isinstance(change, RelationshipDeleted) and change.edge.id is not None:
-                self.deleted_edges.add(change.edge.id)
-            elif (
-                isinstance(change, RelationshipUpdated) and change.edge.id is not None and change.edge.digest
-            ):
-                self.edge_digests[change.edge.id] = change.edge.digest
 
 
 class Journal:
@@ -279,12 +282,13 @@ class Journal:
         self.undoing |= batch.action == "undo"
         if any(entry.changes or entry.rows for entry in batch.entries):
             self.least_mark = batch.number
+        latest, unclosed = self.latest[batch.action], self.unclosed[batch.action]
         for entry in batch.entries:
             self.effects.absorb(batch.action, entry, self.header.naming)
             brief = msgspec.structs.replace(entry, changes=[], to_undo=[], rows=[])
             if self._hidden:  # it is shown
                 brief = msgspec.json.decode(self._hidden.hide(msgspec.json.encode(brief)), type=Entry)
-            self.latest[batch.action][entry.repair] = self.unclosed[batch.action][entry.repair] = brief
+            latest[entry.repair] = unclosed[entry.repair] = brief
 
 
 def read_header(path: Path) -> Header | None:

@@ -38,7 +38,8 @@ class KeysInUse:
     def given(self, key: ScopedKey) -> set[int]:
         """The nodes that the batch has created or changed, and that have it."""
         lookup, value = key
-        return {node for node in self._given.get((lookup.property, value), ()) if self._has(node, key)}
+        noted = self._given.get((lookup.property, value))
+        return {node for node in noted if self._has(node, key)} if noted else set()
 
     def holders(self, keys: Iterable[ScopedKey]) -> set[int]:
         """The nodes that have one of these, after the changes so far."""

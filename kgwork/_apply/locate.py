@@ -17,23 +17,32 @@ def lock_and_read(
     transaction: Transaction, footprint: Footprint, identities: Mapping[int, Identity], naming: Naming
 ) -> tuple[Located, Subgraph]:
     """`footprint.properties` must hold the keys. A node that is read whole comes before its part."""
-    located, nodes = _lock_nodes(transaction, footprint, identities, naming)
-    ids = {name: node.id for name, node in nodes.items()}
+    wanted = Projection(frozenset(footprint.properties))
+    keyed = {name: identity for name, identity in identities.items() if not identity.signature}
+    locked: dict[int, Node] = {}
 
-    def ids_of(names: set[int]) -> set[int]:
-        return {ids[name] for name in names & ids.keys()}
+    def lock(ids: dict[int, int]) -> dict[int, Node]:
+        """By name, those that have their key. The search for it takes no lock, so it is checked again."""
+        locked.update((node.id, node) for node in transaction.nodes({*ids.values()} - locked.keys(), wanted))
+        return {
+            name: node
+            for name, number in ids.items()
+            if (node := locked.get(number)) and _has_key(node, identities[name])
+        }
 
-    whole = ids_of(footprint.whole)
-    in_part = ids.keys() - footprint.whole
-    between = {(ids[a], ids[b]) for a, b in footprint.pairs if a in in_part and b in in_part}
-    return located, Subgraph(
-        [*transaction.nodes(whole | ids_of(footprint.holders)), *nodes.values()],
-        [
-            *transaction.relationships_at(whole),
-            *transaction.relationships_between(between),
-            *transaction.relationships_from(ids_of(footprint.shared), LINK),
-        ],
-    )
+    def read_at_hints() -> Subgraph | None:
+        nodes = lock({name: identity.hint for name, identity in keyed.items()})
+        return _read_around(transaction, footprint, nodes) if len(nodes) == len(identities) else None
+
+    # Most nodes still have the id of the audit. So the work goes ahead, while the search looks for others.
+    by_key, read = transaction.meanwhile(lambda other: with_their_keys(other, keyed), read_at_hints)
+    located = locate(transaction, identities, by_key, naming, strictly=footprint.subjects)
+    if read and all(located[name] == [identity.hint] for name, identity in keyed.items()):
+        return located, read
+    ids = {name: found[0] for name, found in located.items() if len(found) == 1}
+    nodes = lock(ids)
+    located |= {name: [] for name in ids.keys() - nodes.keys()}
+    return located, _read_around(transaction, footprint, nodes)
 
 
 def locate(
@@ -88,32 +97,25 @@ def signed_neighbours(
     return {found[0]: name for name, found in located.items() if len(found) == 1 and found[0] in around}
 
 
-def _lock_nodes(
-    transaction: Transaction, footprint: Footprint, identities: Mapping[int, Identity], naming: Naming
-) -> tuple[Located, dict[int, Node]]:
-    """Also the node of each name that has exactly one."""
-    wanted = Projection(frozenset(footprint.properties))
-    keyed = {name: identity for name, identity in identities.items() if not identity.signature}
-    # Most nodes still have the id of the audit, so those are locked while the search finds out which.
-    by_key, at_hints = transaction.meanwhile(
-        lambda other: with_their_keys(other, keyed),
-        lambda: transaction.nodes({identity.hint for identity in keyed.values()}, wanted),
+def _read_around(transaction: Transaction, footprint: Footprint, nodes: Mapping[int, Node]) -> Subgraph:
+    """These locked nodes, which are given by name, and the rest of the footprint."""
+
+    def ids_of(names: set[int]) -> set[int]:
+        return {nodes[name].id for name in names if name in nodes}
+
+    whole, in_part = ids_of(footprint.whole), nodes.keys() - footprint.whole
+    between = {(nodes[a].id, nodes[b].id) for a, b in footprint.pairs if a in in_part and b in in_part}
+    return Subgraph(
+        [*transaction.nodes(whole | ids_of(footprint.holders)), *nodes.values()],
+        [
+            *transaction.relationships_at(whole),
+            *transaction.relationships_between(between),
+            *transaction.relationships_from(ids_of(footprint.shared), LINK),
+        ],
     )
-    locked = {node.id: node for node in at_hints}
-    located = locate(transaction, identities, by_key, naming, strictly=footprint.subjects)
-    ids = {name: found[0] for name, found in located.items() if len(found) == 1}
-    locked |= {node.id: node for node in transaction.nodes(set(ids.values()) - locked.keys(), wanted)}
-    nodes = {}
-    for name, number in ids.items():
-        if number in locked and _has_key(locked[number], identities[name]):
-            nodes[name] = locked[number]
-        else:
-            located[name] = []
-    return located, nodes
 
 
 def _has_key(node: Node, identity: Identity) -> bool:
-    """The search for a key takes no lock, so the key is checked again under it."""
     labelled = identity.label is None or identity.label in node.labels
     return labelled and (
         identity.property is None or same(node.properties.get(identity.property), identity.key)

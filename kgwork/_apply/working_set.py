@@ -1,6 +1,6 @@
 """The part of the graph that a batch has locked, by the names that its run has for nodes and edges."""
 
-from collections.abc import Mapping
+from collections import ChainMap
 
 from kgwork._apply.journal import Effects
 from kgwork._apply.locate import lock_and_read, signed_neighbours
@@ -24,14 +24,16 @@ class WorkingSet:
         self,
         transaction: Transaction,
         footprint: Footprint,
-        identities: Mapping[int, Identity],
+        planned: dict[int, Identity],
+        journaled: dict[int, Identity],
         naming: Naming,
         effects: Effects,
     ) -> None:
-        """`identities` are those of the whole run."""
+        """The identities are those of the whole run."""
         self.naming, self.effects = naming, effects
-        self.identities = {name: identities[name] for name in footprint.nodes}
-        self._transaction, self._of_the_run = transaction, identities
+        # The journal's come first, since the run's own changes alter keys and signatures.
+        self.identities = {name: journaled.get(name) or planned[name] for name in footprint.nodes}
+        self._transaction, self._of_the_run = transaction, ChainMap(journaled, planned)
         footprint.properties.update(known.property for known in self.identities.values() if known.property)
         # A deleted node is not looked for: whatever has its key now is another node.
         present = {
@@ -40,17 +42,21 @@ class WorkingSet:
         footprint.pairs |= {(end, start) for start, end in footprint.pairs if naming.undirected}
         self.located, read = lock_and_read(transaction, footprint, present, naming)
         self.names = names = {found[0]: name for name, found in self.located.items() if len(found) == 1}
+        self._ids = {name: found[0] for name, found in self.located.items() if len(found) == 1}
         self.graph = Recorder(lambda node: names[node.id], naming.digest)
         self.graph.load(read.nodes, read.relationships)
         self._at_savepoint: dict[int, Identity] = {}
 
     def find(self, name: int) -> Node | None:
-        found = self.located.get(name, ())
-        return self.graph.nodes.get(found[0]) if len(found) == 1 else None
+        return self.graph.nodes.get(self._ids[name]) if name in self._ids else None
 
     def node(self, name: int) -> Node:
-        if node := self.find(name):
-            return node
+        try:
+            return self.graph.nodes[self._ids[name]]
+        except KeyError:
+            raise self._missing(name) from None
+
+    def _missing(self, name: int) -> DriftError:
         identity, is_unclear = self.identities[name], len(self.located.get(name, ())) > 1
         if name in self.effects.deleted_nodes:
             why = "was deleted by this run, and is not restored"
@@ -60,7 +66,7 @@ class WorkingSet:
             why = f"cannot be told from another node with the {identity.property} {identity.key!r}"
         else:
             why = f"is gone: no {identity.label or 'node'} has the {identity.property} {identity.key!r}"
-        raise DriftError(f"{self.shown(name)} {why}.")
+        return DriftError(f"{self.shown(name)} {why}.")
 
     def at(self, name: int) -> list[Relationship]:
         return self.graph.at(self.node(name).id)
@@ -68,8 +74,10 @@ class WorkingSet:
     def between(self, edge: Edge) -> list[Relationship]:
         """Those of its type between its ends."""
         start, end = self.node(edge.start).id, self.node(edge.end).id
-        back = self.graph.between(end, edge.type, start) if self.naming.undirected and start != end else []
-        return self.graph.between(start, edge.type, end) + back
+        found = self.graph.between(start, edge.type, end)
+        if self.naming.undirected and start != end:
+            found += self.graph.between(end, edge.type, start)
+        return found
 
     def equal_to(self, edge: Edge) -> list[Relationship]:
         """Those with its content, as the run's own changes have left that."""
@@ -96,7 +104,7 @@ class WorkingSet:
 
     def create_node(self, name: int, labels: tuple[str, ...], properties: Properties) -> Node:
         node = Node(self.graph.new_id(), labels, properties)
-        self.located[name], self.names[node.id] = [node.id], name
+        self.located[name], self._ids[name], self.names[node.id] = [node.id], node.id, name
         self.graph.create_node(node)
         return node
 
@@ -133,7 +141,7 @@ class WorkingSet:
         """By id, the run's other nodes whose signature counts a label or a name that has changed."""
         names = set(self.naming.properties)
         renamed = {
-            self.located[made.node][0]
+            self._ids[made.node]
             for made in self.graph.changes
             if type(made) is NodeRelabelled
             or (type(made) is NodeUpdated and not names.isdisjoint(made.after))

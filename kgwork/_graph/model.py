@@ -74,4 +74,7 @@ class GraphInfo(Struct, omit_defaults=True):
 
 def edited(properties: Properties, edits: Properties) -> Properties:
     """The properties after some edits, where None removes one."""
-    return {name: value for name, value in (properties | edits).items() if value is not None}
+    merged = properties | edits
+    if None not in merged.values():
+        return merged
+    return {name: value for name, value in merged.items() if value is not None}

@@ -70,7 +70,8 @@ class RelationshipUpdated(Stored, tag="update relationship"):
 
 
 RecordedOfNode: TypeAlias = NodeCreated | NodeDeleted | NodeUpdated | NodeRelabelled
-Recorded: TypeAlias = RecordedOfNode | RelationshipCreated | RelationshipDeleted | RelationshipUpdated
+RecordedOfRelationship: TypeAlias = RelationshipDeleted | RelationshipCreated | RelationshipUpdated
+Recorded: TypeAlias = RecordedOfNode | RecordedOfRelationship
 
 
 def inverse(made: Recorded) -> Change:

@@ -44,10 +44,10 @@ class Recorder:
         self._relationships: dict[int, Relationship] = {}
         self._stored_nodes: dict[int, Node] = {}
         self._stored_relationships: dict[int, Relationship] = {}
-        # These two are filled when they are asked, and only grow. What was deleted is left out then.
-        self._at: dict[int, set[int]] = defaultdict(set)
-        self._between: dict[tuple[int, str, int], dict[int, None]] = defaultdict(dict)
-        self._unindexed: list[Relationship] = []
+        # These two only grow. What was deleted is left out when they are asked.
+        self._at: dict[int, set[int]] = defaultdict(set)  # filled only then
+        self._between: dict[tuple[int, str, int], list[int]] = defaultdict(list)
+        self._not_in_at: list[Relationship] = []
         self._new_ids = count(-1, -1)
         self._savepoint = 0
         self._since_savepoint: list[tuple[dict[int, Any], int, Any]] = []
@@ -60,18 +60,20 @@ class Recorder:
         for read in relationships:
             if read.id not in self._stored_relationships:
                 self._relationships[read.id] = self._stored_relationships[read.id] = read
-                self._unindexed.append(read)
+                self._index(read)
 
     def is_deleted(self, node: int) -> bool:
         return node in self._stored_nodes and node not in self.nodes
 
     def at(self, node: int) -> list[Relationship]:
-        self._index()
+        for relationship in self._not_in_at:
+            self._at[relationship.start].add(relationship.id)
+            self._at[relationship.end].add(relationship.id)
+        self._not_in_at.clear()
         return [self._relationships[number] for number in self._at[node] if number in self._relationships]
 
     def between(self, start: int, type: str, end: int) -> list[Relationship]:
-        self._index()
-        numbers = self._between[start, type, end]
+        numbers = self._between.get((start, type, end), ())
         return [self._relationships[number] for number in numbers if number in self._relationships]
 
     def new_id(self) -> int:
@@ -102,7 +104,7 @@ class Recorder:
         new = Relationship(self.new_id(), new.type, new.start, new.end, new.properties)
         self.changes.append(RelationshipCreated(self._edge(new, planned)))
         self._set(self._relationships, new.id, new)
-        self._unindexed.append(new)
+        self._index(new)
 
     def update_relationship(self, old: Relationship, edits: Properties, planned: Edge) -> None:
         new = Relationship(old.id, old.type, old.start, old.end, edited(old.properties, edits))
@@ -180,12 +182,9 @@ class Recorder:
         name, key = (planned.id, planned.key) if planned else (None, None)
         return WholeEdge(name, start, whole.type, end, whole.properties, key)
 
-    def _index(self) -> None:
-        for relationship in self._unindexed:
-            self._at[relationship.start].add(relationship.id)
-            self._at[relationship.end].add(relationship.id)
-            self._between[relationship.start, relationship.type, relationship.end][relationship.id] = None
-        self._unindexed.clear()
+    def _index(self, relationship: Relationship) -> None:
+        self._between[relationship.start, relationship.type, relationship.end].append(relationship.id)
+        self._not_in_at.append(relationship)
 
 
 def _before(element: Node | Relationship, edits: Properties) -> Properties:

@@ -33,7 +33,7 @@ _canonical = msgspec.json.Encoder(order="sorted").encode
 
 def same(left: Value, right: Value) -> bool:
     """Equal in type too: 1, 1.0 and true all differ, as do 0.0 and -0.0."""
-    return _canonical(left) == _canonical(right)
+    return left == right if type(left) is str else _canonical(left) == _canonical(right)
 
 
 def digest(value: Value) -> str:
@@ -87,8 +87,10 @@ def tag_of(value: Value) -> str | None:
 
 def unwritable(properties: Properties) -> str | None:
     """The name of a property whose value could not be written back."""
-    tagged = (name for name, value in properties.items() if type(value) in (dict, list))
-    return next((name for name in tagged if tag_of(properties[name]) == "unsupported"), None)
+    for name, value in properties.items():
+        if type(value) in (dict, list) and tag_of(value) == "unsupported":
+            return name
+    return None
 
 
 def from_native(value: Any) -> Value:
