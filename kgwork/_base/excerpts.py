@@ -85,7 +85,7 @@ class IndexedText:
     def excerpt(self, match: Match, document: str = "", ends: Sequence[Sequence[str]] = ()) -> Excerpt:
         """`ends` has the spellings of each end of a fact."""
         whole = _on_one_line(self.sentences[match.place])
-        marks = _joined(whole, _spans(whole, match.words))
+        marks = _joined(whole, _spans(whole, match.words)) if match.words else []
         start = _word_start(whole, marks[0][0] - _LEAD) if marks and len(whole) > _SENTENCE else 0
         end = _word_start(whole, start + _SENTENCE)
         before = _on_one_line("".join(self.sentences[: match.place])[-2 * _AROUND :] + " " + whole[:start])
@@ -168,6 +168,10 @@ def _word_start(text: str, at: int) -> int:
 
 def _spans(sentence: str, words: Collection[str]) -> Iterator[Span]:
     for found in WORD_OR_RUN.finditer(sentence):
+        if (own := found[0]).isascii():
+            if own.lower() in words:
+                yield found.span()
+            continue
         # In a script that sets no spaces, each pair of characters is a word.
         pairs = range(found.start(), max(found.end() - 1, found.start() + 1))
         for start, end in [(at, min(at + 2, found.end())) for at in pairs] if found[1] else [found.span()]:

@@ -19,6 +19,7 @@ from kgwork._cli.options import (
 from kgwork._cli.output import say
 from kgwork._cli.verifying import print_receipt
 from kgwork._runs import folder
+from kgwork._runs.memory import keeping
 from kgwork._verify.receipt import WITHHELD, Receipt, read_receipt
 from kgwork._workbench.notebooks import run_notebook
 
@@ -44,7 +45,8 @@ def apply(run: str, graph: str | None, allow_mass_delete: bool, no_report: bool)
         folder.require_approval(path, digest)
         VERDICTS.disabled = True  # the command prints the verdict on a forget itself
         try:
-            run_notebook("apply", path, run=run, graph=graph, allow_mass_delete=allow_mass_delete)
+            with keeping():
+                run_notebook("apply", path, run=run, graph=graph, allow_mass_delete=allow_mass_delete)
         finally:
             VERDICTS.disabled = False
         entries = folder.read_result(path)

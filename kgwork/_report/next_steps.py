@@ -66,7 +66,7 @@ def _way_on(run: Listed, runs: Sequence[Listed]) -> list[Step]:
 def _damage(run: Listed, summary: Summary) -> str | None:
     """What `approve` and `apply` would say of the run's own files."""
     try:
-        folder.plan_content(run.path, summary.plan)
+        folder.require_intact_plan(run.path, summary.plan)
         if run.state.stage in ("approved", "half applied"):
             folder.require_approval(run.path, summary.plan)
         else:

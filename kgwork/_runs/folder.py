@@ -34,7 +34,7 @@ from kgwork._review.approval import (
 from kgwork._runs import settings
 from kgwork._runs.excerpts import EXCERPTS_VERSION, Excerpts
 from kgwork._runs.files import Findings, findings_in
-from kgwork._runs.memory import keep, once
+from kgwork._runs.memory import is_kept, keep, once
 from kgwork._runs.state import STATE_VERSION, State
 from kgwork._runs.summary import SUMMARY_VERSION, Summary
 from kgwork._snapshot.census import CENSUS_VERSION, Census
@@ -182,7 +182,7 @@ def write_plan(folder: Path, plan: Plan) -> str:
 
 def read_plan(folder: Path, digest: str) -> Plan:
     _require_a_plan(folder)
-    return once(folder / PLAN, digest, lambda: decode_plan(plan_content(folder, digest), folder / PLAN))
+    return once(folder / PLAN, digest, lambda: decode_plan(_plan_content(folder, digest), folder / PLAN))
 
 
 def _require_a_plan(folder: Path) -> None:
@@ -193,12 +193,23 @@ def _require_a_plan(folder: Path) -> None:
         )
 
 
-def plan_content(folder: Path, digest: str) -> bytes:
-    _require_a_plan(folder)
+def _plan_content(folder: Path, digest: str) -> bytes:
     content = (folder / PLAN).read_bytes()
-    if hashlib.sha256(content).hexdigest() != digest:
-        raise KgworkError(f"{folder / PLAN} was edited after the audit. Restore it, or start a new audit.")
+    _require_digest(folder, hashlib.sha256(content).hexdigest(), digest)
     return content
+
+
+def require_intact_plan(folder: Path, digest: str) -> None:
+    """As `read_plan` would, without holding the plan."""
+    _require_a_plan(folder)
+    if not is_kept(folder / PLAN, digest):
+        with (folder / PLAN).open("rb") as file:
+            _require_digest(folder, hashlib.file_digest(file, "sha256").hexdigest(), digest)
+
+
+def _require_digest(folder: Path, found: str, digest: str) -> None:
+    if found != digest:
+        raise KgworkError(f"{folder / PLAN} was edited after the audit. Restore it, or start a new audit.")
 
 
 def write_findings(folder: Path, findings: Findings) -> None:

@@ -31,10 +31,18 @@ def once(file: Path, what: str, read: Callable[[], T]) -> T:
     """`what` tells apart the things that are read from one file. A file that has changed is read again."""
     if (kept := _kept.get()) is None:
         return read()
-    if (key := (what, stamp_of(file), file.resolve())) not in kept:
+    if (key := _key(file, what)) not in kept:
         kept[key] = read()
     value: T = kept[key]
     return value
+
+
+def is_kept(file: Path, what: str) -> bool:
+    return _key(file, what) in (_kept.get() or ())
+
+
+def _key(file: Path, what: str) -> object:
+    return file.resolve(), stamp_of(file), what
 
 
 def keep(file: Path, what: str, value: object) -> None:
