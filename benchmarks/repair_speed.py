@@ -68,6 +68,24 @@ def compare(graph: str, driver: neo4j.Driver | None, rounds: int) -> dict[str, f
     return {name: statistics.median(measured[name] for measured in every) for name in every[0]}
 
 
+def audit_and_apply(graph: str, *flags: str) -> float:
+    """The seconds of both. It leaves the graph as it was."""
+    with tempfile.TemporaryDirectory(dir=".") as folder:
+        run = f"{folder}/run"
+        audit = kgwork("audit", "--run", run, "--graph", graph, *flags)
+        kgwork("approve", run, "--all", "--reviewer", "benchmark")
+        apply = kgwork("apply", run, "--graph", graph, *flags)
+        kgwork("undo", run, "--graph", graph, "--no-report")
+    shown = (f"{seconds:.1f} s and {peak:.0f} MB" for seconds, peak in (audit, apply))
+    print("  {}: audit {}, apply {}".format(" ".join(flags) or "by default", *shown), flush=True)
+    return audit[0] + apply[0]
+
+
+def time_reports(graph: str, rounds: int) -> None:
+    ratios = [audit_and_apply(graph) / audit_and_apply(graph, "--no-report") for _ in range(rounds)]
+    print(f"  with notebooks and report, against without: {statistics.median(ratios):.2f} times")
+
+
 def time_embeddings(graph: str) -> None:
     def audits() -> tuple[float, float]:
         every = [kgwork("audit", "--graph", graph, "--no-report") for _ in range(3)]
@@ -115,7 +133,9 @@ def fill(graph: str, entities: int, named: bool = False) -> None:
     print(f"{info.store} {info.version}: {info.nodes:,} nodes, {info.relationships:,} relationships")
 
 
-def on_neo4j(entities: int, rounds: int, sample: int, *, embeddings: bool, named: bool) -> dict[str, float]:
+def on_neo4j(
+    entities: int, rounds: int, sample: int, *, reports: bool, embeddings: bool, named: bool
+) -> dict[str, float]:
     with neo4j_server.running(heap="4g", page_cache="3g") as server, server.driver() as driver:
         os.environ.update(server.environment(), NEO4J_DATABASE="neo4j")
 
@@ -129,6 +149,8 @@ def on_neo4j(entities: int, rounds: int, sample: int, *, embeddings: bool, named
         one_round(server.uri, driver)
         refill(entities)
         figures = compare(server.uri, driver, rounds)
+        if reports:
+            time_reports(server.uri, rounds)
         if embeddings:
             time_embeddings(server.uri)
         if sample:
@@ -142,10 +164,14 @@ def on_neo4j(entities: int, rounds: int, sample: int, *, embeddings: bool, named
     return figures
 
 
-def embedded(entities: int, rounds: int, _: int, *, embeddings: bool, named: bool) -> dict[str, float]:
+def embedded(
+    entities: int, rounds: int, _: int, *, reports: bool, embeddings: bool, named: bool
+) -> dict[str, float]:
     with tempfile.TemporaryDirectory(dir=".") as folder:
         fill(graph := f"{folder}/graph.db", entities, named)
         figures = compare(graph, None, rounds)
+        if reports:
+            time_reports(graph, rounds)
         if embeddings:
             time_embeddings(graph)
     return figures
@@ -158,6 +184,7 @@ def main() -> None:
     parser.add_argument("--stores", choices=stores, nargs="+", default=list(stores))
     parser.add_argument("--rounds", type=int, default=3, help="at the first size; the others get one")
     parser.add_argument("--sample", type=int, default=5_000, help="of the loop; 0 leaves it out")
+    parser.add_argument("--no-reports", dest="reports", action="store_false")
     parser.add_argument("--no-embeddings", dest="embeddings", action="store_false")
     parser.add_argument("--named", action="store_true", help="put each entity's name in its text")
     options = parser.parse_args()
@@ -167,10 +194,15 @@ def main() -> None:
         for measure in map(stores.__getitem__, options.stores):
             smallest, *others = options.entities
             first = measure(
-                smallest, options.rounds, options.sample, named=options.named, embeddings=options.embeddings
+                smallest,
+                options.rounds,
+                options.sample,
+                named=options.named,
+                reports=options.reports,
+                embeddings=options.embeddings,
             )
             for size in others:
-                later = measure(size, 1, options.sample, named=options.named, embeddings=False)
+                later = measure(size, 1, options.sample, named=options.named, reports=False, embeddings=False)
                 growth = ", ".join(f"{name} {later[name] / first[name]:.1f}" for name in ("audit", "apply"))
                 print(f"  {size / smallest:g} times the entities, and times as long: {growth}")
 

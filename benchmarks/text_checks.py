@@ -102,7 +102,7 @@ def in_new_process(graph: Path) -> tuple[float, float]:
 
 
 def whole_command(graph: Path) -> float:
-    """The seconds of `kgwork audit` as people run it, with the kernel of its notebook."""
+    """The seconds of `kgwork audit` as people run it, with its notebooks and its report."""
     with tempfile.TemporaryDirectory() as scratch:
         before = os.times()
         command = [sys.executable, "-m", "kgwork", "audit", "--graph", str(graph)]
