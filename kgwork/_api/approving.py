@@ -12,31 +12,24 @@ from typing import NamedTuple
 from msgspec import structs
 
 from kgwork._api.arguments import checked, listed, run_folder
-from kgwork._apply.journal import Journal
+from kgwork._api.rejections import remember
 from kgwork._base.deferred import pd
 from kgwork._base.errors import KgworkError, listing
-from kgwork._base.files import not_fatal
 from kgwork._plan.kinds import KINDS
 from kgwork._plan.repair import Plan, Repair
 from kgwork._plan.subsets import begun_with, in_bulk, require_known, require_valid, without
 from kgwork._report import pages
 from kgwork._report.frames import repairs_frame
 from kgwork._review.approval import (
-    Approval,
     ApprovalFile,
     Rejection,
-    Rejections,
     Review,
     hand_in,
     review_by,
-    standing_rejections,
 )
 from kgwork._review.decisions import (
     confirmations_to_add,
-    joining_the_rejected,
-    lines_to_add,
     record,
-    rejected_in,
     twins_among,
 )
 from kgwork._runs import folder
@@ -177,7 +170,7 @@ def record_review(
         )
         review = approval.reviews[-1]
         changed = {number for number in standing if standing[number] != run.rejections.get(number)}
-        _remember(path, plan, review, standing, changed.union(review.rejected))
+        remember(path, plan, review, standing, changed.union(review.rejected))
         own = folder.decision_files(path)[0]
         left = run.survivors_if(approval.approved, set(approval.swapped))
         waiting = {number: left[number] for number in (left.keys() - tried) & set(approval.approved)}
@@ -207,43 +200,6 @@ def survivors_in_words(recorded: Recorded) -> Iterator[str]:
             f"With all reviewers' decisions, {run.plan.nodes[survivor].name} is the survivor of repair "
             f"{listing(numbers)}. A reviewer had another. Check the report before you apply."
         )
-
-
-def rejected_since(
-    path: Path, graph: str, plan: Plan, approval: Approval, journal: Journal
-) -> dict[int, str]:
-    """The repairs that were rejected after this approval, as in another run, and by whom."""
-    files = folder.decision_files(path, graph)
-    remembered = rejected_in(plan, *files)
-    standing = standing_rejections(approval.reviews, remembered)
-    direct = {
-        number: listing(rejection.reviewer for rejection in theirs) for number, theirs in standing.items()
-    }
-    approved = set(approval.approved) - direct.keys()
-    twins = approved & remembered.keys()
-    return direct | joining_the_rejected(plan, journal.effects.applied, approved, twins, *files)
-
-
-def reject_undone(path: Path, numbers: Collection[int], comment: str) -> None:
-    plan = folder.read_plan(path, folder.read_summary(path).plan)
-    review = Review(reviewer="kgwork undo", at="", recorded=folder.exactly_now())
-    earlier = rejected_in(plan, *folder.decision_files(path))
-    rejection = Rejection(review.reviewer, review.recorded, comment)
-    _remember(
-        path, plan, review, {number: earlier.get(number, [rejection]) for number in numbers}, set(numbers)
-    )
-
-
-def _remember(path: Path, plan: Plan, review: Review, standing: Rejections, new: set[int]) -> None:
-    """Beside the graph too, where a job that runs from that folder will look."""
-    own, *beside = folder.decision_files(path)
-    record(own, lines_to_add(own, plan, review, standing, new))
-    graph = Path(folder.read_summary(path).graph.location)
-    for file in beside:
-        if graph.is_file() and (file.exists() or file.parent == graph.parent):
-            with not_fatal("These decisions were not recorded beside the graph."):
-                mode = graph.stat().st_mode & 0o666  # for whoever may read the graph
-                record(file, lines_to_add(file, plan, review, standing, new), mode)
 
 
 def _of_kinds(plan: Plan, kinds: Iterable[str]) -> list[Repair]:

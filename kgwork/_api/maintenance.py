@@ -10,13 +10,13 @@ from pathlib import Path
 
 from msgspec import structs
 
-from kgwork._api.approving import rejected_since
 from kgwork._api.arguments import checked
 from kgwork._api.auditing import audit, record_failure
 from kgwork._api.reading import Scope
+from kgwork._api.rejections import rejected_since
 from kgwork._api.repairing import change_graph
 from kgwork._api.run import Run
-from kgwork._api.searching import keep_index_in_step
+from kgwork._api.upkeep import keep_index_in_step
 from kgwork._apply.apply import apply_plan
 from kgwork._apply.journal import Entry, Journal
 from kgwork._base.errors import AtWorkError, KgworkError, Stopped, counted, listing

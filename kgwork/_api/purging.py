@@ -7,7 +7,7 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 from kgwork._api.arguments import checked, run_folder
-from kgwork._api.searching import scrub_graph
+from kgwork._api.upkeep import scrub_graph
 from kgwork._api.verifying import graph_of, verify_after
 from kgwork._apply.journal import Journal
 from kgwork._apply.writer import require_graph

@@ -9,11 +9,10 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from kgwork._api.approving import reject_undone, rejected_since
 from kgwork._api.arguments import checked, run_folder
 from kgwork._api.outcomes import left_after_apply
-from kgwork._api.remeasuring import measure_again
-from kgwork._api.searching import keep_index_in_step, scrub_graph
+from kgwork._api.rejections import reject_undone, rejected_since
+from kgwork._api.upkeep import keep_index_in_step, scrub_graph
 from kgwork._api.verifying import VERDICTS, graph_of, verify_after
 from kgwork._apply.apply import apply_plan
 from kgwork._apply.changed_keys import Changed
@@ -28,7 +27,6 @@ from kgwork._ingest.stored_tokens import urls_to_hide
 from kgwork._plan.kinds import FORGET
 from kgwork._plan.repair import Plan
 from kgwork._plan.subsets import require_valid
-from kgwork._report import pages
 from kgwork._report.frames import outcomes_frame
 from kgwork._review.approval import MAINTAIN
 from kgwork._runs import folder, lifecycle
@@ -163,6 +161,9 @@ def change_graph(
             raise damage
         log.warning("The run's state and its report are not updated. %s", damage)
         report = False
+    if report:  # these are slow to import
+        from kgwork._api.remeasuring import measure_again
+        from kgwork._report import pages
     keys = Changed()
     try:
         journal = Journal(path / folder.JOURNAL, keys.add)

@@ -30,9 +30,7 @@ from kgwork._search.indexing import (
     current_words,
     embed,
     may_have_index,
-    should_have_index,
     space_of,
-    try_to_update_index,
     update_index,
 )
 from kgwork._search.parts import Parts, Whole
@@ -206,16 +204,6 @@ def _require_query(text: str, limit: Limit, vector: Sequence[float] | None) -> N
         raise KgworkError("There is nothing to search for. Give some words.")
 
 
-def keep_index_in_step(graph: str) -> None:
-    """After a change: clear the file of what was removed, and index what waits if the graph is searched."""
-    if is_folder(graph):
-        return
-    scrub_graph(graph)
-    with open_graph(graph) as store:
-        if should_have_index(store):
-            try_to_update_index(store, read_settings().embedding_model)
-
-
 def _as_vector(values: Sequence[float]) -> Vector:
     try:
         vector = np.asarray(values, np.float32)
@@ -224,15 +212,3 @@ def _as_vector(values: Sequence[float]) -> Vector:
     if vector.ndim != 1 or not vector.any() or not np.isfinite(vector).all():
         raise KgworkError("vector must be a list of finite numbers that are not all 0.")
     return vector
-
-
-def scrub_graph(graph: str, *, always: bool = False) -> None:
-    """The work that came before stands whatever goes wrong here, so a failure is a warning."""
-    if "://" in graph or is_folder(graph):
-        return
-    try:
-        with open_graph(graph) as store:
-            store.scrub(always=always)
-    except KgworkError as error:
-        retry = "The next apply, undo, ingest, purge or round of `maintain` tries again."
-        log.warning("Removed text may still be in the file %s. %s %s", graph, error, retry)

@@ -7,7 +7,6 @@ from pathlib import Path
 from kgwork._api.arguments import checked, run_folder
 from kgwork._base.files import in_words, not_fatal
 from kgwork._graph.connect import locate
-from kgwork._report.pages import write_report
 from kgwork._report.soundness import failed_check
 from kgwork._runs import folder
 from kgwork._runs.folder import StrPath
@@ -42,6 +41,8 @@ def _check(path: Path, graph: str, exported: Iterable[Path] = ()) -> Verified:
     before = failed_check(path)
     verified = check_run(path, graph, exported)
     if failed_check(path) != before and (path / folder.REPORT).exists():
+        from kgwork._report.pages import write_report  # it is slow to import
+
         with not_fatal("The report was not updated."):
             write_report(path)
     return verified

@@ -1,9 +1,10 @@
 """The plan: repairs, what must hold for each, and how to find the nodes that they name."""
 
+import contextlib
 from collections.abc import Iterable
 from pathlib import Path
 
-from msgspec import Struct, field
+from msgspec import DecodeError, Struct, field, json
 
 from kgwork._base.files import decode_json, version_of
 from kgwork._frameworks.companions.changes import DeleteRow, RowChange
@@ -210,6 +211,10 @@ class Plan(Struct):
 
 def decode_plan(content: bytes, path: Path) -> Plan:
     """Version 1 has the same form. Only its merges promise something else, which apply sees to."""
+    with contextlib.suppress(DecodeError, RecursionError):
+        if (plan := json.decode(content, type=Plan)).version in (1, PLAN_VERSION):
+            return plan
+    # It says what is wrong. To ask for the version first would take two more passes over a large file.
     return decode_json(content, path, Plan, 1 if version_of(content) == 1 else PLAN_VERSION)
 
 

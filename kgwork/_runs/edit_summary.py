@@ -1,8 +1,11 @@
 """What became of the rows of an edits file, for summary.json."""
 
+from typing import TYPE_CHECKING
+
 from msgspec import Struct
 
-from kgwork._planners.edit.planner import PlannedEdits
+if TYPE_CHECKING:  # to read a summary needs no planner
+    from kgwork._planners.edit.planner import PlannedEdits
 
 
 class EditCounts(Struct):
@@ -14,7 +17,7 @@ class EditCounts(Struct):
     told_apart: list[str] = []  # for later audits: digests of two spellings that the graph had side by side
 
 
-def count_edits(planned: PlannedEdits) -> EditCounts:
+def count_edits(planned: "PlannedEdits") -> EditCounts:
     proposed = {step.row.number for step in planned.steps}
     silent = [
         row for row in planned.file.rows if not (row.number in proposed or row.number in planned.messages)

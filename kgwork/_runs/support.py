@@ -4,15 +4,17 @@ import csv
 import io
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from msgspec import Struct
 
 from kgwork._base.files import replacing
 from kgwork._base.text import csv_cell
-from kgwork._planners.retract.planner import Judged
 from kgwork._rules.forget_names import handle
 from kgwork._snapshot.snapshot import GraphSnapshot
+
+if TYPE_CHECKING:  # to read a summary needs no planner
+    from kgwork._planners.retract.planner import Judged
 
 _LONGEST_CELL = 2**31 - 1
 
@@ -38,7 +40,7 @@ class FactCounts(Struct):
     without_verdict: int  # the judge gave none
 
 
-def count_facts(judged: Judged) -> FactCounts:
+def count_facts(judged: "Judged") -> FactCounts:
     judge, facts = judged.judge, judged.facts
     scored, readable = sum(bool(fact.best()) for fact in facts), sum(bool(fact.readable()) for fact in facts)
     return FactCounts(
@@ -54,7 +56,7 @@ def count_facts(judged: Judged) -> FactCounts:
     )
 
 
-def support_rows(snapshot: GraphSnapshot, judged: Judged) -> Iterator[SupportRow]:
+def support_rows(snapshot: GraphSnapshot, judged: "Judged") -> Iterator[SupportRow]:
     """A fact that cites no document has one row."""
     for fact in judged.facts:
         named = fact.claim.start, fact.claim.type, fact.claim.end

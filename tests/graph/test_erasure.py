@@ -13,7 +13,7 @@ import numpy as np
 import pytest
 
 import kgwork
-from kgwork._api.searching import scrub_graph
+from kgwork._api.upkeep import scrub_graph
 from kgwork._graph.connect import open_store
 from kgwork._graph.sqlite import store
 from tests.helpers.extractions import commit, gene, hits, result

@@ -14,7 +14,7 @@ from kgwork._api.arguments import checked
 from kgwork._api.building import ingest_journal, ingest_options, ingest_request, ingest_run
 from kgwork._api.building.ingest_plan import IngestPlan, plan_ingest
 from kgwork._api.building.ingest_run import Ingested
-from kgwork._api.searching import scrub_graph
+from kgwork._api.upkeep import scrub_graph
 from kgwork._apply.journal import Journal
 from kgwork._base.errors import KgworkError
 from kgwork._base.files import not_fatal
