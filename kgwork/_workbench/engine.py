@@ -43,8 +43,8 @@ class _Execution:
             raise KeyboardInterrupt
 
 
-def execute(source: str, output: str, parameters: dict[str, Any]) -> BaseException | None:
-    """Returns the error that ended it, which the saved notebook shows too. SIGTERM counts as Ctrl-C."""
+def execute(source: str, output: str, parameters: dict[str, Any]) -> None:
+    """It raises the error that ends a cell, once the notebook is saved with it. SIGTERM counts as Ctrl-C."""
     execution = _Execution()
     logging.getLogger("papermill").setLevel(logging.ERROR)
     # pandas would fit a table to the terminal. And no option that a notebook sets may outlast it.
@@ -57,7 +57,11 @@ def execute(source: str, output: str, parameters: dict[str, Any]) -> BaseExcepti
         papermill.execute_notebook(
             source, output, parameters, engine_name=_NAME, progress_bar=False, execution=execution
         )
-    return execution.error
+    try:
+        if execution.error:
+            raise execution.error
+    finally:  # or its traceback would keep it, and with it all that the cell had open
+        execution.error = None
 
 
 class _InThisProcess(Engine):  # type: ignore[misc]

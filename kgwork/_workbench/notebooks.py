@@ -25,14 +25,14 @@ def run_notebook(name: str, folder: Path, **parameters: Any) -> None:
     from kgwork._workbench.engine import execute  # slow to import, and --no-report does without it
 
     output = _unused_name(folder, name)
-    error = execute(_literally(NOTEBOOKS / f"{name}.ipynb"), _literally(output), parameters)
-    if error is None:
-        return
-    if isinstance(error, KgworkError | KeyboardInterrupt | ModuleNotFoundError):
-        raise error
-    raise KgworkError(
-        f"The {name} notebook failed: {type(error).__name__}: {error}\nSee {output}."
-    ) from error
+    try:
+        execute(_literally(NOTEBOOKS / f"{name}.ipynb"), _literally(output), parameters)
+    except (KgworkError, ModuleNotFoundError, OSError):  # each has its own sentence
+        raise
+    except (Exception, SystemExit) as error:
+        raise KgworkError(
+            f"The {name} notebook failed: {type(error).__name__}: {error}\nSee {output}."
+        ) from error
 
 
 def _unused_name(folder: Path, name: str) -> Path:
