@@ -2,10 +2,12 @@
 
 import math
 import re
+from collections.abc import Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 from rapidfuzz import fuzz
 
 from kgwork._base.errors import counted, listing
@@ -14,13 +16,15 @@ from kgwork._matching.names.abbreviations import is_initials, is_short_form
 from kgwork._matching.names.parsing import ParsedName, parse_name
 from kgwork._matching.names.spelling import NameRules
 from kgwork._matching.record_set import ParsedRecord, RecordSet
-from kgwork._matching.records import Record
+from kgwork._matching.records import Pairs, Record
 
 CROWD = 150  # a document or a neighbour that more records share says nothing about two of them
 _PROSE = 12  # words; two texts can describe one thing and share nothing
 _AMOUNT = re.compile(r"[$€£]?\s*(-?\d+(?:\.\d+)?)")
 _CLOSE_MEANING = 0.9
 _ALIKE_PROSE = 0.4
+# The points for a source in common, and the most for neighbours, embeddings, affinity and properties.
+_SOURCE, _NEIGHBOURS, _EMBEDDINGS, _FAVOURED, _PROPERTIES = 0.5, 1.5, 1, 10, 6
 UNKNOWN = frozenset({"", "-", "?", "n/a", "#n/a", "nan", "none", "null", "unknown"})
 
 
@@ -38,18 +42,18 @@ def weigh_evidence(one: ParsedRecord, other: ParsedRecord, record_set: RecordSet
     agreeing, conflicting = compare_properties(a, b, record_set.rules)
     signs: list[tuple[float, str]] = []
     if sources := sorted(source for source in a.sources & b.sources if record_set.sources[source] <= CROWD):
-        signs.append((0.5, f"Both come from {listing(sources)}."))
+        signs.append((_SOURCE, f"Both come from {listing(sources)}."))
     shared = sum(record_set.neighbours[neighbour] <= CROWD for neighbour in a.neighbours & b.neighbours)
     if shared and shared * 4 >= min(len(a.neighbours), len(b.neighbours)):
-        signs.append((min(shared, 3) / 2, f"They share {counted(shared, 'neighbour')}."))
+        signs.append((min(shared / 2, _NEIGHBOURS), f"They share {counted(shared, 'neighbour')}."))
     if (closeness := cosine(a, b)) >= _CLOSE_MEANING:
-        signs.append((1, f"Their embeddings are close (cosine {closeness:.2f})."))
+        signs.append((_EMBEDDINGS, f"Their embeddings are close (cosine {closeness:.2f})."))
     if favoured := _favoured(one, other) or _favoured(other, one):
-        signs.append((10, f"A source of one favours “{favoured}”."))
+        signs.append((_FAVOURED, f"A source of one favours “{favoured}”."))
     telling = sum(not _is_commonplace(name, a, record_set) for name in agreeing)
     agrees = bool(signs or telling) and len(signs) + len(agreeing) > len(conflicting)
     if agreeing:
-        points = min(2 * telling + (len(agreeing) - telling) / 2, 6)
+        points = min(2 * telling + (len(agreeing) - telling) / 2, _PROPERTIES)
         signs.insert(0, (points, f"They agree on {listing(agreeing)}."))
     signs += [
         (-3, f"They differ in {name}: “{a.properties[name][:60]}” and “{b.properties[name][:60]}”.")
@@ -57,6 +61,15 @@ def weigh_evidence(one: ParsedRecord, other: ParsedRecord, record_set: RecordSet
     ]
     reasons = [why for _, why in signs]
     return PairEvidence(sum(points for points, _ in signs), agrees, agreeing, telling, conflicting, reasons)
+
+
+def most_points(entries: Sequence[ParsedRecord], pairs: Pairs) -> NDArray[np.float64]:
+    """That `weigh_evidence` can give each pair."""
+    has_properties = np.array([bool(entry.record.properties) for entry in entries])[pairs].all(axis=1)
+    has_affinity = np.array([bool(entry.favours) for entry in entries])[pairs].any(axis=1)
+    return np.asarray(
+        _SOURCE + _NEIGHBOURS + _EMBEDDINGS + _PROPERTIES * has_properties + _FAVOURED * has_affinity
+    )
 
 
 def neighbours_agree(one: Record, other: Record, record_set: RecordSet) -> bool:

@@ -5,10 +5,13 @@ import re
 from collections import Counter
 from collections.abc import Hashable, Sequence
 from fnmatch import fnmatchcase
-from functools import cache
+from functools import cache, lru_cache
+from itertools import chain
 from typing import NamedTuple
 
+import numpy as np
 from msgspec import Struct
+from numpy.typing import NDArray
 
 from kgwork._base.text import fold_name
 from kgwork._matching.names.parsing import ParsedName, Word, parse_name
@@ -44,6 +47,11 @@ class RecordSet(NamedTuple):
     def weight(self, word: Word) -> float:
         return math.log((len(self.entries) + _UNSEEN) / (self.words[word.stem] + 1))
 
+    def weights(self, stems: Sequence[str]) -> NDArray[np.float64]:
+        """The same for many words at once."""
+        counts = np.fromiter(map(self.words.__getitem__, stems), np.float64, len(stems))
+        return np.log((len(self.entries) + _UNSEEN) / (counts + 1))
+
     def description_of(self, entry: ParsedRecord) -> dict[str, float]:
         """Its words with their rarity. Those of the name are left out, since any namesake has them too."""
         own = {self.rules.singular(word) for word in _words_in(entry.record.name)}
@@ -71,11 +79,12 @@ def record_set_of(records: Sequence[Record], settings: Matching, *, across_types
         return [parsed(affinity.entity).key for affinity in fitting]
 
     def entry(record: Record) -> ParsedRecord:
-        names = [parsed(text) for text in dict.fromkeys((record.name, *record.aliases[:_MOST_ALIASES]))]
-        favours = (
-            {key for source in record.sources for key in favoured_by(source)} if settings.affinity else ()
-        )
-        return ParsedRecord(record, names, folded_type(record), tuple(sorted(favours)))
+        found = ParsedRecord(record, [parsed(record.name)], folded_type(record), ())
+        if record.aliases:
+            found.names = list(map(parsed, dict.fromkeys((record.name, *record.aliases[:_MOST_ALIASES]))))
+        if settings.affinity:
+            found.favours = tuple(sorted({key for source in record.sources for key in favoured_by(source)}))
+        return found
 
     entries = [entry(record) for record in records]
     aliases = {(alias.key, entry.names[0].stems) for entry in entries for alias in entry.names[1:]}
@@ -84,12 +93,12 @@ def record_set_of(records: Sequence[Record], settings: Matching, *, across_types
     return RecordSet(
         entries,
         rules,
-        Counter(stem for entry in entries for stem in {word.stem for word in entry.names[0].words}),
-        Counter(entry.names[0].text for entry in entries),
+        Counter([stem for entry in entries for stem in {word.stem for word in entry.names[0].words}]),
+        Counter([entry.names[0].text for entry in entries]),
         Counter(alias for alias, _ in aliases),
-        Counter(source for record in records for source in record.sources),
-        Counter(neighbour for record in records for neighbour in record.neighbours),
-        Counter(item for record in records for item in record.properties.items()),
+        Counter(chain.from_iterable([record.sources for record in records])),
+        Counter(chain.from_iterable([record.neighbours for record in records])),
+        Counter(chain.from_iterable([record.properties.items() for record in records if record.properties])),
         Counter(word for description in sample for word in _words_in(description)),
         len(sample),
         across_types,
@@ -97,7 +106,12 @@ def record_set_of(records: Sequence[Record], settings: Matching, *, across_types
 
 
 def folded_type(record: Record) -> str:
-    return fold_name(record.type).rstrip(".")
+    return _folded(record.type)
+
+
+@lru_cache(maxsize=4096)
+def _folded(type_name: str) -> str:
+    return fold_name(type_name).rstrip(".")
 
 
 def _words_in(text: str) -> list[str]:

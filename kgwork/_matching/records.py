@@ -3,12 +3,15 @@
 from collections.abc import Hashable, Mapping, Sequence
 from typing import Annotated, NamedTuple, TypeAlias
 
+import numpy as np
 from msgspec import Meta, Struct
+from numpy.typing import NDArray
 
 from kgwork._graph.store import Vector
 
 Score: TypeAlias = Annotated[float, Meta(ge=0, le=100)]
 Pair: TypeAlias = tuple[int, int]  # the places of two records, the lower first
+Pairs: TypeAlias = NDArray[np.int64]  # a row for each
 
 
 class Record(Struct, gc=False):

@@ -3,12 +3,15 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
+import numpy as np
+
 from kgwork._matching.candidates.best_match import Closeness, with_best_matches
 from kgwork._matching.candidates.keys import keyed_pairs
+from kgwork._matching.candidates.screening import screened
 from kgwork._matching.evidence import compare_properties
 from kgwork._matching.names.abbreviations import is_initials, is_short_form
 from kgwork._matching.record_set import ParsedRecord, RecordSet, record_set_of
-from kgwork._matching.records import Match, Matching, Record
+from kgwork._matching.records import Match, Matching, Pair, Pairs, Record
 from kgwork._matching.scoring import below_confident, judge, may_match, similarity_of
 
 
@@ -51,25 +54,34 @@ def _judged(pairs: Iterable[tuple[int, int]], record_set: RecordSet, settings: M
 
 
 def _within(record_set: RecordSet, settings: Matching) -> list[Match]:
-    from kgwork._matching.candidates import nearest  # scipy is slow to import
+    from kgwork._matching.candidates import features, nearest  # scipy is slow to import
 
-    pairs = keyed_pairs(record_set.entries, None)
-    pairs |= nearest.nearest_pairs(nearest.name_matrix(record_set), record_set, None, most=8, budget=500)
-    matches = _judged(sorted(pairs), record_set, settings)
+    near = nearest.nearest_pairs(features.name_matrix(record_set), record_set, None, most=8, budget=500)
+    pairs = _distinct(keyed_pairs(record_set, None), near)
+    matches = _judged(_listed(screened(pairs, record_set, settings)), record_set, settings)
     return sorted(matches + implied_matches(matches, record_set, settings))
 
 
 def _between(record_set: RecordSet, split: int, settings: Matching) -> list[Match]:
-    from kgwork._matching.candidates import nearest
+    from kgwork._matching.candidates import features, nearest
 
-    matrices = nearest.name_matrix(record_set), nearest.record_matrix(record_set)
-    found = keyed_pairs(record_set.entries, split)
-    for matrix in matrices:
-        found |= nearest.nearest_pairs(matrix, record_set, split, most=5, budget=1500)
-    pairs = sorted(found)
+    matrices = features.name_matrix(record_set), features.record_matrix(record_set)
+    near = (nearest.nearest_pairs(matrix, record_set, split, most=5, budget=1500) for matrix in matrices)
+    pairs = _distinct(keyed_pairs(record_set, split), *near)
     closeness = map(Closeness, *(nearest.cosines(matrix, pairs) for matrix in matrices))
-    matches = _judged(pairs, record_set, settings)
-    return with_best_matches(matches, dict(zip(pairs, closeness, strict=True)), record_set, settings)
+    matches = _judged(_listed(screened(pairs, record_set, settings)), record_set, settings)
+    return with_best_matches(matches, dict(zip(_listed(pairs), closeness, strict=True)), record_set, settings)
+
+
+def _distinct(*found: Pairs) -> Pairs:
+    """Sorted."""
+    pairs = np.concatenate(found)
+    numbers = np.sort(pairs[:, 0] << 32 | pairs[:, 1])
+    return np.column_stack(np.divmod(numbers[np.diff(numbers, prepend=-1) > 0], 2**32))
+
+
+def _listed(pairs: Pairs) -> Iterator[Pair]:
+    return zip(pairs[:, 0].tolist(), pairs[:, 1].tolist(), strict=True)
 
 
 _MOST_PARTNERS = 8

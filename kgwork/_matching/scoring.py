@@ -11,12 +11,11 @@ from kgwork._matching.evidence import (
 )
 from kgwork._matching.names.abbreviations import is_short_form
 from kgwork._matching.names.parsing import ParsedName
-from kgwork._matching.names.similarity import UNLIKE, Similarity, compare_names
+from kgwork._matching.names.similarity import HOPELESS, UNLIKE, Similarity, compare_names
 from kgwork._matching.record_set import ParsedRecord, RecordSet
 from kgwork._matching.records import Match, Matching
 
-_HOPELESS = 50
-_SAME_MEANING = 0.97
+SAME_MEANING = 0.97
 _TITLE = 3  # main words
 _OTHER_TYPE = 3  # points, as for a property that conflicts
 
@@ -41,7 +40,7 @@ def judge(left: int, right: int, record_set: RecordSet, settings: Matching) -> M
     if one.record.external_id and other.record.external_id and one.type == other.type:
         return Match(left, right, 100, True, [f"Both have the external id {one.record.external_id}."])
     similarity = similarity_of(one, other, record_set)
-    if similarity.score < _HOPELESS:
+    if similarity.score < HOPELESS:
         return None
     evidence = weigh_evidence(one, other, record_set)
     score = min(100, similarity.score + evidence.points)
@@ -74,7 +73,7 @@ def similarity_of(one: ParsedRecord, other: ParsedRecord, record_set: RecordSet)
     best = names = compare_names(one.names[0], other.names[0], record_set.rules, record_set.weight)
     if len(one.names) + len(other.names) > 2 and not names.equal:
         best = max(best, _by_aliases(one, other, record_set, names.clash))
-    if best.score < 75 and not names.clash and cosine(one.record, other.record) >= _SAME_MEANING:
+    if best.score < 75 and not names.clash and cosine(one.record, other.record) >= SAME_MEANING:
         return Similarity(75, "The names differ, but their meaning is nearly the same.")
     return best
 

@@ -2,47 +2,70 @@
 
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Sequence
-from itertools import combinations, pairwise, product
+from itertools import chain, combinations, compress, pairwise, product
 
 import numpy as np
 
 from kgwork._matching.evidence import CROWD
 from kgwork._matching.names.abbreviations import initials_of, is_short_form, letters_of
-from kgwork._matching.names.parsing import ParsedName
-from kgwork._matching.record_set import ParsedRecord
-from kgwork._matching.records import Pair
+from kgwork._matching.names.parsing import skeleton_of
+from kgwork._matching.record_set import ParsedRecord, RecordSet
+from kgwork._matching.records import Pair, Pairs
 
 _FULL_BLOCK = 30  # a larger one is linked as a chain
 _MOST_READINGS = 20  # of one abbreviation, beyond which it says nothing
 _BANDS, _BITS = 12, 16
 
 
-def keyed_pairs(entries: Sequence[ParsedRecord], split: int | None) -> set[Pair]:
+def keyed_pairs(record_set: RecordSet, split: int | None) -> Pairs:
     """The lower place first. With `split`, where a second table begins, only pairs across it."""
+    entries = record_set.entries
     found = [_abbreviated(entries), _favoured(entries)]
-    blocks = [*_blocks(entries), *_embedding_blocks(entries)]
+    blocks = [*_blocks(record_set), *_embedding_blocks(entries)]
     found += [_linked(block, entries, split) for block in dict.fromkeys(blocks)]
-    pairs = ((min(pair), max(pair)) for key in found for pair in key)
-    return {(a, b) for a, b in pairs if (a != b if split is None else a < split <= b)}
+    ends = np.fromiter(chain.from_iterable(chain.from_iterable(found)), np.int64).reshape(-1, 2)
+    a, b = ends.min(axis=1), ends.max(axis=1)
+    fits = a != b if split is None else (a < split) & (split <= b)
+    return np.column_stack([a[fits], b[fits]])
 
 
-def _blocks(entries: Sequence[ParsedRecord]) -> Iterator[tuple[int, ...]]:
-    several_scripts = len({name.script for entry in entries for name in entry.names}) > 1
-    blocks: dict[Hashable, list[int]] = defaultdict(list)
-    foreign = {name.skeleton for entry in entries for name in entry.names if several_scripts and name.script}
+def _blocks(record_set: RecordSet) -> Iterator[tuple[int, ...]]:
+    entries = record_set.entries
+    keys, places = _keys_of(record_set)
+    # Few keys are shared, and their hashes tell which may be.
+    hashes = np.fromiter(map(hash, keys), np.int64, len(keys))
+    order = np.argsort(hashes)
+    hashes, holders = hashes[order], np.array(places, np.int64)[order]
+    repeated = hashes[1:][(hashes[1:] == hashes[:-1]) & (holders[1:] != holders[:-1])]
+    blocks: dict[Hashable, set[int]] = defaultdict(set)
+    for at in order[np.isin(hashes, repeated)].tolist():
+        blocks[entries[places[at]].record.tenant, keys[at]].add(places[at])
+    return (tuple(sorted(block)) for block in blocks.values() if len(block) > 1)
+
+
+def _keys_of(record_set: RecordSet) -> tuple[list[str], list[int]]:
+    """Every key, and the place of the record that has it."""
+    entries, rules = record_set.entries, record_set.rules
+    names = [name for entry in entries for name in entry.names]
+    owners = [place for place, entry in enumerate(entries) for _ in entry.names]
+    keys, places = list[str](), list[int]()
+    if len({name.script for name in names}) > 1:
+        skeletons = [skeleton_of(name.sound, rules) for name in names]
+        foreign = {skeleton for skeleton, name in zip(skeletons, names, strict=True) if name.script}
+        keys += [f"skeleton {skeleton}" for skeleton in skeletons if skeleton in foreign]
+        places += compress(owners, map(foreign.__contains__, skeletons))
     for place, entry in enumerate(entries):
-        keys = [key for name in entry.names if name.key for key in _keys(name)]
-        keys += [f"skeleton {name.skeleton}" for name in entry.names if name.skeleton in foreign]
         if entry.record.external_id:
             keys.append(f"id {entry.type} {entry.record.external_id}")
-        for key in dict.fromkeys(keys):
-            blocks[entry.record.tenant, key].append(place)
-    return (tuple(block) for block in blocks.values() if len(block) > 1)
-
-
-def _keys(name: ParsedName) -> list[str]:
-    keys = [name.key, name.stems, name.sound, "".join(sorted(word.sound for word in name.words)) or name.key]
-    return keys + _keys(name.bare) if name.bare else keys
+            places.append(place)
+    owners, names = list(compress(owners, [name.key for name in names])), [name for name in names if name.key]
+    while names:
+        keys += [name.key for name in names] + [name.stems for name in names] + [name.sound for name in names]
+        keys += ["".join(sorted([word.sound for word in name.words])) or name.key for name in names]
+        places += owners * 4
+        bare = [name.bare for name in names]
+        owners, names = list(compress(owners, bare)), list(filter(None, bare))
+    return keys, places
 
 
 def _linked(block: Sequence[int], entries: Sequence[ParsedRecord], split: int | None) -> Iterator[Pair]:
@@ -60,13 +83,13 @@ def _linked(block: Sequence[int], entries: Sequence[ParsedRecord], split: int | 
 
     # Sorted, so that those with most in common are next to each other.
     for order in (by_properties, by_sources):
-        chain = sorted(block, key=order)
-        yield from pairwise(chain) if split is None else _across(chain, split)
+        ordered = sorted(block, key=order)
+        yield from pairwise(ordered) if split is None else _across(ordered, split)
 
 
-def _across(chain: Sequence[int], split: int) -> Iterator[Pair]:
+def _across(ordered: Sequence[int], split: int) -> Iterator[Pair]:
     """Each with the nearest of the other table, before it and after it."""
-    for places in (chain, chain[::-1]):
+    for places in (ordered, ordered[::-1]):
         latest: dict[bool, int] = {}
         for place in places:
             latest[place < split] = place
@@ -79,14 +102,16 @@ def _abbreviated(entries: Sequence[ParsedRecord]) -> Iterator[Pair]:
     shorts: dict[Hashable, list[int]] = defaultdict(list)
     longs: dict[Hashable, list[int]] = defaultdict(list)
     for place, entry in enumerate(entries):
-        tenant = entry.record.tenant
-        for name in filter(lambda name: name.words, entry.names):
-            sources, starts = entry.record.sources, {word.text[0] for word in name.words[:2]}
-            if is_short_form(name):
-                for key in {letters_of(name), name.key, *product(sources, name.key[0])}:
-                    shorts[tenant, key].append(place)
-            for key in {*initials_of(name.bare or name), *product(sources, starts)}:
-                longs[tenant, key].append(place)
+        for name in filter(is_short_form, entry.names):
+            for key in {letters_of(name), name.key, *product(entry.record.sources, name.key[0])}:
+                shorts[entry.record.tenant, key].append(place)
+    for place, entry in enumerate(entries) if shorts else ():
+        tenant, sources = entry.record.tenant, entry.record.sources
+        for name in entry.names:
+            starts = {word.text[0] for word in name.words[:2]}
+            for key in (*initials_of(name.bare or name), *product(sources, starts)) if starts else ():
+                if (tenant, key) in shorts:
+                    longs[tenant, key].append(place)
     for known, places in shorts.items():
         if len(readings := longs.get(known, ())) <= _MOST_READINGS:
             yield from product(places[:CROWD], readings)

@@ -2,11 +2,13 @@
 
 import re
 import unicodedata
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from typing import Literal
 
 from anyascii import anyascii
 from msgspec import Struct
+from msgspec.structs import astuple
 
 from kgwork._matching.names.spelling import NameRules, lower_case
 
@@ -27,7 +29,7 @@ _ORDINAL = re.compile(r"(?<=\d)(?:st|nd|rd|th)\b")
 _ACCENTS = re.compile("[\u0300-\u036f\u0591-\u05c2\u064b-\u065f]")
 _BRACKETS = re.compile(r"\s+[(\[][^()\[\]]*[)\]](?=\s|$)")
 _DOTTED = re.compile(r"(?<!\w)([^\W\d_]{2,4})\.(?!\w)")
-_DOUBLED = re.compile(r"(\D)\1+")
+_DOUBLED = re.compile(r"(\D)(?=\1)")
 _ONES = ("", "i", "ii", "iii", "iv", "v", "vi", "vii", "viii", "ix")
 _TENS = ("", "x", "xx", "xxx", "xl", "l", "lx", "lxx", "lxxx")
 # Not L, Li and Liv, which are far more often names.
@@ -50,7 +52,6 @@ class ParsedName(Struct, gc=False):
     key: str  # equal for names that differ only in case, accents, spaces and punctuation
     stems: str  # the same, whatever their plurals, numerals and minor words
     sound: str
-    skeleton: str  # what is left of the sound in any script
     script: str  # empty for Latin
     proper: bool  # not a common noun, as far as capitals show
     initials: str  # of all the words, the minor ones too
@@ -60,32 +61,44 @@ class ParsedName(Struct, gc=False):
 
 def parse_name(text: str, rules: NameRules) -> ParsedName:
     text = " ".join(text.split())
-    lower = _lower(text[:_LONGEST])
-    every = [word_of(token, rules) for token in _TOKEN.findall(lower) if _is_spoken(token)]
-    every = [_in_place(word, place, len(every), lower) for place, word in enumerate(every)]
-    words = tuple(word for word in every if word.kind != "minor") or tuple(every)
+    lower, tokens = _tokens(text[:_LONGEST])
+    every = [word_of(token, rules) for token in tokens]
+    texts, stems, sounds, kinds, scripts = _columns(every)
+    if "minor" in kinds or not _ROMAN.keys().isdisjoint(texts):
+        every = [_in_place(word, place, len(every), lower) for place, word in enumerate(every)]
+        texts, stems, sounds, kinds, scripts = _columns(every)
+    words, articles, connectives = every, [], []
+    if "minor" in kinds:
+        words = [word for word in every if word.kind != "minor"] or every
+        articles = [word.stem for word in every if word.kind == "minor" and word.stem in rules.articles]
+        connectives = _connectives(every, rules)
+        _, stems, sounds, _, scripts = _columns(words)
     # What is not taken apart still tells names apart: one of punctuation alone, or the end of a long one.
     rest = text[_LONGEST:].casefold() if words else text
-    sound = _joined([word.sound for word in words]) + rest
-    bare = _BRACKETS.sub("", text) if len(text) <= _LONGEST else text
+    bare = _BRACKETS.sub("", text) if len(text) <= _LONGEST and (")" in text or "]" in text) else text
+    clipped = _DOTTED.findall(lower) if "." in lower else []
+    if texts and texts[-1] in rules.legal_forms:
+        clipped.append(texts[-1])
     return ParsedName(
         text=text,
-        words=words,
-        articles=tuple([word.stem for word in every if word.kind == "minor" and word.stem in rules.articles]),
-        connectives=_connectives(every, rules),
-        key=_joined([word.text for word in every]) + rest,
-        stems=_joined([word.stem for word in words]) + rest,
-        sound=sound,
-        skeleton=_DOUBLED.sub(r"\1", rules.across_scripts(sound)),
-        script=next((word.script for word in words if word.script), ""),
+        words=tuple(words),
+        articles=tuple(articles),
+        connectives=tuple(connectives),
+        key=_joined(texts) + rest,
+        stems=_joined(stems) + rest,
+        sound=_joined(sounds) + rest,
+        script=next(filter(None, scripts), ""),
         proper=not text.rpartition(" ")[2].islower(),
         initials="".join([word.text if word.kind == "number" else word.text[0] for word in every]),
-        clipped=(
-            *(_DOTTED.findall(lower) if "." in lower else ()),
-            *(word.text for word in every[-1:] if word.text in rules.legal_forms),
-        ),
+        clipped=tuple(clipped),
         bare=parse_name(bare, rules) if bare != text else None,
     )
+
+
+@lru_cache(maxsize=20_000)
+def skeleton_of(sound: str, rules: NameRules) -> str:
+    """What is left of a name's sound in any script."""
+    return _DOUBLED.sub("", rules.across_scripts(sound))
 
 
 @lru_cache(maxsize=200_000)
@@ -96,8 +109,10 @@ def word_of(token: str, rules: NameRules) -> Word:
         return Word(digits, value, value, "number", "")
     if len(token) == 1 and "\u03b1" <= token <= "\u03c9":  # a symbol, which others spell out
         token = unicodedata.name(token).split()[-1].lower().replace("lamda", "lambda")
-    script = "" if token.isascii() else unicodedata.name(token[0], "?").split()[0].replace("LATIN", "")
-    text = _without_accents(token) if script else anyascii(token).lower() or token
+    script, text = "", token
+    if not token.isascii():
+        script = unicodedata.name(token[0], "?").split()[0].replace("LATIN", "")
+        text = _without_accents(token) if script else anyascii(token).lower() or token
     meant = rules.words.get(token) or rules.words.get(text, text)
     if meant in rules.minor or token in rules.minor:
         return Word(meant if token == "&" else text, meant, meant, "minor", script)
@@ -106,16 +121,28 @@ def word_of(token: str, rules: NameRules) -> Word:
     if len(token) == 1 and not token.isalpha():
         return Word(token, token, token, "symbol", "")
     stem = rules.singular(meant)
-    latin = anyascii(rules.letters(token if meant == text else meant)).lower()
-    sound = rules.sounds("".join(filter(str.isalnum, latin))) or stem
+    latin = rules.letters(token if meant == text else meant)
+    if not (latin.isascii() and latin.isalnum()):
+        latin = "".join(filter(str.isalnum, anyascii(latin).lower()))
+    sound = rules.sounds(latin) or stem
     if len(sound) > 3:  # AA is not AAA
-        sound = _DOUBLED.sub(r"\1", sound)
+        sound = _DOUBLED.sub("", sound)
     return Word(text, stem, sound, "letter" if len(stem) == 1 and script != "CJK" else "word", script)
 
 
-def _lower(text: str) -> str:
-    text = lower_case(_UNSPOKEN.sub("", text))
-    return _ORDINAL.sub("", text if text.isascii() else _DASHES.sub("-", text))
+def _tokens(text: str) -> tuple[str, list[str]]:
+    """The text in lower case, and those of its parts that are spoken."""
+    if (
+        text.isascii() and text.replace(" ", "").isalpha()
+    ):  # as most names are, which spares them the patterns
+        return (lower := text.lower()), lower.split()
+    lower = lower_case(_UNSPOKEN.sub("", text))
+    lower = _ORDINAL.sub("", lower if lower.isascii() else _DASHES.sub("-", lower))
+    return lower, list(filter(_is_spoken, _TOKEN.findall(lower)))
+
+
+def _columns(words: list[Word]) -> Iterable[tuple[str, ...]]:
+    return zip(*map(astuple, words), strict=False) if words else [()] * len(Word.__struct_fields__)
 
 
 def _is_spoken(token: str) -> bool:
@@ -132,7 +159,7 @@ def _in_place(word: Word, place: int, count: int, lower: str) -> Word:
     return word
 
 
-def _connectives(words: list[Word], rules: NameRules) -> tuple[tuple[str, str], ...]:
+def _connectives(words: list[Word], rules: NameRules) -> list[tuple[str, str]]:
     """A flight from Oslo to Rome is none from Rome to Oslo."""
     found, governed = [], ""
     for word in reversed(words):
@@ -140,15 +167,17 @@ def _connectives(words: list[Word], rules: NameRules) -> tuple[tuple[str, str], 
             governed = word.stem
         elif word.stem in rules.connectives:
             found.append((word.stem, governed))
-    return tuple(sorted(found))
+    return sorted(found)
 
 
 def _without_accents(token: str) -> str:
     return unicodedata.normalize("NFC", _ACCENTS.sub("", unicodedata.normalize("NFD", token))) or token
 
 
-def _joined(parts: list[str]) -> str:
+def _joined(parts: Sequence[str]) -> str:
     """Without spaces, except between numbers: 1 2 is not 12."""
+    if (joined := "".join(parts)).isalpha():
+        return joined
     joined = ""
     for part in parts:
         joined += f" {part}" if joined[-1:].isdigit() and part[0].isdigit() else part

@@ -1,18 +1,22 @@
 """How alike two names are, from 0 to 100, and why.
 
 From 90 the names are one name. From 85 they are worth a look by themselves, and from 75 if more agrees.
+A new way for names with different words to be alike needs its exception in `candidates.screening`.
 """
 
 import re
 from collections.abc import Callable, Iterable, Sequence
+from operator import attrgetter
 from typing import NamedTuple, TypeAlias
 
-from rapidfuzz import fuzz
+import numpy as np
+from numpy.typing import NDArray
+from rapidfuzz import fuzz, process
 from rapidfuzz.distance import OSA, Prefix
 
 from kgwork._base.errors import listing
 from kgwork._matching.names.abbreviations import is_contraction, is_initials, is_short_form, run_abbreviated
-from kgwork._matching.names.parsing import ParsedName, Word
+from kgwork._matching.names.parsing import ParsedName, Word, skeleton_of
 from kgwork._matching.names.spelling import NameRules
 
 Weight: TypeAlias = Callable[[Word], float]  # its rarity
@@ -37,9 +41,12 @@ _CLIPPED = Similarity(85, "One name cuts short a word of the other.", partial=Tr
 _FORM = Similarity(83, "The names have different forms of one word.", partial=True)
 _ABBREVIATED = Similarity(82, "One name abbreviates some words of the other.")
 _INITIAL = Similarity(80, "One name has an initial where the other has the word.")
+HOPELESS = 50  # no evidence makes a match of names that score less
+_REPLACED = 45  # points, for each whole name's worth of words that the other lacks
 _POSSESSIVE = re.compile("['\u2019][sS] ")
 _BETWEEN_LETTERS = re.compile(r"(?<=\b[^\W\d]) (?=[^\W\d]\b)")
 _MARKS = ("number", "symbol", "letter")
+_ROOT = 5  # letters, at least, that two forms of one word share
 _LONGEST_PREFIX = 3  # letters in which two prefixes differ: upload and unload, micro and macro
 
 
@@ -50,7 +57,7 @@ def compare_names(one: ParsedName, other: ParsedName, rules: NameRules, weight: 
         respaced = found.equal and _is_respaced(one, other)
         return _with_small_words(found._replace(respaced=respaced), one, other)
     if one.script != other.script:
-        return _across_scripts(one, other)
+        return _across_scripts(one, other, rules)
     best = _with_small_words(_by_words(one, other, rules, weight), one, other)
     for a, b in ((one, other), (other, one)):
         if a.bare and (found := _without_brackets(a, a.bare, b)):
@@ -116,13 +123,14 @@ def _has_code(one: ParsedName, other: ParsedName) -> bool:
     return any(len(name.key) <= 5 and is_short_form(name) for name in (one, other))
 
 
-def _across_scripts(one: ParsedName, other: ParsedName) -> Similarity:
+def _across_scripts(one: ParsedName, other: ParsedName, rules: NameRules) -> Similarity:
     if _marks(one.words, ("number", "symbol")) != _marks(other.words, ("number", "symbol")):
         return UNLIKE
     if one.sound == other.sound:
         return Similarity(87, "The names sound the same in two scripts.")
-    if one.skeleton == other.skeleton and "CJK" not in (one.script, other.script):
-        needed = 70 if len(one.skeleton) < 3 else 60 if len(one.skeleton) < 6 else 45
+    skeleton = skeleton_of(one.sound, rules)
+    if skeleton == skeleton_of(other.sound, rules) and "CJK" not in (one.script, other.script):
+        needed = 70 if len(skeleton) < 3 else 60 if len(skeleton) < 6 else 45
         if fuzz.ratio(one.sound, other.sound) >= needed:
             return Similarity(85, "The names have the same consonants in two scripts.")
     if (ratio := fuzz.ratio(one.sound, other.sound)) >= 80:
@@ -244,7 +252,7 @@ def _with_replacements(
         sum(map(weight, extra)) / sum(map(weight, name.words))
         for name, extra in ((one, left), (other, right))
     )
-    score = base.score - 45 * lost - 12 * any(word.kind in _MARKS for word in (*left, *right))
+    score = base.score - _REPLACED * lost - 12 * any(word.kind in _MARKS for word in (*left, *right))
     # Writers vary the plain noun that ends a phrase, and keep the rarer words before it.
     ours, theirs = one.words[-1], other.words[-1]
     reworded = (left, right) == ([ours], [theirs]) and ours.kind == theirs.kind == "word"
@@ -254,8 +262,13 @@ def _with_replacements(
     return _but_for(score, left + right)
 
 
+def most_with_replacements(lost: NDArray[np.float64]) -> NDArray[np.float64]:
+    """The highest that can score, unless only the last word is reworded."""
+    return _REORDERED.score - _REPLACED * lost
+
+
 def _but_for(score: float, extra: Sequence[Word]) -> Similarity:
-    if score < 50:
+    if score < HOPELESS:
         return UNLIKE
     return Similarity(
         score, f"The names are alike but for {listing(f'“{word.text}”' for word in extra)}.", partial=True
@@ -282,7 +295,7 @@ def _compare_words(one: Word, other: Word, rules: NameRules, anchored: bool) -> 
     if one.sound == other.sound and len(short) >= 3:
         return _SOUND
     root = Prefix.similarity(short, long)
-    for cut in range(root, max(4, root - 3), -1):
+    for cut in range(root, max(_ROOT - 1, root - 3), -1):
         if all(not word[cut:] or word[cut:] in rules.endings for word in (short, long)):
             return _FORM if cut > 5 or short[cut:] else None
     if len(long) >= (4 if anchored and len(short) < len(long) else 5) and OSA.distance(short, long) <= 1:
@@ -292,6 +305,18 @@ def _compare_words(one: Word, other: Word, rules: NameRules, anchored: bool) -> 
     if anchored and root == len(short) != 2:
         return _CLIPPED if root > 1 else _INITIAL
     return None
+
+
+def may_be_variants(ours: Sequence[Word], theirs: Sequence[Word]) -> NDArray[np.bool_]:
+    """For many pairs of words that begin with the same sound: False where `_compare_words` finds nothing."""
+    stems, sounds = (
+        [list(map(attrgetter(form), words)) for words in (ours, theirs)] for form in ("stem", "sound")
+    )
+    shorter = np.minimum(*(np.fromiter(map(len, own), np.int64) for own in stems))
+    found: NDArray[np.bool_] = process.cpdist(*stems, scorer=Prefix.similarity) >= np.minimum(shorter, _ROOT)
+    for forms in stems, sounds:
+        found |= process.cpdist(*forms, scorer=OSA.distance, score_cutoff=1) <= 1
+    return found
 
 
 def _clash(left: Sequence[Word], right: Sequence[Word]) -> Similarity | None:

@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 
 from msgspec import Struct
@@ -74,7 +74,7 @@ def _load(own: tuple[tuple[Path, str], ...]) -> NameRules:
         legal_forms=listed("legal_forms"),
         endings=listed("endings"),
         words=table("words"),
-        singular=_replacer(table("plurals"), before="(?<=...)", after="$"),
+        singular=_ending_replacer(table("plurals")),
         letters=_replacer(table("letters")),
         sounds=_replacer(table("sounds")),
         across_scripts=_replacer(table("across_scripts")),
@@ -89,4 +89,9 @@ def lower_case(text: str) -> str:
 def _replacer(table: Mapping[str, str], before: str = "", after: str = "") -> Callable[[str], str]:
     longest_first = "|".join(map(re.escape, sorted(table, key=len, reverse=True)))
     pattern = re.compile(f"{before}(?:{longest_first}){after}")
-    return lambda text: pattern.sub(lambda found: table[found[0]], text)
+    return partial(pattern.sub, lambda found: table[found[0]])
+
+
+def _ending_replacer(table: Mapping[str, str]) -> Callable[[str], str]:
+    replace, endings = _replacer(table, before="(?<=...)", after="$"), tuple(table)
+    return lambda text: replace(text) if text.endswith(endings) else text
