@@ -10,6 +10,7 @@ from kgwork._apply.journal import Entry, Journal
 from kgwork._apply.late_references import late_references
 from kgwork._apply.merging import Merges
 from kgwork._apply.new_vectors import NewVectors
+from kgwork._apply.preparing import Prepared, one_ahead
 from kgwork._apply.writer import Writer, in_batches, require_graph, require_original, start_journal
 from kgwork._base.errors import KgworkError, MassDeleteError
 from kgwork._base.files import not_fatal
@@ -105,11 +106,11 @@ def apply_plan(
         writer.skip(forget, f"The forget is skipped whole. {obstacle}")
         pending = [repair for repair in pending if not is_whole(repair.kind)]
     with progress("Applying", len(pending), "repairs") as bar:
-        for batch in in_batches(pending, batch_size, for_folder=for_folder):
+        for batch in one_ahead(map(Prepared, in_batches(pending, batch_size, for_folder=for_folder))):
             if not go_on():
                 break
             writer.commit(batch, context)
-            bar.update(len(batch))
+            bar.update(len(batch.repairs))
     entries = writer.close()
     if any(repair.kind == FORGET and repair.id in journal.effects.applied for repair in plan.repairs):
         _drop_old_versions(store)  # also if nothing was left to do, since a kill may have come here
@@ -187,7 +188,7 @@ def _rehearse(store: Store, steps: list[Repair], context: Context, journal: Jour
         return None  # it has started
     for batch in in_batches(_on_their_own(steps), size):
         with store.read() as transaction:
-            for entry in BatchRun(transaction, batch, context, journal).check():
+            for entry in BatchRun(transaction, Prepared(batch), context, journal).check():
                 if entry.skipped:
                     return entry.skipped
     return None

@@ -15,6 +15,7 @@ from kgwork._apply.keys import KeysInUse
 from kgwork._apply.later_vectors import take_back_change
 from kgwork._apply.merging import Merger, Merges, add_reach
 from kgwork._apply.new_vectors import NewVectors
+from kgwork._apply.preparing import Prepared
 from kgwork._apply.working_set import DriftError, WorkingSet
 from kgwork._base.errors import listing
 from kgwork._frameworks.companions.changes import RecordedRow, puts_stand_in
@@ -41,7 +42,6 @@ from kgwork._plan.conditions import (
     Unprotected,
 )
 from kgwork._plan.edit import Edit
-from kgwork._plan.footprint import footprint_of
 from kgwork._plan.key_search import ScopedKey
 from kgwork._plan.kinds import CUT, EDIT, FORGET, erases
 from kgwork._plan.repair import Identity, Naming, Repair
@@ -77,14 +77,10 @@ class Context:
 
 
 class BatchRun:
-    def __init__(
-        self, transaction: Transaction, repairs: Sequence[Repair], context: Context, journal: Journal
-    ):
-        self._repairs = repairs = [
-            structs.replace(repair, changes=[]) if repair.merge else repair for repair in repairs
-        ]
+    def __init__(self, transaction: Transaction, batch: Prepared, context: Context, journal: Journal):
+        self._repairs = repairs = batch.repairs
         self._context = context
-        footprint = footprint_of(repairs)
+        footprint = batch.footprint()
         # A copy, since the transaction may yet be rolled back.
         of_commit = journal.header is not None and journal.header.of_commit
         self._effects = effects = journal.effects.on(footprint.nodes) if of_commit else journal.effects.copy()

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator, Mapping
 from kgwork._apply.batch import BatchRun, Context
 from kgwork._apply.companions import require_idle
 from kgwork._apply.journal import Entry, Journal
+from kgwork._apply.preparing import Prepared, one_ahead
 from kgwork._apply.writer import Writer, require_graph, require_original
 from kgwork._base.errors import KgworkError, counted
 from kgwork._base.progress import progress
@@ -53,15 +54,20 @@ def undo_journal(
     before_writing()
     if applied:
         writer.open(journal.last_number, {identity.lookup() for identity in journal.nodes.values()})
+
+    def prepare(entries: list[Entry]) -> tuple[dict[str, list[Entry]], Prepared, Context]:
+        barred, free = defaultdict[str, list[Entry]](list), list[Entry]()
+        for entry in entries:
+            (barred[reason] if (reason := objection(entry)) else free).append(entry)
+        return barred, *_reversals(free[::-1], dependants, context)
+
     with progress("Undoing", len(applied), "repairs") as bar:
-        for entries in _in_force(journal, applied):
-            for reason, barred in _by_objection(entries, objection).items():
-                writer.skip([_reversal(entry, []) for entry in barred], reason)
-                numbers = {entry.repair for entry in barred}
-                entries = [entry for entry in entries if entry.repair not in numbers]
-            if entries:
-                writer.commit(*_reversals(entries[::-1], dependants, context))
-                bar.update(len(entries))
+        for barred, batch, own_context in one_ahead(map(prepare, _in_force(journal, applied))):
+            for reason, entries in barred.items():
+                writer.skip([_reversal(entry, []) for entry in entries], reason)
+            if batch.repairs:
+                writer.commit(batch, own_context)
+                bar.update(len(batch.repairs))
     entries = writer.close()
     if writer.out_of_step:
         undone = sum(not entry.skipped for entry in entries)
@@ -124,19 +130,11 @@ def _in_force(journal: Journal, applied: set[int]) -> Iterator[list[Entry]]:
         yield [entry for entry in batch.entries if entry.repair in applied and not entry.skipped]
 
 
-def _by_objection(entries: list[Entry], objection: Callable[[Entry], str | None]) -> dict[str, list[Entry]]:
-    barred = defaultdict(list)
-    for entry in entries:
-        if reason := objection(entry):
-            barred[reason].append(entry)
-    return barred
-
-
 def _reversals(
     entries: list[Entry], dependants: Mapping[int, list[int]], context: Context
-) -> tuple[list[Repair], Context]:
-    repairs = [_reversal(entry, dependants.get(entry.repair, [])) for entry in entries]
-    return repairs, dataclasses.replace(context, rows_made={entry.repair: entry.rows for entry in entries})
+) -> tuple[Prepared, Context]:
+    batch = Prepared([_reversal(entry, dependants.get(entry.repair, [])) for entry in entries])
+    return batch, dataclasses.replace(context, rows_made={entry.repair: entry.rows for entry in entries})
 
 
 def _reversal(entry: Entry, dependants: list[int]) -> Repair:

@@ -29,6 +29,7 @@ from kgwork._apply.journal import (
     Journal,
     Settled,
 )
+from kgwork._apply.preparing import Prepared
 from kgwork._base.errors import KgworkError
 from kgwork._base.files import now, plain_os_errors
 from kgwork._frameworks.companions.changes import write_rows
@@ -151,21 +152,22 @@ class Writer:
         if batches >= (_IN_A_FILE if self._header.graph.store == "embedded" else _BATCHES_WORTH_AN_INDEX):
             self._store.create_indexes(self._name, set(filter(None, lookups)))
 
-    def commit(self, repairs: Sequence[Repair], context: Context) -> None:
+    def commit(self, batch: Prepared, context: Context) -> None:
         """If the store rejects a batch, halve it until the repair that is to blame stands alone."""
+        repairs = batch.repairs
         retrying = tenacity.Retrying(
             retry=tenacity.retry_if_exception_type(WriteRejectedError),
             stop=tenacity.stop_after_attempt(_TRIES if len(repairs) == 1 else 1),
             reraise=True,
         )
         try:
-            return retrying(self._try, repairs, context)
+            return retrying(self._try, batch, context)
         except WriteRejectedError as error:
             reason = str(error)
         if len(repairs) == 1:
             return self.skip(repairs, reason)
-        self.commit(repairs[: len(repairs) // 2], context)
-        return self.commit(repairs[len(repairs) // 2 :], context)
+        self.commit(Prepared(repairs[: len(repairs) // 2]), context)
+        return self.commit(Prepared(repairs[len(repairs) // 2 :]), context)
 
     def skip(self, repairs: Sequence[Repair], reason: str) -> None:
         entries = [
@@ -225,18 +227,18 @@ class Writer:
                 approved[reviewer].append(entry.repair)
         return Batch(number, self._action, entries, nodes, approved=dict(approved))
 
-    def _try(self, repairs: Sequence[Repair], context: Context) -> None:
+    def _try(self, batch: Prepared, context: Context) -> None:
         try:
-            self.transact(lambda transaction: self._make(transaction, repairs, context))
+            self.transact(lambda transaction: self._make(transaction, batch, context))
         except TooLargeToIndexError:
             self._store.drop_indexes(self._name)  # the index may be our own
             raise
 
-    def _make(self, transaction: Transaction, repairs: Sequence[Repair], context: Context) -> Made:
+    def _make(self, transaction: Transaction, batch: Prepared, context: Context) -> Made:
         if self._header.of_commit:
             transaction.take_turn()
         require_idle(self._beside)
-        run = BatchRun(transaction, repairs, context, self._journal)
+        run = BatchRun(transaction, batch, context, self._journal)
         return run.check(), run.write()
 
     def settle(self) -> None:

@@ -13,7 +13,11 @@ REFUSED = 3
 TORN_AT = Path("torn-at")
 
 _context = multiprocessing.get_context("forkserver")
-_context.set_forkserver_preload(["kgwork._graph.neo4j.store", "networkx", "pandas", "tests.stress.scenes"])
+# kgwork imports these at their first use, which would be in each process anew.
+_LAZY = ["_api.repairing", "_api.building.committing", "_api.building.ingesting", "_graph.neo4j.store"]
+_context.set_forkserver_preload(
+    [*(f"kgwork.{name}" for name in _LAZY), "networkx", "pandas", "tests.stress.scenes"]
+)
 
 
 def begun(call):
