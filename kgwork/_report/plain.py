@@ -59,7 +59,7 @@ _ID = r"(?:\b(?:doc|kg|inno)://[^\s<>\"),]*[^\s<>\"),.]|(?<![\w.-])(?=[\w.-]*\d)
 _QUOTE_OR_IDS = re.compile(f"“[^”]*”|({_ID}(?:, {_ID})*)")
 _NUMBERED_CHUNK = re.compile(r"(doc-[0-9a-f]{32})-chunk-[0-9]+")  # LightRAG's
 _MAY_HAVE_AN_ID = re.compile(r"\d|://")
-_CHUNK = re.compile(r"\b((?:[Tt]he|[Tt]his|[Ii]ts|[Aa]|another|or|\d) )chunk(s?)\b(?!-)")
+_CHUNK = re.compile(r"\b((?:[Tt]he|[Tt]his|[Ii]ts|[Aa]|another|or|\d+) )chunk(s?)\b(?!-)")
 _TECHNICAL = re.compile(
     r"(^|_)(ids?|uuid|(created?|updated?|ingested)_(at|time)|tokens|order|index|embedding|vector|checksums)$"
     r"|^(clusters|community|parent|children|level|period|truncate|count|covariate_type|x|y|_node_content"

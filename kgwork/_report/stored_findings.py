@@ -98,9 +98,10 @@ def _write_rows(table: Any, file: BinaryIO) -> None:
     import pyarrow.csv
 
     def harmless(texts: Any) -> Any:
-        doubtful = pc.match_substring_regex(
-            texts, r"^[^\pL\pN]"
-        )  # no formula begins with a letter or a digit
+        plain = pc.utf8_is_alnum(pc.utf8_slice_codeunits(texts, 0, 1))  # no formula begins so
+        doubtful = pc.and_not(pc.not_equal(texts, ""), plain)
+        if not doubtful.true_count:
+            return texts
         cells: Iterable[object] = map(csv_cell, texts.filter(doubtful).to_pylist())
         return pc.replace_with_mask(texts, doubtful, pa.array(cells, texts.type))
 

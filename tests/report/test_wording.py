@@ -8,6 +8,8 @@ import pytest
 from playwright.sync_api import expect
 
 import kgwork
+from kgwork._profiles.detect import load_profile
+from kgwork._report.plain import Wording
 from tests.helpers import extractions, frameworks, graphrag_folders, lightrag_index
 from tests.helpers.graphs import add, apply, audit, damaged, document, entity, node
 from tests.helpers.reports import download, in_each_browser
@@ -200,3 +202,9 @@ def test_the_imported_folder_is_among_the_copies_of_a_forget():
     page = kgwork.audit("imported.db", forget="ferry.txt").write_report().read_text()
     assert re.search(r"<b>Caches and copies</b></summary><ul>\s*<li>The imported folder", page)
     assert "<b>1 item</b>" not in page
+
+
+@pytest.mark.parametrize("count", ["5", "10", "1,200"])
+def test_any_number_of_chunks_are_called_passages(count):
+    said = Wording(load_profile("links"), {}).line(f"It is not in the {count} chunks that it cites.")
+    assert said == f"It is not in the {count} passages that it cites."
