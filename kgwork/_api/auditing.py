@@ -8,24 +8,25 @@ from msgspec import structs
 
 from kgwork._api.arguments import checked, listed
 from kgwork._api.purging import purge_expired
-from kgwork._api.reading import Scope, examine
+from kgwork._api.reading import Audited, Scope, examine
 from kgwork._api.run import Run
+from kgwork._base.compression import decompress
 from kgwork._base.errors import KgworkError
-from kgwork._base.files import not_fatal, read_text, write_readable_json
+from kgwork._base.files import not_fatal, read_text, write_readable_json, write_whole
 from kgwork._graph.connect import locate, written_as
 from kgwork._plan.repair import Plan
 from kgwork._planners.edit.file import Edits, read_edits
 from kgwork._planners.forget.planner import ToForget
 from kgwork._report import pages
 from kgwork._runs import folder, history, lifecycle
-from kgwork._runs.files import Findings
+from kgwork._runs.findings_file import write_findings
 from kgwork._runs.folder import StrPath
 from kgwork._runs.memory import keep
 from kgwork._runs.places import new_folder, require_unused
 from kgwork._runs.settings import JudgeName, Limit, read_settings
 from kgwork._runs.state import State
-from kgwork._runs.summary import Summary
-from kgwork._runs.turnover import Compared, drop_earlier_names
+from kgwork._runs.turnover import drop_earlier_names
+from kgwork._snapshot.findings import pages_of
 
 NOT_WITH_A_FORGET = (
     "The facts cannot be judged in the same audit as a forget, since the run would quote what is to be "
@@ -91,7 +92,7 @@ def audit(
                 settings.facts = structs.replace(settings.facts, **judging)
                 forget += _names_in(Path(forget_from)) if forget_from else []
                 edits = settings.edits if edits is None else edits
-                plan, findings, summary, compared = examine(
+                audited = examine(
                     path,
                     location,
                     Scope(profile, sources, tenant),
@@ -102,12 +103,14 @@ def audit(
                     facts=facts,
                     report=report,
                 )
-                _record(path, state, plan, findings, summary, compared)
+                plan = _record(path, state, audited)
+                del audited  # with its snapshot, which leaves room for the report
         except BaseException:
             if report:
                 _show_failure(path)
             raise
         if report:
+            plan.repairs = list(plan.repairs)  # a report goes through them many times
             pages.write_report(path, plan)
     if settings.retention_days:
         with not_fatal("Old runs were not purged."):
@@ -132,23 +135,23 @@ def _show_failure(path: Path) -> None:
         pages.write_index()
 
 
-def _record(
-    path: Path, state: State, plan: Plan, findings: Findings, summary: Summary, compared: Compared
-) -> None:
+def _record(path: Path, state: State, audited: Audited) -> Plan:
+    plan, found, head, summary, compared = audited
     summary.plan = folder.write_plan(path, plan)
     keep(path / folder.PLAN, summary.plan, plan)
     if compared.last:
-        history.compare_with_last(summary, findings, compared.last, compared.turnover)
+        history.compare_with_last(summary, head, found, compared.last, compared.turnover)
     if compared.has_forgotten:  # a finding that went with the forget would name what it removed
-        findings.fixed = []
-    folder.write_census(path, compared.census)
-    folder.write_findings(path, findings)
+        head.fixed = []
+    write_whole(path / folder.NAMES, decompress(compared.census))
+    write_findings(path / folder.FINDINGS, head, pages_of(found))
     write_readable_json(path / folder.SUMMARY, summary)  # it marks the audit as finished
     with not_fatal("An earlier audit still has its list of names."):
         drop_earlier_names(summary, state.started)
     state.undecided = len(plan.repairs) - summary.rejected_earlier
     if not state.undecided:
         state.stage = "reviewed" if summary.rejected_earlier else "nothing to repair"
+    return plan
 
 
 def _names_in(path: Path) -> list[str]:

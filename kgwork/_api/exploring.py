@@ -25,11 +25,12 @@ from kgwork._rules.tracing import SourcePath
 from kgwork._runs.assessment import measure, obstacle_in, summarize_checks
 from kgwork._runs.settings import read_settings
 from kgwork._search.hits import Identity, identity_of
+from kgwork._snapshot.columns import rows
 from kgwork._snapshot.disabled_sources import hidden_in
-from kgwork._snapshot.findings import Finding
+from kgwork._snapshot.findings import Finding, findings_of
 from kgwork._snapshot.frames import readable
 from kgwork._snapshot.reader import SourceTexts, answer
-from kgwork._snapshot.snapshot import Element, rows
+from kgwork._snapshot.snapshot import Element
 
 
 class Neighbour(NamedTuple):
@@ -52,7 +53,7 @@ class Exploration:
             rules = rules_for(self.snapshot)
             draft = answer(store, self.snapshot, plan_repairs(rules))
             self.assessment = assessment = assess(store, rules, draft, checks)
-        self.findings = assessment.findings()
+        self.findings = list(findings_of(assessment.found()))
         self.measured = measure(self.snapshot, assessment.checked, draft.findings)
         self.checks = summarize_checks(assessment, settings.thresholds)
         self.warnings = list(filter(None, [obstacle_in(assessment), *assessment.warnings]))

@@ -11,8 +11,9 @@ from kgwork._frameworks.connect import is_folder, open_graph
 from kgwork._frameworks.folders.layouts import layout_in
 from kgwork._graph.model import Node, Projection, Relationship
 from kgwork._graph.store import Store, Transaction
+from kgwork._snapshot.columns import relationships_of
 from kgwork._snapshot.scan import wanted_properties
-from kgwork._snapshot.snapshot import GraphSnapshot, is_outside, relationships_of
+from kgwork._snapshot.snapshot import GraphSnapshot, is_outside
 
 CHANGED = "The graph has changed since it was read. Press Read again."
 

@@ -11,7 +11,7 @@ from kgwork._base.errors import listing
 from kgwork._base.text import fold_for_search
 from kgwork._rules.forget_names import handle, names_of
 from kgwork._rules.tracing import SourcePath
-from kgwork._snapshot.snapshot import rows
+from kgwork._snapshot.columns import rows
 
 
 class Contribution(NamedTuple):

@@ -10,7 +10,8 @@ from kgwork._api.exploring import Exploration
 from kgwork._checks.types import entity_types
 from kgwork._planners.edit.types import facts_have_types
 from kgwork._snapshot.census import type_of
-from kgwork._snapshot.snapshot import Element, rows
+from kgwork._snapshot.columns import rows
+from kgwork._snapshot.snapshot import Element
 
 
 class Network:

@@ -10,7 +10,7 @@ from kgwork._api.exploring import Exploration
 from kgwork._api.network import Network, network_of
 from kgwork._base.louvain import louvain
 from kgwork._rules.support.communities import reports_by_community
-from kgwork._snapshot.snapshot import rows
+from kgwork._snapshot.columns import rows
 
 Key = TypeVar("Key", bound=Hashable)
 

@@ -41,7 +41,7 @@ from kgwork._runs import history
 from kgwork._runs.assessment import Assessment
 from kgwork._runs.edit_summary import count_edits
 from kgwork._runs.excerpts import find_excerpts
-from kgwork._runs.files import Findings
+from kgwork._runs.findings_file import Findings
 from kgwork._runs.folder import SUPPORT, StrPath, read_state, write_excerpts
 from kgwork._runs.past_edits import past_edits
 from kgwork._runs.past_forgets import profile_before_emptied
@@ -54,6 +54,7 @@ from kgwork._runs.verdicts import judge_facts, judge_of
 from kgwork._snapshot import frames
 from kgwork._snapshot.disabled_sources import hidden_in
 from kgwork._snapshot.embeddings import start_measuring
+from kgwork._snapshot.findings import Found
 from kgwork._snapshot.reader import SourceTexts, answer
 from kgwork._snapshot.scan import as_seen_by, take_snapshot, with_shares
 from kgwork._snapshot.snapshot import GraphSnapshot
@@ -66,6 +67,14 @@ class Scope(NamedTuple):
     profile: StrPath | None = None
     sources: StrPath | None = None
     tenant: str | None = None
+
+
+class Audited(NamedTuple):
+    plan: Plan
+    found: Found
+    head: Findings  # what is stored with the findings
+    summary: Summary
+    compared: Compared
 
 
 def profile_of(store: Store, named: StrPath | None, *, or_draft: bool = False) -> tuple[Profile, str]:
@@ -177,14 +186,14 @@ def examine(
     edits: EditsFile | None,
     facts: bool,
     report: bool,
-) -> tuple[Plan, Findings, Summary, Compared]:
-    """Its snapshot is freed on return, which leaves room to encode the plan."""
+) -> Audited:
     checks, decisions = load_checks(settings.checks), decision_files(graph)
     merging = (settings.matching, verdicts_in(*decisions)) if duplicates else ()
     judge = judge_of(settings, graph) if facts else None
     with open_graph(graph) as store:
         snapshot, reason = read_graph(store, scope, settings)
-        rules = rules_for(snapshot)
+        started = read_state(path).started
+        compared, rules = compare_names(snapshot, started), rules_for(snapshot)
         can_embed = settings.embedding_service is not None
         planned = _plan_edits(store, rules, edits) if edits else None
         judged = None
@@ -204,14 +213,11 @@ def examine(
                 judged=judged,
             ),
         )
-        started = read_state(path).started
         record_forget(draft, started, path)
-        plan = seal(draft, store)
-        compared = compare_names(snapshot, started)
         assessment = assess(store, rules, draft, checks, compared)
-        findings = assessment.findings()
+        plan, found = seal(draft, store), assessment.found()  # last, when the checks have freed their memory
         if report:
-            write_excerpts(path, answer(store, snapshot, find_excerpts(rules, draft, findings)))
+            write_excerpts(path, answer(store, snapshot, find_excerpts(rules, draft, found)))
     summary = summarize(
         assessment,
         plan,
@@ -228,10 +234,9 @@ def examine(
     if judged:
         summary.facts = count_facts(judged)
         write_support(path / SUPPORT, support_rows(snapshot, judged))
-    shown = plan.nodes.keys() | {finding.element[1] for finding in findings if finding.element}
-    stored = [plan.repairs, [node.name for node in plan.nodes.values()], findings]
-    called = names_for_ids(rules, stored, shown)
-    return plan, Findings(findings, called=called), summary, compared
+    return Audited(
+        plan, found, Findings(called=names_for_ids(rules, plan, found), findings=[]), summary, compared
+    )
 
 
 def _plan_edits(store: Store, rules: Rules, file: EditsFile) -> PlannedEdits:

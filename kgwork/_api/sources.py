@@ -23,7 +23,7 @@ from kgwork._rules.origins import Origin, Origins
 from kgwork._runs.folder import StrPath
 from kgwork._runs.notify import notify
 from kgwork._runs.settings import read_settings
-from kgwork._snapshot.snapshot import ids
+from kgwork._snapshot.columns import ids
 
 _TEXTS = ("id", "name", "type", "ingested_at")
 _FIGURES = (

@@ -13,7 +13,7 @@ from kgwork._plan.repair import Group, Plan, Repair
 from kgwork._profiles.schema import Profile
 from kgwork._provenance.attributes import entities_named
 from kgwork._provenance.references import Resolver
-from kgwork._snapshot.roles import describe_nodes
+from kgwork._snapshot.roles import describer
 
 
 def late_references(store: Store, plan: Plan, pending: Sequence[Repair], journal: Journal) -> dict[int, str]:
@@ -55,8 +55,9 @@ def _holders(
     wanted = Projection(frozenset([*spec.key, *spec.name]), prefix, noted=frozenset(shaping))
     holders: dict[str, dict[int, str]] = defaultdict(dict)
     for page in with_checkpoints(transaction.scan_nodes(wanted)):
-        described = describe_nodes(page, profile, ())
-        for node, role, name in zip(page, described["role"], described["name"], strict=True):
+        describe = describer(profile, {label for node in page for label in node.labels})
+        for node in page:
+            role, *_, name, _ = describe(node.id, node.labels, node.properties, False)
             for key in entities_named(node.properties, prefix, resolver) if role == "entity" else ():
                 if key in keys:
                     holders[key][node.id] = name

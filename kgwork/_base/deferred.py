@@ -3,7 +3,7 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
-__all__ = ["nx", "pd"]
+__all__ = ["nx", "pa", "pc", "pd"]
 
 
 class _Deferred:
@@ -18,5 +18,8 @@ class _Deferred:
 if TYPE_CHECKING:
     import networkx as nx
     import pandas as pd
+    import pyarrow as pa
+    import pyarrow.compute as pc
 else:
     nx, pd = _Deferred("networkx"), _Deferred("pandas")
+    pa, pc = _Deferred("pyarrow"), _Deferred("pyarrow.compute")

@@ -52,6 +52,10 @@ class IndexedText:
             self._by_stem[stem(word)].append(word)
             self._by_initial[word[0]].append(word)
 
+    @property
+    def words(self) -> Collection[str]:
+        return self._places.keys()
+
     def best(self, names: Iterable[str], about: str = "", *, is_quote: bool = False) -> Match | None:
         """The first sentence with most of the names, and of the words that are said `about` them.
 

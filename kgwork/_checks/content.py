@@ -6,9 +6,10 @@ import numpy as np
 
 from kgwork._base.errors import listing
 from kgwork._checks.check import Examined, check
-from kgwork._snapshot.embeddings import embeddings_in, having
+from kgwork._snapshot.columns import have, ids, labelled, rows
+from kgwork._snapshot.embeddings import embeddings_in
 from kgwork._snapshot.findings import Checked, Row
-from kgwork._snapshot.snapshot import Element, GraphSnapshot, ids, rows, stand_ins_in
+from kgwork._snapshot.snapshot import Element, GraphSnapshot, stand_ins_in
 
 
 @check(
@@ -66,7 +67,7 @@ def missing_embeddings(graph: Examined) -> Checked:
             examined += len(elements)
             found += [
                 _row(snapshot, (role, number), f"no {name}")
-                for number in elements[~elements.isin(having(snapshot, role, name))].tolist()
+                for number in elements[~have(snapshot.of_role(role), name)].tolist()
                 if not _has_no_vector(snapshot, role, number)
             ]
     beside = graph.rules.comparison
@@ -108,13 +109,12 @@ def label_clashes(graph: Examined) -> Checked:
     specs = snapshot.profile.nodes.items()
     reserved = {label for role, spec in specs if role in ("chunk", "document") for label in spec.labels}
     nodes = snapshot.nodes
-    others = nodes[nodes["examined"] & ~nodes["role"].isin(["chunk", "document"])]
+    is_other = nodes["examined"] & ~nodes["role"].isin(["chunk", "document"])
     found = [
         snapshot.row(node, f"{role or 'node'} labelled {listing(sorted(reserved & set(labels)))}")
-        for node, role, labels in rows(others, "role", "labels")
-        if not reserved.isdisjoint(labels)
+        for node, role, labels in rows(nodes[is_other & labelled(nodes, *reserved)], "role", "labels")
     ]
-    return Checked(len(others), found)
+    return Checked(int(is_other.sum()), found)
 
 
 def _row(snapshot: GraphSnapshot, element: Element, detail: str) -> Row:

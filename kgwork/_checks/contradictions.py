@@ -10,8 +10,9 @@ from kgwork._checks.check import Examined, check
 from kgwork._graph.model import Projection, Relationship
 from kgwork._graph.store import whole_pages
 from kgwork._rules.repeated_facts import share_their_ends
-from kgwork._snapshot.findings import Checked
-from kgwork._snapshot.snapshot import GraphSnapshot, rows
+from kgwork._snapshot.columns import ends_of, rows, values_of
+from kgwork._snapshot.findings import Checked, rows_about
+from kgwork._snapshot.snapshot import GraphSnapshot
 
 # Two may well know, cite or supply each other, so only what is known to run one way counts. Words in one
 # line mean the same.
@@ -65,14 +66,14 @@ def contradicting_facts(graph: Examined) -> Checked:
         for fact in facts
         if ("fact", fact) not in snapshot.by_hand
     }
-    return Checked(len(snapshot.facts), snapshot.fact_rows(details))
+    return Checked(len(snapshot.facts), rows_about(snapshot, "fact", details))
 
 
 def _candidates(snapshot: GraphSnapshot) -> list[int]:
     """Those that share their ends with another, or that hold what several chunks said."""
     profile, facts = snapshot.profile, snapshot.facts
-    facts = facts[facts["start"] != facts["end"]]
-    shared = facts[share_their_ends(facts["start"].to_numpy(), facts["end"].to_numpy())]
+    is_loop = (facts["start"] == facts["end"]).to_numpy()
+    shared = facts[share_their_ends(*ends_of(facts)) & ~is_loop]
     found = {
         fact
         for fact, name, values in rows(shared, "type", "properties")
@@ -80,8 +81,8 @@ def _candidates(snapshot: GraphSnapshot) -> list[int]:
     }
     for rule in profile.references:
         if profile.merge.one_fact and rule.on == "fact" and rule.separator:
-            every = rows(facts, "properties")
-            found |= {fact for fact, values in every if rule.separator in str(values.get(rule.property))}
+            every = values_of(facts[~is_loop], rule.property)
+            found |= {fact for fact, listed in every if rule.separator in str(listed)}
     return sorted(found)
 
 

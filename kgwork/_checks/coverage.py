@@ -10,9 +10,10 @@ import numpy as np
 from kgwork._base.deferred import pd
 from kgwork._checks.check import Examined, check
 from kgwork._provenance.contributions import FORMER_LINK, was_removed
-from kgwork._snapshot.findings import Checked, Row
+from kgwork._snapshot.columns import coded, rows
+from kgwork._snapshot.findings import Checked, Row, rows_about
 from kgwork._snapshot.markers import markers_in
-from kgwork._snapshot.snapshot import GraphSnapshot, rows
+from kgwork._snapshot.snapshot import GraphSnapshot
 
 _FEWEST_NODES = 50  # in a smaller graph, a label that is used once is no sign of anything
 
@@ -59,7 +60,9 @@ def labels_used_once(graph: Examined) -> Checked:
     nodes = nodes.loc[nodes["examined"] & ~nodes.index.isin(snapshot.left_out), ["labels"]]
     if len(nodes) < _FEWEST_NODES:
         return Checked()
-    types = relationships["type"][relationships["examined"]]
+    types = (
+        relationships["type"] if snapshot.tenant is None else relationships["type"][relationships["examined"]]
+    )
     return Checked(len(nodes) + len(types), [*_labels(snapshot, nodes), *_types(snapshot, types)])
 
 
@@ -69,9 +72,9 @@ def _labels(snapshot: GraphSnapshot, nodes: pd.DataFrame) -> Iterator[Row]:
     known |= {
         label for spec in profile.nodes.values() for label in (*spec.labels, *spec.without, spec.marker)
     }
-    places, combinations = pd.factorize(nodes["labels"].to_numpy())
+    combinations, places = coded(nodes["labels"])
     counts, uses = np.bincount(places), Counter[str]()
-    for labels, count in zip(combinations, counts.tolist(), strict=True):
+    for labels, count in zip(combinations, counts.tolist(), strict=False):
         uses.update(dict.fromkeys(labels, count))
     for node, labels in rows(nodes[counts[places] == 1], "labels"):
         for label in labels:
@@ -85,11 +88,13 @@ def _types(snapshot: GraphSnapshot, types: pd.Series[str]) -> Iterator[Row]:
     profile, uses = snapshot.profile, types.value_counts()
     known = {FORMER_LINK, *(rule.type for rule in profile.links), *(rule.type for rule in profile.members)}
     once = [name for name in uses.index[uses == 1] if name not in known and not _is_internal(name)]
-    single = snapshot.relationships.loc[types.index[types.isin(once)]]
+    single = snapshot.relationships[
+        snapshot.relationships["type"].isin(once) & snapshot.relationships["examined"]
+    ]
     facts = {
         fact: f"No other fact has the type {name}." for fact, name in rows(single[single["fact"]], "type")
     }
-    yield from ((f"fact {name}", detail, fact) for name, detail, fact in snapshot.fact_rows(facts))
+    yield from ((f"fact {name}", detail, fact) for name, detail, fact in rows_about(snapshot, "fact", facts))
     for _, name, *ends in rows(single[~single["fact"]], "type", "start", "end"):
         # Between its sources and communities a framework has types of its own, such as NEXT_CHUNK.
         if {snapshot.roles[end] for end in ends} & {"entity", None} and not any(

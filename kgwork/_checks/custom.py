@@ -12,7 +12,7 @@ from kgwork._base.errors import KgworkError
 from kgwork._base.user_code import breakage, load_file
 from kgwork._checks.check import Check
 from kgwork._graph.store import Store
-from kgwork._snapshot import snapshot as private
+from kgwork._snapshot.columns import rows
 from kgwork._snapshot.findings import Checked
 from kgwork._snapshot.frames import Snapshot, view_of
 from kgwork._snapshot.reader import SourceTexts
@@ -101,10 +101,10 @@ def _elements(snapshot: Snapshot, among: str, found: Any, names: list[str]) -> l
     """A row of a frame is about the element whose id and name it has. A bare name must have one bearer."""
     bearers = defaultdict(list)
     for part in dict.fromkeys([among, "entities", "facts"]) if names else ():
-        for number, name in private.rows(getattr(snapshot, part), "name"):
+        for number, name in rows(getattr(snapshot, part), "name"):
             bearers[name].append((_ROLES[part], number))
     has_ids = isinstance(found, pd.DataFrame | pd.Series) and found.index.name == "id"
-    named = dict(private.rows(getattr(snapshot, among), "name")) if has_ids else {}
+    named = dict(rows(getattr(snapshot, among), "name")) if has_ids else {}
     return [
         (_ROLES[among], number)
         if named.get(number) == name

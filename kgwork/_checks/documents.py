@@ -12,10 +12,11 @@ from kgwork._graph.values import digest
 from kgwork._rules.colliding_chunks import colliding_chunks
 from kgwork._rules.forget_names import handle, names_of
 from kgwork._rules.protocol import Rules
+from kgwork._snapshot.columns import ids
 from kgwork._snapshot.findings import Checked, Row
 from kgwork._snapshot.requests import Asking
 from kgwork._snapshot.roles import first_key
-from kgwork._snapshot.snapshot import GraphSnapshot, ids
+from kgwork._snapshot.snapshot import GraphSnapshot
 from kgwork._snapshot.source_values import read_dates, read_texts
 
 _DOCUMENTS_AT_ONCE = 100  # each may hold a book

@@ -4,8 +4,8 @@ import re
 
 from kgwork._checks.check import Examined, check
 from kgwork._checks.types import entity_types
+from kgwork._snapshot.columns import rows
 from kgwork._snapshot.findings import Checked
-from kgwork._snapshot.snapshot import rows
 
 # Not US, WHO or Mine, which are names too.
 _PRONOUNS = frozenset(

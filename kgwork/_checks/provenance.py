@@ -5,9 +5,9 @@ from __future__ import annotations
 from kgwork._base.errors import listing
 from kgwork._checks.check import Examined, check
 from kgwork._rules.tracing import ON_LOST_CHUNKS
-from kgwork._snapshot.findings import Checked
+from kgwork._snapshot.columns import have, rows
+from kgwork._snapshot.findings import Checked, rows_about
 from kgwork._snapshot.markers import markers_in
-from kgwork._snapshot.snapshot import rows
 
 
 @check(
@@ -80,16 +80,14 @@ def facts_with_missing_end(graph: Examined) -> Checked:
     spec = snapshot.profile.nodes["entity"]
     if not spec.stub_lacks:
         return Checked()
-    stubs = {
-        entity
-        for entity, properties in rows(snapshot.of_role("entity"), "properties")
-        if spec.is_stub(properties)
+    entities, facts = snapshot.of_role("entity"), snapshot.facts
+    stubs = set(entities.index[~have(entities, *spec.stub_lacks)].tolist())
+    at_stubs = rows(facts[facts["start"].isin(stubs) | facts["end"].isin(stubs)], "start", "end")
+    details = {
+        fact: f"missing: {listing(snapshot.names[node] for node in ends if node in stubs)}"
+        for fact, *ends in at_stubs
     }
-    found = [
-        (snapshot.fact_name(start, end, properties), f"missing: {listing(missing)}", ("fact", fact))
-        for fact, start, end, properties in rows(snapshot.facts, "start", "end", "properties")
-        if (missing := [snapshot.names[node] for node in (start, end) if node in stubs])
-    ]
+    found = rows_about(snapshot, "fact", details)
     return Checked(len(snapshot.facts), found)
 
 
@@ -139,7 +137,7 @@ def unreadable_attributes(graph: Examined) -> Checked:
     among="entities",
 )
 def untraced_entities(graph: Examined) -> Checked:
-    found = [graph.snapshot.row(entity, why) for entity, why in graph.rules.tracing.entities.items()]
+    found = rows_about(graph.snapshot, "entity", graph.rules.tracing.entities)
     return Checked(len(graph.snapshot.of_role("entity")), found)
 
 
@@ -149,7 +147,7 @@ def untraced_entities(graph: Examined) -> Checked:
     among="facts",
 )
 def untraced_facts(graph: Examined) -> Checked:
-    return Checked(len(graph.snapshot.facts), graph.snapshot.fact_rows(graph.rules.tracing.facts))
+    return Checked(len(graph.snapshot.facts), rows_about(graph.snapshot, "fact", graph.rules.tracing.facts))
 
 
 @check(
@@ -169,7 +167,9 @@ def protected_dead_references(graph: Examined) -> Checked:
 def entities_without_facts(graph: Examined) -> Checked:
     entities, facts = graph.snapshot.of_role("entity").index, graph.snapshot.facts
     related = entities.isin(facts["start"]) | entities.isin(facts["end"])
-    return Checked(len(entities), list(map(graph.snapshot.row, entities[~related].tolist())))
+    return Checked(
+        len(entities), rows_about(graph.snapshot, "entity", dict.fromkeys(entities[~related].tolist(), ""))
+    )
 
 
 @check(

@@ -74,7 +74,7 @@ CHECKS = dict(sorted(_DECLARED.items(), key=lambda item: not item[1].fails)) | _
 
 
 def run_checks(graph: Examined) -> dict[str, Checked]:
-    comparison = Comparison(graph.source_texts)
+    comparison = Comparison(graph)
     comparison.run()
     graph = graph._replace(in_source=not_in_source(graph.snapshot, comparison), cited=comparison.cited)
     results = {name: check.function(graph) for name, check in CHECKS.items() if check.function}

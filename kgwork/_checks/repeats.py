@@ -11,8 +11,8 @@ from kgwork._checks.check import Examined, check
 from kgwork._graph.values import Properties, is_key
 from kgwork._provenance.contributions import OWNER, VALUES, owner_of
 from kgwork._rules.repeated_facts import Repeat, find_repeats, share_their_ends
-from kgwork._snapshot.findings import Checked, Row
-from kgwork._snapshot.snapshot import ids, rows
+from kgwork._snapshot.columns import ids, rows, values_of
+from kgwork._snapshot.findings import Checked, Row, rows_about
 
 
 @check(
@@ -23,13 +23,14 @@ from kgwork._snapshot.snapshot import ids, rows
 )
 def repeated_keys(graph: Examined) -> Checked:
     snapshot, name = graph.snapshot, graph.snapshot.profile.facts.key
-    nodes = snapshot.nodes[snapshot.nodes["examined"] & snapshot.nodes["key"].notna()]
-    found = [(key, role, (role, node)) for node, key, role in rows(nodes[nodes["repeated"]], "key", "role")]
-    facts = rows(snapshot.facts, "properties") if name else ()
-    keys = {fact: key for fact, properties in facts if is_key(key := properties.get(name))}
+    nodes = snapshot.nodes
+    is_keyed = nodes["examined"] & nodes["key"].notna()
+    repeated = rows(nodes[is_keyed & nodes["repeated"]], "key", "role")
+    found = [(key, role, (role, node)) for node, key, role in repeated]
+    keys = {fact: key for fact, key in values_of(snapshot.facts, name) if is_key(key)}
     uses = Counter(keys.values())
     found += [(str(key), "fact", ("fact", fact)) for fact, key in keys.items() if uses[key] > 1]
-    return Checked(len(nodes) + len(keys), found)
+    return Checked(int(is_keyed.sum()) + len(keys), found)
 
 
 @check("Repeated facts", "Facts with the same ends and type that say the same.", among="facts")
@@ -81,8 +82,8 @@ def repeated_short_ids(graph: Examined) -> Checked:
     snapshot, name = graph.snapshot, graph.snapshot.profile.short_id
     holders = defaultdict(list)
     for role in ("chunk", "entity", "fact", "claim", "report") if name else ():
-        for number, properties in rows(snapshot.of_role(role), "properties"):
-            if is_key(short_id := properties.get(name)):
+        for number, short_id in values_of(snapshot.of_role(role), name):
+            if is_key(short_id):
                 holders[role, short_id].append((role, number))
     found = [
         (snapshot.subject(element), f"{len(same):,} have the {name} {short_id}", element)
@@ -97,7 +98,7 @@ def repeated_short_ids(graph: Examined) -> Checked:
 def self_loops(graph: Examined) -> Checked:
     facts = graph.snapshot.facts
     loops = facts[facts["start"] == facts["end"]]
-    return Checked(len(facts), graph.snapshot.fact_rows(dict(rows(loops, "type"))))
+    return Checked(len(facts), rows_about(graph.snapshot, "fact", dict(rows(loops, "type"))))
 
 
 def _statement(properties: Properties) -> str:

@@ -1,15 +1,22 @@
 """Checks on the types that a model gave to entities and facts."""
 
+from __future__ import annotations
+
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from functools import cache, lru_cache
 
+import numpy as np
+
+from kgwork._base.arrays import Lists, joined, numbers
+from kgwork._base.deferred import pd
 from kgwork._base.errors import counted, listing
 from kgwork._base.text import fold_for_search
 from kgwork._checks.check import Examined, check
+from kgwork._snapshot.columns import coded, values_of
 from kgwork._snapshot.findings import Checked, Row
-from kgwork._snapshot.snapshot import GraphSnapshot, rows
+from kgwork._snapshot.snapshot import GraphSnapshot
 
 _NO_TYPE = ("", "unknown")
 _RARE_USES, _RARE_SHARE = 2, 0.05
@@ -77,64 +84,73 @@ def rare_types(graph: Examined) -> Checked:
 )
 def names_with_several_types(graph: Examined) -> Checked:
     snapshot = graph.snapshot
-    typed = [(entity, name) for entity, name in entity_types(snapshot) if _plain(name) not in _NO_TYPE]
-    bearers = defaultdict(list)
-    if len({name for _, name in typed}) > 1:
-        for entity, name in typed:
-            spelling = _SIGNS.sub("", fold_for_search(snapshot.names[entity]))
-            bearers[snapshot.tenants[entity], spelling].append((entity, name))
+    typed = _entity_types(snapshot)
+    kinds = {name for name in set(typed.tolist()) if _plain(name) not in _NO_TYPE}
+    typed, bearers = typed[typed.isin(kinds)], defaultdict(list)
+    if len(kinds) > 1:
+        entities = typed.index.to_numpy(np.int64)
+        names = snapshot.names_of("entity", entities)
+        spellings = [_SIGNS.sub("", fold_for_search(name)) for name in names]
+        hashes = pd.Index(numbers(map(hash, spellings)))
+        for place in np.flatnonzero(hashes.duplicated(keep=False)).tolist():
+            entity = entities.item(place)
+            bearers[snapshot.tenants[entity], spellings[place]].append((entity, typed.iat[place]))
     found: list[Row] = []
     for group in bearers.values():
-        if len(group) > 1 and len(kinds := {_meaning(name): name for _, name in group}) > 1:
-            detail = f"The name has the types {listing(sorted(kinds.values()))}."
+        if len(meanings := {_meaning(name): name for _, name in group}) > 1:
+            detail = f"The name has the types {listing(sorted(meanings.values()))}."
             found += [snapshot.row(entity, detail) for entity in dict(group)]
-    return Checked(len(dict(typed)), found)
+    return Checked(typed.index.nunique(), found)
 
 
 def entity_types(snapshot: GraphSnapshot) -> Iterator[tuple[int, str]]:
-    """From the profile's type property or, without one, from the labels that say nothing else."""
-    spec = snapshot.profile.nodes["entity"]
-
-    @cache
-    def types(labels: tuple[str, ...], own: str) -> list[str]:
-        return [
-            label
-            for label in labels
-            if label != own and label not in spec.role_labels and not label.startswith("__")
-        ]
-
-    for entity, labels, label, values in rows(snapshot.of_role("entity"), "labels", "label", "properties"):
-        if isinstance(name := values.get(spec.type), str):
-            yield entity, name
-        else:
-            for type_name in types(labels, label if snapshot.profile.tenant_is_label else ""):
-                yield entity, type_name
+    typed = _entity_types(snapshot)
+    return zip(typed.index.tolist(), typed.tolist(), strict=True)
 
 
-def _fact_types(snapshot: GraphSnapshot) -> Iterator[tuple[int, str]]:
+def _entity_types(snapshot: GraphSnapshot) -> pd.Series[str]:
+    """From the profile's type property or, without one, from the labels that say nothing else.
+
+    It is indexed by entity, and has one with several types several times.
+    """
+    spec, entities = snapshot.profile.nodes["entity"], snapshot.of_role("entity")
+    stored = {entity: name for entity, name in values_of(entities, spec.type) if isinstance(name, str)}
+    others = entities[~entities.index.isin(stored)] if stored else entities
+    combinations, places = coded(others["labels"])
+    kinds = [
+        [label for label in labels or () if label not in spec.role_labels and not label.startswith("__")]
+        for labels in combinations
+    ]
+    counts = numbers(map(len, kinds))
+    at, chosen = Lists(np.arange(len(kinds)), np.append(0, counts.cumsum()), np.arange(counts.sum())).items(
+        places
+    )
+    names = np.array([label for labels in kinds for label in labels], object)[chosen]
+    if snapshot.profile.tenant_is_label:
+        at, names = at[kept := names != others["label"].to_numpy()[at]], names[kept]
+    typed = pd.Series(
+        [*stored.values(), *names], joined([numbers(stored), others.index.to_numpy()[at]]), object
+    )
+    return typed.iloc[np.argsort(snapshot.places.of(typed.index.to_numpy(np.int64)), kind="stable")]
+
+
+def _types(snapshot: GraphSnapshot) -> Iterator[tuple[str, pd.Series[str], Counter[str]]]:
+    """For each role, the types of its elements, and how often each is used."""
+    of_facts = snapshot.facts["type"]
     if name := snapshot.profile.facts.type:
-        return (
-            (fact, str(values[name])) for fact, values in rows(snapshot.facts, "properties") if name in values
-        )
-    return rows(snapshot.facts, "type")
+        of_facts = pd.Series({fact: str(own) for fact, own in values_of(snapshot.facts, name)}, dtype=object)
+    for role, typed in ("entity", _entity_types(snapshot)), ("fact", of_facts):
+        places, names = pd.factorize(typed)
+        yield role, typed, Counter(dict(zip(names, np.bincount(places).tolist(), strict=True)))
 
 
-def _types(snapshot: GraphSnapshot) -> Iterator[tuple[str, Iterator[tuple[int, str]], Counter[str]]]:
-    """For each role, its elements with their types, and how often each type is used."""
-    uses = Counter(name for _, name in entity_types(snapshot))
-    yield "entity", entity_types(snapshot), uses
-    is_property = snapshot.profile.facts.type
-    names = (name for _, name in _fact_types(snapshot)) if is_property else snapshot.facts["type"].tolist()
-    yield "fact", _fact_types(snapshot), Counter(names)
-
-
-def _rows(
-    snapshot: GraphSnapshot, role: str, typed: Iterator[tuple[int, str]], details: dict[str, str]
-) -> list[Row]:
-    found = [(number, details[name]) for number, name in (typed if details else ()) if name in details]
-    if role == "fact":  # one by one, their names would need an object for every fact
-        return [(f"fact {name}", detail, fact) for name, detail, fact in snapshot.fact_rows(dict(found))]
-    return [(snapshot.subject((role, number)), detail, (role, number)) for number, detail in found]
+def _rows(snapshot: GraphSnapshot, role: str, typed: pd.Series[str], details: dict[str, str]) -> list[Row]:
+    found = typed[typed.isin(details)]
+    elements = found.index.to_numpy(np.int64)
+    return [
+        (f"{role} {name}", details[own], (role, number))
+        for number, name, own in zip(elements.tolist(), snapshot.names_of(role, elements), found, strict=True)
+    ]
 
 
 def _usual_forms(uses: Counter[str], role: str) -> dict[str, str]:

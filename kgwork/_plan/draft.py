@@ -1,9 +1,14 @@
 """What the planners share: the growing list of repairs, and the deletion of a node."""
 
-from collections import Counter, defaultdict
+from bisect import bisect_left, bisect_right
+from collections import Counter
 from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
+import numpy as np
+
+from kgwork._base.arrays import Numbers, in_order
+from kgwork._base.deferred import pd
 from kgwork._base.stop import checkpoint
 from kgwork._base.text import as_json
 from kgwork._frameworks.companions.changes import DeleteRow, row_digest
@@ -15,8 +20,10 @@ from kgwork._graph.values import Key, is_key
 from kgwork._plan.conditions import Missing, Unprotected
 from kgwork._plan.kinds import FORGET
 from kgwork._plan.repair import Group, Identity, Repair, Totals, naming_of
+from kgwork._plan.repair_list import RepairList
+from kgwork._snapshot.columns import coded, relationships_of, values_of
 from kgwork._snapshot.findings import Finding
-from kgwork._snapshot.snapshot import Element, GraphSnapshot, is_outside, relationships_of, rows
+from kgwork._snapshot.snapshot import Element, GraphSnapshot, is_outside
 
 _NEW_NODES = 2**52  # above the id of any stored node, and still exact in a browser
 NO_SIGN_OF_A_SOURCE = "there is no sign that it ever had a source, so a person may have added it"
@@ -29,11 +36,10 @@ def mark_unconfirmed(repair: Repair, why: str) -> None:
 
 
 class Draft:
-    def __init__(
-        self, snapshot: GraphSnapshot, node_references: Mapping[int, int], fact_references: Mapping[int, int]
-    ) -> None:
+    def __init__(self, snapshot: GraphSnapshot, holders: Numbers, fact_references: Mapping[int, int]) -> None:
+        """`holders` has each node as often as it holds a reference."""
         self.snapshot = snapshot
-        self.repairs: list[Repair] = []
+        self.repairs = RepairList()
         self.groups: list[Group] = []
         self.lookups: dict[Lookup, int] = {}
         self.findings: list[Finding] = []  # about the plan, and what it leaves
@@ -55,11 +61,11 @@ class Draft:
         self.possibly_curated: set[int] = set()  # entities to delete that may not have been extracted
         self.edited: set[int] = set()  # the entities that a person's edits name
         self.changed_by_edits: list[tuple[str, Element]] = []  # each with "delete" or "rewrite"
-        self._node_references = node_references
+        self._holders = in_order(holders)
         self._fact_references = fact_references
         self._tenants = snapshot.tenants
         self._own_tenant = snapshot.tenant or next(iter(snapshot.tenants.values()), "")
-        self._facts = snapshot.facts.index
+        self._facts = snapshot.fact if snapshot.tenant is None else snapshot.facts.index
         self._keyed_facts = _facts_with_own_key(snapshot)
         self._relationships_at: dict[int, list[Relationship]] = {}
 
@@ -72,7 +78,7 @@ class Draft:
         tenant = self._own_tenant if node is None else self._tenants[node]
         repair = Repair(len(self.repairs) + 1, kind, subject, reason, changes, tenant=tenant, **details)
         if node is not None:
-            is_fact = "→" in subject.removeprefix(self.snapshot.names[node])
+            is_fact = "→" in subject and "→" in subject.removeprefix(self.snapshot.names[node])
             repair.role = "fact" if is_fact else self.snapshot.roles[node] or ""
         self.repairs.append(repair)
         return repair
@@ -130,7 +136,8 @@ class Draft:
         repair = self.add(kind, node, reason, [*changes, DeleteNode(node)], **details)
         repair.conditions.append(Unprotected(node))
         repair.entities = int(self.snapshot.roles[node] == "entity")
-        repair.references = self._node_references.get(node, 0)
+        holders = self._holders.data
+        repair.references = bisect_right(holders, node) - bisect_left(holders, node)
         repair.facts = self.facts_among(relationship.id for relationship in relationships)
         return repair
 
@@ -171,15 +178,14 @@ class Draft:
 
     def removed(self, kind: str | None = None) -> set[Element]:
         """The forgotten sources, and what the repairs so far delete, or those of one kind. No edit counts."""
-        chosen = (repair for repair in self.repairs if kind in (None, repair.kind) and not repair.edit)
-        changes = [change for repair in chosen for change in repair.changes]
-        nodes = (
-            *self.forgotten_documents,
-            *self.forgotten_chunks,
-            *(change.node for change in changes if isinstance(change, DeleteNode)),
-        )
-        edges = (change.edge.id for change in changes if isinstance(change, DeleteRelationship))
-        return {*map(self.snapshot.element, nodes), *(("fact", edge) for edge in edges if edge is not None)}
+        chosen = (repair for repair in self.repairs.read() if kind in (None, repair.kind) and not repair.edit)
+        found = set(map(self.snapshot.element, self.forgotten_documents | self.forgotten_chunks))
+        for change in (change for repair in chosen for change in repair.changes):
+            if isinstance(change, DeleteNode):
+                found.add(self.snapshot.element(change.node))
+            elif isinstance(change, DeleteRelationship) and change.edge.id is not None:
+                found.add(("fact", change.edge.id))
+        return found
 
     def note(self, check: str, element: Element, detail: str, *, subject: str | None = None) -> None:
         subject = self.snapshot.subject(element) if subject is None else subject
@@ -203,19 +209,25 @@ class Draft:
         ]
 
     def totals(self) -> dict[str, Totals]:
-        totals: dict[str, Totals] = defaultdict(Totals)
-        nodes = self.snapshot.nodes
-        for node, role, tenant in rows(nodes[nodes["examined"] & (nodes.index >= 0)], "role", "tenant"):
-            totals[tenant].entities += role == "entity"
-            totals[tenant].references += self._node_references.get(node, 0)
-        starts = self.snapshot.facts["start"]
-        tenants = nodes["tenant"].reindex(starts)
-        for tenant, count in Counter(tenants.tolist()).items():
-            totals[tenant].facts += count
-        if self._fact_references:
-            for fact, tenant in zip(starts.index.tolist(), tenants.tolist(), strict=True):
-                totals[tenant].references += self._fact_references.get(fact, 0)
-        return dict(totals)
+        nodes, facts = self.snapshot.nodes, self.snapshot.facts
+        tenants, places = coded(nodes["tenant"])
+        is_counted = nodes["examined"].to_numpy() & (nodes.index >= 0)
+
+        def by_tenant(holders: Any, weights: Any = None) -> list[int]:
+            at = self.snapshot.places.of(np.asarray(holders))
+            own = is_counted[at] if weights is None else is_counted[at] * weights
+            return list(np.bincount(places[at], own, len(tenants)).astype(int).tolist())
+
+        of_facts = facts.index.map(self._fact_references).fillna(0).to_numpy() if self._fact_references else 0
+        columns = (
+            by_tenant(self.snapshot.of_role("entity").index),
+            by_tenant(facts["start"]),
+            np.add(by_tenant(self._holders), by_tenant(facts["start"], of_facts)).tolist(),
+        )
+        return {
+            tenants[place]: Totals(*(column[place] for column in columns))
+            for place in pd.unique(places[is_counted]).tolist()
+        }
 
 
 def _has_map(value: object) -> bool:
@@ -226,10 +238,6 @@ def _facts_with_own_key(snapshot: GraphSnapshot) -> set[int]:
     name = snapshot.profile.facts.key
     if name is None:
         return set()
-    keys = {
-        fact: values[name]
-        for fact, values in rows(snapshot.in_any_tenant("fact"), "properties")
-        if is_key(values.get(name))
-    }
+    keys = {fact: key for fact, key in values_of(snapshot.in_any_tenant("fact"), name) if is_key(key)}
     uses = Counter(keys.values())
     return {fact for fact, key in keys.items() if uses[key] == 1}

@@ -1,7 +1,7 @@
 """The plan: repairs, what must hold for each, and how to find the nodes that they name."""
 
 import contextlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from msgspec import DecodeError, Struct, field, json
@@ -202,7 +202,7 @@ class Plan(Struct):
     totals: dict[str, Totals]  # by tenant
     lookups: list[Lookup]
     nodes: dict[int, Identity]
-    repairs: list[Repair]  # in the order of application
+    repairs: Sequence[Repair]  # in the order of application
     groups: list[Group] = []
     framework: FrameworkName | None = None  # if the repairs keep its stores in step
     forgotten: Forgotten | None = None

@@ -1,12 +1,13 @@
 """From a draft to a plan that can be checked again later."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cache
 from typing import TypeVar
 
-from msgspec import structs
+import numpy as np
 
+from kgwork._base.arrays import Numbers, joined, numbers, pages
 from kgwork._base.progress import progress
 from kgwork._base.stop import with_checkpoints
 from kgwork._frameworks.companions.changes import DeleteRow
@@ -18,9 +19,10 @@ from kgwork._plan.draft import Draft
 from kgwork._plan.footprint import footprint_of
 from kgwork._plan.repair import PLAN_VERSION, Identity, Naming, Plan, Repair, edges_named
 from kgwork._plan.signatures import content_digest, describe
+from kgwork._snapshot.columns import labelled, properties_in, rows, values_of
 from kgwork._snapshot.roles import first_key
 from kgwork._snapshot.scan import wanted_properties
-from kgwork._snapshot.snapshot import GraphSnapshot, rows
+from kgwork._snapshot.snapshot import GraphSnapshot
 from kgwork._snapshot.source_text import texts_of
 
 T = TypeVar("T")
@@ -35,19 +37,21 @@ def seal(draft: Draft, store: Store) -> Plan:
     """Read whole the elements that the repairs touch, to know them again."""
     snapshot, profile = draft.snapshot, draft.snapshot.profile
     naming, companion = draft.naming, snapshot.outside and snapshot.outside.companion
-    with store.read() as transaction:
-        unsealed = [repair for repair in draft.repairs if not repair.edit]  # which has checksums of its own
-        _seal_deleted_nodes(transaction, snapshot, unsealed, naming)
-        _seal_edges(transaction, snapshot, unsealed, naming)
+    named = [numbers(group.nodes()) for group in draft.groups]
+    with store.read() as transaction, progress("Recording", len(draft.repairs), "repairs") as bar:
+        for page in draft.repairs.edit():
+            unsealed = [repair for repair in page if not repair.edit]  # which has checksums of its own
+            _seal_deleted_nodes(transaction, snapshot, unsealed, naming)
+            _seal_edges(transaction, snapshot, unsealed, naming)
+            for deletion in (row for repair in page for row in repair.rows if isinstance(row, DeleteRow)):
+                deletion.shown = abridged(deletion.shown)
+            named.append(numbers(footprint_of(page).nodes))
+            bar.update(len(page))
         nodes = _identities(
-            transaction,
-            snapshot,
-            footprint_of(draft.repairs).nodes.union(*(group.nodes() for group in draft.groups))
-            - draft.new_nodes.keys(),
-            naming,
+            transaction, snapshot, np.setdiff1d(joined(named), numbers(draft.new_nodes)), naming
         )
-    for deletion in (row for repair in draft.repairs for row in repair.rows if isinstance(row, DeleteRow)):
-        deletion.shown = abridged(deletion.shown)
+    nodes |= draft.new_nodes
+    draft.repairs.is_sealed = True
     return Plan(
         version=PLAN_VERSION,
         graph=snapshot.graph,
@@ -59,7 +63,7 @@ def seal(draft: Draft, store: Store) -> Plan:
         texts=texts_of(profile),
         totals=draft.totals(),
         lookups=list(draft.lookups),
-        nodes=nodes | draft.new_nodes,
+        nodes=nodes,
         repairs=draft.repairs,
         groups=draft.groups,
         framework=snapshot.beside.name if snapshot.beside else None,
@@ -68,11 +72,8 @@ def seal(draft: Draft, store: Store) -> Plan:
     )
 
 
-def _pages(items: Sequence[T], description: str) -> Iterator[Sequence[T]]:
-    with progress(description, len(items), "elements") as bar:
-        for page in with_checkpoints(whole_pages(items)):
-            yield page
-            bar.update(len(page))
+def _pages(items: Sequence[T]) -> Iterator[Sequence[T]]:
+    return with_checkpoints(whole_pages(items))
 
 
 def _seal_deleted_nodes(
@@ -80,7 +81,7 @@ def _seal_deleted_nodes(
 ) -> None:
     wanted, _ = wanted_properties(snapshot.profile, snapshot.protect)
     deletions = [(r, change) for r in repairs for change in r.changes if isinstance(change, DeleteNode)]
-    for page in _pages(deletions, "Recording nodes"):
+    for page in _pages(deletions):
         nodes = {node.id: node for node in transaction.nodes([change.node for _, change in page])}
         for repair, change in page:
             change.labels, change.digest = snapshot.labels[change.node], _CHANGED
@@ -96,15 +97,16 @@ def _seal_edges(
     transaction: Transaction, snapshot: GraphSnapshot, repairs: list[Repair], naming: Naming
 ) -> None:
     _, wanted = wanted_properties(snapshot.profile, snapshot.protect)
-    edges: list[tuple[Repair, Edge, int]] = [
-        (repair, edge, edge.id) for repair in repairs for edge in edges_named(repair) if edge.id is not None
-    ]
-    scanned = dict(rows(snapshot.relationships.loc[list({number for *_, number in edges})], "properties"))
+    every = ((repair, edge) for repair in repairs for edge in edges_named(repair))
+    edges = [(repair, edge, edge.id) for repair, edge in every if edge.id is not None]
+    every_one, wanted_ids = snapshot.relationships, numbers(number for *_, number in edges)
+    stored = properties_in(every_one).take(every_one.index.to_numpy().searchsorted(wanted_ids))
+    scanned = dict(zip(wanted_ids.tolist(), stored, strict=True))
     for repair, edge, number in edges:
         if edge.type in wanted.whole_types:  # the scan has read all there is
             _record(repair, edge, scanned[number], naming)
     unread = [edge for edge in edges if edge[1].type not in wanted.whole_types]
-    for page in _pages(unread, "Recording relationships"):
+    for page in _pages(unread):
         current = {
             relationship.id: relationship
             for relationship in transaction.relationships({number for *_, number in page})
@@ -119,18 +121,17 @@ def _seal_edges(
 
 
 def _record(repair: Repair, edge: Edge, properties: Properties, naming: Naming) -> None:
-    edge.digest, edge.properties = naming.digest(properties), abridged(properties, edge.key)
-    repair.kilobytes += rough_size(properties) // 1024
+    edge.digest, edge.properties = naming.digest(properties), properties and abridged(properties, edge.key)
+    if properties:
+        repair.kilobytes += rough_size(properties) // 1024
 
 
 def _identities(
-    transaction: Transaction, snapshot: GraphSnapshot, named: set[int], naming: Naming
+    transaction: Transaction, snapshot: GraphSnapshot, named: Numbers, naming: Naming
 ) -> dict[int, Identity]:
     identities = dict(_by_key(snapshot, named, naming))
     wanted, _ = wanted_properties(snapshot.profile, snapshot.protect)
-    for page in _pages(
-        [node for node, identity in identities.items() if identity.signature], "Recording neighbours"
-    ):
+    for page in _pages([node for node, identity in identities.items() if identity.signature]):
         described = describe(transaction, {node: identities[node] for node in page}, naming)
         for node in transaction.nodes(described, wanted):
             if same(node.properties, snapshot.properties[node.id]):
@@ -138,31 +139,48 @@ def _identities(
     return identities
 
 
-def _by_key(snapshot: GraphSnapshot, named: set[int], naming: Naming) -> Iterator[tuple[int, Identity]]:
+def _by_key(snapshot: GraphSnapshot, named: Numbers, naming: Naming) -> Iterator[tuple[int, Identity]]:
     """A node that its key does not single out is marked as needing a signature."""
 
-    by_labels = defaultdict(list)
-    for _, labels, values in rows(snapshot.nodes[snapshot.nodes.index >= 0], "labels", "properties"):
-        by_labels[labels].append(values)
+    nodes = snapshot.nodes
 
     @cache
-    def uses(lookup: Lookup) -> Counter[Key]:
-        alike = (every for labels, every in by_labels.items() if lookup.label in (None, *labels))
-        return Counter(filter(is_key, [values.get(lookup.property) for every in alike for values in every]))
+    def used(lookup: Lookup) -> Numbers:
+        """The hash of each node's key, sorted."""
+        alike = nodes[["properties"]][
+            (nodes.index >= 0) & (lookup.label is None or labelled(nodes, lookup.label))
+        ]
+        return np.sort(numbers(_hashed(key) for _, key in values_of(alike, lookup.property) if is_key(key)))
 
     specs = snapshot.profile.nodes
     # A node outside the profile, such as a user or a topic, often has a key of the same name as those in it.
     usual = [name for spec in specs.values() for name in spec.key]
     columns = "name", "role", "label", "labels", "properties"
-    for node, name, role, label, labels, properties in rows(snapshot.nodes.loc[sorted(named)], *columns):
-        key = first_key(properties, specs[role].key if role else usual)
-        identity = Identity(name, node, label or next(iter(labels), None), *key) if key else None
-        if key and identity:
-            identity.twins = sum(uses(lookup)[key[1]] for lookup in naming.rivals(identity))
-        if identity is None or (role is None and identity.twins > 1):
-            yield node, Identity(name, node, signature=_CHANGED, twins=0)
-        else:
-            yield node, identity if identity.twins == 1 else structs.replace(identity, signature=_CHANGED)
+    for page in pages(len(named)):
+        found, roles, alike = [], [], defaultdict(list)
+        for node, name, role, label, labels, properties in rows(
+            nodes.iloc[snapshot.places.of(named[page])], *columns
+        ):
+            key = first_key(properties, specs[role].key if role else usual)
+            found.append(Identity(name, node, label or next(iter(labels), None), *key or ()))
+            roles.append(role)
+            alike[found[-1].label, found[-1].property].append(found[-1])
+        for kind in alike.values():
+            hashes, twins = numbers(_hashed(identity.key) for identity in kind), np.zeros(len(kind), int)
+            for every in map(used, naming.rivals(kind[0])):
+                twins += every.searchsorted(hashes, "right") - every.searchsorted(hashes)
+            for identity, count in zip(kind, twins.tolist(), strict=True):
+                identity.twins = count
+        for identity, role in zip(found, roles, strict=True):
+            if identity.property is None or (role is None and identity.twins > 1):
+                identity = Identity(identity.name, identity.hint, twins=0)
+            if identity.twins != 1:
+                identity.signature = _CHANGED
+            yield identity.hint, identity
+
+
+def _hashed(key: Key | None) -> int:
+    return hash(repr(key))  # 1 is not "1", and Python gives -1 the hash of -2
 
 
 def abridged(properties: Properties, keep: str | None = None) -> Properties:

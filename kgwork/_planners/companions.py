@@ -13,8 +13,9 @@ from kgwork._plan.draft import Draft, mark_unconfirmed
 from kgwork._plan.kinds import FORGET
 from kgwork._plan.repair import Repair
 from kgwork._planners.embeddings import OLD_STAND_IN
+from kgwork._snapshot.columns import rows
 from kgwork._snapshot.comparison import Comparison, LostItem, is_stub
-from kgwork._snapshot.snapshot import Element, is_outside, rows
+from kgwork._snapshot.snapshot import Element, is_outside
 
 
 def plan_companions(draft: Draft, comparison: Comparison, *, can_embed: bool) -> None:
@@ -95,7 +96,7 @@ class _LostItems:
         assert draft.snapshot.beside
         self._framework = draft.snapshot.beside.framework
         self._restored: dict[str, int] = {}  # by an entity's name, the repair
-        labels = (*entities["label"][:1], draft.snapshot.tenant, profile.default_tenant)
+        labels = (*entities["label"][:1].dropna(), draft.snapshot.tenant, profile.default_tenant)
         self._lookup = Lookup(next(filter(None, labels), None), profile.nodes["entity"].key[0])
 
     def plan(self, item: LostItem) -> None:

@@ -1,6 +1,7 @@
 """Which repairs only a person may approve, because they remove more than is seen to be dead."""
 
 from collections.abc import Container, Iterator
+from itertools import chain
 
 from kgwork._base.errors import listing
 from kgwork._graph.changes import DeleteNode, DeleteRelationship, Edge
@@ -15,8 +16,8 @@ from kgwork._snapshot.snapshot import Element
 
 def doubt_side_effects(draft: Draft, rules: Rules) -> None:
     """The planners judge what a repair is about. This judges what goes with it, and what waits for it."""
-    removed = draft.removed()
-    for repair in draft.repairs:
+    removed = draft.removed() if draft.forgotten else set()  # only a forget asks
+    for repair in chain.from_iterable(draft.repairs.edit()):
         if repair.changes and isinstance(deletion := repair.changes[-1], DeleteNode):
             for why in _doubts(draft, rules, repair, deletion.node, removed):
                 mark_unconfirmed(repair, why)
@@ -28,20 +29,19 @@ def _spread(draft: Draft) -> bool:
     """Doubt the repairs that cannot be made apart from a doubted one. Returns whether there were any."""
     # Where an id is dead only while several cite it, to remove some of them makes it unknown for the rest.
     needs_citers = any(rule.dead_from_citers > 1 for rule in draft.snapshot.profile.references)
-    awaited = {
-        key for repair in draft.repairs if needs_citers and repair.unconfirmed for key in _dead_ids(repair)
-    }
-    has_spread = False
-    for repair in draft.repairs:
+    doubted = [repair for repair in draft.repairs.read() if repair.unconfirmed]
+    awaited = {key for repair in doubted if needs_citers for key in _dead_ids(repair)}
+    subjects, has_spread = {repair.id: repair.subject for repair in doubted}, False
+    for repair in chain.from_iterable(draft.repairs.edit()) if doubted else ():
         if repair.unconfirmed or is_whole(repair.kind):  # which a person approves, and whole
             continue
-        needed = [draft.repairs[number - 1] for number in repair.needs]
-        if waits_for := [other.subject for other in needed if other.unconfirmed]:
+        if waits_for := [subjects[number] for number in repair.needs if number in subjects]:
             mark_unconfirmed(repair, f"it needs the repair of {listing(waits_for)}, which is unconfirmed")
         elif awaited and (shared := [key for key in _dead_ids(repair) if key in awaited]):
             why = f"it removes evidence that {listing(shared)} is gone, which an unconfirmed repair needs"
             mark_unconfirmed(repair, why)
-        has_spread |= repair.unconfirmed
+        if repair.unconfirmed:
+            subjects[repair.id], has_spread = repair.subject, True
     return has_spread
 
 

@@ -23,8 +23,9 @@ from kgwork._planners.forget.committed.links import links_of
 from kgwork._planners.forget.edits import edited_element, read_properties
 from kgwork._profiles.embedded import fields_in, filled, stand_in_mark, templates_of
 from kgwork._provenance.contributions import contributions_in
+from kgwork._snapshot.columns import rows
 from kgwork._snapshot.requests import Asking
-from kgwork._snapshot.snapshot import Element, GraphSnapshot, is_outside, rows, stand_ins_in
+from kgwork._snapshot.snapshot import Element, GraphSnapshot, is_outside, stand_ins_in
 
 OLD_STAND_IN = "A stand-in may draw on a vector that this forget removes, so it is made again."
 _SAMPLES = 3  # of each kind of vector: a text may have been edited since it was embedded
@@ -38,9 +39,12 @@ class _Step(NamedTuple):
 
 
 def plan_embeddings(draft: Draft, *, can_embed: bool, for_edits: bool) -> Asking[None]:
+    stand_ins = dict(stand_ins_in(draft.snapshot))
+    if not (stand_ins or for_edits or draft.forgotten):
+        return
     removed = draft.removed()
     steps = _steps_on_embedded_text(draft, draft.removed(FORGET)) if draft.forgotten else {}
-    marked = [element for element in dict(stand_ins_in(draft.snapshot)) if element not in removed]
+    marked = [element for element in stand_ins if element not in removed]
     if not (steps or for_edits or (marked and (can_embed or draft.forgotten))):
         return
     unfit = {*removed, *steps, *marked}

@@ -10,7 +10,8 @@ from kgwork._plan.draft import Draft
 from kgwork._plan.repair import Renamed
 from kgwork._profiles.schema import Citation
 from kgwork._provenance.id_lists import read_ids
-from kgwork._snapshot.snapshot import GraphSnapshot, is_outside, rows
+from kgwork._snapshot.columns import rows
+from kgwork._snapshot.snapshot import GraphSnapshot, is_outside
 
 
 class FactLists:

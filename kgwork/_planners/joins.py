@@ -86,7 +86,7 @@ class _JoinPlanner:
     def _edits(self) -> dict[int | None, list[tuple[int, Properties]]]:
         """By fact, the earlier repairs that edit it."""
         edits = defaultdict(list)
-        for repair in self._draft.repairs:
+        for repair in self._draft.repairs.read():
             for change in repair.changes:
                 if isinstance(change, UpdateRelationship):
                     edits[change.edge.id].append((repair.id, change.after))

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterable
+from functools import cache, lru_cache
 from typing import Literal, TypeAlias
 
 from msgspec import Struct, structs
@@ -13,6 +14,7 @@ ReferenceState: TypeAlias = Literal["live", "dead", "foreign", "unknown"]
 
 # How much text after a dead reference could still turn out to be part of an id with spaces in it.
 _LONGEST_RETURNING_ID = 200
+_REMEMBERED = 20_000  # values of `source_id`
 
 _WORD = "[A-Za-z0-9_-]"
 # Before Python 3.11.5, `*+` after a group keeps what a failed turn of the group has taken.
@@ -23,6 +25,7 @@ _SCHEME = re.compile(r"(?<![A-Za-z0-9])(doc|kg|inno)://", re.IGNORECASE | re.ASC
 _ANY_SCHEME = re.compile(r"(?:doc|kg|inno)://")
 _WELL_FORMED = re.compile(_WELL_FORMED_ID + _QUALIFIER)
 _WORD_END = re.compile(rf"\S(?!{_WORD})")
+_ONE_URI = re.compile(rf"(?:doc|kg|inno)://{_WELL_FORMED_ID}{_QUALIFIER}")
 _PIECE = re.compile(r"[^\s;|\[\]()\"']+")
 # What may follow an id, and belongs to the reference.
 _TAIL = rf"(?!{_WORD})(?:/{_WELL_FORMED_ID}(?!://))?(?:\?p=(?:{_WELL_FORMED_ID}(?!://))?)?"
@@ -44,13 +47,14 @@ class Reference(Struct, frozen=True, gc=False):
 
 class Resolver:
     def __init__(self, document_ids: Iterable[str], entity_ids: Iterable[str]) -> None:
-        self._ids = {"document": set(document_ids), "entity": set(entity_ids)}
-        self._lengths = {
-            role: sorted(set(map(len, ids)) - {0}, reverse=True) for role, ids in self._ids.items()
-        }
-        self._judged_sources: dict[str, tuple[Reference, ...]] = {}
+        """The ids of each role are read when a reference first needs them."""
+        given = {"document": document_ids, "entity": entity_ids}
+        self._ids = ids = cache(lambda role: set(given[role]))
+        self._lengths = cache(lambda role: sorted(set(map(len, ids(role))) - {0}, reverse=True))
+        self.in_source_id = lru_cache(_REMEMBERED)(self._in_source_id)
+        self.in_text = lru_cache(_REMEMBERED // 20)(self._in_text)
 
-    def in_text(self, text: str) -> list[Reference]:
+    def _in_text(self, text: str) -> list[Reference]:
         """Each `doc://`, `kg://` and `inno://` in a text."""
         found: list[Reference] = []
         live_until = 0
@@ -63,24 +67,22 @@ class Resolver:
                 found.append(_missing_in_text(text, scheme))
         return found
 
-    def in_source_id(self, text: str) -> tuple[Reference, ...]:
+    def _in_source_id(self, text: str) -> tuple[Reference, ...]:
         """Each comma-separated token of a `source_id`."""
-        if text not in self._judged_sources:
-            found: list[Reference] = []
-            position = 0
-            while position < len(text):
-                end = _token_end(text, position)
-                token = text[position:end].strip()
-                judged = self._token(text, text.index(token, position), token) if token else []
-                found += judged
-                # A live id may itself hold commas.
-                position = _token_end(text, max([end, *(reference.end for reference in judged)])) + 1
-            self._judged_sources[text] = tuple(found)
-        return self._judged_sources[text]
+        found: list[Reference] = []
+        position = 0
+        while position < len(text):
+            end = _token_end(text, position)
+            token = text[position:end].strip()
+            judged = self._token(text, text.index(token, position), token) if token else []
+            found += judged
+            # A live id may itself hold commas.
+            position = _token_end(text, max([end, *(reference.end for reference in judged)])) + 1
+        return tuple(found)
 
     def _live(self, text: str, start: int, id_start: int, role: str) -> Reference | None:
-        ids = self._ids[role]
-        for length in self._lengths[role]:
+        ids = self._ids(role)
+        for length in self._lengths(role):
             key = text[id_start : id_start + length]
             if key in ids and (after := _AFTER_ID[role].match(text, id_start + len(key))):
                 return Reference("live", text[start : after.end()], start, role, key)
@@ -90,7 +92,7 @@ class Resolver:
         whole = self._whole_token(text, start, token)
         judged_until = whole.end if whole.state == "live" else start
         rest = text[judged_until : start + len(token)]
-        if not rest:
+        if not rest or (rest == token and _ONE_URI.fullmatch(token)):
             return [whole]
         # People also join references with spaces or semicolons. Such a token cannot be dropped whole.
         inner = [reference for reference in self.in_text(rest) if reference.start + judged_until > start]
@@ -123,12 +125,12 @@ class Resolver:
         )
 
     def _bare(self, token: str, start: int) -> Reference:
-        if "://" in token and token not in self._ids["document"]:
+        if "://" in token and token not in self._ids("document"):
             return Reference("foreign", token, start)
         node_id = token.partition("?p=")[0]
         names = tuple(dict.fromkeys([token, node_id, root_document_id(node_id)]))
         for name in names:
-            if name in self._ids["document"]:
+            if name in self._ids("document"):
                 return Reference("live", token, start, key=name)
         if not BARE_DOCUMENT.match(token):
             return Reference("foreign", token, start, revived_by=names)

@@ -19,7 +19,6 @@ from kgwork._runs.files import RunFiles
 from kgwork._snapshot.findings import Finding
 
 _TEXTS = ("check", "subject", "detail")
-_PAGE = 10_000
 _TABLES = "tables"
 
 
@@ -29,28 +28,22 @@ class Page(NamedTuple):
     new: set[int]  # places
 
 
-def _whole(run: Path) -> Any:
-    return memory.once(run / folder.FINDINGS, "findings", lambda: folder.read_findings(run))
-
-
 def wording_of(run: RunFiles) -> Wording:
     """The names that it gives for ids are stored with the findings."""
-    return Wording(run.plan.profile, _whole(run.path).called)
+    return Wording(run.plan.profile, folder.findings_in_pages(run.path)[0].called)
 
 
 def fixed_in(run: Path) -> list[Finding]:
-    fixed: list[Finding] = _whole(run).fixed
-    return fixed
+    return folder.findings_in_pages(run)[0].fixed
 
 
 def pages_in(run: Path) -> Iterator[Page]:
-    stored = _whole(run)
-    new = sorted(stored.new)
-    for first in range(0, len(stored.findings), _PAGE):
-        findings = stored.findings[first : first + _PAGE]
-        yield Page(
-            first, findings, set(new[bisect_left(new, first) : bisect_left(new, first + len(findings))])
-        )
+    head, pages = folder.findings_in_pages(run)
+    new, first = sorted(head.new), 0
+    for findings in filter(None, pages):
+        end = first + len(findings)
+        yield Page(first, findings, set(new[bisect_left(new, first) : bisect_left(new, end)]))
+        first = end
 
 
 def frame_of(run: Path) -> pd.DataFrame:

@@ -139,7 +139,7 @@ def rejected_in(plan: Plan, *files: Path) -> dict[int, list[Rejection]]:
             standing[key] = by_reviewer | standing[key]
     kinds = {decision.kind for by_reviewer in standing.values() for decision in by_reviewer.values()}
     fingerprints, found = _fingerprints(plan), {}
-    for repair in plan.repairs:
+    for repair in plan.repairs if kinds else ():
         keys = fingerprints(repair) if repair.kind in kinds else ()
         if lines := {who: line for key in keys for who, line in standing.get(key, {}).items()}:
             found[repair.id] = [Rejection(line.reviewer, line.at, line.comment) for line in lines.values()]

@@ -3,7 +3,8 @@
 from collections import defaultdict
 
 from kgwork._graph.values import is_key
-from kgwork._snapshot.snapshot import GraphSnapshot, rows
+from kgwork._snapshot.columns import rows
+from kgwork._snapshot.snapshot import GraphSnapshot
 
 
 def colliding_chunks(snapshot: GraphSnapshot) -> list[list[int]]:

@@ -86,14 +86,15 @@ def _reaching_stores(repair: Repair) -> list[Change]:
 def _changed(draft: Draft) -> Iterator[tuple[str, Element]]:
     snapshot = draft.snapshot
     yield from draft.changed_by_edits
-    for change in (change for repair in draft.repairs for change in _reaching_stores(repair)):
+    for change in (change for repair in draft.repairs.read() for change in _reaching_stores(repair)):
         action = "delete" if isinstance(change, DeleteNode | DeleteRelationship) else "update"
         if isinstance(change, DeleteNode | UpdateNode):
             yield action, (str(snapshot.roles[change.node]), change.node)
         elif isinstance(change, DeleteRelationship | UpdateRelationship) and change.edge.id in snapshot.fact:
+            assert change.edge.id is not None
             yield action, ("fact", change.edge.id)
     # A merge's changes do not say which facts they move. Each that it moves or joins loses its old name.
-    duplicates = [repair.merge.duplicate for repair in draft.repairs if repair.merge]
+    duplicates = [repair.merge.duplicate for repair in draft.repairs.read() if repair.merge]
     facts = snapshot.facts
     for fact in facts.index[facts["start"].isin(duplicates) | facts["end"].isin(duplicates)].tolist():
         yield "delete", ("fact", fact)

@@ -11,9 +11,10 @@ from typing import TypeVar
 from kgwork._base.errors import KgworkError, counted, listing
 from kgwork._base.text import fold_for_search
 from kgwork._provenance.id_lists import read_ids
+from kgwork._snapshot.columns import rows
 from kgwork._snapshot.markers import markers_in
 from kgwork._snapshot.requests import Asking
-from kgwork._snapshot.snapshot import Element, GraphSnapshot, rows
+from kgwork._snapshot.snapshot import Element, GraphSnapshot
 from kgwork._snapshot.source_values import read_dates, shown_date
 
 T = TypeVar("T")

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Sequence
 from functools import cached_property
 
+from kgwork._base.arrays import numbers
 from kgwork._base.errors import KgworkError
 from kgwork._plan.draft import Draft
 from kgwork._rules.forget_names import Forgetting
@@ -35,6 +36,6 @@ class NoSourceRules(SupportRules):
 
     def plan(self, forgetting: Forgetting, edited: Collection[Element] = ()) -> Asking[Draft]:
         yield from ()
-        draft = Draft(self.snapshot, {}, {})
+        draft = Draft(self.snapshot, numbers(()), {})
         draft.forget_elements(forgetting.elements)
         return draft

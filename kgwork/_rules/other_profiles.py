@@ -5,7 +5,8 @@ from collections.abc import Iterable
 from kgwork._rules.engines import rules_for
 from kgwork._rules.protocol import SourceReference
 from kgwork._rules.tracing import reachable
-from kgwork._snapshot.snapshot import GraphSnapshot, Shares, ids
+from kgwork._snapshot.columns import ids
+from kgwork._snapshot.snapshot import GraphSnapshot, Shares
 
 
 def shares_of(others: Iterable[GraphSnapshot], own: GraphSnapshot) -> Shares:

@@ -6,6 +6,7 @@ from typing import NamedTuple, Protocol
 from kgwork._plan.draft import Draft
 from kgwork._rules.forget_names import Forgetting
 from kgwork._rules.tracing import SourcePath, Tracing
+from kgwork._snapshot.citations import ByRole, Citations
 from kgwork._snapshot.comparison import Comparison
 from kgwork._snapshot.findings import Checked
 from kgwork._snapshot.requests import Asking
@@ -76,6 +77,9 @@ class Rules(Protocol):
 
     def sources_of(self, elements: Collection[Element]) -> Asking[Mapping[Element, Collection[int]]]:
         """For each entity, fact or claim, the chunks that it cites; or documents, where they have none."""
+
+    def citations(self, elements: ByRole) -> Asking[Citations]:
+        """The same as arrays, for any number of elements."""
 
     def paths_of(self, entity: int) -> list[SourcePath]:
         """The shortest path to each source, and each reference that leads nowhere."""

@@ -7,15 +7,16 @@ from collections.abc import Callable, Hashable, Iterable, Iterator
 from typing import NamedTuple, TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
 
+from kgwork._base.arrays import Mask, Numbers, among, pages, paired, run_starts
 from kgwork._graph.model import Relationship, Subgraph
 from kgwork._graph.values import Properties, digest, same
 from kgwork._profiles.schema import DATES, EDITED, MERGED_FROM, Profile
 from kgwork._provenance.contributions import owner_of
 from kgwork._provenance.id_lists import read_ids
+from kgwork._snapshot.columns import relationships_of
 from kgwork._snapshot.requests import Asking, ReadElements
-from kgwork._snapshot.snapshot import GraphSnapshot, relationships_of
+from kgwork._snapshot.snapshot import GraphSnapshot
 from kgwork._snapshot.source_values import shown_date
 
 T = TypeVar("T")
@@ -39,11 +40,12 @@ def find_repeats(snapshot: GraphSnapshot, take: Callable[[Repeat], None]) -> Ask
                 take(repeat)
 
 
-def share_their_ends(starts: NDArray[np.int64], ends: NDArray[np.int64]) -> NDArray[np.bool_]:
-    """A quick sieve, in either direction. It may let through a few that do not."""
-    pairs = (np.minimum(starts, ends) << 32) ^ np.maximum(starts, ends)
+def share_their_ends(starts: Numbers, ends: Numbers) -> Mask:
+    """In either direction."""
+    pairs = paired(np.minimum(starts, ends), np.maximum(starts, ends))
     in_order = np.sort(pairs)
-    return np.isin(pairs, in_order[1:][in_order[1:] == in_order[:-1]])
+    in_order = in_order[~run_starts(in_order)]
+    return np.concatenate([np.empty(0, bool), *(among(pairs[page], in_order) for page in pages(len(pairs)))])
 
 
 def _candidates(snapshot: GraphSnapshot) -> list[list[Relationship]]:

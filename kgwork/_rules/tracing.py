@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Iterable
+from collections import defaultdict
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from typing import NamedTuple, TypeAlias, TypeVar
 
-from kgwork._base.deferred import nx
-from kgwork._graph.model import Relationship
 from kgwork._provenance.references import ReferenceState
 from kgwork._snapshot.snapshot import GraphSnapshot
 
@@ -37,18 +36,18 @@ def facts_at(snapshot: GraphSnapshot, untraced: Collection[int]) -> dict[int, st
     return dict.fromkeys(facts.index[at].tolist(), "an end of it traces to no live source")
 
 
-def sources_of_ends(fact: Relationship, of_entity: Callable[[int], set[int]]) -> set[int]:
-    """For a fact that records no source: those that both its ends cite, or else those of either."""
-    start, end = of_entity(fact.start), of_entity(fact.end)
-    return start & end or start | end
-
-
 def reachable(edges: Iterable[tuple[T, T]], starts: Iterable[T]) -> set[T]:
     """The starts, and all that the edges lead to from them."""
-    graph: nx.DiGraph[T] = nx.DiGraph()
-    graph.add_edges_from(edges)
+    onward = defaultdict(list)
+    for start, end in edges:
+        onward[start].append(end)
     reached = set(starts)
-    return reached.union(*nx.bfs_layers(graph, list(reached.intersection(graph))))
+    waiting = list(reached.intersection(onward))
+    while waiting:
+        new = set(onward.pop(waiting.pop(), ())) - reached
+        reached |= new
+        waiting += new
+    return reached
 
 
 class Step(NamedTuple):

@@ -13,7 +13,7 @@ from kgwork._plan.draft import Draft
 from kgwork._planners.edit.repairs import NOT_PLANNED
 from kgwork._rules.protocol import Rules
 from kgwork._runs.summary import CheckSummary, Health, InText, Measured
-from kgwork._snapshot.findings import Checked, Finding, findings_of
+from kgwork._snapshot.findings import Checked, Finding, Found, as_found
 from kgwork._snapshot.markers import markers_in
 from kgwork._snapshot.snapshot import GraphSnapshot
 
@@ -42,9 +42,12 @@ class Assessment(NamedTuple):
         errors = (result.error for result in self.own.values() if result.error)
         return [*self.draft.profile_doubts, *errors, *rows]
 
-    def findings(self) -> list[Finding]:
-        own = {name: result.checked for name, result in self.own.items()}
-        return [*findings_of(self.checked), *self.draft.findings, *findings_of(own)]
+    def found(self) -> Found:
+        return [
+            *((name, checked.rows) for name, checked in self.checked.items()),
+            *as_found(self.draft.findings),
+            *((name, result.checked.rows) for name, result in self.own.items()),
+        ]
 
 
 def measure(

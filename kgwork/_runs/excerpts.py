@@ -17,7 +17,7 @@ from kgwork._rules.excerpts import Sought, excerpts_for, sought_for
 from kgwork._rules.forget_names import handle
 from kgwork._rules.protocol import Rules
 from kgwork._snapshot.disabled_sources import hidden_in
-from kgwork._snapshot.findings import Finding
+from kgwork._snapshot.findings import Found
 from kgwork._snapshot.requests import Asking
 from kgwork._snapshot.snapshot import Element, GraphSnapshot
 
@@ -38,7 +38,7 @@ class _Subject(NamedTuple):
     sources: Sequence[int] = ()  # those that a repair ties it to, in place of its own
 
 
-def find_excerpts(rules: Rules, draft: Draft, findings: Sequence[Finding]) -> Asking[Excerpts]:
+def find_excerpts(rules: Rules, draft: Draft, findings: Found) -> Asking[Excerpts]:
     snapshot, hidden = rules.snapshot, hidden_in(rules.snapshot)
     every = ((repair, list(islice(_subjects(draft, repair), _TO_A_REPAIR))) for repair in draft.repairs)
     repairs = list(islice(((repair, subjects) for repair, subjects in every if subjects), MOST_REPAIRS))
@@ -74,12 +74,14 @@ def find_excerpts(rules: Rules, draft: Draft, findings: Sequence[Finding]) -> As
     return excerpts
 
 
-def _elements_of(findings: Sequence[Finding]) -> Iterator[tuple[int, Element]]:
-    counts = Counter[str]()
-    for place, finding in enumerate(findings):
-        if finding.element and counts[finding.check] < MOST_OF_A_CHECK:
-            counts[finding.check] += 1
-            yield place, finding.element
+def _elements_of(findings: Found) -> Iterator[tuple[int, Element]]:
+    counts, first = Counter[str](), 0
+    for check, rows in findings:
+        about = ((place, row[2]) for place, row in enumerate(rows, first) if row[2])
+        for place, element in islice(about, MOST_OF_A_CHECK - counts[check]):
+            counts[check] += 1
+            yield place, element
+        first += len(rows)
 
 
 def _subjects(draft: Draft, repair: Repair) -> Iterator[_Subject]:

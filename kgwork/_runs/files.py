@@ -7,37 +7,17 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple, TypeAlias
 
-from msgspec import Struct
-
 from kgwork._apply.journal import Journal
 from kgwork._base.errors import counted
-from kgwork._base.files import decode_json, version_of
 from kgwork._graph.model import GraphInfo
 from kgwork._plan.mass_delete import excesses, excesses_with_forget
 from kgwork._plan.repair import Plan
 from kgwork._review.approval import Approval, Rejection, Rejections, approvers, standing_rejections
 from kgwork._review.survivors import survivors
 from kgwork._runs.excerpts import Excerpts
+from kgwork._runs.findings_file import Findings
 from kgwork._runs.state import State
 from kgwork._runs.summary import Summary
-from kgwork._snapshot.findings import Finding
-
-FINDINGS_VERSION = 2
-
-
-class Findings(Struct):
-    findings: list[Finding]
-    new: list[int] = []  # the places of those that the audit before did not have
-    fixed: list[Finding] = []  # those that it had, and this one has not
-    version: int = FINDINGS_VERSION
-    # A reader's names for the ids in them and in the plan. A purge can edit them here, but not in a plan.
-    called: dict[str, str] = {}
-
-
-def findings_in(path: Path) -> Findings:
-    """Version 1 differs only in that its findings have no element."""
-    content = path.read_bytes()
-    return decode_json(content, path, Findings, 1 if version_of(content) == 1 else FINDINGS_VERSION)
 
 
 class Listed(NamedTuple):

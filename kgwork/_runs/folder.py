@@ -19,11 +19,13 @@ from kgwork._base.files import (
     now,
     read_json,
     read_utf8,
+    replacing,
     version_of,
     write_readable_json,
     write_whole,
 )
 from kgwork._plan.repair import Plan, decode_plan
+from kgwork._plan.repair_list import plan_in_pieces
 from kgwork._review.approval import (
     APPROVAL_FILE_VERSION,
     APPROVAL_VERSION,
@@ -33,11 +35,12 @@ from kgwork._review.approval import (
 )
 from kgwork._runs import settings
 from kgwork._runs.excerpts import EXCERPTS_VERSION, Excerpts
-from kgwork._runs.files import Findings, findings_in
+from kgwork._runs.findings_file import Findings, findings_in, open_findings
 from kgwork._runs.memory import is_kept, keep, once
 from kgwork._runs.state import STATE_VERSION, State
 from kgwork._runs.summary import SUMMARY_VERSION, Summary
 from kgwork._snapshot.census import CENSUS_VERSION, Census
+from kgwork._snapshot.findings import Finding
 
 StrPath: TypeAlias = str | os.PathLike[str]
 
@@ -175,9 +178,12 @@ def read_summary(folder: Path) -> Summary:
 
 def write_plan(folder: Path, plan: Plan) -> str:
     """Returns the digest."""
-    content = msgspec.json.encode(plan)
-    write_whole(folder / PLAN, content)
-    return hashlib.sha256(content).hexdigest()
+    digest = hashlib.sha256()
+    with replacing(folder / PLAN) as file:
+        for piece in plan_in_pieces(plan):
+            digest.update(piece)
+            file.write(piece)
+    return digest.hexdigest()
 
 
 def read_plan(folder: Path, digest: str) -> Plan:
@@ -212,8 +218,9 @@ def _require_digest(folder: Path, found: str, digest: str) -> None:
         raise KgworkError(f"{folder / PLAN} was edited after the audit. Restore it, or start a new audit.")
 
 
-def write_findings(folder: Path, findings: Findings) -> None:
-    write_whole(folder / FINDINGS, msgspec.json.encode(findings))
+def findings_in_pages(folder: Path) -> tuple[Findings, Iterator[list[Finding]]]:
+    require_unpurged(folder)
+    return open_findings(folder / FINDINGS)
 
 
 def read_findings(folder: Path) -> Findings:
@@ -232,10 +239,6 @@ def read_excerpts(folder: Path) -> Excerpts:
     if not file.exists():
         return Excerpts()
     return once(file, "excerpts", lambda: read_json(file, Excerpts, EXCERPTS_VERSION))
-
-
-def write_census(folder: Path, census: Census) -> None:
-    write_whole(folder / NAMES, msgspec.json.encode(census))
 
 
 def read_census(folder: Path) -> Census:

@@ -40,7 +40,8 @@ def forget_rewrites(draft: Draft) -> dict[str, int]:
         {s for source in sources if source.role == role for s in source.sentences}
         for role in ("document", "chunk")
     )
-    cached = sum(row.found for repair in draft.repairs for row in repair.rows if isinstance(row, CleanTable))
+    steps = draft.repairs if draft.forgotten else ()
+    cached = sum(row.found for repair in steps for row in repair.rows if isinstance(row, CleanTable))
     return dict(+(roles + Counter(sentence=len(next(filter(None, by_role), ())), cached=cached)))
 
 

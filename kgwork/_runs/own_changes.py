@@ -23,7 +23,7 @@ from kgwork._profiles.schema import Profile
 from kgwork._runs import folder
 from kgwork._runs.files import Listed
 from kgwork._snapshot.census import Named, type_of
-from kgwork._snapshot.roles import describe_nodes, first_key
+from kgwork._snapshot.roles import first_key, roles_of
 
 
 class OwnChanges(NamedTuple):
@@ -112,7 +112,7 @@ def _changes_in(
 
     changes = [(entry, change) for entry in entries for change in entry.changes]
     of_nodes = [(entry, change) for entry, change in changes if isinstance(change, NodeCreated | NodeDeleted)]
-    roles = describe_nodes([Node(c.node, c.labels, c.properties) for _, c in of_nodes], profile, ())["role"]
+    roles = roles_of([Node(c.node, c.labels, c.properties) for _, c in of_nodes], profile)
     for (entry, of_node), role in zip(of_nodes, roles, strict=True):
         if role == "entity":
             named = folded((name(of_node.node),), profile)

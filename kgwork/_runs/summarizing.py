@@ -1,7 +1,7 @@
 """From an assessment and its plan to a summary, with its verdict and its warnings."""
 
 from collections import Counter
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from kgwork._base.errors import counted
@@ -10,9 +10,9 @@ from kgwork._checks.check import Threshold, allowed
 from kgwork._checks.in_source import DESCRIPTIONS, FACTS, NAMES
 from kgwork._checks.registry import CHECKS
 from kgwork._frameworks.origin import FORMAT_PROPERTY
-from kgwork._plan.kinds import KINDS
+from kgwork._plan.kinds import CUT, FORGET, KINDS
 from kgwork._plan.mass_delete import excesses, excesses_with_forget
-from kgwork._plan.repair import Plan, count_unconfirmed, needs_a_person
+from kgwork._plan.repair import Plan, Repair, count_unconfirmed, needs_a_person
 from kgwork._plan.subsets import forget_alone, offered_sentences
 from kgwork._planners.edit.repairs import NOT_PLANNED
 from kgwork._planners.forget.planner import ToForget
@@ -26,7 +26,8 @@ from kgwork._runs.forget_summary import (
     to_be_forgotten,
 )
 from kgwork._runs.summary import SUMMARY_VERSION, CheckSummary, Measured, Summary
-from kgwork._snapshot.snapshot import GraphSnapshot, rows
+from kgwork._snapshot.columns import rows
+from kgwork._snapshot.snapshot import GraphSnapshot
 
 
 def summarize(
@@ -43,7 +44,9 @@ def summarize(
     decisions: Sequence[Path],
 ) -> Summary:
     snapshot, notes, own = assessment.rules.snapshot, assessment.draft.findings, assessment.own
-    kinds = Counter(repair.kind for repair in plan.repairs)
+    kinds, counts = _count(plan.repairs, rejected)
+    steps = forget_alone(plan) if kinds[FORGET] else []
+    by_forget = excesses_with_forget(plan, steps) if steps else None
     measured, checks = measure(snapshot, assessment.checked, notes), summarize_checks(assessment, thresholds)
     faults = sum(
         check.found for name, check in checks.items() if name in own or CHECKS[name].fails or check.failed
@@ -51,11 +54,10 @@ def summarize(
     # With these, the verdict asks for a person.
     faults += len(assessment.draft.profile_doubts) + measured.findings[NOT_PLANNED]
     obstacle = obstacle_in(assessment)
-    failing = sum(KINDS[repair.kind].fails and repair.id not in rejected for repair in plan.repairs)
     failures = [
         *filter(None, [obstacle, to_be_forgotten(forget)]),
         *assessment.warnings,
-        *_excess(measured, checks, failing, thresholds),
+        *_excess(measured, checks, counts["failing"], thresholds),
     ]
     verdict = _verdict(obstacle, len(plan.repairs), faults, measured, forgetting=any(forget))
     if not (snapshot.profile.records_sources or obstacle):
@@ -72,7 +74,7 @@ def summarize(
         failures=failures,
         warnings=[
             *assessment.warnings,
-            *_warnings(snapshot, plan),
+            *_warnings(snapshot, plan, by_forget),
             *([] if can_embed else stand_in_warnings(assessment.draft)),
         ],
         created=now(),
@@ -104,12 +106,26 @@ def summarize(
             if elsewhere.store in stores
         },
         plan="",  # its digest, once it is written
-        merges_to_review=sum(needs_a_person(repair) for repair in plan.repairs if repair.merge),
-        left_to_a_person=sum(map(needs_a_person, plan.repairs)),
-        unconfirmed=count_unconfirmed(plan.repairs),
-        sentences_to_decide=len(offered_sentences(plan)),
-        forget_excesses=excesses_with_forget(plan, steps) if (steps := forget_alone(plan)) else None,
+        merges_to_review=counts["merges to review"],
+        left_to_a_person=counts["left to a person"],
+        unconfirmed=counts["unconfirmed"],
+        sentences_to_decide=len(offered_sentences(plan)) if kinds[CUT] else 0,
+        forget_excesses=by_forget,
     )
+
+
+def _count(repairs: Iterable[Repair], rejected: Collection[int]) -> tuple[Counter[str], Counter[str]]:
+    """By kind, and by what a summary tells apart. It takes one pass, since they may be packed."""
+    kinds, counts = Counter[str](), Counter[str]()
+    for repair in repairs:
+        kinds[repair.kind] += 1
+        counts["failing"] += KINDS[repair.kind].fails and repair.id not in rejected
+        if repair.unconfirmed:
+            counts["unconfirmed"] += count_unconfirmed([repair])
+        if needs_a_person(repair):
+            counts["left to a person"] += 1
+            counts["merges to review"] += bool(repair.merge)
+    return kinds, counts
 
 
 def _excess(
@@ -159,8 +175,7 @@ def _about_the_text(measured: Measured) -> str:
     return said + f" Contradicted by another: {counted(opposed, 'fact')}." * bool(opposed)
 
 
-def _warnings(snapshot: GraphSnapshot, plan: Plan) -> Iterator[str]:
-    by_forget = excesses_with_forget(plan, forget_alone(plan))
+def _warnings(snapshot: GraphSnapshot, plan: Plan, by_forget: list[str] | None) -> Iterator[str]:
     if too_many := by_forget or excesses(plan.repairs, plan.totals):
         yield (
             f"The {'forget' if by_forget else 'whole plan'} removes {' and '.join(too_many)}. "

@@ -11,6 +11,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+import msgspec
+
+from kgwork._base.compression import Compressed, compress
 from kgwork._base.errors import KgworkError
 from kgwork._base.files import in_words, not_fatal
 from kgwork._plan.repair import Plan
@@ -39,7 +42,7 @@ _NAMES_IN_SUMMARY = 100  # every listing of the runs reads it, and the findings 
 
 
 class Compared(NamedTuple):
-    census: Census
+    census: Compressed  # as it is to be stored
     last: Listed | None = None
     turnover: Mapping[str, Turnover] = {}
     lost: tuple[Checked, Checked] = Checked(), Checked()
@@ -56,7 +59,7 @@ def compare_names(snapshot: GraphSnapshot, started: str) -> Compared:
     earlier = (run for run in runs if run.summary and run.state.started < started)
     last = next((run for run in earlier if run.summary and scope_of(run.summary) == scope), None)
     if last is None:
-        return Compared(census)
+        return Compared(_packed(census))
     writers = [run for run in runs if run.summary and _may_change(run.summary, scope, snapshot.graph.store)]
     since = [run for run in writers if (last_written(run) or "") > last.state.started]
     compared = None
@@ -150,7 +153,7 @@ def _by_name(
             lost_names=[subject for subject, *_ in rows[:_NAMES_IN_SUMMARY]],
         )
         lost.append(Checked(examined, rows))
-    return Compared(now, last, turnover, (lost[0], lost[1]))
+    return Compared(_packed(now), last, turnover, (lost[0], lost[1]))
 
 
 def _by_totals(snapshot: GraphSnapshot, census: Census, last: Listed, writers: Sequence[Listed]) -> Compared:
@@ -166,7 +169,11 @@ def _by_totals(snapshot: GraphSnapshot, census: Census, last: Listed, writers: S
         gain = now - before + forgotten + removed - added
         turnover[what] = Turnover(max(gain, 0), max(-gain, 0), forgotten, removed, added, by_name=False)
         lost.append(Checked(before, unnamed=max(-gain, 0)))
-    return Compared(census, last, turnover, (lost[0], lost[1]))
+    return Compared(_packed(census), last, turnover, (lost[0], lost[1]))
+
+
+def _packed(census: Census) -> Compressed:
+    return compress(msgspec.json.encode(census))
 
 
 def _beyond_letter_case(

@@ -15,9 +15,10 @@ from kgwork._provenance.contributions import merges_in, was_removed
 from kgwork._rules.origins import Origins
 from kgwork._rules.protocol import Rules
 from kgwork._search.query import spaced
+from kgwork._snapshot.columns import ids, rows
 from kgwork._snapshot.disabled_sources import hidden_in, unquotable
 from kgwork._snapshot.reader import SourceTexts
-from kgwork._snapshot.snapshot import Element, ids, rows
+from kgwork._snapshot.snapshot import Element
 
 _TAGS = ("tags", "descriptors")
 

@@ -14,11 +14,13 @@ import numpy as np
 from msgspec import Struct
 from numpy.typing import NDArray
 
+from kgwork._base.arrays import Places
 from kgwork._base.deferred import pd
 from kgwork._graph.values import Properties
 from kgwork._profiles.schema import Profile
+from kgwork._snapshot.columns import ends_of, have, rows, texts_in
 from kgwork._snapshot.roles import first_key
-from kgwork._snapshot.snapshot import GraphSnapshot, rows
+from kgwork._snapshot.snapshot import GraphSnapshot
 
 CENSUS_VERSION = 1
 TENANT_END = "\0"  # where tenants are a property, a name begins with its tenant and this
@@ -46,13 +48,14 @@ class Difference(NamedTuple):
 def take_census(snapshot: GraphSnapshot) -> Census:
     profile, entities, facts = snapshot.profile, snapshot.of_role("entity"), snapshot.facts
     spec = profile.nodes["entity"]
-    is_stub = np.fromiter(map(spec.is_stub, entities["properties"].tolist()), bool, len(entities))
-    entities = entities[["name", "properties", "tenant"]].iloc[np.argsort(is_stub, kind="stable")]
-    naming = (*spec.name, *spec.key)
-    names = [
-        name if "#" not in name or first_key(values, naming) else ""
-        for _, name, values in rows(entities, "name", "properties")
-    ]
+    is_stub = ~have(entities, *spec.stub_lacks) & bool(spec.stub_lacks)
+    if is_stub.any():
+        entities = entities.iloc[np.argsort(is_stub, kind="stable")]
+    names = texts_in(entities["name"]).to_pylist()
+    others = np.flatnonzero(~entities["named"].to_numpy())
+    for place, values in zip(others.tolist(), entities["properties"].array[others], strict=True):
+        if not first_key(values, (*spec.name, *spec.key)):
+            names[place] = ""
     if profile.tenant:
         names = list(map(TENANT_END.join, zip(entities["tenant"].tolist(), names, strict=True)))
     stated = facts["type"]
@@ -61,8 +64,8 @@ def take_census(snapshot: GraphSnapshot) -> Census:
             [type_of(profile, *row) for _, *row in rows(facts, "type", "properties")], dtype=object
         )
     kinds, types = pd.factorize(stated)
-    starts, ends = (entities.index.get_indexer(pd.Index(facts[end])) for end in ("start", "end"))
-    triples = np.column_stack([starts, kinds, ends]).astype(_NUMBER)
+    starts, ends = map(Places(entities.index.to_numpy()).of, ends_of(facts))
+    triples = np.stack([starts, kinds, ends], axis=1, dtype=_NUMBER)
     return Census(CENSUS_VERSION, names, int((~is_stub).sum()), list(types), triples.tobytes())
 
 

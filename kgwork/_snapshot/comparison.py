@@ -9,7 +9,8 @@ from msgspec import Struct
 
 from kgwork._frameworks.companions.protocol import STAND_IN, Item, Lost, VectorPlace
 from kgwork._provenance.contributions import merges_in
-from kgwork._snapshot.snapshot import Element, GraphSnapshot, rows
+from kgwork._snapshot.columns import rows
+from kgwork._snapshot.snapshot import Element, GraphSnapshot
 
 
 class LostItem(NamedTuple):

@@ -9,7 +9,8 @@ from kgwork._graph.model import Relationship, edited
 from kgwork._graph.values import Properties
 from kgwork._provenance.contributions import OWNER, is_disabled, without_sources
 from kgwork._provenance.uris import root_document_id
-from kgwork._snapshot.snapshot import GraphSnapshot, relationships_of, rows
+from kgwork._snapshot.columns import relationships_of, rows
+from kgwork._snapshot.snapshot import GraphSnapshot
 
 
 class Hidden(NamedTuple):

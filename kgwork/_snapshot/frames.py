@@ -16,6 +16,7 @@ from kgwork._graph.store import Store
 from kgwork._graph.values import Properties, plain
 from kgwork._profiles.schema import Profile
 from kgwork._snapshot import snapshot as private
+from kgwork._snapshot.columns import rows
 from kgwork._snapshot.disabled_sources import NOTHING, Hidden
 from kgwork._snapshot.reader import SourceText, SourceTexts
 
@@ -53,11 +54,9 @@ class Snapshot:
         """The entities and the facts, by id, with their columns as attributes."""
         graph: nx.MultiDiGraph[int] = nx.MultiDiGraph()
         columns = list(self.entities.columns)
-        for entity, *values in private.rows(self.entities, *columns):
+        for entity, *values in rows(self.entities, *columns):
             graph.add_node(entity, **dict(zip(columns, values, strict=True)))
-        for fact, start, end, name, properties in private.rows(
-            self.facts, "start", "end", "type", "properties"
-        ):
+        for fact, start, end, name, properties in rows(self.facts, "start", "end", "type", "properties"):
             graph.add_edge(start, end, fact, type=name, properties=properties)
         return graph
 
@@ -105,16 +104,27 @@ def view_of(store: Store, texts: SourceTexts, hidden: Hidden = NOTHING) -> Snaps
             bar.update(len(page.nodes) + len(page.relationships))
 
     def properties(frame: pd.DataFrame, whole: dict[int, Properties]) -> pd.Series:
-        found = (whole.get(number, scanned) for number, scanned in private.rows(frame, "properties"))
+        found = (whole.get(number, scanned) for number, scanned in rows(frame, "properties"))
         values = [{name: plain(stored[name]) for name in stored if wanted.covers(name)} for stored in found]
         return pd.Series(values, frame.index, dtype=object)
 
     def nodes(role: str) -> pd.DataFrame:
         frame = snapshot.of_role(role).drop(list(hidden.nodes), errors="ignore")
-        return frame[["name", "key", "labels", "tenant"]].assign(properties=properties(frame, of_nodes))
+        return _of_objects(frame, "name", "key", "labels", "tenant").assign(
+            properties=properties(frame, of_nodes)
+        )
 
     snapshot = hidden.renamed(snapshot)
     shown = snapshot.facts.drop(list(hidden.facts))
-    facts = shown[["start", "type", "end"]].assign(properties=properties(shown, of_facts))
-    facts.insert(0, "name", pd.Series(snapshot.fact_names(shown), facts.index, dtype=object))
+    facts = shown[["start", "type", "end"]].astype({"start": "int64", "type": object, "end": "int64"})
+    facts = facts.assign(properties=properties(shown, of_facts))
+    facts.insert(
+        0, "name", pd.Series(snapshot.names_of("fact", shown.index.to_numpy()), facts.index, dtype=object)
+    )
     return Snapshot(nodes("entity"), facts, nodes("chunk"), nodes("document"), nodes("claim"), texts)
+
+
+def _of_objects(frame: pd.DataFrame, *columns: str) -> pd.DataFrame:
+    """With plain texts, and None for a missing one."""
+    values = {name: [value for _, value in rows(frame, name)] for name in columns}
+    return pd.DataFrame(values, frame.index, dtype=object)

@@ -3,7 +3,8 @@
 import re
 from typing import Any
 
-from kgwork._snapshot.snapshot import GraphSnapshot, rows
+from kgwork._snapshot.columns import rows
+from kgwork._snapshot.snapshot import GraphSnapshot
 
 
 def markers_in(snapshot: GraphSnapshot) -> dict[int, str | None]:

@@ -1,13 +1,15 @@
-"""Sort nodes into a profile's roles, and give each its key, its name and its tenant."""
+"""Sort nodes into a profile's roles, and give each its key and its name."""
 
-from collections import Counter
-from collections.abc import Container, Sequence
+from collections.abc import Callable, Container, Sequence
 from functools import cache
-from typing import Any, NamedTuple
+from typing import NamedTuple, TypeAlias
 
 from kgwork._graph.model import Node
 from kgwork._graph.values import Key, Properties
 from kgwork._profiles.schema import NodeRole, Nodes, Profile
+
+# A node's role, the label to find it by, the scope of its key, its key, its name, and whether it stores that.
+Described: TypeAlias = tuple[str | None, str | None, str | None, str | None, str, bool]
 
 
 class _Candidate(NamedTuple):
@@ -25,9 +27,15 @@ def first_key(properties: Properties, names: Sequence[str]) -> tuple[str, Key] |
     return None
 
 
-def describe_nodes(nodes: Sequence[Node], profile: Profile, left_out: Container[int]) -> dict[str, list[Any]]:
-    """The columns role, label, scope, key and name. A node that is `left_out` gets no role."""
-    in_use = set().union(*{node.labels for node in nodes if node.id not in left_out})
+def roles_of(nodes: Sequence[Node], profile: Profile) -> list[str | None]:
+    describe = describer(profile, {label for node in nodes for label in node.labels})
+    return [describe(node.id, node.labels, node.properties, False)[0] for node in nodes]
+
+
+def describer(
+    profile: Profile, in_use: Container[str]
+) -> Callable[[int, tuple[str, ...], Properties, bool], Described]:
+    """For a graph with these labels. It is told of each node whether that is left out, and so has no role."""
 
     @cache
     def candidates(labels: tuple[str, ...]) -> list[_Candidate]:
@@ -43,50 +51,25 @@ def describe_nodes(nodes: Sequence[Node], profile: Profile, left_out: Container[
                 found.append(_Candidate(role, spec, next(iter([*marks, *labels]), None), scope))
         return found
 
-    described: list[tuple[Any, ...]] = []
-    for node in nodes:
-        properties = node.properties
-        for role, spec, label, scope in () if node.id in left_out else candidates(node.labels):
-            if (spec.has or spec.lacks) and not _has_shape(node, spec):
+    def describe(node: int, labels: tuple[str, ...], properties: Properties, is_left_out: bool) -> Described:
+        for role, spec, label, scope in () if is_left_out else candidates(labels):
+            if (spec.has or spec.lacks) and not _has_shape(labels, properties, spec):
                 continue
-            key = first_key(properties, spec.key)
-            name = first_key(properties, spec.name) or key
-            # A bare number, such as a chunk's position, needs its label to mean something.
-            shown = (
-                _unnamed(node) if name is None else name[1] if type(name[1]) is str else f"{label} {name[1]}"
-            )
-            described.append((role, label, scope, key and str(key[1]), shown))
-            break
-        else:
-            described.append((None, None, None, None, _unnamed(node)))
-    names = ("role", "label", "scope", "key", "name")
-    return {name: [row[place] for row in described] for place, name in enumerate(names)}
+            key, own = first_key(properties, spec.key), first_key(properties, spec.name)
+            if (name := own or key) is None:
+                return role, label, scope, None, _unnamed(node, labels), False
+            if isinstance(name[1], int):  # such as a chunk's position, which means nothing without its label
+                return role, label, scope, key and str(key[1]), f"{label} {name[1]}", False
+            return role, label, scope, key and str(key[1]), name[1], bool(own or not spec.name)
+        return None, None, None, None, _unnamed(node, labels), False
+
+    return describe
 
 
-def tenants_of(nodes: Sequence[Node], roles: Sequence[str | None], profile: Profile) -> list[str | None]:
-    """None stands for a node that all tenants share."""
-    if profile.tenant:
-        return [str(node.properties.get(profile.tenant, "")) for node in nodes]
-    if not profile.tenant_is_label:
-        return [""] * len(nodes)
-    entities = [node for node, role in zip(nodes, roles, strict=True) if role == "entity"]
-    types = {str(node.properties.get(profile.nodes["entity"].type or "")) for node in entities}
-    uses = Counter(label for node in entities for label in node.labels)
-
-    @cache
-    def tenant(labels: tuple[str, ...]) -> str:
-        """An entity may carry its type, and types that it once had, as labels too."""
-        return max(labels, key=lambda label: (label not in types, uses[label]), default="")
-
-    return [
-        tenant(node.labels) if role == "entity" else None for node, role in zip(nodes, roles, strict=True)
-    ]
+def _has_shape(labels: tuple[str, ...], properties: Properties, spec: Nodes) -> bool:
+    has = all(name in properties for name in spec.has)
+    return has and (spec.marker in labels or properties.keys().isdisjoint(spec.lacks))
 
 
-def _has_shape(node: Node, spec: Nodes) -> bool:
-    has = all(name in node.properties for name in spec.has)
-    return has and (spec.marker in node.labels or node.properties.keys().isdisjoint(spec.lacks))
-
-
-def _unnamed(node: Node) -> str:
-    return f"{':'.join(node.labels) or 'node'} #{node.id}"
+def _unnamed(node: int, labels: tuple[str, ...]) -> str:
+    return f"{':'.join(labels) or 'node'} #{node}"

@@ -3,13 +3,9 @@
 from __future__ import annotations
 
 import dataclasses
-import sys
-from array import array
-from collections.abc import Container, Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
-import numpy as np
 from msgspec import structs
 
 from kgwork._base.deferred import pd
@@ -21,7 +17,7 @@ from kgwork._frameworks.companions.protocol import Companion
 from kgwork._frameworks.connect import beside, open_companion, open_database
 from kgwork._frameworks.folders.folder_swap import require_finished
 from kgwork._frameworks.origin import FORMAT_PROPERTY, ORIGIN, WHOLE_PROPERTY
-from kgwork._graph.model import GraphInfo, Node, Projection, Relationship, Subgraph
+from kgwork._graph.model import GraphInfo, Node, Projection, Subgraph
 from kgwork._graph.store import RUN_MARK, Store
 from kgwork._graph.values import Properties
 from kgwork._profiles.embedded import stand_in_mark
@@ -29,30 +25,9 @@ from kgwork._profiles.schema import EDITED, MERGED_FROM, Profile, Selector
 from kgwork._provenance.contributions import ENABLED, OWNER
 from kgwork._provenance.entity_records import ALIAS_PROPERTIES
 from kgwork._provenance.outside_sources import OutsideSources
-from kgwork._snapshot.roles import describe_nodes, tenants_of
-from kgwork._snapshot.snapshot import Element, GraphSnapshot, Shares, rows
-
-
-class _Relationships:
-    """As columns, since an object for each would take five times the memory."""
-
-    def __init__(self) -> None:
-        self.ids, self.starts, self.ends = array("q"), array("q"), array("q")
-        self.types: list[str] = []
-        self.properties: list[Properties] = []
-        self._none: Properties = {}  # shared by the many that have none
-
-    def add(self, page: Sequence[Relationship]) -> None:
-        self.ids.extend([element.id for element in page])
-        self.starts.extend([element.start for element in page])
-        self.ends.extend([element.end for element in page])
-        self.types += [sys.intern(element.type) for element in page]
-        self.properties += [element.properties or self._none for element in page]
-
-    def frame(self) -> pd.DataFrame:
-        ids, starts, ends = map(np.asarray, (self.ids, self.starts, self.ends))
-        columns = {"type": self.types, "start": starts, "end": ends, "properties": self.properties}
-        return _frame(ids, columns, start=int, end=int)
+from kgwork._snapshot.columns import having, labelled, rows, values_of
+from kgwork._snapshot.snapshot import Element, GraphSnapshot, Shares
+from kgwork._snapshot.tables import Gathered, described, held_to, with_roles
 
 
 def wanted_properties(profile: Profile, protect: Sequence[Selector]) -> tuple[Projection, Projection]:
@@ -116,21 +91,22 @@ def take_snapshot(
         raise KgworkError(f"{graph.location} holds its own sources. Leave out --sources.")
     companion = _open_sources(store, profile, sources, tenant) if sources else open_companion(store, None)
     outside = OutsideSources(companion) if companion and profile.has_outside_sources else None
-    nodes, relationships = _read(store, graph, profile, protect)
+    gathered = _read(store, graph, profile, protect)
     if outside:
-        nodes += _outside_nodes(outside, profile, nodes, wanted_properties(profile, protect)[0])
-    frame = _node_frame(nodes, profile, protect)
+        wanted, _ = wanted_properties(profile, protect)
+        gathered.add_nodes(_outside_nodes(outside, profile, gathered.nodes(), wanted))
+    frame, relationships = described(gathered.nodes(), profile, protect), gathered.relationships()
     if companion and tenant is not None and "://" not in companion.location:
         _require_own_sources(frame, profile, Path(companion.location), tenant)
-    frame = _hold_to(frame, tenant)
+    frame = held_to(frame, tenant)
     if require_tenant := getattr(companion, "require_tenant", None):
         for own in set(frame.loc[frame["examined"] & (frame["role"] == "entity"), "tenant"]):
             require_tenant(own)
     snapshot = GraphSnapshot(
-        graph, profile, protect, frame, _with_roles(relationships, frame, profile), outside, tenant
+        graph, profile, protect, frame, with_roles(relationships, frame, profile), outside, tenant
     )
     # An imported graph carries its own rows, and a folder that it came from is written by an export.
-    is_imported = any(FORMAT_PROPERTY in node.properties for node in nodes if ORIGIN in node.labels)
+    is_imported = any(ORIGIN in labels for labels in having(frame, FORMAT_PROPERTY)["labels"])
     if is_imported or not (kept := beside(companion, profile.companions)):
         return snapshot
     with store.read() as transaction:
@@ -141,10 +117,9 @@ def take_snapshot(
 
 def with_shares(snapshot: GraphSnapshot, shares: Shares) -> GraphSnapshot:
     """The same snapshot, in which the nodes that only other profiles describe have no role."""
-    nodes = [Node(*row) for row in rows(snapshot.nodes, "labels", "properties")]
-    frame = _node_frame(nodes, snapshot.profile, snapshot.protect, shares.left_out)
-    frame = _hold_to(frame, snapshot.tenant)
-    relationships = _with_roles(snapshot.relationships, frame, snapshot.profile)
+    frame = described(snapshot.nodes, snapshot.profile, snapshot.protect, shares.left_out)
+    frame = held_to(frame, snapshot.tenant)
+    relationships = with_roles(snapshot.relationships, frame, snapshot.profile)
     return dataclasses.replace(
         snapshot,
         nodes=frame,
@@ -157,17 +132,22 @@ def with_shares(snapshot: GraphSnapshot, shares: Shares) -> GraphSnapshot:
 def as_seen_by(store: Store, graph: GraphInfo, profile: Profile) -> GraphSnapshot:
     """The whole graph, whatever its tenants."""
     profile = structs.replace(profile, tenant=None, tenant_is_label=False)
-    nodes, relationships = _read(store, graph, profile, profile.protect)
-    frame = _hold_to(_node_frame(nodes, profile, profile.protect), None)
-    return GraphSnapshot(graph, profile, profile.protect, frame, _with_roles(relationships, frame, profile))
+    return _whole(_read(store, graph, profile, profile.protect), graph, profile, profile.protect)
 
 
 def snapshot_of(graph: GraphInfo, profile: Profile, part: Subgraph) -> GraphSnapshot:
     """Of elements that have been read already, in a graph with no tenants and no sources outside it."""
-    relationships = _Relationships()
-    relationships.add(part.relationships)
-    frame = _hold_to(_node_frame(part.nodes, profile, ()), None)
-    return GraphSnapshot(graph, profile, (), frame, _with_roles(relationships.frame(), frame, profile))
+    gathered = Gathered()
+    gathered.add_nodes(part.nodes)
+    gathered.add_relationships(part.relationships)
+    return _whole(gathered, graph, profile, ())
+
+
+def _whole(
+    gathered: Gathered, graph: GraphInfo, profile: Profile, protect: tuple[Selector, ...]
+) -> GraphSnapshot:
+    nodes = held_to(described(gathered.nodes(), profile, protect), None)
+    return GraphSnapshot(graph, profile, protect, nodes, with_roles(gathered.relationships(), nodes, profile))
 
 
 def _shared(shares: Shares, nodes: pd.DataFrame, relationships: pd.DataFrame) -> dict[Element, str]:
@@ -178,21 +158,18 @@ def _shared(shares: Shares, nodes: pd.DataFrame, relationships: pd.DataFrame) ->
     return shared | {("fact", fact): shares.facts[fact] for fact in facts.tolist()}
 
 
-def _read(
-    store: Store, graph: GraphInfo, profile: Profile, protect: Sequence[Selector]
-) -> tuple[list[Node], pd.DataFrame]:
+def _read(store: Store, graph: GraphInfo, profile: Profile, protect: Sequence[Selector]) -> Gathered:
     on_nodes, on_relationships = wanted_properties(profile, protect)
-    nodes: list[Node] = []
-    relationships = _Relationships()
+    gathered = Gathered()
     with (
         store.read() as transaction,
         progress("Reading", graph.nodes + graph.relationships, "elements") as bar,
     ):
         for page in with_checkpoints(transaction.scan(on_nodes, on_relationships)):
-            nodes += page.nodes
-            relationships.add(page.relationships)
+            gathered.add_nodes(page.nodes)
+            gathered.add_relationships(page.relationships)
             bar.update(len(page.nodes) + len(page.relationships))
-    return nodes, relationships.frame()
+    return gathered
 
 
 def _open_sources(store: Store, profile: Profile, sources: str, tenant: str | None) -> Companion | None:
@@ -226,7 +203,7 @@ def _require_own_sources(nodes: pd.DataFrame, profile: Profile, folder: Path, te
 
 
 def _outside_nodes(
-    outside: OutsideSources, profile: Profile, inside: list[Node], wanted: Projection
+    outside: OutsideSources, profile: Profile, inside: pd.DataFrame, wanted: Projection
 ) -> list[Node]:
     nodes: list[Node] = []
     for spec in profile.nodes.values():
@@ -237,65 +214,7 @@ def _outside_nodes(
                 merged.setdefault(key, {}).update(wanted.view(given), **{spec.key[0]: key})
         if merged:
             label, name = spec.labels[0], spec.key[0]
-            imported = {str(node.properties.get(name)) for node in inside if label in node.labels}
+            imported = {str(key) for _, key in values_of(inside[labelled(inside, label)], name)}
             for key in sorted(merged.keys() - imported):
                 nodes.append(Node(-1 - len(nodes), (label,), merged[key]))
     return nodes
-
-
-def _frame(index: Any, columns: Mapping[str, Any], **dtypes: type) -> pd.DataFrame:
-    at = pd.Index(index, dtype="int64", name="id")
-    frame = pd.DataFrame(
-        {name: pd.Series(values, at, dtype=dtypes.get(name, object)) for name, values in columns.items()}
-    )
-    # A busy writer can free an id and have it used again between two pages.
-    return frame if at.is_unique else frame[~at.duplicated(keep="last")]
-
-
-def _node_frame(
-    nodes: list[Node], profile: Profile, protect: Sequence[Selector], left_out: Container[int] = ()
-) -> pd.DataFrame:
-    columns = describe_nodes(nodes, profile, left_out)
-    protected = {
-        node.id for selector in protect for node in nodes if selector.matches(node.labels, node.properties)
-    }
-    columns |= {
-        "labels": [node.labels for node in nodes],
-        "properties": [node.properties for node in nodes],
-        "tenant": tenants_of(nodes, columns["role"], profile),
-        "protected": [node.id in protected for node in nodes],
-    }
-    if profile.tenant_is_label:
-        pairs = zip(columns["tenant"], columns["label"], strict=True)
-        columns["label"] = [tenant or label for tenant, label in pairs]
-    frame = _frame([node.id for node in nodes], columns, protected=bool)
-    repeated = frame["key"].notna() & frame.duplicated(["scope", "tenant", "key"], keep=False)
-    return frame.drop(columns="scope").assign(repeated=repeated)
-
-
-def _hold_to(nodes: pd.DataFrame, tenant: str | None) -> pd.DataFrame:
-    shared = nodes["tenant"].isna() | (nodes.index < 0)
-    tenants = sorted(nodes.loc[~shared & nodes["role"].notna(), "tenant"].unique())
-    choices = ", ".join(map(repr, tenants))
-    if tenant is not None and tenant not in tenants:
-        raise KgworkError(f"The graph has no tenant {tenant!r}. Give --tenant one of {choices or 'none'}.")
-    sources_have_no_tenant = (shared & nodes["role"].notna()).any()
-    if tenant is None and len(tenants) > 1 and sources_have_no_tenant:
-        # The sources of one tenant would make every reference of the others look dead.
-        raise KgworkError(f"These sources are those of one tenant. Give --tenant one of {choices}.")
-    owner = tenant if tenant is not None else tenants[0] if len(tenants) == 1 else ""
-    nodes = nodes.assign(tenant=nodes["tenant"].where(~shared, owner))
-    return nodes.assign(examined=tenant is None or nodes["tenant"] == tenant)
-
-
-def _with_roles(frame: pd.DataFrame, nodes: pd.DataFrame, profile: Profile) -> pd.DataFrame:
-    """The relationships, with the columns `fact` and `examined`."""
-    # An end that was created during the scan is not in it. Apply meets such a relationship as drift.
-    frame = frame[frame["start"].isin(nodes.index) & frame["end"].isin(nodes.index)]
-    entities, examined = nodes.index[nodes["role"] == "entity"], nodes.index[nodes["examined"]]
-    # Where an entity can be a source, a link between two is no fact.
-    links = [link.type for link in profile.links if link.to == "entity" or profile.is_own_schema]
-    return frame.assign(
-        fact=frame["start"].isin(entities) & frame["end"].isin(entities) & ~frame["type"].isin(links),
-        examined=frame["start"].isin(examined) & frame["end"].isin(examined),
-    )

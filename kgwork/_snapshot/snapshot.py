@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from functools import cached_property
 from typing import Any, TypeAlias
 
-from kgwork._base.deferred import pd
-from kgwork._base.stop import with_checkpoints
+from kgwork._base.arrays import Numbers, Places
+from kgwork._base.deferred import pc, pd
 from kgwork._frameworks.connect import Beside
 from kgwork._graph.model import GraphInfo, Relationship
 from kgwork._graph.values import Properties
@@ -17,6 +17,18 @@ from kgwork._profiles.embedded import stand_in_mark, templates_of
 from kgwork._profiles.schema import EDITED, Citation, Profile, Selector
 from kgwork._provenance.edit_records import is_by_hand
 from kgwork._provenance.outside_sources import OutsideSources
+from kgwork._snapshot.columns import (
+    as_texts,
+    column_by_id,
+    ends_of,
+    having,
+    ids,
+    part_of,
+    properties_in,
+    relationships_by_id,
+    rows,
+    texts_in,
+)
 
 # A role and an id. The role is needed because a node and a relationship can have the same id.
 Element: TypeAlias = tuple[str, int]
@@ -27,8 +39,9 @@ class GraphSnapshot:
     """Both frames are indexed by element id. A row of the outside sources is a node with a negative id.
 
     nodes: labels, properties, role, label (to look it up by), key, name, tenant, protected,
-        repeated (another has its key), examined (it is in the tenant that the audit is held to)
-    relationships: type, start, end, properties, fact, examined
+        named (its name is a text that it stores as one), repeated (another has its key),
+        examined (it is in the tenant that the audit is held to)
+    relationships: type, start, end, properties, fact, examined. They are sorted by id.
     """
 
     graph: GraphInfo
@@ -46,6 +59,10 @@ class GraphSnapshot:
     supported_elsewhere: dict[Element, str] = field(default_factory=dict)  # those that both have
     measuring: dict[tuple[str, str], Callable[[], Measured]] = field(default_factory=dict)  # of embeddings
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Without what it has worked out, which cannot be pickled."""
+        return GraphSnapshot, tuple(getattr(self, own.name) for own in fields(self))
+
     def of_role(self, role: str) -> pd.DataFrame:
         """The examined nodes of a role, or the examined facts."""
         every = self.in_any_tenant(role)
@@ -56,7 +73,9 @@ class GraphSnapshot:
         if role not in self._by_role:
             is_fact = role == "fact"
             frame = self.relationships if is_fact else self.nodes
-            self._by_role[role] = frame[frame["fact"] if is_fact else frame["role"] == role]
+            self._by_role[role] = part_of(
+                frame, (frame["fact"] if is_fact else frame["role"] == role).to_numpy()
+            )
         return self._by_role[role]
 
     @cached_property
@@ -68,40 +87,40 @@ class GraphSnapshot:
         return self.of_role("fact")
 
     @cached_property
-    def _ids(self) -> list[int]:
-        return self.nodes.index.tolist()
+    def places(self) -> Places:
+        """Of the nodes in their frame."""
+        return Places(self.nodes.index.to_numpy())
 
-    def _by_id(self, column: str) -> dict[int, Any]:
-        """A plain dict, since a frame is slow at answering for one element at a time."""
-        return dict(zip(self._ids, self.nodes[column].tolist(), strict=True))
+    def _by_id(self, column: str) -> Mapping[int, Any]:
+        return column_by_id(self.nodes, self.places, column)
 
     @cached_property
-    def names(self) -> dict[int, str]:
+    def names(self) -> Mapping[int, str]:
         return self._by_id("name")
 
     @cached_property
-    def keys(self) -> dict[int, str | None]:
+    def keys(self) -> Mapping[int, str | None]:
         return self._by_id("key")
 
     @cached_property
-    def labels(self) -> dict[int, tuple[str, ...]]:
+    def labels(self) -> Mapping[int, tuple[str, ...]]:
         return self._by_id("labels")
 
     @cached_property
-    def roles(self) -> dict[int, str | None]:
+    def roles(self) -> Mapping[int, str | None]:
         return self._by_id("role")
 
     @cached_property
-    def tenants(self) -> dict[int, str]:
+    def tenants(self) -> Mapping[int, str]:
         return self._by_id("tenant")
 
     @cached_property
-    def properties(self) -> dict[int, Properties]:
+    def properties(self) -> Mapping[int, Properties]:
         return self._by_id("properties")
 
     @cached_property
-    def fact(self) -> dict[int, Relationship]:
-        return {fact.id: fact for fact in relationships_of(self.in_any_tenant("fact"))}
+    def fact(self) -> Mapping[int, Relationship]:
+        return relationships_by_id(self.in_any_tenant("fact"))
 
     @cached_property
     def protected(self) -> set[int]:
@@ -112,8 +131,8 @@ class GraphSnapshot:
         """The entities and facts to which an edit has added something, and the ends of those facts."""
         found: set[Element] = set()
         for role in "entity", "fact":
-            every = rows(self.in_any_tenant(role), "properties")
-            found |= {(role, number) for number, values in every if EDITED in values and is_by_hand(values)}
+            every = rows(having(self.in_any_tenant(role), EDITED), "properties")
+            found |= {(role, number) for number, values in every if is_by_hand(values)}
         facts = [self.fact[number] for role, number in found if role == "fact"]
         return found | {("entity", end) for fact in facts for end in (fact.start, fact.end)}
 
@@ -146,9 +165,10 @@ class GraphSnapshot:
         """For a check that finds something about this node."""
         return self.names[node], detail, self.element(node)
 
-    def fact_rows(self, details: Mapping[int, str]) -> list[tuple[str, str, Element]]:
-        names = self.fact_names(self.relationships.loc[list(details)])
-        return [(name, details[fact], ("fact", fact)) for name, fact in zip(names, details, strict=True)]
+    def ends_of(self, facts: Numbers) -> tuple[Numbers, Numbers]:
+        every = self.in_any_tenant("fact")
+        (starts, ends), places = ends_of(every), every.index.to_numpy().searchsorted(facts)
+        return starts[places], ends[places]
 
     def properties_of(self, element: Element) -> Properties:
         role, number = element
@@ -163,11 +183,22 @@ class GraphSnapshot:
 
     def fact_name(self, start: int, end: int, properties: Properties) -> str:
         """With its predicate, where parallel facts could not be told apart otherwise."""
-        predicate = properties.get(self.profile.facts.type or "")
-        return f"{self.names[start]} {f'—{predicate}' if predicate else ''}→ {self.names[end]}"
+        return self.names[start] + _arrow(properties.get(self.profile.facts.type or "")) + self.names[end]
 
-    def fact_names(self, facts: pd.DataFrame) -> list[str]:
-        return [self.fact_name(*row) for _, *row in rows(facts, "start", "end", "properties")]
+    def names_of(self, role: str, elements: Numbers) -> list[str]:
+        """As `name`, for many at once."""
+        if role != "fact":
+            return list(self._names_at(elements).to_pylist())
+        arrows = [" → "] * len(elements)
+        if name := self.profile.facts.type:
+            facts = self.in_any_tenant("fact")
+            asked = properties_in(facts).take(facts.index.to_numpy().searchsorted(elements))
+            arrows = [_arrow(properties.get(name)) for properties in asked]
+        starts, ends = map(self._names_at, self.ends_of(elements))
+        return list(pc.binary_join_element_wise(starts, ends, as_texts(arrows)).to_pylist())
+
+    def _names_at(self, nodes: Numbers) -> Any:
+        return texts_in(self.nodes["name"]).take(self.places.of(nodes))
 
     def subject(self, element: Element) -> str:
         """For a list that mixes roles."""
@@ -180,26 +211,16 @@ class GraphSnapshot:
         return (rule.separator or "").join(sorted(self.keys[node] or "" for node in nodes))
 
 
-def rows(frame: pd.DataFrame, *columns: str) -> Iterator[tuple[Any, ...]]:
-    """Each row's id and these columns, as plain Python values."""
-    lists = (frame[column].tolist() for column in columns)
-    return with_checkpoints(zip(frame.index.tolist(), *lists, strict=True))
-
-
-def ids(frame: pd.DataFrame) -> set[int]:
-    return set(frame.index.tolist())
-
-
-def relationships_of(frame: pd.DataFrame) -> list[Relationship]:
-    return [Relationship(*row) for row in rows(frame, "type", "start", "end", "properties")]
+def _arrow(predicate: object) -> str:
+    return f" —{predicate}→ " if predicate else " → "
 
 
 def stand_ins_in(snapshot: GraphSnapshot) -> Iterator[tuple[Element, str]]:
     """The elements with a vector among their properties that no model made, each with its name."""
     for role in "fact", *snapshot.profile.nodes:
         for name in templates_of(snapshot.profile, role):
-            mark, every = stand_in_mark(name), rows(snapshot.of_role(role), "properties")
-            yield from (((role, number), name) for number, values in every if mark in values)
+            marked = having(snapshot.of_role(role), stand_in_mark(name))
+            yield from (((role, number), name) for number in marked.index.tolist())
 
 
 def is_outside(node: int) -> bool:

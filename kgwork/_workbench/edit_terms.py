@@ -16,7 +16,7 @@ from kgwork._profiles.schema import Profile
 from kgwork._provenance.contributions import FURTHER_CITATIONS, TRACKING
 from kgwork._report.changes import is_bookkeeping
 from kgwork._snapshot.census import type_of
-from kgwork._snapshot.snapshot import rows
+from kgwork._snapshot.columns import rows
 
 _MOST_OFFERED = 200  # types
 _OF_A_COMMIT = *TRACKING, FURTHER_CITATIONS, "id", "chunk_id", "chunk_index", "sent_ref", "inverse_of"

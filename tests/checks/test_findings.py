@@ -7,7 +7,7 @@ import pytest
 
 from kgwork._api.exploring import Exploration
 from kgwork._api.reading import Scope
-from kgwork._runs.files import findings_in
+from kgwork._runs.findings_file import findings_in
 from tests.helpers.frameworks import STORIES, lightrag_sources
 from tests.helpers.graphs import add, audit, damaged, document, entity, ids, node, settings
 

@@ -9,9 +9,9 @@ import pytest
 
 import kgwork
 from kgwork._checks.registry import CHECKS
-from kgwork._checks.structure import components, neighbour_counts, network_of
 from kgwork._report.words import headline
 from kgwork._runs.summary import Health
+from kgwork._snapshot.network import components, neighbour_counts, network_of
 from tests.helpers import frameworks
 from tests.helpers.frameworks import person, relates
 from tests.helpers.graphs import (
@@ -175,5 +175,7 @@ def test_components_and_neighbours_are_those_that_networkx_finds_unaided(seed):
     entities = chance.sample(range(10_000), 400)
     pairs = [*itertools.pairwise(entities[:200]), *(chance.choices(entities[150:], k=2) for _ in range(120))]
     network, graph = network_of(pd.DataFrame(pairs, columns=["start", "end"])), nx.Graph(pairs)
-    assert sorted(components(network)) == sorted(map(sorted, nx.connected_components(graph)))
+    assert sorted(own.tolist() for own in components(network)) == sorted(
+        map(sorted, nx.connected_components(graph))
+    )
     assert neighbour_counts(network).to_dict() == {item: len(set(graph[item]) - {item}) for item in graph}

@@ -7,8 +7,9 @@ import re
 import pytest
 
 import kgwork
-from kgwork._report import content, lists, stored_findings
+from kgwork._report import content, lists
 from kgwork._report.packing import unpack
+from kgwork._runs import findings_file
 from tests.helpers.graphs import add, audit, damaged, document, entity
 
 
@@ -54,7 +55,7 @@ def test_an_update_takes_nothing_over_from_a_page_that_no_longer_fits(embedded_g
 def test_new_findings_of_any_page_come_first_and_the_csv_has_those_that_find_no_room(
     embedded_graph, monkeypatch
 ):
-    monkeypatch.setattr(stored_findings, "_PAGE", 4)
+    monkeypatch.setattr(findings_file, "_BYTES_AT_ONCE", 300)
     for name, value in ("_LINES_AS_HTML", 2), ("_LINES_TO_A_PIECE", 3), ("_PACKED_FINDINGS", 3):
         monkeypatch.setattr(lists, name, value)
     names = [*(f"e{number}" for number in range(8)), ' =1+"2"', "-3"]

@@ -21,9 +21,9 @@ from kgwork._planners.merge.records import read_records
 from kgwork._review.decisions import verdicts_in
 from kgwork._runs.folder import StrPath
 from kgwork._runs.settings import Settings, decision_files, read_settings
+from kgwork._snapshot.columns import ids
 from kgwork._snapshot.disabled_sources import hidden_in
 from kgwork._snapshot.reader import answer
-from kgwork._snapshot.snapshot import ids
 
 
 @checked

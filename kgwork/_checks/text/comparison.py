@@ -1,142 +1,155 @@
-"""Stream the sources once, and keep only the elements that their text has not yet borne out."""
+"""Stream the sources of what the sieve leaves, and keep only the elements that they do not bear out."""
 
-from collections import Counter, defaultdict
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import filterfalse, repeat
 
+import numpy as np
+
+from kgwork._base.arrays import Numbers, Places, in_order, joined, lists_by, numbers, pages
+from kgwork._base.deferred import pd
 from kgwork._base.progress import progress
+from kgwork._checks.check import Examined
 from kgwork._checks.text.descriptions import Description
-from kgwork._checks.text.name_index import sources_naming
 from kgwork._checks.text.names import Name, forms_of
 from kgwork._checks.text.passage import Passage
+from kgwork._checks.text.sieve import ROLES, Sieve, prose_of
 from kgwork._graph.model import Projection
 from kgwork._graph.store import whole_pages
 from kgwork._graph.values import Properties
 from kgwork._provenance.edit_records import edits_in, set_by_hand
 from kgwork._provenance.entity_records import ALIAS_PROPERTIES, aliases_of
+from kgwork._snapshot.columns import having, rows
+from kgwork._snapshot.disabled_sources import hidden_in, unquotable
 from kgwork._snapshot.reader import SourceTexts
-from kgwork._snapshot.roles import first_key
-from kgwork._snapshot.snapshot import Element, GraphSnapshot, rows
+from kgwork._snapshot.snapshot import Element, GraphSnapshot
 
 _SOURCES_AT_ONCE = 200  # the descriptions of all that cite them are in memory together
-_ROLES = "entity", "fact"
 
 
 @dataclass(slots=True)
 class Doubt:
     """What the sources so far lack of an entity or a fact."""
 
-    named: list[int]  # the entity, or the fact's ends
+    named: list[int]  # the entity, or the fact's ends, as places among the entities
     missing: list[int]  # those whose name is not found
     descriptions: list[Description]
     is_described: bool = False
-    sources: list[int] = field(default_factory=list)
+    sources: int = 0
+    is_withheld: bool = False  # one of them must not be quoted
     words: set[str] = field(default_factory=set)  # of its names
     most_shared: int = -1  # of those, with one of the sources
 
 
 class Comparison:
-    def __init__(self, texts: SourceTexts) -> None:
-        self._texts, self._snapshot = texts, texts.snapshot
-        self.names: dict[int, list[Name]] = {}
+    def __init__(self, graph: Examined) -> None:
+        self._graph, self._snapshot = graph, graph.snapshot
+        self.sieve: Sieve | None = None  # a graph without text has none
+        self.names: dict[int, list[Name]] = {}  # by their place, of the entities that were sought in a text
         self.doubts: dict[Element, Doubt] = {}
-        self.examined: Counter[str] = Counter()  # by role, and "description"
-        self.nearest: dict[Element, int] = {}  # the source that bears each out, or else comes closest
+        self.described = 0  # how many had a description that could be judged
+        self.withheld: set[int] = set()
         self.cited: set[int] = set()  # all the sources of entities and facts, with a text or without
-        self._with_text: set[int] = set()
-        self._ends: dict[int, tuple[int, ...]] = {}
-        self._by_hand: set[Element] = set()
+        self._nearest: dict[Element, int] = {}
         # A framework that dates its facts has its model work out what "last year" was.
         self._with_numbers = self._snapshot.profile.validity is None
 
     def run(self) -> None:
-        cited = _cited(self._texts, self.cited)
-        if not cited:
+        snapshot, graph = self._snapshot, self._graph
+        specs = snapshot.profile.nodes.items()
+        with_text = joined(having(snapshot.in_any_tenant(r), spec.text).index.to_numpy() for r, spec in specs)
+        if not (len(with_text) or len(snapshot.of_role("chunk"))):
             return
-        self.names = dict(_names(self._snapshot))
-        self._with_text = {number for role, number in cited if role == "entity"}
-        facts = rows(self._snapshot.facts, "start", "end")
-        self._ends = {fact: (start,) if start == end else (start, end) for fact, start, end in facts}
-        self._by_hand = self._snapshot.by_hand
-        described, citers = _with_prose(self._snapshot, cited), defaultdict(list)
-        for element in self._not_plainly_named(cited, described):
-            for source in cited[element]:
-                citers[source].append(element)
-        sources = sorted(citers)
-        del cited
+        every = {role: in_order(snapshot.of_role(role).index.to_numpy()) for role in ROLES}
+        citations = graph.ask(graph.rules.citations(every))
+        self.cited = {source for own in citations.own.values() for source in pd.unique(own.values).tolist()}
+        if not len(with_text):
+            return
+        self.withheld = unquotable(snapshot, hidden_in(snapshot))
+        self.sieve = sieve = Sieve(graph.source_texts, every)
+        left = list(sieve.run(citations, Places(with_text), Places(numbers(self.withheld))))
+        del citations
+        self._read(sieve, left)
+        for role, sieved in sieve.by_role.items():
+            own = {number: source for (kind, number), source in self._nearest.items() if kind == role}
+            sieved.nearest[sieved.places(numbers(own))] = numbers(own.values())
+
+    def _read(self, sieve: Sieve, left: Sequence[tuple[str, Numbers, Numbers]]) -> None:
+        citers = {
+            role: lists_by(
+                joined(sources for own, _, sources in left if own == role),
+                joined(elements for own, elements, _ in left if own == role),
+            )
+            for role in ROLES
+        }
+        sources, texts = np.union1d(*(own.keys for own in citers.values())), self._graph.source_texts
+        aliased = having(self._snapshot.of_role("entity"), *ALIAS_PROPERTIES)
+        aliases = {n: aliases_of(self._snapshot.profile, values) for n, values in rows(aliased, "properties")}
         with progress("Comparing with the text", len(sources), "sources") as bar:
-            for first in range(0, len(sources), _SOURCES_AT_ONCE):
-                page = sources[first : first + _SOURCES_AT_ONCE]
-                new = {element for source in page for element in citers[source]}.difference(self.nearest)
-                prose = dict(_read_prose(self._texts, new & described))
-                for source, text in self._texts.of_sources(page):
+            for page in (sources[part] for part in pages(len(sources), _SOURCES_AT_ONCE)):
+                citing: dict[int, list[Element]] = defaultdict(list)
+                waiting: dict[Element, Doubt] = {}
+                for role, own in citers.items():
+                    at, elements = own.items(page)
+                    for source, number in zip(page[at].tolist(), elements.tolist(), strict=True):
+                        citing[source].append((role, number))
+                    new = [n for n in np.unique(elements).tolist() if (role, n) not in self._nearest]
+                    waiting.update(self._begin(sieve, role, numbers(new), aliases))
+                for source, text in texts.of_sources(page.tolist()):
                     if text.strip():
-                        self._compare(source, Passage(text), citers[source], prose)
+                        self._compare(source, Passage(text), citing[source], waiting)
                 bar.update(len(page))
 
-    def _not_plainly_named(
-        self, cited: Mapping[Element, Collection[int]], described: set[Element]
-    ) -> Iterator[Element]:
-        """The others have no description, and a source that has each name as it is. That settles them."""
-        plain = {element for element in cited.keys() - described if self._is_comparable(element)}
-        names = {entity: self.names[entity][0] for element in plain for entity in self.named_by(element)}
-        sources = sorted(set[int]().union(*map(cited.__getitem__, plain)))
-        naming = sources_naming(names, self._texts.of_sources(sources))
-        for element, own in cited.items():
-            found = (
-                [naming[end].intersection(own) for end in self.named_by(element)] if element in plain else []
-            )
-            if found and all(found):
-                self.examined[element[0]] += 1
-                self.nearest[element] = max(map(min, found))
-            else:
-                yield element
-
     def _compare(
-        self, source: int, passage: Passage, citers: Sequence[Element], prose: Mapping[Element, list[str]]
+        self, source: int, passage: Passage, citers: Sequence[Element], waiting: dict[Element, Doubt]
     ) -> None:
-        is_named = _Named(self.names, passage)
+        is_named, is_withheld = _Named(self.names, passage), source in self.withheld
         for element in citers:
-            doubt = self.doubts.pop(element, None) if element in self.nearest else self._begin(element, prose)
-            if doubt is None:
+            if doubt := waiting.pop(element, None):
+                self.described += doubt.is_described
+            elif not (doubt := self.doubts.pop(element, None)):
                 continue
             doubt.missing = list(filterfalse(is_named.__getitem__, doubt.missing))
             if doubt.descriptions:
                 doubt.descriptions = [part for part in doubt.descriptions if not part.is_found_with(passage)]
             if not (doubt.missing or doubt.descriptions):
-                self.nearest[element] = source
+                self._nearest[element] = source
                 continue
             if not doubt.sources:
                 doubt.words.update(*(self.names[entity][0].words for entity in doubt.named))
             shared = len(doubt.words & passage.words)
             if shared >= doubt.most_shared:
-                doubt.most_shared, self.nearest[element] = shared, source
-            doubt.sources.append(source)
+                doubt.most_shared, self._nearest[element] = shared, source
+            doubt.sources += 1
+            doubt.is_withheld |= is_withheld
             self.doubts[element] = doubt
 
-    def named_by(self, element: Element) -> list[int]:
-        """The entity, or the fact's ends."""
-        role, number = element
-        return list(filter(self.names.__contains__, self._ends[number] if role == "fact" else (number,)))
-
-    def _is_comparable(self, element: Element) -> bool:
-        """A fact that records no source takes those of its ends, and one of them may have lost its own."""
-        named = self.named_by(element)
-        return bool(named) and self._with_text.issuperset(named) and element not in self._by_hand
-
-    def _begin(self, element: Element, prose: Mapping[Element, list[str]]) -> Doubt:
-        role, names, named = element[0], self.names, self.named_by(element)
-        is_comparable = self._is_comparable(element)
-        self.examined[role] += is_comparable
-        descriptions = []
-        if parts := prose.get(element):
-            words = [word for entity in named for word in names[entity][0].all_words]
-            for part in parts:
-                if (description := Description(part, words, self._with_numbers)).can_be_judged:
-                    descriptions.append(description)
-            self.examined["description"] += bool(descriptions)
-        return Doubt(named, named if is_comparable else [], descriptions, bool(descriptions))
+    def _begin(
+        self, sieve: Sieve, role: str, elements: Numbers, aliases: Mapping[int, Sequence[str]]
+    ) -> Iterator[tuple[Element, Doubt]]:
+        sieved, names = sieve.by_role[role], self.names
+        places = sieved.places(elements)
+        every = sieved.named(places)
+        new = numbers({entity for named in every for entity in named}.difference(names.keys()))
+        entities = sieve.by_role["entity"].elements[new].tolist()
+        for place, entity, name in zip(new.tolist(), entities, sieve.written(new), strict=True):
+            names[place] = forms_of(name, aliases.get(entity, ()))
+        prose = dict(
+            _read_prose(self._graph.source_texts, role, elements[sieved.is_described[places]].tolist())
+        )
+        comparable = sieved.is_comparable[places].tolist()
+        for number, named, is_comparable in zip(elements.tolist(), every, comparable, strict=True):
+            descriptions = []
+            if parts := prose.get(number):
+                words = [word for entity in named for word in names[entity][0].all_words]
+                for part in parts:
+                    if (description := Description(part, words, self._with_numbers)).can_be_judged:
+                        descriptions.append(description)
+            yield (
+                (role, number),
+                Doubt(named, named if is_comparable else [], descriptions, bool(descriptions)),
+            )
 
 
 class _Named(dict[int, bool]):
@@ -150,67 +163,13 @@ class _Named(dict[int, bool]):
         return found
 
 
-def _cited(texts: SourceTexts, every: set[int]) -> dict[Element, Collection[int]]:
-    """The sources that have a text. The scan has noted which do, and `every` gets the others too."""
-    snapshot = texts.snapshot
-    with_text = {
-        source
-        for role, spec in snapshot.profile.nodes.items()
-        if spec.text
-        for source, values in rows(snapshot.in_any_tenant(role), "properties")
-        if spec.text in values
-    }
-    if not (with_text or len(snapshot.of_role("chunk"))):
-        return {}
-    elements = [(role, n) for role in _ROLES for n in snapshot.of_role(role).index.tolist()]
-    cited = texts.sources(elements)
-    every.update(*cited.values())
-    # Most cite nothing else, and a copy of each one's would double the memory.
-    return {
-        element: own
-        for element, sources in cited.items()
-        if (own := sources if with_text.issuperset(sources) else with_text.intersection(sources))
-    }
-
-
-def _names(snapshot: GraphSnapshot) -> Iterator[tuple[int, list[Name]]]:
-    """A key that only stands in for a missing name would be in no text."""
-    profile = snapshot.profile
-    naming = profile.nodes["entity"].name or profile.nodes["entity"].key
-    for entity, values in rows(snapshot.of_role("entity"), "properties"):
-        if name := first_key(values, naming):
-            has_aliases = not values.keys().isdisjoint(ALIAS_PROPERTIES)
-            yield entity, forms_of(str(name[1]), aliases_of(profile, values) if has_aliases else ())
-
-
-def _prose_of(snapshot: GraphSnapshot, role: str) -> frozenset[str]:
-    """Keywords are the model's own by design."""
-    return frozenset(snapshot.profile.prose_of(role)) - {snapshot.profile.facts.keywords}
-
-
-def _with_prose(snapshot: GraphSnapshot, elements: Collection[Element]) -> set[Element]:
-    having: set[Element] = set()
-    for role in _ROLES:
-        names, own = _prose_of(snapshot, role), [number for kind, number in elements if kind == role]
-        known = (snapshot.relationships if role == "fact" else snapshot.nodes)["properties"].loc[own]
-        having.update(
-            (role, number)
-            for number, values in zip(own, known.tolist(), strict=True)
-            if not names.isdisjoint(values)
-        )
-    return having
-
-
-def _read_prose(texts: SourceTexts, elements: Collection[Element]) -> Iterator[tuple[Element, list[str]]]:
-    snapshot = texts.snapshot
-    for role in _ROLES:
-        names = _prose_of(snapshot, role)
-        for page in whole_pages(sorted(number for kind, number in elements if kind == role)):
-            with texts.open_store() as store, store.read() as transaction:
-                read = transaction.relationships if role == "fact" else transaction.nodes
-                found = read(page, Projection(names))
-            for stored in found:
-                yield (element := (role, stored.id)), _parts(snapshot, element, stored.properties)
+def _read_prose(texts: SourceTexts, role: str, elements: Sequence[int]) -> Iterator[tuple[int, list[str]]]:
+    wanted = Projection(prose_of(texts.snapshot, role))
+    for page in whole_pages(elements):
+        with texts.open_store() as store, store.read() as transaction:
+            found = (transaction.relationships if role == "fact" else transaction.nodes)(page, wanted)
+        for stored in found:
+            yield stored.id, _parts(texts.snapshot, (role, stored.id), stored.properties)
 
 
 def _parts(snapshot: GraphSnapshot, element: Element, prose: Properties) -> list[str]:

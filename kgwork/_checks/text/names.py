@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from functools import cached_property
+from itertools import filterfalse
 
 from kgwork._base.stems import stem
 from kgwork._base.words import FUNCTION_WORDS, TITLES, words_of
@@ -12,14 +13,14 @@ from kgwork._checks.text.prompt_examples import prompt_of
 _LEGAL_FORMS = ("ag", "co", "corp", "corporation", "gmbh", "inc", "limited", "llc", "ltd", "plc")
 _SMALL_WORDS = FUNCTION_WORDS | TITLES | {*_LEGAL_FORMS, "s"}
 _BRACKETS = re.compile("([^(\uff08]+)[(\uff08](.+)[)\uff09][^\\w)\uff09]*")
-_SHORTEST_JOINED = 6  # letters: fewer may span two words by chance
-_LONGEST_ACRONYM = 6
+SHORTEST_JOINED = 6  # letters: fewer may span two words by chance
+LONGEST_ACRONYM = 6
 
 
 class Name:
     def __init__(self, written: str) -> None:
         self.written, self.all_words = written, words_of(written)
-        self.words = {word for word in self.all_words if word not in _SMALL_WORDS} or {*self.all_words}
+        self.words = set(main_words(self.all_words))
         # Only an example that stands in the text as one name is taken to come from there.
         self.prompt = prompt_of(self.all_words)
 
@@ -41,10 +42,11 @@ class Name:
 
     @cached_property
     def _is_acronym(self) -> bool:
-        is_short = len(self._joined) <= _LONGEST_ACRONYM and len(self.all_words) in (1, len(self._joined))
+        is_short = len(self._joined) <= LONGEST_ACRONYM and len(self.all_words) in (1, len(self._joined))
         return is_short and sum(map(str.isupper, self.written)) > 1 and not self.prompt
 
     def is_in(self, passage: Passage) -> bool:
+        """Each way of being there needs its trace in `name_index`."""
         if not self.words:
             return self.written.strip() in passage.text
         if self.prompt and len(self.words) > 1:
@@ -70,7 +72,7 @@ class Name:
         return not stems.isdisjoint(passage.stems) and any(map(stems.issuperset, passage.proper_names))
 
     def _is_respaced(self, passage: Passage) -> bool:
-        return self._joined in (passage.joined if len(self._joined) >= _SHORTEST_JOINED else passage.words)
+        return self._joined in (passage.joined if len(self._joined) >= SHORTEST_JOINED else passage.words)
 
     def _is_spelt_out(self, passage: Passage) -> bool:
         # Any text has two words in a row with the right initials, so those must be capitals.
@@ -78,8 +80,20 @@ class Name:
         return self._joined.upper() in initials or self._joined in passage.acronyms
 
 
+def main_words(words: list[str]) -> list[str]:
+    return (
+        words
+        if _SMALL_WORDS.isdisjoint(words)
+        else list(filterfalse(_SMALL_WORDS.__contains__, words)) or words
+    )
+
+
+def is_one_form(name: str) -> bool:
+    return "(" not in name and "\uff08" not in name
+
+
 def forms_of(name: str, aliases: Sequence[str]) -> list[Name]:
     """The name itself comes first. What it has in brackets may be another name, or only a remark."""
-    parts = _BRACKETS.fullmatch(name) if "(" in name or "\uff08" in name else None
+    parts = None if is_one_form(name) else _BRACKETS.fullmatch(name)
     others = [parts[1], *([parts[2]] if not parts[2].islower() else [])] if parts else []
     return [Name(name), *(Name(other) for other in (*others, *aliases) if other.strip())]

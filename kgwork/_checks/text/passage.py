@@ -14,8 +14,8 @@ _RUN = re.compile(rf"\b{_CAPITALISED}(?:[ -]{_CAPITALISED})*")
 _ACRONYM = re.compile(r"[A-Z](?<!\w.)(?:[.&]?[A-Z])+(?=s?\b)")
 _NUMBER = re.compile(r" (\d+)(?:st|nd|rd|th)?(?= )")
 _LETTERS = re.compile(r"[^\W\d_]+")
-_ENDING = 3  # letters that a case or a plural may add
-_SHORTEST_ROOT = 4
+ENDING = 3  # letters that a case or a plural may add
+SHORTEST_ROOT = 4
 
 
 class Passage:
@@ -100,13 +100,13 @@ def _has_word(passage: Passage, word: str) -> bool:
             return True
     if word.isdigit():
         return word.lstrip("0") in passage.numbers
-    return len(root) >= _SHORTEST_ROOT and _is_inflected(passage.spaced, root)
+    return len(root) >= SHORTEST_ROOT and _is_inflected(passage.spaced, root)
 
 
 def _is_inflected(spaced: str, root: str) -> bool:
     at = -1
     while (at := spaced.find(f" {root}", at + 1)) >= 0:
         ending = spaced[at + 1 + len(root) : spaced.find(" ", at + 1)]
-        if len(ending) <= _ENDING and ending.isalpha():
+        if len(ending) <= ENDING and ending.isalpha():
             return True
     return False

@@ -1,9 +1,15 @@
 """Add to findings the nearest sentence of their elements' sources."""
 
-from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping, Set
+from collections.abc import Callable, Iterable, Mapping, Set
+from dataclasses import replace
 from functools import cache, partial
+from itertools import chain, islice
 
+import numpy as np
+from numpy.typing import NDArray
+
+from kgwork._base.arrays import Numbers, lists_by, numbers
+from kgwork._base.deferred import pa
 from kgwork._base.excerpts import IndexedText
 from kgwork._base.quotes import described_as, nearest_in
 from kgwork._base.sentences import rough_sentences
@@ -12,9 +18,11 @@ from kgwork._checks.check import Examined
 from kgwork._checks.in_source import DESCRIPTIONS
 from kgwork._checks.text.comparison import Comparison
 from kgwork._checks.text.descriptions import Description
+from kgwork._checks.text.name_index import initials_of
+from kgwork._checks.text.sieve import NO_SOURCE, Sieve
 from kgwork._rules.excerpts import document_names
-from kgwork._snapshot.disabled_sources import hidden_in, unquotable
-from kgwork._snapshot.findings import Checked, Row
+from kgwork._snapshot.columns import as_texts
+from kgwork._snapshot.findings import Checked, Row, Rows
 from kgwork._snapshot.snapshot import Element
 
 _LEAD = 20  # words
@@ -23,40 +31,88 @@ _LEAD = 20  # words
 def with_quotes(
     graph: Examined, comparison: Comparison, results: Mapping[str, Checked]
 ) -> dict[str, Checked]:
-    found = {element for result in results.values() for _, _, element in result.rows if element}
-    quotes = {element: own for element, *own in _quotes(graph, comparison, found)} if found else {}
+    if not (sieve := comparison.sieve):
+        return dict(results)
+    said = {
+        element: _doubtful_sentence(doubt.descriptions[0])
+        for element, doubt in comparison.doubts.items()
+        if doubt.descriptions and not doubt.is_withheld
+    }
+    wanted = {role: _to_quote(comparison, sieve, role, results.values()) for role in sieve.by_role}
+    quotes, chosen = _quotes(graph, sieve, wanted, said)
 
     def quoting(check: str, subject: str, detail: str, element: Element | None) -> Row:
-        if element not in quotes:
-            return subject, detail, element
-        description, nearest = quotes[element]
-        return subject, f"{detail}{description if check == DESCRIPTIONS else ''}{nearest}", element
+        if element and (sieved := sieve.by_role.get(element[0])):
+            detail += described_as(said.get(element, "")) if check == DESCRIPTIONS else ""
+            detail += quotes[chosen[element[0]][sieved.elements.searchsorted(element[1])]]
+        return subject, detail, element
 
-    return {
-        check: result._replace(rows=[quoting(check, *row) for row in result.rows])
-        for check, result in results.items()
-    }
+    def quoted(check: str, rows: Iterable[Row]) -> list[Row] | Rows:
+        if not isinstance(rows, Rows):
+            return [quoting(check, *row) for row in rows]
+        own = chosen[rows.role][sieve.by_role[rows.role].places(rows.numbers)]
+        return replace(rows, details=(*rows.details, pa.DictionaryArray.from_arrays(own, column)))
+
+    column = as_texts(quotes)
+    return {check: result._replace(rows=quoted(check, result.rows)) for check, result in results.items()}
+
+
+def _to_quote(comparison: Comparison, sieve: Sieve, role: str, results: Iterable[Checked]) -> Numbers:
+    """The places of the elements that are found, and have a source that may be quoted."""
+    sieved = sieve.by_role[role]
+    is_found = np.zeros(len(sieved.elements), bool)
+    for rows in (result.rows for result in results):
+        if not isinstance(rows, Rows):
+            is_found[sieved.places(numbers(own[1] for *_, own in rows if own and own[0] == role))] = True
+        elif rows.role == role:
+            is_found[sieved.places(rows.numbers)] = True
+    withheld = numbers(
+        n for (own, n), doubt in comparison.doubts.items() if own == role and doubt.is_withheld
+    )
+    is_found[sieved.places(withheld)] = False
+    is_found &= ~(sieved.is_withheld | np.isin(sieved.nearest, [NO_SOURCE, *comparison.withheld]))
+    return np.flatnonzero(is_found)
 
 
 def _quotes(
-    graph: Examined, comparison: Comparison, elements: Collection[Element]
-) -> Iterator[tuple[Element, str, str]]:
-    """Of each one's doubtful description, and of its source. Only those sources are read again."""
-    withheld = unquotable(graph.snapshot, hidden_in(graph.snapshot))
-    by_source = defaultdict(list)
-    for element in filter(comparison.nearest.__contains__, elements):
-        source, doubt = comparison.nearest[element], comparison.doubts.get(element)
-        if withheld.isdisjoint(doubt.sources if doubt else [source]):
-            by_source[source].append(element)
-    documents = document_names(graph.rules, by_source.keys())
-    for source, text in graph.source_texts.of_sources(sorted(by_source)):
-        sentences, quoted = IndexedText(text), cache(partial(nearest_in, documents[source]))
-        for element in by_source[source]:
-            doubt, named = comparison.doubts.get(element), comparison.named_by(element)
-            said = _doubtful_sentence(doubt.descriptions[0]) if doubt and doubt.descriptions else ""
-            match = sentences.best((comparison.names[entity][0].written for entity in named), said)
-            nearest = _from_near(sentences.sentences[match.place], match.words) if match else ""
-            yield element, described_as(said), quoted(nearest)
+    graph: Examined, sieve: Sieve, wanted: Mapping[str, Numbers], said: Mapping[Element, str]
+) -> tuple[list[str], dict[str, NDArray[np.int32]]]:
+    """The distinct quotes, and by role the number of each element's. Only their sources are read again."""
+    quotes, by_role = {"": 0}, sieve.by_role
+    chosen = {role: np.zeros(len(sieved.elements), np.int32) for role, sieved in by_role.items()}
+    askers = {
+        role: lists_by(by_role[role].nearest[own].astype(np.int64), own) for role, own in wanted.items()
+    }
+    sources = np.union1d(*(own.keys for own in askers.values())).tolist()
+    documents = document_names(graph.rules, set(sources))
+    for source, text in graph.source_texts.of_sources(sources):
+        sentences = IndexedText(text)
+        quote = partial(_nearest, sentences, cache(partial(nearest_in, documents[source])), quotes)
+        letters, first = initials_of([sentences.words])[0], quote((), "")
+        for role, sieved in by_role.items():
+            chosen[role][places := askers[role].of(source)] = first
+            # No word of the text is like a name with none of its first letters. That gets the first sentence.
+            initials = sieve.initials[sieved.names[0][places]] | sieve.initials[sieved.names[1][places]]
+            if len(places := places[(initials & letters != 0) | sieved.is_described[places]]):
+                named = sieved.named(places)
+                written = iter(sieve.written(numbers(chain.from_iterable(named))))
+                chosen[role][places] = [
+                    quote(list(islice(written, len(own))), said.get((role, number), ""))
+                    for own, number in zip(named, sieved.elements[places].tolist(), strict=True)
+                ]
+    return list(quotes), chosen
+
+
+def _nearest(
+    sentences: IndexedText,
+    quoted: Callable[[str], str],
+    quotes: dict[str, int],
+    names: Iterable[str],
+    about: str,
+) -> int:
+    match = sentences.best(names, about)
+    sentence = _from_near(sentences.sentences[match.place], match.words) if match else ""
+    return quotes.setdefault(quoted(sentence), len(quotes))
 
 
 def _from_near(sentence: str, names: Set[str]) -> str:

@@ -23,8 +23,8 @@ from kgwork._planners.forget.rebuilding.wording import chosen, one_line
 from kgwork._planners.forget.stated import Text, words_of
 from kgwork._provenance.edit_records import former_names, set_by_hand
 from kgwork._rules.forget_names import handle, names_of
+from kgwork._snapshot.columns import ids
 from kgwork._snapshot.requests import Asking, ReadTexts
-from kgwork._snapshot.snapshot import ids
 
 _SHORTEST_PREFIX = 8  # of a chunk's id, which pages show cut short
 _HASH = re.compile("[0-9a-f]{16}")

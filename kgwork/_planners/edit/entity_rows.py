@@ -22,6 +22,7 @@ from kgwork._planners.edit.values import Values
 from kgwork._planners.forget.spellings import fold_unquoted
 from kgwork._provenance.edit_records import has_row
 from kgwork._provenance.entity_records import aliases_of
+from kgwork._snapshot.columns import rows
 from kgwork._snapshot.requests import Asking
 from kgwork._snapshot.roles import first_key
 
@@ -287,7 +288,7 @@ class EntityRows:
         if not (key := first_key(node.properties, self._spec.key)):
             return Identity(preview.name(new), new, signature=UNSIGNED, twins=0)
         known = preview.new_nodes.get(like)
-        label = known.label if known else str(preview.snapshot.nodes.at[like, "label"])
+        label = known.label if known else str(next(rows(preview.snapshot.nodes.loc[[like]], "label"))[1])
         return Identity(
             preview.name(new), new, label if label in node.labels else next(iter(node.labels), None), *key
         )

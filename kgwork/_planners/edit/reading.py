@@ -14,8 +14,9 @@ from kgwork._provenance.edit_records import former_names
 from kgwork._provenance.id_lists import read_ids
 from kgwork._provenance.references import Resolver
 from kgwork._rules.protocol import Rules
+from kgwork._snapshot.columns import ids, rows
 from kgwork._snapshot.requests import Asking, ReadElements
-from kgwork._snapshot.snapshot import GraphSnapshot, ids, rows
+from kgwork._snapshot.snapshot import GraphSnapshot
 
 _AT_ONCE = 2_000  # each may hold a vector
 

@@ -18,9 +18,9 @@ from kgwork._planners.edit.types import facts_have_types, retyped, type_of_fact,
 from kgwork._planners.edit.values import Values
 from kgwork._planners.forget.spellings import fold_unquoted
 from kgwork._provenance.edit_records import edits_in, is_by_hand
+from kgwork._snapshot.columns import rows
 from kgwork._snapshot.requests import Asking
-from kgwork._snapshot.roles import describe_nodes
-from kgwork._snapshot.snapshot import rows
+from kgwork._snapshot.roles import roles_of
 
 _AT_ONCE = 1_000  # entities or facts of one repair, which is never split over two transactions
 _ANY_TYPE = "RELATED_TO"
@@ -286,7 +286,7 @@ class ValueRows:
         self._step(row, edit, reason, [":", *[f".{kind}"] * bool(kind)])
 
     def _require_role(self, node: Node) -> None:
-        if describe_nodes([node], self._profile, ())["role"] != ["entity"]:
+        if roles_of([node], self._profile) != ["entity"]:
             way_out = (
                 " Add the type to the profile's `labels`." * self._profile.nodes["entity"].labels_are_types
             )

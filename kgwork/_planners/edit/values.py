@@ -20,8 +20,8 @@ from kgwork._planners.edit.splitting import derived_id, numbered
 from kgwork._planners.edit.types import unquoted
 from kgwork._profiles.schema import DATES, MERGED_FROM, Profile
 from kgwork._provenance.contributions import OWNER
+from kgwork._snapshot.columns import ids
 from kgwork._snapshot.requests import Asking, ReadElements
-from kgwork._snapshot.snapshot import ids
 
 _TIMES = {"date": dt.date, "localdatetime": dt.datetime, "datetime": dt.datetime}
 _IN_WORDS = {bool: "true or false", int: "a whole number", float: "a number", str: "text", list: "a list"}

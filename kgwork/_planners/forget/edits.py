@@ -11,8 +11,9 @@ from kgwork._plan.draft import Draft
 from kgwork._plan.kinds import FORGET
 from kgwork._plan.repair import Repair
 from kgwork._provenance.checksums import rechecked
+from kgwork._snapshot.columns import relationships_of
 from kgwork._snapshot.requests import Asking, ReadElements
-from kgwork._snapshot.snapshot import Element, GraphSnapshot, relationships_of
+from kgwork._snapshot.snapshot import Element, GraphSnapshot
 
 RELATIONSHIPS = "fact", "link"  # a link is any relationship that is no fact
 
@@ -34,6 +35,7 @@ def edited_element(snapshot: GraphSnapshot, change: Change) -> Element | None:
     if isinstance(change, UpdateNode):
         return snapshot.element(change.node)
     if isinstance(change, UpdateRelationship) and change.edge.id in snapshot.fact:
+        assert change.edge.id is not None
         return "fact", change.edge.id
     return None
 

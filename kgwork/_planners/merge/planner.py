@@ -35,8 +35,9 @@ from kgwork._planners.merge.survivor_order import fittest_first
 from kgwork._provenance.contributions import SOURCES
 from kgwork._provenance.entity_records import provenance_of
 from kgwork._rules.protocol import Rules
+from kgwork._snapshot.columns import ids
 from kgwork._snapshot.requests import Asking, ReadElements
-from kgwork._snapshot.snapshot import GraphSnapshot, ids
+from kgwork._snapshot.snapshot import GraphSnapshot
 
 _SHOWN = 12  # of an entity's sources, and of its neighbours
 _TREES_AT_ONCE = 200

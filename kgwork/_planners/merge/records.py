@@ -14,9 +14,10 @@ from kgwork._matching.records import Affinity, Matching, Record
 from kgwork._matching.verdicts import text_digest
 from kgwork._provenance.entity_records import record_of, uninformative
 from kgwork._rules.protocol import Rules
+from kgwork._snapshot.columns import rows
 from kgwork._snapshot.requests import Asking, ReadElements
 from kgwork._snapshot.roles import first_key
-from kgwork._snapshot.snapshot import GraphSnapshot, rows
+from kgwork._snapshot.snapshot import GraphSnapshot
 from kgwork._snapshot.source_values import read_texts
 
 _ENTITIES_AT_ONCE = 1_000  # each may hold an embedding

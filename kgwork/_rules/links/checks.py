@@ -1,92 +1,87 @@
 """Checks on provenance, under the `links` rules."""
 
-from kgwork._base.deferred import nx
+import numpy as np
+
+from kgwork._base.arrays import Mask, Numbers, among, distinct, joined, lists_of, numbers, paired, run_starts
 from kgwork._base.errors import listing
 from kgwork._rules.links.evidence import LinkEvidence
-from kgwork._rules.links.tracing import Citations
 from kgwork._rules.protocol import Faults
 from kgwork._rules.tracing import ON_LOST_CHUNKS, Tracing
-from kgwork._snapshot.findings import Checked, Row
+from kgwork._snapshot.columns import as_texts, ends_of
+from kgwork._snapshot.findings import Checked, Row, Rows, rows_about
+from kgwork._snapshot.network import components, network_between
 
 
-def check_links(evidence: LinkEvidence, citations: Citations, tracing: Tracing) -> Faults:
-    snapshot, sourced = evidence.snapshot, citations.citing | citations.cited_by.keys()
-    sourced |= {number for role, number in snapshot.by_hand if role == "entity"}
-    unsourced = [
-        snapshot.row(entity, why) for entity, why in tracing.entities.items() if entity not in sourced
-    ]
-    unreadable = [
-        snapshot.row(entity, name) for entity, names in evidence.unreadable.items() for name in names
-    ]
+def check_links(evidence: LinkEvidence, tracing: Tracing) -> Faults:
+    snapshot, table = evidence.snapshot, evidence.table
+    citing, cited = evidence.cited.pairs()
+    citing, cited = citing[is_entity := evidence.are_entities(citing)], cited[is_entity]
+    untraced = numbers(tracing.entities)
+    lone = untraced[~(np.isin(untraced, citing) | np.isin(untraced, cited))].tolist()
+    unsourced = {n: tracing.entities[n] for n in lone if ("entity", n) not in snapshot.by_hand}
+    unreadable = [snapshot.row(entity, name) for entity, names in table.unreadable.items() for name in names]
     orphans = [snapshot.row(chunk) for chunk, documents in evidence.documents_of.items() if not documents]
     gone = evidence.facts_without(set())
-    unstated = snapshot.fact_rows({n: gone[n] for n in gone if ("fact", n) not in snapshot.by_hand})
+    unstated = rows_about(snapshot, "fact", {n: gone[n] for n in gone if ("fact", n) not in snapshot.by_hand})
+    to_entities = evidence.are_entities(cited)
     return Faults(
         **_references(evidence),
-        entities_without_source=Checked(len(evidence.entities), unsourced),
+        entities_without_source=Checked(len(evidence.entities), rows_about(snapshot, "entity", unsourced)),
         facts_with_dead_sources=Checked(len(evidence.fact_owners), unstated),
         chunks_without_document=Checked(len(evidence.documents_of), orphans),
         links_to_chunks=_links_to_chunks(evidence),
-        closed_groups=_closed_groups(evidence, citations, tracing),
-        unreadable_attributes=Checked(sum(evidence.attribute_counts), unreadable),
+        closed_groups=_closed_groups(evidence, citing[to_entities], cited[to_entities], tracing),
+        unreadable_attributes=Checked(table.attribute_count, unreadable),
     )
 
 
 def _references(evidence: LinkEvidence) -> dict[str, Checked]:
-    row, protected = evidence.snapshot.row, evidence.snapshot.protected
-    # A link to a chunk is told by its own check.
-    to_chunks = {
-        (link.start, document)
-        for link in evidence.to_chunks
-        for document in evidence.documents_of.get(link.end, ())
-    }
-    dead: list[Row] = []
-    kept: list[Row] = []
-    unknown: list[Row] = []
-    unlinked: dict[tuple[int, int], Row] = {}
-    for entity in evidence.suspects:
-        for name, reference in evidence.references(entity):
-            if reference.state in ("dead", "unknown"):
-                rows = unknown if reference.state == "unknown" else kept if entity in protected else dead
-                rows.append(row(entity, f"{reference.text} in {name}"))
-            elif entity not in protected:
-                wanted = [(entity, target) for target in evidence.nodes_named(reference)]
-                if wanted and evidence.linked.isdisjoint(wanted) and to_chunks.isdisjoint(wanted):
-                    unlinked[wanted[0]] = row(entity, f"cites {reference.text} in {name}")
-    total = sum(evidence.counts.values())
+    snapshot, table = evidence.snapshot, evidence.table
+    is_dead, is_protected = table.are("dead"), np.isin(table.holders, list(snapshot.protected))
+
+    def found(at: Numbers, before: str = "") -> Rows:
+        return Rows(snapshot, "entity", table.holders[at], (table.described(at, before),))
+
+    total = len(table.holders)
     return {
-        "dead_references": Checked(total, dead),
-        "unknown_references": Checked(total, unknown),
-        "missing_links": Checked(total, list(unlinked.values())),
-        "protected_dead_references": Checked(len(protected), kept),
+        "dead_references": Checked(total, found(np.flatnonzero(is_dead & ~is_protected))),
+        "unknown_references": Checked(total, found(np.flatnonzero(table.are("unknown")))),
+        "missing_links": Checked(total, found(_unlinked(evidence, ~is_protected), "cites ")),
+        "protected_dead_references": Checked(
+            len(snapshot.protected), found(np.flatnonzero(is_dead & is_protected))
+        ),
     }
+
+
+def _unlinked(evidence: LinkEvidence, chosen: Mask) -> Numbers:
+    """The rows whose holder has no link to any node that they name; one for each holder and node."""
+    table, (starts, chunks) = evidence.table, ends_of(evidence.to_chunks)
+    # A link to a chunk is told by its own check.
+    places, documents = lists_of({c: evidence.documents_of[c] for c in set(chunks.tolist())}).items(chunks)
+    linked = distinct(joined([evidence.linked, paired(starts[places], documents)]))
+    at, nodes = table.named(chosen)
+    pairs = paired(table.holders[at], nodes)
+    lacking = run_starts(at) & ~np.isin(at, at[among(pairs, linked)])
+    return numbers(dict(zip(pairs[lacking].tolist(), at[lacking].tolist(), strict=True)).values())
 
 
 def _links_to_chunks(evidence: LinkEvidence) -> Checked:
-    names, documents_of = evidence.snapshot.names, evidence.documents_of
-    rows = [
-        evidence.snapshot.row(
-            link.start,
-            f"linked to {names[link.end]}{'' if documents_of[link.end] else ', whose document is missing'}",
-        )
-        for link in evidence.to_chunks
-        if link.start in evidence.entities
+    snapshot, (starts, chunks) = evidence.snapshot, ends_of(evidence.to_chunks)
+    starts, chunks = starts[is_entity := evidence.are_entities(starts)], chunks[is_entity]
+    details = [
+        f"linked to {name}{'' if evidence.documents_of[chunk] else ', whose document is missing'}"
+        for chunk, name in zip(chunks.tolist(), snapshot.names_of("chunk", chunks), strict=True)
     ]
-    return Checked(evidence.link_count, rows)
+    return Checked(evidence.link_count, Rows(snapshot, "entity", starts, (as_texts(details),)))
 
 
-def _closed_groups(evidence: LinkEvidence, citations: Citations, tracing: Tracing) -> Checked:
-    names = evidence.snapshot.names
-    among_entities = [
-        (entity, node)
-        for node, citing in citations.cited_by.items()
-        if node in evidence.entities
-        for entity in citing
-    ]
-    untraced = {entity for entity, why in tracing.entities.items() if why != ON_LOST_CHUNKS}
-    graph: nx.Graph[int] = nx.Graph(sorted(pair for pair in among_entities if untraced.issuperset(pair)))
+def _closed_groups(evidence: LinkEvidence, citing: Numbers, cited: Numbers, tracing: Tracing) -> Checked:
+    """From the entities that cite entities."""
+    snapshot = evidence.snapshot
+    untraced = [entity for entity, why in tracing.entities.items() if why != ON_LOST_CHUNKS]
+    closed = np.isin(citing, untraced) & np.isin(cited, untraced)
     rows: list[Row] = []
-    for group in map(sorted, nx.connected_components(graph)):
-        detail = f"in a group of {len(group):,}: {listing(names[member] for member in group)}"
-        rows += [evidence.snapshot.row(member, detail) for member in group]
-    return Checked(len({entity for entity, _ in among_entities}), rows)
+    for group in sorted(own.tolist() for own in components(network_between(citing[closed], cited[closed]))):
+        detail = f"in a group of {len(group):,}: {listing(snapshot.names[member] for member in group)}"
+        rows += [snapshot.row(member, detail) for member in group]
+    return Checked(len(distinct(citing)), rows)

@@ -18,6 +18,7 @@ from kgwork._provenance.contributions import (
     without_sources,
 )
 from kgwork._rules.links.evidence import LinkEvidence
+from kgwork._snapshot.columns import relationships_of
 from kgwork._snapshot.requests import Asking, ReadElements
 from kgwork._snapshot.snapshot import Element
 
@@ -72,11 +73,11 @@ def withdraw_values(
 
     Returns the entities whose prose is then known to come from other sources.
     """
-    losing = {
-        link.start for link in evidence.links if link.end in forgotten and contribution_in(link.properties)
-    }
+    every = evidence.links()
+    to_forgotten = relationships_of(every[every["end"].isin(forgotten)])
+    losing = {link.start for link in to_forgotten if contribution_in(link.properties)}
     links: dict[int, list[Relationship]] = defaultdict(list)
-    for link in (link for link in evidence.links if link.start in losing):
+    for link in relationships_of(every[every["start"].isin(losing)]):
         links[link.start].append(link)
     clean, sources = set(), tuple(sorted(str(draft.snapshot.keys[document]) for document in forgotten))
     read: Subgraph = yield ReadElements(losing & survivors)

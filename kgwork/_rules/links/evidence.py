@@ -2,93 +2,114 @@
 
 from __future__ import annotations
 
-import re
+import sys
 from collections import defaultdict
-from collections.abc import Iterator, KeysView
-from dataclasses import dataclass, field
-from functools import cache, cached_property
-from itertools import product
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from functools import cache, cached_property, lru_cache, partial
 
+import numpy as np
+
+from kgwork._base.arrays import (
+    Lists,
+    Mask,
+    Numbers,
+    Places,
+    among,
+    distinct,
+    in_order,
+    joined,
+    lists_by,
+    paired,
+    unpaired,
+)
 from kgwork._base.deferred import pd
-from kgwork._graph.model import Relationship
-from kgwork._graph.values import Value
-from kgwork._provenance.attributes import AttributeEntry, only_source_ids, read_attribute
+from kgwork._provenance.attributes import AttributeEntry, read_attribute
 from kgwork._provenance.contributions import OWNER, owner_of
 from kgwork._provenance.references import Reference, Resolver
 from kgwork._provenance.uris import root_document_id
+from kgwork._rules.links.reference_table import read_references
+from kgwork._snapshot.columns import ends_of, having, labelled, rows
 from kgwork._snapshot.roles import first_key
-from kgwork._snapshot.snapshot import GraphSnapshot, relationships_of, rows
+from kgwork._snapshot.snapshot import GraphSnapshot
 
 
-@dataclass(frozen=True)
 class LinkEvidence:
-    snapshot: GraphSnapshot
-    resolver: Resolver
-    targets: dict[str, dict[str, list[int]]]  # by role and id, the nodes that have it
-    documents_of: dict[int, list[int]]  # of every chunk
-    link_count: int
-    linked: set[tuple[int, int]]  # the (start, end) of each link
-    to_chunks: list[Relationship]  # those that end at a chunk
-    counts: dict[int, int] = field(default_factory=dict)  # every entity, with how many references it has
-    attribute_counts: list[int] = field(default_factory=list)
-    unreadable: dict[int, list[str]] = field(default_factory=dict)
-    # The other entities are linked to all that they cite, and can be passed over.
-    suspects: list[int] = field(default_factory=list)
-    _read: dict[int, dict[str, list[AttributeEntry]]] = field(default_factory=dict)
+    """Tables say which entities need a closer look. Only those have their attributes read into objects."""
 
-    @property
-    def entities(self) -> KeysView[int]:
-        return self.counts.keys()
+    def __init__(self, snapshot: GraphSnapshot) -> None:
+        self.snapshot, self._prefix = snapshot, snapshot.profile.attribute_prefix or ""
+        self.targets = cache(partial(_targets, snapshot))  # most graphs have no reference to an entity
+        self.resolver = Resolver(self.targets("document"), _keys(self.targets, "entity"))
+        self.attributes = lru_cache(maxsize=64)(self._attributes)
+        self.documents_of = {
+            chunk: self.documents_with(root_document_id(key or ""))
+            for chunk, key in rows(snapshot.in_any_tenant("chunk"), "key")
+        }
+        entities = snapshot.of_role("entity")
+        self.entities = in_order(entities.index.to_numpy())
+        self._entity_places = Places(self.entities)
+        self.table = read_references(entities, self._prefix, self.resolver, self.nodes_named)
+        links = self.links()
+        self.link_count, self.linked = len(links), distinct(paired(*ends_of(links)))
+        self.to_chunks = links[links["end"].isin(snapshot.in_any_tenant("chunk").index)]
+
+    def links(self) -> pd.DataFrame:
+        frame = self.snapshot.relationships
+        return frame[frame["type"] == self.snapshot.profile.links[0].type]
+
+    def is_entity(self, node: int) -> bool:
+        return node in self._entity_places
+
+    def are_entities(self, nodes: Numbers) -> Mask:
+        return self._entity_places.has(nodes)
+
+    def is_linked(self, start: int, end: int) -> bool:
+        pair = (start << 32) + end
+        return bool(
+            len(self.linked) and self.linked.take(self.linked.searchsorted(pair), mode="clip") == pair
+        )
 
     @cached_property
-    def links(self) -> list[Relationship]:
-        """With their properties, which an ordinary audit does without."""
-        return relationships_of(_links_in(self.snapshot))
+    def cited(self) -> Lists:
+        """By node, all that it cites or is linked to. A source's link to an entity counts as the entity's."""
+        (starts, ends), (at, named) = unpaired(self.linked), self.table.named()
+        backward = paired(ends, starts)[~self.are_entities(starts)]
+        holders, nodes = unpaired(
+            distinct(joined([self.linked, backward, paired(self.table.holders[at], named)]))
+        )
+        return lists_by(holders, nodes.astype(np.int32))
 
-    @cached_property
-    def links_of(self) -> dict[int, list[Relationship]]:
-        """By node. A source's link to an entity counts as the entity's too."""
-        links = defaultdict(list)
-        for link in self.links:
-            links[link.start].append(link)
-            if link.start not in self.entities:
-                links[link.end].append(link)
-        return dict(links)
+    def unlinked(self) -> tuple[Numbers, Numbers]:
+        """Each entity that cites one node alone by some reference and has no link to it, with that node."""
+        at, nodes = self.table.named(self.table.target_counts() == 1)
+        lacking = ~among(paired(self.table.holders[at], nodes), self.linked)
+        return self.table.holders[at[lacking]], nodes[lacking]
 
-    @cached_property
-    def chunks_of(self) -> dict[int, dict[str, list[int]]]:
-        """By document, then by the key that cites them. A chapter's key cites its paragraphs too."""
-        chunks: dict[int, dict[str, list[int]]] = defaultdict(lambda: defaultdict(list))
-        for chunk, documents in self.documents_of.items():
-            key = str(self.snapshot.keys[chunk])
-            for document, cited_as in product(documents, {key, re.sub("-p[0-9]+$", "", key)}):
-                chunks[document][cited_as].append(chunk)
-        return dict(chunks)
+    def holders_of(self, nodes: Collection[int]) -> list[int]:
+        """The entities with a reference to one of these."""
+        at, named = self.table.named()
+        return list(dict.fromkeys(self.table.holders[at[np.isin(named, list(nodes))]].tolist()))
 
-    def attributes(self, entity: int) -> dict[str, list[AttributeEntry]]:
+    def _attributes(self, entity: int) -> dict[str, list[AttributeEntry]]:
         """Those that are readable."""
-        if entity not in self._read:
-            self._read[entity] = read = {}
-            properties = self.snapshot.properties[entity]
-            prefix = self.snapshot.profile.attribute_prefix or ""
-            for name in sorted(name for name in properties if name.startswith(prefix)):
-                if (entries := read_attribute(properties[name], self.resolver)) is None:
-                    self.unreadable.setdefault(entity, []).append(name)
-                else:
-                    read[name] = entries
-        return self._read[entity]
+        properties = self.snapshot.properties[entity]
+        return {
+            name: entries
+            for name in sorted(properties)
+            if name.startswith(self._prefix)
+            if (entries := read_attribute(properties[name], self.resolver)) is not None
+        }
 
-    def references(self, entity: int) -> Iterator[tuple[str, Reference]]:
-        for name, entries in self.attributes(entity).items():
+    def references(self, entity: int) -> Iterator[Reference]:
+        for entries in self.attributes(entity).values():
             for entry in entries:
-                for reference in entry.references:
-                    yield name, reference
+                yield from entry.references
 
-    def nodes_named(self, reference: Reference) -> list[int]:
-        return self.targets[reference.role][reference.key] if reference.state == "live" else []
+    def nodes_named(self, reference: Reference) -> Sequence[int]:
+        return self.targets(reference.role)[reference.key] if reference.state == "live" else ()
 
-    def documents_with(self, key: str) -> list[int]:
-        return self.targets["document"].get(key, [])
+    def documents_with(self, key: str) -> Sequence[int]:
+        return self.targets("document").get(key, ())
 
     @cached_property
     def part_owners(self) -> dict[int, str]:
@@ -110,77 +131,22 @@ class LinkEvidence:
         return not self.snapshot.in_any_tenant("document").empty
 
 
-def read_link_evidence(snapshot: GraphSnapshot) -> LinkEvidence:
-    profile = snapshot.profile
-    targets = _targets(snapshot)
-    resolver = Resolver(targets["document"], targets["entity"])
-    documents_of = {
-        chunk: targets["document"].get(root_document_id(key or ""), [])
-        for chunk, key in rows(snapshot.in_any_tenant("chunk"), "key")
-    }
-    links = _links_in(snapshot)
-    linked = set(zip(links["start"].tolist(), links["end"].tolist(), strict=True))
-    to_chunks = relationships_of(links[links["end"].isin(list(documents_of))])
-    evidence = LinkEvidence(snapshot, resolver, targets, documents_of, len(links), linked, to_chunks)
-    _read_entities(evidence, profile.attribute_prefix or "")
-    return evidence
-
-
-def _links_in(snapshot: GraphSnapshot) -> pd.DataFrame:
-    return snapshot.relationships[snapshot.relationships["type"] == snapshot.profile.links[0].type]
-
-
 def _owners(frame: pd.DataFrame) -> dict[int, str]:
-    return {
-        n: owner for n, values in rows(frame, "properties") if OWNER in values and (owner := owner_of(values))
-    }
+    owned = rows(having(frame, OWNER), "properties")
+    return {number: sys.intern(owner) for number, values in owned if (owner := owner_of(values))}
 
 
-def _read_entities(evidence: LinkEvidence, prefix: str) -> None:
-    """Most entities are in order, and are only skimmed: this is where a large audit spends its time."""
-    linked, counts = evidence.linked, evidence.counts
-
-    @cache
-    def named(source_id: str) -> list[int | None]:
-        """For each token, the one node that it names."""
-        found = map(evidence.nodes_named, evidence.resolver.in_source_id(source_id))
-        return [nodes[0] if len(nodes) == 1 else None for nodes in found]
-
-    def skimmed(entity: int, attributes: list[Value]) -> int | None:
-        """Its references, if it is linked to all that they name."""
-        count = 0
-        for source_ids in map(only_source_ids, attributes):
-            if source_ids is None:
-                return None
-            for targets in map(named, source_ids):
-                count += len(targets)
-                for target in targets:
-                    if (entity, target) not in linked:
-                        return None
-        return count
-
-    for entity, properties in rows(evidence.snapshot.of_role("entity"), "properties"):
-        attributes = [properties[name] for name in properties if name.startswith(prefix)]
-        evidence.attribute_counts.append(len(attributes))
-        count = skimmed(entity, attributes)
-        if count is None:
-            evidence.suspects.append(entity)
-            count = sum(
-                len(entry.references) for entries in evidence.attributes(entity).values() for entry in entries
-            )
-        counts[entity] = count
+def _targets(snapshot: GraphSnapshot, role: str) -> dict[str, list[int]]:
+    """By id, its nodes. By label and not by role: a node with both labels answers to `doc://` and `kg://`."""
+    by_key, spec = (
+        defaultdict(list),
+        next(own for name, own in snapshot.profile.nodes.items() if name == role),
+    )
+    for node, properties in rows(snapshot.nodes[labelled(snapshot.nodes, *spec.labels)], "properties"):
+        if key := first_key(properties, spec.key):
+            by_key[str(key[1])].append(node)
+    return dict(by_key)
 
 
-def _targets(snapshot: GraphSnapshot) -> dict[str, dict[str, list[int]]]:
-    """By label and not by role: a node with both labels answers to `doc://` and to `kg://`."""
-    targets: dict[str, dict[str, list[int]]] = {"document": {}, "entity": {}}
-    for role, spec in snapshot.profile.nodes.items():
-        if (by_key := targets.get(role)) is None:
-            continue
-        wanted = set(spec.labels)
-        for (node, properties), labels in zip(
-            snapshot.properties.items(), snapshot.nodes["labels"].tolist(), strict=True
-        ):
-            if not wanted.isdisjoint(labels) and (key := first_key(properties, spec.key)):
-                by_key.setdefault(str(key[1]), []).append(node)
-    return targets
+def _keys(targets: Callable[[str], Iterable[str]], role: str) -> Iterator[str]:
+    yield from targets(role)

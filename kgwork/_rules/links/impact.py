@@ -3,12 +3,13 @@
 from collections.abc import Collection
 from dataclasses import dataclass, field
 
+import numpy as np
+
+from kgwork._base.arrays import Mask, Numbers, distinct, joined, numbers, paired, unpaired
 from kgwork._provenance.attributes import AttributeEntry
 from kgwork._provenance.references import Reference
 from kgwork._rules.links.evidence import LinkEvidence
 from kgwork._rules.tracing import reachable
-
-_NONE: set[int] = set()
 
 
 @dataclass(slots=True)
@@ -21,7 +22,6 @@ class EntityImpact:
     drop: dict[str, list[bool]] = field(default_factory=dict)  # the entries that go, by attribute to prune
     removed: list[Reference] = field(default_factory=list)
     to_forget: set[int] = field(default_factory=set)  # cited nodes that are being forgotten
-    undeletable: bool = False  # it is unclear, or another profile supports it
 
 
 class LinkImpact:
@@ -40,12 +40,18 @@ class LinkImpact:
         self.evidence = evidence
         self.to_forget = to_forget
         self._pruning = pruning
-        entities = evidence.entities
-        shared = {number for role, number in evidence.snapshot.supported_elsewhere if role == "entity"}
-        self._never_deleted = evidence.snapshot.repeated | shared
-        to_read = entities if to_forget else [*evidence.suspects, *(self._never_deleted & entities)]
-        self.by_entity = dict.fromkeys(entities, EntityImpact())
-        self.by_entity.update((entity, self._read(entity)) for entity in to_read)
+        snapshot, table = evidence.snapshot, evidence.table
+        unclear = table.holders[table.are("unknown") | (table.target_counts() > 1)].tolist()
+        shared = {number for role, number in snapshot.supported_elsewhere if role == "entity"}
+        self.undeletable = {
+            *unclear,
+            *table.unreadable,
+            *filter(evidence.is_entity, snapshot.repeated | shared),
+        }
+        self.affected = {entity: self._read(entity) for entity in evidence.holders_of(to_forget)}
+
+    def of(self, entity: int) -> EntityImpact:
+        return self.affected.get(entity) or self._read(entity)
 
     def is_forgotten(self, reference: Reference) -> bool:
         return reference.state == "live" and self.to_forget.issuperset(self.evidence.nodes_named(reference))
@@ -53,46 +59,43 @@ class LinkImpact:
     def is_dead(self, reference: Reference) -> bool:
         return reference.state == "dead" or (bool(self.to_forget) and self.is_forgotten(reference))
 
-    def surviving_links(self) -> list[tuple[int, int]]:
-        """As (start, end), once the plan is applied. Some are listed twice."""
-        pairs = list(self.evidence.linked)
-        for entity, outcome in self.by_entity.items():
-            if outcome.cites and entity not in self.evidence.snapshot.protected:
-                pairs += [(entity, target) for target in outcome.cites]
-        if self.to_forget:
-            return [pair for pair in pairs if self.to_forget.isdisjoint(pair)]
-        return pairs
+    def surviving_links(self) -> tuple[Numbers, Numbers]:
+        """Their starts and ends, once the plan is applied."""
+        evidence, protected = self.evidence, self.evidence.snapshot.protected
+        entities, nodes = evidence.unlinked()
+        new = paired(entities, nodes)[~np.isin(entities, [*self.affected, *protected])]
+        cited = [(n, node) for n, own in self.affected.items() if n not in protected for node in own.cites]
+        rest = paired(numbers(entity for entity, _ in cited), numbers(node for _, node in cited))
+        starts, ends = unpaired(distinct(joined([evidence.linked, new, rest])))
+        stays = ~self._at_forgotten(starts, ends)
+        return starts[stays], ends[stays]
 
     def touched(self) -> set[int]:
         """The entities that cite, or are linked to, what is forgotten, and those that its entries cite."""
-        touched = {entity for entity, outcome in self.by_entity.items() if outcome.to_forget}
-        touched.update(target for outcome in self.by_entity.values() for target in outcome.from_forgotten)
-        pairs = list(self.evidence.linked)
-        pairs += [
-            (entity, target)
-            for entity in self.to_forget & set(self.by_entity)
-            for target in self._cited(entity)
-        ]
-        touched.update(node for pair in pairs if not self.to_forget.isdisjoint(pair) for node in pair)
-        return touched & set(self.by_entity)
+        evidence = self.evidence
+        touched = {entity for entity, outcome in self.affected.items() if outcome.to_forget}
+        touched.update(target for outcome in self.affected.values() for target in outcome.from_forgotten)
+        starts, ends = unpaired(evidence.linked)
+        at = self._at_forgotten(starts, ends)
+        touched.update(starts[at].tolist(), ends[at].tolist())
+        for entity in filter(evidence.is_entity, self.to_forget):
+            if cited := evidence.cited.of(entity).tolist():
+                touched.update([entity], cited)
+        return set(filter(evidence.is_entity, touched))
 
-    def _cited(self, entity: int) -> set[int]:
-        references = self.evidence.references(entity)
-        return {node for _, reference in references for node in self.evidence.nodes_named(reference)}
+    def _at_forgotten(self, starts: Numbers, ends: Numbers) -> Mask:
+        forgotten = numbers(self.to_forget)
+        return np.isin(starts, forgotten) | np.isin(ends, forgotten)
 
     def _read(self, entity: int) -> EntityImpact:
         evidence = self.evidence
-        outcome = EntityImpact(undeletable=entity in evidence.unreadable or entity in self._never_deleted)
+        outcome = EntityImpact()
         pruning = self._pruning and entity not in evidence.snapshot.protected
         for name, entries in evidence.attributes(entity).items():
             removed = len(outcome.removed)
             drop = [self._read_entry(name, entry, outcome, pruning) for entry in entries]
             if len(outcome.removed) > removed:
                 outcome.drop[name] = drop
-        # Most of these stay empty, and an empty set of its own would take 200 bytes.
-        outcome.from_dropped, outcome.from_forgotten, outcome.to_forget = (
-            nodes or _NONE for nodes in (outcome.from_dropped, outcome.from_forgotten, outcome.to_forget)
-        )
         return outcome
 
     def _read_entry(self, name: str, entry: AttributeEntry, outcome: EntityImpact, pruning: bool) -> bool:
@@ -107,7 +110,6 @@ class LinkImpact:
             any(reference.state == "unknown" for reference in references)
             or max(map(len, named), default=0) > 1
         )
-        outcome.undeletable |= unclear
         lost = entry.lost_its_sources(self.is_dead)
         if self._erased and any(
             self._erased.intersection(self.evidence.nodes_named(m)) for m in entry.mentions
@@ -160,19 +162,20 @@ def impact_of_forgetting(
 
 def _still_supported(impact: LinkImpact) -> set[int]:
     """The entities that reach a surviving source or a protected node, and those that these still cite."""
-    snapshot, by_entity = impact.evidence.snapshot, impact.by_entity
-    anchors = {entity for entity, outcome in by_entity.items() if outcome.undeletable} | snapshot.protected
-    leads_to = set()
-    for start, end in impact.surviving_links():
-        if start in by_entity and end in by_entity:
-            leads_to.add((start, end))
-        else:
-            anchors.update((start, end))
+    evidence, (starts, ends) = impact.evidence, impact.surviving_links()
+    inner = evidence.are_entities(starts) & evidence.are_entities(ends)
+    leads_to = set(zip(starts[inner].tolist(), ends[inner].tolist(), strict=True))
+    anchors = {
+        *impact.undeletable,
+        *evidence.snapshot.protected,
+        *starts[~inner].tolist(),
+        *ends[~inner].tolist(),
+    }
     supported = reachable(((end, start) for start, end in leads_to), anchors)
     # A link that was drawn from a forgotten entry stays in the graph, but keeps nothing alive.
     leads_to.difference_update(
         (entity, target)
-        for entity, outcome in by_entity.items()
+        for entity, outcome in impact.affected.items()
         for target in outcome.from_forgotten - set(outcome.cites)
     )
     return reachable(leads_to, supported)

@@ -2,7 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable
+from functools import lru_cache
 
+import numpy as np
+
+from kgwork._base.arrays import joined, numbers, run_starts
 from kgwork._base.errors import counted, listing
 from kgwork._graph.changes import Change, CreateRelationship, DeleteRelationship, Edge, UpdateNode
 from kgwork._graph.model import Lookup, Relationship
@@ -16,7 +20,8 @@ from kgwork._rules.follow_ups import note_prose, note_sourceless_facts
 from kgwork._rules.forget_names import Forgetting
 from kgwork._rules.links.committed_sources import remove_facts, remove_leftover_parts, withdraw_values
 from kgwork._rules.links.evidence import LinkEvidence
-from kgwork._rules.links.impact import LinkImpact, impact_of_forgetting
+from kgwork._rules.links.impact import EntityImpact, LinkImpact, impact_of_forgetting
+from kgwork._snapshot.columns import relationships_of
 from kgwork._snapshot.requests import Asking
 from kgwork._snapshot.snapshot import Element
 
@@ -49,33 +54,25 @@ class _LinkPlanner:
         else:
             self.impact = LinkImpact(evidence, set(), pruning=evidence.has_sources)
         self.touched = self.impact.touched() if forgetting else set()
-        self.by_entity = self.impact.by_entity
-        self.draft = Draft(snapshot, evidence.counts, {})
+        self.draft = Draft(snapshot, evidence.table.holders, {})
 
-        sourced = snapshot.protected.union(*self.impact.surviving_links())
-        sourced |= {number for role, number in kept if role == "entity"}
-        self.to_delete = {
-            entity
-            for entity, outcome in self.by_entity.items()
-            if entity in self.impact.to_forget or not (entity in sourced or outcome.undeletable)
-        }
-        self.pruned = {
-            entity: after
-            for entity, outcome in self.by_entity.items()
-            if outcome.drop and entity not in self.to_delete and (after := self._pruned(entity))
-        }
+        by_hand = (number for role, number in kept if role == "entity")
+        staying = numbers([*snapshot.protected, *self.impact.undeletable, *by_hand])
+        is_unsourced = ~np.isin(evidence.entities, joined([staying, *self.impact.surviving_links()]))
+        self.to_delete = set(evidence.entities[is_unsourced].tolist())
+        self.to_delete.update(filter(evidence.is_entity, self.impact.to_forget))
         self.linked_by: dict[tuple[int, int], int] = {}  # the repair that will make the link
         self.deleted_by: dict[int, int] = {}
         self.pruned_by: dict[int, Repair] = {}
-        self._missing: dict[object, list[Condition]] = {}
+        self._conditions_for = lru_cache(4096)(self._new_conditions)  # many rest on one missing document
 
     def normalize(self) -> None:
         to_forget, names = self.impact.to_forget, self.snapshot.names
         moving: dict[tuple[int, int], list[Relationship]] = defaultdict(list)
-        for link in self.evidence.to_chunks:
+        for link in relationships_of(self.evidence.to_chunks):
             documents = self.evidence.documents_of.get(link.end, [])
             if (
-                link.start in self.by_entity
+                self.evidence.is_entity(link.start)
                 and len(documents) == 1
                 and to_forget.isdisjoint([link.start, *documents])
             ):
@@ -91,17 +88,21 @@ class _LinkPlanner:
             )
             repair = self.draft.add(self._kind("normalize", entity), entity, reason, changes)
             self.linked_by[entity, document] = repair.id
+            self._pack()
 
     def link(self) -> None:
-        for entity, outcome in self.by_entity.items():
+        unlinked = zip(*(side.tolist() for side in self.evidence.unlinked()), strict=True)
+        for entity in dict.fromkeys(pair[0] for pair in unlinked if pair not in self.linked_by):
             if entity in self.snapshot.protected or entity in self.to_delete:
                 continue
+            outcome = self.impact.of(entity)
+            pruned = self._pruned(entity, outcome)
             for target, (name, _) in outcome.cites.items():
-                if (entity, target) in self.evidence.linked or (entity, target) in self.linked_by:
+                if (entity, target) in self.linked_by or self.evidence.is_linked(entity, target):
                     continue
                 states = [self.snapshot.properties[entity][name]]
-                if target not in outcome.from_dropped and name in self.pruned.get(entity, {}):
-                    states.append(self.pruned[entity][name])
+                if target not in outcome.from_dropped and name in pruned:
+                    states.append(pruned[name])
                 repair = self.draft.add(
                     self._kind("link", entity),
                     entity,
@@ -114,16 +115,18 @@ class _LinkPlanner:
                     ],
                 )
                 self.linked_by[entity, target] = repair.id
+            self._pack()
 
     def delete(self) -> None:
         self.draft.prepare_deletions(self.to_delete)
         cited_by_protected = {
             target: self.snapshot.names[entity]
-            for entity in filter(self.by_entity.__contains__, self.snapshot.protected)
-            for target in (*self.by_entity[entity].cites, *self.by_entity[entity].to_forget)
+            for entity in self.evidence.holders_of(self.to_delete)
+            if entity in self.snapshot.protected
+            for target in (*self.impact.of(entity).cites, *self.impact.of(entity).to_forget)
         }
         for entity in sorted(self.to_delete):
-            references = [reference for _, reference in self.evidence.references(entity)]
+            references = list(self.evidence.references(entity))
             dead = [reference.text for reference in references if reference.state == "dead"]
             if entity in self.impact.to_forget:
                 reason = self.reasons.get(("entity", entity), "Only what is forgotten supports it.")
@@ -139,6 +142,7 @@ class _LinkPlanner:
                 self.draft.possibly_curated.add(entity)
             if entity in cited_by_protected:
                 mark_unconfirmed(repair, f"the protected entity {cited_by_protected[entity]} cites it")
+            self._pack()
 
     def _doubt(self, entity: int, references: list[Reference]) -> str | None:
         """Why some of what the entity holds may not have come from a source that is gone."""
@@ -158,18 +162,24 @@ class _LinkPlanner:
         return None
 
     def prune(self) -> None:
-        for entity, after in self.pruned.items():
-            outcome = self.by_entity[entity]
+        table = self.evidence.table
+        holders = table.holders[table.are("dead") | np.isin(table.holders, list(self.impact.affected))]
+        for entity in holders[run_starts(holders)].tolist():
+            if entity in self.to_delete or not (
+                after := self._pruned(entity, outcome := self.impact.of(entity))
+            ):
+                continue
             dead = [reference for reference in outcome.removed if self.impact.is_dead(reference)]
             conditions = [Unprotected(entity), *self._still_dead(dead)]
             needs = [self.deleted_by[node] for node in sorted(outcome.to_forget) if node in self.deleted_by]
             for target in sorted(outcome.from_dropped):
                 conditions.append(Linked(Edge(None, entity, self.link_type, target)))
-                if (entity, target) not in self.evidence.linked:
+                if not self.evidence.is_linked(entity, target):
                     needs.append(self.linked_by[entity, target])
-            before = {name: self.snapshot.properties[entity][name] for name in after}
+            properties = self.snapshot.properties[entity]
+            before = {name: properties[name] for name in after}
             gone = "forgotten or gone" if outcome.to_forget else "gone"
-            self.pruned_by[entity] = self.draft.add(
+            repair = self.draft.add(
                 self._kind("prune", entity),
                 entity,
                 f"It still cites what is {gone}: {listing(reference.text for reference in dead)}.",
@@ -178,16 +188,25 @@ class _LinkPlanner:
                 needs=needs,
                 references=len(outcome.removed),
             )
+            if entity in self.touched:
+                self.pruned_by[entity] = repair
+            self._pack()
+
+    def _pack(self) -> None:
+        if not self.impact.to_forget:  # a forget comes back to its steps
+            self.draft.repairs.pack()
 
     def forget(self) -> Asking[None]:
-        parts = self.impact.to_forget - self.forgotten - set(self.by_entity)
+        parts = self.impact.to_forget - self.forgotten - self.to_delete
         self.draft.forgotten_chunks, self.draft.forgotten_documents = parts, self.forgotten
         names, survivors = self.snapshot.names, self.touched - self.to_delete
         restated = yield from withdraw_values(
             self.draft, self.evidence, self.forgotten, self.pruned_by, survivors
         )
         sources = defaultdict(list)
-        for start, end in sorted(set(self.impact.surviving_links())):
+        starts, ends = self.impact.surviving_links()
+        own = np.isin(starts, list(survivors))
+        for start, end in zip(starts[own].tolist(), ends[own].tolist(), strict=True):
             sources[start].append(names[end])
         for entity in sorted(survivors):
             check, why = self._why_it_stays(entity, sources[entity])
@@ -202,7 +221,7 @@ class _LinkPlanner:
             return "forget_leftovers", "It is protected, so its attributes stay as they are."
         if other := self.snapshot.supported_elsewhere.get(("entity", entity)):
             return "forget_survivors", f"The profile {other} supports it."
-        if self.by_entity[entity].undeletable:
+        if entity in self.impact.undeletable:
             why = "Another entity has its key, or one of its values or sources cannot be read, so it stays."
             return "forget_leftovers", why
         return (
@@ -213,11 +232,11 @@ class _LinkPlanner:
     def _kind(self, kind: str, entity: int) -> str:
         return "forget" if entity in self.touched else kind
 
-    def _pruned(self, entity: int) -> Properties:
+    def _pruned(self, entity: int, outcome: EntityImpact) -> Properties:
         properties = self.snapshot.properties[entity]
         pruned = {
             name: prune_attribute(properties[name], drop, self.evidence.resolver, self.impact.is_dead)
-            for name, drop in self.by_entity[entity].drop.items()
+            for name, drop in outcome.drop.items()
         }
         return {name: after for name, after in pruned.items() if after != properties[name]}
 
@@ -225,11 +244,9 @@ class _LinkPlanner:
         revivers = tuple(
             (reference.role, reference.revived_by) for reference in references if reference.revived_by
         )
-        if revivers not in self._missing:  # many repairs rest on the same missing document
-            self._missing[revivers] = self._conditions_for(revivers)
-        return list(self._missing[revivers])
+        return list(self._conditions_for(revivers))
 
-    def _conditions_for(self, revivers: tuple[tuple[str, tuple[str, ...]], ...]) -> list[Condition]:
+    def _new_conditions(self, revivers: tuple[tuple[str, tuple[str, ...]], ...]) -> list[Condition]:
         keys: dict[str, list[Key]] = defaultdict(list)
         for role, ids in revivers:
             keys[role] += [*ids, *(int(key) for key in ids if _reads_as_integer(key))]

@@ -5,14 +5,17 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+from kgwork._base.arrays import Numbers, unpaired
 from kgwork._plan.draft import Draft
 from kgwork._rules.forget_names import Forgetting, resolve_names
 from kgwork._rules.links import tracing
 from kgwork._rules.links.checks import check_links
-from kgwork._rules.links.evidence import LinkEvidence, read_link_evidence
+from kgwork._rules.links.cited_text import CitedText
+from kgwork._rules.links.evidence import LinkEvidence
 from kgwork._rules.links.planner import plan_links
 from kgwork._rules.protocol import Faults, SourceReference
 from kgwork._rules.tracing import SourcePath, Tracing
+from kgwork._snapshot.citations import ByRole, Citations, sources_of
 from kgwork._snapshot.comparison import Comparison
 from kgwork._snapshot.requests import Asking
 from kgwork._snapshot.snapshot import Element, GraphSnapshot
@@ -22,27 +25,24 @@ from kgwork._snapshot.snapshot import Element, GraphSnapshot
 class LinkRules:
     snapshot: GraphSnapshot
 
-    @cached_property
-    def _evidence(self) -> LinkEvidence:
-        return read_link_evidence(self.snapshot)
+    def __reduce__(self) -> tuple[object, ...]:
+        return type(self), (self.snapshot,)  # a user may pickle a snapshot, which reads texts through this
 
     @cached_property
-    def _checked(self) -> tuple[Tracing, Faults]:
-        cited = tracing.citations(self._evidence)  # large, so both are worked out while it is at hand
-        traced = tracing.trace_links(self._evidence, cited)
-        return traced, check_links(self._evidence, cited, traced)
+    def _evidence(self) -> LinkEvidence:
+        return LinkEvidence(self.snapshot)
 
     @property
     def has_sources(self) -> bool:
         return self._evidence.has_sources
 
-    @property
+    @cached_property
     def tracing(self) -> Tracing:
-        return self._checked[0]
+        return tracing.trace_links(self._evidence)
 
-    @property
+    @cached_property
     def faults(self) -> Faults:
-        return self._checked[1]
+        return check_links(self._evidence, self.tracing)
 
     @property
     def comparison(self) -> Comparison:
@@ -66,22 +66,29 @@ class LinkRules:
         return None
 
     def sources_of(self, elements: Collection[Element]) -> Asking[Mapping[Element, Collection[int]]]:
-        return tracing.sources_of(self._evidence, elements)
+        return sources_of(self.citations, elements)
+
+    def citations(self, elements: ByRole) -> Asking[Citations]:
+        return self._cited_text.citations(elements)
+
+    @cached_property
+    def _cited_text(self) -> CitedText:
+        return CitedText(self._evidence, self._chunks_by_document)
 
     def paths_of(self, entity: int) -> list[SourcePath]:
         return tracing.paths_of(self._evidence, entity)
 
     def source_references(self) -> Iterator[SourceReference]:
         evidence, prefix = self._evidence, self.snapshot.profile.attribute_prefix or ""
-        for start, end in evidence.linked:
-            for entity, source in (start, end), (end, start):
-                if entity in evidence.entities:
-                    yield SourceReference(entity, False, source, True)
-        for entity in evidence.suspects:
-            for _, reference in evidence.references(entity):
-                for target in evidence.nodes_named(reference) or (prefix,):
-                    yield SourceReference(entity, False, target, reference.state in ("live", "unknown"))
-        for entity in evidence.unreadable:
+        table, (citing, cited) = evidence.table, evidence.cited.pairs()
+        backward = [(end, start) for start, end in _as_tuples(*unpaired(evidence.linked))]
+        for entity, source in (*_as_tuples(citing, cited), *backward):
+            if evidence.is_entity(entity):
+                yield SourceReference(entity, False, source, True)
+        for supports, states in (True, table.are("unknown")), (False, table.are("dead", "foreign")):
+            for entity in table.holders[states].tolist():
+                yield SourceReference(entity, False, prefix, supports)
+        for entity in table.unreadable:
             yield SourceReference(entity, False, prefix, True)
         for chunk, documents in evidence.documents_of.items():
             yield from (SourceReference(chunk, False, document, True) for document in documents)
@@ -91,8 +98,8 @@ class LinkRules:
             )
 
     def origins(self) -> Mapping[int, Collection[int]]:
-        origins, roles = defaultdict(set), self.snapshot.roles
-        for start, end in self._evidence.linked:
+        origins, roles = defaultdict[int, set[int]](set), self.snapshot.roles
+        for start, end in _as_tuples(*unpaired(self._evidence.linked)):
             if roles[end] in ("document", "chunk"):
                 origins[start].update(self._evidence.documents_of.get(end) or [end])
         return origins
@@ -109,10 +116,13 @@ class LinkRules:
         return dict(chunks)
 
     def referrers(self) -> Iterator[tuple[int, int]]:
-        for entity in self._evidence.entities:
-            for _, reference in self._evidence.references(entity):
-                if reference.role == "entity":
-                    yield from ((node, entity) for node in self._evidence.nodes_named(reference))
+        table = self._evidence.table
+        at, nodes = table.named(table.to_entities[table.references])
+        return _as_tuples(nodes, table.holders[at])
 
     def keys_in_text(self) -> list[str]:
-        return sorted(self._evidence.targets["entity"])
+        return sorted(self._evidence.targets("entity"))
+
+
+def _as_tuples(firsts: Numbers, seconds: Numbers) -> Iterator[tuple[int, int]]:
+    return zip(firsts.tolist(), seconds.tolist(), strict=True)

@@ -5,8 +5,8 @@ from kgwork._rules.protocol import Faults
 from kgwork._rules.support.communities import empty_communities
 from kgwork._rules.support.evidence import SupportEvidence
 from kgwork._rules.tracing import ALL_GONE, NO_SOURCE
+from kgwork._snapshot.columns import ids, rows
 from kgwork._snapshot.findings import Checked, Row
-from kgwork._snapshot.snapshot import ids, rows
 
 
 def check_support(evidence: SupportEvidence) -> Faults:

@@ -9,7 +9,8 @@ from kgwork._profiles.schema import Citation
 from kgwork._provenance.id_lists import with_ids
 from kgwork._rules.support.evidence import SupportEvidence
 from kgwork._rules.tracing import reachable
-from kgwork._snapshot.snapshot import Element, GraphSnapshot, rows
+from kgwork._snapshot.columns import rows
+from kgwork._snapshot.snapshot import Element, GraphSnapshot
 
 
 def empty_communities(evidence: SupportEvidence, gone: Collection[Element] = ()) -> dict[int, set[Element]]:

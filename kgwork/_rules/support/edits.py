@@ -13,7 +13,8 @@ from kgwork._provenance.id_lists import read_ids, with_ids, without_ids
 from kgwork._rules.forget_names import names_of
 from kgwork._rules.support.evidence import Source, SupportEvidence, is_at_limit
 from kgwork._rules.support.impact import SupportImpact
-from kgwork._snapshot.snapshot import Element, GraphSnapshot, ids, is_outside
+from kgwork._snapshot.columns import ids
+from kgwork._snapshot.snapshot import Element, GraphSnapshot, is_outside
 
 
 def trimmed(

@@ -14,7 +14,8 @@ from kgwork._provenance.edit_records import edits_in
 from kgwork._provenance.id_lists import read_ids
 from kgwork._provenance.references import ReferenceState
 from kgwork._rules.support.unfinished import Unfinished
-from kgwork._snapshot.snapshot import Element, GraphSnapshot, ids, relationships_of, rows
+from kgwork._snapshot.columns import ids, relationships_of, rows
+from kgwork._snapshot.snapshot import Element, GraphSnapshot
 
 
 class Source(Struct, frozen=True, gc=False):

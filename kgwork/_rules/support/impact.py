@@ -5,9 +5,10 @@ from functools import cached_property
 
 from kgwork._rules.forget_names import Forgetting
 from kgwork._rules.support.evidence import BY_HAND, Source, SupportEvidence
+from kgwork._snapshot.columns import ids, rows
 from kgwork._snapshot.requests import Asking, ChunkId, FindNames, SoughtNames
 from kgwork._snapshot.roles import first_key
-from kgwork._snapshot.snapshot import Element, ids, is_outside, rows
+from kgwork._snapshot.snapshot import Element, is_outside
 
 
 class SupportImpact:

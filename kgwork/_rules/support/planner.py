@@ -17,8 +17,9 @@ from kgwork._rules.support.community_planner import delete_empty_communities, pu
 from kgwork._rules.support.evidence import Source
 from kgwork._rules.support.impact import SupportImpact
 from kgwork._rules.support.steps import Steps
+from kgwork._snapshot.columns import ids
 from kgwork._snapshot.requests import Asking
-from kgwork._snapshot.snapshot import Element, ids, is_outside
+from kgwork._snapshot.snapshot import Element, is_outside
 
 
 def plan_support(impact: SupportImpact, edited: Collection[Element]) -> Asking[Draft]:

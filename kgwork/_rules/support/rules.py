@@ -21,6 +21,7 @@ from kgwork._rules.tracing import (
     SourcePath,
     Tracing,
 )
+from kgwork._snapshot.citations import ByRole, Citations, sources_of
 from kgwork._snapshot.comparison import Comparison, compare
 from kgwork._snapshot.requests import Asking
 from kgwork._snapshot.snapshot import Element, GraphSnapshot
@@ -29,6 +30,9 @@ from kgwork._snapshot.snapshot import Element, GraphSnapshot
 @dataclass(frozen=True)
 class SupportRules:
     snapshot: GraphSnapshot
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return type(self), (self.snapshot,)  # a user may pickle a snapshot, which reads texts through this
 
     @cached_property
     def _evidence(self) -> SupportEvidence:
@@ -81,8 +85,11 @@ class SupportRules:
         return None
 
     def sources_of(self, elements: Collection[Element]) -> Asking[Mapping[Element, Collection[int]]]:
+        return sources_of(self.citations, elements)
+
+    def citations(self, elements: ByRole) -> Asking[Citations]:
         yield from ()  # the snapshot has all that it needs
-        return tracing.sources_of(self._evidence, elements)
+        return tracing.citations(self._evidence, elements)
 
     def paths_of(self, entity: int) -> list[SourcePath]:
         return tracing.paths_of(self._evidence, entity)

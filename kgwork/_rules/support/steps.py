@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from typing import Any
 
+from kgwork._base.arrays import numbers
 from kgwork._graph.changes import Change, UpdateNode, UpdateRelationship
 from kgwork._graph.model import edited
 from kgwork._graph.values import Properties
@@ -27,7 +28,7 @@ class Steps:
         }
         self.draft = Draft(
             snapshot,
-            {number: count for (role, number), count in cited.items() if role != "fact"},
+            numbers(n for (role, n), count in cited.items() if role != "fact" for _ in range(count)),
             {number: count for (role, number), count in cited.items() if role == "fact"},
         )
         self.untouchable = snapshot.unexamined | {(str(snapshot.roles[n]), n) for n in snapshot.protected}

@@ -1,8 +1,8 @@
 """Under the `support` rules: follow entities, facts and claims to their sources."""
 
-from collections.abc import Collection, Iterable, Iterator, Mapping
-from functools import cache
+from collections.abc import Iterable, Iterator, Mapping
 
+from kgwork._base.arrays import lists_of, numbers
 from kgwork._rules.support.evidence import BY_HAND, Source, SupportEvidence
 from kgwork._rules.tracing import (
     ALL_GONE,
@@ -14,10 +14,11 @@ from kgwork._rules.tracing import (
     Tracing,
     facts_at,
     paths_onward,
-    sources_of_ends,
     step_to,
 )
-from kgwork._snapshot.snapshot import Element, ids
+from kgwork._snapshot.citations import ByRole, Citations, with_ends
+from kgwork._snapshot.columns import ids
+from kgwork._snapshot.snapshot import Element
 
 
 def trace_support(evidence: SupportEvidence) -> Tracing:
@@ -87,7 +88,7 @@ def _followed(evidence: SupportEvidence, source: Source) -> Iterator[SourcePath]
         )
 
 
-def sources_of(evidence: SupportEvidence, elements: Collection[Element]) -> dict[Element, set[int]]:
+def citations(evidence: SupportEvidence, elements: ByRole) -> Citations:
     snapshot = evidence.snapshot
 
     def cited(*citers: Element) -> set[int]:
@@ -100,13 +101,11 @@ def sources_of(evidence: SupportEvidence, elements: Collection[Element]) -> dict
         parts = (evidence.chunks_of.get(document, {document}) for document in documents)
         return chunks.union(*filter(chunks.isdisjoint, parts))
 
-    @cache
-    def of_entity(entity: int) -> set[int]:
-        return cited(("entity", entity)) or cited(*evidence.with_facts(entity))
+    def of(role: str, number: int) -> list[int]:
+        own = cited((role, number))
+        return sorted(own if own or role != "entity" else cited(*evidence.with_facts(number)))
 
-    def of(role: str, number: int) -> set[int]:
-        if role == "fact" and not snapshot.profile.facts_cite_sources:
-            return sources_of_ends(snapshot.fact[number], of_entity)
-        return of_entity(number) if role == "entity" else cited((role, number))
-
-    return {element: of(*element) for element in elements}
+    sourceless = numbers(()) if snapshot.profile.facts_cite_sources else elements.get("fact", numbers(()))
+    asked = with_ends(snapshot, elements, sourceless).items()
+    own = {role: lists_of({n: of(role, n) for n in every.tolist()}) for role, every in asked}
+    return Citations(snapshot, own, sourceless)

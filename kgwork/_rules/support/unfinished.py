@@ -6,7 +6,8 @@ from collections import defaultdict
 from kgwork._graph.values import Key, is_key
 from kgwork._profiles.schema import Citation, DocumentStatus, Profile
 from kgwork._provenance.id_lists import read_ids
-from kgwork._snapshot.snapshot import GraphSnapshot, rows
+from kgwork._snapshot.columns import rows
+from kgwork._snapshot.snapshot import GraphSnapshot
 
 
 class Unfinished:

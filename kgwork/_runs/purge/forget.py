@@ -25,7 +25,7 @@ from kgwork._plan.repair import Identity, Plan
 from kgwork._profiles.schema import Profile
 from kgwork._runs import folder
 from kgwork._runs.purge.removed_text import RemovedText, texts_in
-from kgwork._snapshot.roles import describe_nodes
+from kgwork._snapshot.roles import roles_of
 
 _USUAL_VECTORS = frozenset(["embedding", "description_embedding", "name_embedding", "fact_embedding"])
 
@@ -119,7 +119,7 @@ def _add_changes(
 ) -> None:
     changes = [change for entry in entries for change in entry.changes]
     deleted = [Node(c.node, c.labels, c.properties) for c in changes if isinstance(c, NodeDeleted)]
-    roles = describe_nodes(deleted, profile, ())["role"] if profile else ["entity"] * len(deleted)
+    roles = roles_of(deleted, profile) if profile else ["entity"] * len(deleted)
     for node, role in zip(deleted, roles, strict=True):
         identity = nodes[node.id]
         if role in ("entity", "document") and not identity.name.endswith(f" #{node.id}"):

@@ -11,7 +11,7 @@ from kgwork._api.exploring import Exploration
 from kgwork._api.freshness import StaleError
 from kgwork._api.network import Network, network_of
 from kgwork._base.errors import KgworkError, counted
-from kgwork._snapshot.snapshot import rows
+from kgwork._snapshot.columns import rows
 from kgwork._workbench.finding_rows import Visit
 from kgwork._workbench.parts import Widget, button, column, html, refill, row, text, working
 from kgwork._workbench.picture import selection

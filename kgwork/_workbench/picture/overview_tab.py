@@ -12,7 +12,7 @@ from kgwork._api.overview import Group
 from kgwork._base.errors import counted
 from kgwork._graph.values import Properties
 from kgwork._report.words import shortened
-from kgwork._snapshot.snapshot import rows
+from kgwork._snapshot.columns import rows
 from kgwork._workbench.finding_rows import Visit
 from kgwork._workbench.parts import button, column, html, on_change, row, show_if, text, working
 from kgwork._workbench.picture.entities import Picture

@@ -6,7 +6,7 @@ from collections.abc import Collection
 from kgwork._graph.model import Relationship
 from kgwork._plan.draft import Draft
 from kgwork._provenance.contributions import LINK
-from kgwork._snapshot.snapshot import relationships_of
+from kgwork._snapshot.columns import relationships_of
 
 
 def links_of(draft: Draft, entities: Collection[int]) -> dict[int, list[Relationship]]:

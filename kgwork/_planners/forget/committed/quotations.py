@@ -29,8 +29,9 @@ from kgwork._provenance.contributions import (
     restated,
 )
 from kgwork._rules.protocol import Rules
+from kgwork._snapshot.columns import rows
 from kgwork._snapshot.requests import Asking, ReadTexts
-from kgwork._snapshot.snapshot import Element, rows
+from kgwork._snapshot.snapshot import Element
 
 _QUOTE = "context_snippet"
 _OWN = {"name", "type", "external_id", "embedding", *TRACKING}  # of what a source gave an entity

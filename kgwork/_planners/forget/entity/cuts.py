@@ -19,8 +19,9 @@ from kgwork._planners.forget.entity.steps import editable_values
 from kgwork._planners.forget.entity.tracing import Erasure
 from kgwork._planners.forget.spellings import Spellings
 from kgwork._provenance.id_lists import read_ids
+from kgwork._snapshot.columns import rows
 from kgwork._snapshot.requests import Asking
-from kgwork._snapshot.snapshot import Element, GraphSnapshot, is_outside, rows
+from kgwork._snapshot.snapshot import Element, GraphSnapshot, is_outside
 
 
 def offer_sentences(edits: Edits, erasure: Erasure) -> Asking[None]:

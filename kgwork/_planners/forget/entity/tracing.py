@@ -25,8 +25,9 @@ from kgwork._planners.forget.spellings import Spellings
 from kgwork._provenance.entity_records import ALIAS_PROPERTIES
 from kgwork._rules.forget_names import Forgetting
 from kgwork._rules.protocol import Rules
+from kgwork._snapshot.columns import rows
 from kgwork._snapshot.requests import Asking, FindValues, ReadTexts
-from kgwork._snapshot.snapshot import Element, GraphSnapshot, is_outside, rows
+from kgwork._snapshot.snapshot import Element, GraphSnapshot, is_outside
 
 _SOURCES = "chunk", "document"
 

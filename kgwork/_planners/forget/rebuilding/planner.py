@@ -23,8 +23,9 @@ from kgwork._planners.forget.spellings import Spellings
 from kgwork._provenance.entity_records import ALIAS_PROPERTIES
 from kgwork._rules.forget_names import handle
 from kgwork._rules.protocol import Rules
+from kgwork._snapshot.columns import rows
 from kgwork._snapshot.requests import Asking, FindNames, ReadTexts
-from kgwork._snapshot.snapshot import Element, GraphSnapshot, is_outside, rows
+from kgwork._snapshot.snapshot import Element, GraphSnapshot, is_outside
 
 _NOTHING_LEFT = "No surviving text names it. Whatever else its old text said, even by hand, goes too."
 _MOST_SOURCES = 200  # of one entity. They say more than any description has room for.

@@ -10,8 +10,8 @@ from kgwork._plan.draft import Draft
 from kgwork._plan.kinds import FORGET
 from kgwork._planners.forget.edits import Edits, is_protected, read_properties
 from kgwork._profiles.schema import Chain
+from kgwork._snapshot.columns import relationships_of
 from kgwork._snapshot.requests import Asking, ReadElements
-from kgwork._snapshot.snapshot import relationships_of
 
 Way = Mapping[int, list[tuple[int, Relationship]]]  # for a source, the next ones, and what leads to each
 

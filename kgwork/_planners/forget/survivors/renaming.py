@@ -9,8 +9,8 @@ from kgwork._planners.forget.edits import Edits, read_properties
 from kgwork._provenance.contributions import (
     nameless_id,
 )
+from kgwork._snapshot.columns import rows
 from kgwork._snapshot.requests import Asking
-from kgwork._snapshot.snapshot import rows
 
 
 def follow_new_names(edits: Edits) -> Asking[None]:

@@ -15,8 +15,9 @@ from kgwork._planners.forget.stated import Text, kept_text_of
 from kgwork._profiles.schema import Citation, Validity
 from kgwork._provenance.id_lists import read_ids
 from kgwork._rules.protocol import Rules
+from kgwork._snapshot.columns import rows
 from kgwork._snapshot.requests import Asking
-from kgwork._snapshot.snapshot import GraphSnapshot, rows
+from kgwork._snapshot.snapshot import GraphSnapshot
 
 _EVER = datetime.min.replace(tzinfo=UTC)
 

@@ -25,9 +25,10 @@ from kgwork._provenance.edit_records import former_names, without_former_names
 from kgwork._provenance.entity_records import ALIAS_PROPERTIES
 from kgwork._provenance.id_lists import read_ids, without_ids
 from kgwork._rules.protocol import Rules
+from kgwork._snapshot.columns import relationships_of, rows
 from kgwork._snapshot.requests import Asking
 from kgwork._snapshot.roles import first_key
-from kgwork._snapshot.snapshot import Element, relationships_of, rows
+from kgwork._snapshot.snapshot import Element
 
 _LEAST_NUMBER = 1_000  # a smaller one is in any text
 _IDENTIFIER = re.compile(r"(?![0-9])\S*(?:[0-9]{3}|@|://)\S*")
