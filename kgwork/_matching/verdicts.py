@@ -148,6 +148,13 @@ class VerdictIndex:
             if not self._hidden.isdisjoint(known):
                 self._index([revealed(verdict, known) for verdict in self._verdicts])
 
+    def documents(self, records: Iterable[Record]) -> set[str]:
+        """All that the verdicts name, as these entities call them."""
+        self.meet(records)
+        return {
+            document for verdict in self._verdicts for side in verdict.pair for document in side.documents
+        }
+
     def about(self, records: Sequence[Record]) -> list[Verdict]:
         """Those that name one of these entities with one of its documents, and rejections that name none."""
         self.meet(records)

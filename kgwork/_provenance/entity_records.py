@@ -1,6 +1,6 @@
 """An entity's properties as the resolver takes them."""
 
-from collections.abc import Collection, Hashable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping, Sequence
 
 import numpy as np
 
@@ -42,6 +42,8 @@ def aliases_of(profile: Profile, properties: Properties) -> list[str]:
 
 
 def _listed_aliases(profile: Profile, properties: Properties) -> list[str]:
+    if properties.keys().isdisjoint(_OTHER_NAMES):
+        return []
     separator = profile.merge.separator if profile.merge.joined_lists else None
     listed = (alias for field in _OTHER_NAMES for alias in read_ids(properties.get(field), separator))
     return [alias for alias in listed if isinstance(alias, str)]
@@ -56,18 +58,16 @@ def record_of(
     labels: Sequence[str] = (),
     tenant: str = "",
     sources: Collection[str] = (),
-    neighbours: Collection[Hashable] = (),
+    neighbours: Iterable[Hashable] = (),
     digests: Mapping[str, str] | None = None,
 ) -> Record:
     """`labels` stand for the type where no property has it."""
     spec = profile.nodes["entity"]
     kind = properties.get(spec.type or "")
     kind = kind.strip('" ') if isinstance(kind, str) else ":".join(labels)
-    vectors = (properties.get(embedding) for embedding in spec.embeddings)
-    vector = next(
-        (vector for vector in vectors if type(vector) is list and {*map(type, vector)} == {float}), None
-    )
-    prose = " ".join(text for field in spec.prose if type(text := properties.get(field)) is str)
+    values = map(properties.get, spec.embeddings)
+    vectors = [vector for vector in values if type(vector) is list and {*map(type, vector)} == {float}]
+    prose = " ".join([text for text in map(properties.get, spec.prose) if type(text) is str])
     return Record(
         name,
         "" if fold_name(kind) == "unknown" else kind,
@@ -77,7 +77,7 @@ def record_of(
         frozenset(sources),
         frozenset(neighbours),
         dict(_evidence(name, properties, ignored)),
-        None if vector is None else np.array(vector, np.float32),
+        np.array(vectors[0], np.float32) if vectors else None,
         prose[:_LONGEST_DESCRIPTION],
         digests,
     )

@@ -40,15 +40,9 @@ def made_up(chance):
 def test_no_pair_that_would_match_is_dropped(settings):
     chance = random.Random(1)
     records = [record for _ in range(20) for record in made_up(chance)]
-    names = (
-        "EU law",
-        "European Union law",
-        "renal failure",
-        "renal disease",
-        "john smith law",
-        "john smith corp",
-    )
-    records += [Record(name, sources=frozenset("a")) for name in (*names, "", "?!")]
+    names = ["UK law", "United Kingdom law", "renal failure", "renal disease", "", "?!"]
+    names += ["Royal Society Ship Owners North", "Royal Society Ship Owners East"]  # only with their evidence
+    records += [Record(name, sources=frozenset("a"), properties=dict.fromkeys("pqr", "x")) for name in names]
     record_set = record_set_of(records, settings, across_types=True)
     pairs = list(combinations(range(len(records)), 2))
     kept = set(map(tuple, screened(np.array(pairs), record_set, settings).tolist()))

@@ -35,7 +35,7 @@ from kgwork._planners.merge.survivor_order import fittest_first
 from kgwork._provenance.contributions import SOURCES
 from kgwork._provenance.entity_records import provenance_of
 from kgwork._rules.protocol import Rules
-from kgwork._snapshot.columns import ids
+from kgwork._snapshot.columns import have, ids
 from kgwork._snapshot.requests import Asking, ReadElements
 from kgwork._snapshot.snapshot import GraphSnapshot
 
@@ -59,9 +59,10 @@ def plan_merges(draft: Draft, rules: Rules, settings: Matching, verdicts: Sequen
     lasting = lasting_names(snapshot, set().union(*origins.values()))
     sources = {entity: [lasting[holder] for holder in own] for entity, own in origins.items()}
     holders = yield from _holders(rules)
-    digests = yield from read_digests(rules, lasting)
+    digests: dict[str, str] = {}  # the records share it. It gets only those that a decision has, or may have.
     by_node = yield from read_records(snapshot, _candidates(draft, holders), sources, neighbours, digests)
     index = VerdictIndex(verdicts)
+    digests |= yield from read_digests(rules, lasting, index.documents(by_node.values()))
     nodes = fittest_first(snapshot, by_node, index)
     records = [by_node[node] for node in nodes]
     found = _Candidates(nodes, records, origins, neighbours, rules.keys_in_text())
@@ -70,6 +71,8 @@ def plan_merges(draft: Draft, rules: Rules, settings: Matching, verdicts: Sequen
     matches = doubt_the_ambiguous(list(_matches(snapshot, found, settings)), records, settings)
     matches, rejected = with_decisions(matches, records, index, settings)
     trees, left_over = group(records, matches, rejected, settings)
+    shown = {name for tree in trees for pair in tree for place in pair[:2] for name in records[place].sources}
+    digests |= yield from read_digests(rules, lasting, shown - digests.keys())
     gaining = _gaining(draft)
     with progress("Planning merges", sum(map(len, trees)), "pairs") as bar:
         for first in range(0, len(trees), _TREES_AT_ONCE):
@@ -113,12 +116,10 @@ def _candidates(draft: Draft, holders: Mapping[int, set[int]]) -> list[int]:
     """Not what is protected or a protected node refers to, is being written, or is to go or be edited."""
     snapshot = draft.snapshot
     to_delete = {c.node for repair in draft.repairs for c in repair.changes if isinstance(c, DeleteNode)}
-    return [
-        node
-        for node in sorted(ids(snapshot.of_role("entity")) - to_delete - snapshot.protected - draft.edited)
-        if snapshot.protected.isdisjoint(holders.get(node, ()))
-        and snapshot.profile.unfinished not in snapshot.properties[node]
-    ]
+    held = {node for node, own in holders.items() if not snapshot.protected.isdisjoint(own)}
+    entities = snapshot.of_role("entity")
+    finished = entities.index[~have(entities, snapshot.profile.unfinished)]
+    return sorted(set(finished.tolist()) - to_delete - snapshot.protected - draft.edited - held)
 
 
 def _holders(rules: Rules) -> Asking[dict[int, set[int]]]:
@@ -126,8 +127,9 @@ def _holders(rules: Rules) -> Asking[dict[int, set[int]]]:
     snapshot, holders = rules.snapshot, defaultdict(set)
     for entity, holder in rules.referrers():
         holders[entity].add(holder)
-    by_key = {snapshot.keys[node]: node for node in ids(snapshot.of_role("entity"))}
-    for mention in (mention for mention in snapshot.profile.merge.mentions if mention.on != "fact"):
+    mentions = [mention for mention in snapshot.profile.merge.mentions if mention.on != "fact"]
+    by_key = {snapshot.keys[node]: node for node in ids(snapshot.of_role("entity"))} if mentions else {}
+    for mention in mentions:
         read: Subgraph = yield ReadElements(ids(snapshot.of_role(mention.on)))
         for mentioning in read.nodes:
             for key in filter(is_key, map(mentioning.properties.get, mention.properties)):

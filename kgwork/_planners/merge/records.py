@@ -2,11 +2,15 @@
 
 import fnmatch
 import glob
-from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Mapping
+from collections import Counter
+from collections.abc import Collection, Container, Iterable, Mapping
+from functools import cache
+from itertools import pairwise
 
+import numpy as np
 from msgspec import structs
 
+from kgwork._base.arrays import lists_by
 from kgwork._base.progress import progress
 from kgwork._base.text import fold_name
 from kgwork._graph.model import Projection, Subgraph
@@ -14,7 +18,7 @@ from kgwork._matching.records import Affinity, Matching, Record
 from kgwork._matching.verdicts import text_digest
 from kgwork._provenance.entity_records import record_of, uninformative
 from kgwork._rules.protocol import Rules
-from kgwork._snapshot.columns import rows
+from kgwork._snapshot.columns import ends_of, rows
 from kgwork._snapshot.requests import Asking, ReadElements
 from kgwork._snapshot.roles import first_key
 from kgwork._snapshot.snapshot import GraphSnapshot
@@ -24,12 +28,15 @@ _ENTITIES_AT_ONCE = 1_000  # each may hold an embedding
 _DOCUMENTS_AT_ONCE = 100
 
 
-def neighbours_of(snapshot: GraphSnapshot) -> dict[int, set[int]]:
-    neighbours: dict[int, set[int]] = defaultdict(set)
-    for _, start, end in rows(snapshot.facts, "start", "end"):
-        neighbours[start].add(end)
-        neighbours[end].add(start)
-    return neighbours
+def neighbours_of(snapshot: GraphSnapshot) -> dict[int, list[int]]:
+    """One that several facts lead to is there several times."""
+    starts, ends = ends_of(snapshot.facts)
+    entities, bounds, others = lists_by(np.concatenate([starts, ends]), np.concatenate([ends, starts]))
+    every = others.tolist()
+    return {
+        entity: every[a:b]
+        for entity, (a, b) in zip(entities.tolist(), pairwise(bounds.tolist()), strict=True)
+    }
 
 
 def lasting_names(snapshot: GraphSnapshot, sources: Collection[int]) -> dict[int, str]:
@@ -43,19 +50,16 @@ def lasting_names(snapshot: GraphSnapshot, sources: Collection[int]) -> dict[int
     }
 
 
-def read_digests(rules: Rules, names: Mapping[int, str]) -> Asking[dict[str, str]]:
-    """For each of these sources, by its name: of its own text, or else of its chunks'."""
-    snapshot, chunks = rules.snapshot, defaultdict(set)
-    for holder, is_fact, source, _ in rules.source_references():
-        if not is_fact and source in names and snapshot.roles[holder] == "chunk":
-            chunks[source].add(holder)
-    digests, sources = {}, sorted(names)
+def read_digests(rules: Rules, names: Mapping[int, str], wanted: Container[str]) -> Asking[dict[str, str]]:
+    """For each source whose name is wanted, by that name: of its own text, or else of its chunks'."""
+    digests, sources = {}, sorted(source for source, name in names.items() if name in wanted)
+    snapshot, chunks = rules.snapshot, rules.chunks_by_document() if sources else {}
     for first in range(0, len(sources), _DOCUMENTS_AT_ONCE):
         page = sources[first : first + _DOCUMENTS_AT_ONCE]
         own = yield from read_texts(snapshot, page)
-        parts = yield from read_texts(snapshot, [c for s in page if s not in own for c in chunks[s]])
+        parts = yield from read_texts(snapshot, [c for s in page if s not in own for c in chunks.get(s, ())])
         for source in page:
-            texts = [own[source]] if source in own else map(parts.get, chunks[source])
+            texts = [own[source]] if source in own else map(parts.get, chunks.get(source, ()))
             digests[names[source]] = text_digest(texts)
     return digests
 
@@ -81,32 +85,34 @@ def read_records(
     """An audit reads only what its profile names, so they are read again. One with no name has no record."""
     profile, spec = snapshot.profile, snapshot.profile.nodes["entity"]
     ignored, wanted = uninformative(profile), Projection(prefix="", without=frozenset(["__rows__"]))
-    records = {}
+    scanned = {node: rest for node, *rest in rows(snapshot.of_role("entity"), "name", "tenant")}
+    # By name, since the neighbours of two duplicates are often duplicates too.
+    folded = {node: fold_name(scanned[node][0]) for node in neighbours}
+
+    @cache
+    def types(labels: tuple[str, ...], tenant: str) -> list[str]:
+        own = {*spec.role_labels, tenant if profile.tenant_is_label else ""}
+        return [label for label in labels if label not in own and not label.startswith("__")]
+
+    records, naming = {}, (*spec.name, *spec.key)
     with progress("Reading entities", len(entities), "entities") as bar:
         for first in range(0, len(entities), _ENTITIES_AT_ONCE):
             page = entities[first : first + _ENTITIES_AT_ONCE]
             read: Subgraph = yield ReadElements(page, wanted)
             for node in read.nodes:
-                name = first_key(node.properties, [*spec.name, *spec.key])
-                if name is None or name[1] != snapshot.names[node.id]:  # or else it changed since the scan
-                    continue
-                tenant = snapshot.tenants[node.id]
-                own = {*spec.role_labels, tenant if profile.tenant_is_label else ""}
-                records[node.id] = record_of(
-                    profile,
-                    ignored,
-                    snapshot.names[node.id],
-                    node.properties,
-                    labels=[
-                        label for label in node.labels if label not in own and not label.startswith("__")
-                    ],
-                    tenant=tenant,
-                    sources=sources.get(node.id, ()),
-                    digests=digests,
-                    # By name, since the neighbours of two duplicates are often duplicates too.
-                    neighbours={
-                        fold_name(snapshot.names[neighbour]) for neighbour in neighbours.get(node.id, ())
-                    },
-                )
+                name, tenant = scanned[node.id]
+                stored = first_key(node.properties, naming)
+                if stored and stored[1] == name:  # or else it changed since the scan
+                    records[node.id] = record_of(
+                        profile,
+                        ignored,
+                        name,
+                        node.properties,
+                        labels=types(node.labels, tenant),
+                        tenant=tenant,
+                        sources=sources.get(node.id, ()),
+                        digests=digests,
+                        neighbours=map(folded.__getitem__, neighbours.get(node.id, ())),
+                    )
             bar.update(len(page))
     return records

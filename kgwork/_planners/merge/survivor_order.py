@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from kgwork._matching.decisions import confirmed_survivor, decided_pairs
 from kgwork._matching.records import Record
 from kgwork._matching.verdicts import VerdictIndex
+from kgwork._snapshot.columns import have, rows
 from kgwork._snapshot.snapshot import GraphSnapshot
 
 
@@ -12,9 +13,28 @@ def fittest_first(
     snapshot: GraphSnapshot, by_node: Mapping[int, Record], verdicts: VerdictIndex
 ) -> list[int]:
     survived = _as_confirmed(by_node, verdicts)
-    return sorted(
-        by_node, key=lambda node: _survivor_order(snapshot, node, by_node[node], survived.get(node))
-    )
+    entities = snapshot.of_role("entity")
+    lacks = snapshot.profile.nodes["entity"].stub_lacks
+    stubs = set(entities.index[~have(entities, *lacks)].tolist() if lacks else ())
+    ranked = [
+        (
+            survived.get(node) is False,
+            node in stubs,
+            not record.external_id,
+            not survived.get(node),
+            not record.type,
+            -len(labels),
+            -len(record.sources),
+            -len(record.neighbours),
+            -len(record.name),
+            record.name,
+            key or "",
+            node,
+        )
+        for node, labels, key in rows(entities, "labels", "key")
+        if (record := by_node.get(node))
+    ]
+    return [rank[-1] for rank in sorted(ranked)]
 
 
 def _as_confirmed(by_node: Mapping[int, Record], verdicts: VerdictIndex) -> dict[int, bool]:
@@ -26,20 +46,3 @@ def _as_confirmed(by_node: Mapping[int, Record], verdicts: VerdictIndex) -> dict
                 nodes[place]: survived.get(nodes[place], True) and place == survivor for place in pair
             }
     return survived
-
-
-def _survivor_order(
-    snapshot: GraphSnapshot, node: int, record: Record, survived: bool | None
-) -> tuple[object, ...]:
-    sizes = len(snapshot.labels[node]), len(record.sources), len(record.neighbours), len(record.name)
-    return (
-        survived is False,
-        snapshot.profile.nodes["entity"].is_stub(snapshot.properties[node]),
-        not record.external_id,
-        not survived,
-        not record.type,
-        *(-size for size in sizes),
-        record.name,
-        snapshot.keys[node] or "",
-        node,
-    )
