@@ -30,7 +30,6 @@ def read_run(path: Path, plan: Plan | None = None, journal: Journal | None = Non
         state=folder.read_state(path),
         summary=summary,
         plan=plan,
-        read_findings=partial(folder.read_findings, path),
         read_excerpts=partial(folder.read_excerpts, path),
         approval=approval or Approval(plan=summary.plan),
         journal=journal or Journal(path / folder.JOURNAL),

@@ -10,12 +10,15 @@ from operator import attrgetter
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
 
-from kgwork._base.deferred import pd
+import numpy as np
+
+from kgwork._base.deferred import pa, pc, pd
 from kgwork._base.files import replacing
 from kgwork._base.text import csv_cell
 from kgwork._report.plain import Wording
 from kgwork._runs import folder, memory
 from kgwork._runs.files import RunFiles
+from kgwork._runs.findings_file import Findings
 from kgwork._snapshot.findings import Finding
 
 _TEXTS = ("check", "subject", "detail")
@@ -28,13 +31,18 @@ class Page(NamedTuple):
     new: set[int]  # places
 
 
+def _head(run: Path) -> Findings:
+    """All but the findings themselves."""
+    return memory.once(run / folder.FINDINGS, "head", lambda: folder.findings_in_pages(run)[0])
+
+
 def wording_of(run: RunFiles) -> Wording:
     """The names that it gives for ids are stored with the findings."""
-    return Wording(run.plan.profile, folder.findings_in_pages(run.path)[0].called)
+    return Wording(run.plan.profile, _head(run.path).called)
 
 
 def fixed_in(run: Path) -> list[Finding]:
-    return folder.findings_in_pages(run)[0].fixed
+    return _head(run).fixed
 
 
 def pages_in(run: Path) -> Iterator[Page]:
@@ -47,7 +55,6 @@ def pages_in(run: Path) -> Iterator[Page]:
 
 
 def frame_of(run: Path) -> pd.DataFrame:
-    import pyarrow as pa
 
     tables = memory.once(run / folder.FINDINGS, _TABLES, lambda: list(map(_table, pages_in(run))))
     frame: pd.DataFrame = pa.concat_tables(tables or [_table(Page(0, [], set()))]).to_pandas()
@@ -74,8 +81,6 @@ def writing_csv(run: Path, path: Path) -> Iterator[Page]:
 
 
 def _table(page: Page) -> Any:
-    import numpy as np
-    import pyarrow as pa
 
     is_new = np.zeros(len(page.findings), bool)
     is_new[[place - page.first for place in page.new]] = True
@@ -86,8 +91,6 @@ def _table(page: Page) -> Any:
 
 
 def _write_rows(table: Any, file: BinaryIO) -> None:
-    import pyarrow as pa
-    import pyarrow.compute as pc
     import pyarrow.csv
 
     def harmless(texts: Any) -> Any:

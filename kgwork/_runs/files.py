@@ -15,7 +15,6 @@ from kgwork._plan.repair import Plan
 from kgwork._review.approval import Approval, Rejection, Rejections, approvers, standing_rejections
 from kgwork._review.survivors import survivors
 from kgwork._runs.excerpts import Excerpts
-from kgwork._runs.findings_file import Findings
 from kgwork._runs.state import State
 from kgwork._runs.summary import Summary
 
@@ -38,16 +37,11 @@ class RunFiles:
     state: State
     summary: Summary
     plan: Plan
-    read_findings: Callable[[], Findings]
     read_excerpts: Callable[[], Excerpts]
     approval: Approval
     journal: Journal
     remembered: Rejections
     read_at: str
-
-    @cached_property
-    def findings(self) -> Findings:
-        return self.read_findings()
 
     @cached_property
     def excerpts(self) -> Excerpts:
