@@ -8,6 +8,7 @@ from msgspec import Struct, structs
 
 from kgwork._base.errors import KgworkError
 from kgwork._base.files import decode_json, replacing, version_of
+from kgwork._base.threads import ahead
 from kgwork._snapshot.findings import Finding
 
 FINDINGS_VERSION = 2
@@ -28,10 +29,11 @@ class Findings(Struct, kw_only=True):
 def write_findings(path: Path, head: Findings, pages: Iterable[list[Finding]]) -> None:
     """The findings are those of the pages. `head` has all else, and is the first line."""
     encoder, separator = msgspec.json.Encoder(), b"\n"
+    pieces = (encoder.encode_lines(page).replace(b"\n", b",\n") for page in pages if page)
     with replacing(path) as file:
-        file.write(encoder.encode(structs.replace(head, findings=[])).removesuffix(_CLOSING))
-        for page in filter(None, pages):
-            file.writelines([separator, memoryview(encoder.encode_lines(page).replace(b"\n", b",\n"))[:-2]])
+        file.write(msgspec.json.encode(structs.replace(head, findings=[])).removesuffix(_CLOSING))
+        for piece in ahead(pieces):
+            file.writelines([separator, memoryview(piece)[:-2]])
             separator = b",\n"
         file.write(b"\n" + _CLOSING)
 

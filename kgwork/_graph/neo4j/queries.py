@@ -11,13 +11,14 @@ properties takes long to plan. So where its plan is the same for any length, its
 import sys
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, closing
 from functools import lru_cache
 from itertools import repeat
 from operator import attrgetter
 from typing import Any, TypeAlias, TypeVar
 
 from kgwork._base.errors import KgworkError
+from kgwork._base.threads import ahead
 from kgwork._graph.model import Lookup, Node, Probe, Projection, Relationship, Subgraph
 from kgwork._graph.neo4j.channels import Channel
 from kgwork._graph.neo4j.values import READ_COLUMN, from_columns, to_row, write_clause
@@ -49,6 +50,7 @@ _COVERED = f"""k IN $wanted.names OR kind IN $wanted.whole
 _EVERYTHING = Projection(prefix="")
 
 _BESIDE_SECONDS = 10
+_PAGES_AHEAD = 2
 
 Opener: TypeAlias = Callable[[float | None], AbstractContextManager["Neo4jTransaction"]]  # with a timeout
 # Labels or a type, and lists in one order.
@@ -85,11 +87,13 @@ class Neo4jTransaction:
         )
 
     def scan(self, on_nodes: Projection | None, on_relationships: Projection | None) -> Iterator[Subgraph]:
-        """A second connection reads the relationships meanwhile. One would see no steadier a graph."""
-        with self._beside(None) as second, ThreadPoolExecutor(1) as thread:
-            for page in self._pages(WHOLE_PAGE_SIZE if on_nodes is None else PAGE_SIZE):
-                related = thread.submit(second._relationships, _RELATIONSHIP_PAGE, on_relationships, **page)
-                yield Subgraph(self._nodes(_NODE_PAGE, on_nodes, **page), related.result())
+        """Two more connections read ahead of the caller. One would see no steadier a graph."""
+        pages = list(self._pages(WHOLE_PAGE_SIZE if on_nodes is None else PAGE_SIZE))
+        with self._beside(None) as first, self._beside(None) as second:
+            nodes = (first._nodes(_NODE_PAGE, on_nodes, **page) for page in pages)
+            related = (second._relationships(_RELATIONSHIP_PAGE, on_relationships, **page) for page in pages)
+            with closing(ahead(nodes, _PAGES_AHEAD)) as one, closing(ahead(related, _PAGES_AHEAD)) as other:
+                yield from map(Subgraph, one, other)
 
     def scan_nodes(self, wanted: Projection) -> Iterator[list[Node]]:
         return (self._nodes(_NODE_PAGE, wanted, **page) for page in self._pages(WHOLE_PAGE_SIZE))

@@ -192,19 +192,23 @@ def _properties(
         return {}
     if wanted is None:
         return _decode(text, type=dict)
-    stored: Mapping[str, msgspec.Raw | str]
     if len(text) < LONG:
-        stored = _decode_lazily(text)
-    else:
-        others, vectors = split_off_vectors(text)
-        stored = {**others, **vectors}
-        if measurements:
-            measurements.add(table, element, vectors, wanted.noted)
+        whole: Properties = _decode(text)
+        return whole if _covers(wanted, *whole) else wanted.view(whole)
+    others, vectors = split_off_vectors(text)
+    stored: dict[str, msgspec.Raw | str] = {**others, **vectors}
+    if measurements:
+        measurements.add(table, element, vectors, wanted.noted)
     return {
         name: _decode(raw) if covered else UNREAD
         for name, raw in stored.items()
         if (covered := wanted.covers(name)) or name in wanted.noted
     }
+
+
+@lru_cache(maxsize=4096)
+def _covers(wanted: Projection, *names: str) -> bool:
+    return all(map(wanted.covers, names))
 
 
 def _nodes(

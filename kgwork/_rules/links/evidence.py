@@ -79,6 +79,7 @@ class LinkEvidence:
         )
         return lists_by(holders, nodes.astype(np.int32))
 
+    @cached_property
     def unlinked(self) -> tuple[Numbers, Numbers]:
         """Each entity that cites one node alone by some reference and has no link to it, with that node."""
         at, nodes = self.table.named(self.table.target_counts() == 1)

@@ -62,7 +62,7 @@ class LinkImpact:
     def surviving_links(self) -> tuple[Numbers, Numbers]:
         """Their starts and ends, once the plan is applied."""
         evidence, protected = self.evidence, self.evidence.snapshot.protected
-        entities, nodes = evidence.unlinked()
+        entities, nodes = evidence.unlinked
         new = paired(entities, nodes)[~np.isin(entities, [*self.affected, *protected])]
         cited = [(n, node) for n, own in self.affected.items() if n not in protected for node in own.cites]
         rest = paired(numbers(entity for entity, _ in cited), numbers(node for _, node in cited))

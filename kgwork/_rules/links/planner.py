@@ -91,7 +91,7 @@ class _LinkPlanner:
             self._pack()
 
     def link(self) -> None:
-        unlinked = zip(*(side.tolist() for side in self.evidence.unlinked()), strict=True)
+        unlinked = zip(*(side.tolist() for side in self.evidence.unlinked), strict=True)
         for entity in dict.fromkeys(pair[0] for pair in unlinked if pair not in self.linked_by):
             if entity in self.snapshot.protected or entity in self.to_delete:
                 continue
