@@ -163,3 +163,10 @@ def joined_lists(parts: Iterable[Lists]) -> Lists:
     return Lists(
         joined(part.keys for part in every), np.cumsum(lengths), joined(part.values for part in every)
     )
+
+
+def followed(pairs: Numbers, lists: Lists) -> Numbers:
+    """The pairs, with each item of its list in place of the second of each."""
+    firsts, seconds = unpaired(pairs)
+    at, values = lists.items(seconds)
+    return paired(firsts[at], values)

@@ -47,6 +47,7 @@ class IndexedText:
         for place, sentence in enumerate(self.sentences):
             for word in words_of(sentence):
                 self._places[word].add(place)
+        self._first = min(next(iter(self._places.values()), [0]))  # sentence that has a word
         self._by_stem, self._by_initial = defaultdict(list), defaultdict(list)
         for word in self._places:
             self._by_stem[stem(word)].append(word)
@@ -67,6 +68,8 @@ class IndexedText:
         forms = {word: self._forms(word) for words in sought for word in words}
         is_near = not any(forms.values())  # then a name may be misspelt
         forms = {word: self._alike(word) for word in forms} if is_near else forms
+        if not (about or any(forms.values())):
+            return Match(0, self._first, set(), False)
         shares = [self._shares({word: forms[word] for word in words}) for words in sought]
         said = set(words_of(about)).difference(_MINOR, forms)
         # No sentence without a name beats one with a whole name, so a long text need not be scored whole.
@@ -80,8 +83,7 @@ class IndexedText:
             weight = 0.01 if is_quote else _NAME_WEIGHT + (len(sought) > 1) / len(own)
             for place, share in own.items():
                 scores[place] += share * weight
-        first = min(next(iter(self._places.values())))
-        place = min(scores, key=lambda place: (-round(scores[place], 6), place), default=first)
+        place = min(scores, key=lambda place: (-round(scores[place], 6), place), default=self._first)
         is_named = not is_near and any(own[place] >= 0.5 for own in shares)  # Mr Venn names Orla Venn
         score = scores[place] / (10 if is_near else 1)
         return Match(score, place, {form for own in forms.values() for form in own}, is_named)

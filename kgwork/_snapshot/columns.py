@@ -133,6 +133,12 @@ class ById(Mapping[int, T]):
     def __len__(self) -> int:
         return len(self._ids)
 
+    def values(self) -> Iterator[T]:  # type: ignore[override]
+        return map(self._at, range(len(self)))
+
+    def items(self) -> Iterator[tuple[int, T]]:  # type: ignore[override]
+        return zip(self, self.values(), strict=True)
+
 
 def column_by_id(nodes: pd.DataFrame, places: Places, name: str) -> Mapping[int, Any]:
     by_id = partial(ById, nodes.index.to_numpy(), places.__getitem__)

@@ -26,6 +26,7 @@ from kgwork._snapshot.findings import Checked, Row, Rows
 from kgwork._snapshot.snapshot import Element
 
 _LEAD = 20  # words
+_SOURCES_AT_ONCE = 200
 
 
 def with_quotes(
@@ -85,21 +86,25 @@ def _quotes(
     }
     sources = np.union1d(*(own.keys for own in askers.values())).tolist()
     documents = document_names(graph.rules, set(sources))
-    for source, text in graph.source_texts.of_sources(sources):
-        sentences = IndexedText(text)
-        quote = partial(_nearest, sentences, cache(partial(nearest_in, documents[source])), quotes)
-        letters, first = initials_of([sentences.words])[0], quote((), "")
+    texts = graph.source_texts.of_sources(sources)
+    while page := list(islice(texts, _SOURCES_AT_ONCE)):
+        indexed = [
+            (IndexedText(text), cache(partial(nearest_in, documents[source]))) for source, text in page
+        ]
+        letters = initials_of([sentences.words for sentences, _ in indexed])
+        firsts = numbers(_nearest(sentences, quoted, quotes, (), "") for sentences, quoted in indexed)
         for role, sieved in by_role.items():
-            chosen[role][places := askers[role].of(source)] = first
+            at, places = askers[role].items(numbers(source for source, _ in page))
+            chosen[role][places] = firsts[at]
             # No word of the text is like a name with none of its first letters. That gets the first sentence.
             initials = sieve.initials[sieved.names[0][places]] | sieve.initials[sieved.names[1][places]]
-            if len(places := places[(initials & letters != 0) | sieved.is_described[places]]):
-                named = sieved.named(places)
-                written = iter(sieve.written(numbers(chain.from_iterable(named))))
-                chosen[role][places] = [
-                    quote(list(islice(written, len(own))), said.get((role, number), ""))
-                    for own, number in zip(named, sieved.elements[places].tolist(), strict=True)
-                ]
+            is_near = (initials & letters[at] != 0) | sieved.is_described[places]
+            at, places, named = at[is_near], places[is_near], sieved.named(places[is_near])
+            written = iter(sieve.written(numbers(chain.from_iterable(named))))
+            chosen[role][places] = [
+                _nearest(*indexed[n], quotes, list(islice(written, len(own))), said.get((role, number), ""))
+                for n, own, number in zip(at.tolist(), named, sieved.elements[places].tolist(), strict=True)
+            ]
     return list(quotes), chosen
 
 

@@ -15,6 +15,7 @@ from kgwork._base.arrays import (
     Numbers,
     among,
     distinct,
+    followed,
     joined,
     joined_lists,
     lists_by,
@@ -85,13 +86,13 @@ class CitedText:
         """
         linked = paired(*cited)[among(cited[1], self._chunks)]
         whole = paired(*cited)[among(cited[1], self._documents)]
-        documents = distinct(joined([whole, _followed(linked, self._documents_of)]))
-        places, chunks = unpaired(joined([paired(*named), _followed(linked, self._namesakes)]))
+        documents = distinct(joined([whole, followed(linked, self._documents_of)]))
+        places, chunks = unpaired(joined([paired(*named), followed(linked, self._namesakes)]))
         at, owners = self._documents_of.items(chunks)
         # A key counts only in a document that the holder cites.
         counts = among(owned := paired(places[at], owners), documents)
         undivided = documents[~np.isin(documents, owned)]
-        parts = [linked, paired(places[at], chunks[at])[counts], _followed(undivided, self._parts)]
+        parts = [linked, paired(places[at], chunks[at])[counts], followed(undivided, self._parts)]
         places, sources = unpaired(distinct(joined(parts)))
         return lists_by(holders[places], sources.astype(np.int32))
 
@@ -132,13 +133,6 @@ class CitedText:
                 holders.extend([holder] * len(called))
                 on_links.extend(called)
         return lists_by(joined([table.holders[at], numbers(holders)]), joined([chunks, numbers(on_links)]))
-
-
-def _followed(pairs: Numbers, lists: Lists) -> Numbers:
-    """The pairs, with each item of its list in place of the second of each."""
-    firsts, seconds = unpaired(pairs)
-    at, values = lists.items(seconds)
-    return paired(firsts[at], values)
 
 
 def _chunk_keys(link_or_fact: Properties) -> set[str]:

@@ -1,12 +1,15 @@
 """Checks on provenance, under the `support` rules."""
 
+import numpy as np
+
 from kgwork._profiles.schema import Citation
 from kgwork._rules.protocol import Faults
 from kgwork._rules.support.communities import empty_communities
 from kgwork._rules.support.evidence import SupportEvidence
+from kgwork._rules.support.source_table import Source
 from kgwork._rules.tracing import ALL_GONE, NO_SOURCE
-from kgwork._snapshot.columns import ids, rows
-from kgwork._snapshot.findings import Checked, Row
+from kgwork._snapshot.columns import ids
+from kgwork._snapshot.findings import Checked, Row, rows_about
 
 
 def check_support(evidence: SupportEvidence) -> Faults:
@@ -29,12 +32,12 @@ def _references(evidence: SupportEvidence) -> dict[str, Checked]:
     unknown: list[Row] = []
     total = 0
     for by_element in evidence.sources, evidence.back_references:
-        for element, sources in by_element.items():
+        for role, holders in by_element.distinct_by(_reference).items():
+            total += int(np.isin(holders, snapshot.of_role(role).index).sum())
+        for element in by_element.with_any(lambda source: _reference(source) and not source.targets):
             if element in snapshot.unexamined:
                 continue
-            # An id that a full list repeats is one reference.
-            cited = {(s.to, str(s.value)): s for s in sources[::-1] if isinstance(s.rule, Citation)}
-            total += len(cited)
+            cited = {key: source for source in by_element[element][::-1] if (key := _reference(source))}
             # What rests on a chunk without a document is told by that chunk's finding.
             for source in (
                 cited_source for cited_source in reversed(cited.values()) if not cited_source.targets
@@ -52,20 +55,29 @@ def _references(evidence: SupportEvidence) -> dict[str, Checked]:
     }
 
 
+def _reference(source: Source) -> tuple[str, str] | None:
+    """An id that a full list repeats is one reference."""
+    return (source.to, str(source.value)) if isinstance(source.rule, Citation) else None
+
+
+def _is_not_dead(source: Source) -> bool:
+    return source.state != "dead"
+
+
 def _entities_without_source(evidence: SupportEvidence) -> Checked:
-    entities, found = evidence.snapshot.of_role("entity"), []
-    for entity, name in rows(entities[~entities["protected"]], "name"):
-        own = evidence.sources.get(("entity", entity), [])
-        if all(source.state == "dead" for source in own):
-            found.append((name, ALL_GONE if own else NO_SOURCE, ("entity", entity)))
-    return Checked(len(entities), found)
+    entities, sources = evidence.snapshot.of_role("entity"), evidence.sources
+    lone = entities.index[
+        ~entities["protected"] & ~np.isin(entities.index, sources.having("entity", _is_not_dead))
+    ]
+    found = {entity: ALL_GONE if ("entity", entity) in sources else NO_SOURCE for entity in lone.tolist()}
+    return Checked(len(entities), rows_about(evidence.snapshot, "entity", found))
 
 
 def _facts_with_dead_sources(evidence: SupportEvidence) -> Checked:
-    facts = [("fact", fact) for fact in evidence.snapshot.facts.index.tolist()]
-    sourced = [fact for fact in facts if fact in evidence.sources]
-    dead = [fact for fact in sourced if all(source.state == "dead" for source in evidence.sources[fact])]
-    return Checked(len(sourced), [(evidence.snapshot.name(fact), "", fact) for fact in dead])
+    facts = evidence.snapshot.facts.index
+    sourced = facts[np.isin(facts, evidence.sources.having("fact"))]
+    dead = sourced[~np.isin(sourced, evidence.sources.having("fact", _is_not_dead))].tolist()
+    return Checked(len(sourced), rows_about(evidence.snapshot, "fact", dict.fromkeys(dead, "")))
 
 
 def _empty_communities(evidence: SupportEvidence) -> Checked:

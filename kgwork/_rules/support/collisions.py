@@ -12,8 +12,8 @@ from kgwork._graph.changes import DeleteNode, DeleteRelationship
 from kgwork._plan.draft import Draft, mark_unconfirmed
 from kgwork._plan.repair import Repair
 from kgwork._rules.colliding_chunks import colliding_chunks
-from kgwork._rules.support.evidence import Source
 from kgwork._rules.support.impact import SupportImpact
+from kgwork._rules.support.source_table import Source
 from kgwork._snapshot.requests import Asking
 from kgwork._snapshot.snapshot import Element
 

@@ -11,8 +11,8 @@ from kgwork._plan.conditions import CompanionUnchanged, Condition, NoNewMention,
 from kgwork._plan.draft import Draft
 from kgwork._profiles.schema import Citation
 from kgwork._rules.support import edits
-from kgwork._rules.support.evidence import Source
 from kgwork._rules.support.impact import SupportImpact
+from kgwork._rules.support.source_table import Source
 from kgwork._rules.support.unfinished import chunk_lists, document_in_id
 from kgwork._snapshot.snapshot import Element, is_outside
 

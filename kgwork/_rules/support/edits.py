@@ -11,8 +11,9 @@ from kgwork._plan.draft import Draft
 from kgwork._profiles.schema import Citation, Link
 from kgwork._provenance.id_lists import read_ids, with_ids, without_ids
 from kgwork._rules.forget_names import names_of
-from kgwork._rules.support.evidence import Source, SupportEvidence, is_at_limit
+from kgwork._rules.support.evidence import SupportEvidence, is_at_limit
 from kgwork._rules.support.impact import SupportImpact
+from kgwork._rules.support.source_table import Source
 from kgwork._snapshot.columns import ids
 from kgwork._snapshot.snapshot import Element, GraphSnapshot, is_outside
 
@@ -117,7 +118,7 @@ def ways_to_cite(evidence: SupportEvidence) -> list[Citation | Link]:
     profile = evidence.snapshot.profile
     rules: list[Citation | Link] = [*profile.references, *profile.links]
     rules = [rule for rule in rules if rule.on == "entity"]
-    used = {id(source.rule) for sources in evidence.sources.values() for source in sources}
+    used = {id(source.rule) for source in evidence.sources.sources}
     rules = [rule for rule in rules if id(rule) in used] or rules[:1]
     return [rule for rule in rules if not (isinstance(rule, Link) and rule.never_added)]
 

@@ -2,50 +2,35 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain, starmap
+from operator import attrgetter
 
-from msgspec import Struct, structs
+import numpy as np
+from msgspec import structs
 
+from kgwork._base.arrays import Lists, joined, lists_by, lists_of, numbers
 from kgwork._graph.values import Key, Properties, Value, is_key
 from kgwork._profiles.schema import Citation, Link
 from kgwork._provenance.edit_records import edits_in
 from kgwork._provenance.id_lists import read_ids
 from kgwork._provenance.references import ReferenceState
+from kgwork._rules.support.source_table import BY_HAND, Source, SourceRows, SourceTable, source_rows
 from kgwork._rules.support.unfinished import Unfinished
-from kgwork._snapshot.columns import ids, relationships_of, rows
+from kgwork._snapshot.columns import ends_of, having, ids, labelled, rows, values_of
 from kgwork._snapshot.snapshot import Element, GraphSnapshot
-
-
-class Source(Struct, frozen=True, gc=False):
-    """One sign of where an element came from. A placeholder is "foreign"."""
-
-    state: ReferenceState
-    to: str
-    targets: tuple[int, ...] = ()  # the elements of the role `to` that it reaches
-    rule: Citation | Link | None = None
-    value: Value = None  # what a citation cites
-    editable: bool = False  # the value stands in a property of the element, which a prune can edit
-    unfinished: tuple[int, ...] = ()  # of a chunk that is not stored yet: its documents, with which it goes
-
-    def reaches(self) -> list[Element]:
-        if self.unfinished:
-            return [("document", document) for document in self.unfinished]
-        return [(self.to, target) for target in self.targets]
-
-
-BY_HAND = Source("foreign", "document", value="an edit")
 
 
 @dataclass(frozen=True)
 class SupportEvidence:
     snapshot: GraphSnapshot
-    sources: dict[Element, list[Source]]
-    back_references: dict[Element, list[Source]]
+    sources: SourceTable
+    back_references: SourceTable
     orphan_chunks: set[int]  # chunks without a document
     standalone_chunks: set[int]  # those that have none, and never had
-    facts_of: dict[int, list[int]]  # by entity
+    facts_of: Lists  # by entity
     cut: set[Element]  # their list of sources may be cut, and no full one is known
     full_lists: dict[Element, Properties]  # those in the companion, each as if it were a property
 
@@ -54,7 +39,7 @@ class SupportEvidence:
 
     def with_facts(self, entity: int) -> list[Element]:
         """An entity and its facts: all that can support it."""
-        return [("entity", entity), *(("fact", fact) for fact in self.facts_of.get(entity, []))]
+        return [("entity", entity), *(("fact", fact) for fact in self.facts_of.of(entity).tolist())]
 
     def is_incomplete(self, element: Element) -> bool:
         return element[0] in self.snapshot.profile.incomplete or element in self.cut
@@ -79,8 +64,9 @@ class SupportEvidence:
             for node in numbered.values():
                 if (parent := str(snapshot.properties[node].get(hierarchy.parent))) in numbered:
                     yield ("community", node), ("community", numbered[parent])
-        for holder, listed in self.back_references.items():
-            for source in listed if holder[0] == "community" else ():
+        communities = {("community", number) for number in self.back_references.having("community").tolist()}
+        for holder in self.back_references.in_order(communities):
+            for source in self.back_references[holder]:
                 if source.to != "chunk":
                     yield from ((member, holder) for member in source.reaches())
 
@@ -108,24 +94,22 @@ class SupportEvidence:
         if not profile.has_outside_sources:
             return not self.snapshot.in_any_tenant(role).empty
         # A store that has none of the cited ids is more likely another graph's than this one's.
-        citing = [
-            (citer_role, n)
-            for citer_role in ("entity", "fact")
-            for n in ids(self.snapshot.of_role(citer_role))
-        ]
-        found = any(source.targets for holder in citing for source in self.sources.get(holder, []))
+        found = any(
+            np.isin(self.snapshot.of_role(own).index, self.sources.having(own, attrgetter("targets"))).any()
+            for own in ("entity", "fact")
+        )
         return found and not self.snapshot.in_any_tenant(role).empty
 
 
 def read_support_evidence(snapshot: GraphSnapshot) -> SupportEvidence:
     profile = snapshot.profile
-    sources: dict[Element, list[Source]] = defaultdict(list)
-    back_references: dict[Element, list[Source]] = defaultdict(list)
+    parts: list[SourceRows] = []
+    back_references: list[SourceRows] = []
     cut: set[Element] = set()
     full_lists: dict[Element, Properties] = {}
     unfinished = Unfinished(snapshot)
     for rule in profile.references:
-        _file(sources, _cited(snapshot, rule, _stored(snapshot, rule), unfinished, editable=True))
+        parts.append(_cited(snapshot, rule, _stored(snapshot, rule), unfinished, editable=True))
         complete: set[int] = set()
         if full := rule.in_full():
             outside = _kept_outside(snapshot, rule)
@@ -133,71 +117,81 @@ def read_support_evidence(snapshot: GraphSnapshot) -> SupportEvidence:
                 (rule.on, n): {full.property: listed} for n, listed in outside.items() if snapshot.beside
             }
             for lists, editable in (_stored(snapshot, full), True), (outside, snapshot.beside is not None):
-                _file(sources, _cited(snapshot, full, lists, unfinished, editable=editable))
+                parts.append(_cited(snapshot, full, lists, unfinished, editable=editable))
                 complete |= {number for number, listed in lists.items() if listed}
         cut |= {(rule.on, number) for number in _cut(snapshot, rule) - complete}
         if rule.on == "fact":
-            _file(sources, _cited_by_half_facts(snapshot, rule, unfinished))
-    for link in profile.links:
-        _file(sources, _linked(snapshot, link))
+            parts.append(_cited_by_half_facts(snapshot, rule, unfinished))
+    parts += (_linked(snapshot, link) for link in profile.links)
     for rule in profile.back_references:
-        for element, source in _cited(snapshot, rule, _stored(snapshot, rule), unfinished, editable=True):
-            back_references[element].append(source)
-            for owned in source.targets if rule.owns else ():
-                sources[rule.to, owned].append(Source("live", rule.on, (element[1],)))
+        back_references.append(_cited(snapshot, rule, _stored(snapshot, rule), unfinished, editable=True))
+        if rule.owns:
+            parts.append(_owned(rule, back_references[-1]))
 
     chunks = ids(snapshot.in_any_tenant("chunk")) if profile.chunks_need_documents else set()
-    orphan_chunks = {
-        chunk for chunk in chunks if not any(owner.targets for owner in sources.get(("chunk", chunk), []))
-    }
+    owned = (part.holders[part.passing(attrgetter("targets"))] for part in parts if part.role == "chunk")
+    orphan_chunks = chunks.difference(joined(owned).tolist())
     standalone = {
         chunk for chunk in orphan_chunks if profile.nodes["chunk"].standalone in snapshot.properties[chunk]
     }
     orphan_chunks -= standalone
-    for chunk in standalone:  # what it has for a document's id is only a label
-        sources.pop(("chunk", chunk), None)
+    # What such a chunk has for a document's id is only a label.
+    parts = [
+        own.only(~np.isin(own.holders, list(standalone))) if own.role == "chunk" else own for own in parts
+    ]
     if orphan_chunks:
-        for listed in sources.values():
-            listed[:] = [_doubt_if_orphaned(source, orphan_chunks) for source in listed]
-    if profile.unfinished:
-        for node, role, properties in rows(snapshot.nodes, "role", "properties"):
-            if profile.unfinished in properties:
-                sources[role, node].append(Source("unknown", role, value=profile.unfinished))
-    for element, other_profile in snapshot.supported_elsewhere.items():
-        sources[element].append(Source("foreign", profile.source_role, value=other_profile))
-
-    for element in snapshot.by_hand:
-        is_added = any(record.added for record in edits_in(snapshot.properties_of(element)))
-        own = (source for source in sources[element] if not (is_added and source.state == "foreign"))
-        sources[element] = [*own, BY_HAND]  # in place of the placeholder that the edit wrote
-    facts_of = defaultdict(list)
-    for fact in snapshot.fact.values():
-        for entity in {fact.start, fact.end}:
-            facts_of[entity].append(fact.id)
+        parts = [
+            part._replace(sources=[_doubt_if_orphaned(source, orphan_chunks) for source in part.sources])
+            for part in parts
+        ]
+    sources = SourceTable(_with_edits(snapshot, [*parts, *_marked(snapshot)]))
     return SupportEvidence(
         snapshot,
-        dict(sources),
-        dict(back_references),
+        sources,
+        SourceTable(back_references),
         orphan_chunks,
         standalone,
-        dict(facts_of),
+        _facts_by_end(snapshot),
         cut,
         full_lists,
     )
 
 
-def _file(by_element: dict[Element, list[Source]], found: Iterable[tuple[Element, Source]]) -> None:
-    for element, source in found:
-        by_element[element].append(source)
+def _marked(snapshot: GraphSnapshot) -> Iterator[SourceRows]:
+    """What its writer has not finished, and what another profile supports."""
+    profile = snapshot.profile
+    for node, role in rows(having(snapshot.nodes, profile.unfinished), "role"):
+        yield source_rows(role, {node: Source("unknown", role, value=profile.unfinished)})
+    by_role = defaultdict[str, dict[int, Source]](dict)
+    for (role, number), other in snapshot.supported_elsewhere.items():
+        by_role[role][number] = Source("foreign", profile.source_role, value=other)
+    yield from starmap(source_rows, by_role.items())
+
+
+def _with_edits(snapshot: GraphSnapshot, parts: list[SourceRows]) -> Iterator[SourceRows]:
+    """An edit counts as a source, in place of the placeholder that it wrote."""
+    added = [
+        own for own in snapshot.by_hand if any(row.added for row in edits_in(snapshot.properties_of(own)))
+    ]
+    for part in parts:
+        is_added = np.isin(part.holders, [number for role, number in added if role == part.role])
+        yield part.only(~(is_added & part.passing(lambda own: own.state == "foreign"))) if added else part
+    for role in "entity", "fact":
+        yield source_rows(role, {number: BY_HAND for own, number in sorted(snapshot.by_hand) if own == role})
+
+
+def _facts_by_end(snapshot: GraphSnapshot) -> Lists:
+    facts = snapshot.in_any_tenant("fact")
+    starts, ends = ends_of(facts)
+    is_new = np.stack([np.ones(len(facts), bool), starts != ends], axis=1)
+    return lists_by(
+        np.stack([starts, ends], axis=1)[is_new], facts.index.to_numpy().repeat(2)[is_new.ravel()]
+    )
 
 
 def _stored(snapshot: GraphSnapshot, rule: Citation) -> dict[int, list[Value]]:
-    holders = rows(snapshot.in_any_tenant(rule.on), "properties")
-    return {
-        number: read_ids(properties[rule.property], rule.separator)
-        for number, properties in holders
-        if rule.property in properties
-    }
+    stored = values_of(snapshot.in_any_tenant(rule.on), rule.property)
+    return {number: read_ids(value, rule.separator) for number, value in stored}
 
 
 def _kept_outside(snapshot: GraphSnapshot, rule: Citation) -> dict[int, list[Value]]:
@@ -213,7 +207,9 @@ def _cut(snapshot: GraphSnapshot, rule: Citation) -> set[int]:
         return set()
     return {
         number
-        for number, properties in rows(snapshot.in_any_tenant(rule.on), "properties")
+        for number, properties in rows(
+            having(snapshot.in_any_tenant(rule.on), rule.property, rule.cut_mark.property), "properties"
+        )
         if properties.get(rule.cut_mark.property) or is_at_limit(properties.get(rule.property), rule)
     }
 
@@ -229,10 +225,10 @@ def _cited(
     unfinished: Unfinished,
     *,
     editable: bool,
-) -> Iterator[tuple[Element, Source]]:
+) -> SourceRows:
     targets: dict[Key, list[int]] = defaultdict(list)
-    for target, properties in rows(snapshot.in_any_tenant(rule.to), "properties") if lists else ():
-        if is_key(key := properties.get(rule.by)):
+    for target, key in values_of(snapshot.in_any_tenant(rule.to), rule.by) if lists else ():
+        if is_key(key):
             targets[key].append(target)
     citers = Counter(key for listed in lists.values() for key in set(filter(is_key, listed)))
     stand_ins = _stand_ins(snapshot, rule)
@@ -254,45 +250,57 @@ def _cited(
         documents = unfinished.documents_of(key) if (state, rule.to) == ("unknown", "chunk") else ()
         return Source(state, rule.to, tuple(targets.get(key, ())), rule, key, editable, documents)
 
-    judged = {key: source_of(key) for key in citers}
-    for number, listed in lists.items():
-        if not listed and "" in rule.placeholders:
-            yield (rule.on, number), Source("foreign", rule.to)
-        for value in listed:
-            source = judged[value] if is_key(value) else Source("unknown", rule.to, (), rule, value)
-            yield (rule.on, number), source
+    sources, known = list(map(source_of, citers)), {key: place for place, key in enumerate(citers)}
+
+    def other(source: Source) -> int:
+        sources.append(source)
+        return len(sources) - 1
+
+    nothing = [other(Source("foreign", rule.to))] if "" in rule.placeholders else []
+    places = [
+        [known[own] if is_key(own) else other(Source("unknown", rule.to, (), rule, own)) for own in listed]
+        or nothing
+        for listed in lists.values()
+    ]
+    holders = numbers(lists).repeat(numbers(map(len, places)))
+    return SourceRows(rule.on, holders, numbers(chain.from_iterable(places)), sources)
 
 
-def _cited_by_half_facts(
-    snapshot: GraphSnapshot, rule: Citation, unfinished: Unfinished
-) -> Iterator[tuple[Element, Source]]:
+def _owned(rule: Citation, listing: SourceRows) -> SourceRows:
+    """What is listed, with its lister as its source."""
+    at, owned = lists_of(dict(enumerate(source.targets for source in listing.sources))).items(listing.places)
+    owners, places = np.unique(listing.holders[at], return_inverse=True)
+    return SourceRows(
+        rule.to, owned, places, [Source("live", rule.on, (owner,)) for owner in owners.tolist()]
+    )
+
+
+def _cited_by_half_facts(snapshot: GraphSnapshot, rule: Citation, unfinished: Unfinished) -> SourceRows:
     """A writer may end a relation at a node that is no entity. Its live source supports the other end."""
     frame, links = snapshot.relationships, [link.type for link in snapshot.profile.links]
-    others = frame[~frame["fact"] & ~frame["type"].isin(links)]
+    others = having(frame[~frame["fact"] & ~frame["type"].isin(links)], rule.property)
     lists: dict[int, list[Value]] = defaultdict(list)
     for _, start, end, properties in rows(others, "start", "end", "properties"):
-        for node in (start, end) if rule.property in properties else ():
+        for node in start, end:
             if snapshot.roles[node] == "entity":
                 lists[node] += read_ids(properties[rule.property], rule.separator)
     cited = _cited(snapshot, structs.replace(rule, on="entity"), lists, unfinished, editable=False)
-    return ((element, source) for element, source in cited if source.targets)
+    return cited.only(cited.passing(attrgetter("targets")))
 
 
 def _stand_ins(snapshot: GraphSnapshot, rule: Citation) -> set[Key]:
-    labelled = set(rule.stand_ins)
-    return {
-        key
-        for _, labels, properties in (rows(snapshot.nodes, "labels", "properties") if labelled else ())
-        if not labelled.isdisjoint(labels) and is_key(key := properties.get(rule.by))
-    }
+    marked = snapshot.nodes[labelled(snapshot.nodes, *rule.stand_ins)]
+    return {key for _, key in values_of(marked, rule.by) if is_key(key)}
 
 
-def _linked(snapshot: GraphSnapshot, rule: Link) -> Iterator[tuple[Element, Source]]:
-    frame = snapshot.relationships
-    for link in relationships_of(frame[frame["type"] == rule.type]):
-        node, target = (link.end, link.start) if rule.from_source else (link.start, link.end)
-        if (snapshot.roles[node], snapshot.roles[target]) == (rule.on, rule.to):
-            yield (rule.on, node), Source("live", rule.to, (target,), rule)
+def _linked(snapshot: GraphSnapshot, rule: Link) -> SourceRows:
+    frame, roles = snapshot.relationships, snapshot.nodes["role"]
+    holders, targets = ends_of(frame[frame["type"] == rule.type])[:: -1 if rule.from_source else 1]
+    fits = (roles == rule.on).to_numpy()[snapshot.places.of(holders)]
+    fits &= (roles == rule.to).to_numpy()[snapshot.places.of(targets)]
+    reached, places = np.unique(targets[fits], return_inverse=True)
+    sources = [Source("live", rule.to, (target,), rule) for target in reached.tolist()]
+    return SourceRows(rule.on, holders[fits], places, sources)
 
 
 def _doubt_if_orphaned(source: Source, orphan_chunks: set[int]) -> Source:

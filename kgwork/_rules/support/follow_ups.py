@@ -6,8 +6,8 @@ from kgwork._base.errors import listing
 from kgwork._plan.draft import Draft
 from kgwork._rules.follow_ups import note_prose, note_sourceless_facts
 from kgwork._rules.forget_names import names_of
-from kgwork._rules.support.evidence import Source
 from kgwork._rules.support.impact import SupportImpact
+from kgwork._rules.support.source_table import Source
 from kgwork._rules.tracing import (
     reachable,
 )
@@ -19,9 +19,10 @@ def note_survivors(impact: SupportImpact, draft: Draft) -> Asking[None]:
     """An entity's prose draws on its facts too, so their losses are its own."""
     snapshot, evidence = impact.snapshot, impact.evidence
     lost = {
-        element: any(map(impact.is_forgotten, sources))
-        for element, sources in (*evidence.sources.items(), *evidence.back_references.items())
-        if element not in snapshot.unexamined and evidence.has_sources and any(map(impact.is_dead, sources))
+        element: any(map(impact.is_forgotten, table[element]))
+        for table in ((evidence.sources, evidence.back_references) if evidence.has_sources else ())
+        for element in table.with_any(impact.is_dead)
+        if element not in snapshot.unexamined
     }
     for (role, number), forgotten in list(lost.items()):
         if role == "fact":
@@ -125,7 +126,7 @@ def _with_an_unlisted_end(impact: SupportImpact, touched: Collection[int]) -> As
     if "fact" not in impact.snapshot.profile.incomplete:
         return []
     facts = sorted(
-        {("fact", fact) for entity in touched for fact in impact.evidence.facts_of.get(entity, [])}
+        {("fact", fact) for entity in touched for fact in impact.evidence.facts_of.of(entity).tolist()}
         - impact.gone
     )
     yield from impact.search_source_text(facts)

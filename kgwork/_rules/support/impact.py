@@ -3,8 +3,12 @@
 from collections.abc import Iterable
 from functools import cached_property
 
+import numpy as np
+
+from kgwork._base.arrays import Numbers
 from kgwork._rules.forget_names import Forgetting
-from kgwork._rules.support.evidence import BY_HAND, Source, SupportEvidence
+from kgwork._rules.support.evidence import SupportEvidence
+from kgwork._rules.support.source_table import BY_HAND, Source
 from kgwork._snapshot.columns import ids, rows
 from kgwork._snapshot.requests import Asking, ChunkId, FindNames, SoughtNames
 from kgwork._snapshot.roles import first_key
@@ -74,6 +78,20 @@ class SupportImpact:
         if any(not (self.is_dead(source) or source is BY_HAND) for source in sources):
             return True
         return BY_HAND in sources and not any(map(self.is_forgotten, sources))
+
+    def surely_supported(self, role: str) -> Numbers:
+        """Nearly all that are `supported`, found without a look at each."""
+        found = self.evidence.sources.having(role, lambda own: not (self.is_dead(own) or own is BY_HAND))
+        doubtful = [number for own, number in (*self.erased, *self.discounted) if own == role]
+        return found[~np.isin(found, doubtful)]
+
+    def without_sources_left(self, role: str) -> list[int]:
+        """The examined elements that have `lost_all_sources`."""
+        cited = np.intersect1d(
+            self.evidence.sources.having(role), self.snapshot.of_role(role).index, assume_unique=True
+        )
+        doubtful = cited[~np.isin(cited, self.surely_supported(role))]
+        return [number for number in doubtful.tolist() if self.lost_all_sources((role, number))]
 
     def lost_all_sources(self, element: Element) -> bool:
         return bool(self.sources(element)) and not self.supported([element])

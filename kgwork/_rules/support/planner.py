@@ -3,6 +3,9 @@
 from collections import Counter
 from collections.abc import Collection
 
+import numpy as np
+
+from kgwork._base.arrays import joined
 from kgwork._base.errors import listing
 from kgwork._base.nouns import NOUNS, some
 from kgwork._graph.changes import Change
@@ -14,8 +17,8 @@ from kgwork._plan.repair import Repair
 from kgwork._profiles.schema import Citation, Link
 from kgwork._rules.support import edits
 from kgwork._rules.support.community_planner import delete_empty_communities, put_back_members
-from kgwork._rules.support.evidence import Source
 from kgwork._rules.support.impact import SupportImpact
+from kgwork._rules.support.source_table import Source
 from kgwork._rules.support.steps import Steps
 from kgwork._snapshot.columns import ids
 from kgwork._snapshot.requests import Asking
@@ -54,9 +57,10 @@ class _SupportPlanner(Steps):
     def link(self) -> Asking[None]:
         """Give an entity that has no source of its own the live sources of its facts."""
         impact, ways = self.impact, edits.ways_to_cite(self.evidence)
+        facts_of = self.evidence.facts_of
         unsourced = {
-            entity: [fact for fact in facts if ("fact", fact) not in impact.erased]
-            for entity, facts in self.evidence.facts_of.items()
+            entity: [fact for fact in facts_of.of(entity).tolist() if ("fact", fact) not in impact.erased]
+            for entity in facts_of.keys[~np.isin(facts_of.keys, impact.surely_supported("entity"))].tolist()
             if ("entity", entity) not in self.untouchable and not impact.supported([("entity", entity)])
         }
         naming = yield from impact.chunks_naming(edits.missing_ends(self.snapshot, unsourced, ways))
@@ -104,12 +108,16 @@ class _SupportPlanner(Steps):
     def delete(self) -> Asking[None]:
         snapshot, evidence, impact = self.snapshot, self.evidence, self.impact
         kept = snapshot.protected | {number for role, number in impact.erased if role != "fact"}
-        entities = ids(snapshot.of_role("entity")) - kept - snapshot.repeated
+        sure = joined([impact.surely_supported("entity"), *snapshot.ends_of(impact.surely_supported("fact"))])
+        every = snapshot.of_role("entity").index
+        entities = set(every[~np.isin(every, sure)].tolist()) - kept - snapshot.repeated
         entities = {entity for entity in entities if not impact.supported(evidence.with_facts(entity))}
-        claims = ids(snapshot.of_role("claim")) - kept
-        claims = {claim for claim in claims if impact.lost_all_sources(("claim", claim))}
-        facts = [("fact", fact) for fact in snapshot.facts.index.tolist()]
-        facts = [fact for fact in facts if fact not in impact.gone and impact.lost_all_sources(fact)]
+        claims = set(impact.without_sources_left("claim")) - kept
+        facts = [
+            ("fact", fact)
+            for fact in impact.without_sources_left("fact")
+            if ("fact", fact) not in impact.gone
+        ]
         self.draft.prepare_deletions(entities | claims | impact.orphan_chunks)
         sourceless = set(filter(self._is_meant_to_be_sourceless, entities))
         entities -= sourceless
@@ -140,7 +148,14 @@ class _SupportPlanner(Steps):
             for role in sorted(roles)
             for element_id in self.snapshot.of_role(role).index.tolist()
         ]
-        for element in dict.fromkeys([*self.evidence.sources, *back_references, *naming]):
+        tables = self.evidence.sources, back_references
+        wanted = {
+            *naming,
+            *impact.discounted,
+            *(own for table in tables for own in table.with_any(impact.is_dead)),
+        }
+        wanted |= {("community", node) for node in ids(self.snapshot.of_role("community"))}
+        for element in dict.fromkeys([*(own for table in tables for own in table.in_order(wanted)), *naming]):
             role, number = element
             if element in impact.gone or element in self.untouchable:
                 continue

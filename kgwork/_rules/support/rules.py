@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+from kgwork._base.arrays import distinct, joined, paired, unpaired
 from kgwork._base.errors import KgworkError
 from kgwork._plan.draft import Draft
 from kgwork._profiles.schema import Citation
@@ -12,6 +13,7 @@ from kgwork._rules.forget_names import Forgetting, resolve_names
 from kgwork._rules.protocol import Faults, SourceReference
 from kgwork._rules.support import tracing
 from kgwork._rules.support.checks import check_support
+from kgwork._rules.support.cited_text import CitedText
 from kgwork._rules.support.collisions import discount_collisions, note_collisions
 from kgwork._rules.support.evidence import SupportEvidence, read_support_evidence
 from kgwork._rules.support.follow_ups import note_survivors
@@ -89,7 +91,11 @@ class SupportRules:
 
     def citations(self, elements: ByRole) -> Asking[Citations]:
         yield from ()  # the snapshot has all that it needs
-        return tracing.citations(self._evidence, elements)
+        return self._cited_text.citations(elements)
+
+    @cached_property
+    def _cited_text(self) -> CitedText:
+        return CitedText(self._evidence)
 
     def paths_of(self, entity: int) -> list[SourcePath]:
         return tracing.paths_of(self._evidence, entity)
@@ -102,11 +108,16 @@ class SupportRules:
                     yield SourceReference(number, role == "fact", target, source.state != "dead")
 
     def origins(self) -> Mapping[int, Collection[int]]:
-        origins, evidence = defaultdict[int, set[int]](set), self._evidence
-        for entity in self.snapshot.of_role("entity").index.tolist():
-            for element in evidence.with_facts(entity):
-                for source in evidence.sources.get(element, []):
-                    origins[entity].update(evidence.documents_of(source) or source.targets)
+        origins, evidence, table = defaultdict[int, set[int]](set), self._evidence, self._evidence.sources
+        entities = self.snapshot.of_role("entity").index.to_numpy()
+        ends, facts = evidence.facts_of.items(entities)
+        at, of_facts = table.of_each("fact", facts)
+        places, sources = unpaired(
+            distinct(joined([paired(*table.of_each("entity", entities)), paired(ends[at], of_facts)]))
+        )
+        leading_to = [evidence.documents_of(source) or source.targets for source in table.sources]
+        for entity, source in zip(entities[places].tolist(), sources.tolist(), strict=True):
+            origins[entity].update(leading_to[source])
         return origins
 
     def chunks_by_document(self) -> Mapping[int, Collection[int]]:
@@ -114,7 +125,13 @@ class SupportRules:
 
     def referrers(self) -> Iterator[tuple[int, int]]:
         evidence = self._evidence
-        for (role, holder), listed in (*evidence.back_references.items(), *evidence.sources.items()):
+        tables = evidence.back_references, evidence.sources
+        listing = (
+            (own, table[own])
+            for table in tables
+            for own in table.with_any(lambda s: s.to in ("fact", "entity"))
+        )
+        for (role, holder), listed in listing:
             for to, target in (
                 reached for source in listed if role != "fact" for reached in source.reaches()
             ):

@@ -1,9 +1,10 @@
 """Under the `support` rules: a draft, with what its repairs so far delete and edit."""
 
+from collections import Counter
 from collections.abc import Iterable
 from typing import Any
 
-from kgwork._base.arrays import numbers
+from kgwork._base.arrays import joined, numbers
 from kgwork._graph.changes import Change, UpdateNode, UpdateRelationship
 from kgwork._graph.model import edited
 from kgwork._graph.values import Properties
@@ -22,15 +23,9 @@ class Steps:
         self.evidence = evidence = impact.evidence
         self.snapshot = snapshot = impact.snapshot
         # An id that a full list repeats is one reference.
-        cited = {
-            element: len({source.value for source in sources if source.editable})
-            for element, sources in evidence.sources.items()
-        }
-        self.draft = Draft(
-            snapshot,
-            numbers(n for (role, n), count in cited.items() if role != "fact" for _ in range(count)),
-            {number: count for (role, number), count in cited.items() if role == "fact"},
-        )
+        holders = evidence.sources.distinct_by(lambda source: (source.value,) if source.editable else None)
+        of_facts = Counter(holders.pop("fact", numbers(())).tolist())
+        self.draft = Draft(snapshot, joined(holders.values()), dict(of_facts))
         self.untouchable = snapshot.unexamined | {(str(snapshot.roles[n]), n) for n in snapshot.protected}
         self.deleted_by: dict[Element, int] = {}
         self.conditions = Conditions(impact, self.draft, self.deleted_by)

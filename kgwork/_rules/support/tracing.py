@@ -1,9 +1,12 @@
 """Under the `support` rules: follow entities, facts and claims to their sources."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 
-from kgwork._base.arrays import lists_of, numbers
-from kgwork._rules.support.evidence import BY_HAND, Source, SupportEvidence
+import numpy as np
+
+from kgwork._base.arrays import Mask, joined
+from kgwork._rules.support.evidence import SupportEvidence
+from kgwork._rules.support.source_table import BY_HAND, Source, Test
 from kgwork._rules.tracing import (
     ALL_GONE,
     NO_SOURCE,
@@ -16,8 +19,6 @@ from kgwork._rules.tracing import (
     paths_onward,
     step_to,
 )
-from kgwork._snapshot.citations import ByRole, Citations, with_ends
-from kgwork._snapshot.columns import ids
 from kgwork._snapshot.snapshot import Element
 
 
@@ -27,30 +28,30 @@ def trace_support(evidence: SupportEvidence) -> Tracing:
     roots = set() if len(snapshot.in_any_tenant("document")) else evidence.orphan_chunks
     roots = {chunk for chunk in roots if ("chunk", chunk) not in evidence.sources}
 
-    def sources(elements: Iterable[Element]) -> list[Source]:
-        return [source for element in elements for source in evidence.sources.get(element, [])]
+    table, every = evidence.sources, np.sort(snapshot.of_role("entity").index)
 
-    def untraced(listed: Mapping[int, list[Source]]) -> dict[int, str]:
-        return {
-            number: _why_unsupported(own_sources)
-            for number, own_sources in listed.items()
-            if not any(
-                source.state == "live" or source is BY_HAND or not roots.isdisjoint(source.targets)
-                for source in own_sources
-            )
-        }
+    def is_traced(source: Source) -> bool:
+        return source.state == "live" or source is BY_HAND or not roots.isdisjoint(source.targets)
 
-    of_entities = {
-        entity: sources(evidence.with_facts(entity)) for entity in sorted(ids(snapshot.of_role("entity")))
-    }
-    entities = untraced(of_entities)
+    def passes(test: Test) -> Mask:
+        """Of each entity, whether it or one of its facts has such a source."""
+        return np.isin(
+            every, joined([table.having("entity", test), *snapshot.ends_of(table.having("fact", test))])
+        )
+
+    def why(elements: Iterable[Element]) -> str:
+        return _why_unsupported([source for element in elements for source in table.get(element, [])])
+
+    entities = {entity: why(evidence.with_facts(entity)) for entity in every[~passes(is_traced)].tolist()}
     if snapshot.profile.facts_cite_sources:
-        facts = untraced({fact: sources([("fact", fact)]) for fact in snapshot.facts.index.tolist()})
+        untraced = snapshot.facts.index[~np.isin(snapshot.facts.index, table.having("fact", is_traced))]
+        facts = {fact: why([("fact", fact)]) for fact in untraced.tolist()}
     else:
         facts = facts_at(snapshot, entities)
-    cited = {source for listed in of_entities.values() for source in listed if source.targets}
+    own = table.of_each("entity", every), table.of_each("fact", np.unique(evidence.facts_of.values_of(every)))
+    cited = (table.sources[place] for place in np.unique(joined(places for _, places in own)).tolist())
     used = {node for source in cited for node in (*source.targets, *evidence.documents_of(source))}
-    on_chunks = sum(any(s.to == "chunk" and s.targets for s in listed) for listed in of_entities.values())
+    on_chunks = int(passes(lambda source: source.to == "chunk" and source.targets).sum())
     return Tracing(entities, facts, used, on_chunks if snapshot.profile.chunks_need_documents else 0)
 
 
@@ -86,26 +87,3 @@ def _followed(evidence: SupportEvidence, source: Source) -> Iterator[SourcePath]
             [step_to(snapshot, document) for document in documents],
             lost=role == "chunk" and target in evidence.orphan_chunks,
         )
-
-
-def citations(evidence: SupportEvidence, elements: ByRole) -> Citations:
-    snapshot = evidence.snapshot
-
-    def cited(*citers: Element) -> set[int]:
-        sources = [source for citer in citers for source in evidence.sources.get(citer, [])]
-        chunks = {chunk for source in sources if source.to == "chunk" for chunk in source.targets}
-        documents = {node for source in sources if source.to == "document" for node in source.targets}
-        if not (documents and "chunk" in snapshot.profile.nodes):
-            return chunks | documents
-        # A document stands for its chunks, unless one of them is cited.
-        parts = (evidence.chunks_of.get(document, {document}) for document in documents)
-        return chunks.union(*filter(chunks.isdisjoint, parts))
-
-    def of(role: str, number: int) -> list[int]:
-        own = cited((role, number))
-        return sorted(own if own or role != "entity" else cited(*evidence.with_facts(number)))
-
-    sourceless = numbers(()) if snapshot.profile.facts_cite_sources else elements.get("fact", numbers(()))
-    asked = with_ends(snapshot, elements, sourceless).items()
-    own = {role: lists_of({n: of(role, n) for n in every.tolist()}) for role, every in asked}
-    return Citations(snapshot, own, sourceless)
