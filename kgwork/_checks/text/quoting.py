@@ -88,11 +88,12 @@ def _quotes(
     documents = document_names(graph.rules, set(sources))
     texts = graph.source_texts.of_sources(sources)
     while page := list(islice(texts, _SOURCES_AT_ONCE)):
-        indexed = [
-            (IndexedText(text), cache(partial(nearest_in, documents[source]))) for source, text in page
+        indexed = [IndexedText(text) for _, text in page]
+        nearest = [
+            partial(_nearest, sentences, cache(partial(nearest_in, documents[source])), quotes)
+            for (source, _), sentences in zip(page, indexed, strict=True)
         ]
-        letters = initials_of([sentences.words for sentences, _ in indexed])
-        firsts = numbers(_nearest(sentences, quoted, quotes, (), "") for sentences, quoted in indexed)
+        letters, firsts = initials_of([own.words for own in indexed]), numbers(own((), "") for own in nearest)
         for role, sieved in by_role.items():
             at, places = askers[role].items(numbers(source for source, _ in page))
             chosen[role][places] = firsts[at]
@@ -102,7 +103,7 @@ def _quotes(
             at, places, named = at[is_near], places[is_near], sieved.named(places[is_near])
             written = iter(sieve.written(numbers(chain.from_iterable(named))))
             chosen[role][places] = [
-                _nearest(*indexed[n], quotes, list(islice(written, len(own))), said.get((role, number), ""))
+                nearest[n](list(islice(written, len(own))), said.get((role, number), ""))
                 for n, own, number in zip(at.tolist(), named, sieved.elements[places].tolist(), strict=True)
             ]
     return list(quotes), chosen
