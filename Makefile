@@ -6,7 +6,7 @@ PIP_INSTALL := $(BIN)/python -m pip install --quiet --no-compile
 # A module is compiled at its first use, and kept. Many container images turn the keeping off.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo install lab test test-fast stress stress-properties stress-newest interop lint neo4j bench bench-graphcheck bench-workbench bench-search bench-dashboard bench-commit bench-edits bench-folder bench-text bench-forget bench-verify bench-retrieval bench-matching bench-ingest bench-names bench-facts
+.PHONY: demo install lab test test-fast stress stress-properties stress-newest interop lint neo4j bench bench-growth bench-graphcheck bench-workbench bench-search bench-dashboard bench-commit bench-edits bench-folder bench-text bench-forget bench-verify bench-retrieval bench-matching bench-ingest bench-names bench-facts
 
 demo: .venv/installed-demo
 	@$(BIN)/kgwork demo
@@ -48,6 +48,10 @@ neo4j: $(INSTALLED)
 
 bench: $(INSTALLED)
 	$(BIN)/python -m benchmarks.repair_speed $(ARGS)
+
+# Making the graph of 5 million entities takes 8 GB of memory, and it and its run take as much disk.
+bench-growth: $(INSTALLED)
+	$(BIN)/python -m benchmarks.audit_growth $(ARGS)
 
 # GraphCheck needs Python 3.12 or later: `python3.12`, or the one that PYTHON312 names.
 bench-graphcheck: $(INSTALLED)

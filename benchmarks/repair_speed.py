@@ -16,7 +16,7 @@ import neo4j
 from benchmarks import bare, entity_loop
 from benchmarks.damaged_graph import damaged_graph
 from devtools import neo4j_server
-from kgwork._frameworks.load import load
+from kgwork._base.arrays import pages
 from kgwork._graph.connect import open_store
 
 WARM_UP = 10_000  # Neo4j needs this many to compile the loop's queries fully
@@ -86,9 +86,15 @@ def time_reports(graph: str, rounds: int) -> None:
     print(f"  with notebooks and report, against without: {statistics.median(ratios):.2f} times")
 
 
+def first_audit(graph: str, *flags: str) -> tuple[float, float]:
+    """With no earlier one to compare with."""
+    shutil.rmtree("reports", ignore_errors=True)
+    return kgwork("audit", "--graph", graph, "--no-report", *flags)
+
+
 def time_embeddings(graph: str) -> None:
     def audits() -> tuple[float, float]:
-        every = [kgwork("audit", "--graph", graph, "--no-report") for _ in range(3)]
+        every = [first_audit(graph) for _ in range(3)]
         return statistics.median(seconds for seconds, _ in every), max(peak for _, peak in every)
 
     without, _ = audits()
@@ -127,15 +133,24 @@ def time_loop(session: neo4j.Session, sample: int) -> float:
 
 
 def fill(graph: str, entities: int, named: bool = False) -> None:
+    """In larger transactions than an import's, which saves minutes."""
+    made, ids = damaged_graph(entities, named=named), list[int]()
     with open_store(graph, create=True) as store:
-        load(store, damaged_graph(entities, named=named))
+        for page in pages(len(made.nodes)):
+            with store.write() as transaction:
+                ids += transaction.create_nodes(made.nodes[page])
+        for relationship in made.relationships:
+            relationship.start, relationship.end = ids[relationship.start], ids[relationship.end]
+        for page in pages(len(made.relationships), 50_000 if "://" in graph else 1_000_000):
+            with store.write() as transaction:
+                transaction.create_relationships(made.relationships[page])
         info = store.info()
     print(f"{info.store} {info.version}: {info.nodes:,} nodes, {info.relationships:,} relationships")
 
 
 def on_neo4j(
     entities: int, rounds: int, sample: int, *, reports: bool, embeddings: bool, named: bool
-) -> dict[str, float]:
+) -> None:
     with neo4j_server.running(heap="4g", page_cache="3g") as server, server.driver() as driver:
         os.environ.update(server.environment(), NEO4J_DATABASE="neo4j")
 
@@ -161,28 +176,24 @@ def on_neo4j(
             print(
                 f"  the loop: {loop:.0f} s, {loop / (figures['audit'] + figures['apply']):.1f} times as long"
             )
-    return figures
 
 
-def embedded(
-    entities: int, rounds: int, _: int, *, reports: bool, embeddings: bool, named: bool
-) -> dict[str, float]:
+def embedded(entities: int, rounds: int, _: int, *, reports: bool, embeddings: bool, named: bool) -> None:
     with tempfile.TemporaryDirectory(dir=".") as folder:
         fill(graph := f"{folder}/graph.db", entities, named)
-        figures = compare(graph, None, rounds)
+        compare(graph, None, rounds)
         if reports:
             time_reports(graph, rounds)
         if embeddings:
             time_embeddings(graph)
-    return figures
 
 
 def main() -> None:
     stores = {"neo4j": on_neo4j, "embedded": embedded}
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--entities", type=int, nargs="+", default=[100_000, 1_000_000])
+    parser.add_argument("--entities", type=int, default=100_000)
     parser.add_argument("--stores", choices=stores, nargs="+", default=list(stores))
-    parser.add_argument("--rounds", type=int, default=3, help="at the first size; the others get one")
+    parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--sample", type=int, default=5_000, help="of the loop; 0 leaves it out")
     parser.add_argument("--no-reports", dest="reports", action="store_false")
     parser.add_argument("--no-embeddings", dest="embeddings", action="store_false")
@@ -192,19 +203,8 @@ def main() -> None:
         os.chdir(scratch)  # away from any .env or kgwork.toml
         os.environ.update(KGWORK_NOTIFY_URL="")
         for measure in map(stores.__getitem__, options.stores):
-            smallest, *others = options.entities
-            first = measure(
-                smallest,
-                options.rounds,
-                options.sample,
-                named=options.named,
-                reports=options.reports,
-                embeddings=options.embeddings,
-            )
-            for size in others:
-                later = measure(size, 1, options.sample, named=options.named, reports=False, embeddings=False)
-                growth = ", ".join(f"{name} {later[name] / first[name]:.1f}" for name in ("audit", "apply"))
-                print(f"  {size / smallest:g} times the entities, and times as long: {growth}")
+            chosen = {name: getattr(options, name) for name in ("reports", "embeddings", "named")}
+            measure(options.entities, options.rounds, options.sample, **chosen)
 
 
 if __name__ == "__main__":
