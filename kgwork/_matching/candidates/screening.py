@@ -45,10 +45,16 @@ def screened(pairs: Pairs, record_set: RecordSet, settings: Matching) -> Pairs:
     undecided = np.flatnonzero(~kept)
     work = np.cumsum(words.sizes[a[undecided]] * words.sizes[b[undecided]]) // _WORD_PAIRS_AT_ONCE
     for page in np.split(undecided, np.flatnonzero(np.diff(work)) + 1):
-        (ours, our_last), (theirs, their_last) = _without_partner(words, a[page], b[page])
-        reworded = our_last & their_last & ~proper[a[page]] & ~proper[b[page]]
-        is_enough = most_with_replacements(ours + theirs) + _ROUNDING >= needed[page]
-        kept[page] = (ours == 0) | (theirs == 0) | is_enough | reworded
+        hopeful = page
+        for by_spelling in False, True:  # first sounds alone settle most, and are quicker to compare
+            one, other = a[hopeful], b[hopeful]
+            (ours, our_last), (theirs, their_last) = _without_partner(
+                words, one, other, by_spelling=by_spelling
+            )
+            reworded = our_last & their_last & ~proper[one] & ~proper[other]
+            is_enough = most_with_replacements(ours + theirs) + _ROUNDING >= needed[hopeful]
+            hopeful = hopeful[(ours == 0) | (theirs == 0) | is_enough | reworded]
+        kept[hopeful] = True
     # An acronym stands for two words or more, beside one that both names have.
     for short, long in (a, b), (b, a):
         doubtful = np.flatnonzero(~kept & (words.sizes[long] > 2))
@@ -69,7 +75,9 @@ def _words_of(names: Sequence[ParsedName], record_set: RecordSet) -> _Words:
     return _Words(sizes, np.cumsum(sizes) - sizes, words, shares, _hashes(stems), np.array(sounds, np.int64))
 
 
-def _without_partner(words: _Words, a: Places, b: Places) -> Iterator[tuple[NDArray[np.float64], Mask]]:
+def _without_partner(
+    words: _Words, a: Places, b: Places, *, by_spelling: bool
+) -> Iterator[tuple[NDArray[np.float64], Mask]]:
     """For each side, the share of the name that has no partner, and whether that is only its last word."""
     our_pairs, ours = _spread(words.starts[a], words.sizes[a])
     their_pairs, theirs = _spread(words.starts[b], words.sizes[b])
@@ -77,8 +85,10 @@ def _without_partner(words: _Words, a: Places, b: Places) -> Iterator[tuple[NDAr
     left, right = _spread((np.cumsum(words.sizes[b]) - words.sizes[b])[our_pairs], words.sizes[b][our_pairs])
     fits, sounds = words.stems[ours][left] == words.stems[theirs][right], words.sounds[ours][left]
     near = np.flatnonzero(~fits & (sounds == words.sounds[theirs][right]) & (sounds > 0))
-    sides = ours[left[near]].tolist(), theirs[right[near]].tolist()
-    fits[near] = may_be_variants(*(list(map(words.words.__getitem__, side)) for side in sides))
+    fits[near] = True
+    if by_spelling:
+        sides = ours[left[near]].tolist(), theirs[right[near]].tolist()
+        fits[near] = may_be_variants(*(list(map(words.words.__getitem__, side)) for side in sides))
     for names, pairs, own, matched in (a, our_pairs, ours, left[fits]), (b, their_pairs, theirs, right[fits]):
         alone, sizes = np.ones(len(own), bool), words.sizes[names]
         alone[matched] = False
