@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from array import array
 from collections import Counter
 from collections.abc import Collection, Sequence
 from typing import Any
@@ -47,39 +48,38 @@ class Gathered:
         self._packed = PackedProperties()
         self._labels: dict[tuple[str, ...], int] = {}
         self._types: dict[str, int] = {}
-        self._nodes: dict[str, list[Any]] = {"id": [], "labels": [], "properties": []}
-        self._relationships: dict[str, list[Any]] = {
-            name: [] for name in ("id", "type", "start", "end", "properties")
+        self._nodes = {"id": array("q"), "labels": array("i"), "properties": array("i")}
+        self._relationships = {"id": array("q")} | {
+            name: array("i") for name in ("type", "start", "end", "properties")
         }
 
     def add_nodes(self, page: Sequence[Node]) -> None:
-        columns, known = self._nodes, self._labels
-        columns["id"].append(ids := numbers([node.id for node in page]))
-        if ids.max(initial=0) >= MOST_NODES:
-            raise KgworkError(
-                f"The graph has a node with the id {ids.max():,}. kgwork reads ids below {MOST_NODES:,}."
-            )
-        columns["labels"].append(_small([known.setdefault(node.labels, len(known)) for node in page]))
-        columns["properties"].append(self._packed.add([node.properties for node in page]))
+        columns, known, ids = self._nodes, self._labels, [node.id for node in page]
+        _require_small(ids)
+        columns["id"].fromlist(ids)
+        columns["labels"].fromlist([known.setdefault(node.labels, len(known)) for node in page])
+        columns["properties"].frombytes(self._packed.add([node.properties for node in page]).tobytes())
 
     def add_relationships(self, page: Sequence[Relationship]) -> None:
         columns, known = self._relationships, self._types
-        columns["id"].append(numbers([element.id for element in page]))
-        columns["type"].append(_small([known.setdefault(element.type, len(known)) for element in page]))
-        columns["start"].append(_small([element.start for element in page]))
-        columns["end"].append(_small([element.end for element in page]))
-        columns["properties"].append(self._packed.add([element.properties for element in page]))
+        starts, ends = [element.start for element in page], [element.end for element in page]
+        _require_small(starts + ends)
+        columns["id"].fromlist([element.id for element in page])
+        columns["type"].fromlist([known.setdefault(element.type, len(known)) for element in page])
+        columns["start"].fromlist(starts)
+        columns["end"].fromlist(ends)
+        columns["properties"].frombytes(self._packed.add([own.properties for own in page]).tobytes())
 
     def nodes(self) -> pd.DataFrame:
-        columns = {name: joined(parts) for name, parts in self._nodes.items()}
+        columns = {name: np.array(column) for name, column in self._nodes.items()}
         return self._frame(columns | {"labels": categorical(self._labels, columns["labels"])})
 
     def relationships(self) -> pd.DataFrame:
-        """It can be asked for once, since each column's pages go as it is joined."""
-        parts = self._relationships
-        ids = joined(parts.pop("id"))
+        """It can be asked for once, since it takes the columns over."""
+        gathered = self._relationships
+        ids = np.asarray(gathered.pop("id"))
         order = slice(None) if (ids[:-1] < ids[1:]).all() else _order_of(ids)
-        columns = {name: joined(parts.pop(name))[order] for name in list(parts)}
+        columns = {name: np.asarray(gathered.pop(name))[order] for name in list(gathered)}
         return self._frame(columns | {"id": ids[order], "type": categorical(self._types, columns["type"])})
 
     def _frame(self, columns: dict[str, Any]) -> pd.DataFrame:
@@ -89,8 +89,11 @@ class Gathered:
         return _frame(pd.Index(columns.pop("id"), name="id", copy=False), columns)
 
 
-def _small(values: list[int]) -> Numbers:
-    return np.fromiter(values, np.int32, len(values))
+def _require_small(nodes: list[int]) -> None:
+    if (highest := max(nodes, default=0)) >= MOST_NODES:
+        raise KgworkError(
+            f"The graph has a node with the id {highest:,}. kgwork reads those below {MOST_NODES:,}."
+        )
 
 
 def _order_of(ids: Numbers) -> Numbers:
@@ -130,6 +133,8 @@ def described(
         )
         label = categorical([*tenant.categories, None, *label.categories], either)
     columns = {"role": role, "label": label, "key": text_column(keys), "name": text_column(names)}
+    del keys, names
+    pa.default_memory_pool().release_unused()  # Arrow would keep the pages' memory for itself
     columns |= {name: nodes[name].array for name in ("labels", "properties")}
     columns |= {"tenant": tenant, "protected": _protected(nodes, protect), "named": named}
     return _frame(nodes.index, columns | {"repeated": _repeated(columns["key"], scope, tenant)})
