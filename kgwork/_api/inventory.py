@@ -11,7 +11,7 @@ from kgwork._base.errors import listing
 from kgwork._base.text import fold_for_search
 from kgwork._rules.forget_names import handle, names_of
 from kgwork._rules.tracing import SourcePath
-from kgwork._snapshot.columns import rows
+from kgwork._snapshot.columns import ends_of, rows
 
 
 class Contribution(NamedTuple):
@@ -32,6 +32,13 @@ class Inventory:
     @property
     def network(self) -> Network:
         return network_of(self.exploration)
+
+    @cached_property
+    def names_of_ends(self) -> list[dict[int, str]]:
+        """By fact, the name of its start; and likewise of its end."""
+        facts = self.snapshot.in_any_tenant("fact")
+        names = (self.snapshot.names_of("entity", ends) for ends in ends_of(facts))
+        return [dict(zip(facts.index.tolist(), own, strict=True)) for own in names]
 
     @cached_property
     def degrees(self) -> dict[int, int]:

@@ -10,11 +10,12 @@ from kgwork._apply.journal import Entry, Journal
 from kgwork._apply.late_references import late_references
 from kgwork._apply.merging import Merges
 from kgwork._apply.new_vectors import NewVectors
-from kgwork._apply.preparing import Prepared, one_ahead
+from kgwork._apply.preparing import Prepared
 from kgwork._apply.writer import Writer, in_batches, require_graph, require_original, start_journal
 from kgwork._base.errors import KgworkError, MassDeleteError
 from kgwork._base.files import not_fatal
 from kgwork._base.progress import progress
+from kgwork._base.threads import ahead
 from kgwork._frameworks.address import from_run
 from kgwork._frameworks.companions.changes import UpdateRow
 from kgwork._frameworks.companions.protocol import Companion
@@ -106,7 +107,7 @@ def apply_plan(
         writer.skip(forget, f"The forget is skipped whole. {obstacle}")
         pending = [repair for repair in pending if not is_whole(repair.kind)]
     with progress("Applying", len(pending), "repairs") as bar:
-        for batch in one_ahead(map(Prepared, in_batches(pending, batch_size, for_folder=for_folder))):
+        for batch in ahead(map(Prepared, in_batches(pending, batch_size, for_folder=for_folder))):
             if not go_on():
                 break
             writer.commit(batch, context)

@@ -1,15 +1,11 @@
 """What can be worked out for a batch without the graph, while the store is busy with the one before."""
 
-from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
+from collections.abc import Sequence
 
 from msgspec import structs
 
 from kgwork._plan.footprint import Footprint, footprint_of
 from kgwork._plan.repair import Repair
-
-T = TypeVar("T")
 
 
 class Prepared:
@@ -21,12 +17,3 @@ class Prepared:
     def footprint(self) -> Footprint:
         """A copy, since each try adds to it."""
         return Footprint(**{name: part.copy() for name, part in vars(self._footprint).items()})
-
-
-def one_ahead(items: Iterator[T]) -> Iterator[T]:
-    """The same items. A thread makes the next one while this one is in use."""
-    with ThreadPoolExecutor(1) as thread:
-        coming = thread.submit(next, items, None)
-        while (item := coming.result()) is not None:
-            coming = thread.submit(next, items, None)
-            yield item

@@ -7,10 +7,11 @@ from collections.abc import Callable, Iterator, Mapping
 from kgwork._apply.batch import BatchRun, Context
 from kgwork._apply.companions import require_idle
 from kgwork._apply.journal import Entry, Journal
-from kgwork._apply.preparing import Prepared, one_ahead
+from kgwork._apply.preparing import Prepared
 from kgwork._apply.writer import Writer, require_graph, require_original
 from kgwork._base.errors import KgworkError, counted
 from kgwork._base.progress import progress
+from kgwork._base.threads import ahead
 from kgwork._frameworks.address import from_run
 from kgwork._frameworks.connect import beside, open_companion
 from kgwork._graph.recorded import inverse
@@ -62,7 +63,7 @@ def undo_journal(
         return barred, *_reversals(free[::-1], dependants, context)
 
     with progress("Undoing", len(applied), "repairs") as bar:
-        for barred, batch, own_context in one_ahead(map(prepare, _in_force(journal, applied))):
+        for barred, batch, own_context in ahead(map(prepare, _in_force(journal, applied))):
             for reason, entries in barred.items():
                 writer.skip([_reversal(entry, []) for entry in entries], reason)
             if batch.repairs:

@@ -2,11 +2,12 @@
 
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from itertools import chain
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
+from kgwork._base.deferred import pd
 from kgwork._base.stop import with_checkpoints
 
 Numbers: TypeAlias = NDArray[np.signedinteger[Any]]
@@ -81,30 +82,40 @@ def spans(starts: Numbers, lengths: Numbers) -> tuple[Numbers, Numbers]:
 
 
 class Places:
-    """Where each of some distinct nodes stands among them. It has an entry for each id in their range."""
+    """Where each of some distinct nodes stands among them."""
 
     def __init__(self, nodes: Numbers) -> None:
-        self._before = (
-            int(nodes.min()) if len(nodes) else 0
-        ) - 1  # the first entry and the last are for all others
-        self._places = np.full(int(nodes.max(initial=self._before)) - self._before + 2, -1, np.int32)
-        self._places[nodes - self._before] = np.arange(len(nodes), dtype=np.int32)
-        self._each = memoryview(self._places)  # type: ignore[arg-type]
+        lowest, highest = (int(nodes.min()), int(nodes.max())) if len(nodes) else (0, 0)
+        # A table with an entry for each id in their range is much the quickest, unless most would be empty.
+        self._scattered = (
+            pd.Index(nodes, dtype="int64") if highest - lowest > 16 * len(nodes) + 2**16 else None
+        )
+        self._before = lowest - 1  # the first entry and the last stand for all other ids
+        self._table = np.full(highest - lowest + 3 if self._scattered is None else 0, -1, np.int32)
+        if self._scattered is None:
+            self._table[nodes - self._before] = np.arange(len(nodes), dtype=np.int32)
+        self._entries = self._table.data
 
     def of(self, nodes: Numbers) -> Numbers:
         """-1 for one that is not among them."""
-        return self._places.take(nodes - self._before, mode="clip")
+        if self._scattered is not None:
+            return narrow(self._scattered.get_indexer(pd.Index(nodes, dtype="int64")))
+        return self._table.take(nodes - self._before, mode="clip")
 
     def has(self, nodes: Numbers) -> Mask:
         return self.of(nodes) >= 0
 
     def __getitem__(self, node: int) -> int:
-        if 0 < (at := node - self._before) < len(self._each) and (place := self._each[at]) >= 0:
+        if 0 < (at := node - self._before) < len(self._entries) and (place := self._entries[at]) >= 0:
             return place
-        raise KeyError(node)
+        if self._scattered is None:
+            raise KeyError(node)
+        return cast("int", self._scattered.get_loc(node))
 
     def __contains__(self, node: int) -> bool:
-        return 0 < (at := node - self._before) < len(self._each) and self._each[at] >= 0
+        if self._scattered is not None:
+            return node in self._scattered
+        return 0 < (at := node - self._before) < len(self._entries) and self._entries[at] >= 0
 
 
 class Lists(NamedTuple):
@@ -116,8 +127,9 @@ class Lists(NamedTuple):
 
     def of(self, key: int) -> Numbers:
         place = self.keys.searchsorted(key)
-        is_known = place < len(self.keys) and self.keys[place] == key
-        return self.values[self.bounds[place] : self.bounds[place + is_known]]
+        if place == len(self.keys) or self.keys[place] != key:
+            return self.values[:0]
+        return self.values[self.bounds[place] : self.bounds[place + 1]]
 
     def lengths(self, keys: Numbers) -> Numbers:
         return self._spans(keys)[1]

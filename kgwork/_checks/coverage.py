@@ -10,6 +10,7 @@ import numpy as np
 from kgwork._base.deferred import pd
 from kgwork._checks.check import Examined, check
 from kgwork._provenance.contributions import FORMER_LINK, was_removed
+from kgwork._provenance.uris import chapter_id
 from kgwork._snapshot.columns import coded, rows
 from kgwork._snapshot.findings import Checked, Row, rows_about
 from kgwork._snapshot.markers import markers_in
@@ -39,7 +40,7 @@ def chunks_without_entities(graph: Examined) -> Checked:
                 unused[chunk] = f"in {snapshot.names[document]}"
     if unused and snapshot.profile.is_own_schema:
         cited = snapshot.nodes["key"][snapshot.nodes.index.isin(graph.cited)].dropna()
-        chapters = set(cited.str.replace("-p[0-9]+$", "", regex=True))  # of the paragraphs that are cited
+        chapters = set(map(chapter_id, cited.tolist()))  # of the paragraphs that are cited
         unused = {
             chunk: detail
             for chunk, detail in unused.items()

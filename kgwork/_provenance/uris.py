@@ -6,6 +6,7 @@ EMBEDDED_REFERENCE_URI_RE = re.compile(r'\b(?:doc|kg|inno)://[^\s<>"\')]+')
 
 _URI = re.compile(r"(doc|kg|inno)://(\S.*)")
 _FRAGMENT = re.compile(r"(.+)-c[0-9]+(-p[0-9]+)?", re.DOTALL)
+_PARAGRAPH = re.compile("-p[0-9]+$")
 BARE_DOCUMENT = re.compile(r"docid-[0-9]\S*")
 
 
@@ -62,6 +63,11 @@ def resolve_source_reference(fragment_id_or_uri: str) -> tuple[str, str] | None:
     if parsed is None or parsed[0] == "Entity":
         return parsed
     return "Document", root_document_id(parsed[1])
+
+
+def chapter_id(fragment_id: str) -> str:
+    """`ID-cN` for `ID-cN-pN`. Any other id stays."""
+    return _PARAGRAPH.sub("", fragment_id)
 
 
 def root_document_id(fragment_id: str) -> str:

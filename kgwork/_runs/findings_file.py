@@ -49,22 +49,16 @@ def open_findings(path: Path) -> tuple[Findings, Iterator[list[Finding]]]:
     return structs.replace(head, findings=[]), _pages(path) if is_in_lines else iter([head.findings])
 
 
-def findings_in(path: Path) -> Findings:
-    head, pages = open_findings(path)
-    return structs.replace(head, findings=[finding for page in pages for finding in page])
-
-
 def _pages(path: Path) -> Iterator[list[Finding]]:
-    decoder, is_closed = msgspec.json.Decoder(list[Finding]), False
+    decoder, way_out = msgspec.json.Decoder(list[Finding]), "Restore it, or start a new audit."
     with path.open("rb") as file:
         file.readline()
-        while not is_closed:
-            lines = file.read(_BYTES_AT_ONCE) + file.readline()
-            is_closed = (b"\n" + lines[-3:]).endswith(b"\n" + _CLOSING)
+        while lines := (file.read(_BYTES_AT_ONCE) + file.readline()).rstrip():
+            is_last = (b"\n" + lines[-3:]).endswith(b"\n" + _CLOSING)
             try:
-                # With no lines, the end is missing, and so is the bracket.
-                yield decoder.decode(b"[" + lines.removesuffix(_CLOSING).rstrip(b",\n") + b"]" * bool(lines))
+                yield decoder.decode(b"[" + lines.removesuffix(_CLOSING).rstrip(b",\r\n") + b"]")
             except (msgspec.DecodeError, UnicodeDecodeError) as error:
-                raise KgworkError(
-                    f"{path} cannot be read: {error}. Restore it, or start a new audit."
-                ) from error
+                raise KgworkError(f"{path} cannot be read: {error}. {way_out}") from error
+            if is_last:
+                return
+    raise KgworkError(f"{path} cannot be read: its end is missing. {way_out}")

@@ -35,7 +35,7 @@ from kgwork._review.approval import (
 )
 from kgwork._runs import settings
 from kgwork._runs.excerpts import EXCERPTS_VERSION, Excerpts
-from kgwork._runs.findings_file import Findings, findings_in, open_findings
+from kgwork._runs.findings_file import Findings, open_findings
 from kgwork._runs.memory import is_kept, keep, once
 from kgwork._runs.state import STATE_VERSION, State
 from kgwork._runs.summary import SUMMARY_VERSION, Summary
@@ -221,11 +221,6 @@ def _require_digest(folder: Path, found: str, digest: str) -> None:
 def findings_in_pages(folder: Path) -> tuple[Findings, Iterator[list[Finding]]]:
     require_unpurged(folder)
     return open_findings(folder / FINDINGS)
-
-
-def read_findings(folder: Path) -> Findings:
-    require_unpurged(folder)
-    return findings_in(folder / FINDINGS)
 
 
 def write_excerpts(folder: Path, excerpts: Excerpts) -> None:

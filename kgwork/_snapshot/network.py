@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kgwork._base.arrays import Numbers, Places, joined, narrow, pages, paired, run_starts, unpaired
+from kgwork._base.arrays import Numbers, Places, distinct, joined, narrow, pages, paired, run_starts, unpaired
 from kgwork._base.deferred import pd
 from kgwork._snapshot.columns import ends_of
 
@@ -23,7 +23,7 @@ def network_of(facts: pd.DataFrame) -> Network:
 
 
 def network_between(starts: Numbers, ends: Numbers) -> Network:
-    entities = np.flatnonzero(np.bincount(joined([starts, ends])))
+    entities = distinct(np.sort(joined([starts, ends]))).astype(np.int64)
     pairs = paired(np.minimum(starts, ends), np.maximum(starts, ends))[starts != ends]
     pairs.sort()
     pairs, places = pairs[run_starts(pairs)], Places(entities)

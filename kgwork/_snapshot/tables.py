@@ -128,10 +128,7 @@ def described(
     role, label, scope, tenant = (categorical([own[n] for own in kinds], kind) for n in range(4))
     if profile.tenant_is_label:
         tenant = tenant if profile.tenant else _tenants_by_label(nodes, role == "entity", profile)
-        either = np.where(
-            pd.notna(tenant) & (tenant != ""), tenant.codes, narrow(label.codes) + len(tenant.categories) + 1
-        )
-        label = categorical([*tenant.categories, None, *label.categories], either)
+        label = _first_given(tenant, label)
     columns = {"role": role, "label": label, "key": text_column(keys), "name": text_column(names)}
     del keys, names
     pa.default_memory_pool().release_unused()  # Arrow would keep the pages' memory for itself
@@ -140,18 +137,26 @@ def described(
     return _frame(nodes.index, columns | {"repeated": _repeated(columns["key"], scope, tenant)})
 
 
+def _first_given(first: Any, second: Any) -> Any:
+    """Of two categorical columns, the first's value where that is a text and not empty."""
+    values = [*first.categories, None, *second.categories]  # the code -1 of the second becomes that of None
+    is_given = pd.notna(first) & (first != "")
+    return categorical(
+        values, np.where(is_given, first.codes, narrow(second.codes) + len(first.categories) + 1)
+    )
+
+
 def _tenants_by_label(nodes: pd.DataFrame, is_entity: Mask, profile: Profile) -> Any:
     """An entity may carry its type, and types that it once had, as labels too. Other nodes have no tenant."""
     (combinations, places), uses = coded(nodes["labels"]), Counter[str]()
     types = {str(name) for _, name in values_of(nodes[is_entity], profile.nodes["entity"].type)}
     for labels, count in zip(combinations, np.bincount(places[is_entity]).tolist(), strict=False):
         uses.update(dict.fromkeys(labels, count))
-    tenants = (
-        labels and max(labels, key=lambda label: (label not in types, uses[label])) for labels in combinations
-    )
-    return categorical(
-        ["" if tenant == () else tenant for tenant in tenants], np.where(is_entity, places, -1)
-    )
+    tenants = [
+        max(labels, key=lambda label: (label not in types, uses[label]), default="")
+        for labels in combinations[:-1]
+    ]
+    return categorical([*tenants, None], np.where(is_entity, places, -1))
 
 
 def _protected(nodes: pd.DataFrame, protect: Sequence[Selector]) -> Mask:

@@ -67,19 +67,19 @@ class FactsTable:
 
     def __init__(self, inventory: Inventory, visit: Visit, editor: Editor, size: int) -> None:
         self._inventory, self._visit, self._editor = inventory, visit, editor
-        self._facts, names, types = inventory.snapshot.fact, inventory.snapshot.names, inventory.fact_types
+        self._facts, types = inventory.snapshot.fact, inventory.fact_types
         self.centre: int | None = None  # the entity that is open, which needs no link
         columns = [
             Column(
                 "From",
-                lambda n: names[self._facts[n].start],
+                lambda n: inventory.names_of_ends[0][n],
                 each(lambda n: self._end(self._facts[n].start)),
                 "15%",
             ),
             *([Column("Type", lambda n: types.get(n, ""), width="13%")] if types else []),
             Column(
                 "To",
-                lambda n: names[self._facts[n].end],
+                lambda n: inventory.names_of_ends[1][n],
                 each(lambda n: self._end(self._facts[n].end)),
                 "15%",
             ),

@@ -7,9 +7,8 @@ import pytest
 
 from kgwork._api.exploring import Exploration
 from kgwork._api.reading import Scope
-from kgwork._runs.findings_file import findings_in
 from tests.helpers.frameworks import STORIES, lightrag_sources
-from tests.helpers.graphs import add, audit, damaged, document, entity, ids, node, settings
+from tests.helpers.graphs import add, audit, damaged, document, entity, ids, node, settings, stored_findings
 
 
 @pytest.fixture
@@ -63,7 +62,7 @@ def test_each_stored_finding_has_the_element_that_its_subject_names(embedded_gra
     scope = Scope(sources=lightrag_sources() if story == "lightrag" else None)
     seen = Exploration(embedded_graph, scope)
     run = audit(embedded_graph, sources=scope.sources, forget=list(seen.documents)[-1])
-    findings, snapshot = findings_in(run.path / "findings.json").findings, seen.snapshot
+    findings, snapshot = stored_findings(run).findings, seen.snapshot
     assert findings
     for finding in findings:
         name, key = snapshot.name(finding.element), snapshot.keys.get(finding.element[1])

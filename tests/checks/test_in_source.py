@@ -27,6 +27,7 @@ from tests.helpers.graphs import (
     remove,
     repair,
     settings,
+    stored_findings,
     titled,
 )
 from tests.helpers.lightrag_index import Folder, new_index
@@ -106,7 +107,7 @@ def test_invented_entities_are_listed_with_all_their_facts(graph):
         "Harrow Mill → Jane Roe": "Jane Roe is not in the chunk that it cites. "
         f"Nearest, in mill.txt: “{MILL[11:]}”",
     }
-    assert all(finding.element for finding in folder.read_findings(run.path).findings)
+    assert all(finding.element for finding in stored_findings(run).findings)
     summary = run.summary
     assert summary["in_text"] == {
         "share": 3 / 7,
@@ -212,7 +213,7 @@ def test_prompt_examples_are_marked_and_a_graph_of_them_is_said_once(embedded_gr
 def test_a_fixed_finding_keeps_no_quote(embedded_graph):
     audit(mill(embedded_graph, "Jane Roe"))
     remove(embedded_graph, "Jane Roe")
-    fixed = [one for one in folder.read_findings(audit(embedded_graph).path).fixed if one.check == NAMES]
+    fixed = [one for one in stored_findings(audit(embedded_graph)).fixed if one.check == NAMES]
     assert [one.detail for one in fixed] == ["The name is not in the chunk that it cites."]
 
 

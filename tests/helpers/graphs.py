@@ -7,9 +7,12 @@ from datetime import datetime, timedelta
 from itertools import pairwise
 from pathlib import Path
 
+import msgspec
+
 import kgwork
 from kgwork._graph.connect import open_store
 from kgwork._graph.model import Node, Relationship
+from kgwork._runs import folder
 
 
 def attribute(*entries):
@@ -203,3 +206,9 @@ def age_runs(**time):
         for key in stored.keys() & {"started", "changed", "created"}:
             stored[key] = (datetime.fromisoformat(stored[key]) - timedelta(**time)).isoformat()
         file.write_text(json.dumps(stored))
+
+
+def stored_findings(run):
+    """With their elements, and with those that are `fixed`."""
+    head, pages = folder.findings_in_pages(run.path)
+    return msgspec.structs.replace(head, findings=[finding for page in pages for finding in page])

@@ -1,6 +1,9 @@
 """What a large graph needs, pages and packing, changes no result."""
 
+import contextlib
 import json
+import sqlite3
+import tracemalloc
 
 import pytest
 
@@ -12,7 +15,7 @@ from kgwork._frameworks.load import load
 from kgwork._graph.connect import open_store
 from kgwork._plan import repair_list
 from kgwork._runs import findings_file
-from tests.helpers.graphs import add, apply, audit, content, damaged, edit, entity, undo
+from tests.helpers.graphs import add, apply, audit, content, damaged, edit, entity, stored_findings, undo
 
 
 @pytest.fixture
@@ -63,9 +66,7 @@ def test_findings_are_compared_across_pages_and_each_of_several_alike_counts(emb
     run = audit(embedded_graph)
     assert run.summary["since"]["new"] == run.summary["since"]["fixed"] == {"dead_references": 1}
     assert list(run.findings().query("new")["subject"]) == ["sound 3"]
-    assert [finding.subject for finding in findings_file.findings_in(run.path / "findings.json").fixed] == [
-        "stale"
-    ]
+    assert [finding.subject for finding in stored_findings(run).fixed] == ["stale"]
 
 
 @pytest.mark.parametrize("end", [b"\n]}", b"]}", b'"]]\n]}'])
@@ -76,3 +77,35 @@ def test_findings_that_were_cut_off_are_refused(embedded_graph, end):
     path.write_bytes(path.read_bytes()[: -len(end)])
     with pytest.raises(kgwork.KgworkError, match=r"findings\.json cannot be read"):
         run.findings()
+
+
+def test_findings_that_an_editor_has_saved_are_read(embedded_graph):
+    damaged(embedded_graph)
+    run = audit(embedded_graph)
+    listed, path = run.findings(), run.path / "findings.json"
+    for saved in path.read_bytes() + b"\n", path.read_bytes().replace(b"\n", b"\r\n"):
+        path.write_bytes(saved)
+        assert run.findings().equals(listed)
+
+
+def spread_ids(graph, times):
+    with contextlib.closing(sqlite3.connect(graph)) as db, db:
+        db.execute("UPDATE nodes SET id = id * ?", [times])
+        db.execute("UPDATE relationships SET start_id = start_id * ?1, end_id = end_id * ?1", [times])
+
+
+def test_ids_that_lie_far_apart_change_no_finding_and_take_no_memory(embedded_graph):
+    with open_store(embedded_graph) as store:
+        load(store, damaged_graph(30))
+    near = audit(embedded_graph)
+    spread_ids(embedded_graph, 10_000_000)
+    tracemalloc.start()
+    far = audit(embedded_graph)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert far.findings().equals(near.findings())
+    assert far.summary["repairs"] == near.summary["repairs"]
+    assert peak < 50 * 2**20
+    spread_ids(embedded_graph, 100)
+    with pytest.raises(kgwork.KgworkError, match="kgwork reads only ids below 2,147,483,648"):
+        audit(embedded_graph)

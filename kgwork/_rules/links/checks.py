@@ -14,8 +14,7 @@ from kgwork._snapshot.network import components, network_between
 
 def check_links(evidence: LinkEvidence, tracing: Tracing) -> Faults:
     snapshot, table = evidence.snapshot, evidence.table
-    citing, cited = evidence.cited.pairs()
-    citing, cited = citing[is_entity := evidence.are_entities(citing)], cited[is_entity]
+    citing, cited = evidence.citations_by_entities()
     untraced = numbers(tracing.entities)
     lone = untraced[~(np.isin(untraced, citing) | np.isin(untraced, cited))].tolist()
     unsourced = {n: tracing.entities[n] for n in lone if ("entity", n) not in snapshot.by_hand}

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from array import array
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
@@ -28,14 +27,13 @@ from kgwork._base.arrays import (
 from kgwork._graph.model import Subgraph
 from kgwork._graph.values import Properties
 from kgwork._provenance.contributions import FURTHER_CITATIONS, citations_in
-from kgwork._provenance.uris import parse_reference_uri
+from kgwork._provenance.uris import chapter_id, parse_reference_uri
 from kgwork._rules.links.evidence import LinkEvidence
 from kgwork._snapshot.citations import ByRole, Citations, with_ends
 from kgwork._snapshot.columns import having, rows
 from kgwork._snapshot.requests import Asking, ReadElements
 
 _FACTS_AT_ONCE = 1_000  # each may hold an embedding
-_PARAGRAPH = re.compile("-p[0-9]+$")
 
 
 class CitedText:
@@ -101,7 +99,7 @@ class CitedText:
         """A chapter's key cites its paragraphs too."""
         chunks = defaultdict(list)
         for chunk, key in rows(self._snapshot.in_any_tenant("chunk"), "key"):
-            for cited_as in {str(key), _PARAGRAPH.sub("", str(key))}:
+            for cited_as in {str(key), chapter_id(str(key))}:
                 chunks[cited_as].append(chunk)
         return dict(chunks)
 

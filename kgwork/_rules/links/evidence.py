@@ -79,6 +79,12 @@ class LinkEvidence:
         )
         return lists_by(holders, nodes.astype(np.int32))
 
+    def citations_by_entities(self) -> tuple[Numbers, Numbers]:
+        """Each entity, with each node of `cited`."""
+        citing, cited = self.cited.pairs()
+        is_entity = self.are_entities(citing)
+        return citing[is_entity], cited[is_entity]
+
     @cached_property
     def unlinked(self) -> tuple[Numbers, Numbers]:
         """Each entity that cites one node alone by some reference and has no link to it, with that node."""

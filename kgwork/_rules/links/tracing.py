@@ -23,8 +23,7 @@ from kgwork._rules.tracing import (
 
 def trace_links(evidence: LinkEvidence) -> Tracing:
     snapshot, entities = evidence.snapshot, evidence.entities
-    citing, cited = evidence.cited.pairs()
-    citing, cited = citing[is_entity := evidence.are_entities(citing)], cited[is_entity]
+    citing, cited = evidence.citations_by_entities()
     lost = numbers(chunk for chunk, documents in evidence.documents_of.items() if not documents)
     to_entities = evidence.are_entities(cited)
     sources = np.unique(cited[~to_entities & ~np.isin(cited, lost)])

@@ -7,7 +7,18 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 from msgspec import Struct
 
-from kgwork._base.arrays import Lists, Mask, Numbers, distinct, joined, lists_by, numbers, paired, run_starts
+from kgwork._base.arrays import (
+    Lists,
+    Mask,
+    Numbers,
+    distinct,
+    joined,
+    lists_by,
+    numbers,
+    paired,
+    run_starts,
+    unpaired,
+)
 from kgwork._graph.values import Value
 from kgwork._profiles.schema import Citation, Link
 from kgwork._provenance.references import ReferenceState
@@ -107,7 +118,7 @@ class SourceTable(Mapping[Element, list[Source]]):
         for role, rows in self._rows.items():
             at, places = self.of_each(role, rows.keys)
             pairs = np.sort(paired(at, keys[places])[keys[places] > 0])
-            found[role] = rows.keys[pairs[run_starts(pairs)] >> 32]
+            found[role] = rows.keys[unpaired(pairs[run_starts(pairs)])[0]]
         return found
 
     def __getitem__(self, element: Element) -> list[Source]:

@@ -15,9 +15,10 @@ from kgwork._snapshot.requests import Asking
 
 def follow_new_names(edits: Edits) -> Asking[None]:
     draft, snapshot = edits.draft, edits.draft.snapshot
+    names = [name for _, name in rows(snapshot.nodes, "name")] if draft.renamed else []
     for entity, (old, new) in draft.renamed.items():
         old_name, key = (
-            Mentions([old], longer=[name for name in snapshot.names.values() if old in name != old]),
+            Mentions([old], longer=[name for name in names if old in name != old]),
             snapshot.keys[entity],
         )
         _in_rebuilt_texts(edits, old_name, new)
