@@ -107,5 +107,5 @@ def test_ids_that_lie_far_apart_change_no_finding_and_take_no_memory(embedded_gr
     assert far.summary["repairs"] == near.summary["repairs"]
     assert peak < 50 * 2**20
     spread_ids(embedded_graph, 100)
-    with pytest.raises(kgwork.KgworkError, match="kgwork reads only ids below 2,147,483,648"):
+    with pytest.raises(kgwork.KgworkError, match="kgwork reads those below 2,147,483,648"):
         audit(embedded_graph)
