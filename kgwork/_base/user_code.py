@@ -1,8 +1,11 @@
 """Load a user's Python file, and say where it broke."""
 
+import contextlib
 import importlib.util
+import os
 import sys
 import traceback
+from collections.abc import Iterator
 from pathlib import Path
 from types import ModuleType
 
@@ -16,6 +19,19 @@ def load_file(path: str, purpose: str) -> ModuleType:
     module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
     spec.loader.exec_module(module)
     return module
+
+
+@contextlib.contextmanager
+def in_working_folder() -> Iterator[None]:
+    """The user's code can import from there, as in a notebook. If it changes the folder, that is undone."""
+    folder = os.getcwd()
+    added = [] if folder in sys.path else [folder]
+    sys.path += added  # last, so that no file there takes the place of a library
+    try:
+        with contextlib.chdir(folder):
+            yield
+    finally:
+        sys.path[:] = [entry for entry in sys.path if entry not in added]
 
 
 def breakage(error: BaseException) -> str:

@@ -28,10 +28,14 @@ def mixed_embeddings(graph: Examined) -> Checked:
             examined += len(elements)
             odd = lengths != usual
             found += [
-                _row(snapshot, (role, number), f"{name} has {length:,} values, and most have {usual:,}")
+                _row(snapshot, (role, number), f"{name} {_size(length)}, and most have {usual:,}")
                 for number, length in zip(elements[odd].tolist(), lengths[odd].tolist(), strict=True)
             ]
     return Checked(examined, found)
+
+
+def _size(length: int) -> str:
+    return f"has {length:,} values" if length else "is empty or no list of numbers"
 
 
 @check(
@@ -95,7 +99,11 @@ def zero_embeddings(graph: Examined) -> Checked:
         for number in measured.ids[measured.unusable].tolist()
     ]
     stand_ins = set(stand_ins_in(snapshot) if unusable else ())  # these have a check of their own
-    found = [_row(snapshot, element, name) for element, name in unusable if (element, name) not in stand_ins]
+    found = [
+        _row(snapshot, element, f"{name} is all zeros, or has a value that is not a number")
+        for element, name in unusable
+        if (element, name) not in stand_ins
+    ]
     return Checked(sum(len(measured.ids) for _, _, measured in every), found)
 
 

@@ -9,9 +9,15 @@ import numpy as np
 
 from kgwork._base.deferred import pd
 from kgwork._checks.check import Examined, check
-from kgwork._provenance.contributions import FORMER_LINK, was_removed
+from kgwork._provenance.contributions import (
+    FORMER_LINK,
+    FURTHER_CITATIONS,
+    MOST_CITATIONS,
+    citations_in,
+    was_removed,
+)
 from kgwork._provenance.uris import chapter_id
-from kgwork._snapshot.columns import coded, rows
+from kgwork._snapshot.columns import coded, having, rows
 from kgwork._snapshot.findings import Checked, Row, rows_about
 from kgwork._snapshot.markers import markers_in
 from kgwork._snapshot.snapshot import GraphSnapshot
@@ -30,7 +36,7 @@ def chunks_without_entities(graph: Examined) -> Checked:
     if not (has_documents and snapshot.profile.chunks_need_documents):
         return Checked()  # `documents_without_entities` examines the chunks
     unused = dict.fromkeys(chunks[~chunks.isin(graph.cited)].tolist(), "in no document")
-    used = graph.rules.tracing.used
+    used = graph.rules.tracing.used - (_with_citations_cut(snapshot) if unused else set())
     for document, own in graph.rules.chunks_by_document().items() if unused else ():
         for chunk in unused.keys() & own:
             # An unused document is listed whole, and what cites a whole one may be from any of its chunks.
@@ -47,6 +53,12 @@ def chunks_without_entities(graph: Examined) -> Checked:
             if snapshot.keys[chunk] not in chapters and not was_removed(snapshot.properties[chunk])
         }
     return Checked(len(chunks), [snapshot.row(chunk, detail) for chunk, detail in unused.items()])
+
+
+def _with_citations_cut(snapshot: GraphSnapshot) -> set[int]:
+    """The documents in which an entity has as many citations as an ingest keeps. Any chunk may name it."""
+    links = rows(having(snapshot.relationships, FURTHER_CITATIONS), "end", "properties")
+    return {document for _, document, values in links if len(citations_in(values)) >= MOST_CITATIONS}
 
 
 @check(
@@ -92,9 +104,9 @@ def _types(snapshot: GraphSnapshot, types: pd.Series[str]) -> Iterator[Row]:
     single = snapshot.relationships[
         snapshot.relationships["type"].isin(once) & snapshot.relationships["examined"]
     ]
-    facts = {
-        fact: f"No other fact has the type {name}." for fact, name in rows(single[single["fact"]], "type")
-    }
+    # Where a framework gives all its facts one type, a graph with one fact uses that once.
+    typed = rows(single[single["fact"]], "type") if len(snapshot.facts) > 1 else ()
+    facts = {fact: f"No other fact has the type {name}." for fact, name in typed}
     yield from ((f"fact {name}", detail, fact) for name, detail, fact in rows_about(snapshot, "fact", facts))
     for _, name, *ends in rows(single[~single["fact"]], "type", "start", "end"):
         # Between its sources and communities a framework has types of its own, such as NEXT_CHUNK.

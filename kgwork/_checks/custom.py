@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 from kgwork._base.deferred import pd
 from kgwork._base.errors import KgworkError
-from kgwork._base.user_code import breakage, load_file
+from kgwork._base.user_code import breakage, in_working_folder, load_file
 from kgwork._checks.check import Check
 from kgwork._graph.store import Store
 from kgwork._snapshot.columns import rows
@@ -40,7 +40,8 @@ def load_checks(named: Mapping[str, str]) -> dict[str, Function]:
     functions = {}
     for name, where in named.items():
         try:
-            functions[name] = _load(where)
+            with in_working_folder():
+                functions[name] = _load(where)
         except (Exception, SystemExit) as error:
             raise KgworkError(
                 f"The check {name} cannot be loaded from {where}: {type(error).__name__}: {error}. "
@@ -64,8 +65,9 @@ def _run(name: str, function: Function, snapshot: Snapshot) -> OwnResult:
     for part, frame in frames.items():
         frame.attrs["among"] = part
     try:
-        found = function(dataclasses.replace(snapshot, **frames))
-        pairs = _as_pairs(found)
+        with in_working_folder():
+            found = function(dataclasses.replace(snapshot, **frames))
+            pairs = _as_pairs(found)
     except (Exception, SystemExit) as error:
         return OwnResult(check, Checked(), f"The check {name} {breakage(error)}")
     # Rows of one of the snapshot's frames are a share of that frame.

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from kgwork._base.arrays import Numbers, in_order
+from kgwork._base.arrays import Numbers, distinct, in_order, joined, lists_by, numbers, paired, unpaired
 from kgwork._base.deferred import pd
 from kgwork._base.stop import checkpoint
 from kgwork._base.text import as_json
@@ -21,7 +21,7 @@ from kgwork._plan.conditions import Missing, Unprotected
 from kgwork._plan.kinds import FORGET
 from kgwork._plan.repair import Group, Identity, Repair, Totals, naming_of
 from kgwork._plan.repair_list import RepairList
-from kgwork._snapshot.columns import coded, relationships_of, values_of
+from kgwork._snapshot.columns import coded, ends_of, relationship_at, values_of
 from kgwork._snapshot.findings import Finding
 from kgwork._snapshot.snapshot import Element, GraphSnapshot, is_outside
 
@@ -67,7 +67,8 @@ class Draft:
         self._own_tenant = snapshot.tenant or next(iter(snapshot.tenants.values()), "")
         self._facts = snapshot.fact if snapshot.tenant is None else snapshot.facts.index
         self._keyed_facts = _facts_with_own_key(snapshot)
-        self._relationships_at: dict[int, list[Relationship]] = {}
+        self._relationships_at: dict[int, Numbers] = {}  # their places in the frame
+        self._relationship = relationship_at(snapshot.relationships)
 
     def add(self, kind: str, node: int | None, reason: str, changes: list[Change], **details: Any) -> Repair:
         """Add a repair of this node, or of a fact that starts at it. With None it needs a `subject`."""
@@ -110,26 +111,25 @@ class Draft:
 
     def prepare_deletions(self, nodes: Collection[int]) -> None:
         """Gather the relationships of these nodes in one pass."""
-        frame = self.snapshot.relationships
-        self._relationships_at |= {node: [] for node in nodes}
-        for relationship in relationships_of(frame[frame["start"].isin(nodes) | frame["end"].isin(nodes)]):
-            for node in {relationship.start, relationship.end}:
-                if node in nodes:
-                    self._relationships_at[node].append(relationship)
+        wanted, (starts, ends) = numbers(nodes), ends_of(self.snapshot.relationships)
+        places = np.flatnonzero(np.isin(starts, wanted) | np.isin(ends, wanted))
+        pairs = distinct(joined(paired(side[places], places) for side in (starts, ends)))
+        by_node = lists_by(*unpaired(pairs))
+        self._relationships_at |= {node: by_node.of(node) for node in nodes}
 
     def relationships_at(self, node: int) -> list[Relationship]:
         """Of a node whose deletion is prepared."""
-        return self._relationships_at[node]
+        return list(map(self._relationship, self._relationships_at[node].tolist()))
 
     def neighbours(self, node: int) -> set[int]:
         """Of a node whose deletion is prepared. A node with a self-loop is its own."""
         return {
             relationship.end if relationship.start == node else relationship.start
-            for relationship in self._relationships_at[node]
+            for relationship in self.relationships_at(node)
         }
 
     def delete(self, kind: str, node: int, reason: str, **details: Any) -> Repair:
-        relationships = self._relationships_at[node]
+        relationships = self.relationships_at(node)
         changes: list[Change] = [
             DeleteRelationship(self.edge(relationship)) for relationship in relationships
         ]

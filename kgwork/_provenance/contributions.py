@@ -38,6 +38,7 @@ OF_AN_INGEST = (
     "fingerprint",
 )
 CODE = "code_spans"  # JSON, on an ingested chunk: for each sentence, the offsets of what is set as code
+MOST_CITATIONS = 10  # that an ingest keeps of one entity or fact, in one document
 FURTHER_CITATIONS = "further_citations"  # JSON, on a link or a fact that a source states again
 VALUES = "values"  # on a link, as JSON. An embedding is there by its digest.
 # Among a link's values, if a person chose its entity to survive and a commit merged that into another's node.

@@ -17,7 +17,7 @@ from kgwork._graph.recorded import (
     RelationshipDeleted,
     RelationshipUpdated,
 )
-from kgwork._plan.kinds import EDIT, FORGET
+from kgwork._plan.kinds import EDIT, FORGET, NEW_ENTITY
 from kgwork._plan.repair import Identity
 from kgwork._profiles.schema import Profile
 from kgwork._runs import folder
@@ -117,6 +117,9 @@ def _changes_in(
         if role == "entity":
             named = folded((name(of_node.node),), profile)
             yield entry.repair, entry.kind, isinstance(of_node, NodeDeleted), named
+    for entry in entries:
+        if entry.changes and entry.subject.endswith(NEW_ENTITY):  # its node was a stub, which counts as none
+            yield entry.repair, entry.kind, False, folded((entry.subject.removesuffix(NEW_ENTITY),), profile)
     for entry, change in changes:
         if isinstance(change, RelationshipCreated | RelationshipDeleted):
             edge = change.edge

@@ -151,16 +151,22 @@ def column_by_id(nodes: pd.DataFrame, places: Places, name: str) -> Mapping[int,
     return by_id(lambda place: values[codes.item(place)])
 
 
-def relationships_by_id(frame: pd.DataFrame) -> Mapping[int, Relationship]:
+def relationship_at(frame: pd.DataFrame) -> Callable[[int], Relationship]:
+    """It gives the one at a place in the frame."""
     every, (starts, ends), properties = frame.index.to_numpy(), ends_of(frame), properties_in(frame)
-    (types, codes), in_order = coded(frame["type"]), memoryview(every)  # type: ignore[arg-type]
+    types, codes = coded(frame["type"])
+    return lambda n: Relationship(
+        every.item(n), types[codes.item(n)], starts.item(n), ends.item(n), properties.at(n)
+    )
+
+
+def relationships_by_id(frame: pd.DataFrame) -> Mapping[int, Relationship]:
+    every = frame.index.to_numpy()
+    in_order = every.data
 
     def place_of(number: int) -> int:
         if (place := bisect_left(in_order, number)) == len(in_order) or in_order[place] != number:
             raise KeyError(number)
         return place
 
-    def at(n: int) -> Relationship:
-        return Relationship(in_order[n], types[codes.item(n)], starts.item(n), ends.item(n), properties.at(n))
-
-    return ById(every, place_of, at)
+    return ById(every, place_of, relationship_at(frame))

@@ -1,5 +1,6 @@
 """Thresholds for `--check`, and a team's own checks."""
 
+import sys
 from pathlib import Path
 
 import pytest
@@ -109,3 +110,13 @@ def test_an_own_check_that_breaks_fails_the_check_and_spares_the_audit(graph, bo
     summary = audit(graph).summary
     assert (summary["passed"], summary["repairs"]["delete"]) == (False, 1)
     assert message in summary["warnings"][0]
+
+
+def test_a_check_can_import_from_the_working_folder_and_cannot_move_the_run(graph):
+    Path("elsewhere").mkdir()
+    Path("beside_the_check.py").write_text('NAME = "stale"')
+    body = "from beside_the_check import NAME; os.chdir('elsewhere'); return [NAME]"
+    own(f"import os\ndef check(_): {body}")
+    search_path, run = list(sys.path), audit(graph)
+    assert found(run, "my_check") == ["stale"]
+    assert (list(Path("elsewhere").iterdir()), sys.path) == ([], search_path)

@@ -1,5 +1,7 @@
 """Chunks without entities, labels used once, and embeddings of zeros."""
 
+from pathlib import Path
+
 import pytest
 
 import kgwork
@@ -85,3 +87,21 @@ def test_embeddings_of_zeros_only_report_and_leave_out_stand_ins(embedded_graph)
     assert found(run, "zero_embeddings") == ["entity Byron", "entity Carl"]
     assert found(run, "stand_in_vectors") == ["entity Engine"]
     assert run.summary["passed"]
+
+
+def test_chunks_beyond_the_citations_that_an_ingest_keeps_are_not_listed(embedded_graph):
+    Path("docs").mkdir()
+    days = (f"# Day {number}\n\nOn that day, Bert Lund met Anna Berg in Oslo.\n\n" for number in range(14))
+    Path("docs/days.md").write_text("".join(days))
+    Path("docs/short.md").write_text("# One\n\nThen Carl Moe left for Bergen.\n\n# Two\n\nit rained all day.")
+    kgwork.ingest("docs", embedded_graph)
+    assert [detail for _, detail in details(audit(embedded_graph), "chunks_without_entities")] == [
+        "in short.md"
+    ]
+
+
+def test_the_type_of_a_graphs_only_fact_is_no_finding(embedded_graph):
+    names = [f"Thing {number}" for number in range(50)]
+    links = [("Thing 0", "RELATED_TO", "Thing 1"), *((name, "SOURCE", "docid-1") for name in names)]
+    add(embedded_graph, [document("docid-1"), *map(entity, names)], links)
+    assert found(audit(embedded_graph), "labels_used_once") == []

@@ -385,7 +385,9 @@ def test_a_missing_end_is_created_only_by_a_person_and_only_if_its_facts_chunks_
     kgwork.maintain(graph, once=True, report=False)
     assert exported() == tables
     repair(graph)
-    assert planned(maintain(graph)) == []
+    later = maintain(graph)
+    assert planned(later) == []
+    assert [later.summary["since"]["entities"][count] for count in ("gained", "added_by_repairs")] == [0, 2]
     after = exported()
     assert after["entities"]["title"] == ["ADA", "LEE'S MILL", "ORLA VENN"]
     assert after["entities"]["text_unit_ids"] == [[sha("one")]] * 3

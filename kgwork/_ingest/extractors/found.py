@@ -16,6 +16,7 @@ from kgwork._commit.input.extraction import (
 from kgwork._ingest.job import Thing
 from kgwork._ingest.structure.passages import Passage
 from kgwork._ingest.structure.usage import WordCounts
+from kgwork._provenance.contributions import MOST_CITATIONS
 
 Note: TypeAlias = Callable[[str], None]  # tells the user of something dropped or doubtful
 
@@ -28,7 +29,6 @@ ONLY_CO_OCCURRENCES = (
 )
 
 _NEIGHBOURS = 4  # or a list of 100 names would make 4,950 facts
-_MOST_CITATIONS = 10  # of one entity or fact, in one document
 _CO_OCCURRENCE = Template(CO_OCCURS, "Both are named in one sentence. That says nothing of how they relate.")
 
 
@@ -114,12 +114,12 @@ def extraction_of(
         for key, (thing, score) in here.items():
             places.setdefault(key, len(entities))
             cited[key] += 1
-            if cited[key] <= _MOST_CITATIONS:
+            if cited[key] <= MOST_CITATIONS:
                 entities.append(_entity(thing, score, passage, reference))
         for fact in facts:
             start, end = places[_identity(fact.start)], places[_identity(fact.end)]
             cited[start, fact.type, end] += 1
-            if cited[start, fact.type, end] <= _MOST_CITATIONS:
+            if cited[start, fact.type, end] <= MOST_CITATIONS:
                 relationships.append(_relationship(fact, start, end, passage, reference))
     chunks = [Chunk(passage.text, passage.sentences, passage.section, passage.script) for passage in passages]
     described = [_CO_OCCURRENCE] if any(fact.type == CO_OCCURS for fact in relationships) else []
