@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import statistics
 import subprocess
 import sys
@@ -106,6 +107,7 @@ def main() -> None:
             seconds["the bare stream"].append(bare.stream(server.uri, driver))
             seconds["graphcheck run"].append(seconds_of(graphcheck, "run", status=1))
             seconds["kgwork audit"].append(seconds_of(*audit))
+            shutil.rmtree("reports")  # GraphCheck compares with no earlier run either
         once = seconds_of(*audit, "--duplicates", "--run", "last")
         medians = {name: statistics.median(taken[1:]) for name, taken in seconds.items()}
         for name, median in (medians | {"kgwork audit --duplicates": once}).items():
