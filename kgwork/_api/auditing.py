@@ -14,6 +14,7 @@ from kgwork._base.compression import decompress
 from kgwork._base.errors import KgworkError
 from kgwork._base.files import not_fatal, read_text, write_readable_json, write_whole
 from kgwork._graph.connect import locate, written_as
+from kgwork._plan.packing import unpack
 from kgwork._plan.repair import Plan
 from kgwork._planners.edit.file import Edits, read_edits
 from kgwork._planners.forget.planner import ToForget
@@ -110,7 +111,7 @@ def audit(
                 _show_failure(path)
             raise
         if report:
-            plan.repairs = list(plan.repairs)  # a report goes through them many times
+            unpack(plan)
             pages.write_report(path, plan)
     if settings.retention_days:
         with not_fatal("Old runs were not purged."):

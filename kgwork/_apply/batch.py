@@ -62,7 +62,7 @@ from kgwork._snapshot.requests import SoughtNames
 @dataclass(frozen=True)
 class Context:
     action: Action
-    nodes: dict[int, Identity]
+    nodes: Mapping[int, Identity]
     naming: Naming
     lookups: Sequence[Lookup] = ()
     protect: Sequence[Selector] = ()

@@ -23,7 +23,7 @@ def late_references(store: Store, plan: Plan, pending: Sequence[Repair], journal
     groups += [Group(dict.fromkeys(edit.entities, 0), [], [], edit.holders, edit.cited, {}) for edit in edits]
     if not groups or not plan.profile.attribute_prefix:
         return {}
-    now, identities = journal.effects.now, plan.nodes | journal.nodes
+    now, identities = journal.effects.now, {**plan.nodes, **journal.nodes}
     members = [(member, group) for group in groups for member in group.checksums]
     keys = {member: str(identities[member].key) for member, _ in members if identities[member].twins}
     resolver = Resolver((), [*keys.values(), *(key for group in groups for key in group.cited)])

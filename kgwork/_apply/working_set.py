@@ -1,6 +1,7 @@
 """The part of the graph that a batch has locked, by the names that its run has for nodes and edges."""
 
 from collections import ChainMap
+from collections.abc import Mapping
 
 from kgwork._apply.journal import Effects
 from kgwork._apply.locate import lock_and_read, signed_neighbours
@@ -24,7 +25,7 @@ class WorkingSet:
         self,
         transaction: Transaction,
         footprint: Footprint,
-        planned: dict[int, Identity],
+        planned: Mapping[int, Identity],
         journaled: dict[int, Identity],
         naming: Naming,
         effects: Effects,
@@ -33,7 +34,7 @@ class WorkingSet:
         self.naming, self.effects = naming, effects
         # The journal's come first, since the run's own changes alter keys and signatures.
         self.identities = {name: journaled.get(name) or planned[name] for name in footprint.nodes}
-        self._transaction, self._of_the_run = transaction, ChainMap(journaled, planned)
+        self._transaction, self._of_the_run = transaction, ChainMap(journaled, planned)  # type: ignore[arg-type]  # it writes only to the first
         footprint.properties.update(known.property for known in self.identities.values() if known.property)
         # A deleted node is not looked for: whatever has its key now is another node.
         present = {

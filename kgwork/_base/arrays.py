@@ -69,9 +69,9 @@ def distinct(values: Numbers) -> Numbers:
 
 def among(values: Numbers, ordered: Numbers) -> Mask:
     """Which of the values are in a sorted array."""
-    if not len(ordered):
-        return np.zeros(len(values), bool)
-    found: Mask = ordered.take(np.searchsorted(ordered, values), mode="clip") == values
+    found = np.zeros(len(values), bool)
+    for page in pages(len(values) if len(ordered) else 0, 10 * PAGE):
+        found[page] = ordered.take(np.searchsorted(ordered, values[page]), mode="clip") == values[page]
     return found
 
 

@@ -19,8 +19,8 @@ from kgwork._graph.model import Lookup, Relationship
 from kgwork._graph.values import Key, is_key
 from kgwork._plan.conditions import Missing, Unprotected
 from kgwork._plan.kinds import FORGET
+from kgwork._plan.packing import RepairList
 from kgwork._plan.repair import Group, Identity, Repair, Totals, naming_of
-from kgwork._plan.repair_list import RepairList
 from kgwork._snapshot.columns import coded, ends_of, relationship_at, values_of
 from kgwork._snapshot.findings import Finding
 from kgwork._snapshot.snapshot import Element, GraphSnapshot, is_outside

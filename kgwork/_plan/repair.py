@@ -1,7 +1,7 @@
 """The plan: repairs, what must hold for each, and how to find the nodes that they name."""
 
 import contextlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 from msgspec import DecodeError, Struct, field, json
@@ -201,7 +201,7 @@ class Plan(Struct):
     texts: Texts | None
     totals: dict[str, Totals]  # by tenant
     lookups: list[Lookup]
-    nodes: dict[int, Identity]
+    nodes: Mapping[int, Identity]
     repairs: Sequence[Repair]  # in the order of application
     groups: list[Group] = []
     framework: FrameworkName | None = None  # if the repairs keep its stores in step

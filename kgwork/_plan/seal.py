@@ -3,9 +3,11 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cache
+from itertools import chain
 from typing import TypeVar
 
 import numpy as np
+from msgspec import structs
 
 from kgwork._base.arrays import Numbers, joined, numbers, pages
 from kgwork._base.progress import progress
@@ -17,6 +19,7 @@ from kgwork._graph.store import Store, Transaction, whole_pages
 from kgwork._graph.values import Key, Properties, Value, byte_size, is_key, rough_size, same
 from kgwork._plan.draft import Draft
 from kgwork._plan.footprint import footprint_of
+from kgwork._plan.packing import Identities
 from kgwork._plan.repair import PLAN_VERSION, Identity, Naming, Plan, Repair, edges_named
 from kgwork._plan.signatures import content_digest, describe
 from kgwork._snapshot.columns import labelled, properties_in, rows, values_of
@@ -47,10 +50,10 @@ def seal(draft: Draft, store: Store) -> Plan:
                 deletion.shown = abridged(deletion.shown)
             named.append(numbers(footprint_of(page).nodes))
             bar.update(len(page))
-        nodes = _identities(
-            transaction, snapshot, np.setdiff1d(joined(named), numbers(draft.new_nodes)), naming
+        stored = np.setdiff1d(joined(named), numbers(draft.new_nodes))
+        nodes = Identities(
+            chain(_identities(transaction, snapshot, stored, naming), draft.new_nodes.values())
         )
-    nodes |= draft.new_nodes
     draft.repairs.is_sealed = True
     return Plan(
         version=PLAN_VERSION,
@@ -128,20 +131,19 @@ def _record(repair: Repair, edge: Edge, properties: Properties, naming: Naming) 
 
 def _identities(
     transaction: Transaction, snapshot: GraphSnapshot, named: Numbers, naming: Naming
-) -> dict[int, Identity]:
-    identities = dict(_by_key(snapshot, named, naming))
+) -> Iterator[Identity]:
     wanted, _ = wanted_properties(snapshot.profile, snapshot.protect)
-    for page in _pages([node for node, identity in identities.items() if identity.signature]):
-        described = describe(transaction, {node: identities[node] for node in page}, naming)
-        for node in transaction.nodes(described, wanted):
-            if same(node.properties, snapshot.properties[node.id]):
-                identities[node.id] = described[node.id]
-    return identities
+    for identities in _by_key(snapshot, named, naming):
+        for page in _pages([node for node, identity in identities.items() if identity.signature]):
+            described = describe(transaction, {node: identities[node] for node in page}, naming)
+            for node in transaction.nodes(described, wanted):
+                if same(node.properties, snapshot.properties[node.id]):
+                    identities[node.id] = described[node.id]
+        yield from identities.values()
 
 
-def _by_key(snapshot: GraphSnapshot, named: Numbers, naming: Naming) -> Iterator[tuple[int, Identity]]:
-    """A node that its key does not single out is marked as needing a signature."""
-
+def _by_key(snapshot: GraphSnapshot, named: Numbers, naming: Naming) -> Iterator[dict[int, Identity]]:
+    """In pages."""
     nodes = snapshot.nodes
 
     @cache
@@ -171,12 +173,14 @@ def _by_key(snapshot: GraphSnapshot, named: Numbers, naming: Naming) -> Iterator
                 twins += every.searchsorted(hashes, "right") - every.searchsorted(hashes)
             for identity, count in zip(kind, twins.tolist(), strict=True):
                 identity.twins = count
-        for identity, role in zip(found, roles, strict=True):
-            if identity.property is None or (role is None and identity.twins > 1):
-                identity = Identity(identity.name, identity.hint, twins=0)
-            if identity.twins != 1:
-                identity.signature = _CHANGED
-            yield identity.hint, identity
+        yield {identity.hint: _marked(identity, role) for identity, role in zip(found, roles, strict=True)}
+
+
+def _marked(identity: Identity, role: str | None) -> Identity:
+    """One that its key does not single out needs a signature."""
+    if identity.property is None or (role is None and identity.twins > 1):
+        identity = Identity(identity.name, identity.hint, twins=0)
+    return identity if identity.twins == 1 else structs.replace(identity, signature=_CHANGED)
 
 
 def _hashed(key: Key | None) -> int:

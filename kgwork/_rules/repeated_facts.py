@@ -8,7 +8,7 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from kgwork._base.arrays import Mask, Numbers, among, pages, paired, run_starts
+from kgwork._base.arrays import Mask, Numbers, among, paired, run_starts
 from kgwork._graph.model import Relationship, Subgraph
 from kgwork._graph.values import Properties, digest, same
 from kgwork._profiles.schema import DATES, EDITED, MERGED_FROM, Profile
@@ -45,7 +45,7 @@ def share_their_ends(starts: Numbers, ends: Numbers) -> Mask:
     pairs = paired(np.minimum(starts, ends), np.maximum(starts, ends))
     in_order = np.sort(pairs)
     in_order = in_order[~run_starts(in_order)]
-    return np.concatenate([np.empty(0, bool), *(among(pairs[page], in_order) for page in pages(len(pairs)))])
+    return among(pairs, in_order)
 
 
 def _candidates(snapshot: GraphSnapshot) -> list[list[Relationship]]:

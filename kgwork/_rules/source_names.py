@@ -2,13 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from itertools import chain
+from itertools import chain, islice
 
 import msgspec
 
-from kgwork._base.arrays import pages
+from kgwork._base.arrays import PAGE, pages
+from kgwork._plan.packing import in_pages
 from kgwork._plan.repair import Plan
-from kgwork._plan.repair_list import in_pages
 from kgwork._rules.forget_names import names_of
 from kgwork._rules.protocol import Rules
 from kgwork._snapshot.columns import rows
@@ -72,9 +72,10 @@ def _words_of(text: str) -> list[bytes]:
 
 def _texts(plan: Plan, found: Found) -> Iterator[bytes]:
     """All that a reader is shown, in pieces."""
-    encode, names = msgspec.json.encode, [node.name for node in plan.nodes.values()]
+    encode, names = msgspec.json.encode, (node.name for node in plan.nodes.values())
     yield from in_pages(plan.repairs)
-    for items in names, *(own for _, own in found):
+    yield from map(encode, iter(lambda: list(islice(names, PAGE)), []))
+    for _, items in found:
         if isinstance(items, Rows):
             yield from map(encode, items.texts())
         else:

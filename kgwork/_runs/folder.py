@@ -24,8 +24,8 @@ from kgwork._base.files import (
     write_readable_json,
     write_whole,
 )
+from kgwork._plan.packing import plan_in_pieces
 from kgwork._plan.repair import Plan, decode_plan
-from kgwork._plan.repair_list import plan_in_pieces
 from kgwork._review.approval import (
     APPROVAL_FILE_VERSION,
     APPROVAL_VERSION,

@@ -44,8 +44,12 @@ class Rows:
 
     def texts(self) -> Iterator[list[str]]:
         """In pages, the distinct names and parts of details that the rows are made of."""
-        nodes = self.snapshot.ends_of(self.numbers) if self.role == "fact" else [self.numbers]
-        named = np.unique(joined(nodes))
+        snapshot, is_named = self.snapshot, np.zeros(len(self.snapshot.nodes), bool)
+        for some in (self.numbers[page] for page in pages(len(self))):
+            is_named[snapshot.places.of(joined(snapshot.ends_of(some)) if self.role == "fact" else some)] = (
+                True
+            )
+        named = snapshot.nodes.index.to_numpy()[is_named]
         yield from (self.snapshot.names_of("node", named[page]) for page in pages(len(named)))
         for texts in (pc.unique(part).cast("large_string") for part in self.details):
             yield from (texts[page].to_pylist() for page in pages(len(texts)))

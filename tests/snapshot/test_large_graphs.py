@@ -13,7 +13,7 @@ from kgwork._base import arrays
 from kgwork._checks.text import sieve
 from kgwork._frameworks.load import load
 from kgwork._graph.connect import open_store
-from kgwork._plan import repair_list
+from kgwork._plan import packing
 from kgwork._runs import findings_file
 from tests.helpers.graphs import add, apply, audit, content, damaged, edit, entity, stored_findings, undo
 
@@ -21,8 +21,8 @@ from tests.helpers.graphs import add, apply, audit, content, damaged, edit, enti
 @pytest.fixture
 def in_small_pages(monkeypatch):
     def shrink():
-        monkeypatch.setattr(repair_list, "PAGE", 3)
-        monkeypatch.setattr(repair_list, "UNPACKED_PAGES", 0)
+        monkeypatch.setattr(packing, "PAGE", 3)
+        monkeypatch.setattr(packing, "UNPACKED_PAGES", 0)
         monkeypatch.setattr(sieve, "_AT_ONCE", 7)
         monkeypatch.setattr(findings_file, "_BYTES_AT_ONCE", 500)
         for function in arrays.pages, arrays.places_in_pages:

@@ -2,7 +2,18 @@
 
 import numpy as np
 
-from kgwork._base.arrays import Mask, Numbers, among, distinct, joined, lists_of, numbers, paired, run_starts
+from kgwork._base.arrays import (
+    PAGE,
+    Mask,
+    Numbers,
+    among,
+    distinct,
+    lists_of,
+    numbers,
+    pages,
+    paired,
+    run_starts,
+)
 from kgwork._base.errors import listing
 from kgwork._rules.links.evidence import LinkEvidence
 from kgwork._rules.protocol import Faults
@@ -57,11 +68,14 @@ def _unlinked(evidence: LinkEvidence, chosen: Mask) -> Numbers:
     table, (starts, chunks) = evidence.table, ends_of(evidence.to_chunks)
     # A link to a chunk is told by its own check.
     places, documents = lists_of({c: evidence.documents_of[c] for c in set(chunks.tolist())}).items(chunks)
-    linked = distinct(joined([evidence.linked, paired(starts[places], documents)]))
+    by_chunk = np.sort(paired(starts[places], documents))
     at, nodes = table.named(chosen)
-    pairs = paired(table.holders[at], nodes)
-    lacking = run_starts(at) & ~np.isin(at, at[among(pairs, linked)])
-    return numbers(dict(zip(pairs[lacking].tolist(), at[lacking].tolist(), strict=True)).values())
+    is_linked = np.zeros(len(table.holders), bool)
+    for page in pages(len(at), 10 * PAGE):
+        pairs = paired(table.holders[at[page]], nodes[page])
+        is_linked[at[page][among(pairs, evidence.linked) | among(pairs, by_chunk)]] = True
+    at, nodes = at[lacking := run_starts(at) & ~is_linked[at]], nodes[lacking]
+    return numbers(dict(zip(paired(table.holders[at], nodes).tolist(), at.tolist(), strict=True)).values())
 
 
 def _links_to_chunks(evidence: LinkEvidence) -> Checked:

@@ -1,6 +1,8 @@
-"""A plan's repairs while it is made. Beyond a number of them, a planner can have them packed."""
+"""A large plan while it is made: most of its repairs and identities are compressed, a page at a time."""
 
-from collections.abc import Iterator, Sequence
+from bisect import bisect_right
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import lru_cache
 from itertools import chain, islice
 from typing import Any
 
@@ -8,11 +10,12 @@ import msgspec
 
 from kgwork._base.compression import Compressed, compress, decompress
 from kgwork._base.stop import with_checkpoints
-from kgwork._plan.repair import Plan, Repair
+from kgwork._plan.repair import Identity, Plan, Repair
 
 PAGE = 1_000
 UNPACKED_PAGES = 50  # a repair takes two kilobytes, and packed a thirtieth of that
 
+_decode_identities = msgspec.json.Decoder(dict[int, Identity]).decode
 _decode = msgspec.json.Decoder(list[Repair]).decode
 
 
@@ -77,6 +80,45 @@ def _opened(page: list[Repair] | Compressed) -> list[Repair]:
     return page if isinstance(page, list) else _decode(decompress(page))
 
 
+class Identities(Mapping[int, Identity]):
+    """They are added in the order of their nodes, and do not change."""
+
+    def __init__(self, identities: Iterable[Identity]) -> None:
+        self._firsts: list[int] = []
+        self._pages: list[dict[int, Identity] | Compressed] = []
+        self._count, rest = 0, iter(identities)
+        while page := {identity.hint: identity for identity in islice(rest, PAGE)}:
+            self._firsts.append(next(iter(page)))
+            self._pages.append(
+                page if len(self._pages) < UNPACKED_PAGES else compress(msgspec.json.encode(page))
+            )
+            self._count += len(page)
+        self._page = lru_cache(UNPACKED_PAGES + 1)(self._open)
+
+    def __getitem__(self, node: int) -> Identity:
+        if not (number := bisect_right(self._firsts, node)):
+            raise KeyError(node)
+        return self._page(number - 1)[node]
+
+    def __iter__(self) -> Iterator[int]:
+        return chain.from_iterable(map(self._page, range(len(self._pages))))
+
+    def __len__(self) -> int:
+        return self._count
+
+    def values(self) -> Iterator[Identity]:  # type: ignore[override]
+        return chain.from_iterable(self._page(number).values() for number in range(len(self._pages)))
+
+    def _open(self, number: int) -> dict[int, Identity]:
+        page = self._pages[number]
+        return page if isinstance(page, dict) else _decode_identities(decompress(page))
+
+
+def unpack(plan: Plan) -> None:
+    """For a caller that goes through it many times, or in any order."""
+    plan.repairs, plan.nodes = list(plan.repairs), dict(zip(plan.nodes, plan.nodes.values(), strict=True))
+
+
 def in_pages(repairs: Sequence[Repair]) -> Iterator[bytes]:
     """As lists in JSON. None is empty."""
     if isinstance(repairs, RepairList):
@@ -86,7 +128,7 @@ def in_pages(repairs: Sequence[Repair]) -> Iterator[bytes]:
 
 def plan_in_pieces(plan: Plan) -> Iterator[bytes]:
     """Its JSON, which may be too large to hold."""
-    identities = iter(plan.nodes.items())
+    identities = zip(plan.nodes, plan.nodes.values(), strict=True)
     of_nodes = map(msgspec.json.encode, iter(lambda: dict(islice(identities, PAGE)), {}))
     paged = {"nodes": (b"{}", of_nodes), "repairs": (b"[]", in_pages(plan.repairs))}
     for place, (name, value) in enumerate(msgspec.structs.asdict(plan).items()):
