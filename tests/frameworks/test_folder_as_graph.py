@@ -86,6 +86,7 @@ def papermill(notebook, **parameters):
     assert done.returncode == 0, done.stderr
 
 
+@pytest.mark.stress
 @pytest.mark.parametrize("name", ["graphrag-dulce"], indirect=True)
 def test_the_notebooks_work_on_the_folder_and_status_names_it(name, command):
     before, (document,) = files("index"), kgwork.sources("index")["id"]

@@ -299,7 +299,7 @@ def killed_at(step, action, run):
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    "step", [0, 3, 9, 10, 11] if FULL else [3, 9, 11]
+    "step", [0, 3, 9, 10, 11] if FULL else [3, 11]
 )  # the commit, between two files, before each vector table
 def test_a_killed_apply_or_undo_is_finished_by_the_next(step):
     run = approved(write_project(), forget="bakery.txt")

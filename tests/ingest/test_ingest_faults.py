@@ -126,6 +126,7 @@ def test_a_schedule_picks_up_what_is_new(embedded_graph):
         assert (process.wait(), len(sources(embedded_graph))) == (0, 2)
 
 
+@pytest.mark.stress
 @pytest.mark.keeps_indexes
 def test_two_workers_finish_although_one_is_killed(neo4j_graph, scoring, monkeypatch):
     if not postgres_server.programs():

@@ -49,7 +49,9 @@ def test_after_damage_a_draft_confirms_nothing_that_the_own_profile_does_not(emb
     assert left == expected or story not in ("neo4j-graphrag", "graph-builder", "langchain")
 
 
-@pytest.mark.parametrize("folder", REAL)
+@pytest.mark.parametrize(
+    "folder", [pytest.param(name, marks=[pytest.mark.stress] * (name == "graphrag-verbs")) for name in REAL]
+)
 def test_a_real_graph_in_disguise_forgets_as_under_its_own_profile(shared_data, folder):
     kgwork.import_graph(shared_data / folder, "real.db")
     (key,) = kgwork.snapshot("real.db").documents["key"]

@@ -72,6 +72,7 @@ def test_every_english_word_begins_as_neo4j_is_asked_for_it():
     assert [word for word in words if not word.startswith(tuple(beginnings(word)))] == []
 
 
+@pytest.mark.long_on_neo4j
 def test_the_index_gives_the_hits_of_a_scan_after_every_kind_of_write(graph, monkeypatch):
     monkeypatch.setattr("kgwork._search.parts._FEW", 4)
     monkeypatch.setattr("kgwork._graph.neo4j.words._UNINDEXED", 2)
