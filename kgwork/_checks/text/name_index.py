@@ -21,7 +21,7 @@ from kgwork._checks.text.passage import ENDING, SHORTEST_ROOT, Passage
 from kgwork._checks.text.prompt_examples import prompt_of
 from kgwork._checks.text.term_index import TermIndex
 
-_SOURCES_AT_ONCE = 500
+_SOURCES_AT_ONCE = 100
 _INITIALS = string.digits + string.ascii_lowercase
 _NO_WORDS: list[str] = []
 _ORDINAL = re.compile(r"\d+(?=st|nd|rd|th)")

@@ -26,7 +26,7 @@ from kgwork._snapshot.findings import Checked, Row, Rows
 from kgwork._snapshot.snapshot import Element
 
 _LEAD = 20  # words
-_SOURCES_AT_ONCE = 200
+_SOURCES_AT_ONCE = 25  # each is indexed by word, which takes far more memory than its text
 
 
 def with_quotes(
