@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from kgwork._base.arrays import Mask, Numbers, spans
 from kgwork._matching.evidence import most_points
 from kgwork._matching.names.abbreviations import is_short_form
 from kgwork._matching.names.parsing import ParsedName, Word
@@ -21,19 +22,16 @@ from kgwork._matching.scoring import SAME_MEANING
 _WORD_PAIRS_AT_ONCE = 100_000
 _ROUNDING = 1e-3
 
-Mask = NDArray[np.bool_]
-Places = NDArray[np.int64]
-
 
 class _Words(NamedTuple):
     """Those of all the names, in order."""
 
-    sizes: Places  # by name
-    starts: Places
+    sizes: Numbers  # by name
+    starts: Numbers
     words: list[Word]
     shares: NDArray[np.float64]  # of its name's weight
-    stems: Places  # hashed
-    sounds: Places  # the first of each, or 0 where it can have no variant
+    stems: Numbers  # hashed
+    sounds: Numbers  # the first of each, or 0 where it can have no variant
 
 
 def screened(pairs: Pairs, record_set: RecordSet, settings: Matching) -> Pairs:
@@ -60,7 +58,6 @@ def screened(pairs: Pairs, record_set: RecordSet, settings: Matching) -> Pairs:
         doubtful = np.flatnonzero(~kept & (words.sizes[long] > 2))
         places, at = np.unique(short[doubtful], return_inverse=True)
         kept[doubtful] = _flags(_may_have_acronym(names[place]) for place in places.tolist())[at]
-    kept |= _are_compared_otherwise(entries, a, b)
     kept[~kept] = _may_mean_the_same(entries, pairs[~kept])
     return pairs[kept]
 
@@ -76,13 +73,13 @@ def _words_of(names: Sequence[ParsedName], record_set: RecordSet) -> _Words:
 
 
 def _without_partner(
-    words: _Words, a: Places, b: Places, *, by_spelling: bool
+    words: _Words, a: Numbers, b: Numbers, *, by_spelling: bool
 ) -> Iterator[tuple[NDArray[np.float64], Mask]]:
     """For each side, the share of the name that has no partner, and whether that is only its last word."""
-    our_pairs, ours = _spread(words.starts[a], words.sizes[a])
-    their_pairs, theirs = _spread(words.starts[b], words.sizes[b])
+    our_pairs, ours = spans(words.starts[a], words.sizes[a])
+    their_pairs, theirs = spans(words.starts[b], words.sizes[b])
     # Each of our words with each of theirs.
-    left, right = _spread((np.cumsum(words.sizes[b]) - words.sizes[b])[our_pairs], words.sizes[b][our_pairs])
+    left, right = spans((np.cumsum(words.sizes[b]) - words.sizes[b])[our_pairs], words.sizes[b][our_pairs])
     fits, sounds = words.stems[ours][left] == words.stems[theirs][right], words.sounds[ours][left]
     near = np.flatnonzero(~fits & (sounds == words.sounds[theirs][right]) & (sounds > 0))
     fits[near] = True
@@ -97,19 +94,13 @@ def _without_partner(
         yield share, (np.bincount(pairs[alone], minlength=len(names)) == 0) & (sizes > 1)
 
 
-def _spread(starts: Places, sizes: Places) -> tuple[Places, Places]:
-    """Each number in these ranges: the place of its range, and the number."""
-    ranges = np.arange(len(sizes)).repeat(sizes)
-    return ranges, np.arange(len(ranges)) + (starts - (np.cumsum(sizes) - sizes)).repeat(sizes)
-
-
 def _may_have_acronym(name: ParsedName) -> bool:
     return not name.text.isupper() and any(
         len(word.text) > 1 and word.text.upper() in name.text for word in name.words
     )
 
 
-def _are_compared_otherwise(entries: Sequence[ParsedRecord], a: Places, b: Places) -> Mask:
+def _are_compared_otherwise(entries: Sequence[ParsedRecord], a: Numbers, b: Numbers) -> Mask:
     """Whole, across scripts, as an abbreviation, without brackets, by an alias or by an external id."""
     names = [entry.names[0] for entry in entries]
     keys, scripts = [name.key for name in names], _hashes([name.script for name in names])
@@ -144,5 +135,5 @@ def _flags(values: Iterable[object]) -> Mask:
     return np.fromiter(map(bool, values), bool)
 
 
-def _hashes(values: Iterable[Hashable]) -> Places:
+def _hashes(values: Iterable[Hashable]) -> Numbers:
     return np.fromiter(map(hash, values), np.int64)
